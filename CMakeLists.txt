@@ -1,0 +1,63 @@
+cmake_minimum_required(VERSION 3.22)
+project(weir VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "A REPL, Jupyter kernel and command line for exploring data")
+
+option(WEIR_TESTS "Build the tests" OFF)
+option(WEIR_WERROR "Take warnings as errors" OFF)
+set(WEIR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -Wno-missing-field-initializers -ffp-contract=off)
+add_link_options(LINKER:--as-needed)
+if(WEIR_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(WEIR_SANITIZE)
+  set(CMAKE_C_FLAGS_RELEASE "-O1 -g1")
+  add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${WEIR_SANITIZE})
+endif()
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+find_package(BZip2 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CORE REQUIRED IMPORTED_TARGET
+                  hiredis jansson libisal liblz4 liblzma libmd libpcre2-8 libutf8proc libxxhash libzstd)
+pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
+pkg_check_modules(KERNEL REQUIRED IMPORTED_TARGET libsodium libzmq)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.c)
+add_library(weir-core STATIC ${core_sources})
+target_include_directories(weir-core PUBLIC core)
+target_link_libraries(weir-core PUBLIC PkgConfig::CORE BZip2::BZip2 Threads::Threads m)
+set_property(SOURCE core/session/version.c PROPERTY COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
+
+file(GLOB repl_sources CONFIGURE_DEPENDS repl/*.c)
+add_executable(weir ${repl_sources})
+target_link_libraries(weir PRIVATE weir-core PkgConfig::EDIT)
+install(TARGETS weir)
+
+file(GLOB kernel_sources CONFIGURE_DEPENDS kernel/*.c)
+if(kernel_sources)
+  add_executable(weir-kernel ${kernel_sources})
+  target_link_libraries(weir-kernel PRIVATE weir-core PkgConfig::KERNEL)
+  install(TARGETS weir-kernel)
+endif()
+
+# The programs find their data from where they are: in share/ beside them, or in ../share/weir.
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/share ${PROJECT_BINARY_DIR}/share SYMBOLIC)
+
+if(WEIR_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,60 @@
+/* What all the work for one statement shares: settings, cancellation, memory and its audience. */
+#pragma once
+
+#include "base/error.h"
+#include "base/simd.h"
+
+#include <stdatomic.h>
+#include <sys/stat.h>
+
+/* Whoever runs a statement hears of these things, from any thread. Each may be NULL. */
+struct listener {
+    void *self;
+    /* One line for the user that is not a result: rows skipped, a child's standard error. */
+    void (*note)(void *self, const char *text);
+    /* A file or a folder is about to be read; and again, with a new stat, once it has been. */
+    void (*read_file)(void *self, const char *path, const struct stat *info);
+    /* A path, a glob or a folder stood for these files. */
+    void (*expanded)(void *self, const char *pattern, const char *const *paths, size_t count);
+    /* A file has been replaced by one that the statement wrote. */
+    void (*wrote_file)(void *self, const char *path);
+};
+
+struct context {
+    unsigned threads;
+    size_t chunk_bytes; /* the size that a batch aims at; tests set it as low as 1 */
+    size_t memory;      /* the budget */
+    const struct simd *simd;
+    const char *share;  /* the folder of preludes and other installed files */
+    const char *master; /* of a Spark cluster, or NULL */
+    struct listener listener;
+
+    const atomic_bool *cancel; /* set by another thread, or by a signal handler */
+    uint64_t deadline;         /* of a preview, by clock_now(): sources end early then. 0 if none */
+    bool metered;              /* whether each node counts its rows, bytes and time */
+
+    atomic_bool partial; /* a source met the deadline */
+    atomic_size_t memory_used;
+    _Atomic uint64_t bytes_read, bytes_to_read; /* of input files as they are on disk */
+    _Atomic uint64_t chunks;                    /* claimed so far, by all sources */
+};
+
+uint64_t clock_now(void); /* monotonic nanoseconds */
+
+/* False, with err set, once the work is cancelled. */
+static inline bool context_check(const struct context *context, struct error *err)
+{
+    if (context->cancel && atomic_load_explicit(context->cancel, memory_order_relaxed))
+        return error_interrupted(err);
+    return true;
+}
+
+void context_note(struct context *context, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Whatever grows with the input reserves its memory first, and spills where it is refused. */
+bool budget_reserve(struct context *context, size_t bytes);
+void budget_force(struct context *context, size_t bytes); /* for the least that work can go on in */
+void budget_return(struct context *context, size_t bytes);
+
+/* Half of what the machine or the control group allows. */
+size_t budget_default(void);

@@ -1,0 +1,43 @@
+/* Whole reads and writes, scratch files, and files that appear whole or not at all. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/context.h"
+
+#include <sys/types.h>
+
+/* These retry after signals and short counts, and leave the cause of a failure in errno. */
+
+bool fd_write(int fd, struct str bytes);
+bool fd_write_at(int fd, struct str bytes, uint64_t offset);
+ssize_t fd_read_at(int fd, void *into, size_t len, uint64_t offset); /* short only at the end */
+bool file_read(const char *path, struct buf *into);
+bool make_parents(const char *path, mode_t mode);
+
+void fd_close(int *fd); /* if it is not -1, which it then is */
+
+const char *scratch_folder(void); /* TMPDIR or /tmp */
+
+/* A private file with no name, which no crash can leave behind; or -1. */
+int scratch_open(struct error *err);
+
+/*
+ * A file written aside, which takes its place only on commit. It has no name until then where the
+ * file system allows. A device or a pipe is written directly, and a link is followed. A zeroed
+ * draft is safe to release.
+ */
+struct draft {
+    int fd;
+    char *path;
+    char *aside; /* the temporary name, if it needs one */
+    bool direct;
+};
+
+/* Makes parent folders. A file that is replaced keeps its own mode. */
+bool draft_open(struct draft *draft, const char *path, mode_t mode, struct error *err);
+bool draft_write(struct draft *draft, struct str bytes, struct error *err);
+bool draft_commit(struct draft *draft, bool sync, struct error *err);
+void draft_release(struct draft *draft);
+
+/* Tell the listener of a file that the statement has written for the user. */
+void context_wrote(struct context *context, const char *path);

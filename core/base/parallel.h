@@ -1,0 +1,18 @@
+/* Threads for work that is not a pipeline, such as sorting partitions. */
+#pragma once
+
+#include "base/context.h"
+
+#include <pthread.h>
+
+typedef bool parallel_task(void *arg, size_t task, unsigned worker, struct error *err);
+
+/* Run tasks 0 to count - 1 on the context's threads. The failure of the lowest task wins. */
+bool parallel_for(struct context *context, size_t count, parallel_task *run, void *arg,
+                  struct error *err);
+
+/* Start a thread that takes no signals: they belong to the front end. */
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *arg, struct error *err);
+
+/* The processors that this process may use. */
+unsigned processors_available(void);

@@ -1,0 +1,111 @@
+/*
+ * A batch is some rows, in up to three forms: one block of text, whole rows, and columns. Each is
+ * made from another only when a stage asks for it, so rows that no stage looks into stay as the
+ * bytes that were read, and a column that no stage reads is never cut.
+ *
+ * All that a batch points to is immutable, and lasts until the end of its chunk: a stage replaces
+ * parts, and never writes into them. A copy of the struct is thus a snapshot. Functions here
+ * allocate in batch->arena, and give NULL or false only where memory runs out.
+ */
+#pragma once
+
+#include "base/simd.h"
+#include "batch/value.h"
+
+#define WHOLE_ROW UINT32_MAX /* as the field of a cutter */
+
+/* What a reader leaves behind to cut fields from raw bytes later. It is embedded first in one. */
+struct cutter {
+    /* Write a field of rows picks[0 … count), or of the first count rows if picks is NULL. */
+    bool (*cut)(const struct cutter *cutter, uint32_t field, const uint32_t *picks, size_t count,
+                struct value *out, struct arena *arena);
+};
+
+/* Values, or the way to get them. Copy one freely to move a column without cutting it. */
+struct column {
+    const struct value *values;
+    const struct cutter *cutter; /* where there are no values yet */
+    uint32_t field;
+    const uint32_t *picks; /* row i is row picks[i] of the above; NULL if it is row i */
+};
+
+/* Where rows came from, for messages. */
+struct origin {
+    const char *path;             /* NULL if unknown */
+    size_t file;                  /* its place among the source's files */
+    uint64_t line;                /* of the first row, from 1; 0 if unknown */
+    const uint32_t *line_offsets; /* of each row, where rows are not one to a line */
+    const uint32_t *picks;
+    bool ends_file; /* of bytes: these are the file's last, and there may be none */
+};
+
+struct batch {
+    struct arena *arena;
+    const struct simd *simd;
+    size_t count;
+
+    /* Read these through the functions below. */
+    struct str text;        /* every row as printed, each ended by a newline; or NULL bytes */
+    struct column rows;     /* every row, without its newline; or all NULL */
+    struct column fields;   /* a cutter of the rows' fields, where there are no columns */
+    struct column *columns; /* NULL where rows are ragged lines or JSON text */
+    size_t width;
+
+    struct origin origin;
+};
+
+/* Reading. Arrays have batch->count entries. */
+
+/* Columns print with tabs between, without missing ones at the end; a tab or newline as \t, \n. */
+struct str batch_text(struct batch *batch);
+const struct value *batch_rows(struct batch *batch);                  /* all have text */
+const struct value *batch_column(struct batch *batch, size_t column); /* missing past a row's end */
+const struct value *batch_resolve(struct batch *batch, struct column *column);
+
+/* A column as it is, perhaps uncut, to put among the new columns of the same rows. */
+bool batch_handle(struct batch *batch, size_t column, struct column *handle);
+
+/* Every field of every row, in order: row r has cells[starts[r] … starts[r + 1]). */
+struct cells {
+    const struct value *values;
+    const uint32_t *starts;
+};
+
+bool batch_cells(struct batch *batch, struct cells *cells);
+
+/* The line of a row in origin.path, or 0. */
+uint64_t batch_line(const struct batch *batch, size_t row);
+
+static inline bool batch_is_empty(const struct batch *batch)
+{
+    return !batch->count && !batch->text.len && !batch->origin.ends_file;
+}
+
+/* Choosing rows. */
+
+/* Keep rows picks[0 … count), which may repeat. picks must last as long as the batch. */
+bool batch_pick(struct batch *batch, const uint32_t *picks, size_t count);
+bool batch_slice(struct batch *batch, size_t first, size_t count);
+
+/* Changing the same rows, which keep their origin. */
+
+void batch_replace_text(struct batch *batch, struct str text);
+void batch_replace_rows(struct batch *batch, const struct value *rows);
+void batch_replace_columns(struct batch *batch, struct column *columns, size_t width);
+/* In ragged lines, a row that lacks the field stays as it is where the new value is missing. */
+bool batch_replace_column(struct batch *batch, size_t column, const struct value *values);
+/* Give ragged lines exactly width columns. */
+bool batch_fix_width(struct batch *batch, size_t width);
+
+/* Starting again with other rows. */
+
+void batch_clear(struct batch *batch);
+void batch_set_bytes(struct batch *batch, struct str bytes);
+void batch_set_text(struct batch *batch, struct str text); /* whole lines; counts them */
+void batch_set_rows(struct batch *batch, const struct value *rows, size_t count);
+void batch_set_columns(struct batch *batch, struct column *columns, size_t width, size_t count);
+/* Ragged lines from cells, each row of which is printed with tabs between. */
+bool batch_set_cells(struct batch *batch, struct cells cells, size_t count);
+
+/* Make `to`, whose arena and simd are set, a copy that owes nothing to `from`. */
+bool batch_copy(struct batch *to, struct batch *from);

@@ -1,0 +1,33 @@
+/* Where each field of some delimited text ends: the cutter of lines, and the base of others. */
+#pragma once
+
+#include "batch/batch.h"
+
+struct grid {
+    struct cutter cutter;
+    const char *text;
+    const uint32_t *ends;   /* the offset of each delimiter and newline; ends[-1] is UINT32_MAX */
+    const uint32_t *starts; /* row r has the fields that end at ends[starts[r] … starts[r + 1]) */
+    size_t rows;
+    size_t width;   /* of every row, or 0 if they differ */
+    uint16_t flags; /* given to each value */
+};
+
+/* Index rows of tab-separated text. */
+struct grid *grid_of_lines(struct arena *arena, const struct simd *simd, struct str text,
+                           size_t rows);
+
+/* Index text from a bitmap of its `fields` field ends, of which `rows` are the byte row_end. */
+bool grid_init(struct grid *grid, struct arena *arena, const struct simd *simd, struct str text,
+               const uint64_t *bits, size_t fields, size_t rows, char row_end);
+
+/* The grid's own cutter: a field is the text between two ends. */
+bool grid_cut(const struct cutter *cutter, uint32_t field, const uint32_t *picks, size_t count,
+              struct value *out, struct arena *arena);
+
+static inline struct str grid_span(const struct grid *grid, size_t first_field, size_t last_field)
+{
+    uint32_t start = (grid->ends - 1)[first_field] + 1;
+
+    return (struct str){ grid->text + start, grid->ends[last_field] - start };
+}

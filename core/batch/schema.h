@@ -1,0 +1,42 @@
+/* What is known of a stream before it runs. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+enum shape {
+    SHAPE_LINES,
+    SHAPE_TABLE,
+    SHAPE_RECORDS,
+    SHAPE_BYTES, /* not yet cut into rows: a batch is only text, and may end anywhere */
+};
+
+/*
+ * A table has names. Records have them only where every record has exactly those keys, as after
+ * `select`: their batches then hold columns, like a table's. Other records are rows of JSON text.
+ */
+struct schema {
+    enum shape shape;
+    const struct str *names; /* or NULL */
+    size_t width;            /* the number of names; for lines, of fields if known, else 0 */
+    bool several_files;      /* of bytes: a file's end is also to end a row */
+};
+
+#define SCHEMA_LINES ((struct schema){ .shape = SHAPE_LINES })
+#define SCHEMA_BYTES ((struct schema){ .shape = SHAPE_BYTES })
+#define SCHEMA_RECORDS ((struct schema){ .shape = SHAPE_RECORDS })
+
+const char *shape_name(enum shape shape);
+
+/* Find a name: as spelled or, where that leaves one column, in another letter case. */
+bool schema_find(const struct schema *schema, struct str name, size_t *column);
+
+/* The same, or an error that offers the nearest name. */
+bool schema_require(const struct schema *schema, struct str name, struct span at, size_t *column,
+                    struct error *err);
+
+/* Give each repeated name _2, or the next free number. */
+bool names_make_unique(struct arena *arena, struct str *names, size_t count);
+
+/* A, B, … Z, AA, …: the name of a column that has none. NULL bytes where memory runs out. */
+struct str column_letters(struct arena *arena, size_t column);

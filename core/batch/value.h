@@ -1,0 +1,145 @@
+/*
+ * A cell: sixteen bytes that say what they are. A column is an array of them, so one loop serves
+ * mixed data, and a value keeps its spelling until something computes a new one.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/number.h"
+
+enum value_kind {
+    VALUE_MISSING, /* a field or a key that is not there */
+    VALUE_NIL,
+    VALUE_CELL,    /* text of no stated type, from lines or CSV; nil if empty */
+    VALUE_STRING,  /* known to be text; escapes are decoded */
+    VALUE_NUMERAL, /* known to be a number, as it was spelled */
+    VALUE_BOOL,    /* true or false, as text */
+    VALUE_LIST,    /* JSON text, on one line */
+    VALUE_MAP,     /* JSON text, on one line */
+    VALUE_SKETCH,  /* a HyperLogLog, in base64 */
+    VALUE_INT,     /* the kinds from here on are computed, and have no text */
+    VALUE_REAL,
+};
+
+enum value_flag {
+    /* The column's decimal mark, which thus travels with it. With neither, nothing settled it. */
+    VALUE_DECIMAL_POINT = 1,
+    VALUE_DECIMAL_COMMA = 2,
+    /* The text is followed by a 32-bit length and the EDN spelling, which JSON cannot hold. */
+    VALUE_EDN_TWIN = 4,
+};
+
+struct value {
+    union {
+        const char *bytes; /* padded, and never NULL */
+        int64_t integer;
+        double real;
+    };
+    uint32_t len; /* 0 for a computed number */
+    uint16_t kind;
+    uint16_t flags;
+};
+
+extern const char value_no_text[PADDING];
+
+static inline struct value value_of_text(enum value_kind kind, struct str text)
+{
+    return (struct value){ .bytes = text.bytes, .len = (uint32_t)text.len, .kind = kind };
+}
+
+static inline struct value value_cell(struct str text)
+{
+    return value_of_text(VALUE_CELL, text);
+}
+
+static inline struct value value_missing(void)
+{
+    return (struct value){ .bytes = value_no_text, .kind = VALUE_MISSING };
+}
+
+static inline struct value value_nil(void)
+{
+    return (struct value){ .bytes = value_no_text, .kind = VALUE_NIL };
+}
+
+static inline struct value value_int(int64_t n)
+{
+    return (struct value){ .integer = n, .kind = VALUE_INT };
+}
+
+static inline struct value value_real(double n)
+{
+    return (struct value){ .real = n, .kind = VALUE_REAL };
+}
+
+static inline struct value value_bool(bool truth)
+{
+    static const char spellings[PADDING + 16] = "falsetrue";
+
+    return (struct value){ .bytes = spellings + 5 * truth, .len = 5 - truth, .kind = VALUE_BOOL };
+}
+
+static inline struct value value_of_number(struct number n)
+{
+    if (n.kind == NUMBER_NONE)
+        return value_nil();
+    return n.kind == NUMBER_INT ? value_int(n.integer) : value_real(n.real);
+}
+
+static inline bool value_is_nil(struct value v)
+{
+    return v.kind <= VALUE_CELL && !v.len;
+}
+
+static inline bool value_has_text(struct value v)
+{
+    return v.kind < VALUE_INT;
+}
+
+/* The text of a value that has some. */
+static inline struct str value_str(struct value v)
+{
+    return (struct str){ v.bytes, v.len };
+}
+
+/* Print any value into padded room for v.len + NUMBER_TEXT_MAX bytes; return the end. */
+static inline char *value_print(char *to, struct value v)
+{
+    if (LIKELY(value_has_text(v)))
+        return copy_padded(to, v.bytes, v.len);
+    return v.kind == VALUE_INT ? print_int(to, v.integer) : print_real(to, v.real);
+}
+
+struct number_text {
+    char bytes[NUMBER_TEXT_MAX + PADDING];
+};
+
+/* The text of any value. That of a computed number is put in room. */
+static inline struct str value_text(struct value v, struct number_text *room)
+{
+    return value_has_text(v) ? value_str(v) : str_between(room->bytes, value_print(room->bytes, v));
+}
+
+/* The EDN spelling of a value flagged VALUE_EDN_TWIN. */
+static inline struct str value_edn_twin(struct value v)
+{
+    uint32_t len;
+
+    memcpy(&len, v.bytes + v.len, sizeof len);
+    return (struct str){ v.bytes + v.len + sizeof len, len };
+}
+
+/* How many bytes a copy of the value must take with it. */
+static inline size_t value_extent(struct value v)
+{
+    if (UNLIKELY(v.flags & VALUE_EDN_TWIN))
+        return v.len + sizeof(uint32_t) + value_edn_twin(v).len;
+    return v.len;
+}
+
+/* Each of these gives a column in arena, or NULL where memory runs out. */
+
+const struct value *values_copy(struct arena *arena, const struct value *values, size_t count);
+const struct value *values_repeat(struct arena *arena, struct value value, size_t count);
+/* With computed numbers printed as numerals; values itself if it has none. */
+const struct value *values_as_text(struct arena *arena, const struct value *values, size_t count);

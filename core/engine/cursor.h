@@ -1,0 +1,35 @@
+/* Plans that run beside each other. */
+#pragma once
+
+#include "engine/node.h"
+
+/* A meeting of one sender and one receiver, who copies the batch. It holds none itself. */
+struct channel {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    struct batch *offered;
+    bool ended, abandoned;
+};
+
+void channel_init(struct channel *channel);
+void channel_destroy(struct channel *channel);
+
+/* Wait until the batch is taken. False if the receiver has abandoned the channel. */
+bool channel_send(struct channel *channel, struct batch *batch);
+void channel_end(struct channel *channel);     /* by the sender */
+void channel_abandon(struct channel *channel); /* by the receiver */
+
+/* Copy the next batch into one whose arena and simd are set. FLOW_DONE, with none, at the end. */
+enum flow channel_receive(struct channel *channel, struct batch *into, struct error *err);
+
+/* A plan that runs on a thread of its own, to be pulled from. */
+struct cursor;
+
+struct cursor *cursor_open(struct context *context, const struct node *plan, struct error *err);
+
+/* As channel_receive. The plan's own failure comes in place of the end. */
+enum flow cursor_next(struct cursor *cursor, struct batch *into, struct error *err);
+
+/* Stop early, but let the plan complete any file that it writes, and report if that fails. */
+bool cursor_finish(struct cursor *cursor, struct error *err);
+void cursor_close(struct cursor *cursor); /* NULL is fine */

@@ -1,0 +1,89 @@
+/*
+ * Binding turns the stages of a spell into nodes, one after another, so that each operator knows
+ * the shape and the columns of its input. Where those depend on data, binding looks at the data.
+ */
+#pragma once
+
+#include "plan/op.h"
+
+/* What only the session knows. */
+struct host {
+    void *self;
+    const struct op_table *ops;
+    /* Add the stored rows of a name, as a source. */
+    bool (*bind_name)(struct binder *binder, const struct word *name);
+};
+
+/* What all the binders of one statement share. */
+struct binding {
+    struct context *context;
+    struct arena *arena; /* for nodes and parameters; lasts until the run is over */
+    const struct host *host;
+    unsigned forbidden; /* effects that must not happen, even to learn columns */
+    bool withheld;      /* binding failed only because it would have needed one of them */
+    struct cleanup *cleanups;
+};
+
+struct binder {
+    struct binding *binding;
+    struct context *context; /* as in binding */
+    struct arena *arena;     /* as in binding */
+    struct error *error;
+    const struct node *head;   /* the plan so far; NULL before its first source */
+    const struct stage *stage; /* being bound */
+};
+
+struct binder binder_start(struct binding *binding, struct error *err);
+void binding_release(struct binding *binding); /* once the plan has run */
+
+/* Bind a spell on top of binder->head. */
+bool bind_spell(struct binder *binder, const struct spell *spell);
+bool bind_stage(struct binder *binder, const struct stage *stage);
+
+/* Bind a sub-spell that has no input, as a plan of its own; bytes are cut into lines. */
+const struct node *bind_side(struct binder *binder, const struct spell *spell);
+
+/* A binder for a plan of its own, within the same stage. */
+struct binder binder_branch(const struct binder *binder);
+
+/* The schema of the plan so far. */
+const struct schema *binder_schema(const struct binder *binder);
+
+/* Zeroed parameters in the arena; NULL, with the error set, where memory runs out. */
+void *binder_alloc(struct binder *binder, size_t count, size_t size);
+#define BINDER_NEW(binder, type) ((type *)binder_alloc(binder, 1, sizeof(type)))
+#define BINDER_ARRAY(binder, type, count) ((type *)binder_alloc(binder, count, sizeof(type)))
+
+/* Call release(thing) once the plan has run; or at once, if this fails. */
+bool binder_defer(struct binder *binder, void (*release)(void *), void *thing);
+
+/* Put a node on top of the plan. Give its type, params and schema, and its side if it has one. */
+bool bind_node(struct binder *binder, struct node node);
+
+/* The same, for a node that keeps the schema. */
+bool bind_step(struct binder *binder, const struct node_type *type, const void *params);
+
+/* Put a node that has no input after the rows so far. */
+bool bind_source(struct binder *binder, struct node node);
+bool bind_append(struct binder *binder, const struct node *plan);
+
+/* Forget standard input, if that is all there is so far. */
+void bind_without_stdin(struct binder *binder);
+
+/* Convert the plan so far, where it needs it. */
+bool bind_as_rows(struct binder *binder);  /* bytes are cut into lines */
+bool bind_as_lines(struct binder *binder); /* and all else is printed, without its header */
+bool bind_as_text(struct binder *binder);  /* as it is piped out, header and all */
+
+/* Fail, setting `withheld`, if the plan must not run now. Ask before running it while binding. */
+bool binder_may_run(struct binder *binder, const struct node *plan);
+
+/*
+ * Start the plan so far, and show its first batches: until `enough` says so, or the rows end. The
+ * plan then goes on from its start, as if nobody had looked.
+ */
+typedef bool peek_test(void *arg, struct batch *batch);
+bool bind_peek(struct binder *binder, peek_test *enough, void *arg);
+
+/* Describe a plan, a node a line. */
+void plan_explain(const struct node *plan, struct buf *out);

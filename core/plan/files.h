@@ -1,0 +1,20 @@
+/* The source of all bytes that come from files and pipes. */
+#pragma once
+
+#include "base/paths.h"
+#include "plan/bind.h"
+
+/* Append the bytes of files, decompressed. A folder gives its listing. */
+bool bind_files(struct binder *binder, struct paths paths);
+
+/* Start a plan with a descriptor that is already open. */
+bool bind_stdin(struct binder *binder, int fd);
+
+/* Drive files downstream from the finish of a step that gives bytes. Each batch has its origin. */
+bool step_drive_files(struct step *step, struct paths paths, struct error *err);
+
+/* The same for a descriptor, which stays the caller's. If raw, nothing is decompressed. */
+bool step_drive_fd(struct step *step, int fd, const char *name, bool raw, struct error *err);
+
+extern const struct node_type files_node; /* its params are a struct paths */
+extern const struct node_type stdin_node;

@@ -1,0 +1,28 @@
+/*
+ * Framing cuts bytes into batches of whole records, carrying each one's unfinished end to the
+ * next. It is the only serial part of reading, so a framer is to do no more than find that end.
+ */
+#pragma once
+
+#include "plan/bind.h"
+
+struct framer {
+    const char *record; /* what to call one in a message: "line" */
+    size_t state_size;  /* zeroed at the start of each file */
+    /*
+     * Scan the file's next bytes, and give how many of them come before the end of the last record
+     * that ends in them; 0 if none does. No byte is shown twice.
+     */
+    size_t (*scan)(const void *params, void *state, const struct simd *simd, size_t file,
+                   struct str bytes);
+    const void *params;
+};
+
+/*
+ * Frame the plan so far, which gives bytes. Each batch is then lines of text that hold whole
+ * records, with origin.line set. The end of a file ends its last record, and supplies the newline
+ * that it may lack. The framer must last as long as the plan.
+ */
+bool bind_frame(struct binder *binder, const struct framer *framer);
+
+extern const struct framer line_framer;

@@ -1,0 +1,129 @@
+/*
+ * An operator is defined once. The parser, help, completion, the reference and the tests of
+ * examples all read its entry.
+ */
+#pragma once
+
+#include "engine/node.h"
+
+struct parser;
+struct binder;
+struct stage;
+
+enum { VERB_ARGUMENTS_MAX = 3, VERB_OPTIONS_MAX = 12, OP_EXAMPLES_MAX = 3 };
+
+/* Text from a spell, unquoted, padded and ended by NUL. */
+struct word {
+    struct str text;
+    struct span at;
+    const uint32_t *offsets; /* in the source, of each byte and of the end */
+};
+
+/* The span of bytes from … to of a word. */
+static inline struct span word_span(const struct word *word, size_t from, size_t to)
+{
+    return (struct span){ word->offsets[from], word->offsets[to] };
+}
+
+enum argument_kind {
+    ARGUMENT_NONE,    /* an option that is only on or off */
+    ARGUMENT_WORD,    /* one of `choices`, if it has them */
+    ARGUMENT_COUNT,   /* a whole number */
+    ARGUMENT_EXPRS,   /* the text of expressions or columns, which a cell may leave bare */
+    ARGUMENT_PATH,    /* to write to */
+    ARGUMENT_PATHS,   /* one or more to read: files, globs, folders or URLs */
+    ARGUMENT_STREAM,  /* a name, a file or a [ spell ] */
+    ARGUMENT_PROGRAM, /* a [ spell ], or else a word */
+};
+
+struct parameter {
+    const char *name; /* "KEYS", or "--by" */
+    enum argument_kind kind;
+    const char *help;    /* for an option */
+    const char *choices; /* separated by spaces */
+};
+
+struct argument {
+    bool given;
+    struct word word;
+    uint64_t count;
+    const struct word *paths;
+    size_t path_count;
+    const struct spell *spell;
+};
+
+/* What the binder makes of the input before an operator binds. */
+enum op_input {
+    OP_ROWS,  /* cuts bytes into lines. A terse operator also sees each record as a line of JSON */
+    OP_TEXT,  /* leaves bytes uncut, but a file's end ends a row */
+    OP_AS_IS, /* nothing: for sources, and for binary data */
+};
+
+struct example {
+    const char *spell; /* a cell */
+    const char *output;
+};
+
+struct op {
+    const char *name;
+    const char *aliases;  /* of a verb, separated by spaces */
+    const char *synopsis; /* "rN", "sort KEYS" */
+    const char *help;     /* the first sentence stands alone as a hint */
+    struct example examples[OP_EXAMPLES_MAX];
+
+    bool verb;      /* a whole word; else it is terse, and may be any part of one */
+    bool free_text; /* takes the rest of its word as code or a literal, so a slip could become it */
+    enum op_input input;
+    unsigned effects;
+    int variant; /* for entries that share their functions */
+
+    /* A verb declares what it takes. */
+    struct parameter arguments[VERB_ARGUMENTS_MAX];
+    struct parameter options[VERB_OPTIONS_MAX];
+
+    /* A terse operator reads what follows its name. A verb's is called after its arguments. */
+    bool (*parse)(struct parser *parser, struct stage *stage);
+    bool (*bind)(struct binder *binder, const struct stage *stage);
+};
+
+struct op_family {
+    const char *title;
+    const struct op *ops; /* ended by an entry with no name */
+};
+
+struct op_table {
+    const struct op_family *families; /* ended by an entry with no title */
+    /* Stages that no name introduces. */
+    const struct op *paths; /* arguments[0].paths */
+    const struct op *name;  /* arguments[0].word: a name in the session */
+};
+
+/* An operator as it was typed. */
+struct stage {
+    const struct op *op;
+    struct span at;
+    struct str text; /* as typed */
+    struct argument arguments[VERB_ARGUMENTS_MAX];
+    struct argument options[VERB_OPTIONS_MAX];
+    const void *params;        /* what a terse operator's parse made */
+    const struct spell *spell; /* its sub-spell, if it has one */
+    unsigned effects;          /* of the operator and its sub-spells; parse may add more */
+    struct stage *next;
+};
+
+struct spell {
+    struct stage *first;
+    unsigned effects;
+};
+
+/* The option of that name, such as "--by"; it is not `given` where the verb has none. */
+const struct argument *stage_option(const struct stage *stage, const char *name);
+
+/* Walk the table: start with a zeroed iterator, and stop at NULL. */
+struct op_iterator {
+    size_t family, op;
+};
+
+const struct op *op_next(const struct op_table *table, struct op_iterator *iterator);
+const struct op *op_find_verb(const struct op_table *table, struct str word);
+const struct op *op_find_terse(const struct op_table *table, struct str text); /* longest prefix */

@@ -1,0 +1,96 @@
+/*
+ * Spells to stages. The parser splits words as a shell does, one at a time, and each terse
+ * operator eats a prefix of the current word. Parsing evaluates nothing.
+ */
+#pragma once
+
+#include "base/paths.h"
+#include "base/regex.h"
+#include "base/suggest.h"
+#include "plan/op.h"
+
+/* The names of a session. Either function may be NULL. */
+struct scope {
+    void *self;
+    /* Whether the word is a name. If it is a def, *stages is set to its text; else to NULL. */
+    bool (*lookup)(void *self, struct str word, const char **stages);
+    void (*suggest)(void *self, struct suggestion *suggestion);
+};
+
+struct parser {
+    struct arena *arena;
+    struct error *error;
+    const struct op_table *ops;
+    struct scope scope;
+    struct str source;
+    bool cell; /* expressions may be bare, and # starts a comment */
+
+    size_t next;      /* in source, past the current word */
+    struct word word; /* the current one */
+    size_t used;      /* bytes of it */
+    size_t reached;   /* in source, past the last byte used */
+    unsigned depth;   /* of open brackets */
+    unsigned nesting; /* of sub-spells and defs */
+    size_t stages;
+    struct paths promised; /* files that earlier stages will write */
+    bool unfinished;       /* the error is only that the text ended too soon */
+};
+
+/* Parse from parser->next to the end of the statement: a line that the next does not continue. */
+const struct spell *parse_spell(struct parser *parser);
+
+/* Append a word to a command, quoted so that a cell or a shell reads it back as it is. */
+void word_quote(struct buf *out, struct str word);
+
+/* The rest is for the parse functions of operators. */
+
+struct str parser_rest(const struct parser *parser); /* of the current word; ends in NUL */
+void parser_skip(struct parser *parser, size_t count);
+bool parser_take(struct parser *parser, const char *prefix); /* skips it if it is next */
+struct span parser_here(const struct parser *parser);        /* the rest of the word */
+
+/* Move to the next word, once this one is used up. Its text is NULL at the statement's end. */
+bool parser_advance(struct parser *parser);
+
+/* Fail with "expected …" at the rest of the word. */
+bool parser_expected(struct parser *parser, const char *what);
+
+/* Zeroed memory; NULL, with the error set, where it runs out. */
+void *parser_alloc(struct parser *parser, size_t count, size_t size);
+#define PARSER_NEW(parser, type) ((type *)parser_alloc(parser, 1, sizeof(type)))
+
+/* Let later stages name a file that does not exist yet. */
+bool parser_promise(struct parser *parser, struct str path);
+
+/* Columns, from 0. */
+struct columns {
+    uint32_t *items;
+    size_t count;
+    uint32_t highest;
+};
+
+#define COLUMNS_REST UINT32_MAX /* the item for `.`: all past the highest */
+
+/* parser_at_… looks ahead; parse_… fails where the thing is not next. */
+
+bool parser_at_count(const struct parser *parser);
+bool parse_count(struct parser *parser, uint64_t *count); /* 12, 1_000, 1e3, E3, B3, x0c */
+bool parser_at_real(const struct parser *parser);
+bool parse_real(struct parser *parser, double *real); /* also .5 and -2 */
+bool parser_at_column(const struct parser *parser);
+bool parse_column(struct parser *parser, uint32_t *column); /* A, #27 */
+/* As many as there are, with ranges; where there are none, A if `or_first`, else none. */
+bool parse_columns(struct parser *parser, bool or_first, struct columns *columns);
+
+/* The next count bytes, as a word of their own. */
+bool parse_bytes(struct parser *parser, size_t count, struct word *word);
+/* Up to the word's end or its first bracket. */
+bool parse_text(struct parser *parser, struct word *text);
+/* Up to the word's end, less the brackets that it did not open and that close a sub-spell. */
+bool parse_code(struct parser *parser, struct word *code);
+/* After an opening slash: up to the next that is not escaped. The pattern is checked. */
+bool parse_regex(struct parser *parser, struct word *pattern);
+/* [a b] or [ a b ], each word literal. */
+bool parse_word_list(struct parser *parser, const struct word **words, size_t *count);
+/* [ stages ], or else the rest of the word. Its effects are added to the stage's. */
+const struct spell *parse_sub_spell(struct parser *parser, struct stage *stage);
