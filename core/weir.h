@@ -43,6 +43,20 @@ enum weir_medium {
     WEIR_NOTEBOOK, /* displays */
 };
 
+/* The room for text, in characters. */
+struct weir_screen {
+    unsigned columns; /* 0 if there is no limit */
+    unsigned rows;    /* 0 for all of a result; else its first screen, and `.more` pages on */
+    bool colour;      /* ANSI colours may be used */
+};
+
+/* How long work is going. */
+struct weir_progress {
+    double share;        /* of the input that has been read, from 0 to 1; negative if unknown */
+    const char *summary; /* one line: bytes, rate and time left */
+    const char *stages;  /* a line for each: its rows, bytes and share of the time. May be empty */
+};
+
 /* Where results go. Calls come from any thread, but one at a time. Only write is required. */
 struct weir_output {
     void *user;
@@ -50,6 +64,10 @@ struct weir_output {
     /* Gives 0 or an errno. EPIPE says that the reader has had enough, and is no failure. */
     int (*write)(void *user, const char *bytes, size_t len);
     void (*note)(void *user, const char *line);
+    /* Some times a second, once work is slow; and with NULL before any other call and at the end.
+     */
+    void (*progress)(void *user, const struct weir_progress *progress);
+    struct weir_screen screen;
 };
 
 const char *weir_version(void);
@@ -68,3 +86,77 @@ bool weir_eval_words(struct weir *weir, const char *const *words, size_t count,
 /* Stop the work under way, and any that starts before weir_resume. Safe in a signal handler. */
 void weir_cancel(struct weir *weir);
 void weir_resume(struct weir *weir);
+
+/*
+ * The rest is for a cell that is still being typed. None of it has effects. Places are offsets in
+ * bytes, and what is given back is the session's until the next call into it.
+ */
+
+enum weir_readiness { WEIR_COMPLETE, WEIR_INCOMPLETE, WEIR_INVALID };
+
+/* Incomplete where a quote or a bracket is open, or a `|` or a backslash ends the cell. */
+enum weir_readiness weir_is_complete(struct weir *weir, const char *cell);
+
+enum weir_role {
+    WEIR_PLAIN,
+    WEIR_VERB,
+    WEIR_OPERATOR, /* a terse one */
+    WEIR_OPTION,
+    WEIR_NAME,
+    WEIR_PATH,
+    WEIR_FUNCTION,
+    WEIR_STRING,
+    WEIR_NUMBER,
+    WEIR_PUNCTUATION,
+    WEIR_COMMENT,
+};
+
+struct weir_reading {
+    const unsigned char *roles; /* an enum weir_role for each byte; NULL where memory ran out */
+    const char *hint;           /* one line on what is at the cursor; may be empty */
+};
+
+/* Only parses, and so is quick. */
+struct weir_reading weir_read(struct weir *weir, const char *cell, size_t cursor);
+
+struct weir_match {
+    const char *text; /* to put in, quoted as its place needs */
+    const char *kind; /* "verb", "option", "name", "file", "folder", "function", "column", … */
+    const char *help; /* one line; may be empty */
+    bool open;        /* more is to follow without a space */
+};
+
+struct weir_matches {
+    size_t start, end; /* what a match replaces */
+    const struct weir_match *items;
+    size_t count;
+};
+
+struct weir_matches weir_complete(struct weir *weir, const char *cell, size_t cursor);
+
+/* Plain text on the operator, function, name or file at the cursor; NULL if there is none. */
+const char *weir_inspect(struct weir *weir, const char *cell, size_t cursor);
+
+struct weir_view {
+    const char *rows;   /* fitted to the screen; NULL where the cell does not give any yet */
+    const char *status; /* one line: how many rows, how much was read, or what stopped them */
+};
+
+struct weir_preview {
+    const char *cell;
+    size_t cursor;     /* the stage here is the last to run */
+    bool through_code; /* let code and commands run, and URLs be read. Nothing is ever saved */
+    struct weir_screen screen;
+    void *user;
+    /* A view lasts only for the call. */
+    void (*show)(void *user, const struct weir_view *view);
+};
+
+/* Show the first rows at once, then over more and more of the input: until exact or cancelled. */
+void weir_preview(struct weir *weir, const struct weir_preview *preview);
+
+/* The file for a front end's history, whose folder now exists; NULL if there can be none. */
+const char *weir_history_path(struct weir *weir);
+
+/* A cell without its passwords, fit to be kept; NULL where memory runs out. */
+const char *weir_redact(struct weir *weir, const char *cell);

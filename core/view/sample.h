@@ -1,0 +1,47 @@
+/* Some rows of a result, copied out of their batches to be shown. */
+#pragma once
+
+#include "batch/batch.h"
+#include "batch/schema.h"
+
+struct sample_row {
+    const struct value *cells;
+    size_t count; /* may be less than the sample's width */
+};
+
+struct sample {
+    struct arena arena;
+    enum shape shape;
+    bool keyed; /* rows are JSON text, whose keys become the names in first-seen order */
+
+    struct str *names; /* NULL for lines */
+    size_t width;
+    struct sample_row *rows;
+    size_t count;
+    size_t limit; /* rows past this many, or past some megabytes, are counted but not kept */
+
+    uint64_t total; /* of rows seen */
+    /* For whoever ran the plan to set. */
+    bool cut_short; /* there may be more rows than that */
+    uint64_t nanoseconds;
+};
+
+/* A limit of SIZE_MAX keeps every row, whatever its size. These fail only for want of memory. */
+bool sample_start(struct sample *sample, const struct schema *schema, size_t limit);
+bool sample_add(struct sample *sample, struct batch *batch);
+/* Let go of the rows, to make room for the next. The names and the total stay. */
+bool sample_forget_rows(struct sample *sample);
+void sample_release(struct sample *sample); /* a zeroed one is fine */
+
+bool sample_is_full(const struct sample *sample);
+
+/* Every cell has text. */
+static inline struct value sample_cell(const struct sample *sample, size_t row, size_t column)
+{
+    const struct sample_row *cells = &sample->rows[row];
+
+    return column < cells->count ? cells->cells[column] : value_missing();
+}
+
+/* Whether all that is not nil in these rows of a column is numbers, and so is set flush right. */
+bool sample_is_numeric(const struct sample *sample, size_t column, size_t first, size_t count);

@@ -1,0 +1,24 @@
+/* A sample as an aligned table of text. Data in it cannot drive a terminal. */
+#pragma once
+
+#include "base/buf.h"
+#include "view/sample.h"
+
+/* Set the first three fields and zero the rest. */
+struct table {
+    unsigned columns; /* of the screen: cells are cut and columns left out to fit. 0 if no limit */
+    bool colour;
+    bool headless;
+
+    struct table_column *layout;
+    size_t width;  /* of the layout */
+    size_t hidden; /* columns that did not fit */
+};
+
+/*
+ * Append rows first … first + count. A later call goes on with the same table, and prints the
+ * header again only where its rows need other widths. Sets out->failed where memory runs out.
+ */
+void table_print(struct table *table, const struct sample *sample, size_t first, size_t count,
+                 struct buf *out);
+void table_release(struct table *table);

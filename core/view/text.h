@@ -1,0 +1,19 @@
+/* Text for people to read. */
+#pragma once
+
+#include "base/buf.h"
+
+/*
+ * Append text with its control codes and bytes that are not UTF-8 spelled as escapes. Where that is
+ * wider than `room` terminal cells, it is cut and ends in an ellipsis. Gives the cells that it
+ * takes. With no `out`, only measures.
+ */
+size_t text_show(struct buf *out, struct str text, size_t room);
+
+/* The same without a limit, for text whose tabs and newlines are its own layout. */
+void text_show_lines(struct buf *out, struct str text);
+
+void text_count(struct buf *out, uint64_t count);                     /* 1,234,567 */
+void text_counted(struct buf *out, uint64_t count, const char *noun); /* 1 row, 2 rows */
+void text_size(struct buf *out, uint64_t bytes);                      /* 12.3 MB */
+void text_duration(struct buf *out, uint64_t nanoseconds); /* 12 ms, 1.5 s, 3 min, 2 days */
