@@ -5,7 +5,12 @@
 
 enum { NUMBER_TEXT_MAX = 32 }; /* room that a printer needs */
 
-enum number_kind { NUMBER_NONE, NUMBER_INT, NUMBER_REAL };
+enum number_kind {
+    NUMBER_NONE,
+    NUMBER_INT,
+    NUMBER_REAL,
+    NUMBER_HUGE, /* only from batch/meaning.h: an integer past 64 bits; real is the nearest */
+};
 
 struct number {
     enum number_kind kind;

@@ -1,0 +1,60 @@
+/*
+ * What values mean: which are numbers, and how they are ordered. Text is read as a number only
+ * where one is needed, by the decimal mark in its flags, so all verbs agree on it.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "batch/batch.h"
+
+enum reading {
+    READING_NUMBER,
+    READING_NIL,     /* nil itself, or NA, N/A, NULL or NaN */
+    READING_TEXT,    /* anything else that is no number */
+    READING_UNCLEAR, /* contradicts its decimal mark, or is a 1,234 that nothing settled */
+};
+
+/* Unless it gives READING_NUMBER, n->kind is NUMBER_NONE. */
+enum reading value_number(struct value v, struct number *n);
+
+/*
+ * Read a column, up to the first value that is neither a number nor READING_NIL. Gives how many
+ * values it read: count, unless there is such a value.
+ */
+size_t values_read_numbers(const struct value *values, size_t count, struct number *out);
+
+/*
+ * A column of the batch as numbers, in its arena, with NUMBER_NONE for nil. Gives NULL, with the
+ * error set, where a value is no number. `what` names the column in that error.
+ */
+const struct number *batch_numbers(const struct batch *batch, const struct value *values,
+                                   struct str what, struct error *err);
+
+/* Fail because v, in that row and column, is no number, or an unclear one. */
+bool error_not_number(struct error *err, const struct batch *batch, size_t row, struct str what,
+                      struct value v);
+
+/* Blame a row for the error that is set: fill err->row, and add its file and line, if known. */
+bool error_blame_row(struct error *err, const struct batch *batch, size_t row);
+
+/* What a cell shows of its file's decimal mark: VALUE_DECIMAL_POINT, VALUE_DECIMAL_COMMA or 0. */
+unsigned decimal_evidence(struct str cell);
+
+/* Order a and b, which read as the numbers x and y. Integers compare exactly at any length. */
+int numbers_compare(struct value a, struct number x, struct value b, struct number y);
+
+/* Sort order: numbers by value, then text by bytes, then nil. NA is text here. */
+enum rank_class { RANK_NUMBER, RANK_TEXT, RANK_NIL };
+
+struct rank {
+    uint64_t key; /* of a number: rises with its nearest double. Else 0 */
+    uint8_t class;
+    bool inexact; /* an integer that shares its key with others: value_order breaks the tie */
+    bool unclear; /* READING_UNCLEAR. It ranks as text, but a sort is to give error_not_number */
+};
+
+struct rank value_rank(struct value v);
+void values_rank(const struct value *values, size_t count, struct rank *out);
+
+/* Negative, zero or positive. Equal numbers are equal however they are spelled. */
+int value_order(struct value a, struct value b);

@@ -1,0 +1,137 @@
+/*
+ * Expressions. They are parsed against a schema, are immutable from then on, and are evaluated a
+ * column at a time. Verbs parse theirs through ops/exprs.h.
+ */
+#pragma once
+
+#include "base/context.h"
+#include "batch/meaning.h"
+#include "batch/schema.h"
+
+struct expr;
+
+enum { SIGNATURE_EXAMPLES_MAX = 3, ARGUMENTS_ANY = 255 };
+
+/* What the parser, help and completion know of a function, an operator or an aggregate. */
+struct signature {
+    const char *name;
+    const char *synopsis; /* "substr(s, start, n)" */
+    const char *help;     /* the first sentence stands alone as a hint */
+    struct {
+        const char *spell; /* a cell */
+        const char *output;
+    } examples[SIGNATURE_EXAMPLES_MAX];
+    uint8_t least, most; /* arguments */
+};
+
+/* Each of these gives the nth of its kind, or NULL past the last. */
+
+const struct signature *operator_signature(size_t nth);
+const struct signature *function_signature(size_t nth);
+const struct signature *window_signature(size_t nth); /* row_number, lag, lead, running */
+const struct signature *aggregate_signature(size_t nth);
+
+/* What the expressions over one stream share. Start with a schema, an arena and the rest zero. */
+struct expr_scope {
+    struct arena *arena;
+    struct schema schema;
+    struct expr_key **keys; /* each path that they look up in records that have no names */
+    size_t key_count;
+    struct regex **regexes;
+    size_t regex_count;
+};
+
+void expr_scope_release(struct expr_scope *scope);
+
+enum expr_syntax {
+    EXPR_NAMES = 1,       /* name = expr */
+    EXPR_ORDER = 2,       /* expr:desc and expr:asc */
+    EXPR_LEFT_KEYS = 4,   /* l=r stands for l */
+    EXPR_RIGHT_KEYS = 8,  /* l=r stands for r */
+    EXPR_SINGLE = 16,     /* one expression, not a list */
+    EXPR_AGGREGATES = 32, /* calls of aggregates are lifted out */
+    EXPR_WINDOWS = 64,    /* and so are row_number, lag, lead and running */
+    EXPR_COLUMNS = 128,   /* each must be a column or a key, and nothing computed */
+};
+
+struct expr_item {
+    const struct expr *expr;
+    struct str name; /* as given, or else the default; padded */
+    struct span at;
+    bool named, descending;
+};
+
+/* A call that was lifted out of an expression. Its caller supplies its values: see eval.lifted. */
+struct expr_call {
+    const struct signature *signature; /* as aggregate_signature or window_signature gave it */
+    const struct expr *const *args;
+    size_t arg_count;
+    struct span at;
+    bool running; /* an aggregate inside running(…) */
+};
+
+struct expr_list {
+    /* Set before parsing. Lists over the same rows may share a scope, and so one eval. */
+    struct expr_scope *scope;
+    /*
+     * If set, what stands outside the lifted calls is not about the scope's rows, but about a table
+     * with these columns (the keys of `group`; none for `reduce`), and is evaluated over that.
+     */
+    const struct schema *outer;
+
+    struct expr_item *items;
+    size_t count;
+    struct expr_call *calls;
+    size_t call_count;
+};
+
+/* Padded text that ends in NUL, and the offset in the spell of each of its bytes and of its end. */
+struct expr_source {
+    struct str text;
+    const uint32_t *offsets;
+};
+
+bool expr_parse(struct expr_list *list, struct expr_source source, unsigned syntax,
+                struct error *err);
+
+/* Whether the text has a JSON pointer in it, such as /user/name. */
+bool expr_has_pointer(struct str text);
+
+/* Whether it is just: a column of a table, of lines or of records that have names; */
+bool expr_is_column(const struct expr *expr, size_t *column);
+/* a key at the top of records that have none; */
+bool expr_is_key(const struct expr *expr, struct str *key);
+/* a literal; */
+bool expr_is_constant(const struct expr *expr, struct value *value);
+/* or the lifted call of that number. */
+bool expr_is_call(const struct expr *expr, size_t *call);
+
+struct str expr_text(const struct expr *expr); /* as typed; of a column, its name */
+struct span expr_span(const struct expr *expr);
+
+/* `_`: each row as one value, which for a table or a record is a map. NULL if memory runs out. */
+const struct expr *expr_whole_row(struct expr_scope *scope);
+
+/* One worker's evaluation over one batch. Set the first fields; it needs no release. */
+struct eval {
+    const struct expr_scope *scope; /* NULL over the `outer` table */
+    struct batch *batch;
+    struct error *error;
+    const struct value *const *lifted; /* a column for each of the list's calls */
+
+    const struct value **keys; /* of the scope, all found in one pass over the records */
+};
+
+/*
+ * These give batch->count entries in the batch's arena; or NULL, with the error set. Where a row
+ * is to blame the error says which, but an earlier row may yet fail: see node_type.retries.
+ */
+
+const struct value *expr_values(struct eval *eval, const struct expr *expr);
+const struct number *expr_numbers(struct eval *eval, const struct expr *expr); /* nil is NONE */
+
+/* The rows for which a condition is true, in order. */
+const uint32_t *expr_filter(struct eval *eval, const struct expr *expr, size_t *count);
+
+/* As expr_values, but a plain column stays uncut. */
+bool expr_handle(struct eval *eval, const struct expr *expr, struct column *handle);
