@@ -1,0 +1,25 @@
+/* What other operators need of the readers and writers. */
+#pragma once
+
+#include "plan/bind.h"
+
+/* Append files, globs, folders or URLs, read as `open` reads them with no options. */
+bool bind_open(struct binder *binder, const struct word *paths, size_t count);
+
+/* Whether a bare file of this name is opened where a verb comes next. */
+bool path_opens_itself(const char *path);
+
+/* Append the bytes at an http or https URL, decompressed. */
+bool bind_url(struct binder *binder, const char *url);
+bool is_url(struct str word);
+
+/* Each of these converts the plan so far, and leaves alone one that needs nothing. */
+
+/* Lines are read as JSON, and a table's rows or named records printed: all are then JSON text. */
+bool bind_as_records(struct binder *binder);
+
+/*
+ * Records become a table of every key, in first-seen order, which runs the plan while binding.
+ * Lines become a table of columns A, B, … in the same way, unless their width is known.
+ */
+bool bind_as_table(struct binder *binder);
