@@ -1,0 +1,34 @@
+/*
+ * Rows as runs of bytes that can be copied, sorted and spilled, and read back as they were. A line
+ * is its own text. Other rows keep the kind, the flags and the EDN twin of every cell. The bytes
+ * mean something only to the process that made them, and equal rows may be encoded differently.
+ */
+#pragma once
+
+#include "batch/batch.h"
+#include "batch/schema.h"
+
+/* Each row's bytes, in the batch's arena or in the batch itself; NULL where memory runs out. */
+const struct value *rows_encode(struct batch *batch, const struct schema *schema);
+
+/*
+ * Start the batch again with these rows, of the same schema. They must be padded and last as long
+ * as the batch, as a column is not decoded until it is read. False where memory runs out.
+ */
+bool rows_decode(struct batch *batch, const struct schema *schema, const struct value *rows,
+                 size_t count);
+
+/* What the sorter and partitions take and give back. Keys and rows are any padded bytes. */
+struct keyed_rows {
+    const struct value *keys;
+    const struct value *rows; /* NULL stands for empty ones, as it does for keys */
+    /* Row i stood at positions[i] in the input; or, if that is NULL, at first_position + i. */
+    const uint64_t *positions;
+    uint64_t first_position;
+    size_t count;
+};
+
+static inline uint64_t keyed_position(const struct keyed_rows *rows, size_t i)
+{
+    return rows->positions ? rows->positions[i] : rows->first_position + i;
+}

@@ -1,0 +1,43 @@
+/*
+ * Sorts rows by normalised keys (see sort_key.h), on all threads and within the budget.
+ *
+ * Workers add at once, each under its own number. After sorter_seal the output comes in parts,
+ * which are claimed in order and then sorted side by side: step_drive_sorter does that for a step.
+ */
+#pragma once
+
+#include "algo/encode.h"
+#include "base/context.h"
+
+struct sorter_options {
+    /* Equal keys go by the bytes of their rows; else by positions, which must all differ. */
+    bool ties_by_row;
+    bool reversed;  /* the whole order, that of ties too */
+    uint64_t limit; /* give only this many rows, and keep little more than that; 0 for all */
+};
+
+struct sorter;
+
+struct sorter *sorter_open(struct context *context, struct sorter_options options,
+                           struct error *err);
+void sorter_close(struct sorter *sorter); /* NULL is fine */
+
+/* Keep a copy of the rows. With no keys, they go by their ties alone. */
+bool sorter_add(struct sorter *sorter, unsigned worker, const struct keyed_rows *rows,
+                struct error *err);
+
+/* With a limit: write the numbers of the keys that may yet be within it, and give how many. */
+size_t sorter_screen(const struct sorter *sorter, unsigned worker, const struct value *keys,
+                     size_t count, uint32_t *picks);
+
+bool sorter_seal(struct sorter *sorter, struct error *err);
+
+/* One worker at a time: take the next part, or set *ended. */
+bool sorter_claim(struct sorter *sorter, unsigned worker, bool *ended, struct error *err);
+
+/*
+ * All workers at once: the next rows of the worker's part, which may be none, with their keys and
+ * without positions. Sets *last with the part's last. They are valid until the worker's next claim.
+ */
+bool sorter_read(struct sorter *sorter, unsigned worker, struct arena *arena,
+                 struct keyed_rows *rows, bool *last, struct error *err);

@@ -1,0 +1,17 @@
+/* Driving rows that a step has kept. Call these from its finish. */
+#pragma once
+
+#include "algo/sorter.h"
+#include "algo/spool.h"
+#include "engine/drive.h"
+
+/* Seal the spool, and drive its batches as they were added. */
+bool step_drive_spool(struct step *step, struct spool *spool, struct error *err);
+
+/* Turns some sorted rows into a batch; or fails, with the worker's error set. */
+typedef bool sorted_decoder(struct step *step, struct worker *worker, const struct keyed_rows *rows,
+                            struct batch *batch);
+
+/* Seal the sorter, and drive its rows. With no decoder, they are rows_encode's of the output. */
+bool step_drive_sorter(struct step *step, struct sorter *sorter, sorted_decoder *decode,
+                       struct error *err);

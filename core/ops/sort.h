@@ -1,0 +1,31 @@
+/* The one sort, behind g, o, O and the verb. Rewrites match its parameters. */
+#pragma once
+
+#include "algo/sort_key.h"
+#include "ops/exprs.h"
+
+struct sort_key {
+    const struct expr *expr; /* of the verb; NULL for one of ni's columns */
+    uint32_t column;         /* where there is no expr */
+    enum collation collation;
+    bool descending;
+};
+
+struct sort_params {
+    /* `g` has no keys, so it goes by ties alone. `o` is column 0 by COLLATE_GENERAL. */
+    const struct sort_key *keys;
+    size_t key_count;
+    const struct expr_scope *scope; /* of the exprs */
+    bool ties_by_row;               /* by the printed row, which brings equal rows together */
+    bool reversed;                  /* the whole order, that of ties too, as in `O` */
+    uint64_t limit;                 /* 0 for all rows */
+};
+
+extern const struct node_type sort_node; /* its params are a struct sort_params */
+
+/* Each row's normalised key, without its ties; NULL, with the error set, on failure. */
+const struct value *sort_keys_of_batch(const struct sort_params *params, struct batch *batch,
+                                       struct error *err);
+
+/* A rewrite for a head that wants only its input's first rows: a sort there keeps no others. */
+bool sort_rewrite_limit(struct binder *binder, uint64_t rows);
