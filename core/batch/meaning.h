@@ -34,6 +34,10 @@ const struct number *batch_numbers(const struct batch *batch, const struct value
 bool error_not_number(struct error *err, const struct batch *batch, size_t row, struct str what,
                       struct value v);
 
+/* Fail with a message such as `price is "twelve", FAULT`, and blame the row. */
+bool error_value(struct error *err, const struct batch *batch, size_t row, struct str what,
+                 struct value v, const char *fault);
+
 /* Blame a row for the error that is set: fill err->row, and add its file and line, if known. */
 bool error_blame_row(struct error *err, const struct batch *batch, size_t row);
 
@@ -49,7 +53,7 @@ enum rank_class { RANK_NUMBER, RANK_TEXT, RANK_NIL };
 struct rank {
     uint64_t key; /* of a number: rises with its nearest double. Else 0 */
     uint8_t class;
-    bool inexact; /* an integer that shares its key with others: value_order breaks the tie */
+    bool inexact; /* so large that others may share its key: value_order breaks the tie */
     bool unclear; /* READING_UNCLEAR. It ranks as text, but a sort is to give error_not_number */
 };
 

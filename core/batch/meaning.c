@@ -1,0 +1,414 @@
+#include "batch/meaning.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+#define EXACT_INTEGERS 0x1p53 /* below this, every integer has a double of its own */
+
+enum {
+    NUMERAL_MAX = 400, /* bytes of a number with groups or a comma; a double has 309 digits */
+    SHOWN_MAX = 60,    /* bytes of a value in a message */
+};
+
+static inline char decimal_mark(struct value v)
+{
+    return v.flags & VALUE_DECIMAL_COMMA && v.kind != VALUE_NUMERAL ? ',' : '.';
+}
+
+static inline bool may_be_number(struct value v)
+{
+    return v.kind >= VALUE_CELL && v.kind <= VALUE_NUMERAL;
+}
+
+/* The number whose eight digits are the bytes of a word, the first in the lowest. */
+static inline int64_t join_digits(uint64_t digits)
+{
+    digits = (digits * (10 << 8 | 1)) >> 8 & 0x00ff00ff00ff00ff;
+    digits = (digits * (100 << 16 | 1)) >> 16 & 0x0000ffff0000ffff;
+    return (int64_t)((digits * (UINT64_C(10000) << 32 | 1)) >> 32);
+}
+
+/* Most numbers are a sign and at most eight bytes, which one word reads with no loop. */
+static inline bool read_short(struct value v, struct number *n)
+{
+    static const double scales[] = { 1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1 };
+
+    if (!may_be_number(v))
+        return false;
+
+    int negative = v.bytes[0] == '-';
+    uint32_t len = v.len - negative;
+
+    if (len - 1 >= 8)
+        return false;
+
+    uint64_t digits = (load_u64(v.bytes + negative) ^ EACH_BYTE('0')) << (64 - 8 * len);
+    uint64_t others = ((digits + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80);
+
+    if (!others) {
+        *n = (struct number){ NUMBER_INT, .integer = (join_digits(digits) ^ -negative) + negative };
+        return true;
+    }
+
+    unsigned at = (unsigned)__builtin_ctzll(others) / 8;
+    uint64_t before = (UINT64_C(1) << 8 * at) - 1;
+
+    if (others & (others - 1) || (uint8_t)(digits >> 8 * at) != (decimal_mark(v) ^ '0') || len == 1)
+        return false;
+    digits = (digits & before) << 8 | (digits & ~before << 8);
+    n->kind = NUMBER_REAL;
+    n->real = (double)((join_digits(digits) ^ -negative) + negative) / scales[at];
+    return true;
+}
+
+static size_t count_digits(struct str text)
+{
+    size_t count = 0;
+
+    while (count < text.len && is_digit(text.bytes[count]))
+        count++;
+    return count;
+}
+
+static size_t sign_length(struct str text)
+{
+    return text.len && (text.bytes[0] == '-' || text.bytes[0] == '+');
+}
+
+/* The group separator that text starts with, or nothing. */
+static struct str separator_at(struct str text, char mark)
+{
+    const struct str separators[] = {
+        mark == '.' ? STR(",") : STR("."), STR(" "), STR("\u00a0"), STR("\u202f"), STR("'"),
+    };
+
+    for (size_t i = 0; i < COUNT_OF(separators); i++)
+        if (str_starts_with(text, separators[i]))
+            return separators[i];
+    return STR("");
+}
+
+static char *move_bytes(char *to, struct str *from, size_t count)
+{
+    memcpy(to, from->bytes, count);
+    *from = str_after(*from, count);
+    return to + count;
+}
+
+/* Spell a number without groups, and with a point. Gives nothing if text is none by that mark. */
+static struct str make_plain(struct str text, char mark, char room[static NUMERAL_MAX + PADDING])
+{
+    if (text.len > NUMERAL_MAX)
+        return STR("");
+
+    char *to = move_bytes(room, &text, sign_length(text));
+    size_t whole = count_digits(text), fraction = 0;
+    struct str separator = separator_at(str_after(text, whole), mark);
+
+    if (separator.len && (!whole || whole > 3 || text.bytes[0] == '0'))
+        return STR("");
+    if (!whole)
+        *to++ = '0';
+    to = move_bytes(to, &text, whole);
+    while (separator.len && str_starts_with(text, separator)) {
+        text = str_after(text, separator.len);
+        if (count_digits(text) != 3)
+            return STR("");
+        to = move_bytes(to, &text, 3);
+    }
+    if (text.len && text.bytes[0] == mark) {
+        text = str_after(text, 1);
+        fraction = count_digits(text);
+        *to++ = '.';
+        to = move_bytes(to, &text, fraction);
+        *to++ = '0';
+    }
+    if (!(whole + fraction) || (text.len && (text.bytes[0] | 0x20) != 'e'))
+        return STR("");
+    return str_between(room, move_bytes(to, &text, text.len));
+}
+
+static struct number read_plain(struct str text)
+{
+    struct number n = number_read(text);
+
+    if (n.kind == NUMBER_REAL && fabs(n.real) >= 0x1p63) {
+        text = str_after(text, sign_length(text));
+        if (count_digits(text) == text.len)
+            n.kind = NUMBER_HUGE;
+    }
+    return n;
+}
+
+static struct number read_by_mark(struct str text, char mark)
+{
+    char room[NUMERAL_MAX + PADDING];
+
+    return read_plain(make_plain(text, mark, room));
+}
+
+static size_t count_byte(struct str text, char byte)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < text.len; i++)
+        count += text.bytes[i] == byte;
+    return count;
+}
+
+/* As 192.168.100.200 or 1.234.567 may well be no number at all, they are not held against one. */
+static bool is_dotted(struct str text)
+{
+    return count_byte(text, '.') > 1 && !count_byte(text, ',');
+}
+
+static inline bool starts_like_number(struct str text)
+{
+    return text.len && (is_digit(text.bytes[0]) || (text.bytes[0] >= '+' && text.bytes[0] <= '.'));
+}
+
+unsigned decimal_evidence(struct str cell)
+{
+    cell = str_trim(cell);
+    if (!starts_like_number(cell) || is_dotted(cell))
+        return 0;
+
+    bool by_point = read_by_mark(cell, '.').kind, by_comma = read_by_mark(cell, ',').kind;
+
+    if (by_point == by_comma)
+        return 0;
+    return by_point ? VALUE_DECIMAL_POINT : VALUE_DECIMAL_COMMA;
+}
+
+static bool spells_nil(struct str text)
+{
+    return !text.len ||
+           (text.len <= 4 && text.bytes[0] == 'N' && str_in_list(text, "NA N/A NULL NaN"));
+}
+
+/* Text with groups or a comma, or that is no number after all. */
+static enum reading read_local(struct value v, struct str text, struct number *n)
+{
+    bool settled = v.flags & (VALUE_DECIMAL_POINT | VALUE_DECIMAL_COMMA);
+    char mark = decimal_mark(v);
+    struct number ours = read_by_mark(text, mark);
+
+    if (ours.kind && (settled || !count_byte(text, ','))) {
+        *n = ours;
+        return READING_NUMBER;
+    }
+
+    struct number theirs = read_by_mark(text, mark == '.' ? ',' : '.');
+
+    if (!theirs.kind || is_dotted(text)) {
+        *n = ours;
+        return ours.kind ? READING_NUMBER : READING_TEXT;
+    }
+    /* A string belongs to no column with a mark, so it may show its own. */
+    if (!settled && !ours.kind && v.kind == VALUE_STRING) {
+        *n = theirs;
+        return READING_NUMBER;
+    }
+    return READING_UNCLEAR;
+}
+
+static enum reading read_long(struct value v, struct number *n)
+{
+    *n = (struct number){ NUMBER_NONE };
+    if (v.kind == VALUE_INT) {
+        *n = (struct number){ NUMBER_INT, .integer = v.integer };
+        return READING_NUMBER;
+    }
+    if (v.kind == VALUE_REAL) {
+        if (isnan(v.real))
+            return READING_NIL;
+        *n = (struct number){ NUMBER_REAL, .real = v.real };
+        return READING_NUMBER;
+    }
+    if (!may_be_number(v))
+        return v.kind <= VALUE_NIL ? READING_NIL : READING_TEXT;
+
+    struct str text = str_trim(value_str(v));
+
+    if (!starts_like_number(text))
+        return spells_nil(text) ? READING_NIL : READING_TEXT;
+
+    struct number plain = read_plain(text);
+
+    if (!plain.kind || (plain.kind == NUMBER_REAL && decimal_mark(v) == ','))
+        return read_local(v, text, n);
+    *n = plain;
+    return READING_NUMBER;
+}
+
+static inline enum reading read_value(struct value v, struct number *n)
+{
+    return LIKELY(read_short(v, n)) ? READING_NUMBER : read_long(v, n);
+}
+
+enum reading value_number(struct value v, struct number *n)
+{
+    return read_value(v, n);
+}
+
+size_t values_read_numbers(const struct value *values, size_t count, struct number *out)
+{
+    for (size_t i = 0; i < count; i++)
+        if (UNLIKELY(read_value(values[i], &out[i]) > READING_NIL))
+            return i;
+    return count;
+}
+
+const struct number *batch_numbers(const struct batch *batch, const struct value *values,
+                                   struct str what, struct error *err)
+{
+    struct number *numbers = ARENA_ARRAY(batch->arena, struct number, batch->count);
+
+    if (!numbers) {
+        error_memory(err);
+        return NULL;
+    }
+
+    size_t read = values_read_numbers(values, batch->count, numbers);
+
+    if (read == batch->count)
+        return numbers;
+    error_not_number(err, batch, read, what, values[read]);
+    return NULL;
+}
+
+bool error_blame_row(struct error *err, const struct batch *batch, size_t row)
+{
+    const char *path = batch->origin.path;
+    uint64_t line = batch_line(batch, row);
+    size_t len = strlen(err->message);
+    char *end = err->message + len;
+    size_t room = sizeof err->message - len;
+
+    if (path && line)
+        snprintf(end, room, ", in %s, line %" PRIu64, path, line);
+    else if (path)
+        snprintf(end, room, ", in %s", path);
+    else if (line)
+        snprintf(end, room, ", in line %" PRIu64, line);
+    err->row = row + 1;
+    return false;
+}
+
+bool error_value(struct error *err, const struct batch *batch, size_t row, struct str what,
+                 struct value v, const char *fault)
+{
+    struct number_text room;
+    struct str text = value_text(v, &room);
+    const char *quote = v.kind == VALUE_CELL || v.kind == VALUE_STRING ? "\"" : "";
+    size_t shown = min_size(text.len, SHOWN_MAX);
+
+    while (shown && shown < text.len && (text.bytes[shown] & 0xc0) == 0x80)
+        shown--;
+    error_set(err, ERROR_FAILED, NO_SPAN, 0, "%.*s is %s%.*s%s%s, %s", STR_ARG(what), quote,
+              (int)shown, text.bytes, shown < text.len ? "…" : "", quote, fault);
+    return error_blame_row(err, batch, row);
+}
+
+bool error_not_number(struct error *err, const struct batch *batch, size_t row, struct str what,
+                      struct value v)
+{
+    struct number n;
+
+    if (value_number(v, &n) == READING_UNCLEAR) {
+        error_value(err, batch, row, what, v,
+                    !decimal_evidence(value_str(v)) ? "whose comma may mark decimals or thousands"
+                    : decimal_mark(v) == ','        ? "but its decimal mark is the comma"
+                                                    : "but its decimal mark is the point");
+        return error_hint(err, "give open or from the right mark: --decimal , or --decimal .");
+    }
+    error_value(err, batch, row, what, v, "which is not a number");
+    if (may_be_number(v) && read_by_mark(value_str(v), ',').kind)
+        return error_hint(err, "if its points group thousands, open it with --decimal ,");
+    return error_hint(err, "num(x) gives nil for such values");
+}
+
+/* The digits of a whole number, without its sign or leading zeros. */
+static struct str whole_digits(struct value v, struct number n,
+                               char room[static NUMERAL_MAX + PADDING])
+{
+    struct str text = { room, 0 };
+
+    if (n.kind == NUMBER_INT)
+        text = str_between(room, print_int(room, n.integer));
+    else if (n.kind == NUMBER_REAL)
+        text.len = (size_t)snprintf(room, NUMERAL_MAX, "%.0f", n.real);
+    else if (v.len > NUMERAL_MAX)
+        text = str_trim(value_str(v));
+    else
+        text = make_plain(str_trim(value_str(v)), decimal_mark(v), room);
+    text = str_after(text, sign_length(text));
+    while (text.len && text.bytes[0] == '0')
+        text = str_after(text, 1);
+    return text;
+}
+
+int numbers_compare(struct value a, struct number x, struct value b, struct number y)
+{
+    if (x.kind == NUMBER_INT && y.kind == NUMBER_INT)
+        return (x.integer > y.integer) - (x.integer < y.integer);
+
+    double p = number_real(x), q = number_real(y);
+
+    if (p != q || fabs(p) < EXACT_INTEGERS || (x.kind == NUMBER_REAL && y.kind == NUMBER_REAL))
+        return (p > q) - (p < q);
+
+    /* They are whole, of one sign, and so near that only their digits tell them apart. */
+    char rooms[2][NUMERAL_MAX + PADDING];
+    struct str s = whole_digits(a, x, rooms[0]), t = whole_digits(b, y, rooms[1]);
+    int order = s.len != t.len ? (s.len > t.len) - (s.len < t.len) : str_compare(s, t);
+
+    if (isinf(p) && x.kind != y.kind)
+        order = x.kind == NUMBER_REAL ? 1 : -1;
+    return (p < 0 ? -1 : 1) * ((order > 0) - (order < 0));
+}
+
+static inline struct rank rank_of(struct value v, struct number *n)
+{
+    enum reading reading = read_value(v, n);
+
+    if (reading != READING_NUMBER)
+        return (struct rank){ .class = value_is_nil(v) || !value_has_text(v) ? RANK_NIL : RANK_TEXT,
+                              .unclear = reading == READING_UNCLEAR };
+
+    double real = number_real(*n) + 0.0; /* which turns -0 into 0 */
+    uint64_t bits = load_u64(&real);
+
+    return (struct rank){ .key = bits >> 63 ? ~bits : bits | UINT64_C(1) << 63,
+                          .class = RANK_NUMBER,
+                          .inexact = fabs(real) >= EXACT_INTEGERS };
+}
+
+struct rank value_rank(struct value v)
+{
+    struct number n;
+
+    return rank_of(v, &n);
+}
+
+void values_rank(const struct value *values, size_t count, struct rank *out)
+{
+    struct number n;
+
+    for (size_t i = 0; i < count; i++)
+        out[i] = rank_of(values[i], &n);
+}
+
+int value_order(struct value a, struct value b)
+{
+    struct number x, y;
+    int first = rank_of(a, &x).class, second = rank_of(b, &y).class;
+
+    if (first != second || first == RANK_NIL)
+        return first - second;
+    if (first == RANK_TEXT)
+        return str_compare(value_str(a), value_str(b));
+    return numbers_compare(a, x, b, y);
+}
