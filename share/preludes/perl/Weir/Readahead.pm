@@ -1,0 +1,116 @@
+package Weir::Readahead;
+
+# Reading past the current row. The line that ends a group is left as the current one, and is
+# also the next that the code is run on. Past the end of the input, $_ is undefined.
+
+use strict;
+
+use Weir::Rows;
+
+our ( @F, @waiting );
+*F       = \@Weir::Rows::F;
+*waiting = \@Weir::Rows::waiting;
+
+sub start {
+    die "a filter on a table or on records cannot read ahead\n" if $Weir::Rows::verdicts;
+    return;
+}
+
+sub advance {
+    $_ = @waiting || Weir::Rows::fill() ? shift @waiting : undef;
+    @F = split /\t/;
+    return defined;
+}
+
+# Without a count, the next line; with one, that many lines from the current one on.
+sub rl(;$) {
+    my ($count) = @_;
+    my @lines = ($_);
+    start();
+    while ( @lines < ( $count // 2 ) ) {
+        advance();
+        push @lines, $_;
+    }
+    return defined $count && wantarray ? @lines : $lines[-1];
+}
+
+sub pl($) {
+    my ($count) = @_;
+    start();
+    1 while @waiting < $count && Weir::Rows::fill();
+    return @waiting[ 0 .. $count - 1 ];
+}
+
+sub rw(&) {
+    my ($holds) = @_;
+    my @lines = ($_);
+    start();
+    push @lines, $_ while advance() && $holds->();
+    unshift @waiting, $_ if defined;
+    return @lines;
+}
+
+sub ru(&) {
+    my ($stops) = @_;
+    return rw { !$stops->() };
+}
+
+sub re(&) {
+    my ($key) = @_;
+    my $first = $key->();
+    return rw { $key->() eq $first };
+}
+
+sub r1() {
+    start();
+    1 while Weir::Rows::fill();
+    my @lines = ( $_, splice @waiting );
+    advance();
+    return @lines;
+}
+
+# reA, reB, …: the lines that share the first fields. Most are told by their prefix, unsplit.
+sub make_read_group {
+    my $last = Weir::Rows::column(@_);
+    return sub() {
+        my @lines  = ($_);
+        my $prefix = join "\t", @F[ 0 .. $last ], q{};
+        start();
+        while ( @waiting || Weir::Rows::fill() ) {
+            last if rindex( $waiting[0], $prefix, 0 ) && rindex $waiting[0] . "\t" x ( $last + 1 ), $prefix, 0;
+            push @lines, shift @waiting;
+        }
+        unshift @waiting, $_ if advance();
+        return @lines;
+    };
+}
+
+sub sr(&@) {
+    my ( $step, @state ) = @_;
+    start();
+    @state = $step->(@state) if defined;
+    while ( @waiting || Weir::Rows::fill() ) {
+        @F     = split /\t/, $_ = shift @waiting;
+        @state = $step->(@state);
+    }
+    advance();
+    return wantarray ? @state : $state[-1];
+}
+
+sub se(&$@) {
+    my ( $step, $key, @state ) = @_;
+    my $first = $key->();
+    start();
+    do { @state = $step->(@state) } while advance() && $key->() eq $first;
+    unshift @waiting, $_ if defined;
+    return wantarray ? @state : $state[-1];
+}
+
+# sea, seb, …: se, while the first fields stay the same.
+sub make_reduce_group {
+    my $last = Weir::Rows::column(@_);
+    my $key  = sub { join "\t", @F[ 0 .. $last ] };
+    return sub(&@) { &se( shift, $key, @_ ) };
+}
+
+1;
