@@ -1,0 +1,139 @@
+#include "algo/key.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a short key is read as its own text");
+
+/* What stands before a column's text in a key of several. Lower bytes are lengths. */
+enum { PART_NIL = 254, PART_LONG = 255 };
+
+static struct key long_key(struct str text)
+{
+    uint32_t hash = (uint32_t)XXH3_64bits(text.bytes, text.len);
+
+    return (struct key){ .bytes = text.bytes,
+                         .tail = 1ULL << 63 | (uint64_t)text.len << 32 | hash };
+}
+
+static inline struct key make_key(struct str text, bool nil)
+{
+    static const uint64_t window[4] = { UINT64_MAX, UINT64_MAX, 0, 0 };
+
+    if (text.len > KEY_SHORT_MAX)
+        return long_key(text);
+
+    const char *mask = (const char *)window + 16 - text.len;
+    uint64_t last = text.len | (uint64_t)nil << 6;
+
+    return (struct key){ .head = load_u64(text.bytes) & load_u64(mask),
+                         .tail = (load_u64(text.bytes + 8) & load_u64(mask + 8)) | last << 56 };
+}
+
+struct key key_of_text(struct str text)
+{
+    return make_key(text, false);
+}
+
+static void keys_of_column(const struct value *values, size_t count, struct key *keys)
+{
+    for (size_t i = 0; i < count; i++)
+        keys[i] = make_key(value_str(values[i]), value_is_nil(values[i]));
+}
+
+static inline char *put_part(char *to, struct value value)
+{
+    if (LIKELY(value.len < PART_NIL)) {
+        *to++ = (char)(value_is_nil(value) ? PART_NIL : value.len);
+    } else {
+        *to++ = (char)PART_LONG;
+        to = mempcpy(to, &value.len, sizeof value.len);
+    }
+    return copy_padded(to, value.bytes, value.len);
+}
+
+static bool keys_of_columns(struct arena *arena, const struct value *const *columns, size_t width,
+                            size_t count, struct key *keys)
+{
+    size_t room = count * width * (1 + sizeof(uint32_t));
+
+    for (size_t c = 0; c < width; c++)
+        for (size_t i = 0; i < count; i++)
+            room += columns[c][i].len;
+
+    char *to = arena_alloc(arena, room);
+
+    if (!to)
+        return false;
+    /* Two passes, since a load that spans several recent stores must wait for them all. */
+    for (size_t i = 0; i < count; i++) {
+        keys[i].bytes = to;
+        for (size_t c = 0; c < width; c++)
+            to = put_part(to, columns[c][i]);
+        keys[i].tail = (uint64_t)(to - keys[i].bytes);
+        if (keys[i].tail > INT32_MAX)
+            return false;
+    }
+    for (size_t i = 0; i < count; i++)
+        keys[i] = make_key((struct str){ keys[i].bytes, keys[i].tail }, false);
+    return true;
+}
+
+const struct key *keys_of(struct arena *arena, const struct value *const *columns, size_t width,
+                          size_t count)
+{
+    const struct value **texts = ARENA_ARRAY(arena, const struct value *, width);
+    struct key *keys = ARENA_ARRAY(arena, struct key, count);
+
+    if (!texts || !keys)
+        return NULL;
+    for (size_t c = 0; c < width; c++) {
+        texts[c] = values_as_text(arena, columns[c], count);
+        if (!texts[c])
+            return NULL;
+    }
+    if (width != 1)
+        return keys_of_columns(arena, texts, width, count, keys) ? keys : NULL;
+    keys_of_column(texts[0], count, keys);
+    return keys;
+}
+
+void key_split(const struct key *key, size_t width, struct value *out)
+{
+    struct str text = key_text(key);
+    const char *from = text.bytes;
+
+    if (width == 1) {
+        *out = key_is_nil(*key) ? value_nil() : value_of_text(VALUE_STRING, text);
+        return;
+    }
+    for (size_t c = 0; c < width; c++) {
+        uint32_t len = (unsigned char)*from++;
+
+        if (len == PART_NIL) {
+            out[c] = value_nil();
+            continue;
+        }
+        if (len == PART_LONG) {
+            memcpy(&len, from, sizeof len);
+            from += sizeof len;
+        }
+        out[c] = value_of_text(VALUE_STRING, (struct str){ from, len });
+        from += len;
+    }
+}
+
+bool key_keep(struct key *key, struct arena *arena)
+{
+    if (!key_is_long(*key))
+        return true;
+
+    struct str text = key_text(key);
+    char *copy = arena_alloc(arena, text.len);
+
+    if (!copy)
+        return false;
+    copy_padded(copy, text.bytes, text.len);
+    key->bytes = copy;
+    return true;
+}

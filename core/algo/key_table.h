@@ -1,0 +1,38 @@
+/*
+ * Keys to dense ids, a batch at a time. Ids count from 0 in the order in which keys were first
+ * added, so whatever belongs to a key can live in a plain array. A zeroed table is empty. Any
+ * number of threads may find at once, while none adds.
+ */
+#pragma once
+
+#include "algo/key.h"
+#include "algo/slab.h"
+
+#define KEY_ABSENT UINT32_MAX
+
+struct key_table {
+    size_t count;
+    uint32_t mask;     /* the number of slots, less one */
+    struct slab slots; /* of uint32_t: a hash's bits above the mask, and 1 + an id within it */
+    struct slab keys;  /* of struct key, by id */
+    struct arena text; /* of long keys */
+    bool borrows;      /* set this where long keys outlast the table, and they are not copied */
+};
+
+/* Give each key its id. A row is the first of its key where its id is the next unseen. */
+bool key_table_add(struct key_table *table, const struct key *keys, size_t count, uint32_t *ids);
+
+/* Give each key its id, or KEY_ABSENT. */
+void key_table_find(const struct key_table *table, const struct key *keys, size_t count,
+                    uint32_t *ids);
+
+/* By id. They move when keys are added. */
+static inline const struct key *key_table_keys(const struct key_table *table)
+{
+    return table->keys.items;
+}
+
+/* What the table would hold with `more` short keys added. Its owner answers to the budget. */
+size_t key_table_bytes(const struct key_table *table, size_t more);
+
+void key_table_release(struct key_table *table); /* leaves it empty, and fit for use */
