@@ -3,7 +3,7 @@
 
 #include "base/str.h"
 
-enum { NUMBER_TEXT_MAX = 32 }; /* room that a printer needs */
+enum { NUMBER_TEXT_MAX = 40 }; /* room that a printer needs */
 
 enum number_kind {
     NUMBER_NONE,

@@ -1,0 +1,244 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+bool fd_write(int fd, struct str bytes)
+{
+    while (bytes.len) {
+        ssize_t written = write(fd, bytes.bytes, bytes.len);
+
+        if (written >= 0)
+            bytes = str_after(bytes, (size_t)written);
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){ fd, POLLOUT }, 1, -1);
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+bool fd_write_at(int fd, struct str bytes, uint64_t offset)
+{
+    for (size_t done = 0; done < bytes.len;) {
+        ssize_t written = pwrite(fd, bytes.bytes + done, bytes.len - done, (off_t)(offset + done));
+
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+ssize_t fd_read_at(int fd, void *into, size_t len, uint64_t offset)
+{
+    size_t done = 0;
+
+    while (done < len) {
+        ssize_t got = pread(fd, (char *)into + done, len - done, (off_t)(offset + done));
+
+        if (!got)
+            break;
+        if (got > 0)
+            done += (size_t)got;
+        else if (errno != EINTR)
+            return -1;
+    }
+    return (ssize_t)done;
+}
+
+bool file_read(const char *path, struct buf *into)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t got = -1;
+
+    while (fd >= 0) {
+        char *room = buf_reserve(into, 4096);
+
+        errno = ENOMEM;
+        got = room ? read(fd, room, into->capacity - into->len - 1) : -1;
+        if (got > 0)
+            into->len += (size_t)got;
+        else if (!got || errno != EINTR)
+            fd_close(&fd);
+    }
+    return !got;
+}
+
+bool make_parents(const char *path, mode_t mode)
+{
+    char folder[PATH_MAX];
+
+    if (snprintf(folder, sizeof folder, "%s", path) >= PATH_MAX) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    for (char *slash = folder; *slash && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (mkdir(folder, mode) && errno != EEXIST)
+            return false;
+        *slash = '/';
+    }
+    return true;
+}
+
+void fd_close(int *fd)
+{
+    int cause = errno;
+
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = cause;
+}
+
+const char *scratch_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+
+    return folder && *folder ? folder : "/tmp";
+}
+
+int scratch_open(struct error *err)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "%s/weir-XXXXXX", scratch_folder());
+
+    int fd = open(scratch_folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+
+    if (fd < 0 && errno == EOPNOTSUPP && (fd = mkostemp(path, O_CLOEXEC)) >= 0)
+        unlink(path);
+    if (fd < 0) {
+        (void)error_errno(err, "cannot make a scratch file in %s", scratch_folder());
+        error_set_hint(err, "set TMPDIR to a folder that has room");
+    }
+    return fd;
+}
+
+/* The folder of path, with its last slash, and then name. */
+static char *beside(const char *path, const char *name)
+{
+    const char *slash = strrchr(path, '/');
+    char *sibling;
+
+    if (asprintf(&sibling, "%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, name) < 0)
+        return NULL;
+    return sibling;
+}
+
+static bool name_aside(struct draft *draft)
+{
+    unsigned long long random;
+    char name[32];
+
+    if (getrandom(&random, sizeof random, 0) != sizeof random)
+        return false;
+    snprintf(name, sizeof name, ".weir-%016llx", random);
+    draft->aside = beside(draft->path, name);
+    return draft->aside;
+}
+
+static bool open_aside(struct draft *draft, mode_t mode)
+{
+    char *folder = beside(draft->path, ".");
+
+    if (!folder)
+        return false;
+    draft->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+    free(folder);
+    if (draft->fd < 0 && errno == EOPNOTSUPP && name_aside(draft))
+        draft->fd = open(draft->aside, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+    return draft->fd >= 0;
+}
+
+bool draft_open(struct draft *draft, const char *path, mode_t mode, struct error *err)
+{
+    struct stat old;
+    bool exists = !stat(path, &old), ok;
+
+    *draft = (struct draft){ .fd = -1, .direct = exists && !S_ISREG(old.st_mode) };
+    draft->path = exists && !draft->direct ? realpath(path, NULL) : strdup(path);
+    if (!draft->path)
+        ok = false;
+    else if (draft->direct)
+        ok = (draft->fd = open(path, O_WRONLY | O_CLOEXEC)) >= 0;
+    else if (exists) /* a rename would replace even a file that is read-only */
+        ok = !access(path, W_OK) && open_aside(draft, mode) &&
+             !fchmod(draft->fd, old.st_mode & 0777);
+    else
+        ok = make_parents(path, mode & 0077 ? 0777 : 0700) && open_aside(draft, mode);
+    return ok || error_errno(err, "cannot write %s", path);
+}
+
+bool draft_write(struct draft *draft, struct str bytes, struct error *err)
+{
+    return fd_write(draft->fd, bytes) || error_errno(err, "cannot write %s", draft->path);
+}
+
+static bool link_as(const struct draft *draft, const char *path)
+{
+    char handle[32];
+
+    snprintf(handle, sizeof handle, "/proc/self/fd/%d", draft->fd);
+    return !linkat(AT_FDCWD, handle, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
+}
+
+static bool take_place(struct draft *draft)
+{
+    if (!draft->aside) {
+        if (link_as(draft, draft->path))
+            return true;
+        if (errno != EEXIST || !name_aside(draft) || !link_as(draft, draft->aside))
+            return false;
+    }
+    if (rename(draft->aside, draft->path))
+        return false;
+    free(draft->aside);
+    draft->aside = NULL;
+    return true;
+}
+
+static bool sync_folder(const char *path)
+{
+    char *folder = beside(path, ".");
+    int fd = folder ? open(folder, O_RDONLY | O_CLOEXEC) : -1;
+    bool ok = fd >= 0 && !fsync(fd);
+
+    fd_close(&fd);
+    free(folder);
+    return ok;
+}
+
+bool draft_commit(struct draft *draft, bool sync, struct error *err)
+{
+    if (draft->direct)
+        return true;
+    if ((sync && fdatasync(draft->fd)) || !take_place(draft) || (sync && !sync_folder(draft->path)))
+        return error_errno(err, "cannot write %s", draft->path);
+    return true;
+}
+
+void draft_release(struct draft *draft)
+{
+    if (draft->path)
+        fd_close(&draft->fd);
+    if (draft->aside)
+        unlink(draft->aside);
+    free(draft->aside);
+    free(draft->path);
+    *draft = (struct draft){ 0 };
+}
+
+void context_wrote(struct context *context, const char *path)
+{
+    if (context->listener.wrote_file)
+        context->listener.wrote_file(context->listener.self, path);
+}

@@ -1,0 +1,115 @@
+/* Printing numbers. */
+#include "base/number.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { SIGNIFICANT = 15 };
+
+#define EIGHT_ZEROS 0x3030303030303030ULL
+
+/* The digits of n < 10^8, one to a byte and the first lowest, split in halves three times over. */
+static uint64_t eight_digits(uint64_t n)
+{
+    uint64_t fours = n / 10000 | n % 10000 << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
+    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
+
+    return tens | (twos - tens * 10) << 8;
+}
+
+static char *print_eight(char *to, uint64_t n)
+{
+    uint64_t text = eight_digits(n) | EIGHT_ZEROS;
+
+    memcpy(to, &text, 8);
+    return to + 8;
+}
+
+static char *print_up_to_eight(char *to, uint64_t n)
+{
+    uint64_t digits = eight_digits(n);
+    unsigned zeros = (unsigned)__builtin_ctzll(digits | 1ULL << 56) / 8;
+    uint64_t text = (digits | EIGHT_ZEROS) >> 8 * zeros;
+
+    memcpy(to, &text, 8);
+    return to + 8 - zeros;
+}
+
+char *print_unsigned(char *to, uint64_t n)
+{
+    const uint64_t e8 = 100000000;
+
+    if (n < e8)
+        return print_up_to_eight(to, n);
+    if (n < e8 * e8)
+        return print_eight(print_up_to_eight(to, n / e8), n % e8);
+    return print_eight(print_eight(print_up_to_eight(to, n / e8 / e8), n / e8 % e8), n % e8);
+}
+
+char *print_int(char *to, int64_t n)
+{
+    *to = '-';
+    return print_unsigned(to + (n < 0), n < 0 ? -(uint64_t)n : (uint64_t)n);
+}
+
+static uint64_t power_of_ten(unsigned exponent)
+{
+    static const uint64_t powers[] = { 1,      10,      100,      1000,      10000,
+                                       100000, 1000000, 10000000, 100000000, 1000000000 };
+
+    return powers[exponent / 2] * powers[exponent - exponent / 2];
+}
+
+/* mantissa * 10^places / 2^shift, exactly, with a tie rounded to even. */
+static uint64_t scale(uint64_t mantissa, unsigned places, unsigned shift)
+{
+    unsigned __int128 product = (unsigned __int128)mantissa * power_of_ten(places);
+    unsigned __int128 half = (unsigned __int128)1 << (shift - 1);
+
+    return (uint64_t)((product + half - 1 + (uint64_t)(product >> shift & 1)) >> shift);
+}
+
+/* For 1e-4 <= n < 1e14, which %g prints with no exponent. */
+static char *print_fixed(char *to, double n)
+{
+    uint64_t bits = load_u64(&n);
+    uint64_t mantissa = (bits & ((1ULL << 52) - 1)) | 1ULL << 52;
+    int exponent = (int)(bits >> 52) - 1023;
+    int whole_digits = (exponent * 1233 >> 12) + 1; /* by log10(2); perhaps one too few */
+    unsigned places = (unsigned)(SIGNIFICANT - (whole_digits < -3 ? -3 : whole_digits));
+    uint64_t digits = scale(mantissa, places, (unsigned)(52 - exponent));
+
+    while (digits >= power_of_ten(SIGNIFICANT))
+        digits = scale(mantissa, --places, (unsigned)(52 - exponent));
+
+    uint64_t one = power_of_ten(places), fraction = digits % one;
+
+    to = print_unsigned(to, digits / one);
+    if (!fraction)
+        return to;
+
+    /* A leading 1 keeps the fraction's zeros, and the point takes its place. */
+    char *end = print_unsigned(to, one + fraction);
+
+    *to = '.';
+    while (end[-1] == '0')
+        end--;
+    return end;
+}
+
+char *print_real(char *to, double n)
+{
+    double size = fabs(n);
+
+    if (LIKELY(size >= 1e-4 && size < 1e14)) {
+        *to = '-';
+        return print_fixed(to + (n < 0), size);
+    }
+    if (n == 0)
+        return print_unsigned(to, 0);
+    if (isfinite(n))
+        return to + snprintf(to, NUMBER_TEXT_MAX, "%.15g", n);
+    return stpcpy(to, isnan(n) ? "NaN" : n < 0 ? "-Inf" : "Inf");
+}

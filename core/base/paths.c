@@ -1,0 +1,144 @@
+#include "base/paths.h"
+
+#include "base/codec.h"
+#include "base/suggest.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+bool paths_add(struct paths *paths, struct arena *arena, struct str path, struct error *err)
+{
+    const char **items = arena_grow(arena, paths->items, paths->count, sizeof *items);
+    const char *copy = path.bytes ? arena_str(arena, path).bytes : NULL;
+
+    if (!items || !copy)
+        return error_memory(err);
+    paths->items = items;
+    items[paths->count++] = copy;
+    return true;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Sort what a pattern has just added, and say what that was. */
+static void settle(struct paths *paths, size_t first, struct context *context, const char *pattern)
+{
+    size_t count = paths->count - first;
+    const char **added = count ? paths->items + first : NULL;
+
+    if (count)
+        qsort(added, count, sizeof *added, compare_paths);
+    if (context && context->listener.expanded)
+        context->listener.expanded(context->listener.self, pattern, added, count);
+}
+
+static bool add_matches(struct paths *paths, struct arena *arena, const char *pattern,
+                        struct error *err)
+{
+    glob_t found;
+    int failure = glob(pattern, GLOB_NOSORT | GLOB_TILDE, NULL, &found);
+    bool ok = !failure ||
+              (failure == GLOB_NOSPACE ? error_memory(err) : path_missing(pattern, NO_SPAN, err));
+
+    for (size_t i = 0; ok && i < found.gl_pathc; i++)
+        ok = paths_add(paths, arena, str_of(found.gl_pathv[i]), err);
+    globfree(&found);
+    return ok;
+}
+
+bool paths_expand(struct paths *paths, struct arena *arena, struct context *context,
+                  const char *pattern, struct error *err)
+{
+    size_t first = paths->count;
+    bool ok = access(pattern, F_OK) ? add_matches(paths, arena, pattern, err)
+                                    : paths_add(paths, arena, str_of(pattern), err);
+
+    if (ok)
+        settle(paths, first, context, pattern);
+    return ok;
+}
+
+bool paths_list(struct paths *paths, struct arena *arena, struct context *context,
+                const char *folder, struct error *err)
+{
+    DIR *entries = opendir(folder);
+    const char *slash = str_ends_with(str_of(folder), STR("/")) ? "" : "/";
+    size_t first = paths->count;
+    bool ok = true;
+
+    if (!entries)
+        return error_errno(err, "cannot list %s", folder);
+    while (ok) {
+        errno = 0;
+
+        const struct dirent *entry = readdir(entries);
+
+        if (!entry) {
+            ok = !errno || error_errno(err, "cannot list %s", folder);
+            break;
+        }
+        if (!str_in_list(str_of(entry->d_name), ". .."))
+            ok = paths_add(paths, arena,
+                           arena_printf(arena, "%s%s%s", folder, slash, entry->d_name), err);
+    }
+    closedir(entries);
+    if (ok)
+        settle(paths, first, context, folder);
+    return ok;
+}
+
+const char *path_expand_home(struct arena *arena, const char *path)
+{
+    const char *home = getenv("HOME");
+
+    if (!home || strncmp(path, "~/", 2))
+        return path;
+    return arena_printf(arena, "%s%s", home, path + 1).bytes;
+}
+
+bool path_matches(const char *pattern)
+{
+    glob_t found;
+
+    if (!access(pattern, F_OK))
+        return true;
+
+    bool any = !glob(pattern, GLOB_NOSORT | GLOB_TILDE, NULL, &found);
+
+    globfree(&found);
+    return any;
+}
+
+struct str path_extension(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    struct str name = str_of(slash ? slash + 1 : path);
+
+    if (codec_for_path(name.bytes))
+        name = str_between(name.bytes, strrchr(name.bytes, '.'));
+
+    const char *dot = memrchr(name.bytes, '.', name.len);
+
+    return dot ? str_between(dot + 1, name.bytes + name.len) : STR("");
+}
+
+bool path_missing(const char *path, struct span at, struct error *err)
+{
+    struct suggestion nearest = suggestion_for(str_of(path));
+
+    if (strpbrk(path, "*?["))
+        return error_spell(err, at, "no file matches %s", path);
+    if (access(path, F_OK) && errno != ENOENT) {
+        error_set(err, ERROR_SPELL, at, errno, "cannot read %s", path);
+        return false;
+    }
+    suggestion_consider_files(&nearest);
+    (void)error_spell(err, at, "no such file: %s", path);
+    return suggestion_offer(&nearest, err);
+}

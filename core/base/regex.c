@@ -1,0 +1,224 @@
+#include "base/regex.h"
+
+#include "base/limits.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+#include <stdlib.h>
+
+enum { REQUIRED_MAX = 64, STACK_FIRST = 32 << 10, STACK_MOST = 64 << 20 };
+
+struct regex {
+    pcre2_code *code;
+    bool native, literal;
+    uint32_t groups;
+    size_t required_len;
+    char required[REQUIRED_MAX];
+};
+
+struct regex_matcher {
+    pcre2_match_data *data;
+    pcre2_match_context *limits;
+    pcre2_jit_stack *stack;
+    const char *subject;
+    uint32_t capacity;
+};
+
+/* Past a [class]; NULL if it holds anything that could hide its end. */
+static const char *skip_class(const char *at, const char *end)
+{
+    at += 1 + (at + 1 < end && at[1] == '^');
+    for (const char *first = at; at < end; at++) {
+        if (*at == '[')
+            return NULL;
+        if (*at == ']' && at > first)
+            return at + 1;
+        at += *at == '\\';
+    }
+    return NULL;
+}
+
+/* Past one character, escape, class or group; NULL where it is not one of the plain kinds. */
+static const char *skip_atom(const char *at, const char *end)
+{
+    if (*at == '[')
+        return skip_class(at, end);
+    if (*at == '\\') {
+        bool known = at + 1 < end && (!is_word_byte(at[1]) || strchr("bBdDsSwWtnr", at[1]));
+
+        return known ? at + 2 : NULL;
+    }
+    if (*at != '(')
+        return at + 1;
+    if (end - at < 3 || at[1] == '*' || (at[1] == '?' && !strchr(":=!<>", at[2])))
+        return NULL;
+    for (at++; at && at < end && *at != ')';)
+        at = skip_atom(at, end);
+    return at && at < end ? at + 1 : NULL;
+}
+
+/* The byte that an atom stands for, or -1. Bytes past ASCII may be part of a character. */
+static int atom_byte(struct str atom, enum regex_text text)
+{
+    unsigned char last = (unsigned char)atom.bytes[atom.len - 1];
+
+    if (atom.len == 1)
+        return strchr(".^$*+?{}", last) || (text == REGEX_UTF8 && last > 0x7f) ? -1 : last;
+    if (atom.bytes[0] != '\\')
+        return -1;
+    return last == 't' ? '\t' : is_word_byte((char)last) ? -1 : last;
+}
+
+/* Find the longest run of plain characters at the top level, outside any choice or repetition. */
+static void find_required(struct regex *regex, struct str pattern, enum regex_text text)
+{
+    const char *at = pattern.bytes, *end = at + pattern.len;
+    char run[REQUIRED_MAX];
+    size_t len = 0;
+
+    regex->literal = pattern.len > 0;
+    while (at < end) {
+        const char *next = *at == '{' ? memchr(at, '}', (size_t)(end - at)) : skip_atom(at, end);
+
+        if (!next || *at == '|' ||
+            (*at == '{' && strspn(at, "{,0123456789") < (size_t)(next - at))) {
+            regex->literal = false;
+            regex->required_len = 0;
+            return;
+        }
+
+        int byte = *at == '{' ? -1 : atom_byte(str_between(at, next), text);
+        bool optional = next < end && strchr("*?{", *next);
+
+        if (byte < 0 || byte == '\n' || optional || len == REQUIRED_MAX) {
+            regex->literal = false;
+            len = 0;
+        } else {
+            run[len++] = (char)byte;
+        }
+        if (len > regex->required_len)
+            memcpy(regex->required, run, regex->required_len = len);
+        at = next;
+    }
+}
+
+struct regex *regex_compile(struct str pattern, enum regex_text text, struct span at,
+                            struct error *err)
+{
+    uint32_t options = text == REGEX_UTF8 ? PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF : 0;
+    struct regex *regex = calloc(1, sizeof *regex);
+    PCRE2_UCHAR reason[256];
+    PCRE2_SIZE offset;
+    int failure = PCRE2_ERROR_HEAP_FAILED;
+
+    if (regex)
+        regex->code =
+            pcre2_compile((PCRE2_SPTR)pattern.bytes, pattern.len, options, &failure, &offset, NULL);
+    if (!regex || !regex->code) {
+        free(regex);
+        pcre2_get_error_message(failure, reason, sizeof reason);
+        (void)(failure == PCRE2_ERROR_HEAP_FAILED
+                   ? error_memory(err)
+                   : error_spell(err, at, "bad regular expression: %s", (const char *)reason));
+        return NULL;
+    }
+    regex->native = !pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
+    pcre2_pattern_info(regex->code, PCRE2_INFO_CAPTURECOUNT, &regex->groups);
+    find_required(regex, pattern, text);
+    return regex;
+}
+
+void regex_free(struct regex *regex)
+{
+    if (regex)
+        pcre2_code_free(regex->code);
+    free(regex);
+}
+
+size_t regex_groups(const struct regex *regex)
+{
+    return regex->groups;
+}
+
+struct str regex_required(const struct regex *regex)
+{
+    return (struct str){ regex->required, regex->required_len };
+}
+
+bool regex_is_literal(const struct regex *regex)
+{
+    return regex->literal;
+}
+
+static struct regex_matcher *matcher_new(uint32_t capacity)
+{
+    struct regex_matcher *matcher = calloc(1, sizeof *matcher);
+
+    if (!matcher)
+        return NULL;
+    matcher->capacity = capacity;
+    matcher->data = pcre2_match_data_create(capacity, NULL);
+    matcher->limits = pcre2_match_context_create(NULL);
+    if (!matcher->data || !matcher->limits) {
+        regex_matcher_free(matcher);
+        return NULL;
+    }
+    /* Without a stack of its own, the code runs on a small one and reports if that is too small. */
+    matcher->stack = pcre2_jit_stack_create(STACK_FIRST, STACK_MOST, NULL);
+    pcre2_jit_stack_assign(matcher->limits, NULL, matcher->stack);
+    pcre2_set_match_limit(matcher->limits, LIMIT_REGEX_STEPS);
+    return matcher;
+}
+
+static enum regex_result match_failed(int failure, struct error *err)
+{
+    PCRE2_UCHAR reason[256];
+
+    pcre2_get_error_message(failure, reason, sizeof reason);
+    if (failure == PCRE2_ERROR_MATCHLIMIT)
+        (void)error_failed(err, "the regular expression passed the limit of %d steps for a match",
+                           LIMIT_REGEX_STEPS);
+    else
+        (void)error_failed(err, "the regular expression failed: %s", (const char *)reason);
+    return REGEX_FAILED;
+}
+
+enum regex_result regex_match(const struct regex *regex, struct regex_matcher **matcher,
+                              struct str subject, size_t from, struct error *err)
+{
+    if (UNLIKELY(!*matcher || (*matcher)->capacity <= regex->groups)) {
+        regex_matcher_free(*matcher);
+        if (!(*matcher = matcher_new(regex->groups + 1))) {
+            error_memory(err);
+            return REGEX_FAILED;
+        }
+    }
+
+    int result = (regex->native ? pcre2_jit_match
+                                : pcre2_match)(regex->code, (PCRE2_SPTR)subject.bytes, subject.len,
+                                               from, 0, (*matcher)->data, (*matcher)->limits);
+
+    (*matcher)->subject = subject.bytes;
+    if (result == PCRE2_ERROR_NOMATCH)
+        return REGEX_MISS;
+    return result >= 0 ? REGEX_HIT : match_failed(result, err);
+}
+
+struct str regex_group(const struct regex_matcher *matcher, size_t group)
+{
+    const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(matcher->data) + 2 * group;
+
+    if (ends[0] == PCRE2_UNSET)
+        return (struct str){ 0 };
+    return (struct str){ matcher->subject + ends[0], ends[1] - ends[0] };
+}
+
+void regex_matcher_free(struct regex_matcher *matcher)
+{
+    if (!matcher)
+        return;
+    pcre2_match_data_free(matcher->data);
+    pcre2_match_context_free(matcher->limits);
+    pcre2_jit_stack_free(matcher->stack);
+    free(matcher);
+}

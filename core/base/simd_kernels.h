@@ -1,0 +1,127 @@
+/*
+ * The loops of the kernels, written once. A file that includes this first defines, for its
+ * instruction set, TARGET, KERNELS, NAME, the types `block` (64 bytes) and `set_tables`, and:
+ *
+ *   load(at)  equal(block, byte)  tables_of(set)  member(block, tables)
+ *   put_offsets(bits, base, out)  put_kept(at, keep, swap, with, out)
+ */
+
+static inline uint64_t bytes_left(size_t len, size_t at)
+{
+    return len - at >= 64 ? ~0ULL : (1ULL << (len - at)) - 1;
+}
+
+TARGET static size_t count(struct str text, char byte)
+{
+    size_t found = 0, at = 0;
+
+    for (; at + 64 <= text.len; at += 64)
+        found += (size_t)__builtin_popcountll(equal(load(text.bytes + at), byte));
+    if (at < text.len)
+        found += (size_t)__builtin_popcountll(equal(load(text.bytes + at), byte) &
+                                              bytes_left(text.len, at));
+    return found;
+}
+
+/* Clear the bits past the end of the text, and give how many were set. */
+TARGET static inline size_t clear_tail(uint64_t *bits, size_t len)
+{
+    if (len % 64 == 0)
+        return 0;
+
+    uint64_t excess = bits[len / 64] & ~0ULL << len % 64;
+
+    bits[len / 64] ^= excess;
+    return (size_t)__builtin_popcountll(excess);
+}
+
+TARGET static size_t match(struct str text, char a, char b, uint64_t *bits)
+{
+    size_t found = 0;
+
+    for (size_t at = 0; at < text.len; at += 64) {
+        block bytes = load(text.bytes + at);
+        uint64_t hits = equal(bytes, a) | equal(bytes, b);
+
+        bits[at / 64] = hits;
+        found += (size_t)__builtin_popcountll(hits);
+    }
+    return found - clear_tail(bits, text.len);
+}
+
+TARGET static size_t match_set(struct str text, const struct byte_set *set, uint64_t *bits)
+{
+    set_tables tables = tables_of(set);
+    size_t found = 0;
+
+    for (size_t at = 0; at < text.len; at += 64) {
+        uint64_t hits = member(load(text.bytes + at), &tables);
+
+        bits[at / 64] = hits;
+        found += (size_t)__builtin_popcountll(hits);
+    }
+    return found - clear_tail(bits, text.len);
+}
+
+TARGET static size_t offsets(const uint64_t *bits, size_t words, uint32_t *out)
+{
+    size_t found = 0;
+
+    for (size_t word = 0; word < words; word++) {
+        uint64_t these = bits[word];
+
+        put_offsets(these, (uint32_t)word * 64, out + found);
+        found += (size_t)__builtin_popcountll(these);
+    }
+    return found;
+}
+
+TARGET static size_t squeeze(struct str text, const uint64_t *keep, const uint64_t *swap, char with,
+                             char *out)
+{
+    size_t len = 0;
+
+    for (size_t at = 0; at < text.len; at += 64) {
+        uint64_t kept = keep[at / 64] & bytes_left(text.len, at);
+
+        put_kept(text.bytes + at, kept, swap[at / 64], with, out + len);
+        len += (size_t)__builtin_popcountll(kept);
+    }
+    return len;
+}
+
+/* Three of the needle's bytes pick the candidates; two pass too much of repetitive data. */
+TARGET static const char *find(struct str text, struct str needle)
+{
+    if (text.len < needle.len)
+        return NULL;
+
+    size_t starts = text.len - needle.len + 1, last = needle.len - 1, middle = needle.len / 2;
+    char a = needle.bytes[0], b = needle.bytes[middle], c = needle.bytes[last];
+
+    for (size_t at = 0; at < starts; at += 64) {
+        const char *from = text.bytes + at;
+        uint64_t hits =
+            equal(load(from), a) & equal(load(from + middle), b) & equal(load(from + last), c);
+
+        for (; UNLIKELY(hits); hits &= hits - 1) {
+            size_t offset = (size_t)__builtin_ctzll(hits);
+
+            if (at + offset >= starts)
+                return NULL;
+            if (!memcmp(from + offset, needle.bytes, needle.len))
+                return from + offset;
+        }
+    }
+    return NULL;
+}
+
+const struct simd KERNELS = {
+    .name = NAME,
+    .count = count,
+    .match = match,
+    .match_set = match_set,
+    .offsets = offsets,
+    .squeeze = squeeze,
+    .find = find,
+};

@@ -1,0 +1,362 @@
+/* Cutting, choosing and replacing the parts of a batch. Printing is in print.c. */
+#include "batch/batch.h"
+
+#include "batch/grid.h"
+
+static bool column_is_set(const struct column *column)
+{
+    return column->values || column->cutter;
+}
+
+const struct value *batch_resolve(struct batch *batch, struct column *column)
+{
+    if (column->values && !column->picks)
+        return column->values;
+
+    const struct value *from = column->values;
+    const uint32_t *picks = column->picks;
+    size_t count = batch->count;
+    struct value *values = ARENA_ARRAY(batch->arena, struct value, count);
+
+    if (!values)
+        return NULL;
+    if (from)
+        for (size_t i = 0; i < count; i++)
+            values[i] = from[picks[i]];
+    else if (!column->cutter->cut(column->cutter, column->field, picks, count, values,
+                                  batch->arena))
+        return NULL;
+    *column = (struct column){ .values = values };
+    return values;
+}
+
+/* Make batch->rows stand for the rows of the text, cutting none of them yet. */
+static bool index_rows(struct batch *batch)
+{
+    if (batch->fields.cutter && batch->fields.cutter->cut == grid_cut) {
+        batch->rows = batch->fields;
+        batch->rows.field = WHOLE_ROW;
+        return true;
+    }
+
+    struct str text = batch_text(batch);
+    struct grid *grid = ARENA_ARRAY(batch->arena, struct grid, 1);
+    uint64_t *bits = ARENA_ARRAY(batch->arena, uint64_t, bitmap_words(text.len));
+
+    if (!text.bytes || !grid || !bits)
+        return false;
+    batch->simd->match(text, '\n', '\n', bits);
+    batch->rows = (struct column){ .cutter = &grid->cutter };
+    return grid_init(grid, batch->arena, batch->simd, text, bits, batch->count, batch->count, '\n');
+}
+
+const struct value *batch_rows(struct batch *batch)
+{
+    if (!column_is_set(&batch->rows) && !index_rows(batch))
+        return NULL;
+    return batch_resolve(batch, &batch->rows);
+}
+
+/* The tab-separated fields of ragged rows. */
+static const struct grid *index_fields(struct batch *batch)
+{
+    if (batch->fields.cutter && batch->fields.cutter->cut == grid_cut)
+        return (const struct grid *)batch->fields.cutter;
+
+    struct str text = batch_text(batch);
+    struct grid *grid =
+        text.bytes ? grid_of_lines(batch->arena, batch->simd, text, batch->count) : NULL;
+
+    if (grid)
+        batch->fields = (struct column){ .cutter = &grid->cutter };
+    return grid;
+}
+
+static bool cut_missing(UNUSED const struct cutter *cutter, UNUSED uint32_t field,
+                        UNUSED const uint32_t *picks, size_t count, struct value *out,
+                        UNUSED struct arena *arena)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = value_missing();
+    return true;
+}
+
+bool batch_handle(struct batch *batch, size_t column, struct column *handle)
+{
+    static const struct cutter nothing = { cut_missing };
+
+    if (batch->columns) {
+        *handle =
+            column < batch->width ? batch->columns[column] : (struct column){ .cutter = &nothing };
+        return true;
+    }
+    if (!index_fields(batch))
+        return false;
+    *handle = batch->fields;
+    handle->field = (uint32_t)column;
+    return true;
+}
+
+const struct value *batch_column(struct batch *batch, size_t column)
+{
+    struct column handle;
+
+    if (batch->columns && column < batch->width)
+        return batch_resolve(batch, &batch->columns[column]);
+    return batch_handle(batch, column, &handle) ? batch_resolve(batch, &handle) : NULL;
+}
+
+static bool cells_of_columns(struct batch *batch, struct cells *cells)
+{
+    size_t count = batch->count, width = batch->width, used = 0;
+    struct value *values = ARENA_ARRAY(batch->arena, struct value, count * width + count);
+    uint32_t *starts = ARENA_ARRAY(batch->arena, uint32_t, count + 1);
+
+    if (!values || !starts)
+        return false;
+    for (size_t column = 0; column < width; column++)
+        if (!batch_column(batch, column))
+            return false;
+    for (size_t row = 0; row < count; row++) {
+        starts[row] = (uint32_t)used;
+        values[used] = value_missing(); /* even a row of no columns is one empty field */
+        for (size_t column = 0; column < width; column++)
+            values[used + column] = batch->columns[column].values[row];
+
+        size_t present = max_size(width, 1);
+
+        while (present > 1 && values[used + present - 1].kind == VALUE_MISSING)
+            present--;
+        used += present;
+    }
+    starts[count] = (uint32_t)used;
+    *cells = (struct cells){ values, starts };
+    return true;
+}
+
+bool batch_cells(struct batch *batch, struct cells *cells)
+{
+    if (batch->columns)
+        return cells_of_columns(batch, cells);
+    if (batch->fields.picks) /* index just the rows that are left */
+        batch->fields = (struct column){ 0 };
+
+    const struct grid *shared = index_fields(batch);
+
+    if (!shared)
+        return false;
+
+    const struct grid grid = *shared;
+    size_t count = grid.starts[batch->count];
+    struct value *values = ARENA_ARRAY(batch->arena, struct value, count);
+
+    for (size_t i = 0; values && i < count; i++)
+        values[i] = value_cell(grid_span(&grid, i, i));
+    *cells = (struct cells){ values, grid.starts };
+    return values;
+}
+
+uint64_t batch_line(const struct batch *batch, size_t row)
+{
+    const struct origin *origin = &batch->origin;
+
+    if (!origin->line || row >= batch->count)
+        return 0;
+    if (origin->picks)
+        row = origin->picks[row];
+    return origin->line + (origin->line_offsets ? origin->line_offsets[row] : row);
+}
+
+/* Most columns share their picks, so the last composition is remembered. */
+struct picking {
+    struct arena *arena;
+    const uint32_t *picks;
+    size_t count;
+    const uint32_t *before, *after;
+};
+
+static bool compose(struct picking *picking, const uint32_t **picks)
+{
+    const uint32_t *before = *picks;
+
+    if (before && before != picking->before) {
+        uint32_t *after = ARENA_ARRAY(picking->arena, uint32_t, picking->count);
+
+        if (!after)
+            return false;
+        for (size_t i = 0; i < picking->count; i++)
+            after[i] = before[picking->picks[i]];
+        picking->before = before;
+        picking->after = after;
+    }
+    *picks = before ? picking->after : picking->picks;
+    return true;
+}
+
+static bool pick_column(struct picking *picking, struct column *column)
+{
+    return !column_is_set(column) || compose(picking, &column->picks);
+}
+
+bool batch_pick(struct batch *batch, const uint32_t *picks, size_t count)
+{
+    struct picking picking = { batch->arena, picks, count };
+
+    if (!count) {
+        batch_clear(batch);
+        return true;
+    }
+    if (!batch->columns && !column_is_set(&batch->rows) && !index_rows(batch))
+        return false;
+    if (batch->columns) {
+        struct column *columns = ARENA_ARRAY(batch->arena, struct column, batch->width);
+
+        if (!columns)
+            return false;
+        batch->columns = memcpy(columns, batch->columns, batch->width * sizeof *columns);
+        for (size_t i = 0; i < batch->width; i++)
+            if (!pick_column(&picking, &columns[i]))
+                return false;
+    }
+    batch->text = (struct str){ 0 };
+    batch->count = count;
+    return pick_column(&picking, &batch->rows) && pick_column(&picking, &batch->fields) &&
+           (!batch->origin.line || compose(&picking, &batch->origin.picks));
+}
+
+bool batch_slice(struct batch *batch, size_t first, size_t count)
+{
+    if (count == batch->count)
+        return true;
+
+    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, count);
+
+    for (size_t i = 0; picks && i < count; i++)
+        picks[i] = (uint32_t)(first + i);
+    return picks && batch_pick(batch, picks, count);
+}
+
+static void forget_forms(struct batch *batch)
+{
+    *batch = (struct batch){ batch->arena, batch->simd, batch->count, .origin = batch->origin };
+}
+
+void batch_replace_text(struct batch *batch, struct str text)
+{
+    forget_forms(batch);
+    batch->text = text;
+}
+
+void batch_replace_rows(struct batch *batch, const struct value *rows)
+{
+    forget_forms(batch);
+    batch->rows.values = rows;
+}
+
+void batch_replace_columns(struct batch *batch, struct column *columns, size_t width)
+{
+    forget_forms(batch);
+    batch->columns = columns;
+    batch->width = width;
+}
+
+bool batch_fix_width(struct batch *batch, size_t width)
+{
+    struct column *columns = ARENA_ARRAY(batch->arena, struct column, width);
+
+    for (size_t i = 0; columns && i < width; i++)
+        if (!batch_handle(batch, i, &columns[i]))
+            return false;
+    if (columns)
+        batch_replace_columns(batch, columns, width);
+    return columns;
+}
+
+static size_t widest_row(const struct grid *grid)
+{
+    size_t widest = grid->width;
+
+    for (size_t row = 0; !grid->width && row < grid->rows; row++)
+        widest = max_size(widest, grid->starts[row + 1] - grid->starts[row]);
+    return widest;
+}
+
+bool batch_replace_column(struct batch *batch, size_t column, const struct value *values)
+{
+    const struct grid *grid = batch->columns ? NULL : index_fields(batch);
+
+    if ((!batch->columns && !grid) ||
+        !batch_fix_width(batch, max_size(grid ? widest_row(grid) : batch->width, column + 1)))
+        return false;
+    batch->columns[column] = (struct column){ .values = values };
+    return true;
+}
+
+void batch_clear(struct batch *batch)
+{
+    *batch = (struct batch){ batch->arena, batch->simd, .text = { value_no_text, 0 } };
+}
+
+void batch_set_bytes(struct batch *batch, struct str bytes)
+{
+    batch_clear(batch);
+    if (bytes.len)
+        batch->text = bytes;
+}
+
+void batch_set_text(struct batch *batch, struct str text)
+{
+    batch_set_bytes(batch, text);
+    batch->count = batch->simd->count(text, '\n');
+}
+
+void batch_set_rows(struct batch *batch, const struct value *rows, size_t count)
+{
+    *batch = (struct batch){ batch->arena, batch->simd, count, .rows.values = rows };
+}
+
+void batch_set_columns(struct batch *batch, struct column *columns, size_t width, size_t count)
+{
+    *batch = (struct batch){ batch->arena, batch->simd, count, .columns = columns, .width = width };
+}
+
+static bool copy_origin(struct batch *to, const struct batch *from)
+{
+    struct origin *origin = &to->origin;
+
+    *origin = from->origin;
+    if (!origin->picks && !origin->line_offsets)
+        return true;
+
+    uint32_t *offsets = ARENA_ARRAY(to->arena, uint32_t, from->count);
+
+    for (size_t row = 0; offsets && row < from->count; row++)
+        offsets[row] = (uint32_t)(batch_line(from, row) - origin->line);
+    origin->picks = NULL;
+    origin->line_offsets = offsets;
+    return offsets;
+}
+
+static bool copy_column(struct batch *to, struct column *copy, const struct value *values)
+{
+    *copy = (struct column){ .values = values ? values_copy(to->arena, values, to->count) : NULL };
+    return copy->values;
+}
+
+bool batch_copy(struct batch *to, struct batch *from)
+{
+    *to = (struct batch){ to->arena, to->simd, from->count, .width = from->width };
+    if (from->columns) {
+        if (!(to->columns = ARENA_ARRAY(to->arena, struct column, from->width)))
+            return false;
+        for (size_t i = 0; i < from->width; i++)
+            if (!copy_column(to, &to->columns[i], batch_column(from, i)))
+                return false;
+    } else if (from->text.bytes && !from->rows.values) { /* rows may carry more than their text */
+        if (!(to->text = arena_str(to->arena, from->text)).bytes)
+            return false;
+    } else if (!copy_column(to, &to->rows, batch_rows(from))) {
+        return false;
+    }
+    return copy_origin(to, from);
+}

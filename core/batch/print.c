@@ -1,0 +1,143 @@
+/* Rows and columns to tab-separated text. */
+#include "batch/batch.h"
+
+static size_t room_for(const struct value *values, size_t count)
+{
+    size_t room = count;
+
+    for (size_t i = 0; i < count; i++)
+        room += value_has_text(values[i]) ? values[i].len : NUMBER_TEXT_MAX;
+    return room;
+}
+
+static struct str finish_text(struct batch *batch, const char *text, const char *end)
+{
+    arena_trim(batch->arena, end);
+    return str_between(text, end);
+}
+
+static struct str print_rows(struct batch *batch)
+{
+    const struct value *rows = batch_resolve(batch, &batch->rows);
+    size_t count = batch->count;
+    char *text = rows ? arena_alloc(batch->arena, room_for(rows, count)) : NULL, *to = text;
+
+    if (!text)
+        return (struct str){ 0 };
+    for (size_t row = 0; row < count; row++) {
+        to = copy_padded(to, rows[row].bytes, rows[row].len);
+        *to++ = '\n';
+    }
+    return finish_text(batch, text, to);
+}
+
+static char *print_escaped(char *to, struct value value)
+{
+    if (!value_has_text(value))
+        return value_print(to, value);
+    for (size_t i = 0; i < value.len; i++) {
+        char c = value.bytes[i];
+
+        if (c == '\t' || c == '\n')
+            *to++ = '\\';
+        *to++ = (char)(c == '\t' ? 't' : c == '\n' ? 'n' : c);
+    }
+    return to;
+}
+
+static struct str print_cells(struct batch *batch, struct cells cells, size_t count, bool escape)
+{
+    size_t room = room_for(cells.values, cells.starts[count]) + count;
+    char *text = arena_alloc(batch->arena, escape ? 2 * room : room), *to = text;
+
+    if (!text)
+        return (struct str){ 0 };
+    for (size_t row = 0; row < count; row++) {
+        size_t first = cells.starts[row], end = cells.starts[row + 1];
+
+        for (size_t i = first; i < end; i++) {
+            to = escape ? print_escaped(to, cells.values[i]) : value_print(to, cells.values[i]);
+            *to++ = '\t';
+        }
+        to += first == end;
+        to[-1] = '\n';
+    }
+    return finish_text(batch, text, to);
+}
+
+/* Few cells hold a tab or a newline, so it is quicker to count them all afterwards. */
+static bool has_stray_ends(struct batch *batch, struct str text, size_t expected)
+{
+    struct arena_mark mark = arena_mark(batch->arena);
+    uint64_t *bits = ARENA_ARRAY(batch->arena, uint64_t, bitmap_words(text.len));
+    bool stray = !bits || batch->simd->match(text, '\t', '\n', bits) != expected;
+
+    arena_rewind(batch->arena, mark);
+    return stray;
+}
+
+static struct str print_carefully(struct batch *batch)
+{
+    struct cells cells;
+
+    if (!batch_cells(batch, &cells))
+        return (struct str){ 0 };
+    return print_cells(batch, cells, batch->count, true);
+}
+
+static struct str print_columns(struct batch *batch)
+{
+    const struct column *columns = batch->columns;
+    size_t count = batch->count, width = batch->width, room = 0, ends = count * width;
+
+    if (!width)
+        return print_carefully(batch);
+    for (size_t column = 0; column < width; column++) {
+        if (!batch_column(batch, column))
+            return (struct str){ 0 };
+        room += room_for(columns[column].values, count);
+    }
+
+    char *text = arena_alloc(batch->arena, room), *to = text;
+
+    if (!text)
+        return (struct str){ 0 };
+    for (size_t row = 0; row < count; row++) {
+        for (size_t column = 0; column < width; column++) {
+            to = value_print(to, columns[column].values[row]);
+            *to++ = '\t';
+        }
+        for (size_t last = width - 1; last && columns[last].values[row].kind == VALUE_MISSING;
+             last--) {
+            to--;
+            ends--;
+        }
+        to[-1] = '\n';
+    }
+
+    struct str printed = finish_text(batch, text, to);
+
+    return has_stray_ends(batch, printed, ends) ? print_carefully(batch) : printed;
+}
+
+struct str batch_text(struct batch *batch)
+{
+    if (!batch->text.bytes)
+        batch->text =
+            batch->rows.values || batch->rows.cutter ? print_rows(batch) : print_columns(batch);
+    return batch->text;
+}
+
+bool batch_set_cells(struct batch *batch, struct cells cells, size_t count)
+{
+    struct str text = print_cells(batch, cells, count, false);
+    size_t ends = cells.starts[count];
+
+    for (size_t row = 0; row < count; row++)
+        ends += cells.starts[row] == cells.starts[row + 1];
+    if (text.bytes && has_stray_ends(batch, text, ends))
+        text = print_cells(batch, cells, count, true);
+    batch_set_bytes(batch, text);
+    batch->count = count;
+    return text.bytes;
+}

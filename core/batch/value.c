@@ -1,0 +1,61 @@
+#include "batch/value.h"
+
+const char value_no_text[PADDING];
+
+const struct value *values_copy(struct arena *arena, const struct value *values, size_t count)
+{
+    size_t total = 0;
+
+    for (size_t i = 0; i < count; i++)
+        total += value_extent(values[i]);
+
+    struct value *copies = ARENA_ARRAY(arena, struct value, count);
+    char *text = arena_alloc(arena, total);
+
+    if (!copies || !text)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        copies[i] = values[i];
+        if (value_has_text(values[i])) {
+            copies[i].bytes = text;
+            text = copy_padded(text, values[i].bytes, value_extent(values[i]));
+        }
+    }
+    return copies;
+}
+
+const struct value *values_repeat(struct arena *arena, struct value value, size_t count)
+{
+    struct value *values = ARENA_ARRAY(arena, struct value, count);
+
+    for (size_t i = 0; values && i < count; i++)
+        values[i] = value;
+    return values;
+}
+
+const struct value *values_as_text(struct arena *arena, const struct value *values, size_t count)
+{
+    size_t computed = 0;
+
+    for (size_t i = 0; i < count; i++)
+        computed += !value_has_text(values[i]);
+    if (!computed)
+        return values;
+
+    struct value *printed = ARENA_ARRAY(arena, struct value, count);
+    char *text = arena_alloc(arena, computed * NUMBER_TEXT_MAX);
+
+    if (!printed || !text)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        printed[i] = values[i];
+        if (!value_has_text(values[i])) {
+            char *end = value_print(text, values[i]);
+
+            printed[i] = value_of_text(VALUE_NUMERAL, str_between(text, end));
+            text = end;
+        }
+    }
+    arena_trim(arena, text);
+    return printed;
+}
