@@ -1,65 +1,87 @@
 /*
  * An aggregate is defined once: its entry gives its help and examples, and how to fold values into
  * a state. A state starts as state_size zero bytes, aligned to 8, and may be moved with memcpy.
- * Whatever else it needs comes from an arena that must last as long as it does.
+ * All else that it owns is in the blobs that it starts with, so any state can be written to a file.
  *
  * No result depends on how rows were shared out among states that were then merged: sums are
  * exact, and ties go by input position.
  */
 #pragma once
 
-#include "base/buf.h"
-#include "base/error.h"
-#include "batch/value.h"
+#include "algo/pool.h"
+#include "expr/expr.h"
 
 enum { AGGREGATE_ARGUMENTS_MAX = 2 };
 
-/* What the evaluator is to give for an argument. */
-enum aggregate_argument {
-    AGGREGATE_NONE,
-    AGGREGATE_VALUE,    /* any value */
-    AGGREGATE_NUMBER,   /* VALUE_INT, VALUE_REAL or nil: other text is the evaluator's error */
-    AGGREGATE_FRACTION, /* the same, from a literal between 0 and 1 */
-    AGGREGATE_ROW,      /* is not typed: `_`, the whole row */
-};
-
-/* Rows to fold in. Each state must see its rows in input order. */
+/* Rows of a batch to fold in. Each state must see its rows in input order. */
 struct aggregate_rows {
-    size_t count;
-    const struct value *arguments[AGGREGATE_ARGUMENTS_MAX]; /* NULL where one was left out */
-    uint64_t position;                                      /* of the first; the rest follow */
+    /* From aggregate_evaluate, which chooses all of the batch's rows. */
+    struct batch *batch;
+    size_t first, end;
+    const struct value *values[AGGREGATE_ARGUMENTS_MAX]; /* NULL where one was left out */
+    struct str names[AGGREGATE_ARGUMENTS_MAX];           /* for messages */
+    const struct number *numbers;                        /* in place of values[0], if numeric */
+    double fraction;                                     /* of a quantile */
 
-    /* Row i belongs to the state at states + groups[i] * stride. With stride 0, all to one. */
+    /* From the caller. Row i has the state at states + groups[i] * stride, or else at states. */
     char *states;
     const uint32_t *groups;
     size_t stride;
-
-    struct arena *arena;   /* of the states */
-    struct arena *scratch; /* need only last for the call */
+    uint64_t position; /* of the batch's row 0 */
+    struct pool *pool; /* must last as long as the states */
 };
+
+enum aggregate_input {
+    AGGREGATE_VALUES,
+    AGGREGATE_NUMBERS, /* a second argument is a literal between 0 and 1 */
+    AGGREGATE_ROWS,    /* takes no argument, and is given `_` */
+};
+
+/* Takes one item of a state. Items sort by their bytes, and none starts another. */
+typedef bool item_sink(void *arg, struct str item);
 
 struct aggregate {
-    const char *name;
-    const char *synopsis; /* "quantile(x, q)" */
-    const char *help;
-    struct {
-        const char *spell, *output;
-    } example;
-
-    enum aggregate_argument arguments[AGGREGATE_ARGUMENTS_MAX];
-    bool optional; /* its argument may be left out, as in count() */
+    struct signature signature;
+    enum aggregate_input input;
     size_t state_size;
+    size_t blobs; /* how many a state starts with */
 
-    /* A failure that one row is to blame for sets err->row. */
     bool (*update)(const struct aggregate_rows *rows, struct error *err);
-    /* `from` is used up, but its arena must last. False where memory runs out. */
-    bool (*merge)(void *into, void *from, struct arena *arena);
-    /*
-     * The result so far: more rows may follow. Its text is in `arena` or in the state's own, where
-     * the next update may overwrite it.
-     */
+    /* `from` is used up, but its pool must last. False where memory runs out. */
+    bool (*merge)(void *into, void *from, struct pool *pool);
+    /* The result so far, with any text in the arena. More rows may follow. */
     bool (*result)(void *state, struct arena *arena, struct value *out, struct error *err);
+
+    /*
+     * Where a state grows with its rows and its result does not, even one group may outgrow memory.
+     * Such a state sheds its items before it is written out. Once all that are left of a group's
+     * states are merged, it reviews all of the items in order, and keeps only what it needs.
+     */
+    bool (*shed)(void *state, item_sink *sink, void *arg);
+    bool (*review)(void *state, struct str item, struct pool *pool);
 };
 
-const struct aggregate *aggregate_find(struct str name); /* or NULL */
-const struct aggregate *aggregate_nth(size_t nth);       /* NULL past the last */
+/* The aggregate that a call is of, or NULL if it is of a window function. */
+const struct aggregate *aggregate_of(const struct signature *signature);
+
+/* Refuse arguments that no row could make right. Call when binding. */
+bool aggregate_check(const struct expr_call *call, struct error *err);
+
+/* Evaluate a call's arguments over eval->batch. */
+bool aggregate_evaluate(const struct expr_call *call, struct eval *eval,
+                        struct aggregate_rows *rows);
+
+static inline void *aggregate_state(const struct aggregate_rows *rows, size_t row)
+{
+    return rows->groups ? rows->states + rows->groups[row] * rows->stride : rows->states;
+}
+
+/* For each row, the estimated size of the union of its sketches; NULL, with the error set. */
+const struct value *sketches_count(const struct value *const *args, size_t arg_count,
+                                   struct batch *batch, struct error *err);
+
+extern const struct aggregate aggregate_count, aggregate_sum, aggregate_mean, aggregate_stddev;
+extern const struct aggregate aggregate_min, aggregate_max, aggregate_min_by, aggregate_max_by;
+extern const struct aggregate aggregate_first, aggregate_last, aggregate_list, aggregate_all_rows;
+extern const struct aggregate aggregate_median, aggregate_quantile, aggregate_count_distinct;
+extern const struct aggregate aggregate_approx_distinct, aggregate_hll, aggregate_hll_merge;

@@ -1,0 +1,55 @@
+/*
+ * Many small runs of bytes that grow, and are freed all at once. Small ones come from an arena, and
+ * large ones are slabs. A zeroed pool is empty. One thread uses a pool at a time, but a blob may
+ * be grown with another pool than the one that it came from, so long as both last.
+ */
+#pragma once
+
+#include "base/arena.h"
+
+struct pool {
+    struct arena arena;
+    struct pool_slab *slabs;
+    size_t slab_bytes;
+};
+
+/* Padded, and aligned to 8. A zeroed blob is empty, and has NULL bytes. */
+struct blob {
+    char *bytes;
+    uint64_t len : 56;
+    uint64_t order : 8; /* it has room for 2^order bytes, or for none if this is 0 */
+};
+
+/* These give false or NULL where memory runs out. */
+
+bool blob_grow(struct blob *blob, size_t len, struct pool *pool); /* to have room for len in all */
+
+/* Lengthen a blob, and give the new part, which is not zeroed. */
+static inline void *blob_extend(struct blob *blob, size_t more, struct pool *pool)
+{
+    size_t len = blob->len;
+
+    if (UNLIKELY(!blob->order || len + more > (size_t)1 << blob->order) &&
+        !blob_grow(blob, len + more, pool))
+        return NULL;
+    blob->len = len + more;
+    return blob->bytes + len;
+}
+
+bool blob_append(struct blob *blob, struct str bytes, struct pool *pool);
+bool blob_zeros(struct blob *blob, size_t len, struct pool *pool); /* makes a new one */
+
+static inline struct str blob_str(struct blob blob)
+{
+    return (struct str){ blob.bytes ? blob.bytes : "", blob.len };
+}
+
+void blob_release(struct blob *blob); /* gives a large one back early */
+
+/* The most that the pool has held. */
+static inline size_t pool_bytes(const struct pool *pool)
+{
+    return pool->arena.held + pool->slab_bytes;
+}
+
+void pool_release(struct pool *pool); /* leaves it empty, and fit for use */
