@@ -1,0 +1,144 @@
+/*
+ * The JSON scanner. It validates all of some text and converts none of it: bitmaps settle strings,
+ * numbers and words, and a walk over the punctuation alone settles the grammar. What is left is an
+ * index, from which fields are cut when a stage asks. Bytes beyond ASCII pass undecoded.
+ */
+#pragma once
+
+#include "batch/batch.h"
+
+/* Lexing */
+
+/* The state between two words of a bitmap. Zeroed, it is outside any string. */
+struct json_quoting {
+    uint64_t escaped, inside;
+};
+
+/*
+ * Give the bytes of a word that are in strings, from an opening quote up to but without its mate.
+ * Leaves only the quotes that count, and only the backslashes that start an escape.
+ */
+static inline uint64_t json_strings(struct json_quoting *state, uint64_t *quotes,
+                                    uint64_t *backslashes)
+{
+    if (UNLIKELY(*backslashes | state->escaped)) {
+        uint64_t starts = 0;
+
+        for (uint64_t rest = *backslashes & ~state->escaped; rest; rest &= ~((rest & -rest) * 3))
+            starts |= rest & -rest;
+        *quotes &= ~(starts << 1 | state->escaped);
+        *backslashes = starts;
+        state->escaped = starts >> 63;
+    }
+
+    uint64_t inside = bits_prefix_xor(*quotes) ^ state->inside;
+
+    state->inside = -(inside >> 63);
+    return inside;
+}
+
+struct json_lexed {
+    uint64_t *tokens;  /* a bitmap of {}[]:, and newlines, outside strings */
+    uint64_t *escapes; /* a bitmap of their backslashes; NULL if there are none */
+    bool spaced;       /* lexing stopped, as there is space between tokens */
+    bool dotted_keys;  /* some key may look like a path */
+    bool escaped_keys;
+    const char *problem; /* with the first string, number or word that is wrong; or NULL */
+    size_t problem_at;
+};
+
+/* Text must end in a newline. */
+bool json_lex(struct json_lexed *lexed, struct arena *arena, const struct simd *simd,
+              struct str text);
+
+/*
+ * Copy text without the space between tokens, and with a newline at its end. *kept is a bitmap of
+ * the bytes that stayed. NULL bytes where memory runs out.
+ */
+struct str json_squeeze(struct arena *arena, const struct simd *simd, struct str text,
+                        bool keep_lines, const uint64_t **kept);
+
+/* The length of the JSON number that text starts with, or 0. */
+size_t json_number_length(struct str text);
+
+/* Scanning */
+
+/* As a cutter it has one field, the row: JSON text holds no tab. */
+struct json_index {
+    struct cutter cutter;
+    struct str text;
+    struct json_lexed lexed;
+    const uint32_t *tokens; /* offsets */
+    const uint32_t *mates;  /* of each token that is a bracket */
+    const struct value *rows;
+    const uint32_t *closers; /* each row's last token if it is a list or a map, else 0 */
+    size_t count;
+};
+
+struct json_scan {
+    struct arena *arena;
+    const struct simd *simd;
+    bool lines;    /* a record is a line; else records are any row of values */
+    bool unwrap;   /* an array at the top gives its elements */
+    bool in_array; /* the text starts after such an element; then, whether it ends so */
+
+    struct json_index *index; /* of the records before the first that is bad */
+    bool verbatim;            /* the index's text is its rows, one to a line */
+    const char *problem;      /* or NULL */
+    size_t bad_start, bad_at; /* offsets in the index's text: of that record, and of its problem */
+
+    const uint64_t *kept; /* as json_squeeze gave it, or NULL */
+    size_t word, passed;  /* how far json_source_offset has come */
+};
+
+/* False only where memory runs out. */
+bool json_scan(struct json_scan *scan, struct str text);
+
+/* Where an offset in the index's text was in the text as given. Ask in rising order. */
+size_t json_source_offset(struct json_scan *scan, size_t offset);
+
+/* Give a batch the rows of a scan, with their index. */
+void json_set_rows(struct batch *batch, const struct json_scan *scan);
+
+/* The index of a batch's rows, which are batch->fields.picks of it; or NULL. */
+const struct json_index *json_index_of(const struct batch *batch);
+
+/* Slices of valid JSON */
+
+/* What a value's text says of its kind. */
+static inline enum value_kind json_kind(char first)
+{
+    static const uint8_t kinds[256] = {
+        ['"'] = VALUE_STRING, ['{'] = VALUE_MAP,  ['['] = VALUE_LIST,
+        ['t'] = VALUE_BOOL,   ['f'] = VALUE_BOOL, ['n'] = VALUE_NIL,
+    };
+    uint8_t kind = kinds[(unsigned char)first];
+
+    return kind ? kind : VALUE_NUMERAL;
+}
+
+/* The value of some text, but that a string's escapes are still to be decoded. */
+static inline struct value json_slice(struct str text)
+{
+    enum value_kind kind = json_kind(text.bytes[0]);
+    size_t quotes = kind == VALUE_STRING;
+
+    return value_of_text(
+        kind, (struct str){ text.bytes + quotes, kind == VALUE_NIL ? 0 : text.len - 2 * quotes });
+}
+
+bool json_unescape(struct arena *arena, struct value *string);
+
+/* Eight bytes at a time. Each result has the top bit of the first such byte as its lowest. */
+
+#define EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
+
+static inline uint64_t word_find_below(uint64_t word, unsigned char limit)
+{
+    return (word - EACH_BYTE(limit)) & ~word & EACH_BYTE(0x80);
+}
+
+static inline uint64_t word_find(uint64_t word, unsigned char byte)
+{
+    return word_find_below(word ^ EACH_BYTE(byte), 1);
+}
