@@ -138,14 +138,21 @@ struct weir_matches weir_complete(struct weir *weir, const char *cell, size_t cu
 const char *weir_inspect(struct weir *weir, const char *cell, size_t cursor);
 
 struct weir_view {
-    const char *rows;   /* fitted to the screen; NULL where the cell does not give any yet */
-    const char *status; /* one line: how many rows, how much was read, or what stopped them */
+    const char *rows;   /* fitted to the screen; NULL where the cell does not give any */
+    const char *status; /* one line, or NULL: how many rows, how much was read, what stopped them */
+    /* A stage is half typed or fails. The rows are those of the cell's first `sound_bytes`. */
+    bool broken;
+    size_t sound_bytes;
 };
 
 struct weir_preview {
     const char *cell;
-    size_t cursor;     /* the stage here is the last to run */
-    bool through_code; /* let code and commands run, and URLs be read. Nothing is ever saved */
+    size_t cursor; /* the stage here is the last to run */
+    /*
+     * NULL, or the cell as it was when the user let its code, commands and URLs run. They still may
+     * as far as it has not changed since. Nothing is ever saved.
+     */
+    const char *approved;
     struct weir_screen screen;
     void *user;
     /* A view lasts only for the call. */
@@ -155,8 +162,8 @@ struct weir_preview {
 /* Show the first rows at once, then over more and more of the input: until exact or cancelled. */
 void weir_preview(struct weir *weir, const struct weir_preview *preview);
 
-/* The file for a front end's history, whose folder now exists; NULL if there can be none. */
-const char *weir_history_path(struct weir *weir);
+/* The file for a front end's history, or NULL. If it is to be written, its folder is made. */
+const char *weir_history_path(struct weir *weir, bool to_write);
 
 /* A cell without its passwords, fit to be kept; NULL where memory runs out. */
 const char *weir_redact(struct weir *weir, const char *cell);

@@ -10,7 +10,7 @@ struct sample_row {
 };
 
 struct sample {
-    struct arena arena;
+    struct arena name_arena, row_arena;
     enum shape shape;
     bool keyed; /* rows are JSON text, whose keys become the names in first-seen order */
 
@@ -18,6 +18,7 @@ struct sample {
     size_t width;
     struct sample_row *rows;
     size_t count;
+    size_t bytes; /* of those rows */
     size_t limit; /* rows past this many, or past some megabytes, are counted but not kept */
 
     uint64_t total; /* of rows seen */
@@ -30,7 +31,7 @@ struct sample {
 bool sample_start(struct sample *sample, const struct schema *schema, size_t limit);
 bool sample_add(struct sample *sample, struct batch *batch);
 /* Let go of the rows, to make room for the next. The names and the total stay. */
-bool sample_forget_rows(struct sample *sample);
+void sample_forget_rows(struct sample *sample);
 void sample_release(struct sample *sample); /* a zeroed one is fine */
 
 bool sample_is_full(const struct sample *sample);

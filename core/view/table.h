@@ -22,3 +22,8 @@ struct table {
 void table_print(struct table *table, const struct sample *sample, size_t first, size_t count,
                  struct buf *out);
 void table_release(struct table *table);
+
+size_t table_header_rows(const struct sample *sample); /* none over lines of one field */
+
+/* Append "2 more columns: a, b". */
+void table_name_hidden(const struct table *table, const struct sample *sample, struct buf *out);

@@ -17,3 +17,14 @@ void text_count(struct buf *out, uint64_t count);                     /* 1,234,5
 void text_counted(struct buf *out, uint64_t count, const char *noun); /* 1 row, 2 rows */
 void text_size(struct buf *out, uint64_t bytes);                      /* 12.3 MB */
 void text_duration(struct buf *out, uint64_t nanoseconds); /* 12 ms, 1.5 s, 3 min, 2 days */
+
+/* The look of what is appended next, where there is colour. */
+enum text_style { TEXT_PLAIN, TEXT_BOLD, TEXT_DIM };
+
+static inline void text_set_style(struct buf *out, bool colour, enum text_style style)
+{
+    if (colour)
+        buf_add_text(out, style == TEXT_PLAIN  ? "\033[m"
+                          : style == TEXT_BOLD ? "\033[1m"
+                                               : "\033[2m");
+}

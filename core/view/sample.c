@@ -1,0 +1,187 @@
+#include "view/sample.h"
+
+#include "algo/sketch.h"
+#include "batch/meaning.h"
+#include "format/json.h"
+
+enum { SAMPLE_BYTES_MAX = 16 << 20 };
+
+static bool add_name(struct sample *sample, struct str name)
+{
+    struct str *names =
+        arena_grow(&sample->name_arena, sample->names, sample->width, sizeof *names);
+
+    if (!names)
+        return false;
+    sample->names = names;
+    names[sample->width] = arena_str(&sample->name_arena, name);
+    if (!names[sample->width].bytes)
+        return false;
+    sample->width++;
+    return true;
+}
+
+bool sample_start(struct sample *sample, const struct schema *schema, size_t limit)
+{
+    *sample = (struct sample){ .shape = schema->shape,
+                               .keyed = schema->shape == SHAPE_RECORDS && !schema->names,
+                               .limit = limit };
+    for (size_t i = 0; schema->names && i < schema->width; i++)
+        if (!add_name(sample, schema->names[i]))
+            return false;
+    return true;
+}
+
+bool sample_is_full(const struct sample *sample)
+{
+    return sample->limit != SIZE_MAX &&
+           (sample->count >= sample->limit || sample->bytes >= SAMPLE_BYTES_MAX);
+}
+
+/* A sketch is shown as its count. */
+static bool keep_cell(struct sample *sample, struct value value, struct value *kept)
+{
+    struct number_text room;
+    struct error ignored;
+    uint64_t estimate;
+    struct str text;
+
+    if (value_is_sketch(value) && sketches_count(&value, 1, &estimate, &ignored))
+        value = value_int((int64_t)estimate);
+    text = arena_str(&sample->row_arena, value_text(value, &room));
+    *kept = value_of_text(value_has_text(value) ? value.kind : VALUE_NUMERAL, text);
+    kept->flags = value.flags & ~VALUE_EDN_TWIN;
+    sample->bytes += text.len;
+    return text.bytes;
+}
+
+/* A new row, with every cell missing. */
+static struct value *add_row(struct sample *sample, size_t width)
+{
+    struct value *cells = ARENA_ARRAY(&sample->row_arena, struct value, width + 1);
+    struct sample_row *rows =
+        arena_grow(&sample->row_arena, sample->rows, sample->count, sizeof *rows);
+
+    if (!cells || !rows)
+        return NULL;
+    for (size_t i = 0; i < width; i++)
+        cells[i] = value_missing();
+    sample->rows = rows;
+    rows[sample->count++] = (struct sample_row){ cells, width };
+    sample->bytes += width * sizeof *cells;
+    sample->width = max_size(sample->width, width);
+    return cells;
+}
+
+/* Find a key's column or make one. Records mostly agree, so the search starts at *column. */
+static bool find_key(struct sample *sample, struct str key, size_t *column)
+{
+    for (size_t tried = 0; tried < sample->width; tried++, ++*column) {
+        *column %= sample->width;
+        if (str_equal(sample->names[*column], key))
+            return true;
+    }
+    *column = sample->width;
+    return add_name(sample, key);
+}
+
+/* Learn the keys of a map; and keep its values, if there are cells for them. */
+static bool take_members(struct sample *sample, struct arena *scratch, struct value map,
+                         struct value *cells)
+{
+    struct json_walk walk = json_walk(scratch, map);
+
+    for (size_t column = 0; json_next(&walk); column++)
+        if (!find_key(sample, value_str(walk.key), &column) ||
+            (cells && !keep_cell(sample, walk.value, &cells[column])))
+            return false;
+    return !walk.failed;
+}
+
+static bool add_record(struct sample *sample, struct arena *scratch, struct value row)
+{
+    struct value record, *cells;
+    size_t column = 0;
+
+    if (!json_decode(scratch, row, &record))
+        return false;
+    if (record.kind == VALUE_MAP)
+        return take_members(sample, scratch, record, NULL) &&
+               (cells = add_row(sample, sample->width)) &&
+               take_members(sample, scratch, record, cells);
+    return find_key(sample, STR("_"), &column) && (cells = add_row(sample, sample->width)) &&
+           keep_cell(sample, record, &cells[column]);
+}
+
+static bool add_records(struct sample *sample, struct batch *batch)
+{
+    const struct value *rows = batch_rows(batch);
+
+    for (size_t row = 0; rows && row < batch->count && !sample_is_full(sample); row++)
+        if (!add_record(sample, batch->arena, rows[row]))
+            return false;
+    return rows;
+}
+
+static bool add_cells(struct sample *sample, struct batch *batch)
+{
+    struct cells all;
+
+    if (!batch_cells(batch, &all))
+        return false;
+    for (size_t row = 0; row < batch->count && !sample_is_full(sample); row++) {
+        size_t width = all.starts[row + 1] - all.starts[row];
+        struct value *cells;
+
+        width = sample->names ? min_size(width, sample->width) : width;
+        cells = add_row(sample, width);
+        if (!cells)
+            return false;
+        for (size_t i = 0; i < width; i++)
+            if (!keep_cell(sample, all.values[all.starts[row] + i], &cells[i]))
+                return false;
+    }
+    return true;
+}
+
+bool sample_add(struct sample *sample, struct batch *batch)
+{
+    struct batch first = *batch;
+    size_t room = sample->limit - sample->count;
+
+    sample->total += batch->count;
+    if (!batch->count || sample_is_full(sample))
+        return true;
+    if (room < first.count && !batch_slice(&first, 0, room))
+        return false;
+    return sample->keyed ? add_records(sample, &first) : add_cells(sample, &first);
+}
+
+void sample_forget_rows(struct sample *sample)
+{
+    arena_reset(&sample->row_arena);
+    sample->rows = NULL;
+    sample->count = sample->bytes = 0;
+}
+
+void sample_release(struct sample *sample)
+{
+    arena_release(&sample->name_arena);
+    arena_release(&sample->row_arena);
+    *sample = (struct sample){ 0 };
+}
+
+bool sample_is_numeric(const struct sample *sample, size_t column, size_t first, size_t count)
+{
+    bool any = false;
+
+    for (size_t row = first; row < first + count; row++) {
+        struct number number;
+        enum reading reading = value_number(sample_cell(sample, row, column), &number);
+
+        if (reading == READING_TEXT)
+            return false;
+        any |= reading != READING_NIL;
+    }
+    return any;
+}
