@@ -1,0 +1,42 @@
+/*
+ * Reading a cell from the keyboard. libedit only edits: what it would draw goes nowhere. It asks us
+ * for each key, and until there is one that is its own we paint, and act on ours.
+ */
+#pragma once
+
+#include "history.h"
+#include "menu.h"
+#include "paint.h"
+#include "previewer.h"
+
+enum ending { STILL_EDITING, ENDED_BY_ENTER, ENDED_BY_INTERRUPT, ENDED_FOR_GOOD };
+
+struct editor {
+    struct weir *weir;
+    EditLine *el;
+    FILE *nowhere;
+    History *cells;
+    struct previewer previewer;
+    struct painter painter;
+    struct menu menu;
+    struct search search;
+    bool previews;
+
+    /* Of the cell being read. */
+    enum ending ending;
+    char *line; /* as it was last seen */
+    size_t cursor;
+    bool asked;           /* the previewer knows of that line */
+    char *approved;       /* the line as it was when its code was allowed to run */
+    const char *manual;   /* what F1 shows: the session's, like the menu */
+    const char *notice;   /* in place of the hint, until the next key */
+    const wchar_t *queue; /* the rest of a key that is several characters to libedit */
+    wchar_t alt_key[2];
+    bool quoting; /* the last key was Ctrl-V */
+};
+
+bool editor_open(struct editor *editor, struct weir *weir);
+void editor_close(struct editor *editor);
+
+/* The next cell, to free; NULL once the user leaves. The session is then the caller's. */
+char *editor_read(struct editor *editor);
