@@ -13,7 +13,8 @@ const struct value *rows_encode(struct batch *batch, const struct schema *schema
 
 /*
  * Start the batch again with these rows, of the same schema. They must be padded and last as long
- * as the batch, as a column is not decoded until it is read. False where memory runs out.
+ * as the batch, as a column is not decoded until it is read. No bytes at all stand for a row whose
+ * cells are missing. False where memory runs out.
  */
 bool rows_decode(struct batch *batch, const struct schema *schema, const struct value *rows,
                  size_t count);

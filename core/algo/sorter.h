@@ -36,8 +36,8 @@ bool sorter_seal(struct sorter *sorter, struct error *err);
 bool sorter_claim(struct sorter *sorter, unsigned worker, bool *ended, struct error *err);
 
 /*
- * All workers at once: the next rows of the worker's part, which may be none, with their keys and
- * without positions. Sets *last with the part's last. They are valid until the worker's next claim.
+ * All workers at once: the rows of the worker's part, in order, with their keys and without
+ * positions. They are valid until the worker's next claim.
  */
 bool sorter_read(struct sorter *sorter, unsigned worker, struct arena *arena,
-                 struct keyed_rows *rows, bool *last, struct error *err);
+                 struct keyed_rows *rows, struct error *err);

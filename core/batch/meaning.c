@@ -350,6 +350,15 @@ static struct str whole_digits(struct value v, struct number n,
     return text;
 }
 
+struct str value_whole_digits(struct arena *arena, struct value v)
+{
+    char room[NUMERAL_MAX + PADDING];
+    struct number n;
+
+    value_number(v, &n);
+    return arena_str(arena, whole_digits(v, n, room));
+}
+
 int numbers_compare(struct value a, struct number x, struct value b, struct number y)
 {
     if (x.kind == NUMBER_INT && y.kind == NUMBER_INT)

@@ -60,5 +60,8 @@ struct rank {
 struct rank value_rank(struct value v);
 void values_rank(const struct value *values, size_t count, struct rank *out);
 
+/* Of a number whose rank is inexact: its digits, or "inf". NULL bytes where memory runs out. */
+struct str value_whole_digits(struct arena *arena, struct value v);
+
 /* Negative, zero or positive. Equal numbers are equal however they are spelled. */
 int value_order(struct value a, struct value b);

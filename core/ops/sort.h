@@ -12,7 +12,7 @@ struct sort_key {
 };
 
 struct sort_params {
-    /* `g` has no keys, so it goes by ties alone. `o` is column 0 by COLLATE_GENERAL. */
+    /* `g` has no keys, so it goes by ties alone. `o` has WHOLE_ROW by COLLATE_GENERAL. */
     const struct sort_key *keys;
     size_t key_count;
     const struct expr_scope *scope; /* of the exprs */

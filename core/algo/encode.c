@@ -1,0 +1,267 @@
+/*
+ * A row of w cells, any of which can be found without looking at the others:
+ *
+ *     form   w ends   w tags   cells…
+ *
+ * An end is where a cell stops, from the start of the first. A tag is a kind and its flags. A
+ * computed number is its eight bytes; a value with a twin is followed by its own length.
+ *
+ * A plain row, as it was read from a file, has no tags: all are cells with the flags in its form.
+ * Its cells have tabs between them, so they are also the row as it prints.
+ */
+#include "algo/encode.h"
+
+#include "batch/grid.h"
+
+enum {
+    FORM_PLAIN = 1,
+    FORM_WIDE = 2, /* an end is four bytes, and not one */
+    FLAGS_SHIFT = 4,
+    KIND_MASK = (1 << FLAGS_SHIFT) - 1,
+};
+
+static inline size_t end_bytes(unsigned form)
+{
+    return form & FORM_WIDE ? sizeof(uint32_t) : 1;
+}
+
+static inline size_t header_bytes(unsigned form, size_t width)
+{
+    return 1 + width * (end_bytes(form) + !(form & FORM_PLAIN));
+}
+
+static inline unsigned form_for(size_t cell_bytes)
+{
+    return cell_bytes > UINT8_MAX ? FORM_WIDE : 0;
+}
+
+static inline void put_end(char *row, unsigned form, size_t column, uint32_t end)
+{
+    if (LIKELY(!(form & FORM_WIDE)))
+        row[1 + column] = (char)end;
+    else
+        memcpy(row + 1 + column * sizeof end, &end, sizeof end);
+}
+
+static inline uint32_t get_end(const char *row, unsigned form, size_t column)
+{
+    if (LIKELY(!(form & FORM_WIDE)))
+        return (uint8_t)row[1 + column];
+    return (uint32_t)load_u64(row + 1 + column * sizeof(uint32_t));
+}
+
+/* Any cells */
+
+static inline size_t cell_bytes(struct value v)
+{
+    if (!value_has_text(v))
+        return sizeof v.integer;
+    return UNLIKELY(v.flags & VALUE_EDN_TWIN) ? value_extent(v) + sizeof v.len : v.len;
+}
+
+static inline char *put_cell(char *to, struct value v)
+{
+    if (!value_has_text(v))
+        return mempcpy(to, &v.integer, sizeof v.integer);
+    to = copy_padded(to, v.bytes, value_extent(v));
+    return UNLIKELY(v.flags & VALUE_EDN_TWIN) ? mempcpy(to, &v.len, sizeof v.len) : to;
+}
+
+static const struct value *encode_cells(struct arena *arena, const struct value *const *columns,
+                                        size_t width, size_t count)
+{
+    struct value *rows = ARENA_ZEROS(arena, struct value, count);
+    size_t room = 0;
+
+    if (!rows)
+        return NULL;
+    for (size_t c = 0; c < width; c++)
+        for (size_t i = 0; i < count; i++)
+            rows[i].integer += (int64_t)cell_bytes(columns[c][i]);
+    for (size_t i = 0; i < count; i++)
+        room += rows[i].integer + header_bytes(form_for(rows[i].integer), width);
+    char *to = room <= UINT32_MAX ? arena_alloc(arena, room) : NULL;
+
+    if (!to)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        unsigned form = form_for(rows[i].integer);
+        char *row = to, *cells = row + header_bytes(form, width), *tags = cells - width;
+
+        *row = (char)form;
+        to = cells;
+        for (size_t c = 0; c < width; c++) {
+            struct value v = columns[c][i];
+
+            to = put_cell(to, v);
+            put_end(row, form, c, to - cells);
+            tags[c] = (char)(v.kind | v.flags << FLAGS_SHIFT);
+        }
+        rows[i] = value_cell(str_between(row, to));
+    }
+    return rows;
+}
+
+static inline struct value get_cell(const char *row, size_t width, size_t column)
+{
+    unsigned form = (uint8_t)*row, plain = form & FORM_PLAIN;
+    const char *cells = row + header_bytes(form, width);
+    uint32_t start = column ? get_end(row, form, column - 1) + plain : 0;
+    struct value v = {
+        .bytes = cells + start, get_end(row, form, column) - start, VALUE_CELL, form >> FLAGS_SHIFT
+    };
+
+    if (plain)
+        return v;
+    unsigned tag = (uint8_t)(cells - width)[column];
+
+    v.kind = tag & KIND_MASK;
+    v.flags = tag >> FLAGS_SHIFT;
+    if (!value_has_text(v))
+        v = (struct value){ .integer = (int64_t)load_u64(v.bytes), 0, v.kind, v.flags };
+    else if (UNLIKELY(v.flags & VALUE_EDN_TWIN))
+        v.len = (uint32_t)load_u64(v.bytes + v.len - sizeof v.len);
+    return v;
+}
+
+/* Plain rows */
+
+/* The grid whose rows the batch's are, whole and untouched; or NULL. */
+static const struct grid *plain_grid(const struct batch *batch, size_t width)
+{
+    const struct column *columns = batch->columns;
+
+    if (!columns || !width || batch->width != width || !batch->count)
+        return NULL;
+    const struct grid *grid = (const struct grid *)columns->cutter;
+
+    for (size_t c = 0; c < width; c++)
+        if (!grid || columns[c].cutter != &grid->cutter || columns[c].field != c ||
+            columns[c].picks != columns->picks)
+            return NULL;
+    if (grid->cutter.cut != grid_cut || grid->width != width)
+        return NULL;
+    struct str text = grid_span(grid, 0, grid->rows * width - 1);
+    bool tabbed = width > 1 && grid->text[grid->ends[0]] == '\t';
+
+    return tabbed || !batch->simd->count(text, '\t') ? grid : NULL;
+}
+
+static const struct value *encode_plain(struct batch *batch, const struct grid *grid)
+{
+    const uint32_t *picks = batch->columns->picks;
+    size_t count = batch->count, width = grid->width, room = 0;
+    struct value *rows = ARENA_ARRAY(batch->arena, struct value, count);
+
+    if (!rows)
+        return NULL;
+    grid_cut(&grid->cutter, WHOLE_ROW, picks, count, rows, NULL);
+    for (size_t i = 0; i < count; i++)
+        room += rows[i].len + header_bytes(form_for(rows[i].len) | FORM_PLAIN, width);
+    char *row = arena_alloc(batch->arena, room);
+
+    if (!row)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t *ends = grid->ends + (picks ? picks[i] : i) * width;
+        uint32_t start = ends[-1] + 1;
+        unsigned form = form_for(rows[i].len) | FORM_PLAIN | grid->flags << FLAGS_SHIFT;
+        char *cells = row + header_bytes(form, width);
+        char *end = copy_padded(cells, rows[i].bytes, rows[i].len);
+
+        *row = (char)form;
+        for (size_t c = 0; c < width; c++) {
+            uint32_t at = ends[c] - start;
+
+            put_end(row, form, c, at);
+            cells[at] = '\t';
+        }
+        rows[i] = value_cell(str_between(row, end));
+        row = end;
+    }
+    return rows;
+}
+
+const struct value *rows_encode(struct batch *batch, const struct schema *schema)
+{
+    if (schema->shape == SHAPE_LINES)
+        return batch_rows(batch);
+    const struct grid *grid =
+        schema->shape == SHAPE_TABLE ? plain_grid(batch, schema->width) : NULL;
+
+    if (grid)
+        return encode_plain(batch, grid);
+    size_t width = schema->names ? schema->width : 1;
+    const struct value **columns = ARENA_ARRAY(batch->arena, const struct value *, width);
+
+    for (size_t c = 0; columns && c < width; c++) {
+        columns[c] = schema->names ? batch_column(batch, c) : batch_rows(batch);
+        if (!columns[c])
+            return NULL;
+    }
+    return columns ? encode_cells(batch->arena, columns, width, batch->count) : NULL;
+}
+
+/* Decoding */
+
+struct decoder {
+    struct cutter cutter;
+    const struct value *rows;
+    size_t width;
+};
+
+/* An empty row stands for one that is not there. WHOLE_ROW is only for plain ones. */
+static bool cut_encoded(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
+                        size_t count, struct value *out, struct arena *arena UNUSED)
+{
+    const struct decoder decoder = *(const struct decoder *)cutter;
+
+    for (size_t i = 0; i < count; i++) {
+        struct value row = decoder.rows[picks ? picks[i] : i];
+
+        if (!row.len)
+            out[i] = value_missing();
+        else if (field == WHOLE_ROW)
+            out[i] = value_cell(str_after(value_str(row), header_bytes(*row.bytes, decoder.width)));
+        else
+            out[i] = get_cell(row.bytes, decoder.width, field);
+    }
+    return true;
+}
+
+static bool all_plain(const struct value *rows, size_t count)
+{
+    unsigned plain = FORM_PLAIN;
+
+    for (size_t i = 0; i < count; i++)
+        plain &= rows[i].len ? *rows[i].bytes : 0;
+    return plain;
+}
+
+bool rows_decode(struct batch *batch, const struct schema *schema, const struct value *rows,
+                 size_t count)
+{
+    if (schema->shape == SHAPE_LINES) {
+        batch_set_rows(batch, rows, count);
+        return true;
+    }
+    size_t width = schema->names ? schema->width : 1;
+    struct decoder *decoder = ARENA_NEW(batch->arena, struct decoder);
+    struct column *columns = ARENA_ARRAY(batch->arena, struct column, width);
+
+    if (!decoder || !columns)
+        return false;
+    *decoder = (struct decoder){ { cut_encoded }, rows, width };
+    for (size_t c = 0; c < width; c++)
+        columns[c] = (struct column){ .cutter = &decoder->cutter, .field = c };
+    batch_set_columns(batch, columns, width, count);
+    if (!schema->names) {
+        const struct value *records = batch_column(batch, 0);
+
+        batch_set_rows(batch, records, count);
+        return records;
+    }
+    if (all_plain(rows, count))
+        batch->rows = (struct column){ .cutter = &decoder->cutter, .field = WHOLE_ROW };
+    return true;
+}

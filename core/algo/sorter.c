@@ -1,0 +1,372 @@
+/*
+ * Each worker piles up its records. If all fit in memory, they are dealt into parts, and each part
+ * is sorted by the worker that then takes it downstream, while it is in that worker's cache.
+ *
+ * A worker that the budget refuses sorts its own pile in the same way, and writes it as a run to
+ * a scratch file of its own. In the end all piles are then written, and the runs merged.
+ */
+#include "algo/sorter.h"
+
+#include "algo/deal.h"
+#include "algo/merge.h"
+#include "base/limits.h"
+#include "base/parallel.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+
+enum {
+    SLICE_BYTES = 64 << 10, /* the most that is piled at once, so that blocks are well filled */
+    TRIM_SLACK = 1024,      /* rows past the limit that a pile may hold, at the least */
+};
+
+/* What is one worker's alone. */
+struct lane {
+    alignas(64) struct pile pile;
+    struct buf cutoff; /* a record that `limit` others are known not to follow; or empty */
+    struct spill spill;
+    struct buf runs; /* of struct extent */
+    struct buf out;
+    struct arena arena;
+
+    struct part part; /* claimed, where nothing was spilled */
+    struct round round;
+    size_t wanted; /* of either's records */
+};
+
+struct sorter {
+    struct context *context;
+    struct sorter_options options;
+    struct order order;
+    struct lane *lanes;
+
+    struct deal deal;
+    struct merge merge;
+    uint64_t unclaimed; /* rows, of the limit */
+};
+
+struct sorter *sorter_open(struct context *context, struct sorter_options options,
+                           struct error *err)
+{
+    struct sorter *sorter = malloc(sizeof *sorter);
+    struct lane *lanes = aligned_alloc(alignof(struct lane), context->threads * sizeof *lanes);
+
+    if (!sorter || !lanes) {
+        free(sorter);
+        free(lanes);
+        error_memory(err);
+        return NULL;
+    }
+    for (unsigned i = 0; i < context->threads; i++)
+        lanes[i] = (struct lane){ .pile.context = context };
+    *sorter = (struct sorter){
+        .context = context,
+        .options = options,
+        .order = { options.ties_by_row ? UINT32_MAX : 0, options.reversed ? UINT64_MAX : 0 },
+        .lanes = lanes,
+        .unclaimed = options.limit ? options.limit : UINT64_MAX,
+    };
+    return sorter;
+}
+
+void sorter_close(struct sorter *sorter)
+{
+    if (!sorter)
+        return;
+    for (unsigned i = 0; i < sorter->context->threads; i++) {
+        struct lane *lane = &sorter->lanes[i];
+
+        pile_release(&lane->pile);
+        spill_close(&lane->spill);
+        buf_release(&lane->cutoff);
+        buf_release(&lane->runs);
+        buf_release(&lane->out);
+        buf_release(&lane->round.bytes);
+        arena_release(&lane->arena);
+    }
+    deal_release(&sorter->deal);
+    merge_close(&sorter->merge);
+    free(sorter->lanes);
+    free(sorter);
+}
+
+/* Writing runs */
+
+/* Append sorted records to lane->out. With no entries, memory has run out. */
+static bool gather(struct lane *lane, const struct entry *entries, size_t count, struct error *err)
+{
+    for (size_t i = 0; entries && i < count; i++) {
+        size_t size = record_size(entries[i].record);
+        char *room = buf_reserve(&lane->out, size);
+
+        if (!room)
+            break;
+        copy_padded(room, (const char *)entries[i].record, size);
+        lane->out.len += size;
+    }
+    arena_reset(&lane->arena);
+    return (entries && !lane->out.failed) || error_memory(err);
+}
+
+static bool flush(const struct sorter *sorter, struct lane *lane, struct error *err)
+{
+    struct str bytes = buf_str(&lane->out);
+
+    lane->out.len = 0;
+    return context_check(sorter->context, err) && spill_append(&lane->spill, bytes, err);
+}
+
+static bool end_run(struct lane *lane, uint64_t start, struct error *err)
+{
+    struct extent run = spill_since(&lane->spill, start);
+
+    buf_add(&lane->runs, &run, sizeof run);
+    return !lane->runs.failed || error_memory(err);
+}
+
+/* Move the pile's records, in order and up to the limit, to lane->out or else on to its file. */
+static bool empty_pile(const struct sorter *sorter, struct lane *lane, bool to_file,
+                       struct error *err)
+{
+    struct deal deal = { 0 };
+    uint64_t left = sorter->unclaimed;
+    bool ok = deal_piles(&deal, &lane->pile, 1, sorter->order, err);
+
+    for (struct part part; ok && left && deal_next(&deal, &part);) {
+        size_t count = min_size(part.count, left);
+
+        left -= count;
+        ok = gather(lane, part_sort(&deal, &part, &lane->arena), count, err) &&
+             (!to_file || flush(sorter, lane, err));
+    }
+    deal_release(&deal);
+    pile_clear(&lane->pile);
+    return ok;
+}
+
+static bool spill_pile(const struct sorter *sorter, struct lane *lane, struct error *err)
+{
+    uint64_t start = lane->spill.size;
+
+    return !lane->pile.count || (empty_pile(sorter, lane, true, err) && end_run(lane, start, err));
+}
+
+/* Adding */
+
+static bool make_room(const struct sorter *sorter, struct lane *lane, size_t count, size_t bytes,
+                      struct error *err)
+{
+    enum pile_room room = pile_reserve(&lane->pile, count, bytes);
+
+    if (room == PILE_FULL) {
+        if (!spill_pile(sorter, lane, err))
+            return false;
+        room = pile_reserve(&lane->pile, count, bytes);
+    }
+    return room == PILE_READY || error_memory(err);
+}
+
+/* Keep only the pile's first records, the last of which then bars all that would follow it. */
+static bool trim(const struct sorter *sorter, struct lane *lane, struct error *err)
+{
+    if (!empty_pile(sorter, lane, false, err))
+        return false;
+    struct buf kept = lane->out;
+    const struct record *record = NULL;
+    bool ok = true;
+
+    lane->out = (struct buf){ 0 };
+    for (size_t at = 0; ok && at < kept.len; at += record_size(record)) {
+        record = record_at(kept.bytes + at);
+        ok = make_room(sorter, lane, 1, record_size(record), err);
+        if (ok) {
+            char *room = memcpy(pile_end(&lane->pile), record, record_size(record));
+
+            pile_keep(&lane->pile, record_at(room), record_size(record));
+        }
+    }
+    lane->cutoff.len = 0;
+    if (record)
+        buf_add(&lane->cutoff, record, record_size(record));
+    buf_release(&kept);
+    return ok && (!lane->cutoff.failed || error_memory(err));
+}
+
+static bool is_due_for_trim(const struct sorter *sorter, const struct lane *lane)
+{
+    uint64_t limit = sorter->options.limit;
+
+    return limit && lane->pile.count / 2 >= limit && lane->pile.count - limit >= TRIM_SLACK;
+}
+
+static void pile_rows(const struct sorter *sorter, struct lane *lane, struct keyed_rows rows,
+                      size_t first, size_t end)
+{
+    const struct record *cutoff = lane->cutoff.len ? record_at(lane->cutoff.bytes) : NULL;
+    bool positioned = !sorter->options.ties_by_row;
+    char *room = pile_end(&lane->pile);
+
+    for (size_t i = first; i < end; i++) {
+        size_t size = record_size_for(&rows, i, positioned);
+
+        record_write(room, &rows, i, positioned);
+        if (cutoff && !record_after(cutoff, record_at(room), sorter->order))
+            continue;
+        pile_keep(&lane->pile, record_at(room), size);
+        room += size;
+    }
+}
+
+bool sorter_add(struct sorter *sorter, unsigned worker, const struct keyed_rows *rows,
+                struct error *err)
+{
+    struct lane *lane = &sorter->lanes[worker];
+    size_t slice = min_size(SLICE_BYTES, part_weight(sorter->context) / 2);
+
+    for (size_t first = 0, end = 0; first < rows->count; first = end) {
+        size_t bytes = 0;
+
+        do
+            bytes += record_size_for(rows, end++, !sorter->options.ties_by_row);
+        while (end < rows->count && bytes < slice);
+        if (!make_room(sorter, lane, end - first, bytes, err))
+            return false;
+        pile_rows(sorter, lane, *rows, first, end);
+        if (is_due_for_trim(sorter, lane) && !trim(sorter, lane, err))
+            return false;
+    }
+    return true;
+}
+
+size_t sorter_screen(const struct sorter *sorter, unsigned worker, const struct value *keys,
+                     size_t count, uint32_t *picks)
+{
+    const struct buf *cutoff = &sorter->lanes[worker].cutoff;
+    struct value last = value_missing();
+    int beyond = sorter->options.reversed ? -1 : 1;
+    size_t kept = 0;
+
+    if (cutoff->len)
+        last = record_key(record_at(cutoff->bytes), !sorter->options.ties_by_row);
+    for (size_t i = 0; i < count; i++) {
+        int sign = memcmp(keys[i].bytes, last.bytes, min_size(keys[i].len, last.len));
+
+        picks[kept] = i;
+        kept += (sign > 0) - (sign < 0) != beyond;
+    }
+    return kept;
+}
+
+/* Sealing */
+
+struct pass {
+    struct sorter *sorter;
+    struct buf runs; /* of struct extent */
+    size_t count, width;
+};
+
+static bool spill_lane(void *arg, size_t task, unsigned worker UNUSED, struct error *err)
+{
+    struct sorter *sorter = arg;
+    bool ok = spill_pile(sorter, &sorter->lanes[task], err);
+
+    pile_release(&sorter->lanes[task].pile);
+    return ok;
+}
+
+/* Merge some of the pass's runs into a longer one. */
+static bool merge_group(void *arg, size_t task, unsigned worker, struct error *err)
+{
+    const struct pass *pass = arg;
+    const struct sorter *sorter = pass->sorter;
+    struct lane *lane = &sorter->lanes[worker];
+    size_t first = task * pass->width;
+    uint64_t start = lane->spill.size;
+    struct merge merge = { 0 };
+    bool ok = merge_open(&merge, sorter->context, (struct extent *)pass->runs.bytes + first,
+                         min_size(pass->width, pass->count - first), sorter->order, err);
+
+    while (ok && (ok = merge_next(&merge, &lane->round, err)) && lane->round.count)
+        ok = gather(lane, round_sort(&lane->round, sorter->order, &lane->arena), lane->round.count,
+                    err) &&
+             flush(sorter, lane, err);
+    merge_close(&merge);
+    return ok && end_run(lane, start, err);
+}
+
+static bool collect_runs(struct pass *pass, struct error *err)
+{
+    pass->runs.len = 0;
+    for (unsigned i = 0; i < pass->sorter->context->threads; i++) {
+        buf_add_str(&pass->runs, buf_str(&pass->sorter->lanes[i].runs));
+        pass->sorter->lanes[i].runs.len = 0;
+    }
+    pass->count = pass->runs.len / sizeof(struct extent);
+    return !pass->runs.failed || error_memory(err);
+}
+
+static bool start_merge(struct sorter *sorter, struct error *err)
+{
+    struct context *context = sorter->context;
+    struct pass pass = { .sorter = sorter, .width = merge_width(context) };
+    bool ok = parallel_for(context, context->threads, spill_lane, sorter, err);
+
+    while (ok && (ok = collect_runs(&pass, err)) && pass.count > pass.width)
+        ok = parallel_for(context, (pass.count - 1) / pass.width + 1, merge_group, &pass, err);
+    ok = ok && merge_open(&sorter->merge, context, (struct extent *)pass.runs.bytes, pass.count,
+                          sorter->order, err);
+    buf_release(&pass.runs);
+    return ok;
+}
+
+bool sorter_seal(struct sorter *sorter, struct error *err)
+{
+    struct pile piles[LIMIT_THREADS];
+
+    for (unsigned i = 0; i < sorter->context->threads; i++) {
+        if (sorter->lanes[i].runs.len)
+            return start_merge(sorter, err);
+        piles[i] = sorter->lanes[i].pile;
+    }
+    return deal_piles(&sorter->deal, piles, sorter->context->threads, sorter->order, err);
+}
+
+/* Reading */
+
+bool sorter_claim(struct sorter *sorter, unsigned worker, bool *ended, struct error *err)
+{
+    struct lane *lane = &sorter->lanes[worker];
+    size_t count = 0;
+
+    if (sorter->unclaimed && sorter->merge.count) {
+        if (!merge_next(&sorter->merge, &lane->round, err))
+            return false;
+        count = lane->round.count;
+    } else if (deal_next(&sorter->deal, &lane->part)) {
+        count = lane->part.count;
+    }
+    lane->wanted = min_size(count, sorter->unclaimed);
+    sorter->unclaimed -= lane->wanted;
+    *ended = !lane->wanted;
+    return true;
+}
+
+bool sorter_read(struct sorter *sorter, unsigned worker, struct arena *arena,
+                 struct keyed_rows *rows, struct error *err)
+{
+    const struct lane *lane = &sorter->lanes[worker];
+    const struct entry *entries = sorter->merge.count
+                                      ? round_sort(&lane->round, sorter->order, arena)
+                                      : part_sort(&sorter->deal, &lane->part, arena);
+    struct value *keys = ARENA_ARRAY(arena, struct value, lane->wanted);
+    struct value *values = ARENA_ARRAY(arena, struct value, lane->wanted);
+
+    if (!entries || !keys || !values)
+        return error_memory(err);
+    for (size_t i = 0; i < lane->wanted; i++) {
+        keys[i] = record_key(entries[i].record, !sorter->options.ties_by_row);
+        values[i] = record_row(entries[i].record);
+    }
+    *rows = (struct keyed_rows){ .keys = keys, .rows = values, .count = lane->wanted };
+    return true;
+}
