@@ -10,7 +10,7 @@ enum {
     HLL_INDEX_BITS = 14,
     HLL_REGISTERS = 1 << HLL_INDEX_BITS,
     HLL_RANK_MAX = 64 - HLL_INDEX_BITS + 1,
-    HLL_SPARSE_MAX = 1024, /* registers that may be set before a counter turns dense */
+    HLL_SPARSE_MAX = 768, /* registers that may be set before a counter turns dense */
 };
 
 struct hll {

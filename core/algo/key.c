@@ -98,29 +98,31 @@ const struct key *keys_of(struct arena *arena, const struct value *const *column
     return keys;
 }
 
+static struct value take_part(const char **from)
+{
+    uint32_t len = (unsigned char)*(*from)++;
+
+    if (len == PART_NIL)
+        return value_nil();
+    if (len == PART_LONG) {
+        memcpy(&len, *from, sizeof len);
+        *from += sizeof len;
+    }
+    *from += len;
+    return value_of_text(VALUE_STRING, (struct str){ *from - len, len });
+}
+
+static struct value whole_part(const struct key *key)
+{
+    return key_is_nil(*key) ? value_nil() : value_of_text(VALUE_STRING, key_text(key));
+}
+
 void key_split(const struct key *key, size_t width, struct value *out)
 {
-    struct str text = key_text(key);
-    const char *from = text.bytes;
+    const char *from = key_text(key).bytes;
 
-    if (width == 1) {
-        *out = key_is_nil(*key) ? value_nil() : value_of_text(VALUE_STRING, text);
-        return;
-    }
-    for (size_t c = 0; c < width; c++) {
-        uint32_t len = (unsigned char)*from++;
-
-        if (len == PART_NIL) {
-            out[c] = value_nil();
-            continue;
-        }
-        if (len == PART_LONG) {
-            memcpy(&len, from, sizeof len);
-            from += sizeof len;
-        }
-        out[c] = value_of_text(VALUE_STRING, (struct str){ from, len });
-        from += len;
-    }
+    for (size_t c = 0; c < width; c++)
+        out[c] = width == 1 ? whole_part(key) : take_part(&from);
 }
 
 bool key_keep(struct key *key, struct arena *arena)
@@ -136,4 +138,23 @@ bool key_keep(struct key *key, struct arena *arena)
     copy_padded(copy, text.bytes, text.len);
     key->bytes = copy;
     return true;
+}
+
+void key_serialize(const struct key *key, struct buf *out)
+{
+    uint32_t hash = key_hash(*key);
+    struct value part = whole_part(key);
+    char *to = buf_reserve(out, sizeof hash + 1 + sizeof part.len + part.len);
+
+    if (to)
+        out->len = (size_t)(put_part(mempcpy(to, &hash, sizeof hash), part) - out->bytes);
+}
+
+struct key key_deserialize(struct str *bytes)
+{
+    const char *from = bytes->bytes + sizeof(uint32_t);
+    struct value part = take_part(&from);
+
+    *bytes = str_after(*bytes, (size_t)(from - bytes->bytes));
+    return make_key(value_str(part), value_is_nil(part));
 }

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "base/buf.h"
 #include "batch/value.h"
 
 enum { KEY_SHORT_MAX = 15 };
@@ -36,9 +37,14 @@ static inline bool key_is_long(struct key key)
     return key.tail >> 63;
 }
 
+static inline struct key key_nil(void)
+{
+    return (struct key){ .tail = 0x40ULL << 56 };
+}
+
 static inline bool key_is_nil(struct key key)
 {
-    return key.tail >> 56 == 0x40;
+    return key.tail == key_nil().tail;
 }
 
 static inline struct str key_text(const struct key *key)
@@ -66,3 +72,9 @@ static inline bool key_equal(struct key a, struct key b)
 
 /* Make a key owe nothing to its batch. False where memory runs out. */
 bool key_keep(struct key *key, struct arena *arena);
+
+/* Append bytes that are equal only for equal keys, start with a hash, and start no other key's. */
+void key_serialize(const struct key *key, struct buf *out);
+
+/* Take such bytes, which must be padded, from the front. The key may point into them. */
+struct key key_deserialize(struct str *bytes);

@@ -41,7 +41,8 @@ bool blob_grow(struct blob *blob, size_t len, struct pool *pool)
         return true;
 
     size_t room = (size_t)1 << order;
-    char *bytes = order < ORDER_SLAB ? arena_alloc(&pool->arena, room) : grow_slab(owner, room, pool);
+    char *bytes =
+        order < ORDER_SLAB ? arena_alloc(&pool->arena, room) : grow_slab(owner, room, pool);
 
     if (!bytes)
         return false;
@@ -82,10 +83,16 @@ void blob_release(struct blob *blob)
     *blob = (struct blob){ 0 };
 }
 
-void pool_release(struct pool *pool)
+void pool_reset(struct pool *pool)
 {
     for (struct pool_slab *owner = pool->slabs; owner; owner = owner->next)
         slab_release(&owner->slab);
+    arena_reset(&pool->arena);
+    *pool = (struct pool){ .arena = pool->arena };
+}
+
+void pool_release(struct pool *pool)
+{
+    pool_reset(pool);
     arena_release(&pool->arena);
-    *pool = (struct pool){ 0 };
 }

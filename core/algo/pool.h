@@ -52,4 +52,5 @@ static inline size_t pool_bytes(const struct pool *pool)
     return pool->arena.held + pool->slab_bytes;
 }
 
+void pool_reset(struct pool *pool);   /* keeps the memory of small blobs */
 void pool_release(struct pool *pool); /* leaves it empty, and fit for use */

@@ -1,14 +1,14 @@
 /*
  * An aggregate is defined once: its entry gives its help and examples, and how to fold values into
- * a state. A state starts as state_size zero bytes, aligned to 8, and may be moved with memcpy.
- * All else that it owns is in the blobs that it starts with, so any state can be written to a file.
+ * a state. A state starts as state_size zero bytes, aligned to 8, in padded memory, and may be
+ * moved. All else that it owns is in its blobs, so any state can be written to a file.
  *
  * No result depends on how rows were shared out among states that were then merged: sums are
  * exact, and ties go by input position.
  */
 #pragma once
 
-#include "algo/pool.h"
+#include "algo/hll.h"
 #include "expr/expr.h"
 
 enum { AGGREGATE_ARGUMENTS_MAX = 2 };
@@ -44,7 +44,7 @@ struct aggregate {
     struct signature signature;
     enum aggregate_input input;
     size_t state_size;
-    size_t blobs; /* how many a state starts with */
+    size_t blobs, blob_stride; /* how many a state has, from its start, and how far apart */
 
     bool (*update)(const struct aggregate_rows *rows, struct error *err);
     /* `from` is used up, but its pool must last. False where memory runs out. */
@@ -75,6 +75,10 @@ static inline void *aggregate_state(const struct aggregate_rows *rows, size_t ro
 {
     return rows->groups ? rows->states + rows->groups[row] * rows->stride : rows->states;
 }
+
+/* Merge a cell into a counter. One that is neither a sketch nor nil is an error that names it. */
+bool sketch_merge_cell(struct hll *into, struct pool *pool, const struct batch *batch, size_t row,
+                       struct str what, struct value sketch, struct error *err);
 
 /* For each row, the estimated size of the union of its sketches; NULL, with the error set. */
 const struct value *sketches_count(const struct value *const *args, size_t arg_count,

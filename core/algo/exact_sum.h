@@ -1,0 +1,61 @@
+/*
+ * A sum of integers and doubles that loses no bit, so that the order of its terms cannot matter.
+ * It is rounded once, when it is read. A zeroed sum is 0.
+ *
+ * Everyday terms go to a fixed-point number with 64 bits on each side of the point. Only what is
+ * too large or too fine for that goes to a wide one, which spans all doubles.
+ */
+#pragma once
+
+#include "algo/pool.h"
+
+typedef __int128 fixed_point __attribute__((aligned(8)));
+
+struct exact_sum {
+    struct blob wide;
+    fixed_point fixed;
+};
+
+/* Those that take a pool give false where memory runs out. */
+
+bool exact_add_wide(struct exact_sum *sum, double term, struct pool *pool);
+bool exact_carry(struct exact_sum *sum, fixed_point term, struct pool *pool);
+
+static inline bool exact_add_fixed(struct exact_sum *sum, fixed_point term, struct pool *pool)
+{
+    __int128 total;
+
+    if (UNLIKELY(__builtin_add_overflow(sum->fixed, term, &total)))
+        return exact_carry(sum, term, pool);
+    sum->fixed = total;
+    return true;
+}
+
+static inline fixed_point fixed_of_int(int64_t n)
+{
+    return (fixed_point)((unsigned __int128)n << 64);
+}
+
+static inline bool exact_add_real(struct exact_sum *sum, double term, struct pool *pool)
+{
+    double size = __builtin_fabs(term);
+
+    /* In this range the last bit is worth at least 2^-63, so both conversions are exact. */
+    if (UNLIKELY(!(size >= 0x1p-11 && size < 0x1p62)))
+        return exact_add_wide(sum, term, pool);
+
+    int64_t whole = (int64_t)term, fraction = (int64_t)((term - (double)whole) * 0x1p63);
+
+    return exact_add_fixed(sum, fixed_of_int(whole) + (fixed_point)fraction * 2, pool);
+}
+
+bool exact_add_product(struct exact_sum *sum, double a, double b, struct pool *pool);
+bool exact_merge(struct exact_sum *into, const struct exact_sum *from, struct pool *pool);
+
+double exact_round(const struct exact_sum *sum); /* to the nearest, ties to even */
+
+/* Whether a sum of integers fits 64 bits. */
+bool exact_integer(const struct exact_sum *sum, int64_t *n);
+
+/* n Σx² − (Σx)², computed exactly and then rounded. */
+double exact_spread(const struct exact_sum *terms, const struct exact_sum *squares, double n);
