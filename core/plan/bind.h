@@ -12,6 +12,9 @@ struct host {
     const struct op_table *ops;
     /* Add the stored rows of a name, as a source. */
     bool (*bind_name)(struct binder *binder, const struct word *name);
+    bool (*has_name)(void *self, struct str name);
+    /* Keep the plan so far in a plain file, or reuse that file; either way, go on from there. */
+    bool (*bind_kept_file)(struct binder *binder, const struct word *path);
 };
 
 /* What all the binders of one statement share. */

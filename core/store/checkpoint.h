@@ -1,0 +1,71 @@
+/*
+ * A checkpoint: rows in an immutable, versioned and checksummed file of row groups. A table is
+ * stored by column, and a column is not read from the disk until a stage asks for it.
+ * share/doc/store.md gives the format.
+ */
+#pragma once
+
+#include "plan/bind.h"
+
+#define CHECKPOINT_MAGIC "weirrows"
+
+enum { STORE_VERSION = 1 };
+
+/* Where some bytes lie. A row group is a block for each column, then a block that lists those. */
+struct block {
+    uint64_t offset, size;
+    uint64_t unpacked_size; /* 0 unless the bytes are compressed */
+    uint64_t checksum;
+};
+
+struct row_group {
+    struct block list;
+    uint64_t rows; /* 0 for lines and bytes, which are one block of text */
+};
+
+static inline bool schema_is_text(const struct schema *schema)
+{
+    return schema->shape == SHAPE_LINES || schema->shape == SHAPE_BYTES;
+}
+
+static inline bool schema_has_columns(const struct schema *schema)
+{
+    return !schema_is_text(schema) && schema->names;
+}
+
+static inline size_t schema_blocks(const struct schema *schema)
+{
+    return schema_has_columns(schema) ? schema->width : 1;
+}
+
+/* A checkpoint to write while a plan runs. It must last as long as the plan. */
+struct recording {
+    int fd;         /* an empty file, which stays the caller's */
+    bool durable;   /* it will be synced, so its bytes are to start for the disk at once */
+    uint64_t limit; /* if not 0, a failure or more bytes than this only leave it incomplete */
+    bool drains;    /* read all the input, even if nothing downstream wants it */
+
+    bool complete;
+    uint64_t rows, bytes;
+};
+
+/* A node that records the rows of input, and passes them on. Its params are in the arena. */
+const struct node *recording_node(struct arena *arena, const struct node *input,
+                                  struct recording *recording);
+
+/* An open checkpoint. It has a descriptor of its own, so the file may be removed meanwhile. */
+struct checkpoint;
+
+/*
+ * Open one in the binder's arena, until its plan has run. The title is for messages. Whenever it
+ * proves damaged, now or while it is read, *damaged is set beside the error.
+ */
+const struct checkpoint *checkpoint_open(struct binder *binder, int fd, const char *title,
+                                         atomic_bool *damaged);
+
+/* Check every byte, which reading otherwise does only for the columns that it needs. */
+bool checkpoint_verify(const struct checkpoint *checkpoint, struct context *context,
+                       struct error *err);
+
+/* Append its rows to the plan so far. */
+bool bind_checkpoint(struct binder *binder, const struct checkpoint *checkpoint);

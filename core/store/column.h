@@ -1,0 +1,63 @@
+/*
+ * One column of one row group, as bytes. Every value comes back exactly: kind, flags, spelling and
+ * EDN twin. share/doc/store.md gives the layouts.
+ */
+#pragma once
+
+#include "batch/value.h"
+#include "store/packed.h"
+
+enum encoding {
+    ENCODING_NUMBERS,    /* decimals that print back the same, in binary */
+    ENCODING_DICTIONARY, /* each text once, and a code for each row */
+    ENCODING_PATTERN,    /* text of one length, such as dates: only the bits that vary */
+    ENCODING_TEXT,       /* anything */
+    ENCODINGS,
+};
+
+enum {
+    TAG_FLAGS_SHIFT = 4, /* a tag is a value's kind, with its flags above */
+    DECIMAL_DIGITS_MAX = 18,
+    PATTERN_BYTES_MAX = 32,
+};
+
+/* What did not pay in a column's recent groups, and is not tried for a while. Starts zeroed. */
+struct column_habits {
+    uint8_t rests[ENCODINGS];
+};
+
+/* Append at least one value. Gives the encoding; where memory runs out, out->failed is set. */
+enum encoding column_encode(struct buf *out, const struct value *values, size_t count,
+                            struct column_habits *habits, struct arena *scratch);
+
+/* Which of a group's rows to decode: picks[0 … count), or the first count if picks is NULL. */
+struct wanted {
+    size_t rows; /* of the group */
+    const uint32_t *picks;
+    size_t count;
+};
+
+/* The values point into the bytes and the unpacker's arena. The caller checks in->failed. */
+void column_decode(struct unpacker *in, struct wanted wanted, struct value *out);
+
+/* The same as numbers, without spelling them. False unless each is plainly a number or nil. */
+bool column_decode_numbers(struct unpacker *in, struct wanted wanted, struct number *out);
+
+/* A run of set bits in the mask of a pattern, and where it goes once the gaps are closed. */
+struct bit_run {
+    uint64_t mask; /* at the bottom of a word */
+    unsigned spread, dense;
+};
+
+/* Step to the next run of *mask, which it uses up; start with a zeroed run. */
+static inline bool bit_run_next(struct bit_run *run, uint64_t *mask)
+{
+    if (!*mask)
+        return false;
+    run->dense += (unsigned)__builtin_popcountll(run->mask);
+    run->spread = (unsigned)__builtin_ctzll(*mask);
+    run->mask = *mask >> run->spread;
+    run->mask &= ~(run->mask + 1);
+    *mask ^= run->mask << run->spread;
+    return true;
+}

@@ -1,0 +1,251 @@
+/* Columns back from their bytes. Nothing in them is trusted to be in range. */
+#include "store/column.h"
+
+enum { DECIMAL_TEXT_MAX = 24 }; /* a sign, nineteen digits and a mark */
+
+struct decoder {
+    struct unpacker *in;
+    struct wanted wanted;
+    struct packed tags;
+    enum encoding encoding;
+};
+
+struct decimals {
+    char mark;
+    struct str filler;
+    struct packed forms, digits; /* a form is 1 + the digits after the mark, or 0 for the filler */
+};
+
+static inline size_t row_at(struct wanted wanted, size_t i)
+{
+    return wanted.picks ? wanted.picks[i] : i;
+}
+
+static inline struct value tagged(uint64_t tag, struct str text)
+{
+    struct value v = value_of_text(tag % (1 << TAG_FLAGS_SHIFT), text);
+
+    v.flags = (uint16_t)(tag >> TAG_FLAGS_SHIFT);
+    return v;
+}
+
+static inline uint64_t tag_at(struct packed tags, size_t row)
+{
+    return tags.width ? packed_at(tags, row) : tags.base;
+}
+
+static bool tag_is_sound(uint64_t tag, enum encoding encoding)
+{
+    struct value v = tagged(tag, STR(""));
+
+    if (v.flags & VALUE_EDN_TWIN)
+        return encoding == ENCODING_TEXT && value_has_text(v);
+    return value_has_text(v) ||
+           (v.kind <= VALUE_REAL && (encoding == ENCODING_TEXT || encoding == ENCODING_NUMBERS));
+}
+
+static struct decoder decoder_start(struct unpacker *in, struct wanted wanted)
+{
+    struct decoder d = { .in = in, .wanted = wanted, .tags = unpack_integers(in, wanted.rows) };
+
+    d.encoding = (uint8_t)unpack_bytes(in, 1).bytes[0];
+    in->failed |= d.encoding >= ENCODINGS;
+    for (size_t row = 0; row < (d.tags.width ? wanted.rows : 1); row++)
+        in->failed |= !tag_is_sound(packed_at(d.tags, row), d.encoding);
+    return d;
+}
+
+static struct decimals unpack_decimals(struct unpacker *in, size_t rows)
+{
+    struct decimals decimals = { .mark = unpack_bytes(in, 1).bytes[0] };
+
+    decimals.filler = unpack_text(in);
+    decimals.forms = unpack_integers(in, rows);
+    decimals.digits = unpack_integers(in, rows);
+    return decimals;
+}
+
+/* The eight digits of n, below 10^8, as bytes from 0 to 9: the first in the lowest. */
+static inline uint64_t split_digits(uint64_t n)
+{
+    uint64_t fours = n / 10000 | n % 10000 << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
+    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
+
+    return tens | (twos - tens * 10) << 8;
+}
+
+/* Print n in at least `least` digits. */
+static inline char *print_digits(char *to, uint64_t n, size_t least)
+{
+    if (LIKELY(n < 100000000 && least <= 8)) {
+        uint64_t digits = split_digits(n);
+        size_t zeros = (size_t)__builtin_ctzll(digits | UINT64_C(1) << (64 - 8 * least)) / 8;
+
+        digits = (digits | 0x3030303030303030) >> 8 * zeros;
+        memcpy(to, &digits, sizeof digits);
+        return to + 8 - zeros;
+    }
+
+    struct number_text room;
+    size_t len = (size_t)(print_unsigned(room.bytes, n) - room.bytes);
+
+    memset(to, '0', DECIMAL_TEXT_MAX);
+    return copy_padded(to + max_size(least, len) - len, room.bytes, len);
+}
+
+static inline char *print_decimal(char *to, uint64_t digits, size_t scale, char mark)
+{
+    bool negative = (int64_t)digits < 0;
+
+    *to = '-';
+    to = print_digits(to + negative, negative ? -digits : digits, scale + 1);
+    if (!scale)
+        return to;
+    if (LIKELY(scale <= 8))
+        memmove(to - scale + 1, to - scale, 8);
+    else
+        memmove(to - scale + 1, to - scale, scale);
+    *(to - scale) = mark;
+    return to + 1;
+}
+
+static void decode_numbers(const struct decoder *d, struct value *restrict out)
+{
+    struct wanted wanted = d->wanted;
+    struct decimals decimals = unpack_decimals(d->in, wanted.rows);
+    char *to = unpack_alloc(d->in, wanted.count, DECIMAL_TEXT_MAX);
+
+    if (!to)
+        return;
+    for (size_t i = 0; i < wanted.count; i++) {
+        size_t row = row_at(wanted, i);
+        uint64_t form = tag_at(decimals.forms, row), digits = packed_at(decimals.digits, row);
+        struct value v = tagged(tag_at(d->tags, row), STR(""));
+
+        if (!value_has_text(v)) {
+            v.integer = (int64_t)digits;
+        } else if (form - 1 < DECIMAL_DIGITS_MAX) {
+            v.bytes = to;
+            to = print_decimal(to, digits, form - 1, decimals.mark);
+            v.len = (uint32_t)(to - v.bytes);
+        } else {
+            v.bytes = decimals.filler.bytes;
+            v.len = (uint32_t)decimals.filler.len;
+        }
+        out[i] = v;
+    }
+    arena_trim(d->in->arena, to);
+}
+
+static struct value *unpack_values(struct unpacker *in, struct packed tags, size_t count)
+{
+    struct packed lengths = unpack_integers(in, count);
+    struct value *values = unpack_alloc(in, count, sizeof *values);
+    struct str rest = in->rest;
+
+    for (size_t i = 0; values && i < count; i++) {
+        struct value v = tagged(tag_at(tags, i), (struct str){ rest.bytes, packed_at(lengths, i) });
+        size_t extent = v.len > rest.len ? SIZE_MAX : value_extent(v);
+
+        if (!value_has_text(v)) {
+            v.integer = (int64_t)load_u64(rest.bytes);
+            v.len = 0;
+            extent = sizeof v.integer;
+        }
+        if (extent > rest.len) {
+            in->failed = true;
+            return NULL;
+        }
+        values[i] = v;
+        rest = str_after(rest, extent);
+    }
+    return values;
+}
+
+static void decode_dictionary(const struct decoder *d, struct value *restrict out)
+{
+    struct wanted wanted = d->wanted;
+    uint64_t count = unpack_word(d->in);
+    struct packed codes = unpack_integers(d->in, wanted.rows), tags = d->tags;
+    struct packed first_tag = { value_no_text, .base = packed_at(tags, 0) };
+
+    d->in->failed |= !count || count > wanted.rows;
+
+    const struct value *entries = d->in->failed ? NULL : unpack_values(d->in, first_tag, count);
+
+    if (!entries)
+        return;
+    for (size_t i = 0; i < wanted.count; i++)
+        out[i] = entries[min_size(packed_at(codes, row_at(wanted, i)), count - 1)];
+    for (size_t i = 0; tags.width && i < wanted.count; i++)
+        out[i] = tagged(packed_at(tags, row_at(wanted, i)), value_str(out[i]));
+}
+
+/* Fill one word of each wanted row's text. */
+static void decode_pattern_word(const struct decoder *d, uint64_t *text, size_t stride)
+{
+    struct wanted wanted = d->wanted;
+    uint64_t usual = unpack_word(d->in), mask = unpack_word(d->in);
+    struct packed packed = unpack_integers(d->in, wanted.rows);
+    uint64_t *restrict dense = unpack_alloc(d->in, wanted.count, sizeof *dense);
+    uint64_t *restrict words = unpack_alloc(d->in, wanted.count, sizeof *words);
+
+    if (!dense || !words)
+        return;
+    for (size_t i = 0; i < wanted.count; i++) {
+        dense[i] = packed_at(packed, row_at(wanted, i));
+        words[i] = usual;
+    }
+    for (struct bit_run run = { 0 }; bit_run_next(&run, &mask);)
+        for (size_t i = 0; i < wanted.count; i++)
+            words[i] |= (dense[i] >> run.dense & run.mask) << run.spread;
+    for (size_t i = 0; i < wanted.count; i++)
+        text[i * stride] = __builtin_bswap64(words[i]);
+}
+
+static void decode_pattern(const struct decoder *d, struct value *restrict out)
+{
+    struct wanted wanted = d->wanted;
+    uint64_t len = unpack_word(d->in);
+    struct packed filled = unpack_integers(d->in, wanted.rows);
+    size_t stride = (len + 7) / 8;
+
+    d->in->failed |= len > PATTERN_BYTES_MAX;
+
+    uint64_t *text = unpack_alloc(d->in, wanted.count, stride * sizeof *text);
+
+    if (!text)
+        return;
+    for (size_t word = 0; word < stride; word++)
+        decode_pattern_word(d, text + word, stride);
+    for (size_t i = 0; i < wanted.count; i++) {
+        size_t row = row_at(wanted, i);
+        struct str spelled = { (const char *)(text + i * stride), tag_at(filled, row) ? len : 0 };
+
+        out[i] = tagged(tag_at(d->tags, row), spelled);
+    }
+}
+
+static void decode_text(const struct decoder *d, struct value *restrict out)
+{
+    const struct value *values = unpack_values(d->in, d->tags, d->wanted.rows);
+
+    for (size_t i = 0; values && i < d->wanted.count; i++)
+        out[i] = values[row_at(d->wanted, i)];
+}
+
+void column_decode(struct unpacker *in, struct wanted wanted, struct value *out)
+{
+    static void (*const decoders[ENCODINGS])(const struct decoder *, struct value *) = {
+        decode_numbers,
+        decode_dictionary,
+        decode_pattern,
+        decode_text,
+    };
+    struct decoder d = decoder_start(in, wanted);
+
+    if (!in->failed)
+        decoders[d.encoding](&d, out);
+}

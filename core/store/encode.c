@@ -1,0 +1,318 @@
+/* Choosing and writing the encoding of a column. Each is tried in turn, and gives up early. */
+#include "store/column.h"
+
+#include <xxhash.h>
+
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+enum {
+    REST_GROUPS = 15,
+    DICTIONARY_MAX = 1 << 14,
+    PATTERN_BITS_PER_BYTE = 4, /* past this, a compressor does better */
+};
+
+struct encoder {
+    struct buf *out;
+    struct arena *scratch;
+    const struct value *values;
+    size_t count;
+    bool computed, twins;     /* whether any value is, or has one */
+    uint64_t *first, *second; /* room for an integer a value */
+};
+
+static inline uint32_t tag_of(struct value v)
+{
+    return v.kind | (uint32_t)v.flags << TAG_FLAGS_SHIFT;
+}
+
+static void encode_tags(struct encoder *e)
+{
+    const struct value *values = e->values;
+    size_t same = 1;
+
+    while (same < e->count && values[same].kind == values->kind &&
+           values[same].flags == values->flags)
+        same++;
+
+    size_t count = same == e->count ? 1 : e->count;
+
+    for (size_t i = 0; i < count; i++) {
+        e->first[i] = tag_of(values[i]);
+        e->computed |= !value_has_text(values[i]);
+        e->twins |= (values[i].flags & VALUE_EDN_TWIN) != 0;
+    }
+    pack_integers(e->out, e->first, count);
+}
+
+/* digits / 10^scale, spelled with `scale` digits after the mark. */
+struct decimal {
+    uint64_t digits;
+    size_t scale;
+};
+
+/* One to eight bytes, with no loop. */
+static inline bool read_short_decimal(struct str text, char mark, struct decimal *d)
+{
+    uint64_t word = (load_u64(text.bytes) ^ EACH_BYTE('0')) << (64 - 8 * text.len);
+    uint64_t others = ((word + EACH_BYTE(0x76)) | word) & EACH_BYTE(0x80);
+
+    d->scale = 0;
+    if (others) {
+        unsigned at = (unsigned)__builtin_ctzll(others) / 8;
+        uint64_t before = (UINT64_C(1) << 8 * at) - 1;
+
+        if (others & (others - 1) || (uint8_t)(word >> 8 * at) != (mark ^ '0') || at == 7)
+            return false;
+        word = (word & before) << 8 | (word & ~before << 8);
+        d->scale = 7 - at;
+    }
+    word = (word * (10 << 8 | 1)) >> 8 & 0x00ff00ff00ff00ff;
+    word = (word * (100 << 16 | 1)) >> 16 & 0x0000ffff0000ffff;
+    d->digits = (word * (UINT64_C(10000) << 32 | 1)) >> 32;
+    return true;
+}
+
+static bool read_long_decimal(struct str text, char mark, struct decimal *d)
+{
+    *d = (struct decimal){ 0 };
+    if (text.len > DECIMAL_DIGITS_MAX + 1)
+        return false;
+    for (size_t i = 0; i < text.len; i++) {
+        if (is_digit(text.bytes[i]))
+            d->digits = d->digits * 10 + (uint64_t)(text.bytes[i] - '0');
+        else if (text.bytes[i] == mark && !d->scale && i + 1 < text.len)
+            d->scale = text.len - i - 1;
+        else
+            return false;
+    }
+    return d->scale || text.len <= DECIMAL_DIGITS_MAX;
+}
+
+/* Only what prints back the same: not 007, .5, 5., +5 or -0. */
+static inline bool read_decimal(struct str text, char mark, struct decimal *d)
+{
+    size_t negative = text.len && text.bytes[0] == '-';
+
+    text = str_after(text, negative);
+    if (!(text.len - 1 < 8 ? read_short_decimal(text, mark, d) : read_long_decimal(text, mark, d)))
+        return false;
+
+    size_t whole = text.len - d->scale - (d->scale > 0);
+
+    if (!whole || (text.bytes[0] == '0' && (whole > 1 || (negative && !d->digits))))
+        return false;
+    d->digits = (d->digits ^ -negative) + negative;
+    return true;
+}
+
+/* One spelling that is no number, such as an empty cell or NA, may fill the gaps. */
+static bool encode_numbers(struct encoder *e)
+{
+    uint64_t *forms = e->first, *digits = e->second, last = 0;
+    char mark = e->values->flags & VALUE_DECIMAL_COMMA ? ',' : '.';
+    struct str filler = { 0 };
+    size_t leading = 0; /* fillers, which take a neighbour's digits so as not to widen the range */
+
+    if (e->twins)
+        return false;
+    for (size_t i = 0; i < e->count; i++) {
+        struct value v = e->values[i];
+        struct decimal d = { .digits = (uint64_t)v.integer };
+
+        if (LIKELY(!value_has_text(v) || read_decimal(value_str(v), mark, &d))) {
+            forms[i] = 1 + d.scale;
+            last = d.digits;
+        } else if (!filler.bytes || str_equal(filler, value_str(v))) {
+            filler = value_str(v);
+            forms[i] = 0;
+            leading += leading == i;
+        } else {
+            return false;
+        }
+        digits[i] = last;
+    }
+    for (size_t i = 0; i < leading && leading < e->count; i++)
+        digits[i] = digits[leading];
+    buf_add_byte(e->out, mark);
+    pack_text(e->out, filler);
+    pack_integers(e->out, forms, e->count);
+    pack_integers(e->out, digits, e->count);
+    return true;
+}
+
+/* Lengths, then all the bytes. A computed number is its eight. */
+static void pack_values(struct buf *out, const struct value *values, size_t count,
+                        uint64_t *lengths)
+{
+    size_t total = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        lengths[i] = values[i].len;
+        total += value_has_text(values[i]) ? value_extent(values[i]) : sizeof(int64_t);
+    }
+    pack_integers(out, lengths, count);
+
+    char *to = buf_reserve(out, total);
+
+    if (!to)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        if (LIKELY(value_has_text(values[i])))
+            to = copy_padded(to, values[i].bytes, value_extent(values[i]));
+        else
+            to = mempcpy(to, &values[i].integer, sizeof(int64_t));
+    }
+    out->len += total;
+}
+
+/* With its length, this settles a text of up to sixteen bytes. */
+struct fingerprint {
+    uint64_t head, tail;
+};
+
+static inline struct fingerprint fingerprint_of(struct value v)
+{
+    size_t in_head = min_size(v.len, 8);
+    uint64_t head = low_bytes(load_u64(v.bytes), in_head);
+
+    if (UNLIKELY(v.len > 16))
+        return (struct fingerprint){ head, XXH3_64bits(v.bytes, v.len) };
+    return (struct fingerprint){ head, low_bytes(load_u64(v.bytes + 8), v.len - in_head) };
+}
+
+static bool encode_dictionary(struct encoder *e)
+{
+    size_t most = min_size(e->count / 2, DICTIONARY_MAX), used = 0;
+
+    if (e->computed || e->twins || !most)
+        return false;
+
+    /* Few slots are ever taken, so that a probe seldom needs a second look. */
+    unsigned bits = 66 - (unsigned)__builtin_clzll(most);
+    size_t last_slot = ((size_t)1 << bits) - 1;
+    uint16_t *slots = ARENA_ZEROS(e->scratch, uint16_t, last_slot + 1); /* 1 + a code */
+    struct value *entries = ARENA_ARRAY(e->scratch, struct value, most);
+    struct fingerprint *prints = ARENA_ARRAY(e->scratch, struct fingerprint, most);
+
+    if (!slots || !entries || !prints)
+        return false;
+    for (size_t i = 0; i < e->count; i++) {
+        struct value v = e->values[i];
+        struct fingerprint print = fingerprint_of(v);
+        uint64_t mixed = print.head * 0x9e3779b97f4a7c15 + print.tail;
+        size_t slot = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93 >> (64 - bits), code;
+
+        for (;; slot = (slot + 1) & last_slot) {
+            if (UNLIKELY(!slots[slot])) {
+                if (used == most)
+                    return false;
+                entries[used] = v;
+                prints[used] = print;
+                slots[slot] = (uint16_t)++used;
+            }
+            code = slots[slot] - 1U;
+            if (LIKELY(prints[code].head == print.head && prints[code].tail == print.tail &&
+                       entries[code].len == v.len &&
+                       (v.len <= 16 || !memcmp(entries[code].bytes, v.bytes, v.len))))
+                break;
+        }
+        e->first[i] = code;
+    }
+    pack_word(e->out, used);
+    pack_integers(e->out, e->first, e->count);
+    pack_values(e->out, entries, used, e->second);
+    return true;
+}
+
+/* Big-endian, so that the words of sorted text rise in small steps. */
+static inline uint64_t pattern_word(struct value v, size_t offset, size_t len)
+{
+    return __builtin_bswap64(low_bytes(load_u64(v.bytes + offset), min_size(len - offset, 8)));
+}
+
+static void pack_varying_bits(struct encoder *e, const uint64_t *words, uint64_t mask)
+{
+    uint64_t *restrict dense = e->second;
+    size_t count = e->count;
+
+    memset(dense, 0, count * sizeof *dense);
+    for (struct bit_run run = { 0 }; bit_run_next(&run, &mask);)
+        for (size_t i = 0; i < count; i++)
+            dense[i] |= (words[i] >> run.spread & run.mask) << run.dense;
+    pack_integers(e->out, dense, count);
+}
+
+/* Empty values may be among them. */
+static bool encode_pattern(struct encoder *e)
+{
+    const struct value *values = e->values, *model = values;
+    size_t count = e->count, bits = 0;
+
+    while (!model->len && model < values + count - 1)
+        model++;
+
+    size_t len = model->len;
+
+    if (e->computed || e->twins || len > PATTERN_BYTES_MAX)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (values[i].len && values[i].len != len)
+            return false;
+        e->first[i] = values[i].len > 0;
+    }
+    pack_word(e->out, len);
+    pack_integers(e->out, e->first, count);
+    for (size_t offset = 0; offset < len; offset += 8) {
+        uint64_t *words = e->first, usual = pattern_word(*model, offset, len), mask = 0;
+        uint64_t word = usual;
+
+        for (size_t i = 0; i < count; i++) {
+            word = values[i].len ? pattern_word(values[i], offset, len) : word;
+            words[i] = word;
+            mask |= word ^ usual;
+        }
+        bits += (size_t)__builtin_popcountll(mask);
+        pack_word(e->out, usual & ~mask);
+        pack_word(e->out, mask);
+        pack_varying_bits(e, words, mask);
+    }
+    return bits <= len * PATTERN_BITS_PER_BYTE;
+}
+
+static bool encode_text(struct encoder *e)
+{
+    pack_values(e->out, e->values, e->count, e->first);
+    return true;
+}
+
+enum encoding column_encode(struct buf *out, const struct value *values, size_t count,
+                            struct column_habits *habits, struct arena *scratch)
+{
+    static bool (*const encoders[ENCODINGS])(struct encoder *) = {
+        encode_numbers,
+        encode_dictionary,
+        encode_pattern,
+        encode_text,
+    };
+    struct encoder e = { .out = out, .scratch = scratch, .values = values, .count = count };
+    enum encoding encoding = 0;
+
+    e.first = ARENA_ARRAY(scratch, uint64_t, count);
+    e.second = ARENA_ARRAY(scratch, uint64_t, count);
+    if (!e.first || !e.second) {
+        out->failed = true;
+        return ENCODING_TEXT;
+    }
+    encode_tags(&e);
+    for (size_t start = out->len;; encoding++, out->len = start) {
+        if (habits->rests[encoding]) {
+            habits->rests[encoding]--;
+            continue;
+        }
+        buf_add_byte(out, (char)encoding);
+        if (encoders[encoding](&e))
+            return encoding;
+        /* Numbers are worth most, and text shows within a row or two that it is not them. */
+        habits->rests[encoding] = encoding == ENCODING_NUMBERS ? 0 : REST_GROUPS;
+    }
+}

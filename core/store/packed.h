@@ -1,0 +1,53 @@
+/*
+ * Integers in as few bits as their range needs: what every part of a checkpoint is built from.
+ *
+ *   1 byte    the width in bits, 0 to 56 or 64; plus 128 if these are steps from one to the next
+ *   8 bytes   the base, which is added to each
+ *   8 bytes   only for steps: what the first one is a step from
+ *   then      count * width bits, lowest first
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buf.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "checkpoints are little-endian");
+
+/* Ranges are taken as signed, and arithmetic wraps, so any 64 bits come back. */
+void pack_integers(struct buf *out, const uint64_t *integers, size_t count);
+void pack_constant(struct buf *out, uint64_t integer); /* stands for any count of it */
+void pack_word(struct buf *out, uint64_t word);        /* eight plain bytes */
+void pack_text(struct buf *out, struct str text);      /* its length as a word, then its bytes */
+
+/* Padded bytes being read. After a fault `failed` stays set, and reads give zeros: check once. */
+struct unpacker {
+    struct str rest;
+    struct arena *arena;
+    bool failed;
+    bool no_memory; /* the fault was not in the bytes */
+};
+
+struct packed {
+    const char *bits;
+    uint64_t base, mask;
+    size_t width;
+};
+
+struct packed unpack_integers(struct unpacker *in, size_t count);
+uint64_t unpack_word(struct unpacker *in);
+struct str unpack_bytes(struct unpacker *in, uint64_t len);
+struct str unpack_text(struct unpacker *in);
+void *unpack_alloc(struct unpacker *in, size_t count, size_t size); /* NULL after any fault */
+
+static inline uint64_t packed_at(struct packed packed, size_t i)
+{
+    size_t bit = i * packed.width;
+
+    return packed.base + (load_u64(packed.bits + bit / 8) >> bit % 8 & packed.mask);
+}
+
+/* The lowest `count` bytes of a word, for a count from 0 to 8. */
+static inline uint64_t low_bytes(uint64_t word, size_t count)
+{
+    return word & ((UINT64_C(1) << 4 * count << 4 * count) - 1);
+}
