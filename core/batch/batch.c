@@ -224,6 +224,20 @@ bool batch_pick(struct batch *batch, const uint32_t *picks, size_t count)
            (!batch->origin.line || compose(&picking, &batch->origin.picks));
 }
 
+bool batch_pick_found(struct batch *batch, const uint32_t *picks, const struct value *rows,
+                      size_t count)
+{
+    if (batch->columns || column_is_set(&batch->rows))
+        return batch_pick(batch, picks, count);
+
+    /* This stands in only so that the text need not be indexed. */
+    batch->rows.values = rows;
+    if (!batch_pick(batch, picks, count))
+        return false;
+    batch->rows.picks = NULL;
+    return true;
+}
+
 bool batch_slice(struct batch *batch, size_t first, size_t count)
 {
     if (count == batch->count)
@@ -272,21 +286,61 @@ bool batch_fix_width(struct batch *batch, size_t width)
     return columns;
 }
 
-static size_t widest_row(const struct grid *grid)
+bool batch_even_width(struct batch *batch, size_t *width)
 {
-    size_t widest = grid->width;
+    const struct grid *grid = batch->columns ? NULL : index_fields(batch);
 
-    for (size_t row = 0; !grid->width && row < grid->rows; row++)
-        widest = max_size(widest, grid->starts[row + 1] - grid->starts[row]);
-    return widest;
+    *width = grid ? grid->width : batch->width;
+    return batch->columns || grid;
+}
+
+bool batch_replace_cells(struct batch *batch, struct cells cells)
+{
+    struct origin origin = batch->origin;
+    bool ok = batch_set_cells(batch, cells, batch->count);
+
+    batch->origin = origin;
+    return ok;
+}
+
+/* Cell by cell, since one very wide row would make a table of all rows huge. */
+static bool replace_ragged_column(struct batch *batch, size_t column, const struct value *values)
+{
+    struct cells old;
+
+    if (!batch_cells(batch, &old))
+        return false;
+
+    size_t count = batch->count, used = 0;
+    struct value *cells =
+        ARENA_ARRAY(batch->arena, struct value, old.starts[count] + count * (column + 1));
+    uint32_t *starts = ARENA_ZEROS(batch->arena, uint32_t, count + 1);
+
+    if (!cells || !starts)
+        return false;
+    for (size_t row = 0; row < count; row++) {
+        size_t first = used;
+
+        for (size_t i = old.starts[row]; i < old.starts[row + 1]; i++)
+            cells[used++] = old.values[i];
+        while (used <= first + column && values[row].kind != VALUE_MISSING)
+            cells[used++] = value_nil();
+        if (used > first + column)
+            cells[first + column] = values[row];
+        starts[row + 1] = (uint32_t)used;
+    }
+    return batch_replace_cells(batch, (struct cells){ cells, starts });
 }
 
 bool batch_replace_column(struct batch *batch, size_t column, const struct value *values)
 {
-    const struct grid *grid = batch->columns ? NULL : index_fields(batch);
+    size_t width;
 
-    if ((!batch->columns && !grid) ||
-        !batch_fix_width(batch, max_size(grid ? widest_row(grid) : batch->width, column + 1)))
+    if (!batch_even_width(batch, &width))
+        return false;
+    if (!width && !batch->columns)
+        return replace_ragged_column(batch, column, values);
+    if (!batch_fix_width(batch, max_size(width, column + 1)))
         return false;
     batch->columns[column] = (struct column){ .values = values };
     return true;

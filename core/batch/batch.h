@@ -52,6 +52,7 @@ struct batch {
     size_t width;
 
     struct origin origin;
+    size_t headroom; /* of bytes: how many before the text are free to write */
 };
 
 /* Reading. Arrays have batch->count entries. */
@@ -73,6 +74,9 @@ struct cells {
 
 bool batch_cells(struct batch *batch, struct cells *cells);
 
+/* How many fields every row has; 0 where lines differ. */
+bool batch_even_width(struct batch *batch, size_t *width);
+
 /* The line of a row in origin.path, or 0. */
 uint64_t batch_line(const struct batch *batch, size_t row);
 
@@ -85,6 +89,9 @@ static inline bool batch_is_empty(const struct batch *batch)
 
 /* Keep rows picks[0 … count), which may repeat. picks must last as long as the batch. */
 bool batch_pick(struct batch *batch, const uint32_t *picks, size_t count);
+/* The same, for a caller that has already found those rows in the text. */
+bool batch_pick_found(struct batch *batch, const uint32_t *picks, const struct value *rows,
+                      size_t count);
 bool batch_slice(struct batch *batch, size_t first, size_t count);
 
 /* Changing the same rows, which keep their origin. */
@@ -94,6 +101,7 @@ void batch_replace_rows(struct batch *batch, const struct value *rows);
 void batch_replace_columns(struct batch *batch, struct column *columns, size_t width);
 /* In ragged lines, a row that lacks the field stays as it is where the new value is missing. */
 bool batch_replace_column(struct batch *batch, size_t column, const struct value *values);
+bool batch_replace_cells(struct batch *batch, struct cells cells);
 /* Give ragged lines exactly width columns. */
 bool batch_fix_width(struct batch *batch, size_t width);
 

@@ -33,6 +33,9 @@ enum flow step_emit(struct step *step, struct worker *worker, struct batch *batc
 /* Whether anything downstream still wants rows from this step. */
 bool step_is_heard(const struct step *step);
 
+/* From any thread: send this step no more input. */
+void step_refuse(struct step *step);
+
 /* Run a plan whose last node absorbs. */
 bool plan_run(struct context *context, const struct node *plan, struct error *err);
 

@@ -77,6 +77,7 @@ void bind_without_stdin(struct binder *binder);
 bool bind_as_rows(struct binder *binder);  /* bytes are cut into lines */
 bool bind_as_lines(struct binder *binder); /* and all else is printed, without its header */
 bool bind_as_text(struct binder *binder);  /* as it is piped out, header and all */
+bool bind_input_of(struct binder *binder, const struct op *op); /* as its entry asks */
 
 /* Fail, setting `withheld`, if the plan must not run now. Ask before running it while binding. */
 bool binder_may_run(struct binder *binder, const struct node *plan);

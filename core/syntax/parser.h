@@ -25,13 +25,16 @@ struct parser {
     struct str source;
     bool cell; /* expressions may be bare, and # starts a comment */
 
-    size_t next;      /* in source, past the current word */
-    struct word word; /* the current one */
-    size_t used;      /* bytes of it */
-    size_t reached;   /* in source, past the last byte used */
-    unsigned depth;   /* of open brackets */
-    unsigned nesting; /* of sub-spells and defs */
+    size_t next;       /* in source, past the current word */
+    struct word word;  /* the current one */
+    size_t used;       /* bytes of it */
+    size_t word_start; /* in source */
+    size_t reached;    /* in source, past the last byte used */
+    unsigned depth;    /* of open brackets */
+    unsigned nesting;  /* of sub-spells and defs */
     size_t stages;
+    size_t free_texts;     /* stages so far that took code or a literal */
+    struct span within;    /* of the def whose text this is, to which all spans then point */
     struct paths promised; /* files that earlier stages will write */
     bool unfinished;       /* the error is only that the text ended too soon */
 };
@@ -41,6 +44,9 @@ const struct spell *parse_spell(struct parser *parser);
 
 /* Append a word to a command, quoted so that a cell or a shell reads it back as it is. */
 void word_quote(struct buf *out, struct str word);
+
+/* Join the words of a command line into a source, with only the quotes that weir needs. */
+void words_join(struct buf *out, const char *const *words, size_t count);
 
 /* The rest is for the parse functions of operators. */
 

@@ -1,0 +1,186 @@
+#include "engine/flow.h"
+
+#include "engine/drive.h"
+
+/* A turn usually comes within a fraction of one chunk's work: sooner than a sleeper could wake. */
+enum { SPIN_NANOSECONDS = 60000 };
+
+static void relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+static void await_turn(struct step *step, uint64_t chunk)
+{
+    if (step->turn == chunk)
+        return;
+    for (uint64_t end = clock_now() + SPIN_NANOSECONDS;
+         step->turn + 1 == chunk && clock_now() < end;)
+        relax();
+    if (step->turn == chunk)
+        return;
+    pthread_mutex_lock(&step->lock);
+    step->sleepers++;
+    while (step->turn != chunk)
+        pthread_cond_wait(&step->turn_moved, &step->lock);
+    step->sleepers--;
+    pthread_mutex_unlock(&step->lock);
+}
+
+static void pass_turn(struct step *step)
+{
+    step->turn++;
+    if (!step->sleepers)
+        return;
+    pthread_mutex_lock(&step->lock);
+    pthread_cond_broadcast(&step->turn_moved);
+    pthread_mutex_unlock(&step->lock);
+}
+
+bool step_wants_input(const struct step *step)
+{
+    for (; step && !step->done; step = step->next)
+        if (step->node->type->absorbs || step->node->type->drains)
+            return true;
+    return false;
+}
+
+bool step_is_heard(const struct step *step)
+{
+    return step_wants_input(step->next);
+}
+
+void step_refuse(struct step *step)
+{
+    step->done = true;
+}
+
+uint64_t meter_start(const struct step *step)
+{
+    return step->context->metered ? clock_now() : 0;
+}
+
+void meter_stop(const struct step *step, uint64_t start)
+{
+    if (start && step->node->meter)
+        step->node->meter->nanoseconds += clock_now() - start;
+}
+
+static void meter_output(const struct step *step, const struct batch *batch)
+{
+    if (step->context->metered && step->node->meter) {
+        step->node->meter->rows += batch->count;
+        step->node->meter->bytes += batch->text.len;
+    }
+}
+
+bool error_blame(struct error *err, const struct node *node)
+{
+    if (!err->at.end && err->kind != ERROR_INTERRUPTED)
+        err->at = node->at;
+    return false;
+}
+
+void flow_fail(struct worker *worker, const struct step *culprit, struct step *at)
+{
+    if (worker->failed)
+        return;
+    worker->failed = at;
+    error_blame(&worker->error, culprit->node);
+}
+
+/*
+ * Let the rows before a bad one through, as smaller chunks would have. They may satisfy a later
+ * `take`, and they may hold an earlier failure.
+ */
+static void salvage(struct step *step, struct worker *worker, const struct batch *input)
+{
+    while (worker->error.row > 1 && worker->error.row <= input->count) {
+        struct error failure = worker->error;
+        struct batch good = *input;
+
+        if (!batch_slice(&good, 0, failure.row - 1))
+            return;
+        if (step->node->type->push(step, worker, &good) == FLOW_FAILED) {
+            if (worker->failed || worker->error.row >= failure.row)
+                return;
+            continue;
+        }
+        if (flow_onward(step, worker, &good, false) != FLOW_FAILED)
+            worker->error = failure;
+        return;
+    }
+}
+
+static void push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct node_type *type = step->node->type;
+    const struct batch input = *batch;
+    uint64_t start = meter_start(step);
+    enum flow flow = type->push ? type->push(step, worker, batch) : FLOW_MORE;
+
+    meter_stop(step, start);
+    if (flow == FLOW_DONE)
+        step->done = true;
+    if (flow != FLOW_FAILED)
+        return;
+    if (type->retries && !type->absorbs && !worker->failed)
+        salvage(step, worker, &input);
+    flow_fail(worker, step, step);
+}
+
+static bool is_live(const struct step *step, const struct worker *worker, const struct batch *batch)
+{
+    return !worker->failed && !batch_is_empty(batch) && step_wants_input(step);
+}
+
+static void visit(struct step *step, struct worker *worker, struct batch *batch, bool last)
+{
+    const struct node_type *type = step->node->type;
+
+    if (type->prepare && is_live(step, worker, batch)) {
+        uint64_t start = meter_start(step);
+
+        if (!type->prepare(step, worker, batch))
+            flow_fail(worker, step, step);
+        meter_stop(step, start);
+    }
+    if (step->ordered)
+        await_turn(step, worker->chunk);
+    if (is_live(step, worker, batch) && !(step->ordered && step->poisoned))
+        push(step, worker, batch);
+    else
+        batch_clear(batch);
+    if (step->ordered && last) {
+        step->poisoned |= worker->failed != NULL;
+        pass_turn(step);
+    }
+}
+
+enum flow flow_onward(struct step *from, struct worker *worker, struct batch *batch, bool last)
+{
+    for (struct step *step = from->next; step; from = step, step = step_following(step)) {
+        if (!worker->failed)
+            meter_output(from, batch);
+        visit(step, worker, batch, last);
+    }
+    return worker->failed ? FLOW_FAILED : FLOW_MORE;
+}
+
+enum flow step_emit(struct step *step, struct worker *worker, struct batch *batch)
+{
+    if (!context_check(step->context, &worker->error))
+        return FLOW_FAILED;
+
+    uint64_t start = meter_start(step);
+    enum flow flow = flow_onward(step, worker, batch, false);
+
+    /* The caller's own time is being measured, and this was none of it. */
+    if (start && step->node->meter)
+        step->node->meter->nanoseconds -= clock_now() - start;
+    return flow == FLOW_MORE && !step_is_heard(step) ? FLOW_DONE : flow;
+}

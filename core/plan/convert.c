@@ -1,0 +1,120 @@
+/* From one shape of stream to a plainer one. */
+#include "engine/drive.h"
+#include "format/json.h"
+#include "plan/frame.h"
+
+static enum flow objects_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct schema *named = &step->node->input->schema;
+
+    return flow_if_memory(worker, json_objects(batch, named->names, named->width, true));
+}
+
+static const struct node_type objects_node = { .name = "print JSON", .push = objects_push };
+
+static enum flow lines_push(UNUSED struct step *step, struct worker *worker, struct batch *batch)
+{
+    struct str text = batch_text(batch);
+
+    batch_replace_text(batch, text);
+    return flow_if_memory(worker, text.bytes);
+}
+
+static const struct node_type lines_node = { .name = "print", .push = lines_push };
+
+/* It waits for the first rows, so that a run that fails before them prints nothing. */
+struct header {
+    bool sent;
+};
+
+static bool header_prepare(struct step *step, struct worker *worker, struct batch *batch)
+{
+    return lines_push(step, worker, batch) == FLOW_MORE;
+}
+
+static enum flow header_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    struct header *header = step->state;
+    struct batch first = { batch->arena, batch->simd };
+
+    if (header->sent)
+        return FLOW_MORE;
+    header->sent = true;
+    batch_set_text(&first, *(const struct str *)step->params);
+    return step_emit(step, worker, &first);
+}
+
+static bool header_finish(struct step *step, struct error *err)
+{
+    const struct header *header = step->state;
+
+    return header->sent || step_drive_text(step, *(const struct str *)step->params, err);
+}
+
+static const struct node_type header_node = {
+    .name = "print with header",
+    .state_size = sizeof(struct header),
+    .ordered = true,
+    .prepare = header_prepare,
+    .push = header_push,
+    .finish = header_finish,
+};
+
+static bool bind_header(struct binder *binder)
+{
+    const struct schema *schema = binder_schema(binder);
+    struct str *line = BINDER_NEW(binder, struct str);
+    struct value *names = BINDER_ARRAY(binder, struct value, schema->width);
+    struct batch batch = { binder->arena, binder->context->simd };
+    uint32_t starts[] = { 0, (uint32_t)schema->width };
+
+    if (!line || !names)
+        return false;
+    for (size_t i = 0; i < schema->width; i++)
+        if (!(names[i] = value_cell(arena_str(binder->arena, schema->names[i]))).bytes)
+            return error_memory(binder->error);
+    if (!batch_set_cells(&batch, (struct cells){ names, starts }, 1))
+        return error_memory(binder->error);
+    *line = batch.text;
+    return bind_node(binder, (struct node){ &header_node, line, .schema = SCHEMA_LINES });
+}
+
+static bool bind_as_json_text(struct binder *binder)
+{
+    const struct schema *schema = binder_schema(binder);
+
+    return schema->shape != SHAPE_RECORDS || !schema->names ||
+           bind_node(binder, (struct node){ &objects_node, .schema = SCHEMA_RECORDS });
+}
+
+bool bind_as_rows(struct binder *binder)
+{
+    return binder_schema(binder)->shape != SHAPE_BYTES || bind_frame(binder, &line_framer);
+}
+
+bool bind_as_lines(struct binder *binder)
+{
+    if (!bind_as_rows(binder) || !bind_as_json_text(binder))
+        return false;
+    return binder_schema(binder)->shape == SHAPE_LINES ||
+           bind_node(binder, (struct node){ &lines_node, .schema = SCHEMA_LINES });
+}
+
+bool bind_as_text(struct binder *binder)
+{
+    const struct schema *schema = binder_schema(binder);
+
+    if (schema->shape == SHAPE_BYTES && !schema->several_files)
+        return true;
+    return schema->shape == SHAPE_TABLE && schema->width ? bind_header(binder)
+                                                         : bind_as_lines(binder);
+}
+
+bool bind_input_of(struct binder *binder, const struct op *op)
+{
+    bool uncut = op->input == OP_TEXT && !binder_schema(binder)->several_files;
+
+    if (op->input == OP_AS_IS)
+        return true;
+    return (uncut || bind_as_rows(binder)) && (op->verb || bind_as_json_text(binder));
+}

@@ -1,0 +1,242 @@
+#include "plan/files.h"
+
+#include "base/file.h"
+#include "base/input.h"
+#include "base/limits.h"
+#include "engine/drive.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Room before a block for the unfinished record that framing will put there. */
+enum { HEADROOM = 8 << 10 };
+
+/* Workers may still be reading a file's blocks after the next has been opened. */
+struct opened {
+    struct input input;
+    atomic_uint users;
+};
+
+/* A block that a worker has claimed, and has yet to read. */
+struct ticket {
+    struct opened *file;
+    uint64_t offset;
+};
+
+struct reading {
+    struct source source;
+    struct context *context;
+    struct paths paths;
+    size_t file; /* the number of the current one */
+    struct opened *current;
+    struct ticket tickets[LIMIT_THREADS];
+};
+
+static void let_go(struct opened **file)
+{
+    if (*file && !--(*file)->users) {
+        input_close(&(*file)->input);
+        free(*file);
+    }
+    *file = NULL;
+}
+
+static bool make_current(struct reading *reading, struct error *err)
+{
+    reading->current = calloc(1, sizeof *reading->current);
+    if (!reading->current)
+        return error_memory(err);
+    reading->current->users = 1;
+    return true;
+}
+
+static bool is_folder(const char *path)
+{
+    struct stat info;
+
+    return !stat(path, &info) && S_ISDIR(info.st_mode);
+}
+
+static bool list_folder(struct context *context, const char *path, struct batch *batch,
+                        struct error *err)
+{
+    struct paths entries = { 0 };
+    struct buf text = { 0 };
+
+    if (!paths_list(&entries, batch->arena, context, path, err))
+        return false;
+    for (size_t i = 0; i < entries.count; i++)
+        buf_printf(&text, "%s\n", entries.items[i]);
+    batch->text = text.failed ? (struct str){ 0 } : arena_str(batch->arena, buf_str(&text));
+    batch->origin.ends_file = true;
+    buf_release(&text);
+    return batch->text.bytes || error_memory(err);
+}
+
+static char *make_block(struct batch *batch, size_t len)
+{
+    char *memory = arena_alloc(batch->arena, HEADROOM + len);
+
+    batch->headroom = HEADROOM;
+    batch->text = (struct str){ memory ? memory + HEADROOM : NULL, len };
+    return (char *)batch->text.bytes;
+}
+
+static bool claim_block(struct reading *reading, struct worker *worker, struct batch *batch)
+{
+    struct input *input = &reading->current->input;
+    uint64_t left = input->size > input->offset ? input->size - input->offset : 0;
+    size_t len =
+        min_size(reading->context->chunk_bytes, input_is_plain_file(input) ? left : SIZE_MAX);
+    char *block = make_block(batch, len);
+
+    if (!block)
+        return error_memory(&worker->error);
+    if (input_is_plain_file(input)) {
+        reading->current->users++;
+        reading->tickets[worker->id] = (struct ticket){ reading->current, input->offset };
+        input->offset += len;
+        batch->origin.ends_file = len == left;
+        return true;
+    }
+
+    enum input_status status = input_read(input, block, len, &batch->text.len, &worker->error);
+
+    batch->origin.ends_file = status == INPUT_END;
+    return status != INPUT_FAILED;
+}
+
+static enum flow files_claim(struct source *source, struct worker *worker, struct batch *batch)
+{
+    struct reading *reading = (struct reading *)source;
+    struct error *err = &worker->error;
+    bool ok;
+
+    if (reading->file == reading->paths.count)
+        return FLOW_DONE;
+
+    const char *path = reading->paths.items[reading->file];
+
+    batch->origin = (struct origin){ path, reading->file };
+    if (reading->current)
+        ok = claim_block(reading, worker, batch);
+    else if (is_folder(path))
+        ok = list_folder(reading->context, path, batch, err);
+    else
+        ok = make_current(reading, err) &&
+             input_open(&reading->current->input, reading->context, path, err) &&
+             claim_block(reading, worker, batch);
+    if (batch->origin.ends_file) {
+        let_go(&reading->current);
+        reading->file++;
+    }
+    return flow_of(ok);
+}
+
+static enum flow files_read(struct source *source, struct worker *worker, struct batch *batch)
+{
+    struct reading *reading = (struct reading *)source;
+    struct ticket *ticket = &reading->tickets[worker->id];
+
+    if (!ticket->file)
+        return FLOW_MORE;
+
+    const char *path = batch->origin.path;
+    ssize_t got = fd_read_at(ticket->file->input.fd, (char *)batch->text.bytes, batch->text.len,
+                             ticket->offset);
+    bool ok = (size_t)got == batch->text.len ||
+              (got < 0 ? error_errno(&worker->error, "cannot read %s", path)
+                       : error_failed(&worker->error, "%s shrank while it was being read", path));
+
+    reading->context->bytes_read += batch->text.len;
+    let_go(&ticket->file);
+    return flow_of(ok);
+}
+
+static struct reading reading_of(const struct step *step, struct paths paths)
+{
+    return (struct reading){ { files_claim, files_read, .external = true }, step->context, paths };
+}
+
+bool step_drive_files(struct step *step, struct paths paths, struct error *err)
+{
+    struct reading reading = reading_of(step, paths);
+    struct stat info;
+
+    for (size_t i = 0; i < paths.count; i++)
+        if (!stat(paths.items[i], &info) && S_ISREG(info.st_mode))
+            step->context->bytes_to_read += (uint64_t)info.st_size;
+
+    bool ok = step_drive(step, &reading.source, err);
+
+    let_go(&reading.current);
+    return ok;
+}
+
+bool step_drive_fd(struct step *step, int fd, const char *name, bool raw, struct error *err)
+{
+    struct reading reading = reading_of(step, (struct paths){ &name, 1 });
+    bool ok = make_current(&reading, err) &&
+              input_adopt(&reading.current->input, step->context, fd, name, raw, err) &&
+              step_drive(step, &reading.source, err);
+
+    let_go(&reading.current);
+    return ok;
+}
+
+static bool files_finish(struct step *step, struct error *err)
+{
+    return step_drive_files(step, *(const struct paths *)step->params, err);
+}
+
+static void files_describe(const struct node *node, struct buf *out)
+{
+    const struct paths *paths = node->params;
+
+    buf_add_text(out, paths->count ? paths->items[0] : "nothing");
+    if (paths->count > 1)
+        buf_printf(out, " and %zu more", paths->count - 1);
+}
+
+const struct node_type files_node = { .name = "read",
+                                      .finish = files_finish,
+                                      .describe = files_describe };
+
+bool bind_files(struct binder *binder, struct paths paths)
+{
+    struct paths *params = BINDER_NEW(binder, struct paths);
+    struct node node = { &files_node, params,
+                         .schema = { SHAPE_BYTES, .several_files = paths.count > 1 } };
+    struct stat info;
+
+    if (!params)
+        return false;
+    *params = paths;
+    for (size_t i = 0; i < paths.count; i++)
+        if (!stat(paths.items[i], &info) && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
+            node.effects = EFFECT_OUTSIDE;
+    return bind_source(binder, node);
+}
+
+static bool stdin_finish(struct step *step, struct error *err)
+{
+    int fd = *(const int *)step->params;
+
+    if (!step_drive_fd(step, fd, "standard input", false, err))
+        return false;
+    lseek(fd, 0, SEEK_END); /* pread has not moved it, and whoever reads next would see it again */
+    return true;
+}
+
+const struct node_type stdin_node = { .name = "read standard input", .finish = stdin_finish };
+
+bool bind_stdin(struct binder *binder, int fd)
+{
+    int *params = BINDER_NEW(binder, int);
+
+    if (!params)
+        return false;
+    *params = fd;
+    return bind_node(binder, (struct node){ &stdin_node, params, .schema = SCHEMA_BYTES,
+                                            .effects = EFFECT_OUTSIDE });
+}

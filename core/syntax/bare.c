@@ -1,0 +1,81 @@
+/*
+ * Where an unquoted expression ends in a cell. Operands and operators must alternate, so it ends
+ * before an operand that follows another: that is the next argument, or the next stage.
+ */
+#include "syntax/internal.h"
+
+static size_t skip_quoted(struct str source, size_t at)
+{
+    char quote = source.bytes[at++];
+
+    while (at < source.len && source.bytes[at] != quote && source.bytes[at] != '\n')
+        at += source.bytes[at] == '\\' && quote != '`' ? 2 : 1;
+    return min_size(at + (at < source.len && source.bytes[at] == quote), source.len);
+}
+
+static struct str word_at(struct str source, size_t at)
+{
+    size_t end = at;
+
+    while (end < source.len && is_word_byte(source.bytes[end]))
+        end++;
+    return (struct str){ source.bytes + at, end - at };
+}
+
+/* Whether what follows a blank, after an operand, carries the expression on. */
+static bool continues(struct str rest)
+{
+    char c = rest.bytes[0], next = (char)(rest.len > 1 ? rest.bytes[1] : ' ');
+    struct str word = word_at(rest, 0);
+
+    if (word.len)
+        return str_in_list(word, "and or in not");
+    if (c == '/') /* not a path */
+        return is_space(next) || is_digit(next) || next == '(' ||
+               (next == '/' && !str_starts_with(rest, STR("//:")));
+    if (strchr("+=%", c)) /* not one of ni's sub-spells */
+        return next != '[' && next != '\\';
+    if (c == ':')
+        return str_in_list(word_at(rest, 1), "asc desc");
+    return c && strchr("-*<>!,", c);
+}
+
+static bool stops(struct str rest, bool after_blank)
+{
+    bool option = rest.len > 2 && str_starts_with(rest, STR("--")) && is_letter(rest.bytes[2]);
+
+    return strchr("|]\n", rest.bytes[0]) || (after_blank && (option || rest.bytes[0] == '#'));
+}
+
+size_t bare_expression_end(struct str source, size_t start)
+{
+    size_t at = start, end = start, depth = 0;
+    bool after_operand = false;
+
+    while (at < source.len) {
+        struct str rest = str_after(source, at), word = word_at(source, at);
+        char c = rest.bytes[0];
+
+        if (!depth && stops(rest, at > end))
+            break;
+        if (is_space(c)) {
+            at++;
+            continue;
+        }
+        if (!depth && at > end && after_operand && !continues(rest))
+            break;
+        if (word.len) {
+            after_operand = !str_in_list(word, "and or in not");
+            at += word.len;
+        } else if (strchr("\"'`", c)) {
+            after_operand = true;
+            at = skip_quoted(source, at);
+        } else {
+            after_operand = strchr(")]}", c);
+            depth += strchr("([{", c) ? 1 : after_operand && depth ? -1 : 0;
+            at++;
+        }
+        end = at;
+    }
+    return end;
+}

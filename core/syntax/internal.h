@@ -1,0 +1,36 @@
+/* What the files of the parser share. */
+#pragma once
+
+#include "syntax/parser.h"
+
+/* Move parser->next to the next word. False if the statement ends first. */
+bool parser_find_word(struct parser *parser);
+
+/* Make source[start … end) the current word, just as it stands. */
+bool parser_adopt(struct parser *parser, size_t start, size_t end);
+
+/* The span of some of the source. */
+struct span parser_span(const struct parser *parser, size_t start, size_t end);
+
+/* Where in the source the rest of the current word starts. */
+size_t parser_offset(const struct parser *parser);
+
+/* Where a bare expression that starts at `start` ends. */
+size_t bare_expression_end(struct str source, size_t start);
+
+/* The arguments and options of a verb whose name has just been read. */
+bool parse_verb_arguments(struct parser *parser, struct stage *stage);
+
+/* A name or a file as a spell of one stage; or a bracketed spell. */
+const struct spell *parse_stream(struct parser *parser, struct stage *stage);
+
+/* How much of the rest of the word is a path; 0 if none is. */
+size_t parser_path_length(const struct parser *parser);
+bool parser_knows_path(const struct parser *parser, const char *path);
+
+/*
+ * Judge a word that was read as terse operators, perhaps in vain. False, with the error set or
+ * replaced, if it is more likely a slip for a verb, a name or a file.
+ */
+bool check_for_slip(struct parser *parser, const struct word *word, bool whole, bool parsed,
+                    bool took_text);

@@ -1,0 +1,302 @@
+/* A row of stages. */
+#include "base/limits.h"
+#include "syntax/internal.h"
+
+enum ending { AT_STATEMENT_END, AT_BRACKET, AT_WORD_END };
+
+struct row {
+    struct spell *spell;
+    struct stage *last;
+    const char *source; /* of the last stage, which may be a def's */
+};
+
+static bool parse_stages(struct parser *parser, struct row *row, enum ending ending);
+
+static struct stage *stage_begin(struct parser *parser, const struct op *op)
+{
+    size_t start = parser_offset(parser);
+
+    if (++parser->stages > LIMIT_STAGES) {
+        (void)error_spell(parser->error, parser_here(parser), "past the limit of %d stages",
+                          LIMIT_STAGES);
+        return NULL;
+    }
+
+    struct stage *stage = PARSER_NEW(parser, struct stage);
+
+    if (stage)
+        *stage = (struct stage){ op,
+                                 parser_span(parser, start, start),
+                                 { parser->source.bytes + start, 0 },
+                                 .effects = op->effects };
+    return stage;
+}
+
+static void stage_end(const struct parser *parser, struct row *row, struct stage *stage)
+{
+    size_t start = (size_t)(stage->text.bytes - parser->source.bytes);
+
+    stage->text.len = parser->reached - start;
+    stage->at = parser_span(parser, start, parser->reached);
+    row->spell->effects |= stage->effects;
+    if (row->last != stage)
+        *(row->last ? &row->last->next : &row->spell->first) = stage;
+    row->last = stage;
+    row->source = parser->source.bytes;
+}
+
+static bool parse_op(struct parser *parser, struct row *row, const struct op *op, size_t name_len)
+{
+    struct stage *stage = stage_begin(parser, op);
+
+    if (!stage)
+        return false;
+    parser_skip(parser, name_len);
+    if ((op->verb && !parse_verb_arguments(parser, stage)) ||
+        (op->parse && !op->parse(parser, stage))) {
+        if (parser->error->kind == ERROR_SPELL && !parser->error->hint[0] && !parser->unfinished)
+            error_set_hint(parser->error, "write %s", op->synopsis);
+        return false;
+    }
+    parser->free_texts += op->free_text;
+    stage_end(parser, row, stage);
+    return true;
+}
+
+/* Paths in a row are one source. */
+static bool parse_path(struct parser *parser, struct row *row, size_t len)
+{
+    bool another =
+        row->last && row->last->op == parser->ops->paths && row->source == parser->source.bytes;
+    struct stage *stage = another ? row->last : stage_begin(parser, parser->ops->paths);
+
+    if (!stage)
+        return false;
+
+    struct argument *list = &stage->arguments[0];
+    struct word *paths =
+        arena_grow(parser->arena, (struct word *)list->paths, list->path_count, sizeof *paths);
+
+    if (!paths)
+        return error_memory(parser->error);
+
+    struct word *path = &paths[list->path_count++];
+
+    if (!parse_bytes(parser, len, path))
+        return false;
+    if (!parser_knows_path(parser, path->text.bytes))
+        return path_missing(path->text.bytes, path->at, parser->error);
+    list->given = true;
+    list->paths = paths;
+    list->word = paths[0];
+    stage_end(parser, row, stage);
+    return true;
+}
+
+static bool parse_name(struct parser *parser, struct row *row, size_t len)
+{
+    struct stage *stage = stage_begin(parser, parser->ops->name);
+
+    if (!stage || !parse_bytes(parser, len, &stage->arguments[0].word))
+        return false;
+    stage->arguments[0].given = true;
+    stage_end(parser, row, stage);
+    return true;
+}
+
+static bool nest(struct parser *parser, struct span at)
+{
+    if (++parser->nesting <= LIMIT_NESTING)
+        return true;
+    return error_spell(parser->error, at, "past the limit of %d levels of brackets or defs",
+                       LIMIT_NESTING);
+}
+
+static bool expand_def(struct parser *parser, struct row *row, size_t len, const char *stages)
+{
+    struct word name;
+
+    if (!parse_bytes(parser, len, &name))
+        return false;
+
+    struct parser inner = {
+        parser->arena,
+        parser->error,
+        parser->ops,
+        parser->scope,
+        arena_str(parser->arena, str_of(stages)),
+        .cell = true,
+        .nesting = parser->nesting,
+        .stages = parser->stages,
+        .within = name.at,
+        .promised = parser->promised,
+    };
+
+    if (!inner.source.bytes)
+        return error_memory(parser->error);
+    if (!nest(&inner, name.at) || !parse_stages(&inner, row, AT_STATEMENT_END))
+        return false;
+    parser->stages = inner.stages;
+    parser->promised = inner.promised;
+    return true;
+}
+
+static bool parse_terse(struct parser *parser, struct row *row)
+{
+    for (struct str rest; (rest = parser_rest(parser)).len && rest.bytes[0] != ']';) {
+        size_t path = parser_path_length(parser);
+        const struct op *op = path ? NULL : op_find_terse(parser->ops, rest);
+
+        if (!path && !op)
+            return error_spell(parser->error, parser_here(parser), "no operator starts like %.*s",
+                               (int)min_size(rest.len, 40), rest.bytes);
+        if (!(path ? parse_path(parser, row, path) : parse_op(parser, row, op, strlen(op->name))))
+            return false;
+    }
+    return true;
+}
+
+/* The start of a word or of a sub-spell: a verb, a name, a file or operators, in that order. */
+static bool parse_fresh(struct parser *parser, struct row *row)
+{
+    struct str rest = parser_rest(parser), token = { rest.bytes, strcspn(rest.bytes, "]") };
+    const struct op *verb = op_find_verb(parser->ops, token);
+    const char *stages = NULL;
+
+    if (verb)
+        return parse_op(parser, row, verb, token.len);
+    if (parser->scope.lookup && parser->scope.lookup(parser->scope.self, token, &stages))
+        return stages ? expand_def(parser, row, token.len, stages)
+                      : parse_name(parser, row, token.len);
+    if (parser_path_length(parser))
+        return parse_terse(parser, row);
+
+    struct parser before = *parser;
+    struct word word;
+
+    if (!parse_bytes(&before, token.len, &word))
+        return false;
+
+    bool whole = !parser->used && token.len == rest.len, parsed = parse_terse(parser, row);
+
+    return check_for_slip(parser, &word, whole, parsed, parser->free_texts > before.free_texts);
+}
+
+/* Skip a verb with its arguments, or a word with the brackets that it opens. */
+static bool switch_off(struct parser *parser)
+{
+    struct row unused = { &(struct spell){ 0 } };
+
+    if (!parser_rest(parser).len && !parser_advance(parser))
+        return false;
+
+    struct str rest = parser_rest(parser);
+
+    if (op_find_verb(parser->ops, (struct str){ rest.bytes, strcspn(rest.bytes, "]") }))
+        return parse_fresh(parser, &unused);
+    for (ptrdiff_t open = 0; parser->word.text.bytes;) {
+        for (const char *at = parser_rest(parser).bytes; *at; at++, parser_skip(parser, 1))
+            if ((open += (*at == '[') - (*at == ']')) < 0)
+                break;
+        if (open <= 0)
+            break;
+        if (!parser_advance(parser))
+            return false;
+    }
+    return true;
+}
+
+static bool parse_stages(struct parser *parser, struct row *row, enum ending ending)
+{
+    struct span opening = parser_span(parser, parser->reached - 1, parser->reached);
+
+    for (;;) {
+        struct str rest = parser_rest(parser);
+        bool ok = true;
+
+        if (ending == AT_WORD_END && (!rest.len || rest.bytes[0] == ']'))
+            return true;
+        if (!rest.len) {
+            if (!parser_advance(parser))
+                return false;
+            if (!parser->word.text.bytes)
+                break;
+        } else if (rest.bytes[0] == ']') {
+            if (ending == AT_BRACKET)
+                return parser_take(parser, "]");
+            ok =
+                error_spell(parser->error, word_span(&parser->word, parser->used, parser->used + 1),
+                            "this ] closes nothing");
+        } else if (!parser->used && str_is(rest, "|")) {
+            parser_skip(parser, 1);
+        } else {
+            ok = !parser->used && parser_take(parser, "#_") ? switch_off(parser)
+                                                            : parse_fresh(parser, row);
+        }
+        if (!ok)
+            return false;
+    }
+    parser->unfinished = ending == AT_BRACKET;
+    return ending != AT_BRACKET || error_spell(parser->error, opening, "this [ is never closed");
+}
+
+const struct spell *parse_spell(struct parser *parser)
+{
+    struct row row = { PARSER_NEW(parser, struct spell) };
+
+    parser->word = (struct word){ 0 };
+    parser->used = 0;
+    parser->reached = parser->next;
+    if (!row.spell || !parse_stages(parser, &row, AT_STATEMENT_END))
+        return NULL;
+    parser->next += parser->next < parser->source.len; /* past the newline */
+    return row.spell;
+}
+
+const struct spell *parse_sub_spell(struct parser *parser, struct stage *stage)
+{
+    struct row row = { PARSER_NEW(parser, struct spell) };
+
+    if (!row.spell || (!parser_rest(parser).len && !parser_advance(parser)) ||
+        !nest(parser, parser_here(parser)))
+        return NULL;
+    if (!parser->word.text.bytes || str_is(parser->word.text, "|")) {
+        parser_expected(parser, "a spell");
+        return NULL;
+    }
+
+    bool bracketed = parser_take(parser, "[");
+
+    parser->depth += bracketed;
+    if (!parse_stages(parser, &row, bracketed ? AT_BRACKET : AT_WORD_END))
+        return NULL;
+    parser->depth -= bracketed;
+    parser->nesting--;
+    stage->effects |= row.spell->effects;
+    return row.spell;
+}
+
+const struct spell *parse_stream(struct parser *parser, struct stage *stage)
+{
+    struct str rest = parser_rest(parser), token = { rest.bytes, strcspn(rest.bytes, "]") };
+    const char *stages;
+
+    if (rest.bytes[0] == '[' ||
+        (parser->scope.lookup && parser->scope.lookup(parser->scope.self, token, &stages)))
+        return parse_sub_spell(parser, stage);
+
+    struct row row = { PARSER_NEW(parser, struct spell) };
+    size_t len = parser_path_length(parser);
+
+    if (!row.spell)
+        return NULL;
+    if (parse_path(parser, &row, len ? len : token.len))
+        return row.spell;
+    if (parser->scope.suggest && parser->error->kind == ERROR_SPELL) {
+        struct suggestion nearest = suggestion_for(token);
+
+        parser->scope.suggest(parser->scope.self, &nearest);
+        suggestion_offer(&nearest, parser->error);
+    }
+    return NULL;
+}
