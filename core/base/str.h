@@ -25,6 +25,8 @@ struct str {
 #define LIKELY(test) __builtin_expect(!!(test), 1)
 #define UNLIKELY(test) __builtin_expect(!!(test), 0)
 #define UNUSED __attribute__((unused))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define EACH_BYTE(byte) (0x0101010101010101ULL * (byte)) /* a word of eight such */
 
 static inline size_t min_size(size_t a, size_t b)
 {

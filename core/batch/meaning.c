@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 #define EXACT_INTEGERS 0x1p53 /* below this, every integer has a double of its own */
 
 enum {

@@ -31,12 +31,21 @@ const struct signature *function_signature(size_t nth);
 const struct signature *window_signature(size_t nth); /* row_number, lag, lead, running */
 const struct signature *aggregate_signature(size_t nth);
 
+/* A key that some record must have, where there are records at all. */
+struct expr_key {
+    const struct expr *expr;   /* gives VALUE_MISSING where a record lacks it */
+    const struct expr *user;   /* the whole reference that it is the start of */
+    const struct expr *excuse; /* another key that will do, or NULL */
+    bool optional;
+};
+
 /* What the expressions over one stream share. Start with a schema, an arena and the rest zero. */
 struct expr_scope {
     struct arena *arena;
     struct schema schema;
-    struct expr_key **keys; /* each path that they look up in records that have no names */
+    struct expr_key *keys; /* each that they look up in records */
     size_t key_count;
+    bool reads_fields; /* of lines */
     struct regex **regexes;
     size_t regex_count;
 };
@@ -52,6 +61,7 @@ enum expr_syntax {
     EXPR_AGGREGATES = 32, /* calls of aggregates are lifted out */
     EXPR_WINDOWS = 64,    /* and so are row_number, lag, lead and running */
     EXPR_COLUMNS = 128,   /* each must be a column or a key, and nothing computed */
+    EXPR_SEQUENCE = 256,  /* each sees those before it by name: see eval.earlier and list.rest */
 };
 
 struct expr_item {
@@ -83,6 +93,8 @@ struct expr_list {
     size_t count;
     struct expr_call *calls;
     size_t call_count;
+    /* Where a sequence stopped, at an item that must wait for the rows so far; 0 if it did not. */
+    size_t rest;
 };
 
 /* Padded text that ends in NUL, and the offset in the spell of each of its bytes and of its end. */
@@ -106,6 +118,7 @@ bool expr_is_constant(const struct expr *expr, struct value *value);
 /* or the lifted call of that number. */
 bool expr_is_call(const struct expr *expr, size_t *call);
 
+struct str expr_name(const struct expr *expr); /* of a column or a key; else NULL bytes */
 struct str expr_text(const struct expr *expr); /* as typed; of a column, its name */
 struct span expr_span(const struct expr *expr);
 
@@ -117,9 +130,10 @@ struct eval {
     const struct expr_scope *scope; /* NULL over the `outer` table */
     struct batch *batch;
     struct error *error;
-    const struct value *const *lifted; /* a column for each of the list's calls */
+    const struct value *const *lifted;  /* a column for each of the list's calls */
+    const struct value *const *earlier; /* a column for each item so far, in a sequence */
 
-    const struct value **keys; /* of the scope, all found in one pass over the records */
+    const uint32_t *picks; /* within a branch: the rows of those columns that it is taken for */
 };
 
 /*
@@ -135,3 +149,6 @@ const uint32_t *expr_filter(struct eval *eval, const struct expr *expr, size_t *
 
 /* As expr_values, but a plain column stays uncut. */
 bool expr_handle(struct eval *eval, const struct expr *expr, struct column *handle);
+
+/* Where a cell spells a JSON list or map, as one does after a trip through CSV, make it one. */
+void value_revive(const struct batch *batch, struct value *value);

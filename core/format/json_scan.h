@@ -131,8 +131,6 @@ bool json_unescape(struct arena *arena, struct value *string);
 
 /* Eight bytes at a time. Each result has the top bit of the first such byte as its lowest. */
 
-#define EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
-
 static inline uint64_t word_find_below(uint64_t word, unsigned char limit)
 {
     return (word - EACH_BYTE(limit)) & ~word & EACH_BYTE(0x80);

@@ -3,8 +3,6 @@
 
 #include <xxhash.h>
 
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
-
 enum {
     REST_GROUPS = 15,
     DICTIONARY_MAX = 1 << 14,

@@ -1,0 +1,396 @@
+/* Arithmetic. Integers are exact, or an error; what has no answer, as 1 / 0 has none, is nil. */
+#include "expr/row.h"
+
+#include <math.h>
+
+#define NO_NUMBER ((struct number){ NUMBER_NONE })
+
+/* Each gives false where an integer would not fit 64 bits. Neither x nor y is nil. */
+typedef bool operation(struct number x, struct number y, struct number *result);
+
+static inline bool give_integer(struct number *result, int64_t n)
+{
+    *result = (struct number){ NUMBER_INT, .integer = n };
+    return true;
+}
+
+static inline bool give_real(struct number *result, double n)
+{
+    *result = (struct number){ isnan(n) ? NUMBER_NONE : NUMBER_REAL, .real = n + 0.0 };
+    return true;
+}
+
+static inline bool give_nil(struct number *result)
+{
+    *result = NO_NUMBER;
+    return true;
+}
+
+static inline bool give_whole(struct number *result, double n)
+{
+    return fabs(n) < 0x1p63 ? give_integer(result, (int64_t)n) : give_real(result, n);
+}
+
+static inline bool either_is_real(struct number x, struct number y)
+{
+    return x.kind == NUMBER_REAL || y.kind == NUMBER_REAL;
+}
+
+static inline bool both_fit(struct number x, struct number y)
+{
+    return x.kind == NUMBER_INT && y.kind == NUMBER_INT;
+}
+
+static inline bool add(struct number x, struct number y, struct number *result)
+{
+    if (either_is_real(x, y))
+        return give_real(result, number_real(x) + number_real(y));
+    result->kind = NUMBER_INT;
+    return both_fit(x, y) && !__builtin_add_overflow(x.integer, y.integer, &result->integer);
+}
+
+static inline bool subtract(struct number x, struct number y, struct number *result)
+{
+    if (either_is_real(x, y))
+        return give_real(result, number_real(x) - number_real(y));
+    result->kind = NUMBER_INT;
+    return both_fit(x, y) && !__builtin_sub_overflow(x.integer, y.integer, &result->integer);
+}
+
+static inline bool multiply(struct number x, struct number y, struct number *result)
+{
+    if (either_is_real(x, y))
+        return give_real(result, number_real(x) * number_real(y));
+    result->kind = NUMBER_INT;
+    return both_fit(x, y) && !__builtin_mul_overflow(x.integer, y.integer, &result->integer);
+}
+
+static inline bool negate(struct number x, UNUSED struct number y, struct number *result)
+{
+    return subtract((struct number){ NUMBER_INT }, x, result);
+}
+
+static inline bool divide(struct number x, struct number y, struct number *result)
+{
+    double dividend = number_real(x), divisor = number_real(y);
+
+    if (divisor == 0)
+        return give_nil(result);
+    /* A double would lose, or not print, the last digits of a long quotient. */
+    if (UNLIKELY(fabs(dividend) >= 1e15) && both_fit(x, y)) {
+        if (y.integer == -1)
+            return negate(x, y, result);
+        if (x.integer % y.integer == 0)
+            return give_integer(result, x.integer / y.integer);
+    }
+    return give_real(result, dividend / divisor);
+}
+
+static inline bool floor_divide(struct number x, struct number y, struct number *result)
+{
+    if (number_real(y) == 0)
+        return give_nil(result);
+    if (either_is_real(x, y))
+        return give_whole(result, floor(number_real(x) / number_real(y)));
+    if (!both_fit(x, y))
+        return false;
+    if (y.integer == -1)
+        return negate(x, y, result);
+
+    bool short_of = x.integer % y.integer && (x.integer ^ y.integer) < 0;
+
+    return give_integer(result, x.integer / y.integer - short_of);
+}
+
+static inline bool modulo(struct number x, struct number y, struct number *result)
+{
+    double divisor = number_real(y);
+
+    if (divisor == 0)
+        return give_nil(result);
+    if (either_is_real(x, y))
+        return give_real(result, number_real(x) - divisor * floor(number_real(x) / divisor));
+    if (!both_fit(x, y))
+        return false;
+
+    int64_t rest = y.integer == -1 ? 0 : x.integer % y.integer;
+
+    return give_integer(result, rest && (rest ^ y.integer) < 0 ? rest + y.integer : rest);
+}
+
+static inline bool power(struct number x, struct number y, struct number *result)
+{
+    if (number_real(x) == 0 && number_real(y) < 0)
+        return give_nil(result);
+    if (either_is_real(x, y) || number_real(y) < 0) {
+        double base = number_real(x), exponent = number_real(y);
+
+        return give_real(result, exponent == 2 ? base * base : pow(base, exponent));
+    }
+    if (!both_fit(x, y))
+        return false;
+
+    int64_t product = 1, base = x.integer;
+
+    for (int64_t bits = y.integer; bits; bits >>= 1)
+        if ((bits & 1 && __builtin_mul_overflow(product, base, &product)) ||
+            (bits > 1 && __builtin_mul_overflow(base, base, &base)))
+            return false;
+    return give_integer(result, product);
+}
+
+static inline bool absolute(struct number x, struct number y, struct number *result)
+{
+    if (x.kind == NUMBER_REAL)
+        return give_real(result, fabs(x.real));
+    return x.kind == NUMBER_INT &&
+           (x.integer < 0 ? negate(x, y, result) : give_integer(result, x.integer));
+}
+
+static ALWAYS_INLINE bool make_whole(struct number x, double (*how)(double), struct number *result)
+{
+    if (x.kind == NUMBER_REAL)
+        return give_whole(result, how(x.real));
+    return x.kind == NUMBER_INT && give_integer(result, x.integer);
+}
+
+static inline bool round_down(struct number x, UNUSED struct number y, struct number *result)
+{
+    return make_whole(x, floor, result);
+}
+
+static inline bool round_up(struct number x, UNUSED struct number y, struct number *result)
+{
+    return make_whole(x, ceil, result);
+}
+
+static inline bool round_in(struct number x, UNUSED struct number y, struct number *result)
+{
+    return make_whole(x, trunc, result) && (result->kind != NUMBER_REAL);
+}
+
+static inline double power_of_ten(double exponent)
+{
+    static const double small[] = { 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7 };
+
+    return exponent < 8 ? small[(int)exponent] : pow(10, fmin(trunc(exponent), 308));
+}
+
+static bool round_integer(int64_t n, double unit, struct number *result)
+{
+    if (unit > 1e18)
+        return (unit > 1e19 || fabs((double)n) < 5e18) && give_integer(result, 0);
+
+    int64_t step = (int64_t)unit, rest = n % step;
+    int64_t away = rest >= step - rest ? step : -rest >= step + rest ? -step : 0;
+
+    result->kind = NUMBER_INT;
+    return !__builtin_add_overflow(n - rest, away, &result->integer);
+}
+
+static inline bool round_to(struct number x, struct number y, struct number *result)
+{
+    double digits = number_real(y), unit = power_of_ten(fabs(digits));
+
+    if (x.kind != NUMBER_REAL)
+        return x.kind == NUMBER_INT && round_integer(x.integer, digits < 0 ? unit : 1, result);
+
+    double scaled = digits < 0 ? x.real / unit : x.real * unit;
+
+    if (fabs(scaled) >= 0x1p52)
+        return digits > 0 ? give_real(result, x.real) : give_whole(result, x.real);
+    /* 2.675 is a half as it was written, though its double is a little less. */
+    if (digits > 0 && fabs(scaled) < 1e14)
+        scaled *= 1 + 0x1p-51;
+    scaled = round(scaled);
+    return digits > 0 ? give_real(result, scaled / unit) : give_whole(result, scaled * unit);
+}
+
+static inline bool square_root(struct number x, UNUSED struct number y, struct number *result)
+{
+    return give_real(result, sqrt(number_real(x)));
+}
+
+static inline bool exponential(struct number x, UNUSED struct number y, struct number *result)
+{
+    return give_real(result, exp(number_real(x)));
+}
+
+static inline bool natural_log(struct number x, UNUSED struct number y, struct number *result)
+{
+    return number_real(x) > 0 ? give_real(result, log(number_real(x))) : give_nil(result);
+}
+
+static inline bool log_to_base(struct number x, struct number y, struct number *result)
+{
+    double n = number_real(x), base = number_real(y);
+
+    if (n <= 0 || base <= 0 || base == 1)
+        return give_nil(result);
+    return give_real(result, base == 10 ? log10(n) : log2(n) / log2(base));
+}
+
+static const struct number *overflow(struct eval *eval, const struct expr *expr, size_t row)
+{
+    error_set(eval->error, ERROR_FAILED, expr->at, 0, "%.*s overflows an integer of 64 bits",
+              STR_ARG(expr->text));
+    error_blame_row(eval->error, eval->batch, row);
+    error_set_hint(eval->error, "for an answer to 15 digits, first multiply by 1.0");
+    return NULL;
+}
+
+/* A second argument that is left out is 0. */
+static ALWAYS_INLINE const struct number *apply(struct eval *eval, const struct expr *expr,
+                                                operation *operate)
+{
+    struct number constant = { NUMBER_INT };
+    const struct number *xs = expr_numbers(eval, expr->args[0]), *ys = &constant;
+    struct value literal;
+    size_t varies = expr->arg_count > 1 && !(expr_is_constant(expr->args[1], &literal) &&
+                                             value_number(literal, &constant) <= READING_NIL);
+
+    if (!xs || (varies && !(ys = expr_numbers(eval, expr->args[1]))))
+        return NULL;
+
+    struct number *results = EVAL_COLUMN(eval, struct number);
+
+    for (size_t i = 0, count = eval->batch->count; results && i < count; i++) {
+        struct number x = xs[i], y = ys[i * varies];
+
+        if (!x.kind || !y.kind)
+            results[i] = NO_NUMBER;
+        else if (UNLIKELY(!operate(x, y, &results[i])))
+            return overflow(eval, expr, i);
+    }
+    return results;
+}
+
+#define OPERATION(name)                                                                            \
+    static const struct number *name##_numbers(struct eval *eval, const struct expr *expr)         \
+    {                                                                                              \
+        return apply(eval, expr, name);                                                            \
+    }
+
+OPERATION(add)
+OPERATION(subtract)
+OPERATION(multiply)
+OPERATION(divide)
+OPERATION(floor_divide)
+OPERATION(modulo)
+OPERATION(power)
+OPERATION(negate)
+OPERATION(absolute)
+OPERATION(round_down)
+OPERATION(round_up)
+OPERATION(round_in)
+OPERATION(round_to)
+OPERATION(square_root)
+OPERATION(exponential)
+
+static const struct number *log_numbers(struct eval *eval, const struct expr *expr)
+{
+    return expr->arg_count == 1 ? apply(eval, expr, natural_log) : apply(eval, expr, log_to_base);
+}
+
+static inline bool num_row(struct row *row, struct value *result)
+{
+    struct number n;
+
+    if (value_number(row_arg(row, 0), &n) == READING_UNCLEAR)
+        return row_number(row, 0, &n);
+    *result = n.kind == NUMBER_HUGE ? row_arg(row, 0) : value_of_number(n);
+    return true;
+}
+
+ROW_FUNCTION(num, 0)
+
+const struct function negate_function = { .numbers = negate_numbers };
+
+const struct function arithmetic_operators[] = {
+    { { "+",
+        "x + y",
+        "The sum. Integers are exact to 64 bits, and an error past them.",
+        { { "i[007 1.10] | select A + 1, A + B", "8\t8.1\n" } } },
+      .numbers = add_numbers },
+    { { "-",
+        "x - y",
+        "The difference; or, as -x, the negative.",
+        { { "i[7 2] | select A - B, -A", "5\t-7\n" } } },
+      .numbers = subtract_numbers },
+    { { "*", "x * y", "The product.", { { "i[3 2.5] | select A * B", "7.5\n" } } },
+      .numbers = multiply_numbers },
+    { { "/",
+        "x / y",
+        "The quotient, with its fraction. It is nil where y is 0.",
+        { { "i[7 2] i[7 0] | select A, A / B", "7\t3.5\n7\t\n" } } },
+      .numbers = divide_numbers },
+    { { "//",
+        "x // y",
+        "The quotient, rounded down.",
+        { { "i[7 2] | select A // B, -A // B", "3\t-4\n" } } },
+      .numbers = floor_divide_numbers },
+    { { "%",
+        "x % y",
+        "What is left over by x // y, which has the sign of y.",
+        { { "i[7 3] | select A % B, -A % B", "1\t2\n" } } },
+      .numbers = modulo_numbers },
+    { { "**",
+        "x ** y",
+        "x to the power of y.",
+        { { "i[2] | select A ** 10, A ** -1", "1024\t0.5\n" } } },
+      .numbers = power_numbers },
+    { .signature.name = NULL },
+};
+
+const struct function number_functions[] = {
+    { { "num",
+        "num(x)",
+        "x as a number, or nil where it is other text.",
+        { { "i[007] i[-] | select A, num(A)", "007\t7\n-\t\n" } },
+        1,
+        1 },
+      .values = num_values },
+    { { "int",
+        "int(x)",
+        "x without its fraction.",
+        { { "i[-3.7] | select int(A)", "-3\n" } },
+        1,
+        1 },
+      .numbers = round_in_numbers },
+    { { "abs", "abs(x)", "x without its sign.", { { "i[-3.5] | select abs(A)", "3.5\n" } }, 1, 1 },
+      .numbers = absolute_numbers },
+    { { "round",
+        "round(x, [digits])",
+        "x to the nearest whole number, or to so many decimals. A half goes away from zero.",
+        { { "i[-2.5 2.675 1250] | select round(A), round(B, 2), round(C, -2)",
+            "-3\t2.68\t1300\n" } },
+        1,
+        2 },
+      .numbers = round_to_numbers },
+    { { "floor", "floor(x)", "x rounded down.", { { "i[-3.2] | select floor(A)", "-4\n" } }, 1, 1 },
+      .numbers = round_down_numbers },
+    { { "ceil", "ceil(x)", "x rounded up.", { { "i[3.2] | select ceil(A)", "4\n" } }, 1, 1 },
+      .numbers = round_up_numbers },
+    { { "sqrt",
+        "sqrt(x)",
+        "The square root. It is nil where x is negative.",
+        { { "i[2] | select sqrt(A)", "1.4142135623731\n" } },
+        1,
+        1 },
+      .numbers = square_root_numbers },
+    { { "log",
+        "log(x, [base])",
+        "The logarithm, natural unless a base is given. It is nil unless x is positive.",
+        { { "i[1000] | select log(A), log(A, 10)", "6.90775527898214\t3\n" } },
+        1,
+        2 },
+      .numbers = log_numbers },
+    { { "exp",
+        "exp(x)",
+        "e to the power of x.",
+        { { "i[1] | select exp(A)", "2.71828182845905\n" } },
+        1,
+        1 },
+      .numbers = exponential_numbers },
+    { .signature.name = NULL },
+};

@@ -1,0 +1,33 @@
+/* Times as people write them, and as seconds since 1970 in UTC. No time zone file is read. */
+#pragma once
+
+#include "base/str.h"
+
+#include <time.h>
+
+struct instant {
+    int64_t seconds;
+    double fraction; /* from 0, and below 1 */
+};
+
+/* Years 1 to 9999. */
+#define EARLIEST_SECOND INT64_C(-62135596800)
+#define LATEST_SECOND INT64_C(253402300799)
+
+enum time_reading { TIME_READ, TIME_UNKNOWN, TIME_AMBIGUOUS /* as 03/04/2024 is */ };
+
+/* ISO 8601, web server logs, mail headers, and dates in which day and month can be told apart. */
+enum time_reading time_read(struct str text, struct instant *instant);
+
+/* As strptime, where %f is also the digits of a fraction. All of the text must be used. */
+bool time_read_as(struct str text, struct str format, struct instant *instant);
+
+struct tm time_split(int64_t seconds);
+
+/* As strftime, with %f for microseconds, into room for time_print_size bytes. Returns the end. */
+char *time_print(char *to, struct instant instant, struct str format);
+
+static inline size_t time_print_size(struct str format)
+{
+    return 32 * format.len;
+}

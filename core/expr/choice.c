@@ -1,0 +1,230 @@
+/* Logic and choices. An argument is evaluated only for the rows that have come to it. */
+#include "expr/row.h"
+
+/* The rows that have no result yet, in order. */
+struct pending {
+    uint32_t *rows;
+    size_t count;
+};
+
+static bool pending_start(struct eval *eval, struct pending *pending)
+{
+    *pending = (struct pending){ EVAL_COLUMN(eval, uint32_t), eval->batch->count };
+    for (size_t i = 0; pending->rows && i < pending->count; i++)
+        pending->rows[i] = (uint32_t)i;
+    return pending->rows;
+}
+
+static const uint8_t *truths_for(struct eval *eval, const struct expr *expr, struct pending rows)
+{
+    struct branch branch;
+
+    if (!branch_start(&branch, eval, rows.rows, rows.count))
+        return NULL;
+
+    const uint8_t *truths = expr_truths(&branch.eval, expr);
+
+    if (!truths)
+        branch_failed(&branch);
+    return truths;
+}
+
+/* Put the expression's values among the results, for those rows. */
+static bool fill(struct eval *eval, const struct expr *expr, struct pending rows,
+                 struct value *results)
+{
+    size_t varies = expr->function != &constant_function;
+    const struct value *values = &expr->constant;
+    struct branch branch;
+
+    if (varies && rows.count) {
+        if (!branch_start(&branch, eval, rows.rows, rows.count))
+            return false;
+        if (!(values = expr_values(&branch.eval, expr))) {
+            branch_failed(&branch);
+            return false;
+        }
+    }
+    for (size_t i = 0; i < rows.count; i++)
+        results[rows.rows[i]] = values[i * varies];
+    return true;
+}
+
+/* The variant is the truth of the left side that settles nothing. */
+static const uint8_t *connective_truths(struct eval *eval, const struct expr *expr)
+{
+    const uint8_t *left = expr_truths(eval, expr->args[0]), *right;
+    uint8_t *truths = left ? EVAL_COLUMN(eval, uint8_t) : NULL, open = expr->function->variant;
+    struct pending pending = { truths ? EVAL_COLUMN(eval, uint32_t) : NULL, 0 };
+
+    if (!pending.rows)
+        return NULL;
+    for (size_t i = 0, count = eval->batch->count; i < count; i++) {
+        truths[i] = left[i] & TRUTH_TRUE;
+        pending.rows[pending.count] = (uint32_t)i;
+        pending.count += (left[i] & TRUTH_TRUE) == open;
+    }
+    if (!pending.count)
+        return truths;
+    if (!(right = truths_for(eval, expr->args[1], pending)))
+        return NULL;
+    for (size_t i = 0; i < pending.count; i++)
+        truths[pending.rows[i]] = right[i] & TRUTH_TRUE;
+    return truths;
+}
+
+static const uint8_t *not_truths(struct eval *eval, const struct expr *expr)
+{
+    const uint8_t *operand = expr_truths(eval, expr->args[0]);
+    uint8_t *truths = operand ? EVAL_COLUMN(eval, uint8_t) : NULL;
+
+    for (size_t i = 0, count = eval->batch->count; truths && i < count; i++)
+        truths[i] = operand[i] != TRUTH_TRUE;
+    return truths;
+}
+
+static const struct value *if_values(struct eval *eval, const struct expr *expr)
+{
+    const struct expr otherwise = { .function = &constant_function, .constant = value_nil() };
+    struct value *results = EVAL_COLUMN(eval, struct value);
+    struct pending pending, chosen = { EVAL_COLUMN(eval, uint32_t), 0 };
+    size_t arg = 0;
+
+    if (!results || !chosen.rows || !pending_start(eval, &pending))
+        return NULL;
+    for (; arg + 1 < expr->arg_count && pending.count; arg += 2) {
+        const uint8_t *truths = truths_for(eval, expr->args[arg], pending);
+        size_t left = 0;
+
+        if (!truths)
+            return NULL;
+        chosen.count = 0;
+        for (size_t i = 0; i < pending.count; i++) {
+            pending.rows[left] = chosen.rows[chosen.count] = pending.rows[i];
+            chosen.count += truths[i] == TRUTH_TRUE;
+            left += truths[i] != TRUTH_TRUE;
+        }
+        pending.count = left;
+        if (!fill(eval, expr->args[arg + 1], chosen, results))
+            return NULL;
+    }
+    return fill(eval, arg < expr->arg_count ? expr->args[arg] : &otherwise, pending, results)
+               ? results
+               : NULL;
+}
+
+static const struct value *coalesce_values(struct eval *eval, const struct expr *expr)
+{
+    struct value *results = EVAL_COLUMN(eval, struct value);
+    struct pending pending;
+
+    if (!results || !pending_start(eval, &pending))
+        return NULL;
+    for (size_t arg = 0; arg < expr->arg_count && pending.count; arg++) {
+        size_t left = 0;
+
+        if (!fill(eval, expr->args[arg], pending, results))
+            return NULL;
+        for (size_t i = 0; i < pending.count; i++) {
+            uint32_t row = pending.rows[i];
+
+            pending.rows[left] = row;
+            left += value_is_nil(results[row]);
+        }
+        pending.count = left;
+    }
+    return results;
+}
+
+static bool prepare_coalesce(struct expr_scope *scope, struct expr *expr, UNUSED struct error *err)
+{
+    for (size_t i = 0; i < expr->arg_count; i++)
+        scope_excuse_key(scope, expr->args[i]);
+    return true;
+}
+
+/* The variant is the sign of the order in which a better value stands to a worse. */
+static inline bool extreme_row(struct row *row, struct value *result)
+{
+    struct value best = row_arg(row, 0);
+    struct number x, y;
+    unsigned readings = 1U << value_number(best, &x);
+
+    for (size_t i = 1; i < row->expr->arg_count; i++) {
+        struct value next = row_arg(row, i);
+
+        readings |= 1U << value_number(next, &y);
+
+        int order = x.kind && y.kind ? numbers_compare(next, y, best, x) : value_order(next, best);
+
+        if (order * row->expr->function->variant > 0) {
+            best = next;
+            x = y;
+        }
+    }
+    for (size_t i = 0; readings & 1U << READING_UNCLEAR; i++)
+        if (value_number(row_arg(row, i), &y) == READING_UNCLEAR)
+            return row_number(row, i, &y);
+    if (readings != (1U << READING_NUMBER | 1U << READING_NIL))
+        *result = best;
+    return true;
+}
+
+ROW_FUNCTION(extreme, 0)
+
+const struct function logic_operators[] = {
+    { { "and",
+        "p and q",
+        "Whether both are true. q is evaluated only where p is true.",
+        { { "i[5] i[x] | where num(A) != nil and A > 1", "5\n" } } },
+      .truths = connective_truths,
+      .variant = TRUTH_TRUE },
+    { { "or",
+        "p or q",
+        "Whether either is true. q is evaluated only where p is not.",
+        { { "n4 | where A < 2 or A > 3", "1\n4\n" } } },
+      .truths = connective_truths,
+      .variant = TRUTH_FALSE },
+    { { "not",
+        "not p",
+        "Whether p is false or nil.",
+        { { "i[a 1] i[b 9] i[c] | where not B > 5", "a\t1\nc\n" } } },
+      .truths = not_truths },
+    { .signature.name = NULL },
+};
+
+const struct function choice_functions[] = {
+    { { "if",
+        "if(condition, then, …, [else])",
+        "The value after the first condition that is true; else the last value, or nil. What is "
+        "not chosen is not evaluated.",
+        { { "n3 | select if(A < 2, \"low\", A < 3, \"mid\", \"high\")", "low\nmid\nhigh\n" } },
+        2,
+        ARGUMENTS_ANY },
+      .values = if_values },
+    { { "coalesce",
+        "coalesce(x, …)",
+        "The first value that is not nil.",
+        { { "i[a 5] i[b] | select coalesce(B, 0)", "5\n0\n" } },
+        1,
+        ARGUMENTS_ANY },
+      .values = coalesce_values,
+      .prepare = prepare_coalesce },
+    { { "least",
+        "least(x, …)",
+        "The first of the values in sort order.",
+        { { "i[10 9.0] | select least(A, B)", "9.0\n" } },
+        1,
+        ARGUMENTS_ANY },
+      .values = extreme_values,
+      .variant = -1 },
+    { { "greatest",
+        "greatest(x, …)",
+        "The last of the values in sort order.",
+        { { "i[10 9.0] | select greatest(A, B)", "10\n" } },
+        1,
+        ARGUMENTS_ANY },
+      .values = extreme_values,
+      .variant = 1 },
+    { .signature.name = NULL },
+};

@@ -1,0 +1,307 @@
+/* Comparisons. They are numeric where both sides read as numbers and neither is known as text. */
+#include "expr/row.h"
+
+#include <math.h>
+
+/* A comparison's variant is the set of outcomes that make it true. */
+enum outcome { LESS = 1, EQUAL = 2, GREATER = 4, UNEQUAL = LESS | GREATER };
+
+struct side {
+    const struct expr *expr;
+    const struct value *values;   /* NULL for arithmetic, until text is needed */
+    const struct number *numbers; /* NUMBER_NONE for all that is no number; NULL until needed */
+    size_t varies;                /* 0 where there is one of each, for all rows */
+    struct number constant;
+};
+
+static bool is_equality(unsigned wanted)
+{
+    return wanted == EQUAL || wanted == UNEQUAL;
+}
+
+static inline uint8_t verdict(unsigned wanted, int order)
+{
+    return wanted >> ((order > 0) + (order >= 0)) & 1;
+}
+
+static struct side side_of(const struct expr *expr)
+{
+    bool constant = expr->function == &constant_function;
+
+    return (struct side){ expr, constant ? &expr->constant : NULL, .varies = !constant };
+}
+
+static bool is_text(const struct expr *expr)
+{
+    struct str text;
+
+    return expr->function->gives_text || expr_is_string(expr, &text);
+}
+
+static bool is_nil(const struct expr *expr)
+{
+    return expr->function == &constant_function && value_is_nil(expr->constant);
+}
+
+static bool load_texts(struct eval *eval, struct side *side)
+{
+    if (!side->varies)
+        return true;
+    if (!side->values)
+        side->values = expr_texts(eval, side->expr);
+    else
+        side->values = eval_checked(
+            eval, values_as_text(eval->batch->arena, side->values, eval->batch->count));
+    return side->values;
+}
+
+static bool load_numbers(struct eval *eval, struct side *side)
+{
+    size_t count = eval->batch->count;
+
+    if (side->numbers)
+        return true;
+    if (!side->varies) {
+        value_number(*side->values, &side->constant);
+        side->numbers = &side->constant;
+        return true;
+    }
+    if (side->expr->function->numbers)
+        return (side->numbers = expr_numbers(eval, side->expr));
+    if (!side->values && !(side->values = expr_values(eval, side->expr)))
+        return false;
+
+    struct number *numbers = EVAL_COLUMN(eval, struct number);
+
+    for (size_t i = 0; numbers && i < count; i++)
+        i += values_read_numbers(side->values + i, count - i, numbers + i);
+    return (side->numbers = numbers);
+}
+
+static struct value side_value(const struct side *side, size_t row)
+{
+    return side->values ? side->values[row * side->varies] : value_of_number(side->numbers[row]);
+}
+
+static inline bool texts_equal(struct value a, struct value b)
+{
+    uint64_t differing = load_u64(a.bytes) ^ load_u64(b.bytes);
+
+    if (a.len != b.len)
+        return false;
+    return a.len > 8 ? !differing && !memcmp(a.bytes, b.bytes, a.len)
+                     : !a.len || !(differing << (64 - 8 * a.len));
+}
+
+/* blank_is_nil: "" is equal to nil, as it is where there are cells, which cannot hold both. */
+static void compare_texts(const struct side *left, const struct side *right, unsigned wanted,
+                          bool blank_is_nil, size_t count, uint8_t *truths)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct value a = left->values[i * left->varies], b = right->values[i * right->varies];
+
+        if (is_equality(wanted)) {
+            bool equal =
+                texts_equal(a, b) && (a.len || blank_is_nil || value_is_nil(a) == value_is_nil(b));
+
+            truths[i] = equal == (wanted == EQUAL);
+        } else if (value_is_nil(a) || value_is_nil(b)) {
+            truths[i] = TRUTH_NIL;
+        } else {
+            truths[i] = verdict(wanted, str_compare(value_str(a), value_str(b)));
+        }
+    }
+}
+
+/* Of two values that are not both numbers. */
+static bool others_equal(struct value a, struct value b)
+{
+    bool p, q;
+
+    if (value_is_nil(a) || value_is_nil(b))
+        return value_is_nil(a) == value_is_nil(b);
+    if ((a.kind == VALUE_BOOL || b.kind == VALUE_BOOL) && value_truth(a, &p) && value_truth(b, &q))
+        return p == q;
+    return value_has_text(a) && value_has_text(b) && texts_equal(a, b);
+}
+
+/* A row that is not two numbers which doubles can tell apart. */
+static bool compare_slowly(struct eval *eval, const struct side *left, const struct side *right,
+                           unsigned wanted, size_t row, uint8_t *truth)
+{
+    struct value a = side_value(left, row), b = side_value(right, row);
+    struct number x = left->numbers[row * left->varies], y = right->numbers[row * right->varies];
+
+    if (x.kind && y.kind) {
+        *truth = verdict(wanted, numbers_compare(a, x, b, y));
+        return true;
+    }
+
+    enum reading first = value_number(a, &x), second = value_number(b, &y);
+    enum reading worst = first > second ? first : second, best = first + second - worst;
+
+    if (best == READING_NUMBER && worst >= (is_equality(wanted) ? READING_UNCLEAR : READING_TEXT))
+        return x.kind ? eval_not_number(eval, right->expr, row, b)
+                      : eval_not_number(eval, left->expr, row, a);
+    if (is_equality(wanted))
+        *truth = others_equal(a, b) == (wanted == EQUAL);
+    else if (worst == READING_NIL || value_is_nil(a) || value_is_nil(b))
+        *truth = TRUTH_NIL;
+    else if (best == READING_UNCLEAR)
+        return eval_not_number(eval, left->expr, row, a);
+    else
+        *truth = verdict(wanted, str_compare(value_str(a), value_str(b)));
+    return true;
+}
+
+static bool compare_numbers(struct eval *eval, const struct side *left, const struct side *right,
+                            unsigned wanted, uint8_t *restrict truths)
+{
+    const struct number *xs = left->numbers, *ys = right->numbers;
+    size_t x_step = left->varies, y_step = right->varies;
+
+    for (size_t i = 0, count = eval->batch->count; i < count; i++, xs += x_step, ys += y_step) {
+        double p = number_real(*xs), q = number_real(*ys);
+
+        if (LIKELY(xs->kind && ys->kind && (fabs(q) < 0x1p53 || p != q)))
+            truths[i] = wanted >> ((p > q) + (p >= q)) & 1;
+        else if (!compare_slowly(eval, left, right, wanted, i, &truths[i]))
+            return false;
+    }
+    return true;
+}
+
+static bool compare(struct eval *eval, struct side *left, struct side *right, unsigned wanted,
+                    uint8_t *truths)
+{
+    if (is_text(left->expr) || is_text(right->expr) || is_nil(left->expr) || is_nil(right->expr)) {
+        bool cells = !eval->scope || eval->scope->schema.shape != SHAPE_RECORDS;
+
+        if (!load_texts(eval, left) || !load_texts(eval, right))
+            return false;
+        compare_texts(left, right, wanted, cells, eval->batch->count, truths);
+        return true;
+    }
+    return load_numbers(eval, left) && load_numbers(eval, right) &&
+           compare_numbers(eval, left, right, wanted, truths);
+}
+
+static const uint8_t *comparison_truths(struct eval *eval, const struct expr *expr)
+{
+    struct side left = side_of(expr->args[0]), right = side_of(expr->args[1]);
+    uint8_t *truths = EVAL_COLUMN(eval, uint8_t);
+
+    return truths && compare(eval, &left, &right, expr->function->variant, truths) ? truths : NULL;
+}
+
+static bool prepare_equality(struct expr_scope *scope, struct expr *expr, UNUSED struct error *err)
+{
+    for (size_t i = 0; i < 2; i++)
+        if (is_nil(expr->args[i]))
+            scope_excuse_key(scope, expr->args[!i]);
+    return true;
+}
+
+/* x in [a, b] is x == a or x == b, with x read once. */
+static const uint8_t *in_literal(struct eval *eval, const struct expr *expr)
+{
+    const struct expr *list = expr->args[1];
+    struct side left = side_of(expr->args[0]);
+    uint8_t *any = EVAL_COLUMN(eval, uint8_t), *each = EVAL_COLUMN(eval, uint8_t);
+    size_t count = eval->batch->count;
+
+    if (!any || !each)
+        return NULL;
+    memset(any, TRUTH_FALSE, count);
+    for (size_t item = 0; item < list->arg_count; item++) {
+        struct side right = side_of(list->args[item]);
+
+        if (!compare(eval, &left, &right, EQUAL, each))
+            return NULL;
+        for (size_t i = 0; i < count; i++)
+            any[i] |= each[i];
+    }
+    return any;
+}
+
+static bool values_equal(struct value a, struct value b, bool as_text)
+{
+    struct number x, y;
+
+    if (!as_text && value_number(a, &x) == READING_NUMBER && value_number(b, &y) == READING_NUMBER)
+        return !numbers_compare(a, x, b, y);
+    return others_equal(a, b);
+}
+
+bool row_has_member(struct row *row, size_t needle, struct value within, struct value *result)
+{
+    struct json_walk walk = json_walk(row->eval->batch->arena, within);
+    bool as_text = is_text(row->expr->args[needle]), found = false;
+
+    while (!found && json_next(&walk))
+        found = values_equal(row_arg(row, needle), within.kind == VALUE_MAP ? walk.key : walk.value,
+                             as_text);
+    *result = value_bool(found);
+    return !walk.failed || error_memory(row->eval->error);
+}
+
+static inline bool in_row(struct row *row, struct value *result)
+{
+    struct value within = row_arg(row, 1);
+
+    value_revive(row->eval->batch, &within);
+    if (within.kind == VALUE_LIST || within.kind == VALUE_MAP)
+        return row_has_member(row, 0, within, result);
+    if (value_is_nil(within))
+        return true;
+    row_reject(row, 1, "which is not a list");
+    return error_hint(row->eval->error, "write x in [a, b]; to look inside text, use contains");
+}
+
+static const uint8_t *in_truths(struct eval *eval, const struct expr *expr)
+{
+    if (expr->args[1]->function == &list_function)
+        return in_literal(eval, expr);
+    return truths_of_values(eval, expr, each_row(eval, expr, ROW_NILS, in_row, NULL));
+}
+
+const struct function comparison_operators[] = {
+    { { "==",
+        "x == y",
+        "Whether x equals y: as numbers where both are numbers, and neither is in quotes. nil "
+        "equals only nil.",
+        { { "i[007] i[7] i[x] | where A == 7", "007\n7\n" },
+          { "i[007] i[7] i[x] | where A == \"7\"", "7\n" } } },
+      .truths = comparison_truths,
+      .prepare = prepare_equality,
+      .variant = EQUAL },
+    { { "!=",
+        "x != y",
+        "The opposite of ==. It is never nil.",
+        { { "i[a 1] i[b] | where B != nil", "a\t1\n" } } },
+      .truths = comparison_truths,
+      .prepare = prepare_equality,
+      .variant = UNEQUAL },
+    { { "<",
+        "x < y",
+        "Whether x is less: by value for numbers, and by bytes for text. A number beside other "
+        "text is an error, and nil gives nil.",
+        { { "i[9] i[10] | where A < 10", "9\n" }, { "i[9] i[10] | where A < \"9\"", "10\n" } } },
+      .truths = comparison_truths,
+      .variant = LESS },
+    { { "<=", "x <= y", "Whether x is less or equal.", { { "n3 | where A <= 2", "1\n2\n" } } },
+      .truths = comparison_truths,
+      .variant = LESS | EQUAL },
+    { { ">", "x > y", "Whether x is greater.", { { "n3 | where A > 2", "3\n" } } },
+      .truths = comparison_truths,
+      .variant = GREATER },
+    { { ">=", "x >= y", "Whether x is greater or equal.", { { "n3 | where A >= 2", "2\n3\n" } } },
+      .truths = comparison_truths,
+      .variant = GREATER | EQUAL },
+    { { "in",
+        "x in list",
+        "Whether x equals an element of a list, or a key of a map. Its opposite is not in.",
+        { { "n5 | where A in [2, 4]", "2\n4\n" }, { "n3 | where A not in [2]", "1\n3\n" } } },
+      .truths = in_truths },
+    { .signature.name = NULL },
+};

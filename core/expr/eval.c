@@ -1,0 +1,276 @@
+/* The leaves of expressions, and the ways from one form of result to another. */
+#include "expr/tree.h"
+
+#include <strings.h>
+
+const void *eval_checked(struct eval *eval, const void *result)
+{
+    if (!result)
+        error_memory(eval->error);
+    return result;
+}
+
+void *eval_column(struct eval *eval, size_t size)
+{
+    return (void *)eval_checked(eval, arena_alloc(eval->batch->arena, eval->batch->count * size));
+}
+
+bool eval_reject(struct eval *eval, const struct expr *expr, size_t row, struct value value,
+                 const char *fault)
+{
+    error_value(eval->error, eval->batch, row, expr_text(expr), value, fault);
+    eval->error->at = expr->at;
+    return false;
+}
+
+bool eval_not_number(struct eval *eval, const struct expr *expr, size_t row, struct value value)
+{
+    error_not_number(eval->error, eval->batch, row, expr_text(expr), value);
+    eval->error->at = expr->at;
+    return false;
+}
+
+bool branch_start(struct branch *branch, const struct eval *from, const uint32_t *rows,
+                  size_t count)
+{
+    *branch = (struct branch){ .eval = *from, .batch = *from->batch, .rows = rows };
+    if (count == from->batch->count)
+        return true;
+    branch->eval.batch = &branch->batch;
+    branch->eval.picks = rows;
+    if (!batch_pick(&branch->batch, rows, count))
+        return error_memory(from->error);
+    if (!from->picks)
+        return true;
+
+    uint32_t *picks = EVAL_COLUMN(&branch->eval, uint32_t);
+
+    for (size_t i = 0; picks && i < count; i++)
+        picks[i] = from->picks[rows[i]];
+    branch->eval.picks = picks;
+    return picks;
+}
+
+void branch_failed(const struct branch *branch)
+{
+    struct error *err = branch->eval.error;
+
+    if (err->row)
+        err->row = branch->rows[err->row - 1] + 1;
+}
+
+static const struct value *constant_values(struct eval *eval, const struct expr *expr)
+{
+    return eval_checked(eval,
+                        values_repeat(eval->batch->arena, expr->constant, eval->batch->count));
+}
+
+static const struct value *column_values(struct eval *eval, const struct expr *expr)
+{
+    return eval_checked(eval, batch_column(eval->batch, expr->index));
+}
+
+static const struct value *key_values(struct eval *eval, const struct expr *expr)
+{
+    struct column column;
+
+    if (!json_column(eval->batch, &expr->path, &column, eval->error))
+        return NULL;
+    return eval_checked(eval, batch_resolve(eval->batch, &column));
+}
+
+static const struct value *supplied_values(struct eval *eval, const struct expr *expr)
+{
+    const struct value *const *columns =
+        expr->function == &lifted_function ? eval->lifted : eval->earlier;
+    struct column column = { .values = columns[expr->index], .picks = eval->picks };
+
+    return eval_checked(eval, batch_resolve(eval->batch, &column));
+}
+
+const struct function constant_function = { .values = constant_values };
+const struct function column_function = { .values = column_values };
+const struct function key_function = { .values = key_values };
+const struct function lifted_function = { .values = supplied_values };
+const struct function earlier_function = { .values = supplied_values };
+
+static const struct value *values_of_numbers(struct eval *eval, const struct number *numbers)
+{
+    struct value *values = numbers ? EVAL_COLUMN(eval, struct value) : NULL;
+
+    for (size_t i = 0, count = eval->batch->count; values && i < count; i++)
+        values[i] = value_of_number(numbers[i]);
+    return values;
+}
+
+static const struct value *values_of_truths(struct eval *eval, const uint8_t *truths)
+{
+    const struct value spelled[] = { value_bool(false), value_bool(true), value_nil() };
+    struct value *values = truths ? EVAL_COLUMN(eval, struct value) : NULL;
+
+    for (size_t i = 0, count = eval->batch->count; values && i < count; i++)
+        values[i] = spelled[truths[i]];
+    return values;
+}
+
+const struct value *expr_values(struct eval *eval, const struct expr *expr)
+{
+    const struct function *function = expr->function;
+
+    if (function->values)
+        return function->values(eval, expr);
+    if (function->numbers)
+        return values_of_numbers(eval, function->numbers(eval, expr));
+    return values_of_truths(eval, function->truths(eval, expr));
+}
+
+const struct value *expr_texts(struct eval *eval, const struct expr *expr)
+{
+    const struct value *values = expr_values(eval, expr);
+
+    if (!values || (expr->function == &constant_function && value_has_text(expr->constant)))
+        return values;
+    return eval_checked(eval, values_as_text(eval->batch->arena, values, eval->batch->count));
+}
+
+const struct number *expr_numbers(struct eval *eval, const struct expr *expr)
+{
+    if (expr->function->numbers)
+        return expr->function->numbers(eval, expr);
+
+    struct number *numbers = EVAL_COLUMN(eval, struct number), constant;
+    size_t count = eval->batch->count;
+
+    if (!numbers)
+        return NULL;
+    if (expr->function == &constant_function &&
+        value_number(expr->constant, &constant) <= READING_NIL) {
+        for (size_t i = 0; i < count; i++)
+            numbers[i] = constant;
+        return numbers;
+    }
+
+    const struct value *values = expr_values(eval, expr);
+
+    if (!values)
+        return NULL;
+
+    size_t read = values_read_numbers(values, count, numbers);
+
+    return read == count || eval_not_number(eval, expr, read, values[read]) ? numbers : NULL;
+}
+
+bool value_truth(struct value v, bool *truth)
+{
+    *truth = v.len == 4;
+    if (v.kind != VALUE_CELL)
+        return v.kind == VALUE_BOOL;
+    return (v.len == 4 || v.len == 5) && !strncasecmp(v.bytes, *truth ? "true" : "false", v.len);
+}
+
+const uint8_t *truths_of_values(struct eval *eval, const struct expr *expr,
+                                const struct value *values)
+{
+    uint8_t *truths = values ? EVAL_COLUMN(eval, uint8_t) : NULL;
+
+    for (size_t i = 0, count = eval->batch->count; truths && i < count; i++) {
+        bool truth;
+
+        if (value_truth(values[i], &truth)) {
+            truths[i] = truth;
+        } else if (value_is_nil(values[i])) {
+            truths[i] = TRUTH_NIL;
+        } else {
+            eval_reject(eval, expr, i, values[i], "but a condition must be true, false or nil");
+            error_set_hint(eval->error, "compare it with something, as in x != nil or x > 0");
+            return NULL;
+        }
+    }
+    return truths;
+}
+
+const uint8_t *expr_truths(struct eval *eval, const struct expr *expr)
+{
+    if (expr->function->truths)
+        return expr->function->truths(eval, expr);
+    return truths_of_values(eval, expr, expr_values(eval, expr));
+}
+
+const uint32_t *expr_filter(struct eval *eval, const struct expr *expr, size_t *count)
+{
+    const uint8_t *truths = expr_truths(eval, expr);
+    uint32_t *rows = truths ? EVAL_COLUMN(eval, uint32_t) : NULL;
+    size_t kept = 0;
+
+    for (size_t i = 0, all = eval->batch->count; rows && i < all; i++) {
+        rows[kept] = (uint32_t)i;
+        kept += truths[i] & TRUTH_TRUE;
+    }
+    *count = kept;
+    return rows;
+}
+
+bool expr_handle(struct eval *eval, const struct expr *expr, struct column *handle)
+{
+    if (expr->function == &column_function)
+        return batch_handle(eval->batch, expr->index, handle) || error_memory(eval->error);
+    if (expr->function == &key_function)
+        return json_column(eval->batch, &expr->path, handle, eval->error);
+    *handle = (struct column){ .values = expr_values(eval, expr) };
+    return handle->values;
+}
+
+bool expr_is_column(const struct expr *expr, size_t *column)
+{
+    if (expr->function != &column_function)
+        return false;
+    *column = expr->index;
+    return true;
+}
+
+bool expr_is_key(const struct expr *expr, struct str *key)
+{
+    if (expr->function != &key_function || expr->path.count != 1 || !expr->path.steps->key.bytes)
+        return false;
+    *key = expr->path.steps->key;
+    return true;
+}
+
+bool expr_is_constant(const struct expr *expr, struct value *value)
+{
+    if (expr->function != &constant_function)
+        return false;
+    *value = expr->constant;
+    return true;
+}
+
+bool expr_is_string(const struct expr *expr, struct str *text)
+{
+    if (expr->function != &constant_function || expr->constant.kind != VALUE_STRING)
+        return false;
+    *text = value_str(expr->constant);
+    return true;
+}
+
+bool expr_is_call(const struct expr *expr, size_t *call)
+{
+    if (expr->function != &lifted_function)
+        return false;
+    *call = expr->index;
+    return true;
+}
+
+struct str expr_name(const struct expr *expr)
+{
+    return expr->name;
+}
+
+struct str expr_text(const struct expr *expr)
+{
+    return expr->name.bytes ? expr->name : expr->text;
+}
+
+struct span expr_span(const struct expr *expr)
+{
+    return expr->at;
+}

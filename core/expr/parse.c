@@ -1,0 +1,489 @@
+/* The grammar of one expression, by precedence climbing. */
+#include "expr/parse.h"
+
+#include "base/limits.h"
+#include "base/suggest.h"
+
+enum level {
+    LEVEL_OR,
+    LEVEL_AND,
+    LEVEL_NOT,
+    LEVEL_COMPARE,
+    LEVEL_ADD,
+    LEVEL_MULTIPLY,
+    LEVEL_SIGN,
+    LEVEL_POWER
+};
+
+static const char *const infixes[] = {
+    [LEVEL_OR] = "or",   [LEVEL_AND] = "and",           [LEVEL_COMPARE] = "== != < <= > >= in =~",
+    [LEVEL_ADD] = "+ -", [LEVEL_MULTIPLY] = "* / // %", [LEVEL_POWER] = "**",
+};
+
+/* What people bring from other languages. */
+static const struct {
+    const char *typed, *hint;
+} slips[] = {
+    { "=", "to compare, write ==" },
+    { "&& & AND", "write and" },
+    { "|| | OR", "write or; to join text, use concat(a, b)" },
+    { "! NOT", "write not" },
+    { "<>", "write !=" },
+    { "!~", "write not x =~ \"pattern\"" },
+    { "^", "for a power, write **" },
+    { "IN", "write in" },
+    { "is IS", "write x == nil or x != nil" },
+    { "like LIKE ~", "write x =~ \"pattern\", or contains(x, \"text\")" },
+    { "as AS", "to name a column, write name = expr" },
+    { "desc DESC", "write x:desc" },
+    { "? :", "to choose, write if(condition, a, b)" },
+};
+
+struct arguments {
+    const struct expr **items;
+    size_t count;
+};
+
+static const struct expr *parse_level(struct expr_parser *parser, enum level level);
+
+struct span parser_span(const struct expr_parser *parser, struct str text)
+{
+    const uint32_t *offsets = parser->source.offsets;
+    size_t from = (size_t)(text.bytes - parser->source.text.bytes);
+
+    return offsets ? (struct span){ offsets[from], offsets[from + text.len] } : NO_SPAN;
+}
+
+#define reject(parser, text, ...)                                                                  \
+    (error_set((parser)->error, ERROR_SPELL, parser_span(parser, text), 0, __VA_ARGS__), NULL)
+
+static void *expected(struct expr_parser *parser, const char *what)
+{
+    struct str token = parser->lexer.token;
+    struct error *err = parser->error;
+
+    if (parser->lexer.kind == TOKEN_END)
+        return reject(parser, token, "expected %s, but the expression ends", what);
+    if (parser->lexer.kind == TOKEN_UNCLOSED)
+        return reject(parser, token, "this quote is never closed");
+    error_set(err, ERROR_SPELL, parser_span(parser, token), 0, "expected %s, not %.*s", what,
+              STR_ARG(token));
+    if (parser->lexer.kind == TOKEN_NAME)
+        error_set_hint(err, "put text in \"quotes\", and a name with spaces in `backticks`");
+    for (size_t i = 0; i < COUNT_OF(slips); i++)
+        if (str_in_list(token, slips[i].typed))
+            error_set_hint(err, "%s", slips[i].hint);
+    return NULL;
+}
+
+static bool expect(struct expr_parser *parser, const char *symbol)
+{
+    return lexer_take(&parser->lexer, symbol) || expected(parser, symbol);
+}
+
+static struct str text_since(const struct expr_parser *parser, const char *start)
+{
+    return str_between(start, parser->lexer.reached);
+}
+
+static void *too_deep(struct expr_parser *parser, struct str text)
+{
+    return reject(parser, text, "an expression may be at most %d deep", LIMIT_NESTING);
+}
+
+struct expr *expr_new(struct expr_parser *parser, const struct function *function, struct str text)
+{
+    struct expr *expr = ARENA_NEW(parser->arena, struct expr);
+
+    if (expr)
+        *expr =
+            (struct expr){ .function = function, .text = text, .at = parser_span(parser, text) };
+    else
+        error_memory(parser->error);
+    return expr;
+}
+
+struct expr *expr_apply(struct expr_parser *parser, const struct function *function,
+                        struct str text, const struct expr *const *args, size_t count)
+{
+    struct expr *expr = expr_new(parser, function, text);
+    const struct expr **copy = ARENA_ARRAY(parser->arena, const struct expr *, count);
+
+    if (!expr || !copy) {
+        error_memory(parser->error);
+        return NULL;
+    }
+    expr->args = copy;
+    expr->arg_count = count;
+    for (size_t i = 0; i < count; i++) {
+        if (!args[i])
+            return NULL;
+        copy[i] = args[i];
+        expr->depth = (unsigned)max_size(expr->depth, args[i]->depth + 1);
+    }
+    if (expr->depth > LIMIT_NESTING)
+        return too_deep(parser, text);
+    if (function->prepare && !function->prepare(parser->list->scope, expr, parser->error))
+        return NULL;
+    return expr;
+}
+
+/* A literal that ends with the token, which this moves past. */
+static const struct expr *take_constant(struct expr_parser *parser, const char *start,
+                                        struct value value)
+{
+    lexer_advance(&parser->lexer);
+
+    struct expr *expr = expr_new(parser, &constant_function, text_since(parser, start));
+
+    if (!expr || (value_has_text(value) && !value.bytes)) {
+        error_memory(parser->error);
+        return NULL;
+    }
+    expr->constant = value;
+    return expr;
+}
+
+static const struct expr *parse_number(struct expr_parser *parser, const char *start)
+{
+    struct str digits = parser->lexer.token;
+
+    while (digits.len > 1 && digits.bytes[0] == '0' && is_digit(digits.bytes[1]))
+        digits = str_after(digits, 1);
+
+    /* The spelling is kept, as far as JSON allows. */
+    struct str spelling = arena_printf(parser->arena, "%s%s%.*s", *start == '-' ? "-" : "",
+                                       digits.bytes[0] == '.' ? "0" : "", STR_ARG(digits));
+
+    return take_constant(parser, start, value_of_text(VALUE_NUMERAL, spelling));
+}
+
+static const struct expr *parse_string(struct expr_parser *parser)
+{
+    struct str token = parser->lexer.token;
+    struct str text = parser->lexer.kind == TOKEN_NAME ? arena_str(parser->arena, token)
+                                                       : token_unquote(parser->arena, token);
+
+    return take_constant(parser, token.bytes, value_of_text(VALUE_STRING, text));
+}
+
+static bool add_argument(struct expr_parser *parser, struct arguments *args, const struct expr *arg)
+{
+    if (!arg)
+        return false;
+    args->items = arena_grow(parser->arena, args->items, args->count, sizeof *args->items);
+    if (!args->items)
+        return error_memory(parser->error);
+    args->items[args->count++] = arg;
+    return true;
+}
+
+/* key: of a map. */
+static bool parse_map_key(struct expr_parser *parser, struct arguments *args)
+{
+    enum token_kind kind = parser->lexer.kind;
+
+    if (kind != TOKEN_NAME && kind != TOKEN_STRING && kind != TOKEN_QUOTED)
+        return expected(parser, "a key");
+    return add_argument(parser, args, parse_string(parser)) && expect(parser, ":");
+}
+
+/* From past an opening bracket to past its mate. A map has two arguments for each member. */
+static bool parse_arguments(struct expr_parser *parser, const char *close, struct arguments *args)
+{
+    while (!lexer_take(&parser->lexer, close)) {
+        if (*close == '}' && !parse_map_key(parser, args))
+            return false;
+        if (!add_argument(parser, args, parse_level(parser, LEVEL_OR)))
+            return false;
+        if (!lexer_take(&parser->lexer, ","))
+            return expect(parser, close);
+    }
+    return true;
+}
+
+static const struct expr *parse_collection(struct expr_parser *parser,
+                                           const struct function *function, const char *close)
+{
+    const char *start = parser->lexer.token.bytes;
+    struct arguments args = { 0 };
+
+    lexer_advance(&parser->lexer);
+    if (!parse_arguments(parser, close, &args))
+        return NULL;
+    return expr_apply(parser, function, text_since(parser, start), args.items, args.count);
+}
+
+/* From the name of a function to past its closing bracket. */
+static bool parse_call_arguments(struct expr_parser *parser, const struct signature *signature,
+                                 struct arguments *args)
+{
+    const char *start = parser->lexer.token.bytes;
+
+    lexer_advance(&parser->lexer);
+    lexer_advance(&parser->lexer);
+    if (!strcmp(signature->name, "count"))
+        lexer_take(&parser->lexer, "*");
+    if (!parse_arguments(parser, ")", args))
+        return false;
+    if (args->count >= signature->least &&
+        (args->count <= signature->most || signature->most == ARGUMENTS_ANY))
+        return true;
+    error_set(parser->error, ERROR_SPELL, parser_span(parser, text_since(parser, start)), 0,
+              "too %s arguments for %s", args->count < signature->least ? "few" : "many",
+              signature->name);
+    return error_hint(parser->error, "write %s", signature->synopsis);
+}
+
+static const struct signature *signature_find(const struct signature *(*nth)(size_t),
+                                              struct str name)
+{
+    const struct signature *signature;
+
+    for (size_t i = 0; (signature = nth(i)) && !str_is(name, signature->name); i++)
+        continue;
+    return signature;
+}
+
+static const struct expr *lift(struct expr_parser *parser, const struct signature *signature)
+{
+    struct expr_list *list = parser->list;
+    struct str name = parser->lexer.token;
+    struct arguments args = { 0 };
+
+    if (parser->within)
+        return reject(parser, name, "%s cannot stand inside %s", signature->name,
+                      parser->within->name);
+    parser->within = signature;
+    if (!parse_call_arguments(parser, signature, &args))
+        return NULL;
+    parser->within = NULL;
+
+    struct expr *expr = expr_new(parser, &lifted_function, text_since(parser, name.bytes));
+
+    list->calls = arena_grow(parser->arena, list->calls, list->call_count, sizeof *list->calls);
+    if (!expr || !list->calls) {
+        error_memory(parser->error);
+        return NULL;
+    }
+    expr->index = list->call_count++;
+    list->calls[expr->index] = (struct expr_call){ signature, args.items, args.count, expr->at };
+    return expr;
+}
+
+/* running(…) is its argument, with each aggregate in that marked. */
+static const struct expr *parse_running(struct expr_parser *parser,
+                                        const struct signature *signature)
+{
+    struct expr_list *list = parser->list;
+    const char *start = parser->lexer.token.bytes;
+    size_t first = list->call_count, marked = 0;
+    struct arguments args = { 0 };
+
+    if (!parse_call_arguments(parser, signature, &args) || !args.count)
+        return NULL;
+    for (struct expr_call *call = list->calls + first; first < list->call_count; first++, call++) {
+        call->running = signature_find(aggregate_signature, str_of(call->signature->name));
+        marked += call->running;
+    }
+    if (marked)
+        return args.items[0];
+    error_set(parser->error, ERROR_SPELL, parser_span(parser, text_since(parser, start)), 0,
+              "running needs an aggregate");
+    error_set_hint(parser->error, "try running(sum(%.*s))", STR_ARG(args.items[0]->text));
+    return NULL;
+}
+
+static void *reject_call(struct expr_parser *parser, struct str name)
+{
+    const struct signature *(*const kinds[])(size_t) = { function_signature, aggregate_signature,
+                                                         window_signature };
+    struct suggestion suggestion = suggestion_for(name);
+    struct span at = parser_span(parser, name);
+    struct error *err = parser->error;
+
+    if (signature_find(aggregate_signature, name)) {
+        error_set(err, ERROR_SPELL, at, 0, "%.*s is an aggregate, which cannot stand here",
+                  STR_ARG(name));
+        error_set_hint(err, "compute it with group, reduce or set%s",
+                       str_in_list(name, "min max") ? "; within a row, use least or greatest" : "");
+        return NULL;
+    }
+    if (signature_find(window_signature, name))
+        return reject(parser, name, "%.*s can stand only in set", STR_ARG(name));
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
+        for (size_t i = 0; kinds[kind](i); i++)
+            suggestion_consider(&suggestion, str_of(kinds[kind](i)->name));
+    error_set(err, ERROR_SPELL, at, 0, "there is no function %.*s", STR_ARG(name));
+    suggestion_offer(&suggestion, err);
+    return NULL;
+}
+
+static const struct expr *parse_call(struct expr_parser *parser)
+{
+    struct str name = parser->lexer.token;
+    const struct function *function = function_find(name);
+    const struct signature *lifted = NULL;
+    struct arguments args = { 0 };
+
+    if (function) {
+        if (!parse_call_arguments(parser, &function->signature, &args))
+            return NULL;
+        return expr_apply(parser, function, text_since(parser, name.bytes), args.items, args.count);
+    }
+    if (parser->syntax & EXPR_AGGREGATES)
+        lifted = signature_find(aggregate_signature, name);
+    if (!lifted && parser->syntax & EXPR_WINDOWS)
+        lifted = signature_find(window_signature, name);
+    if (!lifted)
+        return reject_call(parser, name);
+    return str_is(name, "running") ? parse_running(parser, lifted) : lift(parser, lifted);
+}
+
+static bool next_is(struct lexer lexer, const char *symbol)
+{
+    lexer_advance(&lexer);
+    return lexer_at(&lexer, symbol);
+}
+
+static const struct expr *parse_word(struct expr_parser *parser)
+{
+    struct str word = parser->lexer.token;
+
+    if (str_in_list(word, "nil null"))
+        return take_constant(parser, word.bytes, value_nil());
+    if (str_in_list(word, "true false"))
+        return take_constant(parser, word.bytes, value_bool(word.bytes[0] == 't'));
+    if (next_is(parser->lexer, "("))
+        return parse_call(parser);
+    if (str_in_list(word, "and or") || (str_is(word, "in") && !names_column(parser, word)))
+        return expected(parser, "a value");
+    return parse_reference(parser);
+}
+
+static const struct expr *parse_primary(struct expr_parser *parser)
+{
+    struct lexer *lexer = &parser->lexer;
+    struct str token = lexer->token;
+
+    switch (lexer->kind) {
+    case TOKEN_NUMBER:
+        return parse_number(parser, token.bytes);
+    case TOKEN_STRING:
+        return parse_string(parser);
+    case TOKEN_NAME:
+        return parse_word(parser);
+    case TOKEN_QUOTED:
+    case TOKEN_POSITION:
+    case TOKEN_POINTER:
+        return parse_reference(parser);
+    case TOKEN_DATE:
+        error_set(parser->error, ERROR_SPELL, parser_span(parser, token), 0,
+                  "a date needs quotes, or it would be a subtraction");
+        error_set_hint(parser->error, "write \"%.*s\"", STR_ARG(token));
+        return NULL;
+    default:
+        break;
+    }
+    if (lexer_at(lexer, "["))
+        return parse_collection(parser, &list_function, "]");
+    if (lexer_at(lexer, "{"))
+        return parse_collection(parser, &map_function, "}");
+    if (!lexer_take(lexer, "("))
+        return expected(parser, "a value");
+
+    const struct expr *inner = parse_level(parser, LEVEL_OR);
+
+    return inner && expect(parser, ")") ? inner : NULL;
+}
+
+/* A primary, and the keys and indexes after it. */
+static const struct expr *parse_postfix(struct expr_parser *parser)
+{
+    const char *start = parser->lexer.token.bytes;
+    const struct expr *expr = parse_primary(parser);
+
+    while (expr && (expr = parse_members(parser, expr, start)) && lexer_take(&parser->lexer, "[")) {
+        const struct expr *args[] = { expr, parse_level(parser, LEVEL_OR) };
+
+        if (!args[1] || !expect(parser, "]"))
+            return NULL;
+        expr = expr_apply(parser, &index_function, text_since(parser, start), args, 2);
+    }
+    return expr;
+}
+
+static const struct expr *parse_prefix(struct expr_parser *parser)
+{
+    struct lexer *lexer = &parser->lexer;
+    const char *start = lexer->token.bytes;
+    bool negation = lexer_take(lexer, "not");
+
+    if (!negation && !lexer_take(lexer, "-"))
+        return parse_postfix(parser);
+    if (!negation && lexer->kind == TOKEN_NUMBER && !next_is(*lexer, "**"))
+        return parse_number(parser, start);
+
+    const struct expr *operand = parse_level(parser, negation ? LEVEL_NOT : LEVEL_SIGN);
+
+    return expr_apply(parser, negation ? operator_find(STR("not")) : &negate_function,
+                      text_since(parser, start), &operand, 1);
+}
+
+/* The level of the infix operator at the lexer, or -1. */
+static int infix_level(const struct lexer *lexer)
+{
+    if (lexer_at(lexer, "not"))
+        return next_is(*lexer, "in") ? LEVEL_COMPARE : -1;
+    for (size_t level = 0; level < COUNT_OF(infixes); level++)
+        if (infixes[level] && lexer->token.len && str_in_list(lexer->token, infixes[level]))
+            return (int)level;
+    return -1;
+}
+
+static const struct expr *parse_infix(struct expr_parser *parser, const char *start,
+                                      const struct expr *left, enum level level)
+{
+    struct lexer *lexer = &parser->lexer;
+    bool negated = lexer_take(lexer, "not"), match = lexer_at(lexer, "=~");
+    const struct function *function = operator_find(lexer->token);
+
+    lexer_advance(lexer);
+    if (match && lexer->token.len && lexer->token.bytes[0] == '/')
+        return reject(parser, lexer->token, "write a pattern in \"quotes\", not between slashes");
+
+    const struct expr *args[] = { left, parse_level(parser, level == LEVEL_POWER ? LEVEL_SIGN
+                                                                                 : level + 1) };
+    const struct expr *expr = expr_apply(parser, function, text_since(parser, start), args, 2);
+
+    if (expr && level == LEVEL_COMPARE && infix_level(lexer) == LEVEL_COMPARE)
+        return reject(parser, lexer->token, "comparisons do not chain: write a < b and b < c");
+    if (expr && negated)
+        return expr_apply(parser, operator_find(STR("not")), expr->text, &expr, 1);
+    return expr;
+}
+
+/* An expression with no operator, outside brackets, that binds less tightly than the level. */
+static const struct expr *parse_level(struct expr_parser *parser, enum level level)
+{
+    const char *start = parser->lexer.token.bytes;
+
+    if (++parser->nesting > LIMIT_NESTING)
+        return too_deep(parser, parser->lexer.token);
+
+    const struct expr *expr = parse_prefix(parser);
+
+    for (int next; expr && (next = infix_level(&parser->lexer)) >= (int)level;)
+        expr = parse_infix(parser, start, expr, (enum level)next);
+    parser->nesting--;
+    return expr;
+}
+
+const struct expr *parse_expression(struct expr_parser *parser, struct str text)
+{
+    parser->lexer = lexer_start(text);
+
+    const struct expr *expr = parse_level(parser, LEVEL_OR);
+
+    return !expr || parser->lexer.kind == TOKEN_END ? expr : expected(parser, "an operator");
+}

@@ -1,0 +1,140 @@
+/* Regular expressions. A literal is compiled once; any other pattern, whenever it changes. */
+#include "base/regex.h"
+#include "expr/row.h"
+
+struct matching {
+    const struct regex *regex;
+    struct regex_matcher *matcher;
+    struct regex *own; /* where the pattern is no literal */
+    struct str pattern;
+};
+
+static bool prepare_pattern(struct expr_scope *scope, struct expr *expr, struct error *err)
+{
+    struct str pattern;
+
+    if (!expr_is_string(expr->args[1], &pattern))
+        return true;
+
+    struct regex **regexes =
+        arena_grow(scope->arena, scope->regexes, scope->regex_count, sizeof *regexes);
+
+    if (!regexes)
+        return error_memory(err);
+    scope->regexes = regexes;
+    regexes[scope->regex_count] = regex_compile(pattern, REGEX_UTF8, expr->args[1]->at, err);
+    if (!regexes[scope->regex_count])
+        return false;
+    expr->prepared = regexes[scope->regex_count++];
+    return true;
+}
+
+static void matching_release(struct matching *matching)
+{
+    regex_matcher_free(matching->matcher);
+    if (matching->own)
+        regex_free(matching->own);
+}
+
+static bool recompile(struct row *row, struct matching *matching, struct str pattern)
+{
+    struct error *err = row->eval->error;
+
+    matching_release(matching);
+
+    struct regex *own = regex_compile(pattern, REGEX_UTF8, row->expr->args[1]->at, err);
+
+    *matching = (struct matching){ .regex = own, .own = own, .pattern = pattern };
+    if (!own)
+        err->kind = ERROR_FAILED;
+    return own;
+}
+
+static inline enum regex_result match(struct row *row)
+{
+    struct matching *matching = row->state;
+    struct error *err = row->eval->error;
+    enum regex_result result = REGEX_FAILED;
+
+    if (row->expr->prepared || (matching->own && str_equal(matching->pattern, row_str(row, 1))) ||
+        recompile(row, matching, row_str(row, 1)))
+        result = regex_match(matching->regex, &matching->matcher, row_str(row, 0), 0, err);
+    if (result == REGEX_FAILED)
+        error_blame_row(err, row->eval->batch, row->index);
+    return result;
+}
+
+static inline bool matches_row(struct row *row, struct value *result)
+{
+    enum regex_result found = match(row);
+
+    *result = value_bool(found == REGEX_HIT);
+    return found != REGEX_FAILED;
+}
+
+static inline bool extract_row(struct row *row, struct value *result)
+{
+    const struct matching *matching = row->state;
+    enum regex_result found = match(row);
+
+    if (found != REGEX_HIT)
+        return found == REGEX_MISS;
+
+    size_t groups = regex_groups(matching->regex);
+    struct number group = { NUMBER_INT, .integer = groups > 0 };
+
+    if (row->expr->arg_count > 2 && !row_integer(row, 2, &group))
+        return false;
+    if (!group.kind || (uint64_t)group.integer > groups)
+        return row_reject(row, 2, "but the pattern has no such group");
+
+    struct str part = regex_group(matching->matcher, (size_t)group.integer);
+
+    if (part.bytes)
+        *result = value_part(row_arg(row, 0), part);
+    return true;
+}
+
+static ALWAYS_INLINE const struct value *each_match(struct eval *eval, const struct expr *expr,
+                                                    row_step *step)
+{
+    struct matching matching = { .regex = expr->prepared };
+    const struct value *results = each_row(eval, expr, ROW_TEXTS, step, &matching);
+
+    matching_release(&matching);
+    return results;
+}
+
+static const struct value *matches_values(struct eval *eval, const struct expr *expr)
+{
+    return each_match(eval, expr, matches_row);
+}
+
+static const struct value *extract_values(struct eval *eval, const struct expr *expr)
+{
+    return each_match(eval, expr, extract_row);
+}
+
+const struct function pattern_operators[] = {
+    { { "=~",
+        "s =~ pattern",
+        "Whether a PCRE2 pattern matches anywhere in s. (?i) ignores letter case.",
+        { { "i[Tea] i[steam] | where A =~ \"(?i)^tea\"", "Tea\n" } } },
+      .values = matches_values,
+      .prepare = prepare_pattern },
+    { .signature.name = NULL },
+};
+
+const struct function pattern_functions[] = {
+    { { "extract",
+        "extract(s, pattern, [group])",
+        "The first group of the pattern's first match, or all of the match if it has no groups. "
+        "It is nil where nothing matches.",
+        { { "i[took=12ms] | select extract(A, \"(\\d+)ms\"), extract(A, \"[a-z]+\")",
+            "12\ttook\n" } },
+        2,
+        3 },
+      .values = extract_values,
+      .prepare = prepare_pattern },
+    { .signature.name = NULL },
+};

@@ -1,0 +1,87 @@
+#include "expr/row.h"
+
+#include "base/limits.h"
+
+#include <math.h>
+
+enum { TEXT_BLOCK = 16 << 10 };
+
+bool row_start(struct row *row, unsigned rules)
+{
+    const struct expr *expr = row->expr;
+    struct eval *eval = row->eval;
+
+    row->columns = ARENA_ARRAY(eval->batch->arena, const struct value *, expr->arg_count);
+    if (!row->columns)
+        return error_memory(eval->error);
+    for (size_t i = 0; i < expr->arg_count; i++) {
+        row->columns[i] = (rules & ROW_TEXTS ? expr_texts : expr_values)(eval, expr->args[i]);
+        if (!row->columns[i])
+            return false;
+    }
+    return true;
+}
+
+bool row_grow(struct row *row, size_t size)
+{
+    struct eval *eval = row->eval;
+
+    if (size > LIMIT_RECORD_BYTES) {
+        error_set(eval->error, ERROR_FAILED, row->expr->at, 0,
+                  "%.*s would be longer than the limit of %d MiB", STR_ARG(row->expr->text),
+                  LIMIT_RECORD_BYTES >> 20);
+        return error_blame_row(eval->error, eval->batch, row->index);
+    }
+    size += TEXT_BLOCK;
+    if (!(row->next = arena_alloc(eval->batch->arena, size + PADDING)))
+        return error_memory(eval->error);
+    row->end = row->next + size;
+    return true;
+}
+
+bool row_reject(struct row *row, size_t nth, const char *fault)
+{
+    return eval_reject(row->eval, row->expr->args[nth], row->index, row_arg(row, nth), fault);
+}
+
+bool row_number(struct row *row, size_t nth, struct number *n)
+{
+    return value_number(row_arg(row, nth), n) <= READING_NIL ||
+           eval_not_number(row->eval, row->expr->args[nth], row->index, row_arg(row, nth));
+}
+
+bool row_integer(struct row *row, size_t nth, struct number *n)
+{
+    if (!row_number(row, nth, n))
+        return false;
+    if (n->kind <= NUMBER_INT)
+        return true;
+    if (n->real != trunc(n->real) || fabs(n->real) >= 0x1p63)
+        return row_reject(row, nth, "which is not a whole number within 64 bits");
+    *n = (struct number){ NUMBER_INT, .integer = (int64_t)n->real };
+    return true;
+}
+
+size_t count_characters(struct str text)
+{
+    const uint64_t high_bits = 0x8080808080808080;
+    size_t count = text.len;
+
+    for (size_t at = 0; at < text.len; at += 8) {
+        uint64_t word = load_u64(text.bytes + at) << 8 * (8 - min_size(text.len - at, 8));
+        uint64_t continuations = word & ~(word << 1) & high_bits;
+
+        count -= (continuations >> 7) * (high_bits >> 7) >> 56;
+    }
+    return count;
+}
+
+struct str first_characters(struct str text, uint64_t count)
+{
+    size_t at = 0;
+
+    for (; count && at < text.len; count--)
+        while (++at < text.len && !starts_character(text.bytes[at]))
+            continue;
+    return (struct str){ text.bytes, at };
+}

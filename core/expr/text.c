@@ -1,0 +1,343 @@
+/* Functions of text. They count characters of UTF-8, and pass other bytes through. */
+#include "expr/row.h"
+
+#include <utf8proc.h>
+
+static inline bool str_row(struct row *row, struct value *result)
+{
+    *result = value_part(row_arg(row, 0), row_str(row, 0));
+    return true;
+}
+
+static inline bool len_row(struct row *row, struct value *result)
+{
+    struct value v = row_arg(row, 0);
+    bool nested = v.kind == VALUE_LIST || v.kind == VALUE_MAP;
+
+    *result = value_int((int64_t)(nested ? json_length(v) : count_characters(value_str(v))));
+    return true;
+}
+
+/* Flip the case of the 26 letters from `first`. False, with nonsense written, beyond ASCII. */
+static inline bool recase_ascii(char *to, struct str text, char first)
+{
+    uint64_t seen = 0;
+
+    for (size_t at = 0; at < text.len; at += 8) {
+        uint64_t word = load_u64(text.bytes + at);
+        uint64_t letters =
+            (word + EACH_BYTE(0x80 - first)) & ~(word + EACH_BYTE(0x80 - first - 26));
+
+        seen |= word << 8 * (8 - min_size(text.len - at, 8));
+        word ^= (letters & EACH_BYTE(0x80)) >> 2;
+        memcpy(to + at, &word, sizeof word);
+    }
+    return !(seen & EACH_BYTE(0x80));
+}
+
+static char *recase_utf8(char *to, struct str text, char first)
+{
+    while (text.len) {
+        utf8proc_int32_t point;
+        utf8proc_ssize_t len = utf8proc_iterate((const utf8proc_uint8_t *)text.bytes,
+                                                (utf8proc_ssize_t)text.len, &point);
+
+        if (len > 0) {
+            point = first == 'A' ? utf8proc_tolower(point) : utf8proc_toupper(point);
+            to += utf8proc_encode_char(point, (utf8proc_uint8_t *)to);
+        } else {
+            *to++ = text.bytes[0];
+        }
+        text = str_after(text, len > 0 ? (size_t)len : 1);
+    }
+    return to;
+}
+
+/* The variant is the first of the letters to change. */
+static inline bool recase_row(struct row *row, struct value *result)
+{
+    struct str text = row_str(row, 0);
+    char first = (char)row->expr->function->variant;
+
+    if (!row_reserve(row, text.len + text.len / 2)) /* a letter of two bytes may come to three */
+        return false;
+
+    char *end = recase_ascii(row->next, text, first) ? row->next + text.len
+                                                     : recase_utf8(row->next, text, first);
+
+    *result = value_part(row_arg(row, 0), value_str(row_written(row, end)));
+    return true;
+}
+
+static inline struct str last_character(struct str text)
+{
+    size_t at = text.len - 1;
+
+    while (at && !starts_character(text.bytes[at]))
+        at--;
+    return str_after(text, at);
+}
+
+static inline bool is_trimmed(struct str character, struct str set)
+{
+    if (set.bytes)
+        return memmem(set.bytes, set.len, character.bytes, character.len);
+    return character.len == 1 ? is_space(character.bytes[0]) : str_equal(character, STR("\u00a0"));
+}
+
+static inline bool trim_row(struct row *row, struct value *result)
+{
+    struct str text = row_str(row, 0), end;
+    struct str set = row->expr->arg_count > 1 ? row_str(row, 1) : (struct str){ 0 };
+
+    while (text.len && is_trimmed(end = first_characters(text, 1), set))
+        text = str_after(text, end.len);
+    while (text.len && is_trimmed(end = last_character(text), set))
+        text.len -= end.len;
+    *result = value_part(row_arg(row, 0), text);
+    return true;
+}
+
+/* The first place of a needle that is not empty. Cells are short, so this looks a word at a time.
+ */
+static inline const char *find(struct str text, struct str needle)
+{
+    if (text.len < needle.len)
+        return NULL;
+
+    size_t places = text.len - needle.len + 1;
+    uint64_t first = EACH_BYTE((uint8_t)needle.bytes[0]);
+    uint64_t last = EACH_BYTE((uint8_t)needle.bytes[needle.len - 1]);
+
+    if (places > 256)
+        return memmem(text.bytes, text.len, needle.bytes, needle.len);
+    for (size_t at = 0; at < places; at += 8) {
+        const char *word = text.bytes + at;
+        uint64_t misses = (load_u64(word) ^ first) | (load_u64(word + needle.len - 1) ^ last);
+        uint64_t hits =
+            ~(((misses & EACH_BYTE(0x7f)) + EACH_BYTE(0x7f)) | misses) & EACH_BYTE(0x80);
+
+        for (; hits; hits &= hits - 1) {
+            size_t place = at + (size_t)__builtin_ctzll(hits) / 8;
+
+            if (place < places &&
+                (needle.len <= 2 || !memcmp(text.bytes + place, needle.bytes, needle.len)))
+                return text.bytes + place;
+        }
+    }
+    return NULL;
+}
+
+/* Take what comes before the next separator. After the last piece, the rest has NULL bytes. */
+static inline struct str next_piece(struct str *rest, struct str separator)
+{
+    const char *found = separator.len ? find(*rest, separator) : NULL;
+    struct str piece = found           ? str_between(rest->bytes, found)
+                       : separator.len ? *rest
+                                       : first_characters(*rest, 1);
+
+    *rest = piece.len < rest->len ? str_after(*rest, piece.len + separator.len) : (struct str){ 0 };
+    return piece;
+}
+
+static inline bool split_row(struct row *row, struct value *result)
+{
+    struct json_builder *builder = row->state;
+
+    json_begin(builder, VALUE_LIST);
+    for (struct str rest = row_str(row, 0); rest.bytes;)
+        json_add(builder, value_of_text(VALUE_STRING, next_piece(&rest, row_str(row, 1))));
+    return json_end(builder, row->eval->batch->arena, result) || error_memory(row->eval->error);
+}
+
+static const struct value *split_values(struct eval *eval, const struct expr *expr)
+{
+    return each_row_building(eval, expr, ROW_TEXTS, split_row);
+}
+
+static inline bool replace_row(struct row *row, struct value *result)
+{
+    struct str rest = row_str(row, 0), old = row_str(row, 1), new = row_str(row, 2);
+    size_t size = rest.len;
+
+    *result = value_part(row_arg(row, 0), rest);
+    if (!old.len || !find(rest, old))
+        return true;
+    for (struct str scanned = rest;
+         new.len > old.len && (next_piece(&scanned, old), scanned.bytes);)
+        size += new.len - old.len;
+    if (!row_reserve(row, size))
+        return false;
+
+    char *to = row->next;
+
+    while (rest.bytes) {
+        struct str piece = next_piece(&rest, old);
+
+        to = copy_padded(to, piece.bytes, piece.len);
+        to = copy_padded(to, new.bytes, rest.bytes ? new.len : 0);
+    }
+    *result = value_part(*result, value_str(row_written(row, to)));
+    if (str_equal(new, STR(".")))
+        result->flags = 0; /* the user has changed the decimal mark */
+    return true;
+}
+
+static inline bool contains_row(struct row *row, struct value *result)
+{
+    struct value within = row_arg(row, 0);
+    struct str needle = row_str(row, 1);
+
+    if (within.kind == VALUE_LIST || within.kind == VALUE_MAP)
+        return row_has_member(row, 1, within, result);
+    *result = value_bool(!needle.len || find(value_str(within), needle));
+    return true;
+}
+
+static inline bool starts_with_row(struct row *row, struct value *result)
+{
+    *result = value_bool(str_starts_with(row_str(row, 0), row_str(row, 1)));
+    return true;
+}
+
+static inline bool ends_with_row(struct row *row, struct value *result)
+{
+    *result = value_bool(str_ends_with(row_str(row, 0), row_str(row, 1)));
+    return true;
+}
+
+static inline bool substr_row(struct row *row, struct value *result)
+{
+    struct str text = row_str(row, 0);
+    struct number start, count = { NUMBER_INT, .integer = INT64_MAX };
+
+    if (!row_integer(row, 1, &start) || (row->expr->arg_count > 2 && !row_integer(row, 2, &count)))
+        return false;
+    if (!start.kind || !count.kind)
+        return true;
+    if (start.integer < 0)
+        start.integer += (int64_t)count_characters(text);
+    if (start.integer > 0)
+        text = str_after(text, first_characters(text, (uint64_t)start.integer).len);
+    if (count.integer < (int64_t)text.len)
+        text = first_characters(text, count.integer > 0 ? (uint64_t)count.integer : 0);
+    *result = value_part(row_arg(row, 0), text);
+    return true;
+}
+
+static inline bool concat_row(struct row *row, struct value *result)
+{
+    size_t count = row->expr->arg_count, size = 0;
+
+    for (size_t i = 0; i < count; i++)
+        size += row_arg(row, i).len + NUMBER_TEXT_MAX;
+    if (!row_reserve(row, size))
+        return false;
+
+    char *to = row->next;
+
+    for (size_t i = 0; i < count; i++)
+        to = value_print(to, row_arg(row, i));
+    *result = row_written(row, to);
+    return true;
+}
+
+ROW_FUNCTION(str, ROW_TEXTS)
+ROW_FUNCTION(len, ROW_TEXTS)
+ROW_FUNCTION(recase, ROW_TEXTS)
+ROW_FUNCTION(trim, ROW_TEXTS)
+ROW_FUNCTION(replace, ROW_TEXTS)
+ROW_FUNCTION(contains, ROW_TEXTS)
+ROW_FUNCTION(starts_with, ROW_TEXTS)
+ROW_FUNCTION(ends_with, ROW_TEXTS)
+ROW_FUNCTION(substr, ROW_TEXTS)
+ROW_FUNCTION(concat, ROW_NILS)
+
+const struct function text_functions[] = {
+    { { "str",
+        "str(x)",
+        "x as text, which is compared as text. A list or a map gives its JSON.",
+        { { "i[007 7] | select A == B, str(A) == B", "true\tfalse\n" } },
+        1,
+        1 },
+      .values = str_values,
+      .gives_text = true },
+    { { "len",
+        "len(x)",
+        "The number of characters in text, or of members in a list or a map.",
+        { { "i[Málaga] | select len(A), len([A, A])", "6\t2\n" } },
+        1,
+        1 },
+      .values = len_values },
+    { { "lower", "lower(s)", "s in lower case.", { { "i[ÅS] | select lower(A)", "ås\n" } }, 1, 1 },
+      .values = recase_values,
+      .variant = 'A' },
+    { { "upper",
+        "upper(s)",
+        "s in upper case.",
+        { { "i[tea] | select upper(A)", "TEA\n" } },
+        1,
+        1 },
+      .values = recase_values,
+      .variant = 'a' },
+    { { "trim",
+        "trim(s, [characters])",
+        "s without white space, or those characters, at either end.",
+        { { "n1 | select trim(\" tea \"), trim(\"<b>\", \"<>\")", "tea\tb\n" } },
+        1,
+        2 },
+      .values = trim_values },
+    { { "split",
+        "split(s, separator)",
+        "The list of the pieces between separators. The separator is literal; an empty one gives "
+        "the characters.",
+        { { "i[a.b.c] | select split(A, \".\"), split(A, \".\")[-1]",
+            "[\"a\",\"b\",\"c\"]\tc\n" } },
+        2,
+        2 },
+      .values = split_values },
+    { { "replace",
+        "replace(s, old, new)",
+        "s with new for each old, which is literal.",
+        { { "i[a.b.c] | select replace(A, \".\", \"::\")", "a::b::c\n" } },
+        3,
+        3 },
+      .values = replace_values },
+    { { "contains",
+        "contains(s, part)",
+        "Whether text has that part, a list that element or a map that key.",
+        { { "i[steam] i[salt] | where contains(A, \"tea\")", "steam\n" } },
+        2,
+        2 },
+      .values = contains_values },
+    { { "starts_with",
+        "starts_with(s, prefix)",
+        "Whether s starts so.",
+        { { "i[tea] i[steam] | where starts_with(A, \"tea\")", "tea\n" } },
+        2,
+        2 },
+      .values = starts_with_values },
+    { { "ends_with",
+        "ends_with(s, suffix)",
+        "Whether s ends so.",
+        { { "i[tea] i[steam] | where ends_with(A, \"am\")", "steam\n" } },
+        2,
+        2 },
+      .values = ends_with_values },
+    { { "substr",
+        "substr(s, start, [n])",
+        "n characters of s, or all the rest. start counts from 0, or from the end if it is "
+        "negative.",
+        { { "i[Málaga] | select substr(A, 1, 3), substr(A, -2)", "ála\tga\n" } },
+        2,
+        3 },
+      .values = substr_values },
+    { { "concat",
+        "concat(x, …)",
+        "The values as one text, in which nil is empty.",
+        { { "i[tea 7] | select concat(A, \"-\", C, B + 1)", "tea-8\n" } },
+        1,
+        ARGUMENTS_ANY },
+      .values = concat_values },
+    { .signature.name = NULL },
+};

@@ -1,0 +1,93 @@
+/* The inside of expressions: their nodes, and the entries that say how each is evaluated. */
+#pragma once
+
+#include "expr/expr.h"
+#include "format/json.h"
+
+/* A condition holds where the low bit is set, which takes nil as false. */
+enum truth { TRUTH_FALSE, TRUTH_TRUE, TRUTH_NIL };
+
+struct function {
+    struct signature signature;
+
+    /* One of these gives the results, in the form that suits it. The others are made from it. */
+    const struct value *(*values)(struct eval *eval, const struct expr *expr);
+    const struct number *(*numbers)(struct eval *eval, const struct expr *expr);
+    const uint8_t *(*truths)(struct eval *eval, const struct expr *expr);
+
+    /* Check or compile the arguments, as the call is parsed. May be NULL. */
+    bool (*prepare)(struct expr_scope *scope, struct expr *expr, struct error *err);
+    int variant;     /* for entries that share their functions */
+    bool gives_text; /* which is compared as text, whatever it looks like */
+};
+
+struct expr {
+    const struct function *function;
+    const struct expr *const *args;
+    size_t arg_count;
+    struct str text, name; /* see expr_text and expr_name */
+    struct span at;
+    unsigned depth;
+    union {
+        size_t index; /* of a column, a lifted call or an earlier item */
+        struct value constant;
+        struct json_path path;
+        const struct schema *schema; /* of the whole row */
+        const void *prepared;
+    };
+};
+
+/* The nodes that no name calls. */
+extern const struct function constant_function, column_function, key_function, row_function,
+    lifted_function, earlier_function, member_function, index_function, list_function, map_function,
+    negate_function;
+
+/* The named entries, a family to a file. Each array ends with an entry that has no name. */
+extern const struct function arithmetic_operators[], comparison_operators[], logic_operators[],
+    pattern_operators[];
+extern const struct function choice_functions[], number_functions[], text_functions[],
+    pattern_functions[], template_functions[], nested_functions[], time_functions[],
+    digest_functions[];
+
+const struct function *operator_find(struct str name);
+const struct function *function_find(struct str name);
+
+/* Let the records lack the key that a reference starts with. */
+void scope_excuse_key(struct expr_scope *scope, const struct expr *reference);
+
+/* The text of a string literal; false for anything else. */
+bool expr_is_string(const struct expr *expr, struct str *text);
+
+/* Whether a value is true or false, and which. A cell may say so in any letter case. */
+bool value_truth(struct value v, bool *truth);
+
+/* For evaluation. Whatever gives NULL or false has set the error. */
+
+const uint8_t *expr_truths(struct eval *eval, const struct expr *expr);
+const uint8_t *truths_of_values(struct eval *eval, const struct expr *expr,
+                                const struct value *values);
+const struct value *expr_texts(struct eval *eval, const struct expr *expr); /* numbers printed */
+
+/* Room for an item of that size for each row. */
+void *eval_column(struct eval *eval, size_t size);
+#define EVAL_COLUMN(eval, type) ((type *)eval_column(eval, sizeof(type)))
+
+/* Pass on a result that is NULL only where memory has run out. */
+const void *eval_checked(struct eval *eval, const void *result);
+
+/* Fail with `EXPR is VALUE, FAULT`. */
+bool eval_reject(struct eval *eval, const struct expr *expr, size_t row, struct value value,
+                 const char *fault);
+bool eval_not_number(struct eval *eval, const struct expr *expr, size_t row, struct value value);
+
+/* The evaluation of only some rows, so that the others cannot make it fail. */
+struct branch {
+    struct eval eval;
+    struct batch batch;
+    const uint32_t *rows;
+};
+
+bool branch_start(struct branch *branch, const struct eval *from, const uint32_t *rows,
+                  size_t count);
+/* After the branch has failed: make the error blame the row by its number in `from`. */
+void branch_failed(const struct branch *branch);
