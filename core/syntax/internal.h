@@ -15,6 +15,9 @@ struct span parser_span(const struct parser *parser, size_t start, size_t end);
 /* Where in the source the rest of the current word starts. */
 size_t parser_offset(const struct parser *parser);
 
+/* Add to the trail, if there is one. */
+bool parser_mark(struct parser *parser, struct mark mark);
+
 /* Where a bare expression that starts at `start` ends. */
 size_t bare_expression_end(struct str source, size_t start);
 

@@ -7,7 +7,7 @@
 #include "base/paths.h"
 #include "base/regex.h"
 #include "base/suggest.h"
-#include "plan/op.h"
+#include "syntax/trail.h"
 
 /* The names of a session. Either function may be NULL. */
 struct scope {
@@ -37,6 +37,7 @@ struct parser {
     struct span within;    /* of the def whose text this is, to which all spans then point */
     struct paths promised; /* files that earlier stages will write */
     bool unfinished;       /* the error is only that the text ended too soon */
+    struct trail *trail;   /* to add to, or NULL */
 };
 
 /* Parse from parser->next to the end of the statement: a line that the next does not continue. */

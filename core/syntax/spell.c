@@ -12,7 +12,7 @@ struct row {
 
 static bool parse_stages(struct parser *parser, struct row *row, enum ending ending);
 
-static struct stage *stage_begin(struct parser *parser, const struct op *op)
+static struct stage *stage_begin(struct parser *parser, const struct row *row, const struct op *op)
 {
     size_t start = parser_offset(parser);
 
@@ -24,12 +24,15 @@ static struct stage *stage_begin(struct parser *parser, const struct op *op)
 
     struct stage *stage = PARSER_NEW(parser, struct stage);
 
-    if (stage)
-        *stage = (struct stage){ op,
-                                 parser_span(parser, start, start),
-                                 { parser->source.bytes + start, 0 },
-                                 .effects = op->effects };
-    return stage;
+    if (!stage)
+        return NULL;
+    *stage = (struct stage){ op,
+                             parser_span(parser, start, start),
+                             { parser->source.bytes + start, 0 },
+                             .effects = op->effects };
+    return parser_mark(parser, (struct mark){ MARK_STAGE, { stage->at.start }, row->spell, stage })
+               ? stage
+               : NULL;
 }
 
 static void stage_end(const struct parser *parser, struct row *row, struct stage *stage)
@@ -47,7 +50,7 @@ static void stage_end(const struct parser *parser, struct row *row, struct stage
 
 static bool parse_op(struct parser *parser, struct row *row, const struct op *op, size_t name_len)
 {
-    struct stage *stage = stage_begin(parser, op);
+    struct stage *stage = stage_begin(parser, row, op);
 
     if (!stage)
         return false;
@@ -68,7 +71,7 @@ static bool parse_path(struct parser *parser, struct row *row, size_t len)
 {
     bool another =
         row->last && row->last->op == parser->ops->paths && row->source == parser->source.bytes;
-    struct stage *stage = another ? row->last : stage_begin(parser, parser->ops->paths);
+    struct stage *stage = another ? row->last : stage_begin(parser, row, parser->ops->paths);
 
     if (!stage)
         return false;
@@ -95,7 +98,7 @@ static bool parse_path(struct parser *parser, struct row *row, size_t len)
 
 static bool parse_name(struct parser *parser, struct row *row, size_t len)
 {
-    struct stage *stage = stage_begin(parser, parser->ops->name);
+    struct stage *stage = stage_begin(parser, row, parser->ops->name);
 
     if (!stage || !parse_bytes(parser, len, &stage->arguments[0].word))
         return false;
@@ -163,6 +166,8 @@ static bool parse_fresh(struct parser *parser, struct row *row)
     const struct op *verb = op_find_verb(parser->ops, token);
     const char *stages = NULL;
 
+    if (!parser_mark(parser, (struct mark){ MARK_START, parser_here(parser), row->spell }))
+        return false;
     if (verb)
         return parse_op(parser, row, verb, token.len);
     if (parser->scope.lookup && parser->scope.lookup(parser->scope.self, token, &stages))

@@ -108,12 +108,20 @@ static bool parse_paths(struct parser *parser, struct argument *argument)
     return true;
 }
 
+static bool mark_argument(struct parser *parser, const struct stage *stage,
+                          const struct parameter *parameter, struct span at)
+{
+    return parser_mark(parser, (struct mark){ MARK_ARGUMENT, at, NULL, stage, parameter });
+}
+
 static bool parse_value(struct parser *parser, struct stage *stage,
                         const struct parameter *parameter, struct argument *argument)
 {
     bool bracketed = parser_rest(parser).bytes[0] == '[';
 
     argument->given = true;
+    if (!mark_argument(parser, stage, parameter, parser_here(parser)))
+        return false;
     if (parameter->kind == ARGUMENT_COUNT)
         return parse_whole_count(parser, parameter, argument);
     if (parameter->kind == ARGUMENT_PATHS)
@@ -134,7 +142,8 @@ static bool parse_argument(struct parser *parser, struct stage *stage,
     bool optional = parameter->name[0] == '[';
 
     if (upcoming(parser).len)
-        return advance_to_argument(parser, parameter->kind) &&
+        return mark_argument(parser, stage, parameter, (struct span){ (uint32_t)parser->next }) &&
+               advance_to_argument(parser, parameter->kind) &&
                parse_value(parser, stage, parameter, argument);
     if (optional)
         return true;
@@ -162,7 +171,8 @@ static bool parse_option(struct parser *parser, struct stage *stage)
     size_t i = 0;
 
     if (!parser_advance(parser) ||
-        !parse_bytes(parser, strcspn(parser_rest(parser).bytes, "=]"), &name))
+        !parse_bytes(parser, strcspn(parser_rest(parser).bytes, "=]"), &name) ||
+        !parser_mark(parser, (struct mark){ MARK_OPTION, name.at, NULL, stage }))
         return false;
     while (i < VERB_OPTIONS_MAX && options[i].name && !str_is(name.text, options[i].name))
         i++;

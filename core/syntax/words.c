@@ -189,6 +189,21 @@ void *parser_alloc(struct parser *parser, size_t count, size_t size)
     return memory;
 }
 
+bool parser_mark(struct parser *parser, struct mark mark)
+{
+    struct trail *trail = parser->trail;
+    struct mark *marks;
+
+    if (!trail)
+        return true;
+    marks = arena_grow(parser->arena, trail->marks, trail->count, sizeof *marks);
+    if (!marks)
+        return error_memory(parser->error);
+    trail->marks = marks;
+    marks[trail->count++] = mark;
+    return true;
+}
+
 static void quote_unless_plain(struct buf *out, struct str word, const char *also_plain)
 {
     bool plain = word.len;

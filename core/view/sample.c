@@ -42,11 +42,10 @@ bool sample_is_full(const struct sample *sample)
 static bool keep_cell(struct sample *sample, struct value value, struct value *kept)
 {
     struct number_text room;
-    struct error ignored;
     uint64_t estimate;
     struct str text;
 
-    if (value_is_sketch(value) && sketches_count(&value, 1, &estimate, &ignored))
+    if (sketch_estimate(value, &estimate))
         value = value_int((int64_t)estimate);
     text = arena_str(&sample->row_arena, value_text(value, &room));
     *kept = value_of_text(value_has_text(value) ? value.kind : VALUE_NUMERAL, text);
