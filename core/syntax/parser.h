@@ -82,6 +82,7 @@ struct columns {
 
 bool parser_at_count(const struct parser *parser);
 bool parse_count(struct parser *parser, uint64_t *count); /* 12, 1_000, 1e3, E3, B3, x0c */
+bool parse_positive_count(struct parser *parser, uint64_t *count);
 bool parser_at_real(const struct parser *parser);
 bool parse_real(struct parser *parser, double *real); /* also .5 and -2 */
 bool parser_at_column(const struct parser *parser);

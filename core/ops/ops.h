@@ -1,0 +1,20 @@
+/* The families of operators. Each is a file that exports its entries, ended by one with no name. */
+#pragma once
+
+#include "plan/bind.h"
+#include "syntax/parser.h"
+
+extern const struct op_table op_table;
+extern const struct op op_paths, op_name;
+
+extern const struct op ops_columns[];
+extern const struct op ops_concat[];
+extern const struct op ops_match[];
+extern const struct op ops_reshape[];
+extern const struct op ops_rows[];
+extern const struct op ops_runs[];
+extern const struct op ops_shell[];
+extern const struct op ops_sources[];
+extern const struct op ops_split[];
+extern const struct op ops_thin[];
+extern const struct op ops_write[];

@@ -1,0 +1,245 @@
+#include "ops/rows.h"
+
+#include "engine/drive.h"
+#include "ops/ops.h"
+
+#include <stdlib.h>
+
+static enum flow limit_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct limit_params *limit = step->params;
+    uint64_t *seen = step->state;
+    uint64_t skipped = min_size(limit->skip - min_size(limit->skip, *seen), batch->count);
+    uint64_t wanted = limit->take - (*seen - min_size(limit->skip, *seen));
+    size_t taken = min_size(wanted, batch->count - skipped);
+
+    *seen += batch->count;
+    if (!batch_slice(batch, skipped, taken))
+        return flow_if_memory(worker, false);
+    return taken == wanted ? FLOW_DONE : FLOW_MORE;
+}
+
+static void limit_describe(const struct node *node, struct buf *out)
+{
+    const struct limit_params *limit = node->params;
+
+    if (limit->take == ALL_ROWS)
+        buf_add_text(out, "all");
+    else
+        buf_printf(out, "%llu", (unsigned long long)limit->take);
+    if (limit->skip)
+        buf_printf(out, " after %llu", (unsigned long long)limit->skip);
+}
+
+const struct node_type limit_node = {
+    .name = "take",
+    .state_size = sizeof(uint64_t),
+    .ordered = true,
+    .push = limit_push,
+    .describe = limit_describe,
+};
+
+bool bind_limit(struct binder *binder, uint64_t skip, uint64_t take)
+{
+    struct limit_params *limit = BINDER_NEW(binder, struct limit_params);
+
+    if (!limit)
+        return false;
+    *limit = (struct limit_params){ skip, take };
+    return bind_step(binder, &limit_node, limit);
+}
+
+/* Whatever follows it, its input is read to the end. */
+static const struct node_type drain_node = { .name = "read to the end", .drains = true };
+
+/* The newest batches, oldest first: just enough of them to hold the last rows. */
+struct kept {
+    struct kept *newer;
+    struct arena arena;
+    struct batch batch;
+};
+
+struct tail {
+    struct kept *oldest, *newest;
+    struct kept *spare;
+    uint64_t rows;
+};
+
+static bool tail_prepare(struct step *step, struct worker *worker, struct batch *batch)
+{
+    size_t wanted = min_size(*(const uint64_t *)step->params, batch->count);
+
+    return batch_slice(batch, batch->count - wanted, wanted) || error_memory(&worker->error);
+}
+
+static void kept_free(struct kept *kept)
+{
+    if (kept)
+        arena_release(&kept->arena);
+    free(kept);
+}
+
+static enum flow tail_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    struct tail *tail = step->state;
+    struct kept *kept = tail->spare ? tail->spare : calloc(1, sizeof *kept);
+
+    if (!kept)
+        return flow_if_memory(worker, false);
+    tail->spare = NULL;
+    arena_reset(&kept->arena);
+    kept->newer = NULL;
+    kept->batch = (struct batch){ &kept->arena, batch->simd };
+    *(tail->newest ? &tail->newest->newer : &tail->oldest) = kept;
+    tail->newest = kept;
+    if (!batch_copy(&kept->batch, batch))
+        return flow_if_memory(worker, false);
+    tail->rows += batch->count;
+    while (tail->oldest != kept && tail->rows - tail->oldest->batch.count >= *(const uint64_t *)step->params) {
+        kept_free(tail->spare);
+        tail->spare = tail->oldest;
+        tail->rows -= tail->oldest->batch.count;
+        tail->oldest = tail->oldest->newer;
+    }
+    return FLOW_MORE;
+}
+
+static bool tail_finish(struct step *step, struct error *err)
+{
+    const struct tail *tail = step->state;
+    size_t excess = tail->rows - min_size(tail->rows, *(const uint64_t *)step->params);
+
+    for (struct kept *kept = tail->oldest; kept; kept = kept->newer, excess = 0) {
+        if (!batch_slice(&kept->batch, excess, kept->batch.count - excess))
+            return error_memory(err);
+        if (!step_drive_batch(step, &kept->batch, err))
+            return false;
+    }
+    return true;
+}
+
+static void tail_close(struct step *step)
+{
+    struct tail *tail = step->state;
+
+    kept_free(tail->spare);
+    for (struct kept *kept = tail->oldest, *newer; kept; kept = newer) {
+        newer = kept->newer;
+        kept_free(kept);
+    }
+}
+
+static const struct node_type tail_node = {
+    .name = "tail",
+    .state_size = sizeof(struct tail),
+    .ordered = true,
+    .absorbs = true,
+    .prepare = tail_prepare,
+    .push = tail_push,
+    .finish = tail_finish,
+    .close = tail_close,
+};
+
+bool bind_tail(struct binder *binder, uint64_t rows)
+{
+    uint64_t *params = BINDER_NEW(binder, uint64_t);
+
+    if (!params)
+        return false;
+    *params = rows;
+    return bind_step(binder, &tail_node, params);
+}
+
+enum { FIRST, FIRST_OF_ALL, AFTER, LAST };
+
+static bool place_parse(struct parser *parser, struct stage *stage)
+{
+    return parse_count(parser, &stage->arguments[0].count);
+}
+
+static bool place_bind(struct binder *binder, const struct stage *stage)
+{
+    uint64_t count = stage->arguments[0].count;
+
+    switch (stage->op->variant) {
+    case AFTER:
+        return bind_limit(binder, count, ALL_ROWS);
+    case LAST:
+        return bind_tail(binder, count);
+    case FIRST_OF_ALL:
+        return bind_step(binder, &drain_node, NULL) && bind_limit(binder, 0, count);
+    default:
+        return bind_limit(binder, 0, count);
+    }
+}
+
+const struct op ops_rows[] = {
+    {
+        .name = "take",
+        .aliases = "head limit",
+        .synopsis = "take N",
+        .help = "The first N rows. The work upstream stops there.",
+        .examples = { { "n | take 2", "1\n2\n" } },
+        .verb = true,
+        .variant = FIRST,
+        .arguments = { { "N", ARGUMENT_COUNT } },
+        .bind = place_bind,
+    },
+    {
+        .name = "skip",
+        .synopsis = "skip N",
+        .help = "All but the first N rows.",
+        .examples = { { "n4 | skip 2", "3\n4\n" } },
+        .verb = true,
+        .variant = AFTER,
+        .arguments = { { "N", ARGUMENT_COUNT } },
+        .bind = place_bind,
+    },
+    {
+        .name = "tail",
+        .synopsis = "tail N",
+        .help = "The last N rows.",
+        .examples = { { "n9 | tail 2", "8\n9\n" } },
+        .verb = true,
+        .variant = LAST,
+        .arguments = { { "N", ARGUMENT_COUNT } },
+        .bind = place_bind,
+    },
+    {
+        .name = "rs",
+        .synopsis = "rsN",
+        .help = "The first N rows, but read all the input.",
+        .examples = { { "n9 rs2", "1\n2\n" } },
+        .variant = FIRST_OF_ALL,
+        .parse = place_parse,
+        .bind = place_bind,
+    },
+    {
+        .name = "r-",
+        .synopsis = "r-N",
+        .help = "All but the first N rows.",
+        .examples = { { "n4 r-2", "3\n4\n" } },
+        .variant = AFTER,
+        .parse = place_parse,
+        .bind = place_bind,
+    },
+    {
+        .name = "r+",
+        .synopsis = "r+N",
+        .help = "The last N rows.",
+        .examples = { { "n9 r+2", "8\n9\n" } },
+        .variant = LAST,
+        .parse = place_parse,
+        .bind = place_bind,
+    },
+    {
+        .name = "r~",
+        .synopsis = "r~N",
+        .help = "The last N rows, as with r+N.",
+        .examples = { { "n9 r~1", "9\n" } },
+        .variant = LAST,
+        .parse = place_parse,
+        .bind = place_bind,
+    },
+    { 0 },
+};

@@ -1,0 +1,26 @@
+/* The one list of operators. Families that share a title are listed together in help. */
+#include "ops/ops.h"
+
+static const struct op_family families[] = {
+    { "Sources", ops_sources },
+
+    { "Rows", ops_rows },
+    { "Rows", ops_thin },
+    { "Rows", ops_match },
+
+    { "Columns", ops_columns },
+    { "Columns", ops_split },
+    { "Columns", ops_reshape },
+
+    { "Counting and grouping", ops_runs },
+
+    { "Streams", ops_concat },
+
+    { "Files", ops_write },
+
+    { "Code", ops_shell },
+
+    { 0 },
+};
+
+const struct op_table op_table = { families, &op_paths, &op_name };

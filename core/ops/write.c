@@ -1,0 +1,116 @@
+#include "ops/write.h"
+
+#include "base/file.h"
+#include "engine/drive.h"
+#include "ops/ops.h"
+
+#include <sys/random.h>
+
+struct writing {
+    const char *path;
+    struct str row; /* the path, as a line */
+    mode_t mode;
+};
+
+static bool write_open(struct step *step, struct error *err)
+{
+    const struct writing *writing = step->params;
+
+    return draft_open(step->state, writing->path, writing->mode, err);
+}
+
+static bool write_prepare(UNUSED struct step *step, struct worker *worker, struct batch *batch)
+{
+    return batch_text(batch).bytes || error_memory(&worker->error);
+}
+
+static enum flow write_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    return flow_of(draft_write(step->state, batch_text(batch), &worker->error));
+}
+
+static bool write_finish(struct step *step, struct error *err)
+{
+    const struct writing *writing = step->params;
+
+    if (!draft_commit(step->state, false, err))
+        return false;
+    context_wrote(step->context, writing->path);
+    return step_drive_text(step, writing->row, err);
+}
+
+static void write_close(struct step *step)
+{
+    draft_release(step->state);
+}
+
+static void write_describe(const struct node *node, struct buf *out)
+{
+    buf_add_text(out, ((const struct writing *)node->params)->path);
+}
+
+static const struct node_type write_node = {
+    .name = "write",
+    .state_size = sizeof(struct draft),
+    .ordered = true,
+    .absorbs = true,
+    .open = write_open,
+    .prepare = write_prepare,
+    .push = write_push,
+    .finish = write_finish,
+    .close = write_close,
+    .describe = write_describe,
+};
+
+static bool bind_write_as(struct binder *binder, const char *path, mode_t mode)
+{
+    struct writing *writing = BINDER_NEW(binder, struct writing);
+
+    if (!writing)
+        return false;
+    if (!path || !(writing->path = path_expand_home(binder->arena, path)) ||
+        !(writing->row = arena_printf(binder->arena, "%s\n", writing->path)).bytes)
+        return error_memory(binder->error);
+    writing->mode = mode;
+    return bind_node(binder, (struct node){ &write_node, writing, .schema = SCHEMA_LINES, .effects = EFFECT_WRITES });
+}
+
+bool bind_write(struct binder *binder, const char *path)
+{
+    return bind_write_as(binder, path, 0666);
+}
+
+static bool write_parse(struct parser *parser, struct stage *stage)
+{
+    struct word *path = &stage->arguments[0].word;
+
+    return parse_text(parser, path) && (!path->text.len || parser_promise(parser, path->text));
+}
+
+static bool write_bind(struct binder *binder, const struct stage *stage)
+{
+    struct str path = stage->arguments[0].word.text;
+    unsigned long long random;
+
+    if (!bind_as_text(binder))
+        return false;
+    if (path.len)
+        return bind_write(binder, path.bytes);
+    if (getrandom(&random, sizeof random, 0) != sizeof random)
+        return error_errno(binder->error, "cannot make up a name for the file");
+    return bind_write_as(binder, arena_printf(binder->arena, "%s/weir-%016llx", scratch_folder(), random).bytes, 0600);
+}
+
+const struct op ops_write[] = {
+    {
+        .name = ">",
+        .synopsis = "\\>PATH",
+        .help = "Write the rows to a file, and give its path. The file appears only once it is whole. With no PATH it is a new one in TMPDIR.",
+        .examples = { { "n3 \\>three.txt", "three.txt\n" } },
+        .input = OP_AS_IS,
+        .effects = EFFECT_WRITES,
+        .parse = write_parse,
+        .bind = write_bind,
+    },
+    { 0 },
+};

@@ -1,0 +1,7 @@
+/* Writing a stream to a file. */
+#pragma once
+
+#include "plan/bind.h"
+
+/* Write the text of the plan so far to a file, whole or not at all, and give its path as a row. */
+bool bind_write(struct binder *binder, const char *path);

@@ -1,0 +1,73 @@
+#include "session/settings.h"
+
+#include "base/limits.h"
+#include "base/number.h"
+#include "base/parallel.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A chunk, its index and its output stay in a core's own cache together. */
+enum { CHUNK_BYTES = 256 << 10 };
+
+static const char *from_environment(const char *name)
+{
+    const char *value = getenv(name);
+
+    return value && *value ? value : NULL;
+}
+
+static bool resolve_threads(struct context *settings, unsigned given, struct error *err)
+{
+    const char *text = given ? NULL : from_environment("WEIR_THREADS");
+    struct number n = text ? number_read(str_of(text))
+                           : (struct number){ NUMBER_INT, .integer = given ? given : processors_available() };
+
+    if (n.kind != NUMBER_INT || n.integer < 1 || n.integer > LIMIT_THREADS)
+        return error_spell(err, NO_SPAN, "the number of threads must be from 1 to %d", LIMIT_THREADS);
+    settings->threads = (unsigned)n.integer;
+    return true;
+}
+
+static bool resolve_memory(struct context *settings, const char *given, struct error *err)
+{
+    const char *text = given ? given : from_environment("WEIR_MEMORY");
+    uint64_t bytes = 0;
+
+    if (text && (!number_read_size(str_of(text), &bytes) || !bytes)) {
+        (void)error_spell(err, NO_SPAN, "%s is not an amount of memory", text);
+        return error_hint(err, "write it as 512M or 2G");
+    }
+    settings->memory = text ? bytes : budget_default();
+    return true;
+}
+
+/* Beside the program where it was built; else where it is installed. */
+static const char *find_share(struct arena *arena)
+{
+    char program[PATH_MAX];
+    ssize_t len = readlink("/proc/self/exe", program, sizeof program);
+    const char *slash = len > 0 ? memrchr(program, '/', (size_t)len) : NULL;
+    struct str folder = slash ? str_between(program, slash) : STR(".");
+    const char *beside = arena_printf(arena, "%.*s/share/preludes", STR_ARG(folder)).bytes;
+
+    if (!beside)
+        return NULL;
+    return arena_printf(arena, "%.*s/%s", STR_ARG(folder), access(beside, F_OK) ? "../share/weir" : "share").bytes;
+}
+
+bool settings_resolve(struct context *settings, const struct weir_options *options,
+                      struct arena *arena, struct error *err)
+{
+    const char *simd = options->simd ? options->simd : from_environment("WEIR_SIMD");
+
+    if (!(settings->simd = simd_choose(simd)))
+        return error_spell(err, NO_SPAN, "this processor cannot run the %s kernels", simd);
+    settings->chunk_bytes = options->chunk_bytes ? options->chunk_bytes : CHUNK_BYTES;
+    settings->share = find_share(arena);
+    settings->master = options->master ? arena_str(arena, str_of(options->master)).bytes : NULL;
+    if (!settings->share || (options->master && !settings->master))
+        return error_memory(err);
+    return resolve_threads(settings, options->threads, err) && resolve_memory(settings, options->memory, err);
+}

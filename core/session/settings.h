@@ -1,0 +1,9 @@
+#pragma once
+
+#include "base/arena.h"
+#include "base/context.h"
+#include "weir.h"
+
+/* Fill in a context's settings from the options, the environment and the machine, in that order. */
+bool settings_resolve(struct context *settings, const struct weir_options *options,
+                      struct arena *arena, struct error *err);

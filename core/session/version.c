@@ -1,0 +1,6 @@
+#include "weir.h"
+
+const char *weir_version(void)
+{
+    return WEIR_VERSION;
+}

@@ -1,0 +1,41 @@
+"""Each test runs the built programs in an empty folder, with a fresh session."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("WEIR_BUILD", ROOT / "build")).resolve()
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    work = tmp_path / "work"
+    work.mkdir()
+    monkeypatch.chdir(work)
+    monkeypatch.setenv("PATH", f"{BUILD}{os.pathsep}{os.environ['PATH']}")
+    for kind in ("DATA", "CACHE", "STATE"):
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(tmp_path / kind.lower()))
+    for name in ("WEIR_SESSION", "WEIR_THREADS", "WEIR_MEMORY", "NO_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+    return work
+
+
+@pytest.fixture
+def weir():
+    """Run weir on some words, check its exit status, and give the finished process."""
+
+    def run(*words, status=0, text=True, **options):
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        options.setdefault("stdout", subprocess.PIPE)
+        options.setdefault("timeout", 120)
+        done = subprocess.run(
+            ["weir", *map(str, words)], stderr=subprocess.PIPE, text=text, check=False, **options
+        )
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
