@@ -78,14 +78,10 @@ enum { CARRY_ON = -1 };
 static int read_options(int argc, char **argv, struct request *request)
 {
     static const struct option options[] = {
-        { "explain", no_argument, NULL, 'x' },
-        { "help", no_argument, NULL, 'h' },
-        { "master", required_argument, NULL, 'M' },
-        { "memory", required_argument, NULL, 'm' },
-        { "session", required_argument, NULL, 's' },
-        { "threads", required_argument, NULL, 't' },
-        { "version", no_argument, NULL, 'V' },
-        { 0 },
+        { "explain", no_argument, NULL, 'x' },       { "help", no_argument, NULL, 'h' },
+        { "master", required_argument, NULL, 'M' },  { "memory", required_argument, NULL, 'm' },
+        { "session", required_argument, NULL, 's' }, { "threads", required_argument, NULL, 't' },
+        { "version", no_argument, NULL, 'V' },       { 0 },
     };
     char *end;
 
@@ -192,7 +188,8 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     request.options.read_stdin = stdin_has_rows();
-    request.options.interactive = !request.cell && !request.script && !request.word_count && isatty(STDIN_FILENO);
+    request.options.interactive =
+        !request.cell && !request.script && !request.word_count && isatty(STDIN_FILENO);
 
     struct weir *weir = weir_open(&request.options, &error);
 

@@ -14,8 +14,8 @@ struct setting {
 
 /* Every pair of values meets at least once. The SIMD kernels take turns across the rows. */
 static const struct setting settings[] = {
-    { 2, 0, NULL },  { 1, 1, "1" },  { 1, 61, NULL }, { 1, 0, "1" }, { 2, 1, NULL },
-    { 2, 61, "1" },  { 7, 1, "1" },  { 7, 61, NULL }, { 7, 0, "1" },
+    { 2, 0, NULL }, { 1, 1, "1" }, { 1, 61, NULL }, { 1, 0, "1" }, { 2, 1, NULL },
+    { 2, 61, "1" }, { 7, 1, "1" }, { 7, 61, NULL }, { 7, 0, "1" },
 };
 
 struct script {
@@ -86,7 +86,8 @@ static struct str take_block(struct replay *replay, struct str first)
 
 static bool differs(const char *what, struct str wanted, struct str got)
 {
-    printf("wanted %s:\n%.*s\ngot:\n%.*s\n", what, STR_ARG(wanted), (int)min_size(got.len, 2000), got.bytes);
+    printf("wanted %s:\n%.*s\ngot:\n%.*s\n", what, STR_ARG(wanted), (int)min_size(got.len, 2000),
+           got.bytes);
     return false;
 }
 
@@ -124,8 +125,9 @@ static bool check_error(const struct replay *replay, struct str rest)
 static bool check_file(struct replay *replay, const char *path)
 {
     struct buf text = { 0 };
-    bool ok = file_read(path, &text) ? check_equal(path, take_block(replay, STR("")), buf_str(&text))
-                                     : differs("a file", str_of(path), STR("none"));
+    bool ok = file_read(path, &text)
+                  ? check_equal(path, take_block(replay, STR("")), buf_str(&text))
+                  : differs("a file", str_of(path), STR("none"));
 
     buf_release(&text);
     return ok;
@@ -153,7 +155,8 @@ static bool obey(struct replay *replay, struct str line)
     }
     if (take_prefix(&line, "status ")) {
         replay->judged = true;
-        return check_equal("the status", line, str_between(text, print_int(text, replay->outcome.error.status)));
+        return check_equal("the status", line,
+                           str_between(text, print_int(text, replay->outcome.error.status)));
     }
     if (take_prefix(&line, "error ")) {
         replay->judged = true;
@@ -162,9 +165,11 @@ static bool obey(struct replay *replay, struct str line)
     if (take_prefix(&line, "note "))
         return check_holds("a note", line, buf_str(&replay->outcome.notes));
     if (str_is(line, "rows"))
-        return check_success(replay) && check_equal("the rows", take_block(replay, STR("")), buf_str(&replay->outcome.output));
+        return check_success(replay) && check_equal("the rows", take_block(replay, STR("")),
+                                                    buf_str(&replay->outcome.output));
     replay->once |= str_is(line, "once");
-    return !line.len || line.bytes[0] == '#' || str_is(line, "once") || differs("a directive", STR(""), line);
+    return !line.len || line.bytes[0] == '#' || str_is(line, "once") ||
+           differs("a directive", STR(""), line);
 }
 
 static bool at_test(const struct script *script)

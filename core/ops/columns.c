@@ -41,7 +41,9 @@ static bool pick_ragged(struct batch *batch, const struct columns *columns)
     if (!batch_cells(batch, &old))
         return false;
 
-    struct value *cells = ARENA_ARRAY(batch->arena, struct value, rests * old.starts[batch->count] + batch->count * columns->count);
+    struct value *cells =
+        ARENA_ARRAY(batch->arena, struct value,
+                    rests * old.starts[batch->count] + batch->count * columns->count);
     uint32_t *starts = ARENA_ZEROS(batch->arena, uint32_t, batch->count + 1);
 
     if (!cells || !starts)
@@ -97,7 +99,8 @@ static bool pick(struct batch *batch, struct columns columns, bool pads)
     if (!picked)
         return false;
     batch_replace_columns(batch, picked, columns.count);
-    return !pads || !columns.count || (cut_here && columns.items[columns.count - 1] < width) || pad_last(batch);
+    return !pads || !columns.count || (cut_here && columns.items[columns.count - 1] < width) ||
+           pad_last(batch);
 }
 
 static enum flow pick_push(struct step *step, struct worker *worker, struct batch *batch)
@@ -140,12 +143,16 @@ static const struct str *picked_names(struct binder *binder, const struct column
 
     for (size_t i = 0; names && i < columns->count; i++) {
         if (columns->items[i] >= input->width) {
-            (void)error_spell(binder->error, NO_SPAN, "there is no column %u: the table has %zu", columns->items[i] + 1, input->width);
+            (void)error_spell(binder->error, NO_SPAN, "there is no column %u: the table has %zu",
+                              columns->items[i] + 1, input->width);
             return NULL;
         }
         names[i] = input->names[columns->items[i]];
     }
-    return names && (names_make_unique(binder->arena, names, columns->count) || error_memory(binder->error)) ? names : NULL;
+    return names && (names_make_unique(binder->arena, names, columns->count) ||
+                     error_memory(binder->error))
+               ? names
+               : NULL;
 }
 
 bool bind_pick(struct binder *binder, struct columns columns)
@@ -188,7 +195,8 @@ static bool fields_bind(struct binder *binder, const struct stage *stage)
 /* Room for `before` items, and then all columns in order. */
 static struct columns all_columns(struct binder *binder, size_t before, uint32_t highest)
 {
-    struct columns all = { BINDER_ARRAY(binder, uint32_t, before + highest + 2), before + highest + 2, highest };
+    struct columns all = { BINDER_ARRAY(binder, uint32_t, before + highest + 2),
+                           before + highest + 2, highest };
 
     for (uint32_t column = 0; all.items && column <= highest + 1; column++)
         all.items[before + column] = column <= highest ? column : COLUMNS_REST;
@@ -209,7 +217,8 @@ static bool exchange_bind(struct binder *binder, const struct stage *stage)
 {
     const struct columns *named = stage->params;
     size_t count = max_size(named->count, 1);
-    struct columns all = all_columns(binder, 0, named->count ? (uint32_t)max_size(named->highest, count - 1) : 1);
+    struct columns all =
+        all_columns(binder, 0, named->count ? (uint32_t)max_size(named->highest, count - 1) : 1);
 
     if (has_rest(named))
         return error_spell(binder->error, stage->at, "x cannot exchange `.`");
@@ -226,7 +235,8 @@ const struct op ops_columns[] = {
     {
         .name = "f",
         .synopsis = "fCOLUMNS",
-        .help = "Pick columns. They are A to Z, #N from 0, ranges such as B-D, and . for all past the highest named.",
+        .help = "Pick columns. They are A to Z, #N from 0, ranges such as B-D, and . for all past "
+                "the highest named.",
         .examples = { { "i[a b c] fCA", "c\ta\n" }, { "i[a b c d] fB.", "b\tc\td\n" } },
         .parse = columns_parse,
         .bind = fields_bind,

@@ -32,8 +32,32 @@ static bool comment_bind(UNUSED struct binder *binder, UNUSED const struct stage
 }
 
 const struct op ops_concat[] = {
-    { .name = "+", .synopsis = "+[SPELL]", .help = "Put the rows of a spell after these.", .examples = { { "n1 +[n2 r+1]", "1\n2\n" } }, .input = OP_AS_IS, .parse = sub_spell_parse, .bind = append_bind, },
-    { .name = "^", .synopsis = "^[SPELL]", .help = "Put the rows of a spell before these.", .examples = { { "n2 ^[itop]", "top\n1\n2\n" } }, .input = OP_AS_IS, .parse = sub_spell_parse, .bind = prepend_bind, },
-    { .name = "#", .synopsis = "'#TEXT'", .help = "A comment of one word.", .examples = { { "n1 '#a note'", "1\n" } }, .input = OP_AS_IS, .parse = comment_parse, .bind = comment_bind, },
+    {
+        .name = "+",
+        .synopsis = "+[SPELL]",
+        .help = "Put the rows of a spell after these.",
+        .examples = { { "n1 +[n2 r+1]", "1\n2\n" } },
+        .input = OP_AS_IS,
+        .parse = sub_spell_parse,
+        .bind = append_bind,
+    },
+    {
+        .name = "^",
+        .synopsis = "^[SPELL]",
+        .help = "Put the rows of a spell before these.",
+        .examples = { { "n2 ^[itop]", "top\n1\n2\n" } },
+        .input = OP_AS_IS,
+        .parse = sub_spell_parse,
+        .bind = prepend_bind,
+    },
+    {
+        .name = "#",
+        .synopsis = "'#TEXT'",
+        .help = "A comment of one word.",
+        .examples = { { "n1 '#a note'", "1\n" } },
+        .input = OP_AS_IS,
+        .parse = comment_parse,
+        .bind = comment_bind,
+    },
     { 0 },
 };

@@ -92,11 +92,14 @@ static enum flow match_push(struct step *step, struct worker *worker, struct bat
                                 ARENA_ARRAY(batch->arena, uint32_t, batch->count) };
 
     if (!found.rows || !found.picks ||
-        !(required.len ? find_candidates(batch, required, &found) : take_all_as_candidates(batch, &found)))
+        !(required.len ? find_candidates(batch, required, &found)
+                       : take_all_as_candidates(batch, &found)))
         return flow_if_memory(worker, false);
     if (!regex_is_literal(step->params) && !confirm(step, worker, &found))
         return FLOW_FAILED;
-    return flow_if_memory(worker, found.count == batch->count || batch_pick_found(batch, found.picks, found.rows, found.count));
+    return flow_if_memory(worker,
+                          found.count == batch->count ||
+                              batch_pick_found(batch, found.picks, found.rows, found.count));
 }
 
 static const struct node_type match_node = {

@@ -8,7 +8,8 @@ static bool is_blank(struct value cell)
 }
 
 /* As in ni, a row's empty cells count only where another follows them. */
-static const struct value *without_trailing_blanks(struct batch *batch, struct cells cells, size_t *count)
+static const struct value *without_trailing_blanks(struct batch *batch, struct cells cells,
+                                                   size_t *count)
 {
     size_t row = 0, kept = 0;
 
@@ -39,7 +40,8 @@ static enum flow cells_push(UNUSED struct step *step, struct worker *worker, str
     struct cells cells;
     size_t count;
 
-    if (!column || !batch_cells(batch, &cells) || !(column->values = without_trailing_blanks(batch, cells, &count)))
+    if (!column || !batch_cells(batch, &cells) ||
+        !(column->values = without_trailing_blanks(batch, cells, &count)))
         return flow_if_memory(worker, false);
     batch_set_columns(batch, column, 1, count);
     if (plain)
@@ -121,7 +123,8 @@ static bool reshape_bind(struct binder *binder, const struct stage *stage)
     const uint64_t *width = &stage->arguments[0].count;
 
     return bind_node(binder, (struct node){ &cells_node, .schema = { SHAPE_LINES, .width = 1 } }) &&
-           (*width == 1 || bind_node(binder, (struct node){ &fold_node, width, .schema = SCHEMA_LINES }));
+           (*width == 1 ||
+            bind_node(binder, (struct node){ &fold_node, width, .schema = SCHEMA_LINES }));
 }
 
 const struct op ops_reshape[] = {

@@ -95,7 +95,8 @@ static enum flow tail_push(struct step *step, struct worker *worker, struct batc
     if (!batch_copy(&kept->batch, batch))
         return flow_if_memory(worker, false);
     tail->rows += batch->count;
-    while (tail->oldest != kept && tail->rows - tail->oldest->batch.count >= *(const uint64_t *)step->params) {
+    while (tail->oldest != kept &&
+           tail->rows - tail->oldest->batch.count >= *(const uint64_t *)step->params) {
         kept_free(tail->spare);
         tail->spare = tail->oldest;
         tail->rows -= tail->oldest->batch.count;

@@ -29,8 +29,9 @@ static bool runs_prepare(struct step *step, struct worker *worker, struct batch 
         bool short_row = b.len <= 8 && b.len;
 
         starts[count] = (uint32_t)row;
-        count += a.len != b.len || (short_row ? (load_u64(a.bytes) ^ load_u64(b.bytes)) << (64 - 8 * b.len) != 0
-                                              : memcmp(a.bytes, b.bytes, b.len) != 0);
+        count += a.len != b.len ||
+                 (short_row ? (load_u64(a.bytes) ^ load_u64(b.bytes)) << (64 - 8 * b.len) != 0
+                            : memcmp(a.bytes, b.bytes, b.len) != 0);
     }
     starts[count] = (uint32_t)batch->count;
     *(struct starts *)step_local(step, worker->id) = (struct starts){ starts, count };
@@ -38,7 +39,8 @@ static bool runs_prepare(struct step *step, struct worker *worker, struct batch 
 }
 
 /* The runs that are new. The rows before the first of them lengthen the last run. */
-static struct starts new_runs(struct step *step, const struct worker *worker, const struct value *rows)
+static struct starts new_runs(struct step *step, const struct worker *worker,
+                              const struct value *rows)
 {
     struct last_run *last = step->state;
     struct starts starts = *(struct starts *)step_local(step, worker->id);
@@ -70,8 +72,9 @@ static enum flow first_push(struct step *step, struct worker *worker, struct bat
     const struct value *rows = batch_rows(batch);
     struct starts starts = new_runs(step, worker, rows);
 
-    return flow_if_memory(worker, remember_last(step->state, starts, rows) &&
-                                      (starts.count == batch->count || batch_pick(batch, starts.rows, starts.count)));
+    return flow_if_memory(
+        worker, remember_last(step->state, starts, rows) &&
+                    (starts.count == batch->count || batch_pick(batch, starts.rows, starts.count)));
 }
 
 const struct node_type first_of_runs_node = {
@@ -124,8 +127,10 @@ static bool lengths_finish(struct step *step, struct error *err)
         return true;
 
     char *room = buf_reserve(&text, last->row.len + NUMBER_TEXT_MAX);
-    bool ok = room ? step_drive_text(step, str_between(room, print_run(room, last->length, buf_str(&last->row))), err)
-                   : error_memory(err);
+    bool ok =
+        room ? step_drive_text(
+                   step, str_between(room, print_run(room, last->length, buf_str(&last->row))), err)
+             : error_memory(err);
 
     buf_release(&text);
     return ok;
@@ -210,20 +215,55 @@ static bool both_parse(struct parser *parser, struct stage *stage)
 {
     struct str rest = parser_rest(parser), before = { parser->word.text.bytes, parser->used - 2 };
 
-    stage->arguments[0].given = (!before.len || str_ends_with(before, STR("["))) && (!rest.len || rest.bytes[0] == ']');
+    stage->arguments[0].given =
+        (!before.len || str_ends_with(before, STR("["))) && (!rest.len || rest.bytes[0] == ']');
     return true;
 }
 
 static bool both_bind(struct binder *binder, const struct stage *stage)
 {
-    return first_bind(binder, stage) && (stage->arguments[0].given ? count_bind : lengths_bind)(binder, stage);
+    return first_bind(binder, stage) &&
+           (stage->arguments[0].given ? count_bind : lengths_bind)(binder, stage);
 }
 
 const struct op ops_runs[] = {
-    { .name = "count", .synopsis = "count", .help = "The number of rows.", .examples = { { "n250 | count", "250\n" } }, .verb = true, .bind = count_bind, },
-    { .name = "wcl", .synopsis = "wcl", .help = "The number of rows.", .examples = { { "n250 wcl", "250\n" } }, .bind = count_bind, },
-    { .name = "c", .synopsis = "c", .help = "Put each run of equal rows as its length and the row. Sort first to count all equal rows.", .examples = { { "ia ia ib c", "2\ta\n1\tb\n" } }, .bind = lengths_bind, },
-    { .name = "u", .synopsis = "u", .help = "Keep the first of each run of equal rows.", .examples = { { "ia ia ib ia u", "a\nb\na\n" } }, .bind = first_bind, },
-    { .name = "uc", .synopsis = "uc", .help = "The number of runs of equal rows.", .examples = { { "ia ia ib uc", "2\n" } }, .parse = both_parse, .bind = both_bind, },
+    {
+        .name = "count",
+        .synopsis = "count",
+        .help = "The number of rows.",
+        .examples = { { "n250 | count", "250\n" } },
+        .verb = true,
+        .bind = count_bind,
+    },
+    {
+        .name = "wcl",
+        .synopsis = "wcl",
+        .help = "The number of rows.",
+        .examples = { { "n250 wcl", "250\n" } },
+        .bind = count_bind,
+    },
+    {
+        .name = "c",
+        .synopsis = "c",
+        .help = "Put each run of equal rows as its length and the row. Sort first to count all "
+                "equal rows.",
+        .examples = { { "ia ia ib c", "2\ta\n1\tb\n" } },
+        .bind = lengths_bind,
+    },
+    {
+        .name = "u",
+        .synopsis = "u",
+        .help = "Keep the first of each run of equal rows.",
+        .examples = { { "ia ia ib ia u", "a\nb\na\n" } },
+        .bind = first_bind,
+    },
+    {
+        .name = "uc",
+        .synopsis = "uc",
+        .help = "The number of runs of equal rows.",
+        .examples = { { "ia ia ib uc", "2\n" } },
+        .parse = both_parse,
+        .bind = both_bind,
+    },
     { 0 },
 };

@@ -20,7 +20,8 @@ static void *read_output(void *arg)
     struct step *step = arg;
     struct coprocess *child = step->state;
 
-    child->read_ok = step_drive_fd(step, child->process.out, "the command's output", true, &child->read_error);
+    child->read_ok =
+        step_drive_fd(step, child->process.out, "the command's output", true, &child->read_error);
     child->cut_short = !step_is_heard(step);
     if (!child->read_ok || child->cut_short) {
         step_refuse(step);
@@ -117,7 +118,8 @@ static bool shell_parse(struct parser *parser, struct stage *stage)
     size_t count = COUNT_OF(script);
     bool listed = parser_rest(parser).bytes[0] == '[';
 
-    if (!(stage->params = command) || !(listed ? parse_word_list(parser, &words, &count) : parse_code(parser, &script[2])))
+    if (!(stage->params = command) ||
+        !(listed ? parse_word_list(parser, &words, &count) : parse_code(parser, &script[2])))
         return false;
     if (!count || (!listed && !script[2].text.len))
         return parser_expected(parser, "a command");
@@ -139,7 +141,8 @@ const struct op ops_shell[] = {
     {
         .name = "e",
         .synopsis = "e'COMMAND' or e[WORD …]",
-        .help = "Pass the rows through a shell command, or through a program with no shell. If it fails, so does the spell.",
+        .help = "Pass the rows through a shell command, or through a program with no shell. If it "
+                "fails, so does the spell.",
         .examples = { { "n2 e'tr 12 ab'", "a\nb\n" }, { "n3 e[tail -n 1]", "3\n" } },
         .free_text = true,
         .input = OP_TEXT,

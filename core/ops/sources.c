@@ -41,7 +41,9 @@ static bool counting_finish(struct step *step, struct error *err)
     const struct counting *counting = step->params;
     uint64_t rows = step->context->chunk_bytes / (2 * sizeof(struct value)) + 1;
     struct counter counter = {
-        { .read = counter_read, .chunks = (counting->count + rows - 1) / rows, .external = true }, counting, rows
+        { .read = counter_read, .chunks = (counting->count + rows - 1) / rows, .external = true },
+        counting,
+        rows
     };
 
     return step_drive(step, &counter.source, err);
@@ -67,7 +69,8 @@ static bool counting_parse(struct parser *parser, struct stage *stage)
 
 static bool counting_bind(struct binder *binder, const struct stage *stage)
 {
-    return bind_source(binder, (struct node){ &counting_node, stage->params, .schema = { SHAPE_LINES, .width = 1 } });
+    return bind_source(binder, (struct node){ &counting_node, stage->params,
+                                              .schema = { SHAPE_LINES, .width = 1 } });
 }
 
 static bool literal_finish(struct step *step, struct error *err)
@@ -99,9 +102,9 @@ static enum flow repeater_read(struct source *source, struct worker *worker, str
 static bool repeat_finish(struct step *step, struct error *err)
 {
     struct str line = *(const struct str *)step->params;
-    struct repeater repeater = {
-        { .read = repeater_read, .chunks = ENDLESS, .external = true }, line, step->context->chunk_bytes / 8 / line.len + 1
-    };
+    struct repeater repeater = { { .read = repeater_read, .chunks = ENDLESS, .external = true },
+                                 line,
+                                 step->context->chunk_bytes / 8 / line.len + 1 };
 
     return step_drive(step, &repeater.source, err);
 }
@@ -119,7 +122,8 @@ static bool literal_parse(struct parser *parser, struct stage *stage)
     struct buf joined = { 0 };
 
     if (!(stage->params = line) ||
-        !(parser_rest(parser).bytes[0] == '[' ? parse_word_list(parser, &cells, &count) : parse_text(parser, &text)))
+        !(parser_rest(parser).bytes[0] == '[' ? parse_word_list(parser, &cells, &count)
+                                              : parse_text(parser, &text)))
         return false;
     for (size_t i = 0; i < count; i++)
         buf_printf(&joined, "%s%s", i ? "\t" : "", cells[i].text.bytes);
@@ -141,7 +145,8 @@ const struct op ops_sources[] = {
     {
         .name = "n",
         .synopsis = "nN",
-        .help = "Count from 1 to N, or for ever. N may be spelled 1000, 1_000, 1e3, E3, B10 (2 to the 10) or x3e8.",
+        .help = "Count from 1 to N, or for ever. N may be spelled 1000, 1_000, 1e3, E3, B10 (2 to "
+                "the 10) or x3e8.",
         .examples = { { "n3", "1\n2\n3\n" }, { "nE3 r+1", "1000\n" } },
         .input = OP_AS_IS,
         .variant = FROM_ONE,

@@ -28,7 +28,8 @@ static enum flow separators_push(struct step *step, struct worker *worker, struc
         keep[i] = ~(found[i] & (found[i] << 1 | previous >> 63) & runs);
         previous = found[i];
     }
-    batch_replace_text(batch, (struct str){ out, batch->simd->squeeze(text, keep, found, separators->with, out) });
+    batch_replace_text(
+        batch, (struct str){ out, batch->simd->squeeze(text, keep, found, separators->with, out) });
     return FLOW_MORE;
 }
 
@@ -78,7 +79,8 @@ static bool rewrite_row(const struct rewriting *rewriting, struct regex_matcher 
 
         struct str hit = regex_group(*matcher, 0);
 
-        rewriting->write(rewriting->regex, *matcher, str_between(row.bytes + done, hit.bytes), rewriting->with, out);
+        rewriting->write(rewriting->regex, *matcher, str_between(row.bytes + done, hit.bytes),
+                         rewriting->with, out);
         done = (size_t)(hit.bytes - row.bytes) + hit.len;
         from = done + !hit.len;
     }
@@ -97,7 +99,8 @@ static enum flow rewriting_push(struct step *step, struct worker *worker, struct
     bool ok = (rows && buf_reserve(&out, batch->text.len)) || error_memory(&worker->error);
 
     for (size_t row = 0; ok && row < batch->count; row++)
-        ok = rewrite_row(step->params, step_local(step, worker->id), value_str(rows[row]), &out, &worker->error);
+        ok = rewrite_row(step->params, step_local(step, worker->id), value_str(rows[row]), &out,
+                         &worker->error);
     if (ok) {
         batch_replace_text(batch, arena_str(batch->arena, buf_str(&out)));
         ok = (!out.failed && batch->text.bytes) || error_memory(&worker->error);
@@ -123,7 +126,8 @@ static bool bind_separators(struct binder *binder, struct separators separators)
     return bind_node(binder, (struct node){ &separators_node, params, .schema = SCHEMA_LINES });
 }
 
-static bool bind_rewriting(struct binder *binder, const struct word *pattern, struct rewriting rewriting)
+static bool bind_rewriting(struct binder *binder, const struct word *pattern,
+                           struct rewriting rewriting)
 {
     struct rewriting *params = BINDER_NEW(binder, struct rewriting);
 
@@ -143,7 +147,8 @@ static bool bind_replacement(struct binder *binder, struct str from, struct str 
 
     if (!pattern.text.bytes)
         return error_memory(binder->error);
-    return bind_rewriting(binder, &pattern, (struct rewriting){ NULL, write_separator, to.bytes, true });
+    return bind_rewriting(binder, &pattern,
+                          (struct rewriting){ NULL, write_separator, to.bytes, true });
 }
 
 /* The entry's variant, or else the character that the stage gave. */
@@ -151,7 +156,8 @@ static struct str character_of(struct binder *binder, const struct stage *stage)
 {
     char fixed = (char)stage->op->variant;
 
-    return fixed ? arena_str(binder->arena, (struct str){ &fixed, 1 }) : stage->arguments[0].word.text;
+    return fixed ? arena_str(binder->arena, (struct str){ &fixed, 1 })
+                 : stage->arguments[0].word.text;
 }
 
 static bool character_parse(struct parser *parser, struct stage *stage)
@@ -169,19 +175,22 @@ static bool split_bind(struct binder *binder, const struct stage *stage)
 {
     struct str separator = character_of(binder, stage);
 
-    return separator.bytes ? bind_replacement(binder, separator, STR("\t")) : error_memory(binder->error);
+    return separator.bytes ? bind_replacement(binder, separator, STR("\t"))
+                           : error_memory(binder->error);
 }
 
 static bool join_bind(struct binder *binder, const struct stage *stage)
 {
     struct str separator = character_of(binder, stage);
 
-    return separator.bytes ? bind_replacement(binder, STR("\t"), separator) : error_memory(binder->error);
+    return separator.bytes ? bind_replacement(binder, STR("\t"), separator)
+                           : error_memory(binder->error);
 }
 
 static bool spaces_bind(struct binder *binder, UNUSED const struct stage *stage)
 {
-    return bind_separators(binder, (struct separators){ byte_set_of(STR(" \t\r\f\v")), '\t', true });
+    return bind_separators(binder,
+                           (struct separators){ byte_set_of(STR(" \t\r\f\v")), '\t', true });
 }
 
 #define WORD_BYTES "\n_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -190,7 +199,8 @@ enum { PLAIN_WORDS, ENGLISH_WORDS };
 
 static bool words_bind(struct binder *binder, const struct stage *stage)
 {
-    struct byte_set inside = byte_set_of(stage->op->variant == ENGLISH_WORDS ? STR(WORD_BYTES "'-") : STR(WORD_BYTES));
+    struct byte_set inside =
+        byte_set_of(stage->op->variant == ENGLISH_WORDS ? STR(WORD_BYTES "'-") : STR(WORD_BYTES));
 
     inside.beyond_ascii = true;
     return bind_separators(binder, (struct separators){ byte_set_inverse(inside), '\t', true });
@@ -198,27 +208,119 @@ static bool words_bind(struct binder *binder, const struct stage *stage)
 
 static bool pattern_bind(struct binder *binder, const struct stage *stage)
 {
-    return bind_rewriting(binder, &stage->arguments[0].word, (struct rewriting){ NULL, write_separator, "\t", true });
+    return bind_rewriting(binder, &stage->arguments[0].word,
+                          (struct rewriting){ NULL, write_separator, "\t", true });
 }
 
 static bool matches_bind(struct binder *binder, const struct stage *stage)
 {
-    return bind_rewriting(binder, &stage->arguments[0].word, (struct rewriting){ NULL, write_groups, "\t", false });
+    return bind_rewriting(binder, &stage->arguments[0].word,
+                          (struct rewriting){ NULL, write_groups, "\t", false });
 }
 
 const struct op ops_split[] = {
-    { .name = "FC", .synopsis = "FC", .help = "Split on commas, with no regard for quotes.", .examples = { { "ia,b FC", "a\tb\n" } }, .variant = ',', .bind = split_bind, },
-    { .name = "FD", .synopsis = "FD", .help = "Split on slashes.", .examples = { { "iusr/lib FD", "usr\tlib\n" } }, .variant = '/', .bind = split_bind, },
-    { .name = "FP", .synopsis = "FP", .help = "Split on bars.", .examples = { { "i'a|b' FP", "a\tb\n" } }, .variant = '|', .bind = split_bind, },
-    { .name = "F:", .synopsis = "F:CHARACTER", .help = "Split on any one character.", .examples = { { "ia:b F::", "a\tb\n" } }, .parse = character_parse, .bind = split_bind, },
-    { .name = "FS", .synopsis = "FS", .help = "Split on runs of white space.", .examples = { { "i'a   b' FS", "a\tb\n" } }, .bind = spaces_bind, },
-    { .name = "FW", .synopsis = "FW", .help = "Split into words: letters, digits, underscores and all beyond ASCII.", .examples = { { "i'x-ray, café' FW", "x\tray\tcafé\n" } }, .variant = PLAIN_WORDS, .bind = words_bind, },
-    { .name = "FEW", .synopsis = "FEW", .help = "Split into words, which may hold hyphens and apostrophes.", .examples = { { "i'x-ray, ok' FEW", "x-ray\tok\n" } }, .variant = ENGLISH_WORDS, .bind = words_bind, },
-    { .name = "F/", .synopsis = "F/PATTERN/", .help = "Split where a pattern matches. Its first group, if it has one, is kept.", .examples = { { "ia12b F/[0-9]+/", "a\tb\n" } }, .parse = pattern_parse, .bind = pattern_bind, },
-    { .name = "Fm/", .synopsis = "Fm/PATTERN/", .help = "Make a cell of each match of a pattern, or of each of its groups.", .examples = { { "ia12b3 Fm/[0-9]+/", "12\t3\n" } }, .parse = pattern_parse, .bind = matches_bind, },
-    { .name = "F^C", .synopsis = "F^C", .help = "Join the cells with commas.", .examples = { { "i[a b] F^C", "a,b\n" } }, .variant = ',', .bind = join_bind, },
-    { .name = "F^P", .synopsis = "F^P", .help = "Join the cells with bars.", .examples = { { "i[a b] F^P", "a|b\n" } }, .variant = '|', .bind = join_bind, },
-    { .name = "F^S", .synopsis = "F^S", .help = "Join the cells with spaces.", .examples = { { "i[a b] F^S", "a b\n" } }, .variant = ' ', .bind = join_bind, },
-    { .name = "F^:", .synopsis = "F^:CHARACTER", .help = "Join the cells with any one character.", .examples = { { "i[a b] F^:+", "a+b\n" } }, .parse = character_parse, .bind = join_bind, },
+    {
+        .name = "FC",
+        .synopsis = "FC",
+        .help = "Split on commas, with no regard for quotes.",
+        .examples = { { "ia,b FC", "a\tb\n" } },
+        .variant = ',',
+        .bind = split_bind,
+    },
+    {
+        .name = "FD",
+        .synopsis = "FD",
+        .help = "Split on slashes.",
+        .examples = { { "iusr/lib FD", "usr\tlib\n" } },
+        .variant = '/',
+        .bind = split_bind,
+    },
+    {
+        .name = "FP",
+        .synopsis = "FP",
+        .help = "Split on bars.",
+        .examples = { { "i'a|b' FP", "a\tb\n" } },
+        .variant = '|',
+        .bind = split_bind,
+    },
+    {
+        .name = "F:",
+        .synopsis = "F:CHARACTER",
+        .help = "Split on any one character.",
+        .examples = { { "ia:b F::", "a\tb\n" } },
+        .parse = character_parse,
+        .bind = split_bind,
+    },
+    {
+        .name = "FS",
+        .synopsis = "FS",
+        .help = "Split on runs of white space.",
+        .examples = { { "i'a   b' FS", "a\tb\n" } },
+        .bind = spaces_bind,
+    },
+    {
+        .name = "FW",
+        .synopsis = "FW",
+        .help = "Split into words: letters, digits, underscores and all beyond ASCII.",
+        .examples = { { "i'x-ray, café' FW", "x\tray\tcafé\n" } },
+        .variant = PLAIN_WORDS,
+        .bind = words_bind,
+    },
+    {
+        .name = "FEW",
+        .synopsis = "FEW",
+        .help = "Split into words, which may hold hyphens and apostrophes.",
+        .examples = { { "i'x-ray, ok' FEW", "x-ray\tok\n" } },
+        .variant = ENGLISH_WORDS,
+        .bind = words_bind,
+    },
+    {
+        .name = "F/",
+        .synopsis = "F/PATTERN/",
+        .help = "Split where a pattern matches. Its first group, if it has one, is kept.",
+        .examples = { { "ia12b F/[0-9]+/", "a\tb\n" } },
+        .parse = pattern_parse,
+        .bind = pattern_bind,
+    },
+    {
+        .name = "Fm/",
+        .synopsis = "Fm/PATTERN/",
+        .help = "Make a cell of each match of a pattern, or of each of its groups.",
+        .examples = { { "ia12b3 Fm/[0-9]+/", "12\t3\n" } },
+        .parse = pattern_parse,
+        .bind = matches_bind,
+    },
+    {
+        .name = "F^C",
+        .synopsis = "F^C",
+        .help = "Join the cells with commas.",
+        .examples = { { "i[a b] F^C", "a,b\n" } },
+        .variant = ',',
+        .bind = join_bind,
+    },
+    {
+        .name = "F^P",
+        .synopsis = "F^P",
+        .help = "Join the cells with bars.",
+        .examples = { { "i[a b] F^P", "a|b\n" } },
+        .variant = '|',
+        .bind = join_bind,
+    },
+    {
+        .name = "F^S",
+        .synopsis = "F^S",
+        .help = "Join the cells with spaces.",
+        .examples = { { "i[a b] F^S", "a b\n" } },
+        .variant = ' ',
+        .bind = join_bind,
+    },
+    {
+        .name = "F^:",
+        .synopsis = "F^:CHARACTER",
+        .help = "Join the cells with any one character.",
+        .examples = { { "i[a b] F^:+", "a+b\n" } },
+        .parse = character_parse,
+        .bind = join_bind,
+    },
     { 0 },
 };

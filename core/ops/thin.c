@@ -142,9 +142,12 @@ const struct op ops_thin[] = {
     {
         .name = "r",
         .synopsis = "rN, r.N or rCOLUMNS",
-        .help = "Keep the first N rows, each row by a chance such as .01, or the rows whose COLUMNS are not empty. "
+        .help = "Keep the first N rows, each row by a chance such as .01, or the rows whose "
+                "COLUMNS are not empty. "
                 "The draws are the same in every run, unless NI_ROW_SEED gives another seed.",
-        .examples = { { "n r2", "1\n2\n" }, { "n200 r.01", "1\n134\n141\n" }, { "i[a 1] ib rB", "a\t1\n" } },
+        .examples = { { "n r2", "1\n2\n" },
+                      { "n200 r.01", "1\n134\n141\n" },
+                      { "i[a 1] ib rB", "a\t1\n" } },
         .parse = some_parse,
         .bind = some_bind,
     },

@@ -72,7 +72,8 @@ static bool bind_write_as(struct binder *binder, const char *path, mode_t mode)
         !(writing->row = arena_printf(binder->arena, "%s\n", writing->path)).bytes)
         return error_memory(binder->error);
     writing->mode = mode;
-    return bind_node(binder, (struct node){ &write_node, writing, .schema = SCHEMA_LINES, .effects = EFFECT_WRITES });
+    return bind_node(binder, (struct node){ &write_node, writing, .schema = SCHEMA_LINES,
+                                            .effects = EFFECT_WRITES });
 }
 
 bool bind_write(struct binder *binder, const char *path)
@@ -98,14 +99,17 @@ static bool write_bind(struct binder *binder, const struct stage *stage)
         return bind_write(binder, path.bytes);
     if (getrandom(&random, sizeof random, 0) != sizeof random)
         return error_errno(binder->error, "cannot make up a name for the file");
-    return bind_write_as(binder, arena_printf(binder->arena, "%s/weir-%016llx", scratch_folder(), random).bytes, 0600);
+    return bind_write_as(
+        binder, arena_printf(binder->arena, "%s/weir-%016llx", scratch_folder(), random).bytes,
+        0600);
 }
 
 const struct op ops_write[] = {
     {
         .name = ">",
         .synopsis = "\\>PATH",
-        .help = "Write the rows to a file, and give its path. The file appears only once it is whole. With no PATH it is a new one in TMPDIR.",
+        .help = "Write the rows to a file, and give its path. The file appears only once it is "
+                "whole. With no PATH it is a new one in TMPDIR.",
         .examples = { { "n3 \\>three.txt", "three.txt\n" } },
         .input = OP_AS_IS,
         .effects = EFFECT_WRITES,

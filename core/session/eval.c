@@ -15,9 +15,11 @@ static void note(void *self, const char *text)
     pthread_mutex_unlock(&run->speaking);
 }
 
-static bool run_statement(struct weir *weir, struct parser *parser, const struct weir_output *output)
+static bool run_statement(struct weir *weir, struct parser *parser,
+                          const struct weir_output *output)
 {
-    struct run run = { weir, output, parser->error, weir->settings, .speaking = PTHREAD_MUTEX_INITIALIZER };
+    struct run run = { weir, output, parser->error, weir->settings,
+                       .speaking = PTHREAD_MUTEX_INITIALIZER };
     struct binder binder;
 
     run.context.listener = (struct listener){ &run, note };

@@ -17,16 +17,19 @@ static size_t character_start(struct str text, size_t at)
 
 static void draw_caret(struct str line, size_t start, size_t end, struct weir_error *out)
 {
-    size_t from = line.len > BYTES_SHOWN ? character_start(line, start - min_size(start, BYTES_BEFORE)) : 0;
+    size_t from =
+        line.len > BYTES_SHOWN ? character_start(line, start - min_size(start, BYTES_BEFORE)) : 0;
     size_t to = character_start(line, min_size(line.len, from + BYTES_SHOWN));
     char *text = out->line, *caret = out->caret;
 
     for (size_t at = from; at < to;) {
         int32_t character;
-        ptrdiff_t len = utf8proc_iterate((const uint8_t *)line.bytes + at, (ptrdiff_t)(to - at), &character);
+        ptrdiff_t len =
+            utf8proc_iterate((const uint8_t *)line.bytes + at, (ptrdiff_t)(to - at), &character);
         bool printable = len > 0 && utf8proc_category(character) != UTF8PROC_CATEGORY_CC;
 
-        text = printable ? mempcpy(text, line.bytes + at, (size_t)len) : stpcpy(text, character == '\t' ? " " : "?");
+        text = printable ? mempcpy(text, line.bytes + at, (size_t)len)
+                         : stpcpy(text, character == '\t' ? " " : "?");
         for (int width = printable ? utf8proc_charwidth(character) : 1; width && at < end; width--)
             *caret++ = at < start ? ' ' : '^';
         at += len > 0 ? (size_t)len : 1;
@@ -40,7 +43,8 @@ static void point_at(struct str source, struct span at, struct weir_error *out)
     size_t start = min_size(at.start, source.len);
     const char *before = memrchr(source.bytes, '\n', start);
     const char *after = memchr(source.bytes + start, '\n', source.len - start);
-    struct str line = str_between(before ? before + 1 : source.bytes, after ? after : source.bytes + source.len);
+    struct str line =
+        str_between(before ? before + 1 : source.bytes, after ? after : source.bytes + source.len);
     size_t offset = (size_t)(line.bytes - source.bytes);
 
     draw_caret(line, start - offset, max_size(at.end, start + 1) - offset, out);
@@ -56,8 +60,8 @@ bool error_publish(const struct error *err, struct str source, struct weir_error
     snprintf(out->hint, sizeof out->hint, "%s", err->hint);
     if (err->at.end && source.len)
         point_at(source, err->at, out);
-    redact_with_stars(out->message);
-    redact_with_stars(out->hint);
-    redact_with_stars(out->line);
+    redact_with_stars(out->message, strlen(out->message));
+    redact_with_stars(out->hint, strlen(out->hint));
+    redact_with_stars(out->line, strlen(out->line));
     return false;
 }

@@ -40,7 +40,8 @@ static bool explain(struct run *run, const struct node *plan)
 
     plan_explain(plan, &text);
 
-    bool ok = text.failed ? error_memory(run->error) : write_out(run, buf_str(&text), run->error) != FLOW_FAILED;
+    bool ok = text.failed ? error_memory(run->error)
+                          : write_out(run, buf_str(&text), run->error) != FLOW_FAILED;
 
     buf_release(&text);
     return ok;

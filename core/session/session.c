@@ -9,7 +9,8 @@ struct weir *weir_open(const struct weir_options *options, struct weir_error *er
     struct weir *weir = calloc(1, sizeof *weir);
     struct error err;
 
-    if (weir ? settings_resolve(&weir->settings, options, &weir->arena, &err) : error_memory(&err)) {
+    if (weir ? settings_resolve(&weir->settings, options, &weir->arena, &err)
+             : error_memory(&err)) {
         weir->options = *options;
         weir->settings.cancel = &weir->cancelled;
         return weir;

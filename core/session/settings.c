@@ -21,11 +21,13 @@ static const char *from_environment(const char *name)
 static bool resolve_threads(struct context *settings, unsigned given, struct error *err)
 {
     const char *text = given ? NULL : from_environment("WEIR_THREADS");
-    struct number n = text ? number_read(str_of(text))
-                           : (struct number){ NUMBER_INT, .integer = given ? given : processors_available() };
+    struct number n =
+        text ? number_read(str_of(text))
+             : (struct number){ NUMBER_INT, .integer = given ? given : processors_available() };
 
     if (n.kind != NUMBER_INT || n.integer < 1 || n.integer > LIMIT_THREADS)
-        return error_spell(err, NO_SPAN, "the number of threads must be from 1 to %d", LIMIT_THREADS);
+        return error_spell(err, NO_SPAN, "the number of threads must be from 1 to %d",
+                           LIMIT_THREADS);
     settings->threads = (unsigned)n.integer;
     return true;
 }
@@ -54,7 +56,9 @@ static const char *find_share(struct arena *arena)
 
     if (!beside)
         return NULL;
-    return arena_printf(arena, "%.*s/%s", STR_ARG(folder), access(beside, F_OK) ? "../share/weir" : "share").bytes;
+    return arena_printf(arena, "%.*s/%s", STR_ARG(folder),
+                        access(beside, F_OK) ? "../share/weir" : "share")
+        .bytes;
 }
 
 bool settings_resolve(struct context *settings, const struct weir_options *options,
@@ -69,5 +73,6 @@ bool settings_resolve(struct context *settings, const struct weir_options *optio
     settings->master = options->master ? arena_str(arena, str_of(options->master)).bytes : NULL;
     if (!settings->share || (options->master && !settings->master))
         return error_memory(err);
-    return resolve_threads(settings, options->threads, err) && resolve_memory(settings, options->memory, err);
+    return resolve_threads(settings, options->threads, err) &&
+           resolve_memory(settings, options->memory, err);
 }

@@ -60,7 +60,8 @@ bool parse_positive_count(struct parser *parser, uint64_t *count)
 {
     struct span at = parser_here(parser);
 
-    return parse_count(parser, count) && (*count || error_spell(parser->error, at, "expected a number above 0"));
+    return parse_count(parser, count) &&
+           (*count || error_spell(parser->error, at, "expected a number above 0"));
 }
 
 bool parser_at_real(const struct parser *parser)

@@ -31,20 +31,23 @@ void sandbox_enter(struct sandbox *sandbox)
     unsetenv("WEIR_SESSION");
 }
 
-static int remove_entry(const char *path, UNUSED const struct stat *info, UNUSED int type, UNUSED struct FTW *place)
+static int remove_entry(const char *path, UNUSED const struct stat *info, UNUSED int type,
+                        UNUSED struct FTW *place)
 {
     return remove(path);
 }
 
 void sandbox_leave(struct sandbox *sandbox)
 {
-    require(!fchdir(sandbox->home) && !nftw(sandbox->root, remove_entry, 16, FTW_DEPTH | FTW_PHYS), sandbox->root);
+    require(!fchdir(sandbox->home) && !nftw(sandbox->root, remove_entry, 16, FTW_DEPTH | FTW_PHYS),
+            sandbox->root);
     fd_close(&sandbox->home);
 }
 
 void write_file(const char *path, struct str bytes)
 {
-    int fd = make_parents(path, 0777) ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0777) : -1;
+    int fd =
+        make_parents(path, 0777) ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0777) : -1;
 
     require(fd >= 0 && fd_write(fd, bytes), path);
     fd_close(&fd);

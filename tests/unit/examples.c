@@ -48,7 +48,8 @@ static void each_entry_has_help_and_a_name_of_its_own(UNUSED void **state)
     struct op_iterator iterator = { 0 };
 
     for (const struct op *op; (op = op_next(&op_table, &iterator));) {
-        const struct op *found = (op->verb ? op_find_verb : op_find_terse)(&op_table, str_of(op->name));
+        const struct op *found =
+            (op->verb ? op_find_verb : op_find_terse)(&op_table, str_of(op->name));
 
         if (found != op || !op->synopsis || !op->help)
             fail_msg("%s is defined twice, or lacks help", op->name);
