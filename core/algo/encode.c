@@ -220,7 +220,7 @@ static bool cut_encoded(const struct cutter *cutter, uint32_t field, const uint3
         struct value row = decoder.rows[picks ? picks[i] : i];
 
         if (!row.len)
-            out[i] = value_missing();
+            out[i] = value_nil();
         else if (field == WHOLE_ROW)
             out[i] = value_cell(str_after(value_str(row), header_bytes(*row.bytes, decoder.width)));
         else
@@ -264,4 +264,28 @@ bool rows_decode(struct batch *batch, const struct schema *schema, const struct 
     if (all_plain(rows, count))
         batch->rows = (struct column){ .cutter = &decoder->cutter, .field = WHOLE_ROW };
     return true;
+}
+
+static bool pick_values(const struct value **values, struct arena *arena, const uint32_t *picks,
+                        size_t count)
+{
+    struct batch batch = { .arena = arena, .count = count };
+    struct column column = { .values = *values, .picks = picks };
+
+    return !*values || (*values = batch_resolve(&batch, &column));
+}
+
+bool keyed_rows_pick(struct keyed_rows *rows, struct arena *arena, const uint32_t *picks,
+                     size_t count)
+{
+    uint64_t *positions = ARENA_ARRAY(arena, uint64_t, count);
+
+    if (!positions)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        positions[i] = keyed_position(rows, picks[i]);
+    rows->positions = positions;
+    rows->count = count;
+    return pick_values(&rows->keys, arena, picks, count) &&
+           pick_values(&rows->rows, arena, picks, count);
 }

@@ -14,7 +14,7 @@ const struct value *rows_encode(struct batch *batch, const struct schema *schema
 /*
  * Start the batch again with these rows, of the same schema. They must be padded and last as long
  * as the batch, as a column is not decoded until it is read. No bytes at all stand for a row whose
- * cells are missing. False where memory runs out.
+ * cells are nil. False where memory runs out.
  */
 bool rows_decode(struct batch *batch, const struct schema *schema, const struct value *rows,
                  size_t count);
@@ -33,3 +33,7 @@ static inline uint64_t keyed_position(const struct keyed_rows *rows, size_t i)
 {
     return rows->positions ? rows->positions[i] : rows->first_position + i;
 }
+
+/* Keep rows picks[0 … count), as batch_pick does. False where memory runs out. */
+bool keyed_rows_pick(struct keyed_rows *rows, struct arena *arena, const uint32_t *picks,
+                     size_t count);

@@ -23,6 +23,9 @@ struct key {
     uint64_t tail;
 };
 
+#define KEY_EMPTY ((struct key){ .tail = 0 })
+#define KEY_NIL ((struct key){ .tail = UINT64_C(0x40) << 56 })
+
 /* The keys of count rows, which may point into the columns. NULL where memory runs out. */
 const struct key *keys_of(struct arena *arena, const struct value *const *columns, size_t width,
                           size_t count);

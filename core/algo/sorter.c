@@ -238,23 +238,37 @@ bool sorter_add(struct sorter *sorter, unsigned worker, const struct keyed_rows 
     return true;
 }
 
-size_t sorter_screen(const struct sorter *sorter, unsigned worker, const struct value *keys,
-                     size_t count, uint32_t *picks)
+/* Leave out the rows whose keys alone put them after the cutoff. */
+static bool screen(const struct sorter *sorter, const struct record *cutoff,
+                   struct keyed_rows *rows, struct batch *batch)
 {
-    const struct buf *cutoff = &sorter->lanes[worker].cutoff;
-    struct value last = value_missing();
+    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, rows->count);
+    struct value last = record_key(cutoff, !sorter->options.ties_by_row);
     int beyond = sorter->options.reversed ? -1 : 1;
     size_t kept = 0;
 
-    if (cutoff->len)
-        last = record_key(record_at(cutoff->bytes), !sorter->options.ties_by_row);
-    for (size_t i = 0; i < count; i++) {
-        int sign = memcmp(keys[i].bytes, last.bytes, min_size(keys[i].len, last.len));
+    if (!picks)
+        return false;
+    for (size_t i = 0; i < rows->count; i++) {
+        int sign = memcmp(rows->keys[i].bytes, last.bytes, min_size(rows->keys[i].len, last.len));
 
         picks[kept] = i;
         kept += (sign > 0) - (sign < 0) != beyond;
     }
-    return kept;
+    return keyed_rows_pick(rows, batch->arena, picks, kept) && batch_pick(batch, picks, kept);
+}
+
+bool sorter_add_batch(struct sorter *sorter, unsigned worker, struct keyed_rows rows,
+                      struct batch *batch, const struct schema *schema, struct error *err)
+{
+    const struct buf *cutoff = &sorter->lanes[worker].cutoff;
+
+    if (cutoff->len && rows.keys && !screen(sorter, record_at(cutoff->bytes), &rows, batch))
+        return error_memory(err);
+    if (!rows.count)
+        return true;
+    rows.rows = rows_encode(batch, schema);
+    return rows.rows ? sorter_add(sorter, worker, &rows, err) : error_memory(err);
 }
 
 /* Sealing */
@@ -369,4 +383,18 @@ bool sorter_read(struct sorter *sorter, unsigned worker, struct arena *arena,
     }
     *rows = (struct keyed_rows){ .keys = keys, .rows = values, .count = lane->wanted };
     return true;
+}
+
+bool sorter_visit(struct sorter *sorter, sorted_visitor *visit, void *arg, struct error *err)
+{
+    struct arena *arena = &sorter->lanes->arena;
+    struct keyed_rows rows;
+    bool ok = sorter_seal(sorter, err), ended;
+
+    while (ok && (ok = sorter_claim(sorter, 0, &ended, err)) && !ended) {
+        ok = context_check(sorter->context, err) && sorter_read(sorter, 0, arena, &rows, err) &&
+             visit(arg, &rows, arena, err);
+        arena_reset(arena);
+    }
+    return ok;
 }

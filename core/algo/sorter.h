@@ -26,9 +26,12 @@ void sorter_close(struct sorter *sorter); /* NULL is fine */
 bool sorter_add(struct sorter *sorter, unsigned worker, const struct keyed_rows *rows,
                 struct error *err);
 
-/* With a limit: write the numbers of the keys that may yet be within it, and give how many. */
-size_t sorter_screen(const struct sorter *sorter, unsigned worker, const struct value *keys,
-                     size_t count, uint32_t *picks);
+/*
+ * The same for a batch, which stands in for rows.rows and is used up. Rows that are already known
+ * to lie past the limit are not even encoded.
+ */
+bool sorter_add_batch(struct sorter *sorter, unsigned worker, struct keyed_rows rows,
+                      struct batch *batch, const struct schema *schema, struct error *err);
 
 bool sorter_seal(struct sorter *sorter, struct error *err);
 
@@ -41,3 +44,8 @@ bool sorter_claim(struct sorter *sorter, unsigned worker, bool *ended, struct er
  */
 bool sorter_read(struct sorter *sorter, unsigned worker, struct arena *arena,
                  struct keyed_rows *rows, struct error *err);
+
+/* Seal the sorter, and show its parts to a function, in order, on the caller's thread. */
+typedef bool sorted_visitor(void *arg, const struct keyed_rows *rows, struct arena *arena,
+                            struct error *err);
+bool sorter_visit(struct sorter *sorter, sorted_visitor *visit, void *arg, struct error *err);

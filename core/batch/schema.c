@@ -74,6 +74,33 @@ bool schema_require(const struct schema *schema, struct str name, struct span at
     return suggestion_offer(&nearest, err);
 }
 
+bool schemas_line_up(struct arena *arena, const struct schema *first, const struct schema *second,
+                     struct lineup *lineup)
+{
+    size_t most = first->width + second->width, width = first->width;
+    struct str *names = ARENA_ARRAY(arena, struct str, most);
+    uint32_t *columns = ARENA_ARRAY(arena, uint32_t, most);
+
+    if (!names || !columns)
+        return false;
+    for (size_t i = 0; i < first->width; i++) {
+        names[i] = first->names[i];
+        columns[i] = (uint32_t)second->width;
+    }
+    for (size_t i = 0; i < second->width; i++) {
+        size_t place, back;
+
+        if (!schema_find(first, second->names[i], &place) ||
+            !schema_find(second, first->names[place], &back) || back != i) {
+            place = width++;
+            names[place] = second->names[i];
+        }
+        columns[place] = (uint32_t)i;
+    }
+    *lineup = (struct lineup){ { first->shape, names, width }, columns };
+    return true;
+}
+
 struct taken_name {
     struct str name;
     size_t last_suffix; /* 0 until a column has claimed the name */

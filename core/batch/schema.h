@@ -35,6 +35,16 @@ bool schema_find(const struct schema *schema, struct str name, size_t *column);
 bool schema_require(const struct schema *schema, struct str name, struct span at, size_t *column,
                     struct error *err);
 
+/* The columns of two tables by name: the first's, then those that only the second has. */
+struct lineup {
+    struct schema both;
+    uint32_t *second; /* for each of both, the second's column; or its width where it has none */
+};
+
+/* Names match as schema_find has them. False where memory runs out. */
+bool schemas_line_up(struct arena *arena, const struct schema *first, const struct schema *second,
+                     struct lineup *lineup);
+
 /* Give each repeated name _2, or the next free number. */
 bool names_make_unique(struct arena *arena, struct str *names, size_t count);
 

@@ -56,3 +56,24 @@ bool step_drive_sorter(struct step *step, struct sorter *sorter, sorted_decoder 
 
     return sorter_seal(sorter, err) && step_drive(step, &from.source, err);
 }
+
+enum flow step_emit_sorter(struct step *step, struct worker *worker, struct sorter *sorter)
+{
+    struct sorter_source from = { .step = step, .sorter = sorter };
+    struct arena_mark mark = arena_mark(&worker->arena);
+    enum flow flow = flow_of(sorter_seal(sorter, &worker->error));
+
+    while (flow == FLOW_MORE) {
+        struct batch batch = { &worker->arena, step->context->simd };
+
+        flow = claim_sorted(&from.source, worker, &batch);
+        if (flow == FLOW_DONE)
+            return FLOW_MORE;
+        if (flow == FLOW_MORE)
+            flow = read_sorted(&from.source, worker, &batch);
+        if (flow == FLOW_MORE)
+            flow = step_emit(step, worker, &batch);
+        arena_rewind(&worker->arena, mark);
+    }
+    return flow;
+}

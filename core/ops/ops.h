@@ -7,13 +7,20 @@
 extern const struct op_table op_table;
 extern const struct op op_paths, op_name;
 
+extern const struct op ops_cogroup[];
 extern const struct op ops_columns[];
 extern const struct op ops_concat[];
+extern const struct op ops_join[];
 extern const struct op ops_match[];
+extern const struct op ops_merge_join[];
 extern const struct op ops_reshape[];
 extern const struct op ops_rows[];
 extern const struct op ops_runs[];
+extern const struct op ops_sample[];
+extern const struct op ops_sets[];
 extern const struct op ops_shell[];
+extern const struct op ops_sort[];
+extern const struct op ops_sort_pieces[];
 extern const struct op ops_sources[];
 extern const struct op ops_split[];
 extern const struct op ops_thin[];

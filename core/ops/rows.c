@@ -2,6 +2,8 @@
 
 #include "engine/drive.h"
 #include "ops/ops.h"
+#include "ops/per_key.h"
+#include "ops/sort.h"
 
 #include <stdlib.h>
 
@@ -31,12 +33,21 @@ static void limit_describe(const struct node *node, struct buf *out)
         buf_printf(out, " after %llu", (unsigned long long)limit->skip);
 }
 
+static bool limit_rewrite(struct binder *binder)
+{
+    const struct limit_params *limit = binder->head->params;
+
+    return limit->take >= ALL_ROWS - limit->skip ||
+           sort_rewrite_limit(binder, limit->skip + limit->take);
+}
+
 const struct node_type limit_node = {
     .name = "take",
     .state_size = sizeof(uint64_t),
     .ordered = true,
     .push = limit_push,
     .describe = limit_describe,
+    .rewrite = limit_rewrite,
 };
 
 bool bind_limit(struct binder *binder, uint64_t skip, uint64_t take)
@@ -160,8 +171,14 @@ static bool place_parse(struct parser *parser, struct stage *stage)
 
 static bool place_bind(struct binder *binder, const struct stage *stage)
 {
+    static const enum per_key per_key[] = {
+        [FIRST] = PER_KEY_TAKE, [AFTER] = PER_KEY_SKIP, [LAST] = PER_KEY_TAIL
+    };
+    const struct argument *by = stage_option(stage, "--by");
     uint64_t count = stage->arguments[0].count;
 
+    if (by->given)
+        return bind_per_key(binder, per_key[stage->op->variant], count, &by->word);
     switch (stage->op->variant) {
     case AFTER:
         return bind_limit(binder, count, ALL_ROWS);
@@ -180,10 +197,11 @@ const struct op ops_rows[] = {
         .aliases = "head limit",
         .synopsis = "take N",
         .help = "The first N rows. The work upstream stops there.",
-        .examples = { { "n | take 2", "1\n2\n" } },
+        .examples = { { "n | take 2", "1\n2\n" }, { "n9 | take 1 --by A % 3", "1\n2\n3\n" } },
         .verb = true,
         .variant = FIRST,
         .arguments = { { "N", ARGUMENT_COUNT } },
+        .options = { { "--by", ARGUMENT_EXPRS, "count the rows of each of these keys apart" } },
         .bind = place_bind,
     },
     {
@@ -194,16 +212,19 @@ const struct op ops_rows[] = {
         .verb = true,
         .variant = AFTER,
         .arguments = { { "N", ARGUMENT_COUNT } },
+        .options = { { "--by", ARGUMENT_EXPRS, "count the rows of each of these keys apart" } },
         .bind = place_bind,
     },
     {
         .name = "tail",
         .synopsis = "tail N",
         .help = "The last N rows.",
-        .examples = { { "n9 | tail 2", "8\n9\n" } },
+        .examples = { { "n9 | tail 2", "8\n9\n" },
+                      { "i[a 1] i[b 2] i[a 3] | tail 1 --by A", "b\t2\na\t3\n" } },
         .verb = true,
         .variant = LAST,
         .arguments = { { "N", ARGUMENT_COUNT } },
+        .options = { { "--by", ARGUMENT_EXPRS, "count the rows of each of these keys apart" } },
         .bind = place_bind,
     },
     {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "algo/sort_key.h"
+#include "algo/sorter.h"
 #include "ops/exprs.h"
 
 struct sort_key {
@@ -23,9 +24,17 @@ struct sort_params {
 
 extern const struct node_type sort_node; /* its params are a struct sort_params */
 
-/* Each row's normalised key, without its ties; NULL, with the error set, on failure. */
-const struct value *sort_keys_of_batch(const struct sort_params *params, struct batch *batch,
-                                       struct error *err);
-
 /* A rewrite for a head that wants only its input's first rows: a sort there keeps no others. */
 bool sort_rewrite_limit(struct binder *binder, uint64_t rows);
+
+/* The rest is for the sorts within this folder. */
+
+/* Read columns with their suffixes n, g and -. A key with neither letter is collated as `plain`. */
+bool parse_sort_keys(struct parser *parser, enum collation plain, struct sort_params *params);
+void sort_describe(const struct sort_params *params, struct buf *out);
+
+struct sorter *sort_open(struct step *step, const struct sort_params *params, struct error *err);
+
+/* Add a batch of the step's input. Any values in `before` are a key ahead of all the others. */
+bool sort_add(struct step *step, const struct sort_params *params, struct sorter *sorter,
+              struct worker *worker, struct batch *batch, const struct value *before);

@@ -5,6 +5,7 @@ static const struct op_family families[] = {
     { "Sources", ops_sources },
 
     { "Rows", ops_rows },
+    { "Rows", ops_sample },
     { "Rows", ops_thin },
     { "Rows", ops_match },
 
@@ -12,7 +13,15 @@ static const struct op_family families[] = {
     { "Columns", ops_split },
     { "Columns", ops_reshape },
 
+    { "Sorting", ops_sort },
+    { "Sorting", ops_sort_pieces },
+
     { "Counting and grouping", ops_runs },
+
+    { "Joins", ops_join },
+    { "Joins", ops_merge_join },
+    { "Joins", ops_cogroup },
+    { "Joins", ops_sets },
 
     { "Streams", ops_concat },
 

@@ -19,6 +19,39 @@ static bool same_names(const struct schema *a, const struct schema *b)
     return true;
 }
 
+/* The params are the input's column for each of the output's, or NULL where each is its own. */
+static enum flow arrange_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const uint32_t *sources = step->params;
+    size_t width = step->node->schema.width;
+    struct column *columns = ARENA_ARRAY(batch->arena, struct column, width);
+    struct column nils = { values_repeat(batch->arena, value_nil(), batch->count) };
+    bool ok = columns && nils.values;
+
+    for (size_t i = 0; ok && i < width; i++) {
+        size_t source = sources ? sources[i] : i;
+
+        columns[i] = nils;
+        ok = source >= step->node->input->schema.width || batch_handle(batch, source, &columns[i]);
+    }
+    batch_replace_columns(batch, columns, width);
+    return flow_if_memory(worker, ok);
+}
+
+static const struct node_type arrange_node = { .name = "line up columns", .push = arrange_push };
+
+static bool line_up(struct binder *first, struct binder *second, struct schema *both)
+{
+    struct lineup lineup;
+
+    if (!schemas_line_up(first->arena, binder_schema(first), binder_schema(second), &lineup))
+        return error_memory(first->error);
+    *both = lineup.both;
+    return (both->width == binder_schema(first)->width ||
+            bind_node(first, (struct node){ &arrange_node, .schema = *both })) &&
+           bind_node(second, (struct node){ &arrange_node, lineup.second, .schema = *both });
+}
+
 /* Streams that are not alike have only their lines in common. */
 static bool make_alike(struct binder *first, struct binder *second, struct schema *both)
 {
@@ -30,7 +63,13 @@ static bool make_alike(struct binder *first, struct binder *second, struct schem
         both->several_files = a->shape == SHAPE_BYTES;
         return true;
     }
-    *both = a->shape == SHAPE_RECORDS && b->shape == SHAPE_RECORDS ? SCHEMA_RECORDS : SCHEMA_LINES;
+    if (a->shape == SHAPE_TABLE && b->shape == SHAPE_TABLE)
+        return line_up(first, second, both);
+    if (a->shape == SHAPE_RECORDS && b->shape == SHAPE_RECORDS) {
+        *both = SCHEMA_RECORDS;
+        return bind_as_json_text(first) && bind_as_json_text(second);
+    }
+    *both = SCHEMA_LINES;
     return bind_as_lines(first) && bind_as_lines(second);
 }
 

@@ -90,6 +90,19 @@ bool bind_stage(struct binder *binder, const struct stage *stage)
     return ok;
 }
 
+bool bind_implied(struct binder *binder, const char *name)
+{
+    const struct op_table *ops = binder->binding->host->ops;
+    const struct op *verb = op_find_verb(ops, str_of(name));
+    struct stage *stage = BINDER_NEW(binder, struct stage);
+
+    if (!stage)
+        return false;
+    *stage = (struct stage){ verb ? verb : op_find_terse(ops, str_of(name)), binder->stage->at,
+                             binder->stage->text };
+    return bind_stage(binder, stage);
+}
+
 bool bind_spell(struct binder *binder, const struct spell *spell)
 {
     for (const struct stage *stage = spell->first; stage; stage = stage->next)

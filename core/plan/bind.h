@@ -42,6 +42,8 @@ void binding_release(struct binding *binding); /* once the plan has run */
 /* Bind a spell on top of binder->head. */
 bool bind_spell(struct binder *binder, const struct spell *spell);
 bool bind_stage(struct binder *binder, const struct stage *stage);
+/* Bind an operator that takes no arguments, by its name, as part of the stage being bound. */
+bool bind_implied(struct binder *binder, const char *name);
 
 /* Bind a sub-spell that has no input, as a plan of its own; bytes are cut into lines. */
 const struct node *bind_side(struct binder *binder, const struct spell *spell);
@@ -74,9 +76,10 @@ bool bind_append(struct binder *binder, const struct node *plan);
 void bind_without_stdin(struct binder *binder);
 
 /* Convert the plan so far, where it needs it. */
-bool bind_as_rows(struct binder *binder);  /* bytes are cut into lines */
-bool bind_as_lines(struct binder *binder); /* and all else is printed, without its header */
-bool bind_as_text(struct binder *binder);  /* as it is piped out, header and all */
+bool bind_as_rows(struct binder *binder);      /* bytes are cut into lines */
+bool bind_as_lines(struct binder *binder);     /* and all else is printed, without its header */
+bool bind_as_text(struct binder *binder);      /* as it is piped out, header and all */
+bool bind_as_json_text(struct binder *binder); /* records that have names lose them */
 bool bind_input_of(struct binder *binder, const struct op *op); /* as its entry asks */
 
 /* Fail, setting `withheld`, if the plan must not run now. Ask before running it while binding. */

@@ -79,7 +79,7 @@ static bool bind_header(struct binder *binder)
     return bind_node(binder, (struct node){ &header_node, line, .schema = SCHEMA_LINES });
 }
 
-static bool bind_as_json_text(struct binder *binder)
+bool bind_as_json_text(struct binder *binder)
 {
     const struct schema *schema = binder_schema(binder);
 

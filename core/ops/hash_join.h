@@ -1,0 +1,67 @@
+/*
+ * The one hash join. The right side is the node's `side`, and is read when the first left row
+ * comes, or the left ends. If it fits the budget, left rows then stream past it. If not, both sides
+ * are partitioned, and the pairs that each partition makes are sorted back into the left's order.
+ */
+#pragma once
+
+#include "algo/join_table.h"
+#include "algo/partitions.h"
+#include "algo/sorter.h"
+#include "ops/pairing.h"
+
+struct join_params {
+    const char *kind; /* for an explanation */
+    struct row_keys left_keys, right_keys;
+    struct pairing pairing; /* unused where only keys are kept */
+    enum join_keeps keeps;
+    bool matched, unmatched; /* which left rows pass */
+    bool orphans;            /* whether right rows that match nothing come last */
+    bool nil_matches;        /* as empty text; else a key with any nil in it matches nothing */
+    bool needs_value;        /* a right row that is only its key is left out */
+    size_t right_width;      /* that lines are taken to have; 0 to go by the widest */
+};
+
+extern const struct node_type hash_join_node; /* its params are a struct join_params */
+
+/* Complete the params, whose keys are bound to the two plans, and add the node to the left. */
+bool bind_hash_join(struct binder *left, struct binder *right, struct join_params *params);
+
+/* The rest is shared by the two halves of the join. */
+
+struct join {
+    const struct join_params *params;
+    struct context *context;
+    pthread_mutex_t building;
+    atomic_bool built;
+    struct error failure; /* of building */
+
+    struct join_table table;
+    size_t reserved;
+    uint64_t right_rows;
+    size_t right_width;
+    atomic_size_t left_width;
+    struct sorter *orphans;
+
+    /* Where the right side did not fit. */
+    struct partitions *lefts, *rights;
+    struct sorter *pairs;
+};
+
+/* Give the table's rows that no left row found to join->orphans. */
+bool join_keep_orphans(struct join *join, const struct join_table *table, unsigned worker,
+                       struct error *err);
+
+/* Move the table's rows to partitions, where all later ones then go. */
+bool join_start_spilling(struct join *join, struct error *err);
+bool join_spill_rights(struct join *join, const struct key *keys, struct keyed_rows rows,
+                       struct arena *arena, struct error *err);
+bool join_spill_lefts(struct join *join, unsigned worker, const struct key *keys,
+                      struct keyed_rows rows, struct arena *arena, struct error *err);
+
+/* Join each partition into join->pairs. */
+bool join_partitions(struct join *join, struct error *err);
+
+/* The two rows of each of some pairs. False where memory runs out. */
+bool join_split_pairs(const struct keyed_rows *pairs, struct arena *arena,
+                      const struct value **lefts, const struct value **rights);

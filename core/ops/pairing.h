@@ -1,0 +1,42 @@
+/* How a join makes one row of two: the left, then the right without the keys that they share. */
+#pragma once
+
+#include "ops/row_keys.h"
+
+/* A key that stands as it is on both sides: by columns, or by names in records that have none. */
+struct shared_key {
+    size_t left, right;
+    struct str left_name, right_name;
+};
+
+struct pairing {
+    struct schema left, right, both;
+    struct shared_key *shared;
+    size_t shared_count;
+    bool *dropped;   /* for each of the right's columns, up to the last that is shared */
+    size_t reach;    /* how many those are */
+    bool always_tab; /* a line gets a tab even from a right that is nothing but keys */
+};
+
+/* Of the widest lines on each side, to which a line that has no mate is filled. */
+struct line_widths {
+    size_t left, right;
+};
+
+/*
+ * Convert two plans, as little as will do, until both are lines, both have named columns, or both
+ * are records that have none. The left keeps its shape, unless it is lines and the right is not.
+ */
+bool bind_alike(struct binder *left, struct binder *right);
+
+/* The plans are alike, and the keys bound to them. */
+bool bind_pairing(struct binder *left, const struct row_keys *left_keys, struct binder *right,
+                  const struct row_keys *right_keys, struct pairing *pairing);
+
+/* Add to each row of the batch a right one from rows_encode, or nothing where that is missing. */
+bool pair_rows(const struct pairing *pairing, struct line_widths widths, struct batch *batch,
+               const struct value *rights, struct error *err);
+
+/* Start the batch again with right rows that have no left. */
+bool pair_orphans(const struct pairing *pairing, struct line_widths widths, struct batch *batch,
+                  const struct value *rights, size_t count, struct error *err);

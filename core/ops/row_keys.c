@@ -1,0 +1,79 @@
+#include "ops/row_keys.h"
+
+#include <inttypes.h>
+
+bool bind_row_keys(struct binder *binder, const struct word *word, unsigned syntax,
+                   struct row_keys *keys)
+{
+    struct expr_list list = { 0 };
+
+    if (!bind_exprs(binder, word, syntax, &list))
+        return false;
+    struct row_key *items = BINDER_ARRAY(binder, struct row_key, list.count);
+
+    for (size_t k = 0; items && k < list.count; k++)
+        items[k] = (struct row_key){ list.items[k].expr, .name = list.items[k].name };
+    *keys = (struct row_keys){ items, list.count, list.scope };
+    return items;
+}
+
+bool bind_column_keys(struct binder *binder, const uint32_t *columns, size_t count,
+                      struct row_keys *keys)
+{
+    struct row_key *items = BINDER_ARRAY(binder, struct row_key, count);
+
+    for (size_t k = 0; items && k < count; k++)
+        items[k].column = columns ? columns[k] : k;
+    *keys = (struct row_keys){ items, count };
+    return items;
+}
+
+bool row_key_is_column(struct row_key key, size_t *column)
+{
+    *column = key.column;
+    return key.expr ? expr_is_column(key.expr, column) : key.column != WHOLE_ROW;
+}
+
+void row_key_describe(struct row_key key, struct buf *out)
+{
+    if (key.expr)
+        buf_add_str(out, expr_text(key.expr));
+    else if (key.column == WHOLE_ROW)
+        buf_add_text(out, "the row");
+    else
+        buf_printf(out, "$%" PRIu32, key.column + 1);
+}
+
+void row_keys_describe(const struct row_keys *keys, struct buf *out)
+{
+    for (size_t k = 0; k < keys->count; k++) {
+        buf_add_text(out, k ? ", " : "");
+        row_key_describe(keys->items[k], out);
+    }
+}
+
+const struct value *row_key_values(struct row_key key, struct eval *eval)
+{
+    if (key.expr)
+        return expr_values(eval, key.expr);
+    const struct value *values =
+        key.column == WHOLE_ROW ? batch_rows(eval->batch) : batch_column(eval->batch, key.column);
+
+    if (!values)
+        error_memory(eval->error);
+    return values;
+}
+
+const struct value **row_keys_values(const struct row_keys *keys, struct batch *batch,
+                                     struct error *err)
+{
+    struct eval eval = { .scope = keys->scope, .batch = batch, .error = err };
+    const struct value **columns = ARENA_ARRAY(batch->arena, const struct value *, keys->count);
+
+    if (!columns)
+        error_memory(err);
+    for (size_t k = 0; columns && k < keys->count; k++)
+        if (!(columns[k] = row_key_values(keys->items[k], &eval)))
+            return NULL;
+    return columns;
+}
