@@ -81,7 +81,7 @@ static bool parse_name(struct expr_parser *parser, struct str text, struct str *
     bool alone = lexer.token.len == text.len;
 
     if (!text.len)
-        return error_spell(parser->error, parser_span(parser, (struct str){ text.bytes, 1 }),
+        return error_spell(parser->error, source_span(parser, (struct str){ text.bytes, 1 }),
                            "expected a name before =");
     if (alone && lexer.kind == TOKEN_POSITION) {
         const struct expr *column = parse_expression(parser, text);
@@ -94,7 +94,7 @@ static bool parse_name(struct expr_parser *parser, struct str text, struct str *
     } else if (consists_of(text, " -.@$#%/") || names_column(parser, text)) {
         *name = arena_str(parser->arena, text);
     } else {
-        error_set(parser->error, ERROR_SPELL, parser_span(parser, text), 0,
+        error_set(parser->error, ERROR_SPELL, source_span(parser, text), 0,
                   "expected a name before =, not %.*s", STR_ARG(text));
         return error_hint(parser->error, "put such a name in `backticks`; to compare, write ==");
     }
@@ -131,7 +131,7 @@ static bool parse_item(struct expr_parser *parser, struct str text, struct expr_
 {
     unsigned syntax = parser->syntax;
 
-    *item = (struct expr_item){ .at = parser_span(parser, text) };
+    *item = (struct expr_item){ .at = source_span(parser, text) };
     if (syntax & EXPR_ORDER && !names_column(parser, text) && !strip_suffix(&text, STR(":asc")))
         item->descending = strip_suffix(&text, STR(":desc"));
 
@@ -210,7 +210,7 @@ bool expr_parse(struct expr_list *list, struct expr_source source, unsigned synt
         if (end == rest.len)
             return true;
         if (syntax & EXPR_SINGLE)
-            return error_spell(err, parser_span(&parser, str_after(rest, end)),
+            return error_spell(err, source_span(&parser, str_after(rest, end)),
                                "expected one expression, not a list");
         rest = str_after(rest, end + 1);
     }

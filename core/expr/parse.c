@@ -46,7 +46,7 @@ struct arguments {
 
 static const struct expr *parse_level(struct expr_parser *parser, enum level level);
 
-struct span parser_span(const struct expr_parser *parser, struct str text)
+struct span source_span(const struct expr_parser *parser, struct str text)
 {
     const uint32_t *offsets = parser->source.offsets;
     size_t from = (size_t)(text.bytes - parser->source.text.bytes);
@@ -55,7 +55,7 @@ struct span parser_span(const struct expr_parser *parser, struct str text)
 }
 
 #define reject(parser, text, ...)                                                                  \
-    (error_set((parser)->error, ERROR_SPELL, parser_span(parser, text), 0, __VA_ARGS__), NULL)
+    (error_set((parser)->error, ERROR_SPELL, source_span(parser, text), 0, __VA_ARGS__), NULL)
 
 static void *expected(struct expr_parser *parser, const char *what)
 {
@@ -66,7 +66,7 @@ static void *expected(struct expr_parser *parser, const char *what)
         return reject(parser, token, "expected %s, but the expression ends", what);
     if (parser->lexer.kind == TOKEN_UNCLOSED)
         return reject(parser, token, "this quote is never closed");
-    error_set(err, ERROR_SPELL, parser_span(parser, token), 0, "expected %s, not %.*s", what,
+    error_set(err, ERROR_SPELL, source_span(parser, token), 0, "expected %s, not %.*s", what,
               STR_ARG(token));
     if (parser->lexer.kind == TOKEN_NAME)
         error_set_hint(err, "put text in \"quotes\", and a name with spaces in `backticks`");
@@ -97,7 +97,7 @@ struct expr *expr_new(struct expr_parser *parser, const struct function *functio
 
     if (expr)
         *expr =
-            (struct expr){ .function = function, .text = text, .at = parser_span(parser, text) };
+            (struct expr){ .function = function, .text = text, .at = source_span(parser, text) };
     else
         error_memory(parser->error);
     return expr;
@@ -229,7 +229,7 @@ static bool parse_call_arguments(struct expr_parser *parser, const struct signat
     if (args->count >= signature->least &&
         (args->count <= signature->most || signature->most == ARGUMENTS_ANY))
         return true;
-    error_set(parser->error, ERROR_SPELL, parser_span(parser, text_since(parser, start)), 0,
+    error_set(parser->error, ERROR_SPELL, source_span(parser, text_since(parser, start)), 0,
               "too %s arguments for %s", args->count < signature->least ? "few" : "many",
               signature->name);
     return error_hint(parser->error, "write %s", signature->synopsis);
@@ -288,7 +288,7 @@ static const struct expr *parse_running(struct expr_parser *parser,
     }
     if (marked)
         return args.items[0];
-    error_set(parser->error, ERROR_SPELL, parser_span(parser, text_since(parser, start)), 0,
+    error_set(parser->error, ERROR_SPELL, source_span(parser, text_since(parser, start)), 0,
               "running needs an aggregate");
     error_set_hint(parser->error, "try running(sum(%.*s))", STR_ARG(args.items[0]->text));
     return NULL;
@@ -299,7 +299,7 @@ static void *reject_call(struct expr_parser *parser, struct str name)
     const struct signature *(*const kinds[])(size_t) = { function_signature, aggregate_signature,
                                                          window_signature };
     struct suggestion suggestion = suggestion_for(name);
-    struct span at = parser_span(parser, name);
+    struct span at = source_span(parser, name);
     struct error *err = parser->error;
 
     if (signature_find(aggregate_signature, name)) {
@@ -378,7 +378,7 @@ static const struct expr *parse_primary(struct expr_parser *parser)
     case TOKEN_POINTER:
         return parse_reference(parser);
     case TOKEN_DATE:
-        error_set(parser->error, ERROR_SPELL, parser_span(parser, token), 0,
+        error_set(parser->error, ERROR_SPELL, source_span(parser, token), 0,
                   "a date needs quotes, or it would be a subtraction");
         error_set_hint(parser->error, "write \"%.*s\"", STR_ARG(token));
         return NULL;

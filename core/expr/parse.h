@@ -20,7 +20,7 @@ struct expr_parser {
 /* All of text as one expression. */
 const struct expr *parse_expression(struct expr_parser *parser, struct str text);
 
-struct span parser_span(const struct expr_parser *parser, struct str text);
+struct span source_span(const struct expr_parser *parser, struct str text);
 
 /* A node that stands for text. Its function is not yet prepared. */
 struct expr *expr_new(struct expr_parser *parser, const struct function *function, struct str text);

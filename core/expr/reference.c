@@ -15,7 +15,7 @@ static bool trail_add(struct expr_parser *parser, struct trail *trail, struct js
     struct arena *arena = parser->arena;
 
     if (trail->count == LIMIT_NESTING)
-        return error_spell(parser->error, parser_span(parser, parser->lexer.token),
+        return error_spell(parser->error, source_span(parser, parser->lexer.token),
                            "a path may have at most %d steps", LIMIT_NESTING);
     trail->steps = arena_grow(arena, trail->steps, trail->count, sizeof *trail->steps);
     trail->ends = arena_grow(arena, trail->ends, trail->count, sizeof *trail->ends);
@@ -266,7 +266,7 @@ void scope_excuse_key(struct expr_scope *scope, const struct expr *reference)
 static void reject_name(struct expr_parser *parser, struct str name, struct str text)
 {
     const struct schema *schema = visible_schema(parser), *input = &parser->list->scope->schema;
-    struct span at = parser_span(parser, text);
+    struct span at = source_span(parser, text);
     struct error *err = parser->error;
     size_t column;
 
@@ -321,7 +321,7 @@ static const struct expr *parse_position(struct expr_parser *parser)
 {
     const struct schema *schema = visible_schema(parser);
     struct str text = parser->lexer.token;
-    struct span at = parser_span(parser, text);
+    struct span at = source_span(parser, text);
     double position = number_real(number_read(str_after(text, 1)));
     size_t width = schema->shape == SHAPE_LINES ? LIMIT_COLUMNS : schema->width;
 
