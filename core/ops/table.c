@@ -4,11 +4,15 @@
 static const struct op_family families[] = {
     { "Sources", ops_sources },
 
+    { "Rows", ops_where },
     { "Rows", ops_rows },
     { "Rows", ops_sample },
     { "Rows", ops_thin },
     { "Rows", ops_match },
 
+    { "Columns", ops_select },
+    { "Columns", ops_set },
+    { "Columns", ops_flatten },
     { "Columns", ops_columns },
     { "Columns", ops_split },
     { "Columns", ops_reshape },

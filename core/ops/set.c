@@ -1,0 +1,173 @@
+/* set: columns added or replaced, from left to right. */
+#include "ops/edit.h"
+#include "ops/formats.h"
+#include "ops/ops.h"
+#include "ops/select.h"
+#include "ops/window.h"
+
+struct assignment {
+    struct expr_list list; /* first, for list_describe */
+    struct expr_list keys;
+    size_t *places; /* of each item, where there are columns */
+};
+
+static bool assign_columns(const struct step *step, struct batch *batch,
+                           const struct value *const *results)
+{
+    const struct assignment *assignment = step->params;
+
+    if (!batch_fix_width(batch, step->node->schema.width))
+        return false;
+    for (size_t i = 0; i < assignment->list.count; i++)
+        batch->columns[assignment->places[i]] = (struct column){ .values = results[i] };
+    return true;
+}
+
+static bool assign_keys(const struct expr_list *list, struct batch *batch,
+                        const struct value *const *results, struct error *err)
+{
+    struct edit *edits = ARENA_ARRAY(batch->arena, struct edit, list->count);
+    size_t count = 0;
+
+    if (!edits)
+        return error_memory(err);
+    for (size_t i = 0; i < list->count; i++) {
+        size_t same = 0;
+
+        while (same < count && !str_equal(edits[same].name, list->items[i].name))
+            same++;
+        count += same == count;
+        edits[same] = (struct edit){ EDIT_SET, list->items[i].name, .values = results[i] };
+    }
+    return records_edit(batch, edits, count, err);
+}
+
+static enum flow set_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct expr_list *list = step->params;
+    const struct value **results = ARENA_ARRAY(batch->arena, const struct value *, list->count);
+    struct eval eval = eval_start(list, worker, batch);
+
+    if (!results || (list->call_count && !(eval.lifted = window_split(list, batch))))
+        return flow_if_memory(worker, false);
+    eval.earlier = results;
+    for (size_t i = 0; i < list->count; i++) {
+        if (!(results[i] = expr_values(&eval, list->items[i].expr)))
+            return FLOW_FAILED;
+        if (step->node->schema.shape == SHAPE_TABLE &&
+            !(results[i] = values_as_cells(batch, results[i])))
+            return flow_if_memory(worker, false);
+    }
+    if (schema_is_json(&step->node->schema))
+        return flow_of(assign_keys(list, batch, results, &worker->error));
+    return flow_if_memory(worker, assign_columns(step, batch, results));
+}
+
+static const struct node_type set_node = { "set", .retries = true, .push = set_push,
+                                           .describe = list_describe };
+
+static bool find_exactly(const struct schema *schema, struct str name, size_t *place)
+{
+    for (*place = 0; *place < schema->width; ++*place)
+        if (str_equal(schema->names[*place], name))
+            return true;
+    return false;
+}
+
+/* Give each item the column that its name would read, or else a new one. */
+static bool place_items(struct binder *binder, struct assignment *assignment, struct schema *schema)
+{
+    const struct expr_list *list = &assignment->list;
+    struct str *names = BINDER_ARRAY(binder, struct str, schema->width + list->count);
+
+    if (!names || !(assignment->places = BINDER_ARRAY(binder, size_t, list->count)))
+        return false;
+    schema->names = memcpy(names, schema->names, schema->width * sizeof *names);
+    for (size_t i = 0; i < list->count; i++) {
+        struct str name = list->items[i].name;
+        size_t *place = &assignment->places[i];
+
+        if (!schema_find(&list->scope->schema, name, place) && !find_exactly(schema, name, place))
+            names[schema->width++] = name;
+    }
+    return true;
+}
+
+/* Whether an item of named records, such as user.name, lies inside one of their columns. */
+static bool reaches_inside(const struct expr_list *list)
+{
+    const struct schema *schema = &list->scope->schema;
+
+    for (size_t i = 0, place; schema->shape == SHAPE_RECORDS && schema->names && i < list->count;
+         i++) {
+        struct str name = list->items[i].name;
+        const char *dot = memchr(name.bytes, '.', name.len);
+
+        if (dot && !find_exactly(schema, name, &place) &&
+            find_exactly(schema, str_between(name.bytes, dot), &place))
+            return true;
+    }
+    return false;
+}
+
+/* Bind as many items as can be evaluated together, and move the word past them. */
+static bool bind_assignment(struct binder *binder, struct word *word, const struct argument *by,
+                            bool *windowed)
+{
+    struct assignment *assignment = BINDER_NEW(binder, struct assignment);
+    struct expr_list *list = &assignment->list;
+
+    if (!assignment ||
+        !bind_exprs(binder, word, EXPR_NAMES | EXPR_SEQUENCE | EXPR_AGGREGATES | EXPR_WINDOWS,
+                    list))
+        return false;
+    if (reaches_inside(list))
+        return bind_as_records(binder);
+
+    struct schema schema = list->scope->schema;
+
+    assignment->keys.scope = list->scope;
+    if (list->call_count && ((by->given && !bind_exprs(binder, &by->word, 0, &assignment->keys)) ||
+                             !bind_windows(binder, list, &assignment->keys)))
+        return false;
+    *windowed |= list->call_count > 0;
+    word->text = list->rest ? str_after(word->text, list->rest) : (struct str){ 0 };
+    word->offsets += list->rest;
+    return (!schema.names || place_items(binder, assignment, &schema)) &&
+           bind_node(binder, (struct node){ &set_node, assignment, .schema = schema });
+}
+
+static bool set_bind(struct binder *binder, const struct stage *stage)
+{
+    const struct argument *by = stage_option(stage, "--by");
+    struct word word = stage->arguments[0].word;
+    bool windowed = false;
+
+    if (!bind_lines_named(binder, &word))
+        return false;
+    while (word.text.bytes)
+        if (!bind_assignment(binder, &word, by, &windowed))
+            return false;
+    if (windowed || !by->given)
+        return true;
+    error_set(binder->error, ERROR_SPELL, by->word.at, 0, "--by would change nothing here");
+    return error_hint(binder->error, "it is for aggregates, row_number, lag, lead and running");
+}
+
+const struct op ops_set[] = {
+    {
+        .name = "set",
+        .synopsis = "set EXPRS",
+        .help =
+            "Add or replace columns, each of which sees those before it. Here row_number, lag, "
+            "lead and running follow the order of the input, and a plain aggregate spans all rows.",
+        .examples = { { "i[tea 3] | set B = B * 2, more = B + 1", "A\tB\tmore\ntea\t6\t7\n" },
+                      { "i[p 1] i[q 5] i[p 3] | set share = B / sum(B) --by A",
+                        "A\tB\tshare\np\t1\t0.25\nq\t5\t1\np\t3\t0.75\n" } },
+        .verb = true,
+        .arguments = { { "EXPRS", ARGUMENT_EXPRS } },
+        .options = { { "--by", ARGUMENT_EXPRS, "look only at the rows that have the same KEYS" } },
+        .bind = set_bind,
+    },
+    { 0 },
+};
