@@ -1,4 +1,5 @@
-/* Every example in an operator's entry prints what the entry says. */
+/* Every example in the entry of an operator, a function or an aggregate prints what the entry says. */
+#include "expr/expr.h"
 #include "ops/ops.h"
 #include "support/sandbox.h"
 
@@ -43,6 +44,24 @@ static void examples_print_what_they_say(UNUSED void **state)
     assert_int_equal(wrong, 0);
 }
 
+static void examples_of_expressions_print_what_they_say(UNUSED void **state)
+{
+    const struct signature *(*const kinds[])(size_t) = { operator_signature, function_signature,
+                                                         window_signature, aggregate_signature };
+    const struct signature *entry;
+    size_t wrong = 0;
+
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
+        for (size_t nth = 0; (entry = kinds[kind](nth)); nth++) {
+            if (!entry->synopsis || !entry->help || !entry->examples->spell)
+                fail_msg("%s lacks help or an example", entry->name);
+            for (size_t i = 0; i < SIGNATURE_EXAMPLES_MAX && entry->examples[i].spell; i++)
+                wrong += !example_holds(
+                    &(struct example){ entry->examples[i].spell, entry->examples[i].output });
+        }
+    assert_int_equal(wrong, 0);
+}
+
 static void each_entry_has_help_and_a_name_of_its_own(UNUSED void **state)
 {
     struct op_iterator iterator = { 0 };
@@ -60,6 +79,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(examples_print_what_they_say),
+        cmocka_unit_test(examples_of_expressions_print_what_they_say),
         cmocka_unit_test(each_entry_has_help_and_a_name_of_its_own),
     };
 
