@@ -83,6 +83,13 @@ bool weir_eval(struct weir *weir, const char *cell, const struct weir_output *ou
 bool weir_eval_words(struct weir *weir, const char *const *words, size_t count,
                      const struct weir_output *output, struct weir_error *error);
 
+/*
+ * Run definitions that stand in for those of the same names in later cells, and in the names made
+ * from them. From now on nothing is stored.
+ */
+bool weir_replace(struct weir *weir, const char *definitions, const struct weir_output *output,
+                  struct weir_error *error);
+
 /* Stop the work under way, and any that starts before weir_resume. Safe in a signal handler. */
 void weir_cancel(struct weir *weir);
 void weir_resume(struct weir *weir);

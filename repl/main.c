@@ -27,15 +27,20 @@ static const char usage[] =
     "  --threads N           workers; also WEIR_THREADS (default: every processor)\n"
     "  --memory SIZE         spill to disk past this; also WEIR_MEMORY (default: half)\n"
     "  --session DIR         where names are kept; also WEIR_SESSION\n"
+    "  --with 'NAME = SPELL' replace a name for this run, and store nothing\n"
     "  --help, --version\n"
     "\n"
     "Exit status: 0 done, 1 the run failed, 2 a bad spell, 130 interrupted.\n";
+
+enum { MOCKS_MAX = 100 };
 
 struct request {
     struct weir_options options;
     const char *cell, *script;
     const char *const *words;
     size_t word_count;
+    const char *mocks[MOCKS_MAX];
+    size_t mock_count;
 };
 
 static struct weir *interruptible;
@@ -78,10 +83,15 @@ enum { CARRY_ON = -1 };
 static int read_options(int argc, char **argv, struct request *request)
 {
     static const struct option options[] = {
-        { "explain", no_argument, NULL, 'x' },       { "help", no_argument, NULL, 'h' },
-        { "master", required_argument, NULL, 'M' },  { "memory", required_argument, NULL, 'm' },
-        { "session", required_argument, NULL, 's' }, { "threads", required_argument, NULL, 't' },
-        { "version", no_argument, NULL, 'V' },       { 0 },
+        { "explain", no_argument, NULL, 'x' },
+        { "help", no_argument, NULL, 'h' },
+        { "master", required_argument, NULL, 'M' },
+        { "memory", required_argument, NULL, 'm' },
+        { "session", required_argument, NULL, 's' },
+        { "threads", required_argument, NULL, 't' },
+        { "version", no_argument, NULL, 'V' },
+        { "with", required_argument, NULL, 'w' },
+        { 0 },
     };
     char *end;
 
@@ -112,6 +122,11 @@ static int read_options(int argc, char **argv, struct request *request)
         case 'V':
             printf("weir %s", weir_version());
             return print("\n");
+        case 'w':
+            if (request->mock_count == MOCKS_MAX)
+                return misuse("past the limit of 100 uses of", "--with");
+            request->mocks[request->mock_count++] = optarg;
+            break;
         case 'x':
             request->options.explain = true;
             break;
@@ -169,6 +184,20 @@ static int run(struct weir *weir, const struct request *request)
     return ok ? WEIR_OK : (int)error.status;
 }
 
+static int replace_names(struct weir *weir, const struct request *request)
+{
+    struct weir_output output = console_output();
+    struct weir_error error;
+
+    for (size_t i = 0; i < request->mock_count; i++) {
+        if (!weir_replace(weir, request->mocks[i], &output, &error)) {
+            console_report(&error);
+            return (int)error.status;
+        }
+    }
+    return WEIR_OK;
+}
+
 /* A terminal and /dev/null are devices, and hold no rows. */
 static bool stdin_has_rows(void)
 {
@@ -197,7 +226,8 @@ int main(int argc, char **argv)
         console_report(&error);
         return (int)error.status;
     }
-    status = request.options.interactive ? repl_run(weir) : run(weir, &request);
+    if ((status = replace_names(weir, &request)) == WEIR_OK)
+        status = request.options.interactive ? repl_run(weir) : run(weir, &request);
     weir_close(weir);
     if (ending_signal && ending_signal != SIGINT)
         raise(ending_signal);

@@ -29,3 +29,4 @@ extern const struct op ops_split[];
 extern const struct op ops_thin[];
 extern const struct op ops_where[];
 extern const struct op ops_write[];
+extern const struct op ops_checkpoint[];

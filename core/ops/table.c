@@ -30,6 +30,7 @@ static const struct op_family families[] = {
     { "Streams", ops_concat },
 
     { "Files", ops_write },
+    { "Files", ops_checkpoint },
 
     { "Code", ops_shell },
 

@@ -1,76 +1,215 @@
-/* Running statements. */
-#include "ops/ops.h"
-#include "plan/files.h"
-#include "session/session.h"
+/* Running cells, a statement at a time. */
+#include "session/commands.h"
+#include "session/derive.h"
+#include "session/names.h"
+#include "session/statement.h"
 
-#include <unistd.h>
-
-static void note(void *self, const char *text)
+static bool eval_spell(struct run *run, const struct spell *spell)
 {
-    struct run *run = self;
-
-    pthread_mutex_lock(&run->speaking);
-    if (run->output->note)
-        run->output->note(run->output->user, text);
-    pthread_mutex_unlock(&run->speaking);
-}
-
-static bool run_statement(struct weir *weir, struct parser *parser,
-                          const struct weir_output *output)
-{
-    struct run run = { weir, output, parser->error, weir->settings,
-                       .speaking = PTHREAD_MUTEX_INITIALIZER };
     struct binder binder;
 
-    run.context.listener = (struct listener){ &run, note };
-    run.host = (struct host){ &run, &op_table };
-    run.binding = (struct binding){ &run.context, &run.arena, &run.host };
-    binder = binder_start(&run.binding, run.error);
-    parser->arena = &run.arena;
+    if (!spell || (!spell->first && run->parser.cell))
+        return spell;
+    if (run->weir->options.explain)
+        return run_explain(run, spell);
+    if (!run_bind(run, &binder, spell, SIZE_MAX))
+        return false;
+    if (run->reused)
+        context_note(&run->context, "%s", run->reused);
 
-    const struct spell *spell = parse_spell(parser);
-    bool ok = spell && (!weir->options.read_stdin || bind_stdin(&binder, STDIN_FILENO)) &&
-              bind_spell(&binder, spell) && result_show(&run, &binder, NULL);
+    bool ok = result_show(run, &binder, NULL);
+    struct error *err = run->error, later;
 
-    weir->options.read_stdin = false;
-    binding_release(&run.binding);
-    arena_release(&run.arena);
+    /* A file that was saved stays saved, even if the run then failed. */
+    run->error = ok ? err : &later;
+    ok = derive_pin_overwritten(run) && ok;
+    run->error = err;
+    return ok && reuse_remember(run, spell);
+}
+
+static bool eval_def(struct run *run)
+{
+    json_t *entry =
+        json_pack("{sos{sOsO}}", "def", spell_record(run->weir, run->spell_text), "lineage",
+                  "names", run->mentioned, "defs", json_object_get(run->lineage.sources, "defs"));
+
+    return names_put(run, run->defining, entry, NEW_UNDO);
+}
+
+/* What is replaced need not even parse: its files may be missing. */
+static bool skip_definition(struct run *run, struct str cell, size_t start)
+{
+    struct parser *parser = &run->parser;
+
+    *run->error = (struct error){ 0 };
+    run->prefix = run->resumed = 0;
+    *parser = (struct parser){ parser->arena, parser->error, .source = cell, true, start };
+    while (parser_advance(parser) && parser->word.text.bytes)
+        for (const char *at = parser->word.text.bytes; *at; at++)
+            parser->depth += (*at == '[') - (*at == ']' && parser->depth);
+    return !run->error->kind;
+}
+
+static bool eval_definition(struct run *run, struct str cell, const struct statement *statement)
+{
+    bool is_def = statement->kind == STATEMENT_DEF;
+
+    if (!statement->is_assigned) {
+        (void)error_spell(run->error, statement->at, "expected a name and =");
+        return error_hint(run->error, "write def NAME = STAGES");
+    }
+    if (!statement_check_name(run, statement->name, statement->at))
+        return false;
+    if (!(run->defining = arena_str(&run->arena, statement->name).bytes))
+        return error_memory(run->error);
+
+    const char *name = run->defining;
+    const struct spell *spell = is_def ? run_parse(run, cell, statement->start)
+                                       : statement_parse(run, cell, statement->start);
+
+    if (json_object_get(run->weir->mocked, name) && !run->mentions_self)
+        return spell || skip_definition(run, cell, statement->start);
+    if (run->mentions_self && (is_def || entry_is_def(names_find(run, name)))) {
+        run->prefix = run->resumed = 0;
+        (void)error_spell(run->error, statement->at, "a cycle: %s is made from itself", name);
+        return error_hint(run->error, "choose a new name");
+    }
+    if (!spell)
+        return false;
+    if (!spell->first)
+        return error_spell(run->error, statement->at, "expected a spell after %s =", name);
+    if (is_def)
+        return eval_def(run);
+    if (run->weir->options.explain)
+        return run_explain(run, spell);
+    return derive_define(run, spell) && derive_pin_overwritten(run) && reuse_remember(run, spell);
+}
+
+static bool eval_statement(struct run *run, struct str cell, const struct statement *statement)
+{
+    run->wants_stdin = true;
+    switch (statement->kind) {
+    case STATEMENT_NONE:
+        run->parser.next = cell.len;
+        return true;
+    case STATEMENT_SPELL:
+        return eval_spell(run, statement_parse(run, cell, statement->start));
+    case STATEMENT_COMMAND:
+        return command_eval(run, cell, statement);
+    default:
+        return eval_definition(run, cell, statement);
+    }
+}
+
+/* Move the error's span into the cell. One within a spell that was typed earlier is lost. */
+static void settle_failure(struct run *run)
+{
+    struct span *at = &run->error->at;
+
+    derive_mark_damage(run);
+    if (at->end <= run->prefix)
+        *at = NO_SPAN;
+    else
+        *at = (struct span){ (uint32_t)run_cell_offset(run, at->start),
+                             (uint32_t)run_cell_offset(run, at->end) };
+}
+
+enum source_kind { SOURCE_CELL, SOURCE_WORDS, SOURCE_MOCKS };
+
+static bool eval_mock(struct run *run, struct str cell, const struct statement *statement)
+{
+    if (statement->kind == STATEMENT_SPELL || statement->kind == STATEMENT_COMMAND) {
+        (void)error_spell(run->error, NO_SPAN, "--with takes a definition");
+        return error_hint(run->error, "write --with 'NAME = SPELL'");
+    }
+    json_object_deln(run->weir->mocked, statement->name.bytes, statement->name.len);
+    return eval_statement(run, cell, statement) &&
+           (!run->defining || !json_object_set_new(run->weir->mocked, run->defining, json_true()) ||
+            error_memory(run->error));
+}
+
+static bool eval_next(struct run *run, struct str source, enum source_kind kind, size_t *offset)
+{
+    struct statement statement = statement_split(run, source, *offset);
+    bool ok = context_check(&run->context, run->error);
+
+    if (kind == SOURCE_WORDS &&
+        !(statement.kind == STATEMENT_COMMAND && command_find(statement.name))) {
+        run->parser.cell = false;
+        run->wants_stdin = true;
+        ok = ok && eval_spell(run, run_parse(run, source, 0));
+    } else {
+        ok = ok && (kind == SOURCE_MOCKS ? eval_mock : eval_statement)(run, source, &statement);
+    }
+    if (!ok)
+        settle_failure(run);
+    *offset = run_cell_offset(run, run->parser.next);
     return ok;
 }
 
-static bool run_source(struct weir *weir, struct str source, bool cell,
-                       const struct weir_output *output, struct weir_error *error)
+static bool eval_source(struct weir *weir, const struct buf *text, enum source_kind kind,
+                        const struct weir_output *output, struct weir_error *error)
 {
+    struct str source = buf_str(text);
     struct error err = { 0 };
-    size_t next = 0;
+    bool ok = !text->failed || error_memory(&err);
 
-    do {
-        struct parser parser = { .error = &err, &op_table, .source = source, cell, next };
+    for (size_t offset = 0, count = 0; ok && (offset < source.len || !count); count++) {
+        struct run run;
 
-        if (!run_statement(weir, &parser, output))
-            return error_publish(&err, source, error);
-        next = parser.next;
-    } while (next < source.len);
-    return true;
+        ok = run_start(&run, weir, output, &err) && eval_next(&run, source, kind, &offset);
+        run_end(&run);
+    }
+    return ok || error_publish(&err, source, error);
+}
+
+static bool eval_text(struct weir *weir, const char *cell, enum source_kind kind,
+                      const struct weir_output *output, struct weir_error *error)
+{
+    struct buf source = { 0 };
+
+    buf_add_text(&source, cell);
+    buf_text(&source);
+
+    bool ok = eval_source(weir, &source, kind, output, error);
+
+    buf_release(&source);
+    return ok;
 }
 
 bool weir_eval(struct weir *weir, const char *cell, const struct weir_output *output,
                struct weir_error *error)
 {
-    return run_source(weir, str_of(cell), true, output, error);
+    return eval_text(weir, cell, SOURCE_CELL, output, error);
 }
 
 bool weir_eval_words(struct weir *weir, const char *const *words, size_t count,
                      const struct weir_output *output, struct weir_error *error)
 {
     struct buf source = { 0 };
-    struct error err;
 
     words_join(&source, words, count);
+    buf_text(&source);
 
-    bool ok = buf_text(&source) ? run_source(weir, buf_str(&source), false, output, error)
-                                : error_memory(&err) || error_publish(&err, STR(""), error);
+    bool ok = eval_source(weir, &source, SOURCE_WORDS, output, error);
 
     buf_release(&source);
+    return ok;
+}
+
+bool weir_replace(struct weir *weir, const char *definitions, const struct weir_output *output,
+                  struct weir_error *error)
+{
+    bool explain = weir->options.explain;
+    struct error err;
+
+    if (!weir->store.scratch && !(weir->store.scratch = json_object()))
+        return error_memory(&err) || error_publish(&err, STR(""), error);
+    weir->options.explain = false;
+
+    bool ok = eval_text(weir, definitions, SOURCE_MOCKS, output, error);
+
+    weir->options.explain = explain;
+    last_result_release(&weir->last);
     return ok;
 }

@@ -34,23 +34,16 @@ static const struct node_type output_node = {
     .push = output_push,
 };
 
-static bool explain(struct run *run, const struct node *plan)
+bool result_write(struct run *run, struct str text)
 {
-    struct buf text = { 0 };
-
-    plan_explain(plan, &text);
-
-    bool ok = text.failed ? error_memory(run->error)
-                          : write_out(run, buf_str(&text), run->error) != FLOW_FAILED;
-
-    buf_release(&text);
-    return ok;
+    return write_out(run, text, run->error) != FLOW_FAILED;
 }
 
-bool result_show(struct run *run, struct binder *binder, UNUSED const char *title)
+bool result_show(struct run *run, struct binder *binder, const char *title)
 {
-    if (run->weir->options.explain)
-        return explain(run, binder->head);
+    if (title && !(result_write(run, STR("# ")) && result_write(run, str_of(title)) &&
+                   result_write(run, STR("\n"))))
+        return false;
     return bind_as_text(binder) && bind_step(binder, &output_node, run) &&
            plan_run(&run->context, binder->head, run->error);
 }

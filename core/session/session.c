@@ -4,17 +4,42 @@
 
 #include <stdlib.h>
 
+enum { CACHE_BYTES = 1 << 30 };
+
+static bool resolve_cache(struct cache *cache, struct error *err)
+{
+    const char *text = getenv("WEIR_CACHE");
+
+    cache->limit = CACHE_BYTES;
+    if (!text || !*text || number_read_size(str_of(text), &cache->limit))
+        return true;
+    (void)error_spell(err, NO_SPAN, "WEIR_CACHE is %s, which is not a size", text);
+    return error_hint(err, "write it as 512M or 2G, or as 0 for no cache");
+}
+
+static bool start(struct weir *weir, const struct weir_options *options, struct error *err)
+{
+    weir->options = *options;
+    weir->held = json_object();
+    weir->mocked = json_object();
+    weir->secrets = json_object();
+    if (!weir->held || !weir->mocked || !weir->secrets)
+        return error_memory(err);
+    if (!settings_resolve(&weir->settings, options, &weir->arena, err))
+        return false;
+    weir->settings.cancel = &weir->cancelled;
+    return resolve_cache(&weir->cache, err) &&
+           store_open(&weir->store, options->session ? options->session : getenv("WEIR_SESSION"),
+                      err);
+}
+
 struct weir *weir_open(const struct weir_options *options, struct weir_error *error)
 {
     struct weir *weir = calloc(1, sizeof *weir);
     struct error err;
 
-    if (weir ? settings_resolve(&weir->settings, options, &weir->arena, &err)
-             : error_memory(&err)) {
-        weir->options = *options;
-        weir->settings.cancel = &weir->cancelled;
+    if (weir ? start(weir, options, &err) : error_memory(&err))
         return weir;
-    }
     error_publish(&err, STR(""), error);
     weir_close(weir);
     return NULL;
@@ -22,8 +47,15 @@ struct weir *weir_open(const struct weir_options *options, struct weir_error *er
 
 void weir_close(struct weir *weir)
 {
-    if (weir)
-        arena_release(&weir->arena);
+    if (!weir)
+        return;
+    last_result_release(&weir->last);
+    cache_clear(&weir->cache);
+    store_close(&weir->store);
+    json_decref(weir->held);
+    json_decref(weir->mocked);
+    json_decref(weir->secrets);
+    arena_release(&weir->arena);
     free(weir);
 }
 

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "plan/bind.h"
+#include "session/reuse.h"
+#include "store/lineage.h"
+#include "store/store.h"
 #include "syntax/parser.h"
 #include "weir.h"
 
@@ -10,21 +13,88 @@ struct weir {
     struct arena arena;
     struct context settings; /* what the context of each run starts as */
     atomic_bool cancelled;
+
+    struct store store;
+    json_t *held;    /* the entries that this process has made or used: see names.h */
+    json_t *mocked;  /* its keys are the names that weir_replace has replaced */
+    json_t *secrets; /* spells as they were typed, by what is stored in their place */
+    struct cache cache;
+    struct last_result last;
 };
 
+/* One statement, or the recomputation of a name within one. It must not move once started. */
 struct run {
     struct weir *weir;
-    const struct weir_output *output;
+    const struct weir_output *output; /* NULL if nobody is listening */
     struct error *error;
     struct context context;
     struct arena arena;
     struct host host;
     struct binding binding;
+    struct parser parser;
     pthread_mutex_t speaking; /* one call at a time goes to the output */
+
+    /* Set these before parsing. */
+    bool passive;         /* nothing is recomputed, stored or held */
+    const char *defining; /* the name or the def that it makes */
+    const json_t *base;   /* the steps of the old value of that name, where it builds on them */
+    bool wants_stdin;     /* it takes standard input, if no earlier statement has */
+
+    /* What parsing and binding find. */
+    struct str spell_text;
+    size_t prefix, resumed; /* the source has this many bytes, and then the cell from this offset */
+    bool continues;         /* the last result */
+    bool repeats;           /* the last spell, which was not typed again */
+    bool is_expression, mentions_self, took_stdin;
+    unsigned effects;   /* of stages that kept rows stand in for */
+    const char *reused; /* "reused the rows after sort", or NULL */
+    const char *stale;  /* where a passive run reads a stale name, says so; else NULL */
+    json_t *mentioned;  /* its keys are the names in the spell */
+    struct lineage lineage;
+    struct reuse reuse;
+    struct opened *opened;
+
+    /* The rest is used only in the root: the statement itself. */
+    struct run *parent, *root;
+    json_t *catalog;
+    struct error catalog_fault;
+    json_t *used, *settled; /* names that it has held; and that it has found not to be stale */
+    json_t *replaced;       /* entries that are no longer held */
 };
+
+/* Call run_end whether or not these succeed. */
+bool run_start(struct run *run, struct weir *weir, const struct weir_output *output,
+               struct error *err);
+bool run_start_within(struct run *run, struct run *parent, const char *folder);
+void run_end(struct run *run);
+
+/* Parse one spell, with the session's names. See also statement_parse. */
+const struct spell *run_parse(struct run *run, struct str source, size_t start);
+
+/* Fail if a word might have been a name, but the catalog could not be read. */
+bool run_check_catalog(struct run *run);
+
+/* From an offset in the parser's source to one in the cell. */
+size_t run_cell_offset(const struct run *run, size_t offset);
+
+/* Start a binder for a spell, on standard input if the run takes that. */
+bool run_binder(struct run *run, struct binder *binder, const struct spell *spell);
+
+/* The same, and bind the spell's first `count` stages, with the help of the stage cache. */
+bool run_bind(struct run *run, struct binder *binder, const struct spell *spell, size_t count);
+
+/* Note whether a plan reads standard input, and give all the effects of making its rows. */
+unsigned run_effects(struct run *run, const struct node *plan);
+
+/* Run a plan whose rows are not shown. */
+bool run_unseen(struct run *run, const struct node *plan);
+
+/* Show the plan of a spell, and run nothing. */
+bool run_explain(struct run *run, const struct spell *spell);
 
 /* Run the plan so far, and show its rows. */
 bool result_show(struct run *run, struct binder *binder, const char *title);
+bool result_write(struct run *run, struct str text);
 
 /* Make an error fit to show, with a caret under its place in source. Returns false. */
 bool error_publish(const struct error *err, struct str source, struct weir_error *out);

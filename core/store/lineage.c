@@ -39,6 +39,16 @@ void lineage_release(struct lineage *lineage)
     *lineage = (struct lineage){ 0 };
 }
 
+json_t *lineage_copy(struct lineage *lineage)
+{
+    pthread_mutex_lock(&lineage->lock);
+
+    json_t *copy = json_deep_copy(lineage->sources);
+
+    pthread_mutex_unlock(&lineage->lock);
+    return copy;
+}
+
 static void print_stamp(char text[static STAMP_MAX], const struct stat *info)
 {
     snprintf(text, STAMP_MAX, "%jd %jd.%09ld %jd.%09ld %ju", (intmax_t)info->st_size,
@@ -98,6 +108,15 @@ static void add_absolute(struct buf *out, const char *folder, const char *path)
     buf_add_text(out, path);
 }
 
+static bool is_among(const json_t *written, const char *path)
+{
+    char *real = path && json_object_size(written) ? realpath(path, NULL) : NULL;
+    bool found = real && record_get(written, str_of(real));
+
+    free(real);
+    return found;
+}
+
 void lineage_read_file(struct lineage *lineage, const char *path, const struct stat *info)
 {
     struct buf absolute = { 0 };
@@ -115,7 +134,7 @@ void lineage_read_file(struct lineage *lineage, const char *path, const struct s
 
     if (!stampable)
         lineage->outside = true;
-    else if ((first = !stamp))
+    else if ((first = !stamp || is_among(lineage->written, path)))
         lineage->failed |=
             absolute.failed || !record_put(files, buf_str(&absolute), stamp_of(info));
     else if (!lineage->restless && !stamp_matches(stamp, info))
@@ -211,8 +230,7 @@ bool lineage_merge(json_t *into, const json_t *from, const json_t *except)
         json_t *ours = json_object_get(into, parts[i]), *value;
         const char *key;
 
-        json_object_foreach(json_object_get(from, parts[i]), key, value)
-        {
+        json_object_foreach (json_object_get(from, parts[i]), key, value) {
             if (!json_object_get(ours, key) &&
                 !json_object_get(json_object_get(except, parts[i]), key) &&
                 json_object_set(ours, key, value))
@@ -229,13 +247,8 @@ bool lineage_overwritten(const json_t *sources, const json_t *written)
     const char *key;
     json_t *stamp;
 
-    json_object_foreach(json_object_get(sources, "files"), key, stamp)
-    {
-        const char *path = record_unescape(&arena, key).bytes;
-        char *real = path && json_object_size(written) ? realpath(path, NULL) : NULL;
-
-        found |= real && record_get(written, str_of(real));
-        free(real);
+    json_object_foreach (json_object_get(sources, "files"), key, stamp) {
+        found |= is_among(written, record_unescape(&arena, key).bytes);
     }
     arena_release(&arena);
     return found;
@@ -301,13 +314,11 @@ bool lineage_check(const json_t *sources, const char *folder, struct drift *drif
     json_t *value;
     bool ok = true;
 
-    json_object_foreach(json_object_get(sources, "globs"), key, value)
-    {
+    json_object_foreach (json_object_get(sources, "globs"), key, value) {
         ok = ok && (path = record_unescape(&check.arena, key).bytes) &&
              check_glob(&check, path, value);
     }
-    json_object_foreach(json_object_get(sources, "files"), key, value)
-    {
+    json_object_foreach (json_object_get(sources, "files"), key, value) {
         ok = ok && (path = record_unescape(&check.arena, key).bytes);
         if (ok)
             check_file(&check, path, value);

@@ -28,6 +28,8 @@ json_t *lineage_empty(void);
 bool lineage_start(struct lineage *lineage, const char *folder);
 void lineage_release(struct lineage *lineage);
 
+json_t *lineage_copy(struct lineage *lineage); /* of its sources so far */
+
 /* These take what a listener hears. Of two stamps of a file, the first is kept. */
 
 void lineage_read_file(struct lineage *lineage, const char *path, const struct stat *info);

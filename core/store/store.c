@@ -47,10 +47,10 @@ static char *default_folder(const char *owner)
 bool store_open(struct store *store, const char *chosen, struct error *err)
 {
     *store = (struct store){ .owner = getcwd(NULL, 0), .holds = -1 };
-    if (!store->owner)
-        return error_errno(err, "cannot find the working folder");
+    if (!store->owner && !(store->owner = strdup(""))) /* the working folder has been removed */
+        return error_memory(err);
     if (!chosen || !*chosen) {
-        store->folder = default_folder(store->owner);
+        store->folder = *store->owner ? default_folder(store->owner) : NULL;
         return true;
     }
 
@@ -68,7 +68,8 @@ void store_close(struct store *store)
     const char *id;
     json_t *fd;
 
-    json_object_foreach(store->scratch, id, fd) close((int)json_integer_value(fd));
+    json_object_foreach (store->scratch, id, fd)
+        close((int)json_integer_value(fd));
     json_decref(store->scratch);
     if (store->owner)
         fd_close(&store->holds);
@@ -173,7 +174,7 @@ static bool create_lock(const struct store *store, const char *path, int *fd, st
         return false;
     json_decref(catalog);
     if (!store->folder) {
-        (void)error_failed(err, "there is no home folder to keep the session in");
+        (void)error_failed(err, "a session needs a home folder and a working folder");
         return error_hint(err, "choose a folder with --session DIR");
     }
     if (!make_parents(path, 0700) || (*fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
@@ -230,7 +231,8 @@ static void hold_within(int fd, const json_t *json, short type)
         lock_byte(fd, id, type);
     for (size_t i = 0; i < json_array_size(json); i++)
         hold_within(fd, json_array_get(json, i), type);
-    json_object_foreach((json_t *)json, key, member) hold_within(fd, member, type);
+    json_object_foreach ((json_t *)json, key, member)
+        hold_within(fd, member, type);
 }
 
 void store_hold(struct store *store, const json_t *json, bool hold)
@@ -265,7 +267,8 @@ static bool gather_ids(const json_t *json, json_t *ids)
 
     for (size_t i = 0; i < json_array_size(json); i++)
         ok = ok && gather_ids(json_array_get(json, i), ids);
-    json_object_foreach((json_t *)json, key, member) ok = ok && gather_ids(member, ids);
+    json_object_foreach ((json_t *)json, key, member)
+        ok = ok && gather_ids(member, ids);
     return ok;
 }
 

@@ -18,9 +18,6 @@ size_t parser_offset(const struct parser *parser);
 /* Add to the trail, if there is one. */
 bool parser_mark(struct parser *parser, struct mark mark);
 
-/* Where a bare expression that starts at `start` ends. */
-size_t bare_expression_end(struct str source, size_t start);
-
 /* The arguments and options of a verb whose name has just been read. */
 bool parse_verb_arguments(struct parser *parser, struct stage *stage);
 

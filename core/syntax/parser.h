@@ -43,6 +43,9 @@ struct parser {
 /* Parse from parser->next to the end of the statement: a line that the next does not continue. */
 const struct spell *parse_spell(struct parser *parser);
 
+/* Where a bare expression that starts at `start` ends. */
+size_t bare_expression_end(struct str source, size_t start);
+
 /* Append a word to a command, quoted so that a cell or a shell reads it back as it is. */
 void word_quote(struct buf *out, struct str word);
 

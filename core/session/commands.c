@@ -1,0 +1,239 @@
+#include "session/commands.h"
+
+#include "session/derive.h"
+#include "session/names.h"
+#include "view/text.h"
+
+/* A definition of several lines, on one. */
+static struct str on_one_line(struct str text)
+{
+    char *bytes = (char *)text.bytes;
+
+    for (size_t i = 0; i < text.len; i++)
+        bytes[i] = (char)(is_space(bytes[i]) ? ' ' : bytes[i]);
+    return text;
+}
+
+static bool list_name(struct listing *listing, const char *name)
+{
+    struct name_info info;
+
+    if (!names_describe(listing->run, name, &info))
+        return false;
+    listing_add(listing, str_of(name));
+    if (strcmp(info.state, "def")) {
+        listing_add_count(listing, info.rows);
+        listing_add_printed(listing, text_size, info.bytes);
+        listing_add_printed(listing, text_duration, max_size(info.age, 1000000000));
+    }
+    for (size_t i = 0; !strcmp(info.state, "def") && i < 3; i++)
+        listing_add(listing, STR(""));
+    listing_add(listing, str_of(info.state));
+    listing_add(listing, on_one_line(info.definition));
+    listing_add(listing, info.why);
+    return true;
+}
+
+static bool command_streams(struct run *run, UNUSED const struct word *word)
+{
+    struct listing listing = { run, "name rows size age state definition why" };
+    json_t *all = names_all(run);
+    struct paths names = { 0 };
+    bool ok = all && names_sorted(run, all, &names);
+
+    run->passive = true; /* to look at a name is not to use it */
+    for (size_t i = 0; ok && i < names.count; i++)
+        ok = list_name(&listing, names.items[i]);
+    json_decref(all);
+    return ok && listing_show(&listing);
+}
+
+static bool command_drop(struct run *run, const struct word *name)
+{
+    return names_require(run, name) && names_drop(run, name->text.bytes);
+}
+
+static bool require_rows(struct run *run, const struct word *name)
+{
+    const json_t *entry = names_require(run, name);
+
+    return entry && (!entry_is_def(entry) ||
+                     error_spell(run->error, name->at, "%s is a def, which has no rows of its own",
+                                 name->text.bytes));
+}
+
+static bool command_pin(struct run *run, const struct word *name)
+{
+    return require_rows(run, name) && names_pin(run, name->text.bytes, true);
+}
+
+static bool command_unpin(struct run *run, const struct word *word)
+{
+    const char *name = word->text.bytes, *key;
+
+    if (!require_rows(run, word))
+        return false;
+
+    const json_t *steps = entry_steps(names_find(run, name));
+
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        json_t *names =
+            json_object_get(json_object_get(json_array_get(steps, i), "lineage"), "names");
+        json_t *id;
+
+        json_object_foreach (names, key, id) {
+            const char *source = record_unescape(&run->arena, key).bytes;
+
+            if (source && judge_made_from(run, source, name))
+                return error_spell(run->error, word->at,
+                                   "a cycle: %s is made from %s, and %s from %s", name, source,
+                                   source, name);
+        }
+    }
+    return names_pin(run, name, false);
+}
+
+static bool command_refresh(struct run *run, const struct word *name)
+{
+    return require_rows(run, name) && derive_refresh(run, name->text.bytes);
+}
+
+static bool command_undo(struct run *run, const struct word *name)
+{
+    const json_t *entry = names_require(run, name), *undo = json_object_get(entry, "undo");
+
+    if (!undo)
+        return entry && error_failed(run->error, "%s has no earlier value", name->text.bytes);
+
+    json_t *earlier = json_deep_copy(undo);
+
+    json_object_del(earlier, "id");
+    if (!entry_is_def(undo) &&
+        json_object_set_new(steps_last(entry_steps(earlier)), "pinned", json_true())) {
+        json_decref(earlier);
+        return error_memory(run->error);
+    }
+    return names_put(run, name->text.bytes, earlier, NEW_UNDO);
+}
+
+const struct dot_command dot_commands[] = {
+    { ".streams", ".streams",
+      "List the names: rows, size, age, state and definition. A name is fresh, stale, pinned or a "
+      "snapshot.",
+      COMMAND_NOTHING, command_streams },
+    { ".stages", ".stages [SPELL]",
+      "Show the first rows, the row count and the time after each stage. With no spell, it takes "
+      "the last. It stops before a stage that writes.",
+      COMMAND_SPELL, .run_spell = command_stages },
+    { ".explain", ".explain [SPELL]", "Show the plan after rewrites, without running it.",
+      COMMAND_SPELL, .run_spell = run_explain },
+    { ".drop", ".drop NAME…", "Forget a name or a def, and free its rows.", COMMAND_NAMES,
+      command_drop },
+    { ".pin", ".pin NAME…", "Keep a name's rows, whatever changes.", COMMAND_NAMES, command_pin },
+    { ".unpin", ".unpin NAME…", "Let a name follow its sources again.", COMMAND_NAMES,
+      command_unpin },
+    { ".refresh", ".refresh NAME…",
+      "Run a name's definition again, with its commands and writes. This renews a snapshot.",
+      COMMAND_NAMES, command_refresh },
+    { ".undo", ".undo NAME…",
+      "Bring back, pinned, the rows before a name's last change. A second .undo goes forward "
+      "again.",
+      COMMAND_NAMES, command_undo },
+    { ".export", ".export FILE",
+      "Write the definitions, in dependency order, as a .weir script or an .ipynb notebook.",
+      COMMAND_PATH, command_export },
+    { ".space", ".space", "Show the disk space that each session takes.", COMMAND_NOTHING,
+      command_space },
+    { ".free", ".free [gone]",
+      "Free the stage cache and the rows kept for .undo. With `gone`, remove instead the sessions "
+      "whose folders no longer exist.",
+      COMMAND_WORD, command_free },
+    { 0 },
+};
+
+const struct dot_command *command_find(struct str name)
+{
+    for (const struct dot_command *command = dot_commands; command->name; command++)
+        if (str_is(name, command->name))
+            return command;
+    return NULL;
+}
+
+static bool unknown_command(const struct statement *statement, struct error *err)
+{
+    struct suggestion nearest = suggestion_for(statement->name);
+
+    for (const struct dot_command *command = dot_commands; command->name; command++)
+        suggestion_consider(&nearest, str_of(command->name));
+    (void)error_spell(err, statement->at, "no such command: %.*s", STR_ARG(statement->name));
+    error_set_hint(err, ".help lists the commands");
+    return suggestion_offer(&nearest, err);
+}
+
+static bool eval_on_spell(struct run *run, const struct dot_command *command, struct str cell,
+                          const struct statement *statement)
+{
+    const struct spell *spell = statement_parse(run, cell, statement->start);
+    const char *last = run->weir->last.spell;
+
+    if (!spell || spell->first)
+        return spell && command->run_spell(run, spell);
+    if (!last) {
+        (void)error_spell(run->error, statement->at, "there is no last spell");
+        return error_hint(run->error, "write %s", command->synopsis);
+    }
+
+    struct str source = arena_str(&run->arena, str_of(last));
+
+    if (!source.bytes)
+        return error_memory(run->error);
+    run->resumed = run->parser.next;
+    run->prefix = source.len;
+    run->repeats = true;
+    return (spell = run_parse(run, source, 0)) && command->run_spell(run, spell);
+}
+
+static bool eval_on_words(struct run *run, const struct dot_command *command, struct str cell,
+                          const struct statement *statement)
+{
+    struct parser *parser = &run->parser;
+    enum command_argument argument = command->argument;
+    size_t most = argument == COMMAND_NAMES ? SIZE_MAX : argument != COMMAND_NOTHING;
+    struct word *words = NULL;
+    size_t count = 0;
+
+    parser->source = cell;
+    parser->next = parser->reached = statement->start;
+    for (; parser_advance(parser) && parser->word.text.bytes; words[count++] = parser->word) {
+        if (count == most) {
+            (void)error_spell(run->error, parser->word.at, "%s takes nothing more", command->name);
+            return error_hint(run->error, "write %s", command->synopsis);
+        }
+        if (!(words = arena_grow(&run->arena, words, count, sizeof *words)))
+            return error_memory(run->error);
+    }
+    if (run->error->kind)
+        return false;
+    if (!count && (argument == COMMAND_NAMES || argument == COMMAND_PATH)) {
+        (void)error_spell(run->error, statement->at, "%s needs %s", command->name,
+                          argument == COMMAND_PATH ? "a file" : "a name");
+        return error_hint(run->error, "write %s", command->synopsis);
+    }
+    for (size_t i = 0; argument == COMMAND_NAMES && i < count; i++)
+        if (!names_require(run, &words[i]))
+            return false;
+    for (size_t i = 0; i < count; i++)
+        if (!command->run(run, &words[i]))
+            return false;
+    return count || command->run(run, &(struct word){ .at = statement->at });
+}
+
+bool command_eval(struct run *run, struct str cell, const struct statement *statement)
+{
+    const struct dot_command *command = command_find(statement->name);
+
+    if (!command)
+        return unknown_command(statement, run->error);
+    return (command->argument == COMMAND_SPELL ? eval_on_spell : eval_on_words)(run, command, cell,
+                                                                                statement);
+}

@@ -1,0 +1,218 @@
+/*
+ * ni's `:file`: the rows so far, kept in a plain file. The catalog remembers what each such file
+ * was made from, and that it is ours. Plain text cannot hold all of a table or of records, so
+ * those are stored as well, and read from the store.
+ */
+#include "engine/drive.h"
+#include "plan/files.h"
+#include "session/derive.h"
+#include "session/names.h"
+#include "store/checkpoint.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+struct kept {
+    struct run *run;
+    const struct word *path;
+    struct str absolute;
+    json_t *key;    /* a hash of the spell up to here */
+    json_t *record; /* the catalog's, or NULL */
+    struct draft draft;
+    atomic_bool damaged;
+};
+
+static void kept_release(void *thing)
+{
+    struct kept *kept = thing;
+
+    store_hold(&kept->run->weir->store, kept->record, false);
+    json_decref(kept->record);
+    json_decref(kept->key);
+    draft_release(&kept->draft);
+}
+
+/* The real path of its folder, and then its own name, which need not exist. */
+static struct str locate(struct run *run, struct str path)
+{
+    const char *slash = memrchr(path.bytes, '/', path.len), *name = slash ? slash + 1 : path.bytes;
+    const char *folder =
+        arena_printf(&run->arena, "%.*s.", (int)(name - path.bytes), path.bytes).bytes;
+    char *real = folder ? realpath(folder, NULL) : NULL;
+    struct str absolute = arena_printf(&run->arena, "%s/%s", real ? real : "", name);
+
+    free(real);
+    return absolute;
+}
+
+static bool load_record(struct kept *kept, struct error *err)
+{
+    struct store *store = &kept->run->weir->store;
+    struct transaction transaction;
+    bool ok = transaction_begin(&transaction, store, STORE_READ, &kept->run->context, err);
+
+    kept->record =
+        json_incref(record_get(json_object_get(transaction.catalog, "files"), kept->absolute));
+    store_hold(store, kept->record, true);
+    transaction_end(&transaction);
+    return ok;
+}
+
+static bool save_record(struct kept *kept, json_t *record, struct error *err)
+{
+    struct store *store = &kept->run->weir->store;
+    struct transaction transaction;
+    struct stat info;
+    bool ok =
+        transaction_begin(&transaction, store, STORE_WRITE, &kept->run->context, err) &&
+        draft_commit(&kept->draft, true, err) &&
+        (!fstat(kept->draft.fd, &info) || error_errno(err, "cannot write %s", kept->draft.path));
+
+    store_hold(store, kept->record, false);
+    json_decref(kept->record);
+    kept->record = record;
+    kept->absolute = locate(kept->run, kept->path->text); /* its folder exists by now */
+    ok = ok &&
+         ((!json_object_set_new(record, "stamp", stamp_of(&info)) && kept->absolute.bytes &&
+           record_put(json_object_get(transaction.catalog, "files"), kept->absolute,
+                      json_incref(record))) ||
+          error_memory(err)) &&
+         transaction_commit(&transaction, err);
+    if (ok)
+        transaction_sweep(&transaction);
+    transaction_end(&transaction);
+    return ok;
+}
+
+static enum flow write_text(void *draft, struct worker *worker, struct batch *batch)
+{
+    struct str text = batch_text(batch);
+
+    return flow_of(text.bytes ? draft_write(draft, text, &worker->error)
+                              : error_memory(&worker->error));
+}
+
+static bool write_plain(struct binder *binder, void *draft)
+{
+    return bind_as_text(binder) &&
+           plan_visit(binder->context, binder->head, true, write_text, draft, binder->error);
+}
+
+static bool write_file(struct kept *kept, struct binder *binder)
+{
+    struct run *run = kept->run;
+    bool plain = schema_is_text(binder_schema(binder));
+    json_t *rows = NULL;
+
+    if (!draft_open(&kept->draft, kept->path->text.bytes, 0666, binder->error))
+        return false;
+    if (plain ? !write_plain(binder, &kept->draft)
+              : !(rows = derive_store(run, binder, write_plain, &kept->draft)))
+        return false;
+
+    /* With no key, nothing will match: what came down a pipe cannot be checked. */
+    bool piped = run->lineage.outside || run->took_stdin;
+    json_t *record = json_pack("{sO*soso*}", "key", piped ? NULL : kept->key, "lineage",
+                               lineage_copy(&run->lineage), "rows", rows);
+
+    if (!record || run->lineage.failed) {
+        json_decref(record);
+        return error_memory(binder->error);
+    }
+    json_object_clear(json_object_get(json_object_get(record, "lineage"), "defs"));
+    if (!save_record(kept, record, binder->error))
+        return false;
+    context_wrote(binder->context, kept->path->text.bytes);
+    return true;
+}
+
+/* Whether the file can stand for the plan so far. It is an error if it is somebody else's. */
+static bool is_reusable(struct kept *kept, struct binder *binder, bool *reusable)
+{
+    struct run *run = kept->run;
+    const char *path = kept->path->text.bytes;
+    const json_t *lineage = json_object_get(kept->record, "lineage");
+    struct drift drift = { 0 };
+    struct stat info;
+
+    if (lstat(path, &info))
+        return true;
+    if (!stamp_matches(json_object_get(kept->record, "stamp"), &info)) {
+        (void)error_failed(binder->error,
+                           kept->record ? "%s has changed since this checkpoint wrote it"
+                                        : "%s exists, and is no checkpoint of this session",
+                           path);
+        return error_hint(binder->error,
+                          "it is never overwritten: remove it, or choose another name");
+    }
+    if (!json_equal(kept->key, json_object_get(kept->record, "key")) || run->took_stdin)
+        return true;
+    if (!judge_lineage(run, lineage, &drift))
+        return false;
+    if (drift.changed[0])
+        context_note(binder->context, "recomputing %s, as %s", path, drift.changed);
+    else if (drift.gone[0])
+        context_note(binder->context, "%s: %s, so these are the rows that were stored", path,
+                     drift.gone);
+    *reusable = !drift.changed[0];
+    return !*reusable || lineage_merge(run->lineage.sources, lineage, NULL) ||
+           error_memory(binder->error);
+}
+
+static const struct checkpoint *open_rows(struct kept *kept, struct binder *binder)
+{
+    return derive_open(kept->run, binder, json_object_get(kept->record, "rows"),
+                       kept->path->text.bytes, &kept->damaged);
+}
+
+static json_t *key_of(const struct run *run, const struct stage *stage)
+{
+    struct str before =
+        str_between(run->spell_text.bytes, run->parser.source.bytes + stage->at.end);
+    uint64_t hash = XXH3_64bits(run->lineage.folder, strlen(run->lineage.folder));
+
+    hash = XXH3_64bits_withSeed(before.bytes, min_size(before.len, run->spell_text.len), hash);
+    return json_sprintf("%016" PRIx64, reuse_hash_meanings(run, hash, stage->at.end));
+}
+
+static bool bind_plain(struct binder *binder, const struct word *path)
+{
+    struct paths paths = { 0 };
+
+    return paths_add(&paths, binder->arena, path->text, binder->error) && bind_files(binder, paths);
+}
+
+bool kept_bind(struct binder *binder, const struct word *path)
+{
+    static const struct node_type unkept_node = { .name = "checkpoint" };
+    struct run *run = binder->binding->host->self;
+    struct kept *kept = BINDER_NEW(binder, struct kept);
+    const struct checkpoint *checkpoint = NULL;
+    bool reusable = false;
+
+    if (!kept)
+        return false;
+    if (run->weir->store.scratch) /* mock rows must not pass for real ones */
+        return bind_step(binder, &unkept_node, NULL);
+    run->effects = run_effects(run, binder->head);
+    *kept = (struct kept){ run, path, locate(run, path->text), key_of(run, binder->stage) };
+    if (!binder_defer(binder, kept_release, kept) ||
+        !((kept->absolute.bytes && kept->key) || error_memory(binder->error)) ||
+        !load_record(kept, binder->error) || !is_reusable(kept, binder, &reusable))
+        return false;
+    if (reusable && json_object_get(kept->record, "rows") &&
+        !(checkpoint = open_rows(kept, binder))) {
+        if (!kept->damaged)
+            return false;
+        *binder->error = (struct error){ 0 };
+        reusable = kept->damaged = false;
+    }
+    if (!reusable && run->passive)
+        return bind_step(binder, &unkept_node, NULL);
+    if (!reusable && (!write_file(kept, binder) || (json_object_get(kept->record, "rows") &&
+                                                    !(checkpoint = open_rows(kept, binder)))))
+        return false;
+    binder->head = NULL;
+    return checkpoint ? bind_checkpoint(binder, checkpoint) : bind_plain(binder, path);
+}

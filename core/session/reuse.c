@@ -1,0 +1,311 @@
+#include "session/reuse.h"
+
+#include "session/names.h"
+#include "store/checkpoint.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+enum {
+    /* Work that took less than both of these is quicker to repeat than to tell of. */
+    WORTH_BYTES = 1 << 20,
+    WORTH_NANOSECONDS = 100000000,
+    UNREPEATABLE = EFFECT_WRITES | EFFECT_COMMAND,
+};
+
+struct meaning {
+    size_t offset;
+    uint64_t hash;
+    struct meaning *next;
+};
+
+/* A place in the plan where rows are worth recording. */
+struct tap {
+    const struct node *node;
+    struct cached entry; /* its lineage is that of the stages up to here */
+    struct recording recording;
+    bool is_last; /* of the last result, rather than the cache */
+    struct tap *next;
+};
+
+void last_result_release(struct last_result *last)
+{
+    free(last->spell);
+    cached_release(&last->rows);
+    *last = (struct last_result){ 0 };
+}
+
+void reuse_release(struct reuse *reuse)
+{
+    for (struct tap *tap = reuse->taps; tap; tap = tap->next)
+        cached_release(&tap->entry);
+    json_decref(reuse->bound);
+    *reuse = (struct reuse){ 0 };
+}
+
+static uint64_t hash_more(uint64_t hash, struct str text)
+{
+    return XXH3_64bits_withSeed(text.bytes, text.len, hash);
+}
+
+bool reuse_note_meaning(struct run *run, const char *stages)
+{
+    struct meaning *meaning = ARENA_NEW(&run->arena, struct meaning);
+
+    if (!meaning)
+        return false;
+    *meaning = (struct meaning){ run->parser.word.at.start,
+                                 stages ? hash_more(1, str_of(stages)) : 1, run->reuse.meanings };
+    run->reuse.meanings = meaning;
+    return true;
+}
+
+uint64_t reuse_hash_meanings(const struct run *run, uint64_t hash, size_t end)
+{
+    for (const struct meaning *meaning = run->reuse.meanings; meaning; meaning = meaning->next)
+        if (meaning->offset < end)
+            hash = XXH3_64bits_withSeed(&meaning->hash, sizeof meaning->hash, hash);
+    return hash;
+}
+
+static uint64_t key_after(const struct run *run, uint64_t key, const struct stage *stage)
+{
+    return reuse_hash_meanings(run, hash_more(key, stage->text), stage->at.end);
+}
+
+static uint64_t first_key(const struct run *run)
+{
+    return hash_more(0, str_of(run->lineage.folder));
+}
+
+/* Whether later stages may depend on more of this one than its rows. */
+static bool must_be_bound(const struct stage *stage)
+{
+    return str_in_list(str_of(stage->op->name), ":: :@ ^{");
+}
+
+static bool is_current(struct run *run, const struct cached *entry, bool *current)
+{
+    struct drift drift = { 0 };
+
+    if (!judge_lineage(run, entry->lineage, &drift))
+        return false;
+    *current = !drift.changed[0] && !drift.gone[0];
+    /* A definition must see for itself where it reads its own name, or one made from it. */
+    if (run->defining)
+        *current &= !json_object_size(json_object_get(entry->lineage, "names"));
+    return true;
+}
+
+/* Kept rows that stand for the stages up to one. */
+struct shortcut {
+    struct cached entry; /* borrowed */
+    const struct stage *stage;
+    size_t stages;
+    bool is_last;
+};
+
+static bool find_shortcut(struct run *run, const struct spell *spell, size_t count,
+                          struct shortcut *best)
+{
+    struct weir *weir = run->weir;
+    uint64_t key = first_key(run);
+    size_t stages = 0;
+
+    for (const struct stage *stage = spell->first; stage && stages < count; stage = stage->next) {
+        const struct cached *entry = cache_find(&weir->cache, key = key_after(run, key, stage));
+        bool current = false;
+
+        if (must_be_bound(stage))
+            break;
+        stages++;
+        if (run->continues && weir->last.rows.lineage && weir->last.rows.key == key)
+            *best = (struct shortcut){ weir->last.rows, stage, stages, true };
+        else if (entry && !best->is_last && !is_current(run, entry, &current))
+            return false;
+        if (current)
+            *best = (struct shortcut){ *entry, stage, stages };
+    }
+    if (!run->continues || weir->last.repeatable || best->is_last)
+        return true;
+    (void)error_failed(run->error, "the last result was not kept, and its spell has effects");
+    return error_hint(run->error, "to run it again and keep its rows, name it: rows1 = %.150s",
+                      weir->last.spell);
+}
+
+static bool take_shortcut(struct run *run, struct binder *binder, const struct shortcut *shortcut)
+{
+    atomic_bool *damaged = BINDER_NEW(binder, atomic_bool);
+    const char *title =
+        arena_printf(binder->arena, "the rows after %s", shortcut->stage->op->name).bytes;
+    const struct checkpoint *checkpoint =
+        damaged && (title || error_memory(run->error))
+            ? checkpoint_open(binder, shortcut->entry.fd, title, damaged)
+            : NULL;
+
+    if (!checkpoint)
+        return false;
+    if (!lineage_merge(run->lineage.sources, shortcut->entry.lineage, NULL))
+        return error_memory(run->error);
+    run->effects |= shortcut->entry.effects;
+    if (!shortcut->is_last)
+        run->reused = arena_printf(&run->arena, "reused %s", title).bytes;
+    binder->head = NULL;
+    binder->stage = shortcut->stage;
+
+    bool ok = bind_checkpoint(binder, checkpoint);
+
+    binder->stage = NULL;
+    return ok;
+}
+
+/* A nameless file costs nothing until it is written to. Where there is none, nothing is kept. */
+static void add_tap(struct run *run, const struct node *node, uint64_t key, bool drains, bool last)
+{
+    struct tap *tap = ARENA_NEW(&run->arena, struct tap);
+    struct error ignored;
+    int fd = tap ? scratch_open(&ignored) : -1;
+    json_t *lineage = fd >= 0 ? lineage_copy(&run->lineage) : NULL;
+
+    if (!lineage) {
+        fd_close(&fd);
+        return;
+    }
+    json_object_clear(json_object_get(lineage, "defs")); /* the key covers them */
+    *tap = (struct tap){
+        .node = node,
+        .entry = { key, lineage, fd, .effects = run_effects(run, node) },
+        .recording = { .fd = fd, .limit = run->weir->cache.limit, .drains = drains },
+        .is_last = last,
+        .next = run->reuse.taps,
+    };
+    run->reuse.taps = tap;
+}
+
+/* The costly node that a stage has added, if any. A rewrite may have replaced earlier nodes. */
+static const struct node *costly_node(const struct node *head, const struct node *before)
+{
+    for (; head && head != before; head = head->input)
+        if (head->type->costly)
+            return head;
+    return NULL;
+}
+
+static bool is_final_save(const struct stage *stage)
+{
+    return stage && !stage->next && !strcmp(stage->op->name, "save");
+}
+
+static void tap_stage(struct run *run, const struct stage *stage, const struct node *head,
+                      const struct node *before, uint64_t key)
+{
+    const struct node *costly = costly_node(head, before);
+    bool saved = is_final_save(stage->next), shown = !stage->next && !is_final_save(stage);
+
+    if (!run->weir->options.interactive || run->passive || !run->weir->cache.limit || !head)
+        return;
+    if (!run->defining && (saved || (shown && run_effects(run, head))))
+        add_tap(run, head, key, false, true);
+    else if (costly && !run_effects(run, head) && !run->base && (stage->next || !run->defining))
+        add_tap(run, head, key, costly->type->absorbs, false);
+}
+
+/* Taps go in once all is bound, so that none stands in the way of a rewrite. */
+static const struct node *with_taps(struct run *run, const struct node *node)
+{
+    const struct node *plan = node;
+
+    if (node->input && !node->type->pulls) {
+        const struct node *input = with_taps(run, node->input);
+        struct node *copy =
+            input && input != node->input ? ARENA_NEW(&run->arena, struct node) : NULL;
+
+        if (input != node->input && !copy)
+            return NULL;
+        if (copy) {
+            *copy = *node;
+            copy->input = input;
+            plan = copy;
+        }
+    }
+    for (struct tap *tap = run->reuse.taps; tap && plan; tap = tap->next)
+        if (tap->node == node)
+            plan = recording_node(&run->arena, plan, &tap->recording);
+    return plan;
+}
+
+bool reuse_bind(struct run *run, struct binder *binder, const struct spell *spell, size_t count)
+{
+    struct shortcut shortcut = { 0 };
+    uint64_t key = first_key(run);
+    size_t nth = 0;
+
+    run->reuse.start = clock_now();
+    if ((!binder->head && !find_shortcut(run, spell, count, &shortcut)) ||
+        (shortcut.stage && !take_shortcut(run, binder, &shortcut)))
+        return false;
+    for (const struct stage *stage = spell->first; stage && nth < count; stage = stage->next) {
+        const struct node *before = binder->head;
+
+        key = key_after(run, key, stage);
+        if (++nth > shortcut.stages && !bind_stage(binder, stage))
+            return false;
+        if (nth >= shortcut.stages)
+            tap_stage(run, stage, binder->head, before, key);
+    }
+    if (!run->reuse.taps)
+        return true;
+    run->reuse.bound = lineage_copy(&run->lineage);
+    binder->head = with_taps(run, binder->head);
+    return (run->reuse.bound && binder->head) || error_memory(run->error);
+}
+
+/* Files that only the run has named, as `\<` does, may belong to any stage. */
+static bool take_entry(struct run *run, struct tap *tap, struct cached *entry)
+{
+    if (!tap->recording.complete || run->lineage.failed ||
+        !lineage_merge(tap->entry.lineage, run->lineage.sources, run->reuse.bound))
+        return false;
+    *entry = tap->entry;
+    entry->bytes = tap->recording.bytes;
+    tap->entry = (struct cached){ 0 };
+    return true;
+}
+
+void reuse_keep(struct run *run)
+{
+    bool worth = run->context.bytes_read >= WORTH_BYTES ||
+                 clock_now() - run->reuse.start >= WORTH_NANOSECONDS;
+    struct cached entry;
+
+    for (struct tap *tap = run->reuse.taps; tap && worth && !run->lineage.outside; tap = tap->next)
+        if (!tap->is_last && take_entry(run, tap, &entry))
+            cache_add(&run->weir->cache, entry);
+}
+
+bool reuse_remember(struct run *run, const struct spell *spell)
+{
+    struct last_result last = { .repeatable = true };
+    struct str text = run->defining ? str_of(run->defining) : run->spell_text;
+    const struct stage *previous = NULL;
+    unsigned effects = 0;
+
+    reuse_keep(run);
+    for (const struct stage *stage = spell->first; stage && !run->defining; stage = stage->next) {
+        if (previous && is_final_save(stage) && previous->at.end <= stage->at.start)
+            text = str_between(text.bytes, run->parser.source.bytes + previous->at.end);
+        else
+            effects |= stage->effects;
+        previous = stage;
+    }
+    if (!run->defining)
+        last.repeatable = !(effects & UNREPEATABLE) && !run->took_stdin &&
+                          !lineage_overwritten(run->lineage.sources, run->lineage.written);
+    for (struct tap *tap = run->reuse.taps; tap; tap = tap->next)
+        if (tap->is_last)
+            take_entry(run, tap, &last.rows);
+    last.spell = strndup(text.bytes, text.len);
+    last_result_release(&run->weir->last);
+    run->weir->last = last;
+    return last.spell || error_memory(run->error);
+}

@@ -1,0 +1,259 @@
+/* The run of one statement: what its parser, its binder and its listener are told. */
+#include "engine/drive.h"
+#include "ops/ops.h"
+#include "plan/files.h"
+#include "session/derive.h"
+#include "session/names.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+static void hear_note(void *self, const char *text)
+{
+    struct run *root = ((struct run *)self)->root;
+
+    pthread_mutex_lock(&root->speaking);
+    if (root->output && root->output->note)
+        root->output->note(root->output->user, text);
+    pthread_mutex_unlock(&root->speaking);
+}
+
+static void hear_read(void *self, const char *path, const struct stat *info)
+{
+    lineage_read_file(&((struct run *)self)->lineage, path, info);
+}
+
+static void hear_expanded(void *self, const char *pattern, const char *const *paths, size_t count)
+{
+    lineage_expanded(&((struct run *)self)->lineage, pattern, paths, count);
+}
+
+static void hear_wrote(void *self, const char *path)
+{
+    lineage_wrote_file(&((struct run *)self)->lineage, path);
+}
+
+/* The word as a C string, if it has the form of a name; else NULL. */
+static const char *as_name(struct run *run, struct str word)
+{
+    for (size_t i = 0; i < word.len; i++)
+        if (!is_word_byte(word.bytes[i]))
+            return NULL;
+    return word.len && !is_digit(word.bytes[0]) ? arena_str(&run->arena, word).bytes : NULL;
+}
+
+static bool has_name(void *self, struct str word)
+{
+    struct run *run = self;
+    const char *name = as_name(run, word);
+
+    if (name && run->base && !strcmp(name, run->defining))
+        return true;
+
+    const json_t *entry = name ? names_find(run, name) : NULL;
+
+    return entry && !entry_is_def(entry);
+}
+
+/* The parser cannot hear of a failure, so it waits in the root for run_check_catalog. */
+static const char *recall_def(struct run *run, const char *name)
+{
+    struct error *err = run->error, failure = { 0 };
+    const char *stages = NULL;
+    json_t *entry;
+
+    run->error = &failure;
+    if (names_use(run, name, &entry) && !(stages = spell_recall(run, entry, "def").bytes))
+        error_memory(&failure);
+    run->error = err;
+    if (failure.kind)
+        run->root->catalog_fault = failure;
+    else
+        lineage_add(&run->lineage, "defs", str_of(name), json_copy(json_object_get(entry, "def")));
+    return stages;
+}
+
+static bool look_up(void *self, struct str word, const char **stages)
+{
+    struct run *run = self;
+    const char *name = as_name(run, word);
+
+    *stages = NULL;
+    if (!name)
+        return false;
+    run->mentions_self |= run->defining && !strcmp(name, run->defining);
+    if (!has_name(run, word) && !(names_find(run, name) && (*stages = recall_def(run, name))))
+        return false;
+    if (!reuse_note_meaning(run, *stages) ||
+        (!*stages && !record_put(run->mentioned, word, json_null())))
+        error_memory(&run->root->catalog_fault);
+    return true;
+}
+
+static void suggest(void *self, struct suggestion *suggestion)
+{
+    names_suggest(self, suggestion);
+}
+
+static bool start(struct run *run, const char *folder)
+{
+    run->context = run->weir->settings;
+    run->context.listener = (struct listener){ run, hear_note };
+    run->host = (struct host){
+        .self = run,
+        .ops = &op_table,
+        .bind_name = derive_bind_name,
+        .has_name = has_name,
+        .bind_kept_file = kept_bind,
+    };
+    run->binding = (struct binding){ &run->context, &run->arena, &run->host };
+    run->parser = (struct parser){
+        &run->arena, run->error, &op_table, { run, look_up, suggest }, .cell = true,
+    };
+    run->mentioned = json_object();
+    return (lineage_start(&run->lineage, folder) && run->mentioned) || error_memory(run->error);
+}
+
+bool run_start(struct run *run, struct weir *weir, const struct weir_output *output,
+               struct error *err)
+{
+    *run = (struct run){
+        .weir = weir,
+        .output = output,
+        .error = err,
+        .speaking = PTHREAD_MUTEX_INITIALIZER,
+        .root = run,
+        .used = json_object(),
+        .settled = json_object(),
+        .replaced = json_array(),
+    };
+    return start(run, weir->store.owner) &&
+           ((run->used && run->settled && run->replaced) || error_memory(err));
+}
+
+bool run_start_within(struct run *run, struct run *parent, const char *folder)
+{
+    *run = (struct run){
+        .weir = parent->weir,
+        .output = parent->output,
+        .error = parent->error,
+        .parent = parent,
+        .root = parent->root,
+    };
+    return start(run, folder);
+}
+
+void run_end(struct run *run)
+{
+    binding_release(&run->binding);
+    reuse_release(&run->reuse);
+    lineage_release(&run->lineage);
+    json_decref(run->mentioned);
+    json_decref(run->catalog);
+    json_decref(run->used);
+    json_decref(run->settled);
+    json_decref(run->replaced);
+    arena_release(&run->arena);
+}
+
+bool run_check_catalog(struct run *run)
+{
+    if (!run->root->catalog_fault.kind)
+        return true;
+    *run->error = run->root->catalog_fault;
+    return false;
+}
+
+const struct spell *run_parse(struct run *run, struct str source, size_t start)
+{
+    run->parser.source = source;
+    run->parser.next = start;
+
+    const struct spell *spell = parse_spell(&run->parser);
+
+    run->spell_text =
+        str_trim(str_between(source.bytes + start, source.bytes + run->parser.reached));
+    return run_check_catalog(run) ? spell : NULL;
+}
+
+size_t run_cell_offset(const struct run *run, size_t offset)
+{
+    return run->resumed + offset - min_size(offset, run->prefix);
+}
+
+/* A pipe that has closed with nothing in it is no reason to call rows a snapshot. */
+static bool stdin_is_spent(void)
+{
+    struct pollfd input = { STDIN_FILENO, POLLIN };
+
+    return poll(&input, 1, 0) == 1 && input.revents == POLLHUP;
+}
+
+bool run_binder(struct run *run, struct binder *binder, const struct spell *spell)
+{
+    const struct weir_options *options = &run->weir->options;
+    bool stores = run->defining || spell->effects & EFFECT_WRITES;
+
+    if (!run->passive && (stores || options->interactive))
+        run->context.listener =
+            (struct listener){ run, hear_note, hear_read, hear_expanded, hear_wrote };
+    *binder = binder_start(&run->binding, run->error);
+    if (!run->wants_stdin || !options->read_stdin || run->is_expression || run->continues ||
+        (stores && stdin_is_spent()))
+        return true;
+    return bind_stdin(binder, STDIN_FILENO);
+}
+
+bool run_bind(struct run *run, struct binder *binder, const struct spell *spell, size_t count)
+{
+    if (!run_binder(run, binder, spell) || !reuse_bind(run, binder, spell, count))
+        return false;
+    run_effects(run, binder->head);
+    return !run->is_expression || spell->first->next->next || bind_as_lines(binder);
+}
+
+static bool reads_stdin(const struct node *plan)
+{
+    return plan && plan->effects & EFFECT_OUTSIDE &&
+           (plan->type == &stdin_node || reads_stdin(plan->input) || reads_stdin(plan->side));
+}
+
+unsigned run_effects(struct run *run, const struct node *plan)
+{
+    if (!run->passive && reads_stdin(plan)) {
+        run->took_stdin = true;
+        run->weir->options.read_stdin = false;
+    }
+    return run->effects | (plan ? plan->effects : 0);
+}
+
+static enum flow discard(UNUSED void *arg, UNUSED struct worker *worker, UNUSED struct batch *batch)
+{
+    return FLOW_MORE;
+}
+
+bool run_unseen(struct run *run, const struct node *plan)
+{
+    run_effects(run, plan);
+    return plan_visit(&run->context, plan, false, discard, NULL, run->error);
+}
+
+bool run_explain(struct run *run, const struct spell *spell)
+{
+    struct buf text = { 0 };
+    struct binder binder;
+
+    run->passive = true;
+    run->binding.forbidden = EFFECT_WRITES | EFFECT_COMMAND | EFFECT_CODE;
+    if (!run_bind(run, &binder, spell, SIZE_MAX) && !run->binding.withheld)
+        return false;
+    plan_explain(binder.head, &text);
+    if (run->binding.withheld)
+        buf_printf(&text, "… %s\n", run->error->message);
+    *run->error = (struct error){ 0 };
+
+    bool ok = text.failed ? error_memory(run->error) : result_write(run, buf_str(&text));
+
+    buf_release(&text);
+    return ok;
+}

@@ -1,0 +1,189 @@
+/* `.space` and `.free`: what sessions take on the disk, and giving it back. */
+#include "session/commands.h"
+#include "session/names.h"
+#include "view/text.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { OPEN_FOLDERS = 8 };
+
+struct survey {
+    const char *path;  /* of the session */
+    const char *owner; /* the folder that it belongs to, or empty if that is not known */
+    const char *state;
+    uint64_t names, bytes;
+};
+
+static uint64_t bytes_in_store(struct run *run, const char *session)
+{
+    const char *folder = arena_printf(&run->arena, "%s/store", session).bytes;
+    struct paths files = { 0 };
+    struct error ignored;
+    struct stat info;
+    uint64_t bytes = 0;
+
+    if (folder && paths_list(&files, &run->arena, NULL, folder, &ignored))
+        for (size_t i = 0; i < files.count; i++)
+            bytes += stat(files.items[i], &info) ? 0 : (uint64_t)info.st_size;
+    return bytes;
+}
+
+static struct survey survey_of(struct run *run, const char *path)
+{
+    const char *current = run->weir->store.folder;
+    struct store store = { .folder = (char *)path, .owner = "" };
+    struct error ignored;
+    json_t *catalog = store_read(&store, &ignored);
+    const char *owner = record_text(&run->arena, catalog, "folder").bytes;
+    struct survey survey = { path, owner ? owner : "", "",
+                             json_object_size(json_object_get(catalog, "names")),
+                             bytes_in_store(run, path) };
+
+    if (current && !strcmp(path, current))
+        survey.state = "current";
+    else if (!catalog)
+        survey.state = "unreadable";
+    else if (*survey.owner && access(survey.owner, F_OK) && errno == ENOENT)
+        survey.state = "gone";
+    json_decref(catalog);
+    return survey;
+}
+
+/* The current session, then the default ones of all other folders. */
+static bool list_sessions(struct run *run, struct paths *sessions)
+{
+    const char *current = run->weir->store.folder;
+    char *home = store_home();
+    struct paths all = { 0 };
+    bool ok =
+        (!current || paths_add(sessions, &run->arena, str_of(current), run->error)) &&
+        (!home || access(home, F_OK) || paths_list(&all, &run->arena, NULL, home, run->error));
+
+    for (size_t i = 0; ok && i < all.count; i++)
+        if (!current || strcmp(all.items[i], current))
+            ok = paths_add(sessions, &run->arena, str_of(all.items[i]), run->error);
+    free(home);
+    return ok;
+}
+
+bool command_space(struct run *run, UNUSED const struct word *unused)
+{
+    struct listing listing = { run, "folder names size state session" };
+    struct paths sessions = { 0 };
+
+    if (!list_sessions(run, &sessions))
+        return false;
+    for (size_t i = 0; i < sessions.count; i++) {
+        struct survey survey = survey_of(run, sessions.items[i]);
+
+        listing_add(&listing, str_of(*survey.owner || i ? survey.owner : run->weir->store.owner));
+        listing_add_count(&listing, survey.names);
+        listing_add_printed(&listing, text_size, survey.bytes);
+        listing_add(&listing, str_of(survey.state));
+        listing_add(&listing, str_of(survey.path));
+    }
+    if (run->weir->cache.count) {
+        listing_add(&listing, STR(""));
+        listing_add(&listing, STR(""));
+        listing_add_printed(&listing, text_size, run->weir->cache.bytes);
+        listing_add(&listing, STR("stage cache"));
+        listing_add(&listing, str_of(scratch_folder()));
+    }
+    return listing_show(&listing);
+}
+
+static int remove_entry(const char *path, UNUSED const struct stat *info, UNUSED int kind,
+                        UNUSED struct FTW *place)
+{
+    return remove(path);
+}
+
+static bool free_gone(struct run *run, uint64_t *freed)
+{
+    struct paths sessions = { 0 };
+
+    if (!list_sessions(run, &sessions))
+        return false;
+    for (size_t i = 0; i < sessions.count; i++) {
+        struct survey survey = survey_of(run, sessions.items[i]);
+
+        if (strcmp(survey.state, "gone"))
+            continue;
+        if (nftw(survey.path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT))
+            return error_errno(run->error, "cannot remove %s", survey.path);
+        context_note(&run->context, "removed the session of %s", survey.owner);
+        *freed += survey.bytes;
+    }
+    return true;
+}
+
+static void forget_undo(json_t *entries)
+{
+    const char *name;
+    json_t *entry;
+
+    json_object_foreach (entries, name, entry)
+        json_object_del(entry, "undo");
+}
+
+static void forget_lost_files(struct run *run, json_t *files)
+{
+    const char *key;
+    json_t *record;
+    void *next;
+
+    json_object_foreach_safe (files, next, key, record) {
+        const char *path = record_unescape(&run->arena, key).bytes;
+
+        if (path && access(path, F_OK) && errno == ENOENT)
+            json_object_del(files, key);
+    }
+}
+
+static bool free_current(struct run *run, uint64_t *freed)
+{
+    struct weir *weir = run->weir;
+    uint64_t before = weir->store.folder ? bytes_in_store(run, weir->store.folder) : 0;
+    struct transaction transaction;
+
+    *freed = weir->cache.bytes;
+    cache_clear(&weir->cache);
+    if (!before)
+        return true;
+
+    bool ok = transaction_begin(&transaction, &weir->store, STORE_WRITE, &run->context, run->error);
+
+    forget_undo(json_object_get(transaction.catalog, "names"));
+    forget_lost_files(run, json_object_get(transaction.catalog, "files"));
+    if ((ok = ok && transaction_commit(&transaction, run->error))) {
+        store_hold(&weir->store, weir->held, false);
+        forget_undo(weir->held);
+        store_hold(&weir->store, weir->held, true);
+        transaction_sweep(&transaction);
+    }
+    transaction_end(&transaction);
+    *freed += before - min_size(before, bytes_in_store(run, weir->store.folder));
+    return ok;
+}
+
+bool command_free(struct run *run, const struct word *what)
+{
+    struct buf size = { 0 };
+    uint64_t freed = 0;
+
+    if (what->text.bytes && !str_is(what->text, "gone")) {
+        (void)error_spell(run->error, what->at, "expected gone, or nothing");
+        return error_hint(run->error, "to free the rows of a name, .drop it");
+    }
+    if (run->weir->store.scratch)
+        return error_failed(run->error, "nothing is stored or freed under --with");
+    if (!(what->text.bytes ? free_gone : free_current)(run, &freed))
+        return false;
+    text_size(&size, freed);
+    context_note(&run->context, "freed %.*s", STR_ARG(buf_str(&size)));
+    buf_release(&size);
+    return true;
+}

@@ -1,0 +1,219 @@
+#include "session/statement.h"
+
+#include "expr/expr.h"
+#include "session/commands.h"
+
+#include <unistd.h>
+
+enum { NAME_BYTES_MAX = 100, SHORT_SPELL = 2 };
+
+static size_t skip_spaces(struct str cell, size_t at)
+{
+    while (at < cell.len && is_space(cell.bytes[at]) && cell.bytes[at] != '\n')
+        at++;
+    return at;
+}
+
+static size_t skip_blanks_and_comments(struct str cell, size_t at)
+{
+    for (bool comment = false; at < cell.len; at++) {
+        struct str rest = str_after(cell, at);
+
+        if (rest.bytes[0] == '#' && !str_starts_with(rest, STR("#_")))
+            comment = true;
+        else if (rest.bytes[0] == '\n')
+            comment = false;
+        else if (!comment && !is_space(rest.bytes[0]))
+            break;
+    }
+    return at;
+}
+
+static struct str identifier_at(struct str cell, size_t at)
+{
+    size_t end = at;
+
+    while (end < cell.len && is_word_byte(cell.bytes[end]))
+        end++;
+    return (struct str){ cell.bytes + at, end - at };
+}
+
+static struct str word_at(struct str cell, size_t at)
+{
+    size_t end = at;
+
+    while (end < cell.len && !is_space(cell.bytes[end]))
+        end++;
+    return (struct str){ cell.bytes + at, end - at };
+}
+
+static bool is_path(struct run *run, struct str word)
+{
+    const char *path = arena_str(&run->arena, word).bytes;
+
+    return path && path_matches(path);
+}
+
+/* Whether ni's users type this word: one operator, or a few. `logs` and `foo` only happen to parse.
+ */
+static bool is_common_spell(struct run *run, struct str name)
+{
+    struct error ignored;
+    struct parser parser = { &run->arena, &ignored, run->host.ops, .source = name };
+    const struct op *op = op_find_terse(run->host.ops, name);
+
+    if (op && str_is(name, op->name))
+        return true;
+
+    const struct spell *spell = parse_spell(&parser);
+    bool plain = true;
+
+    if (!spell || !spell->first || parser.free_texts)
+        return false;
+    for (const struct stage *stage = spell->first; stage; stage = stage->next)
+        if (stage->spell || stage->op == run->host.ops->paths || str_is(stage->text, "1"))
+            return false;
+    for (size_t i = 0; i < name.len; i++)
+        plain &= name.bytes[i] >= 'a';
+    return !spell->first->next || name.len <= SHORT_SPELL || !plain ||
+           str_in_list(name, "gco gcu guc");
+}
+
+bool statement_check_name(struct run *run, struct str name, struct span at)
+{
+    json_t *utf8 = json_stringn(name.bytes, name.len);
+    bool sound = utf8 && name.len && name.len <= NAME_BYTES_MAX && !is_digit(name.bytes[0]);
+
+    json_decref(utf8);
+    if (!sound)
+        return error_spell(run->error, at,
+                           "a name is up to %d letters, digits and _, and starts with no digit",
+                           NAME_BYTES_MAX);
+    if (op_find_verb(run->host.ops, name) || str_is(name, "def"))
+        (void)error_spell(run->error, at, "%.*s is a verb, so it cannot be a name", STR_ARG(name));
+    else if (is_common_spell(run, name))
+        (void)error_spell(run->error, at, "%.*s is a ni spell, so it cannot be a name",
+                          STR_ARG(name));
+    else
+        return true;
+    return error_hint(run->error, "choose another, such as my_%.*s", STR_ARG(name));
+}
+
+/* ni's operator `=` touches the spell after it; and in `n3=[…]` what comes before is no name. */
+static bool split_assignment(struct run *run, struct str cell, size_t at, bool surely,
+                             struct statement *statement)
+{
+    struct str name = identifier_at(cell, at);
+    size_t sign = skip_spaces(cell, at + name.len);
+    struct str rest = str_after(cell, sign);
+
+    statement->name = name;
+    statement->at = (struct span){ (uint32_t)at, (uint32_t)(at + max_size(name.len, 1)) };
+    if (!name.len || !str_starts_with(rest, STR("=")) || str_starts_with(rest, STR("==")))
+        return false;
+    if (!surely && rest.len > 1 && !is_space(rest.bytes[1]) &&
+        (strchr("[\\", rest.bytes[1]) || is_digit(name.bytes[0]) || is_common_spell(run, name) ||
+         is_path(run, word_at(cell, at)) || (sign > at + name.len && is_path(run, name))))
+        return false;
+    statement->start = sign + 1;
+    return statement->is_assigned = true;
+}
+
+struct statement statement_split(struct run *run, struct str cell, size_t offset)
+{
+    size_t at = skip_blanks_and_comments(cell, offset);
+    struct statement statement = { STATEMENT_SPELL, .start = at };
+    struct str word = word_at(cell, at);
+
+    if (!word.len) {
+        statement.kind = STATEMENT_NONE;
+    } else if (word.len > 1 && word.bytes[0] == '.' && is_letter(word.bytes[1]) &&
+               (command_find(word) ||
+                (identifier_at(word, 1).len + 1 == word.len && !is_path(run, word)))) {
+        statement = (struct statement){
+            STATEMENT_COMMAND, word, { (uint32_t)at, (uint32_t)(at + word.len) }, at + word.len
+        };
+    } else if (split_assignment(run, cell, at, false, &statement)) {
+        statement.kind = STATEMENT_NAME;
+    } else if (str_is(word, "def")) {
+        statement.kind = STATEMENT_DEF;
+        split_assignment(run, cell, skip_spaces(cell, at + word.len), true, &statement);
+    }
+    return statement;
+}
+
+static const struct spell *parse_after(struct run *run, const char *prefix, struct str cell,
+                                       size_t start)
+{
+    struct str source =
+        arena_printf(&run->arena, "%s %.*s", prefix, STR_ARG(str_after(cell, start)));
+
+    if (!source.bytes) {
+        error_memory(run->error);
+        return NULL;
+    }
+    run->prefix = strlen(prefix) + 1;
+    run->resumed = start;
+    return run_parse(run, source, 0);
+}
+
+static bool calls_function(struct str text)
+{
+    struct str name = identifier_at(text, 0);
+    const struct signature *function;
+
+    if (!str_starts_with(str_after(text, name.len), STR("(")))
+        return false;
+    for (size_t nth = 0; (function = function_signature(nth)); nth++)
+        if (str_is(name, function->name))
+            return true;
+    return false;
+}
+
+/* Whether the text is an expression over no columns. A lone string is a quoted word instead. */
+static bool is_expression(struct run *run, struct str cell, size_t start)
+{
+    struct str text = str_after(cell, start);
+    struct error ignored;
+    struct expr_scope scope = { &run->arena, { SHAPE_TABLE, &text, 0 } };
+    struct expr_list list = { &scope };
+    struct value constant;
+
+    if (!text.len || !(is_digit(text.bytes[0]) || strchr("(-\"[{", text.bytes[0]) ||
+                       str_starts_with(text, STR("not "))))
+        return calls_function(text);
+    if (is_digit(text.bytes[0]) && is_path(run, word_at(cell, start)))
+        return false;
+    text = arena_str(&run->arena,
+                     str_between(text.bytes, cell.bytes + bare_expression_end(cell, start)));
+
+    uint32_t *offsets = ARENA_ZEROS(&run->arena, uint32_t, text.len + 1);
+    bool parsed = text.bytes && offsets &&
+                  expr_parse(&list, (struct expr_source){ text, offsets }, EXPR_SINGLE, &ignored);
+
+    if (parsed && expr_is_constant(list.items[0].expr, &constant))
+        parsed = text.bytes[0] != '"' && !str_is(str_trim(text), "1");
+    expr_scope_release(&scope);
+    return parsed;
+}
+
+const struct spell *statement_parse(struct run *run, struct str cell, size_t start)
+{
+    const char *last = run->weir->last.spell;
+
+    start = skip_spaces(cell, start);
+
+    size_t first = skip_blanks_and_comments(cell, start);
+
+    if (str_is(word_at(cell, first), "|")) {
+        run->continues = true;
+        if (last)
+            return parse_after(run, last, cell, first);
+        (void)error_spell(run->error, ((struct span){ (uint32_t)first, (uint32_t)first + 1 }),
+                          "there is no last result to continue");
+        return NULL;
+    }
+    if ((run->is_expression = is_expression(run, cell, start)))
+        return parse_after(run, "1 | select", cell, start);
+    return run_parse(run, cell, start);
+}

@@ -1,0 +1,36 @@
+/* The statements of a cell. */
+#pragma once
+
+#include "base/error.h"
+
+struct run;
+struct spell;
+struct word;
+
+enum statement_kind {
+    STATEMENT_NONE, /* only blanks and comments are left */
+    STATEMENT_SPELL,
+    STATEMENT_NAME, /* name = spell */
+    STATEMENT_DEF,  /* def name = stages */
+    STATEMENT_COMMAND,
+};
+
+struct statement {
+    enum statement_kind kind;
+    struct str name;  /* that is defined; or the command's, with its dot */
+    struct span at;   /* of that name */
+    size_t start;     /* in the cell, of the spell or of the command's arguments */
+    bool is_assigned; /* false for a def that lacks its = */
+};
+
+/* Tell what the next statement from an offset is, without parsing its spell. */
+struct statement statement_split(struct run *run, struct str cell, size_t offset);
+
+/*
+ * Parse a spell from an offset in a padded cell. `| stages` is put after the last result's spell,
+ * and a bare expression becomes a spell, so spans are then not the cell's: see run_cell_offset.
+ */
+const struct spell *statement_parse(struct run *run, struct str cell, size_t start);
+
+/* Fail unless the word may be given to a name or a def. */
+bool statement_check_name(struct run *run, struct str name, struct span at);
