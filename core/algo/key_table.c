@@ -73,7 +73,7 @@ static bool rehash(struct key_table *table, size_t count)
     return true;
 }
 
-static bool make_room(struct key_table *table, size_t more)
+bool key_table_reserve(struct key_table *table, size_t more)
 {
     size_t slots = slots_for(table->count + more);
 
@@ -119,7 +119,7 @@ static bool add_block(struct key_table *table, const struct key *keys, size_t co
 {
     struct block block;
 
-    if (!make_room(table, count))
+    if (!key_table_reserve(table, count))
         return false;
     guess(table, keys, count, ids, &block);
     for (size_t d = 0; d < block.doubt_count; d++) {

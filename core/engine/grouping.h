@@ -1,0 +1,52 @@
+/*
+ * The one hash aggregation.
+ *
+ * Each worker folds its rows into a table of its own. In the end the tables are cut by hash into
+ * partitions, and each is merged while it is in one worker's cache. A worker that the budget
+ * refuses pours its table into a sorter and starts again; in the end all then do, and the sorted
+ * states are merged as they stream by.
+ */
+#pragma once
+
+#include "engine/node.h"
+#include "expr/aggregate.h"
+
+struct grouping_plan {
+    size_t key_width;
+    const struct aggregate *const *aggregates;
+    size_t aggregate_count;
+    /* Keys come back as plain cells, and positions not at all, which takes much less memory. */
+    bool bare;
+};
+
+/* Some rows of a batch, whose arena is used for scratch. */
+struct grouping_rows {
+    struct batch *batch;
+    const struct value *const *keys; /* a column for each */
+    bool one_key;                    /* all rows have the first one's, which alone is given */
+    size_t count;
+    uint64_t position;             /* of the first */
+    struct aggregate_rows *inputs; /* of each aggregate, as aggregate_evaluate fills them */
+};
+
+struct grouping;
+
+/* The plan's arrays must outlast it. */
+struct grouping *grouping_open(struct context *context, struct grouping_plan plan,
+                               struct error *err);
+void grouping_close(struct grouping *grouping); /* NULL is fine */
+
+/* Workers add at once, each under its own number, and each in input order. */
+bool grouping_add(struct grouping *grouping, unsigned worker, const struct grouping_rows *rows,
+                  struct error *err);
+
+/*
+ * Takes some groups, from all workers at once and in no set order. The batch has the keys, as they
+ * were in each group's first row, and then the results. `positions` are those of the first rows.
+ */
+typedef bool groups_visitor(void *arg, unsigned worker, struct batch *batch,
+                            const uint64_t *positions, struct error *err);
+
+/* Visit every group once. With no key columns there is one, even if there were no rows. */
+bool grouping_finish(struct grouping *grouping, groups_visitor *visit, void *arg,
+                     struct error *err);
