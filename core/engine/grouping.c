@@ -7,6 +7,7 @@ struct grouping *grouping_open(struct context *context, struct grouping_plan pla
                                struct error *err)
 {
     struct grouping *grouping = malloc(sizeof *grouping);
+    size_t unused = context->memory - min_size(context->memory, context->memory_used);
     size_t table_bytes = context->threads * sizeof(struct group_table);
 
     if (!grouping) {
@@ -16,6 +17,7 @@ struct grouping *grouping_open(struct context *context, struct grouping_plan pla
     *grouping = (struct grouping){
         .context = context,
         .plan = plan,
+        .table_limit = unused / 2 / context->threads,
         .start_size =
             plan.bare ? 0 : sizeof(struct group_start) + plan.key_width * sizeof(struct value),
         .offsets = calloc(plan.aggregate_count + 1, sizeof(size_t)),
@@ -110,7 +112,6 @@ static const uint32_t *find_groups(const struct grouping *grouping, struct group
     return ids;
 }
 
-/* The tables leave half of the budget to the sorters that their groups go on to. */
 static bool fits_budget(const struct grouping *grouping, struct group_table *table)
 {
     struct context *context = grouping->context;
@@ -119,7 +120,7 @@ static bool fits_budget(const struct grouping *grouping, struct group_table *tab
 
     if (bytes <= table->reserved)
         return true;
-    if (bytes > context->memory / 2 / context->threads ||
+    if (bytes > grouping->table_limit ||
         !budget_reserve(context, bytes - table->reserved))
         return false;
     table->reserved = bytes;

@@ -33,6 +33,7 @@ struct group_table {
 struct grouping {
     struct context *context;
     struct grouping_plan plan;
+    size_t table_limit; /* leaves half of the budget to the sorters that the groups go on to */
     size_t start_size;
     size_t stride;   /* of a group's states */
     size_t *offsets; /* of each among them */

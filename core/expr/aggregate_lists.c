@@ -1,4 +1,5 @@
-/* The aggregates that keep every value: list and rows. A state is a blob of entries, in order. */
+/* The aggregates that keep every value: list and rows. A state is a blob of entries. */
+#include "algo/slab.h"
 #include "base/limits.h"
 #include "expr/aggregate.h"
 #include "format/json.h"
@@ -68,30 +69,58 @@ static bool rows_update(const struct aggregate_rows *rows, struct error *err)
     return add_rows(rows, true, err);
 }
 
+static bool list_merge(void *into, void *from, struct pool *pool)
+{
+    bool ok = blob_append(into, blob_str(*(struct blob *)from), pool);
+
+    blob_release(from);
+    return ok;
+}
+
 static uint64_t next_position(struct str entries)
 {
     return entries.len ? ((const struct entry *)entries.bytes)->position : UINT64_MAX;
 }
 
-static bool list_merge(void *into, void *from, struct pool *pool)
+static struct str take_entry(struct str *entries)
 {
-    struct str sides[] = { blob_str(*(struct blob *)into), blob_str(*(struct blob *)from) };
-    struct blob merged = { 0 };
-    char *to = blob_extend(&merged, sides[0].len + sides[1].len, pool);
+    struct str entry = { entries->bytes, entry_size((const struct entry *)entries->bytes) };
 
-    if (!to)
-        return false;
-    while (sides[0].len || sides[1].len) {
-        struct str *side = &sides[next_position(sides[1]) < next_position(sides[0])];
-        size_t size = entry_size((const struct entry *)side->bytes);
+    *entries = str_after(*entries, entry.len);
+    return entry;
+}
 
-        to = mempcpy(to, side->bytes, size);
-        *side = str_after(*side, size);
+/* Take entries for as long as they are in order. */
+static struct str take_run(struct str *entries)
+{
+    const char *start = entries->bytes;
+
+    for (uint64_t last = 0; entries->len && next_position(*entries) >= last;)
+        last = next_position(take_entry(entries));
+    return str_between(start, entries->bytes);
+}
+
+/* Merge the runs in pairs, until there is one. */
+static bool put_in_order(struct blob *list)
+{
+    struct slab spare = { 0 };
+
+    for (;;) {
+        struct str rest = blob_str(*list), first = take_run(&rest);
+
+        if (!rest.len || !slab_reserve(&spare, list->len)) {
+            slab_release(&spare);
+            return !rest.len;
+        }
+        for (char *to = spare.items; first.len; first = take_run(&rest)) {
+            for (struct str second = take_run(&rest); first.len || second.len;) {
+                struct str entry = take_entry(next_position(first) < next_position(second) ? &first : &second);
+
+                to = mempcpy(to, entry.bytes, entry.len);
+            }
+        }
+        memcpy(list->bytes, spare.items, list->len);
     }
-    blob_release(into);
-    blob_release(from);
-    *(struct blob *)into = merged;
-    return true;
 }
 
 static bool list_result(void *state, struct arena *arena, struct value *out, struct error *err)
@@ -103,13 +132,11 @@ static bool list_result(void *state, struct arena *arena, struct value *out, str
     *out = value_nil();
     if (!rest.len)
         return true;
+    if (!put_in_order(state))
+        return error_memory(err);
     json_begin(&builder, VALUE_LIST);
-    while (rest.len && builder.json.len <= LIMIT_RECORD_BYTES) {
-        const struct entry *entry = (const struct entry *)rest.bytes;
-
-        json_add(&builder, entry_value(entry));
-        rest = str_after(rest, entry_size(entry));
-    }
+    while (rest.len && builder.json.len <= LIMIT_RECORD_BYTES)
+        json_add(&builder, entry_value((const struct entry *)take_entry(&rest).bytes));
     if (builder.json.len > LIMIT_RECORD_BYTES)
         ok = error_failed(err, "a list is over the limit of %d MB", LIMIT_RECORD_BYTES >> 20);
     else

@@ -1,0 +1,384 @@
+/*
+ * group, reduce and freq. One node gives each group's keys and the results of its aggregate calls,
+ * in order. A second computes any expressions around those calls.
+ */
+#include "ops/group.h"
+
+#include "algo/sort_key.h"
+#include "engine/grouping.h"
+#include "engine/replay.h"
+#include "ops/formats.h"
+#include "ops/ops.h"
+
+#include <stdlib.h>
+
+struct group_state {
+    const struct aggregate **aggregates;
+    struct grouping *grouping;
+    struct sorter *sorter;
+    _Atomic uint64_t rows;
+};
+
+static size_t count_calls(const struct group_params *params)
+{
+    return params->frequencies ? 1 : params->results.call_count;
+}
+
+static bool group_open(struct step *step, struct error *err)
+{
+    const struct group_params *params = step->params;
+    struct group_state *state = step->state;
+    size_t calls = count_calls(params);
+
+    state->aggregates = calloc(calls + 1, sizeof *state->aggregates);
+    if (!state->aggregates)
+        return error_memory(err);
+    for (size_t i = 0; i < calls; i++)
+        state->aggregates[i] = params->frequencies ? &aggregate_count : aggregate_of(params->results.calls[i].signature);
+    state->grouping = grouping_open(step->context, (struct grouping_plan){ params->keys.count, state->aggregates, calls }, err);
+    state->sorter = sorter_open(step->context, (struct sorter_options){ 0 }, err);
+    return state->grouping && state->sorter;
+}
+
+static enum flow group_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct group_params *params = step->params;
+    struct group_state *state = step->state;
+    struct eval eval = eval_start(&params->keys, worker, batch);
+    const struct value **keys = ARENA_ARRAY(batch->arena, const struct value *, params->keys.count);
+    struct grouping_rows rows = {
+        .batch = batch,
+        .keys = keys,
+        .count = batch->count,
+        .position = worker_positions(worker, batch->count),
+        .inputs = ARENA_ARRAY(batch->arena, struct aggregate_rows, count_calls(params)),
+    };
+
+    if (!keys || !rows.inputs)
+        return flow_if_memory(worker, false);
+    for (size_t k = 0; k < params->keys.count; k++) {
+        keys[k] = expr_values(&eval, params->keys.items[k].expr);
+        if (!keys[k])
+            return FLOW_FAILED;
+    }
+    for (size_t i = 0; i < params->results.call_count; i++)
+        if (!aggregate_evaluate(&params->results.calls[i], &eval, &rows.inputs[i]))
+            return FLOW_FAILED;
+    if (params->frequencies)
+        rows.inputs[0] = (struct aggregate_rows){ .batch = batch, .end = batch->count };
+    state->rows += batch->count;
+    return flow_of(grouping_add(state->grouping, worker->id, &rows, &worker->error));
+}
+
+static bool append_percent(struct batch *groups, uint64_t total)
+{
+    size_t width = groups->width;
+    const struct value *counts = groups->columns[width - 1].values;
+    struct value *percents = ARENA_ARRAY(groups->arena, struct value, groups->count);
+    struct column *columns = ARENA_ARRAY(groups->arena, struct column, width + 1);
+
+    if (!percents || !columns)
+        return false;
+    for (size_t i = 0; i < groups->count; i++)
+        percents[i] = value_real(100 * (double)counts[i].integer / (double)total);
+    memcpy(columns, groups->columns, width * sizeof *columns);
+    columns[width] = (struct column){ .values = percents };
+    batch_replace_columns(groups, columns, width + 1);
+    return true;
+}
+
+static const struct value *order_of_groups(const struct group_params *params, struct batch *groups)
+{
+    size_t keys = params->keys.count - params->across, width = 0;
+    struct key_column *order = ARENA_ZEROS(groups->arena, struct key_column, 2 * keys + 1);
+
+    if (!order)
+        return NULL;
+    if (params->frequencies)
+        order[width++] = (struct key_column){ groups->columns[keys].values, .descending = true };
+    for (size_t k = 0; k < keys; k++)
+        order[width++].values = groups->columns[k].values;
+    for (size_t k = 0; params->across && k < keys; k++) /* or 7 and 007 would mingle */
+        order[width++] = (struct key_column){ groups->columns[k].values, COLLATE_BYTES };
+    return sort_keys(groups->arena, order, width, groups->count);
+}
+
+static bool sort_groups(void *arg, unsigned worker, struct batch *groups, const uint64_t *positions,
+                        struct error *err)
+{
+    const struct step *step = arg;
+    const struct group_params *params = step->params;
+    struct group_state *state = step->state;
+    struct keyed_rows rows = { order_of_groups(params, groups), .positions = positions, .count = groups->count };
+
+    if (!rows.keys || (params->frequencies && !append_percent(groups, state->rows)))
+        return error_memory(err);
+    rows.rows = rows_encode(groups, &step->node->schema);
+    return rows.rows ? sorter_add(state->sorter, worker, &rows, err) : error_memory(err);
+}
+
+static bool group_finish(struct step *step, struct error *err)
+{
+    struct group_state *state = step->state;
+
+    if (!grouping_finish(state->grouping, sort_groups, step, err))
+        return false;
+    grouping_close(state->grouping);
+    state->grouping = NULL;
+    return step_drive_sorter(step, state->sorter, NULL, err);
+}
+
+static void group_close(struct step *step)
+{
+    struct group_state *state = step->state;
+
+    grouping_close(state->grouping);
+    sorter_close(state->sorter);
+    free(state->aggregates);
+}
+
+static void group_describe(const struct node *node, struct buf *out)
+{
+    const struct group_params *params = node->params;
+
+    if (params->frequencies)
+        buf_add_text(out, "count(), percent");
+    exprs_describe(&params->results, out);
+    if (params->keys.count)
+        buf_add_text(out, " by ");
+    exprs_describe(&params->keys, out);
+}
+
+static const struct node_type group_node = {
+    .name = "hash aggregate",
+    .state_size = sizeof(struct group_state),
+    .absorbs = true,
+    .retries = true,
+    .costly = true,
+    .open = group_open,
+    .push = group_push,
+    .finish = group_finish,
+    .close = group_close,
+    .describe = group_describe,
+};
+
+/* The expressions around the calls */
+
+static enum flow results_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct group_params *params = step->params;
+    const struct expr_list *results = &params->results;
+    size_t keys = params->keys.count;
+    const struct value **lifted = ARENA_ARRAY(batch->arena, const struct value *, results->call_count);
+    struct column *columns = ARENA_ARRAY(batch->arena, struct column, keys + results->count);
+    struct batch outer = *batch;
+    struct eval eval = { .batch = &outer, .error = &worker->error, .lifted = lifted };
+
+    if (!lifted || !columns)
+        return flow_if_memory(worker, false);
+    for (size_t i = 0; i < results->call_count; i++) {
+        lifted[i] = batch_column(batch, keys + i);
+        if (!lifted[i])
+            return flow_if_memory(worker, false);
+    }
+    memcpy(columns, batch->columns, keys * sizeof *columns);
+    batch_replace_columns(&outer, columns, keys);
+    for (size_t i = 0; i < results->count; i++)
+        if (!expr_handle(&eval, results->items[i].expr, &columns[keys + i]))
+            return FLOW_FAILED;
+    batch_replace_columns(batch, columns, keys + results->count);
+    return FLOW_MORE;
+}
+
+static const struct node_type results_node = {
+    .name = "compute from aggregates",
+    .retries = true,
+    .push = results_push,
+};
+
+/* Binding */
+
+/* Whether the results are just the calls, in their order. */
+static bool are_plain_calls(const struct expr_list *results)
+{
+    for (size_t i = 0, call; i < results->count; i++)
+        if (!expr_is_call(results->items[i].expr, &call) || call != i)
+            return false;
+    return results->count == results->call_count;
+}
+
+static bool parse_results(struct binder *binder, const struct word *word, struct group_params *params)
+{
+    struct expr_list *results = &params->results;
+    struct schema *outer = BINDER_NEW(binder, struct schema);
+
+    if (!outer || !(outer->names = bind_item_names(binder, &params->keys)))
+        return false;
+    outer->shape = SHAPE_TABLE;
+    outer->width = params->keys.count;
+    *results = (struct expr_list){ .scope = params->keys.scope, .outer = outer };
+    if (!bind_exprs(binder, word, EXPR_NAMES | EXPR_AGGREGATES, results))
+        return false;
+    params->keys.scope = results->scope;
+    for (size_t i = 0; i < results->call_count; i++)
+        if (!aggregate_check(&results->calls[i], binder->error))
+            return false;
+    return true;
+}
+
+static bool parse_last_key(struct binder *binder, const struct word *word, struct expr_list *keys)
+{
+    struct expr_list last = { .scope = keys->scope };
+    struct expr_item *items = BINDER_ARRAY(binder, struct expr_item, keys->count + 1);
+
+    if (!items || !bind_exprs(binder, word, EXPR_SINGLE, &last))
+        return false;
+    memcpy(items, keys->items, keys->count * sizeof *items);
+    items[keys->count++] = last.items[0];
+    keys->items = items;
+    return true;
+}
+
+/* A pointer in any of the words makes lines JSON for them all. */
+static bool settle_shape(struct binder *binder, const struct word *word)
+{
+    return !word || binder_schema(binder)->shape != SHAPE_LINES || !expr_has_pointer(word->text) ||
+           bind_as_records(binder);
+}
+
+struct group_params *parse_group(struct binder *binder, const struct word *keys,
+                                 const struct word *across, const struct word *results)
+{
+    struct group_params *params = BINDER_NEW(binder, struct group_params);
+
+    if (!params || !settle_shape(binder, across) || !settle_shape(binder, results) ||
+        (keys && !bind_exprs(binder, keys, EXPR_NAMES, &params->keys)) ||
+        (across && !parse_last_key(binder, across, &params->keys)) ||
+        (results && !parse_results(binder, results, params)))
+        return NULL;
+    params->across = across;
+    return params;
+}
+
+/* A table of the keys and `more` columns, which are named for the results as far as they go. */
+static bool name_columns(struct binder *binder, const struct group_params *params, size_t more,
+                         struct schema *schema)
+{
+    size_t keys = params->keys.count;
+    struct str *names = BINDER_ARRAY(binder, struct str, keys + more);
+    bool ok = names;
+
+    for (size_t i = 0; ok && i < keys + more; i++) {
+        if (i < keys)
+            names[i] = params->keys.items[i].name;
+        else if (i - keys < params->results.count)
+            names[i] = params->results.items[i - keys].name;
+        else
+            names[i] = arena_str(binder->arena, i == keys ? STR("count") : STR("percent"));
+        ok = names[i].bytes;
+    }
+    *schema = (struct schema){ SHAPE_TABLE, names, keys + more };
+    return (ok && names_make_unique(binder->arena, names, keys + more)) || error_memory(binder->error);
+}
+
+bool bind_group(struct binder *binder, const struct group_params *params)
+{
+    struct node groups = { &group_node, params }, results = { &results_node, params };
+
+    if (!name_columns(binder, params, params->frequencies ? 2 : params->results.call_count, &groups.schema) ||
+        !bind_node(binder, groups))
+        return false;
+    return are_plain_calls(&params->results) ||
+           (name_columns(binder, params, params->results.count, &results.schema) && bind_node(binder, results));
+}
+
+const struct value *group_of_nothing(struct binder *binder, const struct group_params *params)
+{
+    const struct expr_list *results = &params->results;
+    struct value *values = BINDER_ARRAY(binder, struct value, results->call_count + results->count);
+    const struct value **lifted = BINDER_ARRAY(binder, const struct value *, results->call_count);
+    struct column *nil_keys = BINDER_ARRAY(binder, struct column, params->keys.count);
+    struct value nil = value_nil();
+    struct batch batch = { .arena = binder->arena, .simd = binder->context->simd };
+    struct eval eval = { .batch = &batch, .error = binder->error, .lifted = lifted };
+
+    if (!values || !lifted || !nil_keys)
+        return NULL;
+    for (size_t k = 0; k < params->keys.count; k++)
+        nil_keys[k].values = &nil;
+    batch_set_columns(&batch, nil_keys, params->keys.count, 1);
+    for (size_t i = 0; i < results->call_count; i++, values++) {
+        const struct aggregate *aggregate = aggregate_of(results->calls[i].signature);
+        void *state = binder_alloc(binder, 1, aggregate->state_size);
+
+        if (!state || !aggregate->result(state, binder->arena, values, binder->error))
+            return NULL;
+        lifted[i] = values;
+    }
+    for (size_t i = 0; i < results->count; i++) {
+        const struct value *result = expr_values(&eval, results->items[i].expr);
+
+        if (!result)
+            return NULL;
+        values[i] = *result;
+    }
+    return values;
+}
+
+static bool group_bind(struct binder *binder, const struct stage *stage)
+{
+    const struct group_params *params = parse_group(binder, &stage->arguments[0].word, NULL, &stage->arguments[1].word);
+
+    return params && bind_group(binder, params);
+}
+
+static bool reduce_bind(struct binder *binder, const struct stage *stage)
+{
+    const struct group_params *params = parse_group(binder, NULL, NULL, &stage->arguments[0].word);
+
+    return params && bind_group(binder, params);
+}
+
+static bool freq_bind(struct binder *binder, const struct stage *stage)
+{
+    struct group_params *params = parse_group(binder, &stage->arguments[0].word, NULL, NULL);
+
+    if (params)
+        params->frequencies = true;
+    return params && bind_group(binder, params);
+}
+
+const struct op ops_group[] = {
+    {
+        .name = "group",
+        .verb = true,
+        .synopsis = "group KEYS AGGS",
+        .help = "Give a row for each key, in sort order, with aggregates of its rows. Keys match by "
+                "text, and nil keys form one group. A key may be computed: name = expr.",
+        .examples = { { "i[tea 3] i[rice 10] i[tea 4] | group a count(), total = sum(b)",
+                        "A\tcount\ttotal\nrice\t1\t10\ntea\t2\t7\n" },
+                      { "n25 | group 'tens = a // 10' mean(a)", "tens\tmean_a\n0\t5\n1\t14.5\n2\t22.5\n" } },
+        .arguments = { { "KEYS", ARGUMENT_EXPRS }, { "AGGS", ARGUMENT_EXPRS } },
+        .bind = group_bind,
+    },
+    {
+        .name = "reduce",
+        .verb = true,
+        .synopsis = "reduce AGGS",
+        .help = "Give one row of aggregates of all rows, even if there are none.",
+        .examples = { { "n10 | reduce count(), spread = max(a) - min(a)", "count\tspread\n10\t9\n" } },
+        .arguments = { { "AGGS", ARGUMENT_EXPRS } },
+        .bind = reduce_bind,
+    },
+    {
+        .name = "freq",
+        .verb = true,
+        .synopsis = "freq KEYS",
+        .help = "Count each key, and give its percentage of all rows. The commonest come first, and "
+                "ties are in sort order.",
+        .examples = { { "ib ic ia ic | freq letter = a", "letter\tcount\tpercent\nc\t2\t50\na\t1\t25\nb\t1\t25\n" } },
+        .arguments = { { "KEYS", ARGUMENT_EXPRS } },
+        .bind = freq_bind,
+    },
+    { 0 },
+};
