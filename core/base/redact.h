@@ -1,11 +1,11 @@
-/* Keeping passwords out of whatever is shown or stored. */
+/* Keeping the passwords of redis:// URLs out of whatever is shown or stored. */
 #pragma once
 
 #include "base/buf.h"
 
 /*
- * Append text without the password of any redis:// URL in it: redis://user:secret@host becomes
- * redis://user@host, which still works where WEIR_REDIS_PASSWORD is set.
+ * Append text without any password: redis://:secret@host becomes redis://host, and
+ * redis://user:secret@host becomes redis://user:@host. Both work where WEIR_REDIS_PASSWORD is set.
  */
 void redact(struct buf *out, struct str text);
 

@@ -28,6 +28,7 @@ struct aggregate_rows {
     const uint32_t *groups;
     size_t stride;
     uint64_t position; /* of the batch's row 0 */
+    bool lenient;      /* a number whose decimal mark is unclear is text, and no error */
     struct pool *pool; /* must last as long as the states */
 };
 

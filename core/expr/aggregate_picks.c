@@ -169,7 +169,7 @@ static inline bool extreme_update(const struct aggregate_rows *rows, enum direct
         struct extreme *extreme = by ? &((struct extreme_by *)state)->by : state;
         uint64_t score = score_of(values[i], *ranks, direction);
 
-        if (UNLIKELY(ranks->unclear))
+        if (UNLIKELY(ranks->unclear) && !rows->lenient)
             return error_not_number(err, rows->batch, i, rows->names[by], values[i]);
         if (LIKELY(score < extreme->score) || !score || value_is_nil(rows->values[0][i]) ||
             (score == extreme->score && lead_over(extreme, values[i], direction) <= 0))

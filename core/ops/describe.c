@@ -15,8 +15,8 @@
 #include <stdlib.h>
 
 enum {
-    EXACT_MAX = 100000,     /* different values, by the estimate */
-    CLEARLY_OVER = 110000,  /* an estimate of some values that no estimate of more falls back from */
+    EXACT_MAX = 100000,    /* different values, by the estimate */
+    CLEARLY_OVER = 110000, /* an estimate of some values that no estimate of more falls back from */
     ESTIMATE_EVERY = 32768, /* rows */
 };
 
@@ -30,7 +30,7 @@ enum type { INTEGER, NUMBER, TEXT, BOOL, LIST, MAP, SKETCH, TYPES };
 
 struct part {
     atomic_uint types; /* a bit for each that was seen */
-    atomic_bool crowded;
+    atomic_bool crowded, unclear;
 
     /* At the end. */
     struct value figures[FIGURES];
@@ -69,8 +69,10 @@ static bool describe_open(struct step *step, struct error *err)
         if (!local->sketches)
             return error_memory(err);
     }
-    state->by_part = grouping_open(step->context, (struct grouping_plan){ 1, figures, FIGURES }, err);
-    state->by_value = grouping_open(step->context, (struct grouping_plan){ 2, figures, COUNT + 1 }, err);
+    state->by_part =
+        grouping_open(step->context, (struct grouping_plan){ 1, figures, FIGURES }, err);
+    state->by_value =
+        grouping_open(step->context, (struct grouping_plan){ 2, figures, COUNT + 1 }, err);
     return state->by_part && state->by_value;
 }
 
@@ -82,18 +84,23 @@ struct sample {
     struct number *numbers;
     size_t count;
     unsigned types;
+    bool unclear;
 };
 
 static enum type type_of(struct value value, struct number number)
 {
     if (number.kind != NUMBER_NONE)
         return number.kind == NUMBER_REAL ? NUMBER : INTEGER;
-    if (value.kind == VALUE_BOOL || str_is(value_str(value), "true") || str_is(value_str(value), "false"))
+    if (value.kind == VALUE_BOOL || str_is(value_str(value), "true") ||
+        str_is(value_str(value), "false"))
         return BOOL;
-    return value.kind == VALUE_LIST ? LIST : value.kind == VALUE_MAP ? MAP : value.kind == VALUE_SKETCH ? SKETCH : TEXT;
+    return value.kind == VALUE_LIST     ? LIST
+           : value.kind == VALUE_MAP    ? MAP
+           : value.kind == VALUE_SKETCH ? SKETCH
+                                        : TEXT;
 }
 
-static bool split_column(struct batch *batch, size_t column, struct str name, struct sample parts[static 2],
+static bool split_column(struct batch *batch, size_t column, struct sample parts[static 2],
                          struct error *err)
 {
     const struct value *values = batch_column(batch, column);
@@ -109,8 +116,7 @@ static bool split_column(struct batch *batch, size_t column, struct str name, st
         enum reading reading = value_number(values[i], &number);
         struct sample *part = &parts[reading == READING_NIL];
 
-        if (reading == READING_UNCLEAR)
-            return error_not_number(err, batch, i, name, values[i]);
+        part->unclear |= reading == READING_UNCLEAR;
         if (value_is_nil(values[i]))
             continue;
         part->types |= 1U << type_of(values[i], number);
@@ -120,7 +126,8 @@ static bool split_column(struct batch *batch, size_t column, struct str name, st
     return true;
 }
 
-static bool add_to_sketch(struct describe_local *local, size_t part, struct arena *arena, const struct sample *sample)
+static bool add_to_sketch(struct describe_local *local, size_t part, struct arena *arena,
+                          const struct sample *sample)
 {
     const struct value *texts = values_as_text(arena, sample->values, sample->count);
 
@@ -137,23 +144,34 @@ static bool add_sample(struct step *step, struct worker *worker, struct batch *b
     struct part *part = &state->parts[p];
     char *name = arena_alloc(batch->arena, sizeof(uint32_t));
     struct aggregate_rows inputs[FIGURES];
-    const struct value *keys[] = { &(struct value){ .bytes = name, sizeof(uint32_t), VALUE_STRING }, sample->values };
-    struct grouping_rows rows = { batch, keys, true, sample->count, worker_positions(worker, sample->count), inputs };
+    const struct value *keys[] = { &(struct value){ .bytes = name, sizeof(uint32_t), VALUE_STRING },
+                                   sample->values };
+    struct grouping_rows rows = {
+        batch, keys, true, sample->count, worker_positions(worker, sample->count), inputs
+    };
 
     if (!name || !add_to_sketch(step_local(step, worker->id), p, batch->arena, sample))
         return error_memory(&worker->error);
     memcpy(name, &(uint32_t){ p }, sizeof(uint32_t));
     for (size_t f = 0; f < FIGURES; f++)
-        inputs[f] = (struct aggregate_rows){ batch, 0, sample->count, { f == COUNT ? NULL : sample->values },
-                                             .numbers = sample->numbers, .fraction = 0.5 };
+        inputs[f] = (struct aggregate_rows){ batch,
+                                             0,
+                                             sample->count,
+                                             { f == COUNT ? NULL : sample->values },
+                                             .numbers = sample->numbers,
+                                             .fraction = 0.5,
+                                             .lenient = true };
     part->types |= sample->types;
+    if (sample->unclear)
+        part->unclear = true;
     if (!grouping_add(state->by_part, worker->id, &rows, &worker->error))
         return false;
     if (part->crowded)
         return true;
     rows.one_key = false;
     keys[0] = values_repeat(batch->arena, *keys[0], sample->count);
-    return keys[0] ? grouping_add(state->by_value, worker->id, &rows, &worker->error) : error_memory(&worker->error);
+    return keys[0] ? grouping_add(state->by_value, worker->id, &rows, &worker->error)
+                   : error_memory(&worker->error);
 }
 
 static enum flow describe_push(struct step *step, struct worker *worker, struct batch *batch)
@@ -164,7 +182,7 @@ static enum flow describe_push(struct step *step, struct worker *worker, struct 
     for (size_t c = 0; c < state->width; c++) {
         struct sample parts[2];
 
-        if (!split_column(batch, c, step->node->input->schema.names[c], parts, &worker->error))
+        if (!split_column(batch, c, parts, &worker->error))
             return FLOW_FAILED;
         for (size_t p = 0; p < 2; p++)
             if (parts[p].count && !add_sample(step, worker, batch, 2 * c + p, &parts[p]))
@@ -183,7 +201,8 @@ static enum flow describe_push(struct step *step, struct worker *worker, struct 
 
 /* Gathering */
 
-static struct part *part_of_group(struct describe_state *state, const struct batch *groups, size_t row)
+static struct part *part_of_group(struct describe_state *state, const struct batch *groups,
+                                  size_t row)
 {
     return &state->parts[(uint32_t)load_u64(groups->columns[0].values[row].bytes)];
 }
@@ -196,8 +215,8 @@ static bool keep_value(struct describe_state *state, struct value *kept, const s
     return value;
 }
 
-static bool take_figures(void *arg, UNUSED unsigned worker, struct batch *groups, UNUSED const uint64_t *positions,
-                         struct error *err)
+static bool take_figures(void *arg, UNUSED unsigned worker, struct batch *groups,
+                         UNUSED const uint64_t *positions, struct error *err)
 {
     struct describe_state *state = arg;
     bool ok = true;
@@ -205,7 +224,8 @@ static bool take_figures(void *arg, UNUSED unsigned worker, struct batch *groups
     pthread_mutex_lock(&state->lock);
     for (size_t i = 0; i < groups->count; i++)
         for (size_t f = 0; ok && f < FIGURES; f++)
-            ok = keep_value(state, &part_of_group(state, groups, i)->figures[f], &groups->columns[1 + f].values[i]);
+            ok = keep_value(state, &part_of_group(state, groups, i)->figures[f],
+                            &groups->columns[1 + f].values[i]);
     pthread_mutex_unlock(&state->lock);
     return ok || error_memory(err);
 }
@@ -220,11 +240,13 @@ static bool is_new_top(const struct part *part, struct value value, uint64_t cou
 
     int order = value_order(value, part->top);
 
-    return (order ? order : str_compare(value_text(value, &rooms[0]), value_text(part->top, &rooms[1]))) < 0;
+    return (order
+                ? order
+                : str_compare(value_text(value, &rooms[0]), value_text(part->top, &rooms[1]))) < 0;
 }
 
-static bool take_values(void *arg, UNUSED unsigned worker, struct batch *groups, UNUSED const uint64_t *positions,
-                        struct error *err)
+static bool take_values(void *arg, UNUSED unsigned worker, struct batch *groups,
+                        UNUSED const uint64_t *positions, struct error *err)
 {
     struct describe_state *state = arg;
     const struct value *values = groups->columns[1].values, *counts = groups->columns[2].values;
@@ -253,7 +275,8 @@ static bool is_numeric(unsigned types)
 
 static struct str name_of_types(unsigned types)
 {
-    static const char *const names[TYPES] = { "integer", "number", "text", "bool", "list", "map", "sketch" };
+    static const char *const names[TYPES] = { "integer", "number", "text",  "bool",
+                                              "list",    "map",    "sketch" };
 
     if (types & 1U << NUMBER)
         types &= ~(1U << INTEGER);
@@ -277,7 +300,8 @@ static void join_parts(struct part *into, const struct part *from)
         into->top = from->top;
 }
 
-static bool estimate_distinct(const struct step *step, size_t first, size_t parts, uint64_t *estimate)
+static bool estimate_distinct(const struct step *step, size_t first, size_t parts,
+                              uint64_t *estimate)
 {
     struct pool pool = { 0 };
     struct hll all = { 0 };
@@ -285,7 +309,8 @@ static bool estimate_distinct(const struct step *step, size_t first, size_t part
 
     for (unsigned w = 0; w < step->context->threads; w++)
         for (size_t p = first; ok && p < first + parts; p++)
-            ok = hll_merge(&all, &((struct describe_local *)step_local(step, w))->sketches[p], &pool);
+            ok = hll_merge(&all, &((struct describe_local *)step_local(step, w))->sketches[p],
+                           &pool);
     *estimate = hll_estimate(&all);
     pool_release(&pool);
     return ok;
@@ -304,6 +329,11 @@ static bool sum_up(const struct step *step, size_t column, struct value *cells)
     bool numeric = is_numeric(part->types);
     uint64_t estimate;
 
+    if (part->unclear)
+        context_note(step->context,
+                     "%.*s has numbers whose decimal mark is unclear, taken here as text: open it "
+                     "with --decimal , or --decimal .",
+                     STR_ARG(step->node->input->schema.names[column]));
     if (!numeric)
         join_parts(part, part + 1);
     if (!estimate_distinct(step, 2 * column, numeric ? 1 : 2, &estimate))
@@ -390,7 +420,8 @@ static bool describe_bind(struct binder *binder, UNUSED const struct stage *stag
             return error_memory(binder->error);
     }
     return names && bind_as_table(binder) &&
-           bind_node(binder, (struct node){ &describe_node, .schema = { SHAPE_TABLE, names, COUNT_OF(headings) } });
+           bind_node(binder, (struct node){ &describe_node,
+                                            .schema = { SHAPE_TABLE, names, COUNT_OF(headings) } });
 }
 
 const struct op ops_describe[] = {
@@ -398,9 +429,10 @@ const struct op ops_describe[] = {
         .name = "describe",
         .verb = true,
         .synopsis = "describe",
-        .help = "Sum up each column: its type, how many values and nils it has, and so on. mean and "
-                "median are for columns of numbers, and top is the commonest value. Past 100,000 "
-                "different values, distinct is an estimate, marked ~, and there is no top.",
+        .help =
+            "Sum up each column: its type, how many values and nils it has, and so on. mean and "
+            "median are for columns of numbers, and top is the commonest value. Past 100,000 "
+            "different values, distinct is an estimate, marked ~, and there is no top.",
         .examples = { { "i[tea 3] i[rice NA] i[tea 4] | describe",
                         "column\ttype\tcount\tnil\tdistinct\tmin\tmax\tmean\tmedian\ttop\n"
                         "A\ttext\t3\t0\t2\trice\ttea\t\t\ttea\n"

@@ -1,0 +1,10 @@
+/* Redis as a source of `open`, and as a target of `save`. */
+#pragma once
+
+#include "extern/redis.h"
+#include "plan/bind.h"
+
+bool bind_open_redis(struct binder *binder, const struct stage *stage);
+bool bind_save_redis(struct binder *binder, const struct stage *stage);
+
+enum { REDIS_PIPELINE = 256 }; /* keys whose commands are sent before their replies are read */
