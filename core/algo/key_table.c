@@ -168,6 +168,27 @@ void key_table_find(const struct key_table *table, const struct key *keys, size_
     }
 }
 
+bool key_table_pick_new(struct key_table *table, const struct key *keys, bool add, uint32_t *picks,
+                        size_t *count)
+{
+    uint32_t wanted = add ? (uint32_t)table->count : KEY_ABSENT;
+    size_t kept = 0;
+
+    if (!add)
+        key_table_find(table, keys, *count, picks);
+    else if (!key_table_add(table, keys, *count, picks))
+        return false;
+    for (size_t row = 0; row < *count; row++) {
+        bool is_new = picks[row] == wanted;
+
+        picks[kept] = (uint32_t)row;
+        kept += is_new;
+        wanted += is_new && add;
+    }
+    *count = kept;
+    return true;
+}
+
 size_t key_table_bytes(const struct key_table *table, size_t more)
 {
     size_t count = table->count + more;

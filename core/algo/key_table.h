@@ -29,6 +29,13 @@ bool key_table_reserve(struct key_table *table, size_t more);
 void key_table_find(const struct key_table *table, const struct key *keys, size_t count,
                     uint32_t *ids);
 
+/*
+ * Of *count keys, pick the rows of those that the table lacks, and set *count to how many they are.
+ * With `add`, each is added as it comes, so that only its first row is picked.
+ */
+bool key_table_pick_new(struct key_table *table, const struct key *keys, bool add, uint32_t *picks,
+                        size_t *count);
+
 /* By id. They move when keys are added. */
 static inline const struct key *key_table_keys(const struct key_table *table)
 {

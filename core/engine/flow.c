@@ -110,7 +110,7 @@ static void salvage(struct step *step, struct worker *worker, const struct batch
                 return;
             continue;
         }
-        if (flow_onward(step, worker, &good, false) != FLOW_FAILED)
+        if (step->node->type->absorbs || flow_onward(step, worker, &good, false) != FLOW_FAILED)
             worker->error = failure;
         return;
     }
@@ -128,7 +128,7 @@ static void push(struct step *step, struct worker *worker, struct batch *batch)
         step->done = true;
     if (flow != FLOW_FAILED)
         return;
-    if (type->retries && !type->absorbs && !worker->failed)
+    if (type->retries && !worker->failed)
         salvage(step, worker, &input);
     flow_fail(worker, step, step);
 }

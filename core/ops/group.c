@@ -34,8 +34,11 @@ static bool group_open(struct step *step, struct error *err)
     if (!state->aggregates)
         return error_memory(err);
     for (size_t i = 0; i < calls; i++)
-        state->aggregates[i] = params->frequencies ? &aggregate_count : aggregate_of(params->results.calls[i].signature);
-    state->grouping = grouping_open(step->context, (struct grouping_plan){ params->keys.count, state->aggregates, calls }, err);
+        state->aggregates[i] = params->frequencies
+                                   ? &aggregate_count
+                                   : aggregate_of(params->results.calls[i].signature);
+    state->grouping = grouping_open(
+        step->context, (struct grouping_plan){ params->keys.count, state->aggregates, calls }, err);
     state->sorter = sorter_open(step->context, (struct sorter_options){ 0 }, err);
     return state->grouping && state->sorter;
 }
@@ -109,7 +112,8 @@ static bool sort_groups(void *arg, unsigned worker, struct batch *groups, const 
     const struct step *step = arg;
     const struct group_params *params = step->params;
     struct group_state *state = step->state;
-    struct keyed_rows rows = { order_of_groups(params, groups), .positions = positions, .count = groups->count };
+    struct keyed_rows rows = { order_of_groups(params, groups), .positions = positions,
+                               .count = groups->count };
 
     if (!rows.keys || (params->frequencies && !append_percent(groups, state->rows)))
         return error_memory(err);
@@ -169,7 +173,8 @@ static enum flow results_push(struct step *step, struct worker *worker, struct b
     const struct group_params *params = step->params;
     const struct expr_list *results = &params->results;
     size_t keys = params->keys.count;
-    const struct value **lifted = ARENA_ARRAY(batch->arena, const struct value *, results->call_count);
+    const struct value **lifted =
+        ARENA_ARRAY(batch->arena, const struct value *, results->call_count);
     struct column *columns = ARENA_ARRAY(batch->arena, struct column, keys + results->count);
     struct batch outer = *batch;
     struct eval eval = { .batch = &outer, .error = &worker->error, .lifted = lifted };
@@ -207,7 +212,8 @@ static bool are_plain_calls(const struct expr_list *results)
     return results->count == results->call_count;
 }
 
-static bool parse_results(struct binder *binder, const struct word *word, struct group_params *params)
+static bool parse_results(struct binder *binder, const struct word *word,
+                          struct group_params *params)
 {
     struct expr_list *results = &params->results;
     struct schema *outer = BINDER_NEW(binder, struct schema);
@@ -278,18 +284,21 @@ static bool name_columns(struct binder *binder, const struct group_params *param
         ok = names[i].bytes;
     }
     *schema = (struct schema){ SHAPE_TABLE, names, keys + more };
-    return (ok && names_make_unique(binder->arena, names, keys + more)) || error_memory(binder->error);
+    return (ok && names_make_unique(binder->arena, names, keys + more)) ||
+           error_memory(binder->error);
 }
 
 bool bind_group(struct binder *binder, const struct group_params *params)
 {
     struct node groups = { &group_node, params }, results = { &results_node, params };
 
-    if (!name_columns(binder, params, params->frequencies ? 2 : params->results.call_count, &groups.schema) ||
+    if (!name_columns(binder, params, params->frequencies ? 2 : params->results.call_count,
+                      &groups.schema) ||
         !bind_node(binder, groups))
         return false;
     return are_plain_calls(&params->results) ||
-           (name_columns(binder, params, params->results.count, &results.schema) && bind_node(binder, results));
+           (name_columns(binder, params, params->results.count, &results.schema) &&
+            bind_node(binder, results));
 }
 
 const struct value *group_of_nothing(struct binder *binder, const struct group_params *params)
@@ -327,7 +336,8 @@ const struct value *group_of_nothing(struct binder *binder, const struct group_p
 
 static bool group_bind(struct binder *binder, const struct stage *stage)
 {
-    const struct group_params *params = parse_group(binder, &stage->arguments[0].word, NULL, &stage->arguments[1].word);
+    const struct group_params *params =
+        parse_group(binder, &stage->arguments[0].word, NULL, &stage->arguments[1].word);
 
     return params && bind_group(binder, params);
 }
@@ -353,11 +363,13 @@ const struct op ops_group[] = {
         .name = "group",
         .verb = true,
         .synopsis = "group KEYS AGGS",
-        .help = "Give a row for each key, in sort order, with aggregates of its rows. Keys match by "
-                "text, and nil keys form one group. A key may be computed: name = expr.",
+        .help =
+            "Give a row for each key, in sort order, with aggregates of its rows. Keys match by "
+            "text, and nil keys form one group. A key may be computed: name = expr.",
         .examples = { { "i[tea 3] i[rice 10] i[tea 4] | group a count(), total = sum(b)",
                         "A\tcount\ttotal\nrice\t1\t10\ntea\t2\t7\n" },
-                      { "n25 | group 'tens = a // 10' mean(a)", "tens\tmean_a\n0\t5\n1\t14.5\n2\t22.5\n" } },
+                      { "n25 | group 'tens = a // 10' mean(a)",
+                        "tens\tmean_a\n0\t5\n1\t14.5\n2\t22.5\n" } },
         .arguments = { { "KEYS", ARGUMENT_EXPRS }, { "AGGS", ARGUMENT_EXPRS } },
         .bind = group_bind,
     },
@@ -366,7 +378,8 @@ const struct op ops_group[] = {
         .verb = true,
         .synopsis = "reduce AGGS",
         .help = "Give one row of aggregates of all rows, even if there are none.",
-        .examples = { { "n10 | reduce count(), spread = max(a) - min(a)", "count\tspread\n10\t9\n" } },
+        .examples = { { "n10 | reduce count(), spread = max(a) - min(a)",
+                        "count\tspread\n10\t9\n" } },
         .arguments = { { "AGGS", ARGUMENT_EXPRS } },
         .bind = reduce_bind,
     },
@@ -374,9 +387,11 @@ const struct op ops_group[] = {
         .name = "freq",
         .verb = true,
         .synopsis = "freq KEYS",
-        .help = "Count each key, and give its percentage of all rows. The commonest come first, and "
-                "ties are in sort order.",
-        .examples = { { "ib ic ia ic | freq letter = a", "letter\tcount\tpercent\nc\t2\t50\na\t1\t25\nb\t1\t25\n" } },
+        .help =
+            "Count each key, and give its percentage of all rows. The commonest come first, and "
+            "ties are in sort order.",
+        .examples = { { "ib ic ia ic | freq letter = a",
+                        "letter\tcount\tpercent\nc\t2\t50\na\t1\t25\nb\t1\t25\n" } },
         .arguments = { { "KEYS", ARGUMENT_EXPRS } },
         .bind = freq_bind,
     },

@@ -5,9 +5,10 @@
 
 struct group_params {
     struct expr_list keys;
-    struct expr_list results; /* over the same scope; of these, the group node knows only the calls */
-    bool frequencies;         /* there are no results, but a count and a percent; commonest first */
-    bool across; /* the last key takes no part in the order, and equal others come together */
+    struct expr_list
+        results;      /* over the same scope; of these, the group node knows only the calls */
+    bool frequencies; /* there are no results, but a count and a percent; commonest first */
+    bool across;      /* the last key takes no part in the order, and equal others come together */
 };
 
 /* Parse words of keys and of aggregates. Any may be NULL. `across` is one more key. */

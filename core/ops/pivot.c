@@ -16,13 +16,13 @@ struct heading {
 };
 
 struct pivot {
-    size_t keys;         /* columns of the groups; COL and the result follow */
-    struct spool *spool; /* of the groups */
+    size_t keys;          /* columns of the groups; COL and the result follow */
+    struct spool *spool;  /* of the groups */
     struct key_table ids; /* of COL's values */
     struct heading *headings;
     struct arena arena;
-    size_t *columns;      /* of the output, by id */
-    struct value blank;   /* for a cell that had no rows */
+    size_t *columns;    /* of the output, by id */
+    struct value blank; /* for a cell that had no rows */
 };
 
 static void pivot_release(void *thing)
@@ -68,12 +68,14 @@ static enum flow keep_groups(void *arg, struct worker *worker, struct batch *bat
     if (!keys || !ids || !key_table_add(&pivot->ids, keys, batch->count, ids))
         return flow_if_memory(worker, false);
     if (pivot->keys + pivot->ids.count > LIMIT_COLUMNS)
-        return flow_of(error_failed(&worker->error, "this would make more than %d columns", LIMIT_COLUMNS) ||
-                       error_hint(&worker->error, "group gives the same figures, a row for each"));
+        return flow_of(
+            error_failed(&worker->error, "this would make more than %d columns", LIMIT_COLUMNS) ||
+            error_hint(&worker->error, "group gives the same figures, a row for each"));
     for (size_t i = 0; i < batch->count; i++)
         if (ids[i] == next && !add_heading(pivot, next++, batch_column(batch, pivot->keys) + i))
             return flow_if_memory(worker, false);
-    return flow_of(spool_add(pivot->spool, batch, worker_positions(worker, batch->count), &worker->error));
+    return flow_of(
+        spool_add(pivot->spool, batch, worker_positions(worker, batch->count), &worker->error));
 }
 
 static int compare_headings(const void *left, const void *right)
@@ -100,7 +102,9 @@ static bool name_columns(struct binder *binder, struct pivot *pivot, struct sche
         struct number_text room;
 
         pivot->columns[heading.id] = c;
-        names[c] = arena_str(binder->arena, value_is_nil(heading.value) ? STR("nil") : value_text(heading.value, &room));
+        names[c] =
+            arena_str(binder->arena,
+                      value_is_nil(heading.value) ? STR("nil") : value_text(heading.value, &room));
         if (!names[c].bytes)
             return error_memory(binder->error);
     }
@@ -113,7 +117,9 @@ static bool kept_finish(struct step *step, struct error *err)
     return step_drive_spool(step, ((const struct pivot *)step->params)->spool, err);
 }
 
-static const struct node_type kept_node = { .name = "look ahead", .pulls = true, .finish = kept_finish };
+static const struct node_type kept_node = { .name = "look ahead",
+                                            .pulls = true,
+                                            .finish = kept_finish };
 
 /* Laying groups side by side */
 
@@ -185,7 +191,8 @@ static enum flow spread_push(struct step *step, struct worker *worker, struct ba
     struct sheet sheet;
 
     if (!keys || !across || !results || !ids ||
-        !sheet_start(&sheet, batch->arena, width, 1 + step->context->chunk_bytes / sizeof *results / width) ||
+        !sheet_start(&sheet, batch->arena, width,
+                     1 + step->context->chunk_bytes / sizeof *results / width) ||
         (open->cells && !resume_row(open, &sheet, batch->arena)))
         return flow_if_memory(worker, false);
     key_table_find(&pivot->ids, across, batch->count, ids);
@@ -204,7 +211,8 @@ static enum flow spread_push(struct step *step, struct worker *worker, struct ba
             }
             sheet.used++;
             for (size_t c = 0; c < width; c++)
-                *last_cell(&sheet, c) = c < pivot->keys ? batch->columns[c].values[i] : pivot->blank;
+                *last_cell(&sheet, c) =
+                    c < pivot->keys ? batch->columns[c].values[i] : pivot->blank;
         }
         *last_cell(&sheet, pivot->columns[ids[i]]) = results[i];
     }
@@ -222,7 +230,8 @@ static bool spread_finish(struct step *step, struct error *err)
 
     if (!open->cells)
         return true;
-    if (!sheet_start(&sheet, &open->arena, step->node->schema.width, 1) || !resume_row(open, &sheet, &open->arena))
+    if (!sheet_start(&sheet, &open->arena, step->node->schema.width, 1) ||
+        !resume_row(open, &sheet, &open->arena))
         return error_memory(err);
     sheet_give(&sheet, 1, &batch);
     return step_drive_batch(step, &batch, err);
@@ -245,12 +254,14 @@ static const struct node_type spread_node = {
 static bool pivot_bind(struct binder *binder, const struct stage *stage)
 {
     const struct argument *arguments = stage->arguments;
-    const struct group_params *params = parse_group(binder, &arguments[0].word, &arguments[1].word, &arguments[2].word);
+    const struct group_params *params =
+        parse_group(binder, &arguments[0].word, &arguments[1].word, &arguments[2].word);
 
     if (!params)
         return false;
     if (params->results.count > 1)
-        return error_spell(binder->error, params->results.items[1].at, "pivot takes one aggregate") ||
+        return error_spell(binder->error, params->results.items[1].at,
+                           "pivot takes one aggregate") ||
                error_hint(binder->error, "group takes several");
 
     struct pivot *pivot = BINDER_NEW(binder, struct pivot);
@@ -263,7 +274,8 @@ static bool pivot_bind(struct binder *binder, const struct stage *stage)
     pivot->keys = params->keys.count - 1;
     pivot->blank = *blank;
     pivot->spool = spool_open(binder->context, binder_schema(binder), binder->error);
-    return pivot->spool && plan_visit(binder->context, binder->head, true, keep_groups, pivot, binder->error) &&
+    return pivot->spool &&
+           plan_visit(binder->context, binder->head, true, keep_groups, pivot, binder->error) &&
            name_columns(binder, pivot, &spread.schema) && bind_step(binder, &kept_node, pivot) &&
            bind_node(binder, spread);
 }
@@ -274,10 +286,13 @@ const struct op ops_pivot[] = {
         .verb = true,
         .synopsis = "pivot KEYS COL AGG",
         .help = "Give a row for each key and a column for each value of COL, both in sort order. A "
-                "cell is the aggregate of the rows that have both: with none, a count is 0 and a sum nil.",
+                "cell is the aggregate of the rows that have both: with none, a count is 0 and a "
+                "sum nil.",
         .examples = { { "i[Oslo tea 3] i[Lima rice 10] i[Oslo rice 1] | pivot a b sum(c)",
                         "A\trice\ttea\nLima\t10\t\nOslo\t1\t3\n" } },
-        .arguments = { { "KEYS", ARGUMENT_EXPRS }, { "COL", ARGUMENT_EXPRS }, { "AGG", ARGUMENT_EXPRS } },
+        .arguments = { { "KEYS", ARGUMENT_EXPRS },
+                       { "COL", ARGUMENT_EXPRS },
+                       { "AGG", ARGUMENT_EXPRS } },
         .bind = pivot_bind,
     },
     { 0 },

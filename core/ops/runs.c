@@ -2,6 +2,7 @@
 
 #include "engine/drive.h"
 #include "ops/ops.h"
+#include "ops/tally.h"
 
 /* The run that the last batch ended in. */
 struct last_run {
@@ -85,6 +86,7 @@ const struct node_type first_of_runs_node = {
     .prepare = runs_prepare,
     .push = first_push,
     .close = runs_close,
+    .rewrite = rewrite_sorted_first,
 };
 
 static char *print_run(char *to, uint64_t length, struct str row)
@@ -145,6 +147,7 @@ const struct node_type count_runs_node = {
     .push = lengths_push,
     .finish = lengths_finish,
     .close = runs_close,
+    .rewrite = rewrite_sorted_count,
 };
 
 static enum flow count_push(struct step *step, struct worker *worker, struct batch *batch)

@@ -44,15 +44,14 @@ static bool check_clear(const struct sort_params *params, const struct key_colum
 }
 
 /* Leaves *keys NULL where rows go by their ties alone. */
-static bool make_keys(const struct step *step, const struct sort_params *params,
-                      struct batch *batch, const struct value *before, const struct value **keys,
-                      struct error *err)
+static bool make_keys(const struct sort_params *params, bool with_ties, struct batch *batch,
+                      const struct value *before, const struct value **keys, struct error *err)
 {
     static const struct sort_key printed = { .column = WHOLE_ROW, .collation = COLLATE_BYTES };
     struct eval eval = { .scope = params->scope, .batch = batch, .error = err };
     struct key_column *columns =
         ARENA_ARRAY(batch->arena, struct key_column, params->key_count + 2);
-    size_t count = params->key_count + (params->ties_by_row && !rows_are_ties(step, params));
+    size_t count = params->key_count + with_ties;
     size_t width = 0;
 
     if (!columns)
@@ -72,13 +71,20 @@ static bool make_keys(const struct step *step, const struct sort_params *params,
     return check_clear(params, columns + (before != NULL), batch, err);
 }
 
+bool sort_keys_with_ties(const struct sort_params *params, struct batch *batch,
+                         const struct value **keys, struct error *err)
+{
+    return make_keys(params, true, batch, NULL, keys, err);
+}
+
 bool sort_add(struct step *step, const struct sort_params *params, struct sorter *sorter,
               struct worker *worker, struct batch *batch, const struct value *before)
 {
     struct keyed_rows rows = { .first_position = worker_positions(worker, batch->count),
                                .count = batch->count };
 
-    return make_keys(step, params, batch, before, &rows.keys, &worker->error) &&
+    return make_keys(params, params->ties_by_row && !rows_are_ties(step, params), batch, before,
+                     &rows.keys, &worker->error) &&
            sorter_add_batch(sorter, worker->id, rows, batch, &step->node->schema, &worker->error);
 }
 

@@ -35,6 +35,10 @@ void sort_describe(const struct sort_params *params, struct buf *out);
 
 struct sorter *sort_open(struct step *step, const struct sort_params *params, struct error *err);
 
+/* Keys that order rows by themselves, as each ends in its printed row. */
+bool sort_keys_with_ties(const struct sort_params *params, struct batch *batch,
+                         const struct value **keys, struct error *err);
+
 /* Add a batch of the step's input. Any values in `before` are a key ahead of all the others. */
 bool sort_add(struct step *step, const struct sort_params *params, struct sorter *sorter,
               struct worker *worker, struct batch *batch, const struct value *before);

@@ -21,6 +21,11 @@ static const struct op_family families[] = {
     { "Sorting", ops_sort_pieces },
 
     { "Counting and grouping", ops_runs },
+    { "Counting and grouping", ops_tally },
+    { "Counting and grouping", ops_group },
+    { "Counting and grouping", ops_pivot },
+    { "Counting and grouping", ops_distinct },
+    { "Counting and grouping", ops_describe },
 
     { "Joins", ops_join },
     { "Joins", ops_merge_join },

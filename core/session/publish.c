@@ -55,13 +55,19 @@ static void point_at(struct str source, struct span at, struct weir_error *out)
 
 bool error_publish(const struct error *err, struct str source, struct weir_error *out)
 {
+    struct buf safe = { 0 };
+
     *out = (struct weir_error){ (enum weir_status)err->kind };
     snprintf(out->message, sizeof out->message, "%s", err->message);
     snprintf(out->hint, sizeof out->hint, "%s", err->hint);
-    if (err->at.end && source.len)
-        point_at(source, err->at, out);
+    /* Before it is cut to size, which could leave a password without the URL around it. */
+    buf_add_str(&safe, source);
+    if (err->at.end && safe.len) {
+        redact_with_stars(safe.bytes, safe.len);
+        point_at(buf_str(&safe), err->at, out);
+    }
+    buf_release(&safe);
     redact_with_stars(out->message, strlen(out->message));
     redact_with_stars(out->hint, strlen(out->hint));
-    redact_with_stars(out->line, strlen(out->line));
     return false;
 }

@@ -1,0 +1,243 @@
+/* Counting equal rows by hash: U, and what g c becomes. */
+#include "ops/tally.h"
+
+#include "algo/key_table.h"
+#include "engine/grouping.h"
+#include "engine/replay.h"
+#include "ops/ops.h"
+#include "ops/runs.h"
+#include "ops/sort.h"
+
+/* The parameters of the node are those of the sort whose order it is to give. */
+struct tally {
+    struct grouping *grouping;
+    struct sorter *sorter;
+};
+
+static bool tally_open(struct step *step, struct error *err)
+{
+    static const struct aggregate *const count = &aggregate_count;
+    const struct sort_params *order = step->params;
+    struct tally *tally = step->state;
+
+    tally->grouping =
+        grouping_open(step->context, (struct grouping_plan){ 1, &count, 1, .bare = true }, err);
+    tally->sorter = sorter_open(
+        step->context, (struct sorter_options){ .ties_by_row = true, order->reversed }, err);
+    return tally->grouping && tally->sorter;
+}
+
+static enum flow tally_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct tally *tally = step->state;
+    const struct value *rows = batch_rows(batch);
+    struct aggregate_rows all = { batch, .end = batch->count };
+    struct grouping_rows keyed = { batch, &rows, .count = batch->count, .inputs = &all };
+
+    if (!rows)
+        return flow_if_memory(worker, false);
+    return flow_of(grouping_add(tally->grouping, worker->id, &keyed, &worker->error));
+}
+
+static const struct value *print_counts(struct arena *arena, const struct value *counts,
+                                        const struct value *rows, size_t count)
+{
+    struct value *lines = ARENA_ARRAY(arena, struct value, count);
+    size_t room = count * NUMBER_TEXT_MAX;
+
+    for (size_t i = 0; i < count; i++)
+        room += rows[i].len;
+
+    char *to = arena_alloc(arena, room);
+
+    if (!lines || !to)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        const char *start = to;
+
+        to = value_print(to, counts[i]);
+        *to++ = '\t';
+        to = value_print(to, rows[i]);
+        lines[i] = value_cell(str_between(start, to));
+    }
+    return lines;
+}
+
+static bool sort_counts(void *arg, unsigned worker, struct batch *groups,
+                        UNUSED const uint64_t *positions, struct error *err)
+{
+    const struct step *step = arg;
+    const struct value *rows = groups->columns[0].values, *counts = groups->columns[1].values;
+    struct keyed_rows sorted = { .rows = print_counts(groups->arena, counts, rows, groups->count),
+                                 .count = groups->count };
+
+    if (!sorted.rows)
+        return error_memory(err);
+    batch_set_rows(groups, rows, sorted.count);
+    return sort_keys_with_ties(step->params, groups, &sorted.keys, err) &&
+           sorter_add(((struct tally *)step->state)->sorter, worker, &sorted, err);
+}
+
+static bool as_lines(UNUSED struct step *step, UNUSED struct worker *worker,
+                     const struct keyed_rows *rows, struct batch *batch)
+{
+    batch_set_rows(batch, rows->rows, rows->count);
+    return true;
+}
+
+static bool tally_finish(struct step *step, struct error *err)
+{
+    struct tally *tally = step->state;
+
+    if (!grouping_finish(tally->grouping, sort_counts, step, err))
+        return false;
+    grouping_close(tally->grouping);
+    tally->grouping = NULL;
+    return step_drive_sorter(step, tally->sorter, as_lines, err);
+}
+
+static void tally_close(struct step *step)
+{
+    struct tally *tally = step->state;
+
+    grouping_close(tally->grouping);
+    sorter_close(tally->sorter);
+}
+
+static const struct node_type tally_node = {
+    .name = "hash count",
+    .state_size = sizeof(struct tally),
+    .absorbs = true,
+    .costly = true,
+    .open = tally_open,
+    .push = tally_push,
+    .finish = tally_finish,
+    .close = tally_close,
+};
+
+/* Whether the node is a sort after which equal rows, and all of them, stand together. */
+static bool gathers_equal_rows(const struct node *node)
+{
+    if (!node || node->type != &sort_node)
+        return false;
+
+    const struct sort_params *sort = node->params;
+
+    return sort->ties_by_row && !sort->limit &&
+           (!sort->key_count || node->schema.shape == SHAPE_LINES);
+}
+
+bool rewrite_sorted_count(struct binder *binder)
+{
+    const struct node *count = binder->head, *sort = count->input;
+
+    if (!gathers_equal_rows(sort))
+        return true;
+    binder->head = sort->input;
+    return bind_node(binder, (struct node){ &tally_node, sort->params, .schema = count->schema });
+}
+
+/*
+ * Thinning: each worker drops the rows that it remembers. It stops learning when its table is full,
+ * and stops looking when that no longer pays. The sort and the `u` that follow do the rest.
+ */
+
+enum {
+    THIN_BYTES_MAX = 64 << 20,
+    THIN_TRIAL_ROWS = 1 << 18,
+    THIN_LEAST_GAIN = 32, /* while it learns, one row in this many must be a repeat */
+};
+
+struct thinner {
+    struct key_table seen;
+    size_t reserved, rows, dropped;
+    bool full, idle;
+};
+
+static void judge(struct thinner *thinner, struct context *context)
+{
+    size_t bytes = key_table_bytes(&thinner->seen, 0);
+
+    if (!thinner->full && bytes > thinner->reserved) {
+        thinner->full = bytes > min_size(THIN_BYTES_MAX, context->memory / 4 / context->threads) ||
+                        !budget_reserve(context, bytes - thinner->reserved);
+        thinner->reserved = thinner->full ? thinner->reserved : bytes;
+    }
+    if (thinner->rows < THIN_TRIAL_ROWS)
+        return;
+    thinner->idle = thinner->dropped < thinner->rows / (thinner->full ? 4 : THIN_LEAST_GAIN);
+    thinner->rows = thinner->dropped = 0;
+}
+
+static void forget(struct thinner *thinner, struct context *context)
+{
+    key_table_release(&thinner->seen);
+    budget_return(context, thinner->reserved);
+    thinner->reserved = 0;
+}
+
+static enum flow thin_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    struct thinner *thinner = step_local(step, worker->id);
+
+    if (thinner->idle)
+        return FLOW_MORE;
+
+    const struct value *rows = batch_rows(batch);
+    const struct key *keys = rows ? keys_of(batch->arena, &rows, 1, batch->count) : NULL;
+    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
+    size_t kept = batch->count;
+
+    if (!keys || !picks || !key_table_pick_new(&thinner->seen, keys, !thinner->full, picks, &kept))
+        return flow_if_memory(worker, false);
+    thinner->rows += batch->count;
+    thinner->dropped += batch->count - kept;
+    judge(thinner, step->context);
+    if (thinner->idle)
+        forget(thinner, step->context);
+    return flow_if_memory(worker, kept == batch->count || batch_pick(batch, picks, kept));
+}
+
+static void thin_close(struct step *step)
+{
+    for (unsigned w = 0; w < step->context->threads; w++)
+        forget(step_local(step, w), step->context);
+}
+
+static const struct node_type thin_node = {
+    .name = "drop known repeats",
+    .local_size = sizeof(struct thinner),
+    .push = thin_push,
+    .close = thin_close,
+};
+
+bool rewrite_sorted_first(struct binder *binder)
+{
+    const struct node *first = binder->head, *sort = first->input;
+
+    if (!gathers_equal_rows(sort) || (sort->input && sort->input->type == &thin_node))
+        return true;
+    binder->head = sort->input;
+    return bind_step(binder, &thin_node, NULL) && bind_node(binder, *sort) &&
+           bind_node(binder, *first);
+}
+
+static bool tally_bind(struct binder *binder, UNUSED const struct stage *stage)
+{
+    static const struct sort_params by_bytes = { .ties_by_row = true };
+    struct node node = { &tally_node, &by_bytes };
+
+    return schema_with_count(binder, &node.schema) && bind_node(binder, node);
+}
+
+const struct op ops_tally[] = {
+    {
+        .name = "U",
+        .synopsis = "U",
+        .help = "Put each different row as its count and the row. It needs no sort, and gives what "
+                "gc does.",
+        .examples = { { "ib ia ib U", "1\ta\n2\tb\n" } },
+        .bind = tally_bind,
+    },
+    { 0 },
+};
