@@ -2,25 +2,8 @@
 
 #include <ctype.h>
 
-/* Text is classified a strip at a time, so that it stays in the nearest cache for every class. */
-enum { STRIP_WORDS = 64, STRIP_BYTES = STRIP_WORDS * 64 };
-
 #define TOKENS "{}[]:,\n"
 #define BLANKS " \t\r"
-
-static struct str strip_at(struct str text, size_t word)
-{
-    return (struct str){ text.bytes + word * 64, min_size(text.len - word * 64, STRIP_BYTES) };
-}
-
-/* The bytes that follow those of bits. *carry joins one word to the next. */
-static inline uint64_t after(uint64_t bits, uint64_t *carry)
-{
-    uint64_t shifted = bits << 1 | *carry;
-
-    *carry = bits >> 63;
-    return shifted;
-}
 
 /* The first byte past each run of `runs` that holds one of `seeds`: the carry of a sum finds it. */
 static inline uint64_t past_runs(uint64_t runs, uint64_t seeds, uint64_t *carry)
@@ -101,23 +84,23 @@ static inline uint64_t suspect_words(struct lexer *lexer, const struct classes *
                                      uint64_t bare)
 {
     uint64_t digits = c->digits[i] & bare, minus = c->minuses[i] & bare, dot = c->dots[i] & bare;
-    uint64_t starts = bare & ~after(bare, &lexer->carry.bare);
-    uint64_t signed_ = after(minus, &lexer->carry.minus);
-    uint64_t fraction = after(dot, &lexer->carry.dot);
+    uint64_t starts = bare & ~bits_after(bare, &lexer->carry.bare);
+    uint64_t signed_ = bits_after(minus, &lexer->carry.minus);
+    uint64_t fraction = bits_after(dot, &lexer->carry.dot);
     uint64_t others = bare & ~(digits | minus | dot);
 
     return (others & ~(others << 1)) | (minus & ~starts) | ((signed_ | fraction) & ~digits) |
-           (dot & ~after(digits, &lexer->carry.digit)) |
+           (dot & ~bits_after(digits, &lexer->carry.digit)) |
            (dot & past_runs(digits, fraction, &lexer->carry.fraction)) |
-           (digits & after(c->zeros[i] & (starts | signed_), &lexer->carry.zero));
+           (digits & bits_after(c->zeros[i] & (starts | signed_), &lexer->carry.zero));
 }
 
 static void complain_of_bytes(struct lexer *lexer, size_t word, uint64_t controls, uint64_t joined)
 {
     if (joined)
-        complain(lexer, word * 64 + (size_t)__builtin_ctzll(joined), "two values touch");
+        complain(lexer, word * 64 + bits_first(joined), "two values touch");
     if (controls) {
-        size_t at = word * 64 + (size_t)__builtin_ctzll(controls);
+        size_t at = word * 64 + bits_first(controls);
         bool ended = lexer->text.bytes[at] == '\n' || lexer->text.bytes[at] == '\r';
 
         complain(lexer, at, ended ? "a string is not closed" : "a string holds a control code");
@@ -138,11 +121,11 @@ static bool lex_strip(struct lexer *shared, size_t first, size_t words, struct c
         uint64_t present = i == last ? ~0ULL >> (-lexer->text.len & 63) : ~0ULL;
         uint64_t bare = ~(inside | quotes | tokens[i]) & present;
         uint64_t closing = quotes & ~inside;
-        uint64_t joined = after(closing | bare, &lexer->carry.atom) &
+        uint64_t joined = bits_after(closing | bare, &lexer->carry.atom) &
                           ((quotes & inside) | (bare & ~(bare << 1 | lexer->carry.bare)));
         uint64_t dotted = past_runs(inside, c->dots[i] | tokens[i], &lexer->carry.dotted);
 
-        lexer->dotted_keys |= after(dotted, &lexer->carry.dotted_end) & c->colons[i];
+        lexer->dotted_keys |= bits_after(dotted, &lexer->carry.dotted_end) & c->colons[i];
         blanks |= c->blanks[i] & ~inside;
         tokens[i] &= ~inside;
         any_escapes |= escapes[i] = backslashes & inside;
@@ -203,7 +186,7 @@ static bool has_escaped_keys(const struct json_lexed *lexed, struct str text)
     for (size_t i = 0; i < bitmap_words(text.len); i++)
         for (uint64_t ends = past_runs(~lexed->tokens[i], lexed->escapes[i], &carry); ends;
              ends &= ends - 1)
-            if (text.bytes[i * 64 + (size_t)__builtin_ctzll(ends)] == ':')
+            if (text.bytes[i * 64 + bits_first(ends)] == ':')
                 return true;
     return false;
 }
@@ -282,7 +265,7 @@ struct str json_squeeze(struct arena *arena, const struct simd *simd, struct str
         uint64_t present = word + 1 == words ? ~0ULL >> (-text.len & 63) : ~0ULL;
         uint64_t blanks = c.blanks[i] & ~inside;
         uint64_t atoms = (inside | ~(blanks | c.colons[i])) & present;
-        uint64_t parted = atoms & past_runs(blanks, after(atoms, &atom_carry), &space_carry);
+        uint64_t parted = atoms & past_runs(blanks, bits_after(atoms, &atom_carry), &space_carry);
 
         swap[word] = parted >> 1;
         keep[word] = (~blanks & present) | swap[word];

@@ -190,16 +190,6 @@ static inline bool find_path(const struct path_cutter *path, size_t closer, stru
     return false;
 }
 
-static inline bool any_bit_between(const uint64_t *bits, size_t from, size_t to)
-{
-    uint64_t word = bits[from / 64] & ~0ULL << from % 64;
-
-    for (size_t i = from / 64; i < to / 64; word = bits[++i])
-        if (word)
-            return true;
-    return word & ((1ULL << to % 64) - 1);
-}
-
 static bool cut_path(const struct cutter *cutter, UNUSED uint32_t field, const uint32_t *picks,
                      size_t count, struct value *out, struct arena *arena)
 {
@@ -220,7 +210,7 @@ static bool cut_path(const struct cutter *cutter, UNUSED uint32_t field, const u
             size_t from = index->tokens[place.before] + 1, to = index->tokens[place.after];
 
             out[i] = json_slice((struct str){ index->text.bytes + from, to - from });
-            if (escapes && out[i].kind == VALUE_STRING && any_bit_between(escapes, from, to) &&
+            if (escapes && out[i].kind == VALUE_STRING && bitmap_has_any(escapes, from, to) &&
                 !json_unescape(arena, &out[i]))
                 return false;
         } else {

@@ -34,7 +34,7 @@ static inline char *put_string(char *to, struct str text)
     for (size_t at = 0; at < text.len;) {
         uint64_t word = load_u64(text.bytes + at);
         uint64_t stops = word_find_below(word, ' ') | word_find(word, '"') | word_find(word, '\\');
-        size_t plain = min_size(stops ? (size_t)__builtin_ctzll(stops) / 8 : 8, text.len - at);
+        size_t plain = min_size(stops ? bits_first(stops) / 8 : 8, text.len - at);
 
         memcpy(to, &word, sizeof word);
         to += plain;

@@ -251,7 +251,7 @@ size_t json_source_offset(struct json_scan *scan, size_t offset)
         if (scan->passed + count > offset) {
             for (size_t i = scan->passed; i < offset; i++)
                 bits &= bits - 1;
-            return scan->word * 64 + (size_t)__builtin_ctzll(bits);
+            return scan->word * 64 + bits_first(bits);
         }
         scan->passed += count;
     }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "batch/batch.h"
+#include "format/bits.h"
 
 /* Lexing */
 
@@ -128,15 +129,3 @@ static inline struct value json_slice(struct str text)
 }
 
 bool json_unescape(struct arena *arena, struct value *string);
-
-/* Eight bytes at a time. Each result has the top bit of the first such byte as its lowest. */
-
-static inline uint64_t word_find_below(uint64_t word, unsigned char limit)
-{
-    return (word - EACH_BYTE(limit)) & ~word & EACH_BYTE(0x80);
-}
-
-static inline uint64_t word_find(uint64_t word, unsigned char byte)
-{
-    return word_find_below(word ^ EACH_BYTE(byte), 1);
-}

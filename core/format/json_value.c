@@ -66,7 +66,7 @@ static inline const char *skip_string(const char *p, const char *end, bool *esca
         uint64_t word = load_u64(p);
         uint64_t stops = word_find(word, '"') | word_find(word, '\\');
 
-        p += stops ? __builtin_ctzll(stops) / 8 : 8;
+        p += stops ? bits_first(stops) / 8 : 8;
         if (stops && *p == '"')
             return p < end ? p + 1 : end;
         if (stops) {

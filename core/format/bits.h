@@ -1,0 +1,55 @@
+/* What the scanners do to bitmaps, and to eight bytes at a time. */
+#pragma once
+
+#include "base/simd.h"
+
+/* Text is classified a strip at a time, so that it stays in the nearest cache for every class. */
+enum { STRIP_WORDS = 64, STRIP_BYTES = STRIP_WORDS * 64 };
+
+static inline struct str strip_at(struct str text, size_t word)
+{
+    return (struct str){ text.bytes + word * 64, min_size(text.len - word * 64, STRIP_BYTES) };
+}
+
+static inline size_t bits_first(uint64_t bits)
+{
+    return (size_t)__builtin_ctzll(bits);
+}
+
+static inline size_t bits_last(uint64_t bits)
+{
+    return 63 - (size_t)__builtin_clzll(bits);
+}
+
+/* The bytes that follow those of bits. *carry joins one word to the next. */
+static inline uint64_t bits_after(uint64_t bits, uint64_t *carry)
+{
+    uint64_t shifted = bits << 1 | *carry;
+
+    *carry = bits >> 63;
+    return shifted;
+}
+
+static inline bool bitmap_has_any(const uint64_t *bits, size_t from, size_t to)
+{
+    uint64_t word = bits[from / 64] & ~0ULL << from % 64;
+
+    for (size_t i = from / 64; i < to / 64; word = bits[++i])
+        if (word)
+            return true;
+    return word & ((1ULL << to % 64) - 1);
+}
+
+/* In each of these results, the lowest bit that is set lies in the first such byte of the word. */
+
+static inline uint64_t word_find_below(uint64_t word, unsigned char limit)
+{
+    const uint64_t each_byte = 0x0101010101010101;
+
+    return (word - each_byte * limit) & ~word & each_byte * 0x80;
+}
+
+static inline uint64_t word_find(uint64_t word, unsigned char byte)
+{
+    return word_find_below(word ^ 0x0101010101010101ULL * byte, 1);
+}
