@@ -27,16 +27,6 @@ bool edn_skip_space(struct edn_reader *reader);
 bool edn_read(struct edn_reader *reader, struct value *row);
 void edn_reader_release(struct edn_reader *reader);
 
-/* Where some text has come to, for finding the ends of forms. Zeroed, it is between forms. */
-struct edn_place {
-    size_t depth;
-    bool in_string, in_comment, escaped;
-    bool prefixed; /* a tag or a discard may be waiting for its form */
-};
-
-/* Pass bytes, and give how many lie before the end of the first or last line that ends a form. */
-size_t edn_frame(struct edn_place *place, struct str bytes, bool first);
-
 /* Twins */
 
 /* Copy a value's text, with a twin after it. */

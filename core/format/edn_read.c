@@ -4,8 +4,6 @@
 #include "format/json.h"
 #include "format/json_scan.h"
 
-#include <ctype.h>
-
 static bool read_form(struct edn_reader *reader, bool key);
 
 static bool refuse(struct edn_reader *reader, const char *problem)
@@ -77,14 +75,6 @@ bool edn_skip_space(struct edn_reader *reader)
     }
 }
 
-static bool is_hex_unit(const char *p)
-{
-    for (int i = 0; i < 4; i++)
-        if (!isxdigit((unsigned char)p[i]))
-            return false;
-    return true;
-}
-
 /* Add text whose escapes are JSON's, as a JSON string. */
 static bool add_unescaped(struct edn_reader *reader, struct str text)
 {
@@ -100,15 +90,9 @@ static bool read_string(struct edn_reader *reader)
 {
     size_t len = 1, start = reader->json.len;
 
-    for (; len < reader->rest.len && peek(reader, len) != '"'; len++) {
-        if (peek(reader, len) != '\\')
-            continue;
-
-        char c = peek(reader, ++len);
-
-        if (c == 'u' ? !is_hex_unit(reader->rest.bytes + len + 1) : !strchr("\"\\/bfnrt", c))
+    for (; len < reader->rest.len && peek(reader, len) != '"'; len++)
+        if (peek(reader, len) == '\\' && !json_is_escape(reader->rest.bytes + len++))
             return refuse(reader, "a string holds an unknown escape");
-    }
     if (len >= reader->rest.len)
         return refuse(reader, "a string is not closed");
     if (!add_unescaped(reader, (struct str){ take(reader, len + 1).bytes + 1, len - 1 }))
@@ -131,7 +115,7 @@ static bool read_character(struct edn_reader *reader)
 
     buf_add_str(&reader->edn, word);
     reader->plain = false;
-    if (name.len == 5 && name.bytes[0] == 'u' && is_hex_unit(name.bytes + 1))
+    if (name.len == 5 && name.bytes[0] == 'u' && json_is_escape(word.bytes))
         return add_unescaped(reader, word);
     for (size_t i = 0; i < COUNT_OF(named); i++)
         if (str_is(name, named[i][0]))
@@ -307,40 +291,4 @@ void edn_reader_release(struct edn_reader *reader)
 {
     buf_release(&reader->json);
     buf_release(&reader->edn);
-}
-
-size_t edn_frame(struct edn_place *place, struct str bytes, bool first)
-{
-    struct edn_place at = *place;
-    size_t whole = 0;
-
-    for (size_t i = 0; i < bytes.len && !(first && whole); i++) {
-        char c = bytes.bytes[i];
-
-        if (at.escaped) {
-            at.escaped = false;
-        } else if (c == '\n' && !at.in_string) {
-            at.in_comment = false;
-            whole = at.depth || at.prefixed ? whole : i + 1;
-        } else if (at.in_comment) {
-            continue;
-        } else if (c == '\\') {
-            at.escaped = true;
-        } else if (c == '"') {
-            at.in_string = !at.in_string;
-            at.prefixed &= at.in_string || at.depth;
-        } else if (at.in_string) {
-            continue;
-        } else if (c == '{' || c == '[' || c == '(') {
-            at.depth++;
-        } else if (is_closer(c)) {
-            at.depth -= at.depth > 0;
-            at.prefixed = false;
-        } else {
-            at.in_comment = c == ';';
-            at.prefixed |= c == '#';
-        }
-    }
-    *place = at;
-    return whole;
 }

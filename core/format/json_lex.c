@@ -168,14 +168,13 @@ static void check_word(struct lexer *lexer, size_t at)
     lexer->checked = len && ends_word(word[len]) ? at + len : SIZE_MAX;
 }
 
-static void check_escape(struct lexer *lexer, size_t at)
+bool json_is_escape(const char *backslash)
 {
-    const unsigned char *p = (const unsigned char *)lexer->text.bytes + at + 1;
-    bool known = *p == 'u' ? isxdigit(p[1]) && isxdigit(p[2]) && isxdigit(p[3]) && isxdigit(p[4])
-                           : *p && strchr("\"\\/bfnrt", *p);
+    const unsigned char *p = (const unsigned char *)backslash + 1;
 
-    if (!known)
-        complain(lexer, at, "a string holds an unknown escape");
+    if (*p == 'u')
+        return isxdigit(p[1]) && isxdigit(p[2]) && isxdigit(p[3]) && isxdigit(p[4]);
+    return *p && strchr("\"\\/bfnrt", *p);
 }
 
 /* Whether the next token after some escape is a colon. */
@@ -225,7 +224,8 @@ bool json_lex(struct json_lexed *lexed, struct arena *arena, const struct simd *
             continue;
         lexed->escapes = lexer.escapes;
         for (size_t i = 0, n = simd->offsets(lexer.escapes + first, count, places); i < n; i++)
-            check_escape(&lexer, first * 64 + places[i]);
+            if (!json_is_escape(text.bytes + first * 64 + places[i]))
+ complain(&lexer, first * 64 + places[i], "a string holds an unknown escape");
     }
     lexed->dotted_keys = lexer.dotted_keys;
     lexed->escaped_keys = lexed->escapes && has_escaped_keys(lexed, text);

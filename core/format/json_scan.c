@@ -138,7 +138,7 @@ static void walk_records(struct json_scan *scan, struct walk walk, size_t last, 
 {
     struct json_index *index = scan->index;
     size_t sound = index->lexed.problem ? index->lexed.problem_at : SIZE_MAX;
-    size_t count = 0, spelled = 0, start;
+    size_t count = 0, spelled = 0, ended = 0, start;
     const char *problem = NULL;
 
     for (;;) {
@@ -160,7 +160,8 @@ static void walk_records(struct json_scan *scan, struct walk walk, size_t last, 
             break;
         closers[count] = atom ? 0 : (uint32_t)walk.next - 1;
         rows[count++] = value_cell((struct str){ walk.text + start, walk.from - start });
-        spelled += walk.from - start + (walk.text[walk.from] == '\n');
+        spelled += walk.from - start + 1;
+        ended += walk.text[walk.from] == '\n';
     }
     index->count = count;
     scan->bad_start = start;
@@ -170,7 +171,8 @@ static void walk_records(struct json_scan *scan, struct walk walk, size_t last, 
         scan->problem = index->lexed.problem;
         scan->bad_at = sound;
     }
-    scan->verbatim = scan->lines && !scan->problem && spelled == index->text.len;
+    scan->verbatim = !scan->problem && spelled == index->text.len && ended == count &&
+                     (scan->lines || !scan->kept);
 }
 
 static bool index_text(struct json_scan *scan, struct str text)

@@ -62,6 +62,8 @@ struct str json_squeeze(struct arena *arena, const struct simd *simd, struct str
 /* The length of the JSON number that text starts with, or 0. */
 size_t json_number_length(struct str text);
 
+bool json_is_escape(const char *backslash); /* in padded text */
+
 /* Scanning */
 
 /* As a cutter it has one field, the row: JSON text holds no tab. */

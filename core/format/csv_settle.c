@@ -1,0 +1,431 @@
+/* What the head of a CSV says of the whole: its separator, titles, header and decimal marks. */
+#include "format/csv.h"
+
+#include "base/limits.h"
+#include "batch/meaning.h"
+#include "format/bits.h"
+
+enum {
+    TRIAL_BYTES = 64 << 10, /* on which each separator is tried */
+    TRIAL_ROWS = 200,
+    TITLE_ROWS = 20,
+};
+
+struct row {
+    size_t number; /* in the index */
+    size_t width, extent, filled; /* fields: all, up to the last with text, and with text */
+    size_t numbers, years;
+    bool after_gap; /* an empty row comes before it */
+    bool misquoted;
+    struct value *cells;
+};
+
+/* The first rows that are not empty, by one separator. */
+struct trial {
+    struct layout layout;
+    const struct csv_index *index;
+    struct row rows[TRIAL_ROWS];
+    size_t count;
+    size_t width; /* the commonest, of those above 1 */
+    long score;
+};
+
+/* The whole lines of a head, with a newline at the end. */
+static struct str lines_of_head(const struct head *head, size_t most)
+{
+    struct str text = head->text;
+
+    if (text.len > most)
+        text.len = max_size(whole_lines((struct str){ text.bytes, most }), first_line(text));
+    else if (!head->whole)
+        text.len = whole_lines(text);
+    if (str_ends_with(text, STR("\n")))
+        return text;
+
+    char *copy = (char *)arena_str(head->arena, text).bytes;
+
+    if (copy)
+        copy[text.len] = '\n';
+    return (struct str){ copy, text.len + 1 };
+}
+
+static bool is_numeric(struct str cell)
+{
+    cell = str_after(cell, cell.len && strchr("+-.$", cell.bytes[0]));
+    for (size_t i = 0; i < cell.len; i++)
+        if (is_letter(cell.bytes[i]) && !strchr("eETZ", cell.bytes[i]))
+            return false;
+    return cell.len && is_digit(cell.bytes[0]);
+}
+
+static bool read_row(const struct csv_index *index, size_t number, struct arena *arena,
+                     struct row *row)
+{
+    uint32_t pick = (uint32_t)number;
+
+    *row = (struct row){ number, csv_row_width(index, number) };
+    if (!(row->cells = ARENA_ARRAY(arena, struct value, row->width)))
+        return false;
+    for (uint32_t i = 0; i < row->width; i++) {
+        if (!index->grid.cutter.cut(&index->grid.cutter, i, &pick, 1, &row->cells[i], arena))
+            return false;
+
+        struct str cell = str_trim(value_str(row->cells[i]));
+
+        row->cells[i] = value_cell(cell);
+        row->extent = cell.len ? i + 1 : row->extent;
+        row->filled += cell.len > 0;
+        row->numbers += is_numeric(cell);
+        row->years += is_numeric(cell) && cell.len >= 4 && strchr("12", cell.bytes[0]);
+        row->misquoted |= index->odd_quotes && cell.len && cell.bytes[0] == '"' &&
+                          cell.bytes >= index->text.bytes &&
+                          cell.bytes < index->text.bytes + index->text.len;
+    }
+    return true;
+}
+
+static size_t commonest_width(const struct trial *trial)
+{
+    size_t best = 1, most = 0;
+
+    for (size_t i = 0; i < trial->count; i++) {
+        size_t width = trial->rows[i].width, count = 0;
+
+        for (size_t j = i; width > 1 && width != best && j < trial->count; j++)
+            count += trial->rows[j].width == width;
+        if (count > most) {
+            best = width;
+            most = count;
+        }
+    }
+    return best;
+}
+
+/* From the first row of the common width on, how well do the rows agree with it? */
+static long score_of(const struct trial *trial)
+{
+    long score = 0;
+    size_t first = 0;
+
+    while (first < trial->count && trial->rows[first].width < trial->width)
+        first++;
+    if (trial->width == 1 || first > TITLE_ROWS || (first && first + 1 == trial->count))
+        return 0;
+    for (const struct row *row = trial->rows + first; row < trial->rows + trial->count; row++)
+        score += row->misquoted || row->width == 1 ? -4 : row->width == trial->width ? 4 : 1;
+    return first ? score : score > 0 ? score + 1 : !trial->rows[0].misquoted;
+}
+
+static bool run_trial(struct trial *trial, const struct head *head, struct str text)
+{
+    bool gap = false;
+
+    if (!(trial->index = csv_index(head->arena, head->simd, text, &trial->layout)))
+        return false;
+    trial->count = 0;
+    for (size_t i = 0; i < trial->index->grid.rows && trial->count < TRIAL_ROWS; i++) {
+        struct row *row = &trial->rows[trial->count];
+
+        if (!read_row(trial->index, i, head->arena, row))
+            return false;
+        row->after_gap = gap;
+        gap = !row->filled;
+        trial->count += !gap;
+    }
+    trial->width = commonest_width(trial);
+    trial->score = score_of(trial);
+    return true;
+}
+
+/* Of separators that fit equally well, the earlier is the less likely to be there by chance. */
+static struct trial *best_trial(const struct head *head, const char *separators, bool quoted)
+{
+    struct str text = lines_of_head(head, TRIAL_BYTES);
+    struct trial *best = NULL;
+
+    for (const char *p = separators; text.bytes && *p; p++) {
+        if (p[1] && !memchr(text.bytes, *p, text.len))
+            continue;
+
+        struct trial *trial = ARENA_ARRAY(head->arena, struct trial, 1);
+
+        if (!trial)
+            return NULL;
+        trial->layout = (struct layout){ .separator = *p, .quoted = quoted };
+        if (!run_trial(trial, head, text))
+            return NULL;
+        if (!best || trial->score > best->score || best->score <= 0)
+            best = trial;
+    }
+    return best;
+}
+
+#define SEPARATORS "\t;|,"
+
+const struct format *delimited_format_of(const struct head *head)
+{
+    const struct trial *trial = best_trial(head, SEPARATORS, true);
+
+    if (!trial || trial->score < 3 * (long)trial->count - 6 || trial->score < 8)
+        return NULL;
+    return trial->layout.separator == '\t' ? &format_tsv : &format_csv;
+}
+
+/* Whether a space follows every separator of a row. */
+static bool is_padded(const struct trial *trial, const struct row *row)
+{
+    const struct grid *grid = &trial->index->grid;
+
+    for (size_t i = 0; i + 1 < row->width; i++)
+        if (grid->text[grid->ends[grid->starts[row->number] + i] + 1] != ' ')
+            return false;
+    return row->width > 1;
+}
+
+/* Titles */
+
+static bool could_be_header(const struct row *row)
+{
+    return row->numbers == row->years && !is_numeric(value_str(row->cells[0]));
+}
+
+/* Whether some column has a word in this row and a number in the next. */
+static bool heads_numbers(const struct trial *trial, const struct row *row)
+{
+    for (size_t i = 0; row + 1 < trial->rows + trial->count && i < min_size(row->width, row[1].width); i++)
+        if (row->cells[i].len && !is_numeric(value_str(row->cells[i])) &&
+            is_numeric(value_str(row[1].cells[i])))
+            return true;
+    return false;
+}
+
+enum verdict { IS_HEADER, IS_TITLE, IS_EITHER };
+
+/* What is a row that lies above a fuller one, which would be the header if it were a title? */
+static enum verdict judge(const struct trial *trial, const struct row *row, const struct row *below)
+{
+    struct str first = value_str(row->cells[0]);
+    bool apart = below->after_gap, fits = row->width >= below->width;
+    bool named = could_be_header(below), typed = named && heads_numbers(trial, below);
+
+    if (first.len && first.bytes[0] == '#' && !fits)
+        return IS_TITLE;
+    if (fits && !typed && !(named && row->filled == 1 && first.len))
+        return IS_HEADER;
+    if (apart && named)
+        return IS_TITLE;
+    if (row->width > below->width && row->filled > 1)
+        return IS_HEADER;
+    if (row->filled > 1 || !named)
+        return IS_EITHER;
+    if (typed)
+        return IS_TITLE;
+    if (is_padded(trial, below)) /* Full name, above Smith, Ann */
+        return IS_EITHER;
+    return memchr(first.bytes, ' ', first.len) || below->filled > 2 ? IS_TITLE : IS_EITHER;
+}
+
+static size_t line_of(const struct trial *trial, const struct simd *simd, size_t row)
+{
+    const struct csv_index *index = trial->index;
+    const char *start = row < index->grid.rows ? csv_row_text(index, row).bytes
+                                               : index->text.bytes + index->end;
+
+    return simd->count(str_between(index->text.bytes, start), '\n');
+}
+
+/* The first row that is as wide as most, and no emptier than the rows after it. */
+static const struct row *likeliest_header(const struct trial *trial)
+{
+    const struct row *end = trial->rows + min_size(trial->count, TITLE_ROWS + 1);
+
+    for (const struct row *row = trial->rows; row < end; row++) {
+        bool outdone = false;
+
+        for (const struct row *later = row + 1; later < end && !outdone; later++)
+            outdone = later->width == trial->width && later->extent > row->extent &&
+                      (row->filled == 1 || later->after_gap || later == row + 1) &&
+                      could_be_header(later);
+        if (row->width == trial->width && !outdone)
+            return row;
+    }
+    return trial->rows;
+}
+
+static bool find_header(const struct trial *trial, struct layout *layout, const struct head *head,
+                        const struct row **header, struct error *err)
+{
+    const struct row *below = trial->score > 0 ? likeliest_header(trial) : trial->rows;
+
+    for (const struct row *row = trial->rows; row < below; row++) {
+        enum verdict verdict = judge(trial, row, below);
+        uint64_t line = layout->prefix_lines + line_of(trial, head->simd, row->number) + 1;
+
+        if (verdict == IS_EITHER) {
+            (void)error_failed(err, "%s, line %llu could be a title or the header, as the rows below have more fields",
+                               layout->path, 0ULL + line);
+            return error_hint(err, "if it is a title, add --skip %llu; if the header, --skip %llu",
+                              0ULL + layout->prefix_lines + line_of(trial, head->simd, below->number),
+                              line - 1ULL);
+        }
+        if (verdict == IS_HEADER)
+            below = row;
+    }
+    layout->titles = (uint64_t)(below - trial->rows);
+    *header = below;
+    return true;
+}
+
+/* Names */
+
+static bool name_columns(struct layout *layout, const struct trial *trial, const struct row *header,
+                         struct arena *arena)
+{
+    const struct row *first = header ? header : trial->rows;
+
+    /* Columns at the end that have neither a name nor a value are only trailing separators. */
+    for (const struct row *row = first; row < trial->rows + trial->count; row++)
+        layout->width = max_size(layout->width, layout->quoted ? row->extent : row->width);
+    if (header)
+        layout->width = min_size(layout->width, header->width);
+    if (!(layout->names = ARENA_ARRAY(arena, struct str, layout->width)))
+        return false;
+    for (size_t i = 0; i < layout->width; i++) {
+        struct str name = header ? value_str(header->cells[i]) : STR("");
+
+        if (layout->quoted && name.len > 1 && name.bytes[0] == '"' && name.bytes[name.len - 1] == '"' &&
+            trial->index->text.bytes < name.bytes && name.bytes[-1] == ' ')
+            name = (struct str){ name.bytes + 1, name.len - 2 };
+        layout->names[i] = name.len ? arena_str(arena, name) : column_letters(arena, i);
+        if (!layout->names[i].bytes)
+            return false;
+    }
+    return names_make_unique(arena, layout->names, layout->width);
+}
+
+/* Decimal marks */
+
+static bool has_mark(struct value cell)
+{
+    char first = cell.bytes[0];
+
+    return cell.len && !is_letter(first) &&
+           (memchr(cell.bytes, ',', cell.len) || memchr(cell.bytes, '.', cell.len));
+}
+
+/* A column goes by its own first cell that shows a mark; one that has none, by the others. */
+static bool settle_marks(struct layout *layout, const struct head *head, struct str rows)
+{
+    const struct csv_index *index = csv_index(head->arena, head->simd, rows, layout);
+    struct value *cells = index ? ARENA_ARRAY(head->arena, struct value, index->grid.rows) : NULL;
+    size_t points = 0, commas = 0;
+
+    if (!cells)
+        return false;
+    for (uint32_t field = 0; field < layout->width; field++) {
+        uint16_t *mark = &layout->marks[field];
+
+        if (!index->grid.cutter.cut(&index->grid.cutter, field, NULL, index->grid.rows, cells,
+                                    head->arena))
+            return false;
+        for (size_t row = 0; !*mark && row < index->grid.rows; row++)
+            if (has_mark(cells[row]))
+                *mark = (uint16_t)decimal_evidence(value_str(cells[row]));
+        points += *mark == VALUE_DECIMAL_POINT;
+        commas += *mark == VALUE_DECIMAL_COMMA;
+    }
+    for (size_t field = 0; field < layout->width; field++)
+        if (!layout->marks[field] && commas != points)
+            layout->marks[field] = commas > points ? VALUE_DECIMAL_COMMA : VALUE_DECIMAL_POINT;
+    return true;
+}
+
+static bool find_marks(struct layout *layout, const struct head *head, size_t start,
+                       unsigned decimal)
+{
+    if (!(layout->marks = ARENA_ARRAY(head->arena, uint16_t, layout->width)))
+        return false;
+    for (size_t field = 0; field < layout->width; field++)
+        layout->marks[field] = (uint16_t)decimal;
+    if (decimal)
+        return true;
+
+    struct str text = lines_of_head(head, HEAD_BYTES);
+
+    return text.bytes && (start >= text.len || settle_marks(layout, head, str_after(text, start)));
+}
+
+/* A first line such as sep=; is how a file tells a spreadsheet its separator. */
+static char stated_separator(struct layout *layout, struct head *head)
+{
+    struct str line = { head->text.bytes, first_line(head->text) };
+
+    if (!str_starts_with(line, STR("sep=")) || line.len < 6 || str_trim(str_after(line, 5)).len)
+        return 0;
+    head->text = str_after(head->text, line.len);
+    layout->prefix_lines++;
+    return line.bytes[4];
+}
+
+static struct trial *choose_dialect(struct layout *layout, struct head *head,
+                                    const struct read_options *options)
+{
+    char only[2] = { options->separator };
+
+    layout->quoted = layout->format == &format_csv;
+    if (!only[0])
+        only[0] = layout->quoted ? stated_separator(layout, head) : '\t';
+
+    struct trial *trial = best_trial(head, only[0] ? only : SEPARATORS, layout->quoted);
+
+    if (trial)
+        layout->separator = trial->layout.separator;
+    return trial;
+}
+
+/* Whether the header and the rows after it all have a space after each separator. */
+static bool settle_padding(struct trial *trial, const struct head *head, const struct row *header,
+                           bool *padded)
+{
+    struct str text = trial->index->text;
+
+    *padded = header && trial->layout.quoted && is_padded(trial, header) &&
+              trial->layout.separator != ' ';
+    trial->layout.padded = *padded;
+    return !*padded || run_trial(trial, head, text);
+}
+
+bool csv_settle(struct layout *layout, const struct head *whole_head,
+                const struct read_options *options, struct error *err)
+{
+    struct head head = *whole_head;
+    struct trial *trial = choose_dialect(layout, &head, options);
+
+    if (!trial)
+        return error_memory(err);
+
+    const struct row *header = trial->count && !options->no_header ? trial->rows : NULL;
+
+    if (!trial->count && trial->index->end < trial->index->text.len)
+        return error_failed(err, "%s, line %llu: a quote is not closed", layout->path,
+                            1ULL + layout->prefix_lines + line_of(trial, head.simd, SIZE_MAX));
+    if (header && !options->header_is_first && !find_header(trial, layout, &head, &header, err))
+        return false;
+    layout->headless = !header;
+    if (!settle_padding(trial, &head, header, &layout->padded) ||
+        !name_columns(layout, trial, header, head.arena))
+        return error_memory(err);
+    if (layout->width > LIMIT_COLUMNS)
+        return error_failed(err, "%s has more than %d columns, the limit", layout->path,
+                            LIMIT_COLUMNS);
+
+    struct str above = { trial->index->text.bytes, 0 };
+
+    if (header) {
+        struct str text = csv_row_text(trial->index, header->number);
+
+        above = str_between(above.bytes, text.bytes + text.len);
+    }
+    layout->prefix_lines += head.simd->count(above, '\n');
+    return find_marks(layout, &head, above.len, options->decimal) || error_memory(err);
+}

@@ -1,0 +1,118 @@
+/*
+ * What all readers share. The head of a file settles its layout. Its bytes are then framed, in
+ * order, into chunks of whole records, and any worker reads a chunk into batches.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "batch/batch.h"
+#include "batch/schema.h"
+
+#define NO_FIELD (WHOLE_ROW - 1)
+
+enum { HEAD_BYTES = 1 << 20 }; /* of a file, from which its layout is learned */
+
+/* What the user has said of a file. Zeroed, it is nothing. */
+struct read_options {
+    const struct format *format;
+    char separator;
+    unsigned decimal; /* VALUE_DECIMAL_POINT or VALUE_DECIMAL_COMMA */
+    bool no_header;
+    bool header_is_first; /* no row is taken for a title */
+    uint64_t skip;        /* lines */
+    bool skip_bad;
+    const char *encoding;
+};
+
+struct layout {
+    const struct format *format;
+    const char *path;
+
+    /* What is left out or mended before framing. */
+    uint64_t prefix_lines; /* skipped lines, titles and the header */
+    size_t prefix_bytes;   /* a byte order mark, before those lines */
+    bool cr_lines;         /* lines end in a carriage return alone */
+    uint64_t titles;       /* how many of the lines were taken for titles */
+
+    /* Of a table. */
+    struct str *names;
+    size_t width;
+    bool headless;
+    char separator;
+    bool quoted;
+    bool padded;           /* a space follows each separator */
+    uint16_t *marks;       /* the decimal mark of each field */
+    const uint32_t *field; /* of each column of the whole table, or NO_FIELD */
+    size_t columns;
+
+    bool skips_bad;
+};
+
+struct head {
+    struct str text; /* padded; past the prefix so far */
+    bool whole;      /* it is all of the file */
+    struct arena *arena;
+    const struct simd *simd;
+};
+
+/* Whole records, while they are read. */
+struct chunk {
+    const struct layout *layout;
+    struct str rest;
+    uint64_t line;                   /* where rest starts */
+    bool starts_within, ends_within; /* an array that holds the records */
+    void *state;                     /* the reader's own, and NULL at first */
+    bool more;                       /* set by each read */
+
+    /* The bad record, if one follows the rows that a read gave. */
+    const char *problem;
+    struct str bad_text;
+    uint64_t bad_line;
+    bool fatal; /* its end cannot be found, so it cannot be left out */
+};
+
+struct format {
+    const char *name;
+    const char *extensions;
+    enum shape shape;
+    size_t head_bytes; /* that settle wants, at most HEAD_BYTES */
+
+    /* Fill in a layout. May be NULL. */
+    bool (*settle)(struct layout *layout, const struct head *head,
+                   const struct read_options *options, struct error *err);
+    /* As in struct framer. State is at most FRAMING_BYTES. NULL where a record is a line. */
+    size_t (*frame)(const struct layout *layout, void *state, const struct simd *simd,
+                    struct str bytes, bool *within);
+    /* Give the rows up to the next bad record, and pass it. False only where memory runs out. */
+    bool (*read)(struct chunk *chunk, struct batch *batch);
+};
+
+enum { FRAMING_BYTES = 64 };
+
+extern const struct format format_csv, format_tsv, format_json, format_jsonl, format_edn,
+    format_logfmt, format_clf, format_lines;
+
+const struct format *format_named(struct str name);
+const struct format *format_of_path(const char *path); /* NULL where the extension says nothing */
+
+/*
+ * Learn a file's layout from its first bytes, which this may change. The format is that of the
+ * layout if it is set, else told by the content.
+ */
+bool layout_settle(struct layout *layout, struct head head, const struct read_options *options,
+                   struct error *err);
+
+/* The length of text up to the end of its last line, or of its first; all of it if it has none. */
+size_t whole_lines(struct str text);
+size_t first_line(struct str text);
+
+/* For readers: pass bytes of a chunk, and pass a bad record. */
+void chunk_pass(struct chunk *chunk, const struct simd *simd, size_t len);
+void chunk_pass_bad(struct chunk *chunk, const struct simd *simd, size_t len, const char *problem);
+
+/* Whether a line could be one of that format. */
+bool looks_like_clf(struct str line);
+bool looks_like_logfmt(struct str line);
+bool looks_like_json(const struct head *head);
+bool looks_like_edn(const struct head *head);
+const struct format *delimited_format_of(const struct head *head); /* or NULL */
