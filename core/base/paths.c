@@ -128,6 +128,18 @@ struct str path_extension(const char *path)
     return dot ? str_between(dot + 1, name.bytes + name.len) : STR("");
 }
 
+bool path_has_extension(const char *path, const char *list)
+{
+    struct str extension = path_extension(path);
+    char lower[16];
+
+    if (!extension.len || extension.len > sizeof lower)
+        return false;
+    for (size_t i = 0; i < extension.len; i++)
+        lower[i] = (char)(extension.bytes[i] | (is_letter(extension.bytes[i]) ? 0x20 : 0));
+    return str_in_list((struct str){ lower, extension.len }, list);
+}
+
 bool path_missing(const char *path, struct span at, struct error *err)
 {
     struct suggestion nearest = suggestion_for(str_of(path));

@@ -32,5 +32,8 @@ bool path_matches(const char *pattern);
 /* The extension without its dot, past that of a codec: "csv" for a.csv.gz. Empty if none. */
 struct str path_extension(const char *path);
 
+/* Whether that is, in any letter case, one of the words of a list. */
+bool path_has_extension(const char *path, const char *list);
+
 /* Report a missing file, and offer the nearest name in its folder. */
 bool path_missing(const char *path, struct span at, struct error *err);

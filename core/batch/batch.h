@@ -37,6 +37,7 @@ struct origin {
     const uint32_t *line_offsets; /* of each row, where rows are not one to a line */
     const uint32_t *picks;
     bool ends_file; /* of bytes: these are the file's last, and there may be none */
+    bool starts_within, ends_within; /* of framed text: see struct framer */
 };
 
 struct batch {

@@ -145,6 +145,19 @@ enum flow cursor_next(struct cursor *cursor, struct batch *into, struct error *e
     return FLOW_FAILED;
 }
 
+bool cursor_is_ready(struct cursor *cursor, uint64_t deadline)
+{
+    struct channel *channel = &cursor->channel;
+    struct timespec end = { (time_t)(deadline / 1000000000), (long)(deadline % 1000000000) };
+    bool ready = clock_now() < deadline;
+
+    pthread_mutex_lock(&channel->lock);
+    while (ready && !channel->offered && !channel->ended)
+        ready = !pthread_cond_clockwait(&channel->changed, &channel->lock, CLOCK_MONOTONIC, &end);
+    pthread_mutex_unlock(&channel->lock);
+    return ready;
+}
+
 static void stop(struct cursor *cursor)
 {
     if (!cursor->running)

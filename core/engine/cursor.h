@@ -30,6 +30,9 @@ struct cursor *cursor_open(struct context *context, const struct node *plan, str
 /* As channel_receive. The plan's own failure comes in place of the end. */
 enum flow cursor_next(struct cursor *cursor, struct batch *into, struct error *err);
 
+/* Whether cursor_next would answer by a deadline of clock_now(). Waits no longer than that. */
+bool cursor_is_ready(struct cursor *cursor, uint64_t deadline);
+
 /* Stop early, but let the plan complete any file that it writes, and report if that fails. */
 bool cursor_finish(struct cursor *cursor, struct error *err);
 void cursor_close(struct cursor *cursor); /* NULL is fine */

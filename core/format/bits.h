@@ -44,12 +44,10 @@ static inline bool bitmap_has_any(const uint64_t *bits, size_t from, size_t to)
 
 static inline uint64_t word_find_below(uint64_t word, unsigned char limit)
 {
-    const uint64_t each_byte = 0x0101010101010101;
-
-    return (word - each_byte * limit) & ~word & each_byte * 0x80;
+    return (word - EACH_BYTE(limit)) & ~word & EACH_BYTE(0x80);
 }
 
 static inline uint64_t word_find(uint64_t word, unsigned char byte)
 {
-    return word_find_below(word ^ 0x0101010101010101ULL * byte, 1);
+    return word_find_below(word ^ EACH_BYTE(byte), 1);
 }

@@ -191,6 +191,16 @@ static void tidy(const struct layout *layout, uint32_t field, struct value *valu
     }
 }
 
+/* VALUE_MAP stands for any JSON text. */
+static void restore_kinds(uint16_t kind, struct value *values, size_t count)
+{
+    for (struct value *value = values; value < values + count; value++)
+        if (value->len && kind != VALUE_MAP)
+            value->kind = kind;
+        else if (value->len && (value->bytes[0] | 0x20) == '{')
+            value->kind = value->bytes[0] == '{' ? VALUE_MAP : VALUE_LIST;
+}
+
 static bool cut_fields(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
                        size_t count, struct value *out, struct arena *arena)
 {
@@ -202,7 +212,11 @@ static bool cut_fields(const struct cutter *cutter, uint32_t field, const uint32
     grid_cut(&grid.cutter, field, picks, count, out, arena);
     if (field >= grid.width || (index->has_returns && field + 1 == grid.width) || layout->padded)
         tidy(layout, field, out, count);
-    return !index->has_quotes || unquote(index, out, count, arena);
+    if (index->has_quotes && !unquote(index, out, count, arena))
+        return false;
+    if (layout->kinds && field < layout->width && layout->kinds[field] != VALUE_CELL)
+        restore_kinds(layout->kinds[field], out, count);
+    return true;
 }
 
 /* Indexing */

@@ -95,6 +95,11 @@ static struct str print_cells(struct batch *batch, struct csv_style style)
     for (size_t row = 0; text && row < batch->count; row++) {
         char *start = to;
 
+        if (style.lines_are_csv && cells.starts[row + 1] == cells.starts[row] + 1) {
+            to = value_print(to, cells.values[cells.starts[row]]);
+            *to++ = '\n';
+            continue;
+        }
         for (size_t i = cells.starts[row]; i < cells.starts[row + 1]; i++) {
             to = put_cell(to, cells.values[i], style, style.excel);
             *to++ = style.separator;
@@ -130,4 +135,14 @@ struct str csv_print(struct batch *batch, size_t width, struct csv_style style)
         to = end_row(start, to, width, style);
     }
     return text ? str_between(text, to) : (struct str){ 0 };
+}
+
+struct str csv_print_names(struct arena *arena, const struct simd *simd, const struct schema *table,
+                           struct csv_style style)
+{
+    struct batch header = { arena, simd };
+
+    if (!batch_set_names(&header, table))
+        return (struct str){ 0 };
+    return csv_print(&header, table->width, style);
 }

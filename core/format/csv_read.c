@@ -71,7 +71,7 @@ static inline bool is_empty_row(const struct csv_index *index, size_t row)
 
     if (LIKELY(text.bytes[0] > ' ' && text.bytes[0] != layout->separator))
         return false;
-    if (!layout->quoted && (layout->width == 1 || csv_row_width(index, row) > 1))
+    if (layout->kinds || (!layout->quoted && (layout->width == 1 || csv_row_width(index, row) > 1)))
         return false;
     return is_bare(text, layout->separator);
 }
@@ -99,20 +99,17 @@ static bool give_rows(const struct piece *piece, const uint32_t *picks, size_t c
 {
     const struct csv_index *index = piece->index;
     const struct layout *layout = index->layout;
-    struct column *columns = ARENA_ARRAY(batch->arena, struct column, layout->columns);
-    bool in_order = layout->columns == index->grid.width;
+    struct column *columns = ARENA_ARRAY(batch->arena, struct column, layout->width);
 
     if (!columns)
         return false;
     picks = count == index->grid.rows ? NULL : picks;
-    for (size_t i = 0; i < layout->columns; i++) {
-        columns[i] = (struct column){ NULL, &index->grid.cutter, layout->field[i], picks };
-        in_order &= layout->field[i] == i;
-    }
-    batch_set_columns(batch, columns, layout->columns, count);
+    for (uint32_t i = 0; i < layout->width; i++)
+        columns[i] = (struct column){ NULL, &index->grid.cutter, i, picks };
+    batch_set_columns(batch, columns, layout->width, count);
     batch->origin =
         (struct origin){ .line = piece->line, .line_offsets = piece->offsets, .picks = picks };
-    if (layout->separator == '\t' && in_order && !index->has_quotes && !index->has_returns &&
+    if (layout->separator == '\t' && layout->width == index->grid.width && !index->has_quotes && !index->has_returns &&
         !layout->padded) { /* the rows print as they were read */
         batch->rows = (struct column){ NULL, &index->grid.cutter, WHOLE_ROW, picks };
         batch->text = picks ? (struct str){ 0 } : index->text;

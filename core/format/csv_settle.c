@@ -399,6 +399,10 @@ bool csv_settle(struct layout *layout, const struct head *whole_head,
                 const struct read_options *options, struct error *err)
 {
     struct head head = *whole_head;
+
+    if (head.text.len > HEAD_BYTES / 2 && !head.whole && first_line(head.text) == head.text.len)
+        return error_failed(err, "the first line of %s passes the limit of 1 MB for a header", layout->path);
+
     struct trial *trial = choose_dialect(layout, &head, options);
 
     if (!trial)

@@ -284,8 +284,7 @@ static bool settle_clf(struct layout *layout, const struct head *head,
     if (!(layout->names = ARENA_ARRAY(head->arena, struct str, FIELDS)))
         return error_memory(err);
     for (size_t i = 0; i < FIELDS; i++)
-        if (!(layout->names[i] = arena_str(head->arena, str_of(names[i]))).bytes)
-            return error_memory(err);
+        layout->names[i] = str_of(names[i]);
     return true;
 }
 

@@ -148,3 +148,20 @@ bool layout_settle(struct layout *layout, struct head head, const struct read_op
         layout->format = options->separator ? &format_csv : format_of_content(&head);
     return !layout->format->settle || layout->format->settle(layout, &head, options, err);
 }
+
+bool layout_keep(struct layout *layout, struct arena *arena)
+{
+    struct str *names = ARENA_ARRAY(arena, struct str, layout->width);
+    uint16_t *marks = ARENA_ARRAY(arena, uint16_t, layout->width);
+
+    if (!names || !marks)
+        return false;
+    for (size_t i = 0; i < layout->width; i++) {
+        marks[i] = layout->marks ? layout->marks[i] : 0;
+        if (!(names[i] = arena_str(arena, layout->names[i])).bytes)
+            return false;
+    }
+    layout->names = names;
+    layout->marks = marks;
+    return true;
+}

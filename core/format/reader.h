@@ -8,8 +8,6 @@
 #include "batch/batch.h"
 #include "batch/schema.h"
 
-#define NO_FIELD (WHOLE_ROW - 1)
-
 enum { HEAD_BYTES = 1 << 20 }; /* of a file, from which its layout is learned */
 
 /* What the user has said of a file. Zeroed, it is nothing. */
@@ -42,8 +40,7 @@ struct layout {
     bool quoted;
     bool padded;           /* a space follows each separator */
     uint16_t *marks;       /* the decimal mark of each field */
-    const uint32_t *field; /* of each column of the whole table, or NO_FIELD */
-    size_t columns;
+    const uint16_t *kinds; /* of each field, where a program wrote them; then no row is empty */
 
     bool skips_bad;
 };
@@ -101,6 +98,9 @@ const struct format *format_of_path(const char *path); /* NULL where the extensi
  */
 bool layout_settle(struct layout *layout, struct head head, const struct read_options *options,
                    struct error *err);
+
+/* Copy what a layout points to out of the head's arena. */
+bool layout_keep(struct layout *layout, struct arena *arena);
 
 /* The length of text up to the end of its last line, or of its first; all of it if it has none. */
 size_t whole_lines(struct str text);

@@ -92,5 +92,8 @@ bool binder_may_run(struct binder *binder, const struct node *plan);
 typedef bool peek_test(void *arg, struct batch *batch);
 bool bind_peek(struct binder *binder, peek_test *enough, void *arg);
 
+/* The same, but that it also stops at *deadline, by clock_now(), once `enough` has set that. */
+bool bind_peek_until(struct binder *binder, peek_test *enough, void *arg, const uint64_t *deadline);
+
 /* Describe a plan, a node a line. */
 void plan_explain(const struct node *plan, struct buf *out);

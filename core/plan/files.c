@@ -5,11 +5,14 @@
 #include "base/limits.h"
 #include "engine/drive.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 /* Room before a block for the unfinished record that framing will put there. */
 enum { HEADROOM = 8 << 10 };
+
+enum { FOLLOW_MILLISECONDS = 20 };
 
 /* Workers may still be reading a file's blocks after the next has been opened. */
 struct opened {
@@ -29,6 +32,7 @@ struct reading {
     struct paths paths;
     size_t file; /* the number of the current one */
     struct opened *current;
+    bool follows;
     struct ticket tickets[LIMIT_THREADS];
 };
 
@@ -82,17 +86,38 @@ static char *make_block(struct batch *batch, size_t len)
     return (char *)batch->text.bytes;
 }
 
+/* Whether a file that has been read to its end was since cut short, or put aside for another. */
+static bool was_rotated(const struct input *input)
+{
+    struct stat ours, named;
+
+    return !fstat(input->fd, &ours) && !stat(input->name, &named) && S_ISREG(named.st_mode) &&
+           (named.st_ino == ours.st_ino ? (uint64_t)ours.st_size < input->offset
+                                        : (uint64_t)ours.st_size <= input->offset && named.st_size);
+}
+
+static bool await_more(struct input *input)
+{
+    if (was_rotated(input)) {
+        context_note(input->context, "%s has started again", input->name);
+        return false;
+    }
+    poll(NULL, 0, FOLLOW_MILLISECONDS);
+    input->drained = false;
+    return true;
+}
+
 static bool claim_block(struct reading *reading, struct worker *worker, struct batch *batch)
 {
     struct input *input = &reading->current->input;
+    bool in_parallel = input_is_plain_file(input) && !reading->follows;
     uint64_t left = input->size > input->offset ? input->size - input->offset : 0;
-    size_t len =
-        min_size(reading->context->chunk_bytes, input_is_plain_file(input) ? left : SIZE_MAX);
+    size_t len = min_size(reading->context->chunk_bytes, in_parallel ? left : SIZE_MAX);
     char *block = make_block(batch, len);
 
     if (!block)
         return error_memory(&worker->error);
-    if (input_is_plain_file(input)) {
+    if (in_parallel) {
         reading->current->users++;
         reading->tickets[worker->id] = (struct ticket){ reading->current, input->offset };
         input->offset += len;
@@ -102,7 +127,7 @@ static bool claim_block(struct reading *reading, struct worker *worker, struct b
 
     enum input_status status = input_read(input, block, len, &batch->text.len, &worker->error);
 
-    batch->origin.ends_file = status == INPUT_END;
+    batch->origin.ends_file = status == INPUT_END && !(reading->follows && await_more(input));
     return status != INPUT_FAILED;
 }
 
@@ -128,7 +153,7 @@ static enum flow files_claim(struct source *source, struct worker *worker, struc
              claim_block(reading, worker, batch);
     if (batch->origin.ends_file) {
         let_go(&reading->current);
-        reading->file++;
+        reading->file += !reading->follows;
     }
     return flow_of(ok);
 }
@@ -216,6 +241,31 @@ bool bind_files(struct binder *binder, struct paths paths)
         if (!stat(paths.items[i], &info) && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
             node.effects = EFFECT_OUTSIDE;
     return bind_source(binder, node);
+}
+
+static bool follow_finish(struct step *step, struct error *err)
+{
+    struct reading reading = reading_of(step, *(const struct paths *)step->params);
+
+    reading.follows = true;
+
+    bool ok = step_drive(step, &reading.source, err);
+
+    let_go(&reading.current);
+    return ok;
+}
+
+static const struct node_type follow_node = { .name = "follow",
+                                              .finish = follow_finish,
+                                              .describe = files_describe };
+
+bool bind_followed_file(struct binder *binder, const char *path)
+{
+    struct paths *paths = BINDER_NEW(binder, struct paths);
+
+    return paths && paths_add(paths, binder->arena, str_of(path), binder->error) &&
+           bind_source(binder, (struct node){ &follow_node, paths, .schema = SCHEMA_BYTES,
+                                              .effects = EFFECT_OUTSIDE });
 }
 
 static bool stdin_finish(struct step *step, struct error *err)

@@ -7,6 +7,9 @@
 /* Append the bytes of files, decompressed. A folder gives its listing. */
 bool bind_files(struct binder *binder, struct paths paths);
 
+/* Append the bytes of a file that never ends: more are waited for, and a new file in its place. */
+bool bind_followed_file(struct binder *binder, const char *path);
+
 /* Start a plan with a descriptor that is already open. */
 bool bind_stdin(struct binder *binder, int fd);
 

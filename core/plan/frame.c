@@ -10,6 +10,7 @@ struct frame {
     uint64_t carried_lines;
     uint64_t lines_done; /* of this file */
     void *scanning;      /* the framer's state */
+    bool within;         /* as the framer said of the last end */
 };
 
 static bool frame_open(struct step *step, struct error *err)
@@ -53,10 +54,11 @@ static bool too_long(const struct step *step, const struct batch *batch, struct 
     const struct framer *framer = step->params;
     const struct frame *frame = step->state;
 
-    return error_failed(err, "%s, line %llu: the %s passes the limit of %d MB",
-                        batch->origin.path ? batch->origin.path : "the input",
-                        (unsigned long long)frame->lines_done + 1, framer->record,
-                        LIMIT_RECORD_BYTES >> 20);
+    (void)error_failed(err, "%s, line %llu: the %s passes the limit of %d MB",
+                       batch->origin.path ? batch->origin.path : "the input",
+                       (unsigned long long)frame->lines_done + 1, framer->record,
+                       LIMIT_RECORD_BYTES >> 20);
+    return framer->hint && error_hint(err, "%s", framer->hint);
 }
 
 static enum flow frame_push(struct step *step, struct worker *worker, struct batch *batch)
@@ -65,9 +67,10 @@ static enum flow frame_push(struct step *step, struct worker *worker, struct bat
     struct frame *frame = step->state;
     struct origin origin = batch->origin;
     struct str bytes = batch->text, text = { 0 };
+    bool within = false;
     size_t whole = origin.ends_file ? bytes.len
                                     : framer->scan(framer->params, frame->scanning, batch->simd,
-                                                   origin.file, bytes);
+                                                   origin.file, bytes, &within);
     struct str head = { bytes.bytes, whole }, tail = str_after(bytes, whole);
     struct str last = whole ? head : buf_str(&frame->carry);
     size_t tail_lines = batch->simd->count(tail, '\n'), lines = 0;
@@ -87,7 +90,8 @@ static enum flow frame_push(struct step *step, struct worker *worker, struct bat
 
     batch_set_bytes(batch, text);
     batch->count = lines;
-    batch->origin = (struct origin){ origin.path, origin.file, frame->lines_done + 1 };
+    batch->origin = (struct origin){ origin.path, origin.file, frame->lines_done + 1, .starts_within = frame->within, .ends_within = within };
+    frame->within = whole || origin.ends_file ? within : frame->within;
     frame->lines_done = origin.ends_file ? 0 : frame->lines_done + lines;
     if (origin.ends_file)
         memset(frame->scanning, 0, framer->state_size);
@@ -115,7 +119,7 @@ static bool frame_finish(struct step *step, struct error *err)
     struct batch rest = { .simd = step->context->simd };
 
     batch_set_text(&rest, buf_str(&frame->carry));
-    rest.origin.line = frame->lines_done + 1;
+    rest.origin = (struct origin){ .line = frame->lines_done + 1, .starts_within = frame->within };
     return frame->carry.failed ? error_memory(err) : step_drive_batch(step, &rest, err);
 }
 
@@ -145,7 +149,7 @@ bool bind_frame(struct binder *binder, const struct framer *framer)
 }
 
 static size_t scan_lines(UNUSED const void *params, UNUSED void *state,
-                         UNUSED const struct simd *simd, UNUSED size_t file, struct str bytes)
+                         UNUSED const struct simd *simd, UNUSED size_t file, struct str bytes, UNUSED bool *within)
 {
     const char *last = memrchr(bytes.bytes, '\n', bytes.len);
 

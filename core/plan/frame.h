@@ -11,11 +11,13 @@ struct framer {
     size_t state_size;  /* zeroed at the start of each file */
     /*
      * Scan the file's next bytes, and give how many of them come before the end of the last record
-     * that ends in them; 0 if none does. No byte is shown twice.
+     * that ends in them; 0 if none does. No byte is shown twice. Where that end lies within
+     * something that holds the records, as a JSON array does, set *within.
      */
     size_t (*scan)(const void *params, void *state, const struct simd *simd, size_t file,
-                   struct str bytes);
+                   struct str bytes, bool *within);
     const void *params;
+    const char *hint; /* for a record that passes the limit; or NULL */
 };
 
 /*

@@ -57,6 +57,11 @@ static enum flow peek_batch(struct binder *binder, struct peeked *peeked)
 
 bool bind_peek(struct binder *binder, peek_test *enough, void *arg)
 {
+    return bind_peek_until(binder, enough, arg, &(uint64_t){ 0 });
+}
+
+bool bind_peek_until(struct binder *binder, peek_test *enough, void *arg, const uint64_t *deadline)
+{
     if (!binder->head)
         return true;
 
@@ -70,6 +75,7 @@ bool bind_peek(struct binder *binder, peek_test *enough, void *arg)
     peeked->source.claim = replay_claim;
     do
         flow = peek_batch(binder, peeked);
-    while (flow == FLOW_MORE && !enough(arg, &peeked->batches[peeked->count - 1]));
+    while (flow == FLOW_MORE && !enough(arg, &peeked->batches[peeked->count - 1]) &&
+           (!*deadline || cursor_is_ready(peeked->cursor, *deadline)));
     return flow != FLOW_FAILED && bind_step(binder, &replay_node, peeked);
 }

@@ -1,0 +1,125 @@
+/* Programs that weir runs for its own ends, as sources: curl for URLs, and duckdb for Parquet. */
+#include "base/file.h"
+#include "base/input.h"
+#include "engine/drive.h"
+#include "ops/formats.h"
+#include "ops/read.h"
+#include "plan/files.h"
+
+#include <strings.h>
+
+bool step_drive_program(struct step *step, const struct program *program, struct error *err)
+{
+    struct command command = program->command;
+    struct process process = { 0 };
+    struct input file = { 0 };
+    bool deaf, ok = !program->file || input_open(&file, step->context, program->file, err);
+
+    command.extra_fd = program->file ? file.fd : command.extra_fd;
+    ok = ok && process_start(&process, step->context, &command, err) &&
+         process_write(&process, program->input, &deaf, err);
+    if (ok) {
+        fd_close(&process.in);
+        ok = step_drive_fd(step, process.out, program->name, false, err);
+        if (ok && step_is_heard(step) && !step->context->partial)
+            ok = process_wait(&process, err);
+    }
+    process_release(&process);
+    input_close(&file);
+    return ok;
+}
+
+static bool program_finish(struct step *step, struct error *err)
+{
+    return step_drive_program(step, step->params, err);
+}
+
+static void program_describe(const struct node *node, struct buf *out)
+{
+    const struct program *program = node->params;
+
+    buf_printf(out, "%s through %s", program->name, program->command.argv[0]);
+}
+
+static const struct node_type program_node = {
+    .name = "read",
+    .finish = program_finish,
+    .describe = program_describe,
+};
+
+bool bind_program(struct binder *binder, const struct program *program, unsigned effects)
+{
+    return bind_source(
+        binder, (struct node){ &program_node, program, .schema = SCHEMA_BYTES, .effects = effects });
+}
+
+static enum flow write_scratch(void *arg, struct worker *worker, struct batch *batch)
+{
+    struct str text = batch_text(batch);
+
+    if (!text.bytes)
+        return flow_if_memory(worker, false);
+    return flow_of(fd_write(*(int *)arg, text) ||
+                   error_errno(&worker->error, "cannot write in %s", scratch_folder()));
+}
+
+static void close_scratch(void *fd)
+{
+    fd_close(fd);
+}
+
+bool bind_into_scratch(struct binder *binder, int *fd)
+{
+    int *kept = BINDER_NEW(binder, int);
+
+    if (!kept || !binder_may_run(binder, binder->head))
+        return false;
+    *fd = *kept = scratch_open(binder->error);
+    return *fd >= 0 && binder_defer(binder, close_scratch, kept) &&
+           plan_visit(binder->context, binder->head, true, write_scratch, kept, binder->error);
+}
+
+/* URLs */
+
+bool is_url(struct str word)
+{
+    return (word.len > 7 && !strncasecmp(word.bytes, "http://", 7)) ||
+           (word.len > 8 && !strncasecmp(word.bytes, "https://", 8));
+}
+
+const char *url_for_display(struct arena *arena, const char *url)
+{
+    const char *host = strstr(url, "://") + 3;
+    const char *at = memrchr(host, '@', strcspn(host, "/?#"));
+
+    host = at ? at + 1 : host;
+    return arena_printf(arena, "%.*s//%.*s", (int)strcspn(url, "/"), url, (int)strcspn(host, "?#"),
+                        host)
+        .bytes;
+}
+
+/* curl reads the URL from its input, where no list of processes shows a password or a token. */
+bool bind_url(struct binder *binder, const char *url)
+{
+    static const char *const argv[] = {
+        "curl",    "--disable",    "--silent",      "--show-error", "--fail",
+        "--location", "--globoff", "--compressed",  "--no-buffer",  "--proto",
+        "=http,https", "--proto-redir", "=http,https", "--config", "-", NULL,
+    };
+    struct program *curl = BINDER_NEW(binder, struct program);
+    struct buf config = { 0 };
+
+    if (!curl)
+        return false;
+    buf_add_text(&config, "url = \"");
+    for (const char *p = url; *p; p++)
+        buf_printf(&config, (unsigned char)*p <= ' ' || strchr("\"\\", *p) ? "%%%02X" : "%c",
+                   (unsigned char)*p);
+    buf_add_text(&config, "\"\n");
+    curl->input = config.failed ? (struct str){ 0 } : arena_str(binder->arena, buf_str(&config));
+    buf_release(&config);
+    if (!curl->input.bytes || !(curl->name = url_for_display(binder->arena, url)))
+        return error_memory(binder->error);
+    curl->command = (struct command){ argv, .package = "curl" };
+    return bind_program(binder, curl, EFFECT_OUTSIDE);
+}
