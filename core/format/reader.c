@@ -135,8 +135,8 @@ bool layout_settle(struct layout *layout, struct head head, const struct read_op
 {
     if (!refuse_binary(layout, head.text, err))
         return false;
-    if (str_starts_with(head.text, STR("\xef\xbb\xbf")))
-        head.text = str_after(head.text, layout->prefix_bytes = 3);
+    if (str_starts_with(head.text, BYTE_ORDER_MARK))
+        head.text = str_after(head.text, layout->prefix_bytes = BYTE_ORDER_MARK.len);
     layout->cr_lines = has_cr_lines(&head);
     if (layout->cr_lines)
         for (char *p = (char *)head.text.bytes; p < head.text.bytes + head.text.len; p++)

@@ -8,6 +8,8 @@
 #include "batch/batch.h"
 #include "batch/schema.h"
 
+#define BYTE_ORDER_MARK STR("\xef\xbb\xbf")
+
 enum { HEAD_BYTES = 1 << 20 }; /* of a file, from which its layout is learned */
 
 /* What the user has said of a file. Zeroed, it is nothing. */

@@ -79,7 +79,7 @@ bool settle_parquet(struct binder *binder, struct read_input *input);
 /* Turn a table into the bytes of a Parquet file. */
 bool bind_to_parquet(struct binder *binder);
 
-/* to.c */
+/* print.c */
 
 struct print_options {
     bool no_header, excel;
@@ -87,5 +87,11 @@ struct print_options {
     bool lines_are_csv; /* see struct csv_style */
 };
 
-bool bind_print(struct binder *binder, struct str format, struct print_options options);
-bool plan_is_printed(const struct node *plan);
+struct printer {
+    const char *name, *extensions;
+    bool (*bind)(struct binder *binder, struct print_options options); /* gives lines */
+};
+
+extern const struct printer printers[]; /* ended by one with no name */
+
+const struct printer *printer_named(struct str name);
