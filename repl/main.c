@@ -1,5 +1,6 @@
 /* The command line. */
 #include "repl.h"
+#include "spac.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -17,6 +18,7 @@ static const char usage[] =
     "  weir SPELL...         runs one spell\n"
     "  weir -c CELL          runs a cell: statements, a line each\n"
     "  weir -f FILE.weir     runs a script\n"
+    "  weir select -f /a,/b  prints fields of JSON lines; see .help pluck\n"
     "\n"
     "  weir access.log FS fG gcO r10\n"
     "  weir open sales.csv where 'price > 0' group city 'total = sum(price)'\n"
@@ -173,11 +175,19 @@ static int run(struct weir *weir, const struct request *request)
         fprintf(stderr, "weir: cannot read %s: %s\n", request->script, strerror(errno));
         return WEIR_BAD_SPELL;
     }
+
+    size_t count = request->word_count;
+    const char **spac = NULL;
+
+    if (!cell && spac_is_command(request->words, count) &&
+        !(spac = spac_spell(request->words, &count)))
+        return WEIR_BAD_SPELL;
     cancel_on_signals(weir);
 
     bool ok = cell ? weir_eval(weir, cell, &output, &error)
-                   : weir_eval_words(weir, request->words, request->word_count, &output, &error);
+                   : weir_eval_words(weir, spac ? spac : request->words, count, &output, &error);
 
+    free((void *)spac);
     free(script);
     if (!ok && error.status != WEIR_INTERRUPTED)
         console_report(&error);

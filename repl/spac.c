@@ -18,9 +18,12 @@ bool spac_is_command(const char *const *words, size_t count)
 static const char **add_pluck(const char **to, int count, char **words)
 {
     static const struct option options[] = {
-        { "fields", required_argument, NULL, 'f' }, { "format", required_argument, NULL, 'F' },
-        { "fill-null", no_argument, NULL, 'n' },    { "quiet", no_argument, NULL, 'q' },
-        { "raw", no_argument, NULL, 'r' },          { "verbose", no_argument, NULL, 'v' },
+        { "fields", required_argument, NULL, 'f' },
+        { "format", required_argument, NULL, 'F' },
+        { "fill-null", no_argument, NULL, 'n' },
+        { "quiet", no_argument, NULL, 'q' },
+        { "raw", no_argument, NULL, 'r' },
+        { "verbose", no_argument, NULL, 'v' },
         { 0 },
     };
     const char **pointers = to + 1;

@@ -374,6 +374,23 @@ void batch_set_columns(struct batch *batch, struct column *columns, size_t width
     *batch = (struct batch){ batch->arena, batch->simd, count, .columns = columns, .width = width };
 }
 
+bool batch_set_names(struct batch *batch, const struct schema *table)
+{
+    struct value *names = ARENA_ARRAY(batch->arena, struct value, table->width);
+    struct column *columns = ARENA_ZEROS(batch->arena, struct column, table->width);
+
+    if (!names || !columns)
+        return false;
+    for (size_t i = 0; i < table->width; i++) {
+        names[i] = value_cell(arena_str(batch->arena, table->names[i]));
+        columns[i].values = &names[i];
+        if (!names[i].bytes)
+            return false;
+    }
+    batch_set_columns(batch, columns, table->width, 1);
+    return true;
+}
+
 static bool copy_origin(struct batch *to, const struct batch *from)
 {
     struct origin *origin = &to->origin;

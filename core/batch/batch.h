@@ -10,6 +10,7 @@
 #pragma once
 
 #include "base/simd.h"
+#include "batch/schema.h"
 #include "batch/value.h"
 
 #define WHOLE_ROW UINT32_MAX /* as the field of a cutter */
@@ -113,6 +114,8 @@ void batch_set_bytes(struct batch *batch, struct str bytes);
 void batch_set_text(struct batch *batch, struct str text); /* whole lines; counts them */
 void batch_set_rows(struct batch *batch, const struct value *rows, size_t count);
 void batch_set_columns(struct batch *batch, struct column *columns, size_t width, size_t count);
+/* One row: the names of a table. */
+bool batch_set_names(struct batch *batch, const struct schema *table);
 /* Ragged lines from cells, each row of which is printed with tabs between. */
 bool batch_set_cells(struct batch *batch, struct cells cells, size_t count);
 

@@ -48,10 +48,11 @@ bool csv_settle(struct layout *layout, const struct head *head, const struct rea
 
 struct csv_style {
     char separator;
-    bool excel; /* no cell reads as a formula, and lines end in CRLF */
+    bool excel;         /* no cell reads as a formula, and lines end in CRLF */
     bool lines_are_csv; /* so that one with no tab is written as it is */
 };
 
 /* The first `width` columns of a batch, or all fields of its lines if that is 0. */
 struct str csv_print(struct batch *batch, size_t width, struct csv_style style);
-struct str csv_print_names(struct arena *arena, const struct simd *simd, const struct schema *table, struct csv_style style);
+struct str csv_print_names(struct arena *arena, const struct simd *simd, const struct schema *table,
+                           struct csv_style style);

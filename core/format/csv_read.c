@@ -109,8 +109,8 @@ static bool give_rows(const struct piece *piece, const uint32_t *picks, size_t c
     batch_set_columns(batch, columns, layout->width, count);
     batch->origin =
         (struct origin){ .line = piece->line, .line_offsets = piece->offsets, .picks = picks };
-    if (layout->separator == '\t' && layout->width == index->grid.width && !index->has_quotes && !index->has_returns &&
-        !layout->padded) { /* the rows print as they were read */
+    if (layout->separator == '\t' && layout->width == index->grid.width && !index->has_quotes &&
+        !index->has_returns && !layout->padded) { /* the rows print as they were read */
         batch->rows = (struct column){ NULL, &index->grid.cutter, WHOLE_ROW, picks };
         batch->text = picks ? (struct str){ 0 } : index->text;
     }
@@ -136,11 +136,11 @@ static bool pass_long_row(struct chunk *chunk, struct batch *batch, const struct
 
     chunk->bad_text = csv_row_text(piece->index, row);
     chunk->bad_line = line_of(piece, row);
-    chunk->problem = arena_printf(batch->arena, "the row has %zu fields, but %s %zu",
-                                  csv_row_width(piece->index, row),
-                                  layout->headless ? "the first rows have" : "the header has",
-                                  layout->width)
-                         .bytes;
+    chunk->problem =
+        arena_printf(batch->arena, "the row has %zu fields, but %s %zu",
+                     csv_row_width(piece->index, row),
+                     layout->headless ? "the first rows have" : "the header has", layout->width)
+            .bytes;
     return chunk->problem;
 }
 
@@ -174,7 +174,8 @@ static bool read_csv(struct chunk *chunk, struct batch *batch)
     else if (row < rows)
         ok = pass_long_row(chunk, batch, piece, row);
     else if (index->end < index->text.len)
-        ok = pass_stray_quote(chunk, batch, str_after(index->text, index->end), line_of(piece, row));
+        ok =
+            pass_stray_quote(chunk, batch, str_after(index->text, index->end), line_of(piece, row));
     chunk->more = chunk->state;
     return ok;
 }

@@ -12,7 +12,7 @@ enum {
 };
 
 struct row {
-    size_t number; /* in the index */
+    size_t number;                /* in the index */
     size_t width, extent, filled; /* fields: all, up to the last with text, and with text */
     size_t numbers, years;
     bool after_gap; /* an empty row comes before it */
@@ -192,7 +192,8 @@ static bool could_be_header(const struct row *row)
 /* Whether some column has a word in this row and a number in the next. */
 static bool heads_numbers(const struct trial *trial, const struct row *row)
 {
-    for (size_t i = 0; row + 1 < trial->rows + trial->count && i < min_size(row->width, row[1].width); i++)
+    for (size_t i = 0;
+         row + 1 < trial->rows + trial->count && i < min_size(row->width, row[1].width); i++)
         if (row->cells[i].len && !is_numeric(value_str(row->cells[i])) &&
             is_numeric(value_str(row[1].cells[i])))
             return true;
@@ -228,8 +229,8 @@ static enum verdict judge(const struct trial *trial, const struct row *row, cons
 static size_t line_of(const struct trial *trial, const struct simd *simd, size_t row)
 {
     const struct csv_index *index = trial->index;
-    const char *start = row < index->grid.rows ? csv_row_text(index, row).bytes
-                                               : index->text.bytes + index->end;
+    const char *start =
+        row < index->grid.rows ? csv_row_text(index, row).bytes : index->text.bytes + index->end;
 
     return simd->count(str_between(index->text.bytes, start), '\n');
 }
@@ -262,10 +263,13 @@ static bool find_header(const struct trial *trial, struct layout *layout, const 
         uint64_t line = layout->prefix_lines + line_of(trial, head->simd, row->number) + 1;
 
         if (verdict == IS_EITHER) {
-            (void)error_failed(err, "%s, line %llu could be a title or the header, as the rows below have more fields",
-                               layout->path, 0ULL + line);
+            (void)error_failed(
+                err,
+                "%s, line %llu could be a title or the header, as the rows below have more fields",
+                layout->path, 0ULL + line);
             return error_hint(err, "if it is a title, add --skip %llu; if the header, --skip %llu",
-                              0ULL + layout->prefix_lines + line_of(trial, head->simd, below->number),
+                              0ULL + layout->prefix_lines +
+                                  line_of(trial, head->simd, below->number),
                               line - 1ULL);
         }
         if (verdict == IS_HEADER)
@@ -293,8 +297,9 @@ static bool name_columns(struct layout *layout, const struct trial *trial, const
     for (size_t i = 0; i < layout->width; i++) {
         struct str name = header ? value_str(header->cells[i]) : STR("");
 
-        if (layout->quoted && name.len > 1 && name.bytes[0] == '"' && name.bytes[name.len - 1] == '"' &&
-            trial->index->text.bytes < name.bytes && name.bytes[-1] == ' ')
+        if (layout->quoted && name.len > 1 && name.bytes[0] == '"' &&
+            name.bytes[name.len - 1] == '"' && trial->index->text.bytes < name.bytes &&
+            name.bytes[-1] == ' ')
             name = (struct str){ name.bytes + 1, name.len - 2 };
         layout->names[i] = name.len ? arena_str(arena, name) : column_letters(arena, i);
         if (!layout->names[i].bytes)
@@ -401,7 +406,8 @@ bool csv_settle(struct layout *layout, const struct head *whole_head,
     struct head head = *whole_head;
 
     if (head.text.len > HEAD_BYTES / 2 && !head.whole && first_line(head.text) == head.text.len)
-        return error_failed(err, "the first line of %s passes the limit of 1 MB for a header", layout->path);
+        return error_failed(err, "the first line of %s passes the limit of 1 MB for a header",
+                            layout->path);
 
     struct trial *trial = choose_dialect(layout, &head, options);
 

@@ -225,7 +225,7 @@ bool json_lex(struct json_lexed *lexed, struct arena *arena, const struct simd *
         lexed->escapes = lexer.escapes;
         for (size_t i = 0, n = simd->offsets(lexer.escapes + first, count, places); i < n; i++)
             if (!json_is_escape(text.bytes + first * 64 + places[i]))
- complain(&lexer, first * 64 + places[i], "a string holds an unknown escape");
+                complain(&lexer, first * 64 + places[i], "a string holds an unknown escape");
     }
     lexed->dotted_keys = lexer.dotted_keys;
     lexed->escaped_keys = lexed->escapes && has_escaped_keys(lexed, text);

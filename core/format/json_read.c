@@ -149,7 +149,8 @@ static bool number_rows(struct json_scan *scan, struct str text, struct batch *b
     for (size_t row = 0; offsets && row < index->count; row++) {
         size_t at = json_source_offset(scan, (size_t)(index->rows[row].bytes - index->text.bytes));
 
-        line += (uint32_t)batch->simd->count((struct str){ text.bytes + counted, at - counted }, '\n');
+        line +=
+            (uint32_t)batch->simd->count((struct str){ text.bytes + counted, at - counted }, '\n');
         offsets[row] = line;
         counted = at;
     }
@@ -207,8 +208,7 @@ static bool read_json(struct chunk *chunk, struct batch *batch)
     }
 
     struct str text = next_window(chunk, progress, batch->simd);
-    struct json_scan scan = { batch->arena, batch->simd, lines, !lines,
-                              progress->in_array };
+    struct json_scan scan = { batch->arena, batch->simd, lines, !lines, progress->in_array };
 
     if (!json_scan(&scan, text))
         return false;
@@ -276,5 +276,8 @@ const struct format format_json = {
 };
 
 const struct format format_jsonl = {
-    "jsonl", "jsonl ndjson", SHAPE_RECORDS, .read = read_json,
+    "jsonl",
+    "jsonl ndjson",
+    SHAPE_RECORDS,
+    .read = read_json,
 };

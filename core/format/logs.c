@@ -82,7 +82,8 @@ static const char *take_pair(struct str *line, struct str *key, struct value *va
 {
     size_t len = 0;
 
-    while (len < line->len && !is_space(line->bytes[len]) && line->bytes[len] != '=' && line->bytes[len] != '"')
+    while (len < line->len && !is_space(line->bytes[len]) && line->bytes[len] != '=' &&
+           line->bytes[len] != '"')
         len++;
     if (!len)
         return "broken logfmt: expected a key";
@@ -189,7 +190,21 @@ const struct format format_logfmt = { "logfmt", "logfmt", SHAPE_RECORDS, .read =
 
 /* Web server logs */
 
-enum { HOST, IDENT, USER, TIME, METHOD, PATH, PROTOCOL, STATUS, BYTES, REFERER, AGENT, EXTRA, FIELDS };
+enum {
+    HOST,
+    IDENT,
+    USER,
+    TIME,
+    METHOD,
+    PATH,
+    PROTOCOL,
+    STATUS,
+    BYTES,
+    REFERER,
+    AGENT,
+    EXTRA,
+    FIELDS
+};
 
 /* What is no METHOD PATH PROTOCOL, as scanners send, is all kept as the path. */
 static void split_request(struct str request, struct str *fields)
@@ -262,7 +277,8 @@ static bool read_clf(struct chunk *chunk, struct batch *batch)
         for (size_t i = 0; i < FIELDS; i++) {
             bool nil = !fields[i].len || (fields[i].len == 1 && fields[i].bytes[0] == '-');
 
-            lines->values[i * lines->room + lines->used] = nil ? value_nil() : value_cell(fields[i]);
+            lines->values[i * lines->room + lines->used] =
+                nil ? value_nil() : value_cell(fields[i]);
         }
         lines->offsets[lines->used++] = (uint32_t)(chunk->line - first);
     }
@@ -276,9 +292,9 @@ static bool read_clf(struct chunk *chunk, struct batch *batch)
 static bool settle_clf(struct layout *layout, const struct head *head,
                        UNUSED const struct read_options *options, struct error *err)
 {
-    static const char *const names[FIELDS] = { "host",  "ident",   "user",     "time",
-                                               "method", "path",   "protocol", "status",
-                                               "bytes", "referer", "agent",    "extra" };
+    static const char *const names[FIELDS] = { "host",   "ident",   "user",     "time",
+                                               "method", "path",    "protocol", "status",
+                                               "bytes",  "referer", "agent",    "extra" };
 
     layout->width = FIELDS;
     if (!(layout->names = ARENA_ARRAY(head->arena, struct str, FIELDS)))

@@ -151,7 +151,8 @@ static bool literal_finish(struct step *step, struct error *err)
     return step_drive_batch(step, &batch, err);
 }
 
-static const struct node_type literal_node = { .name = "literal records", .finish = literal_finish };
+static const struct node_type literal_node = { .name = "literal records",
+                                               .finish = literal_finish };
 
 static bool rows_bind(struct binder *binder, const struct stage *stage)
 {

@@ -81,7 +81,8 @@ static bool add_url(struct binder *binder, struct inputs *inputs, const char *ur
                     const struct open_request *request)
 {
     struct binder branch = binder_branch(binder);
-    struct read_input *input = add_input(binder, inputs, url_for_display(binder->arena, url), request);
+    struct read_input *input =
+        add_input(binder, inputs, url_for_display(binder->arena, url), request);
 
     if (!input || !bind_url(&branch, url))
         return false;
@@ -156,12 +157,14 @@ static bool check_shapes(struct binder *binder, struct inputs inputs)
 static bool name_columns(struct binder *binder, struct inputs inputs, struct name_set *set,
                          struct read_params *params)
 {
-    for (const struct read_input *input = inputs.items; input < inputs.items + inputs.count; input++)
+    for (const struct read_input *input = inputs.items; input < inputs.items + inputs.count;
+         input++)
         for (size_t i = 0; i < input->layout.width; i++)
             if (name_set_add(set, input->layout.names[i]) == NAME_SET_FAILED)
                 return error_memory(binder->error);
     if (set->table.count > LIMIT_COLUMNS)
-        return error_failed(binder->error, "the files have more than %d columns, the limit", LIMIT_COLUMNS);
+        return error_failed(binder->error, "the files have more than %d columns, the limit",
+                            LIMIT_COLUMNS);
 
     size_t width = set->table.count + (params->source.text.bytes != NULL);
     struct str *names = name_set_copy(set, binder->arena, 1);
@@ -239,7 +242,8 @@ static bool bind_group(struct binder *branch, struct read_params group, const ch
 static bool bind_inputs(struct binder *binder, struct inputs inputs,
                         const struct open_request *request)
 {
-    struct read_params params = { .skip_bad = request->options.skip_bad, .source = request->source };
+    struct read_params params = { .skip_bad = request->options.skip_bad,
+                                  .source = request->source };
     struct binder all = binder_branch(binder);
     bool records = false;
 
@@ -271,7 +275,8 @@ bool bind_open_with(struct binder *binder, const struct word *paths, size_t coun
         if (!add_word(binder, &inputs, &paths[i], request))
             return false;
     if (!inputs.count)
-        return error_spell(binder->error, paths->at, "there are no files to read in %s", paths->text.bytes);
+        return error_spell(binder->error, paths->at, "there are no files to read in %s",
+                           paths->text.bytes);
     if (request->follow && (inputs.count > 1 || inputs.items->parquet))
         return error_spell(binder->error, NO_SPAN, "--follow reads one file of text");
     return bind_inputs(binder, inputs, request);

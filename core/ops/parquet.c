@@ -17,7 +17,9 @@
 #define THE_FILE "read_parquet('/dev/fd/3', hive_partitioning = false)"
 #define TO_OUTPUT "TO '/dev/stdout' (USE_TMP_FILE false, FORMAT "
 
-static const char *const duckdb_argv[] = { "duckdb", "-init", "/dev/null", "-batch", "-bail", NULL };
+static const char *const duckdb_argv[] = {
+    "duckdb", "-init", "/dev/null", "-batch", "-bail", NULL
+};
 
 static struct command duckdb(int fd)
 {
@@ -62,8 +64,10 @@ static bool read_description(struct binder *binder, struct str text, struct layo
     if (!index || !kinds || !layout->names || !layout->marks)
         return false;
 
-    const struct value *names = batch_resolve(&batch, &(struct column){ NULL, &index->grid.cutter, 0 });
-    const struct value *types = batch_resolve(&batch, &(struct column){ NULL, &index->grid.cutter, 1 });
+    const struct value *names =
+        batch_resolve(&batch, &(struct column){ NULL, &index->grid.cutter, 0 });
+    const struct value *types =
+        batch_resolve(&batch, &(struct column){ NULL, &index->grid.cutter, 1 });
 
     buf_add_text(sql, SETTINGS "COPY (SELECT ");
     for (size_t i = 0; names && types && i < width; i++) {
@@ -81,8 +85,9 @@ static bool read_description(struct binder *binder, struct str text, struct layo
 static bool describe_file(struct binder *binder, int fd, struct layout *layout,
                           struct program *program)
 {
-    struct str ask = STR(SETTINGS "COPY (SELECT column_name, column_type FROM (DESCRIBE FROM " THE_FILE
-                                  ")) " TO_OUTPUT "csv, HEADER false);\n");
+    struct str ask =
+        STR(SETTINGS "COPY (SELECT column_name, column_type FROM (DESCRIBE FROM " THE_FILE
+                     ")) " TO_OUTPUT "csv, HEADER false);\n");
     struct command command = duckdb(fd);
     struct buf answer = { 0 }, sql = { 0 };
     bool ok;
@@ -106,7 +111,8 @@ bool settle_parquet(struct binder *binder, struct read_input *input)
     struct binder branch = binder_branch(binder);
     struct input file = { 0 };
     int fd = 0;
-    bool ok = program && (input->bytes || input_open(&file, binder->context, layout->path, binder->error));
+    bool ok = program &&
+              (input->bytes || input_open(&file, binder->context, layout->path, binder->error));
 
     *layout = (struct layout){ &format_csv, layout->path, .separator = ',', .quoted = true };
     branch.head = input->bytes;
@@ -114,7 +120,8 @@ bool settle_parquet(struct binder *binder, struct read_input *input)
         ok = (input->bytes || bind_files(&branch, (struct paths){ &layout->path, 1 })) &&
              bind_into_scratch(&branch, &fd);
     if (ok) {
-        *program = (struct program){ duckdb(fd), .name = layout->path, .file = fd ? NULL : layout->path };
+        *program =
+            (struct program){ duckdb(fd), .name = layout->path, .file = fd ? NULL : layout->path };
         ok = describe_file(binder, fd ? fd : file.fd, layout, program);
     }
     input_close(&file);
@@ -176,7 +183,9 @@ static void print_type(struct buf *sql, struct typing typing)
     else if (fits & FITS_DECIMAL && !(typing.scales & (typing.scales - 1)))
         buf_printf(sql, "'DECIMAL(18, %d)'", __builtin_ctz(typing.scales));
     else
-        buf_add_text(sql, fits & FITS_BOOLEAN ? "'BOOLEAN'" : fits & FITS_JSON ? "'JSON'" : "'VARCHAR'");
+        buf_add_text(sql, fits & FITS_BOOLEAN ? "'BOOLEAN'"
+                          : fits & FITS_JSON  ? "'JSON'"
+                                              : "'VARCHAR'");
 }
 
 struct writing {
@@ -200,9 +209,11 @@ static bool write_open(struct step *step, struct error *err)
     struct writing *writing = step->state;
 
     writing->fd = scratch_open(err);
-    writing->typings = ARENA_ZEROS(&writing->arena, struct typing, table->width * step->context->threads);
+    writing->typings =
+        ARENA_ZEROS(&writing->arena, struct typing, table->width * step->context->threads);
     return writing->fd >= 0 && (writing->typings || error_memory(err)) &&
-           write_text(writing, csv_print_names(&writing->arena, step->context->simd, table, plain_csv), err);
+           write_text(writing,
+                      csv_print_names(&writing->arena, step->context->simd, table, plain_csv), err);
 }
 
 static bool write_prepare(struct step *step, struct worker *worker, struct batch *batch)

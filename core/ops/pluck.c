@@ -124,7 +124,8 @@ static bool pluck_finish(struct step *step, struct error *err)
 
     if (!dropped || plucking->quiet || !step_is_heard(step))
         return true;
-    (void)error_failed(err, "%llu parser error(s): lines that are broken or lack a field were dropped", dropped);
+    (void)error_failed(
+        err, "%llu parser error(s): lines that are broken or lack a field were dropped", dropped);
     return !plucking->verbose && error_hint(err, "use -v to see them, or -q to let them go");
 }
 
@@ -153,7 +154,8 @@ static bool read_pointers(struct binder *binder, const struct word *word, struct
     for (size_t at = 0, len; at <= word->text.len; at += len + 1) {
         len = strcspn(text + at, ",");
         if (len && text[at] != '/')
-            return error_spell(binder->error, word_span(word, at, at + len), "a JSON pointer starts with /");
+            return error_spell(binder->error, word_span(word, at, at + len),
+                               "a JSON pointer starts with /");
         if (!json_path_of_pointer(&plucking->paths[plucking->count++], binder->arena,
                                   (struct str){ text + at, len }))
             return error_memory(binder->error);
@@ -170,7 +172,9 @@ static bool pluck_bind(struct binder *binder, const struct stage *stage)
     if (!plucking)
         return false;
     *plucking = (struct plucking){
-        .separator = str_is(name, "tab") ? '\t' : str_is(name, "json") ? ',' : ' ',
+        .separator = str_is(name, "tab")    ? '\t'
+                     : str_is(name, "json") ? ','
+                                            : ' ',
         .raw = stage_option(stage, "--raw")->given,
         .fill_null = stage_option(stage, "--fill-null")->given,
         .quiet = stage_option(stage, "--quiet")->given,
@@ -195,8 +199,9 @@ const struct op ops_pluck[] = {
     {
         .name = "pluck",
         .synopsis = "pluck POINTERS",
-        .help = "Print fields of JSON lines, as `weir select -f` does. Lines that are broken or lack "
-                "a field are dropped, and the run fails at its end with their count.",
+        .help =
+            "Print fields of JSON lines, as `weir select -f` does. Lines that are broken or lack "
+            "a field are dropped, and the run fails at its end with their count.",
         .examples = { { "i'{\"a\":{\"b\":\"x\"},\"n\":1}' pluck /n,/a/b", "1 \"x\"\n" } },
         .verb = true,
         .arguments = { { "POINTERS", ARGUMENT_WORD } },

@@ -75,7 +75,8 @@ static bool bind_printing(struct binder *binder, struct printing how, struct str
     if (rule)
         markdown_print_rule(&header, printing->schema.width);
     if (text.bytes)
-        text = header.failed || out.failed ? (struct str){ 0 } : arena_str(binder->arena, buf_str(&header));
+        text = header.failed || out.failed ? (struct str){ 0 }
+                                           : arena_str(binder->arena, buf_str(&header));
     buf_release(&header);
     buf_release(&out);
     return text.bytes ? bind_heading(binder, text) : error_memory(binder->error);
@@ -147,7 +148,8 @@ static bool bind_tsv(struct binder *binder, struct print_options options)
 
     for (size_t i = 0; options.exact && table->names && i < table->width; i++)
         if (breaks_tsv(table->names[i]))
-            return error_failed(binder->error, "a name has a tab or a newline, which TSV cannot hold") ||
+            return error_failed(binder->error,
+                                "a name has a tab or a newline, which TSV cannot hold") ||
                    error_hint(binder->error, OFFER_CSV);
     if (options.exact && table->names && !bind_step(binder, &check_tsv_node, NULL))
         return false;
@@ -164,7 +166,8 @@ static struct str print_markdown(const struct printing *printing, struct batch *
 static bool bind_markdown(struct binder *binder, struct print_options options)
 {
     return bind_as_table(binder) &&
-           bind_printing(binder, (struct printing){ "markdown", options, print_markdown }, STR(""), true);
+           bind_printing(binder, (struct printing){ "markdown", options, print_markdown }, STR(""),
+                         true);
 }
 
 /* The aligned table is laid out a block of rows at a time. */
@@ -182,13 +185,15 @@ static bool align_open(struct step *step, struct error *err)
     struct aligning *aligning = step->state;
 
     aligning->table.headless = step->params;
-    return sample_start(&aligning->sample, &step->node->input->schema, SIZE_MAX) || error_memory(err);
+    return sample_start(&aligning->sample, &step->node->input->schema, SIZE_MAX) ||
+           error_memory(err);
 }
 
 static bool align_block(struct aligning *aligning)
 {
     table_print(&aligning->table, &aligning->sample, 0, aligning->sample.count, &aligning->out);
-    return sample_forget_rows(&aligning->sample) && !aligning->out.failed;
+    sample_forget_rows(&aligning->sample);
+    return !aligning->out.failed;
 }
 
 static enum flow align_push(struct step *step, struct worker *worker, struct batch *batch)
@@ -329,7 +334,8 @@ static enum flow array_push(struct step *step, struct worker *worker, struct bat
 {
     struct buf *held = step->state;
     struct batch before = { batch->arena, batch->simd };
-    struct str text = batch->text, lines = arena_str(batch->arena, held->len ? buf_str(held) : STR("[\n"));
+    struct str text = batch->text,
+               lines = arena_str(batch->arena, held->len ? buf_str(held) : STR("[\n"));
     size_t last = batch->count > 1 ? whole_lines((struct str){ text.bytes, text.len - 1 }) : 0;
 
     held->len = 0;
@@ -373,14 +379,10 @@ static bool bind_json(struct binder *binder, UNUSED struct print_options options
 }
 
 const struct printer printers[] = {
-    { "csv", "csv", bind_csv },
-    { "tsv", "tsv tab", bind_tsv },
-    { "json", "json", bind_json },
-    { "jsonl", "jsonl ndjson", bind_jsonl },
-    { "edn", "edn", bind_edn },
-    { "markdown", "md markdown", bind_markdown },
-    { "table", "", bind_aligned },
-    { 0 },
+    { "csv", "csv", bind_csv },    { "tsv", "tsv tab", bind_tsv },
+    { "json", "json", bind_json }, { "jsonl", "jsonl ndjson", bind_jsonl },
+    { "edn", "edn", bind_edn },    { "markdown", "md markdown", bind_markdown },
+    { "table", "", bind_aligned }, { 0 },
 };
 
 const struct printer *printer_named(struct str name)

@@ -49,8 +49,8 @@ static const struct node_type program_node = {
 
 bool bind_program(struct binder *binder, const struct program *program, unsigned effects)
 {
-    return bind_source(
-        binder, (struct node){ &program_node, program, .schema = SCHEMA_BYTES, .effects = effects });
+    return bind_source(binder, (struct node){ &program_node, program, .schema = SCHEMA_BYTES,
+                                              .effects = effects });
 }
 
 static enum flow write_scratch(void *arg, struct worker *worker, struct batch *batch)
@@ -102,9 +102,10 @@ const char *url_for_display(struct arena *arena, const char *url)
 bool bind_url(struct binder *binder, const char *url)
 {
     static const char *const argv[] = {
-        "curl",    "--disable",    "--silent",      "--show-error", "--fail",
-        "--location", "--globoff", "--compressed",  "--no-buffer",  "--proto",
-        "=http,https", "--proto-redir", "=http,https", "--config", "-", NULL,
+        "curl",        "--disable",  "--silent",    "--show-error",
+        "--fail",      "--location", "--globoff",   "--compressed",
+        "--no-buffer", "--proto",    "=http,https", "--proto-redir",
+        "=http,https", "--config",   "-",           NULL,
     };
     struct program *curl = BINDER_NEW(binder, struct program);
     struct buf config = { 0 };

@@ -206,7 +206,8 @@ static bool add_source_key(struct json_builder *builder, struct batch *batch, st
     json_begin(builder, VALUE_MAP);
     while (json_next(&walk)) {
         if (str_equal(value_str(walk.key), key)) {
-            (void)error_failed(err, "%.*s already has a key %s", STR_ARG(value_str(path)), key.bytes);
+            (void)error_failed(err, "%.*s already has a key %s", STR_ARG(value_str(path)),
+                               key.bytes);
             return error_hint(err, "give --source another name");
         }
         json_add_member(builder, walk.key, walk.value);
@@ -329,8 +330,10 @@ static bool read_finish(struct step *step, UNUSED struct error *err)
             first = skipped;
     }
     if (first)
-        context_note(step->context, count == 1 ? "skipped %llu bad record: %s" : "skipped %llu bad records, the first at %s", count,
-                     first->first);
+        context_note(step->context,
+                     count == 1 ? "skipped %llu bad record: %s"
+                                : "skipped %llu bad records, the first at %s",
+                     count, first->first);
     return true;
 }
 

@@ -9,7 +9,7 @@
 
 /* Places that are not files of a format. The path is the stage's first argument. */
 static const struct target {
-    const char *prefix;   /* of the path, such as "redis://"; or NULL */
+    const char *prefix;     /* of the path, such as "redis://"; or NULL */
     const char *extensions; /* or NULL */
     bool (*bind)(struct binder *binder, const struct stage *stage);
 } targets[] = {
@@ -53,7 +53,8 @@ static bool lines_are_in(const struct node *plan, const char *extensions)
 
     if (plan->schema.shape == SHAPE_RECORDS)
         return str_in_list(STR("jsonl"), extensions);
-    return plan->type == &files_node && paths->count && path_has_extension(paths->items[0], extensions);
+    return plan->type == &files_node && paths->count &&
+           path_has_extension(paths->items[0], extensions);
 }
 
 static bool bind_printed(struct binder *binder, const struct stage *stage, const char *path)
@@ -90,7 +91,7 @@ static bool save_bind(struct binder *binder, const struct stage *stage)
 
     for (const struct target *target = targets; target->bind; target++)
         if (target->prefix ? str_starts_with(word->text, str_of(target->prefix))
-                             : path_has_extension(path, target->extensions))
+                           : path_has_extension(path, target->extensions))
             return target->bind(binder, stage);
     if (stage_option(stage, "--ttl")->given)
         return error_spell(binder->error, NO_SPAN, "--ttl is only for redis://");
@@ -100,7 +101,8 @@ static bool save_bind(struct binder *binder, const struct stage *stage)
         return error_spell(binder->error, word->at, "cannot write a workbook") ||
                error_hint(binder->error, "save it as .csv, with --excel");
     return bind_printed(binder, stage, path) &&
-           (!codec || bind_compress(binder, codec, CODEC_DEFAULT_LEVEL)) && bind_write(binder, path);
+           (!codec || bind_compress(binder, codec, CODEC_DEFAULT_LEVEL)) &&
+           bind_write(binder, path);
 }
 
 #define PRINT_OPTIONS                                                                              \
@@ -118,22 +120,25 @@ const struct op ops_save[] = {
         .examples = { { "rows '[{\"a\":1},{\"b\":\"x, y\"}]' | to csv", "a,b\n1,\n,\"x, y\"\n" },
                       { "i[n s] i[1 007] header | to jsonl", "{\"n\":1,\"s\":\"007\"}\n" } },
         .verb = true,
-        .arguments = { { "FORMAT", ARGUMENT_WORD, .choices = "csv tsv json jsonl edn markdown table" } },
+        .arguments = { { "FORMAT", ARGUMENT_WORD,
+                         .choices = "csv tsv json jsonl edn markdown table" } },
         .options = { PRINT_OPTIONS },
         .bind = to_bind,
     },
     {
         .name = "save",
         .synopsis = "save PATH",
-        .help = "Write a file in the format of its extension, and give its path. It is .csv, .tsv, "
-                ".json, .jsonl, .edn, .md or .parquet, and may end in .gz, .zst, .xz, .bz2 or .lz4. "
-                "The file appears only once it is whole.",
+        .help =
+            "Write a file in the format of its extension, and give its path. It is .csv, .tsv, "
+            ".json, .jsonl, .edn, .md or .parquet, and may end in .gz, .zst, .xz, .bz2 or .lz4. "
+            "The file appears only once it is whole.",
         .examples = { { "rows '{\"a\":1}' | save one.csv.gz", "one.csv.gz\n" } },
         .verb = true,
         .input = OP_TEXT,
         .effects = EFFECT_WRITES,
         .arguments = { { "PATH", ARGUMENT_PATH } },
-        .options = { PRINT_OPTIONS, { "--ttl", ARGUMENT_COUNT, "seconds until keys in Redis expire" } },
+        .options = { PRINT_OPTIONS,
+                     { "--ttl", ARGUMENT_COUNT, "seconds until keys in Redis expire" } },
         .bind = save_bind,
     },
     { 0 },

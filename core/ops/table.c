@@ -34,7 +34,10 @@ static const struct op_family families[] = {
 
     { "Streams", ops_concat },
 
+    { "Files", ops_from },
+    { "Files", ops_save },
     { "Files", ops_write },
+    { "Files", ops_pluck },
     { "Files", ops_checkpoint },
 
     { "Code", ops_shell },

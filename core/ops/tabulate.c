@@ -8,23 +8,14 @@
 
 /* Records */
 
-static enum flow objects_push(struct step *step, struct worker *worker, struct batch *batch)
-{
-    const struct schema *named = &step->node->input->schema;
-
-    return flow_if_memory(worker, json_objects(batch, named->names, named->width, true));
-}
-
-static const struct node_type objects_node = { .name = "print JSON", .push = objects_push };
-
 bool bind_as_records(struct binder *binder)
 {
     const struct schema *schema = binder_schema(binder);
 
     if (schema->names || schema->shape == SHAPE_TABLE)
-        return bind_node(binder, (struct node){ &objects_node, .schema = SCHEMA_RECORDS });
+        return bind_as_objects(binder);
     return schema->shape == SHAPE_RECORDS ||
- bind_parse(binder, &(struct open_request){ .options.format = &format_jsonl });
+           bind_parse(binder, &(struct open_request){ .options.format = &format_jsonl });
 }
 
 /* Tables. The rows wait in a spool while their keys are gathered. */
@@ -170,7 +161,8 @@ static bool spread_rows(const struct table *table, const struct value *rows, siz
                         struct batch *batch)
 {
     struct column *columns = ARENA_ZEROS(batch->arena, struct column, table->width);
-    struct value *cells = (struct value *)values_repeat(batch->arena, value_nil(), table->width * count);
+    struct value *cells =
+        (struct value *)values_repeat(batch->arena, value_nil(), table->width * count);
 
     if (!columns || !cells)
         return false;

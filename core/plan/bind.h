@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/paths.h"
 #include "plan/op.h"
 
 /* What only the session knows. */
@@ -25,6 +26,7 @@ struct binding {
     unsigned forbidden; /* effects that must not happen, even to learn columns */
     bool withheld;      /* binding failed only because it would have needed one of them */
     struct cleanup *cleanups;
+    const struct paths *outputs; /* the files that the spell writes; or NULL */
 };
 
 struct binder {
@@ -81,6 +83,9 @@ bool bind_as_lines(struct binder *binder);     /* and all else is printed, witho
 bool bind_as_text(struct binder *binder);      /* as it is piped out, header and all */
 bool bind_as_json_text(struct binder *binder); /* records that have names lose them */
 bool bind_input_of(struct binder *binder, const struct op *op); /* as its entry asks */
+
+bool bind_as_objects(struct binder *binder); /* named columns, as records of JSON text */
+bool bind_heading(struct binder *binder, struct str lines); /* print these, and then the rows */
 
 /* Fail, setting `withheld`, if the plan must not run now. Ask before running it while binding. */
 bool binder_may_run(struct binder *binder, const struct node *plan);

@@ -60,31 +60,35 @@ static const struct node_type header_node = {
     .finish = header_finish,
 };
 
+bool bind_heading(struct binder *binder, struct str lines)
+{
+    struct str *params = BINDER_NEW(binder, struct str);
+
+    if (!params)
+        return false;
+    *params = lines;
+    return bind_node(binder, (struct node){ &header_node, params, .schema = SCHEMA_LINES });
+}
+
 static bool bind_header(struct binder *binder)
 {
-    const struct schema *schema = binder_schema(binder);
-    struct str *line = BINDER_NEW(binder, struct str);
-    struct value *names = BINDER_ARRAY(binder, struct value, schema->width);
-    struct batch batch = { binder->arena, binder->context->simd };
-    uint32_t starts[] = { 0, (uint32_t)schema->width };
+    struct batch names = { binder->arena, binder->context->simd };
 
-    if (!line || !names)
-        return false;
-    for (size_t i = 0; i < schema->width; i++)
-        if (!(names[i] = value_cell(arena_str(binder->arena, schema->names[i]))).bytes)
-            return error_memory(binder->error);
-    if (!batch_set_cells(&batch, (struct cells){ names, starts }, 1))
+    if (!batch_set_names(&names, binder_schema(binder)) || !batch_text(&names).bytes)
         return error_memory(binder->error);
-    *line = batch.text;
-    return bind_node(binder, (struct node){ &header_node, line, .schema = SCHEMA_LINES });
+    return bind_heading(binder, names.text);
+}
+
+bool bind_as_objects(struct binder *binder)
+{
+    return bind_node(binder, (struct node){ &objects_node, .schema = SCHEMA_RECORDS });
 }
 
 bool bind_as_json_text(struct binder *binder)
 {
     const struct schema *schema = binder_schema(binder);
 
-    return schema->shape != SHAPE_RECORDS || !schema->names ||
-           bind_node(binder, (struct node){ &objects_node, .schema = SCHEMA_RECORDS });
+    return schema->shape != SHAPE_RECORDS || !schema->names || bind_as_objects(binder);
 }
 
 bool bind_as_rows(struct binder *binder)

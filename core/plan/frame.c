@@ -90,7 +90,8 @@ static enum flow frame_push(struct step *step, struct worker *worker, struct bat
 
     batch_set_bytes(batch, text);
     batch->count = lines;
-    batch->origin = (struct origin){ origin.path, origin.file, frame->lines_done + 1, .starts_within = frame->within, .ends_within = within };
+    batch->origin = (struct origin){ origin.path, origin.file, frame->lines_done + 1,
+                                     .starts_within = frame->within, .ends_within = within };
     frame->within = whole || origin.ends_file ? within : frame->within;
     frame->lines_done = origin.ends_file ? 0 : frame->lines_done + lines;
     if (origin.ends_file)
@@ -149,7 +150,8 @@ bool bind_frame(struct binder *binder, const struct framer *framer)
 }
 
 static size_t scan_lines(UNUSED const void *params, UNUSED void *state,
-                         UNUSED const struct simd *simd, UNUSED size_t file, struct str bytes, UNUSED bool *within)
+                         UNUSED const struct simd *simd, UNUSED size_t file, struct str bytes,
+                         UNUSED bool *within)
 {
     const char *last = memrchr(bytes.bytes, '\n', bytes.len);
 

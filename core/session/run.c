@@ -106,7 +106,8 @@ static bool start(struct run *run, const char *folder)
         .has_name = has_name,
         .bind_kept_file = kept_bind,
     };
-    run->binding = (struct binding){ &run->context, &run->arena, &run->host };
+    run->binding = (struct binding){ &run->context, &run->arena, &run->host,
+                                     .outputs = &run->parser.promised };
     run->parser = (struct parser){
         &run->arena, run->error, &op_table, { run, look_up, suggest }, .cell = true,
     };
