@@ -5,12 +5,14 @@
 #include "format/json_scan.h"
 #include "ops/ops.h"
 #include "ops/read.h"
+#include "ops/redis.h"
 
 /* Sources that are not files. The first path is the stage's first argument. */
 static const struct scheme {
     const char *prefix;
     bool (*bind)(struct binder *binder, const struct stage *stage);
 } schemes[] = {
+    { "redis://", bind_open_redis },
     { 0 },
 };
 

@@ -4,6 +4,7 @@
 #include "ops/formats.h"
 #include "ops/ops.h"
 #include "ops/read.h"
+#include "ops/redis.h"
 #include "ops/write.h"
 #include "plan/files.h"
 
@@ -13,6 +14,7 @@ static const struct target {
     const char *extensions; /* or NULL */
     bool (*bind)(struct binder *binder, const struct stage *stage);
 } targets[] = {
+    { "redis://", NULL, bind_save_redis },
     { 0 },
 };
 
