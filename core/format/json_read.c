@@ -255,6 +255,19 @@ static bool settle_json(struct layout *layout, const struct head *head,
     return true;
 }
 
+/* A bracket alone on the first line starts no JSON Lines, whatever the file is called. */
+static bool settle_jsonl(struct layout *layout, const struct head *head,
+                         const struct read_options *options, struct error *err)
+{
+    struct str text = str_trim(head->text);
+
+    if (options->format ||
+        !str_in_list(str_trim((struct str){ text.bytes, first_line(text) }), "[ {"))
+        return true;
+    layout->format = &format_json;
+    return settle_json(layout, head, options, err);
+}
+
 bool looks_like_json(const struct head *head)
 {
     struct str text = str_trim(head->text);
@@ -276,8 +289,5 @@ const struct format format_json = {
 };
 
 const struct format format_jsonl = {
-    "jsonl",
-    "jsonl ndjson",
-    SHAPE_RECORDS,
-    .read = read_json,
+    "jsonl", "jsonl ndjson", SHAPE_RECORDS, 0, settle_jsonl, .read = read_json,
 };

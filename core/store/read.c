@@ -149,9 +149,8 @@ static bool offer_columns(const struct group_cutter *group, struct batch *batch)
     if (schema_has_columns(schema)) {
         batch_set_columns(batch, columns, width, group->rows);
     } else {
-        batch_clear(batch);
+        batch_set_rows(batch, NULL, group->rows);
         batch->rows = *columns;
-        batch->count = group->rows;
     }
     return true;
 }
