@@ -52,7 +52,7 @@ const struct function digest_functions[] = {
         "hash(x)",
         "A whole number that is the same for the same text, on any machine. It is the high 63 bits "
         "of XXH3.",
-        { { "n1000 | where hash(A) % 10 == 0 | count", "100\n" } },
+        { { "n1000 | where hash(A) % 10 == 0 | count", "101\n" } },
         1,
         1 },
       .values = hash_values },

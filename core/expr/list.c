@@ -112,9 +112,13 @@ static struct str default_name(struct expr_parser *parser, const struct expr *ex
 
         if (!call->arg_count)
             return arena_str(parser->arena, str_of(call->signature->name));
-        if (call->arg_count == 1 && call->args[0]->name.bytes)
+
+        const struct expr *arg = call->args[0];
+
+        /* A letter stays in the case that it was typed in. */
+        if (call->arg_count == 1 && arg->name.bytes)
             return arena_printf(parser->arena, "%s_%.*s", call->signature->name,
-                                STR_ARG(call->args[0]->name));
+                                STR_ARG(arg->text.len == 1 ? arg->text : arg->name));
     }
     return arena_str(parser->arena, text);
 }

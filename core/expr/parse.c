@@ -51,7 +51,10 @@ struct span source_span(const struct expr_parser *parser, struct str text)
     const uint32_t *offsets = parser->source.offsets;
     size_t from = (size_t)(text.bytes - parser->source.text.bytes);
 
-    return offsets ? (struct span){ offsets[from], offsets[from + text.len] } : NO_SPAN;
+    if (!offsets)
+        return NO_SPAN;
+    return (struct span){ offsets[from],
+                          text.len ? offsets[from + text.len - 1] + 1 : offsets[from] };
 }
 
 #define reject(parser, text, ...)                                                                  \

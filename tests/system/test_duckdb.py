@@ -247,6 +247,7 @@ def read_rows(text, columns):
 def test_random_spells_agree_with_duckdb(weir, seed):
     rng = random.Random(seed)
     script = [
+        "PRAGMA disable_optimizer;",  # which fails an assertion on some nested windows
         write_table(rng, "facts", LEFT, 150),
         write_table(rng, "labels", {"code": "int", "label": "text"}, 14),
     ]
