@@ -138,17 +138,22 @@ static bool is_live(const struct step *step, const struct worker *worker, const 
     return !worker->failed && !batch_is_empty(batch) && step_wants_input(step);
 }
 
+static void out_of_turn(bool (*part)(struct step *, struct worker *, struct batch *),
+                        struct step *step, struct worker *worker, struct batch *batch)
+{
+    uint64_t start = meter_start(step);
+
+    if (!part(step, worker, batch))
+        flow_fail(worker, step, step);
+    meter_stop(step, start);
+}
+
 static void visit(struct step *step, struct worker *worker, struct batch *batch, bool last)
 {
     const struct node_type *type = step->node->type;
 
-    if (type->prepare && is_live(step, worker, batch)) {
-        uint64_t start = meter_start(step);
-
-        if (!type->prepare(step, worker, batch))
-            flow_fail(worker, step, step);
-        meter_stop(step, start);
-    }
+    if (type->prepare && is_live(step, worker, batch))
+        out_of_turn(type->prepare, step, worker, batch);
     if (step->ordered)
         await_turn(step, worker->chunk);
     if (is_live(step, worker, batch) && !(step->ordered && step->poisoned))
@@ -159,6 +164,8 @@ static void visit(struct step *step, struct worker *worker, struct batch *batch,
         step->poisoned |= worker->failed != NULL;
         pass_turn(step);
     }
+    if (type->conclude && !worker->failed && !batch_is_empty(batch))
+        out_of_turn(type->conclude, step, worker, batch);
 }
 
 enum flow flow_onward(struct step *from, struct worker *worker, struct batch *batch, bool last)

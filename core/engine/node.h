@@ -64,6 +64,8 @@ struct node_type {
     bool (*prepare)(struct step *step, struct worker *worker, struct batch *batch);
     /* Never sees an empty batch. What it leaves in the batch passes on. */
     enum flow (*push)(struct step *step, struct worker *worker, struct batch *batch);
+    /* The part of an ordered push that can wait until its turn has passed. */
+    bool (*conclude)(struct step *step, struct worker *worker, struct batch *batch);
     bool (*finish)(struct step *step, struct error *err);
     void (*close)(struct step *step);
 

@@ -7,6 +7,11 @@
 extern const struct op_table op_table;
 extern const struct op op_paths, op_name;
 
+extern const struct op ops_cell_hashes[];
+extern const struct op ops_cell_numbers[];
+extern const struct op ops_cell_texts[];
+extern const struct op ops_cells[];
+extern const struct op ops_closure[];
 extern const struct op ops_cogroup[];
 extern const struct op ops_columns[];
 extern const struct op ops_concat[];

@@ -32,7 +32,13 @@ static const struct op_family families[] = {
     { "Joins", ops_cogroup },
     { "Joins", ops_sets },
 
+    { "Cells", ops_cells },
+    { "Cells", ops_cell_numbers },
+    { "Cells", ops_cell_hashes },
+    { "Cells", ops_cell_texts },
+
     { "Streams", ops_concat },
+    { "Streams", ops_closure },
 
     { "Files", ops_from },
     { "Files", ops_save },

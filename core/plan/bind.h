@@ -26,7 +26,8 @@ struct binding {
     unsigned forbidden; /* effects that must not happen, even to learn columns */
     bool withheld;      /* binding failed only because it would have needed one of them */
     struct cleanup *cleanups;
-    const struct paths *outputs; /* the files that the spell writes; or NULL */
+    struct closure_rows *closures; /* those bound so far */
+    const struct paths *outputs;   /* the files that the spell writes; or NULL */
 };
 
 struct binder {

@@ -43,3 +43,11 @@ const struct op *op_find_terse(const struct op_table *table, struct str text)
             longest = op;
     return longest;
 }
+
+const struct definition *definition_find(const struct definition *newest, enum definition_kind kind,
+                                         struct str name)
+{
+    while (newest && (newest->kind != kind || !str_equal(newest->name, name)))
+        newest = newest->earlier;
+    return newest;
+}

@@ -75,7 +75,8 @@ struct op {
     bool free_text; /* takes the rest of its word as code or a literal, so a slip could become it */
     enum op_input input;
     unsigned effects;
-    int variant; /* for entries that share their functions */
+    int variant;        /* for entries that share their functions */
+    const void *traits; /* likewise, where a number is not enough */
 
     /* A verb declares what it takes. */
     struct parameter arguments[VERB_ARGUMENTS_MAX];
@@ -98,6 +99,19 @@ struct op_table {
     const struct op *name;  /* arguments[0].word: a name in the session */
 };
 
+enum definition_kind { DEFINED_CLOSURE, DEFINED_SETTING, DEFINED_VARIABLE };
+
+/* What a stage has named for those after it, or for its sub-spell. The newest comes first. */
+struct definition {
+    enum definition_kind kind;
+    struct str name;
+    struct str value; /* ended by NUL; NULL bytes where it has none, or none yet */
+    const struct definition *earlier;
+};
+
+const struct definition *definition_find(const struct definition *newest, enum definition_kind kind,
+                                         struct str name);
+
 /* An operator as it was typed. */
 struct stage {
     const struct op *op;
@@ -108,6 +122,7 @@ struct stage {
     const void *params;        /* what a terse operator's parse made */
     const struct spell *spell; /* its sub-spell, if it has one */
     unsigned effects;          /* of the operator and its sub-spells; parse may add more */
+    const struct definition *definitions; /* in force where it stands */
     struct stage *next;
 };
 

@@ -15,6 +15,13 @@ struct span parser_span(const struct parser *parser, size_t start, size_t end);
 /* Where in the source the rest of the current word starts. */
 size_t parser_offset(const struct parser *parser);
 
+/* Put the values of variables in a word, once: what a value holds is never looked into. */
+bool parser_substitute(struct parser *parser, struct word *word);
+
+/* Whether text holds a variable that has no value yet; whether any variable has one. */
+bool parser_awaits_value(const struct parser *parser, struct str text);
+bool parser_has_values(const struct parser *parser);
+
 /* Add to the trail, if there is one. */
 bool parser_mark(struct parser *parser, struct mark mark);
 

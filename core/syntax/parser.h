@@ -37,7 +37,8 @@ struct parser {
     struct span within;    /* of the def whose text this is, to which all spans then point */
     struct paths promised; /* files that earlier stages will write */
     bool unfinished;       /* the error is only that the text ended too soon */
-    struct trail *trail;   /* to add to, or NULL */
+    const struct definition *definitions;
+    struct trail *trail; /* to add to, or NULL */
 };
 
 /* Parse from parser->next to the end of the statement: a line that the next does not continue. */
@@ -93,7 +94,7 @@ bool parse_column(struct parser *parser, uint32_t *column); /* A, #27 */
 /* As many as there are, with ranges; where there are none, A if `or_first`, else none. */
 bool parse_columns(struct parser *parser, bool or_first, struct columns *columns);
 
-/* The next count bytes, as a word of their own. */
+/* The next count bytes, as a word of their own, with the value of each variable in its place. */
 bool parse_bytes(struct parser *parser, size_t count, struct word *word);
 /* Up to the word's end or its first bracket. */
 bool parse_text(struct parser *parser, struct word *text);
@@ -105,3 +106,8 @@ bool parse_regex(struct parser *parser, struct word *pattern);
 bool parse_word_list(struct parser *parser, const struct word **words, size_t *count);
 /* [ stages ], or else the rest of the word. Its effects are added to the stage's. */
 const struct spell *parse_sub_spell(struct parser *parser, struct stage *stage);
+/* The same, once its opening bracket has been taken. */
+const struct spell *parse_to_bracket(struct parser *parser, struct stage *stage);
+/* Text that the operator has made up, as a sub-spell. All its spans are `at`. */
+const struct spell *parse_implied(struct parser *parser, struct stage *stage, struct str text,
+                                  struct span at);

@@ -29,7 +29,8 @@ static struct stage *stage_begin(struct parser *parser, const struct row *row, c
     *stage = (struct stage){ op,
                              parser_span(parser, start, start),
                              { parser->source.bytes + start, 0 },
-                             .effects = op->effects };
+                             .effects = op->effects,
+                             .definitions = parser->definitions };
     return parser_mark(parser, (struct mark){ MARK_STAGE, { stage->at.start }, row->spell, stage })
                ? stage
                : NULL;
@@ -87,7 +88,7 @@ static bool parse_path(struct parser *parser, struct row *row, size_t len)
 
     if (!parse_bytes(parser, len, path))
         return false;
-    if (!parser_knows_path(parser, path->text.bytes))
+    if (!parser_knows_path(parser, path->text.bytes) && !parser_awaits_value(parser, path->text))
         return path_missing(path->text.bytes, path->at, parser->error);
     list->given = true;
     list->paths = paths;
@@ -115,33 +116,38 @@ static bool nest(struct parser *parser, struct span at)
                        LIMIT_NESTING);
 }
 
-static bool expand_def(struct parser *parser, struct row *row, size_t len, const char *stages)
+/* Add stages that are not in the source, and stand for the span `at` of it. */
+static bool parse_inserted(struct parser *parser, struct row *row, struct str text, struct span at)
 {
-    struct word name;
-
-    if (!parse_bytes(parser, len, &name))
-        return false;
-
     struct parser inner = {
         parser->arena,
         parser->error,
         parser->ops,
         parser->scope,
-        arena_str(parser->arena, str_of(stages)),
+        arena_str(parser->arena, text),
         .cell = true,
         .nesting = parser->nesting,
         .stages = parser->stages,
-        .within = name.at,
+        .within = at,
         .promised = parser->promised,
+        .definitions = parser->definitions,
     };
 
     if (!inner.source.bytes)
         return error_memory(parser->error);
-    if (!nest(&inner, name.at) || !parse_stages(&inner, row, AT_STATEMENT_END))
+    if (!nest(&inner, at) || !parse_stages(&inner, row, AT_STATEMENT_END))
         return false;
     parser->stages = inner.stages;
     parser->promised = inner.promised;
+    parser->definitions = inner.definitions;
     return true;
+}
+
+static bool expand_def(struct parser *parser, struct row *row, size_t len, const char *stages)
+{
+    struct word name;
+
+    return parse_bytes(parser, len, &name) && parse_inserted(parser, row, str_of(stages), name.at);
 }
 
 static bool parse_terse(struct parser *parser, struct row *row)
@@ -173,7 +179,7 @@ static bool parse_fresh(struct parser *parser, struct row *row)
     if (parser->scope.lookup && parser->scope.lookup(parser->scope.self, token, &stages))
         return stages ? expand_def(parser, row, token.len, stages)
                       : parse_name(parser, row, token.len);
-    if (parser_path_length(parser))
+    if (parser_path_length(parser) || parser_has_values(parser)) /* data makes no slips */
         return parse_terse(parser, row);
 
     struct parser before = *parser;
@@ -258,25 +264,44 @@ const struct spell *parse_spell(struct parser *parser)
     return row.spell;
 }
 
-const struct spell *parse_sub_spell(struct parser *parser, struct stage *stage)
+static const struct spell *parse_nested(struct parser *parser, struct stage *stage, bool bracketed)
 {
     struct row row = { PARSER_NEW(parser, struct spell) };
 
-    if (!row.spell || (!parser_rest(parser).len && !parser_advance(parser)) ||
-        !nest(parser, parser_here(parser)))
+    if (!row.spell || !nest(parser, parser_here(parser)))
         return NULL;
-    if (!parser->word.text.bytes || str_is(parser->word.text, "|")) {
-        parser_expected(parser, "a spell");
-        return NULL;
-    }
-
-    bool bracketed = parser_take(parser, "[");
-
     parser->depth += bracketed;
     if (!parse_stages(parser, &row, bracketed ? AT_BRACKET : AT_WORD_END))
         return NULL;
     parser->depth -= bracketed;
     parser->nesting--;
+    stage->effects |= row.spell->effects;
+    return row.spell;
+}
+
+const struct spell *parse_sub_spell(struct parser *parser, struct stage *stage)
+{
+    if (!parser_rest(parser).len && !parser_advance(parser))
+        return NULL;
+    if (!parser->word.text.bytes || str_is(parser->word.text, "|")) {
+        parser_expected(parser, "a spell");
+        return NULL;
+    }
+    return parse_nested(parser, stage, parser_take(parser, "["));
+}
+
+const struct spell *parse_to_bracket(struct parser *parser, struct stage *stage)
+{
+    return parse_nested(parser, stage, true);
+}
+
+const struct spell *parse_implied(struct parser *parser, struct stage *stage, struct str text,
+                                  struct span at)
+{
+    struct row row = { PARSER_NEW(parser, struct spell) };
+
+    if (!row.spell || !parse_inserted(parser, &row, text, at))
+        return NULL;
     stage->effects |= row.spell->effects;
     return row.spell;
 }

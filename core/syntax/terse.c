@@ -187,7 +187,7 @@ bool parse_bytes(struct parser *parser, size_t count, struct word *word)
     word->offsets = whole->offsets ? whole->offsets + from : &parser->within.start;
     word->at = count == whole->text.len ? whole->at : word_span(whole, from, from + count);
     parser_skip(parser, count);
-    return word->text.bytes || error_memory(parser->error);
+    return word->text.bytes ? parser_substitute(parser, word) : error_memory(parser->error);
 }
 
 bool parse_text(struct parser *parser, struct word *text)

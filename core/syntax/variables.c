@@ -1,0 +1,68 @@
+/*
+ * The variables of f[…] and l[…]. A value goes into text that the parser has already cut out, so
+ * no data can change which operators a spell has.
+ */
+#include "syntax/internal.h"
+
+/* Of those that text starts with, the longest; of equals, the newest. */
+static const struct definition *variable_at(const struct parser *parser, struct str text)
+{
+    const struct definition *best = NULL;
+
+    for (const struct definition *one = parser->definitions; one; one = one->earlier)
+        if (one->kind == DEFINED_VARIABLE && str_starts_with(text, one->name) &&
+            (!best || one->name.len > best->name.len))
+            best = one;
+    return best;
+}
+
+bool parser_awaits_value(const struct parser *parser, struct str text)
+{
+    for (; text.len; text = str_after(text, 1)) {
+        const struct definition *variable = variable_at(parser, text);
+
+        if (variable && !variable->value.bytes)
+            return true;
+    }
+    return false;
+}
+
+bool parser_has_values(const struct parser *parser)
+{
+    for (const struct definition *one = parser->definitions; one; one = one->earlier)
+        if (one->kind == DEFINED_VARIABLE && one->value.bytes)
+            return true;
+    return false;
+}
+
+static bool replace_text(struct parser *parser, struct word *word, const struct buf *text)
+{
+    uint32_t *offsets = parser_alloc(parser, text->len + 1, sizeof *offsets);
+
+    for (size_t i = 0; offsets && i <= text->len; i++)
+        offsets[i] = i ? word->at.end : word->at.start;
+    word->offsets = offsets;
+    word->text = arena_str(parser->arena, buf_str(text));
+    return (offsets && word->text.bytes && !text->failed) || error_memory(parser->error);
+}
+
+bool parser_substitute(struct parser *parser, struct word *word)
+{
+    if (!parser_has_values(parser))
+        return true;
+
+    struct buf text = { 0 };
+
+    for (struct str rest = word->text; rest.len;) {
+        const struct definition *variable = variable_at(parser, rest);
+        struct str taken = { rest.bytes, variable ? variable->name.len : 1 };
+
+        buf_add_str(&text, variable && variable->value.bytes ? variable->value : taken);
+        rest = str_after(rest, taken.len);
+    }
+
+    bool ok = str_equal(buf_str(&text), word->text) || replace_text(parser, word, &text);
+
+    buf_release(&text);
+    return ok;
+}
