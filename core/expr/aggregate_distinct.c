@@ -161,7 +161,7 @@ const struct aggregate aggregate_count_distinct = {
         .synopsis = "count_distinct(x)",
         .help = "The exact number of different values, matched by text. For very many, "
                 "approx_distinct is quicker and needs almost no memory.",
-        .examples = { { "i7 i007 i7 | reduce n = count_distinct(a)", "n\n2\n" } },
+        .examples = { { "i7 i007 i7 | reduce n = count_distinct(A)", "n\n2\n" } },
         .least = 1,
         .most = 1,
     },

@@ -150,7 +150,7 @@ const struct aggregate aggregate_list = {
         .name = "list",
         .synopsis = "list(x)",
         .help = "The values that are not nil, as a list in input order.",
-        .examples = { { "n4 | group 'odd = a % 2' all = list(a)", "odd\tall\n0\t[2,4]\n1\t[1,3]\n" } },
+        .examples = { { "n4 | group 'odd = A % 2' all = list(A)", "odd\tall\n0\t[2,4]\n1\t[1,3]\n" } },
         .least = 1,
         .most = 1,
     },

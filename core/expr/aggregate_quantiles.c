@@ -182,7 +182,7 @@ const struct aggregate aggregate_median = {
         .name = "median",
         .synopsis = "median(x)",
         .help = "The middle number, or the mean of the middle two. It is exact.",
-        .examples = { { "i1 i2 i4 i100 | reduce median(a)", "median_a\n3\n" } },
+        .examples = { { "i1 i2 i4 i100 | reduce median(A)", "median_A\n3\n" } },
         .least = 1,
         .most = 1,
     },
@@ -202,7 +202,7 @@ const struct aggregate aggregate_quantile = {
         .synopsis = "quantile(x, q)",
         .help = "The number that lies the fraction q of the way through the sorted values. It is "
                 "exact, and interpolates between its two neighbours.",
-        .examples = { { "n100 | reduce p95 = quantile(a, 0.95)", "p95\n95.05\n" } },
+        .examples = { { "n100 | reduce p95 = quantile(A, 0.95)", "p95\n95.05\n" } },
         .least = 2,
         .most = 2,
     },

@@ -196,7 +196,7 @@ const struct op ops_distinct[] = {
         .synopsis = "distinct",
         .help = "Keep the first of each row, in order. The input need not be sorted.",
         .examples = { { "ib ia ib ic ia | distinct", "b\na\nc\n" },
-                      { "i[tea 3] i[rice 10] i[tea 4] | distinct --by a", "tea\t3\nrice\t10\n" } },
+                      { "i[tea 3] i[rice 10] i[tea 4] | distinct --by A", "tea\t3\nrice\t10\n" } },
         .options = { { "--by", ARGUMENT_EXPRS, "Keep the first row of each of these keys." } },
         .bind = distinct_bind,
     },

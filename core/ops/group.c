@@ -366,10 +366,10 @@ const struct op ops_group[] = {
         .help =
             "Give a row for each key, in sort order, with aggregates of its rows. Keys match by "
             "text, and nil keys form one group. A key may be computed: name = expr.",
-        .examples = { { "i[tea 3] i[rice 10] i[tea 4] | group a count(), total = sum(b)",
+        .examples = { { "i[tea 3] i[rice 10] i[tea 4] | group A count(), total = sum(B)",
                         "A\tcount\ttotal\nrice\t1\t10\ntea\t2\t7\n" },
-                      { "n25 | group 'tens = a // 10' mean(a)",
-                        "tens\tmean_a\n0\t5\n1\t14.5\n2\t22.5\n" } },
+                      { "n25 | group 'tens = a // 10' mean(A)",
+                        "tens\tmean_A\n0\t5\n1\t14.5\n2\t22.5\n" } },
         .arguments = { { "KEYS", ARGUMENT_EXPRS }, { "AGGS", ARGUMENT_EXPRS } },
         .bind = group_bind,
     },
@@ -378,7 +378,7 @@ const struct op ops_group[] = {
         .verb = true,
         .synopsis = "reduce AGGS",
         .help = "Give one row of aggregates of all rows, even if there are none.",
-        .examples = { { "n10 | reduce count(), spread = max(a) - min(a)",
+        .examples = { { "n10 | reduce count(), spread = max(A) - min(A)",
                         "count\tspread\n10\t9\n" } },
         .arguments = { { "AGGS", ARGUMENT_EXPRS } },
         .bind = reduce_bind,
@@ -390,7 +390,7 @@ const struct op ops_group[] = {
         .help =
             "Count each key, and give its percentage of all rows. The commonest come first, and "
             "ties are in sort order.",
-        .examples = { { "ib ic ia ic | freq letter = a",
+        .examples = { { "ib ic ia ic | freq letter = A",
                         "letter\tcount\tpercent\nc\t2\t50\na\t1\t25\nb\t1\t25\n" } },
         .arguments = { { "KEYS", ARGUMENT_EXPRS } },
         .bind = freq_bind,

@@ -288,7 +288,7 @@ const struct op ops_pivot[] = {
         .help = "Give a row for each key and a column for each value of COL, both in sort order. A "
                 "cell is the aggregate of the rows that have both: with none, a count is 0 and a "
                 "sum nil.",
-        .examples = { { "i[Oslo tea 3] i[Lima rice 10] i[Oslo rice 1] | pivot a b sum(c)",
+        .examples = { { "i[Oslo tea 3] i[Lima rice 10] i[Oslo rice 1] | pivot A B sum(C)",
                         "A\trice\ttea\nLima\t10\t\nOslo\t1\t3\n" } },
         .arguments = { { "KEYS", ARGUMENT_EXPRS },
                        { "COL", ARGUMENT_EXPRS },
