@@ -162,13 +162,16 @@ static struct trial *best_trial(const struct head *head, const char *separators,
 
 #define SEPARATORS "\t;|,"
 
+static bool is_convincing(const struct trial *trial)
+{
+    return trial && trial->score >= 8 && trial->score >= 3 * (long)trial->count - 6;
+}
+
 const struct format *delimited_format_of(const struct head *head)
 {
-    const struct trial *trial = best_trial(head, SEPARATORS, true);
-
-    if (!trial || trial->score < 3 * (long)trial->count - 6 || trial->score < 8)
-        return NULL;
-    return trial->layout.separator == '\t' ? &format_tsv : &format_csv;
+    if (is_convincing(best_trial(head, "\t", false)))
+        return &format_tsv;
+    return is_convincing(best_trial(head, SEPARATORS, true)) ? &format_csv : NULL;
 }
 
 /* Whether a space follows every separator of a row. */

@@ -156,7 +156,7 @@ static void walk_records(struct json_scan *scan, struct walk walk, size_t last, 
             break;
         if (scan->lines && walk.text[walk.from] != '\n')
             problem = "expected the end of the line";
-        if (problem || walk.from > sound)
+        if (problem || walk.from + atom > sound)
             break;
         closers[count] = atom ? 0 : (uint32_t)walk.next - 1;
         rows[count++] = value_cell((struct str){ walk.text + start, walk.from - start });
