@@ -47,6 +47,9 @@ static const struct op_family families[] = {
     { "Files", ops_checkpoint },
 
     { "Code", ops_shell },
+    { "Code", ops_code },
+    { "Code", ops_container },
+    { "Code", ops_binary },
 
     { 0 },
 };

@@ -195,19 +195,33 @@ bool parse_text(struct parser *parser, struct word *text)
     return parse_bytes(parser, strcspn(parser_rest(parser).bytes, "[]"), text);
 }
 
+/* How many ] at the end of some code close nothing in it. Quoted and escaped ones do not count. */
+static size_t spare_brackets(const char *code)
+{
+    size_t open = 0, spare = 0;
+
+    for (const char *at = code; *at; at++) {
+        const char *end = at + 1;
+
+        spare = *at == ']' && !open ? spare + 1 : 0;
+        open += (*at == '[') - (*at == ']' && open);
+        if (*at == '\\' && *end) {
+            at++;
+        } else if (*at == '"' || *at == '\'') {
+            while (*end && *end != *at)
+                end += *end == '\\' && end[1] ? 2 : 1;
+            at = *end ? end : at;
+        }
+    }
+    return spare;
+}
+
 bool parse_code(struct parser *parser, struct word *code)
 {
     struct str rest = parser_rest(parser);
-    ptrdiff_t unopened = 0;
 
-    for (size_t i = 0; i < rest.len; i++)
-        unopened += (rest.bytes[i] == ']') - (rest.bytes[i] == '[');
-    for (unsigned depth = parser->depth; depth && unopened > 0 && str_ends_with(rest, STR("]"));
-         depth--) {
-        unopened--;
-        rest.len--;
-    }
-    return parse_bytes(parser, rest.len, code);
+    return parse_bytes(parser, rest.len - min_size(spare_brackets(rest.bytes), parser->depth),
+                       code);
 }
 
 bool parse_regex(struct parser *parser, struct word *pattern)

@@ -80,7 +80,7 @@
 
 (defun next-line ()
   (when (string= *mode* "judge")
-    (error "a filter on a table or on records cannot read ahead"))
+    (error "this stage takes one row at a time, and cannot read ahead"))
   (take-line))
 
 (defun each-while (step holds)
@@ -165,5 +165,7 @@
                                                 :output t :external-format :utf-8)))
   (handler-case (apply #'run (cddr sb-ext:*posix-argv*))
     (serious-condition (condition)
-      (format *error-output* "~a~%" condition)
+      (finish-output *standard-output*)
+      (dolist (line (split (str condition) #\Newline))
+        (format *error-output* "~c~a~%" (code-char 1) line))
       (sb-ext:exit :code 1))))

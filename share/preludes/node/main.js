@@ -106,6 +106,6 @@ try {
   run();
 } catch (error) {
   const frames = `${error && error.stack}`.match(/^ +at .*\b(code|library):\d.*$/gm) || [];
-  fs.writeSync(2, `${[error, ...frames].join('\n')}\n`);
+  fs.writeSync(2, `${[error, ...frames].join('\n').replace(/^/gm, '\x01')}\n`);
   process.exit(1);
 }

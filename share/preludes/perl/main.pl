@@ -36,4 +36,7 @@ for (@words) {
 }
 
 binmode $_ for \*STDIN, \*STDOUT;
-Weir::Loop::run( $mode, $code, \@libraries, \%settings );
+if ( !eval { Weir::Loop::run( $mode, $code, \@libraries, \%settings ); 1 } ) {
+    print {*STDERR} map { "\x01$_\n" } split /\n/, $@;
+    exit 1;
+}

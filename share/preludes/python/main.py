@@ -141,7 +141,7 @@ def run_rows(mode: str, row: Callable[[], object], words: set[str], names: Names
 
     def rl() -> str | None:
         if mode == "judge":
-            sys.exit("a filter on a table or on records cannot read ahead")
+            raise RuntimeError("this stage takes one row at a time, and cannot read ahead")
         text = next(lines, None)
         load(text or "")
         return text
@@ -189,7 +189,7 @@ def run_binary(row: Callable[[], object]) -> None:
         idle = idle + 1 if source.tell() == offset else 0
         offset = source.tell()
         if idle == IDLE_RUNS:
-            sys.exit(f"the code reads nothing at byte {offset}: read from sys.stdin.buffer")
+            raise RuntimeError(f"the code reads nothing from sys.stdin.buffer at byte {offset}")
 
 
 def read_text(path: str) -> str:
@@ -234,11 +234,12 @@ def report(error: Exception) -> None:
     """Prints the error as Python does, without the frames of the prelude."""
     import traceback
 
-    here = os.path.dirname(__file__)
+    here = (os.path.dirname(__file__), os.path.dirname(os.path.realpath(__file__)))
     frames = traceback.extract_tb(error.__traceback__)
     frames[:] = [frame for frame in frames if not frame.filename.startswith(here)]
     lines = traceback.format_exception_only(type(error), error)
-    sys.stderr.writelines(lines if isinstance(error, SyntaxError) else lines + frames.format())
+    text = "".join(lines if isinstance(error, SyntaxError) else lines + frames.format())
+    sys.stderr.writelines(f"\x01{line}\n" for line in text.splitlines())
 
 
 if __name__ == "__main__":

@@ -11,8 +11,8 @@ from typing import Any
 
 try:
     import numpy as np  # type: ignore[import-not-found, unused-ignore]
-except ImportError:
-    sys.exit(f"N needs NumPy, which {sys.executable} lacks: install python3-numpy")
+except ImportError as error:
+    raise ImportError(f"{sys.executable} lacks NumPy: install python3-numpy") from error
 
 NUMBER = re.compile(r"(?ai)\s*[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|nan)")
 CELLS_AT_ONCE = 65536

@@ -65,7 +65,8 @@ class Line
   end
 
   def next_line
-    abort 'a filter on a table or on records cannot read ahead' unless Input.output.equal?($stdout)
+    raise 'this stage takes one row at a time, and cannot read ahead' unless Input.output.equal?($stdout)
+
     Input.shift
   end
 
@@ -144,7 +145,8 @@ module Stage
   end
 
   def report(error)
-    abort ["#{error.message.chomp} (#{error.class})", *error.backtrace.grep(/\Acode:/).first].join("\n")
+    text = ["#{error.message.chomp} (#{error.class})", *error.backtrace.grep(/\Acode:/).first].join("\n")
+    abort text.b.gsub(/^/, "\x01")
   end
 end
 

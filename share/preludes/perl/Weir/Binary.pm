@@ -9,7 +9,7 @@ use Weir::Rows;
 my $BLOCK_BYTES = 65_536;
 my ( $buffer, $offset, $ended ) = ( q{}, 0, 0 );
 
-sub ws($)  { print $_[0]; return }
+sub ws($)  { print $_[0];          return }
 sub wp($@) { my $template = shift; return ws pack $template, @_ }
 
 # The index of the last record whose key is at most $wanted, or 0.
@@ -18,7 +18,8 @@ sub bsf {
     my ( $low, $high ) = ( 0, int length( $_[0] ) / $size );
     while ( $high - $low > 1 ) {
         my $middle = ( $low + $high ) >> 1;
-        ( unpack( $key, substr $_[0], $middle * $size, $size ) <= $wanted ? $low : $high ) = $middle;
+        ( unpack( $key, substr $_[0], $middle * $size, $size ) <= $wanted ? $low : $high ) =
+          $middle;
     }
     return $low;
 }
@@ -34,7 +35,8 @@ sub has {
     my ($count) = @_;
     while ( length $buffer < $count && !$ended ) {
         Weir::Rows::flush();
-        $ended = !( sysread( STDIN, $buffer, $BLOCK_BYTES, length $buffer ) // die "cannot read the input: $!\n" );
+        $ended = !( sysread( STDIN, $buffer, $BLOCK_BYTES, length $buffer )
+            // die "cannot read the input: $!\n" );
     }
     return length $buffer >= $count;
 }
@@ -62,7 +64,8 @@ sub rp($) {
         my $used = pop @values;
         next if $is_full && ( $@ || $used > $window / 2 );
         if ( $used > length $bytes ) {
-            die "the input ends inside a record of \"$template\", at byte $offset\n" if length $bytes && $template !~ /\*/;
+            die "the input ends inside a record of \"$template\", at byte $offset\n"
+              if length $bytes && $template !~ /\*/;
             @values = length $bytes ? unpack $template, $bytes : ();
         }
         rb($used);

@@ -6,7 +6,8 @@ use strict;
 
 sub opened {
     my ( $mode, $path ) = @_;
-    open my $file, "$mode:raw", $path or die 'cannot ', $mode eq '<' ? 'read' : 'write', " $path: $!\n";
+    open my $file, "$mode:raw", $path
+      or die 'cannot ', $mode eq '<' ? 'read' : 'write', " $path: $!\n";
     return $file;
 }
 
@@ -23,7 +24,10 @@ sub rfc($) { return &rf =~ s/\n\z//r }
 # ri $text, "< FILE" or ri $text, "COMMAND |": here the code itself says which it means.
 sub ri {
     my $source = $_[1];
-    my ( $mode, $name ) = $source =~ /\A\s*<\s*(.*)/s ? ( '<', $1 ) : $source =~ /\A(.*)\|\s*\z/s ? ( '-|', $1 ) : ( '<', $source );
+    my ( $mode, $name ) =
+        $source =~ /\A\s*<\s*(.*)/s ? ( '<',  $1 )
+      : $source =~ /\A(.*)\|\s*\z/s ? ( '-|', $1 )
+      :                               ( '<', $source );
     my $file = opened( $mode, $name );
     $_[0] = contents($file);
     close $file or die "$source failed\n";

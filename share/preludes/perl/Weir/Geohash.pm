@@ -60,7 +60,8 @@ sub ghe {
     $precision ||= $FULL_BITS / 5;
     my $count = $precision < 0 ? -$precision : 5 * $precision;
     die "a geohash has at most 12 letters, or 60 bits\n" if $count > $FULL_BITS;
-    my $bits = ( spread( cell( $lng, 360 ) ) << 1 | spread( cell( $lat, 180 ) ) ) >> $FULL_BITS - $count;
+    my $bits =
+      ( spread( cell( $lng, 360 ) ) << 1 | spread( cell( $lat, 180 ) ) ) >> $FULL_BITS - $count;
     return $precision < 0 ? $bits : gb3( $bits, $count );
 }
 
@@ -80,9 +81,9 @@ sub ghd {
 
 # North, south, east and west.
 sub ghb($;$) {
-    my ( $bits,  $count ) = &as_bits;
-    my ( $south, $west )  = ghd( $bits, $count );
-    my ( $north, $east )  = ghd( ( $bits + 1 << $FULL_BITS - $count ) - 1, $FULL_BITS );
+    my ( $bits, $count ) = &as_bits;
+    my ( $south, $west ) = ghd( $bits,                                    $count );
+    my ( $north, $east ) = ghd( ( $bits + 1 << $FULL_BITS - $count ) - 1, $FULL_BITS );
     return $north, $south, $east, $west;
 }
 

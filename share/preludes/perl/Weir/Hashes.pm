@@ -66,10 +66,16 @@ sub accumulate_hashes         { return fold( \&counted, {}, @_ ) }
 
 sub outline {
     my ( $value, $indent ) = @_;
-    return map { ( "$indent$_\t=>" . ( ref $value->{$_} ? q{} : "\t$value->{$_}" ), nested( $value->{$_}, $indent ) ) }
+    return map {
+        (
+            "$indent$_\t=>" . ( ref $value->{$_} ? q{} : "\t$value->{$_}" ),
+            nested( $value->{$_}, $indent )
+        )
+      }
       sort keys %{$value}
       if ref $value eq 'HASH';
-    return "$indent\[", ( map { outline( $_, "$indent\t" ) } @{$value} ), "$indent]" if ref $value eq 'ARRAY';
+    return "$indent\[", ( map { outline( $_, "$indent\t" ) } @{$value} ), "$indent]"
+      if ref $value eq 'ARRAY';
     return "$indent$value";
 }
 

@@ -23,7 +23,8 @@ sub hdfs_rm_r($)    { return hadoop_fs( '-rm',    '-r', @_ ) }
 # A glob for one in $factor of a job's part files, $factor being a power of ten.
 sub restrict_hdfs_path($$) {
     my ( $path, $factor ) = @_;
-    return $path =~ s{/(?:part-[^/]*)?\z}{}r . '/part-' . '0' x ( length( int $factor ) - 1 ) . q{*};
+    return $path =~
+      s{/(?:part-[^/]*)?\z}{}r . '/part-' . '0' x ( length( int $factor ) - 1 ) . q{*};
 }
 
 1;

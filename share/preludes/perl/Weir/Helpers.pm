@@ -23,9 +23,10 @@ my %HELPERS = (
     'Weir::Hashes' => q{
         kbv_asc kbv_dsc prando dump_data merge_hashes sum_hashes accumulate_hashes
         merge_two_hashes sum_two_hashes accumulate_two_hashes},
-    'Weir::Strings' => 'startswith endswith alph squo dquo squote dquote url_encode url_decode pu up',
-    'Weir::Files'   => 'rf rfl rfc ri wf af el dirbase dirname basename mkdir_p',
-    'Weir::Json'    => q{
+    'Weir::Strings' =>
+      'startswith endswith alph squo dquo squote dquote url_encode url_decode pu up',
+    'Weir::Files' => 'rf rfl rfc ri wf af el dirbase dirname basename mkdir_p',
+    'Weir::Json'  => q{
         json_encode json_decode je=json_encode jd=json_decode json_escape json_unescape
         string_merge_hashes get_scalar get_array get_flat_hash get_hash=get_flat_hash
         delete_scalar delete_array delete_flat_hash delete_hash=delete_flat_hash},
@@ -59,18 +60,18 @@ my %HELPERS = (
 
 # Helpers that differ only in a letter or two are made on demand from the parts of their name.
 my @FAMILIES = (
-    [ qr/\A([a-l])\z/,                    'Weir::Rows',      'make_field' ],
-    [ qr/\AFR([A-Z])\z/,                  'Weir::Rows',      'make_fields_from' ],
-    [ qr/\Are([A-Za-eg-l])\z/,            'Weir::Readahead', 'make_read_group' ],
-    [ qr/\Ase([A-Za-q])\z/,               'Weir::Readahead', 'make_reduce_group' ],
-    [ qr/\Arc([a-q])\z/,                  'Weir::Reducers',  'make_compound' ],
-    [ qr/\A([a-l])_\z/,                   'Weir::Lines',     'make_column' ],
-    [ qr/\A([a-l])__\z/,                  'Weir::Lines',     'make_columns_from' ],
-    [ qr/\A([a-l])([a-l])_\z/,            'Weir::Lines',     'make_pairs' ],
-    [ qr/\A([a-l])([a-l])S(NN)?\z/,       'Weir::Lines',     'make_sums' ],
-    [ qr/\Ajj(([cCdfhpqQuntw])\2?)\z/,    'Weir::Strings',   'make_join' ],
-    [ qr/\Ass(([cCdfhpqQuntw])\2?)\z/,    'Weir::Strings',   'make_split' ],
-    [ qr/\AE(1?[0-9]|20)\z/,              'Weir::Math',      'make_power_of_ten' ],
+    [ qr/\A([a-l])\z/,                 'Weir::Rows',      'make_field' ],
+    [ qr/\AFR([A-Z])\z/,               'Weir::Rows',      'make_fields_from' ],
+    [ qr/\Are([A-Za-eg-l])\z/,         'Weir::Readahead', 'make_read_group' ],
+    [ qr/\Ase([A-Za-q])\z/,            'Weir::Readahead', 'make_reduce_group' ],
+    [ qr/\Arc([a-q])\z/,               'Weir::Reducers',  'make_compound' ],
+    [ qr/\A([a-l])_\z/,                'Weir::Lines',     'make_column' ],
+    [ qr/\A([a-l])__\z/,               'Weir::Lines',     'make_columns_from' ],
+    [ qr/\A([a-l])([a-l])_\z/,         'Weir::Lines',     'make_pairs' ],
+    [ qr/\A([a-l])([a-l])S(NN)?\z/,    'Weir::Lines',     'make_sums' ],
+    [ qr/\Ajj(([cCdfhpqQuntw])\2?)\z/, 'Weir::Strings',   'make_join' ],
+    [ qr/\Ass(([cCdfhpqQuntw])\2?)\z/, 'Weir::Strings',   'make_split' ],
+    [ qr/\AE(1?[0-9]|20)\z/,           'Weir::Math',      'make_power_of_ten' ],
 );
 
 sub load {
@@ -84,7 +85,8 @@ sub find {
     my ($name) = @_;
     for my $module ( keys %HELPERS ) {
         next if index( $HELPERS{$module}, $name ) < 0;
-        return load($module)->can( $1 // $name ) if $HELPERS{$module} =~ /(?<!\S)\Q$name\E(?:=(\w+))?(?!\S)/;
+        return load($module)->can( $1 // $name )
+          if $HELPERS{$module} =~ /(?<!\S)\Q$name\E(?:=(\w+))?(?!\S)/;
     }
     for (@FAMILIES) {
         my ( $pattern, $module, $maker ) = @{$_};

@@ -10,7 +10,8 @@ my $STRING = qr/"[^"\\]*+(?:\\.[^"\\]*+)*+"/s;
 my $SCALAR = qr/$STRING|$NUMBER|true|false|null/;
 my $NESTED = qr/([\[{](?:[^"\[\]{}]++|$STRING|(?-1))*+[\]}])/;
 
-my %UNESCAPED = ( b => "\b", f => "\f", n => "\n", r => "\r", t => "\t", map { $_ => $_ } qw(" \\ /) );
+my %UNESCAPED =
+  ( b => "\b", f => "\f", n => "\n", r => "\r", t => "\t", map { $_ => $_ } qw(" \\ /) );
 my %ESCAPED   = reverse %UNESCAPED;
 my %CONSTANTS = ( true => 1, false => 0, null => undef );
 
@@ -25,16 +26,23 @@ sub json_escape($) {
 sub json_encode($) {
     my ($value) = @_;
     my $type = ref $value;
-    return !defined $value ? 'null' : $value =~ /\A$NUMBER\z/o ? $value : json_escape($value) if !$type;
+    return !defined $value ? 'null' : $value =~ /\A$NUMBER\z/o ? $value : json_escape($value)
+      if !$type;
     return '[' . join( q{,}, map { &json_encode($_) } @{$value} ) . ']' if $type eq 'ARRAY';
     return json_escape( $type eq 'SCALAR' ? ${$value} : "$value" )      if $type ne 'HASH';
-    return '{' . join( q{,}, map { json_escape($_) . q{:} . &json_encode( $value->{$_} ) } sort keys %{$value} ) . '}';
+    return '{'
+      . join( q{,},
+        map { json_escape($_) . q{:} . &json_encode( $value->{$_} ) } sort keys %{$value} )
+      . '}';
 }
 
 # The UTF-8 of one UTF-16 unit or of a surrogate pair. Half a pair is the replacement character.
 sub utf8_of {
     my ( $unit, $low ) = map { hex } grep { defined } @_;
-    my $point = $low ? 0x10000 + ( ( $unit - 0xD800 ) << 10 ) + $low - 0xDC00 : $unit >> 11 == 0x1B ? 0xFFFD : $unit;
+    my $point =
+        $low                ? 0x10000 + ( ( $unit - 0xD800 ) << 10 ) + $low - 0xDC00
+      : $unit >> 11 == 0x1B ? 0xFFFD
+      :                       $unit;
     utf8::encode( my $bytes = chr $point );
     return $bytes;
 }
@@ -52,11 +60,11 @@ sub refuse {
 
 # The three functions below read $_ from its pos.
 sub next_value {
-    return $1                  if /\G\s*"([^"\\]*)"/gc;
-    return next_object()       if /\G\s*\{/gc;
+    return $1                           if /\G\s*"([^"\\]*)"/gc;
+    return next_object()                if /\G\s*\{/gc;
     return length $2 > 18 ? $1 : 0 + $1 if /\G\s*((?=-?([0-9]*))$NUMBER)/gco;
-    return next_array()        if /\G\s*\[/gc;
-    return json_unescape("$1") if /\G\s*($STRING)/gco;
+    return next_array()                 if /\G\s*\[/gc;
+    return json_unescape("$1")          if /\G\s*($STRING)/gco;
     return /\G\s*(true|false|null)/gc ? $CONSTANTS{$1} : refuse();
 }
 
@@ -71,7 +79,8 @@ sub next_object {
     my %members;
     return \%members if /\G\s*\}/gc;
     do {
-        my $key = /\G\s*"([^"\\]*)"\s*:/gc ? $1 : /\G\s*($STRING)\s*:/gco ? json_unescape("$1") : refuse();
+        my $key =
+          /\G\s*"([^"\\]*)"\s*:/gc ? $1 : /\G\s*($STRING)\s*:/gco ? json_unescape("$1") : refuse();
         $members{$key} = next_value();
     } while /\G\s*,/gc;
     return /\G\s*\}/gc ? \%members : refuse();

@@ -73,7 +73,9 @@ sub totals {
 sub take($@)      { my $count = shift; return @_[ 0 .. min( $count, scalar @_ ) - 1 ] }
 sub drop($@)      { my $count = shift; return @_[ $count .. $#_ ] }
 sub take_last($@) { my $count = shift; return @_[ max( @_ - $count, 0 ) .. $#_ ] }
-sub drop_last($@) { my $count = shift; return @_[ 0 .. $#_ - $count ] }
+
+# As in ni, this drops one more than $count.
+sub drop_last($@) { my $count = shift; return @_[ 0 .. $#_ - $count - 1 ] }
 
 sub leading {
     my ( $holds, $count ) = ( shift, 0 );
@@ -148,7 +150,9 @@ sub aget_interp(\@$) {
     $position = clip( 0, $#{$list}, $position );
     my $index = int $position;
     my $part  = $position - $index;
-    return $part ? ( 1 - $part ) * $list->[$index] + $part * $list->[ $index + 1 ] : $list->[$index];
+    return $part
+      ? ( 1 - $part ) * $list->[$index] + $part * $list->[ $index + 1 ]
+      : $list->[$index];
 }
 
 1;

@@ -17,26 +17,27 @@ my ( $FIELD, $ROW ) = ( "\x01", "\x02" );
 my %STEP = (
     map    => 'ref eq "ARRAY" ? Weir::Rows::r(@$_) : length && print "$_\n" for CODE',
     filter => 'print "$_\n" if CODE',
-    judge  => 'print {$Weir::Rows::verdicts} CODE ? "1" : "0"',
-    cells  => 'for (@F[@Weir::Loop::cells]) { $_ = CODE } Weir::Rows::r(@F)',
+    judge  => 'print {$Weir::Rows::answers} CODE ? "1" : "0"',
+    cells  => 'print {$Weir::Rows::answers} CODE =~ tr/\n//dr, "\n"',
     binary => 'CODE',
 );
 
 # Signs that the code reads STDIN or its line number; a flip-flop may compare with the latter.
 my $OWN_INPUT = qr/ \$\. | \bSTDIN\b | <> | \b(?:eof|readline|getc)\b | \.\. /x;
+my $ANSWERS   = qr/judge|cells/;    # the modes in which weir waits for an answer to each row
 my $READAHEAD = qr/\b(?:r[lwu1]|[rs]e[A-Za-z]?|rc[a-q]?|sr)\b/;
 
-our ( @cells, @columns, $rows );
-my $reply_end;
+our ( @columns, $rows );
+my ( $is_last, $reply_end );
 
-# Reads the next batch into @columns, after ending the reply to the one before it.
-sub next_batch {
-    if ( defined $rows ) {
+# Reads the next piece of a batch into @columns, after ending the reply that is due.
+sub next_piece {
+    if ($is_last) {
         print $reply_end;
         Weir::Rows::flush();
     }
     my $header = <STDIN> // return 0;
-    ( $rows, my $has_gaps, my @sizes ) = split q{ }, $header;
+    ( $rows, $is_last, my $has_gaps, my @sizes ) = split q{ }, $header;
     for my $column (@columns) {
         read STDIN, my ($block), shift @sizes;
         @{$column} = split /\n/, $block, -1;
@@ -55,21 +56,23 @@ sub batch_loop {
         $sent =~ /F/ ? '@F = split /\t/, $_ = $weir_F[$weir_row];'
       : $sent =~ /_/ ? '$_ = $weir__[$weir_row];'
       :                q{};
-    return "$arrays while (Weir::Loop::next_batch()) { for my \$weir_row (0 .. \$Weir::Loop::rows - 1) { $load STEP } }";
+    return
+"$arrays while (Weir::Loop::next_piece()) { for my \$weir_row (0 .. \$Weir::Loop::rows - 1) { $load STEP } }";
 }
 
 sub stream_loop {
     my ($mode) = @_;
-    return 'while (Weir::Binary::available()) { STEP } continue { Weir::Binary::check_progress() }' if $mode eq 'binary';
-    my $limit = $mode eq 'cells' ? -1 : 0;
-    return "while (\@Weir::Rows::waiting || Weir::Rows::fill()) { \@F = split /\\t/, \$_ = shift(\@Weir::Rows::waiting), $limit; STEP }";
+    return 'while (Weir::Binary::available()) { STEP } continue { Weir::Binary::check_progress() }'
+      if $mode eq 'binary';
+    return
+'while (@Weir::Rows::waiting || Weir::Rows::fill()) { $_ = shift @Weir::Rows::waiting; @F = split /\t/; STEP }';
 }
 
 # Perl's stack does not own its values, so in `r a, reA` the next split would free an expanded
 # field that is still in use. Fields that a readahead may follow stay calls, which hold them.
 sub keep_calls {
     my ($code) = @_;
-    my $end = $code =~ /.*$READAHEAD/s ? $+[0] : 0;
+    my $end    = $code =~ /.*$READAHEAD/s ? $+[0] : 0;
     $end = length $code if $end && $code =~ /\bsub\b/;
     substr( $code, 0, $end ) =~ s/$FIELD([a-l])/$1()/g;
     return $code;
@@ -77,27 +80,31 @@ sub keep_calls {
 
 sub field_variable {
     my ( $letter, $sent ) = @_;
-    return $sent =~ /$letter/ ? "\$weir_$letter\[\$weir_row]" : '$F[' . Weir::Rows::column($letter) . ']';
+    return $sent =~ /$letter/
+      ? "\$weir_$letter\[\$weir_row]"
+      : '$F[' . Weir::Rows::column($letter) . ']';
 }
 
 sub expand {
     my ( $mode, $code, $sent ) = @_;
     $code = keep_calls($code) =~ s/$FIELD([a-l])/field_variable( "$1", $sent )/ger;
     $code =~ s/\A(\s*)\^\{/$1BEGIN{/;
-    my $prints = $code =~ s{$ROW(.*)}{(\$Weir::Loop::line = join "\\t", $1\n) =~ tr/\\n//d; print "\$Weir::Loop::line\\n"}s;
+    my $prints = $code =~
+s{$ROW(.*)}{(\$Weir::Loop::line = join "\\t", $1\n) =~ tr/\\n//d; print "\$Weir::Loop::line\\n"}s;
     my $body   = "{\n#line 1 \"code\"\n$code\n}";
     my $leaves = $code =~ /\b(?:return|wantarray)\b/;
     $body = $leaves ? "sub $body->()" : "do $body";
 
-    # `next` may not skip a verdict that weir waits for.
-    $body = "do { my \$keep; { \$keep = $body } \$keep }" if $mode eq 'judge' && $code =~ /\bnext\b/;
+    # `next` may not skip an answer that weir waits for.
+    $body = "do { my \$keep; { \$keep = $body } \$keep }"
+      if $mode =~ $ANSWERS && $code =~ /\bnext\b/;
     return $prints ? $body : $STEP{$mode} =~ s/CODE/$body/r;
 }
 
-# Verdicts take the place of standard output, and what the code prints goes to standard error.
+# Answers take the place of standard output, and what the code prints goes to standard error.
 sub divert_output {
-    open $Weir::Rows::verdicts, '>&', \*STDOUT or die "cannot copy standard output: $!\n";
-    open STDOUT,                '>&', \*STDERR or die "cannot redirect standard output: $!\n";
+    open $Weir::Rows::answers, '>&', \*STDOUT or die "cannot copy standard output: $!\n";
+    open STDOUT,               '>&', \*STDERR or die "cannot redirect standard output: $!\n";
     return;
 }
 
@@ -113,9 +120,10 @@ sub run {
     my $sources = join "\n", $code, @{$libraries};
     Weir::Helpers::provide( $sources, $mode eq 'binary' ? 'available' : () );
     $Weir::Rows::by_line = $sources =~ $OWN_INPUT;
-    @cells               = split /,/, $settings->{cells} // q{};
     $reply_end           = $settings->{end};
-    divert_output() if $mode eq 'judge';
+    divert_output() if $mode =~ $ANSWERS;
+
+    die "here the code cannot read STDIN\n" if $mode =~ $ANSWERS && $sources =~ /<(?:STDIN)?>/;
 
     my $step = expand( $mode, $code, $sent );
     my $loop = ( defined $sent ? batch_loop($sent) : stream_loop($mode) ) =~ s/STEP/$step/r;

@@ -14,11 +14,16 @@ sub shape {
     my @rings = @_;
     my @xs    = Weir::Lists::take_even( map { @{$_} } @rings );
     my @ys    = Weir::Lists::take_odd( map { @{$_} } @rings );
-    return { rings => \@rings, bounds => [ map { Weir::Lists::min( @{$_} ), Weir::Lists::max( @{$_} ) } \@xs, \@ys ] };
+    return {
+        rings  => \@rings,
+        bounds => [ map { Weir::Lists::min( @{$_} ), Weir::Lists::max( @{$_} ) } \@xs, \@ys ]
+    };
 }
 
 sub parse_wkt {
-    my @rings = map { [ map { 0 + $_ } map { (split)[ 0, 1 ] } split /,/ ] } $_[0] =~ /\(([^()]*)\)/g;
+    my @rings = map {
+        [ map { 0 + $_ } map { (split)[ 0, 1 ] } split /,/ ]
+    } $_[0] =~ /\(([^()]*)\)/g;
     return shape(@rings);
 }
 

@@ -45,10 +45,11 @@ sub swap {
 sub settle {
     my ( $self, $place ) = @_;
     my $size = @{ $self->{heap} };
-    $place = $self->swap( $place, $place - 1 >> 1 ) while $place && $self->precedes( $place, $place - 1 >> 1 );
+    $place = $self->swap( $place, $place - 1 >> 1 )
+      while $place && $self->precedes( $place, $place - 1 >> 1 );
     while ( ( my $child = 2 * $place + 1 ) < $size ) {
         $child++ if $child + 1 < $size && $self->precedes( $child + 1, $child );
-        last     if !$self->precedes( $child, $place );
+        last if !$self->precedes( $child, $place );
         $place = $self->swap( $place, $child );
     }
     return;

@@ -12,7 +12,7 @@ our ( @F, @waiting );
 *waiting = \@Weir::Rows::waiting;
 
 sub start {
-    die "a filter on a table or on records cannot read ahead\n" if $Weir::Rows::verdicts;
+    die "this stage takes one row at a time, and cannot read ahead\n" if $Weir::Rows::answers;
     return;
 }
 
@@ -31,7 +31,9 @@ sub rl(;$) {
         advance();
         push @lines, $_;
     }
-    return defined $count && wantarray ? @lines : $lines[-1];
+    return $_ if !defined $count;
+    $_ = $lines[0];
+    return wantarray ? @lines : $lines[-1];
 }
 
 sub pl($) {
@@ -77,7 +79,9 @@ sub make_read_group {
         my $prefix = join "\t", @F[ 0 .. $last ], q{};
         start();
         while ( @waiting || Weir::Rows::fill() ) {
-            last if rindex( $waiting[0], $prefix, 0 ) && rindex $waiting[0] . "\t" x ( $last + 1 ), $prefix, 0;
+            last
+              if rindex( $waiting[0], $prefix, 0 ) && rindex $waiting[0] . "\t" x ( $last + 1 ),
+              $prefix, 0;
             push @lines, shift @waiting;
         }
         unshift @waiting, $_ if advance();
@@ -90,7 +94,7 @@ sub sr(&@) {
     start();
     @state = $step->(@state) if defined;
     while ( @waiting || Weir::Rows::fill() ) {
-        @F     = split /\t/, $_ = shift @waiting;
+        @F = split /\t/, $_ = shift @waiting;
         @state = $step->(@state);
     }
     advance();

@@ -13,12 +13,15 @@ sub reducer {
     return { step => $step, start => $start, result => $result // sub { $_[0] } };
 }
 
-sub rfn($$)  { return reducer( $_[0], [ $_[1] ] ) }
-sub rsum($)  { return reducer( "%1 + ($_[0])", [0] ) }
-sub rmean($) { return reducer( "%1 + ($_[0]), %2 + 1", [ 0, 0 ], sub { $_[0] / ( $_[1] || 1 ) } ) }
-sub rmin($)  { return reducer( "min(%1 // (), $_[0])", [undef] ) }
-sub rmax($)  { return reducer( "max(%1 // (), $_[0])", [undef] ) }
-sub rarr($)  { return reducer( "do { push \@{%1}, $_[0]; %1 }", [ [] ] ) }
+sub rfn($$) { return reducer( $_[0],          [ $_[1] ] ) }
+sub rsum($) { return reducer( "%1 + ($_[0])", [0] ) }
+
+sub rmean($) {
+    return reducer( "%1 + ($_[0]), %2 + 1", [ 0, 0 ], sub { $_[0] / ( $_[1] || 1 ) } );
+}
+sub rmin($) { return reducer( "min(%1 // (), $_[0])",          [undef] ) }
+sub rmax($) { return reducer( "max(%1 // (), $_[0])",          [undef] ) }
+sub rarr($) { return reducer( "do { push \@{%1}, $_[0]; %1 }", [ [] ] ) }
 
 # One function that steps the states of all the reducers, laid end to end.
 sub joint_step {
@@ -26,7 +29,8 @@ sub joint_step {
     my ( $offset, @steps ) = (0);
     for my $reducer (@reducers) {
         my $size = @{ $reducer->{start} };
-        push @steps, $reducer->{step} =~ s/(?<![\w)\]])(?<![\w)\]] )%([1-$size])\b/\$_[@{[ $offset + $1 - 1 ]}]/gr;
+        push @steps, $reducer->{step} =~
+          s/(?<![\w)\]])(?<![\w)\]] )%([1-$size])\b/\$_[@{[ $offset + $1 - 1 ]}]/gr;
         $offset += $size;
     }
     my $code = join q{, }, map { "($_)" } @steps;

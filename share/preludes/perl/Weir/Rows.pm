@@ -6,7 +6,7 @@ use strict;
 
 our @F;              # the fields of the current row; the user's @F is the same array
 our @waiting;        # lines that were read but have not been current yet
-our $verdicts;       # the handle that answers weir, when it waits for a verdict on each row
+our $answers;        # the handle to weir, where it waits for an answer to each row
 our $by_line = 0;    # the code uses STDIN or $. itself, so nothing may be read early
 
 *ni::pl::F = \@F;
@@ -15,7 +15,7 @@ my $BLOCK_BYTES = 65_536;
 my $partial     = q{};
 
 sub flush {
-    my $chosen = select( $verdicts // \*STDOUT );
+    my $chosen = select( $answers // \*STDOUT );
     { local $| = 1 }
     select $chosen;
     return;
@@ -30,7 +30,7 @@ sub read_line {
 # Adds lines to @waiting; false at the end of the input. What was printed leaves before a read
 # that may block, so rows from a slow source pass on as they come.
 sub fill {
-    flush()            if !$by_line || $verdicts;
+    flush()            if !$by_line || $answers;
     return read_line() if $by_line;
     while (1) {
         my $seen = length $partial;
@@ -55,7 +55,7 @@ sub r(@) {
 
 sub cols(@) {
     my @columns = @_;
-    my ($last)  = sort { $a <=> $b } map { $#{$_} } @columns;
+    my ($last) = sort { $a <=> $b } map { $#{$_} } @columns;
     for my $row ( 0 .. $last // -1 ) {
         r map { $_->[$row] } @columns;
     }

@@ -45,7 +45,8 @@ sub bloom_from_hex($) { return pack 'H*', $_[0] }
 
 sub bloom_places {
     my ( $bits, $hashes ) = unpack 'Q<2', $_[0];
-    die "not a Bloom filter: make one with bloom_new or zB\n" if !$hashes || $bits > 8 * length $_[0];
+    die "not a Bloom filter: make one with bloom_new or zB\n"
+      if !$hashes || $bits > 8 * length $_[0];
     my @hashes = map { unpack 'Q<2', md5( $_[1] . 2 * $_ ) } 0 .. ( $hashes - 1 ) / 2;
     return map { 8 * $HEADER_BYTES + $_ % $bits } @hashes[ 0 .. $hashes - 1 ];
 }
@@ -67,7 +68,8 @@ sub bloom_count($) {
 }
 
 sub same_size {
-    die "the Bloom filters differ in size\n" if Weir::Lists::uniq( map { substr $_, 0, $HEADER_BYTES } @_ ) > 1;
+    die "the Bloom filters differ in size\n"
+      if Weir::Lists::uniq( map { substr $_, 0, $HEADER_BYTES } @_ ) > 1;
     return @_;
 }
 
@@ -79,7 +81,8 @@ sub minhash_new($) { return [ ($WORD) x $_[0] ] }
 
 sub least {
     my ( $count, @hashes ) = @_;
-    return ( ( sort { $a <=> $b } Weir::Lists::uniq(@hashes) ), ($WORD) x $count )[ 0 .. $count - 1 ];
+    return ( ( sort { $a <=> $b } Weir::Lists::uniq(@hashes) ), ($WORD) x $count )
+      [ 0 .. $count - 1 ];
 }
 
 sub minhash_add {

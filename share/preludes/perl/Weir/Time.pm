@@ -25,7 +25,8 @@ sub tep($;$) {
 sub tef($;$) {
     my ( $time, $format ) = reverse @_;
     return sprintf '%04d-%02d-%02d %02d:%02d:%02d', tep($time) if !defined $format;
-    return $format =~ s/([YmdHMSwjN])/sprintf $1 eq 'Y' ? '%04d' : $1 eq 'N' ? '%09d' : '%02d', tep( "$1", $time )/ger;
+    return $format =~
+s/([YmdHMSwjN])/sprintf $1 eq 'Y' ? '%04d' : $1 eq 'N' ? '%09d' : '%02d', tep( "$1", $time )/ger;
 }
 
 # Years are counted from March, which puts the leap day last. A month past 12 runs on.
@@ -48,7 +49,8 @@ sub tpe {
 # The seconds by which a zone is ahead. A zone is Z, hours such as -1.5, or +05:30 or +0530.
 sub zone_seconds {
     my ($zone) = @_;
-    my ( $sign, $hours, $minutes ) = $zone =~ /\A([-+]?)([0-9]{1,2}):?([0-9]{2})\z/ or return $zone * $HOUR;
+    my ( $sign, $hours, $minutes ) = $zone =~ /\A([-+]?)([0-9]{1,2}):?([0-9]{2})\z/
+      or return $zone * $HOUR;
     return ( $sign eq q{-} ? -1 : 1 ) * ( $hours * $HOUR + $minutes * $MINUTE );
 }
 
@@ -56,7 +58,8 @@ sub zone_text {
     my ($zone) = @_;
     return 'Z' if ( $zone // 'Z' ) eq 'Z';
     my $seconds = zone_seconds($zone);
-    return sprintf '%s%02d:%02d', $seconds < 0 ? q{-} : q{+}, abs($seconds) / $HOUR, abs($seconds) % $HOUR / $MINUTE;
+    return sprintf '%s%02d:%02d', $seconds < 0 ? q{-} : q{+}, abs($seconds) / $HOUR,
+      abs($seconds) % $HOUR / $MINUTE;
 }
 
 sub tpi { return sprintf '%04d-%02d-%02dT%02d:%02d:%02d%s', @_[ 0 .. 5 ], zone_text( $_[6] ) }
@@ -79,7 +82,8 @@ sub i2e($) {
 sub usfe {
     my ( $month, $day, $year, $hour, @rest ) = $_[0] =~ /[0-9]+/g;
     $hour = $hour % 12 + ( lc $1 eq 'p' ? 12 : 0 ) if $_[0] =~ /([ap])m\b/i;
-    return defined $year ? tpe( $year < 100 ? $year + 2000 : $year, $month, $day, $hour, @rest ) : undef;
+    return
+      defined $year ? tpe( $year < 100 ? $year + 2000 : $year, $month, $day, $hour, @rest ) : undef;
 }
 
 sub dow($) { return $WEEKDAYS[ ( gmtime $_[0] )[6] ] }

@@ -1,0 +1,95 @@
+/* What the operators that run code share. share/preludes/README.md describes the other side. */
+#pragma once
+
+#include "extern/process.h"
+#include "plan/bind.h"
+#include "syntax/parser.h"
+
+extern const struct op op_perl_cells; /* ,p: its parse reads what follows the p */
+
+enum language { PERL, PYTHON, RUBY, LISP, JAVASCRIPT, LANGUAGES };
+
+enum code_use {
+    CODE_MAP,
+    CODE_FILTER,
+    CODE_ASSERT,
+    CODE_CELLS,
+    CODE_MATRIX,
+    CODE_BINARY,
+    CODE_INDENT,
+};
+
+/* The variant of an entry. */
+#define CODE_VARIANT(language, use) ((use)*LANGUAGES + (language))
+#define CODE_LANGUAGE(variant) ((enum language)((variant) % LANGUAGES))
+#define CODE_USE(variant) ((enum code_use)((variant) / LANGUAGES))
+
+/* The parameters of a stage. */
+struct code {
+    enum language language;
+    enum code_use use;
+    struct word word;
+    struct columns columns; /* of the cells; or the first of a matrix */
+};
+
+bool bind_code(struct binder *binder, const struct stage *stage);
+bool bind_library(struct binder *binder, const struct stage *stage);
+
+/* A command line in the making. After a failure, which sets the binder's error, calls do nothing.
+ */
+struct script {
+    struct binder *binder;
+    const char **words;
+    size_t count;
+    struct attachment *attachments; /* the plans whose rows it is to find in files */
+    bool failed;
+};
+
+void script_add(struct script *script, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Have the rows of a plan written to a descriptor, which stays the caller's, before each run. */
+void script_attach(struct script *script, const struct node *plan, int fd);
+
+/* The command, with its argv set; NULL if anything has failed. */
+struct command *script_command(struct script *script);
+
+/* Call once the node that runs the command is bound. */
+bool script_bind_attachments(struct script *script);
+
+/* Code that pR and its kin have given to the later stages of one language. */
+struct library {
+    enum language language;
+    const struct node *plan;
+    struct library *next;
+};
+
+/* The rows of a closure, or else of a name in the session. */
+struct constant {
+    struct constant *next;
+    struct str name;
+    enum { CONSTANT_CLOSURE, CONSTANT_FILE, CONSTANT_NAME } kind;
+    const struct node *plan;
+};
+
+/* Bind those that some code, which ends in NUL, may mention. */
+bool bind_constants(struct binder *binder, struct str code, struct constant **constants);
+
+enum exchange_kind {
+    EXCHANGE_MAP,    /* the reply, up to `end`, takes the place of the rows */
+    EXCHANGE_FILTER, /* it is a verdict on each row */
+    EXCHANGE_ASSERT,
+    EXCHANGE_CELLS, /* it is a line for each cell of `columns` */
+};
+
+/* A process that answers each batch before it is sent the next. */
+struct exchange {
+    const struct command *command;
+    enum exchange_kind kind;
+    const char *letters; /* of the columns that a batch is sent as; NULL to send lines */
+    struct str end;
+    const uint32_t *columns;
+    size_t column_count;
+    bool is_stateless; /* so each worker may have a process of its own */
+};
+
+extern const struct node_type exchange_node;

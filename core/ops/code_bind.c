@@ -1,0 +1,237 @@
+/* Choosing how a piece of code is run, and binding the nodes that run it. */
+#include "ops/code.h"
+
+#include "base/file.h"
+#include "extern/perl_study.h"
+#include "ops/shell.h"
+
+#include <inttypes.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+static const struct interpreter {
+    const char *program, *option, *prelude, *package;
+} interpreters[] = {
+    [PERL] = { "perl", "--", "perl/main.pl", "perl" },
+    [PYTHON] = { "python3", "-B", "python/main.py", "python3" },
+    [RUBY] = { "ruby", "--disable-gems", "ruby/main.rb", "ruby" },
+    [LISP] = { "sbcl", "--script", "lisp/main.lisp", "sbcl" },
+    [JAVASCRIPT] = { "node", "--", "node/main.js", "nodejs" },
+};
+
+/* One stage of code, as it is being bound. */
+struct job {
+    struct binder *binder;
+    const struct code *code;
+    struct constant *constants;
+    struct str text;         /* with the marks of the study */
+    struct perl_study study; /* nothing is known of other languages */
+};
+
+static void close_scratch(void *fd)
+{
+    fd_close(fd);
+}
+
+/* The file has no name, so that nothing can leave it behind; the child opens weir's descriptor. */
+static void add_file(struct script *script, const char *kind, struct str name,
+                     const struct node *plan)
+{
+    struct binder *binder = script->binder;
+    int *fd = script->failed ? NULL : BINDER_NEW(binder, int);
+
+    if (!fd || (*fd = scratch_open(binder->error)) < 0 ||
+        !binder_defer(binder, close_scratch, fd)) {
+        script->failed = true;
+        return;
+    }
+    script_add(script, "%s:%.*s:/proc/%d/fd/%d", kind, STR_ARG(name), getpid(), *fd);
+    script_attach(script, plan, *fd);
+}
+
+static struct script start_script(const struct job *job, const char *mode)
+{
+    static const char *const kinds[] = {
+        [CONSTANT_CLOSURE] = "closure", [CONSTANT_FILE] = "file", [CONSTANT_NAME] = "name"
+    };
+    const struct interpreter *interpreter = &interpreters[job->code->language];
+    struct script script = { job->binder };
+
+    script_add(&script, "%s", interpreter->program);
+    script_add(&script, "%s", interpreter->option);
+    script_add(&script, "%s/preludes/%s", job->binder->context->share, interpreter->prelude);
+    script_add(&script, "%s", mode);
+    script_add(&script, "%.*s", STR_ARG(job->text));
+    for (const struct constant *each = job->constants; each; each = each->next)
+        add_file(&script, kinds[each->kind], each->name, each->plan);
+    for (const struct library *each = job->binder->binding->libraries; each; each = each->next)
+        if (each->language == job->code->language)
+            add_file(&script, "library", STR(""), each->plan);
+    return script;
+}
+
+static const struct command *end_script(const struct job *job, struct script *script)
+{
+    struct command *command = script_command(script);
+
+    if (command) {
+        command->package = interpreters[job->code->language].package;
+        command->explains = true;
+    }
+    return command;
+}
+
+/* The interpreter reads the input as it likes, and prints when it likes. */
+static bool bind_stream(const struct job *job, const char *mode)
+{
+    struct script script = start_script(job, mode);
+
+    if (job->code->use == CODE_MATRIX)
+        script_add(&script, "set:keys:%" PRIu32, job->code->columns.highest);
+
+    const struct command *command = end_script(job, &script);
+
+    return command && (job->code->use == CODE_BINARY || bind_as_lines(job->binder)) &&
+           bind_command(job->binder, command) && script_bind_attachments(&script);
+}
+
+static const char *letters_of(struct binder *binder, const struct perl_study *study)
+{
+    char *letters = BINDER_ARRAY(binder, char, 'l' - 'a' + 3), *to = letters;
+
+    if (letters && (study->uses_split || study->uses_line))
+        *to++ = study->uses_split ? 'F' : '_';
+    for (unsigned field = 0; letters && !study->uses_split && study->fields >> field; field++)
+        if (study->fields >> field & 1)
+            *to++ = (char)('a' + field);
+    return letters;
+}
+
+/* Text that no output can hold by chance, nor any input by design. */
+static bool choose_end(struct binder *binder, struct str *end)
+{
+    uint64_t random[2];
+
+    if (getrandom(random, sizeof random, 0) != sizeof random)
+        return error_errno(binder->error, "cannot get random bytes");
+    *end = arena_printf(binder->arena, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
+    return end->bytes || error_memory(binder->error);
+}
+
+static bool bind_exchange(const struct job *job, const char *mode, enum exchange_kind kind)
+{
+    struct binder *binder = job->binder;
+    struct exchange *exchange = BINDER_NEW(binder, struct exchange);
+    struct script script = start_script(job, mode);
+
+    if (!exchange || script.failed)
+        return false;
+    *exchange = (struct exchange){ .kind = kind,
+                                   .columns = job->code->columns.items,
+                                   .column_count = job->code->columns.count,
+                                   .is_stateless = job->study.is_stateless };
+    if (job->study.is_clear && kind != EXCHANGE_CELLS) {
+        if (!(exchange->letters = letters_of(binder, &job->study)))
+            return false;
+        script_add(&script, "set:batch:%s", exchange->letters);
+    }
+    if (kind == EXCHANGE_MAP) {
+        if (!choose_end(binder, &exchange->end))
+            return false;
+        script_add(&script, "set:end:%s", exchange->end.bytes);
+    }
+    exchange->command = end_script(job, &script);
+    return exchange->command &&
+           bind_node(binder,
+                     (struct node){ &exchange_node, exchange,
+                                    .schema = kind == EXCHANGE_MAP ? SCHEMA_BYTES
+                                                                   : *binder_schema(binder) }) &&
+           script_bind_attachments(&script);
+}
+
+/* A verdict is enough, unless the code may change the line or print beside it, as it may in ni. */
+static bool bind_filter(struct job *job)
+{
+    struct perl_study *study = &job->study;
+    bool only_judges = study->is_clear && !study->prints && !(study->uses_line && study->writes);
+
+    if (only_judges || binder_schema(job->binder)->shape != SHAPE_LINES)
+        return bind_exchange(job, "judge", EXCHANGE_FILTER);
+    study->uses_line = true;
+    return study->is_clear ? bind_exchange(job, "filter", EXCHANGE_MAP)
+                           : bind_stream(job, "filter");
+}
+
+static bool is_closure(const void *constants, struct str name)
+{
+    for (const struct constant *each = constants; each; each = each->next)
+        if (each->kind != CONSTANT_NAME && str_equal(each->name, name))
+            return true;
+    return false;
+}
+
+/* A library may give any word another meaning, so code beside one is not studied. */
+static bool study(struct job *job)
+{
+    struct perl_context context = { job->code->use == CODE_MAP, is_closure, job->constants };
+    struct buf marked = { 0 };
+
+    if (job->code->language != PERL || job->code->use == CODE_BINARY)
+        return true;
+    for (const struct library *each = job->binder->binding->libraries; each; each = each->next)
+        if (each->language == PERL)
+            return true;
+
+    bool ok = perl_study(job->text, &context, &job->study, &marked) &&
+              (job->text = arena_str(job->binder->arena, buf_str(&marked))).bytes;
+
+    buf_release(&marked);
+    return ok || error_memory(job->binder->error);
+}
+
+/* yI is a source, so its Python is given no input. */
+static bool bind_indented(struct job *job)
+{
+    struct binder *binder = job->binder, source = binder_branch(binder);
+
+    job->binder = &source;
+    return bind_stream(job, "indent") && bind_append(binder, source.head);
+}
+
+bool bind_code(struct binder *binder, const struct stage *stage)
+{
+    const struct code *code = stage->params;
+    struct job job = { binder, code, .text = code->word.text };
+
+    if (!bind_constants(binder, job.text, &job.constants) || !study(&job))
+        return false;
+    switch (code->use) {
+    case CODE_MAP:
+        return job.study.is_clear ? bind_exchange(&job, "map", EXCHANGE_MAP)
+                                  : bind_stream(&job, "map");
+    case CODE_FILTER:
+        return bind_filter(&job);
+    case CODE_ASSERT:
+        return bind_exchange(&job, "judge", EXCHANGE_ASSERT);
+    case CODE_CELLS:
+        return bind_exchange(&job, "cells", EXCHANGE_CELLS);
+    case CODE_INDENT:
+        return bind_indented(&job);
+    default:
+        return bind_stream(&job, code->use == CODE_MATRIX ? "matrix" : "binary");
+    }
+}
+
+bool bind_library(struct binder *binder, const struct stage *stage)
+{
+    struct library *library = BINDER_NEW(binder, struct library);
+    struct library **last = &binder->binding->libraries;
+
+    if (!library || !(library->plan = bind_side(binder, stage->spell)))
+        return false;
+    library->language = CODE_LANGUAGE(stage->op->variant);
+    while (*last)
+        last = &(*last)->next;
+    *last = library;
+    return true;
+}
