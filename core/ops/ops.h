@@ -29,6 +29,7 @@ extern const struct op ops_pluck[];
 extern const struct op ops_save[];
 extern const struct op ops_merge_join[];
 extern const struct op ops_pivot[];
+extern const struct op ops_plot[];
 extern const struct op ops_reshape[];
 extern const struct op ops_rows[];
 extern const struct op ops_runs[];

@@ -3,6 +3,7 @@
 #include "ops/compress.h"
 #include "ops/formats.h"
 #include "ops/ops.h"
+#include "ops/plot.h"
 #include "ops/read.h"
 #include "ops/redis.h"
 #include "ops/write.h"
@@ -15,6 +16,7 @@ static const struct target {
     bool (*bind)(struct binder *binder, const struct stage *stage);
 } targets[] = {
     { "redis://", NULL, bind_save_redis },
+    { NULL, "png svg", bind_save_picture },
     { 0 },
 };
 

@@ -46,6 +46,8 @@ static const struct op_family families[] = {
     { "Files", ops_pluck },
     { "Files", ops_checkpoint },
 
+    { "Plots", ops_plot },
+
     { "Code", ops_shell },
     { "Code", ops_code },
     { "Code", ops_container },
