@@ -57,6 +57,13 @@ struct weir_progress {
     const char *stages;  /* a line for each: its rows, bytes and share of the time. May be empty */
 };
 
+/* One result in a notebook, in each form that it has. */
+struct weir_display {
+    const char *text;
+    const char *html, *svg; /* or NULL */
+    bool provisional;       /* early rows and progress, which the next display replaces */
+};
+
 /* Where results go. Calls come from any thread, but one at a time. Only write is required. */
 struct weir_output {
     void *user;
@@ -68,12 +75,15 @@ struct weir_output {
      */
     void (*progress)(void *user, const struct weir_progress *progress);
     struct weir_screen screen;
+    void (*display)(void *user, const struct weir_display *display); /* required in a notebook */
 };
 
 const char *weir_version(void);
 
 struct weir *weir_open(const struct weir_options *options, struct weir_error *error);
 void weir_close(struct weir *weir);
+
+const char *weir_share_folder(const struct weir *weir); /* of the files that weir came with */
 
 /* Run the statements of a cell, up to the first that fails. */
 bool weir_eval(struct weir *weir, const char *cell, const struct weir_output *output,

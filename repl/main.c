@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <libgen.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +21,7 @@ static const char usage[] =
     "  weir -c CELL          runs a cell: statements, a line each\n"
     "  weir -f FILE.weir     runs a script\n"
     "  weir select -f /a,/b  prints fields of JSON lines; see .help pluck\n"
+    "  weir --install-kernel [--prefix DIR]   registers the Jupyter kernel\n"
     "\n"
     "  weir access.log FS fG gcO r10\n"
     "  weir open sales.csv where 'price > 0' group city 'total = sum(price)'\n"
@@ -80,20 +83,28 @@ static int print(const char *text)
     return WEIR_FAILED;
 }
 
+/* The kernel does this itself, so that weir need not link what the kernel does. */
+static int install_kernel(char **argv)
+{
+    char self[PATH_MAX], kernel[PATH_MAX + sizeof "weir-kernel"] = "weir-kernel";
+
+    if (realpath("/proc/self/exe", self))
+        snprintf(kernel, sizeof kernel, "%s/weir-kernel", dirname(self));
+    execvp(kernel, argv);
+    fprintf(stderr, "weir: cannot run %s: %s\n", kernel, strerror(errno));
+    return WEIR_FAILED;
+}
+
 enum { CARRY_ON = -1 };
 
 static int read_options(int argc, char **argv, struct request *request)
 {
     static const struct option options[] = {
-        { "explain", no_argument, NULL, 'x' },
-        { "help", no_argument, NULL, 'h' },
-        { "master", required_argument, NULL, 'M' },
-        { "memory", required_argument, NULL, 'm' },
-        { "session", required_argument, NULL, 's' },
-        { "threads", required_argument, NULL, 't' },
-        { "version", no_argument, NULL, 'V' },
-        { "with", required_argument, NULL, 'w' },
-        { 0 },
+        { "explain", no_argument, NULL, 'x' },        { "help", no_argument, NULL, 'h' },
+        { "install-kernel", no_argument, NULL, 'k' }, { "master", required_argument, NULL, 'M' },
+        { "memory", required_argument, NULL, 'm' },   { "session", required_argument, NULL, 's' },
+        { "threads", required_argument, NULL, 't' },  { "version", no_argument, NULL, 'V' },
+        { "with", required_argument, NULL, 'w' },     { 0 },
     };
     char *end;
 
@@ -107,6 +118,8 @@ static int read_options(int argc, char **argv, struct request *request)
             break;
         case 'h':
             return print(usage);
+        case 'k':
+            return install_kernel(argv);
         case 'M':
             request->options.master = optarg;
             break;

@@ -68,3 +68,8 @@ void weir_resume(struct weir *weir)
 {
     weir->cancelled = false;
 }
+
+const char *weir_share_folder(const struct weir *weir)
+{
+    return weir->settings.share;
+}

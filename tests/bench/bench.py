@@ -83,10 +83,8 @@ def report(job, medians, differing):
     others = ", ".join(f"{who} {medians[who]:.2f}" for who in peers[1:])
     flags = " (missed)" if ratio < job.target and not peers[0].startswith("(") else ""
     flags += f" ROWS DIFFER: {', '.join(differing)}" if differing else ""
-    print(
-        f"| {job.name} | {ours:.3f} | {peers[0]} | {medians[peers[0]]:.3f} | {ratio:.1f}x{flags} | {others} |",
-        flush=True,
-    )
+    fastest = f"{peers[0]} | {medians[peers[0]]:.3f} | {ratio:.1f}x{flags}"
+    print(f"| {job.name} | {ours:.3f} | {fastest} | {others} |", flush=True)
     return ratio
 
 

@@ -1,0 +1,11 @@
+/* A sample as HTML, in which data is only ever text. */
+#pragma once
+
+#include "base/buf.h"
+#include "view/sample.h"
+
+/* Append a table of the rows that the sample kept. Wide tables and long cells are cut. */
+void html_table(struct buf *out, const struct sample *sample);
+
+/* Append a line that is less than the data: a title, or a count and a time. */
+void html_aside(struct buf *out, struct str text);

@@ -1,0 +1,180 @@
+/* Running a cell, and publishing what it gives. */
+#include "kernel.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    TEXT_COLUMNS = 110,
+    /* Of one cell's notes and text. The server drops a kernel's output if it comes much faster. */
+    STREAM_MESSAGES_MAX = 500,
+    STREAM_BYTES_MAX = 500000,
+    /* "Run All" sends its cells one by one, and a cell can fail before the next has come. */
+    QUEUE_SILENCE_MILLISECONDS = 50,
+};
+
+struct cell {
+    const struct exchange *exchange;
+    bool silent;
+    json_t *live;   /* the id of the display that is being updated, or NULL */
+    json_t *result; /* the text of the last result, or NULL */
+    size_t stream_messages, stream_bytes;
+};
+
+static void tell(const struct cell *cell, const char *type, json_t *content)
+{
+    if (cell->silent)
+        json_decref(content);
+    else
+        publish(cell->exchange, type, content);
+}
+
+static bool stream_is_full(const struct cell *cell)
+{
+    return cell->stream_messages > STREAM_MESSAGES_MAX || cell->stream_bytes > STREAM_BYTES_MAX;
+}
+
+static void stream(struct cell *cell, const char *name, const char *bytes, size_t len)
+{
+    if (stream_is_full(cell))
+        return;
+    cell->stream_messages++;
+    cell->stream_bytes += len;
+    tell(cell, "stream",
+         json_pack("{ss so}", "name", name, "text",
+                   json_text(bytes, len < STREAM_BYTES_MAX ? len : STREAM_BYTES_MAX)));
+    if (stream_is_full(cell))
+        tell(cell, "stream",
+             json_pack("{ss ss}", "name", "stderr", "text",
+                       "\n(the rest of this cell's messages is left out)\n"));
+}
+
+static int on_write(void *user, const char *bytes, size_t len)
+{
+    stream(user, "stdout", bytes, len);
+    return 0;
+}
+
+static void on_note(void *user, const char *line)
+{
+    char text[BUFSIZ];
+
+    snprintf(text, sizeof text, "%s\n", line);
+    stream(user, "stderr", text, strlen(text));
+}
+
+static json_t *bundle_of(const struct weir_display *display)
+{
+    return json_pack("{so so* so*}", "text/plain", json_words(display->text), "text/html",
+                     display->html ? json_words(display->html) : NULL, "image/svg+xml",
+                     display->svg ? json_words(display->svg) : NULL);
+}
+
+/* Once there is a provisional display, all that follows takes its place, up to the result. */
+static void on_display(void *user, const struct weir_display *display)
+{
+    struct cell *cell = user;
+    struct kernel *kernel = cell->exchange->kernel;
+    json_t *content = json_pack("{so s{}}", "data", bundle_of(display), "metadata");
+    const char *type = cell->live             ? "update_display_data"
+                       : display->provisional ? "display_data"
+                                              : "execute_result";
+
+    if (!cell->live && display->provisional)
+        cell->live = json_sprintf("%s-%lu", kernel->wire.session, kernel->wire.sent++);
+    if (cell->live)
+        json_object_set_new(content, "transient", json_pack("{sO}", "display_id", cell->live));
+    else
+        json_object_set_new(content, "execution_count", json_integer(kernel->execution_count));
+    tell(cell, type, content);
+    if (display->provisional)
+        return;
+    json_decref(cell->live);
+    json_decref(cell->result);
+    cell->live = NULL;
+    cell->result = json_words(display->text);
+}
+
+static void add_line(json_t *traceback, const char *style, const char *text)
+{
+    char line[2048];
+
+    snprintf(line, sizeof line, "%s%s\033[0m", style, text);
+    if (text[0])
+        json_array_append_new(traceback, json_words(line));
+}
+
+static json_t *failure_of(const struct weir_error *error)
+{
+    const char *name = error->status == WEIR_INTERRUPTED ? "Interrupted"
+                       : error->status == WEIR_BAD_SPELL ? "BadSpell"
+                                                         : "Failed";
+    json_t *traceback = json_array();
+
+    add_line(traceback, "\033[1;31m", error->message);
+    add_line(traceback, "  ", error->line);
+    add_line(traceback, "  \033[31m", error->caret);
+    add_line(traceback, "", error->hint);
+    return failure_content(name, error->message, traceback);
+}
+
+/* Before the reply goes out, so that nothing sent in answer to it is taken for a waiting cell. */
+static void doom_queue(struct kernel *kernel)
+{
+    struct message **end = &kernel->doomed;
+    zmq_pollitem_t shell = { kernel->sockets.shell, 0, ZMQ_POLLIN };
+
+    while (zmq_poll(&shell, 1, QUEUE_SILENCE_MILLISECONDS) > 0)
+        if ((*end = wire_receive(&kernel->wire, shell.socket)))
+            end = &(*end)->next;
+}
+
+static json_t *refuse_expressions(const struct exchange *exchange)
+{
+    json_t *answers = json_object(), *expression;
+    const char *name;
+
+    json_object_foreach (json_object_get(exchange->request->content, "user_expressions"), name,
+                         expression)
+        json_object_set_new(answers, name,
+                            failure_content("BadRequest", "weir runs only cells", NULL));
+    return answers;
+}
+
+json_t *on_execute(const struct exchange *exchange)
+{
+    struct kernel *kernel = exchange->kernel;
+    const char *code = field_text(exchange, "code");
+    struct cell cell = { exchange, field_flag(exchange, "silent", false) };
+    bool counted = !cell.silent && field_flag(exchange, "store_history", true);
+    struct weir_output output = {
+        &cell, WEIR_NOTEBOOK, on_write, on_note, .screen = { TEXT_COLUMNS }, .display = on_display
+    };
+    struct weir_error error;
+    json_t *reply;
+
+    kernel->execution_count += counted;
+    tell(&cell, "execute_input",
+         json_pack("{ss sI}", "code", code, "execution_count", kernel->execution_count));
+
+    bool ok = weir_eval(kernel->weir, code, &output, &error);
+
+    if (cell.live)
+        on_display(&cell, &(struct weir_display){ .text = "" });
+    if (counted)
+        history_add(kernel, code, cell.result);
+    json_decref(cell.result);
+    if (ok) {
+        reply = json_pack("{ss s[] so}", "status", "ok", "payload", "user_expressions",
+                          refuse_expressions(exchange));
+    } else {
+        json_t *announcement = json_copy(reply = failure_of(&error));
+
+        json_object_del(announcement, "status");
+        tell(&cell, "error", announcement);
+        if (!cell.silent && field_flag(exchange, "stop_on_error", true))
+            doom_queue(kernel);
+    }
+    json_object_set_new(reply, "execution_count", json_integer(kernel->execution_count));
+    return reply;
+}

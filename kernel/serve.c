@@ -1,0 +1,105 @@
+/* The loops of the two threads. */
+#include "kernel.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { LOOK_MILLISECONDS = 200 }; /* between looks at whether the shell has asked to stop */
+
+static void serve(struct kernel *kernel, struct message *request, void *socket, void *iopub,
+                  bool aborted)
+{
+    if (request)
+        handle(&(struct exchange){ kernel, request, socket, iopub }, aborted);
+    message_free(request);
+}
+
+void *serve_shell(void *arg)
+{
+    struct kernel *kernel = arg;
+    void *shell = kernel->sockets.shell, *outbox = kernel->sockets.outbox;
+
+    while (!kernel->stopping || kernel->doomed) {
+        struct message *doomed = kernel->doomed;
+
+        if (doomed)
+            kernel->doomed = doomed->next;
+        serve(kernel, doomed ? doomed : wire_receive(&kernel->wire, shell), shell, outbox, doomed);
+    }
+    return NULL;
+}
+
+static void welcome(struct kernel *kernel)
+{
+    char event[256] = { 0 }; /* 1 for a subscription, and then its topic */
+
+    if (zmq_recv(kernel->sockets.iopub, event, sizeof event - 1, ZMQ_DONTWAIT) > 0 && event[0] == 1)
+        wire_publish(&kernel->wire, kernel->sockets.iopub, NULL, event + 1, "iopub_welcome",
+                     json_pack("{so}", "subscription", json_words(event + 1)));
+}
+
+static void take_signal(struct kernel *kernel, int signals)
+{
+    struct signalfd_siginfo info;
+
+    if (read(signals, &info, sizeof info) != sizeof info)
+        return;
+    if (info.ssi_signo != SIGINT)
+        kernel->stopping = true;
+    weir_cancel(kernel->weir);
+}
+
+/* Readable once the process that started the kernel has died; -1 if there is none to watch. */
+static int watch_parent(struct kernel *kernel)
+{
+    const char *pid = getenv("JPY_PARENT_PID");
+    int handle = pid ? (int)syscall(SYS_pidfd_open, (pid_t)strtol(pid, NULL, 10), 0) : -1;
+
+    if (pid && handle < 0 && errno == ESRCH)
+        kernel->stopping = true;
+    return handle;
+}
+
+void serve_control(struct kernel *kernel)
+{
+    const struct sockets *sockets = &kernel->sockets;
+    sigset_t blocked;
+
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+
+    enum { INBOX, CONTROL, HEARTBEAT, IOPUB, SIGNALS, PARENT, WATCHED };
+    zmq_pollitem_t items[WATCHED] = {
+        [INBOX] = { sockets->inbox, 0, ZMQ_POLLIN },
+        [CONTROL] = { sockets->control, 0, ZMQ_POLLIN },
+        [HEARTBEAT] = { sockets->heartbeat, 0, ZMQ_POLLIN },
+        [IOPUB] = { sockets->iopub, 0, ZMQ_POLLIN },
+        [SIGNALS] = { NULL, signalfd(-1, &blocked, SFD_CLOEXEC), ZMQ_POLLIN },
+        [PARENT] = { NULL, watch_parent(kernel), ZMQ_POLLIN },
+    };
+
+    wire_publish(&kernel->wire, sockets->iopub, NULL, NULL, "status",
+                 json_pack("{ss}", "execution_state", "starting"));
+    while (!kernel->stopping) {
+        if (zmq_poll(items, WATCHED, LOOK_MILLISECONDS) <= 0)
+            continue;
+        if (items[INBOX].revents)
+            wire_forward(sockets->inbox, sockets->iopub);
+        if (items[CONTROL].revents)
+            serve(kernel, wire_receive(&kernel->wire, sockets->control), sockets->control,
+                  sockets->iopub, false);
+        if (items[HEARTBEAT].revents)
+            wire_forward(sockets->heartbeat, sockets->heartbeat);
+        if (items[IOPUB].revents)
+            welcome(kernel);
+        if (items[SIGNALS].revents)
+            take_signal(kernel, items[SIGNALS].fd);
+        if (items[PARENT].revents)
+            kernel->stopping = true;
+    }
+    while (zmq_poll(&items[INBOX], 1, 0) > 0)
+        wire_forward(sockets->inbox, sockets->iopub);
+}
