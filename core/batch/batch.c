@@ -106,6 +106,22 @@ const struct value *batch_column(struct batch *batch, size_t column)
     return batch_handle(batch, column, &handle) ? batch_resolve(batch, &handle) : NULL;
 }
 
+const struct number *batch_stored_numbers(struct batch *batch, size_t column)
+{
+    const struct column *from =
+        batch->columns && column < batch->width ? &batch->columns[column] : NULL;
+
+    if (!from || from->values || !from->cutter->cut_numbers)
+        return NULL;
+
+    struct number *numbers = ARENA_ARRAY(batch->arena, struct number, batch->count);
+
+    return numbers && from->cutter->cut_numbers(from->cutter, from->field, from->picks,
+                                                batch->count, numbers, batch->arena)
+               ? numbers
+               : NULL;
+}
+
 static bool cells_of_columns(struct batch *batch, struct cells *cells)
 {
     size_t count = batch->count, width = batch->width, used = 0;

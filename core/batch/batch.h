@@ -20,6 +20,9 @@ struct cutter {
     /* Write a field of rows picks[0 … count), or of the first count rows if picks is NULL. */
     bool (*cut)(const struct cutter *cutter, uint32_t field, const uint32_t *picks, size_t count,
                 struct value *out, struct arena *arena);
+    /* The same where it has the field as numbers and nils already; false if not. May be NULL. */
+    bool (*cut_numbers)(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
+                        size_t count, struct number *out, struct arena *arena);
 };
 
 /* Values, or the way to get them. Copy one freely to move a column without cutting it. */
@@ -64,6 +67,10 @@ struct str batch_text(struct batch *batch);
 const struct value *batch_rows(struct batch *batch);                  /* all have text */
 const struct value *batch_column(struct batch *batch, size_t column); /* missing past a row's end */
 const struct value *batch_resolve(struct batch *batch, struct column *column);
+
+/* A column whose reader has it as numbers, without spelling them; else NULL, which is no failure.
+ */
+const struct number *batch_stored_numbers(struct batch *batch, size_t column);
 
 /* A column as it is, perhaps uncut, to put among the new columns of the same rows. */
 bool batch_handle(struct batch *batch, size_t column, struct column *handle);

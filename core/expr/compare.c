@@ -68,6 +68,8 @@ static bool load_numbers(struct eval *eval, struct side *side)
     }
     if (side->expr->function->numbers)
         return (side->numbers = expr_numbers(eval, side->expr));
+    if (!side->values && (side->numbers = expr_stored_numbers(eval, side->expr)))
+        return true;
     if (!side->values && !(side->values = expr_values(eval, side->expr)))
         return false;
 

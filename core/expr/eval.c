@@ -133,10 +133,18 @@ const struct value *expr_texts(struct eval *eval, const struct expr *expr)
     return eval_checked(eval, values_as_text(eval->batch->arena, values, eval->batch->count));
 }
 
+const struct number *expr_stored_numbers(struct eval *eval, const struct expr *expr)
+{
+    return expr->function == &column_function ? batch_stored_numbers(eval->batch, expr->index)
+                                              : NULL;
+}
+
 const struct number *expr_numbers(struct eval *eval, const struct expr *expr)
 {
-    if (expr->function->numbers)
-        return expr->function->numbers(eval, expr);
+    const struct number *stored = expr_stored_numbers(eval, expr);
+
+    if (stored || expr->function->numbers)
+        return stored ? stored : expr->function->numbers(eval, expr);
 
     struct number *numbers = EVAL_COLUMN(eval, struct number), constant;
     size_t count = eval->batch->count;

@@ -139,6 +139,51 @@ static void decode_numbers(const struct decoder *d, struct value *restrict out)
     arena_trim(d->in->arena, to);
 }
 
+/* Whether values with this tag read as the decimals that they spell, and the filler as nil. */
+static bool reads_as_decimal(uint64_t tag, char mark)
+{
+    struct value v = tagged(tag, STR(""));
+
+    if (v.kind == VALUE_NUMERAL || v.kind == VALUE_INT)
+        return mark == '.';
+    return v.kind <= VALUE_CELL && mark == (v.flags & VALUE_DECIMAL_COMMA ? ',' : '.');
+}
+
+bool column_decode_numbers(struct unpacker *in, struct wanted wanted, struct number *restrict out)
+{
+    static const double scales[32] = { 1,   1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7, 1e8,
+                                       1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17 };
+    struct decoder d = decoder_start(in, wanted);
+
+    if (in->failed || d.encoding != ENCODING_NUMBERS)
+        return false;
+
+    struct decimals decimals = unpack_decimals(in, wanted.rows);
+    struct packed forms = decimals.forms, digits = decimals.digits;
+    bool sound = !in->failed && !decimals.filler.len;
+
+    for (size_t row = 0; row < (d.tags.width ? wanted.rows : 1); row++)
+        sound &= reads_as_decimal(packed_at(d.tags, row), decimals.mark);
+    if (sound && !forms.width && forms.base == 1) {
+        for (size_t i = 0; i < wanted.count; i++)
+            out[i] = (struct number){ NUMBER_INT,
+                                      .integer = (int64_t)packed_at(digits, row_at(wanted, i)) };
+        return true;
+    }
+    for (size_t i = 0; sound && i < wanted.count; i++) {
+        size_t row = row_at(wanted, i);
+        uint64_t form = tag_at(forms, row) % COUNT_OF(scales), whole = packed_at(digits, row);
+        struct number n = { NUMBER_REAL, .real = (double)(int64_t)whole / scales[form] };
+
+        /* One division rounds correctly only where the digits have a double of their own. */
+        sound = (form < 2) | (whole + (UINT64_C(1) << 53) < UINT64_C(1) << 54);
+        n.kind = form < 2 ? (form ? NUMBER_INT : NUMBER_NONE) : NUMBER_REAL;
+        n.integer = form < 2 ? (int64_t)whole : n.integer;
+        out[i] = n;
+    }
+    return sound;
+}
+
 static struct value *unpack_values(struct unpacker *in, struct packed tags, size_t count)
 {
     struct packed lengths = unpack_integers(in, count);

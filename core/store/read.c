@@ -108,6 +108,16 @@ static bool group_cut(const struct cutter *cutter, uint32_t field, const uint32_
     return is_sound(group->checkpoint, &in);
 }
 
+/* Whatever goes wrong here goes wrong again in group_cut, which is asked next. */
+static bool group_cut_numbers(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
+                              size_t count, struct number *out, struct arena *arena)
+{
+    const struct group_cutter *group = (const struct group_cutter *)cutter;
+    struct unpacker in = read_column(group, field, arena);
+
+    return column_decode_numbers(&in, (struct wanted){ group->rows, picks, count }, out);
+}
+
 /* The blocks of a row group, or NULL with the error set. */
 static const struct block *read_list(const struct checkpoint *checkpoint, size_t nth,
                                      struct arena *arena, struct error *err)
@@ -170,7 +180,7 @@ static enum flow read_group(struct source *source, struct worker *worker, struct
     if (!group)
         return flow_if_memory(worker, false);
     *group = (struct group_cutter){
-        .cutter = { .cut = group_cut },
+        .cutter = { group_cut, group_cut_numbers },
         .checkpoint = checkpoint,
         .unzipper = step_local(step, worker->id),
         .blocks = read_list(checkpoint, worker->chunk, batch->arena, &worker->error),

@@ -1,0 +1,172 @@
+/* Every column comes back from its encoding exactly, and wrong bytes are read safely. */
+#include "store/column.h"
+#include "batch/meaning.h"
+#include "support/sandbox.h"
+
+#include <inttypes.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+enum { ROWS_MAX = 300, ROUNDS = 3000, MAKERS = 9 };
+
+struct maker {
+    struct arena arena;
+    uint64_t seed;
+};
+
+static uint64_t below(struct maker *maker, uint64_t limit)
+{
+    return next_random(&maker->seed) % limit;
+}
+
+static struct value with_twin(struct maker *maker)
+{
+    struct value v = value_of_text(VALUE_STRING, arena_str(&maker->arena, STR("ab\3\0\0\0:ab")));
+
+    v.len = 2;
+    v.flags = VALUE_EDN_TWIN;
+    return v;
+}
+
+static struct value make_value(struct maker *maker, uint64_t kind, size_t row)
+{
+    static const char *const near_numbers[] = {
+        "007", "-0",   "0",    "-0.0",  "0.50", "-0.5", ".5",    "5.",  "+5",    "-",  "1e5",
+        "",    "NA",   "1.10", "1.2.3", "1,5",  "00",   "-01",   "0.0", "1 000", "٣",
+        "9223372036854775807", "-9223372036854775808",  "999999999999999999", "0.000000000000000001",
+        "123456789012345678901234567890", "-0.12345678901234567", "9007199254740993.0",
+    };
+    struct arena *arena = &maker->arena;
+    uint64_t bits = next_random(&maker->seed), small = bits >> below(maker, 64);
+
+    switch (kind) {
+    case 0:
+        return value_cell(arena_printf(arena, "%" PRId64, (int64_t)(small >> 5) * (bits & 1 ? 1 : -1)));
+    case 1:
+        return value_cell(arena_printf(arena, "%.*f", (int)(bits % 10), (double)(small % 2000000) / 7 - 900));
+    case 2:
+        return value_cell(arena_str(arena, str_of(near_numbers[bits % COUNT_OF(near_numbers)])));
+    case 3:
+        return value_cell(arena_printf(arena, "2024-03-%02zuT%02d:00:%02dZ", row / 11, (int)(bits % 24), (int)(small % 60)));
+    case 4:
+        return value_of_text(VALUE_STRING, arena_printf(arena, "%*d", (int)(bits % 3 * 9), (int)(small % 4)));
+    case 5:
+        return bits & 1 ? value_int((int64_t)bits >> bits % 64) : value_real((double)small / 3);
+    case 6:
+        return bits & 1 ? value_nil() : bits & 2 ? value_missing() : value_bool(bits & 4);
+    case 7:
+        return value_cell(arena_printf(arena, "%zu", 1000000 + 3 * row));
+    default:
+        return with_twin(maker);
+    }
+}
+
+/* Mostly of one kind, with now and then another. */
+static size_t make_column(struct maker *maker, struct value *values)
+{
+    size_t count = 1 + below(maker, ROWS_MAX);
+    uint64_t usual = below(maker, MAKERS), other = below(maker, MAKERS), rarity = 1 + below(maker, 400);
+    uint16_t flags = (uint16_t)below(maker, 3);
+
+    for (size_t row = 0; row < count; row++) {
+        values[row] = make_value(maker, below(maker, rarity) ? usual : other, row);
+        values[row].flags |= values[row].kind == VALUE_CELL ? flags : 0;
+    }
+    return count;
+}
+
+static void assert_same(struct value a, struct value b)
+{
+    assert_int_equal(a.kind, b.kind);
+    assert_int_equal(a.flags, b.flags);
+    assert_int_equal(a.len, b.len);
+    if (value_has_text(a))
+        assert_memory_equal(a.bytes, b.bytes, value_extent(a));
+    else
+        assert_int_equal(a.integer, b.integer);
+}
+
+/* Gives whether the column could be read as numbers without being spelled. */
+static bool check_numbers(struct unpacker in, struct wanted wanted, const struct value *decoded)
+{
+    struct number numbers[ROWS_MAX], spelled;
+
+    if (!column_decode_numbers(&in, wanted, numbers))
+        return false;
+    for (size_t i = 0; i < wanted.count; i++) {
+        assert_true(value_number(decoded[i], &spelled) <= READING_NIL);
+        assert_int_equal(numbers[i].kind, spelled.kind);
+        if (spelled.kind)
+            assert_int_equal(numbers[i].integer, spelled.integer);
+    }
+    return true;
+}
+
+static void columns_come_back_exactly(UNUSED void **state)
+{
+    struct maker maker = { .seed = 1 };
+    struct value values[ROWS_MAX], decoded[ROWS_MAX];
+    size_t uses[ENCODINGS] = { 0 }, as_numbers = 0;
+    uint32_t picks[ROWS_MAX];
+    struct buf bytes = { 0 };
+
+    for (size_t round = 0; round < ROUNDS; round++, arena_reset(&maker.arena), bytes.len = 0) {
+        size_t count = make_column(&maker, values);
+        struct wanted wanted = { count, round % 2 ? picks : NULL, 1 + below(&maker, count) };
+
+        uses[column_encode(&bytes, values, count, &(struct column_habits){ 0 }, &maker.arena)]++;
+        for (size_t i = 0; i < count; i++)
+            picks[i] = (uint32_t)below(&maker, count);
+
+        struct unpacker start = { buf_str(&bytes), &maker.arena }, in = start;
+
+        column_decode(&in, wanted, decoded);
+        assert_false(in.failed);
+        for (size_t i = 0; i < wanted.count; i++)
+            assert_same(values[wanted.picks ? picks[i] : i], decoded[i]);
+        as_numbers += check_numbers(start, wanted, decoded);
+    }
+    for (size_t encoding = 0; encoding < ENCODINGS; encoding++)
+        assert_true(uses[encoding] > ROUNDS / 50);
+    assert_true(as_numbers > ROUNDS / 50);
+    buf_release(&bytes);
+    arena_release(&maker.arena);
+}
+
+static void wrong_bytes_fail_or_give_readable_values(UNUSED void **state)
+{
+    struct maker maker = { .seed = 2 };
+    struct value values[ROWS_MAX];
+    struct buf bytes = { 0 };
+    size_t failures = 0;
+
+    for (size_t round = 0; round < ROUNDS; round++, arena_reset(&maker.arena), bytes.len = 0) {
+        size_t count = make_column(&maker, values);
+
+        column_encode(&bytes, values, count, &(struct column_habits){ 0 }, &maker.arena);
+        bytes.bytes[below(&maker, min_size(bytes.len, 60))] = (char)below(&maker, 256);
+        bytes.len -= round % 4 ? 0 : below(&maker, bytes.len);
+
+        struct unpacker in = { buf_str(&bytes), &maker.arena };
+
+        column_decode(&in, (struct wanted){ count, NULL, count }, values);
+        failures += in.failed;
+        assert_true(in.failed || values_copy(&maker.arena, values, count));
+    }
+    assert_true(failures > ROUNDS / 10);
+    buf_release(&bytes);
+    arena_release(&maker.arena);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(columns_come_back_exactly),
+        cmocka_unit_test(wrong_bytes_fail_or_give_readable_values),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
