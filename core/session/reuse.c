@@ -78,12 +78,6 @@ static uint64_t first_key(const struct run *run)
     return hash_more(0, str_of(run->lineage.folder));
 }
 
-/* Whether later stages may depend on more of this one than its rows. */
-static bool must_be_bound(const struct stage *stage)
-{
-    return str_in_list(str_of(stage->op->name), ":: :@ ^{");
-}
-
 static bool is_current(struct run *run, const struct cached *entry, bool *current)
 {
     struct drift drift = { 0 };
@@ -116,8 +110,6 @@ static bool find_shortcut(struct run *run, const struct spell *spell, size_t cou
         const struct cached *entry = cache_find(&weir->cache, key = key_after(run, key, stage));
         bool current = false;
 
-        if (must_be_bound(stage))
-            break;
         stages++;
         if (run->continues && weir->last.rows.lineage && weir->last.rows.key == key)
             *best = (struct shortcut){ weir->last.rows, stage, stages, true };

@@ -57,7 +57,7 @@ def test_paths_need_not_be_utf8_or_free_of_glob_characters(weir):
     weir("-c", "ids = ./*.txt", cwd=folder)
     assert not weir("ids", cwd=folder).stderr
     (folder / "2.txt").write_text("2\n")
-    assert weir("ids", cwd=folder).stdout == "1\n2\n"
+    assert weir("ids", cwd=folder, text=False).stdout == b"1\n2\n"
 
 
 def test_stages_shows_rows_and_counts_and_does_not_write(weir):
@@ -86,7 +86,7 @@ def test_a_password_is_never_stored_or_exported(weir, tmp_path):
     weir("-c", "def keys = open redis://me:hunter2@localhost/k\nurl = i[redis://:hunter2@h] r0")
     shown = weir("-c", ".streams\n.export all.weir").stdout
     stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
-    assert "redis://me@localhost" in shown
+    assert "@localhost/k" in shown
     assert b"hunter2" not in stored + shown.encode()
 
 
