@@ -71,8 +71,7 @@ struct weir_output {
     /* Gives 0 or an errno. EPIPE says that the reader has had enough, and is no failure. */
     int (*write)(void *user, const char *bytes, size_t len);
     void (*note)(void *user, const char *line);
-    /* Some times a second, once work is slow; and with NULL before any other call and at the end.
-     */
+    /* Often, once work is slow; and with NULL, to make way and at the end. */
     void (*progress)(void *user, const struct weir_progress *progress);
     struct weir_screen screen;
     void (*display)(void *user, const struct weir_display *display); /* required in a notebook */
@@ -160,6 +159,7 @@ struct weir_view {
     /* A stage is half typed or fails. The rows are those of the cell's first `sound_bytes`. */
     bool broken;
     size_t sound_bytes;
+    bool approvable; /* the stage that it stopped before would run if it were approved */
 };
 
 struct weir_preview {

@@ -42,14 +42,19 @@ static void repaint(struct editor *editor)
     const struct menu *menu = &editor->menu;
     char *matches = menu->matches.count ? menu_text(menu, room_below(editor, PREVIEW_ROWS)) : NULL;
     struct picture picture;
-    char count[64];
+    char status[512];
 
     pthread_mutex_lock(&editor->previewer.lock);
     picture = picture_of(editor);
+    if (editor->previewer.findings.approvable && picture.status) {
+        snprintf(status, sizeof status, "%s · Ctrl-O runs it", picture.status);
+        picture.status = status;
+    }
     if (matches) {
-        snprintf(count, sizeof count, "%zu matches · Tab steps through them", menu->matches.count);
+        snprintf(status, sizeof status, "%zu matches · Tab steps through them",
+                 menu->matches.count);
         picture.body = matches;
-        picture.status = count;
+        picture.status = status;
         if (menu->chosen != SIZE_MAX)
             picture.hint = menu->matches.items[menu->chosen].help;
     } else if (editor->manual) {

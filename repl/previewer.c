@@ -43,6 +43,7 @@ static void forget_rows(struct findings *findings)
     keep(&findings->rows_line, NULL);
     keep(&findings->rows, NULL);
     keep(&findings->status, NULL);
+    findings->approvable = false;
 }
 
 static void keep_view(void *user, const struct weir_view *view)
@@ -61,6 +62,7 @@ static void keep_view(void *user, const struct weir_view *view)
             keep(&findings->rows_line, view->broken ? NULL : line);
         }
         keep(&findings->status, view->status);
+        findings->approvable = view->approvable;
     }
     pthread_mutex_unlock(&previewer->lock);
     terminal_wake();

@@ -24,6 +24,7 @@ struct findings {
     char *rows_line; /* that the rows came from */
     char *rows;
     char *status;
+    bool approvable;
 };
 
 struct previewer {

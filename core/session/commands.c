@@ -117,6 +117,11 @@ static bool command_undo(struct run *run, const struct word *name)
 }
 
 const struct dot_command dot_commands[] = {
+    { ".help", ".help [TOPIC]",
+      "Tell how to start; or about a topic, a verb, a function or an operator.", COMMAND_WORD,
+      command_help },
+    { ".more", ".more", "Show the next screen of the last result, at the prompt.", COMMAND_NOTHING,
+      command_more },
     { ".streams", ".streams",
       "List the names: rows, size, age, state and definition. A name is fresh, stale, pinned or a "
       "snapshot.",

@@ -28,6 +28,7 @@ const struct dot_command *command_find(struct str name);
 /* Parse a command's arguments, which the run's parser is left after, and run it. */
 bool command_eval(struct run *run, struct str cell, const struct statement *statement);
 
+bool command_help(struct run *run, const struct word *topic);
 bool command_stages(struct run *run, const struct spell *spell);
 bool command_export(struct run *run, const struct word *path);
 bool command_space(struct run *run, const struct word *unused);

@@ -14,8 +14,6 @@ static bool eval_spell(struct run *run, const struct spell *spell)
         return run_explain(run, spell);
     if (!run_bind(run, &binder, spell, SIZE_MAX))
         return false;
-    if (run->reused)
-        context_note(&run->context, "%s", run->reused);
 
     bool ok = result_show(run, &binder, NULL);
     struct error *err = run->error, later;
@@ -39,15 +37,8 @@ static bool eval_def(struct run *run)
 /* What is replaced need not even parse: its files may be missing. */
 static bool skip_definition(struct run *run, struct str cell, size_t start)
 {
-    struct parser *parser = &run->parser;
-
-    *run->error = (struct error){ 0 };
     run->prefix = run->resumed = 0;
-    *parser = (struct parser){ parser->arena, parser->error, .source = cell, true, start };
-    while (parser_advance(parser) && parser->word.text.bytes)
-        for (const char *at = parser->word.text.bytes; *at; at++)
-            parser->depth += (*at == '[') - (*at == ']' && parser->depth);
-    return !run->error->kind;
+    return statement_skip(&run->arena, cell, start, &run->parser.next, run->error);
 }
 
 static bool eval_definition(struct run *run, struct str cell, const struct statement *statement)
@@ -157,7 +148,10 @@ static bool eval_source(struct weir *weir, const struct buf *text, enum source_k
     for (size_t offset = 0, count = 0; ok && (offset < source.len || !count); count++) {
         struct run run;
 
-        ok = run_start(&run, weir, output, &err) && eval_next(&run, source, kind, &offset);
+        ok = run_start(&run, weir, output, &err);
+        watch_start(&run);
+        ok = ok && eval_next(&run, source, kind, &offset);
+        watch_stop(&run);
         run_end(&run);
     }
     return ok || error_publish(&err, source, error);

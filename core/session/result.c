@@ -1,16 +1,41 @@
 /* Showing the rows of a plan. */
 #include "engine/drive.h"
 #include "session/session.h"
+#include "view/text.h"
 
 #include <errno.h>
 
-static enum flow write_out(struct run *run, struct str text, struct error *err)
+void result_note(struct run *run, const char *text)
 {
-    pthread_mutex_lock(&run->speaking);
+    const struct weir_output *output = run->output;
+    struct buf shown = { 0 };
+
+    if (!output || !output->note)
+        return;
+    /* Progress is drawn only on a terminal, which is then where notes go too. */
+    if (output->medium == WEIR_TERMINAL || output->progress) {
+        text_show_lines(&shown, str_of(text));
+        text = buf_text(&shown);
+    }
+    pthread_mutex_lock(&run->root->speaking);
+    watch_make_way(run->root);
+    output->note(output->user, text ? text : "out of memory for a note");
+    pthread_mutex_unlock(&run->root->speaking);
+    buf_release(&shown);
+}
+
+enum flow result_send(struct run *run, struct str text, struct error *err)
+{
+    if (!text.len)
+        return FLOW_MORE;
+    pthread_mutex_lock(&run->root->speaking);
+    if (run->output->medium != WEIR_PIPE || !run->root->watch.output_began)
+        watch_make_way(run->root);
+    run->root->watch.output_began = true;
 
     int failure = run->output->write(run->output->user, text.bytes, text.len);
 
-    pthread_mutex_unlock(&run->speaking);
+    pthread_mutex_unlock(&run->root->speaking);
     if (failure && failure != EPIPE)
         error_set(err, ERROR_FAILED, NO_SPAN, failure, "cannot write the output");
     return failure == EPIPE ? FLOW_DONE : flow_of(!failure);
@@ -23,7 +48,7 @@ static bool output_prepare(UNUSED struct step *step, struct worker *worker, stru
 
 static enum flow output_push(struct step *step, struct worker *worker, struct batch *batch)
 {
-    return write_out((struct run *)step->params, batch_text(batch), &worker->error);
+    return result_send((struct run *)step->params, batch_text(batch), &worker->error);
 }
 
 static const struct node_type output_node = {
@@ -36,14 +61,29 @@ static const struct node_type output_node = {
 
 bool result_write(struct run *run, struct str text)
 {
-    return write_out(run, text, run->error) != FLOW_FAILED;
+    return result_send(run, text, run->error) != FLOW_FAILED;
 }
 
-bool result_show(struct run *run, struct binder *binder, const char *title)
+static bool pipe_out(struct run *run, struct binder *binder, const char *title)
 {
     if (title && !(result_write(run, STR("# ")) && result_write(run, str_of(title)) &&
                    result_write(run, STR("\n"))))
         return false;
-    return bind_as_text(binder) && bind_step(binder, &output_node, run) &&
-           plan_run(&run->context, binder->head, run->error);
+    if (!bind_as_text(binder) || !bind_step(binder, &output_node, run))
+        return false;
+    watch_plan(run, binder->head);
+
+    bool ok = plan_run(&run->context, binder->head, run->error);
+
+    watch_plan(run, NULL);
+    return ok;
+}
+
+bool result_show(struct run *run, struct binder *binder, const char *title)
+{
+    bool on_terminal = run->output->medium == WEIR_TERMINAL;
+
+    if (run->reused && !(on_terminal && run->output->screen.rows)) /* else the footer says it */
+        result_note(run, run->reused);
+    return (on_terminal ? screen_show : pipe_out)(run, binder, title);
 }

@@ -10,12 +10,7 @@
 
 static void hear_note(void *self, const char *text)
 {
-    struct run *root = ((struct run *)self)->root;
-
-    pthread_mutex_lock(&root->speaking);
-    if (root->output && root->output->note)
-        root->output->note(root->output->user, text);
-    pthread_mutex_unlock(&root->speaking);
+    result_note(self, text);
 }
 
 static void hear_read(void *self, const char *path, const struct stat *info)
@@ -99,6 +94,7 @@ static bool start(struct run *run, const char *folder)
 {
     run->context = run->weir->settings;
     run->context.listener = (struct listener){ run, hear_note };
+    run->context.metered = run->output && run->output->progress;
     run->host = (struct host){
         .self = run,
         .ops = &op_table,
@@ -236,7 +232,12 @@ static enum flow discard(UNUSED void *arg, UNUSED struct worker *worker, UNUSED 
 bool run_unseen(struct run *run, const struct node *plan)
 {
     run_effects(run, plan);
-    return plan_visit(&run->context, plan, false, discard, NULL, run->error);
+    watch_plan(run, plan);
+
+    bool ok = plan_visit(&run->context, plan, false, discard, NULL, run->error);
+
+    watch_plan(run, NULL);
+    return ok;
 }
 
 bool run_explain(struct run *run, const struct spell *spell)

@@ -50,6 +50,8 @@ void weir_close(struct weir *weir)
     if (!weir)
         return;
     last_result_release(&weir->last);
+    sample_release(&weir->pager.sample);
+    arena_release(&weir->answers);
     cache_clear(&weir->cache);
     store_close(&weir->store);
     json_decref(weir->held);

@@ -3,6 +3,8 @@
 
 #include "plan/bind.h"
 #include "session/reuse.h"
+#include "session/screen.h"
+#include "session/watch.h"
 #include "store/lineage.h"
 #include "store/store.h"
 #include "syntax/parser.h"
@@ -20,6 +22,8 @@ struct weir {
     json_t *secrets; /* spells as they were typed, by what is stored in their place */
     struct cache cache;
     struct last_result last;
+    struct pager pager;
+    struct arena answers; /* to the last question about a half-typed cell */
 };
 
 /* One statement, or the recomputation of a name within one. It must not move once started. */
@@ -56,6 +60,7 @@ struct run {
 
     /* The rest is used only in the root: the statement itself. */
     struct run *parent, *root;
+    struct watch watch;
     json_t *catalog;
     struct error catalog_fault;
     json_t *used, *settled; /* names that it has held; and that it has found not to be stale */
@@ -95,6 +100,10 @@ bool run_explain(struct run *run, const struct spell *spell);
 /* Run the plan so far, and show its rows. */
 bool result_show(struct run *run, struct binder *binder, const char *title);
 bool result_write(struct run *run, struct str text);
+
+/* From any thread. FLOW_DONE says that the reader has had enough. */
+enum flow result_send(struct run *run, struct str text, struct error *err);
+void result_note(struct run *run, const char *text);
 
 /* Make an error fit to show, with a caret under its place in source. Returns false. */
 bool error_publish(const struct error *err, struct str source, struct weir_error *out);

@@ -142,6 +142,19 @@ struct statement statement_split(struct run *run, struct str cell, size_t offset
     return statement;
 }
 
+bool statement_skip(struct arena *arena, struct str cell, size_t start, size_t *end,
+                    struct error *err)
+{
+    struct parser parser = { arena, err, .source = cell, true, start };
+
+    *err = (struct error){ 0 };
+    while (parser_advance(&parser) && parser.word.text.bytes)
+        for (const char *at = parser.word.text.bytes; *at; at++)
+            parser.depth += (*at == '[') - (*at == ']' && parser.depth);
+    *end = parser.next;
+    return !err->kind;
+}
+
 static const struct spell *parse_after(struct run *run, const char *prefix, struct str cell,
                                        size_t start)
 {

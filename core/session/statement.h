@@ -1,6 +1,7 @@
 /* The statements of a cell. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
 
 struct run;
@@ -31,6 +32,10 @@ struct statement statement_split(struct run *run, struct str cell, size_t offset
  * and a bare expression becomes a spell, so spans are then not the cell's: see run_cell_offset.
  */
 const struct spell *statement_parse(struct run *run, struct str cell, size_t start);
+
+/* Find the end of a statement that need not parse. It fails where a quote is never closed. */
+bool statement_skip(struct arena *arena, struct str cell, size_t start, size_t *end,
+                    struct error *err);
 
 /* Fail unless the word may be given to a name or a def. */
 bool statement_check_name(struct run *run, struct str name, struct span at);

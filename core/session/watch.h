@@ -1,0 +1,30 @@
+/* Telling how slow work is going: a thread that looks at a statement's meters now and then. */
+#pragma once
+
+#include "engine/node.h"
+
+struct run;
+
+/* A root run's part. All of it but the thread is guarded by the run's `speaking`. */
+struct watch {
+    pthread_t thread;
+    pthread_cond_t ended;
+    bool running, ending;
+    uint64_t start; /* by clock_now() */
+
+    const struct run *subject; /* the root, or a run within it */
+    const struct node *plan;   /* of the subject, while it runs */
+    bool on_screen;
+    bool
+        output_began; /* a pipe may lead to the same terminal, so its first bytes get a clear one */
+};
+
+/* Around a statement. Nothing is started unless its output takes progress. */
+void watch_start(struct run *run);
+void watch_stop(struct run *run);
+
+/* The plan that a run is about to run; then NULL, once it has. */
+void watch_plan(struct run *run, const struct node *plan);
+
+/* With `speaking` held, before the output is given anything else. */
+void watch_make_way(struct run *root);
