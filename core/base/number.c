@@ -9,6 +9,7 @@
 enum {
     EXACT_DIGITS = 19,     /* always fit 64 bits */
     EXACT_POWER = 22,      /* of ten that a double holds exactly */
+    WIDE_POWER = 27,       /* of five that 64 bits hold */
     DECIDING_DIGITS = 780, /* past these, it matters only whether any digit is not 0 */
 };
 
@@ -63,6 +64,45 @@ static double round_slowly(struct str digits, int64_t exponent)
     return len ? strtod(text, NULL) : 0;
 }
 
+/* 2^exponent, within the range of normal doubles. */
+static double power_of_two(int exponent)
+{
+    uint64_t bits = (uint64_t)(1023 + exponent) << 52;
+    double power;
+
+    memcpy(&power, &bits, sizeof power);
+    return power;
+}
+
+/*
+ * 10^n is 5^n × 2^n, and the second is exact. The quotient by the first has over sixty bits, so
+ * with its lowest set for any remainder, converting it is the only rounding.
+ */
+static double divide_widely(uint64_t digits, int places)
+{
+    static const uint64_t fives[] = { 1, 5, 25, 125, 625, 3125, 15625, 78125 };
+    static const uint64_t eight_fives[] = { 1, 390625, 152587890625, 59604644775390625 };
+    uint64_t divisor = fives[places % 8] * eight_fives[places / 8];
+    int shift = 62 + __builtin_clzll(digits) - __builtin_clzll(divisor);
+    unsigned __int128 dividend = (unsigned __int128)digits << (shift > 0 ? shift : 0);
+    uint64_t quotient = (uint64_t)(dividend / divisor);
+
+    quotient |= quotient * divisor != (uint64_t)dividend;
+    return (double)quotient * power_of_two(-(shift > 0 ? shift : 0) - places);
+}
+
+double number_of_decimal(uint64_t digits, int64_t exponent)
+{
+    char text[NUMBER_TEXT_MAX];
+
+    if (digits <= 1ULL << 53 && llabs(exponent) <= EXACT_POWER)
+        return exponent < 0 ? (double)digits / powers_of_ten[-exponent]
+                            : (double)digits * powers_of_ten[exponent];
+    if (digits && exponent <= 0 && exponent >= -WIDE_POWER)
+        return divide_widely(digits, (int)-exponent);
+    return round_slowly(str_between(text, print_unsigned(text, digits)), exponent);
+}
+
 static size_t leading_zeros(struct str digits)
 {
     size_t zeros = 0;
@@ -96,11 +136,7 @@ struct number number_read_prefix(struct str text, size_t *used)
 
     if (at == whole_end && exact && mantissa <= (uint64_t)INT64_MAX + negative)
         return (struct number){ NUMBER_INT, .integer = (int64_t)(negative ? -mantissa : mantissa) };
-    if (exact && mantissa <= 1ULL << 53 && llabs(exponent) <= EXACT_POWER)
-        real = exponent < 0 ? (double)mantissa / powers_of_ten[-exponent]
-                            : (double)mantissa * powers_of_ten[exponent];
-    else
-        real = round_slowly(digits, exponent);
+    real = exact ? number_of_decimal(mantissa, exponent) : round_slowly(digits, exponent);
     return (struct number){ NUMBER_REAL, .real = negative ? -real : real };
 }
 

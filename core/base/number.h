@@ -37,6 +37,38 @@ static inline double number_real(struct number n)
     return n.kind == NUMBER_INT ? (double)n.integer : n.real;
 }
 
+/* digits × 10^exponent, correctly rounded. */
+double number_of_decimal(uint64_t digits, int64_t exponent);
+
+/* Up to eight bytes of a number. */
+struct word_digits {
+    uint64_t value;
+    unsigned mark; /* how far from the end the decimal mark is, from 1; 0 if there is none */
+};
+
+/* One to eight padded bytes, with no loop. False unless they are digits and at most one mark. */
+static ALWAYS_INLINE bool read_word_digits(const char *bytes, unsigned len, char mark,
+                                           struct word_digits *read)
+{
+    uint64_t digits = (load_u64(bytes) ^ EACH_BYTE('0')) << (64 - 8 * len);
+    uint64_t others = ((digits + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80);
+
+    read->mark = 0;
+    if (others) {
+        uint64_t low_bit = others >> 7, before = low_bit - 1;
+
+        digits ^= low_bit * (uint8_t)(mark ^ '0');
+        if ((low_bit & before) | (digits & low_bit * 0xff))
+            return false;
+        digits += (digits & before) * 0xff; /* those before it move up, into its place */
+        read->mark = 8 - (unsigned)__builtin_ctzll(others) / 8;
+    }
+    digits = (digits * (10 << 8 | 1)) >> 8 & 0x00ff00ff00ff00ff;
+    digits = (digits * (100 << 16 | 1)) >> 16 & 0x0000ffff0000ffff;
+    read->value = (digits * (UINT64_C(10000) << 32 | 1)) >> 32;
+    return true;
+}
+
 /* A size such as 64K, 4MB or 2G, in powers of 1024. */
 bool number_read_size(struct str text, uint64_t *size);
 

@@ -1,6 +1,5 @@
 #include "batch/meaning.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -8,7 +7,6 @@
 
 enum {
     NUMERAL_MAX = 400, /* bytes of a number with groups or a comma; a double has 309 digits */
-    SHOWN_MAX = 60,    /* bytes of a value in a message */
 };
 
 static inline char decimal_mark(struct value v)
@@ -21,45 +19,58 @@ static inline bool may_be_number(struct value v)
     return v.kind >= VALUE_CELL && v.kind <= VALUE_NUMERAL;
 }
 
-/* The number whose eight digits are the bytes of a word, the first in the lowest. */
-static inline int64_t join_digits(uint64_t digits)
+static const double powers_of_ten[] = { 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7 };
+
+/* Most numbers are a sign and one word. */
+static ALWAYS_INLINE bool read_short(const struct value *v, struct number *n)
 {
-    digits = (digits * (10 << 8 | 1)) >> 8 & 0x00ff00ff00ff00ff;
-    digits = (digits * (100 << 16 | 1)) >> 16 & 0x0000ffff0000ffff;
-    return (int64_t)((digits * (UINT64_C(10000) << 32 | 1)) >> 32);
+    if (!may_be_number(*v))
+        return false;
+
+    int negative = v->bytes[0] == '-';
+    unsigned len = v->len - negative;
+    struct word_digits word;
+
+    if (len - 1 >= 8 || !read_word_digits(v->bytes + negative, len, decimal_mark(*v), &word))
+        return false;
+
+    int64_t digits = ((int64_t)word.value ^ -negative) + negative;
+
+    n->kind = word.mark ? NUMBER_REAL : NUMBER_INT;
+    if (word.mark)
+        n->real = (double)digits / powers_of_ten[word.mark - 1];
+    else
+        n->integer = digits;
+    return len > 1 || !word.mark;
 }
 
-/* Most numbers are a sign and at most eight bytes, which one word reads with no loop. */
-static inline bool read_short(struct value v, struct number *n)
+/* Nearly all others are a few words, with digits that fit 64 bits. */
+static inline bool read_words(struct value v, struct number *n)
 {
-    static const double scales[] = { 1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1 };
+    bool negative = v.bytes[0] == '-';
+    unsigned left = v.len - negative, mark = 0;
+    const char *next = v.bytes + negative;
+    uint64_t digits = 0;
 
-    if (!may_be_number(v))
+    if (left <= 8 || left > 19)
         return false;
+    for (unsigned len = (left - 1) % 8 + 1; left; next += len, len = 8) {
+        struct word_digits word;
 
-    int negative = v.bytes[0] == '-';
-    uint32_t len = v.len - negative;
-
-    if (len - 1 >= 8)
-        return false;
-
-    uint64_t digits = (load_u64(v.bytes + negative) ^ EACH_BYTE('0')) << (64 - 8 * len);
-    uint64_t others = ((digits + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80);
-
-    if (!others) {
-        *n = (struct number){ NUMBER_INT, .integer = (join_digits(digits) ^ -negative) + negative };
-        return true;
+        if (!read_word_digits(next, len, decimal_mark(v), &word) || (mark && word.mark))
+            return false;
+        left -= len;
+        digits = digits * (word.mark ? 10000000 : 100000000) + word.value;
+        mark = word.mark ? word.mark + left : mark;
     }
+    if (mark) {
+        double real = number_of_decimal(digits, 1 - (int64_t)mark);
 
-    unsigned at = (unsigned)__builtin_ctzll(others) / 8;
-    uint64_t before = (UINT64_C(1) << 8 * at) - 1;
-
-    if (others & (others - 1) || (uint8_t)(digits >> 8 * at) != (decimal_mark(v) ^ '0') || len == 1)
-        return false;
-    digits = (digits & before) << 8 | (digits & ~before << 8);
-    n->kind = NUMBER_REAL;
-    n->real = (double)((join_digits(digits) ^ -negative) + negative) / scales[at];
-    return true;
+        *n = (struct number){ NUMBER_REAL, .real = negative ? -real : real };
+    } else {
+        *n = (struct number){ NUMBER_INT, .integer = (int64_t)(negative ? -digits : digits) };
+    }
+    return mark || digits <= INT64_MAX;
 }
 
 static size_t count_digits(struct str text)
@@ -213,24 +224,11 @@ static enum reading read_local(struct value v, struct str text, struct number *n
     return READING_UNCLEAR;
 }
 
-static enum reading read_long(struct value v, struct number *n)
+static __attribute__((noinline)) enum reading read_text(struct value v, struct number *n)
 {
-    *n = (struct number){ NUMBER_NONE };
-    if (v.kind == VALUE_INT) {
-        *n = (struct number){ NUMBER_INT, .integer = v.integer };
-        return READING_NUMBER;
-    }
-    if (v.kind == VALUE_REAL) {
-        if (isnan(v.real))
-            return READING_NIL;
-        *n = (struct number){ NUMBER_REAL, .real = v.real };
-        return READING_NUMBER;
-    }
-    if (!may_be_number(v))
-        return v.kind <= VALUE_NIL ? READING_NIL : READING_TEXT;
-
     struct str text = str_trim(value_str(v));
 
+    *n = (struct number){ NUMBER_NONE };
     if (!starts_like_number(text))
         return spells_nil(text) ? READING_NIL : READING_TEXT;
 
@@ -242,20 +240,37 @@ static enum reading read_long(struct value v, struct number *n)
     return READING_NUMBER;
 }
 
-static inline enum reading read_value(struct value v, struct number *n)
+static __attribute__((noinline)) enum reading read_long(const struct value *v, struct number *n)
 {
-    return LIKELY(read_short(v, n)) ? READING_NUMBER : read_long(v, n);
+    if (may_be_number(*v) && v->len && (v->bytes[0] <= '9' || v->bytes[0] == 'N'))
+        return read_words(*v, n) ? READING_NUMBER : read_text(*v, n);
+    *n = (struct number){ NUMBER_NONE };
+    if (value_has_text(*v))
+        return !v->len ? READING_NIL : READING_TEXT;
+    if (isnan(v->real))
+        return READING_NIL;
+    *n = (struct number){ NUMBER_REAL, .real = v->real };
+    return READING_NUMBER;
+}
+
+static ALWAYS_INLINE enum reading read_value(const struct value *v, struct number *n)
+{
+    if (v->kind == VALUE_INT)
+        *n = (struct number){ NUMBER_INT, .integer = v->integer };
+    else if (UNLIKELY(!read_short(v, n)))
+        return read_long(v, n);
+    return READING_NUMBER;
 }
 
 enum reading value_number(struct value v, struct number *n)
 {
-    return read_value(v, n);
+    return read_value(&v, n);
 }
 
 size_t values_read_numbers(const struct value *values, size_t count, struct number *out)
 {
     for (size_t i = 0; i < count; i++)
-        if (UNLIKELY(read_value(values[i], &out[i]) > READING_NIL))
+        if (UNLIKELY(read_value(&values[i], &out[i]) > READING_NIL))
             return i;
     return count;
 }
@@ -276,39 +291,6 @@ const struct number *batch_numbers(const struct batch *batch, const struct value
         return numbers;
     error_not_number(err, batch, read, what, values[read]);
     return NULL;
-}
-
-bool error_blame_row(struct error *err, const struct batch *batch, size_t row)
-{
-    const char *path = batch->origin.path;
-    uint64_t line = batch_line(batch, row);
-    size_t len = strlen(err->message);
-    char *end = err->message + len;
-    size_t room = sizeof err->message - len;
-
-    if (path && line)
-        snprintf(end, room, ", in %s, line %" PRIu64, path, line);
-    else if (path)
-        snprintf(end, room, ", in %s", path);
-    else if (line)
-        snprintf(end, room, ", in line %" PRIu64, line);
-    err->row = row + 1;
-    return false;
-}
-
-bool error_value(struct error *err, const struct batch *batch, size_t row, struct str what,
-                 struct value v, const char *fault)
-{
-    struct number_text room;
-    struct str text = value_text(v, &room);
-    const char *quote = v.kind == VALUE_CELL || v.kind == VALUE_STRING ? "\"" : "";
-    size_t shown = min_size(text.len, SHOWN_MAX);
-
-    while (shown && shown < text.len && (text.bytes[shown] & 0xc0) == 0x80)
-        shown--;
-    error_set(err, ERROR_FAILED, NO_SPAN, 0, "%.*s is %s%.*s%s%s, %s", STR_ARG(what), quote,
-              (int)shown, text.bytes, shown < text.len ? "…" : "", quote, fault);
-    return error_blame_row(err, batch, row);
 }
 
 bool error_not_number(struct error *err, const struct batch *batch, size_t row, struct str what,
@@ -380,7 +362,7 @@ int numbers_compare(struct value a, struct number x, struct value b, struct numb
 
 static inline struct rank rank_of(struct value v, struct number *n)
 {
-    enum reading reading = read_value(v, n);
+    enum reading reading = read_value(&v, n);
 
     if (reading != READING_NUMBER)
         return (struct rank){ .class = value_is_nil(v) || !value_has_text(v) ? RANK_NIL : RANK_TEXT,

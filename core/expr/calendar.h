@@ -10,18 +10,22 @@ struct instant {
     double fraction; /* from 0, and below 1 */
 };
 
+enum { DAY = 86400 };
+
 /* Years 1 to 9999. */
 #define EARLIEST_SECOND INT64_C(-62135596800)
 #define LATEST_SECOND INT64_C(253402300799)
 
 enum time_reading { TIME_READ, TIME_UNKNOWN, TIME_AMBIGUOUS /* as 03/04/2024 is */ };
 
-/* ISO 8601, web server logs, mail headers, and dates in which day and month can be told apart. */
+/* Padded text: ISO 8601, web logs, mail headers, and dates in which day and month can be told
+ * apart. */
 enum time_reading time_read(struct str text, struct instant *instant);
 
 /* As strptime, where %f is also the digits of a fraction. All of the text must be used. */
 bool time_read_as(struct str text, struct str format, struct instant *instant);
 
+int64_t days_since_epoch(int year, int month, int day);
 struct tm time_split(int64_t seconds);
 
 /* As strftime, with %f for microseconds, into room for time_print_size bytes. Returns the end. */

@@ -87,24 +87,26 @@ static struct value side_value(const struct side *side, size_t row)
 
 static inline bool texts_equal(struct value a, struct value b)
 {
-    uint64_t differing = load_u64(a.bytes) ^ load_u64(b.bytes);
+    uint64_t counted = b.len < 8 ? (UINT64_C(1) << 8 * b.len) - 1 : UINT64_MAX;
+    bool alike = (a.len == b.len) & !((load_u64(a.bytes) ^ load_u64(b.bytes)) & counted);
 
-    if (a.len != b.len)
-        return false;
-    return a.len > 8 ? !differing && !memcmp(a.bytes, b.bytes, a.len)
-                     : !a.len || !(differing << (64 - 8 * a.len));
+    return b.len > 8 ? alike && !memcmp(a.bytes, b.bytes, b.len) : alike;
 }
 
 /* blank_is_nil: "" is equal to nil, as it is where there are cells, which cannot hold both. */
-static void compare_texts(const struct side *left, const struct side *right, unsigned wanted,
-                          bool blank_is_nil, size_t count, uint8_t *truths)
+static ALWAYS_INLINE void compare_texts(const struct side *left, const struct side *right,
+                                        unsigned wanted, bool blank_is_nil, size_t count,
+                                        uint8_t *truths)
 {
-    for (size_t i = 0; i < count; i++) {
-        struct value a = left->values[i * left->varies], b = right->values[i * right->varies];
+    const struct value *as = left->values, *bs = right->values;
+    size_t a_step = left->varies, b_step = right->varies;
+
+    for (size_t i = 0; i < count; i++, as += a_step, bs += b_step) {
+        struct value a = *as, b = *bs;
 
         if (is_equality(wanted)) {
             bool equal =
-                texts_equal(a, b) && (a.len || blank_is_nil || value_is_nil(a) == value_is_nil(b));
+                texts_equal(a, b) & (b.len || blank_is_nil || value_is_nil(a) == value_is_nil(b));
 
             truths[i] = equal == (wanted == EQUAL);
         } else if (value_is_nil(a) || value_is_nil(b)) {
@@ -138,15 +140,20 @@ static bool compare_slowly(struct eval *eval, const struct side *left, const str
         *truth = verdict(wanted, numbers_compare(a, x, b, y));
         return true;
     }
+    if (is_equality(wanted) && !x.kind && !y.kind) {
+        *truth = others_equal(a, b) == (wanted == EQUAL);
+        return true;
+    }
 
-    enum reading first = value_number(a, &x), second = value_number(b, &y);
+    enum reading first = x.kind ? READING_NUMBER : value_number(a, &x);
+    enum reading second = y.kind ? READING_NUMBER : value_number(b, &y);
     enum reading worst = first > second ? first : second, best = first + second - worst;
 
     if (best == READING_NUMBER && worst >= (is_equality(wanted) ? READING_UNCLEAR : READING_TEXT))
         return x.kind ? eval_not_number(eval, right->expr, row, b)
                       : eval_not_number(eval, left->expr, row, a);
     if (is_equality(wanted))
-        *truth = others_equal(a, b) == (wanted == EQUAL);
+        *truth = wanted == UNEQUAL;
     else if (worst == READING_NIL || value_is_nil(a) || value_is_nil(b))
         *truth = TRUTH_NIL;
     else if (best == READING_UNCLEAR)
@@ -156,16 +163,18 @@ static bool compare_slowly(struct eval *eval, const struct side *left, const str
     return true;
 }
 
-static bool compare_numbers(struct eval *eval, const struct side *left, const struct side *right,
-                            unsigned wanted, uint8_t *restrict truths)
+static ALWAYS_INLINE bool compare_numbers(struct eval *eval, const struct side *left,
+                                          const struct side *right, bool right_varies,
+                                          unsigned wanted, uint8_t *restrict truths)
 {
-    const struct number *xs = left->numbers, *ys = right->numbers;
-    size_t x_step = left->varies, y_step = right->varies;
+    const struct number *xs = left->numbers, *ys = right->numbers, constant = *ys;
+    size_t step = left->varies;
 
-    for (size_t i = 0, count = eval->batch->count; i < count; i++, xs += x_step, ys += y_step) {
-        double p = number_real(*xs), q = number_real(*ys);
+    for (size_t i = 0, count = eval->batch->count; i < count; i++, xs += step) {
+        struct number y = right_varies ? ys[i] : constant;
+        double p = number_real(*xs), q = number_real(y);
 
-        if (LIKELY(xs->kind && ys->kind && (fabs(q) < 0x1p53 || p != q)))
+        if (LIKELY(xs->kind && y.kind && (fabs(q) < 0x1p53 || p != q)))
             truths[i] = wanted >> ((p > q) + (p >= q)) & 1;
         else if (!compare_slowly(eval, left, right, wanted, i, &truths[i]))
             return false;
@@ -184,8 +193,10 @@ static bool compare(struct eval *eval, struct side *left, struct side *right, un
         compare_texts(left, right, wanted, cells, eval->batch->count, truths);
         return true;
     }
-    return load_numbers(eval, left) && load_numbers(eval, right) &&
-           compare_numbers(eval, left, right, wanted, truths);
+    if (!load_numbers(eval, left) || !load_numbers(eval, right))
+        return false;
+    return right->varies ? compare_numbers(eval, left, right, true, wanted, truths)
+                         : compare_numbers(eval, left, right, false, wanted, truths);
 }
 
 static const uint8_t *comparison_truths(struct eval *eval, const struct expr *expr)

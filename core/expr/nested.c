@@ -197,7 +197,15 @@ static const struct value *merge_values(struct eval *eval, const struct expr *ex
     return results;
 }
 
-ROW_FUNCTION(member, ROW_NILS)
+static const struct value *member_values(struct eval *eval, const struct expr *expr)
+{
+    const struct expr *of = expr->args[0];
+
+    if (of->function->element && expr->path.count == 1 && !expr->path.steps->key.bytes)
+        return of->function->element(eval, of, expr->path.steps->index);
+    return each_row(eval, expr, ROW_NILS, member_row, NULL);
+}
+
 ROW_FUNCTION(index, ROW_TEXTS)
 ROW_FUNCTION(join, ROW_TEXTS)
 ROW_FUNCTION(json, 0)

@@ -1,4 +1,4 @@
-/* The parser of expressions, in three parts: lists, the grammar, and references to data. */
+/* The parser of expressions, in four parts: lists, the grammar, calls and references to data. */
 #pragma once
 
 #include "expr/lex.h"
@@ -21,6 +21,24 @@ struct expr_parser {
 const struct expr *parse_expression(struct expr_parser *parser, struct str text);
 
 struct span source_span(const struct expr_parser *parser, struct str text);
+
+#define reject(parser, text, ...)                                                                  \
+    (error_set((parser)->error, ERROR_SPELL, source_span(parser, text), 0, __VA_ARGS__), NULL)
+
+/* From start to the end of the last token taken. */
+static inline struct str text_since(const struct expr_parser *parser, const char *start)
+{
+    return str_between(start, parser->lexer.reached);
+}
+
+struct arguments {
+    const struct expr **items;
+    size_t count;
+};
+
+/* From past an opening bracket to past its mate. A map has two arguments for each member. */
+bool parse_arguments(struct expr_parser *parser, const char *close, struct arguments *args);
+const struct expr *parse_call(struct expr_parser *parser); /* from its name */
 
 /* A node that stands for text. Its function is not yet prepared. */
 struct expr *expr_new(struct expr_parser *parser, const struct function *function, struct str text);

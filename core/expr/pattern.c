@@ -2,6 +2,12 @@
 #include "base/regex.h"
 #include "expr/row.h"
 
+/* A literal pattern. Text that is all ASCII matches alike as bytes, and several times as fast. */
+struct pattern {
+    const struct regex *regex, *for_ascii;
+    struct str required; /* padded */
+};
+
 struct matching {
     const struct regex *regex;
     struct regex_matcher *matcher;
@@ -9,24 +15,50 @@ struct matching {
     struct str pattern;
 };
 
-static bool prepare_pattern(struct expr_scope *scope, struct expr *expr, struct error *err)
+static bool is_ascii(struct str text)
 {
-    struct str pattern;
+    uint64_t seen = 0;
 
-    if (!expr_is_string(expr->args[1], &pattern))
-        return true;
+    for (size_t at = 0; at < text.len; at += 8)
+        seen |= load_u64(text.bytes + at) << 8 * (8 - min_size(text.len - at, 8));
+    return !(seen & EACH_BYTE(0x80));
+}
 
+static const struct regex *compile(struct expr_scope *scope, const struct expr *literal,
+                                   enum regex_text text, struct error *err)
+{
     struct regex **regexes =
         arena_grow(scope->arena, scope->regexes, scope->regex_count, sizeof *regexes);
 
-    if (!regexes)
-        return error_memory(err);
+    if (!regexes) {
+        error_memory(err);
+        return NULL;
+    }
     scope->regexes = regexes;
-    regexes[scope->regex_count] = regex_compile(pattern, REGEX_UTF8, expr->args[1]->at, err);
-    if (!regexes[scope->regex_count])
+    regexes[scope->regex_count] =
+        regex_compile(value_str(literal->constant), text, literal->at, err);
+    return regexes[scope->regex_count] ? regexes[scope->regex_count++] : NULL;
+}
+
+static bool prepare_pattern(struct expr_scope *scope, struct expr *expr, struct error *err)
+{
+    struct error needs_unicode;
+    struct str text;
+
+    if (!expr_is_string(expr->args[1], &text))
+        return true;
+
+    struct pattern *pattern = ARENA_NEW(scope->arena, struct pattern);
+
+    if (!pattern)
+        return error_memory(err);
+    if (!(pattern->regex = compile(scope, expr->args[1], REGEX_UTF8, err)))
         return false;
-    expr->prepared = regexes[scope->regex_count++];
-    return true;
+    if (is_ascii(text))
+        pattern->for_ascii = compile(scope, expr->args[1], REGEX_BYTES, &needs_unicode);
+    pattern->required = arena_str(scope->arena, regex_required(pattern->regex));
+    expr->prepared = pattern;
+    return pattern->required.bytes || error_memory(err);
 }
 
 static void matching_release(struct matching *matching)
@@ -52,13 +84,20 @@ static bool recompile(struct row *row, struct matching *matching, struct str pat
 
 static inline enum regex_result match(struct row *row)
 {
+    const struct pattern *pattern = row->expr->prepared;
     struct matching *matching = row->state;
     struct error *err = row->eval->error;
+    struct str subject = row_str(row, 0);
     enum regex_result result = REGEX_FAILED;
 
-    if (row->expr->prepared || (matching->own && str_equal(matching->pattern, row_str(row, 1))) ||
+    if (pattern && pattern->required.len && !text_find(subject, pattern->required))
+        return REGEX_MISS;
+    if (pattern)
+        matching->regex =
+            pattern->for_ascii && is_ascii(subject) ? pattern->for_ascii : pattern->regex;
+    if (pattern || (matching->own && str_equal(matching->pattern, row_str(row, 1))) ||
         recompile(row, matching, row_str(row, 1)))
-        result = regex_match(matching->regex, &matching->matcher, row_str(row, 0), 0, err);
+        result = regex_match(matching->regex, &matching->matcher, subject, 0, err);
     if (result == REGEX_FAILED)
         error_blame_row(err, row->eval->batch, row->index);
     return result;
@@ -98,7 +137,7 @@ static inline bool extract_row(struct row *row, struct value *result)
 static ALWAYS_INLINE const struct value *each_match(struct eval *eval, const struct expr *expr,
                                                     row_step *step)
 {
-    struct matching matching = { .regex = expr->prepared };
+    struct matching matching = { 0 };
     const struct value *results = each_row(eval, expr, ROW_TEXTS, step, &matching);
 
     matching_release(&matching);

@@ -98,40 +98,10 @@ static inline bool trim_row(struct row *row, struct value *result)
     return true;
 }
 
-/* The first place of a needle that is not empty. Cells are short, so this looks a word at a time.
- */
-static inline const char *find(struct str text, struct str needle)
-{
-    if (text.len < needle.len)
-        return NULL;
-
-    size_t places = text.len - needle.len + 1;
-    uint64_t first = EACH_BYTE((uint8_t)needle.bytes[0]);
-    uint64_t last = EACH_BYTE((uint8_t)needle.bytes[needle.len - 1]);
-
-    if (places > 256)
-        return memmem(text.bytes, text.len, needle.bytes, needle.len);
-    for (size_t at = 0; at < places; at += 8) {
-        const char *word = text.bytes + at;
-        uint64_t misses = (load_u64(word) ^ first) | (load_u64(word + needle.len - 1) ^ last);
-        uint64_t hits =
-            ~(((misses & EACH_BYTE(0x7f)) + EACH_BYTE(0x7f)) | misses) & EACH_BYTE(0x80);
-
-        for (; hits; hits &= hits - 1) {
-            size_t place = at + (size_t)__builtin_ctzll(hits) / 8;
-
-            if (place < places &&
-                (needle.len <= 2 || !memcmp(text.bytes + place, needle.bytes, needle.len)))
-                return text.bytes + place;
-        }
-    }
-    return NULL;
-}
-
 /* Take what comes before the next separator. After the last piece, the rest has NULL bytes. */
 static inline struct str next_piece(struct str *rest, struct str separator)
 {
-    const char *found = separator.len ? find(*rest, separator) : NULL;
+    const char *found = separator.len ? text_find(*rest, separator) : NULL;
     struct str piece = found           ? str_between(rest->bytes, found)
                        : separator.len ? *rest
                                        : first_characters(*rest, 1);
@@ -155,13 +125,36 @@ static const struct value *split_values(struct eval *eval, const struct expr *ex
     return each_row_building(eval, expr, ROW_TEXTS, split_row);
 }
 
+/* One piece, for which no list need be made. */
+static inline bool piece_row(struct row *row, struct value *result)
+{
+    int64_t index = *(const int64_t *)row->state;
+    struct str separator = row_str(row, 1);
+
+    if (index < 0)
+        for (struct str rest = row_str(row, 0); rest.bytes; index++)
+            next_piece(&rest, separator);
+    for (struct str rest = row_str(row, 0); rest.bytes && index >= 0; index--) {
+        struct str piece = next_piece(&rest, separator);
+
+        if (!index)
+            *result = value_part(row_arg(row, 0), piece);
+    }
+    return true;
+}
+
+static const struct value *split_element(struct eval *eval, const struct expr *expr, int64_t index)
+{
+    return each_row(eval, expr, ROW_TEXTS, piece_row, &index);
+}
+
 static inline bool replace_row(struct row *row, struct value *result)
 {
     struct str rest = row_str(row, 0), old = row_str(row, 1), new = row_str(row, 2);
     size_t size = rest.len;
 
     *result = value_part(row_arg(row, 0), rest);
-    if (!old.len || !find(rest, old))
+    if (!old.len || !text_find(rest, old))
         return true;
     for (struct str scanned = rest;
          new.len > old.len && (next_piece(&scanned, old), scanned.bytes);)
@@ -190,7 +183,7 @@ static inline bool contains_row(struct row *row, struct value *result)
 
     if (within.kind == VALUE_LIST || within.kind == VALUE_MAP)
         return row_has_member(row, 1, within, result);
-    *result = value_bool(!needle.len || find(value_str(within), needle));
+    *result = value_bool(!needle.len || text_find(value_str(within), needle));
     return true;
 }
 
@@ -295,7 +288,8 @@ const struct function text_functions[] = {
             "[\"a\",\"b\",\"c\"]\tc\n" } },
         2,
         2 },
-      .values = split_values },
+      .values = split_values,
+      .element = split_element },
     { { "replace",
         "replace(s, old, new)",
         "s with new for each old, which is literal.",

@@ -35,7 +35,8 @@ static inline bool row_instant(struct row *row, struct instant *instant, bool *k
     enum time_reading reading = TIME_UNKNOWN;
 
     /* Of numbers, only one spelled as 20240105 may be a date. */
-    if (value_has_text(v) && (v.len == 8 || !number_read(value_str(v)).kind))
+    if (value_has_text(v) &&
+        (v.len == 8 || (v.len > 4 && v.bytes[4] == '-') || !number_read(value_str(v)).kind))
         reading = time_read(value_str(v), instant);
     *known = reading == TIME_READ || value_number(v, &n) != READING_NIL;
     if (reading == TIME_READ || !*known)

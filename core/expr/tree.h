@@ -15,6 +15,9 @@ struct function {
     const struct number *(*numbers)(struct eval *eval, const struct expr *expr);
     const uint8_t *(*truths)(struct eval *eval, const struct expr *expr);
 
+    /* A shorter way to one element of each list that it would give. May be NULL. */
+    const struct value *(*element)(struct eval *eval, const struct expr *expr, int64_t index);
+
     /* Check or compile the arguments, as the call is parsed. May be NULL. */
     bool (*prepare)(struct expr_scope *scope, struct expr *expr, struct error *err);
     int variant;     /* for entries that share their functions */

@@ -2,6 +2,7 @@
 
 #include "batch/meaning.h"
 #include "format/json.h"
+#include "format/json_scan.h"
 
 struct editor {
     struct batch *batch;
@@ -9,7 +10,8 @@ struct editor {
     const struct edit *edits;
     size_t count;
     size_t row;
-    bool *met; /* for each edit, whether this row has had its member */
+    const struct json_index *index; /* NULL where keys cannot be compared as they are spelled */
+    bool *met;                      /* for each edit, whether this row has had its member */
 };
 
 static bool edit_map(struct editor *editor, struct json_builder *builder, struct value map,
@@ -102,18 +104,66 @@ static void add_spelled(struct json_builder *builder, struct str members)
     buf_add_str(&builder->json, members);
 }
 
+static inline bool is_named(const struct editor *editor, struct str key)
+{
+    for (size_t i = 0; i < editor->count; i++)
+        if (beyond(editor->edits[i].name, STR(""), key).bytes)
+            return true;
+    return false;
+}
+
+/*
+ * Pass over the members that no edit names, by the index, from the token before one of them to the
+ * token after the member that the walk is then to take.
+ */
+static void pass_unnamed(const struct editor *editor, struct json_builder *builder,
+                         struct json_walk *walk, size_t *token)
+{
+    const struct json_index *index = editor->index;
+    const uint32_t *tokens = index->tokens;
+    const char *text = index->text.bytes;
+    size_t at = *token, start = tokens[at], passed = 0;
+
+    for (bool named = false; !named && passed < walk->rest.len;) {
+        named = is_named(editor, str_between(text + tokens[at] + 2, text + tokens[at + 1] - 1));
+        at += 2;
+        if ((text[tokens[at]] | 0x20) == '{')
+            at = index->mates[at] + 1;
+        if (!named)
+            passed = tokens[at] - start;
+    }
+    if (passed)
+        add_spelled(builder, (struct str){ walk->rest.bytes, passed - 1 });
+    walk->rest = str_after(walk->rest, min_size(passed, walk->rest.len));
+    *token = at;
+}
+
+static size_t opening_token(const struct editor *editor)
+{
+    const uint32_t *picks = editor->batch->fields.picks;
+
+    return editor->index->mates[editor->index->closers[picks ? picks[editor->row] : editor->row]];
+}
+
 static bool edit_map(struct editor *editor, struct json_builder *builder, struct value map,
                      struct str prefix, struct value *result)
 {
     struct json_walk walk = json_walk(editor->batch->arena, map);
+    bool twinned = map.flags & VALUE_EDN_TWIN, indexed = editor->index && !prefix.len, kept;
+    size_t token = indexed ? opening_token(editor) : 0;
 
     json_begin(builder, VALUE_MAP);
-    for (const char *start = walk.rest.bytes; json_next(&walk); start = walk.rest.bytes) {
-        bool kept;
+    for (;; twinned |= builder->twinned) {
+        if (indexed && !twinned)
+            pass_unnamed(editor, builder, &walk, &token);
 
+        const char *start = walk.rest.bytes;
+
+        if (!json_next(&walk))
+            break;
         if (!edit_member(editor, builder, &walk, prefix, &kept))
             return false;
-        if (kept && (builder->twinned || map.flags & VALUE_EDN_TWIN))
+        if (kept && twinned)
             json_add_member(builder, walk.key, walk.value);
         else if (kept)
             add_spelled(builder, str_between(start, walk.rest.bytes - (walk.rest.len > 0)));
@@ -245,7 +295,9 @@ bool records_edit(struct batch *batch, const struct edit *edits, size_t count, s
 
     struct json_builder builder = { 0 };
     bool ok = find_touched(&editor, touched);
+    const struct json_index *index = json_index_of(batch);
 
+    editor.index = index && !index->lexed.escaped_keys ? index : NULL;
     for (size_t i = 0; ok && i < count; i++)
         ok = check_renaming(&editor, &edits[i]);
     for (size_t row = 0; ok && row < batch->count; editor.row = ++row)

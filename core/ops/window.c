@@ -1,54 +1,8 @@
-/*
- * One pass in input order gives row_number, lag and running, and folds the other aggregates. If
- * there are any, or a lead, the rows are held meanwhile. A lead is a lag on a pass backwards.
- *
- *   the row's columns, or the record | a column for each call | the number of the row's key
- */
+/* The pass over the input, and binding. */
 #include "ops/window.h"
 
-#include "algo/key_table.h"
-#include "algo/spool.h"
-#include "engine/drive.h"
-#include "expr/aggregate.h"
-
-enum window_kind { WINDOW_NUMBER, WINDOW_LAG, WINDOW_LEAD, WINDOW_RUNNING, WINDOW_WHOLE };
-
-struct window {
-    enum window_kind kind;
-    const struct expr_call *call;
-    const struct aggregate *aggregate;
-    uint64_t distance; /* of a lag or a lead */
-    size_t offset;     /* of its state among those of a key */
-};
-
-struct windows {
-    const struct expr_list *list, *keys;
-    struct window *items;
-    size_t count, stride;
-    size_t first; /* the column of the first call */
-    bool leads;
-};
-
-/* The last values of one key. */
-struct delay {
-    uint64_t next; /* the oldest, once there are as many as the distance */
-    struct blob slots;
-};
-
-struct slot {
-    struct value value;
-    struct blob text;
-    bool borrowed; /* from the batch in hand */
-};
-
-struct windowing {
-    struct key_table table;
-    struct slab states;
-    struct pool pool;
-    size_t reserved; /* of the budget */
-    uint64_t rows;
-    struct spool *held, *led;
-};
+#include "algo/delay.h"
+#include "ops/window_state.h"
 
 /* What a worker has evaluated while it waited for its turn. */
 struct arguments {
@@ -95,78 +49,16 @@ static bool window_prepare(struct step *step, struct worker *worker, struct batc
     return true;
 }
 
-static void *state_of(const struct step *step, const struct window *window, size_t key)
+bool window_shift(struct step *step, const struct window *window, const struct batch *batch,
+                  const uint32_t *ids, struct value *values)
 {
     const struct windows *windows = step->params;
-    const struct windowing *state = step->state;
+    struct windowing *state = step->state;
+    struct delays delays = { state_of(step, window, 0), windows->stride, window->distance,
+                             &state->pool };
 
-    return (char *)state->states.items + key * windows->stride + window->offset;
-}
-
-static bool slot_keep(struct slot *slot, struct pool *pool)
-{
-    slot->borrowed = false;
-    if (!value_has_text(slot->value))
-        return true;
-    slot->text.len = 0;
-    if (!blob_append(&slot->text, (struct str){ slot->value.bytes, value_extent(slot->value) },
-                     pool))
-        return false;
-    slot->value.bytes = slot->text.bytes ? slot->text.bytes : value_no_text;
-    return true;
-}
-
-/* Put a value in, and take out the one from `distance` rows before. Gives its slot, or NULL. */
-static inline struct slot *delay_swap(struct delay *delay, uint64_t distance, struct pool *pool,
-                                      struct arena *arena, struct value *value)
-{
-    if (delay->slots.len / sizeof(struct slot) < distance) {
-        struct slot *fresh = blob_extend(&delay->slots, sizeof *fresh, pool);
-
-        if (fresh)
-            *fresh = (struct slot){ *value, .borrowed = true };
-        *value = value_nil();
-        return fresh;
-    }
-
-    struct slot *slot = (struct slot *)delay->slots.bytes + delay->next;
-    const struct value *old = slot->borrowed ? &slot->value : values_copy(arena, &slot->value, 1);
-    struct value new = *value;
-
-    if (!old)
-        return NULL;
-    *value = *old;
-    slot->value = new;
-    slot->borrowed = true;
-    delay->next = delay->next + 1 < distance ? delay->next + 1 : 0;
-    return slot;
-}
-
-/* Shift values, in place, by the window's distance among the rows of their keys. */
-static bool shift(struct step *step, const struct window *window, const struct batch *batch,
-                  const struct value *keys, struct value *values)
-{
-    struct pool *pool = &((struct windowing *)step->state)->pool;
-    size_t count = window->distance ? batch->count : 0;
-    size_t *used = ARENA_ARRAY(batch->arena, size_t, count);
-
-    for (size_t i = 0; used && i < count; i++) {
-        size_t row = window->kind == WINDOW_LEAD ? count - 1 - i : i;
-        struct delay *delay = state_of(step, window, (size_t)keys[row].integer);
-        struct slot *slot = delay_swap(delay, window->distance, pool, batch->arena, &values[row]);
-
-        if (!slot)
-            return false;
-        used[row] = (size_t)(slot - (struct slot *)delay->slots.bytes);
-    }
-    for (size_t row = 0; used && row < count; row++) {
-        struct delay *delay = state_of(step, window, (size_t)keys[row].integer);
-        struct slot *slot = (struct slot *)delay->slots.bytes + used[row];
-
-        if (slot->borrowed && !slot_keep(slot, pool))
-            return false;
-    }
-    return used;
+    return delays_shift(&delays, batch->arena, ids, values, batch->count,
+                        window->kind == WINDOW_LEAD);
 }
 
 static bool fold_running(const struct aggregate *aggregate, struct aggregate_rows *rows,
@@ -191,57 +83,43 @@ static bool fold_running(const struct aggregate *aggregate, struct aggregate_row
     return true;
 }
 
-/* A call's column, or for a lead its argument, and for an aggregate over all rows the keys. */
+/* A call's column, or for a lead its argument, and for an aggregate over all rows nothing yet. */
 static const struct value *advance(struct step *step, const struct window *window,
-                                   struct aggregate_rows *rows, const struct value *keys,
+                                   struct aggregate_rows *rows, const uint32_t *ids,
                                    struct error *err)
 {
     const struct batch *batch = rows->batch;
-
-    if (window->kind == WINDOW_LEAD)
-        return rows->values[0];
-    if (window->kind == WINDOW_WHOLE)
-        return window->aggregate->update(rows, err) ? keys : NULL;
-
     struct value *results = ARENA_ARRAY(batch->arena, struct value, batch->count);
+    bool ok = results || error_memory(err);
 
-    if (results && window->kind == WINDOW_RUNNING)
-        return fold_running(window->aggregate, rows, results, err) ? results : NULL;
-    for (size_t row = 0; results && row < batch->count; row++)
-        results[row] = window->kind == WINDOW_LAG
-                           ? rows->values[0][row]
-                           : value_int(++*(int64_t *)aggregate_state(rows, row));
-    if (results && (window->kind != WINDOW_LAG || shift(step, window, batch, keys, results)))
-        return results;
-    error_memory(err);
-    return NULL;
+    for (size_t row = 0; ok && row < batch->count; row++)
+        results[row] = window->kind == WINDOW_NUMBER
+                           ? value_int(++*(int64_t *)aggregate_state(rows, row))
+                       : window->aggregate ? value_nil()
+                                           : rows->values[0][row];
+    if (ok && window->kind == WINDOW_WHOLE)
+        ok = window->aggregate->update(rows, err);
+    if (ok && window->kind == WINDOW_RUNNING)
+        ok = fold_running(window->aggregate, rows, results, err);
+    if (ok && window->kind == WINDOW_LAG)
+        ok = window_shift(step, window, batch, ids, results) || error_memory(err);
+    return ok ? results : NULL;
 }
 
-static size_t key_count(const struct windowing *state)
-{
-    return max_size(state->table.count, 1);
-}
-
-static bool widen(struct step *step, struct batch *batch, const struct arguments *arguments,
-                  struct error *err)
+static bool make_margin(struct step *step, struct batch *batch, const struct arguments *arguments,
+                        struct batch *margin, struct error *err)
 {
     const struct windows *windows = step->params;
     struct windowing *state = step->state;
-    size_t count = batch->count, width = step->node->schema.width;
+    size_t count = batch->count;
     uint32_t *ids = ARENA_ZEROS(batch->arena, uint32_t, count);
     struct value *keys = ARENA_ARRAY(batch->arena, struct value, count);
-    struct column *columns = ARENA_ZEROS(batch->arena, struct column, width);
-    bool named = windows->list->scope->schema.names;
+    struct column *columns = ARENA_ZEROS(batch->arena, struct column, windows->margin.width);
 
-    if (!ids || !keys || !columns || (!named && !(columns[0].values = batch_rows(batch))) ||
+    if (!ids || !keys || !columns ||
         (windows->keys->count && !key_table_add(&state->table, arguments->keys, count, ids)) ||
         !slab_reserve(&state->states, key_count(state) * windows->stride))
         return error_memory(err);
-    for (size_t row = 0; row < count; row++)
-        keys[row] = value_int(ids[row]);
-    for (size_t i = 0; named && i < windows->first; i++)
-        if (!batch_handle(batch, i, &columns[i]))
-            return error_memory(err);
     for (size_t i = 0; i < windows->count; i++) {
         struct aggregate_rows *rows = &arguments->calls[i];
 
@@ -251,13 +129,35 @@ static bool widen(struct step *step, struct batch *batch, const struct arguments
         rows->stride = windows->stride;
         rows->position = state->rows;
         rows->pool = &state->pool;
-        if (!(columns[windows->first + i].values =
-                  advance(step, &windows->items[i], rows, keys, err)))
+        if (!(columns[i].values = advance(step, &windows->items[i], rows, ids, err)))
             return false;
     }
+    for (size_t row = 0; row < count; row++)
+        keys[row] = value_int(ids[row]);
+    columns[windows->count].values = keys;
     state->rows += count;
-    columns[width - 1].values = keys;
-    batch_replace_columns(batch, columns, width);
+    batch_set_columns(margin, columns, windows->margin.width, count);
+    return true;
+}
+
+static size_t own_columns(const struct schema *schema)
+{
+    return schema->names ? schema->width : 1;
+}
+
+bool attach_margin(const struct windows *windows, struct batch *batch, struct batch *margin)
+{
+    const struct schema *schema = &windows->list->scope->schema;
+    size_t own = own_columns(schema);
+    struct column *columns = ARENA_ZEROS(batch->arena, struct column, own + windows->count);
+
+    if (!columns || (!schema->names && !(columns[0].values = batch_rows(batch))))
+        return false;
+    for (size_t i = 0; i < schema->width; i++)
+        if (!batch_handle(batch, i, &columns[i]))
+            return false;
+    memcpy(columns + own, margin->columns, windows->count * sizeof *columns);
+    batch_replace_columns(batch, columns, own + windows->count);
     return true;
 }
 
@@ -280,134 +180,21 @@ static enum flow window_push(struct step *step, struct worker *worker, struct ba
     struct windowing *state = step->state;
     struct arguments *arguments = step_local(step, worker->id);
     struct eval eval = eval_start(windows->list, worker, batch);
+    struct batch margin = { batch->arena, batch->simd };
 
     if (!batch->count)
         return FLOW_MORE;
     if (!arguments->ready && !evaluate(windows, &eval, arguments))
         return FLOW_FAILED;
-    if (!widen(step, batch, arguments, &worker->error)) {
-        worker->error.row = 0; /* the states have moved on, so nothing can be tried again */
+    if (!make_margin(step, batch, arguments, &margin, eval.error)) {
+        eval.error->row = 0; /* the states have moved on, so nothing can be tried again */
         return FLOW_FAILED;
     }
     account(step);
-    return flow_of(!state->held || spool_add(state->held, batch, state->rows, &worker->error));
-}
-
-static bool hold_open(struct step *step, struct error *err)
-{
-    struct windowing *state = step->state;
-
-    return (state->held = spool_open(step->context, &step->node->schema, err));
-}
-
-static bool lead_batch(struct step *step, struct batch *batch)
-{
-    const struct windows *windows = step->params;
-    const struct value *keys = batch_column(batch, batch->width - 1);
-
-    for (size_t i = 0; keys && i < windows->count; i++) {
-        if (windows->items[i].kind != WINDOW_LEAD)
-            continue;
-
-        const struct value *own = batch_column(batch, windows->first + i);
-        struct value *values = ARENA_ARRAY(batch->arena, struct value, batch->count);
-
-        if (!own || !values ||
-            !shift(step, &windows->items[i], batch, keys,
-                   memcpy(values, own, batch->count * sizeof *own)) ||
-            !batch_replace_column(batch, windows->first + i, values))
-            return false;
-    }
-    return keys;
-}
-
-static bool lead_all(struct step *step, struct error *err)
-{
-    struct windowing *state = step->state;
-    struct arena arena = { 0 };
-    bool ok = (state->led = spool_open(step->context, &step->node->schema, err));
-
-    for (size_t nth = spool_seal(state->held); ok && nth--; arena_reset(&arena)) {
-        struct batch batch = { &arena, step->context->simd };
-
-        ok = context_check(step->context, err) && spool_read(state->held, nth, &batch, err) &&
-             (lead_batch(step, &batch) || error_memory(err)) &&
-             spool_add(state->led, &batch, nth, err);
-    }
-    arena_release(&arena);
-    return ok;
-}
-
-struct replay {
-    struct source source;
-    const struct windows *windows;
-    struct spool *spool;
-    struct value **totals; /* for each call that spans all rows, its result for each key */
-};
-
-static enum flow replay_read(struct source *source, struct worker *worker, struct batch *batch)
-{
-    const struct replay *replay = (struct replay *)source;
-    const struct windows *windows = replay->windows;
-
-    if (!spool_read(replay->spool, worker->chunk, batch, &worker->error))
-        return FLOW_FAILED;
-
-    const struct value *keys = batch_column(batch, batch->width - 1);
-    uint32_t *ids = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
-
-    if (!keys || !ids || !batch_fix_width(batch, batch->width))
-        return flow_if_memory(worker, false);
-    for (size_t row = 0; row < batch->count; row++)
-        ids[row] = (uint32_t)keys[row].integer;
-    for (size_t i = 0; i < windows->count; i++)
-        if (replay->totals[i])
-            batch->columns[windows->first + i] = (struct column){ replay->totals[i], .picks = ids };
-    return FLOW_MORE;
-}
-
-static bool find_totals(struct step *step, struct arena *arena, struct value **totals,
-                        struct error *err)
-{
-    const struct windows *windows = step->params;
-    size_t keys = key_count(step->state);
-
-    for (size_t i = 0; i < windows->count; i++) {
-        const struct window *window = &windows->items[i];
-
-        if (window->kind != WINDOW_WHOLE)
-            continue;
-        if (!(totals[i] = ARENA_ARRAY(arena, struct value, keys)))
-            return error_memory(err);
-        for (size_t key = 0; key < keys; key++)
-            if (!context_check(step->context, err) ||
-                !window->aggregate->result(state_of(step, window, key), arena, &totals[i][key],
-                                           err))
-                return false;
-    }
-    return true;
-}
-
-static bool hold_finish(struct step *step, struct error *err)
-{
-    const struct windows *windows = step->params;
-    struct windowing *state = step->state;
-
-    if (!state->rows || (windows->leads && !lead_all(step, err)))
-        return !state->rows;
-
-    struct arena arena = { 0 };
-    struct spool *spool = state->led ? state->led : state->held;
-    struct replay replay = { { .read = replay_read, .chunks = spool_seal(spool) },
-                             windows,
-                             spool,
-                             ARENA_ZEROS(&arena, struct value *, windows->count) };
-    bool ok = (replay.totals || error_memory(err)) &&
-              find_totals(step, &arena, replay.totals, err) &&
-              step_drive(step, &replay.source, err);
-
-    arena_release(&arena);
-    return ok;
+    if (!state->held)
+        return flow_if_memory(worker, attach_margin(windows, batch, &margin));
+    return flow_of(spool_add(state->held, batch, state->rows, eval.error) &&
+                   spool_add(state->margins, &margin, state->rows, eval.error));
 }
 
 static void window_close(struct step *step)
@@ -415,7 +202,7 @@ static void window_close(struct step *step)
     struct windowing *state = step->state;
 
     spool_close(state->held);
-    spool_close(state->led);
+    spool_close(state->margins);
     key_table_release(&state->table);
     slab_release(&state->states);
     pool_release(&state->pool);
@@ -476,14 +263,9 @@ static bool plan_window(struct windows *windows, struct window *window,
     return read_distance(call, &window->distance, err);
 }
 
-static size_t own_columns(const struct schema *schema)
-{
-    return schema->names ? schema->width : 1;
-}
-
 bool bind_windows(struct binder *binder, const struct expr_list *list, const struct expr_list *keys)
 {
-    size_t first = own_columns(&list->scope->schema), width = first + list->call_count + 1;
+    size_t width = own_columns(&list->scope->schema) + list->call_count;
     struct windows *windows = BINDER_NEW(binder, struct windows);
     struct window *items = BINDER_ARRAY(binder, struct window, list->call_count);
     struct str *names = BINDER_ARRAY(binder, struct str, width);
@@ -491,7 +273,8 @@ bool bind_windows(struct binder *binder, const struct expr_list *list, const str
 
     if (!windows || !items || !names)
         return false;
-    *windows = (struct windows){ list, keys, items, list->call_count, .first = first };
+    *windows = (struct windows){ list, keys, items, list->call_count,
+                                 .margin = { SHAPE_TABLE, names, list->call_count + 1 } };
     for (size_t i = 0; i < list->call_count; i++) {
         if (!plan_window(windows, &items[i], &list->calls[i], binder->error))
             return false;

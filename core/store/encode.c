@@ -48,25 +48,13 @@ struct decimal {
     size_t scale;
 };
 
-/* One to eight bytes, with no loop. */
 static inline bool read_short_decimal(struct str text, char mark, struct decimal *d)
 {
-    uint64_t word = (load_u64(text.bytes) ^ EACH_BYTE('0')) << (64 - 8 * text.len);
-    uint64_t others = ((word + EACH_BYTE(0x76)) | word) & EACH_BYTE(0x80);
+    struct word_digits word;
 
-    d->scale = 0;
-    if (others) {
-        unsigned at = (unsigned)__builtin_ctzll(others) / 8;
-        uint64_t before = (UINT64_C(1) << 8 * at) - 1;
-
-        if (others & (others - 1) || (uint8_t)(word >> 8 * at) != (mark ^ '0') || at == 7)
-            return false;
-        word = (word & before) << 8 | (word & ~before << 8);
-        d->scale = 7 - at;
-    }
-    word = (word * (10 << 8 | 1)) >> 8 & 0x00ff00ff00ff00ff;
-    word = (word * (100 << 16 | 1)) >> 16 & 0x0000ffff0000ffff;
-    d->digits = (word * (UINT64_C(10000) << 32 | 1)) >> 32;
+    if (!read_word_digits(text.bytes, (unsigned)text.len, mark, &word) || word.mark == 1)
+        return false;
+    *d = (struct decimal){ word.value, word.mark - (word.mark > 0) };
     return true;
 }
 

@@ -1,0 +1,25 @@
+/* Moving each value to a later row of its key, across batches. */
+#pragma once
+
+#include "algo/pool.h"
+#include "batch/value.h"
+
+/* The last values of one key. A zeroed delay has had none. */
+struct delay {
+    uint64_t next; /* the oldest, once there are as many as the distance */
+    struct blob slots;
+};
+
+struct delays {
+    char *first; /* the delay of key 0 */
+    size_t stride;
+    uint64_t distance;
+    struct pool *pool;
+};
+
+/*
+ * Replace each value with the one from `distance` rows of its key before, or else nil. Text from
+ * earlier batches is copied to the arena. False where memory runs out.
+ */
+bool delays_shift(const struct delays *delays, struct arena *arena, const uint32_t *keys,
+                  struct value *values, size_t count, bool backwards);

@@ -1,0 +1,129 @@
+/* Calls: of functions, and of the aggregates and windows that are lifted out of an expression. */
+#include "base/suggest.h"
+#include "expr/parse.h"
+
+/* From the name of a function to past its closing bracket. */
+static bool parse_call_arguments(struct expr_parser *parser, const struct signature *signature,
+                                 struct arguments *args)
+{
+    const char *start = parser->lexer.token.bytes;
+
+    lexer_advance(&parser->lexer);
+    lexer_advance(&parser->lexer);
+    if (!strcmp(signature->name, "count"))
+        lexer_take(&parser->lexer, "*");
+    if (!parse_arguments(parser, ")", args))
+        return false;
+    if (args->count >= signature->least &&
+        (args->count <= signature->most || signature->most == ARGUMENTS_ANY))
+        return true;
+    error_set(parser->error, ERROR_SPELL, source_span(parser, text_since(parser, start)), 0,
+              "too %s arguments for %s", args->count < signature->least ? "few" : "many",
+              signature->name);
+    return error_hint(parser->error, "write %s", signature->synopsis);
+}
+
+static const struct signature *signature_find(const struct signature *(*nth)(size_t),
+                                              struct str name)
+{
+    const struct signature *signature;
+
+    for (size_t i = 0; (signature = nth(i)) && !str_is(name, signature->name); i++)
+        continue;
+    return signature;
+}
+
+static const struct expr *lift(struct expr_parser *parser, const struct signature *signature)
+{
+    struct expr_list *list = parser->list;
+    struct str name = parser->lexer.token;
+    struct arguments args = { 0 };
+
+    if (parser->within)
+        return reject(parser, name, "%s cannot stand inside %s", signature->name,
+                      parser->within->name);
+    parser->within = signature;
+    if (!parse_call_arguments(parser, signature, &args))
+        return NULL;
+    parser->within = NULL;
+
+    struct expr *expr = expr_new(parser, &lifted_function, text_since(parser, name.bytes));
+
+    list->calls = arena_grow(parser->arena, list->calls, list->call_count, sizeof *list->calls);
+    if (!expr || !list->calls) {
+        error_memory(parser->error);
+        return NULL;
+    }
+    expr->index = list->call_count++;
+    list->calls[expr->index] = (struct expr_call){ signature, args.items, args.count, expr->at };
+    return expr;
+}
+
+/* running(…) is its argument, with each aggregate in that marked. */
+static const struct expr *parse_running(struct expr_parser *parser,
+                                        const struct signature *signature)
+{
+    struct expr_list *list = parser->list;
+    const char *start = parser->lexer.token.bytes;
+    size_t first = list->call_count, marked = 0;
+    struct arguments args = { 0 };
+
+    if (!parse_call_arguments(parser, signature, &args) || !args.count)
+        return NULL;
+    for (struct expr_call *call = list->calls + first; first < list->call_count; first++, call++) {
+        call->running = signature_find(aggregate_signature, str_of(call->signature->name));
+        marked += call->running;
+    }
+    if (marked)
+        return args.items[0];
+    error_set(parser->error, ERROR_SPELL, source_span(parser, text_since(parser, start)), 0,
+              "running needs an aggregate");
+    error_set_hint(parser->error, "try running(sum(%.*s))", STR_ARG(args.items[0]->text));
+    return NULL;
+}
+
+static void *reject_call(struct expr_parser *parser, struct str name)
+{
+    const struct signature *(*const kinds[])(size_t) = { function_signature, aggregate_signature,
+                                                         window_signature };
+    struct suggestion suggestion = suggestion_for(name);
+    struct span at = source_span(parser, name);
+    struct error *err = parser->error;
+
+    if (signature_find(aggregate_signature, name)) {
+        error_set(err, ERROR_SPELL, at, 0, "%.*s is an aggregate, which cannot stand here",
+                  STR_ARG(name));
+        error_set_hint(err, "compute it with group, reduce or set%s",
+                       str_in_list(name, "min max") ? "; within a row, use least or greatest" : "");
+        return NULL;
+    }
+    if (signature_find(window_signature, name))
+        return reject(parser, name, "%.*s can stand only in set", STR_ARG(name));
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
+        for (size_t i = 0; kinds[kind](i); i++)
+            suggestion_consider(&suggestion, str_of(kinds[kind](i)->name));
+    error_set(err, ERROR_SPELL, at, 0, "there is no function %.*s", STR_ARG(name));
+    suggestion_offer(&suggestion, err);
+    return NULL;
+}
+
+const struct expr *parse_call(struct expr_parser *parser)
+{
+    struct str name = parser->lexer.token;
+    const struct function *function = function_find(name);
+    const struct signature *lifted = NULL;
+    struct arguments args = { 0 };
+
+    if (function) {
+        if (!parse_call_arguments(parser, &function->signature, &args))
+            return NULL;
+        return expr_apply(parser, function, text_since(parser, name.bytes), args.items, args.count);
+    }
+    if (parser->syntax & EXPR_AGGREGATES)
+        lifted = signature_find(aggregate_signature, name);
+    if (!lifted && parser->syntax & EXPR_WINDOWS)
+        lifted = signature_find(window_signature, name);
+    if (!lifted)
+        return reject_call(parser, name);
+    return str_is(name, "running") ? parse_running(parser, lifted) : lift(parser, lifted);
+}
