@@ -1,9 +1,10 @@
 /* Choosing and writing the encoding of a column. Each is tried in turn, and gives up early. */
 #include "store/column.h"
 
-#include <xxhash.h>
+#include "algo/key.h"
 
 enum {
+    BLOCK = 8,
     REST_GROUPS = 15,
     DICTIONARY_MAX = 1 << 14,
     PATTERN_BITS_PER_BYTE = 4, /* past this, a compressor does better */
@@ -15,7 +16,7 @@ struct encoder {
     const struct value *values;
     size_t count;
     bool computed, twins;     /* whether any value is, or has one */
-    uint64_t *first, *second; /* room for an integer a value */
+    uint64_t *first, *second; /* room for an integer a value, and a block more */
 };
 
 static inline uint32_t tag_of(struct value v)
@@ -28,8 +29,7 @@ static void encode_tags(struct encoder *e)
     const struct value *values = e->values;
     size_t same = 1;
 
-    while (same < e->count && values[same].kind == values->kind &&
-           values[same].flags == values->flags)
+    while (same < e->count && !memcmp(&values[same].kind, &values->kind, 2 * sizeof values->kind))
         same++;
 
     size_t count = same == e->count ? 1 : e->count;
@@ -48,7 +48,7 @@ struct decimal {
     size_t scale;
 };
 
-static inline bool read_short_decimal(struct str text, char mark, struct decimal *d)
+static ALWAYS_INLINE bool read_short_decimal(struct str text, char mark, struct decimal *d)
 {
     struct word_digits word;
 
@@ -75,7 +75,7 @@ static bool read_long_decimal(struct str text, char mark, struct decimal *d)
 }
 
 /* Only what prints back the same: not 007, .5, 5., +5 or -0. */
-static inline bool read_decimal(struct str text, char mark, struct decimal *d)
+static ALWAYS_INLINE bool read_decimal(struct str text, char mark, struct decimal *d)
 {
     size_t negative = text.len && text.bytes[0] == '-';
 
@@ -94,15 +94,17 @@ static inline bool read_decimal(struct str text, char mark, struct decimal *d)
 /* One spelling that is no number, such as an empty cell or NA, may fill the gaps. */
 static bool encode_numbers(struct encoder *e)
 {
-    uint64_t *forms = e->first, *digits = e->second, last = 0;
+    const struct value *values = e->values;
+    uint64_t *restrict forms = e->first, *restrict digits = e->second, last = 0;
+    size_t count = e->count;
     char mark = e->values->flags & VALUE_DECIMAL_COMMA ? ',' : '.';
     struct str filler = { 0 };
     size_t leading = 0; /* fillers, which take a neighbour's digits so as not to widen the range */
 
     if (e->twins)
         return false;
-    for (size_t i = 0; i < e->count; i++) {
-        struct value v = e->values[i];
+    for (size_t i = 0; i < count; i++) {
+        struct value v = values[i];
         struct decimal d = { .digits = (uint64_t)v.integer };
 
         if (LIKELY(!value_has_text(v) || read_decimal(value_str(v), mark, &d))) {
@@ -151,87 +153,97 @@ static void pack_values(struct buf *out, const struct value *values, size_t coun
     out->len += total;
 }
 
-/* With its length, this settles a text of up to sixteen bytes. */
-struct fingerprint {
-    uint64_t head, tail;
-};
-
-static inline struct fingerprint fingerprint_of(struct value v)
-{
-    size_t in_head = min_size(v.len, 8);
-    uint64_t head = low_bytes(load_u64(v.bytes), in_head);
-
-    if (UNLIKELY(v.len > 16))
-        return (struct fingerprint){ head, XXH3_64bits(v.bytes, v.len) };
-    return (struct fingerprint){ head, low_bytes(load_u64(v.bytes + 8), v.len - in_head) };
-}
-
 static bool encode_dictionary(struct encoder *e)
 {
-    size_t most = min_size(e->count / 2, DICTIONARY_MAX), used = 0;
+    size_t count = e->count, most = min_size(count / 2, DICTIONARY_MAX), used = 0;
 
     if (e->computed || e->twins || !most)
         return false;
 
     /* Few slots are ever taken, so that a probe seldom needs a second look. */
-    unsigned bits = 66 - (unsigned)__builtin_clzll(most);
-    size_t last_slot = ((size_t)1 << bits) - 1;
+    size_t last_slot = ((size_t)1 << (67 - __builtin_clzll(most))) - 1;
     uint16_t *slots = ARENA_ZEROS(e->scratch, uint16_t, last_slot + 1); /* 1 + a code */
     struct value *entries = ARENA_ARRAY(e->scratch, struct value, most);
-    struct fingerprint *prints = ARENA_ARRAY(e->scratch, struct fingerprint, most);
+    struct key *known = ARENA_ARRAY(e->scratch, struct key, most);
+    const struct key *keys = keys_of(e->scratch, &e->values, 1, count);
+    uint64_t *restrict codes = e->first;
 
-    if (!slots || !entries || !prints)
+    if (!slots || !entries || !known || !keys)
         return false;
-    for (size_t i = 0; i < e->count; i++) {
-        struct value v = e->values[i];
-        struct fingerprint print = fingerprint_of(v);
-        uint64_t mixed = print.head * 0x9e3779b97f4a7c15 + print.tail;
-        size_t slot = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93 >> (64 - bits), code;
+    for (size_t i = 0; i < count; i++) {
+        size_t slot = key_hash(keys[i]) & last_slot;
 
-        for (;; slot = (slot + 1) & last_slot) {
-            if (UNLIKELY(!slots[slot])) {
-                if (used == most)
-                    return false;
-                entries[used] = v;
-                prints[used] = print;
-                slots[slot] = (uint16_t)++used;
-            }
-            code = slots[slot] - 1U;
-            if (LIKELY(prints[code].head == print.head && prints[code].tail == print.tail &&
-                       entries[code].len == v.len &&
-                       (v.len <= 16 || !memcmp(entries[code].bytes, v.bytes, v.len))))
-                break;
+        while (UNLIKELY(slots[slot] && !key_equal(known[slots[slot] - 1], keys[i])))
+            slot = (slot + 1) & last_slot;
+        if (UNLIKELY(!slots[slot])) {
+            if (used == most)
+                return false;
+            entries[used] = e->values[i];
+            known[used] = keys[i];
+            slots[slot] = (uint16_t)++used;
         }
-        e->first[i] = code;
+        codes[i] = slots[slot] - 1U;
     }
     pack_word(e->out, used);
-    pack_integers(e->out, e->first, e->count);
+    pack_up_to(e->out, codes, count, (uint32_t)used - 1);
     pack_values(e->out, entries, used, e->second);
     return true;
 }
 
 /* Big-endian, so that the words of sorted text rise in small steps. */
-static inline uint64_t pattern_word(struct value v, size_t offset, size_t len)
+static inline uint64_t pattern_word(struct value v, size_t offset)
 {
-    return __builtin_bswap64(low_bytes(load_u64(v.bytes + offset), min_size(len - offset, 8)));
+    return __builtin_bswap64(load_u64(v.bytes + offset));
 }
 
-static void pack_varying_bits(struct encoder *e, const uint64_t *words, uint64_t mask)
+/* Whole blocks, which the arrays have room for, so that the compiler may use vectors. */
+static void close_gaps(uint64_t *restrict dense, const uint64_t *restrict words, size_t count,
+                       uint64_t mask)
 {
-    uint64_t *restrict dense = e->second;
+    struct bit_run runs[32], run = { 0 };
+    size_t run_count = 0;
+
+    while (bit_run_next(&run, &mask))
+        runs[run_count++] = run;
+    for (size_t i = 0; i < count; i += BLOCK) {
+        uint64_t block[BLOCK] = { 0 };
+
+        for (size_t r = 0; r < run_count; r++)
+#pragma GCC unroll BLOCK
+            for (size_t k = 0; k < BLOCK; k++)
+                block[k] |= (words[i + k] >> runs[r].spread & runs[r].mask) << runs[r].dense;
+        memcpy(dense + i, block, sizeof block);
+    }
+}
+
+/* Gives how many bits vary in these eight bytes of each value. */
+static size_t pack_pattern_word(struct encoder *e, struct value model, size_t offset)
+{
+    const struct value *values = e->values;
+    uint64_t *restrict words = e->first, usual = pattern_word(model, offset), word = usual,
+                       mask = 0;
+    uint64_t within = __builtin_bswap64(low_bytes(UINT64_MAX, min_size(model.len - offset, 8)));
     size_t count = e->count;
 
-    memset(dense, 0, count * sizeof *dense);
-    for (struct bit_run run = { 0 }; bit_run_next(&run, &mask);)
-        for (size_t i = 0; i < count; i++)
-            dense[i] |= (words[i] >> run.spread & run.mask) << run.dense;
-    pack_integers(e->out, dense, count);
+    for (size_t i = 0; i < count; i++) {
+        word = values[i].len ? pattern_word(values[i], offset) : word;
+        words[i] = word;
+        mask |= word ^ usual;
+    }
+    mask &= within;
+    memset(words + count, 0, BLOCK * sizeof *words);
+    pack_word(e->out, usual & within & ~mask);
+    pack_word(e->out, mask);
+    close_gaps(e->second, words, count, mask);
+    pack_integers(e->out, e->second, count);
+    return (size_t)__builtin_popcountll(mask);
 }
 
 /* Empty values may be among them. */
 static bool encode_pattern(struct encoder *e)
 {
     const struct value *values = e->values, *model = values;
+    uint64_t *restrict filled = e->first;
     size_t count = e->count, bits = 0;
 
     while (!model->len && model < values + count - 1)
@@ -244,24 +256,12 @@ static bool encode_pattern(struct encoder *e)
     for (size_t i = 0; i < count; i++) {
         if (values[i].len && values[i].len != len)
             return false;
-        e->first[i] = values[i].len > 0;
+        filled[i] = values[i].len > 0;
     }
     pack_word(e->out, len);
-    pack_integers(e->out, e->first, count);
-    for (size_t offset = 0; offset < len; offset += 8) {
-        uint64_t *words = e->first, usual = pattern_word(*model, offset, len), mask = 0;
-        uint64_t word = usual;
-
-        for (size_t i = 0; i < count; i++) {
-            word = values[i].len ? pattern_word(values[i], offset, len) : word;
-            words[i] = word;
-            mask |= word ^ usual;
-        }
-        bits += (size_t)__builtin_popcountll(mask);
-        pack_word(e->out, usual & ~mask);
-        pack_word(e->out, mask);
-        pack_varying_bits(e, words, mask);
-    }
+    pack_integers(e->out, filled, count);
+    for (size_t offset = 0; offset < len; offset += 8)
+        bits += pack_pattern_word(e, *model, offset);
     return bits <= len * PATTERN_BITS_PER_BYTE;
 }
 
@@ -283,8 +283,8 @@ enum encoding column_encode(struct buf *out, const struct value *values, size_t 
     struct encoder e = { .out = out, .scratch = scratch, .values = values, .count = count };
     enum encoding encoding = 0;
 
-    e.first = ARENA_ARRAY(scratch, uint64_t, count);
-    e.second = ARENA_ARRAY(scratch, uint64_t, count);
+    e.first = ARENA_ARRAY(scratch, uint64_t, count + BLOCK);
+    e.second = ARENA_ARRAY(scratch, uint64_t, count + BLOCK);
     if (!e.first || !e.second) {
         out->failed = true;
         return ENCODING_TEXT;

@@ -5,6 +5,7 @@
 enum {
     STEPS = 128,
     WIDEST_LOADED = 56, /* at any bit offset, one load still holds this many */
+    SAMPLE = 32,        /* integers that tell whether steps are worth a try */
     STEPS_GAIN = 3,     /* bits that steps must save, since they cannot be read out of order */
 };
 
@@ -45,53 +46,111 @@ void pack_constant(struct buf *out, uint64_t integer)
     pack_word(out, integer);
 }
 
-/* `stepping` is all ones to take the previous integer from each, and else zero. */
-static void pack_bits(struct buf *out, const uint64_t *integers, size_t count, unsigned width,
-                      uint64_t base, uint64_t stepping)
+/* `together` integers at a time are joined first, so that few steps wait for one another. */
+static ALWAYS_INLINE void pack_joined(char *restrict to, const uint64_t *restrict integers,
+                                      size_t count, unsigned width, uint64_t base,
+                                      unsigned together)
 {
-    size_t len = (count * width + 7) / 8;
-    char *to = buf_reserve(out, len + sizeof base);
-    uint64_t waiting = 0, previous = integers[0] - base;
+    uint64_t waiting = 0;
     unsigned held = 0;
 
-    if (!to || !width)
-        return;
-    for (size_t i = 0; i < count; i++) {
-        waiting |= (integers[i] - (previous & stepping) - base) << held;
-        previous = integers[i];
-        held += width;
+    for (size_t i = 0; i < count; i += together) {
+        uint64_t joined = 0;
+
+#pragma GCC unroll 8
+        for (unsigned k = 0; k < together; k++)
+            joined |= (integers[i + k] - base) << k * width;
+        waiting |= joined << held;
+        held += width * together;
         memcpy(to, &waiting, sizeof waiting);
         to += held / 8;
         waiting = width == 64 ? 0 : waiting >> (held & ~7U);
         held %= 8;
     }
+}
+
+static void pack_bits(struct buf *out, const uint64_t *integers, size_t count, unsigned width,
+                      uint64_t base)
+{
+    size_t len = (count * width + 7) / 8, most = count & ~(size_t)7; /* these end on a byte */
+    char *to = buf_reserve(out, len + sizeof base);
+
+    if (!to || !width)
+        return;
+    if (width <= WIDEST_LOADED / 8)
+        pack_joined(to, integers, most, width, base, 8);
+    else if (width <= WIDEST_LOADED / 4)
+        pack_joined(to, integers, most, width, base, 4);
+    else if (width <= WIDEST_LOADED / 2)
+        pack_joined(to, integers, most, width, base, 2);
+    else
+        most = 0;
+    pack_joined(to + most * width / 8, integers + most, count - most, width, base, 1);
     out->len += len;
 }
 
-void pack_integers(struct buf *out, const uint64_t *integers, size_t count)
+static void pack_in_range(struct buf *out, const uint64_t *integers, size_t count,
+                          struct range range)
 {
-    if (count < 2) {
+    buf_add_byte(out, (char)range_width(range));
+    pack_word(out, (uint64_t)range.least);
+    pack_bits(out, integers, count, range_width(range), (uint64_t)range.least);
+}
+
+void pack_up_to(struct buf *out, const uint64_t *integers, size_t count, uint32_t most)
+{
+    pack_in_range(out, integers, count, (struct range){ 0, most });
+}
+
+/* Both ends at once, which halves the chain of comparisons. */
+static struct range range_of(const uint64_t *integers, size_t count)
+{
+    struct range front = { INT64_MAX, INT64_MIN }, back = front;
+
+    for (size_t i = 0; i < (count + 1) / 2; i++) {
+        range_add(&front, integers[i]);
+        range_add(&back, integers[count - 1 - i]);
+    }
+    range_add(&front, (uint64_t)back.least);
+    range_add(&front, (uint64_t)back.most);
+    return front;
+}
+
+static bool looks_sorted(const uint64_t *integers, size_t count)
+{
+    struct range steps = { INT64_MAX, INT64_MIN }, ends = steps;
+
+    for (size_t i = 1; i < min_size(count, SAMPLE); i++)
+        range_add(&steps, integers[i] - integers[i - 1]);
+    range_add(&ends, integers[0]);
+    range_add(&ends, integers[count / 2]);
+    range_add(&ends, integers[count - 1]);
+    return count > SAMPLE && range_width(steps) + STEPS_GAIN <= range_width(ends);
+}
+
+void pack_integers(struct buf *out, uint64_t *integers, size_t count)
+{
+    if (!count || !memcmp(integers, integers + 1, (count - 1) * sizeof *integers)) {
         pack_constant(out, count ? integers[0] : 0);
         return;
     }
-
-    struct range values = { (int64_t)integers[0], (int64_t)integers[0] };
-    struct range steps = { INT64_MAX, INT64_MIN };
-
-    for (size_t i = 1; i < count; i++) {
-        range_add(&values, integers[i]);
-        range_add(&steps, integers[i] - integers[i - 1]);
+    if (!looks_sorted(integers, count)) {
+        pack_in_range(out, integers, count, range_of(integers, count));
+        return;
     }
 
-    bool stepping = range_width(steps) + STEPS_GAIN <= range_width(values);
-    struct range range = stepping ? steps : values;
-    unsigned width = range_width(range);
+    uint64_t first = integers[0];
 
-    buf_add_byte(out, (char)(width + (stepping ? STEPS : 0)));
-    pack_word(out, (uint64_t)range.least);
-    if (stepping)
-        pack_word(out, integers[0] - (uint64_t)range.least);
-    pack_bits(out, integers, count, width, (uint64_t)range.least, stepping ? UINT64_MAX : 0);
+    for (size_t i = count - 1; i; i--)
+        integers[i] -= integers[i - 1];
+    integers[0] = integers[1];
+
+    struct range steps = range_of(integers, count);
+
+    buf_add_byte(out, (char)(range_width(steps) + STEPS));
+    pack_word(out, (uint64_t)steps.least);
+    pack_word(out, first - integers[0]);
+    pack_bits(out, integers, count, range_width(steps), (uint64_t)steps.least);
 }
 
 struct str unpack_bytes(struct unpacker *in, uint64_t len)

@@ -13,8 +13,9 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "checkpoints are little-endian");
 
-/* Ranges are taken as signed, and arithmetic wraps, so any 64 bits come back. */
-void pack_integers(struct buf *out, const uint64_t *integers, size_t count);
+/* Ranges are taken as signed, and arithmetic wraps, so any 64 bits come back. Spoils the array. */
+void pack_integers(struct buf *out, uint64_t *integers, size_t count);
+void pack_up_to(struct buf *out, const uint64_t *integers, size_t count, uint32_t most);
 void pack_constant(struct buf *out, uint64_t integer); /* stands for any count of it */
 void pack_word(struct buf *out, uint64_t word);        /* eight plain bytes */
 void pack_text(struct buf *out, struct str text);      /* its length as a word, then its bytes */

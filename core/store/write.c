@@ -28,6 +28,7 @@ struct habits {
 struct packer {
     ZSTD_CCtx *zstd;
     struct habits *habits; /* of each column */
+    struct buf cells;      /* one column's values */
     struct buf plain;      /* one column, on its way to be compressed */
     struct buf bytes, blocks;
     size_t rows, lines;
@@ -57,8 +58,8 @@ static void add_block(struct packer *packer, size_t start, size_t unpacked_size)
     buf_add(&packer->blocks, &block, sizeof block);
 }
 
-/* Reading pays for compression every time, so it must save one part in `gain`. */
-static bool compress_block(struct packer *packer, struct str plain, size_t gain)
+/* False unless that leaves at most `worth` bytes. */
+static bool compress_block(struct packer *packer, struct str plain, size_t worth)
 {
     size_t start = packer->bytes.len, bound = ZSTD_compressBound(plain.len);
     char *to = buf_reserve(&packer->bytes, bound);
@@ -69,20 +70,21 @@ static bool compress_block(struct packer *packer, struct str plain, size_t gain)
     size_t size =
         ZSTD_compressCCtx(packer->zstd, to, bound, plain.bytes, plain.len, COMPRESSION_LEVEL);
 
-    if (ZSTD_isError(size) || size > plain.len - plain.len / gain)
+    if (ZSTD_isError(size) || size > worth)
         return false;
     packer->bytes.len += size;
     add_block(packer, start, plain.len);
     return true;
 }
 
+/* What is packed in bits already reads so much faster plain that it must shrink a lot. */
 static void pack_block(struct packer *packer, struct habits *habits, struct str plain, bool text)
 {
     size_t start = packer->bytes.len;
 
     if (habits->compression_rest)
         habits->compression_rest--;
-    else if (compress_block(packer, plain, text ? 16 : 4))
+    else if (compress_block(packer, plain, text ? plain.len - plain.len / 16 : plain.len / 3))
         return;
     else
         habits->compression_rest = text ? 0 : COMPRESSION_REST;
@@ -127,6 +129,7 @@ static void packer_release(struct packer *packer)
 {
     ZSTD_freeCCtx(packer->zstd);
     free(packer->habits);
+    buf_release(&packer->cells);
     buf_release(&packer->plain);
     buf_release(&packer->bytes);
     buf_release(&packer->blocks);
@@ -136,6 +139,25 @@ static const struct value *stored_column(const struct schema *schema, struct bat
                                          size_t column)
 {
     return schema_has_columns(schema) ? batch_column(batch, column) : batch_rows(batch);
+}
+
+/* Each column that is not cut yet takes the same room in turn, which thus stays in the cache. */
+static const struct value *borrow_column(struct packer *packer, const struct schema *schema,
+                                         struct batch *batch, size_t nth)
+{
+    struct column column = { 0 };
+
+    if (schema_has_columns(schema) && !batch_handle(batch, nth, &column))
+        return NULL;
+    if (column.values || !column.cutter)
+        return stored_column(schema, batch, nth);
+
+    struct value *room = (struct value *)buf_reserve(&packer->cells, batch->count * sizeof *room);
+
+    return room && column.cutter->cut(column.cutter, column.field, column.picks, batch->count, room,
+                                      batch->arena)
+               ? room
+               : NULL;
 }
 
 /* Near enough, and exact only while it is small. SIZE_MAX where memory runs out. */
@@ -183,7 +205,7 @@ static bool recording_prepare(struct step *step, struct worker *worker, struct b
         pack_block(packer, packer->habits, text, true);
     }
     for (size_t column = 0; packer->rows && column < schema_blocks(schema); column++) {
-        const struct value *values = stored_column(schema, batch, column);
+        const struct value *values = borrow_column(packer, schema, batch, column);
 
         if (!values)
             return error_memory(&worker->error);
