@@ -8,7 +8,7 @@
 #include "store/packed.h"
 
 enum encoding {
-    ENCODING_NUMBERS,    /* decimals that print back the same, in binary */
+    ENCODING_NUMBERS,    /* decimals that print back the same, after any common prefix */
     ENCODING_DICTIONARY, /* each text once, and a code for each row */
     ENCODING_PATTERN,    /* text of one length, such as dates: only the bits that vary */
     ENCODING_TEXT,       /* anything */
@@ -18,6 +18,7 @@ enum encoding {
 enum {
     TAG_FLAGS_SHIFT = 4, /* a tag is a value's kind, with its flags above */
     DECIMAL_DIGITS_MAX = 18,
+    PREFIX_BYTES_MAX = 8,
     PATTERN_BYTES_MAX = 32,
 };
 

@@ -12,7 +12,7 @@ struct decoder {
 
 struct decimals {
     char mark;
-    struct str filler;
+    struct str prefix, filler;
     struct packed forms, digits; /* a form is 1 + the digits after the mark, or 0 for the filler */
 };
 
@@ -59,6 +59,8 @@ static struct decimals unpack_decimals(struct unpacker *in, size_t rows)
 {
     struct decimals decimals = { .mark = unpack_bytes(in, 1).bytes[0] };
 
+    decimals.prefix = unpack_text(in);
+    in->failed |= decimals.prefix.len > PREFIX_BYTES_MAX;
     decimals.filler = unpack_text(in);
     decimals.forms = unpack_integers(in, rows);
     decimals.digits = unpack_integers(in, rows);
@@ -115,7 +117,7 @@ static void decode_numbers(const struct decoder *d, struct value *restrict out)
 {
     struct wanted wanted = d->wanted;
     struct decimals decimals = unpack_decimals(d->in, wanted.rows);
-    char *to = unpack_alloc(d->in, wanted.count, DECIMAL_TEXT_MAX);
+    char *to = unpack_alloc(d->in, wanted.count, PREFIX_BYTES_MAX + DECIMAL_TEXT_MAX);
 
     if (!to)
         return;
@@ -128,7 +130,8 @@ static void decode_numbers(const struct decoder *d, struct value *restrict out)
             v.integer = (int64_t)digits;
         } else if (form - 1 < DECIMAL_DIGITS_MAX) {
             v.bytes = to;
-            to = print_decimal(to, digits, form - 1, decimals.mark);
+            memcpy(to, decimals.prefix.bytes, PREFIX_BYTES_MAX);
+            to = print_decimal(to + decimals.prefix.len, digits, form - 1, decimals.mark);
             v.len = (uint32_t)(to - v.bytes);
         } else {
             v.bytes = decimals.filler.bytes;
@@ -160,7 +163,7 @@ bool column_decode_numbers(struct unpacker *in, struct wanted wanted, struct num
 
     struct decimals decimals = unpack_decimals(in, wanted.rows);
     struct packed forms = decimals.forms, digits = decimals.digits;
-    bool sound = !in->failed && !decimals.filler.len;
+    bool sound = !in->failed && !decimals.prefix.len && !decimals.filler.len;
 
     for (size_t row = 0; row < (d.tags.width ? wanted.rows : 1); row++)
         sound &= reads_as_decimal(packed_at(d.tags, row), decimals.mark);

@@ -74,10 +74,10 @@ static bool read_long_decimal(struct str text, char mark, struct decimal *d)
     return d->scale || text.len <= DECIMAL_DIGITS_MAX;
 }
 
-/* Only what prints back the same: not 007, .5, 5., +5 or -0. */
+/* Of text that is not empty, only what prints back the same: not 007, .5, 5., +5 or -0. */
 static ALWAYS_INLINE bool read_decimal(struct str text, char mark, struct decimal *d)
 {
-    size_t negative = text.len && text.bytes[0] == '-';
+    size_t negative = text.bytes[0] == '-';
 
     text = str_after(text, negative);
     if (!(text.len - 1 < 8 ? read_short_decimal(text, mark, d) : read_long_decimal(text, mark, d)))
@@ -91,6 +91,15 @@ static ALWAYS_INLINE bool read_decimal(struct str text, char mark, struct decima
     return true;
 }
 
+/* What stands before the number in a value such as user42 or $9.50; else nothing. */
+static struct str prefix_of(struct value v)
+{
+    for (size_t len = 0; len < v.len && len <= PREFIX_BYTES_MAX; len++)
+        if (is_digit(v.bytes[len]))
+            return (struct str){ v.bytes, len == 1 && v.bytes[0] == '-' ? 0 : len };
+    return (struct str){ value_no_text, 0 };
+}
+
 /* One spelling that is no number, such as an empty cell or NA, may fill the gaps. */
 static bool encode_numbers(struct encoder *e)
 {
@@ -98,7 +107,8 @@ static bool encode_numbers(struct encoder *e)
     uint64_t *restrict forms = e->first, *restrict digits = e->second, last = 0;
     size_t count = e->count;
     char mark = e->values->flags & VALUE_DECIMAL_COMMA ? ',' : '.';
-    struct str filler = { 0 };
+    struct str filler = { 0 }, prefix = prefix_of(values[0]);
+    uint64_t prefix_mask = low_bytes(UINT64_MAX, prefix.len), prefix_word = load_u64(prefix.bytes);
     size_t leading = 0; /* fillers, which take a neighbour's digits so as not to widen the range */
 
     if (e->twins)
@@ -107,7 +117,9 @@ static bool encode_numbers(struct encoder *e)
         struct value v = values[i];
         struct decimal d = { .digits = (uint64_t)v.integer };
 
-        if (LIKELY(!value_has_text(v) || read_decimal(value_str(v), mark, &d))) {
+        if (LIKELY(!value_has_text(v) ||
+                   (v.len > prefix.len && !((load_u64(v.bytes) ^ prefix_word) & prefix_mask) &&
+                    read_decimal(str_after(value_str(v), prefix.len), mark, &d)))) {
             forms[i] = 1 + d.scale;
             last = d.digits;
         } else if (!filler.bytes || str_equal(filler, value_str(v))) {
@@ -122,6 +134,7 @@ static bool encode_numbers(struct encoder *e)
     for (size_t i = 0; i < leading && leading < e->count; i++)
         digits[i] = digits[leading];
     buf_add_byte(e->out, mark);
+    pack_text(e->out, prefix);
     pack_text(e->out, filler);
     pack_integers(e->out, forms, e->count);
     pack_integers(e->out, digits, e->count);

@@ -10,7 +10,7 @@
 
 #include <cmocka.h>
 
-enum { ROWS_MAX = 300, ROUNDS = 3000, MAKERS = 9 };
+enum { ROWS_MAX = 300, ROUNDS = 3000, MAKERS = 10 };
 
 struct maker {
     struct arena arena;
@@ -34,31 +34,62 @@ static struct value with_twin(struct maker *maker)
 static struct value make_value(struct maker *maker, uint64_t kind, size_t row)
 {
     static const char *const near_numbers[] = {
-        "007", "-0",   "0",    "-0.0",  "0.50", "-0.5", ".5",    "5.",  "+5",    "-",  "1e5",
-        "",    "NA",   "1.10", "1.2.3", "1,5",  "00",   "-01",   "0.0", "1 000", "٣",
-        "9223372036854775807", "-9223372036854775808",  "999999999999999999", "0.000000000000000001",
-        "123456789012345678901234567890", "-0.12345678901234567", "9007199254740993.0",
+        "007",
+        "-0",
+        "0",
+        "-0.0",
+        "0.50",
+        "-0.5",
+        ".5",
+        "5.",
+        "+5",
+        "-",
+        "1e5",
+        "",
+        "NA",
+        "1.10",
+        "1.2.3",
+        "1,5",
+        "00",
+        "-01",
+        "0.0",
+        "1 000",
+        "٣",
+        "9223372036854775807",
+        "-9223372036854775808",
+        "999999999999999999",
+        "0.000000000000000001",
+        "123456789012345678901234567890",
+        "-0.12345678901234567",
+        "9007199254740993.0",
     };
     struct arena *arena = &maker->arena;
     uint64_t bits = next_random(&maker->seed), small = bits >> below(maker, 64);
 
     switch (kind) {
     case 0:
-        return value_cell(arena_printf(arena, "%" PRId64, (int64_t)(small >> 5) * (bits & 1 ? 1 : -1)));
+        return value_cell(
+            arena_printf(arena, "%" PRId64, (int64_t)(small >> 5) * (bits & 1 ? 1 : -1)));
     case 1:
-        return value_cell(arena_printf(arena, "%.*f", (int)(bits % 10), (double)(small % 2000000) / 7 - 900));
+        return value_cell(
+            arena_printf(arena, "%.*f", (int)(bits % 10), (double)(small % 2000000) / 7 - 900));
     case 2:
         return value_cell(arena_str(arena, str_of(near_numbers[bits % COUNT_OF(near_numbers)])));
     case 3:
-        return value_cell(arena_printf(arena, "2024-03-%02zuT%02d:00:%02dZ", row / 11, (int)(bits % 24), (int)(small % 60)));
+        return value_cell(arena_printf(arena, "2024-03-%02zuT%02d:00:%02dZ", row / 11,
+                                       (int)(bits % 24), (int)(small % 60)));
     case 4:
-        return value_of_text(VALUE_STRING, arena_printf(arena, "%*d", (int)(bits % 3 * 9), (int)(small % 4)));
+        return value_of_text(
+            VALUE_STRING, arena_printf(arena, "%*c", (int)(bits % 3 * 9), (int)('a' + small % 4)));
     case 5:
         return bits & 1 ? value_int((int64_t)bits >> bits % 64) : value_real((double)small / 3);
     case 6:
         return bits & 1 ? value_nil() : bits & 2 ? value_missing() : value_bool(bits & 4);
     case 7:
         return value_cell(arena_printf(arena, "%zu", 1000000 + 3 * row));
+    case 8:
+        return value_cell(
+            arena_printf(arena, "%s%d", bits % 500 ? "user-" : "usher", (int)(small % 9999)));
     default:
         return with_twin(maker);
     }
@@ -68,7 +99,8 @@ static struct value make_value(struct maker *maker, uint64_t kind, size_t row)
 static size_t make_column(struct maker *maker, struct value *values)
 {
     size_t count = 1 + below(maker, ROWS_MAX);
-    uint64_t usual = below(maker, MAKERS), other = below(maker, MAKERS), rarity = 1 + below(maker, 400);
+    uint64_t usual = below(maker, MAKERS), other = below(maker, MAKERS),
+             rarity = 1 + below(maker, 400);
     uint16_t flags = (uint16_t)below(maker, 3);
 
     for (size_t row = 0; row < count; row++) {
