@@ -1,6 +1,8 @@
 /*
  * The first pass of a sample sort: deals the records of some piles into parts, each of which fits
- * in a cache and comes wholly before the next. The records stay where they are.
+ * in a cache and comes wholly before the next. The records of each block are put in order of part,
+ * so a part is a stretch of every block. Fetching records one by one from all over memory would
+ * cost more than the rest of the sort.
  */
 #pragma once
 
@@ -8,20 +10,19 @@
 #include "algo/splitters.h"
 
 struct part {
-    struct page *first, *last; /* of pointers to its records */
-    size_t count;
-    bool uniform; /* it is that many copies of its first record */
+    size_t bucket, count;
 };
 
 /* A zeroed deal is empty. */
 struct deal {
     struct arena arena;
-    struct part *parts;
-    size_t part_count, next;
-    struct slab pages;
-    size_t weight;      /* that a part aims at */
-    size_t record_size; /* on average */
     struct order order;
+    size_t weight; /* that a part aims at */
+    struct pile_block *blocks;
+    size_t block_count, buckets;
+    uint32_t *starts; /* for each block, where each bucket starts, and where the last ends */
+    size_t *counts;   /* of each bucket's records that are yet to be taken */
+    size_t next;      /* bucket */
 };
 
 /* On all threads if there are several piles; else on the caller's, which may be a worker. */

@@ -6,8 +6,8 @@
  * An end is where a cell stops, from the start of the first. A tag is a kind and its flags. A
  * computed number is its eight bytes; a value with a twin is followed by its own length.
  *
- * A plain row, as it was read from a file, has no tags: all are cells with the flags in its form.
- * Its cells have tabs between them, so they are also the row as it prints.
+ * A plain row is copied whole from the text that was read. Its cells have tabs between them, so
+ * they are also the row as it prints.
  */
 #include "algo/encode.h"
 
@@ -27,7 +27,7 @@ static inline size_t end_bytes(unsigned form)
 
 static inline size_t header_bytes(unsigned form, size_t width)
 {
-    return 1 + width * (end_bytes(form) + !(form & FORM_PLAIN));
+    return 1 + width * (end_bytes(form) + 1);
 }
 
 static inline unsigned form_for(size_t cell_bytes)
@@ -48,6 +48,11 @@ static inline uint32_t get_end(const char *row, unsigned form, size_t column)
     if (LIKELY(!(form & FORM_WIDE)))
         return (uint8_t)row[1 + column];
     return (uint32_t)load_u64(row + 1 + column * sizeof(uint32_t));
+}
+
+static inline char tag_of(struct value v)
+{
+    return (char)(v.kind | v.flags << FLAGS_SHIFT);
 }
 
 /* Any cells */
@@ -95,7 +100,7 @@ static const struct value *encode_cells(struct arena *arena, const struct value 
 
             to = put_cell(to, v);
             put_end(row, form, c, to - cells);
-            tags[c] = (char)(v.kind | v.flags << FLAGS_SHIFT);
+            tags[c] = tag_of(v);
         }
         rows[i] = value_cell(str_between(row, to));
     }
@@ -107,16 +112,12 @@ static inline struct value get_cell(const char *row, size_t width, size_t column
     unsigned form = (uint8_t)*row, plain = form & FORM_PLAIN;
     const char *cells = row + header_bytes(form, width);
     uint32_t start = column ? get_end(row, form, column - 1) + plain : 0;
-    struct value v = {
-        .bytes = cells + start, get_end(row, form, column) - start, VALUE_CELL, form >> FLAGS_SHIFT
-    };
-
-    if (plain)
-        return v;
     unsigned tag = (uint8_t)(cells - width)[column];
+    struct value v = { .bytes = cells + start,
+                       get_end(row, form, column) - start,
+                       tag & KIND_MASK,
+                       tag >> FLAGS_SHIFT };
 
-    v.kind = tag & KIND_MASK;
-    v.flags = tag >> FLAGS_SHIFT;
     if (!value_has_text(v))
         v = (struct value){ .integer = (int64_t)load_u64(v.bytes), 0, v.kind, v.flags };
     else if (UNLIKELY(v.flags & VALUE_EDN_TWIN))
@@ -139,7 +140,7 @@ static const struct grid *plain_grid(const struct batch *batch, size_t width)
         if (!grid || columns[c].cutter != &grid->cutter || columns[c].field != c ||
             columns[c].picks != columns->picks)
             return NULL;
-    if (grid->cutter.cut != grid_cut || grid->width != width)
+    if (!grid->cutter.verbatim || grid->width != width)
         return NULL;
     struct str text = grid_span(grid, 0, grid->rows * width - 1);
     bool tabbed = width > 1 && grid->text[grid->ends[0]] == '\t';
@@ -152,9 +153,15 @@ static const struct value *encode_plain(struct batch *batch, const struct grid *
     const uint32_t *picks = batch->columns->picks;
     size_t count = batch->count, width = grid->width, room = 0;
     struct value *rows = ARENA_ARRAY(batch->arena, struct value, count);
+    char *tags = arena_alloc(batch->arena, width);
 
-    if (!rows)
+    if (!rows || !tags)
         return NULL;
+    for (size_t c = 0; c < width; c++) {
+        if (!grid->cutter.cut(&grid->cutter, c, picks, 1, rows, batch->arena))
+            return NULL;
+        tags[c] = tag_of(rows[0]);
+    }
     grid_cut(&grid->cutter, WHOLE_ROW, picks, count, rows, NULL);
     for (size_t i = 0; i < count; i++)
         room += rows[i].len + header_bytes(form_for(rows[i].len) | FORM_PLAIN, width);
@@ -165,9 +172,10 @@ static const struct value *encode_plain(struct batch *batch, const struct grid *
     for (size_t i = 0; i < count; i++) {
         const uint32_t *ends = grid->ends + (picks ? picks[i] : i) * width;
         uint32_t start = ends[-1] + 1;
-        unsigned form = form_for(rows[i].len) | FORM_PLAIN | grid->flags << FLAGS_SHIFT;
+        unsigned form = form_for(rows[i].len) | FORM_PLAIN;
         char *cells = row + header_bytes(form, width);
-        char *end = copy_padded(cells, rows[i].bytes, rows[i].len);
+        char *end =
+            copy_padded(copy_padded(cells - width, tags, width), rows[i].bytes, rows[i].len);
 
         *row = (char)form;
         for (size_t c = 0; c < width; c++) {

@@ -8,7 +8,10 @@
 #include "batch/batch.h"
 #include "batch/schema.h"
 
-/* Each row's bytes, in the batch's arena or in the batch itself; NULL where memory runs out. */
+/*
+ * Each row's bytes, in the batch's arena or in the batch itself; NULL where memory runs out. It is
+ * quickest before any column has been read, while the rows are still the text of a file.
+ */
 const struct value *rows_encode(struct batch *batch, const struct schema *schema);
 
 /*

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { POINTER_COST = 9, BLOCK_MIN = 4 << 10, BLOCK_MAX = 8 << 20 };
+enum { BLOCK_MIN = 4 << 10, BLOCK_MAX = 8 << 20 };
 
 /* Whoever else holds the budget, a worker may keep this much, or its runs would be too many. */
 static size_t least_worth_spilling(const struct context *context)
@@ -15,7 +15,7 @@ static size_t least_worth_spilling(const struct context *context)
 static bool take_budget(struct pile *pile, size_t bytes)
 {
     if (!budget_reserve(pile->context, bytes)) {
-        if (pile->bytes + pile->count * POINTER_COST >= least_worth_spilling(pile->context))
+        if (pile->bytes >= least_worth_spilling(pile->context))
             return false;
         budget_force(pile->context, bytes);
     }
@@ -81,15 +81,10 @@ static enum pile_room add_block(struct pile *pile, size_t bytes)
     return PILE_READY;
 }
 
-enum pile_room pile_reserve(struct pile *pile, size_t count, size_t bytes)
+enum pile_room pile_reserve(struct pile *pile, size_t bytes)
 {
     const struct pile_block *last = pile->used ? &pile->blocks[pile->used - 1] : NULL;
 
-    if (pile->count + count > pile->pointers) {
-        if (!take_budget(pile, (pile->count + count - pile->pointers) * POINTER_COST))
-            return PILE_FULL;
-        pile->pointers = pile->count + count;
-    }
     if ((last && last->capacity - last->len >= bytes) || reuse_block(pile, bytes))
         return PILE_READY;
     return add_block(pile, bytes);

@@ -22,8 +22,7 @@ struct pile {
     struct pile_block *blocks; /* the first `used` hold records; the others are kept for reuse */
     size_t used, block_count;
     size_t count, bytes; /* of records */
-    size_t reserved;     /* of the budget: for blocks, and for a pointer to each record */
-    size_t pointers;     /* how many of those are reserved */
+    size_t reserved;     /* of the budget */
     struct buf samples;  /* pointers to records, chosen at random by their weight */
     int64_t until_sample;
     uint64_t random;
@@ -38,10 +37,10 @@ static inline size_t part_weight(const struct context *context)
 enum pile_room { PILE_READY, PILE_FULL, PILE_FAILED };
 
 /*
- * Make room for count more records, of that many bytes in all. It is refused only where the budget
+ * Make room for records of that many bytes in all. It is refused only where the budget
  * is spent and the pile is large enough to be worth spilling.
  */
-enum pile_room pile_reserve(struct pile *pile, size_t count, size_t bytes);
+enum pile_room pile_reserve(struct pile *pile, size_t bytes);
 
 /* Where to write the next record; it counts only once it is kept. */
 static inline char *pile_end(const struct pile *pile)

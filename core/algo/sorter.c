@@ -153,15 +153,15 @@ static bool spill_pile(const struct sorter *sorter, struct lane *lane, struct er
 
 /* Adding */
 
-static bool make_room(const struct sorter *sorter, struct lane *lane, size_t count, size_t bytes,
+static bool make_room(const struct sorter *sorter, struct lane *lane, size_t bytes,
                       struct error *err)
 {
-    enum pile_room room = pile_reserve(&lane->pile, count, bytes);
+    enum pile_room room = pile_reserve(&lane->pile, bytes);
 
     if (room == PILE_FULL) {
         if (!spill_pile(sorter, lane, err))
             return false;
-        room = pile_reserve(&lane->pile, count, bytes);
+        room = pile_reserve(&lane->pile, bytes);
     }
     return room == PILE_READY || error_memory(err);
 }
@@ -178,7 +178,7 @@ static bool trim(const struct sorter *sorter, struct lane *lane, struct error *e
     lane->out = (struct buf){ 0 };
     for (size_t at = 0; ok && at < kept.len; at += record_size(record)) {
         record = record_at(kept.bytes + at);
-        ok = make_room(sorter, lane, 1, record_size(record), err);
+        ok = make_room(sorter, lane, record_size(record), err);
         if (ok) {
             char *room = memcpy(pile_end(&lane->pile), record, record_size(record));
 
@@ -229,7 +229,7 @@ bool sorter_add(struct sorter *sorter, unsigned worker, const struct keyed_rows 
         do
             bytes += record_size_for(rows, end++, !sorter->options.ties_by_row);
         while (end < rows->count && bytes < slice);
-        if (!make_room(sorter, lane, end - first, bytes, err))
+        if (!make_room(sorter, lane, bytes, err))
             return false;
         pile_rows(sorter, lane, *rows, first, end);
         if (is_due_for_trim(sorter, lane) && !trim(sorter, lane, err))

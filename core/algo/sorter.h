@@ -40,7 +40,7 @@ bool sorter_claim(struct sorter *sorter, unsigned worker, bool *ended, struct er
 
 /*
  * All workers at once: the rows of the worker's part, in order, with their keys and without
- * positions. They are valid until the worker's next claim.
+ * positions. They last until the arena is reset, or the worker's next claim.
  */
 bool sorter_read(struct sorter *sorter, unsigned worker, struct arena *arena,
                  struct keyed_rows *rows, struct error *err);

@@ -23,6 +23,8 @@ struct cutter {
     /* The same where it has the field as numbers and nils already; false if not. May be NULL. */
     bool (*cut_numbers)(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
                         size_t count, struct number *out, struct arena *arena);
+    /* It is a grid whose fields are cut as they lie, as cells whose flags go by column alone. */
+    bool verbatim;
 };
 
 /* Values, or the way to get them. Copy one freely to move a column without cutting it. */

@@ -57,7 +57,7 @@ bool grid_init(struct grid *grid, struct arena *arena, const struct simd *simd, 
     *ends++ = UINT32_MAX;
     starts[0] = 0;
     simd->offsets(bits, bitmap_words(text.len), ends);
-    *grid = (struct grid){ { grid_cut }, text.bytes, ends, starts, rows };
+    *grid = (struct grid){ { grid_cut, .verbatim = true }, text.bytes, ends, starts, rows };
     if (number_even_rows(grid, starts, fields, row_end))
         return true;
     for (size_t field = 0, row = 0; field < fields; field++) {

@@ -306,7 +306,9 @@ struct csv_index *csv_index(struct arena *arena, const struct simd *simd, struct
         drop_open_row(index, &maps);
     if (!grid_init(&index->grid, arena, simd, text, maps.ends, maps.fields, maps.rows, '\n'))
         return NULL;
-    index->grid.cutter.cut = cut_fields;
+    index->grid.cutter =
+        (struct cutter){ cut_fields, .verbatim = !index->has_quotes && !index->has_returns &&
+                                                 !layout->padded && !layout->kinds };
     return index;
 }
 

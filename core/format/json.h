@@ -69,6 +69,12 @@ struct json_walk json_walk(struct arena *arena, struct value container);
 bool json_next(struct json_walk *walk); /* false at the end */
 size_t json_length(struct value container);
 
+/*
+ * Append bytes that are the same for values that match: scalars by their text, and maps whatever
+ * the order of their keys, with nil as good as a key that is not there.
+ */
+bool json_canonical(struct buf *out, struct arena *arena, struct value value);
+
 /* Writing */
 
 /* A cell is a number where its text is a JSON number, null where it is empty, else a string. */

@@ -175,17 +175,12 @@ static const struct node_type distinct_node = {
 static bool distinct_bind(struct binder *binder, const struct stage *stage)
 {
     const struct argument *keys = stage_option(stage, "--by");
-    const struct schema *schema = binder_schema(binder);
     struct row_keys *by = BINDER_NEW(binder, struct row_keys);
-    bool ok = by;
 
-    if (ok && keys->given)
-        ok = bind_row_keys(binder, &keys->word, 0, by);
-    else if (ok && schema->names)
-        ok = bind_column_keys(binder, NULL, schema->width, by);
-    else if (ok)
-        ok = bind_column_keys(binder, &(uint32_t){ WHOLE_ROW }, 1, by);
-    return ok && bind_step(binder, &distinct_node, by);
+    return by &&
+           (keys->given ? bind_row_keys(binder, &keys->word, 0, by)
+                        : bind_whole_keys(binder, by)) &&
+           bind_step(binder, &distinct_node, by);
 }
 
 const struct op ops_distinct[] = {

@@ -94,11 +94,11 @@ static bool prepare_right(struct step *step, struct worker *worker, struct batch
         return error_memory(&worker->error);
     if (!batch->count)
         return true;
+    if (params->keeps != KEEPS_KEYS && !(built->rows = rows_encode(batch, &params->pairing.right)))
+        return error_memory(&worker->error);
     built->keys = join_keys(params, &params->right_keys, batch, &worker->error);
     if (!built->keys)
         return false;
-    if (params->keeps != KEEPS_KEYS && !(built->rows = rows_encode(batch, &params->pairing.right)))
-        return error_memory(&worker->error);
     if (joins_lines(params) && params->unmatched && !params->right_width)
         return (built->width = widest_line(batch)) || error_memory(&worker->error);
     return true;
@@ -241,32 +241,36 @@ static enum flow stream_pairs(struct step *step, struct worker *worker, struct b
     }
 }
 
-static bool spill_batch(struct step *step, struct worker *worker, struct batch *batch,
-                        const struct key *keys)
+static bool spill_batch(struct step *step, struct worker *worker, struct batch *batch)
 {
-    struct keyed_rows rows = { .rows = rows_encode(batch, &step->node->input->schema),
-                               NULL,
-                               worker_positions(worker, batch->count),
-                               batch->count };
+    struct join *join = step->state;
+    struct keyed_rows rows = { NULL, rows_encode(batch, &step->node->input->schema), NULL,
+                               worker_positions(worker, batch->count), batch->count };
 
-    batch_clear(batch);
     if (!rows.rows)
         return error_memory(&worker->error);
-    return join_spill_lefts(step->state, worker->id, keys, rows, batch->arena, &worker->error);
+    const struct key *keys =
+        join_keys(join->params, &join->params->left_keys, batch, &worker->error);
+
+    batch_clear(batch);
+    return keys && join_spill_lefts(join, worker->id, keys, rows, batch->arena, &worker->error);
 }
 
 static enum flow push_left(struct step *step, struct worker *worker, struct batch *batch)
 {
     struct join *join = step->state;
     const struct join_params *params = join->params;
-    const struct key *keys = join_keys(params, &params->left_keys, batch, &worker->error);
 
-    if (!keys || !build_once(step, &worker->error))
+    if (!build_once(step, &worker->error))
         return FLOW_FAILED;
     if (params->orphans && joins_lines(params) && !note_left_width(join, batch))
         return flow_if_memory(worker, false);
     if (join->lefts)
-        return flow_of(spill_batch(step, worker, batch, keys));
+        return flow_of(spill_batch(step, worker, batch));
+    const struct key *keys = join_keys(params, &params->left_keys, batch, &worker->error);
+
+    if (!keys)
+        return FLOW_FAILED;
     const uint32_t *ids = find_keys(join, keys, batch);
 
     return ids ? stream_pairs(step, worker, batch, ids) : flow_if_memory(worker, false);

@@ -1,5 +1,7 @@
 #include "ops/row_keys.h"
 
+#include "format/json.h"
+
 #include <inttypes.h>
 
 bool bind_row_keys(struct binder *binder, const struct word *word, unsigned syntax,
@@ -28,17 +30,26 @@ bool bind_column_keys(struct binder *binder, const uint32_t *columns, size_t cou
     return items;
 }
 
+bool bind_whole_keys(struct binder *binder, struct row_keys *keys)
+{
+    const struct schema *schema = binder_schema(binder);
+    uint32_t whole = schema->shape == SHAPE_RECORDS ? WHOLE_RECORD : WHOLE_ROW;
+
+    return schema->names ? bind_column_keys(binder, NULL, schema->width, keys)
+                         : bind_column_keys(binder, &whole, 1, keys);
+}
+
 bool row_key_is_column(struct row_key key, size_t *column)
 {
     *column = key.column;
-    return key.expr ? expr_is_column(key.expr, column) : key.column != WHOLE_ROW;
+    return key.expr ? expr_is_column(key.expr, column) : key.column < WHOLE_RECORD;
 }
 
 void row_key_describe(struct row_key key, struct buf *out)
 {
     if (key.expr)
         buf_add_str(out, expr_text(key.expr));
-    else if (key.column == WHOLE_ROW)
+    else if (key.column >= WHOLE_RECORD)
         buf_add_text(out, "the row");
     else
         buf_printf(out, "$%" PRIu32, key.column + 1);
@@ -52,12 +63,34 @@ void row_keys_describe(const struct row_keys *keys, struct buf *out)
     }
 }
 
+static const struct value *canonical_records(struct batch *batch)
+{
+    const struct value *rows = batch_rows(batch);
+    struct value *keys = ARENA_ARRAY(batch->arena, struct value, batch->count);
+    struct buf text = { 0 };
+    bool ok = rows && keys;
+
+    for (size_t i = 0; ok && i < batch->count; i++, text.len = 0) {
+        struct arena_mark mark = arena_mark(batch->arena);
+        struct value record;
+
+        ok = json_decode(batch->arena, rows[i], &record) &&
+             json_canonical(&text, batch->arena, record);
+        arena_rewind(batch->arena, mark);
+        keys[i] = value_cell(arena_str(batch->arena, buf_str(&text)));
+        ok = ok && keys[i].bytes;
+    }
+    buf_release(&text);
+    return ok ? keys : NULL;
+}
+
 const struct value *row_key_values(struct row_key key, struct eval *eval)
 {
     if (key.expr)
         return expr_values(eval, key.expr);
-    const struct value *values =
-        key.column == WHOLE_ROW ? batch_rows(eval->batch) : batch_column(eval->batch, key.column);
+    const struct value *values = key.column == WHOLE_RECORD ? canonical_records(eval->batch)
+                                 : key.column == WHOLE_ROW  ? batch_rows(eval->batch)
+                                                            : batch_column(eval->batch, key.column);
 
     if (!values)
         error_memory(eval->error);

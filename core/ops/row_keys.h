@@ -4,9 +4,11 @@
 #include "algo/key.h"
 #include "ops/exprs.h"
 
+#define WHOLE_RECORD (WHOLE_ROW - 1) /* as a column: a row of JSON text, by what it means */
+
 struct row_key {
     const struct expr *expr; /* NULL for a column */
-    uint32_t column;         /* or WHOLE_ROW */
+    uint32_t column;         /* or WHOLE_ROW, or WHOLE_RECORD */
     struct str name;         /* of the expr */
 };
 
@@ -22,6 +24,9 @@ bool bind_row_keys(struct binder *binder, const struct word *word, unsigned synt
 /* These columns or, if they are NULL, the first count. */
 bool bind_column_keys(struct binder *binder, const uint32_t *columns, size_t count,
                       struct row_keys *keys);
+
+/* All of each row of the plan so far. */
+bool bind_whole_keys(struct binder *binder, struct row_keys *keys);
 
 /* Whether the key is a column as it stands, and which. */
 bool row_key_is_column(struct row_key key, size_t *column);

@@ -36,12 +36,6 @@ static bool bind_named_keys(struct binder *left, const struct schema *theirs,
            bind_column_keys(left, lineup.second, lineup.both.width, &params->right_keys);
 }
 
-static bool bind_whole_keys(struct binder *binder, struct join_params *params)
-{
-    return bind_column_keys(binder, &(uint32_t){ WHOLE_ROW }, 1, &params->left_keys) &&
-           bind_column_keys(binder, &(uint32_t){ WHOLE_ROW }, 1, &params->right_keys);
-}
-
 static bool bind_filter(struct binder *binder, const struct stage *stage)
 {
     struct join_params *params = BINDER_NEW(binder, struct join_params);
@@ -54,7 +48,8 @@ static bool bind_filter(struct binder *binder, const struct stage *stage)
     *params = (struct join_params){ among ? "semi" : "anti", .keeps = KEEPS_KEYS, .matched = among,
                                     .unmatched = !among, .nil_matches = true };
     return (binder_schema(binder)->names ? bind_named_keys(binder, binder_schema(&right), params)
-                                         : bind_whole_keys(binder, params)) &&
+                                         : bind_whole_keys(binder, &params->left_keys) &&
+                                               bind_whole_keys(&right, &params->right_keys)) &&
            bind_hash_join(binder, &right, params) && bind_implied(binder, "distinct");
 }
 

@@ -82,10 +82,16 @@ bool sort_add(struct step *step, const struct sort_params *params, struct sorter
 {
     struct keyed_rows rows = { .first_position = worker_positions(worker, batch->count),
                                .count = batch->count };
+    bool with_row = params->ties_by_row && !rows_are_ties(step, params);
+    struct error *err = &worker->error;
 
-    return make_keys(params, params->ties_by_row && !rows_are_ties(step, params), batch, before,
-                     &rows.keys, &worker->error) &&
-           sorter_add_batch(sorter, worker->id, rows, batch, &step->node->schema, &worker->error);
+    if (params->limit)
+        return make_keys(params, with_row, batch, before, &rows.keys, err) &&
+               sorter_add_batch(sorter, worker->id, rows, batch, &step->node->schema, err);
+    if (!(rows.rows = rows_encode(batch, &step->node->schema)))
+        return error_memory(err);
+    return make_keys(params, with_row, batch, before, &rows.keys, err) &&
+           sorter_add(sorter, worker->id, &rows, err);
 }
 
 static struct sorter **sorter_of(const struct step *step)
