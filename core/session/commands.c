@@ -69,7 +69,7 @@ static bool command_pin(struct run *run, const struct word *name)
 
 static bool command_unpin(struct run *run, const struct word *word)
 {
-    const char *name = word->text.bytes, *key;
+    const char *name = word->text.bytes;
 
     if (!require_rows(run, word))
         return false;
@@ -77,17 +77,9 @@ static bool command_unpin(struct run *run, const struct word *word)
     const json_t *steps = entry_steps(names_find(run, name));
 
     for (size_t i = 0; i < json_array_size(steps); i++) {
-        json_t *names =
-            json_object_get(json_object_get(json_array_get(steps, i), "lineage"), "names");
-        json_t *id;
-
-        json_object_foreach (names, key, id) {
-            const char *source = record_unescape(&run->arena, key).bytes;
-
-            if (source && judge_made_from(run, source, name))
-                return error_spell(run->error, word->at,
-                                   "a cycle: %s is made from %s, and %s from %s", name, source,
-                                   source, name);
+        if (judge_follows(run, json_object_get(json_array_get(steps, i), "lineage"), name)) {
+            (void)error_spell(run->error, word->at, "a cycle: %s would be made from itself", name);
+            return error_hint(run->error, "pin a name that it is made from");
         }
     }
     return names_pin(run, name, false);

@@ -72,33 +72,42 @@ struct search {
     json_t *seen;
 };
 
+static bool search_name(struct search *search, const char *name);
+
+static bool search_lineage(struct search *search, const json_t *lineage)
+{
+    const char *key;
+    json_t *id;
+
+    if (search->test(lineage, search->arg))
+        return true;
+    json_object_foreach (json_object_get(lineage, "names"), key, id) {
+        const char *source = record_unescape(&search->run->arena, key).bytes;
+
+        if (source && search_name(search, source))
+            return true;
+    }
+    return false;
+}
+
 static bool search_name(struct search *search, const char *name)
 {
     const json_t *steps = entry_steps(names_find(search->run, name));
 
     if (json_object_get(search->seen, name) || json_object_set_new(search->seen, name, json_true()))
         return false;
-    for (size_t i = steps_first_followed(steps); i < json_array_size(steps); i++) {
-        json_t *lineage = json_object_get(json_array_get(steps, i), "lineage"), *id;
-        const char *key;
-
-        if (search->test(lineage, search->arg))
+    for (size_t i = steps_first_followed(steps); i < json_array_size(steps); i++)
+        if (search_lineage(search, json_object_get(json_array_get(steps, i), "lineage")))
             return true;
-        json_object_foreach (json_object_get(lineage, "names"), key, id) {
-            const char *source = record_unescape(&search->run->arena, key).bytes;
-
-            if (source && search_name(search, source))
-                return true;
-        }
-    }
     return false;
 }
 
-static bool search_from(struct search search, const char *name)
+/* From a name, or else from a lineage. */
+static bool search_from(struct search search, const char *name, const json_t *lineage)
 {
     search.seen = json_object();
 
-    bool found = search_name(&search, name);
+    bool found = name ? search_name(&search, name) : search_lineage(&search, lineage);
 
     json_decref(search.seen);
     return found;
@@ -111,7 +120,12 @@ static bool has_name(const json_t *lineage, const void *name)
 
 bool judge_made_from(struct run *run, const char *name, const char *source)
 {
-    return search_from((struct search){ run, has_name, source }, name);
+    return search_from((struct search){ run, has_name, source }, name, NULL);
+}
+
+bool judge_follows(struct run *run, const json_t *lineage, const char *source)
+{
+    return search_from((struct search){ run, has_name, source }, NULL, lineage);
 }
 
 static bool has_written_file(const json_t *lineage, const void *written)
@@ -121,7 +135,7 @@ static bool has_written_file(const json_t *lineage, const void *written)
 
 bool judge_overwritten(struct run *run, const char *name, const json_t *written)
 {
-    return search_from((struct search){ run, has_written_file, written }, name);
+    return search_from((struct search){ run, has_written_file, written }, name, NULL);
 }
 
 static bool is_snapshot(const json_t *steps)

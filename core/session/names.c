@@ -168,7 +168,10 @@ static bool replace(struct run *run, const char *name, json_t *entry, enum histo
     if (ok && (defines || same_definition(old, stored))) {
         ok = !(entry ? json_object_set(names, name, entry) : json_object_del(names, name)) ||
              error_memory(run->error);
-        ok = ok && transaction_commit(&transaction, run->error);
+        if (ok && !entry)
+            store_hold(store, held, false);
+        ok = ok &&
+             (entry ? transaction_commit : transaction_commit_freeing)(&transaction, run->error);
     } else if (ok && stored && !entry) {
         context_note(&run->context, "another process has since defined %s; that one stays", name);
     }

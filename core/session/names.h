@@ -74,6 +74,7 @@ bool judge_settle(struct run *run, const char *name, const char *gone);
 
 /* Whether `name` was made, however indirectly, from `source`; or from a file that was written. */
 bool judge_made_from(struct run *run, const char *name, const char *source);
+bool judge_follows(struct run *run, const json_t *lineage, const char *source); /* likewise */
 bool judge_overwritten(struct run *run, const char *name, const json_t *written);
 
 /* For people. Text is in the run's arena. */

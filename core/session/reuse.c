@@ -86,8 +86,8 @@ static bool is_current(struct run *run, const struct cached *entry, bool *curren
         return false;
     *current = !drift.changed[0] && !drift.gone[0];
     /* A definition must see for itself where it reads its own name, or one made from it. */
-    if (run->defining)
-        *current &= !json_object_size(json_object_get(entry->lineage, "names"));
+    if (run->defining && judge_follows(run, entry->lineage, run->defining))
+        *current = false;
     return true;
 }
 

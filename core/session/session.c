@@ -28,9 +28,11 @@ static bool start(struct weir *weir, const struct weir_options *options, struct 
     if (!settings_resolve(&weir->settings, options, &weir->arena, err))
         return false;
     weir->settings.cancel = &weir->cancelled;
-    return resolve_cache(&weir->cache, err) &&
-           store_open(&weir->store, options->session ? options->session : getenv("WEIR_SESSION"),
-                      err);
+    if (!resolve_cache(&weir->cache, err) ||
+        !store_open(&weir->store, options->session ? options->session : getenv("WEIR_SESSION"),
+                    err))
+        return false;
+    return !options->explain || (weir->store.scratch = json_object()) || error_memory(err);
 }
 
 struct weir *weir_open(const struct weir_options *options, struct weir_error *error)

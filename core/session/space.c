@@ -156,12 +156,13 @@ static bool free_current(struct run *run, uint64_t *freed)
 
     bool ok = transaction_begin(&transaction, &weir->store, STORE_WRITE, &run->context, run->error);
 
-    forget_undo(json_object_get(transaction.catalog, "names"));
-    forget_lost_files(run, json_object_get(transaction.catalog, "files"));
-    if ((ok = ok && transaction_commit(&transaction, run->error))) {
+    if (ok) {
+        forget_undo(json_object_get(transaction.catalog, "names"));
+        forget_lost_files(run, json_object_get(transaction.catalog, "files"));
         store_hold(&weir->store, weir->held, false);
         forget_undo(weir->held);
         store_hold(&weir->store, weir->held, true);
+        ok = transaction_commit_freeing(&transaction, run->error);
         transaction_sweep(&transaction);
     }
     transaction_end(&transaction);

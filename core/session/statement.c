@@ -113,7 +113,8 @@ static bool split_assignment(struct run *run, struct str cell, size_t at, bool s
         return false;
     if (!surely && rest.len > 1 && !is_space(rest.bytes[1]) &&
         (strchr("[\\", rest.bytes[1]) || is_digit(name.bytes[0]) || is_common_spell(run, name) ||
-         is_path(run, word_at(cell, at)) || (sign > at + name.len && is_path(run, name))))
+         is_path(run, word_at(cell, at)) ||
+         (sign > at + name.len && (is_path(run, name) || run->host.has_name(run, name)))))
         return false;
     statement->start = sign + 1;
     return statement->is_assigned = true;

@@ -215,6 +215,16 @@ bool transaction_commit(struct transaction *transaction, struct error *err)
     return ok;
 }
 
+bool transaction_commit_freeing(struct transaction *transaction, struct error *err)
+{
+    struct error first;
+
+    if (transaction_commit(transaction, &first))
+        return true;
+    transaction_sweep(transaction);
+    return transaction_commit(transaction, err);
+}
+
 void transaction_end(struct transaction *transaction)
 {
     json_decref(transaction->catalog);

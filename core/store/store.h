@@ -41,6 +41,8 @@ enum access { STORE_READ, STORE_WRITE };
 bool transaction_begin(struct transaction *transaction, struct store *store, enum access access,
                        const struct context *context, struct error *err);
 bool transaction_commit(struct transaction *transaction, struct error *err);
+/* The same for a change that only gives rows up, so that a full disk cannot stop it. */
+bool transaction_commit_freeing(struct transaction *transaction, struct error *err);
 void transaction_sweep(struct transaction *transaction); /* of a writer, after any commit */
 void transaction_end(struct transaction *transaction);
 

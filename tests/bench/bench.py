@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import headline
+import names
 from data import Data
 
 HOPELESS = 2.5  # a peer this much slower than the fastest in the first round is not run again
@@ -92,6 +93,7 @@ def parse_options():
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
     parser.add_argument("jobs", nargs="?", default="", help="a pattern that chooses jobs by name")
     parser.add_argument("--peers", default="", help="a pattern that chooses peers")
+    parser.add_argument("--names", action="store_true", help="measure named checkpoints instead")
     parser.add_argument("--scale", type=float, default=1, help="of the data; 1 is about 500 MB")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=5)
@@ -103,6 +105,8 @@ def main():
     options = parse_options()
     data = Data(options.data, options.scale, options.seed)
     os.environ.update(LC_ALL="C", WEIR_SESSION=str(data.folder / "session"))
+    if options.names:
+        return names.report(options, run)
     print("| job | weir, s | fastest peer | its time, s | ratio | other peers, s |")
     print("|---|--:|---|--:|--:|---|")
     ratios, wrong = [], False

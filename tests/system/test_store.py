@@ -41,10 +41,10 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def traced(*options):
-    """Define the name under strace, beneath which the leak checker cannot run."""
+def traced(*options, words=DEFINE):
+    """Run weir under strace, beneath which the leak checker cannot run."""
     return subprocess.run(
-        ["strace", "-f", "-o", "trace", *options, "weir", *DEFINE],
+        ["strace", "-f", "-o", "trace", *options, "weir", *words],
         env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"},
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -90,6 +90,14 @@ def test_a_full_disk_at_any_moment_is_reported_and_leaves_the_old_name(weir, sto
         assert (done.returncode, "No space left" in done.stderr) == (1, True), (call, nth)
         assert not litter(store)
         assert read_then_reset(weir, store) == OLD
+
+
+@pytest.mark.parametrize("cell", [".drop ids", ".free"])
+def test_space_can_be_freed_on_a_full_disk(weir, store, cell):
+    weir("-c", "ids = n1\nids = n2")
+    assert traced("-e", "inject=write:error=ENOSPC:when=1", words=["-c", cell]).returncode == 0
+    assert re.search(r"ENOSPC.*unlinkat.*rename", Path("trace").read_text(), re.DOTALL)
+    assert not litter(store)
 
 
 @pytest.mark.parametrize("limit", [0, 20, 1000, 9000])

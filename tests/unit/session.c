@@ -119,6 +119,8 @@ static void the_cache_follows_defs_and_names(void **state)
     expect(f, "def some = where id < 3\nareas = open oslo.csv", "");
     expect_work(f, spell, "count\n2\n", false);
     expect_work(f, spell, "count\n2\n", true);
+    expect_work(f, "counts = open sales.csv | some | join city areas | group city count()", "",
+                true);
     expect(f, "def some = where id < 6", "");
     expect_work(f, spell, "count\n4\n", false);
     expect(f, "areas = open lima.csv", "");
@@ -191,8 +193,15 @@ static size_t count_matches(const char *pattern)
 static void run_cells(struct fixture *f, unsigned count)
 {
     static const char *const cells[] = {
-        "small | where n > 1", "| count", "e_missing.csv", "1 + 2", "small | sort n:desc | first",
-        "small | select nope", ".streams", "small | group n count()", ".stages small first",
+        "small | where n > 1",
+        "| count",
+        "e_missing.csv",
+        "1 + 2",
+        "small | sort n:desc | first",
+        "small | select nope",
+        ".streams",
+        "small | group n count()",
+        ".stages small first",
     };
 
     for (unsigned i = 0; i < count; i++) {
