@@ -4,13 +4,11 @@
 #include "base/input.h"
 #include "base/limits.h"
 #include "engine/drive.h"
+#include "plan/decode.h"
 
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-/* Room before a block for the unfinished record that framing will put there. */
-enum { HEADROOM = 8 << 10 };
 
 enum { FOLLOW_MILLISECONDS = 20 };
 
@@ -183,14 +181,37 @@ static struct reading reading_of(const struct step *step, struct paths paths)
     return (struct reading){ { files_claim, files_read, .external = true }, step->context, paths };
 }
 
+/* A name is only a hint, but enough to choose between two ways that both read anything. */
+static bool seems_compressed(struct context *context, struct paths paths)
+{
+    struct input first;
+    struct error ignored;
+
+    for (size_t i = 0; i < paths.count; i++)
+        if (codec_for_path(paths.items[i]))
+            return true;
+
+    bool compressed = input_open(&first, context, paths.items[0], &ignored) && first.codec;
+
+    input_close(&first);
+    return compressed;
+}
+
 bool step_drive_files(struct step *step, struct paths paths, struct error *err)
 {
     struct reading reading = reading_of(step, paths);
     struct stat info;
+    size_t regular = 0;
 
-    for (size_t i = 0; i < paths.count; i++)
-        if (!stat(paths.items[i], &info) && S_ISREG(info.st_mode))
-            step->context->bytes_to_read += (uint64_t)info.st_size;
+    for (size_t i = 0; i < paths.count; i++) {
+        if (stat(paths.items[i], &info) || !S_ISREG(info.st_mode))
+            continue;
+        step->context->bytes_to_read += (uint64_t)info.st_size;
+        regular++;
+    }
+    if (regular > 1 && regular == paths.count && step->context->threads > 1 &&
+        seems_compressed(step->context, paths))
+        return step_drive_decoded(step, paths, err);
 
     bool ok = step_drive(step, &reading.source, err);
 
