@@ -18,6 +18,9 @@ add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
                     -Wno-missing-field-initializers -ffp-contract=off)
 add_link_options(LINKER:--as-needed)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_compile_options(-mpopcnt) # wider instructions are chosen at run time
+endif()
 if(WEIR_WERROR)
   add_compile_options(-Werror)
 endif()

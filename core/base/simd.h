@@ -12,6 +12,29 @@ struct byte_set {
     bool beyond_ascii;
 };
 
+/* Scanners take text a strip at a time, so that it stays in the nearest cache for every pass. */
+enum { STRIP_WORDS = 64, STRIP_BYTES = STRIP_WORDS * 64 };
+
+/* The state of JSON between two words of a bitmap. Zeroed, it is outside any string. */
+struct json_quoting {
+    uint64_t escaped, inside;
+};
+
+enum { JSON_CARRIES = 9, JSON_DOTTED_KEY_MAX = 62 };
+
+/* What is in a strip of JSON. It starts zeroed, and goes on from one whole strip to the next. */
+struct json_strip {
+    uint64_t tokens[STRIP_WORDS];   /* {}[]:, and newlines, outside strings */
+    uint64_t escapes[STRIP_WORDS];  /* the backslashes that start them */
+    uint64_t flaws[STRIP_WORDS];    /* control codes in strings, and values that touch another */
+    uint64_t suspects[STRIP_WORDS]; /* in or just past each bare word that may be no decimal */
+    bool has_blanks, has_escapes, has_flaws, has_suspects;
+    bool has_dotted_keys; /* with a dot or a token in them, and at most JSON_DOTTED_KEY_MAX long */
+
+    struct json_quoting quoting;
+    uint64_t carries[JSON_CARRIES];
+};
+
 struct simd {
     const char *name;
 
@@ -30,6 +53,8 @@ struct simd {
 
     /* The first place of needle, which is not empty, in text; or NULL. */
     const char *(*find)(struct str text, struct str needle);
+
+    void (*lex_json)(struct str strip, struct json_strip *out); /* of 1 to STRIP_BYTES bytes */
 };
 
 /* The kernels of that name, or the fastest if it is NULL. NULL if this processor lacks them. */
@@ -49,6 +74,21 @@ static inline uint64_t bits_prefix_xor(uint64_t bits)
     for (unsigned shift = 1; shift < 64; shift *= 2)
         bits ^= bits << shift;
     return bits;
+}
+
+/* Leave only the quotes of a word that count, and only the backslashes that start an escape. */
+static inline void json_pass_escapes(struct json_quoting *state, uint64_t *quotes,
+                                     uint64_t *backslashes)
+{
+    uint64_t starts = 0;
+
+    if (LIKELY(!(*backslashes | state->escaped)))
+        return;
+    for (uint64_t rest = *backslashes & ~state->escaped; rest; rest &= ~((rest & -rest) * 3))
+        starts |= rest & -rest;
+    *quotes &= ~(starts << 1 | state->escaped);
+    *backslashes = starts;
+    state->escaped = starts >> 63;
 }
 
 struct byte_set byte_set_of(struct str ascii);

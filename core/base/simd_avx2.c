@@ -6,6 +6,7 @@
 #define TARGET __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define KERNELS simd_avx2
 #define NAME "avx2"
+#define WORD_LANES 4
 
 #include "base/simd_scalar.h"
 

@@ -6,6 +6,7 @@
 #define TARGET __attribute__((target("avx512f,avx512bw,avx512vbmi2,bmi,bmi2,popcnt")))
 #define KERNELS simd_avx512
 #define NAME "avx512"
+#define WORD_LANES 8
 
 typedef __m512i block;
 

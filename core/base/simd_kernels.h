@@ -116,6 +116,8 @@ TARGET static const char *find(struct str text, struct str needle)
     return NULL;
 }
 
+#include "base/simd_json.h"
+
 const struct simd KERNELS = {
     .name = NAME,
     .count = count,
@@ -124,4 +126,5 @@ const struct simd KERNELS = {
     .offsets = offsets,
     .squeeze = squeeze,
     .find = find,
+    .lex_json = lex_json,
 };

@@ -3,9 +3,6 @@
 
 #include "base/simd.h"
 
-/* Text is classified a strip at a time, so that it stays in the nearest cache for every class. */
-enum { STRIP_WORDS = 64, STRIP_BYTES = STRIP_WORDS * 64 };
-
 static inline struct str strip_at(struct str text, size_t word)
 {
     return (struct str){ text.bytes + word * 64, min_size(text.len - word * 64, STRIP_BYTES) };

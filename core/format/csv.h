@@ -13,9 +13,11 @@ struct csv_index {
     const struct layout *layout;
     struct str text;
     bool has_quotes, has_returns;
-    const uint64_t *odd_quotes; /* bytes that follow a closing quote in its field; or NULL */
-    const uint64_t *newlines;   /* a bitmap, where some are in quotes; else NULL */
-    size_t end;                 /* of the last row: past it, a quote is not closed */
+    const uint64_t *odd_quotes;  /* bytes that follow a closing quote in its field; or NULL */
+    bool has_junk;               /* some of those bytes are no quotes */
+    const uint64_t *inner_lines; /* a bitmap of the newlines in quotes; or NULL */
+    size_t inner_count;
+    size_t end; /* of the last row: past it, a quote is not closed */
 };
 
 /* Text must end in a newline. NULL where memory runs out. */

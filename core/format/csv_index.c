@@ -232,11 +232,15 @@ static void hide_quoted(struct csv_index *index, struct bitmaps *maps, struct qu
 {
     struct str strip = strip_at(index->text, first);
     uint64_t *ends = maps->ends + first, *odd = maps->odd + first;
-    const uint64_t *newlines = maps->newlines + first, *leads = ends;
-    uint64_t line_ends[STRIP_WORDS], padded[STRIP_WORDS], any_odd = 0, any_hidden = 0;
+    uint64_t *newlines = maps->newlines + first;
+    const uint64_t *leads = ends;
+    uint64_t returns[STRIP_WORDS], padded[STRIP_WORDS], any_odd = 0, junk = 0;
     size_t hidden_ends = 0, hidden_rows = 0;
 
-    simd->match(strip, '\r', '\n', line_ends);
+    if (index->has_returns)
+        simd->match(strip, '\r', '\r', returns);
+    else
+        memset(returns, 0, sizeof returns);
     if (index->layout->padded) {
         add_padding(shared, simd, strip, ends, padded);
         leads = padded;
@@ -245,34 +249,36 @@ static void hide_quoted(struct csv_index *index, struct bitmaps *maps, struct qu
     struct quoting state = *shared;
 
     for (size_t i = 0; i < bitmap_words(strip.len); i++) {
-        uint64_t inside = quoted_bytes(&state, &quotes[i], leads[i], 63);
+        uint64_t closers = quotes[i], inside = quoted_bytes(&state, &closers, leads[i], 63);
 
-        any_odd |= odd[i] = bits_after(quotes[i], &state.closer) & ~(ends[i] | line_ends[i]);
-        any_hidden |= newlines[i] & inside;
+        any_odd |= odd[i] = bits_after(closers, &state.closer) & ~(ends[i] | returns[i]);
+        junk |= odd[i] & ~quotes[i];
         hidden_ends += (size_t)__builtin_popcountll(ends[i] & inside);
-        hidden_rows += (size_t)__builtin_popcountll(newlines[i] & inside);
+        hidden_rows += (size_t)__builtin_popcountll(newlines[i] &= inside);
         ends[i] &= ~inside;
     }
     *shared = state;
     maps->fields -= hidden_ends;
-    maps->rows -= hidden_rows;
+    index->inner_count += hidden_rows;
     index->has_quotes = true;
+    index->has_junk |= junk != 0;
     index->odd_quotes = any_odd ? maps->odd : index->odd_quotes;
-    index->newlines = any_hidden ? maps->newlines : index->newlines;
 }
 
 /* Forget the separators of a last row that never ends. */
 static void drop_open_row(struct csv_index *index, struct bitmaps *maps)
 {
+    index->end = 0;
     for (size_t word = bitmap_words(index->text.len); word--;) {
-        uint64_t row_ends = maps->ends[word] & maps->newlines[word];
-        uint64_t kept = row_ends ? maps->ends[word] & ~0ULL >> (63 - bits_last(row_ends)) : 0;
+        for (uint64_t *ends = &maps->ends[word]; *ends; maps->fields--) {
+            size_t at = word * 64 + bits_last(*ends);
 
-        maps->fields -= (size_t)__builtin_popcountll(maps->ends[word] ^ kept);
-        maps->ends[word] = kept;
-        index->end = row_ends ? word * 64 + bits_last(row_ends) + 1 : 0;
-        if (row_ends)
-            return;
+            if (index->text.bytes[at] == '\n') {
+                index->end = at + 1;
+                return;
+            }
+            *ends ^= 1ULL << at % 64;
+        }
     }
 }
 
@@ -302,6 +308,8 @@ struct csv_index *csv_index(struct arena *arena, const struct simd *simd, struct
             hide_quoted(index, &maps, &state, simd, first, quotes);
         }
     }
+    maps.rows -= index->inner_count;
+    index->inner_lines = index->inner_count ? maps.newlines : NULL;
     if (state.inside)
         drop_open_row(index, &maps);
     if (!grid_init(&index->grid, arena, simd, text, maps.ends, maps.fields, maps.rows, '\n'))

@@ -18,19 +18,21 @@ struct piece {
     struct piece *outer;
 };
 
-static uint32_t *line_offsets(struct arena *arena, const struct csv_index *index)
+static uint32_t *line_offsets(struct batch *batch, const struct csv_index *index)
 {
-    const struct grid *grid = &index->grid;
-    uint32_t *offsets = ARENA_ARRAY(arena, uint32_t, grid->rows + 1), lines = 0;
-    size_t word = 0;
+    const uint32_t *ends = index->grid.ends - 1, *starts = index->grid.starts;
+    size_t rows = index->grid.rows;
+    uint32_t *offsets = ARENA_ARRAY(batch->arena, uint32_t, rows + 1), passed = 0;
+    uint32_t *inner = ARENA_ARRAY(batch->arena, uint32_t, index->inner_count + 65);
 
-    for (size_t row = 0; offsets && row <= grid->rows; row++) {
-        uint32_t start = (grid->ends - 1)[grid->starts[row]] + 1;
-
-        for (; word < start / 64; word++)
-            lines += (uint32_t)__builtin_popcountll(index->newlines[word]);
-        offsets[row] = lines + (uint32_t)__builtin_popcountll(index->newlines[word] &
-                                                              ((1ULL << start % 64) - 1));
+    if (!offsets || !inner)
+        return NULL;
+    inner[batch->simd->offsets(index->inner_lines, bitmap_words(index->text.len), inner)] =
+        UINT32_MAX;
+    for (uint32_t row = 0; row <= rows; row++) {
+        while (inner[passed] < ends[starts[row]] + 1)
+            passed++;
+        offsets[row] = row + passed;
     }
     return offsets;
 }
@@ -45,8 +47,7 @@ static bool start_piece(struct chunk *chunk, struct batch *batch, struct str tex
     *piece = (struct piece){ index, line, .outer = chunk->state };
     chunk->state = piece;
     piece->picks = ARENA_ARRAY(batch->arena, uint32_t, index->grid.rows);
-    return piece->picks &&
-           (!index->newlines || (piece->offsets = line_offsets(batch->arena, index)));
+    return piece->picks && (!index->inner_lines || (piece->offsets = line_offsets(batch, index)));
 }
 
 static uint64_t line_of(const struct piece *piece, size_t row)
@@ -69,8 +70,6 @@ static inline bool is_empty_row(const struct csv_index *index, size_t row)
     const struct layout *layout = index->layout;
     struct str text = csv_row_text(index, row);
 
-    if (LIKELY(text.bytes[0] > ' ' && text.bytes[0] != layout->separator))
-        return false;
     if (layout->kinds || (!layout->quoted && (layout->width == 1 || csv_row_width(index, row) > 1)))
         return false;
     return is_bare(text, layout->separator);
@@ -89,9 +88,28 @@ static bool is_too_long(const struct csv_index *index, size_t row)
 
 static bool is_misquoted(const struct piece *piece, size_t row)
 {
-    return piece->index->odd_quotes && piece->offsets &&
+    return piece->index->has_junk && piece->offsets &&
            piece->offsets[row + 1] - piece->offsets[row] > 1 &&
            csv_row_is_misquoted(piece->index, row);
+}
+
+/* Whether every row plainly counts, as in most chunks. */
+static bool is_regular(const struct csv_index *index)
+{
+    const struct grid *grid = &index->grid;
+    const uint32_t *before = grid->ends - 1;
+    unsigned char separator = (unsigned char)index->layout->separator;
+    size_t doubtful = 0;
+
+    if (!grid->width || grid->width != index->layout->width ||
+        (index->has_junk && index->inner_lines))
+        return false;
+    for (size_t row = 0; row < grid->rows; row++, before += grid->width) {
+        unsigned char first = (unsigned char)grid->text[(uint32_t)(*before + 1)];
+
+        doubtful += (first <= ' ') | (first == separator);
+    }
+    return !doubtful;
 }
 
 static bool give_rows(const struct piece *piece, const uint32_t *picks, size_t count,
@@ -153,11 +171,10 @@ static bool read_csv(struct chunk *chunk, struct batch *batch)
     const struct csv_index *index = piece->index;
     uint32_t *picks = piece->picks + piece->next;
     size_t rows = index->grid.rows, row = piece->next, count = 0;
-    bool regular = index->grid.width == chunk->layout->width && !piece->offsets;
 
-    for (; row < rows; row++) {
-        if (!regular && (is_too_long(index, row) || is_misquoted(piece, row)))
-            break;
+    if (!row && is_regular(index))
+        row = count = rows;
+    for (; row < rows && !is_too_long(index, row) && !is_misquoted(piece, row); row++) {
         picks[count] = (uint32_t)row;
         count += !is_empty_row(index, row);
     }

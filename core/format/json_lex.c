@@ -37,21 +37,7 @@ size_t json_number_length(struct str text)
 struct lexer {
     struct json_lexed *out;
     struct str text;
-    struct byte_set token_set, blank_set, control_set, digit_set;
-    struct json_quoting quoting;
-    struct {
-        uint64_t atom, bare, minus, dot, digit, zero, fraction, dotted, dotted_end;
-    } carry;
-    uint64_t dotted_keys;
     size_t checked; /* the end of the last word that was looked at byte by byte */
-    uint64_t *escapes;
-};
-
-struct classes {
-    uint64_t quotes[STRIP_WORDS], backslashes[STRIP_WORDS], blanks[STRIP_WORDS];
-    uint64_t controls[STRIP_WORDS], digits[STRIP_WORDS], zeros[STRIP_WORDS];
-    uint64_t minuses[STRIP_WORDS], dots[STRIP_WORDS], colons[STRIP_WORDS];
-    uint64_t suspects[STRIP_WORDS]; /* in or just past bare words that are not plain decimals */
 };
 
 static void complain(struct lexer *lexer, size_t at, const char *problem)
@@ -62,80 +48,14 @@ static void complain(struct lexer *lexer, size_t at, const char *problem)
     }
 }
 
-static void classify(const struct lexer *lexer, const struct simd *simd, size_t word,
-                     struct classes *c)
+static void complain_of_flaw(struct lexer *lexer, size_t at)
 {
-    struct str strip = strip_at(lexer->text, word);
+    unsigned char c = (unsigned char)lexer->text.bytes[at];
 
-    simd->match(strip, '"', '"', c->quotes);
-    simd->match(strip, '\\', '\\', c->backslashes);
-    simd->match(strip, '0', '0', c->zeros);
-    simd->match(strip, '-', '-', c->minuses);
-    simd->match(strip, '.', '.', c->dots);
-    simd->match(strip, ':', ':', c->colons);
-    simd->match_set(strip, &lexer->token_set, lexer->out->tokens + word);
-    simd->match_set(strip, &lexer->blank_set, c->blanks);
-    simd->match_set(strip, &lexer->control_set, c->controls);
-    simd->match_set(strip, &lexer->digit_set, c->digits);
-}
-
-/* Plain decimals, such as -12.5, are proved by their neighbours alone. All else is suspect. */
-static inline uint64_t suspect_words(struct lexer *lexer, const struct classes *c, size_t i,
-                                     uint64_t bare)
-{
-    uint64_t digits = c->digits[i] & bare, minus = c->minuses[i] & bare, dot = c->dots[i] & bare;
-    uint64_t starts = bare & ~bits_after(bare, &lexer->carry.bare);
-    uint64_t signed_ = bits_after(minus, &lexer->carry.minus);
-    uint64_t fraction = bits_after(dot, &lexer->carry.dot);
-    uint64_t others = bare & ~(digits | minus | dot);
-
-    return (others & ~(others << 1)) | (minus & ~starts) | ((signed_ | fraction) & ~digits) |
-           (dot & ~bits_after(digits, &lexer->carry.digit)) |
-           (dot & past_runs(digits, fraction, &lexer->carry.fraction)) |
-           (digits & bits_after(c->zeros[i] & (starts | signed_), &lexer->carry.zero));
-}
-
-static void complain_of_bytes(struct lexer *lexer, size_t word, uint64_t controls, uint64_t joined)
-{
-    if (joined)
-        complain(lexer, word * 64 + bits_first(joined), "two values touch");
-    if (controls) {
-        size_t at = word * 64 + bits_first(controls);
-        bool ended = lexer->text.bytes[at] == '\n' || lexer->text.bytes[at] == '\r';
-
-        complain(lexer, at, ended ? "a string is not closed" : "a string holds a control code");
-    }
-}
-
-/* Turn classes into tokens, escapes and suspects. Gives whether there are escapes. */
-static bool lex_strip(struct lexer *shared, size_t first, size_t words, struct classes *c)
-{
-    struct lexer local = *shared, *lexer = &local; /* so that the carries stay in registers */
-    uint64_t *tokens = lexer->out->tokens + first, *escapes = lexer->escapes + first;
-    uint64_t blanks = 0, any_escapes = 0;
-    size_t last = (lexer->text.len - 1) / 64 - first;
-
-    for (size_t i = 0; i < words; i++) {
-        uint64_t quotes = c->quotes[i], backslashes = c->backslashes[i];
-        uint64_t inside = json_strings(&lexer->quoting, &quotes, &backslashes);
-        uint64_t present = i == last ? ~0ULL >> (-lexer->text.len & 63) : ~0ULL;
-        uint64_t bare = ~(inside | quotes | tokens[i]) & present;
-        uint64_t closing = quotes & ~inside;
-        uint64_t joined = bits_after(closing | bare, &lexer->carry.atom) &
-                          ((quotes & inside) | (bare & ~(bare << 1 | lexer->carry.bare)));
-        uint64_t dotted = past_runs(inside, c->dots[i] | tokens[i], &lexer->carry.dotted);
-
-        lexer->dotted_keys |= bits_after(dotted, &lexer->carry.dotted_end) & c->colons[i];
-        blanks |= c->blanks[i] & ~inside;
-        tokens[i] &= ~inside;
-        any_escapes |= escapes[i] = backslashes & inside;
-        c->suspects[i] = suspect_words(lexer, c, i, bare);
-        if (UNLIKELY((c->controls[i] & inside) | joined))
-            complain_of_bytes(shared, first + i, c->controls[i] & inside, joined);
-    }
-    *shared = local;
-    shared->out->spaced = blanks;
-    return any_escapes;
+    if (c == '\n' || c == '\r')
+        complain(lexer, at, "a string is not closed");
+    else
+        complain(lexer, at, c < ' ' ? "a string holds a control code" : "two values touch");
 }
 
 static bool ends_word(char c)
@@ -194,40 +114,36 @@ bool json_lex(struct json_lexed *lexed, struct arena *arena, const struct simd *
               struct str text)
 {
     size_t words = bitmap_words(text.len);
-    struct lexer lexer = {
-        .out = lexed,
-        .text = text,
-        .token_set = byte_set_of(STR(TOKENS)),
-        .blank_set = byte_set_of(STR(BLANKS)),
-        .digit_set = byte_set_of(STR("0123456789")),
-        .escapes = ARENA_ARRAY(arena, uint64_t, words),
-    };
-    struct classes classes;
+    uint64_t *escapes = ARENA_ARRAY(arena, uint64_t, words);
+    struct lexer lexer = { lexed, text };
+    struct json_strip strip = { 0 };
     uint32_t places[STRIP_BYTES + 64];
 
-    memset(lexer.control_set.rows, 3, sizeof lexer.control_set.rows);
     *lexed = (struct json_lexed){ .tokens = ARENA_ARRAY(arena, uint64_t, words) };
-    if (!lexed->tokens || !lexer.escapes)
+    if (!lexed->tokens || !escapes)
         return false;
-    for (size_t first = 0; first < words; first += STRIP_WORDS) {
-        size_t count = min_size(words - first, STRIP_WORDS);
+    for (size_t first = 0; first < words && !lexed->problem; first += STRIP_WORDS) {
+        size_t count = min_size(words - first, STRIP_WORDS), base = first * 64;
 
-        classify(&lexer, simd, first, &classes);
-
-        bool escaped = lex_strip(&lexer, first, count, &classes);
-
-        if (lexed->spaced)
+        simd->lex_json(strip_at(text, first), &strip);
+        if ((lexed->spaced = strip.has_blanks))
             return true;
-        for (size_t i = 0, n = simd->offsets(classes.suspects, count, places); i < n; i++)
-            check_word(&lexer, first * 64 + places[i]);
-        if (!escaped)
-            continue;
-        lexed->escapes = lexer.escapes;
-        for (size_t i = 0, n = simd->offsets(lexer.escapes + first, count, places); i < n; i++)
-            if (!json_is_escape(text.bytes + first * 64 + places[i]))
-                complain(&lexer, first * 64 + places[i], "a string holds an unknown escape");
+        memcpy(lexed->tokens + first, strip.tokens, count * sizeof *strip.tokens);
+        memcpy(escapes + first, strip.escapes, count * sizeof *strip.escapes);
+        lexed->dotted_keys |= strip.has_dotted_keys;
+        lexed->escapes = strip.has_escapes ? escapes : lexed->escapes;
+        if (strip.has_flaws && simd->offsets(strip.flaws, count, places))
+            complain_of_flaw(&lexer, base + places[0]);
+        for (size_t i = 0,
+                    n = strip.has_suspects ? simd->offsets(strip.suspects, count, places) : 0;
+             i < n; i++)
+            check_word(&lexer, base + places[i]);
+        for (size_t i = 0, n = strip.has_escapes ? simd->offsets(strip.escapes, count, places) : 0;
+             i < n; i++)
+            if (!json_is_escape(text.bytes + base + places[i]))
+                complain(&lexer, base + places[i], "a string holds an unknown escape");
     }
-    lexed->dotted_keys = lexer.dotted_keys;
+    text.len = lexed->problem ? lexed->problem_at : text.len;
     lexed->escaped_keys = lexed->escapes && has_escaped_keys(lexed, text);
     return true;
 }
@@ -245,7 +161,8 @@ struct str json_squeeze(struct arena *arena, const struct simd *simd, struct str
     struct byte_set token_set = byte_set_of(STR(TOKENS));
     struct json_quoting quoting = { 0 };
     uint64_t atom_carry = 0, space_carry = 0;
-    struct classes c;
+    uint64_t quotes[STRIP_WORDS], backslashes[STRIP_WORDS], spaces[STRIP_WORDS],
+        tokens[STRIP_WORDS];
 
     if (!keep || !swap || !out)
         return (struct str){ 0 };
@@ -255,16 +172,16 @@ struct str json_squeeze(struct arena *arena, const struct simd *simd, struct str
         if (!i) {
             struct str strip = strip_at(text, word);
 
-            simd->match(strip, '"', '"', c.quotes);
-            simd->match(strip, '\\', '\\', c.backslashes);
-            simd->match_set(strip, &blank_set, c.blanks);
-            simd->match_set(strip, &token_set, c.colons);
+            simd->match(strip, '"', '"', quotes);
+            simd->match(strip, '\\', '\\', backslashes);
+            simd->match_set(strip, &blank_set, spaces);
+            simd->match_set(strip, &token_set, tokens);
         }
 
-        uint64_t inside = json_strings(&quoting, &c.quotes[i], &c.backslashes[i]);
+        uint64_t inside = json_strings(&quoting, &quotes[i], &backslashes[i]);
         uint64_t present = word + 1 == words ? ~0ULL >> (-text.len & 63) : ~0ULL;
-        uint64_t blanks = c.blanks[i] & ~inside;
-        uint64_t atoms = (inside | ~(blanks | c.colons[i])) & present;
+        uint64_t blanks = spaces[i] & ~inside;
+        uint64_t atoms = (inside | ~(blanks | tokens[i])) & present;
         uint64_t parted = atoms & past_runs(blanks, bits_after(atoms, &atom_carry), &space_carry);
 
         swap[word] = parted >> 1;

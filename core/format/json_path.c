@@ -255,7 +255,7 @@ bool json_column(struct batch *batch, const struct json_path *path, struct colum
 
     if (!cutter)
         return error_memory(err);
-    if (!index->lexed.dotted_keys && spelled.len &&
+    if (!index->lexed.dotted_keys && spelled.len && spelled.len <= JSON_DOTTED_KEY_MAX &&
         (memchr(spelled.bytes, '.', spelled.len) || memchr(spelled.bytes, '[', spelled.len)))
         spelled = (struct str){ 0 };
     *cutter = (struct path_cutter){

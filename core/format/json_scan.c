@@ -233,7 +233,7 @@ bool json_scan(struct json_scan *scan, struct str text)
 
         if (!index_text(scan, text))
             return false;
-        if (!scan->index->lexed.spaced && (scan->lines || !scan->problem))
+        if (!scan->index->lexed.spaced && !scan->problem)
             return true;
         arena_rewind(scan->arena, mark);
         scan->in_array = in_array;

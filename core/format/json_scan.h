@@ -10,27 +10,11 @@
 
 /* Lexing */
 
-/* The state between two words of a bitmap. Zeroed, it is outside any string. */
-struct json_quoting {
-    uint64_t escaped, inside;
-};
-
-/*
- * Give the bytes of a word that are in strings, from an opening quote up to but without its mate.
- * Leaves only the quotes that count, and only the backslashes that start an escape.
- */
+/* As json_pass_escapes; and give the bytes from each opening quote up to but without its mate. */
 static inline uint64_t json_strings(struct json_quoting *state, uint64_t *quotes,
                                     uint64_t *backslashes)
 {
-    if (UNLIKELY(*backslashes | state->escaped)) {
-        uint64_t starts = 0;
-
-        for (uint64_t rest = *backslashes & ~state->escaped; rest; rest &= ~((rest & -rest) * 3))
-            starts |= rest & -rest;
-        *quotes &= ~(starts << 1 | state->escaped);
-        *backslashes = starts;
-        state->escaped = starts >> 63;
-    }
+    json_pass_escapes(state, quotes, backslashes);
 
     uint64_t inside = bits_prefix_xor(*quotes) ^ state->inside;
 
@@ -42,7 +26,7 @@ struct json_lexed {
     uint64_t *tokens;  /* a bitmap of {}[]:, and newlines, outside strings */
     uint64_t *escapes; /* a bitmap of their backslashes; NULL if there are none */
     bool spaced;       /* lexing stopped, as there is space between tokens */
-    bool dotted_keys;  /* some key may look like a path */
+    bool dotted_keys;  /* see struct json_strip */
     bool escaped_keys;
     const char *problem; /* with the first string, number or word that is wrong; or NULL */
     size_t problem_at;

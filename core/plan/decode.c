@@ -67,7 +67,8 @@ static struct block *new_block(struct decoding *decoding, bool needed)
     } else {
         if (needed)
             budget_force(context, size);
-        else if (decoding->reserved >= context->memory / BUDGET_SHARE || !budget_reserve(context, size))
+        else if (decoding->reserved >= context->memory / BUDGET_SHARE ||
+                 !budget_reserve(context, size))
             return NULL;
         decoding->reserved += size;
         block = malloc(size);
@@ -97,7 +98,8 @@ static size_t find_work(struct decoding *decoding)
     return SIZE_MAX;
 }
 
-static enum input_status fill(struct decoding *decoding, struct lane *lane, size_t file, size_t most)
+static enum input_status fill(struct decoding *decoding, struct lane *lane, size_t file,
+                              size_t most)
 {
     struct block *block = lane->filling;
     enum input_status status;
@@ -114,7 +116,8 @@ static enum input_status fill(struct decoding *decoding, struct lane *lane, size
     size_t end = min_size(decoding->context->chunk_bytes, block->len + most);
 
     do {
-        status = input_read(&lane->input, block->bytes + block->len, end - block->len, &got, &lane->error);
+        status = input_read(&lane->input, block->bytes + block->len, end - block->len, &got,
+                            &lane->error);
         block->len += got;
     } while (status == INPUT_MORE && block->len < end);
     if (status != INPUT_MORE)

@@ -37,8 +37,22 @@ static void add_string(struct buf *out, uint64_t *seed)
 
 static void add_value(struct buf *out, uint64_t *seed, unsigned depth, bool spaced)
 {
-    static const char *const words[] = { "0",   "-0",     "12",   "-340",  "0.5",  "-10.025",
-                                         "1e5", "2.5E-3", "true", "false", "null", "100200300400" };
+    static const char *const words[] = { "0",
+                                         "-0",
+                                         "12",
+                                         "-340",
+                                         "0.5",
+                                         "-10.025",
+                                         "1e5",
+                                         "2.5E-3",
+                                         "true",
+                                         "false",
+                                         "null",
+                                         "100200300400",
+                                         "0."
+                                         "012345678901234567890123456789012345678901234567890123456"
+                                         "7890123456789012345678901234567890123456789"
+                                         "0123456789012345678901234567890123456789" };
     uint64_t kind = next_random(seed) % (depth ? 5 : 2);
 
     add_space(out, seed, spaced);
@@ -63,7 +77,7 @@ static void add_value(struct buf *out, uint64_t *seed, unsigned depth, bool spac
 static void change_a_byte(struct buf *text, uint64_t *seed)
 {
     static const char bytes[] = "{}[]:,\"\\ \n01.-+eEtx\1";
-    size_t at = next_random(seed) % text->len;
+    size_t at = text->len - 1 - next_random(seed) % min_size(text->len, 400);
     char byte = bytes[next_random(seed) % (sizeof bytes - 1)];
 
     if (text->bytes[at] & 0x80) /* weir leaves bytes undecoded, where jansson wants UTF-8 */
@@ -121,7 +135,13 @@ static void accepts_what_jansson_accepts(UNUSED void **state)
         json_error_t error;
 
         text.len = 0;
+        if (round % 16 == 0) { /* across two strips */
+            buf_add_text(&text, "[\"");
+            buf_repeat(&text, 'x', STRIP_BYTES - 40);
+            buf_add_text(&text, "\",");
+        }
         add_value(&text, &seed, 3, round % 2);
+        buf_add_text(&text, round % 16 ? "" : "]");
         for (uint64_t n = next_random(&seed) % 3; n; n--)
             change_a_byte(&text, &seed);
         buf_add_byte(&text, '\n');
