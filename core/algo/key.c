@@ -16,7 +16,7 @@ static struct key long_key(struct str text)
                          .tail = 1ULL << 63 | (uint64_t)text.len << 32 | hash };
 }
 
-static inline struct key make_key(struct str text, bool nil)
+static inline struct key make_key(struct str text)
 {
     static const uint64_t window[4] = { UINT64_MAX, UINT64_MAX, 0, 0 };
 
@@ -24,21 +24,28 @@ static inline struct key make_key(struct str text, bool nil)
         return long_key(text);
 
     const char *mask = (const char *)window + 16 - text.len;
-    uint64_t last = text.len | (uint64_t)nil << 6;
 
     return (struct key){ .head = load_u64(text.bytes) & load_u64(mask),
-                         .tail = (load_u64(text.bytes + 8) & load_u64(mask + 8)) | last << 56 };
+                         .tail = (load_u64(text.bytes + 8) & load_u64(mask + 8)) |
+                                 (uint64_t)text.len << 56 };
 }
 
 struct key key_of_text(struct str text)
 {
-    return make_key(text, false);
+    return make_key(text);
 }
 
-static void keys_of_column(const struct value *values, size_t count, struct key *keys)
+/* False if a value has no text. */
+static bool keys_of_texts(const struct value *values, size_t count, struct key *keys)
 {
-    for (size_t i = 0; i < count; i++)
-        keys[i] = make_key(value_str(values[i]), value_is_nil(values[i]));
+    for (size_t i = 0; i < count; i++) {
+        struct value value = values[i];
+
+        if (UNLIKELY(!value.len) && !value_has_text(value))
+            return false;
+        keys[i] = value_is_nil(value) ? key_nil() : make_key(value_str(value));
+    }
+    return true;
 }
 
 static inline char *put_part(char *to, struct value value)
@@ -75,7 +82,7 @@ static bool keys_of_columns(struct arena *arena, const struct value *const *colu
             return false;
     }
     for (size_t i = 0; i < count; i++)
-        keys[i] = make_key((struct str){ keys[i].bytes, keys[i].tail }, false);
+        keys[i] = make_key((struct str){ keys[i].bytes, keys[i].tail });
     return true;
 }
 
@@ -87,6 +94,8 @@ const struct key *keys_of(struct arena *arena, const struct value *const *column
 
     if (!texts || !keys)
         return NULL;
+    if (width == 1 && keys_of_texts(columns[0], count, keys))
+        return keys;
     for (size_t c = 0; c < width; c++) {
         texts[c] = values_as_text(arena, columns[c], count);
         if (!texts[c])
@@ -94,7 +103,7 @@ const struct key *keys_of(struct arena *arena, const struct value *const *column
     }
     if (width != 1)
         return keys_of_columns(arena, texts, width, count, keys) ? keys : NULL;
-    keys_of_column(texts[0], count, keys);
+    keys_of_texts(texts[0], count, keys);
     return keys;
 }
 
@@ -156,5 +165,5 @@ struct key key_deserialize(struct str *bytes)
     struct value part = take_part(&from);
 
     *bytes = str_after(*bytes, (size_t)(from - bytes->bytes));
-    return make_key(value_str(part), value_is_nil(part));
+    return value_is_nil(part) ? key_nil() : make_key(value_str(part));
 }

@@ -60,11 +60,12 @@ static inline struct str key_text(const struct key *key)
 /* The same on every run. Tables take the low bits first, so partition by the high ones. */
 static inline uint32_t key_hash(struct key key)
 {
+    uint64_t head = key_is_long(key) ? 0 : key.head;
     unsigned __int128 product =
-        (unsigned __int128)(key.head ^ 0x9e3779b97f4a7c15) * (key.tail ^ 0xd6e8feb86659fd93);
-    uint64_t mixed = ((uint64_t)product ^ (uint64_t)(product >> 64)) * 0xbf58476d1ce4e5b9;
+        (unsigned __int128)(head ^ 0x9e3779b97f4a7c15) * (key.tail ^ 0xd6e8feb86659fd93);
+    uint64_t folded = (uint64_t)product ^ (uint64_t)(product >> 64);
 
-    return key_is_long(key) ? (uint32_t)key.tail : (uint32_t)(mixed >> 32);
+    return (uint32_t)(folded ^ folded >> 32);
 }
 
 static inline bool key_equal(struct key a, struct key b)

@@ -1,7 +1,7 @@
 /*
- * Open addressing, probed in blocks. A first pass guesses each key's id from its home slot, and a
- * second checks the guesses. Neither branches on data, so their cache misses overlap. Only keys
- * that are new, displaced or long are then probed one by one.
+ * Open addressing, probed a block of keys at a time so that their cache misses overlap. One pass
+ * asks for each key's home slot, the next guesses its id from the hash bits in the slots and asks
+ * for that entry, and the last checks the guesses.
  */
 #include "algo/key_table.h"
 
@@ -9,14 +9,9 @@ enum {
     BLOCK = 256,
     SLOTS_MIN = 1 << 10,
     SLOTS_SPARSE = 1 << 16, /* a table up to this size stays in cache, and is kept emptier */
+    SLOTS_HASTY = 1 << 20,  /* and up to this size it grows fourfold */
     SLOTS_MAX_BITS = 31,
-    REHASH_AHEAD = 16,
-};
-
-struct block {
-    uint32_t hashes[BLOCK];
-    uint16_t doubts[BLOCK]; /* the rows whose guess failed */
-    size_t doubt_count;
+    AHEAD = 12, /* keys, for a prefetch */
 };
 
 static size_t slots_for(size_t keys)
@@ -24,117 +19,149 @@ static size_t slots_for(size_t keys)
     size_t slots = SLOTS_MIN;
 
     while (keys > slots / (slots < SLOTS_SPARSE ? 16 : 2))
-        slots *= 2;
+        slots *= slots < SLOTS_HASTY ? 4 : 2;
     return slots;
 }
 
-static size_t slot_count(const struct key_table *table)
+/* The table's arrays, in locals that no store can be thought to change. */
+struct view {
+    uint32_t *slots;
+    char *entries;
+    size_t stride;
+    uint32_t mask;
+};
+
+static inline struct view view_of(const struct key_table *table)
 {
-    return table->mask ? (size_t)table->mask + 1 : 0;
+    return (struct view){ table->slots.items, table->entries.items, key_table_stride(table),
+                          table->mask };
+}
+
+static inline struct key *entry_at(struct view view, size_t id)
+{
+    return (struct key *)(view.entries + id * view.stride);
+}
+
+/* A free slot is 0, which gives KEY_ABSENT. */
+static inline uint32_t id_in(struct view view, uint32_t slot)
+{
+    return (slot & view.mask) - 1;
+}
+
+/* From `at` on, the first slot that is free or has the hash's upper bits. */
+static inline uint32_t scan(struct view view, uint32_t at, uint32_t hash)
+{
+    for (at &= view.mask; view.slots[at] && (view.slots[at] ^ hash) > view.mask;)
+        at = (at + 1) & view.mask;
+    return at;
 }
 
 /* Where the key is, or else the free slot where it belongs. */
-static inline uint32_t *probe(const struct key_table *table, struct key key, uint32_t hash)
+static inline uint32_t *probe(struct view view, struct key key, uint32_t hash)
 {
-    const struct key *keys = table->keys.items;
-    uint32_t *slots = table->slots.items;
-    uint32_t mask = table->mask;
+    uint32_t at = scan(view, hash, hash);
 
-    for (uint32_t at = hash & mask;; at = (at + 1) & mask) {
-        uint32_t slot = slots[at];
-
-        if (!slot || ((slot ^ hash) <= mask && key_equal(keys[(slot & mask) - 1], key)))
-            return &slots[at];
-    }
+    while (view.slots[at] && !key_equal(*entry_at(view, id_in(view, view.slots[at])), key))
+        at = scan(view, at + 1, hash);
+    return &view.slots[at];
 }
 
 static bool rehash(struct key_table *table, size_t count)
 {
-    const struct key *keys = table->keys.items;
-    uint32_t mask = (uint32_t)(count - 1);
-
     slab_release(&table->slots);
     table->mask = 0;
-    if (count > (size_t)1 << SLOTS_MAX_BITS || !slab_reserve(&table->slots, count * sizeof mask))
+    if (count > (size_t)1 << SLOTS_MAX_BITS ||
+        !slab_reserve(&table->slots, count * sizeof(uint32_t)))
         return false;
-    table->mask = mask;
+    table->mask = (uint32_t)(count - 1);
 
-    uint32_t *slots = table->slots.items;
+    struct view view = view_of(table);
 
-    for (size_t id = 0; id < table->count; id++) {
-        uint32_t hash = key_hash(keys[id]), at = hash & mask;
+    for (size_t first = 0; first < table->count; first += BLOCK) {
+        size_t some = min_size(BLOCK, table->count - first);
+        uint32_t hashes[BLOCK];
 
-        if (id + REHASH_AHEAD < table->count)
-            __builtin_prefetch(&slots[key_hash(keys[id + REHASH_AHEAD]) & mask], 1);
-        while (slots[at])
-            at = (at + 1) & mask;
-        slots[at] = (hash & ~mask) | (uint32_t)(id + 1);
+        for (size_t i = 0; i < some; i++) {
+            hashes[i] = key_hash(*entry_at(view, first + i));
+            __builtin_prefetch(&view.slots[hashes[i] & view.mask], 1);
+        }
+        for (size_t i = 0; i < some; i++) {
+            uint32_t at = hashes[i] & view.mask;
+
+            while (view.slots[at])
+                at = (at + 1) & view.mask;
+            view.slots[at] = (hashes[i] & ~view.mask) | (uint32_t)(first + i + 1);
+        }
     }
     return true;
 }
 
 bool key_table_reserve(struct key_table *table, size_t more)
 {
-    size_t slots = slots_for(table->count + more);
+    size_t count = table->count + more;
 
-    return slab_reserve(&table->keys, (table->count + more) * sizeof(struct key)) &&
-           (slots <= slot_count(table) || rehash(table, slots));
+    if (!slab_reserve(&table->entries, count * key_table_stride(table)))
+        return false;
+    if (table->mask >= SLOTS_SPARSE && count <= table->mask / 2)
+        return true;
+    return slots_for(count) - 1 <= table->mask || rehash(table, slots_for(count));
 }
 
-static void guess(const struct key_table *table, const struct key *keys, size_t count,
-                  uint32_t *ids, struct block *block)
+static inline void guess(struct view view, const struct key *restrict keys, size_t count,
+                         uint32_t *restrict hashes, uint32_t *restrict ids)
 {
-    const struct key *held = table->keys.items;
-    const uint32_t *slots = table->slots.items;
-    uint32_t mask = table->mask;
-    size_t doubts = 0;
-
     for (size_t i = 0; i < count; i++) {
-        block->hashes[i] = key_hash(keys[i]);
-        __builtin_prefetch(&slots[block->hashes[i] & mask]);
+        hashes[i] = key_hash(keys[i]);
+        __builtin_prefetch(&view.slots[hashes[i] & view.mask]);
     }
     for (size_t i = 0; i < count; i++) {
-        uint32_t slot = slots[block->hashes[i] & mask];
-        uint32_t likely = -(uint32_t)((slot != 0) & ((slot ^ block->hashes[i]) <= mask));
+        uint32_t slot = view.slots[scan(view, hashes[i], hashes[i])];
 
-        ids[i] = ((slot & mask) - 1) & likely;
-        __builtin_prefetch(&held[ids[i]]);
+        ids[i] = id_in(view, slot);
+        __builtin_prefetch(entry_at(view, ids[i] + !slot));
     }
-    for (size_t i = 0; i < count; i++) {
-        struct key found = held[ids[i]];
+}
 
-        block->doubts[doubts] = (uint16_t)i;
-        doubts += ((found.head ^ keys[i].head) | (found.tail ^ keys[i].tail)) != 0 || !table->count;
-    }
-    for (size_t d = 0; d < doubts; d++) {
-        struct key found = held[ids[block->doubts[d]]];
+/* Whether the guess for key i is plainly right. That of a long key needs a closer look. */
+static inline bool is_right(struct view view, const struct key *keys, const uint32_t *ids, size_t i,
+                            size_t count)
+{
+    if (UNLIKELY(ids[i] == KEY_ABSENT))
+        return false;
 
-        if (key_is_long(found))
-            __builtin_prefetch(found.bytes);
-    }
-    block->doubt_count = doubts;
+    const struct key *held = entry_at(view, ids[i]);
+
+    if (LIKELY(held->head == keys[i].head && held->tail == keys[i].tail))
+        return true;
+    if (i + AHEAD < count && ids[i + AHEAD] != KEY_ABSENT)
+        __builtin_prefetch(entry_at(view, ids[i + AHEAD])->bytes);
+    return false;
 }
 
 static bool add_block(struct key_table *table, const struct key *keys, size_t count, uint32_t *ids)
 {
-    struct block block;
-
     if (!key_table_reserve(table, count))
         return false;
-    guess(table, keys, count, ids, &block);
-    for (size_t d = 0; d < block.doubt_count; d++) {
-        size_t i = block.doubts[d];
-        uint32_t *slot = probe(table, keys[i], block.hashes[i]);
+
+    struct view view = view_of(table);
+    uint32_t hashes[BLOCK];
+
+    guess(view, keys, count, hashes, ids);
+    for (size_t i = 0; i < count; i++) {
+        if (is_right(view, keys, ids, i, count))
+            continue;
+
+        uint32_t *slot = probe(view, keys[i], hashes[i]);
 
         if (!*slot) {
-            struct key *kept = (struct key *)table->keys.items + table->count;
+            struct key *kept = entry_at(view, table->count);
 
             *kept = keys[i];
             if (key_is_long(*kept) && !table->borrows && !key_keep(kept, &table->text))
                 return false;
-            *slot = (block.hashes[i] & ~table->mask) | (uint32_t)++table->count;
+            *slot = (hashes[i] & ~view.mask) | (uint32_t)++table->count;
         }
-        ids[i] = (*slot & table->mask) - 1;
+        ids[i] = id_in(view, *slot);
     }
     return true;
 }
@@ -147,25 +174,23 @@ bool key_table_add(struct key_table *table, const struct key *keys, size_t count
     return true;
 }
 
+static void find_block(struct view view, const struct key *keys, size_t count, uint32_t *ids)
+{
+    uint32_t hashes[BLOCK];
+
+    guess(view, keys, count, hashes, ids);
+    for (size_t i = 0; i < count; i++)
+        if (ids[i] != KEY_ABSENT && !is_right(view, keys, ids, i, count))
+            ids[i] = id_in(view, *probe(view, keys[i], hashes[i]));
+}
+
 void key_table_find(const struct key_table *table, const struct key *keys, size_t count,
                     uint32_t *ids)
 {
-    struct block block;
-
-    if (!table->count) {
-        for (size_t i = 0; i < count; i++)
-            ids[i] = KEY_ABSENT;
-        return;
-    }
-    for (size_t done = 0; done < count; done += BLOCK) {
-        guess(table, keys + done, min_size(BLOCK, count - done), ids + done, &block);
-        for (size_t d = 0; d < block.doubt_count; d++) {
-            size_t i = block.doubts[d];
-
-            /* A free slot is 0, which gives KEY_ABSENT. */
-            ids[done + i] = (*probe(table, keys[done + i], block.hashes[i]) & table->mask) - 1;
-        }
-    }
+    for (size_t i = 0; !table->count && i < count; i++)
+        ids[i] = KEY_ABSENT;
+    for (size_t done = 0; table->count && done < count; done += BLOCK)
+        find_block(view_of(table), keys + done, min_size(BLOCK, count - done), ids + done);
 }
 
 bool key_table_pick_new(struct key_table *table, const struct key *keys, bool add, uint32_t *picks,
@@ -193,14 +218,14 @@ size_t key_table_bytes(const struct key_table *table, size_t more)
 {
     size_t count = table->count + more;
 
-    return slots_for(count + BLOCK) * sizeof(uint32_t) + count * sizeof(struct key) +
+    return slots_for(count + BLOCK) * sizeof(uint32_t) + count * key_table_stride(table) +
            table->text.held;
 }
 
 void key_table_release(struct key_table *table)
 {
     slab_release(&table->slots);
-    slab_release(&table->keys);
+    slab_release(&table->entries);
     arena_release(&table->text);
-    *table = (struct key_table){ .borrows = table->borrows };
+    *table = (struct key_table){ .payload = table->payload, .borrows = table->borrows };
 }

@@ -12,11 +12,15 @@
 
 struct key_table {
     size_t count;
-    uint32_t mask;     /* the number of slots, less one */
-    struct slab slots; /* of uint32_t: a hash's bits above the mask, and 1 + an id within it */
-    struct slab keys;  /* of struct key, by id */
-    struct arena text; /* of long keys */
-    bool borrows;      /* set this where long keys outlast the table, and they are not copied */
+    uint32_t mask;       /* the number of slots, less one */
+    struct slab slots;   /* of uint32_t: a hash's bits above the mask, and 1 + an id within it */
+    struct slab entries; /* by id: a key, and its payload */
+    struct arena text;   /* of long keys */
+
+    /* These may be set while it is empty. */
+    size_t payload; /* bytes after each key, a multiple of 8: they start zeroed, and share its cache
+                       line */
+    bool borrows;   /* long keys outlast the table, and are not copied */
 };
 
 /* Give each key its id. A row is the first of its key where its id is the next unseen. */
@@ -36,10 +40,21 @@ void key_table_find(const struct key_table *table, const struct key *keys, size_
 bool key_table_pick_new(struct key_table *table, const struct key *keys, bool add, uint32_t *picks,
                         size_t *count);
 
-/* By id. They move when keys are added. */
+static inline size_t key_table_stride(const struct key_table *table)
+{
+    return sizeof(struct key) + table->payload;
+}
+
+/* Keys move when others are added. */
+static inline struct key *key_table_key(const struct key_table *table, size_t id)
+{
+    return (struct key *)((char *)table->entries.items + id * key_table_stride(table));
+}
+
+/* All of them, where there is no payload. */
 static inline const struct key *key_table_keys(const struct key_table *table)
 {
-    return table->keys.items;
+    return table->entries.items;
 }
 
 /* What the table would hold with `more` short keys added. Its owner answers to the budget. */

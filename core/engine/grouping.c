@@ -32,17 +32,24 @@ struct grouping *grouping_open(struct context *context, struct grouping_plan pla
         return NULL;
     }
     for (size_t a = 0; a < plan.aggregate_count; a++) {
-        grouping->offsets[a] = grouping->stride;
-        grouping->stride += plan.aggregates[a]->state_size;
+        grouping->offsets[a] = grouping->states_size;
+        grouping->states_size += plan.aggregates[a]->state_size;
     }
+    for (unsigned i = 0; i < context->threads; i++)
+        grouping->tables[i].keys.payload = grouping->states_size;
     return grouping;
+}
+
+size_t group_table_bytes(const struct grouping *grouping, const struct group_table *table)
+{
+    return key_table_bytes(&table->keys, 0) + table->keys.count * grouping->start_size +
+           pool_bytes(&table->pool);
 }
 
 void group_table_clear(struct group_table *table)
 {
     key_table_release(&table->keys);
     slab_release(&table->starts);
-    slab_release(&table->states);
     pool_release(&table->pool);
 }
 
@@ -103,7 +110,6 @@ static const uint32_t *find_groups(const struct grouping *grouping, struct group
     size_t next = table->keys.count;
 
     if (!keys || !ids || !key_table_add(&table->keys, keys, count, ids) ||
-        !slab_reserve(&table->states, table->keys.count * grouping->stride) ||
         !slab_reserve(&table->starts, table->keys.count * grouping->start_size))
         return NULL;
     for (size_t row = 0; !grouping->plan.bare && next < table->keys.count; row++)
@@ -115,13 +121,11 @@ static const uint32_t *find_groups(const struct grouping *grouping, struct group
 static bool fits_budget(const struct grouping *grouping, struct group_table *table)
 {
     struct context *context = grouping->context;
-    size_t bytes = key_table_bytes(&table->keys, 0) + pool_bytes(&table->pool) +
-                   table->keys.count * (grouping->start_size + grouping->stride);
+    size_t bytes = group_table_bytes(grouping, table);
 
     if (bytes <= table->reserved)
         return true;
-    if (bytes > grouping->table_limit ||
-        !budget_reserve(context, bytes - table->reserved))
+    if (bytes > grouping->table_limit || !budget_reserve(context, bytes - table->reserved))
         return false;
     table->reserved = bytes;
     return true;
@@ -141,7 +145,7 @@ bool grouping_add(struct grouping *grouping, unsigned worker, const struct group
 
         input->states = group_at(grouping, table, one_key ? *ids : 0).states + grouping->offsets[a];
         input->groups = one_key ? NULL : ids;
-        input->stride = grouping->stride;
+        input->stride = key_table_stride(&table->keys);
         input->position = rows->position;
         input->pool = &table->pool;
         if (!grouping->plan.aggregates[a]->update(input, err))
@@ -152,15 +156,15 @@ bool grouping_add(struct grouping *grouping, unsigned worker, const struct group
 
 /* Finishing */
 
-bool group_merge(const struct grouping *grouping, struct group *into, struct group from,
+bool group_merge(const struct grouping *grouping, struct group into, struct group from,
                  struct pool *pool)
 {
-    if (!grouping->plan.bare && from.start->position < into->start->position)
-        into->start = from.start;
+    if (!grouping->plan.bare && from.start->position < into.start->position)
+        memcpy(into.start, from.start, grouping->start_size);
     for (size_t a = 0; a < grouping->plan.aggregate_count; a++) {
         size_t offset = grouping->offsets[a];
 
-        if (!grouping->plan.aggregates[a]->merge(into->states + offset, from.states + offset, pool))
+        if (!grouping->plan.aggregates[a]->merge(into.states + offset, from.states + offset, pool))
             return false;
     }
     return true;

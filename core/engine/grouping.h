@@ -1,10 +1,9 @@
 /*
  * The one hash aggregation.
  *
- * Each worker folds its rows into a table of its own. In the end the tables are cut by hash into
- * partitions, and each is merged while it is in one worker's cache. A worker that the budget
- * refuses pours its table into a sorter and starts again; in the end all then do, and the sorted
- * states are merged as they stream by.
+ * Each worker folds its rows into a table of its own, and in the end the tables are merged. A
+ * worker that the budget refuses pours its table into a sorter and starts again; in the end all
+ * then do, and the sorted states are merged as they stream by.
  */
 #pragma once
 

@@ -1,157 +1,94 @@
-/* Finishing a grouping whose tables are all in memory. */
+/*
+ * Finishing a grouping whose tables are all in memory. They are taken from the last to the first,
+ * each by all workers at once. A group is merged into the first table that has its key; and if that
+ * is its own, it is complete. So each table is read in order, and nothing new is built.
+ */
 #include "base/parallel.h"
 #include "engine/grouping_parts.h"
 
-#include <stdlib.h>
+enum { TASK_BYTES = 256 << 10 };
 
-enum {
-    PARTITION_BYTES = 256 << 10, /* of groups, so that they stay in cache */
-    PARTITIONS_MAX = 1 << 12,
-    PREFETCH_AHEAD = 12,
-};
-
-/* A table's ids by partition: partition p has ids[starts[p] … starts[p + 1]). */
-struct cut {
-    struct slab ids;
-    uint32_t *starts;
-};
-
-struct merger {
+struct round {
     struct grouping *grouping;
-    size_t partitions;
-    struct cut *cuts;
+    unsigned table;
+    size_t task_groups;
 };
 
-static size_t partition_of_key(const struct merger *merger, struct key key)
+/* Groups that no earlier table has been found to have. */
+struct strays {
+    struct group *groups;
+    struct key *keys;
+    uint32_t *ids;
+    size_t count;
+};
+
+static bool merge_known(const struct grouping *grouping, const struct group_table *table,
+                        struct strays *strays, struct pool *pool)
 {
-    return (uint64_t)key_hash(key) * merger->partitions >> 32;
-}
+    size_t left = 0;
 
-static bool cut_table(void *arg, size_t task, UNUSED unsigned worker, struct error *err)
-{
-    const struct merger *merger = arg;
-    const struct key_table *table = &merger->grouping->tables[task].keys;
-    const struct key *keys = key_table_keys(table);
-    struct cut *cut = &merger->cuts[task];
-
-    cut->starts = calloc(merger->partitions + 1, sizeof *cut->starts);
-    if (!cut->starts || !slab_reserve(&cut->ids, table->count * sizeof(uint32_t)))
-        return error_memory(err);
-    for (size_t id = 0; id < table->count; id++)
-        cut->starts[partition_of_key(merger, keys[id])]++;
-    for (size_t p = 0; p < merger->partitions; p++)
-        cut->starts[p + 1] += cut->starts[p];
-    for (size_t id = table->count; id-- > 0;)
-        ((uint32_t *)cut->ids.items)[--cut->starts[partition_of_key(merger, keys[id])]] = id;
-    return true;
-}
-
-static void prefetch_group(const struct grouping *grouping, struct group group)
-{
-    __builtin_prefetch(group.key);
-    __builtin_prefetch(group.start);
-    __builtin_prefetch(group.states);
-    __builtin_prefetch(group.states + grouping->stride);
-}
-
-/* List a partition's groups, from all tables, and their keys. */
-static void gather(const struct merger *merger, size_t partition, struct group *groups,
-                   struct key *keys)
-{
-    const struct grouping *grouping = merger->grouping;
-
-    for (unsigned t = 0; t < grouping->context->threads; t++) {
-        const struct group_table *table = &grouping->tables[t];
-        const uint32_t *ids = merger->cuts[t].ids.items, *starts = merger->cuts[t].starts;
-
-        for (size_t i = starts[partition], end = starts[partition + 1]; i < end; i++) {
-            if (i + PREFETCH_AHEAD < end)
-                prefetch_group(grouping, group_at(grouping, table, ids[i + PREFETCH_AHEAD]));
-            *groups = group_at(grouping, table, ids[i]);
-            *keys = *groups->key;
-            if (key_is_long(*keys))
-                __builtin_prefetch(keys->bytes);
-            groups++;
-            keys++;
+    key_table_find(&table->keys, strays->keys, strays->count, strays->ids);
+    for (size_t i = 0; i < strays->count; i++)
+        if (strays->ids[i] != KEY_ABSENT)
+            __builtin_prefetch(group_at(grouping, table, strays->ids[i]).start);
+    for (size_t i = 0; i < strays->count; i++) {
+        if (strays->ids[i] == KEY_ABSENT) {
+            strays->groups[left] = strays->groups[i];
+            strays->keys[left++] = strays->keys[i];
+        } else if (!group_merge(grouping, group_at(grouping, table, strays->ids[i]),
+                                strays->groups[i], pool)) {
+            return false;
         }
     }
-}
-
-/* Merge the groups that have one key, leaving those that remain at the front. */
-static bool merge_equal(const struct grouping *grouping, struct group *groups, const uint32_t *ids,
-                        size_t count, struct pool *pool)
-{
-    for (size_t i = 0, next = 0; i < count; i++) {
-        if (ids[i] == next)
-            groups[next++] = groups[i];
-        else if (!group_merge(grouping, &groups[ids[i]], groups[i], pool))
-            return false;
-    }
+    strays->count = left;
     return true;
 }
 
-static bool merge_partition(void *arg, size_t partition, unsigned worker, struct error *err)
+static bool merge_range(void *arg, size_t task, unsigned worker, struct error *err)
 {
-    const struct merger *merger = arg;
-    const struct grouping *grouping = merger->grouping;
-    struct arena *arena = &grouping->tables[worker].scratch;
-    size_t count = 0;
+    const struct round *round = arg;
+    const struct grouping *grouping = round->grouping;
+    const struct group_table *table = &grouping->tables[round->table];
+    struct group_table *own = &grouping->tables[worker];
+    size_t first = task * round->task_groups;
+    size_t count = min_size(round->task_groups, table->keys.count - first);
 
-    for (unsigned t = 0; t < grouping->context->threads; t++)
-        count += merger->cuts[t].starts[partition + 1] - merger->cuts[t].starts[partition];
-    arena_reset(arena);
+    arena_reset(&own->scratch);
 
-    struct group *groups = ARENA_ARRAY(arena, struct group, count);
-    struct key *keys = ARENA_ARRAY(arena, struct key, count);
-    uint32_t *ids = ARENA_ARRAY(arena, uint32_t, count);
-    struct key_table distinct = { .borrows = true };
-    struct pool pool = { 0 };
+    struct strays strays = { ARENA_ARRAY(&own->scratch, struct group, count),
+                             ARENA_ARRAY(&own->scratch, struct key, count),
+                             ARENA_ARRAY(&own->scratch, uint32_t, count), count };
 
-    if (!groups || !keys || !ids)
+    if (!strays.groups || !strays.keys || !strays.ids)
         return error_memory(err);
-    gather(merger, partition, groups, keys);
-
-    bool ok = (key_table_reserve(&distinct, count) && key_table_add(&distinct, keys, count, ids) &&
-               merge_equal(grouping, groups, ids, count, &pool)) ||
-              error_memory(err);
-
-    ok = ok && groups_deliver(grouping, worker, groups, distinct.count, arena, err);
-    key_table_release(&distinct);
-    pool_release(&pool);
-    return ok;
-}
-
-static size_t count_partitions(const struct grouping *grouping)
-{
-    size_t bytes = 0, groups = 0;
-
-    for (unsigned t = 0; t < grouping->context->threads; t++) {
-        const struct group_table *table = &grouping->tables[t];
-
-        groups += table->keys.count;
-        bytes += table->keys.text.held + pool_bytes(&table->pool);
+    for (size_t i = 0; i < count; i++) {
+        strays.groups[i] = group_at(grouping, table, first + i);
+        strays.keys[i] = *strays.groups[i].key;
     }
-    bytes += groups * (sizeof(struct key) + grouping->start_size + grouping->stride);
-    return min_size(min_size(1 + bytes / PARTITION_BYTES, groups), PARTITIONS_MAX);
+    for (unsigned earlier = 0; earlier < round->table; earlier++)
+        if (!merge_known(grouping, &grouping->tables[earlier], &strays, &own->pool))
+            return error_memory(err);
+    return groups_deliver(grouping, worker, strays.groups, strays.count, &own->scratch, err);
 }
 
 bool grouping_merge_tables(struct grouping *grouping, struct error *err)
 {
-    struct context *context = grouping->context;
-    struct merger merger = { grouping, count_partitions(grouping),
-                             calloc(context->threads, sizeof(struct cut)) };
-    bool ok = merger.cuts || error_memory(err);
+    for (unsigned t = grouping->context->threads; t-- > 0;) {
+        struct group_table *table = &grouping->tables[t];
+        size_t count = table->keys.count;
 
-    /* Too few groups to be worth threads are all one partition. */
-    for (unsigned t = 0; ok && merger.partitions == 1 && t < context->threads; t++)
-        ok = cut_table(&merger, t, 0, err);
-    if (ok && merger.partitions > 1)
-        ok = parallel_for(context, context->threads, cut_table, &merger, err);
-    ok = ok && parallel_for(context, merger.partitions, merge_partition, &merger, err);
-    for (unsigned t = 0; merger.cuts && t < context->threads; t++) {
-        slab_release(&merger.cuts[t].ids);
-        free(merger.cuts[t].starts);
+        if (!count)
+            continue;
+
+        struct round round = { grouping, t,
+                               1 + TASK_BYTES / (1 + group_table_bytes(grouping, table) / count) };
+
+        if (!parallel_for(grouping->context, (count - 1) / round.task_groups + 1, merge_range,
+                          &round, err))
+            return false;
+        /* Its pool stays, as states that were merged may still point into it. */
+        key_table_release(&table->keys);
+        slab_release(&table->starts);
     }
-    free(merger.cuts);
-    return ok;
+    return true;
 }

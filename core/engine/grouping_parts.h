@@ -22,8 +22,8 @@ struct group {
 
 /* One worker's groups, by id. */
 struct group_table {
-    alignas(64) struct key_table keys;
-    struct slab starts, states;
+    alignas(64) struct key_table keys; /* whose payloads are the states */
+    struct slab starts;
     struct pool pool;
     size_t reserved; /* of the budget */
     bool poured;
@@ -35,8 +35,8 @@ struct grouping {
     struct grouping_plan plan;
     size_t table_limit; /* leaves half of the budget to the sorters that the groups go on to */
     size_t start_size;
-    size_t stride;   /* of a group's states */
-    size_t *offsets; /* of each among them */
+    size_t states_size; /* of a group's states */
+    size_t *offsets;    /* of each among them */
     struct group_table *tables;
     struct sorter *sorter; /* of what was poured */
 
@@ -48,16 +48,17 @@ static inline struct group group_at(const struct grouping *grouping,
                                     const struct group_table *table, size_t id)
 {
     return (struct group){
-        .key = key_table_keys(&table->keys) + id,
+        .key = key_table_key(&table->keys, id),
         .start = (struct group_start *)((char *)table->starts.items + id * grouping->start_size),
-        .states = (char *)table->states.items + id * grouping->stride,
+        .states = (char *)(key_table_key(&table->keys, id) + 1),
     };
 }
 
+size_t group_table_bytes(const struct grouping *grouping, const struct group_table *table);
 void group_table_clear(struct group_table *table); /* keeps its share of the budget */
 
 /* Fold one group into another of the same key. False where memory runs out. */
-bool group_merge(const struct grouping *grouping, struct group *into, struct group from,
+bool group_merge(const struct grouping *grouping, struct group into, struct group from,
                  struct pool *pool);
 
 /* Hand complete groups to the visitor. The arena is for scratch. */

@@ -109,7 +109,7 @@ static bool pour_states(struct pourer *pourer, struct group group)
     buf_add_byte(out, STATES);
     end_piece(pourer);
     buf_add(out, group.start, grouping->start_size);
-    buf_add(out, group.states, grouping->stride);
+    buf_add(out, group.states, grouping->states_size);
     for (size_t c = 0; !grouping->plan.bare && c < grouping->plan.key_width; c++) {
         struct value key = group.start->keys[c];
         size_t extent = has_own_text(key) ? value_extent(key) : 0;
@@ -182,7 +182,7 @@ static bool load_start(const struct grouping *grouping, struct group_start *star
 static bool load_group(struct folder *folder, struct str row, struct group *group)
 {
     const struct grouping *grouping = folder->grouping;
-    size_t size = grouping->start_size + grouping->stride;
+    size_t size = grouping->start_size + grouping->states_size;
     char *room = arena_alloc(&folder->pool.arena, size);
 
     if (!room)
@@ -236,7 +236,7 @@ static bool continue_group(struct folder *folder, struct str section, struct str
     uint32_t a;
 
     if (*take(&section, 1).bytes == STATES)
-        return load_group(folder, row, &more) && group_merge(grouping, group, more, &folder->pool);
+        return load_group(folder, row, &more) && group_merge(grouping, *group, more, &folder->pool);
     memcpy(&a, take(&section, sizeof a).bytes, sizeof a);
     return grouping->plan.aggregates[a]->review(group->states + grouping->offsets[a], section,
                                                 &folder->pool);
