@@ -116,9 +116,11 @@ static inline void guess(struct view view, const struct key *restrict keys, size
     }
     for (size_t i = 0; i < count; i++) {
         uint32_t slot = view.slots[scan(view, hashes[i], hashes[i])];
+        const char *entry = (const char *)entry_at(view, id_in(view, slot) + !slot);
 
         ids[i] = id_in(view, slot);
-        __builtin_prefetch(entry_at(view, ids[i] + !slot));
+        __builtin_prefetch(entry);
+        __builtin_prefetch(entry + view.stride - 1);
     }
 }
 

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+enum { SLICE_ROWS = 256 }; /* few enough that their groups stay in the nearest cache */
+
 struct grouping *grouping_open(struct context *context, struct grouping_plan plan,
                                struct error *err)
 {
@@ -100,22 +102,73 @@ static bool note_start(const struct grouping *grouping, struct group_table *tabl
     return true;
 }
 
-/* The group of each of count rows, which is started if it is new; NULL where memory runs out. */
-static const uint32_t *find_groups(const struct grouping *grouping, struct group_table *table,
-                                   const struct grouping_rows *rows, size_t count)
+/* Write the groups of rows first to end, starting any that are new. */
+static bool find_groups(const struct grouping *grouping, struct group_table *table,
+                        const struct grouping_rows *rows, size_t first, size_t end, uint32_t *ids)
 {
-    struct arena *arena = rows->batch->arena;
-    const struct key *keys = keys_of(arena, rows->keys, grouping->plan.key_width, count);
-    uint32_t *ids = ARENA_ARRAY(arena, uint32_t, count);
-    size_t next = table->keys.count;
+    size_t width = grouping->plan.key_width, next = table->keys.count;
 
-    if (!keys || !ids || !key_table_add(&table->keys, keys, count, ids) ||
+    arena_reset(&table->scratch);
+
+    const struct value **columns = ARENA_ARRAY(&table->scratch, const struct value *, width);
+
+    for (size_t c = 0; columns && c < width; c++)
+        columns[c] = rows->keys[c] + first;
+
+    const struct key *keys = columns ? keys_of(&table->scratch, columns, width, end - first) : NULL;
+
+    if (!keys || !key_table_add(&table->keys, keys, end - first, ids + first) ||
         !slab_reserve(&table->starts, table->keys.count * grouping->start_size))
-        return NULL;
-    for (size_t row = 0; !grouping->plan.bare && next < table->keys.count; row++)
+        return false;
+    for (size_t row = first; !grouping->plan.bare && next < table->keys.count; row++)
         if (ids[row] == next && !note_start(grouping, table, next++, rows, row))
-            return NULL;
-    return ids;
+            return false;
+    return true;
+}
+
+/* With no ids, all rows are of the group `only`. */
+static bool update_states(const struct grouping *grouping, struct group_table *table,
+                          const struct grouping_rows *rows, size_t first, size_t end,
+                          const uint32_t *ids, uint32_t only, struct error *err)
+{
+    for (size_t a = 0; a < grouping->plan.aggregate_count; a++) {
+        struct aggregate_rows *input = &rows->inputs[a];
+
+        input->first = first;
+        input->end = end;
+        input->states = group_at(grouping, table, only).states + grouping->offsets[a];
+        input->groups = ids;
+        input->stride = key_table_stride(&table->keys);
+        input->position = rows->position;
+        input->pool = &table->pool;
+        if (!grouping->plan.aggregates[a]->update(input, err))
+            return false;
+    }
+    return true;
+}
+
+static bool add_to_one(const struct grouping *grouping, struct group_table *table,
+                       const struct grouping_rows *rows, struct error *err)
+{
+    uint32_t id;
+
+    return (find_groups(grouping, table, rows, 0, 1, &id) || error_memory(err)) &&
+           update_states(grouping, table, rows, 0, rows->count, NULL, id, err);
+}
+
+static bool add_by_keys(const struct grouping *grouping, struct group_table *table,
+                        const struct grouping_rows *rows, struct error *err)
+{
+    uint32_t *ids = ARENA_ARRAY(rows->batch->arena, uint32_t, rows->count);
+
+    for (size_t first = 0, end; first < rows->count; first = end) {
+        end = min_size(first + SLICE_ROWS, rows->count);
+        if (!ids || !find_groups(grouping, table, rows, first, end, ids))
+            return error_memory(err);
+        if (!update_states(grouping, table, rows, first, end, ids, 0, err))
+            return false;
+    }
+    return true;
 }
 
 static bool fits_budget(const struct grouping *grouping, struct group_table *table)
@@ -136,21 +189,9 @@ bool grouping_add(struct grouping *grouping, unsigned worker, const struct group
 {
     struct group_table *table = &grouping->tables[worker];
     bool one_key = rows->one_key || !grouping->plan.key_width;
-    const uint32_t *ids = find_groups(grouping, table, rows, one_key ? 1 : rows->count);
 
-    if (!ids)
-        return error_memory(err);
-    for (size_t a = 0; a < grouping->plan.aggregate_count; a++) {
-        struct aggregate_rows *input = &rows->inputs[a];
-
-        input->states = group_at(grouping, table, one_key ? *ids : 0).states + grouping->offsets[a];
-        input->groups = one_key ? NULL : ids;
-        input->stride = key_table_stride(&table->keys);
-        input->position = rows->position;
-        input->pool = &table->pool;
-        if (!grouping->plan.aggregates[a]->update(input, err))
-            return false;
-    }
+    if (!(one_key ? add_to_one : add_by_keys)(grouping, table, rows, err))
+        return false;
     return fits_budget(grouping, table) || grouping_pour(grouping, worker, err);
 }
 
@@ -248,10 +289,10 @@ static bool pour_table(void *arg, size_t table, UNUSED unsigned worker, struct e
 /* Start the one group that there is with no keys, as if after all rows. */
 static bool start_only_group(struct grouping *grouping, struct error *err)
 {
-    struct batch batch = { .arena = &grouping->tables->scratch };
-    struct grouping_rows none = { .batch = &batch, .position = UINT64_MAX };
+    struct grouping_rows none = { .position = UINT64_MAX };
+    uint32_t id;
 
-    return find_groups(grouping, grouping->tables, &none, 1) || error_memory(err);
+    return find_groups(grouping, grouping->tables, &none, 0, 1, &id) || error_memory(err);
 }
 
 bool grouping_finish(struct grouping *grouping, groups_visitor *visit, void *arg, struct error *err)
