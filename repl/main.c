@@ -21,6 +21,8 @@ static const char usage[] =
     "  weir -c CELL          runs a cell: statements, a line each\n"
     "  weir -f FILE.weir     runs a script\n"
     "  weir select -f /a,/b  prints fields of JSON lines; see .help pluck\n"
+    "  weir mapreduce -input PATH -output DIR -mapper CMD -reducer CMD\n"
+    "                        runs a Hadoop Streaming job; see weir mapreduce --help\n"
     "  weir --install-kernel [--prefix DIR]   registers the Jupyter kernel\n"
     "\n"
     "  weir access.log FS fG gcO r10\n"
@@ -33,6 +35,7 @@ static const char usage[] =
     "  --memory SIZE         spill to disk past this; also WEIR_MEMORY (default: half)\n"
     "  --session DIR         where names are kept; also WEIR_SESSION\n"
     "  --with 'NAME = SPELL' replace a name for this run, and store nothing\n"
+    "  --master URL          run MapReduce jobs on this Spark cluster\n"
     "  --help, --version\n"
     "\n"
     "Exit status: 0 done, 1 the run failed, 2 a bad spell, 130 interrupted.\n";
@@ -95,6 +98,18 @@ static int install_kernel(char **argv)
     return WEIR_FAILED;
 }
 
+static int print_version(void)
+{
+    printf("weir %s", weir_version());
+    return print("\n");
+}
+
+/* `weir mapreduce` is Hadoop's command, unless it has the arguments of the verb. */
+static bool is_hadoop_flag(const char *word)
+{
+    return word[0] == '-' && strncmp(word, "--reducers", strlen("--reducers")) && strncmp(word, "--combiner", strlen("--combiner"));
+}
+
 enum { CARRY_ON = -1 };
 
 static int read_options(int argc, char **argv, struct request *request)
@@ -135,8 +150,7 @@ static int read_options(int argc, char **argv, struct request *request)
                 return misuse("--threads needs a number above 0, not", optarg);
             break;
         case 'V':
-            printf("weir %s", weir_version());
-            return print("\n");
+            return print_version();
         case 'w':
             if (request->mock_count == MOCKS_MAX)
                 return misuse("past the limit of 100 uses of", "--with");
@@ -150,6 +164,15 @@ static int read_options(int argc, char **argv, struct request *request)
         default:
             return misuse("there is no option", argv[optind - (optind > 1)]);
         }
+    }
+    if (optind + 1 < argc && !strcmp(argv[optind], "mapreduce") && is_hadoop_flag(argv[optind + 1])) {
+        if (!strcmp(argv[optind + 1], "--help") || !strcmp(argv[optind + 1], "-h")) {
+            request->cell = ".help streaming";
+            return CARRY_ON;
+        }
+        if (!strcmp(argv[optind + 1], "--version"))
+            return print_version();
+        argv[optind] = "streaming";
     }
     request->words = (const char *const *)argv + optind;
     request->word_count = (size_t)(argc - optind);

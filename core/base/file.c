@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
@@ -134,16 +135,25 @@ static char *beside(const char *path, const char *name)
     return sibling;
 }
 
-static bool name_aside(struct draft *draft)
+char *path_aside(const char *path)
 {
     unsigned long long random;
     char name[32];
 
     if (getrandom(&random, sizeof random, 0) != sizeof random)
-        return false;
+        return NULL;
     snprintf(name, sizeof name, ".weir-%016llx", random);
-    draft->aside = beside(draft->path, name);
-    return draft->aside;
+    return beside(path, name);
+}
+
+static int remove_entry(const char *path, UNUSED const struct stat *info, UNUSED int type, UNUSED struct FTW *place)
+{
+    return remove(path);
+}
+
+bool remove_folder(const char *path)
+{
+    return !nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
 static bool open_aside(struct draft *draft, mode_t mode)
@@ -154,7 +164,7 @@ static bool open_aside(struct draft *draft, mode_t mode)
         return false;
     draft->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
     free(folder);
-    if (draft->fd < 0 && errno == EOPNOTSUPP && name_aside(draft))
+    if (draft->fd < 0 && errno == EOPNOTSUPP && (draft->aside = path_aside(draft->path)))
         draft->fd = open(draft->aside, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
     return draft->fd >= 0;
 }
@@ -196,7 +206,7 @@ static bool take_place(struct draft *draft)
     if (!draft->aside) {
         if (link_as(draft, draft->path))
             return true;
-        if (errno != EEXIST || !name_aside(draft) || !link_as(draft, draft->aside))
+        if (errno != EEXIST || !(draft->aside = path_aside(draft->path)) || !link_as(draft, draft->aside))
             return false;
     }
     if (rename(draft->aside, draft->path))

@@ -14,6 +14,11 @@ ssize_t fd_read_at(int fd, void *into, size_t len, uint64_t offset); /* short on
 bool file_read(const char *path, struct buf *into);
 bool make_parents(const char *path, mode_t mode);
 
+bool remove_folder(const char *path); /* with all that is in it; links are not followed */
+
+/* A new hidden name in the same folder, to be freed; or NULL. */
+char *path_aside(const char *path);
+
 void fd_close(int *fd); /* if it is not -1, which it then is */
 
 const char *scratch_folder(void); /* TMPDIR or /tmp */

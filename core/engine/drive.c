@@ -125,7 +125,7 @@ static void *work(void *arg)
         if (flow == FLOW_DONE)
             break;
         /* Small jobs never pay for a thread. */
-        if (!worker.id && worker.chunk == (drive->source->claim ? 1 : 0))
+        if (!worker.id && worker.chunk == (drive->source->claim && !drive->source->heavy))
             hire(drive);
         carry(drive, &worker, &batch, flow);
     }

@@ -11,6 +11,7 @@ struct source {
     enum flow (*read)(struct source *source, struct worker *worker, struct batch *batch);
     uint64_t chunks; /* how many there are, if there is no claim */
     bool external;   /* it reads input, so the deadline of a preview ends it */
+    bool heavy;      /* even the first chunk is worth starting the other workers for */
 };
 
 /* Take a source's chunks through the steps after this one. Call from finish, as often as needed. */

@@ -24,6 +24,8 @@ extern const struct op ops_describe[];
 extern const struct op ops_distinct[];
 extern const struct op ops_group[];
 extern const struct op ops_from[];
+extern const struct op ops_mapreduce[];
+extern const struct op ops_streaming[];
 extern const struct op ops_match[];
 extern const struct op ops_pluck[];
 extern const struct op ops_save[];

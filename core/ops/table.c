@@ -46,6 +46,9 @@ static const struct op_family families[] = {
     { "Files", ops_pluck },
     { "Files", ops_checkpoint },
 
+    { "MapReduce", ops_mapreduce },
+    { "MapReduce", ops_streaming },
+
     { "Plots", ops_plot },
 
     { "Code", ops_shell },

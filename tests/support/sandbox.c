@@ -3,7 +3,6 @@
 #include "base/file.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,15 +30,9 @@ void sandbox_enter(struct sandbox *sandbox)
     unsetenv("WEIR_SESSION");
 }
 
-static int remove_entry(const char *path, UNUSED const struct stat *info, UNUSED int type,
-                        UNUSED struct FTW *place)
-{
-    return remove(path);
-}
-
 void sandbox_leave(struct sandbox *sandbox)
 {
-    require(!fchdir(sandbox->home) && !nftw(sandbox->root, remove_entry, 16, FTW_DEPTH | FTW_PHYS),
+    require(!fchdir(sandbox->home) && remove_folder(sandbox->root),
             sandbox->root);
     fd_close(&sandbox->home);
 }

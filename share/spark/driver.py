@@ -1,0 +1,147 @@
+"""Runs one job on Spark. core/extern/spark.c describes it, as JSON on standard input."""
+
+import json
+import re
+import sys
+import tarfile
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from pyspark import AccumulatorParam, SparkFiles
+from pyspark.sql import SparkSession, functions
+from tasks import Job, JobError, Place, Task
+
+ROLES = ("mapper", "combiner", "reducer", "partitioner")
+BUNDLE = "weir-job.tar"
+Reports = dict[tuple[str, int], Counter[str]]
+
+
+class ByTask(AccumulatorParam):  # type: ignore[misc]
+    """The counters of each task that had input. One that runs again replaces its own."""
+
+    def zero(self, _: Reports) -> Reports:
+        return {}
+
+    def addInPlace(self, reports: Reports, more: Reports) -> Reports:
+        return reports | more
+
+
+def pack(job: Job, path: Path) -> None:
+    """Put in one file all that tasks need, and have their commands name it there."""
+    with tarfile.open(path, "w", dereference=True) as bundle:
+        bundle.add(path.parent, "work", recursive=False)
+        for name, source in job["files"].items():
+            bundle.add(source, f"work/{name}")
+        for role in filter(job.get, ROLES):
+            argv = job[role]["argv"]
+            if job[role]["is_spell"]:
+                bundle.add(argv[0], f"{role}/weir")
+                bundle.add(Path(job["share"], "preludes"), f"{role}/share/preludes")
+                argv[0] = f"../{role}/weir"
+            elif Path(argv[0]).is_absolute() and not argv[0].startswith(("/bin/", "/usr/bin/")):
+                bundle.add(argv[0], f"{role}/{Path(argv[0]).name}")
+                argv[0] = f"../{role}/{Path(argv[0]).name}"
+            for word in argv[1:]:  # as in `python3 map.py`
+                if Path(word[:255]).is_file() and not Path(word).is_absolute() and ".." not in word:
+                    bundle.add(word, f"work/{word}")
+
+
+def address(path: str) -> str:
+    return path if "://" in path else f"file://{Path(path).absolute()}"
+
+
+def read_lines(spark: SparkSession, paths: list[str]) -> Any:
+    """Pairs of a file and a line of it. Read as text and cast back, bytes stay as they are."""
+    literal = [p if "://" in p else re.sub(r"([*?\[\]{}\\])", r"\\\1", address(p)) for p in paths]
+    hidden = [p for p in paths if Path(p).name.startswith(("_", ".")) and Path(p).is_file()]
+    if unread := [path for path in hidden if Path(path).stat().st_size]:
+        raise JobError(f"Spark would skip {unread[0]}, as its name starts with _ or a dot")
+    text = spark.read.text(literal, lineSep="\n")
+    return text.select(functions.input_file_name(), text.value.cast("binary")).rdd
+
+
+def run_stages(spark: SparkSession, job: Job, reports: Any) -> Any:
+    def map_task(number: int, rows: Iterable[tuple[str, bytes]]) -> Iterator[Any]:
+        task = Task(job, SparkFiles.get(BUNDLE), number)
+        with task.folder:
+            for path, same in groupby(rows, itemgetter(0)):
+                name = unquote(path).removeprefix("file://")
+                output = task.map(name, (bytes(line) + b"\n" for _, line in same))
+                yield from ((place, 0) for place in task.place(output)) if job["reducers"] else output
+                reports.add({("map", number): task.counters})
+
+    def reduce_task(number: int, pairs: Iterable[tuple[Place, int]]) -> Iterator[bytes]:
+        for _, same in groupby(pairs, lambda pair: pair[0][0]):  # once, unless there are none
+            task = Task(job, SparkFiles.get(BUNDLE), number)
+            with task.folder:
+                yield from task.run("reducer", (place[2] for place, _ in same))
+            reports.add({("reduce", number): task.counters})
+
+    mapped = read_lines(spark, job["inputs"]).mapPartitionsWithIndex(map_task)
+    if not job["reducers"]:
+        return mapped
+    shuffled = mapped.repartitionAndSortWithinPartitions(job["reducers"], itemgetter(0))
+    return shuffled.mapPartitionsWithIndex(reduce_task)
+
+
+def run(spark: SparkSession, job: Job) -> None:
+    context = spark.sparkContext
+    path = context._jvm.org.apache.hadoop.fs.Path
+    output, draft = path(address(job["output"])), path(address(job["draft"]))
+    files = output.getFileSystem(context._jsc.hadoopConfiguration())
+    if files.exists(output):
+        raise JobError(f"the output folder {job['output']} already exists")
+    if files.getScheme() == "file":
+        files = files.getRawFileSystem()  # which leaves no checksum files
+
+    reports = context.accumulator({}, ByTask())
+    written, whole = path(draft, "written"), path(draft, "whole")
+    try:
+        lines = run_stages(spark, job, reports).map(lambda line: (line.removesuffix(b"\n"),))
+        frame = spark.createDataFrame(lines, "value binary", verifySchema=False)
+        frame.select(frame.value.cast("string")).write.text(written.toString(), lineSep="\n")
+
+        names = (status.getPath().getName() for status in files.listStatus(written))
+        parts = {int(name.split("-")[1]): name for name in names if name.startswith("part-")}
+        last = "reduce" if job["reducers"] else "map"
+        files.mkdirs(whole)
+        for number, task in enumerate(sorted(n for stage, n in reports.value if stage == last)):
+            part = path(whole, f"part-{number:05}")
+            if not (files.rename(path(written, parts[task]), part) if task in parts else files.createNewFile(part)):
+                raise JobError(f"cannot make {part.toString()}")
+        files.createNewFile(path(whole, "_SUCCESS"))
+        files.mkdirs(output.getParent())
+        if files.exists(output) or not files.rename(whole, output):
+            raise JobError(f"cannot make {job['output']}")
+    finally:
+        files.delete(draft, True)
+    for counters in reports.value.values():
+        for name, total in counters.items():
+            print(f"reporter:counter:{name},{total}", file=sys.stderr)
+
+
+def main() -> int:
+    job = json.load(sys.stdin)
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            pack(job, Path(folder, BUNDLE))
+            with SparkSession.builder.config("spark.ui.enabled", "false").getOrCreate() as spark:
+                spark.sparkContext.addFile(str(Path(folder, BUNDLE)))
+                spark.sparkContext.addPyFile(str(Path(__file__).with_name("tasks.py")))
+                run(spark, job)
+    except Exception as fault:
+        ours = re.findall(r"<weir>(?!\{)(.*?)</weir>", str(fault), re.DOTALL)
+        for line in ours[-1].splitlines() if ours else str(fault).splitlines()[:2]:
+            print(f"\x01{line}", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
