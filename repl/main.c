@@ -107,7 +107,8 @@ static int print_version(void)
 /* `weir mapreduce` is Hadoop's command, unless it has the arguments of the verb. */
 static bool is_hadoop_flag(const char *word)
 {
-    return word[0] == '-' && strncmp(word, "--reducers", strlen("--reducers")) && strncmp(word, "--combiner", strlen("--combiner"));
+    return word[0] == '-' && strncmp(word, "--reducers", strlen("--reducers")) &&
+           strncmp(word, "--combiner", strlen("--combiner"));
 }
 
 enum { CARRY_ON = -1 };
@@ -165,7 +166,8 @@ static int read_options(int argc, char **argv, struct request *request)
             return misuse("there is no option", argv[optind - (optind > 1)]);
         }
     }
-    if (optind + 1 < argc && !strcmp(argv[optind], "mapreduce") && is_hadoop_flag(argv[optind + 1])) {
+    if (optind + 1 < argc && !strcmp(argv[optind], "mapreduce") &&
+        is_hadoop_flag(argv[optind + 1])) {
         if (!strcmp(argv[optind + 1], "--help") || !strcmp(argv[optind + 1], "-h")) {
             request->cell = ".help streaming";
             return CARRY_ON;

@@ -146,14 +146,15 @@ char *path_aside(const char *path)
     return beside(path, name);
 }
 
-static int remove_entry(const char *path, UNUSED const struct stat *info, UNUSED int type, UNUSED struct FTW *place)
+static int remove_entry(const char *path, UNUSED const struct stat *info, UNUSED int type,
+                        UNUSED struct FTW *place)
 {
     return remove(path);
 }
 
 bool remove_folder(const char *path)
 {
-    return !nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    return !nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 static bool open_aside(struct draft *draft, mode_t mode)
@@ -206,7 +207,8 @@ static bool take_place(struct draft *draft)
     if (!draft->aside) {
         if (link_as(draft, draft->path))
             return true;
-        if (errno != EEXIST || !(draft->aside = path_aside(draft->path)) || !link_as(draft, draft->aside))
+        if (errno != EEXIST || !(draft->aside = path_aside(draft->path)) ||
+            !link_as(draft, draft->aside))
             return false;
     }
     if (rename(draft->aside, draft->path))

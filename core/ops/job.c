@@ -17,7 +17,9 @@ struct job *job_new(struct arena *arena)
     struct job *job = ARENA_NEW(arena, struct job);
 
     if (job)
-        *job = (struct job){ .reducers = 1, .separator = STR("\t"), .key_fields = 1, .key_separator = STR("\t") };
+        *job = (struct job){
+            .reducers = 1, .separator = STR("\t"), .key_fields = 1, .key_separator = STR("\t")
+        };
     return job;
 }
 
@@ -28,7 +30,8 @@ static bool is_file(const char *path)
     return !stat(path, &info) && S_ISREG(info.st_mode);
 }
 
-static bool split_command(const struct word *command, struct paths *words, struct arena *arena, struct error *err)
+static bool split_command(const struct word *command, struct paths *words, struct arena *arena,
+                          struct error *err)
 {
     struct parser parser = { arena, err, .source = command->text, .within = command->at };
 
@@ -38,7 +41,8 @@ static bool split_command(const struct word *command, struct paths *words, struc
         if (!parser.word.text.bytes)
             return words->count || error_spell(err, command->at, "the command is empty");
         if (str_in_list(parser.word.text, "| < > ; &&"))
-            return error_spell(err, command->at, "no shell runs this command, so it cannot hold %s", parser.word.text.bytes) ||
+            return error_spell(err, command->at, "no shell runs this command, so it cannot hold %s",
+                               parser.word.text.bytes) ||
                    error_hint(err, "write sh -c \"…\"");
         if (!paths_add(words, arena, parser.word.text, err))
             return false;
@@ -65,7 +69,8 @@ bool job_program(struct job *job, const struct word *command, struct program *pr
         return false;
 
     const char *file = program_file(job, words.items[0]);
-    const char **argv = ARENA_ZEROS(arena, const char *, words.count + 2); /* a partitioner gets one more */
+    const char **argv =
+        ARENA_ZEROS(arena, const char *, words.count + 2); /* a partitioner gets one more */
 
     if (!argv)
         return error_memory(err);
@@ -94,11 +99,13 @@ static bool add_input(struct binder *binder, struct paths *files, const char *pa
         struct stat info;
         bool folder = !stat(named.items[i], &info) && S_ISDIR(info.st_mode);
 
-        if (!(folder ? paths_list(&entries, binder->arena, binder->context, named.items[i], binder->error)
+        if (!(folder ? paths_list(&entries, binder->arena, binder->context, named.items[i],
+                                  binder->error)
                      : paths_add(files, binder->arena, str_of(named.items[i]), binder->error)))
             return false;
         for (size_t j = 0; j < entries.count; j++)
-            if (is_file(entries.items[j]) && !paths_add(files, binder->arena, str_of(entries.items[j]), binder->error))
+            if (is_file(entries.items[j]) &&
+                !paths_add(files, binder->arena, str_of(entries.items[j]), binder->error))
                 return false;
     }
     return true;
@@ -113,7 +120,8 @@ static bool list_inputs(struct binder *binder, struct paths inputs, struct paths
         if (remote && !binder->context->master)
             return error_spell(binder->error, NO_SPAN, "only Spark can read %s", inputs.items[i]) ||
                    error_hint(binder->error, "name a cluster with --master");
-        if (!(remote ? paths_add(files, binder->arena, str_of(inputs.items[i]), binder->error) : add_input(binder, files, inputs.items[i])))
+        if (!(remote ? paths_add(files, binder->arena, str_of(inputs.items[i]), binder->error)
+                     : add_input(binder, files, inputs.items[i])))
             return false;
     }
     return true;
@@ -125,17 +133,22 @@ static bool counters_finish(struct step *step, UNUSED struct error *err)
     return true;
 }
 
-static const struct node_type counters_node = { .name = "report counters", .finish = counters_finish };
+static const struct node_type counters_node = { .name = "report counters",
+                                                .finish = counters_finish };
 
-static bool bind_here(struct binder *binder, const struct job *job, struct paths files, const char *output)
+static bool bind_here(struct binder *binder, const struct job *job, struct paths files,
+                      const char *output)
 {
     bool shuffles = job->reducers;
-    bool maps = job->mapper.argv || job->combiner.argv || job->cr_ends_lines || (output && !shuffles);
+    bool maps =
+        job->mapper.argv || job->combiner.argv || job->cr_ends_lines || (output && !shuffles);
 
     if (output && strstr(output, "://"))
-        return error_spell(binder->error, NO_SPAN, "only Spark can write %s", output) || error_hint(binder->error, "name a cluster with --master");
+        return error_spell(binder->error, NO_SPAN, "only Spark can write %s", output) ||
+               error_hint(binder->error, "name a cluster with --master");
     return (!files.count || bind_files(binder, files)) &&
-           (maps ? bind_map_tasks(binder, job, shuffles ? SHAPE_LINES : SHAPE_BYTES) : bind_as_rows(binder)) &&
+           (maps ? bind_map_tasks(binder, job, shuffles ? SHAPE_LINES : SHAPE_BYTES)
+                 : bind_as_rows(binder)) &&
            (!shuffles || !job->combiner.argv || bind_combine_tasks(binder, job)) &&
            (!shuffles || bind_reduce_tasks(binder, job)) && (!output || bind_parts(binder, output));
 }
@@ -147,7 +160,8 @@ struct submission {
     bool gives_rows;
 };
 
-static enum flow ignore_push(UNUSED struct step *step, UNUSED struct worker *worker, UNUSED struct batch *batch)
+static enum flow ignore_push(UNUSED struct step *step, UNUSED struct worker *worker,
+                             UNUSED struct batch *batch)
 {
     return FLOW_MORE;
 }
@@ -157,15 +171,19 @@ static bool spark_finish(struct step *step, struct error *err)
     const struct submission *submission = step->params;
     struct arena arena = { 0 };
     struct paths parts = { 0 };
-    bool ok = job_run_on_spark(submission->job, step->context, submission->inputs, submission->output, err);
+    bool ok = job_run_on_spark(submission->job, step->context, submission->inputs,
+                               submission->output, err);
 
     if (ok && submission->gives_rows)
-        ok = paths_list(&parts, &arena, NULL, submission->output, err) && step_drive_files(step, parts, err);
+        ok = paths_list(&parts, &arena, NULL, submission->output, err) &&
+             step_drive_files(step, parts, err);
     arena_release(&arena);
     return ok;
 }
 
-static const struct node_type spark_node = { .name = "run on Spark", .absorbs = true, .push = ignore_push, .finish = spark_finish };
+static const struct node_type spark_node = {
+    .name = "run on Spark", .absorbs = true, .push = ignore_push, .finish = spark_finish
+};
 
 static void remove_staging(void *folder)
 {
@@ -173,10 +191,12 @@ static void remove_staging(void *folder)
 }
 
 /* Rows reach Spark, and come back, through files that its workers must be able to see. */
-static bool bind_on_spark(struct binder *binder, const struct job *job, struct paths files, const char *output, bool reads_rows)
+static bool bind_on_spark(struct binder *binder, const struct job *job, struct paths files,
+                          const char *output, bool reads_rows)
 {
     struct submission *submission = BINDER_NEW(binder, struct submission);
-    char *staging = (char *)arena_printf(binder->arena, "%s/weir-spark-XXXXXX", scratch_folder()).bytes;
+    char *staging =
+        (char *)arena_printf(binder->arena, "%s/weir-spark-XXXXXX", scratch_folder()).bytes;
 
     if (!submission || !staging)
         return error_memory(binder->error);
@@ -186,12 +206,18 @@ static bool bind_on_spark(struct binder *binder, const struct job *job, struct p
         if (!binder_defer(binder, remove_staging, staging))
             return false;
     }
-    if (reads_rows && !(paths_add(&files, binder->arena, arena_printf(binder->arena, "%s/input", staging), binder->error) &&
-                        bind_write(binder, files.items[0])))
+    if (reads_rows &&
+        !(paths_add(&files, binder->arena, arena_printf(binder->arena, "%s/input", staging),
+                    binder->error) &&
+          bind_write(binder, files.items[0])))
         return false;
-    *submission = (struct submission){ job, files, output ? output : arena_printf(binder->arena, "%s/output", staging).bytes, !output };
+    *submission = (struct submission){
+        job, files, output ? output : arena_printf(binder->arena, "%s/output", staging).bytes,
+        !output
+    };
     return (submission->output || error_memory(binder->error)) &&
-           bind_node(binder, (struct node){ &spark_node, submission, .schema = { SHAPE_BYTES, .several_files = true },
+           bind_node(binder, (struct node){ &spark_node, submission,
+                                            .schema = { SHAPE_BYTES, .several_files = true },
                                             .effects = EFFECT_COMMAND | EFFECT_WRITES });
 }
 
@@ -213,8 +239,13 @@ static struct job *start_job(struct binder *binder, const struct job *given)
 
     for (size_t i = 0; ok && i < given->environment.count; i++)
         ok = paths_add(variables, arena, str_of(given->environment.items[i]), binder->error);
-    ok = ok && paths_add(variables, arena, arena_printf(arena, "mapreduce_job_id=job_%lld_%d", (long long)time(NULL), (int)getpid()), binder->error) &&
-         paths_add(variables, arena, arena_printf(arena, "mapreduce_job_reduces=%u", job->reducers), binder->error);
+    ok = ok &&
+         paths_add(variables, arena,
+                   arena_printf(arena, "mapreduce_job_id=job_%lld_%d", (long long)time(NULL),
+                                (int)getpid()),
+                   binder->error) &&
+         paths_add(variables, arena, arena_printf(arena, "mapreduce_job_reduces=%u", job->reducers),
+                   binder->error);
     return ok ? job : NULL;
 }
 
@@ -229,7 +260,8 @@ bool bind_job(struct binder *binder, const struct job *given, struct job_ends en
         binder->head = NULL;
     else if (!bind_as_lines(binder))
         return false;
-    return (binder->context->master ? bind_on_spark(binder, job, files, ends.output, !ends.inputs.count)
-                                    : bind_here(binder, job, files, ends.output)) &&
+    return (binder->context->master
+                ? bind_on_spark(binder, job, files, ends.output, !ends.inputs.count)
+                : bind_here(binder, job, files, ends.output)) &&
            bind_step(binder, &counters_node, job);
 }

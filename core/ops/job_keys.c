@@ -8,8 +8,10 @@
 static size_t nth_separator(struct str text, struct str separator, unsigned nth)
 {
     for (size_t from = 0;; nth--) {
-        const char *found = separator.len == 1 ? memchr(text.bytes + from, separator.bytes[0], text.len - from)
-                                               : memmem(text.bytes + from, text.len - from, separator.bytes, separator.len);
+        const char *found =
+            separator.len == 1
+                ? memchr(text.bytes + from, separator.bytes[0], text.len - from)
+                : memmem(text.bytes + from, text.len - from, separator.bytes, separator.len);
 
         if (!found || nth <= 1)
             return found ? (size_t)(found - text.bytes) : text.len;
@@ -19,20 +21,26 @@ static size_t nth_separator(struct str text, struct str separator, unsigned nth)
 
 static size_t field_start(struct str key, struct str separator, unsigned field)
 {
-    return field > 1 ? min_size(nth_separator(key, separator, field - 1) + separator.len, key.len) : 0;
+    return field > 1 ? min_size(nth_separator(key, separator, field - 1) + separator.len, key.len)
+                     : 0;
 }
 
 static struct str range_of(struct str key, struct str separator, const struct key_range *range)
 {
-    size_t start = min_size(field_start(key, separator, range->first_field) + range->first_character - 1, key.len);
-    size_t end = !range->last_field      ? key.len
-                 : range->last_character ? min_size(field_start(key, separator, range->last_field) + range->last_character, key.len)
-                                         : nth_separator(key, separator, range->last_field);
+    size_t start = min_size(
+        field_start(key, separator, range->first_field) + range->first_character - 1, key.len);
+    size_t end =
+        !range->last_field ? key.len
+        : range->last_character
+            ? min_size(field_start(key, separator, range->last_field) + range->last_character,
+                       key.len)
+            : nth_separator(key, separator, range->last_field);
 
     return (struct str){ key.bytes + start, end > start ? end - start : 0 };
 }
 
-/* Find the keys, and put a tab after each. A key with no tab after it is followed by its newline. */
+/* Find the keys, and put a tab after each. A key with no tab after it is followed by its newline.
+ */
 static const struct value *cut_keys(const struct job *job, struct batch *batch)
 {
     struct str text = batch_text(batch);
@@ -61,7 +69,8 @@ static const struct value *cut_keys(const struct job *job, struct batch *batch)
 }
 
 /* madoop's rule: the MD5 of the key as one number. A line that is all key keeps its newline. */
-static bool partition_by_digest(const struct job *job, struct batch *batch, const struct value *keys, uint32_t *partitions)
+static bool partition_by_digest(const struct job *job, struct batch *batch,
+                                const struct value *keys, uint32_t *partitions)
 {
     struct value *hashed = ARENA_ARRAY(batch->arena, struct value, batch->count);
     uint64_t wrap = (UINT64_MAX % job->reducers + 1) % job->reducers; /* what 2^64 leaves */
@@ -71,12 +80,15 @@ static bool partition_by_digest(const struct job *job, struct batch *batch, cons
         hashed[row].len += keys[row].bytes[keys[row].len] == '\n';
     }
 
-    const struct digest *digests = hashed ? md5_each(batch->arena, hashed, batch->count, STR("")) : NULL;
+    const struct digest *digests =
+        hashed ? md5_each(batch->arena, hashed, batch->count, STR("")) : NULL;
 
     for (size_t row = 0; digests && row < batch->count; row++) {
-        uint64_t high = __builtin_bswap64(load_u64(digests[row].bytes)), low = __builtin_bswap64(load_u64(digests[row].bytes + 8));
+        uint64_t high = __builtin_bswap64(load_u64(digests[row].bytes)),
+                 low = __builtin_bswap64(load_u64(digests[row].bytes + 8));
 
-        partitions[row] = (uint32_t)((high % job->reducers * wrap + low % job->reducers) % job->reducers);
+        partitions[row] =
+            (uint32_t)((high % job->reducers * wrap + low % job->reducers) % job->reducers);
     }
     return digests;
 }
@@ -87,7 +99,9 @@ static uint32_t partition_by_fields(const struct job *job, struct str key)
     uint32_t hash = 0;
 
     for (size_t i = 0; i < max_size(job->partition_ranges.count, 1); i++) {
-        struct str part = job->partition_ranges.count ? range_of(key, job->key_separator, &job->partition_ranges.items[i]) : key;
+        struct str part = job->partition_ranges.count
+                              ? range_of(key, job->key_separator, &job->partition_ranges.items[i])
+                              : key;
 
         for (size_t at = 0; at < part.len; at++)
             hash = 31 * hash + (uint32_t)(int8_t)part.bytes[at];
@@ -95,7 +109,8 @@ static uint32_t partition_by_fields(const struct job *job, struct str key)
     return (hash & INT32_MAX) % job->reducers;
 }
 
-static bool read_answers(const struct job *job, struct str answers, size_t count, uint32_t *partitions, struct error *err)
+static bool read_answers(const struct job *job, struct str answers, size_t count,
+                         uint32_t *partitions, struct error *err)
 {
     const char *name = job->partitioner.name;
     size_t row = 0;
@@ -106,16 +121,19 @@ static bool read_answers(const struct job *job, struct str answers, size_t count
         struct number n = number_read(str_trim(answer));
 
         if (n.kind != NUMBER_INT || n.integer < 0 || n.integer >= job->reducers)
-            return error_failed(err, "the partitioner %s answered \"%.*s\", which is not a number from 0 to %u", name,
-                                (int)min_size(answer.len, 80), answer.bytes, job->reducers - 1);
+            return error_failed(
+                err, "the partitioner %s answered \"%.*s\", which is not a number from 0 to %u",
+                name, (int)min_size(answer.len, 80), answer.bytes, job->reducers - 1);
         if (row < count)
             partitions[row] = (uint32_t)n.integer;
         answers = str_after(answers, min_size(answer.len + 1, answers.len));
     }
-    return row == count || error_failed(err, "the partitioner %s gave %zu answers for %zu lines", name, row, count);
+    return row == count ||
+           error_failed(err, "the partitioner %s gave %zu answers for %zu lines", name, row, count);
 }
 
-static bool partition_by_program(const struct job *job, struct context *context, struct batch *batch, uint32_t *partitions, struct error *err)
+static bool partition_by_program(const struct job *job, struct context *context,
+                                 struct batch *batch, uint32_t *partitions, struct error *err)
 {
     struct task task = { job, &job->partitioner, batch->origin.file };
     struct str lines = batch_text(batch);
@@ -127,13 +145,15 @@ static bool partition_by_program(const struct job *job, struct context *context,
             fd_close(&task.process.in);
         ok = process_pump(&task.process, &lines, &answers, err);
     }
-    ok = ok && process_wait(&task.process, err) && read_answers(job, buf_str(&answers), batch->count, partitions, err);
+    ok = ok && process_wait(&task.process, err) &&
+         read_answers(job, buf_str(&answers), batch->count, partitions, err);
     task_release(&task);
     buf_release(&answers);
     return ok;
 }
 
-static const struct value *order_keys(const struct job *job, struct batch *batch, const struct value *keys)
+static const struct value *order_keys(const struct job *job, struct batch *batch,
+                                      const struct value *keys)
 {
     const struct key_ranges *ranges = &job->sort_ranges;
     struct key_column *columns = ARENA_ARRAY(batch->arena, struct key_column, ranges->count);
@@ -146,7 +166,8 @@ static const struct value *order_keys(const struct job *job, struct batch *batch
             return NULL;
         for (size_t row = 0; row < batch->count; row++)
             parts[row] = value_cell(range_of(value_str(keys[row]), job->key_separator, range));
-        columns[i] = (struct key_column){ parts, range->numeric ? COLLATE_DECIMAL : COLLATE_BYTES, range->reversed };
+        columns[i] = (struct key_column){ parts, range->numeric ? COLLATE_DECIMAL : COLLATE_BYTES,
+                                          range->reversed };
     }
     return columns ? sort_keys(batch->arena, columns, ranges->count, batch->count) : NULL;
 }
@@ -157,7 +178,8 @@ bool job_place(const struct job *job, struct context *context, struct batch *bat
     const struct value *keys = cut_keys(job, batch);
 
     *placing = (struct placing){ ARENA_ZEROS(batch->arena, uint32_t, batch->count) };
-    if (!keys || !placing->partitions || (job->sort_ranges.count && !(placing->orders = order_keys(job, batch, keys))))
+    if (!keys || !placing->partitions ||
+        (job->sort_ranges.count && !(placing->orders = order_keys(job, batch, keys))))
         return error_memory(err);
     if (job->partitioner.argv)
         return partition_by_program(job, context, batch, placing->partitions, err);

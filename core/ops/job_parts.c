@@ -33,7 +33,8 @@ static bool parts_open(struct step *step, struct error *err)
 
     if (!lstat(folder, &info))
         return already_there(folder, err);
-    if (!make_parents(folder, 0777) || !(parts->draft = path_aside(folder)) || mkdir(parts->draft, 0777))
+    if (!make_parents(folder, 0777) || !(parts->draft = path_aside(folder)) ||
+        mkdir(parts->draft, 0777))
         return error_errno(err, "cannot make %s", folder);
     return true;
 }
@@ -61,7 +62,8 @@ static enum flow parts_push(struct step *step, struct worker *worker, struct bat
         part->open = false;
         ok = !close(part->fd);
     }
-    return flow_of(ok || error_errno(&worker->error, "cannot write %s/%s", (const char *)step->params, name));
+    return flow_of(
+        ok || error_errno(&worker->error, "cannot write %s/%s", (const char *)step->params, name));
 }
 
 static bool parts_finish(struct step *step, struct error *err)
@@ -70,8 +72,10 @@ static bool parts_finish(struct step *step, struct error *err)
     struct parts *parts = step->state;
     int marker = create_in(parts, "_SUCCESS");
 
-    if (marker < 0 || close(marker) || renameat2(AT_FDCWD, parts->draft, AT_FDCWD, folder, RENAME_NOREPLACE))
-        return errno == EEXIST ? already_there(folder, err) : error_errno(err, "cannot make %s", folder);
+    if (marker < 0 || close(marker) ||
+        renameat2(AT_FDCWD, parts->draft, AT_FDCWD, folder, RENAME_NOREPLACE))
+        return errno == EEXIST ? already_there(folder, err)
+                               : error_errno(err, "cannot make %s", folder);
     free(parts->draft);
     parts->draft = NULL;
     context_wrote(step->context, folder);
@@ -112,5 +116,6 @@ static const struct node_type parts_node = {
 
 bool bind_parts(struct binder *binder, const char *folder)
 {
-    return bind_node(binder, (struct node){ &parts_node, folder, .schema = SCHEMA_LINES, .effects = EFFECT_WRITES });
+    return bind_node(binder, (struct node){ &parts_node, folder, .schema = SCHEMA_LINES,
+                                            .effects = EFFECT_WRITES });
 }

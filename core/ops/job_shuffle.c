@@ -27,7 +27,8 @@ static bool shuffle_open(struct step *step, struct error *err)
     static const struct schema lines = { SHAPE_LINES };
     struct shuffle *shuffle = step->state;
 
-    return (shuffle->sorter = sorter_open(step->context, (struct sorter_options){ .ties_by_row = true }, err)) &&
+    return (shuffle->sorter =
+                sorter_open(step->context, (struct sorter_options){ .ties_by_row = true }, err)) &&
            (shuffle->spool = spool_open(step->context, &lines, err));
 }
 
@@ -69,7 +70,8 @@ static enum flow shuffle_push(struct step *step, struct worker *worker, struct b
     if (!(rows.keys = shuffle_keys(batch, &placing)))
         return flow_if_memory(worker, false);
     rows.rows = placing.orders ? batch_rows(batch) : NULL;
-    return flow_of(sorter_add(((struct shuffle *)step->state)->sorter, worker->id, &rows, &worker->error));
+    return flow_of(
+        sorter_add(((struct shuffle *)step->state)->sorter, worker->id, &rows, &worker->error));
 }
 
 static uint64_t partition_in(struct value key)
@@ -77,7 +79,8 @@ static uint64_t partition_in(struct value key)
     return __builtin_bswap64(load_u64(key.bytes)) >> 8 * (8 - PARTITION_BYTES);
 }
 
-static bool spool_sorted(struct step *step, struct worker *worker, const struct keyed_rows *rows, struct batch *batch)
+static bool spool_sorted(struct step *step, struct worker *worker, const struct keyed_rows *rows,
+                         struct batch *batch)
 {
     bool ordered = ((const struct shuffling *)step->params)->job.sort_ranges.count;
     struct value *lines = ARENA_ARRAY(batch->arena, struct value, rows->count);
@@ -90,10 +93,13 @@ static bool spool_sorted(struct step *step, struct worker *worker, const struct 
         for (; end < rows->count && partition_in(rows->keys[end]) == partition; end++) {
             struct value key = rows->keys[end];
 
-            lines[end] = ordered ? rows->rows[end] : value_cell((struct str){ key.bytes + PARTITION_BYTES, key.len - PARTITION_BYTES - 1 });
+            lines[end] = ordered ? rows->rows[end]
+                                 : value_cell((struct str){ key.bytes + PARTITION_BYTES,
+                                                            key.len - PARTITION_BYTES - 1 });
         }
         batch_set_rows(batch, lines + first, end - first);
-        if (!spool_add(((struct shuffle *)step->state)->spool, batch, partition << PARTITION_SHIFT | worker->chunk, &worker->error))
+        if (!spool_add(((struct shuffle *)step->state)->spool, batch,
+                       partition << PARTITION_SHIFT | worker->chunk, &worker->error))
             return false;
     }
     batch_clear(batch);
@@ -116,7 +122,8 @@ static bool feed_partition(void *arg, struct str *more, struct error *err)
     if (feed->next == feed->end)
         return true;
     arena_reset(&feed->arena);
-    return spool_read(feed->spool, feed->next++, &batch, err) && ((*more = batch_text(&batch)).bytes || error_memory(err));
+    return spool_read(feed->spool, feed->next++, &batch, err) &&
+           ((*more = batch_text(&batch)).bytes || error_memory(err));
 }
 
 /* A task for each partition that is not empty, numbered without gaps. */
@@ -126,15 +133,18 @@ struct reducing {
     size_t claimed, batches;
 };
 
-static enum flow reducing_claim(struct source *source, struct worker *worker, UNUSED struct batch *batch)
+static enum flow reducing_claim(struct source *source, struct worker *worker,
+                                UNUSED struct batch *batch)
 {
     struct reducing *reducing = (struct reducing *)source;
     const struct spool *spool = ((struct shuffle *)reducing->step->state)->spool;
     size_t first = reducing->claimed, end = first;
 
-    while (end < reducing->batches && spool_position(spool, end) >> PARTITION_SHIFT == spool_position(spool, first) >> PARTITION_SHIFT)
+    while (end < reducing->batches && spool_position(spool, end) >> PARTITION_SHIFT ==
+                                          spool_position(spool, first) >> PARTITION_SHIFT)
         end++;
-    *(struct feed *)step_local(reducing->step, worker->id) = (struct feed){ spool, reducing->step->context->simd, first, end };
+    *(struct feed *)step_local(reducing->step, worker->id) =
+        (struct feed){ spool, reducing->step->context->simd, first, end };
     reducing->claimed = end;
     return first < end ? FLOW_MORE : FLOW_DONE;
 }
@@ -177,7 +187,8 @@ static void shuffle_describe(const struct node *node, struct buf *out)
     const struct shuffling *shuffling = node->params;
 
     if (shuffling->program->argv)
-        buf_printf(out, "and %s with %s", shuffling->by_task ? "combine" : "reduce", shuffling->program->name);
+        buf_printf(out, "and %s with %s", shuffling->by_task ? "combine" : "reduce",
+                   shuffling->program->name);
     else
         buf_add_text(out, "only");
 }
@@ -217,5 +228,6 @@ bool bind_reduce_tasks(struct binder *binder, const struct job *job)
         shuffling->job.separator = STR("\t");
         shuffling->job.key_fields = 1;
     }
-    return bind_node(binder, (struct node){ &shuffle_node, shuffling, .schema = { SHAPE_BYTES, .several_files = true } });
+    return bind_node(binder, (struct node){ &shuffle_node, shuffling,
+                                            .schema = { SHAPE_BYTES, .several_files = true } });
 }

@@ -44,7 +44,8 @@ static bool take_output(struct pumping *pumping, bool last, struct batch *batch)
     if (lines)
         text.len = end ? (size_t)(end + 1 - text.bytes) : 0;
     if (out->len - text.len > LIMIT_RECORD_BYTES)
-        return error_failed(&pumping->worker->error, "a line of output passes the limit of %d MB", LIMIT_RECORD_BYTES >> 20);
+        return error_failed(&pumping->worker->error, "a line of output passes the limit of %d MB",
+                            LIMIT_RECORD_BYTES >> 20);
     if (out->failed || !(text = arena_str(batch->arena, text)).bytes)
         return error_memory(&pumping->worker->error);
     buf_drop(out, text.len);
@@ -57,13 +58,16 @@ static bool take_output(struct pumping *pumping, bool last, struct batch *batch)
 
 static enum flow emit_output(struct pumping *pumping, struct batch *batch)
 {
-    bool partitioned = pumping->task->job->partitioner.argv && pumping->step->node->schema.shape == SHAPE_LINES;
+    bool partitioned =
+        pumping->task->job->partitioner.argv && pumping->step->node->schema.shape == SHAPE_LINES;
 
     if (pumping->out.len < (partitioned ? PARTITIONER_BYTES : pumping->step->context->chunk_bytes))
         return FLOW_MORE;
 
     struct arena_mark mark = arena_mark(batch->arena);
-    enum flow flow = take_output(pumping, false, batch) ? step_emit(pumping->step, pumping->worker, batch) : FLOW_FAILED;
+    enum flow flow = take_output(pumping, false, batch)
+                         ? step_emit(pumping->step, pumping->worker, batch)
+                         : FLOW_FAILED;
 
     arena_rewind(batch->arena, mark);
     return flow;
@@ -102,7 +106,8 @@ enum flow task_run(struct step *step, struct worker *worker, struct task *task, 
             flow = exchange(&pumping, process, &input) ? emit_output(&pumping, batch) : FLOW_FAILED;
     }
     if (flow == FLOW_MORE)
-        flow = flow_of((!runs || task_wait(task, &worker->error)) && take_output(&pumping, true, batch));
+        flow = flow_of((!runs || task_wait(task, &worker->error)) &&
+                       take_output(&pumping, true, batch));
     task_release(task);
     buf_release(&pumping.out);
     return flow;
@@ -159,14 +164,18 @@ static enum flow splitter_claim(struct source *source, struct worker *worker, st
     enum flow flow = FLOW_MORE;
     size_t len;
 
-    while (!(len = next_split(splitter)) && flow == FLOW_MORE && !(splitter->origin.ends_file && pending->len)) {
+    while (!(len = next_split(splitter)) && flow == FLOW_MORE &&
+           !(splitter->origin.ends_file && pending->len)) {
         if (pending->len > LIMIT_RECORD_BYTES)
-            return flow_of(error_failed(&worker->error, "a line passes the limit of %d MB", LIMIT_RECORD_BYTES >> 20));
+            return flow_of(error_failed(&worker->error, "a line passes the limit of %d MB",
+                                        LIMIT_RECORD_BYTES >> 20));
         flow = read_more(splitter, &worker->error);
     }
     if (flow == FLOW_FAILED || !pending->len)
         return flow;
-    splitter->wanted = SPLIT_BYTES + (len && !(splitter->origin.ends_file && len == pending->len) ? splitter->wanted - len : 0);
+    splitter->wanted =
+        SPLIT_BYTES +
+        (len && !(splitter->origin.ends_file && len == pending->len) ? splitter->wanted - len : 0);
     batch->text = arena_str(batch->arena, (struct str){ pending->bytes, len ? len : pending->len });
     batch->origin.path = splitter->origin.path;
     buf_drop(pending, batch->text.len);
@@ -198,9 +207,13 @@ static bool map_finish(struct step *step, struct error *err)
         return true;
 
     struct splitter splitter = {
-        { splitter_claim, splitter_read, .heavy = true }, step, cursor_open(step->context, step->node->input, err), .wanted = SPLIT_BYTES,
+        { splitter_claim, splitter_read, .heavy = true },
+        step,
+        cursor_open(step->context, step->node->input, err),
+        .wanted = SPLIT_BYTES,
     };
-    bool ok = splitter.cursor && step_drive(step, &splitter.source, err) && cursor_finish(splitter.cursor, err);
+    bool ok = splitter.cursor && step_drive(step, &splitter.source, err) &&
+              cursor_finish(splitter.cursor, err);
 
     cursor_close(splitter.cursor);
     arena_release(&splitter.scratch);
@@ -215,9 +228,12 @@ static void map_describe(const struct node *node, struct buf *out)
     buf_add_text(out, mapper->argv ? mapper->name : "unchanged");
 }
 
-static const struct node_type map_node = { .name = "map", .pulls = true, .finish = map_finish, .describe = map_describe };
+static const struct node_type map_node = {
+    .name = "map", .pulls = true, .finish = map_finish, .describe = map_describe
+};
 
 bool bind_map_tasks(struct binder *binder, const struct job *job, enum shape gives)
 {
-    return bind_node(binder, (struct node){ &map_node, job, .schema = { gives, .several_files = true } });
+    return bind_node(binder,
+                     (struct node){ &map_node, job, .schema = { gives, .several_files = true } });
 }

@@ -25,20 +25,28 @@ static const char *weir_program(struct binder *binder)
 {
     const char *share = binder->context->share;
 
-    return arena_printf(binder->arena, str_ends_with(str_of(share), STR("/share")) ? "%s/../weir" : "%s/../../bin/weir", share).bytes;
+    return arena_printf(binder->arena,
+                        str_ends_with(str_of(share), STR("/share")) ? "%s/../weir"
+                                                                    : "%s/../../bin/weir",
+                        share)
+        .bytes;
 }
 
 /* Have each task run the spell in a weir of its own. */
-static bool spell_as_program(struct binder *binder, const struct spell *spell, struct program *program)
+static bool spell_as_program(struct binder *binder, const struct spell *spell,
+                             struct program *program)
 {
     const char **argv = BINDER_ARRAY(binder, const char *, 6);
     struct buf text = { 0 };
 
-    if (binder->definitions)
-        return error_spell(binder->error, NO_SPAN, "closures and settings do not reach the tasks of this job");
+    if (spell->first->definitions)
+        return error_spell(binder->error, NO_SPAN,
+                           "closures and settings do not reach the tasks of this job");
     for (const struct stage *stage = spell->first; stage; stage = stage->next)
-        buf_printf(&text, "%s%.*s", text.len ? " | " : "", STR_ARG(stage->text));
-    *program = (struct program){ text.failed ? NULL : arena_str(binder->arena, buf_str(&text)).bytes, argv, true };
+        buf_printf(&text, "%s%.1s%.*s%.1s", text.len ? " | " : "", &stage->quotes[0], STR_ARG(stage->text), &stage->quotes[1]);
+    *program =
+        (struct program){ text.failed ? NULL : arena_str(binder->arena, buf_str(&text)).bytes, argv,
+                          true };
     buf_release(&text);
     if (!argv || !program->name || !(argv[0] = weir_program(binder)))
         return error_memory(binder->error);
@@ -49,11 +57,13 @@ static bool spell_as_program(struct binder *binder, const struct spell *spell, s
     return true;
 }
 
-static bool half_as_program(struct binder *binder, struct job *job, const struct half *half, struct program *program)
+static bool half_as_program(struct binder *binder, struct job *job, const struct half *half,
+                            struct program *program)
 {
     if (half->spell)
         return !half->spell->first || spell_as_program(binder, half->spell, program);
-    return !half->command.text.bytes || job_program(job, &half->command, program, binder->arena, binder->error);
+    return !half->command.text.bytes ||
+           job_program(job, &half->command, program, binder->arena, binder->error);
 }
 
 /*
@@ -71,18 +81,25 @@ static bool bind_halves(struct binder *binder, const struct halves *halves, stru
 
     if (!job)
         return error_memory(binder->error);
-    if (!(maps_inline ? bind_spell(binder, half[MAP].spell) : half_as_program(binder, job, &half[MAP], &job->mapper)))
+    if (!(maps_inline ? bind_spell(binder, half[MAP].spell)
+                      : half_as_program(binder, job, &half[MAP], &job->mapper)))
         return false;
-    if (!(combines_inline ? bind_job(binder, job, (struct job_ends){ 0 }) && bind_spell(binder, half[COMBINE].spell)
+    if (!(combines_inline ? bind_job(binder, job, (struct job_ends){ 0 }) &&
+                                bind_spell(binder, half[COMBINE].spell)
                           : half_as_program(binder, job, &half[COMBINE], &job->combiner)))
         return false;
     job->reducers = max_size(halves->reducers, job->combiner.argv != NULL);
     if (!reduces_inline)
-        return half_as_program(binder, job, &half[REDUCE], &job->reducer) && bind_job(binder, job, ends);
-    if (!bind_job(binder, job, (struct job_ends){ ends.inputs }) || !bind_spell(binder, half[REDUCE].spell))
+        return half_as_program(binder, job, &half[REDUCE], &job->reducer) &&
+               bind_job(binder, job, ends);
+    if (!bind_job(binder, job, (struct job_ends){ ends.inputs }) ||
+        !bind_spell(binder, half[REDUCE].spell))
         return false;
-    return !ends.output || ((job = job_new(binder->arena)) ? (job->reducers = 0, bind_job(binder, job, (struct job_ends){ .output = ends.output }))
-                                                           : error_memory(binder->error));
+    return !ends.output ||
+           ((job = job_new(binder->arena))
+                ? (job->reducers = 0,
+                   bind_job(binder, job, (struct job_ends){ .output = ends.output }))
+                : error_memory(binder->error));
 }
 
 static bool mapreduce_parse(UNUSED struct parser *parser, struct stage *stage)
@@ -94,17 +111,21 @@ static bool mapreduce_parse(UNUSED struct parser *parser, struct stage *stage)
 
 static struct half half_of(const struct argument *argument)
 {
-    return argument->spell ? (struct half){ argument->spell } : (struct half){ .command = argument->word };
+    return argument->spell ? (struct half){ argument->spell }
+                           : (struct half){ .command = argument->word };
 }
 
 static bool mapreduce_bind(struct binder *binder, const struct stage *stage)
 {
-    const struct argument *reducers = stage_option(stage, "--reducers"), *combiner = stage_option(stage, "--combiner");
-    struct halves halves = { { half_of(&stage->arguments[0]), half_of(combiner), half_of(&stage->arguments[1]) },
+    const struct argument *reducers = stage_option(stage, "--reducers"),
+                          *combiner = stage_option(stage, "--combiner");
+    struct halves halves = { { half_of(&stage->arguments[0]), half_of(combiner),
+                               half_of(&stage->arguments[1]) },
                              reducers->given ? (unsigned)reducers->count : 1 };
 
     if (reducers->given && (!reducers->count || reducers->count > REDUCERS_MAX))
-        return error_spell(binder->error, reducers->word.at, "expected a number from 1 to %d", REDUCERS_MAX);
+        return error_spell(binder->error, reducers->word.at, "expected a number from 1 to %d",
+                           REDUCERS_MAX);
     return bind_halves(binder, &halves, (struct job_ends){ 0 });
 }
 
@@ -119,7 +140,8 @@ static bool hadoop_parse(struct parser *parser, struct stage *stage)
     for (struct half *half = halves->of; half < halves->of + HALVES; half++) {
         if (!parser_rest(parser).len && !parser_advance(parser))
             return false;
-        if (!parser_take(parser, "_") && !(half->spell = parser_take(parser, ":") ? &unchanged : parse_sub_spell(parser, stage)))
+        if (!parser_take(parser, "_") &&
+            !(half->spell = parser_take(parser, ":") ? &unchanged : parse_sub_spell(parser, stage)))
             return false;
     }
     halves->reducers = halves->of[REDUCE].spell != NULL;
@@ -142,10 +164,12 @@ static struct str path_in_row(const struct binder *binder, struct str row)
     if (slashes && str_in_list(str_between(row.bytes, slashes), "hdfs hdfst")) {
         struct str path = str_between(slashes + 3, row.bytes + row.len);
 
-        return arena_printf(binder->arena, "%s%.*s", binder->context->master ? "hdfs://" : "", STR_ARG(path));
+        return arena_printf(binder->arena, "%s%.*s", binder->context->master ? "hdfs://" : "",
+                            STR_ARG(path));
     }
     row = arena_str(binder->arena, row);
-    if (row.bytes && (str_ends_with(row, STR("/part-*")) || (strchr(row.bytes, '/') && !stat(row.bytes, &info) && S_ISDIR(info.st_mode))))
+    if (row.bytes && (str_ends_with(row, STR("/part-*")) ||
+                      (strchr(row.bytes, '/') && !stat(row.bytes, &info) && S_ISDIR(info.st_mode))))
         return row;
     return STR("");
 }
@@ -167,7 +191,8 @@ static bool list_paths(void *arg, struct batch *batch)
         struct str path = path_in_row(binder, value_str(rows[row]));
 
         listing->holds_data = path.bytes && !path.len;
-        listing->failed = !listing->holds_data && !paths_add(&listing->paths, binder->arena, path, binder->error);
+        listing->failed =
+            !listing->holds_data && !paths_add(&listing->paths, binder->arena, path, binder->error);
     }
     return listing->failed || listing->holds_data;
 }
@@ -180,7 +205,8 @@ static bool pattern_finish(struct step *step, struct error *err)
     const char *first = arena_printf(&arena, "%s/part-00000", (const char *)step->params).bytes;
     struct draft empty = { 0 };
     bool ok = ((pattern.bytes && first) || error_memory(err)) &&
-              (!access(first, F_OK) || (draft_open(&empty, first, 0666, err) && draft_commit(&empty, false, err))) &&
+              (!access(first, F_OK) ||
+               (draft_open(&empty, first, 0666, err) && draft_commit(&empty, false, err))) &&
               step_drive_text(step, pattern, err);
 
     draft_release(&empty);
@@ -188,7 +214,9 @@ static bool pattern_finish(struct step *step, struct error *err)
     return ok;
 }
 
-static const struct node_type pattern_node = { .name = "name the parts", .absorbs = true, .finish = pattern_finish };
+static const struct node_type pattern_node = { .name = "name the parts",
+                                               .absorbs = true,
+                                               .finish = pattern_finish };
 
 static bool hs_bind(struct binder *binder, const struct stage *stage)
 {
@@ -201,9 +229,11 @@ static bool hs_bind(struct binder *binder, const struct stage *stage)
     if (!home || !mkdtemp(home))
         return error_errno(binder->error, "cannot make a folder in %s", scratch_folder());
 
-    struct job_ends ends = { listing.holds_data ? (struct paths){ 0 } : listing.paths, arena_printf(binder->arena, "%s/output", home).bytes };
+    struct job_ends ends = { listing.holds_data ? (struct paths){ 0 } : listing.paths,
+                             arena_printf(binder->arena, "%s/output", home).bytes };
 
-    return (ends.output || error_memory(binder->error)) && bind_halves(binder, stage->params, ends) &&
+    return (ends.output || error_memory(binder->error)) &&
+           bind_halves(binder, stage->params, ends) &&
            bind_node(binder, (struct node){ &pattern_node, ends.output, .schema = SCHEMA_LINES });
 }
 
@@ -211,20 +241,26 @@ const struct op ops_mapreduce[] = {
     {
         .name = "mapreduce",
         .synopsis = "mapreduce MAP REDUCE",
-        .help = "Pass the rows through MAP, sort its lines, and pass them through REDUCE. Each is a [ spell ], or a program "
-                "that reads and writes lines. With --master before the spell, the job runs on Spark.",
-        .examples = { { "i'b a b' | mapreduce [ FW Z1 ] [ c ]", "1\ta\n2\tb\n" }, { "ib ia | mapreduce 'tr a-z A-Z' cat", "A\nB\n" } },
+        .help =
+            "Pass the rows through MAP, sort its lines, and pass them through REDUCE. Each is a [ "
+            "spell ], or a program "
+            "that reads and writes lines. With --master before the spell, the job runs on Spark.",
+        .examples = { { "i'b a b' | mapreduce [ FW Z1 ] [ c ]", "1\ta\n2\tb\n" },
+                      { "ib ia | mapreduce 'tr a-z A-Z' cat", "A\nB\n" } },
         .verb = true,
         .arguments = { { "MAP", ARGUMENT_PROGRAM }, { "REDUCE", ARGUMENT_PROGRAM } },
-        .options = { { "--reducers", ARGUMENT_COUNT, "share the keys among this many, which run at once" },
-                     { "--combiner", ARGUMENT_PROGRAM, "shrink the sorted output of each map task" } },
+        .options = { { "--reducers", ARGUMENT_COUNT,
+                       "share the keys among this many, which run at once" },
+                     { "--combiner", ARGUMENT_PROGRAM,
+                       "shrink the sorted output of each map task" } },
         .parse = mapreduce_parse,
         .bind = mapreduce_bind,
     },
     {
         .name = "HDS",
         .synopsis = "HDS[MAP] [COMBINE] [REDUCE]",
-        .help = "Run a MapReduce job on the rows, and give its rows. Write : for a step that changes nothing, and _ for none.",
+        .help = "Run a MapReduce job on the rows, and give its rows. Write : for a step that "
+                "changes nothing, and _ for none.",
         .examples = { { "ib ia ib HDS: _ c", "1\ta\n2\tb\n" } },
         .parse = hadoop_parse,
         .bind = hds_bind,
@@ -232,7 +268,8 @@ const struct op ops_mapreduce[] = {
     {
         .name = "HS",
         .synopsis = "HS[MAP] [COMBINE] [REDUCE]",
-        .help = "Run a MapReduce job on the rows, or on the folders that they name, and give the pattern of its part files. "
+        .help = "Run a MapReduce job on the rows, or on the folders that they name, and give the "
+                "pattern of its part files. "
                 "They are in a new folder in TMPDIR, and \\< reads them.",
         .effects = EFFECT_WRITES,
         .examples = { { "ib ia ib HS: _ c \\<", NULL } },

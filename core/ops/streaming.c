@@ -1,4 +1,5 @@
-/* The command line of Hadoop Streaming and of madoop, as a verb that takes the rest of its spell. */
+/* The command line of Hadoop Streaming and of madoop, as a verb that takes the rest of its spell.
+ */
 #include "base/file.h"
 #include "ops/job.h"
 #include "ops/ops.h"
@@ -23,12 +24,14 @@ static bool bad_value(const struct flags *flags, const struct word *value, const
     return error_spell(flags->parser->error, value->at, "expected %s", wanted);
 }
 
-static bool read_number(struct flags *flags, const struct word *value, unsigned least, unsigned most, unsigned *number)
+static bool read_number(struct flags *flags, const struct word *value, unsigned least,
+                        unsigned most, unsigned *number)
 {
     struct number n = number_read(value->text);
 
     if (n.kind != NUMBER_INT || n.integer < least || n.integer > most)
-        return error_spell(flags->parser->error, value->at, "expected a number from %u to %u", least, most);
+        return error_spell(flags->parser->error, value->at, "expected a number from %u to %u",
+                           least, most);
     *number = (unsigned)n.integer;
     return true;
 }
@@ -41,7 +44,8 @@ static const char *read_letters(const char *at, struct key_range *range)
 }
 
 /* FIELD[.CHARACTER][nr] */
-static const char *read_place(const char *at, unsigned *field, unsigned *character, struct key_range *range)
+static const char *read_place(const char *at, unsigned *field, unsigned *character,
+                              struct key_range *range)
 {
     char *end;
 
@@ -53,7 +57,8 @@ static const char *read_place(const char *at, unsigned *field, unsigned *charact
 
 static bool add_range(struct flags *flags, struct key_ranges *ranges, struct key_range range)
 {
-    if (!(ranges->items = arena_grow(flags->parser->arena, ranges->items, ranges->count, sizeof range)))
+    if (!(ranges->items =
+              arena_grow(flags->parser->arena, ranges->items, ranges->count, sizeof range)))
         return error_memory(flags->parser->error);
     ranges->items[ranges->count++] = range;
     return true;
@@ -110,19 +115,25 @@ static bool apply_setting(struct flags *flags, struct str name, const struct wor
         return read_number(flags, value, 1, KEY_FIELDS_MAX, &job->key_fields);
     if (str_is(name, "stream.map.output.field.separator"))
         return read_separator(flags, value, &job->separator);
-    if (str_in_list(name, "mapreduce.map.output.key.field.separator map.output.key.field.separator"))
+    if (str_in_list(name,
+                    "mapreduce.map.output.key.field.separator map.output.key.field.separator"))
         return read_separator(flags, value, &job->key_separator);
-    if (str_in_list(name, "mapreduce.partition.keypartitioner.options mapred.text.key.partitioner.options"))
+    if (str_in_list(
+            name, "mapreduce.partition.keypartitioner.options mapred.text.key.partitioner.options"))
         return read_ranges(flags, value, &job->partition_ranges);
-    if (str_in_list(name, "mapreduce.partition.keycomparator.options mapred.text.key.comparator.options"))
+    if (str_in_list(name,
+                    "mapreduce.partition.keycomparator.options mapred.text.key.comparator.options"))
         return read_ranges(flags, value, &job->sort_ranges);
-    if (str_in_list(name, "mapreduce.job.output.key.comparator.class mapred.output.key.comparator.class"))
-        return (flags->compares_by_fields = str_ends_with(value->text, STR("KeyFieldBasedComparator"))) ||
+    if (str_in_list(name,
+                    "mapreduce.job.output.key.comparator.class mapred.output.key.comparator.class"))
+        return (flags->compares_by_fields =
+                    str_ends_with(value->text, STR("KeyFieldBasedComparator"))) ||
                bad_value(flags, value, "KeyFieldBasedComparator, as weir runs no Java");
     if (str_in_list(name, "num.key.fields.for.partition")) {
         struct key_range range = { 1, 1 };
 
-        return read_number(flags, value, 1, KEY_FIELDS_MAX, &range.last_field) && add_range(flags, &job->partition_ranges, range);
+        return read_number(flags, value, 1, KEY_FIELDS_MAX, &range.last_field) &&
+               add_range(flags, &job->partition_ranges, range);
     }
     if (str_is(name, "stream.non.zero.exit.is.failure"))
         job->ignores_status = str_is(value->text, "false");
@@ -140,7 +151,8 @@ static bool add_variable(struct flags *flags, const struct word *pair, bool is_s
         return false;
     for (char *at = (char *)variables->items[variables->count - 1]; is_setting && *at != '='; at++)
         *at = (char)(is_word_byte(*at) ? *at : '_');
-    return !is_setting || apply_setting(flags, str_between(pair->text.bytes, equals), &(struct word){ str_of(equals + 1), pair->at });
+    return !is_setting || apply_setting(flags, str_between(pair->text.bytes, equals),
+                                        &(struct word){ str_of(equals + 1), pair->at });
 }
 
 /* PATH, or PATH#NAME. */
@@ -162,10 +174,13 @@ static bool ship(struct flags *flags, struct str entry, struct span at)
     while ((slash = strrchr(path, '/')) && !slash[1] && slash > path)
         *slash = '\0';
 
-    struct shipped_file file = { arena_str(arena, str_of(whole)).bytes, alias ? alias : slash ? slash + 1 : path };
+    struct shipped_file file = { arena_str(arena, str_of(whole)).bytes, alias   ? alias
+                                                                        : slash ? slash + 1
+                                                                                : path };
 
     if (strchr(file.name, '/') || str_in_list(str_of(file.name), ". ..") || !file.name[0])
-        return error_spell(flags->parser->error, at, "%s cannot be the name of a file in the task's folder", file.name);
+        return error_spell(flags->parser->error, at,
+                           "%s cannot be the name of a file in the task's folder", file.name);
     job->files[job->file_count++] = file;
     return file.path || error_memory(flags->parser->error);
 }
@@ -181,7 +196,8 @@ static bool ship_all(struct flags *flags, const struct word *list)
 static bool apply_flag(struct flags *flags, struct str flag, const struct word *value)
 {
     const char *programs[] = { "-mapper", "-combiner", "-reducer", "-partitioner", "--master" };
-    struct word *words[] = { &flags->mapper, &flags->combiner, &flags->reducer, &flags->partitioner, &flags->master };
+    struct word *words[] = { &flags->mapper, &flags->combiner, &flags->reducer, &flags->partitioner,
+                             &flags->master };
     struct str output = value->text;
 
     for (size_t i = 0; i < COUNT_OF(programs); i++)
@@ -191,7 +207,8 @@ static bool apply_flag(struct flags *flags, struct str flag, const struct word *
         }
     if (str_is(flag, "-input"))
         return strstr(value->text.bytes, "://") || path_matches(value->text.bytes)
-                   ? paths_add(&flags->ends.inputs, flags->parser->arena, value->text, flags->parser->error)
+                   ? paths_add(&flags->ends.inputs, flags->parser->arena, value->text,
+                               flags->parser->error)
                    : path_missing(value->text.bytes, value->at, flags->parser->error);
     if (str_is(flag, "-numReduceTasks"))
         return read_number(flags, value, 0, REDUCERS_MAX, &flags->job->reducers);
@@ -201,12 +218,14 @@ static bool apply_flag(struct flags *flags, struct str flag, const struct word *
         return str_is(flag, "-file") ? ship(flags, value->text, value->at) : ship_all(flags, value);
     while (output.len > 1 && output.bytes[output.len - 1] == '/')
         output.len--;
-    return (flags->ends.output = arena_str(flags->parser->arena, output).bytes) || error_memory(flags->parser->error);
+    return (flags->ends.output = arena_str(flags->parser->arena, output).bytes) ||
+           error_memory(flags->parser->error);
 }
 
 static bool read_flag(struct flags *flags)
 {
-    static const char valued[] = "-input -output -mapper -combiner -reducer -partitioner -numReduceTasks -cmdenv -D -jobconf -file -files --master";
+    static const char valued[] = "-input -output -mapper -combiner -reducer -partitioner "
+                                 "-numReduceTasks -cmdenv -D -jobconf -file -files --master";
     struct parser *parser = flags->parser;
     struct str rest = parser_rest(parser);
     bool joined = str_starts_with(rest, STR("-D")) && rest.len > 2;
@@ -224,17 +243,20 @@ static bool read_flag(struct flags *flags)
         return false;
     if (!parser->word.text.bytes)
         return error_spell(parser->error, flag.at, "%s needs a value", flag.text.bytes);
-    return parse_bytes(parser, parser_rest(parser).len, &value) && apply_flag(flags, flag.text, &value);
+    return parse_bytes(parser, parser_rest(parser).len, &value) &&
+           apply_flag(flags, flag.text, &value);
 }
 
 static bool read_program(struct flags *flags, const struct word *command, struct program *program)
 {
     struct str text = command->text;
 
-    if (!text.bytes || str_in_list(text, "org.apache.hadoop.mapred.lib.IdentityMapper org.apache.hadoop.mapred.lib.IdentityReducer"))
+    if (!text.bytes || str_in_list(text, "org.apache.hadoop.mapred.lib.IdentityMapper "
+                                         "org.apache.hadoop.mapred.lib.IdentityReducer"))
         return true;
     if (str_starts_with(text, STR("org.apache.")) || str_is(text, "aggregate"))
-        return error_spell(flags->parser->error, command->at, "%s is Java, which weir does not run", text.bytes);
+        return error_spell(flags->parser->error, command->at, "%s is Java, which weir does not run",
+                           text.bytes);
     return job_program(flags->job, command, program, flags->parser->arena, flags->parser->error);
 }
 
@@ -243,15 +265,19 @@ static bool settle(struct flags *flags, struct span at)
     struct job *job = flags->job;
 
     if (!flags->ends.inputs.count || !flags->ends.output)
-        return error_spell(flags->parser->error, at, "mapreduce needs %s", flags->ends.inputs.count ? "-output" : "-input");
+        return error_spell(flags->parser->error, at, "mapreduce needs %s",
+                           flags->ends.inputs.count ? "-output" : "-input");
     if (str_is(flags->reducer.text, "NONE"))
         job->reducers = 0;
     if (!flags->compares_by_fields)
         job->sort_ranges.count = 0;
-    job->partitions_by_fields = str_ends_with(flags->partitioner.text, STR("KeyFieldBasedPartitioner"));
+    job->partitions_by_fields =
+        str_ends_with(flags->partitioner.text, STR("KeyFieldBasedPartitioner"));
     return read_program(flags, &flags->mapper, &job->mapper) &&
-           (!job->reducers || (read_program(flags, &flags->combiner, &job->combiner) && read_program(flags, &flags->reducer, &job->reducer) &&
-                               (job->partitions_by_fields || read_program(flags, &flags->partitioner, &job->partitioner))));
+           (!job->reducers || (read_program(flags, &flags->combiner, &job->combiner) &&
+                               read_program(flags, &flags->reducer, &job->reducer) &&
+                               (job->partitions_by_fields ||
+                                read_program(flags, &flags->partitioner, &job->partitioner))));
 }
 
 static bool streaming_parse(struct parser *parser, struct stage *stage)
@@ -285,8 +311,9 @@ static bool copy_example(struct step *step, const char *name, mode_t mode, struc
     snprintf(from, sizeof from, "%s/examples/mapreduce/%s", step->context->share, name);
     snprintf(to, sizeof to, "example/%s", name);
 
-    bool ok = (file_read(from, &text) || error_errno(err, "cannot read %s", from)) && draft_open(&draft, to, mode, err) &&
-              draft_write(&draft, buf_str(&text), err) && draft_commit(&draft, false, err);
+    bool ok = (file_read(from, &text) || error_errno(err, "cannot read %s", from)) &&
+              draft_open(&draft, to, mode, err) && draft_write(&draft, buf_str(&text), err) &&
+              draft_commit(&draft, false, err);
 
     draft_release(&draft);
     buf_release(&text);
@@ -297,16 +324,20 @@ static bool example_finish(struct step *step, struct error *err)
 {
     if (mkdir("example", 0777))
         return error_errno(err, "cannot make the folder example");
-    if (!copy_example(step, "input/input01.txt", 0666, err) || !copy_example(step, "input/input02.txt", 0666, err) ||
-        !copy_example(step, "map.py", 0777, err) || !copy_example(step, "reduce.py", 0777, err) || !copy_example(step, "partition.py", 0777, err))
+    if (!copy_example(step, "input/input01.txt", 0666, err) ||
+        !copy_example(step, "input/input02.txt", 0666, err) ||
+        !copy_example(step, "map.py", 0777, err) || !copy_example(step, "reduce.py", 0777, err) ||
+        !copy_example(step, "partition.py", 0777, err))
         return false;
     context_note(step->context, "Made the folder example. Try:");
-    context_note(step->context, "  weir mapreduce -input example/input -output example/output -mapper example/map.py -reducer example/reduce.py");
+    context_note(step->context, "  weir mapreduce -input example/input -output example/output "
+                                "-mapper example/map.py -reducer example/reduce.py");
     context_note(step->context, "  cat example/output/part-*");
     return true;
 }
 
-static const struct node_type example_node = { .name = "make the example", .finish = example_finish };
+static const struct node_type example_node = { .name = "make the example",
+                                               .finish = example_finish };
 
 static bool streaming_bind(struct binder *binder, const struct stage *stage)
 {
@@ -314,7 +345,8 @@ static bool streaming_bind(struct binder *binder, const struct stage *stage)
 
     bind_without_stdin(binder);
     if (binder->head)
-        return error_spell(binder->error, stage->at, "streaming reads its -input, and no rows") || error_hint(binder->error, "for rows, use mapreduce MAP REDUCE");
+        return error_spell(binder->error, stage->at, "streaming reads its -input, and no rows") ||
+               error_hint(binder->error, "for rows, use mapreduce MAP REDUCE");
     if (stage_option(stage, "--example")->given)
         return bind_step(binder, &example_node, NULL);
     if (flags->master.text.bytes)
@@ -327,8 +359,11 @@ const struct op ops_streaming[] = {
         .name = "streaming",
         .synopsis = "streaming -input PATH -output FOLDER -mapper COMMAND -reducer COMMAND",
         .help = "Run a Hadoop Streaming or madoop job; `weir mapreduce -input …` is the same. "
-                "Also -combiner, -partitioner, -numReduceTasks, -cmdenv, -file, -files and -D. It gives no rows.",
-        .examples = { { "n3 \\>in.txt\nstreaming -input in.txt -output out -mapper cat -reducer 'wc -l' -numReduceTasks 1\nout/part-00000", "in.txt\n3\n" } },
+                "Also -combiner, -partitioner, -numReduceTasks, -cmdenv, -file, -files and -D. It "
+                "gives no rows.",
+        .examples = { { "n3 \\>in.txt\nstreaming -input in.txt -output out -mapper cat -reducer "
+                        "'wc -l' -numReduceTasks 1\nout/part-00000",
+                        "in.txt\n3\n" } },
         .verb = true,
         .input = OP_AS_IS,
         .effects = EFFECT_COMMAND | EFFECT_WRITES,

@@ -1,14 +1,12 @@
 /* `.space` and `.free`: what sessions take on the disk, and giving it back. */
+#include "base/file.h"
 #include "session/commands.h"
 #include "session/names.h"
 #include "view/text.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-enum { OPEN_FOLDERS = 8 };
 
 struct survey {
     const char *path;  /* of the session */
@@ -95,12 +93,6 @@ bool command_space(struct run *run, UNUSED const struct word *unused)
     return listing_show(&listing);
 }
 
-static int remove_entry(const char *path, UNUSED const struct stat *info, UNUSED int kind,
-                        UNUSED struct FTW *place)
-{
-    return remove(path);
-}
-
 static bool free_gone(struct run *run, uint64_t *freed)
 {
     struct paths sessions = { 0 };
@@ -112,7 +104,7 @@ static bool free_gone(struct run *run, uint64_t *freed)
 
         if (strcmp(survey.state, "gone"))
             continue;
-        if (nftw(survey.path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT))
+        if (!remove_folder(survey.path))
             return error_errno(run->error, "cannot remove %s", survey.path);
         context_note(&run->context, "removed the session of %s", survey.owner);
         *freed += survey.bytes;

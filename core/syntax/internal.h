@@ -25,6 +25,9 @@ bool parser_has_values(const struct parser *parser);
 /* Add to the trail, if there is one. */
 bool parser_mark(struct parser *parser, struct mark mark);
 
+/* The quote that is open at the rest of the current word, or 0. */
+char parser_open_quote(const struct parser *parser);
+
 /* The arguments and options of a verb whose name has just been read. */
 bool parse_verb_arguments(struct parser *parser, struct stage *stage);
 

@@ -25,13 +25,14 @@ struct parser {
     struct str source;
     bool cell; /* expressions may be bare, and # starts a comment */
 
-    size_t next;       /* in source, past the current word */
-    struct word word;  /* the current one */
-    size_t used;       /* bytes of it */
-    size_t word_start; /* in source */
-    size_t reached;    /* in source, past the last byte used */
-    unsigned depth;    /* of open brackets */
-    unsigned nesting;  /* of sub-spells and defs */
+    size_t next;            /* in source, past the current word */
+    struct word word;       /* the current one */
+    size_t used;            /* bytes of it */
+    size_t word_start;      /* in source */
+    const uint32_t *places; /* in source, of its bytes */
+    size_t reached;         /* in source, past the last byte used */
+    unsigned depth;         /* of open brackets */
+    unsigned nesting;       /* of sub-spells and defs */
     size_t stages;
     size_t free_texts;     /* stages so far that took code or a literal */
     struct span within;    /* of the def whose text this is, to which all spans then point */

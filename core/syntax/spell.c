@@ -29,7 +29,7 @@ static struct stage *stage_begin(struct parser *parser, const struct row *row, c
     *stage = (struct stage){ op,
                              parser_span(parser, start, start),
                              { parser->source.bytes + start, 0 },
-                             .effects = op->effects,
+                             .quotes = { parser_open_quote(parser) }, .effects = op->effects,
                              .definitions = parser->definitions };
     return parser_mark(parser, (struct mark){ MARK_STAGE, { stage->at.start }, row->spell, stage })
                ? stage
@@ -40,6 +40,7 @@ static void stage_end(const struct parser *parser, struct row *row, struct stage
 {
     size_t start = (size_t)(stage->text.bytes - parser->source.bytes);
 
+    stage->quotes[1] = parser_open_quote(parser);
     stage->text.len = parser->reached - start;
     stage->at = parser_span(parser, start, parser->reached);
     row->spell->effects |= stage->effects;

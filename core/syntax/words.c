@@ -87,16 +87,22 @@ static bool make_room(struct parser *parser, struct unquoting *word, size_t len)
     return word->text && word->offsets;
 }
 
-static void make_current(struct parser *parser, struct unquoting *word, size_t start, size_t end)
+static bool make_current(struct parser *parser, struct unquoting *word, size_t start, size_t end)
 {
+    uint32_t *blamed = word->offsets;
+
     word->offsets[word->len] = (uint32_t)end;
+    if (parser->within.end && !(blamed = parser_alloc(parser, word->len + 1, sizeof *blamed)))
+        return false;
     for (size_t i = 0; parser->within.end && i <= word->len; i++)
-        word->offsets[i] = i ? parser->within.end : parser->within.start;
+        blamed[i] = i ? parser->within.end : parser->within.start;
     parser->word =
-        (struct word){ { word->text, word->len }, parser_span(parser, start, end), word->offsets };
+        (struct word){ { word->text, word->len }, parser_span(parser, start, end), blamed };
+    parser->places = word->offsets;
     parser->word_start = start;
     parser->used = 0;
     parser->next = end;
+    return true;
 }
 
 bool parser_advance(struct parser *parser)
@@ -121,8 +127,7 @@ bool parser_advance(struct parser *parser)
     if (!make_room(parser, &word, word.len))
         return false;
     unquote(parser->source, start, &word);
-    make_current(parser, &word, start, end);
-    return true;
+    return make_current(parser, &word, start, end);
 }
 
 bool parser_adopt(struct parser *parser, size_t start, size_t end)
@@ -135,8 +140,7 @@ bool parser_adopt(struct parser *parser, size_t start, size_t end)
         word.text[word.len] = parser->source.bytes[start + word.len];
         word.offsets[word.len] = (uint32_t)(start + word.len);
     }
-    make_current(parser, &word, start, end);
-    return true;
+    return make_current(parser, &word, start, end);
 }
 
 struct str parser_rest(const struct parser *parser)
@@ -148,16 +152,23 @@ size_t parser_offset(const struct parser *parser)
 {
     if (!parser->word.text.bytes)
         return parser->next;
-    if (!parser->used || parser->within.end)
-        return parser_rest(parser).len || !parser->used ? parser->word_start : parser->next;
-    return parser->word.offsets[parser->used];
+    return parser->used ? parser->places[parser->used] : parser->word_start;
+}
+
+char parser_open_quote(const struct parser *parser)
+{
+    struct unquoting before = { 0 };
+
+    if (parser->used && parser_rest(parser).len)
+        unquote((struct str){ parser->source.bytes, parser_offset(parser) }, parser->word_start,
+                &before);
+    return before.open_quote;
 }
 
 void parser_skip(struct parser *parser, size_t count)
 {
     parser->used += count;
-    parser->reached =
-        parser_rest(parser).len && !parser->within.end ? parser_offset(parser) : parser->next;
+    parser->reached = parser_rest(parser).len ? parser_offset(parser) : parser->next;
 }
 
 bool parser_take(struct parser *parser, const char *prefix)

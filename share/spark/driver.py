@@ -73,7 +73,9 @@ def run_stages(spark: SparkSession, job: Job, reports: Any) -> Any:
             for path, same in groupby(rows, itemgetter(0)):
                 name = unquote(path).removeprefix("file://")
                 output = task.map(name, (bytes(line) + b"\n" for _, line in same))
-                yield from ((place, 0) for place in task.place(output)) if job["reducers"] else output
+                yield from (
+                    ((place, 0) for place in task.place(output)) if job["reducers"] else output
+                )
                 reports.add({("map", number): task.counters})
 
     def reduce_task(number: int, pairs: Iterable[tuple[Place, int]]) -> Iterator[bytes]:
@@ -113,7 +115,11 @@ def run(spark: SparkSession, job: Job) -> None:
         files.mkdirs(whole)
         for number, task in enumerate(sorted(n for stage, n in reports.value if stage == last)):
             part = path(whole, f"part-{number:05}")
-            if not (files.rename(path(written, parts[task]), part) if task in parts else files.createNewFile(part)):
+            if not (
+                files.rename(path(written, parts[task]), part)
+                if task in parts
+                else files.createNewFile(part)
+            ):
                 raise JobError(f"cannot make {part.toString()}")
         files.createNewFile(path(whole, "_SUCCESS"))
         files.mkdirs(output.getParent())

@@ -71,7 +71,11 @@ class Task:
         pipe = subprocess.PIPE
         try:
             child = subprocess.Popen(
-                program["argv"], stdin=pipe, stdout=pipe, stderr=pipe, cwd=work,
+                program["argv"],
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                cwd=work,
                 env={**os.environ, **variables},
             )
         except OSError as fault:
@@ -113,7 +117,9 @@ class Task:
         """From a mapper's output to the lines that reducers see, each with its place."""
         job = self.job
         separator, fields = job["separator"].encode(), job["key_fields"]
-        keyed: Iterable[tuple[bytes, bytes]] = (cut_key(line, separator, fields) for line in self.whole_lines(output))
+        keyed: Iterable[tuple[bytes, bytes]] = (
+            cut_key(line, separator, fields) for line in self.whole_lines(output)
+        )
         if job["combiner"]:
             ordered = sorted(keyed, key=lambda pair: (order_of(job, pair[0]), pair[1]))
             combined = self.whole_lines(self.run("combiner", (line for _, line in ordered)))
@@ -122,17 +128,23 @@ class Task:
             return ((partition_of(job, key, line), order_of(job, key), line) for key, line in keyed)
         keyed = list(keyed)
         answers = self.ask_partitioner([line for _, line in keyed])
-        return ((n, order_of(job, key), line) for n, (key, line) in zip(answers, keyed, strict=True))
+        return (
+            (n, order_of(job, key), line) for n, (key, line) in zip(answers, keyed, strict=True)
+        )
 
     def ask_partitioner(self, lines: list[bytes]) -> list[int]:
         name, count = self.job["partitioner"]["name"], self.job["reducers"]
-        answers = [answer.strip().decode(errors="replace") for answer in self.run("partitioner", lines)]
+        answers = [
+            answer.strip().decode(errors="replace") for answer in self.run("partitioner", lines)
+        ]
         for answer in answers:
             if not (answer.isdecimal() and int(answer) < count):
                 wanted = f"a number from 0 to {count - 1}"
                 raise JobError(f'the partitioner {name} answered "{answer}", which is not {wanted}')
         if len(answers) != len(lines):
-            raise JobError(f"the partitioner {name} gave {len(answers)} answers for {len(lines)} lines")
+            raise JobError(
+                f"the partitioner {name} gave {len(answers)} answers for {len(lines)} lines"
+            )
         return [int(answer) for answer in answers]
 
 
@@ -153,7 +165,11 @@ def range_of(job: Job, key: bytes, bounds: list[int]) -> bytes:
 
     end = len(key)
     if last:
-        end = start_of(last) + last_character if last_character else start_of(last + 1) - len(separator)
+        end = (
+            start_of(last) + last_character
+            if last_character
+            else start_of(last + 1) - len(separator)
+        )
     return key[start_of(first) + first_character - 1 : end]
 
 

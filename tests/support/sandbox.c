@@ -32,8 +32,7 @@ void sandbox_enter(struct sandbox *sandbox)
 
 void sandbox_leave(struct sandbox *sandbox)
 {
-    require(!fchdir(sandbox->home) && remove_folder(sandbox->root),
-            sandbox->root);
+    require(!fchdir(sandbox->home) && remove_folder(sandbox->root), sandbox->root);
     fd_close(&sandbox->home);
 }
 
