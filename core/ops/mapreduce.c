@@ -23,13 +23,11 @@ struct halves {
 /* The weir program is beside its share folder, or where an installation puts it. */
 static const char *weir_program(struct binder *binder)
 {
-    const char *share = binder->context->share;
+    struct str share = str_of(binder->context->share);
 
-    return arena_printf(binder->arena,
-                        str_ends_with(str_of(share), STR("/share")) ? "%s/../weir"
-                                                                    : "%s/../../bin/weir",
-                        share)
-        .bytes;
+    if (str_ends_with(share, STR("/share"))) /* which may be a link */
+        return arena_printf(binder->arena, "%.*s/weir", (int)(share.len - strlen("/share")), share.bytes).bytes;
+    return arena_printf(binder->arena, "%s/../../bin/weir", share.bytes).bytes;
 }
 
 /* Have each task run the spell in a weir of its own. */
@@ -43,7 +41,8 @@ static bool spell_as_program(struct binder *binder, const struct spell *spell,
         return error_spell(binder->error, NO_SPAN,
                            "closures and settings do not reach the tasks of this job");
     for (const struct stage *stage = spell->first; stage; stage = stage->next)
-        buf_printf(&text, "%s%.1s%.*s%.1s", text.len ? " | " : "", &stage->quotes[0], STR_ARG(stage->text), &stage->quotes[1]);
+        buf_printf(&text, "%s%.1s%.*s%.1s", text.len ? " | " : "", &stage->quotes[0],
+                   STR_ARG(stage->text), &stage->quotes[1]);
     *program =
         (struct program){ text.failed ? NULL : arena_str(binder->arena, buf_str(&text)).bytes, argv,
                           true };

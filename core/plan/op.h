@@ -117,7 +117,7 @@ struct stage {
     const struct op *op;
     struct span at;
     struct str text; /* as typed */
-    char quotes[2]; /* that are open at its start and its end, where it is part of a word */
+    char quotes[2];  /* that are open at its start and its end, where it is part of a word */
     struct argument arguments[VERB_ARGUMENTS_MAX];
     struct argument options[VERB_OPTIONS_MAX];
     const void *params;        /* what a terse operator's parse made */

@@ -29,7 +29,8 @@ static struct stage *stage_begin(struct parser *parser, const struct row *row, c
     *stage = (struct stage){ op,
                              parser_span(parser, start, start),
                              { parser->source.bytes + start, 0 },
-                             .quotes = { parser_open_quote(parser) }, .effects = op->effects,
+                             .quotes = { parser_open_quote(parser) },
+                             .effects = op->effects,
                              .definitions = parser->definitions };
     return parser_mark(parser, (struct mark){ MARK_STAGE, { stage->at.start }, row->spell, stage })
                ? stage

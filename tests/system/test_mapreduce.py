@@ -110,11 +110,11 @@ def test_key_fields_partition_and_order_as_hadoop_documents(job):
         "org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner",
         source="ips",
     )
-    # Java's hashes of 11.11, 11.12 and 11.14 are 46760878, …79 and …81, which leave 10, 11 and 1.
+    # Java's hashes of 11.11, 11.12 and 11.14 are 46758062, …63 and …65, which leave 2, 3 and 5.
     assert parts("out") == [
-        b"11.14.2\t2\n11.14.2\t3\n",
         b"11.11.4\t1\n",
         b"11.12.10\t7\n11.12.1\t1\n11.12.1\t2\n",
+        b"11.14.2\t2\n11.14.2\t3\n",
     ]
 
 
