@@ -132,8 +132,8 @@ struct weir_reading {
     const char *hint;           /* one line on what is at the cursor; may be empty */
 };
 
-/* Only parses, and so is quick. */
-struct weir_reading weir_read(struct weir *weir, const char *cell, size_t cursor);
+/* Only parses, and so is quick. A hint in several parts shares out so many columns among them. */
+struct weir_reading weir_read(struct weir *weir, const char *cell, size_t cursor, unsigned columns);
 
 struct weir_match {
     const char *text; /* to put in, quoted as its place needs */
@@ -156,6 +156,7 @@ const char *weir_inspect(struct weir *weir, const char *cell, size_t cursor);
 struct weir_view {
     const char *rows;   /* fitted to the screen; NULL where the cell does not give any */
     const char *status; /* one line, or NULL: how many rows, how much was read, what stopped them */
+    bool partial;       /* they come from only some of the input */
     /* A stage is half typed or fails. The rows are those of the cell's first `sound_bytes`. */
     bool broken;
     size_t sound_bytes;

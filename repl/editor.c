@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 enum {
+    STATUS_BYTES = 2048,
     PREVIEW_ROWS = 12,       /* with the header; more would push the last result off the screen */
     COLOUR_PATIENCE_MS = 5,  /* a key is drawn after this long, even without its colours */
     PASTE_PATIENCE_MS = 2000 /* for the end of a paste, in case the terminal never sends it */
@@ -37,19 +38,29 @@ static struct picture picture_of(const struct editor *editor)
                              .status = findings->status };
 }
 
+static const char *status_of(const struct findings *findings, char room[STATUS_BYTES])
+{
+    const char *status = findings->status;
+
+    if (findings->broken && findings->partial)
+        snprintf(room, STATUS_BYTES, "partial%s%s", status ? " · " : "", status ? status : "");
+    else if (findings->approvable && status)
+        snprintf(room, STATUS_BYTES, "%s · Ctrl-O runs it", status);
+    else
+        return status;
+    return room;
+}
+
 static void repaint(struct editor *editor)
 {
     const struct menu *menu = &editor->menu;
     char *matches = menu->matches.count ? menu_text(menu, room_below(editor, PREVIEW_ROWS)) : NULL;
     struct picture picture;
-    char status[512];
+    char status[STATUS_BYTES];
 
     pthread_mutex_lock(&editor->previewer.lock);
     picture = picture_of(editor);
-    if (editor->previewer.findings.approvable && picture.status) {
-        snprintf(status, sizeof status, "%s · Ctrl-O runs it", picture.status);
-        picture.status = status;
-    }
+    picture.status = status_of(&editor->previewer.findings, status);
     if (matches) {
         snprintf(status, sizeof status, "%zu matches · Tab steps through them",
                  menu->matches.count);
@@ -332,18 +343,18 @@ static int give_character(EditLine *el, wchar_t *c)
 
 static void edit(struct editor *editor)
 {
+    bool entered;
     int count;
 
     editor->ending = STILL_EDITING;
     editor->asked = false;
     editor->queue = NULL;
-    if (el_wgets(editor->el, &count) && !editor->ending) {
-        /* A macro from ~/.editrc has entered the line. */
+    entered = el_wgets(editor->el, &count);
+    /* libedit ends the line itself on Ctrl-D, or where a macro in ~/.editrc enters it. */
+    if (!editor->ending) {
+        editor->ending = entered ? ENDED_BY_ENTER : ENDED_FOR_GOOD;
         look_at_line(editor);
-        editor->ending = ENDED_BY_ENTER;
     }
-    if (!editor->ending)
-        editor->ending = ENDED_FOR_GOOD;
     leave_line(editor, editor->ending == ENDED_BY_INTERRUPT ? "^C" : "");
     search_end(&editor->search);
     free(editor->approved);

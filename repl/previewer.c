@@ -43,7 +43,7 @@ static void forget_rows(struct findings *findings)
     keep(&findings->rows_line, NULL);
     keep(&findings->rows, NULL);
     keep(&findings->status, NULL);
-    findings->approvable = false;
+    findings->approvable = findings->broken = findings->partial = false;
 }
 
 static void keep_view(void *user, const struct weir_view *view)
@@ -60,9 +60,11 @@ static void keep_view(void *user, const struct weir_view *view)
         if (!view->broken || !same_start) {
             keep(&findings->rows, view->rows);
             keep(&findings->rows_line, view->broken ? NULL : line);
+            findings->partial = view->partial;
         }
         keep(&findings->status, view->status);
         findings->approvable = view->approvable;
+        findings->broken = view->broken;
     }
     pthread_mutex_unlock(&previewer->lock);
     terminal_wake();
@@ -70,7 +72,8 @@ static void keep_view(void *user, const struct weir_view *view)
 
 static void answer(struct previewer *previewer, const struct question *question)
 {
-    struct weir_reading reading = weir_read(previewer->weir, question->line, question->cursor);
+    struct weir_reading reading =
+        weir_read(previewer->weir, question->line, question->cursor, question->screen.columns);
 
     pthread_mutex_lock(&previewer->lock);
     keep_reading(&previewer->findings, question->line, reading);
@@ -155,7 +158,7 @@ void previewer_stop(struct previewer *previewer)
 
 void previewer_settle(struct previewer *previewer, const char *line)
 {
-    keep_reading(&previewer->findings, line, weir_read(previewer->weir, line, 0));
+    keep_reading(&previewer->findings, line, weir_read(previewer->weir, line, 0, 0));
     keep(&previewer->findings.hint, NULL);
     forget_rows(&previewer->findings);
 }

@@ -24,7 +24,8 @@ struct findings {
     char *rows_line; /* that the rows came from */
     char *rows;
     char *status;
-    bool approvable;
+    bool partial;            /* as in the view that the rows came from */
+    bool approvable, broken; /* as in the last view */
 };
 
 struct previewer {

@@ -6,6 +6,7 @@
 #include "view/table.h"
 #include "view/text.h"
 
+enum { PART_LABEL_CELLS = 6, PART_CELLS_LEAST = 12 };
 enum { INSPECTED_COLUMNS = 78, INSPECTED_ROWS = 5, INSPECTED_NANOSECONDS = 50000000 };
 
 /* The innermost things at an offset in the source. Each may be NULL. */
@@ -116,27 +117,29 @@ static bool add_name(struct typed *typed, const struct place *place, struct buf 
     return true;
 }
 
-/* The operators that share the word, each with the first clause of its help. False if alone. */
-static bool add_spelled_out(const struct typed *typed, const struct place *place, struct buf *out)
+/* The operators that share the word, each with the start of its help. False if there is one. */
+static bool add_spelled_out(const struct typed *typed, const struct place *place, size_t columns,
+                            struct buf *out)
 {
-    const struct mark *end = typed->trail.marks + typed->trail.count;
-    struct buf line = { 0 };
-    size_t count = 0;
+    const struct mark *mark = place->start + 1, *end = mark;
 
-    for (const struct mark *mark = place->start + 1; mark < end && mark->kind == MARK_STAGE;
-         mark++) {
+    while (end < typed->trail.marks + typed->trail.count && end->kind == MARK_STAGE)
+        end++;
+    if (end - mark < 2)
+        return false;
+    for (; mark < end; mark++) {
         const struct stage *stage = mark->stage;
         struct str clause = help_summary(stage->op->help);
+        size_t used, share;
 
         clause.len = min_size(clause.len, strcspn(clause.bytes, ",:;"));
-        buf_printf(&line, "%s%.*s: %.*s", count++ ? " · " : "",
-                   STR_ARG(stage->text.len ? stage->text : str_of(stage->op->name)),
-                   STR_ARG(clause));
+        buf_printf(out, "%s%.*s: ", out->len ? " · " : "",
+                   STR_ARG(stage->text.len ? stage->text : str_of(stage->op->name)));
+        used = text_show(NULL, buf_str(out), columns) + PART_LABEL_CELLS * (size_t)(end - mark - 1);
+        share = (columns - min_size(columns, used)) / (size_t)(end - mark);
+        text_show(out, clause, max_size(share, PART_CELLS_LEAST));
     }
-    if (count > 1)
-        buf_add_str(out, buf_str(&line));
-    buf_release(&line);
-    return count > 1;
+    return true;
 }
 
 static void add_candidates(struct typed *typed, const struct mark *half, struct buf *out)
@@ -156,7 +159,7 @@ static void add_candidates(struct typed *typed, const struct mark *half, struct 
             buf_printf(out, "%s%s", out->len ? " · " : "", op->synopsis);
 }
 
-static void add_hint(struct typed *typed, size_t cursor, struct buf *out)
+static void add_hint(struct typed *typed, size_t cursor, size_t columns, struct buf *out)
 {
     struct place place = place_of(typed, cursor);
     const struct mark *half = typed_half_word(typed, place.offset);
@@ -173,18 +176,18 @@ static void add_hint(struct typed *typed, size_t cursor, struct buf *out)
         add_summary(out, call.synopsis, call.help);
     } else if (add_name(typed, &place, out)) {
         return;
-    } else if (place.stage && !(place.start && add_spelled_out(typed, &place, out))) {
+    } else if (place.stage && !(place.start && add_spelled_out(typed, &place, columns, out))) {
         add_summary(out, place.stage->stage->op->synopsis, place.stage->stage->op->help);
     } else if (!place.stage && command) {
         add_summary(out, command->synopsis, command->help);
     }
 }
 
-static const char *hint_of(struct typed *typed, size_t cursor)
+static const char *hint_of(struct typed *typed, size_t cursor, size_t columns)
 {
     struct buf hint = { 0 }, shown = { 0 };
 
-    add_hint(typed, cursor, &hint);
+    add_hint(typed, cursor, columns, &hint);
     text_show(&shown, buf_str(&hint), SIZE_MAX);
     buf_release(&hint);
     return answer_with(typed->run.weir, &shown);
@@ -202,7 +205,7 @@ static size_t resumption(const struct typed *typed)
     return bar ? (size_t)(bar - typed->cell.bytes) + 3 : 0;
 }
 
-struct weir_reading weir_read(struct weir *weir, const char *cell, size_t cursor)
+struct weir_reading weir_read(struct weir *weir, const char *cell, size_t cursor, unsigned columns)
 {
     struct weir_reading reading = { .hint = "" };
     size_t len = strlen(cell);
@@ -218,7 +221,7 @@ struct weir_reading weir_read(struct weir *weir, const char *cell, size_t cursor
             roles_of_statement(&typed, offset, cursor, roles);
             next = resumption(&typed) ? resumption(&typed) : typed.end;
             if (cursor >= offset && (cursor < next || next == len))
-                reading.hint = hint_of(&typed, cursor);
+                reading.hint = hint_of(&typed, cursor, columns);
         }
         typed_close(&typed);
     }

@@ -217,6 +217,7 @@ static void show(struct previewing *previewing, const struct run *run, const str
             table_name_hidden(&table, sample, &line);
     }
     text_show(&status, buf_str(&line), SIZE_MAX);
+    previewing->view.partial = sample && run->context.partial;
     previewing->view.rows = rows.len ? buf_text(&rows) : NULL;
     previewing->view.status = status.len ? buf_text(&status) : NULL;
     previewing->request->show(previewing->request->user, &previewing->view);

@@ -1,10 +1,12 @@
 """Each test runs the built programs in an empty folder, with a fresh session."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from terminal import Terminal
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WEIR_BUILD", ROOT / "build")).resolve()
@@ -39,3 +41,20 @@ def weir():
         return done
 
     return run
+
+
+@pytest.fixture
+def terminal(folder, tmp_path):
+    """A shell in an 80 by 24 terminal, in a folder with the example files. HOME is tmp_path."""
+    for name in ("sales.csv", "events.jsonl", "access.log"):
+        shutil.copy(ROOT / "share" / "examples" / name, folder)
+    opened = Terminal(tmp_path, 80, 24)
+    yield opened
+    opened.close()
+
+
+@pytest.fixture
+def prompt(terminal):
+    """The same, at weir's prompt."""
+    terminal.start()
+    return terminal
