@@ -73,12 +73,10 @@ static bool read_plainly(struct weir *weir, FILE *text, char *const *cell)
     for (;;) {
         int key = terminal_key(-1);
 
-        if (key == KEY_HANGUP)
-            return false;
-        if (key == KEY_INTERRUPT) {
+        if (key == KEY_HANGUP || key == KEY_INTERRUPT) {
             fputc('\n', stderr);
             rewind(text);
-            return true;
+            return key == KEY_INTERRUPT;
         }
         if (key < KEY_NONE)
             fprintf(text, "%lc", (wint_t)key);

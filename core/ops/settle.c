@@ -94,6 +94,18 @@ static bool gather_file(struct input *file, struct recoder *recoder, struct gath
     return ok || (err->kind == ERROR_FAILED && head->text.len >= head->start + HEAD_MIN);
 }
 
+/* A preview of many files goes on without those whose heads it has had no time for. */
+static bool leave_for_later(struct context *context, struct read_input *input)
+{
+    struct stat info;
+
+    if (!context->deadline || clock_now() < context->deadline || stat(input->layout.path, &info))
+        return false;
+    context->bytes_to_read += (uint64_t)info.st_size;
+    context->partial = input->empty = true;
+    return true;
+}
+
 static bool settle_file(void *arg, size_t task, unsigned worker, struct error *err)
 {
     struct settling *settling = arg;
@@ -105,7 +117,7 @@ static bool settle_file(void *arg, size_t task, unsigned worker, struct error *e
     struct input file = { 0 };
     bool ended = false;
 
-    if (input->bytes || input->parquet)
+    if (input->bytes || input->parquet || (task && leave_for_later(settling->context, input)))
         return true;
 
     bool ok = (!options->encoding || recoder_open(&recoder, options->encoding, err)) &&

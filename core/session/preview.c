@@ -256,7 +256,7 @@ static bool attempt(struct previewing *previewing, struct typed *typed)
     size_t rows = max_size(previewing->request->screen.rows, 3) - 2;
     struct sample sample = { 0 };
     struct binder binder = { 0 };
-    bool again;
+    bool bound, again;
 
     if (typed->spell && previewing->stages == SIZE_MAX)
         choose_stages(previewing, typed);
@@ -265,11 +265,13 @@ static bool attempt(struct previewing *previewing, struct typed *typed)
         return false;
     }
     run->binding.forbidden = previewing->forbidden;
-    if (typed_bind(typed, &binder, typed->spell, previewing->stages, previewing->nanoseconds) &&
-        typed_sample(&binder, &sample, rows, previewing->counting)) {
+    bound = typed_bind(typed, &binder, typed->spell, previewing->stages, previewing->nanoseconds);
+    if (bound && typed_sample(&binder, &sample, rows, previewing->counting)) {
         if (!(previewing->counting && run->context.partial))
             show(previewing, run, &sample);
         again = look_further(previewing, &run->context, &sample);
+    } else if (!bound && run->context.partial && look_further(previewing, &run->context, &sample)) {
+        again = true; /* a column that is missing may be in what has not been read */
     } else {
         again = typed->error.kind != ERROR_INTERRUPTED;
         previewing->counting = false;

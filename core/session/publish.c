@@ -1,6 +1,7 @@
 /* Errors as front ends see them. */
 #include "base/redact.h"
 #include "session/session.h"
+#include "view/text.h"
 
 #include <stdio.h>
 #include <utf8proc.h>
@@ -53,13 +54,26 @@ static void point_at(struct str source, struct span at, struct weir_error *out)
         out->line_number += source.bytes[i] == '\n';
 }
 
+/* A message may quote data, which is not to drive the terminal that shows it. */
+static void copy_safely(char *to, size_t size, const char *text)
+{
+    struct buf shown = { 0 };
+    struct str safe;
+
+    text_show_lines(&shown, str_of(text));
+    safe = shown.failed ? STR("out of memory") : buf_str(&shown);
+    snprintf(to, size, "%.*s", (int)character_start(safe, min_size(safe.len, size - 1)),
+             safe.bytes);
+    buf_release(&shown);
+}
+
 bool error_publish(const struct error *err, struct str source, struct weir_error *out)
 {
     struct buf safe = { 0 };
 
     *out = (struct weir_error){ (enum weir_status)err->kind };
-    snprintf(out->message, sizeof out->message, "%s", err->message);
-    snprintf(out->hint, sizeof out->hint, "%s", err->hint);
+    copy_safely(out->message, sizeof out->message, err->message);
+    copy_safely(out->hint, sizeof out->hint, err->hint);
     /* Before it is cut to size, which could leave a password without the URL around it. */
     buf_add_str(&safe, source);
     if (err->at.end && safe.len) {

@@ -218,9 +218,9 @@ def test_tab_completes_each_kind_of_word(prompt):
 
 
 def test_tab_lists_several_matches_and_steps_through_them(prompt):
-    prompt.type("open sales.csv | select i\t")
+    prompt.type("open sales.csv | sort i\t")
     prompt.wait_for(r"^  id +1\n  item +tea\n2 matches")
     prompt.type("\t\t")
-    prompt.wait_for("select item$")
-    prompt.type(", qty")
-    prompt.wait_for(r"^item +qty$")
+    prompt.wait_for("sort item$")
+    prompt.type(":desc | select item")
+    prompt.wait_for(r"^item\n─+\ntea$")

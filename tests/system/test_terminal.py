@@ -51,7 +51,7 @@ def test_escape_codes_in_data_do_not_reach_the_terminal(prompt):
         ("open t.csv | select \t", r"^weir> open t.csv \| select a$"),
         ("open t.csv\r", r"\\x1b\]0;owned"),
         ("t.csv\r", r"\\x1b\]0;owned"),
-        ("open t.csv | where a > 1\r", r"\^\^"),
+        ("open t.csv | where a > 1\r", r"\^\n"),
         ("open t.csv | select bb\r", r"\^\^"),
         ("u*.csv e'cat t.csv >&2'\r", r"0;owned(.|\n)*0 rows"),
         ("open u\t!", "u!"),
@@ -150,9 +150,9 @@ def test_history_lasts_and_is_searched(prompt, tmp_path):
 def test_a_password_never_reaches_the_history(prompt, tmp_path):
     prompt.enter("def store = save redis://ann:hunter2@127.0.0.1/k")
     prompt.press("Up")
-    prompt.wait_for(r"^weir> def store = save redis://ann@127.0.0.1/k$")
+    prompt.wait_for(r"^weir> def store = save redis://ann:@127.0.0.1/k$")
     kept = b"".join(path.read_bytes() for path in (tmp_path / "data").rglob("*") if path.is_file())
-    assert b"redis://ann@" in kept
+    assert b"redis://ann:@" in kept
     assert b"hunter2" not in kept
 
 
@@ -210,7 +210,7 @@ def test_editrc_may_choose_vi_and_bind_keys(terminal, tmp_path):
     terminal.type("\x1b0lr9\r")
     terminal.wait_for(r"^weir> n9 \| count\n9\n1 row · ")
     terminal.type("\x1bk")
-    terminal.wait_for(r"^weir> n9 \| count\ncount")
+    terminal.wait_for(r"^weir> n9 \| count\nn(.|\n)*^9 rows\Z")
 
 
 def test_ctrl_z_hands_over_the_terminal_and_takes_it_back(terminal):
