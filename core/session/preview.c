@@ -258,9 +258,14 @@ static bool attempt(struct previewing *previewing, struct typed *typed)
     struct binder binder = { 0 };
     bool bound, again;
 
-    if (typed->spell && previewing->stages == SIZE_MAX)
+    /* The stages of a def have no rows until they are used. */
+    if (typed->statement.kind == STATEMENT_DEF || (!typed->spell && !typed->error.kind))
+        previewing->stages = 0;
+    else if (!typed->spell)
+        halt_on_fault(previewing, typed, 0, &typed->error);
+    else if (previewing->stages == SIZE_MAX)
         choose_stages(previewing, typed);
-    if (!typed->spell || !previewing->stages) {
+    if (!previewing->stages) {
         show(previewing, run, NULL);
         return false;
     }

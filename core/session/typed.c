@@ -166,17 +166,25 @@ static bool ends_in_open_expression(struct typed *typed)
            longer.bytes && bare_expression_end(longer, last->at.start) == longer.len;
 }
 
+/* Read without the parser, which may have stopped at a name that the cell has yet to define. */
+static bool last_word_is(struct typed *typed, const char *words)
+{
+    struct error ignored;
+    struct parser parser = { &typed->run.arena, &ignored, .source = typed->cell, true,
+                             typed->statement.start };
+    struct span last = NO_SPAN;
+
+    while (parser_advance(&parser) && parser.word.text.bytes)
+        last = parser.word.at;
+    return !parser.unfinished &&
+           str_in_list((struct str){ typed->cell.bytes + last.start, last.end - last.start },
+                       words);
+}
+
 static enum weir_readiness readiness_of(struct typed *typed)
 {
-    struct str text = str_trim(typed->cell);
-    size_t reached = run_cell_offset(&typed->run, typed->run.parser.reached);
-    bool dangles =
-        str_ends_with(typed->cell, STR("\\")) ||
-        (str_ends_with(text, STR("|")) && text.len > 1 && is_space(text.bytes[text.len - 2]) &&
-         text.bytes + text.len <= typed->cell.bytes + reached);
-
     if (typed->run.parser.unfinished || ends_in_open_expression(typed) ||
-        (typed->parsed && dangles))
+        last_word_is(typed, "| \\ ["))
         return WEIR_INCOMPLETE;
     return typed->error.kind ? WEIR_INVALID : WEIR_COMPLETE;
 }

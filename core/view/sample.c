@@ -4,7 +4,7 @@
 #include "batch/meaning.h"
 #include "format/json.h"
 
-enum { SAMPLE_BYTES_MAX = 16 << 20 };
+enum { SAMPLE_BYTES_MAX = 16 << 20, CELL_BYTES_MAX = 256 << 10 };
 
 static bool add_name(struct sample *sample, struct str name)
 {
@@ -47,6 +47,8 @@ static bool keep_cell(struct sample *sample, struct value value, struct value *k
 
     if (sketch_estimate(value, &estimate))
         value = value_int((int64_t)estimate);
+    if (sample->limit != SIZE_MAX && value.len > CELL_BYTES_MAX) /* far more than a screen holds */
+        value = value_of_text(VALUE_STRING, (struct str){ value.bytes, CELL_BYTES_MAX });
     text = arena_str(&sample->row_arena, value_text(value, &room));
     *kept = value_of_text(value_has_text(value) ? value.kind : VALUE_NUMERAL, text);
     kept->flags = value.flags & ~VALUE_EDN_TWIN;
@@ -72,16 +74,11 @@ static struct value *add_row(struct sample *sample, size_t width)
     return cells;
 }
 
-/* Find a key's column or make one. Records mostly agree, so the search starts at *column. */
+/* Find the column of a key, which is padded, or make one. */
 static bool find_key(struct sample *sample, struct str key, size_t *column)
 {
-    for (size_t tried = 0; tried < sample->width; tried++, ++*column) {
-        *column %= sample->width;
-        if (str_equal(sample->names[*column], key))
-            return true;
-    }
-    *column = sample->width;
-    return add_name(sample, key);
+    *column = name_set_add(&sample->keys, key);
+    return *column < sample->width || (*column != NAME_SET_FAILED && add_name(sample, key));
 }
 
 /* Learn the keys of a map; and keep its values, if there are cells for them. */
@@ -90,7 +87,7 @@ static bool take_members(struct sample *sample, struct arena *scratch, struct va
 {
     struct json_walk walk = json_walk(scratch, map);
 
-    for (size_t column = 0; json_next(&walk); column++)
+    for (size_t column; json_next(&walk);)
         if (!find_key(sample, value_str(walk.key), &column) ||
             (cells && !keep_cell(sample, walk.value, &cells[column])))
             return false;
@@ -99,8 +96,9 @@ static bool take_members(struct sample *sample, struct arena *scratch, struct va
 
 static bool add_record(struct sample *sample, struct arena *scratch, struct value row)
 {
+    static const char whole_row[PADDING] = "_";
     struct value record, *cells;
-    size_t column = 0;
+    size_t column;
 
     if (!json_decode(scratch, row, &record))
         return false;
@@ -108,8 +106,8 @@ static bool add_record(struct sample *sample, struct arena *scratch, struct valu
         return take_members(sample, scratch, record, NULL) &&
                (cells = add_row(sample, sample->width)) &&
                take_members(sample, scratch, record, cells);
-    return find_key(sample, STR("_"), &column) && (cells = add_row(sample, sample->width)) &&
-           keep_cell(sample, record, &cells[column]);
+    return find_key(sample, (struct str){ whole_row, 1 }, &column) &&
+           (cells = add_row(sample, sample->width)) && keep_cell(sample, record, &cells[column]);
 }
 
 static bool add_records(struct sample *sample, struct batch *batch)
@@ -165,6 +163,7 @@ void sample_forget_rows(struct sample *sample)
 
 void sample_release(struct sample *sample)
 {
+    name_set_release(&sample->keys);
     arena_release(&sample->name_arena);
     arena_release(&sample->row_arena);
     *sample = (struct sample){ 0 };

@@ -1,6 +1,7 @@
 /* Some rows of a result, copied out of their batches to be shown. */
 #pragma once
 
+#include "algo/name_set.h"
 #include "batch/batch.h"
 #include "batch/schema.h"
 
@@ -14,7 +15,8 @@ struct sample {
     enum shape shape;
     bool keyed; /* rows are JSON text, whose keys become the names in first-seen order */
 
-    struct str *names; /* NULL for lines */
+    struct name_set keys; /* if keyed */
+    struct str *names;    /* NULL for lines */
     size_t width;
     struct sample_row *rows;
     size_t count;

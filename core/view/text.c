@@ -54,8 +54,16 @@ static struct glyph next_glyph(struct str text, const struct glyph *last)
 /* Show as much of *text as fits, and leave the rest in it. */
 static size_t show_start(struct buf *out, struct str *text, size_t room)
 {
-    struct glyph glyph = { 0 };
     size_t cells = 0;
+
+    /* Most text is printable ASCII, a cell to a byte. */
+    while (cells < min_size(text->len, room) && (unsigned char)(text->bytes[cells] - ' ') < 95)
+        cells++;
+    if (out)
+        buf_add(out, text->bytes, cells);
+    *text = str_after(*text, cells);
+
+    struct glyph glyph = { .cells = cells > 0 };
 
     while (text->len) {
         glyph = next_glyph(*text, &glyph);

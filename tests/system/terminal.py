@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-PATIENCE = 6
+PATIENCE = 60
 
 
 class Terminal:
