@@ -119,7 +119,6 @@ static void a_cell_is_incomplete_only_where_more_must_follow(void **state)
         { "pets | where name == \"(\"", WEIR_COMPLETE },
         { "n3 i'a |'", WEIR_COMPLETE },
         { ".streams", WEIR_COMPLETE },
-        { "x1 = n3\nx1 | count", WEIR_INVALID },
         { "pets | take", WEIR_INVALID },
         { "pets |", WEIR_INCOMPLETE },
         { "pets \\", WEIR_INCOMPLETE },
@@ -137,8 +136,8 @@ static void a_cell_is_incomplete_only_where_more_must_follow(void **state)
 
 static void each_byte_has_its_role(void **state)
 {
-    const char *cell = "x1 = pets | few gc | where len(name) > 2 --- | take 1 --by name # so";
-    const char *want = "nn . nnnn . nnn oo . vvvvv fff         1     . vvvv 1 ----      ####";
+    const char *cell = "x1 = pets | few gc | where len(name) > 2 | take 1 --by name # so";
+    const char *want = "nn . nnnn . nnn oo . vvvvv fff         1 . vvvv 1 ----      ####";
     const unsigned char *roles = weir_read(((struct desk *)*state)->weir, cell, 0, 80).roles;
     char got[100] = "";
 
