@@ -157,7 +157,9 @@ class Spell:
         kind = self.columns.get(name) or self.rng.choice(list(TYPES))
         e = self.expr(kind)
         item = f"* REPLACE ({e.sql} AS {name})" if name in self.columns else f"*, {e.sql} AS {name}"
-        self.add(["set", f"{name} = {e.weir}"], f"SELECT {item} FROM @", self.columns | {name: kind})
+        self.add(
+            ["set", f"{name} = {e.weir}"], f"SELECT {item} FROM @", self.columns | {name: kind}
+        )
 
     def window(self):
         name, keys, e = next(self.names), self.some_keys()[1:], self.expr("int", 1)
@@ -216,8 +218,8 @@ class Spell:
     def sort(self):
         keys = self.rng.sample(list(self.columns), 2)
         ways = [self.rng.choice(["asc", "desc"]) for _ in keys]
-        weir = ",".join(f"{key}:{way}" for key, way in zip(keys, ways))
-        order = ", ".join(f"{key} {way} NULLS LAST" for key, way in zip(keys, ways))
+        weir = ",".join(f"{key}:{way}" for key, way in zip(keys, ways, strict=True))
+        order = ", ".join(f"{key} {way} NULLS LAST" for key, way in zip(keys, ways, strict=True))
         sql = f"SELECT * REPLACE (row_number() OVER (ORDER BY {order}, o) AS o) FROM @"
         self.add(["sort", weir], sql)
 
