@@ -125,8 +125,13 @@ static inline uint64_t load_u64(const void *from)
 /* Copy between padded places, clobbering up to 32 bytes after the copy. Returns its end. */
 static inline char *copy_padded(char *to, const char *from, size_t len)
 {
-    memcpy(to, from, 32);
-    for (size_t done = 32; done < len; done += 32)
-        memcpy(to + done, from + done, 32);
+    size_t done = 0;
+
+    do {
+        char block[32]; /* as the padding of one place may lie in the other */
+
+        memcpy(block, from + done, sizeof block);
+        memcpy(to + done, block, sizeof block);
+    } while ((done += 32) < len);
     return to + len;
 }

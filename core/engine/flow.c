@@ -44,7 +44,7 @@ static void pass_turn(struct step *step)
 bool step_wants_input(const struct step *step)
 {
     for (; step && !step->done; step = step->next)
-        if (step->node->type->absorbs || step->node->type->drains)
+        if (step->node->type->absorbs || step->node->type->drains || step->lingers)
             return true;
     return false;
 }

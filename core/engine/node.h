@@ -97,7 +97,8 @@ struct step {
     const void *params;
     struct context *context;
     void *state;
-    bool ordered; /* as in the type, unless open changes it */
+    bool ordered;        /* as in the type, unless open changes it */
+    atomic_bool lingers; /* drains for now: open may set this, and push clear it */
 
     /* The rest is the engine's. */
     struct step *next;

@@ -82,6 +82,40 @@ static const struct expr *parse_running(struct expr_parser *parser,
     return NULL;
 }
 
+/* What other languages call a function. */
+static void consider_synonyms(struct str name, struct error *err)
+{
+    static const struct {
+        const char *typed, *ours;
+    } synonyms[] = {
+        { "avg average", "mean(x)" },
+        { "std stdev sd", "stddev(x)" },
+        { "percentile", "quantile(x, 0.95)" },
+        { "nunique", "count_distinct(x)" },
+        { "length strlen size", "len(x)" },
+        { "tolower toLowerCase ascii_downcase", "lower(s)" },
+        { "toupper toUpperCase ascii_upcase", "upper(s)" },
+        { "strip", "trim(s)" },
+        { "substring slice left right", "substr(s, start, n)" },
+        { "regexp_extract capture match", "extract(s, pattern)" },
+        { "test regexp_matches", "s =~ pattern" },
+        { "float double tonumber number", "num(x)" },
+        { "tostring string", "str(x)" },
+        { "ifnull nvl", "coalesce(x, other)" },
+        { "isnull is_null", "x == nil" },
+        { "pow power", "x ** y" },
+        { "ln", "log(x)" },
+        { "printf sprintf fmtnum", "format(template, x)" },
+        { "strptime date timestamp", "time(x, format)" },
+        { "minute second weekday", "strftime(t, \"%M\"), with %S or %a" },
+        { "cumsum", "running(sum(x))" },
+    };
+
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
+        if (str_in_list(name, synonyms[i].typed))
+            error_set_hint(err, "write %s", synonyms[i].ours);
+}
+
 static void *reject_call(struct expr_parser *parser, struct str name)
 {
     const struct signature *(*const kinds[])(size_t) = { function_signature, aggregate_signature,
@@ -104,6 +138,7 @@ static void *reject_call(struct expr_parser *parser, struct str name)
             suggestion_consider(&suggestion, str_of(kinds[kind](i)->name));
     error_set(err, ERROR_SPELL, at, 0, "there is no function %.*s", STR_ARG(name));
     suggestion_offer(&suggestion, err);
+    consider_synonyms(name, err);
     return NULL;
 }
 

@@ -196,7 +196,7 @@ const struct function logic_operators[] = {
 const struct function choice_functions[] = {
     { { "if",
         "if(condition, then, …, [else])",
-        "The value after the first condition that is true; else the last value, or nil. What is "
+        "The value after the first true condition. If none is, it gives else, or nil. What is "
         "not chosen is not evaluated.",
         { { "n3 | select if(A < 2, \"low\", A < 3, \"mid\", \"high\")", "low\nmid\nhigh\n" } },
         2,

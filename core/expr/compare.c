@@ -207,11 +207,21 @@ static const uint8_t *comparison_truths(struct eval *eval, const struct expr *ex
     return truths && compare(eval, &left, &right, expr->function->variant, truths) ? truths : NULL;
 }
 
-static bool prepare_equality(struct expr_scope *scope, struct expr *expr, UNUSED struct error *err)
+static bool prepare_comparison(struct expr_scope *scope, struct expr *expr, struct error *err)
 {
-    for (size_t i = 0; i < 2; i++)
-        if (is_nil(expr->args[i]))
-            scope_excuse_key(scope, expr->args[!i]);
+    for (size_t i = 0; i < 2; i++) {
+        const struct expr *side = expr->args[i], *other = expr->args[!i];
+        struct str text;
+
+        if (is_nil(side) && is_equality(expr->function->variant))
+            scope_excuse_key(scope, other);
+        /* As text, the seconds would come before every date. */
+        if (expr_is_string(side, &text) && text.len && !number_read(text).kind &&
+            other->function == function_find(STR("time"))) {
+            error_set(err, ERROR_SPELL, side->at, 0, "time gives seconds, but this is text");
+            return error_hint(err, "write time(%.*s)", STR_ARG(side->text));
+        }
+    }
     return true;
 }
 
@@ -281,35 +291,40 @@ static const uint8_t *in_truths(struct eval *eval, const struct expr *expr)
 const struct function comparison_operators[] = {
     { { "==",
         "x == y",
-        "Whether x equals y: as numbers where both are numbers, and neither is in quotes. nil "
+        "Whether x equals y. They are compared as numbers where both are, and neither is in "
+        "quotes. nil "
         "equals only nil.",
         { { "i[007] i[7] i[x] | where A == 7", "007\n7\n" },
           { "i[007] i[7] i[x] | where A == \"7\"", "7\n" } } },
       .truths = comparison_truths,
-      .prepare = prepare_equality,
+      .prepare = prepare_comparison,
       .variant = EQUAL },
     { { "!=",
         "x != y",
         "The opposite of ==. It is never nil.",
         { { "i[a 1] i[b] | where B != nil", "a\t1\n" } } },
       .truths = comparison_truths,
-      .prepare = prepare_equality,
+      .prepare = prepare_comparison,
       .variant = UNEQUAL },
     { { "<",
         "x < y",
-        "Whether x is less: by value for numbers, and by bytes for text. A number beside other "
+        "Whether x is less. Numbers go by value, and text by bytes. A number beside other "
         "text is an error, and nil gives nil.",
         { { "i[9] i[10] | where A < 10", "9\n" }, { "i[9] i[10] | where A < \"9\"", "10\n" } } },
       .truths = comparison_truths,
+      .prepare = prepare_comparison,
       .variant = LESS },
     { { "<=", "x <= y", "Whether x is less or equal.", { { "n3 | where A <= 2", "1\n2\n" } } },
       .truths = comparison_truths,
+      .prepare = prepare_comparison,
       .variant = LESS | EQUAL },
     { { ">", "x > y", "Whether x is greater.", { { "n3 | where A > 2", "3\n" } } },
       .truths = comparison_truths,
+      .prepare = prepare_comparison,
       .variant = GREATER },
     { { ">=", "x >= y", "Whether x is greater or equal.", { { "n3 | where A >= 2", "2\n3\n" } } },
       .truths = comparison_truths,
+      .prepare = prepare_comparison,
       .variant = GREATER | EQUAL },
     { { "in",
         "x in list",

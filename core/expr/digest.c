@@ -50,8 +50,8 @@ static const struct value *hll_count_values(struct eval *eval, const struct expr
 const struct function digest_functions[] = {
     { { "hash",
         "hash(x)",
-        "A whole number that is the same for the same text, on any machine. It is the high 63 bits "
-        "of XXH3.",
+        "A whole number made from the text. It is the high 63 bits of XXH3, so it is the same on "
+        "any machine.",
         { { "n1000 | where hash(A) % 10 == 0 | count", "101\n" } },
         1,
         1 },
@@ -66,7 +66,7 @@ const struct function digest_functions[] = {
       .gives_text = true },
     { { "hll_count",
         "hll_count(sketch, …)",
-        "The estimated number of distinct values in the union of sketches.",
+        "The estimated size of the union of sketches.",
         { { "n9 | reduce a = hll(A), b = hll(A + 1) | select n = hll_count(a, b)", "n\n10\n" } },
         1,
         ARGUMENTS_ANY },

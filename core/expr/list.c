@@ -17,6 +17,15 @@ static bool consists_of(struct str text, const char *besides_words)
     return text.len;
 }
 
+static bool is_words(struct str text)
+{
+    struct lexer lexer = lexer_start(text);
+
+    while (lexer.kind == TOKEN_NAME && !str_in_list(lexer.token, "and or not in as desc"))
+        lexer_advance(&lexer);
+    return text.len && lexer.kind == TOKEN_END;
+}
+
 /* Whether text, were it a key, could not be told from an expression: user-agent, or unit price. */
 static bool may_be_key(const struct expr_parser *parser, struct str text)
 {
@@ -26,14 +35,7 @@ static bool may_be_key(const struct expr_parser *parser, struct str text)
         parser->syntax & EXPR_SINGLE || !text.len || !is_word_byte(text.bytes[0]) ||
         is_digit(text.bytes[0]) || consists_of(text, ""))
         return false;
-    if (consists_of(text, "-"))
-        return true;
-
-    struct lexer lexer = lexer_start(text);
-
-    while (lexer.kind == TOKEN_NAME && !str_in_list(lexer.token, "and or not in as desc"))
-        lexer_advance(&lexer);
-    return lexer.kind == TOKEN_END;
+    return consists_of(text, "-") || is_words(text);
 }
 
 /* Records have no names to settle it now, so the key is taken from those that have it. */
@@ -64,6 +66,10 @@ static const struct expr *parse_value(struct expr_parser *parser, struct str tex
 
     const struct expr *expr = parse_expression(parser, text);
 
+    /* Words that are no expression were meant as one name, whose nearest can be offered. */
+    if (!expr && !(parser->syntax & EXPR_SINGLE) && parser->list->scope->schema.names &&
+        is_words(text))
+        return reference_to(parser, text, text);
     if (!expr || expr->name.bytes || !(parser->syntax & EXPR_COLUMNS))
         return expr;
     if (consists_of(text, " -"))

@@ -242,7 +242,7 @@ const struct function index_function = { .values = index_values };
 const struct function nested_functions[] = {
     { { "join",
         "join(list, [separator])",
-        "The elements of a list as one text, with a separator between.",
+        "The elements of a list as one text.",
         { { "i[tea 7] | select join([A, B], \"/\")", "tea/7\n" } },
         1,
         2 },

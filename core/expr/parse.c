@@ -35,6 +35,8 @@ static const struct {
     { "like LIKE ~", "write x =~ \"pattern\", or contains(x, \"text\")" },
     { "as AS", "to name a column, write name = expr" },
     { "desc DESC", "write x:desc" },
+    { ".", "a path needs no point before it: user.name" },
+    { "*", "to keep all columns and add others, use set" },
     { "? :", "to choose, write if(condition, a, b)" },
 };
 
@@ -314,10 +316,14 @@ static const struct expr *parse_infix(struct expr_parser *parser, const char *st
     if (match && lexer->token.len && lexer->token.bytes[0] == '/')
         return reject(parser, lexer->token, "write a pattern in \"quotes\", not between slashes");
 
+    struct str bare = lexer->kind == TOKEN_NAME ? lexer->token : (struct str){ 0 };
     const struct expr *args[] = { left, parse_level(parser, level == LEVEL_POWER ? LEVEL_SIGN
                                                                                  : level + 1) };
     const struct expr *expr = expr_apply(parser, function, text_since(parser, start), args, 2);
 
+    if (!args[1] && level == LEVEL_COMPARE && bare.bytes &&
+        lexer->reached == bare.bytes + bare.len && !strchr(parser->error->hint, '?'))
+        error_set_hint(parser->error, "if it is text, write \"%.*s\"", STR_ARG(bare));
     if (expr && level == LEVEL_COMPARE && infix_level(lexer) == LEVEL_COMPARE)
         return reject(parser, lexer->token, "comparisons do not chain: write a < b and b < c");
     if (expr && negated)

@@ -167,7 +167,7 @@ const struct function pattern_operators[] = {
 const struct function pattern_functions[] = {
     { { "extract",
         "extract(s, pattern, [group])",
-        "The first group of the pattern's first match, or all of the match if it has no groups. "
+        "The part of s that a pattern matches. If the pattern has groups, it is the first of them. "
         "It is nil where nothing matches.",
         { { "i[took=12ms] | select extract(A, \"(\\d+)ms\"), extract(A, \"[a-z]+\")",
             "12\ttook\n" } },

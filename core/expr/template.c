@@ -242,7 +242,7 @@ ROW_FUNCTION(format, 0)
 const struct function template_functions[] = {
     { { "format",
         "format(template, x, …)",
-        "Values put into a template, whose places are written as for printf or in braces. A comma "
+        "Values put into a template. Its places are written as for printf, or in braces. A comma "
         "groups thousands.",
         { { "i[tea 7 1234.5] | select format(\"%-4s|%03d|%,.2f\", A, B, C)",
             "tea |007|1,234.50\n" },

@@ -109,9 +109,9 @@ ROW_FUNCTION(part, 0)
 const struct function time_functions[] = {
     { { "time",
         "time(x, [format])",
-        "Seconds since 1970, from ISO 8601, a web server's log or a date whose day and month can "
-        "be "
-        "told apart. It is in UTC unless it gives an offset. A format, as for strptime, reads any "
+        "A time as seconds since 1970. It reads ISO 8601, web servers' logs and dates whose day "
+        "and month can be told apart, in UTC unless they give an offset. A format, as for "
+        "strptime, reads any "
         "other spelling.",
         { { "i[2024-03-01T01:30:00+02:00] i[29/Feb/2024:23:30:00] | select time(A)",
             "1709249400\n1709249400\n" },

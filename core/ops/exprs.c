@@ -7,7 +7,10 @@
 
 #include <stdlib.h>
 
-enum { SURVEYED_ROWS = 32 }; /* of a batch, for the key that a missing one was meant to be */
+enum {
+    SURVEYED_ROWS = 32,      /* of a batch, for the key that a missing one was meant to be */
+    LINGERING_ROWS = 100000, /* to look through for a key, even if a later take has had enough */
+};
 
 /* The watch for keys that no record has. It costs nothing once each has been seen. */
 struct watch {
@@ -24,8 +27,8 @@ struct sighting {
 
 struct watching {
     struct sighting *sightings;
-    atomic_bool any_rows;
-    pthread_mutex_t lock; /* of the suggestions */
+    _Atomic uint64_t rows; /* that were searched for some key */
+    pthread_mutex_t lock;  /* of the suggestions */
 };
 
 static bool watch_open(struct step *step, struct error *err)
@@ -34,6 +37,7 @@ static bool watch_open(struct step *step, struct error *err)
     struct watching *state = step->state;
 
     pthread_mutex_init(&state->lock, NULL);
+    step->lingers = !(step->node->effects & ~EFFECT_WRITES) && step_is_heard(step);
     if (!(state->sightings = calloc(watch->count, sizeof *state->sightings)))
         return error_memory(err);
     for (size_t i = 0; i < watch->count; i++)
@@ -80,7 +84,7 @@ static bool survey(struct watching *state, const struct schema *schema, struct b
     const struct value *rows = batch_rows(&batch);
 
     pthread_mutex_lock(&state->lock);
-    for (size_t i = 0; rows && i < batch.count; i++)
+    for (size_t i = 0; rows && schema->shape != SHAPE_LINES && i < batch.count; i++)
         consider_keys(nearest, batch.arena, rows[i], STR(""), nearest->typed);
     pthread_mutex_unlock(&state->lock);
     return rows;
@@ -91,22 +95,28 @@ static enum flow watch_push(struct step *step, struct worker *worker, struct bat
     const struct watch *watch = step->params;
     struct watching *state = step->state;
     struct eval eval = { .scope = watch->scope, .batch = batch, .error = &worker->error };
+    bool searched = false, wanting = false;
 
-    for (size_t i = 0; batch->count && i < watch->count; i++) {
+    if (!batch->count)
+        return FLOW_MORE;
+    for (size_t i = 0; i < watch->count; i++) {
         struct sighting *sighting = &state->sightings[i];
         bool found = false;
 
         if (sighting->seen)
             continue;
-        state->any_rows = true;
+        searched = true;
         if (!has_key(&eval, watch->keys[i].expr, &found) ||
             !has_key(&eval, watch->keys[i].excuse, &found))
             return FLOW_FAILED;
+        wanting |= !found;
         if (found)
             sighting->seen = true;
         else if (!survey(state, &watch->schema, *batch, &sighting->nearest))
             return flow_if_memory(worker, false);
     }
+    if (searched && ((state->rows += batch->count) > LINGERING_ROWS || !wanting))
+        step->lingers = false;
     return FLOW_MORE;
 }
 
@@ -115,14 +125,14 @@ static bool watch_finish(struct step *step, struct error *err)
     const struct watch *watch = step->params;
     const struct watching *state = step->state;
 
-    for (size_t i = 0; state->any_rows && i < watch->count; i++) {
+    for (size_t i = 0; state->rows && i < watch->count; i++) {
         const struct expr *key = watch->keys[i].expr;
         const struct sighting *sighting = &state->sightings[i];
 
         if (sighting->seen)
             continue;
         /* Where the run stopped early, a later record may have had it. */
-        if (!step_is_heard(step) || step->context->partial) {
+        if ((!step_is_heard(step) && !step->lingers) || step->context->partial) {
             context_note(
                 step->context, "no record so far has the key %.*s%s%s", STR_ARG(expr_name(key)),
                 *sighting->nearest.best ? "; the nearest is " : "", sighting->nearest.best);
@@ -130,7 +140,7 @@ static bool watch_finish(struct step *step, struct error *err)
         }
         error_set(err, ERROR_SPELL, expr_span(key), 0, "no record has the key %.*s",
                   STR_ARG(expr_name(key)));
-        error_set_hint(err, "where a key may be absent, write coalesce(key, nil)");
+        error_set_hint(err, "text needs \"quotes\"; a key that may be absent, coalesce(key, nil)");
         return suggestion_offer(&sighting->nearest, err);
     }
     return true;
@@ -163,7 +173,7 @@ static const struct node_type watch_node = {
     .describe = watch_describe,
 };
 
-/* Watch for the scope's keys from the first that is new. A table's cells are not records. */
+/* Watch for the scope's keys from the first that is new. */
 static bool bind_watch(struct binder *binder, const struct expr_scope *scope, size_t first)
 {
     struct watch *watch = BINDER_NEW(binder, struct watch);
@@ -172,7 +182,7 @@ static bool bind_watch(struct binder *binder, const struct expr_scope *scope, si
     if (!watch || !keys)
         return false;
     *watch = (struct watch){ scope, keys, 0, scope->schema };
-    for (size_t i = first; scope->schema.shape == SHAPE_RECORDS && i < scope->key_count; i++)
+    for (size_t i = first; i < scope->key_count; i++)
         if (!scope->keys[i].optional)
             keys[watch->count++] = scope->keys[i];
     return !watch->count || bind_step(binder, &watch_node, watch);

@@ -338,7 +338,7 @@ const struct op ops_flatten[] = {
     {
         .name = "flatten",
         .synopsis = "flatten COL",
-        .help = "Give a row for each element of a list, with the other columns repeated. An empty "
+        .help = "Give a row for each element of a list. The other columns are repeated. An empty "
                 "list or nil gives none, and a value that is no list stays as it is.",
         .examples = { { "rows '{:id 1 :tags [\"a\" \"b\"]}' | flatten tags",
                         "{\"id\":1,\"tags\":\"a\"}\n{\"id\":1,\"tags\":\"b\"}\n" } },
@@ -360,7 +360,8 @@ const struct op ops_flatten[] = {
     {
         .name = "unpivot",
         .synopsis = "unpivot COLS",
-        .help = "Give a row of name and value for each of these columns, with the others repeated.",
+        .help =
+            "Give a row of name and value for each column named. The other columns are repeated.",
         .examples = { { "i[tea 3 5] | unpivot B,C", "A\tname\tvalue\ntea\tB\t3\ntea\tC\t5\n" } },
         .verb = true,
         .arguments = { { "COLS", ARGUMENT_EXPRS } },

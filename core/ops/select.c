@@ -315,8 +315,9 @@ const struct op ops_select[] = {
         .name = "select",
         .aliases = "map",
         .synopsis = "select EXPRS",
-        .help = "Give exactly these columns, each an expression or name = expression. On lines, a "
-                "name makes a table.",
+        .help =
+            "Give exactly these columns. Each is an expression, or name = expression. On lines, a "
+            "name makes a table.",
         .examples = { { "i[tea 3 2.5] | select item = A, total = B * C",
                         "item\ttotal\ntea\t7.5\n" },
                       { "rows '{:user {:name \"ann\"} :ms 8}' | select user.name",

@@ -159,7 +159,7 @@ const struct op ops_set[] = {
         .name = "set",
         .synopsis = "set EXPRS",
         .help =
-            "Add or replace columns, each of which sees those before it. Here row_number, lag, "
+            "Add or replace columns. Each sees those before it. Here row_number, lag, "
             "lead and running follow the order of the input, and a plain aggregate spans all rows.",
         .examples = { { "i[tea 3] | set B = B * 2, more = B + 1", "A\tB\tmore\ntea\t6\t7\n" },
                       { "i[p 1] i[q 5] i[p 3] | set share = B / sum(B) --by A",
