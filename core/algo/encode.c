@@ -297,3 +297,48 @@ bool keyed_rows_pick(struct keyed_rows *rows, struct arena *arena, const uint32_
     return pick_values(&rows->keys, arena, picks, count) &&
            pick_values(&rows->rows, arena, picks, count);
 }
+
+static bool keeps_text(const struct schema *schema)
+{
+    return schema->shape == SHAPE_LINES || schema->shape == SHAPE_BYTES;
+}
+
+/* Lines and bytes are their text; other rows are all their lengths, then all their bytes. */
+struct str batch_pack(struct batch *batch, const struct schema *schema)
+{
+    if (keeps_text(schema))
+        return batch_text(batch);
+    const struct value *rows = rows_encode(batch, schema);
+    size_t size = batch->count * sizeof(uint32_t);
+
+    for (size_t i = 0; rows && i < batch->count; i++)
+        size += rows[i].len;
+    uint32_t *lens = rows ? arena_alloc(batch->arena, size) : NULL;
+
+    if (!lens)
+        return (struct str){ 0 };
+    char *end = (char *)(lens + batch->count);
+
+    for (size_t i = 0; i < batch->count; i++) {
+        lens[i] = rows[i].len;
+        end = copy_padded(end, rows[i].bytes, rows[i].len);
+    }
+    return (struct str){ (char *)lens, size };
+}
+
+bool batch_unpack(struct batch *batch, const struct schema *schema, struct str bytes, size_t count)
+{
+    if (keeps_text(schema)) {
+        (schema->shape == SHAPE_BYTES ? batch_set_bytes : batch_set_text)(batch, bytes);
+        return true;
+    }
+    const uint32_t *lens = (const uint32_t *)bytes.bytes;
+    const char *at = (const char *)(lens + count);
+    struct value *rows = ARENA_ARRAY(batch->arena, struct value, count);
+
+    if (!rows)
+        return false;
+    for (size_t i = 0; i < count; at += lens[i++])
+        rows[i] = value_cell((struct str){ at, lens[i] });
+    return rows_decode(batch, schema, rows, count);
+}

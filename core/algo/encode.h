@@ -22,6 +22,10 @@ const struct value *rows_encode(struct batch *batch, const struct schema *schema
 bool rows_decode(struct batch *batch, const struct schema *schema, const struct value *rows,
                  size_t count);
 
+/* A whole batch as one run of bytes, and back. NULL bytes, or false, where memory runs out. */
+struct str batch_pack(struct batch *batch, const struct schema *schema);
+bool batch_unpack(struct batch *batch, const struct schema *schema, struct str bytes, size_t count);
+
 /* What the sorter and partitions take and give back. Keys and rows are any padded bytes. */
 struct keyed_rows {
     const struct value *keys;

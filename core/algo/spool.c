@@ -1,4 +1,3 @@
-/* Lines and bytes are kept as their text; other rows as all their lengths, then all their bytes. */
 #include "algo/spool.h"
 
 #include "algo/spill.h"
@@ -30,11 +29,6 @@ static struct kept *kept_at(const struct spool *spool, size_t nth)
 static size_t kept_count(const struct spool *spool)
 {
     return spool->batches.len / sizeof(struct kept);
-}
-
-static bool keeps_text(const struct spool *spool)
-{
-    return spool->schema.shape == SHAPE_LINES || spool->schema.shape == SHAPE_BYTES;
 }
 
 struct spool *spool_open(struct context *context, const struct schema *schema, struct error *err)
@@ -72,49 +66,9 @@ void spool_close(struct spool *spool)
     free(spool);
 }
 
-/* NULL bytes where memory runs out. */
-static struct str pack(const struct spool *spool, struct batch *batch)
-{
-    if (keeps_text(spool))
-        return batch_text(batch);
-    const struct value *rows = rows_encode(batch, &spool->schema);
-    size_t size = batch->count * sizeof(uint32_t);
-
-    for (size_t i = 0; rows && i < batch->count; i++)
-        size += rows[i].len;
-    uint32_t *lens = rows ? arena_alloc(batch->arena, size) : NULL;
-
-    if (!lens)
-        return (struct str){ 0 };
-    char *end = (char *)(lens + batch->count);
-
-    for (size_t i = 0; i < batch->count; i++) {
-        lens[i] = rows[i].len;
-        end = copy_padded(end, rows[i].bytes, rows[i].len);
-    }
-    return (struct str){ (char *)lens, size };
-}
-
-static bool unpack(const struct spool *spool, struct str bytes, size_t count, struct batch *batch)
-{
-    if (keeps_text(spool)) {
-        (spool->schema.shape == SHAPE_BYTES ? batch_set_bytes : batch_set_text)(batch, bytes);
-        return true;
-    }
-    const uint32_t *lens = (const uint32_t *)bytes.bytes;
-    const char *at = (const char *)(lens + count);
-    struct value *rows = ARENA_ARRAY(batch->arena, struct value, count);
-
-    if (!rows)
-        return false;
-    for (size_t i = 0; i < count; at += lens[i++])
-        rows[i] = value_cell((struct str){ at, lens[i] });
-    return rows_decode(batch, &spool->schema, rows, count);
-}
-
 bool spool_add(struct spool *spool, struct batch *batch, uint64_t position, struct error *err)
 {
-    struct str bytes = pack(spool, batch);
+    struct str bytes = batch_pack(batch, &spool->schema);
     struct kept kept = { position, batch->count, .extent.len = bytes.len };
     bool ok = true;
 
@@ -165,7 +119,8 @@ bool spool_read(const struct spool *spool, size_t nth, struct batch *batch, stru
         return error_memory(err);
     if (!kept->bytes && !extent_read(kept->extent, bytes, err))
         return false;
-    return unpack(spool, (struct str){ bytes, kept->extent.len }, kept->rows, batch) ||
+    return batch_unpack(batch, &spool->schema, (struct str){ bytes, kept->extent.len },
+                        kept->rows) ||
            error_memory(err);
 }
 

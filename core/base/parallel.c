@@ -75,3 +75,28 @@ unsigned processors_available(void)
         return 1;
     return (unsigned)min_size((size_t)CPU_COUNT(&allowed), LIMIT_THREADS);
 }
+
+static void *run_errand(void *arg)
+{
+    struct errand *errand = arg;
+
+    errand->failed = !errand->run(errand->arg, &errand->error);
+    return NULL;
+}
+
+bool errand_start(struct errand *errand, bool (*run)(void *, struct error *), void *arg,
+                  struct error *err)
+{
+    *errand = (struct errand){ run, arg };
+    return errand->running = thread_start(&errand->thread, run_errand, errand, err);
+}
+
+bool errand_wait(struct errand *errand, struct error *err)
+{
+    if (errand->running)
+        pthread_join(errand->thread, NULL);
+    errand->running = false;
+    if (errand->failed && err)
+        *err = errand->error;
+    return !errand->failed;
+}

@@ -14,5 +14,18 @@ bool parallel_for(struct context *context, size_t count, parallel_task *run, voi
 /* Start a thread that takes no signals: they belong to the front end. */
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *arg, struct error *err);
 
+/* Work that may fail, on a thread of its own. A zeroed errand is safe to wait for. */
+struct errand {
+    bool (*run)(void *arg, struct error *err);
+    void *arg;
+    pthread_t thread;
+    bool running, failed;
+    struct error error;
+};
+
+bool errand_start(struct errand *errand, bool (*run)(void *, struct error *), void *arg,
+                  struct error *err);
+bool errand_wait(struct errand *errand, struct error *err); /* err may be NULL */
+
 /* The processors that this process may use. */
 unsigned processors_available(void);

@@ -183,8 +183,9 @@ static enum regex_result match_failed(int failure, struct error *err)
     return REGEX_FAILED;
 }
 
-enum regex_result regex_match(const struct regex *regex, struct regex_matcher **matcher,
-                              struct str subject, size_t from, struct error *err)
+static inline enum regex_result match(const struct regex *regex, struct regex_matcher **matcher,
+                                      struct str subject, size_t from, uint32_t options,
+                                      struct error *err)
 {
     if (UNLIKELY(!*matcher || (*matcher)->capacity <= regex->groups)) {
         regex_matcher_free(*matcher);
@@ -196,12 +197,31 @@ enum regex_result regex_match(const struct regex *regex, struct regex_matcher **
 
     int result = (regex->native ? pcre2_jit_match
                                 : pcre2_match)(regex->code, (PCRE2_SPTR)subject.bytes, subject.len,
-                                               from, 0, (*matcher)->data, (*matcher)->limits);
+                                               from, options, (*matcher)->data, (*matcher)->limits);
 
     (*matcher)->subject = subject.bytes;
     if (result == PCRE2_ERROR_NOMATCH)
         return REGEX_MISS;
+    if (result == PCRE2_ERROR_PARTIAL)
+        return REGEX_UNDECIDED;
     return result >= 0 ? REGEX_HIT : match_failed(result, err);
+}
+
+enum regex_result regex_match(const struct regex *regex, struct regex_matcher **matcher,
+                              struct str subject, size_t from, struct error *err)
+{
+    return match(regex, matcher, subject, from, 0, err);
+}
+
+void regex_allow_more(struct regex *regex)
+{
+    regex->native = regex->native && !pcre2_jit_compile(regex->code, PCRE2_JIT_PARTIAL_HARD);
+}
+
+enum regex_result regex_match_so_far(const struct regex *regex, struct regex_matcher **matcher,
+                                     struct str subject, size_t from, struct error *err)
+{
+    return match(regex, matcher, subject, from, PCRE2_PARTIAL_HARD, err);
 }
 
 struct str regex_group(const struct regex_matcher *matcher, size_t group)

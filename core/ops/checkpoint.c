@@ -15,8 +15,10 @@ static bool checkpoint_parse(struct parser *parser, struct stage *stage)
 
     if (!params || !parse_text(parser, &params->path))
         return false;
-    if (!params->path.text.len)
-        return parser_expected(parser, "the name of a file");
+    if (!params->path.text.len) {
+        stage->effects = 0;
+        return true;
+    }
     if (!(params->path.text.bytes = path_expand_home(parser->arena, params->path.text.bytes)))
         return error_memory(parser->error);
     params->path.text = str_of(params->path.text.bytes);
@@ -31,6 +33,8 @@ static bool checkpoint_bind(struct binder *binder, const struct stage *stage)
     const struct checkpoint_params *params = stage->params;
     struct paths heard = { 0 };
 
+    if (!params)
+        return true;
     /* Expanding a path is what enters it in the lineage. */
     for (size_t i = 0; i < params->need_count; i++)
         if (!paths_expand(&heard, binder->arena, binder->context, params->needs[i].text.bytes,
@@ -46,7 +50,7 @@ const struct op ops_checkpoint[] = {
         .help = "Keep the rows so far in a plain file, and next time read that instead. It is "
                 "made again when the spell before it, or a file that that read, has changed; "
                 ":FILE[A B] names more files to watch. A file that it did not write is never "
-                "overwritten.",
+                "overwritten. A colon alone changes nothing.",
         .examples = { { "n3 :three O +[three]", "3\n2\n1\n1\n2\n3\n" } },
         .input = OP_AS_IS,
         .effects = EFFECT_WRITES,

@@ -163,7 +163,9 @@ bool bind_pick(struct binder *binder, struct columns columns)
 
     if (!params)
         return false;
-    params->pads = !is_rising(&columns) && !input->names;
+    const char *uncut = stage_setting(binder->stage, "col/disallow-cut", "NI_COL_DISALLOW_CUT");
+
+    params->pads = (!is_rising(&columns) || (uncut && strcmp(uncut, "0"))) && !input->names;
     if (input->width && !expand(binder->arena, &columns, input->width))
         return error_memory(binder->error);
     params->columns = columns;

@@ -1,7 +1,7 @@
 /* One stream before or after another. */
 #include "ops/ops.h"
 
-static bool sub_spell_parse(struct parser *parser, struct stage *stage)
+bool sub_spell_parse(struct parser *parser, struct stage *stage)
 {
     return (stage->spell = parse_sub_spell(parser, stage));
 }

@@ -13,7 +13,7 @@ static void release_regex(void *regex)
     regex_free(regex);
 }
 
-const struct regex *bind_regex(struct binder *binder, const struct word *pattern)
+struct regex *bind_regex(struct binder *binder, const struct word *pattern)
 {
     struct regex *regex = regex_compile(pattern->text, REGEX_BYTES, pattern->at, binder->error);
 

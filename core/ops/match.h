@@ -9,7 +9,7 @@
 bool pattern_parse(struct parser *parser, struct stage *stage);
 
 /* Compile a pattern on bytes, for as long as the plan lasts. */
-const struct regex *bind_regex(struct binder *binder, const struct word *pattern);
+struct regex *bind_regex(struct binder *binder, const struct word *pattern);
 
 /* The close of a node whose workers each keep just a struct regex_matcher *. */
 void matchers_close(struct step *step);

@@ -1,6 +1,7 @@
-/* ni's Z: pouring all cells into rows of one width. */
+/* ni's Z: pouring cells into rows of one width, into a row each, or into a row per key. */
 #include "engine/drive.h"
 #include "ops/ops.h"
+#include "ops/walk.h"
 
 static bool is_blank(struct value cell)
 {
@@ -113,8 +114,53 @@ static const struct node_type fold_node = {
     .close = fold_close,
 };
 
+static bool spread_row(struct walk *walk)
+{
+    for (size_t i = 0, count = walk_filled(walk); i < count; i++) {
+        walk_add_key(walk);
+        walk_add(walk, walk_field(walk, i), '\n');
+    }
+    return true;
+}
+
+static const struct walker spread_walker = { "a row per cell, with its key", .row = spread_row };
+
+static bool collect_row(struct walk *walk)
+{
+    if (walk->starts_run)
+        walk_add_key(walk);
+    if (walk->count)
+        walk_add(walk, walk_rest(walk, 0), '\t');
+    return true;
+}
+
+static bool collect_end(struct walk *walk)
+{
+    walk_end_line(walk);
+    return true;
+}
+
+static const struct walker collect_walker = { "a row per key", .row = collect_row,
+                                              .end = collect_end };
+
+static bool collect_parse(struct parser *parser, struct stage *stage)
+{
+    uint32_t last = 0;
+    bool ok = parse_column(parser, &last);
+
+    stage->arguments[0].count = last + 1;
+    return ok;
+}
+
+static bool collect_bind(struct binder *binder, const struct stage *stage)
+{
+    return bind_walk(binder, &collect_walker, stage->arguments[0].count, NULL, SCHEMA_LINES);
+}
+
 static bool reshape_parse(struct parser *parser, struct stage *stage)
 {
+    if (parser_at_column(parser) && !parser_at_count(parser))
+        return key_before_parse(parser, stage);
     return parse_positive_count(parser, &stage->arguments[0].count);
 }
 
@@ -122,6 +168,8 @@ static bool reshape_bind(struct binder *binder, const struct stage *stage)
 {
     const uint64_t *width = &stage->arguments[0].count;
 
+    if (stage->arguments[0].given)
+        return bind_walk(binder, &spread_walker, *width, NULL, SCHEMA_LINES);
     return bind_node(binder, (struct node){ &cells_node, .schema = { SHAPE_LINES, .width = 1 } }) &&
            (*width == 1 ||
             bind_node(binder, (struct node){ &fold_node, width, .schema = SCHEMA_LINES }));
@@ -130,11 +178,23 @@ static bool reshape_bind(struct binder *binder, const struct stage *stage)
 const struct op ops_reshape[] = {
     {
         .name = "Z",
-        .synopsis = "ZN",
-        .help = "Pour all cells, in order, into rows of N.",
-        .examples = { { "n5 Z2", "1\t2\n3\t4\n5\n" }, { "i[a b] Z1", "a\nb\n" } },
+        .synopsis = "ZN or ZCOLUMN",
+        .help =
+            "Pour all cells, in order, into rows of N. Or give each cell from COLUMN on a row of "
+            "its own, after the cells before COLUMN.",
+        .examples = { { "n5 Z2", "1\t2\n3\t4\n5\n" },
+                      { "i[a b] Z1", "a\nb\n" },
+                      { "i[k 1 2] ZB", "k\t1\nk\t2\n" } },
         .parse = reshape_parse,
         .bind = reshape_bind,
+    },
+    {
+        .name = "Z^",
+        .synopsis = "Z^COLUMN",
+        .help = "Make one row of each run of rows that agree up to COLUMN.",
+        .examples = { { "i[k 1] i[k 2] i[m 3] Z^A", "k\t1\t2\nm\t3\n" } },
+        .parse = collect_parse,
+        .bind = collect_bind,
     },
     { 0 },
 };

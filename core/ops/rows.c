@@ -61,7 +61,7 @@ bool bind_limit(struct binder *binder, uint64_t skip, uint64_t take)
 }
 
 /* Whatever follows it, its input is read to the end. */
-static const struct node_type drain_node = { .name = "read to the end", .drains = true };
+const struct node_type drain_node = { .name = "read to the end", .drains = true };
 
 /* The newest batches, oldest first: just enough of them to hold the last rows. */
 struct kept {

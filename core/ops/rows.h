@@ -3,6 +3,8 @@
 
 #include "plan/bind.h"
 
+extern const struct node_type drain_node; /* passes rows on, and reads them all whoever stops */
+
 #define ALL_ROWS UINT64_MAX
 
 struct limit_params {

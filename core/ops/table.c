@@ -3,12 +3,15 @@
 
 static const struct op_family families[] = {
     { "Sources", ops_sources },
+    { "Sources", ops_address },
 
     { "Rows", ops_where },
     { "Rows", ops_rows },
     { "Rows", ops_sample },
     { "Rows", ops_thin },
     { "Rows", ops_match },
+    { "Rows", ops_line_ends },
+    { "Rows", ops_bloom },
 
     { "Columns", ops_select },
     { "Columns", ops_set },
@@ -16,6 +19,10 @@ static const struct op_family families[] = {
     { "Columns", ops_columns },
     { "Columns", ops_split },
     { "Columns", ops_reshape },
+    { "Columns", ops_extract },
+    { "Columns", ops_vertical },
+    { "Columns", ops_matrix },
+    { "Columns", ops_align },
 
     { "Sorting", ops_sort },
     { "Sorting", ops_sort_pieces },
@@ -36,15 +43,22 @@ static const struct op_family families[] = {
     { "Cells", ops_cell_numbers },
     { "Cells", ops_cell_hashes },
     { "Cells", ops_cell_texts },
+    { "Cells", ops_cell_runs },
 
     { "Streams", ops_concat },
     { "Streams", ops_closure },
+    { "Streams", ops_beside },
+    { "Streams", ops_branch },
+    { "Streams", ops_each },
+    { "Streams", ops_buffer },
 
     { "Files", ops_from },
     { "Files", ops_save },
     { "Files", ops_write },
     { "Files", ops_pluck },
     { "Files", ops_checkpoint },
+    { "Files", ops_named_files },
+    { "Files", ops_shard },
 
     { "MapReduce", ops_mapreduce },
     { "MapReduce", ops_streaming },
@@ -55,6 +69,9 @@ static const struct op_family families[] = {
     { "Code", ops_code },
     { "Code", ops_container },
     { "Code", ops_binary },
+    { "Code", ops_compiled },
+
+    { "Left out", ops_left_out },
 
     { 0 },
 };

@@ -7,6 +7,7 @@
 struct thinning {
     uint64_t count;
     double chance;
+    uint64_t seed;
     struct columns columns;
 };
 
@@ -37,9 +38,9 @@ struct lottery {
 
 static bool lottery_open(struct step *step, UNUSED struct error *err)
 {
-    const char *seed = getenv("NI_ROW_SEED");
+    uint64_t seed = ((const struct thinning *)step->params)->seed;
 
-    ((struct lottery *)step->state)->state = (seed ? strtoull(seed, NULL, 10) : 42) << 16 | 0x330e;
+    ((struct lottery *)step->state)->state = seed << 16 | 0x330e;
     return true;
 }
 
@@ -102,9 +103,11 @@ static bool some_parse(struct parser *parser, struct stage *stage)
 {
     struct thinning *thinning = PARSER_NEW(parser, struct thinning);
     struct str rest = parser_rest(parser);
+    const char *seed = stage_setting(stage, "row/seed", "NI_ROW_SEED");
 
     if (!(stage->params = thinning))
         return false;
+    thinning->seed = seed ? strtoull(seed, NULL, 10) : 42;
     thinning->chance = -1;
     if (str_starts_with(rest, STR(".")) || str_starts_with(rest, STR("0.")))
         return parse_real(parser, &thinning->chance);

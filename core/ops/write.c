@@ -88,20 +88,25 @@ static bool write_parse(struct parser *parser, struct stage *stage)
     return parse_text(parser, path) && (!path->text.len || parser_promise(parser, path->text));
 }
 
+const char *binder_temporary_path(struct binder *binder)
+{
+    unsigned long long random;
+    const char *path = NULL;
+
+    if (getrandom(&random, sizeof random, 0) != sizeof random)
+        (void)error_errno(binder->error, "cannot make up a name for the file");
+    else if (!(path =
+                   arena_printf(binder->arena, "%s/weir-%016llx", scratch_folder(), random).bytes))
+        error_memory(binder->error);
+    return path;
+}
+
 static bool write_bind(struct binder *binder, const struct stage *stage)
 {
-    struct str path = stage->arguments[0].word.text;
-    unsigned long long random;
+    struct str given = stage->arguments[0].word.text;
+    const char *path = given.len ? given.bytes : binder_temporary_path(binder);
 
-    if (!bind_as_text(binder))
-        return false;
-    if (path.len)
-        return bind_write(binder, path.bytes);
-    if (getrandom(&random, sizeof random, 0) != sizeof random)
-        return error_errno(binder->error, "cannot make up a name for the file");
-    return bind_write_as(
-        binder, arena_printf(binder->arena, "%s/weir-%016llx", scratch_folder(), random).bytes,
-        0600);
+    return path && bind_as_text(binder) && bind_write_as(binder, path, given.len ? 0666 : 0600);
 }
 
 const struct op ops_write[] = {

@@ -1,5 +1,7 @@
 #include "plan/op.h"
 
+#include <stdlib.h>
+
 const struct argument *stage_option(const struct stage *stage, const char *name)
 {
     static const struct argument absent;
@@ -50,4 +52,12 @@ const struct definition *definition_find(const struct definition *newest, enum d
     while (newest && (newest->kind != kind || !str_equal(newest->name, name)))
         newest = newest->earlier;
     return newest;
+}
+
+const char *stage_setting(const struct stage *stage, const char *name, const char *variable)
+{
+    const struct definition *set =
+        definition_find(stage->definitions, DEFINED_SETTING, str_of(name));
+
+    return set ? set->value.bytes : getenv(variable);
 }

@@ -135,6 +135,9 @@ struct spell {
 /* The option of that name, such as "--by"; it is not `given` where the verb has none. */
 const struct argument *stage_option(const struct stage *stage, const char *name);
 
+/* One of ni's settings: from ^{NAME=…} around the stage, else from the environment; or NULL. */
+const char *stage_setting(const struct stage *stage, const char *name, const char *variable);
+
 /* Walk the table: start with a zeroed iterator, and stop at NULL. */
 struct op_iterator {
     size_t family, op;

@@ -22,6 +22,9 @@ bool parser_substitute(struct parser *parser, struct word *word);
 bool parser_awaits_value(const struct parser *parser, struct str text);
 bool parser_has_values(const struct parser *parser);
 
+/* Whether a variable such as %f or {} comes next, and so stands for a path. */
+bool parser_at_variable(const struct parser *parser);
+
 /* Add to the trail, if there is one. */
 bool parser_mark(struct parser *parser, struct mark mark);
 

@@ -74,6 +74,10 @@ void *parser_alloc(struct parser *parser, size_t count, size_t size);
 /* Let later stages name a file that does not exist yet. */
 bool parser_promise(struct parser *parser, struct str path);
 
+/* Put a name in force, until the caller restores parser->definitions. */
+bool parser_define(struct parser *parser, enum definition_kind kind, struct str name,
+                   struct str value);
+
 /* Columns, from 0. */
 struct columns {
     uint32_t *items;
@@ -88,6 +92,8 @@ struct columns {
 bool parser_at_count(const struct parser *parser);
 bool parse_count(struct parser *parser, uint64_t *count); /* 12, 1_000, 1e3, E3, B3, x0c */
 bool parse_positive_count(struct parser *parser, uint64_t *count);
+bool parse_size(struct parser *parser, uint64_t *bytes);   /* 512, 64K, 4MB */
+bool parse_copies(struct parser *parser, uint64_t *count); /* to run at once */
 bool parser_at_real(const struct parser *parser);
 bool parse_real(struct parser *parser, double *real); /* also .5 and -2 */
 bool parser_at_column(const struct parser *parser);

@@ -64,6 +64,8 @@ static bool is_file(const struct parser *parser, struct str name)
 
 static bool must_be_path(const struct parser *parser, struct str text)
 {
+    if (parser_at_variable(parser))
+        return true;
     if (text.bytes[0] == '/')
         return !op_find_terse(parser->ops, text);
     return str_starts_with(text, STR("./")) || str_starts_with(text, STR("../")) ||

@@ -64,6 +64,27 @@ bool parse_positive_count(struct parser *parser, uint64_t *count)
            (*count || error_spell(parser->error, at, "expected a number above 0"));
 }
 
+bool parse_size(struct parser *parser, uint64_t *bytes)
+{
+    struct str rest = parser_rest(parser), size = { rest.bytes, strspn(rest.bytes, "0123456789.") };
+
+    if (size.len < rest.len && strchr("KMGTP", rest.bytes[size.len]))
+        size.len += rest.bytes[size.len + 1] == 'B' ? 2 : 1;
+    if (!number_read_size(size, bytes) || !*bytes)
+        return parser_expected(parser, "a size, such as 512, 64K or 2G");
+    parser_skip(parser, size.len);
+    return true;
+}
+
+bool parse_copies(struct parser *parser, uint64_t *count)
+{
+    struct span at = parser_here(parser);
+
+    return parse_positive_count(parser, count) &&
+           (*count <= LIMIT_THREADS ||
+            error_spell(parser->error, at, "past the limit of %d at once", LIMIT_THREADS));
+}
+
 bool parser_at_real(const struct parser *parser)
 {
     const char *at = parser_rest(parser).bytes;

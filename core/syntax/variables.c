@@ -4,6 +4,18 @@
  */
 #include "syntax/internal.h"
 
+bool parser_define(struct parser *parser, enum definition_kind kind, struct str name,
+                   struct str value)
+{
+    struct definition *definition = PARSER_NEW(parser, struct definition);
+
+    if (!definition)
+        return false;
+    *definition = (struct definition){ kind, name, value, parser->definitions };
+    parser->definitions = definition;
+    return true;
+}
+
 /* Of those that text starts with, the longest; of equals, the newest. */
 static const struct definition *variable_at(const struct parser *parser, struct str text)
 {
@@ -33,6 +45,13 @@ bool parser_has_values(const struct parser *parser)
         if (one->kind == DEFINED_VARIABLE && one->value.bytes)
             return true;
     return false;
+}
+
+bool parser_at_variable(const struct parser *parser)
+{
+    struct str rest = parser_rest(parser);
+
+    return !is_word_byte(rest.bytes[0]) && variable_at(parser, rest);
 }
 
 static bool replace_text(struct parser *parser, struct word *word, const struct buf *text)

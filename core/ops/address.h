@@ -1,0 +1,19 @@
+/* Sources that are spelled as addresses, such as tar://logs.tgz. Each scheme is an operator. */
+#pragma once
+
+#include "plan/bind.h"
+#include "syntax/parser.h"
+
+/* The parse of a scheme, which leaves what follows its name in the stage's first argument. */
+bool address_parse(struct parser *parser, struct stage *stage);
+
+/* The scheme that text starts with, or NULL. */
+const struct op *scheme_of(const struct op_table *ops, struct str text);
+
+/* What to put before each line. It may change between one drive and the next. */
+struct prefix {
+    struct str text; /* padded */
+    bool numbered;   /* the line's number in its file follows, and a tab */
+};
+
+bool bind_prefix(struct binder *binder, const struct prefix *prefix);

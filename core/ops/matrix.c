@@ -1,0 +1,270 @@
+/* Between a matrix as rows of cells, and as a row for each cell: its row, its column, its value. */
+#include "algo/key_table.h"
+#include "base/limits.h"
+#include "ops/ops.h"
+#include "ops/scalar.h"
+#include "ops/walk.h"
+
+#define SHOWN(text) (int)min_size((text).len, 60), (text).bytes
+
+static bool sparse_row(struct walk *walk)
+{
+    uint64_t *row = walk->state;
+
+    *row = walk->starts_run ? 0 : *row + 1;
+    for (size_t column = 0; column < walk->count; column++) {
+        struct str cell = walk_field(walk, column);
+        char *room = buf_reserve(&walk->out, walk->key.len + 2 * NUMBER_TEXT_MAX + cell.len);
+
+        if (!room)
+            return error_memory(walk->error);
+
+        char *to = print_unsigned(copy_padded(room, walk->key.bytes, walk->key.len), *row);
+
+        *to++ = '\t';
+        to = print_unsigned(to, column);
+        *to++ = '\t';
+        to = copy_padded(to, cell.bytes, cell.len);
+        *to++ = '\n';
+        walk->out.len += (size_t)(to - room);
+    }
+    return true;
+}
+
+static const struct walker sparse_walker = { "dense to sparse", sizeof(uint64_t), sparse_row };
+
+struct slot {
+    size_t start, len;
+};
+
+/* The row being filled. */
+struct dense {
+    bool open;
+    struct buf label;
+    int64_t next; /* the number after the last row's */
+    struct buf slots, text;
+};
+
+static bool dense_end(struct walk *walk)
+{
+    struct dense *dense = walk->state;
+    const struct slot *slots = (struct slot *)dense->slots.bytes;
+
+    if (!dense->open)
+        return true;
+    walk_add_key(walk);
+    for (size_t i = 0; i < dense->slots.len / sizeof *slots; i++)
+        walk_add(walk, (struct str){ dense->text.bytes + slots[i].start, slots[i].len }, '\t');
+    walk_end_line(walk);
+    dense->open = false;
+    dense->slots.len = dense->text.len = 0;
+    return true;
+}
+
+/* Rows are numbered, with an empty line for each that is left out; or else just labelled. */
+static bool begin_dense_row(struct walk *walk, struct str label)
+{
+    struct dense *dense = walk->state;
+    struct number n = number_read(label);
+
+    if (n.kind == NUMBER_INT && n.integer < dense->next && !walk->starts_run) {
+        (void)error_failed(walk->error, "row %.*s comes after row %.*s", SHOWN(label),
+                           SHOWN(buf_str(&dense->label)));
+        return error_hint(walk->error, "sort by the row number first");
+    }
+    dense_end(walk);
+    for (; n.kind == NUMBER_INT && dense->next < n.integer; dense->next++) {
+        buf_add_byte(&walk->out, '\n');
+        if (!walk_relieve(walk))
+            return false;
+    }
+    dense->next = n.kind == NUMBER_INT && n.integer < INT64_MAX ? n.integer + 1 : 0;
+    dense->label.len = 0;
+    buf_add_str(&dense->label, label);
+    return dense->open = true;
+}
+
+static bool fill_slot(struct walk *walk, struct slot *slot, struct str cell)
+{
+    struct dense *dense = walk->state;
+    struct str old = { dense->text.bytes + slot->start, slot->len };
+    struct number_text room;
+
+    if (old.len && !cell.len)
+        return true;
+    if (old.len) {
+        if (number_read(old).kind == NUMBER_NONE || number_read(cell).kind == NUMBER_NONE)
+            return error_failed(
+                walk->error, "\"%.*s\" and \"%.*s\" share a place, and only numbers can be added",
+                SHOWN(old), SHOWN(cell));
+
+        struct scalar sum = scalar_add(scalar_read(value_cell(old)), scalar_read(value_cell(cell)));
+
+        cell = str_between(room.bytes, scalar_print(room.bytes, sum));
+    }
+    if (cell.len > slot->len) {
+        char *end = buf_reserve(&dense->text, cell.len);
+
+        if (!end)
+            return error_memory(walk->error);
+        *slot = (struct slot){ dense->text.len, cell.len };
+        dense->text.len = (size_t)(copy_padded(end, cell.bytes, cell.len) - dense->text.bytes);
+    } else {
+        memcpy(dense->text.bytes + slot->start, cell.bytes, slot->len = cell.len);
+    }
+    return true;
+}
+
+/* The nth item of an array that grows with zeros; NULL where memory runs out. */
+static void *item_at(struct buf *array, size_t nth, size_t size)
+{
+    if (array->len <= nth * size)
+        buf_repeat(array, 0, (nth + 1) * size - array->len);
+    return array->failed ? NULL : array->bytes + nth * size;
+}
+
+static bool dense_row(struct walk *walk)
+{
+    struct dense *dense = walk->state;
+    struct str label = walk_field(walk, 0), place = walk_field(walk, 1);
+    struct number column = number_read(place);
+
+    if (column.kind != NUMBER_INT || column.integer < 0 || column.integer >= LIMIT_COLUMNS)
+        return error_failed(walk->error, "\"%.*s\" is not a column's number, from 0 to %d",
+                            SHOWN(place), LIMIT_COLUMNS - 1);
+    if (!(dense->open && str_equal(label, buf_str(&dense->label))) && !begin_dense_row(walk, label))
+        return false;
+
+    struct slot *slot = item_at(&dense->slots, (size_t)column.integer, sizeof *slot);
+
+    if (!slot || dense->label.failed || !buf_reserve(&dense->text, 0))
+        return error_memory(walk->error);
+    return fill_slot(walk, slot, walk_rest(walk, 2));
+}
+
+static void dense_release(void *state)
+{
+    struct dense *dense = state;
+
+    buf_release(&dense->label);
+    buf_release(&dense->slots);
+    buf_release(&dense->text);
+}
+
+static const struct walker dense_walker = { "sparse to dense", sizeof(struct dense), dense_row,
+                                            dense_end, dense_release };
+
+struct total {
+    struct scalar sum;
+    bool seen;
+};
+
+struct crossing {
+    struct key_table rows, columns;
+    struct buf totals; /* for each row, a struct buf of struct total */
+};
+
+static bool id_of(struct key_table *table, struct str text, uint32_t *id)
+{
+    struct key key = key_of_text(text);
+
+    key_table_find(table, &key, 1, id);
+    return *id != KEY_ABSENT || key_table_add(table, &key, 1, id);
+}
+
+static bool crossing_row(struct walk *walk)
+{
+    struct crossing *crossing = walk->state;
+    uint32_t row, column;
+
+    if (!id_of(&crossing->rows, walk_field(walk, 0), &row) ||
+        !id_of(&crossing->columns, walk_field(walk, 1), &column))
+        return error_memory(walk->error);
+    if (column >= LIMIT_COLUMNS)
+        return error_failed(walk->error, "past the limit of %d columns", LIMIT_COLUMNS);
+
+    struct buf *totals = item_at(&crossing->totals, row, sizeof *totals);
+    struct total *total = totals ? item_at(totals, column, sizeof *total) : NULL;
+
+    if (total)
+        *total =
+            (struct total){ scalar_add(total->sum, scalar_read(value_cell(walk_field(walk, 2)))),
+                            true };
+    return total || error_memory(walk->error);
+}
+
+static bool crossing_end(struct walk *walk)
+{
+    struct crossing *crossing = walk->state;
+    struct number_text room;
+
+    buf_add_byte(&walk->out, '\t');
+    for (size_t column = 0; column < crossing->columns.count; column++)
+        walk_add(walk, key_text(&key_table_keys(&crossing->columns)[column]), '\t');
+    walk_end_line(walk);
+    for (size_t row = 0; row < crossing->rows.count; row++) {
+        const struct buf *totals = (struct buf *)crossing->totals.bytes + row;
+        const struct total *total = (struct total *)totals->bytes;
+
+        walk_add(walk, key_text(&key_table_keys(&crossing->rows)[row]), '\t');
+        for (size_t left = totals->len / sizeof *total; left--; total++)
+            walk_add(walk,
+                     str_between(room.bytes,
+                                 total->seen ? scalar_print(room.bytes, total->sum) : room.bytes),
+                     '\t');
+        walk_end_line(walk);
+    }
+    return true;
+}
+
+static void crossing_release(void *state)
+{
+    struct crossing *crossing = state;
+
+    for (size_t at = 0; at < crossing->totals.len; at += sizeof(struct buf))
+        buf_release((struct buf *)(crossing->totals.bytes + at));
+    buf_release(&crossing->totals);
+    key_table_release(&crossing->rows);
+    key_table_release(&crossing->columns);
+}
+
+static const struct walker crossing_walker = { "pivot", sizeof(struct crossing), crossing_row,
+                                               crossing_end, crossing_release };
+
+static bool matrix_bind(struct binder *binder, const struct stage *stage)
+{
+    return bind_walk(binder, stage->op->traits, stage->arguments[0].count, NULL, SCHEMA_LINES);
+}
+
+const struct op ops_matrix[] = {
+    {
+        .name = "Y",
+        .synopsis = "Y or YCOLUMN",
+        .help =
+            "Give each cell a row: its row's number, its column's, and itself. The cells before "
+            "COLUMN are a key, which is kept, and each run of which is a matrix of its own.",
+        .examples = { { "i[a b] Y", "0\t0\ta\n0\t1\tb\n" }, { "i[k a] YB", "k\t0\t0\ta\n" } },
+        .traits = &sparse_walker,
+        .parse = key_before_parse,
+        .bind = matrix_bind,
+    },
+    {
+        .name = "X",
+        .synopsis = "X or XCOLUMN",
+        .help = "Undo Y. Rows must come in order. Numbers that share a place are added.",
+        .examples = { { "i[0 1 a] i[1 0 2] i[1 0 3] X", "\ta\n5\n" } },
+        .traits = &dense_walker,
+        .parse = key_before_parse,
+        .bind = matrix_bind,
+    },
+    {
+        .name = "XP",
+        .synopsis = "XP",
+        .help = "Sum column C into a matrix with a row for each A and a column for each B, in the "
+                "order that they appear.",
+        .examples = { { "i[a x 1] i[a y 2] i[a x 3] XP", "\tx\ty\na\t4\t2\n" } },
+        .traits = &crossing_walker,
+        .bind = matrix_bind,
+    },
+    { 0 },
+};

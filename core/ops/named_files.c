@@ -1,0 +1,343 @@
+/* ni's \< and its kin, which read the files that rows name; and \|, which makes such a name. */
+#include "base/file.h"
+#include "base/parallel.h"
+#include "engine/cursor.h"
+#include "engine/drive.h"
+#include "ops/address.h"
+#include "ops/instance.h"
+#include "ops/ops.h"
+#include "ops/write.h"
+#include "plan/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { PLAIN, REMOVING, LABELLED, NUMBERED };
+
+struct named_files {
+    const struct recipe *recipe;
+    int variant;
+    bool computed; /* each row is its label, a tab and the name */
+    struct prefix prefix;
+    struct arena names; /* which batches may point to for as long as the plan lasts */
+};
+
+/* Plain files gather, to be read in one drive. */
+static bool read_paths(struct step *step, struct paths *paths, struct error *err)
+{
+    const struct named_files *files = step->params;
+    struct paths read = *paths;
+
+    *paths = (struct paths){ 0 };
+    if (read.count && !step_drive_files(step, read, err))
+        return false;
+    for (size_t i = 0; files->variant == REMOVING && step_is_heard(step) && i < read.count; i++)
+        if (unlink(read.items[i]))
+            return error_errno(err, "cannot remove %s", read.items[i]);
+    return true;
+}
+
+static bool read_address(struct step *step, const struct op *scheme, struct str address,
+                         struct error *err)
+{
+    struct named_files *files = (struct named_files *)step->params;
+    struct stage stage = { scheme, files->recipe->stage->at, .effects = scheme->effects };
+    struct instance instance;
+    struct binder *binder = instance_start(&instance, files->recipe, err);
+
+    binder->arena = instance.binding.arena = &files->names;
+    stage.arguments[0].word.text = str_after(address, strlen(scheme->name));
+
+    bool ok = bind_stage(binder, &stage) && binder_may_run(binder, binder->head) &&
+              step_splice(step, binder->head, err);
+
+    instance_release(&instance);
+    return ok;
+}
+
+static bool read_name(struct step *step, struct paths *paths, struct str name, struct error *err)
+{
+    struct named_files *files = (struct named_files *)step->params;
+    const struct op *scheme = scheme_of(files->recipe->binding.host->ops, name);
+
+    if (!name.len || !step_is_heard(step))
+        return true;
+    if (memchr(name.bytes, 0, name.len))
+        return error_failed(err, "the name of a file cannot hold a NUL byte");
+    if (!(name = arena_str(&files->names, name)).bytes)
+        return error_memory(err);
+    if (scheme)
+        return read_paths(step, paths, err) && read_address(step, scheme, name, err);
+    if (!path_matches(name.bytes))
+        return read_paths(step, paths, err) &&
+               (!step_is_heard(step) || path_missing(name.bytes, NO_SPAN, err));
+    return paths_expand(paths, &files->names, step->context, name.bytes, err);
+}
+
+static bool read_labelled(struct step *step, struct str row, struct error *err)
+{
+    struct named_files *files = (struct named_files *)step->params;
+    const char *tab = files->computed ? memrchr(row.bytes, '\t', row.len) : NULL;
+    struct str label = tab ? str_between(row.bytes, tab) : row;
+    struct paths paths = { 0 };
+
+    if (!(files->prefix.text = arena_printf(&files->names, "%.*s\t", STR_ARG(label))).bytes)
+        return error_memory(err);
+    return read_name(step, &paths, tab ? str_after(row, label.len + 1) : row, err) &&
+           read_paths(step, &paths, err);
+}
+
+static bool read_batch(struct step *step, struct batch *names, struct error *err)
+{
+    const struct named_files *files = step->params;
+    struct paths paths = { 0 };
+    struct number_text room;
+    struct cells cells;
+    bool ok = true;
+
+    if (files->variant >= LABELLED) {
+        const struct value *rows = batch_rows(names);
+
+        for (size_t i = 0; rows && ok && i < names->count; i++)
+            ok = read_labelled(step, value_str(rows[i]), err);
+        return rows ? ok : error_memory(err);
+    }
+    if (!batch_cells(names, &cells))
+        return error_memory(err);
+    for (size_t i = 0; ok && i < cells.starts[names->count]; i++)
+        ok = read_name(step, &paths, value_text(cells.values[i], &room), err);
+    return ok && read_paths(step, &paths, err);
+}
+
+static bool named_finish(struct step *step, struct error *err)
+{
+    struct cursor *cursor = cursor_open(step->context, step->node->input, err);
+    struct arena arena = { 0 };
+    enum flow flow = flow_of(cursor);
+
+    while (flow == FLOW_MORE && step_is_heard(step) && !step->context->partial) {
+        struct batch names = { &arena, step->context->simd };
+
+        arena_reset(&arena);
+        if ((flow = cursor_next(cursor, &names, err)) != FLOW_MORE || read_batch(step, &names, err))
+            continue;
+        flow = FLOW_FAILED;
+        if (err->kind == ERROR_SPELL) /* it is the data that names what is not there */
+            err->kind = ERROR_FAILED;
+    }
+
+    bool ok = flow != FLOW_FAILED && cursor_finish(cursor, err);
+
+    cursor_close(cursor);
+    arena_release(&arena);
+    return ok;
+}
+
+static const struct node_type named_node = { .name = "read the files named",
+                                             .pulls = true,
+                                             .finish = named_finish };
+
+static void release_names(void *names)
+{
+    arena_release(names);
+}
+
+static bool named_bind(struct binder *binder, const struct stage *stage)
+{
+    struct named_files *files = BINDER_NEW(binder, struct named_files);
+    int variant = stage->op->variant;
+
+    if (!binder->head)
+        return true;
+    if (!files || (stage->spell && !(bind_spell(binder, stage->spell) && bind_as_rows(binder))))
+        return false;
+    *files = (struct named_files){ recipe_new(binder), variant, stage->spell,
+                                   .prefix.numbered = variant == NUMBERED };
+    return files->recipe && binder_defer(binder, release_names, &files->names) &&
+           bind_node(binder, (struct node){ &named_node, files,
+                                            .schema = { SHAPE_BYTES, .several_files = true } }) &&
+           (variant < LABELLED || bind_prefix(binder, &files->prefix));
+}
+
+/* The rest of the word, if there is any, is Perl that makes a file's name of each row. */
+static bool labelled_parse(struct parser *parser, struct stage *stage)
+{
+    struct word code;
+    struct buf spell = { 0 };
+
+    if (!parse_code(parser, &code))
+        return false;
+    if (!code.text.len)
+        return true;
+
+    struct str word = arena_printf(parser->arena, "pr \"$_\", scalar do { %s\n}", code.text.bytes);
+
+    word_quote(&spell, word);
+    if (word.bytes && !spell.failed)
+        stage->spell = parse_implied(parser, stage, buf_str(&spell), code.at);
+    else
+        error_memory(parser->error);
+    buf_release(&spell);
+    return stage->spell;
+}
+
+static bool removing_parse(struct parser *parser, struct stage *stage)
+{
+    const char *mode = stage_setting(stage, "ni/dangermode", "NI_DANGER_MODE");
+
+    if (mode && *mode && strcmp(mode, "0"))
+        return true;
+    (void)error_spell(parser->error, parser->word.at, "\\<# removes the files that it reads");
+    return error_hint(parser->error, "to allow that, set NI_DANGER_MODE=1");
+}
+
+/* \| */
+
+enum { PIPE_WAIT_MILLISECONDS = 10 };
+
+struct named_pipe {
+    struct step *step;
+    const char *path;
+    int fd;
+    atomic_bool abandoned;
+};
+
+static bool pipe_is_wanted(const struct named_pipe *pipe, struct error *err)
+{
+    return context_check(pipe->step->context, err) && (!pipe->abandoned || error_interrupted(err));
+}
+
+/* The threads of an errand take no signals, so a reader that leaves is just EPIPE. */
+static enum flow pipe_write(void *arg, struct worker *worker, struct batch *batch)
+{
+    const struct named_pipe *pipe = arg;
+    struct str rest = batch_text(batch);
+
+    while (rest.len && pipe_is_wanted(pipe, &worker->error)) {
+        ssize_t sent = write(pipe->fd, rest.bytes, rest.len);
+
+        if (sent >= 0)
+            rest = str_after(rest, (size_t)sent);
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){ pipe->fd, POLLOUT }, 1, PIPE_WAIT_MILLISECONDS);
+        else
+            return errno == EPIPE
+                       ? FLOW_DONE
+                       : flow_of(error_errno(&worker->error, "cannot write %s", pipe->path));
+    }
+    return rest.len ? FLOW_FAILED : flow_if_memory(worker, rest.bytes);
+}
+
+static bool fill_pipe(void *arg, struct error *err)
+{
+    struct named_pipe *pipe = arg;
+
+    while ((pipe->fd = open(pipe->path, O_WRONLY | O_NONBLOCK | O_CLOEXEC)) < 0) {
+        if (errno != ENXIO)
+            return error_errno(err, "cannot write %s", pipe->path);
+        if (!pipe_is_wanted(pipe, err))
+            return false;
+        poll(NULL, 0, PIPE_WAIT_MILLISECONDS);
+    }
+
+    bool ok = plan_visit(pipe->step->context, pipe->step->node->input, true, pipe_write, pipe, err);
+
+    fd_close(&pipe->fd);
+    return ok;
+}
+
+static bool pipe_finish(struct step *step, struct error *err)
+{
+    const struct str *row = step->params;
+    char *path = strndup(row->bytes + strlen("pipe://"), row->len - strlen("pipe://\n"));
+    struct named_pipe pipe = { step, path };
+    struct errand writer = { 0 };
+    bool made = path ? !mkfifo(path, 0600) || error_errno(err, "cannot make the pipe %s", path)
+                     : error_memory(err);
+    bool ok =
+        made && errand_start(&writer, fill_pipe, &pipe, err) && step_drive_text(step, *row, err);
+
+    pipe.abandoned = !ok;
+    ok = errand_wait(&writer, ok ? err : NULL) && ok;
+    if (made)
+        unlink(path);
+    free(path);
+    return ok;
+}
+
+static const struct node_type pipe_node = { .name = "write to a named pipe",
+                                            .pulls = true,
+                                            .finish = pipe_finish };
+
+static bool pipe_parse(struct parser *parser, struct stage *stage)
+{
+    return parse_text(parser, &stage->arguments[0].word);
+}
+
+static bool pipe_bind(struct binder *binder, const struct stage *stage)
+{
+    struct str name = stage->arguments[0].word.text, *row = BINDER_NEW(binder, struct str);
+    const char *path = name.len ? name.bytes : binder_temporary_path(binder);
+
+    if (!row || !path || !bind_as_text(binder))
+        return false;
+    if (!(*row = arena_printf(binder->arena, "pipe://%s\n", path)).bytes)
+        return error_memory(binder->error);
+    return bind_node(binder, (struct node){ &pipe_node, row, .schema = SCHEMA_LINES });
+}
+
+const struct op ops_named_files[] = {
+    {
+        .name = "<",
+        .synopsis = "\\<",
+        .help = "Read the files, globs, folders or addresses that the rows name.",
+        .examples = { { "n2 \\>two.txt \\<", "1\n2\n" } },
+        .variant = PLAIN,
+        .bind = named_bind,
+    },
+    {
+        .name = "<#",
+        .synopsis = "\\<#",
+        .help = "Read files as \\< does, and remove each that is read to its end. It needs "
+                "NI_DANGER_MODE=1 in the environment.",
+        .examples = { { "^{ni/dangermode=1} [n2 \\> \\<#]", "1\n2\n" } },
+        .effects = EFFECT_WRITES,
+        .variant = REMOVING,
+        .parse = removing_parse,
+        .bind = named_bind,
+    },
+    {
+        .name = "W<",
+        .synopsis = "W\\< or W\\<'PERL'",
+        .help = "Read as \\< does, with the naming row before each line. PERL makes the name of "
+                "the file out of that row.",
+        .examples = { { "n2 \\>two.txt W\\<", "two.txt\t1\ntwo.txt\t2\n" } },
+        .variant = LABELLED,
+        .parse = labelled_parse,
+        .bind = named_bind,
+    },
+    {
+        .name = "Wn<",
+        .synopsis = "Wn\\< or Wn\\<'PERL'",
+        .help = "The same as W\\<, with each line's number too.",
+        .examples = { { "ia \\>one.txt Wn\\<", "one.txt\t1\ta\n" } },
+        .variant = NUMBERED,
+        .parse = labelled_parse,
+        .bind = named_bind,
+    },
+    {
+        .name = "|",
+        .synopsis = "\\|PATH",
+        .help = "Make a named pipe, give its address, and write the rows to whoever opens it. "
+                "The spell lasts until then.",
+        .examples = { { "n2 \\|queue \\<", "1\n2\n" } },
+        .input = OP_AS_IS,
+        .effects = EFFECT_WRITES,
+        .parse = pipe_parse,
+        .bind = pipe_bind,
+    },
+    { 0 },
+};
