@@ -1,6 +1,6 @@
 #include "algo/join_table.h"
 
-enum { PREFETCH_AHEAD = 16 };
+enum { PREFETCH_AHEAD = 24, GROWTH_MAX = 2, PIECE_MIN = 64, PIECE_BYTES = 4 << 20 };
 
 static void put_row(struct join_table *table, size_t number, struct value row, uint32_t key)
 {
@@ -8,6 +8,7 @@ static void put_row(struct join_table *table, size_t number, struct value row, u
     ((struct join_row *)table->rows.items)[number] =
         (struct join_row){ table->text_len, row.len, key };
     table->text_len += row.len;
+    table->longest = max_size(table->longest, row.len);
 }
 
 static bool reserve_rows(struct join_table *table, const struct keyed_rows *rows)
@@ -99,25 +100,38 @@ void join_table_release(struct join_table *table)
     *table = (struct join_table){ table->keeps };
 }
 
+/* Rows are copied side by side, so that only one loop waits for memory, and for many at once. */
 const struct value *join_table_rows(const struct join_table *table, const uint32_t *rows,
                                     size_t count, struct arena *arena)
 {
     const struct join_row *all = table->rows.items;
     const char *text = table->text.items;
     struct value *values = ARENA_ARRAY(arena, struct value, count);
+    size_t room = 0;
 
     for (size_t i = 0; values && i < count; i++) {
-        if (!all || rows[i] == NO_ROW) {
+        if (!all || rows[i] == NO_ROW)
             values[i] = value_missing();
-            continue;
-        }
-        if (i + PREFETCH_AHEAD < count && rows[i + PREFETCH_AHEAD] != NO_ROW)
-            __builtin_prefetch(&all[rows[i + PREFETCH_AHEAD]]);
-        values[i] = value_cell((struct str){ text + all[rows[i]].start, all[rows[i]].len });
-        __builtin_prefetch(values[i].bytes, 0, 2);
-        __builtin_prefetch(values[i].bytes + values[i].len, 0, 2);
+        else
+            values[i] = value_cell((struct str){ text + all[rows[i]].start, all[rows[i]].len });
+        room += values[i].len;
     }
-    return values;
+    char *to = values ? arena_alloc(arena, room) : NULL;
+
+    for (size_t i = 0; to && i < count; i++) {
+        struct value ahead = values[min_size(i + PREFETCH_AHEAD, count - 1)], row = values[i];
+
+        __builtin_prefetch(ahead.bytes);
+        __builtin_prefetch(ahead.bytes + max_size(ahead.len, PADDING / 2));
+        values[i].bytes = to;
+        to = copy_padded(to, row.bytes, row.len);
+    }
+    return to ? values : NULL;
+}
+
+size_t join_table_piece(const struct join_table *table, size_t rows)
+{
+    return min_size(max_size(rows * GROWTH_MAX, PIECE_MIN), PIECE_BYTES / (table->longest + 1) + 1);
 }
 
 void join_table_mark(struct join_table *table, const uint32_t *ids, size_t count)

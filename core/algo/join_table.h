@@ -28,7 +28,7 @@ struct join_table {
     struct slab rows;      /* of struct join_row */
     struct slab positions; /* of uint64_t, if any were given */
     struct slab text;
-    size_t text_len;
+    size_t text_len, longest;
 
     /* Where keys repeat, key k has the rows members[starts[k] … starts[k + 1]), in order. */
     struct slab starts, members; /* of uint32_t */
@@ -60,6 +60,9 @@ static inline uint64_t join_table_position(const struct join_table *table, uint3
 /* The bytes of some rows, in the arena or NULL. NO_ROW is missing. */
 const struct value *join_table_rows(const struct join_table *table, const uint32_t *rows,
                                     size_t count, struct arena *arena);
+
+/* How many pairs to make at once from a batch of that many rows, to stay near its size. */
+size_t join_table_piece(const struct join_table *table, size_t rows);
 
 /* Note that these keys were found; and ask whether a row's ever was. */
 void join_table_mark(struct join_table *table, const uint32_t *ids, size_t count);

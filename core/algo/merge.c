@@ -21,7 +21,7 @@ static size_t window_copies(const struct context *context)
 
 size_t merge_width(const struct context *context)
 {
-    size_t fitting = context->memory / (window_copies(context) * WINDOW_MIN * 2);
+    size_t fitting = context->memory / (window_copies(context) * WINDOW_MIN);
 
     return min_size(max_size(fitting, WIDTH_MIN), WIDTH_MAX);
 }

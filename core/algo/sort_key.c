@@ -103,19 +103,22 @@ static bool rank_pieces(struct arena *arena, struct key_column *column, const st
         return false;
     values_rank(values, count, ranks);
     for (size_t i = 0; i < count; i++) {
-        struct piece piece = { ranks[i].key, .tag = TAG_NUMBER };
+        struct piece *piece = &pieces[i];
 
-        if (ranks[i].class == RANK_TEXT)
-            piece = (struct piece){ 0, value_str(values[i]), TAG_TEXT };
-        else if (ranks[i].class == RANK_NIL && column->collation == COLLATE_VALUE)
-            piece.tag = TAG_NIL;
-        else if (ranks[i].class == RANK_NIL)
-            piece.tag = value_has_text(values[i]) ? TAG_NO_NUMBER : TAG_NAN;
-        else if (ranks[i].inexact && !(piece.text = value_whole_digits(arena, values[i])).bytes)
+        *piece = (struct piece){ ranks[i].key, .tag = TAG_NUMBER };
+        if (ranks[i].class == RANK_TEXT) {
+            piece->text = value_str(values[i]);
+            piece->tag = TAG_TEXT;
+        } else if (ranks[i].class == RANK_NIL && column->collation == COLLATE_VALUE) {
+            piece->tag = TAG_NIL;
+        } else if (ranks[i].class == RANK_NIL) {
+            piece->tag = value_has_text(values[i]) ? TAG_NO_NUMBER : TAG_NAN;
+        } else if (ranks[i].inexact &&
+                   !(piece->text = value_whole_digits(arena, values[i])).bytes) {
             return false;
+        }
         if (ranks[i].unclear && !column->unclear)
             column->unclear = i + 1;
-        pieces[i] = piece;
     }
     return true;
 }

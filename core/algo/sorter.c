@@ -9,6 +9,7 @@
 
 #include "algo/deal.h"
 #include "algo/merge.h"
+#include "algo/runs.h"
 #include "base/limits.h"
 #include "base/parallel.h"
 
@@ -24,9 +25,7 @@ enum {
 struct lane {
     alignas(64) struct pile pile;
     struct buf cutoff; /* a record that `limit` others are known not to follow; or empty */
-    struct spill spill;
-    struct buf runs; /* of struct extent */
-    struct buf out;
+    struct run_writer writer;
     struct arena arena;
 
     struct part part; /* claimed, where nothing was spilled */
@@ -77,10 +76,8 @@ void sorter_close(struct sorter *sorter)
         struct lane *lane = &sorter->lanes[i];
 
         pile_release(&lane->pile);
-        spill_close(&lane->spill);
+        run_writer_release(&lane->writer);
         buf_release(&lane->cutoff);
-        buf_release(&lane->runs);
-        buf_release(&lane->out);
         buf_release(&lane->round.bytes);
         arena_release(&lane->arena);
     }
@@ -90,54 +87,22 @@ void sorter_close(struct sorter *sorter)
     free(sorter);
 }
 
-/* Writing runs */
-
-/* Append sorted records to lane->out. With no entries, memory has run out. */
-static bool gather(struct lane *lane, const struct entry *entries, size_t count, struct error *err)
-{
-    for (size_t i = 0; entries && i < count; i++) {
-        size_t size = record_size(entries[i].record);
-        char *room = buf_reserve(&lane->out, size);
-
-        if (!room)
-            break;
-        copy_padded(room, (const char *)entries[i].record, size);
-        lane->out.len += size;
-    }
-    arena_reset(&lane->arena);
-    return (entries && !lane->out.failed) || error_memory(err);
-}
-
-static bool flush(const struct sorter *sorter, struct lane *lane, struct error *err)
-{
-    struct str bytes = buf_str(&lane->out);
-
-    lane->out.len = 0;
-    return context_check(sorter->context, err) && spill_append(&lane->spill, bytes, err);
-}
-
-static bool end_run(struct lane *lane, uint64_t start, struct error *err)
-{
-    struct extent run = spill_since(&lane->spill, start);
-
-    buf_add(&lane->runs, &run, sizeof run);
-    return !lane->runs.failed || error_memory(err);
-}
-
-/* Move the pile's records, in order and up to the limit, to lane->out or else on to its file. */
-static bool empty_pile(const struct sorter *sorter, struct lane *lane, bool to_file,
+/* Move the pile's records, in order and up to the limit, to a buffer; or with none, to a run. */
+static bool empty_pile(const struct sorter *sorter, struct lane *lane, struct buf *out,
                        struct error *err)
 {
     struct deal deal = { 0 };
     uint64_t left = sorter->unclaimed;
     bool ok = deal_piles(&deal, &lane->pile, 1, sorter->order, err);
 
-    for (struct part part; ok && left && deal_next(&deal, &part);) {
+    for (struct part part; ok && left && deal_next(&deal, &part); arena_reset(&lane->arena)) {
+        const struct entry *entries = part_sort(&deal, &part, &lane->arena);
         size_t count = min_size(part.count, left);
 
         left -= count;
-        ok = gather(lane, part_sort(&deal, &part, &lane->arena), count, err) &&
-             (!to_file || flush(sorter, lane, err));
+        ok = context_check(sorter->context, err) &&
+             (out ? records_gather(out, entries, count, err)
+                  : runs_append(&lane->writer, entries, count, err));
     }
     deal_release(&deal);
     pile_clear(&lane->pile);
@@ -146,9 +111,7 @@ static bool empty_pile(const struct sorter *sorter, struct lane *lane, bool to_f
 
 static bool spill_pile(const struct sorter *sorter, struct lane *lane, struct error *err)
 {
-    uint64_t start = lane->spill.size;
-
-    return !lane->pile.count || (empty_pile(sorter, lane, true, err) && end_run(lane, start, err));
+    return empty_pile(sorter, lane, NULL, err) && runs_end(&lane->writer, err);
 }
 
 /* Adding */
@@ -169,13 +132,10 @@ static bool make_room(const struct sorter *sorter, struct lane *lane, size_t byt
 /* Keep only the pile's first records, the last of which then bars all that would follow it. */
 static bool trim(const struct sorter *sorter, struct lane *lane, struct error *err)
 {
-    if (!empty_pile(sorter, lane, false, err))
-        return false;
-    struct buf kept = lane->out;
+    struct buf kept = { 0 };
     const struct record *record = NULL;
-    bool ok = true;
+    bool ok = empty_pile(sorter, lane, &kept, err);
 
-    lane->out = (struct buf){ 0 };
     for (size_t at = 0; ok && at < kept.len; at += record_size(record)) {
         record = record_at(kept.bytes + at);
         ok = make_room(sorter, lane, record_size(record), err);
@@ -223,6 +183,8 @@ bool sorter_add(struct sorter *sorter, unsigned worker, const struct keyed_rows 
     struct lane *lane = &sorter->lanes[worker];
     size_t slice = min_size(SLICE_BYTES, part_weight(sorter->context) / 2);
 
+    if (sorter->options.in_runs)
+        return runs_extend(&lane->writer, rows, sorter->order, err);
     for (size_t first = 0, end = 0; first < rows->count; first = end) {
         size_t bytes = 0;
 
@@ -282,9 +244,10 @@ struct pass {
 static bool spill_lane(void *arg, size_t task, unsigned worker UNUSED, struct error *err)
 {
     struct sorter *sorter = arg;
-    bool ok = spill_pile(sorter, &sorter->lanes[task], err);
+    struct lane *lane = &sorter->lanes[task];
+    bool ok = spill_pile(sorter, lane, err);
 
-    pile_release(&sorter->lanes[task].pile);
+    pile_release(&lane->pile);
     return ok;
 }
 
@@ -295,25 +258,26 @@ static bool merge_group(void *arg, size_t task, unsigned worker, struct error *e
     const struct sorter *sorter = pass->sorter;
     struct lane *lane = &sorter->lanes[worker];
     size_t first = task * pass->width;
-    uint64_t start = lane->spill.size;
     struct merge merge = { 0 };
     bool ok = merge_open(&merge, sorter->context, (struct extent *)pass->runs.bytes + first,
                          min_size(pass->width, pass->count - first), sorter->order, err);
 
-    while (ok && (ok = merge_next(&merge, &lane->round, err)) && lane->round.count)
-        ok = gather(lane, round_sort(&lane->round, sorter->order, &lane->arena), lane->round.count,
-                    err) &&
-             flush(sorter, lane, err);
+    while (ok && (ok = merge_next(&merge, &lane->round, err)) && lane->round.count) {
+        ok = context_check(sorter->context, err) &&
+             runs_append(&lane->writer, round_sort(&lane->round, sorter->order, &lane->arena),
+                         lane->round.count, err);
+        arena_reset(&lane->arena);
+    }
     merge_close(&merge);
-    return ok && end_run(lane, start, err);
+    return ok && runs_end(&lane->writer, err);
 }
 
 static bool collect_runs(struct pass *pass, struct error *err)
 {
     pass->runs.len = 0;
     for (unsigned i = 0; i < pass->sorter->context->threads; i++) {
-        buf_add_str(&pass->runs, buf_str(&pass->sorter->lanes[i].runs));
-        pass->sorter->lanes[i].runs.len = 0;
+        buf_add_str(&pass->runs, buf_str(&pass->sorter->lanes[i].writer.runs));
+        pass->sorter->lanes[i].writer.runs.len = 0;
     }
     pass->count = pass->runs.len / sizeof(struct extent);
     return !pass->runs.failed || error_memory(err);
@@ -338,7 +302,7 @@ bool sorter_seal(struct sorter *sorter, struct error *err)
     struct pile piles[LIMIT_THREADS];
 
     for (unsigned i = 0; i < sorter->context->threads; i++) {
-        if (sorter->lanes[i].runs.len)
+        if (run_writer_is_used(&sorter->lanes[i].writer))
             return start_merge(sorter, err);
         piles[i] = sorter->lanes[i].pile;
     }

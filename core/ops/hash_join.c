@@ -2,7 +2,7 @@
 
 #include "engine/replay.h"
 
-enum { PIECE_ROWS = 4096 }; /* a batch may always give this many pairs at once */
+enum { PIECE_ROWS = 1024 };
 
 /* Each row's key, which is nil if the row can match nothing. NULL, with the error set, if none. */
 static const struct key *join_keys(const struct join_params *params, const struct row_keys *by,
@@ -200,7 +200,7 @@ static bool is_every_row(const uint32_t *picks, size_t count, const struct batch
 static bool take_pairs(const struct join *join, struct probe *probe, struct batch *batch,
                        struct error *err)
 {
-    size_t most = max_size(probe->count, PIECE_ROWS);
+    size_t most = join_table_piece(&join->table, probe->count);
     uint32_t *ours = ARENA_ARRAY(batch->arena, uint32_t, most);
     uint32_t *theirs = ARENA_ARRAY(batch->arena, uint32_t, most);
 
@@ -284,12 +284,13 @@ bool join_keep_orphans(struct join *join, const struct join_table *table, unsign
     struct arena arena = { 0 };
     uint32_t numbers[PIECE_ROWS];
     uint64_t positions[PIECE_ROWS];
+    size_t most = min_size(join_table_piece(table, PIECE_ROWS), PIECE_ROWS);
     bool ok = true;
 
     for (size_t row = 0; ok && row < table->count; arena_reset(&arena)) {
         struct keyed_rows rows = { .positions = positions };
 
-        for (; row < table->count && rows.count < PIECE_ROWS; row++) {
+        for (; row < table->count && rows.count < most; row++) {
             numbers[rows.count] = row;
             positions[rows.count] = join_table_position(table, row);
             rows.count += !join_table_was_found(table, row);

@@ -135,8 +135,9 @@ static bool spill_table_piece(struct join *join, size_t first, struct arena *are
 bool join_start_spilling(struct join *join, struct error *err)
 {
     struct arena arena = { 0 };
-    bool ok = (join->rights = partitions_open(join->context, 0, err)) &&
-              (join->pairs = sorter_open(join->context, (struct sorter_options){ 0 }, err));
+    bool ok =
+        (join->rights = partitions_open(join->context, 0, err)) &&
+        (join->pairs = sorter_open(join->context, (struct sorter_options){ .in_runs = true }, err));
 
     for (size_t row = 0; ok && row < join->table.count; row += PIECE_ROWS, arena_reset(&arena))
         ok = spill_table_piece(join, row, &arena, err);
@@ -220,7 +221,8 @@ static bool keep_piece(struct task *task, struct probe *probe, struct keyed_rows
 {
     uint32_t ours[PIECE_ROWS], theirs[PIECE_ROWS];
     uint64_t positions[PIECE_ROWS];
-    size_t count = probe_next(probe, &task->table, PIECE_ROWS, ours, theirs);
+    size_t most = min_size(join_table_piece(&task->table, probe->count), PIECE_ROWS);
+    size_t count = probe_next(probe, &task->table, most, ours, theirs);
     struct keyed_rows rights = { NULL, join_table_rows(&task->table, theirs, count, &task->arena),
                                  positions };
 

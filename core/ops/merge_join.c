@@ -7,7 +7,7 @@
 #include "ops/ops.h"
 #include "syntax/parser.h"
 
-enum { PIECE_ROWS = 4096, PIECE_BYTES = 4 << 20, SHOWN_MAX = 60 };
+enum { PIECE_MIN = 64, PIECE_BYTES = 4 << 20, SHOWN_MAX = 60 };
 
 struct merge_params {
     struct row_keys keys;
@@ -148,7 +148,7 @@ static bool take_pairs(struct step *step, struct walk *walk, struct batch *batch
 {
     const struct merge_params *params = step->params;
     struct merge_join *join = step->state;
-    size_t most = max_size(batch->count, PIECE_ROWS), count = 0, bytes = 0;
+    size_t most = max_size(2 * batch->count, PIECE_MIN), count = 0, bytes = 0;
     uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, most);
     struct value *rights = ARENA_ARRAY(batch->arena, struct value, most);
 

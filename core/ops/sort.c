@@ -17,7 +17,7 @@ static bool rows_are_ties(const struct step *step, const struct sort_params *par
 struct sorter *sort_open(struct step *step, const struct sort_params *params, struct error *err)
 {
     struct sorter_options options = { rows_are_ties(step, params), params->reversed,
-                                      params->limit };
+                                      .limit = params->limit };
 
     return sorter_open(step->context, options, err);
 }
