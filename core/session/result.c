@@ -1,5 +1,6 @@
 /* Showing the rows of a plan. */
 #include "engine/drive.h"
+#include "session/notebook.h"
 #include "session/session.h"
 #include "view/text.h"
 
@@ -83,6 +84,8 @@ bool result_show(struct run *run, struct binder *binder, const char *title)
 {
     bool on_terminal = run->output->medium == WEIR_TERMINAL;
 
+    if (run->output->medium == WEIR_NOTEBOOK)
+        return notebook_show(run, binder, title);
     if (run->reused && !(on_terminal && run->output->screen.rows)) /* else the footer says it */
         result_note(run, run->reused);
     return (on_terminal ? screen_show : pipe_out)(run, binder, title);

@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "base/redact.h"
+#include "session/notebook.h"
 #include "session/session.h"
 #include "view/text.h"
 
@@ -114,7 +115,9 @@ static void report(struct run *root, uint64_t elapsed)
 
     if (watch->plan && elapsed >= MONITOR_PATIENCE_MS * MILLISECOND)
         add_stages(watch->subject, watch->plan, time_in(watch->plan) + 1, &stages);
-    if (buf_text(&summary) && buf_text(&stages)) {
+    if (root->output->medium == WEIR_NOTEBOOK) {
+        notebook_report(root, share, buf_str(&summary));
+    } else if (buf_text(&summary) && buf_text(&stages)) {
         root->output->progress(root->output->user,
                                &(struct weir_progress){ share, summary.bytes, stages.bytes });
         watch->on_screen = true;
@@ -152,7 +155,7 @@ void watch_start(struct run *run)
 
     run->watch =
         (struct watch){ .ended = PTHREAD_COND_INITIALIZER, .start = clock_now(), .subject = run };
-    if (run->output && run->output->progress)
+    if (run->output && (run->output->progress || run->output->medium == WEIR_NOTEBOOK))
         run->watch.running = thread_start(&run->watch.thread, keep_watch, run, &ignored);
 }
 

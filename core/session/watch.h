@@ -4,6 +4,7 @@
 #include "engine/node.h"
 
 struct run;
+struct sample;
 
 /* A root run's part. All of it but the thread is guarded by the run's `speaking`. */
 struct watch {
@@ -12,8 +13,9 @@ struct watch {
     bool running, ending;
     uint64_t start; /* by clock_now() */
 
-    const struct run *subject; /* the root, or a run within it */
-    const struct node *plan;   /* of the subject, while it runs */
+    const struct run *subject;       /* the root, or a run within it */
+    const struct node *plan;         /* of the subject, while it runs */
+    const struct sample *early_rows; /* of a result that a notebook is waiting for */
     bool on_screen;
     bool
         output_began; /* a pipe may lead to the same terminal, so its first bytes get a clear one */

@@ -1,0 +1,12 @@
+/* Results in a notebook: a small table or a picture, each with a twin in text. */
+#pragma once
+
+#include "plan/bind.h"
+
+struct run;
+
+/* As result_show. */
+bool notebook_show(struct run *run, struct binder *binder, const char *title);
+
+/* With `speaking` held: show the rows so far, and how the work is going. */
+void notebook_report(struct run *root, double share, struct str summary);
