@@ -105,10 +105,9 @@ static ALWAYS_INLINE void compare_texts(const struct side *left, const struct si
         struct value a = *as, b = *bs;
 
         if (is_equality(wanted)) {
-            bool equal =
-                texts_equal(a, b) & (b.len || blank_is_nil || value_is_nil(a) == value_is_nil(b));
+            bool may_be_equal = b.len || blank_is_nil || value_is_nil(a) == value_is_nil(b);
 
-            truths[i] = equal == (wanted == EQUAL);
+            truths[i] = (may_be_equal && texts_equal(a, b)) == (wanted == EQUAL);
         } else if (value_is_nil(a) || value_is_nil(b)) {
             truths[i] = TRUTH_NIL;
         } else {

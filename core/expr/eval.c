@@ -117,11 +117,11 @@ const struct value *expr_values(struct eval *eval, const struct expr *expr)
 {
     const struct function *function = expr->function;
 
-    if (function->values)
-        return function->values(eval, expr);
+    if (function->truths)
+        return values_of_truths(eval, function->truths(eval, expr));
     if (function->numbers)
         return values_of_numbers(eval, function->numbers(eval, expr));
-    return values_of_truths(eval, function->truths(eval, expr));
+    return function->values(eval, expr);
 }
 
 const struct value *expr_texts(struct eval *eval, const struct expr *expr)

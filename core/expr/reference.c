@@ -5,7 +5,7 @@
 /* Steps, and the name that they spell: user.tags[0]. */
 struct trail {
     struct json_step *steps;
-    size_t *ends; /* of each step, in name */
+    size_t *starts; /* of each step, in name */
     size_t count;
     struct str name;
 };
@@ -13,22 +13,23 @@ struct trail {
 static bool trail_add(struct expr_parser *parser, struct trail *trail, struct json_step step)
 {
     struct arena *arena = parser->arena;
+    size_t start = trail->name.len;
 
     if (trail->count == LIMIT_NESTING)
         return error_spell(parser->error, source_span(parser, parser->lexer.token),
                            "a path may have at most %d steps", LIMIT_NESTING);
     trail->steps = arena_grow(arena, trail->steps, trail->count, sizeof *trail->steps);
-    trail->ends = arena_grow(arena, trail->ends, trail->count, sizeof *trail->ends);
+    trail->starts = arena_grow(arena, trail->starts, trail->count, sizeof *trail->starts);
     if (step.key.bytes)
         trail->name = arena_printf(arena, "%.*s%s%.*s", STR_ARG(trail->name),
                                    trail->count ? "." : "", STR_ARG(step.key));
     else
         trail->name =
             arena_printf(arena, "%.*s[%lld]", STR_ARG(trail->name), (long long)step.index);
-    if (!trail->steps || !trail->ends || !trail->name.bytes)
+    if (!trail->steps || !trail->starts || !trail->name.bytes)
         return error_memory(parser->error);
     trail->steps[trail->count] = step;
-    trail->ends[trail->count++] = trail->name.len;
+    trail->starts[trail->count++] = start;
     return true;
 }
 
@@ -95,7 +96,8 @@ static bool trail_extend(struct expr_parser *parser, struct trail *trail)
 
 static struct str trail_name(const struct trail *trail, size_t steps)
 {
-    return (struct str){ trail->name.bytes, trail->ends[steps - 1] };
+    return steps < trail->count ? (struct str){ trail->name.bytes, trail->starts[steps] }
+                                : trail->name;
 }
 
 /* What the trail leads to inside a value, from one of its steps on. */

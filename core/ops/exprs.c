@@ -115,7 +115,9 @@ static enum flow watch_push(struct step *step, struct worker *worker, struct bat
         else if (!survey(state, &watch->schema, *batch, &sighting->nearest))
             return flow_if_memory(worker, false);
     }
-    if (searched && ((state->rows += batch->count) > LINGERING_ROWS || !wanting))
+    if (searched)
+        state->rows += batch->count;
+    if (searched && (state->rows > LINGERING_ROWS || !wanting))
         step->lingers = false;
     return FLOW_MORE;
 }

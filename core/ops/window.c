@@ -97,10 +97,9 @@ static const struct value *advance(struct step *step, const struct window *windo
                            ? value_int(++*(int64_t *)aggregate_state(rows, row))
                        : window->aggregate ? value_nil()
                                            : rows->values[0][row];
-    if (ok && window->kind == WINDOW_WHOLE)
-        ok = window->aggregate->update(rows, err);
-    if (ok && window->kind == WINDOW_RUNNING)
-        ok = fold_running(window->aggregate, rows, results, err);
+    if (ok && window->aggregate)
+        ok = window->kind == WINDOW_WHOLE ? window->aggregate->update(rows, err)
+                                          : fold_running(window->aggregate, rows, results, err);
     if (ok && window->kind == WINDOW_LAG)
         ok = window_shift(step, window, batch, ids, results) || error_memory(err);
     return ok ? results : NULL;
