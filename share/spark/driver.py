@@ -1,4 +1,4 @@
-"""Runs one job on Spark. core/extern/spark.c describes it, as JSON on standard input."""
+"""Runs one job on Spark. core/extern/spark.c describes it, as JSON in the file that it names."""
 
 import json
 import re
@@ -133,7 +133,7 @@ def run(spark: SparkSession, job: Job) -> None:
 
 
 def main() -> int:
-    job = json.load(sys.stdin)
+    job = json.loads(Path(sys.argv[1]).read_bytes())
     try:
         with tempfile.TemporaryDirectory() as folder:
             pack(job, Path(folder, BUNDLE))

@@ -34,7 +34,7 @@ class TestConformance(jupyter_kernel_test.KernelTests):
     code_execute_result = [{"code": "n3", "mime": "text/html"}]
     code_display_data = [{"code": "e'sleep 1'", "mime": "text/html"}]
     code_inspect_sample = "sort"
-    code_history_pattern = "n*"
+    code_history_pattern = "n?"
     supported_history_operations = ("tail", "range", "search")
 
 
