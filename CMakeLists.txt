@@ -30,7 +30,6 @@ if(WEIR_SANITIZE)
   add_link_options(-fsanitize=${WEIR_SANITIZE})
 endif()
 
-include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(BZip2 REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -48,17 +47,15 @@ set_property(SOURCE core/session/version.c PROPERTY COMPILE_DEFINITIONS WEIR_VER
 file(GLOB repl_sources CONFIGURE_DEPENDS repl/*.c)
 add_executable(weir ${repl_sources})
 target_link_libraries(weir PRIVATE weir-core PkgConfig::EDIT)
-install(TARGETS weir)
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernel/*.c)
-if(kernel_sources)
-  add_executable(weir-kernel ${kernel_sources})
-  target_link_libraries(weir-kernel PRIVATE weir-core PkgConfig::KERNEL)
-  install(TARGETS weir-kernel)
-endif()
+add_executable(weir-kernel ${kernel_sources})
+target_link_libraries(weir-kernel PRIVATE weir-core PkgConfig::KERNEL)
 
 # The programs find their data from where they are: in share/ beside them, or in ../share/weir.
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/share ${PROJECT_BINARY_DIR}/share SYMBOLIC)
+
+include(share/package.cmake)
 
 if(WEIR_TESTS)
   enable_testing()

@@ -1,58 +1,23 @@
 /* The command line. */
 #include "repl.h"
+#include "request.h"
 #include "spac.h"
 
 #include <errno.h>
-#include <getopt.h>
-#include <libgen.h>
-#include <limits.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char usage[] =
-    "weir explores data, in files of any size.\n"
-    "\n"
-    "  weir                  the REPL; with standard input piped, copies it\n"
-    "  weir SPELL...         runs one spell\n"
-    "  weir -c CELL          runs a cell: statements, a line each\n"
-    "  weir -f FILE.weir     runs a script\n"
-    "  weir select -f /a,/b  prints fields of JSON lines; see .help pluck\n"
-    "  weir mapreduce -input PATH -output DIR -mapper CMD -reducer CMD\n"
-    "                        runs a Hadoop Streaming job; see weir mapreduce --help\n"
-    "  weir --install-kernel [--prefix DIR]   registers the Jupyter kernel\n"
-    "\n"
-    "  weir access.log FS fG gcO r10\n"
-    "  weir open sales.csv where 'price > 0' group city 'total = sum(price)'\n"
-    "  weir -c '.help'       lists the topics; .help sort tells of one\n"
-    "\n"
-    "Before the spell:\n"
-    "  --explain             show the plan, and run nothing\n"
-    "  --threads N           workers; also WEIR_THREADS (default: every processor)\n"
-    "  --memory SIZE         spill to disk past this; also WEIR_MEMORY (default: half)\n"
-    "  --session DIR         where names are kept; also WEIR_SESSION\n"
-    "  --with 'NAME = SPELL' replace a name for this run, and store nothing\n"
-    "  --master URL          run MapReduce jobs on this Spark cluster\n"
-    "  --help, --version\n"
-    "\n"
-    "Exit status: 0 done, 1 the run failed, 2 a bad spell, 130 interrupted.\n";
-
-enum { MOCKS_MAX = 100 };
-
-struct request {
-    struct weir_options options;
-    const char *cell, *script;
-    const char *const *words;
-    size_t word_count;
-    const char *mocks[MOCKS_MAX];
-    size_t mock_count;
-};
+enum { PIPE_BYTES = 1 << 20, WAIT_MILLISECONDS = 20 };
 
 static struct weir *interruptible;
-static volatile sig_atomic_t ending_signal;
+static atomic_int ending_signal;
 
 static void on_signal(int number)
 {
@@ -72,115 +37,36 @@ static void cancel_on_signals(struct weir *weir)
             sigaction(numbers[i], &action, NULL);
 }
 
-static int misuse(const char *problem, const char *word)
+/*
+ * A pipe is opened again, as one that does not block, which the shell's own must not become. A
+ * write that nobody reads can then give up on a signal.
+ */
+static int reopen_pipe(void)
 {
-    fprintf(stderr, "weir: %s %s\nsee weir --help\n", problem, word);
-    return WEIR_BAD_SPELL;
+    struct stat info;
+    bool piped = !fstat(STDOUT_FILENO, &info) && S_ISFIFO(info.st_mode);
+    int fd = piped ? open("/proc/self/fd/1", O_WRONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+
+    if (fd >= 0)
+        fcntl(fd, F_SETPIPE_SZ, PIPE_BYTES); /* only a wish */
+    return fd;
 }
 
-static int print(const char *text)
+static int write_to_pipe(void *user, const char *bytes, size_t len)
 {
-    if (fputs(text, stdout) >= 0 && !fflush(stdout))
-        return WEIR_OK;
-    perror("weir: cannot write the output");
-    return WEIR_FAILED;
-}
+    struct pollfd end = { *(const int *)user, POLLOUT };
 
-/* The kernel does this itself, so that weir need not link what the kernel does. */
-static int install_kernel(char **argv)
-{
-    char self[PATH_MAX], kernel[PATH_MAX + sizeof "weir-kernel"] = "weir-kernel";
+    for (size_t done = 0; done < len && !ending_signal;) {
+        ssize_t written = write(end.fd, bytes + done, len - done);
 
-    if (realpath("/proc/self/exe", self))
-        snprintf(kernel, sizeof kernel, "%s/weir-kernel", dirname(self));
-    execvp(kernel, argv);
-    fprintf(stderr, "weir: cannot run %s: %s\n", kernel, strerror(errno));
-    return WEIR_FAILED;
-}
-
-static int print_version(void)
-{
-    printf("weir %s", weir_version());
-    return print("\n");
-}
-
-/* `weir mapreduce` is Hadoop's command, unless it has the arguments of the verb. */
-static bool is_hadoop_flag(const char *word)
-{
-    return word[0] == '-' && strncmp(word, "--reducers", strlen("--reducers")) &&
-           strncmp(word, "--combiner", strlen("--combiner"));
-}
-
-enum { CARRY_ON = -1 };
-
-static int read_options(int argc, char **argv, struct request *request)
-{
-    static const struct option options[] = {
-        { "explain", no_argument, NULL, 'x' },        { "help", no_argument, NULL, 'h' },
-        { "install-kernel", no_argument, NULL, 'k' }, { "master", required_argument, NULL, 'M' },
-        { "memory", required_argument, NULL, 'm' },   { "session", required_argument, NULL, 's' },
-        { "threads", required_argument, NULL, 't' },  { "version", no_argument, NULL, 'V' },
-        { "with", required_argument, NULL, 'w' },     { 0 },
-    };
-    char *end;
-
-    for (int option; (option = getopt_long(argc, argv, "+:c:f:h", options, NULL)) != -1;) {
-        switch (option) {
-        case 'c':
-            request->cell = optarg;
-            break;
-        case 'f':
-            request->script = optarg;
-            break;
-        case 'h':
-            return print(usage);
-        case 'k':
-            return install_kernel(argv);
-        case 'M':
-            request->options.master = optarg;
-            break;
-        case 'm':
-            request->options.memory = optarg;
-            break;
-        case 's':
-            request->options.session = optarg;
-            break;
-        case 't':
-            request->options.threads = (unsigned)strtoul(optarg, &end, 10);
-            if (*end || !request->options.threads)
-                return misuse("--threads needs a number above 0, not", optarg);
-            break;
-        case 'V':
-            return print_version();
-        case 'w':
-            if (request->mock_count == MOCKS_MAX)
-                return misuse("past the limit of 100 uses of", "--with");
-            request->mocks[request->mock_count++] = optarg;
-            break;
-        case 'x':
-            request->options.explain = true;
-            break;
-        case ':':
-            return misuse("a value must follow", argv[optind - 1]);
-        default:
-            return misuse("there is no option", argv[optind - (optind > 1)]);
-        }
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno == EAGAIN)
+            poll(&end, 1, WAIT_MILLISECONDS);
+        else if (errno != EINTR)
+            return errno;
     }
-    if (optind + 1 < argc && !strcmp(argv[optind], "mapreduce") &&
-        is_hadoop_flag(argv[optind + 1])) {
-        if (!strcmp(argv[optind + 1], "--help") || !strcmp(argv[optind + 1], "-h")) {
-            request->cell = ".help streaming";
-            return CARRY_ON;
-        }
-        if (!strcmp(argv[optind + 1], "--version"))
-            return print_version();
-        argv[optind] = "streaming";
-    }
-    request->words = (const char *const *)argv + optind;
-    request->word_count = (size_t)(argc - optind);
-    if (!!request->cell + !!request->script + !!request->word_count > 1)
-        return misuse("give only one of a spell, -c and", "-f");
-    return CARRY_ON;
+    return 0;
 }
 
 /* The text of a script, without the mark that some editors put first; or NULL. */
@@ -195,6 +81,10 @@ static char *read_script(const char *path)
     if (getdelim(&text, &capacity, '\0', file) < 0) {
         free(text);
         text = ferror(file) ? NULL : strdup("");
+    } else if (!feof(file)) { /* a NUL, as in UTF-16 */
+        free(text);
+        text = NULL;
+        errno = EILSEQ;
     }
     fclose(file);
     if (text && !strncmp(text, "\xef\xbb\xbf", 3))
@@ -222,6 +112,13 @@ static int run(struct weir *weir, const struct request *request)
         return WEIR_BAD_SPELL;
     cancel_on_signals(weir);
 
+    int pipe_end = reopen_pipe();
+
+    if (pipe_end >= 0) {
+        output.user = &pipe_end;
+        output.write = write_to_pipe;
+    }
+
     bool ok = cell ? weir_eval(weir, cell, &output, &error)
                    : weir_eval_words(weir, spac ? spac : request->words, count, &output, &error);
 
@@ -246,6 +143,18 @@ static int replace_names(struct weir *weir, const struct request *request)
     return WEIR_OK;
 }
 
+static int complete(struct weir *weir, const char *spell)
+{
+    struct weir_matches matches = weir_complete(weir, spell, strlen(spell));
+    const char *word = spell + matches.start;
+
+    while (word > spell && word[-1] != ' ')
+        word--;
+    for (size_t i = 0; i < matches.count; i++)
+        printf("%.*s%s\n", (int)(spell + matches.start - word), word, matches.items[i].text);
+    return WEIR_OK;
+}
+
 /* A terminal and /dev/null are devices, and hold no rows. */
 static bool stdin_has_rows(void)
 {
@@ -258,7 +167,7 @@ int main(int argc, char **argv)
 {
     struct request request = { 0 };
     struct weir_error error;
-    int status = read_options(argc, argv, &request);
+    int status = request_read(argc, argv, &request);
 
     if (status != CARRY_ON)
         return status;
@@ -274,7 +183,9 @@ int main(int argc, char **argv)
         console_report(&error);
         return (int)error.status;
     }
-    if ((status = replace_names(weir, &request)) == WEIR_OK)
+    if (request.unfinished)
+        status = complete(weir, request.unfinished);
+    else if ((status = replace_names(weir, &request)) == WEIR_OK)
         status = request.options.interactive ? repl_run(weir) : run(weir, &request);
     weir_close(weir);
     if (ending_signal && ending_signal != SIGINT)

@@ -1,0 +1,156 @@
+#include "request.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char usage[] =
+    "weir explores data, in files of any size.\n"
+    "\n"
+    "  weir                  the REPL; with standard input piped, copies it\n"
+    "  weir SPELL...         runs one spell\n"
+    "  weir -c CELL          runs a cell: statements, a line each\n"
+    "  weir -f FILE.weir     runs a script\n"
+    "  weir select -f /a,/b  prints fields of JSON lines; see .help pluck\n"
+    "  weir mapreduce -input PATH -output DIR -mapper CMD -reducer CMD\n"
+    "                        runs a Hadoop Streaming job; see weir mapreduce --help\n"
+    "  weir --install-kernel [--prefix DIR]   registers the Jupyter kernel\n"
+    "\n"
+    "  weir access.log FS fG gcO r10\n"
+    "  weir open sales.csv where 'price > 0' group city 'total = sum(price)'\n"
+    "  weir -c '.help'       lists the topics; .help sort tells of one\n"
+    "\n"
+    "Before the spell:\n"
+    "  --explain             show the plan, and run nothing\n"
+    "  --threads N           workers; also WEIR_THREADS (default: every processor)\n"
+    "  --memory SIZE         spill to disk past this; also WEIR_MEMORY (default: half)\n"
+    "  --session DIR         where names are kept; also WEIR_SESSION\n"
+    "  --with 'NAME = SPELL' replace a name for this run, and store nothing\n"
+    "  --master URL          run MapReduce jobs on this Spark cluster\n"
+    "  --complete SPELL      list the ways to end its last word, for a shell\n"
+    "  --help, --version\n"
+    "\n"
+    "Exit status: 0 done, 1 the run failed, 2 a bad spell, 130 interrupted.\n";
+
+static int misuse(const char *problem, const char *word)
+{
+    fprintf(stderr, "weir: %s %s\nsee weir --help\n", problem, word);
+    return WEIR_BAD_SPELL;
+}
+
+static int print(const char *text)
+{
+    if (fputs(text, stdout) >= 0 && !fflush(stdout))
+        return WEIR_OK;
+    perror("weir: cannot write the output");
+    return WEIR_FAILED;
+}
+
+/* The kernel does this itself, so that weir need not link what the kernel does. */
+static int install_kernel(char **argv)
+{
+    char self[PATH_MAX], kernel[PATH_MAX + sizeof "weir-kernel"] = "weir-kernel";
+
+    if (realpath("/proc/self/exe", self))
+        snprintf(kernel, sizeof kernel, "%s/weir-kernel", dirname(self));
+    execvp(kernel, argv);
+    fprintf(stderr, "weir: cannot run %s: %s\n", kernel, strerror(errno));
+    return WEIR_FAILED;
+}
+
+static int print_version(void)
+{
+    printf("weir %s", weir_version());
+    return print("\n");
+}
+
+/* `weir mapreduce` is Hadoop's command, unless it has the arguments of the verb. */
+static bool is_hadoop_flag(const char *word)
+{
+    return word[0] == '-' && strncmp(word, "--reducers", strlen("--reducers")) &&
+           strncmp(word, "--combiner", strlen("--combiner"));
+}
+
+int request_read(int argc, char **argv, struct request *request)
+{
+    static const struct option options[] = {
+        { "complete", required_argument, NULL, 'C' },
+        { "explain", no_argument, NULL, 'x' },
+        { "help", no_argument, NULL, 'h' },
+        { "install-kernel", no_argument, NULL, 'k' },
+        { "master", required_argument, NULL, 'M' },
+        { "memory", required_argument, NULL, 'm' },
+        { "session", required_argument, NULL, 's' },
+        { "threads", required_argument, NULL, 't' },
+        { "version", no_argument, NULL, 'V' },
+        { "with", required_argument, NULL, 'w' },
+        { 0 },
+    };
+    char *end;
+
+    for (int option; (option = getopt_long(argc, argv, "+:c:f:h", options, NULL)) != -1;) {
+        switch (option) {
+        case 'c':
+            request->cell = optarg;
+            break;
+        case 'C':
+            request->unfinished = optarg;
+            break;
+        case 'f':
+            request->script = optarg;
+            break;
+        case 'h':
+            return print(usage);
+        case 'k':
+            return install_kernel(argv);
+        case 'M':
+            request->options.master = optarg;
+            break;
+        case 'm':
+            request->options.memory = optarg;
+            break;
+        case 's':
+            request->options.session = optarg;
+            break;
+        case 't':
+            request->options.threads = (unsigned)strtoul(optarg, &end, 10);
+            if (*end || !request->options.threads)
+                return misuse("--threads needs a number above 0, not", optarg);
+            break;
+        case 'V':
+            return print_version();
+        case 'w':
+            if (request->mock_count == MOCKS_MAX)
+                return misuse("past the limit of 100 uses of", "--with");
+            request->mocks[request->mock_count++] = optarg;
+            break;
+        case 'x':
+            request->options.explain = true;
+            break;
+        case ':':
+            return misuse("a value must follow", argv[optind - 1]);
+        default:
+            return misuse("there is no option", argv[optind - (optind > 1)]);
+        }
+    }
+    if (optind + 1 < argc && !strcmp(argv[optind], "mapreduce") &&
+        is_hadoop_flag(argv[optind + 1])) {
+        if (!strcmp(argv[optind + 1], "--help") || !strcmp(argv[optind + 1], "-h")) {
+            request->cell = ".help streaming";
+            return CARRY_ON;
+        }
+        if (!strcmp(argv[optind + 1], "--version"))
+            return print_version();
+        argv[optind] = "streaming";
+    }
+    request->words = (const char *const *)argv + optind;
+    request->word_count = (size_t)(argc - optind);
+    if (!!request->cell + !!request->script + !!request->word_count > 1)
+        return misuse("give only one of a spell, -c and", "-f");
+    return CARRY_ON;
+}

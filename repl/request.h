@@ -1,0 +1,21 @@
+/* What the command line asks for. */
+#pragma once
+
+#include "weir.h"
+
+enum { MOCKS_MAX = 100 };
+
+struct request {
+    struct weir_options options;
+    const char *cell, *script;
+    const char *unfinished; /* a spell to complete */
+    const char *const *words;
+    size_t word_count;
+    const char *mocks[MOCKS_MAX];
+    size_t mock_count;
+};
+
+enum { CARRY_ON = -1 };
+
+/* Gives CARRY_ON; or an exit status, where the options were wrong or were all that was asked. */
+int request_read(int argc, char **argv, struct request *request);
