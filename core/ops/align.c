@@ -83,10 +83,10 @@ static const struct walker align_walker = { "align", sizeof(struct alignment), a
 
 static bool markdown_row(struct walk *walk)
 {
-    size_t count = walk_filled(walk);
+    size_t count = walk->count;
 
     buf_add_byte(&walk->out, '|');
-    for (size_t i = 0; i < max_size(count, 1); i++)
+    for (size_t i = 0; i < count; i++)
         walk_add(walk, walk_field(walk, i), '|');
     buf_add_byte(&walk->out, '\n');
     for (size_t i = 0; walk->starts_run && i <= count; i++)

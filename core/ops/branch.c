@@ -12,7 +12,6 @@ struct tee {
     const struct recipe *recipe;
     struct channel channel;
     struct errand branch;
-    bool listening;
     atomic_bool failed; /* the rows were cut short, so the branch must not take them for whole */
 };
 
@@ -46,8 +45,10 @@ static bool tee_open(struct step *step, struct error *err)
 {
     struct tee *tee = step->state;
 
-    *tee = (struct tee){ { tee_next }, step->params, .listening = true };
+    *tee = (struct tee){ { tee_next }, step->params };
     channel_init(&tee->channel);
+    /* A branch that may leave something behind has all the rows that it wants, whoever stops. */
+    step->lingers = tee->recipe->stage->effects & (EFFECT_WRITES | EFFECT_COMMAND);
     return errand_start(&tee->branch, run_branch, tee, err);
 }
 
@@ -55,12 +56,10 @@ static enum flow tee_push(struct step *step, struct worker *worker, struct batch
 {
     struct tee *tee = step->state;
 
-    tee->listening = tee->listening && channel_send(&tee->channel, batch);
-    if (tee->listening)
+    if (channel_send(&tee->channel, batch))
         return FLOW_MORE;
-    if (!errand_wait(&tee->branch, &worker->error))
-        return FLOW_FAILED;
-    return step_is_heard(step) ? FLOW_MORE : FLOW_DONE;
+    step->lingers = false;
+    return flow_of(errand_wait(&tee->branch, &worker->error));
 }
 
 static bool tee_finish(struct step *step, struct error *err)
@@ -86,21 +85,22 @@ static void branch_describe(const struct node *node, struct buf *out)
     buf_add_str(out, ((const struct recipe *)node->params)->stage->text);
 }
 
-#define TEE_NODE                                                                                   \
-    .name = "copy to", .state_size = sizeof(struct tee), .ordered = true, .open = tee_open,        \
-    .push = tee_push, .finish = tee_finish, .close = tee_close, .describe = branch_describe
+static const struct node_type tee_node = {
+    .name = "copy to",
+    .state_size = sizeof(struct tee),
+    .ordered = true,
+    .open = tee_open,
+    .push = tee_push,
+    .finish = tee_finish,
+    .close = tee_close,
+    .describe = branch_describe,
+};
 
-static const struct node_type tee_node = { TEE_NODE },
-                              draining_tee_node = { TEE_NODE, .drains = true };
-
-/* A branch that may leave something behind has all the rows that it wants, whoever else stops. */
-static bool tee_bind(struct binder *binder, const struct stage *stage)
+static bool tee_bind(struct binder *binder, UNUSED const struct stage *stage)
 {
     const struct recipe *recipe = recipe_new(binder);
-    bool lasting = stage->effects & (EFFECT_WRITES | EFFECT_COMMAND);
 
-    return recipe && recipe_check(recipe, binder->error) &&
-           bind_step(binder, lasting ? &draining_tee_node : &tee_node, recipe);
+    return recipe && recipe_check(recipe, binder->error) && bind_step(binder, &tee_node, recipe);
 }
 
 /* Copies of a sub-spell, each of which takes the next batch when it is ready for one. */

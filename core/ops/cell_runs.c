@@ -70,7 +70,8 @@ static bool quantiles_end(struct walk *walk)
     qsort(numbers, count, sizeof *numbers, by_size);
     walk_add_key(walk);
     for (uint64_t i = 0; i <= parts; i++) {
-        double place = (double)(i * (count - 1)) / (double)parts, share = place - floor(place);
+        double place = (double)i / (double)parts * (double)(count - 1);
+        double share = place - floor(place);
         const double *below = &numbers[(size_t)place];
         double quantile = share ? below[0] * (1 - share) + below[1] * share : below[0];
 

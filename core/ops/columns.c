@@ -208,7 +208,7 @@ static struct columns all_columns(struct binder *binder, size_t before, uint32_t
 static bool front_bind(struct binder *binder, const struct stage *stage)
 {
     const struct columns *copied = stage->params;
-    struct columns all = all_columns(binder, copied->count, copied->highest);
+    struct columns all = all_columns(binder, max_size(copied->count, 1), copied->highest);
 
     for (size_t i = 0; all.items && i < copied->count; i++)
         all.items[i] = copied->items[i];

@@ -41,7 +41,7 @@ struct slot {
 struct dense {
     bool open;
     struct buf label;
-    int64_t next; /* the number after the last row's */
+    int64_t lines; /* begun so far */
     struct buf slots, text;
 };
 
@@ -61,24 +61,25 @@ static bool dense_end(struct walk *walk)
     return true;
 }
 
-/* Rows are numbered, with an empty line for each that is left out; or else just labelled. */
+/* Empty lines make up for the numbers that are left out. A row may also be just labelled. */
 static bool begin_dense_row(struct walk *walk, struct str label)
 {
     struct dense *dense = walk->state;
-    struct number n = number_read(label);
+    struct number n = number_read(label), last = number_read(buf_str(&dense->label));
 
-    if (n.kind == NUMBER_INT && n.integer < dense->next && !walk->starts_run) {
+    if (dense->open && n.kind == NUMBER_INT && last.kind == NUMBER_INT &&
+        n.integer < last.integer) {
         (void)error_failed(walk->error, "row %.*s comes after row %.*s", SHOWN(label),
                            SHOWN(buf_str(&dense->label)));
         return error_hint(walk->error, "sort by the row number first");
     }
     dense_end(walk);
-    for (; n.kind == NUMBER_INT && dense->next < n.integer; dense->next++) {
+    for (; n.kind == NUMBER_INT && dense->lines < n.integer; dense->lines++) {
         buf_add_byte(&walk->out, '\n');
         if (!walk_relieve(walk))
             return false;
     }
-    dense->next = n.kind == NUMBER_INT && n.integer < INT64_MAX ? n.integer + 1 : 0;
+    dense->lines++;
     dense->label.len = 0;
     buf_add_str(&dense->label, label);
     return dense->open = true;

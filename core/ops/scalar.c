@@ -57,12 +57,11 @@ static struct scalar read_text(struct str text)
     return n;
 }
 
-struct scalar scalar_read(struct value value)
+struct scalar scalar_read_slowly(struct value value)
 {
     struct number_text room;
 
-    return value.kind == VALUE_INT ? scalar_int(value.integer)
-                                   : read_text(value_text(value, &room));
+    return read_text(value_text(value, &room));
 }
 
 const struct scalar *scalars_read(struct arena *arena, const struct value *values, size_t count)
@@ -70,8 +69,7 @@ const struct scalar *scalars_read(struct arena *arena, const struct value *value
     struct scalar *numbers = ARENA_ARRAY(arena, struct scalar, count);
 
     for (size_t i = 0; numbers && i < count; i++)
-        numbers[i] =
-            values[i].kind == VALUE_INT ? scalar_int(values[i].integer) : scalar_read(values[i]);
+        numbers[i] = scalar_read(values[i]);
     return numbers;
 }
 

@@ -19,10 +19,6 @@ struct scalar {
     uint32_t digitless; /* it was read from text that has no digit */
 };
 
-/* A computed double counts as the fifteen digits that it would be printed with. */
-struct scalar scalar_read(struct value value);
-const struct scalar *scalars_read(struct arena *arena, const struct value *values, size_t count);
-
 /* A double as a whole number, where it is one that fits. */
 struct scalar scalar_whole(double real);
 
@@ -32,6 +28,26 @@ static inline struct scalar scalar_int(int64_t n)
 {
     return (struct scalar){ .integer = n };
 }
+
+struct scalar scalar_read_slowly(struct value value);
+
+/* A computed double counts as the fifteen digits that it would be printed with. */
+static inline struct scalar scalar_read(struct value value)
+{
+    static const double tens[] = { 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7 };
+    struct word_digits word;
+
+    if (value.kind == VALUE_INT)
+        return scalar_int(value.integer);
+    if (value.len - 1 >= 8 || !read_word_digits(value.bytes, value.len, '.', &word) ||
+        word.mark == 1)
+        return scalar_read_slowly(value);
+    if (!word.mark)
+        return scalar_int((int64_t)word.value);
+    return (struct scalar){ .real = (double)word.value / tens[word.mark - 1], .kind = SCALAR_REAL };
+}
+
+const struct scalar *scalars_read(struct arena *arena, const struct value *values, size_t count);
 
 static inline double scalar_real(struct scalar n)
 {

@@ -146,7 +146,7 @@ const struct op ops_sources[] = {
         .name = "n",
         .synopsis = "nN",
         .help = "Count from 1 to N, or for ever. N may be spelled 1000, 1_000, 1e3, E3, B10 (2 to "
-                "the 10) or x3e8.",
+                "the 10) or x3e8; or as arithmetic, in n=10**3.",
         .examples = { { "n3", "1\n2\n3\n" }, { "nE3 r+1", "1000\n" } },
         .input = OP_AS_IS,
         .variant = FROM_ONE,

@@ -60,7 +60,9 @@ static bool make_alike(struct binder *first, struct binder *second, struct schem
     if (a->shape == b->shape && same_names(a, b)) {
         *both = *a;
         both->width = a->width == b->width ? a->width : 0;
-        both->several_files = a->shape == SHAPE_BYTES;
+        /* What code prints is no file, and may be binary: nothing is put after it. */
+        both->several_files = a->shape == SHAPE_BYTES && (a->several_files || b->several_files ||
+                                                          !(first->head->effects & EFFECT_CODE));
         return true;
     }
     if (a->shape == SHAPE_TABLE && b->shape == SHAPE_TABLE)

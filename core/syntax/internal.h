@@ -15,6 +15,9 @@ struct span parser_span(const struct parser *parser, size_t start, size_t end);
 /* Where in the source the rest of the current word starts. */
 size_t parser_offset(const struct parser *parser);
 
+/* Numbers with + - * / % ** << and parentheses, as far as they go. */
+bool parse_arithmetic(struct parser *parser, double *result);
+
 /* Put the values of variables in a word, once: what a value holds is never looked into. */
 bool parser_substitute(struct parser *parser, struct word *word);
 

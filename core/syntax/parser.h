@@ -90,7 +90,7 @@ struct columns {
 /* parser_at_… looks ahead; parse_… fails where the thing is not next. */
 
 bool parser_at_count(const struct parser *parser);
-bool parse_count(struct parser *parser, uint64_t *count); /* 12, 1_000, 1e3, E3, B3, x0c */
+bool parse_count(struct parser *parser, uint64_t *count); /* 12, 1_000, 1e3, E3, B3, x0c, =3*4 */
 bool parse_positive_count(struct parser *parser, uint64_t *count);
 bool parse_size(struct parser *parser, uint64_t *bytes);   /* 512, 64K, 4MB */
 bool parse_copies(struct parser *parser, uint64_t *count); /* to run at once */

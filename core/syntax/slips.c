@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { SHORTEST_SLIP = 5 };
@@ -105,6 +106,21 @@ static struct suggestion nearest_word(const struct parser *parser, struct str wo
     return nearest;
 }
 
+static bool is_program(const char *name)
+{
+    char path[PATH_MAX];
+
+    for (const char *folder = getenv("PATH"); folder && *folder; folder += *folder == ':') {
+        int len = (int)strcspn(folder, ":");
+
+        snprintf(path, sizeof path, "%.*s/%s", len, folder, name);
+        if (!access(path, X_OK))
+            return true;
+        folder += len;
+    }
+    return false;
+}
+
 bool check_for_slip(struct parser *parser, const struct word *word, bool whole, bool parsed,
                     bool took_text)
 {
@@ -118,6 +134,8 @@ bool check_for_slip(struct parser *parser, const struct word *word, bool whole, 
         return path_missing(text.bytes, word->at, parser->error);
     if (!whole || !has_only(text, "") || text.len < (parsed ? SHORTEST_SLIP : 3))
         return parsed;
+    if (parsed && text.bytes[0] == 'e' && is_program(text.bytes + 1)) /* e'sort', less its quotes */
+        return true;
 
     struct suggestion nearest = nearest_word(parser, text);
     bool lower_case = strspn(text.bytes, "abcdefghijklmnopqrstuvwxyz_") == text.len;

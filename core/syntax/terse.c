@@ -15,7 +15,8 @@ bool parser_at_count(const struct parser *parser)
     const char *at = parser_rest(parser).bytes;
 
     return is_digit(at[0]) || ((at[0] == 'E' || at[0] == 'B') && is_digit(at[1])) ||
-           (at[0] == 'x' && isxdigit((unsigned char)at[1]));
+           (at[0] == 'x' && isxdigit((unsigned char)at[1])) ||
+           (at[0] == '=' && (is_digit(at[1]) || at[1] == '('));
 }
 
 /* Sets *overflowed where the number passes 63 bits. */
@@ -35,6 +36,28 @@ static uint64_t read_digits(const char **at, unsigned base, bool *overflowed)
     }
 }
 
+/* 1.3E5, or = and arithmetic. Any fraction is dropped. */
+static bool parse_computed_count(struct parser *parser, uint64_t *count)
+{
+    struct span at = parser_here(parser);
+    double real = 0;
+
+    if (!parse_real(parser, &real))
+        return false;
+    if (!(real >= 0 && real < 0x1p63))
+        return error_spell(parser->error, at, "%g cannot be a count", real);
+    *count = (uint64_t)real;
+    return true;
+}
+
+static bool has_point_and_power(const char *at)
+{
+    size_t whole = strspn(at, "0123456789");
+    size_t end = whole && at[whole] == '.' ? whole + 1 + strspn(at + whole + 1, "0123456789") : 0;
+
+    return end && (at[end] | 0x20) == 'e' && is_digit(at[end + 1]);
+}
+
 bool parse_count(struct parser *parser, uint64_t *count)
 {
     const char *start = parser_rest(parser).bytes, *at = start;
@@ -42,6 +65,8 @@ bool parse_count(struct parser *parser, uint64_t *count)
 
     if (!parser_at_count(parser))
         return parser_expected(parser, "a whole number");
+    if (*at == '=' || has_point_and_power(at))
+        return parse_computed_count(parser, count);
     at += hex;
     *count = hex || is_digit(*at) ? read_digits(&at, hex ? 16 : 10, &overflowed) : 1;
     if (((*at | 0x20) == 'e' || (*at == 'B' && at == start)) && is_digit(at[1])) {
@@ -99,6 +124,8 @@ bool parse_real(struct parser *parser, double *real)
     struct number n = number_read_prefix(parser_rest(parser), &used);
     uint64_t count;
 
+    if (parser_take(parser, "="))
+        return parse_arithmetic(parser, real);
     if (n.kind == NUMBER_REAL || (n.kind == NUMBER_INT && n.integer < 0)) {
         *real = number_real(n);
         parser_skip(parser, used);
