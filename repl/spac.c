@@ -5,11 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool names_fields(const char *word)
+{
+    if (word[0] == '-' && word[1 + strspn(word + 1, "qrv")] == 'f')
+        return strchr("/", word[2 + strspn(word + 1, "qrv")]);
+    return !strcmp(word, "--fields") || !strncmp(word, "--fields=", strlen("--fields="));
+}
+
 bool spac_is_command(const char *const *words, size_t count)
 {
     for (size_t i = 1; i < count && !strcmp(words[0], "select"); i++)
-        if (!strcmp(words[i], "-f") || !strncmp(words[i], "-f/", 3) ||
-            !strcmp(words[i], "--fields") || !strncmp(words[i], "--fields=", 9))
+        if (names_fields(words[i]))
             return true;
     return false;
 }
