@@ -122,6 +122,18 @@ static inline uint64_t load_u64(const void *from)
     return word;
 }
 
+/* In each of these results, the lowest bit that is set lies in the first such byte of the word. */
+
+static inline uint64_t word_find_below(uint64_t word, unsigned char limit)
+{
+    return (word - EACH_BYTE(limit)) & ~word & EACH_BYTE(0x80);
+}
+
+static inline uint64_t word_find(uint64_t word, unsigned char byte)
+{
+    return word_find_below(word ^ EACH_BYTE(byte), 1);
+}
+
 /* Copy between padded places, clobbering up to 32 bytes after the copy. Returns its end. */
 static inline char *copy_padded(char *to, const char *from, size_t len)
 {

@@ -35,12 +35,18 @@ static char *print_escaped(char *to, struct value value)
 {
     if (!value_has_text(value))
         return value_print(to, value);
-    for (size_t i = 0; i < value.len; i++) {
-        char c = value.bytes[i];
+    for (size_t at = 0; at < value.len;) {
+        uint64_t word = load_u64(value.bytes + at);
+        uint64_t stops = word_find(word, '\t') | word_find(word, '\n');
+        size_t plain = min_size(stops ? (size_t)__builtin_ctzll(stops) / 8 : 8, value.len - at);
 
-        if (c == '\t' || c == '\n')
+        memcpy(to, &word, sizeof word);
+        to += plain;
+        at += plain;
+        if (UNLIKELY(plain < 8 && at < value.len)) {
             *to++ = '\\';
-        *to++ = (char)(c == '\t' ? 't' : c == '\n' ? 'n' : c);
+            *to++ = value.bytes[at++] == '\t' ? 't' : 'n';
+        }
     }
     return to;
 }

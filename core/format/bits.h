@@ -1,4 +1,4 @@
-/* What the scanners do to bitmaps, and to eight bytes at a time. */
+/* What the scanners do to bitmaps. */
 #pragma once
 
 #include "base/simd.h"
@@ -35,16 +35,4 @@ static inline bool bitmap_has_any(const uint64_t *bits, size_t from, size_t to)
         if (word)
             return true;
     return word & ((1ULL << to % 64) - 1);
-}
-
-/* In each of these results, the lowest bit that is set lies in the first such byte of the word. */
-
-static inline uint64_t word_find_below(uint64_t word, unsigned char limit)
-{
-    return (word - EACH_BYTE(limit)) & ~word & EACH_BYTE(0x80);
-}
-
-static inline uint64_t word_find(uint64_t word, unsigned char byte)
-{
-    return word_find_below(word ^ EACH_BYTE(byte), 1);
 }

@@ -7,7 +7,7 @@
 
 enum {
     TRIAL_BYTES = 64 << 10, /* on which each separator is tried */
-    TRIAL_ROWS = 200,
+    TRIAL_ROWS = 100,
     TITLE_ROWS = 20,
 };
 
@@ -51,11 +51,13 @@ static struct str lines_of_head(const struct head *head, size_t most)
 
 static bool is_numeric(struct str cell)
 {
-    cell = str_after(cell, cell.len && strchr("+-.$", cell.bytes[0]));
+    cell = str_after(cell, cell.len && cell.bytes[0] < '0' && strchr("+-.$", cell.bytes[0]));
+    if (!cell.len || !is_digit(cell.bytes[0]))
+        return false;
     for (size_t i = 0; i < cell.len; i++)
         if (is_letter(cell.bytes[i]) && !strchr("eETZ", cell.bytes[i]))
             return false;
-    return cell.len && is_digit(cell.bytes[0]);
+    return true;
 }
 
 static bool read_row(const struct csv_index *index, size_t number, struct arena *arena,
@@ -75,8 +77,10 @@ static bool read_row(const struct csv_index *index, size_t number, struct arena 
         row->cells[i] = value_cell(cell);
         row->extent = cell.len ? i + 1 : row->extent;
         row->filled += cell.len > 0;
-        row->numbers += is_numeric(cell);
-        row->years += is_numeric(cell) && cell.len >= 4 && strchr("12", cell.bytes[0]);
+        if (is_numeric(cell)) {
+            row->numbers++;
+            row->years += cell.len >= 4 && (cell.bytes[0] == '1' || cell.bytes[0] == '2');
+        }
         row->misquoted |= index->odd_quotes && cell.len && cell.bytes[0] == '"' &&
                           cell.bytes >= index->text.bytes &&
                           cell.bytes < index->text.bytes + index->text.len;

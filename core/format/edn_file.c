@@ -1,4 +1,5 @@
 /* Files of EDN: each form at the top is a record. */
+#include "format/bits.h"
 #include "format/edn.h"
 #include "format/reader.h"
 
@@ -9,52 +10,63 @@ struct place {
     bool prefixed; /* a tag or a discard may be waiting for its form */
 };
 
-/* Pass bytes, and give how many lie before the end of the first or last line that ends a form. */
-static size_t find_end(struct place *place, struct str bytes, bool first)
+static void pass_mark(struct place *at, char c)
 {
-    struct place at = *place;
-    size_t whole = 0;
+    if (c == '"') {
+        at->in_string = !at->in_string;
+        at->prefixed &= at->in_string || at->depth;
+    } else if (at->in_string) {
+        return;
+    } else if (c == '{' || c == '[' || c == '(') {
+        at->depth++;
+    } else if (c == '}' || c == ']' || c == ')') {
+        at->depth -= at->depth > 0;
+        at->prefixed = false;
+    } else {
+        at->in_comment = c == ';';
+        at->prefixed |= c == '#';
+    }
+}
 
-    for (size_t i = 0; i < bytes.len && !(first && whole); i++) {
-        char c = bytes.bytes[i];
+/* Pass bytes, and give how many lie before the end of the first or last line that ends a form. */
+static size_t find_end(struct place *at, const struct simd *simd, struct str bytes, bool first)
+{
+    struct byte_set marks = byte_set_of(STR("{}[]()\"\\;#\n"));
+    uint64_t bits[STRIP_WORDS];
+    size_t whole = 0, escaped = at->escaped ? 0 : SIZE_MAX;
 
-        if (at.escaped) {
-            at.escaped = false;
-        } else if (c == '\n' && !at.in_string) {
-            at.in_comment = false;
-            whole = at.depth || at.prefixed ? whole : i + 1;
-        } else if (at.in_comment) {
-            continue;
-        } else if (c == '\\') {
-            at.escaped = true;
-        } else if (c == '"') {
-            at.in_string = !at.in_string;
-            at.prefixed &= at.in_string || at.depth;
-        } else if (at.in_string) {
-            continue;
-        } else if (c == '{' || c == '[' || c == '(') {
-            at.depth++;
-        } else if (c == '}' || c == ']' || c == ')') {
-            at.depth -= at.depth > 0;
-            at.prefixed = false;
-        } else {
-            at.in_comment = c == ';';
-            at.prefixed |= c == '#';
+    for (size_t word = 0; word < bitmap_words(bytes.len); word++) {
+        if (word % STRIP_WORDS == 0)
+            simd->match_set(strip_at(bytes, word), &marks, bits);
+        for (uint64_t rest = bits[word % STRIP_WORDS]; rest; rest &= rest - 1) {
+            size_t i = word * 64 + bits_first(rest);
+            char c = bytes.bytes[i];
+
+            if (i == escaped || (at->in_comment && c != '\n'))
+                continue;
+            if (c == '\\')
+                escaped = i + 1;
+            else
+                pass_mark(at, c);
+            if (c == '\n' && !at->in_string && !at->depth && !at->prefixed)
+                whole = i + 1;
+            if (whole && first)
+                return whole;
         }
     }
-    *place = at;
+    at->escaped = escaped == bytes.len;
     return whole;
 }
 
-static size_t frame_edn(UNUSED const struct layout *layout, void *state,
-                        UNUSED const struct simd *simd, struct str bytes, UNUSED bool *within)
+static size_t frame_edn(UNUSED const struct layout *layout, void *state, const struct simd *simd,
+                        struct str bytes, UNUSED bool *within)
 {
-    return find_end(state, bytes, false);
+    return find_end(state, simd, bytes, false);
 }
 
 static bool pass_bad(struct chunk *chunk, const struct edn_reader *reader, struct batch *batch)
 {
-    size_t len = find_end(&(struct place){ 0 }, chunk->rest, true);
+    size_t len = find_end(&(struct place){ 0 }, batch->simd, chunk->rest, true);
     struct str problem = arena_printf(batch->arena, "broken EDN: %s", reader->problem);
 
     /* One that never ends hides all the records after it. */

@@ -75,9 +75,10 @@ static bool is_symbol_part(struct str part)
     if (part.len > 1 && (p[0] == '-' || p[0] == '+' || p[0] == '.') && is_digit(p[1]))
         return false;
     for (size_t i = 0; i < part.len; i++)
-        if (!is_word_byte(p[i]) && !(p[i] && strchr(".*+!-?$%&=<>:#", p[i])))
+        if (!is_word_byte(p[i]) &&
+            !(p[i] && strchr(".*+!-?$%&=<>:#", p[i]) && (p[i] != ':' || p[i + 1] != ':')))
             return false;
-    return !memmem(p, part.len, "::", 2);
+    return true;
 }
 
 bool edn_is_keyword_name(struct str name)
@@ -101,6 +102,10 @@ static const char *print_json_string(struct buf *out, const char *p, const char 
     if (stop + 1 < end && stop[1] == ':' && edn_is_keyword_name(str_between(p + 1, stop))) {
         buf_add_byte(out, ':');
         buf_add_str(out, str_between(p + 1, stop));
+        return stop + 1;
+    }
+    if (!memchr(p, '\\', (size_t)(stop - p))) {
+        buf_add_str(out, str_between(p, stop + 1));
         return stop + 1;
     }
     for (; p <= stop; p++) {

@@ -32,7 +32,10 @@ static bool is_closer(char c)
 
 static bool ends_word(char c)
 {
-    return is_space(c) || strchr(",{}[]()\";\\", c);
+    static const bool ends[128] = { [','] = 1, ['{'] = 1, ['}'] = 1, ['['] = 1, [']'] = 1,
+                                    ['('] = 1, [')'] = 1, ['"'] = 1, [';'] = 1, ['\\'] = 1 };
+
+    return !(c & 0x80) && (c <= ' ' || ends[(unsigned char)c]);
 }
 
 /* The word that is next, whose first `known` bytes are part of it whatever they are. */
@@ -90,8 +93,8 @@ static bool read_string(struct edn_reader *reader)
 {
     size_t len = 1, start = reader->json.len;
 
-    for (; len < reader->rest.len && peek(reader, len) != '"'; len++)
-        if (peek(reader, len) == '\\' && !json_is_escape(reader->rest.bytes + len++))
+    for (struct str rest = reader->rest; len < rest.len && rest.bytes[len] != '"'; len++)
+        if (rest.bytes[len] == '\\' && !json_is_escape(rest.bytes + len++))
             return refuse(reader, "a string holds an unknown escape");
     if (len >= reader->rest.len)
         return refuse(reader, "a string is not closed");
@@ -152,17 +155,18 @@ static bool read_word(struct edn_reader *reader, bool key)
     if (is_digit(first) ||
         ((first == '-' || first == '+') && word.len > 1 && is_digit(word.bytes[1])))
         return read_number(reader, word);
-    if (str_in_list(word, "nil true false")) {
+    if (first != ':' && str_in_list(word, "nil true false")) {
         buf_add_str(&reader->json, first == 'n' ? STR("null") : word);
         return true;
     }
 
     struct str name = str_after(word, first == ':');
 
-    if (!name.len || (unsigned char)first < ' ' || strchr("^@`~'", first) || name.bytes[0] == ':')
+    if (!name.len || (unsigned char)first < ' ' || (first != ':' && strchr("^@`~'", first)) ||
+        name.bytes[0] == ':')
         return refuse(reader, "expected a form");
     reader->plain &= key && first == ':' && edn_is_keyword_name(name);
-    json_print_string(&reader->json, name);
+    json_print(&reader->json, value_of_text(VALUE_STRING, name));
     return true;
 }
 
@@ -206,7 +210,7 @@ static bool read_collection(struct edn_reader *reader, const char *opener, char 
             break;
         if (count) {
             buf_add_byte(&reader->json, map && !key ? ':' : ',');
-            buf_add_text(&reader->edn, key ? ", " : " ");
+            buf_add_str(&reader->edn, key ? STR(", ") : STR(" "));
         }
         if (!(key ? read_key(reader) : read_form(reader, false)))
             return false;

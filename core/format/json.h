@@ -63,9 +63,14 @@ struct json_walk {
     struct arena *arena;
     struct str rest, twin;
     bool map;
+    const struct json_index *index; /* or NULL */
+    size_t token;                   /* the next */
 };
 
 struct json_walk json_walk(struct arena *arena, struct value container);
+/* The same for a row of a batch, and quicker after json_index_rows or json_column. */
+struct json_walk json_walk_row(struct batch *batch, const struct value *rows, size_t row);
+bool json_index_rows(struct batch *batch, struct error *err);
 bool json_next(struct json_walk *walk); /* false at the end */
 size_t json_length(struct value container);
 

@@ -220,8 +220,11 @@ static bool cut_path(const struct cutter *cutter, UNUSED uint32_t field, const u
     return true;
 }
 
-static bool index_rows(struct batch *batch, struct error *err)
+bool json_index_rows(struct batch *batch, struct error *err)
 {
+    if (json_index_of(batch))
+        return true;
+
     struct json_scan scan = { batch->arena, batch->simd, .lines = true };
     const struct value *rows = batch->rows.values || batch->rows.cutter ? batch_rows(batch) : NULL;
     struct str text = batch_text(batch);
@@ -245,7 +248,7 @@ static bool index_rows(struct batch *batch, struct error *err)
 bool json_column(struct batch *batch, const struct json_path *path, struct column *column,
                  struct error *err)
 {
-    if (!json_index_of(batch) && !index_rows(batch, err))
+    if (!json_index_rows(batch, err))
         return false;
 
     const struct json_index *index = json_index_of(batch);

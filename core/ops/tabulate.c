@@ -48,13 +48,13 @@ struct members {
     struct value lone;
 };
 
-static struct members members_of(struct arena *arena, struct value row)
+static struct members members_of(struct batch *batch, const struct value *rows, size_t row)
 {
-    struct members members = { json_walk(arena, row), value_missing() };
+    struct members members = { json_walk_row(batch, rows, row), value_missing() };
 
     if (!members.walk.map) {
         members.walk.rest.len = 0;
-        members.walk.failed = !json_decode(arena, row, &members.lone);
+        members.walk.failed = !json_decode(batch->arena, rows[row], &members.lone);
     }
     return members;
 }
@@ -82,7 +82,7 @@ static bool gather_keys(struct name_set *keys, struct batch *batch)
     const struct value *rows = batch_rows(batch);
 
     for (size_t row = 0; rows && row < batch->count; row++) {
-        struct members members = members_of(batch->arena, rows[row]);
+        struct members members = members_of(batch, rows, row);
 
         for (uint32_t next = 0; next_member(&members); next++)
             if (!is_key(keys, next, members.walk.key) &&
@@ -157,17 +157,18 @@ static const struct node_type replay_node = {
     .finish = replay_finish,
 };
 
-static bool spread_rows(const struct table *table, const struct value *rows, size_t count,
-                        struct batch *batch)
+static bool spread_rows(const struct table *table, struct batch *batch)
 {
+    const struct value *rows = batch_rows(batch);
+    size_t count = batch->count;
     struct column *columns = ARENA_ZEROS(batch->arena, struct column, table->width);
     struct value *cells =
         (struct value *)values_repeat(batch->arena, value_nil(), table->width * count);
 
-    if (!columns || !cells)
+    if (!rows || !columns || !cells)
         return false;
     for (size_t row = 0; row < count; row++) {
-        struct members members = members_of(batch->arena, rows[row]);
+        struct members members = members_of(batch, rows, row);
 
         for (uint32_t next = 0; next_member(&members); next++) {
             if (!is_key(&table->keys, next, members.walk.key))
@@ -191,16 +192,16 @@ static enum flow spread_push(struct step *step, struct worker *worker, struct ba
     if (table->lines)
         return flow_if_memory(worker, batch_fix_width(batch, table->width));
 
-    const struct value *rows = batch_rows(batch);
     size_t count = batch->count, most = (1 << 17) / max_size(table->width, 1) + 1;
-    enum flow flow = flow_if_memory(worker, rows);
+    enum flow flow = flow_of(json_index_rows(batch, &worker->error));
 
     for (size_t done = 0; flow == FLOW_MORE && done < count; done += most) {
         struct arena_mark mark = arena_mark(batch->arena);
+        struct batch part = *batch;
 
-        if (!spread_rows(table, rows + done, min_size(most, count - done), batch))
+        if (!batch_slice(&part, done, min_size(most, count - done)) || !spread_rows(table, &part))
             return flow_if_memory(worker, false);
-        flow = step_emit(step, worker, batch);
+        flow = step_emit(step, worker, &part);
         arena_rewind(batch->arena, mark);
     }
     batch_clear(batch);

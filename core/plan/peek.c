@@ -3,6 +3,8 @@
 #include "engine/drive.h"
 #include "plan/bind.h"
 
+enum { WAIT_NANOSECONDS = 20 * 1000 * 1000 };
+
 struct peeked {
     struct source source;
     struct cursor *cursor;
@@ -17,6 +19,9 @@ static enum flow replay_claim(struct source *source, struct worker *worker, stru
 
     if (peeked->replayed < peeked->count)
         return flow_if_memory(worker, batch_copy(batch, &peeked->batches[peeked->replayed++]));
+    /* An empty chunk lets the drive see whether anyone still wants a stream that is silent. */
+    if (!cursor_is_ready(peeked->cursor, clock_now() + WAIT_NANOSECONDS))
+        return FLOW_MORE;
     return cursor_next(peeked->cursor, batch, &worker->error);
 }
 

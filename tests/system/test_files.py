@@ -23,7 +23,7 @@ def test_parquet_keeps_spellings_and_gives_other_tools_types(weir):
     Path("a.csv").write_text(text)
     weir("open", "a.csv", "save", "a.parquet")
     assert weir("open", "a.parquet", "to", "csv").stdout == text
-    types = [row["column_type"] for row in duckdb("DESCRIBE FROM 'a.parquet'")]
+    types = [row["column_type"] for row in duckdb("FROM (DESCRIBE FROM 'a.parquet')")]
     assert types == ["BIGINT", "DOUBLE", "DECIMAL(18,2)", "VARCHAR", "VARCHAR", "VARCHAR"]
 
 
@@ -91,7 +91,7 @@ def test_a_missing_page_is_no_data(weir, site):
 def running(*words, **options):
     options.setdefault("stdin", subprocess.DEVNULL)
     with subprocess.Popen(["weir", *words], stdout=subprocess.PIPE, text=True, **options) as child:
-        watchdog = threading.Timer(120, child.kill)
+        watchdog = threading.Timer(60, child.kill)
         watchdog.start()
         try:
             yield child
