@@ -175,12 +175,16 @@ bool draft_open(struct draft *draft, const char *path, mode_t mode, struct error
     struct stat old;
     bool exists = !stat(path, &old), ok;
 
-    *draft = (struct draft){ .fd = -1, .direct = exists && !S_ISREG(old.st_mode) };
+    /* /dev/stdout may lead to a file that the shell has open, and that must stay where it is. */
+    bool descriptor = str_in_list(str_of(path), "/dev/stdout /dev/stderr") ||
+                      str_starts_with(str_of(path), STR("/dev/fd/"));
+
+    *draft = (struct draft){ .fd = -1, .direct = exists && (descriptor || !S_ISREG(old.st_mode)) };
     draft->path = exists && !draft->direct ? realpath(path, NULL) : strdup(path);
     if (!draft->path)
         ok = false;
     else if (draft->direct)
-        ok = (draft->fd = open(path, O_WRONLY | O_CLOEXEC)) >= 0;
+        ok = (draft->fd = open(path, O_WRONLY | O_CLOEXEC | (descriptor ? O_APPEND : 0))) >= 0;
     else if (exists) /* a rename would replace even a file that is read-only */
         ok = !access(path, W_OK) && open_aside(draft, mode) &&
              !fchmod(draft->fd, old.st_mode & 0777);

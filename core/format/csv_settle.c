@@ -1,223 +1,46 @@
 /* What the head of a CSV says of the whole: its separator, titles, header and decimal marks. */
-#include "format/csv.h"
+#include "format/csv_trial.h"
 
 #include "base/limits.h"
 #include "batch/meaning.h"
-#include "format/bits.h"
-
-enum {
-    TRIAL_BYTES = 64 << 10, /* on which each separator is tried */
-    TRIAL_ROWS = 100,
-    TITLE_ROWS = 20,
-};
-
-struct row {
-    size_t number;                /* in the index */
-    size_t width, extent, filled; /* fields: all, up to the last with text, and with text */
-    size_t numbers, years;
-    bool after_gap; /* an empty row comes before it */
-    bool misquoted;
-    struct value *cells;
-};
-
-/* The first rows that are not empty, by one separator. */
-struct trial {
-    struct layout layout;
-    const struct csv_index *index;
-    struct row rows[TRIAL_ROWS];
-    size_t count;
-    size_t width; /* the commonest, of those above 1 */
-    long score;
-};
-
-/* The whole lines of a head, with a newline at the end. */
-static struct str lines_of_head(const struct head *head, size_t most)
-{
-    struct str text = head->text;
-
-    if (text.len > most)
-        text.len = max_size(whole_lines((struct str){ text.bytes, most }), first_line(text));
-    else if (!head->whole)
-        text.len = whole_lines(text);
-    if (str_ends_with(text, STR("\n")))
-        return text;
-
-    char *copy = (char *)arena_str(head->arena, text).bytes;
-
-    if (copy)
-        copy[text.len] = '\n';
-    return (struct str){ copy, text.len + 1 };
-}
-
-static bool is_numeric(struct str cell)
-{
-    cell = str_after(cell, cell.len && cell.bytes[0] < '0' && strchr("+-.$", cell.bytes[0]));
-    if (!cell.len || !is_digit(cell.bytes[0]))
-        return false;
-    for (size_t i = 0; i < cell.len; i++)
-        if (is_letter(cell.bytes[i]) && !strchr("eETZ", cell.bytes[i]))
-            return false;
-    return true;
-}
-
-static bool read_row(const struct csv_index *index, size_t number, struct arena *arena,
-                     struct row *row)
-{
-    uint32_t pick = (uint32_t)number;
-
-    *row = (struct row){ number, csv_row_width(index, number) };
-    if (!(row->cells = ARENA_ARRAY(arena, struct value, row->width)))
-        return false;
-    for (uint32_t i = 0; i < row->width; i++) {
-        if (!index->grid.cutter.cut(&index->grid.cutter, i, &pick, 1, &row->cells[i], arena))
-            return false;
-
-        struct str cell = str_trim(value_str(row->cells[i]));
-
-        row->cells[i] = value_cell(cell);
-        row->extent = cell.len ? i + 1 : row->extent;
-        row->filled += cell.len > 0;
-        if (is_numeric(cell)) {
-            row->numbers++;
-            row->years += cell.len >= 4 && (cell.bytes[0] == '1' || cell.bytes[0] == '2');
-        }
-        row->misquoted |= index->odd_quotes && cell.len && cell.bytes[0] == '"' &&
-                          cell.bytes >= index->text.bytes &&
-                          cell.bytes < index->text.bytes + index->text.len;
-    }
-    return true;
-}
-
-static size_t commonest_width(const struct trial *trial)
-{
-    size_t best = 1, most = 0;
-
-    for (size_t i = 0; i < trial->count; i++) {
-        size_t width = trial->rows[i].width, count = 0;
-
-        for (size_t j = i; width > 1 && width != best && j < trial->count; j++)
-            count += trial->rows[j].width == width;
-        if (count > most) {
-            best = width;
-            most = count;
-        }
-    }
-    return best;
-}
-
-/* From the first row of the common width on, how well do the rows agree with it? */
-static long score_of(const struct trial *trial)
-{
-    long score = 0;
-    size_t first = 0;
-
-    while (first < trial->count && trial->rows[first].width < trial->width)
-        first++;
-    if (trial->width == 1 || first > TITLE_ROWS || (first && first + 1 == trial->count))
-        return 0;
-    for (const struct row *row = trial->rows + first; row < trial->rows + trial->count; row++)
-        score += row->misquoted || row->width == 1 ? -4 : row->width == trial->width ? 4 : 1;
-    return first ? score : score > 0 ? score + 1 : !trial->rows[0].misquoted;
-}
-
-static bool run_trial(struct trial *trial, const struct head *head, struct str text)
-{
-    bool gap = false;
-
-    if (!(trial->index = csv_index(head->arena, head->simd, text, &trial->layout)))
-        return false;
-    trial->count = 0;
-    for (size_t i = 0; i < trial->index->grid.rows && trial->count < TRIAL_ROWS; i++) {
-        struct row *row = &trial->rows[trial->count];
-
-        if (!read_row(trial->index, i, head->arena, row))
-            return false;
-        row->after_gap = gap;
-        gap = !row->filled;
-        trial->count += !gap;
-    }
-    trial->width = commonest_width(trial);
-    trial->score = score_of(trial);
-    return true;
-}
-
-/* Of separators that fit equally well, the earlier is the less likely to be there by chance. */
-static struct trial *best_trial(const struct head *head, const char *separators, bool quoted)
-{
-    struct str text = lines_of_head(head, TRIAL_BYTES);
-    struct trial *best = NULL;
-
-    for (const char *p = separators; text.bytes && *p; p++) {
-        if (p[1] && !memchr(text.bytes, *p, text.len))
-            continue;
-
-        struct trial *trial = ARENA_ARRAY(head->arena, struct trial, 1);
-
-        if (!trial)
-            return NULL;
-        trial->layout = (struct layout){ .separator = *p, .quoted = quoted };
-        if (!run_trial(trial, head, text))
-            return NULL;
-        if (!best || trial->score > best->score || best->score <= 0)
-            best = trial;
-    }
-    return best;
-}
-
-#define SEPARATORS "\t;|,"
-
-static bool is_convincing(const struct trial *trial)
-{
-    return trial && trial->score >= 8 && trial->score >= 3 * (long)trial->count - 6;
-}
-
-const struct format *delimited_format_of(const struct head *head)
-{
-    if (is_convincing(best_trial(head, "\t", false)))
-        return &format_tsv;
-    return is_convincing(best_trial(head, SEPARATORS, true)) ? &format_csv : NULL;
-}
-
-/* Whether a space follows every separator of a row. */
-static bool is_padded(const struct trial *trial, const struct row *row)
-{
-    const struct grid *grid = &trial->index->grid;
-
-    for (size_t i = 0; i + 1 < row->width; i++)
-        if (grid->text[grid->ends[grid->starts[row->number] + i] + 1] != ' ')
-            return false;
-    return row->width > 1;
-}
 
 /* Titles */
 
-static bool could_be_header(const struct row *row)
+static bool could_be_header(const struct trial_row *row)
 {
-    return row->numbers == row->years && !is_numeric(value_str(row->cells[0]));
+    return row->numbers == row->years && !looks_numeric(value_str(row->cells[0]));
 }
 
 /* Whether some column has a word in this row and a number in the next. */
-static bool heads_numbers(const struct trial *trial, const struct row *row)
+static bool heads_numbers(const struct trial *trial, const struct trial_row *row)
 {
     for (size_t i = 0;
          row + 1 < trial->rows + trial->count && i < min_size(row->width, row[1].width); i++)
-        if (row->cells[i].len && !is_numeric(value_str(row->cells[i])) &&
-            is_numeric(value_str(row[1].cells[i])))
+        if (row->cells[i].len && !looks_numeric(value_str(row->cells[i])) &&
+            looks_numeric(value_str(row[1].cells[i])))
             return true;
     return false;
+}
+
+static bool is_comment(const struct trial_row *row)
+{
+    return str_starts_with(value_str(row->cells[0]), STR("#"));
 }
 
 enum verdict { IS_HEADER, IS_TITLE, IS_EITHER };
 
 /* What is a row that lies above a fuller one, which would be the header if it were a title? */
-static enum verdict judge(const struct trial *trial, const struct row *row, const struct row *below)
+static enum verdict judge(const struct trial *trial, const struct trial_row *row,
+                          const struct trial_row *below)
 {
     struct str first = value_str(row->cells[0]);
     bool apart = below->after_gap, fits = row->width >= below->width;
     bool named = could_be_header(below), typed = named && heads_numbers(trial, below);
 
-    if (first.len && first.bytes[0] == '#' && !fits)
+    if (is_comment(row) && (!fits || typed))
         return IS_TITLE;
+    if (row->filled > 1 && !apart && (!named || row->extent >= below->extent))
+        return IS_HEADER;
     if (fits && !typed && !(named && row->filled == 1 && first.len))
         return IS_HEADER;
     if (apart && named)
@@ -228,7 +51,7 @@ static enum verdict judge(const struct trial *trial, const struct row *row, cons
         return IS_EITHER;
     if (typed)
         return IS_TITLE;
-    if (is_padded(trial, below)) /* Full name, above Smith, Ann */
+    if (trial_is_padded(trial, below)) /* Full name, above Smith, Ann */
         return IS_EITHER;
     return memchr(first.bytes, ' ', first.len) || below->filled > 2 ? IS_TITLE : IS_EITHER;
 }
@@ -243,14 +66,16 @@ static size_t line_of(const struct trial *trial, const struct simd *simd, size_t
 }
 
 /* The first row that is as wide as most, and no emptier than the rows after it. */
-static const struct row *likeliest_header(const struct trial *trial)
+static const struct trial_row *likeliest_header(const struct trial *trial)
 {
-    const struct row *end = trial->rows + min_size(trial->count, TITLE_ROWS + 1);
+    const struct trial_row *end = trial->rows + min_size(trial->count, TITLE_ROWS + 1);
 
-    for (const struct row *row = trial->rows; row < end; row++) {
-        bool outdone = false;
+    for (const struct trial_row *row = trial->rows; row < end; row++) {
+        bool outdone =
+            is_comment(row) && row + 1 < end &&
+            (is_comment(row + 1) || (could_be_header(row + 1) && heads_numbers(trial, row + 1)));
 
-        for (const struct row *later = row + 1; later < end && !outdone; later++)
+        for (const struct trial_row *later = row + 1; later < end && !outdone; later++)
             outdone = later->width == trial->width && later->extent > row->extent &&
                       (row->filled == 1 || later->after_gap || later == row + 1) &&
                       could_be_header(later);
@@ -261,11 +86,11 @@ static const struct row *likeliest_header(const struct trial *trial)
 }
 
 static bool find_header(const struct trial *trial, struct layout *layout, const struct head *head,
-                        const struct row **header, struct error *err)
+                        const struct trial_row **header, struct error *err)
 {
-    const struct row *below = trial->score > 0 ? likeliest_header(trial) : trial->rows;
+    const struct trial_row *below = trial->score > 0 ? likeliest_header(trial) : trial->rows;
 
-    for (const struct row *row = trial->rows; row < below; row++) {
+    for (const struct trial_row *row = trial->rows; row < below; row++) {
         enum verdict verdict = judge(trial, row, below);
         uint64_t line = layout->prefix_lines + line_of(trial, head->simd, row->number) + 1;
 
@@ -289,13 +114,13 @@ static bool find_header(const struct trial *trial, struct layout *layout, const 
 
 /* Names */
 
-static bool name_columns(struct layout *layout, const struct trial *trial, const struct row *header,
-                         struct arena *arena)
+static bool name_columns(struct layout *layout, const struct trial *trial,
+                         const struct trial_row *header, struct arena *arena)
 {
-    const struct row *first = header ? header : trial->rows;
+    const struct trial_row *first = header ? header : trial->rows;
 
     /* Columns at the end that have neither a name nor a value are only trailing separators. */
-    for (const struct row *row = first; row < trial->rows + trial->count; row++)
+    for (const struct trial_row *row = first; row < trial->rows + trial->count; row++)
         layout->width = max_size(layout->width, layout->quoted ? row->extent : row->width);
     if (header)
         layout->width = min_size(layout->width, header->width);
@@ -362,7 +187,7 @@ static bool find_marks(struct layout *layout, const struct head *head, size_t st
     if (decimal)
         return true;
 
-    struct str text = lines_of_head(head, HEAD_BYTES);
+    struct str text = head_lines(head, HEAD_BYTES);
 
     return text.bytes && (start >= text.len || settle_marks(layout, head, str_after(text, start)));
 }
@@ -388,7 +213,7 @@ static struct trial *choose_dialect(struct layout *layout, struct head *head,
     if (!only[0])
         only[0] = layout->quoted ? stated_separator(layout, head) : '\t';
 
-    struct trial *trial = best_trial(head, only[0] ? only : SEPARATORS, layout->quoted);
+    struct trial *trial = trial_best(head, only[0] ? only : SEPARATORS, layout->quoted);
 
     if (trial)
         layout->separator = trial->layout.separator;
@@ -396,15 +221,15 @@ static struct trial *choose_dialect(struct layout *layout, struct head *head,
 }
 
 /* Whether the header and the rows after it all have a space after each separator. */
-static bool settle_padding(struct trial *trial, const struct head *head, const struct row *header,
-                           bool *padded)
+static bool settle_padding(struct trial *trial, const struct head *head,
+                           const struct trial_row *header, bool *padded)
 {
     struct str text = trial->index->text;
 
-    *padded = header && trial->layout.quoted && is_padded(trial, header) &&
+    *padded = header && trial->layout.quoted && trial_is_padded(trial, header) &&
               trial->layout.separator != ' ';
     trial->layout.padded = *padded;
-    return !*padded || run_trial(trial, head, text);
+    return !*padded || trial_run(trial, head, text);
 }
 
 bool csv_settle(struct layout *layout, const struct head *whole_head,
@@ -421,7 +246,7 @@ bool csv_settle(struct layout *layout, const struct head *whole_head,
     if (!trial)
         return error_memory(err);
 
-    const struct row *header = trial->count && !options->no_header ? trial->rows : NULL;
+    const struct trial_row *header = trial->count && !options->no_header ? trial->rows : NULL;
 
     if (!trial->count && trial->index->end < trial->index->text.len)
         return error_failed(err, "%s, line %llu: a quote is not closed", layout->path,

@@ -193,7 +193,8 @@ const struct op ops_from[] = {
         .synopsis = "open PATH …",
         .help = "Read files, globs, folders or a URL, as a table or as records. The format goes by "
                 "the extension, or else by the content. Columns of several files line up by name.",
-        .examples = { { "open cities.csv | take 0 | count", "0\n" } },
+        .examples = { { "open sales-*.csv.gz --source file" },
+                      { "open export --format csv --sep : --skip 2" } },
         .verb = true,
         .input = OP_AS_IS,
         .arguments = { { "PATH", ARGUMENT_PATHS } },

@@ -154,14 +154,32 @@ static bool check_shapes(struct binder *binder, struct inputs inputs)
 
 /* Their columns */
 
+/* A name that is new but for its letter case is that of the earlier files, if it leaves one. */
+static bool add_names(struct binder *binder, struct name_set *set, struct layout *layout)
+{
+    struct schema earlier = { SHAPE_TABLE, NULL, set->table.count };
+    struct schema own = { SHAPE_TABLE, layout->names, layout->width };
+
+    for (size_t i = 0, column, rival; i < layout->width; i++) {
+        if (earlier.width && name_set_find(set, own.names[i]) == KEY_ABSENT) {
+            if (!earlier.names && !(earlier.names = name_set_copy(set, binder->arena, 0)))
+                return false;
+            if (schema_find(&earlier, own.names[i], &column) &&
+                schema_find(&own, earlier.names[column], &rival) && rival == i)
+                layout->names[i] = earlier.names[column];
+        }
+        if (name_set_add(set, own.names[i]) == NAME_SET_FAILED)
+            return false;
+    }
+    return true;
+}
+
 static bool name_columns(struct binder *binder, struct inputs inputs, struct name_set *set,
                          struct read_params *params)
 {
-    for (const struct read_input *input = inputs.items; input < inputs.items + inputs.count;
-         input++)
-        for (size_t i = 0; i < input->layout.width; i++)
-            if (name_set_add(set, input->layout.names[i]) == NAME_SET_FAILED)
-                return error_memory(binder->error);
+    for (size_t i = 0; i < inputs.count; i++)
+        if (!add_names(binder, set, &inputs.items[i].layout))
+            return error_memory(binder->error);
     if (set->table.count > LIMIT_COLUMNS)
         return error_failed(binder->error, "the files have more than %d columns, the limit",
                             LIMIT_COLUMNS);

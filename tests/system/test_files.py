@@ -148,3 +148,10 @@ def test_select_takes_the_flags_of_spac(weir):
     assert "2 parser error(s)" in done.stderr
     assert weir("select", "-q", "-f", "/id", input='{"id":4}\nx\n').stdout == "4\n"
     weir("select", "-f", "/id", "--nonesuch", status=2)
+
+
+def test_saving_to_standard_output_keeps_the_file_that_it_goes_to(weir):
+    Path("log").write_text("before\n")
+    with Path("log").open("a") as log:
+        weir("n1", "save", "/dev/stdout", stdout=log)
+    assert Path("log").read_text() == "before\n1\n/dev/stdout\n"

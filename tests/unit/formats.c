@@ -11,8 +11,8 @@
 
 static struct outcome outcome;
 
-/* Run a cell with settings that the seed chooses, and give its output. */
-static const char *run(uint64_t *seed, const char *cell)
+/* Run a cell with settings that the seed chooses, and give its output and any error. */
+static const char *attempt(uint64_t *seed, const char *cell)
 {
     static const size_t chunks[] = { 3, 17, 64, 200, 0 };
     struct weir_options options = { .threads = 1 + next_random(seed) % 2,
@@ -23,9 +23,17 @@ static const char *run(uint64_t *seed, const char *cell)
     assert_non_null(weir);
     run_cell(weir, cell, &outcome);
     weir_close(weir);
-    if (!outcome.ok)
-        fail_msg("%s: %s", cell, outcome.error.message);
+    buf_add_text(&outcome.output, outcome.ok ? "" : outcome.error.message);
     return buf_text(&outcome.output);
+}
+
+static const char *run(uint64_t *seed, const char *cell)
+{
+    const char *output = attempt(seed, cell);
+
+    if (!outcome.ok)
+        fail_msg("%s: %s", cell, output);
+    return output;
 }
 
 static void check_trip(uint64_t *seed, const char *from, const char *through, const char *print,
@@ -171,25 +179,43 @@ static void edn_comes_back(UNUSED void **state)
     }
 }
 
-/* Whatever the bytes, what is kept of them does not depend on the chunks. */
-static void bad_records_are_skipped_alike(UNUSED void **state)
+/* Whatever the bytes, what is kept of them and what is said of them do not depend on the chunks. */
+static void bad_records_are_met_alike(UNUSED void **state)
 {
-    static const char *const bits[] = { "1",  "x", ",",    ",",           "\"",          "\"", "\n",
-                                        "\n", " ", "\r\n", "{\"a\":1}\n", "{\"a\":[2]}", "[3]" };
-    static const char *const cells[] = { "open noise --format csv --sep , --skip 0 --skip-bad",
-                                         "open noise --format jsonl --skip-bad" };
+    static const char bytes[] = "1x,,\"\"\n\n []{}\\";
+    static const char *const samples[][3] = {
+        { "csv --sep , --skip 0", "a,b,c\n", "1,\"x,\ny\",z\n" },
+        { "jsonl", "", "{\"a\":[1,\"x\"]}\n" },
+        { "json", "", "{\"a\":[1,\"x\"]}\n" },
+        { "json", "", "{\n \"a\": [1, \"x\"]\n}\n" },
+        { "json", "[0", ",\n{\"a\":[1,\"x\"]}" },
+        { "edn", "", "{:a [1\n\"x\"]} ; y\n" },
+    };
 
-    for (uint64_t round = 1; round <= 200; round++) {
+    for (uint64_t round = 0; round < 480; round++) {
+        const char *const *sample = samples[round / 2 % COUNT_OF(samples)];
         struct buf noise = { 0 }, first = { 0 };
-        uint64_t seed = round;
+        uint64_t seed = round + 1;
+        char cell[100];
 
-        buf_add_text(&noise, "a,b,c\n");
-        for (int i = 0; i < 150; i++)
-            buf_add_text(&noise, PICK(&seed, bits));
+        buf_add_text(&noise, sample[1]);
+        for (int i = 0; i < 12; i++)
+            buf_add_text(&noise, sample[2]);
+        for (uint64_t n = 1 + next_random(&seed) % 6; n; n--) {
+            size_t start = strlen(sample[1]);
+
+            noise.bytes[start + next_random(&seed) % (noise.len - start)] =
+                bytes[next_random(&seed) % (sizeof bytes - 1)];
+        }
+        buf_add_text(&noise, *sample[1] == '[' ? "]" : "");
         write_file("noise", buf_str(&noise));
-        buf_add_text(&first, run(&seed, cells[round % 2]));
+        (void)snprintf(cell, sizeof cell, "open noise --format %s %s", sample[0],
+                       round % 2 ? "--skip-bad" : "");
+        buf_add_text(&first, attempt(&seed, cell));
         for (int again = 0; again < 2; again++)
-            assert_string_equal(run(&seed, cells[round % 2]), buf_text(&first));
+            if (strcmp(attempt(&seed, cell), buf_text(&first)))
+                fail_msg("%s, of\n%s\ngave\n%s\nand\n%s", cell, buf_text(&noise), buf_text(&first),
+                         buf_text(&outcome.output));
         buf_release(&noise);
         buf_release(&first);
     }
@@ -200,7 +226,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tables_come_back),
         cmocka_unit_test(edn_comes_back),
-        cmocka_unit_test(bad_records_are_skipped_alike),
+        cmocka_unit_test(bad_records_are_met_alike),
     };
     struct sandbox sandbox;
 
