@@ -4,16 +4,8 @@
 #include "store/checkpoint.h"
 #include "view/text.h"
 
-#include <errno.h>
 #include <time.h>
 #include <unistd.h>
-
-/* A name that a statement reads. */
-struct opened {
-    const char *name;
-    atomic_bool damaged;
-    struct opened *next;
-};
 
 json_t *derive_store(struct run *run, struct binder *binder, derive_sink *then, void *arg)
 {
@@ -164,6 +156,17 @@ static bool enter_folder(struct run *run, const char *name, const char *folder)
            error_errno(run->error, "cannot go to %s, where it was defined", folder);
 }
 
+/* A def that it uses may have gained effects since. */
+static bool check_effects(struct run *run, const struct spell *spell)
+{
+    if (run->root->refreshes == run->defining ||
+        !(spell->effects & (EFFECT_WRITES | EFFECT_COMMAND)))
+        return true;
+    (void)error_failed(run->error, "its spell now %s",
+                       spell->effects & EFFECT_WRITES ? "writes files" : "runs a command");
+    return error_hint(run->error, ".refresh %s runs it", run->defining);
+}
+
 static json_t *replay_step(struct run *run, const char *name, const json_t *old, json_t *base)
 {
     const char *folder = record_text(&run->arena, old, "folder").bytes;
@@ -177,8 +180,9 @@ static json_t *replay_step(struct run *run, const char *name, const json_t *old,
     if (run_start_within(&inner, run, folder)) {
         inner.defining = name;
         inner.base = base;
+        inner.former = json_object_get(old, "lineage");
         inner.wants_stdin = record_flag(old, "stdin");
-        if ((spell = run_parse(&inner, text, 0)))
+        if ((spell = run_parse(&inner, text, 0)) && check_effects(&inner, spell))
             step = make_step(&inner, spell);
     }
     run_end(&inner);
@@ -256,6 +260,7 @@ bool derive_refresh(struct run *run, const char *name)
         (void)error_failed(run->error, "%s was read from a pipe", name);
         return error_hint(run->error, "pipe the new rows to weir -c '.refresh %s'", name);
     }
+    run->refreshes = name;
     return replay(run, name, first, NEW_UNDO) || blame_replay(run->error, name);
 }
 
@@ -275,7 +280,7 @@ static const char *objection(const json_t *steps, size_t first)
     return NULL;
 }
 
-static bool recompute(struct run *run, const char *name, size_t first, const struct drift *drift)
+bool derive_recompute(struct run *run, const char *name, size_t first, const struct drift *drift)
 {
     const json_t *steps = entry_steps(names_find(run, name));
     const char *why_not = objection(steps, first = nearest_rows_before(steps, first));
@@ -297,48 +302,7 @@ static bool recompute(struct run *run, const char *name, size_t first, const str
     return judge_settle(run, name, drift->gone);
 }
 
-static bool freshen(struct run *run, const char *name)
-{
-    struct drift drift = { 0 };
-    size_t first = 0;
-
-    if (!judge_name(run, name, &drift, &first))
-        return false;
-    if (drift.changed[0] && !run->passive)
-        return recompute(run, name, first, &drift);
-    if (drift.changed[0]) {
-        run->stale = arena_printf(&run->arena, "%s is stale, as %s", name, drift.changed).bytes;
-        context_note(&run->context, "%s is stale, as %s", name, drift.changed);
-    } else if (drift.gone[0]) {
-        context_note(&run->context, "%s: %s, so these are the rows that were stored", name,
-                     drift.gone);
-    }
-    return true;
-}
-
-const struct checkpoint *derive_open(struct run *run, struct binder *binder, const json_t *rows,
-                                     const char *title, atomic_bool *damaged)
-{
-    int fd = store_open_rows(&run->weir->store, rows);
-    struct stat info;
-
-    if (fd < 0 || fstat(fd, &info)) {
-        *damaged = errno == ENOENT;
-        (void)error_errno(binder->error, "the stored rows of %s cannot be read", title);
-        fd_close(&fd);
-        return NULL;
-    }
-
-    const struct checkpoint *checkpoint = checkpoint_open(binder, fd, title, damaged);
-
-    fd_close(&fd);
-    if (!checkpoint || run->passive || stamp_matches(json_object_get(rows, "stamp"), &info))
-        return checkpoint;
-    return checkpoint_verify(checkpoint, &run->context, binder->error) ? checkpoint : NULL;
-}
-
-/* Only rows that would come out the same are made again unasked. */
-static bool repair(struct run *run, const char *name)
+bool derive_repair(struct run *run, const char *name)
 {
     const json_t *steps = entry_steps(names_find(run, name));
     const json_t *last = steps_last(steps);
@@ -350,121 +314,4 @@ static bool repair(struct run *run, const char *name)
     context_note(&run->context, "recomputing %s, as its stored rows are damaged", name);
     return replay(run, name, nearest_rows_before(steps, json_array_size(steps) - 1), KEEP_UNDO) ||
            blame_replay(run->error, name);
-}
-
-static bool check_no_cycle(struct run *run, const char *name)
-{
-    for (const struct run *outer = run; outer; outer = outer->parent) {
-        const char *goal = outer->defining;
-        bool same = goal && !strcmp(goal, name);
-
-        if (same ? outer != run : goal && outer == run && judge_made_from(run, name, goal)) {
-            (void)error_spell(run->error, NO_SPAN, "a cycle: %s is made from %s", name,
-                              same ? run->defining : goal);
-            return error_hint(run->error, "choose a new name, or cut the cycle with .pin %s", name);
-        }
-    }
-    return true;
-}
-
-static bool bind_fresh(struct run *run, struct binder *binder, const struct word *word)
-{
-    struct opened *opened = BINDER_NEW(binder, struct opened);
-    const char *name = word->text.bytes;
-    const json_t *entry = opened ? names_require(run, word) : NULL;
-
-    if (entry_is_def(entry))
-        return error_spell(run->error, word->at, "%s is a def, which has no rows of its own", name);
-    if (!entry || !check_no_cycle(run, name) || !freshen(run, name))
-        return false;
-    *opened = (struct opened){ .name = name, .next = run->opened };
-
-    const json_t *rows = entry_rows(names_find(run, name));
-    const struct checkpoint *checkpoint = derive_open(run, binder, rows, name, &opened->damaged);
-
-    if (!checkpoint && opened->damaged && !run->passive && repair(run, name)) {
-        opened->damaged = false;
-        rows = entry_rows(names_find(run, name));
-        checkpoint = derive_open(run, binder, rows, name, &opened->damaged);
-    }
-    if (!checkpoint)
-        return false;
-    run->opened = opened;
-    if (run->defining && !strcmp(run->defining, name))
-        run->base = entry_steps(names_find(run, name));
-    else
-        lineage_add(&run->lineage, "names", word->text, json_copy(json_object_get(rows, "id")));
-    return bind_checkpoint(binder, checkpoint);
-}
-
-static bool bind_base(struct run *run, struct binder *binder)
-{
-    const json_t *rows = json_object_get(steps_last(run->base), "rows");
-    atomic_bool *damaged = BINDER_NEW(binder, atomic_bool);
-
-    if (!rows) {
-        (void)error_spell(run->error, NO_SPAN, "a cycle: %s is made from itself", run->defining);
-        return error_hint(run->error, "define %s anew", run->defining);
-    }
-
-    const struct checkpoint *checkpoint =
-        damaged ? derive_open(run, binder, rows, run->defining, damaged) : NULL;
-
-    return checkpoint && bind_checkpoint(binder, checkpoint);
-}
-
-bool derive_bind_name(struct binder *binder, const struct word *name)
-{
-    struct run *run = binder->binding->host->self;
-    struct error *outer = run->error;
-
-    run->error = binder->error;
-    bind_without_stdin(binder);
-
-    bool ok = run->base && str_is(name->text, run->defining) ? bind_base(run, binder)
-                                                             : bind_fresh(run, binder, name);
-
-    if (!ok && run->error->kind != ERROR_INTERRUPTED)
-        run->error->at = name->at;
-    run->error = outer;
-    return ok;
-}
-
-void derive_mark_damage(struct run *run)
-{
-    struct error *err = run->error, ignored;
-
-    run->error = &ignored;
-    for (const struct opened *opened = run->opened; opened; opened = opened->next) {
-        if (opened->damaged && !run->passive) {
-            json_t *entry = json_deep_copy(names_find(run, opened->name));
-
-            json_object_del(entry_rows(entry), "stamp");
-            if (names_put(run, opened->name, entry, KEEP_UNDO))
-                error_set_hint(err, "run this again: %s will be recomputed if it can be",
-                               opened->name);
-        }
-    }
-    run->error = err;
-}
-
-bool derive_pin_overwritten(struct run *run)
-{
-    const char *key;
-    json_t *id;
-
-    if (!json_object_size(run->lineage.written))
-        return true;
-    json_object_foreach (json_object_get(run->lineage.sources, "names"), key, id) {
-        const char *name = record_unescape(&run->arena, key).bytes;
-
-        if (!name)
-            return error_memory(run->error);
-        if (!judge_overwritten(run, name, run->lineage.written))
-            continue;
-        if (!names_pin(run, name, true))
-            return false;
-        context_note(&run->context, "%s is now pinned, as it was saved over its own source", name);
-    }
-    return true;
 }

@@ -9,22 +9,15 @@ bool derive_define(struct run *run, const struct spell *spell);
 /* Run a name's definition again, whatever its effects. */
 bool derive_refresh(struct run *run, const char *name);
 
-/* The host's bind_name: bring a name up to date, and append its rows. */
-bool derive_bind_name(struct binder *binder, const struct word *name);
+/*
+ * Bring a stale name up to date, from the first step that has drifted. That is refused where it has
+ * effects; and where a source is gone, the stored rows stand.
+ */
+bool derive_recompute(struct run *run, const char *name, size_t first, const struct drift *drift);
 
-/* After a statement has failed: have the next use check the names that it found damaged. */
-void derive_mark_damage(struct run *run);
-
-/* After a statement: pin each name that it has saved over the name's own source. */
-bool derive_pin_overwritten(struct run *run);
+/* After the error that its rows are damaged: make them again, if they would come out the same. */
+bool derive_repair(struct run *run, const char *name);
 
 /* Run the plan so far into the store, or as far as `then` takes it; gives the JSON of its rows. */
 typedef bool derive_sink(struct binder *binder, void *arg);
 json_t *derive_store(struct run *run, struct binder *binder, derive_sink *then, void *arg);
-
-/* Open stored rows, and check them in full if their file has been touched. */
-const struct checkpoint *derive_open(struct run *run, struct binder *binder, const json_t *rows,
-                                     const char *title, atomic_bool *damaged);
-
-/* The host's bind_kept_file: ni's `:file`. */
-bool kept_bind(struct binder *binder, const struct word *path);

@@ -3,6 +3,7 @@
 #include "session/derive.h"
 #include "session/names.h"
 #include "session/statement.h"
+#include "session/use.h"
 
 static bool eval_spell(struct run *run, const struct spell *spell)
 {
@@ -20,7 +21,7 @@ static bool eval_spell(struct run *run, const struct spell *spell)
 
     /* A file that was saved stays saved, even if the run then failed. */
     run->error = ok ? err : &later;
-    ok = derive_pin_overwritten(run) && ok;
+    ok = use_pin_overwritten(run) && ok;
     run->error = err;
     return ok && reuse_remember(run, spell);
 }
@@ -73,7 +74,7 @@ static bool eval_definition(struct run *run, struct str cell, const struct state
         return eval_def(run);
     if (run->weir->options.explain)
         return run_explain(run, spell);
-    return derive_define(run, spell) && derive_pin_overwritten(run) && reuse_remember(run, spell);
+    return derive_define(run, spell) && use_pin_overwritten(run) && reuse_remember(run, spell);
 }
 
 static bool eval_statement(struct run *run, struct str cell, const struct statement *statement)
@@ -97,7 +98,7 @@ static void settle_failure(struct run *run)
 {
     struct span *at = &run->error->at;
 
-    derive_mark_damage(run);
+    use_mark_damage(run);
     if (at->end <= run->prefix)
         *at = NO_SPAN;
     else

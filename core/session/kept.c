@@ -7,6 +7,7 @@
 #include "plan/files.h"
 #include "session/derive.h"
 #include "session/names.h"
+#include "session/use.h"
 #include "store/checkpoint.h"
 
 #include <inttypes.h>
@@ -162,8 +163,8 @@ static bool is_reusable(struct kept *kept, struct binder *binder, bool *reusable
 
 static const struct checkpoint *open_rows(struct kept *kept, struct binder *binder)
 {
-    return derive_open(kept->run, binder, json_object_get(kept->record, "rows"),
-                       kept->path->text.bytes, &kept->damaged);
+    return use_rows(kept->run, binder, json_object_get(kept->record, "rows"),
+                    kept->path->text.bytes, &kept->damaged);
 }
 
 static json_t *key_of(const struct run *run, const struct stage *stage)

@@ -9,8 +9,8 @@ static json_t *stored_names(struct run *run)
 {
     struct run *root = run->root;
 
-    if (!root->catalog && !root->catalog_fault.kind)
-        root->catalog = store_read(&run->weir->store, &root->catalog_fault);
+    if (!root->catalog && !root->parse_fault.kind)
+        root->catalog = store_read(&run->weir->store, &root->parse_fault);
     return json_object_get(root->catalog, "names");
 }
 
@@ -30,7 +30,7 @@ json_t *names_all(struct run *run)
     const char *name;
     void *next;
 
-    if (!run_check_catalog(run))
+    if (!run_check_lookups(run))
         return NULL;
     if (json_object_update(all, run->weir->held)) {
         json_decref(all);
@@ -94,7 +94,7 @@ bool names_use(struct run *run, const char *name, json_t **entry)
 
     if (run->passive || json_object_get(run->root->used, name) || (held && weir->store.scratch)) {
         *entry = names_find(run, name);
-        return run_check_catalog(run);
+        return run_check_lookups(run);
     }
 
     bool ok = transaction_begin(&transaction, &weir->store, STORE_READ, &run->context, run->error);

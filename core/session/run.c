@@ -2,8 +2,8 @@
 #include "engine/drive.h"
 #include "ops/ops.h"
 #include "plan/files.h"
-#include "session/derive.h"
 #include "session/names.h"
+#include "session/use.h"
 
 #include <poll.h>
 #include <unistd.h>
@@ -50,7 +50,7 @@ static bool has_name(void *self, struct str word)
     return entry && !entry_is_def(entry);
 }
 
-/* The parser cannot hear of a failure, so it waits in the root for run_check_catalog. */
+/* The parser cannot hear of a failure, so it waits in the root for run_check_lookups. */
 static const char *recall_def(struct run *run, const char *name)
 {
     struct error *err = run->error, failure = { 0 };
@@ -62,10 +62,29 @@ static const char *recall_def(struct run *run, const char *name)
         error_memory(&failure);
     run->error = err;
     if (failure.kind)
-        run->root->catalog_fault = failure;
+        run->root->parse_fault = failure;
     else
         lineage_add(&run->lineage, "defs", str_of(name), json_copy(json_object_get(entry, "def")));
     return stages;
+}
+
+/*
+ * When a definition runs again, a word that was a file is still no name, and one whose file or name
+ * is gone must not be read as operators: `events` would run a command.
+ */
+static bool may_be_name(struct run *run, struct str word)
+{
+    struct error *fault = &run->root->parse_fault;
+    const char *text = arena_str(&run->arena, word).bytes;
+
+    if (!text)
+        return error_memory(fault);
+    if (record_get(json_object_get(run->former, "names"), word) ||
+        record_get(json_object_get(run->former, "defs"), word))
+        return names_find(run, text) || error_spell(fault, NO_SPAN, "%s has been dropped", text);
+    if (!lineage_has_path(run->former, run->lineage.folder, text))
+        return true;
+    return !parser_knows_path(&run->parser, text) && path_missing(text, NO_SPAN, fault);
 }
 
 static bool look_up(void *self, struct str word, const char **stages)
@@ -74,14 +93,14 @@ static bool look_up(void *self, struct str word, const char **stages)
     const char *name = as_name(run, word);
 
     *stages = NULL;
-    if (!name)
+    if ((run->former && !may_be_name(run, word)) || !name)
         return false;
     run->mentions_self |= run->defining && !strcmp(name, run->defining);
     if (!has_name(run, word) && !(names_find(run, name) && (*stages = recall_def(run, name))))
         return false;
     if (!reuse_note_meaning(run, *stages) ||
         (!*stages && !record_put(run->mentioned, word, json_null())))
-        error_memory(&run->root->catalog_fault);
+        error_memory(&run->root->parse_fault);
     return true;
 }
 
@@ -98,7 +117,7 @@ static bool start(struct run *run, const char *folder)
     run->host = (struct host){
         .self = run,
         .ops = &op_table,
-        .bind_name = derive_bind_name,
+        .bind_name = use_name,
         .has_name = has_name,
         .bind_kept_file = kept_bind,
     };
@@ -153,11 +172,12 @@ void run_end(struct run *run)
     arena_release(&run->arena);
 }
 
-bool run_check_catalog(struct run *run)
+bool run_check_lookups(struct run *run)
 {
-    if (!run->root->catalog_fault.kind)
+    if (!run->root->parse_fault.kind)
         return true;
-    *run->error = run->root->catalog_fault;
+    *run->error = run->root->parse_fault;
+    run->root->parse_fault = (struct error){ 0 };
     return false;
 }
 
@@ -170,7 +190,7 @@ const struct spell *run_parse(struct run *run, struct str source, size_t start)
 
     run->spell_text =
         str_trim(str_between(source.bytes + start, source.bytes + run->parser.reached));
-    return run_check_catalog(run) ? spell : NULL;
+    return run_check_lookups(run) ? spell : NULL;
 }
 
 size_t run_cell_offset(const struct run *run, size_t offset)

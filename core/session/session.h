@@ -42,6 +42,7 @@ struct run {
     bool passive;         /* nothing is recomputed, stored or held */
     const char *defining; /* the name or the def that it makes */
     const json_t *base;   /* the steps of the old value of that name, where it builds on them */
+    const json_t *former; /* the lineage that it had, where a definition is run again */
     bool wants_stdin;     /* it takes standard input, if no earlier statement has */
 
     /* What parsing and binding find. */
@@ -61,8 +62,9 @@ struct run {
     /* The rest is used only in the root: the statement itself. */
     struct run *parent, *root;
     struct watch watch;
+    const char *refreshes; /* the name whose effects the user has asked for */
     json_t *catalog;
-    struct error catalog_fault;
+    struct error parse_fault;
     json_t *used, *settled; /* names that it has held; and that it has found not to be stale */
     json_t *replaced;       /* entries that are no longer held */
 };
@@ -76,8 +78,8 @@ void run_end(struct run *run);
 /* Parse one spell, with the session's names. See also statement_parse. */
 const struct spell *run_parse(struct run *run, struct str source, size_t start);
 
-/* Fail if a word might have been a name, but the catalog could not be read. */
-bool run_check_catalog(struct run *run);
+/* Fail if looking a word up went wrong, of which the parser cannot be told. */
+bool run_check_lookups(struct run *run);
 
 /* From an offset in the parser's source to one in the cell. */
 size_t run_cell_offset(const struct run *run, size_t offset);

@@ -240,6 +240,21 @@ bool lineage_merge(json_t *into, const json_t *from, const json_t *except)
     return true;
 }
 
+bool lineage_has_path(const json_t *sources, const char *folder, const char *path)
+{
+    struct buf file = { 0 }, pattern = { 0 };
+
+    add_absolute(&file, folder, path);
+    add_absolute_pattern(&pattern, folder, path);
+
+    bool found = record_get(json_object_get(sources, "files"), buf_str(&file)) ||
+                 record_get(json_object_get(sources, "globs"), buf_str(&pattern));
+
+    buf_release(&file);
+    buf_release(&pattern);
+    return found;
+}
+
 bool lineage_overwritten(const json_t *sources, const json_t *written)
 {
     struct arena arena = { 0 };

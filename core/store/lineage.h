@@ -43,6 +43,9 @@ void lineage_add(struct lineage *lineage, const char *part, struct str key, json
 /* Add all that `from` has and `into` lacks, unless `except`, which may be NULL, has it too. */
 bool lineage_merge(json_t *into, const json_t *from, const json_t *except);
 
+/* Whether a lineage has this path or pattern, which starts from a folder. */
+bool lineage_has_path(const json_t *sources, const char *folder, const char *path);
+
 /* Whether one of the files in a lineage is among those written. */
 bool lineage_overwritten(const json_t *sources, const json_t *written);
 

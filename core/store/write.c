@@ -3,36 +3,18 @@
 
 #include "base/file.h"
 #include "engine/drive.h"
-#include "store/column.h"
+#include "store/packed.h"
+#include "store/packer.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <xxhash.h>
-#include <zstd.h>
 
 enum {
     /* Less than both of these is too little for a row group, and waits for the rows after it. */
     GROUP_ROWS = 2048,
     GROUP_BYTES = 128 << 10,
-    COMPRESSION_LEVEL = 1,
-    COMPRESSION_REST = 31, /* groups of a column that stay plain, after one did not shrink */
     WRITEBACK_BYTES = 4 << 20,
-};
-
-struct habits {
-    struct column_habits encoding;
-    uint8_t compression_rest;
-};
-
-/* One worker's encoder, and the row group that it made last. */
-struct packer {
-    ZSTD_CCtx *zstd;
-    struct habits *habits; /* of each column */
-    struct buf cells;      /* one column's values */
-    struct buf plain;      /* one column, on its way to be compressed */
-    struct buf bytes, blocks;
-    size_t rows, lines;
-    bool ready;
 };
 
 struct writer {
@@ -49,116 +31,6 @@ struct writer {
     struct arena waiting_arena;
     size_t waiting_rows, waiting_bytes;
 };
-
-static void add_block(struct packer *packer, size_t start, size_t unpacked_size)
-{
-    struct str bytes = str_after(buf_str(&packer->bytes), start);
-    struct block block = { start, bytes.len, unpacked_size, XXH3_64bits(bytes.bytes, bytes.len) };
-
-    buf_add(&packer->blocks, &block, sizeof block);
-}
-
-/* False unless that leaves at most `worth` bytes. */
-static bool compress_block(struct packer *packer, struct str plain, size_t worth)
-{
-    size_t start = packer->bytes.len, bound = ZSTD_compressBound(plain.len);
-    char *to = buf_reserve(&packer->bytes, bound);
-
-    if (!to)
-        return false;
-
-    size_t size =
-        ZSTD_compressCCtx(packer->zstd, to, bound, plain.bytes, plain.len, COMPRESSION_LEVEL);
-
-    if (ZSTD_isError(size) || size > worth)
-        return false;
-    packer->bytes.len += size;
-    add_block(packer, start, plain.len);
-    return true;
-}
-
-/* What is packed in bits already reads so much faster plain that it must shrink a lot. */
-static void pack_block(struct packer *packer, struct habits *habits, struct str plain, bool text)
-{
-    size_t start = packer->bytes.len;
-
-    if (habits->compression_rest)
-        habits->compression_rest--;
-    else if (compress_block(packer, plain, text ? plain.len - plain.len / 16 : plain.len / 3))
-        return;
-    else
-        habits->compression_rest = text ? 0 : COMPRESSION_REST;
-    buf_add_str(&packer->bytes, plain);
-    add_block(packer, start, 0);
-}
-
-static void pack_column(struct packer *packer, size_t column, const struct value *values,
-                        struct arena *scratch)
-{
-    struct habits *habits = &packer->habits[column];
-    struct arena_mark mark = arena_mark(scratch);
-
-    packer->plain.len = 0;
-
-    enum encoding encoding =
-        column_encode(&packer->plain, values, packer->rows, &habits->encoding, scratch);
-
-    if (encoding == ENCODING_TEXT)
-        habits->compression_rest = 0;
-    pack_block(packer, habits, buf_str(&packer->plain), encoding == ENCODING_TEXT);
-    arena_rewind(scratch, mark);
-}
-
-static bool packer_start(struct packer *packer, const struct schema *schema, size_t rows)
-{
-    if (!packer->zstd)
-        packer->zstd = ZSTD_createCCtx();
-    if (!packer->habits)
-        packer->habits = calloc(schema_blocks(schema) + 1, sizeof *packer->habits);
-    packer->bytes.len = packer->blocks.len = 0;
-    packer->rows = schema_is_text(schema) ? 0 : rows;
-    return packer->zstd && packer->habits;
-}
-
-static bool packer_is_whole(const struct packer *packer)
-{
-    return !packer->plain.failed && !packer->bytes.failed && !packer->blocks.failed;
-}
-
-static void packer_release(struct packer *packer)
-{
-    ZSTD_freeCCtx(packer->zstd);
-    free(packer->habits);
-    buf_release(&packer->cells);
-    buf_release(&packer->plain);
-    buf_release(&packer->bytes);
-    buf_release(&packer->blocks);
-}
-
-static const struct value *stored_column(const struct schema *schema, struct batch *batch,
-                                         size_t column)
-{
-    return schema_has_columns(schema) ? batch_column(batch, column) : batch_rows(batch);
-}
-
-/* Each column that is not cut yet takes the same room in turn, which thus stays in the cache. */
-static const struct value *borrow_column(struct packer *packer, const struct schema *schema,
-                                         struct batch *batch, size_t nth)
-{
-    struct column column = { 0 };
-
-    if (schema_has_columns(schema) && !batch_handle(batch, nth, &column))
-        return NULL;
-    if (column.values || !column.cutter)
-        return stored_column(schema, batch, nth);
-
-    struct value *room = (struct value *)buf_reserve(&packer->cells, batch->count * sizeof *room);
-
-    return room && column.cutter->cut(column.cutter, column.field, column.picks, batch->count, room,
-                                      batch->arena)
-               ? room
-               : NULL;
-}
 
 /* Near enough, and exact only while it is small. SIZE_MAX where memory runs out. */
 static size_t batch_weight(const struct schema *schema, struct batch *batch)
@@ -193,25 +65,8 @@ static bool recording_prepare(struct step *step, struct worker *worker, struct b
         packer->lines = batch->simd->count(batch->text, '\n');
     packer->ready = is_group(schema, batch->count, 0) ||
                     is_group(schema, batch->count, batch_weight(schema, batch));
-    if (!packer->ready)
-        return true;
-    if (!packer_start(packer, schema, batch->count))
-        return error_memory(&worker->error);
-    if (schema_is_text(schema)) {
-        struct str text = batch_text(batch);
-
-        if (!text.bytes)
-            return error_memory(&worker->error);
-        pack_block(packer, packer->habits, text, true);
-    }
-    for (size_t column = 0; packer->rows && column < schema_blocks(schema); column++) {
-        const struct value *values = borrow_column(packer, schema, batch, column);
-
-        if (!values)
-            return error_memory(&worker->error);
-        pack_column(packer, column, values, &worker->arena);
-    }
-    return packer_is_whole(packer) || error_memory(&worker->error);
+    return !packer->ready || packer_pack_batch(packer, schema, batch) ||
+           error_memory(&worker->error);
 }
 
 static bool write_bytes(struct writer *writer, struct str bytes, struct error *err)
@@ -267,9 +122,10 @@ static bool write_waiting(struct writer *writer, struct error *err)
         struct buf *waiting = &writer->waiting[column];
 
         if (schema_is_text(writer->schema))
-            pack_block(packer, packer->habits, buf_str(waiting), true);
+            packer_add_text(packer, buf_str(waiting));
         else
-            pack_column(packer, column, (struct value *)waiting->bytes, &writer->waiting_arena);
+            packer_add_column(packer, column, (struct value *)waiting->bytes,
+                              &writer->waiting_arena);
         waiting->len = 0;
     }
     arena_reset(&writer->waiting_arena);

@@ -42,7 +42,6 @@ const struct spell *parse_stream(struct parser *parser, struct stage *stage);
 
 /* How much of the rest of the word is a path; 0 if none is. */
 size_t parser_path_length(const struct parser *parser);
-bool parser_knows_path(const struct parser *parser, const char *path);
 
 /*
  * Judge a word that was read as terse operators, perhaps in vain. False, with the error set or

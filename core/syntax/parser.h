@@ -73,6 +73,7 @@ void *parser_alloc(struct parser *parser, size_t count, size_t size);
 
 /* Let later stages name a file that does not exist yet. */
 bool parser_promise(struct parser *parser, struct str path);
+bool parser_knows_path(const struct parser *parser, const char *path); /* on disk, or promised */
 
 /* Put a name in force, until the caller restores parser->definitions. */
 bool parser_define(struct parser *parser, enum definition_kind kind, struct str name,

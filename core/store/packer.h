@@ -1,0 +1,31 @@
+/* Making the bytes of a row group. Functions fail only where memory runs out. */
+#pragma once
+
+#include "store/checkpoint.h"
+
+#include <zstd.h>
+
+/* One worker's encoder, and the row group that it made last. It starts zeroed. */
+struct packer {
+    ZSTD_CCtx *zstd;
+    struct habits *habits; /* of each column */
+    struct buf cells;      /* one column's values */
+    struct buf plain;      /* one column, on its way to be compressed */
+    struct buf bytes, blocks;
+    size_t rows, lines;
+    bool ready;
+};
+
+bool packer_pack_batch(struct packer *packer, const struct schema *schema, struct batch *batch);
+
+/* Or in parts: start, add the text or each column in turn, and ask whether all went well. */
+bool packer_start(struct packer *packer, const struct schema *schema, size_t rows);
+void packer_add_text(struct packer *packer, struct str text);
+void packer_add_column(struct packer *packer, size_t column, const struct value *values,
+                       struct arena *scratch);
+bool packer_is_whole(const struct packer *packer);
+
+void packer_release(struct packer *packer);
+
+/* What is stored as that column: one of a table's, or the rows of records. */
+const struct value *stored_column(const struct schema *schema, struct batch *batch, size_t column);
