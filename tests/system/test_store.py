@@ -136,7 +136,9 @@ def test_eight_processes_that_define_at_once_lose_nothing(weir, store):
 
 def test_dropping_a_name_does_not_break_its_reader(weir, store):
     weir("-c", "ids = n1000000")
-    with subprocess.Popen(["weir", "ids"], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as read:
+    with subprocess.Popen(
+        ["weir", "ids"], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
+    ) as read:
         assert read.stdout.readline() == b"1\n"
         weir("-c", ".drop ids")
         assert read.stdout.read().split()[-1] == b"1000000"
