@@ -148,8 +148,11 @@ uint64_t hll_estimate(const struct hll *hll)
         return 0;
 
     double z = m * tau((m - counts[HLL_RANK_MAX]) / m);
+    size_t rank = HLL_RANK_MAX - 1;
 
-    for (size_t rank = HLL_RANK_MAX - 1; rank > 0; rank--)
+    while (z == 0 && rank > 0 && !counts[rank]) /* these steps would leave it 0 */
+        rank--;
+    for (; rank > 0; rank--)
         z = (z + counts[rank]) / 2;
     z += m * sigma(counts[0] / m);
 

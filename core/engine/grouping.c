@@ -1,6 +1,7 @@
 #include "base/parallel.h"
 #include "engine/grouping_parts.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 enum { SLICE_ROWS = 256 }; /* few enough that their groups stay in the nearest cache */
@@ -176,6 +177,8 @@ static bool fits_budget(const struct grouping *grouping, struct group_table *tab
     struct context *context = grouping->context;
     size_t bytes = group_table_bytes(grouping, table);
 
+    bytes += bytes / 2; /* for pages barely begun, and for what merging and pouring take */
+
     if (bytes <= table->reserved)
         return true;
     if (bytes > grouping->table_limit || !budget_reserve(context, bytes - table->reserved))
@@ -311,5 +314,6 @@ bool grouping_finish(struct grouping *grouping, groups_visitor *visit, void *arg
     if (!parallel_for(context, context->threads, pour_table, grouping, err))
         return false;
     release_tables(grouping);
+    malloc_trim(0); /* or what the arenas freed would stay resident beside the sorters */
     return grouping_merge_poured(grouping, err);
 }

@@ -159,7 +159,7 @@ const struct aggregate aggregate_count_distinct = {
     .signature = {
         .name = "count_distinct",
         .synopsis = "count_distinct(x)",
-        .help = "The exact number of different values, matched by text. For very many, "
+        .help = "The exact number of different values. They match by text. For very many, "
                 "approx_distinct is quicker and needs almost no memory.",
         .examples = { { "i7 i007 i7 | reduce n = count_distinct(A)", "n\n2\n" } },
         .least = 1,

@@ -283,7 +283,7 @@ const struct aggregate aggregate_min_by = {
     .signature = {
         .name = "min_by",
         .synopsis = "min_by(x, by)",
-        .help = "x from the first row where `by` is least. Rows where either is nil are skipped.",
+        .help = "x from the first row where by is least. Rows where either is nil are skipped.",
         .examples = { { "i[tea 3] i[salt 1] | reduce cheapest = min_by(A, B)", "cheapest\nsalt\n" } },
         .least = 2,
         .most = 2,

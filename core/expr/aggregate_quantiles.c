@@ -200,8 +200,8 @@ const struct aggregate aggregate_quantile = {
     .signature = {
         .name = "quantile",
         .synopsis = "quantile(x, q)",
-        .help = "The number that lies the fraction q of the way through the sorted values. It is "
-                "exact, and interpolates between its two neighbours.",
+        .help = "The number at fraction q of the sorted values. It is exact, and interpolates "
+                "between its two neighbours.",
         .examples = { { "n100 | reduce p95 = quantile(A, 0.95)", "p95\n95.05\n" } },
         .least = 2,
         .most = 2,

@@ -59,8 +59,8 @@ const struct aggregate aggregate_approx_distinct = {
     .signature = {
         .name = "approx_distinct",
         .synopsis = "approx_distinct(x)",
-        .help = "An estimate of the number of different values, typically within 0.81%. It is "
-                "hll_count(hll(x)), and the very number that Redis's PFCOUNT gives.",
+        .help = "An estimate of the number of different values. Its standard error is 0.81%. It "
+                "is hll_count(hll(x)), and the very number that Redis's PFCOUNT gives.",
         .examples = { { "n1000 | reduce n = approx_distinct(A)", "n\n1001\n" } },
         .least = 1,
         .most = 1,
@@ -76,7 +76,7 @@ const struct aggregate aggregate_hll = {
     .signature = {
         .name = "hll",
         .synopsis = "hll(x)",
-        .help = "A HyperLogLog sketch of the values, which can be stored, merged and counted later. "
+        .help = "A HyperLogLog sketch of the values. It can be stored, merged and counted later. "
                 "In text it is its Redis value in base64.",
         .examples = { { "n1 | reduce s = hll(A)", "s\nSFlMTAEAAAAAAAAAAAAAgF1mgGKX\n" },
                       { "n1000 | reduce s = hll(A) | select n = hll_count(s)", "n\n1001\n" } },
@@ -94,7 +94,8 @@ const struct aggregate aggregate_hll_merge = {
     .signature = {
         .name = "hll_merge",
         .synopsis = "hll_merge(s)",
-        .help = "The union of a column of sketches: the sketch of all their values together.",
+        .help = "The union of a column of sketches. It is the sketch of all their values "
+                "together.",
         .examples = { { "n1000 | group 'A % 7' s = hll(A) | reduce n = hll_count(hll_merge(s))",
                         "n\n1001\n" } },
         .least = 1,

@@ -35,7 +35,7 @@ const struct aggregate aggregate_count = {
     .signature = {
         .name = "count",
         .synopsis = "count(x)",
-        .help = "The number of values that are not nil; with no argument, the number of rows.",
+        .help = "The number of rows, or of values of x. nil is no value.",
         .examples = { { "rows '[{\"a\":1},{\"a\":null}]' | reduce count(), count(a)",
                         "count\tcount_a\n2\t1\n" } },
         .most = 1,

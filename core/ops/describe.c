@@ -372,8 +372,11 @@ static bool describe_finish(struct step *step, struct error *err)
 
     if (!cells || !columns)
         return error_memory(err);
-    if (!grouping_finish(state->by_part, take_figures, state, err) ||
-        !grouping_finish(state->by_value, take_values, state, err))
+    if (!grouping_finish(state->by_part, take_figures, state, err))
+        return false;
+    grouping_close(state->by_part);
+    state->by_part = NULL;
+    if (!grouping_finish(state->by_value, take_values, state, err))
         return false;
     for (size_t c = 0; c < state->width; c++)
         if (!sum_up(step, c, cells + c))
@@ -429,10 +432,9 @@ const struct op ops_describe[] = {
         .name = "describe",
         .verb = true,
         .synopsis = "describe",
-        .help =
-            "Sum up each column: its type, how many values and nils it has, and so on. mean and "
-            "median are for columns of numbers, and top is the commonest value. Past 100,000 "
-            "different values, distinct is an estimate, marked ~, and there is no top.",
+        .help = "Sum up each column. mean and median are for columns of numbers, and top is the "
+                "commonest value. Past about 100,000 different values, distinct is an estimate, "
+                "marked ~, and there is no top.",
         .examples = { { "i[tea 3] i[rice NA] i[tea 4] | describe",
                         "column\ttype\tcount\tnil\tdistinct\tmin\tmax\tmean\tmedian\ttop\n"
                         "A\ttext\t3\t0\t2\trice\ttea\t\t\ttea\n"

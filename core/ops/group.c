@@ -363,9 +363,8 @@ const struct op ops_group[] = {
         .name = "group",
         .verb = true,
         .synopsis = "group KEYS AGGS",
-        .help =
-            "Give a row for each key, in sort order, with aggregates of its rows. Keys match by "
-            "text, and nil keys form one group. A key may be computed: name = expr.",
+        .help = "Give a row of aggregates for each key. Rows are in sort order. Keys match by "
+                "text, and nil keys form one group. A key may be computed: name = expr.",
         .examples = { { "i[tea 3] i[rice 10] i[tea 4] | group A count(), total = sum(B)",
                         "A\tcount\ttotal\nrice\t1\t10\ntea\t2\t7\n" },
                       { "n25 | group 'tens = a // 10' mean(A)",
@@ -377,7 +376,7 @@ const struct op ops_group[] = {
         .name = "reduce",
         .verb = true,
         .synopsis = "reduce AGGS",
-        .help = "Give one row of aggregates of all rows, even if there are none.",
+        .help = "Give one row of aggregates of all rows. There is one even for no input.",
         .examples = { { "n10 | reduce count(), spread = max(A) - min(A)",
                         "count\tspread\n10\t9\n" } },
         .arguments = { { "AGGS", ARGUMENT_EXPRS } },
@@ -387,9 +386,8 @@ const struct op ops_group[] = {
         .name = "freq",
         .verb = true,
         .synopsis = "freq KEYS",
-        .help =
-            "Count each key, and give its percentage of all rows. The commonest come first, and "
-            "ties are in sort order.",
+        .help = "Count each key, commonest first. Ties are in sort order, and percent is of all "
+                "rows.",
         .examples = { { "ib ic ia ic | freq letter = A",
                         "letter\tcount\tpercent\nc\t2\t50\na\t1\t25\nb\t1\t25\n" } },
         .arguments = { { "KEYS", ARGUMENT_EXPRS } },

@@ -285,9 +285,9 @@ const struct op ops_pivot[] = {
         .name = "pivot",
         .verb = true,
         .synopsis = "pivot KEYS COL AGG",
-        .help = "Give a row for each key and a column for each value of COL, both in sort order. A "
-                "cell is the aggregate of the rows that have both: with none, a count is 0 and a "
-                "sum nil.",
+        .help = "Give a row per key and a column per value of COL. Both are in sort order. A cell"
+                " is the aggregate of the rows that have both: with none, a count is 0 and a sum "
+                "nil.",
         .examples = { { "i[Oslo tea 3] i[Lima rice 10] i[Oslo rice 1] | pivot A B sum(C)",
                         "A\trice\ttea\nLima\t10\t\nOslo\t1\t3\n" } },
         .arguments = { { "KEYS", ARGUMENT_EXPRS },
