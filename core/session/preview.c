@@ -2,6 +2,7 @@
  * A preview is the spell up to the cursor, run with its effects forbidden and a deadline at which
  * its sources end. If that cut it short, it is run again with a later one.
  */
+#include "ops/plot.h"
 #include "session/typed.h"
 #include "view/table.h"
 #include "view/text.h"
@@ -52,13 +53,15 @@ static size_t stages_before(const struct typed *typed, size_t offset)
     return count;
 }
 
+/* With no effects, the stage is a plot: another program draws it, and it needs more room. */
 static void halt_on_effects(struct previewing *previewing, const struct stage *stage, size_t nth,
                             unsigned effects)
 {
     const char *reason = effects & EFFECT_WRITES    ? "writes"
                          : effects & EFFECT_COMMAND ? "runs a command"
                          : effects & EFFECT_CODE    ? "runs code"
-                                                    : "reads a URL, a server or a pipe";
+                         : effects & EFFECT_OUTSIDE ? "reads a URL, a server or a pipe"
+                                                    : "is drawn on Enter";
     struct buf label = { 0 };
 
     text_show(&label, stage->op->verb ? str_of(stage->op->name) : stage->text, 20);
@@ -67,7 +70,7 @@ static void halt_on_effects(struct previewing *previewing, const struct stage *s
     buf_release(&label);
     previewing->stages = nth;
     previewing->view.broken = false;
-    previewing->view.approvable = !(effects & EFFECT_WRITES);
+    previewing->view.approvable = effects && !(effects & EFFECT_WRITES);
 }
 
 /* With no error, a word is only half typed. */
@@ -157,12 +160,15 @@ static void choose_stages(struct previewing *previewing, struct typed *typed)
     stop_before_effects(previewing, typed);
 }
 
-/* Some effects, such as that a file is a pipe, are found only by binding. */
+/* What only binding finds, such as that a file is a pipe. */
 static const struct node *first_forbidden(const struct node *node, unsigned forbidden)
 {
-    while (node && node->input && node->input->effects & forbidden)
-        node = node->input;
-    return node && node->effects & forbidden ? node : NULL;
+    const struct node *first = NULL;
+
+    for (; node; node = node->input)
+        if (node->effects & forbidden || is_plot(node))
+            first = node;
+    return first;
 }
 
 /* Go back to before the stage that failed. */
@@ -271,7 +277,8 @@ static bool attempt(struct previewing *previewing, struct typed *typed)
     }
     run->binding.forbidden = previewing->forbidden;
     bound = typed_bind(typed, &binder, typed->spell, previewing->stages, previewing->nanoseconds);
-    if (bound && typed_sample(&binder, &sample, rows, previewing->counting)) {
+    if (bound && !first_forbidden(binder.head, previewing->forbidden) &&
+        typed_sample(&binder, &sample, rows, previewing->counting)) {
         if (!(previewing->counting && run->context.partial))
             show(previewing, run, &sample);
         again = look_further(previewing, &run->context, &sample);

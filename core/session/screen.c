@@ -1,6 +1,7 @@
 #include "session/screen.h"
 
 #include "engine/drive.h"
+#include "ops/plot.h"
 #include "session/session.h"
 #include "view/table.h"
 #include "view/text.h"
@@ -11,6 +12,7 @@ enum {
     PAGER_ROWS = 10000,
     BLOCK_ROWS = 1000, /* that are laid out together, where all of a result is printed */
     FOOTER_ROWS = 2,
+    PLOT_COLUMNS_MAX = 120,
     HOLD_MS = 200,     /* rows wait this long for others to be aligned with */
     COUNTING_MS = 500, /* rows past the pager's are counted for this long: they may be endless */
     TRICKLE_MS = 50,   /* between batches, of a source that is being followed */
@@ -235,14 +237,18 @@ static bool show_table(struct run *run, struct binder *binder, struct sample *sa
 bool screen_show(struct run *run, struct binder *binder, const char *title)
 {
     struct sample *kept = &run->weir->pager.sample, passing = { 0 };
-    bool paged = run->output->screen.rows && !title, ok;
+    struct weir_screen screen = run->output->screen;
+    bool plot = is_plot(binder->head), paged = screen.rows && !title && !plot, ok;
+    struct picture picture = { PICTURE_TEXT, min_size(screen.columns, PLOT_COLUMNS_MAX) };
 
+    if (plot && screen.columns && !bind_pictures(binder, picture, NULL))
+        return false;
     if (!bind_as_rows(binder) || (title && !show_title(run, title)))
         return false;
     if (paged)
         sample_release(kept);
     watch_plan(run, binder->head);
-    if (!run->output->screen.rows && binder_schema(binder)->shape == SHAPE_LINES)
+    if (plot || (!screen.rows && binder_schema(binder)->shape == SHAPE_LINES))
         ok = plan_visit(&run->context, binder->head, true, show_lines, run, run->error);
     else
         ok = show_table(run, binder, paged ? kept : &passing, paged);
