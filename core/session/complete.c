@@ -221,25 +221,24 @@ static void gather(struct offers *offers)
     const struct dot_command *command = command_find(statement->name);
     const struct op *verb = last_verb(offers);
     size_t word;
-    bool first;
+    bool first, in_argument;
 
     find_word(offers);
     word = typed_source_offset(typed, offers->start);
     first = !typed->spell || !typed->spell->first || typed->spell->first->at.start >= word;
     if (last && last->kind == MARK_STAGE && last->stage->op == typed->run.host.ops->paths)
         last -= last[-1].kind == MARK_ARGUMENT; /* a STREAM may also be a name */
+    in_argument = last && last->kind == MARK_ARGUMENT &&
+                  (last->at.start >= word || last->parameter->kind == ARGUMENT_EXPRS);
 
     if (statement->kind == STATEMENT_COMMAND && offers->start == statement->at.start) {
         offer_entries(offers, ENTRY_COMMAND, "command");
     } else if (command && command->argument != COMMAND_SPELL) {
         offer_for_command(offers, command);
-    } else if (verb && str_starts_with(offers->prefix, STR("--"))) {
+    } else if (verb && str_starts_with(offers->prefix, in_argument ? STR("--") : STR("-"))) {
         offer_options(offers, verb);
-    } else if (last && last->kind == MARK_ARGUMENT &&
-               (last->at.start >= word || last->parameter->kind == ARGUMENT_EXPRS)) {
+    } else if (in_argument) {
         offer_for_argument(offers, last);
-    } else if (verb && str_is(offers->prefix, "-")) {
-        offer_options(offers, verb);
     } else {
         if (!offers->start || typed->cell.bytes[offers->start - 1] != '>') {
             offer_names(offers);

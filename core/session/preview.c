@@ -124,21 +124,16 @@ static void stop_before_effects(struct previewing *previewing, const struct type
 /* Where the outermost stage that did not parse starts. */
 static size_t fault_start(const struct typed *typed)
 {
-    size_t start = typed->error.at.start;
+    size_t blamed = typed->error.at.start, sound = stages_before(typed, blamed);
+    struct span word = { (uint32_t)blamed };
 
-    for (size_t i = typed->trail.count; i--;) {
-        const struct mark *mark = &typed->trail.marks[i];
-
-        if (mark->kind == MARK_START && mark->spell == typed->spell) {
-            size_t last = stages_before(typed, start);
-
-            return last && nth_stage(typed->spell, last - 1)->at.start >= mark->at.start &&
-                           mark->at.end < start
-                       ? start
-                       : mark->at.start;
-        }
-    }
-    return start;
+    for (size_t i = 0; i < typed->trail.count; i++)
+        if (typed->trail.marks[i].kind == MARK_START && typed->trail.marks[i].spell == typed->spell)
+            word = typed->trail.marks[i].at;
+    /* The last word to start a stage is sound where a stray bracket or quote comes after it. */
+    if (word.end < blamed && sound && nth_stage(typed->spell, sound - 1)->at.start >= word.start)
+        return blamed;
+    return word.start;
 }
 
 static void choose_stages(struct previewing *previewing, struct typed *typed)

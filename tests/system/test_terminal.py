@@ -236,6 +236,17 @@ def test_ctrl_z_hands_over_the_terminal_and_takes_it_back(terminal):
     terminal.wait_for(r"^30\n1 row\Z")
 
 
+def test_ctrl_z_also_suspends_a_cell_that_is_running(prompt):
+    prompt.type("n | count\r")
+    prompt.wait_for("so far")
+    prompt.press("C-z")
+    prompt.wait_for("Stopped")
+    prompt.type("clear; fg\r")
+    prompt.wait_for(r"\Aweir\n(.|\n)*so far")
+    prompt.press("C-c")
+    prompt.wait_for(r"^interrupted\nweir>\Z")
+
+
 @pytest.mark.parametrize(
     ("ending", "status"),
     [("\x04", 0), ("exit\r", 0), (signal.SIGTERM, 143), (signal.SIGABRT, 134)],
@@ -243,7 +254,7 @@ def test_ctrl_z_hands_over_the_terminal_and_takes_it_back(terminal):
 def test_the_terminal_is_restored_on_every_exit(terminal, ending, status):
     # bash mends the modes itself after a signal, so a plainer shell looks at them.
     terminal.start(
-        "sh -c 'ulimit -c 0; stty -g > before; sh -c \"echo \\$\\$ > pid; exec weir\"; "
+        'sh -c \'ulimit -c 0; stty -g > before; sh -c "echo \\$\\$ > pid; exec weir"; '
         "echo status $?; stty -g | cmp - before && echo restored'"
     )
     if isinstance(ending, str):
