@@ -17,9 +17,18 @@ struct look {
     struct str column; /* whose values are wanted in place of names; or NULL bytes */
 };
 
-static bool starts_in_any_case(struct str text, struct str prefix)
+/* In any letter case, and whether or not the backquotes have been typed. */
+static bool starts_like(struct str text, struct str prefix)
 {
-    return text.len >= prefix.len && !strncasecmp(text.bytes, prefix.bytes, prefix.len);
+    for (size_t at = 0, typed = 0; typed < prefix.len;) {
+        if (prefix.bytes[typed] == '`')
+            typed++;
+        else if (at < text.len && text.bytes[at] == '`')
+            at++;
+        else if (at == text.len || strncasecmp(text.bytes + at++, prefix.bytes + typed++, 1))
+            return false;
+    }
+    return true;
 }
 
 static bool is_identifier(struct str name)
@@ -60,7 +69,7 @@ static void offer_value(struct look *look, struct value value)
 {
     struct buf quoted = { 0 };
 
-    if (value_is_nil(value) || !starts_in_any_case(value_str(value), look->offers->prefix))
+    if (value_is_nil(value) || !starts_like(value_str(value), look->offers->prefix))
         return;
     json_print_string(&quoted, value_str(value));
     offer(look->offers, buf_str(&quoted), "value", STR(""), true);
@@ -86,8 +95,7 @@ static void offer_path(struct look *look, struct str path, struct value value, u
         return;
     if (look->column.bytes && str_equal(path, look->column))
         offer_value(look, value);
-    if (!look->column.bytes &&
-        starts_in_any_case(str_after(path, path.bytes[0] == '`'), offers->prefix))
+    if (!look->column.bytes && starts_like(path, offers->prefix))
         offer(offers, path, look->sample.keyed ? "key" : "column", value_str(value), true);
     while (value.kind == VALUE_MAP && depth < KEY_DEPTH_MAX && json_next(&walk))
         offer_path(look, path_below(look, path, value_str(walk.key)), walk.value, depth + 1);
@@ -131,7 +139,7 @@ static void offer_calls(struct offers *offers, enum entry_kind first, enum entry
 
 static bool is_path_byte(char c)
 {
-    return is_word_byte(c) || c == '.';
+    return is_word_byte(c) || c == '.' || c == '@';
 }
 
 /* The column that a value is being compared with, as in `city == ` or `city in ["a", `. */
@@ -157,28 +165,28 @@ static struct str compared_column(struct str text)
 /* Find what is being typed at the end of an expression's text. Gives how many brackets are open. */
 static int find_token(struct look *look, struct str text)
 {
-    size_t start = text.len, quotes = 0;
+    size_t start = 0;
+    bool in_string = false;
     int depth = 0;
 
-    for (size_t at = 0, end; at < text.len && !quotes; at = end) {
+    for (size_t at = 0, end; at < text.len; at = end) {
         char c = text.bytes[at];
         bool closed = true;
 
         end = strchr("\"'`", c) ? quoted_end(text, at, &closed) : at + 1;
         depth += (c == '(') - (c == ')');
-        quotes = !closed;
-        start = closed ? start : at;
+        in_string = !closed && c != '`';
+        look->pointer = text.bytes[start] == '/';
+        if (in_string)
+            start = at;
+        else if (!is_path_byte(c) && c != '`' && !(look->pointer && (c == '/' || c == '-')))
+            start = end;
     }
-    if (quotes && text.bytes[start] != '`')
+    look->pointer = start < text.len && text.bytes[start] == '/';
+    if (in_string)
         look->column = compared_column((struct str){ text.bytes, start });
-    while (!quotes && start &&
-           (is_path_byte(text.bytes[start - 1]) || text.bytes[start - 1] == '/'))
-        start--;
-    look->pointer = !quotes && start < text.len && text.bytes[start] == '/';
-    for (size_t at = start; !quotes && !look->pointer && at < text.len; at++)
-        start = text.bytes[at] == '/' ? at + 1 : start;
     look->offers->start = look->offers->end - (text.len - start);
-    look->offers->prefix = str_after(text, start + quotes);
+    look->offers->prefix = str_after(text, start + in_string);
     return depth;
 }
 
@@ -200,7 +208,7 @@ void offer_in_expression(struct offers *offers, const struct mark *argument)
     look_at_input(&look, argument->stage);
     offer_columns(&look);
     sample_release(&look.sample);
-    if (offers->prefix.len && !look.column.bytes && cell[offers->start] != '`' &&
+    if (offers->prefix.len && !look.column.bytes && !strchr("`@", cell[offers->start]) &&
         (computes || aggregates || !offers->count))
         offer_calls(offers, ENTRY_FUNCTION,
                     strcmp(argument->stage->op->name, "set") ? ENTRY_FUNCTION : ENTRY_WINDOW);

@@ -196,6 +196,7 @@ def test_no_color_is_obeyed(terminal):
 def test_tab_completes_each_kind_of_word(prompt):
     Path("my data").mkdir()
     Path("my data/q1.csv").write_text("Unit Price,n\n3,4\n")
+    Path("app.log").write_text('{"@time":1,"http":{"user-agent":"curl"}}\n')
     prompt.enter("cheap = open sales.csv | where price < 1")
     for keys, line in [
         ("ope\t", "open"),
@@ -211,6 +212,8 @@ def test_tab_completes_each_kind_of_word(prompt):
         ("n3 | join a [ cheap | select qt\t", "n3 | join a [ cheap | select qty"),
         ("open events.jsonl | freq user.pl\t", "open events.jsonl | freq user.plan"),
         ("events.jsonl | select /user/na\t", "events.jsonl | select /user/name"),
+        ("open app.log | freq http.u\t, @t\t", "open app.log | freq http.`user-agent`, `@time`"),
+        ("open app.log | freq http.`us\t", "open app.log | freq http.`user-agent`"),
     ]:
         prompt.clear()
         prompt.type(keys)
