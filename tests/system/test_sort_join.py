@@ -106,7 +106,9 @@ def sides(seed, hot):
     rng = random.Random(seed)
 
     def key():
-        return rng.choice(["", *[f"{'long key ' * (k % 3)}{k}" for k in rng.sample(range(9000), 9)]])
+        return rng.choice(
+            ["", *[f"{'long key ' * (k % 3)}{k}" for k in rng.sample(range(9000), 9)]]
+        )
 
     left = [(key(), f"l{i}") for i in range(20000)]
     right = [("hot" if hot and i % 2 else key(), f"r{i}" + "." * 50) for i in range(12000)]
