@@ -83,11 +83,11 @@ static enum pile_room add_block(struct pile *pile, size_t bytes)
 
 enum pile_room pile_reserve(struct pile *pile, size_t bytes)
 {
-    const struct pile_block *last = pile->used ? &pile->blocks[pile->used - 1] : NULL;
+    size_t last = pile->used - 1;
 
-    if ((last && last->capacity - last->len >= bytes) || reuse_block(pile, bytes))
+    if (pile->used && pile->blocks[last].capacity - pile->blocks[last].len >= bytes)
         return PILE_READY;
-    return add_block(pile, bytes);
+    return reuse_block(pile, bytes) ? PILE_READY : add_block(pile, bytes);
 }
 
 /* Gaps are random, as any fixed one would be the period of some input. */

@@ -110,10 +110,11 @@ static void search(const struct level *level, uint64_t *words, size_t count)
     for (uint64_t *group = words; group < words + count; group += IN_STEP) {
         size_t found[IN_STEP] = { 0 };
 
-        for (size_t left = level->count, half; (half = left / 2); left -= half)
+        for (size_t left = level->count, half; (half = left / 2); left -= half) {
 #pragma GCC unroll 8
             for (size_t k = 0; k < IN_STEP; k++)
                 found[k] += half & -(size_t)((sorted + half - 1)[found[k]] < group[k]);
+        }
 #pragma GCC unroll 8
         for (size_t k = 0; k < IN_STEP; k++)
             group[k] = 2 * found[k] + (sorted[found[k]] == group[k]);

@@ -86,9 +86,10 @@ bool spool_add(struct spool *spool, struct batch *batch, uint64_t position, stru
         kept.extent = (struct extent){ &spool->spill, spool->spill.size, bytes.len };
         ok = spill_append(&spool->spill, bytes, err);
     }
+    ok = ok && (buf_reserve(&spool->batches, sizeof kept) || error_memory(err));
     if (ok) {
-        buf_add(&spool->batches, &kept, sizeof kept);
-        ok = !spool->batches.failed || error_memory(err);
+        *kept_at(spool, kept_count(spool)) = kept;
+        spool->batches.len += sizeof kept;
     }
     pthread_mutex_unlock(&spool->lock);
     if (!ok)

@@ -177,10 +177,10 @@ const struct op ops_join[] = {
     {
         .name = "join",
         .synopsis = "join KEYS STREAM",
-        .help = "Merge each row with every row of STREAM that has the same keys. Write l=r for "
-                "keys of different names. Keys match by their text, and nil matches nothing. Rows "
-                "keep their order; the key appears once, and a name that clashes gets _2. STREAM "
-                "is held in memory while it fits, so make it the smaller side.",
+        .help = "Merge each row with its matches in STREAM. Write l=r for keys of different names. "
+                "Keys match by their text, and nil matches nothing. Rows keep their order; the key "
+                "appears once, and a name that clashes gets _2. STREAM is held in memory while it "
+                "fits, so make it the smaller side.",
         .examples = { { "rows '[{\"id\":1,\"a\":5},{\"id\":2,\"a\":6}]' | "
                         "join id [ rows '{\"id\":2,\"b\":7}' ]",
                         "{\"id\":2,\"a\":6,\"b\":7}\n" },

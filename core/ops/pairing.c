@@ -242,7 +242,7 @@ static bool build_record(struct members *members, struct value *row)
     if (members->clash && !names_make_unique(members->arena, names, members->count))
         return false;
     json_begin(&members->builder, VALUE_MAP);
-    for (size_t i = 0; i < members->count; i++) {
+    for (size_t i = 0; names && i < members->count; i++) {
         bool renamed = names[i].len != values[2 * i].len;
 
         json_add_member(&members->builder,

@@ -27,6 +27,16 @@ static struct row_key source_of(const struct sort_key *key)
     return (struct row_key){ key->expr, key->column };
 }
 
+static const struct value *key_values(const struct sort_key *key, struct eval *eval)
+{
+    struct row_key source = source_of(key);
+
+    /* A row that is one computed number need not be read back from its text. */
+    if (key->column == WHOLE_ROW && key->collation == COLLATE_GENERAL && eval->batch->width == 1)
+        source.column = 0;
+    return row_key_values(source, eval);
+}
+
 /* Fail at the first row that has a number whose value is not known, as it has no place. */
 static bool check_clear(const struct sort_params *params, const struct key_column *columns,
                         const struct batch *batch, struct error *err)
@@ -61,8 +71,8 @@ static bool make_keys(const struct sort_params *params, bool with_ties, struct b
     for (size_t k = 0; k < count; k++) {
         const struct sort_key *key = k < params->key_count ? &params->keys[k] : &printed;
 
-        columns[width] = (struct key_column){ row_key_values(source_of(key), &eval), key->collation,
-                                              key->descending };
+        columns[width] =
+            (struct key_column){ key_values(key, &eval), key->collation, key->descending };
         if (!columns[width++].values)
             return false;
     }
@@ -277,9 +287,9 @@ const struct op ops_sort[] = {
     {
         .name = "sort",
         .synopsis = "sort KEYS",
-        .help = "Sort the rows by some columns or expressions, each of which may end in :desc. "
-                "Numbers come first, by value, then text, by bytes. nil is last either way, and "
-                "equal rows keep their order.",
+        .help = "Sort the rows by some columns. Each key may be any expression, and may end in "
+                ":desc. Numbers come first, by value, then text, by bytes. nil is last either way, "
+                "and equal rows keep their order.",
         .examples = { { "rows '[{\"n\":10},{\"n\":null},{\"n\":9}]' | sort n",
                         "{\"n\":9}\n{\"n\":10}\n{\"n\":null}\n" },
                       { "i[a 1] i[b 2] i[c 1] | sort B:desc,A", "b\t2\na\t1\nc\t1\n" } },
@@ -290,8 +300,9 @@ const struct op ops_sort[] = {
     {
         .name = "g",
         .synopsis = "g[KEYS]",
-        .help = "Sort the rows by their bytes, or first by some columns. After a column, n takes "
-                "it as a decimal, g as any number, and - turns it round. Ties go by the whole row.",
+        .help = "Sort the rows by their bytes. KEYS are columns to go by first. After a column, n "
+                "takes it as a decimal, g as any number, and - turns it round. Ties go by the "
+                "whole row.",
         .examples = { { "ib i10 ia i9 g", "10\n9\na\nb\n" },
                       { "i[a 9] i[b 10] i[c 9] gBn-", "b\t10\na\t9\nc\t9\n" } },
         .parse = parse_terse,
@@ -300,8 +311,8 @@ const struct op ops_sort[] = {
     {
         .name = "o",
         .synopsis = "o[KEYS]",
-        .help = "Sort the rows by the number that each starts with, or by those in some columns. "
-                "Text that is no number comes first. The keys are written as for g.",
+        .help = "Sort the rows by number. That is the one that the row starts with, or each of "
+                "KEYS. Text that is no number comes first. The keys are written as for g.",
         .examples = { { "i10 i1e0 i9 o", "1e0\n9\n10\n" } },
         .variant = RISING,
         .parse = parse_terse,
@@ -310,7 +321,7 @@ const struct op ops_sort[] = {
     {
         .name = "O",
         .synopsis = "O[KEYS]",
-        .help = "Sort the rows in the reverse of the order that o gives.",
+        .help = "Sort the rows by number, largest first. It is the reverse of o, ties and all.",
         .examples = { { "i[a 9] i[b 10] i[c 9] OB", "b\t10\nc\t9\na\t9\n" } },
         .variant = FALLING,
         .parse = parse_terse,
@@ -319,8 +330,7 @@ const struct op ops_sort[] = {
     {
         .name = "gM",
         .synopsis = "gM[KEYS]",
-        .help = "Merge the files that the rows name into one sorted stream. The keys are written "
-                "as for g.",
+        .help = "Merge the sorted files that the rows name. The keys are written as for g.",
         .examples = { { "n3 \\>low +[i2 i5 \\>high] gM", "1\n2\n2\n3\n5\n" } },
         .parse = parse_terse,
         .bind = bind_merge,

@@ -181,8 +181,8 @@ const struct op ops_sort_pieces[] = {
     {
         .name = "gg",
         .synopsis = "ggCOLUMN[KEYS]",
-        .help = "Sort each run of rows that agree in COLUMN, and leave the runs in their order. "
-                "The keys are written as for g, but equal rows keep their order.",
+        .help = "Sort each run of rows that agree in COLUMN. The runs stay in their order. The "
+                "keys are written as for g, but equal rows keep their order.",
         .examples = { { "i[z 10] i[z 9] i[a 2] i[a 1] ggABn", "z\t9\nz\t10\na\t1\na\t2\n" } },
         .parse = parse_grouped,
         .bind = bind_pieces,
