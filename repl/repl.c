@@ -28,6 +28,7 @@ static void run(struct weir *weir, const char *cell)
 {
     struct weir_output output = console_output();
     struct weir_error error;
+    bool ok;
 
     if (output.medium == WEIR_TERMINAL) {
         /* Leave the line that asked, and the next prompt, on the screen. */
@@ -38,14 +39,14 @@ static void run(struct weir *weir, const char *cell)
     weir_resume(weir);
     if (terminal_take_interrupt() || terminal_fatal_signal())
         weir_cancel(weir);
-    if (!weir_eval(weir, says(cell, "help") ? ".help" : cell, &output, &error)) {
-        if (error.status == WEIR_INTERRUPTED)
-            fputs("interrupted\n", stderr);
-        else
-            console_report(&error);
-    }
+    ok = weir_eval(weir, says(cell, "help") ? ".help" : cell, &output, &error);
+    /* A Ctrl-C from here on is meant for the next line. */
     terminal_take_interrupt();
     weir_resume(weir);
+    if (!ok && error.status == WEIR_INTERRUPTED)
+        fputs("interrupted\n", stderr);
+    else if (!ok)
+        console_report(&error);
 }
 
 static void converse(struct editor *editor)
