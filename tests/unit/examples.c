@@ -1,4 +1,5 @@
-/* Every example in the entry of an operator, a function or an aggregate prints what the entry says. */
+/* Every example in the entry of an operator, a function or an aggregate prints what the entry says.
+ */
 #include "expr/expr.h"
 #include "ops/ops.h"
 #include "support/sandbox.h"
