@@ -180,8 +180,10 @@ static size_t bad_length(struct chunk *chunk, struct progress *progress,
 static bool pass_bad(struct chunk *chunk, struct progress *progress, struct json_scan *scan,
                      size_t limit)
 {
-    size_t start = min_size(json_source_offset(scan, scan->bad_start), limit);
-    size_t at = min_size(json_source_offset(scan, scan->bad_at), limit - 1);
+    /* What an array lacks is blamed on the end of its last element. */
+    size_t back = scan->bad_start && !strcmp(scan->problem, JSON_OPEN_ARRAY);
+    size_t start = min_size(json_source_offset(scan, scan->bad_start - back) + back, limit);
+    size_t at = back ? start : min_size(json_source_offset(scan, scan->bad_at), limit - 1);
     struct str before = { chunk->rest.bytes + start, at - min_size(at, start) };
     size_t lines = scan->simd->count(before, '\n');
 
@@ -223,8 +225,10 @@ static bool read_json(struct chunk *chunk, struct batch *batch)
     if (text.len < chunk->rest.len) {
         chunk_pass(chunk, batch->simd, text.len);
     } else if (scan.in_array && !chunk->ends_within) {
-        chunk_pass(chunk, batch->simd, text.len - 1);
-        chunk_pass_bad(chunk, batch->simd, 1, "broken JSON: the array is not closed");
+        struct str last = str_trim(text);
+
+        chunk_pass(chunk, batch->simd, (size_t)(last.bytes + last.len - text.bytes));
+        chunk_pass_bad(chunk, batch->simd, chunk->rest.len, "broken JSON: " JSON_OPEN_ARRAY);
     }
     return true;
 }

@@ -147,7 +147,7 @@ static void walk_records(struct json_scan *scan, struct walk walk, size_t last, 
 
         start = walk.from;
         if (place != AT_RECORD) {
-            problem = place == AT_PROBLEM ? "expected , or ]" : NULL;
+            problem = place == AT_PROBLEM ? JSON_OPEN_ARRAY : NULL;
             break;
         }
         if (atom)

@@ -62,6 +62,8 @@ struct json_index {
     size_t count;
 };
 
+#define JSON_OPEN_ARRAY "the array is not closed: expected , or ]"
+
 struct json_scan {
     struct arena *arena;
     const struct simd *simd;
