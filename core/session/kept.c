@@ -207,7 +207,8 @@ bool kept_bind(struct binder *binder, const struct word *path)
         if (!kept->damaged)
             return false;
         *binder->error = (struct error){ 0 };
-        reusable = kept->damaged = false;
+        kept->damaged = false;
+        reusable = false;
     }
     if (!reusable && run->passive)
         return bind_step(binder, &unkept_node, NULL);

@@ -245,7 +245,7 @@ bool reuse_bind(struct run *run, struct binder *binder, const struct spell *spel
         if (nth >= shortcut.stages)
             tap_stage(run, stage, binder->head, before, key);
     }
-    if (!run->reuse.taps)
+    if (!run->reuse.taps || !binder->head)
         return true;
     run->reuse.bound = lineage_copy(&run->lineage);
     binder->head = with_taps(run, binder->head);
