@@ -198,10 +198,9 @@ const struct op ops_join[] = {
     {
         .name = "J",
         .synopsis = "J[COLUMN][N][SPELL]",
-        .help =
-            "Look up each row's COLUMN in the first column of SPELL, and append the rest of the "
-            "last row that has it. A row that is not found gets N empty cells, or one. Neither "
-            "side need be sorted.",
+        .help = "Look up COLUMN in the first column of SPELL. Each row gets the rest of the last "
+                "row that has it. A row that is not found gets N empty cells, or one. Neither side "
+                "need be sorted.",
         .examples = { { "n3 J[i[2 two] i[3 x] i[3 three]]", "1\t\n2\ttwo\n3\tthree\n" } },
         .parse = parse_lookup,
         .bind = bind_lookup,

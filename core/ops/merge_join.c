@@ -292,9 +292,9 @@ const struct op ops_merge_join[] = {
     {
         .name = "j",
         .synopsis = "j[COLUMNS][SPELL]",
-        .help = "Join to the rows of SPELL, where both sides are sorted by COLUMNS, or by A. Each "
-                "row comes once for every match, followed by the match's other cells. A side that "
-                "is not in the order that g gives is an error.",
+        .help = "Join to the rows of SPELL, where both are sorted. They match by COLUMNS, or by A. "
+                "Each row comes once for every match, followed by the match's other cells. A side "
+                "that is not in the order that g gives is an error.",
         .examples = { { "i[a 1] i[b 2] j[i[b x] i[b y] i[c z]]", "b\t2\tx\nb\t2\ty\n" } },
         .parse = parse_merge,
         .bind = bind_merge,

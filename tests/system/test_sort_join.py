@@ -152,7 +152,9 @@ def test_join_keeps_its_order_on_every_shape(gives, kind):
     gives(lines([("k", "v", "v_2"), *filled]), "left.csv", "join", *option, "k=key", "right.csv")
 
     def records(names, rows):
-        maps = ({n: v or None for n, v in zip(names, row, strict=True) if v is not None} for row in rows)
+        maps = (
+            {n: v or None for n, v in zip(names, row, strict=True) if v is not None} for row in rows
+        )
         return "".join(json.dumps(one, separators=(",", ":")) + "\n" for one in maps)
 
     Path("left.jsonl").write_text(records("kv", left))
