@@ -59,7 +59,7 @@ static const char **add_pluck(const char **to, int count, char **words)
 
 const char **spac_spell(const char *const *words, size_t *count)
 {
-    size_t bytes = 0;
+    size_t bytes = 1;
 
     for (size_t i = 0; i < *count; i++)
         bytes += strlen(words[i]) + 3;
