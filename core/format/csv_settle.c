@@ -215,6 +215,11 @@ static struct trial *choose_dialect(struct layout *layout, struct head *head,
 
     struct trial *trial = trial_best(head, only[0] ? only : SEPARATORS, layout->quoted);
 
+    /* One column of numbers, whose commas the user has said are decimal marks. */
+    if (trial && !only[0] && options->decimal == VALUE_DECIMAL_COMMA && trial->count &&
+        trial->layout.separator == ',' && trial->rows->width == 1 && trial->width == 2 &&
+        trial->rows[1].numbers == trial->rows[1].width)
+        trial = trial_best(head, ";", layout->quoted);
     if (trial)
         layout->separator = trial->layout.separator;
     return trial;

@@ -146,6 +146,8 @@ bool layout_settle(struct layout *layout, struct head head, const struct read_op
         head.text = str_after(head.text, first_line(head.text));
     if (!layout->format)
         layout->format = options->separator ? &format_csv : format_of_content(&head);
+    if (layout->format == &format_lines && options->decimal)
+        layout->format = &format_csv;
     return !layout->format->settle || layout->format->settle(layout, &head, options, err);
 }
 

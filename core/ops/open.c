@@ -152,6 +152,18 @@ static bool check_shapes(struct binder *binder, struct inputs inputs)
     return true;
 }
 
+static bool check_options(struct binder *binder, struct inputs inputs,
+                          const struct read_options *options)
+{
+    for (size_t i = 0; i < inputs.count; i++)
+        if (inputs.items[i].layout.separator && !inputs.items[i].parquet)
+            return true;
+    if (!options->separator && !options->decimal)
+        return true;
+    return error_spell(binder->error, NO_SPAN, "%s is only for CSV and TSV, which %s is not",
+                       options->decimal ? "--decimal" : "--sep", inputs.items->layout.path);
+}
+
 /* Their columns */
 
 /* A name that is new but for its letter case is that of the earlier files, if it leaves one. */
@@ -268,7 +280,8 @@ static bool bind_inputs(struct binder *binder, struct inputs inputs,
     if (!settle_inputs(binder, inputs, &request->options))
         return false;
     drop_empty(&inputs);
-    if (!check_shapes(binder, inputs) || !line_up(binder, inputs, &params))
+    if (!check_shapes(binder, inputs) || !check_options(binder, inputs, &request->options) ||
+        !line_up(binder, inputs, &params))
         return false;
     for (size_t i = 0; i < inputs.count; i++)
         records |= inputs.items[i].layout.format->shape == SHAPE_RECORDS;
@@ -310,6 +323,13 @@ bool path_opens_itself(const char *path)
     return path_has_extension(path, "csv json jsonl ndjson edn parquet");
 }
 
+static bool is_file(int fd)
+{
+    struct stat info;
+
+    return !fstat(fd, &info) && S_ISREG(info.st_mode);
+}
+
 /* Files that are all the plan so far are opened one by one, so that each has its own header. */
 bool bind_parse(struct binder *binder, const struct open_request *request)
 {
@@ -332,6 +352,7 @@ bool bind_parse(struct binder *binder, const struct open_request *request)
         if (!input || !(plan ? bind_as_text(binder) : bind_files(binder, (struct paths){ 0 })))
             return false;
         input->bytes = binder->head;
+        input->finite = plan && plan->type == &stdin_node && is_file(*(const int *)plan->params);
     }
     binder->head = NULL;
     return bind_inputs(binder, inputs, request);

@@ -9,6 +9,7 @@
 
 #include <cmocka.h>
 
+#define FIFTY_DIGITS "01234567890123456789012345678901234567890123456789"
 #define PICK(seed, choices) (choices)[next_random(seed) % COUNT_OF(choices)]
 
 static const char *const keys[] = {
@@ -37,22 +38,10 @@ static void add_string(struct buf *out, uint64_t *seed)
 
 static void add_value(struct buf *out, uint64_t *seed, unsigned depth, bool spaced)
 {
-    static const char *const words[] = { "0",
-                                         "-0",
-                                         "12",
-                                         "-340",
-                                         "0.5",
-                                         "-10.025",
-                                         "1e5",
-                                         "2.5E-3",
-                                         "true",
-                                         "false",
-                                         "null",
-                                         "100200300400",
-                                         "0."
-                                         "012345678901234567890123456789012345678901234567890123456"
-                                         "7890123456789012345678901234567890123456789"
-                                         "0123456789012345678901234567890123456789" };
+    static const char fills_a_word[] = "0." FIFTY_DIGITS FIFTY_DIGITS FIFTY_DIGITS;
+    static const char *const words[] = { "0",       "-0",           "12",        "-340", "0.5",
+                                         "-10.025", "1e5",          "2.5E-3",    "true", "false",
+                                         "null",    "100200300400", fills_a_word };
     uint64_t kind = next_random(seed) % (depth ? 5 : 2);
 
     add_space(out, seed, spaced);
