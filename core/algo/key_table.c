@@ -96,7 +96,7 @@ static bool rehash(struct key_table *table, size_t count)
     return true;
 }
 
-bool key_table_reserve(struct key_table *table, size_t more)
+static bool make_room(struct key_table *table, size_t more)
 {
     size_t count = table->count + more;
 
@@ -142,7 +142,7 @@ static inline bool is_right(struct view view, const struct key *keys, const uint
 
 static bool add_block(struct key_table *table, const struct key *keys, size_t count, uint32_t *ids)
 {
-    if (!key_table_reserve(table, count))
+    if (!make_room(table, count))
         return false;
 
     struct view view = view_of(table);

@@ -26,9 +26,6 @@ struct key_table {
 /* Give each key its id. A row is the first of its key where its id is the next unseen. */
 bool key_table_add(struct key_table *table, const struct key *keys, size_t count, uint32_t *ids);
 
-/* Make room for more keys at once, which spares growing by steps. */
-bool key_table_reserve(struct key_table *table, size_t more);
-
 /* Give each key its id, or KEY_ABSENT. */
 void key_table_find(const struct key_table *table, const struct key *keys, size_t count,
                     uint32_t *ids);

@@ -232,7 +232,7 @@ static bool start_group(struct folder *folder, struct key key, struct str row)
 static bool continue_group(struct folder *folder, struct str section, struct str row)
 {
     const struct grouping *grouping = folder->grouping;
-    struct group *group = &folder->groups[folder->count - 1], more;
+    struct group *group = &folder->groups[folder->count - 1], more = { group->key };
     uint32_t a;
 
     if (*take(&section, 1).bytes == STATES)

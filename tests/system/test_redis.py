@@ -158,7 +158,10 @@ def test_a_key_of_another_type_is_named_and_left_alone(cell, redis):
 
 
 def test_a_malformed_sketch_on_either_side(cell, redis):
-    failed = cell(f"n3 | group a s = hll(a) | union [ rows '{{\"A\":4,\"s\":\"x\"}}' ] | save {redis.url}k:", status=1)
+    failed = cell(
+        f'n3 | group a s = hll(a) | union [ rows \'{{"A":4,"s":"x"}}\' ] | save {redis.url}k:',
+        status=1,
+    )
     assert "not a sketch" in failed.stderr
     assert "0 keys were written" in failed.stderr
     assert redis("DBSIZE") == "0"
