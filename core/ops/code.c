@@ -26,8 +26,9 @@ static bool parse_cells(struct parser *parser, struct code *code)
     return true;
 }
 
-static bool parse_as(struct parser *parser, struct stage *stage, int variant)
+static bool code_parse(struct parser *parser, struct stage *stage)
 {
+    int variant = stage->op->variant;
     struct code *code = PARSER_NEW(parser, struct code);
 
     if (!code)
@@ -37,11 +38,6 @@ static bool parse_as(struct parser *parser, struct stage *stage, int variant)
     return (code->use != CODE_MATRIX || parse_partition(parser, code)) &&
            (code->use != CODE_CELLS || parse_cells(parser, code)) &&
            parse_code(parser, &code->word);
-}
-
-static bool code_parse(struct parser *parser, struct stage *stage)
-{
-    return parse_as(parser, stage, stage->op->variant);
 }
 
 static bool library_parse(struct parser *parser, struct stage *stage)
@@ -56,14 +52,6 @@ static bool library_parse(struct parser *parser, struct stage *stage)
 #define LOADS(language)                                                                            \
     .input = OP_AS_IS, .variant = CODE_VARIANT(language, CODE_MAP), .parse = library_parse,        \
     .bind = bind_library
-
-const struct op op_perl_cells = {
-    .name = ",p",
-    .synopsis = ",pCOLUMNS'CODE'",
-    .help = "Replace each cell of COLUMNS with the value of some Perl, which finds it in $_.",
-    .examples = { { "i[1 2 3] ,pAC'$_ * 10'", "10\t2\t30\n" } },
-    RUNS(PERL, CODE_CELLS),
-};
 
 const struct op ops_code[] = {
     {
@@ -89,6 +77,13 @@ const struct op ops_code[] = {
         .help = "Fail at the first row for which some Perl is false.",
         .examples = { { "n2 !p'a > 0'", "1\n2\n" } },
         RUNS(PERL, CODE_ASSERT),
+    },
+    {
+        .name = ",p",
+        .synopsis = ",pCOLUMNS'CODE'",
+        .help = "Replace each cell of COLUMNS with the value of some Perl, which finds it in $_.",
+        .examples = { { "i[1 2 3] ,pAC'$_ * 10'", "10\t2\t30\n" } },
+        RUNS(PERL, CODE_CELLS),
     },
     {
         .name = "pR",

@@ -5,8 +5,6 @@
 #include "plan/bind.h"
 #include "syntax/parser.h"
 
-extern const struct op op_perl_cells; /* ,p: its parse reads what follows the p */
-
 enum language { PERL, PYTHON, RUBY, LISP, JAVASCRIPT, LANGUAGES };
 
 enum code_use {

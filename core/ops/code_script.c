@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "engine/drive.h"
+#include "ops/closure.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -116,16 +117,21 @@ static bool add_constant(struct binder *binder, const struct word *name, bool is
                          struct constant **constants)
 {
     const struct host *host = binder->binding->host;
+    const struct closure *closure = closure_find(binder, name->text);
     struct binder rows = binder_branch(binder);
 
-    if (!(is_bare && host->has_name && host->has_name(host->self, name->text)))
+    if (!closure && !(is_bare && host->has_name && host->has_name(host->self, name->text)))
         return true;
 
     struct constant *constant = BINDER_NEW(binder, struct constant);
 
-    if (!constant || !host->bind_name(&rows, name))
+    if (!constant || !(closure ? bind_closure(&rows, closure) : host->bind_name(&rows, name)))
         return false;
-    *constant = (struct constant){ *constants, name->text, CONSTANT_NAME, rows.head };
+    *constant = (struct constant){ *constants, name->text,
+                                   !closure           ? CONSTANT_NAME
+                                   : closure->on_disk ? CONSTANT_FILE
+                                                      : CONSTANT_CLOSURE,
+                                   rows.head };
     *constants = constant;
     return true;
 }
