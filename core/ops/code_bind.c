@@ -9,6 +9,8 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+enum { END_BYTES = 24, GAP_BYTES = 12 };
+
 static const struct interpreter {
     const char *program, *option, *prelude, *package;
 } interpreters[] = {
@@ -95,27 +97,43 @@ static bool bind_stream(const struct job *job, const char *mode)
            bind_command(job->binder, command) && script_bind_attachments(&script);
 }
 
+static char *add_letters(char *to, unsigned bits, char first)
+{
+    for (unsigned i = 0; bits >> i; i++)
+        if (bits >> i & 1)
+            *to++ = (char)(first + i);
+    return to;
+}
+
 static const char *letters_of(struct binder *binder, const struct perl_study *study)
 {
-    char *letters = BINDER_ARRAY(binder, char, 'l' - 'a' + 3), *to = letters;
+    char *letters = BINDER_ARRAY(binder, char, EXCHANGE_LETTERS_MAX + 1);
 
-    if (letters && (study->uses_split || study->uses_line))
-        *to++ = study->uses_split ? 'F' : '_';
-    for (unsigned field = 0; letters && !study->uses_split && study->fields >> field; field++)
-        if (study->fields >> field & 1)
-            *to++ = (char)('a' + field);
+    if (!letters || study->uses_split)
+        return letters ? "*" : NULL;
+    if (study->uses_line)
+        letters[0] = '_';
+    add_letters(add_letters(letters + study->uses_line, study->fields, 'a'), study->tails, 'A');
     return letters;
 }
 
-/* Text that no output can hold by chance, nor any input by design. */
-static bool choose_end(struct binder *binder, struct str *end)
+/* Text that no output can hold by chance, nor any input by design. Its first byte is a rare one. */
+static bool add_token(struct script *script, const char *name, size_t len, struct str *token)
 {
-    uint64_t random[2];
+    static const char digits[] = "0123456789abcdefghijklmnopqrstuv";
+    struct binder *binder = script->binder;
+    char *bytes = BINDER_ARRAY(binder, char, len);
 
-    if (getrandom(random, sizeof random, 0) != sizeof random)
+    if (!bytes)
+        return false;
+    if (getrandom(bytes, len, 0) != (ssize_t)len)
         return error_errno(binder->error, "cannot get random bytes");
-    *end = arena_printf(binder->arena, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
-    return end->bytes || error_memory(binder->error);
+    bytes[0] = '\3';
+    for (size_t i = 1; i < len; i++)
+        bytes[i] = digits[bytes[i] & 31];
+    *token = (struct str){ bytes, len };
+    script_add(script, "set:%s:%.*s", name, STR_ARG(*token));
+    return true;
 }
 
 static bool bind_exchange(const struct job *job, const char *mode, enum exchange_kind kind)
@@ -127,6 +145,7 @@ static bool bind_exchange(const struct job *job, const char *mode, enum exchange
     if (!exchange || script.failed)
         return false;
     *exchange = (struct exchange){ .kind = kind,
+                                   .gives_rows = job->study.gives == PERL_GIVES_ONE_ROW,
                                    .columns = job->code->columns.items,
                                    .column_count = job->code->columns.count,
                                    .is_stateless = job->study.is_stateless };
@@ -135,11 +154,14 @@ static bool bind_exchange(const struct job *job, const char *mode, enum exchange
             return false;
         script_add(&script, "set:batch:%s", exchange->letters);
     }
-    if (kind == EXCHANGE_MAP) {
-        if (!choose_end(binder, &exchange->end))
-            return false;
-        script_add(&script, "set:end:%s", exchange->end.bytes);
-    }
+    if (kind == EXCHANGE_MAP && !add_token(&script, "end", END_BYTES, &exchange->end))
+        return false;
+    if (kind == EXCHANGE_MAP && job->code->use == CODE_MAP &&
+        job->study.gives != PERL_GIVES_ANYTHING &&
+        !add_token(&script, "gap", GAP_BYTES, &exchange->gap))
+        return false;
+    if (kind != EXCHANGE_MAP && exchange->letters)
+        script_add(&script, "set:gap:");
     exchange->command = end_script(job, &script);
     return exchange->command &&
            bind_node(binder,

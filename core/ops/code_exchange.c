@@ -10,7 +10,6 @@
 #include "plan/files.h"
 
 enum {
-    PIECE_ROWS = 1024,     /* Perl's copies of this many cells stay in its cache */
     EARLY_BYTES = 4 << 20, /* a reply longer than this is passed on in pieces */
     SHOWN_BYTES = 200,     /* of a row that fails an assertion */
 };
@@ -26,142 +25,12 @@ static struct errand *errand_of(const struct step *step, unsigned worker)
     return step_local(step, worker);
 }
 
-/* A column as lines, spelled as it would be within its rows. */
-static struct str column_text(const struct batch *like, const struct value *values, size_t count)
-{
-    struct batch alone = { like->arena, like->simd };
-    struct column column = { values };
-
-    batch_set_columns(&alone, &column, 1, count);
-    return batch_text(&alone);
-}
-
-/* Perl's split drops the empty fields at the end of a line. */
-static bool is_undefined(struct value row, size_t field)
-{
-    struct str rest = value_str(row);
-
-    while (rest.len && rest.bytes[rest.len - 1] == '\t')
-        rest.len--;
-    for (const char *tab; field && (tab = memchr(rest.bytes, '\t', rest.len)); field--)
-        rest = str_between(tab + 1, rest.bytes + rest.len);
-    return field || !rest.len;
-}
-
-static bool has_empty_line(struct str text)
-{
-    return text.bytes[0] == '\n' || memmem(text.bytes, text.len, "\n\n", 2);
-}
-
-/* Put a tab in each empty line of a field's text where the field is undefined. */
-static struct str mark_gaps(struct batch *piece, size_t field, struct str text, bool *has_gaps)
-{
-    const struct value *rows = batch_rows(piece);
-    char *marked = rows ? arena_alloc(piece->arena, text.len + piece->count) : NULL, *to = marked;
-    const char *line = text.bytes;
-
-    for (size_t i = 0; marked && i < piece->count; i++) {
-        size_t len = (size_t)((const char *)rawmemchr(line, '\n') + 1 - line);
-
-        if (len == 1 && is_undefined(rows[i], field)) {
-            *to++ = '\t';
-            *has_gaps = true;
-        }
-        to = copy_padded(to, line, len);
-        line += len;
-    }
-    return str_between(marked, to);
-}
-
-static struct str letter_text(struct batch *piece, char letter, bool *has_gaps)
-{
-    if (letter < 'a')
-        return batch_text(piece);
-
-    size_t field = (size_t)(letter - 'a');
-    const struct value *values = batch_column(piece, field);
-    struct str text = values ? column_text(piece, values, piece->count) : (struct str){ 0 };
-
-    return text.bytes && has_empty_line(text) ? mark_gaps(piece, field, text, has_gaps) : text;
-}
-
-static bool add_piece(struct buf *request, const char *letters, struct batch *piece, bool is_last)
-{
-    struct str texts['l' - 'a' + 2];
-    size_t count = strlen(letters);
-    bool has_gaps = false;
-
-    for (size_t i = 0; i < count; i++)
-        if (!(texts[i] = letter_text(piece, letters[i], &has_gaps)).bytes)
-            return false;
-    buf_printf(request, "%zu %d %d", piece->count, is_last, has_gaps);
-    for (size_t i = 0; i < count; i++)
-        buf_printf(request, " %zu", texts[i].len);
-    buf_add_byte(request, '\n');
-    for (size_t i = 0; i < count; i++)
-        buf_add_str(request, texts[i]);
-    return true;
-}
-
-static bool add_columns(struct buf *request, const char *letters, struct batch *batch)
-{
-    /* What is cut here is cut once for all the pieces. */
-    for (const char *letter = letters; *letter; letter++)
-        if (!(*letter < 'a' ? batch_rows(batch) : batch_column(batch, (size_t)(*letter - 'a'))))
-            return false;
-    for (size_t first = 0; first < batch->count; first += PIECE_ROWS) {
-        struct batch piece = *batch;
-        size_t count = min_size(PIECE_ROWS, batch->count - first);
-
-        if (!batch_slice(&piece, first, count) ||
-            !add_piece(request, letters, &piece, first + count == batch->count))
-            return false;
-    }
-    return true;
-}
-
-/* The cells go row by row, so that code which keeps state meets them in the order of the input. */
-static bool add_cells(struct buf *request, const struct exchange *exchange, struct batch *batch)
-{
-    size_t width = exchange->column_count, count = 0;
-    struct value *cells = ARENA_ARRAY(batch->arena, struct value, width * batch->count);
-
-    for (size_t c = 0; cells && c < width; c++) {
-        const struct value *values = batch_column(batch, exchange->columns[c]);
-
-        if (!values)
-            return false;
-        for (size_t i = 0; i < batch->count; i++)
-            cells[i * width + c] = values[i];
-    }
-    for (size_t i = 0; cells && i < width * batch->count; i++)
-        if (cells[i].kind != VALUE_MISSING)
-            cells[count++] = cells[i];
-
-    struct str text = count ? column_text(batch, cells, count) : STR("");
-
-    buf_add_str(request, text);
-    return cells && text.bytes;
-}
-
 static bool exchange_prepare(struct step *step, struct worker *worker, struct batch *batch)
 {
-    const struct exchange *exchange = step->params;
     struct buf *request = &errand_of(step, worker->id)->request;
-    bool ok;
 
     request->len = 0;
-    if (exchange->kind == EXCHANGE_CELLS) {
-        ok = add_cells(request, exchange, batch);
-    } else if (exchange->letters) {
-        ok = add_columns(request, exchange->letters, batch);
-    } else {
-        struct str text = batch_text(batch);
-
-        buf_add_str(request, text);
-        ok = text.bytes;
-    }
-    return (ok && !request->failed) || error_memory(&worker->error);
+    return exchange_request(step->params, batch, request) || error_memory(&worker->error);
 }
 
 static bool is_answered(const struct step *step, struct errand *errand, size_t asked)
@@ -179,20 +48,79 @@ static bool is_answered(const struct step *step, struct errand *errand, size_t a
     return errand->lines >= asked;
 }
 
-/* Pass on all of the reply but its last `kept` bytes. */
-static enum flow emit_early(struct step *step, struct worker *worker, struct buf *reply,
-                            size_t kept)
+static const char *find_gap(struct str text, struct str gap)
+{
+    const char *end = text.bytes + text.len, *at = text.bytes;
+
+    while ((at = memchr(at, gap.bytes[0], (size_t)(end - at))) &&
+           !str_starts_with(str_between(at, end), gap))
+        at++;
+    return at;
+}
+
+/* Make rows of the values that are whole, and leave *values with the rest. */
+static struct str rows_of_values(const struct exchange *exchange, struct str *values,
+                                 struct arena *arena)
+{
+    char *rows = arena_alloc(arena, values->len + 1), *to = rows;
+    bool deletes = exchange->gives_rows && memchr(values->bytes, '\n', values->len);
+
+    for (const char *gap; rows && (gap = find_gap(*values, exchange->gap));) {
+        struct str value = str_between(values->bytes, gap);
+
+        if (!deletes)
+            to = copy_padded(to, value.bytes, value.len);
+        for (size_t i = 0; deletes && i < value.len; i++) {
+            *to = value.bytes[i];
+            to += *to != '\n';
+        }
+        *to = '\n';
+        to += value.len || exchange->gives_rows;
+        *values = str_after(*values, value.len + exchange->gap.len);
+    }
+    return str_between(rows, to);
+}
+
+/* Put in the batch what is whole of a map's reply, short of its last `held` bytes. */
+static bool take_output(const struct exchange *exchange, struct str reply, size_t held,
+                        struct batch *batch, size_t *taken)
+{
+    struct str rest = { reply.bytes, reply.len - held };
+    struct str output = exchange->gap.len ? rows_of_values(exchange, &rest, batch->arena) : rest;
+
+    *taken = reply.len - held - (exchange->gap.len ? rest.len : 0);
+    batch_set_bytes(batch, output);
+    return output.bytes;
+}
+
+static enum flow emit_early(struct step *step, struct worker *worker, struct errand *errand,
+                            size_t held)
 {
     struct batch piece = { &worker->arena, step->context->simd };
     struct arena_mark mark = arena_mark(&worker->arena);
-
-    batch_set_bytes(&piece, (struct str){ reply->bytes, reply->len - kept });
-
-    enum flow flow = step_emit(step, worker, &piece);
+    size_t taken;
+    enum flow flow = take_output(step->params, buf_str(&errand->reply), held, &piece, &taken)
+                         ? step_emit(step, worker, &piece)
+                         : flow_if_memory(worker, false);
 
     arena_rewind(&worker->arena, mark);
-    buf_drop(reply, reply->len - kept);
+    buf_drop(&errand->reply, taken);
+    errand->scanned = errand->reply.len;
     return flow;
+}
+
+/* The output has closed. The rows before a failure still pass, as they would from a stream. */
+static enum flow hear_out(struct step *step, struct worker *worker, struct process *process)
+{
+    const struct exchange *exchange = step->params;
+    struct errand *errand = errand_of(step, worker->id);
+    enum flow flow = exchange->kind == EXCHANGE_MAP && errand->reply.len
+                         ? emit_early(step, worker, errand, 0)
+                         : FLOW_MORE;
+
+    if (flow != FLOW_MORE)
+        return flow;
+    return process_wait(process, &worker->error) ? FLOW_DONE : FLOW_FAILED;
 }
 
 /* FLOW_DONE if the reply is short: the process has ended well, or nobody wants more. */
@@ -212,11 +140,10 @@ static enum flow converse(struct step *step, struct worker *worker, size_t asked
     while (flow == FLOW_MORE && !is_answered(step, errand, asked)) {
         if (!step_is_heard(step))
             return FLOW_DONE;
-        if (maps && errand->reply.len > (process->out < 0 ? 0 : EARLY_BYTES))
-            flow =
-                emit_early(step, worker, &errand->reply, process->out < 0 ? 0 : exchange->end.len);
-        else if (process->out < 0)
-            flow = process_wait(process, &worker->error) ? FLOW_DONE : FLOW_FAILED;
+        if (process->out < 0)
+            return hear_out(step, worker, process);
+        if (maps && errand->reply.len > 2 * errand->scanned + EARLY_BYTES)
+            flow = emit_early(step, worker, errand, exchange->end.len);
         else
             flow = flow_of(process_pump(process, &request, &errand->reply, &worker->error));
     }
@@ -311,7 +238,8 @@ static enum flow exchange_push(struct step *step, struct worker *worker, struct 
     else if (by_cell)
         outcome = flow_if_memory(worker, replace_cells(exchange, batch, reply));
     else
-        batch_set_bytes(batch, (struct str){ reply.bytes, reply.len - exchange->end.len });
+        outcome = flow_if_memory(
+            worker, take_output(exchange, reply, exchange->end.len, batch, &(size_t){ 0 }));
     return outcome == FLOW_MORE ? flow : outcome;
 }
 
@@ -364,7 +292,7 @@ static void exchange_describe(const struct node *node, struct buf *out)
 
     buf_printf(out, "%s, %s, on ", exchange->command->argv[0],
                exchange->is_stateless ? "in parallel" : "in order");
-    if (letters && !strpbrk(letters, "F_"))
+    if (letters && !strpbrk(letters, "*_"))
         buf_printf(out, "%s%s", *letters ? "fields " : "no fields", letters);
     else
         buf_add_text(out, exchange->kind == EXCHANGE_CELLS ? "cells" : "lines");

@@ -15,7 +15,8 @@ sub make_column {
     my $index = Weir::Rows::column(@_);
     my $limit = $index + 2;
     return sub {
-        my @cells = map { ( split /\t/, $_, $limit )[$index] // undef } &lines;
+        my @cells = map { scalar( ( split /\t/, $_, $limit )[$index] ) }
+          grep( index( $_, "\n" ) >= 0, @_ ) ? &lines : @_;
         return wantarray ? @cells : $cells[0];
     };
 }

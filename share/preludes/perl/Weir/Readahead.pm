@@ -11,14 +11,11 @@ our ( @F, @waiting );
 *F       = \@Weir::Rows::F;
 *waiting = \@Weir::Rows::waiting;
 
-sub start {
-    die "this stage takes one row at a time, and cannot read ahead\n" if $Weir::Rows::answers;
-    return;
-}
+sub refuse { die "this stage takes one row at a time, and cannot read ahead\n" }
 
 sub advance {
     $_ = @waiting || Weir::Rows::fill() ? shift @waiting : undef;
-    @F = split /\t/;
+    @F = split /\t/, $_, $Weir::Rows::limit;
     return defined;
 }
 
@@ -26,7 +23,7 @@ sub advance {
 sub rl(;$) {
     my ($count) = @_;
     my @lines = ($_);
-    start();
+    refuse() if $Weir::Rows::answers;
     while ( @lines < ( $count // 2 ) ) {
         advance();
         push @lines, $_;
@@ -38,7 +35,7 @@ sub rl(;$) {
 
 sub pl($) {
     my ($count) = @_;
-    start();
+    refuse() if $Weir::Rows::answers;
     1 while @waiting < $count && Weir::Rows::fill();
     return @waiting[ 0 .. $count - 1 ];
 }
@@ -46,7 +43,7 @@ sub pl($) {
 sub rw(&) {
     my ($holds) = @_;
     my @lines = ($_);
-    start();
+    refuse() if $Weir::Rows::answers;
     push @lines, $_ while advance() && $holds->();
     unshift @waiting, $_ if defined;
     return @lines;
@@ -64,7 +61,7 @@ sub re(&) {
 }
 
 sub r1() {
-    start();
+    refuse() if $Weir::Rows::answers;
     1 while Weir::Rows::fill();
     my @lines = ( $_, splice @waiting );
     advance();
@@ -77,7 +74,7 @@ sub make_read_group {
     return sub() {
         my @lines  = ($_);
         my $prefix = join "\t", @F[ 0 .. $last ], q{};
-        start();
+        refuse() if $Weir::Rows::answers;
         while ( @waiting || Weir::Rows::fill() ) {
             last
               if rindex( $waiting[0], $prefix, 0 ) && rindex $waiting[0] . "\t" x ( $last + 1 ),
@@ -91,10 +88,11 @@ sub make_read_group {
 
 sub sr(&@) {
     my ( $step, @state ) = @_;
-    start();
+    refuse() if $Weir::Rows::answers;
     @state = $step->(@state) if defined;
     while ( @waiting || Weir::Rows::fill() ) {
-        @F = split /\t/, $_ = shift @waiting;
+        $_     = shift @waiting;
+        @F     = split /\t/, $_, $Weir::Rows::limit;
         @state = $step->(@state);
     }
     advance();
@@ -104,7 +102,7 @@ sub sr(&@) {
 sub se(&$@) {
     my ( $step, $key, @state ) = @_;
     my $first = $key->();
-    start();
+    refuse() if $Weir::Rows::answers;
     do { @state = $step->(@state) } while advance() && $key->() eq $first;
     unshift @waiting, $_ if defined;
     return wantarray ? @state : $state[-1];

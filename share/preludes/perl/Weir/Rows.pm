@@ -8,6 +8,7 @@ our @F;              # the fields of the current row; the user's @F is the same 
 our @waiting;        # lines that were read but have not been current yet
 our $answers;        # the handle to weir, where it waits for an answer to each row
 our $by_line = 0;    # the code uses STDIN or $. itself, so nothing may be read early
+our $limit   = 0;    # for split: the fields past those that the code can reach stay in one piece
 
 *ni::pl::F = \@F;
 
@@ -38,11 +39,15 @@ sub fill {
         die "cannot read the input: $!\n" if !defined $got;
         last                              if !$got;
         next                              if index( $partial, "\n", $seen ) < 0;
+
+        # Only a split without a limit drops the empty fields at the end of a line.
+        $limit = 0 if $limit && index( $partial, "\t\n" ) >= 0;
         if (@waiting) { push @waiting, split /\n/, $partial, -1 }
         else          { @waiting = split /\n/, $partial, -1 }
         $partial = pop @waiting;
         return 1;
     }
+    $limit = 0;
     return 0 if !length $partial;
     return push @waiting, substr $partial, 0, length $partial, q{};
 }
