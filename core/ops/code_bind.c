@@ -6,6 +6,7 @@
 #include "ops/shell.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -74,11 +75,15 @@ static struct script start_script(const struct job *job, const char *mode)
 
 static const struct command *end_script(const struct job *job, struct script *script)
 {
+    /* Perl frees a piece's cells all at once, and malloc is to keep them at hand for the next. */
+    static const char *const tuned[] = { "GLIBC_TUNABLES=glibc.malloc.tcache_count=32768", NULL };
     struct command *command = script_command(script);
 
     if (command) {
         command->package = interpreters[job->code->language].package;
         command->explains = true;
+        command->environment =
+            job->code->language == PERL && !getenv("GLIBC_TUNABLES") ? tuned : NULL;
     }
     return command;
 }

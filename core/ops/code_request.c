@@ -45,9 +45,13 @@ static struct str tail_text(struct batch *piece, size_t field, bool *has_holes)
     return str_between(text, to);
 }
 
-static bool has_empty_line(struct str text)
+static bool has_empty(const struct value *values, size_t count)
 {
-    return text.bytes[0] == '\n' || memmem(text.bytes, text.len, "\n\n", 2);
+    bool found = false;
+
+    for (size_t i = 0; i < count; i++)
+        found |= value_has_text(values[i]) & !values[i].len;
+    return found;
 }
 
 /* Put a tab in each empty line of a field's text where the field is undefined. */
@@ -81,7 +85,8 @@ static struct str letter_text(struct batch *piece, char letter, bool *has_holes)
     const struct value *values = batch_column(piece, field);
     struct str text = values ? column_text(piece, values, piece->count) : (struct str){ 0 };
 
-    return text.bytes && has_empty_line(text) ? mark_holes(piece, field, text, has_holes) : text;
+    return text.bytes && has_empty(values, piece->count) ? mark_holes(piece, field, text, has_holes)
+                                                         : text;
 }
 
 static bool add_piece(struct buf *request, const char *letters, struct batch *piece, bool is_last)

@@ -138,7 +138,7 @@ static bool add_constant(struct binder *binder, const struct word *name, bool is
 
 /*
  * Any word may be a closure. But a name in the session was not made for this spell, and using it
- * costs a copy, so a word that is plainly a variable or a quoted key is not taken for one.
+ * costs a copy, so a word that is plainly a field, a variable or a quoted key is not taken for one.
  */
 bool bind_constants(struct binder *binder, struct str code, struct constant **constants)
 {
@@ -150,7 +150,7 @@ bool bind_constants(struct binder *binder, struct str code, struct constant **co
             end++;
 
         struct str found = { text + start, end - start };
-        bool is_bare = !start || !strchr("$@%\"'", text[start - 1]);
+        bool is_bare = found.len > 1 && !(start && strchr("$@%\"'", text[start - 1]));
 
         if (!found.len || is_listed(*constants, found))
             continue;

@@ -3,6 +3,7 @@
  * mounted in one folder, so they run in any image and disturb none of the image's own.
  */
 #include "base/file.h"
+#include "engine/drive.h"
 #include "ops/code.h"
 #include "ops/ops.h"
 #include "ops/shell.h"
@@ -187,18 +188,49 @@ static void add_cell(struct script *script, const struct constant *constants, st
     buf_release(&closures);
 }
 
+/* Killing the engine's client does not stop its container, so one that is cut short is removed. */
+static bool guard_finish(struct step *step, UNUSED struct error *err)
+{
+    *(bool *)step->state = step_is_heard(step);
+    return true;
+}
+
+static void guard_close(struct step *step)
+{
+    const char *argv[] = { engine(), "rm", "--force", step->params, NULL };
+    struct context uncancelled = { 0 };
+    struct buf ignored = { 0 };
+
+    if (!*(bool *)step->state) /* this fails only where the container has gone already */
+        process_run(&uncancelled, &(struct command){ argv }, STR(""), &ignored,
+                    &(struct error){ 0 });
+    buf_release(&ignored);
+}
+
+static const struct node_type guard_node = {
+    .name = "remove the container",
+    .state_size = sizeof(bool),
+    .finish = guard_finish,
+    .close = guard_close,
+};
+
 static bool container_bind(struct binder *binder, const struct stage *stage)
 {
     const struct container *container = stage->params;
     struct script script = { binder };
+    struct str name = arena_printf(binder->arena, "weir-%d-%ju", getpid(), (uintmax_t)clock_now());
     struct constant *constants;
 
+    if (!name.bytes)
+        return error_memory(binder->error);
     if (!bind_constants(binder, container->spell, &constants))
         return false;
     script_add(&script, "%s", engine());
     script_add(&script, "run");
     script_add(&script, "--rm");
     script_add(&script, "--interactive");
+    script_add(&script, "--log-driver=none"); /* or the engine would keep a copy of the rows */
+    script_add(&script, "--name=%s", name.bytes);
     script_add(&script, "--entrypoint=" INSIDE "/loader");
     if (!add_program(&script))
         return false;
@@ -217,7 +249,8 @@ static bool container_bind(struct binder *binder, const struct stage *stage)
         return false;
     command->package = "podman, or docker.io";
     command->title = "the container";
-    return bind_command(binder, command) && script_bind_attachments(&script);
+    return bind_command(binder, command) && bind_step(binder, &guard_node, name.bytes) &&
+           script_bind_attachments(&script);
 }
 
 const struct op ops_container[] = {

@@ -199,7 +199,7 @@ def read_text(path: str) -> str:
 
 def run(mode: str, code: str, arguments: list[str]) -> None:
     names: Names = {"__name__": "__main__", "os": os, "re": re, "sys": sys, "r": r, "self": Stage()}
-    stage, settings, sources = names["self"], {}, [code]
+    stage, settings, sources, closures = names["self"], {}, [code], set()
     if mode == "matrix":
         import matrix
 
@@ -212,6 +212,7 @@ def run(mode: str, code: str, arguments: list[str]) -> None:
             sources.append(read_text(value))
         elif kind != "name" or not (name in names or hasattr(builtins, name)):
             names[name] = f"file://{value}" if kind == "file" else read_text(value)
+            closures.add(name)
     for library in sources[1:]:
         execute(parse(library, "library").body, names, "library")
 
@@ -224,7 +225,8 @@ def run(mode: str, code: str, arguments: list[str]) -> None:
     elif mode == "binary":
         run_binary(compile_row(code, names))
     else:
-        words = set(re.findall(r"\w+", "\n".join(sources)))
+        words = set(re.findall(r"\w+", "\n".join(sources))) - closures
+        words -= {name for name, value in names.items() if callable(value)}
         run_rows(mode, compile_row(code, names), words, names)
     for function in stage.end_fns:
         function()

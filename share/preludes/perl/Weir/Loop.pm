@@ -126,6 +126,14 @@ sub compile {
     return $@;
 }
 
+# The complaint about the code as it was written, unless compiling it again would run any of it.
+sub syntax_error {
+    my ($code) = @_;
+    return if $code !~ /[$FIELD$ROW]/ || $code =~ /\A\s*\^|\b(?:BEGIN|END)\b/;
+    $code =~ s/$FIELD([A-Z])/'FR ' . Weir::Rows::column($1)/ge;
+    return compile( 'code', 'sub { ' . $code =~ s/$FIELD//gr =~ s/$ROW/r/r . "\n}" );
+}
+
 sub run {
     my ( $mode, $code, $libraries, $settings ) = @_;
     my $sources = join "\n", $code, @{$libraries};
@@ -138,11 +146,8 @@ sub run {
     $error ||= compile( 'library', $_ ) for @{$libraries};
     $error ||= compile( 'code',    program( $mode, $code, $settings ) );
     return if !$error;
-
-    # The message is to quote the code as it was written.
     Weir::Batches::send_gathered();
-    $error =~ s/\Q${\ field_code( $_, $settings->{batch} ) }\E/$_/g for $code =~ /$FIELD([a-l])/g;
-    die $error;
+    die syntax_error($code) || $error;
 }
 
 1;
