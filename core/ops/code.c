@@ -42,7 +42,21 @@ static bool code_parse(struct parser *parser, struct stage *stage)
 
 static bool library_parse(struct parser *parser, struct stage *stage)
 {
-    return (stage->spell = parse_sub_spell(parser, stage));
+    struct library *library = PARSER_NEW(parser, struct library);
+
+    if (!library || !(stage->spell = parse_sub_spell(parser, stage)))
+        return false;
+    *library = (struct library){ { DEFINED_LIBRARY, .earlier = parser->definitions },
+                                 CODE_LANGUAGE(stage->op->variant),
+                                 stage->spell };
+    parser->definitions = &library->definition;
+    return true;
+}
+
+/* The stages that use a library bind it, so it holds even where a checkpoint skips this one. */
+static bool library_bind(UNUSED struct binder *binder, UNUSED const struct stage *stage)
+{
+    return true;
 }
 
 #define RUNS(language, use)                                                                        \
@@ -51,7 +65,7 @@ static bool library_parse(struct parser *parser, struct stage *stage)
 
 #define LOADS(language)                                                                            \
     .input = OP_AS_IS, .variant = CODE_VARIANT(language, CODE_MAP), .parse = library_parse,        \
-    .bind = bind_library
+    .bind = library_bind
 
 const struct op ops_code[] = {
     {

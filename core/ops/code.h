@@ -31,7 +31,6 @@ struct code {
 };
 
 bool bind_code(struct binder *binder, const struct stage *stage);
-bool bind_library(struct binder *binder, const struct stage *stage);
 
 /* A command line in the making. After a failure, which sets the binder's error, calls do nothing.
  */
@@ -56,9 +55,9 @@ bool script_bind_attachments(struct script *script);
 
 /* Code that pR and its kin have given to the later stages of one language. */
 struct library {
+    struct definition definition;
     enum language language;
-    const struct node *plan;
-    struct library *next;
+    const struct spell *spell;
 };
 
 /* The rows of a closure, or else of a name in the session. */

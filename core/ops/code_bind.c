@@ -52,6 +52,31 @@ static void add_file(struct script *script, const char *kind, struct str name,
     script_attach(script, plan, *fd);
 }
 
+/* The newest library of the job's language among some definitions, or NULL. */
+static const struct library *next_library(const struct job *job, const struct definition *each)
+{
+    while (each && (each->kind != DEFINED_LIBRARY ||
+                    ((const struct library *)each)->language != job->code->language))
+        each = each->earlier;
+    return (const struct library *)each;
+}
+
+/* The oldest is loaded first. */
+static void add_libraries(const struct job *job, struct script *script,
+                          const struct definition *definitions)
+{
+    const struct library *library = next_library(job, definitions);
+
+    if (!library)
+        return;
+    add_libraries(job, script, library->definition.earlier);
+
+    const struct node *plan = script->failed ? NULL : bind_side(job->binder, library->spell);
+
+    script->failed = !plan;
+    add_file(script, "library", STR(""), plan);
+}
+
 static struct script start_script(const struct job *job, const char *mode)
 {
     static const char *const kinds[] = {
@@ -67,9 +92,7 @@ static struct script start_script(const struct job *job, const char *mode)
     script_add(&script, "%.*s", STR_ARG(job->text));
     for (const struct constant *each = job->constants; each; each = each->next)
         add_file(&script, kinds[each->kind], each->name, each->plan);
-    for (const struct library *each = job->binder->binding->libraries; each; each = each->next)
-        if (each->language == job->code->language)
-            add_file(&script, "library", STR(""), each->plan);
+    add_libraries(job, &script, job->binder->stage->definitions);
     return script;
 }
 
@@ -203,11 +226,9 @@ static bool study(struct job *job)
     struct perl_context context = { job->code->use == CODE_MAP, is_closure, job->constants };
     struct buf marked = { 0 };
 
-    if (job->code->language != PERL || job->code->use == CODE_BINARY)
+    if (job->code->language != PERL || job->code->use == CODE_BINARY ||
+        next_library(job, job->binder->stage->definitions))
         return true;
-    for (const struct library *each = job->binder->binding->libraries; each; each = each->next)
-        if (each->language == PERL)
-            return true;
 
     bool ok = perl_study(job->text, &context, &job->study, &marked) &&
               (job->text = arena_str(job->binder->arena, buf_str(&marked))).bytes;
@@ -247,18 +268,4 @@ bool bind_code(struct binder *binder, const struct stage *stage)
     default:
         return bind_stream(&job, code->use == CODE_MATRIX ? "matrix" : "binary");
     }
-}
-
-bool bind_library(struct binder *binder, const struct stage *stage)
-{
-    struct library *library = BINDER_NEW(binder, struct library);
-    struct library **last = &binder->binding->libraries;
-
-    if (!library || !(library->plan = bind_side(binder, stage->spell)))
-        return false;
-    library->language = CODE_LANGUAGE(stage->op->variant);
-    while (*last)
-        last = &(*last)->next;
-    *last = library;
-    return true;
 }

@@ -25,7 +25,6 @@ struct binding {
     const struct host *host;
     unsigned forbidden; /* effects that must not happen, even to learn columns */
     bool withheld;      /* binding failed only because it would have needed one of them */
-    struct library *libraries; /* of code, for the stages still to be bound */
     struct cleanup *cleanups;
     struct closure_rows *closures; /* those bound so far */
     const struct paths *outputs;   /* the files that the spell writes; or NULL */

@@ -99,7 +99,7 @@ struct op_table {
     const struct op *name;  /* arguments[0].word: a name in the session */
 };
 
-enum definition_kind { DEFINED_CLOSURE, DEFINED_SETTING, DEFINED_VARIABLE };
+enum definition_kind { DEFINED_CLOSURE, DEFINED_SETTING, DEFINED_VARIABLE, DEFINED_LIBRARY };
 
 /* What a stage has named for those after it, or for its sub-spell. The newest comes first. */
 struct definition {

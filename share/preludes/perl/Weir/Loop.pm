@@ -131,7 +131,7 @@ sub syntax_error {
     my ($code) = @_;
     return if $code !~ /[$FIELD$ROW]/ || $code =~ /\A\s*\^|\b(?:BEGIN|END)\b/;
     $code =~ s/$FIELD([A-Z])/'FR ' . Weir::Rows::column($1)/ge;
-    return compile( 'code', 'sub { ' . $code =~ s/$FIELD//gr =~ s/$ROW/r/r . "\n}" );
+    return compile( 'code', 'sub { ' . $code =~ s/$FIELD//gr =~ s/$ROW/r/r . ( $code =~ /#/ ? "\n}" : '}' ) );
 }
 
 sub run {
