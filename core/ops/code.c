@@ -95,14 +95,16 @@ const struct op ops_code[] = {
     {
         .name = ",p",
         .synopsis = ",pCOLUMNS'CODE'",
-        .help = "Replace each cell of COLUMNS with the value of some Perl, which finds it in $_.",
+        .help =
+            "Run Perl on each cell of COLUMNS. It finds the cell in $_, and its value replaces it.",
         .examples = { { "i[1 2 3] ,pAC'$_ * 10'", "10\t2\t30\n" } },
         RUNS(PERL, CODE_CELLS),
     },
     {
         .name = "pR",
         .synopsis = "pR[SPELL]",
-        .help = "Load the Perl that SPELL prints before the code of each later stage.",
+        .help =
+            "Load a library of Perl. What SPELL prints runs before the code of each later stage.",
         .examples = { { "pR[i'sub twice {2 * shift}'] n2 p'twice a'", "2\n4\n" } },
         LOADS(PERL),
     },
@@ -133,14 +135,15 @@ const struct op ops_code[] = {
     {
         .name = "yR",
         .synopsis = "yR[SPELL]",
-        .help = "Load the Python that SPELL prints before the code of each later stage.",
+        .help =
+            "Load a library of Python. What SPELL prints runs before the code of each later stage.",
         .examples = { { "yR[i'import math'] n1 y'math.factorial(5)'", "120\n" } },
         LOADS(PYTHON),
     },
     {
         .name = "yI",
         .synopsis = "yI'CODE'",
-        .help = "Append some Python as text, with its indentation mended, for yR to load.",
+        .help = "Append some Python as text, for yR. Its indentation is mended.",
         .examples = { { "yI'x = 1\n     y = 2'", "x = 1\ny = 2\n" } },
         .input = OP_AS_IS,
         RUNS(PYTHON, CODE_INDENT),
@@ -148,7 +151,7 @@ const struct op ops_code[] = {
     {
         .name = "by",
         .synopsis = "by'CODE'",
-        .help = "Run Python until it has read all the bytes from sys.stdin.buffer.",
+        .help = "Run Python until it has read all the bytes. It reads them from sys.stdin.buffer.",
         .examples = { { "iabc by'print(sys.stdin.buffer.read(2).hex())'", "6162\n630a\n" } },
         .input = OP_AS_IS,
         RUNS(PYTHON, CODE_BINARY),
@@ -156,7 +159,8 @@ const struct op ops_code[] = {
     {
         .name = "N",
         .synopsis = "N[COLUMN]'CODE'",
-        .help = "Read the rows into the NumPy matrix x, run some Python, and print x. With COLUMN, "
+        .help = "Run NumPy on the rows as a matrix. The code finds it in x, and leaves its result "
+                "there. With COLUMN, "
                 "do so for each run of rows that share the columns before it.",
         .examples = { { "i[1 2] i[3 4] N'x = x.T'", "1\t3\n2\t4\n" },
                       { "i[a 1] i[a 2] i[b 5] NB'x = x.sum()'", "a\t3\nb\t5\n" } },
@@ -210,7 +214,8 @@ const struct op ops_code[] = {
     {
         .name = "jsR",
         .synopsis = "jsR[SPELL]",
-        .help = "Load the JavaScript that SPELL prints before the code of each later stage.",
+        .help = "Load a library of JavaScript. What SPELL prints runs before the code of each "
+                "later stage.",
         .examples = { { "jsR[i'const twice = (x) => 2 * x'] n2 js'twice(a())'", "2\n4\n" } },
         LOADS(JAVASCRIPT),
     },

@@ -90,6 +90,8 @@ static struct script start_script(const struct job *job, const char *mode)
     script_add(&script, "%s/preludes/%s", job->binder->context->share, interpreter->prelude);
     script_add(&script, "%s", mode);
     script_add(&script, "%.*s", STR_ARG(job->text));
+    if (!str_equal(job->text, job->code->word.text))
+        script_add(&script, "set:marked:1");
     for (const struct constant *each = job->constants; each; each = each->next)
         add_file(&script, kinds[each->kind], each->name, each->plan);
     add_libraries(job, &script, job->binder->stage->definitions);

@@ -257,7 +257,7 @@ const struct op ops_container[] = {
     {
         .name = "C",
         .synopsis = "CIMAGE[SPELL]",
-        .help = "Pass the rows through SPELL in a new container of IMAGE, with docker or podman. "
+        .help = "Run SPELL in a new container of IMAGE. It takes docker or podman. "
                 "The image need not have weir.",
         .input = OP_TEXT,
         .effects = EFFECT_COMMAND,

@@ -33,6 +33,8 @@ PARALLEL = [
     "r a, sum FR 1",
     'r join("-", F_), FM',
     "b = 7; r F_",
+    "r c, F_",
+    "r b, FM",
     "uc",
     "lc a . length",
     "r a, split /x/",
@@ -55,6 +57,8 @@ PARALLEL = [
 ]
 IN_ORDER = [
     "$t += a",
+    "my $x, $y .= a; length $y",
+    "for my $x (split //, $_) { r $x x 2 }",
     "!$seen{+a}++",
     "my $x = 1 if a > 3; $x .= b",
     "{ my $x = 1 } $x .= a; length $x",
@@ -80,6 +84,7 @@ WHOLE_LINES = [
     "<<END . a\na b\nEND\n",
     "/x/ && // ? 1 : 0",
     "&c",
+    'r a, "\x01a\x02"',
     '"c"->()',
 ]
 

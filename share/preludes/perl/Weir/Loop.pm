@@ -13,7 +13,7 @@ use Weir::Batches;
 use Weir::Helpers;
 use Weir::Rows;
 
-my ( $FIELD, $ROW ) = ( "\x01", "\x02" );
+my ( $FIELD, $ROW );
 
 my %LOOP = (
     lines => <<'PERL',
@@ -73,7 +73,7 @@ sub split_limit {
 # field that is still in use. Fields that a readahead may follow stay calls, which hold them.
 sub keep_calls {
     my ($code) = @_;
-    my $end = $code =~ /.*$READAHEAD/s ? $+[0] : 0;
+    my $end    = $code =~ /.*$READAHEAD/s ? $+[0] : 0;
     $end = length $code if $end && $code =~ /\bsub\b/;
     substr( $code, 0, $end ) =~ s/$FIELD([a-l])/$1()/g;
     return $code;
@@ -129,13 +129,15 @@ sub compile {
 # The complaint about the code as it was written, unless compiling it again would run any of it.
 sub syntax_error {
     my ($code) = @_;
-    return if $code !~ /[$FIELD$ROW]/ || $code =~ /\A\s*\^|\b(?:BEGIN|END)\b/;
+    return if $code !~ /$FIELD|$ROW/ || $code =~ /\A\s*\^|\b(?:BEGIN|END)\b/;
     $code =~ s/$FIELD([A-Z])/'FR ' . Weir::Rows::column($1)/ge;
-    return compile( 'code', 'sub { ' . $code =~ s/$FIELD//gr =~ s/$ROW/r/r . ( $code =~ /#/ ? "\n}" : '}' ) );
+    return compile( 'code',
+        'sub { ' . $code =~ s/$FIELD//gr =~ s/$ROW/r/r . ( $code =~ /#/ ? "\n}" : '}' ) );
 }
 
 sub run {
     my ( $mode, $code, $libraries, $settings ) = @_;
+    ( $FIELD, $ROW ) = $settings->{marked} ? ( "\x01", "\x02" ) : ('(?!)') x 2;
     my $sources = join "\n", $code, @{$libraries};
     Weir::Helpers::provide( $sources, $mode eq 'binary' ? 'available' : () );
     $Weir::Rows::by_line = $sources =~ $OWN_INPUT;

@@ -88,7 +88,7 @@ sub make_read_group {
 
 sub sr(&@) {
     my ( $step, @state ) = @_;
-    refuse() if $Weir::Rows::answers;
+    refuse()                 if $Weir::Rows::answers;
     @state = $step->(@state) if defined;
     while ( @waiting || Weir::Rows::fill() ) {
         $_     = shift @waiting;
