@@ -11,7 +11,7 @@ static bool sparse_row(struct walk *walk)
 {
     uint64_t *row = walk->state;
 
-    *row = walk->starts_run ? 0 : *row + 1;
+    *row = walk->starts_run || !walk->count ? 0 : *row + 1; /* as in ni, a bare key starts anew */
     for (size_t column = 0; column < walk->count; column++) {
         struct str cell = walk_field(walk, column);
         char *room = buf_reserve(&walk->out, walk->key.len + 2 * NUMBER_TEXT_MAX + cell.len);
