@@ -1,54 +1,9 @@
-/* RFC 1321. A text that needs more than one block goes to the library. */
+/* A text that needs more than one block goes to the library. */
 #include "algo/md5.h"
 
 #include <md5.h>
 
-enum { LANES = 16, BLOCK_WORDS = 16, ONE_BLOCK_BYTES = 55 };
-
-typedef uint32_t lanes __attribute__((vector_size(LANES * sizeof(uint32_t))));
-
-/* The whole part of 2^32 |sin(i + 1)|. */
-static const uint32_t sines[64] = {
-    0xd76aa478, 0xe8c7b756, 0x242070db, 0xc1bdceee, 0xf57c0faf, 0x4787c62a, 0xa8304613, 0xfd469501,
-    0x698098d8, 0x8b44f7af, 0xffff5bb1, 0x895cd7be, 0x6b901122, 0xfd987193, 0xa679438e, 0x49b40821,
-    0xf61e2562, 0xc040b340, 0x265e5a51, 0xe9b6c7aa, 0xd62f105d, 0x02441453, 0xd8a1e681, 0xe7d3fbc8,
-    0x21e1cde6, 0xc33707d6, 0xf4d50d87, 0x455a14ed, 0xa9e3e905, 0xfcefa3f8, 0x676f02d9, 0x8d2a4c8a,
-    0xfffa3942, 0x8771f681, 0x6d9d6122, 0xfde5380c, 0xa4beea44, 0x4bdecfa9, 0xf6bb4b60, 0xbebfbc70,
-    0x289b7ec6, 0xeaa127fa, 0xd4ef3085, 0x04881d05, 0xd9d4d039, 0xe6db99e5, 0x1fa27cf8, 0xc4ac5665,
-    0xf4292244, 0x432aff97, 0xab9423a7, 0xfc93a039, 0x655b59c3, 0x8f0ccc92, 0xffeff47d, 0x85845dd1,
-    0x6fa87e4f, 0xfe2ce6e0, 0xa3014314, 0x4e0811a1, 0xf7537e82, 0xbd3af235, 0x2ad7d2bb, 0xeb86d391
-};
-
-/* Leaves the digests in the first four words. */
-static void digest_blocks(lanes *words)
-{
-    static const uint32_t start[4] = { 0x67452301, 0xefcdab89, 0x98badcfe, 0x10325476 };
-    static const uint8_t turns[4][4] = {
-        { 7, 12, 17, 22 }, { 5, 9, 14, 20 }, { 4, 11, 16, 23 }, { 6, 10, 15, 21 }
-    };
-    static const uint8_t first_word[4] = { 0, 1, 5, 0 }, word_stride[4] = { 1, 5, 3, 7 };
-    lanes zero = { 0 }, a = zero + start[0], b = zero + start[1], c = zero + start[2],
-          d = zero + start[3];
-
-#pragma GCC unroll 64
-    for (unsigned i = 0; i < 64; i++) {
-        unsigned round = i / 16, turn = turns[round][i % 4];
-        lanes mixed = round == 0   ? d ^ (b & (c ^ d))
-                      : round == 1 ? c ^ (d & (b ^ c))
-                      : round == 2 ? b ^ c ^ d
-                                   : c ^ (b | ~d);
-        lanes sum = a + sines[i] + words[(first_word[round] + word_stride[round] * i) % 16] + mixed;
-
-        a = d;
-        d = c;
-        c = b;
-        b += sum << turn | sum >> (32 - turn);
-    }
-    words[0] = a + start[0];
-    words[1] = b + start[1];
-    words[2] = c + start[2];
-    words[3] = d + start[3];
-}
+enum { BLOCK_BYTES = 64, ONE_BLOCK_BYTES = 55, LENGTH_WORD = 14 };
 
 static void digest_long(struct str text, struct str suffix, struct digest *digest)
 {
@@ -60,44 +15,37 @@ static void digest_long(struct str text, struct str suffix, struct digest *diges
     MD5Final(digest->bytes, &context);
 }
 
-static void digest_some(const struct value *texts, size_t count, struct str suffix,
-                        struct digest *digests)
+static void digest_some(const struct simd *simd, const struct value *texts, size_t count,
+                        struct str suffix, struct digest *digests)
 {
-    uint32_t blocks[LANES][2 * BLOCK_WORDS]; /* with room for whole vectors to be written */
-    lanes words[BLOCK_WORDS];
+    uint32_t blocks[MD5_LANES][MD5_BLOCK_ROOM];
 
-    for (size_t lane = 0; lane < LANES; lane++) {
+    for (size_t lane = 0; lane < MD5_LANES; lane++) {
         bool fits = lane < count && texts[lane].len + suffix.len <= ONE_BLOCK_BYTES;
         char *block = (char *)blocks[lane];
         char *end = fits ? copy_padded(block, texts[lane].bytes, texts[lane].len) : block;
 
         for (size_t i = 0; fits && i < suffix.len; i++)
             *end++ = suffix.bytes[i];
-        memset(end, 0, sizeof(uint32_t[BLOCK_WORDS]));
+        memset(end, 0, BLOCK_BYTES);
         *end = (char)0x80;
-        blocks[lane][14] = 8 * (uint32_t)(end - block);
+        blocks[lane][LENGTH_WORD] = 8 * (uint32_t)(end - block);
     }
-    for (size_t word = 0; word < BLOCK_WORDS; word++)
-#pragma GCC unroll 16
-        for (size_t lane = 0; lane < LANES; lane++)
-            words[word][lane] = blocks[lane][word];
-    digest_blocks(words);
+    simd->md5(blocks);
     for (size_t lane = 0; lane < count; lane++) {
-        uint32_t sum[4] = { words[0][lane], words[1][lane], words[2][lane], words[3][lane] };
-
-        memcpy(digests[lane].bytes, sum, sizeof sum);
+        memcpy(digests[lane].bytes, blocks[lane], sizeof *digests);
         if (texts[lane].len + suffix.len > ONE_BLOCK_BYTES)
             digest_long(value_str(texts[lane]), suffix, &digests[lane]);
     }
 }
 
-const struct digest *md5_each(struct arena *arena, const struct value *texts, size_t count,
-                              struct str suffix)
+const struct digest *md5_each(struct arena *arena, const struct simd *simd,
+                              const struct value *texts, size_t count, struct str suffix)
 {
     struct digest *digests = ARENA_ARRAY(arena, struct digest, count);
 
-    for (size_t done = 0; digests && done < count; done += LANES)
-        digest_some(texts + done, min_size(LANES, count - done), suffix, digests + done);
+    for (size_t done = 0; digests && done < count; done += MD5_LANES)
+        digest_some(simd, texts + done, min_size(MD5_LANES, count - done), suffix, digests + done);
     return digests;
 }
 
@@ -110,10 +58,10 @@ char *print_hex(char *to, const uint8_t *bytes, size_t count)
     return to;
 }
 
-bool md5_each_as_hex(struct arena *arena, const struct value *texts, size_t count,
-                     struct value *out)
+bool md5_each_as_hex(struct arena *arena, const struct simd *simd, const struct value *texts,
+                     size_t count, struct value *out)
 {
-    const struct digest *digests = md5_each(arena, texts, count, STR(""));
+    const struct digest *digests = md5_each(arena, simd, texts, count, STR(""));
     size_t len = 2 * sizeof *digests;
     char *text = arena_alloc(arena, count * len);
 

@@ -35,6 +35,8 @@ struct json_strip {
     uint64_t carries[JSON_CARRIES];
 };
 
+enum { MD5_LANES = 16, MD5_BLOCK_ROOM = 32 }; /* a block is 16 words, and the rest is padding */
+
 struct simd {
     const char *name;
 
@@ -55,6 +57,9 @@ struct simd {
     const char *(*find)(struct str text, struct str needle);
 
     void (*lex_json)(struct str strip, struct json_strip *out); /* of 1 to STRIP_BYTES bytes */
+
+    /* Put the digest of each of MD5_LANES messages of one block at the start of that block. */
+    void (*md5)(uint32_t blocks[][MD5_BLOCK_ROOM]);
 };
 
 /* The kernels of that name, or the fastest if it is NULL. NULL if this processor lacks them. */

@@ -117,6 +117,7 @@ TARGET static const char *find(struct str text, struct str needle)
 }
 
 #include "base/simd_json.h"
+#include "base/simd_md5.h"
 
 const struct simd KERNELS = {
     .name = NAME,
@@ -127,4 +128,5 @@ const struct simd KERNELS = {
     .squeeze = squeeze,
     .find = find,
     .lex_json = lex_json,
+    .md5 = md5,
 };

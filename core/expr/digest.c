@@ -1,8 +1,8 @@
 /* Hashes of a value's text, and the sizes of sketches. */
+#include "algo/md5.h"
 #include "expr/aggregate.h"
 #include "expr/row.h"
 
-#include <md5.h>
 #include <xxhash.h>
 
 static inline bool hash_row(struct row *row, struct value *result)
@@ -13,30 +13,29 @@ static inline bool hash_row(struct row *row, struct value *result)
     return true;
 }
 
-static inline bool md5_row(struct row *row, struct value *result)
-{
-    struct str text = row_str(row, 0);
-    uint8_t digest[MD5_DIGEST_LENGTH];
-    MD5_CTX context;
-
-    if (!row_reserve(row, 2 * sizeof digest))
-        return false;
-    MD5Init(&context);
-    MD5Update(&context, (const uint8_t *)text.bytes, text.len);
-    MD5Final(digest, &context);
-
-    char *to = row->next;
-
-    for (size_t i = 0; i < sizeof digest; i++) {
-        *to++ = "0123456789abcdef"[digest[i] >> 4];
-        *to++ = "0123456789abcdef"[digest[i] & 15];
-    }
-    *result = row_written(row, to);
-    return true;
-}
-
 ROW_FUNCTION(hash, ROW_TEXTS)
-ROW_FUNCTION(md5, ROW_TEXTS)
+
+static const struct value *md5_values(struct eval *eval, const struct expr *expr)
+{
+    struct row row = { .eval = eval, .expr = expr };
+    struct batch *batch = eval->batch;
+
+    if (!row_start(&row, ROW_TEXTS))
+        return NULL;
+
+    struct value *digests = ARENA_ARRAY(batch->arena, struct value, batch->count);
+
+    if (!digests ||
+        !md5_each_as_hex(batch->arena, batch->simd, row.columns[0], batch->count, digests)) {
+        error_memory(eval->error);
+        return NULL;
+    }
+    for (size_t i = 0; i < batch->count; i++)
+        digests[i] = value_is_nil(row.columns[0][i])
+                         ? value_nil()
+                         : value_of_text(VALUE_STRING, value_str(digests[i]));
+    return digests;
+}
 
 static const struct value *hll_count_values(struct eval *eval, const struct expr *expr)
 {

@@ -67,8 +67,7 @@ static const char *rest_of(const struct stage *stage)
     return stage->arguments[0].word.text.bytes;
 }
 
-/* The one file that some text names; NULL, with the error set, if there is none. */
-static const char *existing(struct binder *binder, struct str text)
+const char *binder_existing(struct binder *binder, struct str text)
 {
     const char *path = arena_str(binder->arena, text).bytes;
 
@@ -125,7 +124,7 @@ static bool folder_bind(struct binder *binder, const struct stage *stage)
     static const struct node_type folder_node = { .name = "list a folder",
                                                   .finish = folder_finish };
 
-    return existing(binder, stage->arguments[0].word.text) &&
+    return binder_existing(binder, stage->arguments[0].word.text) &&
            bind_source(binder, (struct node){ &folder_node, stage, .schema = SCHEMA_LINES });
 }
 
@@ -203,7 +202,7 @@ static bool part_bind(struct binder *binder, const struct stage *stage)
     if (!take_offset(&rest, &part->start) ||
         (stage->op->variant == OF_A_LENGTH && !take_offset(&rest, &part->len)))
         return error_spell(binder->error, NO_SPAN, "expected %s", stage->op->synopsis);
-    return (part->path = existing(binder, rest)) &&
+    return (part->path = binder_existing(binder, rest)) &&
            bind_source(binder, (struct node){ &part_node, part, .schema = SCHEMA_BYTES });
 }
 
@@ -253,7 +252,8 @@ static bool bind_archiver(struct binder *binder, const struct archiver *archiver
 
 static bool listing_bind(struct binder *binder, const struct stage *stage)
 {
-    const char *path = existing(binder, stage->arguments[0].word.text), *scheme = stage->op->name;
+    const char *path = binder_existing(binder, stage->arguments[0].word.text),
+               *scheme = stage->op->name;
     struct prefix *prefix = BINDER_NEW(binder, struct prefix);
     struct binder listing = binder_branch(binder);
 
@@ -277,12 +277,12 @@ static bool entry_bind(struct binder *binder, const struct stage *stage)
     if (!colon || !colon[1])
         return error_spell(binder->error, NO_SPAN, "expected %s", stage->op->synopsis);
     for (const char *at = colon; at && !path; at = strchr(at + 1, ':'))
-        if ((path = existing(&quietly, str_between(rest, at))))
+        if ((path = binder_existing(&quietly, str_between(rest, at))))
             colon = at;
 
     char *entry = BINDER_ARRAY(binder, char, 2 * strlen(colon)), *to = entry;
 
-    if (!entry || (!path && !existing(binder, str_between(rest, colon))))
+    if (!entry || (!path && !binder_existing(binder, str_between(rest, colon))))
         return false;
     for (const char *at = colon + 1; *at; *to++ = *at++)
         if (strchr(archiver->wildcards, *at))

@@ -10,6 +10,9 @@ bool address_parse(struct parser *parser, struct stage *stage);
 /* The scheme that text starts with, or NULL. */
 const struct op *scheme_of(const struct op_table *ops, struct str text);
 
+/* The one file that some text names; NULL, with the error set, if there is none. */
+const char *binder_existing(struct binder *binder, struct str text);
+
 /* What to put before each line. It may change between one drive and the next. */
 struct prefix {
     struct str text; /* padded */

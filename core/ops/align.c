@@ -118,7 +118,8 @@ const struct op ops_align[] = {
     {
         .name = "_",
         .synopsis = "_ or _N",
-        .help = "Line up the columns of each 1024 rows, with two spaces between them, or N.",
+        .help = "Line up the columns. Each 1024 rows are laid out together, with two spaces "
+                "between cells, or N.",
         .examples = { { "i[a 1] i[long 2] _", "a     1\nlong  2\n" } },
         .traits = &align_walker,
         .parse = gap_parse,

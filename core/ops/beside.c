@@ -351,7 +351,7 @@ const struct op ops_beside[] = {
     {
         .name = "w",
         .synopsis = "w[SPELL]",
-        .help = "Put each row of a spell to the right of one of these, until either ends.",
+        .help = "Put the rows of a spell to the right of these. It ends when either stream does.",
         .examples = { { "ia ib wn", "a\t1\nb\t2\n" } },
         .variant = ON_THE_RIGHT,
         .parse = sub_spell_parse,
@@ -360,7 +360,7 @@ const struct op ops_beside[] = {
     {
         .name = "W",
         .synopsis = "W[SPELL]",
-        .help = "Put each row of a spell to the left of one of these, until either ends.",
+        .help = "Put the rows of a spell to the left of these. It ends when either stream does.",
         .examples = { { "ia ib Wn", "1\ta\n2\tb\n" } },
         .variant = ON_THE_LEFT,
         .parse = sub_spell_parse,
@@ -369,9 +369,9 @@ const struct op ops_beside[] = {
     {
         .name = "%",
         .synopsis = "%[SPELL], %N[SPELL] or %-N[SPELL]",
-        .help = "Interleave the rows of a spell: one for each N of these, or with -N, N for each "
-                "one, until either ends. With no N, all rows of both pass as they come from a pipe "
-                "or a command, and otherwise these come first.",
+        .help = "Interleave the rows of a spell. There is one for each N of these, or with -N, N "
+                "for each one, until either ends. With no N, all rows of both pass: as they come "
+                "from a pipe or a command, and otherwise these first.",
         .examples = { { "n4 %2[ka]", "1\na\n2\n3\na\n4\n" } },
         .parse = interleave_parse,
         .bind = interleave_bind,

@@ -40,12 +40,13 @@ static bool parse_bloom(struct parser *parser, struct bloom *bloom)
 
 /* The places of two hashes of each value, from the nth; NULL where memory runs out. */
 static const uint64_t *bloom_places(const struct bloom *bloom, uint64_t nth,
-                                    const struct value *texts, size_t count, struct arena *arena)
+                                    const struct value *texts, size_t count, struct batch *batch)
 {
     struct number_text suffix;
-    const struct digest *digests =
-        md5_each(arena, texts, count, value_text(value_int((int64_t)nth), &suffix));
-    uint64_t *places = digests ? ARENA_ARRAY(arena, uint64_t, 2 * count) : NULL, bits = bloom->bits;
+    const struct digest *digests = md5_each(batch->arena, batch->simd, texts, count,
+                                            value_text(value_int((int64_t)nth), &suffix));
+    uint64_t *places = digests ? ARENA_ARRAY(batch->arena, uint64_t, 2 * count) : NULL,
+             bits = bloom->bits;
 
     for (size_t i = 0; places && i < 2 * count; i++)
         places[i] = load_u64(digests[i / 2].bytes + i % 2 * sizeof *places) % bits;
@@ -108,8 +109,7 @@ static enum flow make_push(struct step *step, struct worker *worker, struct batc
         }
     for (uint64_t nth = 0; making->variant != FROM_PLACES && nth < making->bloom.hashes; nth += 2) {
         struct arena_mark mark = arena_mark(batch->arena);
-        const uint64_t *places =
-            bloom_places(&making->bloom, nth, rows, batch->count, batch->arena);
+        const uint64_t *places = bloom_places(&making->bloom, nth, rows, batch->count, batch);
 
         if (!places)
             return flow_if_memory(worker, false);
@@ -177,7 +177,7 @@ static bool places_cells(struct cell_job *job)
     char *to = arena_alloc(job->arena, job->count * bloom.hashes * NUMBER_TEXT_MAX / 2);
 
     for (uint64_t nth = 0; nth < bloom.hashes; nth += 2)
-        if (!to || !(places[nth / 2] = bloom_places(&bloom, nth, job->in, job->count, job->arena)))
+        if (!to || !(places[nth / 2] = bloom_places(&bloom, nth, job->in, job->count, job->batch)))
             return error_memory(job->error);
     for (size_t row = 0; row < job->count; row++) {
         const char *start = to;
@@ -237,10 +237,10 @@ static bool has_bit(const struct bloom *bloom, uint64_t place)
 /* Narrow texts and rows to those that may be present. Most that are not fall at the first digest.
  */
 static bool sift(const struct bloom *bloom, struct value *texts, uint32_t *rows, size_t *count,
-                 struct arena *arena)
+                 struct batch *batch)
 {
     for (uint64_t nth = 0; nth < bloom->hashes; nth += 2) {
-        const uint64_t *places = bloom_places(bloom, nth, texts, *count, arena);
+        const uint64_t *places = bloom_places(bloom, nth, texts, *count, batch);
         size_t kept = 0, second = nth + 1 < bloom->hashes;
 
         if (!places)
@@ -268,7 +268,7 @@ static bool keep_tested(const struct stage *stage, const struct bloom *bloom, st
         texts[row] = cells[row];
         rows[row] = row;
     }
-    if (!sift(bloom, texts, rows, &count, batch->arena))
+    if (!sift(bloom, texts, rows, &count, batch))
         return false;
     if (stage->op->variant == KEEP_PRESENT)
         return batch_pick(batch, rows, count);
@@ -359,7 +359,7 @@ const struct op ops_bloom[] = {
     {
         .name = "rb",
         .synopsis = "rbCOLUMN[SPELL]",
-        .help = "Keep the rows whose COLUMN may be in the Bloom filter that a spell gives.",
+        .help = "Keep the rows whose COLUMN may be in a Bloom filter. The spell gives the filter.",
         .examples = { { "n9 rbA[n2 zB34]", "1\n2\n" } },
         .variant = KEEP_PRESENT,
         .parse = test_parse,

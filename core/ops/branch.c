@@ -224,8 +224,8 @@ const struct op ops_branch[] = {
     {
         .name = "=",
         .synopsis = "=[SPELL]",
-        .help = "Give a spell a copy of the rows, and throw away what it makes. Neither of the two "
-                "streams can cut the other short.",
+        .help = "Give a spell a copy of the rows. What it makes is thrown away, and neither stream "
+                "can cut the other short.",
         .examples = { { "n3 =\\>copy.txt r1 +copy.txt", "1\n1\n2\n3\n" } },
         .input = OP_AS_IS,
         .parse = sub_spell_parse,
@@ -234,8 +234,8 @@ const struct op ops_branch[] = {
     {
         .name = "S",
         .synopsis = "SN[SPELL]",
-        .help = "Share the rows among N copies of a spell that runs code or a command; their rows "
-                "come in no fixed order. Any other spell is parallel already, and runs as it is.",
+        .help = "Share the rows among N copies of a spell. Where it runs code or a command, their "
+                "rows come in no fixed order. Any other spell is parallel already, and runs once.",
         .examples = { { "n3 S2[e'tr 123 abc'] g", "a\nb\nc\n" } },
         .input = OP_AS_IS,
         .parse = scale_parse,

@@ -48,7 +48,8 @@ static bool unit_hash_cells(struct cell_job *job)
 
 static bool md5_cells(struct cell_job *job)
 {
-    return md5_each_as_hex(job->arena, job->in, job->count, job->out) || error_memory(job->error);
+    return md5_each_as_hex(job->arena, job->batch->simd, job->in, job->count, job->out) ||
+           error_memory(job->error);
 }
 
 static bool change_cells(struct cell_job *job)
@@ -153,7 +154,7 @@ const struct op ops_cell_hashes[] = {
     {
         .name = ",h",
         .synopsis = ",hCOLUMNS N",
-        .help = "The 32-bit MurmurHash3 of the text, modulo N if that is given.",
+        .help = "Hash the text to 32 bits. It is MurmurHash3, modulo N if that is given.",
         .examples = { { "ihello ,h", "613153351\n" }, { "ihello ,h100", "51\n" } },
         CELL_OPERATOR(hash_cells, .whole = true, .parse = parse_cell_count),
     },
@@ -174,7 +175,7 @@ const struct op ops_cell_hashes[] = {
     {
         .name = ",z",
         .synopsis = ",zCOLUMNS",
-        .help = "Number the distinct values from 1, in the order that they appear.",
+        .help = "Number the distinct values. They count from 1, in the order that they appear.",
         .examples = { { "ib ia ib ,z", "1\n2\n1\n" } },
         CELL_OPERATOR(.bind = numbering_bind),
     },

@@ -285,7 +285,7 @@ const struct op ops_cell_numbers[] = {
     {
         .name = ",Q",
         .synopsis = ",QCOLUMNS STEP",
-        .help = "Round as ,q does, then jitter by nine tenths of STEP, for plotting.",
+        .help = "Round as ,q does, then jitter. The noise spans nine tenths of STEP, for plotting.",
         .examples = { { "i7 ,Q5 ,q5", "5\n" } },
         CELL_OPERATOR(quantize_cells, .numeric = true, .amount = 1, .parse = quantum_parse,
                       .bind = scatter_bind),
@@ -300,7 +300,7 @@ const struct op ops_cell_numbers[] = {
     {
         .name = ",L",
         .synopsis = ",LCOLUMNS BASE",
-        .help = "The logarithm of one more than the size, with the number's sign.",
+        .help = "A logarithm that keeps the sign. It is that of one more than the number's size.",
         .examples = { { "i-99 ,L10", "-2\n" } },
         CELL_OPERATOR(signed_log_cells, .numeric = true, .amount = M_E, .parse = base_parse),
     },
@@ -314,7 +314,7 @@ const struct op ops_cell_numbers[] = {
     {
         .name = ",j",
         .synopsis = ",jCOLUMNS WIDTH,BIAS",
-        .help = "Add noise that is uniform over WIDTH, or 1, around BIAS, or 0. Like ,J and ,A, it "
+        .help = "Add uniform noise. It spans WIDTH, or 1, around BIAS, or 0. Like ,J and ,A, it "
                 "draws the same in every run.",
         .examples = { { "n3 ,j.5 ,q", "1\n2\n3\n" } },
         CELL_OPERATOR(jitter_cells, .numeric = true, .ordered = true, .amount = 1,
@@ -323,7 +323,7 @@ const struct op ops_cell_numbers[] = {
     {
         .name = ",J",
         .synopsis = ",JCOLUMNS DEVIATION",
-        .help = "Add normal noise, whose standard deviation is DEVIATION, or 1.",
+        .help = "Add normal noise. Its standard deviation is DEVIATION, or 1.",
         .examples = { { "n3 ,J.01 ,q", "1\n2\n3\n" } },
         CELL_OPERATOR(gaussian_cells, .numeric = true, .ordered = true, .amount = 1,
                       .parse = parse_cell_amount),
@@ -331,7 +331,8 @@ const struct op ops_cell_numbers[] = {
     {
         .name = ",A",
         .synopsis = ",ACOLUMNS N",
-        .help = "Shrink each number by a random share: the product of N, or 4, uniform draws.",
+        .help =
+            "Shrink each number by a random share. That is the product of N, or 4, uniform draws.",
         .examples = { { "i100 ,A50 ,q", "100\n" } },
         CELL_OPERATOR(attenuate_cells, .numeric = true, .ordered = true, .parse = attenuate_parse),
     },

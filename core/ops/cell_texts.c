@@ -243,7 +243,8 @@ const struct op ops_cell_texts[] = {
     {
         .name = ",Cw",
         .synopsis = ",CwCOLUMNS",
-        .help = "Keep only letters, digits, underscores and all beyond ASCII.",
+        .help = "Keep only the characters of words. Those are letters, digits, underscores and all "
+                "beyond ASCII.",
         .examples = { { "i'(café 2)' ,Cw", "café2\n" } },
         CELL_OPERATOR(word_cells, .whole = true),
     },
@@ -258,7 +259,7 @@ const struct op ops_cell_texts[] = {
     {
         .name = ",g",
         .synopsis = ",gCOLUMNS N",
-        .help = "Turn LATITUDE,LONGITUDE into a geohash of N, or 12, letters; or, as ,g-20, into a "
+        .help = "Turn LATITUDE,LONGITUDE into a geohash. It has N, or 12, letters; ,g-20 gives a "
                 "number of so many bits.",
         .examples = { { "i59.91,10.75 ,g5", "u4xsu\n" } },
         CELL_OPERATOR(geohash_cells, .whole = true, .amount = 12, .parse = precision_parse),
@@ -266,7 +267,8 @@ const struct op ops_cell_texts[] = {
     {
         .name = ",G",
         .synopsis = ",GCOLUMNS BITS",
-        .help = "Turn a geohash, or a number of so many BITS, into its south-west corner.",
+        .help =
+            "Turn a geohash into its south-west corner. With BITS, it is a number of so many bits.",
         .examples = { { "iu4 ,G", "56.25,0\n" } },
         CELL_OPERATOR(corner_cells, .whole = true, .parse = bits_parse),
     },

@@ -189,7 +189,8 @@ const struct op ops_closure[] = {
     {
         .name = ":@",
         .synopsis = ":@NAME[SPELL]",
-        .help = "The same as ::NAME, but code sees the file:// address of a file that holds them.",
+        .help = "Name the rows of a spell, as a file. Code sees its file:// address; all else is "
+                "as with ::NAME.",
         .examples = { { ":@few[n2] //@few", "1\n2\n" } },
         .input = OP_AS_IS,
         .variant = ON_DISK,

@@ -348,8 +348,8 @@ const struct op ops_each[] = {
     {
         .name = "f[",
         .synopsis = "f[NAME … : SPELL]",
-        .help = "Run a spell for each row, with the row's cells in place of the names. A cell can "
-                "only fill in text, a path or a pattern; in code or a command, it is code.",
+        .help = "Run a spell for each row. The row's cells take the place of the names. A cell can "
+                "only fill in text, a path or a pattern; but in code or a command, it is code.",
         .examples = { { "i[a b] f[%x %y : i%y i%x]", "b\na\n" } },
         .variant = ONE_BY_ONE,
         .parse = function_parse,
@@ -367,7 +367,8 @@ const struct op ops_each[] = {
     {
         .name = "SX",
         .synopsis = "SXN INPUT OUTPUT [SPELL]",
-        .help = "Run INPUT SPELL OUTPUT for each row, N at once, with the row in place of {}.",
+        .help = "Run a spell for each row, N at once. It is INPUT SPELL OUTPUT, with the row in "
+                "place of {}.",
         .examples = { { "ia ib SX2 i{} : [fAA]", "a\ta\nb\tb\n" } },
         .variant = LIKE_XARGS,
         .parse = function_parse,

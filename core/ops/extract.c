@@ -253,9 +253,8 @@ const struct op ops_extract[] = {
     {
         .name = "D:",
         .synopsis = "D:KEY,:KEY…",
-        .help =
-            "A cell for each key of a line of JSON: the one at the top level, or else the first "
-            "at any depth. A list, a map or no such key gives an empty cell.",
+        .help = "Make a cell of each key of a line of JSON. It is the key at the top level, or "
+                "else the first at any depth. A list, a map or no such key gives an empty cell.",
         .examples = { { "i'{\"id\":7,\"u\":{\"name\":\"ann\"}}' D:name,:id", "ann\t7\n" } },
         .parse = destructure_parse,
         .bind = destructure_bind,

@@ -24,26 +24,21 @@ static bool left_out_bind(struct binder *binder, const struct stage *stage)
         .traits = (instead), .parse = left_out_parse, .bind = left_out_bind,                       \
     }
 
-#define SSH "run weir there, as in e[ssh HOST weir …]"
 #define CLUSTER "use mapreduce, with --master for a cluster"
 #define FFMPEG "run ffmpeg through e[…]"
-#define MAGICK "run ImageMagick through e[…]"
 #define GIT "run git through e[…]"
-#define AWS "run aws s3 through e[…]"
 #define HDFS "run hadoop fs through e[…]"
-#define PARQUET "use open and save on a .parquet file"
-#define DUCKDB "run duckdb through e[…]"
 #define HELP "use .help, or weir --help"
 
 const struct op ops_left_out[] = {
-    LEFT_OUT("s", "ssh", SSH),
+    LEFT_OUT("s", "ssh", "run weir there, as in e[ssh HOST weir …]"),
     LEFT_OUT("sftp://", "files over ssh", "run curl through e[…]"),
     LEFT_OUT("E", "a running container", "use C for a new one, or run docker exec through e[…]"),
     LEFT_OUT("H", "Hadoop jobs", CLUSTER),
     LEFT_OUT("P", "PySpark", CLUSTER),
     LEFT_OUT("Q", "SQL", "use verbs such as where, group and join"),
     LEFT_OUT("G", "gnuplot", "use plot"),
-    LEFT_OUT("I", "images", MAGICK),
+    LEFT_OUT("I", "images", "run ImageMagick through e[…]"),
     LEFT_OUT("VI", "video to images", FFMPEG),
     LEFT_OUT("VP", "playing video", FFMPEG),
     LEFT_OUT("AE", "audio", FFMPEG),
@@ -64,13 +59,12 @@ const struct op ops_left_out[] = {
     LEFT_OUT("git://", "git objects", GIT),
     LEFT_OUT("hdfs://", "HDFS", HDFS),
     LEFT_OUT("hdfst://", "HDFS", HDFS),
-    LEFT_OUT("s3://", "S3", AWS),
+    LEFT_OUT("s3://", "S3", "run aws s3 through e[…]"),
     LEFT_OUT("sqlite://", "SQLite", "run sqlite3 through e[…]"),
-    LEFT_OUT("parquet://", "Parquet by address", PARQUET),
-    LEFT_OUT("duck://", "DuckDB", DUCKDB),
+    LEFT_OUT("parquet://", "Parquet by address", "use open and save on a .parquet file"),
+    LEFT_OUT("duck://", "DuckDB", "run duckdb through e[…]"),
     LEFT_OUT("kafka://", "Kafka", "run kcat through e[…]"),
     LEFT_OUT("solr://", "Solr", "use an http:// address"),
     LEFT_OUT("wiki://", "Wikipedia", "use an https:// address"),
-    LEFT_OUT("xlsx://", "Excel", "save the sheet as CSV"),
     { 0 },
 };

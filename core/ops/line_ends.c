@@ -237,7 +237,8 @@ const struct op ops_line_ends[] = {
     {
         .name = "R,",
         .synopsis = "R, or R,SIZE",
-        .help = "Turn newlines into tabs: all of them, or until each line has SIZE bytes.",
+        .help =
+            "Turn newlines into tabs. With a SIZE, one is left once a line has that many bytes.",
         .examples = { { "n5 R,3", "1\t2\n3\t4\n5\n" } },
         .variant = '\t',
         .parse = glue_parse,
@@ -265,7 +266,7 @@ const struct op ops_line_ends[] = {
     {
         .name = "R/",
         .synopsis = "R/PATTERN/",
-        .help = "Make a row of each match of a pattern, which may span lines.",
+        .help = "Make a row of each match of a pattern. A match may span lines.",
         .examples = { { "i'<a> <bc>' 'R/<.*?>/'", "<a>\n<bc>\n" } },
         .input = OP_TEXT,
         .variant = BY_PATTERN,

@@ -241,9 +241,8 @@ const struct op ops_matrix[] = {
     {
         .name = "Y",
         .synopsis = "Y or YCOLUMN",
-        .help =
-            "Give each cell a row: its row's number, its column's, and itself. The cells before "
-            "COLUMN are a key, which is kept, and each run of which is a matrix of its own.",
+        .help = "Give each cell a row, with its row and column numbers. The cells before COLUMN "
+                "are a key, which is kept, and each run of which is a matrix of its own.",
         .examples = { { "i[a b] Y", "0\t0\ta\n0\t1\tb\n" }, { "i[k a] YB", "k\t0\t0\ta\n" } },
         .traits = &sparse_walker,
         .parse = key_before_parse,
@@ -261,8 +260,8 @@ const struct op ops_matrix[] = {
     {
         .name = "XP",
         .synopsis = "XP",
-        .help = "Sum column C into a matrix with a row for each A and a column for each B, in the "
-                "order that they appear.",
+        .help = "Sum column C by column A and column B. There is a row for each A and a column for "
+                "each B, in the order that they appear.",
         .examples = { { "i[a x 1] i[a y 2] i[a x 3] XP", "\tx\ty\na\t4\t2\n" } },
         .traits = &crossing_walker,
         .bind = matrix_bind,

@@ -293,7 +293,8 @@ const struct op ops_named_files[] = {
     {
         .name = "<",
         .synopsis = "\\<",
-        .help = "Read the files, globs, folders or addresses that the rows name.",
+        .help =
+            "Read the files that the rows name. A name may also be a glob, a folder or an address.",
         .examples = { { "n2 \\>two.txt \\<", "1\n2\n" } },
         .variant = PLAIN,
         .bind = named_bind,
@@ -301,8 +302,8 @@ const struct op ops_named_files[] = {
     {
         .name = "<#",
         .synopsis = "\\<#",
-        .help = "Read files as \\< does, and remove each that is read to its end. It needs "
-                "NI_DANGER_MODE=1 in the environment.",
+        .help = "Read files as \\< does, and remove them. One that is not read to its end stays. "
+                "It needs NI_DANGER_MODE=1 in the environment.",
         .examples = { { "^{ni/dangermode=1} [n2 \\> \\<#]", "1\n2\n" } },
         .effects = EFFECT_WRITES,
         .variant = REMOVING,
@@ -312,8 +313,8 @@ const struct op ops_named_files[] = {
     {
         .name = "W<",
         .synopsis = "W\\< or W\\<'PERL'",
-        .help = "Read as \\< does, with the naming row before each line. PERL makes the name of "
-                "the file out of that row.",
+        .help = "Read as \\< does, with the name before each line. PERL makes the name of the file "
+                "out of the row, which is then what stands before each line.",
         .examples = { { "n2 \\>two.txt W\\<", "two.txt\t1\ntwo.txt\t2\n" } },
         .variant = LABELLED,
         .parse = labelled_parse,
@@ -331,8 +332,8 @@ const struct op ops_named_files[] = {
     {
         .name = "|",
         .synopsis = "\\|PATH",
-        .help = "Make a named pipe, give its address, and write the rows to whoever opens it. "
-                "The spell lasts until then.",
+        .help = "Write the rows to a new named pipe. Its address is given at once, and the spell "
+                "lasts until the pipe has been read.",
         .examples = { { "n2 \\|queue \\<", "1\n2\n" } },
         .input = OP_AS_IS,
         .effects = EFFECT_WRITES,

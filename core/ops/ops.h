@@ -66,5 +66,6 @@ extern const struct op ops_tally[];
 extern const struct op ops_thin[];
 extern const struct op ops_vertical[];
 extern const struct op ops_where[];
+extern const struct op ops_workbook[];
 extern const struct op ops_write[];
 extern const struct op ops_checkpoint[];

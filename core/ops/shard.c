@@ -247,8 +247,9 @@ const struct op ops_shard[] = {
     {
         .name = "W>",
         .synopsis = "W\\> or W\\>[SPELL]",
-        .help = "Write the rest of each row to the file that column A names, through a spell if "
-                "there is one, and give the names. Each file of a table has its header.",
+        .help = "Write each row to the file that column A names. The rest of the row is written, "
+                "through a spell if there is one, and the names are given. Each file of a table "
+                "has its header.",
         .examples = { { "i[a.txt 1] i[b.txt 2] i[a.txt 3] W\\> r1 \\<", "1\n3\n" } },
         .effects = EFFECT_WRITES,
         .variant = TO_FILES,
@@ -268,8 +269,8 @@ const struct op ops_shard[] = {
     {
         .name = "*",
         .synopsis = "\\*[SPELL]",
-        .help = "For each value of column A, in the order that they appear, run a spell on the "
-                "rest of its rows.",
+        .help = "Run a spell for each value of column A. It is given the rest of those rows, and "
+                "the values come in the order that they appear.",
         .examples = { { "i[a 1] i[b 2] i[a 3] \\*[,s r+1]", "4\n2\n" } },
         .variant = TO_ROWS,
         .parse = shards_parse,

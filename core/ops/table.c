@@ -4,6 +4,7 @@
 static const struct op_family families[] = {
     { "Sources", ops_sources },
     { "Sources", ops_address },
+    { "Sources", ops_workbook },
 
     { "Rows", ops_where },
     { "Rows", ops_rows },

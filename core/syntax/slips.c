@@ -106,6 +106,23 @@ static struct suggestion nearest_word(const struct parser *parser, struct str wo
     return nearest;
 }
 
+/* As in gitblob://…, unless it is a literal, or operators and then a scheme that is known. */
+static bool has_unknown_scheme(const struct parser *parser, struct str word)
+{
+    size_t len = strspn(word.bytes, "abcdefghijklmnopqrstuvwxyz0123456789");
+
+    if (len < 2 || strchr("ik", word.bytes[0]) ||
+        !str_starts_with(str_after(word, len), STR("://")))
+        return false;
+    for (size_t start = 0; start < len; start++) {
+        const struct op *op = op_find_terse(parser->ops, str_after(word, start));
+
+        if (op && strlen(op->name) > len - start)
+            return false;
+    }
+    return true;
+}
+
 static bool is_program(const char *name)
 {
     char path[PATH_MAX];
@@ -126,6 +143,11 @@ bool check_for_slip(struct parser *parser, const struct word *word, bool whole, 
 {
     struct str text = word->text;
 
+    if (has_unknown_scheme(parser, text))
+        return error_spell(
+            parser->error, word->at,
+            "weir reads no %.*s:// address: ni's are left out where they need another service",
+            (int)strcspn(text.bytes, ":"), text.bytes);
     if (parsed ? !took_text : parser->error->kind != ERROR_SPELL)
         return parsed;
     if (text.bytes[0] == 'i' && parser_knows_path(parser, text.bytes + 1))

@@ -1,0 +1,192 @@
+"""ni's operators that meet other programs: archivers, compressors, curl, compilers and shells."""
+
+import functools
+import hashlib
+import http.server
+import io
+import os
+import random
+import subprocess
+import tarfile
+import threading
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ODD_NAMES = ["-v", "a b", "st*r", "star", "x[1]", "co:lon", "back\\tslash"]
+
+
+def lines(done):
+    return done.stdout.splitlines()
+
+
+@pytest.mark.parametrize("mode", ["w", "w:gz"])
+def test_each_entry_of_a_tar_is_read_by_its_exact_name(weir, mode):
+    with tarfile.open("host:t.tar", mode) as archive:
+        for name in ODD_NAMES:
+            entry = tarfile.TarInfo(name)
+            entry.size = len(name)
+            archive.addfile(entry, io.BytesIO(name.encode()))
+    assert lines(weir("tar://host:t.tar")) == [f"tarentry://host:t.tar:{n}" for n in ODD_NAMES]
+    assert lines(weir("tar://host:t.tar", "<")) == ODD_NAMES
+    assert "nope" in weir("tarentry://host:t.tar:nope", status=1).stderr
+
+
+def test_each_entry_of_a_zip_is_read_by_its_exact_name(weir):
+    with zipfile.ZipFile("z.zip", "w") as archive:
+        for name in ODD_NAMES:
+            archive.writestr(name, name)
+    assert lines(weir("zip://z.zip", "<")) == ODD_NAMES
+
+
+@pytest.mark.parametrize(
+    ("scheme", "maker"), [("7z", ["bsdtar", "--format=7zip", "-cf"]), ("ar", ["ar", "rc"])]
+)
+def test_other_archives_are_listed_and_read(weir, scheme, maker):
+    Path("one").write_text("1\n")
+    Path("two").write_text("2\n")
+    subprocess.run([*maker, "both", "one", "two"], check=True)
+    assert lines(weir(f"{scheme}://both", "W<")) == [
+        f"{scheme}entry://both:one\t1",
+        f"{scheme}entry://both:two\t2",
+    ]
+
+
+def test_a_damaged_archive_fails(weir):
+    Path("bad.zip").write_text("not an archive\n")
+    assert "bad.zip" in weir("zip://bad.zip", status=1).stderr
+
+
+def test_a_sheet_gives_its_cells_in_their_columns(weir):
+    with zipfile.ZipFile("book.xlsx", "w") as book:
+        book.writestr(
+            "xl/sharedStrings.xml",
+            "<sst><si><t>R&amp;D &#233;</t></si><si/>"
+            "<si><r><t>two\n</t></r><r><t>lines</t></r><rPh><t>guide</t></rPh></si></sst>",
+        )
+        book.writestr(
+            "xl/worksheets/sheet1.xml",
+            '<worksheet><cols><col min="1"/></cols><sheetData>'
+            '<row r="1"><c r="A1" t="s"><v>0</v></c><c r="C1" t="s"><v>2</v></c></row>'
+            '<row r="2"><c r="B2"><f>1+1</f><v>2</v></c><c r="C2" s="1"/>'
+            '<c t="inlineStr"><is><t>x</t></is></c><c t="str"><v>0</v></c></row>'
+            "</sheetData></worksheet>",
+        )
+    assert lines(weir("xlsx://book.xlsx")) == ["xlsxsheet://book.xlsx:1"]
+    assert lines(weir("xlsx://book.xlsx", "<")) == ["R&D é\t\ttwo\\nlines", "\t2\t\tx\t0"]
+    assert "no such sheet" in weir("xlsxsheet://book.xlsx:2", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("word", "program"),
+    [("z", "gzip"), ("zz", "zstd"), ("zx1", "xz"), ("zb", "bzip2"), ("z4", "lz4"), ("zo", "lzop")],
+)
+def test_the_usual_programs_read_what_z_writes(weir, word, program):
+    packed = weir("n200000", word, text=False).stdout
+    plain = subprocess.run([program, "-dc"], input=packed, capture_output=True, check=True).stdout
+    assert plain == weir("n200000", text=False).stdout
+
+
+def test_compressed_data_that_is_cut_off_fails(weir):
+    assert "cut off" in weir("n5000", "z", "ehead -c 2000", "zd", status=1).stderr
+
+
+@pytest.mark.parametrize("text", [b"BZh9 is a name\n", b"x\x01 plain\n", b"x\x9c plain\n"])
+def test_text_that_starts_like_compressed_data_passes(weir, text):
+    assert weir("zd", input=text, text=False).stdout == text
+
+
+def test_a_url_is_read_as_a_stage_and_as_a_row(weir):
+    Path("rows").write_text("a\nb\n")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=Path.cwd())
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/rows"
+        direct = {**os.environ, "no_proxy": "127.0.0.1"}
+        try:
+            assert lines(weir(url, f"+[i{url}", "<", "r1]", env=direct)) == ["a", "b", "a"]
+            assert "404" in weir(url + ".absent", status=1, env=direct).stderr
+        finally:
+            server.shutdown()
+
+
+@pytest.mark.parametrize(
+    "spell",
+    ["n3 +[e'exit 1']", "n3 S2[e'exit 1']", "n3 f[%x : e'exit 1']", "n3 =[e'exit 1']",
+     "n3 vA[e'exit 1']", "n3 w[e'exit 1']", "::c[e'exit 1'] //:c", "n3 \\*[e'exit 1']"],
+)  # fmt: skip
+def test_a_command_that_fails_at_any_depth_fails_the_spell(weir, spell):
+    assert "status 1" in weir("-c", spell, status=1).stderr
+
+
+def test_a_failed_spell_keeps_the_old_file_and_leaves_no_checkpoint(weir):
+    Path("old").write_text("kept\n")
+    weir("n3", "ecat; exit 1", ">old", status=1)
+    weir("eecho part; exit 1", ":made", status=1)
+    assert [(file.name, file.read_text()) for file in Path().iterdir()] == [("old", "kept\n")]
+
+
+def test_a_full_device_fails_the_spell(weir):
+    assert "/dev/full" in weir("n3", ">/dev/full", status=1).stderr
+    with Path("/dev/full").open("w") as full:
+        weir("n3", stdout=full, status=1)
+
+
+def test_a_program_that_is_named_like_a_verb_runs(weir):
+    assert lines(weir("ib", "ia", "esort")) == ["a", "b"]
+
+
+def test_copies_of_a_command_share_the_rows_and_stop_when_asked(weir):
+    counts = lines(weir("n300000", "S3[ewc -l]"))
+    assert (len(counts), sum(map(int, counts))) == (3, 300000)
+    assert len(lines(weir("n", "S2[ecat]", "r5"))) == 5
+
+
+def test_a_closure_runs_its_command_once(weir):
+    done = weir("-c", "::c[e'echo x >>log; echo y'] //:c n2 f[%x : //:c]")
+    assert (lines(done), Path("log").read_text()) == (["y"] * 3, "x\n")
+
+
+def test_the_calls_of_fx_run_at_once(weir):
+    os.mkfifo("meet")
+    spell = "i'cat meet' i'echo hello >meet' fx2[%c : e'%c']"
+    assert lines(weir("-c", spell)) == ["hello"]
+
+
+def test_interleaving_passes_rows_from_one_stream_while_the_other_waits(weir):
+    os.mkfifo("never")
+    assert lines(weir("-c", "e'cat never' %[ia] r1")) == ["a"]
+
+
+def test_a_command_in_v_may_hold_all_its_rows(weir):
+    assert lines(weir("--memory", "16M", "n300000", "fAA", "vB[etac]", "r+1")) == ["300000\t1"]
+
+
+def test_another_process_reads_a_named_pipe():
+    with subprocess.Popen(
+        ["weir", "n3", "|queue"], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
+    ) as writer:
+        assert writer.stdout.readline() == "pipe://queue\n"
+        assert Path("queue").read_text() == "1\n2\n3\n"
+    assert (writer.returncode, Path("queue").exists()) == (0, False)
+
+
+def test_perl_may_name_the_files_to_read(weir):
+    Path("file1").write_text("a\n")
+    assert lines(weir("1", 'Wn<"file$_"')) == ["1\t1\ta"]
+
+
+def test_a_c_program_runs_on_the_stream_and_leaves_nothing(weir, folder):
+    source = "#include <stdio.h>\nint main(void) { putchar(getchar() + 1); }"
+    here = {**os.environ, "TMPDIR": str(folder)}
+    assert weir("ia", "c99" + source, env=here).stdout == "b"
+    assert "error" in weir("c99int main(", env=here, status=1).stderr
+    assert not list(folder.iterdir())
+
+
+def test_md5_agrees_with_python_at_every_length(weir):
+    draw = random.Random(1)
+    texts = ["".join(draw.choices("abc012", k=length)) for length in range(150)]
+    digests = lines(weir(",m", input="\n".join(texts) + "\n"))
+    assert digests == [hashlib.md5(text.encode()).hexdigest() for text in texts]
