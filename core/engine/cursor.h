@@ -30,6 +30,10 @@ struct cursor *cursor_open(struct context *context, const struct node *plan, str
 /* As channel_receive. The plan's own failure comes in place of the end. */
 enum flow cursor_next(struct cursor *cursor, struct batch *into, struct error *err);
 
+enum {
+    CURSOR_GLANCE = 5000000
+}; /* nanoseconds to wait for one cursor, where others may be ready */
+
 /* Whether cursor_next would answer by a deadline of clock_now(). Waits no longer than that. */
 bool cursor_is_ready(struct cursor *cursor, uint64_t deadline);
 

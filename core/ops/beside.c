@@ -270,8 +270,6 @@ static const struct node_type interleave_node = {
     .close = second_close,
 };
 
-enum { GLANCE_NANOSECONDS = 5000000 };
-
 struct mingling {
     struct source source;
     struct cursor *cursors[2];
@@ -290,8 +288,7 @@ static enum flow mingle_claim(struct source *source, struct worker *worker, stru
         unsigned one = both->turn++ % 2;
 
         if (both->ended[one] ||
-            !cursor_is_ready(both->cursors[one],
-                             clock_now() + (attempt < 2 ? 0 : GLANCE_NANOSECONDS)))
+            !cursor_is_ready(both->cursors[one], clock_now() + (attempt < 2 ? 0 : CURSOR_GLANCE)))
             continue;
 
         enum flow flow = cursor_next(both->cursors[one], batch, &worker->error);

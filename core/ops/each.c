@@ -108,10 +108,15 @@ static bool refill(struct calling *calling, struct error *err)
     return batch_cells(&calling->rows, &calling->cells) || error_memory(err);
 }
 
+static bool has_room(const struct calling *calling)
+{
+    return !calling->exhausted && calling->started - calling->ended < calling->function->at_once;
+}
+
 /* Wait for more rows only where there is nothing else to do. */
 static bool start_calls(struct calling *calling, struct error *err)
 {
-    while (!calling->exhausted && calling->started - calling->ended < calling->function->at_once) {
+    while (has_room(calling)) {
         if (calling->next_row == calling->rows.count) {
             if (calling->started > calling->ended && !cursor_is_ready(calling->input, clock_now()))
                 return true;
@@ -153,6 +158,8 @@ static enum flow calling_claim(struct source *source, struct worker *worker, str
         return FLOW_FAILED;
     if (calling->started == calling->ended)
         return FLOW_DONE;
+    if (has_room(calling) && !cursor_is_ready(oldest(calling)->cursor, clock_now() + CURSOR_GLANCE))
+        return FLOW_MORE; /* an empty chunk, and then another look for rows */
 
     enum flow flow = cursor_next(oldest(calling)->cursor, batch, &worker->error);
 
