@@ -1,5 +1,7 @@
 #include "algo/nth.h"
 
+#include <math.h>
+
 /* Move the items below the pivot, or else up to it, to the front, without branching on them. */
 static inline size_t partition(int64_t *items, size_t count, int64_t pivot, bool or_equal)
 {
@@ -31,7 +33,8 @@ static int64_t choose_pivot(const int64_t *items, size_t count, uint64_t *seed)
     return picks[2] < low ? low : picks[2] > high ? high : picks[2];
 }
 
-void select_nth(int64_t *items, size_t count, size_t nth)
+/* Put the nth in its place, with none greater before it and none smaller after. */
+static void select_nth(int64_t *items, size_t count, size_t nth)
 {
     for (uint64_t seed = count; count > 1;) {
         int64_t pivot = choose_pivot(items, count, &seed);
@@ -50,4 +53,50 @@ void select_nth(int64_t *items, size_t count, size_t nth)
         count -= front;
         nth -= front;
     }
+}
+
+/* Move the item at `at` down among the sorted ones from first on; give where it lands. */
+static size_t insert(int64_t *items, size_t first, size_t at)
+{
+    int64_t item = items[at];
+
+    for (; at > first && items[at - 1] > item; at--)
+        items[at] = items[at - 1];
+    items[at] = item;
+    return at;
+}
+
+static struct band make_band(int64_t *items, size_t count, size_t nth, size_t margin)
+{
+    struct band band = { nth - min_size(nth, margin), min_size(nth + 2 + margin, count), count };
+
+    select_nth(items, count, band.first);
+    select_nth(items + band.first, count - band.first, band.end - 1 - band.first);
+    for (size_t at = band.first; at < band.end; at++)
+        insert(items, band.first, at);
+    return band;
+}
+
+static void take_in_next(int64_t *items, struct band *band)
+{
+    size_t at = band->count++;
+    int64_t item = items[at];
+
+    if (item > items[band->end - 1])
+        return;
+    items[at] = items[band->end];
+    items[band->end] = item;
+    if (insert(items, band->first, band->end++) == band->first)
+        band->first++; /* it may be less than some before it too */
+}
+
+void select_pair(int64_t *items, size_t count, size_t nth, struct band *band)
+{
+    size_t margin = band->count ? (size_t)sqrt((double)count) : 0;
+
+    if (band->count && band->count + 1 == count)
+        take_in_next(items, band);
+    if (band->count != count || nth < band->first || min_size(nth + 2, count) > band->end ||
+        band->end - band->first > 4 * margin + 2)
+        *band = make_band(items, count, nth, margin);
 }

@@ -1,7 +1,15 @@
-/* Selection, in expected linear time. */
+/* Selection, in expected linear time; and in about its square root, again after one more item. */
 #pragma once
 
 #include "base/str.h"
 
-/* Reorder items so that the nth is where sorting would put it, with none smaller after it. */
-void select_nth(int64_t *items, size_t count, size_t nth);
+/* Of the first `count` items, those from first to end are where sorting would put them. */
+struct band {
+    size_t first, end, count;
+};
+
+/*
+ * Reorder items so that the nth and the next are where sorting would put them. The band starts
+ * zeroed, and may be given again after more items have been appended.
+ */
+void select_pair(int64_t *items, size_t count, size_t nth, struct band *band);

@@ -11,7 +11,8 @@ struct sample {
     double fraction;
     uint64_t count; /* with any that were shed */
     uint64_t
-        reviewed; /* if any were, items is only the one or two that the quantile lies between */
+        reviewed;     /* if any were, items is only the one or two that the quantile lies between */
+    struct band band; /* for a running quantile */
     bool reals;
 };
 
@@ -125,7 +126,7 @@ static struct value interpolate(const struct sample *sample, int64_t low, int64_
 static bool sample_result(void *state, UNUSED struct arena *arena, struct value *out,
                           UNUSED struct error *err)
 {
-    const struct sample *sample = state;
+    struct sample *sample = state;
     int64_t *items = items_of(sample);
     size_t count = item_count(sample);
 
@@ -135,12 +136,10 @@ static bool sample_result(void *state, UNUSED struct arena *arena, struct value 
 
     double place = place_of(sample);
     size_t nth = sample->reviewed ? 0 : (size_t)place;
-    int64_t next = INT64_MAX;
 
-    select_nth(items, count, nth);
-    for (size_t i = nth + 1; i < count; i++)
-        next = items[i] < next ? items[i] : next;
-    *out = interpolate(sample, items[nth], next, place - floor(place));
+    select_pair(items, count, nth, &sample->band);
+    *out =
+        interpolate(sample, items[nth], items[min_size(nth + 1, count - 1)], place - floor(place));
     return true;
 }
 

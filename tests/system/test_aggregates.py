@@ -93,3 +93,16 @@ def test_rows_are_counted_and_thinned(weir, settings):
     assert lines("distinct") == list(counts)
     assert lines("gu") == sorted(counts)
     assert lines("gc") == lines("U") == [f"{counts[row]}\t{row}" for row in sorted(counts)]
+
+
+@pytest.mark.parametrize("kinds", [3, 10**6])
+def test_running_quantiles(weir, kinds):
+    rng = random.Random(kinds)
+    values = [rng.randrange(kinds) for _ in range(800)] + list(range(400)) + [0.5]
+    values += [*range(0, -900, -1), *(rng.randrange(kinds) for _ in range(400))]
+    write([value] for value in values)
+    spell = "set m = running(median(a)), hi = running(quantile(a, 1)) | select m, hi"
+    assert table(weir, (), spell) == [
+        {"m": statistics.median(values[:n]), "hi": max(values[:n])}
+        for n in range(1, len(values) + 1)
+    ]
