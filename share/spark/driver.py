@@ -129,7 +129,7 @@ def run(spark: SparkSession, job: Job) -> None:
         files.delete(draft, True)
     for counters in reports.value.values():
         for name, total in counters.items():
-            print(f"reporter:counter:{name},{total}", file=sys.stderr)
+            print(f"reporter:counter:{name},{total}")
 
 
 def main() -> int:
@@ -143,8 +143,8 @@ def main() -> int:
                 run(spark, job)
     except Exception as fault:
         ours = re.findall(r"<weir>(?!\{)(.*?)</weir>", str(fault), re.DOTALL)
-        for line in ours[-1].splitlines() if ours else str(fault).splitlines()[:2]:
-            print(f"\x01{line}", file=sys.stderr)
+        lines = ours[-1].splitlines() if ours else str(fault).splitlines()[:2]
+        print("\x01" + "; ".join(lines))
         return 1
     return 0
 
