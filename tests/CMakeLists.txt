@@ -21,3 +21,12 @@ foreach(unit ${units})
   target_link_libraries(unit-${name} PRIVATE test-support)
   add_test(NAME unit-${name} COMMAND unit-${name})
 endforeach()
+
+# Each call that faults.c declares fallible is sent there by the linker.
+add_executable(weir-faults faults.c)
+target_link_libraries(weir-faults PRIVATE test-support)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS faults.c)
+file(STRINGS faults.c fallible REGEX "^FALLIBLE")
+list(TRANSFORM fallible REPLACE "^[^,]*, ([a-z0-9_]+),.*" "LINKER:--wrap=\\1")
+target_link_options(weir-faults PRIVATE ${fallible})
+add_test(NAME faults COMMAND weir-faults)

@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import headline
+import wide
 import names
 from data import Data
 
@@ -57,13 +58,13 @@ def measure(job, data, options):
     commands = {
         who: command
         for who, command in job.commands().items()
-        if is_installed(command) and (who == "weir" or re.search(options.peers, who))
+        if who == "weir" or (is_installed(command) and re.search(options.peers, who))
     }
     run(commands["weir"], data.folder)  # so that the input is in the page cache
     times, prints = {}, {}
     for who, command in commands.items():
         times[who] = [run(command, data.folder)]
-        if len(commands) > 1 and not who.startswith("("):
+        if any(peer != "weir" and peer[0] != "(" for peer in commands) and who[0] != "(":
             prints[who] = fingerprint(job, data.folder / "out")
     best = min((seconds[0] for who, seconds in times.items() if who != "weir"), default=0)
     for _ in range(options.rounds - 1):
@@ -92,6 +93,7 @@ def report(job, medians, differing):
 def parse_options():
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
     parser.add_argument("jobs", nargs="?", default="", help="a pattern that chooses jobs by name")
+    parser.add_argument("--wide", action="store_true", help="all else that weir does")
     parser.add_argument("--peers", default="", help="a pattern that chooses peers")
     parser.add_argument("--names", action="store_true", help="measure named checkpoints instead")
     parser.add_argument("--scale", type=float, default=1, help="of the data; 1 is about 500 MB")
@@ -110,12 +112,12 @@ def main():
     print("| job | weir, s | fastest peer | its time, s | ratio | other peers, s |")
     print("|---|--:|---|--:|--:|---|")
     ratios, wrong = [], False
-    for job in headline.JOBS:
+    for job in wide.JOBS if options.wide else headline.JOBS:
         if re.search(options.jobs, job.name):
             medians, differing = measure(job, data, options)
             ratios.append(report(job, medians, differing))
             wrong |= bool(differing)
-    if ratios and all(ratios):
+    if ratios and all(ratios) and not options.wide:
         print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}x")
     return wrong
 

@@ -9,7 +9,7 @@ class Job:
     name: str
     files: str  # that it reads, separated by spaces
     cell: str
-    peers: dict = field(default_factory=dict)  # shell commands that print the rows
+    peers: dict = field(default_factory=dict)  # shell commands; one named "(…)" gives other rows
     ordered: bool = True  # whether peers must give the rows in the same order
     target: float = 1.0
     tolerance: float = 0  # for an estimate: how far a peer's number may differ

@@ -1,7 +1,7 @@
 """The manual's examples print what it says, beside the example data.
 
-In a `console` block, `$ ` starts a shell command and `weir> ` a cell, as on a terminal. What follows
-is its output. With WEIR_REWRITE_DOCS set, the pages take the output that there is.
+In a `console` block, `$ ` starts a shell command and `weir> ` a cell, as on a terminal. Its output
+follows. With WEIR_REWRITE_DOCS set, the pages take the output that there is.
 """
 
 import os
@@ -17,7 +17,9 @@ from conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "share/doc").glob("*.md"))]
 BLOCK = re.compile(r"(?<=^```console\n).*?(?=^```$)", re.MULTILINE | re.DOTALL)
-COMMAND = re.compile(r"^(\$|weir>) ((?:.*\\\n)*.*)\n", re.MULTILINE)
+COMMAND = re.compile(
+    r"""^(\$|weir>) ((?:\\.|'[^']*'|"[^"]*"|[^\n])*)\n""", re.MULTILINE | re.DOTALL
+)
 
 
 def on_a_terminal(cell):
