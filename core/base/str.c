@@ -1,5 +1,18 @@
 #include "base/str.h"
 
+#include <utf8proc.h>
+
+bool str_is_utf8(struct str text)
+{
+    int32_t character;
+    ptrdiff_t len;
+
+    while (text.len && (len = utf8proc_iterate((const uint8_t *)text.bytes, (ptrdiff_t)text.len,
+                                               &character)) > 0)
+        text = str_after(text, (size_t)len);
+    return !text.len;
+}
+
 bool str_in_list(struct str word, const char *list)
 {
     while (list && *list) {

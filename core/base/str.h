@@ -111,6 +111,8 @@ static inline struct str str_trim(struct str s)
     return s;
 }
 
+bool str_is_utf8(struct str text);
+
 /* Whether word is one of the words that spaces separate in list. */
 bool str_in_list(struct str word, const char *list);
 

@@ -34,7 +34,14 @@ static const char *as_name(struct run *run, struct str word)
     for (size_t i = 0; i < word.len; i++)
         if (!is_word_byte(word.bytes[i]))
             return NULL;
-    return word.len && !is_digit(word.bytes[0]) ? arena_str(&run->arena, word).bytes : NULL;
+    if (!word.len || is_digit(word.bytes[0]))
+        return NULL;
+
+    const char *name = arena_str(&run->arena, word).bytes;
+
+    if (!name) /* or the word would be read as something else */
+        error_memory(&run->root->catalog_fault);
+    return name;
 }
 
 static bool has_name(void *self, struct str word)

@@ -81,10 +81,9 @@ static bool is_common_spell(struct run *run, struct str name)
 
 bool statement_check_name(struct run *run, struct str name, struct span at)
 {
-    json_t *utf8 = json_stringn(name.bytes, name.len);
-    bool sound = utf8 && name.len && name.len <= NAME_BYTES_MAX && !is_digit(name.bytes[0]);
+    bool sound =
+        str_is_utf8(name) && name.len && name.len <= NAME_BYTES_MAX && !is_digit(name.bytes[0]);
 
-    json_decref(utf8);
     if (!sound)
         return error_spell(run->error, at,
                            "a name is up to %d letters, digits and _, and starts with no digit",

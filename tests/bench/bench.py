@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 
 import headline
-import wide
 import names
+import wide
 from data import Data
 
 HOPELESS = 2.5  # a peer this much slower than the fastest in the first round is not run again
