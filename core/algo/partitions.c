@@ -27,13 +27,12 @@ struct lane {
 
 struct partitions {
     struct context *context;
-    unsigned level;
     size_t block_bytes;
     size_t reserved;
     struct lane lanes[];
 };
 
-struct partitions *partitions_open(struct context *context, unsigned level, struct error *err)
+struct partitions *partitions_open(struct context *context, struct error *err)
 {
     size_t bins = (size_t)context->threads * PARTITION_COUNT;
     struct partitions *partitions =
@@ -44,7 +43,6 @@ struct partitions *partitions_open(struct context *context, unsigned level, stru
         return NULL;
     }
     partitions->context = context;
-    partitions->level = level;
     partitions->block_bytes = min_size(max_size(context->memory / 4 / bins, BLOCK_MIN), BLOCK_MAX);
     partitions->reserved = bins * partitions->block_bytes;
     budget_force(context, partitions->reserved);
@@ -83,13 +81,13 @@ static bool write_block(struct lane *lane, struct bin *bin, struct error *err)
     return !bin->blocks.failed || error_memory(err);
 }
 
-bool partitions_add(struct partitions *partitions, unsigned worker, const uint64_t *hashes,
+bool partitions_add(struct partitions *partitions, unsigned worker, const uint32_t *hashes,
                     const struct keyed_rows *rows, struct error *err)
 {
     struct lane *lane = &partitions->lanes[worker];
 
     for (size_t i = 0; i < rows->count; i++) {
-        struct bin *bin = &lane->bins[partition_of(hashes[i], partitions->level)];
+        struct bin *bin = &lane->bins[hashes[i] >> (32 - PARTITION_BITS)];
         size_t size = record_size_for(rows, i, true);
 
         if (bin->records.len + size >= partitions->block_bytes && !write_block(lane, bin, err))

@@ -10,22 +10,15 @@
 #include "algo/encode.h"
 #include "base/context.h"
 
-enum { PARTITION_BITS = 6, PARTITION_COUNT = 1 << PARTITION_BITS, PARTITION_LEVELS = 5 };
+enum { PARTITION_BITS = 6, PARTITION_COUNT = 1 << PARTITION_BITS };
 
 struct partitions;
 
-/* To split a partition that is still too large, add its rows to new ones of the next level. */
-struct partitions *partitions_open(struct context *context, unsigned level, struct error *err);
+struct partitions *partitions_open(struct context *context, struct error *err);
 void partitions_close(struct partitions *partitions); /* NULL is fine */
 
-/* Each level goes by its own bits of the hash's upper half, from the top down. */
-static inline size_t partition_of(uint64_t hash, unsigned level)
-{
-    return hash >> (64 - PARTITION_BITS * (level + 1)) & (PARTITION_COUNT - 1);
-}
-
-/* Hashes are not kept. */
-bool partitions_add(struct partitions *partitions, unsigned worker, const uint64_t *hashes,
+/* Rows go by the top bits of their hashes, which are not kept. */
+bool partitions_add(struct partitions *partitions, unsigned worker, const uint32_t *hashes,
                     const struct keyed_rows *rows, struct error *err);
 bool partitions_seal(struct partitions *partitions, struct error *err);
 

@@ -129,8 +129,3 @@ uint64_t spool_position(const struct spool *spool, size_t nth)
 {
     return kept_at(spool, nth)->position;
 }
-
-size_t spool_rows(const struct spool *spool, size_t nth)
-{
-    return kept_at(spool, nth)->rows;
-}

@@ -23,7 +23,6 @@ size_t spool_seal(struct spool *spool);
 /* Start a batch, whose arena and simd are set, with the rows of the nth. */
 bool spool_read(const struct spool *spool, size_t nth, struct batch *batch, struct error *err);
 uint64_t spool_position(const struct spool *spool, size_t nth); /* as it was added */
-size_t spool_rows(const struct spool *spool, size_t nth);
 
 /* Forget all batches, to start adding again. */
 void spool_clear(struct spool *spool);

@@ -135,7 +135,7 @@ static bool build(struct join *join, const struct node *side, struct error *err)
     if (!join->rights)
         return join_table_seal(&join->table) || error_memory(err);
     return partitions_seal(join->rights, err) &&
-           (join->lefts = partitions_open(join->context, 0, err));
+           (join->lefts = partitions_open(join->context, err));
 }
 
 /* Not in open, as an earlier stage may have yet to write what the side reads. */

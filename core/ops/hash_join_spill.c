@@ -71,7 +71,7 @@ bool join_split_pairs(const struct keyed_rows *pairs, struct arena *arena,
 static bool partition_rows(struct partitions *partitions, unsigned worker, const struct key *keys,
                            struct keyed_rows *rows, struct arena *arena, struct error *err)
 {
-    uint64_t *hashes = ARENA_ARRAY(arena, uint64_t, rows->count);
+    uint32_t *hashes = ARENA_ARRAY(arena, uint32_t, rows->count);
     struct value *texts = ARENA_ARRAY(arena, struct value, rows->count);
     uint32_t *picks = ARENA_ARRAY(arena, uint32_t, rows->count);
     uint32_t *nils = ARENA_ARRAY(arena, uint32_t, rows->count);
@@ -81,7 +81,7 @@ static bool partition_rows(struct partitions *partitions, unsigned worker, const
     if (!hashes || !texts || !picks || !nils)
         return error_memory(err);
     for (size_t i = 0; i < rows->count; i++) {
-        hashes[count] = (uint64_t)key_hash(keys[i]) << 32;
+        hashes[count] = key_hash(keys[i]);
         texts[count] = value_cell(key_text(&keys[i]));
         picks[count] = nils[i - count] = i;
         count += !key_is_nil(keys[i]);
@@ -136,7 +136,7 @@ bool join_start_spilling(struct join *join, struct error *err)
 {
     struct arena arena = { 0 };
     bool ok =
-        (join->rights = partitions_open(join->context, 0, err)) &&
+        (join->rights = partitions_open(join->context, err)) &&
         (join->pairs = sorter_open(join->context, (struct sorter_options){ .in_runs = true }, err));
 
     for (size_t row = 0; ok && row < join->table.count; row += PIECE_ROWS, arena_reset(&arena))

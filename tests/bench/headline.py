@@ -109,6 +109,17 @@ JOBS = [
         },
         target=2,
     ),
+    Job(
+        "sort by a number",
+        "hits.tsv",
+        "hits.tsv oE",
+        {
+            "duckdb": duckdb(f"SELECT * FROM {duckdb_hits()} ORDER BY bytes, url, user"),
+            **both_polars(f"{polars_hits()}.sort('bytes', 'url', 'user')"),
+            "sort": "sort -S 4G -k5,5n hits.tsv",
+        },
+        target=2,
+    ),
     group_by("group by 400 keys", "C", "city", 3),
     group_by("group by a million keys", "B", "user", 2),
     Job(
