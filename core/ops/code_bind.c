@@ -240,12 +240,13 @@ static bool study(struct job *job)
 }
 
 /* yI is a source, so its Python is given no input. */
-static bool bind_indented(struct job *job)
+static bool bind_indented(const struct job *job)
 {
-    struct binder *binder = job->binder, source = binder_branch(binder);
+    struct binder source = binder_branch(job->binder);
+    struct job apart = *job;
 
-    job->binder = &source;
-    return bind_stream(job, "indent") && bind_append(binder, source.head);
+    apart.binder = &source;
+    return bind_stream(&apart, "indent") && bind_append(job->binder, source.head);
 }
 
 bool bind_code(struct binder *binder, const struct stage *stage)
