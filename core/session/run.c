@@ -40,7 +40,7 @@ static const char *as_name(struct run *run, struct str word)
     const char *name = arena_str(&run->arena, word).bytes;
 
     if (!name) /* or the word would be read as something else */
-        error_memory(&run->root->catalog_fault);
+        error_memory(&run->root->parse_fault);
     return name;
 }
 

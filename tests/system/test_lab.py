@@ -74,7 +74,7 @@ def browser(server, folder):
 
 
 class Lab:
-    PANEL = "window.jupyterapp?.shell.currentWidget"
+    PANEL = "(window.jupyterapp?.shell.currentWidget)"
 
     def __init__(self, driver):
         self.driver = driver
