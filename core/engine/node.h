@@ -56,7 +56,10 @@ struct node_type {
     bool pulls;   /* runs node->input itself, from finish: it is pushed nothing */
     /* push keeps no state, so after an error that names a row, the rows before it can still pass */
     bool retries;
-    bool costly; /* its output is worth caching */
+    bool costly;  /* its output is worth caching */
+    bool endless; /* a source that never runs out */
+    bool stops;   /* may end its rows before its input ends, though it has no finish */
+    bool hoards;  /* keeps its input, or what it learns from it, and gives nothing until the end */
 
     /* Any of these may be NULL. close is called even where open failed. */
     bool (*open)(struct step *step, struct error *err);

@@ -155,3 +155,6 @@ bool expr_handle(struct eval *eval, const struct expr *expr, struct column *hand
 
 /* Where a cell spells a JSON list or map, as one does after a trip through CSV, make it one. */
 void value_revive(const struct batch *batch, struct value *value);
+
+/* What to write in place of a word of another language, such as && or LIKE; or NULL. */
+const char *expr_slip_hint(struct str typed);

@@ -123,9 +123,24 @@ static enum token_kind scan(const struct lexer *lexer, struct str text, size_t *
     return TOKEN_SYMBOL;
 }
 
+static bool in_line(char c)
+{
+    return c != '\n';
+}
+
+/* After a blank, # starts a comment. */
+static struct str skip_blanks(struct str text)
+{
+    size_t at = skip_while(text, 0, is_space);
+
+    while (at && byte_at(text, at) == '#')
+        at = skip_while(text, skip_while(text, at, in_line), is_space);
+    return str_after(text, at);
+}
+
 void lexer_advance(struct lexer *lexer)
 {
-    struct str text = str_after(lexer->rest, skip_while(lexer->rest, 0, is_space));
+    struct str text = skip_blanks(lexer->rest);
     size_t len = 0;
 
     lexer->reached = lexer->rest.bytes;

@@ -40,6 +40,14 @@ static const struct {
     { "? :", "to choose, write if(condition, a, b)" },
 };
 
+const char *expr_slip_hint(struct str typed)
+{
+    for (size_t i = 0; i < COUNT_OF(slips); i++)
+        if (str_in_list(typed, slips[i].typed))
+            return slips[i].hint;
+    return NULL;
+}
+
 static const struct expr *parse_level(struct expr_parser *parser, enum level level);
 
 struct span source_span(const struct expr_parser *parser, struct str text)
@@ -66,9 +74,8 @@ static void *expected(struct expr_parser *parser, const char *what)
               STR_ARG(token));
     if (parser->lexer.kind == TOKEN_NAME)
         error_set_hint(err, "put text in \"quotes\", and a name with spaces in `backticks`");
-    for (size_t i = 0; i < COUNT_OF(slips); i++)
-        if (str_in_list(token, slips[i].typed))
-            error_set_hint(err, "%s", slips[i].hint);
+    if (expr_slip_hint(token))
+        error_set_hint(err, "%s", expr_slip_hint(token));
     return NULL;
 }
 

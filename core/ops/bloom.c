@@ -149,6 +149,7 @@ static const struct node_type make_node = {
     .name = "make a Bloom filter",
     .state_size = sizeof(char *),
     .absorbs = true,
+    .hoards = true,
     .open = make_open,
     .push = make_push,
     .finish = make_finish,

@@ -403,6 +403,7 @@ static const struct node_type describe_node = {
     .state_size = sizeof(struct describe_state),
     .local_size = sizeof(struct describe_local),
     .absorbs = true,
+    .hoards = true,
     .retries = true,
     .costly = true,
     .open = describe_open,

@@ -157,6 +157,7 @@ static const struct node_type group_node = {
     .name = "hash aggregate",
     .state_size = sizeof(struct group_state),
     .absorbs = true,
+    .hoards = true,
     .retries = true,
     .costly = true,
     .open = group_open,

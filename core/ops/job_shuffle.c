@@ -198,6 +198,7 @@ static const struct node_type shuffle_node = {
     .state_size = sizeof(struct shuffle),
     .local_size = sizeof(struct feed),
     .absorbs = true,
+    .hoards = true,
     .open = shuffle_open,
     .push = shuffle_push,
     .finish = shuffle_finish,

@@ -130,6 +130,7 @@ static const struct node_type plot_node = {
     .name = "plot",
     .state_size = sizeof(struct spool *),
     .absorbs = true,
+    .hoards = true,
     .open = plot_open,
     .push = plot_push,
     .finish = plot_finish,

@@ -97,6 +97,7 @@ static const struct node_type sample_node = {
     .state_size = sizeof(struct sampler),
     .ordered = true,
     .absorbs = true,
+    .hoards = true,
     .open = open_sample,
     .push = push_sample,
     .finish = finish_sample,

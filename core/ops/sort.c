@@ -168,6 +168,7 @@ const struct node_type sort_node = {
     .name = "sort",
     .state_size = sizeof(struct sorter *),
     .absorbs = true,
+    .hoards = true,
     .costly = true,
     .open = open_sort,
     .push = push_sort,

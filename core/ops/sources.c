@@ -50,6 +50,9 @@ static bool counting_finish(struct step *step, struct error *err)
 }
 
 static const struct node_type counting_node = { .name = "count up", .finish = counting_finish };
+static const struct node_type endless_node = { .name = "count up",
+                                               .endless = true,
+                                               .finish = counting_finish };
 
 enum { FROM_ONE, FROM_ZERO, CYCLING, JUST_ONE };
 
@@ -69,8 +72,11 @@ static bool counting_parse(struct parser *parser, struct stage *stage)
 
 static bool counting_bind(struct binder *binder, const struct stage *stage)
 {
-    return bind_source(binder, (struct node){ &counting_node, stage->params,
-                                              .schema = { SHAPE_LINES, .width = 1 } });
+    const struct counting *counting = stage->params;
+    const struct node_type *type = counting->count == ENDLESS ? &endless_node : &counting_node;
+
+    return bind_source(binder,
+                       (struct node){ type, counting, .schema = { SHAPE_LINES, .width = 1 } });
 }
 
 static bool literal_finish(struct step *step, struct error *err)
@@ -109,7 +115,9 @@ static bool repeat_finish(struct step *step, struct error *err)
     return step_drive(step, &repeater.source, err);
 }
 
-static const struct node_type repeat_node = { .name = "repeat", .finish = repeat_finish };
+static const struct node_type repeat_node = { .name = "repeat",
+                                              .endless = true,
+                                              .finish = repeat_finish };
 
 enum { ONCE, FOR_EVER };
 

@@ -141,6 +141,7 @@ static const struct node_type gather_node = {
     .local_size = sizeof(struct seen),
     .ordered = true,
     .absorbs = true,
+    .hoards = true,
     .prepare = gather_prepare,
     .push = gather_push,
     .close = gather_close,

@@ -108,6 +108,7 @@ static const struct node_type tally_node = {
     .name = "hash count",
     .state_size = sizeof(struct tally),
     .absorbs = true,
+    .hoards = true,
     .costly = true,
     .open = tally_open,
     .push = tally_push,

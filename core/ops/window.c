@@ -225,8 +225,9 @@ static void window_describe(const struct node *node, struct buf *out)
     .close = window_close, .describe = window_describe
 
 static const struct node_type window_node = { "window", WINDOW_NODE };
-static const struct node_type holding_node = { "window over all rows", WINDOW_NODE, .absorbs = true,
-                                               .open = hold_open, .finish = hold_finish };
+static const struct node_type holding_node = { "window over all rows", WINDOW_NODE,
+                                               .absorbs = true,        .hoards = true,
+                                               .open = hold_open,      .finish = hold_finish };
 
 static bool read_distance(const struct expr_call *call, uint64_t *distance, struct error *err)
 {

@@ -9,6 +9,21 @@ static bool append_finish(struct step *step, struct error *err)
 
 static const struct node_type append_node = { .name = "then", .finish = append_finish };
 
+const struct node *plan_endless_source(const struct node *plan)
+{
+    for (; plan && !plan->type->endless; plan = plan->input) {
+        if (plan->type == &append_node) {
+            const struct node *source = plan_endless_source(plan->side);
+
+            if (source)
+                return source;
+        } else if (plan->type->stops || plan->type->finish || plan->side) {
+            return NULL;
+        }
+    }
+    return plan;
+}
+
 static bool same_names(const struct schema *a, const struct schema *b)
 {
     if (!a->names || !b->names || a->width != b->width)

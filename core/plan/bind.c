@@ -54,8 +54,23 @@ const struct schema *binder_schema(const struct binder *binder)
     return binder->head ? &binder->head->schema : &no_rows;
 }
 
+bool binder_may_await(struct binder *binder, const struct node *plan)
+{
+    const struct node *source = plan_endless_source(plan);
+
+    if (!source || binder->binding->forbidden) /* a preview stops its own sources */
+        return true;
+    (void)error_spell(binder->error, source->at,
+                      "these rows never end, but what follows needs them all");
+    return error_hint(binder->error,
+                      "as ni's operators, n and k go on for ever: write n1000, or add take N");
+}
+
 bool bind_node(struct binder *binder, struct node node)
 {
+    if (node.type->hoards && !binder_may_await(binder, binder->head))
+        return false;
+
     struct node *added = BINDER_NEW(binder, struct node);
 
     if (!added || !(node.meter = BINDER_NEW(binder, struct meter)))

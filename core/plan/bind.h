@@ -88,6 +88,12 @@ bool bind_input_of(struct binder *binder, const struct op *op); /* as its entry 
 bool bind_as_objects(struct binder *binder); /* named columns, as records of JSON text */
 bool bind_heading(struct binder *binder, struct str lines); /* print these, and then the rows */
 
+/* The source that surely keeps a plan from ever ending, or NULL. */
+const struct node *plan_endless_source(const struct node *plan);
+
+/* Fail if the plan never ends: what waited for that would only fill the memory or the disk. */
+bool binder_may_await(struct binder *binder, const struct node *plan);
+
 /* Fail, setting `withheld`, if the plan must not run now. Ask before running it while binding. */
 bool binder_may_run(struct binder *binder, const struct node *plan);
 

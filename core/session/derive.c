@@ -14,7 +14,8 @@ json_t *derive_store(struct run *run, struct binder *binder, derive_sink *then, 
     struct deposit deposit = { 0 };
     json_t *rows = NULL;
 
-    if (!recording || !deposit_open(&deposit, store, &run->context, binder->error))
+    if (!recording || !binder_may_await(binder, binder->head) ||
+        !deposit_open(&deposit, store, &run->context, binder->error))
         goto done;
     *recording = (struct recording){ .fd = deposit.fd, .durable = !store->scratch, .drains = true };
     if (!(binder->head = recording_node(binder->arena, binder->head, recording))) {

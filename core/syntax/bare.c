@@ -35,6 +35,8 @@ static bool continues(struct str rest)
                (next == '/' && !str_starts_with(rest, STR("//:")));
     if (strchr("+=%", c)) /* not one of ni's sub-spells */
         return next != '[' && next != '\\';
+    if (c == '|')
+        return next == '|';
     if (c == ':')
         return str_in_list(word_at(rest, 1), "asc desc");
     return c && strchr("-*<>!,", c);
@@ -44,26 +46,37 @@ static bool stops(struct str rest, bool after_blank)
 {
     bool option = rest.len > 2 && str_starts_with(rest, STR("--")) && is_letter(rest.bytes[2]);
 
-    return strchr("|]\n", rest.bytes[0]) || (after_blank && (option || rest.bytes[0] == '#'));
+    if (str_starts_with(rest, STR("|| "))) /* a slip for `or`, which the expression reports */
+        return false;
+    return strchr("|]", rest.bytes[0]) ||
+           (after_blank && (option || str_starts_with(rest, STR("#_"))));
+}
+
+static size_t skip_comment(struct str source, size_t at)
+{
+    const char *end = memchr(source.bytes + at, '\n', source.len - at);
+
+    return end ? (size_t)(end - source.bytes) : source.len;
 }
 
 size_t bare_expression_end(struct str source, size_t start)
 {
     size_t at = start, end = start, depth = 0;
-    bool after_operand = false;
+    bool after_operand = false, wraps = false; /* a line that ends in , and or goes on */
 
     while (at < source.len) {
         struct str rest = str_after(source, at), word = word_at(source, at);
         char c = rest.bytes[0];
 
-        if (!depth && stops(rest, at > end))
+        if (!depth && (c == '\n' ? !wraps : stops(rest, at > end)))
             break;
-        if (is_space(c)) {
-            at++;
+        if (is_space(c) || (c == '#' && at > end)) {
+            at = c == '#' ? skip_comment(source, at) : at + 1;
             continue;
         }
         if (!depth && at > end && after_operand && !continues(rest))
             break;
+        wraps = c == ',' || (after_operand && str_in_list(word, "and or"));
         if (word.len) {
             after_operand = !str_in_list(word, "and or in not");
             at += word.len;
@@ -73,7 +86,7 @@ size_t bare_expression_end(struct str source, size_t start)
         } else {
             after_operand = strchr(")]}", c);
             depth += strchr("([{", c) ? 1 : after_operand && depth ? -1 : 0;
-            at++;
+            at += str_starts_with(rest, STR("||")) ? 2 : 1;
         }
         end = at;
     }

@@ -6,6 +6,9 @@
 /* Move parser->next to the next word. False if the statement ends first. */
 bool parser_find_word(struct parser *parser);
 
+/* Whether a | between stages is here, where a word starts. In a cell it needs no blank after it. */
+bool parser_bar_at(const struct parser *parser, size_t at);
+
 /* Make source[start … end) the current word, just as it stands. */
 bool parser_adopt(struct parser *parser, size_t start, size_t end);
 
@@ -43,9 +46,17 @@ const struct spell *parse_stream(struct parser *parser, struct stage *stage);
 /* How much of the rest of the word is a path; 0 if none is. */
 size_t parser_path_length(const struct parser *parser);
 
+/* How a word fared as terse operators. */
+struct attempt {
+    struct word word;
+    bool whole; /* it is all of a word of the source */
+    bool parsed;
+    bool took_text;           /* some of it became code or a literal */
+    const struct stage *verb; /* that it follows with no | between; or NULL */
+};
+
 /*
  * Judge a word that was read as terse operators, perhaps in vain. False, with the error set or
  * replaced, if it is more likely a slip for a verb, a name or a file.
  */
-bool check_for_slip(struct parser *parser, const struct word *word, bool whole, bool parsed,
-                    bool took_text);
+bool check_for_slip(struct parser *parser, const struct attempt *attempt);

@@ -1,5 +1,6 @@
 /* Telling files from operators, so that a slip never runs as code. */
 #include "base/codec.h"
+#include "expr/expr.h"
 #include "syntax/internal.h"
 
 #include <limits.h>
@@ -47,7 +48,7 @@ static bool is_promised(const struct parser *parser, const char *path)
 
 bool parser_knows_path(const struct parser *parser, const char *path)
 {
-    return is_promised(parser, path) || path_matches(path);
+    return parser->switched_off || is_promised(parser, path) || path_matches(path);
 }
 
 static bool is_file(const struct parser *parser, struct str name)
@@ -138,32 +139,94 @@ static bool is_program(const char *name)
     return false;
 }
 
-bool check_for_slip(struct parser *parser, const struct word *word, bool whole, bool parsed,
-                    bool took_text)
+static const struct parameter *last_parameter(const struct op *verb)
 {
-    struct str text = word->text;
+    size_t count = 0;
+
+    while (count < VERB_ARGUMENTS_MAX && verb->arguments[count].name)
+        count++;
+    return count ? &verb->arguments[count - 1] : NULL;
+}
+
+static bool ends_in_expression(const struct op *verb)
+{
+    const struct parameter *last = last_parameter(verb);
+
+    return last && last->kind == ARGUMENT_EXPRS;
+}
+
+/*
+ * In `select id price` and `distinct city`, the last word is a column, although ni would run it. No
+ * spell of ni's has a verb, so this takes nothing from them.
+ */
+static bool is_stray_column(const struct attempt *attempt)
+{
+    struct str text = attempt->word.text;
+    const struct op *verb = attempt->verb->op;
+    bool perl_field = text.len == 2 && text.bytes[0] == 'p'; /* p'a', less its quotes */
+
+    return attempt->whole && is_letter(text.bytes[0]) && has_only(text, ",") && !perl_field &&
+           (ends_in_expression(verb) || !last_parameter(verb));
+}
+
+static bool stray_column(struct parser *parser, const struct attempt *attempt)
+{
+    const struct op *verb = attempt->verb->op;
+
+    (void)error_spell(parser->error, attempt->word.at, "%s is one word too many for %s",
+                      attempt->word.text.bytes, verb->name);
+    if (ends_in_expression(verb))
+        return error_hint(parser->error, "put a comma between columns, or | before ni's operators");
+    return error_hint(parser->error, "see .help %s, or put | before ni's operators", verb->name);
+}
+
+/* Words such as && and desc end an expression, where their writer meant it to go on. */
+static bool check_for_foreign_word(struct parser *parser, const struct attempt *attempt)
+{
+    const char *hint = expr_slip_hint(attempt->word.text);
+
+    if (!hint || !attempt->verb || !ends_in_expression(attempt->verb->op))
+        return true;
+    (void)error_spell(parser->error, attempt->word.at, "expected an operator, not %s",
+                      attempt->word.text.bytes);
+    return error_hint(parser->error, "%s", hint);
+}
+
+static bool unknown_word(struct parser *parser, const struct word *word, struct suggestion *nearest)
+{
+    (void)error_spell(parser->error, word->at, "%s is not a verb, a name or a file",
+                      word->text.bytes);
+    return suggestion_offer(nearest, parser->error);
+}
+
+bool check_for_slip(struct parser *parser, const struct attempt *attempt)
+{
+    struct str text = attempt->word.text;
+    bool parsed = attempt->parsed;
 
     if (has_unknown_scheme(parser, text))
         return error_spell(
-            parser->error, word->at,
+            parser->error, attempt->word.at,
             "weir reads no %.*s:// address: ni's are left out where they need another service",
             (int)strcspn(text.bytes, ":"), text.bytes);
-    if (parsed ? !took_text : parser->error->kind != ERROR_SPELL)
+    if (parsed ? !attempt->took_text : parser->error->kind != ERROR_SPELL)
         return parsed;
     if (text.bytes[0] == 'i' && parser_knows_path(parser, text.bytes + 1))
         return parsed;
     if (looks_like_data(text.bytes))
-        return path_missing(text.bytes, word->at, parser->error);
-    if (!whole || !has_only(text, "") || text.len < (parsed ? SHORTEST_SLIP : 3))
-        return parsed;
+        return path_missing(text.bytes, attempt->word.at, parser->error);
+    if (!check_for_foreign_word(parser, attempt))
+        return false;
     if (parsed && text.bytes[0] == 'e' && is_program(text.bytes + 1)) /* e'sort', less its quotes */
         return true;
 
-    struct suggestion nearest = nearest_word(parser, text);
-    bool lower_case = strspn(text.bytes, "abcdefghijklmnopqrstuvwxyz_") == text.len;
+    bool plain = attempt->whole && has_only(text, "") && text.len >= (parsed ? SHORTEST_SLIP : 3);
+    bool lower_case = strspn(text.bytes, "abcdefghijklmnopqrstuvwxyz_,") == text.len;
+    struct suggestion nearest = plain ? nearest_word(parser, text) : suggestion_for(text);
 
-    if (!nearest.best[0] && (parsed || !lower_case))
-        return parsed;
-    (void)error_spell(parser->error, word->at, "%s is not a verb, a name or a file", text.bytes);
-    return suggestion_offer(&nearest, parser->error);
+    if (nearest.best[0])
+        return unknown_word(parser, &attempt->word, &nearest);
+    if (attempt->verb && (parsed || lower_case) && is_stray_column(attempt))
+        return stray_column(parser, attempt);
+    return plain && lower_case && !parsed ? unknown_word(parser, &attempt->word, &nearest) : parsed;
 }

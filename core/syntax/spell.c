@@ -8,6 +8,7 @@ struct row {
     struct spell *spell;
     struct stage *last;
     const char *source; /* of the last stage, which may be a def's */
+    bool barred;        /* a | has come since the last stage */
 };
 
 static bool parse_stages(struct parser *parser, struct row *row, enum ending ending);
@@ -48,6 +49,7 @@ static void stage_end(const struct parser *parser, struct row *row, struct stage
     if (row->last != stage)
         *(row->last ? &row->last->next : &row->spell->first) = stage;
     row->last = stage;
+    row->barred = false;
     row->source = parser->source.bytes;
 }
 
@@ -185,28 +187,41 @@ static bool parse_fresh(struct parser *parser, struct row *row)
         return parse_terse(parser, row);
 
     struct parser before = *parser;
-    struct word word;
+    struct attempt attempt = { .whole = !parser->used && token.len == rest.len };
 
-    if (!parse_bytes(&before, token.len, &word))
+    if (row->last && row->last->op->verb && !row->barred)
+        attempt.verb = row->last;
+    if (!parse_bytes(&before, token.len, &attempt.word))
         return false;
+    attempt.parsed = parse_terse(parser, row);
+    attempt.took_text = parser->free_texts > before.free_texts;
+    return check_for_slip(parser, &attempt);
+}
 
-    bool whole = !parser->used && token.len == rest.len, parsed = parse_terse(parser, row);
+static bool skip_verb(struct parser *parser)
+{
+    struct row unused = { &(struct spell){ 0 } };
+    const struct parser before = *parser;
 
-    return check_for_slip(parser, &word, whole, parsed, parser->free_texts > before.free_texts);
+    parser->switched_off = true;
+
+    bool ok = parse_fresh(parser, &unused);
+
+    parser->switched_off = before.switched_off;
+    parser->promised.count = before.promised.count;
+    return ok;
 }
 
 /* Skip a verb with its arguments, or a word with the brackets that it opens. */
 static bool switch_off(struct parser *parser)
 {
-    struct row unused = { &(struct spell){ 0 } };
-
     if (!parser_rest(parser).len && !parser_advance(parser))
         return false;
 
     struct str rest = parser_rest(parser);
 
     if (op_find_verb(parser->ops, (struct str){ rest.bytes, strcspn(rest.bytes, "]") }))
-        return parse_fresh(parser, &unused);
+        return skip_verb(parser);
     for (ptrdiff_t open = 0; parser->word.text.bytes;) {
         for (const char *at = parser_rest(parser).bytes; *at; at++, parser_skip(parser, 1))
             if ((open += (*at == '[') - (*at == ']')) < 0)
@@ -240,8 +255,12 @@ static bool parse_stages(struct parser *parser, struct row *row, enum ending end
             ok =
                 error_spell(parser->error, word_span(&parser->word, parser->used, parser->used + 1),
                             "this ] closes nothing");
-        } else if (!parser->used && str_is(rest, "|")) {
-            parser_skip(parser, 1);
+        } else if (!parser->used && parser_bar_at(parser, parser->word_start)) {
+            row->barred = true;
+            ok = parser_adopt(parser, parser->word_start, parser->word_start + 1) &&
+                 parser_take(parser, "|");
+        } else if (!parser->used && str_is(rest, "|")) { /* in quotes */
+            row->barred = parser_take(parser, "|");
         } else {
             ok = !parser->used && parser_take(parser, "#_") ? switch_off(parser)
                                                             : parse_fresh(parser, row);

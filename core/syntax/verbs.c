@@ -8,7 +8,7 @@ static struct str upcoming(struct parser *parser)
         return STR("");
 
     struct str rest = str_after(parser->source, parser->next);
-    bool bar = rest.bytes[0] == '|' && (rest.len == 1 || is_space(rest.bytes[1]));
+    bool bar = parser_bar_at(parser, parser->next);
 
     return bar || (parser->depth && rest.bytes[0] == ']') ? STR("") : rest;
 }
@@ -21,13 +21,24 @@ static bool at_option(struct parser *parser)
     return rest.len > 2 && str_starts_with(rest, STR("--")) && is_letter(rest.bytes[2]);
 }
 
+/* Whether 'text' starts a comparison, as in 'Oslo' == city. */
+static bool is_compared(struct str text)
+{
+    const char *close = memchr(text.bytes + 1, '\'', text.len - 1);
+    struct str rest = close ? str_between(close + 1, text.bytes + text.len) : STR("");
+
+    return str_starts_with(rest, STR(" == ")) || str_starts_with(rest, STR(" != ")) ||
+           str_starts_with(rest, STR(" in ")) || str_starts_with(rest, STR(" not in ")) ||
+           str_starts_with(rest, STR(" < ")) || str_starts_with(rest, STR(" <= "));
+}
+
 /* Whether the text is one string in quotes, which then quote an expression as a shell would. */
 static bool is_quoted_word(struct str text)
 {
     size_t end = 1;
 
     if (text.bytes[0] != '"')
-        return text.bytes[0] == '\'';
+        return text.bytes[0] == '\'' && !is_compared(text);
     while (end < text.len && text.bytes[end] != '"')
         end += text.bytes[end] == '\\' ? 2 : 1;
     return end + 1 == text.len;
@@ -178,7 +189,12 @@ static bool parse_option(struct parser *parser, struct stage *stage)
         i++;
     if (i == VERB_OPTIONS_MAX || !options[i].name)
         return unknown_option(parser, stage->op, &name);
+    if (stage->options[i].given)
+        return error_spell(parser->error, name.at, "%s is given twice", name.text.bytes);
     if (options[i].kind == ARGUMENT_NONE) {
+        if (parser_rest(parser).bytes[0] == '=')
+            return error_spell(parser->error, parser->word.at, "%s takes no value",
+                               name.text.bytes);
         stage->options[i] = (struct argument){ .given = true, .word = name };
         return true;
     }

@@ -40,6 +40,29 @@ bool parser_find_word(struct parser *parser)
     return at < source.len && source.bytes[at] != '\n';
 }
 
+bool parser_bar_at(const struct parser *parser, size_t at)
+{
+    struct str rest = str_after(parser->source, at);
+
+    return str_starts_with(rest, STR("|")) &&
+           (parser->cell || rest.len == 1 || is_space(rest.bytes[1]));
+}
+
+/* Within a word | is text, as in r/a|b/ and F:|; but not before a verb, as in `take 5|count`. */
+static bool bar_ends_word(const struct parser *parser, size_t at)
+{
+    struct str source = parser->source;
+
+    if (!parser->cell || source.bytes[at] != '|' || source.bytes[at - 1] == ':')
+        return false;
+
+    size_t start = skip_blanks(parser, at + 1, false), end = start;
+
+    while (end < source.len && !is_space(source.bytes[end]) && !strchr("|]", source.bytes[end]))
+        end++;
+    return op_find_verb(parser->ops, (struct str){ source.bytes + start, end - start });
+}
+
 struct span parser_span(const struct parser *parser, size_t start, size_t end)
 {
     return parser->within.end ? parser->within : (struct span){ (uint32_t)start, (uint32_t)end };
@@ -53,13 +76,15 @@ struct unquoting {
     char open_quote;
 };
 
-static size_t unquote(struct str source, size_t at, struct unquoting *word)
+static size_t unquote(const struct parser *parser, size_t at, size_t end, struct unquoting *word)
 {
-    for (; at < source.len; at++) {
+    struct str source = { parser->source.bytes, end };
+
+    for (size_t start = at; at < source.len; at++) {
         char c = source.bytes[at], quote = word->open_quote;
         size_t from = at;
 
-        if (!quote && is_space(c))
+        if (!quote && (is_space(c) || (at > start && bar_ends_word(parser, at))))
             break;
         if (quote ? c == quote : c == '\'' || c == '"') {
             word->open_quote = (char)(quote ? 0 : c);
@@ -116,7 +141,7 @@ bool parser_advance(struct parser *parser)
         return true;
     }
 
-    size_t start = parser->next, end = unquote(parser->source, start, &word);
+    size_t start = parser->next, end = unquote(parser, start, parser->source.len, &word);
 
     if (word.open_quote) {
         parser->unfinished = true;
@@ -126,7 +151,7 @@ bool parser_advance(struct parser *parser)
     }
     if (!make_room(parser, &word, word.len))
         return false;
-    unquote(parser->source, start, &word);
+    unquote(parser, start, parser->source.len, &word);
     return make_current(parser, &word, start, end);
 }
 
@@ -160,8 +185,7 @@ char parser_open_quote(const struct parser *parser)
     struct unquoting before = { 0 };
 
     if (parser->used && parser_rest(parser).len)
-        unquote((struct str){ parser->source.bytes, parser_offset(parser) }, parser->word_start,
-                &before);
+        unquote(parser, parser->word_start, parser_offset(parser), &before);
     return before.open_quote;
 }
 
