@@ -111,9 +111,9 @@ static json_t *failure_of(const struct weir_error *error)
                                                          : "Failed";
     json_t *traceback = json_array();
 
-    add_line(traceback, "\033[1;31m", error->message);
+    add_line(traceback, "\033[1m", error->message);
     add_line(traceback, "  ", error->line);
-    add_line(traceback, "  \033[31m", error->caret);
+    add_line(traceback, "  \033[1m", error->caret);
     add_line(traceback, "", error->hint);
     return failure_content(name, error->message, traceback);
 }

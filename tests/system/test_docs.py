@@ -73,3 +73,19 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
         assert (page.parent / target).exists(), target
+
+
+def test_the_example_of_a_new_verb_compiles():
+    page = (ROOT / "share/doc/extending.md").read_text()
+    code = re.search(r"```c\n(.*?)```", page, re.DOTALL)[1]
+    compiler = [
+        "cc",
+        "-D_GNU_SOURCE",
+        "-Wall",
+        "-Werror",
+        "-fsyntax-only",
+        f"-I{ROOT}/core",
+        "-xc",
+        "-",
+    ]
+    subprocess.run(compiler, input=code, text=True, check=True)

@@ -28,7 +28,7 @@ CELLS = [
     "sales | count",
 ]
 QUIET = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-QUIET += " --disable-component-update --disable-sync --window-size=1100,1000"
+QUIET += " --disable-component-update --disable-sync --window-size=1100,1100"
 
 
 @pytest.fixture
@@ -41,6 +41,9 @@ def server(folder, monkeypatch):
     cells = [nbformat.v4.new_code_cell(source) for source in CELLS]
     spec = {"kernelspec": {"name": "weir", "display_name": "weir"}}
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=spec), "sales.ipynb")
+    settings = home / "config/lab/user-settings/@jupyterlab/apputils-extension"
+    settings.mkdir(parents=True)
+    (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
     options = [
         "--no-browser",
         "--allow-root",
