@@ -116,11 +116,18 @@ static void announce(struct run *run, const json_t *rows)
 {
     struct buf text = { 0 };
 
+    buf_printf(&text, "%s: ", run->defining);
     text_counted(&text, record_count(rows, "count"), "row");
     buf_add_text(&text, ", ");
     text_size(&text, record_count(rows, "bytes"));
-    context_note(&run->context, "%s: %.*s%s%s", run->defining, STR_ARG(buf_str(&text)),
-                 run->reused ? ", " : "", run->reused ? run->reused : "");
+    if (run->reused)
+        buf_printf(&text, ", %s", run->reused);
+    if (run->output && run->output->medium == WEIR_NOTEBOOK) { /* where a note is a red warning */
+        buf_add_byte(&text, '\n');
+        result_write(run, buf_str(&text));
+    } else {
+        context_note(&run->context, "%.*s", STR_ARG(buf_str(&text)));
+    }
     buf_release(&text);
 }
 
