@@ -176,7 +176,8 @@ static bool stray_column(struct parser *parser, const struct attempt *attempt)
     (void)error_spell(parser->error, attempt->word.at, "%s is one word too many for %s",
                       attempt->word.text.bytes, verb->name);
     if (ends_in_expression(verb))
-        return error_hint(parser->error, "put a comma between columns, or | before ni's operators");
+        return error_hint(parser->error, "put %s between columns, or | before ni's operators",
+                          parser->cell ? "a comma" : "a comma, with no space,");
     return error_hint(parser->error, "see .help %s, or put | before ni's operators", verb->name);
 }
 
@@ -190,6 +191,31 @@ static bool check_for_foreign_word(struct parser *parser, const struct attempt *
     (void)error_spell(parser->error, attempt->word.at, "expected an operator, not %s",
                       attempt->word.text.bytes);
     return error_hint(parser->error, "%s", hint);
+}
+
+/* In `weir where city == Oslo`, the shell has cut the expression into words that ni would run. */
+static bool check_for_cut_expression(struct parser *parser, const struct attempt *attempt)
+{
+    if (!attempt->verb || !ends_in_expression(attempt->verb->op) ||
+        !str_in_list(attempt->word.text, "== != < <= >= =~ and or"))
+        return true;
+    (void)error_spell(parser->error, attempt->word.at, "the expression of %s has ended before %s",
+                      attempt->verb->op->name, attempt->word.text.bytes);
+    return error_hint(parser->error, "put the whole expression in one pair of quotes");
+}
+
+/* In `weir 'events.csv | count'`, the quotes have made one word of a spell. */
+static bool check_for_quoted_spell(struct parser *parser, const struct attempt *attempt)
+{
+    struct str text = attempt->word.text, first = { text.bytes, strcspn(text.bytes, " ") };
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "%.*s", STR_ARG(first));
+    if (!attempt->whole || first.len == text.len ||
+        !(op_find_verb(parser->ops, first) || (looks_like_data(path) && is_file(parser, first))))
+        return true;
+    (void)error_spell(parser->error, attempt->word.at, "the quotes make one word of several");
+    return error_hint(parser->error, "leave them out, or run the text as a cell with weir -c");
 }
 
 static bool unknown_word(struct parser *parser, const struct word *word, struct suggestion *nearest)
@@ -209,18 +235,21 @@ bool check_for_slip(struct parser *parser, const struct attempt *attempt)
             parser->error, attempt->word.at,
             "weir reads no %.*s:// address: ni's are left out where they need another service",
             (int)strcspn(text.bytes, ":"), text.bytes);
+    if (!check_for_cut_expression(parser, attempt))
+        return false;
     if (parsed ? !attempt->took_text : parser->error->kind != ERROR_SPELL)
         return parsed;
     if (text.bytes[0] == 'i' && parser_knows_path(parser, text.bytes + 1))
         return parsed;
     if (looks_like_data(text.bytes))
         return path_missing(text.bytes, attempt->word.at, parser->error);
-    if (!check_for_foreign_word(parser, attempt))
+    if (!check_for_foreign_word(parser, attempt) || !check_for_quoted_spell(parser, attempt))
         return false;
     if (parsed && text.bytes[0] == 'e' && is_program(text.bytes + 1)) /* e'sort', less its quotes */
         return true;
 
-    bool plain = attempt->whole && has_only(text, "") && text.len >= (parsed ? SHORTEST_SLIP : 3);
+    bool plain = attempt->whole && is_word_byte(text.bytes[0]) && has_only(text, ".") &&
+                 text.len >= (parsed ? SHORTEST_SLIP : 3);
     bool lower_case = strspn(text.bytes, "abcdefghijklmnopqrstuvwxyz_,") == text.len;
     struct suggestion nearest = plain ? nearest_word(parser, text) : suggestion_for(text);
 
