@@ -11,6 +11,8 @@ struct kept {
     size_t rows;
     char *bytes; /* NULL if it was spilled */
     struct extent extent;
+    size_t packed; /* bytes of the rows; see with_origin for what follows them */
+    uint64_t line; /* of the first row; or 0 */
 };
 
 struct spool {
@@ -19,6 +21,7 @@ struct spool {
     pthread_mutex_t lock;
     struct buf batches; /* of struct kept */
     struct spill spill;
+    bool keeps_origins;
 };
 
 static struct kept *kept_at(const struct spool *spool, size_t nth)
@@ -66,10 +69,51 @@ void spool_close(struct spool *spool)
     free(spool);
 }
 
+void spool_keep_origins(struct spool *spool)
+{
+    spool->keeps_origins = true;
+}
+
+static size_t origin_start(size_t packed)
+{
+    return (packed + sizeof(uint32_t) - 1) / sizeof(uint32_t) * sizeof(uint32_t);
+}
+
+/* After the packed rows go each row's distance from the origin's line, and then the path. */
+static struct str with_origin(struct batch *batch, struct str packed)
+{
+    const char *path = batch->origin.path ? batch->origin.path : "";
+    size_t start = origin_start(packed.len), path_size = strlen(path) + 1;
+    size_t len = start + batch->count * sizeof(uint32_t) + path_size;
+    char *bytes = arena_alloc(batch->arena, len);
+
+    if (!bytes)
+        return (struct str){ 0 };
+
+    uint32_t *offsets = (uint32_t *)(bytes + start);
+
+    memcpy(bytes, packed.bytes, packed.len);
+    memset(bytes + packed.len, 0, start - packed.len);
+    for (size_t row = 0; row < batch->count; row++)
+        offsets[row] = (uint32_t)(batch_line(batch, row) - batch->origin.line);
+    memcpy(offsets + batch->count, path, path_size);
+    return (struct str){ bytes, len };
+}
+
+static struct origin origin_of(const struct kept *kept, const char *bytes)
+{
+    const uint32_t *offsets = (const uint32_t *)(bytes + origin_start(kept->packed));
+    const char *path = (const char *)(offsets + kept->rows);
+
+    return (struct origin){ *path ? path : NULL, .line = kept->line, .line_offsets = offsets };
+}
+
 bool spool_add(struct spool *spool, struct batch *batch, uint64_t position, struct error *err)
 {
-    struct str bytes = batch_pack(batch, &spool->schema);
-    struct kept kept = { position, batch->count, .extent.len = bytes.len };
+    struct str packed = batch_pack(batch, &spool->schema);
+    struct str bytes = packed.bytes && spool->keeps_origins ? with_origin(batch, packed) : packed;
+    struct kept kept = { position, batch->count, .extent.len = bytes.len, .packed = packed.len,
+                         .line = batch->origin.line };
     bool ok = true;
 
     if (!bytes.bytes)
@@ -120,9 +164,11 @@ bool spool_read(const struct spool *spool, size_t nth, struct batch *batch, stru
         return error_memory(err);
     if (!kept->bytes && !extent_read(kept->extent, bytes, err))
         return false;
-    return batch_unpack(batch, &spool->schema, (struct str){ bytes, kept->extent.len },
-                        kept->rows) ||
-           error_memory(err);
+    if (!batch_unpack(batch, &spool->schema, (struct str){ bytes, kept->packed }, kept->rows))
+        return error_memory(err);
+    if (spool->keeps_origins)
+        batch->origin = origin_of(kept, bytes);
+    return true;
 }
 
 uint64_t spool_position(const struct spool *spool, size_t nth)

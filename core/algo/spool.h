@@ -14,6 +14,9 @@ struct spool;
 struct spool *spool_open(struct context *context, const struct schema *schema, struct error *err);
 void spool_close(struct spool *spool); /* NULL is fine */
 
+/* Before adding: also keep the file and the lines that rows came from, for later messages. */
+void spool_keep_origins(struct spool *spool);
+
 /* Keep a copy of the batch's rows. The position, from worker_positions, puts it in order. */
 bool spool_add(struct spool *spool, struct batch *batch, uint64_t position, struct error *err);
 

@@ -32,6 +32,8 @@ bool error_value(struct error *err, const struct batch *batch, size_t row, struc
     const char *quote = v.kind == VALUE_CELL || v.kind == VALUE_STRING ? "\"" : "";
     size_t shown = min_size(text.len, SHOWN_MAX);
 
+    if (str_starts_with(what, STR("\"")) && what.len == text.len + 2) /* a literal names itself */
+        what = STR("the text");
     while (shown && shown < text.len && (text.bytes[shown] & 0xc0) == 0x80)
         shown--;
     error_set(err, ERROR_FAILED, NO_SPAN, 0, "%.*s is %s%.*s%s%s, %s", STR_ARG(what), quote,

@@ -7,8 +7,10 @@ bool hold_open(struct step *step, struct error *err)
     const struct windows *windows = step->params;
     struct windowing *state = step->state;
 
-    return (state->held = spool_open(step->context, &windows->list->scope->schema, err)) &&
-           (state->margins = spool_open(step->context, &windows->margin, err));
+    if (!(state->held = spool_open(step->context, &windows->list->scope->schema, err)))
+        return false;
+    spool_keep_origins(state->held);
+    return (state->margins = spool_open(step->context, &windows->margin, err));
 }
 
 /* Read a margin, and give the numbers of its keys. */
