@@ -25,16 +25,21 @@ static void on_signal(int number)
     weir_cancel(interruptible); /* NOLINT(bugprone-signal-handler): it sets one atomic flag */
 }
 
-/* Work is cancelled, not killed, so that children end and drafts vanish. */
+/*
+ * Work is cancelled, not killed, so that children end and drafts vanish. Only a second Ctrl-C
+ * kills: timeout(1) sends its one SIGTERM twice.
+ */
 static void cancel_on_signals(struct weir *weir)
 {
     static const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
-    struct sigaction action = { .sa_handler = on_signal, .sa_flags = (int)SA_RESETHAND }, before;
+    struct sigaction action = { .sa_handler = on_signal }, before;
 
     interruptible = weir;
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        action.sa_flags = numbers[i] == SIGINT ? (int)SA_RESETHAND : 0;
         if (!sigaction(numbers[i], NULL, &before) && before.sa_handler != SIG_IGN)
             sigaction(numbers[i], &action, NULL);
+    }
 }
 
 /*
@@ -188,7 +193,7 @@ int main(int argc, char **argv)
     else if ((status = replace_names(weir, &request)) == WEIR_OK)
         status = request.options.interactive ? repl_run(weir) : run(weir, &request);
     weir_close(weir);
-    if (ending_signal && ending_signal != SIGINT)
+    if (ending_signal && ending_signal != SIGINT && signal(ending_signal, SIG_DFL) != SIG_ERR)
         raise(ending_signal);
     return status;
 }

@@ -104,6 +104,18 @@ def test_a_signal_ends_the_children_and_leaves_no_file(number, status):
     assert not Path("/proc", Path("pid").read_text().strip()).exists()
 
 
+def test_a_repeated_request_to_end_still_cleans_up():
+    Path("in").write_text("a\n")
+    mapper = "sh -c 'touch $HERE/started; exec sleep 600'"
+    job = ["-input", "in", "-output", "out", "-mapper", mapper, "-cmdenv", f"HERE={Path.cwd()}"]
+    with subprocess.Popen(["weir", "mapreduce", *job], stdin=subprocess.DEVNULL) as child:
+        wait_until(Path("started").exists)
+        while child.poll() is None:
+            child.terminate()
+    assert child.returncode == -signal.SIGTERM
+    assert sorted(os.listdir()) == ["in", "started"]
+
+
 def test_an_interrupt_ends_a_write_that_nobody_reads():
     with subprocess.Popen(["weir", "n"], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as child:
         tasks = Path(f"/proc/{child.pid}/task")
