@@ -34,8 +34,16 @@ bool bind_keyed_sides(struct binder *left, const struct stage *stage, bool alike
     if (expr_has_pointer(keys->text) &&
         !(bind_lines_as_records(left) && bind_lines_as_records(right)))
         return false;
-    return (!alike || bind_alike(left, right)) &&
-           bind_row_keys(left, keys, EXPR_LEFT_KEYS, left_keys) &&
+
+    bool records = binder_schema(right)->shape == SHAPE_RECORDS;
+
+    if (alike && !bind_alike(left, right))
+        return false;
+    /* No records make a table of no columns; but as records, they lack no key. */
+    if (records && binder_schema(right)->shape == SHAPE_TABLE && !binder_schema(right)->width &&
+        !bind_as_objects(right))
+        return false;
+    return bind_row_keys(left, keys, EXPR_LEFT_KEYS, left_keys) &&
            bind_row_keys(right, keys, EXPR_RIGHT_KEYS, right_keys);
 }
 
@@ -100,10 +108,17 @@ static bool bind_join(struct binder *binder, const struct stage *stage)
     struct join_params *params = BINDER_NEW(binder, struct join_params);
     struct binder right;
 
-    return params && choose_kind(binder, stage, params) &&
-           bind_keyed_sides(binder, stage, params->keeps != KEEPS_KEYS, &params->left_keys, &right,
-                            &params->right_keys) &&
-           bind_hash_join(binder, &right, params);
+    if (!params || !choose_kind(binder, stage, params) ||
+        !bind_keyed_sides(binder, stage, params->keeps != KEEPS_KEYS, &params->left_keys, &right,
+                          &params->right_keys))
+        return false;
+    if (binder_schema(binder)->shape == SHAPE_TABLE && !binder_schema(&right)->names) {
+        /* The right side brings no columns, so the join only filters. */
+        params->keeps = KEEPS_KEYS;
+        params->matched = !params->unmatched;
+        params->orphans = false;
+    }
+    return bind_hash_join(binder, &right, params);
 }
 
 /* ni's joins */
