@@ -9,6 +9,9 @@ bool parser_find_word(struct parser *parser);
 /* Whether a | between stages is here, where a word starts. In a cell it needs no blank after it. */
 bool parser_bar_at(const struct parser *parser, size_t at);
 
+/* The same of the rest of the current word. In a cell, ni's own | is quoted, as for a shell. */
+bool parser_at_bar(const struct parser *parser);
+
 /* Make source[start … end) the current word, just as it stands. */
 bool parser_adopt(struct parser *parser, size_t start, size_t end);
 
@@ -53,6 +56,7 @@ struct attempt {
     bool parsed;
     bool took_text;           /* some of it became code or a literal */
     const struct stage *verb; /* that it follows with no | between; or NULL */
+    struct word doubtful;     /* likewise a word that became code or a literal; or it has no text */
 };
 
 /*

@@ -37,6 +37,7 @@ struct parser {
     size_t free_texts;     /* stages so far that took code or a literal */
     struct span within;    /* of the def whose text this is, to which all spans then point */
     struct paths promised; /* files that earlier stages will write */
+    bool in_list;          /* within i[…] or the like, where words are literal */
     bool switched_off;     /* by #_, so that the files named need not exist */
     bool unfinished;       /* the error is only that the text ended too soon */
     const struct definition *definitions;

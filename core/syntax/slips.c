@@ -225,6 +225,19 @@ static bool unknown_word(struct parser *parser, const struct word *word, struct 
     return suggestion_offer(nearest, parser->error);
 }
 
+/* `limt` is too short to refuse by itself; but where its 2 does not parse, it is to blame. */
+static bool check_word_before(struct parser *parser, const struct attempt *attempt)
+{
+    const struct word *word = &attempt->doubtful;
+
+    if (attempt->parsed || word->text.len < 4 || !has_only(word->text, ""))
+        return true;
+
+    struct suggestion nearest = nearest_word(parser, word->text);
+
+    return !op_find_verb(parser->ops, str_of(nearest.best)) || unknown_word(parser, word, &nearest);
+}
+
 bool check_for_slip(struct parser *parser, const struct attempt *attempt)
 {
     struct str text = attempt->word.text;
@@ -243,7 +256,8 @@ bool check_for_slip(struct parser *parser, const struct attempt *attempt)
         return parsed;
     if (looks_like_data(text.bytes))
         return path_missing(text.bytes, attempt->word.at, parser->error);
-    if (!check_for_foreign_word(parser, attempt) || !check_for_quoted_spell(parser, attempt))
+    if (!check_for_foreign_word(parser, attempt) || !check_for_quoted_spell(parser, attempt) ||
+        !check_word_before(parser, attempt))
         return false;
     if (parsed && text.bytes[0] == 'e' && is_program(text.bytes + 1)) /* e'sort', less its quotes */
         return true;

@@ -7,8 +7,9 @@ enum ending { AT_STATEMENT_END, AT_BRACKET, AT_WORD_END };
 struct row {
     struct spell *spell;
     struct stage *last;
-    const char *source; /* of the last stage, which may be a def's */
-    bool barred;        /* a | has come since the last stage */
+    const char *source;   /* of the last stage, which may be a def's */
+    struct word doubtful; /* the word just before, if it became code or a literal */
+    bool barred;          /* a | has come since the last stage */
 };
 
 static bool parse_stages(struct parser *parser, struct row *row, enum ending ending);
@@ -50,6 +51,7 @@ static void stage_end(const struct parser *parser, struct row *row, struct stage
         *(row->last ? &row->last->next : &row->spell->first) = stage;
     row->last = stage;
     row->barred = false;
+    row->doubtful = (struct word){ 0 };
     row->source = parser->source.bytes;
 }
 
@@ -154,9 +156,17 @@ static bool expand_def(struct parser *parser, struct row *row, size_t len, const
     return parse_bytes(parser, len, &name) && parse_inserted(parser, row, str_of(stages), name.at);
 }
 
+static bool at_word_end(const struct parser *parser)
+{
+    struct str rest = parser_rest(parser);
+
+    return !rest.len || rest.bytes[0] == ']' || parser_at_bar(parser);
+}
+
 static bool parse_terse(struct parser *parser, struct row *row)
 {
-    for (struct str rest; (rest = parser_rest(parser)).len && rest.bytes[0] != ']';) {
+    while (!at_word_end(parser)) {
+        struct str rest = parser_rest(parser);
         size_t path = parser_path_length(parser);
         const struct op *op = path ? NULL : op_find_terse(parser->ops, rest);
 
@@ -169,10 +179,18 @@ static bool parse_terse(struct parser *parser, struct row *row)
     return true;
 }
 
+/* As much of the word as could be a verb or a name. */
+static struct str next_token(const struct parser *parser)
+{
+    const char *rest = parser_rest(parser).bytes;
+
+    return (struct str){ rest, strcspn(rest, parser->cell ? "]|" : "]") };
+}
+
 /* The start of a word or of a sub-spell: a verb, a name, a file or operators, in that order. */
 static bool parse_fresh(struct parser *parser, struct row *row)
 {
-    struct str rest = parser_rest(parser), token = { rest.bytes, strcspn(rest.bytes, "]") };
+    struct str rest = parser_rest(parser), token = next_token(parser);
     const struct op *verb = op_find_verb(parser->ops, token);
     const char *stages = NULL;
 
@@ -189,12 +207,16 @@ static bool parse_fresh(struct parser *parser, struct row *row)
     struct parser before = *parser;
     struct attempt attempt = { .whole = !parser->used && token.len == rest.len };
 
-    if (row->last && row->last->op->verb && !row->barred)
-        attempt.verb = row->last;
+    if (row->last && !row->barred) {
+        attempt.verb = row->last->op->verb ? row->last : NULL;
+        attempt.doubtful = row->doubtful;
+    }
     if (!parse_bytes(&before, token.len, &attempt.word))
         return false;
     attempt.parsed = parse_terse(parser, row);
     attempt.took_text = parser->free_texts > before.free_texts;
+    if (attempt.took_text && attempt.whole)
+        row->doubtful = attempt.word;
     return check_for_slip(parser, &attempt);
 }
 
@@ -218,9 +240,7 @@ static bool switch_off(struct parser *parser)
     if (!parser_rest(parser).len && !parser_advance(parser))
         return false;
 
-    struct str rest = parser_rest(parser);
-
-    if (op_find_verb(parser->ops, (struct str){ rest.bytes, strcspn(rest.bytes, "]") }))
+    if (op_find_verb(parser->ops, next_token(parser)))
         return skip_verb(parser);
     for (ptrdiff_t open = 0; parser->word.text.bytes;) {
         for (const char *at = parser_rest(parser).bytes; *at; at++, parser_skip(parser, 1))
@@ -234,6 +254,16 @@ static bool switch_off(struct parser *parser)
     return true;
 }
 
+/* What follows a | in the same word starts a new one. */
+static bool pass_bar(struct parser *parser, struct row *row)
+{
+    size_t at = parser_offset(parser);
+
+    row->barred = true;
+    return (parser_rest(parser).len == 1 || parser_adopt(parser, at, at + 1)) &&
+           parser_take(parser, "|");
+}
+
 static bool parse_stages(struct parser *parser, struct row *row, enum ending ending)
 {
     struct span opening = parser_span(parser, parser->reached - 1, parser->reached);
@@ -242,7 +272,7 @@ static bool parse_stages(struct parser *parser, struct row *row, enum ending end
         struct str rest = parser_rest(parser);
         bool ok = true;
 
-        if (ending == AT_WORD_END && (!rest.len || rest.bytes[0] == ']'))
+        if (ending == AT_WORD_END && at_word_end(parser))
             return true;
         if (!rest.len) {
             if (!parser_advance(parser))
@@ -255,12 +285,8 @@ static bool parse_stages(struct parser *parser, struct row *row, enum ending end
             ok =
                 error_spell(parser->error, word_span(&parser->word, parser->used, parser->used + 1),
                             "this ] closes nothing");
-        } else if (!parser->used && parser_bar_at(parser, parser->word_start)) {
-            row->barred = true;
-            ok = parser_adopt(parser, parser->word_start, parser->word_start + 1) &&
-                 parser_take(parser, "|");
-        } else if (!parser->used && str_is(rest, "|")) { /* in quotes */
-            row->barred = parser_take(parser, "|");
+        } else if (parser_at_bar(parser)) {
+            ok = pass_bar(parser, row);
         } else {
             ok = !parser->used && parser_take(parser, "#_") ? switch_off(parser)
                                                             : parse_fresh(parser, row);
@@ -329,10 +355,10 @@ const struct spell *parse_implied(struct parser *parser, struct stage *stage, st
 
 const struct spell *parse_stream(struct parser *parser, struct stage *stage)
 {
-    struct str rest = parser_rest(parser), token = { rest.bytes, strcspn(rest.bytes, "]") };
+    struct str rest = parser_rest(parser), token = next_token(parser);
     const char *stages;
 
-    if (rest.bytes[0] == '[' ||
+    if (rest.bytes[0] == '[' || str_starts_with(rest, STR("//:")) ||
         (parser->scope.lookup && parser->scope.lookup(parser->scope.self, token, &stages)))
         return parse_sub_spell(parser, stage);
 

@@ -315,6 +315,7 @@ bool parse_word_list(struct parser *parser, const struct word **words, size_t *c
     bool spaced = !parser_rest(parser).len;
 
     parser->depth++;
+    parser->in_list = true;
     for (size_t end = SIZE_MAX; end == SIZE_MAX;) {
         if ((*count || spaced) && !parser_advance(parser))
             return false;
@@ -330,6 +331,7 @@ bool parse_word_list(struct parser *parser, const struct word **words, size_t *c
             return false;
     }
     parser->depth--;
+    parser->in_list = false;
     parser_skip(parser, 1);
     *words = list;
     return true;

@@ -48,12 +48,22 @@ bool parser_bar_at(const struct parser *parser, size_t at)
            (parser->cell || rest.len == 1 || is_space(rest.bytes[1]));
 }
 
+static bool opens_list(struct str word)
+{
+    const char *bracket = memrchr(word.bytes, '[', word.len);
+
+    return bracket && bracket > word.bytes && strchr("iek", bracket[-1]) &&
+           !memchr(bracket, ']', word.len - (size_t)(bracket - word.bytes));
+}
+
 /* Within a word | is text, as in r/a|b/ and F:|; but not before a verb, as in `take 5|count`. */
-static bool bar_ends_word(const struct parser *parser, size_t at)
+static bool bar_ends_word(const struct parser *parser, size_t word, size_t at)
 {
     struct str source = parser->source;
 
-    if (!parser->cell || source.bytes[at] != '|' || source.bytes[at - 1] == ':')
+    if (source.bytes[at] != '|' || !parser->cell || !parser->ops || parser->in_list ||
+        source.bytes[at - 1] == ':' ||
+        opens_list(str_between(source.bytes + word, source.bytes + at)))
         return false;
 
     size_t start = skip_blanks(parser, at + 1, false), end = start;
@@ -84,7 +94,7 @@ static size_t unquote(const struct parser *parser, size_t at, size_t end, struct
         char c = source.bytes[at], quote = word->open_quote;
         size_t from = at;
 
-        if (!quote && (is_space(c) || (at > start && bar_ends_word(parser, at))))
+        if (!quote && (is_space(c) || (at > start && bar_ends_word(parser, start, at))))
             break;
         if (quote ? c == quote : c == '\'' || c == '"') {
             word->open_quote = (char)(quote ? 0 : c);
@@ -187,6 +197,14 @@ char parser_open_quote(const struct parser *parser)
     if (parser->used && parser_rest(parser).len)
         unquote(parser, parser->word_start, parser_offset(parser), &before);
     return before.open_quote;
+}
+
+bool parser_at_bar(const struct parser *parser)
+{
+    if (!parser->used && str_is(parser_rest(parser), "|"))
+        return true;
+    return parser->cell && parser_rest(parser).len &&
+           parser_bar_at(parser, parser_offset(parser)) && !parser_open_quote(parser);
 }
 
 void parser_skip(struct parser *parser, size_t count)
