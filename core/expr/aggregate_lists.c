@@ -114,7 +114,8 @@ static bool put_in_order(struct blob *list)
         }
         for (char *to = spare.items; first.len; first = take_run(&rest)) {
             for (struct str second = take_run(&rest); first.len || second.len;) {
-                struct str entry = take_entry(next_position(first) < next_position(second) ? &first : &second);
+                struct str entry =
+                    take_entry(next_position(first) < next_position(second) ? &first : &second);
 
                 to = mempcpy(to, entry.bytes, entry.len);
             }

@@ -26,7 +26,9 @@ static const char *weir_program(struct binder *binder)
     struct str share = str_of(binder->context->share);
 
     if (str_ends_with(share, STR("/share"))) /* which may be a link */
-        return arena_printf(binder->arena, "%.*s/weir", (int)(share.len - strlen("/share")), share.bytes).bytes;
+        return arena_printf(binder->arena, "%.*s/weir", (int)(share.len - strlen("/share")),
+                            share.bytes)
+            .bytes;
     return arena_printf(binder->arena, "%s/../../bin/weir", share.bytes).bytes;
 }
 
