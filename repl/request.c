@@ -43,6 +43,17 @@ static int misuse(const char *problem, const char *word)
     return WEIR_BAD_SPELL;
 }
 
+static int unknown_option(const char *word)
+{
+    static const char *const nis[] = { "--js", "--inspect", "--lib", "--run", "--upgrade" };
+
+    for (size_t i = 0; i < sizeof nis / sizeof *nis; i++)
+        if (!strcmp(word, nis[i]))
+            return misuse("ni's web interface and self-modification are left out, and with them",
+                          word);
+    return misuse("there is no option", word);
+}
+
 static int print(const char *text)
 {
     if (fputs(text, stdout) >= 0 && !fflush(stdout))
@@ -135,7 +146,7 @@ int request_read(int argc, char **argv, struct request *request)
         case ':':
             return misuse("a value must follow", argv[optind - 1]);
         default:
-            return misuse("there is no option", argv[optind - (optind > 1)]);
+            return unknown_option(argv[optind - (optind > 1)]);
         }
     }
     if (optind + 1 < argc && !strcmp(argv[optind], "mapreduce") &&

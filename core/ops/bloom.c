@@ -174,17 +174,19 @@ static bool make_bind(struct binder *binder, const struct stage *stage)
 static bool places_cells(struct cell_job *job)
 {
     const struct bloom bloom = { job->params->count, (uint64_t)job->params->amount };
-    const uint64_t *places[MOST_HASHES / 2];
+    const uint64_t *places[MOST_HASHES];
     char *to = arena_alloc(job->arena, job->count * bloom.hashes * NUMBER_TEXT_MAX / 2);
 
-    for (uint64_t nth = 0; nth < bloom.hashes; nth += 2)
-        if (!to || !(places[nth / 2] = bloom_places(&bloom, nth, job->in, job->count, job->batch)))
+    for (uint64_t nth = 0; nth < bloom.hashes; nth++)
+        if (!to ||
+            !(places[nth] = nth % 2 ? places[nth - 1] + 1
+                                    : bloom_places(&bloom, nth, job->in, job->count, job->batch)))
             return error_memory(job->error);
     for (size_t row = 0; row < job->count; row++) {
         const char *start = to;
 
         for (uint64_t nth = 0; nth < bloom.hashes; nth++) {
-            to = print_unsigned(to, places[nth / 2][2 * row + nth % 2]);
+            to = print_unsigned(to, places[nth][2 * row]);
             *to++ = ',';
         }
         job->out[row] = value_cell(str_between(start, to - 1));
@@ -230,7 +232,7 @@ static bool test_open(struct step *step, struct error *err)
     return error_hint(err, "end it with zB, as in [keys.txt zB45]");
 }
 
-static bool has_bit(const struct bloom *bloom, uint64_t place)
+static unsigned bit_at(const struct bloom *bloom, uint64_t place)
 {
     return ((const uint8_t *)(bloom + 1))[place / 8] >> place % 8 & 1;
 }
@@ -249,7 +251,7 @@ static bool sift(const struct bloom *bloom, struct value *texts, uint32_t *rows,
         for (size_t i = 0; i < *count; i++) {
             texts[kept] = texts[i];
             rows[kept] = rows[i];
-            kept += has_bit(bloom, places[2 * i]) & has_bit(bloom, places[2 * i + second]);
+            kept += bit_at(bloom, places[2 * i]) & bit_at(bloom, places[2 * i + second]);
         }
         *count = kept;
     }
