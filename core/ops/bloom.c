@@ -174,22 +174,24 @@ static bool make_bind(struct binder *binder, const struct stage *stage)
 static bool places_cells(struct cell_job *job)
 {
     const struct bloom bloom = { job->params->count, (uint64_t)job->params->amount };
-    const uint64_t *places[MOST_HASHES];
-    char *to = arena_alloc(job->arena, job->count * bloom.hashes * NUMBER_TEXT_MAX / 2);
+    size_t room = bloom.hashes * NUMBER_TEXT_MAX; /* for each cell */
+    char *text = arena_alloc(job->arena, job->count * room);
 
-    for (uint64_t nth = 0; nth < bloom.hashes; nth++)
-        if (!to ||
-            !(places[nth] = nth % 2 ? places[nth - 1] + 1
-                                    : bloom_places(&bloom, nth, job->in, job->count, job->batch)))
+    for (size_t row = 0; text && row < job->count; row++)
+        job->out[row] = value_cell((struct str){ text + row * room, 0 });
+    for (uint64_t nth = 0; nth < bloom.hashes; nth += 2) {
+        const uint64_t *places = bloom_places(&bloom, nth, job->in, job->count, job->batch);
+
+        if (!text || !places)
             return error_memory(job->error);
-    for (size_t row = 0; row < job->count; row++) {
-        const char *start = to;
+        for (size_t i = 0; i < 2 * job->count; i += nth + 1 < bloom.hashes ? 1 : 2) {
+            struct value *cell = &job->out[i / 2];
+            char *start = text + i / 2 * room;
 
-        for (uint64_t nth = 0; nth < bloom.hashes; nth++) {
-            to = print_unsigned(to, places[nth][2 * row]);
-            *to++ = ',';
+            start[cell->len] = ',';
+            cell->len =
+                (uint32_t)(print_unsigned(start + cell->len + !!cell->len, places[i]) - start);
         }
-        job->out[row] = value_cell(str_between(start, to - 1));
     }
     return true;
 }
