@@ -39,3 +39,4 @@ target_link_libraries(weir-fuzz-replay PRIVATE fuzz-targets)
 add_test(NAME fuzz-inputs COMMAND weir-fuzz-replay ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/inputs)
 add_executable(weir-fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.c)
 target_link_libraries(weir-fuzzer PRIVATE fuzz-targets -fsanitize=fuzzer)
+set_tests_properties(faults PROPERTIES ENVIRONMENT TMPDIR=/dev/shm COST 100) # it syncs very often
