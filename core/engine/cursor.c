@@ -149,7 +149,7 @@ bool cursor_is_ready(struct cursor *cursor, uint64_t deadline)
 {
     struct channel *channel = &cursor->channel;
     struct timespec end = { (time_t)(deadline / 1000000000), (long)(deadline % 1000000000) };
-    bool ready = clock_now() < deadline;
+    bool ready = !deadline || clock_now() < deadline;
 
     pthread_mutex_lock(&channel->lock);
     while (ready && !channel->offered && !channel->ended)

@@ -34,7 +34,7 @@ enum {
     CURSOR_GLANCE = 5000000
 }; /* nanoseconds to wait for one cursor, where others may be ready */
 
-/* Whether cursor_next would answer by a deadline of clock_now(). Waits no longer than that. */
+/* Whether cursor_next would answer by a deadline of clock_now(); or at once, if that is 0. */
 bool cursor_is_ready(struct cursor *cursor, uint64_t deadline);
 
 /* Stop early, but let the plan complete any file that it writes, and report if that fails. */

@@ -288,7 +288,7 @@ static enum flow mingle_claim(struct source *source, struct worker *worker, stru
         unsigned one = both->turn++ % 2;
 
         if (both->ended[one] ||
-            !cursor_is_ready(both->cursors[one], clock_now() + (attempt < 2 ? 0 : CURSOR_GLANCE)))
+            !cursor_is_ready(both->cursors[one], attempt < 2 ? 0 : clock_now() + CURSOR_GLANCE))
             continue;
 
         enum flow flow = cursor_next(both->cursors[one], batch, &worker->error);

@@ -118,7 +118,7 @@ static bool start_calls(struct calling *calling, struct error *err)
 {
     while (has_room(calling)) {
         if (calling->next_row == calling->rows.count) {
-            if (calling->started > calling->ended && !cursor_is_ready(calling->input, clock_now()))
+            if (calling->started > calling->ended && !cursor_is_ready(calling->input, 0))
                 return true;
             if (!refill(calling, err))
                 return false;
