@@ -183,8 +183,11 @@ static bool parse_terse(struct parser *parser, struct row *row)
 static struct str next_token(const struct parser *parser)
 {
     const char *rest = parser_rest(parser).bytes;
+    size_t len = strcspn(rest, "]|");
+    struct parser ahead = *parser;
 
-    return (struct str){ rest, strcspn(rest, parser->cell ? "]|" : "]") };
+    parser_skip(&ahead, len);
+    return (struct str){ rest, len && parser_at_bar(&ahead) ? len : strcspn(rest, "]") };
 }
 
 /* The start of a word or of a sub-spell: a verb, a name, a file or operators, in that order. */
