@@ -58,7 +58,6 @@ struct node_type {
     bool retries;
     bool costly;  /* its output is worth caching */
     bool endless; /* a source that never runs out */
-    bool stops;   /* may end its rows before its input ends, though it has no finish */
     bool hoards;  /* keeps its input, or what it learns from it, and gives nothing until the end */
 
     /* Any of these may be NULL. close is called even where open failed. */
@@ -74,6 +73,8 @@ struct node_type {
 
     /* Append the parameters, for an explanation of the plan. */
     void (*describe)(const struct node *node, struct buf *out);
+    /* Whether it may end its rows before its input ends. One that has a finish always may. */
+    bool (*stops)(const struct node *node);
     /* Called as the node becomes binder->head, which it may replace with a quicker equal. */
     bool (*rewrite)(struct binder *binder);
 };

@@ -63,6 +63,8 @@ bool bind_hash_join(struct binder *left, struct binder *right, struct join_param
 {
     bool filters = params->keeps == KEEPS_KEYS;
 
+    if (!binder_may_await(left, right->head))
+        return false;
     if (!filters &&
         !bind_pairing(left, &params->left_keys, right, &params->right_keys, &params->pairing))
         return false;

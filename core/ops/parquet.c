@@ -291,6 +291,7 @@ static const struct node_type write_node = {
     .state_size = sizeof(struct writing),
     .ordered = true,
     .absorbs = true,
+    .hoards = true,
     .open = write_open,
     .prepare = write_prepare,
     .push = write_push,

@@ -33,6 +33,11 @@ static void limit_describe(const struct node *node, struct buf *out)
         buf_printf(out, " after %llu", (unsigned long long)limit->skip);
 }
 
+static bool limit_stops(const struct node *node)
+{
+    return ((const struct limit_params *)node->params)->take != ALL_ROWS;
+}
+
 static bool limit_rewrite(struct binder *binder)
 {
     const struct limit_params *limit = binder->head->params;
@@ -45,9 +50,9 @@ const struct node_type limit_node = {
     .name = "take",
     .state_size = sizeof(uint64_t),
     .ordered = true,
-    .stops = true,
     .push = limit_push,
     .describe = limit_describe,
+    .stops = limit_stops,
     .rewrite = limit_rewrite,
 };
 

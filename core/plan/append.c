@@ -17,7 +17,8 @@ const struct node *plan_endless_source(const struct node *plan)
 
             if (source)
                 return source;
-        } else if (plan->type->stops || plan->type->finish || plan->side) {
+        } else if (plan->type->finish || plan->side ||
+                   (plan->type->stops && plan->type->stops(plan))) {
             return NULL;
         }
     }

@@ -106,7 +106,8 @@ static bool write_file(struct kept *kept, struct binder *binder)
     bool plain = schema_is_text(binder_schema(binder));
     json_t *rows = NULL;
 
-    if (!draft_open(&kept->draft, kept->path->text.bytes, 0666, binder->error))
+    if (!binder_may_await(binder, binder->head) ||
+        !draft_open(&kept->draft, kept->path->text.bytes, 0666, binder->error))
         return false;
     if (plain ? !write_plain(binder, &kept->draft)
               : !(rows = derive_store(run, binder, write_plain, &kept->draft)))
