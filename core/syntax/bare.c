@@ -52,6 +52,12 @@ static bool stops(struct str rest, bool after_blank)
            (after_blank && (option || str_starts_with(rest, STR("#_"))));
 }
 
+/* Within brackets, #{ and #inst are EDN. */
+static bool starts_comment(struct str rest, size_t depth)
+{
+    return rest.bytes[0] == '#' && (!depth || rest.len == 1 || is_space(rest.bytes[1]));
+}
+
 static size_t skip_comment(struct str source, size_t at)
 {
     const char *end = memchr(source.bytes + at, '\n', source.len - at);
@@ -70,7 +76,7 @@ size_t bare_expression_end(struct str source, size_t start)
 
         if (!depth && (c == '\n' ? !wraps : stops(rest, at > end)))
             break;
-        if (is_space(c) || (c == '#' && at > end)) {
+        if (is_space(c) || (at > end && starts_comment(rest, depth))) {
             at = c == '#' ? skip_comment(source, at) : at + 1;
             continue;
         }

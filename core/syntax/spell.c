@@ -285,9 +285,11 @@ static bool parse_stages(struct parser *parser, struct row *row, enum ending end
         } else if (rest.bytes[0] == ']') {
             if (ending == AT_BRACKET)
                 return parser_take(parser, "]");
-            ok =
-                error_spell(parser->error, word_span(&parser->word, parser->used, parser->used + 1),
-                            "this ] closes nothing");
+
+            size_t at = parser_offset(parser);
+
+            ok = error_spell(parser->error, parser_span(parser, at, at + 1),
+                             "this ] closes nothing");
         } else if (parser_at_bar(parser)) {
             ok = pass_bar(parser, row);
         } else {
