@@ -163,7 +163,8 @@ static bool is_stray_column(const struct attempt *attempt)
 {
     struct str text = attempt->word.text;
     const struct op *verb = attempt->verb->op;
-    bool perl_field = text.len == 2 && text.bytes[0] == 'p'; /* p'a', less its quotes */
+    struct str code = str_after(text, text.bytes[0] == 'r');
+    bool perl_field = (code.len == 2 && code.bytes[0] == 'p') || str_in_list(text, "puc plc");
 
     return attempt->whole && is_letter(text.bytes[0]) && has_only(text, ",") && !perl_field &&
            (ends_in_expression(verb) || !last_parameter(verb));

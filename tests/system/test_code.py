@@ -49,7 +49,7 @@ def test_a_filter_passes_rows_as_they_came(weir, folder, stage):
 
 @pytest.mark.parametrize("stage", ["rprl", "ryrl()", "rmnext_line", "rl(next-line)"])
 def test_a_filter_on_a_table_refuses_to_read_ahead(weir, stage):
-    assert "cannot read ahead" in weir("n3", "header", stage, status=1).stderr
+    assert "cannot read ahead" in weir("n3", "header", "|", stage, status=1).stderr
 
 
 def test_next_in_a_filter_on_a_table_drops_the_row(weir):
