@@ -31,17 +31,22 @@ if(WEIR_SANITIZE)
 endif()
 
 find_package(Threads REQUIRED)
-find_package(BZip2 REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(CORE REQUIRED IMPORTED_TARGET
-                  hiredis jansson libisal liblz4 liblzma libmd libpcre2-8 libutf8proc libxxhash libzstd)
+pkg_check_modules(CORE REQUIRED IMPORTED_TARGET libisal libpcre2-8)
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 pkg_check_modules(KERNEL REQUIRED IMPORTED_TARGET libsodium libzmq)
+
+# Loading these would take a third of the time of a small spell, so they are linked in if they can be.
+set(linked_in bz2 hiredis jansson lz4 lzma md utf8proc xxhash zstd)
+foreach(name ${linked_in})
+  find_library(${name}_library NAMES lib${name}.a ${name} REQUIRED)
+  list(APPEND small_libraries ${${name}_library})
+endforeach()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.c)
 add_library(weir-core STATIC ${core_sources})
 target_include_directories(weir-core PUBLIC core)
-target_link_libraries(weir-core PUBLIC PkgConfig::CORE BZip2::BZip2 Threads::Threads m)
+target_link_libraries(weir-core PUBLIC PkgConfig::CORE ${small_libraries} Threads::Threads m)
 set_property(SOURCE core/session/version.c PROPERTY COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
 
 file(GLOB repl_sources CONFIGURE_DEPENDS repl/*.c)

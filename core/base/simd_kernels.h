@@ -90,26 +90,34 @@ TARGET static size_t squeeze(struct str text, const uint64_t *keep, const uint64
     return len;
 }
 
-/* Three of the needle's bytes pick the candidates; two pass too much of repetitive data. */
+/* Several of the needle's bytes pick the candidates: two or three pass too much of a table. */
 TARGET static const char *find(struct str text, struct str needle)
 {
+    enum { PROBES = 5 };
+
     if (text.len < needle.len)
         return NULL;
 
-    size_t starts = text.len - needle.len + 1, last = needle.len - 1, middle = needle.len / 2;
-    char a = needle.bytes[0], b = needle.bytes[middle], c = needle.bytes[last];
+    size_t starts = text.len - needle.len + 1, places[PROBES];
+    char wanted[PROBES];
 
+    for (size_t i = 0; i < PROBES; i++) {
+        places[i] = i * (needle.len - 1) / (PROBES - 1);
+        wanted[i] = needle.bytes[places[i]];
+    }
     for (size_t at = 0; at < starts; at += 64) {
         const char *from = text.bytes + at;
-        uint64_t hits =
-            equal(load(from), a) & equal(load(from + middle), b) & equal(load(from + last), c);
+        uint64_t hits = ~0ULL;
 
+#pragma GCC unroll 5
+        for (size_t i = 0; i < PROBES; i++)
+            hits &= equal(load(from + places[i]), wanted[i]);
         for (; UNLIKELY(hits); hits &= hits - 1) {
             size_t offset = (size_t)__builtin_ctzll(hits);
 
             if (at + offset >= starts)
                 return NULL;
-            if (!memcmp(from + offset, needle.bytes, needle.len))
+            if (needle.len <= PROBES || !memcmp(from + offset, needle.bytes, needle.len))
                 return from + offset;
         }
     }

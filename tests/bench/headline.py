@@ -59,7 +59,7 @@ JOBS = [
                 f"{duckdb_tsv('text.txt', line='VARCHAR')}) GROUP BY w ORDER BY n DESC LIMIT 10"
             ),
             **both_polars(
-                f"{polars_tsv('text.txt', w='String')}.select(col('w').str.split(' ')).explode('w')"
+                f"{polars_tsv('text.txt', w='String')}.select(col('w').str.split(' ')).explode('w', empty_as_null=False)"
                 ".group_by('w').len().sort('len', descending=True).head(10).select('len', 'w')"
             ),
         },
@@ -114,8 +114,8 @@ JOBS = [
         "hits.tsv",
         "hits.tsv oE",
         {
-            "duckdb": duckdb(f"SELECT * FROM {duckdb_hits()} ORDER BY bytes, url, user"),
-            **both_polars(f"{polars_hits()}.sort('bytes', 'url', 'user')"),
+            "duckdb": duckdb(f"SELECT * FROM {HITS} ORDER BY bytes, url, user"),
+            **both_polars(f"{PL_HITS}.sort('bytes', 'url', 'user')"),
             "sort": "sort -S 4G -k5,5n hits.tsv",
         },
         target=2,
@@ -127,7 +127,7 @@ JOBS = [
         "hits.tsv users.tsv",
         "hits.tsv | join B=A users.tsv | " + ROWS,
         {
-            "duckdb": duckdb(f"SELECT * FROM {duckdb_hits()} JOIN {USERS} USING (user)"),
+            "duckdb": duckdb(f"SELECT * FROM {duckdb_hits()} h JOIN {USERS} u USING (user)"),
             **both_polars(f"{polars_hits()}.join({PL_USERS}, on='user')"),
             "tsv-utils": "tsv-join -f users.tsv -k 1 -d 2 -a 2 hits.tsv",
         },
