@@ -28,7 +28,7 @@ target_link_libraries(weir-faults PRIVATE test-support)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS faults.c)
 file(STRINGS faults.c fallible REGEX "^FALLIBLE")
 list(TRANSFORM fallible REPLACE "^[^,]*, ([a-z0-9_]+),.*" "LINKER:--wrap=\\1")
-target_link_options(weir-faults PRIVATE ${fallible})
+target_link_options(weir-faults PRIVATE ${fallible} LINKER:--wrap=json_loadb)
 add_test(NAME faults COMMAND weir-faults)
 
 list(FILTER kernel_sources EXCLUDE REGEX "/main\\.c$")

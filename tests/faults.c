@@ -59,6 +59,18 @@ FALLIBLE(int, pipe2, -1, EMFILE, (int *ends, int flags), ends, flags)
 FALLIBLE(int, pthread_create, EAGAIN, EAGAIN, (pthread_t *id, const pthread_attr_t *how, void *(*run)(void *), void *arg), id, how, run, arg)
 FALLIBLE(int, posix_spawnp, EAGAIN, EAGAIN, (pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *how, char *const *argv, char *const *envp), pid, file, actions, how, argv, envp)
 /* clang-format on */
+
+/* jansson 2.14 writes past a buffer that it could not grow, so its parser is spared. */
+json_t *__real_json_loadb(const char *text, size_t len, size_t flags, json_error_t *error);
+json_t *__wrap_json_loadb(const char *text, size_t len, size_t flags, json_error_t *error);
+json_t *__wrap_json_loadb(const char *text, size_t len, size_t flags, json_error_t *error)
+{
+    long saved = atomic_exchange(&countdown, 0);
+    json_t *json = __real_json_loadb(text, len, flags, error);
+
+    countdown = saved;
+    return json;
+}
 /* NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses) */
 
 static const char *const cells[] = {

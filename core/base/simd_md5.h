@@ -25,10 +25,11 @@ TARGET static void md5(uint32_t blocks[][MD5_BLOCK_ROOM])
           d = zero + start[3];
     lanes message[16];
 
-    for (size_t word = 0; word < 16; word++)
+    for (size_t word = 0; word < 16; word++) {
 #pragma GCC unroll 16
         for (size_t lane = 0; lane < MD5_LANES; lane++)
             message[word][lane] = blocks[lane][word];
+    }
 #pragma GCC unroll 64
     for (unsigned i = 0; i < 64; i++) {
         unsigned round = i / 16, turn = turns[round][i % 4];

@@ -115,10 +115,13 @@ static bool bind_assignment(struct binder *binder, struct word *word, const stru
                             bool *windowed)
 {
     struct assignment *assignment = BINDER_NEW(binder, struct assignment);
+
+    if (!assignment)
+        return false;
+
     struct expr_list *list = &assignment->list;
 
-    if (!assignment ||
-        !bind_exprs(binder, word, EXPR_NAMES | EXPR_SEQUENCE | EXPR_AGGREGATES | EXPR_WINDOWS,
+    if (!bind_exprs(binder, word, EXPR_NAMES | EXPR_SEQUENCE | EXPR_AGGREGATES | EXPR_WINDOWS,
                     list))
         return false;
     if (reaches_inside(list))

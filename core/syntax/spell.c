@@ -2,6 +2,8 @@
 #include "base/limits.h"
 #include "syntax/internal.h"
 
+#include <limits.h>
+
 enum ending { AT_STATEMENT_END, AT_BRACKET, AT_WORD_END };
 
 struct row {
@@ -214,7 +216,7 @@ static bool parse_fresh(struct parser *parser, struct row *row)
         attempt.verb = row->last->op->verb ? row->last : NULL;
         attempt.doubtful = row->doubtful;
     }
-    if (!parse_bytes(&before, token.len, &attempt.word))
+    if (!parse_bytes(&before, min_size(token.len, PATH_MAX), &attempt.word))
         return false;
     attempt.parsed = parse_terse(parser, row);
     attempt.took_text = parser->free_texts > before.free_texts;

@@ -192,7 +192,7 @@ static bool add_column(struct parser *parser, struct columns *columns, uint32_t 
 static bool parse_range(struct parser *parser, struct columns *columns)
 {
     struct span at = parser_here(parser);
-    uint32_t first, last;
+    uint32_t first = 0, last;
 
     if (!parse_column(parser, &first))
         return false;
@@ -233,7 +233,8 @@ bool parse_bytes(struct parser *parser, size_t count, struct word *word)
 
     word->text = arena_str(parser->arena, (struct str){ parser_rest(parser).bytes, count });
     word->offsets = whole->offsets ? whole->offsets + from : &parser->within.start;
-    word->at = count == whole->text.len ? whole->at : word_span(whole, from, from + count);
+    word->at = !whole->offsets || count == whole->text.len ? whole->at
+                                                           : word_span(whole, from, from + count);
     parser_skip(parser, count);
     return word->text.bytes ? parser_substitute(parser, word) : error_memory(parser->error);
 }

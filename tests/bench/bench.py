@@ -47,8 +47,8 @@ def agrees(job, ours, theirs):
 
 
 def is_installed(command):
-    programs = [part.split()[0] for part in re.sub(r"'[^']*'|\"[^\"]*\"", "", command).split("|")]
-    return all(map(shutil.which, programs))
+    parts = re.split("[|;]", re.sub(r"'[^']*'|\"[^\"]*\"", "", command))
+    return all("/" in word or shutil.which(word) for word in (part.split()[0] for part in parts))
 
 
 def measure(job, data, options):

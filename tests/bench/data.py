@@ -3,6 +3,7 @@
 import gzip
 import shutil
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -86,6 +87,12 @@ class Data:
 
     def text_txt(self, path):
         self.write_lines(self.phrases(10, self.rows * 3 // 4).to_frame(), path)
+
+    def words_txt(self, path):
+        self.write_lines(self.phrases(10, max(self.rows // 16, 2)).to_frame(), path)
+
+    def programs(self, path):
+        shutil.copytree(Path(__file__).parents[2] / "share/examples/mapreduce", path)
 
     def orders_csv(self, path):
         """Most notes are quoted; some hold quotes or a newline."""

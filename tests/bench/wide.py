@@ -333,4 +333,21 @@ FILES = [
     ),
 ]
 
-JOBS = [*OPERATORS, *VERBS, *FUNCTIONS, *FILES]
+WORD_COUNT = "-input words.txt -output parts -mapper programs/map.py -reducer programs/reduce.py"
+MAPREDUCE = [
+    Job(
+        f"MapReduce beside {who}",
+        "words.txt programs",
+        f"streaming {WORD_COUNT}\nparts/part-*",
+        {who: command},
+        ordered=who == "madoop",
+        target=target,
+        before="rm -rf parts; ",
+    )
+    for who, target, command in (
+        ("madoop", 4, f"rm -rf parts; madoop {WORD_COUNT} >&2; cat parts/part-*"),
+        ("the shell", 1, "cat words.txt | programs/map.py | sort | programs/reduce.py"),
+    )
+]
+
+JOBS = [*OPERATORS, *VERBS, *FUNCTIONS, *FILES, *MAPREDUCE]

@@ -3,5 +3,5 @@
 
 import sys
 
-last = min(int(sys.argv[1]) - 1, 1)
+last = 0 if sys.argv[1:] == ["1"] else 1
 sys.stdout.writelines(f"{0 if text[:1].upper() <= 'G' else last}\n" for text in sys.stdin)
