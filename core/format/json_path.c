@@ -200,7 +200,7 @@ static bool cut_path(const struct cutter *cutter, UNUSED uint32_t field, const u
 
     for (size_t i = 0; i < count; i++) {
         size_t row = picks ? picks[i] : i;
-        struct place place;
+        struct place place = { 0 };
 
         if (UNLIKELY(by_walking || index->rows[row].flags & VALUE_EDN_TWIN)) {
             if (!json_decode(arena, index->rows[row], &out[i]) ||
