@@ -70,7 +70,9 @@ static const struct expr *parse_running(struct expr_parser *parser,
 
     if (!parse_call_arguments(parser, signature, &args) || !args.count)
         return NULL;
-    for (struct expr_call *call = list->calls + first; first < list->call_count; first++, call++) {
+    for (size_t i = first; i < list->call_count; i++) {
+        struct expr_call *call = &list->calls[i];
+
         call->running = signature_find(aggregate_signature, str_of(call->signature->name));
         marked += call->running;
     }
