@@ -109,6 +109,7 @@ def main():
     os.environ.update(LC_ALL="C", WEIR_SESSION=str(data.folder / "session"))
     if options.names:
         return names.report(options, run)
+    os.environ.pop("PYTHONUNBUFFERED", None)  # which would time a system call for each line
     print("| job | weir, s | fastest peer | its time, s | ratio | other peers, s |")
     print("|---|--:|---|--:|--:|---|")
     ratios, wrong = [], False
