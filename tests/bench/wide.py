@@ -142,13 +142,13 @@ VERBS = [
     ),
     verb("take 2 --by C", None, "filter(pl.int_range(pl.len()).over('city') < 2)"),
     verb(
-        "select C,E | set n = running(sum(E)) --by C",
+        "fCE | set n = running(sum(B)) --by A",
         None,
         "select('city', 'bytes', n=col('bytes').cum_sum().over('city'))",
     ),
-    verb("select E | set n = lead(E)", None, "select('bytes', n=col('bytes').shift(-1))"),
+    verb("fE | set n = lead(A)", None, "select('bytes', n=col('bytes').shift(-1))"),
     verb(
-        "select C,E | set n = sum(E) --by C",
+        "fCE | set n = sum(B) --by A",
         None,
         "select('city', 'bytes', n=col('bytes').sum().over('city'))",
     ),
@@ -158,12 +158,12 @@ VERBS = [
     ),
     verb("freq C"),
     verb("pivot C D sum(E)"),
-    verb("select B,D,E | unpivot D,E"),
+    verb("fBDE | unpivot B,C"),
     verb("describe"),
     verb("sample 1000"),
     verb("tail 1000"),
     verb("join --anti B=A [ users.tsv r1000 ]"),
-    verb("select B | intersect [ users.tsv fA | select B = A ]"),
+    verb("fB | intersect [ users.tsv fA ]"),
     verb("select k = B, E | cogroup k [ users.tsv | select k = A, B ] | count"),
 ]
 
