@@ -275,24 +275,6 @@ size_t values_read_numbers(const struct value *values, size_t count, struct numb
     return count;
 }
 
-const struct number *batch_numbers(const struct batch *batch, const struct value *values,
-                                   struct str what, struct error *err)
-{
-    struct number *numbers = ARENA_ARRAY(batch->arena, struct number, batch->count);
-
-    if (!numbers) {
-        error_memory(err);
-        return NULL;
-    }
-
-    size_t read = values_read_numbers(values, batch->count, numbers);
-
-    if (read == batch->count)
-        return numbers;
-    error_not_number(err, batch, read, what, values[read]);
-    return NULL;
-}
-
 bool error_not_number(struct error *err, const struct batch *batch, size_t row, struct str what,
                       struct value v)
 {

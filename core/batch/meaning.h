@@ -23,13 +23,6 @@ enum reading value_number(struct value v, struct number *n);
  */
 size_t values_read_numbers(const struct value *values, size_t count, struct number *out);
 
-/*
- * A column of the batch as numbers, in its arena, with NUMBER_NONE for nil. Gives NULL, with the
- * error set, where a value is no number. `what` names the column in that error.
- */
-const struct number *batch_numbers(const struct batch *batch, const struct value *values,
-                                   struct str what, struct error *err);
-
 /* Fail because v, in that row and column, is no number, or an unclear one. */
 bool error_not_number(struct error *err, const struct batch *batch, size_t row, struct str what,
                       struct value v);

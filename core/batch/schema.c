@@ -7,13 +7,6 @@
 #include <utf8proc.h>
 #include <xxhash.h>
 
-const char *shape_name(enum shape shape)
-{
-    static const char *const names[] = { "lines", "table", "records", "bytes" };
-
-    return names[shape];
-}
-
 static int32_t take_folded(struct str *text)
 {
     int32_t character;

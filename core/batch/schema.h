@@ -26,8 +26,6 @@ struct schema {
 #define SCHEMA_BYTES ((struct schema){ .shape = SHAPE_BYTES })
 #define SCHEMA_RECORDS ((struct schema){ .shape = SHAPE_RECORDS })
 
-const char *shape_name(enum shape shape);
-
 /* Find a name: as spelled or, where that leaves one column, in another letter case. */
 bool schema_find(const struct schema *schema, struct str name, size_t *column);
 
