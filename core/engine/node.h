@@ -139,3 +139,10 @@ static inline enum flow flow_if_memory(struct worker *worker, bool ok)
 {
     return flow_of(ok || error_memory(&worker->error));
 }
+
+/* The prepare of an ordered node that takes its rows as text, so that they print in parallel. */
+static inline bool prepare_text(UNUSED struct step *step, struct worker *worker,
+                                struct batch *batch)
+{
+    return batch_text(batch).bytes || error_memory(&worker->error);
+}

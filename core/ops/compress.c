@@ -5,11 +5,6 @@
 
 enum { BLOCK_BYTES = 1 << 20 };
 
-static bool gather_prepare(UNUSED struct step *step, struct worker *worker, struct batch *batch)
-{
-    return batch_text(batch).bytes || error_memory(&worker->error);
-}
-
 static enum flow gather_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     struct buf *waiting = step->state;
@@ -43,7 +38,7 @@ static const struct node_type gather_node = {
     .name = "gather blocks",
     .state_size = sizeof(struct buf),
     .ordered = true,
-    .prepare = gather_prepare,
+    .prepare = prepare_text,
     .push = gather_push,
     .finish = gather_finish,
     .close = gather_close,

@@ -39,11 +39,6 @@ static bool command_open(struct step *step, struct error *err)
     return child->reading;
 }
 
-static bool command_prepare(UNUSED struct step *step, struct worker *worker, struct batch *batch)
-{
-    return batch_text(batch).bytes || error_memory(&worker->error);
-}
-
 static enum flow command_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     struct coprocess *child = step->state;
@@ -98,7 +93,7 @@ static const struct node_type command_node = {
     .ordered = true,
     .absorbs = true,
     .open = command_open,
-    .prepare = command_prepare,
+    .prepare = prepare_text,
     .push = command_push,
     .finish = command_finish,
     .close = command_close,

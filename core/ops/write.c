@@ -19,11 +19,6 @@ static bool write_open(struct step *step, struct error *err)
     return draft_open(step->state, writing->path, writing->mode, err);
 }
 
-static bool write_prepare(UNUSED struct step *step, struct worker *worker, struct batch *batch)
-{
-    return batch_text(batch).bytes || error_memory(&worker->error);
-}
-
 static enum flow write_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     return flow_of(draft_write(step->state, batch_text(batch), &worker->error));
@@ -55,7 +50,7 @@ static const struct node_type write_node = {
     .ordered = true,
     .absorbs = true,
     .open = write_open,
-    .prepare = write_prepare,
+    .prepare = prepare_text,
     .push = write_push,
     .finish = write_finish,
     .close = write_close,

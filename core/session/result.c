@@ -42,11 +42,6 @@ enum flow result_send(struct run *run, struct str text, struct error *err)
     return failure == EPIPE ? FLOW_DONE : flow_of(!failure);
 }
 
-static bool output_prepare(UNUSED struct step *step, struct worker *worker, struct batch *batch)
-{
-    return batch_text(batch).bytes || error_memory(&worker->error);
-}
-
 static enum flow output_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     return result_send((struct run *)step->params, batch_text(batch), &worker->error);
@@ -56,7 +51,7 @@ static const struct node_type output_node = {
     .name = "output",
     .ordered = true,
     .absorbs = true,
-    .prepare = output_prepare,
+    .prepare = prepare_text,
     .push = output_push,
 };
 
