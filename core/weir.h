@@ -82,7 +82,9 @@ const char *weir_version(void);
 struct weir *weir_open(const struct weir_options *options, struct weir_error *error);
 void weir_close(struct weir *weir);
 
-const char *weir_share_folder(const struct weir *weir); /* of the files that weir came with */
+/* Register weir-kernel with Jupyter: under prefix, or else for the user. Gives its folder, or NULL.
+ */
+const char *weir_install_kernel(struct weir *weir, const char *prefix, struct weir_error *error);
 
 /* Run the statements of a cell, up to the first that fails. */
 bool weir_eval(struct weir *weir, const char *cell, const struct weir_output *output,

@@ -62,6 +62,3 @@ json_t *on_is_complete(const struct exchange *exchange);
 json_t *on_history(const struct exchange *exchange);
 
 void history_add(struct kernel *kernel, const char *cell, json_t *result);
-
-/* Register the kernel under prefix, or for the user if that is NULL. Gives the exit status. */
-int install_kernel(const char *share, const char *prefix);

@@ -6,9 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char usage[] = "usage: weir-kernel CONNECTION-FILE\n"
-                            "       weir-kernel --install-kernel [--prefix DIR]\n";
-
 static json_t *read_connection(const char *path)
 {
     json_error_t error;
@@ -77,13 +74,13 @@ static int run_kernel(struct weir *weir, const char *path)
 
 int main(int argc, char **argv)
 {
-    bool install = argc > 1 && !strcmp(argv[1], "--install-kernel");
-    bool prefixed = argc == 4 && !strcmp(argv[2], "--prefix");
     struct weir_error error;
 
     /* Some front ends add arguments of their own after the connection file. */
-    if (argc < 2 || (install ? argc != 2 && !prefixed : argv[1][0] == '-')) {
-        fputs(usage, stderr);
+    if (argc < 2 || argv[1][0] == '-') {
+        fputs("usage: weir-kernel CONNECTION-FILE\nJupyter starts it, once weir --install-kernel "
+              "has been run.\n",
+              stderr);
         return WEIR_BAD_SPELL;
     }
 
@@ -94,8 +91,7 @@ int main(int argc, char **argv)
         return (int)error.status;
     }
 
-    int status = install ? install_kernel(weir_share_folder(weir), prefixed ? argv[3] : NULL)
-                         : run_kernel(weir, argv[1]);
+    int status = run_kernel(weir, argv[1]);
 
     weir_close(weir);
     return status;

@@ -160,6 +160,19 @@ static int complete(struct weir *weir, const char *spell)
     return WEIR_OK;
 }
 
+static int install_kernel(struct weir *weir, const char *prefix)
+{
+    struct weir_error error;
+    const char *folder = weir_install_kernel(weir, prefix, &error);
+
+    if (!folder) {
+        console_report(&error);
+        return (int)error.status;
+    }
+    printf("Installed the Jupyter kernel weir in %s\n", folder);
+    return WEIR_OK;
+}
+
 /* A terminal and /dev/null are devices, and hold no rows. */
 static bool stdin_has_rows(void)
 {
@@ -188,7 +201,9 @@ int main(int argc, char **argv)
         console_report(&error);
         return (int)error.status;
     }
-    if (request.unfinished)
+    if (request.installs_kernel)
+        status = install_kernel(weir, request.prefix);
+    else if (request.unfinished)
         status = complete(weir, request.unfinished);
     else if ((status = replace_names(weir, &request)) == WEIR_OK)
         status = request.options.interactive ? repl_run(weir) : run(weir, &request);

@@ -39,7 +39,7 @@ static void run(struct weir *weir, const char *cell)
     weir_resume(weir);
     if (terminal_take_interrupt() || terminal_fatal_signal())
         weir_cancel(weir);
-    ok = weir_eval(weir, says(cell, "help") ? ".help" : cell, &output, &error);
+    ok = weir_eval(weir, cell, &output, &error);
     /* A Ctrl-C from here on is meant for the next line. */
     terminal_take_interrupt();
     weir_resume(weir);

@@ -1,13 +1,9 @@
 #include "request.h"
 
-#include <errno.h>
 #include <getopt.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char usage[] =
     "weir explores data, in files of any size.\n"
@@ -23,7 +19,7 @@ static const char usage[] =
     "\n"
     "  weir access.log FS fG gcO r10\n"
     "  weir open sales.csv where 'price > 0' group city 'total = sum(price)'\n"
-    "  weir -c '.help'       lists the topics; .help sort tells of one\n"
+    "  weir help             lists the topics; weir help sort tells of one\n"
     "\n"
     "Before the spell:\n"
     "  --explain             show the plan, and run nothing\n"
@@ -62,18 +58,6 @@ static int print(const char *text)
     return WEIR_FAILED;
 }
 
-/* The kernel does this itself, so that weir need not link what the kernel does. */
-static int install_kernel(char **argv)
-{
-    char self[PATH_MAX], kernel[PATH_MAX + sizeof "weir-kernel"] = "weir-kernel";
-
-    if (realpath("/proc/self/exe", self))
-        snprintf(kernel, sizeof kernel, "%s/weir-kernel", dirname(self));
-    execvp(kernel, argv);
-    fprintf(stderr, "weir: cannot run %s: %s\n", kernel, strerror(errno));
-    return WEIR_FAILED;
-}
-
 static int print_version(void)
 {
     printf("weir %s", weir_version());
@@ -87,20 +71,35 @@ static bool is_hadoop_flag(const char *word)
            strncmp(word, "--combiner", strlen("--combiner"));
 }
 
+static int read_words(char **words, size_t count, struct request *request)
+{
+    if (count > 1 && !strcmp(words[0], "mapreduce") && is_hadoop_flag(words[1])) {
+        if (!strcmp(words[1], "--version"))
+            return print_version();
+        words[0] = "streaming";
+    }
+    if (count == 2 && (!strcmp(words[1], "--help") || !strcmp(words[1], "-h"))) {
+        words[1] = words[0];
+        words[0] = ".help";
+    }
+    request->words = (const char *const *)words;
+    request->word_count = count;
+    if (request->prefix && !request->installs_kernel)
+        return misuse("only --install-kernel takes", "--prefix");
+    if (!!request->cell + !!request->script + !!count + request->installs_kernel > 1)
+        return misuse("give only one of a spell, -c, -f and", "--install-kernel");
+    return CARRY_ON;
+}
+
 int request_read(int argc, char **argv, struct request *request)
 {
     static const struct option options[] = {
-        { "complete", required_argument, NULL, 'C' },
-        { "explain", no_argument, NULL, 'x' },
-        { "help", no_argument, NULL, 'h' },
-        { "install-kernel", no_argument, NULL, 'k' },
-        { "master", required_argument, NULL, 'M' },
-        { "memory", required_argument, NULL, 'm' },
-        { "session", required_argument, NULL, 's' },
-        { "threads", required_argument, NULL, 't' },
-        { "version", no_argument, NULL, 'V' },
-        { "with", required_argument, NULL, 'w' },
-        { 0 },
+        { "complete", required_argument, NULL, 'C' }, { "explain", no_argument, NULL, 'x' },
+        { "help", no_argument, NULL, 'h' },           { "install-kernel", no_argument, NULL, 'k' },
+        { "master", required_argument, NULL, 'M' },   { "memory", required_argument, NULL, 'm' },
+        { "prefix", required_argument, NULL, 'p' },   { "session", required_argument, NULL, 's' },
+        { "threads", required_argument, NULL, 't' },  { "version", no_argument, NULL, 'V' },
+        { "with", required_argument, NULL, 'w' },     { 0 },
     };
     char *end;
 
@@ -118,7 +117,11 @@ int request_read(int argc, char **argv, struct request *request)
         case 'h':
             return print(usage);
         case 'k':
-            return install_kernel(argv);
+            request->installs_kernel = true;
+            break;
+        case 'p':
+            request->prefix = optarg;
+            break;
         case 'M':
             request->options.master = optarg;
             break;
@@ -149,19 +152,5 @@ int request_read(int argc, char **argv, struct request *request)
             return unknown_option(argv[optind - (optind > 1)]);
         }
     }
-    if (optind + 1 < argc && !strcmp(argv[optind], "mapreduce") &&
-        is_hadoop_flag(argv[optind + 1])) {
-        if (!strcmp(argv[optind + 1], "--help") || !strcmp(argv[optind + 1], "-h")) {
-            request->cell = ".help streaming";
-            return CARRY_ON;
-        }
-        if (!strcmp(argv[optind + 1], "--version"))
-            return print_version();
-        argv[optind] = "streaming";
-    }
-    request->words = (const char *const *)argv + optind;
-    request->word_count = (size_t)(argc - optind);
-    if (!!request->cell + !!request->script + !!request->word_count > 1)
-        return misuse("give only one of a spell, -c and", "-f");
-    return CARRY_ON;
+    return read_words(argv + optind, (size_t)(argc - optind), request);
 }

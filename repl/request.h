@@ -9,6 +9,8 @@ struct request {
     struct weir_options options;
     const char *cell, *script;
     const char *unfinished; /* a spell to complete */
+    bool installs_kernel;
+    const char *prefix; /* to install it under, or NULL */
     const char *const *words;
     size_t word_count;
     const char *mocks[MOCKS_MAX];

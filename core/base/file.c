@@ -1,5 +1,7 @@
 #include "base/file.h"
 
+#include "base/system.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -7,7 +9,6 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 bool fd_write(int fd, struct str bytes)
@@ -138,9 +139,10 @@ static char *beside(const char *path, const char *name)
 char *path_aside(const char *path)
 {
     unsigned long long random;
+    struct error ignored;
     char name[32];
 
-    if (getrandom(&random, sizeof random, 0) != sizeof random)
+    if (!random_fill(&random, sizeof random, &ignored))
         return NULL;
     snprintf(name, sizeof name, ".weir-%016llx", random);
     return beside(path, name);
@@ -251,6 +253,16 @@ void draft_release(struct draft *draft)
     free(draft->aside);
     free(draft->path);
     *draft = (struct draft){ 0 };
+}
+
+bool file_replace(const char *path, struct str bytes, struct error *err)
+{
+    struct draft draft = { 0 };
+    bool ok = draft_open(&draft, path, 0666, err) && draft_write(&draft, bytes, err) &&
+              draft_commit(&draft, true, err);
+
+    draft_release(&draft);
+    return ok;
 }
 
 void context_wrote(struct context *context, const char *path)

@@ -2,12 +2,12 @@
 #include "ops/code.h"
 
 #include "base/file.h"
+#include "base/system.h"
 #include "extern/perl_study.h"
 #include "ops/shell.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 enum { END_BYTES = 24, GAP_BYTES = 12 };
@@ -154,10 +154,8 @@ static bool add_token(struct script *script, const char *name, size_t len, struc
     struct binder *binder = script->binder;
     char *bytes = BINDER_ARRAY(binder, char, len);
 
-    if (!bytes)
+    if (!bytes || !random_fill(bytes, len, binder->error))
         return false;
-    if (getrandom(bytes, len, 0) != (ssize_t)len)
-        return error_errno(binder->error, "cannot get random bytes");
     bytes[0] = '\3';
     for (size_t i = 1; i < len; i++)
         bytes[i] = digits[bytes[i] & 31];

@@ -3,6 +3,7 @@
  * mounted in one folder, so they run in any image and disturb none of the image's own.
  */
 #include "base/file.h"
+#include "base/system.h"
 #include "engine/drive.h"
 #include "ops/code.h"
 #include "ops/ops.h"
@@ -66,26 +67,11 @@ static bool container_parse(struct parser *parser, struct stage *stage)
     return container->spell.bytes || error_memory(parser->error);
 }
 
-static bool is_on_path(const char *program)
-{
-    char file[PATH_MAX];
-
-    for (const char *folder = getenv("PATH"); folder && *folder; folder += strspn(folder, ":")) {
-        int len = (int)strcspn(folder, ":");
-
-        if (snprintf(file, sizeof file, "%.*s/%s", len, folder, program) < PATH_MAX &&
-            !access(file, X_OK))
-            return true;
-        folder += len;
-    }
-    return false;
-}
-
 static const char *engine(void)
 {
-    const char *chosen = getenv("WEIR_CONTAINER_ENGINE");
+    const char *chosen = from_environment("WEIR_CONTAINER_ENGINE");
 
-    return chosen && *chosen ? chosen : is_on_path("docker") ? "docker" : "podman";
+    return chosen ? chosen : is_on_path("docker") ? "docker" : "podman";
 }
 
 static void add_mount(struct script *script, struct str from, const char *folder, struct str name)

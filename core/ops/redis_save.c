@@ -7,13 +7,13 @@
  * EXPIRE is sent only once that has worked, or it would doom a key of another type.
  */
 #include "algo/sketch.h"
+#include "base/system.h"
 #include "engine/replay.h"
 #include "expr/aggregate.h"
 #include "ops/formats.h"
 #include "ops/redis.h"
 
 #include <inttypes.h>
-#include <sys/random.h>
 
 enum { QUEUED_REPLIES = 4 }; /* that come before EXEC's */
 
@@ -55,8 +55,8 @@ static bool save_open(struct step *step, struct error *err)
 {
     struct save *save = step->state;
 
-    if (getrandom(&save->nonce, sizeof save->nonce, 0) != sizeof save->nonce)
-        return error_errno(err, "cannot get random bytes");
+    if (!random_fill(&save->nonce, sizeof save->nonce, err))
+        return false;
     save->width = step->node->input->schema.width;
     save->spool = spool_open(step->context, &step->node->input->schema, err);
     return save->spool;

@@ -3,13 +3,13 @@
  * depends only on the seed and on its place in the input.
  */
 #include "algo/random.h"
+#include "base/system.h"
 #include "engine/replay.h"
 #include "ops/ops.h"
 #include "plan/bind.h"
 
 #include <endian.h>
 #include <inttypes.h>
-#include <sys/random.h>
 
 struct sample_params {
     uint64_t rows, seed;
@@ -113,8 +113,8 @@ static bool bind_sample(struct binder *binder, const struct stage *stage)
 
     if (!params)
         return false;
-    if (!given->given && getrandom(&seed, sizeof seed, 0) != sizeof seed)
-        return error_errno(binder->error, "cannot draw a seed");
+    if (!given->given && !random_fill(&seed, sizeof seed, binder->error))
+        return false;
     /* Mixed, as nearby seeds should have nothing in common. */
     *params = (struct sample_params){ stage->arguments[0].count, random_at(seed, 0) };
     return bind_step(binder, &sample_node, params);

@@ -1,10 +1,9 @@
 #include "ops/write.h"
 
 #include "base/file.h"
+#include "base/system.h"
 #include "engine/drive.h"
 #include "ops/ops.h"
-
-#include <sys/random.h>
 
 struct writing {
     const char *path;
@@ -86,12 +85,14 @@ static bool write_parse(struct parser *parser, struct stage *stage)
 const char *binder_temporary_path(struct binder *binder)
 {
     unsigned long long random;
-    const char *path = NULL;
 
-    if (getrandom(&random, sizeof random, 0) != sizeof random)
-        (void)error_errno(binder->error, "cannot make up a name for the file");
-    else if (!(path =
-                   arena_printf(binder->arena, "%s/weir-%016llx", scratch_folder(), random).bytes))
+    if (!random_fill(&random, sizeof random, binder->error))
+        return NULL;
+
+    const char *path =
+        arena_printf(binder->arena, "%s/weir-%016llx", scratch_folder(), random).bytes;
+
+    if (!path)
         error_memory(binder->error);
     return path;
 }

@@ -145,16 +145,6 @@ static bool check_replaceable(const char *path, struct error *err)
     return error_hint(err, "remove it, or choose another name");
 }
 
-static bool write_export(const char *path, struct str text, struct error *err)
-{
-    struct draft draft = { 0 };
-    bool ok = check_replaceable(path, err) && draft_open(&draft, path, 0666, err) &&
-              draft_write(&draft, text, err) && draft_commit(&draft, true, err);
-
-    draft_release(&draft);
-    return ok;
-}
-
 bool command_export(struct run *run, const struct word *word)
 {
     const char *path = path_expand_home(&run->arena, word->text.bytes);
@@ -173,8 +163,8 @@ bool command_export(struct run *run, const struct word *word)
     for (size_t i = 0; ok && i < names.count; i++)
         ok = export_name(&script, names.items[i]);
     ok = ok && (notebook ? print_notebook : print_script)(script.cells, &text, run->error) &&
-         (!text.failed || error_memory(run->error)) &&
-         write_export(path, buf_str(&text), run->error);
+         (!text.failed || error_memory(run->error)) && check_replaceable(path, run->error) &&
+         file_replace(path, buf_str(&text), run->error);
     if (ok && run->weir->options.interactive)
         context_note(&run->context, "wrote %s", path);
     buf_release(&text);

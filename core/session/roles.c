@@ -147,7 +147,8 @@ void roles_of_statement(struct typed *typed, size_t from, size_t cursor, unsigne
     memset(roles + from, UNREAD, typed->end - from);
     if (statement->kind > STATEMENT_SPELL && statement->name.len)
         memset(roles + statement->at.start,
-               statement->kind == STATEMENT_COMMAND ? WEIR_VERB : WEIR_NAME, statement->name.len);
+               statement->kind == STATEMENT_COMMAND ? WEIR_VERB : WEIR_NAME,
+               statement->at.end - statement->at.start);
     for (size_t i = 0; i < typed->trail.count; i++)
         tint_mark(&palette, &marks[i], i + 1 < typed->trail.count ? &marks[i + 1] : NULL);
     if (half)

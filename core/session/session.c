@@ -1,5 +1,6 @@
 #include "session/session.h"
 
+#include "base/system.h"
 #include "session/settings.h"
 
 #include <stdlib.h>
@@ -8,10 +9,10 @@ enum { CACHE_BYTES = 1 << 30 };
 
 static bool resolve_cache(struct cache *cache, struct error *err)
 {
-    const char *text = getenv("WEIR_CACHE");
+    const char *text = from_environment("WEIR_CACHE");
 
     cache->limit = CACHE_BYTES;
-    if (!text || !*text || number_read_size(str_of(text), &cache->limit))
+    if (!text || number_read_size(str_of(text), &cache->limit))
         return true;
     (void)error_spell(err, NO_SPAN, "WEIR_CACHE is %s, which is not a size", text);
     return error_hint(err, "write it as 512M or 2G, or as 0 for no cache");
@@ -71,9 +72,4 @@ void weir_cancel(struct weir *weir)
 void weir_resume(struct weir *weir)
 {
     weir->cancelled = false;
-}
-
-const char *weir_share_folder(const struct weir *weir)
-{
-    return weir->settings.share;
 }

@@ -3,20 +3,13 @@
 #include "base/limits.h"
 #include "base/number.h"
 #include "base/parallel.h"
+#include "base/system.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 /* A chunk, its index and its output stay in a core's own cache together. */
 enum { CHUNK_BYTES = 256 << 10 };
-
-static const char *from_environment(const char *name)
-{
-    const char *value = getenv(name);
-
-    return value && *value ? value : NULL;
-}
 
 static bool resolve_threads(struct context *settings, unsigned given, struct error *err)
 {
@@ -45,14 +38,21 @@ static bool resolve_memory(struct context *settings, const char *given, struct e
     return true;
 }
 
-/* Beside the program where it was built; else where it is installed. */
-static const char *find_share(struct arena *arena)
+struct str program_folder(struct arena *arena)
 {
     char program[PATH_MAX];
     ssize_t len = readlink("/proc/self/exe", program, sizeof program);
     const char *slash = len > 0 ? memrchr(program, '/', (size_t)len) : NULL;
-    struct str folder = slash ? str_between(program, slash) : STR(".");
-    const char *beside = arena_printf(arena, "%.*s/share/preludes", STR_ARG(folder)).bytes;
+
+    return arena_str(arena, slash ? str_between(program, slash) : STR("."));
+}
+
+/* Beside the program where it was built; else where it is installed. */
+static const char *find_share(struct arena *arena)
+{
+    struct str folder = program_folder(arena);
+    const char *beside =
+        folder.bytes ? arena_printf(arena, "%s/share/preludes", folder.bytes).bytes : NULL;
 
     if (!beside)
         return NULL;

@@ -2,6 +2,7 @@
 
 #include "expr/expr.h"
 #include "session/commands.h"
+#include "session/names.h"
 
 #include <unistd.h>
 
@@ -135,6 +136,11 @@ struct statement statement_split(struct run *run, struct str cell, size_t offset
         };
     } else if (split_assignment(run, cell, at, false, &statement)) {
         statement.kind = STATEMENT_NAME;
+    } else if (str_is(word, "help") && !is_path(run, word) && !names_find(run, "help")) {
+        statement = (struct statement){ STATEMENT_COMMAND,
+                                        STR(".help"),
+                                        { (uint32_t)at, (uint32_t)(at + word.len) },
+                                        at + word.len };
     } else if (str_is(word, "def")) {
         statement.kind = STATEMENT_DEF;
         split_assignment(run, cell, skip_spaces(cell, at + word.len), true, &statement);

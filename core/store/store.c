@@ -1,5 +1,6 @@
 #include "store/store.h"
 
+#include "base/system.h"
 #include "store/checkpoint.h"
 #include "store/lineage.h"
 
@@ -10,7 +11,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -313,10 +313,8 @@ uint64_t store_new_id(struct error *err)
 {
     uint64_t random;
 
-    if (getrandom(&random, sizeof random, 0) == sizeof random)
-        return (random >> 11) | 1; /* 53 bits, which any reader of JSON keeps */
-    (void)error_errno(err, "cannot get random bytes");
-    return 0;
+    /* 53 bits, which any reader of JSON keeps. */
+    return random_fill(&random, sizeof random, err) ? (random >> 11) | 1 : 0;
 }
 
 bool deposit_open(struct deposit *deposit, struct store *store, const struct context *context,

@@ -1,11 +1,11 @@
 /* Telling files from operators, so that a slip never runs as code. */
 #include "base/codec.h"
+#include "base/system.h"
 #include "expr/expr.h"
 #include "syntax/internal.h"
 
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { SHORTEST_SLIP = 5 };
@@ -122,21 +122,6 @@ static bool has_unknown_scheme(const struct parser *parser, struct str word)
             return false;
     }
     return true;
-}
-
-static bool is_program(const char *name)
-{
-    char path[PATH_MAX];
-
-    for (const char *folder = getenv("PATH"); folder && *folder; folder += *folder == ':') {
-        int len = (int)strcspn(folder, ":");
-
-        snprintf(path, sizeof path, "%.*s/%s", len, folder, name);
-        if (!access(path, X_OK))
-            return true;
-        folder += len;
-    }
-    return false;
 }
 
 static const struct parameter *last_parameter(const struct op *verb)
@@ -260,7 +245,7 @@ bool check_for_slip(struct parser *parser, const struct attempt *attempt)
     if (!check_for_foreign_word(parser, attempt) || !check_for_quoted_spell(parser, attempt) ||
         !check_word_before(parser, attempt))
         return false;
-    if (parsed && text.bytes[0] == 'e' && is_program(text.bytes + 1)) /* e'sort', less its quotes */
+    if (parsed && text.bytes[0] == 'e' && is_on_path(text.bytes + 1)) /* e'sort', less its quotes */
         return true;
 
     bool plain = attempt->whole && is_word_byte(text.bytes[0]) && has_only(text, ".") &&
