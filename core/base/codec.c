@@ -6,6 +6,7 @@
 #include <lzma.h>
 #include <stdlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 /* The libraries count in 32 bits. */
 static uint32_t clamp(size_t len)
@@ -21,6 +22,13 @@ static int level_or(int level, int usual, int least, int most)
                                         : level;
 }
 
+static void advance(struct transfer *transfer, size_t used, size_t made)
+{
+    transfer->in = str_after(transfer->in, used);
+    transfer->out += made;
+    transfer->room -= made;
+}
+
 /* gzip */
 
 static bool gzip_has_magic(struct str head)
@@ -28,40 +36,43 @@ static bool gzip_has_magic(struct str head)
     return str_starts_with(head, STR("\x1f\x8b\x08"));
 }
 
-static void *gzip_decoder_new(void)
-{
-    struct inflate_state *state = malloc(sizeof *state);
+/* isal_inflate forgets the flags of a header that comes in two pieces, so that is read apart. */
+struct gzip_decoder {
+    struct inflate_state state;
+    struct isal_gzip_header header;
+    bool in_header;
+};
 
-    if (state) {
-        isal_inflate_init(state);
-        state->crc_flag = ISAL_GZIP;
-    }
-    return state;
+static void *gzip_decoder_new(UNUSED const struct context *context)
+{
+    return malloc(sizeof(struct gzip_decoder));
 }
 
-static bool gzip_decode(void *decoder, struct str *in, char *out, size_t room, size_t *made,
-                        bool *whole)
+static enum decoded gzip_decode(void *decoder, struct transfer *transfer)
 {
-    struct inflate_state *state = decoder;
+    struct gzip_decoder *gzip = decoder;
+    struct inflate_state *state = &gzip->state;
+    int result = ISAL_DECOMP_OK;
 
-    if (state->block_state == ISAL_BLOCK_FINISH) {
-        while (in->len && !in->bytes[0]) /* tapes and some archivers pad with zeros */
-            *in = str_after(*in, 1);
-        if (!in->len)
-            return true;
-        isal_inflate_reset(state);
-        state->crc_flag = ISAL_GZIP;
+    if (transfer->starts) {
+        isal_inflate_init(state);
+        state->crc_flag = ISAL_GZIP_NO_HDR_VER;
+        gzip->header = (struct isal_gzip_header){ 0 };
+        gzip->in_header = true;
     }
-    state->next_in = (uint8_t *)in->bytes;
-    state->avail_in = clamp(in->len);
-    state->next_out = (uint8_t *)out;
-    state->avail_out = clamp(room);
-    if (isal_inflate(state) != ISAL_DECOMP_OK)
-        return false;
-    *in = str_after(*in, (size_t)((const char *)state->next_in - in->bytes));
-    *made += (size_t)((char *)state->next_out - out);
-    *whole = state->block_state == ISAL_BLOCK_FINISH;
-    return true;
+    state->next_in = (uint8_t *)transfer->in.bytes;
+    state->avail_in = clamp(transfer->in.len);
+    state->next_out = (uint8_t *)transfer->out;
+    state->avail_out = clamp(transfer->room);
+    if (gzip->in_header)
+        gzip->in_header = (result = isal_read_gzip_header(state, &gzip->header)) != ISAL_DECOMP_OK;
+    if (!gzip->in_header)
+        result = isal_inflate(state);
+    advance(transfer, clamp(transfer->in.len) - state->avail_in,
+            clamp(transfer->room) - state->avail_out);
+    if (result != ISAL_DECOMP_OK && result != ISAL_END_INPUT)
+        return DECODED_DAMAGE;
+    return state->block_state == ISAL_BLOCK_FINISH ? DECODED_MEMBER : DECODED_SOME;
 }
 
 static bool gzip_encode(struct str in, int level, struct buf *out)
@@ -99,22 +110,28 @@ static bool zstd_has_magic(struct str head)
     return skippable || str_starts_with(head, STR("\x28\xb5\x2f\xfd"));
 }
 
-static void *zstd_decoder_new(void)
+/* The window of `zstd --long=31` is refused by default. It takes memory only as it fills. */
+static void *zstd_decoder_new(UNUSED const struct context *context)
 {
-    return ZSTD_createDCtx();
+    ZSTD_DCtx *decoder = ZSTD_createDCtx();
+
+    if (decoder)
+        ZSTD_DCtx_setParameter(decoder, ZSTD_d_windowLogMax,
+                               ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
+    return decoder;
 }
 
-static bool zstd_decode(void *decoder, struct str *in, char *out, size_t room, size_t *made,
-                        bool *whole)
+static enum decoded zstd_decode(void *decoder, struct transfer *transfer)
 {
-    ZSTD_inBuffer from = { in->bytes, in->len, 0 };
-    ZSTD_outBuffer to = { out, room, 0 };
+    ZSTD_inBuffer from = { transfer->in.bytes, transfer->in.len, 0 };
+    ZSTD_outBuffer to = { transfer->out, transfer->room, 0 };
     size_t wanted = ZSTD_decompressStream(decoder, &to, &from);
 
-    *in = str_after(*in, from.pos);
-    *made += to.pos;
-    *whole = !wanted;
-    return !ZSTD_isError(wanted);
+    advance(transfer, from.pos, to.pos);
+    if (!ZSTD_isError(wanted))
+        return wanted ? DECODED_SOME : DECODED_MEMBER;
+    return ZSTD_getErrorCode(wanted) == ZSTD_error_memory_allocation ? DECODED_NO_MEMORY
+                                                                     : DECODED_DAMAGE;
 }
 
 static void zstd_decoder_free(void *decoder)
@@ -126,12 +143,19 @@ static bool zstd_encode(struct str in, int level, struct buf *out)
 {
     size_t bound = ZSTD_compressBound(in.len);
     char *room = buf_reserve(out, bound);
-    size_t len = room ? ZSTD_compress(room, bound, in.bytes, in.len, level_or(level, 3, 1, 19)) : 0;
+    ZSTD_CCtx *encoder = room ? ZSTD_createCCtx() : NULL;
 
-    if (!room || ZSTD_isError(len))
+    if (!encoder)
         return false;
-    out->len += len;
-    return true;
+    ZSTD_CCtx_setParameter(encoder, ZSTD_c_compressionLevel,
+                           level_or(level, ZSTD_CLEVEL_DEFAULT, 1, ZSTD_maxCLevel()));
+    ZSTD_CCtx_setParameter(encoder, ZSTD_c_checksumFlag, 1);
+
+    size_t len = ZSTD_compress2(encoder, room, bound, in.bytes, in.len);
+
+    ZSTD_freeCCtx(encoder);
+    out->len += ZSTD_isError(len) ? 0 : len;
+    return !ZSTD_isError(len);
 }
 
 /* xz */
@@ -142,45 +166,74 @@ static bool xz_has_magic(struct str head)
                                      "7zXZ\0"));
 }
 
-static void *xz_decoder_new(void)
+struct xz_decoder {
+    lzma_stream stream;
+    const struct context *context;
+};
+
+static void *xz_decoder_new(const struct context *context)
 {
-    return calloc(1, sizeof(lzma_stream));
+    struct xz_decoder *xz = malloc(sizeof *xz);
+
+    if (xz)
+        *xz = (struct xz_decoder){ .context = context };
+    return xz;
 }
 
-static bool xz_decode(void *decoder, struct str *in, char *out, size_t room, size_t *made,
-                      bool *whole)
+/* From 5.4 on, liblzma decodes the blocks that `xz -T` writes on several threads. */
+static lzma_ret xz_start(struct xz_decoder *xz)
 {
-    lzma_stream *stream = decoder;
+#if LZMA_VERSION_MAJOR * 100 + LZMA_VERSION_MINOR >= 504
+    lzma_mt threading = { .threads = xz->context->threads,
+                          .memlimit_threading = xz->context->memory / 8,
+                          .memlimit_stop = UINT64_MAX };
 
-    if ((*whole || !stream->internal) && lzma_stream_decoder(stream, UINT64_MAX, 0) != LZMA_OK)
-        return false;
-    stream->next_in = (const uint8_t *)in->bytes;
-    stream->avail_in = in->len;
-    stream->next_out = (uint8_t *)out;
-    stream->avail_out = room;
+    if (threading.threads > 1)
+        return lzma_stream_decoder_mt(&xz->stream, &threading);
+#endif
+    return lzma_stream_decoder(&xz->stream, UINT64_MAX, 0);
+}
 
-    lzma_ret result = lzma_code(stream, LZMA_RUN);
+static enum decoded xz_decode(void *decoder, struct transfer *transfer)
+{
+    lzma_stream *stream = &((struct xz_decoder *)decoder)->stream;
 
-    *in = str_after(*in, in->len - stream->avail_in);
-    *made += room - stream->avail_out;
-    *whole = result == LZMA_STREAM_END;
-    return *whole || result == LZMA_OK || result == LZMA_BUF_ERROR;
+    if (transfer->starts && xz_start(decoder) != LZMA_OK)
+        return DECODED_NO_MEMORY;
+    stream->next_in = (const uint8_t *)transfer->in.bytes;
+    stream->avail_in = transfer->in.len;
+    stream->next_out = (uint8_t *)transfer->out;
+    stream->avail_out = transfer->room;
+
+    lzma_ret result = lzma_code(stream, transfer->last ? LZMA_FINISH : LZMA_RUN);
+
+    advance(transfer, transfer->in.len - stream->avail_in, transfer->room - stream->avail_out);
+    if (result == LZMA_OK || result == LZMA_BUF_ERROR)
+        return DECODED_SOME;
+    if (result == LZMA_STREAM_END)
+        return DECODED_MEMBER;
+    return result == LZMA_MEM_ERROR ? DECODED_NO_MEMORY : DECODED_DAMAGE;
 }
 
 static void xz_decoder_free(void *decoder)
 {
-    lzma_end(decoder);
+    lzma_end(&((struct xz_decoder *)decoder)->stream);
     free(decoder);
 }
 
+/* A dictionary larger than the input gains nothing, and at level 9 takes 674 MB. */
 static bool xz_encode(struct str in, int level, struct buf *out)
 {
     size_t bound = lzma_stream_buffer_bound(in.len);
+    lzma_options_lzma options;
+    lzma_filter filters[] = { { LZMA_FILTER_LZMA2, &options }, { LZMA_VLI_UNKNOWN } };
 
-    return buf_reserve(out, bound) &&
-           lzma_easy_buffer_encode((uint32_t)level_or(level, 3, 0, 9), LZMA_CHECK_CRC64, NULL,
-                                   (const uint8_t *)in.bytes, in.len, (uint8_t *)out->bytes,
-                                   &out->len, out->len + bound) == LZMA_OK;
+    if (!buf_reserve(out, bound) || lzma_lzma_preset(&options, (uint32_t)level_or(level, 3, 0, 9)))
+        return false;
+    options.dict_size = (uint32_t)max_size(min_size(options.dict_size, in.len), LZMA_DICT_SIZE_MIN);
+    return lzma_stream_buffer_encode(filters, LZMA_CHECK_CRC64, NULL, (const uint8_t *)in.bytes,
+                                     in.len, (uint8_t *)out->bytes, &out->len,
+                                     out->len + bound) == LZMA_OK;
 }
 
 /* bzip2 */
@@ -192,31 +245,32 @@ static bool bzip2_has_magic(struct str head)
            (!memcmp(head.bytes + 4, "1AY&SY", 6) || !memcmp(head.bytes + 4, "\x17rE8P\x90", 6));
 }
 
-static void *bzip2_decoder_new(void)
+static void *bzip2_decoder_new(UNUSED const struct context *context)
 {
     return calloc(1, sizeof(bz_stream));
 }
 
-static bool bzip2_decode(void *decoder, struct str *in, char *out, size_t room, size_t *made,
-                         bool *whole)
+static enum decoded bzip2_decode(void *decoder, struct transfer *transfer)
 {
     bz_stream *stream = decoder;
 
-    if (!stream->state && BZ2_bzDecompressInit(stream, 0, 0) != BZ_OK)
-        return false;
-    stream->next_in = (char *)in->bytes;
-    stream->avail_in = clamp(in->len);
-    stream->next_out = out;
-    stream->avail_out = clamp(room);
+    if (transfer->starts && BZ2_bzDecompressInit(stream, 0, 0) != BZ_OK)
+        return DECODED_NO_MEMORY;
+    stream->next_in = (char *)transfer->in.bytes;
+    stream->avail_in = clamp(transfer->in.len);
+    stream->next_out = transfer->out;
+    stream->avail_out = clamp(transfer->room);
 
     int result = BZ2_bzDecompress(stream);
 
-    *in = str_after(*in, (size_t)(stream->next_in - in->bytes));
-    *made += (size_t)(stream->next_out - out);
-    *whole = result == BZ_STREAM_END;
-    if (*whole)
-        BZ2_bzDecompressEnd(stream);
-    return *whole || result == BZ_OK;
+    advance(transfer, clamp(transfer->in.len) - stream->avail_in,
+            clamp(transfer->room) - stream->avail_out);
+    if (result == BZ_OK)
+        return DECODED_SOME;
+    if (result != BZ_STREAM_END)
+        return result == BZ_MEM_ERROR ? DECODED_NO_MEMORY : DECODED_DAMAGE;
+    BZ2_bzDecompressEnd(stream);
+    return DECODED_MEMBER;
 }
 
 static void bzip2_decoder_free(void *decoder)
@@ -244,25 +298,22 @@ static bool lz4_has_magic(struct str head)
     return str_starts_with(head, STR("\x04\x22\x4d\x18"));
 }
 
-static void *lz4_decoder_new(void)
+static void *lz4_decoder_new(UNUSED const struct context *context)
 {
     LZ4F_dctx *decoder;
 
     return LZ4F_isError(LZ4F_createDecompressionContext(&decoder, LZ4F_VERSION)) ? NULL : decoder;
 }
 
-static bool lz4_decode(void *decoder, struct str *in, char *out, size_t room, size_t *made,
-                       bool *whole)
+static enum decoded lz4_decode(void *decoder, struct transfer *transfer)
 {
-    size_t used = in->len;
-    size_t wanted = LZ4F_decompress(decoder, out, &room, in->bytes, &used, NULL);
+    size_t used = transfer->in.len, made = transfer->room;
+    size_t wanted = LZ4F_decompress(decoder, transfer->out, &made, transfer->in.bytes, &used, NULL);
 
     if (LZ4F_isError(wanted))
-        return false;
-    *in = str_after(*in, used);
-    *made += room;
-    *whole = !wanted;
-    return true;
+        return strstr(LZ4F_getErrorName(wanted), "allocation") ? DECODED_NO_MEMORY : DECODED_DAMAGE;
+    advance(transfer, used, made);
+    return wanted ? DECODED_SOME : DECODED_MEMBER;
 }
 
 static void lz4_decoder_free(void *decoder)
@@ -272,7 +323,11 @@ static void lz4_decoder_free(void *decoder)
 
 static bool lz4_encode(struct str in, int level, struct buf *out)
 {
-    LZ4F_preferences_t preferences = { .compressionLevel = level_or(level, 1, 1, 12) };
+    LZ4F_preferences_t preferences = {
+        .frameInfo = { .blockSizeID = LZ4F_max1MB,
+                       .contentChecksumFlag = LZ4F_contentChecksumEnabled },
+        .compressionLevel = level_or(level, 1, 1, 12),
+    };
     size_t bound = LZ4F_compressFrameBound(in.len, &preferences);
     char *room = buf_reserve(out, bound);
     size_t len = room ? LZ4F_compressFrame(room, bound, in.bytes, in.len, &preferences) : 0;

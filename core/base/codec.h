@@ -2,19 +2,28 @@
 #pragma once
 
 #include "base/buf.h"
-#include "base/error.h"
+#include "base/context.h"
 
 enum { CODEC_MAGIC_MAX = 10, CODEC_DEFAULT_LEVEL = -1 };
+
+enum decoded { DECODED_SOME, DECODED_MEMBER, DECODED_DAMAGE, DECODED_NO_MEMORY };
+
+/* One call of a decoder, which moves `in` and `out` past what it has used and made. */
+struct transfer {
+    struct str in;
+    char *out;
+    size_t room;
+    bool starts; /* a member: the last call, if there was one, gave DECODED_MEMBER */
+    bool last;   /* no input follows this */
+};
 
 struct codec {
     const char *name, *extension;
     bool (*has_magic)(struct str head);
-    void *(*decoder_new)(void);
-    /* Consume from *in, and add at most room bytes to *made. *whole: a member has just ended. */
-    bool (*decode)(void *decoder, struct str *in, char *out, size_t room, size_t *made,
-                   bool *whole);
+    void *(*decoder_new)(const struct context *context);
+    enum decoded (*decode)(void *decoder, struct transfer *transfer);
     void (*decoder_free)(void *decoder);
-    /* Append in to out as one member. False where memory runs out. */
+    /* Append in to out as one member, with a checksum. False where memory runs out. */
     bool (*encode)(struct str in, int level, struct buf *out);
 };
 

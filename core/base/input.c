@@ -26,7 +26,8 @@ static bool start_decoding(struct input *input, struct str head, struct error *e
 {
     input->sniffed = true;
     input->codec = codec_detect(head);
-    if (input->codec && !(input->decoder = input->codec->decoder_new()))
+    input->decoded = DECODED_MEMBER;
+    if (input->codec && !(input->decoder = input->codec->decoder_new(input->context)))
         return error_memory(err);
     return true;
 }
@@ -141,38 +142,73 @@ static enum input_status read_plain(struct input *input, char *into, size_t room
     return input->drained ? INPUT_END : INPUT_MORE;
 }
 
+static bool decoding_has_failed(const struct input *input)
+{
+    return input->decoded == DECODED_DAMAGE || input->decoded == DECODED_NO_MEMORY;
+}
+
+/* Whether the decoder got any further. With no input, it may still have output to give. */
+static bool decode_some(struct input *input, struct transfer *transfer)
+{
+    size_t had = unread(input).len, room = transfer->room;
+
+    transfer->in = unread(input);
+    transfer->starts = input->decoded == DECODED_MEMBER;
+    transfer->last = input->drained;
+    while (transfer->starts && transfer->in.len && !transfer->in.bytes[0])
+        transfer->in = str_after(transfer->in, 1); /* tapes, archivers and xz pad with zeros */
+    if (transfer->in.len || !transfer->starts)
+        input->decoded = input->codec->decode(input->decoder, transfer);
+    input->ahead_used += had - transfer->in.len;
+    return transfer->in.len != had || transfer->room != room;
+}
+
+/* Decode until there is no room, or until more would mean waiting. */
+static bool decode_available(struct input *input, struct transfer *transfer, struct error *err)
+{
+    size_t room = transfer->room;
+
+    while (transfer->room && !decoding_has_failed(input)) {
+        if (input->regular && !input->drained && !unread(input).len && !read_ahead(input, err))
+            return false;
+        if (decode_some(input, transfer))
+            continue;
+        if (input->drained || transfer->room < room)
+            break;
+        if (!read_ahead(input, err))
+            return false;
+        if (!input->drained && unread(input).len == transfer->in.len)
+            break;
+    }
+    return true;
+}
+
+/* The bytes before a fault are given first, as they may be all that is wanted. */
 static enum input_status read_decoded(struct input *input, char *into, size_t room, size_t *got,
                                       struct error *err)
 {
-    while (*got < room) {
-        struct str in = unread(input);
-        size_t had = in.len, before = *got;
+    struct transfer transfer = { .out = into, .room = room };
+    const char *format = input->codec->name;
 
-        /* With no input, a decoder in the middle of a member may still hold output. */
-        if ((had || !input->whole) && !input->codec->decode(input->decoder, &in, into + *got,
-                                                            room - *got, got, &input->whole)) {
-            (void)error_failed(err, "%s is damaged: it is not valid %s", input->name,
-                               input->codec->name);
-            return INPUT_FAILED;
-        }
-        input->ahead_used += had - in.len;
-        if (had != in.len || *got != before)
-            continue;
-        if (*got && (input->drained || !input->regular))
-            break;
-        if (input->drained && input->whole)
-            return INPUT_END;
-        if (input->drained) {
-            (void)error_failed(err, "%s is cut off: its %s data ends too soon", input->name,
-                               input->codec->name);
-            return INPUT_FAILED;
-        }
-        if (!read_ahead(input, err))
-            return INPUT_FAILED;
-        if (!input->drained && unread(input).len == in.len)
-            break;
+    if (!decode_available(input, &transfer, err))
+        return INPUT_FAILED;
+    *got = room - transfer.room;
+    if (*got || (!input->drained && !decoding_has_failed(input)))
+        return INPUT_MORE;
+    switch (input->decoded) {
+    case DECODED_MEMBER:
+        return INPUT_END;
+    case DECODED_SOME:
+        (void)error_failed(err, "%s is cut off: its %s data ends too soon", input->name, format);
+        break;
+    case DECODED_DAMAGE:
+        (void)error_failed(err, "%s is damaged: it is not valid %s", input->name, format);
+        break;
+    case DECODED_NO_MEMORY:
+        error_memory(err);
+        break;
     }
-    return INPUT_MORE;
+    return INPUT_FAILED;
 }
 
 enum input_status input_read(struct input *input, char *into, size_t room, size_t *got,

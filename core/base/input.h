@@ -12,10 +12,11 @@ struct input {
     bool regular;    /* a regular file that states its size */
     uint64_t size;   /* as it was on opening */
     uint64_t offset; /* of the next read */
-    bool sniffed, drained, whole;
+    bool sniffed, drained;
     const struct codec *codec;
     void *decoder;
-    struct buf ahead; /* read, but not yet given out or decoded */
+    enum decoded decoded; /* as the decoder last said */
+    struct buf ahead;     /* read, but not yet given out or decoded */
     size_t ahead_used;
 };
 

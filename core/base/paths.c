@@ -102,6 +102,13 @@ const char *path_expand_home(struct arena *arena, const char *path)
     return arena_printf(arena, "%s%s", home, path + 1).bytes;
 }
 
+bool path_is_folder(const char *path)
+{
+    struct stat info;
+
+    return !stat(path, &info) && S_ISDIR(info.st_mode);
+}
+
 bool path_matches(const char *pattern)
 {
     glob_t found;

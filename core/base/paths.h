@@ -26,6 +26,8 @@ bool paths_list(struct paths *paths, struct arena *arena, struct context *contex
 /* path with a leading ~/ expanded, or NULL where memory runs out. */
 const char *path_expand_home(struct arena *arena, const char *path);
 
+bool path_is_folder(const char *path); /* or a link to one */
+
 /* Whether paths_expand would find anything. */
 bool path_matches(const char *pattern);
 

@@ -102,15 +102,12 @@ static bool folder_finish(struct step *step, struct error *err)
     struct arena arena = { 0 };
     struct paths entries = { 0 };
     struct buf text = { 0 };
-    struct stat info;
     const char *folder = path_expand_home(&arena, rest_of(stage));
     bool ok = folder ? paths_list(&entries, &arena, step->context, folder, err) : error_memory(err);
 
     for (size_t i = 0; ok && i < entries.count; i++) {
         if (stage->op->variant == AS_ADDRESSES)
-            buf_add_text(&text, !stat(entries.items[i], &info) && S_ISDIR(info.st_mode)
-                                    ? "dir://"
-                                    : "file://");
+            buf_add_text(&text, path_is_folder(entries.items[i]) ? "dir://" : "file://");
         buf_printf(&text, "%s\n", entries.items[i]);
     }
     ok = ok && (!text.failed || error_memory(err)) && step_drive_text(step, buf_str(&text), err);

@@ -96,8 +96,7 @@ static bool add_input(struct binder *binder, struct paths *files, const char *pa
         return false;
     for (size_t i = 0; i < named.count; i++) {
         struct paths entries = { 0 };
-        struct stat info;
-        bool folder = !stat(named.items[i], &info) && S_ISDIR(info.st_mode);
+        bool folder = path_is_folder(named.items[i]);
 
         if (!(folder ? paths_list(&entries, binder->arena, binder->context, named.items[i],
                                   binder->error)

@@ -160,7 +160,6 @@ static bool hds_bind(struct binder *binder, const struct stage *stage)
 static struct str path_in_row(const struct binder *binder, struct str row)
 {
     const char *slashes = memmem(row.bytes, row.len, "://", 3);
-    struct stat info;
 
     if (slashes && str_in_list(str_between(row.bytes, slashes), "hdfs hdfst")) {
         struct str path = str_between(slashes + 3, row.bytes + row.len);
@@ -170,7 +169,7 @@ static struct str path_in_row(const struct binder *binder, struct str row)
     }
     row = arena_str(binder->arena, row);
     if (row.bytes && (str_ends_with(row, STR("/part-*")) ||
-                      (strchr(row.bytes, '/') && !stat(row.bytes, &info) && S_ISDIR(info.st_mode))))
+                      (strchr(row.bytes, '/') && path_is_folder(row.bytes))))
         return row;
     return STR("");
 }

@@ -52,13 +52,6 @@ static bool make_current(struct reading *reading, struct error *err)
     return true;
 }
 
-static bool is_folder(const char *path)
-{
-    struct stat info;
-
-    return !stat(path, &info) && S_ISDIR(info.st_mode);
-}
-
 static bool list_folder(struct context *context, const char *path, struct batch *batch,
                         struct error *err)
 {
@@ -143,7 +136,7 @@ static enum flow files_claim(struct source *source, struct worker *worker, struc
     batch->origin = (struct origin){ path, reading->file };
     if (reading->current)
         ok = claim_block(reading, worker, batch);
-    else if (is_folder(path))
+    else if (path_is_folder(path))
         ok = list_folder(reading->context, path, batch, err);
     else
         ok = make_current(reading, err) &&

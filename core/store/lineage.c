@@ -162,16 +162,9 @@ static json_t *hash_paths(const char *folder, const char *const *paths, size_t c
     return text;
 }
 
-static bool is_folder(const char *path)
-{
-    struct stat info;
-
-    return !stat(path, &info) && S_ISDIR(info.st_mode);
-}
-
 static void add_absolute_pattern(struct buf *out, const char *folder, const char *pattern)
 {
-    if (is_folder(pattern)) {
+    if (path_is_folder(pattern)) {
         add_absolute(out, folder, pattern);
         return;
     }
@@ -203,7 +196,7 @@ void lineage_expanded(struct lineage *lineage, const char *pattern, const char *
     struct stat info;
 
     /* Stamped now, each file is known to belong to the stage that is being bound. */
-    for (size_t i = 0; i < count && !is_folder(pattern); i++)
+    for (size_t i = 0; i < count && !path_is_folder(pattern); i++)
         if (!stat(paths[i], &info))
             lineage_read_file(lineage, paths[i], &info);
     if (count == 1 && !strcmp(pattern, paths[0]))
@@ -298,7 +291,7 @@ static bool check_glob(struct check *check, const char *pattern, const json_t *h
 {
     struct paths paths = { 0 };
     struct error failure;
-    bool listing = is_folder(pattern);
+    bool listing = path_is_folder(pattern);
 
     if (!(listing ? paths_list : paths_expand)(&paths, &check->arena, NULL, pattern, &failure)) {
         DRIFT_SAY(check->drift->gone, "no file matches %s any more", shown(check, pattern));

@@ -80,7 +80,7 @@ def test_a_sheet_gives_its_cells_in_their_columns(weir):
 
 @pytest.mark.parametrize(
     ("word", "program"),
-    [("z", "gzip"), ("zz", "zstd"), ("zx1", "xz"), ("zb", "bzip2"), ("z4", "lz4"), ("zo", "lzop")],
+    [("z", "gzip"), ("zz", "zstd"), ("zx9", "xz"), ("zb", "bzip2"), ("z4", "lz4"), ("zo", "lzop")],
 )
 def test_the_usual_programs_read_what_z_writes(weir, word, program):
     packed = weir("n200000", word, text=False).stdout
