@@ -1,7 +1,12 @@
 """Seeded files for the benchmark. Each is made when a job first names it."""
 
+import fcntl
 import gzip
+import re
 import shutil
+import subprocess
+import tempfile
+import zipfile
 from functools import cached_property
 from pathlib import Path
 
@@ -10,26 +15,94 @@ import polars as pl
 
 ROWS = 8_000_000
 
+# Files that a command makes out of those that it names.
+# fmt: off
+DERIVED = {
+    "some.tsv":      "head -n $((($(wc -l <hits.tsv) + 15) / 16)) hits.tsv",
+    "sorted.tsv":    "weir hits.tsv g",
+    "by_user.tsv":   "weir hits.tsv fBE g",
+    "by_name.tsv":   "weir users.tsv g",
+    "numbers.tsv":   "cut -f 4-6 hits.tsv",
+    "numbers.bin":   "weir numbers.tsv bf^NNd",
+    "sparse.tsv":    "weir numbers.tsv Y",
+    "dos.tsv":       "sed 's/$/\\r/' hits.tsv",
+    "named.tsv":     "printf 'url\\tuser\\tcity\\tstatus\\tbytes\\tprice\\n'; cat hits.tsv",
+    "european.csv":  "tr '\\t.' ';,' <named.tsv",
+    "utf16.csv":     "iconv -f UTF-8 -t UTF-16 orders.csv",
+    "wide.csv":      "seq -s, -f c%g 0 499; tr '\\t' , <wide.tsv",
+    "wide.jsonl":    "weir open wide.csv to jsonl",
+    "events.json":   "weir open events.jsonl to json",
+    "events.edn":    "weir open events.jsonl to edn",
+    "pretty.json":   "head -n $(($(wc -l <events.jsonl) / 2)) events.jsonl | jq .",
+    "hits.parquet":  "duckdb -c \"COPY (FROM 'named.tsv') TO 'p' (FORMAT parquet)\"; cat p; rm p",
+    "hits.tsv.gz":   "gzip <hits.tsv",
+    "hits.tsv.zst":  "zstd -q <hits.tsv",
+    "hits.tsv.lz4":  "lz4 -q <hits.tsv",
+    "some.tsv.xz":   "xz -1 <some.tsv",
+    "some.tsv.bz2":  "bzip2 <some.tsv",
+    "hits.tar":      "bsdtar -cLf - hits.tsv",
+    "hits.a":        "ar rcS p hits.tsv; cat p; rm p",
+    "some.zip":      "bsdtar -cLf - --format zip some.tsv",
+    "some.7z":       "bsdtar -cLf p --format 7zip --options compression-level=1 some.tsv; cat p; rm p",
+}
+# fmt: on
+
+
+def maker_of(name):
+    """The method that makes a file, and the number in a name such as keys-100.tsv."""
+    numbers = [int(number) for number in re.findall(r"-(\d+)", name)]
+    return re.sub("[.-]", "_", re.sub(r"-\d+", "", name)), numbers
+
 
 class Data:
-    """At scale 1 the large files are about 500 MB."""
+    """At scale 1 the large files are about 500 MB, and at scale 0 about 1 KB.
+
+    All runs share the files. Each works in a folder of its own, among links to them.
+    """
 
     def __init__(self, folder, scale, seed):
-        self.folder = folder / f"scale-{scale:g}-seed-{seed}"
-        self.folder.mkdir(parents=True, exist_ok=True)
+        self.shared = folder.resolve() / f"scale-{scale:g}-seed-{seed}"
+        self.shared.mkdir(parents=True, exist_ok=True)
+        self.scratch = tempfile.TemporaryDirectory(prefix="run-", dir=self.shared.parent)
+        self.folder = Path(self.scratch.name)
         self.rows = max(int(ROWS * scale), 16)
         self.seed = seed
         self.rng = None
 
+    def files_in(self, command):
+        words = re.findall(r"\w[\w-]*(?:(?:\.\w+)+|(?=/))", command)
+        known = (word for word in words if word in DERIVED or hasattr(self, maker_of(word)[0]))
+        return list(dict.fromkeys(known))
+
     def make(self, name):
-        path = self.folder / name
-        if not path.exists():
-            draft = self.folder / "draft"
-            maker = getattr(self, name.replace(".", "_").replace("-", "_"))
-            self.rng = np.random.default_rng([self.seed, *name.encode()])
-            maker(draft)
-            draft.rename(path)
+        path, link = self.shared / name, self.folder / name
+        with (self.shared / f".{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not path.exists():
+                draft = self.folder / f"draft-{name}"
+                self.write(name, draft)
+                draft.rename(path)
+        if not link.is_symlink():
+            link.symlink_to(path)
         return path
+
+    def write(self, name, path):
+        if command := DERIVED.get(name):
+            for source in self.files_in(command):
+                self.make(source)
+            with path.open("wb") as file:
+                streams = {"stdin": subprocess.DEVNULL, "stdout": file}
+                subprocess.run(["sh", "-ec", command], cwd=self.folder, check=True, **streams)
+        else:
+            maker, numbers = maker_of(name)
+            self.rng = np.random.default_rng([self.seed, *name.encode()])
+            getattr(self, maker)(path, *numbers)
+
+    def sweep(self):
+        """Remove what a job has left."""
+        for path in self.folder.iterdir():
+            if not path.is_symlink() and path.name != "session":
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     @cached_property
     def vocabulary(self):
@@ -145,25 +218,25 @@ class Data:
             part = lines[n * len(lines) // 4 : (n + 1) * len(lines) // 4]
             (path / f"{n}.jsonl.gz").write_bytes(gzip.compress(b"".join(part), 6))
 
-    def hits_tsv_gz(self, path):
-        with self.make("hits.tsv").open("rb") as plain, gzip.open(path, "wb", 6) as packed:
-            shutil.copyfileobj(plain, packed)
-
-    def sorted_tsv(self, path):
-        self.write_lines(self.hits().sort("url"), path)
+    def columns_tsv(self, path, count):
+        rows = max(self.rows // 40, 2)
+        frame = pl.DataFrame({f"c{n}": self.uniform(0, 10_000, rows) for n in range(count)})
+        self.write_lines(frame, path)
 
     def wide_tsv(self, path):
-        rows = max(self.rows // 40, 2)
-        self.write_lines(
-            pl.DataFrame({f"c{n}": self.uniform(0, 10_000, rows) for n in range(500)}), path
-        )
+        self.columns_tsv(path, 500)
 
-    def long_tsv(self, path):
-        """Fields of about 2 KB, most of them beyond ASCII."""
-        rows = max(self.rows // 40, 2)
-        text = self.phrases(12, rows).str.replace_all("e", "é").str.replace_all("t", "水")
-        long = pl.select(pl.concat_str([text] * 25, separator=" ")).to_series()
-        self.write_lines(pl.DataFrame({"key": self.words(400, rows), "text": long}), path)
+    def keys_tsv(self, path, repeats):
+        """A key for every so many rows, and a number."""
+        keys = "k" + self.uniform(0, max(self.rows // repeats, 1)).cast(str)
+        self.write_lines(pl.DataFrame({"key": keys, "n": self.uniform(0, 1000)}), path)
+
+    def files(self, path, count):
+        """A folder of so many CSV files, which share the same rows."""
+        frame = self.hits().head(max(self.rows // 8, 16))
+        path.mkdir()
+        for n, part in enumerate(frame.iter_slices(max(len(frame) // count, 1))):
+            part.write_csv(path / f"{n:05}.csv")
 
     def many(self, path):
         """A folder of thousands of small files."""
@@ -171,3 +244,89 @@ class Data:
         path.mkdir()
         for n, part in enumerate(frame.iter_slices(200)):
             self.write_lines(part, path / f"{n:05}.tsv")
+
+    def skewed_tsv(self, path):
+        self.write_lines(self.hits().with_columns(user=self.zipf_words(self.rows)), path)
+
+    def foreign_phrases(self, length, rows):
+        """In letters of one to three bytes."""
+        return self.phrases(length, rows).str.replace_many(list("etons"), list("é水ожλ"))
+
+    def long_tsv(self, path):
+        """Fields of about 2 KB, most of them beyond ASCII."""
+        rows = max(self.rows // 40, 2)
+        long = pl.select(pl.concat_str([self.foreign_phrases(12, rows)] * 25, separator=" "))
+        self.write_lines(
+            pl.DataFrame({"key": self.words(400, rows), "text": long.to_series()}), path
+        )
+
+    def world_tsv(self, path):
+        """Short fields beyond ASCII."""
+        texts = {
+            "key": self.foreign_phrases(1, self.rows),
+            "text": self.foreign_phrases(6, self.rows),
+        }
+        self.write_lines(pl.DataFrame(texts), path)
+
+    def moments(self, rows=None):
+        return self.uniform(1_700_000_000, 1_800_000_000, rows)
+
+    def times_tsv(self, path):
+        """A moment as seconds, in ISO 8601 and as a web log has it; and a place."""
+        seconds = self.moments()
+        moment = pl.from_epoch(seconds).dt
+        north, east = ((self.uniform(-n, n) / 1000).cast(str) for n in (90_000, 180_000))
+        frame = {
+            "seconds": seconds,
+            "iso": moment.strftime("%Y-%m-%dT%H:%M:%SZ"),
+            "web": moment.strftime("%d/%b/%Y:%H:%M:%S"),
+            "place": north + "," + east,
+        }
+        self.write_lines(pl.DataFrame(frame), path)
+
+    def write_template(self, template, path):
+        """Half of the hits, each spelled by a template of its columns."""
+        frame = self.hits().head(self.rows // 2)
+        frame = frame.with_columns(
+            time=pl.from_epoch(self.moments(len(frame))).dt.strftime("%d/%b/%Y:%H:%M:%S +0000"),
+            text=self.phrases(4, len(frame)),
+        )
+        pieces = re.split(r"\$(\w+)", template)
+        parts = (pl.col(piece) if n % 2 else pl.lit(piece) for n, piece in enumerate(pieces))
+        self.write_lines(frame.select(pl.concat_str(parts)), path)
+
+    def access_log(self, path):
+        self.write_template(
+            '10.0.0.1 - $user [$time] "GET /$city HTTP/1.1" $status $bytes "$url" "$text"', path
+        )
+
+    def app_logfmt(self, path):
+        self.write_template(
+            'url=$url user=$user city=$city msg="$text" status=$status bytes=$bytes', path
+        )
+
+    def deep_jsonl(self, path):
+        leaf = '{"city":"$city","bytes":$bytes}'
+        self.write_template('{"n":[$status],"a":' * 8 + leaf + "}" * 8, path)
+
+    def escaped_jsonl(self, path):
+        """Spaced, and with escapes, as Python writes it."""
+        self.write_template(
+            r'{"user": "$user", "text": "\"$text\"\n\u00e9 $city", "bytes": $bytes}', path
+        )
+
+    def quoted_csv(self, path):
+        """Every field is quoted, and most hold quotes; lines end in CRLF."""
+        note = '"' + self.phrases(2, self.rows) + '", "' + self.words(50) + '"'
+        frame = self.hits().select("user", "city", "bytes", note=note)
+        frame.write_csv(path, quote_style="always", line_terminator="\r\n")
+
+    def book_xlsx(self, path):
+        hits = self.hits().head(self.rows // 16)
+        row = '<row><c t="inlineStr"><is><t>{}</t></is></c><c><v>{}</v></c></row>'
+        rows = hits.select(pl.format(row, "url", "bytes").str.join("")).item()
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as book:
+            book.writestr("xl/sharedStrings.xml", "<sst/>")
+            book.writestr(
+                "xl/worksheets/sheet1.xml", f"<worksheet><sheetData>{rows}</sheetData></worksheet>"
+            )

@@ -7,16 +7,20 @@ from dataclasses import dataclass, field
 @dataclass
 class Job:
     name: str
-    files: str  # that it reads, separated by spaces
+    files: str  # that it reads, separated by spaces; or none, for those that its commands name
     cell: str
-    peers: dict = field(default_factory=dict)  # shell commands; one named "(…)" gives other rows
+    peers: dict = field(default_factory=dict)  # shell commands; one named "(…)" is only a yardstick
     ordered: bool = True  # whether peers must give the rows in the same order
     target: float = 1.0
     tolerance: float = 0  # for an estimate: how far a peer's number may differ
     before: str = ""  # shell text that goes before weir's command, such as a pipe
+    alike: bool = True  # false where peers spell the same answer in another way
+    memory: float = 0  # weir's budget, as a share of the size of the input
+    entry: str = ""  # the terse operator that it stands for: the first word of its synopsis
 
-    def commands(self):
-        return {"weir": f"{self.before}weir -c {shlex.quote(self.cell)}", **self.peers}
+    @property
+    def command(self):
+        return f"{self.before}weir -c {shlex.quote(self.cell)}"
 
 
 def duckdb(query):
@@ -24,16 +28,20 @@ def duckdb(query):
     return f"duckdb -c {shlex.quote(copy)}"
 
 
-def polars(frame, sink=True):
+def with_polars(statement):
     """Polars times itself, into the file `seconds`, so that its import costs it nothing."""
-    options = "sys.stdout.buffer, separator='\\t', include_header=False, quote_style='never'"
-    write = f"sink_csv({options})" if sink else f"collect().write_csv({options})"
     program = (
-        "import sys, time, polars as pl; from polars import col; start = time.perf_counter(); "
-        f"({frame}).{write}; sys.stdout.flush(); "
-        "open('seconds', 'w').write(str(time.perf_counter() - start))"
+        "import sys, time, polars as pl; from polars import col; out = sys.stdout.buffer; "
+        f"wall, cpu = time.perf_counter(), time.process_time(); {statement}; out.flush(); "
+        "print(time.perf_counter() - wall, time.process_time() - cpu, file=open('seconds', 'w'))"
     )
     return f"python -c {shlex.quote(program)}"
+
+
+def polars(frame, sink=True):
+    options = "out, separator='\\t', include_header=False, quote_style='never'"
+    write = f"sink_csv({options})" if sink else f"collect().write_csv({options})"
+    return with_polars(f"({frame}).{write}")
 
 
 def both_polars(frame):
