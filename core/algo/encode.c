@@ -329,7 +329,8 @@ struct str batch_pack(struct batch *batch, const struct schema *schema)
 bool batch_unpack(struct batch *batch, const struct schema *schema, struct str bytes, size_t count)
 {
     if (keeps_text(schema)) {
-        (schema->shape == SHAPE_BYTES ? batch_set_bytes : batch_set_text)(batch, bytes);
+        batch_set_bytes(batch, bytes);
+        batch->count = count;
         return true;
     }
     const uint32_t *lens = (const uint32_t *)bytes.bytes;

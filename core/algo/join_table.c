@@ -2,58 +2,67 @@
 
 enum { PREFETCH_AHEAD = 24, GROWTH_MAX = 2, PIECE_MIN = 64, PIECE_BYTES = 4 << 20 };
 
-static void put_row(struct join_table *table, size_t number, struct value row, uint32_t key)
+static size_t text_bytes(const struct join_table *table)
 {
-    copy_padded((char *)table->text.items + table->text_len, row.bytes, row.len);
-    ((struct join_row *)table->rows.items)[number] =
-        (struct join_row){ table->text_len, row.len, key };
-    table->text_len += row.len;
-    table->longest = max_size(table->longest, row.len);
-}
-
-static bool reserve_rows(struct join_table *table, const struct keyed_rows *rows)
-{
-    size_t bytes = table->text_len, count = table->count + rows->count;
-
-    for (size_t i = 0; i < rows->count; i++)
-        bytes += rows->rows[i].len;
-    return count < KEY_SKIPPED && slab_reserve(&table->text, bytes) &&
-           slab_reserve(&table->rows, count * sizeof(struct join_row)) &&
-           (!rows->positions || slab_reserve(&table->positions, count * sizeof(uint64_t)));
-}
-
-bool join_table_add(struct join_table *table, const struct key *keys, const struct keyed_rows *rows,
-                    struct arena *scratch)
-{
-    uint32_t *ids = ARENA_ARRAY(scratch, uint32_t, rows->count);
-
-    if (!ids || !key_table_add(&table->keys, keys, rows->count, ids))
-        return false;
-    if (table->keeps == KEEPS_KEYS) {
-        table->count = table->keys.count;
-        return true;
-    }
-    if (!reserve_rows(table, rows))
-        return false;
-    uint64_t *positions = table->positions.items;
-
-    for (size_t i = 0; i < rows->count; i++) {
-        size_t number = table->keeps == KEEPS_LAST ? ids[i] : table->count;
-
-        if (number == table->count)
-            table->count++;
-        else if (positions && positions[number] > rows->positions[i])
-            continue;
-        put_row(table, number, rows->rows[i], ids[i]);
-        if (positions)
-            positions[number] = rows->positions[i];
-    }
-    return true;
+    return table->bounds.items ? ((const uint64_t *)table->bounds.items)[table->count] : 0;
 }
 
 static bool keys_repeat(const struct join_table *table)
 {
     return table->count > table->keys.count;
+}
+
+static bool add_rows(struct join_table *table, const struct value *rows, size_t count)
+{
+    size_t used = text_bytes(table), bytes = used;
+
+    for (size_t i = 0; i < count; i++) {
+        bytes += rows[i].len;
+        table->longest = max_size(table->longest, rows[i].len);
+    }
+    if (table->count + count >= NO_ROW || !slab_reserve(&table->text, bytes) ||
+        !slab_reserve(&table->bounds, (table->count + count + 1) * sizeof(uint64_t)))
+        return false;
+
+    uint64_t *ends = (uint64_t *)table->bounds.items + table->count + 1;
+    char *text = table->text.items;
+
+    for (size_t i = 0; i < count; i++) {
+        copy_padded(text + used, rows[i].bytes, rows[i].len);
+        ends[i] = used += rows[i].len;
+    }
+    table->count += count;
+    return true;
+}
+
+/* Note the keys of the newest rows; and the first time, those of all before. */
+static bool add_row_keys(struct join_table *table, const uint32_t *ids, size_t count)
+{
+    size_t first = table->count - count, unnoted = table->row_keys.items ? 0 : first;
+
+    if (!slab_reserve(&table->row_keys, table->count * sizeof *ids))
+        return false;
+
+    uint32_t *row_keys = table->row_keys.items;
+
+    for (uint32_t row = 0; row < unnoted; row++)
+        row_keys[row] = row;
+    memcpy(row_keys + first, ids, count * sizeof *ids);
+    return true;
+}
+
+bool join_table_add(struct join_table *table, const struct key *keys, const struct value *rows,
+                    size_t count, struct arena *scratch)
+{
+    uint32_t *ids = ARENA_ARRAY(scratch, uint32_t, count);
+
+    if (!ids || !key_table_add(&table->keys, keys, count, ids))
+        return false;
+    if (table->keeps == KEEPS_KEYS) {
+        table->count = table->keys.count;
+        return true;
+    }
+    return add_rows(table, rows, count) && (!keys_repeat(table) || add_row_keys(table, ids, count));
 }
 
 bool join_table_seal(struct join_table *table)
@@ -67,32 +76,31 @@ bool join_table_seal(struct join_table *table)
     if (!slab_reserve(&table->starts, (keys + 1) * sizeof(uint32_t)) ||
         !slab_reserve(&table->members, table->count * sizeof(uint32_t)))
         return false;
-    const struct join_row *rows = table->rows.items;
+    const uint32_t *row_keys = table->row_keys.items;
     uint32_t *starts = table->starts.items, *members = table->members.items;
 
     for (size_t row = 0; row < table->count; row++)
-        starts[rows[row].key]++;
+        starts[row_keys[row]]++;
     for (size_t key = 0; key < keys; key++)
         starts[key + 1] += starts[key];
     for (size_t row = table->count; row--;)
-        members[--starts[rows[row].key]] = row;
+        members[--starts[row_keys[row]]] = row;
     return true;
 }
 
 size_t join_table_bytes(const struct join_table *table)
 {
-    size_t per_row = (table->rows.items ? sizeof(struct join_row) : 0) +
-                     (table->positions.items ? sizeof(uint64_t) : 0) +
-                     (keys_repeat(table) ? 2 * sizeof(uint32_t) : 0);
+    size_t per_row = (table->bounds.items ? sizeof(uint64_t) : 0) +
+                     (keys_repeat(table) ? 3 * sizeof(uint32_t) : 0);
 
-    return key_table_bytes(&table->keys, 0) + table->count * per_row + table->text_len;
+    return key_table_bytes(&table->keys, 0) + table->count * per_row + text_bytes(table);
 }
 
 void join_table_release(struct join_table *table)
 {
     key_table_release(&table->keys);
-    slab_release(&table->rows);
-    slab_release(&table->positions);
+    slab_release(&table->bounds);
+    slab_release(&table->row_keys);
     slab_release(&table->text);
     slab_release(&table->starts);
     slab_release(&table->members);
@@ -104,16 +112,12 @@ void join_table_release(struct join_table *table)
 const struct value *join_table_rows(const struct join_table *table, const uint32_t *rows,
                                     size_t count, struct arena *arena)
 {
-    const struct join_row *all = table->rows.items;
-    const char *text = table->text.items;
     struct value *values = ARENA_ARRAY(arena, struct value, count);
     size_t room = 0;
 
     for (size_t i = 0; values && i < count; i++) {
-        if (!all || rows[i] == NO_ROW)
-            values[i] = value_missing();
-        else
-            values[i] = value_cell((struct str){ text + all[rows[i]].start, all[rows[i]].len });
+        values[i] =
+            rows[i] == NO_ROW ? value_missing() : value_cell(join_table_row(table, rows[i]));
         room += values[i].len;
     }
     char *to = values ? arena_alloc(arena, room) : NULL;
@@ -140,7 +144,7 @@ void join_table_mark(struct join_table *table, const uint32_t *ids, size_t count
 
     /* Looking first keeps the line shared between the cores. */
     for (size_t i = 0; i < count; i++)
-        if (ids[i] < KEY_SKIPPED && !atomic_load_explicit(&found[ids[i]], memory_order_relaxed))
+        if (ids[i] != KEY_ABSENT && !atomic_load_explicit(&found[ids[i]], memory_order_relaxed))
             atomic_store_explicit(&found[ids[i]], true, memory_order_relaxed);
 }
 
@@ -161,7 +165,7 @@ static size_t pair_once(struct probe *probe, size_t most, uint32_t *ours, uint32
 
         ours[pairs] = row;
         theirs[pairs] = id;
-        pairs += ((id < KEY_SKIPPED) & matched) | ((id == KEY_ABSENT) & unmatched);
+        pairs += ((id != KEY_ABSENT) & matched) | ((id == KEY_ABSENT) & unmatched);
     }
     probe->row = end;
     return pairs;
@@ -170,7 +174,6 @@ static size_t pair_once(struct probe *probe, size_t most, uint32_t *ours, uint32
 size_t probe_next(struct probe *probe, const struct join_table *table, size_t most, uint32_t *ours,
                   uint32_t *theirs)
 {
-    const uint32_t *starts = table->starts.items, *members = table->members.items;
     size_t pairs = 0;
 
     if (!keys_repeat(table))
@@ -178,15 +181,20 @@ size_t probe_next(struct probe *probe, const struct join_table *table, size_t mo
     for (; probe->row < probe->count && pairs < most; probe->row++, probe->taken = 0) {
         uint32_t id = probe->ids[probe->row];
 
-        if (id == KEY_ABSENT && probe->unmatched) {
+        if (id == KEY_ABSENT) {
             ours[pairs] = probe->row;
-            theirs[pairs++] = NO_ROW;
+            theirs[pairs] = NO_ROW;
+            pairs += probe->unmatched;
+            continue;
         }
-        for (; id < KEY_SKIPPED && starts[id] + probe->taken < starts[id + 1]; probe->taken++) {
+
+        struct matches matches = join_table_matches(table, id);
+
+        for (; matches.first + probe->taken < matches.end; probe->taken++) {
             if (pairs == most)
                 return pairs;
             ours[pairs] = probe->row;
-            theirs[pairs++] = members[starts[id] + probe->taken];
+            theirs[pairs++] = join_table_member(table, matches.first + probe->taken);
         }
     }
     return pairs;

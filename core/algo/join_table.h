@@ -4,57 +4,74 @@
  */
 #pragma once
 
-#include "algo/encode.h"
 #include "algo/key_table.h"
 
 #include <stdatomic.h>
 
 enum join_keeps {
     KEEPS_ALL,
-    KEEPS_LAST, /* of each key, by position */
+    KEEPS_LAST, /* of each key */
     KEEPS_KEYS, /* and no rows */
-};
-
-struct join_row {
-    uint64_t start; /* in text */
-    uint32_t len;
-    uint32_t key; /* its id */
 };
 
 struct join_table {
     enum join_keeps keeps;
     struct key_table keys;
-    size_t count;          /* of rows. Where there is one to a key, its number is the key's id */
-    struct slab rows;      /* of struct join_row */
-    struct slab positions; /* of uint64_t, if any were given */
+    size_t count;       /* of rows. Where there is one to a key, its number is the key's id */
+    struct slab bounds; /* of uint64_t: where each row starts in the text, and the last ends */
     struct slab text;
-    size_t text_len, longest;
+    size_t longest;
 
-    /* Where keys repeat, key k has the rows members[starts[k] … starts[k + 1]), in order. */
-    struct slab starts, members; /* of uint32_t */
-    struct slab found;           /* an atomic_bool for each key */
+    /* These, of uint32_t, are only where keys repeat. */
+    struct slab row_keys;        /* the id of each row's */
+    struct slab starts, members; /* key k has the rows members[starts[k] … starts[k + 1]) */
+
+    struct slab found; /* an atomic_bool for each key */
 };
 
-/* These give false where memory runs out. rows->keys is not used. */
-bool join_table_add(struct join_table *table, const struct key *keys, const struct keyed_rows *rows,
-                    struct arena *scratch);
+/* These give false where memory runs out. There need be no rows where only keys are kept. */
+bool join_table_add(struct join_table *table, const struct key *keys, const struct value *rows,
+                    size_t count, struct arena *scratch);
 bool join_table_seal(struct join_table *table);
 
 size_t join_table_bytes(const struct join_table *table);
 void join_table_release(struct join_table *table); /* leaves it empty, and fit for use */
 
 #define NO_ROW UINT32_MAX
-#define KEY_SKIPPED (KEY_ABSENT - 1) /* as an id: the row gives no pair at all */
 
 static inline uint32_t join_table_key_of(const struct join_table *table, uint32_t row)
 {
-    return table->keeps == KEEPS_ALL ? ((const struct join_row *)table->rows.items)[row].key : row;
+    return table->row_keys.items ? ((const uint32_t *)table->row_keys.items)[row] : row;
 }
 
-/* Its number, unless it was added with a position. */
-static inline uint64_t join_table_position(const struct join_table *table, uint32_t row)
+/* The rows that a key matches are the table's members from first to before end. */
+struct matches {
+    uint32_t first, end;
+};
+
+static inline struct matches join_table_matches(const struct join_table *table, uint32_t id)
 {
-    return table->positions.items ? ((const uint64_t *)table->positions.items)[row] : row;
+    const uint32_t *starts = table->starts.items;
+
+    if (!starts)
+        return (struct matches){ id, id + 1 };
+    return (struct matches){ table->keeps == KEEPS_LAST ? starts[id + 1] - 1 : starts[id],
+                             starts[id + 1] };
+}
+
+static inline uint32_t join_table_member(const struct join_table *table, uint32_t nth)
+{
+    return table->members.items ? ((const uint32_t *)table->members.items)[nth] : nth;
+}
+
+/* Empty where only keys are kept. */
+static inline struct str join_table_row(const struct join_table *table, uint32_t row)
+{
+    const uint64_t *bounds = table->bounds.items;
+
+    if (!bounds)
+        return (struct str){ value_no_text, 0 };
+    return (struct str){ (char *)table->text.items + bounds[row], bounds[row + 1] - bounds[row] };
 }
 
 /* The bytes of some rows, in the arena or NULL. NO_ROW is missing. */

@@ -5,9 +5,6 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a short key is read as its own text");
 
-/* What stands before a column's text in a key of several. Lower bytes are lengths. */
-enum { PART_NIL = 254, PART_LONG = 255 };
-
 static struct key long_key(struct str text)
 {
     uint32_t hash = (uint32_t)XXH3_64bits(text.bytes, text.len);
@@ -43,26 +40,15 @@ static bool keys_of_texts(const struct value *values, size_t count, struct key *
 
         if (UNLIKELY(!value.len) && !value_has_text(value))
             return false;
-        keys[i] = value_is_nil(value) ? key_nil() : make_key(value_str(value));
+        keys[i] = value_is_nil(value) ? KEY_NIL : make_key(value_str(value));
     }
     return true;
-}
-
-static inline char *put_part(char *to, struct value value)
-{
-    if (LIKELY(value.len < PART_NIL)) {
-        *to++ = (char)(value_is_nil(value) ? PART_NIL : value.len);
-    } else {
-        *to++ = (char)PART_LONG;
-        to = mempcpy(to, &value.len, sizeof value.len);
-    }
-    return copy_padded(to, value.bytes, value.len);
 }
 
 static bool keys_of_columns(struct arena *arena, const struct value *const *columns, size_t width,
                             size_t count, struct key *keys)
 {
-    size_t room = count * width * (1 + sizeof(uint32_t));
+    size_t room = count * width * FRAME_OVERHEAD;
 
     for (size_t c = 0; c < width; c++)
         for (size_t i = 0; i < count; i++)
@@ -76,7 +62,7 @@ static bool keys_of_columns(struct arena *arena, const struct value *const *colu
     for (size_t i = 0; i < count; i++) {
         keys[i].bytes = to;
         for (size_t c = 0; c < width; c++)
-            to = put_part(to, columns[c][i]);
+            to = frame_put_value(to, columns[c][i]);
         keys[i].tail = (uint64_t)(to - keys[i].bytes);
         if (keys[i].tail > INT32_MAX)
             return false;
@@ -107,18 +93,14 @@ const struct key *keys_of(struct arena *arena, const struct value *const *column
     return keys;
 }
 
-static struct value take_part(const char **from)
+const struct key *keys_pick(struct arena *arena, const struct key *keys, const uint32_t *picks,
+                            size_t count)
 {
-    uint32_t len = (unsigned char)*(*from)++;
+    struct key *picked = ARENA_ARRAY(arena, struct key, count);
 
-    if (len == PART_NIL)
-        return value_nil();
-    if (len == PART_LONG) {
-        memcpy(&len, *from, sizeof len);
-        *from += sizeof len;
-    }
-    *from += len;
-    return value_of_text(VALUE_STRING, (struct str){ *from - len, len });
+    for (size_t i = 0; picked && i < count; i++)
+        picked[i] = keys[picks[i]];
+    return picked;
 }
 
 static struct value whole_part(const struct key *key)
@@ -131,7 +113,7 @@ void key_split(const struct key *key, size_t width, struct value *out)
     const char *from = key_text(key).bytes;
 
     for (size_t c = 0; c < width; c++)
-        out[c] = width == 1 ? whole_part(key) : take_part(&from);
+        out[c] = width == 1 ? whole_part(key) : frame_take(&from);
 }
 
 bool key_keep(struct key *key, struct arena *arena)
@@ -152,18 +134,17 @@ bool key_keep(struct key *key, struct arena *arena)
 void key_serialize(const struct key *key, struct buf *out)
 {
     uint32_t hash = key_hash(*key);
-    struct value part = whole_part(key);
-    char *to = buf_reserve(out, sizeof hash + 1 + sizeof part.len + part.len);
+    char *to = buf_reserve(out, sizeof hash + FRAME_OVERHEAD + key_text(key).len);
 
     if (to)
-        out->len = (size_t)(put_part(mempcpy(to, &hash, sizeof hash), part) - out->bytes);
+        out->len = (size_t)(key_put_frame(mempcpy(to, &hash, sizeof hash), key) - out->bytes);
 }
 
 struct key key_deserialize(struct str *bytes)
 {
     const char *from = bytes->bytes + sizeof(uint32_t);
-    struct value part = take_part(&from);
+    struct value part = frame_take(&from);
 
     *bytes = str_after(*bytes, (size_t)(from - bytes->bytes));
-    return value_is_nil(part) ? key_nil() : make_key(value_str(part));
+    return value_is_nil(part) ? KEY_NIL : make_key(value_str(part));
 }

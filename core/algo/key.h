@@ -6,12 +6,12 @@
  *   nil     zeros                                                 | 0x40
  *   long    a pointer to the text | 32 bits of hash | 31 of length | 1
  *
- * The text of a key of several columns is each one's length and text in turn.
+ * The text of a key of several columns is a frame of each in turn.
  */
 #pragma once
 
+#include "algo/frame.h"
 #include "base/buf.h"
-#include "batch/value.h"
 
 enum { KEY_SHORT_MAX = 15 };
 
@@ -30,6 +30,10 @@ struct key {
 const struct key *keys_of(struct arena *arena, const struct value *const *columns, size_t width,
                           size_t count);
 
+/* keys[picks[0 … count)], likewise. */
+const struct key *keys_pick(struct arena *arena, const struct key *keys, const uint32_t *picks,
+                            size_t count);
+
 struct key key_of_text(struct str text); /* which must be padded */
 
 /* Take a key of width columns apart again, into strings and nils that point into it. */
@@ -40,14 +44,9 @@ static inline bool key_is_long(struct key key)
     return key.tail >> 63;
 }
 
-static inline struct key key_nil(void)
-{
-    return (struct key){ .tail = 0x40ULL << 56 };
-}
-
 static inline bool key_is_nil(struct key key)
 {
-    return key.tail == key_nil().tail;
+    return key.tail == KEY_NIL.tail;
 }
 
 static inline struct str key_text(const struct key *key)
@@ -72,6 +71,16 @@ static inline bool key_equal(struct key a, struct key b)
 {
     return a.tail == b.tail &&
            (a.head == b.head || (key_is_long(a) && !memcmp(a.bytes, b.bytes, key_text(&a).len)));
+}
+
+/* Write a key as a frame, and give the end. */
+static inline char *key_put_frame(char *to, const struct key *key)
+{
+    if (key_is_long(*key))
+        return frame_put(to, key_text(key));
+    *to = (char)(key_is_nil(*key) ? FRAME_NIL : key_text(key).len);
+    memcpy(to + 1, key, sizeof *key);
+    return to + 1 + key_text(key).len;
 }
 
 /* Make a key owe nothing to its batch. False where memory runs out. */

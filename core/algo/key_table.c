@@ -224,6 +224,17 @@ size_t key_table_bytes(const struct key_table *table, size_t more)
            table->text.held;
 }
 
+void key_table_clear(struct key_table *table)
+{
+    if (!table->count)
+        return;
+    memset(table->slots.items, 0, ((size_t)table->mask + 1) * sizeof(uint32_t));
+    if (table->payload)
+        memset(table->entries.items, 0, table->count * key_table_stride(table));
+    arena_reset(&table->text);
+    table->count = 0;
+}
+
 void key_table_release(struct key_table *table)
 {
     slab_release(&table->slots);

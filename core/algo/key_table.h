@@ -57,4 +57,5 @@ static inline const struct key *key_table_keys(const struct key_table *table)
 /* What the table would hold with `more` short keys added. Its owner answers to the budget. */
 size_t key_table_bytes(const struct key_table *table, size_t more);
 
+void key_table_clear(struct key_table *table);   /* keeps the memory */
 void key_table_release(struct key_table *table); /* leaves it empty, and fit for use */

@@ -1,29 +1,61 @@
 /*
- * Keyed rows spread over a scratch file by hash, so that each partition can be finished alone.
+ * Keyed rows spread over tapes by hash, so that the keys of each partition can be finished alone.
  *
- * Workers add at once, each under its own number. After partitions_seal, any threads may read at
- * once. A partition is a list of blocks. The rows that one worker added keep their order, but the
- * blocks of different workers are mixed: go by positions where order matters.
+ * Several lanes may add at once. After partitions_seal, any threads may read at once. A partition
+ * is a list of blocks: the rows of the first lane in their order, then those of the next.
  */
 #pragma once
 
-#include "algo/encode.h"
-#include "base/context.h"
+#include "algo/key.h"
+#include "algo/tape.h"
+#include "base/parallel.h"
 
-enum { PARTITION_BITS = 6, PARTITION_COUNT = 1 << PARTITION_BITS };
+enum {
+    PARTITION_BITS = 7,
+    PARTITION_COUNT = 1 << PARTITION_BITS,
+    PARTITION_DEPTH_MAX = 32 / PARTITION_BITS - 1,
+};
+
+struct partition_options {
+    unsigned lanes;
+    unsigned depth; /* how often the keys have been partitioned already */
+    bool has_rows, has_positions;
+};
+
+struct partition_rows {
+    const struct key *keys;
+    const struct value *rows;  /* any padded bytes, where the options have them */
+    const uint64_t *positions; /* likewise */
+    size_t count;
+};
 
 struct partitions;
 
-struct partitions *partitions_open(struct context *context, struct error *err);
+struct partitions *partitions_open(struct context *context, struct partition_options options,
+                                   struct error *err);
 void partitions_close(struct partitions *partitions); /* NULL is fine */
 
-/* Rows go by the top bits of their hashes, which are not kept. */
-bool partitions_add(struct partitions *partitions, unsigned worker, const uint32_t *hashes,
-                    const struct keyed_rows *rows, struct error *err);
+static inline unsigned partition_of(struct key key, unsigned depth)
+{
+    return key_hash(key) << depth * PARTITION_BITS >> (32 - PARTITION_BITS);
+}
+
+bool partitions_add(struct partitions *partitions, unsigned lane, const struct partition_rows *rows,
+                    struct error *err);
 bool partitions_seal(struct partitions *partitions, struct error *err);
 
 size_t partition_blocks(const struct partitions *partitions, size_t partition);
 
-/* Read a block into the arena. It is never empty, and has keys, rows and positions. */
+/* Read a block into the arena. It is never empty. */
 bool partition_read(const struct partitions *partitions, size_t partition, size_t block,
-                    struct arena *arena, struct keyed_rows *rows, struct error *err);
+                    struct arena *arena, struct partition_rows *rows, struct error *err);
+
+/* An empty tape beside the partitions, for what comes of one. Release it before they are closed. */
+struct tape partitions_tape(struct partitions *partitions);
+
+/* The memory that a worker may take for the partition that it is finishing. */
+size_t partition_share(const struct context *context);
+
+/* Run a task for each partition, on all threads, with those shares of the budget set aside. */
+bool partitions_finish_each(struct context *context, parallel_task *finish, void *arg,
+                            struct error *err);

@@ -31,50 +31,17 @@ bool runs_append(struct run_writer *writer, const struct entry *entries, size_t 
            (writer->out.len < WRITE_BYTES || flush(writer, err));
 }
 
-/* The run takes in what is yet to be written. */
-static bool close_run(struct run_writer *writer, struct error *err)
+bool runs_end(struct run_writer *writer, struct error *err)
 {
+    if (!flush(writer, err))
+        return false;
+
     struct extent run = spill_since(&writer->spill, writer->start);
 
-    run.len += writer->out.len;
     writer->start += run.len;
     if (run.len)
         buf_add(&writer->runs, &run, sizeof run);
     return !writer->runs.failed || error_memory(err);
-}
-
-bool runs_extend(struct run_writer *writer, const struct keyed_rows *rows, struct order order,
-                 struct error *err)
-{
-    struct buf *out = &writer->out;
-    bool positioned = !order.with_row;
-
-    for (size_t i = 0; i < rows->count; i++) {
-        size_t size = record_size_for(rows, i, positioned);
-        char *room = buf_reserve(out, size);
-
-        if (!room)
-            return error_memory(err);
-        record_write(room, rows, i, positioned);
-        if (out->len &&
-            record_after(record_at(out->bytes + writer->newest), record_at(room), order) &&
-            !close_run(writer, err))
-            return false;
-        /* The newest record is always held back, to be compared with the next. */
-        if (out->len >= WRITE_BYTES) {
-            if (!flush(writer, err))
-                return false;
-            memmove(out->bytes, room, size);
-        }
-        writer->newest = out->len;
-        out->len += size;
-    }
-    return true;
-}
-
-bool runs_end(struct run_writer *writer, struct error *err)
-{
-    return flush(writer, err) && close_run(writer, err);
 }
 
 void run_writer_release(struct run_writer *writer)

@@ -11,7 +11,6 @@ struct run_writer {
     struct buf runs; /* of struct extent: those that have ended */
     uint64_t start;  /* of the open one */
     struct buf out;  /* records that are yet to be written */
-    size_t newest;   /* where the last of them starts */
 };
 
 /* Append the records to a buffer. With no entries, memory has run out. */
@@ -19,10 +18,6 @@ bool records_gather(struct buf *out, const struct entry *entries, size_t count, 
 
 /* Add sorted records, as records_gather takes them, to the open run. */
 bool runs_append(struct run_writer *writer, const struct entry *entries, size_t count,
-                 struct error *err);
-
-/* Add rows, and start a new run at each that comes before the last. */
-bool runs_extend(struct run_writer *writer, const struct keyed_rows *rows, struct order order,
                  struct error *err);
 
 bool runs_end(struct run_writer *writer, struct error *err);

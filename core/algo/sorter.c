@@ -183,8 +183,6 @@ bool sorter_add(struct sorter *sorter, unsigned worker, const struct keyed_rows 
     struct lane *lane = &sorter->lanes[worker];
     size_t slice = min_size(SLICE_BYTES, part_weight(sorter->context) / 2);
 
-    if (sorter->options.in_runs)
-        return runs_extend(&lane->writer, rows, sorter->order, err);
     for (size_t first = 0, end = 0; first < rows->count; first = end) {
         size_t bytes = 0;
 

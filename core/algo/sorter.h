@@ -12,10 +12,7 @@
 struct sorter_options {
     /* Equal keys go by the bytes of their rows; else by positions, which must all differ. */
     bool ties_by_row;
-    bool reversed; /* the whole order, that of ties too */
-    /* Each worker's rows come in long sorted runs, and are too many: they are spilled as they are.
-     */
-    bool in_runs;
+    bool reversed;  /* the whole order, that of ties too */
     uint64_t limit; /* give only this many rows, and keep little more than that; 0 for all */
 };
 

@@ -1,27 +1,26 @@
 #include "algo/spool.h"
 
-#include "algo/spill.h"
-#include "base/buf.h"
+#include "algo/stash.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 struct kept {
     uint64_t position;
     size_t rows;
-    char *bytes; /* NULL if it was spilled */
-    struct extent extent;
-    size_t packed; /* bytes of the rows; see with_origin for what follows them */
+    struct stashed packed;
+    struct stashed line_offsets; /* empty where rows are one to a line */
+    const char *path;
     uint64_t line; /* of the first row; or 0 */
 };
 
 struct spool {
-    struct context *context;
+    struct stash stash;
     struct schema schema;
+    bool keeps_origins;
+
     pthread_mutex_t lock;
     struct buf batches; /* of struct kept */
-    struct spill spill;
-    bool keeps_origins;
+    struct arena paths;
 };
 
 static struct kept *kept_at(const struct spool *spool, size_t nth)
@@ -38,18 +37,20 @@ struct spool *spool_open(struct context *context, const struct schema *schema, s
 {
     struct spool *spool = malloc(sizeof *spool);
 
+    /* Rows that only wait are the cheapest to spill, so they leave room for tables and sorts. */
     if (spool)
-        *spool = (struct spool){ context, *schema, PTHREAD_MUTEX_INITIALIZER };
+        *spool = (struct spool){ { context, context->memory / 3 },
+                                 *schema,
+                                 .lock = PTHREAD_MUTEX_INITIALIZER };
     else
         error_memory(err);
     return spool;
 }
 
-static void forget(struct spool *spool, const struct kept *kept)
+static void forget(struct spool *spool, struct kept *kept)
 {
-    if (kept->bytes)
-        budget_return(spool->context, kept->extent.len + PADDING);
-    free(kept->bytes);
+    stash_forget(&spool->stash, &kept->packed);
+    stash_forget(&spool->stash, &kept->line_offsets);
 }
 
 void spool_clear(struct spool *spool)
@@ -57,7 +58,8 @@ void spool_clear(struct spool *spool)
     for (size_t nth = 0; nth < kept_count(spool); nth++)
         forget(spool, kept_at(spool, nth));
     buf_release(&spool->batches);
-    spill_close(&spool->spill);
+    arena_release(&spool->paths);
+    stash_release(&spool->stash);
 }
 
 void spool_close(struct spool *spool)
@@ -74,67 +76,52 @@ void spool_keep_origins(struct spool *spool)
     spool->keeps_origins = true;
 }
 
-static size_t origin_start(size_t packed)
+static bool keep_origin(struct spool *spool, struct batch *batch, struct kept *kept,
+                        struct error *err)
 {
-    return (packed + sizeof(uint32_t) - 1) / sizeof(uint32_t) * sizeof(uint32_t);
-}
+    const struct origin *origin = &batch->origin;
 
-/* After the packed rows go each row's distance from the origin's line, and then the path. */
-static struct str with_origin(struct batch *batch, struct str packed)
-{
-    const char *path = batch->origin.path ? batch->origin.path : "";
-    size_t start = origin_start(packed.len), path_size = strlen(path) + 1;
-    size_t len = start + batch->count * sizeof(uint32_t) + path_size;
-    char *bytes = arena_alloc(batch->arena, len);
+    kept->path = origin->path;
+    kept->line = origin->line;
+    if (!origin->line || (!origin->picks && !origin->line_offsets))
+        return true;
 
-    if (!bytes)
-        return (struct str){ 0 };
+    uint32_t *offsets = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
 
-    uint32_t *offsets = (uint32_t *)(bytes + start);
-
-    memcpy(bytes, packed.bytes, packed.len);
-    memset(bytes + packed.len, 0, start - packed.len);
+    if (!offsets)
+        return error_memory(err);
     for (size_t row = 0; row < batch->count; row++)
-        offsets[row] = (uint32_t)(batch_line(batch, row) - batch->origin.line);
-    memcpy(offsets + batch->count, path, path_size);
-    return (struct str){ bytes, len };
+        offsets[row] = (uint32_t)(batch_line(batch, row) - origin->line);
+    return stash_put(&spool->stash, (struct str){ (char *)offsets, batch->count * sizeof *offsets },
+                     &kept->line_offsets, err);
 }
 
-static struct origin origin_of(const struct kept *kept, const char *bytes)
+/* Batches in a row share one copy of their path. False where memory runs out. */
+static bool list_batch(struct spool *spool, struct kept kept)
 {
-    const uint32_t *offsets = (const uint32_t *)(bytes + origin_start(kept->packed));
-    const char *path = (const char *)(offsets + kept->rows);
+    const char *last = kept_count(spool) ? kept_at(spool, kept_count(spool) - 1)->path : NULL;
 
-    return (struct origin){ *path ? path : NULL, .line = kept->line, .line_offsets = offsets };
+    if (kept.path) {
+        kept.path = last && !strcmp(last, kept.path)
+                        ? last
+                        : arena_str(&spool->paths, str_of(kept.path)).bytes;
+        if (!kept.path)
+            return false;
+    }
+    buf_add(&spool->batches, &kept, sizeof kept);
+    return !spool->batches.failed;
 }
 
 bool spool_add(struct spool *spool, struct batch *batch, uint64_t position, struct error *err)
 {
     struct str packed = batch_pack(batch, &spool->schema);
-    struct str bytes = packed.bytes && spool->keeps_origins ? with_origin(batch, packed) : packed;
-    struct kept kept = { position, batch->count, .extent.len = bytes.len, .packed = packed.len,
-                         .line = batch->origin.line };
-    bool ok = true;
+    struct kept kept = { position, batch->count };
+    bool ok = (packed.bytes || error_memory(err)) &&
+              stash_put(&spool->stash, packed, &kept.packed, err) &&
+              (!spool->keeps_origins || keep_origin(spool, batch, &kept, err));
 
-    if (!bytes.bytes)
-        return error_memory(err);
-    if (budget_reserve(spool->context, bytes.len + PADDING)) {
-        kept.bytes = malloc(bytes.len + PADDING);
-        if (kept.bytes)
-            memcpy(kept.bytes, bytes.bytes, bytes.len);
-        else
-            budget_return(spool->context, bytes.len + PADDING);
-    }
     pthread_mutex_lock(&spool->lock);
-    if (!kept.bytes) {
-        kept.extent = (struct extent){ &spool->spill, spool->spill.size, bytes.len };
-        ok = spill_append(&spool->spill, bytes, err);
-    }
-    ok = ok && (buf_reserve(&spool->batches, sizeof kept) || error_memory(err));
-    if (ok) {
-        *kept_at(spool, kept_count(spool)) = kept;
-        spool->batches.len += sizeof kept;
-    }
+    ok = ok && (list_batch(spool, kept) || error_memory(err));
     pthread_mutex_unlock(&spool->lock);
     if (!ok)
         forget(spool, &kept);
@@ -157,17 +144,17 @@ size_t spool_seal(struct spool *spool)
 
 bool spool_read(const struct spool *spool, size_t nth, struct batch *batch, struct error *err)
 {
+    struct stash *stash = (struct stash *)&spool->stash; /* reading changes nothing that shows */
     const struct kept *kept = kept_at(spool, nth);
-    char *bytes = kept->bytes ? kept->bytes : arena_alloc(batch->arena, kept->extent.len);
+    const char *packed = stash_fetch(stash, &kept->packed, batch->arena, err), *offsets = NULL;
 
-    if (!bytes)
-        return error_memory(err);
-    if (!kept->bytes && !extent_read(kept->extent, bytes, err))
+    if (!packed || (kept->line_offsets.len &&
+                    !(offsets = stash_fetch(stash, &kept->line_offsets, batch->arena, err))))
         return false;
-    if (!batch_unpack(batch, &spool->schema, (struct str){ bytes, kept->packed }, kept->rows))
+    if (!batch_unpack(batch, &spool->schema, (struct str){ packed, kept->packed.len }, kept->rows))
         return error_memory(err);
-    if (spool->keeps_origins)
-        batch->origin = origin_of(kept, bytes);
+    batch->origin = (struct origin){ kept->path, .line = kept->line,
+                                     .line_offsets = (const uint32_t *)offsets };
     return true;
 }
 

@@ -90,7 +90,7 @@ static bool set_update(const struct aggregate_rows *rows, struct error *err)
         if (later->count)
             __builtin_prefetch(slots_of(later) + (key_hash(keys[ahead]) & (slot_count(later) - 1)));
         if (!key_is_nil(keys[i]) && !set_add(aggregate_state(rows, rows->first + i),
-                                             is_free(keys[i]) ? key_nil() : keys[i], rows->pool))
+                                             is_free(keys[i]) ? KEY_NIL : keys[i], rows->pool))
             return error_memory(err);
     }
     return true;

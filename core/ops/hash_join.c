@@ -114,7 +114,7 @@ static enum flow push_right(struct step *step, struct worker *worker, struct bat
     join->right_width = max_size(join->right_width, built->width);
     if (join->rights)
         return flow_of(join_spill_rights(join, built->keys, rows, batch->arena, &worker->error));
-    if (!join_table_add(&join->table, built->keys, &rows, batch->arena))
+    if (!join_table_add(&join->table, built->keys, built->rows, batch->count, batch->arena))
         return flow_if_memory(worker, false);
     return flow_of(table_fits(join) || join_start_spilling(join, &worker->error));
 }
@@ -128,14 +128,15 @@ static const struct node_type build_node = {
     .push = push_right,
 };
 
-static bool build(struct join *join, const struct node *side, struct error *err)
+static bool build(struct step *step, struct error *err)
 {
-    if (!plan_run(join->context, &(struct node){ &build_node, join, side }, err))
+    struct join *join = step->state;
+
+    if (!plan_run(join->context, &(struct node){ &build_node, join, step->node->side }, err))
         return false;
     if (!join->rights)
         return join_table_seal(&join->table) || error_memory(err);
-    return partitions_seal(join->rights, err) &&
-           (join->lefts = partitions_open(join->context, err));
+    return partitions_seal(join->rights, err) && detour_open(&join->lefts, step, false, err);
 }
 
 /* Not in open, as an earlier stage may have yet to write what the side reads. */
@@ -145,7 +146,7 @@ static bool build_once(struct step *step, struct error *err)
 
     if (!join->built) {
         pthread_mutex_lock(&join->building);
-        if (!join->built && build(join, step->node->side, &join->failure))
+        if (!join->built && build(step, &join->failure))
             join->failure.kind = ERROR_NONE;
         join->built = true;
         pthread_mutex_unlock(&join->building);
@@ -187,15 +188,6 @@ static const uint32_t *find_keys(struct join *join, const struct key *keys, stru
     return ids;
 }
 
-static bool is_every_row(const uint32_t *picks, size_t count, const struct batch *batch)
-{
-    uint32_t differ = count != batch->count;
-
-    for (size_t i = 0; i < count; i++)
-        differ |= picks[i] ^ i;
-    return !differ;
-}
-
 /* Make the batch the probe's next pairs. */
 static bool take_pairs(const struct join *join, struct probe *probe, struct batch *batch,
                        struct error *err)
@@ -207,7 +199,7 @@ static bool take_pairs(const struct join *join, struct probe *probe, struct batc
     if (!ours || !theirs)
         return error_memory(err);
     size_t count = probe_next(probe, &join->table, most, ours, theirs);
-    bool whole = probe->row == probe->count && is_every_row(ours, count, batch);
+    bool whole = probe->row == probe->count && picks_are_all(ours, count, batch->count);
 
     if (!whole && !batch_pick(batch, ours, count))
         return error_memory(err);
@@ -241,36 +233,28 @@ static enum flow stream_pairs(struct step *step, struct worker *worker, struct b
     }
 }
 
-static bool spill_batch(struct step *step, struct worker *worker, struct batch *batch)
-{
-    struct join *join = step->state;
-    struct keyed_rows rows = { NULL, rows_encode(batch, &step->node->input->schema), NULL,
-                               worker_positions(worker, batch->count), batch->count };
-
-    if (!rows.rows)
-        return error_memory(&worker->error);
-    const struct key *keys =
-        join_keys(join->params, &join->params->left_keys, batch, &worker->error);
-
-    batch_clear(batch);
-    return keys && join_spill_lefts(join, worker->id, keys, rows, batch->arena, &worker->error);
-}
-
 static enum flow push_left(struct step *step, struct worker *worker, struct batch *batch)
 {
     struct join *join = step->state;
     const struct join_params *params = join->params;
 
-    if (!build_once(step, &worker->error))
+    if (!build_once(step, &worker->error) || !detour_prepare(&join->lefts, worker, batch))
         return FLOW_FAILED;
     if (params->orphans && joins_lines(params) && !note_left_width(join, batch))
         return flow_if_memory(worker, false);
-    if (join->lefts)
-        return flow_of(spill_batch(step, worker, batch));
+
     const struct key *keys = join_keys(params, &params->left_keys, batch, &worker->error);
 
     if (!keys)
         return FLOW_FAILED;
+    if (join->lefts.taken) {
+        bool ok = detour_ask(&join->lefts, worker, batch, NULL,
+                             &(struct partition_rows){ keys, .count = batch->count });
+
+        batch_clear(batch);
+        return flow_of(ok);
+    }
+
     const uint32_t *ids = find_keys(join, keys, batch);
 
     return ids ? stream_pairs(step, worker, batch, ids) : flow_if_memory(worker, false);
@@ -278,21 +262,21 @@ static enum flow push_left(struct step *step, struct worker *worker, struct batc
 
 /* The end */
 
-bool join_keep_orphans(struct join *join, const struct join_table *table, unsigned worker,
-                       struct error *err)
+bool join_keep_orphans(struct join *join, const struct join_table *table, const uint64_t *positions,
+                       unsigned worker, struct error *err)
 {
     struct arena arena = { 0 };
     uint32_t numbers[PIECE_ROWS];
-    uint64_t positions[PIECE_ROWS];
+    uint64_t places[PIECE_ROWS];
     size_t most = min_size(join_table_piece(table, PIECE_ROWS), PIECE_ROWS);
     bool ok = true;
 
     for (size_t row = 0; ok && row < table->count; arena_reset(&arena)) {
-        struct keyed_rows rows = { .positions = positions };
+        struct keyed_rows rows = { .positions = places };
 
         for (; row < table->count && rows.count < most; row++) {
             numbers[rows.count] = row;
-            positions[rows.count] = join_table_position(table, row);
+            places[rows.count] = positions ? positions[row] : row;
             rows.count += !join_table_was_found(table, row);
         }
         rows.rows = join_table_rows(table, numbers, rows.count, &arena);
@@ -302,17 +286,23 @@ bool join_keep_orphans(struct join *join, const struct join_table *table, unsign
     return ok;
 }
 
-static bool decode_pairs(struct step *step, struct worker *worker, const struct keyed_rows *pairs,
-                         struct batch *batch)
+static bool pair_answers(struct step *step, struct worker *worker, struct batch *batch,
+                         const struct value *rights)
 {
     const struct join *join = step->state;
-    const struct value *lefts, *rights;
 
-    if (!join_split_pairs(pairs, batch->arena, &lefts, &rights) ||
-        !rows_decode(batch, &step->node->input->schema, lefts, pairs->count))
-        return error_memory(&worker->error);
     return join->params->keeps == KEEPS_KEYS ||
            pair_rows(&join->params->pairing, widths_of(join), batch, rights, &worker->error);
+}
+
+static bool finish_detour(struct step *step, struct error *err)
+{
+    struct join *join = step->state;
+    unsigned wanted = (join->params->matched ? COLLECT_ANSWERED : 0) |
+                      (join->params->unmatched ? COLLECT_UNANSWERED : 0);
+
+    return join_partitions(join, err) &&
+           step_drive_detour(step, &join->lefts, wanted, pair_answers, err);
 }
 
 static bool decode_orphans(struct step *step, struct worker *worker, const struct keyed_rows *rows,
@@ -332,11 +322,10 @@ static bool finish_join(struct step *step, struct error *err)
         return true;
     if (!build_once(step, err))
         return false;
-    if (join->lefts &&
-        !(join_partitions(join, err) && step_drive_sorter(step, join->pairs, decode_pairs, err)))
+    if (join->lefts.taken && step_is_heard(step) && !finish_detour(step, err))
         return false;
     return !join->orphans || !step_is_heard(step) ||
-           (join_keep_orphans(join, &join->table, 0, err) &&
+           (join_keep_orphans(join, &join->table, NULL, 0, err) &&
             step_drive_sorter(step, join->orphans, decode_orphans, err));
 }
 
@@ -358,8 +347,7 @@ static void close_join(struct step *step)
     join_table_release(&join->table);
     budget_return(step->context, join->reserved);
     sorter_close(join->orphans);
-    sorter_close(join->pairs);
-    partitions_close(join->lefts);
+    detour_close(&join->lefts);
     partitions_close(join->rights);
     pthread_mutex_destroy(&join->building);
 }

@@ -1,13 +1,13 @@
 /*
  * The one hash join. The right side is the node's `side`, and is read when the first left row
- * comes, or the left ends. If it fits the budget, left rows then stream past it. If not, both sides
- * are partitioned, and the pairs that each partition makes are sorted back into the left's order.
+ * comes, or the left ends. If it fits the budget, left rows then stream past it. If not, it is
+ * partitioned, and left rows take a detour.
  */
 #pragma once
 
 #include "algo/join_table.h"
-#include "algo/partitions.h"
 #include "algo/sorter.h"
+#include "engine/detour.h"
 #include "ops/pairing.h"
 
 struct join_params {
@@ -44,24 +44,19 @@ struct join {
     struct sorter *orphans;
 
     /* Where the right side did not fit. */
-    struct partitions *lefts, *rights;
-    struct sorter *pairs;
+    struct partitions *rights;
+    struct detour lefts;
 };
 
-/* Give the table's rows that no left row found to join->orphans. */
-bool join_keep_orphans(struct join *join, const struct join_table *table, unsigned worker,
-                       struct error *err);
+/* Give the table's rows that no left row found to join->orphans: by their numbers, if no positions.
+ */
+bool join_keep_orphans(struct join *join, const struct join_table *table, const uint64_t *positions,
+                       unsigned worker, struct error *err);
 
 /* Move the table's rows to partitions, where all later ones then go. */
 bool join_start_spilling(struct join *join, struct error *err);
 bool join_spill_rights(struct join *join, const struct key *keys, struct keyed_rows rows,
                        struct arena *arena, struct error *err);
-bool join_spill_lefts(struct join *join, unsigned worker, const struct key *keys,
-                      struct keyed_rows rows, struct arena *arena, struct error *err);
 
-/* Join each partition into join->pairs. */
+/* Answer the left rows' keys from each partition. */
 bool join_partitions(struct join *join, struct error *err);
-
-/* The two rows of each of some pairs. False where memory runs out. */
-bool join_split_pairs(const struct keyed_rows *pairs, struct arena *arena,
-                      const struct value **lefts, const struct value **rights);

@@ -1,15 +1,14 @@
 /*
- * Rows stream through while a table can count those of each key. Once it may grow no more, rows of
- * new keys are sorted by key and counted in that order, and all that are kept are sorted back. A
- * tail, which counts from the end, goes that way from the start.
+ * Rows stream through while a table can count those of each key. Once it may grow no more, they
+ * take a detour, on which a row that gets an answer is dropped. The table still answers for the
+ * keys that it knows. A tail, which counts from the end, goes that way from the start.
  */
 #include "ops/per_key.h"
 
 #include "algo/key_table.h"
-#include "engine/replay.h"
+#include "engine/detour.h"
 #include "ops/row_keys.h"
 
-#include <endian.h>
 #include <inttypes.h>
 
 struct per_key_params {
@@ -18,259 +17,295 @@ struct per_key_params {
     struct row_keys keys;
 };
 
-struct counter {
-    struct key_table table;
-    struct slab counts; /* of uint64_t, by id */
-};
-
 struct per_key_state {
-    struct counter counter;
+    struct key_table table;
     size_t reserved;
-    struct sorter *waiting; /* rows that are not yet counted, by key and then by place */
-    struct sorter *kept;
-
-    struct buf last_key; /* of the waiting rows that have been counted */
-    uint64_t last_count;
+    struct detour detour;
 };
 
 struct per_key_local {
     const struct key *keys; /* from prepare */
+    uint32_t *ids;          /* in the table, if prepare found that frozen */
+    struct key_table table; /* for a tail's batch, or for a partition */
+    struct arena arena;
 };
 
-static bool keeps(const struct per_key_params *params, uint64_t rows_before)
+/* Counting */
+
+/* It is then enough to know a key, and a table keeps no counts. */
+static bool wants_firsts(const struct per_key_params *params)
 {
-    return (rows_before < params->rows) != (params->which == PER_KEY_SKIP);
+    return params->which == PER_KEY_TAKE && params->rows == 1;
 }
 
-static void counter_release(struct counter *counter)
+static uint64_t *count_of(const struct key_table *table, uint32_t id)
 {
-    key_table_release(&counter->table);
-    slab_release(&counter->counts);
+    return (uint64_t *)(key_table_key(table, id) + 1);
 }
 
-/* NULL where memory runs out. */
-static uint32_t *counter_add(struct counter *counter, const struct key *keys, struct batch *batch)
+/* `nearer` counts the key's rows between this one and the end that is counted from. */
+static bool keeps(const struct per_key_params *params, uint64_t nearer)
 {
-    uint32_t *ids = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
-
-    return ids && key_table_add(&counter->table, keys, batch->count, ids) &&
-                   slab_reserve(&counter->counts, counter->table.count * sizeof(uint64_t))
-               ? ids
-               : NULL;
+    return (nearer < params->rows) != (params->which == PER_KEY_SKIP);
 }
 
-/* Count the rows that have ids, and write the numbers of those to keep. `picks` may be `ids`. */
-static size_t count_rows(const struct per_key_params *params, struct counter *counter,
-                         const uint32_t *ids, size_t count, uint32_t *picks)
+/* Count *count rows in the table, and pick those to keep. NULL where memory runs out. */
+static uint32_t *count_rows(const struct per_key_params *params, struct key_table *table,
+                            const struct key *keys, size_t *count, struct arena *arena)
 {
-    uint64_t *counts = counter->counts.items;
+    uint32_t *picks = ARENA_ARRAY(arena, uint32_t, *count);
     size_t kept = 0;
 
-    for (size_t i = 0; i < count; i++) {
-        bool keep = ids[i] != KEY_ABSENT && keeps(params, counts[ids[i]]++);
+    if (picks && wants_firsts(params))
+        return key_table_pick_new(table, keys, true, picks, count) ? picks : NULL;
+    if (!picks || !key_table_add(table, keys, *count, picks))
+        return NULL;
+    for (size_t i = 0; i < *count; i++) {
+        bool keep = keeps(params, (*count_of(table, picks[i]))++);
 
-        picks[kept] = i;
+        picks[kept] = (uint32_t)i;
         kept += keep;
     }
-    return kept;
+    *count = kept;
+    return picks;
 }
 
-/* Waiting */
-
-/* A row's place among those of its key, as a key itself; and the other way. */
-static uint64_t place_of(const struct per_key_params *params, uint64_t position)
+/* Pick the tails among rows that the table has counted, along with all that follow them. */
+static uint32_t *count_down(const struct per_key_params *params, const struct key_table *table,
+                            const struct key *keys, size_t *count, struct arena *arena)
 {
-    return params->which == PER_KEY_TAIL ? ~position : position;
-}
+    uint32_t *picks = ARENA_ARRAY(arena, uint32_t, *count);
+    size_t kept = 0;
 
-/* Each waits under its key's length, which is all ones for nil, its text, and its place. */
-static const struct value *waiting_keys(const struct per_key_params *params, struct arena *arena,
-                                        const struct key *keys, const uint32_t *picks,
-                                        const struct keyed_rows *rows)
-{
-    struct value *values = ARENA_ARRAY(arena, struct value, rows->count);
-    size_t room = rows->count * (sizeof(uint32_t) + sizeof(uint64_t));
+    if (!picks)
+        return NULL;
+    key_table_find(table, keys, *count, picks);
+    for (size_t i = 0; i < *count; i++) {
+        bool keep = keeps(params, --*count_of(table, picks[i]));
 
-    for (size_t i = 0; i < rows->count; i++)
-        room += key_text(&keys[picks[i]]).len;
-    char *to = values ? arena_alloc(arena, room) : NULL;
-
-    for (size_t i = 0; to && i < rows->count; i++) {
-        struct str text = key_text(&keys[picks[i]]);
-        uint32_t len = key_is_nil(keys[picks[i]]) ? UINT32_MAX : text.len;
-        uint64_t place = htobe64(place_of(params, rows->positions[i]));
-        const char *start = to;
-
-        to = copy_padded(mempcpy(to, &len, sizeof len), text.bytes, text.len);
-        to = mempcpy(to, &place, sizeof place);
-        values[i] = value_cell(str_between(start, to));
+        picks[kept] = (uint32_t)i;
+        kept += keep;
     }
-    return to ? values : NULL;
+    *count = kept;
+    return picks;
 }
 
-/* Give some rows of the batch to a sorter: by their keys, or, with none, by position alone. */
-static bool hand_over(struct step *step, struct worker *worker, struct batch batch,
-                      const struct key *keys, const uint32_t *picks, size_t count)
+static bool answer_row(struct tape *answers, bool keep, struct error *err)
 {
-    struct per_key_state *state = step->state;
-    struct keyed_rows rows = { .first_position = worker->position };
-
-    if (!count)
-        return true;
-    if (!keyed_rows_pick(&rows, batch.arena, picks, count) || !batch_pick(&batch, picks, count) ||
-        (keys && !(rows.keys = waiting_keys(step->params, batch.arena, keys, picks, &rows))))
-        return error_memory(&worker->error);
-    return sorter_add_batch(keys ? state->waiting : state->kept, worker->id, rows, &batch,
-                            &step->node->schema, &worker->error);
-}
-
-static bool start_waiting(struct step *step, struct error *err)
-{
-    struct per_key_state *state = step->state;
-
-    return (state->waiting = sorter_open(step->context, (struct sorter_options){ 0 }, err)) &&
-           (state->kept = sorter_open(step->context, (struct sorter_options){ 0 }, err));
-}
-
-static bool count_waiting(void *arg, const struct keyed_rows *rows, struct arena *arena,
-                          struct error *err)
-{
-    const struct step *step = arg;
-    struct per_key_state *state = step->state;
-    uint64_t *positions = ARENA_ARRAY(arena, uint64_t, rows->count);
-    struct value *kept = ARENA_ARRAY(arena, struct value, rows->count);
-    struct str last = buf_str(&state->last_key);
-    size_t count = 0;
-
-    if (!positions || !kept)
-        return error_memory(err);
-    for (size_t i = 0; i < rows->count; i++) {
-        struct str key = { rows->keys[i].bytes, rows->keys[i].len - sizeof(uint64_t) };
-
-        state->last_count = str_equal(key, last) ? state->last_count + 1 : 0;
-        last = key;
-        positions[count] = place_of(step->params, be64toh(load_u64(key.bytes + key.len)));
-        kept[count] = rows->rows[i];
-        count += keeps(step->params, state->last_count);
-    }
-    state->last_key.len = 0;
-    buf_add_str(&state->last_key, last);
-    if (state->last_key.failed)
-        return error_memory(err);
-    return sorter_add(state->kept, 0, &(struct keyed_rows){ NULL, kept, positions, 0, count }, err);
+    return (keep || answers_add(answers, (struct str){ value_no_text, 0 }, err)) &&
+           answers_end(answers, err);
 }
 
 /* Pushing */
 
-static bool prepare_per_key(struct step *step, struct worker *worker, struct batch *batch)
+static bool pick_rows(struct batch *batch, const struct key **keys, const uint32_t *picks,
+                      size_t count)
 {
-    const struct per_key_params *params = step->params;
-    struct per_key_local *local = step_local(step, worker->id);
-    const struct value **columns = row_keys_values(&params->keys, batch, &worker->error);
-
-    if (!columns)
-        return false;
-    local->keys = keys_of(batch->arena, columns, params->keys.count, batch->count);
-    return local->keys || error_memory(&worker->error);
+    return count == batch->count || ((*keys = keys_pick(batch->arena, *keys, picks, count)) &&
+                                     batch_pick(batch, picks, count));
 }
 
 /* Only a row in the tail of its own batch can be in that of the stream. */
-static bool push_tail(struct step *step, struct worker *worker, struct batch *batch,
-                      const struct key *keys)
+static bool drop_all_but_tails(const struct per_key_params *params, struct per_key_local *local,
+                               struct batch *batch)
 {
-    struct counter counter = { .table.borrows = true };
-    uint32_t *ids = counter_add(&counter, keys, batch);
-    uint64_t *counts = counter.counts.items;
-    size_t first = batch->count;
+    size_t count = batch->count;
+    uint32_t *picks;
 
-    for (size_t i = batch->count; ids && i--;)
-        if (keeps(step->params, counts[ids[i]]++))
-            ids[--first] = i;
-    counter_release(&counter);
-    if (!ids)
-        return error_memory(&worker->error);
-    return hand_over(step, worker, *batch, keys, ids + first, batch->count - first);
+    key_table_clear(&local->table);
+    return count_rows(params, &local->table, local->keys, &(size_t){ count }, batch->arena) &&
+           (picks = count_down(params, &local->table, local->keys, &count, batch->arena)) &&
+           pick_rows(batch, &local->keys, picks, count);
 }
 
-static bool push_past_budget(struct step *step, struct worker *worker, struct batch *batch,
-                             const struct key *keys)
+/* What can be done out of turn, once the table is frozen. False where memory runs out. */
+static bool screen(struct step *step, struct per_key_local *local, struct batch *batch)
 {
+    const struct per_key_params *params = step->params;
     struct per_key_state *state = step->state;
-    uint32_t *ids = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
-    uint32_t *absent = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
-    size_t count = 0;
+    size_t count = batch->count;
 
-    if (!ids || !absent)
-        return error_memory(&worker->error);
-    key_table_find(&state->counter.table, keys, batch->count, ids);
-    for (size_t i = 0; i < batch->count; i++) {
-        absent[count] = i;
-        count += ids[i] == KEY_ABSENT;
+    if (!(local->ids = ARENA_ARRAY(batch->arena, uint32_t, count)))
+        return false;
+    if (params->which == PER_KEY_TAIL)
+        return drop_all_but_tails(params, local, batch);
+    if (wants_firsts(params))
+        return key_table_pick_new(&state->table, local->keys, false, local->ids, &count) &&
+               pick_rows(batch, &local->keys, local->ids, count);
+    key_table_find(&state->table, local->keys, count, local->ids);
+    return true;
+}
+
+static bool prepare_per_key(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct per_key_params *params = step->params;
+    struct per_key_state *state = step->state;
+    struct per_key_local *local = step_local(step, worker->id);
+
+    local->ids = NULL;
+    if (!(local->keys = row_keys_of(&params->keys, batch, &worker->error)))
+        return false;
+    return !state->detour.taken || ((screen(step, local, batch) || error_memory(&worker->error)) &&
+                                    detour_prepare(&state->detour, worker, batch));
+}
+
+/* Answer for the rows whose keys the table knows, and ask about the others. */
+static bool put_off(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct per_key_params *params = step->params;
+    struct per_key_state *state = step->state;
+    struct per_key_local *local = step_local(step, worker->id);
+    struct tape *answers = inquiry_own_answers(detour_inquiry(&state->detour, 0));
+    struct error *err = &worker->error;
+
+    if (!local->ids && !screen(step, local, batch))
+        return error_memory(err);
+    if (params->which == PER_KEY_TAIL || wants_firsts(params))
+        return detour_ask(&state->detour, worker, batch, NULL,
+                          &(struct partition_rows){ local->keys, .count = batch->count });
+
+    uint32_t *asked = local->ids;
+    struct partition_rows questions = { 0 };
+
+    for (uint32_t row = 0; row < batch->count; row++) {
+        uint32_t id = local->ids[row];
+
+        if (id == KEY_ABSENT)
+            asked[questions.count++] = row;
+        else if (!answer_row(answers, keeps(params, (*count_of(&state->table, id))++), err))
+            return false;
     }
-    return hand_over(step, worker, *batch, keys, absent, count) &&
-           hand_over(step, worker, *batch, NULL, ids,
-                     count_rows(step->params, &state->counter, ids, batch->count, ids));
-}
-
-static bool push_streaming(struct step *step, struct worker *worker, struct batch *batch,
-                           const struct key *keys)
-{
-    struct per_key_state *state = step->state;
-    struct counter *counter = &state->counter;
-    uint32_t *ids = counter_add(counter, keys, batch);
-
-    if (!ids || !batch_pick(batch, ids, count_rows(step->params, counter, ids, batch->count, ids)))
-        return error_memory(&worker->error);
-    size_t bytes = key_table_bytes(&counter->table, 0) + counter->table.count * sizeof(uint64_t);
-    size_t more = max_size(bytes, state->reserved) - state->reserved;
-
-    /* Half the budget is left to the sorters. */
-    budget_force(step->context, more);
-    state->reserved += more;
-    return bytes <= step->context->memory / 2 || start_waiting(step, &worker->error);
+    questions.keys = keys_pick(batch->arena, local->keys, asked, questions.count);
+    return questions.keys ? detour_ask(&state->detour, worker, batch, asked, &questions)
+                          : error_memory(err);
 }
 
 static enum flow push_per_key(struct step *step, struct worker *worker, struct batch *batch)
 {
-    const struct per_key_params *params = step->params;
-    const struct key *keys = ((struct per_key_local *)step_local(step, worker->id))->keys;
+    struct per_key_state *state = step->state;
+    const struct per_key_local *local = step_local(step, worker->id);
+    size_t count = batch->count;
 
-    if (!((struct per_key_state *)step->state)->waiting)
-        return flow_of(push_streaming(step, worker, batch, keys));
-    bool ok =
-        (params->which == PER_KEY_TAIL ? push_tail : push_past_budget)(step, worker, batch, keys);
+    if (state->detour.taken) {
+        bool ok = put_off(step, worker, batch);
 
-    worker_positions(worker, batch->count);
-    batch_clear(batch);
-    return flow_of(ok);
+        batch_clear(batch);
+        return flow_of(ok);
+    }
+
+    const uint32_t *picks =
+        count_rows(step->params, &state->table, local->keys, &count, batch->arena);
+
+    if (!picks || (count < batch->count && !batch_pick(batch, picks, count)))
+        return flow_if_memory(worker, false);
+    return flow_of(
+        table_may_grow(step->context, &state->reserved, key_table_bytes(&state->table, 0)) ||
+        detour_open(&state->detour, step, false, &worker->error));
 }
 
-static bool open_per_key(struct step *step, struct error *err)
+/* Finishing */
+
+static bool answer_rows(struct tape *answers, size_t rows, const uint32_t *picks, size_t kept,
+                        struct error *err)
+{
+    for (size_t row = 0, next = 0; row < rows; row++) {
+        bool keep = next < kept && picks[next] == row;
+
+        next += keep;
+        if (!answer_row(answers, keep, err))
+            return false;
+    }
+    return true;
+}
+
+/* A tail takes two passes: one to count, and one to count down. */
+static bool pass_over(const struct step *step, struct docket *docket, bool down, struct error *err)
 {
     const struct per_key_params *params = step->params;
+    struct per_key_local *local = step_local(step, docket->worker);
+    bool answers = down || params->which != PER_KEY_TAIL;
 
-    step->ordered = params->which != PER_KEY_TAIL;
-    return step->ordered || start_waiting(step, err);
+    for (size_t block = 0; block < docket->blocks && !docket->too_large; block++) {
+        struct partition_rows rows;
+
+        arena_reset(&local->arena);
+        if (!docket_read(docket, block, &local->arena, &rows, err))
+            return false;
+
+        size_t kept = rows.count;
+        const uint32_t *picks =
+            down ? count_down(params, &local->table, rows.keys, &kept, &local->arena)
+                 : count_rows(params, &local->table, rows.keys, &kept, &local->arena);
+
+        if (!picks)
+            return error_memory(err);
+        if (answers && !answer_rows(docket->answers, rows.count, picks, kept, err))
+            return false;
+        docket->too_large =
+            local->table.count > 1 && key_table_bytes(&local->table, 0) > docket->share;
+    }
+    return true;
+}
+
+static bool solve_docket(void *arg, struct docket *docket, struct error *err)
+{
+    const struct step *step = arg;
+    const struct per_key_params *params = step->params;
+    struct per_key_local *local = step_local(step, docket->worker);
+
+    key_table_clear(&local->table);
+
+    bool ok = pass_over(step, docket, false, err) &&
+              (params->which != PER_KEY_TAIL || pass_over(step, docket, true, err));
+
+    if (docket->too_large)
+        key_table_release(&local->table);
+    return ok;
+}
+
+static void release_tables(struct step *step)
+{
+    struct per_key_state *state = step->state;
+
+    key_table_release(&state->table);
+    budget_return(step->context, state->reserved);
+    state->reserved = 0;
+    for (unsigned w = 0; w < step->context->threads; w++) {
+        struct per_key_local *local = step_local(step, w);
+
+        key_table_release(&local->table);
+        arena_release(&local->arena);
+    }
 }
 
 static bool finish_per_key(struct step *step, struct error *err)
 {
     struct per_key_state *state = step->state;
 
-    return !state->waiting || !step_is_heard(step) ||
-           (sorter_visit(state->waiting, count_waiting, step, err) &&
-            step_drive_sorter(step, state->kept, NULL, err));
+    release_tables(step);
+    if (!state->detour.taken || !step_is_heard(step))
+        return true;
+    if (!inquiry_solve(detour_inquiry(&state->detour, 0), solve_docket, step, err))
+        return false;
+    release_tables(step);
+    return step_drive_detour(step, &state->detour, COLLECT_UNANSWERED, NULL, err);
+}
+
+static bool open_per_key(struct step *step, struct error *err)
+{
+    const struct per_key_params *params = step->params;
+    struct per_key_state *state = step->state;
+
+    state->table.payload = wants_firsts(params) ? 0 : sizeof(uint64_t);
+    for (unsigned w = 0; w < step->context->threads; w++)
+        ((struct per_key_local *)step_local(step, w))->table.payload = state->table.payload;
+    return params->which != PER_KEY_TAIL || detour_open(&state->detour, step, false, err);
 }
 
 static void close_per_key(struct step *step)
 {
-    struct per_key_state *state = step->state;
-
-    counter_release(&state->counter);
-    budget_return(step->context, state->reserved);
-    sorter_close(state->waiting);
-    sorter_close(state->kept);
-    buf_release(&state->last_key);
+    release_tables(step);
+    detour_close(&((struct per_key_state *)step->state)->detour);
 }
 
 static void describe_per_key(const struct node *node, struct buf *out)
@@ -278,21 +313,19 @@ static void describe_per_key(const struct node *node, struct buf *out)
     static const char *const verbs[] = { "take", "skip", "tail" };
     const struct per_key_params *params = node->params;
 
-    buf_printf(out, "%s %" PRIu64 " by ", verbs[params->which], params->rows);
+    if (!wants_firsts(params))
+        buf_printf(out, "%s %" PRIu64 " ", verbs[params->which], params->rows);
+    buf_add_text(out, "by ");
     row_keys_describe(&params->keys, out);
 }
 
-static const struct node_type per_key_node = {
-    .name = "per key",
-    .state_size = sizeof(struct per_key_state),
-    .local_size = sizeof(struct per_key_local),
-    .open = open_per_key,
-    .prepare = prepare_per_key,
-    .push = push_per_key,
-    .finish = finish_per_key,
-    .close = close_per_key,
-    .describe = describe_per_key,
-};
+#define PER_KEY_NODE                                                                               \
+    .state_size = sizeof(struct per_key_state), .local_size = sizeof(struct per_key_local),        \
+    .ordered = true, .open = open_per_key, .prepare = prepare_per_key, .push = push_per_key,       \
+    .finish = finish_per_key, .close = close_per_key, .describe = describe_per_key
+
+static const struct node_type per_key_node = { "per key", PER_KEY_NODE };
+static const struct node_type distinct_node = { "distinct", PER_KEY_NODE, .costly = true };
 
 bool bind_per_key(struct binder *binder, enum per_key which, uint64_t rows, const struct word *keys)
 {
@@ -301,6 +334,7 @@ bool bind_per_key(struct binder *binder, enum per_key which, uint64_t rows, cons
     if (!params)
         return false;
     *params = (struct per_key_params){ which, rows };
-    return bind_row_keys(binder, keys, 0, &params->keys) &&
-           bind_step(binder, &per_key_node, params);
+    return (keys ? bind_row_keys(binder, keys, 0, &params->keys)
+                 : bind_whole_keys(binder, &params->keys)) &&
+           bind_step(binder, wants_firsts(params) ? &distinct_node : &per_key_node, params);
 }

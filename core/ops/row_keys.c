@@ -110,3 +110,14 @@ const struct value **row_keys_values(const struct row_keys *keys, struct batch *
             return NULL;
     return columns;
 }
+
+const struct key *row_keys_of(const struct row_keys *keys, struct batch *batch, struct error *err)
+{
+    const struct value **columns = row_keys_values(keys, batch, err);
+    const struct key *made =
+        columns ? keys_of(batch->arena, columns, keys->count, batch->count) : NULL;
+
+    if (columns && !made)
+        error_memory(err);
+    return made;
+}

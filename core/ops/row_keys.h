@@ -39,3 +39,4 @@ void row_keys_describe(const struct row_keys *keys, struct buf *out);
 const struct value *row_key_values(struct row_key key, struct eval *eval);
 const struct value **row_keys_values(const struct row_keys *keys, struct batch *batch,
                                      struct error *err);
+const struct key *row_keys_of(const struct row_keys *keys, struct batch *batch, struct error *err);
