@@ -125,6 +125,22 @@ int scratch_open(struct error *err)
     return fd;
 }
 
+bool scratch_write(int fd, struct str bytes, struct error *err)
+{
+    return fd_write(fd, bytes) || error_errno(err, "cannot write in %s", scratch_folder());
+}
+
+char *scratch_make_folder(struct arena *arena, const char *purpose, struct error *err)
+{
+    char *path = (char *)arena_printf(arena, "%s/weir-%s-XXXXXX", scratch_folder(), purpose).bytes;
+
+    if (!path)
+        error_memory(err);
+    else if (!(path = mkdtemp(path)))
+        (void)error_errno(err, "cannot make a folder in %s", scratch_folder());
+    return path;
+}
+
 /* The folder of path, with its last slash, and then name. */
 static char *beside(const char *path, const char *name)
 {

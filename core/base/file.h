@@ -1,6 +1,7 @@
 /* Whole reads and writes, scratch files, and files that appear whole or not at all. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/buf.h"
 #include "base/context.h"
 
@@ -25,6 +26,10 @@ const char *scratch_folder(void); /* TMPDIR or /tmp */
 
 /* A private file with no name, which no crash can leave behind; or -1. */
 int scratch_open(struct error *err);
+bool scratch_write(int fd, struct str bytes, struct error *err);
+
+/* Make a private folder there, whose name tells its purpose; or give NULL. */
+char *scratch_make_folder(struct arena *arena, const char *purpose, struct error *err);
 
 /*
  * A file written aside, which takes its place only on commit. It has no name until then where the

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <glob.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -100,6 +101,30 @@ const char *path_expand_home(struct arena *arena, const char *path)
     if (!home || strncmp(path, "~/", 2))
         return path;
     return arena_printf(arena, "%s%s", home, path + 1).bytes;
+}
+
+void path_print_row(struct buf *out, const char *path)
+{
+    for (size_t len; path[len = strcspn(path, "\t\n")]; path += len + 1)
+        buf_printf(out, "%.*s\\%c", (int)len, path, path[len] == '\t' ? 't' : 'n');
+    buf_add_text(out, path);
+    buf_add_byte(out, '\n');
+}
+
+void path_read_row(char *path)
+{
+    char plain[PATH_MAX], *to = plain;
+
+    if (!strchr(path, '\\') || strlen(path) >= sizeof plain || !access(path, F_OK))
+        return;
+    for (const char *from = path; *from; from++)
+        if (*from == '\\' && (from[1] == 't' || from[1] == 'n'))
+            *to++ = *++from == 't' ? '\t' : '\n';
+        else
+            *to++ = *from;
+    *to++ = '\0';
+    if (!access(plain, F_OK))
+        memcpy(path, plain, (size_t)(to - plain));
 }
 
 bool path_is_folder(const char *path)

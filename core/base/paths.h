@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/buf.h"
 #include "base/context.h"
 
 struct paths {
@@ -25,6 +26,12 @@ bool paths_list(struct paths *paths, struct arena *arena, struct context *contex
 
 /* path with a leading ~/ expanded, or NULL where memory runs out. */
 const char *path_expand_home(struct arena *arena, const char *path);
+
+/* Append a path and a newline. A tab or a newline in it is \t or \n, so that it stays one cell. */
+void path_print_row(struct buf *out, const char *path);
+
+/* Undo that in place, where only the result names a file. */
+void path_read_row(char *path);
 
 bool path_is_folder(const char *path); /* or a link to one */
 

@@ -191,11 +191,13 @@ static void tidy(const struct layout *layout, uint32_t field, struct value *valu
     }
 }
 
-/* VALUE_MAP stands for any JSON text. */
+/* VALUE_MAP stands for any JSON text, and VALUE_STRING for cells among which "" is not nil. */
 static void restore_kinds(uint16_t kind, struct value *values, size_t count)
 {
     for (struct value *value = values; value < values + count; value++)
-        if (value->len && kind != VALUE_MAP)
+        if (kind == VALUE_STRING)
+            value->kind = !value->len && value->bytes[0] == '"' ? kind : value->kind;
+        else if (value->len && kind != VALUE_MAP)
             value->kind = kind;
         else if (value->len && (value->bytes[0] | 0x20) == '{')
             value->kind = value->bytes[0] == '{' ? VALUE_MAP : VALUE_LIST;

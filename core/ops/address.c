@@ -5,7 +5,6 @@
 #include "engine/drive.h"
 #include "ops/formats.h"
 #include "ops/ops.h"
-#include "ops/read.h"
 #include "plan/files.h"
 
 #include <stdlib.h>
@@ -108,7 +107,7 @@ static bool folder_finish(struct step *step, struct error *err)
     for (size_t i = 0; ok && i < entries.count; i++) {
         if (stage->op->variant == AS_ADDRESSES)
             buf_add_text(&text, path_is_folder(entries.items[i]) ? "dir://" : "file://");
-        buf_printf(&text, "%s\n", entries.items[i]);
+        path_print_row(&text, entries.items[i]);
     }
     ok = ok && (!text.failed || error_memory(err)) && step_drive_text(step, buf_str(&text), err);
     buf_release(&text);
@@ -203,106 +202,6 @@ static bool part_bind(struct binder *binder, const struct stage *stage)
            bind_source(binder, (struct node){ &part_node, part, .schema = SCHEMA_BYTES });
 }
 
-/* Archives. A program finds one open as a descriptor, so no name is taken for an option or a host.
- */
-
-#define ARCHIVE "/dev/fd/3"
-
-enum { ARCHIVER_WORDS = 6 };
-
-struct archiver {
-    const char *package;
-    const char *list[ARCHIVER_WORDS], *extract[ARCHIVER_WORDS]; /* the entry's name is added */
-    const char *wildcards; /* which that name must have escaped */
-};
-
-static const struct archiver
-    tar = { "tar",
-            { "tar", "--quoting-style=literal", "-tf", ARCHIVE },
-            { "tar", "--no-unquote", "-xOf", ARCHIVE, "--" },
-            "" },
-    zip = { "unzip", { "unzip", "-Z1", ARCHIVE }, { "unzip", "-p", ARCHIVE }, "\\[*?-" },
-    ar = { "binutils", { "ar", "t", ARCHIVE }, { "ar", "p", ARCHIVE, "--" }, "" },
-    bsdtar = { "libarchive-tools",
-               { "bsdtar", "-tf", ARCHIVE },
-               { "bsdtar", "-xOf", ARCHIVE, "--" },
-               "\\[*?" };
-
-static bool bind_archiver(struct binder *binder, const struct archiver *archiver, const char *path,
-                          const char *entry)
-{
-    struct program *program = BINDER_NEW(binder, struct program);
-    const char **argv = BINDER_ARRAY(binder, const char *, ARCHIVER_WORDS + 1);
-    const char *const *words = entry ? archiver->extract : archiver->list;
-    size_t count = 0;
-
-    if (!program || !argv)
-        return false;
-    for (; words[count]; count++)
-        argv[count] = words[count];
-    argv[count] = entry;
-    *program =
-        (struct program){ { argv, .package = archiver->package }, .name = path, .file = path };
-    program->command.title = arena_printf(binder->arena, "%s on %s", argv[0], path).bytes;
-    return bind_program(binder, program, 0);
-}
-
-static bool listing_bind(struct binder *binder, const struct stage *stage)
-{
-    const char *path = binder_existing(binder, stage->arguments[0].word.text),
-               *scheme = stage->op->name;
-    struct prefix *prefix = BINDER_NEW(binder, struct prefix);
-    struct binder listing = binder_branch(binder);
-
-    if (!path || !prefix)
-        return false;
-    prefix->text =
-        arena_printf(binder->arena, "%.*sentry://%s:", (int)strcspn(scheme, ":"), scheme, path);
-    return (prefix->text.bytes || error_memory(binder->error)) &&
-           bind_archiver(&listing, stage->op->traits, path, NULL) &&
-           bind_prefix(&listing, prefix) && bind_append(binder, listing.head);
-}
-
-/* The archive's name ends at the first colon that leaves the name of a file. */
-static bool entry_bind(struct binder *binder, const struct stage *stage)
-{
-    const struct archiver *archiver = stage->op->traits;
-    const char *rest = rest_of(stage), *colon = strchr(rest, ':'), *path = NULL;
-    struct error ignored;
-    struct binder quietly = { .arena = binder->arena, .error = &ignored };
-
-    if (!colon || !colon[1])
-        return error_spell(binder->error, NO_SPAN, "expected %s", stage->op->synopsis);
-    for (const char *at = colon; at && !path; at = strchr(at + 1, ':'))
-        if ((path = binder_existing(&quietly, str_between(rest, at))))
-            colon = at;
-
-    char *entry = BINDER_ARRAY(binder, char, 2 * strlen(colon)), *to = entry;
-
-    if (!entry || (!path && !binder_existing(binder, str_between(rest, colon))))
-        return false;
-    for (const char *at = colon + 1; *at; *to++ = *at++)
-        if (strchr(archiver->wildcards, *at))
-            *to++ = '\\';
-    return bind_archiver(binder, archiver, path, entry);
-}
-
-#define SCHEME(scheme, rest, text, ...)                                                            \
-    {                                                                                              \
-        .name = scheme "://", .synopsis = scheme "://" rest, .help = (text), .input = OP_AS_IS,    \
-        .parse = address_parse, __VA_ARGS__                                                        \
-    }
-
-#define ARCHIVE_SCHEMES(scheme, archiver, program)                                                 \
-    SCHEME(scheme, "PATH",                                                                         \
-           "The address of each entry of a " scheme " archive, for \\< to read. It needs " program \
-           ".",                                                                                    \
-           .examples = { { scheme "://logs." scheme " \\<", NULL } }, .traits = &(archiver),       \
-           .bind = listing_bind),                                                                  \
-        SCHEME(scheme "entry", "PATH:ENTRY", "One entry of a " scheme " archive, decompressed.",   \
-               .examples = { { scheme "entry://logs." scheme ":may.log", NULL } },                 \
-               .traits = &(archiver), .bind = entry_bind)
-
 const struct op ops_address[] = {
     SCHEME("file", "PATH", "A file, whatever its name looks like.",
            .examples = { { "file://cities.csv wcl", NULL } }, .bind = file_bind),
@@ -326,10 +225,5 @@ const struct op ops_address[] = {
     SCHEME("https", "HOST/PATH", "The same, over TLS.",
            .examples = { { "https://example.com/access.log", NULL } }, .effects = EFFECT_OUTSIDE,
            .bind = url_bind),
-    ARCHIVE_SCHEMES("tar", tar, "tar"),
-    ARCHIVE_SCHEMES("zip", zip, "unzip"),
-    ARCHIVE_SCHEMES("7z", bsdtar, "bsdtar"),
-    ARCHIVE_SCHEMES("rar", bsdtar, "bsdtar"),
-    ARCHIVE_SCHEMES("ar", ar, "ar"),
     { 0 },
 };

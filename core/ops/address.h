@@ -7,6 +7,13 @@
 /* The parse of a scheme, which leaves what follows its name in the stage's first argument. */
 bool address_parse(struct parser *parser, struct stage *stage);
 
+/* The entry of a scheme. */
+#define SCHEME(scheme, rest, text, ...)                                                            \
+    {                                                                                              \
+        .name = scheme "://", .synopsis = scheme "://" rest, .help = (text), .input = OP_AS_IS,    \
+        .parse = address_parse, __VA_ARGS__                                                        \
+    }
+
 /* The scheme that text starts with, or NULL. */
 const struct op *scheme_of(const struct op_table *ops, struct str text);
 

@@ -1,6 +1,7 @@
 /* The operators that run Perl, Python, Ruby, Lisp and JavaScript. */
 #include "ops/code.h"
 
+#include "ops/filled_code.h"
 #include "ops/ops.h"
 
 /* In N'X = x', X is the code's own: a column is one that code follows directly, as in NB'x = …'. */
@@ -28,6 +29,9 @@ static bool parse_cells(struct parser *parser, struct code *code)
 
 static bool code_parse(struct parser *parser, struct stage *stage)
 {
+    static const char *const sigils[LANGUAGES] = {
+        [PERL] = PERL_SIGILS, [PYTHON] = "{}", [RUBY] = "#", [LISP] = "", [JAVASCRIPT] = "$"
+    };
     int variant = stage->op->variant;
     struct code *code = PARSER_NEW(parser, struct code);
 
@@ -37,7 +41,7 @@ static bool code_parse(struct parser *parser, struct stage *stage)
     stage->params = code;
     return (code->use != CODE_MATRIX || parse_partition(parser, code)) &&
            (code->use != CODE_CELLS || parse_cells(parser, code)) &&
-           parse_code(parser, &code->word);
+           parse_program(parser, sigils[code->language], &code->word);
 }
 
 static bool library_parse(struct parser *parser, struct stage *stage)

@@ -1,9 +1,9 @@
 /* Choosing how a piece of code is run, and binding the nodes that run it. */
 #include "ops/code.h"
 
-#include "base/file.h"
 #include "base/system.h"
 #include "extern/perl_study.h"
+#include "ops/read.h"
 #include "ops/shell.h"
 
 #include <inttypes.h>
@@ -31,20 +31,13 @@ struct job {
     struct perl_study study; /* nothing is known of other languages */
 };
 
-static void close_scratch(void *fd)
-{
-    fd_close(fd);
-}
-
 /* The file has no name, so that nothing can leave it behind; the child opens weir's descriptor. */
 static void add_file(struct script *script, const char *kind, struct str name,
                      const struct node *plan)
 {
-    struct binder *binder = script->binder;
-    int *fd = script->failed ? NULL : BINDER_NEW(binder, int);
+    const int *fd = script->failed ? NULL : binder_scratch(script->binder);
 
-    if (!fd || (*fd = scratch_open(binder->error)) < 0 ||
-        !binder_defer(binder, close_scratch, fd)) {
+    if (!fd) {
         script->failed = true;
         return;
     }
@@ -106,7 +99,7 @@ static const struct command *end_script(const struct job *job, struct script *sc
 
     if (command) {
         command->package = interpreters[job->code->language].package;
-        command->explains = true;
+        command->explains = command->is_awaited = true;
         command->environment =
             job->code->language == PERL && !getenv("GLIBC_TUNABLES") ? tuned : NULL;
     }

@@ -1,4 +1,5 @@
 /* ni's c99 and c++: a program that is compiled, and then run on the stream. */
+#include "ops/filled_code.h"
 #include "ops/ops.h"
 #include "ops/shell.h"
 
@@ -14,7 +15,8 @@ static bool source_parse(struct parser *parser, struct stage *stage)
 {
     struct word *source = &stage->arguments[0].word;
 
-    return parse_code(parser, source) && (source->text.len || parser_expected(parser, "a program"));
+    return parse_program(parser, "%", source) &&
+           (source->text.len || parser_expected(parser, "a program"));
 }
 
 static bool compiled_bind(struct binder *binder, const struct stage *stage)

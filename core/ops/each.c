@@ -66,6 +66,7 @@ static bool define_arguments(struct calling *calling, struct parser *parser, siz
                                 function->names[i].bytes);
         if (!parser_define(parser, DEFINED_VARIABLE, function->names[i], value))
             return false;
+        ((struct definition *)parser->definitions)->holds_data = true;
     }
     return true;
 }
@@ -355,8 +356,10 @@ const struct op ops_each[] = {
     {
         .name = "f[",
         .synopsis = "f[NAME … : SPELL]",
-        .help = "Run a spell for each row. The row's cells take the place of the names. A cell can "
-                "only fill in text, a path or a pattern; but in code or a command, it is code.",
+        .help = "Run a spell for each row. The row's cells take the place of the names. A cell "
+                "fills in text, a path or a pattern. In a shell command it is one word. In other "
+                "code it must be a number, a word, or text that its quotes can hold. It is code "
+                "only where it is all of the code.",
         .examples = { { "i[a b] f[%x %y : i%y i%x]", "b\na\n" } },
         .variant = ONE_BY_ONE,
         .parse = function_parse,

@@ -194,17 +194,14 @@ static bool bind_on_spark(struct binder *binder, const struct job *job, struct p
                           const char *output, bool reads_rows)
 {
     struct submission *submission = BINDER_NEW(binder, struct submission);
-    char *staging =
-        (char *)arena_printf(binder->arena, "%s/weir-spark-XXXXXX", scratch_folder()).bytes;
+    char *staging = NULL;
 
-    if (!submission || !staging)
-        return error_memory(binder->error);
-    if (reads_rows || !output) {
-        if (!mkdtemp(staging))
-            return error_errno(binder->error, "cannot make a folder in %s", scratch_folder());
-        if (!binder_defer(binder, remove_staging, staging))
-            return false;
-    }
+    if (!submission)
+        return false;
+    if ((reads_rows || !output) &&
+        !((staging = scratch_make_folder(binder->arena, "spark", binder->error)) &&
+          binder_defer(binder, remove_staging, staging)))
+        return false;
     if (reads_rows &&
         !(paths_add(&files, binder->arena, arena_printf(binder->arena, "%s/input", staging),
                     binder->error) &&

@@ -1,7 +1,6 @@
 /* Which reducer a line goes to, and in what order. */
 #include "algo/md5.h"
 #include "algo/sort_key.h"
-#include "base/file.h"
 #include "ops/job.h"
 
 /* The offset of the nth separator from 1, or text.len if there are fewer. */
@@ -136,17 +135,11 @@ static bool partition_by_program(const struct job *job, struct context *context,
                                  struct batch *batch, uint32_t *partitions, struct error *err)
 {
     struct task task = { job, &job->partitioner, batch->origin.file };
-    struct str lines = batch_text(batch);
     struct buf answers = { 0 };
-    bool ok = task_start(&task, context, err);
+    bool ok = task_start(&task, context, err) &&
+              process_complete(&task.process, batch_text(batch), &answers, err) &&
+              read_answers(job, buf_str(&answers), batch->count, partitions, err);
 
-    while (ok && (task.process.in >= 0 || task.process.out >= 0)) {
-        if (!lines.len)
-            fd_close(&task.process.in);
-        ok = process_pump(&task.process, &lines, &answers, err);
-    }
-    ok = ok && process_wait(&task.process, err) &&
-         read_answers(job, buf_str(&answers), batch->count, partitions, err);
     task_release(&task);
     buf_release(&answers);
     return ok;

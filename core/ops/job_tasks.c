@@ -5,12 +5,8 @@
 #include "engine/drive.h"
 #include "ops/job.h"
 
-#include <time.h>
-
 enum {
     SPLIT_BYTES = 10 << 20,
-    TRICKLE_BYTES = 4096,
-    NAP_NANOSECONDS = 500000,
     PARTITIONER_BYTES = 8 << 20, /* of lines for each run of a partitioner program */
 };
 
@@ -77,22 +73,11 @@ static enum flow emit_output(struct pumping *pumping, struct batch *batch)
     return flow;
 }
 
-/* A program that writes a line at a time would otherwise wake this thread for each. */
-static bool pump_patiently(struct pumping *pumping, struct process *process, struct str *input)
-{
-    size_t before = pumping->out.len;
-    bool ok = process_pump(process, input, &pumping->out, &pumping->worker->error);
-
-    if (pumping->out.len > before && pumping->out.len - before < TRICKLE_BYTES)
-        nanosleep(&(struct timespec){ .tv_nsec = NAP_NANOSECONDS }, NULL);
-    return ok;
-}
-
 /* With no program, the input is the output. */
 static bool exchange(struct pumping *pumping, struct process *process, struct str *input)
 {
     if (pumping->task->program->argv)
-        return pump_patiently(pumping, process, input);
+        return process_pump(process, input, &pumping->out, &pumping->worker->error);
 
     size_t len = min_size(input->len, pumping->step->context->chunk_bytes);
 

@@ -221,13 +221,12 @@ static const struct node_type pattern_node = { .name = "name the parts",
 static bool hs_bind(struct binder *binder, const struct stage *stage)
 {
     struct listing listing = { binder };
-    char *home = (char *)arena_printf(binder->arena, "%s/weir-job-XXXXXX", scratch_folder()).bytes;
+    const char *home;
 
     if (!bind_as_lines(binder) || !bind_peek(binder, list_paths, &listing) || listing.failed ||
-        !binder_may_run(binder, &(struct node){ .effects = EFFECT_WRITES }))
+        !binder_may_run(binder, &(struct node){ .effects = EFFECT_WRITES }) ||
+        !(home = scratch_make_folder(binder->arena, "job", binder->error)))
         return false;
-    if (!home || !mkdtemp(home))
-        return error_errno(binder->error, "cannot make a folder in %s", scratch_folder());
 
     struct job_ends ends = { listing.holds_data ? (struct paths){ 0 } : listing.paths,
                              arena_printf(binder->arena, "%s/output", home).bytes };

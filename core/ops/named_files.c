@@ -4,6 +4,7 @@
 #include "engine/cursor.h"
 #include "engine/drive.h"
 #include "ops/address.h"
+#include "ops/filled_code.h"
 #include "ops/instance.h"
 #include "ops/ops.h"
 #include "ops/write.h"
@@ -67,8 +68,13 @@ static bool read_name(struct step *step, struct paths *paths, struct str name, s
         return true;
     if (memchr(name.bytes, 0, name.len))
         return error_failed(err, "the name of a file cannot hold a NUL byte");
-    if (!(name = arena_str(&files->names, name)).bytes)
+
+    char *copy = (char *)arena_str(&files->names, name).bytes;
+
+    if (!copy)
         return error_memory(err);
+    path_read_row(copy + (scheme ? strlen(scheme->name) : 0));
+    name = str_of(copy);
     if (scheme)
         return read_paths(step, paths, err) && read_address(step, scheme, name, err);
     if (!path_matches(name.bytes))
@@ -168,7 +174,7 @@ static bool labelled_parse(struct parser *parser, struct stage *stage)
     struct word code;
     struct buf spell = { 0 };
 
-    if (!parse_code(parser, &code))
+    if (!parse_program(parser, PERL_SIGILS, &code))
         return false;
     if (!code.text.len)
         return true;

@@ -1,50 +1,61 @@
-/*
- * Parquet, as CSV to and from the duckdb program. Its SQL names the file as a descriptor and each
- * column by its number, so that no path and no name is ever part of a statement.
- */
-#include "base/file.h"
+/* Reading Parquet, as the CSV that duckdb makes of it. */
 #include "base/input.h"
-#include "engine/drive.h"
+#include "extern/duckdb.h"
 #include "format/csv.h"
-#include "format/json.h"
-#include "ops/formats.h"
 #include "ops/read.h"
 #include "plan/files.h"
 
-#include <unistd.h>
-
-#define SETTINGS "SET autoinstall_known_extensions = false; SET temp_directory = ''; "
-#define THE_FILE "read_parquet('/dev/fd/3', hive_partitioning = false)"
-#define TO_OUTPUT "TO '/dev/stdout' (USE_TMP_FILE false, FORMAT "
-
-static const char *const duckdb_argv[] = {
-    "duckdb", "-init", "/dev/null", "-batch", "-bail", NULL
-};
-
-static struct command duckdb(int fd)
-{
-    return (struct command){ duckdb_argv, .package = "duckdb (from duckdb.org or conda-forge)",
-                             .extra_fd = fd };
-}
-
-/* Reading */
+#define THE_FILE "read_parquet(" DUCKDB_INPUT ", hive_partitioning = false)"
+#define JSON_STRING "\"(?:[^\"\\\\]|\\\\.)*\""
 
 static uint16_t kind_of_type(struct str type)
 {
     if (str_is(type, "BOOLEAN"))
         return VALUE_BOOL;
+    if (str_in_list(type, "VARCHAR BLOB"))
+        return VALUE_STRING;
     return str_is(type, "JSON") || str_ends_with(type, STR("]")) ||
                    str_starts_with(type, STR("STRUCT")) || str_starts_with(type, STR("MAP"))
                ? VALUE_MAP
                : VALUE_CELL;
 }
 
+/* duckdb's own way to drop the space from JSON would respell its numbers. */
+static void select_json_text(struct buf *sql, size_t number)
+{
+    buf_printf(sql,
+               "CASE WHEN NOT json_valid(#%zu) THEN error('a column of JSON holds other text') "
+               "ELSE regexp_replace(#%zu::VARCHAR, '(" JSON_STRING ")|\\s+', '\\1', 'g') END",
+               number, number);
+}
+
+/* JSON has no NaN or Infinity. One more NaN at the end keeps each match outside the strings. */
+static void select_nested_reals(struct buf *sql, size_t number)
+{
+    buf_printf(sql,
+               "left(regexp_replace(json(to_json(#%zu)) || 'NaN', '((?:" JSON_STRING
+               "|[^\"NI-]|-\\d)*)(?:NaN|-?Infinity)', '\\1null', 'g'), -4)",
+               number);
+}
+
+static bool mentions(struct str type, const char *word)
+{
+    return memmem(type.bytes, type.len, word, strlen(word));
+}
+
 static void select_column(struct buf *sql, size_t number, struct str type)
 {
+    bool nested = kind_of_type(type) == VALUE_MAP;
+    bool real = mentions(type, "DOUBLE") || mentions(type, "FLOAT");
+
     buf_add_text(sql, number > 1 ? ", " : "");
-    if (kind_of_type(type) == VALUE_MAP)
+    if (str_is(type, "JSON"))
+        select_json_text(sql, number);
+    else if (nested && real)
+        select_nested_reals(sql, number);
+    else if (nested)
         buf_printf(sql, "json(to_json(#%zu))", number);
-    else if (str_in_list(type, "DOUBLE FLOAT"))
+    else if (real)
         buf_printf(sql, "regexp_replace(#%zu::VARCHAR, '\\.0$', '')", number);
     else
         buf_printf(sql, "#%zu", number);
@@ -69,14 +80,14 @@ static bool read_description(struct binder *binder, struct str text, struct layo
     const struct value *types =
         batch_resolve(&batch, &(struct column){ NULL, &index->grid.cutter, 1 });
 
-    buf_add_text(sql, SETTINGS "COPY (SELECT ");
+    buf_add_text(sql, DUCKDB_SETTINGS "COPY (SELECT ");
     for (size_t i = 0; names && types && i < width; i++) {
         layout->names[i] = value_str(names[i]);
         layout->marks[i] = VALUE_DECIMAL_POINT;
         kinds[i] = kind_of_type(value_str(types[i]));
         select_column(sql, i + 1, value_str(types[i]));
     }
-    buf_add_text(sql, " FROM " THE_FILE ") " TO_OUTPUT "csv, HEADER false);\n");
+    buf_add_text(sql, " FROM " THE_FILE ") " DUCKDB_OUTPUT "csv, HEADER false);\n");
     layout->width = width;
     layout->kinds = kinds;
     return names && types && !sql->failed && layout_keep(layout, binder->arena);
@@ -86,9 +97,9 @@ static bool describe_file(struct binder *binder, int fd, struct layout *layout,
                           struct program *program)
 {
     struct str ask =
-        STR(SETTINGS "COPY (SELECT column_name, column_type FROM (DESCRIBE FROM " THE_FILE
-                     ")) " TO_OUTPUT "csv, HEADER false);\n");
-    struct command command = duckdb(fd);
+        STR(DUCKDB_SETTINGS "COPY (SELECT column_name, column_type FROM (DESCRIBE FROM " THE_FILE
+                            ")) " DUCKDB_OUTPUT "csv, HEADER false);\n");
+    struct command command = duckdb_command(fd);
     struct buf answer = { 0 }, sql = { 0 };
     bool ok;
 
@@ -120,8 +131,8 @@ bool settle_parquet(struct binder *binder, struct read_input *input)
         ok = (input->bytes || bind_files(&branch, (struct paths){ &layout->path, 1 })) &&
              bind_into_scratch(&branch, &fd);
     if (ok) {
-        *program =
-            (struct program){ duckdb(fd), .name = layout->path, .file = fd ? NULL : layout->path };
+        *program = (struct program){ duckdb_command(fd), .name = layout->path,
+                                     .file = fd ? NULL : layout->path };
         ok = describe_file(binder, fd ? fd : file.fd, layout, program);
     }
     input_close(&file);
@@ -132,178 +143,4 @@ bool settle_parquet(struct binder *binder, struct read_input *input)
     ok = ok && bind_program(&branch, program, effects);
     input->bytes = branch.head;
     return ok;
-}
-
-/* Writing. A column takes a type only if every value in it would come back as it is spelled. */
-
-enum fit { FITS_INTEGER = 1, FITS_DOUBLE = 2, FITS_DECIMAL = 4, FITS_BOOLEAN = 8, FITS_JSON = 16 };
-
-struct typing {
-    unsigned misfits;
-    uint32_t scales; /* a bit for each count of decimal places that has been seen */
-    bool seen;
-};
-
-static unsigned fits_of(struct value value, uint32_t *scales)
-{
-    struct number_text room, again;
-    struct str text = value_text(value, &room);
-
-    if (value.kind == VALUE_BOOL)
-        return FITS_BOOLEAN;
-    if (value.kind == VALUE_LIST || value.kind == VALUE_MAP)
-        return FITS_JSON;
-    if (value.kind == VALUE_STRING || !json_is_number(text))
-        return 0;
-
-    struct number number = number_read(text);
-    const char *point = memchr(text.bytes, '.', text.len);
-    unsigned fits = number.kind == NUMBER_INT && !str_is(text, "-0") ? FITS_INTEGER : 0;
-
-    if (value.flags & VALUE_DECIMAL_COMMA && point)
-        return 0;
-    if (str_equal(text, value_text(value_real(number_real(number)), &again)))
-        fits |= FITS_DOUBLE;
-    if (point && text.len <= 19 && !memchr(text.bytes, 'e', text.len) &&
-        !memchr(text.bytes, 'E', text.len) && (number.real != 0 || text.bytes[0] != '-')) {
-        *scales |= 1U << (text.bytes + text.len - point - 1);
-        fits |= FITS_DECIMAL;
-    }
-    return fits;
-}
-
-static void print_type(struct buf *sql, struct typing typing)
-{
-    unsigned fits = typing.seen ? ~typing.misfits : 0;
-
-    if (fits & FITS_INTEGER)
-        buf_add_text(sql, "'BIGINT'");
-    else if (fits & FITS_DOUBLE)
-        buf_add_text(sql, "'DOUBLE'");
-    else if (fits & FITS_DECIMAL && !(typing.scales & (typing.scales - 1)))
-        buf_printf(sql, "'DECIMAL(18, %d)'", __builtin_ctz(typing.scales));
-    else
-        buf_add_text(sql, fits & FITS_BOOLEAN ? "'BOOLEAN'"
-                          : fits & FITS_JSON  ? "'JSON'"
-                                              : "'VARCHAR'");
-}
-
-struct writing {
-    int fd;
-    struct typing *typings; /* of each column, for each worker */
-    struct arena arena;
-};
-
-static const struct csv_style plain_csv = { ',' };
-
-static bool write_text(struct writing *writing, struct str text, struct error *err)
-{
-    if (!text.bytes)
-        return error_memory(err);
-    return fd_write(writing->fd, text) || error_errno(err, "cannot write in %s", scratch_folder());
-}
-
-static bool write_open(struct step *step, struct error *err)
-{
-    const struct schema *table = &step->node->input->schema;
-    struct writing *writing = step->state;
-
-    writing->fd = scratch_open(err);
-    writing->typings =
-        ARENA_ZEROS(&writing->arena, struct typing, table->width * step->context->threads);
-    return writing->fd >= 0 && (writing->typings || error_memory(err)) &&
-           write_text(writing,
-                      csv_print_names(&writing->arena, step->context->simd, table, plain_csv), err);
-}
-
-static bool write_prepare(struct step *step, struct worker *worker, struct batch *batch)
-{
-    size_t width = step->node->input->schema.width;
-    struct typing *typings = ((struct writing *)step->state)->typings + worker->id * width;
-    struct str text = csv_print(batch, width, plain_csv);
-
-    for (size_t i = 0; text.bytes && i < width; i++) {
-        const struct value *values = batch_column(batch, i);
-
-        for (size_t row = 0; row < batch->count && typings[i].misfits != ~0U; row++) {
-            if (value_is_nil(values[row]))
-                continue;
-            typings[i].misfits |= ~fits_of(values[row], &typings[i].scales);
-            typings[i].seen = true;
-        }
-    }
-    batch_set_bytes(batch, text);
-    return text.bytes || error_memory(&worker->error);
-}
-
-static enum flow write_push(struct step *step, struct worker *worker, struct batch *batch)
-{
-    return flow_of(write_text(step->state, batch->text, &worker->error));
-}
-
-static void print_statement(const struct step *step, struct buf *sql)
-{
-    const struct writing *writing = step->state;
-    size_t width = step->node->input->schema.width;
-
-    buf_add_text(sql, SETTINGS "COPY (FROM read_csv('/dev/fd/3', header = true, skip = 0, "
-                               "delim = ',', quote = '\"', escape = '\"', comment = '', "
-                               "new_line = '\\n', max_line_size = 32000000, types = [");
-    for (size_t i = 0; i < width; i++) {
-        struct typing all = { 0 };
-
-        for (unsigned worker = 0; worker < step->context->threads; worker++) {
-            struct typing typing = writing->typings[worker * width + i];
-
-            all = (struct typing){ all.misfits | typing.misfits, all.scales | typing.scales,
-                                   all.seen || typing.seen };
-        }
-        buf_add_text(sql, i ? ", " : "");
-        print_type(sql, all);
-    }
-    buf_add_text(sql, "])) " TO_OUTPUT "parquet);\n");
-}
-
-static bool write_finish(struct step *step, struct error *err)
-{
-    struct program program = { duckdb(((struct writing *)step->state)->fd), .name = "Parquet" };
-    struct buf sql = { 0 };
-
-    print_statement(step, &sql);
-    program.input = buf_str(&sql);
-
-    bool ok = sql.failed ? error_memory(err) : step_drive_program(step, &program, err);
-
-    buf_release(&sql);
-    return ok;
-}
-
-static void write_close(struct step *step)
-{
-    struct writing *writing = step->state;
-
-    fd_close(&writing->fd);
-    arena_release(&writing->arena);
-}
-
-static const struct node_type write_node = {
-    .name = "print Parquet through duckdb",
-    .state_size = sizeof(struct writing),
-    .ordered = true,
-    .absorbs = true,
-    .hoards = true,
-    .open = write_open,
-    .prepare = write_prepare,
-    .push = write_push,
-    .finish = write_finish,
-    .close = write_close,
-};
-
-bool bind_to_parquet(struct binder *binder)
-{
-    if (!bind_as_table(binder))
-        return false;
-    if (!binder_schema(binder)->width)
-        return error_failed(binder->error, "there are no columns, which Parquet cannot hold");
-    return bind_node(binder, (struct node){ &write_node, .schema = SCHEMA_BYTES });
 }

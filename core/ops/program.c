@@ -8,6 +8,11 @@
 
 #include <strings.h>
 
+static bool ended_well(void *process, struct error *err)
+{
+    return process_wait(process, err);
+}
+
 bool step_drive_program(struct step *step, const struct program *program, struct error *err)
 {
     struct command command = program->command;
@@ -20,9 +25,8 @@ bool step_drive_program(struct step *step, const struct program *program, struct
          process_write(&process, program->input, &deaf, err);
     if (ok) {
         fd_close(&process.in);
-        ok = step_drive_fd(step, process.out, program->name, false, err);
-        if (ok && step_is_heard(step) && !step->context->partial)
-            ok = process_wait(&process, err);
+        ok = step_drive_printout(
+            step, &(struct printout){ process.out, program->name, ended_well, &process }, err);
     }
     process_release(&process);
     input_close(&file);
@@ -59,8 +63,7 @@ static enum flow write_scratch(void *arg, struct worker *worker, struct batch *b
 
     if (!text.bytes)
         return flow_if_memory(worker, false);
-    return flow_of(fd_write(*(int *)arg, text) ||
-                   error_errno(&worker->error, "cannot write in %s", scratch_folder()));
+    return flow_of(scratch_write(*(int *)arg, text, &worker->error));
 }
 
 static void close_scratch(void *fd)
@@ -68,15 +71,23 @@ static void close_scratch(void *fd)
     fd_close(fd);
 }
 
+int *binder_scratch(struct binder *binder)
+{
+    int *fd = BINDER_NEW(binder, int);
+
+    return fd && (*fd = scratch_open(binder->error)) >= 0 && binder_defer(binder, close_scratch, fd)
+               ? fd
+               : NULL;
+}
+
 bool bind_into_scratch(struct binder *binder, int *fd)
 {
-    int *kept = BINDER_NEW(binder, int);
+    int *kept = binder_may_run(binder, binder->head) ? binder_scratch(binder) : NULL;
 
-    if (!kept || !binder_may_run(binder, binder->head))
+    if (!kept)
         return false;
-    *fd = *kept = scratch_open(binder->error);
-    return *fd >= 0 && binder_defer(binder, close_scratch, kept) &&
-           plan_visit(binder->context, binder->head, true, write_scratch, kept, binder->error);
+    *fd = *kept;
+    return plan_visit(binder->context, binder->head, true, write_scratch, kept, binder->error);
 }
 
 /* URLs */
@@ -98,20 +109,33 @@ const char *url_for_display(struct arena *arena, const char *url)
         .bytes;
 }
 
+/* --fail lets a redirection pass that curl could not follow, so it is made to report the status. */
+#define ANSWERED "\1the server answered "
+
+static const char report_status[] = "%{stderr}" ANSWERED "%{response_code}\n";
+
+static bool is_no_redirection(UNUSED void *arg, struct str line)
+{
+    return str_starts_with(line, STR(ANSWERED)) && !str_starts_with(line, STR(ANSWERED "3"));
+}
+
 /* curl reads the URL from its input, where no list of processes shows a password or a token. */
 bool bind_url(struct binder *binder, const char *url)
 {
     static const char *const argv[] = {
-        "curl",        "--disable",  "--silent",    "--show-error",
-        "--fail",      "--location", "--globoff",   "--compressed",
-        "--no-buffer", "--proto",    "=http,https", "--proto-redir",
-        "=http,https", "--config",   "-",           NULL,
+        "curl",        "--disable",   "--silent",    "--show-error",
+        "--fail",      "--location",  "--globoff",   "--compressed",
+        "--no-buffer", "--proto",     "=http,https", "--connect-timeout",
+        "60",          "--write-out", report_status, "--config",
+        "-",           NULL,
     };
     struct program *curl = BINDER_NEW(binder, struct program);
     struct buf config = { 0 };
 
     if (!curl)
         return false;
+    if (!strncasecmp(url, "https:", 6)) /* what is asked for over TLS never comes in the clear */
+        buf_add_text(&config, "proto-redir = \"=https\"\n");
     buf_add_text(&config, "url = \"");
     for (const char *p = url; *p; p++)
         buf_printf(&config, (unsigned char)*p <= ' ' || strchr("\"\\", *p) ? "%%%02X" : "%c",
@@ -121,6 +145,7 @@ bool bind_url(struct binder *binder, const char *url)
     buf_release(&config);
     if (!curl->input.bytes || !(curl->name = url_for_display(binder->arena, url)))
         return error_memory(binder->error);
-    curl->command = (struct command){ argv, .package = "curl" };
+    curl->command =
+        (struct command){ argv, .package = "curl", .explains = true, .heard = is_no_redirection };
     return bind_program(binder, curl, EFFECT_OUTSIDE);
 }

@@ -68,6 +68,9 @@ bool step_drive_program(struct step *step, const struct program *program, struct
 /* Without its password, query and fragment; NULL where memory runs out. */
 const char *url_for_display(struct arena *arena, const char *url);
 
+/* The descriptor of a scratch file that lasts as the plan does; NULL with the error set. */
+int *binder_scratch(struct binder *binder);
+
 /* Run the plan so far, which gives bytes or lines, into a scratch file that lasts as it does. */
 bool bind_into_scratch(struct binder *binder, int *fd);
 
@@ -75,6 +78,8 @@ bool bind_into_scratch(struct binder *binder, int *fd);
 
 /* Set an input's layout, and its bytes to what duckdb makes of its file or its bytes. */
 bool settle_parquet(struct binder *binder, struct read_input *input);
+
+/* parquet_save.c */
 
 /* Turn a table into the bytes of a Parquet file. */
 bool bind_to_parquet(struct binder *binder);

@@ -61,6 +61,16 @@ static bool lines_are_in(const struct node *plan, const char *extensions)
            path_has_extension(paths->items[0], extensions);
 }
 
+/* Lines that are CSV already are read again, as any of their cells may be a formula. */
+static bool bind_csv_for_excel(struct binder *binder)
+{
+    struct open_request request = { .options = { .format = &format_csv, .no_header = true } };
+
+    return bind_parse(binder, &request) &&
+           printer_named(STR("csv"))
+               ->bind(binder, (struct print_options){ .no_header = true, .excel = true });
+}
+
 static bool bind_printed(struct binder *binder, const struct stage *stage, const char *path)
 {
     const struct printer *printer = printers;
@@ -73,7 +83,7 @@ static bool bind_printed(struct binder *binder, const struct stage *stage, const
     if (path_has_extension(path, "parquet"))
         return bind_to_parquet(binder);
     if (binder->head && binder->head->type == &printed_node)
-        return true;
+        return !options.excel || bind_csv_for_excel(binder);
     if (!printer->name && binder_schema(binder)->shape != SHAPE_TABLE)
         return bind_as_text(binder);
     if (!printer->name)
@@ -83,8 +93,9 @@ static bool bind_printed(struct binder *binder, const struct stage *stage, const
         return false;
     if (!lines_are_in(binder->head, printer->extensions))
         return printer->bind(binder, options);
-    options.lines_are_csv = true;
-    return strcmp(printer->name, "csv") || printer->bind(binder, options);
+    return strcmp(printer->name, "csv") ||
+           (printer->bind(binder, (struct print_options){ .exact = true, .lines_are_csv = true }) &&
+            (!options.excel || bind_csv_for_excel(binder)));
 }
 
 static bool save_bind(struct binder *binder, const struct stage *stage)

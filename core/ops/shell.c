@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/parallel.h"
 #include "engine/drive.h"
+#include "ops/filled_code.h"
 #include "ops/ops.h"
 #include "plan/files.h"
 
@@ -111,10 +112,12 @@ static bool shell_parse(struct parser *parser, struct stage *stage)
     struct word script[] = { { STR("sh") }, { STR("-c") }, { STR("") } };
     const struct word *words = script;
     size_t count = COUNT_OF(script);
+    struct paths variables = { 0 };
     bool listed = parser_rest(parser).bytes[0] == '[';
 
     if (!(stage->params = command) ||
-        !(listed ? parse_word_list(parser, &words, &count) : parse_code(parser, &script[2])))
+        !(listed ? parse_word_list(parser, &words, &count)
+                 : parse_shell_script(parser, &script[2], &variables)))
         return false;
     if (!count || (!listed && !script[2].text.len))
         return parser_expected(parser, "a command");
@@ -123,7 +126,7 @@ static bool shell_parse(struct parser *parser, struct stage *stage)
 
     for (size_t i = 0; argv && i < count; i++)
         argv[i] = words[i].text.bytes;
-    *command = (struct command){ argv, .title = listed ? NULL : "the command" };
+    *command = (struct command){ argv, variables.items, .title = listed ? NULL : "the command" };
     return argv;
 }
 

@@ -4,6 +4,7 @@
 #include "extern/process.h"
 #include "format/xlsx.h"
 #include "ops/address.h"
+#include "ops/archive.h"
 #include "ops/ops.h"
 
 #define SHEETS "xl/worksheets/sheet"
@@ -18,14 +19,15 @@ struct workbook {
 static bool unzip(struct context *context, const char *path, const char *entry, struct buf *out,
                   struct error *err)
 {
-    const char *argv[] = { "unzip", entry ? "-p" : "-Z1", "/dev/fd/3", entry, NULL };
+    const char *list[] = { UNZIP_LIST, NULL }, *extract[] = { UNZIP_EXTRACT, entry, NULL };
+    struct command command = { entry ? extract : list, archiver_environment, .package = "unzip",
+                               .title = path };
     struct input file;
-    bool ok = input_open(&file, context, path, err) &&
-              process_run(
-                  context,
-                  &(struct command){ argv, .package = "unzip", .title = path, .extra_fd = file.fd },
-                  STR(""), out, err) &&
-              (buf_text(out) || error_memory(err));
+    bool ok = input_open(&file, context, path, err);
+
+    command.extra_fd = file.fd;
+    ok = ok && process_run(context, &command, STR(""), out, err) &&
+         (buf_text(out) || error_memory(err));
 
     input_close(&file);
     return ok;
@@ -89,25 +91,12 @@ static bool workbook_bind(struct binder *binder, const struct stage *stage)
 }
 
 const struct op ops_workbook[] = {
-    {
-        .name = "xlsx://",
-        .synopsis = "xlsx://PATH",
-        .help = "The address of each sheet of an Excel workbook. It needs unzip.",
-        .examples = { { "xlsx://budget.xlsx r1 \\< | header", NULL } },
-        .input = OP_AS_IS,
-        .variant = ALL_SHEETS,
-        .parse = address_parse,
-        .bind = workbook_bind,
-    },
-    {
-        .name = "xlsxsheet://",
-        .synopsis = "xlsxsheet://PATH:NUMBER",
-        .help = "The rows of one sheet. Cells are as they are stored, so a date is a number.",
-        .examples = { { "xlsxsheet://budget.xlsx:1", NULL } },
-        .input = OP_AS_IS,
-        .variant = ONE_SHEET,
-        .parse = address_parse,
-        .bind = workbook_bind,
-    },
+    SCHEME("xlsx", "PATH", "The address of each sheet of an Excel workbook. It needs unzip.",
+           .examples = { { "xlsx://budget.xlsx r1 \\< | header", NULL } }, .variant = ALL_SHEETS,
+           .bind = workbook_bind),
+    SCHEME("xlsxsheet", "PATH:NUMBER",
+           "The rows of one sheet. Cells are as they are stored, so a date is a number.",
+           .examples = { { "xlsxsheet://budget.xlsx:1", NULL } }, .variant = ONE_SHEET,
+           .bind = workbook_bind),
     { 0 },
 };

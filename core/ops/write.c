@@ -7,7 +7,6 @@
 
 struct writing {
     const char *path;
-    struct str row; /* the path, as a line */
     mode_t mode;
 };
 
@@ -30,7 +29,15 @@ static bool write_finish(struct step *step, struct error *err)
     if (!draft_commit(step->state, false, err))
         return false;
     context_wrote(step->context, writing->path);
-    return step_drive_text(step, writing->row, err);
+
+    struct buf row = { 0 };
+
+    path_print_row(&row, writing->path);
+
+    bool ok = row.failed ? error_memory(err) : step_drive_text(step, buf_str(&row), err);
+
+    buf_release(&row);
+    return ok;
 }
 
 static void write_close(struct step *step)
@@ -62,8 +69,7 @@ static bool bind_write_as(struct binder *binder, const char *path, mode_t mode)
 
     if (!writing)
         return false;
-    if (!path || !(writing->path = path_expand_home(binder->arena, path)) ||
-        !(writing->row = arena_printf(binder->arena, "%s\n", writing->path)).bytes)
+    if (!path || !(writing->path = path_expand_home(binder->arena, path)))
         return error_memory(binder->error);
     writing->mode = mode;
     return bind_node(binder, (struct node){ &write_node, writing, .schema = SCHEMA_LINES,

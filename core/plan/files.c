@@ -31,6 +31,7 @@ struct reading {
     size_t file; /* the number of the current one */
     struct opened *current;
     bool follows;
+    const struct printout *printout; /* or NULL */
     struct ticket tickets[LIMIT_THREADS];
 };
 
@@ -61,7 +62,7 @@ static bool list_folder(struct context *context, const char *path, struct batch 
     if (!paths_list(&entries, batch->arena, context, path, err))
         return false;
     for (size_t i = 0; i < entries.count; i++)
-        buf_printf(&text, "%s\n", entries.items[i]);
+        path_print_row(&text, entries.items[i]);
     batch->text = text.failed ? (struct str){ 0 } : arena_str(batch->arena, buf_str(&text));
     batch->origin.ends_file = true;
     buf_release(&text);
@@ -118,6 +119,9 @@ static bool claim_block(struct reading *reading, struct worker *worker, struct b
 
     enum input_status status = input_read(input, block, len, &batch->text.len, &worker->error);
 
+    if (status != INPUT_MORE && input->drained && reading->printout &&
+        !reading->printout->ended_well(reading->printout->arg, &worker->error))
+        return false;
     batch->origin.ends_file = status == INPUT_END && !(reading->follows && await_more(input));
     return status != INPUT_FAILED;
 }
@@ -212,15 +216,30 @@ bool step_drive_files(struct step *step, struct paths paths, struct error *err)
     return ok;
 }
 
-bool step_drive_fd(struct step *step, int fd, const char *name, bool raw, struct error *err)
+static bool drive_descriptor(struct step *step, const struct printout *from, bool raw,
+                             struct error *err)
 {
+    const char *name = from->name;
     struct reading reading = reading_of(step, (struct paths){ &name, 1 });
+
+    reading.printout = from->ended_well ? from : NULL;
+
     bool ok = make_current(&reading, err) &&
-              input_adopt(&reading.current->input, step->context, fd, name, raw, err) &&
+              input_adopt(&reading.current->input, step->context, from->fd, name, raw, err) &&
               step_drive(step, &reading.source, err);
 
     let_go(&reading.current);
     return ok;
+}
+
+bool step_drive_fd(struct step *step, int fd, const char *name, bool raw, struct error *err)
+{
+    return drive_descriptor(step, &(struct printout){ fd, name }, raw, err);
+}
+
+bool step_drive_printout(struct step *step, const struct printout *printout, struct error *err)
+{
+    return drive_descriptor(step, printout, false, err);
 }
 
 static bool files_finish(struct step *step, struct error *err)

@@ -19,5 +19,16 @@ bool step_drive_files(struct step *step, struct paths paths, struct error *err);
 /* The same for a descriptor, which stays the caller's. If raw, nothing is decompressed. */
 bool step_drive_fd(struct step *step, int fd, const char *name, bool raw, struct error *err);
 
+/* What a program prints. Where that ends, or is faulty, the program is asked how it fared. */
+struct printout {
+    int fd;
+    const char *name;
+    bool (*ended_well)(void *arg, struct error *err);
+    void *arg;
+};
+
+/* As step_drive_fd, but an unfinished last record passes only if the program has ended well. */
+bool step_drive_printout(struct step *step, const struct printout *printout, struct error *err);
+
 extern const struct node_type files_node; /* its params are a struct paths */
 extern const struct node_type stdin_node;

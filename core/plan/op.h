@@ -107,6 +107,7 @@ struct definition {
     struct str name;
     struct str value; /* ended by NUL; NULL bytes where it has none, or none yet */
     const struct definition *earlier;
+    bool holds_data; /* a variable whose value is, or may be made of, a cell */
 };
 
 const struct definition *definition_find(const struct definition *newest, enum definition_kind kind,

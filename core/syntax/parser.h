@@ -77,6 +77,9 @@ void *parser_alloc(struct parser *parser, size_t count, size_t size);
 bool parser_promise(struct parser *parser, struct str path);
 bool parser_knows_path(const struct parser *parser, const char *path); /* on disk, or promised */
 
+/* Of the variables that text starts with, the longest; of equals, the newest. Or NULL. */
+const struct definition *parser_variable_at(const struct parser *parser, struct str text);
+
 /* Put a name in force, until the caller restores parser->definitions. */
 bool parser_define(struct parser *parser, enum definition_kind kind, struct str name,
                    struct str value);

@@ -12,12 +12,12 @@ bool parser_define(struct parser *parser, enum definition_kind kind, struct str 
     if (!definition)
         return false;
     *definition = (struct definition){ kind, name, value, parser->definitions };
+    definition->holds_data = definition->earlier && definition->earlier->holds_data;
     parser->definitions = definition;
     return true;
 }
 
-/* Of those that text starts with, the longest; of equals, the newest. */
-static const struct definition *variable_at(const struct parser *parser, struct str text)
+const struct definition *parser_variable_at(const struct parser *parser, struct str text)
 {
     const struct definition *best = NULL;
 
@@ -31,7 +31,7 @@ static const struct definition *variable_at(const struct parser *parser, struct 
 bool parser_awaits_value(const struct parser *parser, struct str text)
 {
     for (; text.len; text = str_after(text, 1)) {
-        const struct definition *variable = variable_at(parser, text);
+        const struct definition *variable = parser_variable_at(parser, text);
 
         if (variable && !variable->value.bytes)
             return true;
@@ -51,7 +51,7 @@ bool parser_at_variable(const struct parser *parser)
 {
     struct str rest = parser_rest(parser);
 
-    return !is_word_byte(rest.bytes[0]) && variable_at(parser, rest);
+    return !is_word_byte(rest.bytes[0]) && parser_variable_at(parser, rest);
 }
 
 static bool replace_text(struct parser *parser, struct word *word, const struct buf *text)
@@ -73,7 +73,7 @@ bool parser_substitute(struct parser *parser, struct word *word)
     struct buf text = { 0 };
 
     for (struct str rest = word->text; rest.len;) {
-        const struct definition *variable = variable_at(parser, rest);
+        const struct definition *variable = parser_variable_at(parser, rest);
         struct str taken = { rest.bytes, variable ? variable->name.len : 1 };
 
         buf_add_str(&text, variable && variable->value.bytes ? variable->value : taken);

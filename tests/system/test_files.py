@@ -1,8 +1,6 @@
-"""Files through other programs and over time: Parquet, URLs, pipes, --follow and compression."""
+"""Files over time and side by side: pipes, --follow and several compressed files."""
 
 import gzip
-import http.server
-import json
 import lzma
 import subprocess
 import threading
@@ -10,81 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-
-
-def duckdb(sql):
-    done = subprocess.run(["duckdb", "-json", "-c", sql], capture_output=True, check=True)
-    return json.loads(done.stdout or "[]")
-
-
-@pytest.mark.conda
-def test_parquet_keeps_spellings_and_gives_other_tools_types(weir):
-    text = 'n,x,cost,zip,mixed,note\n1,2.5,1.10,007,1e5,"a,\n""b"""\n,,,,,""\n-3,3,2.25,12,1.0,é\n'
-    Path("a.csv").write_text(text)
-    weir("open", "a.csv", "save", "a.parquet")
-    assert weir("open", "a.parquet", "to", "csv").stdout == text
-    types = [row["column_type"] for row in duckdb("FROM (DESCRIBE FROM 'a.parquet')")]
-    assert types == ["BIGINT", "DOUBLE", "DECIMAL(18,2)", "VARCHAR", "VARCHAR", "VARCHAR"]
-
-
-@pytest.mark.conda
-def test_parquet_keeps_lists_maps_and_truth(weir):
-    duckdb("COPY (SELECT [1, 2] l, {a: 'x'} m, true t, DATE '2024-01-05' d) TO 'a.parquet'")
-    record = '{"l":[1,2],"m":{"a":"x"},"t":true,"d":"2024-01-05"}\n'
-    assert weir("open", "a.parquet", "to", "jsonl").stdout == record
-    weir("rows", record, "save", "b.parquet.gz")
-    assert weir("open", "b.parquet.gz", "to", "jsonl").stdout == record
-
-
-@pytest.mark.conda
-def test_no_path_or_name_is_read_as_sql_or_a_glob(weir):
-    text = '"it\'s ""x""; --",b)\n1,2\n'
-    Path("a.csv").write_text(text)
-    path = "it's [1]; --.parquet"
-    weir("open", "a.csv", "save", path)
-    assert weir("open", path, "to", "csv").stdout == text
-
-
-@pytest.mark.conda
-def test_parquet_lines_up_with_other_files_and_is_known_by_content(weir):
-    duckdb("COPY (SELECT 2 n, 'b' k) TO 'data' (FORMAT parquet)")
-    Path("a.csv").write_text("k,z\na,9\n")
-    assert weir("open", "a.csv", "data", "to", "csv").stdout == "k,z,n\na,9,\nb,,2\n"
-
-
-@pytest.mark.conda
-def test_parquet_with_no_rows_keeps_its_columns(weir):
-    weir("rows", '{"a":1,"b":2}', "select", "a,b", "take", 0, "save", "a.parquet")
-    assert weir("open", "a.parquet").stdout == "a\tb\n"
-
-
-@pytest.mark.conda
-def test_broken_parquet_is_named(weir):
-    Path("a.parquet").write_text("not at all\n")
-    assert "a.parquet" in weir("open", "a.parquet", status=1).stderr
-
-
-@pytest.fixture
-def site(folder, monkeypatch):
-    """The folder, served on a port of this machine."""
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), http.server.SimpleHTTPRequestHandler)
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    yield f"127.0.0.1:{server.server_port}"
-    server.shutdown()
-    server.server_close()
-
-
-def test_a_url_is_read_by_extension_and_shown_without_secrets(weir, site):
-    Path("a.csv.gz").write_bytes(gzip.compress(b"n\n1\n"))
-    done = weir("open", f"http://me:secret@{site}/a.csv.gz?token=[1]", "--source", "url")
-    assert done.stdout == f"n\turl\n1\thttp://{site}/a.csv.gz\n"
-
-
-def test_a_missing_page_is_no_data(weir, site):
-    done = weir("open", f"http://{site}/none.csv", status=1)
-    assert "404" in done.stderr
-    assert not done.stdout
 
 
 @contextmanager

@@ -1,61 +1,17 @@
-"""ni's operators that meet other programs: archivers, compressors, curl, compilers and shells."""
+"""ni's operators that meet other programs: compressors, compilers and shells."""
 
-import functools
 import hashlib
-import http.server
-import io
 import os
 import random
 import subprocess
-import tarfile
-import threading
 import zipfile
 from pathlib import Path
 
 import pytest
 
-ODD_NAMES = ["-v", "a b", "st*r", "star", "x[1]", "co:lon", "back\\tslash"]
-
 
 def lines(done):
     return done.stdout.splitlines()
-
-
-@pytest.mark.parametrize("mode", ["w", "w:gz"])
-def test_each_entry_of_a_tar_is_read_by_its_exact_name(weir, mode):
-    with tarfile.open("host:t.tar", mode) as archive:
-        for name in ODD_NAMES:
-            entry = tarfile.TarInfo(name)
-            entry.size = len(name)
-            archive.addfile(entry, io.BytesIO(name.encode()))
-    assert lines(weir("tar://host:t.tar")) == [f"tarentry://host:t.tar:{n}" for n in ODD_NAMES]
-    assert lines(weir("tar://host:t.tar", "<")) == ODD_NAMES
-    assert "nope" in weir("tarentry://host:t.tar:nope", status=1).stderr
-
-
-def test_each_entry_of_a_zip_is_read_by_its_exact_name(weir):
-    with zipfile.ZipFile("z.zip", "w") as archive:
-        for name in ODD_NAMES:
-            archive.writestr(name, name)
-    assert lines(weir("zip://z.zip", "<")) == ODD_NAMES
-
-
-@pytest.mark.parametrize(
-    ("scheme", "maker"), [("7z", ["bsdtar", "--format=7zip", "-cf"]), ("ar", ["ar", "rc"])]
-)
-def test_other_archives_are_listed_and_read(weir, scheme, maker):
-    Path("one").write_text("1\n")
-    Path("two").write_text("2\n")
-    subprocess.run([*maker, "both", "one", "two"], check=True)
-    assert lines(weir(f"{scheme}://both", "W<")) == [
-        f"{scheme}entry://both:one\t1",
-        f"{scheme}entry://both:two\t2",
-    ]
-
-
-def test_a_damaged_archive_fails(weir):
-    Path("bad.zip").write_text("not an archive\n")
-    assert "bad.zip" in weir("zip://bad.zip", status=1).stderr
 
 
 def test_a_sheet_gives_its_cells_in_their_columns(weir):
@@ -95,20 +51,6 @@ def test_compressed_data_that_is_cut_off_fails(weir):
 @pytest.mark.parametrize("text", [b"BZh9 is a name\n", b"x\x01 plain\n", b"x\x9c plain\n"])
 def test_text_that_starts_like_compressed_data_passes(weir, text):
     assert weir("zd", input=text, text=False).stdout == text
-
-
-def test_a_url_is_read_as_a_stage_and_as_a_row(weir):
-    Path("rows").write_text("a\nb\n")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=Path.cwd())
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/rows"
-        direct = {**os.environ, "no_proxy": "127.0.0.1"}
-        try:
-            assert lines(weir(url, f"+[i{url}", "<", "r1]", env=direct)) == ["a", "b", "a"]
-            assert "404" in weir(url + ".absent", status=1, env=direct).stderr
-        finally:
-            server.shutdown()
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import json
 import socket
 import subprocess
 import threading
@@ -136,6 +137,16 @@ def test_many_keys_are_named_by_their_columns_and_come_back_in_order(cell, redis
     assert rows[0][1] == redis("PFCOUNT", "day:0:0") == "3"
     assert body(cell(f"open '{redis.url}night*'")) == [["night:0:0", "other"]]
     assert cell(f"open '{redis.url}none*'").stdout == "key\tvalue\n"
+
+
+def test_a_cell_is_only_ever_part_of_a_key(weir, redis):
+    keys = ["\r\nFLUSHALL\r\n", "%s%n", "*", "a b", "nul\0x", "{tag}"]
+    redis("SET", "kept", 1)
+    rows = json.dumps([{"k": key} for key in keys])
+    weir("rows", rows, "group", "k", "s = hll(k)", "save", redis.url + "p:")
+    found = weir("open", redis.url + "p:*", "select", "key", "to", "json").stdout
+    assert [row["key"] for row in json.loads(found)] == [f"p:{key}" for key in keys]
+    assert (redis("GET", "kept"), redis("DBSIZE")) == ("1", "7")
 
 
 def test_databases_and_expiry(cell, redis):

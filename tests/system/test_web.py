@@ -1,0 +1,132 @@
+"""URLs, through curl, from servers on the loopback address."""
+
+import gzip
+import http.server
+import ssl
+import subprocess
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import unquote
+
+import pytest
+
+
+class Handler(http.server.SimpleHTTPRequestHandler):
+    """The folder's files, and some answers that a file cannot give."""
+
+    def answer(self, status, body=b"", **headers):
+        self.send_response(status)
+        for name, value in ({"Content_Length": len(body)} | headers).items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def do_GET(self):
+        kind, _, rest = self.path[1:].partition("/")
+        if kind == "to":
+            self.answer(302, b"moved\n", Location=unquote(rest))
+        elif kind == "status":
+            self.answer(int(rest), b"a page\n")
+        elif kind == "cut":
+            self.answer(200, b'n\n1\n"23', Content_Length=99)
+        elif kind == "encoded":
+            self.answer(200, gzip.compress(b"n\n1\n"), Content_Encoding="gzip")
+        elif kind == "echo":
+            self.answer(200, f"{unquote(rest)!r}\n".encode())
+        else:
+            super().do_GET()
+
+
+@contextmanager
+def serving(tls=None):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@pytest.fixture
+def site(folder, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    Path("a.csv").write_text("n\n1\n")
+    with serving() as address:
+        yield address
+
+
+@pytest.fixture
+def secure(site, tmp_path, monkeypatch):
+    """The same over TLS, with a new certificate that curl is told to trust."""
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    make = [
+        "openssl",
+        "req",
+        "-x509",
+        "-newkey",
+        "ed25519",
+        "-nodes",
+        "-days",
+        "1",
+        "-subj",
+        "/CN=test",
+        "-addext",
+    ]
+    make += ["subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run(make, capture_output=True, check=True)
+    monkeypatch.setenv("CURL_CA_BUNDLE", str(certificate))
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with serving(tls) as address:
+        yield address
+
+
+def test_a_url_is_read_by_extension_and_shown_without_secrets(weir, site):
+    Path("a.csv.gz").write_bytes(gzip.compress(b"n\n1\n"))
+    done = weir("open", f"http://me:secret@{site}/a.csv.gz?token=[1]", "--source", "url")
+    assert done.stdout == f"n\turl\n1\thttp://{site}/a.csv.gz\n"
+
+
+def test_a_url_is_read_as_a_stage_and_as_a_row(weir, site):
+    url = f"http://{site}/a.csv"
+    done = weir(url, f"+[i{url}", "<", "r1]", f"http://{site}/encoded")
+    assert (done.stdout, done.stderr) == ("n\n1\nn\nn\n1\n", "")
+
+
+@pytest.mark.parametrize("status", [300, 302, 304, 401, 404, 503])
+def test_any_answer_but_success_is_an_error(weir, site, status):
+    done = weir("open", f"http://{site}/status/{status}", "save", "out", status=1)
+    assert str(status) in done.stderr.replace(f"/status/{status}", "")
+    assert not Path("out").exists()
+
+
+def test_the_end_of_a_transfer_that_broke_off_is_no_row(weir, site):
+    url = f"http://{site}/cut/a.csv"
+    assert weir(url, "r2").stdout == "n\n1\n"
+    assert weir(url, "r3", status=1).stdout == "n\n1\n"
+    assert "status 18" in weir("open", url, status=1).stderr
+
+
+def test_tls_needs_a_certificate_that_is_trusted(weir, secure, monkeypatch):
+    url = f"https://{secure}/a.csv"
+    assert weir("open", url, "to", "jsonl").stdout == '{"n":1}\n'
+    assert weir(url).stdout == "n\n1\n"
+    monkeypatch.delenv("CURL_CA_BUNDLE")
+    Path(".curlrc").write_text("insecure\n")
+    monkeypatch.setenv("CURL_HOME", ".")
+    assert "status 60" in weir(url, status=1).stderr
+
+
+def test_a_redirection_leads_neither_out_of_tls_nor_to_a_file(weir, site, secure, folder):
+    assert weir(f"http://{site}/to/https://{secure}/a.csv").stdout == "n\n1\n"
+    assert not weir(f"https://{secure}/to/http://{site}/a.csv", status=1).stdout
+    assert not weir(f"http://{site}/to/file://{folder}/a.csv", status=1).stdout
+
+
+@pytest.mark.parametrize("path", ["{a,b}", "[1-3]", '" -o made', '"\noutput = "made', "\\n$(x)"])
+def test_a_url_is_never_a_glob_or_an_option(weir, site, path):
+    assert weir("open", f"http://{site}/echo/{path}", "--format", "tsv").stdout == f"{path!r}\n"
+    assert not Path("made").exists()
