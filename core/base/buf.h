@@ -40,6 +40,17 @@ static inline void buf_add_str(struct buf *buf, struct str text)
     buf_add(buf, text.bytes, text.len);
 }
 
+/* The same for padded text, with no call. */
+static inline void buf_add_padded(struct buf *buf, struct str text)
+{
+    char *room = buf_reserve(buf, text.len);
+
+    if (LIKELY(room)) {
+        copy_padded(room, text.bytes, text.len);
+        buf->len += text.len;
+    }
+}
+
 static inline void buf_add_text(struct buf *buf, const char *text)
 {
     buf_add(buf, text, strlen(text));

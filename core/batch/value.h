@@ -102,6 +102,15 @@ static inline struct str value_str(struct value v)
     return (struct str){ v.bytes, v.len };
 }
 
+/* Of two values that have text. Most need no call. */
+static inline bool texts_equal(struct value a, struct value b)
+{
+    uint64_t counted = b.len < 8 ? (UINT64_C(1) << 8 * b.len) - 1 : UINT64_MAX;
+    bool alike = (a.len == b.len) & !((load_u64(a.bytes) ^ load_u64(b.bytes)) & counted);
+
+    return b.len > 8 ? alike && !memcmp(a.bytes, b.bytes, b.len) : alike;
+}
+
 /* Print any value into padded room for v.len + NUMBER_TEXT_MAX bytes; return the end. */
 static inline char *value_print(char *to, struct value v)
 {

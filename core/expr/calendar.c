@@ -8,6 +8,10 @@ enum {
     CONVERSION_MAX = 64, /* bytes that one % prints */
 };
 
+const char month_names[12][16] = { "January",   "February", "March",    "April",
+                                   "May",       "June",     "July",     "August",
+                                   "September", "October",  "November", "December" };
+
 /* Years start in March here, which puts the leap day last. */
 int64_t days_since_epoch(int year, int month, int day)
 {
@@ -37,7 +41,8 @@ struct tm time_split(int64_t seconds)
 
 static inline char *print_padded(char *to, unsigned n, int width)
 {
-    for (int i = width; i--; n /= 10)
+#pragma GCC unroll 6
+    for (int i = width - 1; i >= 0; i--, n /= 10)
         to[i] = (char)('0' + n % 10);
     return to + width;
 }
@@ -76,6 +81,9 @@ static char *print_time(char *to, struct instant instant, const struct tm *split
             break;
         case 'm':
             to = print_padded(to, (unsigned)tm.tm_mon + 1, 2);
+            break;
+        case 'b':
+            to = mempcpy(to, month_names[tm.tm_mon], 3);
             break;
         case 'd':
             to = print_padded(to, (unsigned)tm.tm_mday, 2);

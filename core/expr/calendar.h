@@ -22,8 +22,10 @@ enum time_reading { TIME_READ, TIME_UNKNOWN, TIME_AMBIGUOUS /* as 03/04/2024 is 
  * apart. */
 enum time_reading time_read(struct str text, struct instant *instant);
 
-/* As strptime, where %f is also the digits of a fraction. All of the text must be used. */
+/* As strptime, where %f is also the digits of a fraction. All of the padded text must be used. */
 bool time_read_as(struct str text, struct str format, struct instant *instant);
+
+extern const char month_names[12][16];
 
 int64_t days_since_epoch(int year, int month, int day);
 struct tm time_split(int64_t seconds);

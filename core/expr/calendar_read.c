@@ -73,7 +73,7 @@ static int take_word(struct reader *r, const char *const *words, size_t least)
     for (int i = 0; len >= least && words[i]; i++) {
         size_t same = 0;
 
-        while (same < len && words[i][same] == (r->next[same] | 0x20))
+        while (same < len && (words[i][same] | 0x20) == (r->next[same] | 0x20))
             same++;
         if (same == len) {
             r->next += len;
@@ -85,13 +85,21 @@ static int take_word(struct reader *r, const char *const *words, size_t least)
 
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
+/* The month whose name starts with the next three letters, or 0. */
+static inline int peek_month(const struct reader *r)
+{
+    uint32_t letters = ((uint32_t)load_u64(r->next) & 0xffffff) | 0x202020;
+    int month = 0;
+
+    for (int i = 0; i < 12; i++)
+        month += ((load_u64(month_names[i]) & 0xffffff) | 0x20) == letters ? i + 1 : 0;
+    return r->end - r->next >= 3 ? month : 0;
+}
+
 static bool take_month(struct reader *r)
 {
-    static const char *const months[] = { "january",  "february", "march",  "april",     "may",
-                                          "june",     "july",     "august", "september", "october",
-                                          "november", "december", NULL };
-
-    return (r->month = take_word(r, months, 3));
+    r->month = peek_month(r);
+    return r->month && take_word(r, WORDS(month_names[r->month - 1]), 3);
 }
 
 static void take_fraction(struct reader *r)
@@ -300,6 +308,60 @@ enum time_reading time_read(struct str text, struct instant *instant)
     return r.next == r.end && finish(&r, instant) ? TIME_READ : TIME_UNKNOWN;
 }
 
+static inline bool take_exactly(struct reader *r, int digits, int *number)
+{
+    return take_digits(r, digits, number) == digits;
+}
+
+static inline bool take_conversion(struct reader *r, char conversion)
+{
+    switch (conversion) {
+    case 'Y':
+        return take_exactly(r, 4, &r->year);
+    case 'y':
+        if (!take_exactly(r, 2, &r->year))
+            return false;
+        r->year += r->year < 69 ? 2000 : 1900;
+        return true;
+    case 'm':
+        return take_exactly(r, 2, &r->month);
+    case 'b':
+        r->next += (r->month = peek_month(r)) ? 3 : 0;
+        return r->month && !is_letter(peek(r));
+    case 'd':
+        return take_exactly(r, 2, &r->day);
+    case 'H':
+        return take_exactly(r, 2, &r->hour) && r->hour < 24;
+    case 'M':
+        return take_exactly(r, 2, &r->minute);
+    case 'S':
+        return take_exactly(r, 2, &r->second);
+    case 'f':
+        take_fraction(r);
+        return true;
+    case 'z':
+        return (peek(r) == '+' || peek(r) == '-') && r->end - r->next == 5 && take_zone(r);
+    default:
+        return false;
+    }
+}
+
+/* The usual conversions at their full width, several times as fast as strptime. False for all else.
+ */
+static bool read_usual(struct str text, struct str format, struct instant *instant)
+{
+    struct reader r = { text.bytes, text.bytes + text.len, 1970, 1, 1 };
+
+    for (size_t at = 0; at < format.len; at++) {
+        bool converts = format.bytes[at] == '%' && at + 1 < format.len;
+
+        if (converts ? !take_conversion(&r, format.bytes[++at])
+                     : r.next == r.end || *r.next++ != format.bytes[at])
+            return false;
+    }
+    return r.next == r.end && finish(&r, instant);
+}
+
 static char *copy_ended(char to[static TIME_TEXT_MAX + 1], struct str text)
 {
     memcpy(to, text.bytes, text.len);
@@ -312,6 +374,8 @@ bool time_read_as(struct str text, struct str format, struct instant *instant)
     char subject[TIME_TEXT_MAX + 1], pattern[TIME_TEXT_MAX + 1];
     struct tm tm = { .tm_year = 70, .tm_mday = 1 };
 
+    if (read_usual(text, format, instant))
+        return true;
     text = str_trim(text);
     if (text.len > TIME_TEXT_MAX || format.len > TIME_TEXT_MAX)
         return false;

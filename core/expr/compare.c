@@ -85,14 +85,6 @@ static struct value side_value(const struct side *side, size_t row)
     return side->values ? side->values[row * side->varies] : value_of_number(side->numbers[row]);
 }
 
-static inline bool texts_equal(struct value a, struct value b)
-{
-    uint64_t counted = b.len < 8 ? (UINT64_C(1) << 8 * b.len) - 1 : UINT64_MAX;
-    bool alike = (a.len == b.len) & !((load_u64(a.bytes) ^ load_u64(b.bytes)) & counted);
-
-    return b.len > 8 ? alike && !memcmp(a.bytes, b.bytes, b.len) : alike;
-}
-
 /* blank_is_nil: "" is equal to nil, as it is where there are cells, which cannot hold both. */
 static ALWAYS_INLINE void compare_texts(const struct side *left, const struct side *right,
                                         unsigned wanted, bool blank_is_nil, size_t count,
@@ -271,7 +263,6 @@ static inline bool in_row(struct row *row, struct value *result)
 {
     struct value within = row_arg(row, 1);
 
-    value_revive(row->eval->batch, &within);
     if (within.kind == VALUE_LIST || within.kind == VALUE_MAP)
         return row_has_member(row, 0, within, result);
     if (value_is_nil(within))
@@ -284,7 +275,7 @@ static const uint8_t *in_truths(struct eval *eval, const struct expr *expr)
 {
     if (expr->args[1]->function == &list_function)
         return in_literal(eval, expr);
-    return truths_of_values(eval, expr, each_row(eval, expr, ROW_NILS, in_row, NULL));
+    return truths_of_values(eval, expr, each_row(eval, expr, ROW_NILS | ROW_NESTED, in_row, NULL));
 }
 
 const struct function comparison_operators[] = {

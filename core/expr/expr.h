@@ -153,8 +153,11 @@ const uint32_t *expr_filter(struct eval *eval, const struct expr *expr, size_t *
 /* As expr_values, but a plain column stays uncut. */
 bool expr_handle(struct eval *eval, const struct expr *expr, struct column *handle);
 
-/* Where a cell spells a JSON list or map, as one does after a trip through CSV, make it one. */
-void value_revive(const struct batch *batch, struct value *value);
+/*
+ * Where a cell spells a JSON list or map, as one does after a trip through CSV, make it one.
+ * NULL where memory runs out.
+ */
+const struct value *values_revive(const struct batch *batch, const struct value *values);
 
 /* What to write in place of a word of another language, such as && or LIKE; or NULL. */
 const char *expr_slip_hint(struct str typed);

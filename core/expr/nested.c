@@ -6,23 +6,56 @@ static bool is_nested(struct value v)
     return v.kind == VALUE_LIST || v.kind == VALUE_MAP;
 }
 
-void value_revive(const struct batch *batch, struct value *value)
+static bool may_spell_nested(struct value v)
 {
-    if (value->kind != VALUE_CELL || !value->len ||
-        (value->bytes[0] != '[' && value->bytes[0] != '{'))
-        return;
+    return v.kind == VALUE_CELL && v.len && (v.bytes[0] | 0x20) == '{';
+}
 
-    struct error not_json;
-    struct value parsed;
+static bool may_spell_json(struct value v)
+{
+    return (v.kind == VALUE_CELL || v.kind == VALUE_STRING) && !value_is_nil(v);
+}
 
-    if (json_parse(batch->arena, batch->simd, value_str(*value), &parsed, &not_json))
-        *value = parsed;
+/* Parse the values that pass a test. *broken is the first row that is not JSON, or the count. */
+static ALWAYS_INLINE const struct value *parse_those(const struct batch *batch,
+                                                     const struct value *values,
+                                                     bool (*test)(struct value), size_t *broken)
+{
+    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
+    size_t count = 0;
+
+    *broken = batch->count;
+    for (size_t row = 0; picks && row < batch->count; row++) {
+        picks[count] = (uint32_t)row;
+        count += test(values[row]);
+    }
+    if (!count)
+        return picks ? values : NULL;
+
+    struct value *parsed = ARENA_ARRAY(batch->arena, struct value, batch->count);
+    struct error why;
+
+    if (!parsed)
+        return NULL;
+    memcpy(parsed, values, batch->count * sizeof *values);
+    if (json_parse_lines(batch->arena, batch->simd, parsed, picks, count))
+        return parsed;
+    for (const uint32_t *row = picks; row < picks + count; row++)
+        if (!json_parse(batch->arena, batch->simd, value_str(values[*row]), &parsed[*row], &why))
+            *broken = min_size(*broken, *row);
+    return parsed;
+}
+
+const struct value *values_revive(const struct batch *batch, const struct value *values)
+{
+    size_t broken;
+
+    return parse_those(batch, values, may_spell_nested, &broken);
 }
 
 static bool row_nested(struct row *row, size_t nth, enum value_kind kind, struct value *value)
 {
     *value = row_arg(row, nth);
-    value_revive(row->eval->batch, value);
     return value->kind == kind ||
            row_reject(row, nth, kind == VALUE_MAP ? "which is not a map" : "which is not a list");
 }
@@ -52,7 +85,6 @@ static inline bool look_up(struct row *row, const struct json_path *path, struct
 {
     struct value from = row_arg(row, 0);
 
-    value_revive(row->eval->batch, &from);
     *result = value_missing();
     return !is_nested(from) || json_get(row->eval->batch->arena, from, path, result) ||
            error_memory(row->eval->error);
@@ -106,7 +138,7 @@ static bool merge_map(struct buf *members, struct json_walk walk)
         struct member *known = (struct member *)members->bytes, member = { walk.key, walk.value };
         size_t i = 0;
 
-        while (i < before && !str_equal(value_str(known[i].key), value_str(member.key)))
+        while (i < before && !texts_equal(known[i].key, member.key))
             i++;
         if (i < before)
             known[i].value = member.value;
@@ -158,18 +190,24 @@ static inline bool join_row(struct row *row, struct value *result)
     return !walk.failed || error_memory(row->eval->error);
 }
 
-static inline bool json_row(struct row *row, struct value *result)
+static const struct value *json_values(struct eval *eval, const struct expr *expr)
 {
-    const struct batch *batch = row->eval->batch;
-    struct value text = row_arg(row, 0);
+    const struct batch *batch = eval->batch;
+    const struct value *texts = expr_values(eval, expr->args[0]), *values;
+    struct value unused;
     struct error why;
+    size_t broken;
 
-    *result = text;
-    if ((text.kind != VALUE_CELL && text.kind != VALUE_STRING) ||
-        json_parse(batch->arena, batch->simd, value_str(text), result, &why))
-        return true;
-    row_reject(row, 0, "which is not JSON");
-    return error_hint(row->eval->error, "%s", why.message);
+    if (!texts ||
+        !(values = eval_checked(eval, parse_those(batch, texts, may_spell_json, &broken))))
+        return NULL;
+    if (broken == batch->count)
+        return values;
+    if (json_parse(batch->arena, batch->simd, value_str(texts[broken]), &unused, &why))
+        return eval_checked(eval, NULL); /* it was memory that ran out */
+    eval_reject(eval, expr->args[0], broken, texts[broken], "which is not JSON");
+    error_set_hint(eval->error, "%s", why.message);
+    return NULL;
 }
 
 static const struct value *list_values(struct eval *eval, const struct expr *expr)
@@ -184,13 +222,13 @@ static const struct value *map_values(struct eval *eval, const struct expr *expr
 
 static const struct value *keys_values(struct eval *eval, const struct expr *expr)
 {
-    return each_row_building(eval, expr, 0, keys_row);
+    return each_row_building(eval, expr, ROW_NESTED, keys_row);
 }
 
 static const struct value *merge_values(struct eval *eval, const struct expr *expr)
 {
     struct merging merging = { 0 };
-    const struct value *results = each_row(eval, expr, 0, merge_row, &merging);
+    const struct value *results = each_row(eval, expr, ROW_NESTED, merge_row, &merging);
 
     json_builder_release(&merging.builder);
     buf_release(&merging.members);
@@ -203,12 +241,11 @@ static const struct value *member_values(struct eval *eval, const struct expr *e
 
     if (of->function->element && expr->path.count == 1 && !expr->path.steps->key.bytes)
         return of->function->element(eval, of, expr->path.steps->index);
-    return each_row(eval, expr, ROW_NILS, member_row, NULL);
+    return each_row(eval, expr, ROW_NILS | ROW_NESTED, member_row, NULL);
 }
 
-ROW_FUNCTION(index, ROW_TEXTS)
-ROW_FUNCTION(join, ROW_TEXTS)
-ROW_FUNCTION(json, 0)
+ROW_FUNCTION(index, ROW_TEXTS | ROW_NESTED)
+ROW_FUNCTION(join, ROW_TEXTS | ROW_NESTED)
 
 static const struct value *whole_rows(struct batch batch, const struct schema *schema)
 {

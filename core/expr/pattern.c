@@ -1,5 +1,6 @@
 /* Regular expressions. A literal is compiled once; any other pattern, whenever it changes. */
 #include "base/regex.h"
+#include "expr/characters.h"
 #include "expr/row.h"
 
 /* A literal pattern. Text that is all ASCII matches alike as bytes, and several times as fast. */
@@ -14,15 +15,6 @@ struct matching {
     struct regex *own; /* where the pattern is no literal */
     struct str pattern;
 };
-
-static bool is_ascii(struct str text)
-{
-    uint64_t seen = 0;
-
-    for (size_t at = 0; at < text.len; at += 8)
-        seen |= load_u64(text.bytes + at) << 8 * (8 - min_size(text.len - at, 8));
-    return !(seen & EACH_BYTE(0x80));
-}
 
 static const struct regex *compile(struct expr_scope *scope, const struct expr *literal,
                                    enum regex_text text, struct error *err)

@@ -16,6 +16,8 @@ bool row_start(struct row *row, unsigned rules)
         return error_memory(eval->error);
     for (size_t i = 0; i < expr->arg_count; i++) {
         row->columns[i] = (rules & ROW_TEXTS ? expr_texts : expr_values)(eval, expr->args[i]);
+        if (row->columns[i] && rules & ROW_NESTED)
+            row->columns[i] = eval_checked(eval, values_revive(eval->batch, row->columns[i]));
         if (!row->columns[i])
             return false;
     }
@@ -60,28 +62,4 @@ bool row_integer(struct row *row, size_t nth, struct number *n)
         return row_reject(row, nth, "which is not a whole number within 64 bits");
     *n = (struct number){ NUMBER_INT, .integer = (int64_t)n->real };
     return true;
-}
-
-size_t count_characters(struct str text)
-{
-    const uint64_t high_bits = 0x8080808080808080;
-    size_t count = text.len;
-
-    for (size_t at = 0; at < text.len; at += 8) {
-        uint64_t word = load_u64(text.bytes + at) << 8 * (8 - min_size(text.len - at, 8));
-        uint64_t continuations = word & ~(word << 1) & high_bits;
-
-        count -= (continuations >> 7) * (high_bits >> 7) >> 56;
-    }
-    return count;
-}
-
-struct str first_characters(struct str text, uint64_t count)
-{
-    size_t at = 0;
-
-    for (; count && at < text.len; count--)
-        while (++at < text.len && !starts_character(text.bytes[at]))
-            continue;
-    return (struct str){ text.bytes, at };
 }

@@ -13,8 +13,9 @@ struct row {
 };
 
 enum row_rules {
-    ROW_TEXTS = 1, /* computed numbers are printed first, so all arguments have text */
-    ROW_NILS = 2,  /* the function is called for nil too, which otherwise gives nil */
+    ROW_TEXTS = 1,  /* computed numbers are printed first, so all arguments have text */
+    ROW_NILS = 2,   /* the function is called for nil too, which otherwise gives nil */
+    ROW_NESTED = 4, /* cells that spell a list or a map become one: see values_revive */
 };
 
 /* Gives false, with the error set, on failure. */
@@ -104,43 +105,3 @@ each_row_building(struct eval *eval, const struct expr *expr, unsigned rules, ro
     {                                                                                              \
         return each_row(eval, expr, rules, name##_row, NULL);                                      \
     }
-
-/* Characters of UTF-8. A stray continuation byte goes with the character before it. */
-
-static inline bool starts_character(char byte)
-{
-    return (byte & 0xc0) != 0x80;
-}
-
-size_t count_characters(struct str text);
-struct str first_characters(struct str text, uint64_t count);
-
-/* The first place of a needle that is not empty. Cells are short: this takes a word at a time.
- */
-static inline const char *text_find(struct str text, struct str needle)
-{
-    if (text.len < needle.len)
-        return NULL;
-
-    size_t places = text.len - needle.len + 1;
-    uint64_t first = EACH_BYTE((uint8_t)needle.bytes[0]);
-    uint64_t last = EACH_BYTE((uint8_t)needle.bytes[needle.len - 1]);
-
-    if (places > 256)
-        return memmem(text.bytes, text.len, needle.bytes, needle.len);
-    for (size_t at = 0; at < places; at += 8) {
-        const char *word = text.bytes + at;
-        uint64_t misses = (load_u64(word) ^ first) | (load_u64(word + needle.len - 1) ^ last);
-        uint64_t hits =
-            ~(((misses & EACH_BYTE(0x7f)) + EACH_BYTE(0x7f)) | misses) & EACH_BYTE(0x80);
-
-        for (; hits; hits &= hits - 1) {
-            size_t place = at + (size_t)__builtin_ctzll(hits) / 8;
-
-            if (place < places &&
-                (needle.len <= 2 || !memcmp(text.bytes + place, needle.bytes, needle.len)))
-                return text.bytes + place;
-        }
-    }
-    return NULL;
-}

@@ -1,4 +1,5 @@
 /* format: a template is cut into pieces once, and no text of the user's reaches printf. */
+#include "expr/characters.h"
 #include "expr/row.h"
 
 #include <inttypes.h>

@@ -1,4 +1,5 @@
 /* Functions of text. They count characters of UTF-8, and pass other bytes through. */
+#include "expr/characters.h"
 #include "expr/row.h"
 
 #include <utf8proc.h>
@@ -21,34 +22,56 @@ static inline bool len_row(struct row *row, struct value *result)
 /* Flip the case of the 26 letters from `first`. False, with nonsense written, beyond ASCII. */
 static inline bool recase_ascii(char *to, struct str text, char first)
 {
-    uint64_t seen = 0;
+    for (size_t at = 0; at < text.len; at += LANES) {
+        lanes bytes = lanes_load(text.bytes + at);
 
-    for (size_t at = 0; at < text.len; at += 8) {
-        uint64_t word = load_u64(text.bytes + at);
-        uint64_t letters =
-            (word + EACH_BYTE(0x80 - first)) & ~(word + EACH_BYTE(0x80 - first - 26));
-
-        seen |= word << 8 * (8 - min_size(text.len - at, 8));
-        word ^= (letters & EACH_BYTE(0x80)) >> 2;
-        memcpy(to + at, &word, sizeof word);
+        if (lanes_bits_before(bytes, text.len - at))
+            return false;
+        bytes ^= lanes_within(bytes, (uint8_t)first, (uint8_t)(first + 25)) & 0x20;
+        memcpy(to + at, &bytes, sizeof bytes);
     }
-    return !(seen & EACH_BYTE(0x80));
+    return true;
 }
 
-static char *recase_utf8(char *to, struct str text, char first)
+enum { RECASED_BITS = 10 };
+
+/* A character that has been met, and what it became. A text has few, so most are here. */
+struct recased {
+    uint32_t key; /* its bytes, plus 1 */
+    uint8_t bytes[4];
+    uint32_t len;
+};
+
+/* False where text does not start with a character. */
+static bool recase_character(struct recased *entry, struct str text, char first)
+{
+    utf8proc_int32_t point;
+
+    if (utf8proc_iterate((const uint8_t *)text.bytes, (utf8proc_ssize_t)text.len, &point) <= 0)
+        return false;
+    point = first == 'A' ? utf8proc_tolower(point) : utf8proc_toupper(point);
+    entry->len = (uint32_t)utf8proc_encode_char(point, entry->bytes);
+    return true;
+}
+
+static char *recase_utf8(char *to, struct str text, char first, struct recased *known)
 {
     while (text.len) {
-        utf8proc_int32_t point;
-        utf8proc_ssize_t len = utf8proc_iterate((const utf8proc_uint8_t *)text.bytes,
-                                                (utf8proc_ssize_t)text.len, &point);
+        uint32_t word = (uint32_t)load_u64(text.bytes);
+        size_t len = 1 + (0xe5000000 >> (word >> 3 & 30) & 3); /* two bits for each high nibble */
+        uint32_t key = (word & UINT32_MAX >> (32 - 8 * len)) + 1;
+        struct recased *entry = &known[key * 0x9e3779b1 >> (32 - RECASED_BITS)];
 
-        if (len > 0) {
-            point = first == 'A' ? utf8proc_tolower(point) : utf8proc_toupper(point);
-            to += utf8proc_encode_char(point, (utf8proc_uint8_t *)to);
-        } else {
+        if (UNLIKELY(entry->key != key || !key || len > text.len) &&
+            !recase_character(entry, text, first)) {
             *to++ = text.bytes[0];
+            text = str_after(text, 1);
+            continue;
         }
-        text = str_after(text, len > 0 ? (size_t)len : 1);
+        entry->key = key;
+        memcpy(to, entry->bytes, sizeof entry->bytes);
+        to += entry->len;
+        text = str_after(text, len);
     }
     return to;
 }
@@ -62,11 +85,28 @@ static inline bool recase_row(struct row *row, struct value *result)
     if (!row_reserve(row, text.len + text.len / 2)) /* a letter of two bytes may come to three */
         return false;
 
-    char *end = recase_ascii(row->next, text, first) ? row->next + text.len
-                                                     : recase_utf8(row->next, text, first);
+    char *end = recase_ascii(row->next, text, first)
+                    ? row->next + text.len
+                    : recase_utf8(row->next, text, first, row->state);
 
     *result = value_part(row_arg(row, 0), value_str(row_written(row, end)));
     return true;
+}
+
+static const struct value *recase_values(struct eval *eval, const struct expr *expr)
+{
+    struct recased known[1 << RECASED_BITS] = { 0 };
+
+    return each_row(eval, expr, ROW_TEXTS, recase_row, known);
+}
+
+static inline struct str first_character(struct str text)
+{
+    size_t len = text.len > 0;
+
+    while (len < text.len && !starts_character(text.bytes[len]))
+        len++;
+    return (struct str){ text.bytes, len };
 }
 
 static inline struct str last_character(struct str text)
@@ -81,7 +121,7 @@ static inline struct str last_character(struct str text)
 static inline bool is_trimmed(struct str character, struct str set)
 {
     if (set.bytes)
-        return memmem(set.bytes, set.len, character.bytes, character.len);
+        return text_find(set, character);
     return character.len == 1 ? is_space(character.bytes[0]) : str_equal(character, STR("\u00a0"));
 }
 
@@ -90,7 +130,7 @@ static inline bool trim_row(struct row *row, struct value *result)
     struct str text = row_str(row, 0), end;
     struct str set = row->expr->arg_count > 1 ? row_str(row, 1) : (struct str){ 0 };
 
-    while (text.len && is_trimmed(end = first_characters(text, 1), set))
+    while (text.len && is_trimmed(end = first_character(text), set))
         text = str_after(text, end.len);
     while (text.len && is_trimmed(end = last_character(text), set))
         text.len -= end.len;
@@ -99,12 +139,12 @@ static inline bool trim_row(struct row *row, struct value *result)
 }
 
 /* Take what comes before the next separator. After the last piece, the rest has NULL bytes. */
-static inline struct str next_piece(struct str *rest, struct str separator)
+static ALWAYS_INLINE struct str next_piece(struct str *rest, struct str separator)
 {
     const char *found = separator.len ? text_find(*rest, separator) : NULL;
     struct str piece = found           ? str_between(rest->bytes, found)
                        : separator.len ? *rest
-                                       : first_characters(*rest, 1);
+                                       : first_character(*rest);
 
     *rest = piece.len < rest->len ? str_after(*rest, piece.len + separator.len) : (struct str){ 0 };
     return piece;
@@ -148,28 +188,52 @@ static const struct value *split_element(struct eval *eval, const struct expr *e
     return each_row(eval, expr, ROW_TEXTS, piece_row, &index);
 }
 
+/* Room for text with each `old` replaced. They are counted only where a guess might be vast. */
+static inline size_t replaced_size(struct str text, struct str old, struct str new)
+{
+    size_t growth = new.len - min_size(old.len, new.len), size = text.len;
+
+    if (LIKELY(text.len * growth < 4096))
+        return size + text.len * growth;
+    while (next_piece(&text, old), text.bytes)
+        size += growth;
+    return size;
+}
+
+static inline char *replace_byte(char *to, struct str text, char old, char new)
+{
+    for (size_t at = 0; at < text.len; at += LANES) {
+        lanes bytes = lanes_load(text.bytes + at);
+
+        bytes ^= lanes_equal(bytes, old) & (uint8_t)(old ^ new);
+        memcpy(to + at, &bytes, sizeof bytes);
+    }
+    return to + text.len;
+}
+
+static inline char *replace_text(char *to, struct str rest, struct str old, struct str new)
+{
+    for (const char *found; (found = text_find(rest, old));) {
+        to = copy_padded(to, rest.bytes, (size_t)(found - rest.bytes));
+        to = copy_padded(to, new.bytes, new.len);
+        rest = str_between(found + old.len, rest.bytes + rest.len);
+    }
+    return copy_padded(to, rest.bytes, rest.len);
+}
+
 static inline bool replace_row(struct row *row, struct value *result)
 {
-    struct str rest = row_str(row, 0), old = row_str(row, 1), new = row_str(row, 2);
-    size_t size = rest.len;
+    struct str text = row_str(row, 0), old = row_str(row, 1), new = row_str(row, 2);
 
-    *result = value_part(row_arg(row, 0), rest);
-    if (!old.len || !text_find(rest, old))
+    *result = value_part(row_arg(row, 0), text);
+    if (!old.len || !text_find(text, old))
         return true;
-    for (struct str scanned = rest;
-         new.len > old.len && (next_piece(&scanned, old), scanned.bytes);)
-        size += new.len - old.len;
-    if (!row_reserve(row, size))
+    if (!row_reserve(row, replaced_size(text, old, new)))
         return false;
 
-    char *to = row->next;
+    char *to = old.len == 1 && new.len == 1 ? replace_byte(row->next, text, *old.bytes, *new.bytes)
+                                            : replace_text(row->next, text, old, new);
 
-    while (rest.bytes) {
-        struct str piece = next_piece(&rest, old);
-
-        to = copy_padded(to, piece.bytes, piece.len);
-        to = copy_padded(to, new.bytes, rest.bytes ? new.len : 0);
-    }
     *result = value_part(*result, value_str(row_written(row, to)));
     if (str_equal(new, STR(".")))
         result->flags = 0; /* the user has changed the decimal mark */
@@ -237,7 +301,6 @@ static inline bool concat_row(struct row *row, struct value *result)
 
 ROW_FUNCTION(str, ROW_TEXTS)
 ROW_FUNCTION(len, ROW_TEXTS)
-ROW_FUNCTION(recase, ROW_TEXTS)
 ROW_FUNCTION(trim, ROW_TEXTS)
 ROW_FUNCTION(replace, ROW_TEXTS)
 ROW_FUNCTION(contains, ROW_TEXTS)

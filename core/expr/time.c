@@ -6,7 +6,7 @@
 
 static bool instant_of_number(struct row *row, struct number n, struct instant *instant)
 {
-    double seconds = floor(number_real(n));
+    double seconds = n.kind == NUMBER_INT ? (double)n.integer : floor(n.real);
 
     if (seconds >= (double)EARLIEST_SECOND && seconds <= (double)LATEST_SECOND) {
         *instant = (struct instant){ (int64_t)seconds, number_real(n) - seconds };
@@ -34,11 +34,12 @@ static inline bool row_instant(struct row *row, struct instant *instant, bool *k
     struct number n = { NUMBER_NONE };
     enum time_reading reading = TIME_UNKNOWN;
 
+    if (value_has_text(v) && !(v.len > 4 && v.bytes[4] == '-'))
+        n = number_read(value_str(v));
     /* Of numbers, only one spelled as 20240105 may be a date. */
-    if (value_has_text(v) &&
-        (v.len == 8 || (v.len > 4 && v.bytes[4] == '-') || !number_read(value_str(v)).kind))
+    if (value_has_text(v) && (v.len == 8 || !n.kind))
         reading = time_read(value_str(v), instant);
-    *known = reading == TIME_READ || value_number(v, &n) != READING_NIL;
+    *known = reading == TIME_READ || n.kind == NUMBER_INT || value_number(v, &n) != READING_NIL;
     if (reading == TIME_READ || !*known)
         return true;
     return n.kind ? instant_of_number(row, n, instant) : reject_time(row, reading);

@@ -5,8 +5,14 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/lanes.h"
 #include "batch/grid.h"
 #include "format/reader.h"
+
+static inline lanes is_quote(lanes bytes)
+{
+    return lanes_equal(bytes, '"');
+}
 
 struct csv_index {
     struct grid grid;

@@ -141,15 +141,17 @@ static bool unquote_carefully(struct value *value, struct arena *arena)
 
     if (!text)
         return false;
-    for (const char *quote; (quote = memchr(p, '"', (size_t)(end - p))); p = quote + 2) {
-        to = copy_padded(to, p, (size_t)(quote + 1 - p));
-        if (quote + 1 < end && quote[1] == '"')
-            continue;
-        if (!str_trim(str_between(quote + 1, end)).len) {
-            value->bytes = text;
-            value->len = (uint32_t)(to - 1 - text);
-        }
-        break;
+    for (;; p += 2) {
+        size_t plain = copy_until(to, str_between(p, end), is_quote);
+
+        to += plain;
+        if ((p += plain) + 1 >= end || p[1] != '"')
+            break;
+        *to++ = '"';
+    }
+    if (p < end && !str_trim(str_between(p + 1, end)).len) {
+        value->bytes = text;
+        value->len = (uint32_t)(to - text);
     }
     return true;
 }

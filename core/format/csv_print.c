@@ -1,35 +1,41 @@
 #include "format/csv.h"
 
-#include "format/bits.h"
-
-/* Copy a cell, and say whether it holds a byte that may call for quotes. */
-static inline bool copy_and_check(char *to, struct value cell, char separator)
+/*
+ * Copy a cell, and say whether it holds a byte that may call for quotes. If wary, so do the other
+ * separators that a reader might guess at.
+ */
+static inline bool copy_and_check(char *to, struct value cell, char separator, bool wary)
 {
-    uint64_t found = 0;
+    unsigned found = 0;
+    size_t at = 0;
 
-    for (size_t at = 0; at < cell.len; at += 8) {
-        uint64_t word = load_u64(cell.bytes + at);
-        uint64_t stops = word_find_below(word, '\r' + 1) | word_find(word, '"') |
-                         word_find(word, (unsigned char)separator);
+    do {
+        lanes bytes = lanes_copy(to + at, cell.bytes + at);
+        lanes stops =
+            lanes_within(bytes, 0, '\r') | is_quote(bytes) | lanes_equal(bytes, separator);
 
-        memcpy(to + at, &word, sizeof word);
-        found |= cell.len - at < 8 ? stops & ((1ULL << 8 * (cell.len - at)) - 1) : stops;
-    }
+        if (wary)
+            stops |= lanes_equal(bytes, ';') | lanes_equal(bytes, '|');
+        found |= lanes_bits_before(stops, cell.len - at);
+    } while ((at += LANES) < cell.len);
     return found;
 }
 
-static char *put_quoted(char *to, struct value cell, bool as_text)
+static char *put_quoted(char *to, struct str text, bool as_text)
 {
     *to++ = '"';
     if (as_text)
         *to++ = '\'';
-    for (size_t i = 0; i < cell.len; i++) {
-        *to++ = cell.bytes[i];
-        *to = '"';
-        to += cell.bytes[i] == '"';
+    for (;;) {
+        size_t plain = copy_until(to, text, is_quote);
+
+        to += plain;
+        *to++ = '"';
+        if (plain == text.len)
+            return to;
+        *to++ = '"';
+        text = str_after(text, plain + 1);
     }
-    *to++ = '"';
-    return to;
 }
 
 /* A spreadsheet looks past leading space. A negative number is no formula, and stays a number. */
@@ -39,24 +45,22 @@ static bool starts_formula(struct value cell)
 
     if (cell.len && (cell.bytes[0] == '\t' || cell.bytes[0] == '\r'))
         return true;
-    if (!text.len || !text.bytes[0] || !strchr("=+-@", text.bytes[0]))
+    if (!text.len ||
+        (*text.bytes != '=' && *text.bytes != '+' && *text.bytes != '-' && *text.bytes != '@'))
         return false;
     return number_read(text).kind == NUMBER_NONE;
 }
 
-/* If wary, other separators that a reader might guess at are put in quotes too. */
-static inline char *put_cell(char *to, struct value cell, struct csv_style style, bool wary)
+static ALWAYS_INLINE char *put_cell(char *to, struct value cell, struct csv_style style, bool wary)
 {
     if (!value_has_text(cell))
         return value_print(to, cell);
 
-    bool special = copy_and_check(to, cell, style.separator);
+    bool special = copy_and_check(to, cell, style.separator, wary);
 
     if (UNLIKELY(style.excel) && starts_formula(cell))
-        return put_quoted(to, cell, true);
-    if (UNLIKELY(wary))
-        special |= memchr(cell.bytes, ';', cell.len) || memchr(cell.bytes, '|', cell.len);
-    return special ? put_quoted(to, cell, false) : to + cell.len;
+        return put_quoted(to, value_str(cell), true);
+    return special ? put_quoted(to, value_str(cell), false) : to + cell.len;
 }
 
 /* A row with nothing in it would be read as no row, unless it says so in quotes. */

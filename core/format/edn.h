@@ -6,24 +6,26 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/lanes.h"
 #include "batch/value.h"
 
 /* Reading. A reader is zeroed but for its first two fields, and is released after use. */
 
 struct edn_reader {
     struct arena *arena;
-    struct str rest;
+    struct str rest;     /* padded */
     const char *problem; /* NULL where only memory ran out */
 
     struct buf json, edn;
-    bool plain; /* the JSON says all */
+    bool plain;  /* the JSON says all */
+    bool spells; /* edn is written; as the last form needed a twin, this one may */
     unsigned depth;
 };
 
 /* Pass space, commas, comments and discarded forms. */
 bool edn_skip_space(struct edn_reader *reader);
 
-/* Read the form that is next, as a row of records. On failure, rest is at the problem. */
+/* Read the form that is next, as a row of records. After a failure, only rest and problem count. */
 bool edn_read(struct edn_reader *reader, struct value *row);
 void edn_reader_release(struct edn_reader *reader);
 
@@ -41,5 +43,17 @@ struct str edn_take_form(struct str *forms); /* the first of those */
 
 void edn_print(struct buf *out, struct value value);
 void edn_print_key(struct buf *out, struct value key); /* a keyword where it can be */
-void edn_print_json(struct buf *out, struct str json); /* which may stop after any member */
-bool edn_is_keyword_name(struct str name);
+void edn_print_json(struct buf *out, struct str json); /* padded; may stop after any member */
+
+bool edn_is_odd_keyword_name(struct str name);
+
+/* Of padded text. Most names are a letter, and then a few letters, digits, _ or -. */
+static inline bool edn_is_keyword_name(struct str name)
+{
+    lanes bytes = lanes_load(name.bytes);
+    lanes usual = lanes_within(bytes | 0x20, 'a', 'z') | lanes_within(bytes, '0', '9') |
+                  lanes_equal(bytes, '_') | lanes_equal(bytes, '-');
+
+    return (name.len && lanes_first(~usual) >= name.len && is_letter(name.bytes[0])) ||
+           edn_is_odd_keyword_name(name);
+}

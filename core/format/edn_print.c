@@ -1,5 +1,6 @@
 #include "format/edn.h"
 #include "format/json.h"
+#include "format/json_scan.h"
 
 bool edn_attach(struct arena *arena, struct value *value, struct str twin)
 {
@@ -81,7 +82,7 @@ static bool is_symbol_part(struct str part)
     return true;
 }
 
-bool edn_is_keyword_name(struct str name)
+bool edn_is_odd_keyword_name(struct str name)
 {
     const char *slash = name.len ? memchr(name.bytes, '/', name.len) : NULL;
 
@@ -91,56 +92,70 @@ bool edn_is_keyword_name(struct str name)
            is_symbol_part(str_between(slash + 1, name.bytes + name.len));
 }
 
-/* Print the JSON string at p, or a keyword for a key that can be one; give its end. */
-static const char *print_json_string(struct buf *out, const char *p, const char *end)
+/* A JSON string with its quotes, but for \/, the one escape that EDN readers lack. */
+static char *put_escaped(char *to, struct str string)
 {
-    const char *stop = p + 1;
-
-    while (stop < end && *stop != '"')
-        stop += 1 + (*stop == '\\');
-    stop = stop < end ? stop : end - 1;
-    if (stop + 1 < end && stop[1] == ':' && edn_is_keyword_name(str_between(p + 1, stop))) {
-        buf_add_byte(out, ':');
-        buf_add_str(out, str_between(p + 1, stop));
-        return stop + 1;
+    for (size_t i = 0; i < string.len; i++) {
+        if (string.bytes[i] == '\\' && i + 1 < string.len && string.bytes[++i] != '/')
+            *to++ = '\\';
+        *to++ = string.bytes[i];
     }
-    if (!memchr(p, '\\', (size_t)(stop - p))) {
-        buf_add_str(out, str_between(p, stop + 1));
-        return stop + 1;
-    }
-    for (; p <= stop; p++) {
-        if (*p == '\\' && *++p != '/') /* the one escape that EDN readers lack */
-            buf_add_byte(out, '\\');
-        buf_add_byte(out, *p);
-    }
-    return p;
+    return to;
 }
 
-/* Whether a key starts at p: a string, and then a colon. */
-static bool at_key(const char *p, const char *end)
+/* Print the JSON string that *rest starts with. A key becomes a keyword where it can. */
+static inline char *put_string(char *to, struct str *rest, bool after_comma)
 {
-    if (p >= end || *p != '"')
-        return false;
-    for (p++; p < end && *p != '"';)
-        p += 1 + (*p == '\\');
-    return p + 1 < end && p[1] == ':';
+    bool escaped = false;
+    const char *end = rest->bytes + rest->len;
+    struct str string = str_between(rest->bytes, json_skip_string(rest->bytes, end, &escaped));
+
+    *rest = str_after(*rest, string.len);
+    if (rest->len && rest->bytes[0] == ':') {
+        struct str name = { string.bytes + 1, string.len - 2 };
+
+        if (after_comma)
+            to = mempcpy(to - 1, ", ", 2);
+        if (edn_is_keyword_name(name)) {
+            *to++ = ':';
+            return copy_padded(to, name.bytes, name.len);
+        }
+    }
+    return escaped ? put_escaped(to, string) : copy_padded(to, string.bytes, string.len);
+}
+
+/* Outside strings, an n can only start null. */
+static inline lanes differs_in_edn(lanes bytes)
+{
+    return lanes_equal(bytes, '"') | lanes_equal(bytes, ',') | lanes_equal(bytes, ':') |
+           lanes_equal(bytes, 'n');
 }
 
 void edn_print_json(struct buf *out, struct str json)
 {
-    for (const char *p = json.bytes, *end = p + json.len; p < end;) {
-        if (*p == '"') {
-            p = print_json_string(out, p, end);
-        } else if (*p == 'n') {
-            buf_add_text(out, "nil");
-            p += 4;
-        } else if (*p == ',' || *p == ':') {
-            buf_add_text(out, *p == ',' && at_key(p + 1, end) ? ", " : " ");
-            p++;
+    char *room = buf_reserve(out, 2 * json.len), *to = room;
+
+    if (!room)
+        return;
+    while (json.len) {
+        char c = json.bytes[0];
+
+        if (c == '"') {
+            to = put_string(to, &json, to > room && json.bytes[-1] == ',');
+        } else if (c == ',' || c == ':') {
+            *to++ = ' ';
+            json = str_after(json, 1);
+        } else if (c == 'n') {
+            to = mempcpy(to, "nil", 3);
+            json = str_after(json, min_size(4, json.len));
         } else {
-            buf_add_byte(out, *p++);
+            size_t alike = copy_until(to, json, differs_in_edn);
+
+            to += alike;
+            json = str_after(json, alike);
         }
     }
+    out->len += (size_t)(to - room);
 }
 
 void edn_print(struct buf *out, struct value value)

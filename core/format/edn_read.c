@@ -4,7 +4,8 @@
 #include "format/json.h"
 #include "format/json_scan.h"
 
-static bool read_form(struct edn_reader *reader, bool key);
+static bool read_form(struct edn_reader *reader);
+static inline bool read_next(struct edn_reader *reader, bool key);
 
 static bool refuse(struct edn_reader *reader, const char *problem)
 {
@@ -30,20 +31,42 @@ static bool is_closer(char c)
     return c == '}' || c == ']' || c == ')';
 }
 
-static bool ends_word(char c)
+static inline lanes ends_word(lanes bytes)
 {
-    static const bool ends[128] = { [','] = 1, ['{'] = 1, ['}'] = 1, ['['] = 1, [']'] = 1,
-                                    ['('] = 1, [')'] = 1, ['"'] = 1, [';'] = 1, ['\\'] = 1 };
+    lanes folded = bytes | 0x20; /* [ and ] onto braces */
 
-    return !(c & 0x80) && (c <= ' ' || ends[(unsigned char)c]);
+    return lanes_within(bytes, 0, ' ') | lanes_within(bytes, '(', ')') | lanes_equal(folded, '{') |
+           lanes_equal(folded, '}') | lanes_equal(bytes, ',') | lanes_equal(bytes, ';') |
+           is_quote_or_backslash(bytes);
 }
 
 /* The word that is next, whose first `known` bytes are part of it whatever they are. */
-static struct str take_word(struct edn_reader *reader, size_t known)
+static inline struct str take_word(struct edn_reader *reader, size_t known)
 {
-    while (!ends_word(peek(reader, known)))
-        known++;
-    return take(reader, min_size(known, reader->rest.len));
+    known = min_size(known, reader->rest.len);
+    return take(reader, known + span_until(str_after(reader->rest, known), ends_word));
+}
+
+/* Add padded text to the twin. */
+static inline void spell(struct edn_reader *reader, struct str text)
+{
+    if (reader->spells)
+        buf_add_padded(&reader->edn, text);
+}
+
+static inline void spell_byte(struct edn_reader *reader, char byte)
+{
+    if (reader->spells)
+        buf_add_byte(&reader->edn, byte);
+}
+
+/* Go one level deeper. The caller comes back up. */
+static bool descend(struct edn_reader *reader)
+{
+    if (reader->depth == LIMIT_NESTING)
+        return refuse(reader, "brackets nest past the limit of 512");
+    reader->depth++;
+    return true;
 }
 
 static bool discard_form(struct edn_reader *reader)
@@ -52,8 +75,9 @@ static bool discard_form(struct edn_reader *reader)
     bool plain = reader->plain;
 
     take(reader, 2);
-    if (!read_form(reader, false))
+    if (!descend(reader) || !read_form(reader))
         return false;
+    reader->depth--;
     reader->json.len = json;
     reader->edn.len = edn;
     reader->plain = plain;
@@ -78,6 +102,17 @@ bool edn_skip_space(struct edn_reader *reader)
     }
 }
 
+/* The same, with no call for the one space that is usual. */
+static inline bool skip_space(struct edn_reader *reader)
+{
+    take(reader, peek(reader, 0) == ',');
+    take(reader, peek(reader, 0) == ' ');
+
+    unsigned char c = (unsigned char)peek(reader, 0);
+
+    return (c > ' ' && c != ',' && c != ';' && c != '#') || edn_skip_space(reader);
+}
+
 /* Add text whose escapes are JSON's, as a JSON string. */
 static bool add_unescaped(struct edn_reader *reader, struct str text)
 {
@@ -89,7 +124,7 @@ static bool add_unescaped(struct edn_reader *reader, struct str text)
     return true;
 }
 
-static bool read_string(struct edn_reader *reader)
+static bool read_escaped_string(struct edn_reader *reader)
 {
     size_t len = 1, start = reader->json.len;
 
@@ -100,7 +135,22 @@ static bool read_string(struct edn_reader *reader)
         return refuse(reader, "a string is not closed");
     if (!add_unescaped(reader, (struct str){ take(reader, len + 1).bytes + 1, len - 1 }))
         return false;
-    buf_add_str(&reader->edn, str_after(buf_str(&reader->json), start));
+    if (!reader->json.failed)
+        spell(reader, str_after(buf_str(&reader->json), start));
+    return true;
+}
+
+static inline bool read_string(struct edn_reader *reader)
+{
+    size_t closer = 1 + span_until(str_after(reader->rest, 1), json_needs_escape);
+
+    if (peek(reader, closer) != '"')
+        return read_escaped_string(reader);
+
+    struct str string = take(reader, closer + 1);
+
+    buf_add_padded(&reader->json, string);
+    spell(reader, string);
     return true;
 }
 
@@ -116,7 +166,7 @@ static bool read_character(struct edn_reader *reader)
     struct str word = take_word(reader, 2), name = str_after(word, 1);
     size_t characters = 0;
 
-    buf_add_str(&reader->edn, word);
+    spell(reader, word);
     reader->plain = false;
     if (name.len == 5 && name.bytes[0] == 'u' && json_is_escape(word.bytes))
         return add_unescaped(reader, word);
@@ -138,7 +188,7 @@ static bool read_number(struct edn_reader *reader, struct str word)
 
     reader->plain &= len == word.len;
     if (len && (!tail.len || str_in_list(tail, "N M . .M"))) {
-        buf_add(&reader->json, number.bytes, len);
+        buf_add_padded(&reader->json, (struct str){ number.bytes, len });
         return true;
     }
     json_print_string(&reader->json, word);
@@ -146,16 +196,21 @@ static bool read_number(struct edn_reader *reader, struct str word)
            refuse(reader, "a number is misspelled");
 }
 
-static bool read_word(struct edn_reader *reader, bool key)
+static inline bool is_literal(struct str word)
+{
+    return str_is(word, "nil") || str_is(word, "true") || str_is(word, "false");
+}
+
+static inline bool read_word(struct edn_reader *reader, bool key)
 {
     struct str word = take_word(reader, 1);
     char first = word.bytes[0];
 
-    buf_add_str(&reader->edn, word);
+    spell(reader, word);
     if (is_digit(first) ||
         ((first == '-' || first == '+') && word.len > 1 && is_digit(word.bytes[1])))
         return read_number(reader, word);
-    if (first != ':' && str_in_list(word, "nil true false")) {
+    if (first != ':' && is_literal(word)) {
         buf_add_str(&reader->json, first == 'n' ? STR("null") : word);
         return true;
     }
@@ -171,17 +226,18 @@ static bool read_word(struct edn_reader *reader, bool key)
 }
 
 /* A key that is not text becomes the string of its JSON. */
-static bool read_key(struct edn_reader *reader)
+static inline bool read_key(struct edn_reader *reader)
 {
-    size_t json = reader->json.len, edn = reader->edn.len;
+    size_t json = reader->json.len;
+    bool quoted = peek(reader, 0) == '"';
 
-    if (!read_form(reader, true) || reader->json.failed || reader->edn.failed)
+    if (!read_next(reader, true) || reader->json.failed)
         return false;
 
     struct str key = str_after(buf_str(&reader->json), json);
 
     if (key.bytes[0] == '"') {
-        if (reader->edn.bytes[edn] == '"')
+        if (quoted)
             reader->plain &= !edn_is_keyword_name((struct str){ key.bytes + 1, key.len - 2 });
         return true;
     }
@@ -193,33 +249,35 @@ static bool read_key(struct edn_reader *reader)
     return true;
 }
 
-static bool read_collection(struct edn_reader *reader, const char *opener, char closer)
+static bool read_collection(struct edn_reader *reader, char opener, char closer)
 {
-    bool map = opener[0] == '{';
+    bool map = opener == '{';
     size_t count = 0;
 
-    buf_add_str(&reader->edn, take(reader, strlen(opener)));
+    spell(reader, take(reader, 1 + (opener == '#')));
     buf_add_byte(&reader->json, map ? '{' : '[');
-    reader->plain &= map || opener[0] == '[';
+    reader->plain &= map || opener == '[';
     for (;; count++) {
         bool key = map && count % 2 == 0;
 
-        if (!edn_skip_space(reader))
+        if (!skip_space(reader))
             return false;
         if (!reader->rest.len || is_closer(peek(reader, 0)))
             break;
         if (count) {
             buf_add_byte(&reader->json, map && !key ? ':' : ',');
-            buf_add_str(&reader->edn, key ? STR(", ") : STR(" "));
+            if (key)
+                spell_byte(reader, ',');
+            spell_byte(reader, ' ');
         }
-        if (!(key ? read_key(reader) : read_form(reader, false)))
+        if (!(key ? read_key(reader) : read_next(reader, false)))
             return false;
     }
     if (peek(reader, 0) != closer)
         return refuse(reader, "a bracket is not closed");
     if (map && count % 2)
         return refuse(reader, "a key has no value");
-    buf_add_str(&reader->edn, take(reader, 1));
+    spell(reader, take(reader, 1));
     buf_add_byte(&reader->json, map ? '}' : ']');
     return true;
 }
@@ -227,62 +285,71 @@ static bool read_collection(struct edn_reader *reader, const char *opener, char 
 static bool read_dispatch(struct edn_reader *reader)
 {
     if (peek(reader, 1) == '{')
-        return read_collection(reader, "#{", '}');
+        return read_collection(reader, '#', '}');
 
     struct str tag = take_word(reader, 1);
 
     reader->plain = false;
-    buf_add_str(&reader->edn, tag);
+    spell(reader, tag);
     if (str_in_list(tag, "##Inf ##-Inf ##NaN")) {
         json_print_string(&reader->json, str_after(tag, 2));
         return true;
     }
     if (tag.len < 2 || !(is_letter(tag.bytes[1]) || tag.bytes[1] == ':'))
         return refuse(reader, "expected a tag after #");
-    buf_add_byte(&reader->edn, ' ');
-    return read_form(reader, false);
+    spell_byte(reader, ' ');
+    return read_form(reader);
 }
 
-static bool read_next(struct edn_reader *reader, bool key)
+static bool read_compound(struct edn_reader *reader)
 {
-    if (!reader->rest.len || is_closer(peek(reader, 0)))
-        return refuse(reader, "expected a form");
-    switch (peek(reader, 0)) {
-    case '"':
-        return read_string(reader);
-    case '\\':
-        return read_character(reader);
-    case '#':
-        return read_dispatch(reader);
-    case '{':
-        return read_collection(reader, "{", '}');
-    case '[':
-        return read_collection(reader, "[", ']');
-    case '(':
-        return read_collection(reader, "(", ')');
-    default:
-        return read_word(reader, key);
-    }
-}
+    char c = peek(reader, 0), closer = c == '(' ? ')' : c == '[' ? ']' : '}';
 
-static bool read_form(struct edn_reader *reader, bool key)
-{
-    if (reader->depth == LIMIT_NESTING)
-        return refuse(reader, "brackets nest past the limit of 512");
-    reader->depth++;
-
-    bool ok = edn_skip_space(reader) && read_next(reader, key);
-
+    if (!descend(reader) ||
+        !(c == '#' ? read_dispatch(reader) : read_collection(reader, c, closer)))
+        return false;
     reader->depth--;
-    return ok;
+    return true;
+}
+
+static ALWAYS_INLINE bool read_next(struct edn_reader *reader, bool key)
+{
+    char c = peek(reader, 0);
+
+    if (c == '"')
+        return read_string(reader);
+    if ((c | 0x20) == '{' || c == '(' || c == '#')
+        return read_compound(reader);
+    if (c == '\\')
+        return read_character(reader);
+    if (!reader->rest.len || is_closer(c))
+        return refuse(reader, "expected a form");
+    return read_word(reader, key);
+}
+
+static bool read_form(struct edn_reader *reader)
+{
+    return skip_space(reader) && read_next(reader, false);
+}
+
+static bool read_afresh(struct edn_reader *reader, struct str from)
+{
+    reader->rest = from;
+    reader->json.len = reader->edn.len = 0;
+    reader->plain = true;
+    reader->problem = NULL;
+    return read_form(reader) && !reader->json.failed && !reader->edn.failed;
 }
 
 bool edn_read(struct edn_reader *reader, struct value *row)
 {
-    reader->json.len = reader->edn.len = 0;
-    reader->plain = true;
-    reader->problem = NULL;
-    if (!read_form(reader, false) || reader->json.failed || reader->edn.failed)
+    struct str from = reader->rest;
+    bool spelled = reader->spells;
+
+    if (!read_afresh(reader, from))
+        return false;
+    reader->spells = !reader->plain;
+    if (reader->spells && !spelled && !read_afresh(reader, from))
         return false;
     *row = value_cell(buf_str(&reader->json));
     if (!reader->plain)

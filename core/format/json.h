@@ -52,6 +52,13 @@ bool json_decode(struct arena *arena, struct value row, struct value *value);
 bool json_parse(struct arena *arena, const struct simd *simd, struct str text, struct value *value,
                 struct error *err);
 
+/*
+ * The same for values[picks[0 … count)] in place, and far quicker. False, with nothing changed,
+ * where one is broken or has several lines; the caller then parses each alone.
+ */
+bool json_parse_lines(struct arena *arena, const struct simd *simd, struct value *values,
+                      const uint32_t *picks, size_t count);
+
 bool json_is_number(struct str text);
 
 /* The members of a list, a map or a row of records, in order. Any other value has none. */
@@ -103,7 +110,7 @@ struct json_builder {
 
 void json_begin(struct json_builder *builder, enum value_kind list_or_map);
 void json_add(struct json_builder *builder, struct value item);
-/* key is a walk's, or value_of_text(VALUE_STRING, name). */
+/* key is a walk's, or value_of_text(VALUE_STRING, name) of a padded name. */
 void json_add_member(struct json_builder *builder, struct value key, struct value value);
 bool json_end(struct json_builder *builder, struct arena *arena, struct value *made);
 void json_builder_release(struct json_builder *builder);

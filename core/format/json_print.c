@@ -1,3 +1,4 @@
+#include "base/lanes.h"
 #include "format/edn.h"
 #include "format/json.h"
 #include "format/json_scan.h"
@@ -28,25 +29,38 @@ static char *put_escape(char *to, unsigned char byte)
 }
 
 /* Both places are padded. */
-static inline char *put_string(char *to, struct str text)
+static ALWAYS_INLINE char *put_string(char *to, struct str text)
 {
     *to++ = '"';
-    for (size_t at = 0; at < text.len;) {
-        uint64_t word = load_u64(text.bytes + at);
-        uint64_t stops = word_find_below(word, ' ') | word_find(word, '"') | word_find(word, '\\');
-        size_t plain = min_size(stops ? bits_first(stops) / 8 : 8, text.len - at);
+    for (;;) {
+        size_t plain = copy_until(to, text, json_needs_escape);
 
-        memcpy(to, &word, sizeof word);
         to += plain;
-        at += plain;
-        if (UNLIKELY(plain < 8 && at < text.len))
-            to = put_escape(to, (unsigned char)text.bytes[at++]);
+        if (LIKELY(plain == text.len))
+            break;
+        to = put_escape(to, (unsigned char)text.bytes[plain]);
+        text = str_after(text, plain + 1);
     }
     *to++ = '"';
     return to;
 }
 
-static inline char *put_value(char *to, struct value value)
+/* As json_is_number, with no loop for short digits that have at most a point among them. */
+static inline bool is_number(struct str text)
+{
+    if (!is_digit(text.bytes[0]) || text.len >= LANES)
+        return (is_digit(text.bytes[0]) || text.bytes[0] == '-') && json_is_number(text);
+
+    lanes bytes = lanes_load(text.bytes);
+    unsigned others = lanes_bits_before(~lanes_within(bytes, '0', '9'), text.len);
+    unsigned points = lanes_bits_before(lanes_equal(bytes, '.'), text.len - 1);
+
+    if (others != (points & -points))
+        return json_is_number(text);
+    return (text.bytes[0] != '0') | (text.len == 1) | (points == 2);
+}
+
+static ALWAYS_INLINE char *put_value(char *to, struct value value)
 {
     if (value_is_nil(value) || (value.kind == VALUE_REAL && !isfinite(value.real))) {
         memcpy(to, "null", 4);
@@ -55,7 +69,7 @@ static inline char *put_value(char *to, struct value value)
     switch (value.kind) {
     case VALUE_CELL:
     case VALUE_NUMERAL:
-        if ((is_digit(value.bytes[0]) || value.bytes[0] == '-') && json_is_number(value_str(value)))
+        if (is_number(value_str(value)))
             return value_print(to, value);
         return put_string(to, value_str(value));
     case VALUE_STRING:
@@ -115,7 +129,8 @@ void json_begin(struct json_builder *builder, enum value_kind list_or_map)
 }
 
 /* The first part that has a twin starts the whole's: all before it is spelled as by default. */
-static void add_twin(struct json_builder *builder, struct value key, struct value value)
+static __attribute__((noinline)) void add_twin(struct json_builder *builder, struct value key,
+                                               struct value value)
 {
     struct buf *edn = &builder->edn;
 
@@ -137,15 +152,19 @@ void json_add_member(struct json_builder *builder, struct value key, struct valu
 {
     if (UNLIKELY(builder->twinned || (key.flags | value.flags) & VALUE_EDN_TWIN))
         add_twin(builder, key, value);
-    if (builder->json.len > 1)
-        buf_add_byte(&builder->json, ',');
-    if (builder->map) {
-        struct number_text room;
 
-        json_print_string(&builder->json, value_text(key, &room));
-        buf_add_byte(&builder->json, ':');
+    struct number_text spelled;
+    char *room = buf_reserve(&builder->json, room_for(key) + room_for(value)), *to = room;
+
+    if (!room)
+        return;
+    *to = ',';
+    to += builder->json.len > 1;
+    if (builder->map) {
+        to = put_string(to, value_text(key, &spelled));
+        *to++ = ':';
     }
-    json_print(&builder->json, value);
+    builder->json.len += (size_t)(put_value(to, value) - room);
 }
 
 void json_add(struct json_builder *builder, struct value item)
@@ -178,12 +197,12 @@ void json_builder_release(struct json_builder *builder)
 /* Columns as objects */
 
 struct member {
-    struct str label; /* "name": */
+    struct str name, label; /* padded; the label is "name": */
     const struct value *values;
 };
 
-static bool objects_with_twins(struct batch *batch, const struct str *names,
-                               const struct member *members, size_t width, bool missing_as_null)
+static bool objects_with_twins(struct batch *batch, const struct member *members, size_t width,
+                               bool missing_as_null)
 {
     struct value *rows = ARENA_ARRAY(batch->arena, struct value, batch->count);
     struct json_builder builder = { 0 };
@@ -193,7 +212,7 @@ static bool objects_with_twins(struct batch *batch, const struct str *names,
         json_begin(&builder, VALUE_MAP);
         for (size_t i = 0; i < width; i++)
             if (missing_as_null || members[i].values[row].kind != VALUE_MISSING)
-                json_add_member(&builder, value_of_text(VALUE_STRING, names[i]),
+                json_add_member(&builder, value_of_text(VALUE_STRING, members[i].name),
                                 members[i].values[row]);
         ok = json_end(&builder, batch->arena, &rows[row]);
         rows[row].kind = VALUE_CELL;
@@ -206,13 +225,12 @@ static bool objects_with_twins(struct batch *batch, const struct str *names,
 
 static struct str label_of(struct arena *arena, struct str name)
 {
-    struct str padded = arena_str(arena, name);
     char *label = arena_alloc(arena, name.len * ESCAPE_MAX + NUMBER_TEXT_MAX);
 
-    if (!padded.bytes || !label)
+    if (!name.bytes || !label)
         return (struct str){ 0 };
 
-    char *end = put_string(label, padded);
+    char *end = put_string(label, name);
 
     *end++ = ':';
     return str_between(label, end);
@@ -227,7 +245,9 @@ bool json_objects(struct batch *batch, const struct str *names, size_t width, bo
     if (!members)
         return false;
     for (size_t i = 0; i < width; i++) {
-        members[i] = (struct member){ label_of(batch->arena, names[i]), batch_column(batch, i) };
+        struct str name = arena_str(batch->arena, names[i]);
+
+        members[i] = (struct member){ name, label_of(batch->arena, name), batch_column(batch, i) };
         if (!members[i].label.bytes || !members[i].values)
             return false;
         for (size_t row = 0; row < batch->count; row++) {
@@ -236,7 +256,7 @@ bool json_objects(struct batch *batch, const struct str *names, size_t width, bo
         }
     }
     if (flags & VALUE_EDN_TWIN)
-        return objects_with_twins(batch, names, members, width, missing_as_null);
+        return objects_with_twins(batch, members, width, missing_as_null);
 
     char *text = arena_alloc(batch->arena, room), *to = text;
 

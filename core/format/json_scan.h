@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/lanes.h"
 #include "batch/batch.h"
 #include "format/bits.h"
 
@@ -20,6 +21,28 @@ static inline uint64_t json_strings(struct json_quoting *state, uint64_t *quotes
 
     state->inside = -(inside >> 63);
     return inside;
+}
+
+static inline lanes json_needs_escape(lanes bytes)
+{
+    return lanes_within(bytes, 0, ' ' - 1) | lanes_equal(bytes, '"') | lanes_equal(bytes, '\\');
+}
+
+static inline lanes is_quote_or_backslash(lanes bytes)
+{
+    return lanes_equal(bytes, '"') | lanes_equal(bytes, '\\');
+}
+
+/* Past the string whose opening quote is at p. Sets *escaped if it holds a backslash. */
+static inline const char *json_skip_string(const char *p, const char *end, bool *escaped)
+{
+    for (p++; p < end; p += 2) {
+        p += span_until(str_between(p, end), is_quote_or_backslash);
+        if (LIKELY(p < end && *p == '"'))
+            return p + 1;
+        *escaped = true;
+    }
+    return end;
 }
 
 struct json_lexed {

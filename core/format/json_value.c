@@ -35,6 +35,11 @@ static int32_t read_character(const char **p, const char *end)
     return 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
 }
 
+static inline lanes is_backslash(lanes bytes)
+{
+    return lanes_equal(bytes, '\\');
+}
+
 bool json_unescape(struct arena *arena, struct value *string)
 {
     static const char codes[256] = {
@@ -46,9 +51,12 @@ bool json_unescape(struct arena *arena, struct value *string)
     if (!text)
         return false;
     while (p < end) {
-        if (*p != '\\') {
-            *to++ = *p++;
-        } else if (p[1] == 'u' && end - p >= 6) {
+        size_t plain = copy_until(to, str_between(p, end), is_backslash);
+
+        to += plain;
+        if ((p += plain) == end)
+            break;
+        if (p[1] == 'u' && end - p >= 6) {
             to += utf8proc_encode_char(read_character(&p, end), (utf8proc_uint8_t *)to);
         } else {
             *to++ = codes[(unsigned char)p[1]] ? codes[(unsigned char)p[1]] : p[1];
@@ -59,41 +67,45 @@ bool json_unescape(struct arena *arena, struct value *string)
     return true;
 }
 
-/* Past the string whose opening quote is at p. */
-static inline const char *skip_string(const char *p, const char *end, bool *escaped)
+/* Past the list or the map that opens at p. Only its brackets are looked at one by one. */
+static const char *skip_nested(const char *p, const char *end)
 {
-    for (p++; p < end;) {
-        uint64_t word = load_u64(p);
-        uint64_t stops = word_find(word, '"') | word_find(word, '\\');
+    struct json_quoting quoting = { 0 };
 
-        p += stops ? bits_first(stops) / 8 : 8;
-        if (stops && *p == '"')
-            return p < end ? p + 1 : end;
-        if (stops) {
-            *escaped = true;
-            p += 2;
+    for (size_t depth = 0; p < end; p += 64) {
+        uint64_t quotes = 0, backslashes = 0, brackets = 0;
+
+#pragma GCC unroll 4
+        for (unsigned at = 0; at < 64; at += LANES) {
+            lanes bytes = lanes_load(p + at), folded = bytes | 0x20; /* [ and ] onto braces */
+
+            quotes |= (uint64_t)lanes_bits(lanes_equal(bytes, '"')) << at;
+            backslashes |= (uint64_t)lanes_bits(lanes_equal(bytes, '\\')) << at;
+            brackets |= (uint64_t)lanes_bits(lanes_equal(folded, '{') | lanes_equal(folded, '}'))
+                        << at;
+        }
+        for (brackets &= ~json_strings(&quoting, &quotes, &backslashes); brackets;
+             brackets &= brackets - 1) {
+            const char *bracket = p + bits_first(brackets);
+
+            if (!(depth += (*bracket | 0x20) == '{' ? 1 : SIZE_MAX))
+                return bracket < end ? bracket + 1 : end;
         }
     }
     return end;
 }
 
-static inline const char *skip_value(const char *p, const char *end, bool *escaped)
+static inline lanes is_comma(lanes bytes)
+{
+    return lanes_equal(bytes, ',');
+}
+
+/* Past the member that starts at p, among others that stop at `end`. */
+static ALWAYS_INLINE const char *skip_value(const char *p, const char *end, bool *escaped)
 {
     if (*p == '"')
-        return skip_string(p, end, escaped);
-    for (size_t depth = 0; p < end;) {
-        char c = *p | 0x20; /* folds square brackets onto braces */
-
-        if (*p == '"') {
-            p = skip_string(p, end, escaped);
-            continue;
-        }
-        if (!depth && (*p == ',' || c == '}'))
-            break;
-        depth += (size_t)(c == '{') - (size_t)(c == '}');
-        p++;
-    }
-    return p;
+        return json_skip_string(p, end, escaped);
+    return (*p | 0x20) == '{' ? skip_nested(p, end) : p + span_until(str_between(p, end), is_comma);
 }
 
 static inline bool decode(struct arena *arena, struct str text, bool escaped, struct value *value)
@@ -134,6 +146,33 @@ bool json_parse(struct arena *arena, const struct simd *simd, struct str text, s
         return error_failed(err, "broken JSON: %s",
                             scan.problem ? scan.problem : "expected one value");
     return json_decode(arena, scan.index->rows[0], value) || error_memory(err);
+}
+
+bool json_parse_lines(struct arena *arena, const struct simd *simd, struct value *values,
+                      const uint32_t *picks, size_t count)
+{
+    struct json_scan scan = { arena, simd, .lines = true };
+    struct value *parsed = ARENA_ARRAY(arena, struct value, count);
+    size_t room = count;
+
+    for (size_t i = 0; i < count; i++)
+        room += values[picks[i]].len;
+
+    char *text = parsed && room < UINT32_MAX ? arena_alloc(arena, room) : NULL, *to = text;
+
+    for (size_t i = 0; text && i < count; i++) {
+        to = copy_padded(to, values[picks[i]].bytes, values[picks[i]].len);
+        *to++ = '\n';
+    }
+    if (!text || simd->count(str_between(text, to), '\n') != count ||
+        !json_scan(&scan, str_between(text, to)) || scan.problem || scan.index->count != count)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!json_decode(arena, scan.index->rows[i], &parsed[i]))
+            return false;
+    for (size_t i = 0; i < count; i++)
+        values[picks[i]] = parsed[i];
+    return true;
 }
 
 struct json_walk json_walk(struct arena *arena, struct value container)
@@ -187,7 +226,7 @@ static inline const char *skip_by_index(struct json_walk *walk, bool *escaped)
 }
 
 /* Take the next key or value, and the colon or comma after it. */
-static inline bool take(struct json_walk *walk, struct value *value, bool key)
+static ALWAYS_INLINE bool take(struct json_walk *walk, struct value *value, bool key)
 {
     bool escaped = false;
     const char *start = walk->rest.bytes, *end = start + walk->rest.len;

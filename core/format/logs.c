@@ -5,7 +5,7 @@
 
 /* Each take_… moves *line past what it gives, and past the spaces after that. */
 
-static struct str take(struct str *line, size_t skipped, size_t len, size_t closed)
+static inline struct str take(struct str *line, size_t skipped, size_t len, size_t closed)
 {
     struct str taken = { line->bytes + skipped, len };
 
@@ -15,17 +15,18 @@ static struct str take(struct str *line, size_t skipped, size_t len, size_t clos
     return taken;
 }
 
-static struct str take_word(struct str *line)
+static inline lanes is_blank(lanes bytes)
 {
-    size_t len = 0;
+    return lanes_equal(bytes, ' ') | lanes_within(bytes, '\t', '\r');
+}
 
-    while (len < line->len && !is_space(line->bytes[len]))
-        len++;
-    return take(line, 0, len, 0);
+static inline struct str take_word(struct str *line)
+{
+    return take(line, 0, span_until(*line, is_blank), 0);
 }
 
 /* What stands between two marks, with its escapes as they are; NULL bytes if it is not next. */
-static struct str take_between(struct str *line, char open, char close)
+static inline struct str take_between(struct str *line, char open, char close)
 {
     if (!line->len || line->bytes[0] != open)
         return (struct str){ 0 };
@@ -77,14 +78,16 @@ static struct lines *lines_of(struct chunk *chunk, struct batch *batch, size_t w
 
 /* logfmt */
 
-/* Gives what is wrong, or NULL. A key that stands alone is true; *value is then missing. */
-static const char *take_pair(struct str *line, struct str *key, struct value *value)
+static inline lanes ends_key(lanes bytes)
 {
-    size_t len = 0;
+    return is_blank(bytes) | lanes_equal(bytes, '=') | lanes_equal(bytes, '"');
+}
 
-    while (len < line->len && !is_space(line->bytes[len]) && line->bytes[len] != '=' &&
-           line->bytes[len] != '"')
-        len++;
+/* Gives what is wrong, or NULL. A key that stands alone is true; *value is then missing. */
+static ALWAYS_INLINE const char *take_pair(struct str *line, struct str *key, struct value *value)
+{
+    size_t len = span_until(*line, ends_key);
+
     if (!len)
         return "broken logfmt: expected a key";
     if (len == line->len || line->bytes[len] != '=') {
@@ -118,7 +121,7 @@ static bool has_escapes(struct str text)
 {
     bool any = false;
 
-    for (size_t i = 0; i < text.len; i++) {
+    for (size_t i = span_until(text, is_quote_or_backslash); i < text.len; i++) {
         if (text.bytes[i] != '\\')
             continue;
         if (!json_is_escape(text.bytes + i++))
@@ -142,7 +145,8 @@ static bool add_pairs(struct json_builder *builder, struct arena *arena, struct 
         paired |= value.kind != VALUE_MISSING;
         if (value.kind == VALUE_MISSING)
             value = value_bool(true);
-        else if (value.kind == VALUE_CELL && str_in_list(value_str(value), "true false"))
+        else if (value.kind == VALUE_CELL &&
+                 (str_is(value_str(value), "true") || str_is(value_str(value), "false")))
             value.kind = VALUE_BOOL;
         else if (value.kind == VALUE_STRING && has_escapes(value_str(value)) &&
                  !json_unescape(arena, &value))

@@ -82,12 +82,12 @@ static enum flow spreading_end(struct spreading *spreading, enum flow flow)
 static enum flow spread_elements(struct spreading *spreading, const struct value *lists)
 {
     const struct batch *batch = spreading->batch;
-    enum flow flow = flow_if_memory(spreading->worker, spreading_start(spreading));
+    const struct value *revived = values_revive(batch, lists);
+    enum flow flow = flow_if_memory(spreading->worker, revived && spreading_start(spreading));
 
-    for (size_t row = 0; flow == FLOW_MORE && row < batch->count; row++) {
-        struct value list = lists[row];
+    for (size_t row = 0; revived && flow == FLOW_MORE && row < batch->count; row++) {
+        struct value list = revived[row];
 
-        value_revive(batch, &list);
         if (list.kind != VALUE_LIST) {
             flow = value_is_nil(list) ? flow : spreading_add(spreading, row, lists[row]);
             continue;
