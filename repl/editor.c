@@ -147,7 +147,7 @@ static void paste(struct editor *editor)
             (key == KEY_NONE && !terminal_has_input()))
             return;
         if (key < KEY_NONE && !(key == '\n' && last == '\r'))
-            el_winsertstr(editor->el, (wchar_t[]){ key == '\r' ? L'\n' : key, 0 });
+            el_winsertstr(editor->el, (wchar_t[]){ (wchar_t)(key == '\r' ? '\n' : key), 0 });
         last = key;
     }
 }
