@@ -40,6 +40,17 @@ static inline double number_real(struct number n)
 /* digits × 10^exponent, correctly rounded. */
 double number_of_decimal(uint64_t digits, int64_t exponent);
 
+/* digits / 10^(form - 1), for a form from 1 to 19. It rounds correctly for digits below 2^53. */
+static inline struct number number_of_form(int64_t digits, size_t form)
+{
+    static const double scales[] = { 1,   1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,
+                                     1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18 };
+
+    if (form == 1)
+        return (struct number){ NUMBER_INT, .integer = digits };
+    return (struct number){ NUMBER_REAL, .real = (double)digits / scales[form] };
+}
+
 /* Up to eight bytes of a number. */
 struct word_digits {
     uint64_t value;

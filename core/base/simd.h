@@ -37,6 +37,36 @@ struct json_strip {
 
 enum { MD5_LANES = 16, MD5_BLOCK_ROOM = 32 }; /* a block is 16 words, and the rest is padding */
 
+struct range {
+    int64_t least, most;
+};
+
+static inline void range_add(struct range *range, uint64_t integer)
+{
+    int64_t n = (int64_t)integer;
+
+    range->least = n < range->least ? n : range->least;
+    range->most = n > range->most ? n : range->most;
+}
+
+enum { DECIMALS = 128, DECIMAL_BYTES = 16 };
+
+/*
+ * Some texts, which the kernel reads as decimals. It takes only those that print back the same:
+ * not 007, .5, 5., +5 or -0. A form is 1 + the digits after the mark, or 0 for any other text.
+ */
+struct decimals {
+    uint64_t digits[DECIMALS], forms[DECIMALS]; /* until then, the first bytes and the length */
+    const char *bytes[DECIMALS];
+};
+
+static inline void decimals_put(struct decimals *block, size_t i, struct str text)
+{
+    block->digits[i] = load_u64(text.bytes);
+    block->forms[i] = text.len;
+    block->bytes[i] = text.bytes;
+}
+
 struct simd {
     const char *name;
 
@@ -55,6 +85,11 @@ struct simd {
 
     /* The first place of needle, which is not empty, in text; or NULL. */
     const char *(*find)(struct str text, struct str needle);
+
+    struct range (*range)(const uint64_t *integers, size_t count); /* of one or more, as signed */
+
+    /* Read one or more texts; give whether every one has a form. */
+    bool (*decimals)(struct decimals *block, size_t count, char mark);
 
     void (*lex_json)(struct str strip, struct json_strip *out); /* of 1 to STRIP_BYTES bytes */
 

@@ -3,14 +3,6 @@
  * classes; a second combines those, WORD_LANES words at a time.
  */
 
-#ifndef WORD_LANES
-#define WORD_LANES 2
-#endif
-
-typedef uint64_t words __attribute__((vector_size(8 * WORD_LANES), aligned(8), may_alias));
-
-#define WORDS_AT(array, i) (*(words *)((array) + (i)))
-
 /* For each word, the one before it. `last` keeps these words for the next call. */
 TARGET static inline words words_before(words these, uint64_t *last)
 {

@@ -124,6 +124,8 @@ TARGET static const char *find(struct str text, struct str needle)
     return NULL;
 }
 
+#include "base/simd_words.h"
+
 #include "base/simd_json.h"
 #include "base/simd_md5.h"
 
@@ -135,6 +137,8 @@ const struct simd KERNELS = {
     .offsets = offsets,
     .squeeze = squeeze,
     .find = find,
+    .range = range,
+    .decimals = decimals,
     .lex_json = lex_json,
     .md5 = md5,
 };

@@ -19,8 +19,6 @@ static inline bool may_be_number(struct value v)
     return v.kind >= VALUE_CELL && v.kind <= VALUE_NUMERAL;
 }
 
-static const double powers_of_ten[] = { 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7 };
-
 /* Most numbers are a sign and one word. */
 static ALWAYS_INLINE bool read_short(const struct value *v, struct number *n)
 {
@@ -36,11 +34,8 @@ static ALWAYS_INLINE bool read_short(const struct value *v, struct number *n)
 
     int64_t digits = ((int64_t)word.value ^ -negative) + negative;
 
-    n->kind = word.mark ? NUMBER_REAL : NUMBER_INT;
-    if (word.mark)
-        n->real = (double)digits / powers_of_ten[word.mark - 1];
-    else
-        n->integer = digits;
+    *n = word.mark == 1 ? (struct number){ NUMBER_REAL, .real = (double)digits }
+                        : number_of_form(digits, max_size(word.mark, 1));
     return len > 1 || !word.mark;
 }
 
@@ -267,12 +262,39 @@ enum reading value_number(struct value v, struct number *n)
     return read_value(&v, n);
 }
 
-size_t values_read_numbers(const struct value *values, size_t count, struct number *out)
+/* Leave form 0 for each value that needs a closer look. */
+static void read_decimals(const struct simd *simd, const struct value *values, size_t count,
+                          struct decimals *block)
 {
+    const struct value model = values[0];
+
+    if (!may_be_number(model) || !values_are_alike(values, count)) {
+        memset(block->forms, 0, sizeof block->forms);
+        return;
+    }
     for (size_t i = 0; i < count; i++)
-        if (UNLIKELY(read_value(&values[i], &out[i]) > READING_NIL))
-            return i;
-    return count;
+        decimals_put(block, i, value_str(values[i]));
+    simd->decimals(block, count, decimal_mark(model));
+}
+
+size_t values_read_numbers(const struct simd *simd, const struct value *values, size_t count,
+                           struct number *restrict out)
+{
+    size_t first_bad = count;
+    struct decimals block;
+
+    for (size_t first = 0; first < count; first += DECIMALS) {
+        size_t some = min_size(DECIMALS, count - first);
+
+        read_decimals(simd, values + first, some, &block);
+        for (size_t i = 0, row = first; i < some; i++, row++) {
+            if (LIKELY(block.forms[i]))
+                out[row] = number_of_form((int64_t)block.digits[i], block.forms[i]);
+            else if (read_value(&values[row], &out[row]) > READING_NIL)
+                first_bad = min_size(first_bad, row);
+        }
+    }
+    return first_bad;
 }
 
 bool error_not_number(struct error *err, const struct batch *batch, size_t row, struct str what,

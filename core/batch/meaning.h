@@ -18,10 +18,11 @@ enum reading {
 enum reading value_number(struct value v, struct number *n);
 
 /*
- * Read a column, up to the first value that is neither a number nor READING_NIL. Gives how many
- * values it read: count, unless there is such a value.
+ * Read a column, with NUMBER_NONE for all that is no number. Gives the row of the first value that
+ * is neither a number nor READING_NIL, or count if there is none.
  */
-size_t values_read_numbers(const struct value *values, size_t count, struct number *out);
+size_t values_read_numbers(const struct simd *simd, const struct value *values, size_t count,
+                           struct number *out);
 
 /* Fail because v, in that row and column, is no number, or an unclear one. */
 bool error_not_number(struct error *err, const struct batch *batch, size_t row, struct str what,

@@ -59,3 +59,14 @@ const struct value *values_as_text(struct arena *arena, const struct value *valu
     arena_trim(arena, text);
     return printed;
 }
+
+bool values_are_alike(const struct value *values, size_t count)
+{
+    typedef uint32_t parts __attribute__((vector_size(sizeof *values), aligned(8), may_alias));
+    parts model = *(const parts *)values, differences = { 0 };
+
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        differences |= *(const parts *)&values[i] ^ model;
+    return !differences[offsetof(struct value, kind) / sizeof(uint32_t)];
+}

@@ -146,6 +146,9 @@ static inline size_t value_extent(struct value v)
     return v.len;
 }
 
+/* Whether one or more values all have the same kind and flags. */
+bool values_are_alike(const struct value *values, size_t count);
+
 /* Each of these gives a column in arena, or NULL where memory runs out. */
 
 const struct value *values_copy(struct arena *arena, const struct value *values, size_t count);

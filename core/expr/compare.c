@@ -75,8 +75,8 @@ static bool load_numbers(struct eval *eval, struct side *side)
 
     struct number *numbers = EVAL_COLUMN(eval, struct number);
 
-    for (size_t i = 0; numbers && i < count; i++)
-        i += values_read_numbers(side->values + i, count - i, numbers + i);
+    if (numbers)
+        values_read_numbers(eval->batch->simd, side->values, count, numbers);
     return (side->numbers = numbers);
 }
 
@@ -173,6 +173,31 @@ static ALWAYS_INLINE bool compare_numbers(struct eval *eval, const struct side *
     return true;
 }
 
+/* The most common comparison of all. False if a row turns out to be no integer. */
+static bool compare_integers(const struct number *xs, int64_t y, unsigned wanted, size_t count,
+                             uint8_t *restrict truths)
+{
+    /* Each comparison holds in one range, of which one that wraps around is `!=`. */
+    uint64_t next = (uint64_t)y + 1, previous = (uint64_t)y - 1, others = 0;
+    uint64_t first = wanted == UNEQUAL ? next
+                     : wanted & LESS   ? (uint64_t)INT64_MIN
+                     : wanted & EQUAL  ? (uint64_t)y
+                                       : next;
+    uint64_t last = wanted == UNEQUAL  ? previous
+                    : wanted & GREATER ? INT64_MAX
+                    : wanted & EQUAL   ? (uint64_t)y
+                                       : previous;
+
+    if (xs->kind != NUMBER_INT || y == INT64_MIN || y == INT64_MAX)
+        return false;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        truths[i] = (uint64_t)xs[i].integer - first <= last - first;
+        others |= xs[i].kind ^ NUMBER_INT;
+    }
+    return !others;
+}
+
 static bool compare(struct eval *eval, struct side *left, struct side *right, unsigned wanted,
                     uint8_t *truths)
 {
@@ -186,6 +211,11 @@ static bool compare(struct eval *eval, struct side *left, struct side *right, un
     }
     if (!load_numbers(eval, left) || !load_numbers(eval, right))
         return false;
+    if (left->varies && !right->varies && right->constant.kind == NUMBER_INT &&
+        eval->batch->count &&
+        compare_integers(left->numbers, right->constant.integer, wanted, eval->batch->count,
+                         truths))
+        return true;
     return right->varies ? compare_numbers(eval, left, right, true, wanted, truths)
                          : compare_numbers(eval, left, right, false, wanted, truths);
 }

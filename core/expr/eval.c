@@ -163,7 +163,7 @@ const struct number *expr_numbers(struct eval *eval, const struct expr *expr)
     if (!values)
         return NULL;
 
-    size_t read = values_read_numbers(values, count, numbers);
+    size_t read = values_read_numbers(eval->batch->simd, values, count, numbers);
 
     return read == count || eval_not_number(eval, expr, read, values[read]) ? numbers : NULL;
 }
@@ -207,14 +207,16 @@ const uint8_t *expr_truths(struct eval *eval, const struct expr *expr)
 const uint32_t *expr_filter(struct eval *eval, const struct expr *expr, size_t *count)
 {
     const uint8_t *truths = expr_truths(eval, expr);
-    uint32_t *rows = truths ? EVAL_COLUMN(eval, uint32_t) : NULL;
-    size_t kept = 0;
+    struct batch *batch = eval->batch;
+    uint64_t *bits = ARENA_ARRAY(batch->arena, uint64_t, bitmap_words(batch->count));
+    uint32_t *rows = ARENA_ARRAY(batch->arena, uint32_t, batch->count + 64);
 
-    for (size_t i = 0, all = eval->batch->count; rows && i < all; i++) {
-        rows[kept] = (uint32_t)i;
-        kept += truths[i] & TRUTH_TRUE;
-    }
-    *count = kept;
+    *count = 0;
+    if (!truths || !eval_checked(eval, bits) || !eval_checked(eval, rows))
+        return NULL;
+    batch->simd->match((struct str){ (const char *)truths, batch->count }, TRUTH_TRUE, TRUTH_TRUE,
+                       bits);
+    *count = batch->simd->offsets(bits, bitmap_words(batch->count), rows);
     return rows;
 }
 

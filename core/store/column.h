@@ -12,6 +12,7 @@ enum encoding {
     ENCODING_DICTIONARY, /* each text once, and a code for each row */
     ENCODING_PATTERN,    /* text of one length, such as dates: only the bits that vary */
     ENCODING_TEXT,       /* anything */
+    ENCODING_SYMBOLS,    /* anything, with a byte for each common run of bytes */
     ENCODINGS,
 };
 
@@ -22,14 +23,25 @@ enum {
     PATTERN_BYTES_MAX = 32,
 };
 
-/* What did not pay in a column's recent groups, and is not tried for a while. Starts zeroed. */
+/* What a column's recent groups have taught. It starts zeroed. */
 struct column_habits {
-    uint8_t rests[ENCODINGS];
+    uint8_t rests[ENCODINGS]; /* groups for which an encoding that did not pay is not tried */
+    struct symbols *symbols;  /* the caller's to free */
+    double symbols_ratio;     /* of codes to text, in the group that they were learned from */
+    size_t symbols_age;       /* groups since */
 };
 
-/* Append at least one value. Gives the encoding; where memory runs out, out->failed is set. */
-enum encoding column_encode(struct buf *out, const struct value *values, size_t count,
-                            struct column_habits *habits, struct arena *scratch);
+struct encoding_job {
+    const struct value *values;
+    size_t count;      /* at least one */
+    size_t text_least; /* bytes of text from which it is stored as symbols */
+    struct column_habits *habits;
+    struct arena *scratch;
+    const struct simd *simd;
+};
+
+/* Gives the encoding; where memory runs out, out->failed is set. */
+enum encoding column_encode(struct buf *out, struct encoding_job job);
 
 /* Which of a group's rows to decode: picks[0 … count), or the first count if picks is NULL. */
 struct wanted {

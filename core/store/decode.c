@@ -1,6 +1,8 @@
 /* Columns back from their bytes. Nothing in them is trusted to be in range. */
 #include "store/column.h"
 
+#include "store/symbols.h"
+
 enum { DECIMAL_TEXT_MAX = 24 }; /* a sign, nineteen digits and a mark */
 
 struct decoder {
@@ -10,7 +12,7 @@ struct decoder {
     enum encoding encoding;
 };
 
-struct decimals {
+struct stored_decimals {
     char mark;
     struct str prefix, filler;
     struct packed forms, digits; /* a form is 1 + the digits after the mark, or 0 for the filler */
@@ -39,25 +41,25 @@ static bool tag_is_sound(uint64_t tag, enum encoding encoding)
     struct value v = tagged(tag, STR(""));
 
     if (v.flags & VALUE_EDN_TWIN)
-        return encoding == ENCODING_TEXT && value_has_text(v);
+        return encoding >= ENCODING_TEXT && value_has_text(v);
     return value_has_text(v) ||
-           (v.kind <= VALUE_REAL && (encoding == ENCODING_TEXT || encoding == ENCODING_NUMBERS));
+           (v.kind <= VALUE_REAL && (encoding >= ENCODING_TEXT || encoding == ENCODING_NUMBERS));
 }
 
 static struct decoder decoder_start(struct unpacker *in, struct wanted wanted)
 {
     struct decoder d = { .in = in, .wanted = wanted, .tags = unpack_integers(in, wanted.rows) };
 
-    d.encoding = (uint8_t)unpack_bytes(in, 1).bytes[0];
+    d.encoding = unpack_byte(in);
     in->failed |= d.encoding >= ENCODINGS;
     for (size_t row = 0; row < (d.tags.width ? wanted.rows : 1); row++)
         in->failed |= !tag_is_sound(packed_at(d.tags, row), d.encoding);
     return d;
 }
 
-static struct decimals unpack_decimals(struct unpacker *in, size_t rows)
+static struct stored_decimals unpack_decimals(struct unpacker *in, size_t rows)
 {
-    struct decimals decimals = { .mark = unpack_bytes(in, 1).bytes[0] };
+    struct stored_decimals decimals = { .mark = (char)unpack_byte(in) };
 
     decimals.prefix = unpack_text(in);
     in->failed |= decimals.prefix.len > PREFIX_BYTES_MAX;
@@ -116,7 +118,7 @@ static inline char *print_decimal(char *to, uint64_t digits, size_t scale, char 
 static void decode_numbers(const struct decoder *d, struct value *restrict out)
 {
     struct wanted wanted = d->wanted;
-    struct decimals decimals = unpack_decimals(d->in, wanted.rows);
+    struct stored_decimals decimals = unpack_decimals(d->in, wanted.rows);
     char *to = unpack_alloc(d->in, wanted.count, PREFIX_BYTES_MAX + DECIMAL_TEXT_MAX);
 
     if (!to)
@@ -154,14 +156,12 @@ static bool reads_as_decimal(uint64_t tag, char mark)
 
 bool column_decode_numbers(struct unpacker *in, struct wanted wanted, struct number *restrict out)
 {
-    static const double scales[32] = { 1,   1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7, 1e8,
-                                       1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17 };
     struct decoder d = decoder_start(in, wanted);
 
     if (in->failed || d.encoding != ENCODING_NUMBERS)
         return false;
 
-    struct decimals decimals = unpack_decimals(in, wanted.rows);
+    struct stored_decimals decimals = unpack_decimals(in, wanted.rows);
     struct packed forms = decimals.forms, digits = decimals.digits;
     bool sound = !in->failed && !decimals.prefix.len && !decimals.filler.len;
 
@@ -175,23 +175,22 @@ bool column_decode_numbers(struct unpacker *in, struct wanted wanted, struct num
     }
     for (size_t i = 0; sound && i < wanted.count; i++) {
         size_t row = row_at(wanted, i);
-        uint64_t form = tag_at(forms, row) % COUNT_OF(scales), whole = packed_at(digits, row);
-        struct number n = { NUMBER_REAL, .real = (double)(int64_t)whole / scales[form] };
+        uint64_t form = tag_at(forms, row), whole = packed_at(digits, row);
 
         /* One division rounds correctly only where the digits have a double of their own. */
-        sound = (form < 2) | (whole + (UINT64_C(1) << 53) < UINT64_C(1) << 54);
-        n.kind = form < 2 ? (form ? NUMBER_INT : NUMBER_NONE) : NUMBER_REAL;
-        n.integer = form < 2 ? (int64_t)whole : n.integer;
-        out[i] = n;
+        if (form > 1 && (form > DECIMAL_DIGITS_MAX || (whole + (UINT64_C(1) << 53)) >> 54))
+            return false;
+        out[i] = form ? number_of_form((int64_t)whole, form) : (struct number){ NUMBER_NONE };
     }
     return sound;
 }
 
-static struct value *unpack_values(struct unpacker *in, struct packed tags, size_t count)
+static struct value *unpack_values(struct unpacker *in, struct packed tags, size_t count,
+                                   bool as_symbols)
 {
     struct packed lengths = unpack_integers(in, count);
     struct value *values = unpack_alloc(in, count, sizeof *values);
-    struct str rest = in->rest;
+    struct str rest = as_symbols ? unpack_symbols(in) : in->rest;
 
     for (size_t i = 0; values && i < count; i++) {
         struct value v = tagged(tag_at(tags, i), (struct str){ rest.bytes, packed_at(lengths, i) });
@@ -221,7 +220,8 @@ static void decode_dictionary(const struct decoder *d, struct value *restrict ou
 
     d->in->failed |= !count || count > wanted.rows;
 
-    const struct value *entries = d->in->failed ? NULL : unpack_values(d->in, first_tag, count);
+    const struct value *entries =
+        d->in->failed ? NULL : unpack_values(d->in, first_tag, count, false);
 
     if (!entries)
         return;
@@ -278,7 +278,8 @@ static void decode_pattern(const struct decoder *d, struct value *restrict out)
 
 static void decode_text(const struct decoder *d, struct value *restrict out)
 {
-    const struct value *values = unpack_values(d->in, d->tags, d->wanted.rows);
+    const struct value *values =
+        unpack_values(d->in, d->tags, d->wanted.rows, d->encoding == ENCODING_SYMBOLS);
 
     for (size_t i = 0; values && i < d->wanted.count; i++)
         out[i] = values[row_at(d->wanted, i)];
@@ -287,10 +288,7 @@ static void decode_text(const struct decoder *d, struct value *restrict out)
 void column_decode(struct unpacker *in, struct wanted wanted, struct value *out)
 {
     static void (*const decoders[ENCODINGS])(const struct decoder *, struct value *) = {
-        decode_numbers,
-        decode_dictionary,
-        decode_pattern,
-        decode_text,
+        decode_numbers, decode_dictionary, decode_pattern, decode_text, decode_text,
     };
     struct decoder d = decoder_start(in, wanted);
 

@@ -2,6 +2,9 @@
 #include "store/column.h"
 
 #include "algo/key.h"
+#include "store/symbols.h"
+
+#include <stdlib.h>
 
 enum {
     BLOCK = 8,
@@ -10,9 +13,12 @@ enum {
     PATTERN_BITS_PER_BYTE = 4, /* past this, a compressor does better */
 };
 
+#define DRIFT_MOST 1.08
+
 struct encoder {
     struct buf *out;
     struct arena *scratch;
+    const struct simd *simd;
     const struct value *values;
     size_t count;
     bool computed, twins;     /* whether any value is, or has one */
@@ -27,19 +33,14 @@ static inline uint32_t tag_of(struct value v)
 static void encode_tags(struct encoder *e)
 {
     const struct value *values = e->values;
-    size_t same = 1;
-
-    while (same < e->count && !memcmp(&values[same].kind, &values->kind, 2 * sizeof values->kind))
-        same++;
-
-    size_t count = same == e->count ? 1 : e->count;
+    size_t count = values_are_alike(values, e->count) ? 1 : e->count;
 
     for (size_t i = 0; i < count; i++) {
         e->first[i] = tag_of(values[i]);
         e->computed |= !value_has_text(values[i]);
         e->twins |= (values[i].flags & VALUE_EDN_TWIN) != 0;
     }
-    pack_integers(e->out, e->first, count);
+    pack_integers(e->out, e->simd, e->first, count);
 }
 
 /* digits / 10^scale, spelled with `scale` digits after the mark. */
@@ -48,17 +49,7 @@ struct decimal {
     size_t scale;
 };
 
-static ALWAYS_INLINE bool read_short_decimal(struct str text, char mark, struct decimal *d)
-{
-    struct word_digits word;
-
-    if (!read_word_digits(text.bytes, (unsigned)text.len, mark, &word) || word.mark == 1)
-        return false;
-    *d = (struct decimal){ word.value, word.mark - (word.mark > 0) };
-    return true;
-}
-
-static bool read_long_decimal(struct str text, char mark, struct decimal *d)
+static bool read_digits(struct str text, char mark, struct decimal *d)
 {
     *d = (struct decimal){ 0 };
     if (text.len > DECIMAL_DIGITS_MAX + 1)
@@ -74,13 +65,13 @@ static bool read_long_decimal(struct str text, char mark, struct decimal *d)
     return d->scale || text.len <= DECIMAL_DIGITS_MAX;
 }
 
-/* Of text that is not empty, only what prints back the same: not 007, .5, 5., +5 or -0. */
-static ALWAYS_INLINE bool read_decimal(struct str text, char mark, struct decimal *d)
+/* As the kernel does, for text that is too long for it. */
+static bool read_long_decimal(struct str text, char mark, struct decimal *d)
 {
     size_t negative = text.bytes[0] == '-';
 
     text = str_after(text, negative);
-    if (!(text.len - 1 < 8 ? read_short_decimal(text, mark, d) : read_long_decimal(text, mark, d)))
+    if (!read_digits(text, mark, d))
         return false;
 
     size_t whole = text.len - d->scale - (d->scale > 0);
@@ -100,70 +91,129 @@ static struct str prefix_of(struct value v)
     return (struct str){ value_no_text, 0 };
 }
 
-/* One spelling that is no number, such as an empty cell or NA, may fill the gaps. */
+/* How a column spells its numbers. One text that is none, such as NA, may fill the gaps. */
+struct spelling {
+    char mark;
+    struct str prefix, filler;
+};
+
+/* Write the form and the digits of some values, or form 0 and false where they need a closer look.
+ */
+static bool read_decimals(struct encoder *e, const struct spelling *spelling, size_t first,
+                          size_t count)
+{
+    const struct value *values = e->values + first;
+    size_t skip = spelling->prefix.len;
+    uint64_t mask = low_bytes(UINT64_MAX, skip), prefix = load_u64(spelling->prefix.bytes);
+    struct decimals block;
+
+    for (size_t i = 0; !skip && !e->computed && i < count; i++)
+        decimals_put(&block, i, value_str(values[i]));
+    for (size_t i = 0; (skip || e->computed) && i < count; i++) {
+        bool fits = values[i].len > skip && !((load_u64(values[i].bytes) ^ prefix) & mask);
+
+        decimals_put(&block, i,
+                     fits ? str_after(value_str(values[i]), skip) : (struct str){ value_no_text });
+    }
+
+    bool all = e->simd->decimals(&block, count, spelling->mark);
+
+    memcpy(e->first + first, block.forms, count * sizeof *e->first);
+    memcpy(e->second + first, block.digits, count * sizeof *e->second);
+    return all;
+}
+
+/* A computed number, a long decimal or the filler; false if it is none of those. */
+static bool read_unusual(struct encoder *e, struct spelling *spelling, size_t row)
+{
+    struct value v = e->values[row];
+    struct decimal d = { .digits = (uint64_t)v.integer };
+    size_t skip = spelling->prefix.len;
+
+    if (!value_has_text(v) ||
+        (v.len > skip + DECIMAL_BYTES && str_starts_with(value_str(v), spelling->prefix) &&
+         read_long_decimal(str_after(value_str(v), skip), spelling->mark, &d))) {
+        e->first[row] = 1 + d.scale;
+        e->second[row] = d.digits;
+        return true;
+    }
+    if (!spelling->filler.bytes)
+        spelling->filler = value_str(v);
+    return str_equal(spelling->filler, value_str(v));
+}
+
+/* Fillers take a neighbour's digits, so as not to widen the range. */
+static void fill_gaps(const uint64_t *forms, uint64_t *digits, size_t count)
+{
+    size_t first = 0;
+
+    while (first < count && !forms[first])
+        first++;
+
+    uint64_t last = first < count ? digits[first] : 0;
+
+    for (size_t i = 0; i < count; i++)
+        digits[i] = last = forms[i] ? digits[i] : last;
+}
+
 static bool encode_numbers(struct encoder *e)
 {
-    const struct value *values = e->values;
-    uint64_t *restrict forms = e->first, *restrict digits = e->second, last = 0;
-    size_t count = e->count;
-    char mark = e->values->flags & VALUE_DECIMAL_COMMA ? ',' : '.';
-    struct str filler = { 0 }, prefix = prefix_of(values[0]);
-    uint64_t prefix_mask = low_bytes(UINT64_MAX, prefix.len), prefix_word = load_u64(prefix.bytes);
-    size_t leading = 0; /* fillers, which take a neighbour's digits so as not to widen the range */
+    struct spelling spelling = { e->values->flags & VALUE_DECIMAL_COMMA ? ',' : '.',
+                                 prefix_of(e->values[0]) };
 
     if (e->twins)
         return false;
-    for (size_t i = 0; i < count; i++) {
-        struct value v = values[i];
-        struct decimal d = { .digits = (uint64_t)v.integer };
+    for (size_t first = 0; first < e->count; first += DECIMALS) {
+        size_t count = min_size(DECIMALS, e->count - first);
 
-        if (LIKELY(!value_has_text(v) ||
-                   (v.len > prefix.len && !((load_u64(v.bytes) ^ prefix_word) & prefix_mask) &&
-                    read_decimal(str_after(value_str(v), prefix.len), mark, &d)))) {
-            forms[i] = 1 + d.scale;
-            last = d.digits;
-        } else if (!filler.bytes || str_equal(filler, value_str(v))) {
-            filler = value_str(v);
-            forms[i] = 0;
-            leading += leading == i;
-        } else {
-            return false;
-        }
-        digits[i] = last;
+        if (read_decimals(e, &spelling, first, count))
+            continue;
+        for (size_t row = first; row < first + count; row++)
+            if (!e->first[row] && !read_unusual(e, &spelling, row))
+                return false;
     }
-    for (size_t i = 0; i < leading && leading < e->count; i++)
-        digits[i] = digits[leading];
-    buf_add_byte(e->out, mark);
-    pack_text(e->out, prefix);
-    pack_text(e->out, filler);
-    pack_integers(e->out, forms, e->count);
-    pack_integers(e->out, digits, e->count);
+    if (spelling.filler.bytes)
+        fill_gaps(e->first, e->second, e->count);
+    buf_add_byte(e->out, spelling.mark);
+    pack_text(e->out, spelling.prefix);
+    pack_text(e->out, spelling.filler);
+    pack_integers(e->out, e->simd, e->first, e->count);
+    pack_integers(e->out, e->simd, e->second, e->count);
     return true;
 }
 
-/* Lengths, then all the bytes. A computed number is its eight. */
-static void pack_values(struct buf *out, const struct value *values, size_t count,
-                        uint64_t *lengths)
+/* Gives how many bytes the values take. A computed number is its eight. */
+static size_t pack_lengths(struct encoder *e, const struct value *values, size_t count)
 {
+    uint64_t *restrict lengths = e->second;
     size_t total = 0;
 
     for (size_t i = 0; i < count; i++) {
         lengths[i] = values[i].len;
         total += value_has_text(values[i]) ? value_extent(values[i]) : sizeof(int64_t);
     }
-    pack_integers(out, lengths, count);
+    pack_integers(e->out, e->simd, lengths, count);
+    return total;
+}
 
-    char *to = buf_reserve(out, total);
-
-    if (!to)
-        return;
+static void join_values(char *to, const struct value *values, size_t count)
+{
     for (size_t i = 0; i < count; i++) {
         if (LIKELY(value_has_text(values[i])))
             to = copy_padded(to, values[i].bytes, value_extent(values[i]));
         else
             to = mempcpy(to, &values[i].integer, sizeof(int64_t));
     }
-    out->len += total;
+}
+
+static void pack_values(struct buf *out, const struct value *values, size_t count, size_t total)
+{
+    char *to = buf_reserve(out, total);
+
+    if (to) {
+        join_values(to, values, count);
+        out->len += total;
+    }
 }
 
 static bool encode_dictionary(struct encoder *e)
@@ -199,7 +249,7 @@ static bool encode_dictionary(struct encoder *e)
     }
     pack_word(e->out, used);
     pack_up_to(e->out, codes, count, (uint32_t)used - 1);
-    pack_values(e->out, entries, used, e->second);
+    pack_values(e->out, entries, used, pack_lengths(e, entries, used));
     return true;
 }
 
@@ -248,7 +298,7 @@ static size_t pack_pattern_word(struct encoder *e, struct value model, size_t of
     pack_word(e->out, usual & within & ~mask);
     pack_word(e->out, mask);
     close_gaps(e->second, words, count, mask);
-    pack_integers(e->out, e->second, count);
+    pack_integers(e->out, e->simd, e->second, count);
     return (size_t)__builtin_popcountll(mask);
 }
 
@@ -272,46 +322,85 @@ static bool encode_pattern(struct encoder *e)
         filled[i] = values[i].len > 0;
     }
     pack_word(e->out, len);
-    pack_integers(e->out, filled, count);
+    pack_integers(e->out, e->simd, filled, count);
     for (size_t offset = 0; offset < len; offset += 8)
         bits += pack_pattern_word(e, *model, offset);
     return bits <= len * PATTERN_BITS_PER_BYTE;
 }
 
-static bool encode_text(struct encoder *e)
+/* Symbols serve group after group, until the text has drifted away from them. */
+static void pack_as_symbols(struct encoder *e, struct column_habits *habits, size_t total)
 {
-    pack_values(e->out, e->values, e->count, e->first);
-    return true;
+    char *joined = arena_alloc(e->scratch, total);
+    size_t start = e->out->len;
+
+    if (joined)
+        join_values(joined, e->values, e->count);
+    if (joined && !habits->symbols) {
+        habits->symbols = symbols_learn((struct str){ joined, total }, e->scratch);
+        habits->symbols_age = 0;
+    }
+    if (!joined || !habits->symbols) {
+        e->out->failed = true;
+        return;
+    }
+    pack_symbols(e->out, habits->symbols, (struct str){ joined, total });
+
+    double ratio = (double)(e->out->len - start) / (double)total;
+
+    if (!habits->symbols_age++)
+        habits->symbols_ratio = ratio;
+    if (habits->symbols_age > REST_GROUPS && ratio > habits->symbols_ratio * DRIFT_MOST) {
+        free(habits->symbols);
+        habits->symbols = NULL;
+    }
 }
 
-enum encoding column_encode(struct buf *out, const struct value *values, size_t count,
-                            struct column_habits *habits, struct arena *scratch)
+static enum encoding encode_text(struct encoder *e, struct encoding_job job)
 {
-    static bool (*const encoders[ENCODINGS])(struct encoder *) = {
+    size_t start = e->out->len;
+
+    buf_add_byte(e->out, ENCODING_TEXT);
+
+    size_t total = pack_lengths(e, e->values, e->count);
+
+    if (total < job.text_least || e->out->failed) {
+        pack_values(e->out, e->values, e->count, total);
+        return ENCODING_TEXT;
+    }
+    e->out->bytes[start] = ENCODING_SYMBOLS;
+    pack_as_symbols(e, job.habits, total);
+    return ENCODING_SYMBOLS;
+}
+
+enum encoding column_encode(struct buf *out, struct encoding_job job)
+{
+    static bool (*const encoders[ENCODING_TEXT])(struct encoder *) = {
         encode_numbers,
         encode_dictionary,
         encode_pattern,
-        encode_text,
     };
-    struct encoder e = { .out = out, .scratch = scratch, .values = values, .count = count };
-    enum encoding encoding = 0;
+    struct encoder e = { out, job.scratch, job.simd, job.values, job.count };
+    uint8_t *rests = job.habits->rests;
 
-    e.first = ARENA_ARRAY(scratch, uint64_t, count + BLOCK);
-    e.second = ARENA_ARRAY(scratch, uint64_t, count + BLOCK);
+    e.first = ARENA_ARRAY(job.scratch, uint64_t, job.count + BLOCK);
+    e.second = ARENA_ARRAY(job.scratch, uint64_t, job.count + BLOCK);
     if (!e.first || !e.second) {
         out->failed = true;
         return ENCODING_TEXT;
     }
     encode_tags(&e);
-    for (size_t start = out->len;; encoding++, out->len = start) {
-        if (habits->rests[encoding]) {
-            habits->rests[encoding]--;
+    for (size_t start = out->len, encoding = 0; encoding < ENCODING_TEXT; encoding++) {
+        if (rests[encoding]) {
+            rests[encoding]--;
             continue;
         }
         buf_add_byte(out, (char)encoding);
         if (encoders[encoding](&e))
-            return encoding;
-        /* Numbers are worth most, and text shows within a row or two that it is not them. */
-        habits->rests[encoding] = encoding == ENCODING_NUMBERS ? 0 : REST_GROUPS;
+            return (enum encoding)encoding;
+        out->len = start;
+        /* Numbers are worth most, and text shows within its first rows that it is not them. */
+        rests[encoding] = encoding == ENCODING_NUMBERS ? 0 : REST_GROUPS;
     }
+    return encode_text(&e, job);
 }

@@ -9,18 +9,6 @@ enum {
     STEPS_GAIN = 3,     /* bits that steps must save, since they cannot be read out of order */
 };
 
-struct range {
-    int64_t least, most;
-};
-
-static inline void range_add(struct range *range, uint64_t integer)
-{
-    int64_t n = (int64_t)integer;
-
-    range->least = n < range->least ? n : range->least;
-    range->most = n > range->most ? n : range->most;
-}
-
 static unsigned range_width(struct range range)
 {
     uint64_t extent = (uint64_t)range.most - (uint64_t)range.least;
@@ -38,12 +26,6 @@ void pack_text(struct buf *out, struct str text)
 {
     pack_word(out, text.len);
     buf_add_str(out, text);
-}
-
-void pack_constant(struct buf *out, uint64_t integer)
-{
-    buf_add_byte(out, 0);
-    pack_word(out, integer);
 }
 
 /* `together` integers at a time are joined first, so that few steps wait for one another. */
@@ -102,20 +84,6 @@ void pack_up_to(struct buf *out, const uint64_t *integers, size_t count, uint32_
     pack_in_range(out, integers, count, (struct range){ 0, most });
 }
 
-/* Both ends at once, which halves the chain of comparisons. */
-static struct range range_of(const uint64_t *integers, size_t count)
-{
-    struct range front = { INT64_MAX, INT64_MIN }, back = front;
-
-    for (size_t i = 0; i < (count + 1) / 2; i++) {
-        range_add(&front, integers[i]);
-        range_add(&back, integers[count - 1 - i]);
-    }
-    range_add(&front, (uint64_t)back.least);
-    range_add(&front, (uint64_t)back.most);
-    return front;
-}
-
 static bool looks_sorted(const uint64_t *integers, size_t count)
 {
     struct range steps = { INT64_MAX, INT64_MIN }, ends = steps;
@@ -128,14 +96,11 @@ static bool looks_sorted(const uint64_t *integers, size_t count)
     return count > SAMPLE && range_width(steps) + STEPS_GAIN <= range_width(ends);
 }
 
-void pack_integers(struct buf *out, uint64_t *integers, size_t count)
+void pack_integers(struct buf *out, const struct simd *simd, uint64_t *integers, size_t count)
 {
-    if (!count || !memcmp(integers, integers + 1, (count - 1) * sizeof *integers)) {
-        pack_constant(out, count ? integers[0] : 0);
-        return;
-    }
+
     if (!looks_sorted(integers, count)) {
-        pack_in_range(out, integers, count, range_of(integers, count));
+        pack_in_range(out, integers, count, simd->range(integers, count));
         return;
     }
 
@@ -145,7 +110,7 @@ void pack_integers(struct buf *out, uint64_t *integers, size_t count)
         integers[i] -= integers[i - 1];
     integers[0] = integers[1];
 
-    struct range steps = range_of(integers, count);
+    struct range steps = simd->range(integers, count);
 
     buf_add_byte(out, (char)(range_width(steps) + STEPS));
     pack_word(out, (uint64_t)steps.least);
@@ -162,6 +127,11 @@ struct str unpack_bytes(struct unpacker *in, uint64_t len)
         return (struct str){ value_no_text, 0 };
     in->rest = str_after(in->rest, len);
     return bytes;
+}
+
+uint8_t unpack_byte(struct unpacker *in)
+{
+    return (uint8_t)unpack_bytes(in, 1).bytes[0];
 }
 
 uint64_t unpack_word(struct unpacker *in)
@@ -197,7 +167,7 @@ static struct packed add_up_steps(struct unpacker *in, struct packed steps, size
 
 struct packed unpack_integers(struct unpacker *in, size_t count)
 {
-    uint8_t form = (uint8_t)unpack_bytes(in, 1).bytes[0];
+    uint8_t form = unpack_byte(in);
     struct packed packed = { .width = form % STEPS, .base = unpack_word(in) };
     uint64_t start = form & STEPS ? unpack_word(in) : 0;
 

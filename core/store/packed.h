@@ -10,15 +10,16 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "base/simd.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "checkpoints are little-endian");
 
-/* Ranges are taken as signed, and arithmetic wraps, so any 64 bits come back. Spoils the array. */
-void pack_integers(struct buf *out, uint64_t *integers, size_t count);
+/* One or more, which it spoils. Ranges are signed, and arithmetic wraps, so any 64 bits come back.
+ */
+void pack_integers(struct buf *out, const struct simd *simd, uint64_t *integers, size_t count);
 void pack_up_to(struct buf *out, const uint64_t *integers, size_t count, uint32_t most);
-void pack_constant(struct buf *out, uint64_t integer); /* stands for any count of it */
-void pack_word(struct buf *out, uint64_t word);        /* eight plain bytes */
-void pack_text(struct buf *out, struct str text);      /* its length as a word, then its bytes */
+void pack_word(struct buf *out, uint64_t word);   /* eight plain bytes */
+void pack_text(struct buf *out, struct str text); /* its length as a word, then its bytes */
 
 /* Padded bytes being read. After a fault `failed` stays set, and reads give zeros: check once. */
 struct unpacker {
@@ -35,6 +36,7 @@ struct packed {
 };
 
 struct packed unpack_integers(struct unpacker *in, size_t count);
+uint8_t unpack_byte(struct unpacker *in);
 uint64_t unpack_word(struct unpacker *in);
 struct str unpack_bytes(struct unpacker *in, uint64_t len);
 struct str unpack_text(struct unpacker *in);

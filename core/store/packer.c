@@ -8,6 +8,10 @@
 enum {
     COMPRESSION_LEVEL = 1,
     COMPRESSION_REST = 31, /* groups of a column that stay plain, after one did not shrink */
+    SYMBOLS_TEXT_LEAST = 16 << 10, /* less would not pay for the list of symbols */
+    FIRST_TRIAL = 3,               /* groups, so that a small table never pays for one */
+    TRIAL_PERIOD = 256,
+    TRIAL_LEVEL = 3, /* which saves about as much as gzip does */
 };
 
 struct habits {
@@ -67,24 +71,36 @@ void packer_add_column(struct packer *packer, size_t column, const struct value 
 {
     struct habits *habits = &packer->habits[column];
     struct arena_mark mark = arena_mark(scratch);
+    struct encoding_job job = {
+        .values = values,
+        .count = packer->rows,
+        .text_least = packer->uses_symbols ? SYMBOLS_TEXT_LEAST : SIZE_MAX,
+        .habits = &habits->encoding,
+        .scratch = scratch,
+        .simd = packer->simd,
+    };
 
     packer->plain.len = 0;
 
-    enum encoding encoding =
-        column_encode(&packer->plain, values, packer->rows, &habits->encoding, scratch);
+    enum encoding encoding = column_encode(&packer->plain, job);
 
     if (encoding == ENCODING_TEXT)
         habits->compression_rest = 0;
+    packer->has_symbols |= encoding == ENCODING_SYMBOLS;
     pack_block(packer, habits, buf_str(&packer->plain), encoding == ENCODING_TEXT);
     arena_rewind(scratch, mark);
 }
 
-bool packer_start(struct packer *packer, const struct schema *schema, size_t rows)
+bool packer_start(struct packer *packer, const struct schema *schema, size_t rows,
+                  const struct simd *simd)
 {
     if (!packer->zstd)
         packer->zstd = ZSTD_createCCtx();
     if (!packer->habits)
         packer->habits = calloc(schema_blocks(schema) + 1, sizeof *packer->habits);
+    packer->width = packer->habits ? schema_blocks(schema) : 0;
+    packer->simd = simd;
+    packer->has_symbols = false;
     packer->bytes.len = packer->blocks.len = 0;
     packer->rows = schema_is_text(schema) ? 0 : rows;
     return packer->zstd && packer->habits;
@@ -98,6 +114,8 @@ bool packer_is_whole(const struct packer *packer)
 void packer_release(struct packer *packer)
 {
     ZSTD_freeCCtx(packer->zstd);
+    for (size_t column = 0; column < packer->width; column++)
+        free(packer->habits[column].encoding.symbols);
     free(packer->habits);
     buf_release(&packer->cells);
     buf_release(&packer->plain);
@@ -129,10 +147,24 @@ static const struct value *borrow_column(struct packer *packer, const struct sch
                : NULL;
 }
 
+/* Whether the group just made is smaller than its rows would be as a compressed file. */
+static bool beats_compressed_text(struct packer *packer, struct batch *batch)
+{
+    struct str text = batch_text(batch);
+    size_t bound = ZSTD_compressBound(text.len);
+    char *to = arena_alloc(batch->arena, bound);
+
+    return text.bytes && to &&
+           ZSTD_compressCCtx(packer->zstd, to, bound, text.bytes, text.len, TRIAL_LEVEL) > packer->bytes.len;
+}
+
 bool packer_pack_batch(struct packer *packer, const struct schema *schema, struct batch *batch)
 {
-    if (!packer_start(packer, schema, batch->count))
+    bool on_trial = packer->groups++ % TRIAL_PERIOD == FIRST_TRIAL;
+
+    if (!packer_start(packer, schema, batch->count, batch->simd))
         return false;
+    packer->uses_symbols |= on_trial;
     if (schema_is_text(schema)) {
         struct str text = batch_text(batch);
 
@@ -147,5 +179,7 @@ bool packer_pack_batch(struct packer *packer, const struct schema *schema, struc
             return false;
         packer_add_column(packer, column, values, batch->arena);
     }
+    if (on_trial && packer->has_symbols)
+        packer->uses_symbols = beats_compressed_text(packer, batch);
     return packer_is_whole(packer);
 }

@@ -8,18 +8,24 @@
 /* One worker's encoder, and the row group that it made last. It starts zeroed. */
 struct packer {
     ZSTD_CCtx *zstd;
+    const struct simd *simd;
     struct habits *habits; /* of each column */
     struct buf cells;      /* one column's values */
     struct buf plain;      /* one column, on its way to be compressed */
     struct buf bytes, blocks;
-    size_t rows, lines;
+    size_t width, rows, lines;
     bool ready;
+
+    /* Symbols are quick, and zstd saves more. A group now and then tries if symbols save enough. */
+    size_t groups;
+    bool uses_symbols, has_symbols;
 };
 
 bool packer_pack_batch(struct packer *packer, const struct schema *schema, struct batch *batch);
 
 /* Or in parts: start, add the text or each column in turn, and ask whether all went well. */
-bool packer_start(struct packer *packer, const struct schema *schema, size_t rows);
+bool packer_start(struct packer *packer, const struct schema *schema, size_t rows,
+                  const struct simd *simd);
 void packer_add_text(struct packer *packer, struct str text);
 void packer_add_column(struct packer *packer, size_t column, const struct value *values,
                        struct arena *scratch);

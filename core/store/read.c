@@ -260,7 +260,8 @@ static bool read_footer(struct checkpoint *checkpoint, struct arena *arena, stru
         checkpoint->size < HEAD_BYTES + sizeof place ||
         fd_read_at(checkpoint->fd, &place, sizeof place, checkpoint->size - sizeof place) !=
             sizeof place ||
-        head[0] != load_u64(CHECKPOINT_MAGIC) || head[1] != STORE_VERSION || place.unpacked_size)
+        head[0] != load_u64(CHECKPOINT_MAGIC) || head[1] - 1 >= STORE_VERSION ||
+        place.unpacked_size)
         return error_damaged(checkpoint, err);
 
     struct unpacker in = read_block(checkpoint, place, arena);

@@ -109,7 +109,7 @@ static json_t *parse_catalog(const char *path, struct str text, struct error *er
     json_t *catalog = json_loadb(text.bytes, text.len, 0, &fault);
     uint64_t version = record_count(catalog, VERSION_KEY);
 
-    if (version == STORE_VERSION && json_is_object(json_object_get(catalog, "names")) &&
+    if (version && version <= STORE_VERSION && json_is_object(json_object_get(catalog, "names")) &&
         json_is_object(json_object_get(catalog, "files")))
         return catalog;
     if (!catalog && json_error_code(&fault) == json_error_out_of_memory) {
@@ -205,6 +205,9 @@ bool transaction_commit(struct transaction *transaction, struct error *err)
         return true;
 
     struct draft draft = { 0 };
+
+    json_integer_set(json_object_get(transaction->catalog, VERSION_KEY), STORE_VERSION);
+
     char *text = json_dumps(transaction->catalog, JSON_INDENT(1));
     bool ok = (text || error_memory(err)) &&
               draft_open(&draft, path_of(transaction->store, "catalog.json").text, 0600, err) &&

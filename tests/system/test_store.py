@@ -207,7 +207,7 @@ def test_damage_to_a_snapshot_is_reported(weir, store):
 @pytest.mark.parametrize("cell", ["ids", "more = n1", ".streams", ".free", "n1 :ck", ".drop ids"])
 def test_a_store_from_a_newer_version_is_refused_untouched(weir, store, cell):
     weir("-c", "ids = n1")
-    (store / "catalog.json").write_text(json.dumps({**catalog(store), "weir-store": 2}))
+    (store / "catalog.json").write_text(json.dumps({**catalog(store), "weir-store": 1000}))
     (store / "lock").unlink()
     before = contents(store)
     assert "newer weir" in weir("-c", cell, status=1).stderr

@@ -7,13 +7,15 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdlib.h>
 
 #include <cmocka.h>
 
-enum { ROWS_MAX = 300, ROUNDS = 3000, MAKERS = 10 };
+enum { ROWS_MAX = 300, ROUNDS = 3000, MAKERS = 11 };
 
 struct maker {
     struct arena arena;
+    struct column_habits habits; /* so that symbols meet text that they were not learned from */
     uint64_t seed;
 };
 
@@ -29,6 +31,17 @@ static struct value with_twin(struct maker *maker)
     v.len = 2;
     v.flags = VALUE_EDN_TWIN;
     return v;
+}
+
+/* Mostly digits, with marks and signs in any place. */
+static struct str scramble(struct maker *maker, size_t len)
+{
+    static const char letters[] = "0001234567890123456789.,-";
+    char text[32];
+
+    for (size_t i = 0; i < len; i++)
+        text[i] = letters[below(maker, sizeof letters - 1)];
+    return arena_str(&maker->arena, (struct str){ text, len });
 }
 
 static struct value make_value(struct maker *maker, uint64_t kind, size_t row)
@@ -90,6 +103,8 @@ static struct value make_value(struct maker *maker, uint64_t kind, size_t row)
     case 8:
         return value_cell(
             arena_printf(arena, "%s%d", bits % 500 ? "user-" : "usher", (int)(small % 9999)));
+    case 9:
+        return value_cell(scramble(maker, bits % 19));
     default:
         return with_twin(maker);
     }
@@ -108,6 +123,24 @@ static size_t make_column(struct maker *maker, struct value *values)
         values[row].flags |= values[row].kind == VALUE_CELL ? flags : 0;
     }
     return count;
+}
+
+/* Each round takes the next set of kernels, and two in five store their text as symbols. */
+static enum encoding encode(struct maker *maker, struct buf *out, const struct value *values,
+                            size_t count, size_t round)
+{
+    const struct simd *simd = simd_available(round % 3);
+    struct encoding_job job = { values,         count,         round % 5 < 2 ? 1 : SIZE_MAX,
+                                &maker->habits, &maker->arena, simd ? simd : simd_available(0) };
+
+    memset(maker->habits.rests, 0, sizeof maker->habits.rests);
+    return column_encode(out, job);
+}
+
+static void maker_release(struct maker *maker)
+{
+    free(maker->habits.symbols);
+    arena_release(&maker->arena);
 }
 
 static void assert_same(struct value a, struct value b)
@@ -149,7 +182,7 @@ static void columns_come_back_exactly(UNUSED void **state)
         size_t count = make_column(&maker, values);
         struct wanted wanted = { count, round % 2 ? picks : NULL, 1 + below(&maker, count) };
 
-        uses[column_encode(&bytes, values, count, &(struct column_habits){ 0 }, &maker.arena)]++;
+        uses[encode(&maker, &bytes, values, count, round)]++;
         for (size_t i = 0; i < count; i++)
             picks[i] = (uint32_t)below(&maker, count);
 
@@ -165,7 +198,31 @@ static void columns_come_back_exactly(UNUSED void **state)
         assert_true(uses[encoding] > ROUNDS / 50);
     assert_true(as_numbers > ROUNDS / 50);
     buf_release(&bytes);
-    arena_release(&maker.arena);
+    maker_release(&maker);
+}
+
+static void a_column_reads_as_each_of_its_values_does(UNUSED void **state)
+{
+    struct maker maker = { .seed = 3 };
+    struct value values[ROWS_MAX];
+    struct number numbers[ROWS_MAX], alone;
+    const struct simd *simd;
+
+    for (size_t round = 0; round < ROUNDS; round++, arena_reset(&maker.arena)) {
+        size_t count = make_column(&maker, values);
+
+        for (size_t nth = 0; (simd = simd_available(nth)); nth++) {
+            size_t bad = values_read_numbers(simd, values, count, numbers), first_bad = count;
+
+            for (size_t row = count; row--;) {
+                first_bad = value_number(values[row], &alone) > READING_NIL ? row : first_bad;
+                assert_int_equal(numbers[row].kind, alone.kind);
+                assert_true(!alone.kind || numbers[row].integer == alone.integer);
+            }
+            assert_int_equal(bad, first_bad);
+        }
+    }
+    maker_release(&maker);
 }
 
 static void wrong_bytes_fail_or_give_readable_values(UNUSED void **state)
@@ -178,7 +235,7 @@ static void wrong_bytes_fail_or_give_readable_values(UNUSED void **state)
     for (size_t round = 0; round < ROUNDS; round++, arena_reset(&maker.arena), bytes.len = 0) {
         size_t count = make_column(&maker, values);
 
-        column_encode(&bytes, values, count, &(struct column_habits){ 0 }, &maker.arena);
+        encode(&maker, &bytes, values, count, round);
         bytes.bytes[below(&maker, min_size(bytes.len, 60))] = (char)below(&maker, 256);
         bytes.len -= round % 4 ? 0 : below(&maker, bytes.len);
 
@@ -190,13 +247,14 @@ static void wrong_bytes_fail_or_give_readable_values(UNUSED void **state)
     }
     assert_true(failures > ROUNDS / 10);
     buf_release(&bytes);
-    arena_release(&maker.arena);
+    maker_release(&maker);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(columns_come_back_exactly),
+        cmocka_unit_test(a_column_reads_as_each_of_its_values_does),
         cmocka_unit_test(wrong_bytes_fail_or_give_readable_values),
     };
 

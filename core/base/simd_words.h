@@ -1,0 +1,138 @@
+/* The kernels that work on arrays of words, WORD_LANES at a time. Part of simd_kernels.h. */
+
+#ifndef WORD_LANES
+#define WORD_LANES 2
+#endif
+
+typedef uint64_t words __attribute__((vector_size(8 * WORD_LANES), aligned(8), may_alias));
+typedef int64_t signed_words __attribute__((vector_size(8 * WORD_LANES), aligned(8), may_alias));
+typedef uint32_t half_words __attribute__((vector_size(8 * WORD_LANES)));
+typedef uint16_t quarter_words __attribute__((vector_size(8 * WORD_LANES)));
+
+#define WORDS_AT(array, i) (*(words *)((array) + (i)))
+#define WHERE(test) ((words)(test)) /* all ones in the lanes where it holds */
+
+TARGET static inline words words_choose(words where, words yes, words no)
+{
+    return (yes & where) | (no & ~where);
+}
+
+TARGET static struct range range(const uint64_t *integers, size_t count)
+{
+    enum { ABREAST = 2 * WORD_LANES }; /* a loop of this fixed length becomes vector code */
+    int64_t least[ABREAST], most[ABREAST];
+    struct range found = { INT64_MAX, INT64_MIN };
+    size_t done = 0;
+
+    for (size_t i = 0; i < ABREAST; i++)
+        least[i] = most[i] = (int64_t)integers[0];
+    for (; done + ABREAST <= count; done += ABREAST) {
+#pragma GCC unroll 2
+        for (size_t i = 0; i < ABREAST; i++) {
+            int64_t n = (int64_t)integers[done + i];
+
+            least[i] = n < least[i] ? n : least[i];
+            most[i] = n > most[i] ? n : most[i];
+        }
+    }
+    for (; done < count; done++)
+        range_add(&found, integers[done]);
+    for (size_t i = 0; i < ABREAST; i++) {
+        range_add(&found, (uint64_t)least[i]);
+        range_add(&found, (uint64_t)most[i]);
+    }
+    return found;
+}
+
+struct digits {
+    words value;
+    words mark;  /* how far from the end the decimal mark is, from 1; 0 if there is none */
+    words flaws; /* not 0 unless these are digits and at most one mark */
+};
+
+/* As read_word_digits, of bytes that are xored with '0' and moved to the top of their words. */
+TARGET static ALWAYS_INLINE struct digits read_digits(words bytes, char mark)
+{
+    words low_bit = (((bytes + EACH_BYTE(0x76)) | bytes) & EACH_BYTE(0x80)) >> 7;
+    words marked = (low_bit << 8) - low_bit, before = (low_bit - 1) & WHERE(low_bit != 0);
+    words rest = -low_bit & EACH_BYTE(1);
+    struct digits read;
+
+    bytes ^= marked & EACH_BYTE((uint8_t)(mark ^ '0'));
+    read.flaws = (low_bit & before) | (bytes & marked);
+    bytes = words_choose(before | marked, bytes << 8, bytes);
+    bytes = (words)((quarter_words)bytes * (10 << 8 | 1) >> 8);
+    bytes = (words)((half_words)bytes * (100 << 16 | 1) >> 16);
+    read.value = (words)((half_words)bytes * (half_words)((words){ 0 } + 10000)) + (bytes >> 32);
+    rest += rest >> 32;
+    rest += rest >> 16;
+    read.mark = (rest + (rest >> 8)) & 0xff;
+    return read;
+}
+
+/* Put `tail` after the digits, in the lanes where the text is long enough to have one. */
+TARGET static ALWAYS_INLINE struct digits add_tail(struct digits head, struct digits tail, words is)
+{
+    words head_marked = WHERE(head.mark != 0), tail_marked = WHERE(tail.mark != 0);
+    words value = words_choose(tail_marked, head.value, head.value * 10) * 10000000 + tail.value;
+
+    return (struct digits){
+        words_choose(is, value, head.value),
+        words_choose(is, tail.mark + ((head.mark + 8) & head_marked), head.mark),
+        head.flaws | (is & (tail.flaws | (head_marked & tail_marked))),
+    };
+}
+
+/* Gives the lanes that are plain decimals. */
+TARGET static ALWAYS_INLINE words read_decimals(struct decimals *texts, size_t i, char mark,
+                                                const uint64_t *tails)
+{
+    words len = WORDS_AT(texts->forms, i), head = WORDS_AT(texts->digits, i) ^ EACH_BYTE('0');
+    words negative = WHERE((head & 0xff) == ('-' ^ '0'));
+    words first = head >> (negative & 8) & 0xff;
+    struct digits read = read_digits((head & ~(negative & 0xff)) << (-len * 8 & 63), mark);
+
+    if (tails) {
+        read = add_tail(read, read_digits(WORDS_AT(tails, i) ^ EACH_BYTE('0'), mark),
+                        WHERE((signed_words)len > 8));
+        read.flaws |= WHERE((signed_words)len > DECIMAL_BYTES);
+    }
+
+    words whole = len + negative - read.mark; /* how many digits stand before the mark */
+    words plain = WHERE(read.flaws == 0) & WHERE(read.mark != 1) & WHERE((signed_words)whole > 0) &
+                  (WHERE(first != 0) | WHERE(whole == 1)) & ~(negative & WHERE(read.value == 0));
+
+    WORDS_AT(texts->digits, i) = (read.value ^ negative) - negative;
+    WORDS_AT(texts->forms, i) = (read.mark - WHERE(read.mark == 0)) & plain;
+    return plain;
+}
+
+TARGET static inline uint64_t words_or(words these)
+{
+    uint64_t all = 0;
+
+    for (size_t i = 0; i < WORD_LANES; i++)
+        all |= these[i];
+    return all;
+}
+
+TARGET static bool decimals(struct decimals *texts, size_t count, char mark)
+{
+    words longest = { 0 }, others = { 0 };
+    uint64_t tails[DECIMALS];
+
+    for (; count % WORD_LANES; count++)
+        decimals_put(texts, count, (struct str){ texts->bytes[0], texts->forms[0] });
+    for (size_t i = 0; i < count; i += WORD_LANES)
+        longest |= WORDS_AT(texts->forms, i) + 7;
+    if (words_or(longest) < 16) {
+        for (size_t i = 0; i < count; i += WORD_LANES)
+            others |= ~read_decimals(texts, i, mark, NULL);
+        return !words_or(others);
+    }
+    for (size_t i = 0; i < count; i++)
+        tails[i] = load_u64(texts->bytes[i] + (texts->forms[i] - 1) % 8 + 1);
+    for (size_t i = 0; i < count; i += WORD_LANES)
+        others |= ~read_decimals(texts, i, mark, tails);
+    return !words_or(others);
+}
