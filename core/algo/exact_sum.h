@@ -38,15 +38,16 @@ static inline fixed_point fixed_of_int(int64_t n)
 
 static inline bool exact_add_real(struct exact_sum *sum, double term, struct pool *pool)
 {
-    double size = __builtin_fabs(term);
+    int64_t bits = (int64_t)load_u64((const char *)&term), sign = bits >> 63;
+    uint64_t shift = (uint64_t)(bits >> 52 & 0x7ff) - (1075 - 64); /* of its last bit, in fixed */
 
-    /* In this range the last bit is worth at least 2^-63, so both conversions are exact. */
-    if (UNLIKELY(!(size >= 0x1p-11 && size < 0x1p62)))
+    if (UNLIKELY(shift > 62))
         return exact_add_wide(sum, term, pool);
 
-    int64_t whole = (int64_t)term, fraction = (int64_t)((term - (double)whole) * 0x1p63);
+    int64_t digits = (bits & ((INT64_C(1) << 52) - 1)) | INT64_C(1) << 52;
 
-    return exact_add_fixed(sum, fixed_of_int(whole) + (fixed_point)fraction * 2, pool);
+    return exact_add_fixed(sum, (fixed_point)digits * (((INT64_C(1) << shift) ^ sign) - sign),
+                           pool);
 }
 
 bool exact_add_product(struct exact_sum *sum, double a, double b, struct pool *pool);

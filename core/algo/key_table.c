@@ -140,6 +140,21 @@ static inline bool is_right(struct view view, const struct key *keys, const uint
     return false;
 }
 
+/* In a table that stays in the cache, one look finds nearly every key. Gives how many it found. */
+static size_t find_at_home(struct view view, const struct key *restrict keys, size_t count,
+                           uint32_t *restrict ids)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t hash = key_hash(keys[i]), slot = view.slots[hash & view.mask];
+
+        if (UNLIKELY(!slot || !key_equal(*entry_at(view, id_in(view, slot)), keys[i])) &&
+            !(slot = *probe(view, keys[i], hash)))
+            return i;
+        ids[i] = id_in(view, slot);
+    }
+    return count;
+}
+
 static bool add_block(struct key_table *table, const struct key *keys, size_t count, uint32_t *ids)
 {
     if (!make_room(table, count))
@@ -147,7 +162,11 @@ static bool add_block(struct key_table *table, const struct key *keys, size_t co
 
     struct view view = view_of(table);
     uint32_t hashes[BLOCK];
+    size_t found = view.mask < SLOTS_SPARSE ? find_at_home(view, keys, count, ids) : 0;
 
+    keys += found;
+    ids += found;
+    count -= found;
     guess(view, keys, count, hashes, ids);
     for (size_t i = 0; i < count; i++) {
         if (is_right(view, keys, ids, i, count))

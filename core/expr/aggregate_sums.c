@@ -13,8 +13,10 @@ static bool count_update(const struct aggregate_rows *given, UNUSED struct error
         *(uint64_t *)rows.states += rows.end - rows.first;
         return true;
     }
-    for (size_t i = rows.first; i < rows.end; i++)
-        *(uint64_t *)aggregate_state(&rows, i) += !values || !value_is_nil(values[i]);
+    for (size_t i = rows.first; !values && i < rows.end; i++)
+        ++*(uint64_t *)aggregate_state(&rows, i);
+    for (size_t i = rows.first; values && i < rows.end; i++)
+        *(uint64_t *)aggregate_state(&rows, i) += !value_is_nil(values[i]);
     return true;
 }
 

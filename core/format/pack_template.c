@@ -169,7 +169,7 @@ static bool lay_out(struct reader *r)
     t->is_fixed = !r->loops;
     t->loop = r->loops ? t->loop : t->count;
     t->text_bytes = 1;
-    for (struct pack_field *field = t->fields; field < t->fields + t->count; field++) {
+    for (struct pack_field *field = t->fields; t->count && field < t->fields + t->count; field++) {
         if (field->letter == 'X' && field->length > offset)
             return error_failed(r->err, "X steps back before the start of the record");
         field->offset = (uint32_t)offset;

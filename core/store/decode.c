@@ -154,6 +154,26 @@ static bool reads_as_decimal(uint64_t tag, char mark)
     return v.kind <= VALUE_CELL && mark == (v.flags & VALUE_DECIMAL_COMMA ? ',' : '.');
 }
 
+/* One division rounds correctly only where all the digits have doubles of their own. */
+static inline bool is_exact(uint64_t form, struct packed digits)
+{
+    return form - 1 < DECIMAL_DIGITS_MAX && digits.width < 52 &&
+           digits.base + (UINT64_C(1) << 52) < UINT64_C(1) << 53;
+}
+
+static void decode_one_form(struct packed digits, uint64_t form, struct wanted wanted,
+                            struct number *restrict out)
+{
+    if (form == 1 && !wanted.picks) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < wanted.count; i++)
+            out[i] = number_of_form((int64_t)packed_at(digits, i), 1);
+        return;
+    }
+    for (size_t i = 0; i < wanted.count; i++)
+        out[i] = number_of_form((int64_t)packed_at(digits, row_at(wanted, i)), form);
+}
+
 bool column_decode_numbers(struct unpacker *in, struct wanted wanted, struct number *restrict out)
 {
     struct decoder d = decoder_start(in, wanted);
@@ -167,18 +187,15 @@ bool column_decode_numbers(struct unpacker *in, struct wanted wanted, struct num
 
     for (size_t row = 0; row < (d.tags.width ? wanted.rows : 1); row++)
         sound &= reads_as_decimal(packed_at(d.tags, row), decimals.mark);
-    if (sound && !forms.width && forms.base == 1) {
-        for (size_t i = 0; i < wanted.count; i++)
-            out[i] = (struct number){ NUMBER_INT,
-                                      .integer = (int64_t)packed_at(digits, row_at(wanted, i)) };
+    if (sound && !forms.width && (forms.base == 1 || is_exact(forms.base, digits))) {
+        decode_one_form(digits, forms.base, wanted, out);
         return true;
     }
     for (size_t i = 0; sound && i < wanted.count; i++) {
         size_t row = row_at(wanted, i);
         uint64_t form = tag_at(forms, row), whole = packed_at(digits, row);
 
-        /* One division rounds correctly only where the digits have a double of their own. */
-        if (form > 1 && (form > DECIMAL_DIGITS_MAX || (whole + (UINT64_C(1) << 53)) >> 54))
+        if (form > 1 && !is_exact(form, (struct packed){ .base = whole }))
             return false;
         out[i] = form ? number_of_form((int64_t)whole, form) : (struct number){ NUMBER_NONE };
     }

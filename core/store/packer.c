@@ -155,7 +155,8 @@ static bool beats_compressed_text(struct packer *packer, struct batch *batch)
     char *to = arena_alloc(batch->arena, bound);
 
     return text.bytes && to &&
-           ZSTD_compressCCtx(packer->zstd, to, bound, text.bytes, text.len, TRIAL_LEVEL) > packer->bytes.len;
+           ZSTD_compressCCtx(packer->zstd, to, bound, text.bytes, text.len, TRIAL_LEVEL) >
+               packer->bytes.len;
 }
 
 bool packer_pack_batch(struct packer *packer, const struct schema *schema, struct batch *batch)
