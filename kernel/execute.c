@@ -59,7 +59,7 @@ static void on_note(void *user, const char *line)
 {
     char text[BUFSIZ];
 
-    snprintf(text, sizeof text, "%s\n", line);
+    snprintf(text, sizeof text, "%.*s\n", (int)sizeof text - 2, line);
     stream(user, "stderr", text, strlen(text));
 }
 
@@ -150,14 +150,15 @@ json_t *on_execute(const struct exchange *exchange)
     struct weir_output output = {
         &cell, WEIR_NOTEBOOK, on_write, on_note, .screen = { TEXT_COLUMNS }, .display = on_display
     };
-    struct weir_error error;
+    /* jansson reads no such content, and the cell must still fail as any other does. */
+    struct weir_error error = { WEIR_BAD_SPELL, "the cell has a NUL, or is not valid Unicode" };
     json_t *reply;
 
     kernel->execution_count += counted;
     tell(&cell, "execute_input",
          json_pack("{ss sI}", "code", code, "execution_count", kernel->execution_count));
 
-    bool ok = weir_eval(kernel->weir, code, &output, &error);
+    bool ok = exchange->request->content && weir_eval(kernel->weir, code, &output, &error);
 
     if (cell.live)
         on_display(&cell, &(struct weir_display){ .text = "" });

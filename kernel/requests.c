@@ -105,7 +105,7 @@ static json_t *answer(const struct exchange *exchange, const struct handler *han
         return handler->answer(exchange);
     if (exchange->socket != kernel->sockets.shell)
         return failure_content("BadRequest", "this request belongs on the shell channel", NULL);
-    if (!exchange->request->content)
+    if (!exchange->request->content && handler->answer != on_execute)
         return failure_content("BadRequest", "the content is not a JSON object of valid text",
                                NULL);
     if (aborted && handler->answer == on_execute)

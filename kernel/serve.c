@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -64,6 +65,12 @@ static int watch_parent(struct kernel *kernel)
     return handle;
 }
 
+static void give_up(struct kernel *kernel, const char *doing)
+{
+    fprintf(stderr, "weir-kernel: cannot %s: %s\n", doing, zmq_strerror(errno));
+    kernel->stopping = true;
+}
+
 void serve_control(struct kernel *kernel)
 {
     const struct sockets *sockets = &kernel->sockets;
@@ -71,20 +78,29 @@ void serve_control(struct kernel *kernel)
 
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
 
+    int signals = signalfd(-1, &blocked, SFD_CLOEXEC);
+
+    if (signals < 0)
+        give_up(kernel, "hear signals");
+
     enum { INBOX, CONTROL, HEARTBEAT, IOPUB, SIGNALS, PARENT, WATCHED };
     zmq_pollitem_t items[WATCHED] = {
         [INBOX] = { sockets->inbox, 0, ZMQ_POLLIN },
         [CONTROL] = { sockets->control, 0, ZMQ_POLLIN },
         [HEARTBEAT] = { sockets->heartbeat, 0, ZMQ_POLLIN },
         [IOPUB] = { sockets->iopub, 0, ZMQ_POLLIN },
-        [SIGNALS] = { NULL, signalfd(-1, &blocked, SFD_CLOEXEC), ZMQ_POLLIN },
+        [SIGNALS] = { NULL, signals, ZMQ_POLLIN },
         [PARENT] = { NULL, watch_parent(kernel), ZMQ_POLLIN },
     };
 
     wire_publish(&kernel->wire, sockets->iopub, NULL, NULL, "status",
                  json_pack("{ss}", "execution_state", "starting"));
     while (!kernel->stopping) {
-        if (zmq_poll(items, WATCHED, LOOK_MILLISECONDS) <= 0)
+        int ready = zmq_poll(items, items[PARENT].fd < 0 ? PARENT : WATCHED, LOOK_MILLISECONDS);
+
+        if (ready < 0 && errno != EINTR)
+            give_up(kernel, "wait for messages");
+        if (ready <= 0)
             continue;
         if (items[INBOX].revents)
             wire_forward(sockets->inbox, sockets->iopub);

@@ -1,10 +1,11 @@
 #include "kernel.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { LINGER_MILLISECONDS = 1000 };
+enum { LINGER_MILLISECONDS = 1000, FRAME_BYTES_MAX = 64 << 20 };
 
 static bool set_option(void *socket, int option, int value)
 {
@@ -19,6 +20,8 @@ static void *new_socket(const struct sockets *sockets, int type)
     if (socket) {
         set_option(socket, ZMQ_LINGER, LINGER_MILLISECONDS);
         set_option(socket, ZMQ_SNDHWM, 0);
+        /* Or it would allocate whatever a peer announces, before any signature is checked. */
+        zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &(int64_t){ FRAME_BYTES_MAX }, sizeof(int64_t));
     }
     return socket;
 }
@@ -76,6 +79,6 @@ void sockets_close(struct sockets *sockets)
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)
         if (all[i])
             zmq_close(all[i]);
-    if (sockets->context)
-        zmq_ctx_term(sockets->context);
+    while (sockets->context && zmq_ctx_term(sockets->context) && zmq_errno() == EINTR)
+        continue;
 }

@@ -40,3 +40,22 @@ void editor_close(struct editor *editor);
 
 /* The next cell, to free; NULL once the user leaves. The session is then the caller's. */
 char *editor_read(struct editor *editor);
+
+/* The rest is shared by the editor's own files. */
+
+void editor_look(struct editor *editor); /* take note of any change to the line */
+bool editor_ask(
+    struct editor *editor); /* the previewer about the line; false if there is no need */
+void editor_repaint(struct editor *editor);
+
+/* Stop the previewer, so that this thread may call into the session. */
+void editor_take_session(struct editor *editor);
+
+/* Leave only the line on the screen, with a mark after it. */
+void editor_leave_line(struct editor *editor, const char *mark);
+
+/* Act on what is no key at all, and so leaves a menu or a search open. False for a key. */
+bool editor_take_event(struct editor *editor, int key);
+
+/* False if the key is libedit's. */
+bool editor_take_key(struct editor *editor, int key);

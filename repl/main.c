@@ -3,6 +3,7 @@
 #include "request.h"
 #include "spac.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -148,15 +149,34 @@ static int replace_names(struct weir *weir, const struct request *request)
     return WEIR_OK;
 }
 
+/* Whether a shell reads the text as it is, within any quotes or none. */
+static bool is_inert(const char *text)
+{
+    for (; *text; text++)
+        if (!(*text & 0x80) && !isalnum(*text) && !strchr("_-+.,/:@%~", *text))
+            return false;
+    return true;
+}
+
+/*
+ * A shell puts a match on its line as it is, so a name from the data must need no quotes. Where a
+ * file's does, nothing is printed: the shell then completes files itself.
+ */
 static int complete(struct weir *weir, const char *spell)
 {
     struct weir_matches matches = weir_complete(weir, spell, strlen(spell));
+    const struct weir_match *match, *end = matches.count ? matches.items + matches.count : NULL;
     const char *word = spell + matches.start;
 
     while (word > spell && word[-1] != ' ')
         word--;
-    for (size_t i = 0; i < matches.count; i++)
-        printf("%.*s%s\n", (int)(spell + matches.start - word), word, matches.items[i].text);
+    for (match = matches.items; match != end; match++)
+        if ((!strcmp(match->kind, "file") || !strcmp(match->kind, "folder")) &&
+            !is_inert(match->text))
+            return WEIR_OK;
+    for (match = matches.items; match != end; match++)
+        if (is_inert(match->text) || !strcmp(match->kind, "function"))
+            printf("%.*s%s\n", (int)(spell + matches.start - word), word, match->text);
     return WEIR_OK;
 }
 

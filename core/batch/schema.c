@@ -64,6 +64,8 @@ bool schema_require(const struct schema *schema, struct str name, struct span at
     if (all.len)
         error_set_hint(err, "the columns are %.*s", STR_ARG(buf_str(&all)));
     buf_release(&all);
+    if (str_is(name, "count") && !nearest.best[0])
+        return error_hint(err, "the number of rows is count(), in group or reduce");
     return suggestion_offer(&nearest, err);
 }
 

@@ -73,7 +73,7 @@ struct node_type {
 
     /* Append the parameters, for an explanation of the plan. */
     void (*describe)(const struct node *node, struct buf *out);
-    /* Whether it may end its rows before its input ends. One that has a finish always may. */
+    /* Whether it may end its rows before its input ends. See plan/append.c for the default. */
     bool (*stops)(const struct node *node);
     /* Called as the node becomes binder->head, which it may replace with a quicker equal. */
     bool (*rewrite)(struct binder *binder);

@@ -158,6 +158,8 @@ static bool parse_item(struct expr_parser *parser, struct str text, struct expr_
     }
     if (!(item->expr = parse_value(parser, text, item->named)))
         return false;
+    if (!item->named && !(syntax & EXPR_SINGLE) && !check_not_quoted_column(parser, item->expr))
+        return false;
     if (!item->named)
         item->name = default_name(parser, item->expr, text);
     return item->name.bytes || error_memory(parser->error);

@@ -32,7 +32,8 @@ static const struct {
     { "^", "for a power, write **" },
     { "IN", "write in" },
     { "is IS", "write x == nil or x != nil" },
-    { "like LIKE ~", "write x =~ \"pattern\", or contains(x, \"text\")" },
+    { "between BETWEEN", "write x >= low and x <= high" },
+    { "like LIKE ~ contains", "write x =~ \"pattern\", or contains(x, \"text\")" },
     { "as AS", "to name a column, write name = expr" },
     { "desc DESC", "write x:desc" },
     { ".", "a path needs no point before it: user.name" },
@@ -265,6 +266,11 @@ static const struct expr *parse_primary(struct expr_parser *parser)
 
     const struct expr *inner = parse_level(parser, LEVEL_OR);
 
+    if (inner && lexer_at(lexer, ",")) {
+        expected(parser, ")");
+        error_set_hint(parser->error, "a list stands in square brackets: [1, 2]");
+        return NULL;
+    }
     return inner && expect(parser, ")") ? inner : NULL;
 }
 
@@ -312,6 +318,18 @@ static int infix_level(const struct lexer *lexer)
     return -1;
 }
 
+bool check_not_quoted_column(struct expr_parser *parser, const struct expr *expr)
+{
+    struct value text;
+
+    if (!expr_is_constant(expr, &text) || text.kind != VALUE_STRING || !text.len ||
+        !names_column(parser, value_str(text)))
+        return true;
+    (void)error_spell(parser->error, expr->at, "in quotes, %.*s is text and not the column",
+                      STR_ARG(expr->text));
+    return error_hint(parser->error, "write `%.*s`", STR_ARG(value_str(text)));
+}
+
 static const struct expr *parse_infix(struct expr_parser *parser, const char *start,
                                       const struct expr *left, enum level level)
 {
@@ -333,6 +351,9 @@ static const struct expr *parse_infix(struct expr_parser *parser, const char *st
         error_set_hint(parser->error, "if it is text, write \"%.*s\"", STR_ARG(bare));
     if (expr && level == LEVEL_COMPARE && infix_level(lexer) == LEVEL_COMPARE)
         return reject(parser, lexer->token, "comparisons do not chain: write a < b and b < c");
+    if (expr && level == LEVEL_COMPARE && args[1]->function == &constant_function &&
+        !check_not_quoted_column(parser, left))
+        return NULL;
     if (expr && negated)
         return expr_apply(parser, operator_find(STR("not")), expr->text, &expr, 1);
     return expr;

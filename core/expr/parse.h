@@ -56,3 +56,6 @@ const struct expr *parse_members(struct expr_parser *parser, const struct expr *
 bool names_column(const struct expr_parser *parser, struct str text);
 /* The column or key of that name, which text stands for. */
 const struct expr *reference_to(struct expr_parser *parser, struct str name, struct str text);
+
+/* Where a constant would be pointless, fail if it is a column's name in quotes, as SQL has them. */
+bool check_not_quoted_column(struct expr_parser *parser, const struct expr *expr);

@@ -94,6 +94,11 @@ static bool find_header(const struct trial *trial, struct layout *layout, const 
         enum verdict verdict = judge(trial, row, below);
         uint64_t line = layout->prefix_lines + line_of(trial, head->simd, row->number) + 1;
 
+        /* Its closing fence would be read as a row. */
+        if (str_starts_with(value_str(row->cells[0]), STR("```")))
+            return error_failed(err, "%s, line %llu opens a Markdown code fence", layout->path,
+                                0ULL + line) ||
+                   error_hint(err, "remove that line, and the one that closes it");
         if (verdict == IS_EITHER) {
             (void)error_failed(
                 err,

@@ -1,5 +1,6 @@
 #include "ops/plot.h"
 
+#include "batch/meaning.h"
 #include "engine/drive.h"
 #include "expr/calendar.h"
 #include "ops/exprs.h"
@@ -20,6 +21,11 @@ struct plot {
     size_t picture_count;
 };
 
+struct plotting {
+    struct spool *rows;
+    enum chart_axis axis; /* as the first x that is not nil settles it */
+};
+
 static struct value on_axis(struct value x)
 {
     struct number number;
@@ -33,6 +39,13 @@ static struct value on_axis(struct value x)
     if (time_read(value_str(x), &instant) == TIME_READ)
         return value_int(instant.seconds * 1000 + llround(instant.fraction * 1000));
     return x;
+}
+
+static enum chart_axis axis_of(struct value placed)
+{
+    return placed.kind == VALUE_REAL  ? AXIS_NUMBERS
+           : placed.kind == VALUE_INT ? AXIS_TIMES
+                                      : AXIS_LABELS;
 }
 
 static const struct value *x_values(const struct plot *plot, struct eval *eval)
@@ -72,38 +85,79 @@ static bool plot_open(struct step *step, struct error *err)
 {
     const struct plot *plot = step->params;
 
-    return (*(struct spool **)step->state = spool_open(step->context, &plot->points, err));
+    struct plotting *plotting = step->state;
+
+    return (plotting->rows = spool_open(step->context, &plot->points, err));
 }
 
-static enum flow plot_push(struct step *step, struct worker *worker, struct batch *batch)
+static bool plot_prepare(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct plot *plot = step->params;
+    const struct plotting *plotting = step->state;
     struct eval eval = eval_start(&plot->columns, worker, batch);
     struct column *columns = ARENA_ZEROS(batch->arena, struct column, plot->points.width);
 
     if (!columns ||
         !(columns[CHART_BY].values = values_repeat(batch->arena, value_nil(), batch->count)))
-        return flow_if_memory(worker, false);
+        return error_memory(&worker->error);
     if ((plot->by.count &&
          !(columns[CHART_BY].values = expr_values(&eval, plot->by.items[0].expr))) ||
         !(columns[CHART_X].values = x_values(plot, &eval)))
-        return FLOW_FAILED;
+        return false;
     for (size_t i = 1; i < plot->columns.count; i++)
         if (!(columns[CHART_X + i].values = y_values(plot->columns.items[i].expr, &eval)))
-            return FLOW_FAILED;
+            return false;
     batch_replace_columns(batch, columns, plot->points.width);
-    return flow_of(spool_add(*(struct spool **)step->state, batch,
-                             worker_positions(worker, batch->count), &worker->error));
+    return spool_add(plotting->rows, batch, worker_positions(worker, batch->count), &worker->error);
+}
+
+static bool off_axis(const struct plot *plot, enum chart_axis axis, struct value x,
+                     struct error *err)
+{
+    if (axis_of(x) != AXIS_LABELS)
+        (void)error_failed(err, "%.*s mixes numbers and dates", STR_ARG(plot->chart.x_name));
+    else
+        (void)error_failed(err, "%.*s is \"%.*s\", which is not a %s", STR_ARG(plot->chart.x_name),
+                           (int)min_size(x.len, 200), x.bytes,
+                           axis == AXIS_TIMES ? "date" : "number");
+    err->at = plot->columns.items[0].at;
+    return error_hint(err, "leave such rows out with where; plot bar takes any x as a label");
+}
+
+/* Every x must suit the axis. This is checked here, where a row still knows its file and line. */
+static enum flow plot_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct plot *plot = step->params;
+    struct plotting *plotting = step->state;
+    const struct value *x = batch_column(batch, CHART_X);
+
+    for (size_t row = 0; x && row < batch->count && plotting->axis != AXIS_LABELS; row++) {
+        enum chart_axis axis = axis_of(x[row]);
+
+        if (value_is_nil(x[row]))
+            continue;
+        if (!plotting->axis)
+            plotting->axis =
+                axis == AXIS_LABELS && plot->chart.kind == CHART_HIST ? AXIS_NUMBERS : axis;
+        if (axis != plotting->axis)
+            return flow_of(off_axis(plot, plotting->axis, x[row], &worker->error) ||
+                           error_blame_row(&worker->error, batch, row));
+    }
+    return flow_if_memory(worker, x);
 }
 
 static bool plot_finish(struct step *step, struct error *err)
 {
     const struct plot *plot = step->params;
-    struct chart_input input = { *(struct spool **)step->state, plot->names + 1,
-                                 plot->columns.count - 1, plot->by.count };
+    const struct plotting *plotting = step->state;
+    struct chart_input input = { plotting->rows, plot->names + 1, plot->columns.count - 1,
+                                 plot->by.count };
     struct chart chart = plot->chart;
     struct arena arena = { 0 };
     struct buf drawn = { 0 };
+
+    chart.axis = chart.kind == CHART_BAR ? AXIS_LABELS : plotting->axis;
+
     bool ok = chart_build(&chart, &input, step->context, &arena, err);
 
     for (size_t i = 0; ok && i < plot->picture_count; i++) {
@@ -118,7 +172,7 @@ static bool plot_finish(struct step *step, struct error *err)
 
 static void plot_close(struct step *step)
 {
-    spool_close(*(struct spool **)step->state);
+    spool_close(((struct plotting *)step->state)->rows);
 }
 
 static void plot_describe(const struct node *node, struct buf *out)
@@ -128,10 +182,12 @@ static void plot_describe(const struct node *node, struct buf *out)
 
 static const struct node_type plot_node = {
     .name = "plot",
-    .state_size = sizeof(struct spool *),
+    .state_size = sizeof(struct plotting),
+    .ordered = true,
     .absorbs = true,
     .hoards = true,
     .open = plot_open,
+    .prepare = plot_prepare,
     .push = plot_push,
     .finish = plot_finish,
     .close = plot_close,
@@ -176,8 +232,11 @@ static bool check_columns(struct binder *binder, const struct plot *plot, const 
     if (plot->chart.kind == CHART_HIST)
         return plot->columns.count == 1 ||
                error_spell(binder->error, word->at, "a histogram takes one column");
-    return plot->columns.count > 1 ||
-           error_spell(binder->error, word->at, "this plot takes x, and then one or more y");
+    if (plot->columns.count > 1)
+        return true;
+    (void)error_spell(binder->error, word->at, "this plot takes x, and then one or more y");
+    return error_hint(binder->error,
+                      "to draw how often each x comes, write freq x | plot bar x,count");
 }
 
 static bool plot_bind(struct binder *binder, const struct stage *stage)

@@ -112,6 +112,8 @@ static bool save_bind(struct binder *binder, const struct stage *stage)
         return error_spell(binder->error, NO_SPAN, "--ttl is only for redis://");
     if (strstr(path, "://"))
         return error_spell(binder->error, word->at, "cannot save to a URL of this kind");
+    if (is_plot(binder->head) && path_has_extension(path, "pdf eps jpg jpeg gif webp html"))
+        return error_spell(binder->error, word->at, "a plot is saved as .png, .svg or .txt");
     if (path_has_extension(path, "xls xlsx ods"))
         return error_spell(binder->error, word->at, "cannot write a workbook") ||
                error_hint(binder->error, "save it as .csv, with --excel");

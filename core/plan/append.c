@@ -9,6 +9,18 @@ static bool append_finish(struct step *step, struct error *err)
 
 static const struct node_type append_node = { .name = "then", .finish = append_finish };
 
+/* Whether a node's rows may end before its input does. */
+static bool may_stop(const struct node *node)
+{
+    const struct node_type *type = node->type;
+    bool drives = type->absorbs || type->pulls || !type->push;
+
+    if (type->stops)
+        return type->stops(node);
+    return node->side ||
+           (type->finish && (drives || node->effects & (EFFECT_COMMAND | EFFECT_CODE)));
+}
+
 const struct node *plan_endless_source(const struct node *plan)
 {
     for (; plan && !plan->type->endless; plan = plan->input) {
@@ -17,8 +29,7 @@ const struct node *plan_endless_source(const struct node *plan)
 
             if (source)
                 return source;
-        } else if (plan->type->finish || plan->side ||
-                   (plan->type->stops && plan->type->stops(plan))) {
+        } else if (may_stop(plan)) {
             return NULL;
         }
     }

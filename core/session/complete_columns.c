@@ -14,6 +14,7 @@ struct look {
     struct arena *arena;
     struct sample sample;
     bool pointer;      /* keys are being spelled /user/name */
+    bool quoted;       /* the whole expression stands in single quotes */
     struct str column; /* whose values are wanted in place of names; or NULL bytes */
 };
 
@@ -29,6 +30,11 @@ static bool starts_like(struct str text, struct str prefix)
             return false;
     }
     return true;
+}
+
+static bool is_path_byte(char c)
+{
+    return is_word_byte(c) || c == '.' || c == '@';
 }
 
 static bool is_identifier(struct str name)
@@ -65,6 +71,13 @@ static void look_at_input(struct look *look, const struct stage *stage)
     typed_sample(&binder, &look->sample, LOOK_ROWS, false);
 }
 
+/* Text from the data, unless it would end the quotes that it is put in. */
+static void offer_data(const struct look *look, struct str text, const char *kind, struct str help)
+{
+    if (!look->quoted || !memchr(text.bytes, '\'', text.len))
+        offer(look->offers, text, kind, help, true);
+}
+
 static void offer_value(struct look *look, struct value value)
 {
     struct buf quoted = { 0 };
@@ -72,17 +85,29 @@ static void offer_value(struct look *look, struct value value)
     if (value_is_nil(value) || !starts_like(value_str(value), look->offers->prefix))
         return;
     json_print_string(&quoted, value_str(value));
-    offer(look->offers, buf_str(&quoted), "value", STR(""), true);
+    offer_data(look, buf_str(&quoted), "value", STR(""));
     buf_release(&quoted);
 }
 
+/* NULL bytes where the key cannot be spelled as a pointer: no name is to be read as more than one.
+ */
 static struct str path_below(const struct look *look, struct str parent, struct str key)
 {
     const char *quote = look->pointer || is_identifier(key) ? "" : "`";
-    const char *joint = look->pointer ? "/" : parent.len ? "." : "";
+    struct buf path = { 0 };
 
-    return arena_printf(look->arena, "%.*s%s%s%.*s%s", STR_ARG(parent), joint, quote, STR_ARG(key),
-                        quote);
+    buf_add_str(&path, parent);
+    buf_printf(&path, "%s%s", look->pointer ? "/" : parent.len ? "." : "", quote);
+    for (size_t i = 0; i < key.len; i++) {
+        path.failed |= look->pointer && !is_path_byte(key.bytes[i]) && key.bytes[i] != '-';
+        buf_repeat(&path, key.bytes[i], key.bytes[i] == '`' ? 2 : 1);
+    }
+    buf_add_text(&path, quote);
+
+    struct str kept = path.failed ? (struct str){ 0 } : arena_str(look->arena, buf_str(&path));
+
+    buf_release(&path);
+    return kept;
 }
 
 /* A column or a key, with one of its values as an example; and then the keys within that. */
@@ -96,7 +121,7 @@ static void offer_path(struct look *look, struct str path, struct value value, u
     if (look->column.bytes && str_equal(path, look->column))
         offer_value(look, value);
     if (!look->column.bytes && starts_like(path, offers->prefix))
-        offer(offers, path, look->sample.keyed ? "key" : "column", value_str(value), true);
+        offer_data(look, path, look->sample.keyed ? "key" : "column", value_str(value));
     while (value.kind == VALUE_MAP && depth < KEY_DEPTH_MAX && json_next(&walk))
         offer_path(look, path_below(look, path, value_str(walk.key)), walk.value, depth + 1);
 }
@@ -135,11 +160,6 @@ static void offer_calls(struct offers *offers, enum entry_kind first, enum entry
             offer(offers, arena_printf(arena, "%s(%s", entry->name, takes_nothing ? ")" : ""),
                   "function", help_summary(entry->help), true);
     }
-}
-
-static bool is_path_byte(char c)
-{
-    return is_word_byte(c) || c == '.' || c == '@';
 }
 
 /* The column that a value is being compared with, as in `city == ` or `city in ["a", `. */
@@ -199,7 +219,8 @@ void offer_in_expression(struct offers *offers, const struct mark *argument)
     bool aggregates = !strncmp(parameter, "AGG", 3), computes = !strncmp(parameter, "EXPR", 4);
     int depth;
 
-    start += cell[start] == '\''; /* the shell's, around the whole expression */
+    look.quoted = cell[start] == '\'';
+    start += look.quoted;
     depth = find_token(&look, str_between(cell + start, cell + offers->end));
     if (aggregates && !depth)
         offer_calls(offers, ENTRY_AGGREGATE, ENTRY_AGGREGATE);

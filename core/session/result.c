@@ -13,8 +13,9 @@ void result_note(struct run *run, const char *text)
 
     if (!output || !output->note)
         return;
-    /* Progress is drawn only on a terminal, which is then where notes go too. */
-    if (output->medium == WEIR_TERMINAL || output->progress) {
+    /* A notebook obeys escape codes too. Progress is drawn only on a terminal, where notes then go.
+     */
+    if (output->medium != WEIR_PIPE || output->progress) {
         text_show_lines(&shown, str_of(text));
         text = buf_text(&shown);
     }

@@ -4,6 +4,7 @@
 #include "plan/files.h"
 #include "session/names.h"
 #include "session/use.h"
+#include "view/text.h"
 
 #include <poll.h>
 #include <unistd.h>
@@ -269,7 +270,7 @@ bool run_unseen(struct run *run, const struct node *plan)
 
 bool run_explain(struct run *run, const struct spell *spell)
 {
-    struct buf text = { 0 };
+    struct buf text = { 0 }, shown = { 0 };
     struct binder binder;
 
     run->passive = true;
@@ -281,8 +282,12 @@ bool run_explain(struct run *run, const struct spell *spell)
         buf_printf(&text, "… %s\n", run->error->message);
     *run->error = (struct error){ 0 };
 
-    bool ok = text.failed ? error_memory(run->error) : result_write(run, buf_str(&text));
+    text_show_lines(&shown, buf_str(&text)); /* a plan holds the names of files and columns */
 
+    bool ok =
+        text.failed || shown.failed ? error_memory(run->error) : result_write(run, buf_str(&shown));
+
+    buf_release(&shown);
     buf_release(&text);
     return ok;
 }

@@ -82,8 +82,8 @@ static bool is_common_spell(struct run *run, struct str name)
 
 bool statement_check_name(struct run *run, struct str name, struct span at)
 {
-    bool sound =
-        str_is_utf8(name) && name.len && name.len <= NAME_BYTES_MAX && !is_digit(name.bytes[0]);
+    bool sound = str_is_utf8(name) && name.len && name.len <= NAME_BYTES_MAX &&
+                 !is_digit(name.bytes[0]) && identifier_at(name, 0).len == name.len;
 
     if (!sound)
         return error_spell(run->error, at,
@@ -99,11 +99,24 @@ bool statement_check_name(struct run *run, struct str name, struct span at)
     return error_hint(run->error, "choose another, such as my_%.*s", STR_ARG(name));
 }
 
+/* In `my-data = …` the word is meant as a name, and is refused as one. ni would run it as Ruby. */
+static struct str name_at(struct run *run, struct str cell, size_t at)
+{
+    struct str word = word_at(cell, at);
+
+    for (size_t i = 0; i < word.len; i++)
+        if (!is_word_byte(word.bytes[i]) && !(i && strchr("-.", word.bytes[i])))
+            return identifier_at(cell, at);
+    return str_starts_with(str_after(cell, at + word.len), STR(" = ")) && !is_path(run, word)
+               ? word
+               : identifier_at(cell, at);
+}
+
 /* ni's operator `=` touches the spell after it; and in `n3=[…]` what comes before is no name. */
 static bool split_assignment(struct run *run, struct str cell, size_t at, bool surely,
                              struct statement *statement)
 {
-    struct str name = identifier_at(cell, at);
+    struct str name = name_at(run, cell, at);
     size_t sign = skip_spaces(cell, at + name.len);
     struct str rest = str_after(cell, sign);
 

@@ -64,3 +64,6 @@ struct attempt {
  * replaced, if it is more likely a slip for a verb, a name or a file.
  */
 bool check_for_slip(struct parser *parser, const struct attempt *attempt);
+
+/* What to write in place of another tool's word; NULL if this is none. */
+const char *habit_hint(struct str word);

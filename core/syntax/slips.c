@@ -4,6 +4,7 @@
 #include "expr/expr.h"
 #include "syntax/internal.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -161,8 +162,16 @@ static bool stray_column(struct parser *parser, const struct attempt *attempt)
 
     (void)error_spell(parser->error, attempt->word.at, "%s is one word too many for %s",
                       attempt->word.text.bytes, verb->name);
+    if (str_is(attempt->verb->arguments[0].word.text, "by") || !strcmp(verb->name, "rename"))
+        return error_hint(parser->error, "write %s", verb->synopsis);
+    if (!strcmp(verb->name, "count") || !strcmp(verb->name, "distinct"))
+        return error_hint(parser->error, "write %s %s, or put | before ni's operators",
+                          verb->name[0] == 'c' ? "freq" : "distinct --by",
+                          attempt->word.text.bytes);
     if (ends_in_expression(verb))
-        return error_hint(parser->error, "put %s between columns, or | before ni's operators",
+        return error_hint(parser->error,
+                          "put %s between columns, a name with spaces in `backticks`, "
+                          "or | before ni's operators",
                           parser->cell ? "a comma" : "a comma, with no space,");
     return error_hint(parser->error, "see .help %s, or put | before ni's operators", verb->name);
 }
@@ -179,11 +188,35 @@ static bool check_for_foreign_word(struct parser *parser, const struct attempt *
     return error_hint(parser->error, "%s", hint);
 }
 
+/* The word after the current one; empty if there is none. */
+static struct str next_word(const struct parser *parser)
+{
+    struct error ignored;
+    struct parser ahead = *parser;
+
+    ahead.error = &ignored;
+    return parser_advance(&ahead) ? parser_rest(&ahead) : STR("");
+}
+
+/* ni's > touches its file. With a space between, it would write elsewhere and then read that file.
+ */
+static bool check_for_redirection(struct parser *parser, const struct attempt *attempt)
+{
+    if (!parser->cell || !str_in_list(attempt->word.text, "> >>") ||
+        parser->source.bytes[parser->word_start] != '>' ||
+        !looks_like_data(next_word(parser).bytes))
+        return true;
+    (void)error_spell(parser->error, attempt->word.at, "%s does not redirect, as in a shell",
+                      attempt->word.text.bytes);
+    return error_hint(parser->error, "write | save %s", next_word(parser).bytes);
+}
+
 /* In `weir where city == Oslo`, the shell has cut the expression into words that ni would run. */
 static bool check_for_cut_expression(struct parser *parser, const struct attempt *attempt)
 {
     if (!attempt->verb || !ends_in_expression(attempt->verb->op) ||
-        !str_in_list(attempt->word.text, "== != < <= >= =~ and or"))
+        !(str_in_list(attempt->word.text, "== != < <= >= =~ and or") ||
+          (str_is(attempt->word.text, ">") && is_digit(next_word(parser).bytes[0]))))
         return true;
     (void)error_spell(parser->error, attempt->word.at, "the expression of %s has ended before %s",
                       attempt->verb->op->name, attempt->word.text.bytes);
@@ -208,7 +241,8 @@ static bool unknown_word(struct parser *parser, const struct word *word, struct 
 {
     (void)error_spell(parser->error, word->at, "%s is not a verb, a name or a file",
                       word->text.bytes);
-    return suggestion_offer(nearest, parser->error);
+    return habit_hint(word->text) ? error_hint(parser->error, "%s", habit_hint(word->text))
+                                  : suggestion_offer(nearest, parser->error);
 }
 
 /* `limt` is too short to refuse by itself; but where its 2 does not parse, it is to blame. */
@@ -224,6 +258,26 @@ static bool check_word_before(struct parser *parser, const struct attempt *attem
     return !op_find_verb(parser->ops, str_of(nearest.best)) || unknown_word(parser, word, &nearest);
 }
 
+/* Whether the word is a misspelt or a foreign verb, or a column that has strayed from its list. */
+static bool check_plain_word(struct parser *parser, const struct attempt *attempt)
+{
+    struct str text = attempt->word.text;
+    bool parsed = attempt->parsed;
+    bool plain = attempt->whole && is_word_byte(text.bytes[0]) && has_only(text, ".") &&
+                 text.len >= (parsed ? SHORTEST_SLIP : 3);
+    bool lower_case = strspn(text.bytes, "abcdefghijklmnopqrstuvwxyz_,") == text.len;
+    bool capital = isupper((unsigned char)text.bytes[0]);
+    struct suggestion nearest = plain ? nearest_word(parser, text) : suggestion_for(text);
+
+    if (nearest.best[0])
+        return unknown_word(parser, &attempt->word, &nearest);
+    if (attempt->verb && (parsed || lower_case || capital) && is_stray_column(attempt))
+        return stray_column(parser, attempt);
+    if ((attempt->whole && habit_hint(text)) || (plain && lower_case && !parsed))
+        return unknown_word(parser, &attempt->word, &nearest);
+    return parsed;
+}
+
 bool check_for_slip(struct parser *parser, const struct attempt *attempt)
 {
     struct str text = attempt->word.text;
@@ -234,7 +288,7 @@ bool check_for_slip(struct parser *parser, const struct attempt *attempt)
             parser->error, attempt->word.at,
             "weir reads no %.*s:// address: ni's are left out where they need another service",
             (int)strcspn(text.bytes, ":"), text.bytes);
-    if (!check_for_cut_expression(parser, attempt))
+    if (!check_for_cut_expression(parser, attempt) || !check_for_redirection(parser, attempt))
         return false;
     if (parsed ? !attempt->took_text : parser->error->kind != ERROR_SPELL)
         return parsed;
@@ -242,20 +296,12 @@ bool check_for_slip(struct parser *parser, const struct attempt *attempt)
         return parsed;
     if (looks_like_data(text.bytes))
         return path_missing(text.bytes, attempt->word.at, parser->error);
+    if (!parsed && attempt->verb && str_is(attempt->verb->arguments[0].word.text, "by"))
+        return stray_column(parser, attempt);
     if (!check_for_foreign_word(parser, attempt) || !check_for_quoted_spell(parser, attempt) ||
         !check_word_before(parser, attempt))
         return false;
     if (parsed && text.bytes[0] == 'e' && is_on_path(text.bytes + 1)) /* e'sort', less its quotes */
         return true;
-
-    bool plain = attempt->whole && is_word_byte(text.bytes[0]) && has_only(text, ".") &&
-                 text.len >= (parsed ? SHORTEST_SLIP : 3);
-    bool lower_case = strspn(text.bytes, "abcdefghijklmnopqrstuvwxyz_,") == text.len;
-    struct suggestion nearest = plain ? nearest_word(parser, text) : suggestion_for(text);
-
-    if (nearest.best[0])
-        return unknown_word(parser, &attempt->word, &nearest);
-    if (attempt->verb && (parsed || lower_case) && is_stray_column(attempt))
-        return stray_column(parser, attempt);
-    return plain && lower_case && !parsed ? unknown_word(parser, &attempt->word, &nearest) : parsed;
+    return check_plain_word(parser, attempt);
 }

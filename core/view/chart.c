@@ -55,29 +55,16 @@ static bool number_name(struct builder *builder, struct names *names, size_t mos
 
 static bool place_on_axis(struct builder *builder, struct value x, double *place)
 {
-    struct chart *chart = builder->chart;
-    enum chart_axis axis = x.kind == VALUE_REAL  ? AXIS_NUMBERS
-                           : x.kind == VALUE_INT ? AXIS_TIMES
-                                                 : AXIS_LABELS;
-    struct number_text room;
     size_t label;
 
-    if (!chart->axis)
-        chart->axis = axis == AXIS_LABELS && chart->kind == CHART_HIST ? AXIS_NUMBERS : axis;
-    if (chart->axis == AXIS_LABELS) {
-        if (!number_name(builder, &builder->labels, LABELS_MAX, x, &label))
-            return false;
-        *place = (double)label;
+    if (builder->chart->axis != AXIS_LABELS) {
+        *place = builder->chart->axis == AXIS_TIMES ? (double)x.integer / 1000 : x.real;
         return true;
     }
-    *place = axis == AXIS_TIMES ? (double)x.integer / 1000 : x.real;
-    if (axis == chart->axis)
-        return true;
-    if (axis != AXIS_LABELS)
-        return error_failed(builder->error, "%.*s mixes numbers and dates", STR_ARG(chart->x_name));
-    return error_failed(builder->error, "%.*s is \"%.*s\", which is not a %s",
-                        STR_ARG(chart->x_name), STR_ARG(value_text(x, &room)),
-                        chart->axis == AXIS_TIMES ? "date" : "number");
+    if (!number_name(builder, &builder->labels, LABELS_MAX, x, &label))
+        return false;
+    *place = (double)label;
+    return true;
 }
 
 static size_t series_per_group(const struct builder *builder)

@@ -17,6 +17,7 @@ struct chart_input {
     bool by; /* each value of that column has series of its own */
 };
 
-/* Complete a chart whose kind, scale, title and x_name are set. Its parts are put in arena. */
+/* Complete a chart whose kind, axis, scale, title and x_name are set. Its parts are put in arena.
+ */
 bool chart_build(struct chart *chart, const struct chart_input *input, struct context *context,
                  struct arena *arena, struct error *err);

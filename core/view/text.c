@@ -14,11 +14,11 @@ struct glyph {
     char escape[12]; /* in place of those bytes, unless empty */
 };
 
-/* Controls, and what reorders or breaks the line around it. */
+/* Controls, what reorders or breaks the line around it, and what XML cannot hold. */
 static bool drives_display(int32_t code)
 {
     return code < ' ' || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
-           (code >= 0x2066 && code <= 0x2069);
+           (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
 }
 
 /* The parts of one emoji share its two cells. */

@@ -131,3 +131,7 @@ def test_a_streaming_spell_stays_small(weir):
         "--threads", 2, "big", "fBA", "r/7/", "FW", "Z1", "ewc -l; grep VmHWM /proc/$PPID/status"
     )
     assert int(done.stdout.split()[2]) < 32 * 1024
+
+
+def test_a_comparison_that_the_shell_has_cut_up_writes_nothing(weir):
+    assert "one pair of quotes" in weir("n3", "where", "A", ">", "2", status=2).stderr

@@ -42,3 +42,8 @@ def test_help_finds_an_entry_of_any_kind(weir, topic, told):
 
 def test_help_offers_the_nearest_topic(weir):
     assert "did you mean group" in weir("-c", ".help gruop", status=2).stderr
+
+
+@pytest.mark.parametrize("words", [("help", "join"), ("join", "--help"), ("-c", "help join")])
+def test_help_is_found_as_in_other_programs(weir, words):
+    assert weir(*words).stdout == weir("-c", ".help join").stdout

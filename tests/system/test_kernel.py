@@ -91,7 +91,7 @@ def test_markup_and_bad_bytes_in_data_are_text(kernel):
     assert "<b>" not in data["text/html"]
     assert "&#60;script&#62;" in data["text/html"]
     assert "caf\\xe9" in data["text/plain"]
-    assert kernel.run("e'printf \"a\\377b\\n\" >&2'")[1]["stream"][0]["text"] == "a\ufffdb\n"
+    assert kernel.run("e'printf \"a\\377b\\n\" >&2'")[1]["stream"][0]["text"] == "a\\xffb\n"
 
 
 def test_long_nested_values_fold(kernel):
@@ -216,6 +216,23 @@ def test_a_new_subscriber_is_welcomed_and_an_unknown_comm_is_closed(kernel):
         assert json.loads(socket.recv_multipart()[3])["msg_type"] == "iopub_welcome"
     said = kernel.published(kernel.send("shell", "comm_open", {"comm_id": "c", "target_name": "t"}))
     assert (said[1]["msg_type"], said[1]["content"]["comm_id"]) == ("comm_close", "c")
+
+
+def test_a_cell_that_jansson_cannot_read_fails_as_any_other(kernel):
+    reply, said = kernel.run("n1 \0")
+    assert (reply["status"], reply["execution_count"]) == ("error", 1)
+    assert "NUL" in said["error"][0]["evalue"]
+
+
+def test_a_client_that_sends_a_frame_past_the_limit_is_disconnected(kernel):
+    with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
+        socket.linger = 0
+        with socket.get_monitor_socket(zmq.EVENT_DISCONNECTED) as monitor:
+            socket.connect(f"tcp://127.0.0.1:{kernel.manager.shell_port}")
+            socket.send(bytes((64 << 20) + 1))
+            assert monitor.poll(PATIENCE * 1000)
+            socket.disable_monitor()
+    assert kernel.data("n1")["text/plain"].startswith("1\n")
 
 
 def test_forged_replayed_and_malformed_messages_run_nothing(kernel):

@@ -223,6 +223,15 @@ def test_editrc_may_choose_vi_and_bind_keys(terminal, tmp_path):
     terminal.wait_for(r"^weir> n9 \| count\nn(.|\n)*^9 rows\Z")
 
 
+def test_the_search_of_vi_is_that_of_ctrl_r_even_with_editing_off(terminal, tmp_path):
+    (tmp_path / ".editrc").write_text("bind -v\nedit off\n")
+    terminal.start()
+    terminal.type("n7 count\rn1\r")
+    terminal.wait_for(r"^1\n1 row · .*\nweir>\Z")
+    terminal.type("\x1b/cou")
+    terminal.wait_for(r"^weir> n7 count\nsearch the history: cou")
+
+
 def test_ctrl_z_hands_over_the_terminal_and_takes_it_back(terminal):
     terminal.type("stty -g > before\r")
     terminal.start()
