@@ -4,7 +4,34 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-enum { SLICE_ROWS = 256 }; /* few enough that their groups stay in the nearest cache */
+enum {
+    SLICE_ROWS = 256, /* few enough that their groups stay in the nearest cache */
+    HASTE = 16, /* times the rows of a table that gathered too few, before one is tried again */
+};
+
+static bool lay_out_states(struct grouping *grouping)
+{
+    const struct grouping_plan *plan = &grouping->plan;
+    size_t blobs = 0;
+
+    for (size_t a = 0; a < plan->aggregate_count; a++)
+        blobs += plan->aggregates[a]->blobs;
+    grouping->offsets = calloc(plan->aggregate_count + 1, sizeof(size_t));
+    grouping->blob_offsets = calloc(blobs + 1, sizeof(size_t));
+    if (!grouping->offsets || !grouping->blob_offsets)
+        return false;
+    for (size_t a = 0; a < plan->aggregate_count; a++) {
+        const struct aggregate *aggregate = plan->aggregates[a];
+
+        grouping->offsets[a] = grouping->states_size;
+        for (size_t b = 0; b < aggregate->blobs; b++)
+            grouping->blob_offsets[grouping->blob_count++] =
+                grouping->states_size + b * aggregate->blob_stride;
+        grouping->states_size += aggregate->state_size;
+        grouping->sheds |= aggregate->shed != NULL;
+    }
+    return true;
+}
 
 struct grouping *grouping_open(struct context *context, struct grouping_plan plan,
                                struct error *err)
@@ -23,20 +50,16 @@ struct grouping *grouping_open(struct context *context, struct grouping_plan pla
         .table_limit = unused / 2 / context->threads,
         .start_size =
             plan.bare ? 0 : sizeof(struct group_start) + plan.key_width * sizeof(struct value),
-        .offsets = calloc(plan.aggregate_count + 1, sizeof(size_t)),
         .tables = aligned_alloc(alignof(struct group_table), table_bytes),
+        .opening = PTHREAD_MUTEX_INITIALIZER,
         .sorter = sorter_open(context, (struct sorter_options){ .ties_by_row = true }, err),
     };
     if (grouping->tables)
         memset(grouping->tables, 0, table_bytes);
-    if (!grouping->offsets || !grouping->tables || !grouping->sorter) {
+    if (!grouping->tables || !grouping->sorter || !lay_out_states(grouping)) {
         grouping_close(grouping);
         error_memory(err);
         return NULL;
-    }
-    for (size_t a = 0; a < plan.aggregate_count; a++) {
-        grouping->offsets[a] = grouping->states_size;
-        grouping->states_size += plan.aggregates[a]->state_size;
     }
     for (unsigned i = 0; i < context->threads; i++)
         grouping->tables[i].keys.payload = grouping->states_size;
@@ -49,7 +72,20 @@ size_t group_table_bytes(const struct grouping *grouping, const struct group_tab
            pool_bytes(&table->pool);
 }
 
+bool group_table_add(const struct grouping *grouping, struct group_table *table,
+                     const struct key *keys, size_t count, uint32_t *ids)
+{
+    return key_table_add(&table->keys, keys, count, ids) &&
+           slab_reserve(&table->starts, table->keys.count * grouping->start_size);
+}
+
 void group_table_clear(struct group_table *table)
+{
+    key_table_clear(&table->keys);
+    pool_reset(&table->pool);
+}
+
+void group_table_release(struct group_table *table)
 {
     key_table_release(&table->keys);
     slab_release(&table->starts);
@@ -61,11 +97,13 @@ static void release_tables(struct grouping *grouping)
     for (unsigned i = 0; grouping->tables && i < grouping->context->threads; i++) {
         struct group_table *table = &grouping->tables[i];
 
-        group_table_clear(table);
+        group_table_release(table);
         arena_release(&table->scratch);
         budget_return(grouping->context, table->reserved);
         table->reserved = 0;
     }
+    if (grouping->partitions || grouping->sorts)
+        malloc_trim(0); /* or what the arenas freed would stay resident beside the sorters */
 }
 
 void grouping_close(struct grouping *grouping)
@@ -73,9 +111,11 @@ void grouping_close(struct grouping *grouping)
     if (!grouping)
         return;
     release_tables(grouping);
+    partitions_close(grouping->partitions);
     sorter_close(grouping->sorter);
     free(grouping->tables);
     free(grouping->offsets);
+    free(grouping->blob_offsets);
     free(grouping);
 }
 
@@ -118,8 +158,7 @@ static bool find_groups(const struct grouping *grouping, struct group_table *tab
 
     const struct key *keys = columns ? keys_of(&table->scratch, columns, width, end - first) : NULL;
 
-    if (!keys || !key_table_add(&table->keys, keys, end - first, ids + first) ||
-        !slab_reserve(&table->starts, table->keys.count * grouping->start_size))
+    if (!keys || !group_table_add(grouping, table, keys, end - first, ids + first))
         return false;
     for (size_t row = first; !grouping->plan.bare && next < table->keys.count; row++)
         if (ids[row] == next && !note_start(grouping, table, next++, rows, row))
@@ -187,6 +226,27 @@ static bool fits_budget(const struct grouping *grouping, struct group_table *tab
     return true;
 }
 
+static bool pour(struct grouping *grouping, unsigned worker, struct error *err)
+{
+    return (grouping->sheds ? grouping_pour_to_sorter : grouping_pour_to_partitions)(grouping,
+                                                                                     worker, err);
+}
+
+/* A table in which few rows met is not worth its misses in the cache. */
+static bool pour_full_table(struct grouping *grouping, unsigned worker, struct error *err)
+{
+    struct group_table *table = &grouping->tables[worker];
+
+    if (table->keys.count > table->rows / 4 * 3)
+        table->hasty_rows = HASTE * table->rows;
+    table->rows = 0;
+
+    bool ok = pour(grouping, worker, err);
+
+    group_table_release(table);
+    return ok;
+}
+
 bool grouping_add(struct grouping *grouping, unsigned worker, const struct grouping_rows *rows,
                   struct error *err)
 {
@@ -195,98 +255,52 @@ bool grouping_add(struct grouping *grouping, unsigned worker, const struct group
 
     if (!(one_key ? add_to_one : add_by_keys)(grouping, table, rows, err))
         return false;
-    return fits_budget(grouping, table) || grouping_pour(grouping, worker, err);
+    if (!table->hasty_rows) {
+        table->rows += rows->count;
+        return fits_budget(grouping, table) || pour_full_table(grouping, worker, err);
+    }
+    table->hasty_rows -= min_size(table->hasty_rows, rows->count);
+
+    bool ok = pour(grouping, worker, err);
+
+    group_table_clear(table);
+    return ok;
 }
 
 /* Finishing */
 
-bool group_merge(const struct grouping *grouping, struct group into, struct group from,
-                 struct pool *pool)
+/* Without a branch, as which of two starts is earlier cannot be foreseen. */
+static void keep_earlier(struct group_start *ours, const struct group_start *theirs, size_t width)
 {
-    if (!grouping->plan.bare && from.start->position < into.start->position)
-        memcpy(into.start, from.start, grouping->start_size);
-    for (size_t a = 0; a < grouping->plan.aggregate_count; a++) {
-        size_t offset = grouping->offsets[a];
+    const struct group_start *both[] = { ours, theirs };
+    const struct group_start *earlier = both[theirs->position < ours->position];
 
-        if (!grouping->plan.aggregates[a]->merge(into.states + offset, from.states + offset, pool))
-            return false;
-    }
-    return true;
+    for (size_t c = 0; c < width; c++)
+        ours->keys[c] = earlier->keys[c];
+    ours->position = earlier->position;
 }
 
-/* Write a group's keys and then its results. */
-static bool group_row(const struct grouping *grouping, struct group group, struct arena *arena,
-                      struct value *row, struct error *err)
+bool groups_merge(const struct grouping *grouping, const struct group *into,
+                  const struct group *from, size_t count, struct pool *pool)
 {
     const struct grouping_plan *plan = &grouping->plan;
 
-    key_split(group.key, plan->key_width, row);
-    for (size_t c = 0; c < plan->key_width; c++) {
-        struct value first =
-            plan->bare ? value_cell((struct str){ NULL, row[c].len }) : group.start->keys[c];
+    for (size_t i = 0; !plan->bare && i < count; i++)
+        keep_earlier(into[i].start, from[i].start, plan->key_width);
+    for (size_t a = 0; a < plan->aggregate_count; a++) {
+        const struct aggregate *aggregate = plan->aggregates[a];
+        size_t offset = grouping->offsets[a];
 
-        if (value_has_text(first) && !first.bytes)
-            first.bytes = row[c].bytes;
-        row[c] = value_is_nil(first) ? value_nil() : first;
-    }
-    row += plan->key_width;
-    for (size_t a = 0; a < plan->aggregate_count; a++)
-        if (!plan->aggregates[a]->result(group.states + grouping->offsets[a], arena, &row[a], err))
-            return false;
-    return true;
-}
-
-/* Deliver about a chunk's worth of the groups, and set *count to how many that was. */
-static bool deliver_some(const struct grouping *grouping, unsigned worker,
-                         const struct group *groups, size_t *count, struct arena *arena,
-                         struct error *err)
-{
-    size_t width = grouping->plan.key_width + grouping->plan.aggregate_count;
-    size_t chunk = grouping->context->chunk_bytes, done = 0;
-    size_t most = min_size(*count, 1 + chunk / (1 + width) / sizeof(struct value));
-    struct value *cells = ARENA_ARRAY(arena, struct value, (most + 1) * width);
-    struct column *columns = ARENA_ARRAY(arena, struct column, width);
-    uint64_t *positions = ARENA_ARRAY(arena, uint64_t, most);
-    struct batch batch = { .arena = arena, .simd = grouping->context->simd };
-
-    if (!cells || !columns || !positions)
-        return error_memory(err);
-    for (size_t bytes = 0; done < most && bytes < chunk; done++) {
-        struct value *row = cells + most * width;
-
-        if (!group_row(grouping, groups[done], arena, row, err))
-            return false;
-        for (size_t c = 0; c < width; c++) {
-            cells[c * most + done] = row[c];
-            bytes += row[c].len;
-        }
-        positions[done] = grouping->plan.bare ? 0 : groups[done].start->position;
-    }
-    for (size_t c = 0; c < width; c++)
-        columns[c] = (struct column){ .values = cells + c * most };
-    batch_set_columns(&batch, columns, width, done);
-    *count = done;
-    return context_check(grouping->context, err) &&
-           grouping->visit(grouping->arg, worker, &batch, positions, err);
-}
-
-bool groups_deliver(const struct grouping *grouping, unsigned worker, const struct group *groups,
-                    size_t count, struct arena *arena, struct error *err)
-{
-    struct arena_mark mark = arena_mark(arena);
-
-    for (size_t done = 0, some; done < count; done += some) {
-        some = count - done;
-        if (!deliver_some(grouping, worker, groups + done, &some, arena, err))
-            return false;
-        arena_rewind(arena, mark);
+        for (size_t i = 0; i < count; i++)
+            if (!aggregate->merge(into[i].states + offset, from[i].states + offset, pool))
+                return false;
     }
     return true;
 }
 
 static bool pour_table(void *arg, size_t table, UNUSED unsigned worker, struct error *err)
 {
-    return grouping_pour(arg, (unsigned)table, err);
+    return pour(arg, (unsigned)table, err);
 }
 
 /* Start the one group that there is with no keys, as if after all rows. */
@@ -301,19 +315,18 @@ static bool start_only_group(struct grouping *grouping, struct error *err)
 bool grouping_finish(struct grouping *grouping, groups_visitor *visit, void *arg, struct error *err)
 {
     struct context *context = grouping->context;
-    bool poured = false;
 
     grouping->visit = visit;
     grouping->arg = arg;
     if (!grouping->plan.key_width && !start_only_group(grouping, err))
         return false;
-    for (unsigned i = 0; i < context->threads; i++)
-        poured |= grouping->tables[i].poured;
-    if (!poured)
+    if (!grouping->partitions && !grouping->sorts)
         return grouping_merge_tables(grouping, err);
     if (!parallel_for(context, context->threads, pour_table, grouping, err))
         return false;
     release_tables(grouping);
-    malloc_trim(0); /* or what the arenas freed would stay resident beside the sorters */
-    return grouping_merge_poured(grouping, err);
+    if (grouping->partitions && !grouping_merge_partitions(grouping, err))
+        return false;
+    release_tables(grouping);
+    return !grouping->sorts || grouping_merge_sorted(grouping, err);
 }

@@ -2,8 +2,8 @@
  * The one hash aggregation.
  *
  * Each worker folds its rows into a table of its own, and in the end the tables are merged. A
- * worker that the budget refuses pours its table into a sorter and starts again; in the end all
- * then do, and the sorted states are merged as they stream by.
+ * worker that the budget refuses pours its table into partitions and starts again; in the end all
+ * then do, and the partitions are merged one by one.
  */
 #pragma once
 

@@ -19,29 +19,28 @@ struct strays {
     struct group *groups;
     struct key *keys;
     uint32_t *ids;
+    struct group *ours, *theirs; /* room for those that a table is found to have */
     size_t count;
 };
 
 static bool merge_known(const struct grouping *grouping, const struct group_table *table,
                         struct strays *strays, struct pool *pool)
 {
-    size_t left = 0;
+    size_t left = 0, known = 0;
 
     key_table_find(&table->keys, strays->keys, strays->count, strays->ids);
-    for (size_t i = 0; i < strays->count; i++)
-        if (strays->ids[i] != KEY_ABSENT)
-            __builtin_prefetch(group_at(grouping, table, strays->ids[i]).start);
     for (size_t i = 0; i < strays->count; i++) {
         if (strays->ids[i] == KEY_ABSENT) {
             strays->groups[left] = strays->groups[i];
             strays->keys[left++] = strays->keys[i];
-        } else if (!group_merge(grouping, group_at(grouping, table, strays->ids[i]),
-                                strays->groups[i], pool)) {
-            return false;
+        } else {
+            strays->ours[known] = group_at(grouping, table, strays->ids[i]);
+            strays->theirs[known] = strays->groups[i];
+            __builtin_prefetch(strays->ours[known++].start);
         }
     }
     strays->count = left;
-    return true;
+    return groups_merge(grouping, strays->ours, strays->theirs, known, pool);
 }
 
 static bool merge_range(void *arg, size_t task, unsigned worker, struct error *err)
@@ -57,9 +56,12 @@ static bool merge_range(void *arg, size_t task, unsigned worker, struct error *e
 
     struct strays strays = { ARENA_ARRAY(&own->scratch, struct group, count),
                              ARENA_ARRAY(&own->scratch, struct key, count),
-                             ARENA_ARRAY(&own->scratch, uint32_t, count), count };
+                             ARENA_ARRAY(&own->scratch, uint32_t, count),
+                             ARENA_ARRAY(&own->scratch, struct group, count),
+                             ARENA_ARRAY(&own->scratch, struct group, count),
+                             count };
 
-    if (!strays.groups || !strays.keys || !strays.ids)
+    if (!strays.groups || !strays.keys || !strays.ids || !strays.ours || !strays.theirs)
         return error_memory(err);
     for (size_t i = 0; i < count; i++) {
         strays.groups[i] = group_at(grouping, table, first + i);

@@ -1,299 +1,138 @@
 /*
- * A grouping past its budget. Groups are poured into a sorter as records of two kinds:
- *
- *   sort key                        row
- *   key, STATES                     start, states, then the bytes that those point to
- *   key, ITEM, aggregate, item      nothing
- *
- * So each key's states come back together, followed by the items that its aggregates have shed.
+ * A grouping past its budget. Tables are poured into partitions, each of which is in the end read
+ * back into a table of its own. What is too large even for that goes on to the sorter.
  */
 #include "engine/grouping_parts.h"
-#include "engine/replay.h"
 
-enum section { STATES, ITEM };
+enum { POUR_GROUPS = 512, POUR_BYTES = 64 << 10 };
 
-enum { POUR_BYTES = 64 << 10, FOLD_BYTES = 1 << 20, FOLD_GROUPS = 1024 };
-
-static struct blob *blob_of(const struct grouping *grouping, char *states, size_t a, size_t nth)
+/* Pour some groups from *next on, and move that past them. */
+static bool pour_some(struct grouping *grouping, unsigned worker, size_t *next, struct buf *bytes,
+                      struct error *err)
 {
-    return (struct blob *)(states + grouping->offsets[a] +
-                           nth * grouping->plan.aggregates[a]->blob_stride);
-}
+    const struct group_table *table = &grouping->tables[worker];
+    struct key keys[POUR_GROUPS + PADDING / sizeof(struct key)];
+    struct value rows[POUR_GROUPS];
+    size_t count = 0;
 
-static bool has_own_text(struct value key)
-{
-    return value_has_text(key) && key.bytes;
-}
+    for (bytes->len = 0;
+         count < POUR_GROUPS && bytes->len < POUR_BYTES && *next < table->keys.count; count++) {
+        struct group group = group_at(grouping, table, (*next)++);
+        size_t start = bytes->len;
 
-/* Pouring */
-
-struct pourer {
-    const struct grouping *grouping;
-    unsigned worker;
-    struct error *err;
-    bool failed;      /* and err is set */
-    struct buf bytes; /* of the records that wait: a sort key, a row, a sort key… */
-    struct buf ends;  /* of size_t: where each of those stops */
-
-    const struct key *key; /* whose items are being shed */
-    uint32_t aggregate;
-};
-
-static void end_piece(struct pourer *pourer)
-{
-    buf_add(&pourer->ends, &pourer->bytes.len, sizeof(size_t));
-}
-
-static bool flush(struct pourer *pourer)
-{
-    struct arena *arena = &pourer->grouping->tables[pourer->worker].scratch;
-    const size_t *ends = (const size_t *)pourer->ends.bytes;
-    size_t count = pourer->ends.len / sizeof *ends / 2;
-
-    arena_reset(arena);
-
-    struct value *pieces = ARENA_ARRAY(arena, struct value, 2 * count);
-
-    if (!pieces || pourer->bytes.failed || pourer->ends.failed || pourer->bytes.len > UINT32_MAX)
-        return error_memory(pourer->err);
-    for (size_t i = 0, start = 0; i < 2 * count; start = ends[i++])
-        pieces[i % 2 * count + i / 2] =
-            value_cell((struct str){ pourer->bytes.bytes + start, ends[i] - start });
-    pourer->bytes.len = pourer->ends.len = 0;
-    return context_check(pourer->grouping->context, pourer->err) &&
-           sorter_add(pourer->grouping->sorter, pourer->worker,
-                      &(struct keyed_rows){ pieces, pieces + count, .count = count }, pourer->err);
-}
-
-static bool end_record(struct pourer *pourer)
-{
-    end_piece(pourer);
-    pourer->failed = pourer->bytes.len >= POUR_BYTES && !flush(pourer);
-    return !pourer->failed;
-}
-
-static bool pour_item(void *arg, struct str item)
-{
-    struct pourer *pourer = arg;
-
-    key_serialize(pourer->key, &pourer->bytes);
-    buf_add_byte(&pourer->bytes, ITEM);
-    buf_add(&pourer->bytes, &pourer->aggregate, sizeof pourer->aggregate);
-    buf_add_str(&pourer->bytes, item);
-    end_piece(pourer);
-    return end_record(pourer);
-}
-
-static bool shed_items(struct pourer *pourer, struct group group)
-{
-    const struct grouping *grouping = pourer->grouping;
-
-    pourer->key = group.key;
-    for (uint32_t a = 0; a < grouping->plan.aggregate_count; a++) {
-        const struct aggregate *aggregate = grouping->plan.aggregates[a];
-
-        pourer->aggregate = a;
-        if (aggregate->shed &&
-            !aggregate->shed(group.states + grouping->offsets[a], pour_item, pourer))
-            return !pourer->failed && error_memory(pourer->err);
+        group_pack(grouping, &group, bytes);
+        keys[count] = *group.key;
+        rows[count].len = (uint32_t)(bytes->len - start);
     }
-    return true;
+    if (!buf_reserve(bytes, 0) || bytes->failed || bytes->len > UINT32_MAX)
+        return error_memory(err);
+    for (size_t i = 0, start = 0; i < count; start += rows[i++].len)
+        rows[i].bytes = bytes->bytes + start;
+    return context_check(grouping->context, err) &&
+           partitions_add(grouping->partitions, worker,
+                          &(struct partition_rows){ keys, rows, .count = count }, err);
 }
 
-static bool pour_states(struct pourer *pourer, struct group group)
+static bool open_partitions(struct grouping *grouping, struct error *err)
 {
-    const struct grouping *grouping = pourer->grouping;
-    struct buf *out = &pourer->bytes;
+    struct partition_options options = { grouping->context->threads, .has_rows = true };
 
-    key_serialize(group.key, out);
-    buf_add_byte(out, STATES);
-    end_piece(pourer);
-    buf_add(out, group.start, grouping->start_size);
-    buf_add(out, group.states, grouping->states_size);
-    for (size_t c = 0; !grouping->plan.bare && c < grouping->plan.key_width; c++) {
-        struct value key = group.start->keys[c];
-        size_t extent = has_own_text(key) ? value_extent(key) : 0;
+    pthread_mutex_lock(&grouping->opening);
+    if (!grouping->partitions)
+        grouping->partitions = partitions_open(grouping->context, options, err);
 
-        if (extent) {
-            buf_add(out, &extent, sizeof extent);
-            buf_add(out, key.bytes, extent);
-        }
-    }
-    for (size_t a = 0; a < grouping->plan.aggregate_count; a++)
-        for (size_t b = 0; b < grouping->plan.aggregates[a]->blobs; b++)
-            buf_add_str(out, blob_str(*blob_of(grouping, group.states, a, b)));
-    return end_record(pourer);
-}
+    bool ok = grouping->partitions;
 
-bool grouping_pour(struct grouping *grouping, unsigned worker, struct error *err)
-{
-    struct group_table *table = &grouping->tables[worker];
-    struct pourer pourer = { grouping, worker, err };
-    bool ok = true;
-
-    for (size_t id = 0; ok && id < table->keys.count; id++)
-        ok = shed_items(&pourer, group_at(grouping, table, id)) &&
-             pour_states(&pourer, group_at(grouping, table, id));
-    ok = ok && flush(&pourer);
-    buf_release(&pourer.bytes);
-    buf_release(&pourer.ends);
-    group_table_clear(table);
-    table->poured = true;
+    pthread_mutex_unlock(&grouping->opening);
     return ok;
 }
 
-/* Folding what comes back */
-
-struct folder {
-    const struct grouping *grouping;
-    struct pool pool; /* of all the groups below, of which the last may be incomplete */
-    size_t bytes;     /* that were loaded into it */
-    struct group groups[FOLD_GROUPS];
-    size_t count;
-    struct arena scratch;
-};
-
-static struct str take(struct str *from, size_t len)
+bool grouping_pour_to_partitions(struct grouping *grouping, unsigned worker, struct error *err)
 {
-    struct str taken = { from->bytes, len };
+    struct group_table *table = &grouping->tables[worker];
+    struct buf bytes = { 0 };
+    bool ok = open_partitions(grouping, err);
 
-    *from = str_after(*from, len);
-    return taken;
+    for (size_t next = 0; ok && next < table->keys.count;)
+        ok = pour_some(grouping, worker, &next, &bytes, err);
+    buf_release(&bytes);
+    return ok;
 }
 
-static bool load_start(const struct grouping *grouping, struct group_start *start, struct str *row,
-                       struct arena *arena)
+/* False where memory runs out. */
+static bool take_groups(const struct grouping *grouping, struct group_table *table,
+                        const struct partition_rows *rows)
 {
-    for (size_t c = 0; !grouping->plan.bare && c < grouping->plan.key_width; c++) {
-        struct value *key = &start->keys[c];
+    size_t size = grouping->start_size + grouping->states_size, next = table->keys.count, known = 0;
+    uint32_t *ids = ARENA_ARRAY(&table->scratch, uint32_t, rows->count);
+    struct group *ours = ARENA_ARRAY(&table->scratch, struct group, rows->count);
+    struct group *theirs = ARENA_ARRAY(&table->scratch, struct group, rows->count);
+    char *room = arena_alloc(&table->scratch, rows->count * size);
 
-        if (!has_own_text(*key))
-            continue;
+    if (!ids || !ours || !theirs || !room ||
+        !group_table_add(grouping, table, rows->keys, rows->count, ids))
+        return false;
+    for (size_t i = 0; i < rows->count; i++) {
+        bool is_new = ids[i] == next;
 
-        size_t extent = load_u64(take(row, sizeof extent).bytes);
+        ours[known] = group_at(grouping, table, ids[i]);
+        theirs[known] = group_in(grouping, room + known * size);
+        if (!group_unpack(grouping, rows->rows[i].bytes, (is_new ? ours : theirs) + known,
+                          &table->pool))
+            return false;
+        next += is_new;
+        known += !is_new;
+    }
+    return groups_merge(grouping, ours, theirs, known, &table->pool);
+}
 
-        key->bytes = arena_str(arena, take(row, extent)).bytes;
-        if (!key->bytes)
+static bool deliver_table(const struct grouping *grouping, unsigned worker, struct error *err)
+{
+    struct group_table *table = &grouping->tables[worker];
+    struct group groups[POUR_GROUPS];
+
+    for (size_t first = 0, count; first < table->keys.count; first += count) {
+        count = min_size(table->keys.count - first, POUR_GROUPS);
+        for (size_t i = 0; i < count; i++)
+            groups[i] = group_at(grouping, table, first + i);
+        if (!groups_deliver(grouping, worker, groups, count, &table->scratch, err))
             return false;
     }
     return true;
 }
 
-static bool load_group(struct folder *folder, struct str row, struct group *group)
+static bool finish_partition(void *arg, size_t partition, unsigned worker, struct error *err)
 {
-    const struct grouping *grouping = folder->grouping;
-    size_t size = grouping->start_size + grouping->states_size;
-    char *room = arena_alloc(&folder->pool.arena, size);
+    struct grouping *grouping = arg;
+    struct group_table *table = &grouping->tables[worker];
+    bool overflowed = false;
 
-    if (!room)
-        return false;
-    folder->bytes += row.len;
-    group->start = memcpy(room, take(&row, size).bytes, size);
-    group->states = room + grouping->start_size;
-    if (!load_start(grouping, group->start, &row, &folder->pool.arena))
-        return false;
-    for (size_t a = 0; a < grouping->plan.aggregate_count; a++) {
-        for (size_t b = 0; b < grouping->plan.aggregates[a]->blobs; b++) {
-            struct blob *blob = blob_of(grouping, group->states, a, b);
-            struct str bytes = take(&row, blob->len);
+    group_table_clear(table);
+    for (size_t block = 0; block < partition_blocks(grouping->partitions, partition); block++) {
+        struct partition_rows rows;
 
-            *blob = (struct blob){ 0 };
-            if (bytes.len && !blob_append(blob, bytes, &folder->pool))
-                return false;
-        }
-    }
-    return true;
-}
-
-static bool deliver(struct folder *folder, unsigned worker, struct error *err)
-{
-    bool ok = groups_deliver(folder->grouping, worker, folder->groups, folder->count,
-                             &folder->scratch, err);
-
-    pool_reset(&folder->pool);
-    folder->count = folder->bytes = 0;
-    return ok;
-}
-
-static bool start_group(struct folder *folder, struct key key, struct str row)
-{
-    struct group *group = &folder->groups[folder->count++];
-    struct key *kept = ARENA_ARRAY(&folder->pool.arena, struct key, 1);
-
-    if (!kept)
-        return false;
-    *kept = key;
-    group->key = kept;
-    folder->bytes += key_text(kept).len;
-    return key_keep(kept, &folder->pool.arena) && load_group(folder, row, group);
-}
-
-/* Fold in a later record of the last group. `section` is what follows the key. */
-static bool continue_group(struct folder *folder, struct str section, struct str row)
-{
-    const struct grouping *grouping = folder->grouping;
-    struct group *group = &folder->groups[folder->count - 1], more = { group->key };
-    uint32_t a;
-
-    if (*take(&section, 1).bytes == STATES)
-        return load_group(folder, row, &more) && group_merge(grouping, *group, more, &folder->pool);
-    memcpy(&a, take(&section, sizeof a).bytes, sizeof a);
-    return grouping->plan.aggregates[a]->review(group->states + grouping->offsets[a], section,
-                                                &folder->pool);
-}
-
-static enum flow fold(void *arg, struct worker *worker, struct batch *batch)
-{
-    struct folder *folder = arg;
-    const struct value *keys = batch_column(batch, 0), *rows = batch_column(batch, 1);
-    bool ok = true;
-
-    for (size_t i = 0; ok && i < batch->count; i++) {
-        struct str section = value_str(keys[i]);
-        struct key key = key_deserialize(&section);
-
-        if (folder->count && key_equal(key, *folder->groups[folder->count - 1].key)) {
-            ok = continue_group(folder, section, value_str(rows[i]));
+        arena_reset(&table->scratch);
+        if (!partition_read(grouping->partitions, partition, block, &table->scratch, &rows, err))
+            return false;
+        if (!take_groups(grouping, table, &rows))
+            return error_memory(err);
+        if (group_table_bytes(grouping, table) <= partition_share(grouping->context))
             continue;
-        }
-        if ((folder->count == FOLD_GROUPS || folder->bytes > FOLD_BYTES) &&
-            !deliver(folder, worker->id, &worker->error))
-            return FLOW_FAILED;
-        ok = start_group(folder, key, value_str(rows[i]));
+        overflowed = true;
+        if (!grouping_pour_to_sorter(grouping, worker, err))
+            return false;
+        group_table_release(table);
     }
-    return flow_if_memory(worker, ok);
+    return overflowed ? grouping_pour_to_sorter(grouping, worker, err)
+                      : deliver_table(grouping, worker, err);
 }
 
-static bool records_as_columns(UNUSED struct step *step, struct worker *worker,
-                               const struct keyed_rows *records, struct batch *batch)
+bool grouping_merge_partitions(struct grouping *grouping, struct error *err)
 {
-    struct column *columns = ARENA_ZEROS(batch->arena, struct column, 2);
+    bool ok = partitions_seal(grouping->partitions, err) &&
+              partitions_finish_each(grouping->context, finish_partition, grouping, err);
 
-    if (!columns)
-        return error_memory(&worker->error);
-    columns[0].values = records->keys;
-    columns[1].values = records->rows;
-    batch_set_columns(batch, columns, 2, records->count);
-    return true;
-}
-
-static bool drive_poured(struct step *step, struct error *err)
-{
-    const struct grouping *grouping = step->params;
-
-    return step_drive_sorter(step, grouping->sorter, records_as_columns, err);
-}
-
-bool grouping_merge_poured(struct grouping *grouping, struct error *err)
-{
-    static const struct node_type poured_node = { .name = "poured groups", .finish = drive_poured };
-    struct meter meter = { 0 };
-    struct node plan = { &poured_node, grouping, .schema = SCHEMA_LINES, .meter = &meter };
-    struct folder folder = { grouping };
-    bool ok =
-        plan_visit(grouping->context, &plan, true, fold, &folder, err) && deliver(&folder, 0, err);
-
-    pool_release(&folder.pool);
-    arena_release(&folder.scratch);
+    partitions_close(grouping->partitions);
+    grouping->partitions = NULL;
     return ok;
 }
