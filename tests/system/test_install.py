@@ -1,6 +1,7 @@
 """weir as a stranger gets it: from its packages, and from a clone that is then deleted."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -60,15 +61,26 @@ def test_the_packages_hold_a_whole_weir(folder, monkeypatch):
     check_installation(folder / "root/usr", monkeypatch)
 
 
+def add_the_verb_of_the_manual(source):
+    """One new file and one line of the table, as the page says."""
+    page = (source / "share/doc/extending.md").read_text()
+    (source / "core/ops/short.c").write_text(re.search(r"```c\n(.*?)```", page, re.DOTALL)[1])
+    with (source / "core/ops/families.def").open("a") as table:
+        print(re.search(r"`(FAMILY.*?)`", page)[1], file=table)
+
+
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="the source is not a git repository")
 def test_a_clone_builds_with_clang_and_is_not_needed_afterwards(folder, monkeypatch):
     run("git", "clone", "--quiet", f"file://{ROOT}", "source")
+    add_the_verb_of_the_manual(Path("source"))
     options = ["-DCMAKE_C_COMPILER=clang", "-DCMAKE_BUILD_TYPE=None", "-DWEIR_WERROR=ON"]
     run("cmake", "-S", "source", "-B", "source/build", *options)
     run("cmake", "--build", "source/build", "--parallel", str(os.cpu_count()))
     run("cmake", "--install", "source/build", "--prefix", folder / "prefix")
     shutil.rmtree("source")
     check_installation(folder / "prefix", monkeypatch)
+    assert run("weir", "-c", "n11 | skip 8 | short 1") == "9\n"
+    assert "at most N bytes" in run("weir", "help", "short")
 
 
 COMPLETIONS = ROOT / "share/completions"
