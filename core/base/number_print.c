@@ -9,7 +9,7 @@ enum { SIGNIFICANT = 15 };
 #define EIGHT_ZEROS 0x3030303030303030ULL
 
 /* The digits of n < 10^8, one to a byte and the first lowest, split in halves three times over. */
-static uint64_t eight_digits(uint64_t n)
+static inline uint64_t eight_digits(uint64_t n)
 {
     uint64_t fours = n / 10000 | n % 10000 << 32;
     uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
@@ -71,32 +71,50 @@ static uint64_t scale(uint64_t mantissa, unsigned places, unsigned shift)
     return (uint64_t)((product + half - 1 + (uint64_t)(product >> shift & 1)) >> shift);
 }
 
-/* For 1e-4 <= n < 1e14, which %g prints with no exponent. */
-static char *print_fixed(char *to, double n)
+/* The first SIGNIFICANT digits of n, and how many of them stand before the point. */
+static inline uint64_t leading_digits(double n, int *whole)
 {
+    static const double bounds[] = { 1e-4, 1e-3, 1e-2, 1e-1, 1,    1e1,  1e2,  1e3,  1e4, 1e5,
+                                     1e6,  1e7,  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14 };
     uint64_t bits = load_u64(&n);
     uint64_t mantissa = (bits & ((1ULL << 52) - 1)) | 1ULL << 52;
     int exponent = (int)(bits >> 52) - 1023;
-    int whole_digits = (exponent * 1233 >> 12) + 1; /* by log10(2); perhaps one too few */
-    unsigned places = (unsigned)(SIGNIFICANT - (whole_digits < -3 ? -3 : whole_digits));
-    uint64_t digits = scale(mantissa, places, (unsigned)(52 - exponent));
 
-    while (digits >= power_of_ten(SIGNIFICANT))
-        digits = scale(mantissa, --places, (unsigned)(52 - exponent));
+    *whole = (exponent * 1233 >> 12) + 1; /* by log10(2); perhaps one too few */
+    *whole += n >= bounds[*whole + 4];
 
-    uint64_t one = power_of_ten(places), fraction = digits % one;
+    uint64_t digits = scale(mantissa, (unsigned)(SIGNIFICANT - *whole), (unsigned)(52 - exponent));
 
-    to = print_unsigned(to, digits / one);
-    if (!fraction)
-        return to;
+    if (LIKELY(digits < power_of_ten(SIGNIFICANT)))
+        return digits;
+    ++*whole; /* it was rounded up */
+    return digits / 10;
+}
 
-    /* A leading 1 keeps the fraction's zeros, and the point takes its place. */
-    char *end = print_unsigned(to, one + fraction);
+static inline char *put_wide(char *to, unsigned __int128 text)
+{
+    memcpy(to, &(uint64_t){ (uint64_t)text }, 8);
+    memcpy(to + 8, &(uint64_t){ (uint64_t)(text >> 64) }, 8);
+    return to;
+}
 
-    *to = '.';
-    while (end[-1] == '0')
-        end--;
-    return end;
+/* For 1e-4 <= n < 1e14, which %g prints with no exponent. */
+static char *print_fixed(char *to, double n)
+{
+    int whole;
+    uint64_t digits = leading_digits(n, &whole);
+    uint64_t high = eight_digits(digits / 100000000), low = eight_digits(digits % 100000000);
+    int count = SIGNIFICANT - (low ? 0 : 8) - __builtin_clzll(low ? low : high) / 8;
+    unsigned __int128 text =
+        ((unsigned __int128)(low | EIGHT_ZEROS) << 64 | high | EIGHT_ZEROS) >> 8;
+
+    if (whole <= 0) {
+        memcpy(to, "0.000000", 8);
+        return put_wide(to + 2 - whole, text) + count;
+    }
+    put_wide(to, text)[whole] = '.';
+    put_wide(to + whole + 1, text >> 8 * whole);
+    return to + (count > whole ? count + 1 : whole);
 }
 
 char *print_real(char *to, double n)

@@ -2,42 +2,11 @@
 
 #include "base/number.h"
 
-enum {
-    ERA_DAYS = 146097,   /* in the 400 years after which the calendar repeats */
-    EPOCH_DAYS = 719468, /* from 1 March of year 0 to 1970 */
-    CONVERSION_MAX = 64, /* bytes that one % prints */
-};
+enum { CONVERSION_MAX = 64 }; /* bytes that one % prints */
 
 const char month_names[12][16] = { "January",   "February", "March",    "April",
                                    "May",       "June",     "July",     "August",
                                    "September", "October",  "November", "December" };
-
-/* Years start in March here, which puts the leap day last. */
-int64_t days_since_epoch(int year, int month, int day)
-{
-    unsigned y = (unsigned)(year + 400 - (month <= 2)), m = (unsigned)(month + 9) % 12;
-
-    return (int64_t)(y * 365 + y / 4 - y / 100 + y / 400 + (153 * m + 2) / 5) + day - 1 -
-           EPOCH_DAYS - ERA_DAYS;
-}
-
-struct tm time_split(int64_t seconds)
-{
-    uint64_t since = (uint64_t)(seconds + (int64_t)EPOCH_DAYS * DAY);
-    unsigned days = (unsigned)(since / DAY), clock = (unsigned)(since % DAY);
-    unsigned century = (4 * days + 3) / ERA_DAYS, in_century = (4 * days + 3) % ERA_DAYS | 3;
-    unsigned in_year = in_century % 1461 / 4, month = (5 * in_year + 2) / 153;
-    int year = (int)(century * 100 + in_century / 1461 + (month >= 10));
-
-    return (struct tm){ .tm_year = year - 1900,
-                        .tm_mon = (int)(month + 2) % 12,
-                        .tm_mday = (int)(in_year - (153 * month + 2) / 5 + 1),
-                        .tm_hour = (int)clock / 3600,
-                        .tm_min = (int)clock / 60 % 60,
-                        .tm_sec = (int)clock % 60,
-                        .tm_wday = (int)(days + 3) % 7,
-                        .tm_zone = "UTC" };
-}
 
 static inline char *print_padded(char *to, unsigned n, int width)
 {

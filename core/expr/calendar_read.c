@@ -11,14 +11,14 @@ struct reader {
     double fraction;
 };
 
-static bool finish(const struct reader *r, struct instant *instant)
+static inline bool finish(const struct reader *r, struct instant *instant)
 {
     static const uint8_t lengths[] = { 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 };
-    bool leap = r->year % 4 == 0 && (r->year % 100 || r->year % 400 == 0);
+    bool leap = !(r->year & (r->year % 25 ? 3 : 15)); /* of centuries, those that 16 divides */
     bool midnight = r->hour == 24 && !r->minute && !r->second;
 
     if (r->year < 1 || r->year > 9999 || r->month < 1 || r->month > 12 || r->day < 1 ||
-        r->day > lengths[r->month - 1] - (r->month == 2 && !leap) || (r->hour > 23 && !midnight) ||
+        r->day > lengths[r->month - 1] - ((r->month == 2) & !leap) || (r->hour > 23 && !midnight) ||
         r->minute > 59 || r->second > 60)
         return false;
     instant->seconds = days_since_epoch(r->year, r->month, r->day) * DAY + r->hour * 3600 +
@@ -91,8 +91,9 @@ static inline int peek_month(const struct reader *r)
     uint32_t letters = ((uint32_t)load_u64(r->next) & 0xffffff) | 0x202020;
     int month = 0;
 
+#pragma GCC unroll 12
     for (int i = 0; i < 12; i++)
-        month += ((load_u64(month_names[i]) & 0xffffff) | 0x20) == letters ? i + 1 : 0;
+        month += (i + 1) * (((load_u64(month_names[i]) & 0xffffff) | 0x20) == letters);
     return r->end - r->next >= 3 ? month : 0;
 }
 
@@ -308,12 +309,21 @@ enum time_reading time_read(struct str text, struct instant *instant)
     return r.next == r.end && finish(&r, instant) ? TIME_READ : TIME_UNKNOWN;
 }
 
-static inline bool take_exactly(struct reader *r, int digits, int *number)
+static ALWAYS_INLINE bool take_exactly(struct reader *r, int digits, int *number)
 {
-    return take_digits(r, digits, number) == digits;
+    bool all = r->end - r->next >= digits;
+
+    *number = 0;
+#pragma GCC unroll 4
+    for (int i = 0; i < digits; i++) {
+        all &= is_digit(r->next[i]);
+        *number = *number * 10 + r->next[i] - '0';
+    }
+    r->next += digits;
+    return all;
 }
 
-static inline bool take_conversion(struct reader *r, char conversion)
+static ALWAYS_INLINE bool take_conversion(struct reader *r, char conversion)
 {
     switch (conversion) {
     case 'Y':

@@ -29,6 +29,8 @@ static inline struct str first_characters(struct str text, uint64_t count)
     for (size_t at = 0; count < text.len && at < text.len; at += LANES) {
         unsigned starts = character_starts(text, at) | !at;
 
+        if (count < (uint64_t)__builtin_ctz(~starts)) /* they are of a byte each */
+            return (struct str){ text.bytes, at + count };
         if (count < (uint64_t)__builtin_popcount(starts)) {
             for (; count; count--)
                 starts &= starts - 1;

@@ -140,6 +140,8 @@ static const struct expr *take_constant(struct expr_parser *parser, const char *
         return NULL;
     }
     expr->constant = value;
+    if (value.kind == VALUE_NUMERAL)
+        value_number(value, &expr->number);
     return expr;
 }
 

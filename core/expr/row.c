@@ -52,7 +52,7 @@ bool row_number(struct row *row, size_t nth, struct number *n)
            eval_not_number(row->eval, row->expr->args[nth], row->index, row_arg(row, nth));
 }
 
-bool row_integer(struct row *row, size_t nth, struct number *n)
+bool row_read_integer(struct row *row, size_t nth, struct number *n)
 {
     if (!row_number(row, nth, n))
         return false;

@@ -36,8 +36,14 @@ static inline struct str row_str(const struct row *row, size_t nth)
 
 /* An argument as a number, which is NUMBER_NONE for NA. */
 bool row_number(struct row *row, size_t nth, struct number *n);
-/* The same, where it must be whole. */
-bool row_integer(struct row *row, size_t nth, struct number *n);
+bool row_read_integer(struct row *row, size_t nth, struct number *n);
+
+/* The same, where it must be whole. A literal has been read already. */
+static inline bool row_integer(struct row *row, size_t nth, struct number *n)
+{
+    *n = row->expr->args[nth]->number;
+    return n->kind == NUMBER_INT || row_read_integer(row, nth, n);
+}
 
 /* Fail with `ARGUMENT is VALUE, FAULT`. */
 bool row_reject(struct row *row, size_t nth, const char *fault);

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static bool instant_of_number(struct row *row, struct number n, struct instant *instant)
+static inline bool instant_of_number(struct row *row, struct number n, struct instant *instant)
 {
     double seconds = n.kind == NUMBER_INT ? (double)n.integer : floor(n.real);
 
@@ -28,7 +28,7 @@ static bool reject_time(struct row *row, enum time_reading reading)
 }
 
 /* The first argument as a time. *known is false for NA. */
-static inline bool row_instant(struct row *row, struct instant *instant, bool *known)
+static ALWAYS_INLINE bool row_instant(struct row *row, struct instant *instant, bool *known)
 {
     struct value v = row_arg(row, 0);
     struct number n = { NUMBER_NONE };
@@ -96,9 +96,12 @@ static inline bool part_row(struct row *row, struct value *result)
         return false;
     if (known) {
         struct tm tm = time_split(instant.seconds);
-        const int parts[] = { tm.tm_year + 1900, tm.tm_mon + 1, tm.tm_mday, tm.tm_hour };
+        enum part part = (enum part)row->expr->function->variant;
 
-        *result = value_int(parts[row->expr->function->variant]);
+        *result = value_int(part == PART_YEAR    ? tm.tm_year + 1900
+                            : part == PART_MONTH ? tm.tm_mon + 1
+                            : part == PART_DAY   ? tm.tm_mday
+                                                 : tm.tm_hour);
     }
     return true;
 }

@@ -31,6 +31,7 @@ struct expr {
     struct str text, name; /* see expr_text and expr_name */
     struct span at;
     unsigned depth;
+    struct number number; /* of a literal that is one */
     union {
         size_t index; /* of a column, a lifted call or an earlier item */
         struct value constant;
@@ -49,8 +50,8 @@ extern const struct function constant_function, column_function, key_function, r
 extern const struct function arithmetic_operators[], comparison_operators[], logic_operators[],
     pattern_operators[];
 extern const struct function choice_functions[], number_functions[], text_functions[],
-    pattern_functions[], template_functions[], nested_functions[], time_functions[],
-    digest_functions[];
+    letter_case_functions[], pattern_functions[], template_functions[], nested_functions[],
+    time_functions[], digest_functions[];
 
 const struct function *operator_find(struct str name);
 const struct function *function_find(struct str name);

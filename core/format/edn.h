@@ -47,13 +47,18 @@ void edn_print_json(struct buf *out, struct str json); /* padded; may stop after
 
 bool edn_is_odd_keyword_name(struct str name);
 
-/* Of padded text. Most names are a letter, and then a few letters, digits, _ or -. */
-static inline bool edn_is_keyword_name(struct str name)
+/* Most names are a letter, and then a few letters, digits, _ or -. The length of such a start. */
+static inline size_t edn_usual_name_length(const char *padded)
 {
-    lanes bytes = lanes_load(name.bytes);
+    lanes bytes = lanes_load(padded);
     lanes usual = lanes_within(bytes | 0x20, 'a', 'z') | lanes_within(bytes, '0', '9') |
                   lanes_equal(bytes, '_') | lanes_equal(bytes, '-');
 
-    return (name.len && lanes_first(~usual) >= name.len && is_letter(name.bytes[0])) ||
+    return is_letter(*padded) ? lanes_first(~usual) : 0;
+}
+
+static inline bool edn_is_keyword_name(struct str name) /* padded */
+{
+    return (name.len && edn_usual_name_length(name.bytes) >= name.len) ||
            edn_is_odd_keyword_name(name);
 }

@@ -182,11 +182,16 @@ static bool read_character(struct edn_reader *reader)
 /* Clojure's ratios and hexadecimals, which JSON cannot spell, become text. */
 static bool read_number(struct edn_reader *reader, struct str word)
 {
+    if (LIKELY(json_is_number(word))) {
+        buf_add_padded(&reader->json, word);
+        return true;
+    }
+
     struct str number = str_after(word, word.bytes[0] == '+');
     size_t len = json_number_length(number);
     struct str tail = str_after(number, len);
 
-    reader->plain &= len == word.len;
+    reader->plain = false;
     if (len && (!tail.len || str_in_list(tail, "N M . .M"))) {
         buf_add_padded(&reader->json, (struct str){ number.bytes, len });
         return true;
@@ -225,8 +230,24 @@ static inline bool read_word(struct edn_reader *reader, bool key)
     return true;
 }
 
+/* Most keys are a short keyword and a space, which take one look. False for any other. */
+static inline bool read_usual_key(struct edn_reader *reader)
+{
+    const char *name = reader->rest.bytes + 1;
+    size_t len = edn_usual_name_length(name);
+    char *room = buf_reserve(&reader->json, LANES + 2);
+
+    if (name[-1] != ':' || !len || peek(reader, 1 + len) != ' ' || !room)
+        return false;
+    lanes_copy(room + 1, name);
+    room[0] = room[1 + len] = '"';
+    reader->json.len += len + 2;
+    spell(reader, take(reader, 1 + len));
+    return true;
+}
+
 /* A key that is not text becomes the string of its JSON. */
-static inline bool read_key(struct edn_reader *reader)
+static bool read_key(struct edn_reader *reader)
 {
     size_t json = reader->json.len;
     bool quoted = peek(reader, 0) == '"';
@@ -270,7 +291,7 @@ static bool read_collection(struct edn_reader *reader, char opener, char closer)
                 spell_byte(reader, ',');
             spell_byte(reader, ' ');
         }
-        if (!(key ? read_key(reader) : read_next(reader, false)))
+        if (!(key ? read_usual_key(reader) || read_key(reader) : read_next(reader, false)))
             return false;
     }
     if (peek(reader, 0) != closer)

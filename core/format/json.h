@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/lanes.h"
 #include "batch/batch.h"
 #include "batch/schema.h"
 
@@ -39,7 +40,10 @@ bool json_path_of_pointer(struct json_path *path, struct arena *arena, struct st
 bool json_column(struct batch *batch, const struct json_path *path, struct column *column,
                  struct error *err);
 
-/* The same, from one value: missing unless it is a list or a map that has the path. */
+/* Only that scan, where it is needed: see json_index_of. */
+bool json_index_rows(struct batch *batch, struct error *err);
+
+/* What is at a path in one value: missing unless it is a list or a map that has the path. */
 bool json_get(struct arena *arena, struct value from, const struct json_path *path,
               struct value *found);
 
@@ -59,7 +63,23 @@ bool json_parse(struct arena *arena, const struct simd *simd, struct str text, s
 bool json_parse_lines(struct arena *arena, const struct simd *simd, struct value *values,
                       const uint32_t *picks, size_t count);
 
-bool json_is_number(struct str text);
+/* The length of the JSON number that text starts with, or 0. */
+size_t json_number_length(struct str text);
+
+/* Of padded text. A few digits with at most a point among them take no loop. */
+static inline bool json_is_number(struct str text)
+{
+    if (!text.len || (!is_digit(text.bytes[0]) && text.bytes[0] != '-'))
+        return false;
+
+    lanes bytes = lanes_load(text.bytes);
+    unsigned others = lanes_bits_before(~lanes_within(bytes, '0', '9'), text.len);
+    unsigned points = lanes_bits_before(lanes_equal(bytes, '.'), text.len - 1);
+
+    if (text.len > LANES || others != (points & -points))
+        return json_number_length(text) == text.len;
+    return (text.bytes[0] != '0') | (text.len == 1) | (points == 2);
+}
 
 /* The members of a list, a map or a row of records, in order. Any other value has none. */
 struct json_walk {
@@ -70,14 +90,9 @@ struct json_walk {
     struct arena *arena;
     struct str rest, twin;
     bool map;
-    const struct json_index *index; /* or NULL */
-    size_t token;                   /* the next */
 };
 
 struct json_walk json_walk(struct arena *arena, struct value container);
-/* The same for a row of a batch, and quicker after json_index_rows or json_column. */
-struct json_walk json_walk_row(struct batch *batch, const struct value *rows, size_t row);
-bool json_index_rows(struct batch *batch, struct error *err);
 bool json_next(struct json_walk *walk); /* false at the end */
 size_t json_length(struct value container);
 

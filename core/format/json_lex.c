@@ -1,3 +1,4 @@
+#include "format/json.h"
 #include "format/json_scan.h"
 
 #include <ctype.h>

@@ -195,7 +195,6 @@ static bool cut_path(const struct cutter *cutter, UNUSED uint32_t field, const u
 {
     const struct path_cutter *path = (const struct path_cutter *)cutter;
     const struct json_index *index = path->index;
-    const uint64_t *escapes = index->lexed.escapes;
     bool by_walking = index->lexed.escaped_keys || !path->path.count;
 
     for (size_t i = 0; i < count; i++) {
@@ -209,9 +208,8 @@ static bool cut_path(const struct cutter *cutter, UNUSED uint32_t field, const u
         } else if (find_path(path, index->closers[row], &place)) {
             size_t from = index->tokens[place.before] + 1, to = index->tokens[place.after];
 
-            out[i] = json_slice((struct str){ index->text.bytes + from, to - from });
-            if (escapes && out[i].kind == VALUE_STRING && bitmap_has_any(escapes, from, to) &&
-                !json_unescape(arena, &out[i]))
+            if (!json_indexed_value(index, (struct str){ index->text.bytes + from, to - from },
+                                    arena, &out[i]))
                 return false;
         } else {
             out[i] = value_missing();

@@ -45,21 +45,6 @@ static ALWAYS_INLINE char *put_string(char *to, struct str text)
     return to;
 }
 
-/* As json_is_number, with no loop for short digits that have at most a point among them. */
-static inline bool is_number(struct str text)
-{
-    if (!is_digit(text.bytes[0]) || text.len >= LANES)
-        return (is_digit(text.bytes[0]) || text.bytes[0] == '-') && json_is_number(text);
-
-    lanes bytes = lanes_load(text.bytes);
-    unsigned others = lanes_bits_before(~lanes_within(bytes, '0', '9'), text.len);
-    unsigned points = lanes_bits_before(lanes_equal(bytes, '.'), text.len - 1);
-
-    if (others != (points & -points))
-        return json_is_number(text);
-    return (text.bytes[0] != '0') | (text.len == 1) | (points == 2);
-}
-
 static ALWAYS_INLINE char *put_value(char *to, struct value value)
 {
     if (value_is_nil(value) || (value.kind == VALUE_REAL && !isfinite(value.real))) {
@@ -69,7 +54,7 @@ static ALWAYS_INLINE char *put_value(char *to, struct value value)
     switch (value.kind) {
     case VALUE_CELL:
     case VALUE_NUMERAL:
-        if (is_number(value_str(value)))
+        if (json_is_number(value_str(value)))
             return value_print(to, value);
         return put_string(to, value_str(value));
     case VALUE_STRING:

@@ -66,9 +66,6 @@ bool json_lex(struct json_lexed *lexed, struct arena *arena, const struct simd *
 struct str json_squeeze(struct arena *arena, const struct simd *simd, struct str text,
                         bool keep_lines, const uint64_t **kept);
 
-/* The length of the JSON number that text starts with, or 0. */
-size_t json_number_length(struct str text);
-
 bool json_is_escape(const char *backslash); /* in padded text */
 
 /* Scanning */
@@ -140,3 +137,54 @@ static inline struct value json_slice(struct str text)
 }
 
 bool json_unescape(struct arena *arena, struct value *string);
+
+/* The value of some of an index's text. */
+static inline bool json_indexed_value(const struct json_index *index, struct str spelled,
+                                      struct arena *arena, struct value *value)
+{
+    size_t from = (size_t)(spelled.bytes - index->text.bytes);
+
+    *value = json_slice(spelled);
+    return !index->lexed.escapes || value->kind != VALUE_STRING ||
+           !bitmap_has_any(index->lexed.escapes, from, from + spelled.len) ||
+           json_unescape(arena, value);
+}
+
+/* The members of a record as they are spelled, which its index gives far quicker than a walk. */
+struct json_members {
+    const struct json_index *index;
+    size_t token, closer; /* the token is before the next key */
+};
+
+/* False where the row must be walked: it has no index or is no map, or a spelling may mislead. */
+static inline bool json_members_of(struct json_members *members, const struct json_index *index,
+                                   const struct batch *batch, size_t row)
+{
+    size_t picked = batch->fields.picks ? batch->fields.picks[row] : row;
+
+    if (!index || index->lexed.escaped_keys || index->rows[picked].bytes[0] != '{' ||
+        index->rows[picked].flags & VALUE_EDN_TWIN)
+        return false;
+
+    size_t closer = index->closers[picked], opener = index->mates[closer];
+
+    *members = (struct json_members){ index, opener + 1 == closer ? closer : opener, closer };
+    return true;
+}
+
+static inline bool json_next_member(struct json_members *members, struct str *key,
+                                    struct str *value)
+{
+    const uint32_t *tokens = members->index->tokens;
+    const char *text = members->index->text.bytes;
+    size_t colon = members->token + 1, after = colon + 1;
+
+    if (members->token == members->closer)
+        return false;
+    if (tokens[after] == tokens[colon] + 1)
+        after = members->index->mates[after] + 1;
+    *key = str_between(text + tokens[colon - 1] + 2, text + tokens[colon] - 1);
+    *value = str_between(text + tokens[colon] + 1, text + tokens[after]);
+    members->token = after;
+    return true;
+}

@@ -4,11 +4,6 @@
 
 #include <utf8proc.h>
 
-bool json_is_number(struct str text)
-{
-    return text.len && json_number_length(text) == text.len;
-}
-
 static int32_t hex_unit(const char *p)
 {
     int32_t unit = 0;
@@ -190,48 +185,12 @@ struct json_walk json_walk(struct arena *arena, struct value container)
     return walk;
 }
 
-struct json_walk json_walk_row(struct batch *batch, const struct value *rows, size_t row)
-{
-    const struct json_index *index = json_index_of(batch);
-    size_t picked = batch->fields.picks ? batch->fields.picks[row] : row;
-
-    if (!index || !index->closers[picked] || rows[row].flags & VALUE_EDN_TWIN)
-        return json_walk(batch->arena, rows[row]);
-
-    size_t closer = index->closers[picked], opener = index->mates[closer];
-    const char *start = index->text.bytes + index->tokens[opener];
-
-    return (struct json_walk){
-        .key = value_missing(),
-        .arena = batch->arena,
-        .rest = str_between(start + 1, index->text.bytes + index->tokens[closer]),
-        .map = *start == '{',
-        .index = index,
-        .token = opener + 1,
-    };
-}
-
-static inline const char *skip_by_index(struct json_walk *walk, bool *escaped)
-{
-    const struct json_index *index = walk->index;
-    size_t from = (size_t)(walk->rest.bytes - index->text.bytes);
-
-    if (index->tokens[walk->token] == from)
-        walk->token = index->mates[walk->token] + 1;
-
-    size_t to = index->tokens[walk->token++];
-
-    *escaped = index->lexed.escapes && bitmap_has_any(index->lexed.escapes, from, to);
-    return index->text.bytes + to;
-}
-
 /* Take the next key or value, and the colon or comma after it. */
 static ALWAYS_INLINE bool take(struct json_walk *walk, struct value *value, bool key)
 {
     bool escaped = false;
     const char *start = walk->rest.bytes, *end = start + walk->rest.len;
-    const char *stop =
-        walk->index ? skip_by_index(walk, &escaped) : skip_value(start, end, &escaped);
+    const char *stop = skip_value(start, end, &escaped);
 
     walk->rest = str_between(stop + (stop < end), end);
     if (!decode(walk->arena, str_between(start, stop), escaped, value))

@@ -10,7 +10,7 @@ struct editor {
     const struct edit *edits;
     size_t count;
     size_t row;
-    const struct json_index *index; /* NULL where keys cannot be compared as they are spelled */
+    const struct json_index *index; /* or NULL */
     bool *met;                      /* for each edit, whether this row has had its member */
 };
 
@@ -112,50 +112,32 @@ static inline bool is_named(const struct editor *editor, struct str key)
     return false;
 }
 
-/*
- * Pass over the members that no edit names, by the index, from the token before one of them to the
- * token after the member that the walk is then to take.
- */
+/* Keep the members that no edit names, and move the walk to the one after them. */
 static void pass_unnamed(const struct editor *editor, struct json_builder *builder,
-                         struct json_walk *walk, size_t *token)
+                         struct json_walk *walk, struct json_members *members)
 {
-    const struct json_index *index = editor->index;
-    const uint32_t *tokens = index->tokens;
-    const char *text = index->text.bytes;
-    size_t at = *token, start = tokens[at], passed = 0;
+    size_t passed = 0;
 
-    for (bool named = false; !named && passed < walk->rest.len;) {
-        named = is_named(editor, str_between(text + tokens[at] + 2, text + tokens[at + 1] - 1));
-        at += 2;
-        if ((text[tokens[at]] | 0x20) == '{')
-            at = index->mates[at] + 1;
-        if (!named)
-            passed = tokens[at] - start;
-    }
+    for (struct str key, value; json_next_member(members, &key, &value) && !is_named(editor, key);)
+        passed += key.len + value.len + strlen("\"\":,");
     if (passed)
         add_spelled(builder, (struct str){ walk->rest.bytes, passed - 1 });
     walk->rest = str_after(walk->rest, min_size(passed, walk->rest.len));
-    *token = at;
-}
-
-static size_t opening_token(const struct editor *editor)
-{
-    const uint32_t *picks = editor->batch->fields.picks;
-
-    return editor->index->mates[editor->index->closers[picks ? picks[editor->row] : editor->row]];
 }
 
 static bool edit_map(struct editor *editor, struct json_builder *builder, struct value map,
                      struct str prefix, struct value *result)
 {
     struct json_walk walk = json_walk(editor->batch->arena, map);
-    bool twinned = map.flags & VALUE_EDN_TWIN, indexed = editor->index && !prefix.len, kept;
-    size_t token = indexed ? opening_token(editor) : 0;
+    struct json_members members = { 0 };
+    bool twinned = map.flags & VALUE_EDN_TWIN, kept;
+    bool indexed =
+        !prefix.len && json_members_of(&members, editor->index, editor->batch, editor->row);
 
     json_begin(builder, VALUE_MAP);
     for (;; twinned |= builder->twinned) {
         if (indexed && !twinned)
-            pass_unnamed(editor, builder, &walk, &token);
+            pass_unnamed(editor, builder, &walk, &members);
 
         const char *start = walk.rest.bytes;
 
@@ -295,9 +277,8 @@ bool records_edit(struct batch *batch, const struct edit *edits, size_t count, s
 
     struct json_builder builder = { 0 };
     bool ok = find_touched(&editor, touched);
-    const struct json_index *index = json_index_of(batch);
 
-    editor.index = index && !index->lexed.escaped_keys ? index : NULL;
+    editor.index = json_index_of(batch);
     for (size_t i = 0; ok && i < count; i++)
         ok = check_renaming(&editor, &edits[i]);
     for (size_t row = 0; ok && row < batch->count; editor.row = ++row)

@@ -1,8 +1,10 @@
 #include "ops/read.h"
 
+#include "base/codec.h"
 #include "engine/drive.h"
 #include "format/json.h"
 #include "format/recode.h"
+#include "plan/files.h"
 #include "plan/frame.h"
 
 #include <stdio.h>
@@ -372,4 +374,18 @@ bool bind_read(struct binder *binder, const struct read_params *params)
         framer->hint = "a quote may not be closed there";
     return bind_trim(binder, params) && bind_frame(binder, framer) &&
            bind_node(binder, (struct node){ &read_node, params, .schema = params->schema });
+}
+
+bool plan_only_reads(const struct node *plan)
+{
+    if (plan && plan->type == &read_node && !((const struct read_params *)plan->params)->skip_bad)
+        plan = plan->input;
+    if (!plan || plan->effects || !plan->input || plan->type->pulls || plan->side)
+        return false;
+    plan = plan->input; /* past the framing */
+    plan = plan->type == &trim_node ? plan->input : plan;
+
+    const struct paths *paths = plan->params;
+
+    return plan->type == &files_node && paths->count && !codec_for_path(paths->items[0]);
 }

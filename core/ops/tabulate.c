@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "engine/replay.h"
 #include "format/json.h"
+#include "format/json_scan.h"
 #include "ops/formats.h"
 #include "ops/read.h"
 
@@ -18,13 +19,13 @@ bool bind_as_records(struct binder *binder)
            bind_parse(binder, &(struct open_request){ .options.format = &format_jsonl });
 }
 
-/* Tables. The rows wait in a spool while their keys are gathered. */
+/* Tables. While their keys are gathered the rows wait in a spool, unless they can be read again. */
 
 struct table {
-    struct spool *spool;
+    struct spool *spool; /* or NULL */
     struct name_set keys;
     size_t width;
-    bool lines;
+    bool lines, rereads;
 };
 
 /* What one worker has seen: keys in first-seen order, or the width of the widest line. */
@@ -42,54 +43,74 @@ static void table_release(void *thing)
     name_set_release(&table->keys);
 }
 
-/* The members of a record. One that is no map is its only member, and is called value. */
-struct members {
-    struct json_walk walk;
-    struct value lone;
+/* A pass over the members of records. */
+struct listing {
+    struct name_set *keys;
+    struct value *cells; /* to fill, a column after a column; NULL to learn the keys instead */
+    size_t count, row;
+    uint32_t next; /* most records have their keys in one order, so this one is tried first */
+    bool unknown;  /* a key was not among those learned */
 };
 
-static struct members members_of(struct batch *batch, const struct value *rows, size_t row)
+/* False where memory runs out, or the key is unknown. */
+static ALWAYS_INLINE bool list_key(struct listing *listing, struct value key, uint32_t *place)
 {
-    struct members members = { json_walk_row(batch, rows, row), value_missing() };
+    struct name_set *keys = listing->keys;
 
-    if (!members.walk.map) {
-        members.walk.rest.len = 0;
-        members.walk.failed = !json_decode(batch->arena, rows[row], &members.lone);
-    }
-    return members;
+    *place = listing->next;
+    if (*place >= keys->table.count || !texts_equal(value_cell(name_set_name(keys, *place)), key))
+        *place = listing->cells ? name_set_find(keys, value_str(key))
+                                : name_set_add(keys, value_str(key));
+    listing->next = *place + 1;
+    listing->unknown = listing->cells && *place >= keys->table.count;
+    return *place < keys->table.count;
 }
 
-static bool next_member(struct members *members)
+static ALWAYS_INLINE bool list_member(struct listing *listing, struct value key, struct value value)
 {
-    static const char name[PADDING + 8] = "value";
+    uint32_t place;
 
-    if (members->lone.kind == VALUE_MISSING)
-        return json_next(&members->walk);
-    members->walk.key = value_of_text(VALUE_STRING, str_of(name));
-    members->walk.value = members->lone;
-    members->lone = value_missing();
+    if (!list_key(listing, key, &place))
+        return false;
+    if (listing->cells)
+        listing->cells[place * listing->count + listing->row] = value;
     return true;
 }
 
-/* Most records have their keys in one order, so the one after the last is tried first. */
-static inline bool is_key(const struct name_set *keys, size_t guess, struct value key)
+/* A record that is no map is its only member, and is called value. */
+static bool list_by_walking(struct listing *listing, struct arena *arena, struct value row)
 {
-    return guess < keys->table.count && str_equal(name_set_name(keys, guess), value_str(key));
+    static const char name[PADDING + 8] = "value";
+    struct json_walk walk = json_walk(arena, row);
+
+    if (!walk.map)
+        return json_decode(arena, row, &row) &&
+               list_member(listing, value_of_text(VALUE_STRING, str_of(name)), row);
+    while (json_next(&walk))
+        if (!list_member(listing, walk.key, walk.value))
+            return false;
+    return !walk.failed;
 }
 
-static bool gather_keys(struct name_set *keys, struct batch *batch)
+static ALWAYS_INLINE bool list_records(struct listing *listing, struct batch *batch)
 {
+    const struct json_index *index = json_index_of(batch);
     const struct value *rows = batch_rows(batch);
 
-    for (size_t row = 0; rows && row < batch->count; row++) {
-        struct members members = members_of(batch, rows, row);
+    for (listing->row = 0; rows && listing->row < batch->count; listing->row++) {
+        struct json_members members;
+        struct value value = value_nil();
 
-        for (uint32_t next = 0; next_member(&members); next++)
-            if (!is_key(keys, next, members.walk.key) &&
-                (next = name_set_add(keys, value_str(members.walk.key))) == NAME_SET_FAILED)
+        listing->next = 0;
+        if (!json_members_of(&members, index, batch, listing->row)) {
+            if (!list_by_walking(listing, batch->arena, rows[listing->row]))
                 return false;
-        if (members.walk.failed)
-            return false;
+            continue;
+        }
+        for (struct str key, spelled; json_next_member(&members, &key, &spelled);)
+            if ((listing->cells && !json_indexed_value(index, spelled, batch->arena, &value)) ||
+                !list_member(listing, value_of_text(VALUE_STRING, key), value))
+                return false;
     }
     return rows;
 }
@@ -97,7 +118,14 @@ static bool gather_keys(struct name_set *keys, struct batch *batch)
 static bool measure_lines(size_t *width, struct batch *batch)
 {
     struct cells cells;
+    size_t even;
 
+    if (!batch_even_width(batch, &even))
+        return false;
+    if (even && !batch->columns) {
+        *width = max_size(*width, even);
+        return true;
+    }
     if (!batch_cells(batch, &cells))
         return false;
     for (size_t row = 0; row < batch->count; row++)
@@ -110,9 +138,11 @@ static bool gather_prepare(struct step *step, struct worker *worker, struct batc
     const struct table *table = step->params;
     struct seen *seen = step_local(step, worker->id);
 
-    if (!(table->lines ? measure_lines(&seen->width, batch) : gather_keys(&seen->keys, batch)))
+    if (!(table->lines ? measure_lines(&seen->width, batch)
+                       : list_records(&(struct listing){ &seen->keys }, batch)))
         return error_memory(&worker->error);
-    return spool_add(table->spool, batch, worker_positions(worker, batch->count), &worker->error);
+    return !table->spool ||
+           spool_add(table->spool, batch, worker_positions(worker, batch->count), &worker->error);
 }
 
 static enum flow gather_push(struct step *step, struct worker *worker, UNUSED struct batch *batch)
@@ -158,29 +188,34 @@ static const struct node_type replay_node = {
     .finish = replay_finish,
 };
 
-static bool spread_rows(const struct table *table, struct batch *batch)
+static bool has_changed(struct error *err)
 {
-    const struct value *rows = batch_rows(batch);
+    return error_failed(err, "the file gained a column while it was being read");
+}
+
+static bool widen_lines(const struct table *table, struct batch *batch, struct error *err)
+{
+    size_t width = 0;
+
+    if (table->rereads && !measure_lines(&width, batch))
+        return error_memory(err);
+    return width > table->width ? has_changed(err)
+                                : batch_fix_width(batch, table->width) || error_memory(err);
+}
+
+static bool spread_rows(const struct table *table, struct batch *batch, struct error *err)
+{
     size_t count = batch->count;
     struct column *columns = ARENA_ZEROS(batch->arena, struct column, table->width);
-    struct value *cells =
-        (struct value *)values_repeat(batch->arena, value_nil(), table->width * count);
+    struct listing listing = {
+        (struct name_set *)&table->keys,
+        (struct value *)values_repeat(batch->arena, value_nil(), table->width * count), count
+    };
 
-    if (!rows || !columns || !cells)
-        return false;
-    for (size_t row = 0; row < count; row++) {
-        struct members members = members_of(batch, rows, row);
-
-        for (uint32_t next = 0; next_member(&members); next++) {
-            if (!is_key(&table->keys, next, members.walk.key))
-                next = name_set_find(&table->keys, value_str(members.walk.key));
-            cells[next * count + row] = members.walk.value;
-        }
-        if (members.walk.failed)
-            return false;
-    }
+    if (!columns || !listing.cells || !list_records(&listing, batch))
+        return listing.unknown ? has_changed(err) : error_memory(err);
     for (size_t i = 0; i < table->width; i++)
-        columns[i].values = cells + i * count;
+        columns[i].values = listing.cells + i * count;
     batch_set_columns(batch, columns, table->width, count);
     return true;
 }
@@ -191,7 +226,7 @@ static enum flow spread_push(struct step *step, struct worker *worker, struct ba
     const struct table *table = step->params;
 
     if (table->lines)
-        return flow_if_memory(worker, batch_fix_width(batch, table->width));
+        return flow_of(widen_lines(table, batch, &worker->error));
 
     size_t count = batch->count, most = (1 << 17) / max_size(table->width, 1) + 1;
     enum flow flow = flow_of(json_index_rows(batch, &worker->error));
@@ -200,8 +235,10 @@ static enum flow spread_push(struct step *step, struct worker *worker, struct ba
         struct arena_mark mark = arena_mark(batch->arena);
         struct batch part = *batch;
 
-        if (!batch_slice(&part, done, min_size(most, count - done)) || !spread_rows(table, &part))
+        if (!batch_slice(&part, done, min_size(most, count - done)))
             return flow_if_memory(worker, false);
+        if (!spread_rows(table, &part, &worker->error))
+            return FLOW_FAILED;
         flow = step_emit(step, worker, &part);
         arena_rewind(batch->arena, mark);
     }
@@ -228,6 +265,9 @@ static bool gather(struct binder *binder, struct table *table)
 
     if (!binder_may_run(binder, binder->head) || !binder_defer(binder, table_release, table))
         return false;
+    /* A preview's time may run out part way, and it must then go on with just those rows. */
+    if ((table->rereads = !binder->context->deadline && plan_only_reads(binder->head)))
+        return plan_run(binder->context, &sink, binder->error);
     table->spool = spool_open(binder->context, binder_schema(binder), binder->error);
     return table->spool && plan_run(binder->context, &sink, binder->error) &&
            bind_step(binder, &replay_node, table);

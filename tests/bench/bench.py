@@ -6,6 +6,7 @@ Set WEIR_SIMD=avx2 to time those kernels alone. tests/bench/README.md tells more
 import argparse
 import os
 import re
+import signal
 import sys
 import tempfile
 from contextlib import ExitStack, closing
@@ -49,7 +50,7 @@ def parse_options():
     add("--peers", default="", help="a pattern that chooses peers")
     add("--patience", type=float, help="stop peers at so many times weir's time; 0 for never")
     add("--rounds", type=int, help="5 for the headline, else 1")
-    add("--cpu", action="store_true", help="report CPU time, as on a busy machine")
+    add("--cpu", action="store_true", help="report CPU time, and so stop no peer")
     add("--seed", type=int, default=1)
     add("--data", type=Path, default=Path(tempfile.gettempdir()) / "weir-bench")
     options = parser.parse_args()
@@ -57,7 +58,10 @@ def parse_options():
         options = parser.parse_args([*MANUAL.split(), *sys.argv[1:]])
     frugal = options.wide or options.growth
     options.rounds = options.rounds or (1 if frugal else 5)
-    options.patience = 3 * frugal if options.patience is None else options.patience
+    if options.cpu and options.patience:
+        parser.error("a peer that is stopped has no CPU time, so --cpu takes no --patience")
+    if options.patience is None:
+        options.patience = 3 if frugal and not options.cpu else 0
     return options
 
 
@@ -96,6 +100,7 @@ def report(options, open_track):
 
 def main():
     options = parse_options()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it tidies up
     os.environ["LC_ALL"] = "C"
     os.environ.pop("PYTHONUNBUFFERED", None)  # which would time a system call for each line
     if options.names:
