@@ -1,6 +1,4 @@
 #include "console.h"
-#include "repl.h"
-
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>

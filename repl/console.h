@@ -22,3 +22,10 @@ int console_write(int fd, const char *bytes, size_t len);
 
 /* Print lines that are cut at the window's edge, each after a newline; give how many. */
 unsigned console_put_lines(FILE *out, const char *text, unsigned columns, unsigned most);
+
+/*
+ * Where results go: standard output, as tables if that is a terminal. Notes go to standard error,
+ * as does progress if that is a terminal.
+ */
+struct weir_output console_output(void);
+void console_report(const struct weir_error *error);

@@ -1,4 +1,5 @@
 /* The command line. */
+#include "console.h"
 #include "repl.h"
 #include "request.h"
 #include "spac.h"

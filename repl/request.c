@@ -106,12 +106,17 @@ int request_read(int argc, char **argv, struct request *request)
     for (int option; (option = getopt_long(argc, argv, "+:c:f:h", options, NULL)) != -1;) {
         switch (option) {
         case 'c':
+            if (request->cell)
+                return misuse("put the statements on lines of one cell, and not each after a",
+                              "-c");
             request->cell = optarg;
             break;
         case 'C':
             request->unfinished = optarg;
             break;
         case 'f':
+            if (request->script)
+                return misuse("only one script may be given with", "-f");
             request->script = optarg;
             break;
         case 'h':

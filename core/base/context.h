@@ -40,6 +40,7 @@ struct context {
 };
 
 uint64_t clock_now(void); /* monotonic nanoseconds */
+#define MILLISECOND UINT64_C(1000000)
 
 /* False, with err set, once the work is cancelled. */
 static inline bool context_check(const struct context *context, struct error *err)

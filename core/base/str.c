@@ -24,3 +24,11 @@ bool str_in_list(struct str word, const char *list)
     }
     return false;
 }
+
+bool str_is_word(struct str text, const char *besides)
+{
+    for (size_t i = 0; i < text.len; i++)
+        if (!is_word_byte(text.bytes[i]) && !strchr(besides, text.bytes[i]))
+            return false;
+    return text.len;
+}

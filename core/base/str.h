@@ -113,6 +113,9 @@ static inline struct str str_trim(struct str s)
 
 bool str_is_utf8(struct str text);
 
+/* Whether text has only word bytes and those in `besides`, and is not empty. */
+bool str_is_word(struct str text, const char *besides);
+
 /* Whether word is one of the words that spaces separate in list. */
 bool str_in_list(struct str word, const char *list);
 

@@ -9,14 +9,6 @@ void expr_scope_release(struct expr_scope *scope)
         regex_free(scope->regexes[--scope->regex_count]);
 }
 
-static bool consists_of(struct str text, const char *besides_words)
-{
-    for (size_t i = 0; i < text.len; i++)
-        if (!is_word_byte(text.bytes[i]) && !strchr(besides_words, text.bytes[i]))
-            return false;
-    return text.len;
-}
-
 static bool is_words(struct str text)
 {
     struct lexer lexer = lexer_start(text);
@@ -33,9 +25,9 @@ static bool may_be_key(const struct expr_parser *parser, struct str text)
 
     if (schema->shape != SHAPE_RECORDS || schema->names || parser->list->outer ||
         parser->syntax & EXPR_SINGLE || !text.len || !is_word_byte(text.bytes[0]) ||
-        is_digit(text.bytes[0]) || consists_of(text, ""))
+        is_digit(text.bytes[0]) || str_is_word(text, ""))
         return false;
-    return consists_of(text, "-") || is_words(text);
+    return str_is_word(text, "-") || is_words(text);
 }
 
 /* Records have no names to settle it now, so the key is taken from those that have it. */
@@ -45,7 +37,7 @@ static const struct expr *parse_key_or_difference(struct expr_parser *parser, st
     const struct expr *args[2] = { reference_to(parser, text, text) };
     size_t first = scope->key_count;
 
-    if (!args[0] || parser->syntax & EXPR_COLUMNS || !consists_of(text, "-"))
+    if (!args[0] || parser->syntax & EXPR_COLUMNS || !str_is_word(text, "-"))
         return args[0];
     if (!(args[1] = parse_expression(parser, text)))
         return NULL;
@@ -72,7 +64,7 @@ static const struct expr *parse_value(struct expr_parser *parser, struct str tex
         return reference_to(parser, text, text);
     if (!expr || expr->name.bytes || !(parser->syntax & EXPR_COLUMNS))
         return expr;
-    if (consists_of(text, " -"))
+    if (str_is_word(text, " -"))
         return reference_to(parser, text, text);
     error_set(parser->error, ERROR_SPELL, expr->at, 0, "expected a column, not %.*s",
               STR_ARG(text));
@@ -97,7 +89,7 @@ static bool parse_name(struct expr_parser *parser, struct str text, struct str *
     }
     if (alone && (lexer.kind == TOKEN_QUOTED || lexer.kind == TOKEN_STRING)) {
         *name = token_unquote(parser->arena, text);
-    } else if (consists_of(text, " -.@$#%/") || names_column(parser, text)) {
+    } else if (str_is_word(text, " -.@$#%/") || names_column(parser, text)) {
         *name = arena_str(parser->arena, text);
     } else {
         error_set(parser->error, ERROR_SPELL, source_span(parser, text), 0,

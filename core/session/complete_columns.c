@@ -3,7 +3,6 @@
 #include "ops/formats.h"
 #include "session/entries.h"
 #include "session/offers.h"
-#include "session/roles.h"
 
 #include <strings.h>
 
@@ -37,13 +36,9 @@ static bool is_path_byte(char c)
     return is_word_byte(c) || c == '.' || c == '@';
 }
 
-static bool is_identifier(struct str name)
+static bool needs_backticks(struct str name)
 {
-    for (size_t i = 0; i < name.len; i++)
-        if (!is_word_byte(name.bytes[i]))
-            return false;
-    return name.len && !is_digit(name.bytes[0]) &&
-           !str_in_list(name, "and or not in nil true false");
+    return !is_identifier(name) || str_in_list(name, "and or not in nil null true false");
 }
 
 /* The names are known even where the rows may not be read. */
@@ -93,7 +88,7 @@ static void offer_value(struct look *look, struct value value)
  */
 static struct str path_below(const struct look *look, struct str parent, struct str key)
 {
-    const char *quote = look->pointer || is_identifier(key) ? "" : "`";
+    const char *quote = look->pointer || !needs_backticks(key) ? "" : "`";
     struct buf path = { 0 };
 
     buf_add_str(&path, parent);

@@ -66,8 +66,7 @@ static bool find_call(const struct typed *typed, const struct place *place, stru
     if (!place->part || place->part->kind != MARK_ARGUMENT ||
         place->part->parameter->kind != ARGUMENT_EXPRS)
         return false;
-    while (is_word_byte(source.bytes[at]))
-        at++;
+    at += identifier_at(source, at).len;
     at = source.bytes[at] == '(' ? at + 1 : place->offset;
     while (at-- > place->part->at.start) {
         if (source.bytes[at] == '(' && !depth &&

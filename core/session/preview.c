@@ -9,8 +9,6 @@
 
 #include <stdio.h>
 
-#define MILLISECOND UINT64_C(1000000)
-
 enum {
     FIRST_MS = 15,
     FIRST_CODE_MS = 400, /* an interpreter must start, and a command is best not run often */

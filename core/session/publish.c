@@ -67,13 +67,32 @@ static void copy_safely(char *to, size_t size, const char *text)
     buf_release(&shown);
 }
 
+/* What a word processor or a web page puts in place of plain marks, and the eye does not see. */
+static const char *hint_on_typography(const struct error *err, struct str source)
+{
+    static const char *const marks[][2] = {
+        { "“", "those quotes are curly: write \" for each" },
+        { "‘", "those quotes are curly: write ' for each" },
+        { "\xc2\xa0", "there is a no-break space here: write a plain one" },
+        { "–", "that dash is a long one: write - or --" },
+    };
+
+    for (size_t i = 0; err->kind == ERROR_SPELL && i < COUNT_OF(marks); i++)
+        if (err->at.start < err->at.end && err->at.end <= source.len &&
+            memmem(source.bytes + err->at.start, err->at.end - err->at.start, marks[i][0],
+                   strlen(marks[i][0])))
+            return marks[i][1];
+    return NULL;
+}
+
 bool error_publish(const struct error *err, struct str source, struct weir_error *out)
 {
+    const char *hint = hint_on_typography(err, source);
     struct buf safe = { 0 };
 
     *out = (struct weir_error){ (enum weir_status)err->kind };
     copy_safely(out->message, sizeof out->message, err->message);
-    copy_safely(out->hint, sizeof out->hint, err->hint);
+    copy_safely(out->hint, sizeof out->hint, hint ? hint : err->hint);
     /* Before it is cut to size, which could leave a password without the URL around it. */
     buf_add_str(&safe, source);
     if (err->at.end && safe.len) {

@@ -7,8 +7,7 @@ static const struct page {
 } pages[] = {
     { "verbs",
       "# Verbs\n\nA verb is a whole word. It takes a fixed number of arguments, and its options "
-      "may "
-      "stand before, between or right after them.\n",
+      "may stand before, between or right after them.\n",
       ENTRY_VERB, ENTRY_VERB },
     { "operators",
       "# Terse operators\n\nThese are ni's. Several may share a word, as in `gcO`, and they mix "
@@ -16,8 +15,7 @@ static const struct page {
       ENTRY_OPERATOR, ENTRY_OPERATOR },
     { "functions",
       "# Functions\n\nThese stand in the expressions of [verbs](verbs.md) such as `where`, `set` "
-      "and "
-      "`group`.\n",
+      "and `group`.\n",
       ENTRY_FUNCTION, ENTRY_SIGN },
 };
 

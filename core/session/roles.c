@@ -18,24 +18,6 @@ static void tint(const struct palette *palette, size_t start, size_t end, enum w
         memset(palette->roles + start, (int)role, end - start);
 }
 
-static size_t word_end(struct str text, size_t at)
-{
-    while (at < text.len && is_word_byte(text.bytes[at]))
-        at++;
-    return at;
-}
-
-size_t quoted_end(struct str text, size_t start, bool *closed)
-{
-    char quote = text.bytes[start];
-    size_t at = start + 1;
-
-    while (at < text.len && text.bytes[at] != quote)
-        at += text.bytes[at] == '\\' && quote != '`' ? 2 : 1;
-    *closed = at < text.len;
-    return min_size(at + 1, text.len);
-}
-
 static void tint_expression(const struct palette *palette, struct str text, size_t at)
 {
     /* Single quotes around the whole of it are the shell's. */
@@ -44,7 +26,7 @@ static void tint_expression(const struct palette *palette, struct str text, size
         enum weir_role role = WEIR_PLAIN;
         bool closed;
 
-        end = max_size(word_end(text, at), at + 1);
+        end = at + max_size(identifier_at(text, at).len, 1);
         if (c == '"' || c == '`' || (c == '\'' && text.bytes[start] != '\'')) {
             end = quoted_end(text, at, &closed);
             role = c == '`' ? WEIR_PLAIN : WEIR_STRING;
@@ -59,7 +41,8 @@ static void tint_expression(const struct palette *palette, struct str text, size
     }
 }
 
-size_t argument_end(const struct mark *mark)
+/* The end in the source of an argument that has parsed; else its start. */
+static size_t argument_end(const struct mark *mark)
 {
     const struct stage *stage = mark->stage;
     const struct argument *argument =
@@ -97,7 +80,7 @@ static void tint_stage(const struct palette *palette, const struct stage *stage)
     if (stage->op == ops->paths || stage->op == ops->name) {
         tint(palette, start, stage->at.end, stage->op == ops->name ? WEIR_NAME : WEIR_PATH);
     } else if (stage->op->verb) {
-        tint(palette, start, word_end(source, start), WEIR_VERB);
+        tint(palette, start, start + identifier_at(source, start).len, WEIR_VERB);
     } else {
         if (!stage->spell)
             tint(palette, start, stage->at.end, stage->op->free_text ? WEIR_STRING : WEIR_PLAIN);

@@ -32,10 +32,7 @@ static void hear_wrote(void *self, const char *path)
 /* The word as a C string, if it has the form of a name; else NULL. */
 static const char *as_name(struct run *run, struct str word)
 {
-    for (size_t i = 0; i < word.len; i++)
-        if (!is_word_byte(word.bytes[i]))
-            return NULL;
-    if (!word.len || is_digit(word.bytes[0]))
+    if (!is_identifier(word))
         return NULL;
 
     const char *name = arena_str(&run->arena, word).bytes;

@@ -6,8 +6,6 @@
 #include "view/table.h"
 #include "view/text.h"
 
-#define MILLISECOND UINT64_C(1000000)
-
 enum {
     PAGER_ROWS = 10000,
     BLOCK_ROWS = 1000, /* that are laid out together, where all of a result is printed */

@@ -102,15 +102,6 @@ static const struct node_type probe_node = {
     .finish = probe_finish,
 };
 
-static uint64_t time_in(const struct node *node, const struct node *before)
-{
-    uint64_t total = 0;
-
-    for (; node && node != before; node = node->input)
-        total += (node->meter ? node->meter->nanoseconds : 0) + time_in(node->side, NULL);
-    return total;
-}
-
 /* The workers' time in a stage, and any that it took between its input's end and its first row. */
 static uint64_t time_of(const struct probe *probe, const struct probe *before)
 {

@@ -30,24 +30,6 @@ static size_t skip_blanks_and_comments(struct str cell, size_t at)
     return at;
 }
 
-static struct str identifier_at(struct str cell, size_t at)
-{
-    size_t end = at;
-
-    while (end < cell.len && is_word_byte(cell.bytes[end]))
-        end++;
-    return (struct str){ cell.bytes + at, end - at };
-}
-
-static struct str word_at(struct str cell, size_t at)
-{
-    size_t end = at;
-
-    while (end < cell.len && !is_space(cell.bytes[end]))
-        end++;
-    return (struct str){ cell.bytes + at, end - at };
-}
-
 static bool is_path(struct run *run, struct str word)
 {
     const char *path = arena_str(&run->arena, word).bytes;
@@ -82,8 +64,7 @@ static bool is_common_spell(struct run *run, struct str name)
 
 bool statement_check_name(struct run *run, struct str name, struct span at)
 {
-    bool sound = str_is_utf8(name) && name.len && name.len <= NAME_BYTES_MAX &&
-                 !is_digit(name.bytes[0]) && identifier_at(name, 0).len == name.len;
+    bool sound = str_is_utf8(name) && is_identifier(name) && name.len <= NAME_BYTES_MAX;
 
     if (!sound)
         return error_spell(run->error, at,
@@ -102,14 +83,11 @@ bool statement_check_name(struct run *run, struct str name, struct span at)
 /* In `my-data = …` the word is meant as a name, and is refused as one. ni would run it as Ruby. */
 static struct str name_at(struct run *run, struct str cell, size_t at)
 {
-    struct str word = word_at(cell, at);
+    struct str word = word_at(cell, at), identifier = identifier_at(cell, at);
+    bool meant = identifier.len && str_is_word(word, "-.") &&
+                 str_starts_with(str_after(cell, at + word.len), STR(" = "));
 
-    for (size_t i = 0; i < word.len; i++)
-        if (!is_word_byte(word.bytes[i]) && !(i && strchr("-.", word.bytes[i])))
-            return identifier_at(cell, at);
-    return str_starts_with(str_after(cell, at + word.len), STR(" = ")) && !is_path(run, word)
-               ? word
-               : identifier_at(cell, at);
+    return meant && !is_path(run, word) ? word : identifier;
 }
 
 /* ni's operator `=` touches the spell after it; and in `n3=[…]` what comes before is no name. */
@@ -133,30 +111,38 @@ static bool split_assignment(struct run *run, struct str cell, size_t at, bool s
     return statement->is_assigned = true;
 }
 
+/* The command that a statement's first word is meant as; empty if none. */
+static struct str command_name(struct run *run, struct str word)
+{
+    if (word.len < 2 || word.bytes[0] != '.' || !is_letter(word.bytes[1]))
+        return STR("");
+    if (command_find(word))
+        return word;
+    return identifier_at(word, 1).len + 1 == word.len && !is_path(run, word) ? word : STR("");
+}
+
 struct statement statement_split(struct run *run, struct str cell, size_t offset)
 {
     size_t at = skip_blanks_and_comments(cell, offset);
-    struct statement statement = { STATEMENT_SPELL, .start = at };
     struct str word = word_at(cell, at);
+    struct statement statement = { STATEMENT_SPELL, .start = at };
+    struct statement command = { STATEMENT_COMMAND,
+                                 command_name(run, word),
+                                 { (uint32_t)at, (uint32_t)(at + word.len) },
+                                 at + word.len };
 
+    if (command.name.len)
+        return command;
     if (!word.len) {
         statement.kind = STATEMENT_NONE;
-    } else if (word.len > 1 && word.bytes[0] == '.' && is_letter(word.bytes[1]) &&
-               (command_find(word) ||
-                (identifier_at(word, 1).len + 1 == word.len && !is_path(run, word)))) {
-        statement = (struct statement){
-            STATEMENT_COMMAND, word, { (uint32_t)at, (uint32_t)(at + word.len) }, at + word.len
-        };
     } else if (split_assignment(run, cell, at, false, &statement)) {
         statement.kind = STATEMENT_NAME;
-    } else if (str_is(word, "help") && !is_path(run, word) && !names_find(run, "help")) {
-        statement = (struct statement){ STATEMENT_COMMAND,
-                                        STR(".help"),
-                                        { (uint32_t)at, (uint32_t)(at + word.len) },
-                                        at + word.len };
     } else if (str_is(word, "def")) {
         statement.kind = STATEMENT_DEF;
         split_assignment(run, cell, skip_spaces(cell, at + word.len), true, &statement);
+    } else if (str_is(word, "help") && !is_path(run, word) && !names_find(run, "help")) {
+        command.name = STR(".help");
+        return command;
     }
     return statement;
 }
@@ -237,7 +223,7 @@ const struct spell *statement_parse(struct run *run, struct str cell, size_t sta
 
     size_t first = skip_blanks_and_comments(cell, start);
 
-    if (str_is(word_at(cell, first), "|")) {
+    if (str_starts_with(str_after(cell, first), STR("|"))) {
         run->continues = true;
         if (last)
             return parse_after(run, last, cell, first);

@@ -8,8 +8,6 @@
 
 #include <time.h>
 
-#define MILLISECOND UINT64_C(1000000)
-
 enum {
     TICK_MS = 100,
     PROMPT_PATIENCE_MS = 300, /* before someone at a prompt is told anything */
@@ -17,15 +15,15 @@ enum {
     LABEL_CELLS = 28,
 };
 
-static uint64_t time_in(const struct node *plan)
+uint64_t time_in(const struct node *plan, const struct node *before)
 {
     uint64_t total = 0;
 
-    for (; plan; plan = plan->input) {
+    for (; plan && plan != before; plan = plan->input) {
         /* A node that emits rows is in debt for their time until its own call returns. */
         int64_t own = plan->meter ? (int64_t)plan->meter->nanoseconds : 0;
 
-        total += (own > 0 ? (uint64_t)own : 0) + time_in(plan->side);
+        total += (own > 0 ? (uint64_t)own : 0) + time_in(plan->side, NULL);
     }
     return total;
 }
@@ -77,8 +75,7 @@ static void add_stages(const struct run *run, const struct node *last, uint64_t 
     add_flush_right(out, text_count, rows, " rows", 20);
     add_flush_right(out, text_size, bytes, "", 10);
     buf_printf(out, "  %3.0f%% of the time\n",
-               100.0 * (double)min_size(time_in(last) - time_in(first), all_time) /
-                   (double)all_time);
+               100.0 * (double)min_size(time_in(last, first), all_time) / (double)all_time);
 }
 
 /* Gives the share that has been read, or -1. */
@@ -114,7 +111,7 @@ static void report(struct run *root, uint64_t elapsed)
     double share = add_summary(&watch->subject->context, elapsed, &summary);
 
     if (watch->plan && elapsed >= MONITOR_PATIENCE_MS * MILLISECOND)
-        add_stages(watch->subject, watch->plan, time_in(watch->plan) + 1, &stages);
+        add_stages(watch->subject, watch->plan, time_in(watch->plan, NULL) + 1, &stages);
     if (root->output->medium == WEIR_NOTEBOOK) {
         notebook_report(root, share, buf_str(&summary));
     } else if (buf_text(&summary) && buf_text(&stages)) {

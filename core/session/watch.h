@@ -30,3 +30,7 @@ void watch_plan(struct run *run, const struct node *plan);
 
 /* With `speaking` held, before the output is given anything else. */
 void watch_make_way(struct run *root);
+
+/* The workers' time in a plan's nodes and their sides, back to but not in `before`, which may be
+ * NULL. */
+uint64_t time_in(const struct node *plan, const struct node *before);

@@ -4,29 +4,11 @@
  */
 #include "syntax/internal.h"
 
-static size_t skip_quoted(struct str source, size_t at)
-{
-    char quote = source.bytes[at++];
-
-    while (at < source.len && source.bytes[at] != quote && source.bytes[at] != '\n')
-        at += source.bytes[at] == '\\' && quote != '`' ? 2 : 1;
-    return min_size(at + (at < source.len && source.bytes[at] == quote), source.len);
-}
-
-static struct str word_at(struct str source, size_t at)
-{
-    size_t end = at;
-
-    while (end < source.len && is_word_byte(source.bytes[end]))
-        end++;
-    return (struct str){ source.bytes + at, end - at };
-}
-
 /* Whether what follows a blank, after an operand, carries the expression on. */
 static bool continues(struct str rest)
 {
     char c = rest.bytes[0], next = (char)(rest.len > 1 ? rest.bytes[1] : ' ');
-    struct str word = word_at(rest, 0);
+    struct str word = identifier_at(rest, 0);
 
     if (word.len)
         return str_in_list(word, "and or in not");
@@ -38,7 +20,7 @@ static bool continues(struct str rest)
     if (c == '|')
         return next == '|';
     if (c == ':')
-        return str_in_list(word_at(rest, 1), "asc desc");
+        return str_in_list(identifier_at(rest, 1), "asc desc");
     return c && strchr("-*<>!,", c);
 }
 
@@ -58,26 +40,19 @@ static bool starts_comment(struct str rest, size_t depth)
     return rest.bytes[0] == '#' && (!depth || rest.len == 1 || is_space(rest.bytes[1]));
 }
 
-static size_t skip_comment(struct str source, size_t at)
-{
-    const char *end = memchr(source.bytes + at, '\n', source.len - at);
-
-    return end ? (size_t)(end - source.bytes) : source.len;
-}
-
 size_t bare_expression_end(struct str source, size_t start)
 {
     size_t at = start, end = start, depth = 0;
-    bool after_operand = false, wraps = false; /* a line that ends in , and or goes on */
+    bool closed, after_operand = false, wraps = false; /* a line that ends in , and or goes on */
 
     while (at < source.len) {
-        struct str rest = str_after(source, at), word = word_at(source, at);
+        struct str rest = str_after(source, at), word = identifier_at(source, at);
         char c = rest.bytes[0];
 
         if (!depth && (c == '\n' ? !wraps : stops(rest, at > end)))
             break;
         if (is_space(c) || (at > end && starts_comment(rest, depth))) {
-            at = c == '#' ? skip_comment(source, at) : at + 1;
+            at = c == '#' ? line_end(source, at) : at + 1;
             continue;
         }
         if (!depth && at > end && after_operand && !continues(rest))
@@ -88,7 +63,7 @@ size_t bare_expression_end(struct str source, size_t start)
             at += word.len;
         } else if (strchr("\"'`", c)) {
             after_operand = true;
-            at = skip_quoted(source, at);
+            at = quoted_end(source, at, &closed);
         } else {
             after_operand = strchr(")]}", c);
             depth += strchr("([{", c) ? 1 : after_operand && depth ? -1 : 0;

@@ -7,6 +7,7 @@
 #include "base/paths.h"
 #include "base/regex.h"
 #include "base/suggest.h"
+#include "syntax/scan.h"
 #include "syntax/trail.h"
 
 /* The names of a session. Either function may be NULL. */

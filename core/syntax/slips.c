@@ -11,21 +11,13 @@
 
 enum { SHORTEST_SLIP = 5 };
 
-static bool has_only(struct str text, const char *beside_words)
-{
-    for (size_t i = 0; i < text.len; i++)
-        if (!is_word_byte(text.bytes[i]) && !strchr(beside_words, text.bytes[i]))
-            return false;
-    return text.len;
-}
-
 static bool looks_like_data(const char *word)
 {
     static const char extensions[] =
         "csv tsv tab psv txt log json jsonl ndjson edn parquet dat out "
         "xml xls xlsx tar tgz zip bin db sqlite md html weir CSV TSV TXT";
 
-    return has_only(str_of(word), "-./~*?") &&
+    return str_is_word(str_of(word), "-./~*?") &&
            (codec_for_path(word) || str_in_list(path_extension(word), extensions));
 }
 
@@ -152,7 +144,7 @@ static bool is_stray_column(const struct attempt *attempt)
     struct str code = str_after(text, text.bytes[0] == 'r');
     bool perl_field = (code.len == 2 && code.bytes[0] == 'p') || str_in_list(text, "puc plc");
 
-    return attempt->whole && is_letter(text.bytes[0]) && has_only(text, ",") && !perl_field &&
+    return attempt->whole && is_letter(text.bytes[0]) && str_is_word(text, ",") && !perl_field &&
            (ends_in_expression(verb) || !last_parameter(verb));
 }
 
@@ -237,6 +229,24 @@ static bool check_for_quoted_spell(struct parser *parser, const struct attempt *
     return error_hint(parser->error, "leave them out, or run the text as a cell with weir -c");
 }
 
+/* `open("a.csv")` would sort, and then run Perl; and `items.head()` would be a literal. */
+static bool check_for_call(struct parser *parser, const struct attempt *attempt)
+{
+    struct str text = attempt->word.text, start = identifier_at(text, 0);
+    const struct op *verb = text.bytes[start.len] == '(' ? op_find_verb(parser->ops, start) : NULL;
+    const char *stages;
+
+    if (verb)
+        return error_spell(parser->error, attempt->word.at, "%s is a verb, not a function",
+                           verb->name) ||
+               error_hint(parser->error, "write %s", verb->synopsis);
+    if (text.bytes[start.len] == '.' && str_ends_with(text, STR("()")) && parser->scope.lookup &&
+        parser->scope.lookup(parser->scope.self, start, &stages))
+        return error_spell(parser->error, attempt->word.at, "a name has no methods") ||
+               error_hint(parser->error, "stages follow a |, as in %.*s | take 5", STR_ARG(start));
+    return true;
+}
+
 static bool unknown_word(struct parser *parser, const struct word *word, struct suggestion *nearest)
 {
     (void)error_spell(parser->error, word->at, "%s is not a verb, a name or a file",
@@ -250,7 +260,7 @@ static bool check_word_before(struct parser *parser, const struct attempt *attem
 {
     const struct word *word = &attempt->doubtful;
 
-    if (attempt->parsed || word->text.len < 4 || !has_only(word->text, ""))
+    if (attempt->parsed || word->text.len < 4 || !str_is_word(word->text, ""))
         return true;
 
     struct suggestion nearest = nearest_word(parser, word->text);
@@ -263,7 +273,7 @@ static bool check_plain_word(struct parser *parser, const struct attempt *attemp
 {
     struct str text = attempt->word.text;
     bool parsed = attempt->parsed;
-    bool plain = attempt->whole && is_word_byte(text.bytes[0]) && has_only(text, ".") &&
+    bool plain = attempt->whole && is_word_byte(text.bytes[0]) && str_is_word(text, ".") &&
                  text.len >= (parsed ? SHORTEST_SLIP : 3);
     bool lower_case = strspn(text.bytes, "abcdefghijklmnopqrstuvwxyz_,") == text.len;
     bool capital = isupper((unsigned char)text.bytes[0]);
@@ -299,7 +309,7 @@ bool check_for_slip(struct parser *parser, const struct attempt *attempt)
     if (!parsed && attempt->verb && str_is(attempt->verb->arguments[0].word.text, "by"))
         return stray_column(parser, attempt);
     if (!check_for_foreign_word(parser, attempt) || !check_for_quoted_spell(parser, attempt) ||
-        !check_word_before(parser, attempt))
+        !check_word_before(parser, attempt) || !check_for_call(parser, attempt))
         return false;
     if (parsed && text.bytes[0] == 'e' && is_on_path(text.bytes + 1)) /* e'sort', less its quotes */
         return true;

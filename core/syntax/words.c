@@ -1,13 +1,6 @@
 /* Splitting the source into words, by the shell's rules of quoting. */
 #include "syntax/internal.h"
 
-static size_t line_end(struct str source, size_t at)
-{
-    const char *end = memchr(source.bytes + at, '\n', source.len - at);
-
-    return end ? (size_t)(end - source.bytes) : source.len;
-}
-
 /* Past blanks, comments and escaped newlines; and past other newlines too, if asked. */
 static size_t skip_blanks(const struct parser *parser, size_t at, bool newlines)
 {

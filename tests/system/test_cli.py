@@ -135,3 +135,8 @@ def test_a_streaming_spell_stays_small(weir):
 
 def test_a_comparison_that_the_shell_has_cut_up_writes_nothing(weir):
     assert "one pair of quotes" in weir("n3", "where", "A", ">", "2", status=2).stderr
+
+
+@pytest.mark.parametrize("option", ["-c", "-f"])
+def test_a_first_cell_or_script_is_not_silently_dropped_for_a_second(weir, option):
+    assert option in weir(option, "n1", option, "n2", status=2).stderr
