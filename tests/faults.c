@@ -1,28 +1,40 @@
 /*
  * Fails the Nth allocation, read, write, rename or spawn of a spell, for every N. Each run must
- * give the right rows or a clear error, and leave no descriptor, litter or damaged file. The
+ * give the right rows or a clear error, and leave no descriptor, child, litter or damaged file. The
  * sanitizers find what it leaks. The linker sends weir's calls here.
+ *
+ * With no argument it sweeps the cells below; with `examples`, those of every entry, which takes
+ * minutes; and with any other, that cell.
  */
 #include "base/arena.h"
 #include "base/file.h"
+#include "expr/expr.h"
+#include "ops/ops.h"
 #include "support/sandbox.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <jansson.h>
+#include <limits.h>
 #include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static atomic_long countdown; /* the call that takes this to 0 fails */
+static atomic_bool lasting;   /* and so do all after it */
 
 static bool fails_now(int cause)
 {
-    if (countdown <= 0 || --countdown)
+    long left = countdown > 0 ? --countdown : -1;
+
+    if (left > 0 || (left < 0 && !lasting))
         return false;
     errno = cause;
     return true;
@@ -41,6 +53,9 @@ static bool fails_now(int cause)
 FALLIBLE(void *, malloc, NULL, ENOMEM, (size_t size), size)
 FALLIBLE(void *, calloc, NULL, ENOMEM, (size_t count, size_t size), count, size)
 FALLIBLE(void *, realloc, NULL, ENOMEM, (void *old, size_t size), old, size)
+FALLIBLE(void *, reallocarray, NULL, ENOMEM, (void *old, size_t count, size_t size), old, count, size)
+FALLIBLE(char *, strdup, NULL, ENOMEM, (const char *text), text)
+FALLIBLE(char *, strndup, NULL, ENOMEM, (const char *text, size_t len), text, len)
 FALLIBLE(void *, aligned_alloc, NULL, ENOMEM, (size_t to, size_t size), to, size)
 FALLIBLE(void *, mmap64, MAP_FAILED, ENOMEM, (void *at, size_t len, int access, int flags, int fd, off_t from), at, len, access, flags, fd, from)
 FALLIBLE(void *, arena_alloc, NULL, ENOMEM, (struct arena *arena, size_t size), arena, size)
@@ -55,6 +70,17 @@ FALLIBLE(ssize_t, pwrite64, -1, ENOSPC, (int fd, const void *from, size_t len, o
 FALLIBLE(int, fdatasync, -1, EIO, (int fd), fd)
 FALLIBLE(int, rename, -1, EIO, (const char *from, const char *to), from, to)
 FALLIBLE(int, linkat, -1, EIO, (int a, const char *from, int b, const char *to, int flags), a, from, b, to, flags)
+FALLIBLE(int, renameat2, -1, EIO, (int a, const char *from, int b, const char *to, unsigned flags), a, from, b, to, flags)
+FALLIBLE(int, fsync, -1, EIO, (int fd), fd)
+FALLIBLE(int, ftruncate64, -1, EIO, (int fd, off_t size), fd, size)
+FALLIBLE(int, mkdir, -1, ENOSPC, (const char *path, mode_t mode), path, mode)
+FALLIBLE(char *, mkdtemp, NULL, ENOSPC, (char *path), path)
+FALLIBLE(int, mkfifo, -1, ENOSPC, (const char *path, mode_t mode), path, mode)
+FALLIBLE(int, symlink, -1, ENOSPC, (const char *to, const char *path), to, path)
+FALLIBLE(DIR *, opendir, NULL, EMFILE, (const char *path), path)
+FALLIBLE(int, socketpair, -1, EMFILE, (int domain, int type, int protocol, int *ends), domain, type, protocol, ends)
+FALLIBLE(ssize_t, send, -1, ENOBUFS, (int fd, const void *from, size_t len, int flags), fd, from, len, flags)
+FALLIBLE(int, getentropy, -1, EIO, (void *into, size_t len), into, len)
 FALLIBLE(int, pipe2, -1, EMFILE, (int *ends, int flags), ends, flags)
 FALLIBLE(int, pthread_create, EAGAIN, EAGAIN, (pthread_t *id, const pthread_attr_t *how, void *(*run)(void *), void *arg), id, how, run, arg)
 FALLIBLE(int, posix_spawnp, EAGAIN, EAGAIN, (pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *how, char *const *argv, char *const *envp), pid, file, actions, how, argv, envp)
@@ -66,9 +92,11 @@ json_t *__wrap_json_loadb(const char *text, size_t len, size_t flags, json_error
 json_t *__wrap_json_loadb(const char *text, size_t len, size_t flags, json_error_t *error)
 {
     long saved = atomic_exchange(&countdown, 0);
+    bool lasted = atomic_exchange(&lasting, false);
     json_t *json = __real_json_loadb(text, len, flags, error);
 
     countdown = saved;
+    lasting = lasted;
     return json;
 }
 /* NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses) */
@@ -90,6 +118,13 @@ static const char *const cells[] = {
     "k,l",
     "rows '[{:a #{1} :b [:x]}]' | intersect [ rows '[{:a #{1} :b [:x]}]' ] | to table",
     "a.tsv | mapreduce cat 'uniq -c' --reducers 2",
+    "a.tsv z4 zd zz zd zb1 zd zx0 zd bfCC bf^n2 \\>out",
+    "ia.tsv ia.csv \\< +[dir://. r/tsv/ W\\<] +[filepart://1:4:a.tsv] fAA \\*[wcl] \\|queue \\<",
+    "a.tsv r1 f[%x : i[out %x] W\\> e'echo %x' ] ,pA'uc'",
+    "a.csv FC FV R, zB45 wcl",
+    "a.tsv S2[fB] g _ mdtable ,z Y X",
+    "i'a=1 b=x' | from logfmt | to csv | from csv --encoding latin1 | to jsonl | pluck /b",
+    "streaming -input a.tsv -output parts -mapper cat -combiner cat -file a.csv -numReduceTasks 1",
     "def two = take 2\nsales = open a.csv\nsales = sales | two\nsales | count",
 };
 
@@ -117,27 +152,44 @@ struct trial {
     bool struck, tidy;
 };
 
-static void attempt(const char *cell, const char *memory, long nth, struct trial *trial)
+/* How a cell is run. */
+struct conditions {
+    const char *memory;
+    bool lasting;
+};
+
+static bool is_tidy(size_t descriptors)
+{
+    return !count_matches(".weir*") && !count_matches("weir-*-*") &&
+           count_matches("/proc/self/fd/*") == descriptors && waitpid(-1, NULL, WNOHANG) < 0;
+}
+
+static void attempt(const char *cell, struct conditions conditions, long nth, struct trial *trial)
 {
     struct sandbox sandbox;
+    char scratch[PATH_MAX];
 
+    snprintf(scratch, sizeof scratch, "%s", scratch_folder());
     sandbox_enter(&sandbox);
+    setenv("TMPDIR", ".", 1);
     write_inputs();
 
     size_t descriptors = count_matches("/proc/self/fd/*");
-    struct weir *weir =
-        weir_open(&(struct weir_options){ .memory = memory, .threads = 1 }, &trial->outcome.error);
+    struct weir *weir = weir_open(
+        &(struct weir_options){ .memory = conditions.memory, .threads = 1 }, &trial->outcome.error);
 
     /* With room to spare, so that it is never the test's own allocation that fails. */
     buf_reserve(&trial->outcome.output, 1 << 16);
     buf_reserve(&trial->outcome.notes, 1 << 16);
     countdown = nth;
+    lasting = nth && conditions.lasting;
     run_cell(weir, cell, &trial->outcome);
+    lasting = false;
     trial->struck = atomic_exchange(&countdown, 0) <= 0;
     weir_close(weir);
     trial->saved.len = 0;
-    trial->tidy = file_read("out", &trial->saved) && !count_matches(".weir*") &&
-                  count_matches("/proc/self/fd/*") == descriptors;
+    trial->tidy = file_read("out", &trial->saved) && is_tidy(descriptors);
+    setenv("TMPDIR", scratch, 1);
     sandbox_leave(&sandbox);
 }
 
@@ -147,7 +199,7 @@ static const char *fault_in(const struct trial *trial, const struct trial *sound
     bool saved = str_equal(buf_str(&trial->saved), buf_str(&sound->saved));
 
     if (!trial->tidy)
-        return "it left litter or an open descriptor";
+        return "it left litter, a child or an open descriptor";
     if (outcome->ok)
         return saved && str_equal(buf_str(&outcome->output), buf_str(&sound->outcome.output))
                    ? NULL
@@ -159,21 +211,22 @@ static const char *fault_in(const struct trial *trial, const struct trial *sound
                : "its error is not that of a failed run";
 }
 
-static bool sweep(const char *cell, const char *memory)
+static bool sweep(const char *cell, struct conditions conditions)
 {
     struct trial sound = { 0 }, trial = { .struck = true };
     const char *fault = NULL;
     long nth = 0;
 
-    attempt(cell, memory, 0, &sound);
+    attempt(cell, conditions, 0, &sound);
     if (!sound.outcome.ok)
         printf("%s\n  fails by itself: %s\n", cell, sound.outcome.error.message);
     while (sound.outcome.ok && trial.struck && !fault) {
-        attempt(cell, memory, ++nth, &trial);
+        attempt(cell, conditions, ++nth, &trial);
         fault = fault_in(&trial, &sound);
     }
     if (fault)
-        printf("%s\n  with memory %s, when call %ld failed, %s: %s\n%.*s", cell, memory, nth, fault,
+        printf("%s\n  with memory %s, when call %ld%s failed, %s: %s\n%.*s", cell,
+               conditions.memory, nth, conditions.lasting ? " and all after it" : "", fault,
                trial.outcome.error.message, STR_ARG(buf_str(&trial.outcome.output)));
 
     bool ok = sound.outcome.ok && !fault;
@@ -185,16 +238,55 @@ static bool sweep(const char *cell, const char *memory)
     return ok;
 }
 
-/* Given a number, it sweeps that cell alone. */
+struct tally {
+    unsigned passed, failed;
+};
+
+static void count(struct tally *tally, bool ok)
+{
+    ++*(ok ? &tally->passed : &tally->failed);
+}
+
+static bool sweep_both_ways(const char *cell)
+{
+    return sweep(cell, (struct conditions){ "1G" }) && sweep(cell, (struct conditions){ "1" });
+}
+
+static bool sweep_example(const char *cell)
+{
+    return sweep(cell, (struct conditions){ "1G" }) &&
+           sweep(cell, (struct conditions){ "1", .lasting = true });
+}
+
+/* But for those that start an interpreter or a compiler, which would take hours. */
+static void sweep_examples(struct tally *tally)
+{
+    const struct signature *(*const kinds[])(size_t) = { operator_signature, function_signature,
+                                                         window_signature, aggregate_signature };
+    struct op_iterator iterator = { 0 };
+    const struct signature *entry;
+
+    for (const struct op *op; (op = op_next(&op_table, &iterator));)
+        if (op->examples->output && !(op->effects & (EFFECT_CODE | EFFECT_COMMAND)) &&
+            !str_in_list(str_of(op->name), "pR yR jsR"))
+            count(tally, sweep_example(op->examples->spell));
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
+        for (size_t nth = 0; (entry = kinds[kind](nth)); nth++)
+            count(tally, sweep_example(entry->examples->spell));
+}
+
 int main(int argc, char **argv)
 {
-    unsigned passed = 0, failed = 0;
+    struct tally tally = { 0 };
 
     json_set_alloc_funcs(__wrap_malloc, free);
     setvbuf(stdout, NULL, _IOLBF, 0);
-    for (size_t i = 0; i < COUNT_OF(cells); i++)
-        if (argc < 2 || strtoul(argv[1], NULL, 10) == i)
-            ++*(sweep(cells[i], "1G") && sweep(cells[i], "1") ? &passed : &failed);
-    printf("%u passed, %u failed\n", passed, failed);
-    return failed || !passed;
+    if (argc > 1 && !strcmp(argv[1], "examples"))
+        sweep_examples(&tally);
+    else if (argc > 1)
+        count(&tally, sweep_both_ways(argv[1]));
+    for (size_t i = 0; argc < 2 && i < COUNT_OF(cells); i++)
+        count(&tally, sweep_both_ways(cells[i]));
+    printf("%u passed, %u failed\n", tally.passed, tally.failed);
+    return tally.failed || !tally.passed;
 }

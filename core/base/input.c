@@ -82,12 +82,19 @@ bool input_is_plain_file(const struct input *input)
     return input->regular && !input->codec;
 }
 
+bool input_is_spent(const struct input *input)
+{
+    return input_is_plain_file(input) && input->offset >= input->size;
+}
+
 static bool read_stored(struct input *input, char *into, size_t room, size_t *got,
                         struct error *err)
 {
     ssize_t len;
 
     *got = 0;
+    if (input->offset < input->size) /* to ask for more would cost a second call */
+        room = min_size(room, input->size - input->offset);
     if (input->regular)
         len = fd_read_at(input->fd, into, room, input->offset);
     else if (poll(&(struct pollfd){ input->fd, POLLIN }, 1, WAIT_MILLISECONDS) > 0)

@@ -36,6 +36,9 @@ bool input_adopt(struct input *input, struct context *context, int fd, const cha
 /* Whether workers may instead pread fd, from offset to size, in parallel. */
 bool input_is_plain_file(const struct input *input);
 
+/* Whether all that a plain file held on opening has been read, which saves asking for more. */
+bool input_is_spent(const struct input *input);
+
 enum input_status input_read(struct input *input, char *into, size_t room, size_t *got,
                              struct error *err);
 

@@ -1,6 +1,7 @@
 #include "format/pack.h"
 
 #include <math.h>
+#include <utf8proc.h>
 
 static uint64_t load(const struct pack_field *field, const char *from)
 {
@@ -153,6 +154,47 @@ static void add_digits(const struct pack_field *field, struct str text, struct b
     }
 }
 
+/* Each line is its length and then six bits to a character, of which ` stands for a space. */
+static void add_uuencoded(struct str text, struct buf *out)
+{
+    enum { LINE_BYTES = 45 };
+
+    for (size_t len; (len = min_size(text.len, LINE_BYTES)); text = str_after(text, len)) {
+        buf_add_byte(out, (char)(' ' + len));
+        for (size_t at = 0; at < len; at += 3) {
+            uint32_t bits = 0;
+
+            for (size_t i = at; i < at + 3; i++)
+                bits = bits << 8 | (i < len ? (unsigned char)text.bytes[i] : 0);
+            for (int shift = 18; shift >= 0; shift -= 6)
+                buf_add_byte(out, (char)(bits >> shift & 63 ? ' ' + (bits >> shift & 63) : '`'));
+        }
+        buf_add_byte(out, '\n');
+    }
+}
+
+/* U is a character in UTF-8. w has seven bits to a byte, whose eighth says that more follow. */
+static bool add_varying(const struct pack_field *field, struct str text, struct buf *out,
+                        struct error *err)
+{
+    double real = number_real(number_read_loosely(text));
+    uint8_t bytes[10], *start = bytes + sizeof bytes;
+    uint64_t word;
+
+    if (real < 0 || real >= (field->letter == 'U' ? 0x110000 : 0x1p64))
+        return error_failed(err, "%c cannot hold %.*s", field->letter, STR_ARG(text));
+    if (!integer_bits(text, &word, err))
+        return false;
+    if (field->letter == 'U') {
+        buf_add(out, bytes, (size_t)utf8proc_encode_char((int32_t)word, bytes));
+        return true;
+    }
+    for (uint8_t more = 0; word || !more; word >>= 7, more = 0x80)
+        *--start = (word & 0x7f) | more;
+    buf_add(out, start, (size_t)(bytes + sizeof bytes - start));
+    return true;
+}
+
 static void move(const struct pack_field *field, size_t record_start, struct buf *out)
 {
     size_t used = out->len - record_start;
@@ -171,6 +213,12 @@ static bool add_field(const struct pack_field *field, struct str text, struct bu
 {
     uint64_t word = 0;
 
+    if (field->kind == PACK_VARYING)
+        return add_varying(field, text, out, err);
+    if (field->letter == 'u') {
+        add_uuencoded(text, out);
+        return true;
+    }
     if (field->kind == PACK_TEXT) {
         add_text(field, text, out);
         return true;

@@ -9,9 +9,10 @@ enum pack_kind {
     PACK_SIGNED,
     PACK_UNSIGNED,
     PACK_FLOAT,
-    PACK_TEXT,   /* a, A or Z */
-    PACK_DIGITS, /* b, B, h or H */
-    PACK_SKIP,   /* x, X or @ */
+    PACK_VARYING, /* U or w: an integer in as many bytes as it needs */
+    PACK_TEXT,    /* a, A, Z or u */
+    PACK_DIGITS,  /* b, B, h or H */
+    PACK_SKIP,    /* x, X or @ */
 };
 
 struct pack_field {

@@ -13,7 +13,7 @@ static const struct {
     { "qj", PACK_SIGNED, 8 },     { "CW", PACK_UNSIGNED, 1 }, { "Snv", PACK_UNSIGNED, 2 },
     { "LINV", PACK_UNSIGNED, 4 }, { "QJ", PACK_UNSIGNED, 8 }, { "f", PACK_FLOAT, 4 },
     { "dF", PACK_FLOAT, 8 },      { "aAZ", PACK_TEXT, 1 },    { "bBhH", PACK_DIGITS, 1 },
-    { "xX@", PACK_SKIP, 1 },
+    { "xX@", PACK_SKIP, 1 },      { "Uw", PACK_VARYING, 1 },  { "u", PACK_TEXT, 1 },
 };
 
 struct reader {
@@ -52,7 +52,7 @@ static bool read_suffix(struct reader *r, struct suffix *suffix)
     if (r->at < r->end && is_digit(*r->at))
         for (suffix->count = 0; r->at < r->end && is_digit(*r->at); r->at++)
             suffix->count = min_size(suffix->count * 10 + (*r->at - '0'), LIMIT_RECORD_BYTES + 1);
-    return !bracketed || take(r, ']') || error_failed(r->err, "expected a number and ]");
+    return !bracketed || take(r, ']') || error_spell(r->err, NO_SPAN, "expected a number and ]");
 }
 
 static bool add(struct reader *r, struct pack_field field)
@@ -60,7 +60,7 @@ static bool add(struct reader *r, struct pack_field field)
     struct pack_template *t = r->template;
 
     if (t->count == LIMIT_COLUMNS)
-        return error_failed(r->err, "a template has at most %d fields", LIMIT_COLUMNS);
+        return error_spell(r->err, NO_SPAN, "a template has at most %d fields", LIMIT_COLUMNS);
     t->fields = arena_grow(r->arena, t->fields, t->count, sizeof field);
     if (!t->fields)
         return error_memory(r->err);
@@ -75,7 +75,7 @@ static bool repeat(struct reader *r, size_t first, struct suffix suffix)
     size_t count = t->count - first;
 
     if (suffix.star && (!count || r->at != r->end))
-        return error_failed(r->err, "only the last thing in a template can repeat with *");
+        return error_spell(r->err, NO_SPAN, "only the last thing in a template can repeat with *");
     if (suffix.star) {
         t->loop = first;
         r->loops = true;
@@ -98,9 +98,10 @@ static bool read_field(struct reader *r, char order)
     while (type < COUNT_OF(types) && !strchr(types[type].letters, field.letter))
         type++;
     if (type == COUNT_OF(types)) {
-        error_failed(r->err, "a template has no letter %c", field.letter);
-        return error_hint(r->err, "the letters are a A Z b B h H c C W s S l L q Q i I j J n N v V "
-                                  "f d F x X @; Perl's wp and bp have the rest");
+        error_spell(r->err, NO_SPAN, "a template has no letter %c", field.letter);
+        return error_hint(r->err,
+                          "the letters are a A Z b B h H c C W U s S l L q Q i I j J n N v V "
+                          "w f d F u x X @; Perl's wp and bp have the rest");
     }
     r->at++;
     if (!read_suffix(r, &suffix))
@@ -117,14 +118,16 @@ static bool read_field(struct reader *r, char order)
     bool is_counted = t->count && t->fields[t->count - 1].counts;
 
     if (field.kind == PACK_SKIP && (suffix.native || suffix.star))
-        return error_failed(r->err, "%c takes only a number", field.letter);
+        return error_spell(r->err, NO_SPAN, "%c takes only a number", field.letter);
     if ((field.counts && (field.kind > PACK_UNSIGNED || suffix.count != 1 || r->at == r->end)) ||
-        (is_counted && field.kind != PACK_TEXT))
-        return error_failed(r->err, "a / stands between an integer and a, A or Z");
-    if (field.kind <= PACK_FLOAT)
+        (is_counted && (field.kind != PACK_TEXT || field.letter == 'u')))
+        return error_spell(r->err, NO_SPAN, "a / stands between an integer and a, A or Z");
+    if (field.letter == 'u' && suffix.count != 1)
+        return error_spell(r->err, NO_SPAN, "u takes no number");
+    if (field.kind <= PACK_VARYING)
         return add(r, field) && repeat(r, t->count - 1, suffix);
     field.length = (uint32_t)suffix.count;
-    field.open_ended = suffix.star || (is_counted && suffix.count == 1);
+    field.open_ended = suffix.star || field.letter == 'u' || (is_counted && suffix.count == 1);
     return add(r, field);
 }
 
@@ -147,9 +150,9 @@ static bool read_fields(struct reader *r, unsigned depth, char order)
         if (is_space(*r->at)) {
             r->at++;
         } else if (depth && *r->at == '@') {
-            return error_failed(r->err, "@ cannot stand in a group");
+            return error_spell(r->err, NO_SPAN, "@ cannot stand in a group");
         } else if (depth == LIMIT_NESTING) {
-            return error_failed(r->err, "groups nest at most %d deep", LIMIT_NESTING);
+            return error_spell(r->err, NO_SPAN, "groups nest at most %d deep", LIMIT_NESTING);
         } else if (take(r, '(')) {
             if (!read_fields(r, depth + 1, order_of_group(r, order)) || !read_suffix(r, &suffix) ||
                 !repeat(r, first, suffix))
@@ -158,7 +161,8 @@ static bool read_fields(struct reader *r, unsigned depth, char order)
             return false;
         }
     }
-    return take(r, ')') == (depth > 0) || error_failed(r->err, "the parentheses do not match");
+    return take(r, ')') == (depth > 0) ||
+           error_spell(r->err, NO_SPAN, "the parentheses do not match");
 }
 
 static bool lay_out(struct reader *r)
@@ -171,20 +175,21 @@ static bool lay_out(struct reader *r)
     t->text_bytes = 1;
     for (struct pack_field *field = t->fields; t->count && field < t->fields + t->count; field++) {
         if (field->letter == 'X' && field->length > offset)
-            return error_failed(r->err, "X steps back before the start of the record");
+            return error_spell(r->err, NO_SPAN, "X steps back before the start of the record");
         field->offset = (uint32_t)offset;
         offset = field->letter == '@'   ? field->length
                  : field->letter == 'X' ? offset - field->length
                                         : offset + pack_bytes(field, field->length);
         t->size = max_size(t->size, offset);
-        t->is_fixed &= !field->open_ended && !field->counts;
+        t->is_fixed &= !field->open_ended && !field->counts && field->kind != PACK_VARYING;
         t->text_bytes += 1 + (field->kind <= PACK_FLOAT  ? NUMBER_TEXT_MAX
                               : field->kind == PACK_SKIP ? 0
                                                          : field->length);
         if (t->size > LIMIT_RECORD_BYTES || t->text_bytes > LIMIT_RECORD_BYTES)
-            return error_failed(r->err, "a record has at most %d bytes", LIMIT_RECORD_BYTES);
+            return error_spell(r->err, NO_SPAN, "a record has at most %d bytes",
+                               LIMIT_RECORD_BYTES);
     }
-    return t->size || error_failed(r->err, "expected a template, such as Nd");
+    return t->size || error_spell(r->err, NO_SPAN, "expected a template, such as Nd");
 }
 
 bool pack_parse(struct str text, struct arena *arena, struct pack_template *template, size_t *bad,

@@ -128,7 +128,6 @@ static bool pack_parse_template(struct parser *parser, struct stage *stage)
         return parser_expected(parser, "a template, such as Nd");
     if (pack_parse(word.text, parser->arena, template, &bad, parser->error))
         return true;
-    parser->error->kind = ERROR_SPELL;
     parser->error->at = word_span(&word, bad, bad + 1);
     return false;
 }

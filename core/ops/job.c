@@ -2,6 +2,7 @@
 #include "ops/job.h"
 
 #include "base/file.h"
+#include "base/input.h"
 #include "engine/drive.h"
 #include "ops/write.h"
 #include "plan/files.h"
@@ -189,6 +190,42 @@ static void remove_staging(void *folder)
     remove_folder(folder);
 }
 
+/* Spark goes by a file's name alone, and of the codecs reads only two as their programs write them.
+ */
+static const char *spark_misreading(const char *path, const struct input *file)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path,
+               *dot = strrchr(name, '.');
+    bool named_so = dot && str_in_list(str_of(dot), ".gz .bz2 .zst .lz4 .snappy .deflate");
+
+    if (file->size && (strchr("._", name[0]) || str_ends_with(str_of(name), STR("._COPYING_"))))
+        return "it would skip a file of that name";
+    if (strchr(name, ':'))
+        return "its name has a colon";
+    if (file->codec && !str_in_list(str_of(file->codec->name), "gzip bzip2"))
+        return "it is compressed, and with neither gzip nor bzip2";
+    if (file->codec ? file->codec != codec_for_path(path) : named_so && file->size)
+        return "its extension does not tell how it is compressed";
+    return NULL;
+}
+
+static bool check_for_spark(struct binder *binder, const char *path)
+{
+    struct input file;
+
+    if (strstr(path, "://"))
+        return true;
+
+    bool ok = input_open(&file, binder->context, path, binder->error);
+    const char *fault = ok ? spark_misreading(path, &file) : NULL;
+
+    input_close(&file);
+    if (!fault)
+        return ok;
+    return error_failed(binder->error, "Spark cannot read %s: %s", path, fault) ||
+           error_hint(binder->error, "copy it first: weir FILE save NAME.gz");
+}
+
 /* Rows reach Spark, and come back, through files that its workers must be able to see. */
 static bool bind_on_spark(struct binder *binder, const struct job *job, struct paths files,
                           const char *output, bool reads_rows)
@@ -198,6 +235,9 @@ static bool bind_on_spark(struct binder *binder, const struct job *job, struct p
 
     if (!submission)
         return false;
+    for (size_t i = 0; i < files.count; i++)
+        if (!check_for_spark(binder, files.items[i]))
+            return false;
     if ((reads_rows || !output) &&
         !((staging = scratch_make_folder(binder->arena, "spark", binder->error)) &&
           binder_defer(binder, remove_staging, staging)))

@@ -77,10 +77,16 @@ static bool read_name(struct step *step, struct paths *paths, struct str name, s
     name = str_of(copy);
     if (scheme)
         return read_paths(step, paths, err) && read_address(step, scheme, name, err);
-    if (!path_matches(name.bytes))
-        return read_paths(step, paths, err) &&
-               (!step_is_heard(step) || path_missing(name.bytes, NO_SPAN, err));
-    return paths_expand(paths, &files->names, step->context, name.bytes, err);
+    if (paths_expand(paths, &files->names, step->context, name.bytes, err))
+        return true;
+
+    /* The files before it may hold all the rows that are wanted. */
+    struct error cause = *err;
+
+    if (!read_paths(step, paths, err))
+        return false;
+    *err = cause;
+    return !step_is_heard(step);
 }
 
 static bool read_labelled(struct step *step, struct str row, struct error *err)
@@ -242,7 +248,8 @@ static bool fill_pipe(void *arg, struct error *err)
     struct named_pipe *pipe = arg;
 
     while ((pipe->fd = open(pipe->path, O_WRONLY | O_NONBLOCK | O_CLOEXEC)) < 0) {
-        if (errno != ENXIO)
+        /* To give up for lack of a descriptor would leave the reader waiting for ever. */
+        if (errno != ENXIO && errno != EMFILE && errno != ENFILE)
             return error_errno(err, "cannot write %s", pipe->path);
         if (!pipe_is_wanted(pipe, err))
             return false;

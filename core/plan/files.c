@@ -3,14 +3,16 @@
 #include "base/file.h"
 #include "base/input.h"
 #include "base/limits.h"
+#include "base/parallel.h"
 #include "engine/drive.h"
 #include "plan/decode.h"
+#include "plan/small_files.h"
 
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { FOLLOW_MILLISECONDS = 20 };
+enum { FOLLOW_MILLISECONDS = 20, SURVEY_FILES = 256 };
 
 /* Workers may still be reading a file's blocks after the next has been opened. */
 struct opened {
@@ -194,26 +196,58 @@ static bool seems_compressed(struct context *context, struct paths paths)
     return compressed;
 }
 
-bool step_drive_files(struct step *step, struct paths paths, struct error *err)
-{
-    struct reading reading = reading_of(step, paths);
-    struct stat info;
-    size_t regular = 0;
+/* The parameters of files_node. */
+struct survey {
+    struct paths paths;
+    atomic_size_t regular, streams;
+    _Atomic uint64_t bytes; /* of the regular files */
+};
 
-    for (size_t i = 0; i < paths.count; i++) {
-        if (stat(paths.items[i], &info) || !S_ISREG(info.st_mode))
+static bool survey_some(void *arg, size_t task, UNUSED unsigned worker, UNUSED struct error *err)
+{
+    struct survey *survey = arg;
+    size_t end = min_size(survey->paths.count, (task + 1) * SURVEY_FILES);
+    struct stat info;
+
+    for (size_t i = task * SURVEY_FILES; i < end; i++) {
+        if (stat(survey->paths.items[i], &info))
             continue;
-        step->context->bytes_to_read += (uint64_t)info.st_size;
-        regular++;
+        survey->regular += S_ISREG(info.st_mode);
+        survey->streams += !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode);
+        survey->bytes += S_ISREG(info.st_mode) ? (uint64_t)info.st_size : 0;
     }
-    if (regular > 1 && regular == paths.count && step->context->threads > 1 &&
-        seems_compressed(step->context, paths))
+    return true;
+}
+
+static bool survey_take(struct survey *survey, struct context *context, struct error *err)
+{
+    return parallel_for(context, (survey->paths.count + SURVEY_FILES - 1) / SURVEY_FILES,
+                        survey_some, survey, err);
+}
+
+static bool drive_surveyed(struct step *step, const struct survey *survey, struct error *err)
+{
+    struct paths paths = survey->paths;
+    bool several = paths.count > 1 && survey->regular == paths.count;
+
+    step->context->bytes_to_read += survey->bytes;
+    if (several && survey->bytes / paths.count <= SMALL_FILE_BYTES)
+        return step_drive_small_files(step, paths, err);
+    if (several && step->context->threads > 1 && seems_compressed(step->context, paths))
         return step_drive_decoded(step, paths, err);
 
+    struct reading reading = reading_of(step, paths);
     bool ok = step_drive(step, &reading.source, err);
 
     let_go(&reading.current);
     return ok;
+}
+
+bool step_drive_files(struct step *step, struct paths paths, struct error *err)
+{
+    struct survey survey = { paths };
+
+    return survey_take(&survey, step->context, err) && drive_surveyed(step, &survey, err);
 }
 
 static bool drive_descriptor(struct step *step, const struct printout *from, bool raw,
@@ -244,7 +278,12 @@ bool step_drive_printout(struct step *step, const struct printout *printout, str
 
 static bool files_finish(struct step *step, struct error *err)
 {
-    return step_drive_files(step, *(const struct paths *)step->params, err);
+    const struct survey *survey = step->params;
+
+    /* An earlier stage may have written some of them since. */
+    if (survey->regular < survey->paths.count)
+        return step_drive_files(step, survey->paths, err);
+    return drive_surveyed(step, survey, err);
 }
 
 static void files_describe(const struct node *node, struct buf *out)
@@ -262,18 +301,16 @@ const struct node_type files_node = { .name = "read",
 
 bool bind_files(struct binder *binder, struct paths paths)
 {
-    struct paths *params = BINDER_NEW(binder, struct paths);
-    struct node node = { &files_node, params,
-                         .schema = { SHAPE_BYTES, .several_files = paths.count > 1 } };
-    struct stat info;
+    struct survey *survey = BINDER_NEW(binder, struct survey);
 
-    if (!params)
+    if (!survey)
         return false;
-    *params = paths;
-    for (size_t i = 0; i < paths.count; i++)
-        if (!stat(paths.items[i], &info) && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
-            node.effects = EFFECT_OUTSIDE;
-    return bind_source(binder, node);
+    survey->paths = paths;
+    return survey_take(survey, binder->context, binder->error) &&
+           bind_source(binder,
+                       (struct node){ &files_node, survey,
+                                      .schema = { SHAPE_BYTES, .several_files = paths.count > 1 },
+                                      .effects = survey->streams ? EFFECT_OUTSIDE : 0 });
 }
 
 static bool follow_finish(struct step *step, struct error *err)

@@ -30,5 +30,5 @@ struct printout {
 /* As step_drive_fd, but an unfinished last record passes only if the program has ended well. */
 bool step_drive_printout(struct step *step, const struct printout *printout, struct error *err);
 
-extern const struct node_type files_node; /* its params are a struct paths */
+extern const struct node_type files_node; /* its params start with a struct paths */
 extern const struct node_type stdin_node;

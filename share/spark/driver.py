@@ -59,9 +59,6 @@ def address(path: str) -> str:
 def read_lines(spark: SparkSession, paths: list[str]) -> Any:
     """Pairs of a file and a line of it. Read as text and cast back, bytes stay as they are."""
     literal = [p if "://" in p else re.sub(r"([*?\[\]{}\\])", r"\\\1", address(p)) for p in paths]
-    hidden = [p for p in paths if Path(p).name.startswith(("_", ".")) and Path(p).is_file()]
-    if unread := [path for path in hidden if Path(path).stat().st_size]:
-        raise JobError(f"Spark would skip {unread[0]}, as its name starts with _ or a dot")
     text = spark.read.text(literal, lineSep="\n")
     return text.select(functions.input_file_name(), text.value.cast("binary")).rdd
 

@@ -237,6 +237,16 @@ def test_binary_records_are_those_of_pack(weir, template):
     assert weir("bf" + template, input=packed, text=False).stdout == perl(unpack, packed)
 
 
+def test_fields_that_vary_in_size_are_those_of_pack(weir):
+    numbers = [0, 1, 127, 128, 255, 2047, 2048, 16384, 65536, 0x10FFFF]
+    text = "".join(f"{n}\t{n**3}\t{'a b~' * (n % 37)}\n" for n in numbers).encode()
+    command = ["perl", "-ne", r'chomp; print pack "C0Uwu", split /\t/']
+    packed = subprocess.run(command, input=text, capture_output=True, check=True).stdout
+    assert weir("bf^Uwu", input=text, text=False).stdout == packed
+    assert "cannot hold -1" in weir("i-1", "bf^w", status=1).stderr
+    assert "of one size" in weir("i1", "bfw2", status=2).stderr
+
+
 def test_binary_code_reads_records_of_any_length(weir):
     spell = ["i1", "i200", "i70000", 'p"x" x a', "bf^N/a", 'bpr length rp "N/a"']
     assert weir(*spell).stdout == "1\n200\n70000\n"

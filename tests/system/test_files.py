@@ -78,3 +78,17 @@ def test_saving_to_standard_output_keeps_the_file_that_it_goes_to(weir):
     with Path("log").open("a") as log:
         weir("n1", "save", "/dev/stdout", stdout=log)
     assert Path("log").read_text() == "before\n1\n/dev/stdout\n"
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_many_small_files_come_out_in_order_whatever_is_among_them(weir, threads):
+    texts = [b"%d\n" % n * (n % 5) for n in range(300)]
+    texts[70], texts[99] = b"large\n" * 500_000, b"unended"
+    for n, text in enumerate(texts):
+        Path(f"{n:03}.txt").write_bytes(gzip.compress(text) if n % 7 == 0 else text)
+    texts[99] += b"\n"
+    assert weir("--threads", threads, "*.txt", "fA", text=False).stdout == b"".join(texts)
+    Path("140.txt").write_bytes(gzip.compress(b"")[:-2])
+    done = weir("--threads", threads, "*.txt", "fA", text=False, status=1)
+    assert (done.stdout, b"140.txt is cut off" in done.stderr) == (b"".join(texts[:140]), True)
+    assert weir("--threads", threads, "*.txt", "r1").stdout == "1\n"

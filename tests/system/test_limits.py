@@ -49,9 +49,10 @@ def test_a_pattern_that_backtracks_without_end(weir):
     assert "limit of 50000000 steps" in done.stderr
 
 
-def read_slowly(change):
+def read_slowly(change, write=True):
     """Change a large file while weir is stuck writing the start of it."""
-    Path("big").write_bytes(b"0123456\n" * 4_000_000)
+    if write:
+        Path("big").write_bytes(b"0123456\n" * 4_000_000)
     pipe = subprocess.PIPE
     with subprocess.Popen(
         ["weir", "--threads", "2", "big", "fA"],
@@ -70,6 +71,27 @@ def test_a_file_that_shrinks_is_an_error():
     status, _, said = read_slowly(lambda: os.truncate("big", 8))
     assert status == 1
     assert b"big shrank" in said
+
+
+def test_a_compressed_file_that_shrinks_is_an_error(weir):
+    weir("n4000000", "z1", ">big")
+    status, _, said = read_slowly(lambda: os.truncate("big", 8), write=False)
+    assert status == 1
+    assert b"big is cut off" in said
+
+
+@pytest.mark.parametrize(
+    "stages", ["g", "save out.gz", "W>", "::c[n400000] //:c", "mapreduce cat cat"]
+)
+def test_a_limit_on_file_size_fails_a_spill_and_leaves_nothing(weir, folder, monkeypatch, stages):
+    def limited():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 16, 1 << 16))
+
+    monkeypatch.setenv("TMPDIR", str(folder))
+    spell = ["n400000", "W[kout]", *stages.split()]
+    done = weir("--memory", "1M", *spell, status=1, preexec_fn=limited)
+    assert "too large" in done.stderr
+    assert not os.listdir()
 
 
 def test_a_file_that_grows_is_read_as_it_was():

@@ -175,6 +175,29 @@ def test_an_existing_output_is_never_touched(job):
     assert os.listdir("out") == []
 
 
+@pytest.mark.parametrize(
+    ("name", "packer"), [("a.xz", "zx"), ("a.zst", "zz"), ("a", "z"), ("a.gz", "r9"), ("_a", "r9")]
+)
+def test_a_file_that_spark_would_misread_is_refused_before_it_starts(weir, name, packer):
+    weir("n9", packer, f">{name}")
+    flags = ["-input", name, "-output", "out", "-mapper", "cat"]
+    assert (
+        f"Spark cannot read {name}"
+        in weir("--master", "local", "mapreduce", *flags, status=1).stderr
+    )
+
+
+def test_a_slow_job_shows_its_progress_on_a_terminal(terminal):
+    write_words("words", 1000)
+    program("wait", "cat; while [ ! -e go ]; do sleep 0.05; done")
+    job = "weir mapreduce -input words -output out -mapper cat -reducer ./wait -numReduceTasks 1"
+    terminal.type(f"clear; {job}; echo status $?\r")
+    terminal.wait_for(r"of the time")
+    Path("go").touch()
+    assert "of the time" not in terminal.wait_for(r"^status 0$")
+    assert len(parts("out")[0].splitlines()) == 1000
+
+
 def test_misuse_is_refused(job, weir):
     assert "no flag -inptu" in job("-inptu", "x", status=2).stderr
     assert "no such file" in job(source="absent", status=2).stderr

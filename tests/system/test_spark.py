@@ -119,6 +119,12 @@ def both_ways(weir, cluster, *flags):
 
 def test_parts_equal_the_local_ones_for_any_bytes(weir, cluster):
     write_words("example/input/many [1].txt", 20_000)
+    for n, name in enumerate(
+        ["-n", "it's $(x) {a,b}", "50%41 ?#+", "k=v", "two\nlines", "st*r", "a,b"]
+    ):
+        Path("example/input", name).write_text(f"name\t{n}\n")
+    weir("n9", "save", "example/input/packed.gz")
+    weir("n9", "save", "example/input/packed.bz2")
     Path("example/input/odd").write_bytes(b"cr\rin\r\ncaf\xe9\t\xff\x00\n\\N\n\nunended")
     program("count", "cat; printf 'a\\rb\\377\\n'; echo reporter:counter:tasks,done,1 >&2")
     said = both_ways(

@@ -8,32 +8,41 @@ const util = require('util');
 const vm = require('vm');
 
 const BLOCK_BYTES = 65536;
-const NOT_ASCII = /[\u0080-\uffff]/;
+const NEWLINE = 10;
 const [mode, code, ...words] = process.argv.slice(2);
 
-// Input and output are held with a character for each byte, so that a filter passes on bytes that
-// are not UTF-8 as they came. The code sees decoded text.
-const decode = (bytes) => (NOT_ASCII.test(bytes) ? Buffer.from(bytes, 'latin1').toString() : bytes);
-const encode = (text) => (NOT_ASCII.test(text) ? Buffer.from(text).toString('latin1') : text);
+// A filter holds its output with a character for each byte, so that bytes which are not UTF-8 pass
+// on as they came. The code sees decoded text.
+const HELD_AS = mode === 'filter' ? 'latin1' : 'utf8';
 
 let output = '';
 let line = '';
 let fields = null;
 
 function flush() {
-  const bytes = Buffer.from(output, 'latin1');
+  const bytes = Buffer.from(output, HELD_AS);
   output = '';
   for (let done = 0; done < bytes.length; ) done += fs.writeSync(1, bytes, done);
 }
 
 function print(text) {
   if (mode === 'judge') fs.writeSync(2, `${text}\n`);
-  else output += `${encode(`${text}`)}\n`;
+  else output += mode === 'filter' ? Buffer.from(`${text}\n`).toString(HELD_AS) : `${text}\n`;
   if (output.length >= BLOCK_BYTES) flush();
 }
 
 function r(...values) {
-  print(values.join('\t').replace(/\n/g, ''));
+  const row = values.join('\t');
+  print(row.includes('\n') ? row.replace(/\n/g, '') : row);
+}
+
+// One field is found without cutting out the others.
+function field(index) {
+  if (fields) return fields[index];
+  let start = 0;
+  for (let left = index; left; left--) if (!(start = line.indexOf('\t', start) + 1)) return undefined;
+  const end = line.indexOf('\t', start);
+  return end < 0 ? line.slice(start) : line.slice(start, end);
 }
 
 function F(...indexes) {
@@ -43,16 +52,18 @@ function F(...indexes) {
 }
 
 // What was printed leaves before each read, so rows from a slow source pass on at once.
-function eachLine(step) {
+function eachBlock(step) {
   const block = Buffer.allocUnsafe(BLOCK_BYTES);
-  let partial = '';
+  let pieces = [];
   for (let size; (size = fs.readSync(0, block)); flush()) {
-    const lines = block.toString('latin1', 0, size).split('\n');
-    lines[0] = partial + lines[0];
-    partial = lines.pop();
-    lines.forEach(step);
+    const end = block.lastIndexOf(NEWLINE, size - 1);
+    if (end >= 0) {
+      step(Buffer.concat([...pieces, block.subarray(0, end)]));
+      pieces = [];
+    }
+    if (end + 1 < size) pieces.push(Buffer.from(block.subarray(end + 1, size)));
   }
-  if (partial) step(partial);
+  if (pieces.length) step(Buffer.concat(pieces));
 }
 
 // An expression is returned; statements need their own return.
@@ -88,16 +99,20 @@ function define(word) {
 function run() {
   Object.assign(global, { r, F, FM: () => F().length - 1 });
   global.require = createRequire(path.resolve('code'));
-  [...'abcdefghijkl'].forEach((letter, index) => (global[letter] = () => F()[index]));
+  [...'abcdefghijkl'].forEach((letter, index) => (global[letter] = () => field(index)));
   console.log = (...values) => print(util.format(...values));
   words.forEach(define);
 
   const row = compile();
   const step = STEPS[mode];
-  eachLine((bytes) => {
-    line = decode(bytes);
-    fields = null;
-    step(row(line), bytes);
+  eachBlock((block) => {
+    const held = mode === 'filter' ? block.toString(HELD_AS).split('\n') : [];
+    const lines = block.toString().split('\n');
+    for (let index = 0; index < lines.length; index++) {
+      line = lines[index];
+      fields = null;
+      step(row(line), held[index]);
+    }
   });
 }
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import io
+import itertools
 import os
 import re
 import sys
@@ -20,6 +21,13 @@ FIELDS = "abcdefghijkl"
 BLOCK_BYTES = 65536
 IDLE_RUNS = 1000
 SETUP = "if __setup__:"
+SHORT_ROW = 32
+TEMPLATES = ["\t".join(["%s"] * count) for count in range(SHORT_ROW)]
+STEPS = {
+    "map": "if (value := row()) is not None: show(value)",
+    "filter": 'if row(): write(text + "\\n")',
+    "judge": 'write("1" if row() else "0")',
+}
 
 
 def decode(data: bytes) -> str:
@@ -35,18 +43,22 @@ def reopen(descriptor: int) -> io.TextIOWrapper:
     )
 
 
-def read_lines(output: io.TextIOWrapper) -> Iterator[str]:
+def read_blocks(output: io.TextIOWrapper) -> Iterator[list[str]]:
     """What was printed leaves before each read, so rows from a slow source pass on at once."""
     pieces: list[bytes] = []
     while block := os.read(0, BLOCK_BYTES):
         whole, newline, rest = block.rpartition(b"\n")
         if newline:
-            yield from decode(b"".join([*pieces, whole])).split("\n")
+            yield decode(b"".join([*pieces, whole])).split("\n")
             pieces.clear()
             output.flush()
         pieces.append(rest)
     if any(pieces):
-        yield decode(b"".join(pieces))
+        yield [decode(b"".join(pieces))]
+
+
+def read_lines(output: io.TextIOWrapper) -> Iterator[str]:
+    return itertools.chain.from_iterable(read_blocks(output))
 
 
 def mend_indentation(code: str) -> str:
@@ -115,21 +127,24 @@ def compile_row(code: str, names: Names) -> Callable[[], object]:
     return row
 
 
-def compile_loader(words: set[str], names: Names) -> Callable[[str], None]:
-    """A function that makes a line the current row. It sets only what the code can name."""
+def compile_loop(words: set[str], step: str, names: Names) -> Callable[..., None]:
+    """A function that makes each line the current row, for a step. It sets what the code names."""
     values = {"_": "text", "line": "line + 1", "F": 'text.split("\\t")', "FM": "len(F) - 1"}
     for index, letter in enumerate(FIELDS):
         values[letter] = f"F[{index}] if len(F) > {index} else None"
     used = [name for name in values if name in words or name == "F"]
-    steps = "".join(f"\n {name} = {values[name]}" for name in used)
+    steps = "".join(f"\n  {name} = {values[name]}" for name in used)
+    head = f"def loop(lines, row=None, write=None, show=None):\n global {', '.join(used)}"
     names.setdefault("line", 0)
-    exec(f"def load(text):\n global {', '.join(used)}{steps}", names)
-    load: Callable[[str], None] = names.pop("load")
-    return load
+    exec(compile(f"{head}\n for text in lines:{steps}\n  {step}", __file__, "exec"), names)
+    loop: Callable[..., None] = names.pop("loop")
+    return loop
 
 
 def r(*values: object) -> None:
-    sys.stdout.write("\t".join(map(str, values)).replace("\n", "") + "\n")
+    count = len(values)
+    row = TEMPLATES[count] % values if count < SHORT_ROW else "\t".join(map(str, values))
+    sys.stdout.write(row.replace("\n", "") + "\n")
 
 
 def run_rows(mode: str, row: Callable[[], object], words: set[str], names: Names) -> None:
@@ -137,27 +152,23 @@ def run_rows(mode: str, row: Callable[[], object], words: set[str], names: Names
     if mode == "judge":
         output = reopen(os.dup(1))
         os.dup2(2, 1)
-    lines, load, write = read_lines(output), compile_loader(words, names), output.write
+    lines, load, write = read_lines(output), compile_loop(words, "pass", names), output.write
 
     def rl() -> str | None:
         if mode == "judge":
             raise RuntimeError("this stage takes one row at a time, and cannot read ahead")
         text = next(lines, None)
-        load(text or "")
+        load([text or ""])
         return text
 
-    names["rl"] = rl
-    for text in lines:
-        load(text)
-        value = row()
-        if mode == "judge":
-            write("1" if value else "0")
-        elif mode == "filter":
-            write(text + "\n" if value else "")
-        elif isinstance(value, list):
+    def show(value: object) -> None:
+        if isinstance(value, list):
             r(*value)
-        elif value is not None:
+        else:
             write(f"{value!s}\n")
+
+    names["rl"] = rl
+    compile_loop(words, STEPS[mode], names)(lines, row, write, show)
     output.flush()
 
 

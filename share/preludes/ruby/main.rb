@@ -61,7 +61,13 @@ class Line
   end
 
   def r(*values)
-    values.flatten.map { |value| value.to_s.chomp.b }.join("\t")
+    values.map do |value|
+      case value
+      when Numeric then value.to_s
+      when String then value.chomp.force_encoding(Encoding::BINARY)
+      else return r(*values.flatten.map(&:to_s))
+      end
+    end.join("\t")
   end
 
   def next_line
@@ -95,7 +101,7 @@ end
 ('a'..'q').each_with_index do |letter, index|
   { '' => '', 'f' => '.to_f', 'i' => '.to_i', 's' => '.to_s' }.each do |suffix, cast|
     name = letter + suffix
-    Line.class_eval "def #{name}() fields[#{index}]#{cast} end", __FILE__, __LINE__
+    Line.class_eval "def #{name}() (@fields || fields)[#{index}]#{cast} end", __FILE__, __LINE__
     Array.define_method(name) { map(&name.to_sym) }
   end
 end

@@ -15,6 +15,7 @@ sub make_column {
     my $index = Weir::Rows::column(@_);
     my $limit = $index + 2;
     return sub {
+        return scalar( ( split /\t/, $_[0], $limit )[$index] ) if @_ == 1 && index( $_[0], "\n" ) < 0;
         my @cells = map { scalar( ( split /\t/, $_, $limit )[$index] ) }
           grep( index( $_, "\n" ) >= 0, @_ ) ? &lines : @_;
         return wantarray ? @cells : $cells[0];

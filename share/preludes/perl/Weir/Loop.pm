@@ -45,7 +45,7 @@ my %PRINT = (
 
 # The same, several times as quick, where weir does the rest: it is given each value and a GAP.
 my %GATHER = (
-    map   => '$Weir::Batches::gathered .= join("GAP", CODE) . "GAP"',
+    map   => '$Weir::Batches::gathered .= join "GAP", CODE, ""',
     row   => '$Weir::Batches::gathered .= CODE . "GAP"',
     judge => '$Weir::Batches::gathered .= CODE ? "1" : "0"',
 );

@@ -71,17 +71,16 @@ sub r1() {
 # reA, reB, …: the lines that share the first fields. Most are told by their prefix, unsplit.
 sub make_read_group {
     my $last = Weir::Rows::column(@_);
+    my $tabs = "\t" x ( $last + 1 );
     return sub() {
-        my @lines  = ($_);
         my $prefix = join "\t", @F[ 0 .. $last ], q{};
+        my @lines  = ($_);
         refuse() if $Weir::Rows::answers;
         while ( @waiting || Weir::Rows::fill() ) {
-            last
-              if rindex( $waiting[0], $prefix, 0 ) && rindex $waiting[0] . "\t" x ( $last + 1 ),
-              $prefix, 0;
+            last if rindex( $waiting[0], $prefix, 0 ) && rindex $waiting[0] . $tabs, $prefix, 0;
             push @lines, shift @waiting;
         }
-        unshift @waiting, $_ if advance();
+        @F = split /\t/, $_ = $waiting[0], $Weir::Rows::limit;
         return @lines;
     };
 }
