@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { END_BYTES = 24, GAP_BYTES = 12 };
+enum { END_BYTES = 24, GAP_BYTES = 12, STUDIED_BYTES = 64 << 10 /* of libraries */ };
 
 static const struct interpreter {
     const char *program, *option, *prelude, *package;
@@ -27,6 +27,10 @@ struct job {
     struct binder *binder;
     const struct code *code;
     struct constant *constants;
+    const struct node **libraries;
+    size_t library_count;
+    struct buf library_text;
+    bool can_study;
     struct str text;         /* with the marks of the study */
     struct perl_study study; /* nothing is known of other languages */
 };
@@ -45,29 +49,41 @@ static void add_file(struct script *script, const char *kind, struct str name,
     script_attach(script, plan, *fd);
 }
 
-/* The newest library of the job's language among some definitions, or NULL. */
-static const struct library *next_library(const struct job *job, const struct definition *each)
+static bool gather_library(void *arg, struct batch *batch)
 {
+    struct buf *text = arg;
+    struct str more = batch_text(batch);
+
+    if (more.bytes)
+        buf_add_str(text, more);
+    text->failed |= !more.bytes;
+    return text->len > STUDIED_BYTES;
+}
+
+/* Bind the libraries of the job's language, the oldest first, and read those that are plain text.
+ */
+static bool bind_libraries(struct job *job, const struct definition *each)
+{
+    struct binder rows = binder_branch(job->binder);
+
     while (each && (each->kind != DEFINED_LIBRARY ||
                     ((const struct library *)each)->language != job->code->language))
         each = each->earlier;
-    return (const struct library *)each;
-}
-
-/* The oldest is loaded first. */
-static void add_libraries(const struct job *job, struct script *script,
-                          const struct definition *definitions)
-{
-    const struct library *library = next_library(job, definitions);
-
-    if (!library)
-        return;
-    add_libraries(job, script, library->definition.earlier);
-
-    const struct node *plan = script->failed ? NULL : bind_side(job->binder, library->spell);
-
-    script->failed = !plan;
-    add_file(script, "library", STR(""), plan);
+    if (!each)
+        return true;
+    if (!bind_libraries(job, each->earlier) ||
+        !(rows.head = bind_side(job->binder, ((const struct library *)each)->spell)))
+        return false;
+    job->can_study &= !rows.head->effects;
+    if (job->can_study && !bind_peek(&rows, gather_library, &job->library_text))
+        return false;
+    job->can_study &= job->library_text.len <= STUDIED_BYTES;
+    job->libraries =
+        arena_grow(rows.arena, job->libraries, job->library_count, sizeof *job->libraries);
+    if (!job->libraries || job->library_text.failed)
+        return error_memory(rows.error);
+    job->libraries[job->library_count++] = rows.head;
+    return true;
 }
 
 static struct script start_script(const struct job *job, const char *mode)
@@ -87,7 +103,8 @@ static struct script start_script(const struct job *job, const char *mode)
         script_add(&script, "set:marked:1");
     for (const struct constant *each = job->constants; each; each = each->next)
         add_file(&script, kinds[each->kind], each->name, each->plan);
-    add_libraries(job, &script, job->binder->stage->definitions);
+    for (size_t i = 0; i < job->library_count; i++)
+        add_file(&script, "library", STR(""), job->libraries[i]);
     return script;
 }
 
@@ -181,6 +198,8 @@ static bool bind_exchange(const struct job *job, const char *mode, enum exchange
         job->study.gives != PERL_GIVES_ANYTHING &&
         !add_token(&script, "gap", GAP_BYTES, &exchange->gap))
         return false;
+    if (exchange->gap.len && job->study.gives == PERL_GIVES_ONE_SCALAR)
+        script_add(&script, "set:single:1");
     if (kind != EXCHANGE_MAP && exchange->letters)
         script_add(&script, "set:gap:");
     exchange->command = end_script(job, &script);
@@ -213,14 +232,13 @@ static bool is_closure(const void *constants, struct str name)
     return false;
 }
 
-/* A library may give any word another meaning, so code beside one is not studied. */
 static bool study(struct job *job)
 {
-    struct perl_context context = { job->code->use == CODE_MAP, is_closure, job->constants };
+    struct perl_context context = { job->code->use == CODE_MAP, is_closure, job->constants,
+                                    buf_str(&job->library_text) };
     struct buf marked = { 0 };
 
-    if (job->code->language != PERL || job->code->use == CODE_BINARY ||
-        next_library(job, job->binder->stage->definitions))
+    if (!job->can_study)
         return true;
 
     bool ok = perl_study(job->text, &context, &job->study, &marked) &&
@@ -243,9 +261,13 @@ static bool bind_indented(const struct job *job)
 bool bind_code(struct binder *binder, const struct stage *stage)
 {
     const struct code *code = stage->params;
-    struct job job = { binder, code, .text = code->word.text };
+    struct job job = { binder, code, .text = code->word.text,
+                       .can_study = code->language == PERL && code->use != CODE_BINARY };
+    bool ok = bind_constants(binder, job.text, &job.constants) &&
+              bind_libraries(&job, stage->definitions) && study(&job);
 
-    if (!bind_constants(binder, job.text, &job.constants) || !study(&job))
+    buf_release(&job.library_text);
+    if (!ok)
         return false;
     switch (code->use) {
     case CODE_MAP:

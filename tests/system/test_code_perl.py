@@ -54,9 +54,25 @@ PARALLEL = [
     "a % 2 ? a() : - 1",
     "if (a > 2) { r b } else { c }",
     "q{a b} . qq<$_>",
+    "sub twice { 2 * shift } twice b",
+    "sub swap { my ($x, $y) = @_; return ($y, $x) } r swap a, b",
+    "sub both { r @_; r $_[0] } r both b, c",
+    "sub bump { $_[0] .= 1 } bump a; r a, FR 1",
+    "sub row_of { [@_] } row_of c, a",
+    "sub line { uc } a . line",
+    "sub fact { $_[0] > 1 ? $_[0] * fact($_[0] - 1) : 1 } fact a % 5",
+    "a + (b, c)",
+    'r a, "re"',
+    "a . b, c",
+    "a; (b, c)",
+    "b",
 ]
 IN_ORDER = [
     "$t += a",
+    "$h{+a}++; $t = $h{+a} . b;",
+    "$t = a; ($t, $u) = (b, $t)",
+    "sub count { ++$n } count",
+    "my $x .= a; sub seen { $x .= 1 } length seen",
     "my $x, $y .= a; length $y",
     "for my $x (split //, $_) { r $x x 2 }",
     "!$seen{+a}++",
@@ -78,7 +94,11 @@ WHOLE_LINES = [
     "s/(\\d)/$1 + a/e; $_",
     'eval "c"',
     "my @F = (8, 9); r a, $F[1]",
-    "sub twice { 2 * shift } twice b",
+    "sub second { b } second",
+    "sub all { F_ } r all",
+    "sub int { 5 } r a, &int",
+    "sub pair($) { ($_[0], 1) } pair a, b",
+    "sub outer { sub inner { 1 } 2 } outer + inner",
     "r -a, - b",
     "time / 1 > 0 ? a : b",
     "<<END . a\na b\nEND\n",
@@ -114,6 +134,22 @@ def test_only_code_without_state_runs_in_parallel(weir):
     assert [code for code in IN_ORDER if "in order" not in plan(code)] == []
     assert [code for code in WHOLE_LINES if "perl, " in plan(code)] == []
     assert "on fields bd" in plan("r d, b + 1")
+
+
+@pytest.mark.parametrize(
+    ("library", "plan", "rows"),
+    [
+        ("sub fn { 2 * shift }", "perl, in parallel, on fields a", "2 4 6"),
+        ("sub fn { $t += shift }", "perl, in order, on fields a", "1 3 6"),
+        ("sub fn { r a; () }", "run perl\n", "1 2 3"),
+        ("$t = 5; sub fn { $t }", "run perl\n", "5 5 5"),
+        ("sub fn { shift } sub a { 7 }", "run perl\n", "7 7 7"),
+    ],
+)
+def test_a_library_is_studied_with_the_code(weir, library, plan, rows):
+    spell = [f"pR[i{library}", "]", "n3", "pfn a"]
+    assert plan in weir("--explain", *spell).stdout
+    assert weir(*spell).stdout.split() == rows.split()
 
 
 def test_a_large_input_keeps_its_order_on_many_threads(weir):

@@ -88,7 +88,8 @@ sub field_code {
 
 sub expand {
     my ( $mode, $code, $sent ) = @_;
-    $code = keep_calls($code) =~ s/$FIELD(.)/field_code( "$1", $sent )/ger;
+    $code = keep_calls($code) if !defined $sent;
+    $code =~ s/$FIELD(.)/field_code( "$1", $sent )/ge;
     $code =~ s/\A(\s*)\^\{/$1BEGIN{/;
     $code =~ s/$ROW(.*)/join "\\t", $1/s;
 
@@ -105,7 +106,7 @@ sub program {
     my ( $mode, $code, $settings ) = @_;
     my ( $sent, $gap ) = @{$settings}{qw(batch gap)};
     my $steps = defined $gap ? \%GATHER : \%PRINT;
-    my $step  = $steps->{ $code =~ $ROW ? 'row' : $mode } =~ s/GAP/$gap/gr;
+    my $step  = $steps->{ $code =~ $ROW || $settings->{single} ? 'row' : $mode } =~ s/GAP/$gap/gr;
     my $loop  = $LOOP{ defined $sent ? 'batches' : $mode eq 'binary' ? 'bytes' : 'lines' };
     $loop =~ s/LOAD/Weir::Batches::start( $sent, $settings->{end}, $gap )/e;
     return $loop =~ s/STEP/$step/r =~ tr/\n/ /r =~ s/CODE/expand( $mode, $code, $sent )/er;
