@@ -18,6 +18,7 @@ enum { STRIP_WORDS = 64, STRIP_BYTES = STRIP_WORDS * 64 };
 /* The state of JSON between two words of a bitmap. Zeroed, it is outside any string. */
 struct json_quoting {
     uint64_t escaped, inside;
+    uint64_t recent; /* a bit for each of the last words that had a backslash */
 };
 
 enum { JSON_CARRIES = 9, JSON_DOTTED_KEY_MAX = 62 };
@@ -120,12 +121,18 @@ static inline uint64_t bits_prefix_xor(uint64_t bits)
 static inline void json_pass_escapes(struct json_quoting *state, uint64_t *quotes,
                                      uint64_t *backslashes)
 {
-    uint64_t starts = 0;
+    const uint64_t even = 0x5555555555555555;
 
-    if (LIKELY(!(*backslashes | state->escaped)))
+    /* Text that has some has them in no pattern, so the branch goes by many words. */
+    if (LIKELY(!(*backslashes | state->recent)))
         return;
-    for (uint64_t rest = *backslashes & ~state->escaped; rest; rest &= ~((rest & -rest) * 3))
-        starts |= rest & -rest;
+    state->recent = state->recent << 1 | (*backslashes != 0);
+
+    /* Every other one of a run starts an escape. A sum clears the runs that start at an odd bit. */
+    uint64_t runs = *backslashes & ~state->escaped;
+    uint64_t odd_runs = runs & ~(runs + (runs & ~(runs << 1) & ~even));
+    uint64_t starts = runs & (even ^ odd_runs);
+
     *quotes &= ~(starts << 1 | state->escaped);
     *backslashes = starts;
     state->escaped = starts >> 63;

@@ -1,8 +1,6 @@
 #include "format/json.h"
 #include "format/json_scan.h"
 
-#include <ctype.h>
-
 #define TOKENS "{}[]:,\n"
 #define BLANKS " \t\r"
 
@@ -87,15 +85,6 @@ static void check_word(struct lexer *lexer, size_t at)
         complain(lexer, at,
                  is_digit(*word) || *word == '-' ? "a number is misspelled" : "expected a value");
     lexer->checked = len && ends_word(word[len]) ? at + len : SIZE_MAX;
-}
-
-bool json_is_escape(const char *backslash)
-{
-    const unsigned char *p = (const unsigned char *)backslash + 1;
-
-    if (*p == 'u')
-        return isxdigit(p[1]) && isxdigit(p[2]) && isxdigit(p[3]) && isxdigit(p[4]);
-    return *p && strchr("\"\\/bfnrt", *p);
 }
 
 /* Whether the next token after some escape is a colon. */

@@ -66,7 +66,17 @@ bool json_lex(struct json_lexed *lexed, struct arena *arena, const struct simd *
 struct str json_squeeze(struct arena *arena, const struct simd *simd, struct str text,
                         bool keep_lines, const uint64_t **kept);
 
-bool json_is_escape(const char *backslash); /* in padded text */
+/* In padded text. */
+static inline bool json_is_escape(const char *backslash)
+{
+    static const bool single[256] = {
+        ['"'] = 1, ['\\'] = 1, ['/'] = 1, ['b'] = 1, ['f'] = 1, ['n'] = 1, ['r'] = 1, ['t'] = 1
+    };
+    lanes bytes = lanes_load(backslash + 2);
+    lanes hex = lanes_within(bytes, '0', '9') | lanes_within(bytes | 0x20, 'a', 'f');
+
+    return single[(unsigned char)backslash[1]] | ((backslash[1] == 'u') & (lanes_first(~hex) >= 4));
+}
 
 /* Scanning */
 

@@ -4,12 +4,13 @@
 
 #include <utf8proc.h>
 
-static int32_t hex_unit(const char *p)
+static inline int32_t hex_unit(const char *p)
 {
     int32_t unit = 0;
 
+#pragma GCC unroll 4
     for (int i = 0; i < 4; i++)
-        unit = unit << 4 | ((is_digit(p[i]) ? p[i] : p[i] + 9) & 15);
+        unit = unit << 4 | ((p[i] + 9 * (p[i] >> 6 & 1)) & 15); /* that bit marks a letter */
     return unit;
 }
 
