@@ -1,54 +1,5 @@
-/* Reading times. */
-#include "expr/calendar.h"
-
-enum { TIME_TEXT_MAX = 255 }; /* for strptime */
-
-/* What has been read of a time. */
-struct reader {
-    const char *next, *end;
-    int year, month, day, hour, minute, second;
-    long offset; /* seconds east */
-    double fraction;
-};
-
-static inline bool finish(const struct reader *r, struct instant *instant)
-{
-    static const uint8_t lengths[] = { 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 };
-    bool leap = !(r->year & (r->year % 25 ? 3 : 15)); /* of centuries, those that 16 divides */
-    bool midnight = r->hour == 24 && !r->minute && !r->second;
-
-    if (r->year < 1 || r->year > 9999 || r->month < 1 || r->month > 12 || r->day < 1 ||
-        r->day > lengths[r->month - 1] - ((r->month == 2) & !leap) || (r->hour > 23 && !midnight) ||
-        r->minute > 59 || r->second > 60)
-        return false;
-    instant->seconds = days_since_epoch(r->year, r->month, r->day) * DAY + r->hour * 3600 +
-                       r->minute * 60 + r->second - r->offset;
-    instant->fraction = r->fraction;
-    return true;
-}
-
-static inline char peek(const struct reader *r)
-{
-    return r->next < r->end ? *r->next : '\0';
-}
-
-static inline bool take(struct reader *r, char c)
-{
-    bool found = peek(r) == c;
-
-    r->next += found;
-    return found;
-}
-
-/* Up to `most` digits; gives how many there were. */
-static inline int take_digits(struct reader *r, int most, int *number)
-{
-    int count = 0;
-
-    for (*number = 0; count < most && is_digit(peek(r)); count++)
-        *number = *number * 10 + *r->next++ - '0';
-    return count;
-}
+/* Reading times in the spellings that need no format. */
+#include "expr/calendar_reader.h"
 
 static inline void skip_gap(struct reader *r)
 {
@@ -85,32 +36,10 @@ static int take_word(struct reader *r, const char *const *words, size_t least)
 
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-/* The month whose name starts with the next three letters, or 0. */
-static inline int peek_month(const struct reader *r)
-{
-    uint32_t letters = ((uint32_t)load_u64(r->next) & 0xffffff) | 0x202020;
-    int month = 0;
-
-#pragma GCC unroll 12
-    for (int i = 0; i < 12; i++)
-        month += (i + 1) * (((load_u64(month_names[i]) & 0xffffff) | 0x20) == letters);
-    return r->end - r->next >= 3 ? month : 0;
-}
-
 static bool take_month(struct reader *r)
 {
     r->month = peek_month(r);
     return r->month && take_word(r, WORDS(month_names[r->month - 1]), 3);
-}
-
-static void take_fraction(struct reader *r)
-{
-    static const double scales[] = { 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9 };
-    int digits, count = take_digits(r, 9, &digits);
-
-    r->fraction = digits / scales[count];
-    while (is_digit(peek(r)))
-        r->next++;
 }
 
 /* 13:55, 13:55:36.25, 1:55 PM; after a T, also 135536 and 13. */
@@ -307,105 +236,4 @@ enum time_reading time_read(struct str text, struct instant *instant)
             return TIME_UNKNOWN;
     }
     return r.next == r.end && finish(&r, instant) ? TIME_READ : TIME_UNKNOWN;
-}
-
-static ALWAYS_INLINE bool take_exactly(struct reader *r, int digits, int *number)
-{
-    bool all = r->end - r->next >= digits;
-
-    *number = 0;
-#pragma GCC unroll 4
-    for (int i = 0; i < digits; i++) {
-        all &= is_digit(r->next[i]);
-        *number = *number * 10 + r->next[i] - '0';
-    }
-    r->next += digits;
-    return all;
-}
-
-static ALWAYS_INLINE bool take_conversion(struct reader *r, char conversion)
-{
-    switch (conversion) {
-    case 'Y':
-        return take_exactly(r, 4, &r->year);
-    case 'y':
-        if (!take_exactly(r, 2, &r->year))
-            return false;
-        r->year += r->year < 69 ? 2000 : 1900;
-        return true;
-    case 'm':
-        return take_exactly(r, 2, &r->month);
-    case 'b':
-        r->next += (r->month = peek_month(r)) ? 3 : 0;
-        return r->month && !is_letter(peek(r));
-    case 'd':
-        return take_exactly(r, 2, &r->day);
-    case 'H':
-        return take_exactly(r, 2, &r->hour) && r->hour < 24;
-    case 'M':
-        return take_exactly(r, 2, &r->minute);
-    case 'S':
-        return take_exactly(r, 2, &r->second);
-    case 'f':
-        take_fraction(r);
-        return true;
-    case 'z':
-        return (peek(r) == '+' || peek(r) == '-') && r->end - r->next == 5 && take_zone(r);
-    default:
-        return false;
-    }
-}
-
-/* The usual conversions at their full width, several times as fast as strptime. False for all else.
- */
-static bool read_usual(struct str text, struct str format, struct instant *instant)
-{
-    struct reader r = { text.bytes, text.bytes + text.len, 1970, 1, 1 };
-
-    for (size_t at = 0; at < format.len; at++) {
-        bool converts = format.bytes[at] == '%' && at + 1 < format.len;
-
-        if (converts ? !take_conversion(&r, format.bytes[++at])
-                     : r.next == r.end || *r.next++ != format.bytes[at])
-            return false;
-    }
-    return r.next == r.end && finish(&r, instant);
-}
-
-static char *copy_ended(char to[static TIME_TEXT_MAX + 1], struct str text)
-{
-    memcpy(to, text.bytes, text.len);
-    to[text.len] = '\0';
-    return to;
-}
-
-bool time_read_as(struct str text, struct str format, struct instant *instant)
-{
-    char subject[TIME_TEXT_MAX + 1], pattern[TIME_TEXT_MAX + 1];
-    struct tm tm = { .tm_year = 70, .tm_mday = 1 };
-
-    if (read_usual(text, format, instant))
-        return true;
-    text = str_trim(text);
-    if (text.len > TIME_TEXT_MAX || format.len > TIME_TEXT_MAX)
-        return false;
-
-    char *fraction = strstr(copy_ended(pattern, format), "%f");
-
-    if (fraction)
-        *fraction = '\0';
-
-    struct reader r = { strptime(copy_ended(subject, text), pattern, &tm), subject + text.len };
-
-    if (r.next && fraction) {
-        take_fraction(&r);
-
-        /* strptime forgets between calls that the hour is of a clock of twelve. */
-        if (strstr(fraction + 2, " %p") && strcasestr(r.next, "pm"))
-            tm.tm_hour = tm.tm_hour % 12 + 12;
-        r.next = strptime(r.next, fraction + 2, &tm);
-    }
-    r = (struct reader){ r.next,     r.end,     tm.tm_year + 1900, tm.tm_mon + 1, tm.tm_mday,
-                         tm.tm_hour, tm.tm_min, tm.tm_sec,         tm.tm_gmtoff,  r.fraction };
-    return r.next == r.end && finish(&r, instant);
 }

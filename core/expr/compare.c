@@ -1,18 +1,7 @@
 /* Comparisons. They are numeric where both sides read as numbers and neither is known as text. */
-#include "expr/row.h"
+#include "expr/compare.h"
 
 #include <math.h>
-
-/* A comparison's variant is the set of outcomes that make it true. */
-enum outcome { LESS = 1, EQUAL = 2, GREATER = 4, UNEQUAL = LESS | GREATER };
-
-struct side {
-    const struct expr *expr;
-    const struct value *values;   /* NULL for arithmetic, until text is needed */
-    const struct number *numbers; /* NUMBER_NONE for all that is no number; NULL until needed */
-    size_t varies;                /* 0 where there is one of each, for all rows */
-    struct number constant;
-};
 
 static bool is_equality(unsigned wanted)
 {
@@ -22,20 +11,6 @@ static bool is_equality(unsigned wanted)
 static inline uint8_t verdict(unsigned wanted, int order)
 {
     return wanted >> ((order > 0) + (order >= 0)) & 1;
-}
-
-static struct side side_of(const struct expr *expr)
-{
-    bool constant = expr->function == &constant_function;
-
-    return (struct side){ expr, constant ? &expr->constant : NULL, .varies = !constant };
-}
-
-static bool is_text(const struct expr *expr)
-{
-    struct str text;
-
-    return expr->function->gives_text || expr_is_string(expr, &text);
 }
 
 static bool is_nil(const struct expr *expr)
@@ -198,8 +173,8 @@ static bool compare_integers(const struct number *xs, int64_t y, unsigned wanted
     return !others;
 }
 
-static bool compare(struct eval *eval, struct side *left, struct side *right, unsigned wanted,
-                    uint8_t *truths)
+bool compare_sides(struct eval *eval, struct side *left, struct side *right, unsigned wanted,
+                   uint8_t *truths)
 {
     if (is_text(left->expr) || is_text(right->expr) || is_nil(left->expr) || is_nil(right->expr)) {
         bool cells = !eval->scope || eval->scope->schema.shape != SHAPE_RECORDS;
@@ -225,7 +200,8 @@ static const uint8_t *comparison_truths(struct eval *eval, const struct expr *ex
     struct side left = side_of(expr->args[0]), right = side_of(expr->args[1]);
     uint8_t *truths = EVAL_COLUMN(eval, uint8_t);
 
-    return truths && compare(eval, &left, &right, expr->function->variant, truths) ? truths : NULL;
+    return truths && compare_sides(eval, &left, &right, expr->function->variant, truths) ? truths
+                                                                                         : NULL;
 }
 
 static bool prepare_comparison(struct expr_scope *scope, struct expr *expr, struct error *err)
@@ -246,29 +222,7 @@ static bool prepare_comparison(struct expr_scope *scope, struct expr *expr, stru
     return true;
 }
 
-/* x in [a, b] is x == a or x == b, with x read once. */
-static const uint8_t *in_literal(struct eval *eval, const struct expr *expr)
-{
-    const struct expr *list = expr->args[1];
-    struct side left = side_of(expr->args[0]);
-    uint8_t *any = EVAL_COLUMN(eval, uint8_t), *each = EVAL_COLUMN(eval, uint8_t);
-    size_t count = eval->batch->count;
-
-    if (!any || !each)
-        return NULL;
-    memset(any, TRUTH_FALSE, count);
-    for (size_t item = 0; item < list->arg_count; item++) {
-        struct side right = side_of(list->args[item]);
-
-        if (!compare(eval, &left, &right, EQUAL, each))
-            return NULL;
-        for (size_t i = 0; i < count; i++)
-            any[i] |= each[i];
-    }
-    return any;
-}
-
-static bool values_equal(struct value a, struct value b, bool as_text)
+bool values_equal(struct value a, struct value b, bool as_text)
 {
     struct number x, y;
 
@@ -277,43 +231,11 @@ static bool values_equal(struct value a, struct value b, bool as_text)
     return others_equal(a, b);
 }
 
-bool row_has_member(struct row *row, size_t needle, struct value within, struct value *result)
-{
-    struct json_walk walk = json_walk(row->eval->batch->arena, within);
-    bool as_text = is_text(row->expr->args[needle]), found = false;
-
-    while (!found && json_next(&walk))
-        found = values_equal(row_arg(row, needle), within.kind == VALUE_MAP ? walk.key : walk.value,
-                             as_text);
-    *result = value_bool(found);
-    return !walk.failed || error_memory(row->eval->error);
-}
-
-static inline bool in_row(struct row *row, struct value *result)
-{
-    struct value within = row_arg(row, 1);
-
-    if (within.kind == VALUE_LIST || within.kind == VALUE_MAP)
-        return row_has_member(row, 0, within, result);
-    if (value_is_nil(within))
-        return true;
-    row_reject(row, 1, "which is not a list");
-    return error_hint(row->eval->error, "write x in [a, b]; to look inside text, use contains");
-}
-
-static const uint8_t *in_truths(struct eval *eval, const struct expr *expr)
-{
-    if (expr->args[1]->function == &list_function)
-        return in_literal(eval, expr);
-    return truths_of_values(eval, expr, each_row(eval, expr, ROW_NILS | ROW_NESTED, in_row, NULL));
-}
-
 const struct function comparison_operators[] = {
     { { "==",
         "x == y",
         "Whether x equals y. They are compared as numbers where both are, and neither is in "
-        "quotes. nil "
-        "equals only nil.",
+        "quotes. nil equals only nil.",
         { { "i[007] i[7] i[x] | where A == 7", "007\n7\n" },
           { "i[007] i[7] i[x] | where A == \"7\"", "7\n" } } },
       .truths = comparison_truths,
@@ -346,10 +268,5 @@ const struct function comparison_operators[] = {
       .truths = comparison_truths,
       .prepare = prepare_comparison,
       .variant = GREATER | EQUAL },
-    { { "in",
-        "x in list",
-        "Whether x equals an element of a list, or a key of a map. Its opposite is not in.",
-        { { "n5 | where A in [2, 4]", "2\n4\n" }, { "n3 | where A not in [2]", "1\n3\n" } } },
-      .truths = in_truths },
     { .signature.name = NULL },
 };

@@ -2,7 +2,8 @@
 #include "expr/tree.h"
 
 static const struct function *const operators[] = {
-    arithmetic_operators, comparison_operators, pattern_operators, logic_operators, NULL,
+    arithmetic_operators, comparison_operators, membership_operators,
+    pattern_operators,    logic_operators,      NULL,
 };
 
 static const struct function *const functions[] = {
