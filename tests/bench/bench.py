@@ -86,7 +86,7 @@ def report(options, open_track):
     if options.make:
         runs = [(job, track) for track in tracks for jobs in topics.values() for job in jobs]
         for job, track in runs + [run for _, *both in pairs for run in both]:
-            track.prepare(job)
+            track.make(job)
         return False
     tables = Tables(tracks, options)
     if options.wide:

@@ -10,6 +10,7 @@ from fronts import FRONTS, Cost, Failed, shell
 from job import with_polars
 
 HOPELESS = 2.5  # a peer this much slower than the fastest in the first round is not run again
+LONG = 1.5  # seconds; where peers are stopped, so long a job is not repeated in each front end
 LEAST_PATIENCE = 0.3  # seconds; so that on small data, even slow peers have their rows checked
 
 
@@ -56,18 +57,22 @@ class Track:
     def __init__(self, data, options):
         self.data, self.options, self.folder = data, options, data.folder
         self.fronts = {}
-        self.polars_import = None
+        self.cached = self.polars_import = None
 
     def close(self):
         for front in self.fronts.values():
             front.close()
 
-    def prepare(self, job):
-        """Make the job's files and bring them into the page cache; give weir's settings."""
-        self.data.sweep()
+    def make(self, job):
         commands = " ".join([job.cell, job.before, *job.peers.values()])
-        paths = [self.data.make(name) for name in job.files.split() or self.data.files_in(commands)]
-        if paths:
+        return [self.data.make(name) for name in job.files.split() or self.data.files_in(commands)]
+
+    def prepare(self, job):
+        """Bring the job's files into the page cache, and give weir's settings."""
+        self.data.sweep()
+        paths = self.make(job)
+        if paths and paths != self.cached:
+            self.cached = paths
             names = " ".join(path.name for path in paths)
             shell(f"find -L {names} -type f -exec cat {{}} + >/dev/null", self.folder)
         if not job.memory:
@@ -128,7 +133,8 @@ class Track:
                 self.first_round(job, peer, command, result)
         (self.folder / "ours").unlink()
         self.later_rounds(job, settings, result)
-        for kind in () if job.before else self.options.through:
+        brief = not self.options.patience or result.ours.wall < LONG
+        for kind in self.options.through if brief and not job.before else ():
             self.data.sweep()
             result.fronts[kind] = self.through(kind, job, settings)
             if (self.folder / "out").stat().st_size != size:

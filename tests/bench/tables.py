@@ -6,7 +6,8 @@ import sys
 from fronts import Failed
 from race import is_yardstick
 
-CLEARLY = 1.5  # a peer this much slower than another on large data is not run on larger data
+# On large data, a peer that is so far behind another, or behind weir, is not run on larger data.
+BEHIND_PEER, BEHIND_WEIR = 1.5, 6
 LARGE = 100_000  # rows, past which starting up no longer decides a race
 
 
@@ -25,6 +26,8 @@ def size_of(track):
 
 
 def short(number):
+    if number < 0.095:
+        return f"{number:.2f}"
     return f"{number:.1f}" if number < 9.95 else f"{number:.0f}"
 
 
@@ -59,13 +62,15 @@ class Tables:
                 return []
             results.append(result)
             self.wrong |= bool(result.differing)
-            if track.data.rows >= LARGE and result.peers:
+            if track.data.rows >= LARGE and result.peers and self.options.patience:
                 best = result.peers[self.ranked(result)[0]]
+                bar = min(BEHIND_PEER * best.wall, BEHIND_WEIR * result.ours.wall)
                 beaten |= {
                     peer
-                    for peer in self.ranked(result)[1:]
-                    if result.peers[peer].stopped or result.peers[peer].wall > CLEARLY * best.wall
+                    for peer, cost in result.peers.items()
+                    if cost.wall > bar and not is_yardstick(peer)
                 }
+                beaten |= {peer for peer in self.ranked(result)[1:] if result.peers[peer].stopped}
         return results
 
     @staticmethod
@@ -75,7 +80,8 @@ class Tables:
 
     def headline_row(self, job, result):
         ours = f"{self.seconds(result.ours):.3f}"
-        fronts = [f"{self.seconds(cost):.3f}" for cost in result.fronts.values()]
+        costs = map(result.fronts.get, self.options.through)
+        fronts = [f"{self.seconds(cost):.3f}" if cost else "" for cost in costs]
         if not result.peers:
             return row(job.name, ours, *fronts, "", "", "", "")
         times = {
@@ -113,11 +119,13 @@ class Tables:
             for r in results
         )
         peaks = ", ".join(f"{result.ours.peak / 1e6:.0f}" for result in results)
-        peer = next(iter(self.ranked(results[-1])), "")
+        raced = [result for result in results if result.peers]
+        peer = self.ranked(raced[-1])[0] if raced else ""
         if peer and not is_yardstick(peer) and not any(result.checked for result in results):
             peer += "*"
-        ratios = ", ".join(self.ratio(result)[1] for result in results if result.peers)
+        ratios = ", ".join(self.ratio(result)[1] for result in raced)
         row(job.name, *times, peaks, peer, ratios + self.differences(results))
+        return self.ratio(raced[-1]) if peer and not is_yardstick(peer) else None
 
     def wide(self, topics):
         fronts = " / ".join(("command line", *self.options.through))
@@ -135,10 +143,9 @@ class Tables:
             )
             heading(*titles, figures={*range(1, len(titles) - 2), len(titles) - 1})
             for job in jobs:
-                if results := self.race(job, self.tracks):
-                    self.wide_row(job, results)
-                    if results[-1].peers and not is_yardstick(self.ranked(results[-1])[0]):
-                        raced[job.name] = self.ratio(results[-1])
+                results = self.race(job, self.tracks)
+                if results and (ratio := self.wide_row(job, results)):
+                    raced[job.name] = ratio
             print()
         self.summary(raced)
 
@@ -146,7 +153,10 @@ class Tables:
         if not raced:
             return
         mean = statistics.geometric_mean(ratio for ratio, _ in raced.values())
-        print(f"On {size_of(self.tracks[-1])}, {len(raced)} jobs have a peer.", end=" ")
+        print(
+            f"{len(raced)} jobs have a peer, and count here by the largest data that it ran on.",
+            end=" ",
+        )
         print(f"The geometric mean of their ratios is at least {mean:.1f}x.\n")
         for title, low, high in (("Slower than a peer", 0, 1), ("Short of 2x", 1, 2)):
             ranked = sorted(raced.items(), key=lambda item: item[1])

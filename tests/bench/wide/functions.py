@@ -5,6 +5,7 @@ from .terse import TABLES, verb
 A, B, C, E, F = (f"col('{name}')" for name in ("url", "user", "city", "bytes", "price"))
 MOMENT = "pl.from_epoch('seconds').dt"
 FLOAT = {"on": "priced", "alike": False}  # peers print all 17 digits
+MANY = list(range(0, 90_000, 300))
 EVENTS = "pl.scan_ndjson('events.jsonl')"
 
 
@@ -36,6 +37,7 @@ ARITHMETIC = [
     call("E <= 500 or E >= 900",     "bytes <= 500 OR bytes >= 900", f"({E} <= 500) | ({E} >= 900)"),
     call("B != C and not E < 9",     "user != city AND NOT bytes < 9", f"({B} != {C}) & ~({E} < 9)"),
     call("D in [304, 404, 418]",     "status IN ('304', '404', '418')", "col('status').is_in(['304', '404', '418'])"),
+    call(f"E in {MANY}",             f"bytes IN {MANY}",         f"{E}.is_in({MANY})", name="`select E in [… 300 numbers]`"),
     call("if(E > 500, B, C)",        "if(bytes > 500, user, city)", f"pl.when({E} > 500).then('user').otherwise('city')"),
     call("coalesce(B, C)",           "coalesce(user, city)",     "pl.coalesce('user', 'city')"),
     call("least(E, 500)",            "least(bytes, 500)",        "pl.min_horizontal('bytes', 500)"),

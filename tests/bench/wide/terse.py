@@ -58,7 +58,7 @@ def job(cell, name=None, **given):
     """Besides peers, it takes any field of Job."""
     fields = {key: given.pop(key) for key in list(given) if key in Job.__annotations__}
     peers = dict(peer(who, text, cell) for who, text in given.items() if text)
-    inputs = re.findall(r"[a-z][\w/*-]*\.(?!\w*\()[a-z][\w.]*", cell)
+    inputs = re.findall(r"[a-z][\w/*-]*\.(?:tsv|csv|txt|bin|jsonl|edn|xlsx)\b", cell)
     if not peers and inputs:
         peers = {"(reading)": f"cat {inputs[0]} >/dev/null"}
     return Job(name or f"`{cell}`", fields.pop("files", ""), cell, peers, **fields)
@@ -66,7 +66,7 @@ def job(cell, name=None, **given):
 
 def verb(stages, sql=None, pl=None, on="hits.tsv", **given):
     """Polars is tried before DuckDB, and any other peer before both."""
-    name = f"`{stages}`" + f" on {on}" * (on != "hits.tsv")
+    name = given.pop("name", f"`{stages}`" + f" on {on}" * (on != "hits.tsv"))
     return job(f"{on} | {stages} | {ROWS}", name, **given, pl=pl, sql=sql)
 
 
