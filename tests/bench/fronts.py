@@ -10,6 +10,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from jupyter_client import KernelManager
@@ -38,18 +39,33 @@ def environment(folder, settings):
     return os.environ | {"TMPDIR": str(folder), "WEIR_SESSION": f"{folder}/session"} | settings
 
 
+@cache
+def cost_of_nothing(folder):
+    return min((launch(":", folder) for _ in range(9)), key=lambda cost: cost.wall)
+
+
 def shell(command, folder, limit=None, settings=None):
-    """Run a command into the file `out`, for at most `limit` seconds."""
+    """Run a command into the file `out`, for at most `limit` seconds. Our own part is left out."""
+    nothing, cost = cost_of_nothing(folder), launch(command, folder, limit, settings)
+    if (own_times := folder / "seconds").exists() and not cost.stopped:
+        cost.wall, cost.cpu = map(float, own_times.read_text().split())
+    else:
+        cost.wall, cost.cpu = cost.wall - nothing.wall, cost.cpu - nothing.cpu
+    return cost
+
+
+def launch(command, folder, limit=None, settings=None):
     own_times, peak, errors = (folder / name for name in ("seconds", "peak", "errors"))
     for path in (own_times, folder / "out"):
         path.unlink(missing_ok=True)
+    env = environment(folder, settings or {})
     with (folder / "out").open("wb") as out, errors.open("wb") as err:
         start = time.perf_counter()
         # A child of this process would count our memory as its own; one of `time` does not.
         child = subprocess.Popen(
             ["time", "-f", "%M", "-o", peak, "sh", "-c", command],
             cwd=folder,
-            env=environment(folder, settings or {}),
+            env=env,
             stdin=subprocess.DEVNULL,
             stdout=out,
             stderr=err,
@@ -70,9 +86,7 @@ def shell(command, folder, limit=None, settings=None):
         return Cost(wall, wall, stopped=True)
     if child.returncode:
         raise Failed(f"{command}\n{errors.read_text(errors='replace')[-600:]}")
-    times = own_times.read_text().split() if own_times.exists() else ()
-    wall, cpu = map(float, times or (wall, usage.ru_utime + usage.ru_stime))
-    return Cost(wall, cpu, 1024 * int(peak.read_text()))
+    return Cost(wall, usage.ru_utime + usage.ru_stime, 1024 * int(peak.read_text()))
 
 
 class Front:

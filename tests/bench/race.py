@@ -10,6 +10,7 @@ from fronts import FRONTS, Cost, Failed, shell
 from job import with_polars
 
 HOPELESS = 2.5  # a peer this much slower than the fastest in the first round is not run again
+BRIEF, BRIEF_ROUNDS = 0.1, 3  # a command of so few seconds is run so often, as one run is noise
 LONG = 1.5  # seconds; where peers are stopped, so long a job is not repeated in each front end
 LEAST_PATIENCE = 0.3  # seconds; so that on small data, even slow peers have their rows checked
 
@@ -116,10 +117,13 @@ class Track:
             for peer, cost in result.peers.items()
             if not cost.stopped and cost.wall < HOPELESS * best
         }
-        for _ in range(self.options.rounds - 1):
-            ours.append(shell(job.command, self.folder, settings=settings))
+        for done in range(1, max(self.options.rounds, BRIEF_ROUNDS)):
+            extra = done >= self.options.rounds
+            if not extra or result.ours.wall < BRIEF:
+                ours.append(shell(job.command, self.folder, settings=settings))
             for peer, costs in theirs.items():
-                costs.append(shell(job.peers[peer], self.folder))
+                if not extra or (costs[0].wall < BRIEF and "polars" not in peer):
+                    costs.append(shell(job.peers[peer], self.folder))
         result.ours = median(ours)
         result.peers |= {peer: median(costs) for peer, costs in theirs.items()}
 
@@ -133,8 +137,8 @@ class Track:
                 self.first_round(job, peer, command, result)
         (self.folder / "ours").unlink()
         self.later_rounds(job, settings, result)
-        brief = not self.options.patience or result.ours.wall < LONG
-        for kind in self.options.through if brief and not job.before else ():
+        affordable = not self.options.patience or result.ours.wall < LONG
+        for kind in self.options.through if affordable and not job.before else ():
             self.data.sweep()
             result.fronts[kind] = self.through(kind, job, settings)
             if (self.folder / "out").stat().st_size != size:
