@@ -7,9 +7,9 @@ struct slot {
     bool borrowed; /* from the batch in hand */
 };
 
-static struct delay *delay_of(const struct delays *delays, uint32_t key)
+static struct delay *delay_of(const struct delays *delays, const uint32_t *keys, size_t row)
 {
-    return (struct delay *)(delays->first + key * delays->stride);
+    return (struct delay *)(delays->first + (keys ? keys[row] : 0) * delays->stride);
 }
 
 static bool slot_keep(struct slot *slot, struct pool *pool)
@@ -52,25 +52,43 @@ static inline bool swap(const struct delays *delays, struct delay *delay, struct
     return true;
 }
 
-bool delays_shift(const struct delays *delays, struct arena *arena, const uint32_t *keys,
-                  struct value *values, size_t count, bool backwards)
+static bool shift_each(const struct delays *delays, struct arena *arena, const uint32_t *keys,
+                       struct value *values, size_t count, bool backwards)
 {
-    if (!delays->distance)
-        return true;
-
     size_t *used = ARENA_ARRAY(arena, size_t, count);
 
     for (size_t i = 0; used && i < count; i++) {
         size_t row = backwards ? count - 1 - i : i;
 
-        if (!swap(delays, delay_of(delays, keys[row]), arena, &values[row], &used[row]))
+        if (!swap(delays, delay_of(delays, keys, row), arena, &values[row], &used[row]))
             return false;
     }
     for (size_t row = 0; used && row < count; row++) {
-        struct slot *slot = (struct slot *)delay_of(delays, keys[row])->slots.bytes + used[row];
+        struct slot *slot = (struct slot *)delay_of(delays, keys, row)->slots.bytes + used[row];
 
         if (slot->borrowed && !slot_keep(slot, delays->pool))
             return false;
     }
     return used;
+}
+
+bool delays_shift(const struct delays *delays, struct arena *arena, const uint32_t *keys,
+                  struct value *values, size_t count, bool backwards)
+{
+    size_t distance = delays->distance;
+
+    if (!distance)
+        return true;
+    if (keys || backwards || count <= distance)
+        return shift_each(delays, arena, keys, values, count, backwards);
+
+    /* With one key, only the last values leave the batch, in exchange for its first. */
+    struct value *ends = ARENA_ARRAY(arena, struct value, distance);
+
+    if (!ends)
+        return false;
+    memcpy(ends, values + count - distance, distance * sizeof *values);
+    memmove(values + distance, values, (count - distance) * sizeof *values);
+    memcpy(values, ends, distance * sizeof *values);
+    return shift_each(delays, arena, NULL, values, distance, false);
 }

@@ -19,7 +19,8 @@ struct delays {
 
 /*
  * Replace each value with the one from `distance` rows of its key before, or else nil. Text from
- * earlier batches is copied to the arena. False where memory runs out.
+ * earlier batches is copied to the arena. With no keys, all rows have key 0. False where memory
+ * runs out.
  */
 bool delays_shift(const struct delays *delays, struct arena *arena, const uint32_t *keys,
                   struct value *values, size_t count, bool backwards);

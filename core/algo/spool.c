@@ -115,9 +115,15 @@ static bool list_batch(struct spool *spool, struct kept kept)
 bool spool_add(struct spool *spool, struct batch *batch, uint64_t position, struct error *err)
 {
     struct str packed = batch_pack(batch, &spool->schema);
+
+    return packed.bytes ? spool_add_packed(spool, batch, packed, position, err) : error_memory(err);
+}
+
+bool spool_add_packed(struct spool *spool, struct batch *batch, struct str packed,
+                      uint64_t position, struct error *err)
+{
     struct kept kept = { position, batch->count };
-    bool ok = (packed.bytes || error_memory(err)) &&
-              stash_put(&spool->stash, packed, &kept.packed, err) &&
+    bool ok = stash_put(&spool->stash, packed, &kept.packed, err) &&
               (!spool->keeps_origins || keep_origin(spool, batch, &kept, err));
 
     pthread_mutex_lock(&spool->lock);
@@ -161,4 +167,16 @@ bool spool_read(const struct spool *spool, size_t nth, struct batch *batch, stru
 uint64_t spool_position(const struct spool *spool, size_t nth)
 {
     return kept_at(spool, nth)->position;
+}
+
+size_t spool_find(const struct spool *spool, uint64_t position)
+{
+    size_t low = 0, high = kept_count(spool);
+
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+
+        *(spool_position(spool, middle) > position ? &high : &low) = middle;
+    }
+    return low;
 }

@@ -1,140 +1,178 @@
-/* The passes over rows that were held. */
-#include "engine/drive.h"
-#include "ops/window_state.h"
+/*
+ * Holding margins, and completing them. A lead by keys is a lag on a pass backwards. One without
+ * just reads further on.
+ */
+#include "ops/window_pass.h"
 
-bool hold_open(struct step *step, struct error *err)
+bool window_pass_hold(struct window_pass *pass, const struct margin *margin, struct arena *arena,
+                      struct error *err)
 {
-    const struct windows *windows = step->params;
-    struct windowing *state = step->state;
+    const struct windows *windows = pass->windows;
+    struct column *columns = ARENA_ARRAY(arena, struct column, windows->held_margin.width);
+    struct batch held = { arena, pass->context->simd }, ids = held;
 
-    if (!(state->held = spool_open(step->context, &windows->list->scope->schema, err)))
+    if (!columns)
+        return error_memory(err);
+    for (size_t i = 0; i < windows->count; i++)
+        if (windows->items[i].kind != WINDOW_WHOLE)
+            columns[windows->items[i].column] = margin->columns[i];
+    batch_set_columns(&held, columns, windows->held_margin.width, margin->count);
+    batch_set_bytes(&ids, (struct str){ (char *)margin->ids, margin->count * sizeof(uint32_t) });
+    return (!pass->margins || spool_add(pass->margins, &held, margin->first_row, err)) &&
+           (!pass->ids || spool_add(pass->ids, &ids, margin->first_row, err));
+}
+
+/* Read what was held of the nth batch. Each part stays as it is if none was. */
+static bool read_held(const struct window_pass *pass, const struct spool *margins, size_t nth,
+                      struct batch *held, const uint32_t **ids, struct error *err)
+{
+    struct batch bytes = *held;
+
+    if (pass->ids && !spool_read(pass->ids, nth, &bytes, err))
         return false;
-    spool_keep_origins(state->held);
-    return (state->margins = spool_open(step->context, &windows->margin, err));
+    if (pass->ids)
+        *ids = (const uint32_t *)bytes.text.bytes;
+    return !margins || spool_read(margins, nth, held, err);
 }
 
-/* Read a margin, and give the numbers of its keys. */
-static const uint32_t *read_margin(const struct spool *margins, size_t nth, struct batch *margin,
-                                   struct error *err)
+/* Finishing */
+
+static bool lead_by_keys(struct window_pass *pass, struct batch *held, const uint32_t *ids)
 {
-    if (!spool_read(margins, nth, margin, err))
-        return NULL;
+    const struct windows *windows = pass->windows;
 
-    const struct value *keys = batch_column(margin, margin->width - 1);
-    uint32_t *ids = keys ? ARENA_ARRAY(margin->arena, uint32_t, margin->count) : NULL;
-
-    for (size_t row = 0; ids && row < margin->count; row++)
-        ids[row] = (uint32_t)keys[row].integer;
-    if (!ids)
-        error_memory(err);
-    return ids;
-}
-
-static bool lead_margin(struct step *step, struct batch *margin, const uint32_t *ids)
-{
-    const struct windows *windows = step->params;
-
-    for (size_t i = 0; i < windows->count; i++) {
-        if (windows->items[i].kind != WINDOW_LEAD)
+    for (const struct window *window = windows->items; window < windows->items + windows->count;
+         window++) {
+        if (window->kind != WINDOW_LEAD)
             continue;
 
-        const struct value *own = batch_column(margin, i);
-        struct value *values = ARENA_ARRAY(margin->arena, struct value, margin->count);
+        const struct value *own = batch_column(held, window->column);
+        struct value *values = ARENA_ARRAY(held->arena, struct value, held->count);
 
         if (!own || !values)
             return false;
-        margin->columns[i].values = memcpy(values, own, margin->count * sizeof *own);
-        if (!window_shift(step, &windows->items[i], margin, ids, values))
+        held->columns[window->column].values = memcpy(values, own, held->count * sizeof *own);
+        if (!window_pass_shift(pass, window, held->arena, ids, values, held->count))
             return false;
     }
     return true;
 }
 
-static bool lead_all(struct step *step, struct error *err)
+static bool lead_all_by_keys(struct window_pass *pass, struct error *err)
 {
-    const struct windows *windows = step->params;
-    struct windowing *state = step->state;
-    struct spool *unled = state->margins;
+    struct spool *unled = pass->margins;
     struct arena arena = { 0 };
-    bool ok = (state->margins = spool_open(step->context, &windows->margin, err));
+    bool ok = (pass->margins = spool_open(pass->context, &pass->windows->held_margin, err));
 
     for (size_t nth = spool_seal(unled); ok && nth--; arena_reset(&arena)) {
-        struct batch margin = { &arena, step->context->simd };
-        const uint32_t *ids = read_margin(unled, nth, &margin, err);
+        struct batch held = { &arena, pass->context->simd };
+        const uint32_t *ids = NULL;
 
-        ok = ids && context_check(step->context, err) &&
-             (lead_margin(step, &margin, ids) || error_memory(err)) &&
-             spool_add(state->margins, &margin, nth, err);
+        ok = context_check(pass->context, err) && read_held(pass, unled, nth, &held, &ids, err) &&
+             (lead_by_keys(pass, &held, ids) || error_memory(err)) &&
+             spool_add(pass->margins, &held, nth, err);
     }
     arena_release(&arena);
     spool_close(unled);
     return ok;
 }
 
-struct replay {
-    struct source source;
-    const struct windows *windows;
-    const struct windowing *state;
-    struct value **totals; /* for each call that spans all rows, its result for each key */
-};
-
-static enum flow replay_read(struct source *source, struct worker *worker, struct batch *batch)
+static bool find_totals(struct window_pass *pass, struct error *err)
 {
-    const struct replay *replay = (struct replay *)source;
-    struct batch margin = { batch->arena, batch->simd };
-    const uint32_t *ids =
-        read_margin(replay->state->margins, worker->chunk, &margin, &worker->error);
+    const struct windows *windows = pass->windows;
+    struct arena *arena = &pass->pool.arena;
+    size_t keys = window_pass_keys(pass);
 
-    if (!ids || !spool_read(replay->state->held, worker->chunk, batch, &worker->error))
-        return FLOW_FAILED;
-    for (size_t i = 0; i < replay->windows->count; i++)
-        if (replay->totals[i])
-            margin.columns[i] = (struct column){ replay->totals[i], .picks = ids };
-    return flow_if_memory(worker, attach_margin(replay->windows, batch, &margin));
-}
-
-static bool find_totals(struct step *step, struct arena *arena, struct value **totals,
-                        struct error *err)
-{
-    const struct windows *windows = step->params;
-    size_t keys = key_count(step->state);
-
+    if (!(pass->totals = ARENA_ZEROS(arena, struct value *, windows->count)))
+        return error_memory(err);
     for (size_t i = 0; i < windows->count; i++) {
         const struct window *window = &windows->items[i];
 
         if (window->kind != WINDOW_WHOLE)
             continue;
-        if (!(totals[i] = ARENA_ARRAY(arena, struct value, keys)))
+        if (!(pass->totals[i] = ARENA_ARRAY(arena, struct value, keys)))
             return error_memory(err);
         for (size_t key = 0; key < keys; key++)
-            if (!context_check(step->context, err) ||
-                !window->aggregate->result(state_of(step, window, key), arena, &totals[i][key],
-                                           err))
+            if (!context_check(pass->context, err) ||
+                !window->aggregate->result(window_state(pass, window, key), arena,
+                                           &pass->totals[i][key], err))
                 return false;
     }
     return true;
 }
 
-bool hold_finish(struct step *step, struct error *err)
+bool window_pass_finish(struct window_pass *pass, struct error *err)
 {
-    const struct windows *windows = step->params;
-    struct windowing *state = step->state;
+    if (pass->ids)
+        spool_seal(pass->ids);
+    if (pass->ids && pass->windows->leads && !lead_all_by_keys(pass, err))
+        return false;
+    if (pass->margins)
+        spool_seal(pass->margins);
+    return find_totals(pass, err);
+}
 
-    if (!state->rows || (windows->leads && !lead_all(step, err)))
-        return !state->rows;
+/* Recalling */
 
-    struct arena arena = { 0 };
-    struct replay replay = { { .read = replay_read, .chunks = spool_seal(state->held) },
-                             windows,
-                             state,
-                             ARENA_ZEROS(&arena, struct value *, windows->count) };
+/* Fill values with those of a held column from some row on, and with nil past its end. */
+static bool read_rows(const struct window_pass *pass, size_t column, uint64_t row,
+                      struct value *values, size_t count, struct arena *arena, struct error *err)
+{
+    size_t done = 0;
 
-    spool_seal(state->margins);
+    for (size_t nth = spool_find(pass->margins, row); done < count && row < pass->rows; nth++) {
+        struct batch held = { arena, pass->context->simd };
+        size_t first = row - spool_position(pass->margins, nth);
 
-    bool ok = (replay.totals || error_memory(err)) &&
-              find_totals(step, &arena, replay.totals, err) &&
-              step_drive(step, &replay.source, err);
+        if (!spool_read(pass->margins, nth, &held, err))
+            return false;
 
-    arena_release(&arena);
-    return ok;
+        size_t some = min_size(held.count - first, count - done);
+        const struct value *read =
+            batch_slice(&held, first, some) ? batch_column(&held, column) : NULL;
+
+        if (!read)
+            return error_memory(err);
+        memcpy(values + done, read, some * sizeof *read);
+        done += some;
+        row += some;
+    }
+    while (done < count)
+        values[done++] = value_nil();
+    return true;
+}
+
+static bool lead_without_keys(const struct window_pass *pass, const struct window *window,
+                              size_t nth, const struct batch *held, struct column *column,
+                              struct error *err)
+{
+    struct value *values = ARENA_ARRAY(held->arena, struct value, held->count);
+    uint64_t row = spool_position(pass->margins, nth) + window->distance;
+
+    *column = (struct column){ .values = values };
+    return values ? read_rows(pass, window->column, row, values, held->count, held->arena, err)
+                  : error_memory(err);
+}
+
+struct column *window_pass_recall(const struct window_pass *pass, size_t nth, size_t count,
+                                  struct arena *arena, struct error *err)
+{
+    const struct windows *windows = pass->windows;
+    struct column *columns = ARENA_ARRAY(arena, struct column, windows->count);
+    const uint32_t *ids = ARENA_ZEROS(arena, uint32_t, count);
+    struct batch held = { arena, pass->context->simd };
+    bool ok = ((columns && ids) || error_memory(err)) &&
+              read_held(pass, pass->margins, nth, &held, &ids, err);
+
+    for (size_t i = 0; ok && i < windows->count; i++) {
+        const struct window *window = &windows->items[i];
+
+        if (window->kind == WINDOW_WHOLE)
+            columns[i] = (struct column){ pass->totals[i], .picks = ids };
+        else if (window->kind == WINDOW_LEAD && !pass->ids)
+            ok = lead_without_keys(pass, window, nth, &held, &columns[i], err);
+        else
+            columns[i] = held.columns[window->column];
+    }
+    return ok ? columns : NULL;
 }

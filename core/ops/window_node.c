@@ -1,0 +1,377 @@
+/*
+ * The nodes that take a window pass over their input.
+ *
+ * Once its keys outgrow the budget, rows take a detour, on which each partition has a pass of its
+ * own: a question carries its row, and the answer is that row's margin. A pass that streams goes on
+ * for the keys that it knows. One that holds is given up, and all its rows are asked about.
+ */
+#include "engine/detour.h"
+#include "ops/exprs.h"
+#include "ops/window_pass.h"
+
+struct windowing {
+    struct window_pass pass;
+    size_t reserved; /* of the budget */
+    struct spool *held;
+    struct detour detour;
+};
+
+struct window_local {
+    bool ready; /* prepare has evaluated the arguments */
+    struct window_arguments arguments;
+    struct str packed;    /* the rows, from prepare, if they are to be held */
+    struct margin margin; /* that conclude is to hold, unless its count is 0 */
+};
+
+static const struct schema *input_of(const struct windows *windows)
+{
+    return &windows->list->scope->schema;
+}
+
+static bool evaluate(const struct windows *windows, struct batch *batch,
+                     struct window_arguments *arguments, struct error *err)
+{
+    struct eval eval = { .scope = windows->list->scope, .batch = batch, .error = err };
+
+    return window_evaluate(windows, &eval, arguments);
+}
+
+/* Make the output: the batch's columns, or else its records, and then the calls. */
+static bool attach_margin(const struct windows *windows, struct batch *batch,
+                          const struct column *margin, struct error *err)
+{
+    const struct schema *schema = input_of(windows);
+    size_t own = own_columns(schema);
+    struct column *columns = ARENA_ZEROS(batch->arena, struct column, own + windows->count);
+
+    if (!columns || (!schema->names && !(columns[0].values = batch_rows(batch))))
+        return error_memory(err);
+    for (size_t i = 0; i < schema->width; i++)
+        if (!batch_handle(batch, i, &columns[i]))
+            return error_memory(err);
+    memcpy(columns + own, margin, windows->count * sizeof *columns);
+    batch_replace_columns(batch, columns, own + windows->count);
+    return true;
+}
+
+/* The detour */
+
+static bool answer_with(const struct window_pass *pass, struct column *margin, size_t count,
+                        struct arena *arena, struct tape *answers, struct error *err)
+{
+    struct batch batch = { arena, pass->context->simd };
+
+    batch_set_columns(&batch, margin, pass->windows->count, count);
+
+    const struct value *rows = rows_encode(&batch, &pass->windows->margin);
+
+    for (size_t i = 0; rows && i < count; i++)
+        if (!answers_add(answers, value_str(rows[i]), err) || !answers_end(answers, err))
+            return false;
+    return rows || error_memory(err);
+}
+
+/* Take rows into a pass, which holds their margin or else answers with it at once. */
+static bool pass_rows(struct window_pass *pass, struct batch *rows, struct tape *answers,
+                      struct error *err)
+{
+    struct window_arguments arguments;
+    struct margin margin;
+
+    if (!evaluate(pass->windows, rows, &arguments, err) ||
+        !window_pass_take(pass, rows, &arguments, &margin, err))
+        return false;
+    return pass->windows->holds
+               ? window_pass_hold(pass, &margin, rows->arena, err)
+               : answer_with(pass, margin.columns, margin.count, rows->arena, answers, err);
+}
+
+/* Pass the rows whose keys the table knows, and ask about the others. */
+static bool put_off(struct step *step, struct worker *worker, struct batch *batch,
+                    const struct key *keys)
+{
+    struct windowing *state = step->state;
+    struct error *err = &worker->error;
+    uint32_t *known = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
+    uint32_t *asked = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
+    struct batch ours = *batch, theirs = *batch;
+    size_t count = 0;
+
+    if (!known || !asked)
+        return error_memory(err);
+    key_table_find(&state->pass.table, keys, batch->count, known);
+    for (uint32_t row = 0; row < batch->count; row++) {
+        bool absent = known[row] == KEY_ABSENT;
+
+        asked[count] = known[row - count] = row;
+        count += absent;
+    }
+
+    struct partition_rows questions = { keys_pick(batch->arena, keys, asked, count),
+                                        .count = count };
+
+    if (!questions.keys || !batch_pick(&ours, known, batch->count - count) ||
+        !batch_pick(&theirs, asked, count) ||
+        (count && !(questions.rows = rows_encode(&theirs, input_of(step->params)))))
+        return error_memory(err);
+    return (!ours.count ||
+            pass_rows(&state->pass, &ours, inquiry_own_answers(detour_inquiry(&state->detour, 0)),
+                      err)) &&
+           detour_ask(&state->detour, worker, batch, asked, &questions);
+}
+
+static void forget_keys(struct step *step)
+{
+    struct windowing *state = step->state;
+
+    window_pass_forget_keys(&state->pass);
+    budget_return(step->context, state->reserved);
+    state->reserved = 0;
+}
+
+static bool put_off_held_rows(struct step *step, struct worker *worker)
+{
+    struct windowing *state = step->state;
+    struct arena_mark mark = arena_mark(&worker->arena);
+    size_t batches = spool_seal(state->held);
+    bool ok = true;
+
+    forget_keys(step);
+    for (size_t nth = 0; ok && nth < batches; nth++, arena_rewind(&worker->arena, mark)) {
+        struct batch batch = { &worker->arena, step->context->simd };
+        struct window_arguments arguments;
+
+        ok = context_check(step->context, &worker->error) &&
+             spool_read(state->held, nth, &batch, &worker->error) &&
+             evaluate(step->params, &batch, &arguments, &worker->error) &&
+             put_off(step, worker, &batch, arguments.keys);
+    }
+    spool_clear(state->held);
+    return ok;
+}
+
+static bool pass_docket(struct window_pass *pass, struct docket *docket, struct buf *counts,
+                        struct arena *arena, struct error *err)
+{
+    for (size_t block = 0; block < docket->blocks && !docket->too_large; block++) {
+        struct batch rows = { arena, pass->context->simd };
+        struct partition_rows questions;
+
+        arena_reset(arena);
+        if (!docket_read(docket, block, arena, &questions, err))
+            return false;
+        buf_add(counts, &questions.count, sizeof questions.count);
+        if (counts->failed ||
+            !rows_decode(&rows, input_of(pass->windows), questions.rows, questions.count))
+            return error_memory(err);
+        if (!pass_rows(pass, &rows, docket->answers, err))
+            return false;
+        docket->too_large = pass->table.count > 1 && window_pass_bytes(pass) > docket->share;
+    }
+    return true;
+}
+
+static bool answer_held(struct window_pass *pass, const struct docket *docket, const size_t *counts,
+                        struct arena *arena, struct error *err)
+{
+    bool ok = window_pass_finish(pass, err);
+
+    for (size_t block = 0; ok && block < docket->blocks; block++, arena_reset(arena)) {
+        struct column *margin = window_pass_recall(pass, block, counts[block], arena, err);
+
+        ok = margin && answer_with(pass, margin, counts[block], arena, docket->answers, err);
+    }
+    return ok;
+}
+
+static bool solve_docket(void *arg, struct docket *docket, struct error *err)
+{
+    const struct step *step = arg;
+    const struct windows *windows = step->params;
+    struct window_pass pass;
+    struct arena arena = { 0 };
+    struct buf counts = { 0 }; /* of each block's rows */
+    bool ok = window_pass_open(&pass, windows, step->context, err) &&
+              pass_docket(&pass, docket, &counts, &arena, err) &&
+              (!windows->holds || docket->too_large ||
+               answer_held(&pass, docket, (const size_t *)counts.bytes, &arena, err));
+
+    window_pass_close(&pass);
+    arena_release(&arena);
+    buf_release(&counts);
+    return ok;
+}
+
+static bool attach_answers(struct step *step, struct worker *worker, struct batch *batch,
+                           const struct value *answers)
+{
+    const struct windows *windows = step->params;
+    struct batch margin = { batch->arena, batch->simd };
+
+    return rows_decode(&margin, &windows->margin, answers, batch->count)
+               ? attach_margin(windows, batch, margin.columns, &worker->error)
+               : error_memory(&worker->error);
+}
+
+/* Pushing */
+
+/* A failure to evaluate is left for push to meet again, where the rows before it can still pass. */
+static bool window_prepare(struct step *step, struct worker *worker, struct batch *batch)
+{
+    struct windowing *state = step->state;
+    struct window_local *local = step_local(step, worker->id);
+    struct error ignored;
+
+    *local = (struct window_local){ 0 };
+    if (!detour_prepare(&state->detour, worker, batch))
+        return false;
+    if (state->held && !state->detour.taken &&
+        !(local->packed = batch_pack(batch, input_of(step->params))).bytes)
+        return error_memory(&worker->error);
+    local->ready = evaluate(step->params, batch, &local->arguments, &ignored);
+    return true;
+}
+
+static bool pass_batch(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct windows *windows = step->params;
+    struct windowing *state = step->state;
+    struct window_local *local = step_local(step, worker->id);
+    struct error *err = &worker->error;
+    struct margin margin;
+
+    if (!window_pass_take(&state->pass, batch, &local->arguments, &margin, err))
+        return false;
+    if (!state->held)
+        return attach_margin(windows, batch, margin.columns, err);
+    local->margin = margin;
+    return spool_add_packed(state->held, batch, local->packed, margin.first_row, err);
+}
+
+/* The states of one key cannot spill, but what they take makes held rows do so sooner. */
+static bool keep_to_budget(struct step *step, struct worker *worker)
+{
+    struct windowing *state = step->state;
+
+    if (table_may_grow(step->context, &state->reserved, window_pass_bytes(&state->pass)) ||
+        !state->pass.table.count)
+        return true;
+    return detour_open(&state->detour, step, true, &worker->error) &&
+           (!state->held || put_off_held_rows(step, worker));
+}
+
+static enum flow window_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct windows *windows = step->params;
+    struct windowing *state = step->state;
+    struct window_local *local = step_local(step, worker->id);
+    struct eval eval = eval_start(windows->list, worker, batch);
+    bool ok;
+
+    if (!batch->count)
+        return FLOW_MORE;
+    if (!local->ready && !window_evaluate(windows, &eval, &local->arguments))
+        return FLOW_FAILED;
+    if (state->detour.taken) {
+        ok = put_off(step, worker, batch, local->arguments.keys);
+        batch_clear(batch);
+    } else {
+        ok = pass_batch(step, worker, batch) && keep_to_budget(step, worker);
+    }
+    if (!ok)
+        worker->error.row = 0; /* the states have moved on, so nothing can be tried again */
+    return flow_of(ok);
+}
+
+static bool window_conclude(struct step *step, struct worker *worker, struct batch *batch)
+{
+    struct windowing *state = step->state;
+    const struct window_local *local = step_local(step, worker->id);
+
+    return !local->margin.count ||
+           window_pass_hold(&state->pass, &local->margin, batch->arena, &worker->error);
+}
+
+/* Finishing */
+
+struct replay {
+    struct source source;
+    const struct windowing *state;
+};
+
+static enum flow replay_read(struct source *source, struct worker *worker, struct batch *batch)
+{
+    const struct windowing *state = ((struct replay *)source)->state;
+    struct error *err = &worker->error;
+
+    if (!spool_read(state->held, worker->chunk, batch, err))
+        return FLOW_FAILED;
+
+    const struct column *margin =
+        window_pass_recall(&state->pass, worker->chunk, batch->count, batch->arena, err);
+
+    return flow_of(margin && attach_margin(state->pass.windows, batch, margin, err));
+}
+
+static bool window_finish(struct step *step, struct error *err)
+{
+    struct windowing *state = step->state;
+
+    if (state->detour.taken) {
+        forget_keys(step);
+        window_pass_close(&state->pass);
+        return !step_is_heard(step) ||
+               (inquiry_solve(detour_inquiry(&state->detour, 0), solve_docket, step, err) &&
+                step_drive_detour(step, &state->detour, COLLECT_ANSWERED, attach_answers, err));
+    }
+    if (!state->held || !state->pass.rows)
+        return true;
+
+    struct replay replay = { { .read = replay_read, .chunks = spool_seal(state->held) }, state };
+
+    return window_pass_finish(&state->pass, err) && step_drive(step, &replay.source, err);
+}
+
+static bool window_open(struct step *step, struct error *err)
+{
+    const struct windows *windows = step->params;
+    struct windowing *state = step->state;
+
+    if (windows->holds) {
+        if (!(state->held = spool_open(step->context, input_of(windows), err)))
+            return false;
+        spool_keep_origins(state->held);
+    }
+    return window_pass_open(&state->pass, windows, step->context, err);
+}
+
+static void window_close(struct step *step)
+{
+    struct windowing *state = step->state;
+
+    forget_keys(step);
+    window_pass_close(&state->pass);
+    spool_close(state->held);
+    detour_close(&state->detour);
+}
+
+static void window_describe(const struct node *node, struct buf *out)
+{
+    const struct windows *windows = node->params;
+
+    for (size_t i = 0; i < windows->count; i++)
+        buf_printf(out, "%s%s%s", i ? ", " : "", windows->items[i].call->running ? "running " : "",
+                   windows->items[i].call->signature->name);
+    buf_add_text(out, windows->keys->count ? " by " : "");
+    exprs_describe(windows->keys, out);
+}
+
+#define WINDOW_NODE                                                                                \
+    .state_size = sizeof(struct windowing), .local_size = sizeof(struct window_local),             \
+    .ordered = true, .retries = true, .open = window_open, .prepare = window_prepare,              \
+    .push = window_push, .finish = window_finish, .close = window_close,                           \
+    .describe = window_describe
+
+const struct node_type window_node = { "window", WINDOW_NODE };
+const struct node_type holding_window_node = { "window over all rows", WINDOW_NODE, .absorbs = true,
+                                               .hoards = true, .conclude = window_conclude };
