@@ -1,75 +1,56 @@
 #include "algo/delay.h"
 
-/* Values are copied only at the end of a batch, so most never are. */
-struct slot {
-    struct value value;
-    struct blob text;
-    bool borrowed; /* from the batch in hand */
-};
+#include "algo/held.h"
+
+enum { AHEAD = 8 }; /* rows, for each step of a prefetch */
 
 static struct delay *delay_of(const struct delays *delays, const uint32_t *keys, size_t row)
 {
     return (struct delay *)(delays->first + (keys ? keys[row] : 0) * delays->stride);
 }
 
-static bool slot_keep(struct slot *slot, struct pool *pool)
+static struct held *oldest_of(const struct delay *delay)
 {
-    slot->borrowed = false;
-    if (!value_has_text(slot->value))
-        return true;
-    slot->text.len = 0;
-    if (!blob_append(&slot->text, (struct str){ slot->value.bytes, value_extent(slot->value) },
-                     pool))
-        return false;
-    slot->value.bytes = slot->text.bytes ? slot->text.bytes : value_no_text;
-    return true;
+    return (struct held *)delay->slots.bytes + delay->next;
 }
 
-/* Put a value in, take the oldest out, and say which slot that was. */
+/* Put a value in, and take the oldest out. */
 static inline bool swap(const struct delays *delays, struct delay *delay, struct arena *arena,
-                        struct value *value, size_t *used)
+                        struct value *value)
 {
-    struct value new = *value;
-    struct slot *slot;
+    struct value newest = *value;
+    struct held *slot;
 
-    if ((*used = delay->slots.len / sizeof *slot) < delays->distance) {
-        if ((slot = blob_extend(&delay->slots, sizeof *slot, delays->pool)))
-            *slot = (struct slot){ new, .borrowed = true };
+    if (delay->slots.len / sizeof *slot < delays->distance) {
+        if (!(slot = blob_extend(&delay->slots, sizeof *slot, delays->pool)))
+            return false;
+        *slot = (struct held){ 0 };
         *value = value_nil();
-        return slot;
+    } else {
+        slot = oldest_of(delay);
+        delay->next = delay->next + 1 < delays->distance ? delay->next + 1 : 0;
+        if (!held_copy(slot, arena, value))
+            return false;
     }
-    *used = delay->next;
-    slot = (struct slot *)delay->slots.bytes + *used;
-
-    const struct value *old = slot->borrowed ? &slot->value : values_copy(arena, &slot->value, 1);
-
-    if (!old)
-        return false;
-    *value = *old;
-    slot->value = new;
-    slot->borrowed = true;
-    delay->next = *used + 1 < delays->distance ? *used + 1 : 0;
-    return true;
+    return hold(slot, newest, delays->pool);
 }
 
 static bool shift_each(const struct delays *delays, struct arena *arena, const uint32_t *keys,
                        struct value *values, size_t count, bool backwards)
 {
-    size_t *used = ARENA_ARRAY(arena, size_t, count);
+    size_t row = backwards ? count - 1 : 0, step = backwards ? SIZE_MAX : 1;
 
-    for (size_t i = 0; used && i < count; i++) {
-        size_t row = backwards ? count - 1 - i : i;
+    for (size_t left = count; left; left--, row += step) {
+        if (left > 2 * AHEAD) {
+            const struct delay *soon = delay_of(delays, keys, row + AHEAD * step);
 
-        if (!swap(delays, delay_of(delays, keys, row), arena, &values[row], &used[row]))
+            __builtin_prefetch(delay_of(delays, keys, row + 2 * AHEAD * step));
+            __builtin_prefetch(soon->slots.bytes ? &oldest_of(soon)->value : NULL);
+        }
+        if (!swap(delays, delay_of(delays, keys, row), arena, &values[row]))
             return false;
     }
-    for (size_t row = 0; used && row < count; row++) {
-        struct slot *slot = (struct slot *)delay_of(delays, keys, row)->slots.bytes + used[row];
-
-        if (slot->borrowed && !slot_keep(slot, delays->pool))
-            return false;
-    }
-    return used;
+    return true;
 }
 
 bool delays_shift(const struct delays *delays, struct arena *arena, const uint32_t *keys,

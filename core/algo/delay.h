@@ -6,8 +6,8 @@
 
 /* The last values of one key. A zeroed delay has had none. */
 struct delay {
-    uint64_t next; /* the oldest, once there are as many as the distance */
-    struct blob slots;
+    uint64_t next;     /* the oldest, once there are as many as the distance */
+    struct blob slots; /* of struct held */
 };
 
 struct delays {
@@ -18,8 +18,8 @@ struct delays {
 };
 
 /*
- * Replace each value with the one from `distance` rows of its key before, or else nil. Text from
- * earlier batches is copied to the arena. With no keys, all rows have key 0. False where memory
+ * Replace each value with the one from `distance` rows of its key before, or else nil. Text is
+ * copied to the arena. With no keys, all rows have key 0. False where memory
  * runs out.
  */
 bool delays_shift(const struct delays *delays, struct arena *arena, const uint32_t *keys,

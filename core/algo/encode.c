@@ -3,21 +3,19 @@
  *
  *     form   w ends   w tags   cells…
  *
- * An end is where a cell stops, from the start of the first. A tag is a kind and its flags. A
- * computed number is its eight bytes; a value with a twin is followed by its own length.
+ * An end is where a cell stops, from the start of the first. For tags and cells, see cell.h.
  *
  * A plain row is copied whole from the text that was read. Its cells have tabs between them, so
  * they are also the row as it prints.
  */
 #include "algo/encode.h"
 
+#include "algo/cell.h"
 #include "batch/grid.h"
 
 enum {
     FORM_PLAIN = 1,
     FORM_WIDE = 2, /* an end is four bytes, and not one */
-    FLAGS_SHIFT = 4,
-    KIND_MASK = (1 << FLAGS_SHIFT) - 1,
 };
 
 static inline size_t end_bytes(unsigned form)
@@ -50,27 +48,7 @@ static inline uint32_t get_end(const char *row, unsigned form, size_t column)
     return (uint32_t)load_u64(row + 1 + column * sizeof(uint32_t));
 }
 
-static inline char tag_of(struct value v)
-{
-    return (char)(v.kind | v.flags << FLAGS_SHIFT);
-}
-
 /* Any cells */
-
-static inline size_t cell_bytes(struct value v)
-{
-    if (!value_has_text(v))
-        return sizeof v.integer;
-    return UNLIKELY(v.flags & VALUE_EDN_TWIN) ? value_extent(v) + sizeof v.len : v.len;
-}
-
-static inline char *put_cell(char *to, struct value v)
-{
-    if (!value_has_text(v))
-        return mempcpy(to, &v.integer, sizeof v.integer);
-    to = copy_padded(to, v.bytes, value_extent(v));
-    return UNLIKELY(v.flags & VALUE_EDN_TWIN) ? mempcpy(to, &v.len, sizeof v.len) : to;
-}
 
 static const struct value *encode_cells(struct arena *arena, const struct value *const *columns,
                                         size_t width, size_t count)
@@ -82,7 +60,7 @@ static const struct value *encode_cells(struct arena *arena, const struct value 
         return NULL;
     for (size_t c = 0; c < width; c++)
         for (size_t i = 0; i < count; i++)
-            rows[i].integer += (int64_t)cell_bytes(columns[c][i]);
+            rows[i].integer += (int64_t)cell_size(columns[c][i]);
     for (size_t i = 0; i < count; i++)
         room += rows[i].integer + header_bytes(form_for(rows[i].integer), width);
     char *to = room <= UINT32_MAX ? arena_alloc(arena, room) : NULL;
@@ -98,9 +76,9 @@ static const struct value *encode_cells(struct arena *arena, const struct value 
         for (size_t c = 0; c < width; c++) {
             struct value v = columns[c][i];
 
-            to = put_cell(to, v);
+            to = cell_put(to, v);
             put_end(row, form, c, to - cells);
-            tags[c] = tag_of(v);
+            tags[c] = cell_tag(v);
         }
         rows[i] = value_cell(str_between(row, to));
     }
@@ -112,17 +90,9 @@ static inline struct value get_cell(const char *row, size_t width, size_t column
     unsigned form = (uint8_t)*row, plain = form & FORM_PLAIN;
     const char *cells = row + header_bytes(form, width);
     uint32_t start = column ? get_end(row, form, column - 1) + plain : 0;
-    unsigned tag = (uint8_t)(cells - width)[column];
-    struct value v = { .bytes = cells + start,
-                       get_end(row, form, column) - start,
-                       tag & KIND_MASK,
-                       tag >> FLAGS_SHIFT };
 
-    if (!value_has_text(v))
-        v = (struct value){ .integer = (int64_t)load_u64(v.bytes), 0, v.kind, v.flags };
-    else if (UNLIKELY(v.flags & VALUE_EDN_TWIN))
-        v.len = (uint32_t)load_u64(v.bytes + v.len - sizeof v.len);
-    return v;
+    return cell_at((struct str){ cells + start, get_end(row, form, column) - start },
+                   (cells - width)[column]);
 }
 
 /* Plain rows */
@@ -160,7 +130,7 @@ static const struct value *encode_plain(struct batch *batch, const struct grid *
     for (size_t c = 0; c < width; c++) {
         if (!grid->cutter.cut(&grid->cutter, c, picks, 1, rows, batch->arena))
             return NULL;
-        tags[c] = tag_of(rows[0]);
+        tags[c] = cell_tag(rows[0]);
     }
     grid_cut(&grid->cutter, WHOLE_ROW, picks, count, rows, NULL);
     for (size_t i = 0; i < count; i++)
@@ -188,6 +158,11 @@ static const struct value *encode_plain(struct batch *batch, const struct grid *
         row = end;
     }
     return rows;
+}
+
+bool rows_are_plain(const struct batch *batch, const struct schema *schema)
+{
+    return schema->shape == SHAPE_TABLE && plain_grid(batch, schema->width);
 }
 
 const struct value *rows_encode(struct batch *batch, const struct schema *schema)
@@ -296,50 +271,4 @@ bool keyed_rows_pick(struct keyed_rows *rows, struct arena *arena, const uint32_
     rows->count = count;
     return pick_values(&rows->keys, arena, picks, count) &&
            pick_values(&rows->rows, arena, picks, count);
-}
-
-static bool keeps_text(const struct schema *schema)
-{
-    return schema->shape == SHAPE_LINES || schema->shape == SHAPE_BYTES;
-}
-
-/* Lines and bytes are their text; other rows are all their lengths, then all their bytes. */
-struct str batch_pack(struct batch *batch, const struct schema *schema)
-{
-    if (keeps_text(schema))
-        return batch_text(batch);
-    const struct value *rows = rows_encode(batch, schema);
-    size_t size = batch->count * sizeof(uint32_t);
-
-    for (size_t i = 0; rows && i < batch->count; i++)
-        size += rows[i].len;
-    uint32_t *lens = rows ? arena_alloc(batch->arena, size) : NULL;
-
-    if (!lens)
-        return (struct str){ 0 };
-    char *end = (char *)(lens + batch->count);
-
-    for (size_t i = 0; i < batch->count; i++) {
-        lens[i] = rows[i].len;
-        end = copy_padded(end, rows[i].bytes, rows[i].len);
-    }
-    return (struct str){ (char *)lens, size };
-}
-
-bool batch_unpack(struct batch *batch, const struct schema *schema, struct str bytes, size_t count)
-{
-    if (keeps_text(schema)) {
-        batch_set_bytes(batch, bytes);
-        batch->count = count;
-        return true;
-    }
-    const uint32_t *lens = (const uint32_t *)bytes.bytes;
-    const char *at = (const char *)(lens + count);
-    struct value *rows = ARENA_ARRAY(batch->arena, struct value, count);
-
-    if (!rows)
-        return false;
-    for (size_t i = 0; i < count; at += lens[i++])
-        rows[i] = value_cell((struct str){ at, lens[i] });
-    return rows_decode(batch, schema, rows, count);
 }

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "algo/encode.h"
+#include "algo/pack.h"
 #include "base/context.h"
 
 struct spool;

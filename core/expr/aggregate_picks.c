@@ -1,50 +1,14 @@
 /* The aggregates that pick one value, and keep its spelling: first, last, min, max and *_by. */
+#include "algo/held.h"
 #include "expr/aggregate.h"
-
-/* A copy of a value. Short text takes the place of its pointer. */
-struct held {
-    struct blob text;
-    struct value value;
-};
-
-static bool is_inline(struct value value)
-{
-    return value.len <= sizeof value.integer && !(value.flags & VALUE_EDN_TWIN);
-}
-
-static inline bool hold(struct held *held, struct value value, struct pool *pool)
-{
-    held->value = value;
-    held->text.len = 0;
-    if (!value_has_text(value))
-        return true;
-    held->value.integer = (int64_t)load_u64(value.bytes);
-    return is_inline(value) ||
-           blob_append(&held->text, (struct str){ value.bytes, value_extent(value) }, pool);
-}
-
-static struct value held_value(const struct held *held)
-{
-    struct value value = held->value;
-
-    if (value_has_text(value))
-        value.bytes = is_inline(value) ? (const char *)&held->value.integer : held->text.bytes;
-    return value;
-}
-
-static bool held_copy(const struct held *held, struct arena *arena, struct value *out)
-{
-    *out = held->value.kind == VALUE_MISSING ? value_nil() : held_value(held);
-    if (held->value.kind == VALUE_MISSING || !value_has_text(*out))
-        return true;
-    out->bytes = arena_str(arena, (struct str){ out->bytes, value_extent(*out) }).bytes;
-    return out->bytes;
-}
 
 /* Each state here starts with the value that it would give. */
 static bool pick_result(void *state, struct arena *arena, struct value *out, struct error *err)
 {
-    return held_copy(state, arena, out) || error_memory(err);
+    const struct held *pick = state;
+
+    *out = value_nil();
+    return pick->value.kind == VALUE_MISSING || held_copy(pick, arena, out) || error_memory(err);
 }
 
 /* The value with the highest score. No score is 0. */
