@@ -290,7 +290,7 @@ bool inquiry_collect(struct inquiry *inquiry, unsigned wanted, struct arena *are
     if (!fill_tray(inquiry, wanted, &tray, err))
         return false;
     arena_trim(arena, tray.text);
-    *replies = (struct replies){ tray.rows, tray.answers, tray.count };
+    *replies = (struct replies){ tray.rows, tray.answers, tray.count, rows };
     if (inquiry->row == rows) {
         inquiry->round++;
         inquiry->round_routes.bytes = NULL;

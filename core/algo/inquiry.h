@@ -63,6 +63,12 @@ static inline bool docket_read(const struct docket *docket, size_t block, struct
     return partition_read(docket->questions, docket->partition, block, arena, questions, err);
 }
 
+/* Have it split if its keys take more than its share, unless there is only one. */
+static inline void docket_weigh(struct docket *docket, size_t keys, size_t bytes)
+{
+    docket->too_large = keys > 1 && bytes > docket->share;
+}
+
 typedef bool docket_solver(void *arg, struct docket *docket, struct error *err);
 
 /* Stop asking, and show each partition that has questions to the solver, on all threads. */
@@ -77,6 +83,7 @@ struct replies {
     uint32_t *rows;
     struct value *answers; /* missing for a row that has none */
     size_t count;
+    size_t round_rows;
 };
 
 /* Which rows are collected. */

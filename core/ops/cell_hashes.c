@@ -1,7 +1,7 @@
 /* Cell operators that stand numbers in for text. */
-#include "algo/key_table.h"
 #include "algo/md5.h"
 #include "ops/cells.h"
+#include "ops/numbering.h"
 
 static inline uint32_t rotate(uint32_t x, unsigned by)
 {
@@ -66,84 +66,6 @@ static bool change_cells(struct cell_job *job)
     buf_add_str(&memory->kept, before);
     return !memory->kept.failed || error_memory(job->error);
 }
-
-/* All the columns of ,z share one table, which sees their cells row by row. */
-struct numbering {
-    const struct key *keys;
-    uint32_t *ids;
-    size_t count;
-};
-
-static const struct value *interleave(struct batch *batch, const struct columns *columns)
-{
-    if (columns->count == 1)
-        return batch_column(batch, columns->items[0]);
-
-    struct value *cells = ARENA_ARRAY(batch->arena, struct value, batch->count * columns->count);
-
-    for (size_t i = 0; cells && i < columns->count; i++) {
-        const struct value *column = batch_column(batch, columns->items[i]);
-
-        if (!column)
-            return NULL;
-        for (size_t row = 0; row < batch->count; row++)
-            cells[row * columns->count + i] = column[row];
-    }
-    return cells;
-}
-
-static bool numbering_prepare(struct step *step, struct worker *worker, struct batch *batch)
-{
-    const struct columns *columns = step->params;
-    struct numbering *numbering = step_local(step, worker->id);
-    const struct value *cells = interleave(batch, columns);
-
-    numbering->count = batch->count * columns->count;
-    numbering->keys = cells ? keys_of(batch->arena, &cells, 1, numbering->count) : NULL;
-    numbering->ids = ARENA_ARRAY(batch->arena, uint32_t, numbering->count);
-    return (numbering->keys && numbering->ids) || error_memory(&worker->error);
-}
-
-static enum flow numbering_push(struct step *step, struct worker *worker,
-                                UNUSED struct batch *batch)
-{
-    const struct numbering *numbering = step_local(step, worker->id);
-
-    return flow_if_memory(
-        worker, key_table_add(step->state, numbering->keys, numbering->count, numbering->ids));
-}
-
-static bool numbering_conclude(struct step *step, struct worker *worker, struct batch *batch)
-{
-    const struct columns *columns = step->params;
-    const uint32_t *ids = ((struct numbering *)step_local(step, worker->id))->ids;
-
-    for (size_t i = 0; i < columns->count; i++) {
-        struct value *numbers = ARENA_ARRAY(batch->arena, struct value, batch->count);
-
-        for (size_t row = 0; numbers && row < batch->count; row++)
-            numbers[row] = value_int((int64_t)ids[row * columns->count + i] + 1);
-        if (!numbers || !batch_replace_column(batch, columns->items[i], numbers))
-            return error_memory(&worker->error);
-    }
-    return true;
-}
-
-static void numbering_close(struct step *step)
-{
-    key_table_release(step->state);
-}
-
-static const struct node_type numbering_node = {
-    .name = "number by first sight",
-    .state_size = sizeof(struct key_table),
-    .local_size = sizeof(struct numbering),
-    .ordered = true,
-    .prepare = numbering_prepare,
-    .push = numbering_push,
-    .conclude = numbering_conclude,
-    .close = numbering_close,
-};
 
 static bool numbering_bind(struct binder *binder, const struct cell_params *params)
 {

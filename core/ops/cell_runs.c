@@ -1,10 +1,14 @@
 /* Cell operators that sum up the column after a key, for each run of rows. */
+#include "algo/sorter.h"
 #include "base/limits.h"
 #include "ops/cells.h"
 #include "ops/walk.h"
 
+#include <endian.h>
 #include <math.h>
 #include <stdlib.h>
+
+enum { KEYS_AT_ONCE = 2048 };
 
 static struct scalar number_of_row(const struct walk *walk)
 {
@@ -45,46 +49,122 @@ static bool average_end(struct walk *walk)
     return true;
 }
 
-static bool quantiles_row(struct walk *walk)
-{
-    struct buf *numbers = walk->state;
+/* The numbers of a run, as keys that sort by their bytes. Too many of them go on to a sorter. */
+struct quantiles {
+    struct buf keys; /* of uint64_t */
+    struct sorter *sorter;
+    uint64_t count;
 
-    buf_add(numbers, &(double){ scalar_real(number_of_row(walk)) }, sizeof(double));
-    return !numbers->failed || error_memory(walk->error);
+    /* At the end of the run. */
+    struct walk *walk;
+    uint64_t seen, given;
+    double last;
+};
+
+/* NaN comes last. */
+static uint64_t key_of_real(double real)
+{
+    uint64_t bits = isnan(real) ? INT64_MAX : load_u64(&real);
+
+    return htobe64(bits >> 63 ? ~bits : bits | 1ULL << 63);
 }
 
-static int by_size(const void *a, const void *b)
+static double real_of_key(const char *key)
 {
-    double x = *(const double *)a, y = *(const double *)b;
+    uint64_t bits = be64toh(load_u64(key));
+    double real;
 
-    return isunordered(x, y) ? !!isnan(x) - !!isnan(y) : (x > y) - (x < y);
+    bits = bits >> 63 ? bits & INT64_MAX : ~bits;
+    memcpy(&real, &bits, sizeof real);
+    return real;
+}
+
+static int by_bytes(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(uint64_t));
+}
+
+static bool sort_keys_so_far(struct quantiles *run, struct walk *walk)
+{
+    struct value keys[KEYS_AT_ONCE];
+    struct keyed_rows rows = { .rows = keys, .count = run->keys.len / sizeof(uint64_t) };
+
+    if (!run->sorter &&
+        !(run->sorter = sorter_open(walk->context, (struct sorter_options){ .ties_by_row = true },
+                                    walk->error)))
+        return false;
+    for (size_t i = 0; i < rows.count; i++)
+        keys[i] =
+            value_cell((struct str){ run->keys.bytes + i * sizeof(uint64_t), sizeof(uint64_t) });
+    run->keys.len = 0;
+    return sorter_add(run->sorter, 0, &rows, walk->error);
+}
+
+static bool quantiles_row(struct walk *walk)
+{
+    struct quantiles *run = walk->state;
+
+    buf_add(&run->keys, &(uint64_t){ key_of_real(scalar_real(number_of_row(walk))) },
+            sizeof(uint64_t));
+    run->count++;
+    if (run->keys.failed)
+        return error_memory(walk->error);
+    return run->keys.len < KEYS_AT_ONCE * sizeof(uint64_t) || sort_keys_so_far(run, walk);
+}
+
+/* Take the next number in order, and give the quantiles that lie between the last and this. */
+static void see_number(struct quantiles *run, double number)
+{
+    uint64_t parts = ((const struct cell_params *)run->walk->params)->count;
+
+    for (; run->given <= parts; run->given++) {
+        double place = (double)run->given / (double)parts * (double)(run->count - 1);
+
+        if (place > (double)run->seen)
+            break;
+
+        double share = place - floor(place);
+        double quantile = share ? run->last * (1 - share) + number * share : number;
+
+        add_number(run->walk, (struct scalar){ .real = quantile, .kind = SCALAR_REAL }, '\t');
+    }
+    run->last = number;
+    run->seen++;
+}
+
+static bool see_sorted(void *run, const struct keyed_rows *rows, UNUSED struct arena *arena,
+                       UNUSED struct error *err)
+{
+    for (size_t i = 0; i < rows->count; i++)
+        see_number(run, real_of_key(rows->rows[i].bytes));
+    return true;
 }
 
 static bool quantiles_end(struct walk *walk)
 {
-    struct buf *kept = walk->state;
-    double *numbers = (double *)kept->bytes;
-    size_t count = kept->len / sizeof *numbers;
-    uint64_t parts = ((const struct cell_params *)walk->params)->count;
+    struct quantiles *run = walk->state;
 
-    qsort(numbers, count, sizeof *numbers, by_size);
+    run->walk = walk;
     walk_add_key(walk);
-    for (uint64_t i = 0; i <= parts; i++) {
-        double place = (double)i / (double)parts * (double)(count - 1);
-        double share = place - floor(place);
-        const double *below = &numbers[(size_t)place];
-        double quantile = share ? below[0] * (1 - share) + below[1] * share : below[0];
-
-        add_number(walk, (struct scalar){ .real = quantile, .kind = SCALAR_REAL }, '\t');
-    }
+    if (run->sorter &&
+        !(sort_keys_so_far(run, walk) && sorter_visit(run->sorter, see_sorted, run, walk->error)))
+        return false;
+    qsort(run->keys.bytes, run->keys.len / sizeof(uint64_t), sizeof(uint64_t), by_bytes);
+    for (size_t at = 0; at < run->keys.len; at += sizeof(uint64_t))
+        see_number(run, real_of_key(run->keys.bytes + at));
     walk_end_line(walk);
-    kept->len = 0;
+    sorter_close(run->sorter);
+    run->keys.len = 0;
+    *run = (struct quantiles){ run->keys };
     return true;
 }
 
 static void quantiles_release(void *state)
 {
-    buf_release(state);
+    struct quantiles *run = state;
+
+    buf_release(&run->keys);
+    sorter_close(run->sorter);
 }
 
 static bool key_parse(struct parser *parser, struct cell_params *params)
@@ -131,7 +211,7 @@ static bool averages_bind(struct binder *binder, const struct cell_params *param
 
 static bool quantiles_bind(struct binder *binder, const struct cell_params *params)
 {
-    static const struct walker quantiles = { "quantiles", sizeof(struct buf), quantiles_row,
+    static const struct walker quantiles = { "quantiles", sizeof(struct quantiles), quantiles_row,
                                              quantiles_end, quantiles_release };
 
     return bind_walk(binder, &quantiles, params->columns.highest + 1, params, SCHEMA_LINES);

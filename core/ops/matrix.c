@@ -1,5 +1,4 @@
 /* Between a matrix as rows of cells, and as a row for each cell: its row, its column, its value. */
-#include "algo/key_table.h"
 #include "base/limits.h"
 #include "ops/ops.h"
 #include "ops/scalar.h"
@@ -155,83 +154,6 @@ static void dense_release(void *state)
 static const struct walker dense_walker = { "sparse to dense", sizeof(struct dense), dense_row,
                                             dense_end, dense_release };
 
-struct total {
-    struct scalar sum;
-    bool seen;
-};
-
-struct crossing {
-    struct key_table rows, columns;
-    struct buf totals; /* for each row, a struct buf of struct total */
-};
-
-static bool id_of(struct key_table *table, struct str text, uint32_t *id)
-{
-    struct key key = key_of_text(text);
-
-    key_table_find(table, &key, 1, id);
-    return *id != KEY_ABSENT || key_table_add(table, &key, 1, id);
-}
-
-static bool crossing_row(struct walk *walk)
-{
-    struct crossing *crossing = walk->state;
-    uint32_t row, column;
-
-    if (!id_of(&crossing->rows, walk_field(walk, 0), &row) ||
-        !id_of(&crossing->columns, walk_field(walk, 1), &column))
-        return error_memory(walk->error);
-    if (column >= LIMIT_COLUMNS)
-        return error_failed(walk->error, "past the limit of %d columns", LIMIT_COLUMNS);
-
-    struct buf *totals = item_at(&crossing->totals, row, sizeof *totals);
-    struct total *total = totals ? item_at(totals, column, sizeof *total) : NULL;
-
-    if (total)
-        *total =
-            (struct total){ scalar_add(total->sum, scalar_read(value_cell(walk_field(walk, 2)))),
-                            true };
-    return total || error_memory(walk->error);
-}
-
-static bool crossing_end(struct walk *walk)
-{
-    struct crossing *crossing = walk->state;
-    struct number_text room;
-
-    buf_add_byte(&walk->out, '\t');
-    for (size_t column = 0; column < crossing->columns.count; column++)
-        walk_add(walk, key_text(&key_table_keys(&crossing->columns)[column]), '\t');
-    walk_end_line(walk);
-    for (size_t row = 0; row < crossing->rows.count; row++) {
-        const struct buf *totals = (struct buf *)crossing->totals.bytes + row;
-        const struct total *total = (struct total *)totals->bytes;
-
-        walk_add(walk, key_text(&key_table_keys(&crossing->rows)[row]), '\t');
-        for (size_t left = totals->len / sizeof *total; left--; total++)
-            walk_add(walk,
-                     str_between(room.bytes,
-                                 total->seen ? scalar_print(room.bytes, total->sum) : room.bytes),
-                     '\t');
-        walk_end_line(walk);
-    }
-    return true;
-}
-
-static void crossing_release(void *state)
-{
-    struct crossing *crossing = state;
-
-    for (size_t at = 0; at < crossing->totals.len; at += sizeof(struct buf))
-        buf_release((struct buf *)(crossing->totals.bytes + at));
-    buf_release(&crossing->totals);
-    key_table_release(&crossing->rows);
-    key_table_release(&crossing->columns);
-}
-
-static const struct walker crossing_walker = { "pivot", sizeof(struct crossing), crossing_row,
-                                               crossing_end, crossing_release };
-
 static bool matrix_bind(struct binder *binder, const struct stage *stage)
 {
     return bind_walk(binder, stage->op->traits, stage->arguments[0].count, NULL, SCHEMA_LINES);
@@ -255,15 +177,6 @@ const struct op ops_matrix[] = {
         .examples = { { "i[0 1 a] i[1 0 2] i[1 0 3] X", "\ta\n5\n" } },
         .traits = &dense_walker,
         .parse = key_before_parse,
-        .bind = matrix_bind,
-    },
-    {
-        .name = "XP",
-        .synopsis = "XP",
-        .help = "Sum column C by column A and column B. There is a row for each A and a column for "
-                "each B, in the order that they appear.",
-        .examples = { { "i[a x 1] i[a y 2] i[a x 3] XP", "\tx\ty\na\t4\t2\n" } },
-        .traits = &crossing_walker,
         .bind = matrix_bind,
     },
     { 0 },

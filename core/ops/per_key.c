@@ -241,8 +241,7 @@ static bool pass_over(const struct step *step, struct docket *docket, bool down,
             return error_memory(err);
         if (answers && !answer_rows(docket->answers, rows.count, picks, kept, err))
             return false;
-        docket->too_large =
-            local->table.count > 1 && key_table_bytes(&local->table, 0) > docket->share;
+        docket_weigh(docket, local->table.count, key_table_bytes(&local->table, 0));
     }
     return true;
 }

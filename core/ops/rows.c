@@ -5,8 +5,6 @@
 #include "ops/per_key.h"
 #include "ops/sort.h"
 
-#include <stdlib.h>
-
 static enum flow limit_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct limit_params *limit = step->params;
@@ -68,106 +66,6 @@ bool bind_limit(struct binder *binder, uint64_t skip, uint64_t take)
 
 /* Whatever follows it, its input is read to the end. */
 const struct node_type drain_node = { .name = "read to the end", .drains = true };
-
-/* The newest batches, oldest first: just enough of them to hold the last rows. */
-struct kept {
-    struct kept *newer;
-    struct arena arena;
-    struct batch batch;
-};
-
-struct tail {
-    struct kept *oldest, *newest;
-    struct kept *spare;
-    uint64_t rows;
-};
-
-static bool tail_prepare(struct step *step, struct worker *worker, struct batch *batch)
-{
-    size_t wanted = min_size(*(const uint64_t *)step->params, batch->count);
-
-    return batch_slice(batch, batch->count - wanted, wanted) || error_memory(&worker->error);
-}
-
-static void kept_free(struct kept *kept)
-{
-    if (kept)
-        arena_release(&kept->arena);
-    free(kept);
-}
-
-static enum flow tail_push(struct step *step, struct worker *worker, struct batch *batch)
-{
-    struct tail *tail = step->state;
-    struct kept *kept = tail->spare ? tail->spare : calloc(1, sizeof *kept);
-
-    if (!kept)
-        return flow_if_memory(worker, false);
-    tail->spare = NULL;
-    arena_reset(&kept->arena);
-    kept->newer = NULL;
-    kept->batch = (struct batch){ &kept->arena, batch->simd };
-    *(tail->newest ? &tail->newest->newer : &tail->oldest) = kept;
-    tail->newest = kept;
-    if (!batch_copy(&kept->batch, batch))
-        return flow_if_memory(worker, false);
-    tail->rows += batch->count;
-    while (tail->oldest != kept &&
-           tail->rows - tail->oldest->batch.count >= *(const uint64_t *)step->params) {
-        kept_free(tail->spare);
-        tail->spare = tail->oldest;
-        tail->rows -= tail->oldest->batch.count;
-        tail->oldest = tail->oldest->newer;
-    }
-    return FLOW_MORE;
-}
-
-static bool tail_finish(struct step *step, struct error *err)
-{
-    const struct tail *tail = step->state;
-    size_t excess = tail->rows - min_size(tail->rows, *(const uint64_t *)step->params);
-
-    for (struct kept *kept = tail->oldest; kept; kept = kept->newer, excess = 0) {
-        if (!batch_slice(&kept->batch, excess, kept->batch.count - excess))
-            return error_memory(err);
-        if (!step_drive_batch(step, &kept->batch, err))
-            return false;
-    }
-    return true;
-}
-
-static void tail_close(struct step *step)
-{
-    struct tail *tail = step->state;
-
-    kept_free(tail->spare);
-    for (struct kept *kept = tail->oldest, *newer; kept; kept = newer) {
-        newer = kept->newer;
-        kept_free(kept);
-    }
-}
-
-static const struct node_type tail_node = {
-    .name = "tail",
-    .state_size = sizeof(struct tail),
-    .ordered = true,
-    .absorbs = true,
-    .hoards = true,
-    .prepare = tail_prepare,
-    .push = tail_push,
-    .finish = tail_finish,
-    .close = tail_close,
-};
-
-bool bind_tail(struct binder *binder, uint64_t rows)
-{
-    uint64_t *params = BINDER_NEW(binder, uint64_t);
-
-    if (!params)
-        return false;
-    *params = rows;
-    return bind_step(binder, &tail_node, params);
-}
 
 enum { FIRST, FIRST_OF_ALL, AFTER, LAST };
 

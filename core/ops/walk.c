@@ -28,7 +28,8 @@ static bool walk_open(struct step *step, struct error *err)
     struct walking *walking = step->state;
 
     walking->step = step;
-    walking->walk = (struct walk){ params->params, calloc(1, params->walker->state_size + 1) };
+    walking->walk = (struct walk){ params->params, calloc(1, params->walker->state_size + 1),
+                                   .context = step->context };
     return walking->walk.state || error_memory(err);
 }
 

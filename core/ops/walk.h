@@ -11,6 +11,7 @@ struct walk {
     const void *params;
     void *state; /* the walker's own, which starts zeroed */
     struct error *error;
+    struct context *context;
     struct buf out; /* its whole lines are passed on */
 
     struct buf key; /* of the run, with a tab after each field */

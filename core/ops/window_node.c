@@ -166,7 +166,7 @@ static bool pass_docket(struct window_pass *pass, struct docket *docket, struct 
             return error_memory(err);
         if (!pass_rows(pass, &rows, docket->answers, err))
             return false;
-        docket->too_large = pass->table.count > 1 && window_pass_bytes(pass) > docket->share;
+        docket_weigh(docket, pass->table.count, window_pass_bytes(pass));
     }
     return true;
 }
