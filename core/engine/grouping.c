@@ -47,7 +47,7 @@ struct grouping *grouping_open(struct context *context, struct grouping_plan pla
     *grouping = (struct grouping){
         .context = context,
         .plan = plan,
-        .table_limit = unused / 2 / context->threads,
+        .table_limit = unused / (plan.has_twin ? 4 : 2) / context->threads,
         .start_size =
             plan.bare ? 0 : sizeof(struct group_start) + plan.key_width * sizeof(struct value),
         .tables = aligned_alloc(alignof(struct group_table), table_bytes),
