@@ -287,8 +287,14 @@ static bool rename_bind(struct binder *binder, const struct stage *stage)
     const struct word *word = &stage->arguments[0].word;
     struct expr_list *list = BINDER_NEW(binder, struct expr_list);
 
-    if (!list || !bind_lines_named(binder, word) || !bind_targets(binder, word, EXPR_NAMES, list) ||
-        !check_renames(list, binder->error))
+    if (!list || !bind_lines_named(binder, word))
+        return false;
+    if (!bind_targets(binder, word, EXPR_NAMES, list)) {
+        if (binder->error->kind == ERROR_SPELL && !strchr(binder->error->hint, '?'))
+            error_set_hint(binder->error, "the new name comes first: rename NEW=OLD");
+        return false;
+    }
+    if (!check_renames(list, binder->error))
         return false;
     return schema_is_json(binder_schema(binder)) ? bind_step(binder, &rename_node, list)
                                                  : rename_columns(binder, list);

@@ -7,8 +7,10 @@ static const struct {
 } habits[] = {
     { "? man", "write .help" },
     { "exit quit", "Ctrl-D leaves the prompt" },
-    { "ls dir pwd !ls !pwd", "a shell command stands in e[…], as in e[ls -l]" },
-    { "cd", "a session belongs to its folder: start weir there" },
+    { "ls dir pwd !ls !pwd %ls %pwd", "a shell command stands in e[…], as in e[ls -l]" },
+    { "%time %%time %timeit %%timeit",
+      "each result tells its time, and .stages that of each stage" },
+    { "cd %cd", "a session belongs to its folder: start weir there" },
     { "cat read load", "write open FILE" },
     { "write export", "write save FILE" },
     { "columns cols schema summary stats", "describe tells of each column" },
