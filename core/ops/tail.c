@@ -1,7 +1,18 @@
 /* The last rows. Two spools take turns: once the newer has enough rows, the older is not needed. */
 #include "algo/spool.h"
+#include "base/file.h"
+#include "base/input.h"
 #include "engine/drive.h"
 #include "ops/rows.h"
+#include "plan/files.h"
+#include "plan/frame.h"
+
+#include <unistd.h>
+
+struct tail_params {
+    uint64_t rows;
+    const struct paths *file; /* whose end alone is read, so that lines have no numbers; or NULL */
+};
 
 struct generation {
     struct spool *spool; /* whose positions count its rows */
@@ -14,7 +25,7 @@ struct tail {
 
 static uint64_t wanted_rows(const struct step *step)
 {
-    return *(const uint64_t *)step->params;
+    return ((const struct tail_params *)step->params)->rows;
 }
 
 static bool tail_open(struct step *step, struct error *err)
@@ -24,8 +35,10 @@ static bool tail_open(struct step *step, struct error *err)
     if (!(tail->older.spool = spool_open(step->context, &step->node->schema, err)) ||
         !(tail->newer.spool = spool_open(step->context, &step->node->schema, err)))
         return false;
-    spool_keep_origins(tail->older.spool);
-    spool_keep_origins(tail->newer.spool);
+    if (!((const struct tail_params *)step->params)->file) {
+        spool_keep_origins(tail->older.spool);
+        spool_keep_origins(tail->newer.spool);
+    }
     return true;
 }
 
@@ -117,12 +130,87 @@ static const struct node_type tail_node = {
     .close = tail_close,
 };
 
+/* The lines of a plain file are found from its end */
+
+enum { SEEK_BYTES = 32 << 10 };
+
+/* Move to the start of a line that has at least that many from it on, or else of the file. */
+static bool seek_last_lines(const struct input *input, uint64_t lines, struct error *err)
+{
+    char block[SEEK_BYTES];
+    uint64_t start = input->size, seen = 0;
+
+    while (start && seen <= lines) {
+        size_t len = min_size(start, sizeof block);
+        ssize_t got = fd_read_at(input->fd, block, len, start -= len);
+
+        if (got < 0)
+            return error_errno(err, "cannot read %s", input->name);
+        if ((size_t)got < len)
+            return error_failed(err, "%s shrank while it was being read", input->name);
+        if (!context_check(input->context, err))
+            return false;
+        for (const char *end = block + len;
+             seen <= lines && (end = memrchr(block, '\n', (size_t)(end - block)));)
+            if (seen++ == lines)
+                start += (size_t)(end + 1 - block);
+    }
+    return lseek(input->fd, (off_t)start, SEEK_SET) >= 0 ||
+           error_errno(err, "cannot read %s", input->name);
+}
+
+static bool read_end(struct step *step, struct error *err)
+{
+    const struct tail_params *params = step->params;
+    const char *path = params->file->items[0];
+    struct input input = { 0 };
+    struct stat info;
+
+    if (stat(path, &info) || !S_ISREG(info.st_mode))
+        return step_drive_files(step, *params->file, err);
+
+    bool ok = input_open(&input, step->context, path, err) &&
+              (input_is_plain_file(&input) ? seek_last_lines(&input, params->rows, err) &&
+                                                 step_drive_fd(step, input.fd, path, true, err)
+                                           : step_drive_files(step, *params->file, err));
+
+    input_close(&input);
+    return ok;
+}
+
+static void describe_end(const struct node *node, struct buf *out)
+{
+    buf_add_text(out, ((const struct tail_params *)node->params)->file->items[0]);
+}
+
+static const struct node_type end_node = { "read the end of", .finish = read_end,
+                                           .describe = describe_end };
+
+/* The node that reads the plan's one file, if the plan just cuts that into lines; or NULL. */
+static const struct node *lone_file(const struct node *plan)
+{
+    const struct node *bytes = plan && plan->params == &line_framer ? plan->input : NULL;
+
+    return bytes && bytes->type == &files_node && !bytes->input && !bytes->effects &&
+                   ((const struct paths *)bytes->params)->count == 1
+               ? bytes
+               : NULL;
+}
+
 bool bind_tail(struct binder *binder, uint64_t rows)
 {
-    uint64_t *params = BINDER_NEW(binder, uint64_t);
+    struct tail_params *params = BINDER_NEW(binder, struct tail_params);
+    const struct node *file = lone_file(binder->head);
 
     if (!params)
         return false;
-    *params = rows;
+    *params = (struct tail_params){ rows, file ? file->params : NULL };
+    if (file) {
+        binder->head = NULL;
+        if (!bind_node(binder, (struct node){ &end_node, params, .schema = file->schema,
+                                              .at = file->at }) ||
+            !bind_frame(binder, &line_framer))
+            return false;
+    }
     return bind_step(binder, &tail_node, params);
 }
