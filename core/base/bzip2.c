@@ -49,6 +49,7 @@ struct bzip2 {
     unsigned chance_marks; /* that it is thought to hold */
     struct block blocks[BLOCKS_MAX];
     size_t count, given, most;
+    bool may_be_second[256]; /* of the bytes that a mark touches */
 };
 
 void *bzip2_decoder_new(const struct context *context)
@@ -60,6 +61,9 @@ void *bzip2_decoder_new(const struct context *context)
         bzip2->most = min_size(min_size(4 * max_size(context->threads, 1), BLOCKS_MAX),
                                context->memory / 4 / BLOCK_MEMORY + 1);
     }
+    for (unsigned shift = 0; bzip2 && shift < 8; shift++)
+        bzip2->may_be_second[BLOCK_MARK >> (32 + shift) & 0xff] =
+            bzip2->may_be_second[END_MARK >> (32 + shift) & 0xff] = true;
     return bzip2;
 }
 
@@ -91,9 +95,12 @@ static bool find_mark(struct bzip2 *bzip2)
 {
     size_t bit = max_size(bzip2->searched, bzip2->next.bit + MARK_BITS + CRC_BITS);
 
-    for (uint64_t bits; has_bits(bzip2, bit, MARK_BITS); bit++)
-        if ((bits = bits_at(&bzip2->held, bit, MARK_BITS)) == BLOCK_MARK || bits == END_MARK)
+    for (uint64_t bits; has_bits(bzip2, bit, MARK_BITS); bit++) {
+        if (!bzip2->may_be_second[(uint8_t)bzip2->held.bytes[bit / 8 + 1]])
+            bit |= 7;
+        else if ((bits = bits_at(&bzip2->held, bit, MARK_BITS)) == BLOCK_MARK || bits == END_MARK)
             break;
+    }
     bzip2->searched = bit;
     return has_bits(bzip2, bit, MARK_BITS);
 }
