@@ -6,14 +6,15 @@
 #include <pcre2.h>
 #include <stdlib.h>
 
-enum { REQUIRED_MAX = 64, STACK_FIRST = 32 << 10, STACK_MOST = 64 << 20 };
+enum { STACK_FIRST = 32 << 10, STACK_MOST = 64 << 20 };
 
 struct regex {
     pcre2_code *code;
-    bool native, literal;
+    bool native;
     uint32_t groups;
+    struct clues clues;
     size_t required_len;
-    char required[REQUIRED_MAX];
+    char required[CLUE_PLACES];
 };
 
 struct regex_matcher {
@@ -23,84 +24,6 @@ struct regex_matcher {
     const char *subject;
     uint32_t capacity;
 };
-
-/* Past a [class]; NULL if it holds anything that could hide its end. */
-static const char *skip_class(const char *at, const char *end)
-{
-    at += 1 + (at + 1 < end && at[1] == '^');
-    for (const char *first = at; at < end; at++) {
-        if (*at == '[')
-            return NULL;
-        if (*at == ']' && at > first)
-            return at + 1;
-        at += *at == '\\';
-    }
-    return NULL;
-}
-
-/* Past one character, escape, class or group; NULL where it is not one of the plain kinds. */
-static const char *skip_atom(const char *at, const char *end)
-{
-    if (*at == '[')
-        return skip_class(at, end);
-    if (*at == '\\') {
-        bool known = at + 1 < end && (!is_word_byte(at[1]) || strchr("bBdDsSwWtnr", at[1]));
-
-        return known ? at + 2 : NULL;
-    }
-    if (*at != '(')
-        return at + 1;
-    if (end - at < 3 || at[1] == '*' || (at[1] == '?' && !strchr(":=!<>", at[2])))
-        return NULL;
-    for (at++; at && at < end && *at != ')';)
-        at = skip_atom(at, end);
-    return at && at < end ? at + 1 : NULL;
-}
-
-/* The byte that an atom stands for, or -1. Bytes past ASCII may be part of a character. */
-static int atom_byte(struct str atom, enum regex_text text)
-{
-    unsigned char last = (unsigned char)atom.bytes[atom.len - 1];
-
-    if (atom.len == 1)
-        return strchr(".^$*+?{}", last) || (text == REGEX_UTF8 && last > 0x7f) ? -1 : last;
-    if (atom.bytes[0] != '\\')
-        return -1;
-    return last == 't' ? '\t' : is_word_byte((char)last) ? -1 : last;
-}
-
-/* Find the longest run of plain characters at the top level, outside any choice or repetition. */
-static void find_required(struct regex *regex, struct str pattern, enum regex_text text)
-{
-    const char *at = pattern.bytes, *end = at + pattern.len;
-    char run[REQUIRED_MAX];
-    size_t len = 0;
-
-    regex->literal = pattern.len > 0;
-    while (at < end) {
-        const char *next = *at == '{' ? memchr(at, '}', (size_t)(end - at)) : skip_atom(at, end);
-
-        if (!next || *at == '|' ||
-            (*at == '{' && strspn(at, "{,0123456789") < (size_t)(next - at))) {
-            regex->literal = false;
-            regex->required_len = 0;
-            return;
-        }
-
-        int byte = *at == '{' ? -1 : atom_byte(str_between(at, next), text);
-        bool optional = next < end && strchr("*?{", *next);
-
-        if (byte < 0 || byte == '\n' || optional || len == REQUIRED_MAX) {
-            regex->literal = false;
-            len = 0;
-        } else {
-            run[len++] = (char)byte;
-        }
-        if (len > regex->required_len)
-            memcpy(regex->required, run, regex->required_len = len);
-        at = next;
-    }
-}
 
 struct regex *regex_compile(struct str pattern, enum regex_text text, struct span at,
                             struct error *err)
@@ -124,7 +47,8 @@ struct regex *regex_compile(struct str pattern, enum regex_text text, struct spa
     }
     regex->native = !pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
     pcre2_pattern_info(regex->code, PCRE2_INFO_CAPTURECOUNT, &regex->groups);
-    find_required(regex, pattern, text);
+    clues_of(&regex->clues, pattern, text == REGEX_UTF8);
+    regex->required_len = clues_required(&regex->clues, regex->required);
     return regex;
 }
 
@@ -147,7 +71,13 @@ struct str regex_required(const struct regex *regex)
 
 bool regex_is_literal(const struct regex *regex)
 {
-    return regex->literal;
+    return regex->clues.whole && regex->required_len &&
+           regex->required_len == regex->clues.list[0].len;
+}
+
+const struct clues *regex_clues(const struct regex *regex)
+{
+    return &regex->clues;
 }
 
 static struct regex_matcher *matcher_new(uint32_t capacity)

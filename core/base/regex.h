@@ -1,6 +1,7 @@
 /* Regular expressions: PCRE2, compiled to machine code. */
 #pragma once
 
+#include "base/clues.h"
 #include "base/error.h"
 
 struct regex;         /* immutable, and shared by workers */
@@ -13,6 +14,7 @@ struct regex *regex_compile(struct str pattern, enum regex_text text, struct spa
                             struct error *err);
 void regex_free(struct regex *regex);
 size_t regex_groups(const struct regex *regex);
+const struct clues *regex_clues(const struct regex *regex);
 
 /* Text that every match contains; empty if none is known. */
 struct str regex_required(const struct regex *regex);

@@ -59,6 +59,28 @@ TARGET static inline uint64_t member(block bytes, const set_tables *set)
            (top_bits(bytes.low, bytes.high) & set->beyond_ascii);
 }
 
+TARGET static inline __m256i look_up(const uint8_t table[16], __m256i halves)
+{
+    return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table)),
+                               _mm256_and_si256(halves, _mm256_set1_epi8(15)));
+}
+
+TARGET static inline uint64_t passing(const char *at, const struct sieve *sieve)
+{
+    block bits = { _mm256_set1_epi8(-1), _mm256_set1_epi8(-1) };
+
+#pragma GCC unroll SIEVE_PLACES
+    for (size_t i = 0; i < SIEVE_PLACES; i++) {
+        block bytes = load(at + i);
+
+        bits.low &= look_up(sieve->low[i], bytes.low) &
+                    look_up(sieve->high[i], _mm256_srli_epi16(bytes.low, 4));
+        bits.high &= look_up(sieve->low[i], bytes.high) &
+                     look_up(sieve->high[i], _mm256_srli_epi16(bytes.high, 4));
+    }
+    return ~equal(bits, 0);
+}
+
 TARGET static inline void put_kept(const char *from, uint64_t keep, uint64_t swap, char with,
                                    char *out)
 {

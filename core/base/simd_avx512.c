@@ -41,6 +41,23 @@ TARGET static inline uint64_t member(block bytes, const set_tables *set)
            (_mm512_movepi8_mask(bytes) & set->beyond_ascii);
 }
 
+TARGET static inline __m512i look_up(const uint8_t table[16], __m512i halves)
+{
+    return _mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_si128((const void *)table)),
+                               _mm512_and_si512(halves, _mm512_set1_epi8(15)));
+}
+
+TARGET static inline uint64_t passing(const char *at, const struct sieve *sieve)
+{
+    __m512i bits = _mm512_set1_epi8(-1);
+
+#pragma GCC unroll SIEVE_PLACES
+    for (size_t i = 0; i < SIEVE_PLACES; i++)
+        bits &= look_up(sieve->low[i], load(at + i)) &
+                look_up(sieve->high[i], _mm512_srli_epi16(load(at + i), 4));
+    return _mm512_test_epi8_mask(bits, bits);
+}
+
 TARGET static inline void put_sixteen(__m128i places, __m512i base, uint32_t *out)
 {
     _mm512_storeu_si512(out, _mm512_add_epi32(_mm512_cvtepu8_epi32(places), base));

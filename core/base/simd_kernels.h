@@ -2,7 +2,7 @@
  * The loops of the kernels, written once. A file that includes this first defines, for its
  * instruction set, TARGET, KERNELS, NAME, the types `block` (64 bytes) and `set_tables`, and:
  *
- *   load(at)  equal(block, byte)  tables_of(set)  member(block, tables)
+ *   load(at)  equal(block, byte)  tables_of(set)  member(block, tables)  passing(at, sieve)
  *   put_offsets(bits, base, out)  put_kept(at, keep, swap, with, out)
  */
 
@@ -124,6 +124,45 @@ TARGET static const char *find(struct str text, struct str needle)
     return NULL;
 }
 
+TARGET static ALWAYS_INLINE uint64_t spelling(const char *at, const struct sieve *sieve)
+{
+    uint64_t hits = ~0ULL;
+
+#pragma GCC unroll SIEVE_PLACES
+    for (size_t i = 0; i < SIEVE_PLACES; i++) {
+        size_t place = min_size(i, sieve->text_len - 1);
+
+        hits &= equal(load(at + place), sieve->text[place]);
+    }
+    return hits;
+}
+
+TARGET static ALWAYS_INLINE const char *sift_by(bool by_text, struct str text,
+                                                const struct sieve *sieve, size_t *lines)
+{
+    size_t last = text.len - SIEVE_PLACES, passed = 0;
+
+    for (size_t at = 0;; at += 64) {
+        const char *from = text.bytes + at;
+        uint64_t hits = by_text ? spelling(from, sieve) : passing(from, sieve);
+        uint64_t newlines = equal(load(from), '\n');
+
+        if (UNLIKELY(hits || last - at < 64)) {
+            hits |= last - at < 64 ? 1ULL << (last - at) : 0;
+            *lines += passed + (size_t)__builtin_popcountll(newlines & ~hits & (hits - 1));
+            return from + __builtin_ctzll(hits);
+        }
+        passed += (size_t)__builtin_popcountll(newlines);
+    }
+}
+
+TARGET static const char *sift(struct str text, const struct sieve *sieve, size_t *lines)
+{
+    if (text.len < SIEVE_PLACES)
+        return text.bytes;
+    return sieve->text_len ? sift_by(true, text, sieve, lines) : sift_by(false, text, sieve, lines);
+}
+
 #include "base/simd_words.h"
 
 #include "base/simd_json.h"
@@ -137,6 +176,7 @@ const struct simd KERNELS = {
     .offsets = offsets,
     .squeeze = squeeze,
     .find = find,
+    .sift = sift,
     .range = range,
     .decimals = decimals,
     .lex_json = lex_json,

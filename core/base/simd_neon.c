@@ -59,5 +59,25 @@ static inline uint64_t member(block bytes, const set_tables *set)
     return bits_of(bytes);
 }
 
+static inline uint64_t passing(const char *at, const struct sieve *sieve)
+{
+    block bits;
+
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++) {
+        uint8x16_t left = vdupq_n_u8(0xff);
+
+#pragma GCC unroll SIEVE_PLACES
+        for (size_t place = 0; place < SIEVE_PLACES; place++) {
+            uint8x16_t bytes = vld1q_u8((const uint8_t *)at + 16 * i + place);
+
+            left &= vqtbl1q_u8(vld1q_u8(sieve->low[place]), vandq_u8(bytes, vdupq_n_u8(15))) &
+                    vqtbl1q_u8(vld1q_u8(sieve->high[place]), vshrq_n_u8(bytes, 4));
+        }
+        bits.val[i] = vtstq_u8(left, left);
+    }
+    return bits_of(bits);
+}
+
 #include "base/simd_kernels.h"
 #endif

@@ -47,4 +47,21 @@ static inline uint64_t member(block bytes, const set_tables *set)
     return hits;
 }
 
+static inline uint64_t passing(const char *at, const struct sieve *sieve)
+{
+    uint64_t hits = 0;
+
+    for (unsigned i = 0; i < 64; i++) {
+        unsigned bits = 0xff;
+
+        for (size_t place = 0; place < SIEVE_PLACES; place++) {
+            unsigned char c = (unsigned char)at[i + place];
+
+            bits &= sieve->low[place][c & 15] & sieve->high[place][c >> 4];
+        }
+        hits |= (uint64_t)(bits != 0) << i;
+    }
+    return hits;
+}
+
 #include "base/simd_kernels.h"

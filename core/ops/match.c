@@ -1,7 +1,10 @@
 /* Keeping the rows that match a pattern. */
 #include "ops/match.h"
 
+#include "algo/sieve.h"
 #include "ops/ops.h"
+
+enum { SIEVE_BYTES = 64 << 20 }; /* that a worker sifts before it chooses its sieve again */
 
 bool pattern_parse(struct parser *parser, struct stage *stage)
 {
@@ -26,6 +29,13 @@ void matchers_close(struct step *step)
         regex_matcher_free(*(struct regex_matcher **)step_local(step, id));
 }
 
+struct matching {
+    struct regex_matcher *matcher; /* first, for matchers_close */
+    struct sieve sieve;
+    bool sifts;
+    size_t bytes_left; /* for this sieve */
+};
+
 /* Rows that may match, and where they are in the batch. */
 struct candidates {
     struct value *rows;
@@ -33,25 +43,19 @@ struct candidates {
     size_t count;
 };
 
-/* Search the whole text for what a match must contain, and find the row around each hit. */
-static bool find_candidates(struct batch *batch, struct str required, struct candidates *found)
+/* Sift the whole text, and find the row around each place that passes. */
+static void find_candidates(const struct simd *simd, const struct sieve *sieve, struct str rest,
+                            struct candidates *found)
 {
-    struct str rest = batch_text(batch);
-    size_t row = 0;
-
-    if (!rest.bytes)
-        return false;
-    for (const char *hit; (hit = batch->simd->find(rest, required));) {
+    for (size_t row = 0; rest.len;) {
+        const char *hit = simd->sift(rest, sieve, &row);
         const char *before = memrchr(rest.bytes, '\n', (size_t)(hit - rest.bytes));
         const char *start = before ? before + 1 : rest.bytes, *end = rawmemchr(hit, '\n');
 
-        if (before)
-            row += batch->simd->count(str_between(rest.bytes, start), '\n');
         found->rows[found->count] = value_cell(str_between(start, end));
         found->picks[found->count++] = (uint32_t)row++;
         rest = str_between(end + 1, rest.bytes + rest.len);
     }
-    return true;
 }
 
 static bool take_all_as_candidates(struct batch *batch, struct candidates *found)
@@ -65,13 +69,37 @@ static bool take_all_as_candidates(struct batch *batch, struct candidates *found
     return rows;
 }
 
+static bool gather_candidates(const struct regex *regex, struct matching *matching,
+                              struct batch *batch, struct candidates *found)
+{
+    struct str text = batch_text(batch);
+
+    if (!text.bytes)
+        return false;
+    if (!matching->bytes_left) {
+        matching->sifts = sieve_choose(&matching->sieve, regex_clues(regex), batch->simd, text);
+        matching->bytes_left = min_size(SIEVE_BYTES, 256 * text.len);
+    }
+    matching->bytes_left -= min_size(matching->bytes_left, text.len);
+    if (!matching->sifts)
+        return take_all_as_candidates(batch, found);
+    find_candidates(batch->simd, &matching->sieve, text, found);
+    return true;
+}
+
 static bool confirm(const struct step *step, struct worker *worker, struct candidates *found)
 {
+    const struct regex *regex = step->params;
+    struct matching *matching = step_local(step, worker->id);
+    struct str literal = regex_is_literal(regex) ? regex_required(regex) : STR("");
     size_t kept = 0;
 
     for (size_t i = 0; i < found->count; i++) {
-        enum regex_result result = regex_match(step->params, step_local(step, worker->id),
-                                               value_str(found->rows[i]), 0, &worker->error);
+        struct str row = value_str(found->rows[i]);
+        enum regex_result result =
+            !literal.len ? regex_match(regex, &matching->matcher, row, 0, &worker->error)
+            : step->context->simd->find(row, literal) ? REGEX_HIT
+                                                      : REGEX_MISS;
 
         if (result == REGEX_FAILED) {
             worker->error.row = found->picks[i] + 1;
@@ -87,15 +115,13 @@ static bool confirm(const struct step *step, struct worker *worker, struct candi
 
 static enum flow match_push(struct step *step, struct worker *worker, struct batch *batch)
 {
-    struct str required = regex_required(step->params);
     struct candidates found = { ARENA_ARRAY(batch->arena, struct value, batch->count),
                                 ARENA_ARRAY(batch->arena, uint32_t, batch->count) };
 
     if (!found.rows || !found.picks ||
-        !(required.len ? find_candidates(batch, required, &found)
-                       : take_all_as_candidates(batch, &found)))
+        !gather_candidates(step->params, step_local(step, worker->id), batch, &found))
         return flow_if_memory(worker, false);
-    if (!regex_is_literal(step->params) && !confirm(step, worker, &found))
+    if (!confirm(step, worker, &found))
         return FLOW_FAILED;
     return flow_if_memory(worker,
                           found.count == batch->count ||
@@ -104,7 +130,7 @@ static enum flow match_push(struct step *step, struct worker *worker, struct bat
 
 static const struct node_type match_node = {
     .name = "keep matching",
-    .local_size = sizeof(struct regex_matcher *),
+    .local_size = sizeof(struct matching),
     .retries = true,
     .push = match_push,
     .close = matchers_close,

@@ -1,4 +1,5 @@
 /* Numbers against the C library, patterns against PCRE2 itself, and codecs against themselves. */
+#include "algo/sieve.h"
 #include "base/input.h"
 #include "base/number.h"
 #include "base/regex.h"
@@ -53,19 +54,35 @@ static void numbers_read_as_strtod_does(UNUSED void **state)
     }
 }
 
-/* A row that lacks the required text is never shown to the matcher, so this must be sound. */
-static void every_match_holds_the_required_text(UNUSED void **state)
+/* The sample is the row itself, so that the sieve is the one most likely to hold it back. */
+static bool passes_sieve(const struct regex *regex, const struct simd *simd, struct str subject)
+{
+    char text[2 * PADDING] = "";
+    struct str lines =
+        str_between(text, stpcpy(mempcpy(text, subject.bytes, subject.len), "\n------\n"));
+    struct sieve sieve;
+    size_t row = 0;
+
+    sieve_choose(&sieve, regex_clues(regex), simd, lines);
+    simd->sift(lines, &sieve, &row);
+    return !row;
+}
+
+/* A row that lacks the clues is never shown to the matcher, so they must be sound. */
+static void every_match_fits_the_clues(UNUSED void **state)
 {
     static const char *const pieces[] = {
-        "a",   "a",     "b",    "ab",   "c",    ".",   "*",     "+",       "?",  "|",
-        "(",   ")",     "[ab]", "[^a]", "[]a]", "{0}", "{1,2}", "{",       "}",  "\\.",
-        "\\d", "\\x61", "(?i)", "(?:",  "(?!",  "^",   "$",     "\\Qa\\E", "\\1"
+        "a",       "a",      "b",       "ab",    "c",      ".",    "*",   "+",     "?",
+        "|",       "(",      ")",       "[ab]",  "[^a]",   "[]a]", "{0}", "{1,2}", "{",
+        "}",       "\\.",    "\\d",     "\\x61", "(?i)",   "(?:",  "(?!", "^",     "$",
+        "\\Qa\\E", "\\1",    "|",       ")",     "(a|bc)", "(?<=", "(?>", "(?i:",  "{2}",
+        "[A-a]",   "[\\d.]", "[\\.-1]", "\\w",   "\\b",    "A",    "1"
     };
     struct regex_matcher *matcher = NULL;
     struct error err;
-    size_t hits = 0;
+    size_t hits = 0, held_back = 0;
 
-    for (uint64_t trial = 0, seed = 3; trial < 20000; trial++) {
+    for (uint64_t trial = 0, seed = 3; trial < 40000; trial++) {
         struct buf pattern = { 0 };
 
         for (uint64_t n = 1 + next_random(&seed) % 6; n; n--)
@@ -83,7 +100,11 @@ static void every_match_holds_the_required_text(UNUSED void **state)
             bool hit = regex_match(regex, &matcher, subject, 0, &err) == REGEX_HIT;
             bool holds = memmem(text, subject.len, required.bytes, required.len);
 
-            if ((hit && !holds) || (regex_is_literal(regex) && hit != holds))
+            const struct simd *simd = simd_available(trial % 3);
+            bool passes = passes_sieve(regex, simd ? simd : simd_available(0), subject);
+
+            held_back += !passes;
+            if ((hit && !(holds && passes)) || (regex_is_literal(regex) && hit != holds))
                 fail_msg("%s on %s", buf_text(&pattern), text);
             hits += hit && required.len;
         }
@@ -91,7 +112,7 @@ static void every_match_holds_the_required_text(UNUSED void **state)
         buf_release(&pattern);
     }
     regex_matcher_free(matcher);
-    assert_true(hits > 1000);
+    assert_true(hits > 1000 && held_back > 100000);
 }
 
 static bool read_back(struct str stored, struct buf *into, struct error *err)
@@ -144,7 +165,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_print_as_printf_does),
         cmocka_unit_test(numbers_read_as_strtod_does),
-        cmocka_unit_test(every_match_holds_the_required_text),
+        cmocka_unit_test(every_match_fits_the_clues),
         cmocka_unit_test(members_read_as_one_and_a_cut_is_an_error),
     };
 
