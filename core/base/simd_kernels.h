@@ -124,7 +124,8 @@ TARGET static const char *find(struct str text, struct str needle)
     return NULL;
 }
 
-TARGET static ALWAYS_INLINE uint64_t spelling(const char *at, const struct sieve *sieve)
+/* One load serves all the places, so the last few bits cannot be told. */
+TARGET static ALWAYS_INLINE uint64_t spelling(block bytes, const struct sieve *sieve)
 {
     uint64_t hits = ~0ULL;
 
@@ -132,7 +133,7 @@ TARGET static ALWAYS_INLINE uint64_t spelling(const char *at, const struct sieve
     for (size_t i = 0; i < SIEVE_PLACES; i++) {
         size_t place = min_size(i, sieve->text_len - 1);
 
-        hits &= equal(load(at + place), sieve->text[place]);
+        hits &= equal(bytes, sieve->text[place]) >> place;
     }
     return hits;
 }
@@ -140,19 +141,19 @@ TARGET static ALWAYS_INLINE uint64_t spelling(const char *at, const struct sieve
 TARGET static ALWAYS_INLINE const char *sift_by(bool by_text, struct str text,
                                                 const struct sieve *sieve, size_t *lines)
 {
-    size_t last = text.len - SIEVE_PLACES, passed = 0;
+    size_t last = text.len - SIEVE_PLACES, stride = by_text ? 65 - SIEVE_PLACES : 64, passed = 0;
 
-    for (size_t at = 0;; at += 64) {
+    for (size_t at = 0;; at += stride) {
         const char *from = text.bytes + at;
-        uint64_t hits = by_text ? spelling(from, sieve) : passing(from, sieve);
+        uint64_t hits = by_text ? spelling(load(from), sieve) : passing(from, sieve);
         uint64_t newlines = equal(load(from), '\n');
 
-        if (UNLIKELY(hits || last - at < 64)) {
+        if (UNLIKELY(hits || last - at < stride)) {
             hits |= last - at < 64 ? 1ULL << (last - at) : 0;
             *lines += passed + (size_t)__builtin_popcountll(newlines & ~hits & (hits - 1));
             return from + __builtin_ctzll(hits);
         }
-        passed += (size_t)__builtin_popcountll(newlines);
+        passed += (size_t)__builtin_popcountll(newlines << (64 - stride));
     }
 }
 

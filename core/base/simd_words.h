@@ -58,7 +58,7 @@ TARGET static ALWAYS_INLINE struct digits read_digits(words bytes, char mark)
     words rest = -low_bit & EACH_BYTE(1);
     struct digits read;
 
-    bytes ^= marked & EACH_BYTE((uint8_t)(mark ^ '0'));
+    bytes ^= marked & (uint64_t)EACH_BYTE((uint8_t)(mark ^ '0'));
     read.flaws = (low_bit & before) | (bytes & marked);
     bytes = words_choose(before | marked, bytes << 8, bytes);
     bytes = (words)((quarter_words)bytes * (10 << 8 | 1) >> 8);

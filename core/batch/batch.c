@@ -106,12 +106,27 @@ const struct value *batch_column(struct batch *batch, size_t column)
     return batch_handle(batch, column, &handle) ? batch_resolve(batch, &handle) : NULL;
 }
 
+static const struct column *uncut_column(const struct batch *batch, size_t column)
+{
+    return batch->columns && column < batch->width && !batch->columns[column].values
+               ? &batch->columns[column]
+               : NULL;
+}
+
+bool batch_stored_codes(struct batch *batch, size_t column, struct coded_column *coded)
+{
+    const struct column *from = uncut_column(batch, column);
+
+    return from && from->cutter->cut_codes &&
+           from->cutter->cut_codes(from->cutter, from->field, from->picks, batch->count, coded,
+                                   batch->arena);
+}
+
 const struct number *batch_stored_numbers(struct batch *batch, size_t column)
 {
-    const struct column *from =
-        batch->columns && column < batch->width ? &batch->columns[column] : NULL;
+    const struct column *from = uncut_column(batch, column);
 
-    if (!from || from->values || !from->cutter->cut_numbers)
+    if (!from || !from->cutter->cut_numbers)
         return NULL;
 
     struct number *numbers = ARENA_ARRAY(batch->arena, struct number, batch->count);

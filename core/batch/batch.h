@@ -15,6 +15,13 @@
 
 #define WHOLE_ROW UINT32_MAX /* as the field of a cutter */
 
+/* A column of few values: row i has entries[codes[i]]. */
+struct coded_column {
+    const struct value *entries;
+    size_t entry_count;
+    const uint32_t *codes;
+};
+
 /* What a reader leaves behind to cut fields from raw bytes later. It is embedded first in one. */
 struct cutter {
     /* Write a field of rows picks[0 … count), or of the first count rows if picks is NULL. */
@@ -23,6 +30,9 @@ struct cutter {
     /* The same where it has the field as numbers and nils already; false if not. May be NULL. */
     bool (*cut_numbers)(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
                         size_t count, struct number *out, struct arena *arena);
+    /* Likewise, where it has the field in a dictionary. */
+    bool (*cut_codes)(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
+                      size_t count, struct coded_column *out, struct arena *arena);
     /* It is a grid whose fields are cut as they lie, as cells whose flags go by column alone. */
     bool verbatim;
 };
@@ -70,9 +80,9 @@ const struct value *batch_rows(struct batch *batch);                  /* all hav
 const struct value *batch_column(struct batch *batch, size_t column); /* missing past a row's end */
 const struct value *batch_resolve(struct batch *batch, struct column *column);
 
-/* A column whose reader has it as numbers, without spelling them; else NULL, which is no failure.
- */
+/* A column that its reader has as numbers, or as codes. NULL and false are no failures here. */
 const struct number *batch_stored_numbers(struct batch *batch, size_t column);
+bool batch_stored_codes(struct batch *batch, size_t column, struct coded_column *coded);
 
 /* A column as it is, perhaps uncut, to put among the new columns of the same rows. */
 bool batch_handle(struct batch *batch, size_t column, struct column *handle);

@@ -211,6 +211,37 @@ static bool add_by_keys(const struct grouping *grouping, struct group_table *tab
     return true;
 }
 
+/* Each entry is looked up once. False unless every row's group is there already. */
+static bool find_coded_groups(const struct group_table *table, const struct grouping_rows *rows,
+                              uint32_t *restrict ids)
+{
+    const struct coded_column *coded = rows->coded;
+    struct arena *arena = rows->batch->arena;
+    const struct key *keys = keys_of(arena, &coded->entries, 1, coded->entry_count);
+    uint32_t *known = ARENA_ARRAY(arena, uint32_t, coded->entry_count), all = 0;
+
+    if (!keys || !known)
+        return false;
+    key_table_find(&table->keys, keys, coded->entry_count, known);
+    for (size_t row = 0; row < rows->count; row++)
+        all |= ids[row] = known[coded->codes[row]];
+    return all != KEY_ABSENT;
+}
+
+static bool add_by_codes(const struct grouping *grouping, struct group_table *table,
+                         const struct grouping_rows *rows, struct error *err)
+{
+    uint32_t *ids = ARENA_ARRAY(rows->batch->arena, uint32_t, rows->count);
+    struct column column = { rows->coded->entries, .picks = rows->coded->codes };
+    struct grouping_rows spelled = *rows;
+
+    if (ids && rows->coded->entry_count < rows->count && find_coded_groups(table, rows, ids))
+        return update_states(grouping, table, rows, 0, rows->count, ids, 0, err);
+    spelled.keys = &column.values;
+    return (batch_resolve(rows->batch, &column) || error_memory(err)) &&
+           add_by_keys(grouping, table, &spelled, err);
+}
+
 static bool fits_budget(const struct grouping *grouping, struct group_table *table)
 {
     struct context *context = grouping->context;
@@ -253,7 +284,9 @@ bool grouping_add(struct grouping *grouping, unsigned worker, const struct group
     struct group_table *table = &grouping->tables[worker];
     bool one_key = rows->one_key || !grouping->plan.key_width;
 
-    if (!(one_key ? add_to_one : add_by_keys)(grouping, table, rows, err))
+    if (!(one_key       ? add_to_one
+          : rows->coded ? add_by_codes
+                        : add_by_keys)(grouping, table, rows, err))
         return false;
     if (!table->hasty_rows) {
         table->rows += rows->count;

@@ -173,12 +173,34 @@ static bool compare_integers(const struct number *xs, int64_t y, unsigned wanted
     return !others;
 }
 
+/* Compare each entry of a dictionary once. False where the column has none, which is no failure. */
+static bool compare_codes(struct eval *eval, const struct side *left, const struct side *right,
+                          unsigned wanted, bool blank_is_nil, uint8_t *restrict truths)
+{
+    struct coded_column coded;
+
+    if (left->values || right->varies || !expr_stored_codes(eval, left->expr, &coded))
+        return false;
+
+    uint8_t *known = arena_alloc(eval->batch->arena, coded.entry_count);
+
+    if (!known)
+        return false;
+    compare_texts(&(struct side){ .values = coded.entries, .varies = 1 }, right, wanted,
+                  blank_is_nil, coded.entry_count, known);
+    for (size_t i = 0, count = eval->batch->count; i < count; i++)
+        truths[i] = known[coded.codes[i]];
+    return true;
+}
+
 bool compare_sides(struct eval *eval, struct side *left, struct side *right, unsigned wanted,
                    uint8_t *truths)
 {
     if (is_text(left->expr) || is_text(right->expr) || is_nil(left->expr) || is_nil(right->expr)) {
         bool cells = !eval->scope || eval->scope->schema.shape != SHAPE_RECORDS;
 
+        if (compare_codes(eval, left, right, wanted, cells, truths))
+            return true;
         if (!load_texts(eval, left) || !load_texts(eval, right))
             return false;
         compare_texts(left, right, wanted, cells, eval->batch->count, truths);

@@ -139,6 +139,12 @@ const struct number *expr_stored_numbers(struct eval *eval, const struct expr *e
                                               : NULL;
 }
 
+bool expr_stored_codes(struct eval *eval, const struct expr *expr, struct coded_column *coded)
+{
+    return expr->function == &column_function &&
+           batch_stored_codes(eval->batch, expr->index, coded);
+}
+
 const struct number *expr_numbers(struct eval *eval, const struct expr *expr)
 {
     const struct number *stored = expr_stored_numbers(eval, expr);

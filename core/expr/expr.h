@@ -144,8 +144,9 @@ struct eval {
 const struct value *expr_values(struct eval *eval, const struct expr *expr);
 const struct number *expr_numbers(struct eval *eval, const struct expr *expr); /* nil is NONE */
 
-/* As batch_stored_numbers, where the expression is a plain column; else NULL, with no error. */
+/* As batch_stored_numbers and batch_stored_codes, where the expression is a plain column. */
 const struct number *expr_stored_numbers(struct eval *eval, const struct expr *expr);
+bool expr_stored_codes(struct eval *eval, const struct expr *expr, struct coded_column *coded);
 
 /* The rows for which a condition is true, in order. */
 const uint32_t *expr_filter(struct eval *eval, const struct expr *expr, size_t *count);

@@ -49,6 +49,7 @@ static enum flow group_push(struct step *step, struct worker *worker, struct bat
     struct group_state *state = step->state;
     struct eval eval = eval_start(&params->keys, worker, batch);
     const struct value **keys = ARENA_ARRAY(batch->arena, const struct value *, params->keys.count);
+    struct coded_column coded;
     struct grouping_rows rows = {
         .batch = batch,
         .keys = keys,
@@ -59,7 +60,9 @@ static enum flow group_push(struct step *step, struct worker *worker, struct bat
 
     if (!keys || !rows.inputs)
         return flow_if_memory(worker, false);
-    for (size_t k = 0; k < params->keys.count; k++) {
+    if (params->keys.count == 1 && expr_stored_codes(&eval, params->keys.items->expr, &coded))
+        rows.coded = &coded;
+    for (size_t k = 0; !rows.coded && k < params->keys.count; k++) {
         keys[k] = expr_values(&eval, params->keys.items[k].expr);
         if (!keys[k])
             return FLOW_FAILED;

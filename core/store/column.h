@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "batch/value.h"
+#include "batch/batch.h"
 #include "store/packed.h"
 
 enum encoding {
@@ -55,6 +55,9 @@ void column_decode(struct unpacker *in, struct wanted wanted, struct value *out)
 
 /* The same as numbers, without spelling them. False unless each is plainly a number or nil. */
 bool column_decode_numbers(struct unpacker *in, struct wanted wanted, struct number *out);
+
+/* The same as codes. False unless it is stored so. */
+bool column_decode_codes(struct unpacker *in, struct wanted wanted, struct coded_column *out);
 
 /* A run of set bits in the mask of a pattern, and where it goes once the gaps are closed. */
 struct bit_run {

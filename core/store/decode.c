@@ -228,24 +228,47 @@ static struct value *unpack_values(struct unpacker *in, struct packed tags, size
     return values;
 }
 
-static void decode_dictionary(const struct decoder *d, struct value *restrict out)
+/* The entries all have the first row's tag. */
+static bool decode_codes(const struct decoder *d, struct coded_column *out)
 {
     struct wanted wanted = d->wanted;
     uint64_t count = unpack_word(d->in);
-    struct packed codes = unpack_integers(d->in, wanted.rows), tags = d->tags;
-    struct packed first_tag = { value_no_text, .base = packed_at(tags, 0) };
+    struct packed stored = unpack_integers(d->in, wanted.rows);
+    struct packed first_tag = { value_no_text, .base = packed_at(d->tags, 0) };
 
     d->in->failed |= !count || count > wanted.rows;
 
     const struct value *entries =
         d->in->failed ? NULL : unpack_values(d->in, first_tag, count, false);
+    uint32_t *restrict codes = unpack_alloc(d->in, wanted.count, sizeof *codes);
 
-    if (!entries)
+    for (size_t i = 0; codes && !wanted.picks && i < wanted.count; i++)
+        codes[i] = (uint32_t)min_size(packed_at(stored, i), count - 1);
+    for (size_t i = 0; codes && wanted.picks && i < wanted.count; i++)
+        codes[i] = (uint32_t)min_size(packed_at(stored, wanted.picks[i]), count - 1);
+    *out = (struct coded_column){ entries, count, codes };
+    return codes;
+}
+
+bool column_decode_codes(struct unpacker *in, struct wanted wanted, struct coded_column *out)
+{
+    struct decoder d = decoder_start(in, wanted);
+
+    return !in->failed && d.encoding == ENCODING_DICTIONARY && !d.tags.width &&
+           decode_codes(&d, out);
+}
+
+static void decode_dictionary(const struct decoder *d, struct value *restrict out)
+{
+    struct wanted wanted = d->wanted;
+    struct coded_column coded;
+
+    if (!decode_codes(d, &coded))
         return;
     for (size_t i = 0; i < wanted.count; i++)
-        out[i] = entries[min_size(packed_at(codes, row_at(wanted, i)), count - 1)];
-    for (size_t i = 0; tags.width && i < wanted.count; i++)
-        out[i] = tagged(packed_at(tags, row_at(wanted, i)), value_str(out[i]));
+        out[i] = coded.entries[coded.codes[i]];
+    for (size_t i = 0; d->tags.width && i < wanted.count; i++)
+        out[i] = tagged(packed_at(d->tags, row_at(wanted, i)), value_str(out[i]));
 }
 
 /* Fill one word of each wanted row's text. */

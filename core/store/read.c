@@ -11,7 +11,7 @@
 #include <xxhash.h>
 #include <zstd.h>
 
-enum { HEAD_BYTES = 16 };
+enum { HEAD_BYTES = 16, REST_GROUPS = 15 };
 
 struct checkpoint {
     int fd;
@@ -26,6 +26,8 @@ struct checkpoint {
 /* What one worker reads blocks with. */
 struct unzipper {
     ZSTD_DCtx *zstd;
+    /* By column, roughly: groups for which a form that it lacked is not looked for. */
+    uint8_t numbers_rests[64], codes_rests[64];
 };
 
 /* The columns of one row group, which are still on the disk. */
@@ -108,14 +110,47 @@ static bool group_cut(const struct cutter *cutter, uint32_t field, const uint32_
     return is_sound(group->checkpoint, &in);
 }
 
-/* Whatever goes wrong here goes wrong again in group_cut, which is asked next. */
+static bool is_resting(uint8_t *rest)
+{
+    return *rest && (*rest)--;
+}
+
+static bool rest_unless(bool found, uint8_t *rest)
+{
+    *rest = found ? 0 : REST_GROUPS;
+    return found;
+}
+
+/* Whatever goes wrong in these two goes wrong again in group_cut, which is asked next. */
+
 static bool group_cut_numbers(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
                               size_t count, struct number *out, struct arena *arena)
 {
     const struct group_cutter *group = (const struct group_cutter *)cutter;
+    uint8_t *rest = &group->unzipper->numbers_rests[field % 64];
+
+    if (is_resting(rest))
+        return false;
+
     struct unpacker in = read_column(group, field, arena);
 
-    return column_decode_numbers(&in, (struct wanted){ group->rows, picks, count }, out);
+    return rest_unless(
+        column_decode_numbers(&in, (struct wanted){ group->rows, picks, count }, out), rest);
+}
+
+static bool group_cut_codes(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
+                            size_t count, struct coded_column *out, struct arena *arena)
+{
+    const struct group_cutter *group = (const struct group_cutter *)cutter;
+    uint8_t *rest = &group->unzipper->codes_rests[field % 64];
+
+    if (is_resting(rest))
+        return false;
+
+    struct unpacker in = read_column(group, field, arena);
+
+    return rest_unless(column_decode_codes(&in, (struct wanted){ group->rows, picks, count }, out),
+                       rest);
 }
 
 /* The blocks of a row group, or NULL with the error set. */
@@ -180,7 +215,7 @@ static enum flow read_group(struct source *source, struct worker *worker, struct
     if (!group)
         return flow_if_memory(worker, false);
     *group = (struct group_cutter){
-        .cutter = { group_cut, group_cut_numbers },
+        .cutter = { group_cut, group_cut_numbers, group_cut_codes },
         .checkpoint = checkpoint,
         .unzipper = step_local(step, worker->id),
         .blocks = read_list(checkpoint, worker->chunk, batch->arena, &worker->error),
