@@ -8,12 +8,11 @@
 
 enum {
     EXACT_DIGITS = 19,     /* always fit 64 bits */
-    EXACT_POWER = 22,      /* of ten that a double holds exactly */
     WIDE_POWER = 27,       /* of five that 64 bits hold */
     DECIDING_DIGITS = 780, /* past these, it matters only whether any digit is not 0 */
 };
 
-static const double powers_of_ten[EXACT_POWER + 1] = {
+const double powers_of_ten[EXACT_POWER + 1] = {
     1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
     1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
 };

@@ -5,6 +5,10 @@
 
 enum { NUMBER_TEXT_MAX = 40 }; /* room that a printer needs */
 
+enum { EXACT_POWER = 22 }; /* of ten that a double holds exactly */
+
+extern const double powers_of_ten[EXACT_POWER + 1];
+
 enum number_kind {
     NUMBER_NONE,
     NUMBER_INT,
@@ -43,12 +47,9 @@ double number_of_decimal(uint64_t digits, int64_t exponent);
 /* digits / 10^(form - 1), for a form from 1 to 19. It rounds correctly for digits below 2^53. */
 static inline struct number number_of_form(int64_t digits, size_t form)
 {
-    static const double scales[] = { 1,   1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,
-                                     1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18 };
-
     if (form == 1)
         return (struct number){ NUMBER_INT, .integer = digits };
-    return (struct number){ NUMBER_REAL, .real = (double)digits / scales[form] };
+    return (struct number){ NUMBER_REAL, .real = (double)digits / powers_of_ten[form - 1] };
 }
 
 /* Up to eight bytes of a number. */
@@ -82,6 +83,17 @@ static ALWAYS_INLINE bool read_word_digits(const char *bytes, unsigned len, char
 
 /* A size such as 64K, 4MB or 2G, in powers of 1024. */
 bool number_read_size(struct str text, uint64_t *size);
+
+/* The digits of n < 10^8, one to a byte and the first lowest, split in halves three times over. */
+static inline uint64_t eight_digits(uint64_t n)
+{
+    uint64_t fours = n / 10000 | n % 10000 << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
+    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
+
+    return tens | (twos - tens * 10) << 8;
+}
 
 /* Printers write no NUL, may clobber NUMBER_TEXT_MAX bytes, and return the end of the text. */
 

@@ -8,17 +8,6 @@ enum { SIGNIFICANT = 15 };
 
 #define EIGHT_ZEROS 0x3030303030303030ULL
 
-/* The digits of n < 10^8, one to a byte and the first lowest, split in halves three times over. */
-static inline uint64_t eight_digits(uint64_t n)
-{
-    uint64_t fours = n / 10000 | n % 10000 << 32;
-    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
-    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-    uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
-
-    return tens | (twos - tens * 10) << 8;
-}
-
 static char *print_eight(char *to, uint64_t n)
 {
     uint64_t text = eight_digits(n) | EIGHT_ZEROS;

@@ -59,6 +59,25 @@ static inline void range_add(struct range *range, uint64_t integer)
     range->most = n > range->most ? n : range->most;
 }
 
+/* A run of set bits in a mask, and where it goes once the gaps are closed. */
+struct bit_run {
+    uint64_t mask; /* at the bottom of a word */
+    unsigned spread, dense;
+};
+
+/* Step to the next run of *mask, which it uses up; start with a zeroed run. */
+static inline bool bit_run_next(struct bit_run *run, uint64_t *mask)
+{
+    if (!*mask)
+        return false;
+    run->dense += (unsigned)__builtin_popcountll(run->mask);
+    run->spread = (unsigned)__builtin_ctzll(*mask);
+    run->mask = *mask >> run->spread;
+    run->mask &= ~(run->mask + 1);
+    *mask ^= run->mask << run->spread;
+    return true;
+}
+
 enum { DECIMALS = 128, DECIMAL_BYTES = 16 };
 
 /*
@@ -103,6 +122,9 @@ struct simd {
     const char *(*sift)(struct str text, const struct sieve *sieve, size_t *lines);
 
     struct range (*range)(const uint64_t *integers, size_t count); /* of one or more, as signed */
+
+    /* Keep only the bits of each word that are in the mask, moved together. The array is padded. */
+    void (*close_gaps)(uint64_t *array, size_t count, uint64_t mask);
 
     /* Read one or more texts; give whether every one has a form. */
     bool (*decimals)(struct decimals *block, size_t count, char mark);

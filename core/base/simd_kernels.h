@@ -179,6 +179,7 @@ const struct simd KERNELS = {
     .find = find,
     .sift = sift,
     .range = range,
+    .close_gaps = close_gaps,
     .decimals = decimals,
     .lex_json = lex_json,
     .md5 = md5,

@@ -44,6 +44,22 @@ TARGET static struct range range(const uint64_t *integers, size_t count)
     return found;
 }
 
+TARGET static void close_gaps(uint64_t *array, size_t count, uint64_t mask)
+{
+    struct bit_run runs[32], run = { 0 };
+    size_t run_count = 0;
+
+    while (bit_run_next(&run, &mask))
+        runs[run_count++] = run;
+    for (size_t i = 0; i < count; i += WORD_LANES) {
+        words spread = WORDS_AT(array, i), dense = { 0 };
+
+        for (size_t r = 0; r < run_count; r++)
+            dense |= (spread >> runs[r].spread & runs[r].mask) << runs[r].dense;
+        WORDS_AT(array, i) = dense;
+    }
+}
+
 struct digits {
     words value;
     words mark;  /* how far from the end the decimal mark is, from 1; 0 if there is none */

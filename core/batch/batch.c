@@ -1,4 +1,5 @@
-/* Cutting, choosing and replacing the parts of a batch. Printing is in print.c. */
+/* Cutting rows and columns from a batch on demand, and choosing among the rows. Printing is in
+ * print.c. */
 #include "batch/batch.h"
 
 #include "batch/grid.h"
@@ -187,6 +188,14 @@ bool batch_cells(struct batch *batch, struct cells *cells)
     return values;
 }
 
+bool batch_even_width(struct batch *batch, size_t *width)
+{
+    const struct grid *grid = batch->columns ? NULL : index_fields(batch);
+
+    *width = grid ? grid->width : batch->width;
+    return batch->columns || grid;
+}
+
 uint64_t batch_line(const struct batch *batch, size_t row)
 {
     const struct origin *origin = &batch->origin;
@@ -279,186 +288,4 @@ bool batch_slice(struct batch *batch, size_t first, size_t count)
     for (size_t i = 0; picks && i < count; i++)
         picks[i] = (uint32_t)(first + i);
     return picks && batch_pick(batch, picks, count);
-}
-
-static void forget_forms(struct batch *batch)
-{
-    *batch = (struct batch){ batch->arena, batch->simd, batch->count, .origin = batch->origin };
-}
-
-void batch_replace_text(struct batch *batch, struct str text)
-{
-    forget_forms(batch);
-    batch->text = text;
-}
-
-void batch_replace_rows(struct batch *batch, const struct value *rows)
-{
-    forget_forms(batch);
-    batch->rows.values = rows;
-}
-
-void batch_replace_columns(struct batch *batch, struct column *columns, size_t width)
-{
-    forget_forms(batch);
-    batch->columns = columns;
-    batch->width = width;
-}
-
-bool batch_fix_width(struct batch *batch, size_t width)
-{
-    struct column *columns = ARENA_ARRAY(batch->arena, struct column, width);
-
-    for (size_t i = 0; columns && i < width; i++)
-        if (!batch_handle(batch, i, &columns[i]))
-            return false;
-    if (columns)
-        batch_replace_columns(batch, columns, width);
-    return columns;
-}
-
-bool batch_even_width(struct batch *batch, size_t *width)
-{
-    const struct grid *grid = batch->columns ? NULL : index_fields(batch);
-
-    *width = grid ? grid->width : batch->width;
-    return batch->columns || grid;
-}
-
-bool batch_replace_cells(struct batch *batch, struct cells cells)
-{
-    struct origin origin = batch->origin;
-    bool ok = batch_set_cells(batch, cells, batch->count);
-
-    batch->origin = origin;
-    return ok;
-}
-
-/* Cell by cell, since one very wide row would make a table of all rows huge. */
-static bool replace_ragged_column(struct batch *batch, size_t column, const struct value *values)
-{
-    struct cells old;
-
-    if (!batch_cells(batch, &old))
-        return false;
-
-    size_t count = batch->count, used = 0;
-    struct value *cells =
-        ARENA_ARRAY(batch->arena, struct value, old.starts[count] + count * (column + 1));
-    uint32_t *starts = ARENA_ZEROS(batch->arena, uint32_t, count + 1);
-
-    if (!cells || !starts)
-        return false;
-    for (size_t row = 0; row < count; row++) {
-        size_t first = used;
-
-        for (size_t i = old.starts[row]; i < old.starts[row + 1]; i++)
-            cells[used++] = old.values[i];
-        while (used <= first + column && values[row].kind != VALUE_MISSING)
-            cells[used++] = value_nil();
-        if (used > first + column)
-            cells[first + column] = values[row];
-        starts[row + 1] = (uint32_t)used;
-    }
-    return batch_replace_cells(batch, (struct cells){ cells, starts });
-}
-
-bool batch_replace_column(struct batch *batch, size_t column, const struct value *values)
-{
-    size_t width;
-
-    if (!batch_even_width(batch, &width))
-        return false;
-    if (!width && !batch->columns)
-        return replace_ragged_column(batch, column, values);
-    if (!batch_fix_width(batch, max_size(width, column + 1)))
-        return false;
-    batch->columns[column] = (struct column){ .values = values };
-    return true;
-}
-
-void batch_clear(struct batch *batch)
-{
-    *batch = (struct batch){ batch->arena, batch->simd, .text = { value_no_text, 0 } };
-}
-
-void batch_set_bytes(struct batch *batch, struct str bytes)
-{
-    batch_clear(batch);
-    if (bytes.len)
-        batch->text = bytes;
-}
-
-void batch_set_text(struct batch *batch, struct str text)
-{
-    batch_set_bytes(batch, text);
-    batch->count = batch->simd->count(text, '\n');
-}
-
-void batch_set_rows(struct batch *batch, const struct value *rows, size_t count)
-{
-    *batch = (struct batch){ batch->arena, batch->simd, count, .rows.values = rows };
-}
-
-void batch_set_columns(struct batch *batch, struct column *columns, size_t width, size_t count)
-{
-    *batch = (struct batch){ batch->arena, batch->simd, count, .columns = columns, .width = width };
-}
-
-bool batch_set_names(struct batch *batch, const struct schema *table)
-{
-    struct value *names = ARENA_ARRAY(batch->arena, struct value, table->width);
-    struct column *columns = ARENA_ZEROS(batch->arena, struct column, table->width);
-
-    if (!names || !columns)
-        return false;
-    for (size_t i = 0; i < table->width; i++) {
-        names[i] = value_cell(arena_str(batch->arena, table->names[i]));
-        columns[i].values = &names[i];
-        if (!names[i].bytes)
-            return false;
-    }
-    batch_set_columns(batch, columns, table->width, 1);
-    return true;
-}
-
-static bool copy_origin(struct batch *to, const struct batch *from)
-{
-    struct origin *origin = &to->origin;
-
-    *origin = from->origin;
-    if (!origin->picks && !origin->line_offsets)
-        return true;
-
-    uint32_t *offsets = ARENA_ARRAY(to->arena, uint32_t, from->count);
-
-    for (size_t row = 0; offsets && row < from->count; row++)
-        offsets[row] = (uint32_t)(batch_line(from, row) - origin->line);
-    origin->picks = NULL;
-    origin->line_offsets = offsets;
-    return offsets;
-}
-
-static bool copy_column(struct batch *to, struct column *copy, const struct value *values)
-{
-    *copy = (struct column){ .values = values ? values_copy(to->arena, values, to->count) : NULL };
-    return copy->values;
-}
-
-bool batch_copy(struct batch *to, struct batch *from)
-{
-    *to = (struct batch){ to->arena, to->simd, from->count, .width = from->width };
-    if (from->columns) {
-        if (!(to->columns = ARENA_ARRAY(to->arena, struct column, from->width)))
-            return false;
-        for (size_t i = 0; i < from->width; i++)
-            if (!copy_column(to, &to->columns[i], batch_column(from, i)))
-                return false;
-    } else if (from->text.bytes && !from->rows.values) { /* rows may carry more than their text */
-        if (!(to->text = arena_str(to->arena, from->text)).bytes)
-            return false;
-    } else if (!copy_column(to, &to->rows, batch_rows(from))) {
-        return false;
-    }
-    return copy_origin(to, from);
 }

@@ -58,22 +58,3 @@ bool column_decode_numbers(struct unpacker *in, struct wanted wanted, struct num
 
 /* The same as codes. False unless it is stored so. */
 bool column_decode_codes(struct unpacker *in, struct wanted wanted, struct coded_column *out);
-
-/* A run of set bits in the mask of a pattern, and where it goes once the gaps are closed. */
-struct bit_run {
-    uint64_t mask; /* at the bottom of a word */
-    unsigned spread, dense;
-};
-
-/* Step to the next run of *mask, which it uses up; start with a zeroed run. */
-static inline bool bit_run_next(struct bit_run *run, uint64_t *mask)
-{
-    if (!*mask)
-        return false;
-    run->dense += (unsigned)__builtin_popcountll(run->mask);
-    run->spread = (unsigned)__builtin_ctzll(*mask);
-    run->mask = *mask >> run->spread;
-    run->mask &= ~(run->mask + 1);
-    *mask ^= run->mask << run->spread;
-    return true;
-}

@@ -69,22 +69,11 @@ static struct stored_decimals unpack_decimals(struct unpacker *in, size_t rows)
     return decimals;
 }
 
-/* The eight digits of n, below 10^8, as bytes from 0 to 9: the first in the lowest. */
-static inline uint64_t split_digits(uint64_t n)
-{
-    uint64_t fours = n / 10000 | n % 10000 << 32;
-    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
-    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-    uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
-
-    return tens | (twos - tens * 10) << 8;
-}
-
 /* Print n in at least `least` digits. */
 static inline char *print_digits(char *to, uint64_t n, size_t least)
 {
     if (LIKELY(n < 100000000 && least <= 8)) {
-        uint64_t digits = split_digits(n);
+        uint64_t digits = eight_digits(n);
         size_t zeros = (size_t)__builtin_ctzll(digits | UINT64_C(1) << (64 - 8 * least)) / 8;
 
         digits = (digits | 0x3030303030303030) >> 8 * zeros;

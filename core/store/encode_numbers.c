@@ -1,0 +1,141 @@
+/* A column of decimals, as their digits. */
+#include "store/encoder.h"
+
+/* digits / 10^scale, spelled with `scale` digits after the mark. */
+struct decimal {
+    uint64_t digits;
+    size_t scale;
+};
+
+static bool read_digits(struct str text, char mark, struct decimal *d)
+{
+    *d = (struct decimal){ 0 };
+    if (text.len > DECIMAL_DIGITS_MAX + 1)
+        return false;
+    for (size_t i = 0; i < text.len; i++) {
+        if (is_digit(text.bytes[i]))
+            d->digits = d->digits * 10 + (uint64_t)(text.bytes[i] - '0');
+        else if (text.bytes[i] == mark && !d->scale && i + 1 < text.len)
+            d->scale = text.len - i - 1;
+        else
+            return false;
+    }
+    return d->scale || text.len <= DECIMAL_DIGITS_MAX;
+}
+
+/* As the kernel does, for text that is too long for it. */
+static bool read_long_decimal(struct str text, char mark, struct decimal *d)
+{
+    size_t negative = text.bytes[0] == '-';
+
+    text = str_after(text, negative);
+    if (!read_digits(text, mark, d))
+        return false;
+
+    size_t whole = text.len - d->scale - (d->scale > 0);
+
+    if (!whole || (text.bytes[0] == '0' && (whole > 1 || (negative && !d->digits))))
+        return false;
+    d->digits = (d->digits ^ -negative) + negative;
+    return true;
+}
+
+/* What stands before the number in a value such as user42 or $9.50; else nothing. */
+static struct str prefix_of(struct value v)
+{
+    for (size_t len = 0; len < v.len && len <= PREFIX_BYTES_MAX; len++)
+        if (is_digit(v.bytes[len]))
+            return (struct str){ v.bytes, len == 1 && v.bytes[0] == '-' ? 0 : len };
+    return (struct str){ value_no_text, 0 };
+}
+
+/* How a column spells its numbers. One text that is none, such as NA, may fill the gaps. */
+struct spelling {
+    char mark;
+    struct str prefix, filler;
+};
+
+/* Write the form and the digits of some values, or form 0 and false where they need a closer look.
+ */
+static bool read_decimals(struct encoder *e, const struct spelling *spelling, size_t first,
+                          size_t count)
+{
+    const struct value *values = e->values + first;
+    size_t skip = spelling->prefix.len;
+    uint64_t mask = low_bytes(UINT64_MAX, skip), prefix = load_u64(spelling->prefix.bytes);
+    struct decimals block;
+
+    for (size_t i = 0; !skip && !e->computed && i < count; i++)
+        decimals_put(&block, i, value_str(values[i]));
+    for (size_t i = 0; (skip || e->computed) && i < count; i++) {
+        bool fits = values[i].len > skip && !((load_u64(values[i].bytes) ^ prefix) & mask);
+
+        decimals_put(&block, i,
+                     fits ? str_after(value_str(values[i]), skip) : (struct str){ value_no_text });
+    }
+
+    bool all = e->simd->decimals(&block, count, spelling->mark);
+
+    memcpy(e->first + first, block.forms, count * sizeof *e->first);
+    memcpy(e->second + first, block.digits, count * sizeof *e->second);
+    return all;
+}
+
+/* A computed number, a long decimal or the filler; false if it is none of those. */
+static bool read_unusual(struct encoder *e, struct spelling *spelling, size_t row)
+{
+    struct value v = e->values[row];
+    struct decimal d = { .digits = (uint64_t)v.integer };
+    size_t skip = spelling->prefix.len;
+
+    if (!value_has_text(v) ||
+        (v.len > skip + DECIMAL_BYTES && str_starts_with(value_str(v), spelling->prefix) &&
+         read_long_decimal(str_after(value_str(v), skip), spelling->mark, &d))) {
+        e->first[row] = 1 + d.scale;
+        e->second[row] = d.digits;
+        return true;
+    }
+    if (!spelling->filler.bytes)
+        spelling->filler = value_str(v);
+    return str_equal(spelling->filler, value_str(v));
+}
+
+/* Fillers take a neighbour's digits, so as not to widen the range. */
+static void fill_gaps(const uint64_t *forms, uint64_t *digits, size_t count)
+{
+    size_t first = 0;
+
+    while (first < count && !forms[first])
+        first++;
+
+    uint64_t last = first < count ? digits[first] : 0;
+
+    for (size_t i = 0; i < count; i++)
+        digits[i] = last = forms[i] ? digits[i] : last;
+}
+
+bool encode_numbers(struct encoder *e)
+{
+    struct spelling spelling = { e->values->flags & VALUE_DECIMAL_COMMA ? ',' : '.',
+                                 prefix_of(e->values[0]) };
+
+    if (e->twins)
+        return false;
+    for (size_t first = 0; first < e->count; first += DECIMALS) {
+        size_t count = min_size(DECIMALS, e->count - first);
+
+        if (read_decimals(e, &spelling, first, count))
+            continue;
+        for (size_t row = first; row < first + count; row++)
+            if (!e->first[row] && !read_unusual(e, &spelling, row))
+                return false;
+    }
+    if (spelling.filler.bytes)
+        fill_gaps(e->first, e->second, e->count);
+    buf_add_byte(e->out, spelling.mark);
+    pack_text(e->out, spelling.prefix);
+    pack_text(e->out, spelling.filler);
+    pack_integers(e->out, e->simd, e->first, e->count);
+    pack_integers(e->out, e->simd, e->second, e->count);
+    return true;
+}

@@ -1,0 +1,17 @@
+/* What the encodings of a column share. Each gives false where it does not suit the values. */
+#pragma once
+
+#include "store/column.h"
+
+struct encoder {
+    struct buf *out;
+    struct arena *scratch;
+    const struct simd *simd;
+    const struct value *values;
+    size_t count;
+    bool computed, twins;     /* whether any value is, or has one */
+    uint64_t *first, *second; /* room for an integer a value */
+};
+
+bool encode_numbers(struct encoder *e);
+bool encode_pattern(struct encoder *e);
