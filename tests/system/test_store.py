@@ -1,8 +1,10 @@
 """The store survives what happens to real processes and disks."""
 
 import collections
+import gzip
 import json
 import os
+import random
 import re
 import resource
 import shutil
@@ -225,3 +227,30 @@ def test_the_store_is_private_and_made_only_when_needed(weir, store):
     assert not store.parent.exists()
     weir("-c", "ids = n1")
     assert not any(path.stat().st_mode & 0o077 for path in [store.parent, store, *store.iterdir()])
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_large_name_answers_as_its_file_does(weir, store, threads):
+    """Large enough for dictionaries and symbols, with new keys and other text half way."""
+    rng = random.Random(1)
+    words = ["".join(rng.choices("etaoinshrdlu", k=rng.randint(2, 8))) for _ in range(3000)]
+    lines = ["id,city,note,qty,price"]
+    for n in range(120_000):
+        city = rng.choice([*words[: 20 + n // 9000], ""])
+        note = " ".join(rng.choices(words, k=4))
+        note = note if n < 50_000 else note.upper().replace("E", "É")
+        lines.append(f"{n},{city},{note},{rng.randint(-3, 9)},{rng.randint(-999, 99999) / 100}")
+    Path("t.csv").write_text("\n".join(lines) + "\n")
+    weir("--threads", threads, "-c", "rows1 = open t.csv")
+    for question in [
+        "to csv",
+        "where qty > 2 | group city count(), sum(price), first(id), last(note)",
+        f'where city == "{words[3]}" or city == nil | group qty count(), min(price)',
+        'where city >= "n" and qty != -1 | freq city',
+    ]:
+        wanted = weir("-c", f"open t.csv | {question}").stdout
+        assert len(wanted.splitlines()) > 5
+        assert weir("--threads", threads, "-c", f"rows1 | {question}").stdout == wanted
+    assert rows_file(store, "rows1").stat().st_size < len(
+        gzip.compress(Path("t.csv").read_bytes(), 6)
+    )
