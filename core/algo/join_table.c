@@ -93,7 +93,7 @@ size_t join_table_bytes(const struct join_table *table)
     size_t per_row = (table->bounds.items ? sizeof(uint64_t) : 0) +
                      (keys_repeat(table) ? 3 * sizeof(uint32_t) : 0);
 
-    return key_table_bytes(&table->keys, 0) + table->count * per_row + text_bytes(table);
+    return key_table_bytes(&table->keys) + table->count * per_row + text_bytes(table);
 }
 
 void join_table_release(struct join_table *table)

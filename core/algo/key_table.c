@@ -178,7 +178,7 @@ static bool add_block(struct key_table *table, const struct key *keys, size_t co
             struct key *kept = entry_at(view, table->count);
 
             *kept = keys[i];
-            if (key_is_long(*kept) && !table->borrows && !key_keep(kept, &table->text))
+            if (key_is_long(*kept) && !key_keep(kept, &table->text))
                 return false;
             *slot = (hashes[i] & ~view.mask) | (uint32_t)++table->count;
         }
@@ -235,12 +235,10 @@ bool key_table_pick_new(struct key_table *table, const struct key *keys, bool ad
     return true;
 }
 
-size_t key_table_bytes(const struct key_table *table, size_t more)
+size_t key_table_bytes(const struct key_table *table)
 {
-    size_t count = table->count + more;
-
-    return slots_for(count + BLOCK) * sizeof(uint32_t) + count * key_table_stride(table) +
-           table->text.held;
+    return slots_for(table->count + BLOCK) * sizeof(uint32_t) +
+           table->count * key_table_stride(table) + table->text.held;
 }
 
 void key_table_clear(struct key_table *table)
@@ -259,5 +257,5 @@ void key_table_release(struct key_table *table)
     slab_release(&table->slots);
     slab_release(&table->entries);
     arena_release(&table->text);
-    *table = (struct key_table){ .payload = table->payload, .borrows = table->borrows };
+    *table = (struct key_table){ .payload = table->payload };
 }

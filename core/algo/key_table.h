@@ -17,10 +17,8 @@ struct key_table {
     struct slab entries; /* by id: a key, and its payload */
     struct arena text;   /* of long keys */
 
-    /* These may be set while it is empty. */
-    size_t payload; /* bytes after each key, a multiple of 8: they start zeroed, and share its cache
-                       line */
-    bool borrows;   /* long keys outlast the table, and are not copied */
+    /* This may be set while it is empty. */
+    size_t payload; /* bytes beside each key, a multiple of 8, which start zeroed */
 };
 
 /* Give each key its id. A row is the first of its key where its id is the next unseen. */
@@ -48,14 +46,19 @@ static inline struct key *key_table_key(const struct key_table *table, size_t id
     return (struct key *)((char *)table->entries.items + id * key_table_stride(table));
 }
 
+static inline void *key_table_payload(const struct key_table *table, size_t id)
+{
+    return key_table_key(table, id) + 1;
+}
+
 /* All of them, where there is no payload. */
 static inline const struct key *key_table_keys(const struct key_table *table)
 {
     return table->entries.items;
 }
 
-/* What the table would hold with `more` short keys added. Its owner answers to the budget. */
-size_t key_table_bytes(const struct key_table *table, size_t more);
+/* What the table holds. Its owner answers to the budget. */
+size_t key_table_bytes(const struct key_table *table);
 
 void key_table_clear(struct key_table *table);   /* keeps the memory */
 void key_table_release(struct key_table *table); /* leaves it empty, and fit for use */

@@ -68,7 +68,7 @@ struct grouping *grouping_open(struct context *context, struct grouping_plan pla
 
 size_t group_table_bytes(const struct grouping *grouping, const struct group_table *table)
 {
-    return key_table_bytes(&table->keys, 0) + table->keys.count * grouping->start_size +
+    return key_table_bytes(&table->keys) + table->keys.count * grouping->start_size +
            pool_bytes(&table->pool);
 }
 

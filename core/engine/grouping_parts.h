@@ -60,7 +60,7 @@ static inline struct group group_at(const struct grouping *grouping,
     return (struct group){
         .key = key_table_key(&table->keys, id),
         .start = (struct group_start *)((char *)table->starts.items + id * grouping->start_size),
-        .states = (char *)(key_table_key(&table->keys, id) + 1),
+        .states = key_table_payload(&table->keys, id),
     };
 }
 

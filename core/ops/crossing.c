@@ -44,12 +44,12 @@ struct crossing_lines {
 
 static struct blob *totals_of(const struct sums *sums, size_t row)
 {
-    return (struct blob *)(key_table_key(&sums->rows, row) + 1);
+    return key_table_payload(&sums->rows, row);
 }
 
 static size_t sums_bytes(const struct sums *sums)
 {
-    return key_table_bytes(&sums->rows, 0) + pool_bytes(&sums->pool);
+    return key_table_bytes(&sums->rows) + pool_bytes(&sums->pool);
 }
 
 static void sums_release(struct sums *sums)

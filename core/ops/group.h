@@ -5,11 +5,12 @@
 
 struct group_params {
     struct expr_list keys;
-    struct expr_list
-        results;      /* over the same scope; of these, the group node knows only the calls */
-    bool frequencies; /* there are no results, but a count and a percent; commonest first */
-    bool across;      /* the last key takes no part in the order, and equal others come together */
+    struct expr_list results; /* over the same scope; the group node knows only their calls */
+    bool frequencies;         /* no results, but a count and a percent; commonest first */
+    bool across;              /* the last key is not sorted by, and equal others come together */
 };
+
+extern const struct node_type group_node, group_results_node; /* whose params those are */
 
 /* Parse words of keys and of aggregates. Any may be NULL. `across` is one more key. */
 struct group_params *parse_group(struct binder *binder, const struct word *keys,

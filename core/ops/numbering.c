@@ -128,7 +128,7 @@ static enum flow numbering_push(struct step *step, struct worker *worker, struct
     if (!key_table_add(&state->table, cells->keys, cells->count, cells->ids))
         return flow_if_memory(worker, false);
     return flow_of(
-        table_may_grow(step->context, &state->reserved, key_table_bytes(&state->table, 0)) ||
+        table_may_grow(step->context, &state->reserved, key_table_bytes(&state->table)) ||
         start_waiting(step, err));
 }
 
@@ -172,7 +172,7 @@ static bool answer_block(struct numbering *state, struct key_table *table,
     if (!ids || !key_table_add(table, questions->keys, questions->count, ids))
         return error_memory(err);
     for (size_t i = 0; i < questions->count; i++) {
-        uint64_t *first = (uint64_t *)(key_table_key(table, ids[i]) + 1);
+        uint64_t *first = key_table_payload(table, ids[i]);
 
         if (ids[i] == next) {
             next++;
@@ -196,7 +196,7 @@ static bool solve_docket(void *arg, struct docket *docket, struct error *err)
         ok = docket_read(docket, block, &arena, &questions, err) &&
              answer_block(arg, &table, &questions, ARENA_ARRAY(&arena, uint32_t, questions.count),
                           docket->answers, err);
-        docket_weigh(docket, table.count, key_table_bytes(&table, 0));
+        docket_weigh(docket, table.count, key_table_bytes(&table));
         arena_reset(&arena);
     }
     key_table_release(&table);

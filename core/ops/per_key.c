@@ -40,7 +40,7 @@ static bool wants_firsts(const struct per_key_params *params)
 
 static uint64_t *count_of(const struct key_table *table, uint32_t id)
 {
-    return (uint64_t *)(key_table_key(table, id) + 1);
+    return key_table_payload(table, id);
 }
 
 /* `nearer` counts the key's rows between this one and the end that is counted from. */
@@ -199,7 +199,7 @@ static enum flow push_per_key(struct step *step, struct worker *worker, struct b
     if (!picks || (count < batch->count && !batch_pick(batch, picks, count)))
         return flow_if_memory(worker, false);
     return flow_of(
-        table_may_grow(step->context, &state->reserved, key_table_bytes(&state->table, 0)) ||
+        table_may_grow(step->context, &state->reserved, key_table_bytes(&state->table)) ||
         detour_open(&state->detour, step, false, &worker->error));
 }
 
@@ -241,7 +241,7 @@ static bool pass_over(const struct step *step, struct docket *docket, bool down,
             return error_memory(err);
         if (answers && !answer_rows(docket->answers, rows.count, picks, kept, err))
             return false;
-        docket_weigh(docket, local->table.count, key_table_bytes(&local->table, 0));
+        docket_weigh(docket, local->table.count, key_table_bytes(&local->table));
     }
     return true;
 }

@@ -177,6 +177,17 @@ const struct node_type sort_node = {
     .describe = describe_sort,
 };
 
+bool sort_gathers_equal_rows(const struct node *node)
+{
+    if (!node || node->type != &sort_node)
+        return false;
+
+    const struct sort_params *sort = node->params;
+
+    return sort->ties_by_row && !sort->limit &&
+           (!sort->key_count || node->schema.shape == SHAPE_LINES);
+}
+
 bool sort_rewrite_limit(struct binder *binder, uint64_t rows)
 {
     const struct node *below = binder->head->input;

@@ -24,6 +24,9 @@ struct sort_params {
 
 extern const struct node_type sort_node; /* its params are a struct sort_params */
 
+/* Whether the node is a sort after which equal rows, and all of them, stand together. */
+bool sort_gathers_equal_rows(const struct node *node);
+
 /* A rewrite for a head that wants only its input's first rows: a sort there keeps no others. */
 bool sort_rewrite_limit(struct binder *binder, uint64_t rows);
 

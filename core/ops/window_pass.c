@@ -45,7 +45,7 @@ bool window_pass_open(struct window_pass *pass, const struct windows *windows,
 
 size_t window_pass_bytes(const struct window_pass *pass)
 {
-    return key_table_bytes(&pass->table, 0) + pass->table.count * pass->windows->stride +
+    return key_table_bytes(&pass->table) + pass->table.count * pass->windows->stride +
            pool_bytes(&pass->pool);
 }
 
