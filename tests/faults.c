@@ -101,6 +101,7 @@ json_t *__wrap_json_loadb(const char *text, size_t len, size_t flags, json_error
 }
 /* NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses) */
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): long cells take two lines */
 static const char *const cells[] = {
     "a.tsv fBA r/a/ FW Z1 gcO r3",
     "a.tsv gBn- u x ,sA ,hB Z3 r+2 \\>out",
@@ -127,6 +128,7 @@ static const char *const cells[] = {
     "streaming -input a.tsv -output parts -mapper cat -combiner cat -file a.csv -numReduceTasks 1",
     "def two = take 2\nsales = open a.csv\nsales = sales | two\nsales | count",
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static void write_inputs(void)
 {

@@ -218,14 +218,20 @@ static const struct node_type pattern_node = { .name = "name the parts",
                                                .absorbs = true,
                                                .finish = pattern_finish };
 
+static void remove_if_empty(void *folder)
+{
+    rmdir(folder);
+}
+
 static bool hs_bind(struct binder *binder, const struct stage *stage)
 {
     struct listing listing = { binder };
-    const char *home;
+    char *home;
 
     if (!bind_as_lines(binder) || !bind_peek(binder, list_paths, &listing) || listing.failed ||
         !binder_may_run(binder, &(struct node){ .effects = EFFECT_WRITES }) ||
-        !(home = scratch_make_folder(binder->arena, "job", binder->error)))
+        !(home = scratch_make_folder(binder->arena, "job", binder->error)) ||
+        !binder_defer(binder, remove_if_empty, home))
         return false;
 
     struct job_ends ends = { listing.holds_data ? (struct paths){ 0 } : listing.paths,

@@ -226,6 +226,7 @@ def test_hdfs_helpers_pass_paths_as_arguments(weir, folder, monkeypatch):
     hadoop.chmod(0o755)
     monkeypatch.setenv("PATH", str(folder), prepend=":")
     assert weir("i/a b;c", 'pr hdfs_mv a, "hdfst:///d"').stdout == "fs\t-mv\t/a b;c\t/d\n"
+    assert weir("i-skipTrash", "pr hdfs_rm_r a").stdout == "fs\t-rm\t-r\t./-skipTrash\n"
 
 
 TEMPLATES = [

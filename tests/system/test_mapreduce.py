@@ -221,6 +221,12 @@ def test_spells_run_as_tasks_where_there_are_several_reducers(weir):
     assert sorted(done.stdout.splitlines()) == ["a\t10", "b\t20"]
 
 
+def test_hs_leaves_no_folder_where_it_fails(weir, folder, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(folder))
+    weir("n3", "HS[eexit 1", "]", "_", ":", status=1)
+    assert names_here() == []
+
+
 def test_hs_gives_parts_that_another_job_reads(weir, folder, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(folder))
     assert weir("n3", "HS[pr a, a*a]", "_", "_", "<").stdout == "1\t1\n2\t4\n3\t9\n"

@@ -27,6 +27,7 @@ CODE = [
     perl("!p'CODE'",       "!p'e >= 0'", "$F[4] >= 0 or die; print", **SOME),
     perl(",pCOLUMNS'CODE'", ",pE'$_ * 2'", r'$F[4] *= 2; print join "\t", @F', **SOME),
     perl("pR[SPELL]",      "pR[i'sub twice {2 * shift}'] p'twice e'", "sub twice {2 * shift} print twice $F[4]", **SOME),
+    op("p'CODE'",          "p'r a, sum e_ reA'", **SOME),
     op("bp'CODE'",         "bp'r length rb 64'", **SOME, alike=False),
     op("y'CODE'",          "y'r(b, int(e) * 2)'", **SOME),
     op("ry'CODE'",         "ry'int(e) > 90000'", **SOME),
