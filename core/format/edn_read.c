@@ -102,15 +102,14 @@ bool edn_skip_space(struct edn_reader *reader)
     }
 }
 
-/* The same, with no call for the one space that is usual. */
+/* The same, with no call for the spaces and commas that are usual. */
 static inline bool skip_space(struct edn_reader *reader)
 {
-    take(reader, peek(reader, 0) == ',');
-    take(reader, peek(reader, 0) == ' ');
+    char c;
 
-    unsigned char c = (unsigned char)peek(reader, 0);
-
-    return (c > ' ' && c != ',' && c != ';' && c != '#') || edn_skip_space(reader);
+    while ((c = peek(reader, 0)) == ' ' || c == ',')
+        take(reader, 1);
+    return ((unsigned char)c > ' ' && c != ';' && c != '#') || edn_skip_space(reader);
 }
 
 /* Add text whose escapes are JSON's, as a JSON string. */
