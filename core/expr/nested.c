@@ -1,4 +1,5 @@
 /* Lists and maps, which are their JSON text. */
+#include "algo/name_set.h"
 #include "expr/row.h"
 
 static bool is_nested(struct value v)
@@ -126,24 +127,24 @@ struct member {
 
 struct merging {
     struct json_builder builder; /* first, for row_built */
-    struct buf members;
+    struct name_set keys;
+    struct buf members; /* one for each of the keys */
 };
 
-/* A key that the maps before this one had keeps its place. */
-static bool merge_map(struct buf *members, struct json_walk walk)
+/* A key that has come before keeps its place. */
+static bool merge_map(struct merging *merging, struct json_walk walk)
 {
-    size_t before = members->len / sizeof(struct member);
+    struct buf *members = &merging->members;
 
     while (json_next(&walk)) {
-        struct member *known = (struct member *)members->bytes, member = { walk.key, walk.value };
-        size_t i = 0;
+        uint32_t place = name_set_add(&merging->keys, value_str(walk.key));
 
-        while (i < before && !texts_equal(known[i].key, member.key))
-            i++;
-        if (i < before)
-            known[i].value = member.value;
+        if (place == NAME_SET_FAILED || members->failed)
+            return false;
+        if (place < members->len / sizeof(struct member))
+            ((struct member *)members->bytes)[place].value = walk.value;
         else
-            buf_add(members, &member, sizeof member);
+            buf_add(members, &(struct member){ walk.key, walk.value }, sizeof(struct member));
     }
     return !walk.failed && !members->failed;
 }
@@ -154,10 +155,11 @@ static inline bool merge_row(struct row *row, struct value *result)
     struct value map;
 
     merging->members.len = 0;
+    key_table_clear(&merging->keys.table);
     for (size_t i = 0; i < row->expr->arg_count; i++) {
         if (!row_nested(row, i, VALUE_MAP, &map))
             return false;
-        if (!merge_map(&merging->members, json_walk(row->eval->batch->arena, map)))
+        if (!merge_map(merging, json_walk(row->eval->batch->arena, map)))
             return error_memory(row->eval->error);
     }
 
@@ -231,6 +233,7 @@ static const struct value *merge_values(struct eval *eval, const struct expr *ex
     const struct value *results = each_row(eval, expr, ROW_NESTED, merge_row, &merging);
 
     json_builder_release(&merging.builder);
+    name_set_release(&merging.keys);
     buf_release(&merging.members);
     return results;
 }

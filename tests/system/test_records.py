@@ -2,6 +2,8 @@
 
 import json
 import random
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -61,3 +63,24 @@ def test_edits_agree_with_dicts(weir, folder, stages, escaped_keys):
     got = weir("-c", f"in.jsonl | {stages}").stdout.splitlines()
     wanted = [row for record in records for row in EDITS[stages](record)]
     assert [json.dumps(json.loads(line)) for line in got] == [json.dumps(row) for row in wanted]
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "wider", "stage"),
+    [
+        ("a.jsonl", '{"a":1}\n', '{"b":1}\n', "to tsv"),
+        ("a.txt", "a_b_c_d\n", "a\tb\tc\td\n", "set n=1"),
+    ],
+)
+def test_a_file_that_gains_a_column_between_its_two_readings_is_an_error(name, row, wider, stage):
+    """Output shows that the second reading has begun, and the full pipe holds it there."""
+    Path(name).write_text(row * 2_000_000)
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(["weir", "--threads", "2", "-c", f"{name} | {stage}"], **pipes) as child:
+        child.stdout.read(1)
+        with open(name, "r+b") as file:
+            file.seek(-len(wider), 2)
+            file.write(wider.encode())
+        errors = child.communicate()[1]
+    assert child.returncode == 1
+    assert b"gained a column" in errors
