@@ -3,12 +3,18 @@
 import gzip
 import shlex
 import statistics
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
 from data import Data
 
-QUESTIONS = {"sales.csv": "qty > 2", "orders.csv": "qty > 10", "hits.csv": "bytes > 50000"}
+# For each file, a test of a number and one of text.
+QUESTIONS = {
+    "sales.csv": ("qty > 2", "item < 'f'"),
+    "orders.csv": ("qty > 10", "city < 'f'"),
+    "hits.csv": ("bytes > 50000", "city < 'f'"),
+}
 
 
 class Tables(Data):
@@ -33,41 +39,53 @@ class Tables(Data):
 
 
 def gzipped_size(path):
-    with path.open("rb") as file:
+    with path.open("rb") as file, ThreadPoolExecutor() as pool:
         blocks = iter(lambda: file.read(1 << 24), b"")
-        return sum(len(gzip.compress(block, 6)) for block in blocks)
+        return sum(pool.map(lambda block: len(gzip.compress(block, 6)), blocks))
 
 
-def commands(file, test):
+def commands(file, tests):
     def weir(cell):
         return f"weir -c {shlex.quote(cell)}"
 
-    question = f"where {test} | group city count(), sum(price)"
-    return {
+    found = {
         "count the file": weir(f"open {file} | count"),
-        "read all of the file": weir(f"open {file}") + " > /dev/null",
+        "read the file": weir(f"open {file}") + " > /dev/null",
         "define the name": weir(f"table1 = open {file}"),
         "load a DuckDB database": f"rm -f t.db; duckdb t.db \"CREATE TABLE t AS FROM '{file}'\"",
-        "ask the file": weir(f"open {file} | {question}"),
-        "ask the name": weir(f"table1 | {question}"),
-        "ask the database": "duckdb -readonly t.db "
-        f"'SELECT city, count(*), sum(price) FROM t WHERE {test} GROUP BY 1 ORDER BY 1'",
     }
+    for kind, test in zip(("a number", "text"), tests, strict=True):
+        question = f"where {test} | group city count(), sum(price)".replace("'", '"')
+        query = f"SELECT city, count(*), sum(price) FROM t WHERE {test} GROUP BY 1 ORDER BY 1"
+        found[f"ask the file, by {kind}"] = weir(f"open {file} | {question}")
+        found[f"ask the name, by {kind}"] = weir(f"table1 | {question}")
+        found[f"ask the database, by {kind}"] = f"duckdb -readonly t.db {shlex.quote(query)}"
+    return found
+
+
+def measure(data, file, rounds, run):
+    path, seconds = data.make(file), {}
+    for name, command in commands(file, QUESTIONS[file]).items():
+        run(command, data.folder)  # so that its input is in the page cache
+        runs = 1 if "DuckDB" in name else rounds
+        seconds[name] = statistics.median(run(command, data.folder) for _ in range(runs))
+    cells = {f"{name}, s": f"{time:.3f}" for name, time in seconds.items()}
+    stored = max(data.folder.glob("session/store/*.rows"), key=lambda p: p.stat().st_ctime_ns)
+    for name, kept in (("file", path), ("name", stored), ("database", data.folder / "t.db")):
+        cells[f"{name}, MB"] = f"{kept.stat().st_size / 1e6:.0f}"
+    cells["gzipped file, MB"] = f"{gzipped_size(path) / 1e6:.0f}"
+    cells["definition over reading"] = (
+        f"{seconds['define the name'] / seconds['read the file']:.1f}x"
+    )
+    for kind in ("a number", "text"):
+        ratio = seconds[f"ask the file, by {kind}"] / seconds[f"ask the name, by {kind}"]
+        cells[f"file over name, by {kind}"] = f"{ratio:.1f}x"
+    return cells
 
 
 def report(options, run):
     data = Tables(options.data, options.scale, options.seed)
-    columns = {}
-    for file, test in QUESTIONS.items():
-        path, cells = data.make(file), {}
-        for name, command in commands(file, test).items():
-            seconds = [run(command, data.folder) for _ in range(options.rounds)]
-            cells[f"{name}, s"] = f"{statistics.median(seconds):.3f}"
-        stored = max(data.folder.glob("session/store/*.rows"), key=lambda p: p.stat().st_ctime_ns)
-        for name, kept in (("file", path), ("name", stored), ("database", data.folder / "t.db")):
-            cells[f"{name}, MB"] = f"{kept.stat().st_size / 1e6:.0f}"
-        cells["gzipped file, MB"] = f"{gzipped_size(path) / 1e6:.0f}"
-        columns[file] = cells
+    columns = {file: measure(data, file, options.rounds, run) for file in QUESTIONS}
     print(f"| | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
-    for name in cells:
+    for name in columns["sales.csv"]:
         print(f"| {name} | {' | '.join(column[name] for column in columns.values())} |")
