@@ -25,18 +25,40 @@ struct regex_matcher {
     uint32_t capacity;
 };
 
+/* A pattern can turn UTF-8 on by itself, and machine code takes that to be valid unless told. */
+static pcre2_code *compile(struct str pattern, uint32_t options, int *failure)
+{
+    PCRE2_SIZE offset;
+    pcre2_code *code =
+        pcre2_compile((PCRE2_SPTR)pattern.bytes, pattern.len, options, failure, &offset, NULL);
+
+    if (!code || pcre2_pattern_info(code, PCRE2_INFO_ALLOPTIONS, &options) ||
+        !(options & PCRE2_UTF) || options & PCRE2_MATCH_INVALID_UTF)
+        return code;
+    pcre2_code_free(code);
+    return compile(pattern, PCRE2_MATCH_INVALID_UTF, failure);
+}
+
+/* Compiling also succeeds where the pattern forbids machine code. */
+static bool make_native(pcre2_code *code, uint32_t mode)
+{
+    size_t size = 0;
+
+    return !pcre2_jit_compile(code, mode) && !pcre2_pattern_info(code, PCRE2_INFO_JITSIZE, &size) &&
+           size;
+}
+
 struct regex *regex_compile(struct str pattern, enum regex_text text, struct span at,
                             struct error *err)
 {
     uint32_t options = text == REGEX_UTF8 ? PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF : 0;
     struct regex *regex = calloc(1, sizeof *regex);
     PCRE2_UCHAR reason[256];
-    PCRE2_SIZE offset;
     int failure = PCRE2_ERROR_HEAP_FAILED;
 
     if (regex)
         regex->code =
-            pcre2_compile((PCRE2_SPTR)pattern.bytes, pattern.len, options, &failure, &offset, NULL);
+            compile(pattern, options, &failure);
     if (!regex || !regex->code) {
         free(regex);
         pcre2_get_error_message(failure, reason, sizeof reason);
@@ -45,7 +67,7 @@ struct regex *regex_compile(struct str pattern, enum regex_text text, struct spa
                    : error_spell(err, at, "bad regular expression: %s", (const char *)reason));
         return NULL;
     }
-    regex->native = !pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
+    regex->native = make_native(regex->code, PCRE2_JIT_COMPLETE);
     pcre2_pattern_info(regex->code, PCRE2_INFO_CAPTURECOUNT, &regex->groups);
     clues_of(&regex->clues, pattern, text == REGEX_UTF8);
     regex->required_len = clues_required(&regex->clues, regex->required);
@@ -97,6 +119,7 @@ static struct regex_matcher *matcher_new(uint32_t capacity)
     matcher->stack = pcre2_jit_stack_create(STACK_FIRST, STACK_MOST, NULL);
     pcre2_jit_stack_assign(matcher->limits, NULL, matcher->stack);
     pcre2_set_match_limit(matcher->limits, LIMIT_REGEX_STEPS);
+    pcre2_set_heap_limit(matcher->limits, STACK_MOST >> 10); /* for the interpreter */
     return matcher;
 }
 
@@ -145,7 +168,7 @@ enum regex_result regex_match(const struct regex *regex, struct regex_matcher **
 
 void regex_allow_more(struct regex *regex)
 {
-    regex->native = regex->native && !pcre2_jit_compile(regex->code, PCRE2_JIT_PARTIAL_HARD);
+    regex->native = regex->native && make_native(regex->code, PCRE2_JIT_PARTIAL_HARD);
 }
 
 enum regex_result regex_match_so_far(const struct regex *regex, struct regex_matcher **matcher,
