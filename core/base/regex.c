@@ -57,8 +57,7 @@ struct regex *regex_compile(struct str pattern, enum regex_text text, struct spa
     int failure = PCRE2_ERROR_HEAP_FAILED;
 
     if (regex)
-        regex->code =
-            compile(pattern, options, &failure);
+        regex->code = compile(pattern, options, &failure);
     if (!regex || !regex->code) {
         free(regex);
         pcre2_get_error_message(failure, reason, sizeof reason);

@@ -242,6 +242,13 @@ static bool settle_padding(struct trial *trial, const struct head *head,
     return !*padded || trial_run(trial, head, text);
 }
 
+static bool error_unclosed(const struct layout *layout, const struct trial *trial,
+                           const struct simd *simd, struct error *err)
+{
+    return error_failed(err, "%s, line %llu: a quote is not closed", layout->path,
+                        1ULL + layout->prefix_lines + line_of(trial, simd, SIZE_MAX));
+}
+
 bool csv_settle(struct layout *layout, const struct head *whole_head,
                 const struct read_options *options, struct error *err)
 {
@@ -259,13 +266,15 @@ bool csv_settle(struct layout *layout, const struct head *whole_head,
     const struct trial_row *header = trial->count && !options->no_header ? trial->rows : NULL;
 
     if (!trial->count && trial->index->end < trial->index->text.len)
-        return error_failed(err, "%s, line %llu: a quote is not closed", layout->path,
-                            1ULL + layout->prefix_lines + line_of(trial, head.simd, SIZE_MAX));
+        return error_unclosed(layout, trial, head.simd, err);
     if (header && !options->header_is_first && !find_header(trial, layout, &head, &header, err))
         return false;
     layout->headless = !header;
-    if (!settle_padding(trial, &head, header, &layout->padded) ||
-        !name_columns(layout, trial, header, head.arena))
+    if (!settle_padding(trial, &head, header, &layout->padded))
+        return error_memory(err);
+    if (header && header >= trial->rows + trial->count) /* a quote after a space has swallowed it */
+        return error_unclosed(layout, trial, head.simd, err);
+    if (!name_columns(layout, trial, header, head.arena))
         return error_memory(err);
     if (layout->width > LIMIT_COLUMNS)
         return error_failed(err, "%s has more than %d columns, the limit", layout->path,

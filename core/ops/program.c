@@ -109,14 +109,15 @@ const char *url_for_display(struct arena *arena, const char *url)
         .bytes;
 }
 
-/* --fail lets a redirection pass that curl could not follow, so it is made to report the status. */
+/* --fail may let a redirection or a refused password pass, so curl also reports the status. */
 #define ANSWERED "\1the server answered "
 
 static const char report_status[] = "%{stderr}" ANSWERED "%{response_code}\n";
 
-static bool is_no_redirection(UNUSED void *arg, struct str line)
+static bool is_left_to_curl(UNUSED void *arg, struct str line)
 {
-    return str_starts_with(line, STR(ANSWERED)) && !str_starts_with(line, STR(ANSWERED "3"));
+    return str_starts_with(line, STR(ANSWERED)) && !str_starts_with(line, STR(ANSWERED "3")) &&
+           !str_in_list(str_after(line, strlen(ANSWERED)), "401 407");
 }
 
 /* curl reads the URL from its input, where no list of processes shows a password or a token. */
@@ -146,6 +147,6 @@ bool bind_url(struct binder *binder, const char *url)
     if (!curl->input.bytes || !(curl->name = url_for_display(binder->arena, url)))
         return error_memory(binder->error);
     curl->command =
-        (struct command){ argv, .package = "curl", .explains = true, .heard = is_no_redirection };
+        (struct command){ argv, .package = "curl", .explains = true, .heard = is_left_to_curl };
     return bind_program(binder, curl, EFFECT_OUTSIDE);
 }

@@ -13,12 +13,18 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from pyspark import AccumulatorParam, SparkFiles
+from pyspark import AccumulatorParam, SparkConf, SparkFiles
 from pyspark.sql import SparkSession, functions
 from tasks import Job, JobError, Place, Task
 
 ROLES = ("mapper", "combiner", "reducer", "partitioner")
 BUNDLE = "weir-job.tar"
+SETTINGS = {
+    "spark.ui.enabled": "false",
+    # A cluster's own defaults could turn a file that cannot be read into fewer rows.
+    "spark.sql.files.ignoreCorruptFiles": "false",
+    "spark.sql.files.ignoreMissingFiles": "false",
+}
 Reports = dict[tuple[str, int], Counter[str]]
 
 
@@ -134,7 +140,8 @@ def main() -> int:
     try:
         with tempfile.TemporaryDirectory() as folder:
             pack(job, Path(folder, BUNDLE))
-            with SparkSession.builder.config("spark.ui.enabled", "false").getOrCreate() as spark:
+            settings = SparkConf().setAll(list(SETTINGS.items()))
+            with SparkSession.builder.config(conf=settings).getOrCreate() as spark:
                 spark.sparkContext.addFile(str(Path(folder, BUNDLE)))
                 spark.sparkContext.addPyFile(str(Path(__file__).with_name("tasks.py")))
                 run(spark, job)

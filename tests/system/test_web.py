@@ -96,9 +96,10 @@ def test_a_url_is_read_as_a_stage_and_as_a_row(weir, site):
     assert (done.stdout, done.stderr) == ("n\n1\nn\nn\n1\n", "")
 
 
-@pytest.mark.parametrize("status", [300, 302, 304, 401, 404, 503])
-def test_any_answer_but_success_is_an_error(weir, site, status):
-    done = weir("open", f"http://{site}/status/{status}", "save", "out", status=1)
+@pytest.mark.parametrize("status", [300, 302, 304, 401, 404, 407, 503])
+@pytest.mark.parametrize("login", ["", "me:secret@"])
+def test_any_answer_but_success_is_an_error(weir, site, status, login):
+    done = weir("open", f"http://{login}{site}/status/{status}", "save", "out", status=1)
     assert str(status) in done.stderr.replace(f"/status/{status}", "")
     assert not Path("out").exists()
 
