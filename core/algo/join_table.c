@@ -39,12 +39,11 @@ static bool add_rows(struct join_table *table, const struct value *rows, size_t 
 static bool add_row_keys(struct join_table *table, const uint32_t *ids, size_t count)
 {
     size_t first = table->count - count, unnoted = table->row_keys.items ? 0 : first;
+    uint32_t *row_keys =
+        slab_reserve(&table->row_keys, table->count * sizeof *ids) ? table->row_keys.items : NULL;
 
-    if (!slab_reserve(&table->row_keys, table->count * sizeof *ids))
+    if (!row_keys)
         return false;
-
-    uint32_t *row_keys = table->row_keys.items;
-
     for (uint32_t row = 0; row < unnoted; row++)
         row_keys[row] = row;
     memcpy(row_keys + first, ids, count * sizeof *ids);

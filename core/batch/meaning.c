@@ -88,7 +88,7 @@ static void read_decimals(const struct simd *simd, const struct value *values, s
     const struct value model = values[0];
 
     if (!may_be_number(model) || !values_are_alike(values, count)) {
-        memset(block->forms, 0, sizeof block->forms);
+        memset(block, 0, offsetof(struct decimals, bytes));
         return;
     }
     for (size_t i = 0; i < count; i++)

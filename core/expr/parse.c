@@ -353,7 +353,7 @@ static const struct expr *parse_infix(struct expr_parser *parser, const char *st
         error_set_hint(parser->error, "if it is text, write \"%.*s\"", STR_ARG(bare));
     if (expr && level == LEVEL_COMPARE && infix_level(lexer) == LEVEL_COMPARE)
         return reject(parser, lexer->token, "comparisons do not chain: write a < b and b < c");
-    if (expr && level == LEVEL_COMPARE && args[1]->function == &constant_function &&
+    if (expr && args[1] && level == LEVEL_COMPARE && args[1]->function == &constant_function &&
         !check_not_quoted_column(parser, left))
         return NULL;
     if (expr && negated)

@@ -172,7 +172,7 @@ struct column *window_pass_recall(const struct window_pass *pass, size_t nth, si
         else if (window->kind == WINDOW_LEAD && !pass->ids)
             ok = lead_without_keys(pass, window, nth, &held, &columns[i], err);
         else
-            columns[i] = held.columns[window->column];
+            ok = batch_handle(&held, window->column, &columns[i]) || error_memory(err);
     }
     return ok ? columns : NULL;
 }

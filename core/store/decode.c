@@ -236,7 +236,7 @@ static bool decode_codes(const struct decoder *d, struct coded_column *out)
     for (size_t i = 0; codes && wanted.picks && i < wanted.count; i++)
         codes[i] = (uint32_t)min_size(packed_at(stored, wanted.picks[i]), count - 1);
     *out = (struct coded_column){ entries, count, codes };
-    return codes;
+    return entries && codes;
 }
 
 bool column_decode_codes(struct unpacker *in, struct wanted wanted, struct coded_column *out)

@@ -10,7 +10,8 @@ enum {
     DICTIONARY_MAX = 1 << 14,
 };
 
-#define DRIFT_MOST 1.08
+#define DRIFT_FAR 1.2
+#define DRIFT_LITTLE 1.08
 
 static inline uint32_t tag_of(struct value v)
 {
@@ -101,32 +102,38 @@ static bool encode_dictionary(struct encoder *e)
     return true;
 }
 
-/* Symbols serve group after group, until the text has drifted away from them. */
+/* Gives the share of the text's bytes that its codes take. */
+static double pack_with(struct encoder *e, const struct symbols *symbols, struct str text)
+{
+    size_t start = e->out->len;
+
+    pack_symbols(e->out, symbols, text);
+    return (double)(e->out->len - start) / (double)text.len;
+}
+
+/* Symbols serve group after group, until the text drifts far from them, or a little for long. */
 static void pack_as_symbols(struct encoder *e, struct column_habits *habits, size_t total)
 {
     char *joined = arena_alloc(e->scratch, total);
+    struct str text = { joined, total };
+    double drift = habits->symbols_age++ < REST_GROUPS ? DRIFT_FAR : DRIFT_LITTLE;
     size_t start = e->out->len;
 
-    if (joined)
-        join_values(joined, e->values, e->count);
-    if (joined && !habits->symbols) {
-        habits->symbols = symbols_learn((struct str){ joined, total }, e->scratch);
-        habits->symbols_age = 0;
-    }
-    if (!joined || !habits->symbols) {
+    if (!joined) {
         e->out->failed = true;
         return;
     }
-    pack_symbols(e->out, habits->symbols, (struct str){ joined, total });
-
-    double ratio = (double)(e->out->len - start) / (double)total;
-
-    if (!habits->symbols_age++)
-        habits->symbols_ratio = ratio;
-    if (habits->symbols_age > REST_GROUPS && ratio > habits->symbols_ratio * DRIFT_MOST) {
-        free(habits->symbols);
-        habits->symbols = NULL;
-    }
+    join_values(joined, e->values, e->count);
+    if (habits->symbols && pack_with(e, habits->symbols, text) <= habits->symbols_ratio * drift)
+        return;
+    e->out->len = start;
+    free(habits->symbols);
+    habits->symbols = symbols_learn(text, e->scratch);
+    habits->symbols_age = 0;
+    if (habits->symbols)
+        habits->symbols_ratio = pack_with(e, habits->symbols, text);
+    else
+        e->out->failed = true;
 }
 
 static enum encoding encode_text(struct encoder *e, struct encoding_job job)

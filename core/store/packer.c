@@ -87,6 +87,7 @@ void packer_add_column(struct packer *packer, size_t column, const struct value 
     if (encoding == ENCODING_TEXT)
         habits->compression_rest = 0;
     packer->has_symbols |= encoding == ENCODING_SYMBOLS;
+    packer->has_learned |= encoding == ENCODING_SYMBOLS && !habits->encoding.symbols_age;
     pack_block(packer, habits, buf_str(&packer->plain), encoding == ENCODING_TEXT);
     arena_rewind(scratch, mark);
 }
@@ -100,7 +101,7 @@ bool packer_start(struct packer *packer, const struct schema *schema, size_t row
         packer->habits = calloc(schema_blocks(schema) + 1, sizeof *packer->habits);
     packer->width = packer->habits ? schema_blocks(schema) : 0;
     packer->simd = simd;
-    packer->has_symbols = false;
+    packer->has_symbols = packer->has_learned = false;
     packer->bytes.len = packer->blocks.len = 0;
     packer->rows = schema_is_text(schema) ? 0 : rows;
     return packer->zstd && packer->habits;
@@ -159,13 +160,10 @@ static bool beats_compressed_text(struct packer *packer, struct batch *batch)
                packer->bytes.len;
 }
 
-bool packer_pack_batch(struct packer *packer, const struct schema *schema, struct batch *batch)
+static bool pack_group(struct packer *packer, const struct schema *schema, struct batch *batch)
 {
-    bool on_trial = packer->groups++ % TRIAL_PERIOD == FIRST_TRIAL;
-
     if (!packer_start(packer, schema, batch->count, batch->simd))
         return false;
-    packer->uses_symbols |= on_trial;
     if (schema_is_text(schema)) {
         struct str text = batch_text(batch);
 
@@ -180,7 +178,19 @@ bool packer_pack_batch(struct packer *packer, const struct schema *schema, struc
             return false;
         packer_add_column(packer, column, values, batch->arena);
     }
-    if (on_trial && packer->has_symbols)
-        packer->uses_symbols = beats_compressed_text(packer, batch);
     return packer_is_whole(packer);
+}
+
+bool packer_pack_batch(struct packer *packer, const struct schema *schema, struct batch *batch)
+{
+    bool on_trial = packer->groups++ % TRIAL_PERIOD == FIRST_TRIAL;
+
+    packer->uses_symbols |= on_trial;
+    if (!pack_group(packer, schema, batch))
+        return false;
+    if (!((on_trial && packer->has_symbols) || packer->has_learned) ||
+        beats_compressed_text(packer, batch))
+        return true;
+    packer->uses_symbols = false;
+    return pack_group(packer, schema, batch);
 }

@@ -18,7 +18,8 @@ struct packer {
 
     /* Symbols are quick, and zstd saves more. A group now and then tries if symbols save enough. */
     size_t groups;
-    bool uses_symbols, has_symbols;
+    bool uses_symbols;
+    bool has_symbols, has_learned; /* in this group */
 };
 
 bool packer_pack_batch(struct packer *packer, const struct schema *schema, struct batch *batch);
