@@ -41,7 +41,7 @@ static inline size_t schema_blocks(const struct schema *schema)
 /* A checkpoint to write while a plan runs. It must last as long as the plan. */
 struct recording {
     int fd;         /* an empty file, which stays the caller's */
-    bool durable;   /* it will be synced, so its bytes are to start for the disk at once */
+    bool durable;   /* it will be synced and kept: compress it, and start it for the disk */
     uint64_t limit; /* if not 0, a failure or more bytes than this only leave it incomplete */
     bool drains;    /* read all the input, even if nothing downstream wants it */
 

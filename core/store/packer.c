@@ -47,16 +47,25 @@ static bool compress_block(struct packer *packer, struct str plain, size_t worth
 }
 
 /* What is packed in bits already reads so much faster plain that it must shrink a lot. */
+static bool compress_if_worth(struct packer *packer, struct habits *habits, struct str plain,
+                              bool text)
+{
+    if (habits->compression_rest) {
+        habits->compression_rest--;
+        return false;
+    }
+    if (compress_block(packer, plain, text ? plain.len - plain.len / 16 : plain.len / 3))
+        return true;
+    habits->compression_rest = text ? 0 : COMPRESSION_REST;
+    return false;
+}
+
 static void pack_block(struct packer *packer, struct habits *habits, struct str plain, bool text)
 {
     size_t start = packer->bytes.len;
 
-    if (habits->compression_rest)
-        habits->compression_rest--;
-    else if (compress_block(packer, plain, text ? plain.len - plain.len / 16 : plain.len / 3))
+    if (!packer->hasty && compress_if_worth(packer, habits, plain, text))
         return;
-    else
-        habits->compression_rest = text ? 0 : COMPRESSION_REST;
     buf_add_str(&packer->bytes, plain);
     add_block(packer, start, 0);
 }
@@ -183,7 +192,7 @@ static bool pack_group(struct packer *packer, const struct schema *schema, struc
 
 bool packer_pack_batch(struct packer *packer, const struct schema *schema, struct batch *batch)
 {
-    bool on_trial = packer->groups++ % TRIAL_PERIOD == FIRST_TRIAL;
+    bool on_trial = !packer->hasty && packer->groups++ % TRIAL_PERIOD == FIRST_TRIAL;
 
     packer->uses_symbols |= on_trial;
     if (!pack_group(packer, schema, batch))

@@ -15,6 +15,7 @@ struct packer {
     struct buf bytes, blocks;
     size_t width, rows, lines;
     bool ready;
+    bool hasty; /* text stays plain: set for rows that are not kept for long */
 
     /* Symbols are quick, and zstd saves more. A group now and then tries if symbols save enough. */
     size_t groups;

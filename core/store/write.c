@@ -179,6 +179,9 @@ static bool recording_open(struct step *step, struct error *err)
     writer->recording->rows = writer->recording->bytes = 0;
     writer->schema = &step->node->schema;
     writer->simd = step->context->simd;
+    writer->packer.hasty = !writer->recording->durable;
+    for (unsigned worker = 0; worker < step->context->threads; worker++)
+        ((struct packer *)step_local(step, worker))->hasty = writer->packer.hasty;
     writer->waiting = calloc(schema_blocks(writer->schema) + 1, sizeof *writer->waiting);
     if (!writer->waiting)
         return error_memory(err);

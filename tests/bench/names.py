@@ -2,6 +2,7 @@
 
 import gzip
 import shlex
+import shutil
 import statistics
 from concurrent.futures import ThreadPoolExecutor
 
@@ -66,9 +67,12 @@ def commands(file, tests):
 def measure(data, file, rounds, run):
     path, seconds = data.make(file), {}
     for name, command in commands(file, QUESTIONS[file]).items():
-        run(command, data.folder)  # so that its input is in the page cache
-        runs = 1 if "DuckDB" in name else rounds
-        seconds[name] = statistics.median(run(command, data.folder) for _ in range(runs))
+        times = []
+        for _ in range(2 if "DuckDB" in name else 1 + rounds):  # the first fills the page cache
+            if name == "define the name":  # or it would also be timed removing the last one
+                shutil.rmtree(data.folder / "session", ignore_errors=True)
+            times.append(run(command, data.folder))
+        seconds[name] = statistics.median(times[1:])
     cells = {f"{name}, s": f"{time:.3f}" for name, time in seconds.items()}
     stored = max(data.folder.glob("session/store/*.rows"), key=lambda p: p.stat().st_ctime_ns)
     for name, kept in (("file", path), ("name", stored), ("database", data.folder / "t.db")):

@@ -45,8 +45,9 @@ class Tables:
         return sorted(peers, key=lambda peer: (peers[peer].stopped, self.seconds(peers[peer])))
 
     def ratio(self, result):
-        """Of the fastest peer's time to weir's, and how to print it."""
-        cost = result.peers[self.ranked(result)[0]]
+        """Of the fastest peer's time to weir's, and how to print it. A stop is a lower bound."""
+        peers = [peer for peer in result.peers if not is_yardstick(peer)] or result.peers
+        cost = min(map(result.peers.get, peers), key=self.seconds)
         ratio = self.seconds(cost) / self.seconds(result.ours)
         return ratio, f"{'>' * cost.stopped}{short(ratio)}"
 

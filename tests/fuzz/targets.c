@@ -1,5 +1,4 @@
-/* Every parser that weir has, fed any bytes. None of these lets its input run code or write files.
- */
+/* Every parser that weir has, fed any bytes. None lets its input run code or write files. */
 #include "targets.h"
 
 #include "../../kernel/kernel.h"
@@ -60,12 +59,18 @@ static void fuzz_format(struct weir *weir, const char *name, struct str input)
               7);
 }
 
+static void fuzz_compressed(struct weir *weir, UNUSED const char *name, struct str input)
+{
+    write_file("input", input);
+    run_words(weir, (const char *[]){ "./input" }, 1);
+}
+
 /* What lies behind a checkpoint's checksums, which no fuzzer would get past. */
 static void fuzz_checkpoint(UNUSED struct weir *weir, UNUSED const char *name, struct str input)
 {
     struct arena arena = { 0 };
     size_t rows = input.len ? 1 + (unsigned char)input.bytes[0] : 1;
-    struct unpacker in = { str_after(input, !!input.len), &arena }, again = in;
+    struct unpacker in = { str_after(input, !!input.len), &arena }, again = in, third = in;
     struct value *values = ARENA_ARRAY(&arena, struct value, rows);
 
     column_decode(&in, (struct wanted){ rows, NULL, rows }, values);
@@ -73,6 +78,7 @@ static void fuzz_checkpoint(UNUSED struct weir *weir, UNUSED const char *name, s
         values_copy(&arena, values, rows);
     column_decode_numbers(&again, (struct wanted){ rows, NULL, rows },
                           ARENA_ARRAY(&arena, struct number, rows));
+    column_decode_codes(&third, (struct wanted){ rows, NULL, rows }, &(struct coded_column){ 0 });
     arena_release(&arena);
 }
 
@@ -136,11 +142,12 @@ static const struct target {
     const char *name;
     void (*run)(struct weir *weir, const char *name, struct str input);
 } targets[] = {
-    { "spell", fuzz_spell },   { "expression", fuzz_expression },
-    { "csv", fuzz_format },    { "json", fuzz_format },
-    { "edn", fuzz_format },    { "logfmt", fuzz_format },
-    { "clf", fuzz_format },    { "checkpoint", fuzz_checkpoint },
-    { "sketch", fuzz_sketch }, { "message", fuzz_message },
+    { "spell", fuzz_spell },      { "expression", fuzz_expression },
+    { "csv", fuzz_format },       { "json", fuzz_format },
+    { "edn", fuzz_format },       { "logfmt", fuzz_format },
+    { "clf", fuzz_format },       { "checkpoint", fuzz_checkpoint },
+    { "sketch", fuzz_sketch },    { "message", fuzz_message },
+    { "bzip2", fuzz_compressed },
 };
 
 bool fuzz_one(struct weir *weir, const char *name, struct str input)

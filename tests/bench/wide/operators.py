@@ -145,7 +145,7 @@ STREAMS = [
     op("l[NAME=VALUE",   "l[%f=hits.tsv : %f fB]", **NO_FILE, ni=False),
     op("^{NAME=VALUE",   "^{row/seed=3} r.2"),
     op("BdSIZE",         "Bd64M"),
-    op("Bn",             "Bn r1"),
+    op("Bn",             "Bn r1", ni=False),
     op("zn",             "zn", alike=False),
     op("\\*[SPELL]",     r"fDE \*[,s r+1]", ordered=False, ni=False),
 ]
