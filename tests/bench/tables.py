@@ -90,7 +90,11 @@ class Tables:
         }
         fastest, *others = self.ranked(result)
         ratio, spelled = self.ratio(result)
-        spelled += "x" + " (missed)" * (ratio < job.target) + self.differences([result])
+        spelled += (
+            "x"
+            + " (missed)" * (ratio < job.target and ">" not in spelled)
+            + self.differences([result])
+        )
         others = ", ".join("{} {}{:.2f}".format(peer, *times[peer]) for peer in others)
         row(job.name, ours, *fronts, fastest, "{}{:.3f}".format(*times[fastest]), spelled, others)
         return ratio
