@@ -202,7 +202,8 @@ static char stated_separator(struct layout *layout, struct head *head)
 {
     struct str line = { head->text.bytes, first_line(head->text) };
 
-    if (!str_starts_with(line, STR("sep=")) || line.len < 6 || str_trim(str_after(line, 5)).len)
+    if (!str_starts_with(line, STR("sep=")) || line.len < 6 || str_trim(str_after(line, 5)).len ||
+        strchr("\"\r\n", line.bytes[4]))
         return 0;
     head->text = str_after(head->text, line.len);
     layout->prefix_lines++;

@@ -59,8 +59,10 @@ static void fuzz_format(struct weir *weir, const char *name, struct str input)
               7);
 }
 
-static void fuzz_compressed(struct weir *weir, UNUSED const char *name, struct str input)
+static void fuzz_bzip2(struct weir *weir, UNUSED const char *name, struct str input)
 {
+    if (!str_starts_with(input, STR("BZh")))
+        return;
     write_file("input", input);
     run_words(weir, (const char *[]){ "./input" }, 1);
 }
@@ -142,12 +144,12 @@ static const struct target {
     const char *name;
     void (*run)(struct weir *weir, const char *name, struct str input);
 } targets[] = {
-    { "spell", fuzz_spell },      { "expression", fuzz_expression },
-    { "csv", fuzz_format },       { "json", fuzz_format },
-    { "edn", fuzz_format },       { "logfmt", fuzz_format },
-    { "clf", fuzz_format },       { "checkpoint", fuzz_checkpoint },
-    { "sketch", fuzz_sketch },    { "message", fuzz_message },
-    { "bzip2", fuzz_compressed },
+    { "spell", fuzz_spell },   { "expression", fuzz_expression },
+    { "csv", fuzz_format },    { "json", fuzz_format },
+    { "edn", fuzz_format },    { "logfmt", fuzz_format },
+    { "clf", fuzz_format },    { "checkpoint", fuzz_checkpoint },
+    { "sketch", fuzz_sketch }, { "message", fuzz_message },
+    { "bzip2", fuzz_bzip2 },
 };
 
 bool fuzz_one(struct weir *weir, const char *name, struct str input)
