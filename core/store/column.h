@@ -23,6 +23,14 @@ enum {
     PATTERN_BYTES_MAX = 32,
 };
 
+enum { REST_GROUPS = 15 };
+
+/* What did not pay rests for some groups. Whether it still does; this group counts as one. */
+static inline bool is_resting(uint8_t *rest)
+{
+    return *rest && (*rest)--;
+}
+
 /* What a column's recent groups have taught. It starts zeroed. */
 struct column_habits {
     uint8_t rests[ENCODINGS]; /* groups for which an encoding that did not pay is not tried */

@@ -5,10 +5,7 @@
 
 #include <stdlib.h>
 
-enum {
-    REST_GROUPS = 15,
-    DICTIONARY_MAX = 1 << 14,
-};
+enum { DICTIONARY_MAX = 1 << 14 };
 
 #define DRIFT_FAR 1.2
 #define DRIFT_LITTLE 1.08
@@ -171,10 +168,8 @@ enum encoding column_encode(struct buf *out, struct encoding_job job)
     }
     encode_tags(&e);
     for (size_t start = out->len, encoding = 0; encoding < ENCODING_TEXT; encoding++) {
-        if (rests[encoding]) {
-            rests[encoding]--;
+        if (is_resting(&rests[encoding]))
             continue;
-        }
         buf_add_byte(out, (char)encoding);
         if (encoders[encoding](&e))
             return (enum encoding)encoding;

@@ -50,10 +50,8 @@ static bool compress_block(struct packer *packer, struct str plain, size_t worth
 static bool compress_if_worth(struct packer *packer, struct habits *habits, struct str plain,
                               bool text)
 {
-    if (habits->compression_rest) {
-        habits->compression_rest--;
+    if (is_resting(&habits->compression_rest))
         return false;
-    }
     if (compress_block(packer, plain, text ? plain.len - plain.len / 16 : plain.len / 3))
         return true;
     habits->compression_rest = text ? 0 : COMPRESSION_REST;
@@ -101,15 +99,13 @@ void packer_add_column(struct packer *packer, size_t column, const struct value 
     arena_rewind(scratch, mark);
 }
 
-bool packer_start(struct packer *packer, const struct schema *schema, size_t rows,
-                  const struct simd *simd)
+bool packer_start(struct packer *packer, const struct schema *schema, size_t rows)
 {
     if (!packer->zstd)
         packer->zstd = ZSTD_createCCtx();
     if (!packer->habits)
         packer->habits = calloc(schema_blocks(schema) + 1, sizeof *packer->habits);
     packer->width = packer->habits ? schema_blocks(schema) : 0;
-    packer->simd = simd;
     packer->has_symbols = packer->has_learned = false;
     packer->bytes.len = packer->blocks.len = 0;
     packer->rows = schema_is_text(schema) ? 0 : rows;
@@ -171,7 +167,7 @@ static bool beats_compressed_text(struct packer *packer, struct batch *batch)
 
 static bool pack_group(struct packer *packer, const struct schema *schema, struct batch *batch)
 {
-    if (!packer_start(packer, schema, batch->count, batch->simd))
+    if (!packer_start(packer, schema, batch->count))
         return false;
     if (schema_is_text(schema)) {
         struct str text = batch_text(batch);

@@ -5,7 +5,8 @@
 
 #include <zstd.h>
 
-/* One worker's encoder, and the row group that it made last. It starts zeroed. */
+/* One worker's encoder, and the row group that it made last. It starts zeroed, but for simd and
+ * hasty. */
 struct packer {
     ZSTD_CCtx *zstd;
     const struct simd *simd;
@@ -26,8 +27,7 @@ struct packer {
 bool packer_pack_batch(struct packer *packer, const struct schema *schema, struct batch *batch);
 
 /* Or in parts: start, add the text or each column in turn, and ask whether all went well. */
-bool packer_start(struct packer *packer, const struct schema *schema, size_t rows,
-                  const struct simd *simd);
+bool packer_start(struct packer *packer, const struct schema *schema, size_t rows);
 void packer_add_text(struct packer *packer, struct str text);
 void packer_add_column(struct packer *packer, size_t column, const struct value *values,
                        struct arena *scratch);

@@ -11,7 +11,7 @@
 #include <xxhash.h>
 #include <zstd.h>
 
-enum { HEAD_BYTES = 16, REST_GROUPS = 15 };
+enum { HEAD_BYTES = 16 };
 
 struct checkpoint {
     int fd;
@@ -108,11 +108,6 @@ static bool group_cut(const struct cutter *cutter, uint32_t field, const uint32_
 
     column_decode(&in, (struct wanted){ group->rows, picks, count }, out);
     return is_sound(group->checkpoint, &in);
-}
-
-static bool is_resting(uint8_t *rest)
-{
-    return *rest && (*rest)--;
 }
 
 static bool rest_unless(bool found, uint8_t *rest)

@@ -20,7 +20,6 @@ enum {
 struct writer {
     struct recording *recording;
     const struct schema *schema;
-    const struct simd *simd;
     struct packer packer;
     struct buf groups; /* struct row_group */
     uint64_t flushed;  /* bytes that are on their way to the disk */
@@ -117,7 +116,7 @@ static bool write_waiting(struct writer *writer, struct error *err)
 
     if (!writer->waiting_rows && !writer->waiting_bytes)
         return true;
-    if (!packer_start(packer, writer->schema, writer->waiting_rows, writer->simd))
+    if (!packer_start(packer, writer->schema, writer->waiting_rows))
         return error_memory(err);
     for (size_t column = 0; column < schema_blocks(writer->schema); column++) {
         struct buf *waiting = &writer->waiting[column];
@@ -178,10 +177,10 @@ static bool recording_open(struct step *step, struct error *err)
     writer->recording->complete = false;
     writer->recording->rows = writer->recording->bytes = 0;
     writer->schema = &step->node->schema;
-    writer->simd = step->context->simd;
-    writer->packer.hasty = !writer->recording->durable;
+    writer->packer =
+        (struct packer){ .simd = step->context->simd, .hasty = !writer->recording->durable };
     for (unsigned worker = 0; worker < step->context->threads; worker++)
-        ((struct packer *)step_local(step, worker))->hasty = writer->packer.hasty;
+        *(struct packer *)step_local(step, worker) = writer->packer;
     writer->waiting = calloc(schema_blocks(writer->schema) + 1, sizeof *writer->waiting);
     if (!writer->waiting)
         return error_memory(err);
