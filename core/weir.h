@@ -90,6 +90,18 @@ const char *weir_install_kernel(struct weir *weir, const char *prefix, struct we
 bool weir_eval(struct weir *weir, const char *cell, const struct weir_output *output,
                struct weir_error *error);
 
+struct weir_cell {
+    const char *text;
+    const char *id;  /* the same each time that it is run; NULL if the client gives none */
+    bool may_repeat; /* with no id, the text of the latest result's cell is that cell again */
+    unsigned number; /* that the user sees beside it */
+};
+
+/* The same for a notebook's cell, in which `|` continues the same earlier cell on every run. */
+bool weir_eval_cell(struct weir *weir, const struct weir_cell *cell,
+                    const struct weir_output *output, struct weir_error *error);
+void weir_forget_cell(struct weir *weir, const char *id); /* once it is deleted */
+
 /* Run one spell whose words a shell has split. */
 bool weir_eval_words(struct weir *weir, const char *const *words, size_t count,
                      const struct weir_output *output, struct weir_error *error);

@@ -30,6 +30,7 @@ enum effect {
     EFFECT_COMMAND = 2, /* runs a shell command or a program */
     EFFECT_CODE = 4,    /* runs code in an interpreter */
     EFFECT_OUTSIDE = 8, /* reads a pipe, a URL or a server, which may answer otherwise next time */
+    EFFECT_RANDOM = 16, /* draws with no seed: harmless to run, but other rows come each time */
 };
 
 struct step;

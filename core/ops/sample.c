@@ -105,6 +105,13 @@ static const struct node_type sample_node = {
     .describe = describe_sample,
 };
 
+static bool parse_sample(UNUSED struct parser *parser, struct stage *stage)
+{
+    if (!stage_option(stage, "--seed")->given)
+        stage->effects |= EFFECT_RANDOM;
+    return true;
+}
+
 static bool bind_sample(struct binder *binder, const struct stage *stage)
 {
     const struct argument *given = stage_option(stage, "--seed");
@@ -131,6 +138,7 @@ const struct op ops_sample[] = {
         .verb = true,
         .arguments = { { "N", ARGUMENT_COUNT } },
         .options = { { "--seed", ARGUMENT_COUNT, "choose the same rows every time" } },
+        .parse = parse_sample,
         .bind = bind_sample,
     },
     { 0 },

@@ -56,7 +56,7 @@ static void look_at_input(struct look *look, const struct stage *stage)
         return;
     for (const struct stage *before = spell->first; before && before != stage;
          before = before->next, count++)
-        if (before->effects && before->at.end > typed->run.prefix)
+        if (before->effects & EVERY_EFFECT && before->at.end > typed->run.prefix)
             return;
     if (!typed_bind(typed, &binder, spell, count, LOOK_NANOSECONDS) ||
         !bind_input_of(&binder, stage->op) ||

@@ -75,7 +75,7 @@ static json_t *make_step(struct run *run, const struct spell *spell)
 static bool can_replay(const json_t *step)
 {
     return !record_flag(step, "pinned") &&
-           !(record_count(step, "effects") & ~(uint64_t)EFFECT_CODE);
+           !(record_count(step, "effects") & ~(uint64_t)(EFFECT_CODE | EFFECT_RANDOM));
 }
 
 /* The first `count` steps and then one more. Rows that can be made again are not kept. */

@@ -2,6 +2,7 @@
 #include "session/commands.h"
 #include "session/derive.h"
 #include "session/names.h"
+#include "session/notebook.h"
 #include "session/statement.h"
 #include "session/use.h"
 
@@ -74,7 +75,8 @@ static bool eval_definition(struct run *run, struct str cell, const struct state
         return eval_def(run);
     if (run->weir->options.explain)
         return run_explain(run, spell);
-    return derive_define(run, spell) && use_pin_overwritten(run) && reuse_remember(run, spell);
+    return derive_define(run, spell) && use_pin_overwritten(run) && notebook_tell_continued(run) &&
+           reuse_remember(run, spell);
 }
 
 static bool eval_statement(struct run *run, struct str cell, const struct statement *statement)

@@ -87,6 +87,23 @@ static enum flow gather(void *arg, struct worker *worker, struct batch *batch)
     return gathering->sample.cut_short ? FLOW_DONE : FLOW_MORE;
 }
 
+#define CONTINUES "continues cell [%u]"
+
+static bool continues_cell(const struct run *run)
+{
+    return run->continues && run->weir->last.inherited;
+}
+
+bool notebook_tell_continued(struct run *run)
+{
+    if (!continues_cell(run))
+        return true;
+
+    struct str line = arena_printf(&run->arena, CONTINUES "\n", run->weir->last.cell_number);
+
+    return line.bytes ? result_write(run, line) : error_memory(run->error);
+}
+
 static void add_footer(struct twins *twins, const struct run *run, const struct sample *sample)
 {
     struct buf line = { 0 };
@@ -97,6 +114,8 @@ static void add_footer(struct twins *twins, const struct run *run, const struct 
     text_counted(&line, sample->total, "row");
     buf_add_text(&line, " · ");
     text_duration(&line, clock_now() - run->root->watch.start);
+    if (continues_cell(run))
+        buf_printf(&line, " · " CONTINUES, run->weir->last.cell_number);
     if (run->reused)
         buf_printf(&line, " · %s", run->reused);
     add_aside(twins, buf_str(&line));
@@ -175,6 +194,6 @@ static bool show_plot(struct run *run, struct binder *binder)
 bool notebook_show(struct run *run, struct binder *binder, const char *title)
 {
     if (is_plot(binder->head))
-        return show_plot(run, binder);
+        return show_plot(run, binder) && notebook_tell_continued(run);
     return bind_as_rows(binder) && show_table(run, binder, title);
 }

@@ -105,7 +105,7 @@ static void stop_before_effects(struct previewing *previewing, const struct type
 
     for (size_t nth = 0; nth < previewing->stages; nth++, stage = stage->next) {
         /* The stages of the last result have run, and kept rows stand in for those with effects. */
-        if (stage->at.end <= typed->run.prefix)
+        if (stage->at.end <= typed->run.prefix || stage->effects == EFFECT_RANDOM)
             continue;
         if (is_approved(previewing, typed, stage))
             previewing->forbidden &=

@@ -1,5 +1,6 @@
 #include "session/reuse.h"
 
+#include "ops/plot.h"
 #include "session/names.h"
 #include "store/checkpoint.h"
 
@@ -10,7 +11,9 @@ enum {
     /* Work that took less than both of these is quicker to repeat than to tell of. */
     WORTH_BYTES = 1 << 20,
     WORTH_NANOSECONDS = 100000000,
-    UNREPEATABLE = EFFECT_WRITES | EFFECT_COMMAND,
+    UNREPEATABLE = EFFECT_WRITES | EFFECT_COMMAND | EFFECT_RANDOM,
+    /* A result this small is kept even with no effects, in case its sources change. */
+    RESERVE_BYTES = 4 << 20,
 };
 
 struct meaning {
@@ -27,13 +30,6 @@ struct tap {
     bool is_last; /* of the last result, rather than the cache */
     struct tap *next;
 };
-
-void last_result_release(struct last_result *last)
-{
-    free(last->spell);
-    cached_release(&last->rows);
-    *last = (struct last_result){ 0 };
-}
 
 void reuse_release(struct reuse *reuse)
 {
@@ -105,24 +101,26 @@ static bool find_shortcut(struct run *run, const struct spell *spell, size_t cou
     struct weir *weir = run->weir;
     uint64_t key = first_key(run);
     size_t stages = 0;
+    bool needs_last = false;
 
+    if (run->continues && !last_needs_rows(run, &needs_last))
+        return false;
     for (const struct stage *stage = spell->first; stage && stages < count; stage = stage->next) {
         const struct cached *entry = cache_find(&weir->cache, key = key_after(run, key, stage));
         bool current = false;
 
         stages++;
-        if (run->continues && weir->last.rows.lineage && weir->last.rows.key == key)
+        if (needs_last && weir->last.rows.key == key)
             *best = (struct shortcut){ weir->last.rows, stage, stages, true };
         else if (entry && !best->is_last && !is_current(run, entry, &current))
             return false;
         if (current)
             *best = (struct shortcut){ *entry, stage, stages };
     }
-    if (!run->continues || weir->last.repeatable || best->is_last)
+    if (!needs_last || best->is_last)
         return true;
-    (void)error_failed(run->error, "the last result was not kept, and its spell has effects");
-    return error_hint(run->error, "to run it again and keep its rows, name it: rows1 = %.150s",
-                      weir->last.spell);
+    (void)error_failed(run->error, "a def has changed since the result that this continues");
+    return error_hint(run->error, "run that again first");
 }
 
 static bool take_shortcut(struct run *run, struct binder *binder, const struct shortcut *shortcut)
@@ -139,6 +137,8 @@ static bool take_shortcut(struct run *run, struct binder *binder, const struct s
         return false;
     if (!lineage_merge(run->lineage.sources, shortcut->entry.lineage, NULL))
         return error_memory(run->error);
+    if (shortcut->is_last && !last_adopt(run))
+        return false;
     run->effects |= shortcut->entry.effects;
     if (!shortcut->is_last)
         run->reused = arena_printf(&run->arena, "reused %s", title).bytes;
@@ -152,7 +152,8 @@ static bool take_shortcut(struct run *run, struct binder *binder, const struct s
 }
 
 /* A nameless file costs nothing until it is written to. Where there is none, nothing is kept. */
-static void add_tap(struct run *run, const struct node *node, uint64_t key, bool drains, bool last)
+static void add_tap(struct run *run, const struct node *node, uint64_t key,
+                    struct recording recording, bool last)
 {
     struct tap *tap = ARENA_NEW(&run->arena, struct tap);
     struct error ignored;
@@ -164,10 +165,11 @@ static void add_tap(struct run *run, const struct node *node, uint64_t key, bool
         return;
     }
     json_object_clear(json_object_get(lineage, "defs")); /* the key covers them */
+    recording.fd = fd;
     *tap = (struct tap){
         .node = node,
         .entry = { key, lineage, fd, .effects = run_effects(run, node) },
-        .recording = { .fd = fd, .limit = run->weir->cache.limit, .drains = drains },
+        .recording = recording,
         .is_last = last,
         .next = run->reuse.taps,
     };
@@ -188,18 +190,39 @@ static bool is_final_save(const struct stage *stage)
     return stage && !stage->next && !strcmp(stage->op->name, "save");
 }
 
+/* Whether a stage gives the result's rows: all that follows it only draws or saves them. */
+static bool gives_result(const struct stage *stage, const struct node *head)
+{
+    const struct stage *next = stage->next;
+
+    if (next && !strcmp(next->op->name, "plot"))
+        next = next->next;
+    return (!next || is_final_save(next)) && !is_final_save(stage) && !is_plot(head);
+}
+
 static void tap_stage(struct run *run, const struct stage *stage, const struct node *head,
                       const struct node *before, uint64_t key)
 {
     const struct node *costly = costly_node(head, before);
-    bool saved = is_final_save(stage->next), shown = !stage->next && !is_final_save(stage);
+    uint64_t limit = run->weir->cache.limit;
 
-    if (!run->weir->options.interactive || run->passive || !run->weir->cache.limit || !head)
+    if (run->passive || !limit || !head)
         return;
-    if (!run->defining && (saved || (shown && run_effects(run, head))))
-        add_tap(run, head, key, false, true);
-    else if (costly && !run_effects(run, head) && !run->base && (stage->next || !run->defining))
-        add_tap(run, head, key, costly->type->absorbs, false);
+
+    unsigned effects = run_effects(run, head);
+    bool last = !run->defining && gives_result(stage, head);
+    bool whole = last && (effects || is_final_save(stage->next));
+    bool script_goes_on = run->parser.next < run->parser.source.len;
+
+    if (!run->weir->options.interactive && !(last && effects & EFFECT_RANDOM && script_goes_on))
+        return;
+    if (last)
+        add_tap(run, head, key,
+                (struct recording){ .limit = whole ? limit : min_size(limit, RESERVE_BYTES) },
+                true);
+    if (!whole && costly && !effects && !run->base && (stage->next || !run->defining))
+        add_tap(run, head, key,
+                (struct recording){ .limit = limit, .drains = costly->type->absorbs }, false);
 }
 
 /* Taps go in once all is bound, so that none stands in the way of a rewrite. */
@@ -275,29 +298,43 @@ void reuse_keep(struct run *run)
             cache_add(&run->weir->cache, entry);
 }
 
+/* The lineage of the last result, which after a definition is just its name. */
+static json_t *last_sources(struct run *run)
+{
+    if (!run->defining)
+        return lineage_copy(&run->lineage);
+
+    json_t *sources = lineage_empty();
+    json_t *id = json_object_get(entry_rows(names_find(run, run->defining)), "id");
+
+    json_object_set(json_object_get(sources, "names"), run->defining, id);
+    return sources;
+}
+
 bool reuse_remember(struct run *run, const struct spell *spell)
 {
-    struct last_result last = { .repeatable = true };
+    struct last_result last = { .repeatable = true, .is_name = run->defining };
     struct str text = run->defining ? str_of(run->defining) : run->spell_text;
     const struct stage *previous = NULL;
-    unsigned effects = 0;
 
     reuse_keep(run);
     for (const struct stage *stage = spell->first; stage && !run->defining; stage = stage->next) {
-        if (previous && is_final_save(stage) && previous->at.end <= stage->at.start)
+        last.was_saved = previous && is_final_save(stage) && previous->at.end <= stage->at.start;
+        if (last.was_saved)
             text = str_between(text.bytes, run->parser.source.bytes + previous->at.end);
         else
-            effects |= stage->effects;
+            last.effects |= stage->effects;
         previous = stage;
     }
     if (!run->defining)
-        last.repeatable = !(effects & UNREPEATABLE) && !run->took_stdin &&
+        last.repeatable = !(last.effects & UNREPEATABLE) && !run->took_stdin &&
                           !lineage_overwritten(run->lineage.sources, run->lineage.written);
     for (struct tap *tap = run->reuse.taps; tap; tap = tap->next)
         if (tap->is_last)
             take_entry(run, tap, &last.rows);
+    last.sources = last_sources(run);
     last.spell = strndup(text.bytes, text.len);
     last_result_release(&run->weir->last);
     run->weir->last = last;
-    return last.spell || error_memory(run->error);
+    return (last.spell && last.sources) || error_memory(run->error);
 }

@@ -9,15 +9,6 @@
 
 struct run;
 
-/* What `| stages` continues. Where it had effects, running its spell again will not do. */
-struct last_result {
-    char *spell; /* or NULL */
-    struct cached rows;
-    bool repeatable;
-};
-
-void last_result_release(struct last_result *last);
-
 /* A run's part. */
 struct reuse {
     struct tap *taps; /* the last first */

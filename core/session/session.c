@@ -53,6 +53,7 @@ void weir_close(struct weir *weir)
     if (!weir)
         return;
     last_result_release(&weir->last);
+    notebook_cells_release(weir->cells);
     sample_release(&weir->pager.sample);
     arena_release(&weir->answers);
     cache_clear(&weir->cache);

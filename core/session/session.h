@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/bind.h"
+#include "session/last.h"
 #include "session/reuse.h"
 #include "session/screen.h"
 #include "session/watch.h"
@@ -22,6 +23,7 @@ struct weir {
     json_t *secrets; /* spells as they were typed, by what is stored in their place */
     struct cache cache;
     struct last_result last;
+    struct notebook_cell *cells;
     struct pager pager;
     struct arena answers; /* to the last question about a half-typed cell */
 };

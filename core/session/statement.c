@@ -215,22 +215,32 @@ static bool is_expression(struct run *run, struct str cell, size_t start)
     return parsed;
 }
 
+bool statement_continues(struct str cell, size_t start)
+{
+    return str_starts_with(str_after(cell, skip_blanks_and_comments(cell, start)), STR("|"));
+}
+
+static const struct spell *parse_continuation(struct run *run, struct str cell, size_t bar)
+{
+    const struct last_result *last = &run->weir->last;
+    struct span at = { (uint32_t)bar, (uint32_t)bar + 1 };
+
+    run->continues = true;
+    if (last->spell)
+        return parse_after(run, last->spell, cell, bar);
+    if (last->inherited)
+        (void)error_spell(run->error, at, "this continues cell [%u], which gave no result",
+                          last->cell_number);
+    else
+        (void)error_spell(run->error, at, "there is no last result to continue");
+    return NULL;
+}
+
 const struct spell *statement_parse(struct run *run, struct str cell, size_t start)
 {
-    const char *last = run->weir->last.spell;
-
     start = skip_spaces(cell, start);
-
-    size_t first = skip_blanks_and_comments(cell, start);
-
-    if (str_starts_with(str_after(cell, first), STR("|"))) {
-        run->continues = true;
-        if (last)
-            return parse_after(run, last, cell, first);
-        (void)error_spell(run->error, ((struct span){ (uint32_t)first, (uint32_t)first + 1 }),
-                          "there is no last result to continue");
-        return NULL;
-    }
+    if (statement_continues(cell, start))
+        return parse_continuation(run, cell, skip_blanks_and_comments(cell, start));
     if ((run->is_expression = is_expression(run, cell, start)))
         return parse_after(run, "1 | select", cell, start);
     return run_parse(run, cell, start);

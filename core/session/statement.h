@@ -33,6 +33,9 @@ struct statement statement_split(struct run *run, struct str cell, size_t offset
  */
 const struct spell *statement_parse(struct run *run, struct str cell, size_t start);
 
+/* Whether the spell at an offset starts with `|`. */
+bool statement_continues(struct str cell, size_t start);
+
 /* Find the end of a statement that need not parse. It fails where a quote is never closed. */
 bool statement_skip(struct arena *arena, struct str cell, size_t start, size_t *end,
                     struct error *err);
