@@ -16,8 +16,10 @@ enum {
 struct cell {
     const struct exchange *exchange;
     bool silent;
-    json_t *live;   /* the id of the display that is being updated, or NULL */
-    json_t *result; /* the text of the last result, or NULL */
+    bool attended;   /* a person is at the client, as one is not at nbconvert */
+    bool has_output; /* other than the live display */
+    json_t *live;    /* the id of the display that is being updated, or NULL */
+    json_t *result;  /* the text of the last result, or NULL */
     size_t stream_messages, stream_bytes;
 };
 
@@ -38,6 +40,7 @@ static void stream(struct cell *cell, const char *name, const char *bytes, size_
 {
     if (stream_is_full(cell))
         return;
+    cell->has_output = true;
     cell->stream_messages++;
     cell->stream_bytes += len;
     tell(cell, "stream",
@@ -70,28 +73,54 @@ static json_t *bundle_of(const struct weir_display *display)
                      display->svg ? json_words(display->svg) : NULL);
 }
 
-/* Once there is a provisional display, all that follows takes its place, up to the result. */
+/* Takes over data. */
+static void tell_live(const struct cell *cell, const char *type, json_t *data)
+{
+    tell(cell, type,
+         json_pack("{so s{} s{sO}}", "data", data, "metadata", "transient", "display_id",
+                   cell->live));
+}
+
+/* The display starts blank, as a terminal client prints it once and ignores its updates. */
+static void show_live(struct cell *cell, const struct weir_display *display)
+{
+    struct wire *wire = &cell->exchange->kernel->wire;
+
+    if (!cell->live) {
+        cell->live = json_sprintf("%s-%lu", wire->session, wire->sent++);
+        tell_live(cell, "display_data", json_pack("{ss}", "text/html", ""));
+    }
+    tell_live(cell, "update_display_data", bundle_of(display));
+}
+
+/* The protocol can clear all of a cell's outputs, but not one of them. */
+static void remove_live(struct cell *cell, bool replaced)
+{
+    if (!cell->live)
+        return;
+    if (cell->has_output)
+        tell_live(cell, "update_display_data", json_pack("{ss}", "text/plain", ""));
+    else
+        tell(cell, "clear_output", json_pack("{sb}", "wait", replaced));
+    json_decref(cell->live);
+    cell->live = NULL;
+}
+
 static void on_display(void *user, const struct weir_display *display)
 {
     struct cell *cell = user;
-    struct kernel *kernel = cell->exchange->kernel;
-    json_t *content = json_pack("{so s{}}", "data", bundle_of(display), "metadata");
-    const char *type = cell->live             ? "update_display_data"
-                       : display->provisional ? "display_data"
-                                              : "execute_result";
 
-    if (!cell->live && display->provisional)
-        cell->live = json_sprintf("%s-%lu", kernel->wire.session, kernel->wire.sent++);
-    if (cell->live)
-        json_object_set_new(content, "transient", json_pack("{sO}", "display_id", cell->live));
-    else
-        json_object_set_new(content, "execution_count", json_integer(kernel->execution_count));
-    tell(cell, type, content);
-    if (display->provisional)
+    if (display->provisional) {
+        if (cell->attended)
+            show_live(cell, display);
         return;
-    json_decref(cell->live);
+    }
+    remove_live(cell, true);
+    tell(cell, "execute_result",
+         json_pack("{so s{} sI}", "data", bundle_of(display), "metadata", "execution_count",
+                   cell->exchange->kernel->execution_count));
+    cell->has_output = true;
     json_decref(cell->result);
-    cell->live = NULL;
     cell->result = json_words(display->text);
 }
 
@@ -141,15 +170,36 @@ static json_t *refuse_expressions(const struct exchange *exchange)
     return answers;
 }
 
+/* JupyterLab names the cell in the request's metadata, and the cells deleted since the last. */
+static bool run_cell(struct cell *cell, const char *code, struct weir_error *error)
+{
+    struct kernel *kernel = cell->exchange->kernel;
+    const json_t *metadata = cell->exchange->request->metadata, *deleted;
+    const char *id = json_string_value(json_object_get(metadata, "cellId"));
+    struct weir_cell given = { code, id && *id ? id : NULL, .may_repeat = cell->attended,
+                               .number = (unsigned)kernel->execution_count };
+    struct weir_output output = {
+        cell, WEIR_NOTEBOOK, on_write, on_note, .screen = { TEXT_COLUMNS }, .display = on_display
+    };
+    size_t index;
+
+    json_array_foreach (json_object_get(metadata, "deletedCells"), index, deleted)
+        if (json_is_string(deleted))
+            weir_forget_cell(kernel->weir, json_string_value(deleted));
+
+    bool ok = weir_eval_cell(kernel->weir, &given, &output, error);
+
+    remove_live(cell, false);
+    return ok;
+}
+
 json_t *on_execute(const struct exchange *exchange)
 {
     struct kernel *kernel = exchange->kernel;
     const char *code = field_text(exchange, "code");
-    struct cell cell = { exchange, field_flag(exchange, "silent", false) };
+    struct cell cell = { exchange, field_flag(exchange, "silent", false),
+                         field_flag(exchange, "allow_stdin", true) };
     bool counted = !cell.silent && field_flag(exchange, "store_history", true);
-    struct weir_output output = {
-        &cell, WEIR_NOTEBOOK, on_write, on_note, .screen = { TEXT_COLUMNS }, .display = on_display
-    };
     /* jansson reads no such content, and the cell must still fail as any other does. */
     struct weir_error error = { WEIR_BAD_SPELL, "the cell has a NUL, or is not valid Unicode" };
     json_t *reply;
@@ -158,10 +208,8 @@ json_t *on_execute(const struct exchange *exchange)
     tell(&cell, "execute_input",
          json_pack("{ss sI}", "code", code, "execution_count", kernel->execution_count));
 
-    bool ok = exchange->request->content && weir_eval(kernel->weir, code, &output, &error);
+    bool ok = exchange->request->content && run_cell(&cell, code, &error);
 
-    if (cell.live)
-        on_display(&cell, &(struct weir_display){ .text = "" });
     if (counted)
         history_add(kernel, code, cell.result);
     json_decref(cell.result);

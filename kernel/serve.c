@@ -54,15 +54,15 @@ static void take_signal(struct kernel *kernel, int signals)
     weir_cancel(kernel->weir);
 }
 
-/* Readable once the process that started the kernel has died; -1 if there is none to watch. */
-static int watch_parent(struct kernel *kernel)
+/*
+ * Readable once the process that started the kernel has died; -1 if there is none to watch. An id
+ * that no process has is no sign of death, as it may come from outside the kernel's PID namespace.
+ */
+static int watch_parent(void)
 {
     const char *pid = getenv("JPY_PARENT_PID");
-    int handle = pid ? (int)syscall(SYS_pidfd_open, (pid_t)strtol(pid, NULL, 10), 0) : -1;
 
-    if (pid && handle < 0 && errno == ESRCH)
-        kernel->stopping = true;
-    return handle;
+    return pid ? (int)syscall(SYS_pidfd_open, (pid_t)strtol(pid, NULL, 10), 0) : -1;
 }
 
 static void give_up(struct kernel *kernel, const char *doing)
@@ -90,7 +90,7 @@ void serve_control(struct kernel *kernel)
         [HEARTBEAT] = { sockets->heartbeat, 0, ZMQ_POLLIN },
         [IOPUB] = { sockets->iopub, 0, ZMQ_POLLIN },
         [SIGNALS] = { NULL, signals, ZMQ_POLLIN },
-        [PARENT] = { NULL, watch_parent(kernel), ZMQ_POLLIN },
+        [PARENT] = { NULL, watch_parent(), ZMQ_POLLIN },
     };
 
     wire_publish(&kernel->wire, sockets->iopub, NULL, NULL, "status",

@@ -5,14 +5,19 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LINGER_MILLISECONDS = 1000, FRAME_BYTES_MAX = 64 << 20 };
+enum {
+    LINGER_MILLISECONDS = 1000,
+    FRAME_BYTES_MAX = 64 << 20,
+    /* A subscriber this far behind misses messages, and others do not. One cell gives far fewer. */
+    IOPUB_BACKLOG = 2000,
+};
 
 static bool set_option(void *socket, int option, int value)
 {
     return !zmq_setsockopt(socket, option, &value, sizeof value);
 }
 
-/* With no high-water mark: at one, ZeroMQ would drop output silently. */
+/* With no high-water mark: at one, ZeroMQ would drop replies silently. */
 static void *new_socket(const struct sockets *sockets, int type)
 {
     void *socket = zmq_socket(sockets->context, type);
@@ -62,6 +67,7 @@ bool sockets_open(struct sockets *sockets, const json_t *connection)
     set_option(sockets->shell, ZMQ_ROUTER_HANDOVER, 1);
     set_option(sockets->control, ZMQ_ROUTER_HANDOVER, 1);
     set_option(sockets->iopub, ZMQ_XPUB_VERBOSE, 1);
+    set_option(sockets->iopub, ZMQ_SNDHWM, IOPUB_BACKLOG);
     return bind_socket(sockets->iopub, connection, "iopub_port") &&
            bind_socket(sockets->shell, connection, "shell_port") &&
            bind_socket(sockets->control, connection, "control_port") &&

@@ -109,6 +109,7 @@ static struct message *decode(struct wire *wire, zmq_msg_t *frames, size_t count
                      &frames[message->identity_count]);
     }
     message->header = load_object(parts[HEADER]);
+    message->metadata = load_object(parts[METADATA]);
     message->content = load_object(parts[CONTENT]);
     message->type = json_string_value(json_object_get(message->header, "msg_type"));
     if (message->type)
@@ -154,6 +155,7 @@ void message_free(struct message *message)
     for (size_t i = 0; i < message->identity_count; i++)
         zmq_msg_close(&message->identities[i]);
     json_decref(message->header);
+    json_decref(message->metadata);
     json_decref(message->content);
     free(message);
 }

@@ -29,7 +29,7 @@ struct message {
     zmq_msg_t identities[IDENTITIES_MAX];
     size_t identity_count;
     json_t *header;
-    json_t *content; /* NULL if it is not a JSON object */
+    json_t *metadata, *content; /* NULL if they are not JSON objects */
     const char *type;
 };
 

@@ -51,7 +51,7 @@ class Kernel:
     def data(self, code):
         reply, said = self.run(code)
         assert reply["status"] == "ok", reply
-        return said.get("execute_result", said.get("update_display_data"))[-1]["data"]
+        return said["execute_result"][-1]["data"]
 
     def send(self, channel, kind, content):
         message = self.client.session.msg(kind, content)

@@ -100,7 +100,7 @@ def test_long_nested_values_fold(kernel):
 
 def test_millions_of_rows_and_a_flood_of_notes_make_a_small_output(kernel):
     _, said = kernel.run("n8E6 e'cat; seq 100000 >&2'")
-    final = said.get("execute_result", said.get("update_display_data"))[-1]["data"]
+    final = said["execute_result"][-1]["data"]
     assert "of 8,000,000 rows" in final["text/plain"]
     assert len(json.dumps([final, said["stream"]])) < 50_000
 
@@ -111,17 +111,20 @@ def test_slow_work_shows_early_rows_in_one_display(kernel):
     )
     messages = kernel.published(request, lambda m: "early" in str(m["content"].get("data")))
     Path("go").touch()
-    shown = [m for m in messages + kernel.published(request) if "data" in m["content"]]
-    assert [m["msg_type"] for m in shown] == ["display_data"] + ["update_display_data"] * (
-        len(shown) - 1
-    )
-    assert len({m["content"]["transient"]["display_id"] for m in shown}) == 1
+    shown = (messages + kernel.published(request))[2:-1]
+    assert [m["msg_type"] for m in shown] == [
+        "display_data",
+        *["update_display_data"] * (len(shown) - 3),
+        "clear_output",
+        "execute_result",
+    ]
+    assert len({m["content"]["transient"]["display_id"] for m in shown[:-2]}) == 1
     assert "early\nlate\n2 rows" in shown[-1]["content"]["data"]["text/plain"]
 
 
 def test_stages_are_a_table_each(kernel):
     _, said = kernel.run(".stages open sales.csv | where qty > 6 | count")
-    tables = said.get("execute_result", []) + said.get("update_display_data", [])
+    tables = said["execute_result"]
     assert sum("<table" in table["data"].get("text/html", "") for table in tables) == 3
 
 
@@ -194,11 +197,15 @@ def test_shutdown_stops_a_cell_and_the_kernel(kernel):
 
 
 def test_the_kernel_ends_with_its_parent():
-    path, _ = write_connection_file("connection.json", ip="127.0.0.1", key=b"k")
+    path, ports = write_connection_file("connection.json", ip="127.0.0.1", key=b"k")
     with subprocess.Popen(["sleep", "600"]) as parent:
         orphan = subprocess.Popen(
             ["weir-kernel", path], env=os.environ | {"JPY_PARENT_PID": str(parent.pid)}
         )
+        with zmq.Context() as context, context.socket(zmq.REQ) as heartbeat:
+            heartbeat.connect(f"tcp://127.0.0.1:{ports['hb_port']}")
+            heartbeat.send(b"ping")
+            assert heartbeat.poll(PATIENCE * 1000)
         parent.kill()
     assert orphan.wait(PATIENCE) == 0
 
