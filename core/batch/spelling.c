@@ -78,6 +78,8 @@ static struct number read_plain(struct str text)
         text = str_after(text, sign_length(text));
         if (count_digits(text) == text.len)
             n.kind = NUMBER_HUGE;
+        else if (isinf(n.real)) /* no double holds 12e345, which is more likely a hash */
+            n = (struct number){ NUMBER_NONE };
     }
     return n;
 }

@@ -102,6 +102,19 @@ static inline bool floor_divide(struct number x, struct number y, struct number 
     return give_integer(result, x.integer / y.integer - short_of);
 }
 
+/* What x // y leaves over. Of a small quotient that is rounded to a whole one, as 1.7 / 0.1 is, 0.
+ */
+static inline double real_modulo(double x, double y)
+{
+    double quotient = floor(x / y);
+    bool large = fabs(x) >= 0x1p52 || fabs(quotient) >= 0x1p40;
+    double rest = large ? fmod(x, y) : x - y * quotient;
+
+    if (isnan(rest) || rest == 0 || (rest < 0) == (y < 0))
+        return rest;
+    return large ? rest + y : 0;
+}
+
 static inline bool modulo(struct number x, struct number y, struct number *result)
 {
     double divisor = number_real(y);
@@ -109,7 +122,7 @@ static inline bool modulo(struct number x, struct number y, struct number *resul
     if (divisor == 0)
         return give_nil(result);
     if (either_is_real(x, y))
-        return give_real(result, number_real(x) - divisor * floor(number_real(x) / divisor));
+        return give_real(result, real_modulo(number_real(x), divisor));
     if (!both_fit(x, y))
         return false;
 

@@ -34,6 +34,11 @@ static bool recase_character(struct recased *entry, struct str text, char first)
 
     if (utf8proc_iterate((const uint8_t *)text.bytes, (utf8proc_ssize_t)text.len, &point) <= 0)
         return false;
+    if (point == 0xdf && first == 'a') { /* ß, whose capital is two letters */
+        memcpy(entry->bytes, "SS", 2);
+        entry->len = 2;
+        return true;
+    }
     point = first == 'A' ? utf8proc_tolower(point) : utf8proc_toupper(point);
     entry->len = (uint32_t)utf8proc_encode_char(point, entry->bytes);
     return true;

@@ -14,7 +14,7 @@ enum {
 /* Literal text, and then perhaps a value. */
 struct piece {
     struct str text;
-    char conversion; /* one of dxXofeEgGs, or NUL for none */
+    char conversion; /* one of dxXofeEgGs, n for a number as it prints, or NUL for none */
     bool left, plus, zeros, groups;
     int width, precision; /* the precision is -1 if none is given */
 };
@@ -55,7 +55,7 @@ static const char *take_placeholder(const char *next, bool braces, struct piece 
     if (*next && strchr("dxXofeEgGs", *next))
         piece->conversion = *next++;
     else if (braces)
-        piece->conversion = piece->groups ? 'g' : 's';
+        piece->conversion = !piece->groups ? 's' : piece->precision < 0 ? 'n' : 'g';
     if (!piece->conversion || piece->width > WIDTH_MAX || piece->precision > WIDTH_MAX)
         return NULL;
     return !braces ? next : *next == '}' ? next + 1 : NULL;
@@ -138,13 +138,15 @@ static char *print_fixed(char *to, double n, int precision)
 static char *print_magnitude(char *to, const struct piece *piece, struct number n)
 {
     char conversion = piece->conversion, format[] = { '%', '.', '*', conversion, '\0' };
-    int precision = piece->precision >= 0 ? piece->precision : (conversion | 0x20) == 'g' ? 15 : 6;
+    int precision = piece->precision >= 0 ? piece->precision : 6;
     uint64_t whole = n.integer < 0 ? -(uint64_t)n.integer : (uint64_t)n.integer;
     double real = fabs(number_real(n));
     char *end;
 
-    if (conversion == 'd')
+    if (conversion == 'd' || (conversion == 'n' && n.kind == NUMBER_INT))
         return print_unsigned(to, whole);
+    if (conversion == 'n')
+        return print_real(to, real);
     if (strchr("xXo", conversion))
         return to + sprintf(to,
                             conversion == 'x'   ? "%" PRIx64
@@ -154,6 +156,14 @@ static char *print_magnitude(char *to, const struct piece *piece, struct number 
     if (conversion == 'f' && (end = print_fixed(to, real, precision)))
         return end;
     return to + snprintf(to, DIGITS_MAX, format, precision, real);
+}
+
+/* An integer past 64 bits keeps the digits that it was spelled with. NULL if memory runs out. */
+static char *print_huge(char *to, struct arena *arena, struct value value)
+{
+    struct str digits = value_whole_digits(arena, value);
+
+    return digits.bytes ? mempcpy(to, digits.bytes, digits.len) : NULL;
 }
 
 /* Put commas among the digits that text starts with, and give its new end. */
@@ -206,9 +216,13 @@ static bool print_argument(struct row *row, size_t arg, const struct piece *piec
         return true;
     }
 
-    char *end = print_magnitude(digits, piece, n);
+    char *end = piece->conversion == 'n' && n.kind == NUMBER_HUGE && isfinite(n.real)
+                    ? print_huge(digits, row->eval->batch->arena, row_arg(row, arg))
+                    : print_magnitude(digits, piece, n);
     char sign = number_real(n) < 0 ? '-' : piece->plus ? '+' : '\0';
 
+    if (!end)
+        return error_memory(row->eval->error);
     *to = print_filled(*to, piece, sign,
                        str_between(digits, piece->groups ? group_digits(digits, end) : end));
     return true;

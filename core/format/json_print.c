@@ -47,7 +47,7 @@ static ALWAYS_INLINE char *put_string(char *to, struct str text)
 
 static ALWAYS_INLINE char *put_value(char *to, struct value value)
 {
-    if (value_is_nil(value) || (value.kind == VALUE_REAL && !isfinite(value.real))) {
+    if (value_is_nil(value)) {
         memcpy(to, "null", 4);
         return to + 4;
     }
@@ -60,6 +60,10 @@ static ALWAYS_INLINE char *put_value(char *to, struct value value)
     case VALUE_STRING:
     case VALUE_SKETCH:
         return put_string(to, value_str(value));
+    case VALUE_REAL:
+        if (isfinite(value.real))
+            return print_real(to, value.real);
+        return stpcpy(to, isnan(value.real) ? "null" : value.real < 0 ? "\"-Inf\"" : "\"Inf\"");
     default:
         return value_print(to, value);
     }

@@ -7,7 +7,7 @@ struct group_params {
     struct expr_list keys;
     struct expr_list results; /* over the same scope; the group node knows only their calls */
     bool frequencies;         /* no results, but a count and a percent; commonest first */
-    bool across;              /* the last key is not sorted by, and equal others come together */
+    bool across;              /* the last key is not sorted by */
 };
 
 extern const struct node_type group_node, group_results_node; /* whose params those are */

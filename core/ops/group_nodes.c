@@ -94,7 +94,7 @@ static bool append_percent(struct batch *groups, uint64_t total)
 static const struct value *order_of_groups(const struct group_params *params, struct batch *groups)
 {
     size_t keys = params->keys.count - params->across, width = 0;
-    struct key_column *order = ARENA_ZEROS(groups->arena, struct key_column, 2 * keys + 1);
+    struct key_column *order = ARENA_ZEROS(groups->arena, struct key_column, keys + 1);
 
     if (!order)
         return NULL;
@@ -102,8 +102,6 @@ static const struct value *order_of_groups(const struct group_params *params, st
         order[width++] = (struct key_column){ groups->columns[keys].values, .descending = true };
     for (size_t k = 0; k < keys; k++)
         order[width++].values = groups->columns[k].values;
-    for (size_t k = 0; params->across && k < keys; k++) /* or 7 and 007 would mingle */
-        order[width++] = (struct key_column){ groups->columns[k].values, COLLATE_BYTES };
     return sort_keys(groups->arena, order, width, groups->count);
 }
 

@@ -4,6 +4,7 @@
  */
 #include "algo/key_table.h"
 #include "base/limits.h"
+#include "batch/meaning.h"
 #include "engine/replay.h"
 #include "ops/group.h"
 #include "ops/ops.h"
@@ -123,128 +124,158 @@ static const struct node_type kept_node = { .name = "look ahead",
 
 /* Laying groups side by side */
 
-/* The last row, which the next batch may add to. */
-struct open_row {
-    const struct value *cells;
-    struct key key;
+/*
+ * Rows being made, a column after another. Keys of equal value, such as 7 and 7.0, have a row each,
+ * but their groups are mingled. So all the rows from `tied` on may still be added to.
+ */
+struct sheet {
+    struct value *cells;
+    struct key *keys;
+    size_t width, height, used, tied;
+};
+
+/* The rows that the next batch may add to. */
+struct open_rows {
+    struct sheet sheet;
     struct arena arena;
 };
 
-/* Rows being made, a column after another. */
-struct sheet {
-    struct value *cells;
-    struct column *columns;
-    size_t width, height, used;
-};
-
-static bool sheet_start(struct sheet *sheet, struct arena *arena, size_t width, size_t height)
+static struct value *cell_at(const struct sheet *sheet, size_t row, size_t column)
 {
-    *sheet = (struct sheet){ ARENA_ARRAY(arena, struct value, width * height),
-                             ARENA_ZEROS(arena, struct column, width), width, height };
-    return sheet->cells && sheet->columns;
+    return &sheet->cells[column * sheet->height + row];
 }
 
-static struct value *last_cell(const struct sheet *sheet, size_t column)
+/* Move a sheet to an arena with only its tied rows, and room for some more. */
+static bool sheet_renew(struct sheet *sheet, struct arena *arena, size_t more)
 {
-    return &sheet->cells[column * sheet->height + sheet->used - 1];
+    struct sheet old = *sheet;
+    size_t count = old.used - old.tied, height = count + more;
+
+    *sheet = (struct sheet){ ARENA_ARRAY(arena, struct value, old.width * height),
+                             ARENA_ARRAY(arena, struct key, height), old.width, height, count };
+    if (!sheet->cells || !sheet->keys)
+        return false;
+    for (size_t c = 0; count && c < old.width; c++) {
+        const struct value *cells = values_copy(arena, cell_at(&old, old.tied, c), count);
+
+        if (!cells)
+            return false;
+        memcpy(cell_at(sheet, 0, c), cells, count * sizeof *cells);
+    }
+    for (size_t row = 0; row < count; row++) {
+        sheet->keys[row] = old.keys[old.tied + row];
+        if (!key_keep(&sheet->keys[row], arena))
+            return false;
+    }
+    return true;
 }
 
-static void sheet_give(const struct sheet *sheet, size_t rows, struct batch *batch)
+static bool sheet_give(const struct sheet *sheet, size_t rows, struct batch *batch)
 {
+    struct column *columns = ARENA_ZEROS(batch->arena, struct column, sheet->width);
+
+    if (!columns)
+        return false;
     for (size_t c = 0; c < sheet->width; c++)
-        sheet->columns[c] = (struct column){ .values = sheet->cells + c * sheet->height };
-    batch_set_columns(batch, sheet->columns, sheet->width, rows);
+        columns[c].values = cell_at(sheet, 0, c);
+    batch_set_columns(batch, columns, sheet->width, rows);
+    return true;
 }
 
-static bool resume_row(const struct open_row *open, struct sheet *sheet, struct arena *arena)
+static bool is_tied(const struct sheet *sheet, size_t keys, const struct batch *groups,
+                    size_t group)
 {
-    const struct value *cells = values_copy(arena, open->cells, sheet->width);
-
-    sheet->used++;
-    for (size_t c = 0; cells && c < sheet->width; c++)
-        *last_cell(sheet, c) = cells[c];
-    return cells;
+    for (size_t c = 0; c < keys; c++)
+        if (sheet->tied == sheet->used ||
+            value_order(*cell_at(sheet, sheet->tied, c), groups->columns[c].values[group]))
+            return false;
+    return true;
 }
 
-static bool suspend_row(struct open_row *open, const struct sheet *sheet, struct key key)
+static enum flow start_row(struct step *step, struct worker *worker, struct sheet *sheet,
+                           const struct batch *groups, size_t group, struct key key)
 {
-    arena_reset(&open->arena);
+    const struct pivot *pivot = step->params;
 
-    struct value *cells = ARENA_ARRAY(&open->arena, struct value, sheet->width);
+    if (!is_tied(sheet, pivot->keys, groups, group))
+        sheet->tied = sheet->used;
+    if (sheet->used == sheet->height) {
+        struct batch full = { groups->arena, groups->simd };
 
-    for (size_t c = 0; cells && c < sheet->width; c++)
-        cells[c] = *last_cell(sheet, c);
-    open->key = key;
-    open->cells = cells ? values_copy(&open->arena, cells, sheet->width) : NULL;
-    return open->cells && key_keep(&open->key, &open->arena);
+        if (!sheet_give(sheet, sheet->tied, &full))
+            return flow_if_memory(worker, false);
+
+        enum flow flow = full.count ? step_emit(step, worker, &full) : FLOW_MORE;
+
+        if (flow != FLOW_MORE)
+            return flow;
+        if (sheet->tied == sheet->used)
+            sheet->tied = sheet->used = 0;
+        else if (!sheet_renew(sheet, groups->arena, sheet->height))
+            return flow_if_memory(worker, false);
+    }
+    for (size_t c = 0; c < sheet->width; c++)
+        *cell_at(sheet, sheet->used, c) =
+            c < pivot->keys ? groups->columns[c].values[group] : pivot->blank;
+    sheet->keys[sheet->used++] = key;
+    return flow_of(context_check(step->context, &worker->error));
 }
 
 static enum flow spread_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct pivot *pivot = step->params;
-    struct open_row *open = step->state;
-    size_t width = step->node->schema.width;
+    struct open_rows *open = step->state;
     const struct key *keys = keys_of_columns(batch, 0, pivot->keys);
     const struct key *across = keys_of_columns(batch, pivot->keys, 1);
     const struct value *results = batch_column(batch, pivot->keys + 1);
     uint32_t *ids = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
-    struct sheet sheet;
+    struct sheet sheet = open->sheet;
 
+    sheet.width = step->node->schema.width;
     if (!keys || !across || !results || !ids ||
-        !sheet_start(&sheet, batch->arena, width,
-                     1 + step->context->chunk_bytes / sizeof *results / width) ||
-        (open->cells && !resume_row(open, &sheet, batch->arena)))
+        !sheet_renew(&sheet, batch->arena,
+                     1 + step->context->chunk_bytes / sizeof *results / sheet.width))
         return flow_if_memory(worker, false);
     key_table_find(&pivot->ids, across, batch->count, ids);
     for (size_t i = 0; i < batch->count; i++) {
-        if (!sheet.used || !key_equal(keys[i], i ? keys[i - 1] : open->key)) {
-            if (sheet.used == sheet.height) {
-                struct batch full = { batch->arena, batch->simd };
+        size_t row = sheet.tied;
 
-                sheet_give(&sheet, sheet.used, &full);
+        while (row < sheet.used && !key_equal(keys[i], sheet.keys[row]))
+            row++;
+        if (row == sheet.used) {
+            enum flow flow = start_row(step, worker, &sheet, batch, i, keys[i]);
 
-                enum flow flow = step_emit(step, worker, &full);
-
-                if (flow != FLOW_MORE)
-                    return flow;
-                sheet.used = 0;
-            }
-            sheet.used++;
-            for (size_t c = 0; c < width; c++)
-                *last_cell(&sheet, c) =
-                    c < pivot->keys ? batch->columns[c].values[i] : pivot->blank;
+            if (flow != FLOW_MORE)
+                return flow;
+            row = sheet.used - 1;
         }
-        *last_cell(&sheet, pivot->columns[ids[i]]) = results[i];
+        *cell_at(&sheet, row, pivot->columns[ids[i]]) = results[i];
     }
-    if (!suspend_row(open, &sheet, keys[batch->count - 1]))
-        return flow_if_memory(worker, false);
-    sheet_give(&sheet, sheet.used - 1, batch);
-    return FLOW_MORE;
+    arena_reset(&open->arena);
+    open->sheet = sheet;
+    return flow_if_memory(worker, sheet_renew(&open->sheet, &open->arena, 0) &&
+                                      sheet_give(&sheet, sheet.tied, batch));
 }
 
 static bool spread_finish(struct step *step, struct error *err)
 {
-    struct open_row *open = step->state;
+    struct open_rows *open = step->state;
     struct batch batch = { &open->arena, step->context->simd };
-    struct sheet sheet;
 
-    if (!open->cells)
+    if (!open->sheet.used)
         return true;
-    if (!sheet_start(&sheet, &open->arena, step->node->schema.width, 1) ||
-        !resume_row(open, &sheet, &open->arena))
-        return error_memory(err);
-    sheet_give(&sheet, 1, &batch);
-    return step_drive_batch(step, &batch, err);
+    return sheet_give(&open->sheet, open->sheet.used, &batch) ? step_drive_batch(step, &batch, err)
+                                                              : error_memory(err);
 }
 
 static void spread_close(struct step *step)
 {
-    arena_release(&((struct open_row *)step->state)->arena);
+    arena_release(&((struct open_rows *)step->state)->arena);
 }
 
 static const struct node_type spread_node = {
     .name = "pivot",
-    .state_size = sizeof(struct open_row),
+    .state_size = sizeof(struct open_rows),
     .ordered = true,
     .push = spread_push,
     .finish = spread_finish,
