@@ -154,8 +154,11 @@ static inline bool merge_row(struct row *row, struct value *result)
     struct merging *merging = row->state;
     struct value map;
 
-    merging->members.len = 0;
+    /* To clear a table takes as long as it is large, however few keys the last row put in it. */
+    if (merging->keys.table.mask > 16 * merging->keys.table.count + 1024)
+        name_set_release(&merging->keys);
     key_table_clear(&merging->keys.table);
+    merging->members.len = 0;
     for (size_t i = 0; i < row->expr->arg_count; i++) {
         if (!row_nested(row, i, VALUE_MAP, &map))
             return false;

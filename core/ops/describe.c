@@ -3,6 +3,7 @@
 
 #include "ops/formats.h"
 #include "ops/ops.h"
+#include "ops/tabulate.h"
 
 static const struct aggregate *const figures[FIGURES] = {
     &aggregate_count, &aggregate_min, &aggregate_max, &aggregate_mean, &aggregate_median,
@@ -10,9 +11,11 @@ static const struct aggregate *const figures[FIGURES] = {
 
 static bool describe_open(struct step *step, struct error *err)
 {
+    const struct describe_params *params = step->params;
     struct describe_state *state = step->state;
 
-    state->width = step->node->input->schema.width;
+    state->names = params->table.names;
+    state->width = params->table.width;
     state->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     state->parts = ARENA_ZEROS(&state->arena, struct part, 2 * state->width);
     if (!state->parts)
@@ -53,18 +56,16 @@ static enum type type_of(struct value value, struct number number)
                                         : TEXT;
 }
 
-static bool split_column(struct batch *batch, size_t column, struct sample parts[static 2],
-                         struct error *err)
+static bool split_column(struct arena *arena, const struct value *values, size_t count,
+                         struct sample parts[static 2])
 {
-    const struct value *values = batch_column(batch, column);
-
     for (size_t p = 0; p < 2; p++) {
-        parts[p] = (struct sample){ ARENA_ARRAY(batch->arena, struct value, batch->count),
-                                    ARENA_ARRAY(batch->arena, struct number, batch->count) };
+        parts[p] = (struct sample){ ARENA_ARRAY(arena, struct value, count),
+                                    ARENA_ARRAY(arena, struct number, count) };
         if (!values || !parts[p].values || !parts[p].numbers)
-            return error_memory(err);
+            return false;
     }
-    for (size_t i = 0; i < batch->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         struct number number;
         enum reading reading = value_number(values[i], &number);
         struct sample *part = &parts[reading == READING_NIL];
@@ -127,20 +128,48 @@ static bool add_sample(struct step *step, struct worker *worker, struct batch *b
                    : error_memory(&worker->error);
 }
 
+static bool add_column(struct step *step, struct worker *worker, struct batch *batch, size_t column,
+                       const struct value *values, size_t count)
+{
+    struct sample parts[2];
+
+    if (!split_column(batch->arena, values, count, parts))
+        return error_memory(&worker->error);
+    for (size_t p = 0; p < 2; p++)
+        if (parts[p].count && !add_sample(step, worker, batch, 2 * column + p, &parts[p]))
+            return false;
+    return context_check(step->context, &worker->error);
+}
+
+static bool add_columns(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct describe_params *params = step->params;
+
+    for (size_t c = 0; c < params->table.width; c++)
+        if (!add_column(step, worker, batch, c, batch_column(batch, c), batch->count))
+            return false;
+    return true;
+}
+
+static bool add_records(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct describe_params *params = step->params;
+    const struct key_values *keys = records_by_key(batch, params->keys, &worker->error);
+
+    for (size_t c = 0; keys && c < params->table.width; c++)
+        if (keys[c].count && !add_column(step, worker, batch, c, keys[c].values, keys[c].count))
+            return false;
+    return keys;
+}
+
 static enum flow describe_push(struct step *step, struct worker *worker, struct batch *batch)
 {
+    const struct describe_params *params = step->params;
     struct describe_state *state = step->state;
     struct describe_local *local = step_local(step, worker->id);
 
-    for (size_t c = 0; c < state->width; c++) {
-        struct sample parts[2];
-
-        if (!split_column(batch, c, parts, &worker->error))
-            return FLOW_FAILED;
-        for (size_t p = 0; p < 2; p++)
-            if (parts[p].count && !add_sample(step, worker, batch, 2 * c + p, &parts[p]))
-                return FLOW_FAILED;
-    }
+    if (!(params->keys ? add_records : add_columns)(step, worker, batch))
+        return FLOW_FAILED;
     state->rows += batch->count;
     local->rows += batch->count;
     if (local->rows >= ESTIMATE_EVERY) {
@@ -177,19 +206,34 @@ static const struct node_type describe_node = {
     .close = describe_close,
 };
 
+static bool bind_columns(struct binder *binder, struct describe_params *params)
+{
+    const struct schema *schema = binder_schema(binder);
+
+    if (schema->shape == SHAPE_RECORDS && !schema->names) {
+        params->keys = bind_record_keys(binder, &params->table);
+        return params->keys;
+    }
+    if (!bind_as_table(binder))
+        return false;
+    params->table = *binder_schema(binder);
+    return true;
+}
+
 static bool describe_bind(struct binder *binder, UNUSED const struct stage *stage)
 {
     static const char *const headings[] = { "column", "type", "count", "nil",    "distinct",
                                             "min",    "max",  "mean",  "median", "top" };
     struct str *names = BINDER_ARRAY(binder, struct str, COUNT_OF(headings));
+    struct describe_params *params = BINDER_NEW(binder, struct describe_params);
 
     for (size_t i = 0; names && i < COUNT_OF(headings); i++) {
         names[i] = arena_str(binder->arena, str_of(headings[i]));
         if (!names[i].bytes)
             return error_memory(binder->error);
     }
-    return names && bind_as_table(binder) &&
-           bind_node(binder, (struct node){ &describe_node,
+    return names && params && bind_columns(binder, params) &&
+           bind_node(binder, (struct node){ &describe_node, params,
                                             .schema = { SHAPE_TABLE, names, COUNT_OF(headings) } });
 }
 

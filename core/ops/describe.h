@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "algo/name_set.h"
 #include "engine/grouping.h"
 
 enum {
@@ -30,7 +31,13 @@ struct part {
     struct value top;
 };
 
+struct describe_params {
+    struct schema table;
+    const struct name_set *keys; /* of records, which may be too sparse for a table; else NULL */
+};
+
 struct describe_state {
+    const struct str *names;
     size_t width;
     struct part *parts; /* two for each column */
     struct grouping *by_part, *by_value;

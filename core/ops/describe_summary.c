@@ -139,7 +139,7 @@ static bool sum_up(const struct step *step, size_t column, struct value *cells)
         context_note(step->context,
                      "%.*s has numbers whose decimal mark is unclear, taken here as text: open it "
                      "with --decimal , or --decimal .",
-                     STR_ARG(step->node->input->schema.names[column]));
+                     STR_ARG(state->names[column]));
     if (!numeric)
         join_parts(part, part + 1);
     if (!estimate_distinct(step, 2 * column, numeric ? 1 : 2, &estimate))
@@ -147,7 +147,7 @@ static bool sum_up(const struct step *step, size_t column, struct value *cells)
 
     bool exact = !part->crowded && estimate <= EXACT_MAX;
     int64_t count = part->figures[COUNT].integer;
-    struct str name = arena_str(&state->arena, step->node->input->schema.names[column]);
+    struct str name = arena_str(&state->arena, state->names[column]);
     struct str type = arena_str(&state->arena, name_of_types(part->types));
     struct str about = arena_printf(&state->arena, "~%" PRIu64, estimate);
     const struct value row[] = {
@@ -184,9 +184,12 @@ bool describe_finish(struct step *step, struct error *err)
     state->by_part = NULL;
     if (!grouping_finish(state->by_value, take_values, state, err))
         return false;
-    for (size_t c = 0; c < state->width; c++)
+    for (size_t c = 0; c < state->width; c++) {
+        if (!context_check(step->context, err))
+            return false;
         if (!sum_up(step, c, cells + c))
             return error_memory(err);
+    }
     for (size_t i = 0; i < width; i++)
         columns[i].values = cells + i * state->width;
     batch_set_columns(&batch, columns, width, state->width);

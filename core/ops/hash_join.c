@@ -131,8 +131,11 @@ static const struct node_type build_node = {
 static bool build(struct step *step, struct error *err)
 {
     struct join *join = step->state;
+    struct key_clashes *clashes = join->params->pairing.clashes;
 
     if (!plan_run(join->context, &(struct node){ &build_node, join, step->node->side }, err))
+        return false;
+    if (clashes && !key_clashes_resolve(clashes, join->context, err))
         return false;
     if (!join->rights)
         return join_table_seal(&join->table) || error_memory(err);

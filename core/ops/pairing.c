@@ -51,6 +51,16 @@ static bool name_columns(struct binder *binder, struct pairing *pairing)
            error_memory(binder->error);
 }
 
+static bool name_keys(struct binder *left, struct binder *right, struct pairing *pairing)
+{
+    pairing->clashes = bind_key_clashes(left, right);
+    for (size_t k = 0; pairing->clashes && k < pairing->shared_count; k++)
+        if (!key_clashes_share(pairing->clashes, pairing->shared[k].left_name,
+                               pairing->shared[k].right_name))
+            return error_memory(left->error);
+    return pairing->clashes;
+}
+
 bool bind_pairing(struct binder *left, const struct row_keys *left_keys, struct binder *right,
                   const struct row_keys *right_keys, struct pairing *pairing)
 {
@@ -76,7 +86,7 @@ bool bind_pairing(struct binder *left, const struct row_keys *left_keys, struct 
     if (pairing->left.names)
         return name_columns(left, pairing);
     pairing->both.width = 0;
-    return true;
+    return !is_json_text(&pairing->left) || name_keys(left, right, pairing);
 }
 
 /* Lines */
@@ -180,26 +190,6 @@ static bool make_up_columns(const struct pairing *pairing, size_t width, struct 
 
 /* Records */
 
-struct members {
-    struct arena *arena;
-    struct buf names;  /* of struct str */
-    struct buf values; /* of struct value: each key, then its value */
-    size_t count;
-    bool clash;
-    struct json_builder builder;
-};
-
-static void add_member(struct members *members, size_t lefts, struct value key, struct value value)
-{
-    struct str name = value_str(key);
-
-    for (size_t i = 0; i < lefts && !members->names.failed; i++)
-        members->clash |= str_equal(((struct str *)members->names.bytes)[i], name);
-    buf_add(&members->names, &name, sizeof name);
-    buf_add(&members->values, (struct value[]){ key, value }, 2 * sizeof value);
-    members->count++;
-}
-
 static const struct shared_key *shared_by_name(const struct pairing *pairing, struct str name)
 {
     for (size_t k = 0; k < pairing->shared_count; k++)
@@ -208,49 +198,52 @@ static const struct shared_key *shared_by_name(const struct pairing *pairing, st
     return NULL;
 }
 
-/* With no left record, the keys of the right stand in for it, under the left's names. */
-static bool list_members(const struct pairing *pairing, struct members *members,
-                         const struct value *left, struct value right)
+/* Start a record with the members of the left one. Most need not be taken apart for that. */
+static bool add_left(struct json_builder *builder, struct arena *arena, struct value left)
 {
-    struct json_walk walk = json_walk(members->arena, left ? *left : right);
+    struct json_walk walk = json_walk(arena, left);
 
-    members->names.len = members->values.len = members->count = members->clash = 0;
-    while (json_next(&walk)) {
-        const struct shared_key *key = left ? NULL : shared_by_name(pairing, value_str(walk.key));
-
-        if (key && !str_equal(key->left_name, key->right_name))
-            walk.key = value_of_text(VALUE_STRING, key->left_name);
-        if (left || key)
-            add_member(members, 0, walk.key, walk.value);
+    if (!(left.flags & VALUE_EDN_TWIN) && !memchr(left.bytes, '\\', left.len)) {
+        buf_add(&builder->json, left.bytes + 1, left.len - 2);
+        return true;
     }
-    if (walk.failed)
-        return false;
-    size_t lefts = members->count;
-
-    for (walk = json_walk(members->arena, right); json_next(&walk);)
-        if (!shared_by_name(pairing, value_str(walk.key)))
-            add_member(members, lefts, walk.key, walk.value);
-    return !walk.failed && !members->names.failed && !members->values.failed;
+    while (json_next(&walk))
+        json_add_member(builder, walk.key, walk.value);
+    return !walk.failed;
 }
 
-static bool build_record(struct members *members, struct value *row)
+/* With no left record, the keys of the right stand in for it, under the left's names. */
+static bool add_stand_in(const struct pairing *pairing, struct json_builder *builder,
+                         struct json_walk right)
 {
-    struct str *names = (struct str *)members->names.bytes;
-    const struct value *values = (const struct value *)members->values.bytes;
+    while (json_next(&right)) {
+        const struct shared_key *key = shared_by_name(pairing, value_str(right.key));
+
+        if (key && !str_equal(key->left_name, key->right_name))
+            right.key = value_of_text(VALUE_STRING, key->left_name);
+        if (key)
+            json_add_member(builder, right.key, right.value);
+    }
+    return !right.failed;
+}
+
+static bool build_record(const struct pairing *pairing, struct json_builder *builder,
+                         struct arena *arena, const struct value *left, struct value right,
+                         struct value *row)
+{
+    struct json_walk walk = json_walk(arena, right);
     struct value map;
 
-    if (members->clash && !names_make_unique(members->arena, names, members->count))
+    json_begin(builder, VALUE_MAP);
+    if (left ? !add_left(builder, arena, *left) : !add_stand_in(pairing, builder, walk))
         return false;
-    json_begin(&members->builder, VALUE_MAP);
-    for (size_t i = 0; names && i < members->count; i++) {
-        bool renamed = names[i].len != values[2 * i].len;
+    while (json_next(&walk)) {
+        struct value key = key_clashes_rename(pairing->clashes, walk.key);
 
-        json_add_member(&members->builder,
-                        renamed ? value_of_text(VALUE_STRING, names[i]) : values[2 * i],
-                        values[2 * i + 1]);
+        if (key.kind != VALUE_MISSING)
+            json_add_member(builder, key, walk.value);
     }
-    return json_end(&members->builder, members->arena, &map) &&
-           json_encode(members->arena, map, row);
+    return !walk.failed && json_end(builder, arena, &map) && json_encode(arena, map, row);
 }
 
 static bool is_map(struct value row)
@@ -258,9 +251,9 @@ static bool is_map(struct value row)
     return row.len && row.bytes[0] == '{';
 }
 
-static bool pair_record(const struct pairing *pairing, struct members *members,
-                        const struct value *left, struct value right, struct value *row,
-                        struct error *err)
+static bool pair_record(const struct pairing *pairing, struct json_builder *builder,
+                        struct arena *arena, const struct value *left, struct value right,
+                        struct value *row, struct error *err)
 {
     *row = left ? *left : right;
     if (!right.len || (!is_map(right) && str_equal(value_str(*row), value_str(right))))
@@ -269,24 +262,22 @@ static bool pair_record(const struct pairing *pairing, struct members *members,
         (void)error_failed(err, "only maps can be merged, and a record here is not one");
         return error_hint(err, "give it a name first, as in: select 'value = _'");
     }
-    return (list_members(pairing, members, left, right) && build_record(members, row)) ||
-           error_memory(err);
+    return build_record(pairing, builder, arena, left, right, row) || error_memory(err);
 }
 
 /* NULL, with the error set, on failure. With no lefts, the right records stand alone. */
 static const struct value *pair_records(const struct pairing *pairing, const struct value *lefts,
                                         struct batch *right, struct error *err)
 {
-    struct members members = { right->arena };
+    struct json_builder builder = { 0 };
     struct value *rows = ARENA_ARRAY(right->arena, struct value, right->count);
     const struct value *rights = batch_rows(right);
     bool ok = (rows && rights) || error_memory(err);
 
     for (size_t i = 0; ok && i < right->count; i++)
-        ok = pair_record(pairing, &members, lefts ? &lefts[i] : NULL, rights[i], &rows[i], err);
-    buf_release(&members.names);
-    buf_release(&members.values);
-    json_builder_release(&members.builder);
+        ok = pair_record(pairing, &builder, right->arena, lefts ? &lefts[i] : NULL, rights[i],
+                         &rows[i], err);
+    json_builder_release(&builder);
     return ok ? rows : NULL;
 }
 

@@ -1,6 +1,7 @@
 /* How a join makes one row of two: the left, then the right without the keys that they share. */
 #pragma once
 
+#include "ops/key_clashes.h"
 #include "ops/row_keys.h"
 
 /* A key that stands as it is on both sides: by columns, or by names in records that have none. */
@@ -16,6 +17,7 @@ struct pairing {
     bool *dropped;   /* for each of the right's columns, up to the last that is shared */
     size_t reach;    /* how many those are */
     bool always_tab; /* a line gets a tab even from a right that is nothing but keys */
+    struct key_clashes *clashes; /* of records that have no names; else NULL */
 };
 
 /* Of the widest lines on each side, to which a line that has no mate is filled. */

@@ -1,5 +1,6 @@
 /* From one shape of stream to a richer one: anything as records, and anything as a table. */
-#include "algo/name_set.h"
+#include "ops/tabulate.h"
+
 #include "base/limits.h"
 #include "engine/replay.h"
 #include "format/json.h"
@@ -43,14 +44,21 @@ static void table_release(void *thing)
     name_set_release(&table->keys);
 }
 
-/* A pass over the members of records. */
+/* A pass over the members of records. With nowhere to put values, it learns their keys. */
 struct listing {
     struct name_set *keys;
-    struct value *cells; /* to fill, a column after a column; NULL to learn the keys instead */
+    struct value *cells;       /* to fill, a column after a column */
+    struct key_values *by_key; /* or else to add to */
+    struct arena *arena;
     size_t count, row;
     uint32_t next; /* most records have their keys in one order, so this one is tried first */
     bool unknown;  /* a key was not among those learned */
 };
+
+static ALWAYS_INLINE bool takes_values(const struct listing *listing)
+{
+    return listing->cells || listing->by_key;
+}
 
 /* False where memory runs out, or the key is unknown. */
 static ALWAYS_INLINE bool list_key(struct listing *listing, struct value key, uint32_t *place)
@@ -59,11 +67,22 @@ static ALWAYS_INLINE bool list_key(struct listing *listing, struct value key, ui
 
     *place = listing->next;
     if (*place >= keys->table.count || !texts_equal(value_cell(name_set_name(keys, *place)), key))
-        *place = listing->cells ? name_set_find(keys, value_str(key))
-                                : name_set_add(keys, value_str(key));
+        *place = takes_values(listing) ? name_set_find(keys, value_str(key))
+                                       : name_set_add(keys, value_str(key));
     listing->next = *place + 1;
-    listing->unknown = listing->cells && *place >= keys->table.count;
+    listing->unknown = takes_values(listing) && *place >= keys->table.count;
     return *place < keys->table.count;
+}
+
+/* Of two equal keys in a record, the last counts. */
+static bool add_value(struct key_values *to, struct arena *arena, size_t row, struct value value)
+{
+    if (!to->count || to->last_row != row)
+        to->values = arena_grow(arena, to->values, to->count++, sizeof value);
+    if (to->values)
+        to->values[to->count - 1] = value;
+    to->last_row = (uint32_t)row;
+    return to->values;
 }
 
 static ALWAYS_INLINE bool list_member(struct listing *listing, struct value key, struct value value)
@@ -74,6 +93,8 @@ static ALWAYS_INLINE bool list_member(struct listing *listing, struct value key,
         return false;
     if (listing->cells)
         listing->cells[place * listing->count + listing->row] = value;
+    else if (listing->by_key)
+        return add_value(&listing->by_key[place], listing->arena, listing->row, value);
     return true;
 }
 
@@ -108,11 +129,17 @@ static ALWAYS_INLINE bool list_records(struct listing *listing, struct batch *ba
             continue;
         }
         for (struct str key, spelled; json_next_member(&members, &key, &spelled);)
-            if ((listing->cells && !json_indexed_value(index, spelled, batch->arena, &value)) ||
+            if ((takes_values(listing) &&
+                 !json_indexed_value(index, spelled, batch->arena, &value)) ||
                 !list_member(listing, value_of_text(VALUE_STRING, key), value))
                 return false;
     }
     return rows;
+}
+
+bool records_add_keys(struct batch *batch, struct name_set *keys)
+{
+    return list_records(&(struct listing){ keys }, batch);
 }
 
 static bool measure_lines(size_t *width, struct batch *batch)
@@ -138,8 +165,7 @@ static bool gather_prepare(struct step *step, struct worker *worker, struct batc
     const struct table *table = step->params;
     struct seen *seen = step_local(step, worker->id);
 
-    if (!(table->lines ? measure_lines(&seen->width, batch)
-                       : list_records(&(struct listing){ &seen->keys }, batch)))
+    if (!(table->lines ? measure_lines(&seen->width, batch) : records_add_keys(batch, &seen->keys)))
         return error_memory(&worker->error);
     return !table->spool ||
            spool_add(table->spool, batch, worker_positions(worker, batch->count), &worker->error);
@@ -207,10 +233,10 @@ static bool spread_rows(const struct table *table, struct batch *batch, struct e
 {
     size_t count = batch->count;
     struct column *columns = ARENA_ZEROS(batch->arena, struct column, table->width);
-    struct listing listing = {
-        (struct name_set *)&table->keys,
-        (struct value *)values_repeat(batch->arena, value_nil(), table->width * count), count
-    };
+    struct listing listing = { (struct name_set *)&table->keys,
+                               (struct value *)values_repeat(batch->arena, value_nil(),
+                                                             table->width * count),
+                               .count = count };
 
     if (!columns || !listing.cells || !list_records(&listing, batch))
         return listing.unknown ? has_changed(err) : error_memory(err);
@@ -218,6 +244,23 @@ static bool spread_rows(const struct table *table, struct batch *batch, struct e
         columns[i].values = listing.cells + i * count;
     batch_set_columns(batch, columns, table->width, count);
     return true;
+}
+
+const struct key_values *records_by_key(struct batch *batch, const struct name_set *keys,
+                                        struct error *err)
+{
+    struct listing listing = {
+        (struct name_set *)keys,
+        .by_key = ARENA_ZEROS(batch->arena, struct key_values, keys->table.count),
+        .arena = batch->arena,
+    };
+
+    if (!json_index_rows(batch, err))
+        return NULL;
+    if (listing.by_key && list_records(&listing, batch))
+        return listing.by_key;
+    (void)(listing.unknown ? has_changed(err) : error_memory(err));
+    return NULL;
 }
 
 /* Records with few keys each may make a very wide table, so they are spread some at a time. */
@@ -237,7 +280,8 @@ static enum flow spread_push(struct step *step, struct worker *worker, struct ba
 
         if (!batch_slice(&part, done, min_size(most, count - done)))
             return flow_if_memory(worker, false);
-        if (!spread_rows(table, &part, &worker->error))
+        if (!context_check(step->context, &worker->error) ||
+            !spread_rows(table, &part, &worker->error))
             return FLOW_FAILED;
         flow = step_emit(step, worker, &part);
         arena_rewind(batch->arena, mark);
@@ -248,15 +292,16 @@ static enum flow spread_push(struct step *step, struct worker *worker, struct ba
 
 static const struct node_type spread_node = { .name = "make a table", .push = spread_push };
 
-static const struct str *names_of(struct binder *binder, const struct table *table)
+static bool name_columns(struct binder *binder, const struct table *table, struct schema *schema)
 {
     struct str *names = table->lines ? ARENA_ARRAY(binder->arena, struct str, table->width)
                                      : name_set_copy(&table->keys, binder->arena, 0);
 
     for (size_t i = 0; names && table->lines && i < table->width; i++)
         if (!(names[i] = column_letters(binder->arena, i)).bytes)
-            return NULL;
-    return names;
+            return error_memory(binder->error);
+    *schema = (struct schema){ SHAPE_TABLE, names, table->width };
+    return names || error_memory(binder->error);
 }
 
 static bool gather(struct binder *binder, struct table *table)
@@ -271,6 +316,14 @@ static bool gather(struct binder *binder, struct table *table)
     table->spool = spool_open(binder->context, binder_schema(binder), binder->error);
     return table->spool && plan_run(binder->context, &sink, binder->error) &&
            bind_step(binder, &replay_node, table);
+}
+
+const struct name_set *bind_record_keys(struct binder *binder, struct schema *schema)
+{
+    struct table *table = BINDER_NEW(binder, struct table);
+
+    return table && gather(binder, table) && name_columns(binder, table, schema) ? &table->keys
+                                                                                 : NULL;
 }
 
 static const struct node_type retype_node = { .name = "take as a table" };
@@ -293,8 +346,6 @@ bool bind_as_table(struct binder *binder)
         return bind_node(binder, (struct node){ &retype_node, .schema = schema });
     if (!(table->lines && table->width) && !gather(binder, table))
         return false;
-    schema.width = table->width;
-    if (!(schema.names = names_of(binder, table)))
-        return error_memory(binder->error);
-    return bind_node(binder, (struct node){ &spread_node, table, .schema = schema });
+    return name_columns(binder, table, &schema) &&
+           bind_node(binder, (struct node){ &spread_node, table, .schema = schema });
 }
