@@ -158,6 +158,12 @@ static bool read_sparse(struct str bytes, struct hll *into, struct pool *pool, s
            error_failed(err, "a damaged sketch: it does not have %d registers", HLL_REGISTERS);
 }
 
+bool sketch_has_header(struct str bytes)
+{
+    return bytes.len >= HEADER_BYTES && str_starts_with(bytes, STR("HYLL")) &&
+           (bytes.bytes[4] == DENSE || bytes.bytes[4] == SPARSE);
+}
+
 bool sketch_from_redis(struct str bytes, struct hll *into, struct pool *pool, struct error *err)
 {
     if (!str_starts_with(bytes, STR("HYLL")))

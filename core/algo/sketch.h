@@ -16,5 +16,8 @@ bool sketch_read(struct value value, struct hll *into, struct pool *pool, struct
 bool sketch_write(const struct hll *hll, struct arena *arena, struct value *value);
 struct str sketch_to_redis(const struct hll *hll, struct arena *arena);
 
+/* Whether a string in Redis starts with a sketch's whole header. Any other is ordinary text. */
+bool sketch_has_header(struct str bytes);
+
 /* As sketch_read, from the bytes that Redis holds. */
 bool sketch_from_redis(struct str bytes, struct hll *into, struct pool *pool, struct error *err);

@@ -4,6 +4,12 @@
 #include "engine/replay.h"
 #include "ops/redis.h"
 
+/* An empty cell would be nil, which no key or value in Redis is. */
+static struct value value_of_string(struct str text)
+{
+    return value_of_text(text.len ? VALUE_CELL : VALUE_STRING, text);
+}
+
 /* Scanning */
 
 struct scan {
@@ -39,14 +45,14 @@ static bool scan_finish(struct step *step, struct error *err)
 {
     const struct redis_url *url = step->params;
     struct scan *scan = step->state;
-    struct str cursor = STR("0"), pattern = url->keys.len ? url->keys : STR("*");
+    struct str cursor = STR("0");
 
     scan->sorter = sorter_open(step->context, (struct sorter_options){ .ties_by_row = true }, err);
     if (!scan->sorter || !redis_connect(&scan->redis, step->context, url, err))
         return false;
     do {
-        if (!REDIS_SEND(&scan->redis, err, STR("SCAN"), cursor, STR("MATCH"), pattern, STR("COUNT"),
-                        STR("2000")))
+        if (!REDIS_SEND(&scan->redis, err, STR("SCAN"), cursor, STR("MATCH"), url->pattern,
+                        STR("COUNT"), STR("2000")))
             return false;
 
         const redisReply *reply = redis_receive(&scan->redis, err);
@@ -125,9 +131,9 @@ static bool receive_value(struct fetch *fetch, struct str key, struct value *val
                error_hint(err, "narrow the pattern, so that it leaves this key out");
     if (reply->type != REDIS_REPLY_STRING)
         return redis_refused(&fetch->redis, reply, err);
-    if (str_starts_with(redis_text(reply), STR("HYLL")))
+    if (sketch_has_header(redis_text(reply)))
         return read_sketch(fetch, key, redis_text(reply), value, err);
-    *value = value_cell(arena_str(&fetch->arena, redis_text(reply)));
+    *value = value_of_string(arena_str(&fetch->arena, redis_text(reply)));
     return value->bytes || error_memory(err);
 }
 
@@ -141,10 +147,45 @@ static bool is_repeated(struct fetch *fetch, struct str key)
     return false;
 }
 
+static bool get_values(struct step *step, const struct value *keys, size_t count,
+                       struct value *values, struct error *err)
+{
+    struct fetch *fetch = step->state;
+
+    if (!fetch->redis.link && !redis_connect(&fetch->redis, step->context, step->params, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!REDIS_SEND(&fetch->redis, err, STR("GET"), value_str(keys[i])))
+            return false;
+    for (size_t i = 0; i < count; i++)
+        if (!receive_value(fetch, value_str(keys[i]), &values[i], err))
+            return false;
+    return true;
+}
+
+/* Redis may close a connection that was idle while later stages blocked. GET is safe to repeat. */
+static bool get_values_with_retry(struct step *step, const struct value *keys, size_t count,
+                                  struct value *values, struct error *err)
+{
+    struct fetch *fetch = step->state;
+    struct error first = { 0 };
+
+    if (get_values(step, keys, count, values, &first))
+        return true;
+    if (!fetch->redis.dropped) {
+        *err = first;
+        return false;
+    }
+    redis_close(&fetch->redis);
+    return get_values(step, keys, count, values, err);
+}
+
 /* Start the batch again with these keys and their values. */
-static bool fetch_values(struct fetch *fetch, const struct value *wanted, size_t count,
+static bool fetch_values(struct step *step, const struct value *wanted, size_t count,
                          struct batch *batch, struct error *err)
 {
+    struct fetch *fetch = step->state;
+
     arena_reset(&fetch->arena);
 
     struct value *keys = ARENA_ARRAY(&fetch->arena, struct value, 2 * count);
@@ -153,21 +194,18 @@ static bool fetch_values(struct fetch *fetch, const struct value *wanted, size_t
 
     if (!keys || !columns)
         return error_memory(err);
-    for (size_t i = 0; i < count; i++) {
-        if (is_repeated(fetch, value_str(wanted[i])))
-            continue;
-        keys[sent++] = wanted[i];
-        if (!REDIS_SEND(&fetch->redis, err, STR("GET"), value_str(wanted[i])))
-            return false;
-    }
+    for (size_t i = 0; i < count; i++)
+        if (!is_repeated(fetch, value_str(wanted[i])))
+            keys[sent++] = value_of_string(value_str(wanted[i]));
 
     struct value *values = keys + count;
 
+    if (!get_values_with_retry(step, keys, sent, values, err))
+        return false;
     for (size_t i = 0; i < sent; i++) {
         keys[found] = keys[i];
-        if (!receive_value(fetch, value_str(keys[i]), &values[found], err))
-            return false;
-        found += values[found].kind != VALUE_MISSING;
+        values[found] = values[i];
+        found += values[i].kind != VALUE_MISSING;
     }
     columns[0].values = keys;
     columns[1].values = values;
@@ -177,17 +215,13 @@ static bool fetch_values(struct fetch *fetch, const struct value *wanted, size_t
 
 static enum flow fetch_push(struct step *step, struct worker *worker, struct batch *batch)
 {
-    struct fetch *fetch = step->state;
     const struct value *keys = batch_rows(batch);
     enum flow flow = flow_if_memory(worker, keys);
 
-    if (keys && !fetch->redis.link &&
-        !redis_connect(&fetch->redis, step->context, step->params, &worker->error))
-        return FLOW_FAILED;
     for (size_t done = 0; flow == FLOW_MORE && done < batch->count; done += REDIS_PIPELINE) {
         struct batch rows = { batch->arena, batch->simd };
 
-        if (!fetch_values(fetch, keys + done, min_size(REDIS_PIPELINE, batch->count - done), &rows,
+        if (!fetch_values(step, keys + done, min_size(REDIS_PIPELINE, batch->count - done), &rows,
                           &worker->error))
             return FLOW_FAILED;
         flow = step_emit(step, worker, &rows);

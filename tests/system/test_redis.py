@@ -48,10 +48,11 @@ class Server:
 
 
 @contextlib.contextmanager
-def running(folder, password=None):
+def running(folder, password=None, settings=()):
     port = free_port()
     options = ["--port", str(port), "--bind", "127.0.0.1", "--save", "", "--dir", folder]
     options += ["--requirepass", password] if password else []
+    options += settings
     server = Server(port, *(["-a", password] if password else []))
     with subprocess.Popen(["redis-server", *options], stdout=subprocess.DEVNULL) as process:
         try:
@@ -195,6 +196,8 @@ def test_a_server_that_goes_away(cell):
         with listener.accept()[0] as link:
             link.recv(100)
             link.sendall(b"+PONG\r\n")
+            link.recv(100)
+            link.sendall(b"-ERR unknown command\r\n" * 2)
             heard = b""
             while heard.count(b"EXEC") < 5:
                 heard += link.recv(1 << 16)
@@ -240,3 +243,56 @@ def test_a_password_is_never_shown_or_stored(weir, cell, locked, tmp_path, monke
     monkeypatch.setenv("WEIR_REDIS_PASSWORD", PASSWORD)
     locked("PFADD", "k", "one more")
     assert body(cell(".refresh kept\nkept | select hll_count(value)")) == [["6"]]
+
+
+def test_a_node_of_a_cluster_is_refused(cell, tmp_path):
+    settings = ["--cluster-enabled", "yes", "--cluster-port", str(free_port())]
+    with running(tmp_path, settings=settings) as node:
+        node("CLUSTER", "ADDSLOTSRANGE", 0, 8000)
+        node("ACL", "SETUSER", "ann", "on", ">pw", "~*", "+@read", "+@write")
+        for url in (node.url, node.url.replace("//", "//ann:pw@")):
+            assert "Redis Cluster" in cell(f"open '{url}v:*'", status=1).stderr
+            assert "Redis Cluster" in cell(f"n3 | reduce hll(a) | save {url}v", status=1).stderr
+
+
+def test_plain_strings_come_as_they_are(weir, redis):
+    values = {"": "nameless", "a": "HYLLAND", "b": "HYLL is how a sketch starts", "c": "HYLL"}
+    values |= {"d": ""}
+    for key, value in values.items():
+        redis("SET", key, value)
+    rows = json.loads(weir("open", redis.url, "to", "json").stdout)
+    assert {row["key"]: row["value"] for row in rows} == values
+
+
+def test_a_connection_that_closes_under_a_slow_reader_is_made_again(redis):
+    redis("EVAL", "for n = 1, 30000 do redis.call('SET', 't:' .. n, ('x'):rep(99) .. n) end", 0)
+    with subprocess.Popen(["weir", "open", redis.url + "t:*"], stdout=subprocess.PIPE) as reading:
+        lines = [reading.stdout.readline() for _ in range(2)]
+        assert redis("CLIENT", "KILL", "TYPE", "normal") == "1"
+        lines += reading.stdout
+    assert reading.returncode == 0
+    assert lines[1:] == sorted(b"t:%d\t%s%d\n" % (n, b"x" * 99, n) for n in range(1, 30001))
+
+
+def test_a_full_server_gives_its_reason(cell, locked):
+    with socket.create_connection(("127.0.0.1", locked.port)):
+        locked("CONFIG", "SET", "maxclients", 1)
+        for url in (locked.url, locked.url.replace("//", f"//:{ESCAPED}@")):
+            assert "max number of clients" in cell(f"open {url}k", status=1).stderr
+
+
+def test_a_password_for_a_server_that_has_none(cell, redis):
+    assert "has no password" in cell(f"open {redis.url.replace('//', '//:pw@')}k", status=1).stderr
+
+
+def test_escapes_in_a_url_are_bytes_of_the_key(weir, redis):
+    for path in ("x%20y", "a%3Fb=1", "a%2Ab=1", "100%"):
+        weir("n3", "reduce", "hll(a)", "save", redis.url + path)
+    assert sorted(redis("KEYS", "*").splitlines()) == ["100%", "a*b=1", "a?b=1", "x y"]
+    for path, keys in [("x%20y", ["x y"]), ("a%3Fb*", ["a?b=1"]), ("a?b*", ["a*b=1", "a?b=1"])]:
+        assert [key for key, _ in body(weir("open", redis.url + path))] == keys
+
+
+@pytest.mark.parametrize("tail", ["/0?protocol=3", "?db=1", "/0/k*?socket_timeout=5&db=1"])
+def test_options_in_a_url_are_refused(weir, redis, tail):
+    assert "takes no options" in weir("open", redis.url[:-1] + tail, status=2).stderr
