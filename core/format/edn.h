@@ -1,7 +1,8 @@
 /*
  * EDN. A form is read as the nearest JSON: keywords, symbols and characters are strings, sets and
- * lists are arrays, a tag is dropped, and a key is its text. Where printing that JSON as EDN would
- * not give the form back, the form rides along as the value's twin, spaced in one standard way.
+ * lists are arrays, a tag is dropped, and a key is its text, with its map's namespace. Where
+ * printing that JSON as EDN would not give the form back, the form rides along as the value's twin,
+ * spaced in one standard way.
  */
 #pragma once
 

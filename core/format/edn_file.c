@@ -119,6 +119,9 @@ bool looks_like_edn(const struct head *head)
     edn_reader_release(&reader);
     while (text.len && (is_space(text.bytes[0]) || strchr("[(", text.bytes[0])))
         text = str_after(text, 1);
+    if (str_starts_with(text, STR("#:"))) /* a map's namespace */
+        while (text.len && !strchr("{\n", text.bytes[0]))
+            text = str_after(text, 1);
     return spaced && str_starts_with(text, STR("{")) &&
            str_starts_with(str_trim(str_after(text, 1)), STR(":"));
 }

@@ -200,19 +200,25 @@ static bool read_number(struct edn_reader *reader, struct str word)
            refuse(reader, "a number is misspelled");
 }
 
+static inline bool is_numeral(struct str word)
+{
+    char first = word.bytes[0];
+
+    return is_digit(first) ||
+           ((first == '-' || first == '+') && word.len > 1 && is_digit(word.bytes[1]));
+}
+
 static inline bool is_literal(struct str word)
 {
     return str_is(word, "nil") || str_is(word, "true") || str_is(word, "false");
 }
 
-static inline bool read_word(struct edn_reader *reader, bool key)
+static inline bool read_word(struct edn_reader *reader, struct str word, bool key)
 {
-    struct str word = take_word(reader, 1);
     char first = word.bytes[0];
 
     spell(reader, word);
-    if (is_digit(first) ||
-        ((first == '-' || first == '+') && word.len > 1 && is_digit(word.bytes[1])))
+    if (is_numeral(word))
         return read_number(reader, word);
     if (first != ':' && is_literal(word)) {
         buf_add_str(&reader->json, first == 'n' ? STR("null") : word);
@@ -269,7 +275,39 @@ static bool read_key(struct edn_reader *reader)
     return true;
 }
 
-static bool read_collection(struct edn_reader *reader, char opener, char closer)
+/* In #:user{…}, the keyword :id is :user/id, :_/id is :id, and symbols go the same way. */
+static bool read_namespaced_key(struct edn_reader *reader, struct str space)
+{
+    struct str from = reader->rest, word = take_word(reader, 1);
+    int colons = word.bytes[0] == ':';
+    struct str name = str_after(word, (size_t)colons);
+
+    if (!name.len || name.bytes[0] == ':' || strchr("\"\\#{[(^@`~'", word.bytes[0]) ||
+        is_numeral(word) || is_literal(word)) {
+        reader->rest = from;
+        return read_key(reader);
+    }
+    if (str_starts_with(name, STR("_/")))
+        word = arena_printf(reader->arena, "%.*s%.*s", colons, ":", STR_ARG(str_after(name, 2)));
+    else if (!memchr(name.bytes, '/', name.len))
+        word = arena_printf(reader->arena, "%.*s%.*s/%.*s", colons, ":", STR_ARG(space),
+                            STR_ARG(name));
+    if (!word.bytes)
+        return false;
+    if (is_numeral(word) || is_literal(word) || !word.len)
+        return refuse(reader, "expected a name after _/");
+    return read_word(reader, word, true);
+}
+
+static inline bool read_any_key(struct edn_reader *reader, struct str space)
+{
+    if (space.len)
+        return read_namespaced_key(reader, space);
+    return read_usual_key(reader) || read_key(reader);
+}
+
+/* `space` is the namespace of a map's keys, or is empty. */
+static bool read_collection(struct edn_reader *reader, char opener, char closer, struct str space)
 {
     bool map = opener == '{';
     size_t count = 0;
@@ -290,7 +328,7 @@ static bool read_collection(struct edn_reader *reader, char opener, char closer)
                 spell_byte(reader, ',');
             spell_byte(reader, ' ');
         }
-        if (!(key ? read_usual_key(reader) || read_key(reader) : read_next(reader, false)))
+        if (!(key ? read_any_key(reader, space) : read_next(reader, false)))
             return false;
     }
     if (peek(reader, 0) != closer)
@@ -302,10 +340,25 @@ static bool read_collection(struct edn_reader *reader, char opener, char closer)
     return true;
 }
 
+static bool read_namespaced_map(struct edn_reader *reader)
+{
+    struct str space = str_after(take_word(reader, 2), 2);
+
+    if (!edn_is_keyword_name(space) || memchr(space.bytes, '/', space.len))
+        return refuse(reader, "expected a namespace after #:");
+    if (!skip_space(reader))
+        return false;
+    if (peek(reader, 0) != '{')
+        return refuse(reader, "expected a map after its namespace");
+    return read_collection(reader, '{', '}', space);
+}
+
 static bool read_dispatch(struct edn_reader *reader)
 {
     if (peek(reader, 1) == '{')
-        return read_collection(reader, '#', '}');
+        return read_collection(reader, '#', '}', STR(""));
+    if (peek(reader, 1) == ':')
+        return read_namespaced_map(reader);
 
     struct str tag = take_word(reader, 1);
 
@@ -315,7 +368,7 @@ static bool read_dispatch(struct edn_reader *reader)
         json_print_string(&reader->json, str_after(tag, 2));
         return true;
     }
-    if (tag.len < 2 || !(is_letter(tag.bytes[1]) || tag.bytes[1] == ':'))
+    if (tag.len < 2 || !is_letter(tag.bytes[1]))
         return refuse(reader, "expected a tag after #");
     spell_byte(reader, ' ');
     return read_form(reader);
@@ -326,7 +379,7 @@ static bool read_compound(struct edn_reader *reader)
     char c = peek(reader, 0), closer = c == '(' ? ')' : c == '[' ? ']' : '}';
 
     if (!descend(reader) ||
-        !(c == '#' ? read_dispatch(reader) : read_collection(reader, c, closer)))
+        !(c == '#' ? read_dispatch(reader) : read_collection(reader, c, closer, STR(""))))
         return false;
     reader->depth--;
     return true;
@@ -344,7 +397,7 @@ static ALWAYS_INLINE bool read_next(struct edn_reader *reader, bool key)
         return read_character(reader);
     if (!reader->rest.len || is_closer(c))
         return refuse(reader, "expected a form");
-    return read_word(reader, key);
+    return read_word(reader, take_word(reader, 1), key);
 }
 
 static bool read_form(struct edn_reader *reader)

@@ -3,6 +3,10 @@
 #include "format/json_scan.h"
 #include "format/reader.h"
 
+#include <ctype.h>
+#include <stdlib.h>
+#include <utf8proc.h>
+
 /* Each take_… moves *line past what it gives, and past the spaces after that. */
 
 static inline struct str take(struct str *line, size_t skipped, size_t len, size_t closed)
@@ -83,20 +87,36 @@ static inline lanes ends_key(lanes bytes)
     return is_blank(bytes) | lanes_equal(bytes, '=') | lanes_equal(bytes, '"');
 }
 
-/* Gives what is wrong, or NULL. A key that stands alone is true; *value is then missing. */
-static ALWAYS_INLINE const char *take_pair(struct str *line, struct str *key, struct value *value)
+/* A key in quotes, as Go writes one that needs them, and its =. */
+static bool take_quoted_key(struct str *line, struct value *key)
+{
+    *key = value_of_text(VALUE_STRING, take_between(line, '"', '"'));
+    if (!key->bytes || !line->len || key->bytes[key->len + 1] != '=')
+        return false;
+    *line = str_after(*line, 1);
+    return true;
+}
+
+/*
+ * Gives what is wrong, or NULL. What was in quotes is a string, with its escapes as they are, and
+ * the rest is a cell. A key that stands alone is true; *value is then missing.
+ */
+static ALWAYS_INLINE const char *take_pair(struct str *line, struct value *key, struct value *value)
 {
     size_t len = span_until(*line, ends_key);
 
-    if (!len)
-        return "broken logfmt: expected a key";
-    if (len == line->len || line->bytes[len] != '=') {
-        *key = take(line, 0, len, 0);
+    *key = value_cell((struct str){ line->bytes, len });
+    if (!len) {
+        if (!take_quoted_key(line, key))
+            return "broken logfmt: expected a key";
+    } else if (len < line->len && line->bytes[len] == '=') {
+        *line = str_after(*line, len + 1);
+    } else {
         *value = value_missing();
-        return NULL;
+        take(line, 0, len, 0);
+        return line->len && line->bytes == key->bytes + len ? "broken logfmt: a quote is in a key"
+                                                            : NULL;
     }
-    *key = (struct str){ line->bytes, len };
-    *line = str_after(*line, len + 1);
     if (!str_starts_with(*line, STR("\"")))
         *value = value_cell(take_word(line));
     else
@@ -109,26 +129,92 @@ bool looks_like_logfmt(struct str line)
     size_t pairs = 0;
     struct value value;
 
-    for (struct str key; line.len; pairs++)
+    for (struct value key; line.len; pairs++)
         if (take_pair(&line, &key, &value) || value.kind == VALUE_MISSING ||
             memchr(key.bytes, ',', key.len))
             return false;
     return pairs > 1;
 }
 
-/* Escapes are JSON's. A backslash before anything else, as in C:\dir, is text. */
-static bool has_escapes(struct str text)
+/* The length of the escape at the start of text, if it is one that Go has and JSON lacks; or 0. */
+static size_t go_escape(struct str text, int32_t *code)
 {
-    bool any = false;
+    char letter = text.bytes[1], digits[9] = { 0 };
+    size_t count = letter == 'x' ? 2 : letter == 'U' ? 8 : 0;
+
+    if (letter == 'a' || letter == 'v') {
+        *code = letter == 'a' ? '\a' : '\v';
+        return 2;
+    }
+    if (!count || text.len < 2 + count)
+        return 0;
+    memcpy(digits, text.bytes + 2, count);
+    if (strspn(digits, "0123456789abcdefABCDEF") < count)
+        return 0;
+    *code = (int32_t)strtol(digits, NULL, 16);
+    return utf8proc_codepoint_valid(*code) ? 2 + count : 0;
+}
+
+enum escapes { ESCAPES_NONE, ESCAPES_JSON, ESCAPES_GO };
+
+/* Text with a backslash before anything else, or with a drive as in C:\apps, was never escaped. */
+static enum escapes escapes_in(struct str text)
+{
+    enum escapes found = ESCAPES_NONE;
+    int32_t code;
 
     for (size_t i = span_until(text, is_quote_or_backslash); i < text.len; i++) {
         if (text.bytes[i] != '\\')
             continue;
-        if (!json_is_escape(text.bytes + i++))
-            return false;
-        any = true;
+        if (i == 2 && isupper((unsigned char)text.bytes[0]) && text.bytes[1] == ':' &&
+            strchr("av", text.bytes[3]))
+            return ESCAPES_NONE;
+        if (json_is_escape(text.bytes + i))
+            found = found ? found : ESCAPES_JSON;
+        else if (go_escape(str_after(text, i), &code))
+            found = ESCAPES_GO;
+        else
+            return ESCAPES_NONE;
+        i++;
     }
-    return any;
+    return found;
+}
+
+/* Decode Go's own escapes, and leave JSON's. A backslash that this yields is escaped again. */
+static bool decode_go_escapes(struct arena *arena, struct value *string)
+{
+    char *start = arena_alloc(arena, string->len), *to = start;
+
+    if (!start)
+        return false;
+    for (struct str rest = value_str(*string); rest.len;) {
+        bool escape = rest.bytes[0] == '\\';
+        int32_t code;
+        size_t len = escape ? go_escape(rest, &code) : 0;
+
+        if (!len) {
+            len = 1 + escape;
+            to = mempcpy(to, rest.bytes, len);
+        } else if (code == '\\') {
+            to = mempcpy(to, "\\\\", 2);
+        } else if (rest.bytes[1] == 'U') {
+            to += utf8proc_encode_char(code, (utf8proc_uint8_t *)to);
+        } else {
+            *to++ = (char)code;
+        }
+        rest = str_after(rest, len);
+    }
+    *string = value_of_text(VALUE_STRING, str_between(start, to));
+    return true;
+}
+
+static bool unescape(struct arena *arena, struct value *string)
+{
+    enum escapes escapes = escapes_in(value_str(*string));
+
+    if (escapes == ESCAPES_GO && !decode_go_escapes(arena, string))
+        return false;
+    return escapes == ESCAPES_NONE || json_unescape(arena, string);
 }
 
 static bool add_pairs(struct json_builder *builder, struct arena *arena, struct str line,
@@ -137,8 +223,7 @@ static bool add_pairs(struct json_builder *builder, struct arena *arena, struct 
     bool paired = false;
 
     while (line.len) {
-        struct str key;
-        struct value value;
+        struct value key, value;
 
         if ((*problem = take_pair(&line, &key, &value)))
             return true;
@@ -148,10 +233,11 @@ static bool add_pairs(struct json_builder *builder, struct arena *arena, struct 
         else if (value.kind == VALUE_CELL &&
                  (str_is(value_str(value), "true") || str_is(value_str(value), "false")))
             value.kind = VALUE_BOOL;
-        else if (value.kind == VALUE_STRING && has_escapes(value_str(value)) &&
-                 !json_unescape(arena, &value))
+        else if (value.kind == VALUE_STRING && !unescape(arena, &value))
             return false;
-        json_add_member(builder, value_of_text(VALUE_STRING, key), value);
+        if (key.kind == VALUE_STRING && !unescape(arena, &key))
+            return false;
+        json_add_member(builder, value_of_text(VALUE_STRING, value_str(key)), value);
     }
     *problem = paired ? NULL : "broken logfmt: the line has no key=value";
     return true;
@@ -207,6 +293,8 @@ enum {
     REFERER,
     AGENT,
     EXTRA,
+    VHOST,   /* a column only where the first line has one */
+    PROXIES, /* never a column */
     FIELDS
 };
 
@@ -225,17 +313,84 @@ static void split_request(struct str request, struct str *fields)
         fields[PROTOCOL] = str_between(last + 1, end);
 }
 
+static inline lanes ends_address(lanes bytes)
+{
+    return is_blank(bytes) | lanes_equal(bytes, ',');
+}
+
+/* The client, which may head a forwarded list, then the ident and the user. False if more is there.
+ */
+static inline bool split_client(struct str text, struct str *fields)
+{
+    size_t len = span_until(text, ends_address);
+    bool listed = len < text.len && text.bytes[len] == ',';
+
+    fields[HOST] = take(&text, 0, len, listed);
+    fields[PROXIES] = (struct str){ text.bytes, 0 };
+    while (listed && text.len) {
+        struct str proxy = take_word(&text);
+
+        fields[PROXIES] = str_between(fields[PROXIES].bytes, proxy.bytes + proxy.len);
+        listed = str_ends_with(proxy, STR(","));
+    }
+    fields[IDENT] = take_word(&text);
+    fields[USER] = text;
+    return text.len && (str_is(fields[IDENT], "-") || span_until(text, is_blank) == text.len);
+}
+
+/* A bare address before another could be the client's, a proxy's or the server's. */
+static bool could_be_vhost(struct str word)
+{
+    const char *colon = memchr(word.bytes, ':', word.len);
+
+    if (colon)
+        return word.bytes[0] == '[' || colon == memrchr(word.bytes, ':', word.len);
+    for (size_t i = 0; i < word.len; i++)
+        if (is_letter(word.bytes[i]) || word.bytes[i] == '_')
+            return word.bytes[word.len - 1] != ',';
+    return false;
+}
+
+/* Split what comes before the time. */
+static inline bool split_origin(struct str text, struct str *fields)
+{
+    if (split_client(text, fields))
+        return true;
+    fields[VHOST] = take_word(&text);
+    return could_be_vhost(fields[VHOST]) && split_client(text, fields);
+}
+
+/*
+ * A client can put brackets in a user's name, but a server escapes any quote there. So the time is
+ * in the first brackets that a quote follows. Gives the opening one, or NULL.
+ */
+static inline const char *find_time(struct str line)
+{
+    const char *end = line.bytes + line.len;
+
+    for (const char *at = line.bytes; (at = memchr(at, ']', (size_t)(end - at)));) {
+        const char *close = at++;
+
+        while (at < end && is_space(*at))
+            at++;
+        if (at < end && *at == '"')
+            return memrchr(line.bytes, '[', (size_t)(close - line.bytes));
+    }
+    return NULL;
+}
+
+static inline bool is_count(struct str field)
+{
+    return field.len && (is_digit(field.bytes[0]) || field.bytes[0] == '-');
+}
+
 static bool split_entry(struct str line, struct str fields[static FIELDS])
 {
+    const char *time = find_time(line);
+
     memset(fields, 0, FIELDS * sizeof *fields);
-    fields[HOST] = take_word(&line);
-    fields[IDENT] = take_word(&line);
-
-    const char *time = memchr(line.bytes, '[', line.len);
-
-    if (!time || time == line.bytes)
+    if (!time || !split_origin(str_trim(take(&line, 0, (size_t)(time - line.bytes), 0)), fields))
         return false;
-    fields[USER] = str_trim(take(&line, 0, (size_t)(time - line.bytes), 0));
     fields[TIME] = take_between(&line, '[', ']');
 
     struct str request = take_between(&line, '"', '"');
@@ -248,7 +403,7 @@ static bool split_entry(struct str line, struct str fields[static FIELDS])
     fields[REFERER] = take_between(&line, '"', '"');
     fields[AGENT] = take_between(&line, '"', '"');
     fields[EXTRA] = line;
-    return fields[BYTES].len && (is_digit(*fields[STATUS].bytes) || *fields[STATUS].bytes == '-');
+    return is_count(fields[STATUS]) && is_count(fields[BYTES]);
 }
 
 bool looks_like_clf(struct str line)
@@ -258,10 +413,26 @@ bool looks_like_clf(struct str line)
     return split_entry(line, fields);
 }
 
+/* Put the fields that have no column at the start of `extra`, so that none is lost. */
+static bool fold_into_extra(struct arena *arena, struct str *fields, size_t width)
+{
+    for (size_t i = FIELDS; i-- > width;) {
+        if (!fields[i].len)
+            continue;
+        fields[EXTRA] = !fields[EXTRA].len ? fields[i]
+                                           : arena_printf(arena, "%.*s %.*s", STR_ARG(fields[i]),
+                                                          STR_ARG(fields[EXTRA]));
+        if (!fields[EXTRA].bytes)
+            return false;
+    }
+    return true;
+}
+
 static bool read_clf(struct chunk *chunk, struct batch *batch)
 {
-    struct lines *lines = lines_of(chunk, batch, FIELDS);
-    struct column *columns = ARENA_ZEROS(batch->arena, struct column, FIELDS);
+    size_t width = chunk->layout->width;
+    struct lines *lines = lines_of(chunk, batch, width);
+    struct column *columns = ARENA_ZEROS(batch->arena, struct column, width);
     uint64_t first = chunk->line;
 
     if (!lines || !columns)
@@ -278,7 +449,9 @@ static bool read_clf(struct chunk *chunk, struct batch *batch)
             chunk_pass_bad(chunk, batch->simd, len, "this is no line of a web server's log");
             break;
         }
-        for (size_t i = 0; i < FIELDS; i++) {
+        if (!fold_into_extra(batch->arena, fields, width))
+            return false;
+        for (size_t i = 0; i < width; i++) {
             bool nil = !fields[i].len || (fields[i].len == 1 && fields[i].bytes[0] == '-');
 
             lines->values[i * lines->room + lines->used] =
@@ -286,9 +459,9 @@ static bool read_clf(struct chunk *chunk, struct batch *batch)
         }
         lines->offsets[lines->used++] = (uint32_t)(chunk->line - first);
     }
-    for (size_t i = 0; i < FIELDS; i++)
+    for (size_t i = 0; i < width; i++)
         columns[i].values = lines->values + i * lines->room + start;
-    batch_set_columns(batch, columns, FIELDS, lines->used - start);
+    batch_set_columns(batch, columns, width, lines->used - start);
     batch->origin = (struct origin){ .line = first, .line_offsets = lines->offsets + start };
     return true;
 }
@@ -296,14 +469,18 @@ static bool read_clf(struct chunk *chunk, struct batch *batch)
 static bool settle_clf(struct layout *layout, const struct head *head,
                        UNUSED const struct read_options *options, struct error *err)
 {
-    static const char *const names[FIELDS] = { "host",   "ident",   "user",     "time",
-                                               "method", "path",    "protocol", "status",
-                                               "bytes",  "referer", "agent",    "extra" };
+    static const char *const names[] = { "host",  "ident",    "user",   "time",  "method",
+                                         "path",  "protocol", "status", "bytes", "referer",
+                                         "agent", "extra",    "vhost" };
+    struct str text = str_trim(head->text), fields[FIELDS];
+    bool has_vhost =
+        split_entry((struct str){ text.bytes, first_line(text) }, fields) && fields[VHOST].len;
 
-    layout->width = FIELDS;
-    if (!(layout->names = ARENA_ARRAY(head->arena, struct str, FIELDS)))
+    layout->width = VHOST + has_vhost;
+    layout->names = ARENA_ARRAY(head->arena, struct str, layout->width);
+    if (!layout->names)
         return error_memory(err);
-    for (size_t i = 0; i < FIELDS; i++)
+    for (size_t i = 0; i < layout->width; i++)
         layout->names[i] = str_of(names[i]);
     return true;
 }
