@@ -88,31 +88,79 @@ bool job_program(struct job *job, const struct word *command, struct program *pr
     return (argv[0] && argv[words.count - 1]) || error_memory(err);
 }
 
-/* As in madoop: every file directly in a folder, hidden ones too. */
-static bool add_input(struct binder *binder, struct paths *files, const char *pattern)
+/* As in Hadoop, such names are for what lies beside the data: _SUCCESS, _logs, .part-00000.crc. */
+static bool is_hidden(const char *path)
+{
+    const char *name = path + strlen(path);
+
+    while (name > path && name[-1] == '/')
+        name--;
+    while (name > path && name[-1] != '/')
+        name--;
+    return *name == '.' || *name == '_';
+}
+
+static bool add_folder(struct binder *binder, const struct job *job, struct paths *files,
+                       const char *folder)
+{
+    struct paths entries = { 0 };
+    const char *unread = NULL;
+    size_t before = files->count;
+
+    if (!context_check(binder->context, binder->error) ||
+        !paths_list(&entries, binder->arena, binder->context, folder, binder->error))
+        return false;
+    for (size_t i = 0; i < entries.count; i++) {
+        const char *path = entries.items[i];
+        bool ok = true;
+
+        if (is_hidden(path))
+            continue;
+        if (is_file(path))
+            ok = paths_add(files, binder->arena, str_of(path), binder->error);
+        else if (access(path, F_OK))
+            ok = path_missing(path, NO_SPAN, binder->error);
+        else if (job->reads_subfolders && path_is_folder(path))
+            ok = add_folder(binder, job, files, path);
+        else
+            unread = path;
+        if (!ok)
+            return false;
+    }
+    if (unread && files->count == before)
+        return error_failed(binder->error, "the input %s has no file directly in it", folder) ||
+               error_hint(binder->error,
+                          "name the files with a glob, or read subfolders with -D "
+                          "mapreduce.input.fileinputformat.input.dir.recursive=true");
+    if (unread)
+        context_note(binder->context, "only the files directly in %s are input, not %s", folder,
+                     unread);
+    return true;
+}
+
+/* A glob passes over hidden names, unless it asks for them. */
+static bool add_input(struct binder *binder, const struct job *job, struct paths *files,
+                      const char *pattern)
 {
     struct paths named = { 0 };
 
     if (!paths_expand(&named, binder->arena, binder->context, pattern, binder->error))
         return false;
     for (size_t i = 0; i < named.count; i++) {
-        struct paths entries = { 0 };
-        bool folder = path_is_folder(named.items[i]);
+        const char *path = named.items[i];
 
-        if (!(folder ? paths_list(&entries, binder->arena, binder->context, named.items[i],
-                                  binder->error)
-                     : paths_add(files, binder->arena, str_of(named.items[i]), binder->error)))
+        if (is_hidden(path) && !is_hidden(pattern))
+            continue;
+        if (!(path_is_folder(path) ? add_folder(binder, job, files, path)
+                                   : paths_add(files, binder->arena, str_of(path), binder->error)))
             return false;
-        for (size_t j = 0; j < entries.count; j++)
-            if (is_file(entries.items[j]) &&
-                !paths_add(files, binder->arena, str_of(entries.items[j]), binder->error))
-                return false;
     }
     return true;
 }
 
 /* Spark reads addresses itself. */
-static bool list_inputs(struct binder *binder, struct paths inputs, struct paths *files)
+static bool list_inputs(struct binder *binder, const struct job *job, struct paths inputs,
+                        struct paths *files)
 {
     for (size_t i = 0; i < inputs.count; i++) {
         bool remote = strstr(inputs.items[i], "://");
@@ -121,7 +169,7 @@ static bool list_inputs(struct binder *binder, struct paths inputs, struct paths
             return error_spell(binder->error, NO_SPAN, "only Spark can read %s", inputs.items[i]) ||
                    error_hint(binder->error, "name a cluster with --master");
         if (!(remote ? paths_add(files, binder->arena, str_of(inputs.items[i]), binder->error)
-                     : add_input(binder, files, inputs.items[i])))
+                     : add_input(binder, job, files, inputs.items[i])))
             return false;
     }
     return true;
@@ -290,7 +338,7 @@ bool bind_job(struct binder *binder, const struct job *given, struct job_ends en
     const struct job *job = start_job(binder, given);
     struct paths files = { 0 };
 
-    if (!job || !list_inputs(binder, ends.inputs, &files))
+    if (!job || !list_inputs(binder, job, ends.inputs, &files))
         return false;
     if (ends.inputs.count)
         binder->head = NULL;

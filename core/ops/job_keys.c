@@ -3,6 +3,8 @@
 #include "algo/sort_key.h"
 #include "ops/job.h"
 
+#include <utf8proc.h>
+
 /* The offset of the nth separator from 1, or text.len if there are fewer. */
 static size_t nth_separator(struct str text, struct str separator, unsigned nth)
 {
@@ -92,15 +94,36 @@ static bool partition_by_digest(const struct job *job, struct batch *batch,
     return digests;
 }
 
-/* The rule of Hadoop's KeyFieldBasedPartitioner. */
-static uint32_t partition_by_fields(const struct job *job, struct str key)
+/* Java's String.hashCode, which is of UTF-16 units. A byte that is not UTF-8 counts as U+FFFD. */
+static uint32_t hash_as_string(struct str text)
 {
     uint32_t hash = 0;
 
-    for (size_t i = 0; i < max_size(job->partition_ranges.count, 1); i++) {
-        struct str part = job->partition_ranges.count
-                              ? range_of(key, job->key_separator, &job->partition_ranges.items[i])
-                              : key;
+    while (text.len) {
+        int32_t code;
+        utf8proc_ssize_t len = utf8proc_iterate((const utf8proc_uint8_t *)text.bytes,
+                                                (utf8proc_ssize_t)text.len, &code);
+        uint32_t unit = len < 0 ? 0xfffd : (uint32_t)code;
+
+        if (unit > 0xffff) {
+            hash = 31 * hash + 0xd800 + ((unit - 0x10000) >> 10);
+            unit = 0xdc00 + (unit & 0x3ff);
+        }
+        hash = 31 * hash + unit;
+        text = str_after(text, len < 0 ? 1 : (size_t)len);
+    }
+    return hash;
+}
+
+/* Hadoop's KeyFieldBasedPartitioner hashes the signed bytes of the ranges, or else the key's text.
+ */
+static uint32_t partition_by_fields(const struct job *job, struct str key)
+{
+    const struct key_ranges *ranges = &job->partition_ranges;
+    uint32_t hash = ranges->count ? 0 : hash_as_string(key);
+
+    for (size_t i = 0; i < ranges->count; i++) {
+        struct str part = range_of(key, job->key_separator, &ranges->items[i]);
 
         for (size_t at = 0; at < part.len; at++)
             hash = 31 * hash + (uint32_t)(int8_t)part.bytes[at];

@@ -1,7 +1,8 @@
 /* The command line of Hadoop Streaming and of madoop, as a verb that takes the rest of its spell.
  */
+#include "ops/streaming.h"
+
 #include "base/file.h"
-#include "ops/job.h"
 #include "ops/ops.h"
 
 #include <limits.h>
@@ -9,151 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { DEFAULT_REDUCERS = 4, KEY_FIELDS_MAX = 100000 };
-
-struct flags {
-    struct parser *parser;
-    struct job *job;
-    struct job_ends ends;
-    struct word mapper, combiner, reducer, partitioner, master;
-    bool compares_by_fields;
-};
-
-static bool bad_value(const struct flags *flags, const struct word *value, const char *wanted)
-{
-    return error_spell(flags->parser->error, value->at, "expected %s", wanted);
-}
-
-static bool read_number(struct flags *flags, const struct word *value, unsigned least,
-                        unsigned most, unsigned *number)
-{
-    struct number n = number_read(value->text);
-
-    if (n.kind != NUMBER_INT || n.integer < least || n.integer > most)
-        return error_spell(flags->parser->error, value->at, "expected a number from %u to %u",
-                           least, most);
-    *number = (unsigned)n.integer;
-    return true;
-}
-
-static const char *read_letters(const char *at, struct key_range *range)
-{
-    for (; *at == 'n' || *at == 'r'; at++)
-        *(*at == 'n' ? &range->numeric : &range->reversed) = true;
-    return at;
-}
-
-/* FIELD[.CHARACTER][nr] */
-static const char *read_place(const char *at, unsigned *field, unsigned *character,
-                              struct key_range *range)
-{
-    char *end;
-
-    *field = (unsigned)min_size(strtoul(at, &end, 10), KEY_FIELDS_MAX);
-    if (*end == '.')
-        *character = (unsigned)min_size(strtoul(end + 1, &end, 10), INT_MAX);
-    return read_letters(end, range);
-}
-
-static bool add_range(struct flags *flags, struct key_ranges *ranges, struct key_range range)
-{
-    if (!(ranges->items =
-              arena_grow(flags->parser->arena, ranges->items, ranges->count, sizeof range)))
-        return error_memory(flags->parser->error);
-    ranges->items[ranges->count++] = range;
-    return true;
-}
-
-/* As sort takes them: -k2,2nr -k1.3, and -n or -r for each key that has no letters of its own. */
-static bool read_ranges(struct flags *flags, const struct word *value, struct key_ranges *ranges)
-{
-    struct key_range whole = { 1, 1 };
-
-    *ranges = (struct key_ranges){ 0 };
-    for (const char *at = value->text.bytes; *(at += strspn(at, " \t"));) {
-        struct key_range range = { 1, 1 };
-
-        if (at[0] == '-' && (at[1] == 'n' || at[1] == 'r')) {
-            at = read_letters(at + 1, &whole);
-            continue;
-        }
-        if (strncmp(at, "-k", 2))
-            return bad_value(flags, value, "options such as -k1,2 or -k2,2nr");
-        at = read_place(at + 2, &range.first_field, &range.first_character, &range);
-        if (*at == ',')
-            at = read_place(at + 1, &range.last_field, &range.last_character, &range);
-        if (!range.first_field || !range.first_character)
-            return bad_value(flags, value, "fields and characters that count from 1");
-        if (!add_range(flags, ranges, range))
-            return false;
-    }
-    for (size_t i = 0; i < ranges->count; i++) {
-        struct key_range *range = &ranges->items[i];
-
-        if (!range->numeric && !range->reversed) {
-            range->numeric = whole.numeric;
-            range->reversed = whole.reversed;
-        }
-    }
-    return ranges->count || add_range(flags, ranges, whole);
-}
-
-static bool read_separator(struct flags *flags, const struct word *value, struct str *separator)
-{
-    *separator = str_is(value->text, "\\t") ? STR("\t") : value->text;
-    return separator->len || bad_value(flags, value, "a separator");
-}
-
-/* A setting that weir has no use for still reaches the programs, as a variable. */
-static bool apply_setting(struct flags *flags, struct str name, const struct word *value)
-{
-    struct job *job = flags->job;
-
-    if (str_in_list(name, "mapreduce.job.reduces mapred.reduce.tasks"))
-        return read_number(flags, value, 0, REDUCERS_MAX, &job->reducers);
-    if (str_is(name, "stream.num.map.output.key.fields"))
-        return read_number(flags, value, 1, KEY_FIELDS_MAX, &job->key_fields);
-    if (str_is(name, "stream.map.output.field.separator"))
-        return read_separator(flags, value, &job->separator);
-    if (str_in_list(name,
-                    "mapreduce.map.output.key.field.separator map.output.key.field.separator"))
-        return read_separator(flags, value, &job->key_separator);
-    if (str_in_list(
-            name, "mapreduce.partition.keypartitioner.options mapred.text.key.partitioner.options"))
-        return read_ranges(flags, value, &job->partition_ranges);
-    if (str_in_list(name,
-                    "mapreduce.partition.keycomparator.options mapred.text.key.comparator.options"))
-        return read_ranges(flags, value, &job->sort_ranges);
-    if (str_in_list(name,
-                    "mapreduce.job.output.key.comparator.class mapred.output.key.comparator.class"))
-        return (flags->compares_by_fields =
-                    str_ends_with(value->text, STR("KeyFieldBasedComparator"))) ||
-               bad_value(flags, value, "KeyFieldBasedComparator, as weir runs no Java");
-    if (str_in_list(name, "num.key.fields.for.partition")) {
-        struct key_range range = { 1, 1 };
-
-        return read_number(flags, value, 1, KEY_FIELDS_MAX, &range.last_field) &&
-               add_range(flags, &job->partition_ranges, range);
-    }
-    if (str_is(name, "stream.non.zero.exit.is.failure"))
-        job->ignores_status = str_is(value->text, "false");
-    return true;
-}
-
-static bool add_variable(struct flags *flags, const struct word *pair, bool is_setting)
-{
-    struct paths *variables = &flags->job->environment;
-    const char *equals = strchr(pair->text.bytes, '=');
-
-    if (!equals || equals == pair->text.bytes)
-        return bad_value(flags, pair, "NAME=VALUE");
-    if (!paths_add(variables, flags->parser->arena, pair->text, flags->parser->error))
-        return false;
-    for (char *at = (char *)variables->items[variables->count - 1]; is_setting && *at != '='; at++)
-        *at = (char)(is_word_byte(*at) ? *at : '_');
-    return !is_setting || apply_setting(flags, str_between(pair->text.bytes, equals),
-                                        &(struct word){ str_of(equals + 1), pair->at });
-}
+enum { DEFAULT_REDUCERS = 4 };
 
 /* PATH, or PATH#NAME. */
 static bool ship(struct flags *flags, struct str entry, struct span at)
@@ -193,6 +50,67 @@ static bool ship_all(struct flags *flags, const struct word *list)
     return true;
 }
 
+/* The length of text before its first comma or closing brace that is in no braces. */
+static size_t alternative_length(const char *text)
+{
+    size_t len = 0;
+
+    for (size_t depth = 0; text[len] && (depth || !strchr(",}", text[len])); len++)
+        depth += (size_t)((text[len] == '{') - (text[len] == '}'));
+    return len;
+}
+
+/* The brace that closes a list of alternatives, or the end of the text. */
+static const char *list_end(const char *list)
+{
+    list += alternative_length(list);
+    while (*list == ',')
+        list += 1 + alternative_length(list + 1);
+    return list;
+}
+
+static bool add_input(struct flags *flags, const char *pattern, struct span at);
+
+/* Add each of a,b,c at list, between the text before its braces and the text after them. */
+static bool add_alternatives(struct flags *flags, struct str before, const char *list,
+                             struct span at)
+{
+    const char *end = list_end(list);
+
+    for (size_t len; list <= end; list += len + 1) {
+        len = alternative_length(list);
+
+        struct str pattern = arena_printf(flags->parser->arena, "%.*s%.*s%s", STR_ARG(before),
+                                          (int)len, list, end + (*end == '}'));
+
+        if (!pattern.bytes)
+            return error_memory(flags->parser->error);
+        if (!add_input(flags, pattern.bytes, at))
+            return false;
+    }
+    return true;
+}
+
+/* Hadoop takes a,b and {a,b}.txt. A file with such a name is still itself. */
+static bool add_input(struct flags *flags, const char *pattern, struct span at)
+{
+    const char *brace = strchr(pattern, '{');
+
+    if (path_matches(pattern))
+        return paths_add(&flags->ends.inputs, flags->parser->arena, str_of(pattern),
+                         flags->parser->error);
+    if (strlen(pattern) >= PATH_MAX)
+        return path_missing(pattern, at, flags->parser->error);
+    if (pattern[alternative_length(pattern)] == ',' && !*list_end(pattern))
+        return add_alternatives(flags, STR(""), pattern, at);
+    if (brace && *list_end(brace + 1))
+        return add_alternatives(flags, str_between(pattern, brace), brace + 1, at);
+    if (!strstr(pattern, "://"))
+        return path_missing(pattern, at, flags->parser->error);
+    return paths_add(&flags->ends.inputs, flags->parser->arena, str_of(pattern),
+                     flags->parser->error);
+}
+
 static bool apply_flag(struct flags *flags, struct str flag, const struct word *value)
 {
     const char *programs[] = { "-mapper", "-combiner", "-reducer", "-partitioner", "--master" };
@@ -206,14 +124,11 @@ static bool apply_flag(struct flags *flags, struct str flag, const struct word *
             return true;
         }
     if (str_is(flag, "-input"))
-        return strstr(value->text.bytes, "://") || path_matches(value->text.bytes)
-                   ? paths_add(&flags->ends.inputs, flags->parser->arena, value->text,
-                               flags->parser->error)
-                   : path_missing(value->text.bytes, value->at, flags->parser->error);
+        return add_input(flags, value->text.bytes, value->at);
     if (str_is(flag, "-numReduceTasks"))
-        return read_number(flags, value, 0, REDUCERS_MAX, &flags->job->reducers);
+        return streaming_set_reducers(flags, value);
     if (str_in_list(flag, "-cmdenv -D -jobconf"))
-        return add_variable(flags, value, !str_is(flag, "-cmdenv"));
+        return streaming_add_variable(flags, value, !str_is(flag, "-cmdenv"));
     if (str_in_list(flag, "-file -files"))
         return str_is(flag, "-file") ? ship(flags, value->text, value->at) : ship_all(flags, value);
     while (output.len > 1 && output.bytes[output.len - 1] == '/')
@@ -233,6 +148,9 @@ static bool read_flag(struct flags *flags)
 
     if (!parse_bytes(parser, joined ? 2 : rest.len, &flag))
         return false;
+    if (flag.text.bytes[0] != '-' && str_in_list(flags->last, "-input -file"))
+        return apply_flag(flags, flags->last, &flag);
+    flags->last = flag.text;
     if (str_in_list(flag.text, "-v -verbose --verbose"))
         return true;
     if (!str_in_list(flag.text, valued)) {
@@ -269,8 +187,8 @@ static bool settle(struct flags *flags, struct span at)
                            flags->ends.inputs.count ? "-output" : "-input");
     if (str_is(flags->reducer.text, "NONE"))
         job->reducers = 0;
-    if (!flags->compares_by_fields)
-        job->sort_ranges.count = 0;
+    if (!streaming_settle(flags))
+        return false;
     job->partitions_by_fields =
         str_ends_with(flags->partitioner.text, STR("KeyFieldBasedPartitioner"));
     return read_program(flags, &flags->mapper, &job->mapper) &&
@@ -287,6 +205,7 @@ static bool streaming_parse(struct parser *parser, struct stage *stage)
     if (!(stage->params = flags) || !(flags->job = job_new(parser->arena)))
         return error_memory(parser->error);
     flags->parser = parser;
+    flags->last = STR("");
     flags->master = stage_option(stage, "--master")->word;
     flags->job->reducers = DEFAULT_REDUCERS;
     flags->job->cr_ends_lines = true;

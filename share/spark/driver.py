@@ -24,12 +24,13 @@ SETTINGS = {
     # A cluster's own defaults could turn a file that cannot be read into fewer rows.
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.files.ignoreMissingFiles": "false",
+    "spark.sql.files.maxRecordsPerFile": "0",  # so that a task writes one file
 }
 Reports = dict[tuple[str, int], Counter[str]]
 
 
 class ByTask(AccumulatorParam):  # type: ignore[misc]
-    """The counters of each task that had input. One that runs again replaces its own."""
+    """What each task that had input counted in a stage. One that runs again replaces its own."""
 
     def zero(self, _: Reports) -> Reports:
         return {}
@@ -62,10 +63,10 @@ def address(path: str) -> str:
     return path if "://" in path else f"file://{Path(path).absolute()}"
 
 
-def read_lines(spark: SparkSession, paths: list[str]) -> Any:
+def read_lines(spark: SparkSession, paths: list[str], recursive: bool) -> Any:
     """Pairs of a file and a line of it. Read as text and cast back, bytes stay as they are."""
     literal = [p if "://" in p else re.sub(r"([*?\[\]{}\\])", r"\\\1", address(p)) for p in paths]
-    text = spark.read.text(literal, lineSep="\n")
+    text = spark.read.text(literal, lineSep="\n", recursiveFileLookup=recursive)
     return text.select(functions.input_file_name(), text.value.cast("binary")).rdd
 
 
@@ -88,11 +89,47 @@ def run_stages(spark: SparkSession, job: Job, reports: Any) -> Any:
                 yield from task.run("reducer", (place[2] for place, _ in same))
             reports.add({("reduce", number): task.counters})
 
-    mapped = read_lines(spark, job["inputs"]).mapPartitionsWithIndex(map_task)
+    lines = read_lines(spark, job["inputs"], job["reads_subfolders"])
+    mapped = lines.mapPartitionsWithIndex(map_task)
     if not job["reducers"]:
         return mapped
     shuffled = mapped.repartitionAndSortWithinPartitions(job["reducers"], itemgetter(0))
     return shuffled.mapPartitionsWithIndex(reduce_task)
+
+
+def write_lines(spark: SparkSession, lines: Any, folder: str) -> dict[int, int]:
+    """Gives the number of bytes that each task wrote."""
+    sizes = spark.sparkContext.accumulator({}, ByTask())
+
+    def as_rows(number: int, part: Iterable[bytes]) -> Iterator[tuple[bytes]]:
+        size = 0
+        for line in part:
+            row = line.removesuffix(b"\n")
+            size += len(row) + 1
+            yield (row,)
+        sizes.add({("write", number): Counter(bytes=size)})
+
+    rows = lines.mapPartitionsWithIndex(as_rows)
+    frame = spark.createDataFrame(rows, "value binary", verifySchema=False)
+    frame.select(frame.value.cast("string")).write.text(folder, compression="none", lineSep="\n")
+    return {number: counts["bytes"] for (_, number), counts in sizes.value.items()}
+
+
+def find_parts(listing: Iterable[Any], sizes: dict[int, int]) -> dict[int, Any]:
+    """The file of each task that wrote one. Each must hold all that its task wrote."""
+    found = {
+        int(name.split("-")[1]): status
+        for status in listing
+        if (name := status.getPath().getName()).startswith("part-")
+    }
+    for number, size in sizes.items():
+        arrived = found[number].getLen() if number in found else 0
+        if arrived != size:
+            raise JobError(
+                f"task {number} wrote {size} bytes, but its part holds {arrived}; "
+                "the output must be in a place that this machine and every worker share"
+            )
+    return {number: status.getPath() for number, status in found.items()}
 
 
 def run(spark: SparkSession, job: Job) -> None:
@@ -108,20 +145,14 @@ def run(spark: SparkSession, job: Job) -> None:
     reports = context.accumulator({}, ByTask())
     written, whole = path(draft, "written"), path(draft, "whole")
     try:
-        lines = run_stages(spark, job, reports).map(lambda line: (line.removesuffix(b"\n"),))
-        frame = spark.createDataFrame(lines, "value binary", verifySchema=False)
-        frame.select(frame.value.cast("string")).write.text(written.toString(), lineSep="\n")
-
-        names = (status.getPath().getName() for status in files.listStatus(written))
-        parts = {int(name.split("-")[1]): name for name in names if name.startswith("part-")}
+        sizes = write_lines(spark, run_stages(spark, job, reports), written.toString())
+        parts = find_parts(files.listStatus(written), sizes)
         last = "reduce" if job["reducers"] else "map"
         files.mkdirs(whole)
         for number, task in enumerate(sorted(n for stage, n in reports.value if stage == last)):
             part = path(whole, f"part-{number:05}")
             if not (
-                files.rename(path(written, parts[task]), part)
-                if task in parts
-                else files.createNewFile(part)
+                files.rename(parts[task], part) if task in parts else files.createNewFile(part)
             ):
                 raise JobError(f"cannot make {part.toString()}")
         files.createNewFile(path(whole, "_SUCCESS"))

@@ -7,6 +7,7 @@ import hashlib
 import io
 import os
 import re
+import struct
 import subprocess
 import tarfile
 import tempfile
@@ -23,6 +24,7 @@ Place = tuple[int, tuple[Any, ...], bytes]  # the partition, the order within it
 
 COUNTER = re.compile(rb"reporter:counter:(.*),\s*(-?\d+)\s*")
 NUMBER = re.compile(rb"\s*(-?(?:\d+\.?\d*|\.\d+))")
+NOT_UTF8 = re.compile("[\udc80-\udcff]")  # as surrogateescape decodes such bytes
 FLIPPED = bytes(range(255, -1, -1))
 
 
@@ -49,7 +51,9 @@ class Task:
         self.counters: Counter[str] = Counter()
         self.folder = tempfile.TemporaryDirectory(prefix="weir-task-")
         with tarfile.open(bundle) as archive:
-            archive.extractall(self.folder.name, filter="data")
+            # Debian 12's Python has no filters. The driver made this archive, so it needs none.
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)
+            archive.extractall(self.folder.name)
         self.variables = dict(entry.split("=", 1) for entry in job["environment"])
         self.variables["mapreduce_task_partition"] = str(number)
 
@@ -128,9 +132,7 @@ class Task:
             return ((partition_of(job, key, line), order_of(job, key), line) for key, line in keyed)
         keyed = list(keyed)
         answers = self.ask_partitioner([line for _, line in keyed])
-        return (
-            (n, order_of(job, key), line) for n, (key, line) in zip(answers, keyed, strict=True)
-        )
+        return ((answers[n], order_of(job, key), line) for n, (key, line) in enumerate(keyed))
 
     def ask_partitioner(self, lines: list[bytes]) -> list[int]:
         name, count = self.job["partitioner"]["name"], self.job["reducers"]
@@ -186,13 +188,19 @@ def order_of(job: Job, key: bytes) -> tuple[Any, ...]:
     return tuple(order)
 
 
+def utf16_units(text: bytes) -> Iterable[int]:
+    """What Java's string of the text holds. A byte that is not UTF-8 counts as U+FFFD."""
+    decoded = NOT_UTF8.sub("\ufffd", text.decode(errors="surrogateescape"))
+    return (unit for (unit,) in struct.iter_unpack("<H", decoded.encode("utf-16-le")))
+
+
 def partition_of(job: Job, key: bytes, line: bytes) -> int:
     count: int = job["reducers"]
     if not job["partitions_by_fields"]:
         hashed = line if len(line) == len(key) + 1 else key
         return int.from_bytes(hashlib.md5(hashed, usedforsecurity=False).digest(), "big") % count
+    ranges = b"".join(range_of(job, key, bounds) for bounds in job["partition_ranges"])
     code = 0
-    for part in [range_of(job, key, bounds) for bounds in job["partition_ranges"]] or [key]:
-        for byte in memoryview(part).cast("b"):
-            code = (31 * code + byte) & 0xFFFFFFFF
+    for unit in memoryview(ranges).cast("b") if job["partition_ranges"] else utf16_units(key):
+        code = (31 * code + unit) & 0xFFFFFFFF
     return (code & 0x7FFFFFFF) % count

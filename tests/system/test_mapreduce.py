@@ -66,7 +66,7 @@ def test_splits_are_cut_per_file_at_the_last_newline_of_ten_mebibytes(job):
 def test_cr_ends_a_mappers_line_and_an_unended_line_stays_its_own(job):
     Path("in").mkdir()
     Path("in/a").write_bytes(b"b\r\nc\rd")
-    Path("in/.b").write_bytes(b"a")
+    Path("in/b").write_bytes(b"a")
     job("-mapper", "cat", "-reducer", "cat", "-numReduceTasks", 1, source="in")
     assert parts("out") == [b"a\nb\nc\nd\n"]
 

@@ -240,3 +240,47 @@ def test_a_job_outlives_a_worker(weir, cluster, folder):
     weir("mapreduce", "-input", "example/input", "-output", "here", *WORD_COUNT, *placed)
     assert parts("there") == parts("here")
     cluster.start_worker()
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch, weir):
+    """Runs a job on a one-core Spark with the system's Python, and with defaults that could harm."""
+    home = tmp_path / "site"
+    home.mkdir()
+    variables = Cluster(home).variables | {"PYSPARK_PYTHON": "/usr/bin/python3"}
+    with (home / "spark-defaults.conf").open("a") as file:
+        file.write(
+            "spark.sql.files.maxRecordsPerFile 2\n"
+            "spark.submit.deployMode cluster\n"
+            "spark.hadoop.mapreduce.output.fileoutputformat.compress true\n"
+        )
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("PATH", f"{variables['SPARK_HOME']}/bin", prepend=os.pathsep)
+    job = ["--master", "local[1]", "mapreduce", "-output", "there"]
+    return lambda *flags, **options: weir(*job, *flags, timeout=600, **options)
+
+
+def test_a_site_s_defaults_and_python_change_no_part(weir, site):
+    Path("in").mkdir()
+    Path("in/keys").write_bytes("b\nü\n😀\n東京\n".encode() * 5 + b"caf\xe9\n\xe2\x82\n")
+    Path("in/.keys.crc").write_text("junk\n")
+    flags = ["-input", "in", "-reducer", "cat", "-numReduceTasks", "7"]
+    flags += ["-partitioner", "KeyFieldBasedPartitioner"]
+    weir("mapreduce", "-output", "here", *flags)
+    site(*flags)
+    assert parts("there") == parts("here")
+    assert b"".join(parts("there")).count(b"\n") == 22
+
+
+def test_a_part_that_never_reaches_the_driver_fails_the_job(site, folder):
+    """So it is where a worker writes to a disk of its own. Here a reducer deletes the part before."""
+    Path("keys").write_text("a\nb\n")
+    program(
+        "lose",
+        f"cat; [ $mapreduce_task_partition = 0 ] || find {folder} -name 'part-00000*' -delete",
+    )
+    flags = ["-input", "keys", "-reducer", "lose", "-numReduceTasks", "2"]
+    done = site(*flags, "-partitioner", "KeyFieldBasedPartitioner", status=1)
+    assert "task 0 wrote 2 bytes, but its part holds 0" in done.stderr
+    assert names_here() == ["keys", "lose"]
