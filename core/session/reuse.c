@@ -13,7 +13,7 @@ enum {
     WORTH_NANOSECONDS = 100000000,
     UNREPEATABLE = EFFECT_WRITES | EFFECT_COMMAND | EFFECT_RANDOM,
     /* A result this small is kept even with no effects, in case its sources change. */
-    RESERVE_BYTES = 4 << 20,
+    RESERVE_BYTES = 1 << 20,
 };
 
 struct meaning {

@@ -21,10 +21,10 @@ struct writer {
     struct recording *recording;
     const struct schema *schema;
     struct packer packer;
-    struct buf groups; /* struct row_group */
-    uint64_t flushed;  /* bytes that are on their way to the disk */
-    bool abandoned;
-    bool mid_line; /* the bytes so far do not end in a newline */
+    struct buf groups;     /* struct row_group */
+    uint64_t flushed;      /* bytes that are on their way to the disk */
+    atomic_bool abandoned; /* workers read it before their turn */
+    bool mid_line;         /* the bytes so far do not end in a newline */
 
     /* Small batches: their text, or the values of each column. */
     struct buf *waiting;
@@ -60,6 +60,8 @@ static bool recording_prepare(struct step *step, struct worker *worker, struct b
     const struct schema *schema = &step->node->schema;
     struct packer *packer = step_local(step, worker->id);
 
+    if (((const struct writer *)step->state)->abandoned)
+        return true;
     packer->lines = batch->count;
     if (schema->shape == SHAPE_BYTES)
         packer->lines = batch->simd->count(batch->text, '\n');
@@ -160,7 +162,8 @@ static bool add_waiting(struct writer *writer, struct batch *batch, struct error
 /* A recording with a limit is only ever a saving, so its failure is not the run's. */
 static bool survives(struct writer *writer, bool ok, const struct error *failure, struct error *err)
 {
-    writer->abandoned |= !ok;
+    if (!ok)
+        writer->abandoned = true;
     if (ok || writer->recording->limit)
         return true;
     *err = *failure;
