@@ -61,9 +61,31 @@ void inquiry_close(struct inquiry *inquiry)
 
 /* Asking */
 
-bool inquiry_ask(struct inquiry *inquiry, size_t count, const uint32_t *asked,
-                 const struct partition_rows *questions, struct error *err)
+bool questions_for_absent(struct questions *questions, const struct key_table *table,
+                          const struct key *keys, size_t count, struct arena *arena)
 {
+    uint32_t *ids = ARENA_ARRAY(arena, uint32_t, count),
+             *asked = ARENA_ARRAY(arena, uint32_t, count);
+    size_t absent = 0;
+
+    if (!ids || !asked)
+        return false;
+    key_table_find(table, keys, count, ids);
+    for (uint32_t row = 0; row < count; row++) {
+        asked[absent] = row;
+        absent += ids[row] == KEY_ABSENT;
+    }
+    *questions = (struct questions){
+        count, { keys_pick(arena, keys, asked, absent), .count = absent }, asked, ids
+    };
+    return questions->items.keys;
+}
+
+bool inquiry_ask(struct inquiry *inquiry, const struct questions *questions, struct error *err)
+{
+    const struct partition_rows items = questions->items;
+    const uint32_t *asked = questions->asked;
+    size_t count = questions->round_rows;
     unsigned depth = inquiry->options.depth;
 
     if (!tape_reserve(&inquiry->routes, FRAME_OVERHEAD + count, err))
@@ -72,11 +94,11 @@ bool inquiry_ask(struct inquiry *inquiry, size_t count, const uint32_t *asked,
     char *routes = frame_put_length(inquiry->routes.next, count);
 
     memset(routes, OWN_ROUTE, count);
-    for (size_t i = 0; i < questions->count; i++)
-        routes[asked ? asked[i] : i] = (char)partition_of(questions->keys[i], depth);
+    for (size_t i = 0; i < items.count; i++)
+        routes[asked ? asked[i] : i] = (char)partition_of(items.keys[i], depth);
     inquiry->routes.next = routes + count;
     inquiry->rounds++;
-    return partitions_add(inquiry->questions, 0, questions, err);
+    return partitions_add(inquiry->questions, 0, &items, err);
 }
 
 struct tape *inquiry_own_answers(struct inquiry *inquiry)
@@ -94,22 +116,44 @@ bool inquiry_seal(struct inquiry *inquiry, struct error *err)
 
 struct solving {
     struct inquiry *inquiry;
-    docket_solver *solve;
+    docket_visitor *solve;
     void *arg;
+    struct key_table *tables; /* for each worker */
 };
 
-struct docket inquiry_docket(struct inquiry *inquiry, size_t partition, unsigned worker)
+struct docket inquiry_docket(struct inquiry *inquiry, size_t partition, struct error *err)
 {
     bool may_split = inquiry->options.depth < PARTITION_DEPTH_MAX;
 
     return (struct docket){
-        .questions = inquiry->questions,
+        .inquiry = inquiry,
         .partition = partition,
         .blocks = partition_blocks(inquiry->questions, partition),
-        .worker = worker,
+        .error = err,
         .answers = &inquiry->answers[partition],
         .share = may_split ? partition_share(inquiry->context) : SIZE_MAX,
     };
+}
+
+static bool read_block(struct docket *docket, size_t block)
+{
+    arena_reset(&docket->arena);
+    if (!context_check(docket->inquiry->context, docket->error) ||
+        !partition_read(docket->inquiry->questions, docket->partition, block, &docket->arena,
+                        &docket->block, docket->error))
+        return false;
+    docket->ids = ARENA_ARRAY(&docket->arena, uint32_t, docket->block.count);
+    return docket->ids || error_memory(docket->error);
+}
+
+bool docket_scan(struct docket *docket, docket_visitor *visit, void *arg)
+{
+    bool ok = true;
+
+    for (size_t block = 0; ok && block < docket->blocks && !docket->too_large; block++)
+        ok = read_block(docket, block) && visit(arg, docket);
+    arena_release(&docket->arena);
+    return ok;
 }
 
 bool answers_copy(struct tape_reader *from, struct tape *to, struct error *err)
@@ -134,17 +178,10 @@ static bool start_round(struct inquiry *inquiry, struct error *err)
     return true;
 }
 
-static bool ask_again(struct inquiry *finer, const struct docket *docket, struct error *err)
+static bool ask_again(void *finer, struct docket *docket)
 {
-    struct arena arena = { 0 };
-    struct partition_rows questions;
-    bool ok = true;
-
-    for (size_t block = 0; ok && block < docket->blocks; block++, arena_reset(&arena))
-        ok = docket_read(docket, block, &arena, &questions, err) &&
-             inquiry_ask(finer, questions.count, NULL, &questions, err);
-    arena_release(&arena);
-    return ok && inquiry_seal(finer, err);
+    return inquiry_ask(finer, &(struct questions){ docket->block.count, docket->block },
+                       docket->error);
 }
 
 static bool copy_all_answers(struct inquiry *finer, struct tape *to, struct error *err)
@@ -165,18 +202,22 @@ static bool copy_all_answers(struct inquiry *finer, struct tape *to, struct erro
 static bool solve_partition(void *arg, size_t partition, unsigned worker, struct error *err);
 
 /* The docket's questions become an inquiry of their own, by further bits of their hashes. */
-static bool solve_in_parts(struct solving solving, const struct docket *docket, struct error *err)
+static bool solve_in_parts(struct solving solving, struct docket *docket, unsigned worker)
 {
     struct partition_options options = solving.inquiry->options;
+    struct error *err = docket->error;
 
     options.depth++;
+    docket->too_large = false;
+    key_table_release(docket->table);
     tape_release(docket->answers);
     solving.inquiry = open_with(solving.inquiry->context, options, err);
 
-    bool ok = solving.inquiry && ask_again(solving.inquiry, docket, err);
+    bool ok = solving.inquiry && docket_scan(docket, ask_again, solving.inquiry) &&
+              inquiry_seal(solving.inquiry, err);
 
     for (size_t p = 0; ok && p < PARTITION_COUNT; p++)
-        ok = solve_partition(&solving, p, docket->worker, err);
+        ok = solve_partition(&solving, p, worker, err);
     ok = ok && copy_all_answers(solving.inquiry, docket->answers, err);
     inquiry_close(solving.inquiry);
     return ok;
@@ -185,18 +226,31 @@ static bool solve_in_parts(struct solving solving, const struct docket *docket, 
 static bool solve_partition(void *arg, size_t partition, unsigned worker, struct error *err)
 {
     const struct solving *solving = arg;
-    struct docket docket = inquiry_docket(solving->inquiry, partition, worker);
+    struct docket docket = inquiry_docket(solving->inquiry, partition, err);
 
-    return (!docket.blocks || solving->solve(solving->arg, &docket, err)) &&
-           (!docket.too_large || solve_in_parts(*solving, &docket, err)) &&
+    docket.table = &solving->tables[worker];
+    key_table_clear(docket.table);
+    return (!docket.blocks || solving->solve(solving->arg, &docket)) &&
+           (!docket.too_large || solve_in_parts(*solving, &docket, worker)) &&
            tape_seal(docket.answers, err);
 }
 
-bool inquiry_solve(struct inquiry *inquiry, docket_solver *solve, void *arg, struct error *err)
+bool inquiry_solve(struct inquiry *inquiry, docket_visitor *solve, void *arg, struct error *err)
 {
-    return inquiry_seal(inquiry, err) &&
-           partitions_finish_each(inquiry->context, solve_partition,
-                                  &(struct solving){ inquiry, solve, arg }, err);
+    struct context *context = inquiry->context;
+    struct solving solving = { inquiry, solve, arg,
+                               calloc(context->threads, sizeof *solving.tables) };
+
+    if (!solving.tables)
+        return error_memory(err);
+
+    bool ok = inquiry_seal(inquiry, err) &&
+              partitions_finish_each(context, solve_partition, &solving, err);
+
+    for (unsigned worker = 0; worker < context->threads; worker++)
+        key_table_release(&solving.tables[worker]);
+    free(solving.tables);
+    return ok;
 }
 
 /* Collecting */
@@ -278,9 +332,11 @@ bool inquiry_collect(struct inquiry *inquiry, unsigned wanted, struct arena *are
 
     if ((starts && !start_round(inquiry, err)) || !peek_length(inquiry, &room, err))
         return false;
-    room += 4 * inquiry->context->chunk_bytes;
 
     size_t rows = inquiry->round_routes.len, most = 2 * rows + REPLIES_MIN;
+
+    room = wanted & COLLECT_ROUNDS ? room * rows : room + 4 * inquiry->context->chunk_bytes;
+
     struct tray tray = { ARENA_ARRAY(arena, uint32_t, most), ARENA_ARRAY(arena, struct value, most),
                          .most = most, .text = arena_alloc(arena, room) };
 
@@ -290,7 +346,7 @@ bool inquiry_collect(struct inquiry *inquiry, unsigned wanted, struct arena *are
     if (!fill_tray(inquiry, wanted, &tray, err))
         return false;
     arena_trim(arena, tray.text);
-    *replies = (struct replies){ tray.rows, tray.answers, tray.count, rows };
+    *replies = (struct replies){ tray.rows, tray.answers, tray.count };
     if (inquiry->row == rows) {
         inquiry->round++;
         inquiry->round_routes.bytes = NULL;

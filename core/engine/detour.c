@@ -13,18 +13,25 @@ struct detour_lane {
     size_t batch;           /* in the spool, whose rows those are */
 };
 
-bool table_may_grow(struct context *context, size_t *reserved, size_t bytes)
+bool detour_may_wait(struct detour *detour, struct context *context, size_t bytes)
 {
-    if (bytes > *reserved) {
-        budget_force(context, bytes - *reserved);
-        *reserved = bytes;
+    if (bytes > detour->reserved) {
+        budget_force(context, bytes - detour->reserved);
+        detour->reserved = bytes;
     }
     /* Whoever else holds the budget, a small table is not worth the detour. */
     return bytes <= context->memory / 8 ||
            (bytes <= context->memory / 2 && context->memory_used <= context->memory);
 }
 
-bool detour_open(struct detour *detour, const struct step *step, bool has_rows, struct error *err)
+void detour_unreserve(struct detour *detour, struct context *context)
+{
+    budget_return(context, detour->reserved);
+    detour->reserved = 0;
+}
+
+bool detour_open(struct detour *detour, const struct step *step, unsigned options,
+                 struct error *err)
 {
     struct context *context = step->context;
 
@@ -32,23 +39,32 @@ bool detour_open(struct detour *detour, const struct step *step, bool has_rows, 
         return error_memory(err);
     detour->inquiry_count = step->ordered ? 1 : context->threads;
     for (unsigned i = 0; i < detour->inquiry_count; i++)
-        if (!(detour->lanes[i].inquiry = inquiry_open(context, has_rows, err)))
+        if (!(detour->lanes[i].inquiry = inquiry_open(context, options & DETOUR_CARRIES, err)))
             return false;
-    if (!(detour->rows = spool_open(context, &step->node->input->schema, err)))
-        return false;
-    spool_keep_origins(detour->rows);
+    if (!(options & DETOUR_ANSWERS_ONLY)) {
+        detour->rows = spool_open(context, &step->node->input->schema, err);
+        if (!detour->rows)
+            return false;
+        spool_keep_origins(detour->rows);
+    }
     detour->taken = true;
     return true;
 }
 
-void detour_close(struct detour *detour)
+void detour_close(struct detour *detour, struct context *context)
 {
+    detour_unreserve(detour, context);
     for (unsigned i = 0; i < detour->inquiry_count; i++) {
         inquiry_close(detour->lanes[i].inquiry);
         buf_release(&detour->lanes[i].positions);
     }
     spool_close(detour->rows);
     free(detour->lanes);
+}
+
+struct tape *detour_own_answers(const struct detour *detour)
+{
+    return inquiry_own_answers(detour->lanes->inquiry);
 }
 
 struct inquiry *detour_inquiry(const struct detour *detour, unsigned nth)
@@ -65,23 +81,32 @@ bool detour_prepare(struct detour *detour, struct worker *worker, struct batch *
 
     own->holds = true;
     own->position = worker_positions(worker, batch->count);
-    return spool_add(detour->rows, batch, own->position, &worker->error);
+    return !detour->rows || spool_add(detour->rows, batch, own->position, &worker->error);
 }
 
 bool detour_ask(struct detour *detour, struct worker *worker, struct batch *batch,
-                const uint32_t *asked, const struct partition_rows *questions)
+                const struct questions *questions)
 {
     struct detour_lane *own = &detour->lanes[worker->id];
     struct detour_lane *lane = &detour->lanes[worker->id % detour->inquiry_count];
 
-    if (!batch->count)
-        return true;
     if (!own->holds && !detour_prepare(detour, worker, batch))
         return false;
+    batch_clear(batch);
+    if (!own->holds) /* as the batch was empty */
+        return true;
     own->holds = false;
     buf_add(&lane->positions, &own->position, sizeof own->position);
     return (!lane->positions.failed || error_memory(&worker->error)) &&
-           inquiry_ask(lane->inquiry, batch->count, asked, questions, &worker->error);
+           inquiry_ask(lane->inquiry, questions, &worker->error);
+}
+
+bool step_solve_detour(struct step *step, struct detour *detour, docket_visitor *solve,
+                       struct error *err)
+{
+    detour_unreserve(detour, step->context);
+    return !detour->taken || !step_is_heard(step) ||
+           inquiry_solve(detour->lanes->inquiry, solve, step, err);
 }
 
 struct detour_source {
@@ -133,9 +158,14 @@ static enum flow read_rows(struct source *source, struct worker *worker, struct 
 
     if (!replies->count)
         return FLOW_MORE;
+    if (!from->detour->rows) {
+        batch_set_rows(batch, replies->answers, replies->count);
+        return FLOW_MORE;
+    }
     if (!spool_read(from->detour->rows, own->batch, batch, &worker->error))
         return FLOW_FAILED;
-    if (!picks_are_all(replies->rows, replies->count, batch->count) &&
+    if (!(from->wanted & COLLECT_ROUNDS) &&
+        !picks_are_all(replies->rows, replies->count, batch->count) &&
         !batch_pick(batch, replies->rows, replies->count))
         return flow_if_memory(worker, false);
     return flow_of(!from->take || from->take(from->step, worker, batch, replies->answers));
@@ -146,6 +176,9 @@ bool step_drive_detour(struct step *step, struct detour *detour, unsigned wanted
 {
     struct detour_source from = { { claim_replies, read_rows }, step, detour, wanted, take };
 
-    spool_seal(detour->rows);
+    if (!detour->taken || !step_is_heard(step))
+        return true;
+    if (detour->rows)
+        spool_seal(detour->rows);
     return step_drive(step, &from.source, err);
 }

@@ -31,9 +31,7 @@ struct sums {
 struct crossing {
     struct key_table columns;
     struct sums sums;
-    size_t reserved;
-    struct inquiry *inquiry;
-    size_t rounds;
+    struct detour detour;
 };
 
 /* A batch, from prepare. */
@@ -131,102 +129,107 @@ static const struct term *find_terms(struct crossing *state, const struct crossi
     return terms;
 }
 
+/* Add the terms whose rows the table has. */
+static bool add_terms(struct sums *sums, const uint32_t *ids, const struct term *terms,
+                      size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (ids[i] != KEY_ABSENT && !add_term(sums, ids[i], terms[i]))
+            return false;
+    return true;
+}
+
+static bool put_off(struct crossing *state, struct worker *worker, struct batch *batch,
+                    const struct key *keys, const struct term *terms)
+{
+    struct value *carried = ARENA_ARRAY(batch->arena, struct value, batch->count);
+    struct questions absent;
+
+    if (!carried ||
+        !questions_for_absent(&absent, &state->sums.rows, keys, batch->count, batch->arena) ||
+        !add_terms(&state->sums, absent.ids, terms, batch->count))
+        return error_memory(&worker->error);
+    for (size_t i = 0; i < absent.items.count; i++)
+        carried[i] =
+            value_cell((struct str){ (const char *)&terms[absent.asked[i]], sizeof *terms });
+    absent.items.rows = carried;
+    return !absent.items.count ||
+           detour_ask(&state->detour, worker, batch,
+                      &(struct questions){ absent.items.count, absent.items });
+}
+
 static enum flow crossing_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     struct crossing *state = step->state;
     const struct crossing_lines *lines = step_local(step, worker->id);
     uint32_t *ids = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
-    struct value *carried = ARENA_ARRAY(batch->arena, struct value, batch->count);
     const struct term *terms = find_terms(state, lines, batch, ids, &worker->error);
-    size_t asked = 0;
 
     if (!terms)
         return FLOW_FAILED;
-    if (state->inquiry)
-        key_table_find(&state->sums.rows, lines->rows, batch->count, ids);
-    if (!carried ||
-        (!state->inquiry && !key_table_add(&state->sums.rows, lines->rows, batch->count, ids)))
+    if (state->detour.taken) {
+        if (!put_off(state, worker, batch, lines->rows, terms))
+            return FLOW_FAILED;
+    } else if (!key_table_add(&state->sums.rows, lines->rows, batch->count, ids) ||
+               !add_terms(&state->sums, ids, terms, batch->count)) {
         return flow_if_memory(worker, false);
-    for (uint32_t i = 0; i < batch->count; i++) {
-        if (ids[i] == KEY_ABSENT) {
-            carried[asked] = value_cell((struct str){ (const char *)&terms[i], sizeof *terms });
-            ids[asked++] = i;
-        } else if (!add_term(&state->sums, ids[i], terms[i])) {
-            return flow_if_memory(worker, false);
-        }
     }
-    if (!table_may_grow(step->context, &state->reserved, sums_bytes(&state->sums)) &&
-        !state->inquiry)
-        return flow_of((state->inquiry = inquiry_open(step->context, true, &worker->error)));
-    if (!asked)
-        return FLOW_MORE;
-
-    struct partition_rows questions = { keys_pick(batch->arena, lines->rows, ids, asked), carried,
-                                        .count = asked };
-
-    state->rounds++;
-    return flow_of(questions.keys
-                       ? inquiry_ask(state->inquiry, asked, NULL, &questions, &worker->error)
-                       : error_memory(&worker->error));
+    return flow_of(
+        detour_may_wait(&state->detour, step->context, sums_bytes(&state->sums)) ||
+        state->detour.taken ||
+        detour_open(&state->detour, step, DETOUR_CARRIES | DETOUR_ANSWERS_ONLY, &worker->error));
 }
 
 /* Finishing */
 
-static bool sum_block(struct sums *sums, const struct partition_rows *questions,
-                      const uint32_t *ids)
+struct partition_sums {
+    struct sums sums;
+    size_t given; /* how many of their rows have been answers */
+    struct buf line;
+};
+
+static bool sum_block(void *arg, struct docket *docket)
 {
+    struct sums *sums = &((struct partition_sums *)arg)->sums;
     struct term term;
 
-    for (size_t i = 0; i < questions->count; i++) {
-        memcpy(&term, questions->rows[i].bytes, sizeof term);
-        if (!add_term(sums, ids[i], term))
-            return false;
+    if (!docket_add_keys(docket, &sums->rows))
+        return false;
+    for (size_t i = 0; i < docket->block.count; i++) {
+        memcpy(&term, docket->block.rows[i].bytes, sizeof term);
+        if (!add_term(sums, docket->ids[i], term))
+            return error_memory(docket->error);
     }
+    docket_weigh(docket, sums->rows.count, sums_bytes(sums));
     return true;
 }
 
-/* *next is the first row that is yet to be given. */
-static bool answer_block(const struct sums *sums, const uint32_t *ids, size_t count, size_t *next,
-                         struct tape *answers, struct error *err)
+static bool answer_block(void *arg, struct docket *docket)
 {
-    struct buf line = { 0 };
+    struct partition_sums *own = arg;
     bool ok = true;
 
-    for (size_t i = 0; ok && i < count; i++, line.len = 0) {
-        if (ids[i] == *next) {
-            print_row(sums, (*next)++, &line);
-            ok = line.failed ? error_memory(err) : answers_add(answers, buf_str(&line), err);
+    key_table_find(&own->sums.rows, docket->block.keys, docket->block.count, docket->ids);
+    for (size_t i = 0; ok && i < docket->block.count; i++) {
+        if (docket->ids[i] == own->given) {
+            own->line.len = 0;
+            print_row(&own->sums, own->given++, &own->line);
+            ok = own->line.failed
+                     ? error_memory(docket->error)
+                     : answers_add(docket->answers, buf_str(&own->line), docket->error);
         }
-        ok = ok && answers_end(answers, err);
+        ok = ok && answers_end(docket->answers, docket->error);
     }
-    buf_release(&line);
     return ok;
 }
 
-/* The questions are read twice: to sum them, and to answer. */
-static bool solve_docket(UNUSED void *arg, struct docket *docket, struct error *err)
+static bool solve_docket(UNUSED void *step, struct docket *docket)
 {
-    struct sums sums = { .rows.payload = sizeof(struct blob) };
-    struct arena arena = { 0 };
-    struct partition_rows questions = { 0 };
-    bool ok = true;
+    struct partition_sums own = { .sums.rows.payload = sizeof(struct blob) };
+    bool ok = docket_scan(docket, sum_block, &own) && docket_scan(docket, answer_block, &own);
 
-    for (size_t n = 0, next = 0; ok && n < 2 * docket->blocks && !docket->too_large; n++) {
-        arena_reset(&arena);
-        ok = docket_read(docket, n % docket->blocks, &arena, &questions, err);
-
-        uint32_t *ids = ARENA_ARRAY(&arena, uint32_t, questions.count);
-
-        ok = ok &&
-             ((ids && key_table_add(&sums.rows, questions.keys, questions.count, ids)) ||
-              error_memory(err)) &&
-             (n < docket->blocks
-                  ? sum_block(&sums, &questions, ids) || error_memory(err)
-                  : answer_block(&sums, ids, questions.count, &next, docket->answers, err));
-        docket_weigh(docket, sums.rows.count, sums_bytes(&sums));
-    }
-    sums_release(&sums);
-    arena_release(&arena);
+    sums_release(&own.sums);
+    buf_release(&own.line);
     return ok;
 }
 
@@ -259,28 +262,6 @@ static enum flow claim_table(struct source *source, struct worker *worker, struc
     return FLOW_MORE;
 }
 
-static enum flow claim_answers(struct source *source, struct worker *worker, struct batch *batch)
-{
-    const struct crossing *state = ((struct crossing_source *)source)->step->state;
-    struct replies replies;
-
-    if (inquiry_rounds_collected(state->inquiry) == state->rounds)
-        return FLOW_DONE;
-    if (!inquiry_collect(state->inquiry, COLLECT_ANSWERED, batch->arena, &replies, &worker->error))
-        return FLOW_FAILED;
-    batch_set_rows(batch, replies.answers, replies.count);
-    return FLOW_MORE;
-}
-
-static void forget_sums(struct step *step)
-{
-    struct crossing *state = step->state;
-
-    sums_release(&state->sums);
-    budget_return(step->context, state->reserved);
-    state->reserved = 0;
-}
-
 static bool crossing_finish(struct step *step, struct error *err)
 {
     struct crossing *state = step->state;
@@ -295,12 +276,9 @@ static bool crossing_finish(struct step *step, struct error *err)
     bool ok = step_drive(step, &from.source, err);
 
     buf_release(&from.text);
-    forget_sums(step);
-    if (!ok || !state->inquiry || !step_is_heard(step))
-        return ok;
-    from.source.claim = claim_answers;
-    return inquiry_solve(state->inquiry, solve_docket, NULL, err) &&
-           step_drive(step, &from.source, err);
+    sums_release(&state->sums);
+    return ok && step_solve_detour(step, &state->detour, solve_docket, err) &&
+           step_drive_detour(step, &state->detour, COLLECT_ANSWERED, NULL, err);
 }
 
 static bool crossing_open(struct step *step, UNUSED struct error *err)
@@ -313,9 +291,9 @@ static void crossing_close(struct step *step)
 {
     struct crossing *state = step->state;
 
-    forget_sums(step);
+    sums_release(&state->sums);
     key_table_release(&state->columns);
-    inquiry_close(state->inquiry);
+    detour_close(&state->detour, step->context);
 }
 
 static const struct node_type crossing_node = {

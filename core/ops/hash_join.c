@@ -139,7 +139,7 @@ static bool build(struct step *step, struct error *err)
         return false;
     if (!join->rights)
         return join_table_seal(&join->table) || error_memory(err);
-    return partitions_seal(join->rights, err) && detour_open(&join->lefts, step, false, err);
+    return partitions_seal(join->rights, err) && detour_open(&join->lefts, step, 0, err);
 }
 
 /* Not in open, as an earlier stage may have yet to write what the side reads. */
@@ -251,11 +251,9 @@ static enum flow push_left(struct step *step, struct worker *worker, struct batc
     if (!keys)
         return FLOW_FAILED;
     if (join->lefts.taken) {
-        bool ok = detour_ask(&join->lefts, worker, batch, NULL,
-                             &(struct partition_rows){ keys, .count = batch->count });
+        struct questions questions = questions_for_all(keys, batch->count);
 
-        batch_clear(batch);
-        return flow_of(ok);
+        return flow_of(detour_ask(&join->lefts, worker, batch, &questions));
     }
 
     const uint32_t *ids = find_keys(join, keys, batch);
@@ -350,7 +348,7 @@ static void close_join(struct step *step)
     join_table_release(&join->table);
     budget_return(step->context, join->reserved);
     sorter_close(join->orphans);
-    detour_close(&join->lefts);
+    detour_close(&join->lefts, step->context);
     partitions_close(join->rights);
     pthread_mutex_destroy(&join->building);
 }

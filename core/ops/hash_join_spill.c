@@ -92,6 +92,7 @@ struct task {
     struct join_table table; /* of a slice */
     struct buf positions;    /* of its rows, if orphans are wanted */
     size_t blocks_loaded;
+    struct tape_reader earlier; /* of the answers from the slices before */
 };
 
 static bool has_more_slices(const struct task *task)
@@ -122,15 +123,15 @@ static bool load_slice(struct task *task)
 }
 
 /* Where only one match counts, that of this slice takes the place of an earlier one. */
-static bool answer_key(const struct task *task, uint32_t id, struct tape_reader *earlier,
-                       struct tape *answers)
+static bool answer_key(struct task *task, uint32_t id, struct tape *answers)
 {
     const struct join_table *table = &task->table;
     struct matches matches =
         id == KEY_ABSENT ? (struct matches){ 0 } : join_table_matches(table, id);
     bool replaces = id != KEY_ABSENT && table->keeps != KEEPS_ALL;
 
-    if (earlier && !answers_copy(earlier, replaces ? NULL : answers, task->error))
+    if (tape_length(task->earlier.tape) &&
+        !answers_copy(&task->earlier, replaces ? NULL : answers, task->error))
         return false;
     for (uint32_t nth = matches.first; nth < matches.end; nth++)
         if (!answers_add(answers, join_table_row(table, join_table_member(table, nth)),
@@ -139,39 +140,30 @@ static bool answer_key(const struct task *task, uint32_t id, struct tape_reader 
     return answers_end(answers, task->error);
 }
 
-static bool answer_block(struct task *task, const struct docket *docket, size_t block,
-                         struct tape_reader *earlier)
+static bool answer_block(void *arg, struct docket *docket)
 {
-    struct partition_rows questions;
+    struct task *task = arg;
 
-    arena_reset(&task->arena);
-    if (!docket_read(docket, block, &task->arena, &questions, task->error))
-        return false;
-
-    uint32_t *ids = ARENA_ARRAY(&task->arena, uint32_t, questions.count);
-
-    if (!ids)
-        return error_memory(task->error);
-    key_table_find(&task->table.keys, questions.keys, questions.count, ids);
+    key_table_find(&task->table.keys, docket->block.keys, docket->block.count, docket->ids);
     if (task->join->orphans)
-        join_table_mark(&task->table, ids, questions.count);
-    for (size_t i = 0; i < questions.count; i++)
-        if (!answer_key(task, ids[i], earlier, docket->answers))
+        join_table_mark(&task->table, docket->ids, docket->block.count);
+    for (size_t i = 0; i < docket->block.count; i++)
+        if (!answer_key(task, docket->ids[i], docket->answers))
             return false;
     return true;
 }
 
 static bool answer_from_slice(struct task *task, struct inquiry *inquiry)
 {
-    struct docket docket = inquiry_docket(inquiry, task->partition, task->worker);
+    struct docket docket = inquiry_docket(inquiry, task->partition, task->error);
     struct tape earlier = *docket.answers;
-    struct tape_reader reader = { .tape = &earlier };
-    bool ok = true;
 
+    task->earlier = (struct tape_reader){ .tape = &earlier };
     *docket.answers = (struct tape){ earlier.stash, earlier.block_bytes };
-    for (size_t block = 0; ok && block < docket.blocks; block++)
-        ok = answer_block(task, &docket, block, tape_length(&earlier) ? &reader : NULL);
-    tape_reader_release(&reader);
+
+    bool ok = docket_scan(&docket, answer_block, task);
+
+    tape_reader_release(&task->earlier);
     tape_release(&earlier);
     return ok && tape_seal(docket.answers, task->error);
 }

@@ -1,6 +1,6 @@
 /*
  * All the columns share one table, which sees their cells row by row. Once it may grow no more,
- * rows wait in a spool, and each cell that it does not know is a question with a serial number. The
+ * rows take a detour, and each cell that it does not know is a question with a serial number. The
  * answer is the serial of the first cell that had the same value. A bit for each question marks
  * those firsts, so that a value's number is how many of them there are up to its own.
  */
@@ -19,10 +19,7 @@ struct firsts {
 
 struct numbering {
     struct key_table table;
-    size_t reserved;
-
-    struct spool *rows;
-    struct inquiry *inquiry;
+    struct detour detour;
     uint64_t serials;
     struct slab firsts;
 };
@@ -31,9 +28,7 @@ struct numbering {
 struct numbered_cells {
     const struct key *keys;
     uint32_t *ids;
-    uint64_t *answers; /* in place of ids */
     size_t count;
-    size_t nth; /* in the spool */
 };
 
 static const struct value *interleave(struct batch *batch, const struct columns *columns)
@@ -70,66 +65,43 @@ static bool answer_with(struct tape *answers, uint64_t answer, struct error *err
 {
     const uint64_t padded[1 + PADDING / sizeof answer] = { answer };
 
-    return answers_add(answers, (struct str){ (const char *)padded, sizeof answer }, err) &&
-           answers_end(answers, err);
+    return answers_only(answers, (struct str){ (const char *)padded, sizeof answer }, err);
 }
 
-static bool ask(struct numbering *state, const struct numbered_cells *cells, struct arena *arena,
-                struct error *err)
+static bool put_off(struct numbering *state, struct worker *worker, struct batch *batch,
+                    const struct numbered_cells *cells)
 {
-    uint64_t *serials = ARENA_ARRAY(arena, uint64_t, cells->count);
-    struct value *rows = ARENA_ARRAY(arena, struct value, cells->count);
-    uint32_t *asked = cells->ids;
-    size_t count = 0;
+    uint64_t *serial = ARENA_ARRAY(batch->arena, uint64_t, cells->count);
+    struct value *carried = ARENA_ARRAY(batch->arena, struct value, cells->count);
+    struct tape *answers = detour_own_answers(&state->detour);
+    struct questions questions;
 
-    if (!serials || !rows)
-        return error_memory(err);
-    key_table_find(&state->table, cells->keys, cells->count, cells->ids);
-    for (uint32_t i = 0; i < cells->count; i++) {
-        if (cells->ids[i] == KEY_ABSENT) {
-            serials[count] = state->serials++;
-            rows[count] = value_cell((struct str){ (char *)&serials[count], sizeof *serials });
-            asked[count++] = i;
-        } else if (!answer_with(inquiry_own_answers(state->inquiry), KNOWN | cells->ids[i], err)) {
+    if (!serial || !carried ||
+        !questions_for_absent(&questions, &state->table, cells->keys, cells->count, batch->arena))
+        return error_memory(&worker->error);
+    questions.items.rows = carried;
+    for (size_t i = 0; i < cells->count; i++) {
+        if (questions.ids[i] == KEY_ABSENT) {
+            *serial = state->serials++;
+            *carried++ = value_cell((struct str){ (char *)serial++, sizeof *serial });
+        } else if (!answer_with(answers, KNOWN | questions.ids[i], &worker->error)) {
             return false;
         }
     }
-
-    struct partition_rows questions = { keys_pick(arena, cells->keys, asked, count), rows,
-                                        .count = count };
-
-    return questions.keys ? inquiry_ask(state->inquiry, cells->count, asked, &questions, err)
-                          : error_memory(err);
-}
-
-static bool start_waiting(struct step *step, struct error *err)
-{
-    struct numbering *state = step->state;
-
-    if (!(state->rows = spool_open(step->context, &step->node->input->schema, err)))
-        return false;
-    spool_keep_origins(state->rows);
-    return (state->inquiry = inquiry_open(step->context, true, err));
+    return detour_ask(&state->detour, worker, batch, &questions);
 }
 
 static enum flow numbering_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     struct numbering *state = step->state;
     const struct numbered_cells *cells = step_local(step, worker->id);
-    struct error *err = &worker->error;
 
-    if (state->inquiry) {
-        bool ok = spool_add(state->rows, batch, worker_positions(worker, batch->count), err) &&
-                  ask(state, cells, batch->arena, err);
-
-        batch_clear(batch);
-        return flow_of(ok);
-    }
+    if (state->detour.taken)
+        return flow_of(put_off(state, worker, batch, cells));
     if (!key_table_add(&state->table, cells->keys, cells->count, cells->ids))
         return flow_if_memory(worker, false);
-    return flow_of(
-        table_may_grow(step->context, &state->reserved, key_table_bytes(&state->table)) ||
-        start_waiting(step, err));
+    return flow_of(detour_may_wait(&state->detour, step->context, key_table_bytes(&state->table)) ||
+                   detour_open(&state->detour, step, DETOUR_CARRIES, &worker->error));
 }
 
 static uint64_t id_of_answer(const struct numbering *state, uint64_t answer)
@@ -142,7 +114,9 @@ static uint64_t id_of_answer(const struct numbering *state, uint64_t answer)
     return firsts->before + __builtin_popcountll(firsts->bits & ~(UINT64_MAX << answer % 64));
 }
 
-static bool numbering_conclude(struct step *step, struct worker *worker, struct batch *batch)
+/* With no answers, the ids are those that push has found. */
+static bool put_numbers(struct step *step, struct worker *worker, struct batch *batch,
+                        const struct value *answers)
 {
     const struct columns *columns = step->params;
     const struct numbered_cells *cells = step_local(step, worker->id);
@@ -152,104 +126,50 @@ static bool numbering_conclude(struct step *step, struct worker *worker, struct 
 
         for (size_t row = 0, cell = i; numbers && row < batch->count; row++, cell += columns->count)
             numbers[row] = value_int(
-                1 + (int64_t)(cells->answers ? id_of_answer(step->state, cells->answers[cell])
-                                             : cells->ids[cell]));
+                1 + (int64_t)(answers ? id_of_answer(step->state, load_u64(answers[cell].bytes))
+                                      : cells->ids[cell]));
         if (!numbers || !batch_replace_column(batch, columns->items[i], numbers))
             return error_memory(&worker->error);
     }
     return true;
 }
 
+static bool numbering_conclude(struct step *step, struct worker *worker, struct batch *batch)
+{
+    return put_numbers(step, worker, batch, NULL);
+}
+
 /* Finishing */
 
 /* The table's payload is the serial of each value's first cell. */
-static bool answer_block(struct numbering *state, struct key_table *table,
-                         const struct partition_rows *questions, uint32_t *ids,
-                         struct tape *answers, struct error *err)
+static bool answer_block(void *arg, struct docket *docket)
 {
-    size_t next = table->count;
+    struct firsts *firsts = arg;
+    size_t next = docket->table->count;
 
-    if (!ids || !key_table_add(table, questions->keys, questions->count, ids))
-        return error_memory(err);
-    for (size_t i = 0; i < questions->count; i++) {
-        uint64_t *first = key_table_payload(table, ids[i]);
+    if (!docket_add_keys(docket, docket->table))
+        return false;
+    for (size_t i = 0; i < docket->block.count; i++) {
+        uint64_t *first = key_table_payload(docket->table, docket->ids[i]);
 
-        if (ids[i] == next) {
+        if (docket->ids[i] == next) {
             next++;
-            *first = load_u64(questions->rows[i].bytes);
-            ((struct firsts *)state->firsts.items)[*first / 64].bits |= UINT64_C(1) << *first % 64;
+            *first = load_u64(docket->block.rows[i].bytes);
+            firsts[*first / 64].bits |= UINT64_C(1) << *first % 64;
         }
-        if (!answer_with(answers, *first, err))
+        if (!answer_with(docket->answers, *first, docket->error))
             return false;
     }
+    docket_weigh(docket, docket->table->count, key_table_bytes(docket->table));
     return true;
 }
 
-static bool solve_docket(void *arg, struct docket *docket, struct error *err)
+static bool solve_docket(void *step, struct docket *docket)
 {
-    struct key_table table = { .payload = sizeof(uint64_t) };
-    struct arena arena = { 0 };
-    struct partition_rows questions;
-    bool ok = true;
+    const struct numbering *state = ((struct step *)step)->state;
 
-    for (size_t block = 0; ok && block < docket->blocks && !docket->too_large; block++) {
-        ok = docket_read(docket, block, &arena, &questions, err) &&
-             answer_block(arg, &table, &questions, ARENA_ARRAY(&arena, uint32_t, questions.count),
-                          docket->answers, err);
-        docket_weigh(docket, table.count, key_table_bytes(&table));
-        arena_reset(&arena);
-    }
-    key_table_release(&table);
-    arena_release(&arena);
-    return ok;
-}
-
-struct numbered_source {
-    struct source source;
-    struct step *step;
-    size_t batches;
-};
-
-static enum flow claim_answers(struct source *source, struct worker *worker, struct batch *batch)
-{
-    const struct numbered_source *from = (struct numbered_source *)source;
-    const struct numbering *state = from->step->state;
-    struct numbered_cells *cells = step_local(from->step, worker->id);
-    struct replies replies;
-
-    *cells = (struct numbered_cells){ .nth = inquiry_rounds_collected(state->inquiry) };
-    if (cells->nth == from->batches)
-        return FLOW_DONE;
-    while (inquiry_rounds_collected(state->inquiry) == cells->nth) {
-        if (!inquiry_collect(state->inquiry, COLLECT_ANSWERED, batch->arena, &replies,
-                             &worker->error))
-            return FLOW_FAILED;
-        if (!cells->answers &&
-            !(cells->answers = ARENA_ARRAY(batch->arena, uint64_t, replies.round_rows)))
-            return flow_if_memory(worker, false);
-        for (size_t i = 0; i < replies.count; i++)
-            cells->answers[replies.rows[i]] = load_u64(replies.answers[i].bytes);
-    }
-    return FLOW_MORE;
-}
-
-static enum flow read_numbered(struct source *source, struct worker *worker, struct batch *batch)
-{
-    struct step *step = ((struct numbered_source *)source)->step;
-    const struct numbering *state = step->state;
-    const struct numbered_cells *cells = step_local(step, worker->id);
-
-    return flow_of(spool_read(state->rows, cells->nth, batch, &worker->error) &&
-                   numbering_conclude(step, worker, batch));
-}
-
-static void forget_values(struct step *step)
-{
-    struct numbering *state = step->state;
-
-    key_table_release(&state->table);
-    budget_return(step->context, state->reserved);
-    state->reserved = 0;
+    docket->table->payload = sizeof(uint64_t);
+    return docket_scan(docket, answer_block, state->firsts.items);
 }
 
 static bool numbering_finish(struct step *step, struct error *err)
@@ -258,32 +178,25 @@ static bool numbering_finish(struct step *step, struct error *err)
     uint64_t numbered = state->table.count;
     size_t words = state->serials / 64 + 1;
 
-    forget_values(step);
-    if (!state->inquiry || !step_is_heard(step))
-        return true;
+    key_table_release(&state->table);
     if (!slab_reserve(&state->firsts, words * sizeof(struct firsts)))
         return error_memory(err);
-    if (!inquiry_solve(state->inquiry, solve_docket, state, err))
+    if (!step_solve_detour(step, &state->detour, solve_docket, err))
         return false;
     for (struct firsts *firsts = state->firsts.items; words--; firsts++) {
         firsts->before = numbered;
         numbered += __builtin_popcountll(firsts->bits);
     }
-
-    struct numbered_source from = { { claim_answers, read_numbered },
-                                    step,
-                                    spool_seal(state->rows) };
-
-    return step_drive(step, &from.source, err);
+    return step_drive_detour(step, &state->detour, COLLECT_ANSWERED | COLLECT_ROUNDS, put_numbers,
+                             err);
 }
 
 static void numbering_close(struct step *step)
 {
     struct numbering *state = step->state;
 
-    forget_values(step);
-    spool_close(state->rows);
-    inquiry_close(state->inquiry);
+    key_table_release(&state->table);
+    detour_close(&state->detour, step->context);
     slab_release(&state->firsts);
 }
 

@@ -19,15 +19,13 @@ struct per_key_params {
 
 struct per_key_state {
     struct key_table table;
-    size_t reserved;
     struct detour detour;
 };
 
 struct per_key_local {
-    const struct key *keys; /* from prepare */
-    uint32_t *ids;          /* in the table, if prepare found that frozen */
-    struct key_table table; /* for a tail's batch, or for a partition */
-    struct arena arena;
+    const struct key *keys;     /* from prepare */
+    struct questions questions; /* if prepare found the table frozen; else they have no keys */
+    struct key_table table;     /* for a tail's batch */
 };
 
 /* Counting */
@@ -36,6 +34,11 @@ struct per_key_local {
 static bool wants_firsts(const struct per_key_params *params)
 {
     return params->which == PER_KEY_TAKE && params->rows == 1;
+}
+
+static size_t payload_of(const struct per_key_params *params)
+{
+    return wants_firsts(params) ? 0 : sizeof(uint64_t);
 }
 
 static uint64_t *count_of(const struct key_table *table, uint32_t id)
@@ -71,7 +74,7 @@ static uint32_t *count_rows(const struct per_key_params *params, struct key_tabl
 }
 
 /* Pick the tails among rows that the table has counted, along with all that follow them. */
-static uint32_t *count_down(const struct per_key_params *params, const struct key_table *table,
+static uint32_t *count_down(const struct per_key_params *params, struct key_table *table,
                             const struct key *keys, size_t *count, struct arena *arena)
 {
     uint32_t *picks = ARENA_ARRAY(arena, uint32_t, *count);
@@ -92,8 +95,8 @@ static uint32_t *count_down(const struct per_key_params *params, const struct ke
 
 static bool answer_row(struct tape *answers, bool keep, struct error *err)
 {
-    return (keep || answers_add(answers, (struct str){ value_no_text, 0 }, err)) &&
-           answers_end(answers, err);
+    return keep ? answers_end(answers, err)
+                : answers_only(answers, (struct str){ value_no_text, 0 }, err);
 }
 
 /* Pushing */
@@ -118,22 +121,30 @@ static bool drop_all_but_tails(const struct per_key_params *params, struct per_k
            pick_rows(batch, &local->keys, picks, count);
 }
 
+static bool drop_known(struct key_table *table, struct per_key_local *local, struct batch *batch)
+{
+    size_t count = batch->count;
+    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, count);
+
+    return picks && key_table_pick_new(table, local->keys, false, picks, &count) &&
+           pick_rows(batch, &local->keys, picks, count);
+}
+
 /* What can be done out of turn, once the table is frozen. False where memory runs out. */
 static bool screen(struct step *step, struct per_key_local *local, struct batch *batch)
 {
     const struct per_key_params *params = step->params;
     struct per_key_state *state = step->state;
-    size_t count = batch->count;
 
-    if (!(local->ids = ARENA_ARRAY(batch->arena, uint32_t, count)))
-        return false;
-    if (params->which == PER_KEY_TAIL)
-        return drop_all_but_tails(params, local, batch);
-    if (wants_firsts(params))
-        return key_table_pick_new(&state->table, local->keys, false, local->ids, &count) &&
-               pick_rows(batch, &local->keys, local->ids, count);
-    key_table_find(&state->table, local->keys, count, local->ids);
-    return true;
+    if (params->which != PER_KEY_TAIL && !wants_firsts(params))
+        return questions_for_absent(&local->questions, &state->table, local->keys, batch->count,
+                                    batch->arena);
+
+    bool ok = wants_firsts(params) ? drop_known(&state->table, local, batch)
+                                   : drop_all_but_tails(params, local, batch);
+
+    local->questions = questions_for_all(local->keys, batch->count);
+    return ok;
 }
 
 static bool prepare_per_key(struct step *step, struct worker *worker, struct batch *batch)
@@ -142,7 +153,7 @@ static bool prepare_per_key(struct step *step, struct worker *worker, struct bat
     struct per_key_state *state = step->state;
     struct per_key_local *local = step_local(step, worker->id);
 
-    local->ids = NULL;
+    local->questions.items.keys = NULL;
     if (!(local->keys = row_keys_of(&params->keys, batch, &worker->error)))
         return false;
     return !state->detour.taken || ((screen(step, local, batch) || error_memory(&worker->error)) &&
@@ -155,29 +166,19 @@ static bool put_off(struct step *step, struct worker *worker, struct batch *batc
     const struct per_key_params *params = step->params;
     struct per_key_state *state = step->state;
     struct per_key_local *local = step_local(step, worker->id);
-    struct tape *answers = inquiry_own_answers(detour_inquiry(&state->detour, 0));
-    struct error *err = &worker->error;
+    struct tape *answers = detour_own_answers(&state->detour);
 
-    if (!local->ids && !screen(step, local, batch))
-        return error_memory(err);
-    if (params->which == PER_KEY_TAIL || wants_firsts(params))
-        return detour_ask(&state->detour, worker, batch, NULL,
-                          &(struct partition_rows){ local->keys, .count = batch->count });
+    if (!local->questions.items.keys && !screen(step, local, batch))
+        return error_memory(&worker->error);
 
-    uint32_t *asked = local->ids;
-    struct partition_rows questions = { 0 };
+    const uint32_t *ids = local->questions.ids;
 
-    for (uint32_t row = 0; row < batch->count; row++) {
-        uint32_t id = local->ids[row];
-
-        if (id == KEY_ABSENT)
-            asked[questions.count++] = row;
-        else if (!answer_row(answers, keeps(params, (*count_of(&state->table, id))++), err))
+    for (size_t row = 0; ids && row < batch->count; row++)
+        if (ids[row] != KEY_ABSENT &&
+            !answer_row(answers, keeps(params, (*count_of(&state->table, ids[row]))++),
+                        &worker->error))
             return false;
-    }
-    questions.keys = keys_pick(batch->arena, local->keys, asked, questions.count);
-    return questions.keys ? detour_ask(&state->detour, worker, batch, asked, &questions)
-                          : error_memory(err);
+    return detour_ask(&state->detour, worker, batch, &local->questions);
 }
 
 static enum flow push_per_key(struct step *step, struct worker *worker, struct batch *batch)
@@ -186,95 +187,63 @@ static enum flow push_per_key(struct step *step, struct worker *worker, struct b
     const struct per_key_local *local = step_local(step, worker->id);
     size_t count = batch->count;
 
-    if (state->detour.taken) {
-        bool ok = put_off(step, worker, batch);
-
-        batch_clear(batch);
-        return flow_of(ok);
-    }
+    if (state->detour.taken)
+        return flow_of(put_off(step, worker, batch));
 
     const uint32_t *picks =
         count_rows(step->params, &state->table, local->keys, &count, batch->arena);
 
     if (!picks || (count < batch->count && !batch_pick(batch, picks, count)))
         return flow_if_memory(worker, false);
-    return flow_of(
-        table_may_grow(step->context, &state->reserved, key_table_bytes(&state->table)) ||
-        detour_open(&state->detour, step, false, &worker->error));
+    return flow_of(detour_may_wait(&state->detour, step->context, key_table_bytes(&state->table)) ||
+                   detour_open(&state->detour, step, 0, &worker->error));
 }
 
 /* Finishing */
 
-static bool answer_rows(struct tape *answers, size_t rows, const uint32_t *picks, size_t kept,
-                        struct error *err)
+/* A pass over a partition. A tail takes two: one to count, and one to count down. */
+struct pass {
+    const struct per_key_params *params;
+    bool down;
+};
+
+static bool pass_block(void *arg, struct docket *docket)
 {
+    struct pass *pass = arg;
+    size_t rows = docket->block.count, kept = rows;
+    const uint32_t *picks = (pass->down ? count_down : count_rows)(
+        pass->params, docket->table, docket->block.keys, &kept, &docket->arena);
+
+    if (!picks)
+        return error_memory(docket->error);
+    docket_weigh(docket, docket->table->count, key_table_bytes(docket->table));
+    if (pass->params->which == PER_KEY_TAIL && !pass->down)
+        return true;
     for (size_t row = 0, next = 0; row < rows; row++) {
         bool keep = next < kept && picks[next] == row;
 
         next += keep;
-        if (!answer_row(answers, keep, err))
+        if (!answer_row(docket->answers, keep, docket->error))
             return false;
     }
     return true;
 }
 
-/* A tail takes two passes: one to count, and one to count down. */
-static bool pass_over(const struct step *step, struct docket *docket, bool down, struct error *err)
+static bool solve_docket(void *step, struct docket *docket)
 {
-    const struct per_key_params *params = step->params;
-    struct per_key_local *local = step_local(step, docket->worker);
-    bool answers = down || params->which != PER_KEY_TAIL;
+    const struct per_key_params *params = ((struct step *)step)->params;
 
-    for (size_t block = 0; block < docket->blocks && !docket->too_large; block++) {
-        struct partition_rows rows;
-
-        arena_reset(&local->arena);
-        if (!docket_read(docket, block, &local->arena, &rows, err))
-            return false;
-
-        size_t kept = rows.count;
-        const uint32_t *picks =
-            down ? count_down(params, &local->table, rows.keys, &kept, &local->arena)
-                 : count_rows(params, &local->table, rows.keys, &kept, &local->arena);
-
-        if (!picks)
-            return error_memory(err);
-        if (answers && !answer_rows(docket->answers, rows.count, picks, kept, err))
-            return false;
-        docket_weigh(docket, local->table.count, key_table_bytes(&local->table));
-    }
-    return true;
-}
-
-static bool solve_docket(void *arg, struct docket *docket, struct error *err)
-{
-    const struct step *step = arg;
-    const struct per_key_params *params = step->params;
-    struct per_key_local *local = step_local(step, docket->worker);
-
-    key_table_clear(&local->table);
-
-    bool ok = pass_over(step, docket, false, err) &&
-              (params->which != PER_KEY_TAIL || pass_over(step, docket, true, err));
-
-    if (docket->too_large)
-        key_table_release(&local->table);
-    return ok;
+    docket->table->payload = payload_of(params);
+    return docket_scan(docket, pass_block, &(struct pass){ params }) &&
+           (params->which != PER_KEY_TAIL ||
+            docket_scan(docket, pass_block, &(struct pass){ params, true }));
 }
 
 static void release_tables(struct step *step)
 {
-    struct per_key_state *state = step->state;
-
-    key_table_release(&state->table);
-    budget_return(step->context, state->reserved);
-    state->reserved = 0;
-    for (unsigned w = 0; w < step->context->threads; w++) {
-        struct per_key_local *local = step_local(step, w);
-
-        key_table_release(&local->table);
-        arena_release(&local->arena);
-    }
+    key_table_release(&((struct per_key_state *)step->state)->table);
+    for (unsigned w = 0; w < step->context->threads; w++)
+        key_table_release(&((struct per_key_local *)step_local(step, w))->table);
 }
 
 static bool finish_per_key(struct step *step, struct error *err)
@@ -282,12 +251,8 @@ static bool finish_per_key(struct step *step, struct error *err)
     struct per_key_state *state = step->state;
 
     release_tables(step);
-    if (!state->detour.taken || !step_is_heard(step))
-        return true;
-    if (!inquiry_solve(detour_inquiry(&state->detour, 0), solve_docket, step, err))
-        return false;
-    release_tables(step);
-    return step_drive_detour(step, &state->detour, COLLECT_UNANSWERED, NULL, err);
+    return step_solve_detour(step, &state->detour, solve_docket, err) &&
+           step_drive_detour(step, &state->detour, COLLECT_UNANSWERED, NULL, err);
 }
 
 static bool open_per_key(struct step *step, struct error *err)
@@ -295,16 +260,16 @@ static bool open_per_key(struct step *step, struct error *err)
     const struct per_key_params *params = step->params;
     struct per_key_state *state = step->state;
 
-    state->table.payload = wants_firsts(params) ? 0 : sizeof(uint64_t);
+    state->table.payload = payload_of(params);
     for (unsigned w = 0; w < step->context->threads; w++)
         ((struct per_key_local *)step_local(step, w))->table.payload = state->table.payload;
-    return params->which != PER_KEY_TAIL || detour_open(&state->detour, step, false, err);
+    return params->which != PER_KEY_TAIL || detour_open(&state->detour, step, 0, err);
 }
 
 static void close_per_key(struct step *step)
 {
     release_tables(step);
-    detour_close(&((struct per_key_state *)step->state)->detour);
+    detour_close(&((struct per_key_state *)step->state)->detour, step->context);
 }
 
 static void describe_per_key(const struct node *node, struct buf *out)

@@ -11,7 +11,6 @@
 
 struct windowing {
     struct window_pass pass;
-    size_t reserved; /* of the budget */
     struct spool *held;
     struct detour detour;
 };
@@ -66,7 +65,7 @@ static bool answer_with(const struct window_pass *pass, struct column *margin, s
     const struct value *rows = rows_encode(&batch, &pass->windows->margin);
 
     for (size_t i = 0; rows && i < count; i++)
-        if (!answers_add(answers, value_str(rows[i]), err) || !answers_end(answers, err))
+        if (!answers_only(answers, value_str(rows[i]), err))
             return false;
     return rows || error_memory(err);
 }
@@ -93,40 +92,24 @@ static bool put_off(struct step *step, struct worker *worker, struct batch *batc
     struct windowing *state = step->state;
     struct error *err = &worker->error;
     uint32_t *known = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
-    uint32_t *asked = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
     struct batch ours = *batch, theirs = *batch;
+    struct questions questions;
     size_t count = 0;
 
-    if (!known || !asked)
+    if (!known ||
+        !questions_for_absent(&questions, &state->pass.table, keys, batch->count, batch->arena))
         return error_memory(err);
-    key_table_find(&state->pass.table, keys, batch->count, known);
     for (uint32_t row = 0; row < batch->count; row++) {
-        bool absent = known[row] == KEY_ABSENT;
-
-        asked[count] = known[row - count] = row;
-        count += absent;
+        known[count] = row;
+        count += questions.ids[row] != KEY_ABSENT;
     }
-
-    struct partition_rows questions = { keys_pick(batch->arena, keys, asked, count),
-                                        .count = count };
-
-    if (!questions.keys || !batch_pick(&ours, known, batch->count - count) ||
-        !batch_pick(&theirs, asked, count) ||
-        (count && !(questions.rows = rows_encode(&theirs, input_of(step->params)))))
+    if (!batch_pick(&ours, known, count) ||
+        !batch_pick(&theirs, questions.asked, questions.items.count))
         return error_memory(err);
-    return (!ours.count ||
-            pass_rows(&state->pass, &ours, inquiry_own_answers(detour_inquiry(&state->detour, 0)),
-                      err)) &&
-           detour_ask(&state->detour, worker, batch, asked, &questions);
-}
-
-static void forget_keys(struct step *step)
-{
-    struct windowing *state = step->state;
-
-    window_pass_forget_keys(&state->pass);
-    budget_return(step->context, state->reserved);
-    state->reserved = 0;
+    if (theirs.count && !(questions.items.rows = rows_encode(&theirs, input_of(step->params))))
+        return error_memory(err);
+    return (!count || pass_rows(&state->pass, &ours, detour_own_answers(&state->detour), err)) &&
+           detour_ask(&state->detour, worker, batch, &questions);
 }
 
 static bool put_off_held_rows(struct step *step, struct worker *worker)
@@ -136,7 +119,8 @@ static bool put_off_held_rows(struct step *step, struct worker *worker)
     size_t batches = spool_seal(state->held);
     bool ok = true;
 
-    forget_keys(step);
+    window_pass_forget_keys(&state->pass);
+    detour_unreserve(&state->detour, step->context);
     for (size_t nth = 0; ok && nth < batches; nth++, arena_rewind(&worker->arena, mark)) {
         struct batch batch = { &worker->arena, step->context->simd };
         struct window_arguments arguments;
@@ -150,55 +134,53 @@ static bool put_off_held_rows(struct step *step, struct worker *worker)
     return ok;
 }
 
-static bool pass_docket(struct window_pass *pass, struct docket *docket, struct buf *counts,
-                        struct arena *arena, struct error *err)
-{
-    for (size_t block = 0; block < docket->blocks && !docket->too_large; block++) {
-        struct batch rows = { arena, pass->context->simd };
-        struct partition_rows questions;
+struct partition_pass {
+    struct window_pass pass;
+    struct buf counts; /* of each block's rows */
+};
 
-        arena_reset(arena);
-        if (!docket_read(docket, block, arena, &questions, err))
-            return false;
-        buf_add(counts, &questions.count, sizeof questions.count);
-        if (counts->failed ||
-            !rows_decode(&rows, input_of(pass->windows), questions.rows, questions.count))
-            return error_memory(err);
-        if (!pass_rows(pass, &rows, docket->answers, err))
-            return false;
-        docket_weigh(docket, pass->table.count, window_pass_bytes(pass));
-    }
+static bool pass_block(void *arg, struct docket *docket)
+{
+    struct partition_pass *own = arg;
+    struct batch rows = { &docket->arena, own->pass.context->simd };
+
+    buf_add(&own->counts, &docket->block.count, sizeof docket->block.count);
+    if (own->counts.failed ||
+        !rows_decode(&rows, input_of(own->pass.windows), docket->block.rows, docket->block.count))
+        return error_memory(docket->error);
+    if (!pass_rows(&own->pass, &rows, docket->answers, docket->error))
+        return false;
+    docket_weigh(docket, own->pass.table.count, window_pass_bytes(&own->pass));
     return true;
 }
 
-static bool answer_held(struct window_pass *pass, const struct docket *docket, const size_t *counts,
-                        struct arena *arena, struct error *err)
+static bool answer_held(struct window_pass *pass, const struct docket *docket, const size_t *counts)
 {
+    struct error *err = docket->error;
+    struct arena arena = { 0 };
     bool ok = window_pass_finish(pass, err);
 
-    for (size_t block = 0; ok && block < docket->blocks; block++, arena_reset(arena)) {
-        struct column *margin = window_pass_recall(pass, block, counts[block], arena, err);
+    for (size_t block = 0; ok && block < docket->blocks; block++, arena_reset(&arena)) {
+        struct column *margin = window_pass_recall(pass, block, counts[block], &arena, err);
 
-        ok = margin && answer_with(pass, margin, counts[block], arena, docket->answers, err);
+        ok = margin && answer_with(pass, margin, counts[block], &arena, docket->answers, err);
     }
+    arena_release(&arena);
     return ok;
 }
 
-static bool solve_docket(void *arg, struct docket *docket, struct error *err)
+static bool solve_docket(void *arg, struct docket *docket)
 {
     const struct step *step = arg;
     const struct windows *windows = step->params;
-    struct window_pass pass;
-    struct arena arena = { 0 };
-    struct buf counts = { 0 }; /* of each block's rows */
-    bool ok = window_pass_open(&pass, windows, step->context, err) &&
-              pass_docket(&pass, docket, &counts, &arena, err) &&
+    struct partition_pass own = { 0 };
+    bool ok = window_pass_open(&own.pass, windows, step->context, docket->error) &&
+              docket_scan(docket, pass_block, &own) &&
               (!windows->holds || docket->too_large ||
-               answer_held(&pass, docket, (const size_t *)counts.bytes, &arena, err));
+               answer_held(&own.pass, docket, (const size_t *)own.counts.bytes));
 
-    window_pass_close(&pass);
-    arena_release(&arena);
-    buf_release(&counts);
+    window_pass_close(&own.pass);
+    buf_release(&own.counts);
     return ok;
 }
 
@@ -253,10 +235,10 @@ static bool keep_to_budget(struct step *step, struct worker *worker)
 {
     struct windowing *state = step->state;
 
-    if (table_may_grow(step->context, &state->reserved, window_pass_bytes(&state->pass)) ||
+    if (detour_may_wait(&state->detour, step->context, window_pass_bytes(&state->pass)) ||
         !state->pass.table.count)
         return true;
-    return detour_open(&state->detour, step, true, &worker->error) &&
+    return detour_open(&state->detour, step, DETOUR_CARRIES, &worker->error) &&
            (!state->held || put_off_held_rows(step, worker));
 }
 
@@ -266,18 +248,15 @@ static enum flow window_push(struct step *step, struct worker *worker, struct ba
     struct windowing *state = step->state;
     struct window_local *local = step_local(step, worker->id);
     struct eval eval = eval_start(windows->list, worker, batch);
-    bool ok;
 
     if (!batch->count)
         return FLOW_MORE;
     if (!local->ready && !window_evaluate(windows, &eval, &local->arguments))
         return FLOW_FAILED;
-    if (state->detour.taken) {
-        ok = put_off(step, worker, batch, local->arguments.keys);
-        batch_clear(batch);
-    } else {
-        ok = pass_batch(step, worker, batch) && keep_to_budget(step, worker);
-    }
+
+    bool ok = state->detour.taken ? put_off(step, worker, batch, local->arguments.keys)
+                                  : pass_batch(step, worker, batch) && keep_to_budget(step, worker);
+
     if (!ok)
         worker->error.row = 0; /* the states have moved on, so nothing can be tried again */
     return flow_of(ok);
@@ -318,11 +297,9 @@ static bool window_finish(struct step *step, struct error *err)
     struct windowing *state = step->state;
 
     if (state->detour.taken) {
-        forget_keys(step);
         window_pass_close(&state->pass);
-        return !step_is_heard(step) ||
-               (inquiry_solve(detour_inquiry(&state->detour, 0), solve_docket, step, err) &&
-                step_drive_detour(step, &state->detour, COLLECT_ANSWERED, attach_answers, err));
+        return step_solve_detour(step, &state->detour, solve_docket, err) &&
+               step_drive_detour(step, &state->detour, COLLECT_ANSWERED, attach_answers, err);
     }
     if (!state->held || !state->pass.rows)
         return true;
@@ -349,10 +326,9 @@ static void window_close(struct step *step)
 {
     struct windowing *state = step->state;
 
-    forget_keys(step);
     window_pass_close(&state->pass);
     spool_close(state->held);
-    detour_close(&state->detour);
+    detour_close(&state->detour, step->context);
 }
 
 static void window_describe(const struct node *node, struct buf *out)
