@@ -7,6 +7,7 @@
 #include <lz4frame.h>
 #include <lzma.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -22,6 +23,12 @@ static int level_or(int level, int usual, int least, int most)
            : level < least              ? least
            : level > most               ? most
                                         : level;
+}
+
+/* The data says how much its decoder needs. The usual levels are read under any budget. */
+static uint64_t window_limit(const struct context *context)
+{
+    return max_size(context->memory, 16 << 20);
 }
 
 static void advance(struct transfer *transfer, size_t used, size_t made)
@@ -106,20 +113,17 @@ static bool gzip_encode(struct str in, int level, struct buf *out)
 
 static bool zstd_has_magic(struct str head)
 {
-    bool skippable = head.len >= 4 && (head.bytes[0] & 0xf0) == 0x50 &&
-                     !memcmp(head.bytes + 1, "\x2a\x4d\x18", 3);
-
-    return skippable || str_starts_with(head, STR("\x28\xb5\x2f\xfd"));
+    return str_starts_with(head, STR("\x28\xb5\x2f\xfd"));
 }
 
-/* The window of `zstd --long=31` is refused by default. It takes memory only as it fills. */
-static void *zstd_decoder_new(UNUSED const struct context *context)
+static void *zstd_decoder_new(const struct context *context)
 {
     ZSTD_DCtx *decoder = ZSTD_createDCtx();
+    int log = 63 - __builtin_clzll(window_limit(context));
+    int most = ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound;
 
     if (decoder)
-        ZSTD_DCtx_setParameter(decoder, ZSTD_d_windowLogMax,
-                               ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
+        ZSTD_DCtx_setParameter(decoder, ZSTD_d_windowLogMax, log < most ? log : most);
     return decoder;
 }
 
@@ -132,6 +136,8 @@ static enum decoded zstd_decode(void *decoder, struct transfer *transfer)
     advance(transfer, from.pos, to.pos);
     if (!ZSTD_isError(wanted))
         return wanted ? DECODED_SOME : DECODED_MEMBER;
+    if (ZSTD_getErrorCode(wanted) == ZSTD_error_frameParameter_windowTooLarge)
+        return DECODED_OVER_BUDGET;
     return ZSTD_getErrorCode(wanted) == ZSTD_error_memory_allocation ? DECODED_NO_MEMORY
                                                                      : DECODED_DAMAGE;
 }
@@ -188,12 +194,12 @@ static lzma_ret xz_start(struct xz_decoder *xz)
 #if LZMA_VERSION_MAJOR * 100 + LZMA_VERSION_MINOR >= 504
     lzma_mt threading = { .threads = xz->context->threads,
                           .memlimit_threading = xz->context->memory / 8,
-                          .memlimit_stop = UINT64_MAX };
+                          .memlimit_stop = window_limit(xz->context) };
 
     if (threading.threads > 1)
         return lzma_stream_decoder_mt(&xz->stream, &threading);
 #endif
-    return lzma_stream_decoder(&xz->stream, UINT64_MAX, 0);
+    return lzma_stream_decoder(&xz->stream, window_limit(xz->context), 0);
 }
 
 static enum decoded xz_decode(void *decoder, struct transfer *transfer)
@@ -214,6 +220,8 @@ static enum decoded xz_decode(void *decoder, struct transfer *transfer)
         return DECODED_SOME;
     if (result == LZMA_STREAM_END)
         return DECODED_MEMBER;
+    if (result == LZMA_MEMLIMIT_ERROR)
+        return DECODED_OVER_BUDGET;
     return result == LZMA_MEM_ERROR ? DECODED_NO_MEMORY : DECODED_DAMAGE;
 }
 
@@ -316,8 +324,58 @@ static const struct codec codecs[] = {
     { "lz4", ".lz4", lz4_has_magic, lz4_decoder_new, lz4_decode, lz4_decoder_free, lz4_encode },
 };
 
+/* Skippable frames, which zstd and lz4 share. Each later frame tells which of them it is. */
+
+static bool skippable_has_magic(struct str head)
+{
+    return head.len >= 4 && (head.bytes[0] & 0xf0) == 0x50 &&
+           !memcmp(head.bytes + 1, "\x2a\x4d\x18", 3);
+}
+
+struct either_decoder {
+    void *zstd, *lz4;
+    bool is_lz4;
+};
+
+static void either_decoder_free(void *decoder)
+{
+    struct either_decoder *either = decoder;
+
+    zstd_decoder_free(either->zstd);
+    lz4_decoder_free(either->lz4);
+    free(either);
+}
+
+static void *either_decoder_new(const struct context *context)
+{
+    struct either_decoder *either = malloc(sizeof *either);
+
+    if (!either)
+        return NULL;
+    *either = (struct either_decoder){ zstd_decoder_new(context), lz4_decoder_new(context) };
+    if (either->zstd && either->lz4)
+        return either;
+    either_decoder_free(either);
+    return NULL;
+}
+
+static enum decoded either_decode(void *decoder, struct transfer *transfer)
+{
+    struct either_decoder *either = decoder;
+
+    if (transfer->starts)
+        either->is_lz4 = str_starts_with(transfer->in, STR("\x04"));
+    return either->is_lz4 ? lz4_decode(either->lz4, transfer) : zstd_decode(either->zstd, transfer);
+}
+
 const struct codec *codec_detect(struct str head)
 {
+    static const struct codec either = { "zstd or lz4",       "",
+                                         skippable_has_magic, either_decoder_new,
+                                         either_decode,       either_decoder_free };
+
+    if (either.has_magic(head))
+        return &either;
     for (size_t i = 0; i < COUNT_OF(codecs); i++)
         if (codecs[i].has_magic(head))
             return &codecs[i];
@@ -326,8 +384,10 @@ const struct codec *codec_detect(struct str head)
 
 const struct codec *codec_for_path(const char *path)
 {
-    for (size_t i = 0; i < COUNT_OF(codecs); i++)
-        if (str_ends_with(str_of(path), str_of(codecs[i].extension)))
+    const char *extension = strrchr(path, '.');
+
+    for (size_t i = 0; extension && i < COUNT_OF(codecs); i++)
+        if (!strcasecmp(extension, codecs[i].extension))
             return &codecs[i];
     return NULL;
 }

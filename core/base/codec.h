@@ -6,7 +6,13 @@
 
 enum { CODEC_MAGIC_MAX = 10, CODEC_DEFAULT_LEVEL = -1 };
 
-enum decoded { DECODED_SOME, DECODED_MEMBER, DECODED_DAMAGE, DECODED_NO_MEMORY };
+enum decoded {
+    DECODED_SOME,
+    DECODED_MEMBER,
+    DECODED_DAMAGE,
+    DECODED_NO_MEMORY,
+    DECODED_OVER_BUDGET, /* the data asks for a larger window than the memory budget */
+};
 
 /* One call of a decoder, which moves `in` and `out` past what it has used and made. */
 struct transfer {

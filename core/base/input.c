@@ -151,7 +151,7 @@ static enum input_status read_plain(struct input *input, char *into, size_t room
 
 static bool decoding_has_failed(const struct input *input)
 {
-    return input->decoded == DECODED_DAMAGE || input->decoded == DECODED_NO_MEMORY;
+    return input->decoded != DECODED_SOME && input->decoded != DECODED_MEMBER;
 }
 
 /* Whether the decoder got any further. With no input, it may still have output to give. */
@@ -210,6 +210,11 @@ static enum input_status read_decoded(struct input *input, char *into, size_t ro
         break;
     case DECODED_DAMAGE:
         (void)error_failed(err, "%s is damaged: it is not valid %s", input->name, format);
+        break;
+    case DECODED_OVER_BUDGET:
+        (void)error_failed(err, "%s needs more memory than the budget to decode its %s data",
+                           input->name, format);
+        error_set_hint(err, "raise --memory, or compress it with a smaller window");
         break;
     case DECODED_NO_MEMORY:
         error_memory(err);

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import os
 import random
 import struct
 import subprocess
@@ -55,8 +56,27 @@ def test_a_fault_is_an_error_unless_it_lies_past_the_rows_wanted(weir, program):
 )  # fmt: skip
 def test_the_options_of_a_compressor_change_nothing(weir, command):
     packed = through(command, TEXT)
-    assert read(weir, packed).stdout == TEXT
-    assert weir(input=packed, text=False).stdout == TEXT
+    roomy = os.environ | {"WEIR_MEMORY": "2G"}
+    assert read(weir, packed, env=roomy).stdout == TEXT
+    assert weir(input=packed, text=False, env=roomy).stdout == TEXT
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+@pytest.mark.parametrize("command", ["zstd --long=27", "xz -T1 --lzma2=preset=0,dict=128M"])
+def test_a_window_past_the_budget_is_refused(weir, command, threads):
+    Path("packed").write_bytes(through(command, TEXT))
+    words = ["--threads", threads, "./packed", "count"]
+    assert "raise --memory" in weir("--memory", "64M", *words, status=1).stderr
+    assert weir("--memory", "256M", *words).stdout == "60000\n"
+
+
+@pytest.mark.parametrize("program", ["zstd", "lz4"])
+def test_skippable_frames_may_come_first(weir, program):
+    skippable = struct.pack("<II", 0x184D2A5F, 3) + b"\4\n\4"
+    packed = 2 * skippable + through(program, TEXT) + skippable + through(program, b"last\n")
+    assert read(weir, packed).stdout == TEXT + b"last\n"
+    assert weir(input=packed, text=False).stdout == TEXT + b"last\n"
+    assert b"is cut off" in read(weir, packed[:-2], status=1).stderr
     assert b"is cut off" in read(weir, packed[: len(packed) // 2], status=1).stderr
 
 
