@@ -1,6 +1,8 @@
 /* tar://, zip:// and their kin, which list an archive; and the addresses of its entries. */
 #include "ops/archive.h"
 
+#include "base/input.h"
+#include "engine/drive.h"
 #include "ops/address.h"
 #include "ops/ops.h"
 #include "ops/read.h"
@@ -19,6 +21,9 @@ struct archiver {
     bool lists_escapes;    /* as C has them, for a backslash and for what is not printable */
     const char *lead;      /* goes before the name */
     const char *wildcards; /* which the name must have escaped */
+    /* Lists the named entry as ls -l would, so that a link shows. Empty where there are none. */
+    const char *inspect[ARCHIVER_WORDS];
+    bool prints_links; /* extracting a link prints something, such as its target's name */
 };
 
 static const struct archiver tar = {
@@ -28,10 +33,12 @@ static const struct archiver tar = {
     true,
     "",
     "",
+    { "tar", "--no-unquote", "--no-recursion", "-tvf", ARCHIVE, "--" },
 };
 
 static const struct archiver zip = {
-    "unzip", { UNZIP_LIST }, { UNZIP_EXTRACT }, false, "", "\\[*?-"
+    "unzip", { UNZIP_LIST }, { UNZIP_EXTRACT },          false,
+    "",      "\\[*?-",       { "unzip", "-Z", ARCHIVE }, true,
 };
 
 /* ar takes @NAME for a file of options, but compares only the last part of a path. Where it finds
@@ -47,18 +54,19 @@ static const struct archiver bsdtar = {
     true,
     "",
     "\\[*?^$",
+    { "bsdtar", "--no-recursion", "-tvf", ARCHIVE, "--" },
+    true,
 };
 
-static bool bind_archiver(struct binder *binder, const struct archiver *archiver, const char *path,
-                          const char *entry)
+static struct program *program_of(struct binder *binder, const struct archiver *archiver,
+                                  const char *const *words, const char *path, const char *entry)
 {
     struct program *program = BINDER_NEW(binder, struct program);
     const char **argv = BINDER_ARRAY(binder, const char *, ARCHIVER_WORDS + 1);
-    const char *const *words = entry ? archiver->extract : archiver->list;
     size_t count = 0;
 
     if (!program || !argv)
-        return false;
+        return NULL;
     for (; words[count]; count++)
         argv[count] = words[count];
     argv[count] = entry;
@@ -67,7 +75,82 @@ static bool bind_archiver(struct binder *binder, const struct archiver *archiver
                                  .name = path,
                                  .file = path };
     program->command.title = arena_printf(binder->arena, "%s on %s", argv[0], path).bytes;
-    return bind_program(binder, program, 0);
+    return program;
+}
+
+static bool bind_archiver(struct binder *binder, const struct archiver *archiver, const char *path,
+                          const char *entry)
+{
+    const struct program *program =
+        program_of(binder, archiver, entry ? archiver->extract : archiver->list, path, entry);
+
+    return program && bind_program(binder, program, 0);
+}
+
+/* A link has no content of its own. Asking costs a pass, so only a suspect entry is asked about. */
+struct link_check {
+    const struct program *inspect;
+    const char *entry;
+    bool prints_links;
+};
+
+static bool refuse_link(struct step *step, struct error *err)
+{
+    const struct link_check *check = step->params;
+    struct command command = check->inspect->command;
+    struct input archive = { 0 };
+    struct buf listing = { 0 };
+    bool ok = input_open(&archive, step->context, check->inspect->file, err);
+
+    command.extra_fd = archive.fd;
+    ok = ok && process_run(step->context, &command, STR(""), &listing, err);
+    if (ok && listing.len && strchr("hl", listing.bytes[0])) {
+        (void)error_failed(err, "%s in %s is a link, and has no content of its own", check->entry,
+                           check->inspect->file);
+        ok = error_hint(err, "read the entry that it leads to, or unpack the archive");
+    }
+    buf_release(&listing);
+    input_close(&archive);
+    return ok;
+}
+
+static enum flow links_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct link_check *check = step->params;
+    bool *has_text = step->state, first = batch->text.len && !*has_text;
+
+    *has_text |= first;
+    return flow_of(!first || !check->prints_links || refuse_link(step, &worker->error));
+}
+
+static bool links_finish(struct step *step, struct error *err)
+{
+    return *(bool *)step->state || !step_is_heard(step) || refuse_link(step, err);
+}
+
+static const struct node_type links_node = {
+    .name = "check for a link",
+    .state_size = sizeof(bool),
+    .ordered = true,
+    .push = links_push,
+    .finish = links_finish,
+};
+
+static bool bind_entry(struct binder *binder, const struct archiver *archiver, const char *path,
+                       const char *name, const char *argument)
+{
+    if (!archiver->inspect[0] || str_ends_with(str_of(name), STR("/")))
+        return bind_archiver(binder, archiver, path, argument);
+
+    struct link_check *check = BINDER_NEW(binder, struct link_check);
+    const struct program *inspect = program_of(binder, archiver, archiver->inspect, path, argument);
+    struct binder entry = binder_branch(binder);
+
+    if (!check || !inspect)
+        return false;
+    *check = (struct link_check){ inspect, name, archiver->prints_links };
+    return bind_archiver(&entry, archiver, path, argument) &&
+           bind_step(&entry, &links_node, check) && bind_append(binder, entry.head);
 }
 
 /* What followed a tab would be read as the name of any other file. */
@@ -153,7 +236,7 @@ static bool entry_bind(struct binder *binder, const struct stage *stage)
 
     const char *entry = entry_argument(binder, stage->op->traits, colon + 1);
 
-    return entry && bind_archiver(binder, stage->op->traits, path, entry);
+    return entry && bind_entry(binder, stage->op->traits, path, colon + 1, entry);
 }
 
 #define ARCHIVE_SCHEMES(scheme, archiver, program)                                                 \

@@ -111,3 +111,25 @@ def test_an_entry_with_a_password_fails(weir):
     Path("one").write_text("1\n")
     subprocess.run(["zip", "-q", "-P", "secret", "a.zip", "one"], check=True)
     assert not weir("zip://a.zip", "<", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("scheme", "command", "links"),
+    [
+        ("tar", "tar -cf a.tar", ["hard", "soft"]),
+        ("zip", "zip -qy a.zip", ["soft"]),
+        ("7z", "bsdtar --format=7zip -cf a.7z", ["soft"]),
+    ],
+)
+def test_a_link_never_passes_for_content(weir, scheme, command, links):
+    Path("log").write_text("one\n")
+    Path("hollow").touch()
+    Path("hard").hardlink_to("log")
+    Path("soft").symlink_to("log")
+    subprocess.run([*command.split(), "log", "hollow", "hard", "soft"], check=True)
+    address = f"{scheme}entry://a.{scheme}:"
+    assert weir(address + "log", address + "hollow", address + "log").stdout == "one\none\n"
+    for link in links:
+        done = weir(address + link, status=1)
+        assert "is a link" in done.stderr
+        assert not done.stdout
