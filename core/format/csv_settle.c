@@ -27,6 +27,14 @@ static bool is_comment(const struct trial_row *row)
     return str_starts_with(value_str(row->cells[0]), STR("#"));
 }
 
+/* A remark that happens to have as many commas differs by the spaces after them. */
+static bool is_shaped_like(const struct trial *trial, const struct trial_row *row,
+                           const struct trial_row *other)
+{
+    return row->width == other->width && row->filled >= other->filled &&
+           (!trial_is_padded(trial, row) || trial_is_padded(trial, other));
+}
+
 enum verdict { IS_HEADER, IS_TITLE, IS_EITHER };
 
 /* What is a row that lies above a fuller one, which would be the header if it were a title? */
@@ -37,6 +45,8 @@ static enum verdict judge(const struct trial *trial, const struct trial_row *row
     bool apart = below->after_gap, fits = row->width >= below->width;
     bool named = could_be_header(below), typed = named && heads_numbers(trial, below);
 
+    if (is_comment(row) && typed && !apart && is_shaped_like(trial, row, below))
+        return IS_EITHER;
     if (is_comment(row) && (!fits || typed))
         return IS_TITLE;
     if (row->filled > 1 && !apart && (!named || row->extent >= below->extent))
@@ -100,10 +110,10 @@ static bool find_header(const struct trial *trial, struct layout *layout, const 
                                 0ULL + line) ||
                    error_hint(err, "remove that line, and the one that closes it");
         if (verdict == IS_EITHER) {
-            (void)error_failed(
-                err,
-                "%s, line %llu could be a title or the header, as the rows below have more fields",
-                layout->path, 0ULL + line);
+            (void)error_failed(err, "%s, line %llu could be a title or the header, as %s",
+                               layout->path, 0ULL + line,
+                               is_comment(row) ? "it starts with # but has a name for each column"
+                                               : "the rows below have more fields");
             return error_hint(err, "if it is a title, add --skip %llu; if the header, --skip %llu",
                               0ULL + layout->prefix_lines +
                                   line_of(trial, head->simd, below->number),
