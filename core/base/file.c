@@ -141,8 +141,7 @@ char *scratch_make_folder(struct arena *arena, const char *purpose, struct error
     return path;
 }
 
-/* The folder of path, with its last slash, and then name. */
-static char *beside(const char *path, const char *name)
+char *path_beside(const char *path, const char *name)
 {
     const char *slash = strrchr(path, '/');
     char *sibling;
@@ -161,7 +160,7 @@ char *path_aside(const char *path)
     if (!random_fill(&random, sizeof random, &ignored))
         return NULL;
     snprintf(name, sizeof name, ".weir-%016llx", random);
-    return beside(path, name);
+    return path_beside(path, name);
 }
 
 static int remove_entry(const char *path, UNUSED const struct stat *info, UNUSED int type,
@@ -173,112 +172,6 @@ static int remove_entry(const char *path, UNUSED const struct stat *info, UNUSED
 bool remove_folder(const char *path)
 {
     return !nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-}
-
-static bool open_aside(struct draft *draft, mode_t mode)
-{
-    char *folder = beside(draft->path, ".");
-
-    if (!folder)
-        return false;
-    draft->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
-    free(folder);
-    if (draft->fd < 0 && errno == EOPNOTSUPP && (draft->aside = path_aside(draft->path)))
-        draft->fd = open(draft->aside, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
-    return draft->fd >= 0;
-}
-
-bool draft_open(struct draft *draft, const char *path, mode_t mode, struct error *err)
-{
-    struct stat old;
-    bool exists = !stat(path, &old), ok;
-
-    /* /dev/stdout may lead to a file that the shell has open, and that must stay where it is. */
-    bool descriptor = str_in_list(str_of(path), "/dev/stdout /dev/stderr") ||
-                      str_starts_with(str_of(path), STR("/dev/fd/"));
-
-    *draft = (struct draft){ .fd = -1, .direct = exists && (descriptor || !S_ISREG(old.st_mode)) };
-    draft->path = exists && !draft->direct ? realpath(path, NULL) : strdup(path);
-    if (!draft->path)
-        ok = false;
-    else if (draft->direct)
-        ok = (draft->fd = open(path, O_WRONLY | O_CLOEXEC | (descriptor ? O_APPEND : 0))) >= 0;
-    else if (exists) /* a rename would replace even a file that is read-only */
-        ok = !access(path, W_OK) && open_aside(draft, mode) &&
-             !fchmod(draft->fd, old.st_mode & 0777);
-    else
-        ok = make_parents(path, mode & 0077 ? 0777 : 0700) && open_aside(draft, mode);
-    return ok || error_errno(err, "cannot write %s", path);
-}
-
-bool draft_write(struct draft *draft, struct str bytes, struct error *err)
-{
-    return fd_write(draft->fd, bytes) || error_errno(err, "cannot write %s", draft->path);
-}
-
-static bool link_as(const struct draft *draft, const char *path)
-{
-    char handle[32];
-
-    snprintf(handle, sizeof handle, "/proc/self/fd/%d", draft->fd);
-    return !linkat(AT_FDCWD, handle, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
-}
-
-static bool take_place(struct draft *draft)
-{
-    if (!draft->aside) {
-        if (link_as(draft, draft->path))
-            return true;
-        if (errno != EEXIST || !(draft->aside = path_aside(draft->path)) ||
-            !link_as(draft, draft->aside))
-            return false;
-    }
-    if (rename(draft->aside, draft->path))
-        return false;
-    free(draft->aside);
-    draft->aside = NULL;
-    return true;
-}
-
-static bool sync_folder(const char *path)
-{
-    char *folder = beside(path, ".");
-    int fd = folder ? open(folder, O_RDONLY | O_CLOEXEC) : -1;
-    bool ok = fd >= 0 && !fsync(fd);
-
-    fd_close(&fd);
-    free(folder);
-    return ok;
-}
-
-bool draft_commit(struct draft *draft, bool sync, struct error *err)
-{
-    if (draft->direct)
-        return true;
-    if ((sync && fdatasync(draft->fd)) || !take_place(draft) || (sync && !sync_folder(draft->path)))
-        return error_errno(err, "cannot write %s", draft->path);
-    return true;
-}
-
-void draft_release(struct draft *draft)
-{
-    if (draft->path)
-        fd_close(&draft->fd);
-    if (draft->aside)
-        unlink(draft->aside);
-    free(draft->aside);
-    free(draft->path);
-    *draft = (struct draft){ 0 };
-}
-
-bool file_replace(const char *path, struct str bytes, struct error *err)
-{
-    struct draft draft = { 0 };
-    bool ok = draft_open(&draft, path, 0666, err) && draft_write(&draft, bytes, err) &&
-              draft_commit(&draft, true, err);
-
-    draft_release(&draft);
-    return ok;
 }
 
 void context_wrote(struct context *context, const char *path)

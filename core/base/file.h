@@ -17,8 +17,9 @@ bool make_parents(const char *path, mode_t mode);
 
 bool remove_folder(const char *path); /* with all that is in it; links are not followed */
 
-/* A new hidden name in the same folder, to be freed; or NULL. */
-char *path_aside(const char *path);
+/* Another name in the folder of path, to be freed; or NULL. */
+char *path_beside(const char *path, const char *name);
+char *path_aside(const char *path); /* a new, hidden one */
 
 void fd_close(int *fd); /* if it is not -1, which it then is */
 
@@ -39,13 +40,24 @@ char *scratch_make_folder(struct arena *arena, const char *purpose, struct error
 struct draft {
     int fd;
     char *path;
-    char *aside; /* the temporary name, if it needs one */
-    bool direct;
+    char *aside;   /* its temporary name */
+    bool named;    /* it has that name now */
+    bool direct;   /* fd is the device or the pipe itself */
+    bool replaces; /* a file was there */
+    bool copies;   /* into that file, as a rename would lose something of it */
 };
 
-/* Makes parent folders. A file that is replaced keeps its own mode. */
+/*
+ * Makes parent folders. A file that is replaced keeps its mode, its owner and its other names.
+ * But with a private mode, as the store's files have, it is always replaced by a rename.
+ */
 bool draft_open(struct draft *draft, const char *path, mode_t mode, struct error *err);
 bool draft_write(struct draft *draft, struct str bytes, struct error *err);
+
+/*
+ * Refuses to destroy a database or a workbook. The data is synced before it replaces a file; with
+ * `sync`, a new file and the folder are too. Afterwards fd is the file that has the name.
+ */
 bool draft_commit(struct draft *draft, bool sync, struct error *err);
 void draft_release(struct draft *draft);
 

@@ -134,6 +134,11 @@ bool path_is_folder(const char *path)
     return !stat(path, &info) && S_ISDIR(info.st_mode);
 }
 
+bool path_is_glob(const char *pattern)
+{
+    return strpbrk(pattern, "*?[") && access(pattern, F_OK);
+}
+
 bool path_matches(const char *pattern)
 {
     glob_t found;

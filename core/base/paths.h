@@ -35,6 +35,8 @@ void path_read_row(char *path);
 
 bool path_is_folder(const char *path); /* or a link to one */
 
+bool path_is_glob(const char *pattern); /* it has a wildcard, and is not itself a file's name */
+
 /* Whether paths_expand would find anything. */
 bool path_matches(const char *pattern);
 

@@ -1,5 +1,6 @@
 #include "format/reader.h"
 
+#include "base/magic.h"
 #include "base/paths.h"
 
 #include <strings.h>
@@ -114,26 +115,31 @@ static bool has_cr_lines(const struct head *head)
     return text.bytes[at] != '\n' && head->simd->count(text, '\r') > head->simd->count(text, '\n');
 }
 
-static bool refuse_binary(const struct layout *layout, struct str text, struct error *err)
+static bool refuse_binary(const struct layout *layout, struct str text, char separator,
+                          struct error *err)
 {
+    const struct binary_format *format = binary_format_of(text);
     const char *encoding = wide_encoding(text);
 
-    if (encoding) {
+    if (encoding && !format) {
         (void)error_failed(err, "%s is in %s, which cannot be read as it is", layout->path,
                            encoding);
         return error_hint(err, "add --encoding %s", encoding);
     }
-    if (str_starts_with(text, STR("PK\3\4")) || str_starts_with(text, STR("\xd0\xcf\x11\xe0"))) {
-        (void)error_failed(err, "%s is a workbook or an archive, not text", layout->path);
-        return error_hint(err, "export it as CSV, or unpack it");
-    }
-    return true;
+    if (!format && !looks_binary(text, separator))
+        return true;
+    (void)error_failed(err, "%s is %s, not text", layout->path,
+                       format ? format->name : "binary data");
+    return error_hint(err, "%s",
+                      format && format->reading
+                          ? format->reading
+                          : "without open, a file gives its bytes to ni's operators, such as bf");
 }
 
 bool layout_settle(struct layout *layout, struct head head, const struct read_options *options,
                    struct error *err)
 {
-    if (!refuse_binary(layout, head.text, err))
+    if (!refuse_binary(layout, head.text, options->separator, err))
         return false;
     if (str_starts_with(head.text, BYTE_ORDER_MARK))
         head.text = str_after(head.text, layout->prefix_bytes = BYTE_ORDER_MARK.len);

@@ -6,9 +6,11 @@
 /* Append files, globs, folders or URLs, read as `open` reads them with no options. */
 bool bind_open(struct binder *binder, const struct word *paths, size_t count);
 
-/* Add the files that a path or a glob stands for. A glob matches none that the spell writes. */
+/* Add the files that a path or a glob stands for. */
 bool binder_expand(struct binder *binder, struct paths *paths, const char *pattern);
-bool binder_writes(const struct binder *binder, const char *path);
+
+/* Guard the paths from `first` on, which a glob or a folder stood for, against being replaced. */
+bool binder_matched(struct binder *binder, struct paths *paths, size_t first, const char *pattern);
 
 /* Whether a bare file of this name is opened where a verb comes next. */
 bool path_opens_itself(const char *path);

@@ -1,10 +1,12 @@
 #include "ops/instance.h"
 
 #include "engine/drive.h"
+#include "plan/guard.h"
 
 struct recipe *recipe_new(struct binder *binder)
 {
-    struct recipe *recipe = BINDER_NEW(binder, struct recipe);
+    /* The guard is made first, so that every instance shares it. */
+    struct recipe *recipe = binder_guard(binder) ? BINDER_NEW(binder, struct recipe) : NULL;
 
     if (recipe)
         *recipe = (struct recipe){ *binder->binding, binder->stage, *binder_schema(binder) };

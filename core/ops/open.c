@@ -5,6 +5,9 @@
 #include "ops/read.h"
 #include "plan/files.h"
 #include "plan/frame.h"
+#include "plan/guard.h"
+
+#include <stdio.h>
 
 struct inputs {
     struct read_input *items;
@@ -43,13 +46,17 @@ static bool add_folder(struct binder *binder, struct inputs *inputs, const char 
         return error_failed(binder->error, "folders nest too deeply at %s", folder);
     if (!paths_list(&entries, binder->arena, binder->context, folder, binder->error))
         return false;
-    for (size_t i = 0; i < entries.count; i++) {
-        const char *path = entries.items[i];
 
-        if (!strchr("._", strrchr(path, '/')[1]) && !binder_writes(binder, path) &&
-            !add_path(binder, inputs, path, request, depth + 1))
+    struct paths data = { entries.items };
+
+    for (size_t i = 0; i < entries.count; i++)
+        if (!strchr("._", strrchr(entries.items[i], '/')[1]))
+            data.items[data.count++] = entries.items[i];
+    if (!binder_matched(binder, &data, 0, folder))
+        return false;
+    for (size_t i = 0; i < data.count; i++)
+        if (!add_path(binder, inputs, data.items[i], request, depth + 1))
             return false;
-    }
     return true;
 }
 
@@ -102,6 +109,37 @@ static bool add_word(struct binder *binder, struct inputs *inputs, const struct 
         ok = add_path(binder, inputs, paths.items[i], request, 0);
     if (!ok && !binder->error->at.end)
         binder->error->at = word->at;
+    return ok;
+}
+
+/* Guard the files that a plan reads, as their bad records will be left out. */
+static bool guard_sources(struct binder *binder, struct guard *guard, const struct node *plan)
+{
+    bool ok = true;
+
+    for (; ok && plan; plan = plan->input) {
+        const struct paths *paths = plan->params;
+        char handle[32];
+
+        for (size_t i = 0; ok && plan->type == &files_node && i < paths->count; i++)
+            ok = guard_skipping(guard, paths->items[i], binder->error);
+        if (plan->type == &stdin_node) {
+            snprintf(handle, sizeof handle, "/proc/self/fd/%d", *(const int *)plan->params);
+            ok = guard_skipping(guard, handle, binder->error);
+        }
+        ok = ok && guard_sources(binder, guard, plan->side);
+    }
+    return ok;
+}
+
+static bool guard_inputs(struct binder *binder, struct inputs inputs)
+{
+    struct guard *guard = binder_guard(binder);
+    bool ok = guard;
+
+    for (struct read_input *in = inputs.items; ok && in < inputs.items + inputs.count; in++)
+        ok = in->bytes ? guard_sources(binder, guard, in->bytes)
+                       : guard_skipping(guard, in->layout.path, binder->error);
     return ok;
 }
 
@@ -277,7 +315,8 @@ static bool bind_inputs(struct binder *binder, struct inputs inputs,
     struct binder all = binder_branch(binder);
     bool records = false;
 
-    if (!settle_inputs(binder, inputs, &request->options))
+    if ((params.skip_bad && !guard_inputs(binder, inputs)) ||
+        !settle_inputs(binder, inputs, &request->options))
         return false;
     drop_empty(&inputs);
     if (!check_shapes(binder, inputs) || !check_options(binder, inputs, &request->options) ||

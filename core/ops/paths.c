@@ -1,9 +1,9 @@
 /* Stages that no operator introduces: files, and the names of a session. */
+#include "base/magic.h"
 #include "ops/formats.h"
 #include "ops/ops.h"
 #include "plan/files.h"
-
-#include <unistd.h>
+#include "plan/guard.h"
 
 static bool same_file(const char *a, const char *b)
 {
@@ -12,7 +12,7 @@ static bool same_file(const char *a, const char *b)
     return a && !stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
 }
 
-bool binder_writes(const struct binder *binder, const char *path)
+static bool binder_writes(const struct binder *binder, const char *path)
 {
     const struct paths *outputs = binder->binding->outputs;
 
@@ -22,19 +22,36 @@ bool binder_writes(const struct binder *binder, const char *path)
     return false;
 }
 
-bool binder_expand(struct binder *binder, struct paths *paths, const char *pattern)
+/*
+ * A checkpoint is no input to the spell that keeps it, so outputs are left out. That hides nobody's
+ * rows: a checkpoint replaces only its own file, and the guard stops every other writer.
+ */
+bool binder_matched(struct binder *binder, struct paths *paths, size_t first, const char *pattern)
 {
-    size_t first = paths->count, kept = first;
+    struct guard *guard = binder_guard(binder);
+    size_t kept = first;
 
-    if (!paths_expand(paths, binder->arena, binder->context, pattern, binder->error))
+    if (!guard || (paths->count > first && !guard_matches(guard, pattern, paths->items + first,
+                                                          paths->count - first, binder->error)))
         return false;
-    if (!strpbrk(pattern, "*?[") || !access(pattern, F_OK))
-        return true;
     for (size_t i = first; i < paths->count; i++)
         if (!binder_writes(binder, paths->items[i]))
             paths->items[kept++] = paths->items[i];
     paths->count = kept;
-    return kept > first ||
+    return true;
+}
+
+bool binder_expand(struct binder *binder, struct paths *paths, const char *pattern)
+{
+    size_t first = paths->count;
+
+    if (!paths_expand(paths, binder->arena, binder->context, pattern, binder->error))
+        return false;
+    if (!path_is_glob(pattern))
+        return true;
+    if (!binder_matched(binder, paths, first, pattern))
+        return false;
+    return paths->count > first ||
            error_spell(binder->error, NO_SPAN, "%s matches only what this spell writes", pattern);
 }
 
@@ -44,6 +61,9 @@ static bool opens_itself(const struct stage *stage, struct paths paths)
     const struct op *next = stage->next ? stage->next->op : NULL;
     bool opens = next && next->verb && !str_in_list(str_of(next->name), "from pluck");
 
+    /* The lines of a binary file mean nothing, and `open` says what it is. */
+    if (opens && next->input != OP_TEXT && paths.count && binary_format_of_file(paths.items[0]))
+        return true;
     for (size_t i = 0; opens && i < paths.count; i++)
         opens = path_opens_itself(paths.items[i]);
     return opens;

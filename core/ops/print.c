@@ -1,4 +1,5 @@
 /* A stream as the lines of a format, for `to` and `save`. */
+#include "batch/escapes.h"
 #include "batch/meaning.h"
 #include "engine/drive.h"
 #include "format/csv.h"
@@ -105,36 +106,21 @@ static bool bind_csv(struct binder *binder, struct print_options options)
            bind_printing(binder, (struct printing){ "csv", options, print_csv }, mark, false);
 }
 
-static bool breaks_tsv(struct str text)
-{
-    return memchr(text.bytes, '\t', text.len) || memchr(text.bytes, '\n', text.len);
-}
-
 #define OFFER_CSV "save it as .csv, which can"
 
-/* What is printed with no backslash has had nothing escaped. */
 static enum flow check_tsv_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct schema *table = &step->node->schema;
-    struct str text = batch_text(batch);
+    struct cell_place place;
 
-    if (!text.bytes || !memchr(text.bytes, '\\', text.len))
-        return flow_if_memory(worker, text.bytes);
-    for (size_t row = 0; row < batch->count; row++) {
-        for (size_t i = 0; i < table->width; i++) {
-            const struct value *column = batch_column(batch, i);
-
-            if (!column)
-                return flow_if_memory(worker, false);
-            if (!column[row].len || !breaks_tsv(value_str(column[row])))
-                continue;
-            (void)error_failed(&worker->error, "%.*s has a tab or a newline, which TSV cannot hold",
-                               STR_ARG(table->names[i]));
-            error_set_hint(&worker->error, OFFER_CSV);
-            return flow_of(error_blame_row(&worker->error, batch, row));
-        }
-    }
-    return FLOW_MORE;
+    if (!batch_find_escape(batch, table->width, &place))
+        return flow_if_memory(worker, false);
+    if (place.column == NO_ESCAPE)
+        return FLOW_MORE;
+    (void)error_failed(&worker->error, "%.*s has a tab or a newline, which TSV cannot hold",
+                       STR_ARG(table->names[place.column]));
+    error_set_hint(&worker->error, OFFER_CSV);
+    return flow_of(error_blame_row(&worker->error, batch, place.row));
 }
 
 static const struct node_type check_tsv_node = { .name = "check for tabs", .push = check_tsv_push };
@@ -146,14 +132,13 @@ static bool bind_tsv(struct binder *binder, struct print_options options)
 
     const struct schema *table = binder_schema(binder);
 
-    for (size_t i = 0; options.exact && table->names && i < table->width; i++)
-        if (breaks_tsv(table->names[i]))
-            return error_failed(binder->error,
-                                "a name has a tab or a newline, which TSV cannot hold") ||
-                   error_hint(binder->error, OFFER_CSV);
+    if (options.exact && schema_find_escape(table) != NO_ESCAPE)
+        return error_failed(binder->error,
+                            "a name has a tab or a newline, which TSV cannot hold") ||
+               error_hint(binder->error, OFFER_CSV);
     if (options.exact && table->names && !bind_step(binder, &check_tsv_node, NULL))
         return false;
-    return options.no_header ? bind_as_lines(binder) : bind_as_text(binder);
+    return options.no_header ? bind_as_headless_text(binder) : bind_as_text(binder);
 }
 
 static struct str print_markdown(const struct printing *printing, struct batch *batch,

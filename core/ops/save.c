@@ -1,4 +1,5 @@
 /* The verbs that write: to and save. */
+#include "base/magic.h"
 #include "format/reader.h"
 #include "ops/compress.h"
 #include "ops/formats.h"
@@ -37,12 +38,59 @@ static bool check_excel(struct binder *binder, const struct stage *stage, const 
            error_spell(binder->error, excel->word.at, "--excel is only for CSV");
 }
 
+static bool save_bind(struct binder *binder, const struct stage *stage);
+
+static bool is_saved_later(const struct stage *stage)
+{
+    while (stage && stage->op->bind != save_bind)
+        stage = stage->next;
+    return stage;
+}
+
 static bool to_bind(struct binder *binder, const struct stage *stage)
 {
     const struct printer *printer = printer_named(stage->arguments[0].word.text);
+    struct print_options options = options_of(stage);
 
-    return check_excel(binder, stage, printer->name) && printer->bind(binder, options_of(stage)) &&
-           bind_step(binder, &printed_node, NULL);
+    options.exact = is_saved_later(stage);
+    return check_excel(binder, stage, printer->name) && printer->bind(binder, options) &&
+           bind_step(binder, &printed_node, printer);
+}
+
+/* The format of a plan's text before any compression; NULL where that is not known. */
+static const struct printer *printer_of(const struct node *plan)
+{
+    unsigned programs = plan->effects & (EFFECT_CODE | EFFECT_COMMAND);
+
+    for (; plan && (plan->effects & programs) == programs; plan = plan->input) {
+        if (plan->type == &printed_node)
+            return plan->params;
+        if (plan->schema.shape == SHAPE_TABLE || plan->schema.shape == SHAPE_RECORDS)
+            return printer_named(plan->schema.shape == SHAPE_TABLE ? STR("tsv") : STR("jsonl"));
+    }
+    return NULL;
+}
+
+static const struct printer *printer_for_path(const char *path)
+{
+    for (const struct printer *printer = printers; printer->name; printer++)
+        if (path_has_extension(path, printer->extensions))
+            return printer;
+    return NULL;
+}
+
+bool check_extension(const struct binder *binder, const char *path)
+{
+    const struct printer *given = printer_of(binder->head);
+    bool promised = printer_for_path(path) || format_of_path(path) || binary_format_for_path(path);
+    bool uncompressed = codec_for_path(path) && binder_schema(binder)->shape != SHAPE_BYTES;
+
+    if (!given || (!uncompressed && (!promised || path_has_extension(path, given->extensions))))
+        return true;
+    (void)error_failed(binder->error, "%s would hold %s%s, whatever its extension", path,
+                       uncompressed ? "uncompressed " : "", given->name);
+    return error_hint(binder->error, "save writes by extension; for a file of each key, print "
+                                     "in its format, as in W\\>[to csv] or W\\>[to csv z]");
 }
 
 /* Whether lines were read from files in a format, and so are in it already. */
@@ -73,20 +121,18 @@ static bool bind_csv_for_excel(struct binder *binder)
 
 static bool bind_printed(struct binder *binder, const struct stage *stage, const char *path)
 {
-    const struct printer *printer = printers;
+    const struct printer *printer = printer_for_path(path);
     struct print_options options = options_of(stage);
 
-    while (printer->name && !path_has_extension(path, printer->extensions))
-        printer++;
-    if (!check_excel(binder, stage, printer->name ? printer->name : ""))
+    if (!check_excel(binder, stage, printer ? printer->name : ""))
         return false;
     if (path_has_extension(path, "parquet"))
         return bind_to_parquet(binder);
     if (binder->head && binder->head->type == &printed_node)
         return !options.excel || bind_csv_for_excel(binder);
-    if (!printer->name && binder_schema(binder)->shape != SHAPE_TABLE)
+    if (!printer && binder_schema(binder)->shape != SHAPE_TABLE)
         return bind_as_text(binder);
-    if (!printer->name)
+    if (!printer)
         printer = printer_named(STR("tsv"));
     options.exact = true;
     if (!bind_as_rows(binder))
@@ -96,6 +142,19 @@ static bool bind_printed(struct binder *binder, const struct stage *stage, const
     return strcmp(printer->name, "csv") ||
            (printer->bind(binder, (struct print_options){ .exact = true, .lines_are_csv = true }) &&
             (!options.excel || bind_csv_for_excel(binder)));
+}
+
+static bool check_writable(struct binder *binder, const struct word *path)
+{
+    const struct binary_format *format = binary_format_for_path(path->text.bytes);
+
+    if (!format || path_has_extension(path->text.bytes, "parquet"))
+        return true;
+    (void)error_spell(binder->error, path->at, "cannot write %s", format->name);
+    if (format->kind == BINARY_WORKBOOK)
+        return error_hint(binder->error, "save it as .csv, with --excel");
+    return error_hint(binder->error, "save writes .csv, .tsv, .json, .jsonl, .edn, .md and "
+                                     ".parquet, and compresses as .gz, .zst, .xz, .bz2 and .lz4");
 }
 
 static bool save_bind(struct binder *binder, const struct stage *stage)
@@ -114,10 +173,7 @@ static bool save_bind(struct binder *binder, const struct stage *stage)
         return error_spell(binder->error, word->at, "cannot save to a URL of this kind");
     if (is_plot(binder->head) && path_has_extension(path, "pdf eps jpg jpeg gif webp html"))
         return error_spell(binder->error, word->at, "a plot is saved as .png, .svg or .txt");
-    if (path_has_extension(path, "xls xlsx ods"))
-        return error_spell(binder->error, word->at, "cannot write a workbook") ||
-               error_hint(binder->error, "save it as .csv, with --excel");
-    return bind_printed(binder, stage, path) &&
+    return check_writable(binder, word) && bind_printed(binder, stage, path) &&
            (!codec || bind_compress(binder, codec, CODEC_DEFAULT_LEVEL)) &&
            bind_write(binder, path);
 }
@@ -148,7 +204,8 @@ const struct op ops_save[] = {
         .help =
             "Write a file in the format of its extension, and give its path. It is .csv, .tsv, "
             ".json, .jsonl, .edn, .md or .parquet, and may end in .gz, .zst, .xz, .bz2 or .lz4. "
-            "The file appears only once it is whole.",
+            "The file appears only once it is whole. It never replaces a database, a workbook, or "
+            "a file that a glob or a folder of the same spell matches.",
         .examples = { { "rows '{\"a\":1}' | save one.csv.gz", "one.csv.gz\n" } },
         .verb = true,
         .input = OP_TEXT,

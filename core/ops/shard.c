@@ -9,6 +9,7 @@
 #include "ops/instance.h"
 #include "ops/ops.h"
 #include "ops/write.h"
+#include "plan/guard.h"
 
 enum { TO_FILES, TO_ROWS };
 
@@ -159,6 +160,34 @@ static enum flow shard_next(struct inlet *inlet, struct batch *into, struct erro
     return flow_of(ok);
 }
 
+/* All the names are checked with the first, so that a refusal leaves every file as it was. */
+static bool check_names(const struct shards *shards, struct binder *binder)
+{
+    const struct key *keys = key_table_keys(&shards->keys);
+    enum shape shape = shards->step->node->input->schema.shape;
+    bool structured = shape == SHAPE_TABLE || shape == SHAPE_RECORDS, ok = true;
+    struct arena arena = { 0 };
+
+    for (size_t key = 0; ok && key < shards->keys.count; key++) {
+        const char *name = arena_str(&arena, key_text(&keys[key])).bytes;
+        const char *path = name ? path_expand_home(&arena, name) : NULL;
+
+        ok = (path || error_memory(binder->error)) &&
+             context_check(binder->context, binder->error) &&
+             (!structured || check_extension(binder, path)) &&
+             guard_permits(binder->binding->guard, path, binder->error);
+        arena_reset(&arena);
+    }
+    arena_release(&arena);
+    return ok;
+}
+
+static bool bind_file(const struct shards *shards, struct binder *binder, const char *path)
+{
+    return (shards->current || check_names(shards, binder)) && bind_as_text(binder) &&
+           bind_write(binder, path);
+}
+
 static bool run_shard(struct step *step, struct error *err)
 {
     const struct recipe *recipe = step->params;
@@ -168,9 +197,8 @@ static bool run_shard(struct step *step, struct error *err)
     const char *path =
         arena_str(binder->arena, key_text(&key_table_keys(&shards->keys)[shards->current])).bytes;
     bool ok = (path || error_memory(err)) && bind_fed(binder, recipe, &shards->inlet) &&
-              (recipe->stage->op->variant == TO_ROWS
-                   ? bind_outlet(binder)
-                   : bind_as_text(binder) && bind_write(binder, path)) &&
+              (recipe->stage->op->variant == TO_ROWS ? bind_outlet(binder)
+                                                     : bind_file(shards, binder, path)) &&
               step_splice(step, binder->head, err);
 
     instance_release(&instance);
@@ -228,15 +256,23 @@ static bool shards_parse(struct parser *parser, struct stage *stage)
     return (parser_rest(parser).len ? next == ']' : next != '[') || sub_spell_parse(parser, stage);
 }
 
-static bool shards_bind(struct binder *binder, UNUSED const struct stage *stage)
+static bool shards_bind(struct binder *binder, const struct stage *stage)
 {
+    const struct schema *schema = binder_schema(binder);
+
+    if (stage->op->variant == TO_FILES && schema->shape == SHAPE_RECORDS && !schema->names)
+        return error_spell(binder->error, NO_SPAN, "records have no first column to name a file") ||
+               error_hint(binder->error, "select the name and the other keys first, or use save");
+    if (!bind_as_rows(binder))
+        return false;
+
     struct recipe *recipe = recipe_new(binder);
 
     if (!recipe)
         return false;
     if (recipe->input.names && recipe->input.width > 1)
-        recipe->input =
-            (struct schema){ SHAPE_TABLE, recipe->input.names + 1, recipe->input.width - 1 };
+        recipe->input = (struct schema){ recipe->input.shape, recipe->input.names + 1,
+                                         recipe->input.width - 1 };
     else
         recipe->input = SCHEMA_LINES;
     return recipe_check(recipe, binder->error) &&
@@ -249,8 +285,10 @@ const struct op ops_shard[] = {
         .synopsis = "W\\> or W\\>[SPELL]",
         .help = "Write each row to the file that column A names. The rest of the row is written, "
                 "through a spell if there is one, and the names are given. Each file of a table "
-                "has its header.",
+                "has its header, and is TSV unless the spell prints another format, as W\\>[to "
+                "csv] does.",
         .examples = { { "i[a.txt 1] i[b.txt 2] i[a.txt 3] W\\> r1 \\<", "1\n3\n" } },
+        .input = OP_AS_IS,
         .effects = EFFECT_WRITES,
         .variant = TO_FILES,
         .parse = shards_parse,
@@ -261,6 +299,7 @@ const struct op ops_shard[] = {
         .synopsis = "S\\> or S\\>[SPELL]",
         .help = "The same as W\\>.",
         .examples = { { "i[a.txt 1] i[a.txt 3] S\\>[O] \\<", "3\n1\n" } },
+        .input = OP_AS_IS,
         .effects = EFFECT_WRITES,
         .variant = TO_FILES,
         .parse = shards_parse,

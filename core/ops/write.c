@@ -4,17 +4,20 @@
 #include "base/system.h"
 #include "engine/drive.h"
 #include "ops/ops.h"
+#include "plan/guard.h"
 
 struct writing {
     const char *path;
     mode_t mode;
+    struct guard *guard;
 };
 
 static bool write_open(struct step *step, struct error *err)
 {
     const struct writing *writing = step->params;
 
-    return draft_open(step->state, writing->path, writing->mode, err);
+    return guard_permits(writing->guard, writing->path, err) &&
+           draft_open(step->state, writing->path, writing->mode, err);
 }
 
 static enum flow write_push(struct step *step, struct worker *worker, struct batch *batch)
@@ -26,7 +29,9 @@ static bool write_finish(struct step *step, struct error *err)
 {
     const struct writing *writing = step->params;
 
-    if (!draft_commit(step->state, false, err))
+    /* Globs that rows name have been expanded only since the file was opened. */
+    if (!guard_permits(writing->guard, writing->path, err) ||
+        !draft_commit(step->state, false, err))
         return false;
     context_wrote(step->context, writing->path);
 
@@ -72,7 +77,9 @@ static bool bind_write_as(struct binder *binder, const char *path, mode_t mode)
     if (!path || !(writing->path = path_expand_home(binder->arena, path)))
         return error_memory(binder->error);
     writing->mode = mode;
-    return bind_node(binder, (struct node){ &write_node, writing, .schema = SCHEMA_LINES,
+    writing->guard = binder_guard(binder);
+    return writing->guard &&
+           bind_node(binder, (struct node){ &write_node, writing, .schema = SCHEMA_LINES,
                                             .effects = EFFECT_WRITES });
 }
 

@@ -28,6 +28,7 @@ struct binding {
     struct cleanup *cleanups;
     struct closure_rows *closures; /* those bound so far */
     const struct paths *outputs;   /* the files that the spell writes; or NULL */
+    struct guard *guard;           /* see binder_guard */
 };
 
 struct binder {
@@ -79,10 +80,11 @@ bool bind_append(struct binder *binder, const struct node *plan);
 void bind_without_stdin(struct binder *binder);
 
 /* Convert the plan so far, where it needs it. */
-bool bind_as_rows(struct binder *binder);      /* bytes are cut into lines */
-bool bind_as_lines(struct binder *binder);     /* and all else is printed, without its header */
-bool bind_as_text(struct binder *binder);      /* as it is piped out, header and all */
-bool bind_as_json_text(struct binder *binder); /* records that have names lose them */
+bool bind_as_rows(struct binder *binder);          /* bytes are cut into lines */
+bool bind_as_lines(struct binder *binder);         /* and all else is printed, without its header */
+bool bind_as_text(struct binder *binder);          /* as it is piped out, header and all */
+bool bind_as_headless_text(struct binder *binder); /* the same, without the header */
+bool bind_as_json_text(struct binder *binder);     /* records that have names lose them */
 bool bind_input_of(struct binder *binder, const struct op *op); /* as its entry asks */
 
 bool bind_as_objects(struct binder *binder); /* named columns, as records of JSON text */

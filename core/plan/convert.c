@@ -1,4 +1,5 @@
 /* From one shape of stream to a plainer one. */
+#include "batch/escapes.h"
 #include "engine/drive.h"
 #include "format/json.h"
 #include "plan/frame.h"
@@ -25,10 +26,36 @@ static const struct node_type lines_node = { .name = "print", .push = lines_push
 /* It waits for the first rows, so that a run that fails before them prints nothing. */
 struct header {
     bool sent;
+    atomic_bool escaped;
 };
+
+static void note_escape(struct step *step, bool found)
+{
+    struct header *header = step->state;
+
+    if (found && !atomic_exchange(&header->escaped, true))
+        context_note(step->context,
+                     "a tab or a newline in a cell is printed as \\t or \\n; to csv keeps them");
+}
+
+static bool header_open(struct step *step, UNUSED struct error *err)
+{
+    if (((const struct str *)step->params)->len)
+        note_escape(step, schema_find_escape(&step->node->input->schema) != NO_ESCAPE);
+    return true;
+}
 
 static bool header_prepare(struct step *step, struct worker *worker, struct batch *batch)
 {
+    const struct header *header = step->state;
+    const struct schema *table = &step->node->input->schema;
+    struct cell_place place;
+
+    if (table->shape == SHAPE_TABLE && !header->escaped) {
+        if (!batch_find_escape(batch, table->width, &place))
+            return error_memory(&worker->error);
+        note_escape(step, place.column != NO_ESCAPE);
+    }
     return lines_push(step, worker, batch) == FLOW_MORE;
 }
 
@@ -55,6 +82,7 @@ static const struct node_type header_node = {
     .name = "print with header",
     .state_size = sizeof(struct header),
     .ordered = true,
+    .open = header_open,
     .prepare = header_prepare,
     .push = header_push,
     .finish = header_finish,
@@ -112,6 +140,12 @@ bool bind_as_text(struct binder *binder)
         return true;
     return schema->shape == SHAPE_TABLE && schema->width ? bind_header(binder)
                                                          : bind_as_lines(binder);
+}
+
+bool bind_as_headless_text(struct binder *binder)
+{
+    return binder_schema(binder)->shape == SHAPE_TABLE ? bind_heading(binder, STR(""))
+                                                       : bind_as_lines(binder);
 }
 
 bool bind_input_of(struct binder *binder, const struct op *op)
