@@ -15,6 +15,7 @@ struct named_files {
     const struct recipe *recipe;
     int variant;
     bool computed; /* each row is its label, a tab and the name */
+    size_t column; /* that has the name, in a row that is all label */
     struct prefix prefix;
     struct arena names; /* which batches may point to for as long as the plan lasts */
 };
@@ -82,16 +83,18 @@ static bool read_name(struct step *step, struct paths *paths, struct str name, s
     return !step_is_heard(step);
 }
 
-static bool read_labelled(struct step *step, struct str row, struct error *err)
+static bool read_labelled(struct step *step, struct str row, struct value cell, struct error *err)
 {
     struct named_files *files = (struct named_files *)step->params;
     const char *tab = files->computed ? memrchr(row.bytes, '\t', row.len) : NULL;
     struct str label = tab ? str_between(row.bytes, tab) : row;
     struct paths paths = { 0 };
+    struct number_text room;
 
     if (!(files->prefix.text = arena_printf(&files->names, "%.*s\t", STR_ARG(label))).bytes)
         return error_memory(err);
-    return read_name(step, &paths, tab ? str_after(row, label.len + 1) : row, err) &&
+    return read_name(step, &paths, tab ? str_after(row, label.len + 1) : value_text(cell, &room),
+                     err) &&
            read_paths(step, &paths, err);
 }
 
@@ -104,11 +107,13 @@ static bool read_batch(struct step *step, struct batch *names, struct error *err
     bool ok = true;
 
     if (files->variant >= LABELLED) {
-        const struct value *rows = batch_rows(names);
+        const struct value *rows = batch_rows(names), *column = batch_column(names, files->column);
 
-        for (size_t i = 0; rows && ok && i < names->count; i++)
-            ok = read_labelled(step, value_str(rows[i]), err);
-        return rows ? ok : error_memory(err);
+        if (!rows || !column)
+            return error_memory(err);
+        for (size_t i = 0; ok && i < names->count; i++)
+            ok = read_labelled(step, value_str(rows[i]), column[i], err);
+        return ok;
     }
     if (!batch_cells(names, &cells))
         return error_memory(err);
@@ -159,26 +164,33 @@ static bool named_bind(struct binder *binder, const struct stage *stage)
         return true;
     if (!files || (stage->spell && !(bind_spell(binder, stage->spell) && bind_as_rows(binder))))
         return false;
-    *files = (struct named_files){ recipe_new(binder), variant, stage->spell,
-                                   .prefix.numbered = variant == NUMBERED };
+    *files =
+        (struct named_files){ recipe_new(binder), variant, stage->spell, stage->arguments[0].count,
+                              .prefix.numbered = variant == NUMBERED };
     return files->recipe && binder_defer(binder, release_names, &files->names) &&
            bind_node(binder, (struct node){ &named_node, files,
                                             .schema = { SHAPE_BYTES, .several_files = true } }) &&
            (variant < LABELLED || bind_prefix(binder, &files->prefix));
 }
 
-/* The rest of the word, if there is any, is Perl that makes a file's name of each row. */
+/* After any column, the rest of the word is Perl that makes a file's name of that cell. */
 static bool labelled_parse(struct parser *parser, struct stage *stage)
 {
     struct word code;
     struct buf spell = { 0 };
+    uint32_t column = 0;
 
+    if (parser_at_column(parser) && !parse_column(parser, &column))
+        return false;
+    stage->arguments[0].count = column;
     if (!parse_program(parser, PERL_SIGILS, &code))
         return false;
     if (!code.text.len)
         return true;
 
-    struct str word = arena_printf(parser->arena, "pr \"$_\", scalar do { %s\n}", code.text.bytes);
+    struct str word =
+        arena_printf(parser->arena, "pr \"$_\", scalar do { local $_ = (F_)[%u]; %s\n}", column,
+                     code.text.bytes);
 
     word_quote(&spell, word);
     if (word.bytes && !spell.failed)
@@ -222,17 +234,18 @@ const struct op ops_named_files[] = {
     },
     {
         .name = "W<",
-        .synopsis = "W\\< or W\\<'PERL'",
-        .help = "Read as \\< does, with the name before each line. PERL makes the name of the file "
-                "out of the row, which is then what stands before each line.",
-        .examples = { { "n2 \\>two.txt W\\<", "two.txt\t1\ntwo.txt\t2\n" } },
+        .synopsis = "W\\<[COLUMN]['PERL']",
+        .help = "Read the file that each row names, with the row before each line. The name is in "
+                "COLUMN, or else in A. PERL makes the name out of that cell.",
+        .examples = { { "n2 \\>two.txt W\\<", "two.txt\t1\ntwo.txt\t2\n" },
+                      { "ia \\>one.txt Wn W\\<B", "1\tone.txt\ta\n" } },
         .variant = LABELLED,
         .parse = labelled_parse,
         .bind = named_bind,
     },
     {
         .name = "Wn<",
-        .synopsis = "Wn\\< or Wn\\<'PERL'",
+        .synopsis = "Wn\\<[COLUMN]['PERL']",
         .help = "The same as W\\<, with each line's number too.",
         .examples = { { "ia \\>one.txt Wn\\<", "one.txt\t1\ta\n" } },
         .variant = NUMBERED,

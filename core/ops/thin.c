@@ -1,14 +1,19 @@
-/* ni's ways to keep some of the rows: every Nth, at random, or those with cells. */
+/* ni's ways to keep some of the rows: every Nth, at random, or those with cells; or to repeat them.
+ */
+#include "engine/drive.h"
 #include "ops/ops.h"
 #include "ops/rows.h"
 
 #include <stdlib.h>
+
+enum { PIECE_ROWS = 2048, PIECE_BYTES = 4 << 20 };
 
 struct thinning {
     uint64_t count;
     double chance;
     uint64_t seed;
     struct columns columns;
+    uint32_t copies; /* the column that says how many */
 };
 
 static enum flow every_push(struct step *step, struct worker *worker, struct batch *batch)
@@ -29,6 +34,58 @@ static const struct node_type every_node = {
     .ordered = true,
     .push = every_push,
 };
+
+/* As in Perl, text that is no number is 0, and a fraction is dropped. */
+static uint64_t copies_asked(struct value cell)
+{
+    struct number_text room;
+    double count = number_real(number_read_loosely(value_text(cell, &room)));
+
+    return count >= 0x1p63 ? INT64_MAX : count >= 1 ? (uint64_t)count : 0;
+}
+
+static enum flow emit_picks(struct step *step, struct worker *worker, struct batch piece,
+                            const uint32_t *picks, size_t count)
+{
+    struct arena_mark mark = arena_mark(piece.arena);
+
+    if (!batch_pick(&piece, picks, count))
+        return flow_if_memory(worker, false);
+
+    enum flow flow = step_emit(step, worker, &piece);
+
+    arena_rewind(piece.arena, mark);
+    return flow;
+}
+
+static enum flow repeat_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct thinning *thinning = step->params;
+    const struct value *rows = batch_rows(batch);
+    const struct value *cells = batch_column(batch, thinning->copies);
+    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, PIECE_ROWS);
+    size_t count = 0, bytes = 0;
+
+    if (!rows || !cells || !picks)
+        return flow_if_memory(worker, false);
+    for (size_t row = 0; row < batch->count; row++) {
+        for (uint64_t left = copies_asked(cells[row]); left; left--) {
+            picks[count++] = (uint32_t)row;
+            bytes += rows[row].len;
+            if (count < PIECE_ROWS && bytes < PIECE_BYTES)
+                continue;
+
+            enum flow flow = emit_picks(step, worker, *batch, picks, count);
+
+            if (flow != FLOW_MORE)
+                return flow;
+            count = bytes = 0;
+        }
+    }
+    return flow_if_memory(worker, batch_pick(batch, picks, count));
+}
+
+static const struct node_type repeat_node = { .name = "repeat", .push = repeat_push };
 
 /* ni draws from drand48, seeded alike each time, and also keeps the first row that loses. */
 struct lottery {
@@ -133,12 +190,18 @@ static bool every_parse(struct parser *parser, struct stage *stage)
 {
     struct thinning *thinning = PARSER_NEW(parser, struct thinning);
 
-    return (stage->params = thinning) && parse_positive_count(parser, &thinning->count);
+    if (!(stage->params = thinning))
+        return false;
+    if (!parser_at_count(parser) && parser_at_column(parser))
+        return parse_column(parser, &thinning->copies);
+    return parse_positive_count(parser, &thinning->count);
 }
 
 static bool every_bind(struct binder *binder, const struct stage *stage)
 {
-    return bind_step(binder, &every_node, stage->params);
+    const struct thinning *thinning = stage->params;
+
+    return bind_step(binder, thinning->count ? &every_node : &repeat_node, thinning);
 }
 
 const struct op ops_thin[] = {
@@ -156,9 +219,9 @@ const struct op ops_thin[] = {
     },
     {
         .name = "rx",
-        .synopsis = "rxN",
-        .help = "Keep the first row of every N.",
-        .examples = { { "n7 rx3", "1\n4\n7\n" } },
+        .synopsis = "rxN or rxCOLUMN",
+        .help = "Keep the first row of every N, or repeat each row as often as its COLUMN says.",
+        .examples = { { "n7 rx3", "1\n4\n7\n" }, { "i[a 2] i[b 0] rxB", "a\t2\na\t2\n" } },
         .parse = every_parse,
         .bind = every_bind,
     },
