@@ -45,6 +45,13 @@ static const struct expr *lift(struct expr_parser *parser, const struct signatur
     parser->within = signature;
     if (!parse_call_arguments(parser, signature, &args))
         return NULL;
+
+    /* Past the first, an argument is a setting, except for the order of min_by and max_by. */
+    size_t columns = str_ends_with(name, STR("_by")) ? args.count : min_size(args.count, 1);
+
+    for (size_t i = 0; i < columns; i++)
+        if (!check_not_quoted_column(parser, args.items[i]))
+            return NULL;
     parser->within = NULL;
 
     struct expr *expr = expr_new(parser, &lifted_function, text_since(parser, name.bytes));
@@ -154,7 +161,11 @@ const struct expr *parse_call(struct expr_parser *parser)
     if (function) {
         if (!parse_call_arguments(parser, &function->signature, &args))
             return NULL;
-        return expr_apply(parser, function, text_since(parser, name.bytes), args.items, args.count);
+
+        const struct expr *call =
+            expr_apply(parser, function, text_since(parser, name.bytes), args.items, args.count);
+
+        return call && check_operands(parser, call) ? call : NULL;
     }
     if (parser->syntax & EXPR_AGGREGATES)
         lifted = signature_find(aggregate_signature, name);

@@ -37,6 +37,8 @@ struct expr_key {
     const struct expr *user;   /* the whole reference that it is the start of */
     const struct expr *excuse; /* another key that will do, or NULL */
     bool optional;
+    bool
+        quoted; /* instead no record may have it, as `user` is a string that would then be a slip */
 };
 
 /* What the expressions over one stream share. Start with a schema, an arena and the rest zero. */
@@ -62,6 +64,7 @@ enum expr_syntax {
     EXPR_WINDOWS = 64,    /* and so are row_number, lag, lead and running */
     EXPR_COLUMNS = 128,   /* each must be a column or a key, and nothing computed */
     EXPR_SEQUENCE = 256,  /* each sees those before it by name: see eval.earlier and list.rest */
+    EXPR_KEYS = 512,      /* each tells rows apart, so none may be a constant */
 };
 
 struct expr_item {
@@ -159,6 +162,9 @@ bool expr_handle(struct eval *eval, const struct expr *expr, struct column *hand
  * NULL where memory runs out.
  */
 const struct value *values_revive(const struct batch *batch, const struct value *values);
+
+/* Fail at a string that spells the name of a column or a key. */
+bool expr_reject_quoted(const struct expr *string, struct error *err);
 
 /* What to write in place of a word of another language, such as && or LIKE; or NULL. */
 const char *expr_slip_hint(struct str typed);

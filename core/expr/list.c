@@ -136,6 +136,8 @@ static bool parse_item(struct expr_parser *parser, struct str text, struct expr_
     *item = (struct expr_item){ .at = source_span(parser, text) };
     if (syntax & EXPR_ORDER && !names_column(parser, text) && !strip_suffix(&text, STR(":asc")))
         item->descending = strip_suffix(&text, STR(":desc"));
+    if (syntax & (EXPR_LEFT_KEYS | EXPR_RIGHT_KEYS) && !check_join_key(parser, text))
+        return false;
 
     size_t equals = names_column(parser, text) ? text.len : find_outer(text, '=');
     struct str left = str_trim((struct str){ text.bytes, equals });
@@ -150,7 +152,9 @@ static bool parse_item(struct expr_parser *parser, struct str text, struct expr_
     }
     if (!(item->expr = parse_value(parser, text, item->named)))
         return false;
-    if (!item->named && !(syntax & EXPR_SINGLE) && !check_not_quoted_column(parser, item->expr))
+    if ((!item->named || syntax & EXPR_KEYS) && !check_not_quoted_column(parser, item->expr))
+        return false;
+    if (syntax & EXPR_KEYS && !check_key(parser, item))
         return false;
     if (!item->named)
         item->name = default_name(parser, item->expr, text);

@@ -320,23 +320,12 @@ static int infix_level(const struct lexer *lexer)
     return -1;
 }
 
-bool check_not_quoted_column(struct expr_parser *parser, const struct expr *expr)
-{
-    struct value text;
-
-    if (!expr_is_constant(expr, &text) || text.kind != VALUE_STRING || !text.len ||
-        !names_column(parser, value_str(text)))
-        return true;
-    (void)error_spell(parser->error, expr->at, "in quotes, %.*s is text and not the column",
-                      STR_ARG(expr->text));
-    return error_hint(parser->error, "write `%.*s`", STR_ARG(value_str(text)));
-}
-
 static const struct expr *parse_infix(struct expr_parser *parser, const char *start,
                                       const struct expr *left, enum level level)
 {
     struct lexer *lexer = &parser->lexer;
     bool negated = lexer_take(lexer, "not"), match = lexer_at(lexer, "=~");
+    bool orders = str_in_list(lexer->token, "< <= > >=");
     const struct function *function = operator_find(lexer->token);
 
     lexer_advance(lexer);
@@ -353,8 +342,9 @@ static const struct expr *parse_infix(struct expr_parser *parser, const char *st
         error_set_hint(parser->error, "if it is text, write \"%.*s\"", STR_ARG(bare));
     if (expr && level == LEVEL_COMPARE && infix_level(lexer) == LEVEL_COMPARE)
         return reject(parser, lexer->token, "comparisons do not chain: write a < b and b < c");
-    if (expr && args[1] && level == LEVEL_COMPARE && args[1]->function == &constant_function &&
-        !check_not_quoted_column(parser, left))
+    if (expr && !check_operands(parser, expr))
+        return NULL;
+    if (expr && orders && !check_not_quoted_column(parser, left))
         return NULL;
     if (expr && negated)
         return expr_apply(parser, operator_find(STR("not")), expr->text, &expr, 1);

@@ -1,4 +1,4 @@
-/* The parser of expressions, in four parts: lists, the grammar, calls and references to data. */
+/* The parser of expressions, in five parts: lists, the grammar, calls, references, and slips. */
 #pragma once
 
 #include "expr/lex.h"
@@ -57,5 +57,14 @@ bool names_column(const struct expr_parser *parser, struct str text);
 /* The column or key of that name, which text stands for. */
 const struct expr *reference_to(struct expr_parser *parser, struct str name, struct str text);
 
+/* Have the run fail if some record has the key that this string spells. */
+bool forbid_key(struct expr_parser *parser, const struct expr *string);
+
 /* Where a constant would be pointless, fail if it is a column's name in quotes, as SQL has them. */
 bool check_not_quoted_column(struct expr_parser *parser, const struct expr *expr);
+/* The same for the operands of an operator or a function, if none of them looks at the row. */
+bool check_operands(struct expr_parser *parser, const struct expr *expr);
+
+/* Fail if a key is the same in every row, or if the text of a join's key is a condition. */
+bool check_key(struct expr_parser *parser, const struct expr_item *item);
+bool check_join_key(struct expr_parser *parser, struct str text);

@@ -234,11 +234,21 @@ static struct expr *follow(struct expr_parser *parser, const struct expr *column
     return expr;
 }
 
-/* The same for all of it, where some record must have the keys before its first index. */
+static bool add_key(struct expr_parser *parser, struct expr_key key)
+{
+    struct expr_scope *scope = parser->list->scope;
+
+    scope->keys = arena_grow(parser->arena, scope->keys, scope->key_count, sizeof *scope->keys);
+    if (!key.expr || !scope->keys)
+        return error_memory(parser->error);
+    scope->keys[scope->key_count++] = key;
+    return true;
+}
+
+/* Follow all of a trail, where some record must have the keys before its first index. */
 static const struct expr *follow_keys(struct expr_parser *parser, const struct expr *column,
                                       const struct trail *trail, size_t from, struct str text)
 {
-    struct expr_scope *scope = parser->list->scope;
     const struct expr *whole = follow(parser, column, trail, from, trail->count, text);
     size_t keys = from;
 
@@ -250,13 +260,22 @@ static const struct expr *follow_keys(struct expr_parser *parser, const struct e
 
     const struct expr *start = follow(parser, column, trail, from, keys, text);
 
-    scope->keys = arena_grow(parser->arena, scope->keys, scope->key_count, sizeof *scope->keys);
-    if (!start || !scope->keys) {
-        error_memory(parser->error);
-        return NULL;
-    }
-    scope->keys[scope->key_count++] = (struct expr_key){ .expr = start, .user = whole };
-    return whole;
+    return add_key(parser, (struct expr_key){ .expr = start, .user = whole }) ? whole : NULL;
+}
+
+bool forbid_key(struct expr_parser *parser, const struct expr *string)
+{
+    const struct schema *schema = visible_schema(parser);
+    struct trail trail = { .name = STR("") };
+
+    if (schema->shape != SHAPE_RECORDS || schema->names)
+        return true;
+    if (!trail_add_key(parser, &trail, value_str(string->constant)))
+        return false;
+
+    const struct expr *key = follow(parser, NULL, &trail, 0, 1, string->text);
+
+    return add_key(parser, (struct expr_key){ .expr = key, .user = string, .quoted = true });
 }
 
 void scope_excuse_key(struct expr_scope *scope, const struct expr *reference)

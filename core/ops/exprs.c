@@ -12,7 +12,10 @@ enum {
     LINGERING_ROWS = 100000, /* to look through for a key, even if a later take has had enough */
 };
 
-/* The watch for keys that no record has. It costs nothing once each has been seen. */
+/*
+ * The watch for keys that no record has, which costs nothing once each has been seen; and for keys
+ * that were named in quotes, where only the records can tell a slip from a string.
+ */
 struct watch {
     const struct expr_scope *scope;
     struct expr_key *keys;
@@ -35,13 +38,16 @@ static bool watch_open(struct step *step, struct error *err)
 {
     const struct watch *watch = step->params;
     struct watching *state = step->state;
+    bool expects = false;
 
     pthread_mutex_init(&state->lock, NULL);
-    step->lingers = !(step->node->effects & ~EFFECT_WRITES) && step_is_heard(step);
     if (!(state->sightings = calloc(watch->count, sizeof *state->sightings)))
         return error_memory(err);
-    for (size_t i = 0; i < watch->count; i++)
+    for (size_t i = 0; i < watch->count; i++) {
         state->sightings[i].nearest = suggestion_for(expr_name(watch->keys[i].expr));
+        expects |= !watch->keys[i].quoted;
+    }
+    step->lingers = expects && !(step->node->effects & ~EFFECT_WRITES) && step_is_heard(step);
     return true;
 }
 
@@ -52,6 +58,14 @@ static bool has_key(struct eval *eval, const struct expr *key, bool *found)
     for (size_t i = 0; values && i < eval->batch->count && !*found; i++)
         *found = values[i].kind != VALUE_MISSING;
     return !key || values;
+}
+
+static bool check_quoted(struct eval *eval, const struct expr_key *key)
+{
+    bool found = false;
+
+    return has_key(eval, key->expr, &found) &&
+           (!found || expr_reject_quoted(key->user, eval->error));
 }
 
 /* Consider the paths in a map that go no deeper than what is left of the typed one. */
@@ -105,6 +119,11 @@ static enum flow watch_push(struct step *step, struct worker *worker, struct bat
 
         if (sighting->seen)
             continue;
+        if (watch->keys[i].quoted) {
+            if (!check_quoted(&eval, &watch->keys[i]))
+                return FLOW_FAILED;
+            continue;
+        }
         searched = true;
         if (!has_key(&eval, watch->keys[i].expr, &found) ||
             !has_key(&eval, watch->keys[i].excuse, &found))
@@ -131,7 +150,7 @@ static bool watch_finish(struct step *step, struct error *err)
         const struct expr *key = watch->keys[i].expr;
         const struct sighting *sighting = &state->sightings[i];
 
-        if (sighting->seen)
+        if (sighting->seen || watch->keys[i].quoted)
             continue;
         /* Where the run stopped early, a later record may have had it. */
         if ((!step_is_heard(step) && !step->lingers) || step->context->partial) {
@@ -161,7 +180,8 @@ static void watch_describe(const struct node *node, struct buf *out)
     const struct watch *watch = node->params;
 
     for (size_t i = 0; i < watch->count; i++)
-        buf_printf(out, "%s%.*s", i ? ", " : "", STR_ARG(expr_name(watch->keys[i].expr)));
+        buf_printf(out, "%s%s%.*s", i ? ", " : "", watch->keys[i].quoted ? "not " : "",
+                   STR_ARG(expr_name(watch->keys[i].expr)));
 }
 
 static const struct node_type watch_node = {

@@ -39,7 +39,7 @@ static bool parse_last_key(struct binder *binder, const struct word *word, struc
     struct expr_list last = { .scope = keys->scope };
     struct expr_item *items = BINDER_ARRAY(binder, struct expr_item, keys->count + 1);
 
-    if (!items || !bind_exprs(binder, word, EXPR_SINGLE, &last))
+    if (!items || !bind_exprs(binder, word, EXPR_SINGLE | EXPR_KEYS, &last))
         return false;
     memcpy(items, keys->items, keys->count * sizeof *items);
     items[keys->count++] = last.items[0];
@@ -60,7 +60,7 @@ struct group_params *parse_group(struct binder *binder, const struct word *keys,
     struct group_params *params = BINDER_NEW(binder, struct group_params);
 
     if (!params || !settle_shape(binder, across) || !settle_shape(binder, results) ||
-        (keys && !bind_exprs(binder, keys, EXPR_NAMES, &params->keys)) ||
+        (keys && !bind_exprs(binder, keys, EXPR_NAMES | EXPR_KEYS, &params->keys)) ||
         (across && !parse_last_key(binder, across, &params->keys)) ||
         (results && !parse_results(binder, results, params)))
         return NULL;

@@ -249,7 +249,7 @@ static bool plot_bind(struct binder *binder, const struct stage *stage)
     if (!plot || !bind_exprs(binder, &stage->arguments[1].word, EXPR_NAMES, &plot->columns))
         return false;
     plot->by.scope = plot->columns.scope;
-    if ((by->given && !bind_exprs(binder, &by->word, EXPR_SINGLE, &plot->by)) ||
+    if ((by->given && !bind_exprs(binder, &by->word, EXPR_SINGLE | EXPR_KEYS, &plot->by)) ||
         !(plot->names = bind_item_names(binder, &plot->columns)))
         return false;
     plot->chart = (struct chart){

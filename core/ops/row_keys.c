@@ -9,7 +9,7 @@ bool bind_row_keys(struct binder *binder, const struct word *word, unsigned synt
 {
     struct expr_list list = { 0 };
 
-    if (!bind_exprs(binder, word, syntax, &list))
+    if (!bind_exprs(binder, word, syntax | EXPR_KEYS, &list))
         return false;
     struct row_key *items = BINDER_ARRAY(binder, struct row_key, list.count);
 

@@ -130,8 +130,9 @@ static bool bind_assignment(struct binder *binder, struct word *word, const stru
     struct schema schema = list->scope->schema;
 
     assignment->keys.scope = list->scope;
-    if (list->call_count && ((by->given && !bind_exprs(binder, &by->word, 0, &assignment->keys)) ||
-                             !bind_windows(binder, list, &assignment->keys)))
+    if (list->call_count &&
+        ((by->given && !bind_exprs(binder, &by->word, EXPR_KEYS, &assignment->keys)) ||
+         !bind_windows(binder, list, &assignment->keys)))
         return false;
     *windowed |= list->call_count > 0;
     word->text = list->rest ? str_after(word->text, list->rest) : (struct str){ 0 };

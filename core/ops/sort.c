@@ -281,7 +281,7 @@ static bool bind_sort(struct binder *binder, const struct stage *stage)
 {
     struct expr_list list = { 0 };
 
-    if (!bind_exprs(binder, &stage->arguments[0].word, EXPR_ORDER, &list))
+    if (!bind_exprs(binder, &stage->arguments[0].word, EXPR_ORDER | EXPR_KEYS, &list))
         return false;
     struct sort_params *params = BINDER_NEW(binder, struct sort_params);
     struct sort_key *keys = BINDER_ARRAY(binder, struct sort_key, list.count);

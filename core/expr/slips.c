@@ -1,0 +1,108 @@
+/* Expressions that are valid, but that only a habit from SQL would write: they mean nothing here.
+ */
+#include "expr/parse.h"
+
+/* Whether it is the same in every row. */
+static bool is_fixed(const struct expr *expr)
+{
+    for (size_t i = 0; i < expr->arg_count; i++)
+        if (!is_fixed(expr->args[i]))
+            return false;
+    return expr->arg_count || expr->function == &constant_function;
+}
+
+bool expr_reject_quoted(const struct expr *string, struct error *err)
+{
+    (void)error_spell(err, string->at, "in quotes, %.*s is text and not the column",
+                      STR_ARG(string->text));
+    return error_hint(err, "write `%.*s`", STR_ARG(value_str(string->constant)));
+}
+
+bool check_not_quoted_column(struct expr_parser *parser, const struct expr *expr)
+{
+    struct str text;
+
+    if (!expr_is_string(expr, &text) || !text.len)
+        return true;
+    return names_column(parser, text) ? expr_reject_quoted(expr, parser->error)
+                                      : forbid_key(parser, expr);
+}
+
+bool check_operands(struct expr_parser *parser, const struct expr *expr)
+{
+    struct str text;
+
+    if (!is_fixed(expr))
+        return true;
+
+    /* In time("2024-01-05") the constant has a purpose, and no record need be searched for it. */
+    if (expr->function == function_find(STR("time")) && expr_is_string(expr->args[0], &text) &&
+        is_digit(text.bytes[0]))
+        return true;
+    for (size_t i = 0; i < expr->arg_count; i++)
+        if (!check_not_quoted_column(parser, expr->args[i]))
+            return false;
+    return true;
+}
+
+bool check_key(struct expr_parser *parser, const struct expr_item *item)
+{
+    const struct expr *key = item->expr;
+    struct str text = key->text;
+
+    /* With a name, as in `group all = "total"`, it is a label. */
+    if (item->named || !is_fixed(key))
+        return true;
+    (void)error_spell(parser->error, key->at, "%.*s is the same in every row, so it is no key",
+                      STR_ARG(text));
+    if (expr_is_string(key, &text))
+        return error_hint(parser->error, "for the column, write `%.*s`", STR_ARG(text));
+
+    struct number position = number_read(text);
+
+    if (position.kind != NUMBER_INT || !position.integer)
+        return error_hint(parser->error, "name a column, or give its position, as in $2");
+    text = str_after(text, position.integer < 0);
+    return error_hint(parser->error, "for the column at that position, write $%.*s%s",
+                      STR_ARG(text),
+                      position.integer < 0 && parser->syntax & EXPR_ORDER ? ":desc" : "");
+}
+
+/* The first comparison or connective outside any call, list or map; else NULL bytes. */
+static struct str find_condition(struct str text)
+{
+    size_t depth = 0;
+    bool after_name = false;
+
+    for (struct lexer lexer = lexer_start(text); lexer.kind != TOKEN_END; lexer_advance(&lexer)) {
+        if (!depth && str_in_list(lexer.token, "== != <> < <= > >= =~ in and or &&"))
+            return lexer.token;
+        if (str_in_list(lexer.token, "[ {") || (lexer_at(&lexer, "(") && (depth || after_name)))
+            depth++;
+        else if (depth && str_in_list(lexer.token, ") ] }"))
+            depth--;
+        after_name = lexer.kind == TOKEN_NAME;
+    }
+    return (struct str){ 0 };
+}
+
+bool check_join_key(struct expr_parser *parser, struct str text)
+{
+    struct str sign = find_condition(text);
+
+    if (!sign.bytes || names_column(parser, text))
+        return true;
+
+    struct str left = str_trim(str_between(text.bytes, sign.bytes));
+    struct str right = str_trim(str_between(sign.bytes + sign.len, text.bytes + text.len));
+    struct error *err = parser->error;
+
+    (void)error_spell(err, source_span(parser, text), "a join takes keys, not a condition");
+    if (!str_in_list(sign, "== and &&"))
+        return error_hint(err, "join on equal keys, as k or left=right, and then test with where");
+    if (!str_is(sign, "==") || find_condition(right).bytes || left.bytes[0] == '(')
+        return error_hint(err, "write each key as k or left=right, with commas between");
+    if (str_equal(left, right))
+        return error_hint(err, "write just %.*s", STR_ARG(left));
+    return error_hint(err, "write %.*s=%.*s", STR_ARG(left), STR_ARG(right));
+}
