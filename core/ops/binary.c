@@ -162,6 +162,7 @@ const struct op ops_binary[] = {
         .synopsis = "bfTEMPLATE",
         .help = "Read binary records of one size, a row for each. TEMPLATE is as in Perl's pack.",
         .examples = { { "iABC bfCC", "65\t66\n67\t10\n" } },
+        .free_text = true,
         .input = OP_AS_IS,
         .parse = unpack_parse,
         .bind = unpack_bind,

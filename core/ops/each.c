@@ -86,7 +86,8 @@ static bool bind_call(struct calling *calling, struct binder *binder, size_t row
     for (size_t i = 0; ok && i < promised.count; i++)
         ok = parser_promise(&parser, str_of(promised.items[i]));
     ok = ok && define_arguments(calling, &parser, row) &&
-         parse_body(&parser, &(struct stage){ 0 }, calling->function, parts);
+         parse_body(&parser, &(struct stage){ calling->recipe->stage->op }, calling->function,
+                    parts);
     for (size_t i = 0; ok && i < BODY_PARTS && parts[i]; i++)
         ok = bind_spell(binder, parts[i]);
     if (!ok && binder->error->kind == ERROR_SPELL) /* the spell was sound, and the data is not */
@@ -278,7 +279,9 @@ const struct op ops_each[] = {
         .name = "f[",
         .synopsis = "f[NAME … : SPELL]",
         .help = "Run a spell for each row. The row's cells take the place of the names. A cell "
-                "fills in text, a path or a pattern. In a shell command it is one word. In other "
+                "fills in text, a path or a pattern. In an expression it is a number or a string, "
+                "and names a column only in `backticks` or as all of the argument. "
+                "In a shell command or a job's command it is one word. In other "
                 "code it must be a number, a word, or text that its quotes can hold. It is code "
                 "only where it is all of the code.",
         .examples = { { "i[a b] f[%x %y : i%y i%x]", "b\na\n" } },

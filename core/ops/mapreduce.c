@@ -32,6 +32,17 @@ static const char *weir_program(struct binder *binder)
     return arena_printf(binder->arena, "%s/../../bin/weir", share.bytes).bytes;
 }
 
+/* Empty quotes keep a word such as `plc` from being refused as a guess at a verb. */
+static void add_stage(struct buf *text, const struct stage *stage)
+{
+    bool takes_text = !stage->op->verb && (stage->op->free_text || stage->spell);
+    bool unquoted = !stage->quotes[0] && !memchr(stage->text.bytes, '\'', stage->text.len);
+
+    buf_add_text(text, text->len ? " | " : "");
+    buf_add_text(text, takes_text && unquoted ? "''" : "");
+    buf_printf(text, "%.1s%.*s%.1s", &stage->quotes[0], STR_ARG(stage->text), &stage->quotes[1]);
+}
+
 /* Have each task run the spell in a weir of its own. */
 static bool spell_as_program(struct binder *binder, const struct spell *spell,
                              struct program *program)
@@ -43,8 +54,7 @@ static bool spell_as_program(struct binder *binder, const struct spell *spell,
         return error_spell(binder->error, NO_SPAN,
                            "closures and settings do not reach the tasks of this job");
     for (const struct stage *stage = spell->first; stage; stage = stage->next)
-        buf_printf(&text, "%s%.1s%.*s%.1s", text.len ? " | " : "", &stage->quotes[0],
-                   STR_ARG(stage->text), &stage->quotes[1]);
+        add_stage(&text, stage);
     *program =
         (struct program){ text.failed ? NULL : arena_str(binder->arena, buf_str(&text)).bytes, argv,
                           true };

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "ops/ops.h"
+#include "syntax/filling.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -161,8 +162,12 @@ static bool read_flag(struct flags *flags)
         return false;
     if (!parser->word.text.bytes)
         return error_spell(parser->error, flag.at, "%s needs a value", flag.text.bytes);
-    return parse_bytes(parser, parser_rest(parser).len, &value) &&
-           apply_flag(flags, flag.text, &value);
+
+    bool ok = str_in_list(flag.text, "-mapper -combiner -reducer -partitioner")
+                  ? parse_command(parser, &value)
+                  : parse_bytes(parser, parser_rest(parser).len, &value);
+
+    return ok && apply_flag(flags, flag.text, &value);
 }
 
 static bool read_program(struct flags *flags, const struct word *command, struct program *program)

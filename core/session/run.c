@@ -190,6 +190,7 @@ const struct spell *run_parse(struct run *run, struct str source, size_t start)
 {
     run->parser.source = source;
     run->parser.next = start;
+    run->parser.accepted = run->root == run ? run->prefix : source.len; /* else a name's own text */
 
     const struct spell *spell = parse_spell(&run->parser);
 

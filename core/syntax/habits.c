@@ -1,19 +1,18 @@
 /* Words that shells, SQL and data frames have taught people, and what weir has in their place. */
 #include "syntax/internal.h"
 
-/* Those that ni would run at all, it would run as code that means nothing: `ls` is the Lisp `s`. */
 static const struct {
     const char *words, *hint;
 } habits[] = {
     { "? man", "write .help" },
     { "exit quit", "Ctrl-D leaves the prompt" },
-    { "ls dir pwd !ls !pwd %ls %pwd", "a shell command stands in e[…], as in e[ls -l]" },
+    { "ls dir pwd nc fzf !ls !pwd %ls %pwd", "a shell command stands in e[…], as in e[ls -l]" },
     { "%time %%time %timeit %%timeit",
       "each result tells its time, and .stages that of each stage" },
     { "cd %cd", "a session belongs to its folder: start weir there" },
     { "cat read load", "write open FILE" },
     { "write export", "write save FILE" },
-    { "columns cols schema summary stats", "describe tells of each column" },
+    { "columns cols schema summary stats info dtypes", "describe tells of each column" },
     { "grep search", "write where _ =~ \"pattern\", or r/pattern/" },
     { "split", "FS splits lines at spaces, and F:, at commas; see also .help from" },
     { "mutate", "write set name = expr" },
@@ -21,9 +20,13 @@ static const struct {
     { "sum mean avg median min max",
       "an aggregate stands in reduce or group, as in reduce sum(x)" },
     { "top order orderby reverse", "write sort x:desc, and then take N for the top rows" },
-    { "merge", "write join KEYS STREAM" },
+    { "merge on", "write join KEYS STREAM" },
     { "melt", "write unpivot COLS" },
-    { "explode", "write flatten COL" },
+    { "explode unnest", "write flatten COL" },
+    { "fill-down ffill", "write set x = running(last(x))" },
+    { "fillna", "write set x = coalesce(x, 0)" },
+    { "wc", "write count" },
+    { "xz", "zx compresses, and so does save FILE.xz" },
     { "SELECT FROM WHERE", "verbs are in lower case, after the source: open FILE | select a, b" },
     { "--csv --tsv --json --jsonl --ocsv --ojson", "end the spell with to FORMAT" },
     { "--threads --memory --session --with --master --explain",

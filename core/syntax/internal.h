@@ -12,6 +12,9 @@ bool parser_bar_at(const struct parser *parser, size_t at);
 /* The same of the rest of the current word. In a cell, ni's own | is quoted, as for a shell. */
 bool parser_at_bar(const struct parser *parser);
 
+/* The word after the current one; empty if there is none. */
+struct str parser_next_word(const struct parser *parser);
+
 /* Make source[start … end) the current word, just as it stands. */
 bool parser_adopt(struct parser *parser, size_t start, size_t end);
 
@@ -26,6 +29,9 @@ bool parse_arithmetic(struct parser *parser, double *result);
 
 /* Put the values of variables in a word, once: what a value holds is never looked into. */
 bool parser_substitute(struct parser *parser, struct word *word);
+
+/* Give a word other text, all of which is blamed on the whole word. */
+bool parser_replace_text(struct parser *parser, struct word *word, const struct buf *text);
 
 /* Whether text holds a variable that has no value yet; whether any variable has one. */
 bool parser_awaits_value(const struct parser *parser, struct str text);
@@ -56,7 +62,8 @@ struct attempt {
     bool parsed;
     bool took_text;           /* some of it became code or a literal */
     const struct stage *verb; /* that it follows with no | between; or NULL */
-    struct word doubtful;     /* likewise a word that became code or a literal; or it has no text */
+    bool after_bar;
+    bool guess; /* see parser_at_guess */
 };
 
 /*
@@ -64,6 +71,17 @@ struct attempt {
  * replaced, if it is more likely a slip for a verb, a name or a file.
  */
 bool check_for_slip(struct parser *parser, const struct attempt *attempt);
+
+/* Whether the token that comes next is a plain word, which a worded spell never takes for code. */
+bool parser_at_guess(const struct parser *parser, struct str token, bool after_bar);
+
+/* Each of these fails once the spell is worded and has a guess, whichever came first. */
+bool parser_note_guess(struct parser *parser, const struct word *word);
+bool parser_note_worded(struct parser *parser);
+bool parser_note_path(struct parser *parser, const char *path);
+
+/* Fail at a guess, and offer what may have been meant. */
+bool refuse_guess(struct parser *parser, const struct word *word);
 
 /* What to write in place of another tool's word; NULL if this is none. */
 const char *habit_hint(struct str word);

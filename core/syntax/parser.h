@@ -41,6 +41,10 @@ struct parser {
     bool in_list;          /* within i[…] or the like, where words are literal */
     bool switched_off;     /* by #_, so that the files named need not exist */
     bool unfinished;       /* the error is only that the text ended too soon */
+    bool in_operator;      /* within the brackets of one of ni's operators */
+    bool worded;       /* the spell so far has a verb, a |, a name or a file of a known format */
+    struct word guess; /* its first plain word that became code or a literal, if it has text */
+    size_t accepted;   /* the source before this has run already, so it holds no guess */
     const struct definition *definitions;
     struct trail *trail; /* to add to, or NULL */
 };

@@ -180,27 +180,17 @@ static bool check_for_foreign_word(struct parser *parser, const struct attempt *
     return error_hint(parser->error, "%s", hint);
 }
 
-/* The word after the current one; empty if there is none. */
-static struct str next_word(const struct parser *parser)
-{
-    struct error ignored;
-    struct parser ahead = *parser;
-
-    ahead.error = &ignored;
-    return parser_advance(&ahead) ? parser_rest(&ahead) : STR("");
-}
-
 /* ni's > touches its file. With a space between, it would write elsewhere and then read that file.
  */
 static bool check_for_redirection(struct parser *parser, const struct attempt *attempt)
 {
     if (!parser->cell || !str_in_list(attempt->word.text, "> >>") ||
         parser->source.bytes[parser->word_start] != '>' ||
-        !looks_like_data(next_word(parser).bytes))
+        !looks_like_data(parser_next_word(parser).bytes))
         return true;
     (void)error_spell(parser->error, attempt->word.at, "%s does not redirect, as in a shell",
                       attempt->word.text.bytes);
-    return error_hint(parser->error, "write | save %s", next_word(parser).bytes);
+    return error_hint(parser->error, "write | save %s", parser_next_word(parser).bytes);
 }
 
 /* In `weir where city == Oslo`, the shell has cut the expression into words that ni would run. */
@@ -208,7 +198,7 @@ static bool check_for_cut_expression(struct parser *parser, const struct attempt
 {
     if (!attempt->verb || !ends_in_expression(attempt->verb->op) ||
         !(str_in_list(attempt->word.text, "== != < <= >= =~ and or") ||
-          (str_is(attempt->word.text, ">") && is_digit(next_word(parser).bytes[0]))))
+          (str_is(attempt->word.text, ">") && is_digit(parser_next_word(parser).bytes[0]))))
         return true;
     (void)error_spell(parser->error, attempt->word.at, "the expression of %s has ended before %s",
                       attempt->verb->op->name, attempt->word.text.bytes);
@@ -255,17 +245,19 @@ static bool unknown_word(struct parser *parser, const struct word *word, struct 
                                   : suggestion_offer(nearest, parser->error);
 }
 
-/* `limt` is too short to refuse by itself; but where its 2 does not parse, it is to blame. */
-static bool check_word_before(struct parser *parser, const struct attempt *attempt)
+bool refuse_guess(struct parser *parser, const struct word *word)
 {
-    const struct word *word = &attempt->doubtful;
-
-    if (attempt->parsed || word->text.len < 4 || !str_is_word(word->text, ""))
-        return true;
-
     struct suggestion nearest = nearest_word(parser, word->text);
+    const char *rest = word->text.bytes + 1;
 
-    return !op_find_verb(parser->ops, str_of(nearest.best)) || unknown_word(parser, word, &nearest);
+    (void)unknown_word(parser, word, &nearest);
+    if (parser->error->hint[0])
+        return false;
+    if (strchr("ike", word->text.bytes[0]))
+        return error_hint(parser->error, ".help lists the verbs; for ni's operator, write %c[%s]",
+                          word->text.bytes[0], rest);
+    return error_hint(parser->error, ".help lists the verbs; for ni's operator, %s",
+                      parser->cell ? "put its code in quotes" : "start its code with a space");
 }
 
 /* Whether the word is a misspelt or a foreign verb, or a column that has strayed from its list. */
@@ -285,6 +277,8 @@ static bool check_plain_word(struct parser *parser, const struct attempt *attemp
         return stray_column(parser, attempt);
     if ((attempt->whole && habit_hint(text)) || (plain && lower_case && !parsed))
         return unknown_word(parser, &attempt->word, &nearest);
+    if (!parsed && attempt->guess && text.len > 2)
+        return unknown_word(parser, &attempt->word, &nearest);
     return parsed;
 }
 
@@ -300,6 +294,8 @@ bool check_for_slip(struct parser *parser, const struct attempt *attempt)
             (int)strcspn(text.bytes, ":"), text.bytes);
     if (!check_for_cut_expression(parser, attempt) || !check_for_redirection(parser, attempt))
         return false;
+    if (parsed && attempt->after_bar && habit_hint(text)) /* `wc` would be w[c] */
+        return refuse_guess(parser, &attempt->word);
     if (parsed ? !attempt->took_text : parser->error->kind != ERROR_SPELL)
         return parsed;
     if (text.bytes[0] == 'i' && parser_knows_path(parser, text.bytes + 1))
@@ -309,7 +305,7 @@ bool check_for_slip(struct parser *parser, const struct attempt *attempt)
     if (!parsed && attempt->verb && str_is(attempt->verb->arguments[0].word.text, "by"))
         return stray_column(parser, attempt);
     if (!check_for_foreign_word(parser, attempt) || !check_for_quoted_spell(parser, attempt) ||
-        !check_word_before(parser, attempt) || !check_for_call(parser, attempt))
+        !check_for_call(parser, attempt))
         return false;
     if (parsed && text.bytes[0] == 'e' && is_on_path(text.bytes + 1)) /* e'sort', less its quotes */
         return true;

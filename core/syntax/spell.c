@@ -9,9 +9,8 @@ enum ending { AT_STATEMENT_END, AT_BRACKET, AT_WORD_END };
 struct row {
     struct spell *spell;
     struct stage *last;
-    const char *source;   /* of the last stage, which may be a def's */
-    struct word doubtful; /* the word just before, if it became code or a literal */
-    bool barred;          /* a | has come since the last stage */
+    const char *source; /* of the last stage, which may be a def's */
+    bool barred;        /* a | has come since the last stage */
 };
 
 static bool parse_stages(struct parser *parser, struct row *row, enum ending ending);
@@ -53,7 +52,6 @@ static void stage_end(const struct parser *parser, struct row *row, struct stage
         *(row->last ? &row->last->next : &row->spell->first) = stage;
     row->last = stage;
     row->barred = false;
-    row->doubtful = (struct word){ 0 };
     row->source = parser->source.bytes;
 }
 
@@ -61,7 +59,7 @@ static bool parse_op(struct parser *parser, struct row *row, const struct op *op
 {
     struct stage *stage = stage_begin(parser, row, op);
 
-    if (!stage)
+    if (!stage || (op->verb && !parser_note_worded(parser)))
         return false;
     parser_skip(parser, name_len);
     if ((op->verb && !parse_verb_arguments(parser, stage)) ||
@@ -102,7 +100,7 @@ static bool parse_path(struct parser *parser, struct row *row, size_t len)
     list->paths = paths;
     list->word = paths[0];
     stage_end(parser, row, stage);
-    return true;
+    return parser_note_path(parser, path->text.bytes);
 }
 
 static bool parse_name(struct parser *parser, struct row *row, size_t len)
@@ -204,25 +202,29 @@ static bool parse_fresh(struct parser *parser, struct row *row)
     if (verb)
         return parse_op(parser, row, verb, token.len);
     if (parser->scope.lookup && parser->scope.lookup(parser->scope.self, token, &stages))
-        return stages ? expand_def(parser, row, token.len, stages)
-                      : parse_name(parser, row, token.len);
-    if (parser_path_length(parser) || parser_has_values(parser)) /* data makes no slips */
+        return parser_note_worded(parser) && (stages ? expand_def(parser, row, token.len, stages)
+                                                     : parse_name(parser, row, token.len));
+
+    bool guess = parser_at_guess(parser, token, row->barred);
+
+    if (parser_path_length(parser) ||
+        (parser_has_values(parser) && !guess)) /* data makes no slips */
         return parse_terse(parser, row);
 
     struct parser before = *parser;
-    struct attempt attempt = { .whole = !parser->used && token.len == rest.len };
+    struct attempt attempt = { .whole = !parser->used && token.len == rest.len,
+                               .after_bar = row->barred,
+                               .guess = guess };
 
-    if (row->last && !row->barred) {
-        attempt.verb = row->last->op->verb ? row->last : NULL;
-        attempt.doubtful = row->doubtful;
-    }
+    if (row->last && !row->barred && row->last->op->verb)
+        attempt.verb = row->last;
     if (!parse_bytes(&before, min_size(token.len, PATH_MAX), &attempt.word))
         return false;
     attempt.parsed = parse_terse(parser, row);
     attempt.took_text = parser->free_texts > before.free_texts;
-    if (attempt.took_text && attempt.whole)
-        row->doubtful = attempt.word;
-    return check_for_slip(parser, &attempt);
+    if (!check_for_slip(parser, &attempt))
+        return false;
+    return !guess || !attempt.took_text || parser_note_guess(parser, &attempt.word);
 }
 
 static bool skip_verb(struct parser *parser)
@@ -265,8 +267,24 @@ static bool pass_bar(struct parser *parser, struct row *row)
     size_t at = parser_offset(parser);
 
     row->barred = true;
-    return (parser_rest(parser).len == 1 || parser_adopt(parser, at, at + 1)) &&
+    return parser_note_worded(parser) &&
+           (parser_rest(parser).len == 1 || parser_adopt(parser, at, at + 1)) &&
            parser_take(parser, "|");
+}
+
+/*
+ * A command line spells ni's \| just as it does a bar, and so may a cell. It is ni's where it ends
+ * a spell that is not worded, or stands before an operator that reads the pipe.
+ */
+static bool at_named_pipe(const struct parser *parser)
+{
+    if (parser->used || !str_is(parser->word.text, "|") ||
+        (parser->cell ? parser_bar_at(parser, parser->word_start) : parser->worded))
+        return false;
+
+    struct str next = parser_next_word(parser);
+
+    return next.len ? next.bytes[strspn(next.bytes, "Wn")] == '<' : !parser->worded;
 }
 
 static bool parse_stages(struct parser *parser, struct row *row, enum ending ending)
@@ -292,6 +310,8 @@ static bool parse_stages(struct parser *parser, struct row *row, enum ending end
 
             ok = error_spell(parser->error, parser_span(parser, at, at + 1),
                              "this ] closes nothing");
+        } else if (at_named_pipe(parser)) {
+            ok = parse_op(parser, row, op_find_terse(parser->ops, rest), rest.len);
         } else if (parser_at_bar(parser)) {
             ok = pass_bar(parser, row);
         } else {
@@ -311,6 +331,8 @@ const struct spell *parse_spell(struct parser *parser)
 
     parser->word = (struct word){ 0 };
     parser->used = 0;
+    parser->worded = false;
+    parser->guess = (struct word){ 0 };
     parser->reached = parser->next;
     if (!row.spell || !parse_stages(parser, &row, AT_STATEMENT_END))
         return NULL;
@@ -321,12 +343,15 @@ const struct spell *parse_spell(struct parser *parser)
 static const struct spell *parse_nested(struct parser *parser, struct stage *stage, bool bracketed)
 {
     struct row row = { PARSER_NEW(parser, struct spell) };
+    bool in_operator = parser->in_operator;
 
     if (!row.spell || !nest(parser, parser_here(parser)))
         return NULL;
+    parser->in_operator |= bracketed && !stage->op->verb;
     parser->depth += bracketed;
     if (!parse_stages(parser, &row, bracketed ? AT_BRACKET : AT_WORD_END))
         return NULL;
+    parser->in_operator = in_operator;
     parser->depth -= bracketed;
     parser->nesting--;
     stage->effects |= row.spell->effects;

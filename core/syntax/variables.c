@@ -54,7 +54,7 @@ bool parser_at_variable(const struct parser *parser)
     return !is_word_byte(rest.bytes[0]) && parser_variable_at(parser, rest);
 }
 
-static bool replace_text(struct parser *parser, struct word *word, const struct buf *text)
+bool parser_replace_text(struct parser *parser, struct word *word, const struct buf *text)
 {
     uint32_t *offsets = parser_alloc(parser, text->len + 1, sizeof *offsets);
 
@@ -80,7 +80,7 @@ bool parser_substitute(struct parser *parser, struct word *word)
         rest = str_after(rest, taken.len);
     }
 
-    bool ok = str_equal(buf_str(&text), word->text) || replace_text(parser, word, &text);
+    bool ok = str_equal(buf_str(&text), word->text) || parser_replace_text(parser, word, &text);
 
     buf_release(&text);
     return ok;

@@ -1,4 +1,5 @@
 /* The arguments and options of a verb, as its entry declares them. */
+#include "syntax/filling.h"
 #include "syntax/internal.h"
 
 /* The source from the next word on; empty where nothing more can belong to this verb. */
@@ -125,6 +126,16 @@ static bool mark_argument(struct parser *parser, const struct stage *stage,
     return parser_mark(parser, (struct mark){ MARK_ARGUMENT, at, NULL, stage, parameter });
 }
 
+/* In `rows %x`, the cell is all of the data, and no part of an expression. */
+static bool is_filled_literal(const struct parser *parser, const struct parameter *parameter)
+{
+    struct str rest = parser_rest(parser);
+    const struct definition *variable = parser_variable_at(parser, rest);
+
+    return !strcmp(parameter->name, "TEXT") && variable &&
+           variable->name.len == strcspn(rest.bytes, "]");
+}
+
 static bool parse_value(struct parser *parser, struct stage *stage,
                         const struct parameter *parameter, struct argument *argument)
 {
@@ -142,6 +153,10 @@ static bool parse_value(struct parser *parser, struct stage *stage,
         argument->spell = parse_stream(parser, stage);
         return argument->spell;
     }
+    if (parameter->kind == ARGUMENT_PROGRAM)
+        return parse_command(parser, &argument->word);
+    if (parameter->kind == ARGUMENT_EXPRS && !is_filled_literal(parser, parameter))
+        return parse_expressions(parser, &argument->word);
     return parse_code(parser, &argument->word) &&
            check_choice(parser, parameter, &argument->word) &&
            (parameter->kind != ARGUMENT_PATH || parser_promise(parser, argument->word.text));

@@ -158,6 +158,15 @@ bool parser_advance(struct parser *parser)
     return make_current(parser, &word, start, end);
 }
 
+struct str parser_next_word(const struct parser *parser)
+{
+    struct error ignored;
+    struct parser ahead = *parser;
+
+    ahead.error = &ignored;
+    return parser_advance(&ahead) ? parser_rest(&ahead) : STR("");
+}
+
 bool parser_adopt(struct parser *parser, size_t start, size_t end)
 {
     struct unquoting word;
