@@ -3,14 +3,14 @@
  *
  *     form   w ends   w tags   cells…
  *
- * An end is where a cell stops, from the start of the first. For tags and cells, see cell.h.
+ * An end is where a cell stops, from the start of the first. A tag is a value's kind and flags.
+ * A computed number is its eight bytes; a value with a twin is followed by its own length.
  *
  * A plain row is copied whole from the text that was read. Its cells have tabs between them, so
  * they are also the row as it prints.
  */
 #include "algo/encode.h"
 
-#include "algo/cell.h"
 #include "batch/grid.h"
 
 enum {
@@ -49,6 +49,43 @@ static inline uint32_t get_end(const char *row, unsigned form, size_t column)
 }
 
 /* Any cells */
+
+enum { CELL_FLAGS_SHIFT = 4, CELL_KIND_MASK = (1 << CELL_FLAGS_SHIFT) - 1 };
+
+static inline char cell_tag(struct value v)
+{
+    return (char)(v.kind | v.flags << CELL_FLAGS_SHIFT);
+}
+
+static inline size_t cell_size(struct value v)
+{
+    if (!value_has_text(v))
+        return sizeof v.integer;
+    return UNLIKELY(v.flags & VALUE_EDN_TWIN) ? value_extent(v) + sizeof v.len : v.len;
+}
+
+/* Into padded room; gives the end. */
+static inline char *cell_put(char *to, struct value v)
+{
+    if (!value_has_text(v))
+        return mempcpy(to, &v.integer, sizeof v.integer);
+    to = copy_padded(to, v.bytes, value_extent(v));
+    return UNLIKELY(v.flags & VALUE_EDN_TWIN) ? mempcpy(to, &v.len, sizeof v.len) : to;
+}
+
+static inline struct value cell_at(struct str bytes, char tag)
+{
+    struct value v = { .bytes = bytes.bytes,
+                       (uint32_t)bytes.len,
+                       (uint8_t)tag & CELL_KIND_MASK,
+                       (uint8_t)tag >> CELL_FLAGS_SHIFT };
+
+    if (!value_has_text(v))
+        v = (struct value){ .integer = (int64_t)load_u64(v.bytes), 0, v.kind, v.flags };
+    else if (UNLIKELY(v.flags & VALUE_EDN_TWIN))
+        v.len = (uint32_t)load_u64(v.bytes + v.len - sizeof v.len);
+    return v;
+}
 
 static const struct value *encode_cells(struct arena *arena, const struct value *const *columns,
                                         size_t width, size_t count)
@@ -160,9 +197,9 @@ static const struct value *encode_plain(struct batch *batch, const struct grid *
     return rows;
 }
 
-bool rows_are_plain(const struct batch *batch, const struct schema *schema)
+static size_t cells_in_row(const struct schema *schema)
 {
-    return schema->shape == SHAPE_TABLE && plain_grid(batch, schema->width);
+    return schema->names ? schema->width : 1;
 }
 
 const struct value *rows_encode(struct batch *batch, const struct schema *schema)
@@ -174,7 +211,7 @@ const struct value *rows_encode(struct batch *batch, const struct schema *schema
 
     if (grid)
         return encode_plain(batch, grid);
-    size_t width = schema->names ? schema->width : 1;
+    size_t width = cells_in_row(schema);
     const struct value **columns = ARENA_ARRAY(batch->arena, const struct value *, width);
 
     for (size_t c = 0; columns && c < width; c++) {
@@ -228,7 +265,7 @@ bool rows_decode(struct batch *batch, const struct schema *schema, const struct 
         batch_set_rows(batch, rows, count);
         return true;
     }
-    size_t width = schema->names ? schema->width : 1;
+    size_t width = cells_in_row(schema);
     struct decoder *decoder = ARENA_NEW(batch->arena, struct decoder);
     struct column *columns = ARENA_ARRAY(batch->arena, struct column, width);
 
@@ -248,6 +285,50 @@ bool rows_decode(struct batch *batch, const struct schema *schema, const struct 
         batch->rows = (struct column){ .cutter = &decoder->cutter, .field = WHOLE_ROW };
     return true;
 }
+
+/* Whole batches. Encoded rows lie end to end, and the last end of each says how long it is. */
+
+static bool keeps_text(const struct schema *schema)
+{
+    return schema->shape == SHAPE_LINES || schema->shape == SHAPE_BYTES;
+}
+
+struct str batch_pack(struct batch *batch, const struct schema *schema)
+{
+    if (keeps_text(schema))
+        return batch_text(batch);
+    if (!batch->count)
+        return (struct str){ value_no_text, 0 };
+
+    const struct value *rows = rows_encode(batch, schema);
+    size_t last = batch->count - 1;
+
+    return rows ? str_between(rows->bytes, rows[last].bytes + rows[last].len) : (struct str){ 0 };
+}
+
+bool batch_unpack(struct batch *batch, const struct schema *schema, struct str bytes, size_t count)
+{
+    if (keeps_text(schema)) {
+        batch_set_bytes(batch, bytes);
+        batch->count = count;
+        return true;
+    }
+
+    struct value *rows = ARENA_ARRAY(batch->arena, struct value, count);
+    size_t width = cells_in_row(schema);
+    const char *row = bytes.bytes;
+
+    for (size_t i = 0; rows && i < count; i++) {
+        unsigned form = (uint8_t)*row;
+        size_t len = header_bytes(form, width) + (width ? get_end(row, form, width - 1) : 0);
+
+        rows[i] = value_cell((struct str){ row, len });
+        row += len;
+    }
+    return rows && rows_decode(batch, schema, rows, count);
+}
+
+/* Keyed rows */
 
 static bool pick_values(const struct value **values, struct arena *arena, const uint32_t *picks,
                         size_t count)

@@ -14,9 +14,6 @@
  */
 const struct value *rows_encode(struct batch *batch, const struct schema *schema);
 
-/* Whether they are still so. */
-bool rows_are_plain(const struct batch *batch, const struct schema *schema);
-
 /*
  * Start the batch again with these rows, of the same schema. They must be padded and last as long
  * as the batch, as a column is not decoded until it is read. No bytes at all stand for a row whose
@@ -24,6 +21,12 @@ bool rows_are_plain(const struct batch *batch, const struct schema *schema);
  */
 bool rows_decode(struct batch *batch, const struct schema *schema, const struct value *rows,
                  size_t count);
+
+/* A whole batch as one run of bytes, in its arena or its own text. NULL where memory runs out. */
+struct str batch_pack(struct batch *batch, const struct schema *schema);
+
+/* The bytes are padded, and must last as long as the batch. False where memory runs out. */
+bool batch_unpack(struct batch *batch, const struct schema *schema, struct str bytes, size_t count);
 
 /* What the sorter and partitions take and give back. Keys and rows are any padded bytes. */
 struct keyed_rows {

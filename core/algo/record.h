@@ -38,11 +38,6 @@ static inline struct value record_key(const struct record *record, bool position
     return value_cell((struct str){ record->bytes, record->key_len - positioned * POSITION_BYTES });
 }
 
-static inline uint64_t record_position(const struct record *record)
-{
-    return be64toh(load_u64(record->bytes + record->key_len - POSITION_BYTES));
-}
-
 static inline size_t record_size_for(const struct keyed_rows *rows, size_t i, bool positioned)
 {
     return sizeof(struct record) + (rows->keys ? rows->keys[i].len : 0) +

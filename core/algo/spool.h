@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "algo/pack.h"
+#include "algo/encode.h"
 #include "base/context.h"
 
 struct spool;

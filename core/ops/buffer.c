@@ -1,5 +1,5 @@
 /* ni's B and z: buffers and compression, which leave the data as it is. */
-#include "algo/pack.h"
+#include "algo/encode.h"
 #include "algo/ring.h"
 #include "base/file.h"
 #include "base/parallel.h"
