@@ -1,7 +1,8 @@
 /*
- * Fails the Nth allocation, read, write, rename or spawn of a spell, for every N. Each run must
- * give the right rows or a clear error, and leave no descriptor, child, litter or damaged file. The
- * sanitizers find what it leaks. The linker sends weir's calls here.
+ * Fails the Nth allocation, read, write, sync, close, rename or spawn of a spell, for every N, on
+ * one thread and on several. Each run must give the right rows or a clear error, and leave no
+ * descriptor, child, litter or damaged file. The sanitizers find what it leaks. The linker sends
+ * weir's calls here.
  *
  * With no argument it sweeps the cells below; with `examples`, those of every entry, which takes
  * minutes; and with any other, that cell.
@@ -24,6 +25,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,6 +42,24 @@ static bool fails_now(int cause)
     return true;
 }
 
+static _Atomic off_t flushed[4096]; /* the size of each file at its last flush, by its inode */
+
+/* As on NFS, a failed flush drops what was written since the last one. */
+static void settle_writes(int fd, bool lost)
+{
+    struct stat info;
+
+    if (fstat(fd, &info) || !S_ISREG(info.st_mode) || (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
+        return;
+
+    _Atomic off_t *size = &flushed[info.st_ino % COUNT_OF(flushed)];
+
+    if (!lost)
+        *size = info.st_size;
+    else if (*size < info.st_size && syscall(SYS_ftruncate, fd, (off_t)*size))
+        abort();
+}
+
 /* NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses): the linker's names */
 #define FALLIBLE(type, name, failure, cause, parameters, ...)                                      \
     type __real_##name parameters;                                                                 \
@@ -49,7 +69,27 @@ static bool fails_now(int cause)
         return fails_now(cause) ? failure : __real_##name(__VA_ARGS__);                            \
     }
 
+/* These take effect even where they fail, and then the data that they were to flush is lost. */
+#define FALLIBLE_FLUSH(type, name, cause)                                                          \
+    type __real_##name(int fd);                                                                    \
+    type __wrap_##name(int fd);                                                                    \
+    type __wrap_##name(int fd)                                                                     \
+    {                                                                                              \
+        bool fails = fails_now(cause);                                                             \
+                                                                                                   \
+        settle_writes(fd, fails);                                                                  \
+                                                                                                   \
+        type result = __real_##name(fd);                                                           \
+                                                                                                   \
+        if (!fails)                                                                                \
+            return result;                                                                         \
+        errno = cause;                                                                             \
+        return -1;                                                                                 \
+    }
+
 /* clang-format off */
+FALLIBLE_FLUSH(int, close, EDQUOT)
+FALLIBLE_FLUSH(int, fdatasync, EIO)
 FALLIBLE(void *, malloc, NULL, ENOMEM, (size_t size), size)
 FALLIBLE(void *, calloc, NULL, ENOMEM, (size_t count, size_t size), count, size)
 FALLIBLE(void *, realloc, NULL, ENOMEM, (void *old, size_t size), old, size)
@@ -67,7 +107,7 @@ FALLIBLE(ssize_t, read, -1, EIO, (int fd, void *into, size_t len), fd, into, len
 FALLIBLE(ssize_t, pread64, -1, EIO, (int fd, void *into, size_t len, off_t at), fd, into, len, at)
 FALLIBLE(ssize_t, write, -1, ENOSPC, (int fd, const void *from, size_t len), fd, from, len)
 FALLIBLE(ssize_t, pwrite64, -1, ENOSPC, (int fd, const void *from, size_t len, off_t at), fd, from, len, at)
-FALLIBLE(int, fdatasync, -1, EIO, (int fd), fd)
+FALLIBLE(int, fallocate64, -1, ENOSPC, (int fd, int mode, off_t at, off_t len), fd, mode, at, len)
 FALLIBLE(int, rename, -1, EIO, (const char *from, const char *to), from, to)
 FALLIBLE(int, linkat, -1, EIO, (int a, const char *from, int b, const char *to, int flags), a, from, b, to, flags)
 FALLIBLE(int, renameat2, -1, EIO, (int a, const char *from, int b, const char *to, unsigned flags), a, from, b, to, flags)
@@ -127,6 +167,7 @@ static const char *const cells[] = {
     "a.tsv S2[fB] g _ mdtable ,z Y X",
     "i'a=1 b=x' | from logfmt | to csv | from csv --encoding latin1 | to jsonl | pluck /b",
     "streaming -input a.tsv -output parts -mapper cat -combiner cat -file a.csv -numReduceTasks 1",
+    "open *.csv --skip-bad | select f = concat(n, \".csv\"), k | W\\>[to csv] \\< | save out",
     "def two = take 2\nsales = open a.csv\nsales = sales | two\nsales | count",
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
@@ -158,6 +199,7 @@ struct trial {
 /* How a cell is run. */
 struct conditions {
     const char *memory;
+    unsigned threads;
     bool lasting;
 };
 
@@ -175,11 +217,15 @@ static void attempt(const char *cell, struct conditions conditions, long nth, st
     snprintf(scratch, sizeof scratch, "%s", scratch_folder());
     sandbox_enter(&sandbox);
     setenv("TMPDIR", ".", 1);
+    memset(flushed, 0, sizeof flushed);
     write_inputs();
 
     size_t descriptors = count_matches("/proc/self/fd/*");
-    struct weir *weir = weir_open(
-        &(struct weir_options){ .memory = conditions.memory, .threads = 1 }, &trial->outcome.error);
+    struct weir *weir =
+        weir_open(&(struct weir_options){ .memory = conditions.memory,
+                                          .threads = conditions.threads,
+                                          .chunk_bytes = conditions.threads > 1 ? 16 : 0 },
+                  &trial->outcome.error);
 
     /* With room to spare, so that it is never the test's own allocation that fails. */
     buf_reserve(&trial->outcome.output, 1 << 16);
@@ -228,9 +274,10 @@ static bool sweep(const char *cell, struct conditions conditions)
         fault = fault_in(&trial, &sound);
     }
     if (fault)
-        printf("%s\n  with memory %s, when call %ld%s failed, %s: %s\n%.*s", cell,
-               conditions.memory, nth, conditions.lasting ? " and all after it" : "", fault,
-               trial.outcome.error.message, STR_ARG(buf_str(&trial.outcome.output)));
+        printf("%s\n  with memory %s and %u threads, when call %ld%s failed, %s: %s\n%.*s", cell,
+               conditions.memory, conditions.threads, nth,
+               conditions.lasting ? " and all after it" : "", fault, trial.outcome.error.message,
+               STR_ARG(buf_str(&trial.outcome.output)));
 
     bool ok = sound.outcome.ok && !fault;
 
@@ -250,15 +297,17 @@ static void count(struct tally *tally, bool ok)
     ++*(ok ? &tally->passed : &tally->failed);
 }
 
-static bool sweep_both_ways(const char *cell)
+static bool sweep_cell(const char *cell)
 {
-    return sweep(cell, (struct conditions){ "1G" }) && sweep(cell, (struct conditions){ "1" });
+    return sweep(cell, (struct conditions){ "1G", 1 }) &&
+           sweep(cell, (struct conditions){ "1", 1 }) &&
+           sweep(cell, (struct conditions){ "1G", 3 });
 }
 
 static bool sweep_example(const char *cell)
 {
-    return sweep(cell, (struct conditions){ "1G" }) &&
-           sweep(cell, (struct conditions){ "1", .lasting = true });
+    return sweep(cell, (struct conditions){ "1G", 1 }) &&
+           sweep(cell, (struct conditions){ "1", 1, .lasting = true });
 }
 
 /* But for those that start an interpreter or a compiler, which would take hours. */
@@ -287,9 +336,9 @@ int main(int argc, char **argv)
     if (argc > 1 && !strcmp(argv[1], "examples"))
         sweep_examples(&tally);
     else if (argc > 1)
-        count(&tally, sweep_both_ways(argv[1]));
+        count(&tally, sweep_cell(argv[1]));
     for (size_t i = 0; argc < 2 && i < COUNT_OF(cells); i++)
-        count(&tally, sweep_both_ways(cells[i]));
+        count(&tally, sweep_cell(cells[i]));
     printf("%u passed, %u failed\n", tally.passed, tally.failed);
     return tally.failed || !tally.passed;
 }
