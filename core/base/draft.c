@@ -142,10 +142,18 @@ static bool sync_folder(const char *path)
 /* A database or a workbook gives way only to another of its format, as when one is copied. */
 static bool may_replace(const struct draft *draft, struct error *err)
 {
-    const struct binary_format *old = binary_format_of_file(draft->path);
+    const struct binary_format *old, *new;
+    int fd = open(draft->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
-    if (!old || (old->kind != BINARY_DATABASE && old->kind != BINARY_WORKBOOK) ||
-        old == binary_format_of_fd(draft->fd))
+    if (fd < 0 && (errno == ENOENT || errno == EACCES)) /* it has gone, or is only for writing */
+        return true;
+
+    bool read = fd >= 0 && binary_format_read(fd, &old) && binary_format_read(draft->fd, &new);
+
+    fd_close(&fd);
+    if (!read)
+        return error_errno(err, "cannot write %s", draft->path);
+    if (!old || old == new || (old->kind != BINARY_DATABASE && old->kind != BINARY_WORKBOOK))
         return true;
     (void)error_failed(err, "%s is %s, which this would destroy", draft->path, old->name);
     return error_hint(err, "choose another name, or remove it first");

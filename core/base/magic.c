@@ -121,12 +121,13 @@ const struct binary_format *binary_format_of(struct str head)
     return NULL;
 }
 
-const struct binary_format *binary_format_of_fd(int fd)
+bool binary_format_read(int fd, const struct binary_format **format)
 {
     char head[MAGIC_BYTES];
     ssize_t len = fd_read_at(fd, head, sizeof head, 0);
 
-    return len > 0 ? binary_format_of((struct str){ head, (size_t)len }) : NULL;
+    *format = len > 0 ? binary_format_of((struct str){ head, (size_t)len }) : NULL;
+    return len >= 0;
 }
 
 const struct binary_format *binary_format_of_file(const char *path)
@@ -137,8 +138,10 @@ const struct binary_format *binary_format_of_file(const char *path)
         return NULL;
 
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    const struct binary_format *format = fd >= 0 ? binary_format_of_fd(fd) : NULL;
+    const struct binary_format *format = NULL;
 
+    if (fd >= 0)
+        binary_format_read(fd, &format);
     fd_close(&fd);
     return format;
 }

@@ -22,9 +22,11 @@ struct binary_format {
 /* Each gives NULL where it knows of none. */
 
 const struct binary_format *binary_format_of(struct str head);
-const struct binary_format *binary_format_of_fd(int fd);
 const struct binary_format *binary_format_of_file(const char *path);  /* reads no pipe or device */
 const struct binary_format *binary_format_for_path(const char *path); /* by its extension */
+
+/* The same by a descriptor. False, with the cause in errno, where it cannot be read. */
+bool binary_format_read(int fd, const struct binary_format **format);
 
 /* Whether the start of a file has too many control bytes to be text, apart from its separator. */
 bool looks_binary(struct str head, char separator);

@@ -165,13 +165,13 @@ static bool save_bind(struct binder *binder, const struct stage *stage)
 
     for (const struct target *target = targets; target->bind; target++)
         if (target->prefix ? str_starts_with(word->text, str_of(target->prefix))
-                           : path_has_extension(path, target->extensions))
+                           : !codec && path_has_extension(path, target->extensions))
             return target->bind(binder, stage);
     if (stage_option(stage, "--ttl")->given)
         return error_spell(binder->error, NO_SPAN, "--ttl is only for redis://");
     if (strstr(path, "://"))
         return error_spell(binder->error, word->at, "cannot save to a URL of this kind");
-    if (is_plot(binder->head) && path_has_extension(path, "pdf eps jpg jpeg gif webp html"))
+    if (is_plot(binder->head) && path_has_extension(path, "png svg pdf eps jpg jpeg gif webp html"))
         return error_spell(binder->error, word->at, "a plot is saved as .png, .svg or .txt");
     return check_writable(binder, word) && bind_printed(binder, stage, path) &&
            (!codec || bind_compress(binder, codec, CODEC_DEFAULT_LEVEL)) &&
