@@ -23,6 +23,15 @@ static bool may_hold_escape(struct str text)
     return false;
 }
 
+/* A column that is still uncut once its rows are printed lies in lines that were read as TSV. */
+static bool prints_as_read(const struct batch *batch, size_t index)
+{
+    const struct column *column =
+        batch->columns && index < batch->width ? &batch->columns[index] : NULL;
+
+    return column && !column->values && column->cutter->verbatim;
+}
+
 /* The printed text rules out most batches, so their columns need not be cut. */
 bool batch_find_escape(struct batch *batch, size_t width, struct cell_place *place)
 {
@@ -32,6 +41,9 @@ bool batch_find_escape(struct batch *batch, size_t width, struct cell_place *pla
     if (!text.bytes || !may_hold_escape(text))
         return text.bytes;
     for (size_t i = 0; i < width; i++) {
+        if (prints_as_read(batch, i))
+            continue;
+
         const struct value *column = batch_column(batch, i);
 
         if (!column)
