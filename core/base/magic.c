@@ -89,8 +89,8 @@ static size_t count_controls(struct str head, char separator)
     for (size_t i = 0; i < head.len; i++) {
         unsigned char byte = (unsigned char)head.bytes[i];
 
-        count +=
-            !byte || (byte < 0x1a && byte != separator && !strchr("\1\2\3\a\b\t\n\v\f\r", byte));
+        count += !byte || (byte < 0x1a && head.bytes[i] != separator &&
+                           !strchr("\1\2\3\a\b\t\n\v\f\r", byte));
     }
     return count;
 }

@@ -14,7 +14,7 @@ struct binary_format {
     enum {
         BINARY_PLAIN,
         BINARY_WORDLIKE, /* text could start with this magic too, so a control byte must follow */
-        BINARY_DATABASE,
+        BINARY_DATABASE, /* likewise; and neither it nor a workbook is ever written over */
         BINARY_WORKBOOK,
     } kind;
 };

@@ -6,6 +6,7 @@
 #include "ops/instance.h"
 #include "ops/ops.h"
 #include "plan/files.h"
+#include "plan/guard.h"
 
 #include <unistd.h>
 
@@ -71,8 +72,13 @@ static bool read_name(struct step *step, struct paths *paths, struct str name, s
     name = str_of(copy);
     if (scheme)
         return read_paths(step, paths, err) && read_address(step, scheme, name, err);
+
+    size_t first = paths->count;
+
     if (paths_expand(paths, &files->names, step->context, name.bytes, err))
-        return true;
+        return !path_is_glob(copy) ||
+               guard_matches(files->recipe->binding.guard, copy, paths->items + first,
+                             paths->count - first, err);
 
     /* The files before it may hold all the rows that are wanted. */
     struct error cause = *err;

@@ -69,6 +69,23 @@ static bool opens_itself(const struct stage *stage, struct paths paths)
     return opens;
 }
 
+/* Right before \< or its kin, a folder stands for the files in it, and not just for their names. */
+static bool guard_folders(struct binder *binder, const struct stage *stage, struct paths paths)
+{
+    bool ok = true;
+
+    if (!stage->next || !str_ends_with(str_of(stage->next->op->name), STR("<")))
+        return true;
+    for (size_t i = 0; ok && i < paths.count; i++) {
+        struct paths entries = { 0 };
+
+        ok = !path_is_folder(paths.items[i]) ||
+             (paths_list(&entries, binder->arena, NULL, paths.items[i], binder->error) &&
+              binder_matched(binder, &entries, 0, paths.items[i]));
+    }
+    return ok;
+}
+
 static bool paths_bind(struct binder *binder, const struct stage *stage)
 {
     const struct argument *list = &stage->arguments[0];
@@ -84,7 +101,7 @@ static bool paths_bind(struct binder *binder, const struct stage *stage)
     }
     if (opens_itself(stage, paths))
         return bind_open(binder, list->paths, list->path_count);
-    return bind_files(binder, paths);
+    return guard_folders(binder, stage, paths) && bind_files(binder, paths);
 }
 
 const struct op op_paths = {
