@@ -330,6 +330,10 @@ static struct job *start_job(struct binder *binder, const struct job *given)
                    binder->error) &&
          paths_add(variables, arena, arena_printf(arena, "mapreduce_job_reduces=%u", job->reducers),
                    binder->error);
+    if (ok && binder->context->session) /* so that a name in a task means what it does here */
+        ok = paths_add(variables, arena,
+                       arena_printf(arena, "WEIR_SESSION=%s", binder->context->session),
+                       binder->error);
     return ok ? job : NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "engine/cursor.h"
 #include "engine/drive.h"
+#include "format/reader.h"
 #include "ops/job.h"
 
 enum {
@@ -122,6 +123,7 @@ struct splitter {
     struct buf pending;
     struct origin origin; /* of what is pending */
     size_t wanted;        /* bytes that must be pending to reach the next multiple */
+    size_t next_file;     /* the first that has had no split */
 };
 
 static enum flow read_more(struct splitter *splitter, struct error *err)
@@ -157,6 +159,17 @@ static size_t next_split(struct splitter *splitter)
     return 0;
 }
 
+/* As in Hadoop, a byte order mark is no part of a file's first line. */
+static struct str without_mark(struct splitter *splitter, struct str split)
+{
+    bool starts_file = splitter->origin.file >= splitter->next_file;
+
+    splitter->next_file = splitter->origin.file + 1;
+    return starts_file && str_starts_with(split, BYTE_ORDER_MARK)
+               ? str_after(split, BYTE_ORDER_MARK.len)
+               : split;
+}
+
 static enum flow splitter_claim(struct source *source, struct worker *worker, struct batch *batch)
 {
     struct splitter *splitter = (struct splitter *)source;
@@ -176,9 +189,11 @@ static enum flow splitter_claim(struct source *source, struct worker *worker, st
     splitter->wanted =
         SPLIT_BYTES +
         (len && !(splitter->origin.ends_file && len == pending->len) ? splitter->wanted - len : 0);
-    batch->text = arena_str(batch->arena, (struct str){ pending->bytes, len ? len : pending->len });
+    len = len ? len : pending->len;
+    batch->text =
+        arena_str(batch->arena, without_mark(splitter, (struct str){ pending->bytes, len }));
     batch->origin.path = splitter->origin.path;
-    buf_drop(pending, batch->text.len);
+    buf_drop(pending, len);
     return flow_if_memory(worker, batch->text.bytes);
 }
 

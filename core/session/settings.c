@@ -71,7 +71,9 @@ bool settings_resolve(struct context *settings, const struct weir_options *optio
     settings->chunk_bytes = options->chunk_bytes ? options->chunk_bytes : CHUNK_BYTES;
     settings->share = find_share(arena);
     settings->master = options->master ? arena_str(arena, str_of(options->master)).bytes : NULL;
-    if (!settings->share || (options->master && !settings->master))
+    settings->session = options->session ? arena_str(arena, str_of(options->session)).bytes : NULL;
+    if (!settings->share || (options->master && !settings->master) ||
+        (options->session && !settings->session))
         return error_memory(err);
     return resolve_threads(settings, options->threads, err) &&
            resolve_memory(settings, options->memory, err);

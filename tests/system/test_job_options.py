@@ -93,3 +93,18 @@ def test_a_whole_key_is_hashed_as_a_java_string(job):
     Path("keys").write_text("a\nb\nü\n😀\n")
     job("-input", "keys", "-numReduceTasks", 7, "-partitioner", "KeyFieldBasedPartitioner")
     assert [part.decode() for part in parts("out")] == ["b\nü\n", "😀\n", "a\n"]
+
+
+def test_a_byte_order_mark_is_no_part_of_the_first_key(job):
+    for name in ("in/a", "in/b"):
+        Path(name).write_text("\ufeffword\nword\n")
+    Path("in/c").write_text("\ufeff")
+    job("-input", "in", "-reducer", "uniq -c")
+    assert parts("out")[0].split() == [b"4", b"word"]
+
+
+def test_a_name_in_a_task_is_that_of_the_job_s_session(weir):
+    weir("-c", "my_rows = i[default]")
+    weir("--session", "other", "-c", "my_rows = i[chosen]")
+    done = weir("--session", "other", "-c", "n1 | mapreduce [ ] [ union [ my_rows ] ] --reducers 2")
+    assert done.stdout == "1\nchosen\n"
