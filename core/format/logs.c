@@ -88,7 +88,7 @@ static inline lanes ends_key(lanes bytes)
 }
 
 /* A key in quotes, as Go writes one that needs them, and its =. */
-static bool take_quoted_key(struct str *line, struct value *key)
+static ALWAYS_INLINE bool take_quoted_key(struct str *line, struct value *key)
 {
     *key = value_of_text(VALUE_STRING, take_between(line, '"', '"'));
     if (!key->bytes || !line->len || key->bytes[key->len + 1] != '=')
@@ -208,8 +208,11 @@ static bool decode_go_escapes(struct arena *arena, struct value *string)
     return true;
 }
 
-static bool unescape(struct arena *arena, struct value *string)
+static ALWAYS_INLINE bool unescape(struct arena *arena, struct value *string)
 {
+    if (span_until(value_str(*string), is_quote_or_backslash) == string->len)
+        return true;
+
     enum escapes escapes = escapes_in(value_str(*string));
 
     if (escapes == ESCAPES_GO && !decode_go_escapes(arena, string))
@@ -235,7 +238,7 @@ static bool add_pairs(struct json_builder *builder, struct arena *arena, struct 
             value.kind = VALUE_BOOL;
         else if (value.kind == VALUE_STRING && !unescape(arena, &value))
             return false;
-        if (key.kind == VALUE_STRING && !unescape(arena, &key))
+        if (UNLIKELY(key.kind == VALUE_STRING) && !unescape(arena, &key))
             return false;
         json_add_member(builder, value_of_text(VALUE_STRING, value_str(key)), value);
     }
@@ -384,13 +387,9 @@ static inline bool is_count(struct str field)
     return field.len && (is_digit(field.bytes[0]) || field.bytes[0] == '-');
 }
 
-static bool split_entry(struct str line, struct str fields[static FIELDS])
+/* Split from the time on. */
+static bool split_event(struct str line, struct str *fields)
 {
-    const char *time = find_time(line);
-
-    memset(fields, 0, FIELDS * sizeof *fields);
-    if (!time || !split_origin(str_trim(take(&line, 0, (size_t)(time - line.bytes), 0)), fields))
-        return false;
     fields[TIME] = take_between(&line, '[', ']');
 
     struct str request = take_between(&line, '"', '"');
@@ -404,6 +403,24 @@ static bool split_entry(struct str line, struct str fields[static FIELDS])
     fields[AGENT] = take_between(&line, '"', '"');
     fields[EXTRA] = line;
     return is_count(fields[STATUS]) && is_count(fields[BYTES]);
+}
+
+static bool split_entry(struct str line, struct str fields[static FIELDS])
+{
+    struct str anonymous = STR(" - - ");
+    size_t len = span_until(line, ends_address);
+
+    /* Most lines have a client, no ident and no user, and need no search for the time. */
+    memset(fields, 0, FIELDS * sizeof *fields);
+    fields[HOST] = (struct str){ line.bytes, len };
+    if (str_starts_with(str_after(line, len), anonymous) &&
+        split_event(str_after(line, len + anonymous.len), fields))
+        return true;
+
+    const char *time = find_time(line);
+
+    return time && split_origin(str_trim(str_between(line.bytes, time)), fields) &&
+           split_event(str_between(time, line.bytes + line.len), fields);
 }
 
 bool looks_like_clf(struct str line)
