@@ -284,3 +284,10 @@ def test_a_part_that_never_reaches_the_driver_fails_the_job(site, folder):
     done = site(*flags, "-partitioner", "KeyFieldBasedPartitioner", status=1)
     assert "task 0 wrote 2 bytes, but its part holds 0" in done.stderr
     assert names_here() == ["keys", "lose"]
+
+
+def test_a_folder_of_hidden_files_is_no_input(site):
+    Path("in").mkdir()
+    Path("in/_SUCCESS").write_text("junk\n")
+    site("-input", "in", "-mapper", "cat", "-numReduceTasks", "0")
+    assert parts("there") == []
