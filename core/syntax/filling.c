@@ -135,6 +135,8 @@ static bool spell_in_expression(struct buf *out, const struct code_walk *walk,
 
     if (walk->quote)
         add_escaped(out, walk->piece, walk->quote);
+    else if (number && str_starts_with(str_trim(walk->rest), STR("**"))) /* -3 ** 2 is -9 */
+        buf_printf(out, "(%.*s)", STR_ARG(walk->piece));
     else if (in_name ? walk_at_word(walk, "") : number)
         buf_add_str(out, walk->piece);
     else

@@ -11,11 +11,14 @@
 
 enum { SHORTEST_GUESS = 4 };
 
-/* How much of a word is a plain one. After a |, that may also be as `md5sum` or `NULL` is. */
+/* How much of a word is a plain one. After a |, so are `md5sum`, `NULL` and `df.dropNa` before (.
+ */
 static size_t plain_length(const char *word, bool after_bar)
 {
+    size_t method = strspn(word, LOWER_CASE CAPITALS "._");
+
     if (after_bar && strspn(word, LOWER_CASE) >= 2)
-        return strspn(word, LOWER_CASE "-_0123456789");
+        return word[method] == '(' ? method : strspn(word, LOWER_CASE "-_0123456789");
     if (after_bar && strspn(word, CAPITALS) >= 3)
         return strspn(word, CAPITALS "_");
     return strspn(word, LOWER_CASE "-_");

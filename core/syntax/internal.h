@@ -85,3 +85,4 @@ bool refuse_guess(struct parser *parser, const struct word *word);
 
 /* What to write in place of another tool's word; NULL if this is none. */
 const char *habit_hint(struct str word);
+bool is_habit(struct str word); /* one that is never taken for ni's code */

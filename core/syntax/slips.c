@@ -239,10 +239,11 @@ static bool check_for_call(struct parser *parser, const struct attempt *attempt)
 
 static bool unknown_word(struct parser *parser, const struct word *word, struct suggestion *nearest)
 {
+    const char *hint = habit_hint((struct str){ word->text.bytes, strcspn(word->text.bytes, "(") });
+
     (void)error_spell(parser->error, word->at, "%s is not a verb, a name or a file",
                       word->text.bytes);
-    return habit_hint(word->text) ? error_hint(parser->error, "%s", habit_hint(word->text))
-                                  : suggestion_offer(nearest, parser->error);
+    return hint ? error_hint(parser->error, "%s", hint) : suggestion_offer(nearest, parser->error);
 }
 
 bool refuse_guess(struct parser *parser, const struct word *word)
@@ -275,7 +276,7 @@ static bool check_plain_word(struct parser *parser, const struct attempt *attemp
         return unknown_word(parser, &attempt->word, &nearest);
     if (attempt->verb && (parsed || lower_case || capital) && is_stray_column(attempt))
         return stray_column(parser, attempt);
-    if ((attempt->whole && habit_hint(text)) || (plain && lower_case && !parsed))
+    if ((attempt->whole && is_habit(text)) || (plain && lower_case && !parsed))
         return unknown_word(parser, &attempt->word, &nearest);
     if (!parsed && attempt->guess && text.len > 2)
         return unknown_word(parser, &attempt->word, &nearest);
@@ -294,7 +295,7 @@ bool check_for_slip(struct parser *parser, const struct attempt *attempt)
             (int)strcspn(text.bytes, ":"), text.bytes);
     if (!check_for_cut_expression(parser, attempt) || !check_for_redirection(parser, attempt))
         return false;
-    if (parsed && attempt->after_bar && habit_hint(text)) /* `wc` would be w[c] */
+    if (parsed && attempt->after_bar && is_habit(text)) /* `wc` would be w[c] */
         return refuse_guess(parser, &attempt->word);
     if (parsed ? !attempt->took_text : parser->error->kind != ERROR_SPELL)
         return parsed;
