@@ -104,13 +104,17 @@ static bool copy_result(struct last_result *copy, const struct last_result *resu
 {
     *copy = *result;
     copy->spell = result->spell ? strdup(result->spell) : NULL;
-    json_incref(copy->sources);
-    if (copy->rows.lineage)
-        copy->rows.fd = fcntl(result->rows.fd, F_DUPFD_CLOEXEC, 0);
-    if (copy->rows.fd < 0)
-        copy->rows = (struct cached){ 0 };
-    json_incref(copy->rows.lineage);
-    return copy->spell || !result->spell;
+    copy->sources = result->sources ? sources_copy(result->sources) : NULL;
+    if (result->rows.lineage) {
+        copy->rows.lineage = sources_copy(result->rows.lineage);
+        copy->rows.fd = copy->rows.lineage ? fcntl(result->rows.fd, F_DUPFD_CLOEXEC, 0) : -1;
+        if (copy->rows.fd < 0)
+            cached_release(&copy->rows);
+    }
+    if (!result->spell || (copy->spell && copy->sources))
+        return true;
+    last_result_release(copy);
+    return false;
 }
 
 /* Make the result of the cell that this one follows the last. */

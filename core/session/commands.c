@@ -21,12 +21,12 @@ static bool list_name(struct listing *listing, const char *name)
     if (!names_describe(listing->run, name, &info))
         return false;
     listing_add(listing, str_of(name));
-    if (strcmp(info.state, "def")) {
+    if (!info.is_def) {
         listing_add_count(listing, info.rows);
         listing_add_printed(listing, text_size, info.bytes);
         listing_add_printed(listing, text_duration, max_size(info.age, 1000000000));
     }
-    for (size_t i = 0; !strcmp(info.state, "def") && i < 3; i++)
+    for (size_t i = 0; info.is_def && i < 3; i++)
         listing_add(listing, STR(""));
     listing_add(listing, str_of(info.state));
     listing_add(listing, on_one_line(info.definition));
@@ -37,14 +37,12 @@ static bool list_name(struct listing *listing, const char *name)
 static bool command_streams(struct run *run, UNUSED const struct word *word)
 {
     struct listing listing = { run, "name rows size age state definition why" };
-    json_t *all = names_all(run);
     struct paths names = { 0 };
-    bool ok = all && names_sorted(run, all, &names);
+    bool ok = names_all(run, &names);
 
     run->passive = true; /* to look at a name is not to use it */
     for (size_t i = 0; ok && i < names.count; i++)
         ok = list_name(&listing, names.items[i]);
-    json_decref(all);
     return ok && listing_show(&listing);
 }
 
@@ -53,59 +51,67 @@ static bool command_drop(struct run *run, const struct word *name)
     return names_require(run, name) && names_drop(run, name->text.bytes);
 }
 
-static bool require_rows(struct run *run, const struct word *name)
+static struct name *require_rows(struct run *run, const struct word *word)
 {
-    const json_t *entry = names_require(run, name);
+    struct name *name = names_require(run, word);
 
-    return entry && (!entry_is_def(entry) ||
-                     error_spell(run->error, name->at, "%s is a def, which has no rows of its own",
-                                 name->text.bytes));
+    if (!name_is_def(name))
+        return name;
+    (void)error_spell(run->error, word->at, "%s is a def, which has no rows of its own",
+                      name->text);
+    return NULL;
 }
 
-static bool command_pin(struct run *run, const struct word *name)
+static bool command_pin(struct run *run, const struct word *word)
 {
-    return require_rows(run, name) && names_pin(run, name->text.bytes, true);
+    const struct name *name = require_rows(run, word);
+
+    return name && names_pin(run, name, true);
 }
 
 static bool command_unpin(struct run *run, const struct word *word)
 {
-    const char *name = word->text.bytes;
+    const struct name *name = require_rows(run, word);
 
-    if (!require_rows(run, word))
+    if (!name)
         return false;
-
-    const json_t *steps = entry_steps(names_find(run, name));
-
-    for (size_t i = 0; i < json_array_size(steps); i++) {
-        if (judge_follows(run, json_object_get(json_array_get(steps, i), "lineage"), name)) {
-            (void)error_spell(run->error, word->at, "a cycle: %s would be made from itself", name);
+    for (size_t i = 0; i < name->entry->count; i++) {
+        if (judge_follows(run, name->entry->steps[i].sources, name->text)) {
+            (void)error_spell(run->error, word->at, "a cycle: %s would be made from itself",
+                              name->text);
             return error_hint(run->error, "pin a name that it is made from");
         }
     }
     return names_pin(run, name, false);
 }
 
-static bool command_refresh(struct run *run, const struct word *name)
+static bool command_refresh(struct run *run, const struct word *word)
 {
-    return require_rows(run, name) && derive_refresh(run, name->text.bytes);
+    struct name *name = require_rows(run, word);
+
+    return name && derive_refresh(run, name);
 }
 
-static bool command_undo(struct run *run, const struct word *name)
+static bool command_undo(struct run *run, const struct word *word)
 {
-    const json_t *entry = names_require(run, name), *undo = json_object_get(entry, "undo");
+    const struct name *name = names_require(run, word);
+
+    if (!name)
+        return false;
+
+    const struct catalog_entry *undo = name->entry->undo;
 
     if (!undo)
-        return entry && error_failed(run->error, "%s has no earlier value", name->text.bytes);
+        return error_failed(run->error, "%s has no earlier value", name->text);
 
-    json_t *earlier = json_deep_copy(undo);
+    struct catalog_entry *earlier = entry_copy(undo, undo->count);
 
-    json_object_del(earlier, "id");
-    if (!entry_is_def(undo) &&
-        json_object_set_new(steps_last(entry_steps(earlier)), "pinned", json_true())) {
-        json_decref(earlier);
+    if (!earlier)
         return error_memory(run->error);
-    }
-    return names_put(run, name->text.bytes, earlier, NEW_UNDO);
+    earlier->id = 0;
+    if (earlier->count)
+        entry_last(earlier)->pinned = true;
+    return names_put(run, name->text, earlier, NEW_UNDO);
 }
 
 const struct dot_command dot_commands[] = {
@@ -115,8 +121,8 @@ const struct dot_command dot_commands[] = {
     { ".more", ".more", "Show the next screen of the last result, at the prompt.", COMMAND_NOTHING,
       command_more },
     { ".streams", ".streams",
-      "List the names: rows, size, age, state and definition. A name is fresh, stale, pinned or a "
-      "snapshot.",
+      "List the names: rows, size, age, state and definition. A name is fresh, stale, pinned, a "
+      "snapshot, or redefined by another process.",
       COMMAND_NOTHING, command_streams },
     { ".stages", ".stages [SPELL]",
       "Show the first rows, the row count and the time after each stage. With no spell, it takes "
@@ -143,7 +149,7 @@ const struct dot_command dot_commands[] = {
       command_space },
     { ".free", ".free [gone]",
       "Free the stage cache and the rows kept for .undo. With `gone`, remove instead the sessions "
-      "whose folders no longer exist.",
+      "whose folders were deleted.",
       COMMAND_WORD, command_free },
     { 0 },
 };

@@ -75,16 +75,14 @@ static void offer_entries(struct offers *offers, enum entry_kind kind, const cha
 static void offer_names(struct offers *offers)
 {
     struct run *run = &offers->typed->run;
-    json_t *all = names_all(run);
     struct paths names = { 0 };
     struct name_info info;
 
-    if (all && names_sorted(run, all, &names))
+    if (names_all(run, &names))
         for (size_t i = 0; i < names.count; i++)
             if (str_starts_with(str_of(names.items[i]), offers->prefix) &&
                 names_describe(run, names.items[i], &info))
                 offer(offers, str_of(names.items[i]), "name", info.definition, false);
-    json_decref(all);
 }
 
 static void offer_file(struct offers *offers, struct str folder, const char *path)

@@ -1,18 +1,18 @@
 #include "session/derive.h"
 
-#include "session/names.h"
 #include "store/checkpoint.h"
 #include "view/text.h"
 
 #include <time.h>
 #include <unistd.h>
 
-json_t *derive_store(struct run *run, struct binder *binder, derive_sink *then, void *arg)
+bool derive_store(struct run *run, struct binder *binder, derive_sink *then, void *arg,
+                  struct stored_rows *rows)
 {
     struct recording *recording = BINDER_NEW(binder, struct recording);
     struct store *store = &run->weir->store;
     struct deposit deposit = { 0 };
-    json_t *rows = NULL;
+    bool ok = false;
 
     if (!recording || !binder_may_await(binder, binder->head) ||
         !deposit_open(&deposit, store, &run->context, binder->error))
@@ -24,102 +24,83 @@ json_t *derive_store(struct run *run, struct binder *binder, derive_sink *then, 
     }
     if ((then ? then(binder, arg) : run_unseen(run, binder->head)) &&
         context_check(&run->context, binder->error))
-        rows = deposit_commit(&deposit, recording->rows, binder->error);
+        ok = deposit_commit(&deposit, recording->rows, rows, binder->error);
 done:
     deposit_release(&deposit);
-    return rows;
+    return ok;
 }
 
 static bool replaced_own_source(struct run *run)
 {
     struct drift drift = { 0 };
 
-    return lineage_overwritten(run->lineage.sources, run->lineage.written) &&
-           lineage_check(run->lineage.sources, run->lineage.folder, &drift, run->error) &&
-           drift.changed[0];
+    return sources_overwritten(run->lineage.sources, &run->lineage.written) &&
+           sources_check(run->lineage.sources, run->lineage.folder, &run->arena, &drift,
+                         run->error) &&
+           drift.changed;
 }
 
-/* Bind and run a parsed spell, and give the step that records it. */
-static json_t *make_step(struct run *run, const struct spell *spell)
+/* Bind and run a parsed spell, and fill in the step that records it. Its rows are then held. */
+static bool make_step(struct run *run, const struct spell *spell, struct derivation *step)
 {
     struct binder binder;
 
     if (!run_bind(run, &binder, spell, SIZE_MAX) ||
         (binder_schema(&binder)->several_files && !bind_as_rows(&binder)) ||
         (!binder.head && !(binder.head = bind_side(&binder, &(struct spell){ 0 }))))
-        return NULL;
-
-    unsigned effects = spell->effects | run_effects(run, binder.head);
-    json_t *rows = derive_store(run, &binder, NULL, NULL);
-
-    if (!rows)
-        return NULL;
+        return false;
+    step->effects = spell->effects | run_effects(run, binder.head);
+    if (!derive_store(run, &binder, NULL, NULL, &step->rows))
+        return false;
     if (run->lineage.restless)
         context_note(&run->context, "%s changed while it was read, so %s is already stale",
-                     record_unescape(&run->arena, json_string_value(run->lineage.restless)).bytes,
-                     run->defining);
-
-    json_t *step = json_pack(
-        "{sososIsisbsbsoso}", "spell", spell_record(run->weir, run->spell_text), "folder",
-        record_string(str_of(run->lineage.folder)), "made", (json_int_t)time(NULL), "effects",
-        effects | (run->lineage.outside ? EFFECT_OUTSIDE : 0), "stdin", run->took_stdin, "pinned",
-        replaced_own_source(run), "lineage", lineage_copy(&run->lineage), "rows", rows);
-
-    if (step && !run->lineage.failed)
-        return step;
-    json_decref(step);
-    error_memory(run->error);
-    return NULL;
+                     run->lineage.restless, run->defining);
+    step->spell = spell_record(run->weir, run->spell_text);
+    step->folder = strdup(run->lineage.folder);
+    step->sources = run->lineage.failed ? NULL : lineage_copy(&run->lineage);
+    step->made = (uint64_t)time(NULL);
+    step->effects |= run->lineage.outside ? EFFECT_OUTSIDE : 0;
+    step->took_stdin = run->took_stdin;
+    step->pinned |= replaced_own_source(run);
+    return true;
 }
 
-static bool can_replay(const json_t *step)
+/* Takes over the step. Earlier rows that can be made again are not kept. */
+static bool extend(struct catalog_entry *entry, struct derivation step, struct error *err)
 {
-    return !record_flag(step, "pinned") &&
-           !(record_count(step, "effects") & ~(uint64_t)(EFFECT_CODE | EFFECT_RANDOM));
-}
-
-/* The first `count` steps and then one more. Rows that can be made again are not kept. */
-static json_t *steps_extend(const json_t *steps, size_t count, json_t *step)
-{
-    json_t *longer = json_array();
-    bool ok = true;
-
-    for (size_t i = 0; i < count; i++) {
-        json_t *copy = json_copy(json_array_get(steps, i));
-
-        if (can_replay(copy))
-            json_object_del(copy, "rows");
-        ok &= !json_array_append_new(longer, copy);
-    }
-    if (!json_array_append(longer, step) && ok)
-        return longer;
-    json_decref(longer);
-    return NULL;
+    for (size_t i = 0; i < entry->count; i++)
+        if (derivation_is_repeatable(&entry->steps[i]))
+            entry->steps[i].rows = (struct stored_rows){ 0 };
+    return entry_append(entry, step) || error_memory(err);
 }
 
 /* Let go of rows that were made, unless the name now has them. */
-static void settle_holds(struct run *run, const char *name, const json_t *made)
+static void settle_holds(struct run *run, const char *name, const struct stored_rows *made,
+                         size_t count)
 {
-    const json_t *held = json_object_get(run->weir->held, name);
+    struct store *store = &run->weir->store;
     struct transaction transaction;
-    struct error ignored; /* the next sweep does as well */
+    struct error ignored; /* a later sweep does as well */
+    bool locked = transaction_begin(&transaction, store, STORE_WRITE, &run->context, &ignored);
 
-    if (transaction_begin(&transaction, &run->weir->store, STORE_WRITE, &run->context, &ignored)) {
-        store_hold(&run->weir->store, made, false);
-        store_hold(&run->weir->store, held, true);
-        transaction_sweep(&transaction);
+    for (size_t i = 0; i < count; i++) {
+        if (entry_has_rows(dict_get(&run->weir->held, name), made[i].id))
+            continue;
+        store_hold_rows(store, &made[i], false);
+        if (locked)
+            transaction_discard_rows(&transaction, name, &made[i]);
     }
     transaction_end(&transaction);
 }
 
-static void announce(struct run *run, const json_t *rows)
+static void announce(struct run *run, const struct stored_rows *rows)
 {
     struct buf text = { 0 };
 
     buf_printf(&text, "%s: ", run->defining);
-    text_counted(&text, record_count(rows, "count"), "row");
+    text_counted(&text, rows->count, "row");
     buf_add_text(&text, ", ");
-    text_size(&text, record_count(rows, "bytes"));
+    text_size(&text, rows->bytes);
     if (run->reused)
         buf_printf(&text, ", %s", run->reused);
     if (run->output && run->output->medium == WEIR_NOTEBOOK) { /* where a note is a red warning */
@@ -131,21 +112,36 @@ static void announce(struct run *run, const json_t *rows)
     buf_release(&text);
 }
 
+/* Takes over the step, which goes on top of the old ones where it builds on its own name. */
+static bool define(struct run *run, struct derivation step)
+{
+    struct catalog_entry *entry = run->base ? entry_copy(run->base, run->base->count) : entry_new();
+
+    if (!entry) {
+        derivation_release(&step);
+        return error_memory(run->error);
+    }
+    entry->id = 0;
+    if (extend(entry, step, run->error))
+        return names_put(run, run->defining, entry, NEW_UNDO);
+    entry_release(entry);
+    return false;
+}
+
 bool derive_define(struct run *run, const struct spell *spell)
 {
-    json_t *step = make_step(run, spell);
+    struct derivation step = { 0 };
 
-    if (!step)
+    if (!make_step(run, spell, &step))
         return false;
 
-    json_t *steps = steps_extend(run->base, json_array_size(run->base), step);
-    bool ok = names_put(run, run->defining, json_pack("{so}", "steps", steps), NEW_UNDO);
+    struct stored_rows rows = step.rows;
+    bool ok = define(run, step);
 
     if (!ok)
-        settle_holds(run, run->defining, step);
+        settle_holds(run, run->defining, &rows, 1);
     else if (run->weir->options.interactive)
-        announce(run, json_object_get(step, "rows"));
-    json_decref(step);
+        announce(run, &rows);
     return ok;
 }
 
@@ -175,69 +171,63 @@ static bool check_effects(struct run *run, const struct spell *spell)
     return error_hint(run->error, ".refresh %s runs it", run->defining);
 }
 
-static json_t *replay_step(struct run *run, const char *name, const json_t *old, json_t *base)
+/* Run an old step again, on top of those in `made`, and add it to them. *rows are then held. */
+static bool replay_step(struct run *run, const char *name, const struct derivation *old,
+                        struct catalog_entry *made, struct stored_rows *rows)
 {
-    const char *folder = record_text(&run->arena, old, "folder").bytes;
-    struct str text = spell_recall(run, old, "spell");
-    const struct spell *spell;
-    json_t *step = NULL;
+    struct str text = spell_recall(run, old->spell);
+    struct derivation step = { .pinned = old->pinned };
     struct run inner;
 
-    if (!((folder && text.bytes) || error_memory(run->error)) || !enter_folder(run, name, folder))
-        return NULL;
-    if (run_start_within(&inner, run, folder)) {
+    if (!text.bytes)
+        return error_memory(run->error);
+    if (!enter_folder(run, name, old->folder))
+        return false;
+
+    bool ok = run_start_within(&inner, run, old->folder);
+
+    if (ok) {
         inner.defining = name;
-        inner.base = base;
-        inner.former = json_object_get(old, "lineage");
-        inner.wants_stdin = record_flag(old, "stdin");
-        if ((spell = run_parse(&inner, text, 0)) && check_effects(&inner, spell))
-            step = make_step(&inner, spell);
+        inner.base = made;
+        inner.former = old->sources;
+        inner.wants_stdin = old->took_stdin;
+
+        const struct spell *spell = run_parse(&inner, text, 0);
+
+        ok = spell && check_effects(&inner, spell) && make_step(&inner, spell, &step);
     }
     run_end(&inner);
-    if (strcmp(folder, run->lineage.folder) && chdir(run->lineage.folder)) {
-        (void)error_errno(run->error, "cannot go back to %s", run->lineage.folder);
-        json_decref(step);
-        return NULL;
-    }
-    if (step && record_flag(old, "pinned"))
-        json_object_set_new(step, "pinned", json_true()); /* the member is there already */
-    return step;
+    *rows = step.rows;
+    ok = ok && extend(made, step, run->error);
+    if (strcmp(old->folder, run->lineage.folder) && chdir(run->lineage.folder))
+        return error_errno(run->error, "cannot go back to %s", run->lineage.folder);
+    return ok;
 }
 
-static size_t nearest_rows_before(const json_t *steps, size_t first)
+static size_t nearest_rows_before(const struct catalog_entry *entry, size_t first)
 {
-    while (first && !json_object_get(json_array_get(steps, first - 1), "rows"))
+    while (first && !entry->steps[first - 1].rows.id)
         first--;
     return first;
 }
 
-/* Run a name's steps again, from the one given. The old entry stays unless they all succeed. */
-static bool replay(struct run *run, const char *name, size_t first, enum history history)
+/* Run a name's steps again, from the one given. The old rows stay unless they all succeed. */
+static bool replay(struct run *run, struct name *name, size_t first, enum history history)
 {
-    json_t *entry = json_copy(names_find(run, name)), *old = json_incref(entry_steps(entry));
-    json_t *steps = json_array(), *made = json_array();
-    bool ok = (entry && steps && made) || error_memory(run->error);
+    const struct catalog_entry *old = name->entry;
+    struct catalog_entry *made = entry_copy(old, first);
+    struct stored_rows *rows = ARENA_ZEROS(&run->arena, struct stored_rows, old->count);
+    bool ok = (made && rows) || error_memory(run->error);
+    size_t count = 0;
 
-    for (size_t i = 0; ok && i < json_array_size(old); i++) {
-        json_t *step = json_array_get(old, i), *shorter = steps;
-
-        if (i < first) {
-            ok = !json_array_append(steps, step) || error_memory(run->error);
-            continue;
-        }
-        step = replay_step(run, name, step, steps);
-        steps = step ? steps_extend(shorter, i, step) : NULL;
-        ok = step && ((!json_array_append_new(made, step) && steps) || error_memory(run->error));
-        json_decref(shorter);
-    }
-    ok = ok && (!json_object_set(entry, "steps", steps) || error_memory(run->error)) &&
-         names_put(run, name, json_incref(entry), history) && judge_settle(run, name, "");
-    if (json_array_size(made) > ok)
-        settle_holds(run, name, made);
-    json_decref(entry);
-    json_decref(old);
-    json_decref(steps);
-    json_decref(made);
+    for (size_t i = first; ok && i < old->count; i++)
+        ok = replay_step(run, name->text, &old->steps[i], made, &rows[count++]);
+    ok = ok && names_put(run, name->text, entry_retain(made), history);
+    if (ok)
+        name->verdict.reached = true; /* or a file that never rests would be read at each use */
+    if (count > 1 || (!ok && count && rows->id))
+        settle_holds(run, name->text, rows, count);
+    entry_release(made);
     return ok;
 }
 
@@ -252,74 +242,96 @@ static bool blame_replay(struct error *err, const char *name)
     return error_hint(err, "%s", cause.hint);
 }
 
-bool derive_refresh(struct run *run, const char *name)
+bool derive_refresh(struct run *run, struct name *name)
 {
-    const json_t *steps = entry_steps(names_find(run, name));
-    size_t first = json_array_size(steps);
+    const struct catalog_entry *entry = name->entry;
+    size_t first = entry->count;
 
     for (; first; first--) {
-        const json_t *step = json_array_get(steps, first - 1);
+        const struct derivation *step = &entry->steps[first - 1];
 
-        if ((record_flag(step, "stdin") && !run->weir->options.read_stdin) ||
-            (record_flag(step, "pinned") && first < json_array_size(steps)))
+        if ((step->took_stdin && !run->weir->options.read_stdin) ||
+            (step->pinned && first < entry->count))
             break;
     }
-    if (first == json_array_size(steps)) {
-        (void)error_failed(run->error, "%s was read from a pipe", name);
-        return error_hint(run->error, "pipe the new rows to weir -c '.refresh %s'", name);
+    if (first == entry->count) {
+        (void)error_failed(run->error, "%s was read from a pipe", name->text);
+        return error_hint(run->error, "pipe the new rows to weir -c '.refresh %s'", name->text);
     }
-    run->refreshes = name;
-    return replay(run, name, first, NEW_UNDO) || blame_replay(run->error, name);
+    run->refreshes = name->text;
+    return replay(run, name, first, NEW_UNDO) || blame_replay(run->error, name->text);
 }
 
 /* Why the steps from `first` on must not run unasked, or NULL. */
-static const char *objection(const json_t *steps, size_t first)
+static const char *objection(const struct catalog_entry *entry, size_t first)
 {
-    for (size_t i = first; i < json_array_size(steps); i++) {
-        const json_t *step = json_array_get(steps, i);
+    for (size_t i = first; i < entry->count; i++) {
+        const struct derivation *step = &entry->steps[i];
 
-        if (record_count(step, "effects") & EFFECT_WRITES)
+        if (step->effects & EFFECT_WRITES)
             return "writes files";
-        if (record_count(step, "effects") & EFFECT_COMMAND)
+        if (step->effects & EFFECT_COMMAND)
             return "runs a command";
-        if (record_flag(step, "stdin"))
+        if (step->took_stdin)
             return "read a pipe";
     }
     return NULL;
 }
 
-bool derive_recompute(struct run *run, const char *name, size_t first, const struct drift *drift)
+/*
+ * A recomputation that nobody asked for must not evict rows that cannot be made again: a snapshot,
+ * a pin, or an earlier definition whose files are gone.
+ */
+static bool keeps_undo(struct run *run, const struct catalog_entry *entry)
 {
-    const json_t *steps = entry_steps(names_find(run, name));
-    const char *why_not = objection(steps, first = nearest_rows_before(steps, first));
+    const struct catalog_entry *undo = entry->undo;
 
-    if (why_not) {
-        (void)error_failed(run->error, "%s is stale, as %s; but its spell %s", name, drift->changed,
-                           why_not);
-        return error_hint(run->error, ".refresh %s runs it again, and .pin %s keeps its rows", name,
-                          name);
+    for (size_t i = 0; undo && i < undo->count; i++) {
+        struct drift drift = { 0 };
+        struct error ignored;
+
+        if (!derivation_is_repeatable(&undo->steps[i]))
+            return true;
+        if (undo->id != entry->id &&
+            (!sources_check(undo->steps[i].sources, "", &run->arena, &drift, &ignored) ||
+             drift.gone))
+            return true;
     }
-    context_note(&run->context, "recomputing %s, as %s", name, drift->changed);
-    if (replay(run, name, first, NEW_UNDO))
-        return true;
-    if (!drift->gone[0] || run->error->kind != ERROR_SPELL)
-        return blame_replay(run->error, name);
-    *run->error = (struct error){ 0 };
-    context_note(&run->context, "%s: %s, so these are the rows that were stored", name,
-                 drift->gone);
-    return judge_settle(run, name, drift->gone);
+    return false;
 }
 
-bool derive_repair(struct run *run, const char *name)
+bool derive_recompute(struct run *run, struct name *name)
 {
-    const json_t *steps = entry_steps(names_find(run, name));
-    const json_t *last = steps_last(steps);
+    const struct catalog_entry *entry = name->entry;
+    struct drift drift = name->verdict.drift;
+    size_t first = nearest_rows_before(entry, name->verdict.step);
+    const char *why_not = objection(entry, first), *text = name->text;
 
-    if (!can_replay(last))
+    if (why_not) {
+        (void)error_failed(run->error, "%s is stale, as %s; but its spell %s", text, drift.changed,
+                           why_not);
+        return error_hint(run->error, ".refresh %s runs it again, and .pin %s keeps its rows", text,
+                          text);
+    }
+    context_note(&run->context, "recomputing %s, as %s", text, drift.changed);
+    if (replay(run, name, first, keeps_undo(run, entry) ? KEEP_UNDO : NEW_UNDO))
+        return true;
+    blame_replay(run->error, text);
+    if (drift.gone && run->error->kind != ERROR_INTERRUPTED)
+        error_set_hint(run->error, ".pin %s keeps the rows that were stored", text);
+    return false;
+}
+
+bool derive_repair(struct run *run, struct name *name)
+{
+    const struct catalog_entry *entry = name->entry;
+    const struct derivation *last = entry_last(entry);
+
+    if (!derivation_is_repeatable(last))
         return error_hint(run->error, "they are %s, so only .refresh %s replaces them",
-                          record_flag(last, "pinned") ? "pinned" : "not from files alone", name);
+                          last->pinned ? "pinned" : "not from files alone", name->text);
     *run->error = (struct error){ 0 };
-    context_note(&run->context, "recomputing %s, as its stored rows are damaged", name);
-    return replay(run, name, nearest_rows_before(steps, json_array_size(steps) - 1), KEEP_UNDO) ||
-           blame_replay(run->error, name);
+    context_note(&run->context, "recomputing %s, as its stored rows are damaged", name->text);
+    return replay(run, name, nearest_rows_before(entry, entry->count - 1), KEEP_UNDO) ||
+           blame_replay(run->error, name->text);
 }

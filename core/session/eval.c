@@ -1,6 +1,7 @@
 /* Running cells, a statement at a time. */
 #include "session/commands.h"
 #include "session/derive.h"
+#include "session/mocks.h"
 #include "session/names.h"
 #include "session/notebook.h"
 #include "session/statement.h"
@@ -29,11 +30,21 @@ static bool eval_spell(struct run *run, const struct spell *spell)
 
 static bool eval_def(struct run *run)
 {
-    json_t *entry =
-        json_pack("{sos{sOsO}}", "def", spell_record(run->weir, run->spell_text), "lineage",
-                  "names", run->mentioned, "defs", json_object_get(run->lineage.sources, "defs"));
+    struct catalog_entry *def = entry_new();
 
-    return names_put(run, run->defining, entry, NEW_UNDO);
+    if (!def)
+        return error_memory(run->error);
+    def->stages = spell_record(run->weir, run->spell_text);
+    def->mentions = run->lineage.failed ? NULL : lineage_copy(&run->lineage);
+
+    bool ok = def->stages && def->mentions;
+
+    DICT_EACH (name, &run->mentioned)
+        ok = ok && dict_put_text(&def->mentions->names, name->key, "");
+    if (ok)
+        return names_put(run, run->defining, def, NEW_UNDO);
+    entry_release(def);
+    return error_memory(run->error);
 }
 
 /* What is replaced need not even parse: its files may be missing. */
@@ -60,9 +71,9 @@ static bool eval_definition(struct run *run, struct str cell, const struct state
     const struct spell *spell = is_def ? run_parse(run, cell, statement->start)
                                        : statement_parse(run, cell, statement->start);
 
-    if (json_object_get(run->weir->mocked, name) && !run->mentions_self)
+    if (mocks_note_use(run->weir, name) && !run->mentions_self)
         return spell || skip_definition(run, cell, statement->start);
-    if (run->mentions_self && (is_def || entry_is_def(names_find(run, name)))) {
+    if (run->mentions_self && (is_def || name_is_def(names_find(run, name)))) {
         run->prefix = run->resumed = 0;
         (void)error_spell(run->error, statement->at, "a cycle: %s is made from itself", name);
         return error_hint(run->error, "choose a new name");
@@ -116,10 +127,14 @@ static bool eval_mock(struct run *run, struct str cell, const struct statement *
         (void)error_spell(run->error, NO_SPAN, "--with takes a definition");
         return error_hint(run->error, "write --with 'NAME = SPELL'");
     }
-    json_object_deln(run->weir->mocked, statement->name.bytes, statement->name.len);
+
+    const char *name = arena_str(&run->arena, statement->name).bytes;
+
+    if (!name)
+        return error_memory(run->error);
+    mocks_remove(run->weir, name);
     return eval_statement(run, cell, statement) &&
-           (!run->defining || !json_object_set_new(run->weir->mocked, run->defining, json_true()) ||
-            error_memory(run->error));
+           (!run->defining || mocks_add(run->weir, name) || error_memory(run->error));
 }
 
 static bool eval_next(struct run *run, struct str source, enum source_kind kind, size_t *offset)
@@ -147,7 +162,10 @@ static bool eval_source(struct weir *weir, const struct buf *text, enum source_k
     struct str source = buf_str(text);
     struct error err = { 0 };
     bool ok = !text->failed || error_memory(&err);
+    bool is_script = kind != SOURCE_MOCKS && !weir->options.interactive;
 
+    if (ok && is_script)
+        ok = mocks_check_reachable(weir, source, &err);
     for (size_t offset = 0, count = 0; ok && (offset < source.len || !count); count++) {
         struct run run;
 
@@ -157,6 +175,8 @@ static bool eval_source(struct weir *weir, const struct buf *text, enum source_k
         watch_stop(&run);
         run_end(&run);
     }
+    if (ok && is_script)
+        ok = mocks_check_used(weir, &err);
     return ok || error_publish(&err, source, error);
 }
 
@@ -198,10 +218,8 @@ bool weir_replace(struct weir *weir, const char *definitions, const struct weir_
                   struct weir_error *error)
 {
     bool explain = weir->options.explain;
-    struct error err;
 
-    if (!weir->store.scratch && !(weir->store.scratch = json_object()))
-        return error_memory(&err) || error_publish(&err, STR(""), error);
+    weir->store.scratch = true;
     weir->options.explain = false;
 
     bool ok = eval_text(weir, definitions, SOURCE_MOCKS, output, error);

@@ -3,100 +3,91 @@
 #include "session/names.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <jansson.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
-#define MARK "Exported from a weir session"
+/* An export holds a checksum of itself, taken with zeros in its place, so that an edit shows. */
+#define MARK "Exported from a weir session, checksum "
+#define NO_CHECKSUM "0000000000000000"
+
+enum { CHECKSUM_DIGITS = sizeof NO_CHECKSUM - 1 };
 
 struct script {
     struct run *run;
-    json_t *waiting; /* entries that are not written yet, by name */
+    struct dict begun; /* its keys are the names whose cells are written, or being written */
     struct paths cells;
 };
 
-static bool export_name(struct script *script, const char *name);
+static bool export_name(struct script *script, const char *text);
 
-static bool export_sources(struct script *script, const json_t *lineage, struct buf *cell)
+static bool export_sources(struct script *script, const struct dict *sources, struct buf *cell)
 {
-    static const char *const parts[] = { "defs", "names" };
-    struct run *run = script->run;
+    struct paths names = { 0 };
 
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        struct paths sources = { 0 };
-
-        if (!names_sorted(run, json_object_get(lineage, parts[i]), &sources))
+    if (!names_sorted(script->run, sources, &names))
+        return false;
+    for (size_t i = 0; i < names.count; i++) {
+        if (!export_name(script, names.items[i]))
             return false;
-        for (size_t j = 0; j < sources.count; j++) {
-            const char *source = record_unescape(&run->arena, sources.items[j]).bytes;
-
-            if (!(source ? export_name(script, source) : error_memory(run->error)))
-                return false;
-            if (!names_find(run, source))
-                buf_printf(cell, "# This needs %s, which has been dropped.\n", source);
-        }
+        if (!names_find(script->run, names.items[i]))
+            buf_printf(cell, "# This needs %s, which has been dropped.\n", names.items[i]);
     }
     return true;
 }
 
-static bool export_step(struct script *script, const char *name, const json_t *step,
+static bool export_step(struct script *script, const char *name, const struct derivation *step,
                         struct buf *cell)
 {
-    struct run *run = script->run;
-    struct str spell = record_text(&run->arena, step, "spell");
-    const char *folder = record_text(&run->arena, step, "folder").bytes;
-
-    if (!spell.bytes || !folder)
-        return error_memory(run->error);
-    if (!export_sources(script, json_object_get(step, "lineage"), cell))
+    if (!export_sources(script, &step->sources->defs, cell) ||
+        !export_sources(script, &step->sources->names, cell))
         return false;
-    if (strcmp(folder, run->weir->store.owner) && !strchr(folder, '\n'))
-        buf_printf(cell, "# Its paths start from %s.\n", folder);
-    if (record_flag(step, "stdin"))
+    if (strcmp(step->folder, script->run->weir->store.owner) && !strchr(step->folder, '\n'))
+        buf_printf(cell, "# Its paths start from %s.\n", step->folder);
+    if (step->took_stdin)
         buf_add_text(cell, "# Its rows came from standard input.\n");
-    buf_printf(cell, "%s = %s\n", name, spell.bytes);
-    if (record_flag(step, "pinned"))
+    buf_printf(cell, "%s = %s\n", name, step->spell);
+    if (step->pinned)
         buf_printf(cell, ".pin %s\n", name);
     return true;
 }
 
-static bool export_def(struct script *script, const char *name, const json_t *entry,
+static bool export_def(struct script *script, const char *name, const struct catalog_entry *def,
                        struct buf *cell)
 {
-    struct str stages = record_text(&script->run->arena, entry, "def");
-
-    if (!stages.bytes)
-        return error_memory(script->run->error);
-    if (!export_sources(script, json_object_get(entry, "lineage"), cell))
+    if (!export_sources(script, &def->mentions->defs, cell) ||
+        !export_sources(script, &def->mentions->names, cell))
         return false;
-    buf_printf(cell, "def %s = %s\n", name, stages.bytes);
+    buf_printf(cell, "def %s = %s\n", name, def->stages);
     return true;
 }
 
 /* Add a cell for a name, after those for what it is made from. */
-static bool export_name(struct script *script, const char *name)
+static bool export_name(struct script *script, const char *text)
 {
-    json_t *entry = json_incref(json_object_get(script->waiting, name));
-    const json_t *steps = entry_steps(entry);
+    struct run *run = script->run;
+    struct name *name = names_find(run, text);
     struct buf cell = { 0 };
 
-    if (!entry)
-        return true;
-    json_object_del(script->waiting, name);
+    if (!name || dict_get(&script->begun, text))
+        return run_check_lookups(run);
+    if (!dict_put(&script->begun, text, name))
+        return error_memory(run->error);
 
-    bool ok = !entry_is_def(entry) || export_def(script, name, entry, &cell);
+    bool ok = !name_is_def(name) || export_def(script, text, name->entry, &cell);
 
-    for (size_t i = 0; ok && i < json_array_size(steps); i++)
-        ok = export_step(script, name, json_array_get(steps, i), &cell);
-    ok = ok && (!cell.failed || error_memory(script->run->error)) &&
-         paths_add(&script->cells, &script->run->arena, str_trim(buf_str(&cell)),
-                   script->run->error);
+    for (size_t i = 0; ok && i < name->entry->count; i++)
+        ok = export_step(script, text, &name->entry->steps[i], &cell);
+    ok = ok && (!cell.failed || error_memory(run->error)) &&
+         paths_add(&script->cells, &run->arena, str_trim(buf_str(&cell)), run->error);
     buf_release(&cell);
-    json_decref(entry);
     return ok;
 }
 
 static bool print_script(struct paths cells, struct buf *out, UNUSED struct error *err)
 {
-    buf_add_text(out, "# " MARK ". Run it with weir -f.\n");
+    buf_add_text(out, "# " MARK NO_CHECKSUM ". Run it with weir -f.\n");
     for (size_t i = 0; i < cells.count; i++)
         buf_printf(out, "\n%s\n", cells.items[i]);
     return true;
@@ -104,10 +95,10 @@ static bool print_script(struct paths cells, struct buf *out, UNUSED struct erro
 
 static bool print_notebook(struct paths cells, struct buf *out, struct error *err)
 {
-    json_t *notebook = json_pack("{s[]s{s{ssssss}s{ssss}ss}sisi}", "cells", "metadata",
-                                 "kernelspec", "display_name", "weir", "language", "weir", "name",
-                                 "weir", "language_info", "file_extension", ".weir", "name", "weir",
-                                 "origin", MARK, "nbformat", 4, "nbformat_minor", 4);
+    json_t *notebook = json_pack(
+        "{s{s{ssssss}s{ssss}ss}sisis[]}", "metadata", "kernelspec", "display_name", "weir",
+        "language", "weir", "name", "weir", "language_info", "file_extension", ".weir", "name",
+        "weir", "origin", MARK NO_CHECKSUM, "nbformat", 4, "nbformat_minor", 4, "cells");
     json_error_t fault = { 0 };
     bool ok = true;
 
@@ -131,17 +122,34 @@ static bool print_notebook(struct paths cells, struct buf *out, struct error *er
     return true;
 }
 
-/* A script or a notebook that somebody wrote is not to be lost to a slip. */
+/* Write the checksum after the first mark. Tells whether it was there already. */
+static bool seal(struct buf *text)
+{
+    char *mark = text->len ? memmem(text->bytes, text->len, MARK, strlen(MARK)) : NULL;
+    char found[CHECKSUM_DIGITS], sum[CHECKSUM_DIGITS + 1];
+
+    if (!mark || (size_t)(text->bytes + text->len - mark) < strlen(MARK NO_CHECKSUM))
+        return false;
+
+    char *digits = mark + strlen(MARK);
+
+    memcpy(found, digits, CHECKSUM_DIGITS);
+    memset(digits, '0', CHECKSUM_DIGITS);
+    snprintf(sum, sizeof sum, "%016" PRIx64, (uint64_t)XXH3_64bits(text->bytes, text->len));
+    memcpy(digits, sum, CHECKSUM_DIGITS);
+    return !memcmp(found, sum, CHECKSUM_DIGITS);
+}
+
+/* A script or a notebook that somebody wrote or edited is not to be lost to a slip. */
 static bool check_replaceable(const char *path, struct error *err)
 {
     struct buf old = { 0 };
-    bool ok = file_read(path, &old) ? !old.len || memmem(old.bytes, old.len, MARK, strlen(MARK))
-                                    : errno == ENOENT;
+    bool ok = file_read(path, &old) ? !old.len || seal(&old) : errno == ENOENT;
 
     buf_release(&old);
     if (ok)
         return true;
-    (void)error_failed(err, "%s exists, and is not an export", path);
+    (void)error_failed(err, "%s exists, and is not an export, or has been edited", path);
     return error_hint(err, "remove it, or choose another name");
 }
 
@@ -155,19 +163,21 @@ bool command_export(struct run *run, const struct word *word)
     if (!path)
         return error_memory(run->error);
 
-    struct script script = { run, names_all(run) };
+    struct script script = { run };
     struct paths names = { 0 };
     struct buf text = { 0 };
-    bool ok = script.waiting && names_sorted(run, script.waiting, &names);
+    bool ok = names_all(run, &names);
 
     for (size_t i = 0; ok && i < names.count; i++)
         ok = export_name(&script, names.items[i]);
     ok = ok && (notebook ? print_notebook : print_script)(script.cells, &text, run->error) &&
-         (!text.failed || error_memory(run->error)) && check_replaceable(path, run->error) &&
-         file_replace(path, buf_str(&text), run->error);
+         (!text.failed || error_memory(run->error));
+    seal(&text);
+    ok =
+        ok && check_replaceable(path, run->error) && file_replace(path, buf_str(&text), run->error);
     if (ok && run->weir->options.interactive)
         context_note(&run->context, "wrote %s", path);
     buf_release(&text);
-    json_decref(script.waiting);
+    dict_release(&script.begun, NULL);
     return ok;
 }

@@ -108,7 +108,7 @@ static bool add_name(struct typed *typed, const struct place *place, struct buf 
     if (!word.len || !name || !names_find(run, name) || !names_describe(run, name, &info))
         return false;
     buf_printf(out, "%s: ", name);
-    if (strcmp(info.state, "def")) {
+    if (!info.is_def) {
         text_counted(out, info.rows, "row");
         buf_add_text(out, ", ");
     }
@@ -146,13 +146,12 @@ static void add_candidates(struct typed *typed, const struct mark *half, struct 
     struct run *run = &typed->run;
     struct str text = { run->parser.source.bytes + half->at.start, half->at.end - half->at.start };
     struct op_iterator iterator = { 0 };
-    json_t *names = names_all(run), *entry;
-    const char *name;
+    struct paths names = { 0 };
 
-    json_object_foreach (names, name, entry)
-        if (str_starts_with(str_of(name), text))
-            buf_printf(out, "%s%s", out->len ? " · " : "", name);
-    json_decref(names);
+    names_all(run, &names);
+    for (size_t i = 0; i < names.count; i++)
+        if (str_starts_with(str_of(names.items[i]), text))
+            buf_printf(out, "%s%s", out->len ? " · " : "", names.items[i]);
     for (const struct op *op; (op = op_next(run->host.ops, &iterator));)
         if (op->verb && str_starts_with(str_of(op->name), text))
             buf_printf(out, "%s%s", out->len ? " · " : "", op->synopsis);

@@ -4,6 +4,7 @@
 #include "session/session.h"
 #include "session/settings.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 
 struct installing {

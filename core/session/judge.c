@@ -1,186 +1,231 @@
-/* Whether stored rows still follow from their sources. */
+/*
+ * Whether stored rows still follow from their sources. Names form a directed acyclic graph, which
+ * is searched depth first. Each name's verdict is kept for the statement, so a search is linear
+ * however many paths lead to a name.
+ */
 #include "session/names.h"
 
+#include <stdlib.h>
 #include <time.h>
 
-static bool judge_names(struct run *run, json_t *names, struct drift *drift)
+static bool is_version(const struct name *name, bool was_def, const char *version)
 {
-    const char *key;
-    json_t *id, *entry;
+    if (name_is_def(name))
+        return was_def && !strcmp(name->entry->stages, version);
+    return !was_def && name_rows(name)->id == strtoull(version, NULL, 10);
+}
 
-    json_object_foreach (names, key, id) {
-        const char *name = record_unescape(&run->arena, key).bytes;
+static void inherit(struct verdict *verdict, struct name *source)
+{
+    const struct drift *drift = &source->verdict.drift;
 
-        if (!name)
-            return error_memory(run->error);
-        if (!names_use(run, name, &entry))
-            return false;
-        if (!json_is_object(entry))
-            DRIFT_SAY(drift->gone, "%s has been dropped", name);
-        else if (!json_equal(id, json_object_get(entry, "def")) &&
-                 !json_equal(id, json_object_get(entry_rows(entry), "id")))
-            DRIFT_SAY(drift->changed, "%s%s has changed", entry_is_def(entry) ? "def " : "", name);
-        else if (!judge_name(run, name, drift, NULL))
-            return false;
-    }
+    if (!verdict->cause && drift->changed)
+        verdict->cause = source;
+    if (!verdict->drift.changed)
+        verdict->drift.changed = drift->changed;
+    if (!verdict->drift.gone)
+        verdict->drift.gone = drift->gone;
+}
+
+static bool judge_source(struct run *run, const struct dict_item *source, bool was_def,
+                         struct verdict *verdict)
+{
+    struct arena *arena = &run->root->names.arena;
+    struct name *name;
+
+    if (!names_use(run, source->key, &name))
+        return false;
+    if (!name)
+        return DRIFT_SAY(arena, verdict->drift.gone, "%s has been dropped", source->key) ||
+               error_memory(run->error);
+    if (!is_version(name, was_def, source->value) &&
+        !DRIFT_SAY(arena, verdict->drift.changed, "%s%s has changed",
+                   name_is_def(name) ? "def " : "", source->key))
+        return error_memory(run->error);
+    if (!judge_name(run, name))
+        return false;
+    inherit(verdict, name);
     return true;
 }
 
-bool judge_lineage(struct run *run, const json_t *lineage, struct drift *drift)
+static bool judge_all(struct run *run, const struct sources *sources, struct verdict *verdict)
 {
-    return lineage_check(lineage, run->weir->store.owner, drift, run->error) &&
-           judge_names(run, json_object_get(lineage, "defs"), drift) &&
-           judge_names(run, json_object_get(lineage, "names"), drift);
-}
-
-bool judge_settle(struct run *run, const char *name, const char *gone)
-{
-    return !json_object_set_new(run->root->settled, name, json_string_nocheck(gone)) ||
-           error_memory(run->error);
-}
-
-bool judge_name(struct run *run, const char *name, struct drift *drift, size_t *step)
-{
-    const json_t *settled = json_object_get(run->root->settled, name);
-    const json_t *steps = entry_steps(names_find(run, name));
-    struct drift own = { 0 };
-
-    if (settled) {
-        DRIFT_SAY(drift->gone, "%s", json_string_value(settled));
-        return true;
-    }
-    if (!judge_settle(run, name, "")) /* for now, so that no catalog can make this loop */
+    if (!context_check(&run->context, run->error) ||
+        !sources_check(sources, run->weir->store.owner, &run->root->names.arena, &verdict->drift,
+                       run->error))
         return false;
-    for (size_t i = steps_first_followed(steps); i < json_array_size(steps); i++) {
-        if (step && !own.changed[0])
-            *step = i;
-        if (!judge_lineage(run, json_object_get(json_array_get(steps, i), "lineage"), &own))
+    DICT_EACH (def, &sources->defs)
+        if (!judge_source(run, def, true, verdict))
             return false;
-    }
-    DRIFT_SAY(drift->changed, "%s", own.changed);
-    DRIFT_SAY(drift->gone, "%s", own.gone);
-    if (own.changed[0])
-        return !json_object_del(run->root->settled, name);
-    return judge_settle(run, name, own.gone);
+    DICT_EACH (name, &sources->names)
+        if (!judge_source(run, name, false, verdict))
+            return false;
+    return true;
 }
 
-/* A search through the lineages that a name follows, each once. */
+bool judge_sources(struct run *run, const struct sources *sources, struct drift *drift)
+{
+    struct verdict verdict = { 0 };
+    bool ok = judge_all(run, sources, &verdict);
+
+    *drift = verdict.drift;
+    return ok;
+}
+
+bool judge_name(struct run *run, struct name *name)
+{
+    const struct catalog_entry *entry = name->entry;
+    struct verdict verdict = { .reached = true };
+
+    if (name->verdict.reached)
+        return true;
+    name->verdict = verdict; /* fresh for now, so that no catalog can make this loop */
+    for (size_t i = entry_first_followed(entry); i < entry->count; i++) {
+        if (!verdict.drift.changed)
+            verdict.step = i;
+        if (!judge_all(run, entry->steps[i].sources, &verdict)) {
+            name->verdict.reached = false;
+            return false;
+        }
+    }
+    name->verdict = verdict;
+    return true;
+}
+
+/* A search through the sources that a name follows, each once. */
 struct search {
     struct run *run;
-    bool (*test)(const json_t *lineage, const void *arg);
+    bool (*test)(const struct sources *sources, const void *arg);
     const void *arg;
-    json_t *seen;
+    size_t number;
 };
 
-static bool search_name(struct search *search, const char *name);
-
-static bool search_lineage(struct search *search, const json_t *lineage)
+static struct search
+search_start(struct run *run, bool (*test)(const struct sources *, const void *), const void *arg)
 {
-    const char *key;
-    json_t *id;
+    return (struct search){ run, test, arg, ++run->root->names.searches };
+}
 
-    if (search->test(lineage, search->arg))
+static bool search_name(const struct search *search, struct name *name);
+
+static bool search_sources(const struct search *search, const struct sources *sources)
+{
+    if (search->test(sources, search->arg))
         return true;
-    json_object_foreach (json_object_get(lineage, "names"), key, id) {
-        const char *source = record_unescape(&search->run->arena, key).bytes;
-
-        if (source && search_name(search, source))
+    DICT_EACH (source, &sources->names)
+        if (search_name(search, names_find(search->run, source->key)))
             return true;
-    }
     return false;
 }
 
-static bool search_name(struct search *search, const char *name)
+static bool search_name(const struct search *search, struct name *name)
 {
-    const json_t *steps = entry_steps(names_find(search->run, name));
-
-    if (json_object_get(search->seen, name) || json_object_set_new(search->seen, name, json_true()))
+    if (!name || name->search == search->number)
         return false;
-    for (size_t i = steps_first_followed(steps); i < json_array_size(steps); i++)
-        if (search_lineage(search, json_object_get(json_array_get(steps, i), "lineage")))
+    name->search = search->number;
+    for (size_t i = entry_first_followed(name->entry); i < name->entry->count; i++)
+        if (search_sources(search, name->entry->steps[i].sources))
             return true;
     return false;
 }
 
-/* From a name, or else from a lineage. */
-static bool search_from(struct search search, const char *name, const json_t *lineage)
+static bool has_name(const struct sources *sources, const void *name)
 {
-    search.seen = json_object();
-
-    bool found = name ? search_name(&search, name) : search_lineage(&search, lineage);
-
-    json_decref(search.seen);
-    return found;
+    return dict_get(&sources->names, name);
 }
 
-static bool has_name(const json_t *lineage, const void *name)
+bool judge_made_from(struct run *run, struct name *name, const char *source)
 {
-    return record_get(json_object_get(lineage, "names"), str_of(name));
+    struct search search = search_start(run, has_name, source);
+
+    return search_name(&search, name);
 }
 
-bool judge_made_from(struct run *run, const char *name, const char *source)
+bool judge_follows(struct run *run, const struct sources *sources, const char *source)
 {
-    return search_from((struct search){ run, has_name, source }, name, NULL);
+    struct search search = search_start(run, has_name, source);
+
+    return search_sources(&search, sources);
 }
 
-bool judge_follows(struct run *run, const json_t *lineage, const char *source)
+static bool has_written_file(const struct sources *sources, const void *written)
 {
-    return search_from((struct search){ run, has_name, source }, NULL, lineage);
+    return sources_overwritten(sources, written);
 }
 
-static bool has_written_file(const json_t *lineage, const void *written)
+bool judge_overwritten(struct run *run, struct name *name, const struct dict *written)
 {
-    return lineage_overwritten(lineage, written);
+    struct search search = search_start(run, has_written_file, written);
+
+    return search_name(&search, name);
 }
 
-bool judge_overwritten(struct run *run, const char *name, const json_t *written)
+/* Commands and code may read files or the environment, and no stamp vouches for those. */
+static bool is_snapshot(const struct catalog_entry *entry)
 {
-    return search_from((struct search){ run, has_written_file, written }, name, NULL);
-}
-
-static bool is_snapshot(const json_t *steps)
-{
-    for (size_t i = steps_first_followed(steps); i < json_array_size(steps); i++)
-        if (record_count(json_array_get(steps, i), "effects") & (EFFECT_COMMAND | EFFECT_OUTSIDE))
+    for (size_t i = entry_first_followed(entry); i < entry->count; i++)
+        if (entry->steps[i].effects & (EFFECT_COMMAND | EFFECT_CODE | EFFECT_OUTSIDE))
             return true;
     return false;
 }
 
-static struct str join_steps(struct run *run, const json_t *steps)
+static const char *state_of(const struct name *name)
+{
+    if (name->redefined)
+        return "redefined";
+    if (name_is_def(name))
+        return "def";
+    if (entry_last(name->entry)->pinned)
+        return "pinned";
+    if (name->verdict.drift.changed || name->verdict.drift.gone)
+        return "stale";
+    return is_snapshot(name->entry) ? "snapshot" : "fresh";
+}
+
+static const char *reason_of(const struct name *name)
+{
+    const struct drift *drift = &name->verdict.drift;
+
+    if (name->redefined)
+        return "another process has redefined it";
+    return drift->changed ? drift->changed : drift->gone ? drift->gone : "";
+}
+
+static struct str spells_of(struct run *run, const struct catalog_entry *entry)
 {
     struct buf all = { 0 };
 
-    for (size_t i = 0; i < json_array_size(steps); i++)
-        buf_printf(&all, "%s%s", i ? "; then " : "",
-                   record_escaped(json_array_get(steps, i), "spell"));
+    if (entry->stages)
+        buf_add_text(&all, entry->stages);
+    for (size_t i = 0; i < entry->count; i++)
+        buf_printf(&all, "%s%s", i ? "; then " : "", entry->steps[i].spell);
 
-    const char *escaped = buf_text(&all);
-    struct str joined = escaped ? record_unescape(&run->arena, escaped) : (struct str){ 0 };
+    struct str joined = all.failed ? (struct str){ 0 } : arena_str(&run->arena, buf_str(&all));
 
     buf_release(&all);
     return joined;
 }
 
-bool names_describe(struct run *run, const char *name, struct name_info *info)
+bool names_describe(struct run *run, const char *text, struct name_info *info)
 {
-    const json_t *entry = names_find(run, name), *steps = entry_steps(entry);
-    uint64_t now = (uint64_t)time(NULL), made = record_count(steps_last(steps), "made");
-    struct drift drift = { 0 };
+    struct name *name = names_find(run, text);
 
-    if (!judge_name(run, name, &drift, NULL))
+    if (!name)
+        return run_check_lookups(run) && error_failed(run->error, "no such name: %s", text);
+    if (!judge_name(run, name))
         return false;
     *info = (struct name_info){
-        .state = entry_is_def(entry)                        ? "def"
-                 : record_flag(steps_last(steps), "pinned") ? "pinned"
-                 : drift.changed[0] || drift.gone[0]        ? "stale"
-                 : is_snapshot(steps)                       ? "snapshot"
-                                                            : "fresh",
-        .why = arena_str(&run->arena, str_of(drift.changed[0] ? drift.changed : drift.gone)),
-        .definition =
-            entry_is_def(entry) ? record_text(&run->arena, entry, "def") : join_steps(run, steps),
-        .rows = record_count(entry_rows(entry), "count"),
-        .bytes = record_count(entry_rows(entry), "bytes"),
-        .age = now > made ? (now - made) * 1000000000 : 0,
+        .state = state_of(name),
+        .why = arena_str(&run->arena, str_of(reason_of(name))),
+        .definition = spells_of(run, name->entry),
+        .is_def = name_is_def(name),
     };
+    if (!info->is_def) {
+        uint64_t now = (uint64_t)time(NULL), made = entry_last(name->entry)->made;
+
+        info->rows = name_rows(name)->count;
+        info->bytes = name_rows(name)->bytes;
+        info->age = now > made ? (now - made) * 1000000000 : 0;
+    }
     return (info->why.bytes && info->definition.bytes) || error_memory(run->error);
 }

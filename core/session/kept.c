@@ -10,7 +10,6 @@
 #include "session/use.h"
 #include "store/checkpoint.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -18,8 +17,8 @@ struct kept {
     struct run *run;
     const struct word *path;
     struct str absolute;
-    json_t *key;    /* a hash of the spell up to here */
-    json_t *record; /* the catalog's, or NULL */
+    uint64_t key;            /* a hash of the spell up to here */
+    struct kept_file record; /* a copy of the catalog's; with no sources if that has none */
     struct draft draft;
     atomic_bool damaged;
 };
@@ -28,9 +27,8 @@ static void kept_release(void *thing)
 {
     struct kept *kept = thing;
 
-    store_hold(&kept->run->weir->store, kept->record, false);
-    json_decref(kept->record);
-    json_decref(kept->key);
+    store_hold_rows(&kept->run->weir->store, &kept->record.rows, false);
+    sources_free(kept->record.sources);
     draft_release(&kept->draft);
 }
 
@@ -52,36 +50,71 @@ static bool load_record(struct kept *kept, struct error *err)
     struct store *store = &kept->run->weir->store;
     struct transaction transaction;
     bool ok = transaction_begin(&transaction, store, STORE_READ, &kept->run->context, err);
+    const struct kept_file *file =
+        ok ? dict_get(&transaction.catalog->files, kept->absolute.bytes) : NULL;
 
-    kept->record =
-        json_incref(record_get(json_object_get(transaction.catalog, "files"), kept->absolute));
-    store_hold(store, kept->record, true);
+    if (file) {
+        kept->record = *file;
+        kept->record.sources = sources_copy(file->sources);
+        store_hold_rows(store, &file->rows, true);
+        ok = kept->record.sources || error_memory(err);
+    }
     transaction_end(&transaction);
     return ok;
 }
 
-static bool save_record(struct kept *kept, json_t *record, struct error *err)
+static bool enter_record(const struct kept *kept, struct catalog *catalog)
 {
-    struct store *store = &kept->run->weir->store;
-    struct transaction transaction;
-    struct stat info;
-    bool ok =
-        transaction_begin(&transaction, store, STORE_WRITE, &kept->run->context, err) &&
-        draft_commit(&kept->draft, true, err) &&
-        (!fstat(kept->draft.fd, &info) || error_errno(err, "cannot write %s", kept->draft.path));
+    struct kept_file *old = dict_get(&catalog->files, kept->absolute.bytes),
+                     *file = malloc(sizeof *file);
 
-    store_hold(store, kept->record, false);
-    json_decref(kept->record);
-    kept->record = record;
+    if (!file)
+        return false;
+    *file = kept->record;
+    file->sources = sources_copy(kept->record.sources);
+
+    bool ok = file->sources && dict_put(&catalog->files, kept->absolute.bytes, file);
+
+    kept_file_free(ok ? old : file);
+    return ok;
+}
+
+static bool commit_file(struct kept *kept, struct transaction *transaction, struct error *err)
+{
+    struct stat info;
+
+    if (!draft_commit(&kept->draft, true, err))
+        return false;
+    if (fstat(kept->draft.fd, &info))
+        return error_errno(err, "cannot write %s", kept->draft.path);
+    kept->record.stamp = stamp_of(&info);
     kept->absolute = locate(kept->run, kept->path->text); /* its folder exists by now */
-    ok = ok &&
-         ((!json_object_set_new(record, "stamp", stamp_of(&info)) && kept->absolute.bytes &&
-           record_put(json_object_get(transaction.catalog, "files"), kept->absolute,
-                      json_incref(record))) ||
-          error_memory(err)) &&
-         transaction_commit(&transaction, err);
-    if (ok)
-        transaction_sweep(&transaction);
+    if (!kept->absolute.bytes || !enter_record(kept, transaction->catalog))
+        return error_memory(err);
+    return transaction_commit(transaction, err);
+}
+
+static bool save_record(struct kept *kept, struct stored_rows rows, struct error *err)
+{
+    struct run *run = kept->run;
+    struct store *store = &run->weir->store;
+    struct transaction transaction;
+
+    /* With no key, nothing will match: what came down a pipe cannot be checked. */
+    bool piped = run->lineage.outside || run->took_stdin;
+
+    store_hold_rows(store, &kept->record.rows, false);
+    sources_free(kept->record.sources);
+    kept->record = (struct kept_file){ .key = piped ? 0 : kept->key,
+                                       .sources = lineage_copy(&run->lineage),
+                                       .rows = rows };
+    if (!kept->record.sources || run->lineage.failed)
+        return error_memory(err);
+    dict_release(&kept->record.sources->defs, free); /* the key covers them */
+
+    bool ok = transaction_begin(&transaction, store, STORE_WRITE, &run->context, err) &&
+              commit_file(kept, &transaction, err);
+
     transaction_end(&transaction);
     return ok;
 }
@@ -104,26 +137,15 @@ static bool write_file(struct kept *kept, struct binder *binder)
 {
     struct run *run = kept->run;
     bool plain = schema_is_text(binder_schema(binder));
-    json_t *rows = NULL;
+    struct stored_rows rows = { 0 };
 
     if (!binder_may_await(binder, binder->head) ||
         !draft_open(&kept->draft, kept->path->text.bytes, 0666, binder->error))
         return false;
     if (plain ? !write_plain(binder, &kept->draft)
-              : !(rows = derive_store(run, binder, write_plain, &kept->draft)))
+              : !derive_store(run, binder, write_plain, &kept->draft, &rows))
         return false;
-
-    /* With no key, nothing will match: what came down a pipe cannot be checked. */
-    bool piped = run->lineage.outside || run->took_stdin;
-    json_t *record = json_pack("{sO*soso*}", "key", piped ? NULL : kept->key, "lineage",
-                               lineage_copy(&run->lineage), "rows", rows);
-
-    if (!record || run->lineage.failed) {
-        json_decref(record);
-        return error_memory(binder->error);
-    }
-    json_object_clear(json_object_get(json_object_get(record, "lineage"), "defs"));
-    if (!save_record(kept, record, binder->error))
+    if (!save_record(kept, rows, binder->error))
         return false;
     context_wrote(binder->context, kept->path->text.bytes);
     return true;
@@ -134,48 +156,47 @@ static bool is_reusable(struct kept *kept, struct binder *binder, bool *reusable
 {
     struct run *run = kept->run;
     const char *path = kept->path->text.bytes;
-    const json_t *lineage = json_object_get(kept->record, "lineage");
+    const struct sources *sources = kept->record.sources;
     struct drift drift = { 0 };
     struct stat info;
 
     if (lstat(path, &info))
         return true;
-    if (!stamp_matches(json_object_get(kept->record, "stamp"), &info)) {
+    if (!stamp_matches(kept->record.stamp.text, &info)) {
         (void)error_failed(binder->error,
-                           kept->record ? "%s has changed since this checkpoint wrote it"
-                                        : "%s exists, and is no checkpoint of this session",
+                           sources ? "%s has changed since this checkpoint wrote it"
+                                   : "%s exists, and is no checkpoint of this session",
                            path);
         return error_hint(binder->error,
                           "it is never overwritten: remove it, or choose another name");
     }
-    if (!json_equal(kept->key, json_object_get(kept->record, "key")) || run->took_stdin)
+    if (kept->key != kept->record.key || run->took_stdin)
         return true;
-    if (!judge_lineage(run, lineage, &drift))
+    if (!judge_sources(run, sources, &drift))
         return false;
-    if (drift.changed[0])
+    if (drift.changed)
         context_note(binder->context, "recomputing %s, as %s", path, drift.changed);
-    else if (drift.gone[0])
+    else if (drift.gone)
         context_note(binder->context, "%s: %s, so these are the rows that were stored", path,
                      drift.gone);
-    *reusable = !drift.changed[0];
-    return !*reusable || lineage_merge(run->lineage.sources, lineage, NULL) ||
+    *reusable = !drift.changed;
+    return !*reusable || sources_merge(run->lineage.sources, sources, NULL) ||
            error_memory(binder->error);
 }
 
 static const struct checkpoint *open_rows(struct kept *kept, struct binder *binder)
 {
-    return use_rows(kept->run, binder, json_object_get(kept->record, "rows"),
-                    kept->path->text.bytes, &kept->damaged);
+    return use_rows(kept->run, binder, &kept->record.rows, kept->path->text.bytes, &kept->damaged);
 }
 
-static json_t *key_of(const struct run *run, const struct stage *stage)
+static uint64_t key_of(const struct run *run, const struct stage *stage)
 {
     struct str before =
         str_between(run->spell_text.bytes, run->parser.source.bytes + stage->at.end);
     uint64_t hash = XXH3_64bits(run->lineage.folder, strlen(run->lineage.folder));
 
     hash = XXH3_64bits_withSeed(before.bytes, min_size(before.len, run->spell_text.len), hash);
-    return json_sprintf("%016" PRIx64, reuse_hash_meanings(run, hash, stage->at.end));
+    return reuse_hash_meanings(run, hash, stage->at.end);
 }
 
 static bool bind_plain(struct binder *binder, const struct word *path)
@@ -200,11 +221,10 @@ bool kept_bind(struct binder *binder, const struct word *path)
     run->effects = run_effects(run, binder->head);
     *kept = (struct kept){ run, path, locate(run, path->text), key_of(run, binder->stage) };
     if (!binder_defer(binder, kept_release, kept) ||
-        !((kept->absolute.bytes && kept->key) || error_memory(binder->error)) ||
+        !(kept->absolute.bytes || error_memory(binder->error)) ||
         !load_record(kept, binder->error) || !is_reusable(kept, binder, &reusable))
         return false;
-    if (reusable && json_object_get(kept->record, "rows") &&
-        !(checkpoint = open_rows(kept, binder))) {
+    if (reusable && kept->record.rows.id && !(checkpoint = open_rows(kept, binder))) {
         if (!kept->damaged)
             return false;
         *binder->error = (struct error){ 0 };
@@ -213,8 +233,8 @@ bool kept_bind(struct binder *binder, const struct word *path)
     }
     if (!reusable && run->passive)
         return bind_step(binder, &unkept_node, NULL);
-    if (!reusable && (!write_file(kept, binder) || (json_object_get(kept->record, "rows") &&
-                                                    !(checkpoint = open_rows(kept, binder)))))
+    if (!reusable && (!write_file(kept, binder) ||
+                      (kept->record.rows.id && !(checkpoint = open_rows(kept, binder)))))
         return false;
     binder->head = NULL;
     return checkpoint ? bind_checkpoint(binder, checkpoint) : bind_plain(binder, path);

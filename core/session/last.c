@@ -7,7 +7,7 @@
 void last_result_release(struct last_result *last)
 {
     free(last->spell);
-    json_decref(last->sources);
+    sources_free(last->sources);
     cached_release(&last->rows);
     *last = (struct last_result){ 0 };
 }
@@ -16,10 +16,10 @@ void last_result_release(struct last_result *last)
 static bool check_base_unchanged(struct run *run)
 {
     const char *name = run->defining;
-    const json_t *seen =
-        record_get(json_object_get(run->weir->last.sources, "names"), str_of(name));
+    const char *seen = dict_get(&run->weir->last.sources->names, name);
+    const struct name *now = names_find(run, name);
 
-    if (!seen || json_equal(seen, json_object_get(entry_rows(names_find(run, name)), "id")))
+    if (!seen || (now && !name_is_def(now) && name_rows(now)->id == strtoull(seen, NULL, 10)))
         return true;
     (void)error_failed(run->error, "%s has changed since the result that this continues", name);
     return error_hint(run->error, "run that again first, or choose a new name");
@@ -35,33 +35,34 @@ bool last_needs_rows(struct run *run, bool *needs)
         return false;
     if (last->is_name)
         return true;
-    if (!judge_lineage(run, last->sources, &drift))
+    if (!judge_sources(run, last->sources, &drift))
         return false;
     if (last->rows.lineage) {
-        *needs = drift.changed[0] || drift.gone[0] || last->rows.effects || last->was_saved ||
+        *needs = drift.changed || drift.gone || last->rows.effects || last->was_saved ||
                  !last->repeatable;
     } else if (!last->repeatable) {
         (void)error_failed(run->error, "the last result was not kept, and its spell %s",
                            last->effects == EFFECT_RANDOM ? "draws at random" : "has effects");
         return error_hint(run->error, "to run it again and keep its rows, name it: rows1 = %s",
                           last->spell);
-    } else if (drift.changed[0] || last->effects) {
+    } else if (drift.changed || last->effects) {
         context_note(&run->context, "the last result was not kept, so its spell runs again%s%s",
-                     drift.changed[0] ? "; " : "", drift.changed);
+                     drift.changed ? "; " : "", drift.changed ? drift.changed : "");
     }
     return true;
 }
 
 bool last_adopt(struct run *run)
 {
-    json_t *names = json_object_get(run->lineage.sources, "names");
+    struct dict *names = &run->lineage.sources->names;
     const char *name = run->defining;
 
     if (!name)
         return true;
-    if (json_object_get(names, name)) {
-        json_object_del(names, name);
-        run->base = entry_steps(names_find(run, name));
+    if (dict_get(names, name)) {
+        free(dict_get(names, name));
+        dict_put(names, name, NULL);
+        run->base = names_find(run, name)->entry;
     }
     if (!judge_follows(run, run->lineage.sources, name))
         return true;

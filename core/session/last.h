@@ -6,8 +6,8 @@
 struct run;
 
 struct last_result {
-    char *spell;        /* or NULL */
-    json_t *sources;    /* its lineage */
+    char *spell; /* or NULL */
+    struct sources *sources;
     struct cached rows; /* empty if they were not kept */
     unsigned effects;   /* of its spell */
     bool repeatable;    /* its spell may run again where its rows were not kept */

@@ -1,47 +1,81 @@
 #include "session/names.h"
 
 #include "base/redact.h"
+#include "session/mocks.h"
 
 #include <stdlib.h>
 
-/* Read once a statement, and only if some word might be a name. */
-static json_t *stored_names(struct run *run)
+/* The catalog is brought up to date once a statement, and only if some word might be a name. */
+static const struct dict *stored_names(struct run *run)
 {
     struct run *root = run->root;
 
-    if (!root->catalog && !root->parse_fault.kind)
-        root->catalog = store_read(&run->weir->store, &root->parse_fault);
-    return json_object_get(root->catalog, "names");
+    if (!root->names.read)
+        store_read(&run->weir->store, &root->parse_fault);
+    root->names.read = true;
+    return &run->weir->store.file.catalog.names;
 }
 
-/* A null among the held entries hides a stored one that this process may not remove. */
-json_t *names_find(struct run *run, const char *name)
+static bool is_redefined(const struct catalog_entry *ours, const struct catalog_entry *stored)
 {
-    json_t *entry = json_object_get(run->weir->held, name);
+    return ours && stored && ours->id != stored->id;
+}
 
+/* Have the statement see a definition, or NULL, from now on. NULL where memory runs out. */
+static struct name *see(struct run *run, const char *text, struct catalog_entry *entry)
+{
+    struct seen_names *seen = &run->root->names;
+    struct name *name = dict_get(&seen->by_text, text);
+    struct catalog_entry **retained = arena_grow(&seen->arena, seen->retained, seen->retained_count,
+                                                 sizeof(struct catalog_entry *));
+
+    if (!retained)
+        return NULL;
+    seen->retained = retained;
+    seen->retained[seen->retained_count++] = entry_retain(entry);
+    if (!name) {
+        name = ARENA_NEW(&seen->arena, struct name);
+        if (!name)
+            return NULL;
+        name->text = arena_str(&seen->arena, str_of(text)).bytes;
+        if (!name->text || !dict_put(&seen->by_text, text, name))
+            return NULL;
+    }
+    name->entry = entry;
+    name->verdict = (struct verdict){ 0 };
+    name->redefined =
+        !run->weir->store.scratch && is_redefined(entry, dict_get(stored_names(run), text));
+    return name;
+}
+
+void names_release(struct run *run)
+{
+    struct seen_names *seen = &run->names;
+
+    for (size_t i = 0; i < seen->retained_count; i++)
+        entry_release(seen->retained[i]);
+    dict_release(&seen->by_text, NULL);
+    arena_release(&seen->arena);
+}
+
+struct name *names_find(struct run *run, const char *text)
+{
+    struct weir *weir = run->weir;
+    struct name *name = dict_get(&run->root->names.by_text, text);
+
+    if (name)
+        return name->entry ? name : NULL;
+
+    struct catalog_entry *entry = dict_get(&weir->held, text);
+
+    if (!entry && !dict_get(&weir->hidden, text))
+        entry = dict_get(stored_names(run), text);
     if (!entry)
-        entry = json_object_get(stored_names(run), name);
-    return json_is_object(entry) ? entry : NULL;
-}
-
-json_t *names_all(struct run *run)
-{
-    json_t *all = json_copy(stored_names(run)), *entry;
-    const char *name;
-    void *next;
-
-    if (!run_check_lookups(run))
         return NULL;
-    if (json_object_update(all, run->weir->held)) {
-        json_decref(all);
-        error_memory(run->error);
-        return NULL;
-    }
-    json_object_foreach_safe (all, next, name, entry) {
-        if (!json_is_object(entry))
-            json_object_del(all, name);
-    }
-    return all;
+    name = see(run, text, entry);
+    if (!name)
+        error_memory(&run->root->parse_fault);
+    return name;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -49,193 +83,242 @@ static int compare_names(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-bool names_sorted(struct run *run, json_t *entries, struct paths *names)
+bool names_sorted(struct run *run, const struct dict *dict, struct paths *names)
 {
-    const char *name;
-    json_t *entry;
-
-    json_object_foreach (entries, name, entry) {
-        if (!paths_add(names, &run->arena, str_of(name), run->error))
+    DICT_EACH (item, dict)
+        if (!paths_add(names, &run->arena, str_of(item->key), run->error))
             return false;
-    }
     if (names->count)
         qsort(names->items, names->count, sizeof *names->items, compare_names);
     return true;
 }
 
-static bool same_definition(const json_t *a, const json_t *b)
-{
-    return a && b && record_count(a, "id") == record_count(b, "id");
-}
-
-/* Call under the catalog's lock, so that no sweep sees the gap. entry may be NULL. */
-static bool hold(struct run *run, const char *name, json_t *entry)
+bool names_all(struct run *run, struct paths *names)
 {
     struct weir *weir = run->weir;
-    json_t *old = json_object_get(weir->held, name);
+    const struct dict *stored = stored_names(run);
 
-    /* Callers may still be looking at the old one. */
-    if (old && json_array_append(run->root->replaced, old))
-        return error_memory(run->error);
-    if (entry && json_object_set(weir->held, name, entry))
-        return error_memory(run->error);
-    if (!entry)
-        json_object_del(weir->held, name);
-    store_hold(&weir->store, old, false);
-    store_hold(&weir->store, entry, true);
-    return true;
+    DICT_EACH (item, stored) {
+        if (dict_get(&weir->held, item->key) || dict_get(&weir->hidden, item->key))
+            continue;
+        if (!paths_add(names, &run->arena, str_of(item->key), run->error))
+            return false;
+    }
+    return run_check_lookups(run) && names_sorted(run, &weir->held, names);
 }
 
-bool names_use(struct run *run, const char *name, json_t **entry)
+/* Call under the catalog's lock, so that no sweep sees the gap. The definition may be NULL. */
+static bool hold(struct run *run, const char *text, struct catalog_entry *entry)
 {
     struct weir *weir = run->weir;
-    json_t *held = json_object_get(weir->held, name);
+    struct catalog_entry *old = entry_retain(dict_get(&weir->held, text));
+    bool ok = entries_put(&weir->held, text, entry);
+
+    if (ok) {
+        store_hold(&weir->store, old, false);
+        store_hold(&weir->store, entry, true);
+    }
+    entry_release(old);
+    return (ok && see(run, text, entry)) || error_memory(run->error);
+}
+
+/* Take the stored definition, unless another is held: it may be the same one, brought up to date.
+ */
+static bool hold_stored(struct run *run, const char *text)
+{
+    struct weir *weir = run->weir;
+    struct catalog_entry *held = dict_get(&weir->held, text);
     struct transaction transaction;
 
-    if (run->passive || json_object_get(run->root->used, name) || (held && weir->store.scratch)) {
-        *entry = names_find(run, name);
-        return run_check_lookups(run);
-    }
+    if (held && (weir->store.scratch || held == dict_get(stored_names(run), text)))
+        return true;
 
     bool ok = transaction_begin(&transaction, &weir->store, STORE_READ, &run->context, run->error);
-    json_t *stored = json_object_get(json_object_get(transaction.catalog, "names"), name);
+    struct catalog_entry *stored = dict_get(&transaction.catalog->names, text);
 
-    /* Another process may have brought the same definition up to date. */
-    if (ok && stored && (!held || same_definition(held, stored)))
-        ok = hold(run, name, stored);
+    if (ok)
+        ok = hold(run, text, stored && !is_redefined(held, stored) ? stored : held);
     transaction_end(&transaction);
-    *entry = json_object_get(weir->held, name);
-    return ok && (!*entry || !json_object_set_new(run->root->used, name, json_true()) ||
-                  error_memory(run->error));
+    return ok;
+}
+
+bool names_use(struct run *run, const char *text, struct name **found)
+{
+    struct name *name = names_find(run, text);
+
+    *found = name;
+    if (name && !name->used)
+        mocks_note_use(run->weir, text);
+    if (!name || name->used || run->passive)
+        return run_check_lookups(run);
+    if (!hold_stored(run, text))
+        return false;
+    name->used = true;
+    if (!name->entry)
+        *found = NULL;
+    if (name->redefined)
+        context_note(&run->context,
+                     "another process has redefined %s; this one keeps its own, until .drop %s",
+                     text, text);
+    return run_check_lookups(run);
 }
 
 void names_suggest(struct run *run, struct suggestion *suggestion)
 {
-    const char *name;
-    json_t *entry;
+    const struct dict *stored = stored_names(run);
 
-    json_object_foreach (stored_names(run), name, entry)
-        suggestion_consider(suggestion, str_of(name));
-    json_object_foreach (run->weir->held, name, entry)
-        suggestion_consider(suggestion, str_of(name));
+    DICT_EACH (item, stored)
+        suggestion_consider(suggestion, str_of(item->key));
+    DICT_EACH (item, &run->weir->held)
+        suggestion_consider(suggestion, str_of(item->key));
 }
 
-json_t *names_require(struct run *run, const struct word *name)
+struct name *names_require(struct run *run, const struct word *word)
 {
-    struct suggestion nearest = suggestion_for(name->text);
-    json_t *entry;
+    struct suggestion nearest = suggestion_for(word->text);
+    struct name *name;
 
-    if (!names_use(run, name->text.bytes, &entry))
+    if (!names_use(run, word->text.bytes, &name))
         return NULL;
-    if (json_is_object(entry))
-        return entry;
-    (void)error_spell(run->error, name->at, "no such name: %s", name->text.bytes);
+    if (name)
+        return name;
+    (void)error_spell(run->error, word->at, "no such name: %s", word->text.bytes);
     error_set_hint(run->error, ".streams lists the names in the session");
     names_suggest(run, &nearest);
     suggestion_offer(&nearest, run->error);
     return NULL;
 }
 
-static bool give_id(json_t *entry, struct error *err)
+/* A definition that builds on its own name is a compare-and-swap, or it would lose an update. */
+static bool check_base(struct run *run, const char *text, const struct catalog_entry *stored)
 {
-    uint64_t id = store_new_id(err);
-
-    return id &&
-           (!json_object_set_new(entry, "id", json_integer((json_int_t)id)) || error_memory(err));
+    if (!is_redefined(run->base, stored))
+        return true;
+    (void)error_failed(run->error, "another process has redefined %s, so this was not stored",
+                       text);
+    if (run->weir->options.interactive)
+        return error_hint(run->error, ".drop %s takes up the other definition; then run this again",
+                          text);
+    return error_hint(run->error, "run it again, to build on the new %s", text);
 }
 
-static bool set_undo(json_t *entry, json_t *old)
+static bool set_undo(struct catalog_entry *entry, const struct catalog_entry *old,
+                     enum history history)
 {
-    json_t *undo = json_copy(old);
-
-    json_object_del(undo, "undo");
-    return !old || !json_object_set_new(entry, "undo", undo);
+    if (history == KEEP_UNDO) {
+        entry->undo = entry_retain(old ? old->undo : NULL);
+        return true;
+    }
+    entry->undo = old ? entry_copy(old, old->count) : NULL;
+    return entry->undo || !old;
 }
 
-/* Change a name in the catalog, unless that holds another's definition, and among those held. */
-static bool replace(struct run *run, const char *name, json_t *entry, enum history history)
+static bool put(struct run *run, struct transaction *transaction, const char *text,
+                struct catalog_entry *entry, enum history history)
+{
+    struct weir *weir = run->weir;
+    const struct catalog_entry *stored = dict_get(&transaction->catalog->names, text);
+    const struct catalog_entry *held = dict_get(&weir->held, text);
+    bool is_new = !entry->id;
+    bool shared = !weir->store.scratch && (is_new || (stored && stored->id == entry->id));
+
+    if (is_new && shared && !check_base(run, text, stored))
+        return false;
+    if (is_new)
+        entry->id = catalog_new_id(run->error);
+    if (!entry->id)
+        return false;
+    if (!set_undo(entry, !held || (shared && stored) ? stored : held, history))
+        return error_memory(run->error);
+    if (shared && !transaction_put(transaction, text, entry, run->error))
+        return false;
+    return hold(run, text, entry);
+}
+
+static bool drop(struct run *run, struct transaction *transaction, const char *text)
+{
+    struct weir *weir = run->weir;
+    const struct catalog_entry *stored = dict_get(&transaction->catalog->names, text);
+    const struct catalog_entry *held = dict_get(&weir->held, text);
+
+    if (weir->store.scratch) {
+        if (!dict_put(&weir->hidden, text, weir))
+            return error_memory(run->error);
+    } else if (is_redefined(held, stored)) {
+        context_note(&run->context, "another process has since defined %s; that one stays", text);
+    } else if (stored) {
+        store_hold(&weir->store, held, false); /* on a full disk, its room is needed */
+        if (!transaction_put(transaction, text, NULL, run->error))
+            return false;
+    }
+    return hold(run, text, NULL);
+}
+
+/* Put a definition, or drop the name for NULL; then remove the rows that it no longer has. */
+static bool replace(struct run *run, const char *text, struct catalog_entry *entry,
+                    enum history history)
 {
     struct store *store = &run->weir->store;
     struct transaction transaction;
     bool ok = transaction_begin(&transaction, store, STORE_WRITE, &run->context, run->error);
-    json_t *names = json_object_get(transaction.catalog, "names");
-    json_t *stored = json_object_get(names, name), *held = json_object_get(run->weir->held, name);
-    json_t *old = json_is_object(held) ? held : stored;
-    bool defines = entry && !json_object_get(entry, "id");
+    struct catalog_entry *stored = entry_retain(dict_get(&transaction.catalog->names, text));
+    struct catalog_entry *held = entry_retain(dict_get(&run->weir->held, text));
 
-    ok = ok && (!defines || give_id(entry, run->error)) &&
-         (history == KEEP_UNDO || set_undo(entry, old) || error_memory(run->error));
-    if (ok && (defines || same_definition(old, stored))) {
-        ok = !(entry ? json_object_set(names, name, entry) : json_object_del(names, name)) ||
-             error_memory(run->error);
-        if (ok && !entry)
-            store_hold(store, held, false);
-        ok = ok &&
-             (entry ? transaction_commit : transaction_commit_freeing)(&transaction, run->error);
-    } else if (ok && stored && !entry) {
-        context_note(&run->context, "another process has since defined %s; that one stays", name);
-    }
-    ok = ok && hold(run, name, entry || !store->scratch ? entry : json_null());
     if (ok)
-        transaction_sweep(&transaction);
-    transaction_end(&transaction);
-    return ok;
-}
-
-bool names_put(struct run *run, const char *name, json_t *entry, enum history history)
-{
-    bool ok = entry ? replace(run, name, entry, history) : error_memory(run->error);
-
-    json_decref(entry);
-    return ok;
-}
-
-bool names_drop(struct run *run, const char *name)
-{
-    return replace(run, name, NULL, KEEP_UNDO);
-}
-
-bool names_pin(struct run *run, const char *name, bool pinned)
-{
-    json_t *entry = json_deep_copy(names_find(run, name)), *steps = entry_steps(entry);
-
-    for (size_t i = 0; !pinned && i < json_array_size(steps); i++)
-        json_object_del(json_array_get(steps, i), "pinned");
-    if (pinned && json_object_set_new(steps_last(steps), "pinned", json_true())) {
-        json_decref(entry);
-        entry = NULL;
+        ok = entry ? put(run, &transaction, text, entry, history) : drop(run, &transaction, text);
+    if (ok) {
+        transaction_discard(&transaction, text, stored);
+        transaction_discard(&transaction, text, held);
     }
-    return names_put(run, name, entry, KEEP_UNDO);
+    transaction_end(&transaction);
+    entry_release(stored);
+    entry_release(held);
+    return ok;
 }
 
-size_t steps_first_followed(const json_t *steps)
+bool names_put(struct run *run, const char *text, struct catalog_entry *entry, enum history history)
 {
-    size_t first = json_array_size(steps);
+    bool ok = entry ? replace(run, text, entry, history) : error_memory(run->error);
 
-    while (first && !record_flag(json_array_get(steps, first - 1), "pinned"))
-        first--;
-    return first;
+    entry_release(entry);
+    return ok;
 }
 
-json_t *spell_record(struct weir *weir, struct str spell)
+bool names_drop(struct run *run, const char *text)
+{
+    return replace(run, text, NULL, KEEP_UNDO);
+}
+
+bool names_pin(struct run *run, const struct name *name, bool pinned)
+{
+    struct catalog_entry *copy = entry_copy(name->entry, name->entry->count);
+
+    for (size_t i = 0; copy && i < copy->count; i++)
+        if (!pinned || i + 1 == copy->count)
+            copy->steps[i].pinned = pinned;
+    return names_put(run, name->text, copy, KEEP_UNDO);
+}
+
+char *spell_record(struct weir *weir, struct str spell)
 {
     struct buf safe = { 0 };
 
     redact(&safe, spell);
 
-    json_t *record = safe.failed ? NULL : record_string(buf_str(&safe));
+    char *record = buf_text(&safe) ? strdup(safe.bytes) : NULL;
+    char *typed = record && safe.len != spell.len ? strndup(spell.bytes, spell.len) : NULL;
 
     /* Failing here only means that the password must come from the environment. */
-    if (record && safe.len != spell.len)
-        json_object_set_new(weir->secrets, json_string_value(record), record_string(spell));
+    if (typed)
+        dict_put_text(&weir->secrets, record, typed);
+    free(typed);
     buf_release(&safe);
     return record;
 }
 
-struct str spell_recall(struct run *run, const json_t *object, const char *key)
+struct str spell_recall(struct run *run, const char *stored)
 {
-    const char *stored = record_escaped(object, key);
-    const char *typed = record_escaped(run->weir->secrets, stored);
+    const char *typed = dict_get(&run->weir->secrets, stored);
 
-    return record_unescape(&run->arena, *typed ? typed : stored);
+    return arena_str(&run->arena, str_of(typed ? typed : stored));
 }

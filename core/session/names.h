@@ -1,88 +1,95 @@
 /*
- * The names and defs of a session. Each is an entry of the catalog, which share/doc/store.md
- * describes. Entries are never changed, only replaced. One that this process has made or used is
- * held: it and its rows stay, whatever another process does.
+ * The names and defs of a session. A definition that this process has made or used is held: it and
+ * its rows stay, whatever another process does.
  */
 #pragma once
 
 #include "session/session.h"
 
-/* The entry of a name or a def, or NULL. It lasts until the statement replaces it, or ends. */
-json_t *names_find(struct run *run, const char *name);
+/* Whether the rows of a name still follow from their sources. See judge.c. */
+struct verdict {
+    bool reached;
+    struct drift drift;
+    size_t step;        /* the first whose sources have changed */
+    struct name *cause; /* a stale name that it is made from, or NULL */
+};
 
-/* All entries, by name; the caller's to release. NULL with the error set. */
-json_t *names_all(struct run *run);
+/* A name or a def as one statement sees it. It lasts until the statement ends. */
+struct name {
+    const char *text;
+    struct catalog_entry *entry; /* NULL once it is dropped */
+    bool used;
+    bool redefined; /* the catalog has another process's definition in place of this one */
+    struct verdict verdict;
+    size_t search; /* the last that came by */
+};
 
-/* The keys of an object in byte order, in the run's arena. */
-bool names_sorted(struct run *run, json_t *entries, struct paths *names);
+/* NULL if there is none, or after a failure that waits for run_check_lookups. */
+struct name *names_find(struct run *run, const char *text);
 
-/* As names_find, and hold the entry unless the run is passive. *entry may be NULL. */
-bool names_use(struct run *run, const char *name, json_t **entry);
+/* As names_find, and hold the definition unless the run is passive. *name may be NULL. */
+bool names_use(struct run *run, const char *text, struct name **name);
 
 /* The same, or an error that offers the nearest name. */
-json_t *names_require(struct run *run, const struct word *name);
+struct name *names_require(struct run *run, const struct word *word);
 void names_suggest(struct run *run, struct suggestion *suggestion);
 
+/* All names and defs, or the keys of a dict, in byte order and in the run's arena. */
+bool names_all(struct run *run, struct paths *names);
+bool names_sorted(struct run *run, const struct dict *dict, struct paths *names);
+
 /*
- * Replace the entry of a name, taking over the new one, where NULL means that memory ran out.
- * An entry with no "id" is a new definition. One that has an id revises that definition, and
- * reaches the catalog only if no other process has replaced it there.
+ * Replace the definition of a name, taking over the new one, where NULL means that memory ran out.
+ * One with no id is new. One that has an id is a revision, and reaches the catalog only if no other
+ * process has replaced that definition there.
  */
-enum history { KEEP_UNDO, NEW_UNDO }; /* whether `.undo` is to bring back the entry replaced */
-bool names_put(struct run *run, const char *name, json_t *entry, enum history history);
-bool names_drop(struct run *run, const char *name);
+enum history { KEEP_UNDO, NEW_UNDO }; /* whether `.undo` is to bring back the one replaced */
+bool names_put(struct run *run, const char *text, struct catalog_entry *entry,
+               enum history history);
+bool names_drop(struct run *run, const char *text);
 
 /* Pinning marks the last step; unpinning clears them all. */
-bool names_pin(struct run *run, const char *name, bool pinned);
+bool names_pin(struct run *run, const struct name *name, bool pinned);
 
-static inline bool entry_is_def(const json_t *entry)
+void names_release(struct run *run); /* what the statement has seen */
+
+static inline bool name_is_def(const struct name *name)
 {
-    return json_object_get(entry, "def");
+    return name && name->entry->stages;
 }
 
-/* A name is a row of steps: a definition, and each that was then made on top of it. */
-static inline json_t *entry_steps(const json_t *entry)
+static inline const struct stored_rows *name_rows(const struct name *name)
 {
-    return json_object_get(entry, "steps");
+    return &entry_last(name->entry)->rows;
 }
 
-static inline json_t *steps_last(const json_t *steps)
-{
-    return json_array_get(steps, json_array_size(steps) - 1);
-}
+/* A spell as it is stored, without passwords; to be freed. NULL where memory runs out. */
+char *spell_record(struct weir *weir, struct str spell);
 
-static inline json_t *entry_rows(const json_t *entry)
-{
-    return json_object_get(steps_last(entry_steps(entry)), "rows");
-}
+/* A stored spell as it was typed, if this process saw that; in the run's arena. */
+struct str spell_recall(struct run *run, const char *stored);
 
-/* The first step whose sources count: none of a pinned step, or of one before it, do. */
-size_t steps_first_followed(const json_t *steps);
+/* Whether rows made from these sources are still what those would give. Nothing is recomputed. */
+bool judge_sources(struct run *run, const struct sources *sources, struct drift *drift);
 
-/* A spell as it is stored, without passwords; and as it was typed, if this process saw that. */
-json_t *spell_record(struct weir *weir, struct str spell);
-struct str spell_recall(struct run *run, const json_t *object, const char *key);
+/* The same for a name, whose verdict is then reached. */
+bool judge_name(struct run *run, struct name *name);
 
-/* Whether the rows of a lineage are still what its sources would give. Nothing is recomputed. */
-bool judge_lineage(struct run *run, const json_t *lineage, struct drift *drift);
+/* Whether a name or some rows were made, however indirectly, from `source`. */
+bool judge_made_from(struct run *run, struct name *name, const char *source);
+bool judge_follows(struct run *run, const struct sources *sources, const char *source);
 
-/* The same for a name. *step, if not NULL, is set to the first whose sources have changed. */
-bool judge_name(struct run *run, const char *name, struct drift *drift, size_t *step);
-
-/* Take the name's rows as good for the rest of the statement. */
-bool judge_settle(struct run *run, const char *name, const char *gone);
-
-/* Whether `name` was made, however indirectly, from `source`; or from a file that was written. */
-bool judge_made_from(struct run *run, const char *name, const char *source);
-bool judge_follows(struct run *run, const json_t *lineage, const char *source); /* likewise */
-bool judge_overwritten(struct run *run, const char *name, const json_t *written);
+/* The same, from a file that was written. */
+bool judge_overwritten(struct run *run, struct name *name, const struct dict *written);
 
 /* For people. Text is in the run's arena. */
 struct name_info {
-    const char *state; /* fresh, stale, pinned, snapshot or def */
-    struct str why;    /* it is stale; or empty */
+    const char *state; /* fresh, stale, pinned, snapshot, redefined or def */
+    struct str why;    /* it is stale or redefined; or empty */
     struct str definition;
+    bool is_def;
     uint64_t rows, bytes, age; /* the last in nanoseconds */
 };
 
-bool names_describe(struct run *run, const char *name, struct name_info *info);
+/* False also where there is no such name. */
+bool names_describe(struct run *run, const char *text, struct name_info *info);

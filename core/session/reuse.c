@@ -35,7 +35,7 @@ void reuse_release(struct reuse *reuse)
 {
     for (struct tap *tap = reuse->taps; tap; tap = tap->next)
         cached_release(&tap->entry);
-    json_decref(reuse->bound);
+    sources_free(reuse->bound);
     *reuse = (struct reuse){ 0 };
 }
 
@@ -78,9 +78,9 @@ static bool is_current(struct run *run, const struct cached *entry, bool *curren
 {
     struct drift drift = { 0 };
 
-    if (!judge_lineage(run, entry->lineage, &drift))
+    if (!judge_sources(run, entry->lineage, &drift))
         return false;
-    *current = !drift.changed[0] && !drift.gone[0];
+    *current = !drift.changed && !drift.gone;
     /* A definition must see for itself where it reads its own name, or one made from it. */
     if (run->defining && judge_follows(run, entry->lineage, run->defining))
         *current = false;
@@ -135,7 +135,7 @@ static bool take_shortcut(struct run *run, struct binder *binder, const struct s
 
     if (!checkpoint)
         return false;
-    if (!lineage_merge(run->lineage.sources, shortcut->entry.lineage, NULL))
+    if (!sources_merge(run->lineage.sources, shortcut->entry.lineage, NULL))
         return error_memory(run->error);
     if (shortcut->is_last && !last_adopt(run))
         return false;
@@ -158,13 +158,13 @@ static void add_tap(struct run *run, const struct node *node, uint64_t key,
     struct tap *tap = ARENA_NEW(&run->arena, struct tap);
     struct error ignored;
     int fd = tap ? scratch_open(&ignored) : -1;
-    json_t *lineage = fd >= 0 ? lineage_copy(&run->lineage) : NULL;
+    struct sources *lineage = fd >= 0 ? lineage_copy(&run->lineage) : NULL;
 
     if (!lineage) {
         fd_close(&fd);
         return;
     }
-    json_object_clear(json_object_get(lineage, "defs")); /* the key covers them */
+    dict_release(&lineage->defs, free); /* the key covers them */
     recording.fd = fd;
     *tap = (struct tap){
         .node = node,
@@ -279,7 +279,7 @@ bool reuse_bind(struct run *run, struct binder *binder, const struct spell *spel
 static bool take_entry(struct run *run, struct tap *tap, struct cached *entry)
 {
     if (!tap->recording.complete || run->lineage.failed ||
-        !lineage_merge(tap->entry.lineage, run->lineage.sources, run->reuse.bound))
+        !sources_merge(tap->entry.lineage, run->lineage.sources, run->reuse.bound))
         return false;
     *entry = tap->entry;
     entry->bytes = tap->recording.bytes;
@@ -299,15 +299,19 @@ void reuse_keep(struct run *run)
 }
 
 /* The lineage of the last result, which after a definition is just its name. */
-static json_t *last_sources(struct run *run)
+static struct sources *last_sources(struct run *run)
 {
     if (!run->defining)
         return lineage_copy(&run->lineage);
 
-    json_t *sources = lineage_empty();
-    json_t *id = json_object_get(entry_rows(names_find(run, run->defining)), "id");
+    struct lineage lineage;
+    struct sources *sources = NULL;
 
-    json_object_set(json_object_get(sources, "names"), run->defining, id);
+    if (lineage_start(&lineage, run->lineage.folder)) {
+        lineage_read_name(&lineage, run->defining, name_rows(names_find(run, run->defining))->id);
+        sources = lineage.failed ? NULL : lineage_copy(&lineage);
+    }
+    lineage_release(&lineage);
     return sources;
 }
 
@@ -328,7 +332,7 @@ bool reuse_remember(struct run *run, const struct spell *spell)
     }
     if (!run->defining)
         last.repeatable = !(last.effects & UNREPEATABLE) && !run->took_stdin &&
-                          !lineage_overwritten(run->lineage.sources, run->lineage.written);
+                          !sources_overwritten(run->lineage.sources, &run->lineage.written);
     for (struct tap *tap = run->reuse.taps; tap; tap = tap->next)
         if (tap->is_last)
             take_entry(run, tap, &last.rows);

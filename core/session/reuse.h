@@ -13,8 +13,8 @@ struct run;
 struct reuse {
     struct tap *taps; /* the last first */
     struct meaning *meanings;
-    json_t *bound;  /* the lineage as binding left it */
-    uint64_t start; /* by clock_now() */
+    struct sources *bound; /* the lineage as binding left it */
+    uint64_t start;        /* by clock_now() */
 };
 
 /* The word that the parser is at stands for a name, or for these stages. */

@@ -50,9 +50,9 @@ static bool has_name(void *self, struct str word)
     if (name && run->base && !strcmp(name, run->defining))
         return true;
 
-    const json_t *entry = name ? names_find(run, name) : NULL;
+    const struct name *found = name ? names_find(run, name) : NULL;
 
-    return entry && !entry_is_def(entry);
+    return found && !name_is_def(found);
 }
 
 /* The parser cannot hear of a failure, so it waits in the root for run_check_lookups. */
@@ -60,16 +60,18 @@ static const char *recall_def(struct run *run, const char *name)
 {
     struct error *err = run->error, failure = { 0 };
     const char *stages = NULL;
-    json_t *entry;
+    struct name *def;
 
     run->error = &failure;
-    if (names_use(run, name, &entry) && !(stages = spell_recall(run, entry, "def").bytes))
-        error_memory(&failure);
+    if (names_use(run, name, &def) && name_is_def(def)) {
+        stages = spell_recall(run, def->entry->stages).bytes;
+        if (!stages)
+            error_memory(&failure);
+        lineage_read_def(&run->lineage, name, def->entry->stages);
+    }
     run->error = err;
     if (failure.kind)
         run->root->parse_fault = failure;
-    else
-        lineage_add(&run->lineage, "defs", str_of(name), json_copy(json_object_get(entry, "def")));
     return stages;
 }
 
@@ -84,10 +86,9 @@ static bool may_be_name(struct run *run, struct str word)
 
     if (!text)
         return error_memory(fault);
-    if (record_get(json_object_get(run->former, "names"), word) ||
-        record_get(json_object_get(run->former, "defs"), word))
+    if (dict_get(&run->former->names, text) || dict_get(&run->former->defs, text))
         return names_find(run, text) || error_spell(fault, NO_SPAN, "%s has been dropped", text);
-    if (!lineage_has_path(run->former, run->lineage.folder, text))
+    if (!sources_have_path(run->former, run->lineage.folder, text))
         return true;
     return !parser_knows_path(&run->parser, text) && path_missing(text, NO_SPAN, fault);
 }
@@ -103,8 +104,7 @@ static bool look_up(void *self, struct str word, const char **stages)
     run->mentions_self |= run->defining && !strcmp(name, run->defining);
     if (!has_name(run, word) && !(names_find(run, name) && (*stages = recall_def(run, name))))
         return false;
-    if (!reuse_note_meaning(run, *stages) ||
-        (!*stages && !record_put(run->mentioned, word, json_null())))
+    if (!reuse_note_meaning(run, *stages) || (!*stages && !dict_put(&run->mentioned, name, run)))
         error_memory(&run->root->parse_fault);
     return true;
 }
@@ -131,8 +131,7 @@ static bool start(struct run *run, const char *folder)
     run->parser = (struct parser){
         &run->arena, run->error, &op_table, { run, look_up, suggest }, .cell = true,
     };
-    run->mentioned = json_object();
-    return (lineage_start(&run->lineage, folder) && run->mentioned) || error_memory(run->error);
+    return lineage_start(&run->lineage, folder) || error_memory(run->error);
 }
 
 bool run_start(struct run *run, struct weir *weir, const struct weir_output *output,
@@ -144,12 +143,8 @@ bool run_start(struct run *run, struct weir *weir, const struct weir_output *out
         .error = err,
         .speaking = PTHREAD_MUTEX_INITIALIZER,
         .root = run,
-        .used = json_object(),
-        .settled = json_object(),
-        .replaced = json_array(),
     };
-    return start(run, weir->store.owner) &&
-           ((run->used && run->settled && run->replaced) || error_memory(err));
+    return start(run, weir->store.owner);
 }
 
 bool run_start_within(struct run *run, struct run *parent, const char *folder)
@@ -169,11 +164,8 @@ void run_end(struct run *run)
     binding_release(&run->binding);
     reuse_release(&run->reuse);
     lineage_release(&run->lineage);
-    json_decref(run->mentioned);
-    json_decref(run->catalog);
-    json_decref(run->used);
-    json_decref(run->settled);
-    json_decref(run->replaced);
+    dict_release(&run->mentioned, NULL);
+    names_release(run);
     arena_release(&run->arena);
 }
 

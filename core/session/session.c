@@ -21,11 +21,6 @@ static bool resolve_cache(struct cache *cache, struct error *err)
 static bool start(struct weir *weir, const struct weir_options *options, struct error *err)
 {
     weir->options = *options;
-    weir->held = json_object();
-    weir->mocked = json_object();
-    weir->secrets = json_object();
-    if (!weir->held || !weir->mocked || !weir->secrets)
-        return error_memory(err);
     if (!settings_resolve(&weir->settings, options, &weir->arena, err))
         return false;
     weir->settings.cancel = &weir->cancelled;
@@ -33,7 +28,8 @@ static bool start(struct weir *weir, const struct weir_options *options, struct 
         !store_open(&weir->store, options->session ? options->session : getenv("WEIR_SESSION"),
                     err))
         return false;
-    return !options->explain || (weir->store.scratch = json_object()) || error_memory(err);
+    weir->store.scratch = options->explain;
+    return true;
 }
 
 struct weir *weir_open(const struct weir_options *options, struct weir_error *error)
@@ -58,9 +54,10 @@ void weir_close(struct weir *weir)
     arena_release(&weir->answers);
     cache_clear(&weir->cache);
     store_close(&weir->store);
-    json_decref(weir->held);
-    json_decref(weir->mocked);
-    json_decref(weir->secrets);
+    entries_release(&weir->held);
+    dict_release(&weir->hidden, NULL);
+    dict_release(&weir->mocks, free);
+    dict_release(&weir->secrets, free);
     arena_release(&weir->arena);
     free(weir);
 }

@@ -18,14 +18,26 @@ struct weir {
     atomic_bool cancelled;
 
     struct store store;
-    json_t *held;    /* the entries that this process has made or used: see names.h */
-    json_t *mocked;  /* its keys are the names that weir_replace has replaced */
-    json_t *secrets; /* spells as they were typed, by what is stored in their place */
+    struct dict held;    /* the definitions that this process has made or used: see names.h */
+    struct dict hidden;  /* its keys are stored names that it has dropped, but may not remove */
+    struct dict mocks;   /* see mocks.h */
+    struct dict secrets; /* spells as they were typed, by what is stored in their place */
     struct cache cache;
     struct last_result last;
     struct notebook_cell *cells;
     struct pager pager;
     struct arena answers; /* to the last question about a half-typed cell */
+};
+
+/* The names that one statement has looked at: see names.h. */
+struct seen_names {
+    struct dict by_text;
+    struct arena arena;
+    struct catalog_entry *
+        *retained; /* all that they have stood for, which callers may still read */
+    size_t retained_count;
+    size_t searches;
+    bool read; /* the catalog has been brought up to date */
 };
 
 /* One statement, or the recomputation of a name within one. It must not move once started. */
@@ -41,11 +53,11 @@ struct run {
     pthread_mutex_t speaking; /* one call at a time goes to the output */
 
     /* Set these before parsing. */
-    bool passive;         /* nothing is recomputed, stored or held */
-    const char *defining; /* the name or the def that it makes */
-    const json_t *base;   /* the steps of the old value of that name, where it builds on them */
-    const json_t *former; /* the lineage that it had, where a definition is run again */
-    bool wants_stdin;     /* it takes standard input, if no earlier statement has */
+    bool passive;                     /* nothing is recomputed, stored or held */
+    const char *defining;             /* the name or the def that it makes */
+    const struct catalog_entry *base; /* the old value of that name, where it builds on them */
+    const struct sources *former;     /* those that it had, where a definition is run again */
+    bool wants_stdin;                 /* it takes standard input, if no earlier statement has */
 
     /* What parsing and binding find. */
     struct str spell_text;
@@ -53,10 +65,10 @@ struct run {
     bool continues;         /* the last result */
     bool repeats;           /* the last spell, which was not typed again */
     bool is_expression, mentions_self, took_stdin;
-    unsigned effects;   /* of stages that kept rows stand in for */
-    const char *reused; /* "reused the rows after sort", or NULL */
-    const char *stale;  /* where a passive run reads a stale name, says so; else NULL */
-    json_t *mentioned;  /* its keys are the names in the spell */
+    unsigned effects;      /* of stages that kept rows stand in for */
+    const char *reused;    /* "reused the rows after sort", or NULL */
+    const char *stale;     /* where a passive run reads a stale name, says so; else NULL */
+    struct dict mentioned; /* its keys are the names in the spell */
     struct lineage lineage;
     struct reuse reuse;
     struct opened *opened;
@@ -65,10 +77,8 @@ struct run {
     struct run *parent, *root;
     struct watch watch;
     const char *refreshes; /* the name whose effects the user has asked for */
-    json_t *catalog;
+    struct seen_names names;
     struct error parse_fault;
-    json_t *used, *settled; /* names that it has held; and that it has found not to be stale */
-    json_t *replaced;       /* entries that are no longer held */
 };
 
 /* Call run_end whether or not these succeed. */

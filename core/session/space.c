@@ -31,22 +31,22 @@ static uint64_t bytes_in_store(struct run *run, const char *session)
 
 static struct survey survey_of(struct run *run, const char *path)
 {
-    const char *current = run->weir->store.folder;
-    struct store store = { .folder = (char *)path, .owner = "" };
+    static const char *const states[] = {
+        [OWNER_PRESENT] = "", [OWNER_DELETED] = "gone", [OWNER_OFFLINE] = "offline"
+    };
+    bool current = run->weir->store.folder && !strcmp(path, run->weir->store.folder);
+    struct store store = { .folder = (char *)path, .chosen = current && run->weir->store.chosen };
+    const struct catalog *catalog = &store.file.catalog;
     struct error ignored;
-    json_t *catalog = store_read(&store, &ignored);
-    const char *owner = record_text(&run->arena, catalog, "folder").bytes;
-    struct survey survey = { path, owner ? owner : "", "",
-                             json_object_size(json_object_get(catalog, "names")),
+    bool readable = store_read(&store, &ignored);
+    const char *owner =
+        catalog->folder ? arena_str(&run->arena, str_of(catalog->folder)).bytes : NULL;
+    struct survey survey = { path, owner ? owner : "", "current", catalog->names.count,
                              bytes_in_store(run, path) };
 
-    if (current && !strcmp(path, current))
-        survey.state = "current";
-    else if (!catalog)
-        survey.state = "unreadable";
-    else if (*survey.owner && access(survey.owner, F_OK) && errno == ENOENT)
-        survey.state = "gone";
-    json_decref(catalog);
+    if (!current)
+        survey.state = readable ? states[store_owner_presence(&store)] : "unreadable";
+    catalog_file_release(&store.file);
     return survey;
 }
 
@@ -112,26 +112,24 @@ static bool free_gone(struct run *run, uint64_t *freed)
     return true;
 }
 
-static void forget_undo(json_t *entries)
+static void forget_undo(struct store *store, const struct dict *entries)
 {
-    const char *name;
-    json_t *entry;
+    DICT_EACH (item, entries) {
+        struct catalog_entry *entry = item->value;
 
-    json_object_foreach (entries, name, entry)
-        json_object_del(entry, "undo");
+        store_hold(store, entry->undo, false);
+        entry_release(entry->undo);
+        entry->undo = NULL;
+    }
 }
 
-static void forget_lost_files(struct run *run, json_t *files)
+static void forget_lost_files(struct dict *files)
 {
-    const char *key;
-    json_t *record;
-    void *next;
-
-    json_object_foreach_safe (files, next, key, record) {
-        const char *path = record_unescape(&run->arena, key).bytes;
-
-        if (path && access(path, F_OK) && errno == ENOENT)
-            json_object_del(files, key);
+    DICT_EACH (file, files) {
+        if (access(file->key, F_OK) && errno == ENOENT) {
+            kept_file_free(file->value);
+            dict_put(files, file->key, NULL);
+        }
     }
 }
 
@@ -149,13 +147,12 @@ static bool free_current(struct run *run, uint64_t *freed)
     bool ok = transaction_begin(&transaction, &weir->store, STORE_WRITE, &run->context, run->error);
 
     if (ok) {
-        forget_undo(json_object_get(transaction.catalog, "names"));
-        forget_lost_files(run, json_object_get(transaction.catalog, "files"));
-        store_hold(&weir->store, weir->held, false);
-        forget_undo(weir->held);
-        store_hold(&weir->store, weir->held, true);
+        forget_undo(&weir->store, &transaction.catalog->names);
+        forget_undo(&weir->store, &weir->held);
+        forget_lost_files(&transaction.catalog->files);
+        DICT_EACH (item, &weir->held) /* an undo may have shared rows with its successor */
+            store_hold(&weir->store, item->value, true);
         ok = transaction_commit_freeing(&transaction, run->error);
-        transaction_sweep(&transaction);
     }
     transaction_end(&transaction);
     *freed += before - min_size(before, bytes_in_store(run, weir->store.folder));

@@ -80,17 +80,16 @@ size_t typed_source_offset(const struct typed *typed, size_t offset)
 static bool starts_known_word(struct run *run, struct str text)
 {
     struct op_iterator iterator = { 0 };
-    json_t *names = names_all(run), *entry;
+    struct paths names = { 0 };
     bool starts = false, whole = op_find_verb(run->host.ops, text);
-    const char *name;
 
     for (const struct op *op; (op = op_next(run->host.ops, &iterator));)
         starts |= op->verb && str_starts_with(str_of(op->name), text);
-    json_object_foreach (names, name, entry) {
-        starts |= str_starts_with(str_of(name), text);
-        whole |= str_is(text, name);
+    names_all(run, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        starts |= str_starts_with(str_of(names.items[i]), text);
+        whole |= str_is(text, names.items[i]);
     }
-    json_decref(names);
     return starts && !whole;
 }
 

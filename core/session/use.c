@@ -6,34 +6,52 @@
 
 #include <errno.h>
 
+enum { LONGEST_STRETCH = 16 };
+
 /* A name that a statement reads. */
 struct opened {
-    const char *name;
+    struct name *name;
     atomic_bool damaged;
     struct opened *next;
 };
 
-static bool freshen(struct run *run, const char *name)
+/*
+ * Recomputing a name recomputes its stale sources within it, each on a deep frame of the stack. So
+ * a long chain is recomputed in stretches, from its far end.
+ */
+static bool recompute(struct run *run, struct name *name)
 {
-    struct drift drift = { 0 };
-    size_t first = 0;
+    struct name *far = name;
 
-    if (!judge_name(run, name, &drift, &first))
+    for (size_t i = 0; far && i < LONGEST_STRETCH; i++)
+        far = far->verdict.cause;
+    if (far && far->verdict.drift.changed && !recompute(run, far))
         return false;
-    if (drift.changed[0] && !run->passive)
-        return derive_recompute(run, name, first, &drift);
-    if (drift.changed[0]) {
-        run->stale = arena_printf(&run->arena, "%s is stale, as %s", name, drift.changed).bytes;
-        context_note(&run->context, "%s is stale, as %s", name, drift.changed);
-    } else if (drift.gone[0]) {
-        context_note(&run->context, "%s: %s, so these are the rows that were stored", name,
-                     drift.gone);
+    return derive_recompute(run, name);
+}
+
+static bool freshen(struct run *run, struct name *name)
+{
+    const struct drift *drift = &name->verdict.drift;
+
+    if (!judge_name(run, name))
+        return false;
+    if (drift->changed && !run->passive)
+        return recompute(run, name);
+    if (drift->changed) {
+        run->stale =
+            arena_printf(&run->arena, "%s is stale, as %s", name->text, drift->changed).bytes;
+        context_note(&run->context, "%s is stale, as %s", name->text, drift->changed);
+    } else if (drift->gone) {
+        context_note(&run->context, "%s: %s, so these are the rows that were stored", name->text,
+                     drift->gone);
     }
     return true;
 }
 
-const struct checkpoint *use_rows(struct run *run, struct binder *binder, const json_t *rows,
-                                  const char *title, atomic_bool *damaged)
+const struct checkpoint *use_rows(struct run *run, struct binder *binder,
+                                  const struct stored_rows *rows, const char *title,
+                                  atomic_bool *damaged)
 {
     int fd = store_open_rows(&run->weir->store, rows);
     struct stat info;
@@ -48,62 +66,65 @@ const struct checkpoint *use_rows(struct run *run, struct binder *binder, const 
     const struct checkpoint *checkpoint = checkpoint_open(binder, fd, title, damaged);
 
     fd_close(&fd);
-    if (!checkpoint || run->passive || stamp_matches(json_object_get(rows, "stamp"), &info))
+    if (!checkpoint || run->passive || stamp_matches(rows->stamp.text, &info))
         return checkpoint;
     return checkpoint_verify(checkpoint, &run->context, binder->error) ? checkpoint : NULL;
 }
 
-static bool check_no_cycle(struct run *run, const char *name)
+static bool report_cycle(struct run *run, const struct name *name, const char *source)
 {
-    for (const struct run *outer = run; outer; outer = outer->parent) {
-        const char *goal = outer->defining;
-        bool same = goal && !strcmp(goal, name);
+    (void)error_spell(run->error, NO_SPAN, "a cycle: %s is made from %s", name->text, source);
+    return error_hint(run->error, "choose a new name, or cut the cycle with .pin %s", name->text);
+}
 
-        if (same ? outer != run : goal && outer == run && judge_made_from(run, name, goal)) {
-            (void)error_spell(run->error, NO_SPAN, "a cycle: %s is made from %s", name,
-                              same ? run->defining : goal);
-            return error_hint(run->error, "choose a new name, or cut the cycle with .pin %s", name);
-        }
-    }
+static bool check_no_cycle(struct run *run, struct name *name)
+{
+    const char *goal = run->defining;
+    bool known = run->former && dict_get(&run->former->names, name->text); /* and checked then */
+
+    if (goal && !known && strcmp(goal, name->text) && judge_made_from(run, name, goal))
+        return report_cycle(run, name, goal);
+    for (const struct run *outer = run->parent; outer; outer = outer->parent)
+        if (outer->defining && !strcmp(outer->defining, name->text))
+            return report_cycle(run, name, goal);
     return true;
 }
 
 static bool bind_fresh(struct run *run, struct binder *binder, const struct word *word)
 {
     struct opened *opened = BINDER_NEW(binder, struct opened);
-    const char *name = word->text.bytes;
-    const json_t *entry = opened ? names_require(run, word) : NULL;
+    struct name *name = opened ? names_require(run, word) : NULL;
 
-    if (entry_is_def(entry))
-        return error_spell(run->error, word->at, "%s is a def, which has no rows of its own", name);
-    if (!entry || !check_no_cycle(run, name) || !freshen(run, name))
+    if (name_is_def(name))
+        return error_spell(run->error, word->at, "%s is a def, which has no rows of its own",
+                           name->text);
+    if (!name || !check_no_cycle(run, name) || !freshen(run, name))
         return false;
     *opened = (struct opened){ .name = name, .next = run->opened };
 
-    const json_t *rows = entry_rows(names_find(run, name));
-    const struct checkpoint *checkpoint = use_rows(run, binder, rows, name, &opened->damaged);
+    const struct checkpoint *checkpoint =
+        use_rows(run, binder, name_rows(name), name->text, &opened->damaged);
 
     if (!checkpoint && opened->damaged && !run->passive && derive_repair(run, name)) {
         opened->damaged = false;
-        rows = entry_rows(names_find(run, name));
-        checkpoint = use_rows(run, binder, rows, name, &opened->damaged);
+        checkpoint = use_rows(run, binder, name_rows(name), name->text, &opened->damaged);
     }
     if (!checkpoint)
         return false;
     run->opened = opened;
-    if (run->defining && !strcmp(run->defining, name))
-        run->base = entry_steps(names_find(run, name));
+    if (run->defining && !strcmp(run->defining, name->text))
+        run->base = name->entry;
     else
-        lineage_add(&run->lineage, "names", word->text, json_copy(json_object_get(rows, "id")));
+        lineage_read_name(&run->lineage, name->text, name_rows(name)->id);
     return bind_checkpoint(binder, checkpoint);
 }
 
 static bool bind_base(struct run *run, struct binder *binder)
 {
-    const json_t *rows = json_object_get(steps_last(run->base), "rows");
+    const struct stored_rows *rows = run->base->count ? &entry_last(run->base)->rows : NULL;
     atomic_bool *damaged = BINDER_NEW(binder, atomic_bool);
 
-    if (!rows) {
+    if (!rows || !rows->id) {
         (void)error_spell(run->error, NO_SPAN, "a cycle: %s is made from itself", run->defining);
         return error_hint(run->error, "define %s anew", run->defining);
     }
@@ -138,12 +159,14 @@ void use_mark_damage(struct run *run)
     run->error = &ignored;
     for (const struct opened *opened = run->opened; opened; opened = opened->next) {
         if (opened->damaged && !run->passive) {
-            json_t *entry = json_deep_copy(names_find(run, opened->name));
+            const struct name *name = opened->name;
+            struct catalog_entry *copy = entry_copy(name->entry, name->entry->count);
 
-            json_object_del(entry_rows(entry), "stamp");
-            if (names_put(run, opened->name, entry, KEEP_UNDO))
+            if (copy)
+                entry_last(copy)->rows.stamp = (struct stamp){ "" };
+            if (names_put(run, name->text, copy, KEEP_UNDO))
                 error_set_hint(err, "run this again: %s will be recomputed if it can be",
-                               opened->name);
+                               name->text);
         }
     }
     run->error = err;
@@ -151,21 +174,17 @@ void use_mark_damage(struct run *run)
 
 bool use_pin_overwritten(struct run *run)
 {
-    const char *key;
-    json_t *id;
-
-    if (!json_object_size(run->lineage.written))
+    if (!run->lineage.written.count)
         return true;
-    json_object_foreach (json_object_get(run->lineage.sources, "names"), key, id) {
-        const char *name = record_unescape(&run->arena, key).bytes;
+    DICT_EACH (source, &run->lineage.sources->names) {
+        struct name *name = names_find(run, source->key);
 
-        if (!name)
-            return error_memory(run->error);
-        if (!judge_overwritten(run, name, run->lineage.written))
+        if (!judge_overwritten(run, name, &run->lineage.written))
             continue;
         if (!names_pin(run, name, true))
             return false;
-        context_note(&run->context, "%s is now pinned, as it was saved over its own source", name);
+        context_note(&run->context, "%s is now pinned, as it was saved over its own source",
+                     name->text);
     }
-    return true;
+    return run_check_lookups(run);
 }

@@ -13,8 +13,9 @@ void use_mark_damage(struct run *run);
 bool use_pin_overwritten(struct run *run);
 
 /* Open stored rows, and check them in full if their file has been touched. */
-const struct checkpoint *use_rows(struct run *run, struct binder *binder, const json_t *rows,
-                                  const char *title, atomic_bool *damaged);
+const struct checkpoint *use_rows(struct run *run, struct binder *binder,
+                                  const struct stored_rows *rows, const char *title,
+                                  atomic_bool *damaged);
 
 /* The host's bind_kept_file: ni's `:file`. */
 bool kept_bind(struct binder *binder, const struct word *path);

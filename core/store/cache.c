@@ -6,7 +6,7 @@ void cached_release(struct cached *entry)
 {
     if (entry->lineage)
         fd_close(&entry->fd);
-    json_decref(entry->lineage);
+    sources_free(entry->lineage);
     *entry = (struct cached){ 0 };
 }
 

@@ -4,14 +4,14 @@
  */
 #pragma once
 
-#include "store/record.h"
+#include "store/lineage.h"
 
 enum { CACHE_ENTRIES = 32 };
 
 /* A zeroed entry is empty. */
 struct cached {
     uint64_t key; /* a hash of the stages that made the rows */
-    json_t *lineage;
+    struct sources *lineage;
     int fd;
     uint64_t bytes;
     unsigned effects; /* of making the rows */

@@ -9,7 +9,7 @@
 
 #define CHECKPOINT_MAGIC "weirrows"
 
-enum { STORE_VERSION = 2 }; /* each version so far only adds to the last */
+enum { STORE_VERSION = 3 }; /* each version so far only adds to the last */
 
 /* Where some bytes lie. A row group is a block for each column, then a block that lists those. */
 struct block {

@@ -6,70 +6,87 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/magic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/vfs.h>
 #include <time.h>
 #include <xxhash.h>
 
-enum { STAMP_MAX = 128, SECOND = 1000000000, COARSEST_TICK = 2 * SECOND };
+enum { SECOND = 1000000000, COARSEST_TICK = 2 * SECOND };
 
-static const char *const parts[] = { "files", "globs", "names", "defs" };
-
-json_t *lineage_empty(void)
+struct sources *sources_new(void)
 {
-    return json_pack("{s{}s{}s{}s{}}", parts[0], parts[1], parts[2], parts[3]);
+    return calloc(1, sizeof(struct sources));
+}
+
+struct sources *sources_copy(const struct sources *sources)
+{
+    struct sources *copy = sources_new();
+
+    if (copy && sources_merge(copy, sources, NULL))
+        return copy;
+    sources_free(copy);
+    return NULL;
+}
+
+void sources_free(struct sources *sources)
+{
+    for (size_t i = 0; sources && i < SOURCE_PARTS; i++)
+        dict_release(&sources->parts[i], free);
+    free(sources);
+}
+
+bool sources_merge(struct sources *into, const struct sources *from, const struct sources *except)
+{
+    for (size_t i = 0; i < SOURCE_PARTS; i++) {
+        DICT_EACH (item, &from->parts[i]) {
+            if (dict_get(&into->parts[i], item->key) ||
+                (except && dict_get(&except->parts[i], item->key)))
+                continue;
+            if (!dict_put_text(&into->parts[i], item->key, item->value))
+                return false;
+        }
+    }
+    return true;
 }
 
 bool lineage_start(struct lineage *lineage, const char *folder)
 {
-    *lineage = (struct lineage){
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .folder = folder,
-        .sources = lineage_empty(),
-        .written = json_object(),
-    };
-    return lineage->sources && lineage->written;
+    *lineage = (struct lineage){ PTHREAD_MUTEX_INITIALIZER, folder, sources_new() };
+    return lineage->sources;
 }
 
 void lineage_release(struct lineage *lineage)
 {
-    json_decref(lineage->sources);
-    json_decref(lineage->written);
-    json_decref(lineage->restless);
+    sources_free(lineage->sources);
+    dict_release(&lineage->written, free);
+    free(lineage->restless);
     *lineage = (struct lineage){ 0 };
 }
 
-json_t *lineage_copy(struct lineage *lineage)
+struct sources *lineage_copy(struct lineage *lineage)
 {
     pthread_mutex_lock(&lineage->lock);
 
-    json_t *copy = json_deep_copy(lineage->sources);
+    struct sources *copy = sources_copy(lineage->sources);
 
     pthread_mutex_unlock(&lineage->lock);
     return copy;
 }
 
-static void print_stamp(char text[static STAMP_MAX], const struct stat *info)
+struct stamp stamp_of(const struct stat *info)
 {
-    snprintf(text, STAMP_MAX, "%jd %jd.%09ld %jd.%09ld %ju", (intmax_t)info->st_size,
+    struct stamp stamp;
+
+    snprintf(stamp.text, sizeof stamp.text, "%jd %jd.%09ld %jd.%09ld %ju", (intmax_t)info->st_size,
              (intmax_t)info->st_mtim.tv_sec, info->st_mtim.tv_nsec, (intmax_t)info->st_ctim.tv_sec,
              info->st_ctim.tv_nsec, (uintmax_t)info->st_ino);
+    return stamp;
 }
 
-json_t *stamp_of(const struct stat *info)
+bool stamp_matches(const char *stamp, const struct stat *info)
 {
-    char text[STAMP_MAX];
-
-    print_stamp(text, info);
-    return json_string(text);
-}
-
-bool stamp_matches(const json_t *stamp, const struct stat *info)
-{
-    char text[STAMP_MAX];
-
-    print_stamp(text, info);
-    return json_is_string(stamp) && !strcmp(json_string_value(stamp), text);
+    return !strcmp(stamp, stamp_of(info).text);
 }
 
 /*
@@ -108,10 +125,10 @@ static void add_absolute(struct buf *out, const char *folder, const char *path)
     buf_add_text(out, path);
 }
 
-static bool is_among(const json_t *written, const char *path)
+static bool is_among(const struct dict *written, const char *path)
 {
-    char *real = path && json_object_size(written) ? realpath(path, NULL) : NULL;
-    bool found = real && record_get(written, str_of(real));
+    char *real = written->count ? realpath(path, NULL) : NULL;
+    bool found = real && dict_get(written, real);
 
     free(real);
     return found;
@@ -119,34 +136,39 @@ static bool is_among(const json_t *written, const char *path)
 
 void lineage_read_file(struct lineage *lineage, const char *path, const struct stat *info)
 {
+    struct dict *files = &lineage->sources->files;
     struct buf absolute = { 0 };
 
     if (S_ISDIR(info->st_mode)) /* what counts is its listing */
         return;
 
-    bool stampable = is_stampable(path, info), first = false;
+    bool stampable = is_stampable(path, info);
 
     add_absolute(&absolute, lineage->folder, path);
     pthread_mutex_lock(&lineage->lock);
 
-    json_t *files = json_object_get(lineage->sources, "files");
-    const json_t *stamp = record_get(files, buf_str(&absolute));
+    const char *key = buf_text(&absolute), *stamp = key ? dict_get(files, key) : NULL;
+    bool first = stampable && (!stamp || is_among(&lineage->written, path));
 
     if (!stampable)
         lineage->outside = true;
-    else if ((first = !stamp || is_among(lineage->written, path)))
-        lineage->failed |=
-            absolute.failed || !record_put(files, buf_str(&absolute), stamp_of(info));
+    else if (first)
+        lineage->failed |= !key || !dict_put_text(files, key, stamp_of(info).text);
     else if (!lineage->restless && !stamp_matches(stamp, info))
-        lineage->restless = record_string(str_of(path));
+        lineage->restless = strdup(path);
     pthread_mutex_unlock(&lineage->lock);
     buf_release(&absolute);
     if (first)
         outlast_tick(info);
 }
 
-static json_t *hash_paths(const char *folder, const char *const *paths, size_t count)
+struct digest {
+    char text[17]; /* empty where memory ran out */
+};
+
+static struct digest hash_paths(const char *folder, const char *const *paths, size_t count)
 {
+    struct digest digest = { "" };
     struct buf absolute = { 0 };
     uint64_t hash = 0;
 
@@ -155,11 +177,18 @@ static json_t *hash_paths(const char *folder, const char *const *paths, size_t c
         add_absolute(&absolute, folder, paths[i]);
         hash += XXH3_64bits(absolute.bytes, absolute.len);
     }
-
-    json_t *text = absolute.failed ? NULL : json_sprintf("%016" PRIx64, hash);
-
+    if (!absolute.failed)
+        snprintf(digest.text, sizeof digest.text, "%016" PRIx64, hash);
     buf_release(&absolute);
-    return text;
+    return digest;
+}
+
+/* A folder as the start of a pattern, which matches only itself. */
+static void add_escaped_folder(struct buf *out, const char *folder)
+{
+    for (const char *next = strcmp(folder, "/") ? folder : ""; *next; next++)
+        buf_printf(out, "%s%c", strchr("*?[\\", *next) ? "\\" : "", *next);
+    buf_add_byte(out, '/');
 }
 
 static void add_absolute_pattern(struct buf *out, const char *folder, const char *pattern)
@@ -168,24 +197,16 @@ static void add_absolute_pattern(struct buf *out, const char *folder, const char
         add_absolute(out, folder, pattern);
         return;
     }
-    if (pattern[0] != '/' && pattern[0] != '~') {
-        for (const char *next = strcmp(folder, "/") ? folder : ""; *next; next++)
-            buf_printf(out, "%s%c", strchr("*?[\\", *next) ? "\\" : "", *next);
-        buf_add_byte(out, '/');
-    }
+    if (pattern[0] != '/' && pattern[0] != '~')
+        add_escaped_folder(out, folder);
     buf_add_text(out, pattern);
 }
 
-void lineage_add(struct lineage *lineage, const char *part, struct str key, json_t *value)
+/* A NULL key says that memory ran out. */
+static void add_first(struct lineage *lineage, struct dict *part, const char *key, const char *text)
 {
     pthread_mutex_lock(&lineage->lock);
-
-    json_t *members = json_object_get(lineage->sources, part);
-
-    if (record_get(members, key))
-        json_decref(value);
-    else
-        lineage->failed |= !record_put(members, key, value);
+    lineage->failed |= !key || (!dict_get(part, key) && !dict_put_text(part, key, text));
     pthread_mutex_unlock(&lineage->lock);
 }
 
@@ -201,9 +222,12 @@ void lineage_expanded(struct lineage *lineage, const char *pattern, const char *
             lineage_read_file(lineage, paths[i], &info);
     if (count == 1 && !strcmp(pattern, paths[0]))
         return;
+
+    struct digest digest = hash_paths(lineage->folder, paths, count);
+
     add_absolute_pattern(&absolute, lineage->folder, pattern);
-    lineage_add(lineage, "globs", buf_str(&absolute),
-                absolute.failed ? NULL : hash_paths(lineage->folder, paths, count));
+    add_first(lineage, &lineage->sources->globs, *digest.text ? buf_text(&absolute) : NULL,
+              digest.text);
     buf_release(&absolute);
 }
 
@@ -211,62 +235,89 @@ void lineage_wrote_file(struct lineage *lineage, const char *path)
 {
     char *real = realpath(path, NULL);
 
-    pthread_mutex_lock(&lineage->lock);
-    lineage->failed |= real && !record_put(lineage->written, str_of(real), json_true());
-    pthread_mutex_unlock(&lineage->lock);
+    if (real)
+        add_first(lineage, &lineage->written, real, "");
     free(real);
 }
 
-bool lineage_merge(json_t *into, const json_t *from, const json_t *except)
+void lineage_read_name(struct lineage *lineage, const char *name, uint64_t rows_id)
 {
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        json_t *ours = json_object_get(into, parts[i]), *value;
-        const char *key;
+    char id[24];
 
-        json_object_foreach (json_object_get(from, parts[i]), key, value) {
-            if (!json_object_get(ours, key) &&
-                !json_object_get(json_object_get(except, parts[i]), key) &&
-                json_object_set(ours, key, value))
-                return false;
-        }
-    }
-    return true;
+    snprintf(id, sizeof id, "%" PRIu64, rows_id);
+    add_first(lineage, &lineage->sources->names, name, id);
 }
 
-bool lineage_has_path(const json_t *sources, const char *folder, const char *path)
+void lineage_read_def(struct lineage *lineage, const char *name, const char *text)
+{
+    add_first(lineage, &lineage->sources->defs, name, text);
+}
+
+static void add_plain_folder(struct buf *out, const char *folder)
+{
+    add_absolute(out, folder, "");
+}
+
+static bool move_keys(struct dict *part, const char *from, const char *to,
+                      void (*add_folder)(struct buf *out, const char *folder))
+{
+    struct buf prefix = { 0 }, key = { 0 };
+    struct dict moved = { 0 };
+
+    add_folder(&prefix, from);
+
+    bool ok = !prefix.failed;
+
+    DICT_EACH (item, part) {
+        bool within = str_starts_with(str_of(item->key), buf_str(&prefix));
+
+        key.len = 0;
+        if (within)
+            add_folder(&key, to);
+        buf_add_text(&key, item->key + (within ? prefix.len : 0));
+        ok = ok && buf_text(&key) && dict_put_text(&moved, key.bytes, item->value);
+    }
+    dict_release(part, free);
+    *part = moved;
+    buf_release(&prefix);
+    buf_release(&key);
+    return ok;
+}
+
+bool sources_move(struct sources *sources, const char *from, const char *to)
+{
+    return move_keys(&sources->files, from, to, add_plain_folder) &&
+           move_keys(&sources->globs, from, to, add_escaped_folder);
+}
+
+bool sources_have_path(const struct sources *sources, const char *folder, const char *path)
 {
     struct buf file = { 0 }, pattern = { 0 };
 
     add_absolute(&file, folder, path);
     add_absolute_pattern(&pattern, folder, path);
 
-    bool found = record_get(json_object_get(sources, "files"), buf_str(&file)) ||
-                 record_get(json_object_get(sources, "globs"), buf_str(&pattern));
+    bool found = (buf_text(&file) && dict_get(&sources->files, file.bytes)) ||
+                 (buf_text(&pattern) && dict_get(&sources->globs, pattern.bytes));
 
     buf_release(&file);
     buf_release(&pattern);
     return found;
 }
 
-bool lineage_overwritten(const json_t *sources, const json_t *written)
+bool sources_overwritten(const struct sources *sources, const struct dict *written)
 {
-    struct arena arena = { 0 };
-    bool found = false;
-    const char *key;
-    json_t *stamp;
-
-    json_object_foreach (json_object_get(sources, "files"), key, stamp) {
-        found |= is_among(written, record_unescape(&arena, key).bytes);
-    }
-    arena_release(&arena);
-    return found;
+    DICT_EACH (file, &sources->files)
+        if (is_among(written, file->key))
+            return true;
+    return false;
 }
 
 struct check {
-    const json_t *files;
+    const struct dict *files;
     const char *folder;
+    struct arena *arena; /* for the clauses */
     struct drift *drift;
-    struct arena arena;
 };
 
 static const char *shown(const struct check *check, const char *path)
@@ -276,61 +327,55 @@ static const char *shown(const struct check *check, const char *path)
     return !strncmp(path, check->folder, len) && path[len] == '/' ? path + len + 1 : path;
 }
 
-static void check_file(struct check *check, const char *path, const json_t *stamp)
+static bool check_file(const struct check *check, const char *path, const char *stamp)
 {
     struct stat info;
 
     if (stat(path, &info))
-        DRIFT_SAY(check->drift->gone, "%s %s", shown(check, path),
-                  errno == ENOENT || errno == ENOTDIR ? "is gone" : "cannot be reached");
-    else if (!stamp_matches(stamp, &info))
-        DRIFT_SAY(check->drift->changed, "%s has changed", shown(check, path));
+        return DRIFT_SAY(check->arena, check->drift->gone, "%s %s", shown(check, path),
+                         errno == ENOENT || errno == ENOTDIR ? "is gone" : "cannot be reached");
+    return stamp_matches(stamp, &info) ||
+           DRIFT_SAY(check->arena, check->drift->changed, "%s has changed", shown(check, path));
 }
 
-static bool check_glob(struct check *check, const char *pattern, const json_t *hash)
+static bool check_glob(const struct check *check, const char *pattern, const char *hash,
+                       struct arena *scratch)
 {
     struct paths paths = { 0 };
     struct error failure;
     bool listing = path_is_folder(pattern);
 
-    if (!(listing ? paths_list : paths_expand)(&paths, &check->arena, NULL, pattern, &failure)) {
-        DRIFT_SAY(check->drift->gone, "no file matches %s any more", shown(check, pattern));
-        return true;
-    }
+    if (!(listing ? paths_list : paths_expand)(&paths, scratch, NULL, pattern, &failure))
+        return DRIFT_SAY(check->arena, check->drift->gone, "no file matches %s any more",
+                         shown(check, pattern));
 
-    json_t *now = hash_paths(check->folder, paths.items, paths.count);
-    bool same = json_equal(now, hash);
+    struct digest now = hash_paths(check->folder, paths.items, paths.count);
 
-    if (!now)
+    if (!*now.text)
         return false;
-    json_decref(now);
-    for (size_t i = 0; !same && !listing && i < paths.count; i++)
-        if (!record_get(check->files, str_of(paths.items[i])))
-            DRIFT_SAY(check->drift->changed, "%s now matches %s", shown(check, paths.items[i]),
-                      shown(check, pattern));
-    if (!same)
-        DRIFT_SAY(check->drift->changed, "the files %s %s have changed",
-                  listing ? "in" : "that match", shown(check, pattern));
-    return true;
+    if (!strcmp(now.text, hash))
+        return true;
+    for (size_t i = 0; !listing && i < paths.count; i++)
+        if (!dict_get(check->files, paths.items[i]))
+            return DRIFT_SAY(check->arena, check->drift->changed, "%s now matches %s",
+                             shown(check, paths.items[i]), shown(check, pattern));
+    return DRIFT_SAY(check->arena, check->drift->changed, "the files %s %s have changed",
+                     listing ? "in" : "that match", shown(check, pattern));
 }
 
-bool lineage_check(const json_t *sources, const char *folder, struct drift *drift,
-                   struct error *err)
+bool sources_check(const struct sources *sources, const char *folder, struct arena *arena,
+                   struct drift *drift, struct error *err)
 {
-    struct check check = { json_object_get(sources, "files"), folder, drift };
-    const char *key, *path;
-    json_t *value;
+    struct check check = { &sources->files, folder, arena, drift };
     bool ok = true;
 
-    json_object_foreach (json_object_get(sources, "globs"), key, value) {
-        ok = ok && (path = record_unescape(&check.arena, key).bytes) &&
-             check_glob(&check, path, value);
+    DICT_EACH (glob, &sources->globs) {
+        struct arena scratch = { 0 };
+
+        ok = ok && check_glob(&check, glob->key, glob->value, &scratch);
+        arena_release(&scratch);
     }
-    json_object_foreach (json_object_get(sources, "files"), key, value) {
-        ok = ok && (path = record_unescape(&check.arena, key).bytes);
-        if (ok)
-            check_file(&check, path, value);
-    }
-    arena_release(&check.arena);
+    DICT_EACH (file, &sources->files)
+        ok = ok && check_file(&check, file->key, file->value);
     return ok || error_memory(err);
 }

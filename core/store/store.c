@@ -1,21 +1,18 @@
 #include "store/store.h"
 
-#include "base/system.h"
-#include "store/checkpoint.h"
-#include "store/lineage.h"
-
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/vfs.h>
 #include <time.h>
 #include <unistd.h>
 #include <xxhash.h>
 
-#define VERSION_KEY "weir-store"
 #define ROWS_FILE "%016" PRIx64 ".rows"
 
 enum { CATALOG_BYTE = 0, LOCK_RETRY_NANOSECONDS = 1000000 };
@@ -56,6 +53,7 @@ bool store_open(struct store *store, const char *chosen, struct error *err)
 
     bool absolute = chosen[0] == '/';
 
+    store->chosen = true;
     if (asprintf(&store->folder, "%s%s%s", absolute ? "" : store->owner, absolute ? "" : "/",
                  chosen) >= 0)
         return true;
@@ -63,14 +61,16 @@ bool store_open(struct store *store, const char *chosen, struct error *err)
     return error_memory(err);
 }
 
+static void close_scratch_file(void *fd)
+{
+    fd_close(fd);
+    free(fd);
+}
+
 void store_close(struct store *store)
 {
-    const char *id;
-    json_t *fd;
-
-    json_object_foreach (store->scratch, id, fd)
-        close((int)json_integer_value(fd));
-    json_decref(store->scratch);
+    dict_release(&store->scratch_files, close_scratch_file);
+    catalog_file_release(&store->file);
     if (store->owner)
         fd_close(&store->holds);
     free(store->folder);
@@ -103,46 +103,9 @@ static struct rows_name name_of(uint64_t id)
     return name;
 }
 
-static json_t *parse_catalog(const char *path, struct str text, struct error *err)
+bool store_read(struct store *store, struct error *err)
 {
-    json_error_t fault;
-    json_t *catalog = json_loadb(text.bytes, text.len, 0, &fault);
-    uint64_t version = record_count(catalog, VERSION_KEY);
-
-    if (version && version <= STORE_VERSION && json_is_object(json_object_get(catalog, "names")) &&
-        json_is_object(json_object_get(catalog, "files")))
-        return catalog;
-    if (!catalog && json_error_code(&fault) == json_error_out_of_memory) {
-        error_memory(err);
-    } else if (version > STORE_VERSION) {
-        (void)error_failed(err,
-                           "%s is from a newer weir: its store has version %" PRIu64
-                           ", and this one reads %d",
-                           path, version, STORE_VERSION);
-        error_set_hint(err, "upgrade weir, or use another session with --session DIR");
-    } else {
-        (void)error_failed(err, "the session's catalog is damaged: %s", path);
-        error_set_hint(err, "mend it, or remove it to start again with no names");
-    }
-    json_decref(catalog);
-    return NULL;
-}
-
-json_t *store_read(const struct store *store, struct error *err)
-{
-    struct store_path path = path_of(store, "catalog.json");
-    struct buf text = { 0 };
-    json_t *catalog = NULL;
-
-    if (file_read(path.text, &text))
-        catalog = parse_catalog(path.text, buf_str(&text), err);
-    else if (errno != ENOENT && errno != ENOTDIR)
-        (void)error_errno(err, "cannot read %s", path.text);
-    else if (!(catalog = json_pack("{sisos{}s{}}", VERSION_KEY, STORE_VERSION, "folder",
-                                   record_string(str_of(store->owner)), "names", "files")))
-        error_memory(err);
-    buf_release(&text);
-    return catalog;
+    return !store->folder || catalog_file_read(&store->file, store->folder, store->chosen, err);
 }
 
 /* These locks belong to the open file, and so end with the process, however it ends. */
@@ -166,13 +129,10 @@ static bool wait_for_lock(int fd, short type, const struct context *context, str
 }
 
 /* A store of another version must be left as it is, without even a lock file. */
-static bool create_lock(const struct store *store, const char *path, int *fd, struct error *err)
+static bool create_lock(struct store *store, const char *path, int *fd, struct error *err)
 {
-    json_t *catalog = store_read(store, err);
-
-    if (!catalog)
+    if (!store_read(store, err))
         return false;
-    json_decref(catalog);
     if (!store->folder) {
         (void)error_failed(err, "a session needs a home folder and a working folder");
         return error_hint(err, "choose a folder with --session DIR");
@@ -190,32 +150,60 @@ bool transaction_begin(struct transaction *transaction, struct store *store, enu
     int lock = open(path.text, (writes ? O_RDWR : O_RDONLY) | O_CLOEXEC);
     bool ok = lock >= 0 || !writes || create_lock(store, path.text, &lock, err);
 
-    *transaction = (struct transaction){ .store = store, .lock = lock };
+    *transaction = (struct transaction){ store, lock, &store->file.catalog };
     if (!ok || (lock >= 0 && !wait_for_lock(lock, writes ? F_WRLCK : F_RDLCK, context, err)))
         return false;
     if (store->holds < 0)
         store->holds = open(path.text, O_RDONLY | O_CLOEXEC);
-    transaction->catalog = store_read(store, err);
-    return transaction->catalog;
+    return store_read(store, err);
+}
+
+/* Empty if it is not known. Unlike a device number, it outlasts a remount on most file systems. */
+static struct stamp file_system_of(const char *path)
+{
+    struct stamp id = { "" };
+    struct statfs info;
+
+    if (!statfs(path, &info))
+        snprintf(id.text, sizeof id.text, "%jx %016" PRIx64, (uintmax_t)info.f_type,
+                 (uint64_t)XXH3_64bits(&info.f_fsid, sizeof info.f_fsid));
+    return id;
+}
+
+enum presence store_owner_presence(const struct store *store)
+{
+    const struct catalog *catalog = &store->file.catalog;
+    char ancestor[PATH_MAX], *slash;
+
+    if (!catalog->folder || !*catalog->folder || !access(catalog->folder, F_OK) || errno != ENOENT)
+        return OWNER_PRESENT;
+    snprintf(ancestor, sizeof ancestor, "%s", catalog->folder);
+    while (access(ancestor, F_OK) && (slash = strrchr(ancestor, '/')))
+        *slash = '\0';
+
+    struct stamp now = file_system_of(*ancestor ? ancestor : "/");
+
+    return *now.text && !strcmp(now.text, catalog->file_system.text) ? OWNER_DELETED
+                                                                     : OWNER_OFFLINE;
 }
 
 bool transaction_commit(struct transaction *transaction, struct error *err)
 {
-    if (transaction->store->scratch)
-        return true;
+    struct store *store = transaction->store;
+    struct catalog *catalog = transaction->catalog;
 
-    struct draft draft = { 0 };
-
-    json_integer_set(json_object_get(transaction->catalog, VERSION_KEY), STORE_VERSION);
-
-    char *text = json_dumps(transaction->catalog, JSON_INDENT(1));
-    bool ok = (text || error_memory(err)) &&
-              draft_open(&draft, path_of(transaction->store, "catalog.json").text, 0600, err) &&
-              draft_write(&draft, str_of(text), err) && draft_commit(&draft, true, err);
-
-    draft_release(&draft);
-    free(text);
-    return ok;
+    if (!catalog->folder)
+        catalog->folder = strdup(store->owner);
+    if (!catalog->folder) {
+        catalog_file_invalidate(&store->file);
+        return error_memory(err);
+    }
+    if (!strcmp(catalog->folder, store->owner))
+        catalog->file_system = file_system_of(store->owner);
+    if (!catalog_file_write(&store->file, store->folder, store->chosen, err))
+        return false;
+    transaction_sweep(transaction);
+    return true;
 }
 
 bool transaction_commit_freeing(struct transaction *transaction, struct error *err)
@@ -228,40 +216,74 @@ bool transaction_commit_freeing(struct transaction *transaction, struct error *e
     return transaction_commit(transaction, err);
 }
 
+bool transaction_put(struct transaction *transaction, const char *name, struct catalog_entry *entry,
+                     struct error *err)
+{
+    struct store *store = transaction->store;
+
+    if (!entries_put(&transaction->catalog->names, name, entry))
+        return error_memory(err);
+    if (!catalog_file_may_append(&store->file))
+        return (entry ? transaction_commit : transaction_commit_freeing)(transaction, err);
+    if (entry)
+        return catalog_file_append(&store->file, store->folder, name, err);
+
+    struct error ignored;
+
+    return catalog_file_append(&store->file, store->folder, name, &ignored) ||
+           transaction_commit_freeing(transaction, err);
+}
+
 void transaction_end(struct transaction *transaction)
 {
-    json_decref(transaction->catalog);
     fd_close(&transaction->lock);
 }
 
-static void hold_within(int fd, const json_t *json, short type)
+void store_hold_rows(struct store *store, const struct stored_rows *rows, bool hold)
 {
-    uint64_t id = record_count(json_object_get(json, "rows"), "id");
-    const char *key;
-    json_t *member;
-
-    if (id)
-        lock_byte(fd, id, type);
-    for (size_t i = 0; i < json_array_size(json); i++)
-        hold_within(fd, json_array_get(json, i), type);
-    json_object_foreach ((json_t *)json, key, member)
-        hold_within(fd, member, type);
+    if (rows->id)
+        lock_byte(store->holds, rows->id, hold ? F_RDLCK : F_UNLCK);
 }
 
-void store_hold(struct store *store, const json_t *json, bool hold)
+void store_hold(struct store *store, const struct catalog_entry *entry, bool hold)
 {
-    hold_within(store->holds, json, hold ? F_RDLCK : F_UNLCK);
+    for (; entry; entry = entry->undo)
+        for (size_t i = 0; i < entry->count; i++)
+            store_hold_rows(store, &entry->steps[i].rows, hold);
 }
 
-static bool is_litter(int folder, const char *name, int lock)
+static bool is_held(int lock, uint64_t id)
+{
+    struct flock range = { .l_type = F_WRLCK, .l_start = (off_t)id, .l_len = 1 };
+
+    return fcntl(lock, F_OFD_GETLK, &range) || range.l_type != F_UNLCK;
+}
+
+void transaction_discard_rows(struct transaction *transaction, const char *name,
+                              const struct stored_rows *rows)
+{
+    if (rows->id && !transaction->store->scratch &&
+        !entry_has_rows(dict_get(&transaction->catalog->names, name), rows->id) &&
+        !is_held(transaction->lock, rows->id))
+        unlink(path_of(transaction->store, name_of(rows->id).text).text);
+}
+
+void transaction_discard(struct transaction *transaction, const char *name,
+                         const struct catalog_entry *old)
+{
+    for (; old; old = old->undo)
+        for (size_t i = 0; i < old->count; i++)
+            transaction_discard_rows(transaction, name, &old->steps[i].rows);
+}
+
+static bool is_litter(const struct transaction *transaction, int folder, const char *name)
 {
     uint64_t id = strtoull(name, NULL, 16);
 
-    if (id && !strcmp(name, name_of(id).text)) {
-        struct flock range = { .l_type = F_WRLCK, .l_start = (off_t)id, .l_len = 1 };
-
-        return !fcntl(lock, F_OFD_GETLK, &range) && range.l_type == F_UNLCK;
-    }
+    if (id && !strcmp(name, name_of(id).text))
+        return !is_held(transaction->lock, id);
+    if (str_ends_with(str_of(name), STR(JOURNAL_SUFFIX)))
+        return id != transaction->catalog->journal;
 
     /* A draft has a name where the file system needs one. Its writer locks it. */
     int fd = strncmp(name, ".weir-", 6) ? -1 : openat(folder, name, O_RDWR | O_CLOEXEC);
@@ -271,53 +293,51 @@ static bool is_litter(int folder, const char *name, int lock)
     return abandoned;
 }
 
-static bool gather_ids(const json_t *json, json_t *ids)
+static bool add_file(struct dict *files, const struct stored_rows *rows)
 {
-    uint64_t id = record_count(json_object_get(json, "rows"), "id");
-    bool ok = !id || !json_object_set_new(ids, name_of(id).text, json_true());
-    const char *key;
-    json_t *member;
+    return !rows->id || dict_put(files, name_of(rows->id).text, files);
+}
 
-    for (size_t i = 0; i < json_array_size(json); i++)
-        ok = ok && gather_ids(json_array_get(json, i), ids);
-    json_object_foreach ((json_t *)json, key, member)
-        ok = ok && gather_ids(member, ids);
+/* The keys of `files` become the names of all the checkpoints that the catalog refers to. */
+static bool gather_files(const struct catalog *catalog, struct dict *files)
+{
+    bool ok = true;
+
+    DICT_EACH (name, &catalog->names)
+        for (const struct catalog_entry *next = name->value; next; next = next->undo)
+            for (size_t i = 0; i < next->count; i++)
+                ok &= add_file(files, &next->steps[i].rows);
+    DICT_EACH (file, &catalog->files)
+        ok &= add_file(files, &((const struct kept_file *)file->value)->rows);
     return ok;
 }
 
 /* What a failure leaves here, the next sweep takes. */
 void transaction_sweep(struct transaction *transaction)
 {
-    json_t *kept = transaction->store->scratch ? NULL : json_object();
-    DIR *folder = kept && gather_ids(transaction->catalog, kept)
-                      ? opendir(path_of(transaction->store, "").text)
-                      : NULL;
+    struct store *store = transaction->store;
+    struct dict wanted = { 0 };
+    DIR *folder =
+        gather_files(transaction->catalog, &wanted) ? opendir(path_of(store, "").text) : NULL;
 
     for (const struct dirent *entry; folder && (entry = readdir(folder));)
-        if (!json_object_get(kept, entry->d_name) &&
-            is_litter(dirfd(folder), entry->d_name, transaction->lock))
+        if (!dict_get(&wanted, entry->d_name) &&
+            is_litter(transaction, dirfd(folder), entry->d_name))
             unlinkat(dirfd(folder), entry->d_name, 0);
     if (folder)
         closedir(folder);
-    json_decref(kept);
+    dict_release(&wanted, NULL);
+    store->swept = true;
 }
 
-int store_open_rows(const struct store *store, const json_t *rows)
+int store_open_rows(const struct store *store, const struct stored_rows *rows)
 {
-    struct rows_name name = name_of(record_count(rows, "id"));
-    const json_t *scratch = json_object_get(store->scratch, name.text);
+    struct rows_name name = name_of(rows->id);
+    const int *scratch = dict_get(&store->scratch_files, name.text);
 
     if (scratch)
-        return fcntl((int)json_integer_value(scratch), F_DUPFD_CLOEXEC, 0);
+        return fcntl(*scratch, F_DUPFD_CLOEXEC, 0);
     return open(path_of(store, name.text).text, O_RDONLY | O_CLOEXEC);
-}
-
-uint64_t store_new_id(struct error *err)
-{
-    uint64_t random;
-
-    /* 53 bits, which any reader of JSON keeps. */
-    return random_fill(&random, sizeof random, err) ? (random >> 11) | 1 : 0;
 }
 
 bool deposit_open(struct deposit *deposit, struct store *store, const struct context *context,
@@ -325,7 +345,7 @@ bool deposit_open(struct deposit *deposit, struct store *store, const struct con
 {
     struct transaction transaction;
 
-    *deposit = (struct deposit){ .store = store, .id = store_new_id(err), .fd = -1 };
+    *deposit = (struct deposit){ .store = store, .id = catalog_new_id(err), .fd = -1 };
     if (!deposit->id)
         return false;
     if (store->scratch)
@@ -337,39 +357,43 @@ bool deposit_open(struct deposit *deposit, struct store *store, const struct con
 
     if (ok && (flock(deposit->draft.fd, LOCK_EX) || !lock_byte(store->holds, deposit->id, F_RDLCK)))
         ok = error_errno(err, "cannot lock the session");
-    if (ok) {
+    if (ok)
         deposit->fd = deposit->draft.fd;
+    if (ok && !store->swept)
         transaction_sweep(&transaction); /* the room may be needed */
-    }
     transaction_end(&transaction);
     return ok;
 }
 
-json_t *deposit_commit(struct deposit *deposit, uint64_t rows, struct error *err)
+static bool keep_scratch_file(const struct deposit *deposit)
 {
-    json_t *scratch = deposit->store->scratch;
+    int *fd = malloc(sizeof *fd);
+
+    if (fd && dict_put(&deposit->store->scratch_files, name_of(deposit->id).text, fd)) {
+        *fd = deposit->fd;
+        return true;
+    }
+    free(fd);
+    return false;
+}
+
+bool deposit_commit(struct deposit *deposit, uint64_t count, struct stored_rows *rows,
+                    struct error *err)
+{
+    bool scratch = deposit->store->scratch;
     struct stat info;
 
     /* Dated a moment back, so that even a write in this tick of the clock changes its stamp. */
     futimens(deposit->fd, (struct timespec[]){ { .tv_nsec = UTIME_OMIT }, { time(NULL) - 2 } });
     if (!scratch && !draft_commit(&deposit->draft, true, err))
-        return NULL;
-    if (fstat(deposit->fd, &info)) {
-        (void)error_errno(err, "cannot store the rows");
-        return NULL;
-    }
-
-    json_t *json = json_pack("{sIsIsIso}", "id", (json_int_t)deposit->id, "count", (json_int_t)rows,
-                             "bytes", (json_int_t)info.st_size, "stamp", stamp_of(&info));
-
-    if (!json || (scratch && json_object_set_new(scratch, name_of(deposit->id).text,
-                                                 json_integer(deposit->fd)))) {
-        json_decref(json);
-        error_memory(err);
-        return NULL;
-    }
+        return false;
+    if (fstat(deposit->fd, &info))
+        return error_errno(err, "cannot store the rows");
+    if (scratch && !keep_scratch_file(deposit))
+        return error_memory(err);
+    *rows = (struct stored_rows){ deposit->id, count, (uint64_t)info.st_size, stamp_of(&info) };
     deposit->id = 0;
-    return json;
+    return true;
 }
 
 void deposit_release(struct deposit *deposit)

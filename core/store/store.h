@@ -2,20 +2,24 @@
  * The folder of a session: a catalog, and the checkpoints that it refers to. Many processes may use
  * it at once, and any of them may die at any moment. share/doc/store.md gives the layout.
  *
- * A checkpoint is known by a random id, and in JSON by an object that is the member "rows" of
- * another. It is removed once the catalog no longer refers to it and no process holds it.
+ * A checkpoint is known by a random id, and belongs to one name or one kept file. It is removed
+ * once the catalog no longer refers to it and no process holds it.
  */
 #pragma once
 
 #include "base/file.h"
-#include "store/record.h"
+#include "store/catalog_file.h"
 
 struct store {
     char *folder; /* NULL if there is no place for one */
     char *owner;  /* the working folder that it belongs to */
     int holds;    /* the lock file, where the byte at each id that is held is locked; or -1 */
-    /* If set, nothing on the disk changes: this has the descriptors of new checkpoints, by id. */
-    json_t *scratch;
+    bool chosen;  /* the user said where it is, so it may lie in a project and move with that */
+    bool swept;   /* this process has removed what crashes had left */
+    struct catalog_file file;
+
+    bool scratch;              /* nothing on the disk changes, and nothing is committed */
+    struct dict scratch_files; /* then has the descriptor of each new checkpoint */
 };
 
 /* Touches nothing. `chosen` is a folder, or NULL for the default. */
@@ -25,14 +29,18 @@ void store_close(struct store *store);
 /* The folder of all default sessions, to be freed; or NULL. */
 char *store_home(void);
 
-/* The catalog as it is now, which is empty where there is none. It takes no lock. */
-json_t *store_read(const struct store *store, struct error *err);
+/* Bring file.catalog up to date. It is empty where there is none. This takes no lock. */
+bool store_read(struct store *store, struct error *err);
+
+/* A missing folder counts as deleted only while the file system that held it is mounted. */
+enum presence { OWNER_PRESENT, OWNER_DELETED, OWNER_OFFLINE };
+enum presence store_owner_presence(const struct store *store); /* after store_read */
 
 /* The catalog under a lock. Checkpoints that it refers to may be held until the end. */
 struct transaction {
     struct store *store;
     int lock;
-    json_t *catalog;
+    struct catalog *catalog;
 };
 
 enum access { STORE_READ, STORE_WRITE };
@@ -40,17 +48,32 @@ enum access { STORE_READ, STORE_WRITE };
 /* Waits for the lock until cancelled. Call transaction_end whether or not it succeeds. */
 bool transaction_begin(struct transaction *transaction, struct store *store, enum access access,
                        const struct context *context, struct error *err);
+void transaction_end(struct transaction *transaction);
+
+/* Set a name, or remove it for NULL, and commit that, in amortised constant time. */
+bool transaction_put(struct transaction *transaction, const char *name, struct catalog_entry *entry,
+                     struct error *err);
+
+/* Commit any other change, by writing the whole catalog; then sweep. */
 bool transaction_commit(struct transaction *transaction, struct error *err);
 /* The same for a change that only gives rows up, so that a full disk cannot stop it. */
 bool transaction_commit_freeing(struct transaction *transaction, struct error *err);
-void transaction_sweep(struct transaction *transaction); /* of a writer, after any commit */
-void transaction_end(struct transaction *transaction);
 
-/* Hold every checkpoint that some JSON refers to, or let go of each. Holds are not counted. */
-void store_hold(struct store *store, const json_t *json, bool hold);
+/* For a writer: remove every file that nothing refers to or holds. */
+void transaction_sweep(struct transaction *transaction);
+
+/* The same for only these rows of a name, or those of a definition that it had, or of NULL. */
+void transaction_discard_rows(struct transaction *transaction, const char *name,
+                              const struct stored_rows *rows);
+void transaction_discard(struct transaction *transaction, const char *name,
+                         const struct catalog_entry *old);
+
+/* Hold some rows or all of a definition's, or let go of them. Holds are not counted. */
+void store_hold_rows(struct store *store, const struct stored_rows *rows, bool hold);
+void store_hold(struct store *store, const struct catalog_entry *entry, bool hold);
 
 /* Its descriptor, which is the caller's; or -1, with the cause in errno. */
-int store_open_rows(const struct store *store, const json_t *rows);
+int store_open_rows(const struct store *store, const struct stored_rows *rows);
 
 /* A checkpoint on its way into the store. A zeroed one is safe to release. */
 struct deposit {
@@ -63,9 +86,7 @@ struct deposit {
 bool deposit_open(struct deposit *deposit, struct store *store, const struct context *context,
                   struct error *err);
 
-/* Make it durable, and give its JSON. It stays held. */
-json_t *deposit_commit(struct deposit *deposit, uint64_t rows, struct error *err);
+/* Make it durable, and describe it in *rows. It stays held. */
+bool deposit_commit(struct deposit *deposit, uint64_t count, struct stored_rows *rows,
+                    struct error *err);
 void deposit_release(struct deposit *deposit);
-
-/* A random number above 0 that JSON and a file offset can hold; 0 with the error set. */
-uint64_t store_new_id(struct error *err);

@@ -16,7 +16,7 @@ import pytest
 FIXTURES = Path(__file__).parent / "stores"
 OLD, NEW = "1\n2\n", "60000\n"
 DEFINE = ["--threads", "1", "-c", "ids = n60000"]
-CHANGING_CALLS = "openat,write,pwrite64,fdatasync,fsync,linkat,rename,renameat,unlinkat,fcntl,flock"
+CHANGING_CALLS = "openat,write,pwrite64,fdatasync,fsync,ftruncate,linkat,rename,renameat,unlink,unlinkat,fcntl,flock"
 
 
 @pytest.fixture
@@ -25,8 +25,22 @@ def store(tmp_path, monkeypatch):
     return tmp_path / "session" / "store"
 
 
+@pytest.fixture(params=["snapshot", "journal"])
+def either(request, weir, store):
+    """A store whose next changes rewrite its catalog, or one so large that they are appended."""
+    if request.param == "journal":
+        weir("-c", "\n".join(f"def filler{n} = r1" for n in range(400)) + "\n.free")
+
+
+def journal(store):
+    return store / f"{json.loads((store / 'catalog.json').read_text())['journal']:016x}.journal"
+
+
 def catalog(store):
-    return json.loads((store / "catalog.json").read_text())
+    whole = json.loads((store / "catalog.json").read_text())
+    for line in journal(store).read_text().splitlines() if journal(store).exists() else []:
+        whole["names"] |= json.loads(line)
+    return whole
 
 
 def rows_file(store, name):
@@ -36,7 +50,7 @@ def rows_file(store, name):
 def litter(store):
     ids = re.findall(r'"rows": {"id": (\d+)', json.dumps(catalog(store)))
     wanted = {f"{int(number):016x}.rows" for number in ids} | {"catalog.json", "lock"}
-    return set(os.listdir(store)) ^ wanted
+    return (set(os.listdir(store)) - {journal(store).name}) ^ wanted
 
 
 def contents(folder):
@@ -76,6 +90,7 @@ def read_then_reset(weir, store):
     return rows.stdout
 
 
+@pytest.mark.usefixtures("either")
 def test_a_kill_at_any_moment_leaves_a_whole_name_and_no_lasting_litter(weir, store):
     seen = set()
     for call, nth in moments(weir, CHANGING_CALLS):
@@ -84,9 +99,10 @@ def test_a_kill_at_any_moment_leaves_a_whole_name_and_no_lasting_litter(weir, st
     assert seen == {OLD, NEW}
 
 
+@pytest.mark.usefixtures("either")
 def test_a_full_disk_at_any_moment_is_reported_and_leaves_the_old_name(weir, store):
     found = moments(weir, "write,pwrite64,fdatasync,linkat,rename,renameat")
-    assert len(found) > 8
+    assert len(found) > 6
     for call, nth in found:
         done = traced("-e", f"inject={call}:error=ENOSPC:when={nth}")
         assert (done.returncode, "No space left" in done.stderr) == (1, True), (call, nth)
@@ -118,6 +134,7 @@ def test_a_stage_that_fails_at_any_row_leaves_the_old_name(weir, store, row):
     assert weir("ids").stdout == OLD
 
 
+@pytest.mark.usefixtures("either")
 def test_eight_processes_that_define_at_once_lose_nothing(weir, store):
     cells = [
         "\n".join(f"p{who}_{n} = n{who * 10 + n}\nshared = n{who}\nshared count" for n in range(8))
@@ -134,6 +151,16 @@ def test_eight_processes_that_define_at_once_lose_nothing(weir, store):
     counts = weir("-c", "\n".join(f"p{who}_{n} count" for who, n in names) + "\n.free").stdout
     assert counts.split() == [str(who * 10 + n) for who, n in names]
     assert not litter(store)
+
+
+@pytest.mark.parametrize("torn", [b'{"ids":{"id":1,"st', b'\0\0\0\0"}}\n'])
+def test_a_torn_line_of_the_journal_is_passed_over_and_then_replaced(weir, store, torn):
+    weir("-c", "\n".join(f"def filler{n} = r1" for n in range(40)) + "\n.free\nids = n2")
+    with journal(store).open("ab") as file:
+        file.write(torn)
+    assert weir("-c", "ids\nmore = n1\n.drop filler0").stdout == OLD
+    assert (weir("more").stdout, catalog(store)["names"]["filler0"]) == ("1\n", None)
+    assert "no such name" in weir(".drop", "filler0", status=2).stderr
 
 
 def test_dropping_a_name_does_not_break_its_reader(weir, store):
