@@ -199,3 +199,6 @@ const char *weir_history_path(struct weir *weir, bool to_write);
 
 /* A cell without its passwords, fit to be kept; NULL where memory runs out. */
 const char *weir_redact(struct weir *weir, const char *cell);
+
+/* Put a star for each byte of the passwords and queries of the URLs in some text. */
+void weir_hide_secrets(char *text);

@@ -107,6 +107,7 @@ static int run(struct weir *weir, const struct request *request)
     const char *cell = script ? script : request->cell;
 
     if (request->script && !script) {
+        weir_hide_secrets(request->script);
         fprintf(stderr, "weir: cannot read %s: %s\n", request->script, strerror(errno));
         return WEIR_BAD_SPELL;
     }
@@ -202,10 +203,26 @@ static bool stdin_has_rows(void)
     return !fstat(STDIN_FILENO, &info) && !S_ISCHR(info.st_mode);
 }
 
+/* Any user can read a command line, as ps does. So argv gets copies, and it gets stars. */
+static void hide_command_line(char **argv)
+{
+    for (; *argv; argv++) {
+        char *copy = strstr(*argv, "://") ? strdup(*argv) : NULL;
+
+        if (copy) {
+            weir_hide_secrets(*argv);
+            *argv = copy;
+        }
+    }
+}
+
 int main(int argc, char **argv)
 {
     struct request request = { 0 };
     struct weir_error error;
+
+    hide_command_line(argv);
+
     int status = request_read(argc, argv, &request);
 
     if (status != CARRY_ON)

@@ -35,7 +35,11 @@ static const char usage[] =
 
 static int misuse(const char *problem, const char *word)
 {
-    fprintf(stderr, "weir: %s %s\nsee weir --help\n", problem, word);
+    char shown[BUFSIZ];
+
+    snprintf(shown, sizeof shown, "%s", word);
+    weir_hide_secrets(shown);
+    fprintf(stderr, "weir: %s %s\nsee weir --help\n", problem, shown);
     return WEIR_BAD_SPELL;
 }
 

@@ -7,7 +7,8 @@ enum { MOCKS_MAX = 100 };
 
 struct request {
     struct weir_options options;
-    const char *cell, *script;
+    const char *cell;
+    char *script;
     const char *unfinished; /* a spell to complete */
     bool installs_kernel;
     const char *prefix; /* to install it under, or NULL */

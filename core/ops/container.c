@@ -3,6 +3,7 @@
  * mounted in one folder, so they run in any image and disturb none of the image's own.
  */
 #include "base/file.h"
+#include "base/redact.h"
 #include "base/system.h"
 #include "engine/drive.h"
 #include "ops/code.h"
@@ -64,7 +65,13 @@ static bool container_parse(struct parser *parser, struct stage *stage)
     if (!text.failed)
         container->spell = arena_str(parser->arena, buf_str(&text));
     buf_release(&text);
-    return container->spell.bytes || error_memory(parser->error);
+    if (!container->spell.bytes)
+        return error_memory(parser->error);
+    if (!redact_finds_password(container->spell))
+        return true;
+    (void)error_spell(parser->error, container->image.at,
+                      "a URL's password would stand in the container's command line");
+    return error_hint(parser->error, "read the URL before the container");
 }
 
 static const char *engine(void)

@@ -47,7 +47,8 @@ static bool watch_open(struct step *step, struct error *err)
         state->sightings[i].nearest = suggestion_for(expr_name(watch->keys[i].expr));
         expects |= !watch->keys[i].quoted;
     }
-    step->lingers = expects && !(step->node->effects & ~EFFECT_WRITES) && step_is_heard(step);
+    step->lingers =
+        expects && !(step->node->effects & ~(EFFECT_WRITES | EFFECT_RANDOM)) && step_is_heard(step);
     return true;
 }
 

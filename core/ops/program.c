@@ -1,6 +1,7 @@
 /* Programs that weir runs for its own ends, as sources: curl for URLs, and duckdb for Parquet. */
 #include "base/file.h"
 #include "base/input.h"
+#include "base/redact.h"
 #include "engine/drive.h"
 #include "ops/formats.h"
 #include "ops/read.h"
@@ -100,7 +101,13 @@ bool is_url(struct str word)
 
 const char *url_for_display(struct arena *arena, const char *url)
 {
-    const char *host = strstr(url, "://") + 3;
+    char *safe = (char *)arena_str(arena, str_of(url)).bytes;
+
+    if (!safe)
+        return NULL;
+    redact_in_place(safe); /* which also finds a password whose / was not escaped */
+
+    const char *host = strstr(safe, "://") + 3;
     const char *at = memrchr(host, '@', strcspn(host, "/?#"));
 
     host = at ? at + 1 : host;

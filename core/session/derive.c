@@ -1,5 +1,6 @@
 #include "session/derive.h"
 
+#include "session/secrets.h"
 #include "store/checkpoint.h"
 #include "view/text.h"
 
@@ -55,7 +56,7 @@ static bool make_step(struct run *run, const struct spell *spell, struct derivat
     if (run->lineage.restless)
         context_note(&run->context, "%s changed while it was read, so %s is already stale",
                      run->lineage.restless, run->defining);
-    step->spell = spell_record(run->weir, run->spell_text);
+    step->spell = spell_record(run);
     step->folder = strdup(run->lineage.folder);
     step->sources = run->lineage.failed ? NULL : lineage_copy(&run->lineage);
     step->made = (uint64_t)time(NULL);
@@ -175,13 +176,11 @@ static bool check_effects(struct run *run, const struct spell *spell)
 static bool replay_step(struct run *run, const char *name, const struct derivation *old,
                         struct catalog_entry *made, struct stored_rows *rows)
 {
-    struct str text = spell_recall(run, old->spell);
+    struct str text = spell_recall(run, name, old->spell);
     struct derivation step = { .pinned = old->pinned };
     struct run inner;
 
-    if (!text.bytes)
-        return error_memory(run->error);
-    if (!enter_folder(run, name, old->folder))
+    if (!text.bytes || !enter_folder(run, name, old->folder))
         return false;
 
     bool ok = run_start_within(&inner, run, old->folder);

@@ -4,6 +4,7 @@
 #include "session/mocks.h"
 #include "session/names.h"
 #include "session/notebook.h"
+#include "session/secrets.h"
 #include "session/statement.h"
 #include "session/use.h"
 
@@ -34,7 +35,7 @@ static bool eval_def(struct run *run)
 
     if (!def)
         return error_memory(run->error);
-    def->stages = spell_record(run->weir, run->spell_text);
+    def->stages = spell_record(run);
     def->mentions = run->lineage.failed ? NULL : lineage_copy(&run->lineage);
 
     bool ok = def->stages && def->mentions;

@@ -1,4 +1,5 @@
 /* `.export`: the definitions of a session, as a script or a notebook that makes them again. */
+#include "base/redact.h"
 #include "session/commands.h"
 #include "session/names.h"
 
@@ -37,6 +38,17 @@ static bool export_sources(struct script *script, const struct dict *sources, st
     return true;
 }
 
+/* An earlier release stored the passwords of URLs on the web. */
+static void add_definition(struct buf *cell, const char *keyword, const char *name,
+                           const char *spell)
+{
+    if (redact_finds_password(str_of(spell)))
+        buf_add_text(cell, "# A password has been left out of its URL.\n");
+    buf_printf(cell, "%s%s = ", keyword, name);
+    redact(cell, str_of(spell));
+    buf_add_byte(cell, '\n');
+}
+
 static bool export_step(struct script *script, const char *name, const struct derivation *step,
                         struct buf *cell)
 {
@@ -47,7 +59,7 @@ static bool export_step(struct script *script, const char *name, const struct de
         buf_printf(cell, "# Its paths start from %s.\n", step->folder);
     if (step->took_stdin)
         buf_add_text(cell, "# Its rows came from standard input.\n");
-    buf_printf(cell, "%s = %s\n", name, step->spell);
+    add_definition(cell, "", name, step->spell);
     if (step->pinned)
         buf_printf(cell, ".pin %s\n", name);
     return true;
@@ -59,7 +71,7 @@ static bool export_def(struct script *script, const char *name, const struct cat
     if (!export_sources(script, &def->mentions->defs, cell) ||
         !export_sources(script, &def->mentions->names, cell))
         return false;
-    buf_printf(cell, "def %s = %s\n", name, def->stages);
+    add_definition(cell, "def ", name, def->stages);
     return true;
 }
 

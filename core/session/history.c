@@ -28,3 +28,8 @@ const char *weir_redact(struct weir *weir, const char *cell)
         redact_in_place(copy);
     return copy;
 }
+
+void weir_hide_secrets(char *text)
+{
+    redact_with_stars(text, strlen(text));
+}

@@ -3,6 +3,7 @@
  * is searched depth first. Each name's verdict is kept for the statement, so a search is linear
  * however many paths lead to a name.
  */
+#include "base/redact.h"
 #include "session/names.h"
 
 #include <stdlib.h>
@@ -196,9 +197,11 @@ static struct str spells_of(struct run *run, const struct catalog_entry *entry)
     struct buf all = { 0 };
 
     if (entry->stages)
-        buf_add_text(&all, entry->stages);
-    for (size_t i = 0; i < entry->count; i++)
-        buf_printf(&all, "%s%s", i ? "; then " : "", entry->steps[i].spell);
+        redact_shown(&all, str_of(entry->stages));
+    for (size_t i = 0; i < entry->count; i++) {
+        buf_add_text(&all, i ? "; then " : "");
+        redact_shown(&all, str_of(entry->steps[i].spell));
+    }
 
     struct str joined = all.failed ? (struct str){ 0 } : arena_str(&run->arena, buf_str(&all));
 

@@ -1,5 +1,6 @@
 #include "session/last.h"
 
+#include "base/redact.h"
 #include "session/names.h"
 
 #include <stdlib.h>
@@ -25,6 +26,18 @@ static bool check_base_unchanged(struct run *run)
     return error_hint(run->error, "run that again first, or choose a new name");
 }
 
+/* Secrets go first, as a URL that is cut to fit the hint may no longer look like one. */
+static bool hint_at_naming(struct run *run, const char *spell)
+{
+    struct buf shown = { 0 };
+
+    redact_shown(&shown, str_of(spell));
+    error_set_hint(run->error, "to run it again and keep its rows, name it: rows1 = %.*s",
+                   STR_ARG(buf_str(&shown)));
+    buf_release(&shown);
+    return false;
+}
+
 bool last_needs_rows(struct run *run, bool *needs)
 {
     const struct last_result *last = &run->weir->last;
@@ -43,8 +56,7 @@ bool last_needs_rows(struct run *run, bool *needs)
     } else if (!last->repeatable) {
         (void)error_failed(run->error, "the last result was not kept, and its spell %s",
                            last->effects == EFFECT_RANDOM ? "draws at random" : "has effects");
-        return error_hint(run->error, "to run it again and keep its rows, name it: rows1 = %s",
-                          last->spell);
+        return hint_at_naming(run, last->spell);
     } else if (drift.changed || last->effects) {
         context_note(&run->context, "the last result was not kept, so its spell runs again%s%s",
                      drift.changed ? "; " : "", drift.changed ? drift.changed : "");

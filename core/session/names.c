@@ -1,6 +1,5 @@
 #include "session/names.h"
 
-#include "base/redact.h"
 #include "session/mocks.h"
 
 #include <stdlib.h>
@@ -297,28 +296,4 @@ bool names_pin(struct run *run, const struct name *name, bool pinned)
         if (!pinned || i + 1 == copy->count)
             copy->steps[i].pinned = pinned;
     return names_put(run, name->text, copy, KEEP_UNDO);
-}
-
-char *spell_record(struct weir *weir, struct str spell)
-{
-    struct buf safe = { 0 };
-
-    redact(&safe, spell);
-
-    char *record = buf_text(&safe) ? strdup(safe.bytes) : NULL;
-    char *typed = record && safe.len != spell.len ? strndup(spell.bytes, spell.len) : NULL;
-
-    /* Failing here only means that the password must come from the environment. */
-    if (typed)
-        dict_put_text(&weir->secrets, record, typed);
-    free(typed);
-    buf_release(&safe);
-    return record;
-}
-
-struct str spell_recall(struct run *run, const char *stored)
-{
-    const char *typed = dict_get(&run->weir->secrets, stored);
-
-    return arena_str(&run->arena, str_of(typed ? typed : stored));
 }

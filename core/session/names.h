@@ -63,12 +63,6 @@ static inline const struct stored_rows *name_rows(const struct name *name)
     return &entry_last(name->entry)->rows;
 }
 
-/* A spell as it is stored, without passwords; to be freed. NULL where memory runs out. */
-char *spell_record(struct weir *weir, struct str spell);
-
-/* A stored spell as it was typed, if this process saw that; in the run's arena. */
-struct str spell_recall(struct run *run, const char *stored);
-
 /* Whether rows made from these sources are still what those would give. Nothing is recomputed. */
 bool judge_sources(struct run *run, const struct sources *sources, struct drift *drift);
 

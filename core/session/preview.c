@@ -66,6 +66,7 @@ static void halt_on_effects(struct previewing *previewing, const struct stage *s
     snprintf(previewing->halt, sizeof previewing->halt, "stopped before %.*s, which %s",
              STR_ARG(buf_str(&label)), reason);
     buf_release(&label);
+    weir_hide_secrets(previewing->halt);
     previewing->stages = nth;
     previewing->view.broken = false;
     previewing->view.approvable = effects && !(effects & EFFECT_WRITES);

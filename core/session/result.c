@@ -1,4 +1,5 @@
 /* Showing the rows of a plan. */
+#include "base/redact.h"
 #include "engine/drive.h"
 #include "session/notebook.h"
 #include "session/session.h"
@@ -9,13 +10,15 @@
 void result_note(struct run *run, const char *text)
 {
     const struct weir_output *output = run->output;
-    struct buf shown = { 0 };
+    struct buf safe = { 0 }, shown = { 0 };
 
     if (!output || !output->note)
         return;
+    redact_shown(&safe, str_of(text));
+    text = buf_text(&safe);
     /* A notebook obeys escape codes too. Progress is drawn only on a terminal, where notes then go.
      */
-    if (output->medium != WEIR_PIPE || output->progress) {
+    if (text && (output->medium != WEIR_PIPE || output->progress)) {
         text_show_lines(&shown, str_of(text));
         text = buf_text(&shown);
     }
@@ -24,6 +27,7 @@ void result_note(struct run *run, const char *text)
     output->note(output->user, text ? text : "out of memory for a note");
     pthread_mutex_unlock(&run->root->speaking);
     buf_release(&shown);
+    buf_release(&safe);
 }
 
 enum flow result_send(struct run *run, struct str text, struct error *err)

@@ -1,8 +1,10 @@
 /* The run of one statement: what its parser, its binder and its listener are told. */
+#include "base/redact.h"
 #include "engine/drive.h"
 #include "ops/ops.h"
 #include "plan/files.h"
 #include "session/names.h"
+#include "session/secrets.h"
 #include "session/use.h"
 #include "view/text.h"
 
@@ -64,9 +66,7 @@ static const char *recall_def(struct run *run, const char *name)
 
     run->error = &failure;
     if (names_use(run, name, &def) && name_is_def(def)) {
-        stages = spell_recall(run, def->entry->stages).bytes;
-        if (!stages)
-            error_memory(&failure);
+        stages = spell_recall(run, name, def->entry->stages).bytes;
         lineage_read_def(&run->lineage, name, def->entry->stages);
     }
     run->error = err;
@@ -260,7 +260,7 @@ bool run_unseen(struct run *run, const struct node *plan)
 
 bool run_explain(struct run *run, const struct spell *spell)
 {
-    struct buf text = { 0 }, shown = { 0 };
+    struct buf text = { 0 }, safe = { 0 }, shown = { 0 };
     struct binder binder;
 
     run->passive = true;
@@ -272,12 +272,14 @@ bool run_explain(struct run *run, const struct spell *spell)
         buf_printf(&text, "… %s\n", run->error->message);
     *run->error = (struct error){ 0 };
 
-    text_show_lines(&shown, buf_str(&text)); /* a plan holds the names of files and columns */
+    redact_shown(&safe, buf_str(&text));
+    text_show_lines(&shown, buf_str(&safe)); /* a plan holds the names of files and columns */
 
-    bool ok =
-        text.failed || shown.failed ? error_memory(run->error) : result_write(run, buf_str(&shown));
+    bool ok = text.failed || safe.failed || shown.failed ? error_memory(run->error)
+                                                         : result_write(run, buf_str(&shown));
 
     buf_release(&shown);
+    buf_release(&safe);
     buf_release(&text);
     return ok;
 }

@@ -21,7 +21,7 @@ struct weir {
     struct dict held;    /* the definitions that this process has made or used: see names.h */
     struct dict hidden;  /* its keys are stored names that it has dropped, but may not remove */
     struct dict mocks;   /* see mocks.h */
-    struct dict secrets; /* spells as they were typed, by what is stored in their place */
+    struct dict secrets; /* spells as they were typed, by their names and what is stored */
     struct cache cache;
     struct last_result last;
     struct notebook_cell *cells;

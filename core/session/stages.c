@@ -133,7 +133,7 @@ static bool show_probe(struct run *run, struct probe *probe, const struct probe 
     bool ok = !bytes || first_lines(run, probe);
 
     buf_printf(&title, "%zu. ", nth);
-    redact(&title, probe->stage->text);
+    redact_shown(&title, probe->stage->text);
     buf_add_text(&title, probe->complete ? ": " : ": at least ");
     text_counted(&title, probe->rows, "row");
     buf_add_text(&title, ", ");
@@ -148,7 +148,7 @@ static bool show_probe(struct run *run, struct probe *probe, const struct probe 
 static bool bind_probes(struct run *run, struct binder *binder, const struct spell *spell,
                         struct probe **next)
 {
-    unsigned refused = EFFECT_WRITES | (run->repeats ? EFFECT_COMMAND : 0);
+    unsigned refused = EFFECT_WRITES | (run->repeats || run->continues ? EFFECT_COMMAND : 0);
 
     for (const struct stage *stage = spell->first; stage; stage = stage->next) {
         if (stage->effects & refused) {

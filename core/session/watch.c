@@ -47,7 +47,7 @@ static void add_label(const struct run *run, struct span at, struct buf *out)
     struct buf label = { 0 };
 
     if (at.start < at.end && at.end <= source.len)
-        redact(&label, (struct str){ source.bytes + at.start, at.end - at.start });
+        redact_shown(&label, (struct str){ source.bytes + at.start, at.end - at.start });
     buf_repeat(out, ' ', LABEL_CELLS - text_show(out, buf_str(&label), LABEL_CELLS));
     buf_release(&label);
 }

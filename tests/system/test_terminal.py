@@ -157,12 +157,13 @@ def test_history_lasts_and_is_searched(prompt, tmp_path):
     prompt.wait_for(r"^東京\n1 row · ")
 
 
-def test_a_password_never_reaches_the_history(prompt, tmp_path):
-    prompt.enter("def store = save redis://ann:hunter2@127.0.0.1/k")
+@pytest.mark.parametrize(("scheme", "left"), [("redis", "ann:@"), ("https", "ann:*@")])
+def test_a_password_never_reaches_the_history(prompt, tmp_path, scheme, left):
+    prompt.enter(f"def fetch = open {scheme}://ann:hunter2@127.0.0.1/k")
     prompt.press("Up")
-    prompt.wait_for(r"^weir> def store = save redis://ann:@127.0.0.1/k$")
+    prompt.wait_for(rf"^weir> def fetch = open {scheme}://{re.escape(left)}127.0.0.1/k$")
     kept = b"".join(path.read_bytes() for path in (tmp_path / "data").rglob("*") if path.is_file())
-    assert b"redis://ann:@" in kept
+    assert f"{scheme}://{left}".encode() in kept
     assert b"hunter2" not in kept
 
 
