@@ -73,27 +73,26 @@ bool bind_constants(struct binder *binder, struct str code, struct constant **co
 
 enum exchange_kind {
     EXCHANGE_MAP,    /* the reply, up to `end`, takes the place of the rows */
-    EXCHANGE_FILTER, /* it is a verdict on each row */
+    EXCHANGE_FILTER, /* it is a 1 or a 0 for each row */
     EXCHANGE_ASSERT,
     EXCHANGE_CELLS, /* it is a line for each cell of `columns` */
 };
 
-enum { EXCHANGE_LETTERS_MAX = 1 + 12 + 10 }; /* the line, a to l, and ten tails */
+enum { EXCHANGE_LETTERS_MAX = 1 + 12 }; /* the line, and a to l */
 
 /* A process that answers each batch before it is sent the next. */
 struct exchange {
     const struct command *command;
     enum exchange_kind kind;
-    const char *letters; /* of the columns that a batch is sent as; NULL to send lines */
     struct str end;
-    struct str gap;  /* if it has a length, it follows each value of a map in place of a newline */
-    bool gives_rows; /* those values are rows of r, which keeps empty ones and deletes newlines */
     const uint32_t *columns;
     size_t column_count;
-    bool is_stateless; /* so each worker may have a process of its own */
+    bool gives_verdict; /* it starts by saying how it is to be fed, which may change the kind */
+    char letters[EXCHANGE_LETTERS_MAX + 1]; /* of the columns that it is sent; empty for lines */
 };
 
 extern const struct node_type exchange_node;
 
-/* Append what the process is sent for a batch. False where memory runs out. */
-bool exchange_request(const struct exchange *exchange, struct batch *batch, struct buf *request);
+/* Append what the process is sent for a batch, and count its rows. False where memory runs out. */
+bool exchange_request(const struct exchange *exchange, struct batch *batch, struct buf *request,
+                      size_t *asked);

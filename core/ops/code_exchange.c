@@ -2,21 +2,42 @@
  * Code that answers a batch at a time. A worker writes its batch to an interpreter and waits for
  * the reply, so the rows keep their place in the chunk: a filter only narrows the batch, and code
  * that keeps no state runs on every core with no more said about order.
+ *
+ * Only Perl knows what a piece of Perl does. So it compiles the code as the step opens, and gives a
+ * verdict on how it is to be fed: see share/preludes/README.md.
  */
 #include "ops/code.h"
 
 #include "base/file.h"
 #include "engine/drive.h"
+#include "ops/shell.h"
 #include "plan/files.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
 
 enum {
     EARLY_BYTES = 4 << 20, /* a reply longer than this is passed on in pieces */
     SHOWN_BYTES = 200,     /* of a row that fails an assertion */
+    VERDICT_BYTES = 32,
+    WAIT_MILLISECONDS = 20, /* between looks at whether to stop */
+};
+
+struct verdict {
+    char order[sizeof "parallel"], reply[sizeof "answers"], letters[EXCHANGE_LETTERS_MAX + 1];
+};
+
+struct exchange_state {
+    struct coprocess first;   /* the first worker's process, which serves all if they take turns */
+    struct exchange exchange; /* as the verdict has left it */
+    struct node stream;       /* the step's node, if the verdict asks for a stream */
 };
 
 struct errand {
-    struct process process; /* the first worker's serves all, where the code keeps state */
+    struct process process; /* of each worker but the first */
     struct buf request, reply;
+    size_t asked;          /* how many rows or cells the request holds */
     size_t scanned, lines; /* of the reply */
 };
 
@@ -25,15 +46,53 @@ static struct errand *errand_of(const struct step *step, unsigned worker)
     return step_local(step, worker);
 }
 
-static bool exchange_prepare(struct step *step, struct worker *worker, struct batch *batch)
+static struct process *process_of(const struct step *step, unsigned worker)
 {
-    struct buf *request = &errand_of(step, worker->id)->request;
+    struct exchange_state *state = step->state;
 
-    request->len = 0;
-    return exchange_request(step->params, batch, request) || error_memory(&worker->error);
+    return worker ? &errand_of(step, worker)->process : &state->first.process;
 }
 
-static bool is_answered(const struct step *step, struct errand *errand, size_t asked)
+/* The prelude writes the verdict in one piece, and whatever follows it must stay in the pipe. */
+static bool read_verdict(struct process *process, struct verdict *verdict, struct error *err)
+{
+    char text[VERDICT_BYTES + 1] = "";
+
+    while (poll(&(struct pollfd){ process->out, POLLIN }, 1, WAIT_MILLISECONDS) <= 0)
+        if (!context_check(process->context, err))
+            return false;
+
+    ssize_t got = read(process->out, text, VERDICT_BYTES);
+
+    if (got < 0)
+        return error_errno(err, "cannot read from %s", process->command->argv[0]);
+    if (!got && !process_wait(process, err))
+        return false;
+    sscanf(text, "%8s %7s %13s", verdict->order, verdict->reply, verdict->letters);
+    return (got == VERDICT_BYTES && str_in_list(str_of(verdict->order), "ordered parallel")) ||
+           error_failed(err, "%s did not start as expected", process->command->argv[0]);
+}
+
+static bool start(struct step *step, struct process *process, struct verdict *verdict,
+                  struct error *err)
+{
+    const struct exchange *exchange = step->params;
+
+    *verdict = (struct verdict){ "ordered" };
+    return process_start(process, step->context, exchange->command, err) &&
+           (!exchange->gives_verdict || read_verdict(process, verdict, err));
+}
+
+static bool exchange_prepare(struct step *step, struct worker *worker, struct batch *batch)
+{
+    struct errand *errand = errand_of(step, worker->id);
+
+    errand->request.len = 0;
+    return exchange_request(step->params, batch, &errand->request, &errand->asked) ||
+           error_memory(&worker->error);
+}
+
+static bool is_answered(const struct step *step, struct errand *errand)
 {
     const struct exchange *exchange = step->params;
     struct str reply = buf_str(&errand->reply);
@@ -41,71 +100,27 @@ static bool is_answered(const struct step *step, struct errand *errand, size_t a
     if (exchange->kind == EXCHANGE_MAP)
         return str_ends_with(reply, exchange->end);
     if (exchange->kind != EXCHANGE_CELLS)
-        return reply.len >= asked;
+        return reply.len >= errand->asked;
     if (reply.len > errand->scanned)
         errand->lines += step->context->simd->count(str_after(reply, errand->scanned), '\n');
     errand->scanned = reply.len;
-    return errand->lines >= asked;
+    return errand->lines >= errand->asked;
 }
 
-static const char *find_gap(struct str text, struct str gap)
-{
-    const char *end = text.bytes + text.len, *at = text.bytes;
-
-    while ((at = memchr(at, gap.bytes[0], (size_t)(end - at))) &&
-           !str_starts_with(str_between(at, end), gap))
-        at++;
-    return at;
-}
-
-/* Make rows of the values that are whole, and leave *values with the rest. */
-static struct str rows_of_values(const struct exchange *exchange, struct str *values,
-                                 struct arena *arena)
-{
-    char *rows = arena_alloc(arena, values->len + 1), *to = rows;
-    bool deletes = exchange->gives_rows && memchr(values->bytes, '\n', values->len);
-
-    for (const char *gap; rows && (gap = find_gap(*values, exchange->gap));) {
-        struct str value = str_between(values->bytes, gap);
-
-        if (!deletes)
-            to = copy_padded(to, value.bytes, value.len);
-        for (size_t i = 0; deletes && i < value.len; i++) {
-            *to = value.bytes[i];
-            to += *to != '\n';
-        }
-        *to = '\n';
-        to += value.len || exchange->gives_rows;
-        *values = str_after(*values, value.len + exchange->gap.len);
-    }
-    return str_between(rows, to);
-}
-
-/* Put in the batch what is whole of a map's reply, short of its last `held` bytes. */
-static bool take_output(const struct exchange *exchange, struct str reply, size_t held,
-                        struct batch *batch, size_t *taken)
-{
-    struct str rest = { reply.bytes, reply.len - held };
-    struct str output = exchange->gap.len ? rows_of_values(exchange, &rest, batch->arena) : rest;
-
-    *taken = reply.len - held - (exchange->gap.len ? rest.len : 0);
-    batch_set_bytes(batch, output);
-    return output.bytes;
-}
-
+/* Pass on a map's reply so far, short of its last `held` bytes. */
 static enum flow emit_early(struct step *step, struct worker *worker, struct errand *errand,
                             size_t held)
 {
     struct batch piece = { &worker->arena, step->context->simd };
     struct arena_mark mark = arena_mark(&worker->arena);
-    size_t taken;
-    enum flow flow = take_output(step->params, buf_str(&errand->reply), held, &piece, &taken)
-                         ? step_emit(step, worker, &piece)
-                         : flow_if_memory(worker, false);
+    struct str output = { errand->reply.bytes, errand->reply.len - held };
+
+    batch_set_bytes(&piece, output);
+
+    enum flow flow = step_emit(step, worker, &piece);
 
     arena_rewind(&worker->arena, mark);
-    buf_drop(&errand->reply, taken);
-    errand->scanned = errand->reply.len;
+    buf_drop(&errand->reply, output.len);
     return flow;
 }
 
@@ -124,25 +139,24 @@ static enum flow hear_out(struct step *step, struct worker *worker, struct proce
 }
 
 /* FLOW_DONE if the reply is short: the process has ended well, or nobody wants more. */
-static enum flow converse(struct step *step, struct worker *worker, size_t asked)
+static enum flow converse(struct step *step, struct worker *worker)
 {
     const struct exchange *exchange = step->params;
     struct errand *errand = errand_of(step, worker->id);
-    struct process *process = &errand_of(step, step->ordered ? 0 : worker->id)->process;
+    struct process *process = process_of(step, step->ordered ? 0 : worker->id);
     struct str request = buf_str(&errand->request);
     bool maps = exchange->kind == EXCHANGE_MAP;
     enum flow flow = FLOW_MORE;
 
     errand->reply.len = errand->scanned = errand->lines = 0;
-    if (!process->command &&
-        !process_start(process, step->context, exchange->command, &worker->error))
+    if (!process->command && !start(step, process, &(struct verdict){ 0 }, &worker->error))
         return FLOW_FAILED;
-    while (flow == FLOW_MORE && !is_answered(step, errand, asked)) {
+    while (flow == FLOW_MORE && !is_answered(step, errand)) {
         if (!step_is_heard(step))
             return FLOW_DONE;
         if (process->out < 0)
             return hear_out(step, worker, process);
-        if (maps && errand->reply.len > 2 * errand->scanned + EARLY_BYTES)
+        if (maps && errand->reply.len > EARLY_BYTES)
             flow = emit_early(step, worker, errand, exchange->end.len);
         else
             flow = flow_of(process_pump(process, &request, &errand->reply, &worker->error));
@@ -150,28 +164,42 @@ static enum flow converse(struct step *step, struct worker *worker, size_t asked
     return flow;
 }
 
-static bool keep_true(struct batch *batch, struct str verdicts)
+static bool keep_true(struct batch *batch, struct str answers)
 {
     uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
     size_t kept = 0;
 
-    for (uint32_t i = 0; picks && i < min_size(verdicts.len, batch->count); i++) {
+    for (uint32_t i = 0; picks && i < min_size(answers.len, batch->count); i++) {
         picks[kept] = i;
-        kept += verdicts.bytes[i] == '1';
+        kept += answers.bytes[i] == '1';
     }
     return picks && batch_pick(batch, picks, kept);
 }
 
+/* A filter on lines gives bytes, as it would had the verdict asked for its output. */
+static bool filter(const struct step *step, struct batch *batch, struct str answers)
+{
+    if (!keep_true(batch, answers))
+        return false;
+    if (step->node->schema.shape != SHAPE_BYTES || !batch->count)
+        return true;
+
+    struct str text = batch_text(batch);
+
+    batch_set_bytes(batch, text);
+    return text.bytes;
+}
+
 /* The rows before the first false one pass. */
 static enum flow require_true(struct step *step, struct worker *worker, struct batch *batch,
-                              struct str verdicts)
+                              struct str answers)
 {
-    const char *failed = memchr(verdicts.bytes, '0', min_size(verdicts.len, batch->count));
+    const char *failed = memchr(answers.bytes, '0', min_size(answers.len, batch->count));
 
     if (!failed)
-        return flow_if_memory(worker, keep_true(batch, verdicts));
+        return flow_if_memory(worker, keep_true(batch, answers));
 
-    size_t row = (size_t)(failed - verdicts.bytes);
+    size_t row = (size_t)(failed - answers.bytes);
     const struct value *rows = batch_rows(batch);
     struct batch before = *batch;
 
@@ -218,17 +246,13 @@ static enum flow exchange_push(struct step *step, struct worker *worker, struct 
     const struct exchange *exchange = step->params;
     struct errand *errand = errand_of(step, worker->id);
     bool by_cell = exchange->kind == EXCHANGE_CELLS;
-    size_t asked = by_cell && errand->request.len
-                       ? batch->simd->count(buf_str(&errand->request), '\n')
-                   : by_cell ? 0
-                             : batch->count;
-    enum flow flow = converse(step, worker, asked), outcome = FLOW_MORE;
+    enum flow flow = converse(step, worker), outcome = FLOW_MORE;
     struct str reply = buf_str(&errand->reply);
 
     if (flow == FLOW_FAILED)
         return flow;
     if (exchange->kind == EXCHANGE_FILTER)
-        outcome = flow_if_memory(worker, keep_true(batch, reply));
+        outcome = flow_if_memory(worker, filter(step, batch, reply));
     else if (exchange->kind == EXCHANGE_ASSERT)
         outcome = require_true(step, worker, batch, reply);
     else if (flow == FLOW_DONE && by_cell && step_is_heard(step))
@@ -238,18 +262,37 @@ static enum flow exchange_push(struct step *step, struct worker *worker, struct 
     else if (by_cell)
         outcome = flow_if_memory(worker, replace_cells(exchange, batch, reply));
     else
-        outcome = flow_if_memory(
-            worker, take_output(exchange, reply, exchange->end.len, batch, &(size_t){ 0 }));
+        batch_set_bytes(batch, (struct str){ reply.bytes, reply.len - exchange->end.len });
     return outcome == FLOW_MORE ? flow : outcome;
 }
 
+/* Code that may read and print as it likes runs as any command does. */
+static bool become_stream(struct step *step, struct error *err)
+{
+    struct exchange_state *state = step->state;
+
+    state->stream = *step->node;
+    state->stream.type = &command_node;
+    state->stream.params = state->exchange.command;
+    step->node = &state->stream;
+    return command_listen(step, err);
+}
+
+/* The first process starts at once, so that it runs even without any input. */
 static bool exchange_open(struct step *step, struct error *err)
 {
-    const struct exchange *exchange = step->params;
+    struct exchange_state *state = step->state;
+    struct verdict verdict;
 
-    step->ordered = !exchange->is_stateless;
-    /* The first starts at once: it compiles while the input is read, and runs even without any. */
-    return process_start(&errand_of(step, 0)->process, step->context, exchange->command, err);
+    state->exchange = *(const struct exchange *)step->params;
+    step->params = &state->exchange;
+    if (!start(step, process_of(step, 0), &verdict, err))
+        return false;
+    step->ordered = !strcmp(verdict.order, "ordered");
+    memcpy(state->exchange.letters, verdict.letters, sizeof verdict.letters);
+    if (state->exchange.kind == EXCHANGE_MAP && !strcmp(verdict.reply, "answers"))
+        state->exchange.kind = EXCHANGE_FILTER;
+    return strcmp(verdict.reply, "stream") != 0 || become_stream(step, err);
 }
 
 /* What a map prints after its input has ended, as in an END block, comes last. */
@@ -257,11 +300,13 @@ static bool exchange_finish(struct step *step, struct error *err)
 {
     const struct exchange *exchange = step->params;
 
+    if (step->node->type == &command_node)
+        return command_node.finish(step, err);
     for (unsigned i = 0; i < step->context->threads; i++)
-        if (errand_of(step, i)->process.command)
-            fd_close(&errand_of(step, i)->process.in);
+        if (process_of(step, i)->command)
+            fd_close(&process_of(step, i)->in);
     for (unsigned i = 0; i < step->context->threads && step_is_heard(step); i++) {
-        struct process *process = &errand_of(step, i)->process;
+        struct process *process = process_of(step, i);
 
         if (!process->command)
             continue;
@@ -276,10 +321,12 @@ static bool exchange_finish(struct step *step, struct error *err)
 
 static void exchange_close(struct step *step)
 {
+    if (step->node->type == &command_node)
+        command_node.close(step);
     for (unsigned i = 0; i < step->context->threads; i++) {
         struct errand *errand = errand_of(step, i);
 
-        process_release(&errand->process);
+        process_release(process_of(step, i));
         buf_release(&errand->request);
         buf_release(&errand->reply);
     }
@@ -288,18 +335,13 @@ static void exchange_close(struct step *step)
 static void exchange_describe(const struct node *node, struct buf *out)
 {
     const struct exchange *exchange = node->params;
-    const char *letters = exchange->letters;
 
-    buf_printf(out, "%s, %s, on ", exchange->command->argv[0],
-               exchange->is_stateless ? "in parallel" : "in order");
-    if (letters && !strpbrk(letters, "*_"))
-        buf_printf(out, "%s%s", *letters ? "fields " : "no fields", letters);
-    else
-        buf_add_text(out, exchange->kind == EXCHANGE_CELLS ? "cells" : "lines");
+    buf_add_text(out, exchange->command->argv[0]);
 }
 
 const struct node_type exchange_node = {
     .name = "run",
+    .state_size = sizeof(struct exchange_state),
     .local_size = sizeof(struct errand),
     .open = exchange_open,
     .prepare = exchange_prepare,

@@ -13,8 +13,8 @@ static struct str column_text(const struct batch *like, const struct value *valu
     return batch_text(&alone);
 }
 
-/* A row from a field on; NULL bytes if Perl's split, which drops empty last fields, has none. */
-static struct str fields_from(struct value row, size_t field)
+/* Whether Perl's split, which drops the empty fields at the end of a row, gives this field. */
+static bool has_field(struct value row, size_t field)
 {
     struct str rest = value_str(row);
 
@@ -22,27 +22,7 @@ static struct str fields_from(struct value row, size_t field)
         rest.len--;
     for (const char *tab; field && (tab = memchr(rest.bytes, '\t', rest.len)); field--)
         rest = str_between(tab + 1, rest.bytes + rest.len);
-    return field || !rest.len ? (struct str){ 0 } : rest;
-}
-
-static struct str tail_text(struct batch *piece, size_t field, bool *has_holes)
-{
-    const struct value *rows = batch_rows(piece);
-    size_t size = 0;
-
-    for (size_t i = 0; rows && i < piece->count; i++)
-        size += rows[i].len + 2;
-
-    char *text = rows ? arena_alloc(piece->arena, size) : NULL, *to = text;
-
-    for (size_t i = 0; text && i < piece->count; i++) {
-        struct str tail = fields_from(rows[i], field);
-
-        *has_holes |= !tail.bytes;
-        to = tail.bytes ? copy_padded(to, tail.bytes, tail.len) : mempcpy(to, "\t", 1);
-        *to++ = '\n';
-    }
-    return str_between(text, to);
+    return !field && rest.len;
 }
 
 static bool has_empty(const struct value *values, size_t count)
@@ -64,7 +44,7 @@ static struct str mark_holes(struct batch *piece, size_t field, struct str text,
     for (size_t i = 0; marked && i < piece->count; i++) {
         size_t len = (size_t)((const char *)rawmemchr(line, '\n') + 1 - line);
 
-        if (len == 1 && !fields_from(rows[i], field).bytes) {
+        if (len == 1 && !has_field(rows[i], field)) {
             *to++ = '\t';
             *has_holes = true;
         }
@@ -78,8 +58,6 @@ static struct str letter_text(struct batch *piece, char letter, bool *has_holes)
 {
     if (!is_letter(letter))
         return batch_text(piece);
-    if (letter < 'a')
-        return tail_text(piece, (size_t)(letter - 'A'), has_holes);
 
     size_t field = (size_t)(letter - 'a');
     const struct value *values = batch_column(piece, field);
@@ -127,12 +105,16 @@ static bool add_columns(struct buf *request, const char *letters, struct batch *
 }
 
 /* The cells go row by row, so that code which keeps state meets them in the order of the input. */
-static bool add_cells(struct buf *request, const struct exchange *exchange, struct batch *batch)
+static bool gather_cells(const struct exchange *exchange, struct batch *batch,
+                         struct batch *gathered)
 {
     size_t width = exchange->column_count, count = 0;
     struct value *cells = ARENA_ARRAY(batch->arena, struct value, width * batch->count);
+    struct column *column = ARENA_ARRAY(batch->arena, struct column, 1);
 
-    for (size_t c = 0; cells && c < width; c++) {
+    if (!cells || !column)
+        return false;
+    for (size_t c = 0; c < width; c++) {
         const struct value *values = batch_column(batch, exchange->columns[c]);
 
         if (!values)
@@ -140,24 +122,29 @@ static bool add_cells(struct buf *request, const struct exchange *exchange, stru
         for (size_t i = 0; i < batch->count; i++)
             cells[i * width + c] = values[i];
     }
-    for (size_t i = 0; cells && i < width * batch->count; i++)
+    for (size_t i = 0; i < width * batch->count; i++)
         if (cells[i].kind != VALUE_MISSING)
             cells[count++] = cells[i];
-
-    struct str text = count ? column_text(batch, cells, count) : STR("");
-
-    buf_add_str(request, text);
-    return cells && text.bytes;
+    *column = (struct column){ cells };
+    batch_set_columns(gathered, column, 1, count);
+    return true;
 }
 
-bool exchange_request(const struct exchange *exchange, struct batch *batch, struct buf *request)
+bool exchange_request(const struct exchange *exchange, struct batch *batch, struct buf *request,
+                      size_t *asked)
 {
-    if (exchange->kind == EXCHANGE_CELLS)
-        return add_cells(request, exchange, batch) && !request->failed;
-    if (exchange->letters)
+    struct batch cells = { batch->arena, batch->simd };
+
+    if (exchange->kind == EXCHANGE_CELLS) {
+        if (!gather_cells(exchange, batch, &cells))
+            return false;
+        batch = &cells;
+    }
+    *asked = batch->count;
+    if (*exchange->letters)
         return add_columns(request, exchange->letters, batch) && !request->failed;
 
-    struct str text = batch_text(batch);
+    struct str text = batch->count ? batch_text(batch) : STR("");
 
     buf_add_str(request, text);
     return text.bytes && !request->failed;

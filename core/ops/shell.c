@@ -8,14 +8,6 @@
 #include "ops/ops.h"
 #include "plan/files.h"
 
-struct coprocess {
-    struct process process;
-    pthread_t reader;
-    bool reading, read_ok;
-    bool cut_short; /* nothing wanted the rest of its output */
-    struct error read_error;
-};
-
 static void *read_output(void *arg)
 {
     struct step *step = arg;
@@ -31,13 +23,20 @@ static void *read_output(void *arg)
     return NULL;
 }
 
+bool command_listen(struct step *step, struct error *err)
+{
+    struct coprocess *child = step->state;
+
+    child->reading = thread_start(&child->reader, read_output, step, err);
+    return child->reading;
+}
+
 static bool command_open(struct step *step, struct error *err)
 {
     struct coprocess *child = step->state;
 
-    child->reading = process_start(&child->process, step->context, step->params, err) &&
-                     thread_start(&child->reader, read_output, step, err);
-    return child->reading;
+    return process_start(&child->process, step->context, step->params, err) &&
+           command_listen(step, err);
 }
 
 static enum flow command_push(struct step *step, struct worker *worker, struct batch *batch)
@@ -88,7 +87,7 @@ static void command_describe(const struct node *node, struct buf *out)
     buf_add_text(out, command->title ? command->title : command->argv[0]);
 }
 
-static const struct node_type command_node = {
+const struct node_type command_node = {
     .name = "run",
     .state_size = sizeof(struct coprocess),
     .ordered = true,

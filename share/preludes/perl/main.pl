@@ -12,8 +12,9 @@ use Weir::Loop;
 
 sub slurp {
     my ($path) = @_;
-    open my $file, '<:raw', $path or die "cannot read $path: $!\n";
+    local $.;    ## no critic (RequireInitializationForLocalVars)
     local $/ = undef;
+    open my $file, '<:raw', $path or die "cannot read $path: $!\n";
     return scalar <$file>;
 }
 
@@ -37,6 +38,7 @@ for (@words) {
 
 binmode $_ for \*STDIN, \*STDOUT;
 if ( !eval { Weir::Loop::run( $mode, $code, \@libraries, \%settings ); 1 } ) {
+    Weir::Rows::flush();
     print {*STDERR} map { "\x01$_\n" } split /\n/, $@;
     exit 1;
 }

@@ -1,57 +1,57 @@
 package Weir::Batches;
 
-# Input that weir has cut into columns, and the replies to it. ../../README.md has the format.
+# Input that weir has cut into columns. ../../README.md has the format.
 
 use strict;
 
+use Weir::Helpers;
 use Weir::Rows;
 
-our ( $last_row, $gathered );
-my ( $input, @columns, $is_last, $reply_end, $gap );
+our ( $row, $last_row );
+my ( $input, @columns, $is_last, $reply_end );
 my $BLOCK_BYTES = 256 << 10;
 
 sub array { return 'Weir::Batches::column_' . $_[0] =~ tr/*/_/r }
 
 # The code for the current row's cell in the column that a letter names.
-sub cell { return q{$} . array(@_) . '[$weir_row]' }
+sub cell { return q{$} . array(@_) . '[$Weir::Batches::row]' }
 
-# Gives the code that makes a row current.
-sub start {
-    ( my $letters, $reply_end, $gap ) = @_;
+sub column {
     no strict 'refs';    ## no critic (ProhibitNoStrict)
-    @columns = map { \@{ array($_) } } split //, $letters;
-    return q{} if $letters !~ /[_*]/;
-    return '$_ = ' . cell('_') . ( $letters =~ /\*/ ? '; @F = split /\t/' : q{} );
+    return \@{ array(@_) };
 }
 
-# One wide character widens all that was gathered. Each value is then encoded as print would.
-sub send_gathered {
-    if ( utf8::is_utf8($gathered) ) {
-        my @values = split /(?<=\Q$gap\E)/, $gathered;
-        utf8::downgrade( $_, 1 ) or utf8::encode($_) for @values;
-        $gathered = join q{}, @values;
-    }
-    Weir::Rows::flush();
-    while ( length $gathered ) {
-        my $sent = syswrite $Weir::Rows::answers // \*STDOUT, $gathered;
-        substr $gathered, 0, $sent // exit(1), q{};
-    }
-    return;
+# Makes the helper of this letter read its column.
+sub define_field {
+    my $column = column(@_);
+    return Weir::Helpers::define( @_, sub() : lvalue { $column->[$row] } );
+}
+
+# The code of a loop that takes a step for each row.
+sub loop {
+    ( my $letters, $reply_end, my $step ) = @_;
+    @columns = map { column($_) } split //, $letters;
+    $step    = "\@F = split /\\t/; $step"      if $letters =~ /\*/;
+    $step    = '$_ = ' . cell('_') . "; $step" if $letters =~ /[_*]/;
+    return 'while (Weir::Batches::next_piece()) {'
+      . "for \$Weir::Batches::row (0 .. \$Weir::Batches::last_row) { $step } }";
 }
 
 # Perl's own buffer is small, and each read of a pipe wakes weir.
 sub take {
     my ($size) = @_;
+    my $rows = $Weir::Rows::answers ? \*Weir::Rows::INPUT : \*STDIN;
     while ( length $input < $size ) {
-        sysread STDIN, $input, $size + $BLOCK_BYTES, length $input or return;
+        sysread $rows, $input, $size + $BLOCK_BYTES, length $input or return;
     }
     return substr $input, 0, $size, q{};
 }
 
-# Reads the next piece of a batch, after sending what is due for the one before it.
+# Reads the next piece of a batch, after ending the reply if the piece before it was the last.
 sub next_piece {
-    $gathered .= $reply_end if $is_last;
-    send_gathered()         if $is_last || length $gathered > $BLOCK_BYTES;
+    Weir::Rows::flush() if length $Weir::Rows::gathered;
+    print $reply_end    if $is_last;
+    Weir::Rows::flush() if $is_last;
     my $header = take( 4 * ( 3 + @columns ) ) // return 0;
     ( my $rows, $is_last, my $has_holes, my @sizes ) = unpack 'L*', $header;
     $last_row = $rows - 1;

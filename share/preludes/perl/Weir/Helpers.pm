@@ -101,8 +101,14 @@ sub is_taken {
     return find($name) || eval { my $prototype = prototype "CORE::$name"; 1 };
 }
 
+# Each sub that was defined for the user, by its address.
+my %defined;
+
+sub is_helper { return exists $defined{ $_[0] } }
+
 sub define {
     my ( $name, $sub ) = @_;
+    $defined{ 0 + $sub } = $sub;
     no strict 'refs';    ## no critic (ProhibitNoStrict)
     *{"ni::pl::$name"} = $sub;
     return;

@@ -8,14 +8,20 @@ use strict;
 use Weir::Rows;
 
 our ( @F, @waiting );
-*F       = \@Weir::Rows::F;
+*F       = *ni::pl::F;
 *waiting = \@Weir::Rows::waiting;
+*refuse  = \&Weir::Rows::refuse_readahead;
 
-sub refuse { die "this stage takes one row at a time, and cannot read ahead\n" }
+# Adds a line to @waiting; false at the end of the input.
+sub fill {
+    my $line = <STDIN> // return 0;
+    chomp $line;
+    return push @waiting, $line;
+}
 
 sub advance {
-    $_ = @waiting || Weir::Rows::fill() ? shift @waiting : undef;
-    @F = split /\t/, $_, $Weir::Rows::limit;
+    chomp( $_ = @waiting ? shift @waiting : <STDIN> );
+    @F = split /\t/;
     return defined;
 }
 
@@ -36,7 +42,7 @@ sub rl(;$) {
 sub pl($) {
     my ($count) = @_;
     refuse() if $Weir::Rows::answers;
-    1 while @waiting < $count && Weir::Rows::fill();
+    1 while @waiting < $count && fill();
     return @waiting[ 0 .. $count - 1 ];
 }
 
@@ -62,8 +68,8 @@ sub re(&) {
 
 sub r1() {
     refuse() if $Weir::Rows::answers;
-    1 while Weir::Rows::fill();
-    my @lines = ( $_, splice @waiting );
+    my @lines = ( $_, splice(@waiting), <STDIN> );
+    chomp @lines[ 1 .. $#lines ];
     advance();
     return @lines;
 }
@@ -76,25 +82,22 @@ sub make_read_group {
         my $prefix = join "\t", @F[ 0 .. $last ], q{};
         my @lines  = ($_);
         refuse() if $Weir::Rows::answers;
-        while ( @waiting || Weir::Rows::fill() ) {
-            last if rindex( $waiting[0], $prefix, 0 ) && rindex $waiting[0] . $tabs, $prefix, 0;
-            push @lines, shift @waiting;
+        while ( defined( $_ = @waiting ? shift @waiting : <STDIN> ) ) {
+            chomp;
+            last if rindex( $_, $prefix, 0 ) && rindex $_ . $tabs, $prefix, 0;
+            push @lines, $_;
         }
-        @F = split /\t/, $_ = $waiting[0], $Weir::Rows::limit;
+        unshift @waiting, $_ if defined;
+        @F = split /\t/;
         return @lines;
     };
 }
 
 sub sr(&@) {
     my ( $step, @state ) = @_;
-    refuse()                 if $Weir::Rows::answers;
+    refuse() if $Weir::Rows::answers;
     @state = $step->(@state) if defined;
-    while ( @waiting || Weir::Rows::fill() ) {
-        $_     = shift @waiting;
-        @F     = split /\t/, $_, $Weir::Rows::limit;
-        @state = $step->(@state);
-    }
-    advance();
+    @state = $step->(@state) while advance();
     return wantarray ? @state : $state[-1];
 }
 

@@ -4,52 +4,42 @@ package Weir::Rows;
 
 use strict;
 
-our @F;              # the fields of the current row; the user's @F is the same array
-our @waiting;        # lines that were read but have not been current yet
-our $answers;        # the handle to weir, where it waits for an answer to each row
-our $by_line = 0;    # the code uses STDIN or $. itself, so nothing may be read early
-our $limit   = 0;    # for split: the fields past those that the code can reach stay in one piece
+BEGIN { *F = *ni::pl::F }
 
-*ni::pl::F = \@F;
+our @F;           # the fields of the current row
+our @waiting;     # lines that were read but have not been current yet
+our $answers;     # the handle to weir, where it waits for an answer to each row
+our $gathered;    # rows that a quick loop has yet to print
 
-my $BLOCK_BYTES = 65_536;
-my $partial     = q{};
-
+# One wide character widens all that was gathered, so each row is then printed by itself.
 sub flush {
+    print utf8::is_utf8($gathered) ? split( /^/, $gathered ) : $gathered if length $gathered;
+    $gathered = q{};
     my $chosen = select( $answers // \*STDOUT );
     { local $| = 1 }
     select $chosen;
     return;
 }
 
-sub read_line {
-    my $line = <STDIN> // return 0;
-    chomp $line;
-    return push @waiting, $line;
+sub refuse_readahead { die "this stage takes one row at a time, and cannot read ahead\n" }
+
+# This package is also a layer for PerlIO::via. It flushes what was printed before each read that
+# may block, so rows from a slow source pass on as they come, whoever reads them. The buffer is
+# a layer above it, because PerlIO::via empties its own at each fork.
+sub watch_input {
+    binmode $_, ':via(Weir::Rows):perlio' or die "cannot read the input: $!\n" for @_;
+    return;
 }
 
-# Adds lines to @waiting; false at the end of the input. What was printed leaves before a read
-# that may block, so rows from a slow source pass on as they come.
-sub fill {
-    flush()            if !$by_line || $answers;
-    return read_line() if $by_line;
-    while (1) {
-        my $seen = length $partial;
-        my $got  = sysread STDIN, $partial, $BLOCK_BYTES, $seen;
-        die "cannot read the input: $!\n" if !defined $got;
-        last                              if !$got;
-        next                              if index( $partial, "\n", $seen ) < 0;
+sub PUSHED  { return bless {}, shift }
+sub BINMODE { return 0 }
 
-        # Only a split without a limit drops the empty fields at the end of a line.
-        $limit = 0 if $limit && index( $partial, "\t\n" ) >= 0;
-        if (@waiting) { push @waiting, split /\n/, $partial, -1 }
-        else          { @waiting = split /\n/, $partial, -1 }
-        $partial = pop @waiting;
-        return 1;
-    }
-    $limit = 0;
-    return 0 if !length $partial;
-    return push @waiting, substr $partial, 0, length $partial, q{};
+# Where weir awaits answers, only the loop may read, and not from STDIN.
+sub READ {    ## no critic (RequireArgUnpacking)
+    my ( undef, undef, $size, $below ) = @_;
+    refuse_readahead() if $answers && ( !fileno $below || ( caller 1 )[3] ne '(eval)' );
+    flush();
+    return sysread( $below, $_[1], $size ) // die "cannot read the input: $!\n";
 }
 
 sub r(@) {
