@@ -13,6 +13,7 @@ static const struct scheme {
     bool (*bind)(struct binder *binder, const struct stage *stage);
 } schemes[] = {
     { "redis://", bind_open_redis },
+    { "rediss://", bind_open_redis }, /* to be refused by name */
     { 0 },
 };
 

@@ -17,6 +17,7 @@ static const struct target {
     bool (*bind)(struct binder *binder, const struct stage *stage);
 } targets[] = {
     { "redis://", NULL, bind_save_redis },
+    { "rediss://", NULL, bind_save_redis }, /* to be refused by name */
     { NULL, "png svg", bind_save_picture },
     { 0 },
 };

@@ -296,3 +296,9 @@ def test_escapes_in_a_url_are_bytes_of_the_key(weir, redis):
 @pytest.mark.parametrize("tail", ["/0?protocol=3", "?db=1", "/0/k*?socket_timeout=5&db=1"])
 def test_options_in_a_url_are_refused(weir, redis, tail):
     assert "takes no options" in weir("open", redis.url[:-1] + tail, status=2).stderr
+
+
+def test_tls_is_refused_by_name(cell, redis):
+    url = redis.url.replace("redis:", "rediss:")
+    for spell in (f"open '{url}k*'", f"n3 | reduce hll(a) | save {url}k"):
+        assert "over TLS" in cell(spell, status=2).stderr
