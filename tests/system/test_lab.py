@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -162,3 +163,19 @@ def test_a_working_day(browser):
         )
     )
     browser.shoot("dark")
+
+
+def test_a_cell_that_starts_with_a_bar_is_edited_and_run_again(browser):
+    def enter(cell, source, expected):
+        model = f"{Lab.PANEL}.content.widgets[{cell}].model"
+        browser.evaluate(f"{model}.sharedModel.setSource({json.dumps(source)})")
+        browser.run(cell)
+        outputs = f"JSON.stringify({model}.outputs.toJSON())"
+        wait_until(lambda: re.search(expected, browser.evaluate(outputs)))
+        return json.loads(browser.evaluate(outputs))
+
+    enter(0, "open sales.csv", "2,000 rows")
+    enter(1, '| where city == "Lima"', "422 rows")
+    enter(1, '| where city == "Oslo"', r"259 rows .* continues cell \[1\]")
+    slow = enter(2, "e'sleep 1; echo late'", "execute_result")
+    assert [output["output_type"] for output in slow] == ["execute_result"]
