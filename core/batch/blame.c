@@ -1,4 +1,5 @@
 /* Errors that name a row and its value. */
+#include "base/redact.h"
 #include "batch/meaning.h"
 
 #include <inttypes.h>
@@ -31,12 +32,17 @@ bool error_value(struct error *err, const struct batch *batch, size_t row, struc
     struct str text = value_text(v, &room);
     const char *quote = v.kind == VALUE_CELL || v.kind == VALUE_STRING ? "\"" : "";
     size_t shown = min_size(text.len, SHOWN_MAX);
+    char start[BUFSIZ];
+    size_t copied = min_size(text.len, sizeof start);
 
     if (str_starts_with(what, STR("\"")) && what.len == text.len + 2) /* a literal names itself */
         what = STR("the text");
     while (shown && shown < text.len && (text.bytes[shown] & 0xc0) == 0x80)
         shown--;
+    /* Once a URL is cut short, its password no longer looks like one. */
+    if (copied)
+        redact_with_stars(memcpy(start, text.bytes, copied), copied);
     error_set(err, ERROR_FAILED, NO_SPAN, 0, "%.*s is %s%.*s%s%s, %s", STR_ARG(what), quote,
-              (int)shown, text.bytes, shown < text.len ? "…" : "", quote, fault);
+              (int)shown, start, shown < text.len ? "…" : "", quote, fault);
     return error_blame_row(err, batch, row);
 }

@@ -1,5 +1,6 @@
 /* Jobs whose halves are spells or programs: the verb mapreduce, and ni's HS and HDS. */
 #include "base/file.h"
+#include "base/redact.h"
 #include "engine/drive.h"
 #include "ops/job.h"
 #include "ops/ops.h"
@@ -61,6 +62,11 @@ static bool spell_as_program(struct binder *binder, const struct spell *spell,
     buf_release(&text);
     if (!argv || !program->name || !(argv[0] = weir_program(binder)))
         return error_memory(binder->error);
+    if (redact_finds_password(str_of(program->name))) {
+        (void)error_spell(binder->error, NO_SPAN,
+                          "a URL's password would stand in the command line of each task");
+        return error_hint(binder->error, "read the URL before the job");
+    }
     argv[1] = "--threads";
     argv[2] = "1";
     argv[3] = "-c";

@@ -96,6 +96,12 @@ def test_a_childs_message_and_a_misused_option_hide_secrets():
         assert PASSWORD not in said(*arguments)
 
 
+def test_a_value_that_a_message_cuts_short_hides_its_password():
+    message = said("-c", f'n1 | select "https://ann:{PASSWORD * 9}@host/" + 1')
+    assert "not a number" in message
+    assert PASSWORD not in message
+
+
 def test_no_command_line_holds_a_password():
     held, asked = threading.Event(), threading.Event()
 
@@ -120,7 +126,7 @@ def test_no_command_line_holds_a_password():
     assert TOKEN not in lines
 
 
-@pytest.mark.parametrize("spell", ["n1 Cdebian[{} ]"])
+@pytest.mark.parametrize("spell", ["n1 Cdebian[{} ]", "n1 | mapreduce [r1] [{} ] --reducers 2"])
 def test_a_spell_for_another_process_may_hold_no_password(spell, host):
     assert "password would stand" in said("-c", spell.format(f"http://a:{PASSWORD}@{host}/"))
 
