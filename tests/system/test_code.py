@@ -37,7 +37,7 @@ def test_rows(weir, words, rows):
     assert weir(*words).stdout.replace("\t", " ").replace("\n", "/") == rows + "/"
 
 
-FILTERS = ['rpmy @x = 1..2; a eq "2"', 'rya == "2"', "rmai == 2", "rl(eql a 2)", "rjsa() == 2"]
+FILTERS = ['rpmy @x = 1..2; a eq "2"', 'rya == "2"', "rmai == 2", "rl(eql a 2)", "rjs a() == 2"]
 
 
 @pytest.mark.parametrize("stage", FILTERS)
@@ -47,7 +47,7 @@ def test_a_filter_passes_rows_as_they_came(weir, folder, stage):
     assert weir("open", "t.csv", stage, "to", "csv").stdout == 'id,note\n2,"a\nb"\n'
 
 
-@pytest.mark.parametrize("stage", ["rprl", "ryrl()", "rmnext_line", "rl(next-line)"])
+@pytest.mark.parametrize("stage", ["rp rl", "ry rl()", "rm next_line", "rl (next-line)"])
 def test_a_filter_on_a_table_refuses_to_read_ahead(weir, stage):
     assert "cannot read ahead" in weir("n3", "header", "|", stage, status=1).stderr
 
