@@ -189,6 +189,7 @@ static bool add_item(struct expr_parser *parser, struct expr_item item)
     if (!list->items)
         return error_memory(parser->error);
     list->items[list->count++] = item;
+    index_last_item(parser);
     return true;
 }
 
@@ -199,6 +200,8 @@ bool expr_parse(struct expr_list *list, struct expr_source source, unsigned synt
     struct expr_parser parser = { list, source, syntax, err, scope->arena };
     struct str rest = source.text;
 
+    if (!index_names(&parser))
+        return false;
     for (;;) {
         size_t end = names_column(&parser, rest) ? rest.len : find_outer(rest, ',');
         size_t calls = list->call_count, keys = scope->key_count;

@@ -1,6 +1,7 @@
 /* The parser of expressions, in five parts: lists, the grammar, calls, references, and slips. */
 #pragma once
 
+#include "batch/name_index.h"
 #include "expr/lex.h"
 #include "expr/tree.h"
 
@@ -15,6 +16,12 @@ struct expr_parser {
     unsigned nesting;
     const struct signature *within; /* the lifted call whose arguments these are, or NULL */
     bool waits;                     /* such an argument has named an earlier item */
+
+    struct schema_index columns, outer_columns;
+    /* Of a sequence: one more than the last item that replaces each column, or has each new name.
+     */
+    size_t *replacers;
+    struct name_index new_names;
 };
 
 /* All of text as one expression. */
@@ -51,6 +58,9 @@ const struct expr *parse_reference(struct expr_parser *parser);
 /* Any constant keys and indexes at the lexer, of a value that starts at `start`. */
 const struct expr *parse_members(struct expr_parser *parser, const struct expr *of,
                                  const char *start);
+
+bool index_names(struct expr_parser *parser); /* before any is looked up */
+void index_last_item(struct expr_parser *parser);
 
 /* Whether text is exactly the name of a column or of an earlier item. */
 bool names_column(const struct expr_parser *parser, struct str text);

@@ -148,33 +148,61 @@ static bool find_letters(const struct schema *schema, struct str name, size_t *c
     return name.len == 1 || (name.len && name.bytes[0] < 'a' && number <= schema->width);
 }
 
-static bool find_column(const struct schema *schema, struct str name, size_t *column)
+static bool find_column(const struct expr_parser *parser, const struct schema *schema,
+                        struct str name, size_t *column)
 {
+    bool outer = schema != &parser->list->scope->schema;
+
     if (schema->names)
-        return schema_find(schema, name, column);
+        return schema_index_find(outer ? &parser->outer_columns : &parser->columns, name, column);
     return schema->shape == SHAPE_LINES && find_letters(schema, name, column);
+}
+
+bool index_names(struct expr_parser *parser)
+{
+    const struct expr_list *list = parser->list;
+    const struct schema *schema = &list->scope->schema;
+    size_t most_items = min_size(parser->source.text.len / 2 + 1, LIMIT_COLUMNS);
+
+    if (!schema_index_make(&parser->columns, parser->arena, schema) ||
+        (list->outer && !schema_index_make(&parser->outer_columns, parser->arena, list->outer)))
+        return error_memory(parser->error);
+    if (!(parser->syntax & EXPR_SEQUENCE))
+        return true;
+    parser->replacers = ARENA_ZEROS(parser->arena, size_t, max_size(schema->width, 'Z' - 'A' + 1));
+    return (parser->replacers &&
+            name_index_start(&parser->new_names, parser->arena, most_items, false)) ||
+           error_memory(parser->error);
+}
+
+void index_last_item(struct expr_parser *parser)
+{
+    const struct expr_list *list = parser->list;
+    struct str name = list->items[list->count - 1].name;
+    size_t column;
+
+    if (!(parser->syntax & EXPR_SEQUENCE))
+        return;
+    if (find_column(parser, &list->scope->schema, name, &column))
+        parser->replacers[column] = list->count;
+    else
+        *name_index_put(&parser->new_names, name) = list->count;
 }
 
 /* The last item so far that has this name, or that replaces the column of this name. */
 static bool find_earlier(const struct expr_parser *parser, struct str name, size_t *item)
 {
-    const struct expr_list *list = parser->list;
-    const struct schema *schema = &list->scope->schema;
-    size_t column, replaced;
+    size_t column;
 
     if (!(parser->syntax & EXPR_SEQUENCE))
         return false;
 
-    bool known = find_column(schema, name, &column);
+    size_t number = find_column(parser, &parser->list->scope->schema, name, &column)
+                        ? parser->replacers[column]
+                        : name_index_get(&parser->new_names, name);
 
-    for (*item = list->count; (*item)--;) {
-        struct str earlier = list->items[*item].name;
-
-        if (str_equal(earlier, name) ||
-            (known && find_column(schema, earlier, &replaced) && replaced == column))
-            return true;
-    }
-    return false;
+    *item = number - 1;
+    return number;
 }
 
 bool names_column(const struct expr_parser *parser, struct str text)
@@ -183,7 +211,7 @@ bool names_column(const struct expr_parser *parser, struct str text)
     size_t found;
 
     return find_earlier(parser, text, &found) ||
-           (schema->names && schema_find(schema, text, &found));
+           (schema->names && find_column(parser, schema, text, &found));
 }
 
 static struct expr *named_leaf(struct expr_parser *parser, const struct function *function,
@@ -316,7 +344,7 @@ static const struct expr *resolve(struct expr_parser *parser, const struct trail
 
         if (find_earlier(parser, name, &found))
             column = earlier_leaf(parser, found, text);
-        else if (find_column(schema, name, &found))
+        else if (find_column(parser, schema, name, &found))
             column = column_leaf(parser, found, text);
         else
             continue;

@@ -205,22 +205,31 @@ static bool check_options(struct binder *binder, struct inputs inputs,
 /* Their columns */
 
 /* A name that is new but for its letter case is that of the earlier files, if it leaves one. */
+static bool respell_names(struct arena *arena, const struct name_set *set, struct layout *layout)
+{
+    struct schema earlier = { SHAPE_TABLE, name_set_copy(set, arena, 0), set->table.count };
+    struct schema own = { SHAPE_TABLE, layout->names, layout->width };
+    struct lineup lineup;
+
+    if (!earlier.names || !schemas_line_up(arena, &earlier, &own, &lineup))
+        return false;
+    for (size_t c = 0; c < earlier.width; c++)
+        if (lineup.second[c] < own.width)
+            layout->names[lineup.second[c]] = earlier.names[c];
+    return true;
+}
+
 static bool add_names(struct binder *binder, struct name_set *set, struct layout *layout)
 {
-    struct schema earlier = { SHAPE_TABLE, NULL, set->table.count };
-    struct schema own = { SHAPE_TABLE, layout->names, layout->width };
+    bool novel = false;
 
-    for (size_t i = 0, column, rival; i < layout->width; i++) {
-        if (earlier.width && name_set_find(set, own.names[i]) == KEY_ABSENT) {
-            if (!earlier.names && !(earlier.names = name_set_copy(set, binder->arena, 0)))
-                return false;
-            if (schema_find(&earlier, own.names[i], &column) &&
-                schema_find(&own, earlier.names[column], &rival) && rival == i)
-                layout->names[i] = earlier.names[column];
-        }
-        if (name_set_add(set, own.names[i]) == NAME_SET_FAILED)
+    for (size_t i = 0; set->table.count && i < layout->width; i++)
+        novel |= name_set_find(set, layout->names[i]) == KEY_ABSENT;
+    if (novel && !respell_names(binder->arena, set, layout))
+        return false;
+    for (size_t i = 0; i < layout->width; i++)
+        if (name_set_add(set, layout->names[i]) == NAME_SET_FAILED)
             return false;
-    }
     return true;
 }
 

@@ -1,4 +1,5 @@
 /* set: columns added or replaced, from left to right. */
+#include "batch/name_index.h"
 #include "ops/edit.h"
 #include "ops/formats.h"
 #include "ops/ops.h"
@@ -79,16 +80,28 @@ static bool place_items(struct binder *binder, struct assignment *assignment, st
 {
     const struct expr_list *list = &assignment->list;
     struct str *names = BINDER_ARRAY(binder, struct str, schema->width + list->count);
+    struct schema_index columns;
+    struct name_index added; /* each to one more than its place */
 
     if (!names || !(assignment->places = BINDER_ARRAY(binder, size_t, list->count)))
         return false;
+    if (!schema_index_make(&columns, binder->arena, schema) ||
+        !name_index_start(&added, binder->arena, list->count, false))
+        return error_memory(binder->error);
     schema->names = memcpy(names, schema->names, schema->width * sizeof *names);
     for (size_t i = 0; i < list->count; i++) {
         struct str name = list->items[i].name;
-        size_t *place = &assignment->places[i];
 
-        if (!schema_find(&list->scope->schema, name, place) && !find_exactly(schema, name, place))
+        if (schema_index_find(&columns, name, &assignment->places[i]))
+            continue;
+
+        size_t *number = name_index_put(&added, name);
+
+        if (!*number) {
             names[schema->width++] = name;
+            *number = schema->width;
+        }
+        assignment->places[i] = *number - 1;
     }
     return true;
 }

@@ -46,17 +46,24 @@ def processor_time():
         "wide.csv | difference capitals.csv",
         "wide.csv | union capitals.csv",
         "wide.jsonl | intersect wide.jsonl",
+        "open wide.csv capitals.csv",
+        "wide.csv | select {names}",
+        "capitals.csv | sort {names}",
+        "wide.csv | set {copies}",
         "wide.csv | describe",
         "sparse.jsonl | describe",
         "sparse.jsonl | set k = id % 2 | pivot k id count()",
-        "uneven.jsonl | select m = merge(_, {x: 1})",
+        "uneven.jsonl | select m = merge(_, _)",
     ],
 )
 def test_time_is_in_step_with_the_width(weir, spell):
     def cost(width):
         write_files(width)
+        names = ",".join(f"c{i}" for i in range(width))
+        copies = ",".join(f"d{i}=c{i}" for i in range(width))
+        Path("spell.weir").write_text(spell.format(names=names, copies=copies))
         start = processor_time()
-        assert weir("--threads", 1, "-c", spell).stdout
+        assert weir("--threads", 1, "-f", "spell.weir").stdout
         return processor_time() - start
 
     assert cost(MANY) < 30 * cost(FEW)
