@@ -1,13 +1,35 @@
 /* From one shape of stream to a plainer one. */
 #include "batch/escapes.h"
+#include "batch/meaning.h"
 #include "engine/drive.h"
 #include "format/json.h"
 #include "plan/frame.h"
+
+#include <math.h>
+
+/* JSON has no such number. Only a computed column can, and that is never one still to be cut. */
+static bool refuse_infinities(const struct batch *batch, const struct schema *named,
+                              struct error *err)
+{
+    for (size_t c = 0; batch->columns && c < named->width; c++) {
+        const struct value *values = batch->columns[c].values;
+
+        for (size_t row = 0; values && row < batch->count; row++) {
+            if (values[row].kind != VALUE_REAL || !isinf(values[row].real))
+                continue;
+            error_value(err, batch, row, named->names[c], values[row], "which is no JSON number");
+            return error_hint(err, "str(x) keeps it as text");
+        }
+    }
+    return true;
+}
 
 static enum flow objects_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct schema *named = &step->node->input->schema;
 
+    if (!refuse_infinities(batch, named, &worker->error))
+        return FLOW_FAILED;
     return flow_if_memory(worker, json_objects(batch, named->names, named->width, true));
 }
 
