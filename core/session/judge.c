@@ -2,12 +2,57 @@
  * Whether stored rows still follow from their sources. Names form a directed acyclic graph, which
  * is searched depth first. Each name's verdict is kept for the statement, so a search is linear
  * however many paths lead to a name.
+ *
+ * Between statements the graph is path-compressed. A name that was found fresh is *flattened* to
+ * the files and globs of all its ancestors, which are all flattened too. Until one of those names
+ * is replaced, or another process changes the catalog, only those files can make it stale. So each
+ * definition in a chain costs the same, however long that is.
  */
 #include "base/redact.h"
 #include "session/names.h"
 
 #include <stdlib.h>
 #include <time.h>
+
+enum { MOST_FLATTENED = 32 }; /* with more files, checking them outweighs the search */
+
+void judge_forget(struct weir *weir, const char *name)
+{
+    if (name && !dict_get(&weir->flattened, name))
+        return;
+    DICT_EACH (item, &weir->flattened)
+        sources_free(item->value);
+    dict_release(&weir->flattened, NULL);
+}
+
+static bool add_flattened(struct sources *all, const struct weir *weir, const struct dict *names)
+{
+    DICT_EACH (name, names) {
+        const struct sources *flat = dict_get(&weir->flattened, name->key);
+
+        if (!flat || !sources_merge(all, flat, NULL))
+            return false;
+    }
+    return true;
+}
+
+/* This only saves time, so it may fail in silence. */
+static void flatten(struct weir *weir, const struct name *name)
+{
+    struct sources *all = sources_new();
+    bool ok = all;
+
+    for (size_t i = entry_first_followed(name->entry); ok && i < name->entry->count; i++) {
+        const struct sources *own = name->entry->steps[i].sources;
+
+        ok = sources_merge(all, &(struct sources){ .files = own->files, .globs = own->globs },
+                           NULL) &&
+             add_flattened(all, weir, &own->defs) && add_flattened(all, weir, &own->names);
+    }
+    if (!ok || all->files.count + all->globs.count > MOST_FLATTENED ||
+        !dict_put(&weir->flattened, name->text, all))
+        sources_free(all);
+}
 
 static bool is_version(const struct name *name, bool was_def, const char *version)
 {
@@ -73,23 +118,44 @@ bool judge_sources(struct run *run, const struct sources *sources, struct drift 
     return ok;
 }
 
+static bool has_drifted(struct drift drift)
+{
+    return drift.changed || drift.gone;
+}
+
+static bool judge_steps(struct run *run, const struct catalog_entry *entry, struct verdict *verdict)
+{
+    for (size_t i = entry_first_followed(entry); i < entry->count; i++) {
+        if (!verdict->drift.changed)
+            verdict->step = i;
+        if (!judge_all(run, entry->steps[i].sources, verdict))
+            return false;
+    }
+    return true;
+}
+
 bool judge_name(struct run *run, struct name *name)
 {
-    const struct catalog_entry *entry = name->entry;
+    struct weir *weir = run->weir;
+    const struct sources *flat = dict_get(&weir->flattened, name->text);
     struct verdict verdict = { .reached = true };
+    struct drift drift = { 0 };
 
     if (name->verdict.reached)
         return true;
+    if (flat && !judge_sources(run, flat, &drift))
+        return false;
     name->verdict = verdict; /* fresh for now, so that no catalog can make this loop */
-    for (size_t i = entry_first_followed(entry); i < entry->count; i++) {
-        if (!verdict.drift.changed)
-            verdict.step = i;
-        if (!judge_all(run, entry->steps[i].sources, &verdict)) {
-            name->verdict.reached = false;
-            return false;
-        }
+    if (flat && !has_drifted(drift))
+        return true;
+    judge_forget(weir, name->text);
+    if (!judge_steps(run, name->entry, &verdict)) {
+        name->verdict.reached = false;
+        return false;
     }
     name->verdict = verdict;
+    if (name->used && !name->redefined && !has_drifted(verdict.drift))
+        flatten(weir, name);
     return true;
 }
 
@@ -99,6 +165,7 @@ struct search {
     bool (*test)(const struct sources *sources, const void *arg);
     const void *arg;
     size_t number;
+    bool skips_flattened; /* what it seeks is not flattened, and so is no ancestor of one that is */
 };
 
 static struct search
@@ -124,6 +191,8 @@ static bool search_name(const struct search *search, struct name *name)
     if (!name || name->search == search->number)
         return false;
     name->search = search->number;
+    if (search->skips_flattened && dict_get(&search->run->weir->flattened, name->text))
+        return false;
     for (size_t i = entry_first_followed(name->entry); i < name->entry->count; i++)
         if (search_sources(search, name->entry->steps[i].sources))
             return true;
@@ -135,16 +204,24 @@ static bool has_name(const struct sources *sources, const void *name)
     return dict_get(&sources->names, name);
 }
 
+static struct search search_for_name(struct run *run, const char *name)
+{
+    struct search search = search_start(run, has_name, name);
+
+    search.skips_flattened = !dict_get(&run->weir->flattened, name);
+    return search;
+}
+
 bool judge_made_from(struct run *run, struct name *name, const char *source)
 {
-    struct search search = search_start(run, has_name, source);
+    struct search search = search_for_name(run, source);
 
     return search_name(&search, name);
 }
 
 bool judge_follows(struct run *run, const struct sources *sources, const char *source)
 {
-    struct search search = search_start(run, has_name, source);
+    struct search search = search_for_name(run, source);
 
     return search_sources(&search, sources);
 }
@@ -178,7 +255,7 @@ static const char *state_of(const struct name *name)
         return "def";
     if (entry_last(name->entry)->pinned)
         return "pinned";
-    if (name->verdict.drift.changed || name->verdict.drift.gone)
+    if (has_drifted(name->verdict.drift))
         return "stale";
     return is_snapshot(name->entry) ? "snapshot" : "fresh";
 }

@@ -8,11 +8,15 @@
 static const struct dict *stored_names(struct run *run)
 {
     struct run *root = run->root;
+    struct weir *weir = run->weir;
 
     if (!root->names.read)
-        store_read(&run->weir->store, &root->parse_fault);
+        store_read(&weir->store, &root->parse_fault);
     root->names.read = true;
-    return &run->weir->store.file.catalog.names;
+    if (weir->flattened_at != weir->store.file.reads)
+        judge_forget(weir, NULL);
+    weir->flattened_at = weir->store.file.reads;
+    return &weir->store.file.catalog.names;
 }
 
 static bool is_redefined(const struct catalog_entry *ours, const struct catalog_entry *stored)
@@ -113,6 +117,8 @@ static bool hold(struct run *run, const char *text, struct catalog_entry *entry)
     struct catalog_entry *old = entry_retain(dict_get(&weir->held, text));
     bool ok = entries_put(&weir->held, text, entry);
 
+    if (old != entry)
+        judge_forget(weir, text);
     if (ok) {
         store_hold(&weir->store, old, false);
         store_hold(&weir->store, entry, true);

@@ -69,6 +69,9 @@ bool judge_sources(struct run *run, const struct sources *sources, struct drift 
 /* The same for a name, whose verdict is then reached. */
 bool judge_name(struct run *run, struct name *name);
 
+/* Forget what earlier statements have found, as a name is about to change; or, for NULL, any. */
+void judge_forget(struct weir *weir, const char *name);
+
 /* Whether a name or some rows were made, however indirectly, from `source`. */
 bool judge_made_from(struct run *run, struct name *name, const char *source);
 bool judge_follows(struct run *run, const struct sources *sources, const char *source);

@@ -1,6 +1,7 @@
 #include "session/session.h"
 
 #include "base/system.h"
+#include "session/names.h"
 #include "session/settings.h"
 
 #include <stdlib.h>
@@ -55,6 +56,7 @@ void weir_close(struct weir *weir)
     cache_clear(&weir->cache);
     store_close(&weir->store);
     entries_release(&weir->held);
+    judge_forget(weir, NULL);
     dict_release(&weir->hidden, NULL);
     dict_release(&weir->mocks, free);
     dict_release(&weir->secrets, free);

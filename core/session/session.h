@@ -18,10 +18,12 @@ struct weir {
     atomic_bool cancelled;
 
     struct store store;
-    struct dict held;    /* the definitions that this process has made or used: see names.h */
-    struct dict hidden;  /* its keys are stored names that it has dropped, but may not remove */
-    struct dict mocks;   /* see mocks.h */
-    struct dict secrets; /* spells as they were typed, by their names and what is stored */
+    struct dict held;      /* the definitions that this process has made or used: see names.h */
+    struct dict hidden;    /* its keys are stored names that it has dropped, but may not remove */
+    struct dict mocks;     /* see mocks.h */
+    struct dict secrets;   /* spells as they were typed, by their names and what is stored */
+    struct dict flattened; /* see judge.c */
+    uint64_t flattened_at; /* the catalog's count of reads then */
     struct cache cache;
     struct last_result last;
     struct notebook_cell *cells;

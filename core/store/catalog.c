@@ -263,6 +263,18 @@ static struct reader reader_for(const struct catalog *catalog, struct catalog_or
     return (struct reader){ 0 };
 }
 
+/* Before version 3 no place was recorded. A copy shows, as its original lies in the old folder. */
+static bool infer_session(struct catalog *catalog, const char *session)
+{
+    char *original;
+
+    if (asprintf(&original, "%s%s", catalog->folder, strrchr(session, '/')) < 0)
+        return false;
+    catalog->session = realpath(original, NULL);
+    free(original);
+    return true;
+}
+
 static bool report_damage(const char *path, struct error *err)
 {
     (void)error_failed(err, "the session's catalog is damaged: %s", path);
@@ -290,6 +302,9 @@ static bool read_catalog(struct catalog *catalog, json_t *json, struct catalog_o
     catalog->file_system = read_stamp(json, "file-system");
     catalog->session = *session ? unescape(session) : NULL;
     if (!catalog->folder || (*session && !catalog->session))
+        return error_memory(err);
+    if (!catalog->journal && !catalog->session && origin.session &&
+        !infer_session(catalog, origin.session))
         return error_memory(err);
 
     struct reader reader = reader_for(catalog, origin);

@@ -38,7 +38,7 @@ void catalog_file_invalidate(struct catalog_file *file)
     if (file->valid)
         fd_close(&file->snapshot);
     buf_release(&file->last);
-    *file = (struct catalog_file){ file->catalog };
+    *file = (struct catalog_file){ file->catalog, file->reads };
 }
 
 void catalog_file_release(struct catalog_file *file)
@@ -97,6 +97,7 @@ static bool read_snapshot(struct catalog_file *file, struct catalog_origin origi
     struct stat info;
 
     catalog_file_release(file);
+    file->reads++;
     if (!open_snapshot(file, origin.path, &info))
         return errno == ENOENT || errno == ENOTDIR ||
                error_errno(err, "cannot read %s", origin.path);
@@ -130,6 +131,7 @@ static bool apply_lines(struct catalog_file *file, struct str text, struct catal
         text = str_after(text, line.len);
         if (!text.len && memchr(line.bytes, 0, line.len))
             break;
+        file->reads++;
         if (!catalog_parse_change(&file->catalog, line, origin, err))
             return false;
         if (!pass_line(file, line))

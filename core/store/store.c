@@ -340,12 +340,23 @@ int store_open_rows(const struct store *store, const struct stored_rows *rows)
     return open(path_of(store, name.text).text, O_RDONLY | O_CLOEXEC);
 }
 
+/*
+ * A process counts its ids up from a random start. The kernel keeps a file's locks in a list, but
+ * merges those of adjacent bytes, so holding many checkpoints then costs no more than holding one.
+ */
+static uint64_t take_id(struct store *store, struct error *err)
+{
+    if (!store->next_id)
+        store->next_id = catalog_new_id(err);
+    return store->next_id ? store->next_id++ : 0;
+}
+
 bool deposit_open(struct deposit *deposit, struct store *store, const struct context *context,
                   struct error *err)
 {
     struct transaction transaction;
 
-    *deposit = (struct deposit){ .store = store, .id = catalog_new_id(err), .fd = -1 };
+    *deposit = (struct deposit){ .store = store, .id = take_id(store, err), .fd = -1 };
     if (!deposit->id)
         return false;
     if (store->scratch)

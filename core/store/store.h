@@ -2,7 +2,7 @@
  * The folder of a session: a catalog, and the checkpoints that it refers to. Many processes may use
  * it at once, and any of them may die at any moment. share/doc/store.md gives the layout.
  *
- * A checkpoint is known by a random id, and belongs to one name or one kept file. It is removed
+ * A checkpoint is known by an id, and belongs to one name or one kept file. It is removed
  * once the catalog no longer refers to it and no process holds it.
  */
 #pragma once
@@ -11,11 +11,12 @@
 #include "store/catalog_file.h"
 
 struct store {
-    char *folder; /* NULL if there is no place for one */
-    char *owner;  /* the working folder that it belongs to */
-    int holds;    /* the lock file, where the byte at each id that is held is locked; or -1 */
-    bool chosen;  /* the user said where it is, so it may lie in a project and move with that */
-    bool swept;   /* this process has removed what crashes had left */
+    char *folder;     /* NULL if there is no place for one */
+    char *owner;      /* the working folder that it belongs to */
+    int holds;        /* the lock file, where the byte at each id that is held is locked; or -1 */
+    bool chosen;      /* the user said where it is, so it may lie in a project and move with that */
+    bool swept;       /* this process has removed what crashes had left */
+    uint64_t next_id; /* for a checkpoint; 0 until one is needed */
     struct catalog_file file;
 
     bool scratch;              /* nothing on the disk changes, and nothing is committed */

@@ -62,6 +62,24 @@ def test_a_name_that_another_kernel_has_redefined_is_noted_and_listed(folder, mo
         assert "redefined" not in first.data(".streams")["text/plain"]
 
 
+@pytest.mark.parametrize(
+    ("change", "last"),
+    [
+        ("e'echo 5 > a.txt'", "5"),
+        ("base = i5", "5"),
+        ("def step = i5", "5"),
+        ("base = i5\nthird\n.undo base", "1"),
+        (".pin second\ne'echo 5 > a.txt'\nthird\n.unpin second", "5"),
+        ("e'weir .pin base </dev/null; echo 5 > a.txt'", "1"),
+    ],
+)
+def test_a_name_that_a_script_has_found_fresh_still_follows_its_ancestors(weir, change, last):
+    Path("a.txt").write_text("1\n")
+    chain = "def step = r1\nbase = a.txt\nsecond = base step\nthird = second\nthird\nthird"
+    assert weir("-c", f"{chain}\n{change}\nthird").stdout.split()[-1] == last
+    assert "a cycle" in weir("-c", f"{chain}\nbase = third", status=2).stderr
+
+
 def test_undo_brings_back_what_another_process_had_stored(weir):
     other = 'echo precious | weir -c "kept = g"'
     weir("-c", f"kept = n1\ne'{other}'\nkept = n2")
@@ -83,6 +101,18 @@ def test_a_session_that_goes_with_its_project_reads_that(weir, carry, source):
     assert set(listed(weir, *ask[:2], cwd="q/code").values()) == {"fresh"}
     if carry is shutil.copytree:
         assert weir(*ask, "total", cwd="p[1]/code").stdout == "v\n1\n"
+
+
+def test_a_copied_session_of_version_2_reads_its_own_folder(weir):
+    Path("p").mkdir()
+    Path("p/a.txt").write_text("1\n")
+    weir("--session", ".weir", "-c", "ids = a.txt", cwd="p")
+    path = Path("p/.weir/store/catalog.json")
+    old = {key: json.loads(path.read_text())[key] for key in ("folder", "names", "files")}
+    path.write_text(json.dumps(old | {"weir-store": 2}))
+    shutil.copytree("p", "q")
+    Path("q/a.txt").write_text("2\n")
+    assert [weir("--session", ".weir", "ids", cwd=cwd).stdout for cwd in "pq"] == ["1\n", "2\n"]
 
 
 def test_a_session_that_moves_alone_still_reads_its_project(weir, tmp_path):
