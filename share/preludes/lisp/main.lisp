@@ -15,10 +15,14 @@
 (defvar *output* (sb-sys:make-fd-stream 1 :output t :external-format :latin-1))
 
 (defun decode (bytes)
-  (if (every (lambda (char) (< (char-code char) 128)) (the simple-string bytes))
-      bytes
-      (sb-ext:octets-to-string (sb-ext:string-to-octets bytes :external-format :latin-1)
-                               :external-format '(:utf-8 :replacement #\ufffd))))
+  "In text that is not UTF-8, each high byte is held as a surrogate, which PRINT-ROW turns back."
+  (cond ((every (lambda (char) (< (char-code char) 128)) (the simple-string bytes)) bytes)
+        ((ignore-errors
+          (sb-ext:octets-to-string (sb-ext:string-to-octets bytes :external-format :latin-1)
+                                   :external-format :utf-8)))
+        (t (map 'string
+                (lambda (char) (if (< (char-code char) 128) char (code-char (+ #xdc00 (char-code char)))))
+                bytes))))
 
 (defun read-col (text)
   "The number that TEXT spells, or else TEXT. Nothing but a numeral ever reaches the reader."
@@ -61,9 +65,16 @@
 (defun ends-with-p (text suffix)
   (starts-with-p (reverse text) (reverse suffix)))
 
+(defun held-byte (char)
+  (and (<= #xdc80 (char-code char) #xdcff) (- (char-code char) #xdc00)))
+
 (defun print-row (&rest values)
   (loop for (value . rest) on values
-        do (princ value)
+        do (if (and (stringp value) (find-if #'held-byte value))
+               (loop for char across value
+                     for byte = (held-byte char)
+                     do (if byte (write-byte byte *standard-output*) (write-char char)))
+               (princ value))
            (write-char (if rest #\Tab #\Newline)))
   (values))
 
@@ -161,8 +172,11 @@
     (finish-output *standard-output*)
     (finish-output *output*)))
 
-(let ((*standard-output* (sb-sys:make-fd-stream (if (string= *mode* "judge") 2 1)
-                                                :output t :external-format :utf-8)))
+;; The code's own input is empty, since reading the real one would skip the rows in *INPUT*.
+(let ((*standard-input* (make-concatenated-stream))
+      (*standard-output* (sb-sys:make-fd-stream (if (string= *mode* "judge") 2 1)
+                                                :output t :element-type :default
+                                                :external-format :utf-8)))
   (handler-case (apply #'run (cddr sb-ext:*posix-argv*))
     (serious-condition (condition)
       (finish-output *standard-output*)

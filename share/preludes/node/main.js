@@ -11,23 +11,40 @@ const BLOCK_BYTES = 65536;
 const NEWLINE = 10;
 const [mode, code, ...words] = process.argv.slice(2);
 
-// A filter holds its output with a character for each byte, so that bytes which are not UTF-8 pass
-// on as they came. The code sees decoded text.
-const HELD_AS = mode === 'filter' ? 'latin1' : 'utf8';
+// A byte that is not UTF-8 is held as a lone surrogate, so that it goes out as it came in.
+const ESCAPES = 0xdc00;
+const ESCAPED = /([\udc80-\udcff])/u;
+const SEQUENCE = /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g;
 
 let output = '';
 let line = '';
 let fields = null;
 
+function decodeSequence(sequence) {
+  const bytes = Buffer.from(sequence, 'latin1');
+  const text = bytes.toString();
+  return Buffer.from(text).equals(bytes) ? text : String.fromCharCode(...[...bytes].map((byte) => ESCAPES + byte));
+}
+
+function decode(bytes) {
+  const text = bytes.toString();
+  return text.includes('\ufffd') ? bytes.toString('latin1').replace(SEQUENCE, decodeSequence) : text;
+}
+
+function encode(text) {
+  const parts = text.split(ESCAPED);
+  return Buffer.concat(parts.map((part, index) => Buffer.from(index % 2 ? [part.charCodeAt(0) - ESCAPES] : part)));
+}
+
 function flush() {
-  const bytes = Buffer.from(output, HELD_AS);
+  const bytes = encode(output);
   output = '';
   for (let done = 0; done < bytes.length; ) done += fs.writeSync(1, bytes, done);
 }
 
 function print(text) {
   if (mode === 'judge') fs.writeSync(2, `${text}\n`);
-  else output += mode === 'filter' ? Buffer.from(`${text}\n`).toString(HELD_AS) : `${text}\n`;
+  else output += `${text}\n`;
   if (output.length >= BLOCK_BYTES) flush();
 }
 
@@ -81,8 +98,8 @@ const STEPS = {
     if (Array.isArray(value)) r(...value);
     else if (value !== null && value !== undefined) print(value);
   },
-  filter(value, bytes) {
-    if (value) output += `${bytes}\n`;
+  filter(value) {
+    if (value) output += `${line}\n`;
   },
   judge(value) {
     output += value ? '1' : '0';
@@ -93,7 +110,7 @@ function define(word) {
   const [, kind, name, file] = word.match(/^(.*?):(.*?):(.*)$/s);
   if (kind === 'library') vm.runInThisContext(fs.readFileSync(file, 'utf8'), 'library');
   else if (kind === 'file') global[name] = `file://${file}`;
-  else if (kind === 'closure' || !(name in global)) global[name] = fs.readFileSync(file, 'utf8');
+  else if (kind === 'closure' || !(name in global)) global[name] = decode(fs.readFileSync(file));
 }
 
 function run() {
@@ -106,12 +123,9 @@ function run() {
   const row = compile();
   const step = STEPS[mode];
   eachBlock((block) => {
-    const held = mode === 'filter' ? block.toString(HELD_AS).split('\n') : [];
-    const lines = block.toString().split('\n');
-    for (let index = 0; index < lines.length; index++) {
-      line = lines[index];
+    for (line of decode(block).split('\n')) {
       fields = null;
-      step(row(line), held[index]);
+      step(row(line));
     }
   });
 }

@@ -22,6 +22,7 @@ BLOCK_BYTES = 65536
 IDLE_RUNS = 1000
 SETUP = "if __setup__:"
 SHORT_ROW = 32
+REFLECTION = {"eval", "exec", "globals", "vars"}  # code with these may read any name
 TEMPLATES = ["\t".join(["%s"] * count) for count in range(SHORT_ROW)]
 STEPS = {
     "map": "if (value := row()) is not None: show(value)",
@@ -148,6 +149,7 @@ def r(*values: object) -> None:
 
 
 def run_rows(mode: str, row: Callable[[], object], words: set[str], names: Names) -> None:
+    sys.stdin.close()  # it would skip the rows that are in the loop's buffer
     output = sys.stdout = reopen(1)
     if mode == "judge":
         output = reopen(os.dup(1))
@@ -236,8 +238,10 @@ def run(mode: str, code: str, arguments: list[str]) -> None:
     elif mode == "binary":
         run_binary(compile_row(code, names))
     else:
-        words = set(re.findall(r"\w+", "\n".join(sources))) - closures
-        words -= {name for name, value in names.items() if callable(value)}
+        words = set(re.findall(r"\w+", "\n".join(sources)))
+        if words & REFLECTION:
+            words |= {*FIELDS, "_", "line", "FM"}
+        words -= closures | {name for name, value in names.items() if callable(value)}
         run_rows(mode, compile_row(code, names), words, names)
     for function in stage.end_fns:
         function()

@@ -13,6 +13,10 @@ module Input
   @partial = ''.b
   @output = $stdout
 
+  # The code cannot use $stdin, which would skip the rows that wait here.
+  @source = $stdin.dup.binmode
+  $stdin.close
+
   class << self
     attr_accessor :output
 
@@ -31,7 +35,7 @@ module Input
     # What was printed leaves before each read, so rows from a slow source pass on at once.
     def fill
       @output.flush
-      nil until (@partial << (block = $stdin.readpartial(BLOCK_BYTES))) && block.include?("\n")
+      nil until (@partial << (block = @source.readpartial(BLOCK_BYTES))) && block.include?("\n")
       @waiting = @partial.split("\n", -1)
       @partial = @waiting.pop
     rescue EOFError
@@ -156,5 +160,5 @@ module Stage
   end
 end
 
-[$stdin, $stdout].each(&:binmode)
+$stdout.binmode
 Stage.run(*ARGV.slice!(0..))

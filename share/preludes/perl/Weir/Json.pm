@@ -93,16 +93,24 @@ sub json_decode($) {
     return /\G\s*\z/gc ? $value : refuse();
 }
 
-# The first member of this name, at any depth, whose value matches: its start, and its value's
+# The first of the least deep members of this name whose value matches: its start, and its value's
 # start and end. Strings are stepped over whole, so text inside one is never taken for a key.
 sub find_member {
     my ( $json, $key, $pattern ) = @_;
-    my $wanted = json_escape($key);
-    while ( $json =~ /($STRING)/go ) {
+    my ( $wanted, $depth, $least, @found ) = ( json_escape($key), 0 );
+    while ( $json =~ /($STRING|[{}])/go ) {
         my $start = $-[0];
-        return $start, $-[1], $+[1] if $1 eq $wanted && $json =~ /\G\s*:\s*($pattern)/gc;
+        if    ( $1 eq '{' ) { $depth++ }
+        elsif ( $1 eq '}' ) { $depth-- }
+        elsif ($1 eq $wanted
+            && ( !@found || $depth < $least )
+            && $json =~ /\G\s*:\s*($pattern)/gc )
+        {
+            ( $least, @found ) = ( $depth, $start, $-[1], $+[1] );
+            last if $depth <= 1;
+        }
     }
-    return;
+    return @found;
 }
 
 sub member {
