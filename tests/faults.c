@@ -153,6 +153,7 @@ static const char *const cells[] = {
     "open a.csv | group k count(), sum(n), median(n), list(n), count_distinct(n), h = hll(n) | to "
     "json",
     "open a.csv | join --outer k [ open a.jsonl | select k, v.x ] | distinct | to csv",
+    "open a.jsonl | join --outer k a.jsonl | join k a.jsonl | describe",
     "open a.csv | pivot k n count() | unpivot `1` | tail 3 | describe | to markdown",
     "open a.csv | cogroup k a.csv | union a.jsonl | take 1 --by k | sample 2 --seed 1 | to edn",
     "open a.jsonl | flatten l | set w = split(k, \"a\"), t = time(\"2024-01-02\") | drop v | freq "

@@ -50,13 +50,6 @@ static inline uint32_t get_end(const char *row, unsigned form, size_t column)
 
 /* Any cells */
 
-enum { CELL_FLAGS_SHIFT = 4, CELL_KIND_MASK = (1 << CELL_FLAGS_SHIFT) - 1 };
-
-static inline char cell_tag(struct value v)
-{
-    return (char)(v.kind | v.flags << CELL_FLAGS_SHIFT);
-}
-
 static inline size_t cell_size(struct value v)
 {
     if (!value_has_text(v))
@@ -75,10 +68,7 @@ static inline char *cell_put(char *to, struct value v)
 
 static inline struct value cell_at(struct str bytes, char tag)
 {
-    struct value v = { .bytes = bytes.bytes,
-                       (uint32_t)bytes.len,
-                       (uint8_t)tag & CELL_KIND_MASK,
-                       (uint8_t)tag >> CELL_FLAGS_SHIFT };
+    struct value v = tagged((uint8_t)tag, bytes);
 
     if (!value_has_text(v))
         v = (struct value){ .integer = (int64_t)load_u64(v.bytes), 0, v.kind, v.flags };
@@ -115,7 +105,7 @@ static const struct value *encode_cells(struct arena *arena, const struct value 
 
             to = cell_put(to, v);
             put_end(row, form, c, to - cells);
-            tags[c] = cell_tag(v);
+            tags[c] = (char)value_tag(v);
         }
         rows[i] = value_cell(str_between(row, to));
     }
@@ -167,7 +157,7 @@ static const struct value *encode_plain(struct batch *batch, const struct grid *
     for (size_t c = 0; c < width; c++) {
         if (!grid->cutter.cut(&grid->cutter, c, picks, 1, rows, batch->arena))
             return NULL;
-        tags[c] = cell_tag(rows[0]);
+        tags[c] = (char)value_tag(rows[0]);
     }
     grid_cut(&grid->cutter, WHOLE_ROW, picks, count, rows, NULL);
     for (size_t i = 0; i < count; i++)

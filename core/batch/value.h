@@ -47,6 +47,22 @@ static inline struct value value_of_text(enum value_kind kind, struct str text)
     return (struct value){ .bytes = text.bytes, .len = (uint32_t)text.len, .kind = kind };
 }
 
+/* A tag is a value's kind, with its flags above. Stored names have these on disk. */
+enum { TAG_FLAGS_SHIFT = 4 };
+
+static inline uint32_t value_tag(struct value v)
+{
+    return v.kind | (uint32_t)v.flags << TAG_FLAGS_SHIFT;
+}
+
+static inline struct value tagged(uint64_t tag, struct str text)
+{
+    struct value v = value_of_text(tag % (1 << TAG_FLAGS_SHIFT), text);
+
+    v.flags = (uint16_t)(tag >> TAG_FLAGS_SHIFT);
+    return v;
+}
+
 static inline struct value value_cell(struct str text)
 {
     return value_of_text(VALUE_CELL, text);

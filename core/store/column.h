@@ -17,7 +17,6 @@ enum encoding {
 };
 
 enum {
-    TAG_FLAGS_SHIFT = 4, /* a tag is a value's kind, with its flags above */
     DECIMAL_DIGITS_MAX = 18,
     PREFIX_BYTES_MAX = 8,
     PATTERN_BYTES_MAX = 32,

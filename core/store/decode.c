@@ -23,14 +23,6 @@ static inline size_t row_at(struct wanted wanted, size_t i)
     return wanted.picks ? wanted.picks[i] : i;
 }
 
-static inline struct value tagged(uint64_t tag, struct str text)
-{
-    struct value v = value_of_text(tag % (1 << TAG_FLAGS_SHIFT), text);
-
-    v.flags = (uint16_t)(tag >> TAG_FLAGS_SHIFT);
-    return v;
-}
-
 static inline uint64_t tag_at(struct packed tags, size_t row)
 {
     return tags.width ? packed_at(tags, row) : tags.base;
