@@ -235,9 +235,20 @@ bool key_clashes_resolve(struct key_clashes *clashes, struct context *context, s
     return ok || error_memory(err);
 }
 
+/* Mostly only the join's key is among them, and to compare a few is quicker than to hash. */
+static uint32_t find_changed(const struct name_set *changed, struct value key)
+{
+    if (changed->table.count > 4)
+        return name_set_find(changed, value_str(key));
+    for (uint32_t number = 0; number < changed->table.count; number++)
+        if (texts_equal(value_cell(name_set_name(changed, number)), key))
+            return number;
+    return KEY_ABSENT;
+}
+
 struct value key_clashes_rename(const struct key_clashes *clashes, struct value key)
 {
-    uint32_t number = name_set_find(&clashes->changed, value_str(key));
+    uint32_t number = find_changed(&clashes->changed, key);
 
     if (number == KEY_ABSENT)
         return key;
