@@ -45,7 +45,7 @@ static bool rebuild(struct dict *dict)
     if (!larger.items)
         return false;
     larger.slots = (uint32_t *)(larger.items + larger.capacity);
-    for (size_t i = 0; i < dict->used; i++) {
+    for (size_t i = 0; dict->items && i < dict->used; i++) {
         if (dict->items[i].value)
             append(&larger, dict->items[i]);
         else
@@ -67,7 +67,7 @@ bool dict_put(struct dict *dict, const char *key, void *value)
     }
     if (!value)
         return true;
-    if (dict->used == dict->capacity && !rebuild(dict))
+    if ((!dict->items || dict->used == dict->capacity) && !rebuild(dict))
         return false;
 
     char *copy = strdup(key);

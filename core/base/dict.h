@@ -30,7 +30,7 @@ bool dict_put_text(struct dict *dict, const char *key, const char *text);
 struct dict_item *dict_next(const struct dict *dict, const struct dict_item *item);
 
 #define DICT_EACH(item, dict)                                                                      \
-    for (struct dict_item *item = dict_next(dict, NULL); (item); (item) = dict_next(dict, item))
+    for (struct dict_item * (item) = dict_next(dict, NULL); (item); (item) = dict_next(dict, item))
 
 /* `release`, unless it is NULL, is called on each value. */
 void dict_release(struct dict *dict, void (*release)(void *value));

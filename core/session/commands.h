@@ -52,3 +52,7 @@ bool listing_show(struct listing *listing);
 /* Show rows at hand, under a title or NULL. */
 bool show_batches(struct run *run, const struct schema *schema, const struct batch *batches,
                   size_t count, const char *title);
+
+/* A folder that has moved starts with no session. If its old one has this name, say where that is.
+ */
+void space_hint_at_lost_name(struct run *run, struct str word);

@@ -151,8 +151,14 @@ static bool eval_next(struct run *run, struct str source, enum source_kind kind,
     } else {
         ok = ok && (kind == SOURCE_MOCKS ? eval_mock : eval_statement)(run, source, &statement);
     }
-    if (!ok)
+    if (!ok) {
+        const struct span *at = &run->error->at;
+
         settle_failure(run);
+        if (run->error->kind == ERROR_SPELL && at->end <= source.len)
+            space_hint_at_lost_name(run,
+                                    str_between(source.bytes + at->start, source.bytes + at->end));
+    }
     *offset = run_cell_offset(run, run->parser.next);
     return ok;
 }

@@ -67,6 +67,27 @@ static bool list_sessions(struct run *run, struct paths *sessions)
     return ok;
 }
 
+void space_hint_at_lost_name(struct run *run, struct str word)
+{
+    struct error *err = run->error, ignored;
+    const char *name = is_identifier(word) ? arena_str(&run->arena, word).bytes : NULL;
+    struct paths sessions = { 0 };
+
+    run->error = &ignored;
+    if (name && !run->weir->store.chosen && !run->weir->store.file.valid)
+        list_sessions(run, &sessions);
+    run->error = err;
+    for (size_t i = 0; i < sessions.count; i++) {
+        struct store store = { .folder = (char *)sessions.items[i] };
+
+        if (store_read(&store, &ignored) && dict_get(&store.file.catalog.names, name) &&
+            store_owner_presence(&store) != OWNER_PRESENT)
+            error_set_hint(err, "%s is a name of a folder that has moved or gone: use --session %s",
+                           name, store.folder);
+        catalog_file_release(&store.file);
+    }
+}
+
 bool command_space(struct run *run, UNUSED const struct word *unused)
 {
     struct listing listing = { run, "folder names size state session" };

@@ -115,6 +115,14 @@ def test_a_copied_session_of_version_2_reads_its_own_folder(weir):
     assert [weir("--session", ".weir", "ids", cwd=cwd).stdout for cwd in "pq"] == ["1\n", "2\n"]
 
 
+def test_a_folder_that_has_moved_is_told_where_its_names_are(weir):
+    Path("p").mkdir()
+    weir("-c", "totals = n2", cwd="p")
+    Path("p").rename("q")
+    session = re.search(r"--session (\S+)", weir("-c", "totals | count", cwd="q", status=2).stderr)
+    assert weir("--session", session[1], "totals", cwd="q").stdout == "1\n2\n"
+
+
 def test_a_session_that_moves_alone_still_reads_its_project(weir, tmp_path):
     Path("a.txt").write_text("1\n")
     weir("--session", tmp_path / "first", "-c", "ids = a.txt")
