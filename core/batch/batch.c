@@ -107,35 +107,22 @@ const struct value *batch_column(struct batch *batch, size_t column)
     return batch_handle(batch, column, &handle) ? batch_resolve(batch, &handle) : NULL;
 }
 
-static const struct column *uncut_column(const struct batch *batch, size_t column)
+bool batch_vector(struct batch *batch, size_t column, unsigned types, struct vector *vector)
 {
-    return batch->columns && column < batch->width && !batch->columns[column].values
-               ? &batch->columns[column]
-               : NULL;
-}
+    struct column *from = batch->columns && column < batch->width ? &batch->columns[column] : NULL;
 
-bool batch_stored_codes(struct batch *batch, size_t column, struct coded_column *coded)
-{
-    const struct column *from = uncut_column(batch, column);
+    if (!from || from->values || !from->cutter->cut_vector ||
+        !from->cutter->cut_vector(from->cutter, from->field, from->picks, batch->count, types,
+                                  vector, batch->arena))
+        return false;
 
-    return from && from->cutter->cut_codes &&
-           from->cutter->cut_codes(from->cutter, from->field, from->picks, batch->count, coded,
-                                   batch->arena);
-}
+    /* A dictionary keeps every spelling, so its column need never be read again. */
+    const struct cutter *kept =
+        vector->type == VECTOR_DICTIONARY ? vector_cutter(*vector, batch->arena) : NULL;
 
-const struct number *batch_stored_numbers(struct batch *batch, size_t column)
-{
-    const struct column *from = uncut_column(batch, column);
-
-    if (!from || !from->cutter->cut_numbers)
-        return NULL;
-
-    struct number *numbers = ARENA_ARRAY(batch->arena, struct number, batch->count);
-
-    return numbers && from->cutter->cut_numbers(from->cutter, from->field, from->picks,
-                                                batch->count, numbers, batch->arena)
-               ? numbers
-               : NULL;
+    if (kept)
+        *from = (struct column){ .cutter = kept };
+    return true;
 }
 
 static bool cells_of_columns(struct batch *batch, struct cells *cells)

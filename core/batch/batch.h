@@ -5,34 +5,28 @@
  *
  * All that a batch points to is immutable, and lasts until the end of its chunk: a stage replaces
  * parts, and never writes into them. A copy of the struct is thus a snapshot. Functions here
- * allocate in batch->arena, and give NULL or false only where memory runs out.
+ * allocate in batch->arena, and give NULL or false only where memory runs out or a column cannot be
+ * read. Callers report both as the first: see worker.read_error.
  */
 #pragma once
 
 #include "base/simd.h"
 #include "batch/schema.h"
-#include "batch/value.h"
+#include "batch/vector.h"
 
 #define WHOLE_ROW UINT32_MAX /* as the field of a cutter */
-
-/* A column of few values: row i has entries[codes[i]]. */
-struct coded_column {
-    const struct value *entries;
-    size_t entry_count;
-    const uint32_t *codes;
-};
 
 /* What a reader leaves behind to cut fields from raw bytes later. It is embedded first in one. */
 struct cutter {
     /* Write a field of rows picks[0 … count), or of the first count rows if picks is NULL. */
     bool (*cut)(const struct cutter *cutter, uint32_t field, const uint32_t *picks, size_t count,
                 struct value *out, struct arena *arena);
-    /* The same where it has the field as numbers and nils already; false if not. May be NULL. */
-    bool (*cut_numbers)(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
-                        size_t count, struct number *out, struct arena *arena);
-    /* Likewise, where it has the field in a dictionary. */
-    bool (*cut_codes)(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
-                      size_t count, struct coded_column *out, struct arena *arena);
+    /*
+     * The same as a vector of one of those types. False if it has none, or cannot read it: that is
+     * no failure, as `cut` is asked next. May be NULL.
+     */
+    bool (*cut_vector)(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
+                       size_t count, unsigned types, struct vector *out, struct arena *arena);
     /* It is a grid whose fields are cut as they lie, as cells whose flags go by column alone. */
     bool verbatim;
 };
@@ -80,9 +74,8 @@ const struct value *batch_rows(struct batch *batch);                  /* all hav
 const struct value *batch_column(struct batch *batch, size_t column); /* missing past a row's end */
 const struct value *batch_resolve(struct batch *batch, struct column *column);
 
-/* A column that its reader has as numbers, or as codes. NULL and false are no failures here. */
-const struct number *batch_stored_numbers(struct batch *batch, size_t column);
-bool batch_stored_codes(struct batch *batch, size_t column, struct coded_column *coded);
+/* Whether a column's reader has it as a vector of one of those types. False is no failure. */
+bool batch_vector(struct batch *batch, size_t column, unsigned types, struct vector *vector);
 
 /* A column as it is, perhaps uncut, to put among the new columns of the same rows. */
 bool batch_handle(struct batch *batch, size_t column, struct column *handle);

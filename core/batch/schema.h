@@ -11,6 +11,28 @@ enum shape {
     SHAPE_BYTES, /* not yet cut into rows: a batch is only text, and may end anywhere */
 };
 
+enum column_kind {
+    COLUMN_UNKNOWN,
+    COLUMN_NUMBERS, /* with any nils among them */
+    COLUMN_TEXT,    /* some value is no number */
+};
+
+/*
+ * What a source has settled about a column. The kind of a text file's column goes by its first
+ * rows, so a later value may differ. A zeroed type says nothing.
+ */
+struct column_type {
+    uint8_t kind;
+    uint8_t decimal_mark; /* VALUE_DECIMAL_POINT, VALUE_DECIMAL_COMMA or 0 */
+};
+
+/* The type of a column that has the rows of both. Marks that disagree are left unsettled. */
+static inline struct column_type column_types_merge(struct column_type a, struct column_type b)
+{
+    return (struct column_type){ a.kind > b.kind ? a.kind : b.kind,
+                                 a.decimal_mark == b.decimal_mark ? a.decimal_mark : 0 };
+}
+
 /*
  * A table has names. Records have them only where every record has exactly those keys, as after
  * `select`: their batches then hold columns, like a table's. Other records are rows of JSON text.
@@ -20,7 +42,15 @@ struct schema {
     const struct str *names; /* or NULL */
     size_t width;            /* the number of names; for lines, of fields if known, else 0 */
     bool several_files;      /* of bytes: a file's end is also to end a row */
+    /* Of each named column, or NULL. They pass only through a node that keeps_types. */
+    const struct column_type *types;
 };
+
+static inline struct column_type schema_type(const struct schema *schema, size_t column)
+{
+    return schema->types && column < schema->width ? schema->types[column]
+                                                   : (struct column_type){ 0 };
+}
 
 #define SCHEMA_LINES ((struct schema){ .shape = SHAPE_LINES })
 #define SCHEMA_BYTES ((struct schema){ .shape = SHAPE_BYTES })

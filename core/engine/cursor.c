@@ -16,10 +16,11 @@ void channel_destroy(struct channel *channel)
     pthread_mutex_destroy(&channel->lock);
 }
 
-bool channel_send(struct channel *channel, struct batch *batch)
+bool channel_send(struct channel *channel, const struct worker *worker, struct batch *batch)
 {
     pthread_mutex_lock(&channel->lock);
     channel->offered = batch;
+    channel->sender = worker;
     pthread_cond_broadcast(&channel->changed);
     while (channel->offered && !channel->abandoned)
         pthread_cond_wait(&channel->changed, &channel->lock);
@@ -58,6 +59,8 @@ enum flow channel_receive(struct channel *channel, struct batch *into, struct er
         pthread_cond_wait(&channel->changed, &channel->lock);
     if (channel->offered && !channel->abandoned) {
         flow = flow_of(batch_copy(into, channel->offered) || error_memory(err));
+        if (flow == FLOW_FAILED && channel->sender->read_error.kind)
+            *err = channel->sender->read_error;
         channel->offered = NULL;
         pthread_cond_broadcast(&channel->changed);
     }
@@ -91,9 +94,10 @@ static bool sink_open(struct step *step, UNUSED struct error *err)
     return true;
 }
 
-static enum flow sink_push(struct step *step, UNUSED struct worker *worker, struct batch *batch)
+static enum flow sink_push(struct step *step, struct worker *worker, struct batch *batch)
 {
-    return channel_send(&((struct cursor *)step->params)->channel, batch) ? FLOW_MORE : FLOW_DONE;
+    return channel_send(&((struct cursor *)step->params)->channel, worker, batch) ? FLOW_MORE
+                                                                                  : FLOW_DONE;
 }
 
 static void sink_close(struct step *step)

@@ -8,6 +8,7 @@ struct channel {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct batch *offered;
+    const struct worker *sender; /* whose read_error says why a copy failed */
     bool ended, abandoned;
 };
 
@@ -15,7 +16,7 @@ void channel_init(struct channel *channel);
 void channel_destroy(struct channel *channel);
 
 /* Wait until the batch is taken. False if the receiver has abandoned the channel. */
-bool channel_send(struct channel *channel, struct batch *batch);
+bool channel_send(struct channel *channel, const struct worker *worker, struct batch *batch);
 void channel_end(struct channel *channel);     /* by the sender */
 void channel_abandon(struct channel *channel); /* by the receiver */
 

@@ -118,6 +118,7 @@ static void *work(void *arg)
         struct batch batch = { &worker.arena, drive->step->context->simd };
 
         arena_reset(&worker.arena);
+        worker.read_error.kind = ERROR_NONE;
         batch_clear(&batch);
 
         enum flow flow = claim(drive, &worker, &batch);

@@ -90,6 +90,8 @@ void flow_fail(struct worker *worker, const struct step *culprit, struct step *a
     if (worker->failed)
         return;
     worker->failed = at;
+    if (worker->read_error.kind)
+        worker->error = worker->read_error;
     error_blame(&worker->error, culprit->node);
 }
 

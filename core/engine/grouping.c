@@ -215,7 +215,7 @@ static bool add_by_keys(const struct grouping *grouping, struct group_table *tab
 static bool find_coded_groups(const struct group_table *table, const struct grouping_rows *rows,
                               uint32_t *restrict ids)
 {
-    const struct coded_column *coded = rows->coded;
+    const struct vector *coded = rows->coded;
     struct arena *arena = rows->batch->arena;
     const struct key *keys = keys_of(arena, &coded->entries, 1, coded->entry_count);
     uint32_t *known = ARENA_ARRAY(arena, uint32_t, coded->entry_count), all = 0;

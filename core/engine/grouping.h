@@ -25,9 +25,10 @@ struct grouping_rows {
     const struct value *const *keys; /* a column for each */
     bool one_key;                    /* all rows have the first one's, which alone is given */
     size_t count;
-    uint64_t position;                /* of the first */
-    struct aggregate_rows *inputs;    /* of each aggregate, as aggregate_evaluate fills them */
-    const struct coded_column *coded; /* if not NULL, it stands for the one column of keys */
+    uint64_t position;             /* of the first */
+    struct aggregate_rows *inputs; /* of each aggregate, as aggregate_evaluate fills them */
+    const struct vector
+        *coded; /* if not NULL, a dictionary that stands for the one column of keys */
 };
 
 struct grouping;

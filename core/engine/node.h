@@ -41,6 +41,11 @@ struct worker {
     unsigned id;        /* below context->threads */
     struct arena arena; /* reset before each chunk */
     struct error error;
+    /*
+     * Why a column of this chunk could not be read, if its reader knows. The stage that asked for
+     * the column sees only that it failed, so this takes the place of that stage's error.
+     */
+    struct error read_error;
     uint64_t chunk;    /* its number within the drive, from 0 */
     uint64_t position; /* see worker_positions */
     struct step *failed;
@@ -60,6 +65,7 @@ struct node_type {
     bool costly;  /* its output is worth caching */
     bool endless; /* a source that never runs out */
     bool hoards;  /* keeps its input, or what it learns from it, and gives nothing until the end */
+    bool keeps_types; /* its schema's types hold; else binding drops them, as they may be stale */
 
     /* Any of these may be NULL. close is called even where open failed. */
     bool (*open)(struct step *step, struct error *err);

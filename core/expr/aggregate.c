@@ -77,8 +77,10 @@ bool aggregate_evaluate(const struct expr_call *call, struct eval *eval,
     if (aggregate->input == AGGREGATE_NUMBERS) {
         if (call->arg_count > 1)
             read_fraction(call->args[1], &rows->fraction);
-        rows->numbers = expr_numbers(eval, call->args[0]);
-        return rows->numbers;
+        if (aggregate->takes_vectors)
+            return expr_number_vector(eval, call->args[0], &rows->numbers);
+        rows->numbers = vector_of_numbers(expr_numbers(eval, call->args[0]));
+        return rows->numbers.data;
     }
     for (size_t i = 0; i < call->arg_count; i++) {
         rows->names[i] = expr_text(call->args[i]);

@@ -20,7 +20,7 @@ struct aggregate_rows {
     size_t first, end;
     const struct value *values[AGGREGATE_ARGUMENTS_MAX]; /* NULL where one was left out */
     struct str names[AGGREGATE_ARGUMENTS_MAX];           /* for messages */
-    const struct number *numbers;                        /* in place of values[0], if numeric */
+    struct vector numbers;                               /* in place of values[0], if numeric */
     double fraction;                                     /* of a quantile */
 
     /* From the caller. Row i has the state at states + groups[i] * stride, or else at states. */
@@ -44,6 +44,7 @@ typedef bool item_sink(void *arg, struct str item);
 struct aggregate {
     struct signature signature;
     enum aggregate_input input;
+    bool takes_vectors; /* of any numeric type; others are given VECTOR_NUMBER */
     size_t state_size;
     size_t blobs, blob_stride; /* how many a state has, from its start, and how far apart */
 

@@ -61,7 +61,7 @@ static bool sample_update(const struct aggregate_rows *given, struct error *err)
 
     for (size_t i = rows.first; i < rows.end; i++) {
         struct sample *sample = aggregate_state(&rows, i);
-        struct number n = rows.numbers[i];
+        struct number n = vector_number(&rows.numbers, VECTOR_NUMBER, i);
 
         if (n.kind == NUMBER_NONE)
             continue;

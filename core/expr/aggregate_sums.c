@@ -61,7 +61,7 @@ static uint64_t terms_of(const struct sum *sum)
     return sum->tally & (SAW_HUGE - 1);
 }
 
-static inline bool sum_add(struct sum *sum, struct number n, struct pool *pool)
+static ALWAYS_INLINE bool sum_add(struct sum *sum, struct number n, struct pool *pool)
 {
     if (n.kind == NUMBER_INT) {
         sum->tally++;
@@ -73,14 +73,48 @@ static inline bool sum_add(struct sum *sum, struct number n, struct pool *pool)
     return exact_add_real(&sum->total, n.real, pool);
 }
 
-static bool sum_update(const struct aggregate_rows *given, struct error *err)
+static ALWAYS_INLINE bool sum_rows(const struct aggregate_rows *given, enum vector_type type)
 {
     const struct aggregate_rows rows = *given;
 
     for (size_t i = rows.first; i < rows.end; i++)
-        if (!sum_add(aggregate_state(&rows, i), rows.numbers[i], rows.pool))
-            return error_memory(err);
+        if (!sum_add(aggregate_state(&rows, i), vector_number(&rows.numbers, type, i), rows.pool))
+            return false;
     return true;
+}
+
+/* Integers that all go to one state are added in registers, where no batch can overflow. */
+static bool sum_integers(const struct aggregate_rows *rows)
+{
+    const int64_t *integers = rows->numbers.integers;
+    struct sum *sum = aggregate_state(rows, 0);
+    __int128 total = 0;
+
+#pragma GCC unroll 4
+    for (size_t i = rows->first, end = rows->end; i < end; i++)
+        total += integers[i];
+    if (total != (int64_t)total)
+        return sum_rows(rows, VECTOR_INTEGER);
+    sum->tally += rows->end - rows->first;
+    return exact_add_fixed(&sum->total, fixed_of_int((int64_t)total), rows->pool);
+}
+
+static bool sum_update(const struct aggregate_rows *rows, struct error *err)
+{
+    enum vector_type type = rows->numbers.type;
+    bool ok;
+
+    if (type == VECTOR_INTEGER && !rows->groups && !rows->numbers.validity)
+        ok = sum_integers(rows);
+    else if (type == VECTOR_INTEGER)
+        ok = sum_rows(rows, VECTOR_INTEGER);
+    else if (type == VECTOR_DECIMAL)
+        ok = sum_rows(rows, VECTOR_DECIMAL);
+    else if (type == VECTOR_DOUBLE)
+        ok = sum_rows(rows, VECTOR_DOUBLE);
+    else
+        ok = sum_rows(rows, VECTOR_NUMBER);
+    return ok || error_memory(err);
 }
 
 static bool sum_merge(void *into, void *from, struct pool *pool)
@@ -126,6 +160,7 @@ const struct aggregate aggregate_sum = {
         .most = 1,
     },
     .input = AGGREGATE_NUMBERS,
+    .takes_vectors = true,
     .state_size = sizeof(struct sum),
     .blobs = 1,
     .update = sum_update,
@@ -152,6 +187,7 @@ const struct aggregate aggregate_mean = {
         .most = 1,
     },
     .input = AGGREGATE_NUMBERS,
+    .takes_vectors = true,
     .state_size = sizeof(struct sum),
     .blobs = 1,
     .update = sum_update,
@@ -171,11 +207,12 @@ static bool stddev_update(const struct aggregate_rows *given, struct error *err)
 
     for (size_t i = rows.first; i < rows.end; i++) {
         struct moments *moments = aggregate_state(&rows, i);
+        struct number n = vector_number(&rows.numbers, VECTOR_NUMBER, i);
 
-        if (rows.numbers[i].kind == NUMBER_NONE)
+        if (n.kind == NUMBER_NONE)
             continue;
 
-        double x = number_real(rows.numbers[i]);
+        double x = number_real(n);
 
         moments->count++;
         if (!exact_add_real(&moments->terms, x, rows.pool) ||

@@ -41,7 +41,7 @@ static inline bool both_fit(struct number x, struct number y)
     return x.kind == NUMBER_INT && y.kind == NUMBER_INT;
 }
 
-static inline bool add(struct number x, struct number y, struct number *result)
+static ALWAYS_INLINE bool add(struct number x, struct number y, struct number *result)
 {
     if (either_is_real(x, y))
         return give_real(result, number_real(x) + number_real(y));
@@ -49,7 +49,7 @@ static inline bool add(struct number x, struct number y, struct number *result)
     return both_fit(x, y) && !__builtin_add_overflow(x.integer, y.integer, &result->integer);
 }
 
-static inline bool subtract(struct number x, struct number y, struct number *result)
+static ALWAYS_INLINE bool subtract(struct number x, struct number y, struct number *result)
 {
     if (either_is_real(x, y))
         return give_real(result, number_real(x) - number_real(y));
@@ -57,7 +57,7 @@ static inline bool subtract(struct number x, struct number y, struct number *res
     return both_fit(x, y) && !__builtin_sub_overflow(x.integer, y.integer, &result->integer);
 }
 
-static inline bool multiply(struct number x, struct number y, struct number *result)
+static ALWAYS_INLINE bool multiply(struct number x, struct number y, struct number *result)
 {
     if (either_is_real(x, y))
         return give_real(result, number_real(x) * number_real(y));
@@ -70,7 +70,7 @@ static inline bool negate(struct number x, UNUSED struct number y, struct number
     return subtract((struct number){ NUMBER_INT }, x, result);
 }
 
-static inline bool divide(struct number x, struct number y, struct number *result)
+static ALWAYS_INLINE bool divide(struct number x, struct number y, struct number *result)
 {
     double dividend = number_real(x), divisor = number_real(y);
 
@@ -115,7 +115,7 @@ static inline double real_modulo(double x, double y)
     return large ? rest + y : 0;
 }
 
-static inline bool modulo(struct number x, struct number y, struct number *result)
+static ALWAYS_INLINE bool modulo(struct number x, struct number y, struct number *result)
 {
     double divisor = number_real(y);
 
@@ -252,23 +252,50 @@ static const struct number *overflow(struct eval *eval, const struct expr *expr,
     return NULL;
 }
 
-/* A second argument that is left out is 0. */
-static ALWAYS_INLINE const struct number *apply(struct eval *eval, const struct expr *expr,
-                                                operation *operate)
+struct operands {
+    struct vector x, y;
+    size_t y_step; /* 0 where y is the constant, which is one mixed number */
+    struct number constant;
+};
+
+/* A vector of any type but those becomes mixed numbers. */
+static bool load_operand(struct eval *eval, const struct expr *expr, unsigned types,
+                         struct vector *vector)
 {
-    struct number constant = { NUMBER_INT };
-    const struct number *xs = expr_numbers(eval, expr->args[0]), *ys = &constant;
+    if (!expr_number_vector(eval, expr, vector))
+        return false;
+    if (vector->type & types && !vector->validity)
+        return true;
+    *vector = vector_of_numbers(vector_numbers(vector, eval->batch->count, eval->batch->arena));
+    return eval_checked(eval, vector->data);
+}
+
+/* A second argument that is left out is 0. */
+static bool load_operands(struct eval *eval, const struct expr *expr, unsigned types,
+                          struct operands *in)
+{
     struct value literal;
-    size_t varies = expr->arg_count > 1 && !(expr_is_constant(expr->args[1], &literal) &&
-                                             value_number(literal, &constant) <= READING_NIL);
 
-    if (!xs || (varies && !(ys = expr_numbers(eval, expr->args[1]))))
-        return NULL;
+    in->constant = (struct number){ NUMBER_INT };
+    in->y = vector_of_numbers(&in->constant);
+    in->y_step = expr->arg_count > 1 && !(expr_is_constant(expr->args[1], &literal) &&
+                                          value_number(literal, &in->constant) <= READING_NIL);
+    return load_operand(eval, expr->args[0], types, &in->x) &&
+           (!in->y_step || load_operand(eval, expr->args[1], types, &in->y));
+}
 
+static ALWAYS_INLINE const struct number *apply_rows(struct eval *eval, const struct expr *expr,
+                                                     operation *operate, const struct operands *in,
+                                                     enum vector_type x_type,
+                                                     enum vector_type y_type)
+{
+    const struct vector xs = { .scale = in->x.scale, .data = in->x.data };
+    const struct vector ys = { .scale = in->y.scale, .data = in->y.data };
+    size_t step = y_type == VECTOR_NUMBER ? in->y_step : 1;
     struct number *results = EVAL_COLUMN(eval, struct number);
 
     for (size_t i = 0, count = eval->batch->count; results && i < count; i++) {
-        struct number x = xs[i], y = ys[i * varies];
+        struct number x = vector_number(&xs, x_type, i), y = vector_number(&ys, y_type, i * step);
 
         if (!x.kind || !y.kind)
             results[i] = NO_NUMBER;
@@ -278,18 +305,55 @@ static ALWAYS_INLINE const struct number *apply(struct eval *eval, const struct 
     return results;
 }
 
-#define OPERATION(name)                                                                            \
+static ALWAYS_INLINE const struct number *apply(struct eval *eval, const struct expr *expr,
+                                                operation *operate)
+{
+    struct operands in;
+
+    if (!load_operands(eval, expr, VECTOR_NUMBER, &in))
+        return NULL;
+    return apply_rows(eval, expr, operate, &in, VECTOR_NUMBER, VECTOR_NUMBER);
+}
+
+static ALWAYS_INLINE const struct number *apply_by_y(struct eval *eval, const struct expr *expr,
+                                                     operation *operate, const struct operands *in,
+                                                     enum vector_type x_type)
+{
+    if (in->y.type == VECTOR_INTEGER)
+        return apply_rows(eval, expr, operate, in, x_type, VECTOR_INTEGER);
+    if (in->y.type == VECTOR_DECIMAL)
+        return apply_rows(eval, expr, operate, in, x_type, VECTOR_DECIMAL);
+    return apply_rows(eval, expr, operate, in, x_type, VECTOR_NUMBER);
+}
+
+/* As apply, with a loop for each pair of types. That pays only for the cheapest operations. */
+static ALWAYS_INLINE const struct number *apply_by_type(struct eval *eval, const struct expr *expr,
+                                                        operation *operate)
+{
+    struct operands in;
+
+    if (!load_operands(eval, expr, VECTOR_INTEGER | VECTOR_DECIMAL | VECTOR_NUMBER, &in))
+        return NULL;
+    if (in.x.type == VECTOR_INTEGER)
+        return apply_by_y(eval, expr, operate, &in, VECTOR_INTEGER);
+    if (in.x.type == VECTOR_DECIMAL)
+        return apply_by_y(eval, expr, operate, &in, VECTOR_DECIMAL);
+    return apply_by_y(eval, expr, operate, &in, VECTOR_NUMBER);
+}
+
+#define OPERATION_BY(how, name)                                                                    \
     static const struct number *name##_numbers(struct eval *eval, const struct expr *expr)         \
     {                                                                                              \
-        return apply(eval, expr, name);                                                            \
+        return how(eval, expr, name);                                                              \
     }
+#define OPERATION(name) OPERATION_BY(apply, name)
 
-OPERATION(add)
-OPERATION(subtract)
-OPERATION(multiply)
-OPERATION(divide)
+OPERATION_BY(apply_by_type, add)
+OPERATION_BY(apply_by_type, subtract)
+OPERATION_BY(apply_by_type, multiply)
+OPERATION_BY(apply_by_type, divide)
 OPERATION(floor_divide)
-OPERATION(modulo)
+OPERATION_BY(apply_by_type, modulo)
 OPERATION(power)
 OPERATION(negate)
 OPERATION(absolute)

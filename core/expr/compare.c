@@ -30,6 +30,17 @@ static bool load_texts(struct eval *eval, struct side *side)
     return side->values;
 }
 
+/* Whether the side has a numeric vector. It is looked for only before anything else is loaded. */
+static bool load_vector(struct eval *eval, struct side *side)
+{
+    struct vector vector;
+
+    if (!side->vector.data && !side->values && !side->numbers &&
+        expr_vector(eval, side->expr, VECTOR_NUMERIC, &vector))
+        side->vector = vector;
+    return side->vector.data;
+}
+
 static bool load_numbers(struct eval *eval, struct side *side)
 {
     size_t count = eval->batch->count;
@@ -43,8 +54,11 @@ static bool load_numbers(struct eval *eval, struct side *side)
     }
     if (side->expr->function->numbers)
         return (side->numbers = expr_numbers(eval, side->expr));
-    if (!side->values && (side->numbers = expr_stored_numbers(eval, side->expr)))
-        return true;
+    if (side->vector.data) {
+        side->numbers =
+            eval_checked(eval, vector_numbers(&side->vector, count, eval->batch->arena));
+        return side->numbers;
+    }
     if (!side->values && !(side->values = expr_values(eval, side->expr)))
         return false;
 
@@ -173,13 +187,65 @@ static bool compare_integers(const struct number *xs, int64_t y, unsigned wanted
     return !others;
 }
 
+/* The least integer of the vector's type whose order beside the constant is at least `order`. */
+static __int128 first_reaching(const struct vector *vector, const struct side *constant, int order)
+{
+    __int128 low = INT64_MIN, high = (__int128)INT64_MAX + 1;
+
+    if (vector->type == VECTOR_INTEGER && constant->constant.kind == NUMBER_INT)
+        return (__int128)constant->constant.integer + order;
+    while (low < high) {
+        int64_t middle = (int64_t)((low + high) >> 1);
+        struct number n = { NUMBER_INT, .integer = middle };
+
+        if (vector->type == VECTOR_DECIMAL)
+            n = (struct number){ NUMBER_REAL, .real = decimal_real(middle, vector->scale) };
+        if (numbers_compare(value_of_number(n), n, *constant->values, constant->constant) >= order)
+            high = middle;
+        else
+            low = (__int128)middle + 1;
+    }
+    return low;
+}
+
+/* Integers or decimals beside a constant. The comparison or its opposite holds in one range. */
+static void compare_scaled(const struct vector *vector, const struct side *constant,
+                           unsigned wanted, size_t count, uint8_t *restrict truths)
+{
+    const int64_t *integers = vector->integers;
+    bool opposite = wanted & GREATER;
+    unsigned inside = opposite ? ~wanted : wanted;
+    __int128 first = inside & LESS ? INT64_MIN : first_reaching(vector, constant, 0);
+    __int128 end = first_reaching(vector, constant, inside & EQUAL ? 1 : 0);
+    uint64_t start = (uint64_t)(opposite ? end : first);
+    __int128 size = opposite ? ((__int128)1 << 64) - (end - first) : end - first;
+
+    /* The range of the opposite wraps around. */
+    if (size)
+#pragma GCC unroll 8
+        for (size_t i = 0; i < count; i++)
+            truths[i] = (uint64_t)integers[i] - start <= (uint64_t)(size - 1);
+    else
+        memset(truths, TRUTH_FALSE, count);
+
+    uint8_t of_nil = is_equality(wanted) ? wanted == UNEQUAL : TRUTH_NIL;
+
+    for (size_t byte = 0; vector->validity && byte * 8 < count; byte++)
+        for (unsigned bits = (uint8_t)~vector->validity[byte]; bits; bits &= bits - 1) {
+            size_t row = byte * 8 + (size_t)__builtin_ctz(bits);
+
+            if (row < count)
+                truths[row] = of_nil;
+        }
+}
+
 /* Compare each entry of a dictionary once. False where the column has none, which is no failure. */
 static bool compare_codes(struct eval *eval, const struct side *left, const struct side *right,
                           unsigned wanted, bool blank_is_nil, uint8_t *restrict truths)
 {
-    struct coded_column coded;
+    struct vector coded;
 
-    if (left->values || right->varies || !expr_stored_codes(eval, left->expr, &coded))
+    if (left->values || right->varies || !expr_vector(eval, left->expr, VECTOR_DICTIONARY, &coded))
         return false;
 
     uint8_t *known = arena_alloc(eval->batch->arena, coded.entry_count);
@@ -206,6 +272,12 @@ bool compare_sides(struct eval *eval, struct side *left, struct side *right, uns
         compare_texts(left, right, wanted, cells, eval->batch->count, truths);
         return true;
     }
+    if (load_vector(eval, left) && left->vector.type & (VECTOR_INTEGER | VECTOR_DECIMAL) &&
+        !right->varies && value_number(*right->values, &right->constant) == READING_NUMBER) {
+        compare_scaled(&left->vector, right, wanted, eval->batch->count, truths);
+        return true;
+    }
+    load_vector(eval, right);
     if (!load_numbers(eval, left) || !load_numbers(eval, right))
         return false;
     if (left->varies && !right->varies && right->constant.kind == NUMBER_INT &&

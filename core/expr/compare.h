@@ -1,10 +1,8 @@
 /* What comparisons share with `in`. */
 #pragma once
 
+#include "expr/predicate.h"
 #include "expr/tree.h"
-
-/* A comparison's variant is the set of outcomes that make it true. */
-enum outcome { LESS = 1, EQUAL = 2, GREATER = 4, UNEQUAL = LESS | GREATER };
 
 /* One side of a comparison. It keeps what it has evaluated, so it may be compared again. */
 struct side {
@@ -13,6 +11,7 @@ struct side {
     const struct number *numbers; /* NUMBER_NONE for all that is no number; NULL until needed */
     size_t varies;                /* 0 where there is one of each, for all rows */
     struct number constant;
+    struct vector vector; /* where its reader has it as numbers; else its data are NULL */
 };
 
 static inline struct side side_of(const struct expr *expr)

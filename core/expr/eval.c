@@ -133,24 +133,16 @@ const struct value *expr_texts(struct eval *eval, const struct expr *expr)
     return eval_checked(eval, values_as_text(eval->batch->arena, values, eval->batch->count));
 }
 
-const struct number *expr_stored_numbers(struct eval *eval, const struct expr *expr)
-{
-    return expr->function == &column_function ? batch_stored_numbers(eval->batch, expr->index)
-                                              : NULL;
-}
-
-bool expr_stored_codes(struct eval *eval, const struct expr *expr, struct coded_column *coded)
+bool expr_vector(struct eval *eval, const struct expr *expr, unsigned types, struct vector *vector)
 {
     return expr->function == &column_function &&
-           batch_stored_codes(eval->batch, expr->index, coded);
+           batch_vector(eval->batch, expr->index, types, vector);
 }
 
-const struct number *expr_numbers(struct eval *eval, const struct expr *expr)
+static const struct number *compute_numbers(struct eval *eval, const struct expr *expr)
 {
-    const struct number *stored = expr_stored_numbers(eval, expr);
-
-    if (stored || expr->function->numbers)
-        return stored ? stored : expr->function->numbers(eval, expr);
+    if (expr->function->numbers)
+        return expr->function->numbers(eval, expr);
 
     struct number *numbers = EVAL_COLUMN(eval, struct number), constant;
     size_t count = eval->batch->count;
@@ -172,6 +164,22 @@ const struct number *expr_numbers(struct eval *eval, const struct expr *expr)
     size_t read = values_read_numbers(eval->batch->simd, values, count, numbers);
 
     return read == count || eval_not_number(eval, expr, read, values[read]) ? numbers : NULL;
+}
+
+bool expr_number_vector(struct eval *eval, const struct expr *expr, struct vector *vector)
+{
+    if (!expr_vector(eval, expr, VECTOR_NUMERIC, vector))
+        *vector = vector_of_numbers(compute_numbers(eval, expr));
+    return vector->data;
+}
+
+const struct number *expr_numbers(struct eval *eval, const struct expr *expr)
+{
+    struct vector vector;
+
+    if (!expr_number_vector(eval, expr, &vector))
+        return NULL;
+    return eval_checked(eval, vector_numbers(&vector, eval->batch->count, eval->batch->arena));
 }
 
 bool value_truth(struct value v, bool *truth)

@@ -146,10 +146,11 @@ struct eval {
 
 const struct value *expr_values(struct eval *eval, const struct expr *expr);
 const struct number *expr_numbers(struct eval *eval, const struct expr *expr); /* nil is NONE */
+/* The same numbers as a vector: a column's own if its reader has one, and else mixed ones. */
+bool expr_number_vector(struct eval *eval, const struct expr *expr, struct vector *vector);
 
-/* As batch_stored_numbers and batch_stored_codes, where the expression is a plain column. */
-const struct number *expr_stored_numbers(struct eval *eval, const struct expr *expr);
-bool expr_stored_codes(struct eval *eval, const struct expr *expr, struct coded_column *coded);
+/* As batch_vector, where the expression is a plain column. False is no failure. */
+bool expr_vector(struct eval *eval, const struct expr *expr, unsigned types, struct vector *vector);
 
 /* The rows for which a condition is true, in order. */
 const uint32_t *expr_filter(struct eval *eval, const struct expr *expr, size_t *count);

@@ -212,7 +212,7 @@ static bool cut_fields(const struct cutter *cutter, uint32_t field, const uint32
     const struct layout *layout = index->layout;
     struct grid grid = index->grid;
 
-    grid.flags = field < layout->width && layout->marks ? layout->marks[field] : 0;
+    grid.flags = field < layout->width && layout->types ? layout->types[field].decimal_mark : 0;
     grid_cut(&grid.cutter, field, picks, count, out, arena);
     if (field >= grid.width || (index->has_returns && field + 1 == grid.width) || layout->padded)
         tidy(layout, field, out, count);

@@ -1,4 +1,4 @@
-/* What the head of a CSV says of the whole: its separator, titles, header and decimal marks. */
+/* What the head of a CSV says of the whole: its separator, titles, header and types. */
 #include "format/csv_trial.h"
 
 #include "base/limits.h"
@@ -155,7 +155,9 @@ static bool name_columns(struct layout *layout, const struct trial *trial,
     return names_make_unique(arena, layout->names, layout->width);
 }
 
-/* Decimal marks */
+/* Types */
+
+enum { KIND_ROWS = 64 }; /* that settle whether a column holds numbers */
 
 static bool has_mark(struct value cell)
 {
@@ -165,8 +167,29 @@ static bool has_mark(struct value cell)
            (memchr(cell.bytes, ',', cell.len) || memchr(cell.bytes, '.', cell.len));
 }
 
+/* A number whose decimal mark is unclear is a number all the same. */
+static enum column_kind kind_of(const struct value *cells, size_t count, uint8_t mark)
+{
+    enum column_kind kind = COLUMN_UNKNOWN;
+
+    for (size_t row = 0; row < min_size(count, KIND_ROWS); row++) {
+        struct value cell = cells[row];
+        struct number number;
+
+        cell.flags = mark;
+
+        enum reading reading = value_number(cell, &number);
+
+        if (reading == READING_TEXT)
+            return COLUMN_TEXT;
+        if (reading != READING_NIL)
+            kind = COLUMN_NUMBERS;
+    }
+    return kind;
+}
+
 /* A column goes by its own first cell that shows a mark; one that has none, by the others. */
-static bool settle_marks(struct layout *layout, const struct head *head, struct str rows)
+static bool settle_types(struct layout *layout, const struct head *head, struct str rows)
 {
     const struct csv_index *index = csv_index(head->arena, head->simd, rows, layout);
     struct value *cells = index ? ARENA_ARRAY(head->arena, struct value, index->grid.rows) : NULL;
@@ -175,36 +198,36 @@ static bool settle_marks(struct layout *layout, const struct head *head, struct 
     if (!cells)
         return false;
     for (uint32_t field = 0; field < layout->width; field++) {
-        uint16_t *mark = &layout->marks[field];
+        uint8_t *mark = &layout->types[field].decimal_mark;
 
         if (!index->grid.cutter.cut(&index->grid.cutter, field, NULL, index->grid.rows, cells,
                                     head->arena))
             return false;
         for (size_t row = 0; !*mark && row < index->grid.rows; row++)
             if (has_mark(cells[row]))
-                *mark = (uint16_t)decimal_evidence(value_str(cells[row]));
+                *mark = (uint8_t)decimal_evidence(value_str(cells[row]));
+        layout->types[field].kind = kind_of(cells, index->grid.rows, *mark);
         points += *mark == VALUE_DECIMAL_POINT;
         commas += *mark == VALUE_DECIMAL_COMMA;
     }
     for (size_t field = 0; field < layout->width; field++)
-        if (!layout->marks[field] && commas != points)
-            layout->marks[field] = commas > points ? VALUE_DECIMAL_COMMA : VALUE_DECIMAL_POINT;
+        if (!layout->types[field].decimal_mark && commas != points)
+            layout->types[field].decimal_mark =
+                commas > points ? VALUE_DECIMAL_COMMA : VALUE_DECIMAL_POINT;
     return true;
 }
 
-static bool find_marks(struct layout *layout, const struct head *head, size_t start,
+static bool find_types(struct layout *layout, const struct head *head, size_t start,
                        unsigned decimal)
 {
-    if (!(layout->marks = ARENA_ARRAY(head->arena, uint16_t, layout->width)))
+    if (!(layout->types = ARENA_ZEROS(head->arena, struct column_type, layout->width)))
         return false;
     for (size_t field = 0; field < layout->width; field++)
-        layout->marks[field] = (uint16_t)decimal;
-    if (decimal)
-        return true;
+        layout->types[field].decimal_mark = (uint8_t)decimal;
 
     struct str text = head_lines(head, HEAD_BYTES);
 
-    return text.bytes && (start >= text.len || settle_marks(layout, head, str_after(text, start)));
+    return text.bytes && (start >= text.len || settle_types(layout, head, str_after(text, start)));
 }
 
 /* A first line such as sep=; is how a file tells a spreadsheet its separator. */
@@ -299,5 +322,5 @@ bool csv_settle(struct layout *layout, const struct head *whole_head,
         above = str_between(above.bytes, text.bytes + text.len);
     }
     layout->prefix_lines += head.simd->count(above, '\n');
-    return find_marks(layout, &head, above.len, options->decimal) || error_memory(err);
+    return find_types(layout, &head, above.len, options->decimal) || error_memory(err);
 }

@@ -160,16 +160,16 @@ bool layout_settle(struct layout *layout, struct head head, const struct read_op
 bool layout_keep(struct layout *layout, struct arena *arena)
 {
     struct str *names = ARENA_ARRAY(arena, struct str, layout->width);
-    uint16_t *marks = ARENA_ARRAY(arena, uint16_t, layout->width);
+    struct column_type *types = ARENA_ARRAY(arena, struct column_type, layout->width);
 
-    if (!names || !marks)
+    if (!names || !types)
         return false;
     for (size_t i = 0; i < layout->width; i++) {
-        marks[i] = layout->marks ? layout->marks[i] : 0;
+        types[i] = layout->types ? layout->types[i] : (struct column_type){ 0 };
         if (!(names[i] = arena_str(arena, layout->names[i])).bytes)
             return false;
     }
     layout->names = names;
-    layout->marks = marks;
+    layout->types = types;
     return true;
 }

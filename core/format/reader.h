@@ -40,9 +40,9 @@ struct layout {
     bool headless;
     char separator;
     bool quoted;
-    bool padded;           /* a space follows each separator */
-    uint16_t *marks;       /* the decimal mark of each field */
-    const uint16_t *kinds; /* of each field, where a program wrote them; then no row is empty */
+    bool padded;               /* a space follows each separator */
+    struct column_type *types; /* of each field, or NULL */
+    const uint16_t *kinds;     /* of each field, where a program wrote them; then no row is empty */
 
     bool skips_bad;
 };

@@ -56,7 +56,7 @@ static enum flow tee_push(struct step *step, struct worker *worker, struct batch
 {
     struct tee *tee = step->state;
 
-    if (channel_send(&tee->channel, batch))
+    if (channel_send(&tee->channel, worker, batch))
         return FLOW_MORE;
     step->lingers = false;
     return flow_of(errand_wait(&tee->branch, &worker->error));
@@ -127,13 +127,13 @@ static enum flow crew_take(struct inlet *inlet, struct batch *into, struct error
     return flow;
 }
 
-static enum flow crew_give(void *arg, UNUSED struct worker *worker, struct batch *batch)
+static enum flow crew_give(void *arg, struct worker *worker, struct batch *batch)
 {
     struct crew *crew = arg;
 
     pthread_mutex_lock(&crew->giving);
 
-    bool taken = channel_send(&crew->output, batch);
+    bool taken = channel_send(&crew->output, worker, batch);
 
     pthread_mutex_unlock(&crew->giving);
     return taken ? FLOW_MORE : FLOW_DONE;

@@ -101,10 +101,11 @@ static bool compress_open(struct step *step, struct error *err)
     return errand_start(&blocks->packer, drive_blocks, blocks, err);
 }
 
-static enum flow compress_push(struct step *step, UNUSED struct worker *worker, struct batch *batch)
+static enum flow compress_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     batch_set_bytes(batch, batch_text(batch));
-    return channel_send(&((struct blocks *)step->state)->input, batch) ? FLOW_MORE : FLOW_DONE;
+    return channel_send(&((struct blocks *)step->state)->input, worker, batch) ? FLOW_MORE
+                                                                               : FLOW_DONE;
 }
 
 static bool compress_finish(struct step *step, struct error *err)

@@ -112,7 +112,7 @@ static bool add_sample(struct step *step, struct worker *worker, struct batch *b
                                              0,
                                              sample->count,
                                              { f == COUNT ? NULL : sample->values },
-                                             .numbers = sample->numbers,
+                                             .numbers = vector_of_numbers(sample->numbers),
                                              .fraction = 0.5,
                                              .lenient = true };
     part->types |= sample->types;

@@ -47,7 +47,7 @@ static enum flow group_push(struct step *step, struct worker *worker, struct bat
     struct group_state *state = step->state;
     struct eval eval = eval_start(&params->keys, worker, batch);
     const struct value **keys = ARENA_ARRAY(batch->arena, const struct value *, params->keys.count);
-    struct coded_column coded;
+    struct vector coded;
     struct grouping_rows rows = {
         .batch = batch,
         .keys = keys,
@@ -58,7 +58,8 @@ static enum flow group_push(struct step *step, struct worker *worker, struct bat
 
     if (!keys || !rows.inputs)
         return flow_if_memory(worker, false);
-    if (params->keys.count == 1 && expr_stored_codes(&eval, params->keys.items->expr, &coded))
+    if (params->keys.count == 1 &&
+        expr_vector(&eval, params->keys.items->expr, VECTOR_DICTIONARY, &coded))
         rows.coded = &coded;
     for (size_t k = 0; !rows.coded && k < params->keys.count; k++) {
         keys[k] = expr_values(&eval, params->keys.items[k].expr);

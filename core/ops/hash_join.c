@@ -4,9 +4,9 @@
 
 enum { PIECE_ROWS = 1024 };
 
-/* Each row's key, which is nil if the row can match nothing. NULL, with the error set, if none. */
-static const struct key *join_keys(const struct join_params *params, const struct row_keys *by,
-                                   struct batch *batch, struct error *err)
+/* Keys of several columns, which are nil where any of their parts is. */
+static const struct key *keys_unless_nil(const struct row_keys *by, struct batch *batch,
+                                         struct error *err)
 {
     const struct value **columns = row_keys_values(by, batch, err);
 
@@ -18,14 +18,22 @@ static const struct key *join_keys(const struct join_params *params, const struc
         error_memory(err);
         return NULL;
     }
-    if (params->nil_matches) {
+    for (size_t k = 0; k < by->count; k++)
         for (size_t i = 0; i < batch->count; i++)
-            keys[i] = key_is_nil(keys[i]) ? KEY_EMPTY : keys[i];
-    } else if (by->count > 1) {
-        for (size_t k = 0; k < by->count; k++)
-            for (size_t i = 0; i < batch->count; i++)
-                keys[i] = value_is_nil(columns[k][i]) ? KEY_NIL : keys[i];
-    }
+            keys[i] = value_is_nil(columns[k][i]) ? KEY_NIL : keys[i];
+    return keys;
+}
+
+/* Each row's key, which is nil if the row can match nothing. NULL, with the error set, if none. */
+static const struct key *join_keys(const struct join_params *params, const struct row_keys *by,
+                                   struct batch *batch, struct error *err)
+{
+    struct key *keys =
+        (struct key *)(by->count == 1 || params->nil_matches ? row_keys_of(by, batch, err)
+                                                             : keys_unless_nil(by, batch, err));
+
+    for (size_t i = 0; keys && params->nil_matches && i < batch->count; i++)
+        keys[i] = key_is_nil(keys[i]) ? KEY_EMPTY : keys[i];
     return keys;
 }
 

@@ -273,6 +273,33 @@ static bool map_fields(struct binder *binder, struct read_input *input, struct n
     return true;
 }
 
+/* A column's type is what all the files that have it agree on. */
+static bool merge_types(struct binder *binder, struct read_params *params)
+{
+    size_t width = params->schema.width;
+    struct column_type *types = BINDER_ARRAY(binder, struct column_type, width);
+    bool *seen = BINDER_ARRAY(binder, bool, width);
+
+    if (!types || !seen)
+        return false;
+    for (const struct read_input *input = params->inputs; input < params->inputs + params->count;
+         input++) {
+        for (size_t column = 0; input->layout.types && column < width; column++) {
+            size_t field = input->fields ? input->fields[column] : column;
+
+            if (field >= input->layout.width)
+                continue;
+
+            struct column_type type = input->layout.types[field];
+
+            types[column] = seen[column] ? column_types_merge(types[column], type) : type;
+            seen[column] = true;
+        }
+    }
+    params->schema.types = types;
+    return true;
+}
+
 static bool line_up(struct binder *binder, struct inputs inputs, struct read_params *params)
 {
     struct name_set set = { 0 };
@@ -309,6 +336,8 @@ static bool bind_group(struct binder *branch, struct read_params group, const ch
     *params = group;
     if (shape != SHAPE_TABLE)
         params->schema = (struct schema){ shape };
+    else if (!merge_types(branch, params))
+        return false;
     for (size_t i = 0; i < group.count; i++)
         paths.items[i] = group.inputs[i].layout.path;
     branch->head = group.inputs->bytes;

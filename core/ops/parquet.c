@@ -71,8 +71,8 @@ static bool read_description(struct binder *binder, struct str text, struct layo
     uint16_t *kinds = BINDER_ARRAY(binder, uint16_t, width);
 
     layout->names = BINDER_ARRAY(binder, struct str, width);
-    layout->marks = BINDER_ARRAY(binder, uint16_t, width);
-    if (!index || !kinds || !layout->names || !layout->marks)
+    layout->types = BINDER_ARRAY(binder, struct column_type, width);
+    if (!index || !kinds || !layout->names || !layout->types)
         return false;
 
     const struct value *names =
@@ -83,7 +83,7 @@ static bool read_description(struct binder *binder, struct str text, struct layo
     buf_add_text(sql, DUCKDB_SETTINGS "COPY (SELECT ");
     for (size_t i = 0; names && types && i < width; i++) {
         layout->names[i] = value_str(names[i]);
-        layout->marks[i] = VALUE_DECIMAL_POINT;
+        layout->types[i].decimal_mark = VALUE_DECIMAL_POINT;
         kinds[i] = kind_of_type(value_str(types[i]));
         select_column(sql, i + 1, value_str(types[i]));
     }

@@ -348,8 +348,8 @@ static void read_describe(const struct node *node, struct buf *out)
         buf_add_text(out, ", with tabs between fields");
     else if (layout->separator)
         buf_printf(out, ", with %c between fields", layout->separator);
-    for (size_t i = 0; layout->marks && i < layout->width; i++)
-        if (layout->marks[i] == VALUE_DECIMAL_COMMA) {
+    for (size_t i = 0; layout->types && i < layout->width; i++)
+        if (layout->types[i].decimal_mark == VALUE_DECIMAL_COMMA) {
             buf_add_text(out, " and decimal commas");
             break;
         }
@@ -358,6 +358,7 @@ static void read_describe(const struct node *node, struct buf *out)
 static const struct node_type read_node = {
     .name = "parse",
     .local_size = sizeof(struct skipped),
+    .keeps_types = true,
     .push = read_push,
     .finish = read_finish,
     .describe = read_describe,

@@ -111,8 +111,29 @@ const struct value **row_keys_values(const struct row_keys *keys, struct batch *
     return columns;
 }
 
+/* Each entry of a dictionary becomes a key once. NULL, which is no failure, if there is none. */
+static const struct key *keys_by_codes(const struct row_keys *keys, struct batch *batch)
+{
+    struct vector coded;
+    size_t column;
+
+    if (keys->count != 1 || !row_key_is_column(keys->items[0], &column) ||
+        !batch_vector(batch, column, VECTOR_DICTIONARY, &coded) ||
+        coded.entry_count >= batch->count)
+        return NULL;
+
+    const struct key *entries = keys_of(batch->arena, &coded.entries, 1, coded.entry_count);
+
+    return entries ? keys_pick(batch->arena, entries, coded.codes, batch->count) : NULL;
+}
+
 const struct key *row_keys_of(const struct row_keys *keys, struct batch *batch, struct error *err)
 {
+    const struct key *coded = keys_by_codes(keys, batch);
+
+    if (coded)
+        return coded;
+
     const struct value **columns = row_keys_values(keys, batch, err);
     const struct key *made =
         columns ? keys_of(batch->arena, columns, keys->count, batch->count) : NULL;

@@ -48,6 +48,7 @@ const struct node_type limit_node = {
     .name = "take",
     .state_size = sizeof(uint64_t),
     .ordered = true,
+    .keeps_types = true,
     .push = limit_push,
     .describe = limit_describe,
     .stops = limit_stops,

@@ -23,8 +23,8 @@ static enum flow where_push(struct step *step, struct worker *worker, struct bat
     return flow_if_memory(worker, count == batch->count || batch_pick(batch, rows, count));
 }
 
-static const struct node_type where_node = { "where", .retries = true, .push = where_push,
-                                             .describe = list_describe };
+static const struct node_type where_node = { "where", .retries = true, .keeps_types = true,
+                                             .push = where_push, .describe = list_describe };
 
 static bool where_bind(struct binder *binder, const struct stage *stage)
 {

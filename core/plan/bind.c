@@ -76,6 +76,8 @@ bool bind_node(struct binder *binder, struct node node)
     if (!added || !(node.meter = BINDER_NEW(binder, struct meter)))
         return false;
     node.input = binder->head;
+    if (node.input && !node.type->keeps_types)
+        node.schema.types = NULL;
     node.effects |= (node.input ? node.input->effects : 0) | (node.side ? node.side->effects : 0);
     if (binder->stage) {
         node.effects |= binder->stage->effects;

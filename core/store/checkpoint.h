@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "expr/predicate.h"
 #include "plan/bind.h"
 
 #define CHECKPOINT_MAGIC "weirrows"
@@ -58,7 +59,8 @@ struct checkpoint;
 
 /*
  * Open one in the binder's arena, until its plan has run. The title is for messages. Whenever it
- * proves damaged, now or while it is read, *damaged is set beside the error.
+ * proves damaged, now or while it is read, *damaged is set beside the error, so that its
+ * owner can make it again.
  */
 const struct checkpoint *checkpoint_open(struct binder *binder, int fd, const char *title,
                                          atomic_bool *damaged);
@@ -69,3 +71,19 @@ bool checkpoint_verify(const struct checkpoint *checkpoint, struct context *cont
 
 /* Append its rows to the plan so far. */
 bool bind_checkpoint(struct binder *binder, const struct checkpoint *checkpoint);
+
+/* What a plan wants of a checkpoint. The arrays must last as long as the plan. */
+struct checkpoint_scan {
+    const uint32_t *columns; /* the stored column for each of the output's; NULL for all */
+    size_t column_count;
+    /* The leading conjuncts of a filter that still runs above, in order, by stored column. */
+    const struct predicate *predicates;
+    size_t predicate_count;
+};
+
+/* Whether a node is a source that bind_checkpoint made, of rows that have columns. */
+bool node_scans_checkpoint(const struct node *node);
+
+/* A copy of such a node that reads only that. NULL where memory runs out. */
+const struct node *checkpoint_scan_node(struct arena *arena, const struct node *source,
+                                        struct checkpoint_scan scan);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "batch/batch.h"
+#include "expr/predicate.h"
 #include "store/packed.h"
 
 enum encoding {
@@ -45,6 +45,7 @@ struct encoding_job {
     struct column_habits *habits;
     struct arena *scratch;
     const struct simd *simd;
+    struct column_range *range; /* if not NULL, it is set to that of the values */
 };
 
 /* Gives the encoding; where memory runs out, out->failed is set. */
@@ -60,8 +61,28 @@ struct wanted {
 /* The values point into the bytes and the unpacker's arena. The caller checks in->failed. */
 void column_decode(struct unpacker *in, struct wanted wanted, struct value *out);
 
-/* The same as numbers, without spelling them. False unless each is plainly a number or nil. */
-bool column_decode_numbers(struct unpacker *in, struct wanted wanted, struct number *out);
+/* The same as a vector of one of those types. False unless it is stored as one. */
+bool column_decode_vector(struct unpacker *in, struct wanted wanted, unsigned types,
+                          struct vector *out);
 
-/* The same as codes. False unless it is stored so. */
-bool column_decode_codes(struct unpacker *in, struct wanted wanted, struct coded_column *out);
+/* The types of vector that a column of that encoding may give. */
+static inline unsigned encoding_vectors(unsigned encoding)
+{
+    if (encoding == ENCODING_NUMBERS)
+        return VECTOR_NUMERIC;
+    return encoding == ENCODING_DICTIONARY ? VECTOR_DICTIONARY : 0;
+}
+
+/* Whether values with this tag read as the decimals that they spell, and an empty one as nil. */
+bool tag_reads_as_decimal(uint64_t tag, char mark);
+
+/* The size of a range's bounds, which are stored as they lie. */
+static inline size_t range_bytes(enum range_kind kind)
+{
+    return kind == RANGE_NUMBERS ? 2 * sizeof(double)
+           : kind == RANGE_TEXT  ? 2 * sizeof(text_prefix)
+                                 : 0;
+}
+
+void pack_range(struct buf *out, const struct column_range *range);
+struct column_range unpack_range(struct unpacker *in);

@@ -1,9 +1,8 @@
 /* Columns back from their bytes. Nothing in them is trusted to be in range. */
 #include "store/column.h"
 
+#include "base/decimal.h"
 #include "store/symbols.h"
-
-enum { DECIMAL_TEXT_MAX = 24 }; /* a sign, nineteen digits and a mark */
 
 struct decoder {
     struct unpacker *in;
@@ -61,41 +60,6 @@ static struct stored_decimals unpack_decimals(struct unpacker *in, size_t rows)
     return decimals;
 }
 
-/* Print n in at least `least` digits. */
-static inline char *print_digits(char *to, uint64_t n, size_t least)
-{
-    if (LIKELY(n < 100000000 && least <= 8)) {
-        uint64_t digits = eight_digits(n);
-        size_t zeros = (size_t)__builtin_ctzll(digits | UINT64_C(1) << (64 - 8 * least)) / 8;
-
-        digits = (digits | 0x3030303030303030) >> 8 * zeros;
-        memcpy(to, &digits, sizeof digits);
-        return to + 8 - zeros;
-    }
-
-    struct number_text room;
-    size_t len = (size_t)(print_unsigned(room.bytes, n) - room.bytes);
-
-    memset(to, '0', DECIMAL_TEXT_MAX);
-    return copy_padded(to + max_size(least, len) - len, room.bytes, len);
-}
-
-static inline char *print_decimal(char *to, uint64_t digits, size_t scale, char mark)
-{
-    bool negative = (int64_t)digits < 0;
-
-    *to = '-';
-    to = print_digits(to + negative, negative ? -digits : digits, scale + 1);
-    if (!scale)
-        return to;
-    if (LIKELY(scale <= 8))
-        memmove(to - scale + 1, to - scale, 8);
-    else
-        memmove(to - scale + 1, to - scale, scale);
-    *(to - scale) = mark;
-    return to + 1;
-}
-
 static void decode_numbers(const struct decoder *d, struct value *restrict out)
 {
     struct wanted wanted = d->wanted;
@@ -125,8 +89,7 @@ static void decode_numbers(const struct decoder *d, struct value *restrict out)
     arena_trim(d->in->arena, to);
 }
 
-/* Whether values with this tag read as the decimals that they spell, and the filler as nil. */
-static bool reads_as_decimal(uint64_t tag, char mark)
+bool tag_reads_as_decimal(uint64_t tag, char mark)
 {
     struct value v = tagged(tag, STR(""));
 
@@ -135,52 +98,79 @@ static bool reads_as_decimal(uint64_t tag, char mark)
     return v.kind <= VALUE_CELL && mark == (v.flags & VALUE_DECIMAL_COMMA ? ',' : '.');
 }
 
-/* One division rounds correctly only where all the digits have doubles of their own. */
-static inline bool is_exact(uint64_t form, struct packed digits)
+/* One division rounds correctly only where the digits have a double of their own. */
+static inline bool is_exact(uint64_t form, uint64_t digits)
 {
-    return form - 1 < DECIMAL_DIGITS_MAX && digits.width < 52 &&
-           digits.base + (UINT64_C(1) << 52) < UINT64_C(1) << 53;
+    return form - 1 < DECIMAL_DIGITS_MAX && digits + (UINT64_C(1) << 52) < UINT64_C(1) << 53;
 }
 
-static void decode_one_form(struct packed digits, uint64_t form, struct wanted wanted,
-                            struct number *restrict out)
+static bool decode_scaled(const struct decoder *d, struct packed digits, unsigned scale,
+                          struct vector *out)
 {
-    if (form == 1 && !wanted.picks) {
-#pragma GCC unroll 8
-        for (size_t i = 0; i < wanted.count; i++)
-            out[i] = number_of_form((int64_t)packed_at(digits, i), 1);
-        return;
-    }
-    for (size_t i = 0; i < wanted.count; i++)
-        out[i] = number_of_form((int64_t)packed_at(digits, row_at(wanted, i)), form);
-}
+    struct wanted wanted = d->wanted;
+    int64_t *restrict integers = unpack_alloc(d->in, wanted.count, sizeof *integers);
 
-bool column_decode_numbers(struct unpacker *in, struct wanted wanted, struct number *restrict out)
-{
-    struct decoder d = decoder_start(in, wanted);
-
-    if (in->failed || d.encoding != ENCODING_NUMBERS)
+    if (!integers)
         return false;
+    if (wanted.picks)
+        for (size_t i = 0; i < wanted.count; i++)
+            integers[i] = (int64_t)packed_at(digits, wanted.picks[i]);
+    else
+        packed_expand(digits, wanted.count, integers);
+    *out = (struct vector){ scale ? VECTOR_DECIMAL : VECTOR_INTEGER, scale, .integers = integers };
+    return true;
+}
 
-    struct stored_decimals decimals = unpack_decimals(in, wanted.rows);
-    struct packed forms = decimals.forms, digits = decimals.digits;
-    bool sound = !in->failed && !decimals.prefix.len && !decimals.filler.len;
+/* Forms of one bit, 0 for nil and 1 for an integer, are a validity bitmap as they lie. */
+static bool decode_integers_or_nil(const struct decoder *d, const struct stored_decimals *decimals,
+                                   struct vector *out)
+{
+    const uint8_t *validity = (const uint8_t *)decimals->forms.bits;
 
-    for (size_t row = 0; row < (d.tags.width ? wanted.rows : 1); row++)
-        sound &= reads_as_decimal(packed_at(d.tags, row), decimals.mark);
-    if (sound && !forms.width && (forms.base == 1 || is_exact(forms.base, digits))) {
-        decode_one_form(digits, forms.base, wanted, out);
-        return true;
-    }
-    for (size_t i = 0; sound && i < wanted.count; i++) {
+    if (d->wanted.picks)
+        validity = validity_pick(validity, d->wanted.picks, d->wanted.count, d->in->arena);
+    if (!validity || !decode_scaled(d, decimals->digits, 0, out))
+        return false;
+    out->validity = validity;
+    return true;
+}
+
+static bool decode_mixed(const struct decoder *d, struct packed forms, struct packed digits,
+                         struct vector *out)
+{
+    struct wanted wanted = d->wanted;
+    struct number *restrict numbers = unpack_alloc(d->in, wanted.count, sizeof *numbers);
+
+    if (!numbers)
+        return false;
+    for (size_t i = 0; i < wanted.count; i++) {
         size_t row = row_at(wanted, i);
-        uint64_t form = tag_at(forms, row), whole = packed_at(digits, row);
+        uint64_t form = packed_at(forms, row), whole = packed_at(digits, row);
 
-        if (form > 1 && !is_exact(form, (struct packed){ .base = whole }))
+        if (form > 1 && !is_exact(form, whole))
             return false;
-        out[i] = form ? number_of_form((int64_t)whole, form) : (struct number){ NUMBER_NONE };
+        numbers[i] = form ? number_of_form((int64_t)whole, form) : (struct number){ NUMBER_NONE };
     }
-    return sound;
+    *out = vector_of_numbers(numbers);
+    return true;
+}
+
+/* False unless each value is plainly a number or nil. */
+static bool decode_number_vector(const struct decoder *d, struct vector *out)
+{
+    struct stored_decimals decimals = unpack_decimals(d->in, d->wanted.rows);
+    struct packed forms = decimals.forms;
+    bool plain = !d->in->failed && !decimals.prefix.len && !decimals.filler.len;
+
+    for (size_t row = 0; row < (d->tags.width ? d->wanted.rows : 1); row++)
+        plain &= tag_reads_as_decimal(packed_at(d->tags, row), decimals.mark);
+    if (!plain)
+        return false;
+    if (!forms.width && forms.base - 1 < DECIMAL_DIGITS_MAX)
+        return decode_scaled(d, decimals.digits, (unsigned)forms.base - 1, out);
+    if (forms.width == 1 && !forms.base)
+        return decode_integers_or_nil(d, &decimals, out);
+    return decode_mixed(d, forms, decimals.digits, out);
 }
 
 static struct value *unpack_values(struct unpacker *in, struct packed tags, size_t count,
@@ -210,7 +200,7 @@ static struct value *unpack_values(struct unpacker *in, struct packed tags, size
 }
 
 /* The entries all have the first row's tag. */
-static bool decode_codes(const struct decoder *d, struct coded_column *out)
+static bool decode_codes(const struct decoder *d, struct vector *out)
 {
     struct wanted wanted = d->wanted;
     uint64_t count = unpack_word(d->in);
@@ -227,27 +217,31 @@ static bool decode_codes(const struct decoder *d, struct coded_column *out)
         codes[i] = (uint32_t)min_size(packed_at(stored, i), count - 1);
     for (size_t i = 0; codes && wanted.picks && i < wanted.count; i++)
         codes[i] = (uint32_t)min_size(packed_at(stored, wanted.picks[i]), count - 1);
-    *out = (struct coded_column){ entries, count, codes };
+    *out = (struct vector){ VECTOR_DICTIONARY, .codes = codes, .entries = entries,
+                            .entry_count = count };
     return entries && codes;
 }
 
-bool column_decode_codes(struct unpacker *in, struct wanted wanted, struct coded_column *out)
+bool column_decode_vector(struct unpacker *in, struct wanted wanted, unsigned types,
+                          struct vector *out)
 {
     struct decoder d = decoder_start(in, wanted);
 
-    return !in->failed && d.encoding == ENCODING_DICTIONARY && !d.tags.width &&
-           decode_codes(&d, out);
+    if (in->failed || !(encoding_vectors(d.encoding) & types))
+        return false;
+    if (d.encoding == ENCODING_DICTIONARY)
+        return !d.tags.width && decode_codes(&d, out);
+    return decode_number_vector(&d, out) && out->type & types;
 }
 
 static void decode_dictionary(const struct decoder *d, struct value *restrict out)
 {
     struct wanted wanted = d->wanted;
-    struct coded_column coded;
+    struct vector coded;
 
     if (!decode_codes(d, &coded))
         return;
-    for (size_t i = 0; i < wanted.count; i++)
-        out[i] = coded.entries[coded.codes[i]];
+    vector_values(&coded, wanted.count, out, d->in->arena); /* a dictionary needs no memory */
     for (size_t i = 0; d->tags.width && i < wanted.count; i++)
         out[i] = tagged(packed_at(d->tags, row_at(wanted, i)), value_str(out[i]));
 }
@@ -315,4 +309,14 @@ void column_decode(struct unpacker *in, struct wanted wanted, struct value *out)
 
     if (!in->failed)
         decoders[d.encoding](&d, out);
+}
+
+struct column_range unpack_range(struct unpacker *in)
+{
+    uint8_t form = unpack_byte(in);
+    struct column_range range = { form / 2, form % 2 };
+
+    in->failed |= range.kind > RANGE_TEXT;
+    memcpy(&range.text, unpack_bytes(in, range_bytes(range.kind)).bytes, range_bytes(range.kind));
+    return range;
 }

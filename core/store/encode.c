@@ -10,15 +10,13 @@ enum { DICTIONARY_MAX = 1 << 14 };
 #define DRIFT_FAR 1.2
 #define DRIFT_LITTLE 1.08
 
-static inline uint32_t tag_of(struct value v)
-{
-    return v.kind | (uint32_t)v.flags << TAG_FLAGS_SHIFT;
-}
-
 static void encode_tags(struct encoder *e)
 {
     const struct value *values = e->values;
-    size_t count = values_are_alike(values, e->count) ? 1 : e->count;
+
+    e->alike = values_are_alike(values, e->count);
+
+    size_t count = e->alike ? 1 : e->count;
 
     for (size_t i = 0; i < count; i++) {
         e->first[i] = tag_of(values[i]);
@@ -93,6 +91,10 @@ static bool encode_dictionary(struct encoder *e)
         }
         codes[i] = slots[slot] - 1U;
     }
+    if (e->range && e->alike) {
+        *e->range = column_range_of(e->simd, entries, used);
+        e->range = NULL;
+    }
     pack_word(e->out, used);
     pack_up_to(e->out, codes, count, (uint32_t)used - 1);
     pack_values(e->out, entries, used, pack_lengths(e, entries, used));
@@ -150,15 +152,31 @@ static enum encoding encode_text(struct encoder *e, struct encoding_job job)
     return ENCODING_SYMBOLS;
 }
 
-enum encoding column_encode(struct buf *out, struct encoding_job job)
+static enum encoding encode_values(struct encoder *e, struct encoding_job job)
 {
     static bool (*const encoders[ENCODING_TEXT])(struct encoder *) = {
         encode_numbers,
         encode_dictionary,
         encode_pattern,
     };
-    struct encoder e = { out, job.scratch, job.simd, job.values, job.count };
     uint8_t *rests = job.habits->rests;
+
+    for (size_t start = e->out->len, encoding = 0; encoding < ENCODING_TEXT; encoding++) {
+        if (is_resting(&rests[encoding]))
+            continue;
+        buf_add_byte(e->out, (char)encoding);
+        if (encoders[encoding](e))
+            return (enum encoding)encoding;
+        e->out->len = start;
+        /* Numbers are worth most, and text shows within its first rows that it is not them. */
+        rests[encoding] = encoding == ENCODING_NUMBERS ? 0 : REST_GROUPS;
+    }
+    return encode_text(e, job);
+}
+
+enum encoding column_encode(struct buf *out, struct encoding_job job)
+{
+    struct encoder e = { out, job.scratch, job.simd, job.values, job.count, .range = job.range };
 
     e.first = ARENA_ARRAY(job.scratch, uint64_t, job.count + PADDING / 8);
     e.second = ARENA_ARRAY(job.scratch, uint64_t, job.count);
@@ -167,15 +185,16 @@ enum encoding column_encode(struct buf *out, struct encoding_job job)
         return ENCODING_TEXT;
     }
     encode_tags(&e);
-    for (size_t start = out->len, encoding = 0; encoding < ENCODING_TEXT; encoding++) {
-        if (is_resting(&rests[encoding]))
-            continue;
-        buf_add_byte(out, (char)encoding);
-        if (encoders[encoding](&e))
-            return (enum encoding)encoding;
-        out->len = start;
-        /* Numbers are worth most, and text shows within its first rows that it is not them. */
-        rests[encoding] = encoding == ENCODING_NUMBERS ? 0 : REST_GROUPS;
-    }
-    return encode_text(&e, job);
+
+    enum encoding encoding = encode_values(&e, job);
+
+    if (e.range)
+        *e.range = column_range_of(e.simd, e.values, e.count);
+    return encoding;
+}
+
+void pack_range(struct buf *out, const struct column_range *range)
+{
+    buf_add_byte(out, (char)(2 * range->kind + range->has_nil));
+    buf_add(out, &range->text, range_bytes(range->kind));
 }

@@ -1,6 +1,8 @@
 /* A column of decimals, as their digits. */
 #include "store/encoder.h"
 
+#include <math.h>
+
 /* digits / 10^scale, spelled with `scale` digits after the mark. */
 struct decimal {
     uint64_t digits;
@@ -114,6 +116,67 @@ static void fill_gaps(const uint64_t *forms, uint64_t *digits, size_t count)
         digits[i] = last = forms[i] ? digits[i] : last;
 }
 
+/* Whether the values read as the decimals that were found in them, and the filler as nil. */
+static bool reads_as_stored(const struct encoder *e, const struct spelling *spelling)
+{
+    struct value filler = e->values[0];
+    struct number number;
+
+    if (!e->alike || spelling->prefix.len || !tag_reads_as_decimal(tag_of(filler), spelling->mark))
+        return false;
+    filler.bytes = spelling->filler.bytes;
+    filler.len = (uint32_t)spelling->filler.len;
+    return !filler.bytes || value_number(filler, &number) == READING_NIL;
+}
+
+/* Few rows widen a range, so testing first spares most of the stores. */
+static void add_by_form(struct range *restrict ranges, const uint64_t *forms,
+                        const uint64_t *digits, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct range *range = &ranges[forms[i]];
+
+        if (UNLIKELY((int64_t)digits[i] < range->least || (int64_t)digits[i] > range->most))
+            range_add(range, digits[i]);
+    }
+}
+
+/* The range, from the least and the most digits of each form, with no second reading of the text.
+ */
+static struct column_range range_of_decimals(const struct encoder *e, struct range forms,
+                                             struct range all)
+{
+    struct range digits[DECIMAL_DIGITS_MAX + 2];
+    struct column_range range = { RANGE_NUMBERS, !forms.least, .numbers = { INFINITY, -INFINITY } };
+    int64_t first = forms.least ? forms.least : 1;
+
+    for (int64_t form = 0; form <= forms.most; form++)
+        digits[form] = (struct range){ INT64_MAX, INT64_MIN };
+    if (first >= forms.most) /* any fillers have a neighbour's digits */
+        digits[first] = all;
+    else
+        add_by_form(digits, e->first, e->second, e->count);
+    for (int64_t form = first; form <= forms.most; form++) {
+        if (digits[form].least > digits[form].most)
+            continue;
+        range.numbers.least = fmin(range.numbers.least, decimal_real(digits[form].least, form - 1));
+        range.numbers.most = fmax(range.numbers.most, decimal_real(digits[form].most, form - 1));
+    }
+    return range;
+}
+
+/* Packing needs the ranges of the forms and the digits too, so they are found once. */
+static void pack_noting_range(struct encoder *e)
+{
+    struct range forms = e->simd->range(e->first, e->count);
+    struct range digits = e->simd->range(e->second, e->count);
+
+    *e->range = range_of_decimals(e, forms, digits);
+    e->range = NULL;
+    pack_within(e->out, e->simd, e->first, e->count, forms);
+    pack_within(e->out, e->simd, e->second, e->count, digits);
+}
+
 bool encode_numbers(struct encoder *e)
 {
     struct spelling spelling = { e->values->flags & VALUE_DECIMAL_COMMA ? ',' : '.',
@@ -135,7 +198,11 @@ bool encode_numbers(struct encoder *e)
     buf_add_byte(e->out, spelling.mark);
     pack_text(e->out, spelling.prefix);
     pack_text(e->out, spelling.filler);
-    pack_integers(e->out, e->simd, e->first, e->count);
-    pack_integers(e->out, e->simd, e->second, e->count);
+    if (e->range && reads_as_stored(e, &spelling)) {
+        pack_noting_range(e);
+    } else {
+        pack_integers(e->out, e->simd, e->first, e->count);
+        pack_integers(e->out, e->simd, e->second, e->count);
+    }
     return true;
 }

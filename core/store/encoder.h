@@ -9,9 +9,16 @@ struct encoder {
     const struct simd *simd;
     const struct value *values;
     size_t count;
-    bool computed, twins;     /* whether any value is, or has one */
-    uint64_t *first, *second; /* room for an integer a value */
+    bool computed, twins;       /* whether any value is, or has one */
+    uint64_t *first, *second;   /* room for an integer a value */
+    bool alike;                 /* all values have one tag */
+    struct column_range *range; /* to be found, or NULL. An encoding that finds it clears this */
 };
+
+static inline uint32_t tag_of(struct value v)
+{
+    return v.kind | (uint32_t)v.flags << TAG_FLAGS_SHIFT;
+}
 
 bool encode_numbers(struct encoder *e);
 bool encode_pattern(struct encoder *e);

@@ -118,6 +118,15 @@ void pack_integers(struct buf *out, const struct simd *simd, uint64_t *integers,
     pack_bits(out, integers, count, range_width(steps), (uint64_t)steps.least);
 }
 
+void pack_within(struct buf *out, const struct simd *simd, uint64_t *integers, size_t count,
+                 struct range range)
+{
+    if (looks_sorted(integers, count))
+        pack_integers(out, simd, integers, count);
+    else
+        pack_in_range(out, integers, count, range);
+}
+
 struct str unpack_bytes(struct unpacker *in, uint64_t len)
 {
     struct str bytes = { in->rest.bytes, len };
@@ -151,6 +160,24 @@ void *unpack_alloc(struct unpacker *in, size_t count, size_t size)
     if (!items && !in->failed)
         in->failed = in->no_memory = true;
     return items;
+}
+
+void packed_expand(struct packed packed, size_t count, int64_t *restrict out)
+{
+    size_t i = 0;
+
+    /* One load holds four narrow integers. */
+    for (; packed.width <= WIDEST_LOADED / 4 && i + 4 <= count; i += 4) {
+        size_t bit = i * packed.width;
+        uint64_t bits = load_u64(packed.bits + bit / 8) >> bit % 8;
+
+#pragma GCC unroll 4
+        for (size_t k = 0; k < 4; k++, bits >>= packed.width)
+            out[i + k] = (int64_t)(packed.base + (bits & packed.mask));
+    }
+#pragma GCC unroll 8
+    for (; i < count; i++)
+        out[i] = (int64_t)packed_at(packed, i);
 }
 
 static struct packed add_up_steps(struct unpacker *in, struct packed steps, size_t count,

@@ -17,6 +17,9 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "checkpoints are littl
 /* One or more, which it spoils. Ranges are signed, and arithmetic wraps, so any 64 bits come back.
  */
 void pack_integers(struct buf *out, const struct simd *simd, uint64_t *integers, size_t count);
+/* The same, where their range is known already. */
+void pack_within(struct buf *out, const struct simd *simd, uint64_t *integers, size_t count,
+                 struct range range);
 void pack_up_to(struct buf *out, const uint64_t *integers, size_t count, uint32_t most);
 void pack_word(struct buf *out, uint64_t word);   /* eight plain bytes */
 void pack_text(struct buf *out, struct str text); /* its length as a word, then its bytes */
@@ -48,6 +51,9 @@ static inline uint64_t packed_at(struct packed packed, size_t i)
 
     return packed.base + (load_u64(packed.bits + bit / 8) >> bit % 8 & packed.mask);
 }
+
+/* The first count of them, at once. */
+void packed_expand(struct packed packed, size_t count, int64_t *out);
 
 /* The lowest `count` bytes of a word, for a count from 0 to 8. */
 static inline uint64_t low_bytes(uint64_t word, size_t count)

@@ -73,11 +73,24 @@ void packer_add_text(struct packer *packer, struct str text)
     pack_block(packer, packer->habits, text, true);
 }
 
+static struct column_type type_of(const struct column_range *range, struct value first)
+{
+    struct column_type type = { .decimal_mark =
+                                    first.flags & (VALUE_DECIMAL_POINT | VALUE_DECIMAL_COMMA) };
+
+    if (range->kind == RANGE_TEXT)
+        type.kind = COLUMN_TEXT;
+    else if (range->kind == RANGE_NUMBERS && range->numbers.least <= range->numbers.most)
+        type.kind = COLUMN_NUMBERS;
+    return type;
+}
+
 void packer_add_column(struct packer *packer, size_t column, const struct value *values,
                        struct arena *scratch)
 {
     struct habits *habits = &packer->habits[column];
     struct arena_mark mark = arena_mark(scratch);
+    struct column_range range = { RANGE_UNKNOWN };
     struct encoding_job job = {
         .values = values,
         .count = packer->rows,
@@ -85,12 +98,17 @@ void packer_add_column(struct packer *packer, size_t column, const struct value 
         .habits = &habits->encoding,
         .scratch = scratch,
         .simd = packer->simd,
+        .range = packer->hasty ? NULL : &range,
     };
 
     packer->plain.len = 0;
 
     enum encoding encoding = column_encode(&packer->plain, job);
+    struct column_type type = type_of(&range, values[0]);
 
+    buf_add_byte(&packer->encodings, (char)encoding);
+    pack_range(&packer->ranges, &range);
+    buf_add(&packer->types, &type, sizeof type);
     if (encoding == ENCODING_TEXT)
         habits->compression_rest = 0;
     packer->has_symbols |= encoding == ENCODING_SYMBOLS;
@@ -108,13 +126,15 @@ bool packer_start(struct packer *packer, const struct schema *schema, size_t row
     packer->width = packer->habits ? schema_blocks(schema) : 0;
     packer->has_symbols = packer->has_learned = false;
     packer->bytes.len = packer->blocks.len = 0;
+    packer->encodings.len = packer->ranges.len = packer->types.len = 0;
     packer->rows = schema_is_text(schema) ? 0 : rows;
     return packer->zstd && packer->habits;
 }
 
 bool packer_is_whole(const struct packer *packer)
 {
-    return !packer->plain.failed && !packer->bytes.failed && !packer->blocks.failed;
+    return !packer->plain.failed && !packer->bytes.failed && !packer->blocks.failed &&
+           !packer->encodings.failed && !packer->ranges.failed && !packer->types.failed;
 }
 
 void packer_release(struct packer *packer)
@@ -127,6 +147,9 @@ void packer_release(struct packer *packer)
     buf_release(&packer->plain);
     buf_release(&packer->bytes);
     buf_release(&packer->blocks);
+    buf_release(&packer->encodings);
+    buf_release(&packer->ranges);
+    buf_release(&packer->types);
 }
 
 const struct value *stored_column(const struct schema *schema, struct batch *batch, size_t column)

@@ -23,11 +23,23 @@ struct checkpoint {
     size_t group_count;
 };
 
+/* The params of a source. */
+struct stored {
+    const struct checkpoint *checkpoint;
+    struct checkpoint_scan scan;
+};
+
 /* What one worker reads blocks with. */
 struct unzipper {
     ZSTD_DCtx *zstd;
-    /* By column, roughly: groups for which a form that it lacked is not looked for. */
-    uint8_t numbers_rests[64], codes_rests[64];
+    /* By column, roughly: groups in which numbers, and codes, are not looked for after a miss. */
+    uint8_t rests[2][64];
+};
+
+struct group_list {
+    const struct block *blocks;
+    const uint8_t *encodings; /* of each column; NULL before version 3 */
+    struct str ranges;        /* likewise, still packed */
 };
 
 /* The columns of one row group, which are still on the disk. */
@@ -35,7 +47,8 @@ struct group_cutter {
     struct cutter cutter;
     const struct checkpoint *checkpoint;
     struct unzipper *unzipper;
-    const struct block *blocks;
+    struct error *error; /* the worker's read_error */
+    struct group_list list;
     size_t rows;
 };
 
@@ -43,14 +56,6 @@ static bool error_damaged(const struct checkpoint *checkpoint, struct error *err
 {
     *checkpoint->damaged = true;
     return error_failed(err, "the stored rows of %s are damaged", checkpoint->title);
-}
-
-/* Whether all went well. A cutter can report nothing, so damage is also flagged for finish. */
-static bool is_sound(const struct checkpoint *checkpoint, const struct unpacker *in)
-{
-    if (in->failed && !in->no_memory)
-        *checkpoint->damaged = true;
-    return !in->failed;
 }
 
 static bool check_sound(const struct checkpoint *checkpoint, const struct unpacker *in,
@@ -80,7 +85,7 @@ static struct unpacker read_block(const struct checkpoint *checkpoint, struct bl
 static struct unpacker read_column(const struct group_cutter *group, size_t column,
                                    struct arena *arena)
 {
-    struct block block = group->blocks[column];
+    struct block block = group->list.blocks[column];
     struct unpacker in = read_block(group->checkpoint, block, arena);
     struct unzipper *unzipper = group->unzipper;
 
@@ -107,56 +112,62 @@ static bool group_cut(const struct cutter *cutter, uint32_t field, const uint32_
     struct unpacker in = read_column(group, field, arena);
 
     column_decode(&in, (struct wanted){ group->rows, picks, count }, out);
-    return is_sound(group->checkpoint, &in);
+    return check_sound(group->checkpoint, &in, group->error);
 }
 
-static bool rest_unless(bool found, uint8_t *rest)
+static bool group_cut_vector(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
+                             size_t count, unsigned types, struct vector *out, struct arena *arena)
 {
+    const struct group_cutter *group = (const struct group_cutter *)cutter;
+    const uint8_t *encodings = group->list.encodings;
+    uint8_t *rest = &group->unzipper->rests[types == VECTOR_DICTIONARY][field % 64];
+
+    if ((encodings && !(encoding_vectors(encodings[field]) & types)) || is_resting(rest))
+        return false;
+
+    struct unpacker in = read_column(group, field, arena);
+    bool found =
+        column_decode_vector(&in, (struct wanted){ group->rows, picks, count }, types, out);
+
     *rest = found ? 0 : REST_GROUPS;
     return found;
 }
 
-/* Whatever goes wrong in these two goes wrong again in group_cut, which is asked next. */
-
-static bool group_cut_numbers(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
-                              size_t count, struct number *out, struct arena *arena)
-{
-    const struct group_cutter *group = (const struct group_cutter *)cutter;
-    uint8_t *rest = &group->unzipper->numbers_rests[field % 64];
-
-    if (is_resting(rest))
-        return false;
-
-    struct unpacker in = read_column(group, field, arena);
-
-    return rest_unless(
-        column_decode_numbers(&in, (struct wanted){ group->rows, picks, count }, out), rest);
-}
-
-static bool group_cut_codes(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
-                            size_t count, struct coded_column *out, struct arena *arena)
-{
-    const struct group_cutter *group = (const struct group_cutter *)cutter;
-    uint8_t *rest = &group->unzipper->codes_rests[field % 64];
-
-    if (is_resting(rest))
-        return false;
-
-    struct unpacker in = read_column(group, field, arena);
-
-    return rest_unless(column_decode_codes(&in, (struct wanted){ group->rows, picks, count }, out),
-                       rest);
-}
-
-/* The blocks of a row group, or NULL with the error set. */
-static const struct block *read_list(const struct checkpoint *checkpoint, size_t nth,
-                                     struct arena *arena, struct error *err)
+static bool read_list(const struct checkpoint *checkpoint, size_t nth, struct arena *arena,
+                      struct group_list *list, struct error *err)
 {
     struct unpacker in = read_block(checkpoint, checkpoint->groups[nth].list, arena);
-    struct str list = unpack_bytes(&in, schema_blocks(&checkpoint->schema) * sizeof(struct block));
+    size_t width = schema_blocks(&checkpoint->schema);
 
+    *list = (struct group_list){
+        (const struct block *)unpack_bytes(&in, width * sizeof(struct block)).bytes
+    };
+    if (in.rest.len) {
+        list->encodings = (const uint8_t *)unpack_bytes(&in, width).bytes;
+        list->ranges = in.rest;
+    }
     in.failed |= checkpoint->groups[nth].rows > INT32_MAX;
-    return check_sound(checkpoint, &in, err) ? (const struct block *)list.bytes : NULL;
+    return check_sound(checkpoint, &in, err);
+}
+
+/* Set *wanted unless the group's zone map rules out every row. */
+static bool check_ranges(const struct stored *stored, const struct group_list *list,
+                         struct arena *arena, bool *wanted, struct error *err)
+{
+    *wanted = true;
+    if (!stored->scan.predicate_count || !list->encodings)
+        return true;
+
+    struct unpacker in = { list->ranges, arena };
+    size_t width = stored->checkpoint->schema.width;
+    struct column_range *ranges = unpack_alloc(&in, width, sizeof *ranges);
+
+    for (size_t i = 0; ranges && i < width; i++)
+        ranges[i] = unpack_range(&in);
+    if (!check_sound(stored->checkpoint, &in, err))
+        return false;
+    *wanted = predicates_may_match(stored->scan.predicates, stored->scan.predicate_count, ranges);
+    return true;
 }
 
 static bool read_text(const struct group_cutter *group, bool last, struct batch *batch,
@@ -176,16 +187,18 @@ static bool read_text(const struct group_cutter *group, bool last, struct batch 
     return true;
 }
 
-static bool offer_columns(const struct group_cutter *group, struct batch *batch)
+static bool offer_columns(const struct group_cutter *group, const struct checkpoint_scan *scan,
+                          struct batch *batch)
 {
     const struct schema *schema = &group->checkpoint->schema;
-    size_t width = schema_blocks(schema);
+    size_t width = scan->columns ? scan->column_count : schema_blocks(schema);
     struct column *columns = ARENA_ARRAY(batch->arena, struct column, width);
 
     if (!columns)
         return false;
     for (size_t i = 0; i < width; i++)
-        columns[i] = (struct column){ .cutter = &group->cutter, .field = (uint32_t)i };
+        columns[i] = (struct column){ .cutter = &group->cutter,
+                                      .field = scan->columns ? scan->columns[i] : (uint32_t)i };
     if (schema_has_columns(schema)) {
         batch_set_columns(batch, columns, width, group->rows);
     } else {
@@ -203,30 +216,35 @@ struct group_source {
 static enum flow read_group(struct source *source, struct worker *worker, struct batch *batch)
 {
     struct step *step = ((struct group_source *)source)->step;
-    const struct checkpoint *checkpoint = step->params;
-    const struct row_group *stored = &checkpoint->groups[worker->chunk];
+    const struct stored *stored = step->params;
+    const struct checkpoint *checkpoint = stored->checkpoint;
+    const struct row_group *place = &checkpoint->groups[worker->chunk];
     struct group_cutter *group = ARENA_NEW(batch->arena, struct group_cutter);
+    bool wanted;
 
     if (!group)
         return flow_if_memory(worker, false);
     *group = (struct group_cutter){
-        .cutter = { group_cut, group_cut_numbers, group_cut_codes },
+        .cutter = { group_cut, group_cut_vector },
         .checkpoint = checkpoint,
         .unzipper = step_local(step, worker->id),
-        .blocks = read_list(checkpoint, worker->chunk, batch->arena, &worker->error),
-        .rows = stored->rows,
+        .error = &worker->read_error,
+        .rows = place->rows,
     };
-    if (!group->blocks)
+    if (!read_list(checkpoint, worker->chunk, batch->arena, &group->list, &worker->error) ||
+        !check_ranges(stored, &group->list, batch->arena, &wanted, &worker->error))
         return FLOW_FAILED;
-    step->context->bytes_read += stored->list.offset - (worker->chunk ? stored[-1].list.offset : 0);
+    step->context->bytes_read += place->list.offset - (worker->chunk ? place[-1].list.offset : 0);
+    if (!wanted)
+        return FLOW_MORE;
     if (!schema_is_text(&checkpoint->schema))
-        return flow_if_memory(worker, offer_columns(group, batch));
+        return flow_if_memory(worker, offer_columns(group, &stored->scan, batch));
     return flow_of(read_text(group, worker->chunk + 1 == source->chunks, batch, &worker->error));
 }
 
 static bool stored_finish(struct step *step, struct error *err)
 {
-    const struct checkpoint *checkpoint = step->params;
+    const struct checkpoint *checkpoint = ((const struct stored *)step->params)->checkpoint;
     struct group_source groups = {
         { .read = read_group, .chunks = checkpoint->group_count, .external = true },
         step,
@@ -234,9 +252,7 @@ static bool stored_finish(struct step *step, struct error *err)
 
     if (checkpoint->group_count)
         step->context->bytes_to_read += checkpoint->groups[checkpoint->group_count - 1].list.offset;
-    if (step_drive(step, &groups.source, err))
-        return true;
-    return *checkpoint->damaged && error_damaged(checkpoint, err);
+    return step_drive(step, &groups.source, err);
 }
 
 static void stored_close(struct step *step)
@@ -247,7 +263,7 @@ static void stored_close(struct step *step)
 
 static void stored_describe(const struct node *node, struct buf *out)
 {
-    buf_add_text(out, ((const struct checkpoint *)node->params)->title);
+    buf_add_text(out, ((const struct stored *)node->params)->checkpoint->title);
 }
 
 static const struct node_type stored_node = {
@@ -260,11 +276,62 @@ static const struct node_type stored_node = {
 
 bool bind_checkpoint(struct binder *binder, const struct checkpoint *checkpoint)
 {
+    struct stored *stored = BINDER_NEW(binder, struct stored);
+
+    if (!stored)
+        return false;
+    stored->checkpoint = checkpoint;
     return bind_source(binder, (struct node){
                                    .type = &stored_node,
-                                   .params = checkpoint,
+                                   .params = stored,
                                    .schema = checkpoint->schema,
                                });
+}
+
+bool node_scans_checkpoint(const struct node *node)
+{
+    return node->type == &stored_node && schema_has_columns(&node->schema);
+}
+
+static bool narrow_schema(struct arena *arena, struct schema *schema,
+                          const struct checkpoint_scan *scan)
+{
+    struct str *names = ARENA_ARRAY(arena, struct str, scan->column_count);
+    struct column_type *types = ARENA_ARRAY(arena, struct column_type, scan->column_count);
+
+    if (!names || !types)
+        return false;
+    for (size_t i = 0; i < scan->column_count; i++) {
+        names[i] = schema->names[scan->columns[i]];
+        types[i] = schema_type(schema, scan->columns[i]);
+    }
+    *schema = (struct schema){ schema->shape, names, scan->column_count, .types = types };
+    return true;
+}
+
+const struct node *checkpoint_scan_node(struct arena *arena, const struct node *source,
+                                        struct checkpoint_scan scan)
+{
+    struct stored *stored = ARENA_NEW(arena, struct stored);
+    struct node *node = ARENA_NEW(arena, struct node);
+
+    if (!stored || !node)
+        return NULL;
+    *stored = (struct stored){ ((const struct stored *)source->params)->checkpoint, scan };
+    *node = *source;
+    node->params = stored;
+    node->schema = stored->checkpoint->schema;
+    return !scan.columns || narrow_schema(arena, &node->schema, &scan) ? node : NULL;
+}
+
+/* Before version 3 the footer ends without them. */
+static void unpack_types(struct unpacker *in, struct schema *schema)
+{
+    struct str types = in->rest.len ? unpack_text(in) : STR("");
+
+    in->failed |=
+        types.len && (!schema->names || types.len != schema->width * sizeof *schema->types);
+    schema->types = types.len ? (const struct column_type *)types.bytes : NULL;
 }
 
 static void unpack_schema(struct unpacker *in, struct schema *schema)
@@ -304,6 +371,7 @@ static bool read_footer(struct checkpoint *checkpoint, struct arena *arena, stru
     if (groups)
         checkpoint->groups = memcpy(groups, index.bytes, index.len);
     checkpoint->group_count = index.len / sizeof *groups;
+    unpack_types(&in, &checkpoint->schema);
     return check_sound(checkpoint, &in, err);
 }
 
@@ -335,11 +403,11 @@ static bool verify_group(void *arg, size_t nth, UNUSED unsigned worker, struct e
 {
     const struct checkpoint *checkpoint = arg;
     struct arena arena = { 0 };
-    const struct block *blocks = read_list(checkpoint, nth, &arena, err);
-    bool ok = blocks;
+    struct group_list list;
+    bool ok = read_list(checkpoint, nth, &arena, &list, err);
 
     for (size_t i = 0; ok && i < schema_blocks(&checkpoint->schema); i++) {
-        struct unpacker in = read_block(checkpoint, blocks[i], &arena);
+        struct unpacker in = read_block(checkpoint, list.blocks[i], &arena);
 
         ok = check_sound(checkpoint, &in, err);
     }

@@ -22,6 +22,7 @@ struct writer {
     const struct schema *schema;
     struct packer packer;
     struct buf groups;     /* struct row_group */
+    struct buf types;      /* struct column_type, of the groups so far */
     uint64_t flushed;      /* bytes that are on their way to the disk */
     atomic_bool abandoned; /* workers read it before their turn */
     bool mid_line;         /* the bytes so far do not end in a newline */
@@ -94,6 +95,16 @@ static struct block block_at(uint64_t offset, struct str bytes)
     return (struct block){ offset, bytes.len, 0, XXH3_64bits(bytes.bytes, bytes.len) };
 }
 
+static void merge_types(struct buf *all, const struct buf *group)
+{
+    struct column_type *types = (struct column_type *)all->bytes;
+
+    for (size_t i = 0; i < all->len / sizeof *types; i++)
+        types[i] = column_types_merge(types[i], ((const struct column_type *)group->bytes)[i]);
+    if (!all->len && group->len)
+        buf_add_str(all, buf_str(group));
+}
+
 static bool write_group(struct writer *writer, struct packer *packer, struct error *err)
 {
     struct block *blocks = (struct block *)packer->blocks.bytes;
@@ -101,6 +112,8 @@ static bool write_group(struct writer *writer, struct packer *packer, struct err
 
     for (size_t i = 0; i < packer->blocks.len / sizeof *blocks; i++)
         blocks[i].offset += start;
+    buf_add_str(&packer->blocks, buf_str(&packer->encodings));
+    buf_add_str(&packer->blocks, buf_str(&packer->ranges));
 
     struct str list = buf_str(&packer->blocks);
     struct row_group group = { block_at(start + packer->bytes.len, list), packer->rows };
@@ -109,6 +122,7 @@ static bool write_group(struct writer *writer, struct packer *packer, struct err
     buf_add_str(&packer->bytes, list);
     if (!packer_is_whole(packer))
         return error_memory(err);
+    merge_types(&writer->types, &packer->types);
     return write_bytes(writer, buf_str(&packer->bytes), err);
 }
 
@@ -223,13 +237,15 @@ static bool write_footer(struct writer *writer, struct error *err)
     for (size_t i = 0; schema_has_columns(schema) && i < schema->width; i++)
         pack_text(&footer, schema->names[i]);
     pack_text(&footer, buf_str(&writer->groups));
+    pack_text(&footer, schema_has_columns(schema) ? buf_str(&writer->types) : STR(""));
 
     struct block place = block_at(writer->recording->bytes, buf_str(&footer));
 
     buf_add(&footer, &place, sizeof place);
 
-    bool ok = footer.failed || writer->groups.failed ? error_memory(err)
-                                                     : write_bytes(writer, buf_str(&footer), err);
+    bool ok = footer.failed || writer->groups.failed || writer->types.failed
+                  ? error_memory(err)
+                  : write_bytes(writer, buf_str(&footer), err);
 
     buf_release(&footer);
     return ok;
@@ -260,6 +276,7 @@ static void recording_close(struct step *step)
     arena_release(&writer->waiting_arena);
     packer_release(&writer->packer);
     buf_release(&writer->groups);
+    buf_release(&writer->types);
 }
 
 #define RECORDING_TYPE                                                                             \

@@ -74,13 +74,14 @@ static void fuzz_checkpoint(UNUSED struct weir *weir, UNUSED const char *name, s
     size_t rows = input.len ? 1 + (unsigned char)input.bytes[0] : 1;
     struct unpacker in = { str_after(input, !!input.len), &arena }, again = in, third = in;
     struct value *values = ARENA_ARRAY(&arena, struct value, rows);
+    struct vector vector;
 
     column_decode(&in, (struct wanted){ rows, NULL, rows }, values);
     if (!in.failed)
         values_copy(&arena, values, rows);
-    column_decode_numbers(&again, (struct wanted){ rows, NULL, rows },
-                          ARENA_ARRAY(&arena, struct number, rows));
-    column_decode_codes(&third, (struct wanted){ rows, NULL, rows }, &(struct coded_column){ 0 });
+    if (column_decode_vector(&again, (struct wanted){ rows, NULL, rows }, ~0U, &vector))
+        vector_values(&vector, rows, values, &arena);
+    unpack_range(&third);
     arena_release(&arena);
 }
 

@@ -213,7 +213,8 @@ def test_damage_anywhere_is_noticed_and_recomputed(weir, store):
         assert weir("sales").stdout == wanted
 
 
-def test_damage_that_leaves_no_trace_is_caught_while_reading(weir, store):
+@pytest.mark.parametrize("spell", ["ids", "ids | where n > 0", "n1 | take 0 +[ids]", "n1 w[ids]"])
+def test_damage_that_leaves_no_trace_is_caught_while_reading(weir, store, spell):
     weir("-c", "ids = n1000 | select n = a * a")
     path, entries = rows_file(store, "ids"), catalog(store)
     flip(path, 100)
@@ -222,7 +223,7 @@ def test_damage_that_leaves_no_trace_is_caught_while_reading(weir, store):
     stamp = " ".join([str(info.st_size), *times, str(info.st_ino)])
     entries["names"]["ids"]["steps"][0]["rows"]["stamp"] = stamp
     (store / "catalog.json").write_text(json.dumps(entries))
-    assert "damaged" in weir("ids", "reduce", "max(n)", status=1).stderr
+    assert "damaged" in weir("-c", spell, status=1).stderr
     assert weir("ids", "reduce", "max(n)").stdout == "max_n\n1000000\n"
 
 

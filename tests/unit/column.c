@@ -157,10 +157,14 @@ static void assert_same(struct value a, struct value b)
 /* Gives whether the column could be read as numbers without being spelled. */
 static bool check_numbers(struct unpacker in, struct wanted wanted, const struct value *decoded)
 {
-    struct number numbers[ROWS_MAX], spelled;
+    struct vector vector;
+    struct number spelled;
 
-    if (!column_decode_numbers(&in, wanted, numbers))
+    if (!column_decode_vector(&in, wanted, VECTOR_NUMERIC, &vector))
         return false;
+
+    const struct number *numbers = vector_numbers(&vector, wanted.count, in.arena);
+
     for (size_t i = 0; i < wanted.count; i++) {
         assert_true(value_number(decoded[i], &spelled) <= READING_NIL);
         assert_int_equal(numbers[i].kind, spelled.kind);

@@ -1,0 +1,98 @@
+/*
+ * A typed vector: a column as its reader has it, which operators can use without spelling a value.
+ *
+ * The layout is Arrow's, so a reader can hand over its buffers as they are: one array of fixed
+ * width, and a validity bitmap. A time will be one more type over the same 64-bit integers. A
+ * vector owns nothing, and lasts as long as its batch.
+ */
+#pragma once
+
+#include "batch/value.h"
+
+/* The types are bits, so that a caller can ask for any of several. */
+enum vector_type {
+    VECTOR_INTEGER = 1,
+    VECTOR_DECIMAL = 2, /* integers[i] / 10^scale */
+    VECTOR_DOUBLE = 4,  /* NaN is nil */
+    VECTOR_NUMBER = 8,  /* integers, doubles and nils mixed, as arithmetic gives them */
+    VECTOR_DICTIONARY = 16,
+};
+
+enum {
+    VECTOR_NUMERIC = VECTOR_INTEGER | VECTOR_DECIMAL | VECTOR_DOUBLE | VECTOR_NUMBER,
+    DECIMAL_SCALE_MAX = 18,
+};
+
+struct vector {
+    enum vector_type type;
+    unsigned scale; /* of decimals, from 1 to DECIMAL_SCALE_MAX */
+    union {
+        const void *data;
+        const int64_t *integers;
+        const double *reals;
+        const struct number *numbers;
+        const uint32_t *codes; /* row i has entries[codes[i]] */
+    };
+    /*
+     * A bit for each row, lowest first, which is clear for nil; NULL if no row is nil. Mixed
+     * numbers and dictionaries have none, as they hold nil among their data.
+     */
+    const uint8_t *validity;
+    const struct value *entries;
+    size_t entry_count;
+};
+
+static inline struct vector vector_of_numbers(const struct number *numbers)
+{
+    return (struct vector){ VECTOR_NUMBER, .numbers = numbers };
+}
+
+static inline bool vector_is_valid(const struct vector *vector, size_t row)
+{
+    return !vector->validity || vector->validity[row / 8] >> row % 8 & 1;
+}
+
+/* The double nearest to digits / 10^scale. */
+static inline double decimal_real(int64_t digits, unsigned scale)
+{
+    if (LIKELY((uint64_t)digits + (UINT64_C(1) << 53) < UINT64_C(1) << 54))
+        return (double)digits / powers_of_ten[scale];
+    return digits < 0 ? -number_of_decimal(-(uint64_t)digits, -(int64_t)scale)
+                      : number_of_decimal((uint64_t)digits, -(int64_t)scale);
+}
+
+/* A row of a numeric vector. A loop that passes a constant type is compiled for that type alone. */
+static ALWAYS_INLINE struct number vector_number(const struct vector *vector, enum vector_type type,
+                                                 size_t row)
+{
+    if (type == VECTOR_NUMBER)
+        return vector->numbers[row];
+    if (!vector_is_valid(vector, row) ||
+        (type == VECTOR_DOUBLE && __builtin_isnan(vector->reals[row])))
+        return (struct number){ NUMBER_NONE };
+    if (type == VECTOR_INTEGER)
+        return (struct number){ NUMBER_INT, .integer = vector->integers[row] };
+    if (type == VECTOR_DOUBLE)
+        return (struct number){ NUMBER_REAL, .real = vector->reals[row] };
+    return (struct number){ NUMBER_REAL,
+                            .real = decimal_real(vector->integers[row], vector->scale) };
+}
+
+/* These allocate in the arena, and give NULL or false only where memory runs out. */
+
+/* The first count rows of a numeric vector. */
+const struct number *vector_numbers(const struct vector *vector, size_t count, struct arena *arena);
+
+/* The conversion for all that takes no vector. A decimal is spelled with all of its scale. */
+bool vector_values(const struct vector *vector, size_t count, struct value *out,
+                   struct arena *arena);
+
+/* Keep rows picks[0 … count). */
+bool vector_pick(struct vector *vector, const uint32_t *picks, size_t count, struct arena *arena);
+
+/* The bits of rows picks[0 … count) of a validity bitmap. */
+const uint8_t *validity_pick(const uint8_t *validity, const uint32_t *picks, size_t count,
+                             struct arena *arena);
+
+/* A column reader whose one field is the vector. */
+const struct cutter *vector_cutter(struct vector vector, struct arena *arena);

@@ -1,0 +1,226 @@
+/* What a comparison can give over a range. It must agree with compare.c, which does compare. */
+#include "expr/predicate.h"
+
+#include "expr/compare.h"
+
+#include <endian.h>
+#include <math.h>
+
+static bool is_comparison(const struct expr *expr)
+{
+    for (const struct function *entry = comparison_operators; entry->signature.name; entry++)
+        if (expr->function == entry)
+            return true;
+    return false;
+}
+
+static bool compares_as_text(struct value constant)
+{
+    return constant.kind == VALUE_STRING || value_is_nil(constant);
+}
+
+bool expr_as_predicate(const struct expr *expr, struct predicate *predicate)
+{
+    struct number number;
+
+    if (!is_comparison(expr))
+        return false;
+
+    unsigned outcomes = (unsigned)expr->function->variant;
+    bool reversed = expr_is_constant(expr->args[0], &predicate->constant);
+
+    if (!expr_is_column(expr->args[reversed], &predicate->column) ||
+        !expr_is_constant(expr->args[!reversed], &predicate->constant))
+        return false;
+    if (reversed)
+        outcomes =
+            (outcomes & EQUAL) | (outcomes & LESS ? GREATER : 0) | (outcomes & GREATER ? LESS : 0);
+    predicate->op = outcomes;
+    return compares_as_text(predicate->constant) ||
+           value_number(predicate->constant, &number) == READING_NUMBER;
+}
+
+/* Gives whether all of the condition's conjuncts were added. */
+static bool add_conjuncts(const struct expr *condition, struct predicate *out, size_t room,
+                          size_t *count)
+{
+    if (condition->function == operator_find(STR("and")))
+        return add_conjuncts(condition->args[0], out, room, count) &&
+               add_conjuncts(condition->args[1], out, room, count);
+    if (*count == room || !expr_as_predicate(condition, &out[*count]))
+        return false;
+    ++*count;
+    return true;
+}
+
+size_t expr_leading_predicates(const struct expr *condition, struct predicate *out, size_t room)
+{
+    size_t count = 0;
+
+    add_conjuncts(condition, out, room, &count);
+    return count;
+}
+
+/* Finding ranges */
+
+enum { SCATTERED_LEAST = 1024, SCATTERED_SAMPLE = 32 };
+
+static inline text_prefix prefix_of(struct str text)
+{
+    static const uint64_t window[4] = { UINT64_MAX, UINT64_MAX, 0, 0 };
+    const char *mask = (const char *)window + 16 - min_size(text.len, 16);
+
+    return (text_prefix)be64toh(load_u64(text.bytes) & load_u64(mask)) << 64 |
+           be64toh(load_u64(text.bytes + 8) & load_u64(mask + 8));
+}
+
+text_prefix text_prefix_of(struct str padded)
+{
+    return prefix_of(padded);
+}
+
+/* Whether a sample has texts of several lengths in no order, whose bounds would rule out little. */
+static bool looks_scattered(const struct value *values, size_t count)
+{
+    bool rises = false, falls = false, uneven = false;
+    const struct value *last = NULL;
+
+    for (size_t i = 0; count >= SCATTERED_LEAST && i < count; i += count / SCATTERED_SAMPLE) {
+        if (!values[i].len)
+            continue;
+
+        int order = last ? str_compare(value_str(values[i]), value_str(*last)) : 0;
+
+        rises |= order > 0;
+        falls |= order < 0;
+        uneven |= last && values[i].len != last->len;
+        last = &values[i];
+    }
+    return rises && falls && uneven;
+}
+
+static struct column_range range_of_texts(const struct value *values, size_t count)
+{
+    static const struct column_range any = { RANGE_TEXT, true, .text = { 0, ~(text_prefix)0 } };
+    text_prefix least = any.text.most, most = 0;
+    bool has_nil = false;
+
+    if (looks_scattered(values, count))
+        return any;
+    for (size_t i = 0; i < count; i++) {
+        if (UNLIKELY(!values[i].len)) {
+            if (!value_has_text(values[i]))
+                return any;
+            if (value_is_nil(values[i])) {
+                has_nil = true;
+                continue;
+            }
+        }
+
+        text_prefix prefix = prefix_of(value_str(values[i]));
+
+        if (UNLIKELY(prefix < least))
+            least = prefix;
+        if (UNLIKELY(prefix > most))
+            most = prefix;
+    }
+    return (struct column_range){ RANGE_TEXT, has_nil, .text = { least, most } };
+}
+
+struct column_range column_range_of(const struct simd *simd, const struct value *values,
+                                    size_t count)
+{
+    struct number numbers[DECIMALS];
+    double least = INFINITY, most = -INFINITY;
+    bool has_nil = false;
+
+    /* Text is slow to read as numbers, and its first value nearly always shows it. */
+    if (count && value_number(values[0], numbers) > READING_NIL)
+        return range_of_texts(values, count);
+    for (size_t first = 0; first < count; first += DECIMALS) {
+        size_t some = min_size(DECIMALS, count - first);
+
+        if (values_read_numbers(simd, values + first, some, numbers) < some)
+            return range_of_texts(values, count);
+        for (size_t i = 0; i < some; i++) {
+            if (!numbers[i].kind) {
+                has_nil = true;
+                continue;
+            }
+
+            double real = number_real(numbers[i]);
+
+            least = real < least ? real : least;
+            most = real > most ? real : most;
+        }
+    }
+    return (struct column_range){ RANGE_NUMBERS, has_nil, .numbers = { least, most } };
+}
+
+/* Testing ranges */
+
+/* From 2^53, numbers that differ may share a double, so a tie with a bound settles nothing. */
+static unsigned outcomes_of_numbers(const struct column_range *range, struct value constant)
+{
+    struct number number;
+
+    value_number(constant, &number);
+
+    double least = range->numbers.least, most = range->numbers.most, real = number_real(number);
+
+    if (least > most)
+        return 0;
+    if (fabs(real) >= 0x1p53 && least <= real && real <= most)
+        return LESS | EQUAL | GREATER;
+    return (least < real ? LESS : 0) | (least <= real && real <= most ? EQUAL : 0) |
+           (most > real ? GREATER : 0);
+}
+
+/* Texts that share a prefix may compare in any way. */
+static unsigned outcomes_of_texts(const struct column_range *range, struct value constant)
+{
+    text_prefix prefix = prefix_of(value_str(constant));
+
+    if (range->text.least > range->text.most)
+        return 0;
+    if (prefix < range->text.least)
+        return GREATER;
+    return prefix > range->text.most ? LESS : LESS | EQUAL | GREATER;
+}
+
+/* Text can always be compared as text, but beside a number it may be an error. */
+static bool may_fail(const struct predicate *predicate, const struct column_range *range)
+{
+    return !compares_as_text(predicate->constant) && range->kind != RANGE_NUMBERS;
+}
+
+bool predicate_may_match(const struct predicate *predicate, const struct column_range *range)
+{
+    struct value constant = predicate->constant;
+    unsigned wanted = predicate->op;
+    bool as_text = compares_as_text(constant), blank = as_text && !constant.len;
+
+    if (range->kind == RANGE_UNKNOWN || may_fail(predicate, range))
+        return true;
+    /* nil has no order, and is unequal to all but nil and, in a table, "". */
+    if (range->has_nil && (wanted == UNEQUAL || (wanted == EQUAL && blank)))
+        return true;
+    if (range->kind == RANGE_TEXT)
+        return wanted & outcomes_of_texts(range, constant);
+    /* Nothing is known of how the numbers are spelled, except that none is blank. */
+    if (as_text)
+        return !(wanted == EQUAL && blank);
+    return wanted & outcomes_of_numbers(range, constant);
+}
+
+bool predicates_may_match(const struct predicate *predicates, size_t count,
+                          const struct column_range *ranges)
+{
+    for (const struct predicate *next = predicates; next < predicates + count; next++) {
+        if (may_fail(next, &ranges[next->column]))
+            return true;
+        if (!predicate_may_match(next, &ranges[next->column]))
+            return false;
+    }
+    return true;
+}
