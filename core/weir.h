@@ -35,6 +35,7 @@ struct weir_options {
     /* For tests: results do not depend on these. */
     size_t chunk_bytes;
     const char *simd;
+    bool rules_off;
 };
 
 enum weir_medium {

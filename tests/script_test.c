@@ -10,12 +10,14 @@ struct setting {
     unsigned threads;
     size_t chunk_bytes;
     const char *memory;
+    bool rules_off;
 };
 
 /* Every pair of values meets at least once. The SIMD kernels take turns across the rows. */
 static const struct setting settings[] = {
-    { 2, 0, NULL }, { 1, 1, "1" }, { 1, 61, NULL }, { 1, 0, "1" }, { 2, 1, NULL },
-    { 2, 61, "1" }, { 7, 1, "1" }, { 7, 61, NULL }, { 7, 0, "1" },
+    { 2, 0, NULL },      { 1, 1, "1" },   { 1, 61, NULL, true },
+    { 1, 0, "1" },       { 2, 1, NULL },  { 2, 61, "1", true },
+    { 7, 1, "1", true }, { 7, 61, NULL }, { 7, 0, "1", true },
 };
 
 struct script {
@@ -206,13 +208,16 @@ static bool run_test(const char *path, struct str claim, struct script body)
             .memory = settings[i].memory,
             .threads = settings[i].threads,
             .chunk_bytes = settings[i].chunk_bytes,
+            .rules_off = settings[i].rules_off,
             .simd = simd_available(kernel)->name,
         };
 
         if (!replay_test(&replay, &options)) {
-            printf("%s:%u: FAILED: %.*s\n  with %u threads, chunks of %zu, memory %s, %s\n\n", path,
-                   replay.script.line, STR_ARG(claim), options.threads, options.chunk_bytes,
-                   options.memory ? options.memory : "default", options.simd);
+            printf("%s:%u: FAILED: %.*s\n  with %u threads, chunks of %zu, memory %s, %s, rules "
+                   "%s\n\n",
+                   path, replay.script.line, STR_ARG(claim), options.threads, options.chunk_bytes,
+                   options.memory ? options.memory : "default", options.simd,
+                   options.rules_off ? "off" : "on");
             return false;
         }
         if (replay.once)

@@ -189,7 +189,13 @@ static const struct value *encode_plain(struct batch *batch, const struct grid *
 
 static size_t cells_in_row(const struct schema *schema)
 {
-    return schema->names ? schema->width : 1;
+    size_t cells = 0;
+
+    if (!schema->needed)
+        return schema->names ? schema->width : 1;
+    for (size_t c = 0; c < schema->width; c++)
+        cells += schema->needed[c];
+    return cells;
 }
 
 const struct value *rows_encode(struct batch *batch, const struct schema *schema)
@@ -197,16 +203,18 @@ const struct value *rows_encode(struct batch *batch, const struct schema *schema
     if (schema->shape == SHAPE_LINES)
         return batch_rows(batch);
     const struct grid *grid =
-        schema->shape == SHAPE_TABLE ? plain_grid(batch, schema->width) : NULL;
+        schema->shape == SHAPE_TABLE && !schema->needed ? plain_grid(batch, schema->width) : NULL;
 
     if (grid)
         return encode_plain(batch, grid);
     size_t width = cells_in_row(schema);
     const struct value **columns = ARENA_ARRAY(batch->arena, const struct value *, width);
 
-    for (size_t c = 0; columns && c < width; c++) {
-        columns[c] = schema->names ? batch_column(batch, c) : batch_rows(batch);
-        if (!columns[c])
+    for (size_t c = 0, cell = 0; columns && cell < width; c++) {
+        if (!schema_needs(schema, c))
+            continue;
+        columns[cell] = schema->names ? batch_column(batch, c) : batch_rows(batch);
+        if (!columns[cell++])
             return NULL;
     }
     return columns ? encode_cells(batch->arena, columns, width, batch->count) : NULL;
@@ -255,15 +263,17 @@ bool rows_decode(struct batch *batch, const struct schema *schema, const struct 
         batch_set_rows(batch, rows, count);
         return true;
     }
-    size_t width = cells_in_row(schema);
+    size_t width = schema->names ? schema->width : 1;
     struct decoder *decoder = ARENA_NEW(batch->arena, struct decoder);
     struct column *columns = ARENA_ARRAY(batch->arena, struct column, width);
 
     if (!decoder || !columns)
         return false;
-    *decoder = (struct decoder){ { cut_encoded }, rows, width };
-    for (size_t c = 0; c < width; c++)
-        columns[c] = (struct column){ .cutter = &decoder->cutter, .field = c };
+    *decoder = (struct decoder){ { cut_encoded }, rows, cells_in_row(schema) };
+    for (uint32_t c = 0, cell = 0; c < width; c++)
+        columns[c] = schema_needs(schema, c)
+                         ? (struct column){ .cutter = &decoder->cutter, .field = cell++ }
+                         : column_missing();
     batch_set_columns(batch, columns, width, count);
     if (!schema->names) {
         const struct value *records = batch_column(batch, 0);

@@ -18,7 +18,11 @@
 
 enum {
     SLICE_BYTES = 64 << 10, /* the most that is piled at once, so that blocks are well filled */
-    TRIM_SLACK = 1024,      /* rows past the limit that a pile may hold, at the least */
+    /*
+     * Rows past the limit that a pile may hold, at the least. It is few, so that the cutoff stays
+     * tight and most batches are dropped on their keys alone, with no other column read.
+     */
+    TRIM_SLACK = 16,
 };
 
 /* What is one worker's alone. */

@@ -25,6 +25,7 @@ struct context {
     size_t chunk_bytes; /* the size that a batch aims at; tests set it as low as 1 */
     size_t memory;      /* the budget */
     const struct simd *simd;
+    bool rules_off;      /* plans run as they were written, for tests to compare */
     const char *share;   /* the folder of preludes and other installed files */
     const char *master;  /* of a Spark cluster, or NULL */
     const char *session; /* the folder that was chosen in the options, or NULL */

@@ -82,13 +82,17 @@ static bool cut_missing(UNUSED const struct cutter *cutter, UNUSED uint32_t fiel
     return true;
 }
 
-bool batch_handle(struct batch *batch, size_t column, struct column *handle)
+struct column column_missing(void)
 {
     static const struct cutter nothing = { cut_missing };
 
+    return (struct column){ .cutter = &nothing };
+}
+
+bool batch_handle(struct batch *batch, size_t column, struct column *handle)
+{
     if (batch->columns) {
-        *handle =
-            column < batch->width ? batch->columns[column] : (struct column){ .cutter = &nothing };
+        *handle = column < batch->width ? batch->columns[column] : column_missing();
         return true;
     }
     if (!index_fields(batch))

@@ -39,6 +39,8 @@ struct column {
     const uint32_t *picks; /* row i is row picks[i] of the above; NULL if it is row i */
 };
 
+struct column column_missing(void); /* has no value in any row */
+
 /* Where rows came from, for messages. */
 struct origin {
     const char *path;             /* NULL if unknown */
@@ -116,6 +118,8 @@ void batch_replace_columns(struct batch *batch, struct column *columns, size_t w
 /* In ragged lines, a row that lacks the field stays as it is where the new value is missing. */
 bool batch_replace_column(struct batch *batch, size_t column, const struct value *values);
 bool batch_replace_cells(struct batch *batch, struct cells cells);
+/* Put missing values in the columns that the schema does not need, so that none of them is read. */
+bool batch_drop_unneeded(struct batch *batch, const struct schema *schema);
 /* Give ragged lines exactly width columns. */
 bool batch_fix_width(struct batch *batch, size_t width);
 

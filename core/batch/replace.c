@@ -133,3 +133,20 @@ bool batch_set_names(struct batch *batch, const struct schema *table)
     batch_set_columns(batch, columns, table->width, 1);
     return true;
 }
+
+bool batch_drop_unneeded(struct batch *batch, const struct schema *schema)
+{
+    if (!schema->needed)
+        return true;
+
+    struct column *columns = ARENA_ARRAY(batch->arena, struct column, schema->width);
+
+    for (size_t c = 0; columns && c < schema->width; c++) {
+        columns[c] = column_missing();
+        if (schema->needed[c] && !batch_handle(batch, c, &columns[c]))
+            return false;
+    }
+    if (columns)
+        batch_replace_columns(batch, columns, schema->width);
+    return columns;
+}

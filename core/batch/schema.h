@@ -42,9 +42,16 @@ struct schema {
     const struct str *names; /* or NULL */
     size_t width;            /* the number of names; for lines, of fields if known, else 0 */
     bool several_files;      /* of bytes: a file's end is also to end a row */
-    /* Of each named column, or NULL. They pass only through a node that keeps_types. */
+    /* Of each named column, or NULL. They follow a column for as long as it is only copied. */
     const struct column_type *types;
+    /* Whether any later operator reads each named column; NULL if all are. Others may be nil. */
+    const bool *needed;
 };
+
+static inline bool schema_needs(const struct schema *schema, size_t column)
+{
+    return !schema->needed || schema->needed[column];
+}
 
 static inline struct column_type schema_type(const struct schema *schema, size_t column)
 {

@@ -35,7 +35,6 @@ enum effect {
 
 struct step;
 struct node;
-struct binder;
 
 struct worker {
     unsigned id;        /* below context->threads */
@@ -65,7 +64,6 @@ struct node_type {
     bool costly;  /* its output is worth caching */
     bool endless; /* a source that never runs out */
     bool hoards;  /* keeps its input, or what it learns from it, and gives nothing until the end */
-    bool keeps_types; /* its schema's types hold; else binding drops them, as they may be stale */
 
     /* Any of these may be NULL. close is called even where open failed. */
     bool (*open)(struct step *step, struct error *err);
@@ -80,10 +78,6 @@ struct node_type {
 
     /* Append the parameters, for an explanation of the plan. */
     void (*describe)(const struct node *node, struct buf *out);
-    /* Whether it may end its rows before its input ends. See plan/append.c for the default. */
-    bool (*stops)(const struct node *node);
-    /* Called as the node becomes binder->head, which it may replace with a quicker equal. */
-    bool (*rewrite)(struct binder *binder);
 };
 
 /* What left a node, and the workers' time in it, where context->metered. */

@@ -44,6 +44,7 @@ typedef bool item_sink(void *arg, struct str item);
 struct aggregate {
     struct signature signature;
     enum aggregate_input input;
+    bool ignores_order; /* its result is the same for the rows in any order */
     bool takes_vectors; /* of any numeric type; others are given VECTOR_NUMBER */
     size_t state_size;
     size_t blobs, blob_stride; /* how many a state has, from its start, and how far apart */

@@ -165,6 +165,7 @@ const struct aggregate aggregate_count_distinct = {
         .least = 1,
         .most = 1,
     },
+    .ignores_order = true,
     .state_size = sizeof(struct set),
     .blobs = 1,
     .update = set_update,

@@ -284,6 +284,25 @@ bool expr_is_call(const struct expr *expr, size_t *call)
     return true;
 }
 
+bool expr_is_conjunction(const struct expr *expr, const struct expr *parts[2])
+{
+    if (expr->function != operator_find(STR("and")))
+        return false;
+    parts[0] = expr->args[0];
+    parts[1] = expr->args[1];
+    return true;
+}
+
+bool expr_mark_columns(const struct expr *expr, bool *read)
+{
+    if (expr->function == &column_function)
+        read[expr->index] = true;
+    for (size_t i = 0; i < expr->arg_count; i++)
+        if (!expr_mark_columns(expr->args[i], read))
+            return false;
+    return expr->function != &key_function && expr->function != &row_function;
+}
+
 struct str expr_name(const struct expr *expr)
 {
     return expr->name;

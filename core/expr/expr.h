@@ -121,6 +121,12 @@ bool expr_is_constant(const struct expr *expr, struct value *value);
 /* or the lifted call of that number. */
 bool expr_is_call(const struct expr *expr, size_t *call);
 
+/* Whether it is `p and q`; those are then the parts. */
+bool expr_is_conjunction(const struct expr *expr, const struct expr *parts[2]);
+
+/* Set read[c] for each column c that it reads. False if it also reads rows whole. */
+bool expr_mark_columns(const struct expr *expr, bool *read);
+
 struct str expr_name(const struct expr *expr); /* of a column or a key; else NULL bytes */
 struct str expr_text(const struct expr *expr); /* as typed; of a column, its name */
 struct span expr_span(const struct expr *expr);

@@ -1,6 +1,7 @@
 /* Two streams in step: side by side, with w and W, or turn about, with %. */
 #include "engine/cursor.h"
 #include "engine/drive.h"
+#include "ops/lower.h"
 #include "ops/ops.h"
 #include "ops/supply.h"
 
@@ -188,7 +189,8 @@ static bool beside_bind(struct binder *binder, const struct stage *stage)
     if ((binder_schema(left)->names || binder_schema(right)->names) &&
         !(add_names(left, &how->widths[0], &both) && add_names(right, &how->widths[1], &both)))
         return false;
-    return bind_node(binder, (struct node){ &beside_node, how, .side = side.head, .schema = both });
+    return bind_node_with_side(binder, (struct node){ &beside_node, how, .schema = both },
+                               side.head);
 }
 
 static void add_line(struct buf *out, struct value row)
@@ -340,8 +342,10 @@ static bool interleave_bind(struct binder *binder, const struct stage *stage)
 
     if (!*ratio && !live)
         return bind_append(binder, side.head);
-    return bind_node(binder, (struct node){ *ratio ? &interleave_node : &mingle_node, ratio,
-                                            .side = side.head, .schema = SCHEMA_LINES });
+    return bind_node_with_side(
+        binder,
+        (struct node){ *ratio ? &interleave_node : &mingle_node, ratio, .schema = SCHEMA_LINES },
+        side.head);
 }
 
 const struct op ops_beside[] = {

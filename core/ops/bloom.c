@@ -320,8 +320,9 @@ static bool test_bind(struct binder *binder, const struct stage *stage)
     struct binder side = binder_branch(binder);
 
     return bind_spell(&side, stage->spell) &&
-           bind_node(binder, (struct node){ &test_node, stage, .side = side.head,
-                                            .schema = *binder_schema(binder) });
+           bind_node_with_side(binder,
+                               (struct node){ &test_node, stage, .schema = *binder_schema(binder) },
+                               side.head);
 }
 
 const struct op ops_bloom[] = {

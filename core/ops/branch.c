@@ -3,6 +3,7 @@
 #include "engine/cursor.h"
 #include "engine/drive.h"
 #include "ops/instance.h"
+#include "ops/lower.h"
 #include "ops/ops.h"
 
 #include <stdlib.h>
@@ -33,8 +34,8 @@ static bool run_branch(void *arg, struct error *err)
     struct tee *tee = arg;
     struct instance instance;
     struct binder *binder = instance_start(&instance, tee->recipe, err);
-    bool ok = bind_fed(binder, tee->recipe, &tee->inlet) &&
-              plan_visit(binder->context, binder->head, false, discard, NULL, err);
+    bool ok =
+        bind_fed(binder, tee->recipe, &tee->inlet) && binder_visit(binder, false, discard, NULL);
 
     channel_abandon(&tee->channel);
     instance_release(&instance);
@@ -146,7 +147,7 @@ static bool run_member(void *arg, struct error *err)
     struct instance instance;
     struct binder *binder = instance_start(&instance, crew->recipe, err);
     bool ok = bind_fed(binder, crew->recipe, &crew->inlet) && bind_outlet(binder) &&
-              plan_visit(binder->context, binder->head, true, crew_give, crew, err);
+              binder_visit(binder, true, crew_give, crew);
 
     if (!ok) {
         ok = atomic_exchange(&crew->dismissed, true);

@@ -2,6 +2,7 @@
 
 #include "algo/spool.h"
 #include "engine/drive.h"
+#include "ops/lower.h"
 #include "ops/ops.h"
 
 /* What all the uses of a closure in one statement share. The first to run makes the rows. */
@@ -100,8 +101,10 @@ static struct closure_rows *rows_of(struct binder *binder, const struct closure 
         (!branch.head && !(branch.head = bind_side(binder, &(struct spell){ 0 }))) ||
         !(rows = BINDER_NEW(binder, struct closure_rows)))
         return NULL;
-    *rows = (struct closure_rows){ closure, branch.head, binder->binding->closures,
+    *rows = (struct closure_rows){ closure, NULL, binder->binding->closures,
                                    PTHREAD_MUTEX_INITIALIZER };
+    if (!binder_lower(&branch, &rows->plan))
+        return NULL;
     binder->binding->closures = rows;
     return binder_defer(binder, release_rows, rows) ? rows : NULL;
 }

@@ -45,7 +45,7 @@ struct script {
 void script_add(struct script *script, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Have the rows of a plan written to a descriptor, which stays the caller's, before each run. */
-void script_attach(struct script *script, const struct node *plan, int fd);
+void script_attach(struct script *script, const struct rel *plan, int fd);
 
 /* The command, with its argv set; NULL if anything has failed. */
 struct command *script_command(struct script *script);
@@ -65,7 +65,7 @@ struct constant {
     struct constant *next;
     struct str name;
     enum { CONSTANT_CLOSURE, CONSTANT_FILE, CONSTANT_NAME } kind;
-    const struct node *plan;
+    const struct rel *plan;
 };
 
 /* Bind those that some code, which ends in NUL, may mention. */

@@ -26,13 +26,13 @@ struct job {
     struct binder *binder;
     const struct code *code;
     struct constant *constants;
-    const struct node **libraries;
+    const struct rel **libraries;
     size_t library_count;
 };
 
 /* The file has no name, so that nothing can leave it behind; the child opens weir's descriptor. */
 static void add_file(struct script *script, const char *kind, struct str name,
-                     const struct node *plan)
+                     const struct rel *plan)
 {
     const int *fd = script->failed ? NULL : binder_scratch(script->binder);
 

@@ -12,7 +12,7 @@
 
 struct attachment {
     struct attachment *next;
-    const struct node *plan;
+    const struct rel *plan;
     int fd;
 };
 
@@ -42,7 +42,7 @@ void script_add(struct script *script, const char *format, ...)
     va_end(arguments);
 }
 
-void script_attach(struct script *script, const struct node *plan, int fd)
+void script_attach(struct script *script, const struct rel *plan, int fd)
 {
     struct binder text = binder_branch(script->binder);
     struct attachment *attachment = BINDER_NEW(script->binder, struct attachment);
@@ -90,7 +90,7 @@ static bool attach_open(struct step *step, struct error *err)
     const struct attachment *attachment = step->params;
     struct filling filling = { attachment->fd };
 
-    return plan_visit(step->context, attachment->plan, true, fill, &filling, err) &&
+    return plan_visit(step->context, step->node->side, true, fill, &filling, err) &&
            (!ftruncate(filling.fd, (off_t)filling.size) ||
             error_errno(err, "cannot write to %s", scratch_folder()));
 }
@@ -100,8 +100,10 @@ bool script_bind_attachments(struct script *script)
     static const struct node_type attach_node = { .name = "with", .open = attach_open };
 
     for (const struct attachment *each = script->attachments; each; each = each->next)
-        if (!bind_node(script->binder, (struct node){ &attach_node, each, .side = each->plan,
-                                                      .schema = *binder_schema(script->binder) }))
+        if (!bind_node_with_side(
+                script->binder,
+                (struct node){ &attach_node, each, .schema = *binder_schema(script->binder) },
+                each->plan))
             return false;
     return true;
 }

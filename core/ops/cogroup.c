@@ -59,17 +59,15 @@ static bool bind_label(struct binder *binder, const struct row_keys *keys, int s
 /* Sort order alone would mix 7 with 007, which are different keys. */
 static bool bind_order(struct binder *binder, size_t key_count)
 {
-    struct sort_params *params = BINDER_NEW(binder, struct sort_params);
     struct sort_key *keys = BINDER_ARRAY(binder, struct sort_key, 2 * key_count);
 
-    if (!params || !keys)
+    if (!keys)
         return false;
     for (size_t k = 0; k < key_count; k++) {
         keys[k] = (struct sort_key){ .column = k, .collation = COLLATE_VALUE };
         keys[key_count + k] = (struct sort_key){ .column = k, .collation = COLLATE_BYTES };
     }
-    *params = (struct sort_params){ keys, 2 * key_count };
-    return bind_step(binder, &sort_node, params);
+    return bind_sort(binder, (struct sort_params){ keys, 2 * key_count });
 }
 
 /* Gathering */

@@ -1,5 +1,6 @@
 #include "ops/columns.h"
 
+#include "ops/executors.h"
 #include "ops/ops.h"
 
 static bool has_rest(const struct columns *columns)
@@ -105,27 +106,12 @@ static bool pick(struct batch *batch, struct columns columns, bool pads)
 
 static enum flow pick_push(struct step *step, struct worker *worker, struct batch *batch)
 {
-    const struct pick_params *params = step->params;
+    const struct projection *params = step->params;
 
     return flow_if_memory(worker, pick(batch, params->columns, params->pads));
 }
 
-static void pick_describe(const struct node *node, struct buf *out)
-{
-    const struct columns *columns = &((const struct pick_params *)node->params)->columns;
-
-    for (size_t i = 0; i < columns->count; i++) {
-        buf_add_text(out, i ? ", " : "");
-        if (node->schema.names)
-            buf_add_str(out, node->schema.names[i]);
-        else if (columns->items[i] == COLUMNS_REST)
-            buf_add_text(out, "the rest");
-        else
-            buf_printf(out, "$%u", columns->items[i] + 1);
-    }
-}
-
-const struct node_type pick_node = { .name = "pick", .push = pick_push, .describe = pick_describe };
+const struct node_type pick_node = { .name = "pick", .push = pick_push };
 
 /* As in ni, rising columns are cut: a row that ends before them stays short. */
 static bool is_rising(const struct columns *columns)
@@ -158,17 +144,14 @@ static const struct str *picked_names(struct binder *binder, const struct column
 bool bind_pick(struct binder *binder, struct columns columns)
 {
     const struct schema *input = binder_schema(binder);
-    struct pick_params *params = BINDER_NEW(binder, struct pick_params);
+    struct projection pick = { PROJECT_PICK };
     struct schema output = SCHEMA_LINES;
-
-    if (!params)
-        return false;
     const char *uncut = stage_setting(binder->stage, "col/disallow-cut", "NI_COL_DISALLOW_CUT");
 
-    params->pads = (!is_rising(&columns) || (uncut && strcmp(uncut, "0"))) && !input->names;
+    pick.pads = (!is_rising(&columns) || (uncut && strcmp(uncut, "0"))) && !input->names;
     if (input->width && !expand(binder->arena, &columns, input->width))
         return error_memory(binder->error);
-    params->columns = columns;
+    pick.columns = columns;
     if (input->names) {
         output = (struct schema){ input->shape, picked_names(binder, &columns), columns.count };
         if (!output.names)
@@ -176,7 +159,7 @@ bool bind_pick(struct binder *binder, struct columns columns)
     } else if (!has_rest(&columns)) {
         output.width = columns.count;
     }
-    return bind_node(binder, (struct node){ &pick_node, params, .schema = output });
+    return bind_projection(binder, pick, output);
 }
 
 static bool columns_parse(struct parser *parser, struct stage *stage)

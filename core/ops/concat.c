@@ -15,7 +15,7 @@ static bool append_bind(struct binder *binder, const struct stage *stage)
 
 static bool prepend_bind(struct binder *binder, const struct stage *stage)
 {
-    const struct node *rest = binder->head;
+    const struct rel *rest = binder->head;
 
     binder->head = NULL;
     return bind_spell(binder, stage->spell) && (!rest || bind_append(binder, rest));

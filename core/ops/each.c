@@ -3,6 +3,7 @@
 #include "engine/drive.h"
 #include "ops/instance.h"
 #include "ops/let.h"
+#include "ops/lower.h"
 #include "ops/ops.h"
 
 #include <stdlib.h>
@@ -132,7 +133,7 @@ static bool start_calls(struct calling *calling, struct error *err)
         struct binder *binder = instance_start(&call->instance, calling->recipe, err);
 
         if (!bind_call(calling, binder, calling->next_row++) ||
-            !(call->cursor = cursor_open(binder->context, binder->head, err)))
+            !(call->cursor = binder_cursor(binder)))
             return false;
     }
     return true;

@@ -208,7 +208,9 @@ static bool bind_watch(struct binder *binder, const struct expr_scope *scope, si
     for (size_t i = first; i < scope->key_count; i++)
         if (!scope->keys[i].optional)
             keys[watch->count++] = scope->keys[i];
-    return !watch->count || bind_step(binder, &watch_node, watch);
+    return !watch->count ||
+           bind_rel(binder, (struct rel){ REL_EXPECT, .schema = *binder_schema(binder),
+                                          .type = &watch_node, .params = watch });
 }
 
 static void release_scope(void *scope)
@@ -249,17 +251,4 @@ struct str *bind_item_names(struct binder *binder, const struct expr_list *list)
         return names;
     error_memory(binder->error);
     return NULL;
-}
-
-void exprs_describe(const struct expr_list *list, struct buf *out)
-{
-    for (size_t i = 0; i < list->count; i++) {
-        const struct expr_item *item = &list->items[i];
-
-        buf_add_text(out, i ? ", " : "");
-        if (item->named)
-            buf_printf(out, "%.*s = ", STR_ARG(item->name));
-        buf_add_str(out, expr_text(item->expr));
-        buf_add_text(out, item->descending ? ":desc" : "");
-    }
 }

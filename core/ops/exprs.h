@@ -16,9 +16,6 @@ bool bind_exprs(struct binder *binder, const struct word *word, unsigned syntax,
 /* The items' names, made unique, in the arena; NULL, with the error set, where memory runs out. */
 struct str *bind_item_names(struct binder *binder, const struct expr_list *list);
 
-/* Append the items as they were typed, for node_type.describe. */
-void exprs_describe(const struct expr_list *list, struct buf *out);
-
 static inline struct eval eval_start(const struct expr_list *list, struct worker *worker,
                                      struct batch *batch)
 {

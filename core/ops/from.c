@@ -7,14 +7,10 @@
 #include "ops/read.h"
 #include "ops/redis.h"
 
-/* Sources that are not files. The first path is the stage's first argument. */
-static const struct scheme {
-    const char *prefix;
-    bool (*bind)(struct binder *binder, const struct stage *stage);
-} schemes[] = {
-    { "redis://", bind_open_redis },
-    { "rediss://", bind_open_redis }, /* to be refused by name */
-    { 0 },
+/* The first that knows the scheme or the extension of the first path opens it; else the last. */
+static const struct connector *const connectors[] = {
+    &redis_connector,
+    &text_connector,
 };
 
 static bool read_separator(struct binder *binder, const struct argument *option, char *separator)
@@ -57,17 +53,33 @@ static bool read_request(struct binder *binder, const struct stage *stage, const
     return read_separator(binder, stage_option(stage, "--sep"), &request->options.separator);
 }
 
-static bool open_bind(struct binder *binder, const struct stage *stage)
+bool describe_files(struct binder *binder, const struct stage *open)
 {
-    const struct argument *list = &stage->arguments[0];
+    const struct argument *list = &open->arguments[0];
     struct open_request request;
 
-    bind_without_stdin(binder);
-    for (const struct scheme *scheme = schemes; scheme->bind; scheme++)
-        if (str_starts_with(list->word.text, str_of(scheme->prefix)))
-            return scheme->bind(binder, stage);
-    return read_request(binder, stage, option_text(stage, "--format"), &request) &&
+    return read_request(binder, open, option_text(open, "--format"), &request) &&
            bind_open_with(binder, list->paths, list->path_count, &request);
+}
+
+static bool connector_knows(const struct connector *connector, struct str path)
+{
+    const char *end = strstr(path.bytes, "://");
+
+    return (end && connector->schemes &&
+            str_in_list(str_between(path.bytes, end), connector->schemes)) ||
+           (connector->extensions && path_has_extension(path.bytes, connector->extensions));
+}
+
+static bool open_bind(struct binder *binder, const struct stage *stage)
+{
+    size_t nth = 0;
+
+    while (nth + 1 < COUNT_OF(connectors) &&
+           !connector_knows(connectors[nth], stage->arguments[0].word.text))
+        nth++;
+    bind_without_stdin(binder);
+    return connectors[nth]->describe(binder, stage);
 }
 
 static bool from_bind(struct binder *binder, const struct stage *stage)

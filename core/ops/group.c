@@ -92,15 +92,17 @@ static bool name_columns(struct binder *binder, const struct group_params *param
 
 bool bind_group(struct binder *binder, const struct group_params *params)
 {
-    struct node groups = { &group_node, params }, results = { &group_results_node, params };
+    struct rel groups = { REL_AGGREGATE, .aggregate = *params };
+    struct schema results;
 
     if (!name_columns(binder, params, params->frequencies ? 2 : params->results.call_count,
                       &groups.schema) ||
-        !bind_node(binder, groups))
+        !bind_rel(binder, groups))
         return false;
     return are_plain_calls(&params->results) ||
-           (name_columns(binder, params, params->results.count, &results.schema) &&
-            bind_node(binder, results));
+           (name_columns(binder, params, params->results.count, &results) &&
+            bind_projection(binder, (struct projection){ PROJECT_RESULTS, &params->results },
+                            results));
 }
 
 const struct value *group_of_nothing(struct binder *binder, const struct group_params *params)

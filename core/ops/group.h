@@ -3,15 +3,6 @@
 
 #include "ops/exprs.h"
 
-struct group_params {
-    struct expr_list keys;
-    struct expr_list results; /* over the same scope; the group node knows only their calls */
-    bool frequencies;         /* no results, but a count and a percent; commonest first */
-    bool across;              /* the last key is not sorted by */
-};
-
-extern const struct node_type group_node, group_results_node; /* whose params those are */
-
 /* Parse words of keys and of aggregates. Any may be NULL. `across` is one more key. */
 struct group_params *parse_group(struct binder *binder, const struct word *keys,
                                  const struct word *across, const struct word *results);

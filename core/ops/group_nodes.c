@@ -7,6 +7,7 @@
 #include "algo/sort_key.h"
 #include "engine/grouping.h"
 #include "engine/replay.h"
+#include "ops/executors.h"
 
 #include <stdlib.h>
 
@@ -37,7 +38,8 @@ static bool group_open(struct step *step, struct error *err)
                                    : aggregate_of(params->results.calls[i].signature);
     state->grouping = grouping_open(
         step->context, (struct grouping_plan){ params->keys.count, state->aggregates, calls }, err);
-    state->sorter = sorter_open(step->context, (struct sorter_options){ 0 }, err);
+    state->sorter =
+        sorter_open(step->context, (struct sorter_options){ .limit = params->limit }, err);
     return state->grouping && state->sorter;
 }
 
@@ -117,8 +119,7 @@ static bool sort_groups(void *arg, unsigned worker, struct batch *groups, const 
 
     if (!rows.keys || (params->frequencies && !append_percent(groups, state->rows)))
         return error_memory(err);
-    rows.rows = rows_encode(groups, &step->node->schema);
-    return rows.rows ? sorter_add(state->sorter, worker, &rows, err) : error_memory(err);
+    return sorter_add_batch(state->sorter, worker, rows, groups, &step->node->schema, err);
 }
 
 static bool group_finish(struct step *step, struct error *err)
@@ -141,39 +142,23 @@ static void group_close(struct step *step)
     free(state->aggregates);
 }
 
-static void group_describe(const struct node *node, struct buf *out)
-{
-    const struct group_params *params = node->params;
-
-    if (params->frequencies)
-        buf_add_text(out, "count(), percent");
-    exprs_describe(&params->results, out);
-    if (params->keys.count)
-        buf_add_text(out, " by ");
-    exprs_describe(&params->keys, out);
-}
-
 const struct node_type group_node = {
     .name = "hash aggregate",
     .state_size = sizeof(struct group_state),
     .absorbs = true,
-    .hoards = true,
     .retries = true,
-    .costly = true,
     .open = group_open,
     .push = group_push,
     .finish = group_finish,
     .close = group_close,
-    .describe = group_describe,
 };
 
 /* The expressions around the calls */
 
 static enum flow results_push(struct step *step, struct worker *worker, struct batch *batch)
 {
-    const struct group_params *params = step->params;
-    const struct expr_list *results = &params->results;
-    size_t keys = params->keys.count;
+    const struct expr_list *results = ((const struct projection *)step->params)->list;
+    size_t keys = results->outer->width;
     const struct value **lifted =
         ARENA_ARRAY(batch->arena, const struct value *, results->call_count);
     struct column *columns = ARENA_ARRAY(batch->arena, struct column, keys + results->count);

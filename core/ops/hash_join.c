@@ -361,23 +361,11 @@ static void close_join(struct step *step)
     pthread_mutex_destroy(&join->building);
 }
 
-static void describe_join(const struct node *node, struct buf *out)
-{
-    const struct join_params *params = node->params;
-
-    buf_printf(out, "%s, of ", params->kind);
-    row_keys_describe(&params->left_keys, out);
-    buf_add_text(out, " to ");
-    row_keys_describe(&params->right_keys, out);
-}
-
 const struct node_type hash_join_node = {
     .name = "hash join",
     .state_size = sizeof(struct join),
-    .costly = true,
     .open = open_join,
     .push = push_left,
     .finish = finish_join,
     .close = close_join,
-    .describe = describe_join,
 };

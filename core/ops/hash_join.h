@@ -8,21 +8,8 @@
 #include "algo/join_table.h"
 #include "algo/sorter.h"
 #include "engine/detour.h"
+#include "ops/executors.h"
 #include "ops/pairing.h"
-
-struct join_params {
-    const char *kind; /* for an explanation */
-    struct row_keys left_keys, right_keys;
-    struct pairing pairing; /* unused where only keys are kept */
-    enum join_keeps keeps;
-    bool matched, unmatched; /* which left rows pass */
-    bool orphans;            /* whether right rows that match nothing come last */
-    bool nil_matches;        /* as empty text; else a key with any nil in it matches nothing */
-    bool needs_value;        /* a right row that is only its key is left out */
-    size_t right_width;      /* that lines are taken to have; 0 to go by the widest */
-};
-
-extern const struct node_type hash_join_node; /* its params are a struct join_params */
 
 /* Complete the params, whose keys are bound to the two plans, and add the node to the left. */
 bool bind_hash_join(struct binder *left, struct binder *right, struct join_params *params);

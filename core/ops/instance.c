@@ -35,6 +35,7 @@ struct binder *instance_start(struct instance *instance, const struct recipe *re
     *instance = (struct instance){ .binding = recipe->binding };
     instance->binding.arena = &instance->arena;
     instance->binding.cleanups = NULL;
+    instance->binding.cache = NULL; /* it is not for other threads */
     instance->binder = binder_start(&instance->binding, err);
     instance->binder.stage = recipe->stage;
     return &instance->binder;

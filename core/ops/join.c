@@ -68,9 +68,10 @@ bool bind_hash_join(struct binder *left, struct binder *right, struct join_param
     if (!filters &&
         !bind_pairing(left, &params->left_keys, right, &params->right_keys, &params->pairing))
         return false;
-    return bind_node(
-        left, (struct node){ &hash_join_node, params, .side = right->head,
-                             .schema = filters ? *binder_schema(left) : params->pairing.both });
+    return bind_rel(left,
+                    (struct rel){ REL_JOIN, .side = right->head,
+                                  .schema = filters ? *binder_schema(left) : params->pairing.both,
+                                  .join = *params });
 }
 
 /* The verb */

@@ -1,6 +1,7 @@
 #include "ops/key_clashes.h"
 
 #include "engine/replay.h"
+#include "ops/lower.h"
 #include "ops/read.h"
 #include "ops/tabulate.h"
 
@@ -140,9 +141,9 @@ static const struct node_type hold_node = {
 /* Binding */
 
 /* Whether the rows come as a pipe or a program gives them, with no end in sight. */
-static bool may_never_end(const struct node *plan)
+static bool may_never_end(const struct rel *plan)
 {
-    for (; plan && !plan->type->hoards; plan = plan->input) {
+    for (; plan && !rel_is_blocking(plan); plan = plan->input) {
         unsigned own = plan->effects & ~(plan->input ? plan->input->effects : 0);
 
         if (own & (EFFECT_OUTSIDE | EFFECT_COMMAND | EFFECT_CODE))
@@ -165,10 +166,8 @@ struct key_clashes *bind_key_clashes(struct binder *left, struct binder *right)
     bool streams =
         left->context->deadline || may_never_end(left->head) || plan_endless_source(left->head);
 
-    if (!streams && plan_only_reads(left->head)) {
-        clashes->reread = left->head;
-        return clashes;
-    }
+    if (!streams && plan_only_reads(left->head))
+        return binder_lower(left, &clashes->reread) ? clashes : NULL;
     if (!bind_step(left, &census_node, &clashes->left))
         return NULL;
     return streams || bind_step(left, &hold_node, NULL) ? clashes : NULL;

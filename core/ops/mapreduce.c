@@ -3,6 +3,7 @@
 #include "base/redact.h"
 #include "engine/drive.h"
 #include "ops/job.h"
+#include "ops/lower.h"
 #include "ops/ops.h"
 
 #include <stdlib.h>
@@ -245,7 +246,7 @@ static bool hs_bind(struct binder *binder, const struct stage *stage)
     char *home;
 
     if (!bind_as_lines(binder) || !bind_peek(binder, list_paths, &listing) || listing.failed ||
-        !binder_may_run(binder, &(struct node){ .effects = EFFECT_WRITES }) ||
+        !binder_may_run(binder, &(struct rel){ .effects = EFFECT_WRITES }) ||
         !(home = scratch_make_folder(binder->arena, "job", binder->error)) ||
         !binder_defer(binder, remove_if_empty, home))
         return false;

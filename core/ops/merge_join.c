@@ -284,8 +284,9 @@ static bool bind_merge(struct binder *binder, const struct stage *stage)
         !bind_pairing(binder, &params->keys, &right, &params->keys, &params->pairing))
         return false;
     params->pairing.always_tab = true;
-    return bind_node(binder, (struct node){ &merge_join_node, params, .side = right.head,
-                                            .schema = params->pairing.both });
+    return bind_node_with_side(
+        binder, (struct node){ &merge_join_node, params, .schema = params->pairing.both },
+        right.head);
 }
 
 const struct op ops_merge_join[] = {

@@ -4,6 +4,7 @@
 #include "ops/address.h"
 #include "ops/filled_code.h"
 #include "ops/instance.h"
+#include "ops/lower.h"
 #include "ops/ops.h"
 #include "plan/files.h"
 #include "plan/guard.h"
@@ -48,7 +49,7 @@ static bool read_address(struct step *step, const struct op *scheme, struct str 
     stage.arguments[0].word.text = str_after(address, strlen(scheme->name));
 
     bool ok = bind_stage(binder, &stage) && binder_may_run(binder, binder->head) &&
-              step_splice(step, binder->head, err);
+              binder_splice(binder, step);
 
     instance_release(&instance);
     return ok;

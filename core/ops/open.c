@@ -74,6 +74,8 @@ static bool add_path(struct binder *binder, struct inputs *inputs, const char *p
     struct read_input *input = add_input(binder, inputs, path, request);
     struct paths one = { 0 };
 
+    if (input)
+        input->size = (uint64_t)info.st_size;
     if (!input || (S_ISREG(info.st_mode) && !request->follow))
         return input;
     if (request->follow ? !bind_followed_file(&branch, path)
@@ -113,7 +115,7 @@ static bool add_word(struct binder *binder, struct inputs *inputs, const struct 
 }
 
 /* Guard the files that a plan reads, as their bad records will be left out. */
-static bool guard_sources(struct binder *binder, struct guard *guard, const struct node *plan)
+static bool guard_sources(struct binder *binder, struct guard *guard, const struct rel *plan)
 {
     bool ok = true;
 
@@ -410,7 +412,7 @@ static bool is_file(int fd)
 /* Files that are all the plan so far are opened one by one, so that each has its own header. */
 bool bind_parse(struct binder *binder, const struct open_request *request)
 {
-    const struct node *plan = binder->head;
+    const struct rel *plan = binder->head;
     struct inputs inputs = { 0 };
 
     if (plan && plan->params == &line_framer)

@@ -22,11 +22,6 @@ bool bind_alike(struct binder *left, struct binder *right)
     return bind_as_table(left) && bind_as_table(right);
 }
 
-static bool is_dropped(const struct pairing *pairing, size_t column)
-{
-    return column < pairing->reach && pairing->dropped[column];
-}
-
 static bool find_shared(struct row_key left, struct row_key right, bool by_name,
                         struct shared_key *key)
 {
@@ -44,7 +39,7 @@ static bool name_columns(struct binder *binder, struct pairing *pairing)
         return false;
     memcpy(names, pairing->left.names, pairing->left.width * sizeof *names);
     for (size_t c = 0; c < pairing->right.width; c++)
-        if (!is_dropped(pairing, c))
+        if (!pairing_drops(pairing, c))
             names[pairing->both.width++] = pairing->right.names[c];
     pairing->both.names = names;
     return names_make_unique(binder->arena, names, pairing->both.width) ||
@@ -153,7 +148,7 @@ static bool pair_columns(const struct pairing *pairing, struct batch *batch, str
         if (!batch_handle(batch, c, &columns[width++]))
             return false;
     for (size_t c = 0; c < pairing->right.width; c++)
-        if (!is_dropped(pairing, c) && !batch_handle(right, c, &columns[width++]))
+        if (!pairing_drops(pairing, c) && !batch_handle(right, c, &columns[width++]))
             return false;
     batch_replace_columns(batch, columns, width);
     return true;

@@ -4,22 +4,6 @@
 #include "ops/key_clashes.h"
 #include "ops/row_keys.h"
 
-/* A key that stands as it is on both sides: by columns, or by names in records that have none. */
-struct shared_key {
-    size_t left, right;
-    struct str left_name, right_name;
-};
-
-struct pairing {
-    struct schema left, right, both;
-    struct shared_key *shared;
-    size_t shared_count;
-    bool *dropped;   /* for each of the right's columns, up to the last that is shared */
-    size_t reach;    /* how many those are */
-    bool always_tab; /* a line gets a tab even from a right that is nothing but keys */
-    struct key_clashes *clashes; /* of records that have no names; else NULL */
-};
-
 /* Of the widest lines on each side, to which a line that has no mate is filled. */
 struct line_widths {
     size_t left, right;

@@ -7,15 +7,8 @@
 
 #include "algo/key_table.h"
 #include "engine/detour.h"
+#include "ops/executors.h"
 #include "ops/row_keys.h"
-
-#include <inttypes.h>
-
-struct per_key_params {
-    enum per_key which;
-    uint64_t rows;
-    struct row_keys keys;
-};
 
 struct per_key_state {
     struct key_table table;
@@ -272,33 +265,25 @@ static void close_per_key(struct step *step)
     detour_close(&((struct per_key_state *)step->state)->detour, step->context);
 }
 
-static void describe_per_key(const struct node *node, struct buf *out)
-{
-    static const char *const verbs[] = { "take", "skip", "tail" };
-    const struct per_key_params *params = node->params;
-
-    if (!wants_firsts(params))
-        buf_printf(out, "%s %" PRIu64 " ", verbs[params->which], params->rows);
-    buf_add_text(out, "by ");
-    row_keys_describe(&params->keys, out);
-}
-
-#define PER_KEY_NODE                                                                               \
-    .state_size = sizeof(struct per_key_state), .local_size = sizeof(struct per_key_local),        \
-    .ordered = true, .open = open_per_key, .prepare = prepare_per_key, .push = push_per_key,       \
-    .finish = finish_per_key, .close = close_per_key, .describe = describe_per_key
-
-static const struct node_type per_key_node = { "per key", PER_KEY_NODE };
-static const struct node_type distinct_node = { "distinct", PER_KEY_NODE, .costly = true };
+const struct node_type per_key_node = {
+    .name = "limit by key",
+    .state_size = sizeof(struct per_key_state),
+    .local_size = sizeof(struct per_key_local),
+    .ordered = true,
+    .open = open_per_key,
+    .prepare = prepare_per_key,
+    .push = push_per_key,
+    .finish = finish_per_key,
+    .close = close_per_key,
+};
 
 bool bind_per_key(struct binder *binder, enum per_key which, uint64_t rows, const struct word *keys)
 {
-    struct per_key_params *params = BINDER_NEW(binder, struct per_key_params);
+    struct per_key_params limit = { which, rows };
 
-    if (!params)
+    if (!(keys ? bind_row_keys(binder, keys, 0, &limit.keys)
+               : bind_whole_keys(binder, &limit.keys)))
         return false;
-    *params = (struct per_key_params){ which, rows };
-    return (keys ? bind_row_keys(binder, keys, 0, &params->keys)
-                 : bind_whole_keys(binder, &params->keys)) &&
-           bind_step(binder, wants_firsts(params) ? &distinct_node : &per_key_node, params);
+    return bind_rel(
+        binder, (struct rel){ REL_LIMIT_BY, .schema = *binder_schema(binder), .limit_by = limit });
 }

@@ -3,8 +3,6 @@
 
 #include "plan/bind.h"
 
-enum per_key { PER_KEY_TAKE, PER_KEY_SKIP, PER_KEY_TAIL };
-
 /* The rows that are kept stay in their order. nil keys form one group. No keys mean whole rows. */
 bool bind_per_key(struct binder *binder, enum per_key which, uint64_t rows,
                   const struct word *keys);

@@ -7,6 +7,7 @@
 #include "batch/meaning.h"
 #include "engine/replay.h"
 #include "ops/group.h"
+#include "ops/lower.h"
 #include "ops/ops.h"
 
 #include <stdlib.h>
@@ -305,8 +306,7 @@ static bool pivot_bind(struct binder *binder, const struct stage *stage)
     pivot->keys = params->keys.count - 1;
     pivot->blank = *blank;
     pivot->spool = spool_open(binder->context, binder_schema(binder), binder->error);
-    return pivot->spool &&
-           plan_visit(binder->context, binder->head, true, keep_groups, pivot, binder->error) &&
+    return pivot->spool && binder_visit(binder, true, keep_groups, pivot) &&
            name_columns(binder, pivot, &spread.schema) && bind_step(binder, &kept_node, pivot) &&
            bind_node(binder, spread);
 }

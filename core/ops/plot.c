@@ -194,25 +194,25 @@ static const struct node_type plot_node = {
     .describe = plot_describe,
 };
 
-bool is_plot(const struct node *plan)
+bool is_plot(const struct rel *plan)
 {
     return plan && plan->type == &plot_node;
 }
 
 bool bind_pictures(struct binder *binder, struct picture first, const struct picture *second)
 {
-    struct node node = *binder->head;
+    struct rel rel = *binder->head;
     struct plot *plot = BINDER_NEW(binder, struct plot);
 
     if (!plot)
         return false;
-    *plot = *(const struct plot *)node.params;
+    *plot = *(const struct plot *)rel.params;
     plot->pictures[0] = first;
     plot->pictures[1] = second ? *second : first;
     plot->picture_count = second ? 2 : 1;
-    node.params = plot;
-    binder->head = node.input;
-    return bind_node(binder, node);
+    rel.params = plot;
+    binder->head = rel.input;
+    return bind_rel(binder, rel);
 }
 
 bool bind_save_picture(struct binder *binder, const struct stage *stage)

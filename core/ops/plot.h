@@ -4,7 +4,7 @@
 #include "extern/gnuplot.h"
 #include "plan/bind.h"
 
-bool is_plot(const struct node *plan);
+bool is_plot(const struct rel *plan);
 
 /* Have the plot that ends the plan so far give these pictures, with a NUL between two. */
 bool bind_pictures(struct binder *binder, struct picture first, const struct picture *second);

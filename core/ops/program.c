@@ -4,6 +4,7 @@
 #include "base/redact.h"
 #include "engine/drive.h"
 #include "ops/formats.h"
+#include "ops/lower.h"
 #include "ops/read.h"
 #include "plan/files.h"
 
@@ -88,7 +89,7 @@ bool bind_into_scratch(struct binder *binder, int *fd)
     if (!kept)
         return false;
     *fd = *kept;
-    return plan_visit(binder->context, binder->head, true, write_scratch, kept, binder->error);
+    return binder_visit(binder, true, write_scratch, kept);
 }
 
 /* URLs */

@@ -339,9 +339,9 @@ static bool read_finish(struct step *step, UNUSED struct error *err)
     return true;
 }
 
-static void read_describe(const struct node *node, struct buf *out)
+static void explain_text(const void *table, struct buf *out)
 {
-    const struct layout *layout = &((const struct read_params *)node->params)->inputs->layout;
+    const struct layout *layout = &((const struct read_params *)table)->inputs->layout;
 
     buf_add_text(out, layout->format->name);
     if (layout->separator == '\t')
@@ -358,14 +358,13 @@ static void read_describe(const struct node *node, struct buf *out)
 static const struct node_type read_node = {
     .name = "parse",
     .local_size = sizeof(struct skipped),
-    .keeps_types = true,
     .push = read_push,
     .finish = read_finish,
-    .describe = read_describe,
 };
 
-bool bind_read(struct binder *binder, const struct read_params *params)
+static bool bind_parser(struct binder *binder, const struct scan *scan)
 {
+    const struct read_params *params = scan->table;
     struct framer *framer = BINDER_NEW(binder, struct framer);
 
     if (!framer)
@@ -377,16 +376,29 @@ bool bind_read(struct binder *binder, const struct read_params *params)
            bind_node(binder, (struct node){ &read_node, params, .schema = params->schema });
 }
 
-bool plan_only_reads(const struct node *plan)
+const struct connector text_connector = {
+    .describe = describe_files,
+    .explain = explain_text,
+    .bind_stream = bind_parser,
+};
+
+bool bind_read(struct binder *binder, const struct read_params *params)
 {
-    if (plan && plan->type == &read_node && !((const struct read_params *)plan->params)->skip_bad)
-        plan = plan->input;
-    if (!plan || plan->effects || !plan->input || plan->type->pulls || plan->side)
+    struct scan scan = { &text_connector, params };
+
+    for (size_t i = 0; i < params->count; i++)
+        scan.bytes += params->inputs[i].size;
+    return bind_rel(binder, (struct rel){ REL_SCAN, .schema = params->schema, .scan = scan });
+}
+
+bool plan_only_reads(const struct rel *plan)
+{
+    if (!plan || plan->effects || !plan->input || plan->input->type != &files_node)
         return false;
-    plan = plan->input; /* past the framing */
-    plan = plan->type == &trim_node ? plan->input : plan;
 
-    const struct paths *paths = plan->params;
+    const struct paths *paths = plan->input->params;
+    const struct read_params *text = plan->kind == REL_SCAN ? plan->scan.table : NULL;
 
-    return plan->type == &files_node && paths->count && !codec_for_path(paths->items[0]);
+    return (text ? !text->skip_bad : plan->params == &line_framer) && paths->count &&
+           !codec_for_path(paths->items[0]);
 }

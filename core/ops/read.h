@@ -7,15 +7,16 @@
 #include "base/paths.h"
 #include "extern/process.h"
 #include "format/reader.h"
-#include "plan/bind.h"
+#include "plan/connector.h"
 
 #define NO_FIELD UINT32_MAX
 
 struct read_input {
     struct layout layout;
     /* The plan of its bytes, already recoded. NULL for a regular file, to be read with others. */
-    const struct node *bytes;
-    bool finite; /* those bytes are sure to end, however slowly they come */
+    const struct rel *bytes;
+    uint64_t size; /* of a regular file */
+    bool finite;   /* those bytes are sure to end, however slowly they come */
     bool parquet, empty;
     const uint32_t *fields; /* for each column of the table, or NO_FIELD; NULL if they are alike */
 };
@@ -34,6 +35,10 @@ struct open_request {
     struct word source;
 };
 
+/* from.c */
+
+bool describe_files(struct binder *binder, const struct stage *open);
+
 /* open.c */
 
 bool bind_open_with(struct binder *binder, const struct word *paths, size_t count,
@@ -41,6 +46,8 @@ bool bind_open_with(struct binder *binder, const struct word *paths, size_t coun
 bool bind_parse(struct binder *binder, const struct open_request *request); /* the plan so far */
 
 /* read.c: each takes the plan so far, which gives bytes. */
+
+extern const struct connector text_connector;
 
 bool bind_recode(struct binder *binder, const char *encoding); /* which may be NULL */
 bool bind_read(struct binder *binder, const struct read_params *params);
@@ -102,4 +109,4 @@ extern const struct printer printers[]; /* ended by one with no name */
 const struct printer *printer_named(struct str name);
 
 /* Whether a plan just cuts or parses plain files, and says nothing: so it is cheap to run twice. */
-bool plan_only_reads(const struct node *plan);
+bool plan_only_reads(const struct rel *plan);

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "extern/redis.h"
-#include "plan/bind.h"
+#include "plan/connector.h"
 
-bool bind_open_redis(struct binder *binder, const struct stage *stage);
+extern const struct connector redis_connector;
+
 bool bind_save_redis(struct binder *binder, const struct stage *stage);
 
 enum { REDIS_PIPELINE = 256 }; /* keys whose commands are sent before their replies are read */

@@ -12,7 +12,7 @@ static struct value value_of_string(struct str text)
 
 /* Scanning */
 
-struct scan {
+struct key_scan {
     struct redis redis;
     struct sorter *sorter;
     struct arena arena;
@@ -25,7 +25,7 @@ static bool is_page(const redisReply *reply)
            reply->element[1]->type == REDIS_REPLY_ARRAY;
 }
 
-static bool sort_page(struct scan *scan, const redisReply *page, struct error *err)
+static bool sort_page(struct key_scan *scan, const redisReply *page, struct error *err)
 {
     arena_reset(&scan->arena);
 
@@ -44,7 +44,7 @@ static bool sort_page(struct scan *scan, const redisReply *page, struct error *e
 static bool scan_finish(struct step *step, struct error *err)
 {
     const struct redis_url *url = step->params;
-    struct scan *scan = step->state;
+    struct key_scan *scan = step->state;
     struct str cursor = STR("0");
 
     scan->sorter = sorter_open(step->context, (struct sorter_options){ .ties_by_row = true }, err);
@@ -71,24 +71,23 @@ static bool scan_finish(struct step *step, struct error *err)
 
 static void scan_close(struct step *step)
 {
-    struct scan *scan = step->state;
+    struct key_scan *scan = step->state;
 
     redis_close(&scan->redis);
     sorter_close(scan->sorter);
     arena_release(&scan->arena);
 }
 
-static void scan_describe(const struct node *node, struct buf *out)
+static void explain_keys(const void *url, struct buf *out)
 {
-    buf_add_str(out, ((const struct redis_url *)node->params)->shown);
+    buf_add_str(out, ((const struct redis_url *)url)->shown);
 }
 
-static const struct node_type scan_node = {
+static const struct node_type keys_node = {
     .name = "scan keys",
-    .state_size = sizeof(struct scan),
+    .state_size = sizeof(struct key_scan),
     .finish = scan_finish,
     .close = scan_close,
-    .describe = scan_describe,
 };
 
 /* Fetching */
@@ -248,26 +247,33 @@ static const struct node_type fetch_node = {
     .close = fetch_close,
 };
 
-bool bind_open_redis(struct binder *binder, const struct stage *stage)
+static const char column_names[PADDING + 8] = "keyvalue";
+static const struct str columns_of_keys[] = { { column_names, 3 }, { column_names + 3, 5 } };
+static const struct schema key_schema = { SHAPE_TABLE, columns_of_keys, 2 };
+
+static bool bind_keys_and_values(struct binder *binder, const struct scan *scan)
+{
+    return bind_node(binder, (struct node){ &keys_node, scan->table, .schema = SCHEMA_LINES,
+                                            .effects = EFFECT_OUTSIDE }) &&
+           bind_node(binder, (struct node){ &fetch_node, scan->table, .schema = key_schema });
+}
+
+static bool describe_keys(struct binder *binder, const struct stage *stage)
 {
     const struct word *word = stage->arguments[0].paths;
-    struct binder branch = binder_branch(binder);
     struct redis_url *url = BINDER_NEW(binder, struct redis_url);
-    struct str *names = BINDER_ARRAY(binder, struct str, 2);
 
     if (stage->arguments[0].path_count > 1)
         return error_spell(binder->error, word[1].at, "open takes a Redis URL alone") ||
                error_hint(binder->error, "add others with union [ open … ]");
-    if (!url || !names || !redis_url_parse(url, binder->arena, word->text, word->at, binder->error))
+    if (!url || !redis_url_parse(url, binder->arena, word->text, word->at, binder->error))
         return false;
-    names[0] = arena_str(binder->arena, STR("key"));
-    names[1] = arena_str(binder->arena, STR("value"));
-    if (!names[0].bytes || !names[1].bytes)
-        return error_memory(binder->error);
-    bind_without_stdin(binder);
-    return bind_node(&branch, (struct node){ &scan_node, url, .schema = SCHEMA_LINES,
-                                             .effects = EFFECT_OUTSIDE }) &&
-           bind_node(&branch,
-                     (struct node){ &fetch_node, url, .schema = { SHAPE_TABLE, names, 2 } }) &&
-           bind_append(binder, branch.head);
+    return bind_scan(binder, (struct scan){ &redis_connector, url }, key_schema, EFFECT_OUTSIDE);
 }
+
+const struct connector redis_connector = {
+    .schemes = "redis rediss",
+    .describe = describe_keys,
+    .explain = explain_keys,
+    .bind_stream = bind_keys_and_values,
+};

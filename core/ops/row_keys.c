@@ -2,8 +2,6 @@
 
 #include "format/json.h"
 
-#include <inttypes.h>
-
 bool bind_row_keys(struct binder *binder, const struct word *word, unsigned syntax,
                    struct row_keys *keys)
 {
@@ -37,30 +35,6 @@ bool bind_whole_keys(struct binder *binder, struct row_keys *keys)
 
     return schema->names ? bind_column_keys(binder, NULL, schema->width, keys)
                          : bind_column_keys(binder, &whole, 1, keys);
-}
-
-bool row_key_is_column(struct row_key key, size_t *column)
-{
-    *column = key.column;
-    return key.expr ? expr_is_column(key.expr, column) : key.column < WHOLE_RECORD;
-}
-
-void row_key_describe(struct row_key key, struct buf *out)
-{
-    if (key.expr)
-        buf_add_str(out, expr_text(key.expr));
-    else if (key.column >= WHOLE_RECORD)
-        buf_add_text(out, "the row");
-    else
-        buf_printf(out, "$%" PRIu32, key.column + 1);
-}
-
-void row_keys_describe(const struct row_keys *keys, struct buf *out)
-{
-    for (size_t k = 0; k < keys->count; k++) {
-        buf_add_text(out, k ? ", " : "");
-        row_key_describe(keys->items[k], out);
-    }
 }
 
 static const struct value *canonical_records(struct batch *batch)

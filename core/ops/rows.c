@@ -1,9 +1,9 @@
 #include "ops/rows.h"
 
 #include "engine/drive.h"
+#include "ops/executors.h"
 #include "ops/ops.h"
 #include "ops/per_key.h"
-#include "ops/sort.h"
 
 static enum flow limit_push(struct step *step, struct worker *worker, struct batch *batch)
 {
@@ -19,50 +19,17 @@ static enum flow limit_push(struct step *step, struct worker *worker, struct bat
     return taken == wanted ? FLOW_DONE : FLOW_MORE;
 }
 
-static void limit_describe(const struct node *node, struct buf *out)
-{
-    const struct limit_params *limit = node->params;
-
-    if (limit->take == ALL_ROWS)
-        buf_add_text(out, "all");
-    else
-        buf_printf(out, "%llu", (unsigned long long)limit->take);
-    if (limit->skip)
-        buf_printf(out, " after %llu", (unsigned long long)limit->skip);
-}
-
-static bool limit_stops(const struct node *node)
-{
-    return ((const struct limit_params *)node->params)->take != ALL_ROWS;
-}
-
-static bool limit_rewrite(struct binder *binder)
-{
-    const struct limit_params *limit = binder->head->params;
-
-    return limit->take >= ALL_ROWS - limit->skip ||
-           sort_rewrite_limit(binder, limit->skip + limit->take);
-}
-
 const struct node_type limit_node = {
     .name = "take",
     .state_size = sizeof(uint64_t),
     .ordered = true,
-    .keeps_types = true,
     .push = limit_push,
-    .describe = limit_describe,
-    .stops = limit_stops,
-    .rewrite = limit_rewrite,
 };
 
 bool bind_limit(struct binder *binder, uint64_t skip, uint64_t take)
 {
-    struct limit_params *limit = BINDER_NEW(binder, struct limit_params);
-
-    if (!limit)
-        return false;
-    *limit = (struct limit_params){ skip, take };
-    return bind_step(binder, &limit_node, limit);
+    return bind_rel(binder, (struct rel){ REL_LIMIT, .schema = *binder_schema(binder),
+                                          .limit = { skip, take } });
 }
 
 /* Whatever follows it, its input is read to the end. */

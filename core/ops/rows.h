@@ -5,13 +5,5 @@
 
 extern const struct node_type drain_node; /* passes rows on, and reads them all whoever stops */
 
-#define ALL_ROWS UINT64_MAX
-
-struct limit_params {
-    uint64_t skip, take;
-};
-
-extern const struct node_type limit_node; /* its params are a struct limit_params */
-
 bool bind_limit(struct binder *binder, uint64_t skip, uint64_t take);
 bool bind_tail(struct binder *binder, uint64_t rows);

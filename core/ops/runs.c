@@ -1,8 +1,8 @@
 #include "ops/runs.h"
 
 #include "engine/drive.h"
+#include "ops/executors.h"
 #include "ops/ops.h"
-#include "ops/tally.h"
 
 /* The run that the last batch ended in. */
 struct last_run {
@@ -86,7 +86,6 @@ const struct node_type first_of_runs_node = {
     .prepare = runs_prepare,
     .push = first_push,
     .close = runs_close,
-    .rewrite = rewrite_sorted_first,
 };
 
 static char *print_run(char *to, uint64_t length, struct str row)
@@ -147,7 +146,6 @@ const struct node_type count_runs_node = {
     .push = lengths_push,
     .finish = lengths_finish,
     .close = runs_close,
-    .rewrite = rewrite_sorted_count,
 };
 
 static enum flow count_push(struct step *step, struct worker *worker, struct batch *batch)
@@ -198,19 +196,19 @@ bool schema_with_count(struct binder *binder, struct schema *counted)
 
 static bool lengths_bind(struct binder *binder, UNUSED const struct stage *stage)
 {
-    struct node node = { &count_runs_node };
+    struct rel runs = { REL_COUNT_RUNS };
 
-    return schema_with_count(binder, &node.schema) && bind_node(binder, node);
+    return schema_with_count(binder, &runs.schema) && bind_rel(binder, runs);
 }
 
 static bool first_bind(struct binder *binder, UNUSED const struct stage *stage)
 {
-    return bind_step(binder, &first_of_runs_node, NULL);
+    return bind_rel(binder, (struct rel){ REL_FIRST_OF_RUNS, .schema = *binder_schema(binder) });
 }
 
 static bool count_bind(struct binder *binder, UNUSED const struct stage *stage)
 {
-    return bind_node(binder, (struct node){ &count_node, .schema = { SHAPE_LINES, .width = 1 } });
+    return bind_rel(binder, (struct rel){ REL_COUNT, .schema = { SHAPE_LINES, .width = 1 } });
 }
 
 /* Only the whole word counts runs. Within a longer one, as in ni, it is u and then c. */

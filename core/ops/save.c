@@ -59,7 +59,7 @@ static bool to_bind(struct binder *binder, const struct stage *stage)
 }
 
 /* The format of a plan's text before any compression; NULL where that is not known. */
-static const struct printer *printer_of(const struct node *plan)
+static const struct printer *printer_of(const struct rel *plan)
 {
     unsigned programs = plan->effects & (EFFECT_CODE | EFFECT_COMMAND);
 
@@ -95,7 +95,7 @@ bool check_extension(const struct binder *binder, const char *path)
 }
 
 /* Whether lines were read from files in a format, and so are in it already. */
-static bool lines_are_in(const struct node *plan, const char *extensions)
+static bool lines_are_in(const struct rel *plan, const char *extensions)
 {
     if (!plan || plan->schema.shape != SHAPE_LINES)
         return false;

@@ -3,6 +3,7 @@
 
 #include "ops/columns.h"
 #include "ops/edit.h"
+#include "ops/executors.h"
 #include "ops/formats.h"
 #include "ops/ops.h"
 
@@ -11,27 +12,13 @@ void list_describe(const struct node *node, struct buf *out)
     exprs_describe(node->params, out);
 }
 
-static enum flow where_push(struct step *step, struct worker *worker, struct batch *batch)
-{
-    const struct expr_list *list = step->params;
-    struct eval eval = eval_start(list, worker, batch);
-    size_t count;
-    const uint32_t *rows = expr_filter(&eval, list->items->expr, &count);
-
-    if (!rows)
-        return FLOW_FAILED;
-    return flow_if_memory(worker, count == batch->count || batch_pick(batch, rows, count));
-}
-
-static const struct node_type where_node = { "where", .retries = true, .keeps_types = true,
-                                             .push = where_push, .describe = list_describe };
-
 static bool where_bind(struct binder *binder, const struct stage *stage)
 {
-    struct expr_list *list = BINDER_NEW(binder, struct expr_list);
+    struct expr_list list = { 0 };
 
-    return list && bind_exprs(binder, &stage->arguments[0].word, EXPR_SINGLE, list) &&
-           bind_step(binder, &where_node, list);
+    return bind_exprs(binder, &stage->arguments[0].word, EXPR_SINGLE, &list) &&
+           bind_rel(binder, (struct rel){ REL_FILTER, .schema = *binder_schema(binder),
+                                          .filter = { list.items->expr, list.scope } });
 }
 
 const struct value *values_as_cells(struct batch *batch, const struct value *values)
@@ -53,7 +40,7 @@ const struct value *values_as_cells(struct batch *batch, const struct value *val
 
 static enum flow select_push(struct step *step, struct worker *worker, struct batch *batch)
 {
-    const struct expr_list *list = step->params;
+    const struct expr_list *list = ((const struct projection *)step->params)->list;
     struct eval eval = eval_start(list, worker, batch);
     struct column *columns = ARENA_ARRAY(batch->arena, struct column, list->count);
     enum shape from = list->scope->schema.shape;
@@ -74,8 +61,7 @@ static enum flow select_push(struct step *step, struct worker *worker, struct ba
     return flow_if_memory(worker, columns);
 }
 
-static const struct node_type select_node = { "select", .retries = true, .push = select_push,
-                                              .describe = list_describe };
+const struct node_type select_node = { "select", .retries = true, .push = select_push };
 
 static void columns_add(struct columns *columns, size_t place)
 {
@@ -83,9 +69,9 @@ static void columns_add(struct columns *columns, size_t place)
     columns->highest = (uint32_t)max_size(columns->highest, place);
 }
 
-static struct pick_params *pick_new(struct binder *binder, size_t most)
+static struct projection *pick_new(struct binder *binder, size_t most)
 {
-    struct pick_params *pick = BINDER_NEW(binder, struct pick_params);
+    struct projection *pick = BINDER_NEW(binder, struct projection);
 
     return pick && (pick->columns.items = BINDER_ARRAY(binder, uint32_t, most)) ? pick : NULL;
 }
@@ -98,7 +84,7 @@ static bool select_bind(struct binder *binder, const struct stage *stage)
         return false;
 
     struct schema schema = { binder_schema(binder)->shape, .width = list->count };
-    struct pick_params *pick = pick_new(binder, list->count);
+    struct projection *pick = pick_new(binder, list->count);
     bool lines = schema.shape == SHAPE_LINES;
 
     if (!pick)
@@ -113,8 +99,8 @@ static bool select_bind(struct binder *binder, const struct stage *stage)
         return false;
     pick->pads = lines;
     if (pick->columns.count == list->count)
-        return bind_node(binder, (struct node){ &pick_node, pick, .schema = schema });
-    return bind_node(binder, (struct node){ &select_node, list, .schema = schema });
+        return bind_projection(binder, *pick, schema);
+    return bind_projection(binder, (struct projection){ PROJECT_SELECT, list }, schema);
 }
 
 bool bind_lines_named(struct binder *binder, const struct word *word)
@@ -152,7 +138,7 @@ bool bind_targets(struct binder *binder, const struct word *word, unsigned synta
 
 static enum flow prune_push(struct step *step, struct worker *worker, struct batch *batch)
 {
-    const struct expr_list *list = step->params;
+    const struct expr_list *list = ((const struct projection *)step->params)->list;
     struct eval eval = eval_start(list, worker, batch);
     struct edit *edits = ARENA_ARRAY(batch->arena, struct edit, 2 * list->count);
     size_t count = 0;
@@ -177,10 +163,7 @@ static enum flow prune_push(struct step *step, struct worker *worker, struct bat
     return flow_of(records_edit(batch, edits, count, &worker->error));
 }
 
-static const struct node_type drop_node = { "drop", .retries = true, .push = prune_push,
-                                            .describe = list_describe };
-static const struct node_type rename_node = { "rename", .retries = true, .push = prune_push,
-                                              .describe = list_describe };
+const struct node_type drop_keys_node = { "drop", .retries = true, .push = prune_push };
 
 bool list_has_column(const struct expr_list *list, size_t column)
 {
@@ -199,7 +182,7 @@ static bool drop_fields(struct binder *binder, const struct expr_list *list)
         if (expr_is_column(list->items[i].expr, &place))
             highest = max_size(highest, place);
 
-    struct pick_params *pick = pick_new(binder, highest + 1);
+    struct projection *pick = pick_new(binder, highest + 1);
 
     if (!pick)
         return false;
@@ -208,7 +191,7 @@ static bool drop_fields(struct binder *binder, const struct expr_list *list)
             columns_add(&pick->columns, column);
     pick->columns.items[pick->columns.count++] = COLUMNS_REST;
     pick->columns.highest = (uint32_t)highest;
-    return bind_node(binder, (struct node){ &pick_node, pick, .schema = SCHEMA_LINES });
+    return bind_projection(binder, *pick, SCHEMA_LINES);
 }
 
 static bool drop_bind(struct binder *binder, const struct stage *stage)
@@ -221,10 +204,11 @@ static bool drop_bind(struct binder *binder, const struct stage *stage)
     const struct schema *input = binder_schema(binder);
 
     if (!input->names)
-        return schema_is_json(input) ? bind_step(binder, &drop_node, list)
-                                     : drop_fields(binder, list);
+        return schema_is_json(input)
+                   ? bind_projection(binder, (struct projection){ PROJECT_DROP, list }, *input)
+                   : drop_fields(binder, list);
 
-    struct pick_params *pick = pick_new(binder, input->width);
+    struct projection *pick = pick_new(binder, input->width);
     struct str *names = BINDER_ARRAY(binder, struct str, input->width);
 
     if (!pick || !names)
@@ -238,9 +222,8 @@ static bool drop_bind(struct binder *binder, const struct stage *stage)
     if (!pick->columns.count)
         return error_spell(binder->error, stage->arguments[0].word.at,
                            "this would leave no column");
-    return bind_node(
-        binder,
-        (struct node){ &pick_node, pick, .schema = { input->shape, names, pick->columns.count } });
+    return bind_projection(binder, *pick,
+                           (struct schema){ input->shape, names, pick->columns.count });
 }
 
 static bool check_renames(const struct expr_list *list, struct error *err)
@@ -261,7 +244,7 @@ static bool check_renames(const struct expr_list *list, struct error *err)
 static bool rename_columns(struct binder *binder, const struct expr_list *list)
 {
     struct schema schema = *binder_schema(binder);
-    struct pick_params *pick = pick_new(binder, schema.width);
+    struct projection *pick = pick_new(binder, schema.width);
     struct str *names = BINDER_ARRAY(binder, struct str, schema.width);
 
     if (!pick || !names)
@@ -279,7 +262,7 @@ static bool rename_columns(struct binder *binder, const struct expr_list *list)
                 return error_hint(binder->error, "drop it first; the new name goes before the =");
             }
     }
-    return bind_node(binder, (struct node){ &pick_node, pick, .schema = schema });
+    return bind_projection(binder, *pick, schema);
 }
 
 static bool rename_bind(struct binder *binder, const struct stage *stage)
@@ -296,8 +279,10 @@ static bool rename_bind(struct binder *binder, const struct stage *stage)
     }
     if (!check_renames(list, binder->error))
         return false;
-    return schema_is_json(binder_schema(binder)) ? bind_step(binder, &rename_node, list)
-                                                 : rename_columns(binder, list);
+    return schema_is_json(binder_schema(binder))
+               ? bind_projection(binder, (struct projection){ PROJECT_RENAME, list },
+                                 *binder_schema(binder))
+               : rename_columns(binder, list);
 }
 
 const struct op ops_where[] = {

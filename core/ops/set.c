@@ -1,26 +1,21 @@
 /* set: columns added or replaced, from left to right. */
 #include "batch/name_index.h"
 #include "ops/edit.h"
+#include "ops/executors.h"
 #include "ops/formats.h"
 #include "ops/ops.h"
 #include "ops/select.h"
 #include "ops/window.h"
 
-struct assignment {
-    struct expr_list list; /* first, for list_describe */
-    struct expr_list keys;
-    size_t *places; /* of each item, where there are columns */
-};
-
 static bool assign_columns(const struct step *step, struct batch *batch,
                            const struct value *const *results)
 {
-    const struct assignment *assignment = step->params;
+    const struct projection *set = step->params;
 
     if (!batch_fix_width(batch, step->node->schema.width))
         return false;
-    for (size_t i = 0; i < assignment->list.count; i++)
-        batch->columns[assignment->places[i]] = (struct column){ .values = results[i] };
+    for (size_t i = 0; i < set->list->count; i++)
+        batch->columns[set->places[i]] = (struct column){ .values = results[i] };
     return true;
 }
 
@@ -45,7 +40,7 @@ static bool assign_keys(const struct expr_list *list, struct batch *batch,
 
 static enum flow set_push(struct step *step, struct worker *worker, struct batch *batch)
 {
-    const struct expr_list *list = step->params;
+    const struct expr_list *list = ((const struct projection *)step->params)->list;
     const struct value **results = ARENA_ARRAY(batch->arena, const struct value *, list->count);
     struct eval eval = eval_start(list, worker, batch);
 
@@ -64,8 +59,7 @@ static enum flow set_push(struct step *step, struct worker *worker, struct batch
     return flow_if_memory(worker, assign_columns(step, batch, results));
 }
 
-static const struct node_type set_node = { "set", .retries = true, .push = set_push,
-                                           .describe = list_describe };
+const struct node_type set_node = { "set", .retries = true, .push = set_push };
 
 static bool find_exactly(const struct schema *schema, struct str name, size_t *place)
 {
@@ -76,23 +70,25 @@ static bool find_exactly(const struct schema *schema, struct str name, size_t *p
 }
 
 /* Give each item the column that its name would read, or else a new one. */
-static bool place_items(struct binder *binder, struct assignment *assignment, struct schema *schema)
+static bool place_items(struct binder *binder, struct projection *set, struct schema *schema)
 {
-    const struct expr_list *list = &assignment->list;
+    const struct expr_list *list = set->list;
+    size_t *places = BINDER_ARRAY(binder, size_t, list->count);
     struct str *names = BINDER_ARRAY(binder, struct str, schema->width + list->count);
     struct schema_index columns;
     struct name_index added; /* each to one more than its place */
 
-    if (!names || !(assignment->places = BINDER_ARRAY(binder, size_t, list->count)))
+    if (!names || !places)
         return false;
     if (!schema_index_make(&columns, binder->arena, schema) ||
         !name_index_start(&added, binder->arena, list->count, false))
         return error_memory(binder->error);
+    set->places = places;
     schema->names = memcpy(names, schema->names, schema->width * sizeof *names);
     for (size_t i = 0; i < list->count; i++) {
         struct str name = list->items[i].name;
 
-        if (schema_index_find(&columns, name, &assignment->places[i]))
+        if (schema_index_find(&columns, name, &places[i]))
             continue;
 
         size_t *number = name_index_put(&added, name);
@@ -101,7 +97,7 @@ static bool place_items(struct binder *binder, struct assignment *assignment, st
             names[schema->width++] = name;
             *number = schema->width;
         }
-        assignment->places[i] = *number - 1;
+        places[i] = *number - 1;
     }
     return true;
 }
@@ -127,13 +123,12 @@ static bool reaches_inside(const struct expr_list *list)
 static bool bind_assignment(struct binder *binder, struct word *word, const struct argument *by,
                             bool *windowed)
 {
-    struct assignment *assignment = BINDER_NEW(binder, struct assignment);
+    struct expr_list *list = BINDER_NEW(binder, struct expr_list);
+    struct expr_list *keys = BINDER_NEW(binder, struct expr_list);
+    struct projection set = { PROJECT_SET, list };
 
-    if (!assignment)
+    if (!list || !keys)
         return false;
-
-    struct expr_list *list = &assignment->list;
-
     if (!bind_exprs(binder, word, EXPR_NAMES | EXPR_SEQUENCE | EXPR_AGGREGATES | EXPR_WINDOWS,
                     list))
         return false;
@@ -142,16 +137,15 @@ static bool bind_assignment(struct binder *binder, struct word *word, const stru
 
     struct schema schema = list->scope->schema;
 
-    assignment->keys.scope = list->scope;
-    if (list->call_count &&
-        ((by->given && !bind_exprs(binder, &by->word, EXPR_KEYS, &assignment->keys)) ||
-         !bind_windows(binder, list, &assignment->keys)))
+    keys->scope = list->scope;
+    if (list->call_count && ((by->given && !bind_exprs(binder, &by->word, EXPR_KEYS, keys)) ||
+                             !bind_windows(binder, list, keys)))
         return false;
     *windowed |= list->call_count > 0;
     word->text = list->rest ? str_after(word->text, list->rest) : (struct str){ 0 };
     word->offsets += list->rest;
-    return (!schema.names || place_items(binder, assignment, &schema)) &&
-           bind_node(binder, (struct node){ &set_node, assignment, .schema = schema });
+    return (!schema.names || place_items(binder, &set, &schema)) &&
+           bind_projection(binder, set, schema);
 }
 
 static bool set_bind(struct binder *binder, const struct stage *stage)

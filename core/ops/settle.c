@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/parallel.h"
 #include "format/recode.h"
+#include "ops/lower.h"
 
 enum {
     HEAD_MIN = 4096,

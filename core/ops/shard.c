@@ -7,6 +7,7 @@
 #include "batch/meaning.h"
 #include "engine/drive.h"
 #include "ops/instance.h"
+#include "ops/lower.h"
 #include "ops/ops.h"
 #include "ops/write.h"
 #include "plan/guard.h"
@@ -199,7 +200,7 @@ static bool run_shard(struct step *step, struct error *err)
     bool ok = (path || error_memory(err)) && bind_fed(binder, recipe, &shards->inlet) &&
               (recipe->stage->op->variant == TO_ROWS ? bind_outlet(binder)
                                                      : bind_file(shards, binder, path)) &&
-              step_splice(step, binder->head, err);
+              binder_splice(binder, step);
 
     instance_release(&instance);
     while (has_piece(shards)) /* that the sub-spell did not want */

@@ -2,11 +2,10 @@
 #include "ops/sort.h"
 
 #include "engine/replay.h"
+#include "ops/executors.h"
 #include "ops/ops.h"
 #include "ops/row_keys.h"
 #include "syntax/parser.h"
-
-#include <inttypes.h>
 
 /* A line is kept as it prints, so the sorter can break ties by it. Other rows need it as a key. */
 static bool rows_are_ties(const struct step *step, const struct sort_params *params)
@@ -20,11 +19,6 @@ struct sorter *sort_open(struct step *step, const struct sort_params *params, st
                                       .limit = params->limit };
 
     return sorter_open(step->context, options, err);
-}
-
-static struct row_key source_of(const struct sort_key *key)
-{
-    return (struct row_key){ key->expr, key->column };
 }
 
 /* Computed numbers rank as their spellings would, without being printed and read again. */
@@ -42,7 +36,7 @@ static const struct value *computed_values(const struct vector *vector, struct e
 
 static const struct value *key_values(const struct sort_key *key, struct eval *eval)
 {
-    struct row_key source = source_of(key);
+    struct row_key source = sort_key_source(key);
     struct vector vector;
 
     if (key->expr && key->collation == COLLATE_VALUE &&
@@ -101,7 +95,7 @@ static bool make_keys(const struct sort_params *params, bool with_ties, struct b
 bool sort_keys_with_ties(const struct sort_params *params, struct batch *batch,
                          const struct value **keys, struct error *err)
 {
-    return make_keys(params, true, batch, NULL, keys, err);
+    return make_keys(params, params->ties_by_row, batch, NULL, keys, err);
 }
 
 bool sort_add(struct step *step, const struct sort_params *params, struct sorter *sorter,
@@ -151,81 +145,20 @@ static void close_sort(struct step *step)
     sorter_close(*sorter_of(step));
 }
 
-void sort_describe(const struct sort_params *params, struct buf *out)
-{
-    static const char *const collations[] = {
-        [COLLATE_VALUE] = "",
-        [COLLATE_BYTES] = " as bytes",
-        [COLLATE_GENERAL] = " as a number",
-        [COLLATE_DECIMAL] = " as a decimal",
-        [COLLATE_PERL] = " as a number",
-    };
-
-    for (size_t k = 0; k < params->key_count; k++) {
-        const struct sort_key *key = &params->keys[k];
-
-        buf_add_text(out, k ? ", " : "by ");
-        row_key_describe(source_of(key), out);
-        buf_printf(out, "%s%s", collations[key->collation], key->descending ? " descending" : "");
-    }
-    if (params->ties_by_row)
-        buf_add_text(out, params->key_count ? ", then the row" : "by the row");
-    if (params->reversed)
-        buf_add_text(out, ", reversed");
-    if (params->limit)
-        buf_printf(out, ", keeping the first %" PRIu64, params->limit);
-}
-
-static void describe_sort(const struct node *node, struct buf *out)
-{
-    sort_describe(node->params, out);
-}
-
 const struct node_type sort_node = {
     .name = "sort",
     .state_size = sizeof(struct sorter *),
     .absorbs = true,
-    .hoards = true,
-    .costly = true,
-    .keeps_types = true,
     .open = open_sort,
     .push = push_sort,
     .finish = finish_sort,
     .close = close_sort,
-    .describe = describe_sort,
 };
 
-bool sort_gathers_equal_rows(const struct node *node)
+bool bind_sort(struct binder *binder, struct sort_params sort)
 {
-    if (!node || node->type != &sort_node)
-        return false;
-
-    const struct sort_params *sort = node->params;
-
-    return sort->ties_by_row && !sort->limit &&
-           (!sort->key_count || node->schema.shape == SHAPE_LINES);
-}
-
-bool sort_rewrite_limit(struct binder *binder, uint64_t rows)
-{
-    const struct node *below = binder->head->input;
-
-    if (!below || below->type != &sort_node || !rows)
-        return true;
-    struct sort_params *params = BINDER_NEW(binder, struct sort_params);
-    struct node *nodes = BINDER_ARRAY(binder, struct node, 2);
-
-    if (!params || !nodes)
-        return false;
-    *params = *(const struct sort_params *)below->params;
-    if (!params->limit || rows < params->limit)
-        params->limit = rows;
-    nodes[0] = *below;
-    nodes[0].params = params;
-    nodes[1] = *binder->head;
-    nodes[1].input = &nodes[0];
-    binder->head = &nodes[1];
-    return true;
+    return bind_rel(binder,
+                    (struct rel){ REL_SORT, .schema = *binder_schema(binder), .sort = sort });
 }
 
 /* ni's sorts */
@@ -284,7 +217,7 @@ static bool parse_terse(struct parser *parser, struct stage *stage)
 
 static bool bind_terse(struct binder *binder, const struct stage *stage)
 {
-    return bind_step(binder, &sort_node, stage->params);
+    return bind_sort(binder, *(const struct sort_params *)stage->params);
 }
 
 /* On sorted files a sort gives what a merge would, and on others it is still right. */
@@ -295,22 +228,21 @@ static bool bind_merge(struct binder *binder, const struct stage *stage)
 
 /* The verb */
 
-static bool bind_sort(struct binder *binder, const struct stage *stage)
+static bool bind_verb(struct binder *binder, const struct stage *stage)
 {
     struct expr_list list = { 0 };
 
     if (!bind_exprs(binder, &stage->arguments[0].word, EXPR_ORDER | EXPR_KEYS, &list))
         return false;
-    struct sort_params *params = BINDER_NEW(binder, struct sort_params);
+
     struct sort_key *keys = BINDER_ARRAY(binder, struct sort_key, list.count);
 
-    if (!params || !keys)
+    if (!keys)
         return false;
     for (size_t k = 0; k < list.count; k++)
         keys[k] =
             (struct sort_key){ .expr = list.items[k].expr, .descending = list.items[k].descending };
-    *params = (struct sort_params){ keys, list.count, list.scope };
-    return bind_step(binder, &sort_node, params);
+    return bind_sort(binder, (struct sort_params){ keys, list.count, list.scope });
 }
 
 const struct op ops_sort[] = {
@@ -325,7 +257,7 @@ const struct op ops_sort[] = {
                       { "i[a 1] i[b 2] i[c 1] | sort B:desc,A", "b\t2\na\t1\nc\t1\n" } },
         .verb = true,
         .arguments = { { "KEYS", ARGUMENT_EXPRS } },
-        .bind = bind_sort,
+        .bind = bind_verb,
     },
     {
         .name = "g",

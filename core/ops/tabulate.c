@@ -6,6 +6,7 @@
 #include "format/json.h"
 #include "format/json_scan.h"
 #include "ops/formats.h"
+#include "ops/lower.h"
 #include "ops/read.h"
 
 /* Records */
@@ -306,9 +307,10 @@ static bool name_columns(struct binder *binder, const struct table *table, struc
 
 static bool gather(struct binder *binder, struct table *table)
 {
-    struct node sink = { &gather_node, table, binder->head };
+    struct node sink = { &gather_node, table };
 
-    if (!binder_may_run(binder, binder->head) || !binder_defer(binder, table_release, table))
+    if (!binder_may_run(binder, binder->head) || !binder_defer(binder, table_release, table) ||
+        !binder_lower(binder, &sink.input))
         return false;
     /* A preview's time may run out part way, and it must then go on with just those rows. */
     if ((table->rereads = !binder->context->deadline && plan_only_reads(binder->head)))

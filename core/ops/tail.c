@@ -187,9 +187,9 @@ static const struct node_type end_node = { "read the end of", .finish = read_end
                                            .describe = describe_end };
 
 /* The node that reads the plan's one file, if the plan just cuts that into lines; or NULL. */
-static const struct node *lone_file(const struct node *plan)
+static const struct rel *lone_file(const struct rel *plan)
 {
-    const struct node *bytes = plan && plan->params == &line_framer ? plan->input : NULL;
+    const struct rel *bytes = plan && plan->params == &line_framer ? plan->input : NULL;
 
     return bytes && bytes->type == &files_node && !bytes->input && !bytes->effects &&
                    ((const struct paths *)bytes->params)->count == 1
@@ -200,7 +200,7 @@ static const struct node *lone_file(const struct node *plan)
 bool bind_tail(struct binder *binder, uint64_t rows)
 {
     struct tail_params *params = BINDER_NEW(binder, struct tail_params);
-    const struct node *file = lone_file(binder->head);
+    const struct rel *file = lone_file(binder->head);
 
     if (!params)
         return false;

@@ -1,8 +1,7 @@
 /* Counting equal rows by hash: U, and what g c becomes. */
-#include "ops/tally.h"
-
 #include "engine/grouping.h"
 #include "engine/replay.h"
+#include "ops/executors.h"
 #include "ops/ops.h"
 #include "ops/runs.h"
 #include "ops/sort.h"
@@ -103,34 +102,21 @@ static void tally_close(struct step *step)
     sorter_close(tally->sorter);
 }
 
-static const struct node_type tally_node = {
+const struct node_type tally_node = {
     .name = "hash count",
     .state_size = sizeof(struct tally),
     .absorbs = true,
-    .hoards = true,
-    .costly = true,
     .open = tally_open,
     .push = tally_push,
     .finish = tally_finish,
     .close = tally_close,
 };
 
-bool rewrite_sorted_count(struct binder *binder)
-{
-    const struct node *count = binder->head, *sort = count->input;
-
-    if (!sort_gathers_equal_rows(sort))
-        return true;
-    binder->head = sort->input;
-    return bind_node(binder, (struct node){ &tally_node, sort->params, .schema = count->schema });
-}
-
 static bool tally_bind(struct binder *binder, UNUSED const struct stage *stage)
 {
-    static const struct sort_params by_bytes = { .ties_by_row = true };
-    struct node node = { &tally_node, &by_bytes };
+    struct rel count = { REL_COUNT_EQUAL, .sort.ties_by_row = true };
 
-    return schema_with_count(binder, &node.schema) && bind_node(binder, node);
+    return schema_with_count(binder, &count.schema) && bind_rel(binder, count);
 }
 
 const struct op ops_tally[] = {

@@ -214,10 +214,10 @@ static void vertical_release(void *arg)
 }
 
 /* Whether no node above `bottom` can hold a row back from its chunk. */
-static bool is_direct(const struct node *top, const struct node *bottom)
+static bool is_direct(const struct rel *top, const struct rel *bottom)
 {
     for (; top && top != bottom; top = top->input)
-        if (top->type->absorbs || top->type->pulls || top->type->finish)
+        if (!rel_is_streaming(top))
             return false;
     return top;
 }
@@ -239,7 +239,7 @@ static bool vertical_bind(struct binder *binder, const struct stage *stage)
         !bind_node(binder, (struct node){ &aside_node, v, .schema = v->schema }))
         return false;
 
-    const struct node *aside = binder->head;
+    const struct rel *aside = binder->head;
 
     if (!bind_pick(binder, *v->columns) || !bind_spell(binder, stage->spell) ||
         (binder_schema(binder)->shape != SHAPE_TABLE && !bind_as_lines(binder)))

@@ -63,10 +63,8 @@ bool bind_windows(struct binder *binder, const struct expr_list *list, const str
     for (size_t i = 0; i < width; i++)
         if (!(names[i] = column_letters(binder->arena, i)).bytes)
             return error_memory(binder->error);
-    return bind_node(binder,
-                     (struct node){ .type = windows->holds ? &holding_window_node : &window_node,
-                                    .params = windows,
-                                    .schema = { SHAPE_TABLE, names, width } });
+    return bind_rel(binder, (struct rel){ REL_WINDOW, .schema = { SHAPE_TABLE, names, width },
+                                          .windows = *windows });
 }
 
 const struct value *const *window_split(const struct expr_list *list, struct batch *batch)

@@ -315,7 +315,7 @@ static bool window_open(struct step *step, struct error *err)
     struct windowing *state = step->state;
 
     if (windows->holds) {
-        if (!(state->held = spool_open(step->context, input_of(windows), err)))
+        if (!(state->held = spool_open(step->context, &step->node->input->schema, err)))
             return false;
         spool_keep_origins(state->held);
     }
@@ -331,23 +331,11 @@ static void window_close(struct step *step)
     detour_close(&state->detour, step->context);
 }
 
-static void window_describe(const struct node *node, struct buf *out)
-{
-    const struct windows *windows = node->params;
-
-    for (size_t i = 0; i < windows->count; i++)
-        buf_printf(out, "%s%s%s", i ? ", " : "", windows->items[i].call->running ? "running " : "",
-                   windows->items[i].call->signature->name);
-    buf_add_text(out, windows->keys->count ? " by " : "");
-    exprs_describe(windows->keys, out);
-}
-
 #define WINDOW_NODE                                                                                \
     .state_size = sizeof(struct windowing), .local_size = sizeof(struct window_local),             \
     .ordered = true, .retries = true, .open = window_open, .prepare = window_prepare,              \
-    .push = window_push, .finish = window_finish, .close = window_close,                           \
-    .describe = window_describe
+    .push = window_push, .finish = window_finish, .close = window_close
 
 const struct node_type window_node = { "window", WINDOW_NODE };
 const struct node_type holding_window_node = { "window over all rows", WINDOW_NODE, .absorbs = true,
-                                               .hoards = true, .conclude = window_conclude };
+                                               .conclude = window_conclude };

@@ -9,30 +9,8 @@
 
 #include "algo/key_table.h"
 #include "algo/spool.h"
-#include "engine/node.h"
 #include "expr/aggregate.h"
-
-enum window_kind { WINDOW_NUMBER, WINDOW_LAG, WINDOW_LEAD, WINDOW_RUNNING, WINDOW_WHOLE };
-
-struct window {
-    enum window_kind kind;
-    const struct expr_call *call;
-    const struct aggregate *aggregate;
-    uint64_t distance; /* of a lag or a lead */
-    size_t offset;     /* of its state among those of a key */
-    size_t column;     /* in a held margin, unless it is WINDOW_WHOLE */
-};
-
-struct windows {
-    const struct expr_list *list, *keys;
-    struct window *items;
-    size_t count, stride;
-    struct schema margin, held_margin;
-    bool leads, holds;
-};
-
-/* The params of these are a struct windows. The second is for those that hold. */
-extern const struct node_type window_node, holding_window_node;
+#include "ops/executors.h"
 
 /* The columns that a row has before its margin: its own, or else just itself. */
 static inline size_t own_columns(const struct schema *schema)

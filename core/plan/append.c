@@ -1,40 +1,6 @@
 /* One stream after another. */
-#include "engine/drive.h"
+#include "plan/connector.h"
 #include "plan/files.h"
-
-static bool append_finish(struct step *step, struct error *err)
-{
-    return step_splice(step, step->node->side, err);
-}
-
-static const struct node_type append_node = { .name = "then", .finish = append_finish };
-
-/* Whether a node's rows may end before its input does. */
-static bool may_stop(const struct node *node)
-{
-    const struct node_type *type = node->type;
-    bool drives = type->absorbs || type->pulls || !type->push;
-
-    if (type->stops)
-        return type->stops(node);
-    return node->side ||
-           (type->finish && (drives || node->effects & (EFFECT_COMMAND | EFFECT_CODE)));
-}
-
-const struct node *plan_endless_source(const struct node *plan)
-{
-    for (; plan && !plan->type->endless; plan = plan->input) {
-        if (plan->type == &append_node) {
-            const struct node *source = plan_endless_source(plan->side);
-
-            if (source)
-                return source;
-        } else if (may_stop(plan)) {
-            return NULL;
-        }
-    }
-    return plan;
-}
 
 static bool same_names(const struct schema *a, const struct schema *b)
 {
@@ -102,7 +68,7 @@ static bool make_alike(struct binder *first, struct binder *second, struct schem
     return bind_as_lines(first) && bind_as_lines(second);
 }
 
-bool bind_append(struct binder *binder, const struct node *plan)
+bool bind_append(struct binder *binder, const struct rel *plan)
 {
     struct binder second = binder_branch(binder);
     struct schema both;
@@ -115,7 +81,7 @@ bool bind_append(struct binder *binder, const struct node *plan)
     }
     second.head = plan;
     return make_alike(binder, &second, &both) &&
-           bind_node(binder, (struct node){ &append_node, .side = second.head, .schema = both });
+           bind_rel(binder, (struct rel){ REL_UNION, .side = second.head, .schema = both });
 }
 
 bool bind_source(struct binder *binder, struct node node)
@@ -123,6 +89,15 @@ bool bind_source(struct binder *binder, struct node node)
     struct binder branch = binder_branch(binder);
 
     return bind_node(&branch, node) && bind_append(binder, branch.head);
+}
+
+bool bind_scan(struct binder *binder, struct scan scan, struct schema schema, unsigned effects)
+{
+    struct binder branch = binder_branch(binder);
+
+    return bind_rel(&branch,
+                    (struct rel){ REL_SCAN, .schema = schema, .effects = effects, .scan = scan }) &&
+           bind_append(binder, branch.head);
 }
 
 void bind_without_stdin(struct binder *binder)

@@ -54,9 +54,9 @@ const struct schema *binder_schema(const struct binder *binder)
     return binder->head ? &binder->head->schema : &no_rows;
 }
 
-bool binder_may_await(struct binder *binder, const struct node *plan)
+bool binder_may_await(struct binder *binder, const struct rel *plan)
 {
-    const struct node *source = plan_endless_source(plan);
+    const struct rel *source = plan_endless_source(plan);
 
     if (!source || binder->binding->forbidden) /* a preview stops its own sources */
         return true;
@@ -66,26 +66,41 @@ bool binder_may_await(struct binder *binder, const struct node *plan)
                       "as ni's operators, n and k go on for ever: write n1000, or add take N");
 }
 
+bool bind_rel(struct binder *binder, struct rel rel)
+{
+    if (rel_is_blocking(&rel) && !binder_may_await(binder, binder->head))
+        return false;
+
+    struct rel *added = BINDER_NEW(binder, struct rel);
+    const struct stage *stage = binder->stage;
+
+    if (!added)
+        return false;
+    rel.input = binder->head;
+    rel.effects |= (rel.input ? rel.input->effects : 0) | (rel.side ? rel.side->effects : 0);
+    rel.origin = binder->binding->origin;
+    rel.by_origin = rel.type || rel.kind == REL_SCAN || (stage && stage->definitions);
+    if (stage) {
+        rel.effects |= stage->effects;
+        rel.at = rel.at.end ? rel.at : stage->at;
+    }
+    if (!rel_derive_types(binder->arena, &rel))
+        return error_memory(binder->error);
+    *added = rel;
+    binder->head = added;
+    return true;
+}
+
+bool bind_node_with_side(struct binder *binder, struct node node, const struct rel *side)
+{
+    return bind_rel(binder, (struct rel){ REL_OPAQUE, .side = side, .schema = node.schema,
+                                          .at = node.at, .effects = node.effects, .type = node.type,
+                                          .params = node.params });
+}
+
 bool bind_node(struct binder *binder, struct node node)
 {
-    if (node.type->hoards && !binder_may_await(binder, binder->head))
-        return false;
-
-    struct node *added = BINDER_NEW(binder, struct node);
-
-    if (!added || !(node.meter = BINDER_NEW(binder, struct meter)))
-        return false;
-    node.input = binder->head;
-    if (node.input && !node.type->keeps_types)
-        node.schema.types = NULL;
-    node.effects |= (node.input ? node.input->effects : 0) | (node.side ? node.side->effects : 0);
-    if (binder->stage) {
-        node.effects |= binder->stage->effects;
-        node.at = node.at.end ? node.at : binder->stage->at;
-    }
-    *added = node;
-    binder->head = added;
-    return !node.type->rewrite || node.type->rewrite(binder);
+    return bind_node_with_side(binder, node, NULL);
 }
 
 bool bind_step(struct binder *binder, const struct node_type *type, const void *params)
@@ -128,7 +143,7 @@ bool bind_spell(struct binder *binder, const struct spell *spell)
     return true;
 }
 
-const struct node *bind_side(struct binder *binder, const struct spell *spell)
+const struct rel *bind_side(struct binder *binder, const struct spell *spell)
 {
     static const struct node_type nothing_node = { .name = "nothing" };
     struct binder branch = binder_branch(binder);
@@ -139,31 +154,10 @@ const struct node *bind_side(struct binder *binder, const struct spell *spell)
     return branch.head;
 }
 
-bool binder_may_run(struct binder *binder, const struct node *plan)
+bool binder_may_run(struct binder *binder, const struct rel *plan)
 {
     if (!plan || !(plan->effects & binder->binding->forbidden))
         return true;
     binder->binding->withheld = true;
     return error_failed(binder->error, "the columns here are not known until the spell runs");
-}
-
-static void explain_node(const struct node *node, unsigned depth, struct buf *out)
-{
-    if (node->input)
-        explain_node(node->input, depth, out);
-    buf_repeat(out, ' ', 4 * depth);
-    buf_add_text(out, node->type->name);
-    if (node->type->describe) {
-        buf_add_byte(out, ' ');
-        node->type->describe(node, out);
-    }
-    buf_add_byte(out, '\n');
-    if (node->side)
-        explain_node(node->side, depth + 1, out);
-}
-
-void plan_explain(const struct node *plan, struct buf *out)
-{
-    if (plan)
-        explain_node(plan, 0, out);
 }

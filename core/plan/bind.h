@@ -1,11 +1,11 @@
 /*
- * Binding turns the stages of a spell into nodes, one after another, so that each operator knows
+ * Binding turns the stages of a spell into a logical plan, one after another, so that each knows
  * the shape and the columns of its input. Where those depend on data, binding looks at the data.
  */
 #pragma once
 
 #include "base/paths.h"
-#include "plan/op.h"
+#include "plan/rel.h"
 
 /* What only the session knows. */
 struct host {
@@ -26,9 +26,19 @@ struct binding {
     unsigned forbidden; /* effects that must not happen, even to learn columns */
     bool withheld;      /* binding failed only because it would have needed one of them */
     struct cleanup *cleanups;
-    struct closure_rows *closures; /* those bound so far */
-    const struct paths *outputs;   /* the files that the spell writes; or NULL */
-    struct guard *guard;           /* see binder_guard */
+    struct closure_rows *closures;  /* those bound so far */
+    const struct paths *outputs;    /* the files that the spell writes; or NULL */
+    struct guard *guard;            /* see binder_guard */
+    uint64_t origin;                /* for the operators of the stage being bound: see struct rel */
+    const struct plan_cache *cache; /* or NULL */
+};
+
+/* The stage cache, which sees each plan that is about to run. */
+struct plan_cache {
+    /* Put kept rows in the place of a part of the plan. NULL, with the error set, on failure. */
+    const struct rel *(*substitute)(struct binder *binder, const struct rel *plan);
+    /* Add operators that record rows which are worth keeping. Likewise. */
+    const struct rel *(*record)(struct binder *binder, const struct rel *plan);
 };
 
 struct binder {
@@ -36,7 +46,7 @@ struct binder {
     struct context *context; /* as in binding */
     struct arena *arena;     /* as in binding */
     struct error *error;
-    const struct node *head;   /* the plan so far; NULL before its first source */
+    const struct rel *head;    /* the plan so far; NULL before its first source */
     const struct stage *stage; /* being bound */
 };
 
@@ -50,7 +60,7 @@ bool bind_stage(struct binder *binder, const struct stage *stage);
 bool bind_implied(struct binder *binder, const char *name);
 
 /* Bind a sub-spell that has no input, as a plan of its own; bytes are cut into lines. */
-const struct node *bind_side(struct binder *binder, const struct spell *spell);
+const struct rel *bind_side(struct binder *binder, const struct spell *spell);
 
 /* A binder for a plan of its own, within the same stage. */
 struct binder binder_branch(const struct binder *binder);
@@ -66,15 +76,26 @@ void *binder_alloc(struct binder *binder, size_t count, size_t size);
 /* Call release(thing) once the plan has run; or at once, if this fails. */
 bool binder_defer(struct binder *binder, void (*release)(void *), void *thing);
 
-/* Put a node on top of the plan. Give its type, params and schema, and its side if it has one. */
-bool bind_node(struct binder *binder, struct node node);
+/* Put an operator on top of the plan. Give its kind, parameters and schema, and any side. */
+bool bind_rel(struct binder *binder, struct rel rel);
 
-/* The same, for a node that keeps the schema. */
+static inline bool bind_projection(struct binder *binder, struct projection projection,
+                                   struct schema schema)
+{
+    return bind_rel(binder,
+                    (struct rel){ REL_PROJECT, .schema = schema, .projection = projection });
+}
+
+/* Put an opaque operator on top of the plan. Give its executor's type, params and schema. */
+bool bind_node(struct binder *binder, struct node node);
+bool bind_node_with_side(struct binder *binder, struct node node, const struct rel *side);
+
+/* The same, where it keeps the schema. */
 bool bind_step(struct binder *binder, const struct node_type *type, const void *params);
 
-/* Put a node that has no input after the rows so far. */
+/* Put an operator that has no input after the rows so far. */
 bool bind_source(struct binder *binder, struct node node);
-bool bind_append(struct binder *binder, const struct node *plan);
+bool bind_append(struct binder *binder, const struct rel *plan);
 
 /* Forget standard input, if that is all there is so far. */
 void bind_without_stdin(struct binder *binder);
@@ -87,27 +108,13 @@ bool bind_as_headless_text(struct binder *binder); /* the same, without the head
 bool bind_as_json_text(struct binder *binder);     /* records that have names lose them */
 bool bind_input_of(struct binder *binder, const struct op *op); /* as its entry asks */
 
+extern const struct node_type lines_node; /* prints rows */
+
 bool bind_as_objects(struct binder *binder); /* named columns, as records of JSON text */
 bool bind_heading(struct binder *binder, struct str lines); /* print these, and then the rows */
 
-/* The source that surely keeps a plan from ever ending, or NULL. */
-const struct node *plan_endless_source(const struct node *plan);
-
 /* Fail if the plan never ends: what waited for that would only fill the memory or the disk. */
-bool binder_may_await(struct binder *binder, const struct node *plan);
+bool binder_may_await(struct binder *binder, const struct rel *plan);
 
 /* Fail, setting `withheld`, if the plan must not run now. Ask before running it while binding. */
-bool binder_may_run(struct binder *binder, const struct node *plan);
-
-/*
- * Start the plan so far, and show its first batches: until `enough` says so, or the rows end. The
- * plan then goes on from its start, as if nobody had looked.
- */
-typedef bool peek_test(void *arg, struct batch *batch);
-bool bind_peek(struct binder *binder, peek_test *enough, void *arg);
-
-/* The same, but that it also stops at *deadline, by clock_now(), once `enough` has set that. */
-bool bind_peek_until(struct binder *binder, peek_test *enough, void *arg, const uint64_t *deadline);
-
-/* Describe a plan, a node a line. */
-void plan_explain(const struct node *plan, struct buf *out);
+bool binder_may_run(struct binder *binder, const struct rel *plan);

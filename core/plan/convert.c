@@ -43,7 +43,7 @@ static enum flow lines_push(UNUSED struct step *step, struct worker *worker, str
     return flow_if_memory(worker, text.bytes);
 }
 
-static const struct node_type lines_node = { .name = "print", .push = lines_push };
+const struct node_type lines_node = { .name = "print", .push = lines_push };
 
 /* It waits for the first rows, so that a run that fails before them prints nothing. */
 struct header {

@@ -26,7 +26,7 @@ struct ticket {
     uint64_t offset;
 };
 
-struct reading {
+struct file_reader {
     struct source source;
     struct context *context;
     struct paths paths;
@@ -46,7 +46,7 @@ static void let_go(struct opened **file)
     *file = NULL;
 }
 
-static bool make_current(struct reading *reading, struct error *err)
+static bool make_current(struct file_reader *reading, struct error *err)
 {
     reading->current = calloc(1, sizeof *reading->current);
     if (!reading->current)
@@ -101,7 +101,7 @@ static bool await_more(struct input *input)
     return true;
 }
 
-static bool claim_block(struct reading *reading, struct worker *worker, struct batch *batch)
+static bool claim_block(struct file_reader *reading, struct worker *worker, struct batch *batch)
 {
     struct input *input = &reading->current->input;
     bool in_parallel = input_is_plain_file(input) && !reading->follows;
@@ -130,7 +130,7 @@ static bool claim_block(struct reading *reading, struct worker *worker, struct b
 
 static enum flow files_claim(struct source *source, struct worker *worker, struct batch *batch)
 {
-    struct reading *reading = (struct reading *)source;
+    struct file_reader *reading = (struct file_reader *)source;
     struct error *err = &worker->error;
     bool ok;
 
@@ -157,7 +157,7 @@ static enum flow files_claim(struct source *source, struct worker *worker, struc
 
 static enum flow files_read(struct source *source, struct worker *worker, struct batch *batch)
 {
-    struct reading *reading = (struct reading *)source;
+    struct file_reader *reading = (struct file_reader *)source;
     struct ticket *ticket = &reading->tickets[worker->id];
 
     if (!ticket->file)
@@ -175,9 +175,10 @@ static enum flow files_read(struct source *source, struct worker *worker, struct
     return flow_of(ok);
 }
 
-static struct reading reading_of(const struct step *step, struct paths paths)
+static struct file_reader reading_of(const struct step *step, struct paths paths)
 {
-    return (struct reading){ { files_claim, files_read, .external = true }, step->context, paths };
+    return (
+        struct file_reader){ { files_claim, files_read, .external = true }, step->context, paths };
 }
 
 /* A name is only a hint, but enough to choose between two ways that both read anything. */
@@ -236,7 +237,7 @@ static bool drive_surveyed(struct step *step, const struct survey *survey, struc
     if (several && step->context->threads > 1 && seems_compressed(step->context, paths))
         return step_drive_decoded(step, paths, err);
 
-    struct reading reading = reading_of(step, paths);
+    struct file_reader reading = reading_of(step, paths);
     bool ok = step_drive(step, &reading.source, err);
 
     let_go(&reading.current);
@@ -254,7 +255,7 @@ static bool drive_descriptor(struct step *step, const struct printout *from, boo
                              struct error *err)
 {
     const char *name = from->name;
-    struct reading reading = reading_of(step, (struct paths){ &name, 1 });
+    struct file_reader reading = reading_of(step, (struct paths){ &name, 1 });
 
     reading.printout = from->ended_well ? from : NULL;
 
@@ -315,7 +316,7 @@ bool bind_files(struct binder *binder, struct paths paths)
 
 static bool follow_finish(struct step *step, struct error *err)
 {
-    struct reading reading = reading_of(step, *(const struct paths *)step->params);
+    struct file_reader reading = reading_of(step, *(const struct paths *)step->params);
 
     reading.follows = true;
 

@@ -25,6 +25,15 @@ static inline struct span word_span(const struct word *word, size_t from, size_t
     return (struct span){ word->offsets[from], word->offsets[to] };
 }
 
+/* Columns, from 0. */
+struct columns {
+    uint32_t *items;
+    size_t count;
+    uint32_t highest;
+};
+
+#define COLUMNS_REST UINT32_MAX /* the item for `.`: all past the highest */
+
 enum argument_kind {
     ARGUMENT_NONE,    /* an option that is only on or off */
     ARGUMENT_WORD,    /* one of `choices`, if it has them */

@@ -19,11 +19,9 @@ bool derive_store(struct run *run, struct binder *binder, derive_sink *then, voi
         !deposit_open(&deposit, store, &run->context, binder->error))
         goto done;
     *recording = (struct recording){ .fd = deposit.fd, .durable = !store->scratch, .drains = true };
-    if (!(binder->head = recording_node(binder->arena, binder->head, recording))) {
-        error_memory(binder->error);
+    if (!bind_recording(binder, recording))
         goto done;
-    }
-    if ((then ? then(binder, arg) : run_unseen(run, binder->head)) &&
+    if ((then ? then(binder, arg) : run_unseen(run, binder)) &&
         context_check(&run->context, binder->error))
         ok = deposit_commit(&deposit, recording->rows, rows, binder->error);
 done:

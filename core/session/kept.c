@@ -4,6 +4,7 @@
  * those are stored as well, and read from the store.
  */
 #include "engine/drive.h"
+#include "ops/lower.h"
 #include "plan/files.h"
 #include "session/derive.h"
 #include "session/names.h"
@@ -129,8 +130,7 @@ static enum flow write_text(void *draft, struct worker *worker, struct batch *ba
 
 static bool write_plain(struct binder *binder, void *draft)
 {
-    return bind_as_text(binder) &&
-           plan_visit(binder->context, binder->head, true, write_text, draft, binder->error);
+    return bind_as_text(binder) && binder_visit(binder, true, write_text, draft);
 }
 
 static bool write_file(struct kept *kept, struct binder *binder)

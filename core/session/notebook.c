@@ -156,9 +156,7 @@ static bool show_table(struct run *run, struct binder *binder, const char *title
               error_memory(run->error);
 
     set_early_rows(run, &gathering.sample);
-    watch_plan(run, binder->head);
-    ok = ok && plan_visit(&run->context, binder->head, true, gather, &gathering, run->error);
-    watch_plan(run, NULL);
+    ok = ok && run_visit(run, binder, true, gather, &gathering);
     set_early_rows(run, NULL);
     ok = ok && show_sample(run, &gathering.sample, title);
     sample_release(&gathering.sample);
@@ -176,7 +174,7 @@ static bool show_plot(struct run *run, struct binder *binder)
     struct buf pictures = { 0 };
     bool ok = bind_pictures(binder, (struct picture){ PICTURE_TEXT, PLOT_COLUMNS },
                             &(struct picture){ PICTURE_SVG }) &&
-              plan_visit(&run->context, binder->head, true, keep_bytes, &pictures, run->error) &&
+              run_visit(run, binder, true, keep_bytes, &pictures) &&
               (buf_text(&pictures) || error_memory(run->error));
     const char *gap = ok ? memchr(pictures.bytes, '\0', pictures.len) : NULL;
 

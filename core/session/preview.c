@@ -155,9 +155,9 @@ static void choose_stages(struct previewing *previewing, struct typed *typed)
 }
 
 /* What only binding finds, such as that a file is a pipe. */
-static const struct node *first_forbidden(const struct node *node, unsigned forbidden)
+static const struct rel *first_forbidden(const struct rel *node, unsigned forbidden)
 {
-    const struct node *first = NULL;
+    const struct rel *first = NULL;
 
     for (; node; node = node->input)
         if (node->effects & forbidden || is_plot(node))
@@ -169,7 +169,7 @@ static const struct node *first_forbidden(const struct node *node, unsigned forb
 static void retreat(struct previewing *previewing, const struct typed *typed,
                     const struct binder *binder)
 {
-    const struct node *culprit = first_forbidden(binder->head, previewing->forbidden);
+    const struct rel *culprit = first_forbidden(binder->head, previewing->forbidden);
     struct span at = culprit ? culprit->at : typed->error.at;
     size_t nth = previewing->stages - 1;
 

@@ -70,14 +70,7 @@ static bool pipe_out(struct run *run, struct binder *binder, const char *title)
     if (title && !(result_write(run, STR("# ")) && result_write(run, str_of(title)) &&
                    result_write(run, STR("\n"))))
         return false;
-    if (!bind_as_text(binder) || !bind_step(binder, &output_node, run))
-        return false;
-    watch_plan(run, binder->head);
-
-    bool ok = plan_run(&run->context, binder->head, run->error);
-
-    watch_plan(run, NULL);
-    return ok;
+    return bind_as_text(binder) && bind_step(binder, &output_node, run) && run_unseen(run, binder);
 }
 
 bool result_show(struct run *run, struct binder *binder, const char *title)
@@ -86,7 +79,9 @@ bool result_show(struct run *run, struct binder *binder, const char *title)
 
     if (run->output->medium == WEIR_NOTEBOOK)
         return notebook_show(run, binder, title);
+    if (!(on_terminal ? screen_show : pipe_out)(run, binder, title))
+        return false;
     if (run->reused && !(on_terminal && run->output->screen.rows)) /* else the footer says it */
         result_note(run, run->reused);
-    return (on_terminal ? screen_show : pipe_out)(run, binder, title);
+    return true;
 }

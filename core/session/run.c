@@ -1,6 +1,6 @@
 /* The run of one statement: what its parser, its binder and its listener are told. */
 #include "base/redact.h"
-#include "engine/drive.h"
+#include "ops/lower.h"
 #include "ops/ops.h"
 #include "plan/files.h"
 #include "session/names.h"
@@ -227,13 +227,13 @@ bool run_bind(struct run *run, struct binder *binder, const struct spell *spell,
     return !run->is_expression || spell->first->next->next || bind_as_lines(binder);
 }
 
-static bool reads_stdin(const struct node *plan)
+static bool reads_stdin(const struct rel *plan)
 {
     return plan && plan->effects & EFFECT_OUTSIDE &&
            (plan->type == &stdin_node || reads_stdin(plan->input) || reads_stdin(plan->side));
 }
 
-unsigned run_effects(struct run *run, const struct node *plan)
+unsigned run_effects(struct run *run, const struct rel *plan)
 {
     if (!run->passive && reads_stdin(plan)) {
         run->took_stdin = true;
@@ -247,27 +247,40 @@ static enum flow discard(UNUSED void *arg, UNUSED struct worker *worker, UNUSED 
     return FLOW_MORE;
 }
 
-bool run_unseen(struct run *run, const struct node *plan)
+bool run_visit(struct run *run, struct binder *binder, bool ordered, batch_visitor *visit,
+               void *arg)
 {
-    run_effects(run, plan);
+    const struct node *plan;
+
+    if (!binder_lower(binder, &plan))
+        return false;
     watch_plan(run, plan);
 
-    bool ok = plan_visit(&run->context, plan, false, discard, NULL, run->error);
+    bool ok = plan_visit(&run->context, plan, ordered, visit, arg, run->error);
 
     watch_plan(run, NULL);
     return ok;
+}
+
+bool run_unseen(struct run *run, struct binder *binder)
+{
+    run_effects(run, binder->head);
+    return run_visit(run, binder, false, discard, NULL);
 }
 
 bool run_explain(struct run *run, const struct spell *spell)
 {
     struct buf text = { 0 }, safe = { 0 }, shown = { 0 };
     struct binder binder;
+    const struct rel *plan;
 
     run->passive = true;
     run->binding.forbidden = EFFECT_WRITES | EFFECT_COMMAND | EFFECT_CODE;
     if (!run_bind(run, &binder, spell, SIZE_MAX) && !run->binding.withheld)
         return false;
-    plan_explain(binder.head, &text);
+    if (!binder_optimize(&binder, &plan))
+        return false;
+    plan_explain(plan, &text);
     if (run->binding.withheld)
         buf_printf(&text, "… %s\n", run->error->message);
     *run->error = (struct error){ 0 };

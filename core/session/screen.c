@@ -216,7 +216,7 @@ static bool show_table(struct run *run, struct binder *binder, struct sample *sa
               error_memory(run->error);
 
     showing.live = binder->head && binder->head->effects & (EFFECT_COMMAND | EFFECT_OUTSIDE);
-    ok = ok && plan_visit(&run->context, binder->head, true, show_batch, &showing, run->error);
+    ok = ok && run_visit(run, binder, true, show_batch, &showing);
     sample->cut_short |= !ok;
     sample->nanoseconds = clock_now() - run->root->watch.start;
     if (ok) {
@@ -245,12 +245,10 @@ bool screen_show(struct run *run, struct binder *binder, const char *title)
         return false;
     if (paged)
         sample_release(kept);
-    watch_plan(run, binder->head);
     if (plot || (!screen.rows && binder_schema(binder)->shape == SHAPE_LINES))
-        ok = plan_visit(&run->context, binder->head, true, show_lines, run, run->error);
+        ok = run_visit(run, binder, true, show_lines, run);
     else
         ok = show_table(run, binder, paged ? kept : &passing, paged);
-    watch_plan(run, NULL);
     sample_release(&passing);
     return ok;
 }

@@ -1,7 +1,7 @@
 /* A session, and one statement's run in it. */
 #pragma once
 
-#include "plan/bind.h"
+#include "ops/lower.h"
 #include "session/last.h"
 #include "session/reuse.h"
 #include "session/screen.h"
@@ -105,10 +105,14 @@ bool run_binder(struct run *run, struct binder *binder, const struct spell *spel
 bool run_bind(struct run *run, struct binder *binder, const struct spell *spell, size_t count);
 
 /* Note whether a plan reads standard input, and give all the effects of making its rows. */
-unsigned run_effects(struct run *run, const struct node *plan);
+unsigned run_effects(struct run *run, const struct rel *plan);
 
-/* Run a plan whose rows are not shown. */
-bool run_unseen(struct run *run, const struct node *plan);
+/* Run the plan so far as binder_visit does, and show its progress. */
+bool run_visit(struct run *run, struct binder *binder, bool ordered, batch_visitor *visit,
+               void *arg);
+
+/* The same, where its rows are not wanted. */
+bool run_unseen(struct run *run, struct binder *binder);
 
 /* Show the plan of a spell, and run nothing. */
 bool run_explain(struct run *run, const struct spell *spell);

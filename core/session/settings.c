@@ -65,9 +65,11 @@ bool settings_resolve(struct context *settings, const struct weir_options *optio
                       struct arena *arena, struct error *err)
 {
     const char *simd = options->simd ? options->simd : from_environment("WEIR_SIMD");
+    const char *rules = from_environment("WEIR_RULES");
 
     if (!(settings->simd = simd_choose(simd)))
         return error_spell(err, NO_SPAN, "this processor cannot run the %s kernels", simd);
+    settings->rules_off = options->rules_off || (rules && !strcmp(rules, "off"));
     settings->chunk_bytes = options->chunk_bytes ? options->chunk_bytes : CHUNK_BYTES;
     settings->share = find_share(arena);
     settings->master = options->master ? arena_str(arena, str_of(options->master)).bytes : NULL;

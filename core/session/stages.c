@@ -11,7 +11,7 @@ enum {
     COUNTING_NANOSECONDS = 2000000000,
 };
 
-struct probe {
+struct stage_probe {
     const struct stage *stage;
     const struct node *node;
     struct arena arena;
@@ -21,18 +21,18 @@ struct probe {
     uint64_t rows;
     bool mid_line, complete;
     uint64_t first_batch, unheard, finished; /* by clock_now() */
-    struct probe *next;
+    struct stage_probe *next;
 };
 
 static void probe_release(void *thing)
 {
-    struct probe *probe = thing;
+    struct stage_probe *probe = thing;
 
     arena_release(&probe->arena);
     buf_release(&probe->bytes);
 }
 
-static bool keep_rows(struct probe *probe, const struct batch *batch)
+static bool keep_rows(struct stage_probe *probe, const struct batch *batch)
 {
     struct batch first = *batch;
 
@@ -49,7 +49,7 @@ static bool keep_rows(struct probe *probe, const struct batch *batch)
     return batch_copy(copy, &first);
 }
 
-static bool keep_bytes(struct probe *probe, const struct batch *batch)
+static bool keep_bytes(struct stage_probe *probe, const struct batch *batch)
 {
     struct str text = batch->text;
 
@@ -66,7 +66,7 @@ static bool keep_bytes(struct probe *probe, const struct batch *batch)
 
 static enum flow probe_push(struct step *step, struct worker *worker, struct batch *batch)
 {
-    struct probe *probe = (struct probe *)step->params;
+    struct stage_probe *probe = (struct stage_probe *)step->params;
     uint64_t now = clock_now();
 
     if (!(step->node->schema.shape == SHAPE_BYTES ? keep_bytes : keep_rows)(probe, batch))
@@ -83,13 +83,16 @@ static enum flow probe_push(struct step *step, struct worker *worker, struct bat
 
 static bool probe_open(struct step *step, UNUSED struct error *err)
 {
-    ((struct probe *)step->params)->complete = true;
+    struct stage_probe *probe = (struct stage_probe *)step->params;
+
+    probe->node = step->node;
+    probe->complete = true;
     return true;
 }
 
 static bool probe_finish(struct step *step, UNUSED struct error *err)
 {
-    ((struct probe *)step->params)->finished = clock_now();
+    ((struct stage_probe *)step->params)->finished = clock_now();
     return true;
 }
 
@@ -103,7 +106,7 @@ static const struct node_type probe_node = {
 };
 
 /* The workers' time in a stage, and any that it took between its input's end and its first row. */
-static uint64_t time_of(const struct probe *probe, const struct probe *before)
+static uint64_t time_of(const struct stage_probe *probe, const struct stage_probe *before)
 {
     uint64_t total = time_in(probe->node->input, before ? before->node : NULL);
 
@@ -112,7 +115,7 @@ static uint64_t time_of(const struct probe *probe, const struct probe *before)
     return total;
 }
 
-static bool first_lines(struct run *run, struct probe *probe)
+static bool first_lines(struct run *run, struct stage_probe *probe)
 {
     struct batch *batch = probe->batches;
 
@@ -126,7 +129,8 @@ static bool first_lines(struct run *run, struct probe *probe)
     return !probe->bytes.failed && batch_slice(batch, 0, min_size(batch->count, FIRST_ROWS));
 }
 
-static bool show_probe(struct run *run, struct probe *probe, const struct probe *before, size_t nth)
+static bool show_probe(struct run *run, struct stage_probe *probe, const struct stage_probe *before,
+                       size_t nth)
 {
     bool bytes = probe->node->schema.shape == SHAPE_BYTES;
     struct buf title = { 0 };
@@ -146,7 +150,7 @@ static bool show_probe(struct run *run, struct probe *probe, const struct probe 
 }
 
 static bool bind_probes(struct run *run, struct binder *binder, const struct spell *spell,
-                        struct probe **next)
+                        struct stage_probe **next)
 {
     unsigned refused = EFFECT_WRITES | (run->repeats || run->continues ? EFFECT_COMMAND : 0);
 
@@ -157,7 +161,7 @@ static bool bind_probes(struct run *run, struct binder *binder, const struct spe
             break;
         }
 
-        struct probe *probe = *next = BINDER_NEW(binder, struct probe);
+        struct stage_probe *probe = *next = BINDER_NEW(binder, struct stage_probe);
 
         if (!probe || !binder_defer(binder, probe_release, probe) || !bind_stage(binder, stage))
             return false;
@@ -168,7 +172,6 @@ static bool bind_probes(struct run *run, struct binder *binder, const struct spe
         if (!bind_step(binder, &probe_node, probe))
             return false;
         probe->stage = stage;
-        probe->node = binder->head;
         next = &probe->next;
     }
     return true;
@@ -176,15 +179,15 @@ static bool bind_probes(struct run *run, struct binder *binder, const struct spe
 
 bool command_stages(struct run *run, const struct spell *spell)
 {
-    struct probe *first = NULL, *before = NULL;
+    struct stage_probe *first = NULL, *before = NULL;
     struct binder binder;
     size_t nth = 0;
 
     run->context.metered = true;
     if (!run_binder(run, &binder, spell) || !bind_probes(run, &binder, spell, &first) ||
-        !run_unseen(run, binder.head))
+        !run_unseen(run, &binder))
         return false;
-    for (struct probe *probe = first; probe; before = probe, probe = probe->next)
+    for (struct stage_probe *probe = first; probe; before = probe, probe = probe->next)
         if (!show_probe(run, probe, before, ++nth))
             return false;
     return true;

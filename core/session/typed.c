@@ -1,6 +1,7 @@
 #include "session/typed.h"
 
 #include "engine/drive.h"
+#include "ops/lower.h"
 #include "ops/rows.h"
 #include "session/commands.h"
 #include "session/names.h"
@@ -139,7 +140,7 @@ bool typed_sample(struct binder *binder, struct sample *sample, size_t rows, boo
     /* As a stage, the limit lets a sort keep only its top rows. One more shows that there are. */
     if (binder->head && !counting && !bind_limit(binder, 0, rows + 1))
         return false;
-    if (!plan_visit(binder->context, binder->head, true, keep_rows, sample, binder->error))
+    if (!binder_visit(binder, true, keep_rows, sample))
         return false;
     sample->cut_short = !counting && sample->total > rows;
     return true;

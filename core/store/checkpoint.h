@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "expr/predicate.h"
 #include "plan/bind.h"
 
 #define CHECKPOINT_MAGIC "weirrows"
@@ -50,9 +49,8 @@ struct recording {
     uint64_t rows, bytes;
 };
 
-/* A node that records the rows of input, and passes them on. Its params are in the arena. */
-const struct node *recording_node(struct arena *arena, const struct node *input,
-                                  struct recording *recording);
+/* Record the rows of the plan so far, and pass them on. */
+bool bind_recording(struct binder *binder, struct recording *recording);
 
 /* An open checkpoint. It has a descriptor of its own, so the file may be removed meanwhile. */
 struct checkpoint;
@@ -71,19 +69,3 @@ bool checkpoint_verify(const struct checkpoint *checkpoint, struct context *cont
 
 /* Append its rows to the plan so far. */
 bool bind_checkpoint(struct binder *binder, const struct checkpoint *checkpoint);
-
-/* What a plan wants of a checkpoint. The arrays must last as long as the plan. */
-struct checkpoint_scan {
-    const uint32_t *columns; /* the stored column for each of the output's; NULL for all */
-    size_t column_count;
-    /* The leading conjuncts of a filter that still runs above, in order, by stored column. */
-    const struct predicate *predicates;
-    size_t predicate_count;
-};
-
-/* Whether a node is a source that bind_checkpoint made, of rows that have columns. */
-bool node_scans_checkpoint(const struct node *node);
-
-/* A copy of such a node that reads only that. NULL where memory runs out. */
-const struct node *checkpoint_scan_node(struct arena *arena, const struct node *source,
-                                        struct checkpoint_scan scan);

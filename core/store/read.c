@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/parallel.h"
-#include "engine/drive.h"
+#include "plan/connector.h"
 #include "store/column.h"
 
 #include <fcntl.h>
@@ -21,12 +21,6 @@ struct checkpoint {
     struct schema schema;
     const struct row_group *groups;
     size_t group_count;
-};
-
-/* The params of a source. */
-struct stored {
-    const struct checkpoint *checkpoint;
-    struct checkpoint_scan scan;
 };
 
 /* What one worker reads blocks with. */
@@ -151,22 +145,24 @@ static bool read_list(const struct checkpoint *checkpoint, size_t nth, struct ar
 }
 
 /* Set *wanted unless the group's zone map rules out every row. */
-static bool check_ranges(const struct stored *stored, const struct group_list *list,
+static bool check_ranges(const struct scan *scan, const struct group_list *list,
                          struct arena *arena, bool *wanted, struct error *err)
 {
+    const struct checkpoint *checkpoint = scan->table;
+
     *wanted = true;
-    if (!stored->scan.predicate_count || !list->encodings)
+    if (!scan->predicate_count || !list->encodings)
         return true;
 
     struct unpacker in = { list->ranges, arena };
-    size_t width = stored->checkpoint->schema.width;
+    size_t width = checkpoint->schema.width;
     struct column_range *ranges = unpack_alloc(&in, width, sizeof *ranges);
 
     for (size_t i = 0; ranges && i < width; i++)
         ranges[i] = unpack_range(&in);
-    if (!check_sound(stored->checkpoint, &in, err))
+    if (!check_sound(checkpoint, &in, err))
         return false;
-    *wanted = predicates_may_match(stored->scan.predicates, stored->scan.predicate_count, ranges);
+    *wanted = predicates_may_match(scan->predicates, scan->predicate_count, ranges);
     return true;
 }
 
@@ -187,18 +183,16 @@ static bool read_text(const struct group_cutter *group, bool last, struct batch 
     return true;
 }
 
-static bool offer_columns(const struct group_cutter *group, const struct checkpoint_scan *scan,
-                          struct batch *batch)
+static bool offer_columns(const struct group_cutter *group, struct batch *batch)
 {
     const struct schema *schema = &group->checkpoint->schema;
-    size_t width = scan->columns ? scan->column_count : schema_blocks(schema);
+    size_t width = schema_blocks(schema);
     struct column *columns = ARENA_ARRAY(batch->arena, struct column, width);
 
     if (!columns)
         return false;
     for (size_t i = 0; i < width; i++)
-        columns[i] = (struct column){ .cutter = &group->cutter,
-                                      .field = scan->columns ? scan->columns[i] : (uint32_t)i };
+        columns[i] = (struct column){ .cutter = &group->cutter, .field = (uint32_t)i };
     if (schema_has_columns(schema)) {
         batch_set_columns(batch, columns, width, group->rows);
     } else {
@@ -208,17 +202,10 @@ static bool offer_columns(const struct group_cutter *group, const struct checkpo
     return true;
 }
 
-struct group_source {
-    struct source source;
-    struct step *step;
-};
-
-static enum flow read_group(struct source *source, struct worker *worker, struct batch *batch)
+static enum flow read_group(const struct split *split, struct worker *worker, struct batch *batch)
 {
-    struct step *step = ((struct group_source *)source)->step;
-    const struct stored *stored = step->params;
-    const struct checkpoint *checkpoint = stored->checkpoint;
-    const struct row_group *place = &checkpoint->groups[worker->chunk];
+    const struct checkpoint *checkpoint = split->scan->table;
+    const struct row_group *place = &checkpoint->groups[split->number];
     struct group_cutter *group = ARENA_NEW(batch->arena, struct group_cutter);
     bool wanted;
 
@@ -227,101 +214,63 @@ static enum flow read_group(struct source *source, struct worker *worker, struct
     *group = (struct group_cutter){
         .cutter = { group_cut, group_cut_vector },
         .checkpoint = checkpoint,
-        .unzipper = step_local(step, worker->id),
+        .unzipper = split->reader,
         .error = &worker->read_error,
         .rows = place->rows,
     };
-    if (!read_list(checkpoint, worker->chunk, batch->arena, &group->list, &worker->error) ||
-        !check_ranges(stored, &group->list, batch->arena, &wanted, &worker->error))
+    if (!read_list(checkpoint, split->number, batch->arena, &group->list, &worker->error) ||
+        !check_ranges(split->scan, &group->list, batch->arena, &wanted, &worker->error))
         return FLOW_FAILED;
-    step->context->bytes_read += place->list.offset - (worker->chunk ? place[-1].list.offset : 0);
+    split->step->context->bytes_read +=
+        place->list.offset - (split->number ? place[-1].list.offset : 0);
     if (!wanted)
         return FLOW_MORE;
     if (!schema_is_text(&checkpoint->schema))
-        return flow_if_memory(worker, offer_columns(group, &stored->scan, batch));
-    return flow_of(read_text(group, worker->chunk + 1 == source->chunks, batch, &worker->error));
+        return flow_if_memory(worker, offer_columns(group, batch));
+
+    bool last = split->number + 1 == checkpoint->group_count;
+
+    return flow_of(read_text(group, last, batch, &worker->error));
 }
 
-static bool stored_finish(struct step *step, struct error *err)
+/* A split is a row group. Those past a limit are left out here, and others as they are read. */
+static bool plan_groups(const struct scan *scan, struct context *context, uint64_t *splits,
+                        UNUSED struct error *err)
 {
-    const struct checkpoint *checkpoint = ((const struct stored *)step->params)->checkpoint;
-    struct group_source groups = {
-        { .read = read_group, .chunks = checkpoint->group_count, .external = true },
-        step,
-    };
+    const struct checkpoint *checkpoint = scan->table;
+    uint64_t rows = 0;
 
-    if (checkpoint->group_count)
-        step->context->bytes_to_read += checkpoint->groups[checkpoint->group_count - 1].list.offset;
-    return step_drive(step, &groups.source, err);
+    for (*splits = 0; *splits < checkpoint->group_count && (!scan->limit || rows < scan->limit);)
+        rows += checkpoint->groups[(*splits)++].rows;
+    if (*splits)
+        context->bytes_to_read += checkpoint->groups[*splits - 1].list.offset;
+    return true;
 }
 
-static void stored_close(struct step *step)
+static void close_unzipper(void *unzipper)
 {
-    for (unsigned worker = 0; worker < step->context->threads; worker++)
-        ZSTD_freeDCtx(((struct unzipper *)step_local(step, worker))->zstd);
+    ZSTD_freeDCtx(((struct unzipper *)unzipper)->zstd);
 }
 
-static void stored_describe(const struct node *node, struct buf *out)
+static void explain_checkpoint(const void *checkpoint, struct buf *out)
 {
-    buf_add_text(out, ((const struct stored *)node->params)->checkpoint->title);
+    buf_printf(out, "stored %s", ((const struct checkpoint *)checkpoint)->title);
 }
 
-static const struct node_type stored_node = {
-    .name = "stored",
-    .local_size = sizeof(struct unzipper),
-    .finish = stored_finish,
-    .close = stored_close,
-    .describe = stored_describe,
+/* The session describes one, by opening it for a name or for the stage cache. */
+static const struct connector checkpoint_connector = {
+    .skips = true,
+    .reader_size = sizeof(struct unzipper),
+    .explain = explain_checkpoint,
+    .plan = plan_groups,
+    .read = read_group,
+    .close = close_unzipper,
 };
 
 bool bind_checkpoint(struct binder *binder, const struct checkpoint *checkpoint)
 {
-    struct stored *stored = BINDER_NEW(binder, struct stored);
-
-    if (!stored)
-        return false;
-    stored->checkpoint = checkpoint;
-    return bind_source(binder, (struct node){
-                                   .type = &stored_node,
-                                   .params = stored,
-                                   .schema = checkpoint->schema,
-                               });
-}
-
-bool node_scans_checkpoint(const struct node *node)
-{
-    return node->type == &stored_node && schema_has_columns(&node->schema);
-}
-
-static bool narrow_schema(struct arena *arena, struct schema *schema,
-                          const struct checkpoint_scan *scan)
-{
-    struct str *names = ARENA_ARRAY(arena, struct str, scan->column_count);
-    struct column_type *types = ARENA_ARRAY(arena, struct column_type, scan->column_count);
-
-    if (!names || !types)
-        return false;
-    for (size_t i = 0; i < scan->column_count; i++) {
-        names[i] = schema->names[scan->columns[i]];
-        types[i] = schema_type(schema, scan->columns[i]);
-    }
-    *schema = (struct schema){ schema->shape, names, scan->column_count, .types = types };
-    return true;
-}
-
-const struct node *checkpoint_scan_node(struct arena *arena, const struct node *source,
-                                        struct checkpoint_scan scan)
-{
-    struct stored *stored = ARENA_NEW(arena, struct stored);
-    struct node *node = ARENA_NEW(arena, struct node);
-
-    if (!stored || !node)
-        return NULL;
-    *stored = (struct stored){ ((const struct stored *)source->params)->checkpoint, scan };
-    *node = *source;
-    node->params = stored;
-    node->schema = stored->checkpoint->schema;
-    return !scan.columns || narrow_schema(arena, &node->schema, &scan) ? node : NULL;
+    return bind_scan(binder, (struct scan){ &checkpoint_connector, checkpoint, checkpoint->size },
+                     checkpoint->schema, 0);
 }
 
 /* Before version 3 the footer ends without them. */

@@ -63,6 +63,8 @@ static bool recording_prepare(struct step *step, struct worker *worker, struct b
 
     if (((const struct writer *)step->state)->abandoned)
         return true;
+    if (!batch_drop_unneeded(batch, schema))
+        return error_memory(&worker->error);
     packer->lines = batch->count;
     if (schema->shape == SHAPE_BYTES)
         packer->lines = batch->simd->count(batch->text, '\n');
@@ -284,23 +286,14 @@ static void recording_close(struct step *step)
     .ordered = true, .open = recording_open, .prepare = recording_prepare, .push = recording_push, \
     .finish = recording_finish, .close = recording_close
 
-const struct node *recording_node(struct arena *arena, const struct node *input,
-                                  struct recording *recording)
+bool bind_recording(struct binder *binder, struct recording *recording)
 {
     static const struct node_type passing = { RECORDING_TYPE };
     static const struct node_type draining = { RECORDING_TYPE, .drains = true };
-    struct node *node = ARENA_NEW(arena, struct node);
-    struct recording **params = ARENA_NEW(arena, struct recording *);
+    struct recording **params = BINDER_NEW(binder, struct recording *);
 
-    if (!node || !params)
-        return NULL;
+    if (!params)
+        return false;
     *params = recording;
-    *node = (struct node){
-        .type = recording->drains ? &draining : &passing,
-        .params = params,
-        .input = input,
-        .schema = input->schema,
-        .effects = input->effects,
-    };
-    return node;
+    return bind_step(binder, recording->drains ? &draining : &passing, params);
 }

@@ -89,15 +89,6 @@ const struct definition *parser_variable_at(const struct parser *parser, struct 
 bool parser_define(struct parser *parser, enum definition_kind kind, struct str name,
                    struct str value);
 
-/* Columns, from 0. */
-struct columns {
-    uint32_t *items;
-    size_t count;
-    uint32_t highest;
-};
-
-#define COLUMNS_REST UINT32_MAX /* the item for `.`: all past the highest */
-
 /* parser_at_… looks ahead; parse_… fails where the thing is not next. */
 
 bool parser_at_count(const struct parser *parser);

@@ -246,7 +246,7 @@ def read_rows(text, columns):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_random_spells_agree_with_duckdb(weir, seed):
+def test_random_spells_agree_with_duckdb(weir, seed, monkeypatch):
     rng = random.Random(seed)
     script = [
         "PRAGMA disable_optimizer;",  # which fails an assertion on some nested windows
@@ -263,7 +263,9 @@ def test_random_spells_agree_with_duckdb(weir, seed):
     compared = 0
     for i, spell in enumerate(spells):
         wanted = read_rows(Path(f"{i}.csv").read_text(encoding="utf-8"), spell.columns)
-        got = read_rows(weir(*spell.words, "to", "csv").stdout, spell.columns)
-        assert got == wanted, spell.words
+        for rules in "on", "off":
+            monkeypatch.setenv("WEIR_RULES", rules)
+            got = read_rows(weir(*spell.words, "to", "csv").stdout, spell.columns)
+            assert got == wanted, (spell.words, rules)
         compared += len(wanted)
     assert compared > 10 * SPELLS

@@ -2,6 +2,7 @@
 #include "batch/meaning.h"
 #include "expr/calendar.h"
 
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -44,7 +45,8 @@ static void plain_numbers_read_as_strtod_reads_them(UNUSED void **state)
         struct number n;
         bool read = value_number(cell_of(text, VALUE_DECIMAL_POINT), &n) == READING_NUMBER;
 
-        if (read != !*end || (read && number_real(n) != wanted))
+        /* What overflows a double, such as the hash 12e345, is text. */
+        if (read != (!*end && isfinite(wanted)) || (read && number_real(n) != wanted))
             fail_msg("%s read as %.17g", text, number_real(n));
         if (n.kind == NUMBER_INT)
             assert_int_equal(n.integer, strtoll(text, NULL, 10));

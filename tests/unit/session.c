@@ -133,7 +133,7 @@ static void the_cache_never_stands_in_the_way_of_a_rewrite(void **state)
 
     write_sales(1);
     expect_work(f, "open sales.csv | sort id:desc | take 1 | select id", "id\n89999\n", false);
-    expect_work(f, "open sales.csv | sort id:desc | count", "90000\n", false);
+    expect_work(f, "open sales.csv | sort id:desc | tail 1 | count", "1\n", false);
     expect_work(f, "open sales.csv | sort id:desc | tail 1 | select id", "id\n0\n", true);
 }
 

@@ -3,6 +3,7 @@
  * of their checkpoint, and over a checkpoint that skips row groups by its predicates.
  */
 #include "engine/drive.h"
+#include "ops/lower.h"
 #include "store/checkpoint.h"
 #include "support/sandbox.h"
 
@@ -28,7 +29,7 @@ struct table {
     uint64_t seed;
     struct value cells[GROUPS][WIDTH][ROWS];
     struct node in_memory;
-    const struct node *stored;
+    const struct rel *stored;
 };
 
 static int below(struct table *table, int limit)
@@ -143,16 +144,16 @@ static void store_table(struct table *table, enum shape shape)
     table->in_memory = (struct node){ &groups_node, table, .schema = { shape, names, WIDTH } };
 
     struct recording recording = { fileno(file), .durable = true };
-    const struct node *plan = recording_node(&table->arena, &table->in_memory, &recording);
     struct binder binder = binder_start(&table->binding, &table->error);
 
-    assert_true(plan_visit(&table->context, plan, true, ignore, NULL, &table->error));
+    assert_true(bind_node(&binder, table->in_memory) && bind_recording(&binder, &recording) &&
+                binder_visit(&binder, true, ignore, NULL));
+    binder.head = NULL;
 
     const struct checkpoint *checkpoint =
         checkpoint_open(&binder, fileno(file), "t", &table->damaged);
 
     assert_true(checkpoint && bind_checkpoint(&binder, checkpoint));
-    assert_true(node_scans_checkpoint(binder.head));
     assert_int_equal(fclose(file), 0);
     table->stored = binder.head;
 }
@@ -255,15 +256,27 @@ static struct filtered filter(struct table *table, const struct node *plan,
     return result;
 }
 
+static const struct node *scan(struct table *table, const struct predicate *predicates,
+                               size_t count)
+{
+    struct binder binder = binder_start(&table->binding, &table->error);
+    struct rel *rel = BINDER_NEW(&binder, struct rel);
+    const struct node *node;
+
+    *rel = *table->stored;
+    rel->scan.predicates = predicates;
+    rel->scan.predicate_count = count;
+    binder.head = rel;
+    assert_true(binder_lower(&binder, &node));
+    return node;
+}
+
 static struct filtered filter_skipping(struct table *table, const struct expr_list *condition)
 {
     struct predicate predicates[PREDICATES];
-    struct checkpoint_scan scan = {
-        .predicates = predicates,
-        .predicate_count = expr_leading_predicates(condition->items->expr, predicates, PREDICATES),
-    };
+    size_t count = expr_leading_predicates(condition->items->expr, predicates, PREDICATES);
 
-    return filter(table, checkpoint_scan_node(&table->arena, table->stored, scan), condition);
+    return filter(table, scan(table, predicates, count), condition);
 }
 
 static void assert_alike(struct str text, const struct filtered *a, const struct filtered *b)
@@ -284,7 +297,7 @@ static void skipping_changes_no_rows_and_no_failure(UNUSED void **state)
             struct str text = make_condition(&table);
             struct expr_list condition = parse(&table, text);
             struct filtered plain = filter(&table, &table.in_memory, &condition);
-            struct filtered whole = filter(&table, table.stored, &condition);
+            struct filtered whole = filter(&table, scan(&table, NULL, 0), &condition);
             struct filtered skipping = filter_skipping(&table, &condition);
 
             assert_alike(text, &plain, &whole);
@@ -345,28 +358,14 @@ static void only_groups_that_may_match_are_read(UNUSED void **state)
     release_table(&table);
 }
 
-static enum flow check_narrow(UNUSED void *arg, UNUSED struct worker *worker, struct batch *batch)
-{
-    assert_int_equal(batch->width, 2);
-    assert_true(str_starts_with(value_str(*batch_column(batch, 0)), STR("2024-")));
-    assert_true(str_ends_with(value_str(*batch_column(batch, 1)), STR(",00")));
-    return FLOW_MORE;
-}
-
-static void a_scan_gives_the_columns_asked_for_and_their_types(UNUSED void **state)
+static void stored_columns_keep_their_types(UNUSED void **state)
 {
     static struct table table;
 
     make_sorted_table(&table);
-
-    struct checkpoint_scan scan = { (const uint32_t[]){ 2, 1 }, 2 };
-    const struct node *node = checkpoint_scan_node(&table.arena, table.stored, scan);
-
-    assert_true(str_is(node->schema.names[0], "y"));
-    assert_int_equal(schema_type(&node->schema, 0).kind, COLUMN_TEXT);
-    assert_int_equal(schema_type(&node->schema, 1).kind, COLUMN_NUMBERS);
-    assert_int_equal(schema_type(&node->schema, 1).decimal_mark, VALUE_DECIMAL_COMMA);
-    assert_true(plan_visit(&table.context, node, true, check_narrow, NULL, &table.error));
+    assert_int_equal(schema_type(&table.stored->schema, 2).kind, COLUMN_TEXT);
+    assert_int_equal(schema_type(&table.stored->schema, 1).kind, COLUMN_NUMBERS);
+    assert_int_equal(schema_type(&table.stored->schema, 1).decimal_mark, VALUE_DECIMAL_COMMA);
     release_table(&table);
 }
 
@@ -375,7 +374,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(skipping_changes_no_rows_and_no_failure),
         cmocka_unit_test(only_groups_that_may_match_are_read),
-        cmocka_unit_test(a_scan_gives_the_columns_asked_for_and_their_types),
+        cmocka_unit_test(stored_columns_keep_their_types),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,6 @@
 /* Looking at a plan's first rows while binding, and replaying them afterwards. */
 #include "engine/cursor.h"
-#include "engine/drive.h"
-#include "plan/bind.h"
+#include "ops/lower.h"
 
 enum { WAIT_NANOSECONDS = 20 * 1000 * 1000 };
 
@@ -74,8 +73,7 @@ bool bind_peek_until(struct binder *binder, peek_test *enough, void *arg, const 
     enum flow flow;
 
     if (!peeked || !binder_may_run(binder, binder->head) ||
-        !binder_defer(binder, peeked_release, peeked) ||
-        !(peeked->cursor = cursor_open(binder->context, binder->head, binder->error)))
+        !binder_defer(binder, peeked_release, peeked) || !(peeked->cursor = binder_cursor(binder)))
         return false;
     peeked->source.claim = replay_claim;
     do

@@ -1,0 +1,42 @@
+/*
+ * A connector is what weir knows of one kind of source. It works in three steps:
+ *
+ *   describe   while binding: learn the columns, tell the listener what was read, and bind a scan
+ *   plan       as the scan starts: count the splits that its columns, predicates and limit leave
+ *   read       on all workers at once: fill a batch from one split
+ *
+ * Text cannot be split until it has been framed, in order. Such a source has `bind_stream` in place
+ * of the last two.
+ */
+#pragma once
+
+#include "plan/bind.h"
+
+/* A worker's turn to read. */
+struct split {
+    const struct scan *scan;
+    uint64_t number;
+    struct step *step; /* its node's schema tells which columns are needed; see also step_emit */
+    void *reader;      /* the worker's own reader_size bytes, which start zeroed */
+};
+
+struct connector {
+    /* What `open` gives to it, each separated by spaces: schemes of URLs, and file extensions. */
+    const char *schemes, *extensions;
+    bool skips; /* it can use a scan's predicates and limit */
+    size_t reader_size;
+
+    bool (*describe)(struct binder *binder, const struct stage *open);
+    void (*explain)(const void *table, struct buf *out);
+
+    bool (*plan)(const struct scan *scan, struct context *context, uint64_t *splits,
+                 struct error *err);
+    enum flow (*read)(const struct split *split, struct worker *worker, struct batch *batch);
+    void (*close)(void *reader); /* may be NULL */
+
+    /* While lowering: add the executors that give the rows, on top of the scan's input. */
+    bool (*bind_stream)(struct binder *binder, const struct scan *scan);
+};
+
+/* Put a scan that has no input after the rows so far. */
+bool bind_scan(struct binder *binder, struct scan scan, struct schema schema, unsigned effects);

@@ -1,0 +1,196 @@
+/*
+ * The parameters of the relational operators. They are plain data: a verb fills them in, the rules
+ * read and change them, and lowering hands them to an executor.
+ */
+#pragma once
+
+#include "algo/join_table.h"
+#include "algo/sort_key.h"
+#include "expr/predicate.h"
+#include "plan/op.h"
+
+#define ALL_ROWS UINT64_MAX
+#define NO_COLUMN UINT32_MAX
+
+/* Scan */
+
+struct scan {
+    const struct connector *connector;
+    const void *table; /* what the connector found when it described the source */
+    uint64_t bytes;    /* an estimate of its size, or 0 if there is none */
+
+    /* The rules set these. They are hints: the operators above still filter and count. */
+    const struct predicate *predicates;
+    size_t predicate_count;
+    uint64_t limit; /* 0 for all rows */
+};
+
+/* Filter */
+
+enum filter_mode {
+    FILTER_EXACT,
+    FILTER_EARLY, /* also keeps the rows on which the condition fails */
+    FILTER_CHECK, /* stands above an early filter, so it drops no row, but fails on those */
+};
+
+struct filter {
+    const struct expr *condition;
+    const struct expr_scope *scope;
+    enum filter_mode mode;
+    /* For each column of the scope, the input's column or NO_COLUMN; NULL if they are the same. */
+    const uint32_t *columns;
+};
+
+/* Project */
+
+enum projection_kind {
+    PROJECT_PICK,    /* columns as they are */
+    PROJECT_SELECT,  /* a column for each item of the list */
+    PROJECT_SET,     /* the input's columns, with the items in their places */
+    PROJECT_DROP,    /* records without the items' keys */
+    PROJECT_RENAME,  /* records with new names for the items' keys */
+    PROJECT_RESULTS, /* an aggregate's keys, and the items computed from its calls */
+};
+
+struct projection {
+    enum projection_kind kind;
+    const struct expr_list *list;
+    const size_t *places;   /* of a set's items, where there are columns */
+    struct columns columns; /* of a pick; COLUMNS_REST only where the input's width is not known */
+    bool pads;              /* a pick gives an empty field for one that a line lacks */
+};
+
+/* Window */
+
+enum window_kind { WINDOW_NUMBER, WINDOW_LAG, WINDOW_LEAD, WINDOW_RUNNING, WINDOW_WHOLE };
+
+struct window {
+    enum window_kind kind;
+    const struct expr_call *call;
+    const struct aggregate *aggregate;
+    uint64_t distance; /* of a lag or a lead */
+    size_t offset;     /* of its state among those of a key */
+    size_t column;     /* in a held margin, unless it is WINDOW_WHOLE */
+};
+
+struct windows {
+    const struct expr_list *list, *keys;
+    struct window *items;
+    size_t count, stride;
+    struct schema margin, held_margin;
+    bool leads, holds;
+};
+
+/* Aggregate */
+
+struct group_params {
+    struct expr_list keys;
+    struct expr_list results; /* over the same scope; the aggregate computes only their calls */
+    bool frequencies;         /* no results, but a count and a percent; commonest first */
+    bool across;              /* the last key is not sorted by, and equal others come together */
+    uint64_t limit;           /* 0 for all groups */
+};
+
+/* Sort */
+
+struct sort_key {
+    const struct expr *expr; /* of the verb; NULL for one of ni's columns */
+    uint32_t column;         /* where there is no expr */
+    enum collation collation;
+    bool descending;
+};
+
+struct sort_params {
+    /* `g` has no keys, so it goes by ties alone. `o` has WHOLE_ROW by COLLATE_GENERAL. */
+    const struct sort_key *keys;
+    size_t key_count;
+    const struct expr_scope *scope; /* of the exprs */
+    bool ties_by_row;               /* by the printed row, which brings equal rows together */
+    bool reversed;                  /* the whole order, that of ties too, as in `O` */
+    uint64_t limit;                 /* 0 for all rows */
+};
+
+/* Limit */
+
+struct limit_params {
+    uint64_t skip, take; /* take may be ALL_ROWS */
+};
+
+#define WHOLE_RECORD (WHOLE_ROW - 1) /* as a column: a row of JSON text, by what it means */
+
+/* What rows are matched by: a verb's expression, or one of ni's columns. */
+struct row_key {
+    const struct expr *expr; /* NULL for a column */
+    uint32_t column;         /* or WHOLE_ROW, or WHOLE_RECORD */
+    struct str name;         /* of the expr */
+};
+
+struct row_keys {
+    const struct row_key *items;
+    size_t count;
+    struct expr_scope *scope; /* of the exprs */
+};
+
+enum per_key { PER_KEY_TAKE, PER_KEY_SKIP, PER_KEY_TAIL };
+
+/* A limit within the rows of each key. `distinct` takes one. */
+struct per_key_params {
+    enum per_key which;
+    uint64_t rows;
+    struct row_keys keys;
+};
+
+/* Drops some of the rows that cannot be among the first of their key, once they are sorted. */
+struct early_limit {
+    uint64_t rows;
+    struct row_keys keys;
+    const struct sort_params *order; /* NULL for the order of the input, where rows is 1 */
+};
+
+/* Join */
+
+/* A key that stands as it is on both sides: by columns, or by names in records that have none. */
+struct shared_key {
+    size_t left, right;
+    struct str left_name, right_name;
+};
+
+/* How a join makes one row of two: the left, then the right without the keys that they share. */
+struct pairing {
+    struct schema left, right, both;
+    struct shared_key *shared;
+    size_t shared_count;
+    bool *dropped;   /* for each of the right's columns, up to the last that is shared */
+    size_t reach;    /* how many those are */
+    bool always_tab; /* a line gets a tab even from a right that is nothing but keys */
+    struct key_clashes *clashes; /* of records that have no names; else NULL */
+};
+
+struct join_params {
+    const char *kind; /* for an explanation */
+    struct row_keys left_keys, right_keys;
+    struct pairing pairing; /* unused where only keys are kept */
+    enum join_keeps keeps;
+    bool matched, unmatched; /* which left rows pass */
+    bool orphans;            /* whether right rows that match nothing come last */
+    bool nil_matches;        /* as empty text; else a key with any nil in it matches nothing */
+    bool needs_value;        /* a right row that is only its key is left out */
+    size_t right_width;      /* that lines are taken to have; 0 to go by the widest */
+};
+
+static inline bool pairing_drops(const struct pairing *pairing, size_t right_column)
+{
+    return right_column < pairing->reach && pairing->dropped[right_column];
+}
+
+static inline struct row_key sort_key_source(const struct sort_key *key)
+{
+    return (struct row_key){ key->expr, key->column };
+}
+
+/* Whether the key is a column as it stands, and which. */
+static inline bool row_key_is_column(struct row_key key, size_t *column)
+{
+    *column = key.column;
+    return key.expr ? expr_is_column(key.expr, column) : key.column < WHOLE_RECORD;
+}
