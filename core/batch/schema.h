@@ -85,3 +85,9 @@ bool names_make_unique(struct arena *arena, struct str *names, size_t count);
 
 /* A, B, … Z, AA, …: the name of a column that has none. NULL bytes where memory runs out. */
 struct str column_letters(struct arena *arena, size_t column);
+
+/* Whether the rows are JSON text, not columns. */
+static inline bool schema_is_json(const struct schema *schema)
+{
+    return schema->shape == SHAPE_RECORDS && !schema->names;
+}

@@ -1,117 +1,7 @@
 #include "ops/columns.h"
 
-#include "ops/executors.h"
 #include "ops/ops.h"
-
-static bool has_rest(const struct columns *columns)
-{
-    for (size_t i = 0; i < columns->count; i++)
-        if (columns->items[i] == COLUMNS_REST)
-            return true;
-    return false;
-}
-
-/* Spell out each `.`, for rows of this width. */
-static bool expand(struct arena *arena, struct columns *columns, size_t width)
-{
-    size_t rest = width - min_size(width, columns->highest + 1), room = 0, count = 0;
-
-    for (size_t i = 0; i < columns->count; i++)
-        room += columns->items[i] == COLUMNS_REST ? rest : 1;
-
-    uint32_t *items = ARENA_ARRAY(arena, uint32_t, room);
-
-    for (size_t i = 0; items && i < columns->count; i++) {
-        if (columns->items[i] != COLUMNS_REST)
-            items[count++] = columns->items[i];
-        for (size_t j = 0; columns->items[i] == COLUMNS_REST && j < rest; j++)
-            items[count++] = (uint32_t)(columns->highest + 1 + j);
-    }
-    columns->items = items;
-    columns->count = count;
-    return items;
-}
-
-static bool pick_ragged(struct batch *batch, const struct columns *columns)
-{
-    struct cells old;
-    size_t rests = 0, used = 0;
-
-    for (size_t i = 0; i < columns->count; i++)
-        rests += columns->items[i] == COLUMNS_REST;
-    if (!batch_cells(batch, &old))
-        return false;
-
-    struct value *cells =
-        ARENA_ARRAY(batch->arena, struct value,
-                    rests * old.starts[batch->count] + batch->count * columns->count);
-    uint32_t *starts = ARENA_ZEROS(batch->arena, uint32_t, batch->count + 1);
-
-    if (!cells || !starts)
-        return false;
-    for (size_t row = 0; row < batch->count; row++) {
-        const struct value *fields = old.values + old.starts[row];
-        size_t width = old.starts[row + 1] - old.starts[row];
-
-        for (size_t i = 0; i < columns->count; i++) {
-            uint32_t column = columns->items[i];
-
-            if (column != COLUMNS_REST)
-                cells[used++] = column < width ? fields[column] : value_nil();
-            for (size_t j = columns->highest + 1; column == COLUMNS_REST && j < width; j++)
-                cells[used++] = fields[j];
-        }
-        starts[row + 1] = (uint32_t)used;
-    }
-    return batch_replace_cells(batch, (struct cells){ cells, starts });
-}
-
-/* Missing fields vanish only from the end of a row, so only the last column needs filling. */
-static bool pad_last(struct batch *batch)
-{
-    const struct value *values = batch_column(batch, batch->width - 1);
-    struct value *padded = ARENA_ARRAY(batch->arena, struct value, batch->count);
-
-    if (!values || !padded)
-        return false;
-    for (size_t row = 0; row < batch->count; row++)
-        padded[row] = values[row].kind == VALUE_MISSING ? value_nil() : values[row];
-    batch->columns[batch->width - 1].values = padded;
-    return true;
-}
-
-static bool pick(struct batch *batch, struct columns columns, bool pads)
-{
-    size_t width;
-    bool cut_here = !batch->columns;
-
-    if (!batch_even_width(batch, &width))
-        return false;
-    if (has_rest(&columns) && (!width || !cut_here))
-        return pick_ragged(batch, &columns);
-    if (has_rest(&columns) && !expand(batch->arena, &columns, width))
-        return false;
-
-    struct column *picked = ARENA_ARRAY(batch->arena, struct column, columns.count);
-
-    for (size_t i = 0; picked && i < columns.count; i++)
-        if (!batch_handle(batch, columns.items[i], &picked[i]))
-            return false;
-    if (!picked)
-        return false;
-    batch_replace_columns(batch, picked, columns.count);
-    return !pads || !columns.count || (cut_here && columns.items[columns.count - 1] < width) ||
-           pad_last(batch);
-}
-
-static enum flow pick_push(struct step *step, struct worker *worker, struct batch *batch)
-{
-    const struct projection *params = step->params;
-
-    return flow_if_memory(worker, pick(batch, params->columns, params->pads));
-}
-
-const struct node_type pick_node = { .name = "pick", .push = pick_push };
+#include "ops/pick.h"
 
 /* As in ni, rising columns are cut: a row that ends before them stays short. */
 static bool is_rising(const struct columns *columns)
@@ -119,7 +9,7 @@ static bool is_rising(const struct columns *columns)
     for (size_t i = 1; i < columns->count; i++)
         if (columns->items[i] <= columns->items[i - 1])
             return false;
-    return !has_rest(columns);
+    return !columns_have_rest(columns);
 }
 
 static const struct str *picked_names(struct binder *binder, const struct columns *columns)
@@ -149,14 +39,14 @@ bool bind_pick(struct binder *binder, struct columns columns)
     const char *uncut = stage_setting(binder->stage, "col/disallow-cut", "NI_COL_DISALLOW_CUT");
 
     pick.pads = (!is_rising(&columns) || (uncut && strcmp(uncut, "0"))) && !input->names;
-    if (input->width && !expand(binder->arena, &columns, input->width))
+    if (input->width && !columns_expand(binder->arena, &columns, input->width))
         return error_memory(binder->error);
     pick.columns = columns;
     if (input->names) {
         output = (struct schema){ input->shape, picked_names(binder, &columns), columns.count };
         if (!output.names)
             return false;
-    } else if (!has_rest(&columns)) {
+    } else if (!columns_have_rest(&columns)) {
         output.width = columns.count;
     }
     return bind_projection(binder, pick, output);
@@ -205,7 +95,7 @@ static bool exchange_bind(struct binder *binder, const struct stage *stage)
     struct columns all =
         all_columns(binder, 0, named->count ? (uint32_t)max_size(named->highest, count - 1) : 1);
 
-    if (has_rest(named))
+    if (columns_have_rest(named))
         return error_spell(binder->error, stage->at, "x cannot exchange `.`");
     for (size_t i = 0; all.items && i < count; i++) {
         uint32_t other = named->count ? named->items[i] : 1, displaced = all.items[i];

@@ -1,7 +1,6 @@
 /* Reading the rows, and binding. */
 #include "ops/describe.h"
 
-#include "ops/formats.h"
 #include "ops/ops.h"
 #include "ops/tabulate.h"
 

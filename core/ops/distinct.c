@@ -1,6 +1,6 @@
 /* distinct: the first row of each key. */
+#include "ops/keys.h"
 #include "ops/ops.h"
-#include "ops/per_key.h"
 
 static bool distinct_bind(struct binder *binder, const struct stage *stage)
 {

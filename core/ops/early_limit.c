@@ -10,7 +10,7 @@
 #include "expr/predicate.h"
 #include "ops/executors.h"
 #include "ops/row_keys.h"
-#include "ops/sort.h"
+#include "ops/sort_node.h"
 
 enum {
     TABLE_BYTES_MAX = 64 << 20,

@@ -12,3 +12,16 @@ extern const struct node_type count_runs_node, first_of_runs_node;
 extern const struct node_type sort_node;
 extern const struct node_type limit_node, per_key_node, early_limit_node;
 extern const struct node_type hash_join_node;
+
+static inline struct eval eval_start(const struct expr_list *list, struct worker *worker,
+                                     struct batch *batch)
+{
+    return (struct eval){ .scope = list->scope, .batch = batch, .error = &worker->error };
+}
+
+/* In a table, whatever is empty or missing is nil. NULL where memory runs out. */
+const struct value *values_as_cells(struct batch *batch, const struct value *values);
+
+/* Make such a batch the rows that it was, and give the column of each call; NULL if out of memory.
+ */
+const struct value *const *window_split(const struct expr_list *list, struct batch *batch);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "expr/expr.h"
+#include "ops/executors.h"
 #include "plan/bind.h"
 
 /*
@@ -15,9 +16,3 @@ bool bind_exprs(struct binder *binder, const struct word *word, unsigned syntax,
 
 /* The items' names, made unique, in the arena; NULL, with the error set, where memory runs out. */
 struct str *bind_item_names(struct binder *binder, const struct expr_list *list);
-
-static inline struct eval eval_start(const struct expr_list *list, struct worker *worker,
-                                     struct batch *batch)
-{
-    return (struct eval){ .scope = list->scope, .batch = batch, .error = &worker->error };
-}

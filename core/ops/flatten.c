@@ -2,7 +2,6 @@
 #include "engine/drive.h"
 #include "format/json.h"
 #include "ops/edit.h"
-#include "ops/formats.h"
 #include "ops/ops.h"
 #include "ops/select.h"
 

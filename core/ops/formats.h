@@ -19,13 +19,5 @@ bool path_opens_itself(const char *path);
 bool bind_url(struct binder *binder, const char *url);
 bool is_url(struct str word);
 
-/* Each of these converts the plan so far, and leaves alone one that needs nothing. */
-
 /* Lines are read as JSON, and a table's rows or named records printed: all are then JSON text. */
 bool bind_as_records(struct binder *binder);
-
-/*
- * Records become a table of every key, in first-seen order, which runs the plan while binding.
- * Lines become a table of columns A, B, … in the same way, unless their width is known.
- */
-bool bind_as_table(struct binder *binder);

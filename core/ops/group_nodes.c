@@ -2,8 +2,6 @@
  * The nodes of group, reduce and freq. One gives each group's keys and the results of its aggregate
  * calls, in order. A second computes any expressions around those calls.
  */
-#include "ops/group.h"
-
 #include "algo/sort_key.h"
 #include "engine/grouping.h"
 #include "engine/replay.h"

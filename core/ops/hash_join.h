@@ -11,11 +11,6 @@
 #include "ops/executors.h"
 #include "ops/pairing.h"
 
-/* Complete the params, whose keys are bound to the two plans, and add the node to the left. */
-bool bind_hash_join(struct binder *left, struct binder *right, struct join_params *params);
-
-/* The rest is shared by the two halves of the join. */
-
 struct join {
     const struct join_params *params;
     struct context *context;

@@ -3,8 +3,8 @@
 
 #include "base/limits.h"
 #include "ops/formats.h"
-#include "ops/hash_join.h"
 #include "ops/ops.h"
+#include "ops/tabulate.h"
 #include "syntax/parser.h"
 
 bool bind_stream(struct binder *binder, const struct argument *stream, struct binder *side)
@@ -17,6 +17,19 @@ bool bind_stream(struct binder *binder, const struct argument *stream, struct bi
         return bind_open(side, first->arguments[0].paths, first->arguments[0].path_count) &&
                bind_as_rows(side);
     return (side->head = bind_side(binder, stream->spell));
+}
+
+bool bind_alike(struct binder *left, struct binder *right)
+{
+    enum shape ours = binder_schema(left)->shape, theirs = binder_schema(right)->shape;
+
+    if (binder_schema(left)->names && binder_schema(right)->names)
+        return true;
+    if (ours == SHAPE_LINES && theirs == SHAPE_LINES)
+        return true;
+    if (ours == SHAPE_RECORDS)
+        return bind_as_records(left) && bind_as_records(right);
+    return bind_as_table(left) && bind_as_table(right);
 }
 
 static bool bind_lines_as_records(struct binder *binder)

@@ -1,6 +1,7 @@
 /* What the operators that take a second stream share. */
 #pragma once
 
+#include "ops/keys.h"
 #include "ops/pairing.h"
 
 /*
@@ -16,3 +17,12 @@ bool bind_keyed_sides(struct binder *left, const struct stage *stage, bool alike
 
 /* Bind the sub-spell of one of ni's joins. A table stays one; all else is then lines. */
 bool bind_terse_side(struct binder *binder, const struct stage *stage, struct binder *side);
+
+/* Complete the params, whose keys are bound to the two plans, and add the join to the left. */
+bool bind_hash_join(struct binder *left, struct binder *right, struct join_params *params);
+
+/*
+ * Convert two plans, as little as will do, until both are lines, both have named columns, or both
+ * are records that have none. The left keeps its shape, unless it is lines and the right is not.
+ */
+bool bind_alike(struct binder *left, struct binder *right);

@@ -2,8 +2,8 @@
 
 #include "engine/replay.h"
 #include "ops/lower.h"
-#include "ops/read.h"
 #include "ops/tabulate.h"
+#include "plan/files.h"
 
 /* The keys that the records of one side have. */
 struct census {

@@ -436,3 +436,13 @@ bool bind_parse(struct binder *binder, const struct open_request *request)
     binder->head = NULL;
     return bind_inputs(binder, inputs, request);
 }
+
+bool bind_as_records(struct binder *binder)
+{
+    const struct schema *schema = binder_schema(binder);
+
+    if (schema->names || schema->shape == SHAPE_TABLE)
+        return bind_as_objects(binder);
+    return schema->shape == SHAPE_RECORDS ||
+           bind_parse(binder, &(struct open_request){ .options.format = &format_jsonl });
+}

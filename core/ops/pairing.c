@@ -2,25 +2,6 @@
 
 #include "algo/encode.h"
 #include "format/json.h"
-#include "ops/formats.h"
-
-static bool is_json_text(const struct schema *schema)
-{
-    return schema->shape == SHAPE_RECORDS && !schema->names;
-}
-
-bool bind_alike(struct binder *left, struct binder *right)
-{
-    enum shape ours = binder_schema(left)->shape, theirs = binder_schema(right)->shape;
-
-    if (binder_schema(left)->names && binder_schema(right)->names)
-        return true;
-    if (ours == SHAPE_LINES && theirs == SHAPE_LINES)
-        return true;
-    if (ours == SHAPE_RECORDS)
-        return bind_as_records(left) && bind_as_records(right);
-    return bind_as_table(left) && bind_as_table(right);
-}
 
 static bool find_shared(struct row_key left, struct row_key right, bool by_name,
                         struct shared_key *key)
@@ -67,7 +48,7 @@ bool bind_pairing(struct binder *left, const struct row_keys *left_keys, struct 
     for (size_t k = 0; k < left_keys->count; k++) {
         struct shared_key *key = &pairing->shared[pairing->shared_count];
 
-        if (find_shared(left_keys->items[k], right_keys->items[k], is_json_text(&pairing->left),
+        if (find_shared(left_keys->items[k], right_keys->items[k], schema_is_json(&pairing->left),
                         key)) {
             pairing->shared_count++;
             pairing->reach = max_size(pairing->reach, key->right + 1);
@@ -81,7 +62,7 @@ bool bind_pairing(struct binder *left, const struct row_keys *left_keys, struct 
     if (pairing->left.names)
         return name_columns(left, pairing);
     pairing->both.width = 0;
-    return !is_json_text(&pairing->left) || name_keys(left, right, pairing);
+    return !schema_is_json(&pairing->left) || name_keys(left, right, pairing);
 }
 
 /* Lines */
@@ -303,7 +284,7 @@ bool pair_orphans(const struct pairing *pairing, struct line_widths widths, stru
 
     if (!rows_decode(&right, &pairing->right, rights, count))
         return error_memory(err);
-    if (is_json_text(&pairing->left)) {
+    if (schema_is_json(&pairing->left)) {
         const struct value *rows = pair_records(pairing, NULL, &right, err);
 
         batch_set_rows(batch, rows, count);

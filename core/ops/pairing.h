@@ -3,17 +3,12 @@
 
 #include "ops/key_clashes.h"
 #include "ops/row_keys.h"
+#include "plan/bind.h"
 
 /* Of the widest lines on each side, to which a line that has no mate is filled. */
 struct line_widths {
     size_t left, right;
 };
-
-/*
- * Convert two plans, as little as will do, until both are lines, both have named columns, or both
- * are records that have none. The left keeps its shape, unless it is lines and the right is not.
- */
-bool bind_alike(struct binder *left, struct binder *right);
 
 /* The plans are alike, and the keys bound to them. */
 bool bind_pairing(struct binder *left, const struct row_keys *left_keys, struct binder *right,

@@ -9,8 +9,8 @@
 #include "extern/duckdb.h"
 #include "format/csv.h"
 #include "format/json.h"
-#include "ops/formats.h"
 #include "ops/read.h"
+#include "ops/tabulate.h"
 
 #include <stdlib.h>
 #include <strings.h>

@@ -3,7 +3,6 @@
  * take a detour, on which a row that gets an answer is dropped. The table still answers for the
  * keys that it knows. A tail, which counts from the end, goes that way from the start.
  */
-#include "ops/per_key.h"
 
 #include "algo/key_table.h"
 #include "engine/detour.h"
@@ -276,14 +275,3 @@ const struct node_type per_key_node = {
     .finish = finish_per_key,
     .close = close_per_key,
 };
-
-bool bind_per_key(struct binder *binder, enum per_key which, uint64_t rows, const struct word *keys)
-{
-    struct per_key_params limit = { which, rows };
-
-    if (!(keys ? bind_row_keys(binder, keys, 0, &limit.keys)
-               : bind_whole_keys(binder, &limit.keys)))
-        return false;
-    return bind_rel(
-        binder, (struct rel){ REL_LIMIT_BY, .schema = *binder_schema(binder), .limit_by = limit });
-}

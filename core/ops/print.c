@@ -8,6 +8,7 @@
 #include "format/markdown.h"
 #include "ops/formats.h"
 #include "ops/read.h"
+#include "ops/tabulate.h"
 #include "view/table.h"
 
 struct printing {

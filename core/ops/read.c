@@ -1,6 +1,5 @@
 #include "ops/read.h"
 
-#include "base/codec.h"
 #include "engine/drive.h"
 #include "format/json.h"
 #include "format/recode.h"
@@ -384,21 +383,9 @@ const struct connector text_connector = {
 
 bool bind_read(struct binder *binder, const struct read_params *params)
 {
-    struct scan scan = { &text_connector, params };
+    struct scan scan = { &text_connector, params, .is_quiet = !params->skip_bad };
 
     for (size_t i = 0; i < params->count; i++)
         scan.bytes += params->inputs[i].size;
     return bind_rel(binder, (struct rel){ REL_SCAN, .schema = params->schema, .scan = scan });
-}
-
-bool plan_only_reads(const struct rel *plan)
-{
-    if (!plan || plan->effects || !plan->input || plan->input->type != &files_node)
-        return false;
-
-    const struct paths *paths = plan->input->params;
-    const struct read_params *text = plan->kind == REL_SCAN ? plan->scan.table : NULL;
-
-    return (text ? !text->skip_bad : plan->params == &line_framer) && paths->count &&
-           !codec_for_path(paths->items[0]);
 }

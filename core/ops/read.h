@@ -107,6 +107,3 @@ struct printer {
 extern const struct printer printers[]; /* ended by one with no name */
 
 const struct printer *printer_named(struct str name);
-
-/* Whether a plan just cuts or parses plain files, and says nothing: so it is cheap to run twice. */
-bool plan_only_reads(const struct rel *plan);

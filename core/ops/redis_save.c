@@ -10,8 +10,8 @@
 #include "base/system.h"
 #include "engine/replay.h"
 #include "expr/aggregate.h"
-#include "ops/formats.h"
 #include "ops/redis.h"
+#include "ops/tabulate.h"
 
 #include <inttypes.h>
 

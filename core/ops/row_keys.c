@@ -2,41 +2,6 @@
 
 #include "format/json.h"
 
-bool bind_row_keys(struct binder *binder, const struct word *word, unsigned syntax,
-                   struct row_keys *keys)
-{
-    struct expr_list list = { 0 };
-
-    if (!bind_exprs(binder, word, syntax | EXPR_KEYS, &list))
-        return false;
-    struct row_key *items = BINDER_ARRAY(binder, struct row_key, list.count);
-
-    for (size_t k = 0; items && k < list.count; k++)
-        items[k] = (struct row_key){ list.items[k].expr, .name = list.items[k].name };
-    *keys = (struct row_keys){ items, list.count, list.scope };
-    return items;
-}
-
-bool bind_column_keys(struct binder *binder, const uint32_t *columns, size_t count,
-                      struct row_keys *keys)
-{
-    struct row_key *items = BINDER_ARRAY(binder, struct row_key, count);
-
-    for (size_t k = 0; items && k < count; k++)
-        items[k].column = columns ? columns[k] : k;
-    *keys = (struct row_keys){ items, count };
-    return items;
-}
-
-bool bind_whole_keys(struct binder *binder, struct row_keys *keys)
-{
-    const struct schema *schema = binder_schema(binder);
-    uint32_t whole = schema->shape == SHAPE_RECORDS ? WHOLE_RECORD : WHOLE_ROW;
-
-    return schema->names ? bind_column_keys(binder, NULL, schema->width, keys)
-                         : bind_column_keys(binder, &whole, 1, keys);
-}
-
 static const struct value *canonical_records(struct batch *batch)
 {
     const struct value *rows = batch_rows(batch);

@@ -6,4 +6,3 @@
 extern const struct node_type drain_node; /* passes rows on, and reads them all whoever stops */
 
 bool bind_limit(struct binder *binder, uint64_t skip, uint64_t take);
-bool bind_tail(struct binder *binder, uint64_t rows);

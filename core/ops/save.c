@@ -2,7 +2,6 @@
 #include "base/magic.h"
 #include "format/reader.h"
 #include "ops/compress.h"
-#include "ops/formats.h"
 #include "ops/ops.h"
 #include "ops/plot.h"
 #include "ops/read.h"

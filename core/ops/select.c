@@ -2,10 +2,9 @@
 #include "ops/select.h"
 
 #include "ops/columns.h"
-#include "ops/edit.h"
-#include "ops/executors.h"
 #include "ops/formats.h"
 #include "ops/ops.h"
+#include "ops/tabulate.h"
 
 void list_describe(const struct node *node, struct buf *out)
 {
@@ -20,48 +19,6 @@ static bool where_bind(struct binder *binder, const struct stage *stage)
            bind_rel(binder, (struct rel){ REL_FILTER, .schema = *binder_schema(binder),
                                           .filter = { list.items->expr, list.scope } });
 }
-
-const struct value *values_as_cells(struct batch *batch, const struct value *values)
-{
-    size_t count = batch->count, row = 0;
-
-    while (row < count &&
-           (values[row].len || !value_has_text(values[row]) || values[row].kind == VALUE_NIL))
-        row++;
-    if (row == count)
-        return values;
-
-    struct value *cells = ARENA_ARRAY(batch->arena, struct value, count);
-
-    for (row = 0; cells && row < count; row++)
-        cells[row] = values[row].len || !value_has_text(values[row]) ? values[row] : value_nil();
-    return cells;
-}
-
-static enum flow select_push(struct step *step, struct worker *worker, struct batch *batch)
-{
-    const struct expr_list *list = ((const struct projection *)step->params)->list;
-    struct eval eval = eval_start(list, worker, batch);
-    struct column *columns = ARENA_ARRAY(batch->arena, struct column, list->count);
-    enum shape from = list->scope->schema.shape;
-
-    for (size_t i = 0, place; columns && i < list->count; i++) {
-        const struct expr *expr = list->items[i].expr;
-
-        if (!expr_handle(&eval, expr, &columns[i]))
-            return FLOW_FAILED;
-        if (from == SHAPE_RECORDS || (from == SHAPE_TABLE && expr_is_column(expr, &place)))
-            continue;
-        if (!batch_resolve(batch, &columns[i]) ||
-            !(columns[i].values = values_as_cells(batch, columns[i].values)))
-            return flow_if_memory(worker, false);
-    }
-    if (columns)
-        batch_replace_columns(batch, columns, list->count);
-    return flow_if_memory(worker, columns);
-}
-
-const struct node_type select_node = { "select", .retries = true, .push = select_push };
 
 static void columns_add(struct columns *columns, size_t place)
 {
@@ -135,35 +92,6 @@ bool bind_targets(struct binder *binder, const struct word *word, unsigned synta
     }
     return true;
 }
-
-static enum flow prune_push(struct step *step, struct worker *worker, struct batch *batch)
-{
-    const struct expr_list *list = ((const struct projection *)step->params)->list;
-    struct eval eval = eval_start(list, worker, batch);
-    struct edit *edits = ARENA_ARRAY(batch->arena, struct edit, 2 * list->count);
-    size_t count = 0;
-
-    if (!edits)
-        return flow_if_memory(worker, false);
-    for (const struct expr_item *item = list->items; item < list->items + list->count; item++) {
-        struct str name = expr_name(item->expr), key;
-
-        if (item->named && expr_is_key(item->expr, &key)) {
-            edits[count++] = (struct edit){ EDIT_RENAME, name, item->name };
-            continue;
-        }
-        edits[count++] = (struct edit){ EDIT_DROP, name };
-        if (!item->named)
-            continue;
-        edits[count] =
-            (struct edit){ EDIT_ADD, item->name, .values = expr_values(&eval, item->expr) };
-        if (!edits[count++].values)
-            return FLOW_FAILED;
-    }
-    return flow_of(records_edit(batch, edits, count, &worker->error));
-}
-
-const struct node_type drop_keys_node = { "drop", .retries = true, .push = prune_push };
 
 bool list_has_column(const struct expr_list *list, size_t column)
 {

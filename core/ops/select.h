@@ -3,9 +3,6 @@
 
 #include "ops/exprs.h"
 
-/* In a table, whatever is empty or missing is nil. NULL where memory runs out. */
-const struct value *values_as_cells(struct batch *batch, const struct value *values);
-
 /*
  * Parse columns that are to be changed. Named records lose their names where one of the columns
  * lies inside another; in a table that is an error. So each is a column, or else all are keys.
@@ -14,12 +11,6 @@ bool bind_targets(struct binder *binder, const struct word *word, unsigned synta
                   struct expr_list *list);
 
 bool list_has_column(const struct expr_list *list, size_t column);
-
-/* Whether the rows are JSON text, not columns. */
-static inline bool schema_is_json(const struct schema *schema)
-{
-    return schema->shape == SHAPE_RECORDS && !schema->names;
-}
 
 /* Make lines a table, unless the word has a pointer, which will make them records. */
 bool bind_lines_named(struct binder *binder, const struct word *word);

@@ -1,65 +1,9 @@
 /* set: columns added or replaced, from left to right. */
 #include "batch/name_index.h"
-#include "ops/edit.h"
-#include "ops/executors.h"
 #include "ops/formats.h"
 #include "ops/ops.h"
 #include "ops/select.h"
 #include "ops/window.h"
-
-static bool assign_columns(const struct step *step, struct batch *batch,
-                           const struct value *const *results)
-{
-    const struct projection *set = step->params;
-
-    if (!batch_fix_width(batch, step->node->schema.width))
-        return false;
-    for (size_t i = 0; i < set->list->count; i++)
-        batch->columns[set->places[i]] = (struct column){ .values = results[i] };
-    return true;
-}
-
-static bool assign_keys(const struct expr_list *list, struct batch *batch,
-                        const struct value *const *results, struct error *err)
-{
-    struct edit *edits = ARENA_ARRAY(batch->arena, struct edit, list->count);
-    size_t count = 0;
-
-    if (!edits)
-        return error_memory(err);
-    for (size_t i = 0; i < list->count; i++) {
-        size_t same = 0;
-
-        while (same < count && !str_equal(edits[same].name, list->items[i].name))
-            same++;
-        count += same == count;
-        edits[same] = (struct edit){ EDIT_SET, list->items[i].name, .values = results[i] };
-    }
-    return records_edit(batch, edits, count, err);
-}
-
-static enum flow set_push(struct step *step, struct worker *worker, struct batch *batch)
-{
-    const struct expr_list *list = ((const struct projection *)step->params)->list;
-    const struct value **results = ARENA_ARRAY(batch->arena, const struct value *, list->count);
-    struct eval eval = eval_start(list, worker, batch);
-
-    if (!results || (list->call_count && !(eval.lifted = window_split(list, batch))))
-        return flow_if_memory(worker, false);
-    eval.earlier = results;
-    for (size_t i = 0; i < list->count; i++) {
-        if (!(results[i] = expr_values(&eval, list->items[i].expr)))
-            return FLOW_FAILED;
-        if (step->node->schema.shape == SHAPE_TABLE &&
-            !(results[i] = values_as_cells(batch, results[i])))
-            return flow_if_memory(worker, false);
-    }
-    if (schema_is_json(&step->node->schema))
-        return flow_of(assign_keys(list, batch, results, &worker->error));
-    return flow_if_memory(worker, assign_columns(step, batch, results));
-}
-
-const struct node_type set_node = { "set", .retries = true, .push = set_push };
 
 static bool find_exactly(const struct schema *schema, struct str name, size_t *place)
 {

@@ -1,8 +1,8 @@
 /* Streams as sets of rows. */
 #include "ops/formats.h"
-#include "ops/hash_join.h"
 #include "ops/join.h"
 #include "ops/ops.h"
+#include "ops/tabulate.h"
 
 static bool bind_union(struct binder *binder, const struct stage *stage)
 {

@@ -5,6 +5,7 @@
 #include "engine/replay.h"
 #include "ops/ops.h"
 #include "ops/sort.h"
+#include "ops/sort_node.h"
 #include "syntax/parser.h"
 
 #include <inttypes.h>

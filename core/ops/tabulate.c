@@ -5,21 +5,10 @@
 #include "engine/replay.h"
 #include "format/json.h"
 #include "format/json_scan.h"
-#include "ops/formats.h"
 #include "ops/lower.h"
-#include "ops/read.h"
+#include "plan/files.h"
 
 /* Records */
-
-bool bind_as_records(struct binder *binder)
-{
-    const struct schema *schema = binder_schema(binder);
-
-    if (schema->names || schema->shape == SHAPE_TABLE)
-        return bind_as_objects(binder);
-    return schema->shape == SHAPE_RECORDS ||
-           bind_parse(binder, &(struct open_request){ .options.format = &format_jsonl });
-}
 
 /* Tables. While their keys are gathered the rows wait in a spool, unless they can be read again. */
 

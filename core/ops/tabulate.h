@@ -1,4 +1,4 @@
-/* The keys of records, for operators that need them but no table. */
+/* Making a table of any stream, and the keys of records for operators that need no table. */
 #pragma once
 
 #include "algo/name_set.h"
@@ -19,3 +19,9 @@ struct key_values {
 /* Gives the values of each of those keys; or NULL, with the error set. */
 const struct key_values *records_by_key(struct batch *batch, const struct name_set *keys,
                                         struct error *err);
+
+/*
+ * Records become a table of every key, in first-seen order, which runs the plan while binding.
+ * Lines become a table of columns A, B, … in the same way, unless their width is known.
+ */
+bool bind_as_table(struct binder *binder);

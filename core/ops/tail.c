@@ -1,9 +1,9 @@
 /* The last rows. Two spools take turns: once the newer has enough rows, the older is not needed. */
+#include "ops/tail.h"
 #include "algo/spool.h"
 #include "base/file.h"
 #include "base/input.h"
 #include "engine/drive.h"
-#include "ops/rows.h"
 #include "plan/files.h"
 #include "plan/frame.h"
 

@@ -2,9 +2,7 @@
 #include "engine/grouping.h"
 #include "engine/replay.h"
 #include "ops/executors.h"
-#include "ops/ops.h"
-#include "ops/runs.h"
-#include "ops/sort.h"
+#include "ops/sort_node.h"
 
 /* The parameters of the node are those of the sort whose order it is to give. */
 struct tally {
@@ -110,23 +108,4 @@ const struct node_type tally_node = {
     .push = tally_push,
     .finish = tally_finish,
     .close = tally_close,
-};
-
-static bool tally_bind(struct binder *binder, UNUSED const struct stage *stage)
-{
-    struct rel count = { REL_COUNT_EQUAL, .sort.ties_by_row = true };
-
-    return schema_with_count(binder, &count.schema) && bind_rel(binder, count);
-}
-
-const struct op ops_tally[] = {
-    {
-        .name = "U",
-        .synopsis = "U",
-        .help = "Put each different row as its count and the row. It needs no sort, and gives what "
-                "gc does.",
-        .examples = { { "ib ia ib U", "1\ta\n2\tb\n" } },
-        .bind = tally_bind,
-    },
-    { 0 },
 };

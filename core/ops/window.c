@@ -1,4 +1,4 @@
-/* Binding the calls; and taking their columns off again. */
+/* Binding the window calls of a set. */
 #include "ops/window.h"
 
 #include "algo/delay.h"
@@ -65,21 +65,4 @@ bool bind_windows(struct binder *binder, const struct expr_list *list, const str
             return error_memory(binder->error);
     return bind_rel(binder, (struct rel){ REL_WINDOW, .schema = { SHAPE_TABLE, names, width },
                                           .windows = *windows });
-}
-
-const struct value *const *window_split(const struct expr_list *list, struct batch *batch)
-{
-    const struct schema *schema = &list->scope->schema;
-    const struct value **calls = ARENA_ARRAY(batch->arena, const struct value *, list->call_count);
-
-    for (size_t i = 0; calls && i < list->call_count; i++)
-        if (!(calls[i] = batch_column(batch, own_columns(schema) + i)))
-            return NULL;
-    if (schema->names)
-        return batch_fix_width(batch, schema->width) ? calls : NULL;
-
-    const struct value *rows = batch_column(batch, 0);
-
-    batch_replace_rows(batch, rows);
-    return rows ? calls : NULL;
 }

@@ -9,7 +9,3 @@
  */
 bool bind_windows(struct binder *binder, const struct expr_list *list,
                   const struct expr_list *keys);
-
-/* Make such a batch the rows that it was, and give the column of each call; NULL if out of memory.
- */
-const struct value *const *window_split(const struct expr_list *list, struct batch *batch);

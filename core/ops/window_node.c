@@ -6,7 +6,6 @@
  * for the keys that it knows. One that holds is given up, and all its rows are asked about.
  */
 #include "engine/detour.h"
-#include "ops/exprs.h"
 #include "ops/window_pass.h"
 
 struct windowing {
@@ -339,3 +338,20 @@ static void window_close(struct step *step)
 const struct node_type window_node = { "window", WINDOW_NODE };
 const struct node_type holding_window_node = { "window over all rows", WINDOW_NODE, .absorbs = true,
                                                .conclude = window_conclude };
+
+const struct value *const *window_split(const struct expr_list *list, struct batch *batch)
+{
+    const struct schema *schema = &list->scope->schema;
+    const struct value **calls = ARENA_ARRAY(batch->arena, const struct value *, list->call_count);
+
+    for (size_t i = 0; calls && i < list->call_count; i++)
+        if (!(calls[i] = batch_column(batch, own_columns(schema) + i)))
+            return NULL;
+    if (schema->names)
+        return batch_fix_width(batch, schema->width) ? calls : NULL;
+
+    const struct value *rows = batch_column(batch, 0);
+
+    batch_replace_rows(batch, rows);
+    return rows ? calls : NULL;
+}

@@ -1,11 +1,13 @@
 #include "plan/files.h"
 
+#include "base/codec.h"
 #include "base/file.h"
 #include "base/input.h"
 #include "base/limits.h"
 #include "base/parallel.h"
 #include "engine/drive.h"
 #include "plan/decode.h"
+#include "plan/frame.h"
 #include "plan/small_files.h"
 
 #include <poll.h>
@@ -360,4 +362,15 @@ bool bind_stdin(struct binder *binder, int fd)
     *params = fd;
     return bind_node(binder, (struct node){ &stdin_node, params, .schema = SCHEMA_BYTES,
                                             .effects = EFFECT_OUTSIDE });
+}
+
+bool plan_only_reads(const struct rel *plan)
+{
+    if (!plan || plan->effects || !plan->input || plan->input->type != &files_node)
+        return false;
+
+    const struct paths *paths = plan->input->params;
+
+    return (plan->kind == REL_SCAN ? plan->scan.is_quiet : plan->params == &line_framer) &&
+           paths->count && !codec_for_path(paths->items[0]);
 }

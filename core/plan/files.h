@@ -32,3 +32,6 @@ bool step_drive_printout(struct step *step, const struct printout *printout, str
 
 extern const struct node_type files_node; /* its params start with a struct paths */
 extern const struct node_type stdin_node;
+
+/* Whether a plan just cuts or parses plain files, and says nothing: so it is cheap to run twice. */
+bool plan_only_reads(const struct rel *plan);

@@ -18,6 +18,7 @@ struct scan {
     const struct connector *connector;
     const void *table; /* what the connector found when it described the source */
     uint64_t bytes;    /* an estimate of its size, or 0 if there is none */
+    bool is_quiet;     /* it tells nothing as it reads, so it may be run twice */
 
     /* The rules set these. They are hints: the operators above still filter and count. */
     const struct predicate *predicates;
