@@ -8,9 +8,9 @@
  * minutes; and with any other, that cell.
  */
 #include "base/arena.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "expr/expr.h"
-#include "ops/ops.h"
+#include "lang/ops.h"
 #include "support/sandbox.h"
 
 #include <dirent.h>

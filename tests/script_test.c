@@ -1,6 +1,6 @@
 /* Replays script tests, whose form README.md gives, over settings that must not change results. */
-#include "base/file.h"
 #include "base/number.h"
+#include "base/os/file.h"
 #include "support/sandbox.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "base/context.h"
 
-#include "base/file.h"
 #include "base/number.h"
+#include "base/os/file.h"
 
 #include <limits.h>
 #include <stdarg.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/simd.h"
+#include "base/simd/simd.h"
 
 #include <stdatomic.h>
 #include <sys/stat.h>

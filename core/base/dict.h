@@ -1,6 +1,6 @@
 /*
  * A hash map from C strings to pointers, which keeps the order of insertion. It copies its keys.
- * A zeroed dict is empty. Rows are hashed elsewhere: see algo/key_table.h.
+ * A zeroed dict is empty. Rows are hashed elsewhere: see algo/hash/key_table.h.
  */
 #pragma once
 

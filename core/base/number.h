@@ -13,7 +13,7 @@ enum number_kind {
     NUMBER_NONE,
     NUMBER_INT,
     NUMBER_REAL,
-    NUMBER_HUGE, /* only from batch/meaning.h: an integer past 64 bits; real is the nearest */
+    NUMBER_HUGE, /* only from batch/coerce.h: an integer past 64 bits; real is the nearest */
 };
 
 struct number {

@@ -1,6 +1,6 @@
 #include "base/paths.h"
 
-#include "base/codec.h"
+#include "base/codec/codec.h"
 #include "base/suggest.h"
 
 #include <dirent.h>

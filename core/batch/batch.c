@@ -2,7 +2,7 @@
  * print.c. */
 #include "batch/batch.h"
 
-#include "batch/grid.h"
+#include "batch/field_index.h"
 
 static bool column_is_set(const struct column *column)
 {

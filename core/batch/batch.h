@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "base/simd.h"
+#include "base/simd/simd.h"
 #include "batch/schema.h"
 #include "batch/vector.h"
 

@@ -1,6 +1,6 @@
 /* Errors that name a row and its value. */
 #include "base/redact.h"
-#include "batch/meaning.h"
+#include "batch/coerce.h"
 
 #include <inttypes.h>
 #include <stdio.h>

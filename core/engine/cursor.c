@@ -1,6 +1,6 @@
 #include "engine/cursor.h"
 
-#include "base/parallel.h"
+#include "base/os/parallel.h"
 #include "engine/drive.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include "engine/drive.h"
 
 #include "base/limits.h"
-#include "base/parallel.h"
+#include "base/os/parallel.h"
 #include "engine/flow.h"
 
 struct drive {

@@ -1,8 +1,8 @@
 /* Driving rows that a step has kept. Call these from its finish. */
 #pragma once
 
-#include "algo/sorter.h"
-#include "algo/spool.h"
+#include "algo/sort/sorter.h"
+#include "algo/spill/spool.h"
 #include "engine/drive.h"
 
 /* Seal the spool, and drive its batches as they were added. */

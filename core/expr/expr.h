@@ -1,11 +1,11 @@
 /*
  * Expressions. They are parsed against a schema, are immutable from then on, and are evaluated a
- * column at a time. Verbs parse theirs through ops/exprs.h.
+ * column at a time. Verbs parse theirs through lang/verbs/exprs.h.
  */
 #pragma once
 
 #include "base/context.h"
-#include "batch/meaning.h"
+#include "batch/coerce.h"
 #include "batch/schema.h"
 
 struct expr;

@@ -1,6 +1,6 @@
 /* Lists of expressions: where each ends, what it is named, and when it is just a column's name. */
 #include "base/limits.h"
-#include "base/regex.h"
+#include "base/regex/regex.h"
 #include "expr/parse.h"
 
 void expr_scope_release(struct expr_scope *scope)

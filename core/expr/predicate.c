@@ -1,7 +1,7 @@
 /* What a comparison can give over a range. It must agree with compare.c, which does compare. */
 #include "expr/predicate.h"
 
-#include "expr/compare.h"
+#include "expr/functions/compare.h"
 
 #include <endian.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "expr/expr.h"
-#include "format/json.h"
+#include "format/json/json.h"
 
 /* A condition holds where the low bit is set, which takes nil as false. */
 enum truth { TRUTH_FALSE, TRUTH_TRUE, TRUTH_NIL };

@@ -1,7 +1,7 @@
 /* What the scanners do to bitmaps. */
 #pragma once
 
-#include "base/simd.h"
+#include "base/simd/simd.h"
 
 static inline struct str strip_at(struct str text, size_t word)
 {

@@ -1,6 +1,6 @@
 /* Logs, a record to a line: logfmt, and the common and combined formats of web servers. */
-#include "format/json.h"
-#include "format/json_scan.h"
+#include "format/json/json.h"
+#include "format/json/scan.h"
 #include "format/reader.h"
 
 #include <ctype.h>

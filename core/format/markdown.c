@@ -1,6 +1,6 @@
 #include "format/markdown.h"
 
-#include "base/lanes.h"
+#include "base/simd/lanes.h"
 
 #define LINE_BREAK "<br>"
 

@@ -1,6 +1,6 @@
 #include "format/reader.h"
 
-#include "base/magic.h"
+#include "base/codec/magic.h"
 #include "base/paths.h"
 
 #include <strings.h>

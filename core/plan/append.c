@@ -1,6 +1,6 @@
 /* One stream after another. */
 #include "plan/connector.h"
-#include "plan/files.h"
+#include "plan/input/files.h"
 
 static bool same_names(const struct schema *a, const struct schema *b)
 {

@@ -1,9 +1,9 @@
 /* From one shape of stream to a plainer one. */
+#include "batch/coerce.h"
 #include "batch/escapes.h"
-#include "batch/meaning.h"
 #include "engine/drive.h"
-#include "format/json.h"
-#include "plan/frame.h"
+#include "format/json/json.h"
+#include "plan/input/frame.h"
 
 #include <math.h>
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "algo/join_table.h"
-#include "algo/sort_key.h"
+#include "algo/hash/join_table.h"
+#include "algo/sort/sort_key.h"
 #include "expr/predicate.h"
 #include "plan/op.h"
 

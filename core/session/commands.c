@@ -1,7 +1,7 @@
 #include "session/commands.h"
 
-#include "session/derive.h"
-#include "session/names.h"
+#include "session/names/materialize.h"
+#include "session/names/names.h"
 #include "view/text.h"
 
 /* A definition of several lines, on one. */

@@ -1,12 +1,12 @@
 /* Running cells, a statement at a time. */
 #include "session/commands.h"
-#include "session/derive.h"
-#include "session/mocks.h"
-#include "session/names.h"
-#include "session/notebook.h"
-#include "session/secrets.h"
+#include "session/names/materialize.h"
+#include "session/names/mocks.h"
+#include "session/names/names.h"
+#include "session/names/secrets.h"
+#include "session/names/use.h"
+#include "session/output/notebook.h"
 #include "session/statement.h"
-#include "session/use.h"
 
 static bool eval_spell(struct run *run, const struct spell *spell)
 {

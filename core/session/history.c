@@ -1,5 +1,5 @@
 /* What a front end needs to keep the cells that were typed. */
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/redact.h"
 #include "session/session.h"
 

@@ -1,6 +1,6 @@
 /* Telling Jupyter where the kernel is. */
-#include "base/file.h"
-#include "base/system.h"
+#include "base/os/file.h"
+#include "base/os/system.h"
 #include "session/session.h"
 #include "session/settings.h"
 

@@ -1,7 +1,7 @@
 #include "session/last.h"
 
 #include "base/redact.h"
-#include "session/names.h"
+#include "session/names/names.h"
 
 #include <stdlib.h>
 

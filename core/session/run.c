@@ -1,11 +1,11 @@
 /* The run of one statement: what its parser, its binder and its listener are told. */
 #include "base/redact.h"
-#include "ops/lower.h"
-#include "ops/ops.h"
-#include "plan/files.h"
-#include "session/names.h"
-#include "session/secrets.h"
-#include "session/use.h"
+#include "exec/lower.h"
+#include "lang/ops.h"
+#include "plan/input/files.h"
+#include "session/names/names.h"
+#include "session/names/secrets.h"
+#include "session/names/use.h"
 #include "view/text.h"
 
 #include <poll.h>

@@ -1,7 +1,7 @@
 #include "session/session.h"
 
-#include "base/system.h"
-#include "session/names.h"
+#include "base/os/system.h"
+#include "session/names/names.h"
 #include "session/settings.h"
 
 #include <stdlib.h>

@@ -1,14 +1,14 @@
 /* A session, and one statement's run in it. */
 #pragma once
 
-#include "ops/lower.h"
+#include "exec/lower.h"
+#include "lang/syntax/parser.h"
 #include "session/last.h"
-#include "session/reuse.h"
-#include "session/screen.h"
-#include "session/watch.h"
+#include "session/output/progress.h"
+#include "session/output/screen.h"
+#include "session/resume.h"
 #include "store/lineage.h"
 #include "store/store.h"
-#include "syntax/parser.h"
 #include "weir.h"
 
 struct weir {

@@ -2,8 +2,8 @@
 
 #include "base/limits.h"
 #include "base/number.h"
-#include "base/parallel.h"
-#include "base/system.h"
+#include "base/os/parallel.h"
+#include "base/os/system.h"
 
 #include <limits.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "session/stage_cache.h"
 
-#include "session/names.h"
+#include "session/names/names.h"
 #include "session/tap.h"
 
 #include <xxhash.h>

@@ -2,7 +2,7 @@
 
 #include "expr/expr.h"
 #include "session/commands.h"
-#include "session/names.h"
+#include "session/names/names.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "store/cache.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 void cached_release(struct cached *entry)
 {

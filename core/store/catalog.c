@@ -4,8 +4,8 @@
  */
 #include "store/catalog.h"
 
+#include "base/os/system.h"
 #include "base/paths.h"
-#include "base/system.h"
 #include "store/checkpoint.h"
 
 #include <ctype.h>

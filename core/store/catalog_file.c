@@ -1,6 +1,6 @@
 #include "store/catalog_file.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

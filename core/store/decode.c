@@ -2,7 +2,7 @@
 #include "store/column.h"
 
 #include "base/decimal.h"
-#include "store/symbols.h"
+#include "store/fsst.h"
 
 struct decoder {
     struct unpacker *in;

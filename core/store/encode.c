@@ -1,7 +1,7 @@
 /* Choosing and writing the encoding of a column. Each is tried in turn, and gives up early. */
-#include "algo/key.h"
+#include "algo/hash/key.h"
 #include "store/encoder.h"
-#include "store/symbols.h"
+#include "store/fsst.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 /* Reading a checkpoint. Each block is checked against its checksum as it is read. */
 #include "store/checkpoint.h"
 
-#include "base/file.h"
 #include "base/limits.h"
-#include "base/parallel.h"
+#include "base/os/file.h"
+#include "base/os/parallel.h"
 #include "plan/connector.h"
 #include "store/column.h"
 

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "store/catalog_file.h"
 
 struct store {

@@ -1,7 +1,7 @@
 /* Recording a checkpoint. Workers encode their own batches, and take turns only to write them. */
 #include "store/checkpoint.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "engine/drive.h"
 #include "store/packed.h"
 #include "store/packer.h"

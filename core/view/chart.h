@@ -1,8 +1,8 @@
 /* From any number of rows to as many points as a picture can show. */
 #pragma once
 
-#include "algo/spool.h"
-#include "extern/gnuplot.h"
+#include "algo/spill/spool.h"
+#include "view/gnuplot.h"
 
 /*
  * The columns of the rows. x is a real for a number, an integer of milliseconds for a time, and

@@ -1,8 +1,8 @@
 #include "view/sample.h"
 
-#include "algo/sketch.h"
-#include "batch/meaning.h"
-#include "format/json.h"
+#include "algo/hll_format.h"
+#include "batch/coerce.h"
+#include "format/json/json.h"
 
 enum { SAMPLE_BYTES_MAX = 16 << 20, CELL_BYTES_MAX = 256 << 10 };
 

@@ -1,7 +1,7 @@
 /* Some rows of a result, copied out of their batches to be shown. */
 #pragma once
 
-#include "algo/name_set.h"
+#include "algo/hash/name_set.h"
 #include "batch/batch.h"
 #include "batch/schema.h"
 

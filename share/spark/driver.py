@@ -1,4 +1,4 @@
-"""Runs one job on Spark. core/extern/spark.c describes it, as JSON in the file that it names."""
+"""Runs one job on Spark. core/cluster/spark.c describes it, as JSON in the file that it names."""
 
 import json
 import re

@@ -1,6 +1,6 @@
 """What runs on Spark's workers: a job's programs, and the placing of their lines.
 
-core/ops/job_keys.c has the same rules for one machine, and the tests hold the two together.
+core/cluster/keys.c has the same rules for one machine, and the tests hold the two together.
 """
 
 import hashlib

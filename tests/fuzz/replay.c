@@ -1,5 +1,5 @@
 /* Runs the inputs in the folder given, each named TARGET/…: the fuzzers' seeds, and their finds. */
-#include "base/file.h"
+#include "base/os/file.h"
 #include "support/sandbox.h"
 #include "targets.h"
 

@@ -2,7 +2,7 @@
 #include "targets.h"
 
 #include "../../kernel/kernel.h"
-#include "algo/sketch.h"
+#include "algo/hll_format.h"
 #include "store/column.h"
 #include "support/sandbox.h"
 

@@ -1,6 +1,6 @@
 #include "support/sandbox.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <fcntl.h>
 #include <signal.h>

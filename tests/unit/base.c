@@ -1,8 +1,8 @@
 /* Numbers against the C library, patterns against PCRE2 itself, and codecs against themselves. */
-#include "algo/sieve.h"
-#include "base/input.h"
+#include "base/codec/input.h"
 #include "base/number.h"
-#include "base/regex.h"
+#include "base/regex/prefilter.h"
+#include "base/regex/regex.h"
 #include "support/sandbox.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* What takes cells sixteen bytes at a time agrees with plain loops, on seeded random text. */
-#include "expr/calendar.h"
-#include "expr/characters.h"
-#include "format/json.h"
+#include "expr/calendar/calendar.h"
+#include "expr/functions/characters.h"
+#include "format/json/json.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

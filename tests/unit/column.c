@@ -1,6 +1,6 @@
 /* Every column comes back from its encoding exactly, and wrong bytes are read safely. */
 #include "store/column.h"
-#include "batch/meaning.h"
+#include "batch/coerce.h"
 #include "support/sandbox.h"
 
 #include <inttypes.h>

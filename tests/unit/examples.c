@@ -1,7 +1,7 @@
 /* Every example in the entry of an operator, a function or an aggregate prints what the entry says.
  */
 #include "expr/expr.h"
-#include "ops/ops.h"
+#include "lang/ops.h"
 #include "support/sandbox.h"
 
 #include <setjmp.h>

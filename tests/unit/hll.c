@@ -1,5 +1,5 @@
 /* Merging is a union, a sketch reads back as it was written, and the error is as promised. */
-#include "algo/sketch.h"
+#include "algo/hll_format.h"
 #include "support/sandbox.h"
 
 #include <math.h>

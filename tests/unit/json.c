@@ -1,6 +1,6 @@
 /* The JSON scanner, held to jansson on seeded documents, whole and with a few bytes changed. */
-#include "format/json.h"
-#include "format/json_scan.h"
+#include "format/json/json.h"
+#include "format/json/scan.h"
 #include "support/sandbox.h"
 
 #include <jansson.h>

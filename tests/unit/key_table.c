@@ -1,5 +1,5 @@
 /* The table gives the ids that a plain array would. */
-#include "algo/key_table.h"
+#include "algo/hash/key_table.h"
 #include "support/sandbox.h"
 
 #include <setjmp.h>

@@ -1,6 +1,6 @@
 /* Values as numbers and as times, held to the C library on seeded random text. */
-#include "batch/meaning.h"
-#include "expr/calendar.h"
+#include "batch/coerce.h"
+#include "expr/calendar/calendar.h"
 
 #include <math.h>
 #include <setjmp.h>

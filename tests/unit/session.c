@@ -1,5 +1,5 @@
 /* What only a long-lived session does: the stage cache, the last result, and holding names. */
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/paths.h"
 #include "support/sandbox.h"
 

@@ -1,5 +1,5 @@
 /* Every set of kernels agrees with plain loops, at every length and alignment. */
-#include "base/simd.h"
+#include "base/simd/simd.h"
 #include "support/sandbox.h"
 
 #include <setjmp.h>

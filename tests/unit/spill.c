@@ -1,10 +1,10 @@
 /* Rows come back from encoding, the spool and the sorter as they went in, and memory is returned.
  */
 #include "algo/random.h"
-#include "algo/sort_key.h"
-#include "algo/sorter.h"
-#include "algo/spool.h"
-#include "batch/meaning.h"
+#include "algo/sort/sort_key.h"
+#include "algo/sort/sorter.h"
+#include "algo/spill/spool.h"
+#include "batch/coerce.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* What a front end asks about a cell while it is typed. */
-#include "session/entries.h"
+#include "session/help/entries.h"
 #include "support/sandbox.h"
 
 #include <glob.h>

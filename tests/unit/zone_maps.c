@@ -3,7 +3,7 @@
  * of their checkpoint, and over a checkpoint that skips row groups by its predicates.
  */
 #include "engine/drive.h"
-#include "ops/lower.h"
+#include "exec/lower.h"
 #include "store/checkpoint.h"
 #include "support/sandbox.h"
 

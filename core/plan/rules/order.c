@@ -5,7 +5,7 @@
  * An aggregate with keys does depend on order: keys that are equal as numbers but spelled apart,
  * such as 7 and 007, form groups that come out in the order in which they were first seen.
  */
-#include "expr/aggregate.h"
+#include "expr/aggregates/aggregate.h"
 #include "plan/rules.h"
 
 /* Estimates are rough, and a compressed source looks smaller than it is. */

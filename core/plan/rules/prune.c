@@ -3,7 +3,7 @@
  * anything above it reads. No column is removed, so no expression is renumbered. A scan need not
  * read the others, and whatever stores rows, as a sort, a join and a window do, leaves them out.
  */
-#include "expr/aggregate.h"
+#include "expr/aggregates/aggregate.h"
 #include "plan/rules.h"
 
 /* The columns of an input that an operator reads. */

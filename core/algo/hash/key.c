@@ -1,0 +1,150 @@
+#include "algo/hash/key.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a short key is read as its own text");
+
+static struct key long_key(struct str text)
+{
+    uint32_t hash = (uint32_t)XXH3_64bits(text.bytes, text.len);
+
+    return (struct key){ .bytes = text.bytes,
+                         .tail = 1ULL << 63 | (uint64_t)text.len << 32 | hash };
+}
+
+static inline struct key make_key(struct str text)
+{
+    static const uint64_t window[4] = { UINT64_MAX, UINT64_MAX, 0, 0 };
+
+    if (text.len > KEY_SHORT_MAX)
+        return long_key(text);
+
+    const char *mask = (const char *)window + 16 - text.len;
+
+    return (struct key){ .head = load_u64(text.bytes) & load_u64(mask),
+                         .tail = (load_u64(text.bytes + 8) & load_u64(mask + 8)) |
+                                 (uint64_t)text.len << 56 };
+}
+
+struct key key_of_text(struct str text)
+{
+    return make_key(text);
+}
+
+/* False if a value has no text. */
+static bool keys_of_texts(const struct value *values, size_t count, struct key *keys)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct value value = values[i];
+
+        if (UNLIKELY(!value.len) && !value_has_text(value))
+            return false;
+        keys[i] = value_is_nil(value) ? KEY_NIL : make_key(value_str(value));
+    }
+    return true;
+}
+
+static bool keys_of_columns(struct arena *arena, const struct value *const *columns, size_t width,
+                            size_t count, struct key *keys)
+{
+    size_t room = count * width * FRAME_OVERHEAD;
+
+    for (size_t c = 0; c < width; c++)
+        for (size_t i = 0; i < count; i++)
+            room += columns[c][i].len;
+
+    char *to = arena_alloc(arena, room);
+
+    if (!to)
+        return false;
+    /* Two passes, since a load that spans several recent stores must wait for them all. */
+    for (size_t i = 0; i < count; i++) {
+        keys[i].bytes = to;
+        for (size_t c = 0; c < width; c++)
+            to = frame_put_value(to, columns[c][i]);
+        keys[i].tail = (uint64_t)(to - keys[i].bytes);
+        if (keys[i].tail > INT32_MAX)
+            return false;
+    }
+    for (size_t i = 0; i < count; i++)
+        keys[i] = make_key((struct str){ keys[i].bytes, keys[i].tail });
+    return true;
+}
+
+const struct key *keys_of(struct arena *arena, const struct value *const *columns, size_t width,
+                          size_t count)
+{
+    const struct value **texts = ARENA_ARRAY(arena, const struct value *, width);
+    struct key *keys = ARENA_ARRAY(arena, struct key, count);
+
+    if (!texts || !keys)
+        return NULL;
+    if (width == 1 && keys_of_texts(columns[0], count, keys))
+        return keys;
+    for (size_t c = 0; c < width; c++) {
+        texts[c] = values_as_text(arena, columns[c], count);
+        if (!texts[c])
+            return NULL;
+    }
+    if (width != 1)
+        return keys_of_columns(arena, texts, width, count, keys) ? keys : NULL;
+    keys_of_texts(texts[0], count, keys);
+    return keys;
+}
+
+const struct key *keys_pick(struct arena *arena, const struct key *keys, const uint32_t *picks,
+                            size_t count)
+{
+    struct key *picked = ARENA_ARRAY(arena, struct key, count);
+
+    for (size_t i = 0; picked && i < count; i++)
+        picked[i] = keys[picks[i]];
+    return picked;
+}
+
+static struct value whole_part(const struct key *key)
+{
+    return key_is_nil(*key) ? value_nil() : value_of_text(VALUE_STRING, key_text(key));
+}
+
+void key_split(const struct key *key, size_t width, struct value *out)
+{
+    const char *from = key_text(key).bytes;
+
+    for (size_t c = 0; c < width; c++)
+        out[c] = width == 1 ? whole_part(key) : frame_take(&from);
+}
+
+bool key_keep(struct key *key, struct arena *arena)
+{
+    if (!key_is_long(*key))
+        return true;
+
+    struct str text = key_text(key);
+    char *copy = arena_alloc(arena, text.len);
+
+    if (!copy)
+        return false;
+    copy_padded(copy, text.bytes, text.len);
+    key->bytes = copy;
+    return true;
+}
+
+void key_serialize(const struct key *key, struct buf *out)
+{
+    uint32_t hash = key_hash(*key);
+    char *to = buf_reserve(out, sizeof hash + FRAME_OVERHEAD + key_text(key).len);
+
+    if (to)
+        out->len = (size_t)(key_put_frame(mempcpy(to, &hash, sizeof hash), key) - out->bytes);
+}
+
+struct key key_deserialize(struct str *bytes)
+{
+    const char *from = bytes->bytes + sizeof(uint32_t);
+    struct value part = frame_take(&from);
+
+    *bytes = str_after(*bytes, (size_t)(from - bytes->bytes));
+    return value_is_nil(part) ? KEY_NIL : make_key(value_str(part));
+}

@@ -1,0 +1,93 @@
+/*
+ * A key is one or more values, matched by text, in sixteen bytes. All nils are one key, and the
+ * empty string is another. Most keys are short, and are then compared as two integers:
+ *
+ *   short   up to 15 bytes of text, zero filled                   | length
+ *   nil     zeros                                                 | 0x40
+ *   long    a pointer to the text | 32 bits of hash | 31 of length | 1
+ *
+ * The text of a key of several columns is a frame of each in turn.
+ */
+#pragma once
+
+#include "algo/spill/frame.h"
+#include "base/buf.h"
+
+enum { KEY_SHORT_MAX = 15 };
+
+struct key {
+    union {
+        uint64_t head;
+        const char *bytes; /* of a long key; padded */
+    };
+    uint64_t tail;
+};
+
+#define KEY_EMPTY ((struct key){ .tail = 0 })
+#define KEY_NIL ((struct key){ .tail = UINT64_C(0x40) << 56 })
+
+/* The keys of count rows, which may point into the columns. NULL where memory runs out. */
+const struct key *keys_of(struct arena *arena, const struct value *const *columns, size_t width,
+                          size_t count);
+
+/* keys[picks[0 … count)], likewise. */
+const struct key *keys_pick(struct arena *arena, const struct key *keys, const uint32_t *picks,
+                            size_t count);
+
+struct key key_of_text(struct str text); /* which must be padded */
+
+/* Take a key of width columns apart again, into strings and nils that point into it. */
+void key_split(const struct key *key, size_t width, struct value *out);
+
+static inline bool key_is_long(struct key key)
+{
+    return key.tail >> 63;
+}
+
+static inline bool key_is_nil(struct key key)
+{
+    return key.tail == KEY_NIL.tail;
+}
+
+static inline struct str key_text(const struct key *key)
+{
+    if (key_is_long(*key))
+        return (struct str){ key->bytes, key->tail >> 32 & INT32_MAX };
+    return (struct str){ (const char *)key, key->tail >> 56 & KEY_SHORT_MAX };
+}
+
+/* The same on every run. Tables take the low bits first, so partition by the high ones. */
+static inline uint32_t key_hash(struct key key)
+{
+    uint64_t head = key_is_long(key) ? 0 : key.head;
+    unsigned __int128 product =
+        (unsigned __int128)(head ^ 0x9e3779b97f4a7c15) * (key.tail ^ 0xd6e8feb86659fd93);
+    uint64_t folded = (uint64_t)product ^ (uint64_t)(product >> 64);
+
+    return (uint32_t)(folded ^ folded >> 32);
+}
+
+static inline bool key_equal(struct key a, struct key b)
+{
+    return a.tail == b.tail &&
+           (a.head == b.head || (key_is_long(a) && !memcmp(a.bytes, b.bytes, key_text(&a).len)));
+}
+
+/* Write a key as a frame, and give the end. */
+static inline char *key_put_frame(char *to, const struct key *key)
+{
+    if (key_is_long(*key))
+        return frame_put(to, key_text(key));
+    *to = (char)(key_is_nil(*key) ? FRAME_NIL : key_text(key).len);
+    memcpy(to + 1, key, sizeof *key);
+    return to + 1 + key_text(key).len;
+}
+
+/* Make a key owe nothing to its batch. False where memory runs out. */
+bool key_keep(struct key *key, struct arena *arena);
+
+/* Append bytes that are equal only for equal keys, start with a hash, and start no other key's. */
+void key_serialize(const struct key *key, struct buf *out);
+
+/* Take such bytes, which must be padded, from the front. The key may point into them. */
+struct key key_deserialize(struct str *bytes);

@@ -1,0 +1,261 @@
+/*
+ * Open addressing, probed a block of keys at a time so that their cache misses overlap. One pass
+ * asks for each key's home slot, the next guesses its id from the hash bits in the slots and asks
+ * for that entry, and the last checks the guesses.
+ */
+#include "algo/hash/key_table.h"
+
+enum {
+    BLOCK = 256,
+    SLOTS_MIN = 1 << 10,
+    SLOTS_SPARSE = 1 << 16, /* a table up to this size stays in cache, and is kept emptier */
+    SLOTS_HASTY = 1 << 20,  /* and up to this size it grows fourfold */
+    SLOTS_MAX_BITS = 31,
+    AHEAD = 12, /* keys, for a prefetch */
+};
+
+static size_t slots_for(size_t keys)
+{
+    size_t slots = SLOTS_MIN;
+
+    while (keys > slots / (slots < SLOTS_SPARSE ? 16 : 2))
+        slots *= slots < SLOTS_HASTY ? 4 : 2;
+    return slots;
+}
+
+/* The table's arrays, in locals that no store can be thought to change. */
+struct view {
+    uint32_t *slots;
+    char *entries;
+    size_t stride;
+    uint32_t mask;
+};
+
+static inline struct view view_of(const struct key_table *table)
+{
+    return (struct view){ table->slots.items, table->entries.items, key_table_stride(table),
+                          table->mask };
+}
+
+static inline struct key *entry_at(struct view view, size_t id)
+{
+    return (struct key *)(view.entries + id * view.stride);
+}
+
+/* A free slot is 0, which gives KEY_ABSENT. */
+static inline uint32_t id_in(struct view view, uint32_t slot)
+{
+    return (slot & view.mask) - 1;
+}
+
+/* From `at` on, the first slot that is free or has the hash's upper bits. */
+static inline uint32_t scan(struct view view, uint32_t at, uint32_t hash)
+{
+    for (at &= view.mask; view.slots[at] && (view.slots[at] ^ hash) > view.mask;)
+        at = (at + 1) & view.mask;
+    return at;
+}
+
+/* Where the key is, or else the free slot where it belongs. */
+static inline uint32_t *probe(struct view view, struct key key, uint32_t hash)
+{
+    uint32_t at = scan(view, hash, hash);
+
+    while (view.slots[at] && !key_equal(*entry_at(view, id_in(view, view.slots[at])), key))
+        at = scan(view, at + 1, hash);
+    return &view.slots[at];
+}
+
+static bool rehash(struct key_table *table, size_t count)
+{
+    slab_release(&table->slots);
+    table->mask = 0;
+    if (count > (size_t)1 << SLOTS_MAX_BITS ||
+        !slab_reserve(&table->slots, count * sizeof(uint32_t)))
+        return false;
+    table->mask = (uint32_t)(count - 1);
+
+    struct view view = view_of(table);
+
+    for (size_t first = 0; first < table->count; first += BLOCK) {
+        size_t some = min_size(BLOCK, table->count - first);
+        uint32_t hashes[BLOCK];
+
+        for (size_t i = 0; i < some; i++) {
+            hashes[i] = key_hash(*entry_at(view, first + i));
+            __builtin_prefetch(&view.slots[hashes[i] & view.mask], 1);
+        }
+        for (size_t i = 0; i < some; i++) {
+            uint32_t at = hashes[i] & view.mask;
+
+            while (view.slots[at])
+                at = (at + 1) & view.mask;
+            view.slots[at] = (hashes[i] & ~view.mask) | (uint32_t)(first + i + 1);
+        }
+    }
+    return true;
+}
+
+static bool make_room(struct key_table *table, size_t more)
+{
+    size_t count = table->count + more;
+
+    if (!slab_reserve(&table->entries, count * key_table_stride(table)))
+        return false;
+    if (table->mask >= SLOTS_SPARSE && count <= table->mask / 2)
+        return true;
+    return slots_for(count) - 1 <= table->mask || rehash(table, slots_for(count));
+}
+
+static inline void guess(struct view view, const struct key *restrict keys, size_t count,
+                         uint32_t *restrict hashes, uint32_t *restrict ids)
+{
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = key_hash(keys[i]);
+        __builtin_prefetch(&view.slots[hashes[i] & view.mask]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t slot = view.slots[scan(view, hashes[i], hashes[i])];
+        const char *entry = (const char *)entry_at(view, id_in(view, slot) + !slot);
+
+        ids[i] = id_in(view, slot);
+        __builtin_prefetch(entry);
+        __builtin_prefetch(entry + view.stride - 1);
+    }
+}
+
+/* Whether the guess for key i is plainly right. That of a long key needs a closer look. */
+static inline bool is_right(struct view view, const struct key *keys, const uint32_t *ids, size_t i,
+                            size_t count)
+{
+    if (UNLIKELY(ids[i] == KEY_ABSENT))
+        return false;
+
+    const struct key *held = entry_at(view, ids[i]);
+
+    if (LIKELY(held->head == keys[i].head && held->tail == keys[i].tail))
+        return true;
+    if (i + AHEAD < count && ids[i + AHEAD] != KEY_ABSENT)
+        __builtin_prefetch(entry_at(view, ids[i + AHEAD])->bytes);
+    return false;
+}
+
+/* In a table that stays in the cache, one look finds nearly every key. Gives how many it found. */
+static size_t find_at_home(struct view view, const struct key *restrict keys, size_t count,
+                           uint32_t *restrict ids)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t hash = key_hash(keys[i]), slot = view.slots[hash & view.mask];
+
+        if (UNLIKELY(!slot || !key_equal(*entry_at(view, id_in(view, slot)), keys[i])) &&
+            !(slot = *probe(view, keys[i], hash)))
+            return i;
+        ids[i] = id_in(view, slot);
+    }
+    return count;
+}
+
+static bool add_block(struct key_table *table, const struct key *keys, size_t count, uint32_t *ids)
+{
+    if (!make_room(table, count))
+        return false;
+
+    struct view view = view_of(table);
+    uint32_t hashes[BLOCK];
+    size_t found = view.mask < SLOTS_SPARSE ? find_at_home(view, keys, count, ids) : 0;
+
+    keys += found;
+    ids += found;
+    count -= found;
+    guess(view, keys, count, hashes, ids);
+    for (size_t i = 0; i < count; i++) {
+        if (is_right(view, keys, ids, i, count))
+            continue;
+
+        uint32_t *slot = probe(view, keys[i], hashes[i]);
+
+        if (!*slot) {
+            struct key *kept = entry_at(view, table->count);
+
+            *kept = keys[i];
+            if (key_is_long(*kept) && !key_keep(kept, &table->text))
+                return false;
+            *slot = (hashes[i] & ~view.mask) | (uint32_t)++table->count;
+        }
+        ids[i] = id_in(view, *slot);
+    }
+    return true;
+}
+
+bool key_table_add(struct key_table *table, const struct key *keys, size_t count, uint32_t *ids)
+{
+    for (size_t done = 0; done < count; done += BLOCK)
+        if (!add_block(table, keys + done, min_size(BLOCK, count - done), ids + done))
+            return false;
+    return true;
+}
+
+static void find_block(struct view view, const struct key *keys, size_t count, uint32_t *ids)
+{
+    uint32_t hashes[BLOCK];
+
+    guess(view, keys, count, hashes, ids);
+    for (size_t i = 0; i < count; i++)
+        if (ids[i] != KEY_ABSENT && !is_right(view, keys, ids, i, count))
+            ids[i] = id_in(view, *probe(view, keys[i], hashes[i]));
+}
+
+void key_table_find(const struct key_table *table, const struct key *keys, size_t count,
+                    uint32_t *ids)
+{
+    for (size_t i = 0; !table->count && i < count; i++)
+        ids[i] = KEY_ABSENT;
+    for (size_t done = 0; table->count && done < count; done += BLOCK)
+        find_block(view_of(table), keys + done, min_size(BLOCK, count - done), ids + done);
+}
+
+bool key_table_pick_new(struct key_table *table, const struct key *keys, bool add, uint32_t *picks,
+                        size_t *count)
+{
+    uint32_t wanted = add ? (uint32_t)table->count : KEY_ABSENT;
+    size_t kept = 0;
+
+    if (!add)
+        key_table_find(table, keys, *count, picks);
+    else if (!key_table_add(table, keys, *count, picks))
+        return false;
+    for (size_t row = 0; row < *count; row++) {
+        bool is_new = picks[row] == wanted;
+
+        picks[kept] = (uint32_t)row;
+        kept += is_new;
+        wanted += is_new && add;
+    }
+    *count = kept;
+    return true;
+}
+
+size_t key_table_bytes(const struct key_table *table)
+{
+    return slots_for(table->count + BLOCK) * sizeof(uint32_t) +
+           table->count * key_table_stride(table) + table->text.held;
+}
+
+void key_table_clear(struct key_table *table)
+{
+    if (!table->count)
+        return;
+    memset(table->slots.items, 0, ((size_t)table->mask + 1) * sizeof(uint32_t));
+    if (table->payload)
+        memset(table->entries.items, 0, table->count * key_table_stride(table));
+    arena_reset(&table->text);
+    table->count = 0;
+}
+
+void key_table_release(struct key_table *table)
+{
+    slab_release(&table->slots);
+    slab_release(&table->entries);
+    arena_release(&table->text);
+    *table = (struct key_table){ .payload = table->payload };
+}

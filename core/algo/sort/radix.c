@@ -1,0 +1,126 @@
+#include "algo/sort/radix.h"
+
+enum { FEW = 16, DIGIT_BITS_MAX = 12 };
+
+/* Entries whose records are the same up to a depth. */
+struct tie {
+    struct entry *entries;
+    size_t count, depth;
+};
+
+static unsigned bit_width(uint64_t n)
+{
+    return 64 - __builtin_clzll(n);
+}
+
+/* Quick where no entry is far from its place. `to` may be `from`. */
+static inline void insert_all(struct entry *to, const struct entry *from, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct entry entry = from[i];
+        size_t place = i;
+
+        for (; place && to[place - 1].word > entry.word; place--)
+            to[place] = to[place - 1];
+        to[place] = entry;
+    }
+}
+
+/*
+ * The digit is the top of each word's distance from the least, and has about as many values as
+ * there are entries. Most then stand nearly alone in their bucket, and one insertion sort ends it.
+ */
+static void sort_by_word(struct entry *entries, struct entry *spare, size_t count)
+{
+    uint64_t least = entries[0].word, most = least;
+    bool sorted = true;
+
+    for (size_t i = 1; i < count; i++) {
+        uint64_t word = entries[i].word;
+
+        sorted &= word >= most;
+        least = word < least ? word : least;
+        most = word > most ? word : most;
+    }
+    if (sorted)
+        return;
+
+    unsigned bits = min_size(bit_width(count) + 1, DIGIT_BITS_MAX);
+    unsigned shift = max_size(bit_width(most - least), bits) - bits;
+    size_t buckets = ((most - least) >> shift) + 1;
+    uint32_t places[1 << DIGIT_BITS_MAX], place = 0, largest = 0;
+
+    memset(places, 0, buckets * sizeof *places);
+    for (size_t i = 0; i < count; i++)
+        places[(entries[i].word - least) >> shift]++;
+    for (size_t b = 0; b < buckets; b++) {
+        uint32_t size = places[b];
+
+        places[b] = place;
+        place += size;
+        largest = size > largest ? size : largest;
+    }
+    for (size_t i = 0; i < count; i++)
+        spare[places[(entries[i].word - least) >> shift]++] = entries[i];
+    if (largest > FEW)
+        for (size_t b = 0, start = 0; b < buckets; start = places[b++])
+            if (places[b] - start > FEW)
+                sort_by_word(spare + start, entries + start, places[b] - start);
+    insert_all(entries, spare, count);
+}
+
+/* Load the words at the first depth where some differ; false if the records are all equal. */
+static bool load_words(struct tie *tie, struct order order)
+{
+    for (;; tie->depth += WORD_BYTES) {
+        uint64_t first = record_word(tie->entries[0].record, tie->depth, order), differ = 0;
+
+        for (size_t i = 0; i < tie->count; i++) {
+            tie->entries[i].word = record_word(tie->entries[i].record, tie->depth, order);
+            differ |= tie->entries[i].word ^ first;
+        }
+        if (differ || !word_goes_on(first, order))
+            return differ;
+    }
+}
+
+/* Push each stretch of equal words that is still to be told apart; give the new top. */
+static struct tie *push_ties(struct tie *top, struct tie tie, struct order order)
+{
+    for (size_t start = 0, end; start < tie.count; start = end) {
+        uint64_t word = tie.entries[start].word;
+
+        for (end = start + 1; end < tie.count && tie.entries[end].word == word;)
+            end++;
+        if (end - start > 1 && word_goes_on(word, order))
+            *top++ = (struct tie){ tie.entries + start, end - start, tie.depth + WORD_BYTES };
+    }
+    return top;
+}
+
+bool entries_sort(struct entry *entries, size_t count, struct order order, struct arena *arena)
+{
+    if (count < 2)
+        return true;
+    struct arena_mark mark = arena_mark(arena);
+    struct entry *spare = ARENA_ARRAY(arena, struct entry, count);
+    /* Ties never overlap, and keys can be far too long to recurse on. */
+    struct tie *ties = ARENA_ARRAY(arena, struct tie, count / 2), *top = ties;
+
+    if (!spare || !ties)
+        return false;
+    *top++ = (struct tie){ entries, count, 0 };
+    while (top > ties) {
+        struct tie tie = *--top;
+
+        if (!load_words(&tie, order))
+            continue;
+        if (tie.count > FEW)
+            sort_by_word(tie.entries, spare, tie.count);
+        else
+            insert_all(tie.entries, tie.entries, tie.count);
+        top = push_ties(top, tie, order);
+    }
+    arena_rewind(arena, mark);
+    return true;
+}

@@ -1,0 +1,37 @@
+/*
+ * The first pass of a sample sort: deals the records of some piles into parts, each of which fits
+ * in a cache and comes wholly before the next. The records of each block are put in order of part,
+ * so a part is a stretch of every block. Fetching records one by one from all over memory would
+ * cost more than the rest of the sort.
+ */
+#pragma once
+
+#include "algo/sort/sort_buffer.h"
+#include "algo/sort/splitters.h"
+
+struct part {
+    size_t bucket, count;
+};
+
+/* A zeroed deal is empty. */
+struct deal {
+    struct arena arena;
+    struct order order;
+    size_t weight; /* that a part aims at */
+    struct pile_block *blocks;
+    size_t block_count, buckets;
+    uint32_t *starts; /* for each block, where each bucket starts, and where the last ends */
+    size_t *counts;   /* of each bucket's records that are yet to be taken */
+    size_t next;      /* bucket */
+};
+
+/* On all threads if there are several piles; else on the caller's, which may be a worker. */
+bool deal_piles(struct deal *deal, const struct pile *piles, size_t count, struct order order,
+                struct error *err);
+void deal_release(struct deal *deal);
+
+/* Take the next part that has records; false at the end. One thread at a time. */
+bool deal_next(struct deal *deal, struct part *part);
+
+/* The part's records in order, in the arena; NULL where memory runs out. */
+struct entry *part_sort(const struct deal *deal, const struct part *part, struct arena *arena);

@@ -1,0 +1,102 @@
+#include "algo/sort/select_nth.h"
+
+#include <math.h>
+
+/* Move the items below the pivot, or else up to it, to the front, without branching on them. */
+static inline size_t partition(int64_t *items, size_t count, int64_t pivot, bool or_equal)
+{
+    size_t front = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        int64_t item = items[i];
+
+        items[i] = items[front];
+        items[front] = item;
+        front += or_equal ? item <= pivot : item < pivot;
+    }
+    return front;
+}
+
+/* The middle of three items from scattered places, so that no order of the input is slow. */
+static int64_t choose_pivot(const int64_t *items, size_t count, uint64_t *seed)
+{
+    int64_t picks[3];
+
+    for (size_t i = 0; i < 3; i++) {
+        *seed = *seed * 6364136223846793005 + 1442695040888963407;
+        picks[i] = items[(size_t)((unsigned __int128)*seed * count >> 64)];
+    }
+
+    int64_t low = picks[0] < picks[1] ? picks[0] : picks[1];
+    int64_t high = picks[0] < picks[1] ? picks[1] : picks[0];
+
+    return picks[2] < low ? low : picks[2] > high ? high : picks[2];
+}
+
+/* Put the nth in its place, with none greater before it and none smaller after. */
+static void select_nth(int64_t *items, size_t count, size_t nth)
+{
+    for (uint64_t seed = count; count > 1;) {
+        int64_t pivot = choose_pivot(items, count, &seed);
+        size_t front = partition(items, count, pivot, false);
+
+        if (nth < front) {
+            count = front;
+            continue;
+        }
+        /* The pivot is the least of all, so set all its copies aside. */
+        if (!front)
+            front = partition(items, count, pivot, true);
+        if (nth < front)
+            return;
+        items += front;
+        count -= front;
+        nth -= front;
+    }
+}
+
+/* Move the item at `at` down among the sorted ones from first on; give where it lands. */
+static size_t insert(int64_t *items, size_t first, size_t at)
+{
+    int64_t item = items[at];
+
+    for (; at > first && items[at - 1] > item; at--)
+        items[at] = items[at - 1];
+    items[at] = item;
+    return at;
+}
+
+static struct band make_band(int64_t *items, size_t count, size_t nth, size_t margin)
+{
+    struct band band = { nth - min_size(nth, margin), min_size(nth + 2 + margin, count), count };
+
+    select_nth(items, count, band.first);
+    select_nth(items + band.first, count - band.first, band.end - 1 - band.first);
+    for (size_t at = band.first; at < band.end; at++)
+        insert(items, band.first, at);
+    return band;
+}
+
+static void take_in_next(int64_t *items, struct band *band)
+{
+    size_t at = band->count++;
+    int64_t item = items[at];
+
+    if (item > items[band->end - 1])
+        return;
+    items[at] = items[band->end];
+    items[band->end] = item;
+    if (insert(items, band->first, band->end++) == band->first)
+        band->first++; /* it may be less than some before it too */
+}
+
+void select_pair(int64_t *items, size_t count, size_t nth, struct band *band)
+{
+    size_t margin = band->count ? (size_t)sqrt((double)count) : 0;
+
+    if (band->count && band->count + 1 == count)
+        take_in_next(items, band);
+    if (band->count != count || nth < band->first || min_size(nth + 2, count) > band->end ||
+        band->end - band->first > 4 * margin + 2)
+        *band = make_band(items, count, nth, margin);
+}

@@ -1,0 +1,366 @@
+/*
+ * Each worker piles up its records. If all fit in memory, they are dealt into parts, and each part
+ * is sorted by the worker that then takes it downstream, while it is in that worker's cache.
+ *
+ * A worker that the budget refuses sorts its own pile in the same way, and writes it as a run to
+ * a scratch file of its own. In the end all piles are then written, and the runs merged.
+ */
+#include "algo/sort/sorter.h"
+
+#include "algo/sort/merge.h"
+#include "algo/sort/runs.h"
+#include "algo/sort/sample_partition.h"
+#include "base/limits.h"
+#include "base/os/parallel.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+
+enum {
+    SLICE_BYTES = 64 << 10, /* the most that is piled at once, so that blocks are well filled */
+    /*
+     * Rows past the limit that a pile may hold, at the least. It is few, so that the cutoff stays
+     * tight and most batches are dropped on their keys alone, with no other column read.
+     */
+    TRIM_SLACK = 16,
+};
+
+/* What is one worker's alone. */
+struct lane {
+    alignas(64) struct pile pile;
+    struct buf cutoff; /* a record that `limit` others are known not to follow; or empty */
+    struct run_writer writer;
+    struct arena arena;
+
+    struct part part; /* claimed, where nothing was spilled */
+    struct round round;
+    size_t wanted; /* of either's records */
+};
+
+struct sorter {
+    struct context *context;
+    struct sorter_options options;
+    struct order order;
+    struct lane *lanes;
+
+    struct deal deal;
+    struct merge merge;
+    uint64_t unclaimed; /* rows, of the limit */
+};
+
+struct sorter *sorter_open(struct context *context, struct sorter_options options,
+                           struct error *err)
+{
+    struct sorter *sorter = malloc(sizeof *sorter);
+    struct lane *lanes = aligned_alloc(alignof(struct lane), context->threads * sizeof *lanes);
+
+    if (!sorter || !lanes) {
+        free(sorter);
+        free(lanes);
+        error_memory(err);
+        return NULL;
+    }
+    for (unsigned i = 0; i < context->threads; i++)
+        lanes[i] = (struct lane){ .pile.context = context };
+    *sorter = (struct sorter){
+        .context = context,
+        .options = options,
+        .order = { options.ties_by_row ? UINT32_MAX : 0, options.reversed ? UINT64_MAX : 0 },
+        .lanes = lanes,
+        .unclaimed = options.limit ? options.limit : UINT64_MAX,
+    };
+    return sorter;
+}
+
+void sorter_close(struct sorter *sorter)
+{
+    if (!sorter)
+        return;
+    for (unsigned i = 0; i < sorter->context->threads; i++) {
+        struct lane *lane = &sorter->lanes[i];
+
+        pile_release(&lane->pile);
+        run_writer_release(&lane->writer);
+        buf_release(&lane->cutoff);
+        buf_release(&lane->round.bytes);
+        arena_release(&lane->arena);
+    }
+    deal_release(&sorter->deal);
+    merge_close(&sorter->merge);
+    free(sorter->lanes);
+    free(sorter);
+}
+
+/* Move the pile's records, in order and up to the limit, to a buffer; or with none, to a run. */
+static bool empty_pile(const struct sorter *sorter, struct lane *lane, struct buf *out,
+                       struct error *err)
+{
+    struct deal deal = { 0 };
+    uint64_t left = sorter->unclaimed;
+    bool ok = deal_piles(&deal, &lane->pile, 1, sorter->order, err);
+
+    for (struct part part; ok && left && deal_next(&deal, &part); arena_reset(&lane->arena)) {
+        const struct entry *entries = part_sort(&deal, &part, &lane->arena);
+        size_t count = min_size(part.count, left);
+
+        left -= count;
+        ok = context_check(sorter->context, err) &&
+             (out ? records_gather(out, entries, count, err)
+                  : runs_append(&lane->writer, entries, count, err));
+    }
+    deal_release(&deal);
+    pile_clear(&lane->pile);
+    return ok;
+}
+
+static bool spill_pile(const struct sorter *sorter, struct lane *lane, struct error *err)
+{
+    return empty_pile(sorter, lane, NULL, err) && runs_end(&lane->writer, err);
+}
+
+/* Adding */
+
+static bool make_room(const struct sorter *sorter, struct lane *lane, size_t bytes,
+                      struct error *err)
+{
+    enum pile_room room = pile_reserve(&lane->pile, bytes);
+
+    if (room == PILE_FULL) {
+        if (!spill_pile(sorter, lane, err))
+            return false;
+        room = pile_reserve(&lane->pile, bytes);
+    }
+    return room == PILE_READY || error_memory(err);
+}
+
+/* Keep only the pile's first records, the last of which then bars all that would follow it. */
+static bool trim(const struct sorter *sorter, struct lane *lane, struct error *err)
+{
+    struct buf kept = { 0 };
+    const struct record *record = NULL;
+    bool ok = empty_pile(sorter, lane, &kept, err);
+
+    for (size_t at = 0; ok && at < kept.len; at += record_size(record)) {
+        record = record_at(kept.bytes + at);
+        ok = make_room(sorter, lane, record_size(record), err);
+        if (ok) {
+            char *room = memcpy(pile_end(&lane->pile), record, record_size(record));
+
+            pile_keep(&lane->pile, record_at(room), record_size(record));
+        }
+    }
+    lane->cutoff.len = 0;
+    if (record)
+        buf_add(&lane->cutoff, record, record_size(record));
+    buf_release(&kept);
+    return ok && (!lane->cutoff.failed || error_memory(err));
+}
+
+static bool is_due_for_trim(const struct sorter *sorter, const struct lane *lane)
+{
+    uint64_t limit = sorter->options.limit;
+
+    return limit && lane->pile.count / 2 >= limit && lane->pile.count - limit >= TRIM_SLACK;
+}
+
+static void pile_rows(const struct sorter *sorter, struct lane *lane, struct keyed_rows rows,
+                      size_t first, size_t end)
+{
+    const struct record *cutoff = lane->cutoff.len ? record_at(lane->cutoff.bytes) : NULL;
+    bool positioned = !sorter->options.ties_by_row;
+    char *room = pile_end(&lane->pile);
+
+    for (size_t i = first; i < end; i++) {
+        size_t size = record_size_for(&rows, i, positioned);
+
+        record_write(room, &rows, i, positioned);
+        if (cutoff && !record_after(cutoff, record_at(room), sorter->order))
+            continue;
+        pile_keep(&lane->pile, record_at(room), size);
+        room += size;
+    }
+}
+
+bool sorter_add(struct sorter *sorter, unsigned worker, const struct keyed_rows *rows,
+                struct error *err)
+{
+    struct lane *lane = &sorter->lanes[worker];
+    size_t slice = min_size(SLICE_BYTES, part_weight(sorter->context) / 2);
+
+    for (size_t first = 0, end = 0; first < rows->count; first = end) {
+        size_t bytes = 0;
+
+        do
+            bytes += record_size_for(rows, end++, !sorter->options.ties_by_row);
+        while (end < rows->count && bytes < slice);
+        if (!make_room(sorter, lane, bytes, err))
+            return false;
+        pile_rows(sorter, lane, *rows, first, end);
+        if (is_due_for_trim(sorter, lane) && !trim(sorter, lane, err))
+            return false;
+    }
+    return true;
+}
+
+/* Leave out the rows whose keys alone put them after the cutoff. */
+static bool screen(const struct sorter *sorter, const struct record *cutoff,
+                   struct keyed_rows *rows, struct batch *batch)
+{
+    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, rows->count);
+    struct value last = record_key(cutoff, !sorter->options.ties_by_row);
+    int beyond = sorter->options.reversed ? -1 : 1;
+    size_t kept = 0;
+
+    if (!picks)
+        return false;
+    for (size_t i = 0; i < rows->count; i++) {
+        int sign = memcmp(rows->keys[i].bytes, last.bytes, min_size(rows->keys[i].len, last.len));
+
+        picks[kept] = i;
+        kept += (sign > 0) - (sign < 0) != beyond;
+    }
+    return keyed_rows_pick(rows, batch->arena, picks, kept) && batch_pick(batch, picks, kept);
+}
+
+bool sorter_add_batch(struct sorter *sorter, unsigned worker, struct keyed_rows rows,
+                      struct batch *batch, const struct schema *schema, struct error *err)
+{
+    const struct buf *cutoff = &sorter->lanes[worker].cutoff;
+
+    if (cutoff->len && rows.keys && !screen(sorter, record_at(cutoff->bytes), &rows, batch))
+        return error_memory(err);
+    if (!rows.count)
+        return true;
+    rows.rows = rows_encode(batch, schema);
+    return rows.rows ? sorter_add(sorter, worker, &rows, err) : error_memory(err);
+}
+
+/* Sealing */
+
+struct pass {
+    struct sorter *sorter;
+    struct buf runs; /* of struct extent */
+    size_t count, width;
+};
+
+static bool spill_lane(void *arg, size_t task, unsigned worker UNUSED, struct error *err)
+{
+    struct sorter *sorter = arg;
+    struct lane *lane = &sorter->lanes[task];
+    bool ok = spill_pile(sorter, lane, err);
+
+    pile_release(&lane->pile);
+    return ok;
+}
+
+/* Merge some of the pass's runs into a longer one. */
+static bool merge_group(void *arg, size_t task, unsigned worker, struct error *err)
+{
+    const struct pass *pass = arg;
+    const struct sorter *sorter = pass->sorter;
+    struct lane *lane = &sorter->lanes[worker];
+    size_t first = task * pass->width;
+    struct merge merge = { 0 };
+    bool ok = merge_open(&merge, sorter->context, (struct extent *)pass->runs.bytes + first,
+                         min_size(pass->width, pass->count - first), sorter->order, err);
+
+    while (ok && (ok = merge_next(&merge, &lane->round, err)) && lane->round.count) {
+        ok = context_check(sorter->context, err) &&
+             runs_append(&lane->writer, round_sort(&lane->round, sorter->order, &lane->arena),
+                         lane->round.count, err);
+        arena_reset(&lane->arena);
+    }
+    merge_close(&merge);
+    return ok && runs_end(&lane->writer, err);
+}
+
+static bool collect_runs(struct pass *pass, struct error *err)
+{
+    pass->runs.len = 0;
+    for (unsigned i = 0; i < pass->sorter->context->threads; i++) {
+        buf_add_str(&pass->runs, buf_str(&pass->sorter->lanes[i].writer.runs));
+        pass->sorter->lanes[i].writer.runs.len = 0;
+    }
+    pass->count = pass->runs.len / sizeof(struct extent);
+    return !pass->runs.failed || error_memory(err);
+}
+
+static bool start_merge(struct sorter *sorter, struct error *err)
+{
+    struct context *context = sorter->context;
+    struct pass pass = { .sorter = sorter, .width = merge_width(context) };
+    bool ok = parallel_for(context, context->threads, spill_lane, sorter, err);
+
+    while (ok && (ok = collect_runs(&pass, err)) && pass.count > pass.width)
+        ok = parallel_for(context, (pass.count - 1) / pass.width + 1, merge_group, &pass, err);
+    ok = ok && merge_open(&sorter->merge, context, (struct extent *)pass.runs.bytes, pass.count,
+                          sorter->order, err);
+    buf_release(&pass.runs);
+    return ok;
+}
+
+bool sorter_seal(struct sorter *sorter, struct error *err)
+{
+    struct pile piles[LIMIT_THREADS];
+
+    for (unsigned i = 0; i < sorter->context->threads; i++) {
+        if (run_writer_is_used(&sorter->lanes[i].writer))
+            return start_merge(sorter, err);
+        piles[i] = sorter->lanes[i].pile;
+    }
+    return deal_piles(&sorter->deal, piles, sorter->context->threads, sorter->order, err);
+}
+
+/* Reading */
+
+bool sorter_claim(struct sorter *sorter, unsigned worker, bool *ended, struct error *err)
+{
+    struct lane *lane = &sorter->lanes[worker];
+    size_t count = 0;
+
+    if (sorter->unclaimed && sorter->merge.count) {
+        if (!merge_next(&sorter->merge, &lane->round, err))
+            return false;
+        count = lane->round.count;
+    } else if (deal_next(&sorter->deal, &lane->part)) {
+        count = lane->part.count;
+    }
+    lane->wanted = min_size(count, sorter->unclaimed);
+    sorter->unclaimed -= lane->wanted;
+    *ended = !lane->wanted;
+    return true;
+}
+
+bool sorter_read(struct sorter *sorter, unsigned worker, struct arena *arena,
+                 struct keyed_rows *rows, struct error *err)
+{
+    const struct lane *lane = &sorter->lanes[worker];
+    const struct entry *entries = sorter->merge.count
+                                      ? round_sort(&lane->round, sorter->order, arena)
+                                      : part_sort(&sorter->deal, &lane->part, arena);
+    struct value *keys = ARENA_ARRAY(arena, struct value, lane->wanted);
+    struct value *values = ARENA_ARRAY(arena, struct value, lane->wanted);
+
+    if (!entries || !keys || !values)
+        return error_memory(err);
+    for (size_t i = 0; i < lane->wanted; i++) {
+        keys[i] = record_key(entries[i].record, !sorter->options.ties_by_row);
+        values[i] = record_row(entries[i].record);
+    }
+    *rows = (struct keyed_rows){ .keys = keys, .rows = values, .count = lane->wanted };
+    return true;
+}
+
+bool sorter_visit(struct sorter *sorter, sorted_visitor *visit, void *arg, struct error *err)
+{
+    struct arena *arena = &sorter->lanes->arena;
+    struct keyed_rows rows;
+    bool ok = sorter_seal(sorter, err), ended;
+
+    while (ok && (ok = sorter_claim(sorter, 0, &ended, err)) && !ended) {
+        ok = context_check(sorter->context, err) && sorter_read(sorter, 0, arena, &rows, err) &&
+             visit(arg, &rows, arena, err);
+        arena_reset(arena);
+    }
+    return ok;
+}

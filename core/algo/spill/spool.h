@@ -1,0 +1,36 @@
+/*
+ * Batches kept to be read again: in memory while the budget allows, and then in a scratch file.
+ *
+ * Any threads may add at once. After spool_seal, any threads may read at once, as often as they
+ * like. See also step_drive_spool.
+ */
+#pragma once
+
+#include "base/context.h"
+#include "batch/row_codec.h"
+
+struct spool;
+
+struct spool *spool_open(struct context *context, const struct schema *schema, struct error *err);
+void spool_close(struct spool *spool); /* NULL is fine */
+
+/* Before adding: also keep the file and the lines that rows came from, for later messages. */
+void spool_keep_origins(struct spool *spool);
+
+/* Keep a copy of the batch's rows. The position, from worker_positions, puts it in order. */
+bool spool_add(struct spool *spool, struct batch *batch, uint64_t position, struct error *err);
+
+/* The same, where batch_pack has been done ahead. */
+bool spool_add_packed(struct spool *spool, struct batch *batch, struct str packed,
+                      uint64_t position, struct error *err);
+
+/* Put the batches in order of position, and give how many there are. */
+size_t spool_seal(struct spool *spool);
+
+/* Start a batch, whose arena and simd are set, with the rows of the nth. */
+bool spool_read(const struct spool *spool, size_t nth, struct batch *batch, struct error *err);
+uint64_t spool_position(const struct spool *spool, size_t nth);  /* as it was added */
+size_t spool_find(const struct spool *spool, uint64_t position); /* the last that is not after it */
+
+/* Forget all batches, to start adding again. */
+void spool_clear(struct spool *spool);

@@ -1,0 +1,48 @@
+/* The bytes of a file or a pipe, decompressed where its first bytes say so. */
+#pragma once
+
+#include "base/codec/codec.h"
+#include "base/context.h"
+
+struct input {
+    struct context *context;
+    const char *name; /* for messages; borrowed */
+    int fd;
+    bool owns_fd;
+    bool regular;    /* a regular file that states its size */
+    uint64_t size;   /* as it was on opening */
+    uint64_t offset; /* of the next read */
+    bool sniffed, drained;
+    const struct codec *codec;
+    void *decoder;
+    enum decoded decoded; /* as the decoder last said */
+    struct buf ahead;     /* read, but not yet given out or decoded */
+    size_t ahead_used;
+};
+
+enum input_status {
+    INPUT_MORE, /* possibly with no bytes: a pipe is waited on for a few milliseconds only */
+    INPUT_END,  /* with no bytes */
+    INPUT_FAILED,
+};
+
+/* Tells the context's listener, so every file that a spell reads is opened here. */
+bool input_open(struct input *input, struct context *context, const char *path, struct error *err);
+
+/* Read a descriptor that stays the caller's. If raw, nothing is decompressed. */
+bool input_adopt(struct input *input, struct context *context, int fd, const char *name, bool raw,
+                 struct error *err);
+
+/* Whether workers may instead pread fd, from offset to size, in parallel. */
+bool input_is_plain_file(const struct input *input);
+
+/* Whether all that a plain file held on opening has been read, which saves asking for more. */
+bool input_is_spent(const struct input *input);
+
+enum input_status input_read(struct input *input, char *into, size_t room, size_t *got,
+                             struct error *err);
+
+/* Read until `into` holds limit bytes or the input ends. */
+bool input_read_up_to(struct input *input, struct buf *into, size_t limit, struct error *err);
+
+void input_close(struct input *input); /* safe on a zeroed input, and twice */

@@ -1,0 +1,265 @@
+#include "base/regex/literals.h"
+
+#define ANY_BYTE ((struct clue_place){ UINT16_MAX, UINT16_MAX })
+#define GAP ((struct clue_place){ 0 })
+
+enum { DEPTH_MAX = 6, REPEATS_MAX = 12 };
+
+struct reader {
+    const char *at, *end;
+    bool utf8;
+    bool caseless; /* once set it stays, which only lets more through */
+    bool whole, lost;
+    size_t depth;
+};
+
+static bool take(struct reader *r, const char *choices)
+{
+    bool found = r->at < r->end && *r->at && strchr(choices, *r->at);
+
+    r->at += found;
+    return found;
+}
+
+static uint8_t take_byte(struct reader *r)
+{
+    r->lost |= r->at == r->end;
+    return r->lost ? 0 : (uint8_t)*r->at++;
+}
+
+static struct clue_place either(struct clue_place a, struct clue_place b)
+{
+    return (struct clue_place){ a.high | b.high, a.low | b.low };
+}
+
+static struct clue_place range_of(const struct reader *r, unsigned first, unsigned last)
+{
+    struct clue_place place = { 0 };
+
+    for (unsigned byte = first; byte <= last; byte++) {
+        unsigned twin = r->caseless && is_letter((char)byte) ? byte ^ 0x20 : byte;
+
+        place.high |= (uint16_t)(1U << byte / 16 | 1U << twin / 16);
+        place.low |= (uint16_t)(1U << byte % 16);
+    }
+    /* Past ASCII a byte may be part of a character, or have a twin of any length. */
+    return r->utf8 && last > 0x7f ? ANY_BYTE : place;
+}
+
+/* After a backslash. */
+static struct clue_place read_escape(struct reader *r)
+{
+    uint8_t letter = take_byte(r);
+
+    switch (letter) {
+    case 'd':
+        return range_of(r, '0', '9');
+    case 's':
+        return either(range_of(r, '\t', '\r'), range_of(r, ' ', ' '));
+    case 'w':
+        return range_of(r, '0', 'z');
+    case 't':
+        return range_of(r, '\t', '\t');
+    default:
+        r->lost |= is_word_byte((char)letter) && !strchr("DSWnr", letter);
+        return is_word_byte((char)letter) ? ANY_BYTE : range_of(r, letter, letter);
+    }
+}
+
+/* After the bracket. */
+static struct clue_place read_class(struct reader *r)
+{
+    bool negated = take(r, "^");
+    struct clue_place place = { 0 };
+
+    do {
+        uint8_t first = take_byte(r), last = first;
+
+        if (r->end - r->at > 1 && r->at[0] == '-' && r->at[1] != ']' && first != '\\') {
+            r->at++;
+            last = take_byte(r);
+            r->lost |= last == '\\';
+        }
+        r->lost |= first == '[' || last == '[';
+        place = either(place, first == '\\' ? read_escape(r) : range_of(r, first, last));
+        r->lost |= first == '\\' && r->end - r->at > 1 && r->at[0] == '-' && r->at[1] != ']';
+    } while (!r->lost && !take(r, "]"));
+    return negated ? ANY_BYTE : place;
+}
+
+static void start_empty(struct clues *clues)
+{
+    clues->count = 1;
+    clues->list[0].len = 0;
+}
+
+static void add_place(struct reader *r, struct clues *clues, struct clue_place place)
+{
+    r->whole &= place_byte(place) >= 0;
+    for (struct clue *clue = clues->list; clue < clues->list + clues->count; clue++) {
+        if (clue->len < CLUE_PLACES)
+            clue->places[clue->len++] = place;
+        else
+            r->whole = false;
+    }
+}
+
+/* Follow each of the clues with each of `next`, or with a gap if that would make too many. */
+static void add_clues(struct reader *r, struct clues *clues, const struct clues *next)
+{
+    size_t count = clues->count;
+
+    if (count * next->count > CLUES_MAX) {
+        add_place(r, clues, GAP);
+        return;
+    }
+    clues->count *= next->count;
+    for (size_t i = clues->count; i--;) {
+        const struct clue *tail = &next->list[i / count];
+        struct clue clue = clues->list[i % count];
+        size_t len = min_size(tail->len, CLUE_PLACES - clue.len);
+
+        memcpy(clue.places + clue.len, tail->places, len * sizeof *clue.places);
+        clue.len += len;
+        r->whole &= len == tail->len;
+        clues->list[i] = clue;
+    }
+}
+
+static void read_choice(struct reader *r, struct clues *clues);
+
+/* After the parenthesis. */
+static void read_group(struct reader *r, struct clues *atom)
+{
+    bool looks = false;
+
+    if (take(r, "?")) {
+        r->whole = false;
+        while (take(r, "imsU-"))
+            r->caseless |= r->at[-1] == 'i';
+        if (take(r, ")"))
+            return;
+        take(r, "<");
+        looks = take(r, "=!");
+        r->lost |= !looks && !take(r, ":>");
+    }
+    r->lost |= take(r, "*") || ++r->depth > DEPTH_MAX;
+    if (r->lost)
+        return;
+    read_choice(r, atom);
+    r->depth--;
+    r->lost |= !take(r, ")");
+    if (looks)
+        start_empty(atom);
+}
+
+static void read_atom(struct reader *r, struct clues *atom)
+{
+    uint8_t byte = take_byte(r);
+
+    start_empty(atom);
+    if (byte == '(')
+        read_group(r, atom);
+    else if (byte == '^' || byte == '$' || (byte == '\\' && take(r, "bBAzZ")))
+        r->whole = false;
+    else if (byte == '\\')
+        add_place(r, atom, read_escape(r));
+    else if (byte == '[')
+        add_place(r, atom, read_class(r));
+    else
+        add_place(r, atom, byte == '.' ? ANY_BYTE : range_of(r, byte, byte));
+    r->lost |= byte == '{';
+}
+
+struct repeat {
+    size_t least;
+    bool more;
+};
+
+static struct repeat read_repeat(struct reader *r)
+{
+    struct repeat repeat = { 0, true };
+
+    if (take(r, "{")) {
+        r->lost |= r->at == r->end || !is_digit(*r->at);
+        while (take(r, "0123456789"))
+            repeat.least = min_size(repeat.least * 10 + (size_t)(r->at[-1] - '0'), REPEATS_MAX);
+        repeat.more = take(r, ",") || repeat.least == REPEATS_MAX;
+        while (take(r, "0123456789"))
+            continue;
+        r->lost |= !take(r, "}");
+    } else if (take(r, "+")) {
+        repeat.least = 1;
+    } else if (!take(r, "*?")) {
+        return (struct repeat){ 1, false };
+    }
+    r->whole = false;
+    take(r, "?+");
+    return repeat;
+}
+
+/* `ab+c` holds both ab and bc. */
+static void read_sequence(struct reader *r, struct clues *clues)
+{
+    struct clues atom;
+
+    start_empty(clues);
+    while (!r->lost && r->at < r->end && *r->at != '|' && *r->at != ')') {
+        read_atom(r, &atom);
+
+        struct repeat repeat = read_repeat(r);
+
+        for (size_t i = 0; i < repeat.least; i++)
+            add_clues(r, clues, &atom);
+        if (repeat.more)
+            add_place(r, clues, GAP);
+        for (size_t i = 0; repeat.more && i < repeat.least; i++)
+            add_clues(r, clues, &atom);
+    }
+}
+
+static void read_choice(struct reader *r, struct clues *clues)
+{
+    struct clues branch;
+    bool too_many = false;
+
+    read_sequence(r, clues);
+    while (!r->lost && take(r, "|")) {
+        read_sequence(r, &branch);
+        too_many |= clues->count + branch.count > CLUES_MAX;
+        for (size_t i = 0; !too_many && i < branch.count; i++)
+            clues->list[clues->count++] = branch.list[i];
+    }
+    if (too_many) {
+        start_empty(clues);
+        add_place(r, clues, GAP);
+    }
+}
+
+void clues_of(struct clues *clues, struct str pattern, bool utf8)
+{
+    struct reader r = { pattern.bytes, pattern.bytes + pattern.len, utf8, .whole = true };
+
+    read_choice(&r, clues);
+    r.lost |= r.at < r.end;
+    if (r.lost)
+        start_empty(clues);
+    clues->whole = r.whole && !r.lost;
+}
+
+size_t clues_required(const struct clues *clues, char text[static CLUE_PLACES])
+{
+    const struct clue *clue = clues->list;
+    char bytes[CLUE_PLACES];
+    size_t longest = 0;
+
+    for (size_t i = 0, run = 0; clues->count == 1 && i < clue->len; i++) {
+        int byte = place_byte(clue->places[i]);
+
+        bytes[i] = (char)byte;
+        run = byte < 0 || byte == '\n' ? 0 : run + 1;
+        if (run > longest)
+            memcpy(text, bytes + i + 1 - run, longest = run);
+    }
+    return longest;
+}

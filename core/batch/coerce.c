@@ -1,0 +1,189 @@
+/* Reading plain numbers, and putting values in order. */
+#include "batch/locale_number.h"
+
+#include <math.h>
+
+#define EXACT_INTEGERS 0x1p53 /* below this, every integer has a double of its own */
+
+/* Most numbers are a sign and one word. */
+static ALWAYS_INLINE bool read_short(const struct value *v, struct number *n)
+{
+    if (!may_be_number(*v))
+        return false;
+
+    int negative = v->bytes[0] == '-';
+    unsigned len = v->len - negative;
+    struct word_digits word;
+
+    if (len - 1 >= 8 || !read_word_digits(v->bytes + negative, len, decimal_mark(*v), &word))
+        return false;
+
+    int64_t digits = ((int64_t)word.value ^ -negative) + negative;
+
+    *n = word.mark == 1 ? (struct number){ NUMBER_REAL, .real = (double)digits }
+                        : number_of_form(digits, max_size(word.mark, 1));
+    return len > 1 || !word.mark;
+}
+
+/* Nearly all others are a few words, with digits that fit 64 bits. */
+static inline bool read_words(struct value v, struct number *n)
+{
+    bool negative = v.bytes[0] == '-';
+    unsigned left = v.len - negative, mark = 0;
+    const char *next = v.bytes + negative;
+    uint64_t digits = 0;
+
+    if (left <= 8 || left > 19)
+        return false;
+    for (unsigned len = (left - 1) % 8 + 1; left; next += len, len = 8) {
+        struct word_digits word;
+
+        if (!read_word_digits(next, len, decimal_mark(v), &word) || (mark && word.mark))
+            return false;
+        left -= len;
+        digits = digits * (word.mark ? 10000000 : 100000000) + word.value;
+        mark = word.mark ? word.mark + left : mark;
+    }
+    if (mark) {
+        double real = number_of_decimal(digits, 1 - (int64_t)mark);
+
+        *n = (struct number){ NUMBER_REAL, .real = negative ? -real : real };
+    } else {
+        *n = (struct number){ NUMBER_INT, .integer = (int64_t)(negative ? -digits : digits) };
+    }
+    return mark || digits <= INT64_MAX;
+}
+
+static __attribute__((noinline)) enum reading read_long(const struct value *v, struct number *n)
+{
+    if (may_be_number(*v) && v->len && (v->bytes[0] <= '9' || v->bytes[0] == 'N'))
+        return read_words(*v, n) ? READING_NUMBER : read_spelled(*v, n);
+    *n = (struct number){ NUMBER_NONE };
+    if (value_has_text(*v))
+        return !v->len ? READING_NIL : READING_TEXT;
+    if (isnan(v->real))
+        return READING_NIL;
+    *n = (struct number){ NUMBER_REAL, .real = v->real };
+    return READING_NUMBER;
+}
+
+static ALWAYS_INLINE enum reading read_value(const struct value *v, struct number *n)
+{
+    if (v->kind == VALUE_INT)
+        *n = (struct number){ NUMBER_INT, .integer = v->integer };
+    else if (UNLIKELY(!read_short(v, n)))
+        return read_long(v, n);
+    return READING_NUMBER;
+}
+
+enum reading value_number(struct value v, struct number *n)
+{
+    return read_value(&v, n);
+}
+
+/* Leave form 0 for each value that needs a closer look. */
+static void read_decimals(const struct simd *simd, const struct value *values, size_t count,
+                          struct decimals *block)
+{
+    const struct value model = values[0];
+
+    if (!may_be_number(model) || !values_are_alike(values, count)) {
+        memset(block, 0, offsetof(struct decimals, bytes));
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        decimals_put(block, i, value_str(values[i]));
+    simd->decimals(block, count, decimal_mark(model));
+}
+
+size_t values_read_numbers(const struct simd *simd, const struct value *values, size_t count,
+                           struct number *restrict out)
+{
+    size_t first_bad = count;
+    struct decimals block;
+
+    for (size_t first = 0; first < count; first += DECIMALS) {
+        size_t some = min_size(DECIMALS, count - first);
+
+        read_decimals(simd, values + first, some, &block);
+        for (size_t i = 0, row = first; i < some; i++, row++) {
+            if (LIKELY(block.forms[i]))
+                out[row] = number_of_form((int64_t)block.digits[i], block.forms[i]);
+            else if (read_value(&values[row], &out[row]) > READING_NIL)
+                first_bad = min_size(first_bad, row);
+        }
+    }
+    return first_bad;
+}
+
+struct str value_whole_digits(struct arena *arena, struct value v)
+{
+    char room[NUMERAL_MAX + PADDING];
+    struct number n;
+
+    value_number(v, &n);
+    return arena_str(arena, whole_digits(v, n, room));
+}
+
+int numbers_compare(struct value a, struct number x, struct value b, struct number y)
+{
+    if (x.kind == NUMBER_INT && y.kind == NUMBER_INT)
+        return (x.integer > y.integer) - (x.integer < y.integer);
+
+    double p = number_real(x), q = number_real(y);
+
+    if (p != q || fabs(p) < EXACT_INTEGERS || (x.kind == NUMBER_REAL && y.kind == NUMBER_REAL))
+        return (p > q) - (p < q);
+
+    /* They are whole, of one sign, and so near that only their digits tell them apart. */
+    char rooms[2][NUMERAL_MAX + PADDING];
+    struct str s = whole_digits(a, x, rooms[0]), t = whole_digits(b, y, rooms[1]);
+    int order = s.len != t.len ? (s.len > t.len) - (s.len < t.len) : str_compare(s, t);
+
+    if (isinf(p) && x.kind != y.kind)
+        order = x.kind == NUMBER_REAL ? 1 : -1;
+    return (p < 0 ? -1 : 1) * ((order > 0) - (order < 0));
+}
+
+static inline struct rank rank_of(struct value v, struct number *n)
+{
+    enum reading reading = read_value(&v, n);
+
+    if (reading != READING_NUMBER)
+        return (struct rank){ .class = value_is_nil(v) || !value_has_text(v) ? RANK_NIL : RANK_TEXT,
+                              .unclear = reading == READING_UNCLEAR };
+
+    double real = number_real(*n) + 0.0; /* which turns -0 into 0 */
+    uint64_t bits = load_u64(&real);
+
+    return (struct rank){ .key = bits >> 63 ? ~bits : bits | UINT64_C(1) << 63,
+                          .class = RANK_NUMBER,
+                          .inexact = fabs(real) >= EXACT_INTEGERS };
+}
+
+struct rank value_rank(struct value v)
+{
+    struct number n;
+
+    return rank_of(v, &n);
+}
+
+void values_rank(const struct value *values, size_t count, struct rank *out)
+{
+    struct number n;
+
+    for (size_t i = 0; i < count; i++)
+        out[i] = rank_of(values[i], &n);
+}
+
+int value_order(struct value a, struct value b)
+{
+    struct number x, y;
+    int first = rank_of(a, &x).class, second = rank_of(b, &y).class;
+
+    if (first != second || first == RANK_NIL)
+        return first - second;
+    if (first == RANK_TEXT)
+        return str_compare(value_str(a), value_str(b));
+    return numbers_compare(a, x, b, y);
+}

@@ -1,0 +1,50 @@
+/* The nodes of a MapReduce job. Every way of asking for one ends here. */
+#pragma once
+
+#include "cluster/task.h"
+#include "engine/node.h"
+#include "plan/bind.h"
+
+enum { REDUCERS_MAX = 100000 };
+
+/* A job with no programs, one reducer, and the first tab-separated field for its key. */
+struct job *job_new(struct arena *arena);
+
+/* A command with arguments, which no shell sees; or the path of a program, whatever it holds. */
+bool job_program(struct job *job, const struct word *command, struct program *program,
+                 struct arena *arena, struct error *err);
+
+/* Where a job reads and writes. Either may be absent, for the plan so far and for rows. */
+struct job_ends {
+    struct paths inputs; /* files and folders */
+    const char *output;  /* a folder that is not there yet */
+};
+
+bool bind_job(struct binder *binder, const struct job *job, struct job_ends ends);
+
+/* The rest is for the files of a job. */
+
+/* Tasks give lines where a shuffle follows, and else bytes; origin.file is the task's number. */
+bool bind_map_tasks(struct binder *binder, const struct job *job, enum shape gives);
+bool bind_combine_tasks(struct binder *binder, const struct job *job);
+bool bind_reduce_tasks(struct binder *binder, const struct job *job);
+
+/* Write each task's output as a part file, in a folder that appears whole or not at all. */
+bool bind_parts(struct binder *binder, const char *folder);
+
+/* Set *more to the next of a task's input, or leave it empty at the end. */
+typedef bool task_feeder(void *arg, struct str *more, struct error *err);
+
+/* From a source's read: run a task, pass on its output, and leave the last of it in the batch. */
+enum flow task_run(struct step *step, struct worker *worker, struct task *task, task_feeder *feed,
+                   void *arg, struct batch *batch);
+
+/* Each line's partition, and what orders it there ahead of its own bytes, which may be NULL. */
+struct placing {
+    uint32_t *partitions;
+    const struct value *orders;
+};
+
+/* The batch's lines are rewritten as reducers are to see them, with a tab after the key. */
+bool job_place(const struct job *job, struct context *context, struct batch *batch,
+               struct placing *placing, struct error *err);

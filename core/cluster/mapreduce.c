@@ -1,0 +1,302 @@
+/* Jobs whose halves are spells or programs: the verb mapreduce, and ni's HS and HDS. */
+#include "base/os/file.h"
+#include "base/redact.h"
+#include "cluster/job.h"
+#include "engine/drive.h"
+#include "exec/lower.h"
+#include "lang/ops.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MAP, COMBINE, REDUCE, HALVES };
+
+/* A spell, a command, or neither, for lines that pass unchanged. */
+struct half {
+    const struct spell *spell;
+    struct word command;
+};
+
+struct halves {
+    struct half of[HALVES];
+    unsigned reducers;
+};
+
+/* The weir program is beside its share folder, or where an installation puts it. */
+static const char *weir_program(struct binder *binder)
+{
+    struct str share = str_of(binder->context->share);
+
+    if (str_ends_with(share, STR("/share"))) /* which may be a link */
+        return arena_printf(binder->arena, "%.*s/weir", (int)(share.len - strlen("/share")),
+                            share.bytes)
+            .bytes;
+    return arena_printf(binder->arena, "%s/../../bin/weir", share.bytes).bytes;
+}
+
+/* Empty quotes keep a word such as `plc` from being refused as a guess at a verb. */
+static void add_stage(struct buf *text, const struct stage *stage)
+{
+    bool takes_text = !stage->op->verb && (stage->op->free_text || stage->spell);
+    bool unquoted = !stage->quotes[0] && !memchr(stage->text.bytes, '\'', stage->text.len);
+
+    buf_add_text(text, text->len ? " | " : "");
+    buf_add_text(text, takes_text && unquoted ? "''" : "");
+    buf_printf(text, "%.1s%.*s%.1s", &stage->quotes[0], STR_ARG(stage->text), &stage->quotes[1]);
+}
+
+/* Have each task run the spell in a weir of its own. */
+static bool spell_as_program(struct binder *binder, const struct spell *spell,
+                             struct program *program)
+{
+    const char **argv = BINDER_ARRAY(binder, const char *, 6);
+    struct buf text = { 0 };
+
+    if (spell->first->definitions)
+        return error_spell(binder->error, NO_SPAN,
+                           "closures and settings do not reach the tasks of this job");
+    for (const struct stage *stage = spell->first; stage; stage = stage->next)
+        add_stage(&text, stage);
+    *program =
+        (struct program){ text.failed ? NULL : arena_str(binder->arena, buf_str(&text)).bytes, argv,
+                          true };
+    buf_release(&text);
+    if (!argv || !program->name || !(argv[0] = weir_program(binder)))
+        return error_memory(binder->error);
+    if (redact_finds_password(str_of(program->name))) {
+        (void)error_spell(binder->error, NO_SPAN,
+                          "a URL's password would stand in the command line of each task");
+        return error_hint(binder->error, "read the URL before the job");
+    }
+    argv[1] = "--threads";
+    argv[2] = "1";
+    argv[3] = "-c";
+    argv[4] = program->name;
+    return true;
+}
+
+static bool half_as_program(struct binder *binder, struct job *job, const struct half *half,
+                            struct program *program)
+{
+    if (half->spell)
+        return !half->spell->first || spell_as_program(binder, half->spell, program);
+    return !half->command.text.bytes ||
+           job_program(job, &half->command, program, binder->arena, binder->error);
+}
+
+/*
+ * On one machine a spell is simply more stages of this plan: one map task, which the engine runs in
+ * parallel anyway; and the reducer too, where there is only one.
+ */
+static bool bind_halves(struct binder *binder, const struct halves *halves, struct job_ends ends)
+{
+    const struct half *half = halves->of;
+    struct job *job = job_new(binder->arena);
+    bool here = !binder->context->master;
+    bool maps_inline = here && half[MAP].spell && !ends.inputs.count;
+    bool combines_inline = maps_inline && half[COMBINE].spell;
+    bool reduces_inline = here && half[REDUCE].spell && halves->reducers == 1;
+
+    if (!job)
+        return error_memory(binder->error);
+    if (!(maps_inline ? bind_spell(binder, half[MAP].spell)
+                      : half_as_program(binder, job, &half[MAP], &job->mapper)))
+        return false;
+    if (!(combines_inline ? bind_job(binder, job, (struct job_ends){ 0 }) &&
+                                bind_spell(binder, half[COMBINE].spell)
+                          : half_as_program(binder, job, &half[COMBINE], &job->combiner)))
+        return false;
+    job->reducers = max_size(halves->reducers, job->combiner.argv != NULL);
+    if (!reduces_inline)
+        return half_as_program(binder, job, &half[REDUCE], &job->reducer) &&
+               bind_job(binder, job, ends);
+    if (!bind_job(binder, job, (struct job_ends){ ends.inputs }) ||
+        !bind_spell(binder, half[REDUCE].spell))
+        return false;
+    return !ends.output ||
+           ((job = job_new(binder->arena))
+                ? (job->reducers = 0,
+                   bind_job(binder, job, (struct job_ends){ .output = ends.output }))
+                : error_memory(binder->error));
+}
+
+static bool mapreduce_parse(UNUSED struct parser *parser, struct stage *stage)
+{
+    if (!stage->arguments[0].spell || !stage->arguments[1].spell)
+        stage->effects |= EFFECT_COMMAND;
+    return true;
+}
+
+static struct half half_of(const struct argument *argument)
+{
+    return argument->spell ? (struct half){ argument->spell }
+                           : (struct half){ .command = argument->word };
+}
+
+static bool mapreduce_bind(struct binder *binder, const struct stage *stage)
+{
+    const struct argument *reducers = stage_option(stage, "--reducers"),
+                          *combiner = stage_option(stage, "--combiner");
+    struct halves halves = { { half_of(&stage->arguments[0]), half_of(combiner),
+                               half_of(&stage->arguments[1]) },
+                             reducers->given ? (unsigned)reducers->count : 1 };
+
+    if (reducers->given && (!reducers->count || reducers->count > REDUCERS_MAX))
+        return error_spell(binder->error, reducers->word.at, "expected a number from 1 to %d",
+                           REDUCERS_MAX);
+    return bind_halves(binder, &halves, (struct job_ends){ 0 });
+}
+
+/* Each of the three is a sub-spell, `:` for no change, or `_` for none. */
+static bool hadoop_parse(struct parser *parser, struct stage *stage)
+{
+    static const struct spell unchanged;
+    struct halves *halves = PARSER_NEW(parser, struct halves);
+
+    if (!(stage->params = halves))
+        return false;
+    for (struct half *half = halves->of; half < halves->of + HALVES; half++) {
+        if (!parser_rest(parser).len && !parser_advance(parser))
+            return false;
+        if (!parser_take(parser, "_") &&
+            !(half->spell = parser_take(parser, ":") ? &unchanged : parse_sub_spell(parser, stage)))
+            return false;
+    }
+    halves->reducers = halves->of[REDUCE].spell != NULL;
+    if (!halves->of[MAP].spell)
+        halves->of[MAP].spell = &unchanged;
+    return true;
+}
+
+static bool hds_bind(struct binder *binder, const struct stage *stage)
+{
+    return bind_halves(binder, stage->params, (struct job_ends){ 0 });
+}
+
+/* The path that a row names, if it is a folder, an address on HDFS, or what HS gave. */
+static struct str path_in_row(const struct binder *binder, struct str row)
+{
+    const char *slashes = memmem(row.bytes, row.len, "://", 3);
+
+    if (slashes && str_in_list(str_between(row.bytes, slashes), "hdfs hdfst")) {
+        struct str path = str_between(slashes + 3, row.bytes + row.len);
+
+        return arena_printf(binder->arena, "%s%.*s", binder->context->master ? "hdfs://" : "",
+                            STR_ARG(path));
+    }
+    row = arena_str(binder->arena, row);
+    if (row.bytes && (str_ends_with(row, STR("/part-*")) ||
+                      (strchr(row.bytes, '/') && path_is_folder(row.bytes))))
+        return row;
+    return STR("");
+}
+
+struct listing {
+    struct binder *binder;
+    struct paths paths;
+    bool holds_data, failed;
+};
+
+static bool list_paths(void *arg, struct batch *batch)
+{
+    struct listing *listing = arg;
+    struct binder *binder = listing->binder;
+    const struct value *rows = batch_rows(batch);
+
+    listing->failed = !rows && !error_memory(binder->error);
+    for (size_t row = 0; !listing->failed && !listing->holds_data && row < batch->count; row++) {
+        struct str path = path_in_row(binder, value_str(rows[row]));
+
+        listing->holds_data = path.bytes && !path.len;
+        listing->failed =
+            !listing->holds_data && !paths_add(&listing->paths, binder->arena, path, binder->error);
+    }
+    return listing->failed || listing->holds_data;
+}
+
+/* A job with no output has no parts, and a pattern that matches nothing would be an error. */
+static bool pattern_finish(struct step *step, struct error *err)
+{
+    struct arena arena = { 0 };
+    struct str pattern = arena_printf(&arena, "%s/part-*\n", (const char *)step->params);
+    const char *first = arena_printf(&arena, "%s/part-00000", (const char *)step->params).bytes;
+    struct draft empty = { 0 };
+    bool ok = ((pattern.bytes && first) || error_memory(err)) &&
+              (!access(first, F_OK) ||
+               (draft_open(&empty, first, 0666, err) && draft_commit(&empty, false, err))) &&
+              step_drive_text(step, pattern, err);
+
+    draft_release(&empty);
+    arena_release(&arena);
+    return ok;
+}
+
+static const struct node_type pattern_node = { .name = "name the parts",
+                                               .absorbs = true,
+                                               .finish = pattern_finish };
+
+static void remove_if_empty(void *folder)
+{
+    rmdir(folder);
+}
+
+static bool hs_bind(struct binder *binder, const struct stage *stage)
+{
+    struct listing listing = { binder };
+    char *home;
+
+    if (!bind_as_lines(binder) || !bind_peek(binder, list_paths, &listing) || listing.failed ||
+        !binder_may_run(binder, &(struct rel){ .effects = EFFECT_WRITES }) ||
+        !(home = scratch_make_folder(binder->arena, "job", binder->error)) ||
+        !binder_defer(binder, remove_if_empty, home))
+        return false;
+
+    struct job_ends ends = { listing.holds_data ? (struct paths){ 0 } : listing.paths,
+                             arena_printf(binder->arena, "%s/output", home).bytes };
+
+    return (ends.output || error_memory(binder->error)) &&
+           bind_halves(binder, stage->params, ends) &&
+           bind_node(binder, (struct node){ &pattern_node, ends.output, .schema = SCHEMA_LINES });
+}
+
+const struct op ops_mapreduce[] = {
+    {
+        .name = "mapreduce",
+        .synopsis = "mapreduce MAP REDUCE",
+        .help =
+            "Pass the rows through MAP, sort its lines, and pass them through REDUCE. Each is a [ "
+            "spell ], or a program "
+            "that reads and writes lines. With --master before the spell, the job runs on Spark.",
+        .examples = { { "i'b a b' | mapreduce [ FW Z1 ] [ c ]", "1\ta\n2\tb\n" },
+                      { "ib ia | mapreduce 'tr a-z A-Z' cat", "A\nB\n" } },
+        .verb = true,
+        .arguments = { { "MAP", ARGUMENT_PROGRAM }, { "REDUCE", ARGUMENT_PROGRAM } },
+        .options = { { "--reducers", ARGUMENT_COUNT,
+                       "share the keys among this many, which run at once" },
+                     { "--combiner", ARGUMENT_PROGRAM,
+                       "shrink the sorted output of each map task" } },
+        .parse = mapreduce_parse,
+        .bind = mapreduce_bind,
+    },
+    {
+        .name = "HDS",
+        .synopsis = "HDS[MAP] [COMBINE] [REDUCE]",
+        .help = "Run a MapReduce job on the rows, and give its rows. Write : for a step that "
+                "changes nothing, and _ for none.",
+        .examples = { { "ib ia ib HDS: _ c", "1\ta\n2\tb\n" } },
+        .parse = hadoop_parse,
+        .bind = hds_bind,
+    },
+    {
+        .name = "HS",
+        .synopsis = "HS[MAP] [COMBINE] [REDUCE]",
+        .help = "Run a MapReduce job on the rows, or on the folders that they name, and give the "
+                "pattern of its part files. "
+                "They are in a new folder in TMPDIR, and \\< reads them.",
+        .effects = EFFECT_WRITES,
+        .examples = { { "ib ia ib HS: _ c \\<", NULL } },
+        .parse = hadoop_parse,
+        .bind = hs_bind,
+    },
+    { 0 },
+};

@@ -1,0 +1,198 @@
+/* Choosing how a piece of code is run, and binding the nodes that run it. */
+#include "code/code.h"
+
+#include "base/os/system.h"
+#include "io/text/read.h"
+#include "lang/ni/streams/shell.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { END_BYTES = 24 };
+
+static const struct interpreter {
+    const char *program, *option, *prelude, *package;
+} interpreters[] = {
+    [PERL] = { "perl", "--", "perl/main.pl", "perl" },
+    [PYTHON] = { "python3", "-B", "python/main.py", "python3" },
+    [RUBY] = { "ruby", "--disable-gems", "ruby/main.rb", "ruby" },
+    [LISP] = { "sbcl", "--script", "lisp/main.lisp", "sbcl" },
+    [JAVASCRIPT] = { "node", "--", "node/main.js", "nodejs" },
+};
+
+/* One stage of code, as it is being bound. */
+struct job {
+    struct binder *binder;
+    const struct code *code;
+    struct constant *constants;
+    const struct rel **libraries;
+    size_t library_count;
+};
+
+/* The file has no name, so that nothing can leave it behind; the child opens weir's descriptor. */
+static void add_file(struct script *script, const char *kind, struct str name,
+                     const struct rel *plan)
+{
+    const int *fd = script->failed ? NULL : binder_scratch(script->binder);
+
+    if (!fd) {
+        script->failed = true;
+        return;
+    }
+    script_add(script, "%s:%.*s:/proc/%d/fd/%d", kind, STR_ARG(name), getpid(), *fd);
+    script_attach(script, plan, *fd);
+}
+
+/* Bind the libraries of the job's language, the oldest first. */
+static bool bind_libraries(struct job *job, const struct definition *each)
+{
+    struct binder rows = binder_branch(job->binder);
+
+    while (each && (each->kind != DEFINED_LIBRARY ||
+                    ((const struct library *)each)->language != job->code->language))
+        each = each->earlier;
+    if (!each)
+        return true;
+    if (!bind_libraries(job, each->earlier) ||
+        !(rows.head = bind_side(job->binder, ((const struct library *)each)->spell)))
+        return false;
+    job->libraries =
+        arena_grow(rows.arena, job->libraries, job->library_count, sizeof *job->libraries);
+    if (!job->libraries)
+        return error_memory(rows.error);
+    job->libraries[job->library_count++] = rows.head;
+    return true;
+}
+
+static struct script start_script(const struct job *job, const char *mode)
+{
+    static const char *const kinds[] = {
+        [CONSTANT_CLOSURE] = "closure", [CONSTANT_FILE] = "file", [CONSTANT_NAME] = "name"
+    };
+    const struct interpreter *interpreter = &interpreters[job->code->language];
+    struct script script = { job->binder };
+
+    script_add(&script, "%s", interpreter->program);
+    script_add(&script, "%s", interpreter->option);
+    script_add(&script, "%s/preludes/%s", job->binder->context->share, interpreter->prelude);
+    script_add(&script, "%s", mode);
+    script_add(&script, "%.*s", STR_ARG(job->code->word.text));
+    for (const struct constant *each = job->constants; each; each = each->next)
+        add_file(&script, kinds[each->kind], each->name, each->plan);
+    for (size_t i = 0; i < job->library_count; i++)
+        add_file(&script, "library", STR(""), job->libraries[i]);
+    return script;
+}
+
+static const struct command *end_script(const struct job *job, struct script *script)
+{
+    /* Perl frees a piece's cells all at once, and malloc is to keep them at hand for the next. */
+    static const char *const tuned[] = { "GLIBC_TUNABLES=glibc.malloc.tcache_count=32768", NULL };
+    struct command *command = script_command(script);
+
+    if (command) {
+        command->package = interpreters[job->code->language].package;
+        command->explains = command->is_awaited = true;
+        command->environment =
+            job->code->language == PERL && !getenv("GLIBC_TUNABLES") ? tuned : NULL;
+    }
+    return command;
+}
+
+/* The interpreter reads the input as it likes, and prints when it likes. */
+static bool bind_stream(const struct job *job, const char *mode)
+{
+    struct script script = start_script(job, mode);
+
+    if (job->code->use == CODE_MATRIX)
+        script_add(&script, "set:keys:%" PRIu32, job->code->columns.highest);
+
+    const struct command *command = end_script(job, &script);
+
+    return command && (job->code->use == CODE_BINARY || bind_as_lines(job->binder)) &&
+           bind_command(job->binder, command) && script_bind_attachments(&script);
+}
+
+/* Text that no output can hold by chance, nor any input by design. */
+static bool add_end(struct script *script, struct str *end)
+{
+    static const char digits[] = "0123456789abcdefghijklmnopqrstuv";
+    struct binder *binder = script->binder;
+    char *bytes = BINDER_ARRAY(binder, char, END_BYTES);
+
+    if (!bytes || !random_fill(bytes, END_BYTES, binder->error))
+        return false;
+    for (size_t i = 0; i < END_BYTES; i++)
+        bytes[i] = digits[bytes[i] & 31];
+    *end = (struct str){ bytes, END_BYTES };
+    script_add(script, "set:end:%.*s", STR_ARG(*end));
+    return true;
+}
+
+static bool bind_exchange(const struct job *job, const char *mode, enum exchange_kind kind)
+{
+    struct binder *binder = job->binder;
+    struct exchange *exchange = BINDER_NEW(binder, struct exchange);
+    struct script script = start_script(job, mode);
+
+    if (!exchange || script.failed)
+        return false;
+    *exchange = (struct exchange){ .kind = kind,
+                                   .columns = job->code->columns.items,
+                                   .column_count = job->code->columns.count,
+                                   .gives_verdict = job->code->language == PERL };
+    if (kind == EXCHANGE_MAP && !add_end(&script, &exchange->end))
+        return false;
+    exchange->command = end_script(job, &script);
+    return exchange->command &&
+           bind_node(binder,
+                     (struct node){ &exchange_node, exchange,
+                                    .schema = kind == EXCHANGE_MAP ? SCHEMA_BYTES
+                                                                   : *binder_schema(binder) }) &&
+           script_bind_attachments(&script);
+}
+
+/* The code's output takes the place of the rows. Only Perl can tell if batches will do. */
+static bool bind_map(const struct job *job, const char *mode)
+{
+    return job->code->language == PERL ? bind_exchange(job, mode, EXCHANGE_MAP)
+                                       : bind_stream(job, mode);
+}
+
+/* yI is a source, so its Python is given no input. */
+static bool bind_indented(const struct job *job)
+{
+    struct binder source = binder_branch(job->binder);
+    struct job apart = *job;
+
+    apart.binder = &source;
+    return bind_stream(&apart, "indent") && bind_append(job->binder, source.head);
+}
+
+bool bind_code(struct binder *binder, const struct stage *stage)
+{
+    const struct code *code = stage->params;
+    struct job job = { binder, code };
+
+    if (!bind_constants(binder, code->word.text, &job.constants) ||
+        !bind_libraries(&job, stage->definitions))
+        return false;
+    switch (code->use) {
+    case CODE_MAP:
+        return bind_map(&job, "map");
+    case CODE_FILTER:
+        /* On lines, the code may change the line or print beside it, as it may in ni. */
+        return binder_schema(binder)->shape == SHAPE_LINES
+                   ? bind_map(&job, "filter")
+                   : bind_exchange(&job, "judge", EXCHANGE_FILTER);
+    case CODE_ASSERT:
+        return bind_exchange(&job, "judge", EXCHANGE_ASSERT);
+    case CODE_CELLS:
+        return bind_exchange(&job, "cells", EXCHANGE_CELLS);
+    case CODE_INDENT:
+        return bind_indented(&job);
+    default:
+        return bind_stream(&job, code->use == CODE_MATRIX ? "matrix" : "binary");
+    }
+}

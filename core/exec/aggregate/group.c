@@ -1,0 +1,186 @@
+/*
+ * The nodes of group, reduce and freq. One gives each group's keys and the results of its aggregate
+ * calls, in order. A second computes any expressions around those calls.
+ */
+#include "algo/sort/sort_key.h"
+#include "engine/replay.h"
+#include "exec/aggregate/hash_aggregate.h"
+#include "exec/executors.h"
+
+#include <stdlib.h>
+
+struct group_state {
+    const struct aggregate **aggregates;
+    struct grouping *grouping;
+    struct sorter *sorter;
+    _Atomic uint64_t rows;
+};
+
+static size_t count_calls(const struct group_params *params)
+{
+    return params->frequencies ? 1 : params->results.call_count;
+}
+
+static bool group_open(struct step *step, struct error *err)
+{
+    const struct group_params *params = step->params;
+    struct group_state *state = step->state;
+    size_t calls = count_calls(params);
+
+    state->aggregates = calloc(calls + 1, sizeof *state->aggregates);
+    if (!state->aggregates)
+        return error_memory(err);
+    for (size_t i = 0; i < calls; i++)
+        state->aggregates[i] = params->frequencies
+                                   ? &aggregate_count
+                                   : aggregate_of(params->results.calls[i].signature);
+    state->grouping = grouping_open(
+        step->context, (struct grouping_plan){ params->keys.count, state->aggregates, calls }, err);
+    state->sorter =
+        sorter_open(step->context, (struct sorter_options){ .limit = params->limit }, err);
+    return state->grouping && state->sorter;
+}
+
+static enum flow group_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct group_params *params = step->params;
+    struct group_state *state = step->state;
+    struct eval eval = eval_start(&params->keys, worker, batch);
+    const struct value **keys = ARENA_ARRAY(batch->arena, const struct value *, params->keys.count);
+    struct vector coded;
+    struct grouping_rows rows = {
+        .batch = batch,
+        .keys = keys,
+        .count = batch->count,
+        .position = worker_positions(worker, batch->count),
+        .inputs = ARENA_ARRAY(batch->arena, struct aggregate_rows, count_calls(params)),
+    };
+
+    if (!keys || !rows.inputs)
+        return flow_if_memory(worker, false);
+    if (params->keys.count == 1 &&
+        expr_vector(&eval, params->keys.items->expr, VECTOR_DICTIONARY, &coded))
+        rows.coded = &coded;
+    for (size_t k = 0; !rows.coded && k < params->keys.count; k++) {
+        keys[k] = expr_values(&eval, params->keys.items[k].expr);
+        if (!keys[k])
+            return FLOW_FAILED;
+    }
+    for (size_t i = 0; i < params->results.call_count; i++)
+        if (!aggregate_evaluate(&params->results.calls[i], &eval, &rows.inputs[i]))
+            return FLOW_FAILED;
+    if (params->frequencies)
+        rows.inputs[0] = (struct aggregate_rows){ .batch = batch, .end = batch->count };
+    state->rows += batch->count;
+    return flow_of(grouping_add(state->grouping, worker->id, &rows, &worker->error));
+}
+
+static bool append_percent(struct batch *groups, uint64_t total)
+{
+    size_t width = groups->width;
+    const struct value *counts = groups->columns[width - 1].values;
+    struct value *percents = ARENA_ARRAY(groups->arena, struct value, groups->count);
+    struct column *columns = ARENA_ARRAY(groups->arena, struct column, width + 1);
+
+    if (!percents || !columns)
+        return false;
+    for (size_t i = 0; i < groups->count; i++)
+        percents[i] = value_real(100 * (double)counts[i].integer / (double)total);
+    memcpy(columns, groups->columns, width * sizeof *columns);
+    columns[width] = (struct column){ .values = percents };
+    batch_replace_columns(groups, columns, width + 1);
+    return true;
+}
+
+static const struct value *order_of_groups(const struct group_params *params, struct batch *groups)
+{
+    size_t keys = params->keys.count - params->across, width = 0;
+    struct key_column *order = ARENA_ZEROS(groups->arena, struct key_column, keys + 1);
+
+    if (!order)
+        return NULL;
+    if (params->frequencies)
+        order[width++] = (struct key_column){ groups->columns[keys].values, .descending = true };
+    for (size_t k = 0; k < keys; k++)
+        order[width++].values = groups->columns[k].values;
+    return sort_keys(groups->arena, order, width, groups->count);
+}
+
+static bool sort_groups(void *arg, unsigned worker, struct batch *groups, const uint64_t *positions,
+                        struct error *err)
+{
+    const struct step *step = arg;
+    const struct group_params *params = step->params;
+    struct group_state *state = step->state;
+    struct keyed_rows rows = { order_of_groups(params, groups), .positions = positions,
+                               .count = groups->count };
+
+    if (!rows.keys || (params->frequencies && !append_percent(groups, state->rows)))
+        return error_memory(err);
+    return sorter_add_batch(state->sorter, worker, rows, groups, &step->node->schema, err);
+}
+
+static bool group_finish(struct step *step, struct error *err)
+{
+    struct group_state *state = step->state;
+
+    if (!grouping_finish(state->grouping, sort_groups, step, err))
+        return false;
+    grouping_close(state->grouping);
+    state->grouping = NULL;
+    return step_drive_sorter(step, state->sorter, NULL, err);
+}
+
+static void group_close(struct step *step)
+{
+    struct group_state *state = step->state;
+
+    grouping_close(state->grouping);
+    sorter_close(state->sorter);
+    free(state->aggregates);
+}
+
+const struct node_type group_node = {
+    .name = "hash aggregate",
+    .state_size = sizeof(struct group_state),
+    .absorbs = true,
+    .retries = true,
+    .open = group_open,
+    .push = group_push,
+    .finish = group_finish,
+    .close = group_close,
+};
+
+/* The expressions around the calls */
+
+static enum flow results_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct expr_list *results = ((const struct projection *)step->params)->list;
+    size_t keys = results->outer->width;
+    const struct value **lifted =
+        ARENA_ARRAY(batch->arena, const struct value *, results->call_count);
+    struct column *columns = ARENA_ARRAY(batch->arena, struct column, keys + results->count);
+    struct batch outer = *batch;
+    struct eval eval = { .batch = &outer, .error = &worker->error, .lifted = lifted };
+
+    if (!lifted || !columns)
+        return flow_if_memory(worker, false);
+    for (size_t i = 0; i < results->call_count; i++) {
+        lifted[i] = batch_column(batch, keys + i);
+        if (!lifted[i])
+            return flow_if_memory(worker, false);
+    }
+    memcpy(columns, batch->columns, keys * sizeof *columns);
+    batch_replace_columns(&outer, columns, keys);
+    for (size_t i = 0; i < results->count; i++)
+        if (!expr_handle(&eval, results->items[i].expr, &columns[keys + i]))
+            return FLOW_FAILED;
+    batch_replace_columns(batch, columns, keys + results->count);
+    return FLOW_MORE;
+}
+
+const struct node_type group_results_node = {
+    .name = "compute from aggregates",
+    .retries = true,
+    .push = results_push,
+};

@@ -1,0 +1,54 @@
+/*
+ * The one hash aggregation.
+ *
+ * Each worker folds its rows into a table of its own, and in the end the tables are merged. A
+ * worker that the budget refuses pours its table into partitions and starts again; in the end all
+ * then do, and the partitions are merged one by one.
+ */
+#pragma once
+
+#include "engine/node.h"
+#include "expr/aggregates/aggregate.h"
+
+struct grouping_plan {
+    size_t key_width;
+    const struct aggregate *const *aggregates;
+    size_t aggregate_count;
+    /* Keys come back as plain cells, and positions not at all, which takes much less memory. */
+    bool bare;
+    bool has_twin; /* another grouping is filled at the same time, and wants as much memory */
+};
+
+/* Some rows of a batch, whose arena is used for scratch. */
+struct grouping_rows {
+    struct batch *batch;
+    const struct value *const *keys; /* a column for each */
+    bool one_key;                    /* all rows have the first one's, which alone is given */
+    size_t count;
+    uint64_t position;             /* of the first */
+    struct aggregate_rows *inputs; /* of each aggregate, as aggregate_evaluate fills them */
+    const struct vector
+        *coded; /* if not NULL, a dictionary that stands for the one column of keys */
+};
+
+struct grouping;
+
+/* The plan's arrays must outlast it. */
+struct grouping *grouping_open(struct context *context, struct grouping_plan plan,
+                               struct error *err);
+void grouping_close(struct grouping *grouping); /* NULL is fine */
+
+/* Workers add at once, each under its own number, and each in input order. */
+bool grouping_add(struct grouping *grouping, unsigned worker, const struct grouping_rows *rows,
+                  struct error *err);
+
+/*
+ * Takes some groups, from all workers at once and in no set order. The batch has the keys, as they
+ * were in each group's first row, and then the results. `positions` are those of the first rows.
+ */
+typedef bool groups_visitor(void *arg, unsigned worker, struct batch *batch,
+                            const uint64_t *positions, struct error *err);
+
+/* Visit every group once. With no key columns there is one, even if there were no rows. */
+bool grouping_finish(struct grouping *grouping, groups_visitor *visit, void *arg,
+                     struct error *err);

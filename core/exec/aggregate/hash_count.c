@@ -1,0 +1,111 @@
+/* Counting equal rows by hash: U, and what g c becomes. */
+#include "engine/replay.h"
+#include "exec/aggregate/hash_aggregate.h"
+#include "exec/executors.h"
+#include "exec/sort.h"
+
+/* The parameters of the node are those of the sort whose order it is to give. */
+struct tally {
+    struct grouping *grouping;
+    struct sorter *sorter;
+};
+
+static bool tally_open(struct step *step, struct error *err)
+{
+    static const struct aggregate *const count = &aggregate_count;
+    const struct sort_params *order = step->params;
+    struct tally *tally = step->state;
+
+    tally->grouping =
+        grouping_open(step->context, (struct grouping_plan){ 1, &count, 1, .bare = true }, err);
+    tally->sorter = sorter_open(
+        step->context, (struct sorter_options){ .ties_by_row = true, order->reversed }, err);
+    return tally->grouping && tally->sorter;
+}
+
+static enum flow tally_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct tally *tally = step->state;
+    const struct value *rows = batch_rows(batch);
+    struct aggregate_rows all = { batch, .end = batch->count };
+    struct grouping_rows keyed = { batch, &rows, .count = batch->count, .inputs = &all };
+
+    if (!rows)
+        return flow_if_memory(worker, false);
+    return flow_of(grouping_add(tally->grouping, worker->id, &keyed, &worker->error));
+}
+
+static const struct value *print_counts(struct arena *arena, const struct value *counts,
+                                        const struct value *rows, size_t count)
+{
+    struct value *lines = ARENA_ARRAY(arena, struct value, count);
+    size_t room = count * NUMBER_TEXT_MAX;
+
+    for (size_t i = 0; i < count; i++)
+        room += rows[i].len;
+
+    char *to = arena_alloc(arena, room);
+
+    if (!lines || !to)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        const char *start = to;
+
+        to = value_print(to, counts[i]);
+        *to++ = '\t';
+        to = value_print(to, rows[i]);
+        lines[i] = value_cell(str_between(start, to));
+    }
+    return lines;
+}
+
+static bool sort_counts(void *arg, unsigned worker, struct batch *groups,
+                        UNUSED const uint64_t *positions, struct error *err)
+{
+    const struct step *step = arg;
+    const struct value *rows = groups->columns[0].values, *counts = groups->columns[1].values;
+    struct keyed_rows sorted = { .rows = print_counts(groups->arena, counts, rows, groups->count),
+                                 .count = groups->count };
+
+    if (!sorted.rows)
+        return error_memory(err);
+    batch_set_rows(groups, rows, sorted.count);
+    return sort_keys_with_ties(step->params, groups, &sorted.keys, err) &&
+           sorter_add(((struct tally *)step->state)->sorter, worker, &sorted, err);
+}
+
+static bool as_lines(UNUSED struct step *step, UNUSED struct worker *worker,
+                     const struct keyed_rows *rows, struct batch *batch)
+{
+    batch_set_rows(batch, rows->rows, rows->count);
+    return true;
+}
+
+static bool tally_finish(struct step *step, struct error *err)
+{
+    struct tally *tally = step->state;
+
+    if (!grouping_finish(tally->grouping, sort_counts, step, err))
+        return false;
+    grouping_close(tally->grouping);
+    tally->grouping = NULL;
+    return step_drive_sorter(step, tally->sorter, as_lines, err);
+}
+
+static void tally_close(struct step *step)
+{
+    struct tally *tally = step->state;
+
+    grouping_close(tally->grouping);
+    sorter_close(tally->sorter);
+}
+
+const struct node_type tally_node = {
+    .name = "hash count",
+    .state_size = sizeof(struct tally),
+    .absorbs = true,
+    .open = tally_open,
+    .push = tally_push,
+    .finish = tally_finish,
+    .close = tally_close,
+};

@@ -1,0 +1,103 @@
+/* What the files of a grouping share. */
+#pragma once
+
+#include "algo/hash/key_table.h"
+#include "algo/sort/sorter.h"
+#include "algo/spill/partitions.h"
+#include "exec/aggregate/hash_aggregate.h"
+
+#include <stdalign.h>
+
+/* What is kept of a group's first row. */
+struct group_start {
+    uint64_t position;
+    struct value keys[]; /* with NULL bytes for text that the group's key holds */
+};
+
+/* A group, wherever it is. */
+struct group {
+    const struct key *key;
+    struct group_start *start; /* unless the plan is bare */
+    char *states;
+};
+
+/* One worker's groups, by id. */
+struct group_table {
+    alignas(64) struct key_table keys; /* whose payloads are the states */
+    struct slab starts;
+    struct pool pool;
+    size_t reserved;     /* of the budget */
+    uint64_t rows;       /* that went into it */
+    uint64_t hasty_rows; /* for so many more, it is poured after each batch */
+    struct arena scratch;
+};
+
+struct grouping {
+    struct context *context;
+    struct grouping_plan plan;
+    size_t table_limit; /* leaves half of the budget to the sorters that the groups go on to */
+    size_t start_size;
+    size_t states_size;   /* of a group's states */
+    size_t *offsets;      /* of each among them */
+    size_t *blob_offsets; /* likewise, of all their blobs */
+    size_t blob_count;
+    bool sheds; /* some aggregate does */
+    struct group_table *tables;
+
+    /* Where tables were poured. */
+    pthread_mutex_t opening;
+    struct partitions *partitions;
+    struct sorter *sorter;
+    atomic_bool sorts;
+
+    groups_visitor *visit;
+    void *arg;
+};
+
+static inline struct group group_at(const struct grouping *grouping,
+                                    const struct group_table *table, size_t id)
+{
+    return (struct group){
+        .key = key_table_key(&table->keys, id),
+        .start = (struct group_start *)((char *)table->starts.items + id * grouping->start_size),
+        .states = key_table_payload(&table->keys, id),
+    };
+}
+
+/* A group, as yet with no key, in room for a start and states. */
+static inline struct group group_in(const struct grouping *grouping, char *room)
+{
+    return (struct group){ NULL, (struct group_start *)room, room + grouping->start_size };
+}
+
+size_t group_table_bytes(const struct grouping *grouping, const struct group_table *table);
+
+/* As key_table_add, with room for the starts of new groups. */
+bool group_table_add(const struct grouping *grouping, struct group_table *table,
+                     const struct key *keys, size_t count, uint32_t *ids);
+
+/* Both empty it, and keep its share of the budget. The first also keeps its memory. */
+void group_table_clear(struct group_table *table);
+void group_table_release(struct group_table *table);
+
+/* A group as bytes, and back. The key is left aside. False where memory runs out. */
+void group_pack(const struct grouping *grouping, const struct group *group, struct buf *out);
+bool group_unpack(const struct grouping *grouping, const char *from, const struct group *group,
+                  struct pool *pool);
+
+/* Fold each group into another of the same key. False where memory runs out. */
+bool groups_merge(const struct grouping *grouping, const struct group *into,
+                  const struct group *from, size_t count, struct pool *pool);
+
+/* Hand complete groups to the visitor. The arena is for scratch. */
+bool groups_deliver(const struct grouping *grouping, unsigned worker, const struct group *groups,
+                    size_t count, struct arena *arena, struct error *err);
+
+/* Deliver all groups from the tables. */
+bool grouping_merge_tables(struct grouping *grouping, struct error *err);
+
+/* Copy out a table's groups, which the caller then drops; and deliver all groups from there. */
+bool grouping_pour_to_partitions(struct grouping *grouping, unsigned worker, struct error *err);
+bool grouping_merge_partitions(struct grouping *grouping, struct error *err);
+bool grouping_pour_to_sorter(struct grouping *grouping, unsigned worker, struct error *err);
+bool grouping_merge_sorted(struct grouping *grouping, struct error *err);

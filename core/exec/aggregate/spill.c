@@ -1,0 +1,138 @@
+/*
+ * A grouping past its budget. Tables are poured into partitions, each of which is in the end read
+ * back into a table of its own. What is too large even for that goes on to the sorter.
+ */
+#include "exec/aggregate/internal.h"
+
+enum { POUR_GROUPS = 512, POUR_BYTES = 64 << 10 };
+
+/* Pour some groups from *next on, and move that past them. */
+static bool pour_some(struct grouping *grouping, unsigned worker, size_t *next, struct buf *bytes,
+                      struct error *err)
+{
+    const struct group_table *table = &grouping->tables[worker];
+    struct key keys[POUR_GROUPS + PADDING / sizeof(struct key)];
+    struct value rows[POUR_GROUPS];
+    size_t count = 0;
+
+    for (bytes->len = 0;
+         count < POUR_GROUPS && bytes->len < POUR_BYTES && *next < table->keys.count; count++) {
+        struct group group = group_at(grouping, table, (*next)++);
+        size_t start = bytes->len;
+
+        group_pack(grouping, &group, bytes);
+        keys[count] = *group.key;
+        rows[count].len = (uint32_t)(bytes->len - start);
+    }
+    if (!buf_reserve(bytes, 0) || bytes->failed || bytes->len > UINT32_MAX)
+        return error_memory(err);
+    for (size_t i = 0, start = 0; i < count; start += rows[i++].len)
+        rows[i].bytes = bytes->bytes + start;
+    return context_check(grouping->context, err) &&
+           partitions_add(grouping->partitions, worker,
+                          &(struct partition_rows){ keys, rows, .count = count }, err);
+}
+
+static bool open_partitions(struct grouping *grouping, struct error *err)
+{
+    struct partition_options options = { grouping->context->threads, .has_rows = true };
+
+    pthread_mutex_lock(&grouping->opening);
+    if (!grouping->partitions)
+        grouping->partitions = partitions_open(grouping->context, options, err);
+
+    bool ok = grouping->partitions;
+
+    pthread_mutex_unlock(&grouping->opening);
+    return ok;
+}
+
+bool grouping_pour_to_partitions(struct grouping *grouping, unsigned worker, struct error *err)
+{
+    struct group_table *table = &grouping->tables[worker];
+    struct buf bytes = { 0 };
+    bool ok = open_partitions(grouping, err);
+
+    for (size_t next = 0; ok && next < table->keys.count;)
+        ok = pour_some(grouping, worker, &next, &bytes, err);
+    buf_release(&bytes);
+    return ok;
+}
+
+/* False where memory runs out. */
+static bool take_groups(const struct grouping *grouping, struct group_table *table,
+                        const struct partition_rows *rows)
+{
+    size_t size = grouping->start_size + grouping->states_size, next = table->keys.count, known = 0;
+    uint32_t *ids = ARENA_ARRAY(&table->scratch, uint32_t, rows->count);
+    struct group *ours = ARENA_ARRAY(&table->scratch, struct group, rows->count);
+    struct group *theirs = ARENA_ARRAY(&table->scratch, struct group, rows->count);
+    char *room = arena_alloc(&table->scratch, rows->count * size);
+
+    if (!ids || !ours || !theirs || !room ||
+        !group_table_add(grouping, table, rows->keys, rows->count, ids))
+        return false;
+    for (size_t i = 0; i < rows->count; i++) {
+        bool is_new = ids[i] == next;
+
+        ours[known] = group_at(grouping, table, ids[i]);
+        theirs[known] = group_in(grouping, room + known * size);
+        if (!group_unpack(grouping, rows->rows[i].bytes, (is_new ? ours : theirs) + known,
+                          &table->pool))
+            return false;
+        next += is_new;
+        known += !is_new;
+    }
+    return groups_merge(grouping, ours, theirs, known, &table->pool);
+}
+
+static bool deliver_table(const struct grouping *grouping, unsigned worker, struct error *err)
+{
+    struct group_table *table = &grouping->tables[worker];
+    struct group groups[POUR_GROUPS];
+
+    for (size_t first = 0, count; first < table->keys.count; first += count) {
+        count = min_size(table->keys.count - first, POUR_GROUPS);
+        for (size_t i = 0; i < count; i++)
+            groups[i] = group_at(grouping, table, first + i);
+        if (!groups_deliver(grouping, worker, groups, count, &table->scratch, err))
+            return false;
+    }
+    return true;
+}
+
+static bool finish_partition(void *arg, size_t partition, unsigned worker, struct error *err)
+{
+    struct grouping *grouping = arg;
+    struct group_table *table = &grouping->tables[worker];
+    bool overflowed = false;
+
+    group_table_clear(table);
+    for (size_t block = 0; block < partition_blocks(grouping->partitions, partition); block++) {
+        struct partition_rows rows;
+
+        arena_reset(&table->scratch);
+        if (!partition_read(grouping->partitions, partition, block, &table->scratch, &rows, err))
+            return false;
+        if (!take_groups(grouping, table, &rows))
+            return error_memory(err);
+        if (group_table_bytes(grouping, table) <= partition_share(grouping->context))
+            continue;
+        overflowed = true;
+        if (!grouping_pour_to_sorter(grouping, worker, err))
+            return false;
+        group_table_release(table);
+    }
+    return overflowed ? grouping_pour_to_sorter(grouping, worker, err)
+                      : deliver_table(grouping, worker, err);
+}
+
+bool grouping_merge_partitions(struct grouping *grouping, struct error *err)
+{
+    bool ok = partitions_seal(grouping->partitions, err) &&
+              partitions_finish_each(grouping->context, finish_partition, grouping, err);
+
+    partitions_close(grouping->partitions);
+    grouping->partitions = NULL;
+    return ok;
+}

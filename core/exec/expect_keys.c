@@ -1,0 +1,212 @@
+/* The search for keys that no record has, which are most often misspelt. */
+#include "exec/expect_keys.h"
+#include "base/suggest.h"
+#include "engine/drive.h"
+#include "format/json/json.h"
+
+#include <stdlib.h>
+
+enum {
+    SURVEYED_ROWS = 32,      /* of a batch, for the key that a missing one was meant to be */
+    LINGERING_ROWS = 100000, /* to look through for a key, even if a later take has had enough */
+};
+
+/*
+ * The watch for keys that no record has, which costs nothing once each has been seen; and for keys
+ * that were named in quotes, where only the records can tell a slip from a string.
+ */
+struct watch {
+    const struct expr_scope *scope;
+    struct expr_key *keys;
+    size_t count;
+    struct schema schema;
+};
+
+struct sighting {
+    atomic_bool seen;
+    struct suggestion nearest;
+};
+
+struct watching {
+    struct sighting *sightings;
+    _Atomic uint64_t rows; /* that were searched for some key */
+    pthread_mutex_t lock;  /* of the suggestions */
+};
+
+static bool watch_open(struct step *step, struct error *err)
+{
+    const struct watch *watch = step->params;
+    struct watching *state = step->state;
+    bool expects = false;
+
+    pthread_mutex_init(&state->lock, NULL);
+    if (!(state->sightings = calloc(watch->count, sizeof *state->sightings)))
+        return error_memory(err);
+    for (size_t i = 0; i < watch->count; i++) {
+        state->sightings[i].nearest = suggestion_for(expr_name(watch->keys[i].expr));
+        expects |= !watch->keys[i].quoted;
+    }
+    step->lingers =
+        expects && !(step->node->effects & ~(EFFECT_WRITES | EFFECT_RANDOM)) && step_is_heard(step);
+    return true;
+}
+
+static bool has_key(struct eval *eval, const struct expr *key, bool *found)
+{
+    const struct value *values = key ? expr_values(eval, key) : NULL;
+
+    for (size_t i = 0; values && i < eval->batch->count && !*found; i++)
+        *found = values[i].kind != VALUE_MISSING;
+    return !key || values;
+}
+
+static bool check_quoted(struct eval *eval, const struct expr_key *key)
+{
+    bool found = false;
+
+    return has_key(eval, key->expr, &found) &&
+           (!found || expr_reject_quoted(key->user, eval->error));
+}
+
+/* Consider the paths in a map that go no deeper than what is left of the typed one. */
+static void consider_keys(struct suggestion *suggestion, struct arena *arena, struct value map,
+                          struct str prefix, struct str typed)
+{
+    const char *dot = memchr(typed.bytes, '.', typed.len);
+    struct json_walk walk = json_walk(arena, map);
+
+    while (json_next(&walk) && walk.map) {
+        struct str path =
+            arena_printf(arena, "%.*s%.*s.", STR_ARG(prefix), STR_ARG(value_str(walk.key)));
+
+        if (!path.bytes)
+            return;
+        suggestion_consider(suggestion, (struct str){ path.bytes, path.len - 1 });
+        if (dot && walk.value.kind == VALUE_MAP)
+            consider_keys(suggestion, arena, walk.value, path,
+                          str_after(typed, (size_t)(dot + 1 - typed.bytes)));
+    }
+}
+
+static bool survey(struct watching *state, const struct schema *schema, struct batch batch,
+                   struct suggestion *nearest)
+{
+    if (!batch_slice(&batch, 0, min_size(batch.count, SURVEYED_ROWS)) ||
+        (schema->names && !json_objects(&batch, schema->names, schema->width, false)))
+        return false;
+
+    const struct value *rows = batch_rows(&batch);
+
+    pthread_mutex_lock(&state->lock);
+    for (size_t i = 0; rows && schema->shape != SHAPE_LINES && i < batch.count; i++)
+        consider_keys(nearest, batch.arena, rows[i], STR(""), nearest->typed);
+    pthread_mutex_unlock(&state->lock);
+    return rows;
+}
+
+static enum flow watch_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct watch *watch = step->params;
+    struct watching *state = step->state;
+    struct eval eval = { .scope = watch->scope, .batch = batch, .error = &worker->error };
+    bool searched = false, wanting = false;
+
+    if (!batch->count)
+        return FLOW_MORE;
+    for (size_t i = 0; i < watch->count; i++) {
+        struct sighting *sighting = &state->sightings[i];
+        bool found = false;
+
+        if (sighting->seen)
+            continue;
+        if (watch->keys[i].quoted) {
+            if (!check_quoted(&eval, &watch->keys[i]))
+                return FLOW_FAILED;
+            continue;
+        }
+        searched = true;
+        if (!has_key(&eval, watch->keys[i].expr, &found) ||
+            !has_key(&eval, watch->keys[i].excuse, &found))
+            return FLOW_FAILED;
+        wanting |= !found;
+        if (found)
+            sighting->seen = true;
+        else if (!survey(state, &watch->schema, *batch, &sighting->nearest))
+            return flow_if_memory(worker, false);
+    }
+    if (searched)
+        state->rows += batch->count;
+    if (searched && (state->rows > LINGERING_ROWS || !wanting))
+        step->lingers = false;
+    return FLOW_MORE;
+}
+
+static bool watch_finish(struct step *step, struct error *err)
+{
+    const struct watch *watch = step->params;
+    const struct watching *state = step->state;
+
+    for (size_t i = 0; state->rows && i < watch->count; i++) {
+        const struct expr *key = watch->keys[i].expr;
+        const struct sighting *sighting = &state->sightings[i];
+
+        if (sighting->seen || watch->keys[i].quoted)
+            continue;
+        /* Where the run stopped early, a later record may have had it. */
+        if ((!step_is_heard(step) && !step->lingers) || step->context->partial) {
+            context_note(
+                step->context, "no record so far has the key %.*s%s%s", STR_ARG(expr_name(key)),
+                *sighting->nearest.best ? "; the nearest is " : "", sighting->nearest.best);
+            continue;
+        }
+        error_set(err, ERROR_SPELL, expr_span(key), 0, "no record has the key %.*s",
+                  STR_ARG(expr_name(key)));
+        error_set_hint(err, "text needs \"quotes\"; a key that may be absent, coalesce(key, nil)");
+        return suggestion_offer(&sighting->nearest, err);
+    }
+    return true;
+}
+
+static void watch_close(struct step *step)
+{
+    struct watching *state = step->state;
+
+    free(state->sightings);
+    pthread_mutex_destroy(&state->lock);
+}
+
+static void watch_describe(const struct node *node, struct buf *out)
+{
+    const struct watch *watch = node->params;
+
+    for (size_t i = 0; i < watch->count; i++)
+        buf_printf(out, "%s%s%.*s", i ? ", " : "", watch->keys[i].quoted ? "not " : "",
+                   STR_ARG(expr_name(watch->keys[i].expr)));
+}
+
+static const struct node_type watch_node = {
+    .name = "expect keys",
+    .state_size = sizeof(struct watching),
+    .retries = true,
+    .open = watch_open,
+    .push = watch_push,
+    .finish = watch_finish,
+    .close = watch_close,
+    .describe = watch_describe,
+};
+
+bool bind_expected_keys(struct binder *binder, const struct expr_scope *scope, size_t first)
+{
+    struct watch *watch = BINDER_NEW(binder, struct watch);
+    struct expr_key *keys = BINDER_ARRAY(binder, struct expr_key, scope->key_count - first);
+
+    if (!watch || !keys)
+        return false;
+    *watch = (struct watch){ scope, keys, 0, scope->schema };
+    for (size_t i = first; i < scope->key_count; i++)
+        if (!scope->keys[i].optional)
+            keys[watch->count++] = scope->keys[i];
+    return !watch->count ||
+           bind_rel(binder, (struct rel){ REL_EXPECT, .schema = *binder_schema(binder),
+                                          .type = &watch_node, .params = watch });
+}

@@ -1,0 +1,96 @@
+/* The executors of `where`: the filter itself, and the early copy that the rules move down. */
+#include "exec/executors.h"
+
+static const uint32_t *true_rows(const struct filter *filter, struct batch *batch, size_t *count,
+                                 struct error *err)
+{
+    struct eval eval = { .scope = filter->scope, .batch = batch, .error = err };
+
+    return expr_filter(&eval, filter->condition, count);
+}
+
+static enum flow keep_rows(struct worker *worker, struct batch *batch, const uint32_t *rows,
+                           size_t count)
+{
+    return flow_if_memory(worker, count == batch->count || batch_pick(batch, rows, count));
+}
+
+static enum flow filter_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    size_t count;
+    const uint32_t *rows = true_rows(step->params, batch, &count, &worker->error);
+
+    return rows ? keep_rows(worker, batch, rows, count) : FLOW_FAILED;
+}
+
+const struct node_type filter_node = { "where", .retries = true, .push = filter_push };
+
+/* Put the batch's columns where the filter's scope has them. */
+static bool arrange_columns(const struct filter *filter, struct batch *batch)
+{
+    size_t width = filter->scope->schema.width;
+    struct column *columns = ARENA_ZEROS(batch->arena, struct column, width);
+
+    if (!columns)
+        return false;
+    for (size_t i = 0; i < width; i++)
+        if (filter->columns[i] != NO_COLUMN &&
+            !batch_handle(batch, filter->columns[i], &columns[i]))
+            return false;
+    batch_replace_columns(batch, columns, width);
+    return true;
+}
+
+struct search {
+    const struct filter *filter;
+    const struct context *context;
+    const struct batch *batch;
+    uint32_t *kept;
+    size_t count;
+};
+
+/*
+ * Keep those of some rows on which the condition is true or fails. Evaluation stops at a failure,
+ * so the rows that fail are found by bisection.
+ */
+static bool keep_possible(struct search *search, size_t first, size_t count, struct error *err)
+{
+    struct batch part = *search->batch;
+    struct arena_mark mark = arena_mark(part.arena);
+    struct error failure;
+    size_t found;
+
+    if (!batch_slice(&part, first, count))
+        return error_memory(err);
+
+    const uint32_t *rows = true_rows(search->filter, &part, &found, &failure);
+
+    for (size_t i = 0; rows && i < found; i++)
+        search->kept[search->count++] = (uint32_t)first + rows[i];
+    if (count < search->batch->count) /* else the batch now holds columns that were read */
+        arena_rewind(part.arena, mark);
+    if (rows)
+        return true;
+    if (count == 1) {
+        search->kept[search->count++] = (uint32_t)first;
+        return context_check(search->context, err);
+    }
+    return keep_possible(search, first, count / 2, err) &&
+           keep_possible(search, first + count / 2, count - count / 2, err);
+}
+
+static enum flow early_filter_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct filter *filter = step->params;
+    struct batch arranged = *batch;
+    struct search search = { filter, step->context, filter->columns ? &arranged : batch,
+                             ARENA_ARRAY(batch->arena, uint32_t, batch->count) };
+
+    if (!search.kept || (filter->columns && !arrange_columns(filter, &arranged)))
+        return flow_if_memory(worker, false);
+    if (!keep_possible(&search, 0, batch->count, &worker->error))
+        return FLOW_FAILED;
+    return keep_rows(worker, batch, search.kept, search.count);
+}
+
+const struct node_type early_filter_node = { "early where", .push = early_filter_push };

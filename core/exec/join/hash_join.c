@@ -1,0 +1,371 @@
+#include "exec/join/hash_join.h"
+
+#include "engine/replay.h"
+
+enum { PIECE_ROWS = 1024 };
+
+/* Keys of several columns, which are nil where any of their parts is. */
+static const struct key *keys_unless_nil(const struct row_keys *by, struct batch *batch,
+                                         struct error *err)
+{
+    const struct value **columns = row_keys_values(by, batch, err);
+
+    if (!columns)
+        return NULL;
+    struct key *keys = (struct key *)keys_of(batch->arena, columns, by->count, batch->count);
+
+    if (!keys) {
+        error_memory(err);
+        return NULL;
+    }
+    for (size_t k = 0; k < by->count; k++)
+        for (size_t i = 0; i < batch->count; i++)
+            keys[i] = value_is_nil(columns[k][i]) ? KEY_NIL : keys[i];
+    return keys;
+}
+
+/* Each row's key, which is nil if the row can match nothing. NULL, with the error set, if none. */
+static const struct key *join_keys(const struct join_params *params, const struct row_keys *by,
+                                   struct batch *batch, struct error *err)
+{
+    struct key *keys =
+        (struct key *)(by->count == 1 || params->nil_matches ? row_keys_of(by, batch, err)
+                                                             : keys_unless_nil(by, batch, err));
+
+    for (size_t i = 0; keys && params->nil_matches && i < batch->count; i++)
+        keys[i] = key_is_nil(keys[i]) ? KEY_EMPTY : keys[i];
+    return keys;
+}
+
+/* The most fields that a line has; 0 where memory runs out. */
+static size_t widest_line(struct batch *batch)
+{
+    struct cells cells;
+    size_t widest = 1;
+
+    if (!batch_cells(batch, &cells))
+        return 0;
+    for (size_t i = 0; i < batch->count; i++)
+        widest = max_size(widest, cells.starts[i + 1] - cells.starts[i]);
+    return widest;
+}
+
+static bool joins_lines(const struct join_params *params)
+{
+    return params->keeps != KEEPS_KEYS && params->pairing.left.shape == SHAPE_LINES;
+}
+
+/* The right side */
+
+static bool drop_bare_keys(struct batch *batch)
+{
+    const struct value *values = batch_column(batch, 1);
+    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
+    size_t kept = 0;
+
+    if (!values || !picks)
+        return false;
+    for (size_t i = 0; i < batch->count; i++) {
+        picks[kept] = i;
+        kept += values[i].kind != VALUE_MISSING;
+    }
+    return kept == batch->count || batch_pick(batch, picks, kept);
+}
+
+/* Whoever else holds the budget, a small table is not worth spilling. */
+static bool table_fits(struct join *join)
+{
+    size_t bytes = max_size(join_table_bytes(&join->table), join->reserved);
+
+    if (!budget_reserve(join->context, bytes - join->reserved)) {
+        if (bytes > join->context->memory / 4)
+            return false;
+        budget_force(join->context, bytes - join->reserved);
+    }
+    join->reserved = bytes;
+    return true;
+}
+
+/* What prepare leaves for push, which alone must wait for its turn. */
+struct built_rows {
+    const struct key *keys;
+    const struct value *rows;
+    size_t width;
+};
+
+static bool prepare_right(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct join_params *params = ((const struct join *)step->params)->params;
+    struct built_rows *built = step_local(step, worker->id);
+
+    if (params->needs_value && !drop_bare_keys(batch))
+        return error_memory(&worker->error);
+    if (!batch->count)
+        return true;
+    if (params->keeps != KEEPS_KEYS && !(built->rows = rows_encode(batch, &params->pairing.right)))
+        return error_memory(&worker->error);
+    built->keys = join_keys(params, &params->right_keys, batch, &worker->error);
+    if (!built->keys)
+        return false;
+    if (joins_lines(params) && params->unmatched && !params->right_width)
+        return (built->width = widest_line(batch)) || error_memory(&worker->error);
+    return true;
+}
+
+static enum flow push_right(struct step *step, struct worker *worker, struct batch *batch)
+{
+    struct join *join = (struct join *)step->params;
+    const struct built_rows *built = step_local(step, worker->id);
+    struct keyed_rows rows = { .rows = built->rows, NULL, join->right_rows, batch->count };
+
+    join->right_rows += batch->count;
+    join->right_width = max_size(join->right_width, built->width);
+    if (join->rights)
+        return flow_of(join_spill_rights(join, built->keys, rows, batch->arena, &worker->error));
+    if (!join_table_add(&join->table, built->keys, built->rows, batch->count, batch->arena))
+        return flow_if_memory(worker, false);
+    return flow_of(table_fits(join) || join_start_spilling(join, &worker->error));
+}
+
+static const struct node_type build_node = {
+    .name = "build",
+    .local_size = sizeof(struct built_rows),
+    .ordered = true,
+    .absorbs = true,
+    .prepare = prepare_right,
+    .push = push_right,
+};
+
+static bool build(struct step *step, struct error *err)
+{
+    struct join *join = step->state;
+    struct key_clashes *clashes = join->params->pairing.clashes;
+
+    if (!plan_run(join->context, &(struct node){ &build_node, join, step->node->side }, err))
+        return false;
+    if (clashes && !key_clashes_resolve(clashes, join->context, err))
+        return false;
+    if (!join->rights)
+        return join_table_seal(&join->table) || error_memory(err);
+    return partitions_seal(join->rights, err) && detour_open(&join->lefts, step, 0, err);
+}
+
+/* Not in open, as an earlier stage may have yet to write what the side reads. */
+static bool build_once(struct step *step, struct error *err)
+{
+    struct join *join = step->state;
+
+    if (!join->built) {
+        pthread_mutex_lock(&join->building);
+        if (!join->built && build(step, &join->failure))
+            join->failure.kind = ERROR_NONE;
+        join->built = true;
+        pthread_mutex_unlock(&join->building);
+    }
+    if (!join->failure.kind)
+        return true;
+    *err = join->failure;
+    err->row = 0;
+    return false;
+}
+
+/* The left side */
+
+static struct line_widths widths_of(const struct join *join)
+{
+    return (struct line_widths){ join->left_width, join->right_width };
+}
+
+static bool note_left_width(struct join *join, struct batch *batch)
+{
+    size_t width = widest_line(batch), seen = join->left_width;
+
+    while (width > seen && !atomic_compare_exchange_weak(&join->left_width, &seen, width))
+        continue;
+    return width;
+}
+
+static const uint32_t *find_keys(struct join *join, const struct key *keys, struct batch *batch)
+{
+    uint32_t *ids = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
+
+    if (!ids)
+        return NULL;
+    key_table_find(&join->table.keys, keys, batch->count, ids);
+    for (size_t i = 0; i < batch->count; i++)
+        ids[i] = key_is_nil(keys[i]) ? KEY_ABSENT : ids[i];
+    if (join->params->orphans)
+        join_table_mark(&join->table, ids, batch->count);
+    return ids;
+}
+
+/* Make the batch the probe's next pairs. */
+static bool take_pairs(const struct join *join, struct probe *probe, struct batch *batch,
+                       struct error *err)
+{
+    size_t most = join_table_piece(&join->table, probe->count);
+    uint32_t *ours = ARENA_ARRAY(batch->arena, uint32_t, most);
+    uint32_t *theirs = ARENA_ARRAY(batch->arena, uint32_t, most);
+
+    if (!ours || !theirs)
+        return error_memory(err);
+    size_t count = probe_next(probe, &join->table, most, ours, theirs);
+    bool whole = probe->row == probe->count && picks_are_all(ours, count, batch->count);
+
+    if (!whole && !batch_pick(batch, ours, count))
+        return error_memory(err);
+    if (!count || join->params->keeps == KEEPS_KEYS)
+        return true;
+    const struct value *rights = join_table_rows(&join->table, theirs, count, batch->arena);
+
+    if (!rights)
+        return error_memory(err);
+    return pair_rows(&join->params->pairing, widths_of(join), batch, rights, err);
+}
+
+static enum flow stream_pairs(struct step *step, struct worker *worker, struct batch *batch,
+                              const uint32_t *ids)
+{
+    const struct join *join = step->state;
+    const struct batch left = *batch;
+    struct probe probe = { ids, left.count, join->params->matched, join->params->unmatched };
+    struct arena_mark mark = arena_mark(batch->arena);
+
+    for (;; *batch = left, arena_rewind(batch->arena, mark)) {
+        if (!take_pairs(join, &probe, batch, &worker->error))
+            return FLOW_FAILED;
+        if (probe.row == probe.count)
+            return FLOW_MORE;
+        enum flow flow = step_emit(step, worker, batch);
+
+        batch_clear(batch);
+        if (flow != FLOW_MORE)
+            return flow;
+    }
+}
+
+static enum flow push_left(struct step *step, struct worker *worker, struct batch *batch)
+{
+    struct join *join = step->state;
+    const struct join_params *params = join->params;
+
+    if (!build_once(step, &worker->error) || !detour_prepare(&join->lefts, worker, batch))
+        return FLOW_FAILED;
+    if (params->orphans && joins_lines(params) && !note_left_width(join, batch))
+        return flow_if_memory(worker, false);
+
+    const struct key *keys = join_keys(params, &params->left_keys, batch, &worker->error);
+
+    if (!keys)
+        return FLOW_FAILED;
+    if (join->lefts.taken) {
+        struct questions questions = questions_for_all(keys, batch->count);
+
+        return flow_of(detour_ask(&join->lefts, worker, batch, &questions));
+    }
+
+    const uint32_t *ids = find_keys(join, keys, batch);
+
+    return ids ? stream_pairs(step, worker, batch, ids) : flow_if_memory(worker, false);
+}
+
+/* The end */
+
+bool join_keep_orphans(struct join *join, const struct join_table *table, const uint64_t *positions,
+                       unsigned worker, struct error *err)
+{
+    struct arena arena = { 0 };
+    uint32_t numbers[PIECE_ROWS];
+    uint64_t places[PIECE_ROWS];
+    size_t most = min_size(join_table_piece(table, PIECE_ROWS), PIECE_ROWS);
+    bool ok = true;
+
+    for (size_t row = 0; ok && row < table->count; arena_reset(&arena)) {
+        struct keyed_rows rows = { .positions = places };
+
+        for (; row < table->count && rows.count < most; row++) {
+            numbers[rows.count] = row;
+            places[rows.count] = positions ? positions[row] : row;
+            rows.count += !join_table_was_found(table, row);
+        }
+        rows.rows = join_table_rows(table, numbers, rows.count, &arena);
+        ok = rows.rows ? sorter_add(join->orphans, worker, &rows, err) : error_memory(err);
+    }
+    arena_release(&arena);
+    return ok;
+}
+
+static bool pair_answers(struct step *step, struct worker *worker, struct batch *batch,
+                         const struct value *rights)
+{
+    const struct join *join = step->state;
+
+    return join->params->keeps == KEEPS_KEYS ||
+           pair_rows(&join->params->pairing, widths_of(join), batch, rights, &worker->error);
+}
+
+static bool finish_detour(struct step *step, struct error *err)
+{
+    struct join *join = step->state;
+    unsigned wanted = (join->params->matched ? COLLECT_ANSWERED : 0) |
+                      (join->params->unmatched ? COLLECT_UNANSWERED : 0);
+
+    return join_partitions(join, err) &&
+           step_drive_detour(step, &join->lefts, wanted, pair_answers, err);
+}
+
+static bool decode_orphans(struct step *step, struct worker *worker, const struct keyed_rows *rows,
+                           struct batch *batch)
+{
+    const struct join *join = step->state;
+
+    return pair_orphans(&join->params->pairing, widths_of(join), batch, rows->rows, rows->count,
+                        &worker->error);
+}
+
+static bool finish_join(struct step *step, struct error *err)
+{
+    struct join *join = step->state;
+
+    if (!step_is_heard(step) && !(step->node->side->effects & EFFECT_WRITES))
+        return true;
+    if (!build_once(step, err))
+        return false;
+    if (join->lefts.taken && step_is_heard(step) && !finish_detour(step, err))
+        return false;
+    return !join->orphans || !step_is_heard(step) ||
+           (join_keep_orphans(join, &join->table, NULL, 0, err) &&
+            step_drive_sorter(step, join->orphans, decode_orphans, err));
+}
+
+static bool open_join(struct step *step, struct error *err)
+{
+    const struct join_params *params = step->params;
+    struct join *join = step->state;
+
+    *join = (struct join){ params, step->context, PTHREAD_MUTEX_INITIALIZER,
+                           .table.keeps = params->keeps, .right_width = params->right_width };
+    return !params->orphans ||
+           (join->orphans = sorter_open(step->context, (struct sorter_options){ 0 }, err));
+}
+
+static void close_join(struct step *step)
+{
+    struct join *join = step->state;
+
+    join_table_release(&join->table);
+    budget_return(step->context, join->reserved);
+    sorter_close(join->orphans);
+    detour_close(&join->lefts, step->context);
+    partitions_close(join->rights);
+    pthread_mutex_destroy(&join->building);
+}
+
+const struct node_type hash_join_node = {
+    .name = "hash join",
+    .state_size = sizeof(struct join),
+    .open = open_join,
+    .push = push_left,
+    .finish = finish_join,
+    .close = close_join,
+};

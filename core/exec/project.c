@@ -1,0 +1,128 @@
+/* The executors of the projections that compute: select, set, and drop and rename in records. */
+#include "exec/edit_records.h"
+#include "exec/executors.h"
+
+const struct value *values_as_cells(struct batch *batch, const struct value *values)
+{
+    size_t count = batch->count, row = 0;
+
+    while (row < count &&
+           (values[row].len || !value_has_text(values[row]) || values[row].kind == VALUE_NIL))
+        row++;
+    if (row == count)
+        return values;
+
+    struct value *cells = ARENA_ARRAY(batch->arena, struct value, count);
+
+    for (row = 0; cells && row < count; row++)
+        cells[row] = values[row].len || !value_has_text(values[row]) ? values[row] : value_nil();
+    return cells;
+}
+
+static enum flow select_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct expr_list *list = ((const struct projection *)step->params)->list;
+    struct eval eval = eval_start(list, worker, batch);
+    struct column *columns = ARENA_ARRAY(batch->arena, struct column, list->count);
+    enum shape from = list->scope->schema.shape;
+
+    for (size_t i = 0, place; columns && i < list->count; i++) {
+        const struct expr *expr = list->items[i].expr;
+
+        if (!expr_handle(&eval, expr, &columns[i]))
+            return FLOW_FAILED;
+        if (from == SHAPE_RECORDS || (from == SHAPE_TABLE && expr_is_column(expr, &place)))
+            continue;
+        if (!batch_resolve(batch, &columns[i]) ||
+            !(columns[i].values = values_as_cells(batch, columns[i].values)))
+            return flow_if_memory(worker, false);
+    }
+    if (columns)
+        batch_replace_columns(batch, columns, list->count);
+    return flow_if_memory(worker, columns);
+}
+
+const struct node_type select_node = { "select", .retries = true, .push = select_push };
+
+static enum flow prune_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct expr_list *list = ((const struct projection *)step->params)->list;
+    struct eval eval = eval_start(list, worker, batch);
+    struct edit *edits = ARENA_ARRAY(batch->arena, struct edit, 2 * list->count);
+    size_t count = 0;
+
+    if (!edits)
+        return flow_if_memory(worker, false);
+    for (const struct expr_item *item = list->items; item < list->items + list->count; item++) {
+        struct str name = expr_name(item->expr), key;
+
+        if (item->named && expr_is_key(item->expr, &key)) {
+            edits[count++] = (struct edit){ EDIT_RENAME, name, item->name };
+            continue;
+        }
+        edits[count++] = (struct edit){ EDIT_DROP, name };
+        if (!item->named)
+            continue;
+        edits[count] =
+            (struct edit){ EDIT_ADD, item->name, .values = expr_values(&eval, item->expr) };
+        if (!edits[count++].values)
+            return FLOW_FAILED;
+    }
+    return flow_of(records_edit(batch, edits, count, &worker->error));
+}
+
+const struct node_type drop_keys_node = { "drop", .retries = true, .push = prune_push };
+
+static bool assign_columns(const struct step *step, struct batch *batch,
+                           const struct value *const *results)
+{
+    const struct projection *set = step->params;
+
+    if (!batch_fix_width(batch, step->node->schema.width))
+        return false;
+    for (size_t i = 0; i < set->list->count; i++)
+        batch->columns[set->places[i]] = (struct column){ .values = results[i] };
+    return true;
+}
+
+static bool assign_keys(const struct expr_list *list, struct batch *batch,
+                        const struct value *const *results, struct error *err)
+{
+    struct edit *edits = ARENA_ARRAY(batch->arena, struct edit, list->count);
+    size_t count = 0;
+
+    if (!edits)
+        return error_memory(err);
+    for (size_t i = 0; i < list->count; i++) {
+        size_t same = 0;
+
+        while (same < count && !str_equal(edits[same].name, list->items[i].name))
+            same++;
+        count += same == count;
+        edits[same] = (struct edit){ EDIT_SET, list->items[i].name, .values = results[i] };
+    }
+    return records_edit(batch, edits, count, err);
+}
+
+static enum flow set_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct expr_list *list = ((const struct projection *)step->params)->list;
+    const struct value **results = ARENA_ARRAY(batch->arena, const struct value *, list->count);
+    struct eval eval = eval_start(list, worker, batch);
+
+    if (!results || (list->call_count && !(eval.lifted = window_split(list, batch))))
+        return flow_if_memory(worker, false);
+    eval.earlier = results;
+    for (size_t i = 0; i < list->count; i++) {
+        if (!(results[i] = expr_values(&eval, list->items[i].expr)))
+            return FLOW_FAILED;
+        if (step->node->schema.shape == SHAPE_TABLE &&
+            !(results[i] = values_as_cells(batch, results[i])))
+            return flow_if_memory(worker, false);
+    }
+    if (schema_is_json(&step->node->schema))
+        return flow_of(assign_keys(list, batch, results, &worker->error));
+    return flow_if_memory(worker, assign_columns(step, batch, results));
+}
+
+const struct node_type set_node = { "set", .retries = true, .push = set_push };

@@ -1,0 +1,15 @@
+/* Sorting batches, for the executors that sort. */
+#pragma once
+
+#include "algo/sort/sorter.h"
+#include "plan/rel.h"
+
+struct sorter *sort_open(struct step *step, const struct sort_params *params, struct error *err);
+
+/* Keys that order rows by themselves. Where ties go by the row, each ends in its printed row. */
+bool sort_keys_with_ties(const struct sort_params *params, struct batch *batch,
+                         const struct value **keys, struct error *err);
+
+/* Add a batch of the step's input. Any values in `before` are a key ahead of all the others. */
+bool sort_add(struct step *step, const struct sort_params *params, struct sorter *sorter,
+              struct worker *worker, struct batch *batch, const struct value *before);

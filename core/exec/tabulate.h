@@ -1,0 +1,27 @@
+/* Making a table of any stream, and the keys of records for operators that need no table. */
+#pragma once
+
+#include "algo/hash/name_set.h"
+#include "plan/bind.h"
+
+/* Add the keys of a batch of JSON text, in first-seen order. False where memory runs out. */
+bool records_add_keys(struct batch *batch, struct name_set *keys);
+
+/* Run the plan, which gives JSON text, for the table that its records would make, and its keys. */
+const struct name_set *bind_record_keys(struct binder *binder, struct schema *schema);
+
+/* What the records of a batch have under one key. Those that lack it take no room. */
+struct key_values {
+    struct value *values;
+    uint32_t count, last_row;
+};
+
+/* Gives the values of each of those keys; or NULL, with the error set. */
+const struct key_values *records_by_key(struct batch *batch, const struct name_set *keys,
+                                        struct error *err);
+
+/*
+ * Records become a table of every key, in first-seen order, which runs the plan while binding.
+ * Lines become a table of columns A, B, … in the same way, unless their width is known.
+ */
+bool bind_as_table(struct binder *binder);

@@ -1,0 +1,178 @@
+/*
+ * Holding margins, and completing them. A lead by keys is a lag on a pass backwards. One without
+ * just reads further on.
+ */
+#include "exec/window/pass.h"
+
+bool window_pass_hold(struct window_pass *pass, const struct margin *margin, struct arena *arena,
+                      struct error *err)
+{
+    const struct windows *windows = pass->windows;
+    struct column *columns = ARENA_ARRAY(arena, struct column, windows->held_margin.width);
+    struct batch held = { arena, pass->context->simd }, ids = held;
+
+    if (!columns)
+        return error_memory(err);
+    for (size_t i = 0; i < windows->count; i++)
+        if (windows->items[i].kind != WINDOW_WHOLE)
+            columns[windows->items[i].column] = margin->columns[i];
+    batch_set_columns(&held, columns, windows->held_margin.width, margin->count);
+    batch_set_bytes(&ids, (struct str){ (char *)margin->ids, margin->count * sizeof(uint32_t) });
+    return (!pass->margins || spool_add(pass->margins, &held, margin->first_row, err)) &&
+           (!pass->ids || spool_add(pass->ids, &ids, margin->first_row, err));
+}
+
+/* Read what was held of the nth batch. Each part stays as it is if none was. */
+static bool read_held(const struct window_pass *pass, const struct spool *margins, size_t nth,
+                      struct batch *held, const uint32_t **ids, struct error *err)
+{
+    struct batch bytes = *held;
+
+    if (pass->ids && !spool_read(pass->ids, nth, &bytes, err))
+        return false;
+    if (pass->ids)
+        *ids = (const uint32_t *)bytes.text.bytes;
+    return !margins || spool_read(margins, nth, held, err);
+}
+
+/* Finishing */
+
+static bool lead_by_keys(struct window_pass *pass, struct batch *held, const uint32_t *ids)
+{
+    const struct windows *windows = pass->windows;
+
+    for (const struct window *window = windows->items; window < windows->items + windows->count;
+         window++) {
+        if (window->kind != WINDOW_LEAD)
+            continue;
+
+        const struct value *own = batch_column(held, window->column);
+        struct value *values = ARENA_ARRAY(held->arena, struct value, held->count);
+
+        if (!own || !values)
+            return false;
+        held->columns[window->column].values = memcpy(values, own, held->count * sizeof *own);
+        if (!window_pass_shift(pass, window, held->arena, ids, values, held->count))
+            return false;
+    }
+    return true;
+}
+
+static bool lead_all_by_keys(struct window_pass *pass, struct error *err)
+{
+    struct spool *unled = pass->margins;
+    struct arena arena = { 0 };
+    bool ok = (pass->margins = spool_open(pass->context, &pass->windows->held_margin, err));
+
+    for (size_t nth = spool_seal(unled); ok && nth--; arena_reset(&arena)) {
+        struct batch held = { &arena, pass->context->simd };
+        const uint32_t *ids = NULL;
+
+        ok = context_check(pass->context, err) && read_held(pass, unled, nth, &held, &ids, err) &&
+             (lead_by_keys(pass, &held, ids) || error_memory(err)) &&
+             spool_add(pass->margins, &held, nth, err);
+    }
+    arena_release(&arena);
+    spool_close(unled);
+    return ok;
+}
+
+static bool find_totals(struct window_pass *pass, struct error *err)
+{
+    const struct windows *windows = pass->windows;
+    struct arena *arena = &pass->pool.arena;
+    size_t keys = window_pass_keys(pass);
+
+    if (!(pass->totals = ARENA_ZEROS(arena, struct value *, windows->count)))
+        return error_memory(err);
+    for (size_t i = 0; i < windows->count; i++) {
+        const struct window *window = &windows->items[i];
+
+        if (window->kind != WINDOW_WHOLE)
+            continue;
+        if (!(pass->totals[i] = ARENA_ARRAY(arena, struct value, keys)))
+            return error_memory(err);
+        for (size_t key = 0; key < keys; key++)
+            if (!context_check(pass->context, err) ||
+                !window->aggregate->result(window_state(pass, window, key), arena,
+                                           &pass->totals[i][key], err))
+                return false;
+    }
+    return true;
+}
+
+bool window_pass_finish(struct window_pass *pass, struct error *err)
+{
+    if (pass->ids)
+        spool_seal(pass->ids);
+    if (pass->ids && pass->windows->leads && !lead_all_by_keys(pass, err))
+        return false;
+    if (pass->margins)
+        spool_seal(pass->margins);
+    return find_totals(pass, err);
+}
+
+/* Recalling */
+
+/* Fill values with those of a held column from some row on, and with nil past its end. */
+static bool read_rows(const struct window_pass *pass, size_t column, uint64_t row,
+                      struct value *values, size_t count, struct arena *arena, struct error *err)
+{
+    size_t done = 0;
+
+    for (size_t nth = spool_find(pass->margins, row); done < count && row < pass->rows; nth++) {
+        struct batch held = { arena, pass->context->simd };
+        size_t first = row - spool_position(pass->margins, nth);
+
+        if (!spool_read(pass->margins, nth, &held, err))
+            return false;
+
+        size_t some = min_size(held.count - first, count - done);
+        const struct value *read =
+            batch_slice(&held, first, some) ? batch_column(&held, column) : NULL;
+
+        if (!read)
+            return error_memory(err);
+        memcpy(values + done, read, some * sizeof *read);
+        done += some;
+        row += some;
+    }
+    while (done < count)
+        values[done++] = value_nil();
+    return true;
+}
+
+static bool lead_without_keys(const struct window_pass *pass, const struct window *window,
+                              size_t nth, const struct batch *held, struct column *column,
+                              struct error *err)
+{
+    struct value *values = ARENA_ARRAY(held->arena, struct value, held->count);
+    uint64_t row = spool_position(pass->margins, nth) + window->distance;
+
+    *column = (struct column){ .values = values };
+    return values ? read_rows(pass, window->column, row, values, held->count, held->arena, err)
+                  : error_memory(err);
+}
+
+struct column *window_pass_recall(const struct window_pass *pass, size_t nth, size_t count,
+                                  struct arena *arena, struct error *err)
+{
+    const struct windows *windows = pass->windows;
+    struct column *columns = ARENA_ARRAY(arena, struct column, windows->count);
+    const uint32_t *ids = ARENA_ZEROS(arena, uint32_t, count);
+    struct batch held = { arena, pass->context->simd };
+    bool ok = ((columns && ids) || error_memory(err)) &&
+              read_held(pass, pass->margins, nth, &held, &ids, err);
+
+    for (size_t i = 0; ok && i < windows->count; i++) {
+        const struct window *window = &windows->items[i];
+
+        if (window->kind == WINDOW_WHOLE)
+            columns[i] = (struct column){ pass->totals[i], .picks = ids };
+        else if (window->kind == WINDOW_LEAD && !pass->ids)
+            ok = lead_without_keys(pass, window, nth, &held, &columns[i], err);
+        else
+            ok = batch_handle(&held, window->column, &columns[i]) || error_memory(err);
+    }
+    return ok ? columns : NULL;
+}

@@ -1,0 +1,357 @@
+/*
+ * The nodes that take a window pass over their input.
+ *
+ * Once its keys outgrow the budget, rows take a detour, on which each partition has a pass of its
+ * own: a question carries its row, and the answer is that row's margin. A pass that streams goes on
+ * for the keys that it knows. One that holds is given up, and all its rows are asked about.
+ */
+#include "engine/deferred_rows.h"
+#include "exec/window/pass.h"
+
+struct windowing {
+    struct window_pass pass;
+    struct spool *held;
+    struct detour detour;
+};
+
+struct window_local {
+    bool ready; /* prepare has evaluated the arguments */
+    struct window_arguments arguments;
+    struct str packed;    /* the rows, from prepare, if they are to be held */
+    struct margin margin; /* that conclude is to hold, unless its count is 0 */
+};
+
+static const struct schema *input_of(const struct windows *windows)
+{
+    return &windows->list->scope->schema;
+}
+
+static bool evaluate(const struct windows *windows, struct batch *batch,
+                     struct window_arguments *arguments, struct error *err)
+{
+    struct eval eval = { .scope = windows->list->scope, .batch = batch, .error = err };
+
+    return window_evaluate(windows, &eval, arguments);
+}
+
+/* Make the output: the batch's columns, or else its records, and then the calls. */
+static bool attach_margin(const struct windows *windows, struct batch *batch,
+                          const struct column *margin, struct error *err)
+{
+    const struct schema *schema = input_of(windows);
+    size_t own = own_columns(schema);
+    struct column *columns = ARENA_ZEROS(batch->arena, struct column, own + windows->count);
+
+    if (!columns || (!schema->names && !(columns[0].values = batch_rows(batch))))
+        return error_memory(err);
+    for (size_t i = 0; i < schema->width; i++)
+        if (!batch_handle(batch, i, &columns[i]))
+            return error_memory(err);
+    memcpy(columns + own, margin, windows->count * sizeof *columns);
+    batch_replace_columns(batch, columns, own + windows->count);
+    return true;
+}
+
+/* The detour */
+
+static bool answer_with(const struct window_pass *pass, struct column *margin, size_t count,
+                        struct arena *arena, struct tape *answers, struct error *err)
+{
+    struct batch batch = { arena, pass->context->simd };
+
+    batch_set_columns(&batch, margin, pass->windows->count, count);
+
+    const struct value *rows = rows_encode(&batch, &pass->windows->margin);
+
+    for (size_t i = 0; rows && i < count; i++)
+        if (!answers_only(answers, value_str(rows[i]), err))
+            return false;
+    return rows || error_memory(err);
+}
+
+/* Take rows into a pass, which holds their margin or else answers with it at once. */
+static bool pass_rows(struct window_pass *pass, struct batch *rows, struct tape *answers,
+                      struct error *err)
+{
+    struct window_arguments arguments;
+    struct margin margin;
+
+    if (!evaluate(pass->windows, rows, &arguments, err) ||
+        !window_pass_take(pass, rows, &arguments, &margin, err))
+        return false;
+    return pass->windows->holds
+               ? window_pass_hold(pass, &margin, rows->arena, err)
+               : answer_with(pass, margin.columns, margin.count, rows->arena, answers, err);
+}
+
+/* Pass the rows whose keys the table knows, and ask about the others. */
+static bool put_off(struct step *step, struct worker *worker, struct batch *batch,
+                    const struct key *keys)
+{
+    struct windowing *state = step->state;
+    struct error *err = &worker->error;
+    uint32_t *known = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
+    struct batch ours = *batch, theirs = *batch;
+    struct questions questions;
+    size_t count = 0;
+
+    if (!known ||
+        !questions_for_absent(&questions, &state->pass.table, keys, batch->count, batch->arena))
+        return error_memory(err);
+    for (uint32_t row = 0; row < batch->count; row++) {
+        known[count] = row;
+        count += questions.ids[row] != KEY_ABSENT;
+    }
+    if (!batch_pick(&ours, known, count) ||
+        !batch_pick(&theirs, questions.asked, questions.items.count))
+        return error_memory(err);
+    if (theirs.count && !(questions.items.rows = rows_encode(&theirs, input_of(step->params))))
+        return error_memory(err);
+    return (!count || pass_rows(&state->pass, &ours, detour_own_answers(&state->detour), err)) &&
+           detour_ask(&state->detour, worker, batch, &questions);
+}
+
+static bool put_off_held_rows(struct step *step, struct worker *worker)
+{
+    struct windowing *state = step->state;
+    struct arena_mark mark = arena_mark(&worker->arena);
+    size_t batches = spool_seal(state->held);
+    bool ok = true;
+
+    window_pass_forget_keys(&state->pass);
+    detour_unreserve(&state->detour, step->context);
+    for (size_t nth = 0; ok && nth < batches; nth++, arena_rewind(&worker->arena, mark)) {
+        struct batch batch = { &worker->arena, step->context->simd };
+        struct window_arguments arguments;
+
+        ok = context_check(step->context, &worker->error) &&
+             spool_read(state->held, nth, &batch, &worker->error) &&
+             evaluate(step->params, &batch, &arguments, &worker->error) &&
+             put_off(step, worker, &batch, arguments.keys);
+    }
+    spool_clear(state->held);
+    return ok;
+}
+
+struct partition_pass {
+    struct window_pass pass;
+    struct buf counts; /* of each block's rows */
+};
+
+static bool pass_block(void *arg, struct docket *docket)
+{
+    struct partition_pass *own = arg;
+    struct batch rows = { &docket->arena, own->pass.context->simd };
+
+    buf_add(&own->counts, &docket->block.count, sizeof docket->block.count);
+    if (own->counts.failed ||
+        !rows_decode(&rows, input_of(own->pass.windows), docket->block.rows, docket->block.count))
+        return error_memory(docket->error);
+    if (!pass_rows(&own->pass, &rows, docket->answers, docket->error))
+        return false;
+    docket_weigh(docket, own->pass.table.count, window_pass_bytes(&own->pass));
+    return true;
+}
+
+static bool answer_held(struct window_pass *pass, const struct docket *docket, const size_t *counts)
+{
+    struct error *err = docket->error;
+    struct arena arena = { 0 };
+    bool ok = window_pass_finish(pass, err);
+
+    for (size_t block = 0; ok && block < docket->blocks; block++, arena_reset(&arena)) {
+        struct column *margin = window_pass_recall(pass, block, counts[block], &arena, err);
+
+        ok = margin && answer_with(pass, margin, counts[block], &arena, docket->answers, err);
+    }
+    arena_release(&arena);
+    return ok;
+}
+
+static bool solve_docket(void *arg, struct docket *docket)
+{
+    const struct step *step = arg;
+    const struct windows *windows = step->params;
+    struct partition_pass own = { 0 };
+    bool ok = window_pass_open(&own.pass, windows, step->context, docket->error) &&
+              docket_scan(docket, pass_block, &own) &&
+              (!windows->holds || docket->too_large ||
+               answer_held(&own.pass, docket, (const size_t *)own.counts.bytes));
+
+    window_pass_close(&own.pass);
+    buf_release(&own.counts);
+    return ok;
+}
+
+static bool attach_answers(struct step *step, struct worker *worker, struct batch *batch,
+                           const struct value *answers)
+{
+    const struct windows *windows = step->params;
+    struct batch margin = { batch->arena, batch->simd };
+
+    return rows_decode(&margin, &windows->margin, answers, batch->count)
+               ? attach_margin(windows, batch, margin.columns, &worker->error)
+               : error_memory(&worker->error);
+}
+
+/* Pushing */
+
+/* A failure to evaluate is left for push to meet again, where the rows before it can still pass. */
+static bool window_prepare(struct step *step, struct worker *worker, struct batch *batch)
+{
+    struct windowing *state = step->state;
+    struct window_local *local = step_local(step, worker->id);
+    struct error ignored;
+
+    *local = (struct window_local){ 0 };
+    if (!detour_prepare(&state->detour, worker, batch))
+        return false;
+    if (state->held && !state->detour.taken &&
+        !(local->packed = batch_pack(batch, input_of(step->params))).bytes)
+        return error_memory(&worker->error);
+    local->ready = evaluate(step->params, batch, &local->arguments, &ignored);
+    return true;
+}
+
+static bool pass_batch(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct windows *windows = step->params;
+    struct windowing *state = step->state;
+    struct window_local *local = step_local(step, worker->id);
+    struct error *err = &worker->error;
+    struct margin margin;
+
+    if (!window_pass_take(&state->pass, batch, &local->arguments, &margin, err))
+        return false;
+    if (!state->held)
+        return attach_margin(windows, batch, margin.columns, err);
+    local->margin = margin;
+    return spool_add_packed(state->held, batch, local->packed, margin.first_row, err);
+}
+
+/* The states of one key cannot spill, but what they take makes held rows do so sooner. */
+static bool keep_to_budget(struct step *step, struct worker *worker)
+{
+    struct windowing *state = step->state;
+
+    if (detour_may_wait(&state->detour, step->context, window_pass_bytes(&state->pass)) ||
+        !state->pass.table.count)
+        return true;
+    return detour_open(&state->detour, step, DETOUR_CARRIES, &worker->error) &&
+           (!state->held || put_off_held_rows(step, worker));
+}
+
+static enum flow window_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct windows *windows = step->params;
+    struct windowing *state = step->state;
+    struct window_local *local = step_local(step, worker->id);
+    struct eval eval = eval_start(windows->list, worker, batch);
+
+    if (!batch->count)
+        return FLOW_MORE;
+    if (!local->ready && !window_evaluate(windows, &eval, &local->arguments))
+        return FLOW_FAILED;
+
+    bool ok = state->detour.taken ? put_off(step, worker, batch, local->arguments.keys)
+                                  : pass_batch(step, worker, batch) && keep_to_budget(step, worker);
+
+    if (!ok)
+        worker->error.row = 0; /* the states have moved on, so nothing can be tried again */
+    return flow_of(ok);
+}
+
+static bool window_conclude(struct step *step, struct worker *worker, struct batch *batch)
+{
+    struct windowing *state = step->state;
+    const struct window_local *local = step_local(step, worker->id);
+
+    return !local->margin.count ||
+           window_pass_hold(&state->pass, &local->margin, batch->arena, &worker->error);
+}
+
+/* Finishing */
+
+struct replay {
+    struct source source;
+    const struct windowing *state;
+};
+
+static enum flow replay_read(struct source *source, struct worker *worker, struct batch *batch)
+{
+    const struct windowing *state = ((struct replay *)source)->state;
+    struct error *err = &worker->error;
+
+    if (!spool_read(state->held, worker->chunk, batch, err))
+        return FLOW_FAILED;
+
+    const struct column *margin =
+        window_pass_recall(&state->pass, worker->chunk, batch->count, batch->arena, err);
+
+    return flow_of(margin && attach_margin(state->pass.windows, batch, margin, err));
+}
+
+static bool window_finish(struct step *step, struct error *err)
+{
+    struct windowing *state = step->state;
+
+    if (state->detour.taken) {
+        window_pass_close(&state->pass);
+        return step_solve_detour(step, &state->detour, solve_docket, err) &&
+               step_drive_detour(step, &state->detour, COLLECT_ANSWERED, attach_answers, err);
+    }
+    if (!state->held || !state->pass.rows)
+        return true;
+
+    struct replay replay = { { .read = replay_read, .chunks = spool_seal(state->held) }, state };
+
+    return window_pass_finish(&state->pass, err) && step_drive(step, &replay.source, err);
+}
+
+static bool window_open(struct step *step, struct error *err)
+{
+    const struct windows *windows = step->params;
+    struct windowing *state = step->state;
+
+    if (windows->holds) {
+        if (!(state->held = spool_open(step->context, &step->node->input->schema, err)))
+            return false;
+        spool_keep_origins(state->held);
+    }
+    return window_pass_open(&state->pass, windows, step->context, err);
+}
+
+static void window_close(struct step *step)
+{
+    struct windowing *state = step->state;
+
+    window_pass_close(&state->pass);
+    spool_close(state->held);
+    detour_close(&state->detour, step->context);
+}
+
+#define WINDOW_NODE                                                                                \
+    .state_size = sizeof(struct windowing), .local_size = sizeof(struct window_local),             \
+    .ordered = true, .retries = true, .open = window_open, .prepare = window_prepare,              \
+    .push = window_push, .finish = window_finish, .close = window_close
+
+const struct node_type window_node = { "window", WINDOW_NODE };
+const struct node_type holding_window_node = { "window over all rows", WINDOW_NODE, .absorbs = true,
+                                               .conclude = window_conclude };
+
+const struct value *const *window_split(const struct expr_list *list, struct batch *batch)
+{
+    const struct schema *schema = &list->scope->schema;
+    const struct value **calls = ARENA_ARRAY(batch->arena, const struct value *, list->call_count);
+
+    for (size_t i = 0; calls && i < list->call_count; i++)
+        if (!(calls[i] = batch_column(batch, own_columns(schema) + i)))
+            return NULL;
+    if (schema->names)
+        return batch_fix_width(batch, schema->width) ? calls : NULL;
+
+    const struct value *rows = batch_column(batch, 0);
+
+    batch_replace_rows(batch, rows);
+    return rows ? calls : NULL;
+}

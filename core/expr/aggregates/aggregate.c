@@ -1,0 +1,92 @@
+#include "expr/aggregates/aggregate.h"
+
+static const struct aggregate *const aggregates[] = {
+    &aggregate_count,
+    &aggregate_sum,
+    &aggregate_mean,
+    &aggregate_min,
+    &aggregate_max,
+    &aggregate_stddev,
+    &aggregate_median,
+    &aggregate_quantile,
+    &aggregate_first,
+    &aggregate_last,
+    &aggregate_count_distinct,
+    &aggregate_list,
+    &aggregate_all_rows,
+    &aggregate_min_by,
+    &aggregate_max_by,
+    &aggregate_approx_distinct,
+    &aggregate_hll,
+    &aggregate_hll_merge,
+};
+
+const struct signature *aggregate_signature(size_t nth)
+{
+    return nth < COUNT_OF(aggregates) ? &aggregates[nth]->signature : NULL;
+}
+
+const struct aggregate *aggregate_of(const struct signature *signature)
+{
+    for (size_t i = 0; i < COUNT_OF(aggregates); i++)
+        if (signature == &aggregates[i]->signature)
+            return aggregates[i];
+    return NULL;
+}
+
+static bool read_fraction(const struct expr *expr, double *fraction)
+{
+    struct value value;
+    struct number number;
+
+    if (!expr_is_constant(expr, &value) || value_number(value, &number) != READING_NUMBER)
+        return false;
+    *fraction = number_real(number);
+    return *fraction >= 0 && *fraction <= 1;
+}
+
+bool aggregate_check(const struct expr_call *call, struct error *err)
+{
+    const struct aggregate *aggregate = aggregate_of(call->signature);
+    double fraction;
+
+    if (!aggregate || aggregate->input != AGGREGATE_NUMBERS || call->arg_count < 2 ||
+        read_fraction(call->args[1], &fraction))
+        return true;
+    error_set(err, ERROR_SPELL, expr_span(call->args[1]), 0, "%s needs a number from 0 to 1 here",
+              call->signature->name);
+    return error_hint(err, "the 95th percentile is %s(x, 0.95)", call->signature->name);
+}
+
+bool aggregate_evaluate(const struct expr_call *call, struct eval *eval,
+                        struct aggregate_rows *rows)
+{
+    const struct aggregate *aggregate = aggregate_of(call->signature);
+
+    *rows =
+        (struct aggregate_rows){ .batch = eval->batch, .end = eval->batch->count, .fraction = 0.5 };
+    if (aggregate->input == AGGREGATE_ROWS) {
+        struct expr_scope scope = { .arena = eval->batch->arena, .schema = eval->scope->schema };
+        const struct expr *row = expr_whole_row(&scope);
+
+        if (!row)
+            return error_memory(eval->error);
+        rows->values[0] = expr_values(eval, row);
+        return rows->values[0];
+    }
+    if (aggregate->input == AGGREGATE_NUMBERS) {
+        if (call->arg_count > 1)
+            read_fraction(call->args[1], &rows->fraction);
+        if (aggregate->takes_vectors)
+            return expr_number_vector(eval, call->args[0], &rows->numbers);
+        rows->numbers = vector_of_numbers(expr_numbers(eval, call->args[0]));
+        return rows->numbers.data;
+    }
+    for (size_t i = 0; i < call->arg_count; i++) {
+        rows->names[i] = expr_text(call->args[i]);
+        rows->values[i] = expr_values(eval, call->args[i]);
+        if (!rows->values[i])
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,278 @@
+/* The aggregates that pick one value, and keep its spelling: first, last, min, max and *_by. */
+#include "algo/spill/spill_choice.h"
+#include "expr/aggregates/aggregate.h"
+
+/* Each state here starts with the value that it would give. */
+static bool pick_result(void *state, struct arena *arena, struct value *out, struct error *err)
+{
+    const struct held *pick = state;
+
+    *out = value_nil();
+    return pick->value.kind == VALUE_MISSING || held_copy(pick, arena, out) || error_memory(err);
+}
+
+/* The value with the highest score. No score is 0. */
+struct placed {
+    struct held pick;
+    uint64_t score;
+};
+
+static inline bool place(const struct aggregate_rows *rows, size_t row, uint64_t score)
+{
+    struct placed *placed = aggregate_state(rows, row);
+
+    if (score < placed->score || value_is_nil(rows->values[0][row]))
+        return true;
+    placed->score = score;
+    return hold(&placed->pick, rows->values[0][row], rows->pool);
+}
+
+static bool first_update(const struct aggregate_rows *rows, struct error *err)
+{
+    for (size_t i = rows->first; i < rows->end; i++)
+        if (!place(rows, i, ~(rows->position + i)))
+            return error_memory(err);
+    return true;
+}
+
+/* Backwards, so that a group copies one value from a batch. */
+static bool last_update(const struct aggregate_rows *rows, struct error *err)
+{
+    for (size_t i = rows->end; i-- > rows->first;)
+        if (!place(rows, i, rows->position + i + 1))
+            return error_memory(err);
+    return true;
+}
+
+static bool placed_merge(void *into, void *from, UNUSED struct pool *pool)
+{
+    struct placed *ours = into, *theirs = from;
+
+    if (theirs->score > ours->score)
+        *ours = *theirs;
+    return true;
+}
+
+const struct aggregate aggregate_first = {
+    .signature = {
+        .name = "first",
+        .synopsis = "first(x)",
+        .help = "The first value that is not nil, in input order.",
+        .examples = { { "ib ic ia | reduce first(A)", "first_A\nb\n" } },
+        .least = 1,
+        .most = 1,
+    },
+    .state_size = sizeof(struct placed),
+    .blobs = 1,
+    .update = first_update,
+    .merge = placed_merge,
+    .result = pick_result,
+};
+
+const struct aggregate aggregate_last = {
+    .signature = {
+        .name = "last",
+        .synopsis = "last(x)",
+        .help = "The last value that is not nil, in input order.",
+        .examples = { { "ib ic ia | reduce last(A)", "last_A\na\n" } },
+        .least = 1,
+        .most = 1,
+    },
+    .state_size = sizeof(struct placed),
+    .blobs = 1,
+    .update = last_update,
+    .merge = placed_merge,
+    .result = pick_result,
+};
+
+/* The value that is furthest in some direction of the sort order; of equal ones, the first. */
+struct extreme {
+    struct held best;
+    uint64_t score; /* higher is further, and only equal ones need a closer look; 0 if none */
+    uint64_t position;
+};
+
+struct extreme_by {
+    struct held pick;
+    struct extreme by;
+};
+
+enum direction { LEAST = -1, GREATEST = 1 };
+
+static inline uint64_t score_of(struct value value, struct rank rank, enum direction direction)
+{
+    uint64_t key = rank.key;
+
+    if (rank.class == RANK_NIL)
+        return 0;
+    if (rank.class == RANK_TEXT) {
+        key = __builtin_bswap64(load_u64(value.bytes));
+        key &= value.len < 8 ? ~(UINT64_MAX >> 8 * value.len) : UINT64_MAX;
+    }
+    key = (uint64_t)(rank.class + 1) << 62 | key >> 2;
+    return direction == GREATEST ? key : ~key;
+}
+
+/* How far a value lies beyond one of the same score. */
+static int lead_over(const struct extreme *extreme, struct value value, enum direction direction)
+{
+    return direction * value_order(value, held_value(&extreme->best));
+}
+
+static inline bool extreme_update(const struct aggregate_rows *rows, enum direction direction,
+                                  bool by, struct error *err)
+{
+    const struct value *values = rows->values[by];
+    struct rank *ranks = ARENA_ARRAY(rows->batch->arena, struct rank, rows->end - rows->first);
+
+    if (!ranks)
+        return error_memory(err);
+    values_rank(values + rows->first, rows->end - rows->first, ranks);
+    for (size_t i = rows->first; i < rows->end; i++, ranks++) {
+        void *state = aggregate_state(rows, i);
+        struct extreme *extreme = by ? &((struct extreme_by *)state)->by : state;
+        uint64_t score = score_of(values[i], *ranks, direction);
+
+        if (UNLIKELY(ranks->unclear) && !rows->lenient)
+            return error_not_number(err, rows->batch, i, rows->names[by], values[i]);
+        if (LIKELY(score < extreme->score) || !score || value_is_nil(rows->values[0][i]) ||
+            (score == extreme->score && lead_over(extreme, values[i], direction) <= 0))
+            continue;
+        extreme->score = score;
+        extreme->position = rows->position + i;
+        if (!hold(&extreme->best, values[i], rows->pool) ||
+            (by && !hold(state, rows->values[0][i], rows->pool)))
+            return error_memory(err);
+    }
+    return true;
+}
+
+static bool beats(const struct extreme *theirs, const struct extreme *ours,
+                  enum direction direction)
+{
+    if (theirs->score != ours->score || !theirs->score)
+        return theirs->score > ours->score;
+
+    int lead = lead_over(ours, held_value(&theirs->best), direction);
+
+    return lead ? lead > 0 : theirs->position < ours->position;
+}
+
+static bool min_update(const struct aggregate_rows *rows, struct error *err)
+{
+    return extreme_update(rows, LEAST, false, err);
+}
+
+static bool max_update(const struct aggregate_rows *rows, struct error *err)
+{
+    return extreme_update(rows, GREATEST, false, err);
+}
+
+static bool min_by_update(const struct aggregate_rows *rows, struct error *err)
+{
+    return extreme_update(rows, LEAST, true, err);
+}
+
+static bool max_by_update(const struct aggregate_rows *rows, struct error *err)
+{
+    return extreme_update(rows, GREATEST, true, err);
+}
+
+static bool min_merge(void *into, void *from, UNUSED struct pool *pool)
+{
+    if (beats(from, into, LEAST))
+        memcpy(into, from, sizeof(struct extreme));
+    return true;
+}
+
+static bool max_merge(void *into, void *from, UNUSED struct pool *pool)
+{
+    if (beats(from, into, GREATEST))
+        memcpy(into, from, sizeof(struct extreme));
+    return true;
+}
+
+static bool min_by_merge(void *into, void *from, UNUSED struct pool *pool)
+{
+    struct extreme_by *ours = into, *theirs = from;
+
+    if (beats(&theirs->by, &ours->by, LEAST))
+        *ours = *theirs;
+    return true;
+}
+
+static bool max_by_merge(void *into, void *from, UNUSED struct pool *pool)
+{
+    struct extreme_by *ours = into, *theirs = from;
+
+    if (beats(&theirs->by, &ours->by, GREATEST))
+        *ours = *theirs;
+    return true;
+}
+
+const struct aggregate aggregate_min = {
+    .signature = {
+        .name = "min",
+        .synopsis = "min(x)",
+        .help = "The first value in sort order, as it was spelled. Numbers come before text.",
+        .examples = { { "i10 i9.50 ix | reduce min(A)", "min_A\n9.50\n" } },
+        .least = 1,
+        .most = 1,
+    },
+    .state_size = sizeof(struct extreme),
+    .blobs = 1,
+    .update = min_update,
+    .merge = min_merge,
+    .result = pick_result,
+};
+
+const struct aggregate aggregate_max = {
+    .signature = {
+        .name = "max",
+        .synopsis = "max(x)",
+        .help = "The last value in sort order, as it was spelled. Text comes after numbers, so use "
+                "max(num(x)) on a column that has both.",
+        .examples = { { "i10 i9.50 | reduce max(A)", "max_A\n10\n" } },
+        .least = 1,
+        .most = 1,
+    },
+    .state_size = sizeof(struct extreme),
+    .blobs = 1,
+    .update = max_update,
+    .merge = max_merge,
+    .result = pick_result,
+};
+
+const struct aggregate aggregate_min_by = {
+    .signature = {
+        .name = "min_by",
+        .synopsis = "min_by(x, by)",
+        .help = "x from the first row where by is least. Rows where either is nil are skipped.",
+        .examples = { { "i[tea 3] i[salt 1] | reduce cheapest = min_by(A, B)", "cheapest\nsalt\n" } },
+        .least = 2,
+        .most = 2,
+    },
+    .state_size = sizeof(struct extreme_by),
+    .blobs = 2,
+    .blob_stride = sizeof(struct held),
+    .update = min_by_update,
+    .merge = min_by_merge,
+    .result = pick_result,
+};
+
+const struct aggregate aggregate_max_by = {
+    .signature = {
+        .name = "max_by",
+        .synopsis = "max_by(x, by)",
+        .help = "x from the first row where `by` is greatest. Rows where either is nil are skipped.",
+        .examples = { { "i[tea 3] i[salt 1] | reduce dearest = max_by(A, B)", "dearest\ntea\n" } },
+        .least = 2,
+        .most = 2,
+    },
+    .state_size = sizeof(struct extreme_by),
+    .blobs = 2,
+    .blob_stride = sizeof(struct held),
+    .update = max_by_update,
+    .merge = max_by_merge,
+    .result = pick_result,
+};

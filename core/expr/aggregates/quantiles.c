@@ -1,0 +1,218 @@
+/* Exact quantiles, by selection among all of a group's numbers. */
+#include "algo/sort/select_nth.h"
+#include "expr/aggregates/aggregate.h"
+
+#include <endian.h>
+#include <math.h>
+
+/* Integers are held as they are until a double comes. From then on all are order_of() doubles. */
+struct sample {
+    struct blob items; /* of int64_t */
+    double fraction;
+    uint64_t count; /* with any that were shed */
+    uint64_t
+        reviewed;     /* if any were, items is only the one or two that the quantile lies between */
+    struct band band; /* for a running quantile */
+    bool reals;
+};
+
+/* Turns the bits of a double into an integer that sorts as it does, and back. */
+static int64_t flip(int64_t bits)
+{
+    return bits < 0 ? bits ^ INT64_MAX : bits;
+}
+
+static int64_t order_of(double real)
+{
+    real += 0.0; /* which turns -0 into 0 */
+    return flip((int64_t)load_u64(&real));
+}
+
+static double real_of(const struct sample *sample, int64_t item)
+{
+    double real = (double)item;
+
+    item = flip(item);
+    if (sample->reals)
+        memcpy(&real, &item, sizeof real);
+    return real;
+}
+
+static int64_t *items_of(const struct sample *sample)
+{
+    return (int64_t *)sample->items.bytes;
+}
+
+static size_t item_count(const struct sample *sample)
+{
+    return sample->items.len / sizeof(int64_t);
+}
+
+static void turn_real(struct sample *sample)
+{
+    for (size_t i = 0; !sample->reals && i < item_count(sample); i++)
+        items_of(sample)[i] = order_of((double)items_of(sample)[i]);
+    sample->reals = true;
+}
+
+static bool sample_update(const struct aggregate_rows *given, struct error *err)
+{
+    const struct aggregate_rows rows = *given;
+
+    for (size_t i = rows.first; i < rows.end; i++) {
+        struct sample *sample = aggregate_state(&rows, i);
+        struct number n = vector_number(&rows.numbers, VECTOR_NUMBER, i);
+
+        if (n.kind == NUMBER_NONE)
+            continue;
+        if (UNLIKELY(!sample->reals && n.kind != NUMBER_INT))
+            turn_real(sample);
+
+        int64_t *item = blob_extend(&sample->items, sizeof *item, rows.pool);
+
+        if (!item)
+            return error_memory(err);
+        *item = sample->reals ? order_of(number_real(n)) : n.integer;
+        sample->count++;
+        sample->fraction = rows.fraction;
+    }
+    return true;
+}
+
+static bool sample_merge(void *into, void *from, struct pool *pool)
+{
+    struct sample *ours = into, *theirs = from;
+
+    if (!theirs->count)
+        return true;
+    if (ours->reals || theirs->reals) {
+        turn_real(ours);
+        turn_real(theirs);
+    }
+    ours->count += theirs->count;
+    ours->fraction = theirs->fraction;
+
+    bool ok = blob_append(&ours->items, blob_str(theirs->items), pool);
+
+    blob_release(&theirs->items);
+    return ok;
+}
+
+/* Where the quantile lies in sort order, from 0. */
+static double place_of(const struct sample *sample)
+{
+    return sample->fraction * (double)(sample->count - 1);
+}
+
+static struct value interpolate(const struct sample *sample, int64_t low, int64_t high, double part)
+{
+    double from = real_of(sample, low), to = real_of(sample, high);
+
+    if (part == 0 || low == high)
+        return sample->reals ? value_real(from) : value_int(low);
+    if (!sample->reals) {
+        double step = part * (double)((uint64_t)high - (uint64_t)low);
+
+        return step == floor(step) ? value_int((int64_t)((uint64_t)low + (uint64_t)step))
+                                   : value_real(from + step);
+    }
+
+    double between =
+        isfinite(to - from) ? from + part * (to - from) : from * (1 - part) + to * part;
+
+    return isnan(between) ? value_nil() : value_real(between);
+}
+
+static bool sample_result(void *state, UNUSED struct arena *arena, struct value *out,
+                          UNUSED struct error *err)
+{
+    struct sample *sample = state;
+    int64_t *items = items_of(sample);
+    size_t count = item_count(sample);
+
+    *out = value_nil();
+    if (!count)
+        return true;
+
+    double place = place_of(sample);
+    size_t nth = sample->reviewed ? 0 : (size_t)place;
+
+    select_pair(items, count, nth, &sample->band);
+    *out =
+        interpolate(sample, items[nth], items[min_size(nth + 1, count - 1)], place - floor(place));
+    return true;
+}
+
+/* An item that is shed sorts as a double, and then as the integer that it may have been. */
+static uint64_t sortable(int64_t n)
+{
+    return htobe64((uint64_t)n ^ 1ULL << 63);
+}
+
+static bool sample_shed(void *state, item_sink *sink, void *arg)
+{
+    struct sample *sample = state;
+
+    for (size_t i = 0; i < item_count(sample); i++) {
+        int64_t item = items_of(sample)[i];
+        uint64_t both[] = { sortable(order_of(real_of(sample, item))), sortable(item) };
+
+        if (!sink(arg, (struct str){ (const char *)both, sizeof both }))
+            return false;
+    }
+    blob_release(&sample->items);
+    return true;
+}
+
+static bool sample_review(void *state, struct str item, struct pool *pool)
+{
+    struct sample *sample = state;
+
+    if (sample->reviewed++ - (uint64_t)place_of(sample) > 1)
+        return true;
+
+    uint64_t kept = be64toh(load_u64(item.bytes + (sample->reals ? 0 : sizeof kept))) ^ 1ULL << 63;
+
+    return blob_append(&sample->items, (struct str){ (const char *)&kept, sizeof kept }, pool);
+}
+
+const struct aggregate aggregate_median = {
+    .signature = {
+        .name = "median",
+        .synopsis = "median(x)",
+        .help = "The middle number, or the mean of the middle two. It is exact.",
+        .examples = { { "i1 i2 i4 i100 | reduce median(A)", "median_A\n3\n" } },
+        .least = 1,
+        .most = 1,
+    },
+    .input = AGGREGATE_NUMBERS,
+    .ignores_order = true,
+    .state_size = sizeof(struct sample),
+    .blobs = 1,
+    .update = sample_update,
+    .merge = sample_merge,
+    .result = sample_result,
+    .shed = sample_shed,
+    .review = sample_review,
+};
+
+const struct aggregate aggregate_quantile = {
+    .signature = {
+        .name = "quantile",
+        .synopsis = "quantile(x, q)",
+        .help = "The number at fraction q of the sorted values. It is exact, and interpolates "
+                "between its two neighbours.",
+        .examples = { { "n100 | reduce p95 = quantile(A, 0.95)", "p95\n95.05\n" } },
+        .least = 2,
+        .most = 2,
+    },
+    .input = AGGREGATE_NUMBERS,
+    .ignores_order = true,
+    .state_size = sizeof(struct sample),
+    .blobs = 1,
+    .update = sample_update,
+    .merge = sample_merge,
+    .result = sample_result,
+    .shed = sample_shed,
+    .review = sample_review,
+};

@@ -1,0 +1,366 @@
+/* Comparisons. They are numeric where both sides read as numbers and neither is known as text. */
+#include "expr/functions/compare.h"
+
+#include <math.h>
+
+static bool is_equality(unsigned wanted)
+{
+    return wanted == EQUAL || wanted == UNEQUAL;
+}
+
+static inline uint8_t verdict(unsigned wanted, int order)
+{
+    return wanted >> ((order > 0) + (order >= 0)) & 1;
+}
+
+static bool is_nil(const struct expr *expr)
+{
+    return expr->function == &constant_function && value_is_nil(expr->constant);
+}
+
+static bool load_texts(struct eval *eval, struct side *side)
+{
+    if (!side->varies)
+        return true;
+    if (!side->values)
+        side->values = expr_texts(eval, side->expr);
+    else
+        side->values = eval_checked(
+            eval, values_as_text(eval->batch->arena, side->values, eval->batch->count));
+    return side->values;
+}
+
+/* Whether the side has a numeric vector. It is looked for only before anything else is loaded. */
+static bool load_vector(struct eval *eval, struct side *side)
+{
+    struct vector vector;
+
+    if (!side->vector.data && !side->values && !side->numbers &&
+        expr_vector(eval, side->expr, VECTOR_NUMERIC, &vector))
+        side->vector = vector;
+    return side->vector.data;
+}
+
+static bool load_numbers(struct eval *eval, struct side *side)
+{
+    size_t count = eval->batch->count;
+
+    if (side->numbers)
+        return true;
+    if (!side->varies) {
+        value_number(*side->values, &side->constant);
+        side->numbers = &side->constant;
+        return true;
+    }
+    if (side->expr->function->numbers)
+        return (side->numbers = expr_numbers(eval, side->expr));
+    if (side->vector.data) {
+        side->numbers =
+            eval_checked(eval, vector_numbers(&side->vector, count, eval->batch->arena));
+        return side->numbers;
+    }
+    if (!side->values && !(side->values = expr_values(eval, side->expr)))
+        return false;
+
+    struct number *numbers = EVAL_COLUMN(eval, struct number);
+
+    if (numbers)
+        values_read_numbers(eval->batch->simd, side->values, count, numbers);
+    return (side->numbers = numbers);
+}
+
+static struct value side_value(const struct side *side, size_t row)
+{
+    return side->values ? side->values[row * side->varies] : value_of_number(side->numbers[row]);
+}
+
+/* blank_is_nil: "" is equal to nil, as it is where there are cells, which cannot hold both. */
+static ALWAYS_INLINE void compare_texts(const struct side *left, const struct side *right,
+                                        unsigned wanted, bool blank_is_nil, size_t count,
+                                        uint8_t *truths)
+{
+    const struct value *as = left->values, *bs = right->values;
+    size_t a_step = left->varies, b_step = right->varies;
+
+    for (size_t i = 0; i < count; i++, as += a_step, bs += b_step) {
+        struct value a = *as, b = *bs;
+
+        if (is_equality(wanted)) {
+            bool may_be_equal = b.len || blank_is_nil || value_is_nil(a) == value_is_nil(b);
+
+            truths[i] = (may_be_equal && texts_equal(a, b)) == (wanted == EQUAL);
+        } else if (value_is_nil(a) || value_is_nil(b)) {
+            truths[i] = TRUTH_NIL;
+        } else {
+            truths[i] = verdict(wanted, str_compare(value_str(a), value_str(b)));
+        }
+    }
+}
+
+/* Of two values that are not both numbers. */
+static bool others_equal(struct value a, struct value b)
+{
+    bool p, q;
+
+    if (value_is_nil(a) || value_is_nil(b))
+        return value_is_nil(a) == value_is_nil(b);
+    if ((a.kind == VALUE_BOOL || b.kind == VALUE_BOOL) && value_truth(a, &p) && value_truth(b, &q))
+        return p == q;
+    return value_has_text(a) && value_has_text(b) && texts_equal(a, b);
+}
+
+/* A row that is not two numbers which doubles can tell apart. */
+static bool compare_slowly(struct eval *eval, const struct side *left, const struct side *right,
+                           unsigned wanted, size_t row, uint8_t *truth)
+{
+    struct value a = side_value(left, row), b = side_value(right, row);
+    struct number x = left->numbers[row * left->varies], y = right->numbers[row * right->varies];
+
+    if (x.kind && y.kind) {
+        *truth = verdict(wanted, numbers_compare(a, x, b, y));
+        return true;
+    }
+    if (is_equality(wanted) && !x.kind && !y.kind) {
+        *truth = others_equal(a, b) == (wanted == EQUAL);
+        return true;
+    }
+
+    enum reading first = x.kind ? READING_NUMBER : value_number(a, &x);
+    enum reading second = y.kind ? READING_NUMBER : value_number(b, &y);
+    enum reading worst = first > second ? first : second, best = first + second - worst;
+
+    if (best == READING_NUMBER && worst >= (is_equality(wanted) ? READING_UNCLEAR : READING_TEXT))
+        return x.kind ? eval_not_number(eval, right->expr, row, b)
+                      : eval_not_number(eval, left->expr, row, a);
+    if (is_equality(wanted))
+        *truth = wanted == UNEQUAL;
+    else if (worst == READING_NIL || value_is_nil(a) || value_is_nil(b))
+        *truth = TRUTH_NIL;
+    else if (best == READING_UNCLEAR)
+        return eval_not_number(eval, left->expr, row, a);
+    else
+        *truth = verdict(wanted, str_compare(value_str(a), value_str(b)));
+    return true;
+}
+
+static ALWAYS_INLINE bool compare_numbers(struct eval *eval, const struct side *left,
+                                          const struct side *right, bool right_varies,
+                                          unsigned wanted, uint8_t *restrict truths)
+{
+    const struct number *xs = left->numbers, *ys = right->numbers, constant = *ys;
+    size_t step = left->varies;
+
+    for (size_t i = 0, count = eval->batch->count; i < count; i++, xs += step) {
+        struct number y = right_varies ? ys[i] : constant;
+        double p = number_real(*xs), q = number_real(y);
+
+        if (LIKELY(xs->kind && y.kind && (fabs(q) < 0x1p53 || p != q)))
+            truths[i] = wanted >> ((p > q) + (p >= q)) & 1;
+        else if (!compare_slowly(eval, left, right, wanted, i, &truths[i]))
+            return false;
+    }
+    return true;
+}
+
+/* The most common comparison of all. False if a row turns out to be no integer. */
+static bool compare_integers(const struct number *xs, int64_t y, unsigned wanted, size_t count,
+                             uint8_t *restrict truths)
+{
+    /* Each comparison holds in one range, of which one that wraps around is `!=`. */
+    uint64_t next = (uint64_t)y + 1, previous = (uint64_t)y - 1, others = 0;
+    uint64_t first = wanted == UNEQUAL ? next
+                     : wanted & LESS   ? (uint64_t)INT64_MIN
+                     : wanted & EQUAL  ? (uint64_t)y
+                                       : next;
+    uint64_t last = wanted == UNEQUAL  ? previous
+                    : wanted & GREATER ? INT64_MAX
+                    : wanted & EQUAL   ? (uint64_t)y
+                                       : previous;
+
+    if (xs->kind != NUMBER_INT || y == INT64_MIN || y == INT64_MAX)
+        return false;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        truths[i] = (uint64_t)xs[i].integer - first <= last - first;
+        others |= xs[i].kind ^ NUMBER_INT;
+    }
+    return !others;
+}
+
+/* The least integer of the vector's type whose order beside the constant is at least `order`. */
+static __int128 first_reaching(const struct vector *vector, const struct side *constant, int order)
+{
+    __int128 low = INT64_MIN, high = (__int128)INT64_MAX + 1;
+
+    if (vector->type == VECTOR_INTEGER && constant->constant.kind == NUMBER_INT)
+        return (__int128)constant->constant.integer + order;
+    while (low < high) {
+        int64_t middle = (int64_t)((low + high) >> 1);
+        struct number n = { NUMBER_INT, .integer = middle };
+
+        if (vector->type == VECTOR_DECIMAL)
+            n = (struct number){ NUMBER_REAL, .real = decimal_real(middle, vector->scale) };
+        if (numbers_compare(value_of_number(n), n, *constant->values, constant->constant) >= order)
+            high = middle;
+        else
+            low = (__int128)middle + 1;
+    }
+    return low;
+}
+
+/* Integers or decimals beside a constant. The comparison or its opposite holds in one range. */
+static void compare_scaled(const struct vector *vector, const struct side *constant,
+                           unsigned wanted, size_t count, uint8_t *restrict truths)
+{
+    const int64_t *integers = vector->integers;
+    bool opposite = wanted & GREATER;
+    unsigned inside = opposite ? ~wanted : wanted;
+    __int128 first = inside & LESS ? INT64_MIN : first_reaching(vector, constant, 0);
+    __int128 end = first_reaching(vector, constant, inside & EQUAL ? 1 : 0);
+    uint64_t start = (uint64_t)(opposite ? end : first);
+    __int128 size = opposite ? ((__int128)1 << 64) - (end - first) : end - first;
+
+    /* The range of the opposite wraps around. */
+    if (size)
+#pragma GCC unroll 8
+        for (size_t i = 0; i < count; i++)
+            truths[i] = (uint64_t)integers[i] - start <= (uint64_t)(size - 1);
+    else
+        memset(truths, TRUTH_FALSE, count);
+
+    uint8_t of_nil = is_equality(wanted) ? wanted == UNEQUAL : TRUTH_NIL;
+
+    for (size_t byte = 0; vector->validity && byte * 8 < count; byte++)
+        for (unsigned bits = (uint8_t)~vector->validity[byte]; bits; bits &= bits - 1) {
+            size_t row = byte * 8 + (size_t)__builtin_ctz(bits);
+
+            if (row < count)
+                truths[row] = of_nil;
+        }
+}
+
+/* Compare each entry of a dictionary once. False where the column has none, which is no failure. */
+static bool compare_codes(struct eval *eval, const struct side *left, const struct side *right,
+                          unsigned wanted, bool blank_is_nil, uint8_t *restrict truths)
+{
+    struct vector coded;
+
+    if (left->values || right->varies || !expr_vector(eval, left->expr, VECTOR_DICTIONARY, &coded))
+        return false;
+
+    uint8_t *known = arena_alloc(eval->batch->arena, coded.entry_count);
+
+    if (!known)
+        return false;
+    compare_texts(&(struct side){ .values = coded.entries, .varies = 1 }, right, wanted,
+                  blank_is_nil, coded.entry_count, known);
+    for (size_t i = 0, count = eval->batch->count; i < count; i++)
+        truths[i] = known[coded.codes[i]];
+    return true;
+}
+
+bool compare_sides(struct eval *eval, struct side *left, struct side *right, unsigned wanted,
+                   uint8_t *truths)
+{
+    if (is_text(left->expr) || is_text(right->expr) || is_nil(left->expr) || is_nil(right->expr)) {
+        bool cells = !eval->scope || eval->scope->schema.shape != SHAPE_RECORDS;
+
+        if (compare_codes(eval, left, right, wanted, cells, truths))
+            return true;
+        if (!load_texts(eval, left) || !load_texts(eval, right))
+            return false;
+        compare_texts(left, right, wanted, cells, eval->batch->count, truths);
+        return true;
+    }
+    if (load_vector(eval, left) && left->vector.type & (VECTOR_INTEGER | VECTOR_DECIMAL) &&
+        !right->varies && value_number(*right->values, &right->constant) == READING_NUMBER) {
+        compare_scaled(&left->vector, right, wanted, eval->batch->count, truths);
+        return true;
+    }
+    load_vector(eval, right);
+    if (!load_numbers(eval, left) || !load_numbers(eval, right))
+        return false;
+    if (left->varies && !right->varies && right->constant.kind == NUMBER_INT &&
+        eval->batch->count &&
+        compare_integers(left->numbers, right->constant.integer, wanted, eval->batch->count,
+                         truths))
+        return true;
+    return right->varies ? compare_numbers(eval, left, right, true, wanted, truths)
+                         : compare_numbers(eval, left, right, false, wanted, truths);
+}
+
+static const uint8_t *comparison_truths(struct eval *eval, const struct expr *expr)
+{
+    struct side left = side_of(expr->args[0]), right = side_of(expr->args[1]);
+    uint8_t *truths = EVAL_COLUMN(eval, uint8_t);
+
+    return truths && compare_sides(eval, &left, &right, expr->function->variant, truths) ? truths
+                                                                                         : NULL;
+}
+
+static bool prepare_comparison(struct expr_scope *scope, struct expr *expr, struct error *err)
+{
+    for (size_t i = 0; i < 2; i++) {
+        const struct expr *side = expr->args[i], *other = expr->args[!i];
+        struct str text;
+
+        if (is_nil(side) && is_equality(expr->function->variant))
+            scope_excuse_key(scope, other);
+        /* As text, the seconds would come before every date. */
+        if (expr_is_string(side, &text) && text.len && !number_read(text).kind &&
+            other->function == function_find(STR("time"))) {
+            error_set(err, ERROR_SPELL, side->at, 0, "time gives seconds, but this is text");
+            return error_hint(err, "write time(%.*s)", STR_ARG(side->text));
+        }
+    }
+    return true;
+}
+
+bool values_equal(struct value a, struct value b, bool as_text)
+{
+    struct number x, y;
+
+    if (!as_text && value_number(a, &x) == READING_NUMBER && value_number(b, &y) == READING_NUMBER)
+        return !numbers_compare(a, x, b, y);
+    return others_equal(a, b);
+}
+
+const struct function comparison_operators[] = {
+    { { "==",
+        "x == y",
+        "Whether x equals y. They are compared as numbers where both are, and neither is in "
+        "quotes. nil equals only nil.",
+        { { "i[007] i[7] i[x] | where A == 7", "007\n7\n" },
+          { "i[007] i[7] i[x] | where A == \"7\"", "7\n" } } },
+      .truths = comparison_truths,
+      .prepare = prepare_comparison,
+      .variant = EQUAL },
+    { { "!=",
+        "x != y",
+        "The opposite of ==. It is never nil.",
+        { { "i[a 1] i[b] | where B != nil", "a\t1\n" } } },
+      .truths = comparison_truths,
+      .prepare = prepare_comparison,
+      .variant = UNEQUAL },
+    { { "<",
+        "x < y",
+        "Whether x is less. Numbers go by value, and text by bytes. A number beside other "
+        "text is an error, and nil gives nil.",
+        { { "i[9] i[10] | where A < 10", "9\n" }, { "i[9] i[10] | where A < \"9\"", "10\n" } } },
+      .truths = comparison_truths,
+      .prepare = prepare_comparison,
+      .variant = LESS },
+    { { "<=", "x <= y", "Whether x is less or equal.", { { "n3 | where A <= 2", "1\n2\n" } } },
+      .truths = comparison_truths,
+      .prepare = prepare_comparison,
+      .variant = LESS | EQUAL },
+    { { ">", "x > y", "Whether x is greater.", { { "n3 | where A > 2", "3\n" } } },
+      .truths = comparison_truths,
+      .prepare = prepare_comparison,
+      .variant = GREATER },
+    { { ">=", "x >= y", "Whether x is greater or equal.", { { "n3 | where A >= 2", "2\n3\n" } } },
+      .truths = comparison_truths,
+      .prepare = prepare_comparison,
+      .variant = GREATER | EQUAL },
+    { .signature.name = NULL },
+};

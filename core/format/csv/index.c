@@ -1,0 +1,341 @@
+/* Finding the fields of delimited text, and cutting them. */
+#include "format/csv/csv.h"
+
+#include "format/bits.h"
+
+/* What the byte before a word was. Zeroed, it is the start of a row. */
+struct quoting {
+    uint64_t inside; /* all ones or none */
+    bool mid_field;  /* so that a quote is text */
+    uint64_t separator, closer;
+};
+
+/* Settle a word's quotes one by one, as some of them are text. */
+static uint64_t real_quotes(uint64_t quotes, uint64_t starts, bool inside)
+{
+    uint64_t real = 0;
+
+    for (; quotes; quotes &= quotes - 1) {
+        uint64_t quote = quotes & -quotes;
+
+        if (!inside && !(quote & starts))
+            continue;
+        starts |= quote << 1;
+        real |= quote;
+        inside = !inside;
+    }
+    return real;
+}
+
+/*
+ * Give the bytes in quotes, from an opening one up to but without its mate. Leaves only the quotes
+ * that close. After any of `leads` a field may start; `top` is the word's last bit.
+ */
+static inline uint64_t quoted_bytes(struct quoting *state, uint64_t *quotes, uint64_t leads,
+                                    unsigned top)
+{
+    uint64_t starts = leads << 1 | !state->mid_field;
+    uint64_t inside = bits_prefix_xor(*quotes) ^ state->inside;
+
+    if (UNLIKELY(*quotes & inside & ~(starts | *quotes << 1))) {
+        *quotes = real_quotes(*quotes, starts, state->inside);
+        inside = bits_prefix_xor(*quotes) ^ state->inside;
+    }
+    *quotes &= ~inside;
+    state->inside = -(inside >> 63);
+    state->mid_field = !((leads | *quotes) >> top & 1);
+    return inside;
+}
+
+/* Where a space follows each separator, a quote opens after that space too. */
+static void add_padding(struct quoting *state, const struct simd *simd, struct str strip,
+                        const uint64_t *ends, uint64_t *leads)
+{
+    size_t words = bitmap_words(strip.len);
+
+    simd->match(strip, ' ', ' ', leads);
+    for (size_t i = 0; i < words; i++)
+        leads[i] = ends[i] | (leads[i] & bits_after(ends[i], &state->separator));
+    state->separator = ends[words - 1] >> (strip.len - 1) % 64 & 1;
+}
+
+/* Framing */
+
+/* The length of text up to the end of the last row that ends in it. */
+static size_t scan_rows(const struct layout *layout, struct quoting *state, const struct simd *simd,
+                        struct str text)
+{
+    uint64_t quotes[STRIP_WORDS], ends[STRIP_WORDS], newlines[STRIP_WORDS], leads[STRIP_WORDS];
+    size_t whole = 0;
+
+    for (size_t word = 0; word < bitmap_words(text.len); word++) {
+        size_t i = word % STRIP_WORDS;
+
+        if (!i) {
+            struct str strip = strip_at(text, word);
+
+            simd->match(strip, '"', '"', quotes);
+            simd->match(strip, layout->separator, '\n', ends);
+            simd->match(strip, '\n', '\n', newlines);
+            if (layout->padded)
+                add_padding(state, simd, strip, ends, leads);
+        }
+
+        unsigned top = (unsigned)min_size(text.len - word * 64, 64) - 1;
+        uint64_t row_ends =
+            newlines[i] & ~quoted_bytes(state, &quotes[i], (layout->padded ? leads : ends)[i], top);
+
+        whole = row_ends ? word * 64 + bits_last(row_ends) + 1 : whole;
+    }
+    return whole;
+}
+
+/*
+ * A quote between two other bytes, of which the first is plain text, either closes a field or is
+ * text itself. Either way what follows is outside quotes, whatever came before. Gives the offset
+ * past the last such quote, or 0; sets *any if there are quotes at all.
+ */
+static size_t last_sure_place(const struct layout *layout, struct str text, bool *any)
+{
+    for (const char *p = text.bytes + text.len;
+         (p = memrchr(text.bytes, '"', (size_t)(p - text.bytes)));) {
+        *any = true;
+        if (p > text.bytes && p[1] != '"' && p[-1] != '"' && p[-1] != layout->separator &&
+            p[-1] != '\n' && p[-1] != ' ')
+            return (size_t)(p + 1 - text.bytes);
+    }
+    return 0;
+}
+
+size_t csv_frame(const struct layout *layout, void *state, const struct simd *simd,
+                 struct str bytes, UNUSED bool *within)
+{
+    const struct quoting start = *(struct quoting *)state;
+    struct quoting spare;
+
+    for (struct quoting *after = state;; after = &spare) {
+        const char *newline = memrchr(bytes.bytes, '\n', bytes.len);
+        size_t last = newline ? (size_t)(newline - bytes.bytes) : 0;
+        bool any = false;
+        size_t sure = last_sure_place(layout, (struct str){ bytes.bytes, last }, &any);
+
+        *after = sure ? (struct quoting){ .mid_field = true } : start;
+        if (!any)
+            sure = last;
+
+        size_t whole = scan_rows(layout, after, simd, str_after(bytes, sure));
+
+        if (whole || !sure || !any)
+            return whole ? sure + whole : 0;
+        bytes.len = sure - 1;
+    }
+}
+
+/* Cutting */
+
+/* A field with more text after its closing quote, such as "Big" Joe, is kept as it is. */
+static bool unquote_carefully(struct value *value, struct arena *arena)
+{
+    const char *p = value->bytes + 1, *end = value->bytes + value->len;
+    char *text = arena_alloc(arena, value->len), *to = text;
+
+    if (!text)
+        return false;
+    for (;; p += 2) {
+        size_t plain = copy_until(to, str_between(p, end), is_quote);
+
+        to += plain;
+        if ((p += plain) + 1 >= end || p[1] != '"')
+            break;
+        *to++ = '"';
+    }
+    if (p < end && !str_trim(str_between(p + 1, end)).len) {
+        value->bytes = text;
+        value->len = (uint32_t)(to - text);
+    }
+    return true;
+}
+
+static bool unquote(const struct csv_index *index, struct value *values, size_t count,
+                    struct arena *arena)
+{
+    const uint64_t *odd = index->odd_quotes;
+    const char *text = index->text.bytes;
+
+    for (size_t i = 0; i < count; i++) {
+        struct value *value = &values[i];
+        uint32_t quoted = value->bytes[0] == '"'; /* an empty field starts with its end */
+        size_t at = (size_t)(value->bytes - text);
+
+        if (odd && quoted && bitmap_has_any(odd, at, at + value->len)) {
+            if (!unquote_carefully(value, arena))
+                return false;
+        } else {
+            value->bytes += quoted;
+            value->len -= 2 * quoted;
+        }
+    }
+    return true;
+}
+
+static void tidy(const struct layout *layout, uint32_t field, struct value *values, size_t count)
+{
+    for (struct value *value = values; value < values + count; value++) {
+        if (value->kind == VALUE_MISSING)
+            *value = value_nil();
+        if (value->bytes[value->len] == '\n')
+            while (value->len && value->bytes[value->len - 1] == '\r')
+                value->len--;
+        if (layout->padded && field && value->len && value->bytes[0] == ' ') {
+            value->bytes++;
+            value->len--;
+        }
+    }
+}
+
+/* VALUE_MAP stands for any JSON text, and VALUE_STRING for cells among which "" is not nil. */
+static void restore_kinds(uint16_t kind, struct value *values, size_t count)
+{
+    for (struct value *value = values; value < values + count; value++)
+        if (kind == VALUE_STRING)
+            value->kind = !value->len && value->bytes[0] == '"' ? kind : value->kind;
+        else if (value->len && kind != VALUE_MAP)
+            value->kind = kind;
+        else if (value->len && (value->bytes[0] | 0x20) == '{')
+            value->kind = value->bytes[0] == '{' ? VALUE_MAP : VALUE_LIST;
+}
+
+static bool cut_fields(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
+                       size_t count, struct value *out, struct arena *arena)
+{
+    const struct csv_index *index = (const struct csv_index *)cutter;
+    const struct layout *layout = index->layout;
+    struct grid grid = index->grid;
+
+    grid.flags = field < layout->width && layout->types ? layout->types[field].decimal_mark : 0;
+    grid_cut(&grid.cutter, field, picks, count, out, arena);
+    if (field >= grid.width || (index->has_returns && field + 1 == grid.width) || layout->padded)
+        tidy(layout, field, out, count);
+    if (index->has_quotes && !unquote(index, out, count, arena))
+        return false;
+    if (layout->kinds && field < layout->width && layout->kinds[field] != VALUE_CELL)
+        restore_kinds(layout->kinds[field], out, count);
+    return true;
+}
+
+/* Indexing */
+
+struct bitmaps {
+    uint64_t *ends, *newlines, *odd;
+    size_t fields, rows;
+};
+
+/* Take what lies in quotes out of a strip's ends. */
+static void hide_quoted(struct csv_index *index, struct bitmaps *maps, struct quoting *shared,
+                        const struct simd *simd, size_t first, uint64_t *quotes)
+{
+    struct str strip = strip_at(index->text, first);
+    uint64_t *ends = maps->ends + first, *odd = maps->odd + first;
+    uint64_t *newlines = maps->newlines + first;
+    const uint64_t *leads = ends;
+    uint64_t returns[STRIP_WORDS], padded[STRIP_WORDS], any_odd = 0, junk = 0;
+    size_t hidden_ends = 0, hidden_rows = 0;
+
+    if (index->has_returns)
+        simd->match(strip, '\r', '\r', returns);
+    else
+        memset(returns, 0, sizeof returns);
+    if (index->layout->padded) {
+        add_padding(shared, simd, strip, ends, padded);
+        leads = padded;
+    }
+
+    struct quoting state = *shared;
+
+    for (size_t i = 0; i < bitmap_words(strip.len); i++) {
+        uint64_t closers = quotes[i], inside = quoted_bytes(&state, &closers, leads[i], 63);
+
+        any_odd |= odd[i] = bits_after(closers, &state.closer) & ~(ends[i] | returns[i]);
+        junk |= odd[i] & ~quotes[i];
+        hidden_ends += (size_t)__builtin_popcountll(ends[i] & inside);
+        hidden_rows += (size_t)__builtin_popcountll(newlines[i] &= inside);
+        ends[i] &= ~inside;
+    }
+    *shared = state;
+    maps->fields -= hidden_ends;
+    index->inner_count += hidden_rows;
+    index->has_quotes = true;
+    index->has_junk |= junk != 0;
+    index->odd_quotes = any_odd ? maps->odd : index->odd_quotes;
+}
+
+/* Forget the separators of a last row that never ends. */
+static void drop_open_row(struct csv_index *index, struct bitmaps *maps)
+{
+    index->end = 0;
+    for (size_t word = bitmap_words(index->text.len); word--;) {
+        for (uint64_t *ends = &maps->ends[word]; *ends; maps->fields--) {
+            size_t at = word * 64 + bits_last(*ends);
+
+            if (index->text.bytes[at] == '\n') {
+                index->end = at + 1;
+                return;
+            }
+            *ends ^= 1ULL << at % 64;
+        }
+    }
+}
+
+struct csv_index *csv_index(struct arena *arena, const struct simd *simd, struct str text,
+                            const struct layout *layout)
+{
+    size_t words = bitmap_words(text.len);
+    struct csv_index *index = ARENA_NEW(arena, struct csv_index);
+    uint64_t *bits = ARENA_ARRAY(arena, uint64_t, 3 * words + 1), quotes[STRIP_WORDS];
+
+    if (!index || !bits)
+        return NULL;
+
+    struct bitmaps maps = { bits, bits + words, bits + 2 * words };
+    struct quoting state = { 0 };
+    bool any_quotes = layout->quoted && memchr(text.bytes, '"', text.len);
+
+    *index = (struct csv_index){ .layout = layout, .text = text, .end = text.len };
+    index->has_returns = memchr(text.bytes, '\r', text.len);
+    for (size_t first = 0; first < words; first += STRIP_WORDS) {
+        struct str strip = strip_at(text, first);
+
+        maps.fields += simd->match(strip, layout->separator, '\n', maps.ends + first);
+        maps.rows += simd->match(strip, '\n', '\n', maps.newlines + first);
+        if (any_quotes) {
+            simd->match(strip, '"', '"', quotes);
+            hide_quoted(index, &maps, &state, simd, first, quotes);
+        }
+    }
+    maps.rows -= index->inner_count;
+    index->inner_lines = index->inner_count ? maps.newlines : NULL;
+    if (state.inside)
+        drop_open_row(index, &maps);
+    if (!grid_init(&index->grid, arena, simd, text, maps.ends, maps.fields, maps.rows, '\n'))
+        return NULL;
+    index->grid.cutter =
+        (struct cutter){ cut_fields, .verbatim = !index->has_quotes && !index->has_returns &&
+                                                 !layout->padded && !layout->kinds };
+    return index;
+}
+
+bool csv_row_is_misquoted(const struct csv_index *index, size_t row)
+{
+    for (size_t i = index->grid.starts[row]; i < index->grid.starts[row + 1]; i++) {
+        struct str field = str_trim(grid_span(&index->grid, i, i));
+        const char *p = field.bytes + 1, *end = field.bytes + field.len;
+
+        if (!field.len || !memchr(field.bytes, '\n', field.len))
+            continue;
+        while ((p = memchr(p, '"', (size_t)(end - p))) && p + 1 < end && p[1] == '"')
+            p += 2;
+        if (p && p + 1 < end)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,326 @@
+/* What the head of a CSV says of the whole: its separator, titles, header and types. */
+#include "format/csv/sniff_trial.h"
+
+#include "base/limits.h"
+#include "batch/coerce.h"
+
+/* Titles */
+
+static bool could_be_header(const struct trial_row *row)
+{
+    return row->numbers == row->years && !looks_numeric(value_str(row->cells[0]));
+}
+
+/* Whether some column has a word in this row and a number in the next. */
+static bool heads_numbers(const struct trial *trial, const struct trial_row *row)
+{
+    for (size_t i = 0;
+         row + 1 < trial->rows + trial->count && i < min_size(row->width, row[1].width); i++)
+        if (row->cells[i].len && !looks_numeric(value_str(row->cells[i])) &&
+            looks_numeric(value_str(row[1].cells[i])))
+            return true;
+    return false;
+}
+
+static bool is_comment(const struct trial_row *row)
+{
+    return str_starts_with(value_str(row->cells[0]), STR("#"));
+}
+
+/* A remark that happens to have as many commas differs by the spaces after them. */
+static bool is_shaped_like(const struct trial *trial, const struct trial_row *row,
+                           const struct trial_row *other)
+{
+    return row->width == other->width && row->filled >= other->filled &&
+           (!trial_is_padded(trial, row) || trial_is_padded(trial, other));
+}
+
+enum verdict { IS_HEADER, IS_TITLE, IS_EITHER };
+
+/* What is a row that lies above a fuller one, which would be the header if it were a title? */
+static enum verdict judge(const struct trial *trial, const struct trial_row *row,
+                          const struct trial_row *below)
+{
+    struct str first = value_str(row->cells[0]);
+    bool apart = below->after_gap, fits = row->width >= below->width;
+    bool named = could_be_header(below), typed = named && heads_numbers(trial, below);
+
+    if (is_comment(row) && typed && !apart && is_shaped_like(trial, row, below))
+        return IS_EITHER;
+    if (is_comment(row) && (!fits || typed))
+        return IS_TITLE;
+    if (row->filled > 1 && !apart && (!named || row->extent >= below->extent))
+        return IS_HEADER;
+    if (fits && !typed && !(named && row->filled == 1 && first.len))
+        return IS_HEADER;
+    if (apart && named)
+        return IS_TITLE;
+    if (row->width > below->width && row->filled > 1)
+        return IS_HEADER;
+    if (row->filled > 1 || !named)
+        return IS_EITHER;
+    if (typed)
+        return IS_TITLE;
+    if (trial_is_padded(trial, below)) /* Full name, above Smith, Ann */
+        return IS_EITHER;
+    return memchr(first.bytes, ' ', first.len) || below->filled > 2 ? IS_TITLE : IS_EITHER;
+}
+
+static size_t line_of(const struct trial *trial, const struct simd *simd, size_t row)
+{
+    const struct csv_index *index = trial->index;
+    const char *start =
+        row < index->grid.rows ? csv_row_text(index, row).bytes : index->text.bytes + index->end;
+
+    return simd->count(str_between(index->text.bytes, start), '\n');
+}
+
+/* The first row that is as wide as most, and no emptier than the rows after it. */
+static const struct trial_row *likeliest_header(const struct trial *trial)
+{
+    const struct trial_row *end = trial->rows + min_size(trial->count, TITLE_ROWS + 1);
+
+    for (const struct trial_row *row = trial->rows; row < end; row++) {
+        bool outdone =
+            is_comment(row) && row + 1 < end &&
+            (is_comment(row + 1) || (could_be_header(row + 1) && heads_numbers(trial, row + 1)));
+
+        for (const struct trial_row *later = row + 1; later < end && !outdone; later++)
+            outdone = later->width == trial->width && later->extent > row->extent &&
+                      (row->filled == 1 || later->after_gap || later == row + 1) &&
+                      could_be_header(later);
+        if (row->width == trial->width && !outdone)
+            return row;
+    }
+    return trial->rows;
+}
+
+static bool find_header(const struct trial *trial, struct layout *layout, const struct head *head,
+                        const struct trial_row **header, struct error *err)
+{
+    const struct trial_row *below = trial->score > 0 ? likeliest_header(trial) : trial->rows;
+
+    for (const struct trial_row *row = trial->rows; row < below; row++) {
+        enum verdict verdict = judge(trial, row, below);
+        uint64_t line = layout->prefix_lines + line_of(trial, head->simd, row->number) + 1;
+
+        /* Its closing fence would be read as a row. */
+        if (str_starts_with(value_str(row->cells[0]), STR("```")))
+            return error_failed(err, "%s, line %llu opens a Markdown code fence", layout->path,
+                                0ULL + line) ||
+                   error_hint(err, "remove that line, and the one that closes it");
+        if (verdict == IS_EITHER) {
+            (void)error_failed(err, "%s, line %llu could be a title or the header, as %s",
+                               layout->path, 0ULL + line,
+                               is_comment(row) ? "it starts with # but has a name for each column"
+                                               : "the rows below have more fields");
+            return error_hint(err, "if it is a title, add --skip %llu; if the header, --skip %llu",
+                              0ULL + layout->prefix_lines +
+                                  line_of(trial, head->simd, below->number),
+                              line - 1ULL);
+        }
+        if (verdict == IS_HEADER)
+            below = row;
+    }
+    layout->titles = (uint64_t)(below - trial->rows);
+    *header = below;
+    return true;
+}
+
+/* Names */
+
+static bool name_columns(struct layout *layout, const struct trial *trial,
+                         const struct trial_row *header, struct arena *arena)
+{
+    const struct trial_row *first = header ? header : trial->rows;
+
+    /* Columns at the end that have neither a name nor a value are only trailing separators. */
+    for (const struct trial_row *row = first; row < trial->rows + trial->count; row++)
+        layout->width = max_size(layout->width, layout->quoted ? row->extent : row->width);
+    if (header)
+        layout->width = min_size(layout->width, header->width);
+    if (!(layout->names = ARENA_ARRAY(arena, struct str, layout->width)))
+        return false;
+    for (size_t i = 0; i < layout->width; i++) {
+        struct str name = header ? value_str(header->cells[i]) : STR("");
+
+        if (layout->quoted && name.len > 1 && name.bytes[0] == '"' &&
+            name.bytes[name.len - 1] == '"' && trial->index->text.bytes < name.bytes &&
+            name.bytes[-1] == ' ')
+            name = (struct str){ name.bytes + 1, name.len - 2 };
+        layout->names[i] = name.len ? arena_str(arena, name) : column_letters(arena, i);
+        if (!layout->names[i].bytes)
+            return false;
+    }
+    return names_make_unique(arena, layout->names, layout->width);
+}
+
+/* Types */
+
+enum { KIND_ROWS = 64 }; /* that settle whether a column holds numbers */
+
+static bool has_mark(struct value cell)
+{
+    char first = cell.bytes[0];
+
+    return cell.len && !is_letter(first) &&
+           (memchr(cell.bytes, ',', cell.len) || memchr(cell.bytes, '.', cell.len));
+}
+
+/* A number whose decimal mark is unclear is a number all the same. */
+static enum column_kind kind_of(const struct value *cells, size_t count, uint8_t mark)
+{
+    enum column_kind kind = COLUMN_UNKNOWN;
+
+    for (size_t row = 0; row < min_size(count, KIND_ROWS); row++) {
+        struct value cell = cells[row];
+        struct number number;
+
+        cell.flags = mark;
+
+        enum reading reading = value_number(cell, &number);
+
+        if (reading == READING_TEXT)
+            return COLUMN_TEXT;
+        if (reading != READING_NIL)
+            kind = COLUMN_NUMBERS;
+    }
+    return kind;
+}
+
+/* A column goes by its own first cell that shows a mark; one that has none, by the others. */
+static bool settle_types(struct layout *layout, const struct head *head, struct str rows)
+{
+    const struct csv_index *index = csv_index(head->arena, head->simd, rows, layout);
+    struct value *cells = index ? ARENA_ARRAY(head->arena, struct value, index->grid.rows) : NULL;
+    size_t points = 0, commas = 0;
+
+    if (!cells)
+        return false;
+    for (uint32_t field = 0; field < layout->width; field++) {
+        uint8_t *mark = &layout->types[field].decimal_mark;
+
+        if (!index->grid.cutter.cut(&index->grid.cutter, field, NULL, index->grid.rows, cells,
+                                    head->arena))
+            return false;
+        for (size_t row = 0; !*mark && row < index->grid.rows; row++)
+            if (has_mark(cells[row]))
+                *mark = (uint8_t)decimal_evidence(value_str(cells[row]));
+        layout->types[field].kind = kind_of(cells, index->grid.rows, *mark);
+        points += *mark == VALUE_DECIMAL_POINT;
+        commas += *mark == VALUE_DECIMAL_COMMA;
+    }
+    for (size_t field = 0; field < layout->width; field++)
+        if (!layout->types[field].decimal_mark && commas != points)
+            layout->types[field].decimal_mark =
+                commas > points ? VALUE_DECIMAL_COMMA : VALUE_DECIMAL_POINT;
+    return true;
+}
+
+static bool find_types(struct layout *layout, const struct head *head, size_t start,
+                       unsigned decimal)
+{
+    if (!(layout->types = ARENA_ZEROS(head->arena, struct column_type, layout->width)))
+        return false;
+    for (size_t field = 0; field < layout->width; field++)
+        layout->types[field].decimal_mark = (uint8_t)decimal;
+
+    struct str text = head_lines(head, HEAD_BYTES);
+
+    return text.bytes && (start >= text.len || settle_types(layout, head, str_after(text, start)));
+}
+
+/* A first line such as sep=; is how a file tells a spreadsheet its separator. */
+static char stated_separator(struct layout *layout, struct head *head)
+{
+    struct str line = { head->text.bytes, first_line(head->text) };
+
+    if (!str_starts_with(line, STR("sep=")) || line.len < 6 || str_trim(str_after(line, 5)).len ||
+        strchr("\"\r\n", line.bytes[4]))
+        return 0;
+    head->text = str_after(head->text, line.len);
+    layout->prefix_lines++;
+    return line.bytes[4];
+}
+
+static struct trial *choose_dialect(struct layout *layout, struct head *head,
+                                    const struct read_options *options)
+{
+    char only[2] = { options->separator };
+
+    layout->quoted = layout->format == &format_csv;
+    if (!only[0])
+        only[0] = layout->quoted ? stated_separator(layout, head) : '\t';
+
+    struct trial *trial = trial_best(head, only[0] ? only : SEPARATORS, layout->quoted);
+
+    /* One column of numbers, whose commas the user has said are decimal marks. */
+    if (trial && !only[0] && options->decimal == VALUE_DECIMAL_COMMA && trial->count &&
+        trial->layout.separator == ',' && trial->rows->width == 1 && trial->width == 2 &&
+        trial->rows[1].numbers == trial->rows[1].width)
+        trial = trial_best(head, ";", layout->quoted);
+    if (trial)
+        layout->separator = trial->layout.separator;
+    return trial;
+}
+
+/* Whether the header and the rows after it all have a space after each separator. */
+static bool settle_padding(struct trial *trial, const struct head *head,
+                           const struct trial_row *header, bool *padded)
+{
+    struct str text = trial->index->text;
+
+    *padded = header && trial->layout.quoted && trial_is_padded(trial, header) &&
+              trial->layout.separator != ' ';
+    trial->layout.padded = *padded;
+    return !*padded || trial_run(trial, head, text);
+}
+
+static bool error_unclosed(const struct layout *layout, const struct trial *trial,
+                           const struct simd *simd, struct error *err)
+{
+    return error_failed(err, "%s, line %llu: a quote is not closed", layout->path,
+                        1ULL + layout->prefix_lines + line_of(trial, simd, SIZE_MAX));
+}
+
+bool csv_settle(struct layout *layout, const struct head *whole_head,
+                const struct read_options *options, struct error *err)
+{
+    struct head head = *whole_head;
+
+    if (head.text.len > HEAD_BYTES / 2 && !head.whole && first_line(head.text) == head.text.len)
+        return error_failed(err, "the first line of %s passes the limit of 1 MB for a header",
+                            layout->path);
+
+    struct trial *trial = choose_dialect(layout, &head, options);
+
+    if (!trial)
+        return error_memory(err);
+
+    const struct trial_row *header = trial->count && !options->no_header ? trial->rows : NULL;
+
+    if (!trial->count && trial->index->end < trial->index->text.len)
+        return error_unclosed(layout, trial, head.simd, err);
+    if (header && !options->header_is_first && !find_header(trial, layout, &head, &header, err))
+        return false;
+    layout->headless = !header;
+    if (!settle_padding(trial, &head, header, &layout->padded))
+        return error_memory(err);
+    if (header && header >= trial->rows + trial->count) /* a quote after a space has swallowed it */
+        return error_unclosed(layout, trial, head.simd, err);
+    if (!name_columns(layout, trial, header, head.arena))
+        return error_memory(err);
+    if (layout->width > LIMIT_COLUMNS)
+        return error_failed(err, "%s has more than %d columns, the limit", layout->path,
+                            LIMIT_COLUMNS);
+
+    struct str above = { trial->index->text.bytes, 0 };
+
+    if (header) {
+        struct str text = csv_row_text(trial->index, header->number);
+
+        above = str_between(above.bytes, text.bytes + text.len);
+    }
+    layout->prefix_lines += head.simd->count(above, '\n');
+    return find_types(layout, &head, above.len, options->decimal) || error_memory(err);
+}

@@ -1,0 +1,269 @@
+#include "format/json/json.h"
+#include "format/json/scan.h"
+
+bool json_path_of_key(struct json_path *path, struct arena *arena, struct str key)
+{
+    struct json_step *step = ARENA_NEW(arena, struct json_step);
+
+    if (!step)
+        return false;
+    *step = (struct json_step){ key, JSON_NO_INDEX };
+    *path = (struct json_path){ step, 1 };
+    return true;
+}
+
+static int64_t index_of_key(struct str key)
+{
+    struct number number = number_read(key);
+    bool plain = number.kind == NUMBER_INT && is_digit(key.bytes[0]) && json_is_number(key);
+
+    return plain ? number.integer : JSON_NO_INDEX;
+}
+
+bool json_path_of_pointer(struct json_path *path, struct arena *arena, struct str pointer)
+{
+    struct json_step *steps = ARENA_ARRAY(arena, struct json_step, pointer.len + 1);
+    char *to = arena_alloc(arena, pointer.len + 1);
+    size_t count = 0;
+
+    if (!steps || !to)
+        return false;
+    for (const char *p = pointer.bytes, *end = p + pointer.len; p < end; count++) {
+        char *key = to;
+
+        for (p += *p == '/'; p < end && *p != '/'; p++) {
+            bool escape = *p == '~' && p + 1 < end && (p[1] == '0' || p[1] == '1');
+
+            *to++ = escape ? "~/"[*++p - '0'] : *p;
+        }
+        steps[count].key = str_between(key, to);
+        steps[count].index = index_of_key(steps[count].key);
+    }
+    *path = (struct json_path){ steps, count };
+    return true;
+}
+
+/* From one value, by walking its text */
+
+static bool get_step(struct arena *arena, struct json_step step, struct value *value)
+{
+    struct json_walk walk = json_walk(arena, *value);
+    int64_t index = step.index;
+
+    if (!walk.map && index < 0 && index != JSON_NO_INDEX)
+        index += (int64_t)json_length(*value);
+    *value = value_missing();
+    for (int64_t i = 0; json_next(&walk); i++) {
+        if (walk.map ? step.key.bytes && str_equal(value_str(walk.key), step.key) : i == index)
+            *value = walk.value;
+        if (!walk.map && i >= index)
+            break;
+    }
+    return !walk.failed;
+}
+
+bool json_get(struct arena *arena, struct value from, const struct json_path *path,
+              struct value *found)
+{
+    if (path->spelled.bytes && from.kind == VALUE_MAP) {
+        *found = from;
+        if (!get_step(arena, (struct json_step){ path->spelled, JSON_NO_INDEX }, found))
+            return false;
+        if (found->kind != VALUE_MISSING)
+            return true;
+    }
+    *found = from;
+    for (size_t i = 0; i < path->count; i++) {
+        if (found->kind != VALUE_MAP && found->kind != VALUE_LIST)
+            *found = value_missing();
+        else if (!get_step(arena, path->steps[i], found))
+            return false;
+    }
+    return true;
+}
+
+/* From many rows, by their index */
+
+/* A step, with the first bytes of its key ready to compare as one word. */
+struct probe {
+    struct json_step step;
+    uint64_t head, mask;
+    size_t quoted_len; /* 0 if it has no key */
+};
+
+struct path_cutter {
+    struct cutter cutter;
+    const struct json_index *index;
+    struct json_path path;
+    struct probe spelled; /* with no key where no row can have it */
+    struct probe probes[];
+};
+
+/* A value lies between two tokens. If it has none inside, `after` is `before + 1`. */
+struct place {
+    size_t before, after;
+};
+
+static struct probe probe_of(struct json_step step)
+{
+    struct probe probe = { step };
+    size_t head = min_size(step.key.len, sizeof probe.head);
+
+    if (step.key.bytes) {
+        memcpy(&probe.head, step.key.bytes, head);
+        memset(&probe.mask, 0xff, head);
+        probe.quoted_len = step.key.len + 2;
+    }
+    return probe;
+}
+
+/* Backwards, as the last of equal keys counts. */
+static inline bool find_member(const struct json_index *index, size_t closer,
+                               const struct probe *probe, struct place *place)
+{
+    const uint32_t *tokens = index->tokens;
+    const char *text = index->text.bytes;
+
+    for (size_t after = closer, first = index->mates[closer] + 1; after > first;) {
+        size_t colon = after - 1;
+
+        if (text[tokens[colon]] != ':')
+            colon = index->mates[colon] - 1;
+
+        const char *key = text + tokens[colon - 1] + 2;
+
+        if ((load_u64(key) & probe->mask) == probe->head &&
+            tokens[colon] - tokens[colon - 1] - 1 == probe->quoted_len &&
+            (probe->step.key.len <= 8 ||
+             !memcmp(key, probe->step.key.bytes, probe->step.key.len))) {
+            *place = (struct place){ colon, after };
+            return true;
+        }
+        after = colon - 1;
+    }
+    return false;
+}
+
+static bool find_element(const struct json_index *index, size_t closer, int64_t nth,
+                         struct place *place)
+{
+    const uint32_t *tokens = index->tokens;
+    size_t opener = index->mates[closer];
+    bool forwards = nth >= 0;
+    size_t at = forwards ? opener : closer, stop = forwards ? closer : opener;
+    size_t stride = forwards ? 1 : SIZE_MAX;
+
+    if (nth == JSON_NO_INDEX || tokens[closer] == tokens[opener] + 1)
+        return false;
+    for (int64_t left = forwards ? nth : -nth - 1; at != stop; left--) {
+        size_t next = at + stride;
+
+        if (next != stop && index->text.bytes[tokens[next]] != ',')
+            next = index->mates[next] + stride;
+        if (!left) {
+            *place = (struct place){ min_size(at, next), max_size(at, next) };
+            return true;
+        }
+        at = next;
+    }
+    return false;
+}
+
+static inline bool find_path(const struct path_cutter *path, size_t closer, struct place *place)
+{
+    const struct json_index *index = path->index;
+
+    if (UNLIKELY(path->spelled.quoted_len) && closer &&
+        index->text.bytes[index->tokens[closer]] == '}' &&
+        find_member(index, closer, &path->spelled, place))
+        return true;
+    for (const struct probe *probe = path->probes, *end = probe + path->path.count; closer;) {
+        bool map = index->text.bytes[index->tokens[closer]] == '}';
+
+        if (!(map ? find_member(index, closer, probe, place)
+                  : find_element(index, closer, probe->step.index, place)))
+            return false;
+        if (++probe == end)
+            return true;
+        closer = place->after == place->before + 1 ? 0 : place->after - 1;
+    }
+    return false;
+}
+
+static bool cut_path(const struct cutter *cutter, UNUSED uint32_t field, const uint32_t *picks,
+                     size_t count, struct value *out, struct arena *arena)
+{
+    const struct path_cutter *path = (const struct path_cutter *)cutter;
+    const struct json_index *index = path->index;
+    bool by_walking = index->lexed.escaped_keys || !path->path.count;
+
+    for (size_t i = 0; i < count; i++) {
+        size_t row = picks ? picks[i] : i;
+        struct place place = { 0 };
+
+        if (UNLIKELY(by_walking || index->rows[row].flags & VALUE_EDN_TWIN)) {
+            if (!json_decode(arena, index->rows[row], &out[i]) ||
+                !json_get(arena, out[i], &path->path, &out[i]))
+                return false;
+        } else if (find_path(path, index->closers[row], &place)) {
+            size_t from = index->tokens[place.before] + 1, to = index->tokens[place.after];
+
+            if (!json_indexed_value(index, (struct str){ index->text.bytes + from, to - from },
+                                    arena, &out[i]))
+                return false;
+        } else {
+            out[i] = value_missing();
+        }
+    }
+    return true;
+}
+
+bool json_index_rows(struct batch *batch, struct error *err)
+{
+    if (json_index_of(batch))
+        return true;
+
+    struct json_scan scan = { batch->arena, batch->simd, .lines = true };
+    const struct value *rows = batch->rows.values || batch->rows.cutter ? batch_rows(batch) : NULL;
+    struct str text = batch_text(batch);
+
+    if (!text.bytes || !json_scan(&scan, text))
+        return error_memory(err);
+    if (scan.problem || scan.index->count != batch->count) {
+        error_set(err, ERROR_FAILED, NO_SPAN, 0, "a row is not JSON: %s",
+                  scan.problem ? scan.problem : "it is empty");
+        err->row = scan.problem ? scan.index->count + 1 : 0;
+        return false;
+    }
+    if (rows && !scan.kept)
+        scan.index->rows = rows; /* with their twins */
+    if (batch->columns)
+        batch_replace_rows(batch, scan.index->rows);
+    batch->fields = (struct column){ .cutter = &scan.index->cutter };
+    return true;
+}
+
+bool json_column(struct batch *batch, const struct json_path *path, struct column *column,
+                 struct error *err)
+{
+    if (!json_index_rows(batch, err))
+        return false;
+
+    const struct json_index *index = json_index_of(batch);
+    struct path_cutter *cutter =
+        arena_alloc(batch->arena, sizeof *cutter + path->count * sizeof(struct probe));
+    struct str spelled = path->spelled;
+
+    if (!cutter)
+        return error_memory(err);
+    if (!index->lexed.dotted_keys && spelled.len && spelled.len <= JSON_DOTTED_KEY_MAX &&
+        (memchr(spelled.bytes, '.', spelled.len) || memchr(spelled.bytes, '[', spelled.len)))
+        spelled = (struct str){ 0 };
+    *cutter = (struct path_cutter){
+        { cut_path }, index, *path, probe_of((struct json_step){ spelled, JSON_NO_INDEX })
+    };
+    for (size_t i = 0; i < path->count; i++)
+        cutter->probes[i] = probe_of(path->steps[i]);
+    *column = (struct column){ .cutter = &cutter->cutter, .picks = batch->fields.picks };
+    return true;
+}

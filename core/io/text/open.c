@@ -1,0 +1,448 @@
+/* Opening files, folders and URLs: which they are, and how their columns line up. */
+#include "io/open.h"
+#include "algo/hash/name_set.h"
+#include "base/limits.h"
+#include "io/text/read.h"
+#include "plan/input/files.h"
+#include "plan/input/frame.h"
+#include "plan/input/guard.h"
+
+#include <stdio.h>
+
+struct inputs {
+    struct read_input *items;
+    size_t count;
+};
+
+/* Which files */
+
+static struct read_input *add_input(struct binder *binder, struct inputs *inputs, const char *path,
+                                    const struct open_request *request)
+{
+    const struct format *format = request->options.format;
+
+    inputs->items = arena_grow(binder->arena, inputs->items, inputs->count, sizeof *inputs->items);
+    if (!inputs->items || !path) {
+        error_memory(binder->error);
+        return NULL;
+    }
+    inputs->items[inputs->count] = (struct read_input){
+        { format ? format : format_of_path(path), path },
+        .parquet = request->parquet || (!format && path_has_extension(path, "parquet")),
+    };
+    return &inputs->items[inputs->count++];
+}
+
+static bool add_path(struct binder *binder, struct inputs *inputs, const char *path,
+                     const struct open_request *request, unsigned depth);
+
+/* Hidden files, and markers such as _SUCCESS, are no part of the data. */
+static bool add_folder(struct binder *binder, struct inputs *inputs, const char *folder,
+                       const struct open_request *request, unsigned depth)
+{
+    struct paths entries = { 0 };
+
+    if (depth > 32)
+        return error_failed(binder->error, "folders nest too deeply at %s", folder);
+    if (!paths_list(&entries, binder->arena, binder->context, folder, binder->error))
+        return false;
+
+    struct paths data = { entries.items };
+
+    for (size_t i = 0; i < entries.count; i++)
+        if (!strchr("._", strrchr(entries.items[i], '/')[1]))
+            data.items[data.count++] = entries.items[i];
+    if (!binder_matched(binder, &data, 0, folder))
+        return false;
+    for (size_t i = 0; i < data.count; i++)
+        if (!add_path(binder, inputs, data.items[i], request, depth + 1))
+            return false;
+    return true;
+}
+
+static bool add_path(struct binder *binder, struct inputs *inputs, const char *path,
+                     const struct open_request *request, unsigned depth)
+{
+    struct binder branch = binder_branch(binder);
+    struct stat info;
+
+    if (stat(path, &info))
+        return error_errno(binder->error, "cannot read %s", path);
+    if (S_ISDIR(info.st_mode))
+        return add_folder(binder, inputs, path, request, depth);
+
+    struct read_input *input = add_input(binder, inputs, path, request);
+    struct paths one = { 0 };
+
+    if (input)
+        input->size = (uint64_t)info.st_size;
+    if (!input || (S_ISREG(info.st_mode) && !request->follow))
+        return input;
+    if (request->follow ? !bind_followed_file(&branch, path)
+                        : !paths_add(&one, binder->arena, str_of(path), binder->error) ||
+                              !bind_files(&branch, one))
+        return false;
+    input->bytes = branch.head;
+    return true;
+}
+
+static bool add_url(struct binder *binder, struct inputs *inputs, const char *url,
+                    const struct open_request *request)
+{
+    struct binder branch = binder_branch(binder);
+    struct read_input *input =
+        add_input(binder, inputs, url_for_display(binder->arena, url), request);
+
+    if (!input || !bind_url(&branch, url))
+        return false;
+    input->bytes = branch.head;
+    input->finite = !request->follow;
+    return true;
+}
+
+static bool add_word(struct binder *binder, struct inputs *inputs, const struct word *word,
+                     const struct open_request *request)
+{
+    struct paths paths = { 0 };
+    bool ok = is_url(word->text) ? add_url(binder, inputs, word->text.bytes, request)
+                                 : binder_expand(binder, &paths, word->text.bytes);
+
+    for (size_t i = 0; ok && i < paths.count; i++)
+        ok = add_path(binder, inputs, paths.items[i], request, 0);
+    if (!ok && !binder->error->at.end)
+        binder->error->at = word->at;
+    return ok;
+}
+
+/* Guard the files that a plan reads, as their bad records will be left out. */
+static bool guard_sources(struct binder *binder, struct guard *guard, const struct rel *plan)
+{
+    bool ok = true;
+
+    for (; ok && plan; plan = plan->input) {
+        const struct paths *paths = plan->params;
+        char handle[32];
+
+        for (size_t i = 0; ok && plan->type == &files_node && i < paths->count; i++)
+            ok = guard_skipping(guard, paths->items[i], binder->error);
+        if (plan->type == &stdin_node) {
+            snprintf(handle, sizeof handle, "/proc/self/fd/%d", *(const int *)plan->params);
+            ok = guard_skipping(guard, handle, binder->error);
+        }
+        ok = ok && guard_sources(binder, guard, plan->side);
+    }
+    return ok;
+}
+
+static bool guard_inputs(struct binder *binder, struct inputs inputs)
+{
+    struct guard *guard = binder_guard(binder);
+    bool ok = guard;
+
+    for (struct read_input *in = inputs.items; ok && in < inputs.items + inputs.count; in++)
+        ok = in->bytes ? guard_sources(binder, guard, in->bytes)
+                       : guard_skipping(guard, in->layout.path, binder->error);
+    return ok;
+}
+
+/* Their layouts */
+
+static bool settle_inputs(struct binder *binder, struct inputs inputs,
+                          const struct read_options *options)
+{
+    if (!settle_files(binder, inputs.items, inputs.count, options))
+        return false;
+    for (struct read_input *input = inputs.items; input < inputs.items + inputs.count; input++) {
+        if (input->bytes && !input->parquet && !settle_stream(binder, input, options))
+            return false;
+        if (input->parquet && !settle_parquet(binder, input))
+            return false;
+        if (input->layout.titles)
+            context_note(binder->context, "%s: skipped %llu title row%s above the header",
+                         input->layout.path, 0ULL + input->layout.titles,
+                         input->layout.titles > 1 ? "s" : "");
+    }
+    return true;
+}
+
+/* A file with nothing in it has no say in the shape, unless all are so. */
+static void drop_empty(struct inputs *inputs)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < inputs->count; i++)
+        if (!inputs->items[i].empty)
+            inputs->items[kept++] = inputs->items[i];
+    inputs->count = max_size(kept, 1);
+}
+
+static bool check_shapes(struct binder *binder, struct inputs inputs)
+{
+    const struct layout *first = &inputs.items->layout;
+
+    for (size_t i = 1; i < inputs.count; i++) {
+        const struct layout *other = &inputs.items[i].layout;
+
+        if ((first->format == &format_lines) == (other->format == &format_lines))
+            continue;
+        (void)error_failed(binder->error, "%s reads as %s, but %s as %s", first->path,
+                           first->format->name, other->path, other->format->name);
+        return error_hint(binder->error, "choose the files with a glob, or give --format");
+    }
+    return true;
+}
+
+static bool check_options(struct binder *binder, struct inputs inputs,
+                          const struct read_options *options)
+{
+    for (size_t i = 0; i < inputs.count; i++)
+        if (inputs.items[i].layout.separator && !inputs.items[i].parquet)
+            return true;
+    if (!options->separator && !options->decimal)
+        return true;
+    return error_spell(binder->error, NO_SPAN, "%s is only for CSV and TSV, which %s is not",
+                       options->decimal ? "--decimal" : "--sep", inputs.items->layout.path);
+}
+
+/* Their columns */
+
+/* A name that is new but for its letter case is that of the earlier files, if it leaves one. */
+static bool respell_names(struct arena *arena, const struct name_set *set, struct layout *layout)
+{
+    struct schema earlier = { SHAPE_TABLE, name_set_copy(set, arena, 0), set->table.count };
+    struct schema own = { SHAPE_TABLE, layout->names, layout->width };
+    struct lineup lineup;
+
+    if (!earlier.names || !schemas_line_up(arena, &earlier, &own, &lineup))
+        return false;
+    for (size_t c = 0; c < earlier.width; c++)
+        if (lineup.second[c] < own.width)
+            layout->names[lineup.second[c]] = earlier.names[c];
+    return true;
+}
+
+static bool add_names(struct binder *binder, struct name_set *set, struct layout *layout)
+{
+    bool novel = false;
+
+    for (size_t i = 0; set->table.count && i < layout->width; i++)
+        novel |= name_set_find(set, layout->names[i]) == KEY_ABSENT;
+    if (novel && !respell_names(binder->arena, set, layout))
+        return false;
+    for (size_t i = 0; i < layout->width; i++)
+        if (name_set_add(set, layout->names[i]) == NAME_SET_FAILED)
+            return false;
+    return true;
+}
+
+static bool name_columns(struct binder *binder, struct inputs inputs, struct name_set *set,
+                         struct read_params *params)
+{
+    for (size_t i = 0; i < inputs.count; i++)
+        if (!add_names(binder, set, &inputs.items[i].layout))
+            return error_memory(binder->error);
+    if (set->table.count > LIMIT_COLUMNS)
+        return error_failed(binder->error, "the files have more than %d columns, the limit",
+                            LIMIT_COLUMNS);
+
+    size_t width = set->table.count + (params->source.text.bytes != NULL);
+    struct str *names = name_set_copy(set, binder->arena, 1);
+
+    if (names)
+        names[set->table.count] = params->source.text;
+    params->schema = (struct schema){ SHAPE_TABLE, names, width };
+    return (names && names_make_unique(binder->arena, names, width)) || error_memory(binder->error);
+}
+
+static bool map_fields(struct binder *binder, struct read_input *input, struct name_set *set,
+                       size_t width)
+{
+    uint32_t *fields = BINDER_ARRAY(binder, uint32_t, width);
+    bool alike = input->layout.width == width;
+
+    if (!fields)
+        return false;
+    memset(fields, 0xff, width * sizeof *fields);
+    for (uint32_t i = 0; i < input->layout.width; i++) {
+        uint32_t column = name_set_add(set, input->layout.names[i]);
+
+        if (column == NAME_SET_FAILED)
+            return error_memory(binder->error);
+        fields[column] = i;
+        alike &= column == i;
+    }
+    input->fields = alike ? NULL : fields;
+    return true;
+}
+
+/* A column's type is what all the files that have it agree on. */
+static bool merge_types(struct binder *binder, struct read_params *params)
+{
+    size_t width = params->schema.width;
+    struct column_type *types = BINDER_ARRAY(binder, struct column_type, width);
+    bool *seen = BINDER_ARRAY(binder, bool, width);
+
+    if (!types || !seen)
+        return false;
+    for (const struct read_input *input = params->inputs; input < params->inputs + params->count;
+         input++) {
+        for (size_t column = 0; input->layout.types && column < width; column++) {
+            size_t field = input->fields ? input->fields[column] : column;
+
+            if (field >= input->layout.width)
+                continue;
+
+            struct column_type type = input->layout.types[field];
+
+            types[column] = seen[column] ? column_types_merge(types[column], type) : type;
+            seen[column] = true;
+        }
+    }
+    params->schema.types = types;
+    return true;
+}
+
+static bool line_up(struct binder *binder, struct inputs inputs, struct read_params *params)
+{
+    struct name_set set = { 0 };
+    bool ok = name_columns(binder, inputs, &set, params);
+
+    for (size_t i = 0; ok && i < inputs.count; i++)
+        if (inputs.items[i].layout.format->shape == SHAPE_TABLE)
+            ok = map_fields(binder, &inputs.items[i], &set, params->schema.width);
+    name_set_release(&set);
+    return ok;
+}
+
+/* The plan */
+
+/* Regular files in a row that have one shape are one source. */
+static size_t group_length(const struct read_input *inputs, size_t count)
+{
+    size_t len = 1;
+
+    while (len < count && !inputs->bytes && !inputs[len].bytes &&
+           inputs[len].layout.format->shape == inputs->layout.format->shape)
+        len++;
+    return len;
+}
+
+static bool bind_group(struct binder *branch, struct read_params group, const char *encoding)
+{
+    struct read_params *params = BINDER_NEW(branch, struct read_params);
+    struct paths paths = { BINDER_ARRAY(branch, const char *, group.count), group.count };
+    enum shape shape = group.inputs->layout.format->shape;
+
+    if (!params || !paths.items)
+        return false;
+    *params = group;
+    if (shape != SHAPE_TABLE)
+        params->schema = (struct schema){ shape };
+    else if (!merge_types(branch, params))
+        return false;
+    for (size_t i = 0; i < group.count; i++)
+        paths.items[i] = group.inputs[i].layout.path;
+    branch->head = group.inputs->bytes;
+    return (branch->head || (bind_files(branch, paths) && bind_recode(branch, encoding))) &&
+           bind_read(branch, params);
+}
+
+static bool bind_inputs(struct binder *binder, struct inputs inputs,
+                        const struct open_request *request)
+{
+    struct read_params params = { .skip_bad = request->options.skip_bad,
+                                  .source = request->source };
+    struct binder all = binder_branch(binder);
+    bool records = false;
+
+    if ((params.skip_bad && !guard_inputs(binder, inputs)) ||
+        !settle_inputs(binder, inputs, &request->options))
+        return false;
+    drop_empty(&inputs);
+    if (!check_shapes(binder, inputs) || !check_options(binder, inputs, &request->options) ||
+        !line_up(binder, inputs, &params))
+        return false;
+    for (size_t i = 0; i < inputs.count; i++)
+        records |= inputs.items[i].layout.format->shape == SHAPE_RECORDS;
+    for (size_t i = 0; i < inputs.count; i += params.count) {
+        struct binder branch = binder_branch(binder);
+
+        params.inputs = inputs.items + i;
+        params.count = group_length(params.inputs, inputs.count - i);
+        if (!bind_group(&branch, params, request->options.encoding) ||
+            (records && !bind_as_records(&branch)) || !bind_append(&all, branch.head))
+            return false;
+    }
+    return bind_append(binder, all.head);
+}
+
+bool bind_open_with(struct binder *binder, const struct word *paths, size_t count,
+                    const struct open_request *request)
+{
+    struct inputs inputs = { 0 };
+
+    for (size_t i = 0; i < count; i++)
+        if (!add_word(binder, &inputs, &paths[i], request))
+            return false;
+    if (!inputs.count)
+        return error_spell(binder->error, paths->at, "there are no files to read in %s",
+                           paths->text.bytes);
+    if (request->follow && (inputs.count > 1 || inputs.items->parquet))
+        return error_spell(binder->error, NO_SPAN, "--follow reads one file of text");
+    return bind_inputs(binder, inputs, request);
+}
+
+bool bind_open(struct binder *binder, const struct word *paths, size_t count)
+{
+    return bind_open_with(binder, paths, count, &(struct open_request){ 0 });
+}
+
+bool path_opens_itself(const char *path)
+{
+    return path_has_extension(path, "csv json jsonl ndjson edn parquet");
+}
+
+static bool is_file(int fd)
+{
+    struct stat info;
+
+    return !fstat(fd, &info) && S_ISREG(info.st_mode);
+}
+
+/* Files that are all the plan so far are opened one by one, so that each has its own header. */
+bool bind_parse(struct binder *binder, const struct open_request *request)
+{
+    const struct rel *plan = binder->head;
+    struct inputs inputs = { 0 };
+
+    if (plan && plan->params == &line_framer)
+        binder->head = plan = plan->input;
+    if (plan && plan->type == &files_node) {
+        const struct paths *paths = plan->params;
+
+        for (size_t i = 0; i < paths->count; i++)
+            if (!add_path(binder, &inputs, paths->items[i], request, 0))
+                return false;
+    }
+    if (!inputs.count) {
+        const char *name = plan && plan->type == &stdin_node ? "standard input" : "the input";
+        struct read_input *input = add_input(binder, &inputs, name, request);
+
+        if (!input || !(plan ? bind_as_text(binder) : bind_files(binder, (struct paths){ 0 })))
+            return false;
+        input->bytes = binder->head;
+        input->finite = plan && plan->type == &stdin_node && is_file(*(const int *)plan->params);
+    }
+    binder->head = NULL;
+    return bind_inputs(binder, inputs, request);
+}
+
+bool bind_as_records(struct binder *binder)
+{
+    const struct schema *schema = binder_schema(binder);
+
+    if (schema->names || schema->shape == SHAPE_TABLE)
+        return bind_as_objects(binder);
+    return schema->shape == SHAPE_RECORDS ||
+           bind_parse(binder, &(struct open_request){ .options.format = &format_jsonl });
+}

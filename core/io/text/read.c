@@ -1,0 +1,391 @@
+#include "io/text/read.h"
+
+#include "engine/drive.h"
+#include "format/json/json.h"
+#include "format/recode.h"
+#include "plan/input/files.h"
+#include "plan/input/frame.h"
+
+#include <stdio.h>
+
+static const struct read_input *input_of(const struct read_params *params, size_t file)
+{
+    return &params->inputs[params->count > 1 ? file : 0];
+}
+
+/* Whatever the plan so far gives, as the bytes of a file. */
+static bool as_bytes(const struct step *step, struct batch *batch)
+{
+    if (step->node->input->schema.shape == SHAPE_BYTES)
+        return true;
+
+    struct str text = batch_text(batch);
+
+    batch_set_bytes(batch, text);
+    return text.bytes;
+}
+
+/* Recoding */
+
+struct recoding {
+    struct recoder recoder;
+    struct buf out;
+};
+
+static bool recode_open(struct step *step, struct error *err)
+{
+    return recoder_open(&((struct recoding *)step->state)->recoder, step->params, err);
+}
+
+static enum flow recode_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    struct recoding *recoding = step->state;
+
+    if (!as_bytes(step, batch))
+        return flow_if_memory(worker, false);
+
+    struct origin origin = batch->origin;
+
+    recoding->out.len = 0;
+    if (!recoder_add(&recoding->recoder, batch->text, origin.ends_file,
+                     origin.path ? origin.path : "the input", &recoding->out, &worker->error))
+        return FLOW_FAILED;
+
+    struct str text = arena_str(batch->arena, buf_str(&recoding->out));
+
+    batch_set_bytes(batch, text);
+    batch->origin = origin;
+    return flow_if_memory(worker, text.bytes);
+}
+
+static void recode_close(struct step *step)
+{
+    struct recoding *recoding = step->state;
+
+    recoder_release(&recoding->recoder);
+    buf_release(&recoding->out);
+}
+
+static void recode_describe(const struct node *node, struct buf *out)
+{
+    buf_add_text(out, node->params);
+}
+
+static const struct node_type recode_node = {
+    .name = "decode",
+    .state_size = sizeof(struct recoding),
+    .ordered = true,
+    .open = recode_open,
+    .push = recode_push,
+    .close = recode_close,
+    .describe = recode_describe,
+};
+
+bool bind_recode(struct binder *binder, const char *encoding)
+{
+    return !encoding ||
+           bind_node(binder, (struct node){ &recode_node, encoding, .schema = SCHEMA_BYTES });
+}
+
+/* Trimming: what lies above the first record goes, and carriage returns become newlines. */
+
+struct trimmed {
+    size_t bytes;
+    uint64_t lines;
+};
+
+static bool trim_prepare(struct step *step, struct worker *worker, struct batch *batch)
+{
+    if (!as_bytes(step, batch))
+        return error_memory(&worker->error);
+    if (!input_of(step->params, batch->origin.file)->layout.cr_lines)
+        return true;
+
+    char *text = arena_alloc(batch->arena, batch->text.len);
+
+    for (size_t i = 0; text && i < batch->text.len; i++)
+        text[i] = (char)(batch->text.bytes[i] == '\r' ? '\n' : batch->text.bytes[i]);
+    batch->text.bytes = text;
+    batch->headroom = 0;
+    return text || error_memory(&worker->error);
+}
+
+static enum flow trim_push(struct step *step, UNUSED struct worker *worker, struct batch *batch)
+{
+    const struct layout *layout = &input_of(step->params, batch->origin.file)->layout;
+    struct trimmed *trimmed = step->state;
+    size_t len = min_size(layout->prefix_bytes - trimmed->bytes, batch->text.len);
+
+    trimmed->bytes += len;
+    batch->text = str_after(batch->text, len);
+    while (batch->text.len && trimmed->lines < layout->prefix_lines) {
+        len = first_line(batch->text);
+        trimmed->lines += batch->text.bytes[len - 1] == '\n';
+        batch->text = str_after(batch->text, len);
+    }
+    if (batch->origin.ends_file)
+        *trimmed = (struct trimmed){ 0 };
+    return FLOW_MORE;
+}
+
+static const struct node_type trim_node = {
+    .name = "pass the header",
+    .state_size = sizeof(struct trimmed),
+    .ordered = true,
+    .prepare = trim_prepare,
+    .push = trim_push,
+};
+
+static bool bind_trim(struct binder *binder, const struct read_params *params)
+{
+    bool needed = binder_schema(binder)->shape != SHAPE_BYTES;
+
+    for (const struct read_input *in = params->inputs; in < params->inputs + params->count; in++)
+        needed |= in->layout.prefix_bytes || in->layout.prefix_lines || in->layout.cr_lines;
+    return !needed ||
+           bind_node(binder, (struct node){ &trim_node, params, .schema = SCHEMA_BYTES });
+}
+
+/* Framing */
+
+static size_t scan_records(const void *params, void *state, const struct simd *simd, size_t file,
+                           struct str bytes, bool *within)
+{
+    const struct layout *layout = &input_of(params, file)->layout;
+
+    if (!layout->format->frame)
+        return line_framer.scan(NULL, NULL, simd, file, bytes, within);
+    return layout->format->frame(layout, state, simd, bytes, within);
+}
+
+/* Reading */
+
+struct constant {
+    struct cutter cutter;
+    struct value value;
+};
+
+static bool cut_constant(const struct cutter *cutter, UNUSED uint32_t field,
+                         UNUSED const uint32_t *picks, size_t count, struct value *out,
+                         UNUSED struct arena *arena)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = ((const struct constant *)cutter)->value;
+    return true;
+}
+
+static bool line_up(const struct read_params *params, const struct read_input *input,
+                    struct value path, struct batch *batch)
+{
+    size_t width = params->schema.width;
+    struct column *columns = ARENA_ARRAY(batch->arena, struct column, width);
+    struct constant *constants = ARENA_ARRAY(batch->arena, struct constant, 2);
+
+    if (!columns || !constants)
+        return false;
+    constants[0] = (struct constant){ { cut_constant }, value_nil() };
+    constants[1] = (struct constant){ { cut_constant }, path };
+    for (size_t i = 0; i < width; i++) {
+        bool source = params->source.text.bytes && i + 1 == width;
+
+        columns[i] = input->fields[i] == NO_FIELD
+                         ? (struct column){ .cutter = &constants[source].cutter }
+                         : batch->columns[input->fields[i]];
+    }
+    batch_replace_columns(batch, columns, width);
+    return true;
+}
+
+static bool add_source_key(struct json_builder *builder, struct batch *batch, struct value *row,
+                           struct str key, struct value path, struct error *err)
+{
+    struct json_walk walk = json_walk(batch->arena, *row);
+
+    if (!walk.map)
+        return error_failed(err, "%.*s has a record that is no map, to which --source cannot add",
+                            STR_ARG(value_str(path)));
+    json_begin(builder, VALUE_MAP);
+    while (json_next(&walk)) {
+        if (str_equal(value_str(walk.key), key)) {
+            (void)error_failed(err, "%.*s already has a key %s", STR_ARG(value_str(path)),
+                               key.bytes);
+            return error_hint(err, "give --source another name");
+        }
+        json_add_member(builder, walk.key, walk.value);
+    }
+    json_add_member(builder, value_of_text(VALUE_STRING, key), path);
+    return (!walk.failed && json_end(builder, batch->arena, row) &&
+            json_encode(batch->arena, *row, row)) ||
+           error_memory(err);
+}
+
+static bool add_source(const struct read_params *params, struct value path, struct batch *batch,
+                       struct error *err)
+{
+    const struct value *old = batch_rows(batch);
+    struct value *rows = ARENA_ARRAY(batch->arena, struct value, batch->count);
+    struct json_builder builder = { 0 };
+    bool ok = (old && rows) || error_memory(err);
+
+    for (size_t i = 0; ok && i < batch->count; i++) {
+        rows[i] = old[i];
+        if (params->schema.shape == SHAPE_RECORDS)
+            ok = add_source_key(&builder, batch, &rows[i], params->source.text, path, err);
+        else
+            ok = (rows[i] = value_cell(arena_printf(batch->arena, "%.*s\t%s",
+                                                    STR_ARG(value_str(old[i])), path.bytes)))
+                     .bytes ||
+                 error_memory(err);
+    }
+    json_builder_release(&builder);
+    batch_replace_rows(batch, rows);
+    return ok;
+}
+
+static bool finish_rows(const struct read_params *params, const struct read_input *input,
+                        struct batch *batch, struct error *err)
+{
+    struct value path = value_nil();
+
+    if (params->source.text.bytes)
+        path = value_of_text(VALUE_STRING, arena_str(batch->arena, str_of(input->layout.path)));
+    if (!path.bytes)
+        return error_memory(err);
+    if (input->fields)
+        return line_up(params, input, path, batch) || error_memory(err);
+    return !params->source.text.bytes || add_source(params, path, batch, err);
+}
+
+/* Each worker's count of bad records, and the first that it met. */
+struct skipped {
+    uint64_t count, chunk;
+    char first[512];
+};
+
+static enum flow meet_bad_record(struct step *step, struct worker *worker,
+                                 const struct chunk *chunk)
+{
+    const struct read_params *params = step->params;
+    struct skipped *skipped = step_local(step, worker->id);
+    const char *path = chunk->layout->path;
+    unsigned long long line = chunk->bad_line;
+
+    if (params->skip_bad && !chunk->fatal) {
+        if (!skipped->count++) {
+            skipped->chunk = worker->position;
+            (void)snprintf(skipped->first, sizeof skipped->first, "%s, line %llu: %s", path, line,
+                           chunk->problem);
+        }
+        return FLOW_MORE;
+    }
+    (void)error_failed(&worker->error, "%s, line %llu: %s", path, line, chunk->problem);
+    return flow_of(error_hint(&worker->error, "%s",
+                              params->skip_bad
+                                  ? "its brackets never close, so --skip-bad cannot find its end"
+                                  : "mend it, or add --skip-bad to leave out such records"));
+}
+
+static enum flow read_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct read_params *params = step->params;
+    const struct origin origin = batch->origin;
+    const struct read_input *input = input_of(params, origin.file);
+    struct chunk chunk = { &input->layout, batch->text, origin.line + input->layout.prefix_lines,
+                           origin.starts_within, origin.ends_within };
+
+    for (;;) {
+        enum flow flow;
+
+        chunk.problem = NULL;
+        if (!input->layout.format->read(&chunk, batch))
+            return flow_if_memory(worker, false);
+        batch->origin.path = input->layout.path;
+        batch->origin.file = origin.file;
+        if (!batch->count)
+            batch_clear(batch);
+        else if (!finish_rows(params, input, batch, &worker->error))
+            return FLOW_FAILED;
+        if (!chunk.more && !chunk.problem)
+            return FLOW_MORE;
+        flow = step_emit(step, worker, batch);
+        batch_clear(batch);
+        if (flow == FLOW_DONE) /* others may still have earlier rows to send */
+            return FLOW_MORE;
+        if (flow == FLOW_MORE && chunk.problem)
+            flow = meet_bad_record(step, worker, &chunk);
+        if (flow != FLOW_MORE || !chunk.more)
+            return flow;
+    }
+}
+
+static bool read_finish(struct step *step, UNUSED struct error *err)
+{
+    const struct skipped *first = NULL;
+    unsigned long long count = 0;
+
+    for (unsigned worker = 0; worker < step->context->threads; worker++) {
+        const struct skipped *skipped = step_local(step, worker);
+
+        count += skipped->count;
+        if (skipped->count && (!first || skipped->chunk < first->chunk))
+            first = skipped;
+    }
+    if (first)
+        context_note(step->context,
+                     count == 1 ? "skipped %llu bad record: %s"
+                                : "skipped %llu bad records, the first at %s",
+                     count, first->first);
+    return true;
+}
+
+static void explain_text(const void *table, struct buf *out)
+{
+    const struct layout *layout = &((const struct read_params *)table)->inputs->layout;
+
+    buf_add_text(out, layout->format->name);
+    if (layout->separator == '\t')
+        buf_add_text(out, ", with tabs between fields");
+    else if (layout->separator)
+        buf_printf(out, ", with %c between fields", layout->separator);
+    for (size_t i = 0; layout->types && i < layout->width; i++)
+        if (layout->types[i].decimal_mark == VALUE_DECIMAL_COMMA) {
+            buf_add_text(out, " and decimal commas");
+            break;
+        }
+}
+
+static const struct node_type read_node = {
+    .name = "parse",
+    .local_size = sizeof(struct skipped),
+    .push = read_push,
+    .finish = read_finish,
+};
+
+static bool bind_parser(struct binder *binder, const struct scan *scan)
+{
+    const struct read_params *params = scan->table;
+    struct framer *framer = BINDER_NEW(binder, struct framer);
+
+    if (!framer)
+        return false;
+    *framer = (struct framer){ "record", FRAMING_BYTES, scan_records, params };
+    if (params->inputs->layout.quoted)
+        framer->hint = "a quote may not be closed there";
+    return bind_trim(binder, params) && bind_frame(binder, framer) &&
+           bind_node(binder, (struct node){ &read_node, params, .schema = params->schema });
+}
+
+const struct connector text_connector = {
+    .describe = describe_files,
+    .explain = explain_text,
+    .bind_stream = bind_parser,
+};
+
+bool bind_read(struct binder *binder, const struct read_params *params)
+{
+    struct scan scan = { &text_connector, params, .is_quiet = !params->skip_bad };
+
+    for (size_t i = 0; i < params->count; i++)
+        scan.bytes += params->inputs[i].size;
+    return bind_rel(binder, (struct rel){ REL_SCAN, .schema = params->schema, .scan = scan });
+}

@@ -1,0 +1,109 @@
+/*
+ * From bytes to rows, for `open`, `from` and their kin. Each input is settled while binding, which
+ * gives the columns. It is then read by four nodes: recode and trim, where needed; frame; and read.
+ */
+#pragma once
+
+#include "base/os/process.h"
+#include "base/paths.h"
+#include "format/reader.h"
+#include "plan/connector.h"
+
+#define NO_FIELD UINT32_MAX
+
+struct read_input {
+    struct layout layout;
+    /* The plan of its bytes, already recoded. NULL for a regular file, to be read with others. */
+    const struct rel *bytes;
+    uint64_t size; /* of a regular file */
+    bool finite;   /* those bytes are sure to end, however slowly they come */
+    bool parquet, empty;
+    const uint32_t *fields; /* for each column of the table, or NO_FIELD; NULL if they are alike */
+};
+
+struct read_params {
+    const struct read_input *inputs; /* by origin.file, unless there is only one */
+    size_t count;
+    struct schema schema;
+    bool skip_bad;
+    struct word source; /* the name of a column for the path; or NULL text */
+};
+
+struct open_request {
+    struct read_options options;
+    bool parquet, follow;
+    struct word source;
+};
+
+/* from.c */
+
+bool describe_files(struct binder *binder, const struct stage *open);
+
+/* open.c */
+
+bool bind_open_with(struct binder *binder, const struct word *paths, size_t count,
+                    const struct open_request *request);
+bool bind_parse(struct binder *binder, const struct open_request *request); /* the plan so far */
+
+/* read.c: each takes the plan so far, which gives bytes. */
+
+extern const struct connector text_connector;
+
+bool bind_recode(struct binder *binder, const char *encoding); /* which may be NULL */
+bool bind_read(struct binder *binder, const struct read_params *params);
+
+/* settle.c: learn layouts, whose path is set, and whose format is where the name tells it. */
+
+bool settle_files(struct binder *binder, struct read_input *inputs, size_t count,
+                  const struct read_options *options);
+bool settle_stream(struct binder *binder, struct read_input *input,
+                   const struct read_options *options);
+
+/* program.c */
+
+struct program {
+    struct command command;
+    struct str input;
+    const char *name; /* of what it prints, for messages */
+    const char *file; /* to open as its descriptor 3, or NULL */
+};
+
+/* Append the bytes that a program prints. */
+bool bind_program(struct binder *binder, const struct program *program, unsigned effects);
+bool step_drive_program(struct step *step, const struct program *program, struct error *err);
+
+/* Without its password, query and fragment; NULL where memory runs out. */
+const char *url_for_display(struct arena *arena, const char *url);
+
+/* The descriptor of a scratch file that lasts as the plan does; NULL with the error set. */
+int *binder_scratch(struct binder *binder);
+
+/* Run the plan so far, which gives bytes or lines, into a scratch file that lasts as it does. */
+bool bind_into_scratch(struct binder *binder, int *fd);
+
+/* parquet.c */
+
+/* Set an input's layout, and its bytes to what duckdb makes of its file or its bytes. */
+bool settle_parquet(struct binder *binder, struct read_input *input);
+
+/* parquet_save.c */
+
+/* Turn a table into the bytes of a Parquet file. */
+bool bind_to_parquet(struct binder *binder);
+
+/* print.c */
+
+struct print_options {
+    bool no_header, excel;
+    bool exact;         /* refuse what the format would change */
+    bool lines_are_csv; /* see struct csv_style */
+};
+
+struct printer {
+    const char *name, *extensions;
+    bool (*bind)(struct binder *binder, struct print_options options); /* gives lines */
+};
+
+extern const struct printer printers[]; /* ended by one with no name */
+
+const struct printer *printer_named(struct str name);

@@ -1,0 +1,213 @@
+/*
+ * All the columns share one table, which sees their cells row by row. Once it may grow no more,
+ * rows take a detour, and each cell that it does not know is a question with a serial number. The
+ * answer is the serial of the first cell that had the same value. A bit for each question marks
+ * those firsts, so that a value's number is how many of them there are up to its own.
+ */
+#include "lang/ni/cells/numbering.h"
+
+#include "algo/hash/key_table.h"
+#include "engine/deferred_rows.h"
+#include "lang/ni/cells/cells.h"
+
+#define KNOWN (UINT64_C(1) << 63) /* in an answer that is the table's id, and no serial */
+
+struct firsts {
+    _Atomic uint64_t bits; /* for 64 serials */
+    uint64_t before;       /* how many values are numbered ahead of these */
+};
+
+struct numbering {
+    struct key_table table;
+    struct detour detour;
+    uint64_t serials;
+    struct slab firsts;
+};
+
+/* Of one batch, row by row. */
+struct numbered_cells {
+    const struct key *keys;
+    uint32_t *ids;
+    size_t count;
+};
+
+static const struct value *interleave(struct batch *batch, const struct columns *columns)
+{
+    if (columns->count == 1)
+        return batch_column(batch, columns->items[0]);
+
+    struct value *cells = ARENA_ARRAY(batch->arena, struct value, batch->count * columns->count);
+
+    for (size_t i = 0; cells && i < columns->count; i++) {
+        const struct value *column = batch_column(batch, columns->items[i]);
+
+        if (!column)
+            return NULL;
+        for (size_t row = 0; row < batch->count; row++)
+            cells[row * columns->count + i] = column[row];
+    }
+    return cells;
+}
+
+static bool numbering_prepare(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct columns *columns = step->params;
+    struct numbered_cells *cells = step_local(step, worker->id);
+    const struct value *values = interleave(batch, columns);
+
+    cells->count = batch->count * columns->count;
+    cells->keys = values ? keys_of(batch->arena, &values, 1, cells->count) : NULL;
+    cells->ids = ARENA_ARRAY(batch->arena, uint32_t, cells->count);
+    return (cells->keys && cells->ids) || error_memory(&worker->error);
+}
+
+static bool answer_with(struct tape *answers, uint64_t answer, struct error *err)
+{
+    const uint64_t padded[1 + PADDING / sizeof answer] = { answer };
+
+    return answers_only(answers, (struct str){ (const char *)padded, sizeof answer }, err);
+}
+
+static bool put_off(struct numbering *state, struct worker *worker, struct batch *batch,
+                    const struct numbered_cells *cells)
+{
+    uint64_t *serial = ARENA_ARRAY(batch->arena, uint64_t, cells->count);
+    struct value *carried = ARENA_ARRAY(batch->arena, struct value, cells->count);
+    struct tape *answers = detour_own_answers(&state->detour);
+    struct questions questions;
+
+    if (!serial || !carried ||
+        !questions_for_absent(&questions, &state->table, cells->keys, cells->count, batch->arena))
+        return error_memory(&worker->error);
+    questions.items.rows = carried;
+    for (size_t i = 0; i < cells->count; i++) {
+        if (questions.ids[i] == KEY_ABSENT) {
+            *serial = state->serials++;
+            *carried++ = value_cell((struct str){ (char *)serial++, sizeof *serial });
+        } else if (!answer_with(answers, KNOWN | questions.ids[i], &worker->error)) {
+            return false;
+        }
+    }
+    return detour_ask(&state->detour, worker, batch, &questions);
+}
+
+static enum flow numbering_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    struct numbering *state = step->state;
+    const struct numbered_cells *cells = step_local(step, worker->id);
+
+    if (state->detour.taken)
+        return flow_of(put_off(state, worker, batch, cells));
+    if (!key_table_add(&state->table, cells->keys, cells->count, cells->ids))
+        return flow_if_memory(worker, false);
+    return flow_of(detour_may_wait(&state->detour, step->context, key_table_bytes(&state->table)) ||
+                   detour_open(&state->detour, step, DETOUR_CARRIES, &worker->error));
+}
+
+static uint64_t id_of_answer(const struct numbering *state, uint64_t answer)
+{
+    if (answer & KNOWN)
+        return answer & ~KNOWN;
+
+    const struct firsts *firsts = (const struct firsts *)state->firsts.items + answer / 64;
+
+    return firsts->before + __builtin_popcountll(firsts->bits & ~(UINT64_MAX << answer % 64));
+}
+
+/* With no answers, the ids are those that push has found. */
+static bool put_numbers(struct step *step, struct worker *worker, struct batch *batch,
+                        const struct value *answers)
+{
+    const struct columns *columns = step->params;
+    const struct numbered_cells *cells = step_local(step, worker->id);
+
+    for (size_t i = 0; i < columns->count; i++) {
+        struct value *numbers = ARENA_ARRAY(batch->arena, struct value, batch->count);
+
+        for (size_t row = 0, cell = i; numbers && row < batch->count; row++, cell += columns->count)
+            numbers[row] = value_int(
+                1 + (int64_t)(answers ? id_of_answer(step->state, load_u64(answers[cell].bytes))
+                                      : cells->ids[cell]));
+        if (!numbers || !batch_replace_column(batch, columns->items[i], numbers))
+            return error_memory(&worker->error);
+    }
+    return true;
+}
+
+static bool numbering_conclude(struct step *step, struct worker *worker, struct batch *batch)
+{
+    return put_numbers(step, worker, batch, NULL);
+}
+
+/* Finishing */
+
+/* The table's payload is the serial of each value's first cell. */
+static bool answer_block(void *arg, struct docket *docket)
+{
+    struct firsts *firsts = arg;
+    size_t next = docket->table->count;
+
+    if (!docket_add_keys(docket, docket->table))
+        return false;
+    for (size_t i = 0; i < docket->block.count; i++) {
+        uint64_t *first = key_table_payload(docket->table, docket->ids[i]);
+
+        if (docket->ids[i] == next) {
+            next++;
+            *first = load_u64(docket->block.rows[i].bytes);
+            firsts[*first / 64].bits |= UINT64_C(1) << *first % 64;
+        }
+        if (!answer_with(docket->answers, *first, docket->error))
+            return false;
+    }
+    docket_weigh(docket, docket->table->count, key_table_bytes(docket->table));
+    return true;
+}
+
+static bool solve_docket(void *step, struct docket *docket)
+{
+    const struct numbering *state = ((struct step *)step)->state;
+
+    docket->table->payload = sizeof(uint64_t);
+    return docket_scan(docket, answer_block, state->firsts.items);
+}
+
+static bool numbering_finish(struct step *step, struct error *err)
+{
+    struct numbering *state = step->state;
+    uint64_t numbered = state->table.count;
+    size_t words = state->serials / 64 + 1;
+
+    key_table_release(&state->table);
+    if (!slab_reserve(&state->firsts, words * sizeof(struct firsts)))
+        return error_memory(err);
+    if (!step_solve_detour(step, &state->detour, solve_docket, err))
+        return false;
+    for (struct firsts *firsts = state->firsts.items; words--; firsts++) {
+        firsts->before = numbered;
+        numbered += __builtin_popcountll(firsts->bits);
+    }
+    return step_drive_detour(step, &state->detour, COLLECT_ANSWERED | COLLECT_ROUNDS, put_numbers,
+                             err);
+}
+
+static void numbering_close(struct step *step)
+{
+    struct numbering *state = step->state;
+
+    key_table_release(&state->table);
+    detour_close(&state->detour, step->context);
+    slab_release(&state->firsts);
+}
+
+const struct node_type numbering_node = {
+    .name = "number by first sight",
+    .state_size = sizeof(struct numbering),
+    .local_size = sizeof(struct numbered_cells),
+    .ordered = true,
+    .prepare = numbering_prepare,
+    .push = numbering_push,
+    .conclude = numbering_conclude,
+    .finish = numbering_finish,
+    .close = numbering_close,
+};

@@ -1,0 +1,328 @@
+/*
+ * ni's XP: sums by the keys of a row and a column, each in the order of its first sight.
+ *
+ * Once the table of rows may grow no more, each cell of a row that it does not know is a question.
+ * The answer to a row's first is that whole row, so those rows follow the table's in their order.
+ */
+#include "algo/hash/key_table.h"
+#include "algo/pool.h"
+#include "base/limits.h"
+#include "batch/coerce.h"
+#include "engine/deferred_rows.h"
+#include "lang/ni/cells/scalar.h"
+#include "lang/ops.h"
+
+struct total {
+    struct scalar sum;
+    bool seen;
+};
+
+/* What a line adds to its row. It is also the row that a question carries. */
+struct term {
+    struct scalar number;
+    uint32_t column;
+};
+
+struct sums {
+    struct key_table rows; /* whose payload is a blob of struct total */
+    struct pool pool;
+};
+
+struct crossing {
+    struct key_table columns;
+    struct sums sums;
+    struct detour detour;
+};
+
+/* A batch, from prepare. */
+struct crossing_lines {
+    const struct key *rows, *columns;
+    const struct scalar *numbers;
+};
+
+static struct blob *totals_of(const struct sums *sums, size_t row)
+{
+    return key_table_payload(&sums->rows, row);
+}
+
+static size_t sums_bytes(const struct sums *sums)
+{
+    return key_table_bytes(&sums->rows) + pool_bytes(&sums->pool);
+}
+
+static void sums_release(struct sums *sums)
+{
+    key_table_release(&sums->rows);
+    pool_release(&sums->pool);
+}
+
+/* False where memory runs out. */
+static bool add_term(struct sums *sums, uint32_t row, struct term term)
+{
+    struct blob *totals = totals_of(sums, row);
+    size_t lacking = max_size((term.column + 1) * sizeof(struct total), totals->len) - totals->len;
+
+    if (lacking) {
+        void *fresh = blob_extend(totals, lacking, &sums->pool);
+
+        if (!fresh)
+            return false;
+        memset(fresh, 0, lacking);
+    }
+
+    struct total *total = (struct total *)totals->bytes + term.column;
+
+    *total = (struct total){ scalar_add(total->sum, term.number), true };
+    return true;
+}
+
+static void print_row(const struct sums *sums, size_t row, struct buf *out)
+{
+    const struct blob *totals = totals_of(sums, row);
+    const struct total *total = (const struct total *)totals->bytes;
+    struct number_text room;
+
+    buf_add_str(out, key_text(key_table_key(&sums->rows, row)));
+    for (size_t left = totals->len / sizeof *total; left--; total++) {
+        buf_add_byte(out, '\t');
+        if (total->seen)
+            buf_add_str(out, str_between(room.bytes, scalar_print(room.bytes, total->sum)));
+    }
+}
+
+/* Pushing */
+
+static bool crossing_prepare(struct step *step, struct worker *worker, struct batch *batch)
+{
+    struct crossing_lines *lines = step_local(step, worker->id);
+    struct batch text = *batch; /* as values are taken as they print */
+    const struct value *fields[3];
+
+    batch_replace_text(&text, batch_text(batch));
+    for (size_t f = 0; f < COUNT_OF(fields); f++)
+        if (!text.text.bytes || !(fields[f] = batch_column(&text, f)))
+            return error_memory(&worker->error);
+    *lines = (struct crossing_lines){ keys_of(batch->arena, &fields[0], 1, batch->count),
+                                      keys_of(batch->arena, &fields[1], 1, batch->count),
+                                      scalars_read(batch->arena, fields[2], batch->count) };
+    return (lines->rows && lines->columns && lines->numbers) || error_memory(&worker->error);
+}
+
+static const struct term *find_terms(struct crossing *state, const struct crossing_lines *lines,
+                                     const struct batch *batch, uint32_t *ids, struct error *err)
+{
+    struct term *terms = ARENA_ZEROS(batch->arena, struct term, batch->count);
+
+    if (!terms || !ids || !key_table_add(&state->columns, lines->columns, batch->count, ids)) {
+        error_memory(err);
+        return NULL;
+    }
+    for (size_t i = 0; i < batch->count; i++) {
+        if (ids[i] >= LIMIT_COLUMNS) {
+            (void)error_failed(err, "past the limit of %d columns", LIMIT_COLUMNS);
+            (void)error_blame_row(err, batch, i);
+            return NULL;
+        }
+        terms[i].number = lines->numbers[i];
+        terms[i].column = ids[i];
+    }
+    return terms;
+}
+
+/* Add the terms whose rows the table has. */
+static bool add_terms(struct sums *sums, const uint32_t *ids, const struct term *terms,
+                      size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (ids[i] != KEY_ABSENT && !add_term(sums, ids[i], terms[i]))
+            return false;
+    return true;
+}
+
+static bool put_off(struct crossing *state, struct worker *worker, struct batch *batch,
+                    const struct key *keys, const struct term *terms)
+{
+    struct value *carried = ARENA_ARRAY(batch->arena, struct value, batch->count);
+    struct questions absent;
+
+    if (!carried ||
+        !questions_for_absent(&absent, &state->sums.rows, keys, batch->count, batch->arena) ||
+        !add_terms(&state->sums, absent.ids, terms, batch->count))
+        return error_memory(&worker->error);
+    for (size_t i = 0; i < absent.items.count; i++)
+        carried[i] =
+            value_cell((struct str){ (const char *)&terms[absent.asked[i]], sizeof *terms });
+    absent.items.rows = carried;
+    return !absent.items.count ||
+           detour_ask(&state->detour, worker, batch,
+                      &(struct questions){ absent.items.count, absent.items });
+}
+
+static enum flow crossing_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    struct crossing *state = step->state;
+    const struct crossing_lines *lines = step_local(step, worker->id);
+    uint32_t *ids = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
+    const struct term *terms = find_terms(state, lines, batch, ids, &worker->error);
+
+    if (!terms)
+        return FLOW_FAILED;
+    if (state->detour.taken) {
+        if (!put_off(state, worker, batch, lines->rows, terms))
+            return FLOW_FAILED;
+    } else if (!key_table_add(&state->sums.rows, lines->rows, batch->count, ids) ||
+               !add_terms(&state->sums, ids, terms, batch->count)) {
+        return flow_if_memory(worker, false);
+    }
+    return flow_of(
+        detour_may_wait(&state->detour, step->context, sums_bytes(&state->sums)) ||
+        state->detour.taken ||
+        detour_open(&state->detour, step, DETOUR_CARRIES | DETOUR_ANSWERS_ONLY, &worker->error));
+}
+
+/* Finishing */
+
+struct partition_sums {
+    struct sums sums;
+    size_t given; /* how many of their rows have been answers */
+    struct buf line;
+};
+
+static bool sum_block(void *arg, struct docket *docket)
+{
+    struct sums *sums = &((struct partition_sums *)arg)->sums;
+    struct term term;
+
+    if (!docket_add_keys(docket, &sums->rows))
+        return false;
+    for (size_t i = 0; i < docket->block.count; i++) {
+        memcpy(&term, docket->block.rows[i].bytes, sizeof term);
+        if (!add_term(sums, docket->ids[i], term))
+            return error_memory(docket->error);
+    }
+    docket_weigh(docket, sums->rows.count, sums_bytes(sums));
+    return true;
+}
+
+static bool answer_block(void *arg, struct docket *docket)
+{
+    struct partition_sums *own = arg;
+    bool ok = true;
+
+    key_table_find(&own->sums.rows, docket->block.keys, docket->block.count, docket->ids);
+    for (size_t i = 0; ok && i < docket->block.count; i++) {
+        if (docket->ids[i] == own->given) {
+            own->line.len = 0;
+            print_row(&own->sums, own->given++, &own->line);
+            ok = own->line.failed
+                     ? error_memory(docket->error)
+                     : answers_add(docket->answers, buf_str(&own->line), docket->error);
+        }
+        ok = ok && answers_end(docket->answers, docket->error);
+    }
+    return ok;
+}
+
+static bool solve_docket(UNUSED void *step, struct docket *docket)
+{
+    struct partition_sums own = { .sums.rows.payload = sizeof(struct blob) };
+    bool ok = docket_scan(docket, sum_block, &own) && docket_scan(docket, answer_block, &own);
+
+    sums_release(&own.sums);
+    buf_release(&own.line);
+    return ok;
+}
+
+struct crossing_source {
+    struct source source;
+    const struct step *step;
+    struct buf text; /* that is to go out next */
+    size_t row;      /* of the table, likewise */
+};
+
+static enum flow claim_table(struct source *source, struct worker *worker, struct batch *batch)
+{
+    struct crossing_source *from = (struct crossing_source *)source;
+    const struct sums *sums = &((const struct crossing *)from->step->state)->sums;
+
+    if (from->row == sums->rows.count)
+        return FLOW_DONE;
+    do {
+        print_row(sums, from->row++, &from->text);
+        buf_add_byte(&from->text, '\n');
+    } while (from->row < sums->rows.count && from->text.len < from->step->context->chunk_bytes &&
+             !from->text.failed);
+
+    struct str text = arena_str(batch->arena, buf_str(&from->text));
+
+    from->text.len = 0;
+    if (!text.bytes || from->text.failed)
+        return flow_if_memory(worker, false);
+    batch_set_text(batch, text);
+    return FLOW_MORE;
+}
+
+static bool crossing_finish(struct step *step, struct error *err)
+{
+    struct crossing *state = step->state;
+    struct crossing_source from = { { claim_table }, step };
+
+    for (size_t column = 0; column < state->columns.count; column++) {
+        buf_add_byte(&from.text, '\t');
+        buf_add_str(&from.text, key_text(key_table_key(&state->columns, column)));
+    }
+    buf_add_byte(&from.text, '\n');
+
+    bool ok = step_drive(step, &from.source, err);
+
+    buf_release(&from.text);
+    sums_release(&state->sums);
+    return ok && step_solve_detour(step, &state->detour, solve_docket, err) &&
+           step_drive_detour(step, &state->detour, COLLECT_ANSWERED, NULL, err);
+}
+
+static bool crossing_open(struct step *step, UNUSED struct error *err)
+{
+    ((struct crossing *)step->state)->sums.rows.payload = sizeof(struct blob);
+    return true;
+}
+
+static void crossing_close(struct step *step)
+{
+    struct crossing *state = step->state;
+
+    sums_release(&state->sums);
+    key_table_release(&state->columns);
+    detour_close(&state->detour, step->context);
+}
+
+static const struct node_type crossing_node = {
+    .name = "sum by row and column",
+    .state_size = sizeof(struct crossing),
+    .local_size = sizeof(struct crossing_lines),
+    .ordered = true,
+    .absorbs = true,
+    .hoards = true,
+    .open = crossing_open,
+    .prepare = crossing_prepare,
+    .push = crossing_push,
+    .finish = crossing_finish,
+    .close = crossing_close,
+};
+
+static bool crossing_bind(struct binder *binder, UNUSED const struct stage *stage)
+{
+    return bind_node(binder, (struct node){ &crossing_node, .schema = SCHEMA_LINES });
+}
+
+const struct op ops_crossing[] = {
+    {
+        .name = "XP",
+        .synopsis = "XP",
+        .help = "Sum column C by column A and column B. There is a row for each A and a column for "
+                "each B, in the order that they appear.",
+        .examples = { { "i[a x 1] i[a y 2] i[a x 3] XP", "\tx\ty\na\t4\t2\n" } },
+        .bind = crossing_bind,
+    },
+    { 0 },
+};

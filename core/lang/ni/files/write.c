@@ -1,0 +1,134 @@
+#include "lang/ni/files/write.h"
+
+#include "base/os/file.h"
+#include "base/os/system.h"
+#include "engine/drive.h"
+#include "lang/ops.h"
+#include "plan/input/guard.h"
+
+struct writing {
+    const char *path;
+    mode_t mode;
+    struct guard *guard;
+};
+
+static bool write_open(struct step *step, struct error *err)
+{
+    const struct writing *writing = step->params;
+
+    return guard_permits(writing->guard, writing->path, err) &&
+           draft_open(step->state, writing->path, writing->mode, err);
+}
+
+static enum flow write_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    return flow_of(draft_write(step->state, batch_text(batch), &worker->error));
+}
+
+static bool write_finish(struct step *step, struct error *err)
+{
+    const struct writing *writing = step->params;
+
+    /* Globs that rows name have been expanded only since the file was opened. */
+    if (!guard_permits(writing->guard, writing->path, err) ||
+        !draft_commit(step->state, false, err))
+        return false;
+    context_wrote(step->context, writing->path);
+
+    struct buf row = { 0 };
+
+    path_print_row(&row, writing->path);
+
+    bool ok = row.failed ? error_memory(err) : step_drive_text(step, buf_str(&row), err);
+
+    buf_release(&row);
+    return ok;
+}
+
+static void write_close(struct step *step)
+{
+    draft_release(step->state);
+}
+
+static void write_describe(const struct node *node, struct buf *out)
+{
+    buf_add_text(out, ((const struct writing *)node->params)->path);
+}
+
+static const struct node_type write_node = {
+    .name = "write",
+    .state_size = sizeof(struct draft),
+    .ordered = true,
+    .absorbs = true,
+    .open = write_open,
+    .prepare = prepare_text,
+    .push = write_push,
+    .finish = write_finish,
+    .close = write_close,
+    .describe = write_describe,
+};
+
+static bool bind_write_as(struct binder *binder, const char *path, mode_t mode)
+{
+    struct writing *writing = BINDER_NEW(binder, struct writing);
+
+    if (!writing)
+        return false;
+    if (!path || !(writing->path = path_expand_home(binder->arena, path)))
+        return error_memory(binder->error);
+    writing->mode = mode;
+    writing->guard = binder_guard(binder);
+    return writing->guard &&
+           bind_node(binder, (struct node){ &write_node, writing, .schema = SCHEMA_LINES,
+                                            .effects = EFFECT_WRITES });
+}
+
+bool bind_write(struct binder *binder, const char *path)
+{
+    return bind_write_as(binder, path, 0666);
+}
+
+static bool write_parse(struct parser *parser, struct stage *stage)
+{
+    struct word *path = &stage->arguments[0].word;
+
+    return parse_text(parser, path) && (!path->text.len || parser_promise(parser, path->text));
+}
+
+const char *binder_temporary_path(struct binder *binder)
+{
+    unsigned long long random;
+
+    if (!random_fill(&random, sizeof random, binder->error))
+        return NULL;
+
+    const char *path =
+        arena_printf(binder->arena, "%s/weir-%016llx", scratch_folder(), random).bytes;
+
+    if (!path)
+        error_memory(binder->error);
+    return path;
+}
+
+static bool write_bind(struct binder *binder, const struct stage *stage)
+{
+    struct str given = stage->arguments[0].word.text;
+    const char *path = given.len ? given.bytes : binder_temporary_path(binder);
+
+    return path && bind_as_text(binder) && bind_write_as(binder, path, given.len ? 0666 : 0600);
+}
+
+const struct op ops_write[] = {
+    {
+        .name = ">",
+        .synopsis = "\\>PATH",
+        .help = "Write the rows to a file, and give its path. The file appears only once it is "
+                "whole. With no PATH it is a new one in TMPDIR.",
+        .examples = { { "n3 \\>three.txt", "three.txt\n" } },
+        .input = OP_AS_IS,
+        .effects = EFFECT_WRITES,
+        .parse = write_parse,
+        .bind = write_bind,
+    },
+    { 0 },
+};

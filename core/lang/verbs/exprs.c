@@ -1,0 +1,44 @@
+#include "lang/verbs/exprs.h"
+
+#include "exec/expect_keys.h"
+#include "io/open.h"
+
+static void release_scope(void *scope)
+{
+    expr_scope_release(scope);
+}
+
+bool bind_exprs(struct binder *binder, const struct word *word, unsigned syntax,
+                struct expr_list *list)
+{
+    if (binder_schema(binder)->shape == SHAPE_LINES && expr_has_pointer(word->text)) {
+        if (list->scope && list->scope->reads_fields)
+            return error_spell(binder->error, word->at,
+                               "a pointer reads each line as JSON, which has no fields A, B, …");
+        if (!bind_as_records(binder))
+            return false;
+    }
+    if (!list->scope && (!(list->scope = BINDER_NEW(binder, struct expr_scope)) ||
+                         !binder_defer(binder, release_scope, list->scope)))
+        return false;
+    list->scope->arena = binder->arena;
+    list->scope->schema = *binder_schema(binder);
+
+    size_t known = list->scope->key_count;
+
+    return expr_parse(list, (struct expr_source){ word->text, word->offsets }, syntax,
+                      binder->error) &&
+           bind_expected_keys(binder, list->scope, known);
+}
+
+struct str *bind_item_names(struct binder *binder, const struct expr_list *list)
+{
+    struct str *names = BINDER_ARRAY(binder, struct str, list->count);
+
+    for (size_t i = 0; names && i < list->count; i++)
+        names[i] = list->items[i].name;
+    if (!names || names_make_unique(binder->arena, names, list->count))
+        return names;
+    error_memory(binder->error);
+    return NULL;
+}

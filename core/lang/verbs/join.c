@@ -1,0 +1,257 @@
+/* The operators that are the hash join: join, J, ri and rI. */
+#include "lang/verbs/join.h"
+
+#include "base/limits.h"
+#include "exec/tabulate.h"
+#include "io/open.h"
+#include "lang/ops.h"
+#include "lang/syntax/parser.h"
+
+bool bind_stream(struct binder *binder, const struct argument *stream, struct binder *side)
+{
+    const struct stage *first = stream->spell->first;
+    bool file = first && !first->next && first->op == binder->binding->host->ops->paths;
+
+    *side = binder_branch(binder);
+    if (file && binder_schema(binder)->shape != SHAPE_LINES)
+        return bind_open(side, first->arguments[0].paths, first->arguments[0].path_count) &&
+               bind_as_rows(side);
+    return (side->head = bind_side(binder, stream->spell));
+}
+
+bool bind_alike(struct binder *left, struct binder *right)
+{
+    enum shape ours = binder_schema(left)->shape, theirs = binder_schema(right)->shape;
+
+    if (binder_schema(left)->names && binder_schema(right)->names)
+        return true;
+    if (ours == SHAPE_LINES && theirs == SHAPE_LINES)
+        return true;
+    if (ours == SHAPE_RECORDS)
+        return bind_as_records(left) && bind_as_records(right);
+    return bind_as_table(left) && bind_as_table(right);
+}
+
+static bool bind_lines_as_records(struct binder *binder)
+{
+    return binder_schema(binder)->shape != SHAPE_LINES || bind_as_records(binder);
+}
+
+bool bind_keyed_sides(struct binder *left, const struct stage *stage, bool alike,
+                      struct row_keys *left_keys, struct binder *right, struct row_keys *right_keys)
+{
+    const struct word *keys = &stage->arguments[0].word;
+
+    if (!bind_stream(left, &stage->arguments[1], right))
+        return false;
+    if (expr_has_pointer(keys->text) &&
+        !(bind_lines_as_records(left) && bind_lines_as_records(right)))
+        return false;
+
+    bool records = binder_schema(right)->shape == SHAPE_RECORDS;
+
+    if (alike && !bind_alike(left, right))
+        return false;
+    /* No records make a table of no columns; but as records, they lack no key. */
+    if (records && binder_schema(right)->shape == SHAPE_TABLE && !binder_schema(right)->width &&
+        !bind_as_objects(right))
+        return false;
+    return bind_row_keys(left, keys, EXPR_LEFT_KEYS, left_keys) &&
+           bind_row_keys(right, keys, EXPR_RIGHT_KEYS, right_keys);
+}
+
+bool bind_terse_side(struct binder *binder, const struct stage *stage, struct binder *side)
+{
+    *side = binder_branch(binder);
+    side->head = bind_side(binder, stage->spell);
+    if (!side->head)
+        return false;
+    if (binder_schema(binder)->shape != SHAPE_TABLE)
+        return bind_as_lines(binder) && bind_as_lines(side);
+    return (binder_schema(side)->shape != SHAPE_RECORDS || bind_as_lines(side)) &&
+           bind_as_table(side);
+}
+
+bool bind_hash_join(struct binder *left, struct binder *right, struct join_params *params)
+{
+    bool filters = params->keeps == KEEPS_KEYS;
+
+    if (!binder_may_await(left, right->head))
+        return false;
+    if (!filters &&
+        !bind_pairing(left, &params->left_keys, right, &params->right_keys, &params->pairing))
+        return false;
+    return bind_rel(left,
+                    (struct rel){ REL_JOIN, .side = right->head,
+                                  .schema = filters ? *binder_schema(left) : params->pairing.both,
+                                  .join = *params });
+}
+
+/* The verb */
+
+static bool choose_kind(struct binder *binder, const struct stage *stage,
+                        struct join_params *params)
+{
+    static const struct join_params kinds[] = {
+        { "--left", .matched = true, .unmatched = true },
+        { "--right", .matched = true, .orphans = true },
+        { "--outer", .matched = true, .unmatched = true, .orphans = true },
+        { "--semi", .keeps = KEEPS_KEYS, .matched = true },
+        { "--anti", .keeps = KEEPS_KEYS, .unmatched = true },
+    };
+    const char *chosen = NULL;
+
+    *params = (struct join_params){ "inner", .matched = true };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        const struct argument *option = stage_option(stage, kinds[i].kind);
+
+        if (!option->given)
+            continue;
+        if (chosen) {
+            (void)error_spell(binder->error, option->word.at, "a join cannot be both %s and %s",
+                              chosen, kinds[i].kind);
+            return error_hint(binder->error, "give one; --outer keeps the rows of both sides");
+        }
+        chosen = kinds[i].kind;
+        *params = kinds[i];
+        params->kind += strlen("--");
+    }
+    return true;
+}
+
+static bool bind_join(struct binder *binder, const struct stage *stage)
+{
+    struct join_params *params = BINDER_NEW(binder, struct join_params);
+    struct binder right;
+
+    if (!params || !choose_kind(binder, stage, params) ||
+        !bind_keyed_sides(binder, stage, params->keeps != KEEPS_KEYS, &params->left_keys, &right,
+                          &params->right_keys))
+        return false;
+    if (binder_schema(binder)->shape == SHAPE_TABLE && !binder_schema(&right)->names) {
+        /* The right side brings no columns, so the join only filters. */
+        params->keeps = KEEPS_KEYS;
+        params->matched = !params->unmatched;
+        params->orphans = false;
+    }
+    return bind_hash_join(binder, &right, params);
+}
+
+/* ni's joins */
+
+struct lookup {
+    uint32_t column;
+    uint64_t blanks;
+};
+
+static bool parse_lookup(struct parser *parser, struct stage *stage)
+{
+    struct lookup *lookup = PARSER_NEW(parser, struct lookup);
+
+    stage->params = lookup;
+    if (!lookup || (parser_at_column(parser) && !parse_column(parser, &lookup->column)))
+        return false;
+    struct span at = parser_here(parser);
+
+    if (parser_at_count(parser) && !parse_count(parser, &lookup->blanks))
+        return false;
+    if (lookup->blanks > LIMIT_COLUMNS)
+        return error_spell(parser->error, at, "a row can have at most %d columns", LIMIT_COLUMNS);
+    return (stage->spell = parse_sub_spell(parser, stage));
+}
+
+static bool bind_lookup(struct binder *binder, const struct stage *stage)
+{
+    const struct lookup *lookup = stage->params;
+    struct join_params *params = BINDER_NEW(binder, struct join_params);
+    struct binder right;
+
+    if (!params)
+        return false;
+    *params = (struct join_params){
+        "left, to the last match", .keeps = KEEPS_LAST,
+        .matched = true,           .unmatched = true,
+        .needs_value = true,       .right_width = 1 + max_size(lookup->blanks, 1)
+    };
+    return bind_terse_side(binder, stage, &right) &&
+           bind_column_keys(binder, &lookup->column, 1, &params->left_keys) &&
+           bind_column_keys(binder, NULL, 1, &params->right_keys) &&
+           bind_hash_join(binder, &right, params);
+}
+
+static bool parse_member(struct parser *parser, struct stage *stage)
+{
+    uint32_t *column = PARSER_NEW(parser, uint32_t);
+
+    stage->params = column;
+    return column && parse_column(parser, column) &&
+           (stage->spell = parse_sub_spell(parser, stage));
+}
+
+static bool bind_member(struct binder *binder, const struct stage *stage)
+{
+    struct join_params *params = BINDER_NEW(binder, struct join_params);
+    struct binder right = binder_branch(binder);
+    bool among = stage->op->variant;
+
+    if (!params || !(right.head = bind_side(binder, stage->spell)))
+        return false;
+    *params = (struct join_params){ among ? "semi" : "anti", .keeps = KEEPS_KEYS, .matched = among,
+                                    .unmatched = !among, .nil_matches = true };
+    return bind_as_lines(&right) &&
+           bind_column_keys(binder, stage->params, 1, &params->left_keys) &&
+           bind_column_keys(binder, &(uint32_t){ WHOLE_ROW }, 1, &params->right_keys) &&
+           bind_hash_join(binder, &right, params);
+}
+
+const struct op ops_join[] = {
+    {
+        .name = "join",
+        .synopsis = "join KEYS STREAM",
+        .help = "Merge each row with its matches in STREAM. Write l=r for keys of different names. "
+                "Keys match by their text, and nil matches nothing. Rows keep their order; the key "
+                "appears once, and a name that clashes gets _2. STREAM is held in memory while it "
+                "fits, so make it the smaller side.",
+        .examples = { { "rows '[{\"id\":1,\"a\":5},{\"id\":2,\"a\":6}]' | "
+                        "join id [ rows '{\"id\":2,\"b\":7}' ]",
+                        "{\"id\":2,\"a\":6,\"b\":7}\n" },
+                      { "n3 | join --left A=B [ i[two 2] ]", "1\t\n2\ttwo\n3\t\n" } },
+        .verb = true,
+        .arguments = { { "KEYS", ARGUMENT_EXPRS }, { "STREAM", ARGUMENT_STREAM } },
+        .options = { { "--left", ARGUMENT_NONE, "also keep the rows that match nothing" },
+                     { "--right", ARGUMENT_NONE,
+                       "also keep, at the end, the rows of STREAM that match nothing" },
+                     { "--outer", ARGUMENT_NONE, "both --left and --right" },
+                     { "--semi", ARGUMENT_NONE, "only keep the rows that match, as they are" },
+                     { "--anti", ARGUMENT_NONE, "only keep the rows that match nothing" } },
+        .bind = bind_join,
+    },
+    {
+        .name = "J",
+        .synopsis = "J[COLUMN][N][SPELL]",
+        .help = "Look up COLUMN in the first column of SPELL. Each row gets the rest of the last "
+                "row that has it. A row that is not found gets N empty cells, or one. Neither side "
+                "need be sorted.",
+        .examples = { { "n3 J[i[2 two] i[3 x] i[3 three]]", "1\t\n2\ttwo\n3\tthree\n" } },
+        .parse = parse_lookup,
+        .bind = bind_lookup,
+    },
+    {
+        .name = "ri",
+        .synopsis = "riCOLUMN[SPELL]",
+        .help = "Keep the rows whose COLUMN is one of the rows of SPELL.",
+        .examples = { { "n9 riA[i7 i2]", "2\n7\n" } },
+        .variant = true,
+        .parse = parse_member,
+        .bind = bind_member,
+    },
+    {
+        .name = "rI",
+        .synopsis = "rICOLUMN[SPELL]",
+        .help = "Keep the rows whose COLUMN is none of the rows of SPELL.",
+        .examples = { { "n5 rIAn3", "4\n5\n" } },
+        .parse = parse_member,
+        .bind = bind_member,
+    },
+    { 0 },
+};

@@ -1,0 +1,28 @@
+/* What the operators that take a second stream share. */
+#pragma once
+
+#include "exec/join/join_output.h"
+#include "lang/verbs/keys.h"
+
+/*
+ * Bind a STREAM argument, to go beside the plan so far. A file is read as `open` reads it, or,
+ * beside lines, as a bare file.
+ */
+bool bind_stream(struct binder *binder, const struct argument *stream, struct binder *side);
+
+/* Bind the stage's KEYS and STREAM. With `alike`, the two plans are made so: see bind_alike. */
+bool bind_keyed_sides(struct binder *left, const struct stage *stage, bool alike,
+                      struct row_keys *left_keys, struct binder *right,
+                      struct row_keys *right_keys);
+
+/* Bind the sub-spell of one of ni's joins. A table stays one; all else is then lines. */
+bool bind_terse_side(struct binder *binder, const struct stage *stage, struct binder *side);
+
+/* Complete the params, whose keys are bound to the two plans, and add the join to the left. */
+bool bind_hash_join(struct binder *left, struct binder *right, struct join_params *params);
+
+/*
+ * Convert two plans, as little as will do, until both are lines, both have named columns, or both
+ * are records that have none. The left keeps its shape, unless it is lines and the right is not.
+ */
+bool bind_alike(struct binder *left, struct binder *right);

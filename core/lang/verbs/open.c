@@ -1,0 +1,255 @@
+/* The verbs that read: open, from, header and rows. */
+#include "engine/drive.h"
+#include "format/edn/edn.h"
+#include "format/json/json.h"
+#include "format/json/scan.h"
+#include "io/redis/redis.h"
+#include "io/text/read.h"
+#include "lang/ops.h"
+
+/* The first that knows the scheme or the extension of the first path opens it; else the last. */
+static const struct connector *const connectors[] = {
+    &redis_connector,
+    &text_connector,
+};
+
+static bool read_separator(struct binder *binder, const struct argument *option, char *separator)
+{
+    struct str text = option->word.text;
+
+    if (!option->given)
+        return true;
+    *separator = str_in_list(text, "tab \\t") ? '\t' : text.bytes[0];
+    if (*separator == '\t' || (text.len == 1 && *separator > 0 && !strchr("\"\r\n", *separator)))
+        return true;
+    return error_spell(binder->error, option->word.at, "--sep takes one ASCII character, or tab");
+}
+
+static const char *option_text(const struct stage *stage, const char *name)
+{
+    const struct argument *option = stage_option(stage, name);
+
+    return option->given ? option->word.text.bytes : NULL;
+}
+
+static bool read_request(struct binder *binder, const struct stage *stage, const char *format,
+                         struct open_request *request)
+{
+    const char *decimal = option_text(stage, "--decimal");
+
+    *request = (struct open_request){
+        .options = { .format = format ? format_named(str_of(format)) : NULL,
+                     .no_header = stage_option(stage, "--no-header")->given,
+                     .header_is_first = stage_option(stage, "--skip")->given,
+                     .skip = stage_option(stage, "--skip")->count,
+                     .skip_bad = stage_option(stage, "--skip-bad")->given,
+                     .encoding = option_text(stage, "--encoding") },
+        .parquet = format && !strcmp(format, "parquet"),
+        .follow = stage_option(stage, "--follow")->given,
+        .source = stage_option(stage, "--source")->word,
+    };
+    if (decimal)
+        request->options.decimal = *decimal == ',' ? VALUE_DECIMAL_COMMA : VALUE_DECIMAL_POINT;
+    return read_separator(binder, stage_option(stage, "--sep"), &request->options.separator);
+}
+
+bool describe_files(struct binder *binder, const struct stage *open)
+{
+    const struct argument *list = &open->arguments[0];
+    struct open_request request;
+
+    return read_request(binder, open, option_text(open, "--format"), &request) &&
+           bind_open_with(binder, list->paths, list->path_count, &request);
+}
+
+static bool connector_knows(const struct connector *connector, struct str path)
+{
+    const char *end = strstr(path.bytes, "://");
+
+    return (end && connector->schemes &&
+            str_in_list(str_between(path.bytes, end), connector->schemes)) ||
+           (connector->extensions && path_has_extension(path.bytes, connector->extensions));
+}
+
+static bool open_bind(struct binder *binder, const struct stage *stage)
+{
+    size_t nth = 0;
+
+    while (nth + 1 < COUNT_OF(connectors) &&
+           !connector_knows(connectors[nth], stage->arguments[0].word.text))
+        nth++;
+    bind_without_stdin(binder);
+    return connectors[nth]->describe(binder, stage);
+}
+
+static bool from_bind(struct binder *binder, const struct stage *stage)
+{
+    struct open_request request;
+
+    return read_request(binder, stage, stage->arguments[0].word.text.bytes, &request) &&
+           bind_parse(binder, &request);
+}
+
+static bool has_own_names(struct binder *binder, const struct schema *schema)
+{
+    for (size_t i = 0; schema->names && i < schema->width; i++)
+        if (!str_equal(schema->names[i], column_letters(binder->arena, i)))
+            return true;
+    return false;
+}
+
+static bool header_bind(struct binder *binder, const struct stage *stage)
+{
+    const struct schema *schema = binder_schema(binder);
+    struct open_request request;
+
+    if (schema->shape == SHAPE_RECORDS)
+        return error_spell(binder->error, NO_SPAN, "records have keys, and no header");
+    if (has_own_names(binder, schema))
+        return true;
+    if (!read_request(binder, stage, "tsv", &request) ||
+        (schema->shape == SHAPE_TABLE && !bind_as_lines(binder)))
+        return false;
+    request.options.header_is_first = true;
+    return bind_parse(binder, &request);
+}
+
+/* Literal rows */
+
+struct literal {
+    struct value *rows;
+    size_t count;
+};
+
+static bool add_row(struct literal *literal, struct arena *arena, struct value row)
+{
+    if (!(literal->rows = arena_grow(arena, literal->rows, literal->count, sizeof row)))
+        return false;
+    literal->rows[literal->count++] = row;
+    return true;
+}
+
+static bool add_form(struct literal *literal, struct arena *arena, struct value form)
+{
+    struct json_walk walk = json_walk(arena, form);
+    struct value row;
+
+    if (form.bytes[0] != '[')
+        return add_row(literal, arena, form);
+    while (json_next(&walk))
+        if (!json_encode(arena, walk.value, &row) || !add_row(literal, arena, row))
+            return false;
+    return !walk.failed;
+}
+
+static bool read_forms(struct binder *binder, const struct word *word, struct literal *literal)
+{
+    struct edn_reader reader = { binder->arena, word->text };
+    struct value form;
+    bool ok;
+
+    while ((ok = edn_skip_space(&reader)) && reader.rest.len &&
+           (ok = edn_read(&reader, &form) && add_form(literal, binder->arena, form)))
+        continue;
+    edn_reader_release(&reader);
+    if (ok || !reader.problem)
+        return ok || error_memory(binder->error);
+    return error_spell(binder->error, word->at, "this is neither JSON nor EDN: %s", reader.problem);
+}
+
+static bool literal_finish(struct step *step, struct error *err)
+{
+    const struct literal *literal = step->params;
+    struct batch batch = { 0 };
+
+    batch_set_rows(&batch, literal->rows, literal->count);
+    return step_drive_batch(step, &batch, err);
+}
+
+static const struct node_type literal_node = { .name = "literal records",
+                                               .finish = literal_finish };
+
+static bool rows_bind(struct binder *binder, const struct stage *stage)
+{
+    const struct word *word = &stage->arguments[0].word;
+    struct literal *literal = BINDER_NEW(binder, struct literal);
+    struct json_scan scan = { binder->arena, binder->context->simd, .unwrap = true };
+
+    if (!literal || !json_scan(&scan, word->text))
+        return error_memory(binder->error);
+    if (!scan.problem && !scan.in_array)
+        *literal = (struct literal){ (struct value *)scan.index->rows, scan.index->count };
+    else if (strstr(word->text.bytes, "\":")) /* as EDN, {"a":1,} would have the keyword :1 */
+        return error_spell(binder->error, word->at, "broken JSON: %s",
+                           scan.problem ? scan.problem : "the array is not closed");
+    else if (!read_forms(binder, word, literal))
+        return false;
+    return bind_source(binder, (struct node){ &literal_node, literal, .schema = SCHEMA_RECORDS });
+}
+
+#define FORMATS "csv tsv json jsonl edn logfmt clf"
+
+/* clang-format off */
+#define READ_OPTIONS \
+    { "--sep", ARGUMENT_WORD, "the character between fields, or tab" }, \
+    { "--no-header", ARGUMENT_NONE, "the first row is data, and the columns are A, B, …" }, \
+    { "--skip", ARGUMENT_COUNT, "leave out so many lines at the top; the next is the header" }, \
+    { "--decimal", ARGUMENT_WORD, "the decimal mark", ". ," }, \
+    { "--encoding", ARGUMENT_WORD, "convert from this one to UTF-8, such as latin1 or UTF-16" }, \
+    { "--skip-bad", ARGUMENT_NONE, "leave out bad records, and count them" }, \
+    { "--source", ARGUMENT_WORD, "add a column of this name, with each row's path" }
+/* clang-format on */
+
+const struct op ops_from[] = {
+    {
+        .name = "open",
+        .synopsis = "open PATH …",
+        .help = "Read files, globs, folders or a URL, as a table or as records. The format goes by "
+                "the extension, or else by the content. Columns of several files line up by name.",
+        .examples = { { "open sales-*.csv.gz --source file" },
+                      { "open export --format csv --sep : --skip 2" } },
+        .verb = true,
+        .input = OP_AS_IS,
+        .arguments = { { "PATH", ARGUMENT_PATHS } },
+        .options = { { "--format", ARGUMENT_WORD, "whatever the extension", FORMATS " parquet" },
+                     READ_OPTIONS,
+                     { "--follow", ARGUMENT_NONE, "keep reading as the file grows" } },
+        .bind = open_bind,
+    },
+    {
+        .name = "from",
+        .synopsis = "from FORMAT",
+        .help = "Parse lines as csv, tsv, json, jsonl, edn, logfmt or clf (web server logs). An "
+                "array at the top of json gives a row for each element.",
+        .examples = { { "ia,b i1,2 from csv", "a\tb\n1\t2\n" },
+                      { "i'level=warn ms=12' from logfmt", "{\"level\":\"warn\",\"ms\":12}\n" } },
+        .verb = true,
+        .input = OP_AS_IS,
+        .arguments = { { "FORMAT", ARGUMENT_WORD, .choices = FORMATS } },
+        .options = { READ_OPTIONS },
+        .bind = from_bind,
+    },
+    {
+        .name = "header",
+        .synopsis = "header",
+        .help = "Take the first line as the names of the columns.",
+        .examples = { { "i[city n] i[Oslo 1] header | to csv", "city,n\nOslo,1\n" } },
+        .verb = true,
+        .input = OP_AS_IS,
+        .options = { READ_OPTIONS },
+        .bind = header_bind,
+    },
+    {
+        .name = "rows",
+        .synopsis = "rows TEXT",
+        .help = "Records written out in JSON or EDN. An array at the top gives a row for each "
+                "element.",
+        .examples = { { "rows [{\"a\": 1}, {\"a\": 2}]", "{\"a\":1}\n{\"a\":2}\n" },
+                      { "rows {:tags #{:new}} | to edn", "{:tags #{:new}}\n" } },
+        .verb = true,
+        .input = OP_AS_IS,
+        .arguments = { { "TEXT", ARGUMENT_EXPRS } },
+        .bind = rows_bind,
+    },
+    { 0 },
+};

@@ -1,0 +1,291 @@
+#include "lang/verbs/plot.h"
+
+#include "batch/coerce.h"
+#include "engine/drive.h"
+#include "expr/calendar/calendar.h"
+#include "lang/ni/files/write.h"
+#include "lang/ops.h"
+#include "lang/verbs/exprs.h"
+#include "view/chart.h"
+
+#include <math.h>
+
+enum { TEXT_COLUMNS = 79 };
+
+struct plot {
+    struct chart chart;
+    struct expr_list columns, by;
+    const struct str *names; /* of the columns */
+    struct schema points;
+    struct picture pictures[2];
+    size_t picture_count;
+};
+
+struct plotting {
+    struct spool *rows;
+    enum chart_axis axis; /* as the first x that is not nil settles it */
+};
+
+static struct value on_axis(struct value x)
+{
+    struct number number;
+    struct instant instant;
+    enum reading reading = value_number(x, &number);
+
+    if (reading == READING_NUMBER)
+        return value_real(number_real(number));
+    if (reading == READING_NIL)
+        return value_nil();
+    if (time_read(value_str(x), &instant) == TIME_READ)
+        return value_int(instant.seconds * 1000 + llround(instant.fraction * 1000));
+    return x;
+}
+
+static enum chart_axis axis_of(struct value placed)
+{
+    return placed.kind == VALUE_REAL  ? AXIS_NUMBERS
+           : placed.kind == VALUE_INT ? AXIS_TIMES
+                                      : AXIS_LABELS;
+}
+
+static const struct value *x_values(const struct plot *plot, struct eval *eval)
+{
+    const struct value *given = expr_values(eval, plot->columns.items[0].expr);
+    struct batch *batch = eval->batch;
+
+    if (!given)
+        return NULL;
+
+    struct value *placed = ARENA_ARRAY(batch->arena, struct value, batch->count);
+    const struct value *values =
+        plot->chart.kind == CHART_BAR ? values_as_text(batch->arena, given, batch->count) : placed;
+
+    for (size_t row = 0; placed && values == placed && row < batch->count; row++)
+        placed[row] = on_axis(given[row]);
+    if (!values)
+        error_memory(eval->error);
+    return values;
+}
+
+static const struct value *y_values(const struct expr *expr, struct eval *eval)
+{
+    const struct number *numbers = expr_numbers(eval, expr);
+    struct value *values =
+        numbers ? ARENA_ARRAY(eval->batch->arena, struct value, eval->batch->count) : NULL;
+
+    for (size_t row = 0; values && row < eval->batch->count; row++)
+        values[row] =
+            numbers[row].kind == NUMBER_NONE ? value_nil() : value_real(number_real(numbers[row]));
+    if (numbers && !values)
+        error_memory(eval->error);
+    return values;
+}
+
+static bool plot_open(struct step *step, struct error *err)
+{
+    const struct plot *plot = step->params;
+
+    struct plotting *plotting = step->state;
+
+    return (plotting->rows = spool_open(step->context, &plot->points, err));
+}
+
+static bool plot_prepare(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct plot *plot = step->params;
+    const struct plotting *plotting = step->state;
+    struct eval eval = eval_start(&plot->columns, worker, batch);
+    struct column *columns = ARENA_ZEROS(batch->arena, struct column, plot->points.width);
+
+    if (!columns ||
+        !(columns[CHART_BY].values = values_repeat(batch->arena, value_nil(), batch->count)))
+        return error_memory(&worker->error);
+    if ((plot->by.count &&
+         !(columns[CHART_BY].values = expr_values(&eval, plot->by.items[0].expr))) ||
+        !(columns[CHART_X].values = x_values(plot, &eval)))
+        return false;
+    for (size_t i = 1; i < plot->columns.count; i++)
+        if (!(columns[CHART_X + i].values = y_values(plot->columns.items[i].expr, &eval)))
+            return false;
+    batch_replace_columns(batch, columns, plot->points.width);
+    return spool_add(plotting->rows, batch, worker_positions(worker, batch->count), &worker->error);
+}
+
+static bool off_axis(const struct plot *plot, enum chart_axis axis, struct value x,
+                     struct error *err)
+{
+    if (axis_of(x) != AXIS_LABELS)
+        (void)error_failed(err, "%.*s mixes numbers and dates", STR_ARG(plot->chart.x_name));
+    else
+        (void)error_failed(err, "%.*s is \"%.*s\", which is not a %s", STR_ARG(plot->chart.x_name),
+                           (int)min_size(x.len, 200), x.bytes,
+                           axis == AXIS_TIMES ? "date" : "number");
+    err->at = plot->columns.items[0].at;
+    return error_hint(err, "leave such rows out with where; plot bar takes any x as a label");
+}
+
+/* Every x must suit the axis. This is checked here, where a row still knows its file and line. */
+static enum flow plot_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct plot *plot = step->params;
+    struct plotting *plotting = step->state;
+    const struct value *x = batch_column(batch, CHART_X);
+
+    for (size_t row = 0; x && row < batch->count && plotting->axis != AXIS_LABELS; row++) {
+        enum chart_axis axis = axis_of(x[row]);
+
+        if (value_is_nil(x[row]))
+            continue;
+        if (!plotting->axis)
+            plotting->axis =
+                axis == AXIS_LABELS && plot->chart.kind == CHART_HIST ? AXIS_NUMBERS : axis;
+        if (axis != plotting->axis)
+            return flow_of(off_axis(plot, plotting->axis, x[row], &worker->error) ||
+                           error_blame_row(&worker->error, batch, row));
+    }
+    return flow_if_memory(worker, x);
+}
+
+static bool plot_finish(struct step *step, struct error *err)
+{
+    const struct plot *plot = step->params;
+    const struct plotting *plotting = step->state;
+    struct chart_input input = { plotting->rows, plot->names + 1, plot->columns.count - 1,
+                                 plot->by.count };
+    struct chart chart = plot->chart;
+    struct arena arena = { 0 };
+    struct buf drawn = { 0 };
+
+    chart.axis = chart.kind == CHART_BAR ? AXIS_LABELS : plotting->axis;
+
+    bool ok = chart_build(&chart, &input, step->context, &arena, err);
+
+    for (size_t i = 0; ok && i < plot->picture_count; i++) {
+        buf_repeat(&drawn, '\0', i);
+        ok = gnuplot_draw(step->context, &chart, plot->pictures[i], &drawn, err);
+    }
+    ok = ok && (drawn.failed ? error_memory(err) : step_drive_text(step, buf_str(&drawn), err));
+    buf_release(&drawn);
+    arena_release(&arena);
+    return ok;
+}
+
+static void plot_close(struct step *step)
+{
+    spool_close(((struct plotting *)step->state)->rows);
+}
+
+static void plot_describe(const struct node *node, struct buf *out)
+{
+    exprs_describe(&((const struct plot *)node->params)->columns, out);
+}
+
+static const struct node_type plot_node = {
+    .name = "plot",
+    .state_size = sizeof(struct plotting),
+    .ordered = true,
+    .absorbs = true,
+    .hoards = true,
+    .open = plot_open,
+    .prepare = plot_prepare,
+    .push = plot_push,
+    .finish = plot_finish,
+    .close = plot_close,
+    .describe = plot_describe,
+};
+
+bool is_plot(const struct rel *plan)
+{
+    return plan && plan->type == &plot_node;
+}
+
+bool bind_pictures(struct binder *binder, struct picture first, const struct picture *second)
+{
+    struct rel rel = *binder->head;
+    struct plot *plot = BINDER_NEW(binder, struct plot);
+
+    if (!plot)
+        return false;
+    *plot = *(const struct plot *)rel.params;
+    plot->pictures[0] = first;
+    plot->pictures[1] = second ? *second : first;
+    plot->picture_count = second ? 2 : 1;
+    rel.params = plot;
+    binder->head = rel.input;
+    return bind_rel(binder, rel);
+}
+
+bool bind_save_picture(struct binder *binder, const struct stage *stage)
+{
+    const struct word *path = &stage->arguments[0].word;
+    bool png = (path_extension(path->text.bytes).bytes[0] | 0x20) == 'p';
+
+    if (is_plot(binder->head))
+        return bind_pictures(binder, (struct picture){ png ? PICTURE_PNG : PICTURE_SVG }, NULL) &&
+               bind_write(binder, path->text.bytes);
+    (void)error_spell(binder->error, path->at, "only a plot can be saved as a picture");
+    return error_hint(binder->error, "put plot KIND COLS just before save");
+}
+
+static bool check_columns(struct binder *binder, const struct plot *plot, const struct word *word)
+{
+    if (plot->chart.kind == CHART_HIST)
+        return plot->columns.count == 1 ||
+               error_spell(binder->error, word->at, "a histogram takes one column");
+    if (plot->columns.count > 1)
+        return true;
+    (void)error_spell(binder->error, word->at, "this plot takes x, and then one or more y");
+    return error_hint(binder->error,
+                      "to draw how often each x comes, write freq x | plot bar x,count");
+}
+
+static bool plot_bind(struct binder *binder, const struct stage *stage)
+{
+    const struct argument *by = stage_option(stage, "--by"),
+                          *title = stage_option(stage, "--title");
+    struct str kind = stage->arguments[0].word.text;
+    struct plot *plot = BINDER_NEW(binder, struct plot);
+
+    if (!plot || !bind_exprs(binder, &stage->arguments[1].word, EXPR_NAMES, &plot->columns))
+        return false;
+    plot->by.scope = plot->columns.scope;
+    if ((by->given && !bind_exprs(binder, &by->word, EXPR_SINGLE | EXPR_KEYS, &plot->by)) ||
+        !(plot->names = bind_item_names(binder, &plot->columns)))
+        return false;
+    plot->chart = (struct chart){
+        .kind = str_is(kind, "bar")    ? CHART_BAR
+                : str_is(kind, "line") ? CHART_LINE
+                : str_is(kind, "hist") ? CHART_HIST
+                                       : CHART_SCATTER,
+        .logarithmic = stage_option(stage, "--log")->given,
+        .title = title->given ? title->word.text : STR(""),
+        .x_name = plot->names[0],
+    };
+    plot->points = (struct schema){ SHAPE_TABLE,
+                                    BINDER_ARRAY(binder, struct str, CHART_X + plot->columns.count),
+                                    CHART_X + plot->columns.count };
+    plot->pictures[plot->picture_count++] = (struct picture){ PICTURE_TEXT, TEXT_COLUMNS };
+    return plot->points.names && check_columns(binder, plot, &stage->arguments[1].word) &&
+           bind_node(binder, (struct node){ &plot_node, plot, .schema = SCHEMA_BYTES });
+}
+
+const struct op ops_plot[] = {
+    {
+        .name = "plot",
+        .synopsis = "plot KIND COLS",
+        .help = "Draw a bar, line or scatter plot of x and one or more y, or a hist of x. It is a "
+                "picture in a notebook, "
+                "text elsewhere, and a file before save x.png or save x.svg. Many points are "
+                "thinned, and the plot says so.",
+        .examples = { { "n100 | plot line a, square = a * a | save squares.svg", "squares.svg\n" },
+                      { "n1000 | plot hist sqrt(a) --title Roots", NULL } },
+        .verb = true,
+        .arguments = { { "KIND", ARGUMENT_WORD, .choices = "bar line scatter hist" },
+                       { "COLS", ARGUMENT_EXPRS } },
+        .options = { { "--by", ARGUMENT_EXPRS, "a series for each value of this column" },
+                     { "--title", ARGUMENT_WORD, "the text above the plot" },
+                     { "--log", ARGUMENT_NONE, "a logarithmic y axis" } },
+        .bind = plot_bind,
+    },
+    { 0 },
+};

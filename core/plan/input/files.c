@@ -1,0 +1,376 @@
+#include "plan/input/files.h"
+
+#include "base/codec/codec.h"
+#include "base/codec/input.h"
+#include "base/limits.h"
+#include "base/os/file.h"
+#include "base/os/parallel.h"
+#include "engine/drive.h"
+#include "plan/input/decode.h"
+#include "plan/input/frame.h"
+#include "plan/input/small_files.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { FOLLOW_MILLISECONDS = 20, SURVEY_FILES = 256 };
+
+/* Workers may still be reading a file's blocks after the next has been opened. */
+struct opened {
+    struct input input;
+    atomic_uint users;
+};
+
+/* A block that a worker has claimed, and has yet to read. */
+struct ticket {
+    struct opened *file;
+    uint64_t offset;
+};
+
+struct file_reader {
+    struct source source;
+    struct context *context;
+    struct paths paths;
+    size_t file; /* the number of the current one */
+    struct opened *current;
+    bool follows;
+    const struct printout *printout; /* or NULL */
+    struct ticket tickets[LIMIT_THREADS];
+};
+
+static void let_go(struct opened **file)
+{
+    if (*file && !--(*file)->users) {
+        input_close(&(*file)->input);
+        free(*file);
+    }
+    *file = NULL;
+}
+
+static bool make_current(struct file_reader *reading, struct error *err)
+{
+    reading->current = calloc(1, sizeof *reading->current);
+    if (!reading->current)
+        return error_memory(err);
+    reading->current->users = 1;
+    return true;
+}
+
+static bool list_folder(struct context *context, const char *path, struct batch *batch,
+                        struct error *err)
+{
+    struct paths entries = { 0 };
+    struct buf text = { 0 };
+
+    if (!paths_list(&entries, batch->arena, context, path, err))
+        return false;
+    for (size_t i = 0; i < entries.count; i++)
+        path_print_row(&text, entries.items[i]);
+    batch->text = text.failed ? (struct str){ 0 } : arena_str(batch->arena, buf_str(&text));
+    batch->origin.ends_file = true;
+    buf_release(&text);
+    return batch->text.bytes || error_memory(err);
+}
+
+static char *make_block(struct batch *batch, size_t len)
+{
+    char *memory = arena_alloc(batch->arena, HEADROOM + len);
+
+    batch->headroom = HEADROOM;
+    batch->text = (struct str){ memory ? memory + HEADROOM : NULL, len };
+    return (char *)batch->text.bytes;
+}
+
+/* Whether a file that has been read to its end was since cut short, or put aside for another. */
+static bool was_rotated(const struct input *input)
+{
+    struct stat ours, named;
+
+    return !fstat(input->fd, &ours) && !stat(input->name, &named) && S_ISREG(named.st_mode) &&
+           (named.st_ino == ours.st_ino ? (uint64_t)ours.st_size < input->offset
+                                        : (uint64_t)ours.st_size <= input->offset && named.st_size);
+}
+
+static bool await_more(struct input *input)
+{
+    if (was_rotated(input)) {
+        context_note(input->context, "%s has started again", input->name);
+        return false;
+    }
+    poll(NULL, 0, FOLLOW_MILLISECONDS);
+    input->drained = false;
+    return true;
+}
+
+static bool claim_block(struct file_reader *reading, struct worker *worker, struct batch *batch)
+{
+    struct input *input = &reading->current->input;
+    bool in_parallel = input_is_plain_file(input) && !reading->follows;
+    uint64_t left = input->size > input->offset ? input->size - input->offset : 0;
+    size_t len = min_size(reading->context->chunk_bytes, in_parallel ? left : SIZE_MAX);
+    char *block = make_block(batch, len);
+
+    if (!block)
+        return error_memory(&worker->error);
+    if (in_parallel) {
+        reading->current->users++;
+        reading->tickets[worker->id] = (struct ticket){ reading->current, input->offset };
+        input->offset += len;
+        batch->origin.ends_file = len == left;
+        return true;
+    }
+
+    enum input_status status = input_read(input, block, len, &batch->text.len, &worker->error);
+
+    if (status != INPUT_MORE && input->drained && reading->printout &&
+        !reading->printout->ended_well(reading->printout->arg, &worker->error))
+        return false;
+    batch->origin.ends_file = status == INPUT_END && !(reading->follows && await_more(input));
+    return status != INPUT_FAILED;
+}
+
+static enum flow files_claim(struct source *source, struct worker *worker, struct batch *batch)
+{
+    struct file_reader *reading = (struct file_reader *)source;
+    struct error *err = &worker->error;
+    bool ok;
+
+    if (reading->file == reading->paths.count)
+        return FLOW_DONE;
+
+    const char *path = reading->paths.items[reading->file];
+
+    batch->origin = (struct origin){ path, reading->file };
+    if (reading->current)
+        ok = claim_block(reading, worker, batch);
+    else if (path_is_folder(path))
+        ok = list_folder(reading->context, path, batch, err);
+    else
+        ok = make_current(reading, err) &&
+             input_open(&reading->current->input, reading->context, path, err) &&
+             claim_block(reading, worker, batch);
+    if (batch->origin.ends_file) {
+        let_go(&reading->current);
+        reading->file += !reading->follows;
+    }
+    return flow_of(ok);
+}
+
+static enum flow files_read(struct source *source, struct worker *worker, struct batch *batch)
+{
+    struct file_reader *reading = (struct file_reader *)source;
+    struct ticket *ticket = &reading->tickets[worker->id];
+
+    if (!ticket->file)
+        return FLOW_MORE;
+
+    const char *path = batch->origin.path;
+    ssize_t got = fd_read_at(ticket->file->input.fd, (char *)batch->text.bytes, batch->text.len,
+                             ticket->offset);
+    bool ok = (size_t)got == batch->text.len ||
+              (got < 0 ? error_errno(&worker->error, "cannot read %s", path)
+                       : error_failed(&worker->error, "%s shrank while it was being read", path));
+
+    reading->context->bytes_read += batch->text.len;
+    let_go(&ticket->file);
+    return flow_of(ok);
+}
+
+static struct file_reader reading_of(const struct step *step, struct paths paths)
+{
+    return (
+        struct file_reader){ { files_claim, files_read, .external = true }, step->context, paths };
+}
+
+/* A name is only a hint, but enough to choose between two ways that both read anything. */
+static bool seems_compressed(struct context *context, struct paths paths)
+{
+    struct input first;
+    struct error ignored;
+
+    for (size_t i = 0; i < paths.count; i++)
+        if (codec_for_path(paths.items[i]))
+            return true;
+
+    bool compressed = input_open(&first, context, paths.items[0], &ignored) && first.codec;
+
+    input_close(&first);
+    return compressed;
+}
+
+/* The parameters of files_node. */
+struct survey {
+    struct paths paths;
+    atomic_size_t regular, streams;
+    _Atomic uint64_t bytes; /* of the regular files */
+};
+
+static bool survey_some(void *arg, size_t task, UNUSED unsigned worker, UNUSED struct error *err)
+{
+    struct survey *survey = arg;
+    size_t end = min_size(survey->paths.count, (task + 1) * SURVEY_FILES);
+    struct stat info;
+
+    for (size_t i = task * SURVEY_FILES; i < end; i++) {
+        if (stat(survey->paths.items[i], &info))
+            continue;
+        survey->regular += S_ISREG(info.st_mode);
+        survey->streams += !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode);
+        survey->bytes += S_ISREG(info.st_mode) ? (uint64_t)info.st_size : 0;
+    }
+    return true;
+}
+
+static bool survey_take(struct survey *survey, struct context *context, struct error *err)
+{
+    return parallel_for(context, (survey->paths.count + SURVEY_FILES - 1) / SURVEY_FILES,
+                        survey_some, survey, err);
+}
+
+static bool drive_surveyed(struct step *step, const struct survey *survey, struct error *err)
+{
+    struct paths paths = survey->paths;
+    bool several = paths.count > 1 && survey->regular == paths.count;
+
+    step->context->bytes_to_read += survey->bytes;
+    if (several && survey->bytes / paths.count <= SMALL_FILE_BYTES)
+        return step_drive_small_files(step, paths, err);
+    if (several && step->context->threads > 1 && seems_compressed(step->context, paths))
+        return step_drive_decoded(step, paths, err);
+
+    struct file_reader reading = reading_of(step, paths);
+    bool ok = step_drive(step, &reading.source, err);
+
+    let_go(&reading.current);
+    return ok;
+}
+
+bool step_drive_files(struct step *step, struct paths paths, struct error *err)
+{
+    struct survey survey = { paths };
+
+    return survey_take(&survey, step->context, err) && drive_surveyed(step, &survey, err);
+}
+
+static bool drive_descriptor(struct step *step, const struct printout *from, bool raw,
+                             struct error *err)
+{
+    const char *name = from->name;
+    struct file_reader reading = reading_of(step, (struct paths){ &name, 1 });
+
+    reading.printout = from->ended_well ? from : NULL;
+
+    bool ok = make_current(&reading, err) &&
+              input_adopt(&reading.current->input, step->context, from->fd, name, raw, err) &&
+              step_drive(step, &reading.source, err);
+
+    let_go(&reading.current);
+    return ok;
+}
+
+bool step_drive_fd(struct step *step, int fd, const char *name, bool raw, struct error *err)
+{
+    return drive_descriptor(step, &(struct printout){ fd, name }, raw, err);
+}
+
+bool step_drive_printout(struct step *step, const struct printout *printout, struct error *err)
+{
+    return drive_descriptor(step, printout, false, err);
+}
+
+static bool files_finish(struct step *step, struct error *err)
+{
+    const struct survey *survey = step->params;
+
+    /* An earlier stage may have written some of them since. */
+    if (survey->regular < survey->paths.count)
+        return step_drive_files(step, survey->paths, err);
+    return drive_surveyed(step, survey, err);
+}
+
+static void files_describe(const struct node *node, struct buf *out)
+{
+    const struct paths *paths = node->params;
+
+    buf_add_text(out, paths->count ? paths->items[0] : "nothing");
+    if (paths->count > 1)
+        buf_printf(out, " and %zu more", paths->count - 1);
+}
+
+const struct node_type files_node = { .name = "read",
+                                      .finish = files_finish,
+                                      .describe = files_describe };
+
+bool bind_files(struct binder *binder, struct paths paths)
+{
+    struct survey *survey = BINDER_NEW(binder, struct survey);
+
+    if (!survey)
+        return false;
+    survey->paths = paths;
+    return survey_take(survey, binder->context, binder->error) &&
+           bind_source(binder,
+                       (struct node){ &files_node, survey,
+                                      .schema = { SHAPE_BYTES, .several_files = paths.count > 1 },
+                                      .effects = survey->streams ? EFFECT_OUTSIDE : 0 });
+}
+
+static bool follow_finish(struct step *step, struct error *err)
+{
+    struct file_reader reading = reading_of(step, *(const struct paths *)step->params);
+
+    reading.follows = true;
+
+    bool ok = step_drive(step, &reading.source, err);
+
+    let_go(&reading.current);
+    return ok;
+}
+
+static const struct node_type follow_node = { .name = "follow",
+                                              .finish = follow_finish,
+                                              .describe = files_describe };
+
+bool bind_followed_file(struct binder *binder, const char *path)
+{
+    struct paths *paths = BINDER_NEW(binder, struct paths);
+
+    return paths && paths_add(paths, binder->arena, str_of(path), binder->error) &&
+           bind_source(binder, (struct node){ &follow_node, paths, .schema = SCHEMA_BYTES,
+                                              .effects = EFFECT_OUTSIDE });
+}
+
+static bool stdin_finish(struct step *step, struct error *err)
+{
+    int fd = *(const int *)step->params;
+
+    if (!step_drive_fd(step, fd, "standard input", false, err))
+        return false;
+    lseek(fd, 0, SEEK_END); /* pread has not moved it, and whoever reads next would see it again */
+    return true;
+}
+
+const struct node_type stdin_node = { .name = "read standard input", .finish = stdin_finish };
+
+bool bind_stdin(struct binder *binder, int fd)
+{
+    int *params = BINDER_NEW(binder, int);
+
+    if (!params)
+        return false;
+    *params = fd;
+    return bind_node(binder, (struct node){ &stdin_node, params, .schema = SCHEMA_BYTES,
+                                            .effects = EFFECT_OUTSIDE });
+}
+
+bool plan_only_reads(const struct rel *plan)
+{
+    if (!plan || plan->effects || !plan->input || plan->input->type != &files_node)
+        return false;
+
+    const struct paths *paths = plan->input->params;
+
+    return (plan->kind == REL_SCAN ? plan->scan.is_quiet : plan->params == &line_framer) &&
+           paths->count && !codec_for_path(paths->items[0]);
+}

@@ -1,0 +1,100 @@
+#include "session/names/mocks.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+struct mock {
+    bool used;
+};
+
+bool mocks_add(struct weir *weir, const char *name)
+{
+    struct mock *mock = calloc(1, sizeof *mock);
+
+    if (mock && dict_put(&weir->mocks, name, mock))
+        return true;
+    free(mock);
+    return false;
+}
+
+void mocks_remove(struct weir *weir, const char *name)
+{
+    free(dict_get(&weir->mocks, name));
+    dict_put(&weir->mocks, name, NULL);
+}
+
+bool mocks_note_use(struct weir *weir, const char *name)
+{
+    struct mock *mock = dict_get(&weir->mocks, name);
+
+    if (mock)
+        mock->used = true;
+    return mock;
+}
+
+static bool is_in_word(char byte)
+{
+    return isalnum((uint8_t)byte) || byte == '_';
+}
+
+static bool has_word(struct str text, struct str word)
+{
+    const char *end = text.bytes + text.len;
+
+    for (const char *at = text.bytes; (at = memmem(at, (size_t)(end - at), word.bytes, word.len));
+         at++)
+        if ((at == text.bytes || !is_in_word(at[-1])) &&
+            (at + word.len == end || !is_in_word(at[word.len])))
+            return true;
+    return false;
+}
+
+static bool has_source(const struct sources *sources, const char *name)
+{
+    return dict_get(&sources->names, name) || dict_get(&sources->defs, name);
+}
+
+static bool is_a_source(const struct dict *entries, const char *name)
+{
+    DICT_EACH (item, entries) {
+        const struct catalog_entry *entry = item->value;
+
+        if (entry->stages && has_word(str_of(entry->stages), str_of(name)))
+            return true;
+        for (size_t i = 0; i < entry->count; i++)
+            if (has_source(entry->steps[i].sources, name))
+                return true;
+    }
+    return false;
+}
+
+static bool refuse(const char *name, struct error *err)
+{
+    (void)error_spell(err, NO_SPAN, "--with replaces nothing: %s is neither defined nor read",
+                      name);
+    return error_hint(err, "spell the name as the script does");
+}
+
+bool mocks_check_reachable(struct weir *weir, struct str script, struct error *err)
+{
+    DICT_EACH (item, &weir->mocks) {
+        const struct mock *mock = item->value;
+
+        if (mock->used || has_word(script, str_of(item->key)) ||
+            is_a_source(&weir->held, item->key))
+            continue;
+        if (!store_read(&weir->store, err))
+            return false;
+        if (!is_a_source(&weir->store.file.catalog.names, item->key))
+            return refuse(item->key, err);
+    }
+    return true;
+}
+
+bool mocks_check_used(const struct weir *weir, struct error *err)
+{
+    DICT_EACH (item, &weir->mocks)
+        if (!((const struct mock *)item->value)->used)
+            return refuse(item->key, err);
+    return true;
+}

@@ -1,0 +1,197 @@
+#include "session/output/notebook.h"
+
+#include "engine/drive.h"
+#include "lang/verbs/plot.h"
+#include "session/session.h"
+#include "view/html.h"
+#include "view/table.h"
+#include "view/text.h"
+
+enum { NOTEBOOK_ROWS = 25, PLOT_COLUMNS = 79 };
+
+/* Rows that are not shown are counted for this long, as they may be endless. */
+#define COUNTING_NANOSECONDS UINT64_C(3000000000)
+
+struct twins {
+    struct buf text, html;
+};
+
+static void add_aside(struct twins *twins, struct str line)
+{
+    text_show(&twins->text, line, SIZE_MAX);
+    buf_add_byte(&twins->text, '\n');
+    html_aside(&twins->html, line);
+}
+
+static void add_rows(struct twins *twins, const struct run *run, const struct sample *sample)
+{
+    struct table table = { run->output->screen.columns };
+
+    table_print(&table, sample, 0, sample->count, &twins->text);
+    table_release(&table);
+    html_table(&twins->html, sample);
+}
+
+/* With `speaking` held. False where memory ran out. */
+static bool display(const struct run *run, struct twins *twins, bool provisional)
+{
+    twins->text.len -= twins->text.len > 0; /* the last newline */
+
+    struct weir_display shown = { buf_text(&twins->text), buf_text(&twins->html),
+                                  .provisional = provisional };
+    bool ok = shown.text && shown.html;
+
+    if (ok)
+        run->output->display(run->output->user, &shown);
+    buf_release(&twins->text);
+    buf_release(&twins->html);
+    return ok;
+}
+
+void notebook_report(struct run *root, double share, struct str summary)
+{
+    const struct sample *early = root->watch.early_rows;
+    struct twins twins = { 0 };
+
+    if (early && early->count)
+        add_rows(&twins, root, early);
+    if (share >= 0)
+        buf_printf(&twins.html, "<progress value=\"%d\" max=\"100\"></progress>\n",
+                   (int)(100 * share));
+    add_aside(&twins, summary);
+    display(root, &twins, true);
+}
+
+struct gathering {
+    struct run *run;
+    struct sample sample;
+    bool may_stop; /* no program would be cut short */
+    uint64_t filled;
+};
+
+static enum flow gather(void *arg, struct worker *worker, struct batch *batch)
+{
+    struct gathering *gathering = arg;
+    struct run *root = gathering->run->root;
+
+    pthread_mutex_lock(&root->speaking);
+
+    bool ok = sample_add(&gathering->sample, batch);
+
+    pthread_mutex_unlock(&root->speaking);
+    if (!ok || !gathering->may_stop || !sample_is_full(&gathering->sample))
+        return flow_if_memory(worker, ok);
+    if (!gathering->filled)
+        gathering->filled = clock_now();
+    gathering->sample.cut_short = clock_now() - gathering->filled > COUNTING_NANOSECONDS;
+    return gathering->sample.cut_short ? FLOW_DONE : FLOW_MORE;
+}
+
+#define CONTINUES "continues cell [%u]"
+
+static bool continues_cell(const struct run *run)
+{
+    return run->continues && run->weir->last.inherited;
+}
+
+bool notebook_tell_continued(struct run *run)
+{
+    if (!continues_cell(run))
+        return true;
+
+    struct str line = arena_printf(&run->arena, CONTINUES "\n", run->weir->last.cell_number);
+
+    return line.bytes ? result_write(run, line) : error_memory(run->error);
+}
+
+static void add_footer(struct twins *twins, const struct run *run, const struct sample *sample)
+{
+    struct buf line = { 0 };
+
+    if (sample->count < sample->total || sample->cut_short)
+        buf_printf(&line, "the first %zu of %s", sample->count,
+                   sample->cut_short ? "at least " : "");
+    text_counted(&line, sample->total, "row");
+    buf_add_text(&line, " · ");
+    text_duration(&line, clock_now() - run->root->watch.start);
+    if (continues_cell(run))
+        buf_printf(&line, " · " CONTINUES, run->weir->last.cell_number);
+    if (run->reused)
+        buf_printf(&line, " · %s", run->reused);
+    add_aside(twins, buf_str(&line));
+    twins->text.failed |= line.failed;
+    buf_release(&line);
+}
+
+static void set_early_rows(struct run *run, const struct sample *sample)
+{
+    pthread_mutex_lock(&run->root->speaking);
+    run->root->watch.early_rows = sample;
+    pthread_mutex_unlock(&run->root->speaking);
+}
+
+static bool show_sample(struct run *run, const struct sample *sample, const char *title)
+{
+    struct twins twins = { 0 };
+
+    if (title)
+        add_aside(&twins, str_of(title));
+    add_rows(&twins, run, sample);
+    if (!title)
+        add_footer(&twins, run, sample);
+    pthread_mutex_lock(&run->root->speaking);
+
+    bool ok = display(run, &twins, false);
+
+    pthread_mutex_unlock(&run->root->speaking);
+    return ok || error_memory(run->error);
+}
+
+static bool show_table(struct run *run, struct binder *binder, const char *title)
+{
+    struct gathering gathering = {
+        run, .may_stop = binder->head && !(binder->head->effects & (EFFECT_COMMAND | EFFECT_CODE))
+    };
+    bool ok = sample_start(&gathering.sample, binder_schema(binder), NOTEBOOK_ROWS) ||
+              error_memory(run->error);
+
+    set_early_rows(run, &gathering.sample);
+    ok = ok && run_visit(run, binder, true, gather, &gathering);
+    set_early_rows(run, NULL);
+    ok = ok && show_sample(run, &gathering.sample, title);
+    sample_release(&gathering.sample);
+    return ok;
+}
+
+static enum flow keep_bytes(void *arg, UNUSED struct worker *worker, struct batch *batch)
+{
+    buf_add_str(arg, batch->text);
+    return FLOW_MORE;
+}
+
+static bool show_plot(struct run *run, struct binder *binder)
+{
+    struct buf pictures = { 0 };
+    bool ok = bind_pictures(binder, (struct picture){ PICTURE_TEXT, PLOT_COLUMNS },
+                            &(struct picture){ PICTURE_SVG }) &&
+              run_visit(run, binder, true, keep_bytes, &pictures) &&
+              (buf_text(&pictures) || error_memory(run->error));
+    const char *gap = ok ? memchr(pictures.bytes, '\0', pictures.len) : NULL;
+
+    if (gap) {
+        pthread_mutex_lock(&run->root->speaking);
+        run->output->display(
+            run->output->user,
+            &(struct weir_display){ pictures.bytes, .svg = strstr(gap + 1, "<svg") });
+        pthread_mutex_unlock(&run->root->speaking);
+    }
+    buf_release(&pictures);
+    return ok;
+}
+
+bool notebook_show(struct run *run, struct binder *binder, const char *title)
+{
+    if (is_plot(binder->head))
+        return show_plot(run, binder) && notebook_tell_continued(run);
+    return bind_as_rows(binder) && show_table(run, binder, title);
+}
