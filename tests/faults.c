@@ -289,11 +289,11 @@ static bool sweep(const char *cell, struct conditions conditions)
     return ok;
 }
 
-struct tally {
+struct hash_count {
     unsigned passed, failed;
 };
 
-static void count(struct tally *tally, bool ok)
+static void count(struct hash_count *tally, bool ok)
 {
     ++*(ok ? &tally->passed : &tally->failed);
 }
@@ -312,7 +312,7 @@ static bool sweep_example(const char *cell)
 }
 
 /* But for those that start an interpreter or a compiler, which would take hours. */
-static void sweep_examples(struct tally *tally)
+static void sweep_examples(struct hash_count *tally)
 {
     const struct signature *(*const kinds[])(size_t) = { operator_signature, function_signature,
                                                          window_signature, aggregate_signature };
@@ -330,7 +330,7 @@ static void sweep_examples(struct tally *tally)
 
 int main(int argc, char **argv)
 {
-    struct tally tally = { 0 };
+    struct hash_count tally = { 0 };
 
     json_set_alloc_funcs(__wrap_malloc, free);
     setvbuf(stdout, NULL, _IOLBF, 0);

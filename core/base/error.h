@@ -21,7 +21,7 @@ enum error_kind {
 struct error {
     enum error_kind kind;
     struct span at;     /* where empty, the engine blames the stage that failed */
-    size_t row;         /* 1 + the batch's row that is to blame, or 0: see node_type.retries */
+    size_t row;         /* 1 + the batch's row that is to blame, or 0: see node_type.is_stateless */
     char message[1024]; /* lower case, problem first, no full stop */
     char hint[256];     /* the fix, if one is known */
 };

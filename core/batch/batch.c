@@ -6,16 +6,16 @@
 
 static bool column_is_set(const struct column *column)
 {
-    return column->values || column->cutter;
+    return column->values || column->reader;
 }
 
 const struct value *batch_resolve(struct batch *batch, struct column *column)
 {
-    if (column->values && !column->picks)
+    if (column->values && !column->selection)
         return column->values;
 
     const struct value *from = column->values;
-    const uint32_t *picks = column->picks;
+    const uint32_t *selection = column->selection;
     size_t count = batch->count;
     struct value *values = ARENA_ARRAY(batch->arena, struct value, count);
 
@@ -23,9 +23,9 @@ const struct value *batch_resolve(struct batch *batch, struct column *column)
         return NULL;
     if (from)
         for (size_t i = 0; i < count; i++)
-            values[i] = from[picks[i]];
-    else if (!column->cutter->cut(column->cutter, column->field, picks, count, values,
-                                  batch->arena))
+            values[i] = from[selection[i]];
+    else if (!column->reader->read(column->reader, column->field, selection, count, values,
+                                   batch->arena))
         return NULL;
     *column = (struct column){ .values = values };
     return values;
@@ -34,21 +34,22 @@ const struct value *batch_resolve(struct batch *batch, struct column *column)
 /* Make batch->rows stand for the rows of the text, cutting none of them yet. */
 static bool index_rows(struct batch *batch)
 {
-    if (batch->fields.cutter && batch->fields.cutter->cut == grid_cut) {
+    if (batch->fields.reader && batch->fields.reader->read == field_index_read) {
         batch->rows = batch->fields;
         batch->rows.field = WHOLE_ROW;
         return true;
     }
 
     struct str text = batch_text(batch);
-    struct grid *grid = ARENA_ARRAY(batch->arena, struct grid, 1);
+    struct field_index *index = ARENA_ARRAY(batch->arena, struct field_index, 1);
     uint64_t *bits = ARENA_ARRAY(batch->arena, uint64_t, bitmap_words(text.len));
 
-    if (!text.bytes || !grid || !bits)
+    if (!text.bytes || !index || !bits)
         return false;
     batch->simd->match(text, '\n', '\n', bits);
-    batch->rows = (struct column){ .cutter = &grid->cutter };
-    return grid_init(grid, batch->arena, batch->simd, text, bits, batch->count, batch->count, '\n');
+    batch->rows = (struct column){ .reader = &index->reader };
+    return field_index_init(index, batch->arena, batch->simd, text, bits, batch->count,
+                            batch->count, '\n');
 }
 
 const struct value *batch_rows(struct batch *batch)
@@ -59,23 +60,23 @@ const struct value *batch_rows(struct batch *batch)
 }
 
 /* The tab-separated fields of ragged rows. */
-static const struct grid *index_fields(struct batch *batch)
+static const struct field_index *index_fields(struct batch *batch)
 {
-    if (batch->fields.cutter && batch->fields.cutter->cut == grid_cut)
-        return (const struct grid *)batch->fields.cutter;
+    if (batch->fields.reader && batch->fields.reader->read == field_index_read)
+        return (const struct field_index *)batch->fields.reader;
 
     struct str text = batch_text(batch);
-    struct grid *grid =
-        text.bytes ? grid_of_lines(batch->arena, batch->simd, text, batch->count) : NULL;
+    struct field_index *index =
+        text.bytes ? field_index_of_lines(batch->arena, batch->simd, text, batch->count) : NULL;
 
-    if (grid)
-        batch->fields = (struct column){ .cutter = &grid->cutter };
-    return grid;
+    if (index)
+        batch->fields = (struct column){ .reader = &index->reader };
+    return index;
 }
 
-static bool cut_missing(UNUSED const struct cutter *cutter, UNUSED uint32_t field,
-                        UNUSED const uint32_t *picks, size_t count, struct value *out,
-                        UNUSED struct arena *arena)
+static bool read_missing(UNUSED const struct column_reader *reader, UNUSED uint32_t field,
+                         UNUSED const uint32_t *selection, size_t count, struct value *out,
+                         UNUSED struct arena *arena)
 {
     for (size_t i = 0; i < count; i++)
         out[i] = value_missing();
@@ -84,9 +85,9 @@ static bool cut_missing(UNUSED const struct cutter *cutter, UNUSED uint32_t fiel
 
 struct column column_missing(void)
 {
-    static const struct cutter nothing = { cut_missing };
+    static const struct column_reader nothing = { read_missing };
 
-    return (struct column){ .cutter = &nothing };
+    return (struct column){ .reader = &nothing };
 }
 
 bool batch_handle(struct batch *batch, size_t column, struct column *handle)
@@ -115,17 +116,17 @@ bool batch_vector(struct batch *batch, size_t column, unsigned types, struct vec
 {
     struct column *from = batch->columns && column < batch->width ? &batch->columns[column] : NULL;
 
-    if (!from || from->values || !from->cutter->cut_vector ||
-        !from->cutter->cut_vector(from->cutter, from->field, from->picks, batch->count, types,
-                                  vector, batch->arena))
+    if (!from || from->values || !from->reader->read_vector ||
+        !from->reader->read_vector(from->reader, from->field, from->selection, batch->count, types,
+                                   vector, batch->arena))
         return false;
 
     /* A dictionary keeps every spelling, so its column need never be read again. */
-    const struct cutter *kept =
-        vector->type == VECTOR_DICTIONARY ? vector_cutter(*vector, batch->arena) : NULL;
+    const struct column_reader *kept =
+        vector->type == VECTOR_DICTIONARY ? vector_reader(*vector, batch->arena) : NULL;
 
     if (kept)
-        *from = (struct column){ .cutter = kept };
+        *from = (struct column){ .reader = kept };
     return true;
 }
 
@@ -161,30 +162,30 @@ bool batch_cells(struct batch *batch, struct cells *cells)
 {
     if (batch->columns)
         return cells_of_columns(batch, cells);
-    if (batch->fields.picks) /* index just the rows that are left */
+    if (batch->fields.selection) /* index just the rows that are left */
         batch->fields = (struct column){ 0 };
 
-    const struct grid *shared = index_fields(batch);
+    const struct field_index *shared = index_fields(batch);
 
     if (!shared)
         return false;
 
-    const struct grid grid = *shared;
-    size_t count = grid.starts[batch->count];
+    const struct field_index index = *shared;
+    size_t count = index.starts[batch->count];
     struct value *values = ARENA_ARRAY(batch->arena, struct value, count);
 
     for (size_t i = 0; values && i < count; i++)
-        values[i] = value_cell(grid_span(&grid, i, i));
-    *cells = (struct cells){ values, grid.starts };
+        values[i] = value_cell(field_index_span(&index, i, i));
+    *cells = (struct cells){ values, index.starts };
     return values;
 }
 
 bool batch_even_width(struct batch *batch, size_t *width)
 {
-    const struct grid *grid = batch->columns ? NULL : index_fields(batch);
+    const struct field_index *index = batch->columns ? NULL : index_fields(batch);
 
-    *width = grid ? grid->width : batch->width;
-    return batch->columns || grid;
+    *width = index ? index->width : batch->width;
+    return batch->columns || index;
 }
 
 uint64_t batch_line(const struct batch *batch, size_t row)
@@ -193,22 +194,22 @@ uint64_t batch_line(const struct batch *batch, size_t row)
 
     if (!origin->line || row >= batch->count)
         return 0;
-    if (origin->picks)
-        row = origin->picks[row];
+    if (origin->selection)
+        row = origin->selection[row];
     return origin->line + (origin->line_offsets ? origin->line_offsets[row] : row);
 }
 
 /* Most columns share their picks, so the last composition is remembered. */
 struct picking {
     struct arena *arena;
-    const uint32_t *picks;
+    const uint32_t *selection;
     size_t count;
     const uint32_t *before, *after;
 };
 
-static bool compose(struct picking *picking, const uint32_t **picks)
+static bool compose(struct picking *picking, const uint32_t **selection)
 {
-    const uint32_t *before = *picks;
+    const uint32_t *before = *selection;
 
     if (before && before != picking->before) {
         uint32_t *after = ARENA_ARRAY(picking->arena, uint32_t, picking->count);
@@ -216,22 +217,22 @@ static bool compose(struct picking *picking, const uint32_t **picks)
         if (!after)
             return false;
         for (size_t i = 0; i < picking->count; i++)
-            after[i] = before[picking->picks[i]];
+            after[i] = before[picking->selection[i]];
         picking->before = before;
         picking->after = after;
     }
-    *picks = before ? picking->after : picking->picks;
+    *selection = before ? picking->after : picking->selection;
     return true;
 }
 
 static bool pick_column(struct picking *picking, struct column *column)
 {
-    return !column_is_set(column) || compose(picking, &column->picks);
+    return !column_is_set(column) || compose(picking, &column->selection);
 }
 
-bool batch_pick(struct batch *batch, const uint32_t *picks, size_t count)
+bool batch_pick(struct batch *batch, const uint32_t *selection, size_t count)
 {
-    struct picking picking = { batch->arena, picks, count };
+    struct picking picking = { batch->arena, selection, count };
 
     if (!count) {
         batch_clear(batch);
@@ -252,20 +253,20 @@ bool batch_pick(struct batch *batch, const uint32_t *picks, size_t count)
     batch->text = (struct str){ 0 };
     batch->count = count;
     return pick_column(&picking, &batch->rows) && pick_column(&picking, &batch->fields) &&
-           (!batch->origin.line || compose(&picking, &batch->origin.picks));
+           (!batch->origin.line || compose(&picking, &batch->origin.selection));
 }
 
-bool batch_pick_found(struct batch *batch, const uint32_t *picks, const struct value *rows,
+bool batch_pick_found(struct batch *batch, const uint32_t *selection, const struct value *rows,
                       size_t count)
 {
     if (batch->columns || column_is_set(&batch->rows))
-        return batch_pick(batch, picks, count);
+        return batch_pick(batch, selection, count);
 
     /* This stands in only so that the text need not be indexed. */
     batch->rows.values = rows;
-    if (!batch_pick(batch, picks, count))
+    if (!batch_pick(batch, selection, count))
         return false;
-    batch->rows.picks = NULL;
+    batch->rows.selection = NULL;
     return true;
 }
 
@@ -274,9 +275,9 @@ bool batch_slice(struct batch *batch, size_t first, size_t count)
     if (count == batch->count)
         return true;
 
-    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, count);
+    uint32_t *selection = ARENA_ARRAY(batch->arena, uint32_t, count);
 
-    for (size_t i = 0; picks && i < count; i++)
-        picks[i] = (uint32_t)(first + i);
-    return picks && batch_pick(batch, picks, count);
+    for (size_t i = 0; selection && i < count; i++)
+        selection[i] = (uint32_t)(first + i);
+    return selection && batch_pick(batch, selection, count);
 }

@@ -17,16 +17,17 @@
 #define WHOLE_ROW UINT32_MAX /* as the field of a cutter */
 
 /* What a reader leaves behind to cut fields from raw bytes later. It is embedded first in one. */
-struct cutter {
-    /* Write a field of rows picks[0 … count), or of the first count rows if picks is NULL. */
-    bool (*cut)(const struct cutter *cutter, uint32_t field, const uint32_t *picks, size_t count,
-                struct value *out, struct arena *arena);
+struct column_reader {
+    /* Write a field of rows selection[0 … count), or of the first count rows if picks is NULL. */
+    bool (*read)(const struct column_reader *reader, uint32_t field, const uint32_t *selection,
+                 size_t count, struct value *out, struct arena *arena);
     /*
      * The same as a vector of one of those types. False if it has none, or cannot read it: that is
      * no failure, as `cut` is asked next. May be NULL.
      */
-    bool (*cut_vector)(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
-                       size_t count, unsigned types, struct vector *out, struct arena *arena);
+    bool (*read_vector)(const struct column_reader *reader, uint32_t field,
+                        const uint32_t *selection, size_t count, unsigned types, struct vector *out,
+                        struct arena *arena);
     /* It is a grid whose fields are cut as they lie, as cells whose flags go by column alone. */
     bool verbatim;
 };
@@ -34,9 +35,9 @@ struct cutter {
 /* Values, or the way to get them. Copy one freely to move a column without cutting it. */
 struct column {
     const struct value *values;
-    const struct cutter *cutter; /* where there are no values yet */
+    const struct column_reader *reader; /* where there are no values yet */
     uint32_t field;
-    const uint32_t *picks; /* row i is row picks[i] of the above; NULL if it is row i */
+    const uint32_t *selection; /* row i is row selection[i] of the above; NULL if it is row i */
 };
 
 struct column column_missing(void); /* has no value in any row */
@@ -47,7 +48,7 @@ struct origin {
     size_t file;                  /* its place among the source's files */
     uint64_t line;                /* of the first row, from 1; 0 if unknown */
     const uint32_t *line_offsets; /* of each row, where rows are not one to a line */
-    const uint32_t *picks;
+    const uint32_t *selection;
     bool ends_file; /* of bytes: these are the file's last, and there may be none */
     bool starts_within, ends_within; /* of framed text: see struct framer */
 };
@@ -103,10 +104,10 @@ static inline bool batch_is_empty(const struct batch *batch)
 
 /* Choosing rows. */
 
-/* Keep rows picks[0 … count), which may repeat. picks must last as long as the batch. */
-bool batch_pick(struct batch *batch, const uint32_t *picks, size_t count);
+/* Keep rows selection[0 … count), which may repeat. picks must last as long as the batch. */
+bool batch_pick(struct batch *batch, const uint32_t *selection, size_t count);
 /* The same, for a caller that has already found those rows in the text. */
-bool batch_pick_found(struct batch *batch, const uint32_t *picks, const struct value *rows,
+bool batch_pick_found(struct batch *batch, const uint32_t *selection, const struct value *rows,
                       size_t count);
 bool batch_slice(struct batch *batch, size_t first, size_t count);
 

@@ -6,14 +6,14 @@ static bool copy_origin(struct batch *to, const struct batch *from)
     struct origin *origin = &to->origin;
 
     *origin = from->origin;
-    if (!origin->picks && !origin->line_offsets)
+    if (!origin->selection && !origin->line_offsets)
         return true;
 
     uint32_t *offsets = ARENA_ARRAY(to->arena, uint32_t, from->count);
 
     for (size_t row = 0; offsets && row < from->count; row++)
         offsets[row] = (uint32_t)(batch_line(from, row) - origin->line);
-    origin->picks = NULL;
+    origin->selection = NULL;
     origin->line_offsets = offsets;
     return offsets;
 }

@@ -29,7 +29,7 @@ static bool prints_as_read(const struct batch *batch, size_t index)
     const struct column *column =
         batch->columns && index < batch->width ? &batch->columns[index] : NULL;
 
-    return column && !column->values && column->cutter->verbatim;
+    return column && !column->values && column->reader->verbatim;
 }
 
 /* The printed text rules out most batches, so their columns need not be cut. */

@@ -3,8 +3,8 @@
 
 #include "batch/batch.h"
 
-struct grid {
-    struct cutter cutter;
+struct field_index {
+    struct column_reader reader;
     const char *text;
     const uint32_t *ends;   /* the offset of each delimiter and newline; ends[-1] is UINT32_MAX */
     const uint32_t *starts; /* row r has the fields that end at ends[starts[r] … starts[r + 1]) */
@@ -14,20 +14,22 @@ struct grid {
 };
 
 /* Index rows of tab-separated text. */
-struct grid *grid_of_lines(struct arena *arena, const struct simd *simd, struct str text,
-                           size_t rows);
+struct field_index *field_index_of_lines(struct arena *arena, const struct simd *simd,
+                                         struct str text, size_t rows);
 
 /* Index text from a bitmap of its `fields` field ends, of which `rows` are the byte row_end. */
-bool grid_init(struct grid *grid, struct arena *arena, const struct simd *simd, struct str text,
-               const uint64_t *bits, size_t fields, size_t rows, char row_end);
+bool field_index_init(struct field_index *index, struct arena *arena, const struct simd *simd,
+                      struct str text, const uint64_t *bits, size_t fields, size_t rows,
+                      char row_end);
 
 /* The grid's own cutter: a field is the text between two ends. */
-bool grid_cut(const struct cutter *cutter, uint32_t field, const uint32_t *picks, size_t count,
-              struct value *out, struct arena *arena);
+bool field_index_read(const struct column_reader *reader, uint32_t field, const uint32_t *selection,
+                      size_t count, struct value *out, struct arena *arena);
 
-static inline struct str grid_span(const struct grid *grid, size_t first_field, size_t last_field)
+static inline struct str field_index_span(const struct field_index *index, size_t first_field,
+                                          size_t last_field)
 {
-    uint32_t start = (grid->ends - 1)[first_field] + 1;
+    uint32_t start = (index->ends - 1)[first_field] + 1;
 
-    return (struct str){ grid->text + start, grid->ends[last_field] - start };
+    return (struct str){ index->text + start, index->ends[last_field] - start };
 }

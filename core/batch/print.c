@@ -130,7 +130,7 @@ struct str batch_text(struct batch *batch)
 {
     if (!batch->text.bytes)
         batch->text =
-            batch->rows.values || batch->rows.cutter ? print_rows(batch) : print_columns(batch);
+            batch->rows.values || batch->rows.reader ? print_rows(batch) : print_columns(batch);
     return batch->text;
 }
 

@@ -125,41 +125,41 @@ static inline struct value get_cell(const char *row, size_t width, size_t column
 /* Plain rows */
 
 /* The grid whose rows the batch's are, whole and untouched; or NULL. */
-static const struct grid *plain_grid(const struct batch *batch, size_t width)
+static const struct field_index *plain_field_index(const struct batch *batch, size_t width)
 {
     const struct column *columns = batch->columns;
 
     if (!columns || !width || batch->width != width || !batch->count)
         return NULL;
-    const struct grid *grid = (const struct grid *)columns->cutter;
+    const struct field_index *index = (const struct field_index *)columns->reader;
 
     for (size_t c = 0; c < width; c++)
-        if (!grid || columns[c].cutter != &grid->cutter || columns[c].field != c ||
-            columns[c].picks != columns->picks)
+        if (!index || columns[c].reader != &index->reader || columns[c].field != c ||
+            columns[c].selection != columns->selection)
             return NULL;
-    if (!grid->cutter.verbatim || grid->width != width)
+    if (!index->reader.verbatim || index->width != width)
         return NULL;
-    struct str text = grid_span(grid, 0, grid->rows * width - 1);
-    bool tabbed = width > 1 && grid->text[grid->ends[0]] == '\t';
+    struct str text = field_index_span(index, 0, index->rows * width - 1);
+    bool tabbed = width > 1 && index->text[index->ends[0]] == '\t';
 
-    return tabbed || !batch->simd->count(text, '\t') ? grid : NULL;
+    return tabbed || !batch->simd->count(text, '\t') ? index : NULL;
 }
 
-static const struct value *encode_plain(struct batch *batch, const struct grid *grid)
+static const struct value *encode_plain(struct batch *batch, const struct field_index *index)
 {
-    const uint32_t *picks = batch->columns->picks;
-    size_t count = batch->count, width = grid->width, room = 0;
+    const uint32_t *selection = batch->columns->selection;
+    size_t count = batch->count, width = index->width, room = 0;
     struct value *rows = ARENA_ARRAY(batch->arena, struct value, count);
     char *tags = arena_alloc(batch->arena, width);
 
     if (!rows || !tags)
         return NULL;
     for (size_t c = 0; c < width; c++) {
-        if (!grid->cutter.cut(&grid->cutter, c, picks, 1, rows, batch->arena))
+        if (!index->reader.read(&index->reader, c, selection, 1, rows, batch->arena))
             return NULL;
         tags[c] = (char)value_tag(rows[0]);
     }
-    grid_cut(&grid->cutter, WHOLE_ROW, picks, count, rows, NULL);
+    field_index_read(&index->reader, WHOLE_ROW, selection, count, rows, NULL);
     for (size_t i = 0; i < count; i++)
         room += rows[i].len + header_bytes(form_for(rows[i].len) | FORM_PLAIN, width);
     char *row = arena_alloc(batch->arena, room);
@@ -167,7 +167,7 @@ static const struct value *encode_plain(struct batch *batch, const struct grid *
     if (!row)
         return NULL;
     for (size_t i = 0; i < count; i++) {
-        const uint32_t *ends = grid->ends + (picks ? picks[i] : i) * width;
+        const uint32_t *ends = index->ends + (selection ? selection[i] : i) * width;
         uint32_t start = ends[-1] + 1;
         unsigned form = form_for(rows[i].len) | FORM_PLAIN;
         char *cells = row + header_bytes(form, width);
@@ -202,11 +202,12 @@ const struct value *rows_encode(struct batch *batch, const struct schema *schema
 {
     if (schema->shape == SHAPE_LINES)
         return batch_rows(batch);
-    const struct grid *grid =
-        schema->shape == SHAPE_TABLE && !schema->needed ? plain_grid(batch, schema->width) : NULL;
+    const struct field_index *index = schema->shape == SHAPE_TABLE && !schema->needed
+                                          ? plain_field_index(batch, schema->width)
+                                          : NULL;
 
-    if (grid)
-        return encode_plain(batch, grid);
+    if (index)
+        return encode_plain(batch, index);
     size_t width = cells_in_row(schema);
     const struct value **columns = ARENA_ARRAY(batch->arena, const struct value *, width);
 
@@ -223,19 +224,20 @@ const struct value *rows_encode(struct batch *batch, const struct schema *schema
 /* Decoding */
 
 struct decoder {
-    struct cutter cutter;
+    struct column_reader reader;
     const struct value *rows;
     size_t width;
 };
 
 /* An empty row stands for one that is not there. WHOLE_ROW is only for plain ones. */
-static bool cut_encoded(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
-                        size_t count, struct value *out, struct arena *arena UNUSED)
+static bool read_encoded(const struct column_reader *reader, uint32_t field,
+                         const uint32_t *selection, size_t count, struct value *out,
+                         struct arena *arena UNUSED)
 {
-    const struct decoder decoder = *(const struct decoder *)cutter;
+    const struct decoder decoder = *(const struct decoder *)reader;
 
     for (size_t i = 0; i < count; i++) {
-        struct value row = decoder.rows[picks ? picks[i] : i];
+        struct value row = decoder.rows[selection ? selection[i] : i];
 
         if (!row.len)
             out[i] = value_nil();
@@ -269,10 +271,10 @@ bool rows_decode(struct batch *batch, const struct schema *schema, const struct 
 
     if (!decoder || !columns)
         return false;
-    *decoder = (struct decoder){ { cut_encoded }, rows, cells_in_row(schema) };
+    *decoder = (struct decoder){ { read_encoded }, rows, cells_in_row(schema) };
     for (uint32_t c = 0, cell = 0; c < width; c++)
         columns[c] = schema_needs(schema, c)
-                         ? (struct column){ .cutter = &decoder->cutter, .field = cell++ }
+                         ? (struct column){ .reader = &decoder->reader, .field = cell++ }
                          : column_missing();
     batch_set_columns(batch, columns, width, count);
     if (!schema->names) {
@@ -282,7 +284,7 @@ bool rows_decode(struct batch *batch, const struct schema *schema, const struct 
         return records;
     }
     if (all_plain(rows, count))
-        batch->rows = (struct column){ .cutter = &decoder->cutter, .field = WHOLE_ROW };
+        batch->rows = (struct column){ .reader = &decoder->reader, .field = WHOLE_ROW };
     return true;
 }
 
@@ -330,16 +332,16 @@ bool batch_unpack(struct batch *batch, const struct schema *schema, struct str b
 
 /* Keyed rows */
 
-static bool pick_values(const struct value **values, struct arena *arena, const uint32_t *picks,
+static bool pick_values(const struct value **values, struct arena *arena, const uint32_t *selection,
                         size_t count)
 {
     struct batch batch = { .arena = arena, .count = count };
-    struct column column = { .values = *values, .picks = picks };
+    struct column column = { .values = *values, .selection = selection };
 
     return !*values || (*values = batch_resolve(&batch, &column));
 }
 
-bool keyed_rows_pick(struct keyed_rows *rows, struct arena *arena, const uint32_t *picks,
+bool keyed_rows_pick(struct keyed_rows *rows, struct arena *arena, const uint32_t *selection,
                      size_t count)
 {
     uint64_t *positions = ARENA_ARRAY(arena, uint64_t, count);
@@ -347,9 +349,9 @@ bool keyed_rows_pick(struct keyed_rows *rows, struct arena *arena, const uint32_
     if (!positions)
         return false;
     for (size_t i = 0; i < count; i++)
-        positions[i] = keyed_position(rows, picks[i]);
+        positions[i] = keyed_position(rows, selection[i]);
     rows->positions = positions;
     rows->count = count;
-    return pick_values(&rows->keys, arena, picks, count) &&
-           pick_values(&rows->rows, arena, picks, count);
+    return pick_values(&rows->keys, arena, selection, count) &&
+           pick_values(&rows->rows, arena, selection, count);
 }

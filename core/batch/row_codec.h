@@ -44,16 +44,16 @@ static inline uint64_t keyed_position(const struct keyed_rows *rows, size_t i)
     return rows->positions ? rows->positions[i] : rows->first_position + i;
 }
 
-/* Whether picks[0 … count) are just all of that many rows, each once and in order. */
-static inline bool picks_are_all(const uint32_t *picks, size_t count, size_t rows)
+/* Whether selection[0 … count) are just all of that many rows, each once and in order. */
+static inline bool selection_is_all(const uint32_t *selection, size_t count, size_t rows)
 {
     uint32_t differ = count != rows;
 
     for (uint32_t i = 0; i < count; i++)
-        differ |= picks[i] ^ i;
+        differ |= selection[i] ^ i;
     return !differ;
 }
 
-/* Keep rows picks[0 … count), as batch_pick does. False where memory runs out. */
-bool keyed_rows_pick(struct keyed_rows *rows, struct arena *arena, const uint32_t *picks,
+/* Keep rows selection[0 … count), as batch_pick does. False where memory runs out. */
+bool keyed_rows_pick(struct keyed_rows *rows, struct arena *arena, const uint32_t *selection,
                      size_t count);

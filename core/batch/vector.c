@@ -63,67 +63,70 @@ bool vector_values(const struct vector *given, size_t count, struct value *restr
     return true;
 }
 
-const uint8_t *validity_pick(const uint8_t *validity, const uint32_t *picks, size_t count,
+const uint8_t *validity_pick(const uint8_t *validity, const uint32_t *selection, size_t count,
                              struct arena *arena)
 {
     uint8_t *picked = ARENA_ZEROS(arena, uint8_t, count / 8 + 1);
 
     for (size_t i = 0; picked && i < count; i++)
-        picked[i / 8] |= (uint8_t)((validity[picks[i] / 8] >> picks[i] % 8 & 1) << i % 8);
+        picked[i / 8] |= (uint8_t)((validity[selection[i] / 8] >> selection[i] % 8 & 1) << i % 8);
     return picked;
 }
 
-static ALWAYS_INLINE const void *gather(const char *items, size_t size, const uint32_t *picks,
+static ALWAYS_INLINE const void *gather(const char *items, size_t size, const uint32_t *selection,
                                         size_t count, struct arena *arena)
 {
     char *restrict picked = arena_alloc(arena, count * size);
 
     for (size_t i = 0; picked && i < count; i++)
-        memcpy(picked + i * size, items + picks[i] * size, size);
+        memcpy(picked + i * size, items + selection[i] * size, size);
     return picked;
 }
 
-bool vector_pick(struct vector *vector, const uint32_t *picks, size_t count, struct arena *arena)
+bool vector_pick(struct vector *vector, const uint32_t *selection, size_t count,
+                 struct arena *arena)
 {
     if (vector->type == VECTOR_DICTIONARY)
-        vector->data = gather(vector->data, sizeof *vector->codes, picks, count, arena);
+        vector->data = gather(vector->data, sizeof *vector->codes, selection, count, arena);
     else if (vector->type == VECTOR_NUMBER)
-        vector->data = gather(vector->data, sizeof *vector->numbers, picks, count, arena);
+        vector->data = gather(vector->data, sizeof *vector->numbers, selection, count, arena);
     else
-        vector->data = gather(vector->data, sizeof *vector->integers, picks, count, arena);
+        vector->data = gather(vector->data, sizeof *vector->integers, selection, count, arena);
     if (!vector->data || !vector->validity)
         return vector->data;
-    vector->validity = validity_pick(vector->validity, picks, count, arena);
+    vector->validity = validity_pick(vector->validity, selection, count, arena);
     return vector->validity;
 }
 
-struct vector_cutter {
-    struct cutter cutter;
+struct vector_reader {
+    struct column_reader reader;
     struct vector vector;
 };
 
-static bool cut_as_vector(const struct cutter *cutter, UNUSED uint32_t field, const uint32_t *picks,
-                          size_t count, unsigned types, struct vector *out, struct arena *arena)
+static bool read_as_vector(const struct column_reader *reader, UNUSED uint32_t field,
+                           const uint32_t *selection, size_t count, unsigned types,
+                           struct vector *out, struct arena *arena)
 {
-    *out = ((const struct vector_cutter *)cutter)->vector;
-    return out->type & types && (!picks || vector_pick(out, picks, count, arena));
+    *out = ((const struct vector_reader *)reader)->vector;
+    return out->type & types && (!selection || vector_pick(out, selection, count, arena));
 }
 
-static bool cut_as_values(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
-                          size_t count, struct value *out, struct arena *arena)
+static bool read_as_values(const struct column_reader *reader, uint32_t field,
+                           const uint32_t *selection, size_t count, struct value *out,
+                           struct arena *arena)
 {
     struct vector vector;
 
-    return cut_as_vector(cutter, field, picks, count, ~0U, &vector, arena) &&
+    return read_as_vector(reader, field, selection, count, ~0U, &vector, arena) &&
            vector_values(&vector, count, out, arena);
 }
 
-const struct cutter *vector_cutter(struct vector vector, struct arena *arena)
+const struct column_reader *vector_reader(struct vector vector, struct arena *arena)
 {
-    struct vector_cutter *made = ARENA_ARRAY(arena, struct vector_cutter, 1);
+    struct vector_reader *made = ARENA_ARRAY(arena, struct vector_reader, 1);
 
     if (!made)
         return NULL;
-    *made = (struct vector_cutter){ { cut_as_values, cut_as_vector }, vector };
-    return &made->cutter;
+    *made = (struct vector_reader){ { read_as_values, read_as_vector }, vector };
+    return &made->reader;
 }

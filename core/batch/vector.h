@@ -87,12 +87,13 @@ const struct number *vector_numbers(const struct vector *vector, size_t count, s
 bool vector_values(const struct vector *vector, size_t count, struct value *out,
                    struct arena *arena);
 
-/* Keep rows picks[0 … count). */
-bool vector_pick(struct vector *vector, const uint32_t *picks, size_t count, struct arena *arena);
+/* Keep rows selection[0 … count). */
+bool vector_pick(struct vector *vector, const uint32_t *selection, size_t count,
+                 struct arena *arena);
 
-/* The bits of rows picks[0 … count) of a validity bitmap. */
-const uint8_t *validity_pick(const uint8_t *validity, const uint32_t *picks, size_t count,
+/* The bits of rows selection[0 … count) of a validity bitmap. */
+const uint8_t *validity_pick(const uint8_t *validity, const uint32_t *selection, size_t count,
                              struct arena *arena);
 
 /* A column reader whose one field is the vector. */
-const struct cutter *vector_cutter(struct vector vector, struct arena *arena);
+const struct column_reader *vector_reader(struct vector vector, struct arena *arena);

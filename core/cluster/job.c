@@ -230,7 +230,7 @@ static bool spark_finish(struct step *step, struct error *err)
 }
 
 static const struct node_type spark_node = {
-    .name = "run on Spark", .absorbs = true, .push = ignore_push, .finish = spark_finish
+    .name = "run on Spark", .is_sink = true, .push = ignore_push, .finish = spark_finish
 };
 
 static void remove_staging(void *folder)

@@ -232,7 +232,7 @@ static bool pattern_finish(struct step *step, struct error *err)
 }
 
 static const struct node_type pattern_node = { .name = "name the parts",
-                                               .absorbs = true,
+                                               .is_sink = true,
                                                .finish = pattern_finish };
 
 static void remove_if_empty(void *folder)

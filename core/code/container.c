@@ -184,7 +184,7 @@ static void add_cell(struct script *script, const struct constant *constants, st
 /* Killing the engine's client does not stop its container, so one that is cut short is removed. */
 static bool guard_finish(struct step *step, UNUSED struct error *err)
 {
-    *(bool *)step->state = step_is_heard(step);
+    *(bool *)step->state = step_has_consumer(step);
     return true;
 }
 

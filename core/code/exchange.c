@@ -34,14 +34,14 @@ struct exchange_state {
     struct node stream;       /* the step's node, if the verdict asks for a stream */
 };
 
-struct errand {
+struct background_task {
     struct process process; /* of each worker but the first */
     struct buf request, reply;
     size_t asked;          /* how many rows or cells the request holds */
     size_t scanned, lines; /* of the reply */
 };
 
-static struct errand *errand_of(const struct step *step, unsigned worker)
+static struct background_task *background_task_of(const struct step *step, unsigned worker)
 {
     return step_local(step, worker);
 }
@@ -50,7 +50,7 @@ static struct process *process_of(const struct step *step, unsigned worker)
 {
     struct exchange_state *state = step->state;
 
-    return worker ? &errand_of(step, worker)->process : &state->first.process;
+    return worker ? &background_task_of(step, worker)->process : &state->first.process;
 }
 
 /* The prelude writes the verdict in one piece, and whatever follows it must stay in the pipe. */
@@ -85,42 +85,42 @@ static bool start(struct step *step, struct process *process, struct verdict *ve
 
 static bool exchange_prepare(struct step *step, struct worker *worker, struct batch *batch)
 {
-    struct errand *errand = errand_of(step, worker->id);
+    struct background_task *task = background_task_of(step, worker->id);
 
-    errand->request.len = 0;
-    return exchange_request(step->params, batch, &errand->request, &errand->asked) ||
+    task->request.len = 0;
+    return exchange_request(step->params, batch, &task->request, &task->asked) ||
            error_memory(&worker->error);
 }
 
-static bool is_answered(const struct step *step, struct errand *errand)
+static bool is_answered(const struct step *step, struct background_task *task)
 {
     const struct exchange *exchange = step->params;
-    struct str reply = buf_str(&errand->reply);
+    struct str reply = buf_str(&task->reply);
 
     if (exchange->kind == EXCHANGE_MAP)
         return str_ends_with(reply, exchange->end);
     if (exchange->kind != EXCHANGE_CELLS)
-        return reply.len >= errand->asked;
-    if (reply.len > errand->scanned)
-        errand->lines += step->context->simd->count(str_after(reply, errand->scanned), '\n');
-    errand->scanned = reply.len;
-    return errand->lines >= errand->asked;
+        return reply.len >= task->asked;
+    if (reply.len > task->scanned)
+        task->lines += step->context->simd->count(str_after(reply, task->scanned), '\n');
+    task->scanned = reply.len;
+    return task->lines >= task->asked;
 }
 
 /* Pass on a map's reply so far, short of its last `held` bytes. */
-static enum flow emit_early(struct step *step, struct worker *worker, struct errand *errand,
+static enum flow emit_early(struct step *step, struct worker *worker, struct background_task *task,
                             size_t held)
 {
     struct batch piece = { &worker->arena, step->context->simd };
     struct arena_mark mark = arena_mark(&worker->arena);
-    struct str output = { errand->reply.bytes, errand->reply.len - held };
+    struct str output = { task->reply.bytes, task->reply.len - held };
 
     batch_set_bytes(&piece, output);
 
     enum flow flow = step_emit(step, worker, &piece);
 
     arena_rewind(&worker->arena, mark);
-    buf_drop(&errand->reply, output.len);
+    buf_drop(&task->reply, output.len);
     return flow;
 }
 
@@ -128,9 +128,9 @@ static enum flow emit_early(struct step *step, struct worker *worker, struct err
 static enum flow hear_out(struct step *step, struct worker *worker, struct process *process)
 {
     const struct exchange *exchange = step->params;
-    struct errand *errand = errand_of(step, worker->id);
-    enum flow flow = exchange->kind == EXCHANGE_MAP && errand->reply.len
-                         ? emit_early(step, worker, errand, 0)
+    struct background_task *task = background_task_of(step, worker->id);
+    enum flow flow = exchange->kind == EXCHANGE_MAP && task->reply.len
+                         ? emit_early(step, worker, task, 0)
                          : FLOW_MORE;
 
     if (flow != FLOW_MORE)
@@ -142,38 +142,38 @@ static enum flow hear_out(struct step *step, struct worker *worker, struct proce
 static enum flow converse(struct step *step, struct worker *worker)
 {
     const struct exchange *exchange = step->params;
-    struct errand *errand = errand_of(step, worker->id);
+    struct background_task *task = background_task_of(step, worker->id);
     struct process *process = process_of(step, step->ordered ? 0 : worker->id);
-    struct str request = buf_str(&errand->request);
+    struct str request = buf_str(&task->request);
     bool maps = exchange->kind == EXCHANGE_MAP;
     enum flow flow = FLOW_MORE;
 
-    errand->reply.len = errand->scanned = errand->lines = 0;
+    task->reply.len = task->scanned = task->lines = 0;
     if (!process->command && !start(step, process, &(struct verdict){ 0 }, &worker->error))
         return FLOW_FAILED;
-    while (flow == FLOW_MORE && !is_answered(step, errand)) {
-        if (!step_is_heard(step))
+    while (flow == FLOW_MORE && !is_answered(step, task)) {
+        if (!step_has_consumer(step))
             return FLOW_DONE;
         if (process->out < 0)
             return hear_out(step, worker, process);
-        if (maps && errand->reply.len > EARLY_BYTES)
-            flow = emit_early(step, worker, errand, exchange->end.len);
+        if (maps && task->reply.len > EARLY_BYTES)
+            flow = emit_early(step, worker, task, exchange->end.len);
         else
-            flow = flow_of(process_pump(process, &request, &errand->reply, &worker->error));
+            flow = flow_of(process_pump(process, &request, &task->reply, &worker->error));
     }
     return flow;
 }
 
 static bool keep_true(struct batch *batch, struct str answers)
 {
-    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
+    uint32_t *selection = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
     size_t kept = 0;
 
-    for (uint32_t i = 0; picks && i < min_size(answers.len, batch->count); i++) {
-        picks[kept] = i;
+    for (uint32_t i = 0; selection && i < min_size(answers.len, batch->count); i++) {
+        selection[kept] = i;
         kept += answers.bytes[i] == '1';
     }
-    return picks && batch_pick(batch, picks, kept);
+    return selection && batch_pick(batch, selection, kept);
 }
 
 /* A filter on lines gives bytes, as it would had the verdict asked for its output. */
@@ -244,10 +244,10 @@ static bool replace_cells(const struct exchange *exchange, struct batch *batch, 
 static enum flow exchange_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct exchange *exchange = step->params;
-    struct errand *errand = errand_of(step, worker->id);
+    struct background_task *task = background_task_of(step, worker->id);
     bool by_cell = exchange->kind == EXCHANGE_CELLS;
     enum flow flow = converse(step, worker), outcome = FLOW_MORE;
-    struct str reply = buf_str(&errand->reply);
+    struct str reply = buf_str(&task->reply);
 
     if (flow == FLOW_FAILED)
         return flow;
@@ -255,7 +255,7 @@ static enum flow exchange_push(struct step *step, struct worker *worker, struct 
         outcome = flow_if_memory(worker, filter(step, batch, reply));
     else if (exchange->kind == EXCHANGE_ASSERT)
         outcome = require_true(step, worker, batch, reply);
-    else if (flow == FLOW_DONE && by_cell && step_is_heard(step))
+    else if (flow == FLOW_DONE && by_cell && step_has_consumer(step))
         outcome = flow_of(error_failed(&worker->error, "the code ended before its last cell"));
     else if (flow == FLOW_DONE)
         batch_clear(batch);
@@ -305,7 +305,7 @@ static bool exchange_finish(struct step *step, struct error *err)
     for (unsigned i = 0; i < step->context->threads; i++)
         if (process_of(step, i)->command)
             fd_close(&process_of(step, i)->in);
-    for (unsigned i = 0; i < step->context->threads && step_is_heard(step); i++) {
+    for (unsigned i = 0; i < step->context->threads && step_has_consumer(step); i++) {
         struct process *process = process_of(step, i);
 
         if (!process->command)
@@ -313,7 +313,7 @@ static bool exchange_finish(struct step *step, struct error *err)
         if (exchange->kind == EXCHANGE_MAP && process->out >= 0 &&
             !step_drive_fd(step, process->out, process->command->argv[0], true, err))
             return false;
-        if (step_is_heard(step) && !process_wait(process, err))
+        if (step_has_consumer(step) && !process_wait(process, err))
             return false;
     }
     return true;
@@ -324,11 +324,11 @@ static void exchange_close(struct step *step)
     if (step->node->type == &command_node)
         command_node.close(step);
     for (unsigned i = 0; i < step->context->threads; i++) {
-        struct errand *errand = errand_of(step, i);
+        struct background_task *task = background_task_of(step, i);
 
         process_release(process_of(step, i));
-        buf_release(&errand->request);
-        buf_release(&errand->reply);
+        buf_release(&task->request);
+        buf_release(&task->reply);
     }
 }
 
@@ -342,7 +342,7 @@ static void exchange_describe(const struct node *node, struct buf *out)
 const struct node_type exchange_node = {
     .name = "run",
     .state_size = sizeof(struct exchange_state),
-    .local_size = sizeof(struct errand),
+    .local_size = sizeof(struct background_task),
     .open = exchange_open,
     .prepare = exchange_prepare,
     .push = exchange_push,

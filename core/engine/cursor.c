@@ -108,7 +108,7 @@ static void sink_close(struct step *step)
 static const struct node_type sink_node = {
     .name = "cursor",
     .ordered = true,
-    .absorbs = true,
+    .is_sink = true,
     .open = sink_open,
     .push = sink_push,
     .close = sink_close,

@@ -2,95 +2,95 @@
 
 #include <stdlib.h>
 
-struct detour_lane {
-    struct inquiry *inquiry;
+struct deferred_lane {
+    struct external_lookup *lookup;
     struct buf positions; /* of uint64_t: those of its inquiry's rounds */
 
     bool holds; /* a batch that it has yet to ask about */
     uint64_t position;
 
-    struct replies replies; /* that it has claimed */
-    size_t batch;           /* in the spool, whose rows those are */
+    struct result_batch replies; /* that it has claimed */
+    size_t batch;                /* in the spool, whose rows those are */
 };
 
-bool detour_may_wait(struct detour *detour, struct context *context, size_t bytes)
+bool deferred_may_wait(struct deferred_rows *deferred, struct context *context, size_t bytes)
 {
-    if (bytes > detour->reserved) {
-        budget_force(context, bytes - detour->reserved);
-        detour->reserved = bytes;
+    if (bytes > deferred->reserved) {
+        budget_force(context, bytes - deferred->reserved);
+        deferred->reserved = bytes;
     }
     /* Whoever else holds the budget, a small table is not worth the detour. */
     return bytes <= context->memory / 8 ||
            (bytes <= context->memory / 2 && context->memory_used <= context->memory);
 }
 
-void detour_unreserve(struct detour *detour, struct context *context)
+void deferred_unreserve(struct deferred_rows *deferred, struct context *context)
 {
-    budget_return(context, detour->reserved);
-    detour->reserved = 0;
+    budget_return(context, deferred->reserved);
+    deferred->reserved = 0;
 }
 
-bool detour_open(struct detour *detour, const struct step *step, unsigned options,
-                 struct error *err)
+bool deferred_open(struct deferred_rows *deferred, const struct step *step, unsigned options,
+                   struct error *err)
 {
     struct context *context = step->context;
 
-    if (!(detour->lanes = calloc(context->threads, sizeof *detour->lanes)))
+    if (!(deferred->lanes = calloc(context->threads, sizeof *deferred->lanes)))
         return error_memory(err);
-    detour->inquiry_count = step->ordered ? 1 : context->threads;
-    for (unsigned i = 0; i < detour->inquiry_count; i++)
-        if (!(detour->lanes[i].inquiry = inquiry_open(context, options & DETOUR_CARRIES, err)))
+    deferred->lookup_count = step->ordered ? 1 : context->threads;
+    for (unsigned i = 0; i < deferred->lookup_count; i++)
+        if (!(deferred->lanes[i].lookup = lookup_open(context, options & DEFERRED_CARRIES, err)))
             return false;
-    if (!(options & DETOUR_ANSWERS_ONLY)) {
-        detour->rows = spool_open(context, &step->node->input->schema, err);
-        if (!detour->rows)
+    if (!(options & DEFERRED_ANSWERS_ONLY)) {
+        deferred->rows = spool_open(context, &step->node->input->schema, err);
+        if (!deferred->rows)
             return false;
-        spool_keep_origins(detour->rows);
+        spool_keep_origins(deferred->rows);
     }
-    detour->taken = true;
+    deferred->taken = true;
     return true;
 }
 
-void detour_close(struct detour *detour, struct context *context)
+void deferred_close(struct deferred_rows *deferred, struct context *context)
 {
-    detour_unreserve(detour, context);
-    for (unsigned i = 0; i < detour->inquiry_count; i++) {
-        inquiry_close(detour->lanes[i].inquiry);
-        buf_release(&detour->lanes[i].positions);
+    deferred_unreserve(deferred, context);
+    for (unsigned i = 0; i < deferred->lookup_count; i++) {
+        lookup_close(deferred->lanes[i].lookup);
+        buf_release(&deferred->lanes[i].positions);
     }
-    spool_close(detour->rows);
-    free(detour->lanes);
+    spool_close(deferred->rows);
+    free(deferred->lanes);
 }
 
-struct tape *detour_own_answers(const struct detour *detour)
+struct spill_stream *deferred_own_answers(const struct deferred_rows *deferred)
 {
-    return inquiry_own_answers(detour->lanes->inquiry);
+    return lookup_own_answers(deferred->lanes->lookup);
 }
 
-struct inquiry *detour_inquiry(const struct detour *detour, unsigned nth)
+struct external_lookup *deferred_lookup(const struct deferred_rows *deferred, unsigned nth)
 {
-    return detour->lanes[nth].inquiry;
+    return deferred->lanes[nth].lookup;
 }
 
-bool detour_prepare(struct detour *detour, struct worker *worker, struct batch *batch)
+bool deferred_prepare(struct deferred_rows *deferred, struct worker *worker, struct batch *batch)
 {
-    if (!detour->taken || !batch->count)
+    if (!deferred->taken || !batch->count)
         return true;
 
-    struct detour_lane *own = &detour->lanes[worker->id];
+    struct deferred_lane *own = &deferred->lanes[worker->id];
 
     own->holds = true;
     own->position = worker_positions(worker, batch->count);
-    return !detour->rows || spool_add(detour->rows, batch, own->position, &worker->error);
+    return !deferred->rows || spool_add(deferred->rows, batch, own->position, &worker->error);
 }
 
-bool detour_ask(struct detour *detour, struct worker *worker, struct batch *batch,
-                const struct questions *questions)
+bool deferred_ask(struct deferred_rows *deferred, struct worker *worker, struct batch *batch,
+                  const struct questions *questions)
 {
-    struct detour_lane *own = &detour->lanes[worker->id];
-    struct detour_lane *lane = &detour->lanes[worker->id % detour->inquiry_count];
+    struct deferred_lane *own = &deferred->lanes[worker->id];
+    struct deferred_lane *lane = &deferred->lanes[worker->id % deferred->lookup_count];
 
-    if (!own->holds && !detour_prepare(detour, worker, batch))
+    if (!own->holds && !deferred_prepare(deferred, worker, batch))
         return false;
     batch_clear(batch);
     if (!own->holds) /* as the batch was empty */
@@ -98,41 +98,42 @@ bool detour_ask(struct detour *detour, struct worker *worker, struct batch *batc
     own->holds = false;
     buf_add(&lane->positions, &own->position, sizeof own->position);
     return (!lane->positions.failed || error_memory(&worker->error)) &&
-           inquiry_ask(lane->inquiry, questions, &worker->error);
+           lookup_ask(lane->lookup, questions, &worker->error);
 }
 
-bool step_solve_detour(struct step *step, struct detour *detour, docket_visitor *solve,
-                       struct error *err)
+bool step_solve_deferred(struct step *step, struct deferred_rows *deferred,
+                         lookup_partition_visitor *solve, struct error *err)
 {
-    detour_unreserve(detour, step->context);
-    return !detour->taken || !step_is_heard(step) ||
-           inquiry_solve(detour->lanes->inquiry, solve, step, err);
+    deferred_unreserve(deferred, step->context);
+    return !deferred->taken || !step_has_consumer(step) ||
+           lookup_solve(deferred->lanes->lookup, solve, step, err);
 }
 
-struct detour_source {
+struct deferred_source {
     struct source source;
     struct step *step;
-    struct detour *detour;
+    struct deferred_rows *deferred;
     unsigned wanted;
     reply_taker *take;
 };
 
 /* The inquiry whose next round comes first, or NULL; and how many rounds are before that one. */
-static struct inquiry *next_inquiry(const struct detour *detour, size_t *rounds_before)
+static struct external_lookup *next_lookup(const struct deferred_rows *deferred,
+                                           size_t *rounds_before)
 {
-    struct inquiry *first = NULL;
+    struct external_lookup *first = NULL;
     uint64_t least = UINT64_MAX;
 
     *rounds_before = 0;
-    for (unsigned i = 0; i < detour->inquiry_count; i++) {
-        const struct detour_lane *lane = &detour->lanes[i];
+    for (unsigned i = 0; i < deferred->lookup_count; i++) {
+        const struct deferred_lane *lane = &deferred->lanes[i];
         const uint64_t *positions = (const uint64_t *)lane->positions.bytes;
-        size_t done = inquiry_rounds_collected(lane->inquiry);
+        size_t done = lookup_rounds_collected(lane->lookup);
 
         *rounds_before += done;
         if (done < lane->positions.len / sizeof *positions && positions[done] < least) {
             least = positions[done];
-            first = lane->inquiry;
+            first = lane->lookup;
         }
     }
     return first;
@@ -140,45 +141,45 @@ static struct inquiry *next_inquiry(const struct detour *detour, size_t *rounds_
 
 static enum flow claim_replies(struct source *source, struct worker *worker, struct batch *batch)
 {
-    const struct detour_source *from = (struct detour_source *)source;
-    struct detour_lane *own = &from->detour->lanes[worker->id];
-    struct inquiry *inquiry = next_inquiry(from->detour, &own->batch);
+    const struct deferred_source *from = (struct deferred_source *)source;
+    struct deferred_lane *own = &from->deferred->lanes[worker->id];
+    struct external_lookup *lookup = next_lookup(from->deferred, &own->batch);
 
-    if (!inquiry)
+    if (!lookup)
         return FLOW_DONE;
     return flow_of(
-        inquiry_collect(inquiry, from->wanted, batch->arena, &own->replies, &worker->error));
+        lookup_collect(lookup, from->wanted, batch->arena, &own->replies, &worker->error));
 }
 
 static enum flow read_rows(struct source *source, struct worker *worker, struct batch *batch)
 {
-    const struct detour_source *from = (struct detour_source *)source;
-    const struct detour_lane *own = &from->detour->lanes[worker->id];
-    const struct replies *replies = &own->replies;
+    const struct deferred_source *from = (struct deferred_source *)source;
+    const struct deferred_lane *own = &from->deferred->lanes[worker->id];
+    const struct result_batch *replies = &own->replies;
 
     if (!replies->count)
         return FLOW_MORE;
-    if (!from->detour->rows) {
+    if (!from->deferred->rows) {
         batch_set_rows(batch, replies->answers, replies->count);
         return FLOW_MORE;
     }
-    if (!spool_read(from->detour->rows, own->batch, batch, &worker->error))
+    if (!spool_read(from->deferred->rows, own->batch, batch, &worker->error))
         return FLOW_FAILED;
     if (!(from->wanted & COLLECT_ROUNDS) &&
-        !picks_are_all(replies->rows, replies->count, batch->count) &&
+        !selection_is_all(replies->rows, replies->count, batch->count) &&
         !batch_pick(batch, replies->rows, replies->count))
         return flow_if_memory(worker, false);
     return flow_of(!from->take || from->take(from->step, worker, batch, replies->answers));
 }
 
-bool step_drive_detour(struct step *step, struct detour *detour, unsigned wanted, reply_taker *take,
-                       struct error *err)
+bool step_drive_deferred(struct step *step, struct deferred_rows *deferred, unsigned wanted,
+                         reply_taker *take, struct error *err)
 {
-    struct detour_source from = { { claim_replies, read_rows }, step, detour, wanted, take };
+    struct deferred_source from = { { claim_replies, read_rows }, step, deferred, wanted, take };
 
-    if (!detour->taken || !step_is_heard(step))
+    if (!deferred->taken || !step_has_consumer(step))
         return true;
-    if (detour->rows)
-        spool_seal(detour->rows);
+    if (deferred->rows)
+        spool_seal(deferred->rows);
     return step_drive(step, &from.source, err);
 }

@@ -37,7 +37,7 @@ static enum flow claim_in_order(struct drive *drive, struct worker *worker, stru
 {
     struct source *source = drive->source;
 
-    if (drive->exhausted || drive->failed_chunk != UINT64_MAX || !step_is_heard(drive->step))
+    if (drive->exhausted || drive->failed_chunk != UINT64_MAX || !step_has_consumer(drive->step))
         return FLOW_DONE;
     if (!context_check(drive->step->context, &worker->error))
         return FLOW_FAILED;
@@ -97,7 +97,7 @@ static void carry(struct drive *drive, struct worker *worker, struct batch *batc
 
 static void *work(void *arg);
 
-static void hire(struct drive *drive)
+static void start_workers(struct drive *drive)
 {
     const struct source *source = drive->source;
     size_t wanted =
@@ -127,7 +127,7 @@ static void *work(void *arg)
             break;
         /* Small jobs never pay for a thread. */
         if (!worker.id && worker.chunk == (drive->source->claim && !drive->source->heavy))
-            hire(drive);
+            start_workers(drive);
         carry(drive, &worker, &batch, flow);
     }
     arena_release(&worker.arena);

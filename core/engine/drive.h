@@ -32,7 +32,7 @@ bool step_splice(struct step *step, const struct node *plan, struct error *err);
 enum flow step_emit(struct step *step, struct worker *worker, struct batch *batch);
 
 /* Whether anything downstream still wants rows from this step. */
-bool step_is_heard(const struct step *step);
+bool step_has_consumer(const struct step *step);
 
 /* From any thread: send this step no more input. */
 void step_refuse(struct step *step);

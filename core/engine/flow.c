@@ -44,12 +44,12 @@ static void pass_turn(struct step *step)
 bool step_wants_input(const struct step *step)
 {
     for (; step && !step->done; step = step->next)
-        if (step->node->type->absorbs || step->node->type->drains || step->lingers)
+        if (step->node->type->is_sink || step->node->type->drains || step->drains_now)
             return true;
     return false;
 }
 
-bool step_is_heard(const struct step *step)
+bool step_has_consumer(const struct step *step)
 {
     return step_wants_input(step->next);
 }
@@ -112,7 +112,7 @@ static void salvage(struct step *step, struct worker *worker, const struct batch
                 return;
             continue;
         }
-        if (step->node->type->absorbs || flow_onward(step, worker, &good, false) != FLOW_FAILED)
+        if (step->node->type->is_sink || flow_onward(step, worker, &good, false) != FLOW_FAILED)
             worker->error = failure;
         return;
     }
@@ -130,7 +130,7 @@ static void push(struct step *step, struct worker *worker, struct batch *batch)
         step->done = true;
     if (flow != FLOW_FAILED)
         return;
-    if (type->retries && !worker->failed)
+    if (type->is_stateless && !worker->failed)
         salvage(step, worker, &input);
     flow_fail(worker, step, step);
 }
@@ -191,5 +191,5 @@ enum flow step_emit(struct step *step, struct worker *worker, struct batch *batc
     /* The caller's own time is being measured, and this was none of it. */
     if (start && step->node->meter)
         step->node->meter->nanoseconds -= clock_now() - start;
-    return flow == FLOW_MORE && !step_is_heard(step) ? FLOW_DONE : flow;
+    return flow == FLOW_MORE && !step_has_consumer(step) ? FLOW_DONE : flow;
 }

@@ -6,7 +6,7 @@
 /* The step that a chunk meets after this one, if any. */
 static inline struct step *step_following(const struct step *step)
 {
-    return step->node->type->absorbs ? NULL : step->next;
+    return step->node->type->is_sink ? NULL : step->next;
 }
 
 /* Whether rows pushed to this step can still matter. */

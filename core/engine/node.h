@@ -56,14 +56,15 @@ struct node_type {
     size_t local_size; /* of each worker's step_local(), likewise */
 
     bool ordered; /* push sees one batch at a time, in input order */
-    bool absorbs; /* nothing passes on from push */
+    bool is_sink; /* nothing passes on from push */
     bool drains;  /* wants all its input, even if nothing downstream does */
     bool pulls;   /* runs node->input itself, from finish: it is pushed nothing */
     /* push keeps no state, so after an error that names a row, the rows before it can still pass */
-    bool retries;
-    bool costly;  /* its output is worth caching */
-    bool endless; /* a source that never runs out */
-    bool hoards;  /* keeps its input, or what it learns from it, and gives nothing until the end */
+    bool is_stateless;
+    bool costly;      /* its output is worth caching */
+    bool endless;     /* a source that never runs out */
+    bool is_blocking; /* keeps its input, or what it learns from it, and gives nothing until the end
+                       */
 
     /* Any of these may be NULL. close is called even where open failed. */
     bool (*open)(struct step *step, struct error *err);
@@ -102,8 +103,8 @@ struct step {
     const void *params;
     struct context *context;
     void *state;
-    bool ordered;        /* as in the type, unless open changes it */
-    atomic_bool lingers; /* drains for now: open may set this, and push clear it */
+    bool ordered;           /* as in the type, unless open changes it */
+    atomic_bool drains_now; /* drains for now: open may set this, and push clear it */
 
     /* The rest is the engine's. */
     struct step *next;

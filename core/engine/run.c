@@ -81,7 +81,7 @@ static enum flow visit_push(struct step *step, struct worker *worker, struct bat
 bool plan_visit(struct context *context, const struct node *plan, bool ordered,
                 batch_visitor *visit, void *arg, struct error *err)
 {
-    struct node_type type = { "visit", .ordered = ordered, .absorbs = true, .push = visit_push };
+    struct node_type type = { "visit", .ordered = ordered, .is_sink = true, .push = visit_push };
     struct node sink = { &type, &(struct visit){ visit, arg }, plan };
 
     return !plan || plan_run(context, &sink, err);

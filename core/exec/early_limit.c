@@ -32,7 +32,7 @@ static void release(struct candidates *seen, struct context *context)
     seen->reserved = 0;
 }
 
-static void review(struct candidates *seen, struct context *context)
+static void merge_items(struct candidates *seen, struct context *context)
 {
     size_t bytes = key_table_bytes(&seen->keys);
 
@@ -64,7 +64,7 @@ static bool enter(text_prefix *scores, size_t k, text_prefix score)
 
 /* A row that sorts earlier scores higher, so the zeros of a new key bar no row. */
 static bool pick_best(const struct early_limit *limit, struct candidates *seen,
-                      const struct key *keys, const struct value *order, uint32_t *picks,
+                      const struct key *keys, const struct value *order, uint32_t *selection,
                       size_t *count)
 {
     text_prefix flip = limit->order->reversed ? 0 : ~(text_prefix)0;
@@ -72,13 +72,13 @@ static bool pick_best(const struct early_limit *limit, struct candidates *seen,
 
     seen->keys.payload = limit->rows * sizeof(text_prefix);
     if (seen->full)
-        key_table_find(&seen->keys, keys, *count, picks);
-    else if (!key_table_add(&seen->keys, keys, *count, picks))
+        key_table_find(&seen->keys, keys, *count, selection);
+    else if (!key_table_add(&seen->keys, keys, *count, selection))
         return false;
     for (uint32_t row = 0; row < *count; row++) {
-        uint32_t id = picks[row];
+        uint32_t id = selection[row];
 
-        picks[kept] = row;
+        selection[kept] = row;
         kept += id == KEY_ABSENT || enter(key_table_payload(&seen->keys, id), limit->rows,
                                           text_prefix_of(value_str(order[row])) ^ flip);
     }
@@ -97,18 +97,19 @@ static enum flow early_limit_push(struct step *step, struct worker *worker, stru
         return FLOW_MORE;
 
     const struct key *keys = row_keys_of(&limit->keys, batch, &worker->error);
-    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
+    uint32_t *selection = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
 
     if (!keys ||
         (limit->order && !sort_keys_with_ties(limit->order, batch, &order, &worker->error)))
         return FLOW_FAILED;
-    if (!picks || !(order ? pick_best(limit, seen, keys, order, picks, &kept)
-                          : key_table_pick_new(&seen->keys, keys, !seen->full, picks, &kept)))
+    if (!selection ||
+        !(order ? pick_best(limit, seen, keys, order, selection, &kept)
+                : key_table_pick_new(&seen->keys, keys, !seen->full, selection, &kept)))
         return flow_if_memory(worker, false);
     seen->rows += batch->count;
     seen->dropped += batch->count - kept;
-    review(seen, step->context);
-    return flow_if_memory(worker, kept == batch->count || batch_pick(batch, picks, kept));
+    merge_items(seen, step->context);
+    return flow_if_memory(worker, kept == batch->count || batch_pick(batch, selection, kept));
 }
 
 static void early_limit_close(struct step *step)

@@ -15,7 +15,7 @@ enum {
  * The watch for keys that no record has, which costs nothing once each has been seen; and for keys
  * that were named in quotes, where only the records can tell a slip from a string.
  */
-struct watch {
+struct expected {
     const struct expr_scope *scope;
     struct expr_key *keys;
     size_t count;
@@ -27,27 +27,27 @@ struct sighting {
     struct suggestion nearest;
 };
 
-struct watching {
+struct search {
     struct sighting *sightings;
     _Atomic uint64_t rows; /* that were searched for some key */
     pthread_mutex_t lock;  /* of the suggestions */
 };
 
-static bool watch_open(struct step *step, struct error *err)
+static bool search_open(struct step *step, struct error *err)
 {
-    const struct watch *watch = step->params;
-    struct watching *state = step->state;
+    const struct expected *expected = step->params;
+    struct search *state = step->state;
     bool expects = false;
 
     pthread_mutex_init(&state->lock, NULL);
-    if (!(state->sightings = calloc(watch->count, sizeof *state->sightings)))
+    if (!(state->sightings = calloc(expected->count, sizeof *state->sightings)))
         return error_memory(err);
-    for (size_t i = 0; i < watch->count; i++) {
-        state->sightings[i].nearest = suggestion_for(expr_name(watch->keys[i].expr));
-        expects |= !watch->keys[i].quoted;
+    for (size_t i = 0; i < expected->count; i++) {
+        state->sightings[i].nearest = suggestion_for(expr_name(expected->keys[i].expr));
+        expects |= !expected->keys[i].quoted;
     }
-    step->lingers =
-        expects && !(step->node->effects & ~(EFFECT_WRITES | EFFECT_RANDOM)) && step_is_heard(step);
+    step->drains_now = expects && !(step->node->effects & ~(EFFECT_WRITES | EFFECT_RANDOM)) &&
+                       step_has_consumer(step);
     return true;
 }
 
@@ -88,7 +88,7 @@ static void consider_keys(struct suggestion *suggestion, struct arena *arena, st
     }
 }
 
-static bool survey(struct watching *state, const struct schema *schema, struct batch batch,
+static bool survey(struct search *state, const struct schema *schema, struct batch batch,
                    struct suggestion *nearest)
 {
     if (!batch_slice(&batch, 0, min_size(batch.count, SURVEYED_ROWS)) ||
@@ -104,56 +104,56 @@ static bool survey(struct watching *state, const struct schema *schema, struct b
     return rows;
 }
 
-static enum flow watch_push(struct step *step, struct worker *worker, struct batch *batch)
+static enum flow search_push(struct step *step, struct worker *worker, struct batch *batch)
 {
-    const struct watch *watch = step->params;
-    struct watching *state = step->state;
-    struct eval eval = { .scope = watch->scope, .batch = batch, .error = &worker->error };
+    const struct expected *expected = step->params;
+    struct search *state = step->state;
+    struct eval eval = { .scope = expected->scope, .batch = batch, .error = &worker->error };
     bool searched = false, wanting = false;
 
     if (!batch->count)
         return FLOW_MORE;
-    for (size_t i = 0; i < watch->count; i++) {
+    for (size_t i = 0; i < expected->count; i++) {
         struct sighting *sighting = &state->sightings[i];
         bool found = false;
 
         if (sighting->seen)
             continue;
-        if (watch->keys[i].quoted) {
-            if (!check_quoted(&eval, &watch->keys[i]))
+        if (expected->keys[i].quoted) {
+            if (!check_quoted(&eval, &expected->keys[i]))
                 return FLOW_FAILED;
             continue;
         }
         searched = true;
-        if (!has_key(&eval, watch->keys[i].expr, &found) ||
-            !has_key(&eval, watch->keys[i].excuse, &found))
+        if (!has_key(&eval, expected->keys[i].expr, &found) ||
+            !has_key(&eval, expected->keys[i].excuse, &found))
             return FLOW_FAILED;
         wanting |= !found;
         if (found)
             sighting->seen = true;
-        else if (!survey(state, &watch->schema, *batch, &sighting->nearest))
+        else if (!survey(state, &expected->schema, *batch, &sighting->nearest))
             return flow_if_memory(worker, false);
     }
     if (searched)
         state->rows += batch->count;
     if (searched && (state->rows > LINGERING_ROWS || !wanting))
-        step->lingers = false;
+        step->drains_now = false;
     return FLOW_MORE;
 }
 
-static bool watch_finish(struct step *step, struct error *err)
+static bool search_finish(struct step *step, struct error *err)
 {
-    const struct watch *watch = step->params;
-    const struct watching *state = step->state;
+    const struct expected *expected = step->params;
+    const struct search *state = step->state;
 
-    for (size_t i = 0; state->rows && i < watch->count; i++) {
-        const struct expr *key = watch->keys[i].expr;
+    for (size_t i = 0; state->rows && i < expected->count; i++) {
+        const struct expr *key = expected->keys[i].expr;
         const struct sighting *sighting = &state->sightings[i];
 
-        if (sighting->seen || watch->keys[i].quoted)
+        if (sighting->seen || expected->keys[i].quoted)
             continue;
         /* Where the run stopped early, a later record may have had it. */
-        if ((!step_is_heard(step) && !step->lingers) || step->context->partial) {
+        if ((!step_has_consumer(step) && !step->drains_now) || step->context->partial) {
             context_note(
                 step->context, "no record so far has the key %.*s%s%s", STR_ARG(expr_name(key)),
                 *sighting->nearest.best ? "; the nearest is " : "", sighting->nearest.best);
@@ -167,46 +167,46 @@ static bool watch_finish(struct step *step, struct error *err)
     return true;
 }
 
-static void watch_close(struct step *step)
+static void search_close(struct step *step)
 {
-    struct watching *state = step->state;
+    struct search *state = step->state;
 
     free(state->sightings);
     pthread_mutex_destroy(&state->lock);
 }
 
-static void watch_describe(const struct node *node, struct buf *out)
+static void search_describe(const struct node *node, struct buf *out)
 {
-    const struct watch *watch = node->params;
+    const struct expected *expected = node->params;
 
-    for (size_t i = 0; i < watch->count; i++)
-        buf_printf(out, "%s%s%.*s", i ? ", " : "", watch->keys[i].quoted ? "not " : "",
-                   STR_ARG(expr_name(watch->keys[i].expr)));
+    for (size_t i = 0; i < expected->count; i++)
+        buf_printf(out, "%s%s%.*s", i ? ", " : "", expected->keys[i].quoted ? "not " : "",
+                   STR_ARG(expr_name(expected->keys[i].expr)));
 }
 
-static const struct node_type watch_node = {
+static const struct node_type expect_node = {
     .name = "expect keys",
-    .state_size = sizeof(struct watching),
-    .retries = true,
-    .open = watch_open,
-    .push = watch_push,
-    .finish = watch_finish,
-    .close = watch_close,
-    .describe = watch_describe,
+    .state_size = sizeof(struct search),
+    .is_stateless = true,
+    .open = search_open,
+    .push = search_push,
+    .finish = search_finish,
+    .close = search_close,
+    .describe = search_describe,
 };
 
 bool bind_expected_keys(struct binder *binder, const struct expr_scope *scope, size_t first)
 {
-    struct watch *watch = BINDER_NEW(binder, struct watch);
+    struct expected *expected = BINDER_NEW(binder, struct expected);
     struct expr_key *keys = BINDER_ARRAY(binder, struct expr_key, scope->key_count - first);
 
-    if (!watch || !keys)
+    if (!expected || !keys)
         return false;
-    *watch = (struct watch){ scope, keys, 0, scope->schema };
+    *expected = (struct expected){ scope, keys, 0, scope->schema };
     for (size_t i = first; i < scope->key_count; i++)
         if (!scope->keys[i].optional)
-            keys[watch->count++] = scope->keys[i];
-    return !watch->count ||
+            keys[expected->count++] = scope->keys[i];
+    return !expected->count ||
            bind_rel(binder, (struct rel){ REL_EXPECT, .schema = *binder_schema(binder),
-                                          .type = &watch_node, .params = watch });
+                                          .type = &expect_node, .params = expected });
 }

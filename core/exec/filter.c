@@ -23,7 +23,7 @@ static enum flow filter_push(struct step *step, struct worker *worker, struct ba
     return rows ? keep_rows(worker, batch, rows, count) : FLOW_FAILED;
 }
 
-const struct node_type filter_node = { "where", .retries = true, .push = filter_push };
+const struct node_type filter_node = { "where", .is_stateless = true, .push = filter_push };
 
 /* Put the batch's columns where the filter's scope has them. */
 static bool arrange_columns(const struct filter *filter, struct batch *batch)

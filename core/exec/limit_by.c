@@ -11,7 +11,7 @@
 
 struct per_key_state {
     struct key_table table;
-    struct detour detour;
+    struct deferred_rows deferred;
 };
 
 struct per_key_local {
@@ -48,44 +48,44 @@ static bool keeps(const struct per_key_params *params, uint64_t nearer)
 static uint32_t *count_rows(const struct per_key_params *params, struct key_table *table,
                             const struct key *keys, size_t *count, struct arena *arena)
 {
-    uint32_t *picks = ARENA_ARRAY(arena, uint32_t, *count);
+    uint32_t *selection = ARENA_ARRAY(arena, uint32_t, *count);
     size_t kept = 0;
 
-    if (picks && wants_firsts(params))
-        return key_table_pick_new(table, keys, true, picks, count) ? picks : NULL;
-    if (!picks || !key_table_add(table, keys, *count, picks))
+    if (selection && wants_firsts(params))
+        return key_table_pick_new(table, keys, true, selection, count) ? selection : NULL;
+    if (!selection || !key_table_add(table, keys, *count, selection))
         return NULL;
     for (size_t i = 0; i < *count; i++) {
-        bool keep = keeps(params, (*count_of(table, picks[i]))++);
+        bool keep = keeps(params, (*count_of(table, selection[i]))++);
 
-        picks[kept] = (uint32_t)i;
+        selection[kept] = (uint32_t)i;
         kept += keep;
     }
     *count = kept;
-    return picks;
+    return selection;
 }
 
 /* Pick the tails among rows that the table has counted, along with all that follow them. */
 static uint32_t *count_down(const struct per_key_params *params, struct key_table *table,
                             const struct key *keys, size_t *count, struct arena *arena)
 {
-    uint32_t *picks = ARENA_ARRAY(arena, uint32_t, *count);
+    uint32_t *selection = ARENA_ARRAY(arena, uint32_t, *count);
     size_t kept = 0;
 
-    if (!picks)
+    if (!selection)
         return NULL;
-    key_table_find(table, keys, *count, picks);
+    key_table_find(table, keys, *count, selection);
     for (size_t i = 0; i < *count; i++) {
-        bool keep = keeps(params, --*count_of(table, picks[i]));
+        bool keep = keeps(params, --*count_of(table, selection[i]));
 
-        picks[kept] = (uint32_t)i;
+        selection[kept] = (uint32_t)i;
         kept += keep;
     }
     *count = kept;
-    return picks;
+    return selection;
 }
 
-static bool answer_row(struct tape *answers, bool keep, struct error *err)
+static bool answer_row(struct spill_stream *answers, bool keep, struct error *err)
 {
     return keep ? answers_end(answers, err)
                 : answers_only(answers, (struct str){ value_no_text, 0 }, err);
@@ -93,11 +93,11 @@ static bool answer_row(struct tape *answers, bool keep, struct error *err)
 
 /* Pushing */
 
-static bool pick_rows(struct batch *batch, const struct key **keys, const uint32_t *picks,
+static bool pick_rows(struct batch *batch, const struct key **keys, const uint32_t *selection,
                       size_t count)
 {
-    return count == batch->count || ((*keys = keys_pick(batch->arena, *keys, picks, count)) &&
-                                     batch_pick(batch, picks, count));
+    return count == batch->count || ((*keys = keys_pick(batch->arena, *keys, selection, count)) &&
+                                     batch_pick(batch, selection, count));
 }
 
 /* Only a row in the tail of its own batch can be in that of the stream. */
@@ -105,21 +105,21 @@ static bool drop_all_but_tails(const struct per_key_params *params, struct per_k
                                struct batch *batch)
 {
     size_t count = batch->count;
-    uint32_t *picks;
+    uint32_t *selection;
 
     key_table_clear(&local->table);
     return count_rows(params, &local->table, local->keys, &(size_t){ count }, batch->arena) &&
-           (picks = count_down(params, &local->table, local->keys, &count, batch->arena)) &&
-           pick_rows(batch, &local->keys, picks, count);
+           (selection = count_down(params, &local->table, local->keys, &count, batch->arena)) &&
+           pick_rows(batch, &local->keys, selection, count);
 }
 
 static bool drop_known(struct key_table *table, struct per_key_local *local, struct batch *batch)
 {
     size_t count = batch->count;
-    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, count);
+    uint32_t *selection = ARENA_ARRAY(batch->arena, uint32_t, count);
 
-    return picks && key_table_pick_new(table, local->keys, false, picks, &count) &&
-           pick_rows(batch, &local->keys, picks, count);
+    return selection && key_table_pick_new(table, local->keys, false, selection, &count) &&
+           pick_rows(batch, &local->keys, selection, count);
 }
 
 /* What can be done out of turn, once the table is frozen. False where memory runs out. */
@@ -148,8 +148,9 @@ static bool prepare_per_key(struct step *step, struct worker *worker, struct bat
     local->questions.items.keys = NULL;
     if (!(local->keys = row_keys_of(&params->keys, batch, &worker->error)))
         return false;
-    return !state->detour.taken || ((screen(step, local, batch) || error_memory(&worker->error)) &&
-                                    detour_prepare(&state->detour, worker, batch));
+    return !state->deferred.taken ||
+           ((screen(step, local, batch) || error_memory(&worker->error)) &&
+            deferred_prepare(&state->deferred, worker, batch));
 }
 
 /* Answer for the rows whose keys the table knows, and ask about the others. */
@@ -158,7 +159,7 @@ static bool put_off(struct step *step, struct worker *worker, struct batch *batc
     const struct per_key_params *params = step->params;
     struct per_key_state *state = step->state;
     struct per_key_local *local = step_local(step, worker->id);
-    struct tape *answers = detour_own_answers(&state->detour);
+    struct spill_stream *answers = deferred_own_answers(&state->deferred);
 
     if (!local->questions.items.keys && !screen(step, local, batch))
         return error_memory(&worker->error);
@@ -170,7 +171,7 @@ static bool put_off(struct step *step, struct worker *worker, struct batch *batc
             !answer_row(answers, keeps(params, (*count_of(&state->table, ids[row]))++),
                         &worker->error))
             return false;
-    return detour_ask(&state->detour, worker, batch, &local->questions);
+    return deferred_ask(&state->deferred, worker, batch, &local->questions);
 }
 
 static enum flow push_per_key(struct step *step, struct worker *worker, struct batch *batch)
@@ -179,16 +180,17 @@ static enum flow push_per_key(struct step *step, struct worker *worker, struct b
     const struct per_key_local *local = step_local(step, worker->id);
     size_t count = batch->count;
 
-    if (state->detour.taken)
+    if (state->deferred.taken)
         return flow_of(put_off(step, worker, batch));
 
-    const uint32_t *picks =
+    const uint32_t *selection =
         count_rows(step->params, &state->table, local->keys, &count, batch->arena);
 
-    if (!picks || (count < batch->count && !batch_pick(batch, picks, count)))
+    if (!selection || (count < batch->count && !batch_pick(batch, selection, count)))
         return flow_if_memory(worker, false);
-    return flow_of(detour_may_wait(&state->detour, step->context, key_table_bytes(&state->table)) ||
-                   detour_open(&state->detour, step, 0, &worker->error));
+    return flow_of(
+        deferred_may_wait(&state->deferred, step->context, key_table_bytes(&state->table)) ||
+        deferred_open(&state->deferred, step, 0, &worker->error));
 }
 
 /* Finishing */
@@ -199,36 +201,36 @@ struct pass {
     bool down;
 };
 
-static bool pass_block(void *arg, struct docket *docket)
+static bool pass_block(void *arg, struct lookup_partition *partition)
 {
     struct pass *pass = arg;
-    size_t rows = docket->block.count, kept = rows;
-    const uint32_t *picks = (pass->down ? count_down : count_rows)(
-        pass->params, docket->table, docket->block.keys, &kept, &docket->arena);
+    size_t rows = partition->block.count, kept = rows;
+    const uint32_t *selection = (pass->down ? count_down : count_rows)(
+        pass->params, partition->table, partition->block.keys, &kept, &partition->arena);
 
-    if (!picks)
-        return error_memory(docket->error);
-    docket_weigh(docket, docket->table->count, key_table_bytes(docket->table));
+    if (!selection)
+        return error_memory(partition->error);
+    lookup_partition_weigh(partition, partition->table->count, key_table_bytes(partition->table));
     if (pass->params->which == PER_KEY_TAIL && !pass->down)
         return true;
     for (size_t row = 0, next = 0; row < rows; row++) {
-        bool keep = next < kept && picks[next] == row;
+        bool keep = next < kept && selection[next] == row;
 
         next += keep;
-        if (!answer_row(docket->answers, keep, docket->error))
+        if (!answer_row(partition->answers, keep, partition->error))
             return false;
     }
     return true;
 }
 
-static bool solve_docket(void *step, struct docket *docket)
+static bool solve_lookup_partition(void *step, struct lookup_partition *partition)
 {
     const struct per_key_params *params = ((struct step *)step)->params;
 
-    docket->table->payload = payload_of(params);
-    return docket_scan(docket, pass_block, &(struct pass){ params }) &&
+    partition->table->payload = payload_of(params);
+    return lookup_partition_scan(partition, pass_block, &(struct pass){ params }) &&
            (params->which != PER_KEY_TAIL ||
-            docket_scan(docket, pass_block, &(struct pass){ params, true }));
+            lookup_partition_scan(partition, pass_block, &(struct pass){ params, true }));
 }
 
 static void release_tables(struct step *step)
@@ -243,8 +245,8 @@ static bool finish_per_key(struct step *step, struct error *err)
     struct per_key_state *state = step->state;
 
     release_tables(step);
-    return step_solve_detour(step, &state->detour, solve_docket, err) &&
-           step_drive_detour(step, &state->detour, COLLECT_UNANSWERED, NULL, err);
+    return step_solve_deferred(step, &state->deferred, solve_lookup_partition, err) &&
+           step_drive_deferred(step, &state->deferred, COLLECT_UNANSWERED, NULL, err);
 }
 
 static bool open_per_key(struct step *step, struct error *err)
@@ -255,13 +257,13 @@ static bool open_per_key(struct step *step, struct error *err)
     state->table.payload = payload_of(params);
     for (unsigned w = 0; w < step->context->threads; w++)
         ((struct per_key_local *)step_local(step, w))->table.payload = state->table.payload;
-    return params->which != PER_KEY_TAIL || detour_open(&state->detour, step, 0, err);
+    return params->which != PER_KEY_TAIL || deferred_open(&state->deferred, step, 0, err);
 }
 
 static void close_per_key(struct step *step)
 {
     release_tables(step);
-    detour_close(&((struct per_key_state *)step->state)->detour, step->context);
+    deferred_close(&((struct per_key_state *)step->state)->deferred, step->context);
 }
 
 const struct node_type per_key_node = {

@@ -42,7 +42,7 @@ static struct node choose_executor(const struct rel *rel)
     case REL_COUNT:
         return (struct node){ &count_node };
     case REL_COUNT_EQUAL:
-        return (struct node){ &tally_node, &rel->sort };
+        return (struct node){ &hash_count_node, &rel->sort };
     case REL_COUNT_RUNS:
         return (struct node){ &count_runs_node };
     case REL_FIRST_OF_RUNS:

@@ -42,7 +42,7 @@ static enum flow select_push(struct step *step, struct worker *worker, struct ba
     return flow_if_memory(worker, columns);
 }
 
-const struct node_type select_node = { "select", .retries = true, .push = select_push };
+const struct node_type select_node = { "select", .is_stateless = true, .push = select_push };
 
 static enum flow prune_push(struct step *step, struct worker *worker, struct batch *batch)
 {
@@ -71,7 +71,7 @@ static enum flow prune_push(struct step *step, struct worker *worker, struct bat
     return flow_of(records_edit(batch, edits, count, &worker->error));
 }
 
-const struct node_type drop_keys_node = { "drop", .retries = true, .push = prune_push };
+const struct node_type drop_keys_node = { "drop", .is_stateless = true, .push = prune_push };
 
 static bool assign_columns(const struct step *step, struct batch *batch,
                            const struct value *const *results)
@@ -125,4 +125,4 @@ static enum flow set_push(struct step *step, struct worker *worker, struct batch
     return flow_if_memory(worker, assign_columns(step, batch, results));
 }
 
-const struct node_type set_node = { "set", .retries = true, .push = set_push };
+const struct node_type set_node = { "set", .is_stateless = true, .push = set_push };

@@ -169,7 +169,7 @@ static bool count_finish(struct step *step, struct error *err)
 const struct node_type count_node = {
     .name = "count",
     .local_size = sizeof(uint64_t),
-    .absorbs = true,
+    .is_sink = true,
     .push = count_push,
     .finish = count_finish,
 };

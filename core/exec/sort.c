@@ -145,7 +145,7 @@ static void close_sort(struct step *step)
 const struct node_type sort_node = {
     .name = "sort",
     .state_size = sizeof(struct sorter *),
-    .absorbs = true,
+    .is_sink = true,
     .open = open_sort,
     .push = push_sort,
     .finish = finish_sort,

@@ -37,18 +37,18 @@ bool branch_start(struct branch *branch, const struct eval *from, const uint32_t
     if (count == from->batch->count)
         return true;
     branch->eval.batch = &branch->batch;
-    branch->eval.picks = rows;
+    branch->eval.selection = rows;
     if (!batch_pick(&branch->batch, rows, count))
         return error_memory(from->error);
-    if (!from->picks)
+    if (!from->selection)
         return true;
 
-    uint32_t *picks = EVAL_COLUMN(&branch->eval, uint32_t);
+    uint32_t *selection = EVAL_COLUMN(&branch->eval, uint32_t);
 
-    for (size_t i = 0; picks && i < count; i++)
-        picks[i] = from->picks[rows[i]];
-    branch->eval.picks = picks;
-    return picks;
+    for (size_t i = 0; selection && i < count; i++)
+        selection[i] = from->selection[rows[i]];
+    branch->eval.selection = selection;
+    return selection;
 }
 
 void branch_failed(const struct branch *branch)
@@ -83,7 +83,7 @@ static const struct value *supplied_values(struct eval *eval, const struct expr 
 {
     const struct value *const *columns =
         expr->function == &lifted_function ? eval->lifted : eval->earlier;
-    struct column column = { .values = columns[expr->index], .picks = eval->picks };
+    struct column column = { .values = columns[expr->index], .selection = eval->selection };
 
     return eval_checked(eval, batch_resolve(eval->batch, &column));
 }

@@ -142,12 +142,12 @@ struct eval {
     const struct value *const *lifted;  /* a column for each of the list's calls */
     const struct value *const *earlier; /* a column for each item so far, in a sequence */
 
-    const uint32_t *picks; /* within a branch: the rows of those columns that it is taken for */
+    const uint32_t *selection; /* within a branch: the rows of those columns that it is taken for */
 };
 
 /*
  * These give batch->count entries in the batch's arena; or NULL, with the error set. Where a row
- * is to blame the error says which, but an earlier row may yet fail: see node_type.retries.
+ * is to blame the error says which, but an earlier row may yet fail: see node_type.is_stateless.
  */
 
 const struct value *expr_values(struct eval *eval, const struct expr *expr);
@@ -168,10 +168,10 @@ bool expr_handle(struct eval *eval, const struct expr *expr, struct column *hand
  * Where a cell spells a JSON list or map, as one does after a trip through CSV, make it one.
  * NULL where memory runs out.
  */
-const struct value *values_revive(const struct batch *batch, const struct value *values);
+const struct value *values_parse_nested(const struct batch *batch, const struct value *values);
 
 /* Fail at a string that spells the name of a column or a key. */
 bool expr_reject_quoted(const struct expr *string, struct error *err);
 
 /* What to write in place of a word of another language, such as && or LIKE; or NULL. */
-const char *expr_slip_hint(struct str typed);
+const char *expr_foreign_hint(struct str typed);

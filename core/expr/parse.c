@@ -41,7 +41,7 @@ static const struct {
     { "? :", "to choose, write if(condition, a, b)" },
 };
 
-const char *expr_slip_hint(struct str typed)
+const char *expr_foreign_hint(struct str typed)
 {
     for (size_t i = 0; i < COUNT_OF(slips); i++)
         if (str_in_list(typed, slips[i].typed))
@@ -75,8 +75,8 @@ static void *expected(struct expr_parser *parser, const char *what)
               STR_ARG(token));
     if (parser->lexer.kind == TOKEN_NAME)
         error_set_hint(err, "put text in \"quotes\", and a name with spaces in `backticks`");
-    if (expr_slip_hint(token))
-        error_set_hint(err, "%s", expr_slip_hint(token));
+    if (expr_foreign_hint(token))
+        error_set_hint(err, "%s", expr_foreign_hint(token));
     return NULL;
 }
 

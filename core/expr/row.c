@@ -17,7 +17,7 @@ bool row_start(struct row *row, unsigned rules)
     for (size_t i = 0; i < expr->arg_count; i++) {
         row->columns[i] = (rules & ROW_TEXTS ? expr_texts : expr_values)(eval, expr->args[i]);
         if (row->columns[i] && rules & ROW_NESTED)
-            row->columns[i] = eval_checked(eval, values_revive(eval->batch, row->columns[i]));
+            row->columns[i] = eval_checked(eval, values_parse_nested(eval->batch, row->columns[i]));
         if (!row->columns[i])
             return false;
     }

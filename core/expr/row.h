@@ -15,7 +15,7 @@ struct row {
 enum row_rules {
     ROW_TEXTS = 1,  /* computed numbers are printed first, so all arguments have text */
     ROW_NILS = 2,   /* the function is called for nil too, which otherwise gives nil */
-    ROW_NESTED = 4, /* cells that spell a list or a map become one: see values_revive */
+    ROW_NESTED = 4, /* cells that spell a list or a map become one: see values_parse_nested */
 };
 
 /* Gives false, with the error set, on failure. */

@@ -483,8 +483,8 @@ static bool read_clf(struct chunk *chunk, struct batch *batch)
     return true;
 }
 
-static bool settle_clf(struct layout *layout, const struct head *head,
-                       UNUSED const struct read_options *options, struct error *err)
+static bool sniff_clf(struct layout *layout, const struct head *head,
+                      UNUSED const struct read_options *options, struct error *err)
 {
     static const char *const names[] = { "host",  "ident",    "user",   "time",  "method",
                                          "path",  "protocol", "status", "bytes", "referer",
@@ -502,4 +502,4 @@ static bool settle_clf(struct layout *layout, const struct head *head,
     return true;
 }
 
-const struct format format_clf = { "clf", "", SHAPE_TABLE, 0, settle_clf, .read = read_clf };
+const struct format format_clf = { "clf", "", SHAPE_TABLE, 0, sniff_clf, .read = read_clf };

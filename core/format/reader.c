@@ -136,8 +136,8 @@ static bool refuse_binary(const struct layout *layout, struct str text, char sep
                           : "without open, a file gives its bytes to ni's operators, such as bf");
 }
 
-bool layout_settle(struct layout *layout, struct head head, const struct read_options *options,
-                   struct error *err)
+bool layout_sniff(struct layout *layout, struct head head, const struct read_options *options,
+                  struct error *err)
 {
     if (!refuse_binary(layout, head.text, options->separator, err))
         return false;
@@ -154,7 +154,7 @@ bool layout_settle(struct layout *layout, struct head head, const struct read_op
         layout->format = options->separator ? &format_csv : format_of_content(&head);
     if (layout->format == &format_lines && options->decimal)
         layout->format = &format_csv;
-    return !layout->format->settle || layout->format->settle(layout, &head, options, err);
+    return !layout->format->sniff || layout->format->sniff(layout, &head, options, err);
 }
 
 bool layout_keep(struct layout *layout, struct arena *arena)

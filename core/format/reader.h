@@ -77,8 +77,8 @@ struct format {
     size_t head_bytes; /* that settle wants, at most HEAD_BYTES */
 
     /* Fill in a layout. May be NULL. */
-    bool (*settle)(struct layout *layout, const struct head *head,
-                   const struct read_options *options, struct error *err);
+    bool (*sniff)(struct layout *layout, const struct head *head,
+                  const struct read_options *options, struct error *err);
     /* As in struct framer. State is at most FRAMING_BYTES. NULL where a record is a line. */
     size_t (*frame)(const struct layout *layout, void *state, const struct simd *simd,
                     struct str bytes, bool *within);
@@ -98,8 +98,8 @@ const struct format *format_of_path(const char *path); /* NULL where the extensi
  * Learn a file's layout from its first bytes, which this may change. The format is that of the
  * layout if it is set, else told by the content.
  */
-bool layout_settle(struct layout *layout, struct head head, const struct read_options *options,
-                   struct error *err);
+bool layout_sniff(struct layout *layout, struct head head, const struct read_options *options,
+                  struct error *err);
 
 /* Copy what a layout points to out of the head's arena. */
 bool layout_keep(struct layout *layout, struct arena *arena);

@@ -19,7 +19,7 @@ struct blocks {
     struct source source;
     struct step *step;
     struct channel input;
-    struct errand packer;
+    struct background_task packer;
     struct arena arena;
     struct str rest; /* of the last batch, in that arena */
     bool ended;
@@ -98,7 +98,7 @@ static bool compress_open(struct step *step, struct error *err)
     *blocks =
         (struct blocks){ { claim_block, encode_block, .heavy = true }, step, .rest = STR("") };
     channel_init(&blocks->input);
-    return errand_start(&blocks->packer, drive_blocks, blocks, err);
+    return background_task_start(&blocks->packer, drive_blocks, blocks, err);
 }
 
 static enum flow compress_push(struct step *step, struct worker *worker, struct batch *batch)
@@ -113,7 +113,7 @@ static bool compress_finish(struct step *step, struct error *err)
     struct blocks *blocks = step->state;
 
     channel_end(&blocks->input);
-    return errand_wait(&blocks->packer, err);
+    return background_task_wait(&blocks->packer, err);
 }
 
 static void compress_close(struct step *step)
@@ -139,7 +139,7 @@ static const struct node_type compress_node = {
     .state_size = sizeof(struct blocks),
     .local_size = sizeof(struct buf),
     .ordered = true,
-    .absorbs = true,
+    .is_sink = true,
     .open = compress_open,
     .prepare = prepare_text,
     .push = compress_push,

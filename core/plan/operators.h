@@ -157,7 +157,7 @@ struct shared_key {
 };
 
 /* How a join makes one row of two: the left, then the right without the keys that they share. */
-struct pairing {
+struct join_output {
     struct schema left, right, both;
     struct shared_key *shared;
     size_t shared_count;
@@ -170,7 +170,7 @@ struct pairing {
 struct join_params {
     const char *kind; /* for an explanation */
     struct row_keys left_keys, right_keys;
-    struct pairing pairing; /* unused where only keys are kept */
+    struct join_output output; /* unused where only keys are kept */
     enum join_keeps keeps;
     bool matched, unmatched; /* which left rows pass */
     bool orphans;            /* whether right rows that match nothing come last */
@@ -179,9 +179,9 @@ struct join_params {
     size_t right_width;      /* that lines are taken to have; 0 to go by the widest */
 };
 
-static inline bool pairing_drops(const struct pairing *pairing, size_t right_column)
+static inline bool join_output_drops(const struct join_output *output, size_t right_column)
 {
-    return right_column < pairing->reach && pairing->dropped[right_column];
+    return right_column < output->reach && output->dropped[right_column];
 }
 
 static inline struct row_key sort_key_source(const struct sort_key *key)

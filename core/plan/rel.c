@@ -3,7 +3,7 @@
 
 bool rel_is_blocking(const struct rel *rel)
 {
-    return rel->type ? rel->type->hoards : rel_is_sink(rel) && rel->kind != REL_COUNT;
+    return rel->type ? rel->type->is_blocking : rel_is_sink(rel) && rel->kind != REL_COUNT;
 }
 
 bool rel_is_sink(const struct rel *rel)
@@ -17,14 +17,14 @@ bool rel_is_sink(const struct rel *rel)
     case REL_WINDOW:
         return rel->windows.holds;
     default:
-        return rel->type && rel->type->absorbs;
+        return rel->type && rel->type->is_sink;
     }
 }
 
 bool rel_is_streaming(const struct rel *rel)
 {
     if (rel->type)
-        return !rel->type->absorbs && !rel->type->pulls && !rel->type->finish;
+        return !rel->type->is_sink && !rel->type->pulls && !rel->type->finish;
     return rel->kind == REL_FILTER || rel->kind == REL_PROJECT || rel->kind == REL_LIMIT ||
            rel->kind == REL_FIRST_OF_RUNS;
 }
@@ -54,7 +54,7 @@ static bool may_stop(const struct rel *rel)
     if (!type)
         return rel->side || rel_is_sink(rel);
 
-    bool drives = type->absorbs || type->pulls || !type->push;
+    bool drives = type->is_sink || type->pulls || !type->push;
 
     return rel->side || (type->finish && (drives || rel->effects & (EFFECT_COMMAND | EFFECT_CODE)));
 }
@@ -110,7 +110,7 @@ static void join_sources(const struct rel *rel, bool of_side, uint32_t *sources)
     for (uint32_t column = 0; !of_side && column < at; column++)
         sources[column] = column;
     for (uint32_t column = 0; of_side && at < rel->schema.width; column++)
-        if (!pairing_drops(&rel->join.pairing, column))
+        if (!join_output_drops(&rel->join.output, column))
             sources[at++] = column;
 }
 

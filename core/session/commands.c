@@ -76,7 +76,7 @@ static bool command_unpin(struct run *run, const struct word *word)
     if (!name)
         return false;
     for (size_t i = 0; i < name->entry->count; i++) {
-        if (judge_follows(run, name->entry->steps[i].sources, name->text)) {
+        if (sources_follow(run, name->entry->steps[i].sources, name->text)) {
             (void)error_spell(run->error, word->at, "a cycle: %s would be made from itself",
                               name->text);
             return error_hint(run->error, "pin a name that it is made from");
@@ -89,7 +89,7 @@ static bool command_refresh(struct run *run, const struct word *word)
 {
     struct name *name = require_rows(run, word);
 
-    return name && derive_refresh(run, name);
+    return name && materialize_refresh(run, name);
 }
 
 static bool command_undo(struct run *run, const struct word *word)

@@ -26,7 +26,7 @@ static bool eval_spell(struct run *run, const struct spell *spell)
     run->error = ok ? err : &later;
     ok = use_pin_overwritten(run) && ok;
     run->error = err;
-    return ok && reuse_remember(run, spell);
+    return ok && resume_remember(run, spell);
 }
 
 static bool eval_def(struct run *run)
@@ -87,8 +87,8 @@ static bool eval_definition(struct run *run, struct str cell, const struct state
         return eval_def(run);
     if (run->weir->options.explain)
         return run_explain(run, spell);
-    return derive_define(run, spell) && use_pin_overwritten(run) && notebook_tell_continued(run) &&
-           reuse_remember(run, spell);
+    return materialize_definition(run, spell) && use_pin_overwritten(run) &&
+           notebook_tell_continued(run) && resume_remember(run, spell);
 }
 
 static bool eval_statement(struct run *run, struct str cell, const struct statement *statement)
@@ -177,9 +177,9 @@ static bool eval_source(struct weir *weir, const struct buf *text, enum source_k
         struct run run;
 
         ok = run_start(&run, weir, output, &err);
-        watch_start(&run);
+        progress_start(&run);
         ok = ok && eval_next(&run, source, kind, &offset);
-        watch_stop(&run);
+        progress_stop(&run);
         run_end(&run);
     }
     if (ok && is_script)

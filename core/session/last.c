@@ -41,25 +41,25 @@ static bool hint_at_naming(struct run *run, const char *spell)
 bool last_needs_rows(struct run *run, bool *needs)
 {
     const struct last_result *last = &run->weir->last;
-    struct drift drift = { 0 };
+    struct staleness staleness = { 0 };
 
     *needs = false;
     if (run->defining && !check_base_unchanged(run))
         return false;
     if (last->is_name)
         return true;
-    if (!judge_sources(run, last->sources, &drift))
+    if (!check_sources(run, last->sources, &staleness))
         return false;
     if (last->rows.lineage) {
-        *needs = drift.changed || drift.gone || last->rows.effects || last->was_saved ||
+        *needs = staleness.changed || staleness.gone || last->rows.effects || last->was_saved ||
                  !last->repeatable;
     } else if (!last->repeatable) {
         (void)error_failed(run->error, "the last result was not kept, and its spell %s",
                            last->effects == EFFECT_RANDOM ? "draws at random" : "has effects");
         return hint_at_naming(run, last->spell);
-    } else if (drift.changed || last->effects) {
+    } else if (staleness.changed || last->effects) {
         context_note(&run->context, "the last result was not kept, so its spell runs again%s%s",
-                     drift.changed ? "; " : "", drift.changed ? drift.changed : "");
+                     staleness.changed ? "; " : "", staleness.changed ? staleness.changed : "");
     }
     return true;
 }
@@ -76,7 +76,7 @@ bool last_adopt(struct run *run)
         dict_put(names, name, NULL);
         run->base = names_find(run, name)->entry;
     }
-    if (!judge_follows(run, run->lineage.sources, name))
+    if (!sources_follow(run, run->lineage.sources, name))
         return true;
     (void)error_spell(run->error, NO_SPAN, "a cycle: the last result is made from %s", name);
     return error_hint(run->error, "choose a new name");

@@ -18,12 +18,12 @@ struct meaning {
     struct meaning *next;
 };
 
-void reuse_release(struct reuse *reuse)
+void resume_release(struct resume *resume)
 {
-    stage_cache_release(&reuse->cache);
-    cached_release(&reuse->last.entry);
-    sources_free(reuse->bound);
-    *reuse = (struct reuse){ 0 };
+    stage_cache_release(&resume->cache);
+    cached_release(&resume->last.entry);
+    sources_free(resume->bound);
+    *resume = (struct resume){ 0 };
 }
 
 static uint64_t hash_more(uint64_t hash, struct str text)
@@ -31,21 +31,21 @@ static uint64_t hash_more(uint64_t hash, struct str text)
     return XXH3_64bits_withSeed(text.bytes, text.len, hash);
 }
 
-bool reuse_note_meaning(struct run *run, const char *stages)
+bool resume_note_meaning(struct run *run, const char *stages)
 {
     struct meaning *meaning = ARENA_NEW(&run->arena, struct meaning);
 
     if (!meaning)
         return false;
     *meaning = (struct meaning){ run->parser.word.at.start,
-                                 stages ? hash_more(1, str_of(stages)) : 1, run->reuse.meanings };
-    run->reuse.meanings = meaning;
+                                 stages ? hash_more(1, str_of(stages)) : 1, run->resume.meanings };
+    run->resume.meanings = meaning;
     return true;
 }
 
-uint64_t reuse_hash_meanings(const struct run *run, uint64_t hash, size_t end)
+uint64_t resume_hash_meanings(const struct run *run, uint64_t hash, size_t end)
 {
-    for (const struct meaning *meaning = run->reuse.meanings; meaning; meaning = meaning->next)
+    for (const struct meaning *meaning = run->resume.meanings; meaning; meaning = meaning->next)
         if (meaning->offset < end)
             hash = XXH3_64bits_withSeed(&meaning->hash, sizeof meaning->hash, hash);
     return hash;
@@ -53,7 +53,7 @@ uint64_t reuse_hash_meanings(const struct run *run, uint64_t hash, size_t end)
 
 static uint64_t key_after(const struct run *run, uint64_t key, const struct stage *stage)
 {
-    return reuse_hash_meanings(run, hash_more(key, stage->text), stage->at.end);
+    return resume_hash_meanings(run, hash_more(key, stage->text), stage->at.end);
 }
 
 static uint64_t first_key(const struct run *run)
@@ -120,7 +120,7 @@ static bool is_kept_whole(struct run *run, const struct stage *stage, const stru
 static bool open_last_tap(struct run *run, const struct stage *stage, const struct rel *head,
                           uint64_t key)
 {
-    struct tap *tap = &run->reuse.last;
+    struct tap *tap = &run->resume.last;
     uint64_t limit = run->weir->cache.limit;
     unsigned effects = run_effects(run, head);
     bool script_goes_on = run->parser.next < run->parser.source.len;
@@ -142,19 +142,19 @@ static const struct rel *with_tap(struct run *run, struct binder *binder, const 
                                   const struct rel *result)
 {
     if (rel == result)
-        return rel_recorded(binder, rel, &run->reuse.last);
+        return rel_recorded(binder, rel, &run->resume.last);
     if (!rel->input || (rel->type && rel->type->pulls))
         return rel;
     return rel_with_input(binder, rel, with_tap(run, binder, rel->input, result));
 }
 
-bool reuse_bind(struct run *run, struct binder *binder, const struct spell *spell, size_t count)
+bool resume_bind(struct run *run, struct binder *binder, const struct spell *spell, size_t count)
 {
     struct binding *binding = binder->binding;
     const struct rel *result = NULL;
     size_t resumed = 0, nth = 0;
 
-    run->reuse.cache.start = clock_now();
+    run->resume.cache.start = clock_now();
     if (run->continues && !binder->head && !resume_last(run, binder, spell, count, &resumed))
         return false;
     binding->cache = run->weir->options.interactive && !resumed ? &stage_cache : NULL;
@@ -177,10 +177,10 @@ bool reuse_bind(struct run *run, struct binder *binder, const struct spell *spel
     }
     if (run->passive || !binder->head || !(result || run->weir->options.interactive))
         return true;
-    run->reuse.bound = lineage_copy(&run->lineage);
+    run->resume.bound = lineage_copy(&run->lineage);
     if (result)
         binder->head = with_tap(run, binder, binder->head, result);
-    return (run->reuse.bound && binder->head) || error_memory(run->error);
+    return (run->resume.bound && binder->head) || error_memory(run->error);
 }
 
 /* The lineage of the last result, which after a definition is just its name. */
@@ -200,7 +200,7 @@ static struct sources *last_sources(struct run *run)
     return sources;
 }
 
-bool reuse_remember(struct run *run, const struct spell *spell)
+bool resume_remember(struct run *run, const struct spell *spell)
 {
     struct last_result last = { .repeatable = true, .is_name = run->defining };
     struct str text = run->defining ? str_of(run->defining) : run->spell_text;
@@ -218,7 +218,7 @@ bool reuse_remember(struct run *run, const struct spell *spell)
     if (!run->defining)
         last.repeatable = !(last.effects & UNREPEATABLE) && !run->took_stdin &&
                           !sources_overwritten(run->lineage.sources, &run->lineage.written);
-    tap_take(run, &run->reuse.last, &last.rows);
+    tap_take(run, &run->resume.last, &last.rows);
     last.sources = last_sources(run);
     last.spell = strndup(text.bytes, text.len);
     last_result_release(&run->weir->last);

@@ -8,7 +8,7 @@
 #include "session/tap.h"
 
 /* A run's part. */
-struct reuse {
+struct resume {
     struct cache_use cache;
     struct tap last; /* records the result, for `|` to continue */
     struct meaning *meanings;
@@ -16,16 +16,16 @@ struct reuse {
 };
 
 /* The word that the parser is at stands for a name, or for these stages. */
-bool reuse_note_meaning(struct run *run, const char *stages);
+bool resume_note_meaning(struct run *run, const char *stages);
 
 /* Mix into a hash what the words before an offset in the source stand for. */
-uint64_t reuse_hash_meanings(const struct run *run, uint64_t hash, size_t end);
+uint64_t resume_hash_meanings(const struct run *run, uint64_t hash, size_t end);
 
 /* Bind the first `count` stages, starting from kept rows where there are some. */
-bool reuse_bind(struct run *run, struct binder *binder, const struct spell *spell, size_t count);
+bool resume_bind(struct run *run, struct binder *binder, const struct spell *spell, size_t count);
 
 /* Once a spell has run well: keep what was recorded, and make it the last result; or make that the
  * name that it defined. */
-bool reuse_remember(struct run *run, const struct spell *spell);
+bool resume_remember(struct run *run, const struct spell *spell);
 
-void reuse_release(struct reuse *reuse);
+void resume_release(struct resume *resume);

@@ -104,7 +104,7 @@ static bool look_up(void *self, struct str word, const char **stages)
     run->mentions_self |= run->defining && !strcmp(name, run->defining);
     if (!has_name(run, word) && !(names_find(run, name) && (*stages = recall_def(run, name))))
         return false;
-    if (!reuse_note_meaning(run, *stages) || (!*stages && !dict_put(&run->mentioned, name, run)))
+    if (!resume_note_meaning(run, *stages) || (!*stages && !dict_put(&run->mentioned, name, run)))
         error_memory(&run->root->parse_fault);
     return true;
 }
@@ -162,7 +162,7 @@ bool run_start_within(struct run *run, struct run *parent, const char *folder)
 void run_end(struct run *run)
 {
     binding_release(&run->binding);
-    reuse_release(&run->reuse);
+    resume_release(&run->resume);
     lineage_release(&run->lineage);
     dict_release(&run->mentioned, NULL);
     names_release(run);
@@ -221,7 +221,7 @@ bool run_binder(struct run *run, struct binder *binder, const struct spell *spel
 
 bool run_bind(struct run *run, struct binder *binder, const struct spell *spell, size_t count)
 {
-    if (!run_binder(run, binder, spell) || !reuse_bind(run, binder, spell, count))
+    if (!run_binder(run, binder, spell) || !resume_bind(run, binder, spell, count))
         return false;
     run_effects(run, binder->head);
     return !run->is_expression || spell->first->next->next || bind_as_lines(binder);
@@ -254,11 +254,11 @@ bool run_visit(struct run *run, struct binder *binder, bool ordered, batch_visit
 
     if (!binder_lower(binder, &plan))
         return false;
-    watch_plan(run, plan);
+    progress_follow(run, plan);
 
     bool ok = plan_visit(&run->context, plan, ordered, visit, arg, run->error);
 
-    watch_plan(run, NULL);
+    progress_follow(run, NULL);
     return ok;
 }
 

@@ -72,12 +72,12 @@ struct run {
     const char *stale;     /* where a passive run reads a stale name, says so; else NULL */
     struct dict mentioned; /* its keys are the names in the spell */
     struct lineage lineage;
-    struct reuse reuse;
+    struct resume resume;
     struct opened *opened;
 
     /* The rest is used only in the root: the statement itself. */
     struct run *parent, *root;
-    struct watch watch;
+    struct progress progress;
     const char *refreshes; /* the name whose effects the user has asked for */
     struct seen_names names;
     struct error parse_fault;

@@ -24,7 +24,7 @@ struct cache_tap {
 
 static const struct costly_stage *stage_of(const struct run *run, uint64_t origin)
 {
-    const struct costly_stage *stage = run->reuse.cache.stages;
+    const struct costly_stage *stage = run->resume.cache.stages;
 
     while (stage && stage->origin != origin)
         stage = stage->next;
@@ -51,10 +51,10 @@ bool stage_cache_note(struct run *run, struct binder *binder, const struct stage
 
     if (!noted)
         return false;
-    *noted = (struct costly_stage){ origin, stage->op->name, .next = run->reuse.cache.stages };
+    *noted = (struct costly_stage){ origin, stage->op->name, .next = run->resume.cache.stages };
     if (records && may_record(run))
         noted->lineage = tap_sources(run);
-    run->reuse.cache.stages = noted;
+    run->resume.cache.stages = noted;
     return true;
 }
 
@@ -80,16 +80,16 @@ static uint64_t key_of(const struct rel *rel, uint64_t hash)
 static bool find_current(struct run *run, uint64_t key, const struct cached **found)
 {
     const struct cached *entry = cache_find(&run->weir->cache, key);
-    struct drift drift = { 0 };
+    struct staleness staleness = { 0 };
 
     *found = NULL;
     if (!entry)
         return true;
-    if (!judge_sources(run, entry->lineage, &drift))
+    if (!check_sources(run, entry->lineage, &staleness))
         return false;
     /* A definition must see for itself where it reads its own name, or one made from it. */
-    if (!drift.changed && !drift.gone &&
-        !(run->defining && judge_follows(run, entry->lineage, run->defining)))
+    if (!staleness.changed && !staleness.gone &&
+        !(run->defining && sources_follow(run, entry->lineage, run->defining)))
         *found = entry;
     return true;
 }
@@ -171,8 +171,8 @@ static const struct rel *record(struct binder *binder, const struct rel *rel)
                   recording))
         return plan;
     added->origin = rel->origin;
-    added->next = run->reuse.cache.taps;
-    run->reuse.cache.taps = added;
+    added->next = run->resume.cache.taps;
+    run->resume.cache.taps = added;
     return rel_recorded(binder, plan, &added->tap);
 }
 
@@ -180,7 +180,7 @@ const struct plan_cache stage_cache = { substitute, record };
 
 void stage_cache_keep(struct run *run)
 {
-    const struct cache_use *use = &run->reuse.cache;
+    const struct cache_use *use = &run->resume.cache;
     struct cached entry;
 
     if (run->lineage.outside ||

@@ -30,7 +30,7 @@ struct sources *tap_sources(struct run *run)
 bool tap_take(struct run *run, struct tap *tap, struct cached *entry)
 {
     if (!tap->recording.complete || !tap->entry.lineage || run->lineage.failed ||
-        !sources_merge(tap->entry.lineage, run->lineage.sources, run->reuse.bound))
+        !sources_merge(tap->entry.lineage, run->lineage.sources, run->resume.bound))
         return false;
     *entry = tap->entry;
     entry->bytes = tap->recording.bytes;

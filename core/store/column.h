@@ -31,18 +31,18 @@ static inline bool is_resting(uint8_t *rest)
 }
 
 /* What a column's recent groups have taught. It starts zeroed. */
-struct column_habits {
-    uint8_t rests[ENCODINGS]; /* groups for which an encoding that did not pay is not tried */
-    struct symbols *symbols;  /* the caller's to free */
-    double symbols_ratio;     /* of codes to text, in the group that they were learned from */
-    size_t symbols_age;       /* groups since */
+struct encoder_stats {
+    uint8_t backoff[ENCODINGS]; /* groups for which an encoding that did not pay is not tried */
+    struct symbols *symbols;    /* the caller's to free */
+    double symbols_ratio;       /* of codes to text, in the group that they were learned from */
+    size_t symbols_age;         /* groups since */
 };
 
 struct encoding_job {
     const struct value *values;
     size_t count;      /* at least one */
     size_t text_least; /* bytes of text from which it is stored as symbols */
-    struct column_habits *habits;
+    struct encoder_stats *stats;
     struct arena *scratch;
     const struct simd *simd;
     struct column_range *range; /* if not NULL, it is set to that of the values */
@@ -51,10 +51,10 @@ struct encoding_job {
 /* Gives the encoding; where memory runs out, out->failed is set. */
 enum encoding column_encode(struct buf *out, struct encoding_job job);
 
-/* Which of a group's rows to decode: picks[0 … count), or the first count if picks is NULL. */
+/* Which of a group's rows to decode: selection[0 … count), or the first count if picks is NULL. */
 struct wanted {
     size_t rows; /* of the group */
-    const uint32_t *picks;
+    const uint32_t *selection;
     size_t count;
 };
 

@@ -19,7 +19,7 @@ struct stored_decimals {
 
 static inline size_t row_at(struct wanted wanted, size_t i)
 {
-    return wanted.picks ? wanted.picks[i] : i;
+    return wanted.selection ? wanted.selection[i] : i;
 }
 
 static inline uint64_t tag_at(struct packed tags, size_t row)
@@ -112,9 +112,9 @@ static bool decode_scaled(const struct decoder *d, struct packed digits, unsigne
 
     if (!integers)
         return false;
-    if (wanted.picks)
+    if (wanted.selection)
         for (size_t i = 0; i < wanted.count; i++)
-            integers[i] = (int64_t)packed_at(digits, wanted.picks[i]);
+            integers[i] = (int64_t)packed_at(digits, wanted.selection[i]);
     else
         packed_expand(digits, wanted.count, integers);
     *out = (struct vector){ scale ? VECTOR_DECIMAL : VECTOR_INTEGER, scale, .integers = integers };
@@ -127,8 +127,8 @@ static bool decode_integers_or_nil(const struct decoder *d, const struct stored_
 {
     const uint8_t *validity = (const uint8_t *)decimals->forms.bits;
 
-    if (d->wanted.picks)
-        validity = validity_pick(validity, d->wanted.picks, d->wanted.count, d->in->arena);
+    if (d->wanted.selection)
+        validity = validity_pick(validity, d->wanted.selection, d->wanted.count, d->in->arena);
     if (!validity || !decode_scaled(d, decimals->digits, 0, out))
         return false;
     out->validity = validity;
@@ -213,10 +213,10 @@ static bool decode_codes(const struct decoder *d, struct vector *out)
         d->in->failed ? NULL : unpack_values(d->in, first_tag, count, false);
     uint32_t *restrict codes = unpack_alloc(d->in, wanted.count, sizeof *codes);
 
-    for (size_t i = 0; codes && !wanted.picks && i < wanted.count; i++)
+    for (size_t i = 0; codes && !wanted.selection && i < wanted.count; i++)
         codes[i] = (uint32_t)min_size(packed_at(stored, i), count - 1);
-    for (size_t i = 0; codes && wanted.picks && i < wanted.count; i++)
-        codes[i] = (uint32_t)min_size(packed_at(stored, wanted.picks[i]), count - 1);
+    for (size_t i = 0; codes && wanted.selection && i < wanted.count; i++)
+        codes[i] = (uint32_t)min_size(packed_at(stored, wanted.selection[i]), count - 1);
     *out = (struct vector){ VECTOR_DICTIONARY, .codes = codes, .entries = entries,
                             .entry_count = count };
     return entries && codes;

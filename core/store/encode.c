@@ -7,8 +7,8 @@
 
 enum { DICTIONARY_MAX = 1 << 14 };
 
-#define DRIFT_FAR 1.2
-#define DRIFT_LITTLE 1.08
+#define STALENESS_FAR 1.2
+#define STALENESS_LITTLE 1.08
 
 static void encode_tags(struct encoder *e)
 {
@@ -111,11 +111,11 @@ static double pack_with(struct encoder *e, const struct symbols *symbols, struct
 }
 
 /* Symbols serve group after group, until the text drifts far from them, or a little for long. */
-static void pack_as_symbols(struct encoder *e, struct column_habits *habits, size_t total)
+static void pack_as_symbols(struct encoder *e, struct encoder_stats *stats, size_t total)
 {
     char *joined = arena_alloc(e->scratch, total);
     struct str text = { joined, total };
-    double drift = habits->symbols_age++ < REST_GROUPS ? DRIFT_FAR : DRIFT_LITTLE;
+    double staleness = stats->symbols_age++ < REST_GROUPS ? STALENESS_FAR : STALENESS_LITTLE;
     size_t start = e->out->len;
 
     if (!joined) {
@@ -123,14 +123,14 @@ static void pack_as_symbols(struct encoder *e, struct column_habits *habits, siz
         return;
     }
     join_values(joined, e->values, e->count);
-    if (habits->symbols && pack_with(e, habits->symbols, text) <= habits->symbols_ratio * drift)
+    if (stats->symbols && pack_with(e, stats->symbols, text) <= stats->symbols_ratio * staleness)
         return;
     e->out->len = start;
-    free(habits->symbols);
-    habits->symbols = symbols_learn(text, e->scratch);
-    habits->symbols_age = 0;
-    if (habits->symbols)
-        habits->symbols_ratio = pack_with(e, habits->symbols, text);
+    free(stats->symbols);
+    stats->symbols = fsst_learn(text, e->scratch);
+    stats->symbols_age = 0;
+    if (stats->symbols)
+        stats->symbols_ratio = pack_with(e, stats->symbols, text);
     else
         e->out->failed = true;
 }
@@ -148,7 +148,7 @@ static enum encoding encode_text(struct encoder *e, struct encoding_job job)
         return ENCODING_TEXT;
     }
     e->out->bytes[start] = ENCODING_SYMBOLS;
-    pack_as_symbols(e, job.habits, total);
+    pack_as_symbols(e, job.stats, total);
     return ENCODING_SYMBOLS;
 }
 
@@ -159,17 +159,17 @@ static enum encoding encode_values(struct encoder *e, struct encoding_job job)
         encode_dictionary,
         encode_pattern,
     };
-    uint8_t *rests = job.habits->rests;
+    uint8_t *backoff = job.stats->backoff;
 
     for (size_t start = e->out->len, encoding = 0; encoding < ENCODING_TEXT; encoding++) {
-        if (is_resting(&rests[encoding]))
+        if (is_resting(&backoff[encoding]))
             continue;
         buf_add_byte(e->out, (char)encoding);
         if (encoders[encoding](e))
             return (enum encoding)encoding;
         e->out->len = start;
         /* Numbers are worth most, and text shows within its first rows that it is not them. */
-        rests[encoding] = encoding == ENCODING_NUMBERS ? 0 : REST_GROUPS;
+        backoff[encoding] = encoding == ENCODING_NUMBERS ? 0 : REST_GROUPS;
     }
     return encode_text(e, job);
 }

@@ -179,7 +179,7 @@ static int by_falling_gain(const void *first, const void *second)
     return (a->gain < b->gain) - (a->gain > b->gain);
 }
 
-struct symbols *symbols_learn(struct str text, struct arena *scratch)
+struct symbols *fsst_learn(struct str text, struct arena *scratch)
 {
     struct counts *counts = ARENA_ARRAY(scratch, struct counts, 1);
     struct symbols *symbols = counts ? malloc(sizeof *symbols) : NULL;

@@ -10,7 +10,7 @@
 struct symbols; /* free() it */
 
 /* Choose symbols that suit some padded text. NULL where memory runs out. */
-struct symbols *symbols_learn(struct str text, struct arena *scratch);
+struct symbols *fsst_learn(struct str text, struct arena *scratch);
 
 /* Any padded text, with the symbols that it takes to read it back. */
 void pack_symbols(struct buf *out, const struct symbols *symbols, struct str text);

@@ -60,7 +60,7 @@ void lineage_release(struct lineage *lineage)
 {
     sources_free(lineage->sources);
     dict_release(&lineage->written, free);
-    free(lineage->restless);
+    free(lineage->changed_during_read);
     *lineage = (struct lineage){ 0 };
 }
 
@@ -154,8 +154,8 @@ void lineage_read_file(struct lineage *lineage, const char *path, const struct s
         lineage->outside = true;
     else if (first)
         lineage->failed |= !key || !dict_put_text(files, key, stamp_of(info).text);
-    else if (!lineage->restless && !stamp_matches(stamp, info))
-        lineage->restless = strdup(path);
+    else if (!lineage->changed_during_read && !stamp_matches(stamp, info))
+        lineage->changed_during_read = strdup(path);
     pthread_mutex_unlock(&lineage->lock);
     buf_release(&absolute);
     if (first)
@@ -317,7 +317,7 @@ struct check {
     const struct dict *files;
     const char *folder;
     struct arena *arena; /* for the clauses */
-    struct drift *drift;
+    struct staleness *staleness;
 };
 
 static const char *shown(const struct check *check, const char *path)
@@ -332,10 +332,10 @@ static bool check_file(const struct check *check, const char *path, const char *
     struct stat info;
 
     if (stat(path, &info))
-        return DRIFT_SAY(check->arena, check->drift->gone, "%s %s", shown(check, path),
-                         errno == ENOENT || errno == ENOTDIR ? "is gone" : "cannot be reached");
-    return stamp_matches(stamp, &info) ||
-           DRIFT_SAY(check->arena, check->drift->changed, "%s has changed", shown(check, path));
+        return STALENESS_SAY(check->arena, check->staleness->gone, "%s %s", shown(check, path),
+                             errno == ENOENT || errno == ENOTDIR ? "is gone" : "cannot be reached");
+    return stamp_matches(stamp, &info) || STALENESS_SAY(check->arena, check->staleness->changed,
+                                                        "%s has changed", shown(check, path));
 }
 
 static bool check_glob(const struct check *check, const char *pattern, const char *hash,
@@ -346,8 +346,8 @@ static bool check_glob(const struct check *check, const char *pattern, const cha
     bool listing = path_is_folder(pattern);
 
     if (!(listing ? paths_list : paths_expand)(&paths, scratch, NULL, pattern, &failure))
-        return DRIFT_SAY(check->arena, check->drift->gone, "no file matches %s any more",
-                         shown(check, pattern));
+        return STALENESS_SAY(check->arena, check->staleness->gone, "no file matches %s any more",
+                             shown(check, pattern));
 
     struct digest now = hash_paths(check->folder, paths.items, paths.count);
 
@@ -357,16 +357,16 @@ static bool check_glob(const struct check *check, const char *pattern, const cha
         return true;
     for (size_t i = 0; !listing && i < paths.count; i++)
         if (!dict_get(check->files, paths.items[i]))
-            return DRIFT_SAY(check->arena, check->drift->changed, "%s now matches %s",
-                             shown(check, paths.items[i]), shown(check, pattern));
-    return DRIFT_SAY(check->arena, check->drift->changed, "the files %s %s have changed",
-                     listing ? "in" : "that match", shown(check, pattern));
+            return STALENESS_SAY(check->arena, check->staleness->changed, "%s now matches %s",
+                                 shown(check, paths.items[i]), shown(check, pattern));
+    return STALENESS_SAY(check->arena, check->staleness->changed, "the files %s %s have changed",
+                         listing ? "in" : "that match", shown(check, pattern));
 }
 
 bool sources_check(const struct sources *sources, const char *folder, struct arena *arena,
-                   struct drift *drift, struct error *err)
+                   struct staleness *staleness, struct error *err)
 {
-    struct check check = { &sources->files, folder, arena, drift };
+    struct check check = { &sources->files, folder, arena, staleness };
     bool ok = true;
 
     DICT_EACH (glob, &sources->globs) {

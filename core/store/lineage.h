@@ -40,18 +40,18 @@ bool sources_have_path(const struct sources *sources, const char *folder, const 
 bool sources_overwritten(const struct sources *sources, const struct dict *written);
 
 /* How the sources of some rows have moved on. Each is a clause, or NULL. */
-struct drift {
+struct staleness {
     const char *changed; /* "a.csv has changed" */
     const char *gone;    /* "a.csv is gone" */
 };
 
 /* Set a clause, unless it is set already. False where memory runs out. */
-#define DRIFT_SAY(arena, clause, ...)                                                              \
+#define STALENESS_SAY(arena, clause, ...)                                                          \
     ((clause) || ((clause) = arena_printf(arena, __VA_ARGS__).bytes))
 
 /* Compare files and globs with the disk. Paths within `folder` are told relative to it. */
 bool sources_check(const struct sources *sources, const char *folder, struct arena *arena,
-                   struct drift *drift, struct error *err);
+                   struct staleness *staleness, struct error *err);
 
 /* A file's size, mtime, ctime and inode. An empty stamp matches no file. */
 struct stamp {
@@ -64,12 +64,12 @@ bool stamp_matches(const char *stamp, const struct stat *info);
 /* Gathers sources while a statement runs. Any thread may tell it things. */
 struct lineage {
     pthread_mutex_t lock;
-    const char *folder;      /* what relative paths start from; borrowed */
-    struct sources *sources; /* so far */
-    struct dict written;     /* its keys are the real paths of the files that were written */
-    char *restless;          /* the path of a file that changed while it was read, or NULL */
-    bool outside;            /* it read what no stamp vouches for, such as a pipe */
-    bool failed;             /* memory ran out, so it is not complete */
+    const char *folder;        /* what relative paths start from; borrowed */
+    struct sources *sources;   /* so far */
+    struct dict written;       /* its keys are the real paths of the files that were written */
+    char *changed_during_read; /* the path of a file that changed while it was read, or NULL */
+    bool outside;              /* it read what no stamp vouches for, such as a pipe */
+    bool failed;               /* memory ran out, so it is not complete */
 };
 
 bool lineage_start(struct lineage *lineage, const char *folder);

@@ -14,8 +14,8 @@ enum {
     TRIAL_LEVEL = 3, /* which saves about as much as gzip does */
 };
 
-struct habits {
-    struct column_habits encoding;
+struct stats {
+    struct encoder_stats encoding;
     uint8_t compression_rest;
 };
 
@@ -47,22 +47,22 @@ static bool compress_block(struct packer *packer, struct str plain, size_t worth
 }
 
 /* What is packed in bits already reads so much faster plain that it must shrink a lot. */
-static bool compress_if_worth(struct packer *packer, struct habits *habits, struct str plain,
+static bool compress_if_worth(struct packer *packer, struct stats *stats, struct str plain,
                               bool text)
 {
-    if (is_resting(&habits->compression_rest))
+    if (is_resting(&stats->compression_rest))
         return false;
     if (compress_block(packer, plain, text ? plain.len - plain.len / 16 : plain.len / 3))
         return true;
-    habits->compression_rest = text ? 0 : COMPRESSION_REST;
+    stats->compression_rest = text ? 0 : COMPRESSION_REST;
     return false;
 }
 
-static void pack_block(struct packer *packer, struct habits *habits, struct str plain, bool text)
+static void pack_block(struct packer *packer, struct stats *stats, struct str plain, bool text)
 {
     size_t start = packer->bytes.len;
 
-    if (!packer->hasty && compress_if_worth(packer, habits, plain, text))
+    if (!packer->hasty && compress_if_worth(packer, stats, plain, text))
         return;
     buf_add_str(&packer->bytes, plain);
     add_block(packer, start, 0);
@@ -70,7 +70,7 @@ static void pack_block(struct packer *packer, struct habits *habits, struct str 
 
 void packer_add_text(struct packer *packer, struct str text)
 {
-    pack_block(packer, packer->habits, text, true);
+    pack_block(packer, packer->stats, text, true);
 }
 
 static struct column_type type_of(const struct column_range *range, struct value first)
@@ -88,14 +88,14 @@ static struct column_type type_of(const struct column_range *range, struct value
 void packer_add_column(struct packer *packer, size_t column, const struct value *values,
                        struct arena *scratch)
 {
-    struct habits *habits = &packer->habits[column];
+    struct stats *stats = &packer->stats[column];
     struct arena_mark mark = arena_mark(scratch);
     struct column_range range = { RANGE_UNKNOWN };
     struct encoding_job job = {
         .values = values,
         .count = packer->rows,
         .text_least = packer->uses_symbols ? SYMBOLS_TEXT_LEAST : SIZE_MAX,
-        .habits = &habits->encoding,
+        .stats = &stats->encoding,
         .scratch = scratch,
         .simd = packer->simd,
         .range = packer->hasty ? NULL : &range,
@@ -110,10 +110,10 @@ void packer_add_column(struct packer *packer, size_t column, const struct value 
     pack_range(&packer->ranges, &range);
     buf_add(&packer->types, &type, sizeof type);
     if (encoding == ENCODING_TEXT)
-        habits->compression_rest = 0;
+        stats->compression_rest = 0;
     packer->has_symbols |= encoding == ENCODING_SYMBOLS;
-    packer->has_learned |= encoding == ENCODING_SYMBOLS && !habits->encoding.symbols_age;
-    pack_block(packer, habits, buf_str(&packer->plain), encoding == ENCODING_TEXT);
+    packer->has_learned |= encoding == ENCODING_SYMBOLS && !stats->encoding.symbols_age;
+    pack_block(packer, stats, buf_str(&packer->plain), encoding == ENCODING_TEXT);
     arena_rewind(scratch, mark);
 }
 
@@ -121,14 +121,14 @@ bool packer_start(struct packer *packer, const struct schema *schema, size_t row
 {
     if (!packer->zstd)
         packer->zstd = ZSTD_createCCtx();
-    if (!packer->habits)
-        packer->habits = calloc(schema_blocks(schema) + 1, sizeof *packer->habits);
-    packer->width = packer->habits ? schema_blocks(schema) : 0;
+    if (!packer->stats)
+        packer->stats = calloc(schema_blocks(schema) + 1, sizeof *packer->stats);
+    packer->width = packer->stats ? schema_blocks(schema) : 0;
     packer->has_symbols = packer->has_learned = false;
     packer->bytes.len = packer->blocks.len = 0;
     packer->encodings.len = packer->ranges.len = packer->types.len = 0;
     packer->rows = schema_is_text(schema) ? 0 : rows;
-    return packer->zstd && packer->habits;
+    return packer->zstd && packer->stats;
 }
 
 bool packer_is_whole(const struct packer *packer)
@@ -141,8 +141,8 @@ void packer_release(struct packer *packer)
 {
     ZSTD_freeCCtx(packer->zstd);
     for (size_t column = 0; column < packer->width; column++)
-        free(packer->habits[column].encoding.symbols);
-    free(packer->habits);
+        free(packer->stats[column].encoding.symbols);
+    free(packer->stats);
     buf_release(&packer->cells);
     buf_release(&packer->plain);
     buf_release(&packer->bytes);
@@ -165,13 +165,13 @@ static const struct value *borrow_column(struct packer *packer, const struct sch
 
     if (schema_has_columns(schema) && !batch_handle(batch, nth, &column))
         return NULL;
-    if (column.values || !column.cutter)
+    if (column.values || !column.reader)
         return stored_column(schema, batch, nth);
 
     struct value *room = (struct value *)buf_reserve(&packer->cells, batch->count * sizeof *room);
 
-    return room && column.cutter->cut(column.cutter, column.field, column.picks, batch->count, room,
-                                      batch->arena)
+    return room && column.reader->read(column.reader, column.field, column.selection, batch->count,
+                                       room, batch->arena)
                ? room
                : NULL;
 }

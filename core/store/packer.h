@@ -10,9 +10,9 @@
 struct packer {
     ZSTD_CCtx *zstd;
     const struct simd *simd;
-    struct habits *habits; /* of each column */
-    struct buf cells;      /* one column's values */
-    struct buf plain;      /* one column, on its way to be compressed */
+    struct stats *stats; /* of each column */
+    struct buf cells;    /* one column's values */
+    struct buf plain;    /* one column, on its way to be compressed */
     struct buf bytes, blocks;
     struct buf encodings, ranges; /* of the columns, for the group's list */
     struct buf types;             /* a struct column_type for each column of this group */

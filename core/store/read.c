@@ -27,7 +27,7 @@ struct checkpoint {
 struct unzipper {
     ZSTD_DCtx *zstd;
     /* By column, roughly: groups in which numbers, and codes, are not looked for after a miss. */
-    uint8_t rests[2][64];
+    uint8_t backoff[2][64];
 };
 
 struct group_list {
@@ -37,8 +37,8 @@ struct group_list {
 };
 
 /* The columns of one row group, which are still on the disk. */
-struct group_cutter {
-    struct cutter cutter;
+struct group_reader {
+    struct column_reader reader;
     const struct checkpoint *checkpoint;
     struct unzipper *unzipper;
     struct error *error; /* the worker's read_error */
@@ -76,7 +76,7 @@ static struct unpacker read_block(const struct checkpoint *checkpoint, struct bl
     return in;
 }
 
-static struct unpacker read_column(const struct group_cutter *group, size_t column,
+static struct unpacker read_column(const struct group_reader *group, size_t column,
                                    struct arena *arena)
 {
     struct block block = group->list.blocks[column];
@@ -99,29 +99,31 @@ static struct unpacker read_column(const struct group_cutter *group, size_t colu
     return in;
 }
 
-static bool group_cut(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
-                      size_t count, struct value *out, struct arena *arena)
+static bool group_read(const struct column_reader *reader, uint32_t field,
+                       const uint32_t *selection, size_t count, struct value *out,
+                       struct arena *arena)
 {
-    const struct group_cutter *group = (const struct group_cutter *)cutter;
+    const struct group_reader *group = (const struct group_reader *)reader;
     struct unpacker in = read_column(group, field, arena);
 
-    column_decode(&in, (struct wanted){ group->rows, picks, count }, out);
+    column_decode(&in, (struct wanted){ group->rows, selection, count }, out);
     return check_sound(group->checkpoint, &in, group->error);
 }
 
-static bool group_cut_vector(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
-                             size_t count, unsigned types, struct vector *out, struct arena *arena)
+static bool group_read_vector(const struct column_reader *reader, uint32_t field,
+                              const uint32_t *selection, size_t count, unsigned types,
+                              struct vector *out, struct arena *arena)
 {
-    const struct group_cutter *group = (const struct group_cutter *)cutter;
+    const struct group_reader *group = (const struct group_reader *)reader;
     const uint8_t *encodings = group->list.encodings;
-    uint8_t *rest = &group->unzipper->rests[types == VECTOR_DICTIONARY][field % 64];
+    uint8_t *rest = &group->unzipper->backoff[types == VECTOR_DICTIONARY][field % 64];
 
     if ((encodings && !(encoding_vectors(encodings[field]) & types)) || is_resting(rest))
         return false;
 
     struct unpacker in = read_column(group, field, arena);
     bool found =
-        column_decode_vector(&in, (struct wanted){ group->rows, picks, count }, types, out);
+        column_decode_vector(&in, (struct wanted){ group->rows, selection, count }, types, out);
 
     *rest = found ? 0 : REST_GROUPS;
     return found;
@@ -166,7 +168,7 @@ static bool check_ranges(const struct scan *scan, const struct group_list *list,
     return true;
 }
 
-static bool read_text(const struct group_cutter *group, bool last, struct batch *batch,
+static bool read_text(const struct group_reader *group, bool last, struct batch *batch,
                       struct error *err)
 {
     struct unpacker in = read_column(group, 0, batch->arena);
@@ -183,7 +185,7 @@ static bool read_text(const struct group_cutter *group, bool last, struct batch 
     return true;
 }
 
-static bool offer_columns(const struct group_cutter *group, struct batch *batch)
+static bool offer_columns(const struct group_reader *group, struct batch *batch)
 {
     const struct schema *schema = &group->checkpoint->schema;
     size_t width = schema_blocks(schema);
@@ -192,7 +194,7 @@ static bool offer_columns(const struct group_cutter *group, struct batch *batch)
     if (!columns)
         return false;
     for (size_t i = 0; i < width; i++)
-        columns[i] = (struct column){ .cutter = &group->cutter, .field = (uint32_t)i };
+        columns[i] = (struct column){ .reader = &group->reader, .field = (uint32_t)i };
     if (schema_has_columns(schema)) {
         batch_set_columns(batch, columns, width, group->rows);
     } else {
@@ -206,13 +208,13 @@ static enum flow read_group(const struct split *split, struct worker *worker, st
 {
     const struct checkpoint *checkpoint = split->scan->table;
     const struct row_group *place = &checkpoint->groups[split->number];
-    struct group_cutter *group = ARENA_NEW(batch->arena, struct group_cutter);
+    struct group_reader *group = ARENA_NEW(batch->arena, struct group_reader);
     bool wanted;
 
     if (!group)
         return flow_if_memory(worker, false);
-    *group = (struct group_cutter){
-        .cutter = { group_cut, group_cut_vector },
+    *group = (struct group_reader){
+        .reader = { group_read, group_read_vector },
         .checkpoint = checkpoint,
         .unzipper = split->reader,
         .error = &worker->read_error,

@@ -216,7 +216,7 @@ static enum flow recording_push(struct step *step, struct worker *worker, struct
     struct error failure;
 
     if (writer->abandoned)
-        return step_is_heard(step) ? FLOW_MORE : FLOW_DONE;
+        return step_has_consumer(step) ? FLOW_MORE : FLOW_DONE;
     writer->recording->rows += packer->lines;
     if (writer->schema->shape == SHAPE_BYTES && batch->text.len)
         writer->mid_line = !str_ends_with(batch->text, STR("\n"));
@@ -259,7 +259,8 @@ static bool recording_finish(struct step *step, struct error *err)
     struct recording *recording = writer->recording;
     struct error failure;
 
-    if (writer->abandoned || step->context->partial || (!recording->drains && !step_is_heard(step)))
+    if (writer->abandoned || step->context->partial ||
+        (!recording->drains && !step_has_consumer(step)))
         return true;
     recording->rows += writer->mid_line;
     recording->complete = write_waiting(writer, &failure) && write_footer(writer, &failure);

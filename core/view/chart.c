@@ -254,7 +254,7 @@ static int compare_points(const void *a, const void *b)
     return p->x != q->x ? (p->x > q->x) - (p->x < q->x) : (p->y > q->y) - (p->y < q->y);
 }
 
-static size_t settle_points(struct series *series)
+static size_t sniff_decimal_marks(struct series *series)
 {
     size_t kept = 0;
 
@@ -339,7 +339,7 @@ static bool complete(struct builder *builder)
 
     for (size_t i = 0; ok && i < chart->series_count; i++) {
         ok = name_series(builder, i);
-        kept += settle_points(&chart->series[i]);
+        kept += sniff_decimal_marks(&chart->series[i]);
         if (chart->series[i].count)
             chart->series[filled++] = chart->series[i];
     }

@@ -55,21 +55,21 @@ static void numbers_read_as_strtod_does(UNUSED void **state)
 }
 
 /* The sample is the row itself, so that the sieve is the one most likely to hold it back. */
-static bool passes_sieve(const struct regex *regex, const struct simd *simd, struct str subject)
+static bool passes_prefilter(const struct regex *regex, const struct simd *simd, struct str subject)
 {
     char text[2 * PADDING] = "";
     struct str lines =
         str_between(text, stpcpy(mempcpy(text, subject.bytes, subject.len), "\n------\n"));
-    struct sieve sieve;
+    struct prefilter prefilter;
     size_t row = 0;
 
-    sieve_choose(&sieve, regex_clues(regex), simd, lines);
-    simd->sift(lines, &sieve, &row);
+    prefilter_choose(&prefilter, regex_literals(regex), simd, lines);
+    simd->prefilter_scan(lines, &prefilter, &row);
     return !row;
 }
 
 /* A row that lacks the clues is never shown to the matcher, so they must be sound. */
-static void every_match_fits_the_clues(UNUSED void **state)
+static void every_match_fits_the_literals(UNUSED void **state)
 {
     static const char *const pieces[] = {
         "a",       "a",      "b",       "ab",    "c",      ".",    "*",   "+",     "?",
@@ -101,7 +101,7 @@ static void every_match_fits_the_clues(UNUSED void **state)
             bool holds = memmem(text, subject.len, required.bytes, required.len);
 
             const struct simd *simd = simd_available(trial % 3);
-            bool passes = passes_sieve(regex, simd ? simd : simd_available(0), subject);
+            bool passes = passes_prefilter(regex, simd ? simd : simd_available(0), subject);
 
             held_back += !passes;
             if ((hit && !(holds && passes)) || (regex_is_literal(regex) && hit != holds))
@@ -165,7 +165,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_print_as_printf_does),
         cmocka_unit_test(numbers_read_as_strtod_does),
-        cmocka_unit_test(every_match_fits_the_clues),
+        cmocka_unit_test(every_match_fits_the_literals),
         cmocka_unit_test(members_read_as_one_and_a_cut_is_an_error),
     };
 

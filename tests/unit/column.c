@@ -15,7 +15,7 @@ enum { ROWS_MAX = 300, ROUNDS = 3000, MAKERS = 11 };
 
 struct maker {
     struct arena arena;
-    struct column_habits habits; /* so that symbols meet text that they were not learned from */
+    struct encoder_stats stats; /* so that symbols meet text that they were not learned from */
     uint64_t seed;
 };
 
@@ -130,16 +130,16 @@ static enum encoding encode(struct maker *maker, struct buf *out, const struct v
                             size_t count, size_t round)
 {
     const struct simd *simd = simd_available(round % 3);
-    struct encoding_job job = { values,         count,         round % 5 < 2 ? 1 : SIZE_MAX,
-                                &maker->habits, &maker->arena, simd ? simd : simd_available(0) };
+    struct encoding_job job = { values,        count,         round % 5 < 2 ? 1 : SIZE_MAX,
+                                &maker->stats, &maker->arena, simd ? simd : simd_available(0) };
 
-    memset(maker->habits.rests, 0, sizeof maker->habits.rests);
+    memset(maker->stats.backoff, 0, sizeof maker->stats.backoff);
     return column_encode(out, job);
 }
 
 static void maker_release(struct maker *maker)
 {
-    free(maker->habits.symbols);
+    free(maker->stats.symbols);
     arena_release(&maker->arena);
 }
 
@@ -179,23 +179,23 @@ static void columns_come_back_exactly(UNUSED void **state)
     struct maker maker = { .seed = 1 };
     struct value values[ROWS_MAX], decoded[ROWS_MAX];
     size_t uses[ENCODINGS] = { 0 }, as_numbers = 0;
-    uint32_t picks[ROWS_MAX];
+    uint32_t selection[ROWS_MAX];
     struct buf bytes = { 0 };
 
     for (size_t round = 0; round < ROUNDS; round++, arena_reset(&maker.arena), bytes.len = 0) {
         size_t count = make_column(&maker, values);
-        struct wanted wanted = { count, round % 2 ? picks : NULL, 1 + below(&maker, count) };
+        struct wanted wanted = { count, round % 2 ? selection : NULL, 1 + below(&maker, count) };
 
         uses[encode(&maker, &bytes, values, count, round)]++;
         for (size_t i = 0; i < count; i++)
-            picks[i] = (uint32_t)below(&maker, count);
+            selection[i] = (uint32_t)below(&maker, count);
 
         struct unpacker start = { buf_str(&bytes), &maker.arena }, in = start;
 
         column_decode(&in, wanted, decoded);
         assert_false(in.failed);
         for (size_t i = 0; i < wanted.count; i++)
-            assert_same(values[wanted.picks ? picks[i] : i], decoded[i]);
+            assert_same(values[wanted.selection ? selection[i] : i], decoded[i]);
         as_numbers += check_numbers(start, wanted, decoded);
     }
     for (size_t encoding = 0; encoding < ENCODINGS; encoding++)

@@ -20,8 +20,8 @@ static void a_column_has_a_kind_and_a_decimal_mark(UNUSED void **state)
     struct layout layout = { &format_csv, "t.csv" };
     struct error err;
 
-    assert_true(layout_settle(&layout, (struct head){ text, true, &arena, simd_available(0) },
-                              &(struct read_options){ 0 }, &err));
+    assert_true(layout_sniff(&layout, (struct head){ text, true, &arena, simd_available(0) },
+                             &(struct read_options){ 0 }, &err));
     assert_int_equal(layout.width, COUNT_OF(expected));
     assert_memory_equal(layout.types, expected, sizeof expected);
     arena_release(&arena);

@@ -12,7 +12,7 @@ static void assert_prints(struct vector vector, const char *expected)
 {
     struct arena arena = { 0 };
     struct batch batch = { &arena, simd_available(0) };
-    struct column column = { .cutter = vector_cutter(vector, &arena) };
+    struct column column = { .reader = vector_reader(vector, &arena) };
     struct vector picked;
 
     batch_set_columns(&batch, &column, 1, 4);

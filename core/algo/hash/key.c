@@ -93,13 +93,13 @@ const struct key *keys_of(struct arena *arena, const struct value *const *column
     return keys;
 }
 
-const struct key *keys_pick(struct arena *arena, const struct key *keys, const uint32_t *picks,
+const struct key *keys_pick(struct arena *arena, const struct key *keys, const uint32_t *selection,
                             size_t count)
 {
     struct key *picked = ARENA_ARRAY(arena, struct key, count);
 
     for (size_t i = 0; picked && i < count; i++)
-        picked[i] = keys[picks[i]];
+        picked[i] = keys[selection[i]];
     return picked;
 }
 

@@ -30,8 +30,8 @@ struct key {
 const struct key *keys_of(struct arena *arena, const struct value *const *columns, size_t width,
                           size_t count);
 
-/* keys[picks[0 … count)], likewise. */
-const struct key *keys_pick(struct arena *arena, const struct key *keys, const uint32_t *picks,
+/* keys[selection[0 … count)], likewise. */
+const struct key *keys_pick(struct arena *arena, const struct key *keys, const uint32_t *selection,
                             size_t count);
 
 struct key key_of_text(struct str text); /* which must be padded */

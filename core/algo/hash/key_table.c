@@ -214,20 +214,20 @@ void key_table_find(const struct key_table *table, const struct key *keys, size_
         find_block(view_of(table), keys + done, min_size(BLOCK, count - done), ids + done);
 }
 
-bool key_table_pick_new(struct key_table *table, const struct key *keys, bool add, uint32_t *picks,
-                        size_t *count)
+bool key_table_pick_new(struct key_table *table, const struct key *keys, bool add,
+                        uint32_t *selection, size_t *count)
 {
     uint32_t wanted = add ? (uint32_t)table->count : KEY_ABSENT;
     size_t kept = 0;
 
     if (!add)
-        key_table_find(table, keys, *count, picks);
-    else if (!key_table_add(table, keys, *count, picks))
+        key_table_find(table, keys, *count, selection);
+    else if (!key_table_add(table, keys, *count, selection))
         return false;
     for (size_t row = 0; row < *count; row++) {
-        bool is_new = picks[row] == wanted;
+        bool is_new = selection[row] == wanted;
 
-        picks[kept] = (uint32_t)row;
+        selection[kept] = (uint32_t)row;
         kept += is_new;
         wanted += is_new && add;
     }

@@ -32,8 +32,8 @@ void key_table_find(const struct key_table *table, const struct key *keys, size_
  * Of *count keys, pick the rows of those that the table lacks, and set *count to how many they are.
  * With `add`, each is added as it comes, so that only its first row is picked.
  */
-bool key_table_pick_new(struct key_table *table, const struct key *keys, bool add, uint32_t *picks,
-                        size_t *count);
+bool key_table_pick_new(struct key_table *table, const struct key *keys, bool add,
+                        uint32_t *selection, size_t *count);
 
 static inline size_t key_table_stride(const struct key_table *table)
 {

@@ -17,59 +17,61 @@ struct hand {
     size_t *counts;
 };
 
-struct dealer {
-    struct deal *deal;
+struct partitioner {
+    struct sample_partition *parts;
     struct context *context;
     struct splitters splitters;
     struct hand *hands;
 };
 
-static bool choose_splitters(struct dealer *dealer, const struct pile *piles, size_t count)
+static bool choose_splitters(struct partitioner *partitioner, const struct sort_buffer *buffers,
+                             size_t count)
 {
-    struct deal *deal = dealer->deal;
+    struct sample_partition *parts = partitioner->parts;
     size_t total = 0, chosen = 0;
 
     for (size_t p = 0; p < count; p++) {
-        if (piles[p].samples.failed)
+        if (buffers[p].samples.failed)
             return false;
-        total += piles[p].samples.len / sizeof(struct record *);
+        total += buffers[p].samples.len / sizeof(struct record *);
     }
-    struct entry *samples = ARENA_ARRAY(&deal->arena, struct entry, total), *next = samples;
+    struct entry *samples = ARENA_ARRAY(&parts->arena, struct entry, total), *next = samples;
     size_t gap = max_size(SAMPLES_PER_PART, total / SPLITTERS_MAX);
 
     if (!samples)
         return false;
     for (size_t p = 0; p < count; p++)
-        for (size_t at = 0; at < piles[p].samples.len; at += sizeof(struct record *))
-            memcpy(&next++->record, piles[p].samples.bytes + at, sizeof(struct record *));
-    if (!entries_sort(samples, total, deal->order, &deal->arena))
+        for (size_t at = 0; at < buffers[p].samples.len; at += sizeof(struct record *))
+            memcpy(&next++->record, buffers[p].samples.bytes + at, sizeof(struct record *));
+    if (!entries_sort(samples, total, parts->order, &parts->arena))
         return false;
     for (size_t i = gap; i < total; i += gap)
         samples[chosen++] = samples[i];
-    return splitters_build(&dealer->splitters, samples, chosen, deal->order, &deal->arena);
+    return splitters_build(&partitioner->splitters, samples, chosen, parts->order, &parts->arena);
 }
 
-static bool list_blocks(struct deal *deal, const struct pile *piles, size_t count)
+static bool list_blocks(struct sample_partition *parts, const struct sort_buffer *buffers,
+                        size_t count)
 {
     for (size_t p = 0; p < count; p++)
-        for (size_t b = 0; b < piles[p].used; b++) {
-            deal->blocks =
-                arena_grow(&deal->arena, deal->blocks, deal->block_count, sizeof *deal->blocks);
-            if (!deal->blocks)
+        for (size_t b = 0; b < buffers[p].used; b++) {
+            parts->blocks =
+                arena_grow(&parts->arena, parts->blocks, parts->block_count, sizeof *parts->blocks);
+            if (!parts->blocks)
                 return false;
-            deal->blocks[deal->block_count++] = piles[p].blocks[b];
+            parts->blocks[parts->block_count++] = buffers[p].blocks[b];
         }
-    deal->starts = ARENA_ZEROS(&deal->arena, uint32_t, deal->block_count * (deal->buckets + 1));
-    return deal->starts;
+    parts->starts = ARENA_ZEROS(&parts->arena, uint32_t, parts->block_count * (parts->buckets + 1));
+    return parts->starts;
 }
 
-static uint32_t *starts_of(const struct deal *deal, size_t block)
+static uint32_t *starts_of(const struct sample_partition *parts, size_t block)
 {
-    return deal->starts + block * (deal->buckets + 1);
+    return parts->starts + block * (parts->buckets + 1);
 }
 
 /* Find the bucket of each of a block's records, and add up the sizes in each bucket. */
-static bool classify(const struct dealer *dealer, struct hand *hand, struct str block,
+static bool classify(const struct partitioner *partitioner, struct hand *hand, struct str block,
                      uint32_t *sizes)
 {
     const struct record *records[CLASSIFIED_AT_ONCE];
@@ -86,7 +88,7 @@ static bool classify(const struct dealer *dealer, struct hand *hand, struct str 
         uint32_t *buckets = (uint32_t *)hand->buckets.items + done;
 
         arena_reset(&hand->arena);
-        if (!splitters_classify(&dealer->splitters, records, count, buckets, hand->waiting,
+        if (!splitters_classify(&partitioner->splitters, records, count, buckets, hand->waiting,
                                 &hand->arena))
             return false;
         for (size_t i = 0; i < count; i++) {
@@ -113,18 +115,18 @@ static inline void copy_record(char *to, const char *from, size_t size)
     memcpy(to + size - STEP, from + size - STEP, STEP);
 }
 
-static bool deal_block(void *arg, size_t task, unsigned worker, struct error *err)
+static bool partition_block(void *arg, size_t task, unsigned worker, struct error *err)
 {
-    const struct dealer *dealer = arg;
-    struct hand *hand = &dealer->hands[worker];
-    const struct pile_block *block = &dealer->deal->blocks[task];
+    const struct partitioner *partitioner = arg;
+    struct hand *hand = &partitioner->hands[worker];
+    const struct sort_buffer_block *block = &partitioner->parts->blocks[task];
     char *bytes = block->slab.items;
-    uint32_t *places = starts_of(dealer->deal, task) + 1, place = 0;
+    uint32_t *places = starts_of(partitioner->parts, task) + 1, place = 0;
 
-    if (!classify(dealer, hand, (struct str){ bytes, block->len }, places) ||
+    if (!classify(partitioner, hand, (struct str){ bytes, block->len }, places) ||
         !slab_reserve(&hand->spare, block->len))
         return error_memory(err);
-    for (size_t b = 0; b < dealer->deal->buckets; b++) {
+    for (size_t b = 0; b < partitioner->parts->buckets; b++) {
         place += places[b];
         places[b] = place - places[b];
     }
@@ -138,26 +140,28 @@ static bool deal_block(void *arg, size_t task, unsigned worker, struct error *er
         places[*bucket++] += size;
     }
     memcpy(bytes, spare, block->len);
-    return context_check(dealer->context, err);
+    return context_check(partitioner->context, err);
 }
 
-static bool deal_blocks(struct dealer *dealer, unsigned hands, struct error *err)
+static bool partition_blocks(struct partitioner *partitioner, unsigned hands, struct error *err)
 {
-    struct deal *deal = dealer->deal;
-    bool ok = (dealer->hands = ARENA_ZEROS(&deal->arena, struct hand, hands));
+    struct sample_partition *parts = partitioner->parts;
+    bool ok = (partitioner->hands = ARENA_ZEROS(&parts->arena, struct hand, hands));
 
-    for (struct hand *hand = dealer->hands; ok && hand < dealer->hands + hands; hand++)
-        ok = (hand->waiting = ARENA_ZEROS(&deal->arena, uint32_t, dealer->splitters.level_count)) &&
-             (hand->counts = ARENA_ZEROS(&deal->arena, size_t, deal->buckets));
+    for (struct hand *hand = partitioner->hands; ok && hand < partitioner->hands + hands; hand++)
+        ok = (hand->waiting =
+                  ARENA_ZEROS(&parts->arena, uint32_t, partitioner->splitters.level_count)) &&
+             (hand->counts = ARENA_ZEROS(&parts->arena, size_t, parts->buckets));
     if (!ok)
         return error_memory(err);
     if (hands > 1)
-        ok = parallel_for(dealer->context, deal->block_count, deal_block, dealer, err);
-    for (size_t b = 0; ok && hands == 1 && b < deal->block_count; b++)
-        ok = deal_block(dealer, b, 0, err);
-    for (struct hand *hand = dealer->hands; hand < dealer->hands + hands; hand++) {
-        for (size_t b = 0; b < deal->buckets; b++)
-            deal->counts[b] += hand->counts[b];
+        ok = parallel_for(partitioner->context, parts->block_count, partition_block, partitioner,
+                          err);
+    for (size_t b = 0; ok && hands == 1 && b < parts->block_count; b++)
+        ok = partition_block(partitioner, b, 0, err);
+    for (struct hand *hand = partitioner->hands; hand < partitioner->hands + hands; hand++) {
+        for (size_t b = 0; b < parts->buckets; b++)
+            parts->counts[b] += hand->counts[b];
         arena_release(&hand->arena);
         slab_release(&hand->buckets);
         slab_release(&hand->spare);
@@ -165,82 +169,82 @@ static bool deal_blocks(struct dealer *dealer, unsigned hands, struct error *err
     return ok;
 }
 
-bool deal_piles(struct deal *deal, const struct pile *piles, size_t count, struct order order,
-                struct error *err)
+bool sample_partition_buffers(struct sample_partition *parts, const struct sort_buffer *buffers,
+                              size_t count, struct order order, struct error *err)
 {
-    struct dealer dealer = { deal, piles->context };
+    struct partitioner partitioner = { parts, buffers->context };
 
-    *deal = (struct deal){ .order = order, .weight = part_weight(piles->context) };
-    if (!choose_splitters(&dealer, piles, count))
+    *parts = (struct sample_partition){ .order = order, .weight = part_weight(buffers->context) };
+    if (!choose_splitters(&partitioner, buffers, count))
         return error_memory(err);
-    deal->buckets = dealer.splitters.buckets;
-    deal->counts = ARENA_ZEROS(&deal->arena, size_t, deal->buckets);
-    if (!deal->counts || !list_blocks(deal, piles, count))
+    parts->buckets = partitioner.splitters.buckets;
+    parts->counts = ARENA_ZEROS(&parts->arena, size_t, parts->buckets);
+    if (!parts->counts || !list_blocks(parts, buffers, count))
         return error_memory(err);
-    if (deal->buckets > 1)
-        return deal_blocks(&dealer, count > 1 ? dealer.context->threads : 1, err);
+    if (parts->buckets > 1)
+        return partition_blocks(&partitioner, count > 1 ? partitioner.context->threads : 1, err);
     for (size_t p = 0; p < count; p++)
-        deal->counts[0] += piles[p].count;
-    for (size_t b = 0; b < deal->block_count; b++)
-        starts_of(deal, b)[1] = deal->blocks[b].len;
+        parts->counts[0] += buffers[p].count;
+    for (size_t b = 0; b < parts->block_count; b++)
+        starts_of(parts, b)[1] = parts->blocks[b].len;
     return true;
 }
 
-void deal_release(struct deal *deal)
+void partition_release(struct sample_partition *parts)
 {
-    arena_release(&deal->arena);
-    *deal = (struct deal){ 0 };
+    arena_release(&parts->arena);
+    *parts = (struct sample_partition){ 0 };
 }
 
-static struct str stretch_of(const struct deal *deal, size_t block, size_t bucket)
+static struct str stretch_of(const struct sample_partition *parts, size_t block, size_t bucket)
 {
-    const uint32_t *start = starts_of(deal, block) + bucket;
+    const uint32_t *start = starts_of(parts, block) + bucket;
 
-    return (struct str){ (char *)deal->blocks[block].slab.items + start[0], start[1] - start[0] };
+    return (struct str){ (char *)parts->blocks[block].slab.items + start[0], start[1] - start[0] };
 }
 
 /* The bucket has some. */
-static const struct record *first_record(const struct deal *deal, size_t bucket)
+static const struct record *first_record(const struct sample_partition *parts, size_t bucket)
 {
     size_t block = 0;
 
-    while (!stretch_of(deal, block, bucket).len)
+    while (!stretch_of(parts, block, bucket).len)
         block++;
-    return record_at(stretch_of(deal, block, bucket).bytes);
+    return record_at(stretch_of(parts, block, bucket).bytes);
 }
 
-bool deal_next(struct deal *deal, struct part *part)
+bool partition_next(struct sample_partition *parts, struct part *part)
 {
-    while (deal->next < deal->buckets && !deal->counts[deal->next])
-        deal->next++;
-    if (deal->next == deal->buckets)
+    while (parts->next < parts->buckets && !parts->counts[parts->next])
+        parts->next++;
+    if (parts->next == parts->buckets)
         return false;
-    *part = (struct part){ deal->next, deal->counts[deal->next] };
+    *part = (struct part){ parts->next, parts->counts[parts->next] };
     if (bucket_is_uniform(part->bucket)) {
-        size_t weight = record_size(first_record(deal, part->bucket)) + RECORD_OVERHEAD;
+        size_t weight = record_size(first_record(parts, part->bucket)) + RECORD_OVERHEAD;
 
-        part->count = min_size(part->count, deal->weight / weight + 1);
+        part->count = min_size(part->count, parts->weight / weight + 1);
     }
-    deal->counts[part->bucket] -= part->count;
+    parts->counts[part->bucket] -= part->count;
     return true;
 }
 
 /* Copied side by side, the stretches come at the speed of memory, and then lie on few pages. */
-static bool gather(const struct deal *deal, size_t bucket, struct arena *arena,
+static bool gather(const struct sample_partition *parts, size_t bucket, struct arena *arena,
                    struct entry *entries)
 {
     size_t len = 0;
 
-    for (size_t block = 0; block < deal->block_count; block++) {
-        len += stretch_of(deal, block, bucket).len;
-        __builtin_prefetch(stretch_of(deal, block, bucket).bytes);
+    for (size_t block = 0; block < parts->block_count; block++) {
+        len += stretch_of(parts, block, bucket).len;
+        __builtin_prefetch(stretch_of(parts, block, bucket).bytes);
     }
     char *at = arena_alloc(arena, len), *end = at;
 
     if (!at)
         return false;
-    for (size_t block = 0; block < deal->block_count; block++) {
-        struct str stretch = stretch_of(deal, block, bucket);
+    for (size_t block = 0; block < parts->block_count; block++) {
+        struct str stretch = stretch_of(parts, block, bucket);
 
         end = mempcpy(end, stretch.bytes, stretch.len);
     }
@@ -249,19 +253,20 @@ static bool gather(const struct deal *deal, size_t bucket, struct arena *arena,
     return true;
 }
 
-struct entry *part_sort(const struct deal *deal, const struct part *part, struct arena *arena)
+struct entry *part_sort(const struct sample_partition *parts, const struct part *part,
+                        struct arena *arena)
 {
     struct entry *entries = ARENA_ARRAY(arena, struct entry, part->count);
 
     if (entries && bucket_is_uniform(part->bucket)) {
-        const struct record *record = first_record(deal, part->bucket);
+        const struct record *record = first_record(parts, part->bucket);
 
         for (size_t i = 0; i < part->count; i++)
             entries[i].record = record;
         return entries;
     }
-    return entries && gather(deal, part->bucket, arena, entries) &&
-                   entries_sort(entries, part->count, deal->order, arena)
+    return entries && gather(parts, part->bucket, arena, entries) &&
+                   entries_sort(entries, part->count, parts->order, arena)
                ? entries
                : NULL;
 }

@@ -14,11 +14,11 @@ struct part {
 };
 
 /* A zeroed deal is empty. */
-struct deal {
+struct sample_partition {
     struct arena arena;
     struct order order;
     size_t weight; /* that a part aims at */
-    struct pile_block *blocks;
+    struct sort_buffer_block *blocks;
     size_t block_count, buckets;
     uint32_t *starts; /* for each block, where each bucket starts, and where the last ends */
     size_t *counts;   /* of each bucket's records that are yet to be taken */
@@ -26,12 +26,13 @@ struct deal {
 };
 
 /* On all threads if there are several piles; else on the caller's, which may be a worker. */
-bool deal_piles(struct deal *deal, const struct pile *piles, size_t count, struct order order,
-                struct error *err);
-void deal_release(struct deal *deal);
+bool sample_partition_buffers(struct sample_partition *parts, const struct sort_buffer *buffers,
+                              size_t count, struct order order, struct error *err);
+void partition_release(struct sample_partition *parts);
 
 /* Take the next part that has records; false at the end. One thread at a time. */
-bool deal_next(struct deal *deal, struct part *part);
+bool partition_next(struct sample_partition *parts, struct part *part);
 
 /* The part's records in order, in the arena; NULL where memory runs out. */
-struct entry *part_sort(const struct deal *deal, const struct part *part, struct arena *arena);
+struct entry *part_sort(const struct sample_partition *parts, const struct part *part,
+                        struct arena *arena);

@@ -20,17 +20,17 @@ static inline size_t partition(int64_t *items, size_t count, int64_t pivot, bool
 /* The middle of three items from scattered places, so that no order of the input is slow. */
 static int64_t choose_pivot(const int64_t *items, size_t count, uint64_t *seed)
 {
-    int64_t picks[3];
+    int64_t selection[3];
 
     for (size_t i = 0; i < 3; i++) {
         *seed = *seed * 6364136223846793005 + 1442695040888963407;
-        picks[i] = items[(size_t)((unsigned __int128)*seed * count >> 64)];
+        selection[i] = items[(size_t)((unsigned __int128)*seed * count >> 64)];
     }
 
-    int64_t low = picks[0] < picks[1] ? picks[0] : picks[1];
-    int64_t high = picks[0] < picks[1] ? picks[1] : picks[0];
+    int64_t low = selection[0] < selection[1] ? selection[0] : selection[1];
+    int64_t high = selection[0] < selection[1] ? selection[1] : selection[0];
 
-    return picks[2] < low ? low : picks[2] > high ? high : picks[2];
+    return selection[2] < low ? low : selection[2] > high ? high : selection[2];
 }
 
 /* Put the nth in its place, with none greater before it and none smaller after. */

@@ -12,14 +12,14 @@ static size_t least_worth_spilling(const struct context *context)
     return max_size(context->memory / (4 * context->threads), 2 * part_weight(context));
 }
 
-static bool take_budget(struct pile *pile, size_t bytes)
+static bool take_budget(struct sort_buffer *buffer, size_t bytes)
 {
-    if (!budget_reserve(pile->context, bytes)) {
-        if (pile->bytes >= least_worth_spilling(pile->context))
+    if (!budget_reserve(buffer->context, bytes)) {
+        if (buffer->bytes >= least_worth_spilling(buffer->context))
             return false;
-        budget_force(pile->context, bytes);
+        budget_force(buffer->context, bytes);
     }
-    pile->reserved += bytes;
+    buffer->reserved += bytes;
     return true;
 }
 
@@ -27,89 +27,91 @@ static bool take_budget(struct pile *pile, size_t bytes)
  * Blocks double, so a small sort stays small, up to a size that the budget has many of. With its
  * padding a block is a power of two, so it wastes no part of a huge page.
  */
-static size_t next_capacity(const struct pile *pile, size_t needed)
+static size_t next_capacity(const struct sort_buffer *buffer, size_t needed)
 {
-    size_t most = min_size(least_worth_spilling(pile->context) / 2, BLOCK_MAX);
+    size_t most = min_size(least_worth_spilling(buffer->context) / 2, BLOCK_MAX);
     size_t size = BLOCK_MIN;
 
-    while (size < pile->bytes && 2 * size <= most)
+    while (size < buffer->bytes && 2 * size <= most)
         size *= 2;
     return max_size(size - PADDING, needed);
 }
 
-static void free_spare_blocks(struct pile *pile)
+static void free_spare_blocks(struct sort_buffer *buffer)
 {
-    while (pile->block_count > pile->used) {
-        struct pile_block *block = &pile->blocks[--pile->block_count];
+    while (buffer->block_count > buffer->used) {
+        struct sort_buffer_block *block = &buffer->blocks[--buffer->block_count];
 
         slab_release(&block->slab);
-        budget_return(pile->context, block->capacity);
-        pile->reserved -= block->capacity;
+        budget_return(buffer->context, block->capacity);
+        buffer->reserved -= block->capacity;
     }
 }
 
-static bool reuse_block(struct pile *pile, size_t bytes)
+static bool reuse_block(struct sort_buffer *buffer, size_t bytes)
 {
-    for (size_t i = pile->used; i < pile->block_count; i++) {
-        struct pile_block block = pile->blocks[i];
+    for (size_t i = buffer->used; i < buffer->block_count; i++) {
+        struct sort_buffer_block block = buffer->blocks[i];
 
         if (block.capacity >= bytes) {
-            pile->blocks[i] = pile->blocks[pile->used];
-            pile->blocks[pile->used++] = (struct pile_block){ block.slab, 0, block.capacity };
+            buffer->blocks[i] = buffer->blocks[buffer->used];
+            buffer->blocks[buffer->used++] =
+                (struct sort_buffer_block){ block.slab, 0, block.capacity };
             return true;
         }
     }
     return false;
 }
 
-static enum pile_room add_block(struct pile *pile, size_t bytes)
+static enum sort_buffer_room add_block(struct sort_buffer *buffer, size_t bytes)
 {
-    size_t capacity = next_capacity(pile, bytes);
+    size_t capacity = next_capacity(buffer, bytes);
 
-    free_spare_blocks(pile);
-    if (!take_budget(pile, capacity))
-        return PILE_FULL;
-    struct pile_block *blocks = reallocarray(pile->blocks, pile->used + 1, sizeof *blocks);
+    free_spare_blocks(buffer);
+    if (!take_budget(buffer, capacity))
+        return SORT_BUFFER_FULL;
+    struct sort_buffer_block *blocks =
+        reallocarray(buffer->blocks, buffer->used + 1, sizeof *blocks);
 
     if (!blocks)
-        return PILE_FAILED;
-    pile->blocks = blocks;
-    blocks[pile->used] = (struct pile_block){ .capacity = capacity };
-    if (!slab_reserve(&blocks[pile->used].slab, capacity))
-        return PILE_FAILED;
-    pile->block_count = ++pile->used;
-    return PILE_READY;
+        return SORT_BUFFER_FAILED;
+    buffer->blocks = blocks;
+    blocks[buffer->used] = (struct sort_buffer_block){ .capacity = capacity };
+    if (!slab_reserve(&blocks[buffer->used].slab, capacity))
+        return SORT_BUFFER_FAILED;
+    buffer->block_count = ++buffer->used;
+    return SORT_BUFFER_READY;
 }
 
-enum pile_room pile_reserve(struct pile *pile, size_t bytes)
+enum sort_buffer_room sort_buffer_reserve(struct sort_buffer *buffer, size_t bytes)
 {
-    size_t last = pile->used - 1;
+    size_t last = buffer->used - 1;
 
-    if (pile->used && pile->blocks[last].capacity - pile->blocks[last].len >= bytes)
-        return PILE_READY;
-    return reuse_block(pile, bytes) ? PILE_READY : add_block(pile, bytes);
+    if (buffer->used && buffer->blocks[last].capacity - buffer->blocks[last].len >= bytes)
+        return SORT_BUFFER_READY;
+    return reuse_block(buffer, bytes) ? SORT_BUFFER_READY : add_block(buffer, bytes);
 }
 
 /* Gaps are random, as any fixed one would be the period of some input. */
-void pile_sample(struct pile *pile, const struct record *record)
+void sort_buffer_sample(struct sort_buffer *buffer, const struct record *record)
 {
-    size_t gap = part_weight(pile->context) / SAMPLES_PER_PART + 1;
+    size_t gap = part_weight(buffer->context) / SAMPLES_PER_PART + 1;
 
-    buf_add(&pile->samples, &record, sizeof record);
-    pile->until_sample = (int64_t)(gap / 2 + random_at(0, pile->random++) % gap);
+    buf_add(&buffer->samples, &record, sizeof record);
+    buffer->until_sample = (int64_t)(gap / 2 + random_at(0, buffer->random++) % gap);
 }
 
-void pile_clear(struct pile *pile)
+void sort_buffer_clear(struct sort_buffer *buffer)
 {
-    pile->used = pile->count = pile->bytes = pile->samples.len = 0;
+    buffer->used = buffer->count = buffer->bytes = buffer->samples.len = 0;
 }
 
-void pile_release(struct pile *pile)
+void sort_buffer_release(struct sort_buffer *buffer)
 {
-    pile->used = 0;
-    free_spare_blocks(pile);
-    budget_return(pile->context, pile->reserved);
-    free(pile->blocks);
-    buf_release(&pile->samples);
-    *pile = (struct pile){ .context = pile->context };
+    buffer->used = 0;
+    free_spare_blocks(buffer);
+    budget_return(buffer->context, buffer->reserved);
+    free(buffer->blocks);
+    buf_release(&buffer->samples);
+    *buffer = (struct sort_buffer){ .context = buffer->context };
 }

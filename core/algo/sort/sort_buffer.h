@@ -11,15 +11,16 @@ enum {
     SAMPLES_PER_PART = 8,
 };
 
-struct pile_block {
+struct sort_buffer_block {
     struct slab slab;
     size_t len, capacity; /* which is what the budget is charged */
 };
 
 /* Start with the context set, and the rest zero. */
-struct pile {
+struct sort_buffer {
     struct context *context;
-    struct pile_block *blocks; /* the first `used` hold records; the others are kept for reuse */
+    struct sort_buffer_block
+        *blocks; /* the first `used` hold records; the others are kept for reuse */
     size_t used, block_count;
     size_t count, bytes; /* of records */
     size_t reserved;     /* of the budget */
@@ -34,33 +35,34 @@ static inline size_t part_weight(const struct context *context)
     return context->chunk_bytes * 2;
 }
 
-enum pile_room { PILE_READY, PILE_FULL, PILE_FAILED };
+enum sort_buffer_room { SORT_BUFFER_READY, SORT_BUFFER_FULL, SORT_BUFFER_FAILED };
 
 /*
  * Make room for records of that many bytes in all. It is refused only where the budget
  * is spent and the pile is large enough to be worth spilling.
  */
-enum pile_room pile_reserve(struct pile *pile, size_t bytes);
+enum sort_buffer_room sort_buffer_reserve(struct sort_buffer *buffer, size_t bytes);
 
 /* Where to write the next record; it counts only once it is kept. */
-static inline char *pile_end(const struct pile *pile)
+static inline char *sort_buffer_end(const struct sort_buffer *buffer)
 {
-    const struct pile_block *last = &pile->blocks[pile->used - 1];
+    const struct sort_buffer_block *last = &buffer->blocks[buffer->used - 1];
 
     return (char *)last->slab.items + last->len;
 }
 
-void pile_sample(struct pile *pile, const struct record *record);
+void sort_buffer_sample(struct sort_buffer *buffer, const struct record *record);
 
-static inline void pile_keep(struct pile *pile, const struct record *record, size_t size)
+static inline void sort_buffer_keep(struct sort_buffer *buffer, const struct record *record,
+                                    size_t size)
 {
-    pile->blocks[pile->used - 1].len += size;
-    pile->bytes += size;
-    pile->count++;
-    pile->until_sample -= (int64_t)size + RECORD_OVERHEAD;
-    if (UNLIKELY(pile->until_sample < 0))
-        pile_sample(pile, record);
+    buffer->blocks[buffer->used - 1].len += size;
+    buffer->bytes += size;
+    buffer->count++;
+    buffer->until_sample -= (int64_t)size + RECORD_OVERHEAD;
+    if (UNLIKELY(buffer->until_sample < 0))
+        sort_buffer_sample(buffer, record);
 }
 
-void pile_clear(struct pile *pile); /* keeps the memory */
-void pile_release(struct pile *pile);
+void sort_buffer_clear(struct sort_buffer *buffer); /* keeps the memory */
+void sort_buffer_release(struct sort_buffer *buffer);

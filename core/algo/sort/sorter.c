@@ -27,7 +27,7 @@ enum {
 
 /* What is one worker's alone. */
 struct lane {
-    alignas(64) struct pile pile;
+    alignas(64) struct sort_buffer buffer;
     struct buf cutoff; /* a record that `limit` others are known not to follow; or empty */
     struct run_writer writer;
     struct arena arena;
@@ -43,7 +43,7 @@ struct sorter {
     struct order order;
     struct lane *lanes;
 
-    struct deal deal;
+    struct sample_partition parts;
     struct merge merge;
     uint64_t unclaimed; /* rows, of the limit */
 };
@@ -61,7 +61,7 @@ struct sorter *sorter_open(struct context *context, struct sorter_options option
         return NULL;
     }
     for (unsigned i = 0; i < context->threads; i++)
-        lanes[i] = (struct lane){ .pile.context = context };
+        lanes[i] = (struct lane){ .buffer.context = context };
     *sorter = (struct sorter){
         .context = context,
         .options = options,
@@ -79,28 +79,28 @@ void sorter_close(struct sorter *sorter)
     for (unsigned i = 0; i < sorter->context->threads; i++) {
         struct lane *lane = &sorter->lanes[i];
 
-        pile_release(&lane->pile);
+        sort_buffer_release(&lane->buffer);
         run_writer_release(&lane->writer);
         buf_release(&lane->cutoff);
         buf_release(&lane->round.bytes);
         arena_release(&lane->arena);
     }
-    deal_release(&sorter->deal);
+    partition_release(&sorter->parts);
     merge_close(&sorter->merge);
     free(sorter->lanes);
     free(sorter);
 }
 
 /* Move the pile's records, in order and up to the limit, to a buffer; or with none, to a run. */
-static bool empty_pile(const struct sorter *sorter, struct lane *lane, struct buf *out,
-                       struct error *err)
+static bool empty_sort_buffer(const struct sorter *sorter, struct lane *lane, struct buf *out,
+                              struct error *err)
 {
-    struct deal deal = { 0 };
+    struct sample_partition parts = { 0 };
     uint64_t left = sorter->unclaimed;
-    bool ok = deal_piles(&deal, &lane->pile, 1, sorter->order, err);
+    bool ok = sample_partition_buffers(&parts, &lane->buffer, 1, sorter->order, err);
 
-    for (struct part part; ok && left && deal_next(&deal, &part); arena_reset(&lane->arena)) {
-        const struct entry *entries = part_sort(&deal, &part, &lane->arena);
+    for (struct part part; ok && left && partition_next(&parts, &part); arena_reset(&lane->arena)) {
+        const struct entry *entries = part_sort(&parts, &part, &lane->arena);
         size_t count = min_size(part.count, left);
 
         left -= count;
@@ -108,14 +108,14 @@ static bool empty_pile(const struct sorter *sorter, struct lane *lane, struct bu
              (out ? records_gather(out, entries, count, err)
                   : runs_append(&lane->writer, entries, count, err));
     }
-    deal_release(&deal);
-    pile_clear(&lane->pile);
+    partition_release(&parts);
+    sort_buffer_clear(&lane->buffer);
     return ok;
 }
 
-static bool spill_pile(const struct sorter *sorter, struct lane *lane, struct error *err)
+static bool spill_sort_buffer(const struct sorter *sorter, struct lane *lane, struct error *err)
 {
-    return empty_pile(sorter, lane, NULL, err) && runs_end(&lane->writer, err);
+    return empty_sort_buffer(sorter, lane, NULL, err) && runs_end(&lane->writer, err);
 }
 
 /* Adding */
@@ -123,14 +123,14 @@ static bool spill_pile(const struct sorter *sorter, struct lane *lane, struct er
 static bool make_room(const struct sorter *sorter, struct lane *lane, size_t bytes,
                       struct error *err)
 {
-    enum pile_room room = pile_reserve(&lane->pile, bytes);
+    enum sort_buffer_room room = sort_buffer_reserve(&lane->buffer, bytes);
 
-    if (room == PILE_FULL) {
-        if (!spill_pile(sorter, lane, err))
+    if (room == SORT_BUFFER_FULL) {
+        if (!spill_sort_buffer(sorter, lane, err))
             return false;
-        room = pile_reserve(&lane->pile, bytes);
+        room = sort_buffer_reserve(&lane->buffer, bytes);
     }
-    return room == PILE_READY || error_memory(err);
+    return room == SORT_BUFFER_READY || error_memory(err);
 }
 
 /* Keep only the pile's first records, the last of which then bars all that would follow it. */
@@ -138,15 +138,15 @@ static bool trim(const struct sorter *sorter, struct lane *lane, struct error *e
 {
     struct buf kept = { 0 };
     const struct record *record = NULL;
-    bool ok = empty_pile(sorter, lane, &kept, err);
+    bool ok = empty_sort_buffer(sorter, lane, &kept, err);
 
     for (size_t at = 0; ok && at < kept.len; at += record_size(record)) {
         record = record_at(kept.bytes + at);
         ok = make_room(sorter, lane, record_size(record), err);
         if (ok) {
-            char *room = memcpy(pile_end(&lane->pile), record, record_size(record));
+            char *room = memcpy(sort_buffer_end(&lane->buffer), record, record_size(record));
 
-            pile_keep(&lane->pile, record_at(room), record_size(record));
+            sort_buffer_keep(&lane->buffer, record_at(room), record_size(record));
         }
     }
     lane->cutoff.len = 0;
@@ -160,15 +160,15 @@ static bool is_due_for_trim(const struct sorter *sorter, const struct lane *lane
 {
     uint64_t limit = sorter->options.limit;
 
-    return limit && lane->pile.count / 2 >= limit && lane->pile.count - limit >= TRIM_SLACK;
+    return limit && lane->buffer.count / 2 >= limit && lane->buffer.count - limit >= TRIM_SLACK;
 }
 
-static void pile_rows(const struct sorter *sorter, struct lane *lane, struct keyed_rows rows,
-                      size_t first, size_t end)
+static void sort_buffer_rows(const struct sorter *sorter, struct lane *lane, struct keyed_rows rows,
+                             size_t first, size_t end)
 {
     const struct record *cutoff = lane->cutoff.len ? record_at(lane->cutoff.bytes) : NULL;
     bool positioned = !sorter->options.ties_by_row;
-    char *room = pile_end(&lane->pile);
+    char *room = sort_buffer_end(&lane->buffer);
 
     for (size_t i = first; i < end; i++) {
         size_t size = record_size_for(&rows, i, positioned);
@@ -176,7 +176,7 @@ static void pile_rows(const struct sorter *sorter, struct lane *lane, struct key
         record_write(room, &rows, i, positioned);
         if (cutoff && !record_after(cutoff, record_at(room), sorter->order))
             continue;
-        pile_keep(&lane->pile, record_at(room), size);
+        sort_buffer_keep(&lane->buffer, record_at(room), size);
         room += size;
     }
 }
@@ -195,7 +195,7 @@ bool sorter_add(struct sorter *sorter, unsigned worker, const struct keyed_rows 
         while (end < rows->count && bytes < slice);
         if (!make_room(sorter, lane, bytes, err))
             return false;
-        pile_rows(sorter, lane, *rows, first, end);
+        sort_buffer_rows(sorter, lane, *rows, first, end);
         if (is_due_for_trim(sorter, lane) && !trim(sorter, lane, err))
             return false;
     }
@@ -206,20 +206,21 @@ bool sorter_add(struct sorter *sorter, unsigned worker, const struct keyed_rows 
 static bool screen(const struct sorter *sorter, const struct record *cutoff,
                    struct keyed_rows *rows, struct batch *batch)
 {
-    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, rows->count);
+    uint32_t *selection = ARENA_ARRAY(batch->arena, uint32_t, rows->count);
     struct value last = record_key(cutoff, !sorter->options.ties_by_row);
     int beyond = sorter->options.reversed ? -1 : 1;
     size_t kept = 0;
 
-    if (!picks)
+    if (!selection)
         return false;
     for (size_t i = 0; i < rows->count; i++) {
         int sign = memcmp(rows->keys[i].bytes, last.bytes, min_size(rows->keys[i].len, last.len));
 
-        picks[kept] = i;
+        selection[kept] = i;
         kept += (sign > 0) - (sign < 0) != beyond;
     }
-    return keyed_rows_pick(rows, batch->arena, picks, kept) && batch_pick(batch, picks, kept);
+    return keyed_rows_pick(rows, batch->arena, selection, kept) &&
+           batch_pick(batch, selection, kept);
 }
 
 bool sorter_add_batch(struct sorter *sorter, unsigned worker, struct keyed_rows rows,
@@ -247,9 +248,9 @@ static bool spill_lane(void *arg, size_t task, unsigned worker UNUSED, struct er
 {
     struct sorter *sorter = arg;
     struct lane *lane = &sorter->lanes[task];
-    bool ok = spill_pile(sorter, lane, err);
+    bool ok = spill_sort_buffer(sorter, lane, err);
 
-    pile_release(&lane->pile);
+    sort_buffer_release(&lane->buffer);
     return ok;
 }
 
@@ -301,14 +302,15 @@ static bool start_merge(struct sorter *sorter, struct error *err)
 
 bool sorter_seal(struct sorter *sorter, struct error *err)
 {
-    struct pile piles[LIMIT_THREADS];
+    struct sort_buffer buffers[LIMIT_THREADS];
 
     for (unsigned i = 0; i < sorter->context->threads; i++) {
         if (run_writer_is_used(&sorter->lanes[i].writer))
             return start_merge(sorter, err);
-        piles[i] = sorter->lanes[i].pile;
+        buffers[i] = sorter->lanes[i].buffer;
     }
-    return deal_piles(&sorter->deal, piles, sorter->context->threads, sorter->order, err);
+    return sample_partition_buffers(&sorter->parts, buffers, sorter->context->threads,
+                                    sorter->order, err);
 }
 
 /* Reading */
@@ -322,7 +324,7 @@ bool sorter_claim(struct sorter *sorter, unsigned worker, bool *ended, struct er
         if (!merge_next(&sorter->merge, &lane->round, err))
             return false;
         count = lane->round.count;
-    } else if (deal_next(&sorter->deal, &lane->part)) {
+    } else if (partition_next(&sorter->parts, &lane->part)) {
         count = lane->part.count;
     }
     lane->wanted = min_size(count, sorter->unclaimed);
@@ -337,7 +339,7 @@ bool sorter_read(struct sorter *sorter, unsigned worker, struct arena *arena,
     const struct lane *lane = &sorter->lanes[worker];
     const struct entry *entries = sorter->merge.count
                                       ? round_sort(&lane->round, sorter->order, arena)
-                                      : part_sort(&sorter->deal, &lane->part, arena);
+                                      : part_sort(&sorter->parts, &lane->part, arena);
     struct value *keys = ARENA_ARRAY(arena, struct value, lane->wanted);
     struct value *values = ARENA_ARRAY(arena, struct value, lane->wanted);
 

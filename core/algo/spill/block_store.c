@@ -5,11 +5,11 @@
 /* The kernel caches large aligned writes in large pages, at a third of the cost of small ones. */
 enum { WRITE_BYTES = 256 << 10 };
 
-static bool keep_in_memory(struct stash *stash, struct str bytes, struct stashed *block)
+static bool keep_in_memory(struct block_store *store, struct str bytes, struct stored_block *block)
 {
-    struct context *context = stash->context;
+    struct context *context = store->context;
 
-    if (context->memory_used + bytes.len > stash->ceiling ||
+    if (context->memory_used + bytes.len > store->ceiling ||
         !budget_reserve(context, bytes.len + PADDING))
         return false;
     block->bytes = malloc(bytes.len + PADDING);
@@ -20,102 +20,103 @@ static bool keep_in_memory(struct stash *stash, struct str bytes, struct stashed
     return block->bytes;
 }
 
-static unsigned lock_a_drawer(struct stash *stash)
+static unsigned lock_a_file(struct block_store *store)
 {
-    for (unsigned d = 0; d < STASH_DRAWERS; d++)
-        if (!pthread_mutex_trylock(&stash->drawers[d].lock))
+    for (unsigned d = 0; d < BLOCK_FILES; d++)
+        if (!pthread_mutex_trylock(&store->files[d].lock))
             return d;
-    pthread_mutex_lock(&stash->drawers[0].lock);
+    pthread_mutex_lock(&store->files[0].lock);
     return 0;
 }
 
-static bool write_pending(struct drawer *drawer, struct error *err)
+static bool write_pending(struct block_file *file, struct error *err)
 {
-    if (!spill_append(&drawer->spill, buf_str(&drawer->pending), err))
+    if (!spill_append(&file->spill, buf_str(&file->pending), err))
         return false;
-    drawer->pending.len = 0;
-    drawer->written = drawer->spill.size;
+    file->pending.len = 0;
+    file->written = file->spill.size;
     return true;
 }
 
-static bool append(struct drawer *drawer, struct str bytes, struct error *err)
+static bool append(struct block_file *file, struct str bytes, struct error *err)
 {
     while (bytes.len) {
-        size_t room = WRITE_BYTES - (drawer->spill.size + drawer->pending.len) % WRITE_BYTES;
+        size_t room = WRITE_BYTES - (file->spill.size + file->pending.len) % WRITE_BYTES;
         size_t some = min_size(room, bytes.len);
 
-        buf_add(&drawer->pending, bytes.bytes, some);
-        if (drawer->pending.failed)
+        buf_add(&file->pending, bytes.bytes, some);
+        if (file->pending.failed)
             return error_memory(err);
-        if (some == room && !write_pending(drawer, err))
+        if (some == room && !write_pending(file, err))
             return false;
         bytes = str_after(bytes, some);
     }
     return true;
 }
 
-bool stash_put(struct stash *stash, struct str bytes, struct stashed *block, struct error *err)
+bool block_store_put(struct block_store *store, struct str bytes, struct stored_block *block,
+                     struct error *err)
 {
-    *block = (struct stashed){ .len = bytes.len };
-    if (keep_in_memory(stash, bytes, block))
+    *block = (struct stored_block){ .len = bytes.len };
+    if (keep_in_memory(store, bytes, block))
         return true;
-    block->drawer = lock_a_drawer(stash);
+    block->file = lock_a_file(store);
 
-    struct drawer *drawer = &stash->drawers[block->drawer];
+    struct block_file *file = &store->files[block->file];
 
-    block->start = drawer->spill.size + drawer->pending.len;
+    block->start = file->spill.size + file->pending.len;
 
-    bool ok = append(drawer, bytes, err);
+    bool ok = append(file, bytes, err);
 
-    pthread_mutex_unlock(&drawer->lock);
+    pthread_mutex_unlock(&file->lock);
     return ok;
 }
 
-static bool write_up_to(struct drawer *drawer, uint64_t end, struct error *err)
+static bool write_up_to(struct block_file *file, uint64_t end, struct error *err)
 {
-    if (drawer->written >= end)
+    if (file->written >= end)
         return true;
-    pthread_mutex_lock(&drawer->lock);
+    pthread_mutex_lock(&file->lock);
 
-    bool ok = drawer->written >= end || write_pending(drawer, err);
+    bool ok = file->written >= end || write_pending(file, err);
 
-    pthread_mutex_unlock(&drawer->lock);
+    pthread_mutex_unlock(&file->lock);
     return ok;
 }
 
-bool stash_read(struct stash *stash, const struct stashed *block, char *into, struct error *err)
+bool block_store_read(struct block_store *store, const struct stored_block *block, char *into,
+                      struct error *err)
 {
-    struct drawer *drawer = &stash->drawers[block->drawer];
+    struct block_file *file = &store->files[block->file];
 
-    return write_up_to(drawer, block->start + block->len, err) &&
-           extent_read((struct extent){ &drawer->spill, block->start, block->len }, into, err);
+    return write_up_to(file, block->start + block->len, err) &&
+           extent_read((struct extent){ &file->spill, block->start, block->len }, into, err);
 }
 
-const char *stash_fetch(struct stash *stash, const struct stashed *block, struct arena *arena,
-                        struct error *err)
+const char *block_store_fetch(struct block_store *store, const struct stored_block *block,
+                              struct arena *arena, struct error *err)
 {
     if (block->bytes)
         return block->bytes;
 
     char *room = arena_alloc(arena, block->len);
 
-    return (room || error_memory(err)) && stash_read(stash, block, room, err) ? room : NULL;
+    return (room || error_memory(err)) && block_store_read(store, block, room, err) ? room : NULL;
 }
 
-void stash_forget(struct stash *stash, struct stashed *block)
+void block_store_forget(struct block_store *store, struct stored_block *block)
 {
     if (block->bytes)
-        budget_return(stash->context, block->len + PADDING);
+        budget_return(store->context, block->len + PADDING);
     free(block->bytes);
-    *block = (struct stashed){ 0 };
+    *block = (struct stored_block){ 0 };
 }
 
-void stash_release(struct stash *stash)
+void block_store_release(struct block_store *store)
 {
-    for (struct drawer *drawer = stash->drawers; drawer < stash->drawers + STASH_DRAWERS;
-         drawer++) {
-        spill_close(&drawer->spill);
-        buf_release(&drawer->pending);
-        drawer->written = 0;
+    for (struct block_file *file = store->files; file < store->files + BLOCK_FILES; file++) {
+        spill_close(&file->spill);
+        buf_release(&file->pending);
+        file->written = 0;
     }
 }

@@ -11,10 +11,10 @@
 
 #include <pthread.h>
 
-enum { STASH_DRAWERS = 4 };
+enum { BLOCK_FILES = 4 };
 
 /* Writers of one file wait for each other, so a stash has several. */
-struct drawer {
+struct block_file {
     pthread_mutex_t lock;
     struct spill spill;
     struct buf pending;       /* what is to follow the file's bytes */
@@ -22,28 +22,30 @@ struct drawer {
 };
 
 /* Start with the context and the ceiling set, and the rest zero. */
-struct stash {
+struct block_store {
     struct context *context;
     size_t ceiling; /* blocks stay in memory while no more than this is in use, by anything */
-    struct drawer drawers[STASH_DRAWERS];
+    struct block_file files[BLOCK_FILES];
 };
 
-struct stashed {
+struct stored_block {
     char *bytes; /* NULL if it was spilled */
     size_t len;
     uint64_t start;
-    unsigned drawer;
+    unsigned file;
 };
 
-bool stash_put(struct stash *stash, struct str bytes, struct stashed *block, struct error *err);
+bool block_store_put(struct block_store *store, struct str bytes, struct stored_block *block,
+                     struct error *err);
 
 /* Copy out a block that was spilled. */
-bool stash_read(struct stash *stash, const struct stashed *block, char *into, struct error *err);
+bool block_store_read(struct block_store *store, const struct stored_block *block, char *into,
+                      struct error *err);
 
 /* A block's padded bytes, where they were kept or else in the arena; NULL, with the error set. */
-const char *stash_fetch(struct stash *stash, const struct stashed *block, struct arena *arena,
-                        struct error *err);
+const char *block_store_fetch(struct block_store *store, const struct stored_block *block,
+                              struct arena *arena, struct error *err);
 
 /* Every block must be forgotten before its stash is released, which leaves that fit for use. */
-void stash_forget(struct stash *stash, struct stashed *block);
-void stash_release(struct stash *stash);
+void block_store_forget(struct block_store *store, struct stored_block *block);
+void block_store_release(struct block_store *store);

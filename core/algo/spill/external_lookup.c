@@ -4,59 +4,60 @@
 
 enum { OWN_ROUTE = PARTITION_COUNT, ROUTES, REPLIES_MIN = 64 };
 
-struct inquiry {
+struct external_lookup {
     struct context *context;
     struct partition_options options;
     struct partitions *questions;
-    struct tape routes; /* a frame for each round */
-    struct tape answers[ROUTES];
+    struct spill_stream routes; /* a frame for each round */
+    struct spill_stream answers[ROUTES];
     size_t rounds;
 
     /* Collecting. */
-    struct tape_reader route_reader, readers[ROUTES];
+    struct spill_stream_reader route_reader, readers[ROUTES];
     size_t round;
     struct str round_routes; /* NULL bytes between rounds */
     size_t row;
     bool answered; /* whether that row has been, in part */
 };
 
-static struct inquiry *open_with(struct context *context, struct partition_options options,
-                                 struct error *err)
+static struct external_lookup *open_with(struct context *context, struct partition_options options,
+                                         struct error *err)
 {
-    struct inquiry *inquiry = malloc(sizeof *inquiry);
-    struct partitions *questions = inquiry ? partitions_open(context, options, err) : NULL;
+    struct external_lookup *lookup = malloc(sizeof *lookup);
+    struct partitions *questions = lookup ? partitions_open(context, options, err) : NULL;
 
     if (!questions) {
-        free(inquiry);
+        free(lookup);
         error_memory(err);
         return NULL;
     }
-    *inquiry = (struct inquiry){ context, options, questions, partitions_tape(questions),
-                                 .route_reader.tape = &inquiry->routes };
+    *lookup =
+        (struct external_lookup){ context, options, questions, partitions_spill_stream(questions),
+                                  .route_reader.stream = &lookup->routes };
     for (size_t r = 0; r < ROUTES; r++) {
-        inquiry->answers[r] = partitions_tape(questions);
-        inquiry->readers[r].tape = &inquiry->answers[r];
+        lookup->answers[r] = partitions_spill_stream(questions);
+        lookup->readers[r].stream = &lookup->answers[r];
     }
-    return inquiry;
+    return lookup;
 }
 
-struct inquiry *inquiry_open(struct context *context, bool has_rows, struct error *err)
+struct external_lookup *lookup_open(struct context *context, bool has_rows, struct error *err)
 {
     return open_with(context, (struct partition_options){ 1, .has_rows = has_rows }, err);
 }
 
-void inquiry_close(struct inquiry *inquiry)
+void lookup_close(struct external_lookup *lookup)
 {
-    if (!inquiry)
+    if (!lookup)
         return;
     for (size_t r = 0; r < ROUTES; r++) {
-        tape_reader_release(&inquiry->readers[r]);
-        tape_release(&inquiry->answers[r]);
+        spill_stream_reader_release(&lookup->readers[r]);
+        spill_stream_release(&lookup->answers[r]);
     }
-    tape_reader_release(&inquiry->route_reader);
-    tape_release(&inquiry->routes);
-    partitions_close(inquiry->questions);
-    free(inquiry);
+    spill_stream_reader_release(&lookup->route_reader);
+    spill_stream_release(&lookup->routes);
+    partitions_close(lookup->questions);
+    free(lookup);
 }
 
 /* Asking */
@@ -81,84 +82,87 @@ bool questions_for_absent(struct questions *questions, const struct key_table *t
     return questions->items.keys;
 }
 
-bool inquiry_ask(struct inquiry *inquiry, const struct questions *questions, struct error *err)
+bool lookup_ask(struct external_lookup *lookup, const struct questions *questions,
+                struct error *err)
 {
     const struct partition_rows items = questions->items;
     const uint32_t *asked = questions->asked;
     size_t count = questions->round_rows;
-    unsigned depth = inquiry->options.depth;
+    unsigned depth = lookup->options.depth;
 
-    if (!tape_reserve(&inquiry->routes, FRAME_OVERHEAD + count, err))
+    if (!spill_stream_reserve(&lookup->routes, FRAME_OVERHEAD + count, err))
         return false;
 
-    char *routes = frame_put_length(inquiry->routes.next, count);
+    char *routes = frame_put_length(lookup->routes.next, count);
 
     memset(routes, OWN_ROUTE, count);
     for (size_t i = 0; i < items.count; i++)
         routes[asked ? asked[i] : i] = (char)partition_of(items.keys[i], depth);
-    inquiry->routes.next = routes + count;
-    inquiry->rounds++;
-    return partitions_add(inquiry->questions, 0, &items, err);
+    lookup->routes.next = routes + count;
+    lookup->rounds++;
+    return partitions_add(lookup->questions, 0, &items, err);
 }
 
-struct tape *inquiry_own_answers(struct inquiry *inquiry)
+struct spill_stream *lookup_own_answers(struct external_lookup *lookup)
 {
-    return &inquiry->answers[OWN_ROUTE];
+    return &lookup->answers[OWN_ROUTE];
 }
 
-bool inquiry_seal(struct inquiry *inquiry, struct error *err)
+bool lookup_seal(struct external_lookup *lookup, struct error *err)
 {
-    return partitions_seal(inquiry->questions, err) && tape_seal(&inquiry->routes, err) &&
-           tape_seal(&inquiry->answers[OWN_ROUTE], err);
+    return partitions_seal(lookup->questions, err) && spill_stream_seal(&lookup->routes, err) &&
+           spill_stream_seal(&lookup->answers[OWN_ROUTE], err);
 }
 
 /* Solving */
 
 struct solving {
-    struct inquiry *inquiry;
-    docket_visitor *solve;
+    struct external_lookup *lookup;
+    lookup_partition_visitor *solve;
     void *arg;
     struct key_table *tables; /* for each worker */
 };
 
-struct docket inquiry_docket(struct inquiry *inquiry, size_t partition, struct error *err)
+struct lookup_partition lookup_lookup_partition(struct external_lookup *lookup, size_t partition,
+                                                struct error *err)
 {
-    bool may_split = inquiry->options.depth < PARTITION_DEPTH_MAX;
+    bool may_split = lookup->options.depth < PARTITION_DEPTH_MAX;
 
-    return (struct docket){
-        .inquiry = inquiry,
+    return (struct lookup_partition){
+        .lookup = lookup,
         .partition = partition,
-        .blocks = partition_blocks(inquiry->questions, partition),
+        .blocks = partition_blocks(lookup->questions, partition),
         .error = err,
-        .answers = &inquiry->answers[partition],
-        .share = may_split ? partition_share(inquiry->context) : SIZE_MAX,
+        .answers = &lookup->answers[partition],
+        .share = may_split ? partition_share(lookup->context) : SIZE_MAX,
     };
 }
 
-static bool read_block(struct docket *docket, size_t block)
+static bool read_block(struct lookup_partition *partition, size_t block)
 {
-    arena_reset(&docket->arena);
-    if (!context_check(docket->inquiry->context, docket->error) ||
-        !partition_read(docket->inquiry->questions, docket->partition, block, &docket->arena,
-                        &docket->block, docket->error))
+    arena_reset(&partition->arena);
+    if (!context_check(partition->lookup->context, partition->error) ||
+        !partition_read(partition->lookup->questions, partition->partition, block,
+                        &partition->arena, &partition->block, partition->error))
         return false;
-    docket->ids = ARENA_ARRAY(&docket->arena, uint32_t, docket->block.count);
-    return docket->ids || error_memory(docket->error);
+    partition->ids = ARENA_ARRAY(&partition->arena, uint32_t, partition->block.count);
+    return partition->ids || error_memory(partition->error);
 }
 
-bool docket_scan(struct docket *docket, docket_visitor *visit, void *arg)
+bool lookup_partition_scan(struct lookup_partition *partition, lookup_partition_visitor *visit,
+                           void *arg)
 {
     bool ok = true;
 
-    for (size_t block = 0; ok && block < docket->blocks && !docket->too_large; block++)
-        ok = read_block(docket, block) && visit(arg, docket);
-    arena_release(&docket->arena);
+    for (size_t block = 0; ok && block < partition->blocks && !partition->too_large; block++)
+        ok = read_block(partition, block) && visit(arg, partition);
+    arena_release(&partition->arena);
     return ok;
 }
 
-bool answers_copy(struct tape_reader *from, struct tape *to, struct error *err)
+bool answers_copy(struct spill_stream_reader *from, struct spill_stream *to, struct error *err)
 {
-    while (tape_advance(from, err)) {
+    while (spill_stream_advance(from, err)) {
         struct value answer = frame_take(&from->next);
 
         if (answer.kind == VALUE_NIL)
@@ -169,22 +173,23 @@ bool answers_copy(struct tape_reader *from, struct tape *to, struct error *err)
     return false;
 }
 
-static bool start_round(struct inquiry *inquiry, struct error *err)
+static bool start_round(struct external_lookup *lookup, struct error *err)
 {
-    if (!tape_advance(&inquiry->route_reader, err))
+    if (!spill_stream_advance(&lookup->route_reader, err))
         return false;
-    inquiry->round_routes = value_str(frame_take(&inquiry->route_reader.next));
-    inquiry->row = 0;
+    lookup->round_routes = value_str(frame_take(&lookup->route_reader.next));
+    lookup->row = 0;
     return true;
 }
 
-static bool ask_again(void *finer, struct docket *docket)
+static bool ask_again(void *finer, struct lookup_partition *partition)
 {
-    return inquiry_ask(finer, &(struct questions){ docket->block.count, docket->block },
-                       docket->error);
+    return lookup_ask(finer, &(struct questions){ partition->block.count, partition->block },
+                      partition->error);
 }
 
-static bool copy_all_answers(struct inquiry *finer, struct tape *to, struct error *err)
+static bool copy_all_answers(struct external_lookup *finer, struct spill_stream *to,
+                             struct error *err)
 {
     for (size_t round = 0; round < finer->rounds; round++) {
         if (!context_check(finer->context, err) || !start_round(finer, err))
@@ -202,50 +207,52 @@ static bool copy_all_answers(struct inquiry *finer, struct tape *to, struct erro
 static bool solve_partition(void *arg, size_t partition, unsigned worker, struct error *err);
 
 /* The docket's questions become an inquiry of their own, by further bits of their hashes. */
-static bool solve_in_parts(struct solving solving, struct docket *docket, unsigned worker)
+static bool solve_in_parts(struct solving solving, struct lookup_partition *partition,
+                           unsigned worker)
 {
-    struct partition_options options = solving.inquiry->options;
-    struct error *err = docket->error;
+    struct partition_options options = solving.lookup->options;
+    struct error *err = partition->error;
 
     options.depth++;
-    docket->too_large = false;
-    key_table_release(docket->table);
-    tape_release(docket->answers);
-    solving.inquiry = open_with(solving.inquiry->context, options, err);
+    partition->too_large = false;
+    key_table_release(partition->table);
+    spill_stream_release(partition->answers);
+    solving.lookup = open_with(solving.lookup->context, options, err);
 
-    bool ok = solving.inquiry && docket_scan(docket, ask_again, solving.inquiry) &&
-              inquiry_seal(solving.inquiry, err);
+    bool ok = solving.lookup && lookup_partition_scan(partition, ask_again, solving.lookup) &&
+              lookup_seal(solving.lookup, err);
 
     for (size_t p = 0; ok && p < PARTITION_COUNT; p++)
         ok = solve_partition(&solving, p, worker, err);
-    ok = ok && copy_all_answers(solving.inquiry, docket->answers, err);
-    inquiry_close(solving.inquiry);
+    ok = ok && copy_all_answers(solving.lookup, partition->answers, err);
+    lookup_close(solving.lookup);
     return ok;
 }
 
-static bool solve_partition(void *arg, size_t partition, unsigned worker, struct error *err)
+static bool solve_partition(void *arg, size_t number, unsigned worker, struct error *err)
 {
     const struct solving *solving = arg;
-    struct docket docket = inquiry_docket(solving->inquiry, partition, err);
+    struct lookup_partition partition = lookup_lookup_partition(solving->lookup, number, err);
 
-    docket.table = &solving->tables[worker];
-    key_table_clear(docket.table);
-    return (!docket.blocks || solving->solve(solving->arg, &docket)) &&
-           (!docket.too_large || solve_in_parts(*solving, &docket, worker)) &&
-           tape_seal(docket.answers, err);
+    partition.table = &solving->tables[worker];
+    key_table_clear(partition.table);
+    return (!partition.blocks || solving->solve(solving->arg, &partition)) &&
+           (!partition.too_large || solve_in_parts(*solving, &partition, worker)) &&
+           spill_stream_seal(partition.answers, err);
 }
 
-bool inquiry_solve(struct inquiry *inquiry, docket_visitor *solve, void *arg, struct error *err)
+bool lookup_solve(struct external_lookup *lookup, lookup_partition_visitor *solve, void *arg,
+                  struct error *err)
 {
-    struct context *context = inquiry->context;
-    struct solving solving = { inquiry, solve, arg,
+    struct context *context = lookup->context;
+    struct solving solving = { lookup, solve, arg,
                                calloc(context->threads, sizeof *solving.tables) };
 
     if (!solving.tables)
         return error_memory(err);
 
-    bool ok = inquiry_seal(inquiry, err) &&
-              partitions_finish_each(context, solve_partition, &solving, err);
+    bool ok =
+        lookup_seal(lookup, err) && partitions_finish_each(context, solve_partition, &solving, err);
 
     for (unsigned worker = 0; worker < context->threads; worker++)
         key_table_release(&solving.tables[worker]);
@@ -255,9 +262,9 @@ bool inquiry_solve(struct inquiry *inquiry, docket_visitor *solve, void *arg, st
 
 /* Collecting */
 
-size_t inquiry_rounds_collected(const struct inquiry *inquiry)
+size_t lookup_rounds_collected(const struct external_lookup *lookup)
 {
-    return inquiry->round;
+    return lookup->round;
 }
 
 /* Where replies go. Answers are copied, as the next call reads other blocks over them. */
@@ -269,18 +276,18 @@ struct tray {
 };
 
 /* Go on with the round until it ends, the tray is full, or an answer is too long for it. */
-static bool fill_tray(struct inquiry *inquiry, unsigned wanted, struct tray *shared,
+static bool fill_tray(struct external_lookup *lookup, unsigned wanted, struct tray *shared,
                       struct error *err)
 {
-    const unsigned char *routes = (const unsigned char *)inquiry->round_routes.bytes;
-    size_t row = inquiry->row, rows = inquiry->round_routes.len;
-    bool answered = inquiry->answered;
+    const unsigned char *routes = (const unsigned char *)lookup->round_routes.bytes;
+    size_t row = lookup->row, rows = lookup->round_routes.len;
+    bool answered = lookup->answered;
     struct tray tray = *shared;
 
     while (row < rows && tray.count < tray.most) {
-        struct tape_reader *reader = &inquiry->readers[routes[row]];
+        struct spill_stream_reader *reader = &lookup->readers[routes[row]];
 
-        if (!tape_advance(reader, err))
+        if (!spill_stream_advance(reader, err))
             return false;
 
         const char *next = reader->next;
@@ -306,36 +313,36 @@ static bool fill_tray(struct inquiry *inquiry, unsigned wanted, struct tray *sha
         answered = true;
         reader->next = next;
     }
-    inquiry->row = row;
-    inquiry->answered = answered;
+    lookup->row = row;
+    lookup->answered = answered;
     *shared = tray;
     return true;
 }
 
 /* The length of the answer that comes next, or 0. */
-static bool peek_length(struct inquiry *inquiry, size_t *len, struct error *err)
+static bool peek_length(struct external_lookup *lookup, size_t *len, struct error *err)
 {
-    struct tape_reader *reader =
-        &inquiry->readers[(unsigned char)inquiry->round_routes.bytes[inquiry->row]];
+    struct spill_stream_reader *reader =
+        &lookup->readers[(unsigned char)lookup->round_routes.bytes[lookup->row]];
 
-    if (!tape_advance(reader, err))
+    if (!spill_stream_advance(reader, err))
         return false;
     *len = frame_take(&(const char *){ reader->next }).len;
     return true;
 }
 
-bool inquiry_collect(struct inquiry *inquiry, unsigned wanted, struct arena *arena,
-                     struct replies *replies, struct error *err)
+bool lookup_collect(struct external_lookup *lookup, unsigned wanted, struct arena *arena,
+                    struct result_batch *replies, struct error *err)
 {
-    bool starts = !inquiry->round_routes.bytes;
+    bool starts = !lookup->round_routes.bytes;
     size_t room;
 
-    if ((starts && !start_round(inquiry, err)) || !peek_length(inquiry, &room, err))
+    if ((starts && !start_round(lookup, err)) || !peek_length(lookup, &room, err))
         return false;
 
-    size_t rows = inquiry->round_routes.len, most = 2 * rows + REPLIES_MIN;
+    size_t rows = lookup->round_routes.len, most = 2 * rows + REPLIES_MIN;
 
-    room = wanted & COLLECT_ROUNDS ? room * rows : room + 4 * inquiry->context->chunk_bytes;
+    room = wanted & COLLECT_ROUNDS ? room * rows : room + 4 * lookup->context->chunk_bytes;
 
     struct tray tray = { ARENA_ARRAY(arena, uint32_t, most), ARENA_ARRAY(arena, struct value, most),
                          .most = most, .text = arena_alloc(arena, room) };
@@ -343,13 +350,13 @@ bool inquiry_collect(struct inquiry *inquiry, unsigned wanted, struct arena *are
     if (!tray.rows || !tray.answers || !tray.text)
         return error_memory(err);
     tray.end = tray.text + room;
-    if (!fill_tray(inquiry, wanted, &tray, err))
+    if (!fill_tray(lookup, wanted, &tray, err))
         return false;
     arena_trim(arena, tray.text);
-    *replies = (struct replies){ tray.rows, tray.answers, tray.count };
-    if (inquiry->row == rows) {
-        inquiry->round++;
-        inquiry->round_routes.bytes = NULL;
+    *replies = (struct result_batch){ tray.rows, tray.answers, tray.count };
+    if (lookup->row == rows) {
+        lookup->round++;
+        lookup->round_routes.bytes = NULL;
     }
     return true;
 }

@@ -7,20 +7,21 @@ enum { BLOCK_MIN = 1 << 10, BLOCK_MAX = 32 << 10, SHARE_MIN = 128 << 10 };
 
 struct partitions {
     struct partition_options options;
-    struct stash stash;
+    struct block_store store;
     size_t block_bytes;
-    size_t reserved;     /* for the open blocks */
-    struct tape tapes[]; /* of each lane in turn. The seal moves all blocks to the first lane's */
+    size_t reserved; /* for the open blocks */
+    struct spill_stream
+        streams[]; /* of each lane in turn. The seal moves all blocks to the first lane's */
 };
 
-static size_t tape_count(struct partition_options options)
+static size_t spill_stream_count(struct partition_options options)
 {
     return (size_t)options.lanes * PARTITION_COUNT;
 }
 
-struct tape partitions_tape(struct partitions *partitions)
+struct spill_stream partitions_spill_stream(struct partitions *partitions)
 {
-    return (struct tape){ &partitions->stash, partitions->block_bytes };
+    return (struct spill_stream){ &partitions->store, partitions->block_bytes };
 }
 
 size_t partition_share(const struct context *context)
@@ -31,21 +32,22 @@ size_t partition_share(const struct context *context)
 struct partitions *partitions_open(struct context *context, struct partition_options options,
                                    struct error *err)
 {
-    size_t tapes = tape_count(options);
+    size_t streams = spill_stream_count(options);
     size_t fitting = context->memory / 8 / context->threads / PARTITION_COUNT;
-    struct partitions *partitions = calloc(1, sizeof *partitions + tapes * sizeof(struct tape));
+    struct partitions *partitions =
+        calloc(1, sizeof *partitions + streams * sizeof(struct spill_stream));
 
     if (!partitions) {
         error_memory(err);
         return NULL;
     }
     partitions->options = options;
-    partitions->stash = (struct stash){ context, context->memory / 4 };
+    partitions->store = (struct block_store){ context, context->memory / 4 };
     partitions->block_bytes = min_size(max_size(fitting, BLOCK_MIN), BLOCK_MAX);
-    partitions->reserved = tapes * partitions->block_bytes;
+    partitions->reserved = streams * partitions->block_bytes;
     budget_force(context, partitions->reserved);
-    for (size_t t = 0; t < tapes; t++)
-        partitions->tapes[t] = partitions_tape(partitions);
+    for (size_t t = 0; t < streams; t++)
+        partitions->streams[t] = partitions_spill_stream(partitions);
     return partitions;
 }
 
@@ -53,10 +55,10 @@ void partitions_close(struct partitions *partitions)
 {
     if (!partitions)
         return;
-    for (size_t t = 0; t < tape_count(partitions->options); t++)
-        tape_release(&partitions->tapes[t]);
-    stash_release(&partitions->stash);
-    budget_return(partitions->stash.context, partitions->reserved);
+    for (size_t t = 0; t < spill_stream_count(partitions->options); t++)
+        spill_stream_release(&partitions->streams[t]);
+    block_store_release(&partitions->store);
+    budget_return(partitions->store.context, partitions->reserved);
     free(partitions);
 }
 
@@ -65,59 +67,60 @@ bool partitions_add(struct partitions *partitions, unsigned lane, const struct p
 {
     const struct partition_options options = partitions->options;
     const struct partition_rows from = *rows;
-    struct tape *tapes = partitions->tapes + (size_t)lane * PARTITION_COUNT;
+    struct spill_stream *streams = partitions->streams + (size_t)lane * PARTITION_COUNT;
 
     for (size_t i = 0; i < from.count; i++) {
-        struct tape *tape = &tapes[partition_of(from.keys[i], options.depth)];
+        struct spill_stream *stream = &streams[partition_of(from.keys[i], options.depth)];
         size_t texts = key_text(&from.keys[i]).len + (options.has_rows ? from.rows[i].len : 0);
 
-        if (!tape_reserve(tape, texts + 2 * FRAME_OVERHEAD + sizeof(uint64_t), err))
+        if (!spill_stream_reserve(stream, texts + 2 * FRAME_OVERHEAD + sizeof(uint64_t), err))
             return false;
 
-        char *to = key_put_frame(tape->next, &from.keys[i]);
+        char *to = key_put_frame(stream->next, &from.keys[i]);
 
         if (options.has_rows)
             to = frame_put(to, value_str(from.rows[i]));
         if (options.has_positions)
             to = mempcpy(to, &from.positions[i], sizeof(uint64_t));
         __builtin_prefetch(to + 2 * PADDING, 1); /* the streams are too many for the hardware */
-        tape->next = to;
-        tape->records++;
+        stream->next = to;
+        stream->records++;
     }
     return true;
 }
 
 bool partitions_seal(struct partitions *partitions, struct error *err)
 {
-    struct tape *tapes = partitions->tapes;
+    struct spill_stream *streams = partitions->streams;
 
-    for (size_t t = 0; t < tape_count(partitions->options); t++)
-        if (!tape_seal(&tapes[t], err) ||
-            (t >= PARTITION_COUNT && !tape_splice(&tapes[t % PARTITION_COUNT], &tapes[t], err)))
+    for (size_t t = 0; t < spill_stream_count(partitions->options); t++)
+        if (!spill_stream_seal(&streams[t], err) ||
+            (t >= PARTITION_COUNT &&
+             !spill_stream_splice(&streams[t % PARTITION_COUNT], &streams[t], err)))
             return false;
-    budget_return(partitions->stash.context, partitions->reserved);
+    budget_return(partitions->store.context, partitions->reserved);
     partitions->reserved = 0;
     return true;
 }
 
 size_t partition_blocks(const struct partitions *partitions, size_t partition)
 {
-    return tape_length(&partitions->tapes[partition]);
+    return spill_stream_length(&partitions->streams[partition]);
 }
 
 bool partition_read(const struct partitions *partitions, size_t partition, size_t block,
                     struct arena *arena, struct partition_rows *rows, struct error *err)
 {
     const struct partition_options options = partitions->options;
-    const struct tape *tape = &partitions->tapes[partition];
-    const struct tape_block *from = tape_block(tape, block);
+    const struct spill_stream *stream = &partitions->streams[partition];
+    const struct spill_stream_block *from = spill_stream_block(stream, block);
     size_t count = from->records;
     struct value *texts = ARENA_ARRAY(arena, struct value, count);
     struct value *values = ARENA_ARRAY(arena, struct value, count * options.has_rows);
     uint64_t *positions = ARENA_ARRAY(arena, uint64_t, count * options.has_positions);
-    const char *at = stash_fetch(tape->stash, &from->stashed, arena, err);
+    const char *at = block_store_fetch(stream->store, &from->stashed, arena, err);
 
-    if (!at || !context_check(tape->stash->context, err))
+    if (!at || !context_check(stream->store->context, err))
         return false;
     if (!texts || !values || !positions)
         return error_memory(err);

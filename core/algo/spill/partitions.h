@@ -51,7 +51,7 @@ bool partition_read(const struct partitions *partitions, size_t partition, size_
                     struct arena *arena, struct partition_rows *rows, struct error *err);
 
 /* An empty tape beside the partitions, for what comes of one. Release it before they are closed. */
-struct tape partitions_tape(struct partitions *partitions);
+struct spill_stream partitions_spill_stream(struct partitions *partitions);
 
 /* The memory that a worker may take for the partition that it is finishing. */
 size_t partition_share(const struct context *context);

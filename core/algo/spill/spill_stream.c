@@ -1,61 +1,63 @@
 #include "algo/spill/spill_stream.h"
 
-static bool close_block(struct tape *tape, struct error *err)
+static bool close_block(struct spill_stream *stream, struct error *err)
 {
-    if (tape->next == tape->open.bytes)
+    if (stream->next == stream->open.bytes)
         return true;
 
-    struct tape_block *block = (struct tape_block *)buf_reserve(&tape->blocks, sizeof *block);
+    struct spill_stream_block *block =
+        (struct spill_stream_block *)buf_reserve(&stream->blocks, sizeof *block);
 
     if (!block)
         return error_memory(err);
-    if (!stash_put(tape->stash, str_between(tape->open.bytes, tape->next), &block->stashed, err))
+    if (!block_store_put(stream->store, str_between(stream->open.bytes, stream->next),
+                         &block->stashed, err))
         return false;
-    block->records = tape->records;
-    tape->blocks.len += sizeof *block;
-    tape->next = tape->open.bytes;
-    tape->records = 0;
+    block->records = stream->records;
+    stream->blocks.len += sizeof *block;
+    stream->next = stream->open.bytes;
+    stream->records = 0;
     return true;
 }
 
-static void free_open_block(struct tape *tape)
+static void free_open_block(struct spill_stream *stream)
 {
-    buf_release(&tape->open);
-    tape->next = tape->end = NULL;
+    buf_release(&stream->open);
+    stream->next = stream->end = NULL;
 }
 
-bool tape_start_block(struct tape *tape, size_t bytes, struct error *err)
+bool spill_stream_start_block(struct spill_stream *stream, size_t bytes, struct error *err)
 {
-    size_t size = max_size(bytes, tape->block_bytes);
+    size_t size = max_size(bytes, stream->block_bytes);
 
-    if (!close_block(tape, err))
+    if (!close_block(stream, err))
         return false;
-    if ((size_t)(tape->end - tape->next) == size)
+    if ((size_t)(stream->end - stream->next) == size)
         return true;
-    free_open_block(tape); /* so that one long record does not keep its room for ever */
-    tape->next = buf_reserve(&tape->open, size);
-    tape->end = tape->next ? tape->next + size : NULL;
-    return tape->next || error_memory(err);
+    free_open_block(stream); /* so that one long record does not keep its room for ever */
+    stream->next = buf_reserve(&stream->open, size);
+    stream->end = stream->next ? stream->next + size : NULL;
+    return stream->next || error_memory(err);
 }
 
-bool tape_seal(struct tape *tape, struct error *err)
+bool spill_stream_seal(struct spill_stream *stream, struct error *err)
 {
-    bool ok = close_block(tape, err);
+    bool ok = close_block(stream, err);
 
-    free_open_block(tape);
+    free_open_block(stream);
     return ok;
 }
 
-void tape_release(struct tape *tape)
+void spill_stream_release(struct spill_stream *stream)
 {
-    for (size_t nth = 0; nth < tape_length(tape); nth++)
-        stash_forget(tape->stash, &tape_block(tape, nth)->stashed);
-    buf_release(&tape->blocks);
-    free_open_block(tape);
-    tape->records = 0;
+    for (size_t nth = 0; nth < spill_stream_length(stream); nth++)
+        block_store_forget(stream->store, &spill_stream_block(stream, nth)->stashed);
+    buf_release(&stream->blocks);
+    free_open_block(stream);
+    stream->records = 0;
 }
 
-bool tape_splice(struct tape *into, struct tape *from, struct error *err)
+bool spill_stream_splice(struct spill_stream *into, struct spill_stream *from, struct error *err)
 {
     if (!from->blocks.len)
         return true;
@@ -66,14 +68,15 @@ bool tape_splice(struct tape *into, struct tape *from, struct error *err)
     return true;
 }
 
-bool tape_read_block(struct tape_reader *reader, struct error *err)
+bool spill_stream_read_block(struct spill_stream_reader *reader, struct error *err)
 {
-    const struct stashed *block = &tape_block(reader->tape, reader->blocks_read++)->stashed;
+    const struct stored_block *block =
+        &spill_stream_block(reader->stream, reader->blocks_read++)->stashed;
     char *bytes = block->bytes ? block->bytes : buf_reserve(&reader->room, block->len);
 
     if (!bytes)
         return error_memory(err);
-    if (!block->bytes && !stash_read(reader->tape->stash, block, bytes, err))
+    if (!block->bytes && !block_store_read(reader->stream->store, block, bytes, err))
         return false;
     reader->next = bytes;
     reader->end = bytes + block->len;

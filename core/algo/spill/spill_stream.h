@@ -7,8 +7,8 @@
 #include "algo/spill/block_store.h"
 
 /* Start with the first two fields set, and the rest zero. One thread writes at a time. */
-struct tape {
-    struct stash *stash;
+struct spill_stream {
+    struct block_store *store;
     size_t block_bytes;
 
     char *next, *end;  /* of the open block. A writer moves `next` past each record */
@@ -17,52 +17,55 @@ struct tape {
     struct buf blocks; /* of struct tape_block */
 };
 
-struct tape_block {
-    struct stashed stashed;
+struct spill_stream_block {
+    struct stored_block stashed;
     size_t records;
 };
 
-bool tape_start_block(struct tape *tape, size_t bytes, struct error *err);
+bool spill_stream_start_block(struct spill_stream *stream, size_t bytes, struct error *err);
 
 /* Make padded room at tape->next for a record of at most that many bytes. */
-static inline bool tape_reserve(struct tape *tape, size_t bytes, struct error *err)
+static inline bool spill_stream_reserve(struct spill_stream *stream, size_t bytes,
+                                        struct error *err)
 {
-    return LIKELY((size_t)(tape->end - tape->next) >= bytes) || tape_start_block(tape, bytes, err);
+    return LIKELY((size_t)(stream->end - stream->next) >= bytes) ||
+           spill_stream_start_block(stream, bytes, err);
 }
 
-bool tape_seal(struct tape *tape, struct error *err);
-void tape_release(struct tape *tape); /* leaves it empty, and fit for use */
+bool spill_stream_seal(struct spill_stream *stream, struct error *err);
+void spill_stream_release(struct spill_stream *stream); /* leaves it empty, and fit for use */
 
 /* Move all blocks of a sealed tape to the end of another of the same stash. */
-bool tape_splice(struct tape *into, struct tape *from, struct error *err);
+bool spill_stream_splice(struct spill_stream *into, struct spill_stream *from, struct error *err);
 
-static inline size_t tape_length(const struct tape *tape)
+static inline size_t spill_stream_length(const struct spill_stream *stream)
 {
-    return tape->blocks.len / sizeof(struct tape_block);
+    return stream->blocks.len / sizeof(struct spill_stream_block);
 }
 
-static inline struct tape_block *tape_block(const struct tape *tape, size_t nth)
+static inline struct spill_stream_block *spill_stream_block(const struct spill_stream *stream,
+                                                            size_t nth)
 {
-    return (struct tape_block *)tape->blocks.bytes + nth;
+    return (struct spill_stream_block *)stream->blocks.bytes + nth;
 }
 
 /* Start with the tape set, and the rest zero. */
-struct tape_reader {
+struct spill_stream_reader {
     const char *next, *end; /* of the block in hand. The caller moves `next` past each record */
-    const struct tape *tape;
+    const struct spill_stream *stream;
     size_t blocks_read;
     struct buf room;
 };
 
-bool tape_read_block(struct tape_reader *reader, struct error *err);
+bool spill_stream_read_block(struct spill_stream_reader *reader, struct error *err);
 
 /* Bring the next record, which must exist, to reader->next. It is padded. */
-static inline bool tape_advance(struct tape_reader *reader, struct error *err)
+static inline bool spill_stream_advance(struct spill_stream_reader *reader, struct error *err)
 {
-    return LIKELY(reader->next != reader->end) || tape_read_block(reader, err);
+    return LIKELY(reader->next != reader->end) || spill_stream_read_block(reader, err);
 }
 
-static inline void tape_reader_release(struct tape_reader *reader)
+static inline void spill_stream_reader_release(struct spill_stream_reader *reader)
 {
     buf_release(&reader->room);
 }

@@ -7,14 +7,14 @@
 struct kept {
     uint64_t position;
     size_t rows;
-    struct stashed packed;
-    struct stashed line_offsets; /* empty where rows are one to a line */
+    struct stored_block packed;
+    struct stored_block line_offsets; /* empty where rows are one to a line */
     const char *path;
     uint64_t line; /* of the first row; or 0 */
 };
 
 struct spool {
-    struct stash stash;
+    struct block_store store;
     struct schema schema;
     bool keeps_origins;
 
@@ -49,8 +49,8 @@ struct spool *spool_open(struct context *context, const struct schema *schema, s
 
 static void forget(struct spool *spool, struct kept *kept)
 {
-    stash_forget(&spool->stash, &kept->packed);
-    stash_forget(&spool->stash, &kept->line_offsets);
+    block_store_forget(&spool->store, &kept->packed);
+    block_store_forget(&spool->store, &kept->line_offsets);
 }
 
 void spool_clear(struct spool *spool)
@@ -59,7 +59,7 @@ void spool_clear(struct spool *spool)
         forget(spool, kept_at(spool, nth));
     buf_release(&spool->batches);
     arena_release(&spool->paths);
-    stash_release(&spool->stash);
+    block_store_release(&spool->store);
 }
 
 void spool_close(struct spool *spool)
@@ -83,7 +83,7 @@ static bool keep_origin(struct spool *spool, struct batch *batch, struct kept *k
 
     kept->path = origin->path;
     kept->line = origin->line;
-    if (!origin->line || (!origin->picks && !origin->line_offsets))
+    if (!origin->line || (!origin->selection && !origin->line_offsets))
         return true;
 
     uint32_t *offsets = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
@@ -92,8 +92,9 @@ static bool keep_origin(struct spool *spool, struct batch *batch, struct kept *k
         return error_memory(err);
     for (size_t row = 0; row < batch->count; row++)
         offsets[row] = (uint32_t)(batch_line(batch, row) - origin->line);
-    return stash_put(&spool->stash, (struct str){ (char *)offsets, batch->count * sizeof *offsets },
-                     &kept->line_offsets, err);
+    return block_store_put(&spool->store,
+                           (struct str){ (char *)offsets, batch->count * sizeof *offsets },
+                           &kept->line_offsets, err);
 }
 
 /* Batches in a row share one copy of their path. False where memory runs out. */
@@ -123,7 +124,7 @@ bool spool_add_packed(struct spool *spool, struct batch *batch, struct str packe
                       uint64_t position, struct error *err)
 {
     struct kept kept = { position, batch->count };
-    bool ok = stash_put(&spool->stash, packed, &kept.packed, err) &&
+    bool ok = block_store_put(&spool->store, packed, &kept.packed, err) &&
               (!spool->keeps_origins || keep_origin(spool, batch, &kept, err));
 
     pthread_mutex_lock(&spool->lock);
@@ -150,12 +151,14 @@ size_t spool_seal(struct spool *spool)
 
 bool spool_read(const struct spool *spool, size_t nth, struct batch *batch, struct error *err)
 {
-    struct stash *stash = (struct stash *)&spool->stash; /* reading changes nothing that shows */
+    struct block_store *store =
+        (struct block_store *)&spool->store; /* reading changes nothing that shows */
     const struct kept *kept = kept_at(spool, nth);
-    const char *packed = stash_fetch(stash, &kept->packed, batch->arena, err), *offsets = NULL;
+    const char *packed = block_store_fetch(store, &kept->packed, batch->arena, err),
+               *offsets = NULL;
 
     if (!packed || (kept->line_offsets.len &&
-                    !(offsets = stash_fetch(stash, &kept->line_offsets, batch->arena, err))))
+                    !(offsets = block_store_fetch(store, &kept->line_offsets, batch->arena, err))))
         return false;
     if (!batch_unpack(batch, &spool->schema, (struct str){ packed, kept->packed.len }, kept->rows))
         return error_memory(err);

@@ -76,27 +76,27 @@ unsigned processors_available(void)
     return (unsigned)min_size((size_t)CPU_COUNT(&allowed), LIMIT_THREADS);
 }
 
-static void *run_errand(void *arg)
+static void *run_background_task(void *arg)
 {
-    struct errand *errand = arg;
+    struct background_task *task = arg;
 
-    errand->failed = !errand->run(errand->arg, &errand->error);
+    task->failed = !task->run(task->arg, &task->error);
     return NULL;
 }
 
-bool errand_start(struct errand *errand, bool (*run)(void *, struct error *), void *arg,
-                  struct error *err)
+bool background_task_start(struct background_task *task, bool (*run)(void *, struct error *),
+                           void *arg, struct error *err)
 {
-    *errand = (struct errand){ run, arg };
-    return errand->running = thread_start(&errand->thread, run_errand, errand, err);
+    *task = (struct background_task){ run, arg };
+    return task->running = thread_start(&task->thread, run_background_task, task, err);
 }
 
-bool errand_wait(struct errand *errand, struct error *err)
+bool background_task_wait(struct background_task *task, struct error *err)
 {
-    if (errand->running)
-        pthread_join(errand->thread, NULL);
-    errand->running = false;
-    if (errand->failed && err)
-        *err = errand->error;
-    return !errand->failed;
+    if (task->running)
+        pthread_join(task->thread, NULL);
+    task->running = false;
+    if (task->failed && err)
+        *err = task->error;
+    return !task->failed;
 }

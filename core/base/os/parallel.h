@@ -15,7 +15,7 @@ bool parallel_for(struct context *context, size_t count, parallel_task *run, voi
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *arg, struct error *err);
 
 /* Work that may fail, on a thread of its own. A zeroed errand is safe to wait for. */
-struct errand {
+struct background_task {
     bool (*run)(void *arg, struct error *err);
     void *arg;
     pthread_t thread;
@@ -23,9 +23,9 @@ struct errand {
     struct error error;
 };
 
-bool errand_start(struct errand *errand, bool (*run)(void *, struct error *), void *arg,
-                  struct error *err);
-bool errand_wait(struct errand *errand, struct error *err); /* err may be NULL */
+bool background_task_start(struct background_task *task, bool (*run)(void *, struct error *),
+                           void *arg, struct error *err);
+bool background_task_wait(struct background_task *task, struct error *err); /* err may be NULL */
 
 /* The processors that this process may use. */
 unsigned processors_available(void);

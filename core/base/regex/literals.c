@@ -1,7 +1,7 @@
 #include "base/regex/literals.h"
 
-#define ANY_BYTE ((struct clue_place){ UINT16_MAX, UINT16_MAX })
-#define GAP ((struct clue_place){ 0 })
+#define ANY_BYTE ((struct literal_place){ UINT16_MAX, UINT16_MAX })
+#define GAP ((struct literal_place){ 0 })
 
 enum { DEPTH_MAX = 6, REPEATS_MAX = 12 };
 
@@ -27,14 +27,14 @@ static uint8_t take_byte(struct reader *r)
     return r->lost ? 0 : (uint8_t)*r->at++;
 }
 
-static struct clue_place either(struct clue_place a, struct clue_place b)
+static struct literal_place either(struct literal_place a, struct literal_place b)
 {
-    return (struct clue_place){ a.high | b.high, a.low | b.low };
+    return (struct literal_place){ a.high | b.high, a.low | b.low };
 }
 
-static struct clue_place range_of(const struct reader *r, unsigned first, unsigned last)
+static struct literal_place range_of(const struct reader *r, unsigned first, unsigned last)
 {
-    struct clue_place place = { 0 };
+    struct literal_place place = { 0 };
 
     for (unsigned byte = first; byte <= last; byte++) {
         unsigned twin = r->caseless && is_letter((char)byte) ? byte ^ 0x20 : byte;
@@ -47,7 +47,7 @@ static struct clue_place range_of(const struct reader *r, unsigned first, unsign
 }
 
 /* After a backslash. */
-static struct clue_place read_escape(struct reader *r)
+static struct literal_place read_escape(struct reader *r)
 {
     uint8_t letter = take_byte(r);
 
@@ -67,10 +67,10 @@ static struct clue_place read_escape(struct reader *r)
 }
 
 /* After the bracket. */
-static struct clue_place read_class(struct reader *r)
+static struct literal_place read_class(struct reader *r)
 {
     bool negated = take(r, "^");
-    struct clue_place place = { 0 };
+    struct literal_place place = { 0 };
 
     do {
         uint8_t first = take_byte(r), last = first;
@@ -87,49 +87,51 @@ static struct clue_place read_class(struct reader *r)
     return negated ? ANY_BYTE : place;
 }
 
-static void start_empty(struct clues *clues)
+static void start_empty(struct regex_literals *literals)
 {
-    clues->count = 1;
-    clues->list[0].len = 0;
+    literals->count = 1;
+    literals->list[0].len = 0;
 }
 
-static void add_place(struct reader *r, struct clues *clues, struct clue_place place)
+static void add_place(struct reader *r, struct regex_literals *literals, struct literal_place place)
 {
     r->whole &= place_byte(place) >= 0;
-    for (struct clue *clue = clues->list; clue < clues->list + clues->count; clue++) {
-        if (clue->len < CLUE_PLACES)
-            clue->places[clue->len++] = place;
+    for (struct regex_literal *literal = literals->list; literal < literals->list + literals->count;
+         literal++) {
+        if (literal->len < LITERAL_PLACES)
+            literal->places[literal->len++] = place;
         else
             r->whole = false;
     }
 }
 
 /* Follow each of the clues with each of `next`, or with a gap if that would make too many. */
-static void add_clues(struct reader *r, struct clues *clues, const struct clues *next)
+static void add_literals(struct reader *r, struct regex_literals *literals,
+                         const struct regex_literals *next)
 {
-    size_t count = clues->count;
+    size_t count = literals->count;
 
-    if (count * next->count > CLUES_MAX) {
-        add_place(r, clues, GAP);
+    if (count * next->count > LITERALS_MAX) {
+        add_place(r, literals, GAP);
         return;
     }
-    clues->count *= next->count;
-    for (size_t i = clues->count; i--;) {
-        const struct clue *tail = &next->list[i / count];
-        struct clue clue = clues->list[i % count];
-        size_t len = min_size(tail->len, CLUE_PLACES - clue.len);
+    literals->count *= next->count;
+    for (size_t i = literals->count; i--;) {
+        const struct regex_literal *tail = &next->list[i / count];
+        struct regex_literal literal = literals->list[i % count];
+        size_t len = min_size(tail->len, LITERAL_PLACES - literal.len);
 
-        memcpy(clue.places + clue.len, tail->places, len * sizeof *clue.places);
-        clue.len += len;
+        memcpy(literal.places + literal.len, tail->places, len * sizeof *literal.places);
+        literal.len += len;
         r->whole &= len == tail->len;
-        clues->list[i] = clue;
+        literals->list[i] = literal;
     }
 }
 
-static void read_choice(struct reader *r, struct clues *clues);
+static void read_choice(struct reader *r, struct regex_literals *literals);
 
 /* After the parenthesis. */
-static void read_group(struct reader *r, struct clues *atom)
+static void read_group(struct reader *r, struct regex_literals *atom)
 {
     bool looks = false;
 
@@ -153,7 +155,7 @@ static void read_group(struct reader *r, struct clues *atom)
         start_empty(atom);
 }
 
-static void read_atom(struct reader *r, struct clues *atom)
+static void read_atom(struct reader *r, struct regex_literals *atom)
 {
     uint8_t byte = take_byte(r);
 
@@ -199,62 +201,62 @@ static struct repeat read_repeat(struct reader *r)
 }
 
 /* `ab+c` holds both ab and bc. */
-static void read_sequence(struct reader *r, struct clues *clues)
+static void read_sequence(struct reader *r, struct regex_literals *literals)
 {
-    struct clues atom;
+    struct regex_literals atom;
 
-    start_empty(clues);
+    start_empty(literals);
     while (!r->lost && r->at < r->end && *r->at != '|' && *r->at != ')') {
         read_atom(r, &atom);
 
         struct repeat repeat = read_repeat(r);
 
         for (size_t i = 0; i < repeat.least; i++)
-            add_clues(r, clues, &atom);
+            add_literals(r, literals, &atom);
         if (repeat.more)
-            add_place(r, clues, GAP);
+            add_place(r, literals, GAP);
         for (size_t i = 0; repeat.more && i < repeat.least; i++)
-            add_clues(r, clues, &atom);
+            add_literals(r, literals, &atom);
     }
 }
 
-static void read_choice(struct reader *r, struct clues *clues)
+static void read_choice(struct reader *r, struct regex_literals *literals)
 {
-    struct clues branch;
+    struct regex_literals branch;
     bool too_many = false;
 
-    read_sequence(r, clues);
+    read_sequence(r, literals);
     while (!r->lost && take(r, "|")) {
         read_sequence(r, &branch);
-        too_many |= clues->count + branch.count > CLUES_MAX;
+        too_many |= literals->count + branch.count > LITERALS_MAX;
         for (size_t i = 0; !too_many && i < branch.count; i++)
-            clues->list[clues->count++] = branch.list[i];
+            literals->list[literals->count++] = branch.list[i];
     }
     if (too_many) {
-        start_empty(clues);
-        add_place(r, clues, GAP);
+        start_empty(literals);
+        add_place(r, literals, GAP);
     }
 }
 
-void clues_of(struct clues *clues, struct str pattern, bool utf8)
+void literals_of(struct regex_literals *literals, struct str pattern, bool utf8)
 {
     struct reader r = { pattern.bytes, pattern.bytes + pattern.len, utf8, .whole = true };
 
-    read_choice(&r, clues);
+    read_choice(&r, literals);
     r.lost |= r.at < r.end;
     if (r.lost)
-        start_empty(clues);
-    clues->whole = r.whole && !r.lost;
+        start_empty(literals);
+    literals->whole = r.whole && !r.lost;
 }
 
-size_t clues_required(const struct clues *clues, char text[static CLUE_PLACES])
+size_t literals_required(const struct regex_literals *literals, char text[static LITERAL_PLACES])
 {
-    const struct clue *clue = clues->list;
-    char bytes[CLUE_PLACES];
+    const struct regex_literal *literal = literals->list;
+    char bytes[LITERAL_PLACES];
     size_t longest = 0;
 
-    for (size_t i = 0, run = 0; clues->count == 1 && i < clue->len; i++) {
-        int byte = place_byte(clue->places[i]);
+    for (size_t i = 0, run = 0; literals->count == 1 && i < literal->len; i++) {
+        int byte = place_byte(literal->places[i]);
 
         bytes[i] = (char)byte;
         run = byte < 0 || byte == '\n' ? 0 : run + 1;

@@ -6,41 +6,42 @@ enum { SAMPLE_BYTES = 16 << 10, BUCKETS = 8 };
 
 /* Some places in a row of a clue. */
 struct window {
-    const struct clue_place *places;
+    const struct literal_place *places;
     size_t len;
 };
 
-static void add_window(struct sieve *sieve, struct window window, size_t bucket)
+static void add_window(struct prefilter *prefilter, struct window window, size_t bucket)
 {
-    for (size_t i = 0; i < SIEVE_PLACES; i++) {
-        struct clue_place place =
-            i < window.len ? window.places[i] : (struct clue_place){ UINT16_MAX, UINT16_MAX };
+    for (size_t i = 0; i < PREFILTER_PLACES; i++) {
+        struct literal_place place =
+            i < window.len ? window.places[i] : (struct literal_place){ UINT16_MAX, UINT16_MAX };
 
         for (size_t half = 0; half < 16; half++) {
-            sieve->high[i][half] |= (uint8_t)((place.high >> half & 1U) << bucket);
-            sieve->low[i][half] |= (uint8_t)((place.low >> half & 1U) << bucket);
+            prefilter->high[i][half] |= (uint8_t)((place.high >> half & 1U) << bucket);
+            prefilter->low[i][half] |= (uint8_t)((place.low >> half & 1U) << bucket);
         }
     }
 }
 
-static struct sieve sieve_of(struct window window)
+static struct prefilter prefilter_of(struct window window)
 {
-    struct sieve sieve = { .text_len = window.len };
+    struct prefilter prefilter = { .text_len = window.len };
 
-    add_window(&sieve, window, 0);
+    add_window(&prefilter, window, 0);
     for (size_t i = 0; i < window.len; i++) {
-        sieve.text[i] = (char)place_byte(window.places[i]);
-        sieve.text_len = place_byte(window.places[i]) < 0 ? 0 : sieve.text_len;
+        prefilter.text[i] = (char)place_byte(window.places[i]);
+        prefilter.text_len = place_byte(window.places[i]) < 0 ? 0 : prefilter.text_len;
     }
-    return sieve;
+    return prefilter;
 }
 
-static size_t lines_passing(const struct sieve *sieve, const struct simd *simd, struct str text)
+static size_t lines_passing(const struct prefilter *prefilter, const struct simd *simd,
+                            struct str text)
 {
     size_t passing = 0, lines = 0;
 
     for (const char *end = text.bytes + text.len; text.len; passing++) {
-        const char *hit = simd->sift(text, sieve, &lines);
+        const char *hit = simd->prefilter_scan(text, prefilter, &lines);
 
         text = str_between((const char *)rawmemchr(hit, '\n') + 1, end);
     }
@@ -50,7 +51,7 @@ static size_t lines_passing(const struct sieve *sieve, const struct simd *simd, 
 /* How much of all possible text would pass, in bits, for where the sample shows no difference. */
 static size_t looseness(struct window window)
 {
-    size_t bits = 8 * (SIEVE_PLACES - window.len);
+    size_t bits = 8 * (PREFILTER_PLACES - window.len);
 
     for (size_t i = 0; i < window.len; i++)
         bits += 31 - (size_t)__builtin_clz((unsigned)(__builtin_popcount(window.places[i].high) *
@@ -58,23 +59,23 @@ static size_t looseness(struct window window)
     return bits;
 }
 
-static struct window best_window(const struct clue *clue, const struct simd *simd,
+static struct window best_window(const struct regex_literal *literal, const struct simd *simd,
                                  struct str sample)
 {
     struct window best = { 0 };
     size_t best_cost = SIZE_MAX;
 
-    for (size_t first = 0; first < clue->len; first++) {
-        struct window window = { clue->places + first };
+    for (size_t first = 0; first < literal->len; first++) {
+        struct window window = { literal->places + first };
 
-        while (window.len < min_size(SIEVE_PLACES, clue->len - first) &&
+        while (window.len < min_size(PREFILTER_PLACES, literal->len - first) &&
                !place_is_gap(window.places[window.len]))
             window.len++;
         if (!window.len)
             continue;
 
-        struct sieve sieve = sieve_of(window);
-        size_t cost = 8 * lines_passing(&sieve, simd, sample) + looseness(window);
+        struct prefilter prefilter = prefilter_of(window);
+        size_t cost = 8 * lines_passing(&prefilter, simd, sample) + looseness(window);
 
         if (cost < best_cost) {
             best = window;
@@ -84,16 +85,16 @@ static struct window best_window(const struct clue *clue, const struct simd *sim
     return best;
 }
 
-bool sieve_choose(struct sieve *sieve, const struct clues *clues, const struct simd *simd,
-                  struct str sample)
+bool prefilter_choose(struct prefilter *prefilter, const struct regex_literals *literals,
+                      const struct simd *simd, struct str sample)
 {
     const char *last = rawmemchr(sample.bytes + min_size(sample.len - 1, SAMPLE_BYTES), '\n');
 
     sample = str_between(sample.bytes, last + 1);
-    *sieve = sieve_of(best_window(clues->list, simd, sample));
-    for (size_t i = 1; i < clues->count; i++) {
-        add_window(sieve, best_window(&clues->list[i], simd, sample), i % BUCKETS);
-        sieve->text_len = 0;
+    *prefilter = prefilter_of(best_window(literals->list, simd, sample));
+    for (size_t i = 1; i < literals->count; i++) {
+        add_window(prefilter, best_window(&literals->list[i], simd, sample), i % BUCKETS);
+        prefilter->text_len = 0;
     }
-    return lines_passing(sieve, simd, sample) - 1 <= simd->count(sample, '\n') * 2 / 3;
+    return lines_passing(prefilter, simd, sample) - 1 <= simd->count(sample, '\n') * 2 / 3;
 }

@@ -6,5 +6,5 @@
 
 /* From the clues of a pattern of bytes, and padded lines. False where it would hold back too few.
  */
-bool sieve_choose(struct sieve *sieve, const struct clues *clues, const struct simd *simd,
-                  struct str sample);
+bool prefilter_choose(struct prefilter *prefilter, const struct regex_literals *literals,
+                      const struct simd *simd, struct str sample);

@@ -12,9 +12,9 @@ struct regex {
     pcre2_code *code;
     bool native;
     uint32_t groups;
-    struct clues clues;
+    struct regex_literals literals;
     size_t required_len;
-    char required[CLUE_PLACES];
+    char required[LITERAL_PLACES];
 };
 
 struct regex_matcher {
@@ -68,8 +68,8 @@ struct regex *regex_compile(struct str pattern, enum regex_text text, struct spa
     }
     regex->native = make_native(regex->code, PCRE2_JIT_COMPLETE);
     pcre2_pattern_info(regex->code, PCRE2_INFO_CAPTURECOUNT, &regex->groups);
-    clues_of(&regex->clues, pattern, text == REGEX_UTF8);
-    regex->required_len = clues_required(&regex->clues, regex->required);
+    literals_of(&regex->literals, pattern, text == REGEX_UTF8);
+    regex->required_len = literals_required(&regex->literals, regex->required);
     return regex;
 }
 
@@ -92,13 +92,13 @@ struct str regex_required(const struct regex *regex)
 
 bool regex_is_literal(const struct regex *regex)
 {
-    return regex->clues.whole && regex->required_len &&
-           regex->required_len == regex->clues.list[0].len;
+    return regex->literals.whole && regex->required_len &&
+           regex->required_len == regex->literals.list[0].len;
 }
 
-const struct clues *regex_clues(const struct regex *regex)
+const struct regex_literals *regex_literals(const struct regex *regex)
 {
-    return &regex->clues;
+    return &regex->literals;
 }
 
 static struct regex_matcher *matcher_new(uint32_t capacity)

@@ -14,7 +14,7 @@ struct regex *regex_compile(struct str pattern, enum regex_text text, struct spa
                             struct error *err);
 void regex_free(struct regex *regex);
 size_t regex_groups(const struct regex *regex);
-const struct clues *regex_clues(const struct regex *regex);
+const struct regex_literals *regex_literals(const struct regex *regex);
 
 /* Text that every match contains; empty if none is known. */
 struct str regex_required(const struct regex *regex);

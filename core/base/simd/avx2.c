@@ -65,18 +65,18 @@ TARGET static inline __m256i look_up(const uint8_t table[16], __m256i halves)
                                _mm256_and_si256(halves, _mm256_set1_epi8(15)));
 }
 
-TARGET static inline uint64_t passing(const char *at, const struct sieve *sieve)
+TARGET static inline uint64_t passing(const char *at, const struct prefilter *prefilter)
 {
     block bits = { _mm256_set1_epi8(-1), _mm256_set1_epi8(-1) };
 
-#pragma GCC unroll SIEVE_PLACES
-    for (size_t i = 0; i < SIEVE_PLACES; i++) {
+#pragma GCC unroll PREFILTER_PLACES
+    for (size_t i = 0; i < PREFILTER_PLACES; i++) {
         block bytes = load(at + i);
 
-        bits.low &= look_up(sieve->low[i], bytes.low) &
-                    look_up(sieve->high[i], _mm256_srli_epi16(bytes.low, 4));
-        bits.high &= look_up(sieve->low[i], bytes.high) &
-                     look_up(sieve->high[i], _mm256_srli_epi16(bytes.high, 4));
+        bits.low &= look_up(prefilter->low[i], bytes.low) &
+                    look_up(prefilter->high[i], _mm256_srli_epi16(bytes.low, 4));
+        bits.high &= look_up(prefilter->low[i], bytes.high) &
+                     look_up(prefilter->high[i], _mm256_srli_epi16(bytes.high, 4));
     }
     return ~equal(bits, 0);
 }

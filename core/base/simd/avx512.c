@@ -47,14 +47,14 @@ TARGET static inline __m512i look_up(const uint8_t table[16], __m512i halves)
                                _mm512_and_si512(halves, _mm512_set1_epi8(15)));
 }
 
-TARGET static inline uint64_t passing(const char *at, const struct sieve *sieve)
+TARGET static inline uint64_t passing(const char *at, const struct prefilter *prefilter)
 {
     __m512i bits = _mm512_set1_epi8(-1);
 
-#pragma GCC unroll SIEVE_PLACES
-    for (size_t i = 0; i < SIEVE_PLACES; i++)
-        bits &= look_up(sieve->low[i], load(at + i)) &
-                look_up(sieve->high[i], _mm512_srli_epi16(load(at + i), 4));
+#pragma GCC unroll PREFILTER_PLACES
+    for (size_t i = 0; i < PREFILTER_PLACES; i++)
+        bits &= look_up(prefilter->low[i], load(at + i)) &
+                look_up(prefilter->high[i], _mm512_srli_epi16(load(at + i), 4));
     return _mm512_test_epi8_mask(bits, bits);
 }
 

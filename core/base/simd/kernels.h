@@ -125,27 +125,28 @@ TARGET static const char *find(struct str text, struct str needle)
 }
 
 /* One load serves all the places, so the last few bits cannot be told. */
-TARGET static ALWAYS_INLINE uint64_t spelling(block bytes, const struct sieve *sieve)
+TARGET static ALWAYS_INLINE uint64_t spelling(block bytes, const struct prefilter *prefilter)
 {
     uint64_t hits = ~0ULL;
 
-#pragma GCC unroll SIEVE_PLACES
-    for (size_t i = 0; i < SIEVE_PLACES; i++) {
-        size_t place = min_size(i, sieve->text_len - 1);
+#pragma GCC unroll PREFILTER_PLACES
+    for (size_t i = 0; i < PREFILTER_PLACES; i++) {
+        size_t place = min_size(i, prefilter->text_len - 1);
 
-        hits &= equal(bytes, sieve->text[place]) >> place;
+        hits &= equal(bytes, prefilter->text[place]) >> place;
     }
     return hits;
 }
 
-TARGET static ALWAYS_INLINE const char *sift_by(bool by_text, struct str text,
-                                                const struct sieve *sieve, size_t *lines)
+TARGET static ALWAYS_INLINE const char *
+prefilter_by(bool by_text, struct str text, const struct prefilter *prefilter, size_t *lines)
 {
-    size_t last = text.len - SIEVE_PLACES, stride = by_text ? 65 - SIEVE_PLACES : 64, passed = 0;
+    size_t last = text.len - PREFILTER_PLACES, stride = by_text ? 65 - PREFILTER_PLACES : 64,
+           passed = 0;
 
     for (size_t at = 0;; at += stride) {
         const char *from = text.bytes + at;
-        uint64_t hits = by_text ? spelling(load(from), sieve) : passing(from, sieve);
+        uint64_t hits = by_text ? spelling(load(from), prefilter) : passing(from, prefilter);
         uint64_t newlines = equal(load(from), '\n');
 
         if (UNLIKELY(hits || last - at < stride)) {
@@ -157,11 +158,13 @@ TARGET static ALWAYS_INLINE const char *sift_by(bool by_text, struct str text,
     }
 }
 
-TARGET static const char *sift(struct str text, const struct sieve *sieve, size_t *lines)
+TARGET static const char *prefilter_scan(struct str text, const struct prefilter *prefilter,
+                                         size_t *lines)
 {
-    if (text.len < SIEVE_PLACES)
+    if (text.len < PREFILTER_PLACES)
         return text.bytes;
-    return sieve->text_len ? sift_by(true, text, sieve, lines) : sift_by(false, text, sieve, lines);
+    return prefilter->text_len ? prefilter_by(true, text, prefilter, lines)
+                               : prefilter_by(false, text, prefilter, lines);
 }
 
 #include "base/simd/words.h"
@@ -177,7 +180,7 @@ const struct simd KERNELS = {
     .offsets = offsets,
     .squeeze = squeeze,
     .find = find,
-    .sift = sift,
+    .prefilter_scan = prefilter_scan,
     .range = range,
     .close_gaps = close_gaps,
     .decimals = decimals,

@@ -59,7 +59,7 @@ static inline uint64_t member(block bytes, const set_tables *set)
     return bits_of(bytes);
 }
 
-static inline uint64_t passing(const char *at, const struct sieve *sieve)
+static inline uint64_t passing(const char *at, const struct prefilter *prefilter)
 {
     block bits;
 
@@ -67,12 +67,12 @@ static inline uint64_t passing(const char *at, const struct sieve *sieve)
     for (size_t i = 0; i < 4; i++) {
         uint8x16_t left = vdupq_n_u8(0xff);
 
-#pragma GCC unroll SIEVE_PLACES
-        for (size_t place = 0; place < SIEVE_PLACES; place++) {
+#pragma GCC unroll PREFILTER_PLACES
+        for (size_t place = 0; place < PREFILTER_PLACES; place++) {
             uint8x16_t bytes = vld1q_u8((const uint8_t *)at + 16 * i + place);
 
-            left &= vqtbl1q_u8(vld1q_u8(sieve->low[place]), vandq_u8(bytes, vdupq_n_u8(15))) &
-                    vqtbl1q_u8(vld1q_u8(sieve->high[place]), vshrq_n_u8(bytes, 4));
+            left &= vqtbl1q_u8(vld1q_u8(prefilter->low[place]), vandq_u8(bytes, vdupq_n_u8(15))) &
+                    vqtbl1q_u8(vld1q_u8(prefilter->high[place]), vshrq_n_u8(bytes, 4));
         }
         bits.val[i] = vtstq_u8(left, left);
     }

@@ -47,17 +47,17 @@ static inline uint64_t member(block bytes, const set_tables *set)
     return hits;
 }
 
-static inline uint64_t passing(const char *at, const struct sieve *sieve)
+static inline uint64_t passing(const char *at, const struct prefilter *prefilter)
 {
     uint64_t hits = 0;
 
     for (unsigned i = 0; i < 64; i++) {
         unsigned bits = 0xff;
 
-        for (size_t place = 0; place < SIEVE_PLACES; place++) {
+        for (size_t place = 0; place < PREFILTER_PLACES; place++) {
             unsigned char c = (unsigned char)at[i + place];
 
-            bits &= sieve->low[place][c & 15] & sieve->high[place][c >> 4];
+            bits &= prefilter->low[place][c & 15] & prefilter->high[place][c >> 4];
         }
         hits |= (uint64_t)(bits != 0) << i;
     }

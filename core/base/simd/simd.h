@@ -38,12 +38,12 @@ struct json_strip {
 
 enum { MD5_LANES = 16, MD5_BLOCK_ROOM = 32 }; /* a block is 16 words, and the rest is padding */
 
-enum { SIEVE_PLACES = 5 };
+enum { PREFILTER_PLACES = 5 };
 
 /* Five bytes pass if, for the halves of each, the tables of its place all have one same bit. */
-struct sieve {
-    uint8_t high[SIEVE_PLACES][16], low[SIEVE_PLACES][16];
-    char text[SIEVE_PLACES]; /* where that comes to starting with one text, which is quicker */
+struct prefilter {
+    uint8_t high[PREFILTER_PLACES][16], low[PREFILTER_PLACES][16];
+    char text[PREFILTER_PLACES]; /* where that comes to starting with one text, which is quicker */
     size_t text_len;
 };
 
@@ -119,7 +119,8 @@ struct simd {
      * The first place in text, which is not empty, that passes or is too near the end to tell. The
      * newlines before it are added to *lines.
      */
-    const char *(*sift)(struct str text, const struct sieve *sieve, size_t *lines);
+    const char *(*prefilter_scan)(struct str text, const struct prefilter *prefilter,
+                                  size_t *lines);
 
     struct range (*range)(const uint64_t *integers, size_t count); /* of one or more, as signed */
 

@@ -11,7 +11,7 @@
 
 struct group_state {
     const struct aggregate **aggregates;
-    struct grouping *grouping;
+    struct hash_aggregate *aggregation;
     struct sorter *sorter;
     _Atomic uint64_t rows;
 };
@@ -34,11 +34,12 @@ static bool group_open(struct step *step, struct error *err)
         state->aggregates[i] = params->frequencies
                                    ? &aggregate_count
                                    : aggregate_of(params->results.calls[i].signature);
-    state->grouping = grouping_open(
-        step->context, (struct grouping_plan){ params->keys.count, state->aggregates, calls }, err);
+    state->aggregation = hash_aggregate_open(
+        step->context, (struct hash_aggregate_plan){ params->keys.count, state->aggregates, calls },
+        err);
     state->sorter =
         sorter_open(step->context, (struct sorter_options){ .limit = params->limit }, err);
-    return state->grouping && state->sorter;
+    return state->aggregation && state->sorter;
 }
 
 static enum flow group_push(struct step *step, struct worker *worker, struct batch *batch)
@@ -48,7 +49,7 @@ static enum flow group_push(struct step *step, struct worker *worker, struct bat
     struct eval eval = eval_start(&params->keys, worker, batch);
     const struct value **keys = ARENA_ARRAY(batch->arena, const struct value *, params->keys.count);
     struct vector coded;
-    struct grouping_rows rows = {
+    struct hash_aggregate_rows rows = {
         .batch = batch,
         .keys = keys,
         .count = batch->count,
@@ -72,7 +73,7 @@ static enum flow group_push(struct step *step, struct worker *worker, struct bat
     if (params->frequencies)
         rows.inputs[0] = (struct aggregate_rows){ .batch = batch, .end = batch->count };
     state->rows += batch->count;
-    return flow_of(grouping_add(state->grouping, worker->id, &rows, &worker->error));
+    return flow_of(hash_aggregate_add(state->aggregation, worker->id, &rows, &worker->error));
 }
 
 static bool append_percent(struct batch *groups, uint64_t total)
@@ -124,10 +125,10 @@ static bool group_finish(struct step *step, struct error *err)
 {
     struct group_state *state = step->state;
 
-    if (!grouping_finish(state->grouping, sort_groups, step, err))
+    if (!hash_aggregate_finish(state->aggregation, sort_groups, step, err))
         return false;
-    grouping_close(state->grouping);
-    state->grouping = NULL;
+    hash_aggregate_close(state->aggregation);
+    state->aggregation = NULL;
     return step_drive_sorter(step, state->sorter, NULL, err);
 }
 
@@ -135,7 +136,7 @@ static void group_close(struct step *step)
 {
     struct group_state *state = step->state;
 
-    grouping_close(state->grouping);
+    hash_aggregate_close(state->aggregation);
     sorter_close(state->sorter);
     free(state->aggregates);
 }
@@ -143,8 +144,8 @@ static void group_close(struct step *step)
 const struct node_type group_node = {
     .name = "hash aggregate",
     .state_size = sizeof(struct group_state),
-    .absorbs = true,
-    .retries = true,
+    .is_sink = true,
+    .is_stateless = true,
     .open = group_open,
     .push = group_push,
     .finish = group_finish,
@@ -181,6 +182,6 @@ static enum flow results_push(struct step *step, struct worker *worker, struct b
 
 const struct node_type group_results_node = {
     .name = "compute from aggregates",
-    .retries = true,
+    .is_stateless = true,
     .push = results_push,
 };

@@ -10,7 +10,7 @@
 #include "engine/node.h"
 #include "expr/aggregates/aggregate.h"
 
-struct grouping_plan {
+struct hash_aggregate_plan {
     size_t key_width;
     const struct aggregate *const *aggregates;
     size_t aggregate_count;
@@ -20,7 +20,7 @@ struct grouping_plan {
 };
 
 /* Some rows of a batch, whose arena is used for scratch. */
-struct grouping_rows {
+struct hash_aggregate_rows {
     struct batch *batch;
     const struct value *const *keys; /* a column for each */
     bool one_key;                    /* all rows have the first one's, which alone is given */
@@ -31,16 +31,16 @@ struct grouping_rows {
         *coded; /* if not NULL, a dictionary that stands for the one column of keys */
 };
 
-struct grouping;
+struct hash_aggregate;
 
 /* The plan's arrays must outlast it. */
-struct grouping *grouping_open(struct context *context, struct grouping_plan plan,
-                               struct error *err);
-void grouping_close(struct grouping *grouping); /* NULL is fine */
+struct hash_aggregate *hash_aggregate_open(struct context *context, struct hash_aggregate_plan plan,
+                                           struct error *err);
+void hash_aggregate_close(struct hash_aggregate *aggregation); /* NULL is fine */
 
 /* Workers add at once, each under its own number, and each in input order. */
-bool grouping_add(struct grouping *grouping, unsigned worker, const struct grouping_rows *rows,
-                  struct error *err);
+bool hash_aggregate_add(struct hash_aggregate *aggregation, unsigned worker,
+                        const struct hash_aggregate_rows *rows, struct error *err);
 
 /*
  * Takes some groups, from all workers at once and in no set order. The batch has the keys, as they
@@ -50,5 +50,5 @@ typedef bool groups_visitor(void *arg, unsigned worker, struct batch *batch,
                             const uint64_t *positions, struct error *err);
 
 /* Visit every group once. With no key columns there is one, even if there were no rows. */
-bool grouping_finish(struct grouping *grouping, groups_visitor *visit, void *arg,
-                     struct error *err);
+bool hash_aggregate_finish(struct hash_aggregate *aggregation, groups_visitor *visit, void *arg,
+                           struct error *err);

@@ -5,34 +5,34 @@
 #include "exec/sort.h"
 
 /* The parameters of the node are those of the sort whose order it is to give. */
-struct tally {
-    struct grouping *grouping;
+struct hash_count {
+    struct hash_aggregate *aggregation;
     struct sorter *sorter;
 };
 
-static bool tally_open(struct step *step, struct error *err)
+static bool hash_count_open(struct step *step, struct error *err)
 {
     static const struct aggregate *const count = &aggregate_count;
     const struct sort_params *order = step->params;
-    struct tally *tally = step->state;
+    struct hash_count *tally = step->state;
 
-    tally->grouping =
-        grouping_open(step->context, (struct grouping_plan){ 1, &count, 1, .bare = true }, err);
+    tally->aggregation = hash_aggregate_open(
+        step->context, (struct hash_aggregate_plan){ 1, &count, 1, .bare = true }, err);
     tally->sorter = sorter_open(
         step->context, (struct sorter_options){ .ties_by_row = true, order->reversed }, err);
-    return tally->grouping && tally->sorter;
+    return tally->aggregation && tally->sorter;
 }
 
-static enum flow tally_push(struct step *step, struct worker *worker, struct batch *batch)
+static enum flow hash_count_push(struct step *step, struct worker *worker, struct batch *batch)
 {
-    const struct tally *tally = step->state;
+    const struct hash_count *tally = step->state;
     const struct value *rows = batch_rows(batch);
     struct aggregate_rows all = { batch, .end = batch->count };
-    struct grouping_rows keyed = { batch, &rows, .count = batch->count, .inputs = &all };
+    struct hash_aggregate_rows keyed = { batch, &rows, .count = batch->count, .inputs = &all };
 
     if (!rows)
         return flow_if_memory(worker, false);
-    return flow_of(grouping_add(tally->grouping, worker->id, &keyed, &worker->error));
+    return flow_of(hash_aggregate_add(tally->aggregation, worker->id, &keyed, &worker->error));
 }
 
 static const struct value *print_counts(struct arena *arena, const struct value *counts,
@@ -71,7 +71,7 @@ static bool sort_counts(void *arg, unsigned worker, struct batch *groups,
         return error_memory(err);
     batch_set_rows(groups, rows, sorted.count);
     return sort_keys_with_ties(step->params, groups, &sorted.keys, err) &&
-           sorter_add(((struct tally *)step->state)->sorter, worker, &sorted, err);
+           sorter_add(((struct hash_count *)step->state)->sorter, worker, &sorted, err);
 }
 
 static bool as_lines(UNUSED struct step *step, UNUSED struct worker *worker,
@@ -81,31 +81,31 @@ static bool as_lines(UNUSED struct step *step, UNUSED struct worker *worker,
     return true;
 }
 
-static bool tally_finish(struct step *step, struct error *err)
+static bool hash_count_finish(struct step *step, struct error *err)
 {
-    struct tally *tally = step->state;
+    struct hash_count *tally = step->state;
 
-    if (!grouping_finish(tally->grouping, sort_counts, step, err))
+    if (!hash_aggregate_finish(tally->aggregation, sort_counts, step, err))
         return false;
-    grouping_close(tally->grouping);
-    tally->grouping = NULL;
+    hash_aggregate_close(tally->aggregation);
+    tally->aggregation = NULL;
     return step_drive_sorter(step, tally->sorter, as_lines, err);
 }
 
-static void tally_close(struct step *step)
+static void hash_count_close(struct step *step)
 {
-    struct tally *tally = step->state;
+    struct hash_count *tally = step->state;
 
-    grouping_close(tally->grouping);
+    hash_aggregate_close(tally->aggregation);
     sorter_close(tally->sorter);
 }
 
-const struct node_type tally_node = {
+const struct node_type hash_count_node = {
     .name = "hash count",
-    .state_size = sizeof(struct tally),
-    .absorbs = true,
-    .open = tally_open,
-    .push = tally_push,
-    .finish = tally_finish,
-    .close = tally_close,
+    .state_size = sizeof(struct hash_count),
+    .is_sink = true,
+    .open = hash_count_open,
+    .push = hash_count_push,
+    .finish = hash_count_finish,
+    .close = hash_count_close,
 };

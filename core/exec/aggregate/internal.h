@@ -32,9 +32,9 @@ struct group_table {
     struct arena scratch;
 };
 
-struct grouping {
+struct hash_aggregate {
     struct context *context;
-    struct grouping_plan plan;
+    struct hash_aggregate_plan plan;
     size_t table_limit; /* leaves half of the budget to the sorters that the groups go on to */
     size_t start_size;
     size_t states_size;   /* of a group's states */
@@ -54,26 +54,26 @@ struct grouping {
     void *arg;
 };
 
-static inline struct group group_at(const struct grouping *grouping,
+static inline struct group group_at(const struct hash_aggregate *aggregation,
                                     const struct group_table *table, size_t id)
 {
     return (struct group){
         .key = key_table_key(&table->keys, id),
-        .start = (struct group_start *)((char *)table->starts.items + id * grouping->start_size),
+        .start = (struct group_start *)((char *)table->starts.items + id * aggregation->start_size),
         .states = key_table_payload(&table->keys, id),
     };
 }
 
 /* A group, as yet with no key, in room for a start and states. */
-static inline struct group group_in(const struct grouping *grouping, char *room)
+static inline struct group group_in(const struct hash_aggregate *aggregation, char *room)
 {
-    return (struct group){ NULL, (struct group_start *)room, room + grouping->start_size };
+    return (struct group){ NULL, (struct group_start *)room, room + aggregation->start_size };
 }
 
-size_t group_table_bytes(const struct grouping *grouping, const struct group_table *table);
+size_t group_table_bytes(const struct hash_aggregate *aggregation, const struct group_table *table);
 
 /* As key_table_add, with room for the starts of new groups. */
-bool group_table_add(const struct grouping *grouping, struct group_table *table,
+bool group_table_add(const struct hash_aggregate *aggregation, struct group_table *table,
                      const struct key *keys, size_t count, uint32_t *ids);
 
 /* Both empty it, and keep its share of the budget. The first also keeps its memory. */
@@ -81,23 +81,27 @@ void group_table_clear(struct group_table *table);
 void group_table_release(struct group_table *table);
 
 /* A group as bytes, and back. The key is left aside. False where memory runs out. */
-void group_pack(const struct grouping *grouping, const struct group *group, struct buf *out);
-bool group_unpack(const struct grouping *grouping, const char *from, const struct group *group,
-                  struct pool *pool);
+void group_pack(const struct hash_aggregate *aggregation, const struct group *group,
+                struct buf *out);
+bool group_unpack(const struct hash_aggregate *aggregation, const char *from,
+                  const struct group *group, struct pool *pool);
 
 /* Fold each group into another of the same key. False where memory runs out. */
-bool groups_merge(const struct grouping *grouping, const struct group *into,
+bool groups_merge(const struct hash_aggregate *aggregation, const struct group *into,
                   const struct group *from, size_t count, struct pool *pool);
 
 /* Hand complete groups to the visitor. The arena is for scratch. */
-bool groups_deliver(const struct grouping *grouping, unsigned worker, const struct group *groups,
-                    size_t count, struct arena *arena, struct error *err);
+bool groups_deliver(const struct hash_aggregate *aggregation, unsigned worker,
+                    const struct group *groups, size_t count, struct arena *arena,
+                    struct error *err);
 
 /* Deliver all groups from the tables. */
-bool grouping_merge_tables(struct grouping *grouping, struct error *err);
+bool hash_aggregate_merge_tables(struct hash_aggregate *aggregation, struct error *err);
 
 /* Copy out a table's groups, which the caller then drops; and deliver all groups from there. */
-bool grouping_pour_to_partitions(struct grouping *grouping, unsigned worker, struct error *err);
-bool grouping_merge_partitions(struct grouping *grouping, struct error *err);
-bool grouping_pour_to_sorter(struct grouping *grouping, unsigned worker, struct error *err);
-bool grouping_merge_sorted(struct grouping *grouping, struct error *err);
+bool hash_aggregate_pour_to_partitions(struct hash_aggregate *aggregation, unsigned worker,
+                                       struct error *err);
+bool hash_aggregate_merge_partitions(struct hash_aggregate *aggregation, struct error *err);
+bool hash_aggregate_pour_to_sorter(struct hash_aggregate *aggregation, unsigned worker,
+                                   struct error *err);
+bool hash_aggregate_merge_sorted(struct hash_aggregate *aggregation, struct error *err);

@@ -9,7 +9,7 @@
 enum { TASK_BYTES = 256 << 10 };
 
 struct round {
-    struct grouping *grouping;
+    struct hash_aggregate *aggregation;
     unsigned table;
     size_t task_groups;
 };
@@ -23,7 +23,7 @@ struct strays {
     size_t count;
 };
 
-static bool merge_known(const struct grouping *grouping, const struct group_table *table,
+static bool merge_known(const struct hash_aggregate *aggregation, const struct group_table *table,
                         struct strays *strays, struct pool *pool)
 {
     size_t left = 0, known = 0;
@@ -34,21 +34,21 @@ static bool merge_known(const struct grouping *grouping, const struct group_tabl
             strays->groups[left] = strays->groups[i];
             strays->keys[left++] = strays->keys[i];
         } else {
-            strays->ours[known] = group_at(grouping, table, strays->ids[i]);
+            strays->ours[known] = group_at(aggregation, table, strays->ids[i]);
             strays->theirs[known] = strays->groups[i];
             __builtin_prefetch(strays->ours[known++].start);
         }
     }
     strays->count = left;
-    return groups_merge(grouping, strays->ours, strays->theirs, known, pool);
+    return groups_merge(aggregation, strays->ours, strays->theirs, known, pool);
 }
 
 static bool merge_range(void *arg, size_t task, unsigned worker, struct error *err)
 {
     const struct round *round = arg;
-    const struct grouping *grouping = round->grouping;
-    const struct group_table *table = &grouping->tables[round->table];
-    struct group_table *own = &grouping->tables[worker];
+    const struct hash_aggregate *aggregation = round->aggregation;
+    const struct group_table *table = &aggregation->tables[round->table];
+    struct group_table *own = &aggregation->tables[worker];
     size_t first = task * round->task_groups;
     size_t count = min_size(round->task_groups, table->keys.count - first);
 
@@ -64,28 +64,29 @@ static bool merge_range(void *arg, size_t task, unsigned worker, struct error *e
     if (!strays.groups || !strays.keys || !strays.ids || !strays.ours || !strays.theirs)
         return error_memory(err);
     for (size_t i = 0; i < count; i++) {
-        strays.groups[i] = group_at(grouping, table, first + i);
+        strays.groups[i] = group_at(aggregation, table, first + i);
         strays.keys[i] = *strays.groups[i].key;
     }
     for (unsigned earlier = 0; earlier < round->table; earlier++)
-        if (!merge_known(grouping, &grouping->tables[earlier], &strays, &own->pool))
+        if (!merge_known(aggregation, &aggregation->tables[earlier], &strays, &own->pool))
             return error_memory(err);
-    return groups_deliver(grouping, worker, strays.groups, strays.count, &own->scratch, err);
+    return groups_deliver(aggregation, worker, strays.groups, strays.count, &own->scratch, err);
 }
 
-bool grouping_merge_tables(struct grouping *grouping, struct error *err)
+bool hash_aggregate_merge_tables(struct hash_aggregate *aggregation, struct error *err)
 {
-    for (unsigned t = grouping->context->threads; t-- > 0;) {
-        struct group_table *table = &grouping->tables[t];
+    for (unsigned t = aggregation->context->threads; t-- > 0;) {
+        struct group_table *table = &aggregation->tables[t];
         size_t count = table->keys.count;
 
         if (!count)
             continue;
 
-        struct round round = { grouping, t,
-                               1 + TASK_BYTES / (1 + group_table_bytes(grouping, table) / count) };
+        struct round round = {
+            aggregation, t, 1 + TASK_BYTES / (1 + group_table_bytes(aggregation, table) / count)
+        };
 
-        if (!parallel_for(grouping->context, (count - 1) / round.task_groups + 1, merge_range,
+        if (!parallel_for(aggregation->context, (count - 1) / round.task_groups + 1, merge_range,
                           &round, err))
             return false;
         /* Its pool stays, as states that were merged may still point into it. */

@@ -38,42 +38,44 @@ static const char *unpack_words(const char *from, void *words, size_t size)
     return from;
 }
 
-static size_t kept_keys(const struct grouping *grouping)
+static size_t kept_keys(const struct hash_aggregate *aggregation)
 {
-    return grouping->plan.bare ? 0 : grouping->plan.key_width;
+    return aggregation->plan.bare ? 0 : aggregation->plan.key_width;
 }
 
-static struct blob *blob_of(const struct grouping *grouping, const struct group *group, size_t nth)
+static struct blob *blob_of(const struct hash_aggregate *aggregation, const struct group *group,
+                            size_t nth)
 {
-    return (struct blob *)(group->states + grouping->blob_offsets[nth]);
+    return (struct blob *)(group->states + aggregation->blob_offsets[nth]);
 }
 
-void group_pack(const struct grouping *grouping, const struct group *group, struct buf *out)
+void group_pack(const struct hash_aggregate *aggregation, const struct group *group,
+                struct buf *out)
 {
-    size_t size = grouping->start_size + grouping->states_size;
+    size_t size = aggregation->start_size + aggregation->states_size;
     char *to = buf_reserve(out, size + size / sizeof(uint64_t));
 
     if (!to)
         return;
-    to = pack_words(to, group->start, grouping->start_size);
-    out->len = (size_t)(pack_words(to, group->states, grouping->states_size) - out->bytes);
-    for (size_t c = 0; c < kept_keys(grouping); c++) {
+    to = pack_words(to, group->start, aggregation->start_size);
+    out->len = (size_t)(pack_words(to, group->states, aggregation->states_size) - out->bytes);
+    for (size_t c = 0; c < kept_keys(aggregation); c++) {
         struct value key = group->start->keys[c];
 
         if (UNLIKELY(key.flags & VALUE_EDN_TWIN))
             buf_add(out, key.bytes, value_extent(key));
     }
-    for (size_t b = 0; b < grouping->blob_count; b++)
-        if (blob_of(grouping, group, b)->len)
-            buf_add_str(out, blob_str(*blob_of(grouping, group, b)));
+    for (size_t b = 0; b < aggregation->blob_count; b++)
+        if (blob_of(aggregation, group, b)->len)
+            buf_add_str(out, blob_str(*blob_of(aggregation, group, b)));
 }
 
-bool group_unpack(const struct grouping *grouping, const char *from, const struct group *group,
-                  struct pool *pool)
+bool group_unpack(const struct hash_aggregate *aggregation, const char *from,
+                  const struct group *group, struct pool *pool)
 {
-    from = unpack_words(from, group->start, grouping->start_size);
-    from = unpack_words(from, group->states, grouping->states_size);
-    for (size_t c = 0; c < kept_keys(grouping); c++) {
+    from = unpack_words(from, group->start, aggregation->start_size);
+    from = unpack_words(from, group->states, aggregation->states_size);
+    for (size_t c = 0; c < kept_keys(aggregation); c++) {
         struct value *key = &group->start->keys[c];
 
         if (LIKELY(!(key->flags & VALUE_EDN_TWIN)))
@@ -83,8 +85,8 @@ bool group_unpack(const struct grouping *grouping, const char *from, const struc
         if (!(key->bytes = arena_str(&pool->arena, str_between(key->bytes, from)).bytes))
             return false;
     }
-    for (size_t b = 0; b < grouping->blob_count; b++) {
-        struct blob *blob = blob_of(grouping, group, b);
+    for (size_t b = 0; b < aggregation->blob_count; b++) {
+        struct blob *blob = blob_of(aggregation, group, b);
         struct str bytes = { from, blob->len };
 
         *blob = (struct blob){ 0 };

@@ -19,7 +19,7 @@ enum { POUR_BYTES = 64 << 10, FOLD_BYTES = 1 << 20, FOLD_GROUPS = 1024 };
 /* Pouring */
 
 struct pourer {
-    const struct grouping *grouping;
+    const struct hash_aggregate *aggregation;
     unsigned worker;
     struct error *err;
     bool failed;      /* and err is set */
@@ -37,7 +37,7 @@ static void end_piece(struct pourer *pourer)
 
 static bool flush(struct pourer *pourer)
 {
-    struct arena *arena = &pourer->grouping->tables[pourer->worker].scratch;
+    struct arena *arena = &pourer->aggregation->tables[pourer->worker].scratch;
     const size_t *ends = (const size_t *)pourer->ends.bytes;
     size_t count = pourer->ends.len / sizeof *ends / 2;
 
@@ -51,8 +51,8 @@ static bool flush(struct pourer *pourer)
         pieces[i % 2 * count + i / 2] =
             value_cell((struct str){ pourer->bytes.bytes + start, ends[i] - start });
     pourer->bytes.len = pourer->ends.len = 0;
-    return context_check(pourer->grouping->context, pourer->err) &&
-           sorter_add(pourer->grouping->sorter, pourer->worker,
+    return context_check(pourer->aggregation->context, pourer->err) &&
+           sorter_add(pourer->aggregation->sorter, pourer->worker,
                       &(struct keyed_rows){ pieces, pieces + count, .count = count }, pourer->err);
 }
 
@@ -75,17 +75,17 @@ static bool pour_item(void *arg, struct str item)
     return end_record(pourer);
 }
 
-static bool shed_items(struct pourer *pourer, struct group group)
+static bool spill_group_items(struct pourer *pourer, struct group group)
 {
-    const struct grouping *grouping = pourer->grouping;
+    const struct hash_aggregate *aggregation = pourer->aggregation;
 
     pourer->key = group.key;
-    for (uint32_t a = 0; a < grouping->plan.aggregate_count; a++) {
-        const struct aggregate *aggregate = grouping->plan.aggregates[a];
+    for (uint32_t a = 0; a < aggregation->plan.aggregate_count; a++) {
+        const struct aggregate *aggregate = aggregation->plan.aggregates[a];
 
         pourer->aggregate = a;
-        if (aggregate->shed &&
-            !aggregate->shed(group.states + grouping->offsets[a], pour_item, pourer))
+        if (aggregate->spill_items &&
+            !aggregate->spill_items(group.states + aggregation->offsets[a], pour_item, pourer))
             return !pourer->failed && error_memory(pourer->err);
     }
     return true;
@@ -93,36 +93,37 @@ static bool shed_items(struct pourer *pourer, struct group group)
 
 static bool pour_states(struct pourer *pourer, struct group group)
 {
-    const struct grouping *grouping = pourer->grouping;
+    const struct hash_aggregate *aggregation = pourer->aggregation;
     struct buf *out = &pourer->bytes;
 
     key_serialize(group.key, out);
     buf_add_byte(out, STATES);
     end_piece(pourer);
-    group_pack(grouping, &group, out);
+    group_pack(aggregation, &group, out);
     return end_record(pourer);
 }
 
-bool grouping_pour_to_sorter(struct grouping *grouping, unsigned worker, struct error *err)
+bool hash_aggregate_pour_to_sorter(struct hash_aggregate *aggregation, unsigned worker,
+                                   struct error *err)
 {
-    struct group_table *table = &grouping->tables[worker];
-    struct pourer pourer = { grouping, worker, err };
+    struct group_table *table = &aggregation->tables[worker];
+    struct pourer pourer = { aggregation, worker, err };
     bool ok = true;
 
     for (size_t id = 0; ok && id < table->keys.count; id++)
-        ok = shed_items(&pourer, group_at(grouping, table, id)) &&
-             pour_states(&pourer, group_at(grouping, table, id));
+        ok = spill_group_items(&pourer, group_at(aggregation, table, id)) &&
+             pour_states(&pourer, group_at(aggregation, table, id));
     ok = ok && flush(&pourer);
     buf_release(&pourer.bytes);
     buf_release(&pourer.ends);
-    grouping->sorts = true;
+    aggregation->sorts = true;
     return ok;
 }
 
 /* Folding what comes back */
 
 struct folder {
-    const struct grouping *grouping;
+    const struct hash_aggregate *aggregation;
     struct pool pool; /* of all the groups below, of which the last may be incomplete */
     size_t bytes;     /* that were loaded into it */
     struct group groups[FOLD_GROUPS];
@@ -140,20 +141,20 @@ static struct str take(struct str *from, size_t len)
 
 static bool load_group(struct folder *folder, struct str row, struct group *group)
 {
-    const struct grouping *grouping = folder->grouping;
-    size_t size = grouping->start_size + grouping->states_size;
+    const struct hash_aggregate *aggregation = folder->aggregation;
+    size_t size = aggregation->start_size + aggregation->states_size;
     char *room = arena_alloc(&folder->pool.arena, size);
 
     if (!room)
         return false;
     folder->bytes += size + row.len;
-    *group = group_in(grouping, room);
-    return group_unpack(grouping, row.bytes, group, &folder->pool);
+    *group = group_in(aggregation, room);
+    return group_unpack(aggregation, row.bytes, group, &folder->pool);
 }
 
 static bool deliver(struct folder *folder, unsigned worker, struct error *err)
 {
-    bool ok = groups_deliver(folder->grouping, worker, folder->groups, folder->count,
+    bool ok = groups_deliver(folder->aggregation, worker, folder->groups, folder->count,
                              &folder->scratch, err);
 
     pool_reset(&folder->pool);
@@ -177,16 +178,16 @@ static bool start_group(struct folder *folder, struct key key, struct str row)
 /* Fold in a later record of the last group. `section` is what follows the key. */
 static bool continue_group(struct folder *folder, struct str section, struct str row)
 {
-    const struct grouping *grouping = folder->grouping;
+    const struct hash_aggregate *aggregation = folder->aggregation;
     struct group *group = &folder->groups[folder->count - 1], more;
     uint32_t a;
 
     if (*take(&section, 1).bytes == STATES)
         return load_group(folder, row, &more) &&
-               groups_merge(grouping, group, &more, 1, &folder->pool);
+               groups_merge(aggregation, group, &more, 1, &folder->pool);
     memcpy(&a, take(&section, sizeof a).bytes, sizeof a);
-    return grouping->plan.aggregates[a]->review(group->states + grouping->offsets[a], section,
-                                                &folder->pool);
+    return aggregation->plan.aggregates[a]->merge_items(group->states + aggregation->offsets[a],
+                                                        section, &folder->pool);
 }
 
 static enum flow fold(void *arg, struct worker *worker, struct batch *batch)
@@ -226,19 +227,19 @@ static bool records_as_columns(UNUSED struct step *step, struct worker *worker,
 
 static bool drive_poured(struct step *step, struct error *err)
 {
-    const struct grouping *grouping = step->params;
+    const struct hash_aggregate *aggregation = step->params;
 
-    return step_drive_sorter(step, grouping->sorter, records_as_columns, err);
+    return step_drive_sorter(step, aggregation->sorter, records_as_columns, err);
 }
 
-bool grouping_merge_sorted(struct grouping *grouping, struct error *err)
+bool hash_aggregate_merge_sorted(struct hash_aggregate *aggregation, struct error *err)
 {
     static const struct node_type poured_node = { .name = "poured groups", .finish = drive_poured };
     struct meter meter = { 0 };
-    struct node plan = { &poured_node, grouping, .schema = SCHEMA_LINES, .meter = &meter };
-    struct folder folder = { grouping };
-    bool ok =
-        plan_visit(grouping->context, &plan, true, fold, &folder, err) && deliver(&folder, 0, err);
+    struct node plan = { &poured_node, aggregation, .schema = SCHEMA_LINES, .meter = &meter };
+    struct folder folder = { aggregation };
+    bool ok = plan_visit(aggregation->context, &plan, true, fold, &folder, err) &&
+              deliver(&folder, 0, err);
 
     pool_release(&folder.pool);
     arena_release(&folder.scratch);

@@ -17,17 +17,17 @@ enum { PIECE_ROWS = 1024 };
 static bool pick_by_key(struct keyed_rows *rows, const struct key *keys, bool nil,
                         struct key *picked, struct arena *arena)
 {
-    uint32_t *picks = ARENA_ARRAY(arena, uint32_t, rows->count);
+    uint32_t *selection = ARENA_ARRAY(arena, uint32_t, rows->count);
     size_t count = 0;
 
-    if (!picks || !picked)
+    if (!selection || !picked)
         return false;
     for (size_t i = 0; i < rows->count; i++) {
-        picks[count] = (uint32_t)i;
+        selection[count] = (uint32_t)i;
         picked[count] = keys[i];
         count += key_is_nil(keys[i]) == nil;
     }
-    return keyed_rows_pick(rows, arena, picks, count);
+    return keyed_rows_pick(rows, arena, selection, count);
 }
 
 bool join_spill_rights(struct join *join, const struct key *keys, struct keyed_rows rows,
@@ -92,7 +92,7 @@ struct task {
     struct join_table table; /* of a slice */
     struct buf positions;    /* of its rows, if orphans are wanted */
     size_t blocks_loaded;
-    struct tape_reader earlier; /* of the answers from the slices before */
+    struct spill_stream_reader earlier; /* of the answers from the slices before */
 };
 
 static bool has_more_slices(const struct task *task)
@@ -123,14 +123,14 @@ static bool load_slice(struct task *task)
 }
 
 /* Where only one match counts, that of this slice takes the place of an earlier one. */
-static bool answer_key(struct task *task, uint32_t id, struct tape *answers)
+static bool answer_key(struct task *task, uint32_t id, struct spill_stream *answers)
 {
     const struct join_table *table = &task->table;
     struct matches matches =
         id == KEY_ABSENT ? (struct matches){ 0 } : join_table_matches(table, id);
     bool replaces = id != KEY_ABSENT && table->keeps != KEEPS_ALL;
 
-    if (tape_length(task->earlier.tape) &&
+    if (spill_stream_length(task->earlier.stream) &&
         !answers_copy(&task->earlier, replaces ? NULL : answers, task->error))
         return false;
     for (uint32_t nth = matches.first; nth < matches.end; nth++)
@@ -140,32 +140,34 @@ static bool answer_key(struct task *task, uint32_t id, struct tape *answers)
     return answers_end(answers, task->error);
 }
 
-static bool answer_block(void *arg, struct docket *docket)
+static bool answer_block(void *arg, struct lookup_partition *partition)
 {
     struct task *task = arg;
 
-    key_table_find(&task->table.keys, docket->block.keys, docket->block.count, docket->ids);
+    key_table_find(&task->table.keys, partition->block.keys, partition->block.count,
+                   partition->ids);
     if (task->join->orphans)
-        join_table_mark(&task->table, docket->ids, docket->block.count);
-    for (size_t i = 0; i < docket->block.count; i++)
-        if (!answer_key(task, docket->ids[i], docket->answers))
+        join_table_mark(&task->table, partition->ids, partition->block.count);
+    for (size_t i = 0; i < partition->block.count; i++)
+        if (!answer_key(task, partition->ids[i], partition->answers))
             return false;
     return true;
 }
 
-static bool answer_from_slice(struct task *task, struct inquiry *inquiry)
+static bool answer_from_slice(struct task *task, struct external_lookup *lookup)
 {
-    struct docket docket = inquiry_docket(inquiry, task->partition, task->error);
-    struct tape earlier = *docket.answers;
+    struct lookup_partition partition =
+        lookup_lookup_partition(lookup, task->partition, task->error);
+    struct spill_stream earlier = *partition.answers;
 
-    task->earlier = (struct tape_reader){ .tape = &earlier };
-    *docket.answers = (struct tape){ earlier.stash, earlier.block_bytes };
+    task->earlier = (struct spill_stream_reader){ .stream = &earlier };
+    *partition.answers = (struct spill_stream){ earlier.store, earlier.block_bytes };
 
-    bool ok = docket_scan(&docket, answer_block, task);
+    bool ok = lookup_partition_scan(&partition, answer_block, task);
 
-    tape_reader_release(&task->earlier);
-    tape_release(&earlier);
-    return ok && tape_seal(docket.answers, task->error);
+    spill_stream_reader_release(&task->earlier);
+    spill_stream_release(&earlier);
+    return ok && spill_stream_seal(partition.answers, task->error);
 }
 
 static bool join_partition(void *arg, size_t partition, unsigned worker, struct error *err)
@@ -176,8 +178,8 @@ static bool join_partition(void *arg, size_t partition, unsigned worker, struct 
 
     do {
         ok = load_slice(&task);
-        for (unsigned i = 0; ok && i < join->lefts.inquiry_count; i++)
-            ok = answer_from_slice(&task, detour_inquiry(&join->lefts, i));
+        for (unsigned i = 0; ok && i < join->lefts.lookup_count; i++)
+            ok = answer_from_slice(&task, deferred_lookup(&join->lefts, i));
         ok = ok && (!join->orphans ||
                     join_keep_orphans(join, &task.table, (const uint64_t *)task.positions.bytes,
                                       worker, err));
@@ -190,8 +192,8 @@ static bool join_partition(void *arg, size_t partition, unsigned worker, struct 
 
 bool join_partitions(struct join *join, struct error *err)
 {
-    for (unsigned i = 0; i < join->lefts.inquiry_count; i++)
-        if (!inquiry_seal(detour_inquiry(&join->lefts, i), err))
+    for (unsigned i = 0; i < join->lefts.lookup_count; i++)
+        if (!lookup_seal(deferred_lookup(&join->lefts, i), err))
             return false;
 
     bool ok = partitions_finish_each(join->context, join_partition, join, err);

@@ -52,7 +52,7 @@ static size_t widest_line(struct batch *batch)
 
 static bool joins_lines(const struct join_params *params)
 {
-    return params->keeps != KEEPS_KEYS && params->pairing.left.shape == SHAPE_LINES;
+    return params->keeps != KEEPS_KEYS && params->output.left.shape == SHAPE_LINES;
 }
 
 /* The right side */
@@ -60,16 +60,16 @@ static bool joins_lines(const struct join_params *params)
 static bool drop_bare_keys(struct batch *batch)
 {
     const struct value *values = batch_column(batch, 1);
-    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
+    uint32_t *selection = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
     size_t kept = 0;
 
-    if (!values || !picks)
+    if (!values || !selection)
         return false;
     for (size_t i = 0; i < batch->count; i++) {
-        picks[kept] = i;
+        selection[kept] = i;
         kept += values[i].kind != VALUE_MISSING;
     }
-    return kept == batch->count || batch_pick(batch, picks, kept);
+    return kept == batch->count || batch_pick(batch, selection, kept);
 }
 
 /* Whoever else holds the budget, a small table is not worth spilling. */
@@ -102,7 +102,7 @@ static bool prepare_right(struct step *step, struct worker *worker, struct batch
         return error_memory(&worker->error);
     if (!batch->count)
         return true;
-    if (params->keeps != KEEPS_KEYS && !(built->rows = rows_encode(batch, &params->pairing.right)))
+    if (params->keeps != KEEPS_KEYS && !(built->rows = rows_encode(batch, &params->output.right)))
         return error_memory(&worker->error);
     built->keys = join_keys(params, &params->right_keys, batch, &worker->error);
     if (!built->keys)
@@ -131,7 +131,7 @@ static const struct node_type build_node = {
     .name = "build",
     .local_size = sizeof(struct built_rows),
     .ordered = true,
-    .absorbs = true,
+    .is_sink = true,
     .prepare = prepare_right,
     .push = push_right,
 };
@@ -139,7 +139,7 @@ static const struct node_type build_node = {
 static bool build(struct step *step, struct error *err)
 {
     struct join *join = step->state;
-    struct key_clashes *clashes = join->params->pairing.clashes;
+    struct key_clashes *clashes = join->params->output.clashes;
 
     if (!plan_run(join->context, &(struct node){ &build_node, join, step->node->side }, err))
         return false;
@@ -147,7 +147,7 @@ static bool build(struct step *step, struct error *err)
         return false;
     if (!join->rights)
         return join_table_seal(&join->table) || error_memory(err);
-    return partitions_seal(join->rights, err) && detour_open(&join->lefts, step, 0, err);
+    return partitions_seal(join->rights, err) && deferred_open(&join->lefts, step, 0, err);
 }
 
 /* Not in open, as an earlier stage may have yet to write what the side reads. */
@@ -210,7 +210,7 @@ static bool take_pairs(const struct join *join, struct probe *probe, struct batc
     if (!ours || !theirs)
         return error_memory(err);
     size_t count = probe_next(probe, &join->table, most, ours, theirs);
-    bool whole = probe->row == probe->count && picks_are_all(ours, count, batch->count);
+    bool whole = probe->row == probe->count && selection_is_all(ours, count, batch->count);
 
     if (!whole && !batch_pick(batch, ours, count))
         return error_memory(err);
@@ -220,7 +220,7 @@ static bool take_pairs(const struct join *join, struct probe *probe, struct batc
 
     if (!rights)
         return error_memory(err);
-    return pair_rows(&join->params->pairing, widths_of(join), batch, rights, err);
+    return pair_rows(&join->params->output, widths_of(join), batch, rights, err);
 }
 
 static enum flow stream_pairs(struct step *step, struct worker *worker, struct batch *batch,
@@ -249,7 +249,7 @@ static enum flow push_left(struct step *step, struct worker *worker, struct batc
     struct join *join = step->state;
     const struct join_params *params = join->params;
 
-    if (!build_once(step, &worker->error) || !detour_prepare(&join->lefts, worker, batch))
+    if (!build_once(step, &worker->error) || !deferred_prepare(&join->lefts, worker, batch))
         return FLOW_FAILED;
     if (params->orphans && joins_lines(params) && !note_left_width(join, batch))
         return flow_if_memory(worker, false);
@@ -261,7 +261,7 @@ static enum flow push_left(struct step *step, struct worker *worker, struct batc
     if (join->lefts.taken) {
         struct questions questions = questions_for_all(keys, batch->count);
 
-        return flow_of(detour_ask(&join->lefts, worker, batch, &questions));
+        return flow_of(deferred_ask(&join->lefts, worker, batch, &questions));
     }
 
     const uint32_t *ids = find_keys(join, keys, batch);
@@ -301,17 +301,17 @@ static bool pair_answers(struct step *step, struct worker *worker, struct batch 
     const struct join *join = step->state;
 
     return join->params->keeps == KEEPS_KEYS ||
-           pair_rows(&join->params->pairing, widths_of(join), batch, rights, &worker->error);
+           pair_rows(&join->params->output, widths_of(join), batch, rights, &worker->error);
 }
 
-static bool finish_detour(struct step *step, struct error *err)
+static bool finish_deferred(struct step *step, struct error *err)
 {
     struct join *join = step->state;
     unsigned wanted = (join->params->matched ? COLLECT_ANSWERED : 0) |
                       (join->params->unmatched ? COLLECT_UNANSWERED : 0);
 
     return join_partitions(join, err) &&
-           step_drive_detour(step, &join->lefts, wanted, pair_answers, err);
+           step_drive_deferred(step, &join->lefts, wanted, pair_answers, err);
 }
 
 static bool decode_orphans(struct step *step, struct worker *worker, const struct keyed_rows *rows,
@@ -319,7 +319,7 @@ static bool decode_orphans(struct step *step, struct worker *worker, const struc
 {
     const struct join *join = step->state;
 
-    return pair_orphans(&join->params->pairing, widths_of(join), batch, rows->rows, rows->count,
+    return pair_orphans(&join->params->output, widths_of(join), batch, rows->rows, rows->count,
                         &worker->error);
 }
 
@@ -327,13 +327,13 @@ static bool finish_join(struct step *step, struct error *err)
 {
     struct join *join = step->state;
 
-    if (!step_is_heard(step) && !(step->node->side->effects & EFFECT_WRITES))
+    if (!step_has_consumer(step) && !(step->node->side->effects & EFFECT_WRITES))
         return true;
     if (!build_once(step, err))
         return false;
-    if (join->lefts.taken && step_is_heard(step) && !finish_detour(step, err))
+    if (join->lefts.taken && step_has_consumer(step) && !finish_deferred(step, err))
         return false;
-    return !join->orphans || !step_is_heard(step) ||
+    return !join->orphans || !step_has_consumer(step) ||
            (join_keep_orphans(join, &join->table, NULL, 0, err) &&
             step_drive_sorter(step, join->orphans, decode_orphans, err));
 }
@@ -356,7 +356,7 @@ static void close_join(struct step *step)
     join_table_release(&join->table);
     budget_return(step->context, join->reserved);
     sorter_close(join->orphans);
-    detour_close(&join->lefts, step->context);
+    deferred_close(&join->lefts, step->context);
     partitions_close(join->rights);
     pthread_mutex_destroy(&join->building);
 }

@@ -27,7 +27,7 @@ struct join {
 
     /* Where the right side did not fit. */
     struct partitions *rights;
-    struct detour lefts;
+    struct deferred_rows lefts;
 };
 
 /* Give the table's rows that no left row found to join->orphans: by their numbers, if no positions.

@@ -11,71 +11,70 @@ static bool find_shared(struct row_key left, struct row_key right, bool by_name,
     return row_key_is_column(left, &key->left) && row_key_is_column(right, &key->right);
 }
 
-static bool name_columns(struct binder *binder, struct pairing *pairing)
+static bool name_columns(struct binder *binder, struct join_output *output)
 {
-    struct str *names =
-        BINDER_ARRAY(binder, struct str, pairing->left.width + pairing->right.width);
+    struct str *names = BINDER_ARRAY(binder, struct str, output->left.width + output->right.width);
 
     if (!names)
         return false;
-    memcpy(names, pairing->left.names, pairing->left.width * sizeof *names);
-    for (size_t c = 0; c < pairing->right.width; c++)
-        if (!pairing_drops(pairing, c))
-            names[pairing->both.width++] = pairing->right.names[c];
-    pairing->both.names = names;
-    return names_make_unique(binder->arena, names, pairing->both.width) ||
+    memcpy(names, output->left.names, output->left.width * sizeof *names);
+    for (size_t c = 0; c < output->right.width; c++)
+        if (!join_output_drops(output, c))
+            names[output->both.width++] = output->right.names[c];
+    output->both.names = names;
+    return names_make_unique(binder->arena, names, output->both.width) ||
            error_memory(binder->error);
 }
 
-static bool name_keys(struct binder *left, struct binder *right, struct pairing *pairing)
+static bool name_keys(struct binder *left, struct binder *right, struct join_output *output)
 {
-    pairing->clashes = bind_key_clashes(left, right);
-    for (size_t k = 0; pairing->clashes && k < pairing->shared_count; k++)
-        if (!key_clashes_share(pairing->clashes, pairing->shared[k].left_name,
-                               pairing->shared[k].right_name))
+    output->clashes = bind_key_clashes(left, right);
+    for (size_t k = 0; output->clashes && k < output->shared_count; k++)
+        if (!key_clashes_share(output->clashes, output->shared[k].left_name,
+                               output->shared[k].right_name))
             return error_memory(left->error);
-    return pairing->clashes;
+    return output->clashes;
 }
 
-bool bind_pairing(struct binder *left, const struct row_keys *left_keys, struct binder *right,
-                  const struct row_keys *right_keys, struct pairing *pairing)
+bool bind_join_output(struct binder *left, const struct row_keys *left_keys, struct binder *right,
+                      const struct row_keys *right_keys, struct join_output *output)
 {
-    pairing->both = pairing->left = *binder_schema(left);
-    pairing->right = *binder_schema(right);
-    pairing->shared = BINDER_ARRAY(left, struct shared_key, left_keys->count);
-    if (!pairing->shared)
+    output->both = output->left = *binder_schema(left);
+    output->right = *binder_schema(right);
+    output->shared = BINDER_ARRAY(left, struct shared_key, left_keys->count);
+    if (!output->shared)
         return false;
     for (size_t k = 0; k < left_keys->count; k++) {
-        struct shared_key *key = &pairing->shared[pairing->shared_count];
+        struct shared_key *key = &output->shared[output->shared_count];
 
-        if (find_shared(left_keys->items[k], right_keys->items[k], schema_is_json(&pairing->left),
+        if (find_shared(left_keys->items[k], right_keys->items[k], schema_is_json(&output->left),
                         key)) {
-            pairing->shared_count++;
-            pairing->reach = max_size(pairing->reach, key->right + 1);
+            output->shared_count++;
+            output->reach = max_size(output->reach, key->right + 1);
         }
     }
-    pairing->dropped = BINDER_ARRAY(left, bool, pairing->reach);
-    if (!pairing->dropped)
+    output->dropped = BINDER_ARRAY(left, bool, output->reach);
+    if (!output->dropped)
         return false;
-    for (size_t k = 0; k < pairing->shared_count; k++)
-        pairing->dropped[pairing->shared[k].right] = true;
-    if (pairing->left.names)
-        return name_columns(left, pairing);
-    pairing->both.width = 0;
-    return !schema_is_json(&pairing->left) || name_keys(left, right, pairing);
+    for (size_t k = 0; k < output->shared_count; k++)
+        output->dropped[output->shared[k].right] = true;
+    if (output->left.names)
+        return name_columns(left, output);
+    output->both.width = 0;
+    return !schema_is_json(&output->left) || name_keys(left, right, output);
 }
 
 /* Lines */
 
 /* Append the fields of a line that are not dropped, each after a tab. */
-static inline char *put_fields(const struct pairing *pairing, char *to, struct value line)
+static inline char *put_fields(const struct join_output *output, char *to, struct value line)
 {
     const char *from = line.bytes, *end = from + line.len;
 
-    for (size_t column = 0; column < pairing->reach; column++) {
+    for (size_t column = 0; column < output->reach; column++) {
         const char *tab = memchr(from, '\t', end - from);
 
-        if (!pairing->dropped[column]) {
+        if (!output->dropped[column]) {
             *to++ = '\t';
             to = copy_padded(to, from, (tab ? tab : end) - from);
         }
@@ -87,14 +86,14 @@ static inline char *put_fields(const struct pairing *pairing, char *to, struct v
     return copy_padded(to, from, end - from);
 }
 
-static bool pair_lines(const struct pairing *pairing, size_t right_width, struct batch *batch,
+static bool pair_lines(const struct join_output *output, size_t right_width, struct batch *batch,
                        const struct value *rights)
 {
     const struct value *lefts = batch_rows(batch);
     size_t blanks = right_width, room = 0;
 
-    for (size_t c = 0; c < min_size(right_width, pairing->reach); c++)
-        blanks -= pairing->dropped[c];
+    for (size_t c = 0; c < min_size(right_width, output->reach); c++)
+        blanks -= output->dropped[c];
     for (size_t i = 0; lefts && i < batch->count; i++)
         room += lefts[i].len + (rights[i].kind == VALUE_MISSING ? blanks : rights[i].len + 1) + 1;
     char *text = lefts ? arena_alloc(batch->arena, room) : NULL, *to = text;
@@ -107,8 +106,8 @@ static bool pair_lines(const struct pairing *pairing, size_t right_width, struct
         if (rights[i].kind == VALUE_MISSING)
             to = (char *)memset(joint, '\t', blanks) + blanks;
         else
-            to = put_fields(pairing, joint, rights[i]);
-        if (to == joint && pairing->always_tab)
+            to = put_fields(output, joint, rights[i]);
+        if (to == joint && output->always_tab)
             *to++ = '\t';
         *to++ = '\n';
     }
@@ -118,39 +117,39 @@ static bool pair_lines(const struct pairing *pairing, size_t right_width, struct
 
 /* Columns */
 
-static bool pair_columns(const struct pairing *pairing, struct batch *batch, struct batch *right)
+static bool pair_columns(const struct join_output *output, struct batch *batch, struct batch *right)
 {
-    struct column *columns = ARENA_ARRAY(batch->arena, struct column, pairing->both.width);
+    struct column *columns = ARENA_ARRAY(batch->arena, struct column, output->both.width);
     size_t width = 0;
 
     if (!columns)
         return false;
-    for (size_t c = 0; c < pairing->left.width; c++)
+    for (size_t c = 0; c < output->left.width; c++)
         if (!batch_handle(batch, c, &columns[width++]))
             return false;
-    for (size_t c = 0; c < pairing->right.width; c++)
-        if (!pairing_drops(pairing, c) && !batch_handle(right, c, &columns[width++]))
+    for (size_t c = 0; c < output->right.width; c++)
+        if (!join_output_drops(output, c) && !batch_handle(right, c, &columns[width++]))
             return false;
     batch_replace_columns(batch, columns, width);
     return true;
 }
 
 /* Start the batch with the left rows that right ones lack: all nil, but for the keys. */
-static bool make_up_columns(const struct pairing *pairing, size_t width, struct batch *batch,
+static bool make_up_columns(const struct join_output *output, size_t width, struct batch *batch,
                             struct batch *right)
 {
     const struct value *nils = values_repeat(batch->arena, value_nil(), right->count);
 
-    for (size_t k = 0; k < pairing->shared_count && !pairing->left.names; k++)
-        width = max_size(width, pairing->shared[k].left + 1);
+    for (size_t k = 0; k < output->shared_count && !output->left.names; k++)
+        width = max_size(width, output->shared[k].left + 1);
     struct column *columns = ARENA_ARRAY(batch->arena, struct column, width);
 
     if (!nils || !columns)
         return false;
     for (size_t c = 0; c < width; c++)
         columns[c] = (struct column){ .values = nils };
-    for (size_t k = 0; k < pairing->shared_count; k++) {
-        const struct shared_key *key = &pairing->shared[k];
+    for (size_t k = 0; k < output->shared_count; k++) {
+        const struct shared_key *key = &output->shared[k];
         struct value *keys = ARENA_ARRAY(batch->arena, struct value, right->count);
         const struct value *theirs = batch_column(right, key->right);
 
@@ -166,11 +165,11 @@ static bool make_up_columns(const struct pairing *pairing, size_t width, struct 
 
 /* Records */
 
-static const struct shared_key *shared_by_name(const struct pairing *pairing, struct str name)
+static const struct shared_key *shared_by_name(const struct join_output *output, struct str name)
 {
-    for (size_t k = 0; k < pairing->shared_count; k++)
-        if (str_equal(pairing->shared[k].right_name, name))
-            return &pairing->shared[k];
+    for (size_t k = 0; k < output->shared_count; k++)
+        if (str_equal(output->shared[k].right_name, name))
+            return &output->shared[k];
     return NULL;
 }
 
@@ -189,11 +188,11 @@ static bool add_left(struct json_builder *builder, struct arena *arena, struct v
 }
 
 /* With no left record, the keys of the right stand in for it, under the left's names. */
-static bool add_stand_in(const struct pairing *pairing, struct json_builder *builder,
+static bool add_stand_in(const struct join_output *output, struct json_builder *builder,
                          struct json_walk right)
 {
     while (json_next(&right)) {
-        const struct shared_key *key = shared_by_name(pairing, value_str(right.key));
+        const struct shared_key *key = shared_by_name(output, value_str(right.key));
 
         if (key && !str_equal(key->left_name, key->right_name))
             right.key = value_of_text(VALUE_STRING, key->left_name);
@@ -203,7 +202,7 @@ static bool add_stand_in(const struct pairing *pairing, struct json_builder *bui
     return !right.failed;
 }
 
-static bool build_record(const struct pairing *pairing, struct json_builder *builder,
+static bool build_record(const struct join_output *output, struct json_builder *builder,
                          struct arena *arena, const struct value *left, struct value right,
                          struct value *row)
 {
@@ -211,10 +210,10 @@ static bool build_record(const struct pairing *pairing, struct json_builder *bui
     struct value map;
 
     json_begin(builder, VALUE_MAP);
-    if (left ? !add_left(builder, arena, *left) : !add_stand_in(pairing, builder, walk))
+    if (left ? !add_left(builder, arena, *left) : !add_stand_in(output, builder, walk))
         return false;
     while (json_next(&walk)) {
-        struct value key = key_clashes_rename(pairing->clashes, walk.key);
+        struct value key = key_clashes_rename(output->clashes, walk.key);
 
         if (key.kind != VALUE_MISSING)
             json_add_member(builder, key, walk.value);
@@ -227,7 +226,7 @@ static bool is_map(struct value row)
     return row.len && row.bytes[0] == '{';
 }
 
-static bool pair_record(const struct pairing *pairing, struct json_builder *builder,
+static bool pair_record(const struct join_output *output, struct json_builder *builder,
                         struct arena *arena, const struct value *left, struct value right,
                         struct value *row, struct error *err)
 {
@@ -238,11 +237,11 @@ static bool pair_record(const struct pairing *pairing, struct json_builder *buil
         (void)error_failed(err, "only maps can be merged, and a record here is not one");
         return error_hint(err, "give it a name first, as in: select 'value = _'");
     }
-    return build_record(pairing, builder, arena, left, right, row) || error_memory(err);
+    return build_record(output, builder, arena, left, right, row) || error_memory(err);
 }
 
 /* NULL, with the error set, on failure. With no lefts, the right records stand alone. */
-static const struct value *pair_records(const struct pairing *pairing, const struct value *lefts,
+static const struct value *pair_records(const struct join_output *output, const struct value *lefts,
                                         struct batch *right, struct error *err)
 {
     struct json_builder builder = { 0 };
@@ -251,48 +250,48 @@ static const struct value *pair_records(const struct pairing *pairing, const str
     bool ok = (rows && rights) || error_memory(err);
 
     for (size_t i = 0; ok && i < right->count; i++)
-        ok = pair_record(pairing, &builder, right->arena, lefts ? &lefts[i] : NULL, rights[i],
+        ok = pair_record(output, &builder, right->arena, lefts ? &lefts[i] : NULL, rights[i],
                          &rows[i], err);
     json_builder_release(&builder);
     return ok ? rows : NULL;
 }
 
-bool pair_rows(const struct pairing *pairing, struct line_widths widths, struct batch *batch,
+bool pair_rows(const struct join_output *output, struct line_widths widths, struct batch *batch,
                const struct value *rights, struct error *err)
 {
     struct batch right = { batch->arena, batch->simd };
 
-    if (pairing->left.shape == SHAPE_LINES)
-        return pair_lines(pairing, widths.right, batch, rights) || error_memory(err);
-    if (!rows_decode(&right, &pairing->right, rights, batch->count))
+    if (output->left.shape == SHAPE_LINES)
+        return pair_lines(output, widths.right, batch, rights) || error_memory(err);
+    if (!rows_decode(&right, &output->right, rights, batch->count))
         return error_memory(err);
-    if (pairing->left.names)
-        return pair_columns(pairing, batch, &right) || error_memory(err);
+    if (output->left.names)
+        return pair_columns(output, batch, &right) || error_memory(err);
     const struct value *rows = batch_rows(batch);
 
     if (!rows)
         return error_memory(err);
-    rows = pair_records(pairing, rows, &right, err);
+    rows = pair_records(output, rows, &right, err);
     batch_replace_rows(batch, rows);
     return rows;
 }
 
-bool pair_orphans(const struct pairing *pairing, struct line_widths widths, struct batch *batch,
+bool pair_orphans(const struct join_output *output, struct line_widths widths, struct batch *batch,
                   const struct value *rights, size_t count, struct error *err)
 {
     struct batch right = { batch->arena, batch->simd };
 
-    if (!rows_decode(&right, &pairing->right, rights, count))
+    if (!rows_decode(&right, &output->right, rights, count))
         return error_memory(err);
-    if (schema_is_json(&pairing->left)) {
-        const struct value *rows = pair_records(pairing, NULL, &right, err);
+    if (schema_is_json(&output->left)) {
+        const struct value *rows = pair_records(output, NULL, &right, err);
 
         batch_set_rows(batch, rows, count);
         return rows;
     }
-    size_t width = pairing->left.names ? pairing->left.width : widths.left;
+    size_t width = output->left.names ? output->left.width : widths.left;
 
-    if (!make_up_columns(pairing, width, batch, &right))
+    if (!make_up_columns(output, width, batch, &right))
         return error_memory(err);
-    return pair_rows(pairing, widths, batch, rights, err);
+    return pair_rows(output, widths, batch, rights, err);
 }

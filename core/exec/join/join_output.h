@@ -11,13 +11,13 @@ struct line_widths {
 };
 
 /* The plans are alike, and the keys bound to them. */
-bool bind_pairing(struct binder *left, const struct row_keys *left_keys, struct binder *right,
-                  const struct row_keys *right_keys, struct pairing *pairing);
+bool bind_join_output(struct binder *left, const struct row_keys *left_keys, struct binder *right,
+                      const struct row_keys *right_keys, struct join_output *output);
 
 /* Add to each row of the batch a right one from rows_encode, or nothing where that is missing. */
-bool pair_rows(const struct pairing *pairing, struct line_widths widths, struct batch *batch,
+bool pair_rows(const struct join_output *output, struct line_widths widths, struct batch *batch,
                const struct value *rights, struct error *err);
 
 /* Start the batch again with right rows that have no left. */
-bool pair_orphans(const struct pairing *pairing, struct line_widths widths, struct batch *batch,
+bool pair_orphans(const struct join_output *output, struct line_widths widths, struct batch *batch,
                   const struct value *rights, size_t count, struct error *err);

@@ -130,8 +130,8 @@ static void hold_close(struct step *step)
 static const struct node_type hold_node = {
     .name = "wait for all keys",
     .state_size = sizeof(struct spool *),
-    .absorbs = true,
-    .hoards = true,
+    .is_sink = true,
+    .is_blocking = true,
     .open = hold_open,
     .push = hold_push,
     .finish = hold_finish,
@@ -220,7 +220,7 @@ bool key_clashes_resolve(struct key_clashes *clashes, struct context *context, s
 {
     struct node_type sink = census_node;
 
-    sink.absorbs = true;
+    sink.is_sink = true;
     if (clashes->reread &&
         !plan_run(context, &(struct node){ &sink, &clashes->left, clashes->reread }, err))
         return false;

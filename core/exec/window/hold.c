@@ -168,7 +168,7 @@ struct column *window_pass_recall(const struct window_pass *pass, size_t nth, si
         const struct window *window = &windows->items[i];
 
         if (window->kind == WINDOW_WHOLE)
-            columns[i] = (struct column){ pass->totals[i], .picks = ids };
+            columns[i] = (struct column){ pass->totals[i], .selection = ids };
         else if (window->kind == WINDOW_LEAD && !pass->ids)
             ok = lead_without_keys(pass, window, nth, &held, &columns[i], err);
         else

@@ -11,7 +11,7 @@
 struct windowing {
     struct window_pass pass;
     struct spool *held;
-    struct detour detour;
+    struct deferred_rows deferred;
 };
 
 struct window_local {
@@ -55,7 +55,7 @@ static bool attach_margin(const struct windows *windows, struct batch *batch,
 /* The detour */
 
 static bool answer_with(const struct window_pass *pass, struct column *margin, size_t count,
-                        struct arena *arena, struct tape *answers, struct error *err)
+                        struct arena *arena, struct spill_stream *answers, struct error *err)
 {
     struct batch batch = { arena, pass->context->simd };
 
@@ -70,7 +70,7 @@ static bool answer_with(const struct window_pass *pass, struct column *margin, s
 }
 
 /* Take rows into a pass, which holds their margin or else answers with it at once. */
-static bool pass_rows(struct window_pass *pass, struct batch *rows, struct tape *answers,
+static bool pass_rows(struct window_pass *pass, struct batch *rows, struct spill_stream *answers,
                       struct error *err)
 {
     struct window_arguments arguments;
@@ -107,8 +107,9 @@ static bool put_off(struct step *step, struct worker *worker, struct batch *batc
         return error_memory(err);
     if (theirs.count && !(questions.items.rows = rows_encode(&theirs, input_of(step->params))))
         return error_memory(err);
-    return (!count || pass_rows(&state->pass, &ours, detour_own_answers(&state->detour), err)) &&
-           detour_ask(&state->detour, worker, batch, &questions);
+    return (!count ||
+            pass_rows(&state->pass, &ours, deferred_own_answers(&state->deferred), err)) &&
+           deferred_ask(&state->deferred, worker, batch, &questions);
 }
 
 static bool put_off_held_rows(struct step *step, struct worker *worker)
@@ -119,7 +120,7 @@ static bool put_off_held_rows(struct step *step, struct worker *worker)
     bool ok = true;
 
     window_pass_forget_keys(&state->pass);
-    detour_unreserve(&state->detour, step->context);
+    deferred_unreserve(&state->deferred, step->context);
     for (size_t nth = 0; ok && nth < batches; nth++, arena_rewind(&worker->arena, mark)) {
         struct batch batch = { &worker->arena, step->context->simd };
         struct window_arguments arguments;
@@ -138,45 +139,46 @@ struct partition_pass {
     struct buf counts; /* of each block's rows */
 };
 
-static bool pass_block(void *arg, struct docket *docket)
+static bool pass_block(void *arg, struct lookup_partition *partition)
 {
     struct partition_pass *own = arg;
-    struct batch rows = { &docket->arena, own->pass.context->simd };
+    struct batch rows = { &partition->arena, own->pass.context->simd };
 
-    buf_add(&own->counts, &docket->block.count, sizeof docket->block.count);
-    if (own->counts.failed ||
-        !rows_decode(&rows, input_of(own->pass.windows), docket->block.rows, docket->block.count))
-        return error_memory(docket->error);
-    if (!pass_rows(&own->pass, &rows, docket->answers, docket->error))
+    buf_add(&own->counts, &partition->block.count, sizeof partition->block.count);
+    if (own->counts.failed || !rows_decode(&rows, input_of(own->pass.windows),
+                                           partition->block.rows, partition->block.count))
+        return error_memory(partition->error);
+    if (!pass_rows(&own->pass, &rows, partition->answers, partition->error))
         return false;
-    docket_weigh(docket, own->pass.table.count, window_pass_bytes(&own->pass));
+    lookup_partition_weigh(partition, own->pass.table.count, window_pass_bytes(&own->pass));
     return true;
 }
 
-static bool answer_held(struct window_pass *pass, const struct docket *docket, const size_t *counts)
+static bool answer_held(struct window_pass *pass, const struct lookup_partition *partition,
+                        const size_t *counts)
 {
-    struct error *err = docket->error;
+    struct error *err = partition->error;
     struct arena arena = { 0 };
     bool ok = window_pass_finish(pass, err);
 
-    for (size_t block = 0; ok && block < docket->blocks; block++, arena_reset(&arena)) {
+    for (size_t block = 0; ok && block < partition->blocks; block++, arena_reset(&arena)) {
         struct column *margin = window_pass_recall(pass, block, counts[block], &arena, err);
 
-        ok = margin && answer_with(pass, margin, counts[block], &arena, docket->answers, err);
+        ok = margin && answer_with(pass, margin, counts[block], &arena, partition->answers, err);
     }
     arena_release(&arena);
     return ok;
 }
 
-static bool solve_docket(void *arg, struct docket *docket)
+static bool solve_lookup_partition(void *arg, struct lookup_partition *partition)
 {
     const struct step *step = arg;
     const struct windows *windows = step->params;
     struct partition_pass own = { 0 };
-    bool ok = window_pass_open(&own.pass, windows, step->context, docket->error) &&
-              docket_scan(docket, pass_block, &own) &&
-              (!windows->holds || docket->too_large ||
-               answer_held(&own.pass, docket, (const size_t *)own.counts.bytes));
+    bool ok = window_pass_open(&own.pass, windows, step->context, partition->error) &&
+              lookup_partition_scan(partition, pass_block, &own) &&
+              (!windows->holds || partition->too_large ||
+               answer_held(&own.pass, partition, (const size_t *)own.counts.bytes));
 
     window_pass_close(&own.pass);
     buf_release(&own.counts);
@@ -204,9 +206,9 @@ static bool window_prepare(struct step *step, struct worker *worker, struct batc
     struct error ignored;
 
     *local = (struct window_local){ 0 };
-    if (!detour_prepare(&state->detour, worker, batch))
+    if (!deferred_prepare(&state->deferred, worker, batch))
         return false;
-    if (state->held && !state->detour.taken &&
+    if (state->held && !state->deferred.taken &&
         !(local->packed = batch_pack(batch, input_of(step->params))).bytes)
         return error_memory(&worker->error);
     local->ready = evaluate(step->params, batch, &local->arguments, &ignored);
@@ -234,10 +236,10 @@ static bool keep_to_budget(struct step *step, struct worker *worker)
 {
     struct windowing *state = step->state;
 
-    if (detour_may_wait(&state->detour, step->context, window_pass_bytes(&state->pass)) ||
+    if (deferred_may_wait(&state->deferred, step->context, window_pass_bytes(&state->pass)) ||
         !state->pass.table.count)
         return true;
-    return detour_open(&state->detour, step, DETOUR_CARRIES, &worker->error) &&
+    return deferred_open(&state->deferred, step, DEFERRED_CARRIES, &worker->error) &&
            (!state->held || put_off_held_rows(step, worker));
 }
 
@@ -253,8 +255,9 @@ static enum flow window_push(struct step *step, struct worker *worker, struct ba
     if (!local->ready && !window_evaluate(windows, &eval, &local->arguments))
         return FLOW_FAILED;
 
-    bool ok = state->detour.taken ? put_off(step, worker, batch, local->arguments.keys)
-                                  : pass_batch(step, worker, batch) && keep_to_budget(step, worker);
+    bool ok = state->deferred.taken
+                  ? put_off(step, worker, batch, local->arguments.keys)
+                  : pass_batch(step, worker, batch) && keep_to_budget(step, worker);
 
     if (!ok)
         worker->error.row = 0; /* the states have moved on, so nothing can be tried again */
@@ -295,10 +298,10 @@ static bool window_finish(struct step *step, struct error *err)
 {
     struct windowing *state = step->state;
 
-    if (state->detour.taken) {
+    if (state->deferred.taken) {
         window_pass_close(&state->pass);
-        return step_solve_detour(step, &state->detour, solve_docket, err) &&
-               step_drive_detour(step, &state->detour, COLLECT_ANSWERED, attach_answers, err);
+        return step_solve_deferred(step, &state->deferred, solve_lookup_partition, err) &&
+               step_drive_deferred(step, &state->deferred, COLLECT_ANSWERED, attach_answers, err);
     }
     if (!state->held || !state->pass.rows)
         return true;
@@ -327,16 +330,16 @@ static void window_close(struct step *step)
 
     window_pass_close(&state->pass);
     spool_close(state->held);
-    detour_close(&state->detour, step->context);
+    deferred_close(&state->deferred, step->context);
 }
 
 #define WINDOW_NODE                                                                                \
     .state_size = sizeof(struct windowing), .local_size = sizeof(struct window_local),             \
-    .ordered = true, .retries = true, .open = window_open, .prepare = window_prepare,              \
+    .ordered = true, .is_stateless = true, .open = window_open, .prepare = window_prepare,         \
     .push = window_push, .finish = window_finish, .close = window_close
 
 const struct node_type window_node = { "window", WINDOW_NODE };
-const struct node_type holding_window_node = { "window over all rows", WINDOW_NODE, .absorbs = true,
+const struct node_type holding_window_node = { "window over all rows", WINDOW_NODE, .is_sink = true,
                                                .conclude = window_conclude };
 
 const struct value *const *window_split(const struct expr_list *list, struct batch *batch)

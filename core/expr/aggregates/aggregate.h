@@ -60,8 +60,8 @@ struct aggregate {
      * Such a state sheds its items before it is written out. Once all that are left of a group's
      * states are merged, it reviews all of the items in order, and keeps only what it needs.
      */
-    bool (*shed)(void *state, item_sink *sink, void *arg);
-    bool (*review)(void *state, struct str item, struct pool *pool);
+    bool (*spill_items)(void *state, item_sink *sink, void *arg);
+    bool (*merge_items)(void *state, struct str item, struct pool *pool);
 };
 
 /* The aggregate that a call is of, or NULL if it is of a window function. */

@@ -125,7 +125,7 @@ static bool set_result(void *state, UNUSED struct arena *arena, struct value *ou
     return true;
 }
 
-static bool set_shed(void *state, item_sink *sink, void *arg)
+static bool set_spill_items(void *state, item_sink *sink, void *arg)
 {
     struct set *set = state;
     struct buf item = { 0 };
@@ -144,7 +144,7 @@ static bool set_shed(void *state, item_sink *sink, void *arg)
     return ok;
 }
 
-static bool set_review(void *state, struct str item, struct pool *pool)
+static bool set_merge_items(void *state, struct str item, struct pool *pool)
 {
     struct set *set = state;
 
@@ -171,6 +171,6 @@ const struct aggregate aggregate_count_distinct = {
     .update = set_update,
     .merge = set_merge,
     .result = set_result,
-    .shed = set_shed,
-    .review = set_review,
+    .spill_items = set_spill_items,
+    .merge_items = set_merge_items,
 };

@@ -149,7 +149,7 @@ static uint64_t sortable(int64_t n)
     return htobe64((uint64_t)n ^ 1ULL << 63);
 }
 
-static bool sample_shed(void *state, item_sink *sink, void *arg)
+static bool sample_spill_items(void *state, item_sink *sink, void *arg)
 {
     struct sample *sample = state;
 
@@ -164,7 +164,7 @@ static bool sample_shed(void *state, item_sink *sink, void *arg)
     return true;
 }
 
-static bool sample_review(void *state, struct str item, struct pool *pool)
+static bool sample_merge_items(void *state, struct str item, struct pool *pool)
 {
     struct sample *sample = state;
 
@@ -192,8 +192,8 @@ const struct aggregate aggregate_median = {
     .update = sample_update,
     .merge = sample_merge,
     .result = sample_result,
-    .shed = sample_shed,
-    .review = sample_review,
+    .spill_items = sample_spill_items,
+    .merge_items = sample_merge_items,
 };
 
 const struct aggregate aggregate_quantile = {
@@ -213,6 +213,6 @@ const struct aggregate aggregate_quantile = {
     .update = sample_update,
     .merge = sample_merge,
     .result = sample_result,
-    .shed = sample_shed,
-    .review = sample_review,
+    .spill_items = sample_spill_items,
+    .merge_items = sample_merge_items,
 };

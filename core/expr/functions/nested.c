@@ -22,16 +22,16 @@ static ALWAYS_INLINE const struct value *parse_those(const struct batch *batch,
                                                      const struct value *values,
                                                      bool (*test)(struct value), size_t *broken)
 {
-    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
+    uint32_t *selection = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
     size_t count = 0;
 
     *broken = batch->count;
-    for (size_t row = 0; picks && row < batch->count; row++) {
-        picks[count] = (uint32_t)row;
+    for (size_t row = 0; selection && row < batch->count; row++) {
+        selection[count] = (uint32_t)row;
         count += test(values[row]);
     }
     if (!count)
-        return picks ? values : NULL;
+        return selection ? values : NULL;
 
     struct value *parsed = ARENA_ARRAY(batch->arena, struct value, batch->count);
     struct error why;
@@ -39,15 +39,15 @@ static ALWAYS_INLINE const struct value *parse_those(const struct batch *batch,
     if (!parsed)
         return NULL;
     memcpy(parsed, values, batch->count * sizeof *values);
-    if (json_parse_lines(batch->arena, batch->simd, parsed, picks, count))
+    if (json_parse_lines(batch->arena, batch->simd, parsed, selection, count))
         return parsed;
-    for (const uint32_t *row = picks; row < picks + count; row++)
+    for (const uint32_t *row = selection; row < selection + count; row++)
         if (!json_parse(batch->arena, batch->simd, value_str(values[*row]), &parsed[*row], &why))
             *broken = min_size(*broken, *row);
     return parsed;
 }
 
-const struct value *values_revive(const struct batch *batch, const struct value *values)
+const struct value *values_parse_nested(const struct batch *batch, const struct value *values)
 {
     size_t broken;
 

@@ -15,7 +15,7 @@ static inline lanes is_quote(lanes bytes)
 }
 
 struct csv_index {
-    struct grid grid;
+    struct field_index fields;
     const struct layout *layout;
     struct str text;
     bool has_quotes, has_returns;
@@ -32,14 +32,14 @@ struct csv_index *csv_index(struct arena *arena, const struct simd *simd, struct
 
 static inline size_t csv_row_width(const struct csv_index *index, size_t row)
 {
-    return index->grid.starts[row + 1] - index->grid.starts[row];
+    return index->fields.starts[row + 1] - index->fields.starts[row];
 }
 
 /* With its newline. */
 static inline struct str csv_row_text(const struct csv_index *index, size_t row)
 {
-    const uint32_t *starts = index->grid.starts;
-    struct str text = grid_span(&index->grid, starts[row], starts[row + 1] - 1);
+    const uint32_t *starts = index->fields.starts;
+    struct str text = field_index_span(&index->fields, starts[row], starts[row + 1] - 1);
 
     return (struct str){ text.bytes, text.len + 1 };
 }
@@ -49,8 +49,8 @@ bool csv_row_is_misquoted(const struct csv_index *index, size_t row);
 
 size_t csv_frame(const struct layout *layout, void *state, const struct simd *simd,
                  struct str bytes, bool *within);
-bool csv_settle(struct layout *layout, const struct head *head, const struct read_options *options,
-                struct error *err);
+bool csv_sniff(struct layout *layout, const struct head *head, const struct read_options *options,
+               struct error *err);
 
 /* Writing */
 

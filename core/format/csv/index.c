@@ -205,16 +205,18 @@ static void restore_kinds(uint16_t kind, struct value *values, size_t count)
             value->kind = value->bytes[0] == '{' ? VALUE_MAP : VALUE_LIST;
 }
 
-static bool cut_fields(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
-                       size_t count, struct value *out, struct arena *arena)
+static bool cut_fields(const struct column_reader *reader, uint32_t field,
+                       const uint32_t *selection, size_t count, struct value *out,
+                       struct arena *arena)
 {
-    const struct csv_index *index = (const struct csv_index *)cutter;
+    const struct csv_index *index = (const struct csv_index *)reader;
     const struct layout *layout = index->layout;
-    struct grid grid = index->grid;
+    struct field_index fields = index->fields;
 
-    grid.flags = field < layout->width && layout->types ? layout->types[field].decimal_mark : 0;
-    grid_cut(&grid.cutter, field, picks, count, out, arena);
-    if (field >= grid.width || (index->has_returns && field + 1 == grid.width) || layout->padded)
+    fields.flags = field < layout->width && layout->types ? layout->types[field].decimal_mark : 0;
+    field_index_read(&fields.reader, field, selection, count, out, arena);
+    if (field >= fields.width || (index->has_returns && field + 1 == fields.width) ||
+        layout->padded)
         tidy(layout, field, out, count);
     if (index->has_quotes && !unquote(index, out, count, arena))
         return false;
@@ -316,18 +318,19 @@ struct csv_index *csv_index(struct arena *arena, const struct simd *simd, struct
     index->inner_lines = index->inner_count ? maps.newlines : NULL;
     if (state.inside)
         drop_open_row(index, &maps);
-    if (!grid_init(&index->grid, arena, simd, text, maps.ends, maps.fields, maps.rows, '\n'))
+    if (!field_index_init(&index->fields, arena, simd, text, maps.ends, maps.fields, maps.rows,
+                          '\n'))
         return NULL;
-    index->grid.cutter =
-        (struct cutter){ cut_fields, .verbatim = !index->has_quotes && !index->has_returns &&
-                                                 !layout->padded && !layout->kinds };
+    index->fields.reader =
+        (struct column_reader){ cut_fields, .verbatim = !index->has_quotes && !index->has_returns &&
+                                                        !layout->padded && !layout->kinds };
     return index;
 }
 
 bool csv_row_is_misquoted(const struct csv_index *index, size_t row)
 {
-    for (size_t i = index->grid.starts[row]; i < index->grid.starts[row + 1]; i++) {
-        struct str field = str_trim(grid_span(&index->grid, i, i));
+    for (size_t i = index->fields.starts[row]; i < index->fields.starts[row + 1]; i++) {
+        struct str field = str_trim(field_index_span(&index->fields, i, i));
         const char *p = field.bytes + 1, *end = field.bytes + field.len;
 
         if (!field.len || !memchr(field.bytes, '\n', field.len))

@@ -13,15 +13,15 @@ struct piece {
     const struct csv_index *index;
     uint64_t line;     /* of the first row */
     uint32_t *offsets; /* of the line of each row, and of the end; NULL if they are one to a line */
-    uint32_t *picks;   /* room for the rows that count */
-    size_t next;       /* row */
+    uint32_t *selection; /* room for the rows that count */
+    size_t next;         /* row */
     struct piece *outer;
 };
 
 static uint32_t *line_offsets(struct batch *batch, const struct csv_index *index)
 {
-    const uint32_t *ends = index->grid.ends - 1, *starts = index->grid.starts;
-    size_t rows = index->grid.rows;
+    const uint32_t *ends = index->fields.ends - 1, *starts = index->fields.starts;
+    size_t rows = index->fields.rows;
     uint32_t *offsets = ARENA_ARRAY(batch->arena, uint32_t, rows + 1), passed = 0;
     uint32_t *inner = ARENA_ARRAY(batch->arena, uint32_t, index->inner_count + 65);
 
@@ -46,8 +46,9 @@ static bool start_piece(struct chunk *chunk, struct batch *batch, struct str tex
         return false;
     *piece = (struct piece){ index, line, .outer = chunk->state };
     chunk->state = piece;
-    piece->picks = ARENA_ARRAY(batch->arena, uint32_t, index->grid.rows);
-    return piece->picks && (!index->inner_lines || (piece->offsets = line_offsets(batch, index)));
+    piece->selection = ARENA_ARRAY(batch->arena, uint32_t, index->fields.rows);
+    return piece->selection &&
+           (!index->inner_lines || (piece->offsets = line_offsets(batch, index)));
 }
 
 static uint64_t line_of(const struct piece *piece, size_t row)
@@ -78,12 +79,13 @@ static inline bool is_empty_row(const struct csv_index *index, size_t row)
 /* Empty fields past the last column hold nothing to lose. */
 static bool is_too_long(const struct csv_index *index, size_t row)
 {
-    const struct grid *grid = &index->grid;
+    const struct field_index *fields = &index->fields;
     size_t width = index->layout->width;
 
     return csv_row_width(index, row) > width &&
-           !is_bare(grid_span(grid, grid->starts[row] + width, grid->starts[row + 1] - 1),
-                    index->layout->separator);
+           !is_bare(
+               field_index_span(fields, fields->starts[row] + width, fields->starts[row + 1] - 1),
+               index->layout->separator);
 }
 
 static bool is_misquoted(const struct piece *piece, size_t row)
@@ -96,23 +98,23 @@ static bool is_misquoted(const struct piece *piece, size_t row)
 /* Whether every row plainly counts, as in most chunks. */
 static bool is_regular(const struct csv_index *index)
 {
-    const struct grid *grid = &index->grid;
-    const uint32_t *before = grid->ends - 1;
+    const struct field_index *fields = &index->fields;
+    const uint32_t *before = fields->ends - 1;
     unsigned char separator = (unsigned char)index->layout->separator;
     size_t doubtful = 0;
 
-    if (!grid->width || grid->width != index->layout->width ||
+    if (!fields->width || fields->width != index->layout->width ||
         (index->has_junk && index->inner_lines))
         return false;
-    for (size_t row = 0; row < grid->rows; row++, before += grid->width) {
-        unsigned char first = (unsigned char)grid->text[(uint32_t)(*before + 1)];
+    for (size_t row = 0; row < fields->rows; row++, before += fields->width) {
+        unsigned char first = (unsigned char)fields->text[(uint32_t)(*before + 1)];
 
         doubtful += (first <= ' ') | (first == separator);
     }
     return !doubtful;
 }
 
-static bool give_rows(const struct piece *piece, const uint32_t *picks, size_t count,
+static bool give_rows(const struct piece *piece, const uint32_t *selection, size_t count,
                       struct batch *batch)
 {
     const struct csv_index *index = piece->index;
@@ -121,16 +123,17 @@ static bool give_rows(const struct piece *piece, const uint32_t *picks, size_t c
 
     if (!columns)
         return false;
-    picks = count == index->grid.rows ? NULL : picks;
+    selection = count == index->fields.rows ? NULL : selection;
     for (uint32_t i = 0; i < layout->width; i++)
-        columns[i] = (struct column){ NULL, &index->grid.cutter, i, picks };
+        columns[i] = (struct column){ NULL, &index->fields.reader, i, selection };
     batch_set_columns(batch, columns, layout->width, count);
-    batch->origin =
-        (struct origin){ .line = piece->line, .line_offsets = piece->offsets, .picks = picks };
-    if (layout->separator == '\t' && layout->width == index->grid.width && !index->has_quotes &&
+    batch->origin = (struct origin){ .line = piece->line,
+                                     .line_offsets = piece->offsets,
+                                     .selection = selection };
+    if (layout->separator == '\t' && layout->width == index->fields.width && !index->has_quotes &&
         !index->has_returns && !layout->padded) { /* the rows print as they were read */
-        batch->rows = (struct column){ NULL, &index->grid.cutter, WHOLE_ROW, picks };
-        batch->text = picks ? (struct str){ 0 } : index->text;
+        batch->rows = (struct column){ NULL, &index->fields.reader, WHOLE_ROW, selection };
+        batch->text = selection ? (struct str){ 0 } : index->text;
     }
     return true;
 }
@@ -169,17 +172,17 @@ static bool read_csv(struct chunk *chunk, struct batch *batch)
 
     struct piece *piece = chunk->state;
     const struct csv_index *index = piece->index;
-    uint32_t *picks = piece->picks + piece->next;
-    size_t rows = index->grid.rows, row = piece->next, count = 0;
+    uint32_t *selection = piece->selection + piece->next;
+    size_t rows = index->fields.rows, row = piece->next, count = 0;
 
     if (!row && is_regular(index))
         row = count = rows;
     for (; row < rows && !is_too_long(index, row) && !is_misquoted(piece, row); row++) {
-        picks[count] = (uint32_t)row;
+        selection[count] = (uint32_t)row;
         count += !is_empty_row(index, row);
     }
     piece->next = row + 1;
-    if (!give_rows(piece, picks, count, batch))
+    if (!give_rows(piece, selection, count, batch))
         return false;
     if (row == rows)
         chunk->state = piece->outer;
@@ -198,9 +201,9 @@ static bool read_csv(struct chunk *chunk, struct batch *batch)
 }
 
 const struct format format_csv = {
-    "csv", "csv psv", SHAPE_TABLE, HEAD_BYTES, csv_settle, csv_frame, read_csv,
+    "csv", "csv psv", SHAPE_TABLE, HEAD_BYTES, csv_sniff, csv_frame, read_csv,
 };
 
 const struct format format_tsv = {
-    "tsv", "tsv tab", SHAPE_TABLE, HEAD_BYTES, csv_settle, .read = read_csv,
+    "tsv", "tsv tab", SHAPE_TABLE, HEAD_BYTES, csv_sniff, .read = read_csv,
 };

@@ -70,7 +70,7 @@ static size_t line_of(const struct trial *trial, const struct simd *simd, size_t
 {
     const struct csv_index *index = trial->index;
     const char *start =
-        row < index->grid.rows ? csv_row_text(index, row).bytes : index->text.bytes + index->end;
+        row < index->fields.rows ? csv_row_text(index, row).bytes : index->text.bytes + index->end;
 
     return simd->count(str_between(index->text.bytes, start), '\n');
 }
@@ -189,10 +189,10 @@ static enum column_kind kind_of(const struct value *cells, size_t count, uint8_t
 }
 
 /* A column goes by its own first cell that shows a mark; one that has none, by the others. */
-static bool settle_types(struct layout *layout, const struct head *head, struct str rows)
+static bool sniff_types(struct layout *layout, const struct head *head, struct str rows)
 {
     const struct csv_index *index = csv_index(head->arena, head->simd, rows, layout);
-    struct value *cells = index ? ARENA_ARRAY(head->arena, struct value, index->grid.rows) : NULL;
+    struct value *cells = index ? ARENA_ARRAY(head->arena, struct value, index->fields.rows) : NULL;
     size_t points = 0, commas = 0;
 
     if (!cells)
@@ -200,13 +200,13 @@ static bool settle_types(struct layout *layout, const struct head *head, struct 
     for (uint32_t field = 0; field < layout->width; field++) {
         uint8_t *mark = &layout->types[field].decimal_mark;
 
-        if (!index->grid.cutter.cut(&index->grid.cutter, field, NULL, index->grid.rows, cells,
-                                    head->arena))
+        if (!index->fields.reader.read(&index->fields.reader, field, NULL, index->fields.rows,
+                                       cells, head->arena))
             return false;
-        for (size_t row = 0; !*mark && row < index->grid.rows; row++)
+        for (size_t row = 0; !*mark && row < index->fields.rows; row++)
             if (has_mark(cells[row]))
                 *mark = (uint8_t)decimal_evidence(value_str(cells[row]));
-        layout->types[field].kind = kind_of(cells, index->grid.rows, *mark);
+        layout->types[field].kind = kind_of(cells, index->fields.rows, *mark);
         points += *mark == VALUE_DECIMAL_POINT;
         commas += *mark == VALUE_DECIMAL_COMMA;
     }
@@ -227,7 +227,7 @@ static bool find_types(struct layout *layout, const struct head *head, size_t st
 
     struct str text = head_lines(head, HEAD_BYTES);
 
-    return text.bytes && (start >= text.len || settle_types(layout, head, str_after(text, start)));
+    return text.bytes && (start >= text.len || sniff_types(layout, head, str_after(text, start)));
 }
 
 /* A first line such as sep=; is how a file tells a spreadsheet its separator. */
@@ -265,8 +265,8 @@ static struct trial *choose_dialect(struct layout *layout, struct head *head,
 }
 
 /* Whether the header and the rows after it all have a space after each separator. */
-static bool settle_padding(struct trial *trial, const struct head *head,
-                           const struct trial_row *header, bool *padded)
+static bool sniff_padding(struct trial *trial, const struct head *head,
+                          const struct trial_row *header, bool *padded)
 {
     struct str text = trial->index->text;
 
@@ -283,8 +283,8 @@ static bool error_unclosed(const struct layout *layout, const struct trial *tria
                         1ULL + layout->prefix_lines + line_of(trial, simd, SIZE_MAX));
 }
 
-bool csv_settle(struct layout *layout, const struct head *whole_head,
-                const struct read_options *options, struct error *err)
+bool csv_sniff(struct layout *layout, const struct head *whole_head,
+               const struct read_options *options, struct error *err)
 {
     struct head head = *whole_head;
 
@@ -304,7 +304,7 @@ bool csv_settle(struct layout *layout, const struct head *whole_head,
     if (header && !options->header_is_first && !find_header(trial, layout, &head, &header, err))
         return false;
     layout->headless = !header;
-    if (!settle_padding(trial, &head, header, &layout->padded))
+    if (!sniff_padding(trial, &head, header, &layout->padded))
         return error_memory(err);
     if (header && header >= trial->rows + trial->count) /* a quote after a space has swallowed it */
         return error_unclosed(layout, trial, head.simd, err);

@@ -38,7 +38,7 @@ static bool read_row(const struct csv_index *index, size_t number, struct arena 
     if (!(row->cells = ARENA_ARRAY(arena, struct value, row->width)))
         return false;
     for (uint32_t i = 0; i < row->width; i++) {
-        if (!index->grid.cutter.cut(&index->grid.cutter, i, &pick, 1, &row->cells[i], arena))
+        if (!index->fields.reader.read(&index->fields.reader, i, &pick, 1, &row->cells[i], arena))
             return false;
 
         struct str cell = str_trim(value_str(row->cells[i]));
@@ -96,7 +96,7 @@ bool trial_run(struct trial *trial, const struct head *head, struct str text)
     if (!(trial->index = csv_index(head->arena, head->simd, text, &trial->layout)))
         return false;
     trial->count = 0;
-    for (size_t i = 0; i < trial->index->grid.rows && trial->count < TRIAL_ROWS; i++) {
+    for (size_t i = 0; i < trial->index->fields.rows && trial->count < TRIAL_ROWS; i++) {
         struct trial_row *row = &trial->rows[trial->count];
 
         if (!read_row(trial->index, i, head->arena, row))
@@ -146,10 +146,10 @@ const struct format *delimited_format_of(const struct head *head)
 
 bool trial_is_padded(const struct trial *trial, const struct trial_row *row)
 {
-    const struct grid *grid = &trial->index->grid;
+    const struct field_index *fields = &trial->index->fields;
 
     for (size_t i = 0; i + 1 < row->width; i++)
-        if (grid->text[grid->ends[grid->starts[row->number] + i] + 1] != ' ')
+        if (fields->text[fields->ends[fields->starts[row->number] + i] + 1] != ' ')
             return false;
     return row->width > 1;
 }

@@ -57,11 +57,11 @@ bool json_parse(struct arena *arena, const struct simd *simd, struct str text, s
                 struct error *err);
 
 /*
- * The same for values[picks[0 … count)] in place, and far quicker. False, with nothing changed,
+ * The same for values[selection[0 … count)] in place, and far quicker. False, with nothing changed,
  * where one is broken or has several lines; the caller then parses each alone.
  */
 bool json_parse_lines(struct arena *arena, const struct simd *simd, struct value *values,
-                      const uint32_t *picks, size_t count);
+                      const uint32_t *selection, size_t count);
 
 /* The length of the JSON number that text starts with, or 0. */
 size_t json_number_length(struct str text);

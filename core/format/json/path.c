@@ -91,8 +91,8 @@ struct probe {
     size_t quoted_len; /* 0 if it has no key */
 };
 
-struct path_cutter {
-    struct cutter cutter;
+struct path_reader {
+    struct column_reader reader;
     const struct json_index *index;
     struct json_path path;
     struct probe spelled; /* with no key where no row can have it */
@@ -169,7 +169,7 @@ static bool find_element(const struct json_index *index, size_t closer, int64_t 
     return false;
 }
 
-static inline bool find_path(const struct path_cutter *path, size_t closer, struct place *place)
+static inline bool find_path(const struct path_reader *path, size_t closer, struct place *place)
 {
     const struct json_index *index = path->index;
 
@@ -190,15 +190,16 @@ static inline bool find_path(const struct path_cutter *path, size_t closer, stru
     return false;
 }
 
-static bool cut_path(const struct cutter *cutter, UNUSED uint32_t field, const uint32_t *picks,
-                     size_t count, struct value *out, struct arena *arena)
+static bool read_path(const struct column_reader *reader, UNUSED uint32_t field,
+                      const uint32_t *selection, size_t count, struct value *out,
+                      struct arena *arena)
 {
-    const struct path_cutter *path = (const struct path_cutter *)cutter;
+    const struct path_reader *path = (const struct path_reader *)reader;
     const struct json_index *index = path->index;
     bool by_walking = index->lexed.escaped_keys || !path->path.count;
 
     for (size_t i = 0; i < count; i++) {
-        size_t row = picks ? picks[i] : i;
+        size_t row = selection ? selection[i] : i;
         struct place place = { 0 };
 
         if (UNLIKELY(by_walking || index->rows[row].flags & VALUE_EDN_TWIN)) {
@@ -224,7 +225,7 @@ bool json_index_rows(struct batch *batch, struct error *err)
         return true;
 
     struct json_scan scan = { batch->arena, batch->simd, .lines = true };
-    const struct value *rows = batch->rows.values || batch->rows.cutter ? batch_rows(batch) : NULL;
+    const struct value *rows = batch->rows.values || batch->rows.reader ? batch_rows(batch) : NULL;
     struct str text = batch_text(batch);
 
     if (!text.bytes || !json_scan(&scan, text))
@@ -239,7 +240,7 @@ bool json_index_rows(struct batch *batch, struct error *err)
         scan.index->rows = rows; /* with their twins */
     if (batch->columns)
         batch_replace_rows(batch, scan.index->rows);
-    batch->fields = (struct column){ .cutter = &scan.index->cutter };
+    batch->fields = (struct column){ .reader = &scan.index->reader };
     return true;
 }
 
@@ -250,20 +251,20 @@ bool json_column(struct batch *batch, const struct json_path *path, struct colum
         return false;
 
     const struct json_index *index = json_index_of(batch);
-    struct path_cutter *cutter =
-        arena_alloc(batch->arena, sizeof *cutter + path->count * sizeof(struct probe));
+    struct path_reader *reader =
+        arena_alloc(batch->arena, sizeof *reader + path->count * sizeof(struct probe));
     struct str spelled = path->spelled;
 
-    if (!cutter)
+    if (!reader)
         return error_memory(err);
     if (!index->lexed.dotted_keys && spelled.len && spelled.len <= JSON_DOTTED_KEY_MAX &&
         (memchr(spelled.bytes, '.', spelled.len) || memchr(spelled.bytes, '[', spelled.len)))
         spelled = (struct str){ 0 };
-    *cutter = (struct path_cutter){
-        { cut_path }, index, *path, probe_of((struct json_step){ spelled, JSON_NO_INDEX })
+    *reader = (struct path_reader){
+        { read_path }, index, *path, probe_of((struct json_step){ spelled, JSON_NO_INDEX })
     };
     for (size_t i = 0; i < path->count; i++)
-        cutter->probes[i] = probe_of(path->steps[i]);
-    *column = (struct column){ .cutter = &cutter->cutter, .picks = batch->fields.picks };
+        reader->probes[i] = probe_of(path->steps[i]);
+    *column = (struct column){ .reader = &reader->reader, .selection = batch->fields.selection };
     return true;
 }

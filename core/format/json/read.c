@@ -237,8 +237,8 @@ static bool read_json(struct chunk *chunk, struct batch *batch)
  * In a file of objects one to a line, a line is the surest end of a broken one. So where those are
  * to be left out, it is read as JSON Lines.
  */
-static bool settle_json(struct layout *layout, const struct head *head,
-                        const struct read_options *options, UNUSED struct error *err)
+static bool sniff_json(struct layout *layout, const struct head *head,
+                       const struct read_options *options, UNUSED struct error *err)
 {
     struct str text = str_trim(head->text);
     size_t objects = 0, others = 0;
@@ -260,8 +260,8 @@ static bool settle_json(struct layout *layout, const struct head *head,
 }
 
 /* A bracket alone on the first line starts no JSON Lines, whatever the file is called. */
-static bool settle_jsonl(struct layout *layout, const struct head *head,
-                         const struct read_options *options, struct error *err)
+static bool sniff_jsonl(struct layout *layout, const struct head *head,
+                        const struct read_options *options, struct error *err)
 {
     struct str text = str_trim(head->text);
 
@@ -269,7 +269,7 @@ static bool settle_jsonl(struct layout *layout, const struct head *head,
         !str_in_list(str_trim((struct str){ text.bytes, first_line(text) }), "[ {"))
         return true;
     layout->format = &format_json;
-    return settle_json(layout, head, options, err);
+    return sniff_json(layout, head, options, err);
 }
 
 bool looks_like_json(const struct head *head)
@@ -289,9 +289,9 @@ bool looks_like_json(const struct head *head)
 }
 
 const struct format format_json = {
-    "json", "json geojson", SHAPE_RECORDS, 16 << 10, settle_json, frame_json, read_json,
+    "json", "json geojson", SHAPE_RECORDS, 16 << 10, sniff_json, frame_json, read_json,
 };
 
 const struct format format_jsonl = {
-    "jsonl", "jsonl ndjson", SHAPE_RECORDS, 0, settle_jsonl, .read = read_json,
+    "jsonl", "jsonl ndjson", SHAPE_RECORDS, 0, sniff_jsonl, .read = read_json,
 };

@@ -122,13 +122,14 @@ static inline enum between walk_between(struct json_scan *scan, struct walk *wal
     return scan->in_array ? AT_PROBLEM : AT_RECORD;
 }
 
-static bool cut_rows(const struct cutter *cutter, uint32_t field, const uint32_t *picks,
+static bool cut_rows(const struct column_reader *reader, uint32_t field, const uint32_t *selection,
                      size_t count, struct value *out, UNUSED struct arena *arena)
 {
-    const struct json_index *index = (const struct json_index *)cutter;
+    const struct json_index *index = (const struct json_index *)reader;
 
     for (size_t i = 0; i < count; i++)
-        out[i] = field && field != WHOLE_ROW ? value_missing() : index->rows[picks ? picks[i] : i];
+        out[i] = field && field != WHOLE_ROW ? value_missing()
+                                             : index->rows[selection ? selection[i] : i];
     return true;
 }
 
@@ -225,7 +226,7 @@ bool json_scan(struct json_scan *scan, struct str text)
     scan->word = scan->passed = 0;
     if (!(scan->index = ARENA_NEW(scan->arena, struct json_index)))
         return false;
-    scan->index->cutter.cut = cut_rows;
+    scan->index->reader.read = cut_rows;
 
     /* Most records are lines with no space, and are indexed where they lie. */
     if (str_ends_with(text, STR("\n")) && !in_array && !(scan->unwrap && text.bytes[0] == '[')) {
@@ -262,14 +263,14 @@ size_t json_source_offset(struct json_scan *scan, size_t offset)
 void json_set_rows(struct batch *batch, const struct json_scan *scan)
 {
     batch_set_rows(batch, scan->index->rows, scan->index->count);
-    batch->fields = (struct column){ .cutter = &scan->index->cutter };
+    batch->fields = (struct column){ .reader = &scan->index->reader };
     if (scan->verbatim)
         batch->text = scan->index->text;
 }
 
 const struct json_index *json_index_of(const struct batch *batch)
 {
-    const struct cutter *cutter = batch->columns ? NULL : batch->fields.cutter;
+    const struct column_reader *reader = batch->columns ? NULL : batch->fields.reader;
 
-    return cutter && cutter->cut == cut_rows ? (const struct json_index *)cutter : NULL;
+    return reader && reader->read == cut_rows ? (const struct json_index *)reader : NULL;
 }

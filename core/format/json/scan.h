@@ -82,7 +82,7 @@ static inline bool json_is_escape(const char *backslash)
 
 /* As a cutter it has one field, the row: JSON text holds no tab. */
 struct json_index {
-    struct cutter cutter;
+    struct column_reader reader;
     struct str text;
     struct json_lexed lexed;
     const uint32_t *tokens; /* offsets */
@@ -119,7 +119,7 @@ size_t json_source_offset(struct json_scan *scan, size_t offset);
 /* Give a batch the rows of a scan, with their index. */
 void json_set_rows(struct batch *batch, const struct json_scan *scan);
 
-/* The index of a batch's rows, which are batch->fields.picks of it; or NULL. */
+/* The index of a batch's rows, which are batch->fields.selection of it; or NULL. */
 const struct json_index *json_index_of(const struct batch *batch);
 
 /* Slices of valid JSON */
@@ -170,7 +170,7 @@ struct json_members {
 static inline bool json_members_of(struct json_members *members, const struct json_index *index,
                                    const struct batch *batch, size_t row)
 {
-    size_t picked = batch->fields.picks ? batch->fields.picks[row] : row;
+    size_t picked = batch->fields.selection ? batch->fields.selection[row] : row;
 
     if (!index || index->lexed.escaped_keys || index->rows[picked].bytes[0] != '{' ||
         index->rows[picked].flags & VALUE_EDN_TWIN)

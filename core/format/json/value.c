@@ -145,19 +145,19 @@ bool json_parse(struct arena *arena, const struct simd *simd, struct str text, s
 }
 
 bool json_parse_lines(struct arena *arena, const struct simd *simd, struct value *values,
-                      const uint32_t *picks, size_t count)
+                      const uint32_t *selection, size_t count)
 {
     struct json_scan scan = { arena, simd, .lines = true };
     struct value *parsed = ARENA_ARRAY(arena, struct value, count);
     size_t room = count;
 
     for (size_t i = 0; i < count; i++)
-        room += values[picks[i]].len;
+        room += values[selection[i]].len;
 
     char *text = parsed && room < UINT32_MAX ? arena_alloc(arena, room) : NULL, *to = text;
 
     for (size_t i = 0; text && i < count; i++) {
-        to = copy_padded(to, values[picks[i]].bytes, values[picks[i]].len);
+        to = copy_padded(to, values[selection[i]].bytes, values[selection[i]].len);
         *to++ = '\n';
     }
     if (!text || simd->count(str_between(text, to), '\n') != count ||
@@ -167,7 +167,7 @@ bool json_parse_lines(struct arena *arena, const struct simd *simd, struct value
         if (!json_decode(arena, scan.index->rows[i], &parsed[i]))
             return false;
     for (size_t i = 0; i < count; i++)
-        values[picks[i]] = parsed[i];
+        values[selection[i]] = parsed[i];
     return true;
 }
 

@@ -161,7 +161,7 @@ static bool receive_merge(struct save *save, struct str key, bool *merged, struc
     return true;
 }
 
-static bool settle(struct save *save, struct str ttl, struct error *err)
+static bool sniff(struct save *save, struct str ttl, struct error *err)
 {
     struct error refusal = { 0 };
     size_t merges = 0;
@@ -210,10 +210,10 @@ static bool write_batch(struct step *step, size_t nth, struct error *err)
             return error_memory(err);
         save->skipped += value_is_nil(sketch);
         if ((!value_is_nil(sketch) && !send_merge(save, key, sketch, err)) ||
-            (save->pending == REDIS_PIPELINE && !settle(save, params->ttl, err)))
+            (save->pending == REDIS_PIPELINE && !sniff(save, params->ttl, err)))
             return false;
     }
-    return settle(save, params->ttl, err);
+    return sniff(save, params->ttl, err);
 }
 
 static bool save_finish(struct step *step, struct error *err)
@@ -253,7 +253,7 @@ static void save_describe(const struct node *node, struct buf *out)
 static const struct node_type save_node = {
     .name = "merge into",
     .state_size = sizeof(struct save),
-    .absorbs = true,
+    .is_sink = true,
     .drains = true,
     .open = save_open,
     .push = save_push,

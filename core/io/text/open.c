@@ -147,15 +147,15 @@ static bool guard_inputs(struct binder *binder, struct inputs inputs)
 
 /* Their layouts */
 
-static bool settle_inputs(struct binder *binder, struct inputs inputs,
-                          const struct read_options *options)
+static bool sniff_inputs(struct binder *binder, struct inputs inputs,
+                         const struct read_options *options)
 {
-    if (!settle_files(binder, inputs.items, inputs.count, options))
+    if (!sniff_files(binder, inputs.items, inputs.count, options))
         return false;
     for (struct read_input *input = inputs.items; input < inputs.items + inputs.count; input++) {
-        if (input->bytes && !input->parquet && !settle_stream(binder, input, options))
+        if (input->bytes && !input->parquet && !sniff_stream(binder, input, options))
             return false;
-        if (input->parquet && !settle_parquet(binder, input))
+        if (input->parquet && !sniff_parquet(binder, input))
             return false;
         if (input->layout.titles)
             context_note(binder->context, "%s: skipped %llu title row%s above the header",
@@ -356,7 +356,7 @@ static bool bind_inputs(struct binder *binder, struct inputs inputs,
     bool records = false;
 
     if ((params.skip_bad && !guard_inputs(binder, inputs)) ||
-        !settle_inputs(binder, inputs, &request->options))
+        !sniff_inputs(binder, inputs, &request->options))
         return false;
     drop_empty(&inputs);
     if (!check_shapes(binder, inputs) || !check_options(binder, inputs, &request->options) ||

@@ -66,7 +66,7 @@ static bool read_description(struct binder *binder, struct str text, struct layo
                              struct buf *sql)
 {
     const struct csv_index *index = csv_index(binder->arena, binder->context->simd, text, layout);
-    size_t width = index ? index->grid.rows : 0;
+    size_t width = index ? index->fields.rows : 0;
     struct batch batch = { binder->arena, binder->context->simd, width };
     uint16_t *kinds = BINDER_ARRAY(binder, uint16_t, width);
 
@@ -76,9 +76,9 @@ static bool read_description(struct binder *binder, struct str text, struct layo
         return false;
 
     const struct value *names =
-        batch_resolve(&batch, &(struct column){ NULL, &index->grid.cutter, 0 });
+        batch_resolve(&batch, &(struct column){ NULL, &index->fields.reader, 0 });
     const struct value *types =
-        batch_resolve(&batch, &(struct column){ NULL, &index->grid.cutter, 1 });
+        batch_resolve(&batch, &(struct column){ NULL, &index->fields.reader, 1 });
 
     buf_add_text(sql, DUCKDB_SETTINGS "COPY (SELECT ");
     for (size_t i = 0; names && types && i < width; i++) {
@@ -115,7 +115,7 @@ static bool describe_file(struct binder *binder, int fd, struct layout *layout,
 }
 
 /* duckdb must seek, so what is compressed or piped goes through a scratch file. */
-bool settle_parquet(struct binder *binder, struct read_input *input)
+bool sniff_parquet(struct binder *binder, struct read_input *input)
 {
     struct layout *layout = &input->layout;
     struct program *program = BINDER_NEW(binder, struct program);

@@ -161,16 +161,16 @@ static size_t scan_records(const void *params, void *state, const struct simd *s
 /* Reading */
 
 struct constant {
-    struct cutter cutter;
+    struct column_reader reader;
     struct value value;
 };
 
-static bool cut_constant(const struct cutter *cutter, UNUSED uint32_t field,
-                         UNUSED const uint32_t *picks, size_t count, struct value *out,
-                         UNUSED struct arena *arena)
+static bool read_constant(const struct column_reader *reader, UNUSED uint32_t field,
+                          UNUSED const uint32_t *selection, size_t count, struct value *out,
+                          UNUSED struct arena *arena)
 {
     for (size_t i = 0; i < count; i++)
-        out[i] = ((const struct constant *)cutter)->value;
+        out[i] = ((const struct constant *)reader)->value;
     return true;
 }
 
@@ -183,13 +183,13 @@ static bool line_up(const struct read_params *params, const struct read_input *i
 
     if (!columns || !constants)
         return false;
-    constants[0] = (struct constant){ { cut_constant }, value_nil() };
-    constants[1] = (struct constant){ { cut_constant }, path };
+    constants[0] = (struct constant){ { read_constant }, value_nil() };
+    constants[1] = (struct constant){ { read_constant }, path };
     for (size_t i = 0; i < width; i++) {
         bool source = params->source.text.bytes && i + 1 == width;
 
         columns[i] = input->fields[i] == NO_FIELD
-                         ? (struct column){ .cutter = &constants[source].cutter }
+                         ? (struct column){ .reader = &constants[source].reader }
                          : batch->columns[input->fields[i]];
     }
     batch_replace_columns(batch, columns, width);

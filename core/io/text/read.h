@@ -54,10 +54,10 @@ bool bind_read(struct binder *binder, const struct read_params *params);
 
 /* settle.c: learn layouts, whose path is set, and whose format is where the name tells it. */
 
-bool settle_files(struct binder *binder, struct read_input *inputs, size_t count,
+bool sniff_files(struct binder *binder, struct read_input *inputs, size_t count,
+                 const struct read_options *options);
+bool sniff_stream(struct binder *binder, struct read_input *input,
                   const struct read_options *options);
-bool settle_stream(struct binder *binder, struct read_input *input,
-                   const struct read_options *options);
 
 /* program.c */
 
@@ -84,7 +84,7 @@ bool bind_into_scratch(struct binder *binder, int *fd);
 /* parquet.c */
 
 /* Set an input's layout, and its bytes to what duckdb makes of its file or its bytes. */
-bool settle_parquet(struct binder *binder, struct read_input *input);
+bool sniff_parquet(struct binder *binder, struct read_input *input);
 
 /* parquet_save.c */
 

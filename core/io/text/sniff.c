@@ -42,8 +42,8 @@ static bool has_enough(struct gathering *head)
     return head->text.failed || (!head->skip && head->text.len >= head->start + head->wanted);
 }
 
-static bool settle(struct read_input *input, struct gathering *gathered, bool ended,
-                   const struct read_options *options, struct head head, struct error *err)
+static bool sniff(struct read_input *input, struct gathering *gathered, bool ended,
+                  const struct read_options *options, struct head head, struct error *err)
 {
     bool full = has_enough(gathered);
 
@@ -54,7 +54,7 @@ static bool settle(struct read_input *input, struct gathering *gathered, bool en
     head.whole = ended && !full;
     input->empty = head.whole && !str_trim(head.text).len;
     input->parquet = !options->format && str_starts_with(head.text, STR("PAR1\x15"));
-    return input->parquet || layout_settle(&input->layout, head, options, err);
+    return input->parquet || layout_sniff(&input->layout, head, options, err);
 }
 
 /* Files, on all threads */
@@ -107,7 +107,7 @@ static bool leave_for_later(struct context *context, struct read_input *input)
     return true;
 }
 
-static bool settle_file(void *arg, size_t task, unsigned worker, struct error *err)
+static bool sniff_file(void *arg, size_t task, unsigned worker, struct error *err)
 {
     struct settling *settling = arg;
     struct read_input *input = &settling->inputs[task];
@@ -124,7 +124,7 @@ static bool settle_file(void *arg, size_t task, unsigned worker, struct error *e
     bool ok = (!options->encoding || recoder_open(&recoder, options->encoding, err)) &&
               input_open(&file, settling->context, input->layout.path, err) &&
               gather_file(&file, &recoder, &gathered, &ended, err) &&
-              settle(input, &gathered, ended, options, head, err) &&
+              sniff(input, &gathered, ended, options, head, err) &&
               (layout_keep(&input->layout, &settling->kept[worker]) || error_memory(err));
 
     if (file.regular) /* it is all to be read again */
@@ -136,8 +136,8 @@ static bool settle_file(void *arg, size_t task, unsigned worker, struct error *e
     return ok;
 }
 
-bool settle_files(struct binder *binder, struct read_input *inputs, size_t count,
-                  const struct read_options *options)
+bool sniff_files(struct binder *binder, struct read_input *inputs, size_t count,
+                 const struct read_options *options)
 {
     struct settling *settling = BINDER_NEW(binder, struct settling);
 
@@ -148,7 +148,7 @@ bool settle_files(struct binder *binder, struct read_input *inputs, size_t count
     settling->options = options;
 
     bool ok = binder_defer(binder, settling_release, settling) &&
-              parallel_for(binder->context, count, settle_file, settling, binder->error);
+              parallel_for(binder->context, count, sniff_file, settling, binder->error);
 
     for (unsigned i = 0; i < binder->context->threads; i++)
         arena_release(&settling->scratch[i]);
@@ -186,8 +186,8 @@ static bool peek_is_enough(void *arg, struct batch *batch)
     return peek->stopped = peek->brief;
 }
 
-bool settle_stream(struct binder *binder, struct read_input *input,
-                   const struct read_options *options)
+bool sniff_stream(struct binder *binder, struct read_input *input,
+                  const struct read_options *options)
 {
     const struct format *format = input->layout.format;
     struct binder branch = binder_branch(binder);
@@ -205,8 +205,8 @@ bool settle_stream(struct binder *binder, struct read_input *input,
 
     peek.ended |= !peek.stopped && (!peek.deadline || clock_now() < peek.deadline);
     ok = ok &&
-         settle(input, &peek.head, peek.ended, options,
-                (struct head){ .arena = &scratch, .simd = binder->context->simd }, binder->error) &&
+         sniff(input, &peek.head, peek.ended, options,
+               (struct head){ .arena = &scratch, .simd = binder->context->simd }, binder->error) &&
          (layout_keep(&input->layout, binder->arena) || error_memory(binder->error));
     input->bytes = branch.head;
     buf_release(&peek.head.text);

@@ -1,12 +1,12 @@
 /* Words that shells, SQL and data frames have taught people, and what weir has in their place. */
 #include "lang/syntax/internal.h"
 
-struct habit {
+struct foreign_command {
     const char *words, *hint;
 };
 
 /* These are refused even in a spell that is not worded, where `ls` would be the Lisp `s`. */
-static const struct habit habits[] = {
+static const struct foreign_command foreign_commands[] = {
     { "? man", "write .help" },
     { "exit quit", "Ctrl-D leaves the prompt" },
     { "ls dir pwd nc fzf !ls !pwd %ls %pwd", "a shell command stands in e[…], as in e[ls -l]" },
@@ -35,14 +35,14 @@ static const struct habit habits[] = {
 };
 
 /* These only get a hint, once they have been refused as guesses. */
-static const struct habit guesses[] = {
+static const struct foreign_command guesses[] = {
     { "info dtypes", "describe tells of each column" },
     { "unnest", "write flatten COL" },
     { "fill-down ffill", "write set x = running(last(x))" },
     { "fillna", "write set x = coalesce(x, 0)" },
 };
 
-static const char *find_hint(const struct habit *table, size_t count, struct str word)
+static const char *find_hint(const struct foreign_command *table, size_t count, struct str word)
 {
     for (size_t i = 0; i < count; i++)
         if (str_in_list(word, table[i].words))
@@ -50,14 +50,14 @@ static const char *find_hint(const struct habit *table, size_t count, struct str
     return NULL;
 }
 
-bool is_habit(struct str word)
+bool is_foreign_command(struct str word)
 {
-    return find_hint(habits, COUNT_OF(habits), word);
+    return find_hint(foreign_commands, COUNT_OF(foreign_commands), word);
 }
 
-const char *habit_hint(struct str word)
+const char *foreign_command_hint(struct str word)
 {
-    const char *hint = find_hint(habits, COUNT_OF(habits), word);
+    const char *hint = find_hint(foreign_commands, COUNT_OF(foreign_commands), word);
 
     return hint ? hint : find_hint(guesses, COUNT_OF(guesses), word);
 }

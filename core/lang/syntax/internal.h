@@ -70,7 +70,7 @@ struct attempt {
  * Judge a word that was read as terse operators, perhaps in vain. False, with the error set or
  * replaced, if it is more likely a slip for a verb, a name or a file.
  */
-bool check_for_slip(struct parser *parser, const struct attempt *attempt);
+bool check_for_typo(struct parser *parser, const struct attempt *attempt);
 
 /* Whether the token that comes next is a plain word, which a worded spell never takes for code. */
 bool parser_at_guess(const struct parser *parser, struct str token, bool after_bar);
@@ -84,5 +84,5 @@ bool parser_note_path(struct parser *parser, const char *path);
 bool refuse_guess(struct parser *parser, const struct word *word);
 
 /* What to write in place of another tool's word; NULL if this is none. */
-const char *habit_hint(struct str word);
-bool is_habit(struct str word); /* one that is never taken for ni's code */
+const char *foreign_command_hint(struct str word);
+bool is_foreign_command(struct str word); /* one that is never taken for ni's code */

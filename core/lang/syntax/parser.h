@@ -46,7 +46,7 @@ struct parser {
     struct word guess; /* its first plain word that became code or a literal, if it has text */
     size_t accepted;   /* the source before this has run already, so it holds no guess */
     const struct definition *definitions;
-    struct trail *trail; /* to add to, or NULL */
+    struct token_marks *token_marks; /* to add to, or NULL */
 };
 
 /* Parse from parser->next to the end of the statement: a line that the next does not continue. */

@@ -222,7 +222,7 @@ static bool parse_fresh(struct parser *parser, struct row *row)
         return false;
     attempt.parsed = parse_terse(parser, row);
     attempt.took_text = parser->free_texts > before.free_texts;
-    if (!check_for_slip(parser, &attempt))
+    if (!check_for_typo(parser, &attempt))
         return false;
     return !guess || !attempt.took_text || parser_note_guess(parser, &attempt.word);
 }

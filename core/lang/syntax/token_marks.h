@@ -22,7 +22,7 @@ struct mark {
 };
 
 /* Marks are in the order of their starts. Those of the stages in a def are left out. */
-struct trail {
+struct token_marks {
     struct mark *marks;
     size_t count;
 };

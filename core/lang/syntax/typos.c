@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { SHORTEST_SLIP = 5 };
+enum { SHORTEST_TYPO = 5 };
 
 static bool looks_like_data(const char *word)
 {
@@ -171,7 +171,7 @@ static bool stray_column(struct parser *parser, const struct attempt *attempt)
 /* Words such as && and desc end an expression, where their writer meant it to go on. */
 static bool check_for_foreign_word(struct parser *parser, const struct attempt *attempt)
 {
-    const char *hint = expr_slip_hint(attempt->word.text);
+    const char *hint = expr_foreign_hint(attempt->word.text);
 
     if (!hint || !attempt->verb || !ends_in_expression(attempt->verb->op))
         return true;
@@ -239,7 +239,8 @@ static bool check_for_call(struct parser *parser, const struct attempt *attempt)
 
 static bool unknown_word(struct parser *parser, const struct word *word, struct suggestion *nearest)
 {
-    const char *hint = habit_hint((struct str){ word->text.bytes, strcspn(word->text.bytes, "(") });
+    const char *hint =
+        foreign_command_hint((struct str){ word->text.bytes, strcspn(word->text.bytes, "(") });
 
     (void)error_spell(parser->error, word->at, "%s is not a verb, a name or a file",
                       word->text.bytes);
@@ -267,7 +268,7 @@ static bool check_plain_word(struct parser *parser, const struct attempt *attemp
     struct str text = attempt->word.text;
     bool parsed = attempt->parsed;
     bool plain = attempt->whole && is_word_byte(text.bytes[0]) && str_is_word(text, ".") &&
-                 text.len >= (parsed ? SHORTEST_SLIP : 3);
+                 text.len >= (parsed ? SHORTEST_TYPO : 3);
     bool lower_case = strspn(text.bytes, "abcdefghijklmnopqrstuvwxyz_,") == text.len;
     bool capital = isupper((unsigned char)text.bytes[0]);
     struct suggestion nearest = plain ? nearest_word(parser, text) : suggestion_for(text);
@@ -276,14 +277,14 @@ static bool check_plain_word(struct parser *parser, const struct attempt *attemp
         return unknown_word(parser, &attempt->word, &nearest);
     if (attempt->verb && (parsed || lower_case || capital) && is_stray_column(attempt))
         return stray_column(parser, attempt);
-    if ((attempt->whole && is_habit(text)) || (plain && lower_case && !parsed))
+    if ((attempt->whole && is_foreign_command(text)) || (plain && lower_case && !parsed))
         return unknown_word(parser, &attempt->word, &nearest);
     if (!parsed && attempt->guess && text.len > 2)
         return unknown_word(parser, &attempt->word, &nearest);
     return parsed;
 }
 
-bool check_for_slip(struct parser *parser, const struct attempt *attempt)
+bool check_for_typo(struct parser *parser, const struct attempt *attempt)
 {
     struct str text = attempt->word.text;
     bool parsed = attempt->parsed;
@@ -295,7 +296,7 @@ bool check_for_slip(struct parser *parser, const struct attempt *attempt)
             (int)strcspn(text.bytes, ":"), text.bytes);
     if (!check_for_cut_expression(parser, attempt) || !check_for_redirection(parser, attempt))
         return false;
-    if (parsed && attempt->after_bar && is_habit(text)) /* `wc` would be w[c] */
+    if (parsed && attempt->after_bar && is_foreign_command(text)) /* `wc` would be w[c] */
         return refuse_guess(parser, &attempt->word);
     if (parsed ? !attempt->took_text : parser->error->kind != ERROR_SPELL)
         return parsed;

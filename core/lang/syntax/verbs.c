@@ -186,8 +186,8 @@ static bool unknown_option(struct parser *parser, const struct op *op, const str
     for (size_t i = 0; i < VERB_OPTIONS_MAX && op->options[i].name; i++)
         suggestion_consider(&nearest, str_of(op->options[i].name));
     (void)error_spell(parser->error, name->at, "%s has no option %s", op->name, name->text.bytes);
-    if (habit_hint(name->text))
-        return error_hint(parser->error, "%s", habit_hint(name->text));
+    if (foreign_command_hint(name->text))
+        return error_hint(parser->error, "%s", foreign_command_hint(name->text));
     error_set_hint(parser->error, "see .help %s", op->name);
     return suggestion_offer(&nearest, parser->error);
 }

@@ -246,16 +246,16 @@ void *parser_alloc(struct parser *parser, size_t count, size_t size)
 
 bool parser_mark(struct parser *parser, struct mark mark)
 {
-    struct trail *trail = parser->trail;
+    struct token_marks *token_marks = parser->token_marks;
     struct mark *marks;
 
-    if (!trail)
+    if (!token_marks)
         return true;
-    marks = arena_grow(parser->arena, trail->marks, trail->count, sizeof *marks);
+    marks = arena_grow(parser->arena, token_marks->marks, token_marks->count, sizeof *marks);
     if (!marks)
         return error_memory(parser->error);
-    trail->marks = marks;
-    marks[trail->count++] = mark;
+    token_marks->marks = marks;
+    marks[token_marks->count++] = mark;
     return true;
 }
 

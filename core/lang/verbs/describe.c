@@ -26,10 +26,11 @@ static bool describe_open(struct step *step, struct error *err)
         if (!local->sketches)
             return error_memory(err);
     }
-    state->by_part = grouping_open(
-        step->context, (struct grouping_plan){ 1, figures, FIGURES, .has_twin = true }, err);
-    state->by_value = grouping_open(
-        step->context, (struct grouping_plan){ 2, figures, COUNT + 1, .has_twin = true }, err);
+    state->by_part = hash_aggregate_open(
+        step->context, (struct hash_aggregate_plan){ 1, figures, FIGURES, .has_twin = true }, err);
+    state->by_value = hash_aggregate_open(
+        step->context, (struct hash_aggregate_plan){ 2, figures, COUNT + 1, .has_twin = true },
+        err);
     return state->by_part && state->by_value;
 }
 
@@ -99,7 +100,7 @@ static bool add_sample(struct step *step, struct worker *worker, struct batch *b
     struct aggregate_rows inputs[FIGURES];
     const struct value *keys[] = { &(struct value){ .bytes = name, sizeof(uint32_t), VALUE_STRING },
                                    sample->values };
-    struct grouping_rows rows = {
+    struct hash_aggregate_rows rows = {
         batch, keys, true, sample->count, worker_positions(worker, sample->count), inputs
     };
 
@@ -117,13 +118,13 @@ static bool add_sample(struct step *step, struct worker *worker, struct batch *b
     part->types |= sample->types;
     if (sample->unclear)
         part->unclear = true;
-    if (!grouping_add(state->by_part, worker->id, &rows, &worker->error))
+    if (!hash_aggregate_add(state->by_part, worker->id, &rows, &worker->error))
         return false;
     if (part->crowded)
         return true;
     rows.one_key = false;
     keys[0] = values_repeat(batch->arena, *keys[0], sample->count);
-    return keys[0] ? grouping_add(state->by_value, worker->id, &rows, &worker->error)
+    return keys[0] ? hash_aggregate_add(state->by_value, worker->id, &rows, &worker->error)
                    : error_memory(&worker->error);
 }
 
@@ -186,8 +187,8 @@ static void describe_close(struct step *step)
 
     for (unsigned w = 0; w < step->context->threads; w++)
         pool_release(&((struct describe_local *)step_local(step, w))->pool);
-    grouping_close(state->by_part);
-    grouping_close(state->by_value);
+    hash_aggregate_close(state->by_part);
+    hash_aggregate_close(state->by_value);
     arena_release(&state->arena);
 }
 
@@ -195,9 +196,9 @@ static const struct node_type describe_node = {
     .name = "describe",
     .state_size = sizeof(struct describe_state),
     .local_size = sizeof(struct describe_local),
-    .absorbs = true,
-    .hoards = true,
-    .retries = true,
+    .is_sink = true,
+    .is_blocking = true,
+    .is_stateless = true,
     .costly = true,
     .open = describe_open,
     .push = describe_push,

@@ -40,7 +40,7 @@ struct describe_state {
     const struct str *names;
     size_t width;
     struct part *parts; /* two for each column */
-    struct grouping *by_part, *by_value;
+    struct hash_aggregate *by_part, *by_value;
     _Atomic uint64_t rows;
     pthread_mutex_t lock; /* of the arena and the parts, at the end */
     struct arena arena;

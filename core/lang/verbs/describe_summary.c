@@ -178,11 +178,11 @@ bool describe_finish(struct step *step, struct error *err)
 
     if (!cells || !columns)
         return error_memory(err);
-    if (!grouping_finish(state->by_part, take_figures, state, err))
+    if (!hash_aggregate_finish(state->by_part, take_figures, state, err))
         return false;
-    grouping_close(state->by_part);
+    hash_aggregate_close(state->by_part);
     state->by_part = NULL;
-    if (!grouping_finish(state->by_value, take_values, state, err))
+    if (!hash_aggregate_finish(state->by_value, take_values, state, err))
         return false;
     for (size_t c = 0; c < state->width; c++) {
         if (!context_check(step->context, err))

@@ -81,7 +81,7 @@ static enum flow spreading_end(struct spreading *spreading, enum flow flow)
 static enum flow spread_elements(struct spreading *spreading, const struct value *lists)
 {
     const struct batch *batch = spreading->batch;
-    const struct value *revived = values_revive(batch, lists);
+    const struct value *revived = values_parse_nested(batch, lists);
     enum flow flow = flow_if_memory(spreading->worker, revived && spreading_start(spreading));
 
     for (size_t row = 0; revived && flow == FLOW_MORE && row < batch->count; row++) {
@@ -140,7 +140,7 @@ static bool hollow(struct batch *batch, const struct expr *key, const struct val
         if (!value_is_nil((*lists)[row]))
             rows[count++] = (uint32_t)row;
     if (!rows || !nils || !batch_pick(batch, rows, count) ||
-        !(*lists = batch_resolve(batch, &(struct column){ *lists, .picks = rows })))
+        !(*lists = batch_resolve(batch, &(struct column){ *lists, .selection = rows })))
         return error_memory(err);
     return !count || set_key(batch, key, nils, err);
 }
@@ -204,7 +204,7 @@ static enum flow mapcat_push(struct step *step, struct worker *worker, struct ba
     return spread_elements(&(struct spreading){ step, worker, batch, .make = mapcat_piece }, lists);
 }
 
-static const struct node_type mapcat_node = { "mapcat", .retries = true, .push = mapcat_push,
+static const struct node_type mapcat_node = { "mapcat", .is_stateless = true, .push = mapcat_push,
                                               .describe = list_describe };
 
 static bool mapcat_bind(struct binder *binder, const struct stage *stage)

@@ -79,11 +79,11 @@ bool bind_hash_join(struct binder *left, struct binder *right, struct join_param
     if (!binder_may_await(left, right->head))
         return false;
     if (!filters &&
-        !bind_pairing(left, &params->left_keys, right, &params->right_keys, &params->pairing))
+        !bind_join_output(left, &params->left_keys, right, &params->right_keys, &params->output))
         return false;
     return bind_rel(left,
                     (struct rel){ REL_JOIN, .side = right->head,
-                                  .schema = filters ? *binder_schema(left) : params->pairing.both,
+                                  .schema = filters ? *binder_schema(left) : params->output.both,
                                   .join = *params });
 }
 

@@ -122,7 +122,7 @@ static bool pluck_finish(struct step *step, struct error *err)
     const struct plucking *plucking = step->params;
     unsigned long long dropped = *(_Atomic uint64_t *)step->state;
 
-    if (!dropped || plucking->quiet || !step_is_heard(step))
+    if (!dropped || plucking->quiet || !step_has_consumer(step))
         return true;
     (void)error_failed(
         err, "%llu parser error(s): lines that are broken or lack a field were dropped", dropped);

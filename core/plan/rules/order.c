@@ -90,7 +90,7 @@ static bool swap_sides(struct binder *binder, struct rel *rel)
     for (size_t column = 0; column < left->width; column++)
         columns.items[columns.count++] = (uint32_t)(right->width + column);
     for (uint32_t column = 0; column < right->width; column++)
-        if (!pairing_drops(&old.join.pairing, column))
+        if (!join_output_drops(&old.join.output, column))
             columns.items[columns.count++] = column;
 
     rel->input = old.side;
@@ -98,7 +98,7 @@ static bool swap_sides(struct binder *binder, struct rel *rel)
     rel->schema = (struct schema){ old.schema.shape, names, right->width + left->width };
     rel->join.left_keys = old.join.right_keys;
     rel->join.right_keys = old.join.left_keys;
-    rel->join.pairing = (struct pairing){ *right, *left, rel->schema };
+    rel->join.output = (struct join_output){ *right, *left, rel->schema };
     if (!rel_insert(binder, rel,
                     (struct rel){ REL_PROJECT, .at = old.at,
                                   .projection = { PROJECT_PICK, .columns = columns } }))

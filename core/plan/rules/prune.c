@@ -157,15 +157,15 @@ static const bool *needed_of(const struct reads *reads, size_t width)
 static bool prune_stored_side(struct binder *binder, struct rel *rel, const struct reads *passed)
 {
     size_t width = rel->side->schema.width;
-    struct pairing *pairing = &rel->join.pairing;
+    struct join_output *output = &rel->join.output;
     struct reads stored = { BINDER_ARRAY(binder, bool, width), passed->all };
 
     if (!stored.columns)
         return false;
     memcpy(stored.columns, passed->columns, width * sizeof(bool));
-    for (size_t k = 0; rel->join.orphans && k < pairing->shared_count; k++)
-        stored.columns[pairing->shared[k].right] = true;
-    pairing->right.needed = needed_of(&stored, width);
+    for (size_t k = 0; rel->join.orphans && k < output->shared_count; k++)
+        stored.columns[output->shared[k].right] = true;
+    output->right.needed = needed_of(&stored, width);
     return true;
 }
 

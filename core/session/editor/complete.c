@@ -199,10 +199,10 @@ static void find_word(struct offers *offers)
 /* The verb that the word at the cursor follows, if any. */
 static const struct op *last_verb(const struct offers *offers)
 {
-    const struct trail *trail = &offers->typed->trail;
+    const struct token_marks *token_marks = &offers->typed->token_marks;
 
-    for (size_t i = trail->count; i--;) {
-        const struct mark *mark = &trail->marks[i];
+    for (size_t i = token_marks->count; i--;) {
+        const struct mark *mark = &token_marks->marks[i];
 
         if (mark->stage && mark->stage->op->verb)
             return mark->stage->op;
@@ -215,7 +215,7 @@ static void gather(struct offers *offers)
     struct typed *typed = offers->typed;
     const struct statement *statement = &typed->statement;
     const struct mark *last =
-        typed->trail.count ? &typed->trail.marks[typed->trail.count - 1] : NULL;
+        typed->token_marks.count ? &typed->token_marks.marks[typed->token_marks.count - 1] : NULL;
     const struct dot_command *command = command_find(statement->name);
     const struct op *verb = last_verb(offers);
     size_t word;

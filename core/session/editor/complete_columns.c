@@ -49,9 +49,10 @@ static void look_at_input(struct look *look, const struct stage *stage)
     struct binder binder;
     size_t count = 0;
 
-    for (size_t i = 0; i < typed->trail.count; i++)
-        if (typed->trail.marks[i].kind == MARK_STAGE && typed->trail.marks[i].stage == stage)
-            spell = typed->trail.marks[i].spell;
+    for (size_t i = 0; i < typed->token_marks.count; i++)
+        if (typed->token_marks.marks[i].kind == MARK_STAGE &&
+            typed->token_marks.marks[i].stage == stage)
+            spell = typed->token_marks.marks[i].spell;
     if (!spell)
         return;
     for (const struct stage *before = spell->first; before && before != stage;

@@ -28,8 +28,8 @@ static struct place place_of(const struct typed *typed, size_t cursor)
     struct place place = { min_size(typed_source_offset(typed, cursor), source.len) };
     const struct mark *start = NULL;
 
-    for (size_t i = 0; i < typed->trail.count; i++) {
-        const struct mark *mark = &typed->trail.marks[i];
+    for (size_t i = 0; i < typed->token_marks.count; i++) {
+        const struct mark *mark = &typed->token_marks.marks[i];
         const struct stage *stage = mark->stage;
 
         if (mark->at.start > place.offset)
@@ -122,7 +122,7 @@ static bool add_spelled_out(const struct typed *typed, const struct place *place
 {
     const struct mark *mark = place->start + 1, *end = mark;
 
-    while (end < typed->trail.marks + typed->trail.count && end->kind == MARK_STAGE)
+    while (end < typed->token_marks.marks + typed->token_marks.count && end->kind == MARK_STAGE)
         end++;
     if (end - mark < 2)
         return false;

@@ -126,9 +126,10 @@ static size_t fault_start(const struct typed *typed)
     size_t blamed = typed->error.at.start, sound = stages_before(typed, blamed);
     struct span word = { (uint32_t)blamed };
 
-    for (size_t i = 0; i < typed->trail.count; i++)
-        if (typed->trail.marks[i].kind == MARK_START && typed->trail.marks[i].spell == typed->spell)
-            word = typed->trail.marks[i].at;
+    for (size_t i = 0; i < typed->token_marks.count; i++)
+        if (typed->token_marks.marks[i].kind == MARK_START &&
+            typed->token_marks.marks[i].spell == typed->spell)
+            word = typed->token_marks.marks[i].at;
     /* The last word to start a stage is sound where a stray bracket or quote comes after it. */
     if (word.end < blamed && sound && nth_stage(typed->spell, sound - 1)->at.start >= word.start)
         return blamed;

@@ -124,7 +124,7 @@ void roles_of_statement(struct typed *typed, size_t from, size_t cursor, unsigne
 {
     const struct palette palette = { typed, roles };
     const struct statement *statement = &typed->statement;
-    const struct mark *marks = typed->trail.marks;
+    const struct mark *marks = typed->token_marks.marks;
     const struct mark *half = typed_half_word(typed, typed_source_offset(typed, cursor));
 
     memset(roles + from, UNREAD, typed->end - from);
@@ -132,8 +132,8 @@ void roles_of_statement(struct typed *typed, size_t from, size_t cursor, unsigne
         memset(roles + statement->at.start,
                statement->kind == STATEMENT_COMMAND ? WEIR_VERB : WEIR_NAME,
                statement->at.end - statement->at.start);
-    for (size_t i = 0; i < typed->trail.count; i++)
-        tint_mark(&palette, &marks[i], i + 1 < typed->trail.count ? &marks[i + 1] : NULL);
+    for (size_t i = 0; i < typed->token_marks.count; i++)
+        tint_mark(&palette, &marks[i], i + 1 < typed->token_marks.count ? &marks[i + 1] : NULL);
     if (half)
         tint(&palette, half->at.start, half->at.end, WEIR_PLAIN);
     tint_the_rest(typed->cell.bytes, from, typed->end, roles);

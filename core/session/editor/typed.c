@@ -20,13 +20,13 @@ static void parse(struct typed *typed)
     struct run *run = &typed->run;
     size_t start = typed->statement.start;
 
-    run->parser.trail = &typed->trail;
+    run->parser.token_marks = &typed->token_marks;
     typed->spell = typed->statement.kind == STATEMENT_DEF
                        ? run_parse(run, typed->cell, start)
                        : statement_parse(run, typed->cell, start);
     typed->parsed = typed->spell;
-    if (!typed->parsed && typed->trail.count)
-        typed->spell = typed->trail.marks[0].spell;
+    if (!typed->parsed && typed->token_marks.count)
+        typed->spell = typed->token_marks.marks[0].spell;
 }
 
 bool typed_open(struct typed *typed, struct weir *weir, const char *cell, size_t offset)
@@ -98,8 +98,8 @@ const struct mark *typed_half_word(struct typed *typed, size_t offset)
 {
     const char *source = typed->run.parser.source.bytes;
 
-    for (size_t i = 0; i < typed->trail.count; i++) {
-        const struct mark *mark = &typed->trail.marks[i];
+    for (size_t i = 0; i < typed->token_marks.count; i++) {
+        const struct mark *mark = &typed->token_marks.marks[i];
         struct str text = { source + mark->at.start, mark->at.end - mark->at.start };
 
         /* One letter is more likely the operator that it spells. */
@@ -158,7 +158,7 @@ const char *answer_with(struct weir *weir, struct buf *text)
 static bool ends_in_open_expression(struct typed *typed)
 {
     const struct mark *last =
-        typed->trail.count ? &typed->trail.marks[typed->trail.count - 1] : NULL;
+        typed->token_marks.count ? &typed->token_marks.marks[typed->token_marks.count - 1] : NULL;
     struct str source = typed->run.parser.source;
     struct str longer = arena_printf(&typed->run.arena, "%.*s\nx", STR_ARG(source));
 

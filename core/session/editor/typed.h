@@ -15,7 +15,7 @@ struct typed {
     struct statement statement;
     size_t end; /* in the cell */
 
-    struct trail trail;
+    struct token_marks token_marks;
     const struct spell *spell; /* the stages that parsed; NULL if there is no spell */
     bool parsed;               /* all of it did; else the error says why not */
 };

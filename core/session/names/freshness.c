@@ -63,17 +63,17 @@ static bool is_version(const struct name *name, bool was_def, const char *versio
 
 static void inherit(struct verdict *verdict, struct name *source)
 {
-    const struct drift *drift = &source->verdict.drift;
+    const struct staleness *staleness = &source->verdict.staleness;
 
-    if (!verdict->cause && drift->changed)
+    if (!verdict->cause && staleness->changed)
         verdict->cause = source;
-    if (!verdict->drift.changed)
-        verdict->drift.changed = drift->changed;
-    if (!verdict->drift.gone)
-        verdict->drift.gone = drift->gone;
+    if (!verdict->staleness.changed)
+        verdict->staleness.changed = staleness->changed;
+    if (!verdict->staleness.gone)
+        verdict->staleness.gone = staleness->gone;
 }
 
-static bool judge_source(struct run *run, const struct dict_item *source, bool was_def,
+static bool check_source(struct run *run, const struct dict_item *source, bool was_def,
                          struct verdict *verdict)
 {
     struct arena *arena = &run->root->names.arena;
@@ -82,71 +82,71 @@ static bool judge_source(struct run *run, const struct dict_item *source, bool w
     if (!names_use(run, source->key, &name))
         return false;
     if (!name)
-        return DRIFT_SAY(arena, verdict->drift.gone, "%s has been dropped", source->key) ||
+        return STALENESS_SAY(arena, verdict->staleness.gone, "%s has been dropped", source->key) ||
                error_memory(run->error);
     if (!is_version(name, was_def, source->value) &&
-        !DRIFT_SAY(arena, verdict->drift.changed, "%s%s has changed",
-                   name_is_def(name) ? "def " : "", source->key))
+        !STALENESS_SAY(arena, verdict->staleness.changed, "%s%s has changed",
+                       name_is_def(name) ? "def " : "", source->key))
         return error_memory(run->error);
-    if (!judge_name(run, name))
+    if (!check_name(run, name))
         return false;
     inherit(verdict, name);
     return true;
 }
 
-static bool judge_all(struct run *run, const struct sources *sources, struct verdict *verdict)
+static bool check_all(struct run *run, const struct sources *sources, struct verdict *verdict)
 {
     if (!context_check(&run->context, run->error) ||
-        !sources_check(sources, run->weir->store.owner, &run->root->names.arena, &verdict->drift,
-                       run->error))
+        !sources_check(sources, run->weir->store.owner, &run->root->names.arena,
+                       &verdict->staleness, run->error))
         return false;
     DICT_EACH (def, &sources->defs)
-        if (!judge_source(run, def, true, verdict))
+        if (!check_source(run, def, true, verdict))
             return false;
     DICT_EACH (name, &sources->names)
-        if (!judge_source(run, name, false, verdict))
+        if (!check_source(run, name, false, verdict))
             return false;
     return true;
 }
 
-bool judge_sources(struct run *run, const struct sources *sources, struct drift *drift)
+bool check_sources(struct run *run, const struct sources *sources, struct staleness *staleness)
 {
     struct verdict verdict = { 0 };
-    bool ok = judge_all(run, sources, &verdict);
+    bool ok = check_all(run, sources, &verdict);
 
-    *drift = verdict.drift;
+    *staleness = verdict.staleness;
     return ok;
 }
 
-static bool has_drifted(struct drift drift)
+static bool has_drifted(struct staleness staleness)
 {
-    return drift.changed || drift.gone;
+    return staleness.changed || staleness.gone;
 }
 
 static bool judge_steps(struct run *run, const struct catalog_entry *entry, struct verdict *verdict)
 {
     for (size_t i = entry_first_followed(entry); i < entry->count; i++) {
-        if (!verdict->drift.changed)
+        if (!verdict->staleness.changed)
             verdict->step = i;
-        if (!judge_all(run, entry->steps[i].sources, verdict))
+        if (!check_all(run, entry->steps[i].sources, verdict))
             return false;
     }
     return true;
 }
 
-bool judge_name(struct run *run, struct name *name)
+bool check_name(struct run *run, struct name *name)
 {
     struct weir *weir = run->weir;
     const struct sources *flat = dict_get(&weir->flattened, name->text);
     struct verdict verdict = { .reached = true };
-    struct drift drift = { 0 };
+    struct staleness staleness = { 0 };
 
     if (name->verdict.reached)
         return true;
-    if (flat && !judge_sources(run, flat, &drift))
+    if (flat && !check_sources(run, flat, &staleness))
         return false;
     name->verdict = verdict; /* fresh for now, so that no catalog can make this loop */
-    if (flat && !has_drifted(drift))
+    if (flat && !has_drifted(staleness))
         return true;
     judge_forget(weir, name->text);
     if (!judge_steps(run, name->entry, &verdict)) {
@@ -154,7 +154,7 @@ bool judge_name(struct run *run, struct name *name)
         return false;
     }
     name->verdict = verdict;
-    if (name->used && !name->redefined && !has_drifted(verdict.drift))
+    if (name->used && !name->redefined && !has_drifted(verdict.staleness))
         flatten(weir, name);
     return true;
 }
@@ -212,14 +212,14 @@ static struct search search_for_name(struct run *run, const char *name)
     return search;
 }
 
-bool judge_made_from(struct run *run, struct name *name, const char *source)
+bool is_made_from(struct run *run, struct name *name, const char *source)
 {
     struct search search = search_for_name(run, source);
 
     return search_name(&search, name);
 }
 
-bool judge_follows(struct run *run, const struct sources *sources, const char *source)
+bool sources_follow(struct run *run, const struct sources *sources, const char *source)
 {
     struct search search = search_for_name(run, source);
 
@@ -231,7 +231,7 @@ static bool has_written_file(const struct sources *sources, const void *written)
     return sources_overwritten(sources, written);
 }
 
-bool judge_overwritten(struct run *run, struct name *name, const struct dict *written)
+bool check_overwritten(struct run *run, struct name *name, const struct dict *written)
 {
     struct search search = search_start(run, has_written_file, written);
 
@@ -255,18 +255,18 @@ static const char *state_of(const struct name *name)
         return "def";
     if (entry_last(name->entry)->pinned)
         return "pinned";
-    if (has_drifted(name->verdict.drift))
+    if (has_drifted(name->verdict.staleness))
         return "stale";
     return is_snapshot(name->entry) ? "snapshot" : "fresh";
 }
 
 static const char *reason_of(const struct name *name)
 {
-    const struct drift *drift = &name->verdict.drift;
+    const struct staleness *staleness = &name->verdict.staleness;
 
     if (name->redefined)
         return "another process has redefined it";
-    return drift->changed ? drift->changed : drift->gone ? drift->gone : "";
+    return staleness->changed ? staleness->changed : staleness->gone ? staleness->gone : "";
 }
 
 static struct str spells_of(struct run *run, const struct catalog_entry *entry)
@@ -292,7 +292,7 @@ bool names_describe(struct run *run, const char *text, struct name_info *info)
 
     if (!name)
         return run_check_lookups(run) && error_failed(run->error, "no such name: %s", text);
-    if (!judge_name(run, name))
+    if (!check_name(run, name))
         return false;
     *info = (struct name_info){
         .state = state_of(name),

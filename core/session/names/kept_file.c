@@ -143,7 +143,7 @@ static bool write_file(struct kept *kept, struct binder *binder)
         !draft_open(&kept->draft, kept->path->text.bytes, 0666, binder->error))
         return false;
     if (plain ? !write_plain(binder, &kept->draft)
-              : !derive_store(run, binder, write_plain, &kept->draft, &rows))
+              : !materialize_plan(run, binder, write_plain, &kept->draft, &rows))
         return false;
     if (!save_record(kept, rows, binder->error))
         return false;
@@ -157,7 +157,7 @@ static bool is_reusable(struct kept *kept, struct binder *binder, bool *reusable
     struct run *run = kept->run;
     const char *path = kept->path->text.bytes;
     const struct sources *sources = kept->record.sources;
-    struct drift drift = { 0 };
+    struct staleness staleness = { 0 };
     struct stat info;
 
     if (lstat(path, &info))
@@ -172,14 +172,14 @@ static bool is_reusable(struct kept *kept, struct binder *binder, bool *reusable
     }
     if (kept->key != kept->record.key || run->took_stdin)
         return true;
-    if (!judge_sources(run, sources, &drift))
+    if (!check_sources(run, sources, &staleness))
         return false;
-    if (drift.changed)
-        context_note(binder->context, "recomputing %s, as %s", path, drift.changed);
-    else if (drift.gone)
+    if (staleness.changed)
+        context_note(binder->context, "recomputing %s, as %s", path, staleness.changed);
+    else if (staleness.gone)
         context_note(binder->context, "%s: %s, so these are the rows that were stored", path,
-                     drift.gone);
-    *reusable = !drift.changed;
+                     staleness.gone);
+    *reusable = !staleness.changed;
     return !*reusable || sources_merge(run->lineage.sources, sources, NULL) ||
            error_memory(binder->error);
 }
@@ -196,7 +196,7 @@ static uint64_t key_of(const struct run *run, const struct stage *stage)
     uint64_t hash = XXH3_64bits(run->lineage.folder, strlen(run->lineage.folder));
 
     hash = XXH3_64bits_withSeed(before.bytes, min_size(before.len, run->spell_text.len), hash);
-    return reuse_hash_meanings(run, hash, stage->at.end);
+    return resume_hash_meanings(run, hash, stage->at.end);
 }
 
 static bool bind_plain(struct binder *binder, const struct word *path)

@@ -7,8 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
-bool derive_store(struct run *run, struct binder *binder, derive_sink *then, void *arg,
-                  struct stored_rows *rows)
+bool materialize_plan(struct run *run, struct binder *binder, materialize_sink *then, void *arg,
+                      struct stored_rows *rows)
 {
     struct recording *recording = BINDER_NEW(binder, struct recording);
     struct store *store = &run->weir->store;
@@ -31,12 +31,12 @@ done:
 
 static bool replaced_own_source(struct run *run)
 {
-    struct drift drift = { 0 };
+    struct staleness staleness = { 0 };
 
     return sources_overwritten(run->lineage.sources, &run->lineage.written) &&
-           sources_check(run->lineage.sources, run->lineage.folder, &run->arena, &drift,
+           sources_check(run->lineage.sources, run->lineage.folder, &run->arena, &staleness,
                          run->error) &&
-           drift.changed;
+           staleness.changed;
 }
 
 /* Bind and run a parsed spell, and fill in the step that records it. Its rows are then held. */
@@ -49,11 +49,11 @@ static bool make_step(struct run *run, const struct spell *spell, struct derivat
         (!binder.head && !(binder.head = bind_side(&binder, &(struct spell){ 0 }))))
         return false;
     step->effects = spell->effects | run_effects(run, binder.head);
-    if (!derive_store(run, &binder, NULL, NULL, &step->rows))
+    if (!materialize_plan(run, &binder, NULL, NULL, &step->rows))
         return false;
-    if (run->lineage.restless)
+    if (run->lineage.changed_during_read)
         context_note(&run->context, "%s changed while it was read, so %s is already stale",
-                     run->lineage.restless, run->defining);
+                     run->lineage.changed_during_read, run->defining);
     step->spell = spell_record(run);
     step->folder = strdup(run->lineage.folder);
     step->sources = run->lineage.failed ? NULL : lineage_copy(&run->lineage);
@@ -127,7 +127,7 @@ static bool define(struct run *run, struct derivation step)
     return false;
 }
 
-bool derive_define(struct run *run, const struct spell *spell)
+bool materialize_definition(struct run *run, const struct spell *spell)
 {
     struct derivation step = { 0 };
 
@@ -239,7 +239,7 @@ static bool blame_replay(struct error *err, const char *name)
     return error_hint(err, "%s", cause.hint);
 }
 
-bool derive_refresh(struct run *run, struct name *name)
+bool materialize_refresh(struct run *run, struct name *name)
 {
     const struct catalog_entry *entry = name->entry;
     size_t first = entry->count;
@@ -284,42 +284,42 @@ static bool keeps_undo(struct run *run, const struct catalog_entry *entry)
     const struct catalog_entry *undo = entry->undo;
 
     for (size_t i = 0; undo && i < undo->count; i++) {
-        struct drift drift = { 0 };
+        struct staleness staleness = { 0 };
         struct error ignored;
 
         if (!derivation_is_repeatable(&undo->steps[i]))
             return true;
         if (undo->id != entry->id &&
-            (!sources_check(undo->steps[i].sources, "", &run->arena, &drift, &ignored) ||
-             drift.gone))
+            (!sources_check(undo->steps[i].sources, "", &run->arena, &staleness, &ignored) ||
+             staleness.gone))
             return true;
     }
     return false;
 }
 
-bool derive_recompute(struct run *run, struct name *name)
+bool materialize_again(struct run *run, struct name *name)
 {
     const struct catalog_entry *entry = name->entry;
-    struct drift drift = name->verdict.drift;
+    struct staleness staleness = name->verdict.staleness;
     size_t first = nearest_rows_before(entry, name->verdict.step);
     const char *why_not = objection(entry, first), *text = name->text;
 
     if (why_not) {
-        (void)error_failed(run->error, "%s is stale, as %s; but its spell %s", text, drift.changed,
-                           why_not);
+        (void)error_failed(run->error, "%s is stale, as %s; but its spell %s", text,
+                           staleness.changed, why_not);
         return error_hint(run->error, ".refresh %s runs it again, and .pin %s keeps its rows", text,
                           text);
     }
-    context_note(&run->context, "recomputing %s, as %s", text, drift.changed);
+    context_note(&run->context, "recomputing %s, as %s", text, staleness.changed);
     if (replay(run, name, first, keeps_undo(run, entry) ? KEEP_UNDO : NEW_UNDO))
         return true;
     blame_replay(run->error, text);
-    if (drift.gone && run->error->kind != ERROR_INTERRUPTED)
+    if (staleness.gone && run->error->kind != ERROR_INTERRUPTED)
         error_set_hint(run->error, ".pin %s keeps the rows that were stored", text);
     return false;
 }
 
-bool derive_repair(struct run *run, struct name *name)
+bool materialize_repair(struct run *run, struct name *name)
 {
     const struct catalog_entry *entry = name->entry;
     const struct derivation *last = entry_last(entry);

@@ -9,7 +9,7 @@
 /* Whether the rows of a name still follow from their sources. See judge.c. */
 struct verdict {
     bool reached;
-    struct drift drift;
+    struct staleness staleness;
     size_t step;        /* the first whose sources have changed */
     struct name *cause; /* a stale name that it is made from, or NULL */
 };
@@ -64,20 +64,20 @@ static inline const struct stored_rows *name_rows(const struct name *name)
 }
 
 /* Whether rows made from these sources are still what those would give. Nothing is recomputed. */
-bool judge_sources(struct run *run, const struct sources *sources, struct drift *drift);
+bool check_sources(struct run *run, const struct sources *sources, struct staleness *staleness);
 
 /* The same for a name, whose verdict is then reached. */
-bool judge_name(struct run *run, struct name *name);
+bool check_name(struct run *run, struct name *name);
 
 /* Forget what earlier statements have found, as a name is about to change; or, for NULL, any. */
 void judge_forget(struct weir *weir, const char *name);
 
 /* Whether a name or some rows were made, however indirectly, from `source`. */
-bool judge_made_from(struct run *run, struct name *name, const char *source);
-bool judge_follows(struct run *run, const struct sources *sources, const char *source);
+bool is_made_from(struct run *run, struct name *name, const char *source);
+bool sources_follow(struct run *run, const struct sources *sources, const char *source);
 
 /* The same, from a file that was written. */
-bool judge_overwritten(struct run *run, struct name *name, const struct dict *written);
+bool check_overwritten(struct run *run, struct name *name, const struct dict *written);
 
 /* For people. Text is in the run's arena. */
 struct name_info {

@@ -25,26 +25,26 @@ static bool recompute(struct run *run, struct name *name)
 
     for (size_t i = 0; far && i < LONGEST_STRETCH; i++)
         far = far->verdict.cause;
-    if (far && far->verdict.drift.changed && !recompute(run, far))
+    if (far && far->verdict.staleness.changed && !recompute(run, far))
         return false;
-    return derive_recompute(run, name);
+    return materialize_again(run, name);
 }
 
 static bool freshen(struct run *run, struct name *name)
 {
-    const struct drift *drift = &name->verdict.drift;
+    const struct staleness *staleness = &name->verdict.staleness;
 
-    if (!judge_name(run, name))
+    if (!check_name(run, name))
         return false;
-    if (drift->changed && !run->passive)
+    if (staleness->changed && !run->passive)
         return recompute(run, name);
-    if (drift->changed) {
+    if (staleness->changed) {
         run->stale =
-            arena_printf(&run->arena, "%s is stale, as %s", name->text, drift->changed).bytes;
-        context_note(&run->context, "%s is stale, as %s", name->text, drift->changed);
-    } else if (drift->gone) {
+            arena_printf(&run->arena, "%s is stale, as %s", name->text, staleness->changed).bytes;
+        context_note(&run->context, "%s is stale, as %s", name->text, staleness->changed);
+    } else if (staleness->gone) {
         context_note(&run->context, "%s: %s, so these are the rows that were stored", name->text,
-                     drift->gone);
+                     staleness->gone);
     }
     return true;
 }
@@ -82,7 +82,7 @@ static bool check_no_cycle(struct run *run, struct name *name)
     const char *goal = run->defining;
     bool known = run->former && dict_get(&run->former->names, name->text); /* and checked then */
 
-    if (goal && !known && strcmp(goal, name->text) && judge_made_from(run, name, goal))
+    if (goal && !known && strcmp(goal, name->text) && is_made_from(run, name, goal))
         return report_cycle(run, name, goal);
     for (const struct run *outer = run->parent; outer; outer = outer->parent)
         if (outer->defining && !strcmp(outer->defining, name->text))
@@ -105,7 +105,7 @@ static bool bind_fresh(struct run *run, struct binder *binder, const struct word
     const struct checkpoint *checkpoint =
         use_rows(run, binder, name_rows(name), name->text, &opened->damaged);
 
-    if (!checkpoint && opened->damaged && !run->passive && derive_repair(run, name)) {
+    if (!checkpoint && opened->damaged && !run->passive && materialize_repair(run, name)) {
         opened->damaged = false;
         checkpoint = use_rows(run, binder, name_rows(name), name->text, &opened->damaged);
     }
@@ -179,7 +179,7 @@ bool use_pin_overwritten(struct run *run)
     DICT_EACH (source, &run->lineage.sources->names) {
         struct name *name = names_find(run, source->key);
 
-        if (!judge_overwritten(run, name, &run->lineage.written))
+        if (!check_overwritten(run, name, &run->lineage.written))
             continue;
         if (!names_pin(run, name, true))
             return false;

@@ -73,17 +73,18 @@ bool listing_show(struct listing *listing)
     size_t rows = listing->count / width;
     struct str *names = ARENA_ARRAY(&run->arena, struct str, width);
     struct column *columns = ARENA_ARRAY(&run->arena, struct column, width);
-    uint32_t *picks = ARENA_ARRAY(&run->arena, uint32_t, rows);
+    uint32_t *selection = ARENA_ARRAY(&run->arena, uint32_t, rows);
     struct batch *batch = ARENA_NEW(&run->arena, struct batch);
 
-    if (listing->failed || !header.bytes || !names || !columns || !picks || !batch)
+    if (listing->failed || !header.bytes || !names || !columns || !selection || !batch)
         return error_memory(run->error);
     for (size_t row = 0; row < rows; row++)
-        picks[row] = (uint32_t)(row * width);
+        selection[row] = (uint32_t)(row * width);
     for (size_t i = 0; i < width; i++) {
         names[i] = str_between(header.bytes, strchrnul(header.bytes, ' '));
         header.bytes += names[i].len + 1;
-        columns[i] = (struct column){ .values = rows ? listing->cells + i : NULL, .picks = picks };
+        columns[i] =
+            (struct column){ .values = rows ? listing->cells + i : NULL, .selection = selection };
     }
     batch_set_columns(batch, columns, width, rows);
     return show_batches(run, &(struct schema){ SHAPE_TABLE, names, width }, batch, rows > 0, NULL);

@@ -50,7 +50,7 @@ static bool display(const struct run *run, struct twins *twins, bool provisional
 
 void notebook_report(struct run *root, double share, struct str summary)
 {
-    const struct sample *early = root->watch.early_rows;
+    const struct sample *early = root->progress.early_rows;
     struct twins twins = { 0 };
 
     if (early && early->count)
@@ -113,7 +113,7 @@ static void add_footer(struct twins *twins, const struct run *run, const struct 
                    sample->cut_short ? "at least " : "");
     text_counted(&line, sample->total, "row");
     buf_add_text(&line, " · ");
-    text_duration(&line, clock_now() - run->root->watch.start);
+    text_duration(&line, clock_now() - run->root->progress.start);
     if (continues_cell(run))
         buf_printf(&line, " · " CONTINUES, run->weir->last.cell_number);
     if (run->reused)
@@ -126,7 +126,7 @@ static void add_footer(struct twins *twins, const struct run *run, const struct 
 static void set_early_rows(struct run *run, const struct sample *sample)
 {
     pthread_mutex_lock(&run->root->speaking);
-    run->root->watch.early_rows = sample;
+    run->root->progress.early_rows = sample;
     pthread_mutex_unlock(&run->root->speaking);
 }
 

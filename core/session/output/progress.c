@@ -106,39 +106,39 @@ static double add_summary(const struct context *context, uint64_t elapsed, struc
 
 static void report(struct run *root, uint64_t elapsed)
 {
-    struct watch *watch = &root->watch;
+    struct progress *progress = &root->progress;
     struct buf summary = { 0 }, stages = { 0 };
-    double share = add_summary(&watch->subject->context, elapsed, &summary);
+    double share = add_summary(&progress->subject->context, elapsed, &summary);
 
-    if (watch->plan && elapsed >= MONITOR_PATIENCE_MS * MILLISECOND)
-        add_stages(watch->subject, watch->plan, time_in(watch->plan, NULL) + 1, &stages);
+    if (progress->plan && elapsed >= MONITOR_PATIENCE_MS * MILLISECOND)
+        add_stages(progress->subject, progress->plan, time_in(progress->plan, NULL) + 1, &stages);
     if (root->output->medium == WEIR_NOTEBOOK) {
         notebook_report(root, share, buf_str(&summary));
     } else if (buf_text(&summary) && buf_text(&stages)) {
         root->output->progress(root->output->user,
                                &(struct weir_progress){ share, summary.bytes, stages.bytes });
-        watch->on_screen = true;
+        progress->on_screen = true;
     }
     buf_release(&summary);
     buf_release(&stages);
 }
 
-static void *keep_watch(void *arg)
+static void *report_progress(void *arg)
 {
     struct run *root = arg;
-    struct watch *watch = &root->watch;
+    struct progress *progress = &root->progress;
     uint64_t patience = root->weir->options.interactive ? PROMPT_PATIENCE_MS : MONITOR_PATIENCE_MS;
-    uint64_t due = watch->start + patience * MILLISECOND;
+    uint64_t due = progress->start + patience * MILLISECOND;
 
     pthread_mutex_lock(&root->speaking);
-    while (!watch->ending) {
+    while (!progress->ending) {
         struct timespec until = { (time_t)(due / 1000000000), (long)(due % 1000000000) };
         uint64_t now = clock_now();
 
         if (now < due) {
-            pthread_cond_clockwait(&watch->ended, &root->speaking, CLOCK_MONOTONIC, &until);
+            pthread_cond_clockwait(&progress->ended, &root->speaking, CLOCK_MONOTONIC, &until);
         } else {
-            report(root, now - watch->start);
+            report(root, now - progress->start);
             due = clock_now() + TICK_MS * MILLISECOND;
         }
     }
@@ -146,42 +146,43 @@ static void *keep_watch(void *arg)
     return NULL;
 }
 
-void watch_start(struct run *run)
+void progress_start(struct run *run)
 {
     struct error ignored; /* the work can do without being watched */
 
-    run->watch =
-        (struct watch){ .ended = PTHREAD_COND_INITIALIZER, .start = clock_now(), .subject = run };
+    run->progress = (struct progress){ .ended = PTHREAD_COND_INITIALIZER,
+                                       .start = clock_now(),
+                                       .subject = run };
     if (run->output && (run->output->progress || run->output->medium == WEIR_NOTEBOOK))
-        run->watch.running = thread_start(&run->watch.thread, keep_watch, run, &ignored);
+        run->progress.running = thread_start(&run->progress.thread, report_progress, run, &ignored);
 }
 
-void watch_make_way(struct run *root)
+void progress_make_way(struct run *root)
 {
-    if (root->watch.on_screen)
+    if (root->progress.on_screen)
         root->output->progress(root->output->user, NULL);
-    root->watch.on_screen = false;
+    root->progress.on_screen = false;
 }
 
-void watch_stop(struct run *run)
+void progress_stop(struct run *run)
 {
-    if (!run->watch.running)
+    if (!run->progress.running)
         return;
     pthread_mutex_lock(&run->speaking);
-    run->watch.ending = true;
-    watch_make_way(run);
-    pthread_cond_signal(&run->watch.ended);
+    run->progress.ending = true;
+    progress_make_way(run);
+    pthread_cond_signal(&run->progress.ended);
     pthread_mutex_unlock(&run->speaking);
-    pthread_join(run->watch.thread, NULL);
-    run->watch.running = false;
+    pthread_join(run->progress.thread, NULL);
+    run->progress.running = false;
 }
 
-void watch_plan(struct run *run, const struct node *plan)
+void progress_follow(struct run *run, const struct node *plan)
 {
     struct run *root = run->root;
 
     pthread_mutex_lock(&root->speaking);
-    root->watch.subject = plan ? run : root;
-    root->watch.plan = plan;
+    root->progress.subject = plan ? run : root;
+    root->progress.plan = plan;
     pthread_mutex_unlock(&root->speaking);
 }

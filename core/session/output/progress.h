@@ -7,7 +7,7 @@ struct run;
 struct sample;
 
 /* A root run's part. All of it but the thread is guarded by the run's `speaking`. */
-struct watch {
+struct progress {
     pthread_t thread;
     pthread_cond_t ended;
     bool running, ending;
@@ -22,14 +22,14 @@ struct watch {
 };
 
 /* Around a statement. Nothing is started unless its output takes progress. */
-void watch_start(struct run *run);
-void watch_stop(struct run *run);
+void progress_start(struct run *run);
+void progress_stop(struct run *run);
 
 /* The plan that a run is about to run; then NULL, once it has. */
-void watch_plan(struct run *run, const struct node *plan);
+void progress_follow(struct run *run, const struct node *plan);
 
 /* With `speaking` held, before the output is given anything else. */
-void watch_make_way(struct run *root);
+void progress_make_way(struct run *root);
 
 /* The workers' time in a plan's nodes and their sides, back to but not in `before`, which may be
  * NULL. */

@@ -23,7 +23,7 @@ void result_note(struct run *run, const char *text)
         text = buf_text(&shown);
     }
     pthread_mutex_lock(&run->root->speaking);
-    watch_make_way(run->root);
+    progress_make_way(run->root);
     output->note(output->user, text ? text : "out of memory for a note");
     pthread_mutex_unlock(&run->root->speaking);
     buf_release(&shown);
@@ -35,9 +35,9 @@ enum flow result_send(struct run *run, struct str text, struct error *err)
     if (!text.len)
         return FLOW_MORE;
     pthread_mutex_lock(&run->root->speaking);
-    if (run->output->medium != WEIR_PIPE || !run->root->watch.output_began)
-        watch_make_way(run->root);
-    run->root->watch.output_began = true;
+    if (run->output->medium != WEIR_PIPE || !run->root->progress.output_began)
+        progress_make_way(run->root);
+    run->root->progress.output_began = true;
 
     int failure = run->output->write(run->output->user, text.bytes, text.len);
 
@@ -55,7 +55,7 @@ static enum flow output_push(struct step *step, struct worker *worker, struct ba
 static const struct node_type output_node = {
     .name = "output",
     .ordered = true,
-    .absorbs = true,
+    .is_sink = true,
     .prepare = prepare_text,
     .push = output_push,
 };

@@ -218,7 +218,7 @@ static bool show_table(struct run *run, struct binder *binder, struct sample *sa
     showing.live = binder->head && binder->head->effects & (EFFECT_COMMAND | EFFECT_OUTSIDE);
     ok = ok && run_visit(run, binder, true, show_batch, &showing);
     sample->cut_short |= !ok;
-    sample->nanoseconds = clock_now() - run->root->watch.start;
+    sample->nanoseconds = clock_now() - run->root->progress.start;
     if (ok) {
         add_rows(&showing, &text);
         add_hidden_columns(&showing, &text);

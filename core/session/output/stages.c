@@ -73,7 +73,7 @@ static enum flow probe_push(struct step *step, struct worker *worker, struct bat
         return flow_if_memory(worker, false);
     if (!probe->first_batch)
         probe->first_batch = now;
-    if (!probe->unheard && !step_is_heard(step))
+    if (!probe->unheard && !step_has_consumer(step))
         probe->unheard = now;
     if (!probe->unheard || now - probe->unheard < COUNTING_NANOSECONDS)
         return FLOW_MORE;

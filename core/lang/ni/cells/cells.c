@@ -88,7 +88,7 @@ static void cells_describe(const struct node *node, struct buf *out)
 static const struct node_type map_node = {
     .name = "change each cell of",
     .local_size = sizeof(struct cell_job),
-    .retries = true,
+    .is_stateless = true,
     .push = map_push,
     .describe = cells_describe,
 };

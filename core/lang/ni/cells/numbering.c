@@ -19,7 +19,7 @@ struct firsts {
 
 struct numbering {
     struct key_table table;
-    struct detour detour;
+    struct deferred_rows deferred;
     uint64_t serials;
     struct slab firsts;
 };
@@ -61,7 +61,7 @@ static bool numbering_prepare(struct step *step, struct worker *worker, struct b
     return (cells->keys && cells->ids) || error_memory(&worker->error);
 }
 
-static bool answer_with(struct tape *answers, uint64_t answer, struct error *err)
+static bool answer_with(struct spill_stream *answers, uint64_t answer, struct error *err)
 {
     const uint64_t padded[1 + PADDING / sizeof answer] = { answer };
 
@@ -73,7 +73,7 @@ static bool put_off(struct numbering *state, struct worker *worker, struct batch
 {
     uint64_t *serial = ARENA_ARRAY(batch->arena, uint64_t, cells->count);
     struct value *carried = ARENA_ARRAY(batch->arena, struct value, cells->count);
-    struct tape *answers = detour_own_answers(&state->detour);
+    struct spill_stream *answers = deferred_own_answers(&state->deferred);
     struct questions questions;
 
     if (!serial || !carried ||
@@ -88,7 +88,7 @@ static bool put_off(struct numbering *state, struct worker *worker, struct batch
             return false;
         }
     }
-    return detour_ask(&state->detour, worker, batch, &questions);
+    return deferred_ask(&state->deferred, worker, batch, &questions);
 }
 
 static enum flow numbering_push(struct step *step, struct worker *worker, struct batch *batch)
@@ -96,12 +96,13 @@ static enum flow numbering_push(struct step *step, struct worker *worker, struct
     struct numbering *state = step->state;
     const struct numbered_cells *cells = step_local(step, worker->id);
 
-    if (state->detour.taken)
+    if (state->deferred.taken)
         return flow_of(put_off(state, worker, batch, cells));
     if (!key_table_add(&state->table, cells->keys, cells->count, cells->ids))
         return flow_if_memory(worker, false);
-    return flow_of(detour_may_wait(&state->detour, step->context, key_table_bytes(&state->table)) ||
-                   detour_open(&state->detour, step, DETOUR_CARRIES, &worker->error));
+    return flow_of(
+        deferred_may_wait(&state->deferred, step->context, key_table_bytes(&state->table)) ||
+        deferred_open(&state->deferred, step, DEFERRED_CARRIES, &worker->error));
 }
 
 static uint64_t id_of_answer(const struct numbering *state, uint64_t answer)
@@ -142,34 +143,34 @@ static bool numbering_conclude(struct step *step, struct worker *worker, struct 
 /* Finishing */
 
 /* The table's payload is the serial of each value's first cell. */
-static bool answer_block(void *arg, struct docket *docket)
+static bool answer_block(void *arg, struct lookup_partition *partition)
 {
     struct firsts *firsts = arg;
-    size_t next = docket->table->count;
+    size_t next = partition->table->count;
 
-    if (!docket_add_keys(docket, docket->table))
+    if (!lookup_partition_add_keys(partition, partition->table))
         return false;
-    for (size_t i = 0; i < docket->block.count; i++) {
-        uint64_t *first = key_table_payload(docket->table, docket->ids[i]);
+    for (size_t i = 0; i < partition->block.count; i++) {
+        uint64_t *first = key_table_payload(partition->table, partition->ids[i]);
 
-        if (docket->ids[i] == next) {
+        if (partition->ids[i] == next) {
             next++;
-            *first = load_u64(docket->block.rows[i].bytes);
+            *first = load_u64(partition->block.rows[i].bytes);
             firsts[*first / 64].bits |= UINT64_C(1) << *first % 64;
         }
-        if (!answer_with(docket->answers, *first, docket->error))
+        if (!answer_with(partition->answers, *first, partition->error))
             return false;
     }
-    docket_weigh(docket, docket->table->count, key_table_bytes(docket->table));
+    lookup_partition_weigh(partition, partition->table->count, key_table_bytes(partition->table));
     return true;
 }
 
-static bool solve_docket(void *step, struct docket *docket)
+static bool solve_lookup_partition(void *step, struct lookup_partition *partition)
 {
     const struct numbering *state = ((struct step *)step)->state;
 
-    docket->table->payload = sizeof(uint64_t);
-    return docket_scan(docket, answer_block, state->firsts.items);
+    partition->table->payload = sizeof(uint64_t);
+    return lookup_partition_scan(partition, answer_block, state->firsts.items);
 }
 
 static bool numbering_finish(struct step *step, struct error *err)
@@ -181,14 +182,14 @@ static bool numbering_finish(struct step *step, struct error *err)
     key_table_release(&state->table);
     if (!slab_reserve(&state->firsts, words * sizeof(struct firsts)))
         return error_memory(err);
-    if (!step_solve_detour(step, &state->detour, solve_docket, err))
+    if (!step_solve_deferred(step, &state->deferred, solve_lookup_partition, err))
         return false;
     for (struct firsts *firsts = state->firsts.items; words--; firsts++) {
         firsts->before = numbered;
         numbered += __builtin_popcountll(firsts->bits);
     }
-    return step_drive_detour(step, &state->detour, COLLECT_ANSWERED | COLLECT_ROUNDS, put_numbers,
-                             err);
+    return step_drive_deferred(step, &state->deferred, COLLECT_ANSWERED | COLLECT_ROUNDS,
+                               put_numbers, err);
 }
 
 static void numbering_close(struct step *step)
@@ -196,7 +197,7 @@ static void numbering_close(struct step *step)
     struct numbering *state = step->state;
 
     key_table_release(&state->table);
-    detour_close(&state->detour, step->context);
+    deferred_close(&state->deferred, step->context);
     slab_release(&state->firsts);
 }
 

@@ -35,7 +35,7 @@ static bool align_finish(struct step *step, struct error *err)
     const struct pack_template *template = step->params;
     const struct aligner *aligner = step->state;
 
-    if (!aligner->partial.len || !step_is_heard(step))
+    if (!aligner->partial.len || !step_has_consumer(step))
         return true;
     return error_failed(err, "the input ends inside record %ju, after %zu of its %zu bytes",
                         (uintmax_t)(aligner->whole_bytes / template->size + 1),
@@ -110,7 +110,7 @@ static const struct node_type unpack_node = {
 static const struct node_type pack_node = {
     .name = "pack",
     .local_size = sizeof(struct buf),
-    .retries = true,
+    .is_stateless = true,
     .push = pack_push,
     .close = release_buffers,
 };

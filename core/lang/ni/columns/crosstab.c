@@ -28,14 +28,14 @@ struct sums {
     struct pool pool;
 };
 
-struct crossing {
+struct crosstab {
     struct key_table columns;
     struct sums sums;
-    struct detour detour;
+    struct deferred_rows deferred;
 };
 
 /* A batch, from prepare. */
-struct crossing_lines {
+struct crosstab_lines {
     const struct key *rows, *columns;
     const struct scalar *numbers;
 };
@@ -92,9 +92,9 @@ static void print_row(const struct sums *sums, size_t row, struct buf *out)
 
 /* Pushing */
 
-static bool crossing_prepare(struct step *step, struct worker *worker, struct batch *batch)
+static bool crosstab_prepare(struct step *step, struct worker *worker, struct batch *batch)
 {
-    struct crossing_lines *lines = step_local(step, worker->id);
+    struct crosstab_lines *lines = step_local(step, worker->id);
     struct batch text = *batch; /* as values are taken as they print */
     const struct value *fields[3];
 
@@ -102,13 +102,13 @@ static bool crossing_prepare(struct step *step, struct worker *worker, struct ba
     for (size_t f = 0; f < COUNT_OF(fields); f++)
         if (!text.text.bytes || !(fields[f] = batch_column(&text, f)))
             return error_memory(&worker->error);
-    *lines = (struct crossing_lines){ keys_of(batch->arena, &fields[0], 1, batch->count),
+    *lines = (struct crosstab_lines){ keys_of(batch->arena, &fields[0], 1, batch->count),
                                       keys_of(batch->arena, &fields[1], 1, batch->count),
                                       scalars_read(batch->arena, fields[2], batch->count) };
     return (lines->rows && lines->columns && lines->numbers) || error_memory(&worker->error);
 }
 
-static const struct term *find_terms(struct crossing *state, const struct crossing_lines *lines,
+static const struct term *find_terms(struct crosstab *state, const struct crosstab_lines *lines,
                                      const struct batch *batch, uint32_t *ids, struct error *err)
 {
     struct term *terms = ARENA_ZEROS(batch->arena, struct term, batch->count);
@@ -139,7 +139,7 @@ static bool add_terms(struct sums *sums, const uint32_t *ids, const struct term 
     return true;
 }
 
-static bool put_off(struct crossing *state, struct worker *worker, struct batch *batch,
+static bool put_off(struct crosstab *state, struct worker *worker, struct batch *batch,
                     const struct key *keys, const struct term *terms)
 {
     struct value *carried = ARENA_ARRAY(batch->arena, struct value, batch->count);
@@ -154,30 +154,30 @@ static bool put_off(struct crossing *state, struct worker *worker, struct batch 
             value_cell((struct str){ (const char *)&terms[absent.asked[i]], sizeof *terms });
     absent.items.rows = carried;
     return !absent.items.count ||
-           detour_ask(&state->detour, worker, batch,
-                      &(struct questions){ absent.items.count, absent.items });
+           deferred_ask(&state->deferred, worker, batch,
+                        &(struct questions){ absent.items.count, absent.items });
 }
 
-static enum flow crossing_push(struct step *step, struct worker *worker, struct batch *batch)
+static enum flow crosstab_push(struct step *step, struct worker *worker, struct batch *batch)
 {
-    struct crossing *state = step->state;
-    const struct crossing_lines *lines = step_local(step, worker->id);
+    struct crosstab *state = step->state;
+    const struct crosstab_lines *lines = step_local(step, worker->id);
     uint32_t *ids = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
     const struct term *terms = find_terms(state, lines, batch, ids, &worker->error);
 
     if (!terms)
         return FLOW_FAILED;
-    if (state->detour.taken) {
+    if (state->deferred.taken) {
         if (!put_off(state, worker, batch, lines->rows, terms))
             return FLOW_FAILED;
     } else if (!key_table_add(&state->sums.rows, lines->rows, batch->count, ids) ||
                !add_terms(&state->sums, ids, terms, batch->count)) {
         return flow_if_memory(worker, false);
     }
-    return flow_of(
-        detour_may_wait(&state->detour, step->context, sums_bytes(&state->sums)) ||
-        state->detour.taken ||
-        detour_open(&state->detour, step, DETOUR_CARRIES | DETOUR_ANSWERS_ONLY, &worker->error));
+    return flow_of(deferred_may_wait(&state->deferred, step->context, sums_bytes(&state->sums)) ||
+                   state->deferred.taken ||
+                   deferred_open(&state->deferred, step, DEFERRED_CARRIES | DEFERRED_ANSWERS_ONLY,
+                                 &worker->error));
 }
 
 /* Finishing */
@@ -188,52 +188,53 @@ struct partition_sums {
     struct buf line;
 };
 
-static bool sum_block(void *arg, struct docket *docket)
+static bool sum_block(void *arg, struct lookup_partition *partition)
 {
     struct sums *sums = &((struct partition_sums *)arg)->sums;
     struct term term;
 
-    if (!docket_add_keys(docket, &sums->rows))
+    if (!lookup_partition_add_keys(partition, &sums->rows))
         return false;
-    for (size_t i = 0; i < docket->block.count; i++) {
-        memcpy(&term, docket->block.rows[i].bytes, sizeof term);
-        if (!add_term(sums, docket->ids[i], term))
-            return error_memory(docket->error);
+    for (size_t i = 0; i < partition->block.count; i++) {
+        memcpy(&term, partition->block.rows[i].bytes, sizeof term);
+        if (!add_term(sums, partition->ids[i], term))
+            return error_memory(partition->error);
     }
-    docket_weigh(docket, sums->rows.count, sums_bytes(sums));
+    lookup_partition_weigh(partition, sums->rows.count, sums_bytes(sums));
     return true;
 }
 
-static bool answer_block(void *arg, struct docket *docket)
+static bool answer_block(void *arg, struct lookup_partition *partition)
 {
     struct partition_sums *own = arg;
     bool ok = true;
 
-    key_table_find(&own->sums.rows, docket->block.keys, docket->block.count, docket->ids);
-    for (size_t i = 0; ok && i < docket->block.count; i++) {
-        if (docket->ids[i] == own->given) {
+    key_table_find(&own->sums.rows, partition->block.keys, partition->block.count, partition->ids);
+    for (size_t i = 0; ok && i < partition->block.count; i++) {
+        if (partition->ids[i] == own->given) {
             own->line.len = 0;
             print_row(&own->sums, own->given++, &own->line);
             ok = own->line.failed
-                     ? error_memory(docket->error)
-                     : answers_add(docket->answers, buf_str(&own->line), docket->error);
+                     ? error_memory(partition->error)
+                     : answers_add(partition->answers, buf_str(&own->line), partition->error);
         }
-        ok = ok && answers_end(docket->answers, docket->error);
+        ok = ok && answers_end(partition->answers, partition->error);
     }
     return ok;
 }
 
-static bool solve_docket(UNUSED void *step, struct docket *docket)
+static bool solve_lookup_partition(UNUSED void *step, struct lookup_partition *partition)
 {
     struct partition_sums own = { .sums.rows.payload = sizeof(struct blob) };
-    bool ok = docket_scan(docket, sum_block, &own) && docket_scan(docket, answer_block, &own);
+    bool ok = lookup_partition_scan(partition, sum_block, &own) &&
+              lookup_partition_scan(partition, answer_block, &own);
 
     sums_release(&own.sums);
     buf_release(&own.line);
     return ok;
 }
 
-struct crossing_source {
+struct crosstab_source {
     struct source source;
     const struct step *step;
     struct buf text; /* that is to go out next */
@@ -242,8 +243,8 @@ struct crossing_source {
 
 static enum flow claim_table(struct source *source, struct worker *worker, struct batch *batch)
 {
-    struct crossing_source *from = (struct crossing_source *)source;
-    const struct sums *sums = &((const struct crossing *)from->step->state)->sums;
+    struct crosstab_source *from = (struct crosstab_source *)source;
+    const struct sums *sums = &((const struct crosstab *)from->step->state)->sums;
 
     if (from->row == sums->rows.count)
         return FLOW_DONE;
@@ -262,10 +263,10 @@ static enum flow claim_table(struct source *source, struct worker *worker, struc
     return FLOW_MORE;
 }
 
-static bool crossing_finish(struct step *step, struct error *err)
+static bool crosstab_finish(struct step *step, struct error *err)
 {
-    struct crossing *state = step->state;
-    struct crossing_source from = { { claim_table }, step };
+    struct crosstab *state = step->state;
+    struct crosstab_source from = { { claim_table }, step };
 
     for (size_t column = 0; column < state->columns.count; column++) {
         buf_add_byte(&from.text, '\t');
@@ -277,42 +278,42 @@ static bool crossing_finish(struct step *step, struct error *err)
 
     buf_release(&from.text);
     sums_release(&state->sums);
-    return ok && step_solve_detour(step, &state->detour, solve_docket, err) &&
-           step_drive_detour(step, &state->detour, COLLECT_ANSWERED, NULL, err);
+    return ok && step_solve_deferred(step, &state->deferred, solve_lookup_partition, err) &&
+           step_drive_deferred(step, &state->deferred, COLLECT_ANSWERED, NULL, err);
 }
 
-static bool crossing_open(struct step *step, UNUSED struct error *err)
+static bool crosstab_open(struct step *step, UNUSED struct error *err)
 {
-    ((struct crossing *)step->state)->sums.rows.payload = sizeof(struct blob);
+    ((struct crosstab *)step->state)->sums.rows.payload = sizeof(struct blob);
     return true;
 }
 
-static void crossing_close(struct step *step)
+static void crosstab_close(struct step *step)
 {
-    struct crossing *state = step->state;
+    struct crosstab *state = step->state;
 
     sums_release(&state->sums);
     key_table_release(&state->columns);
-    detour_close(&state->detour, step->context);
+    deferred_close(&state->deferred, step->context);
 }
 
-static const struct node_type crossing_node = {
+static const struct node_type crosstab_node = {
     .name = "sum by row and column",
-    .state_size = sizeof(struct crossing),
-    .local_size = sizeof(struct crossing_lines),
+    .state_size = sizeof(struct crosstab),
+    .local_size = sizeof(struct crosstab_lines),
     .ordered = true,
-    .absorbs = true,
-    .hoards = true,
-    .open = crossing_open,
-    .prepare = crossing_prepare,
-    .push = crossing_push,
-    .finish = crossing_finish,
-    .close = crossing_close,
+    .is_sink = true,
+    .is_blocking = true,
+    .open = crosstab_open,
+    .prepare = crosstab_prepare,
+    .push = crosstab_push,
+    .finish = crosstab_finish,
+    .close = crosstab_close,
 };
 
-static bool crossing_bind(struct binder *binder, UNUSED const struct stage *stage)
+static bool crosstab_bind(struct binder *binder, UNUSED const struct stage *stage)
 {
-    return bind_node(binder, (struct node){ &crossing_node, .schema = SCHEMA_LINES });
+    return bind_node(binder, (struct node){ &crosstab_node, .schema = SCHEMA_LINES });
 }
 
 const struct op ops_crossing[] = {
@@ -322,7 +323,7 @@ const struct op ops_crossing[] = {
         .help = "Sum column C by column A and column B. There is a row for each A and a column for "
                 "each B, in the order that they appear.",
         .examples = { { "i[a x 1] i[a y 2] i[a x 3] XP", "\tx\ty\na\t4\t2\n" } },
-        .bind = crossing_bind,
+        .bind = crosstab_bind,
     },
     { 0 },
 };

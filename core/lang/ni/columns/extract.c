@@ -17,10 +17,10 @@ static size_t scan_csv(UNUSED const void *params, void *state, const struct simd
 static const struct framer csv_framer = { "CSV record", FRAMING_BYTES, scan_csv };
 
 /* Cut each field of just the rows that have it, so that one wide row costs no more than its own. */
-static bool cut_ragged(const struct grid *grid, struct batch *batch)
+static bool cut_ragged(const struct field_index *index, struct batch *batch)
 {
-    size_t count = grid->rows;
-    struct value *cells = ARENA_ARRAY(batch->arena, struct value, grid->starts[count]);
+    size_t count = index->rows;
+    struct value *cells = ARENA_ARRAY(batch->arena, struct value, index->starts[count]);
     struct value *cut = ARENA_ARRAY(batch->arena, struct value, count);
     uint32_t *rows = ARENA_ARRAY(batch->arena, uint32_t, count);
 
@@ -31,27 +31,27 @@ static bool cut_ragged(const struct grid *grid, struct batch *batch)
     for (uint32_t field = 0; count; field++) {
         size_t longer = 0;
 
-        if (!grid->cutter.cut(&grid->cutter, field, rows, count, cut, batch->arena))
+        if (!index->reader.read(&index->reader, field, rows, count, cut, batch->arena))
             return false;
         for (size_t i = 0; i < count; i++) {
-            size_t at = grid->starts[rows[i]] + field;
+            size_t at = index->starts[rows[i]] + field;
 
             cells[at] = cut[i];
             rows[longer] = rows[i];
-            longer += at + 1 < grid->starts[rows[longer] + 1];
+            longer += at + 1 < index->starts[rows[longer] + 1];
         }
         count = longer;
     }
-    return batch_set_cells(batch, (struct cells){ cells, grid->starts }, grid->rows);
+    return batch_set_cells(batch, (struct cells){ cells, index->starts }, index->rows);
 }
 
-static bool cut_even(const struct grid *grid, struct batch *batch)
+static bool cut_even(const struct field_index *index, struct batch *batch)
 {
-    struct column *columns = ARENA_ARRAY(batch->arena, struct column, grid->width);
+    struct column *columns = ARENA_ARRAY(batch->arena, struct column, index->width);
 
-    for (uint32_t i = 0; columns && i < grid->width; i++)
-        columns[i] = (struct column){ NULL, &grid->cutter, i };
-    batch_replace_columns(batch, columns, grid->width);
+    for (uint32_t i = 0; columns && i < index->width; i++)
+        columns[i] = (struct column){ NULL, &index->reader, i };
+    batch_replace_columns(batch, columns, index->width);
     return columns;
 }
 
@@ -66,8 +66,8 @@ static enum flow csv_push(struct step *step, struct worker *worker, struct batch
     bool closed = index->end == lines.text.len;
     bool needs_escapes = index->inner_lines || memchr(lines.text.bytes, '\t', lines.text.len);
 
-    if (!(index->grid.width && closed && !needs_escapes ? cut_even : cut_ragged)(&index->grid,
-                                                                                 batch))
+    if (!(index->fields.width && closed && !needs_escapes ? cut_even : cut_ragged)(&index->fields,
+                                                                                   batch))
         return flow_if_memory(worker, false);
     if (closed)
         return FLOW_MORE;

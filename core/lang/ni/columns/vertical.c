@@ -114,7 +114,7 @@ static enum flow aside_push(struct step *step, struct worker *worker, struct bat
 
 static bool aside_finish(struct step *step, UNUSED struct error *err)
 {
-    ((struct vertical *)step->params)->stopped = !step_is_heard(step);
+    ((struct vertical *)step->params)->stopped = !step_has_consumer(step);
     return true;
 }
 
@@ -132,7 +132,8 @@ static bool back_open(struct step *step, UNUSED struct error *err)
     struct vertical *v = (struct vertical *)step->params;
 
     step->ordered = !v->direct;
-    *(struct supply *)step->state = (struct supply){ &v->inlet, &v->schema, step->context->simd };
+    *(struct row_puller *)step->state =
+        (struct row_puller){ &v->inlet, &v->schema, step->context->simd };
     return true;
 }
 
@@ -158,7 +159,7 @@ static enum flow back_push(struct step *step, struct worker *worker, struct batc
         return flow_if_memory(worker, batch_slice(rows, waiting->used - count, count));
     }
 
-    const struct value *taken = supply_take(step->state, &count, batch->arena, &worker->error);
+    const struct value *taken = puller_take(step->state, &count, batch->arena, &worker->error);
 
     if (!taken || (count < batch->count && !miscounted(&worker->error)))
         return FLOW_FAILED;
@@ -185,17 +186,17 @@ static bool back_finish(struct step *step, struct error *err)
 {
     const struct vertical *v = step->params;
 
-    return !(v->owed || v->stopped) || !step_is_heard(step) || miscounted(err);
+    return !(v->owed || v->stopped) || !step_has_consumer(step) || miscounted(err);
 }
 
 static void back_close(struct step *step)
 {
-    supply_release(step->state);
+    puller_release(step->state);
 }
 
 static const struct node_type back_node = {
     .name = "put the columns back",
-    .state_size = sizeof(struct supply),
+    .state_size = sizeof(struct row_puller),
     .local_size = sizeof(struct batch),
     .ordered = true,
     .open = back_open,

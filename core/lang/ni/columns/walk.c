@@ -35,11 +35,12 @@ static bool walk_open(struct step *step, struct error *err)
 
 static bool walk_prepare(struct step *step, struct worker *worker, struct batch *batch)
 {
-    const struct grid **grid = step_local(step, worker->id);
+    const struct field_index **index = step_local(step, worker->id);
     struct str text = batch_text(batch);
 
-    *grid = text.bytes ? grid_of_lines(batch->arena, batch->simd, text, batch->count) : NULL;
-    return *grid || error_memory(&worker->error);
+    *index =
+        text.bytes ? field_index_of_lines(batch->arena, batch->simd, text, batch->count) : NULL;
+    return *index || error_memory(&worker->error);
 }
 
 /* Move the whole lines of the output into a batch. False where memory runs out. */
@@ -109,10 +110,10 @@ static bool start_run(struct walking *walking, const struct walk_params *params,
 static bool walk_row(struct walking *walking, const struct walk_params *params, size_t row)
 {
     struct walk *walk = &walking->walk;
-    size_t first = walk->grid.starts[row], fields = walk->grid.starts[row + 1] - first;
+    size_t first = walk->index.starts[row], fields = walk->index.starts[row + 1] - first;
     size_t keyed = min_size(fields, params->key_width);
-    struct str key =
-        keyed ? grid_span(&walk->grid, first, first + keyed - 1) : (struct str){ value_no_text, 0 };
+    struct str key = keyed ? field_index_span(&walk->index, first, first + keyed - 1)
+                           : (struct str){ value_no_text, 0 };
 
     walk->starts_run =
         !walking->in_run || !str_equal(key, (struct str){ walk->key.bytes, walking->key_len });
@@ -142,7 +143,7 @@ static enum flow walk_push(struct step *step, struct worker *worker, struct batc
 
     walking->worker = worker;
     walking->walk.error = &worker->error;
-    walking->walk.grid = **(const struct grid **)step_local(step, worker->id);
+    walking->walk.index = **(const struct field_index **)step_local(step, worker->id);
     batch_clear(batch);
     for (size_t row = 0; row < input.count; row++)
         if (!walk_row(walking, step->params, row))
@@ -159,7 +160,7 @@ static bool walk_finish(struct step *step, struct error *err)
 
     walking->worker = NULL;
     walking->walk.error = err;
-    if (!walking->in_run || !walker->end || !step_is_heard(step))
+    if (!walking->in_run || !walker->end || !step_has_consumer(step))
         return true;
 
     bool ok =
@@ -190,7 +191,7 @@ static void walk_describe(const struct node *node, struct buf *out)
 static const struct node_type walk_node = {
     .name = "in order:",
     .state_size = sizeof(struct walking),
-    .local_size = sizeof(const struct grid *),
+    .local_size = sizeof(const struct field_index *),
     .ordered = true,
     .open = walk_open,
     .prepare = walk_prepare,

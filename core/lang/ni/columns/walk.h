@@ -16,7 +16,7 @@ struct walk {
 
     struct buf key; /* of the run, with a tab after each field */
     bool starts_run;
-    struct grid grid;
+    struct field_index index;
     size_t first, count; /* the row's fields after its key */
 };
 
@@ -41,14 +41,14 @@ bool walk_relieve(struct walk *walk);
 /* A field after the key, or all from it on; empty past the row's end. */
 static inline struct str walk_field(const struct walk *walk, size_t nth)
 {
-    return nth < walk->count ? grid_span(&walk->grid, walk->first + nth, walk->first + nth)
+    return nth < walk->count ? field_index_span(&walk->index, walk->first + nth, walk->first + nth)
                              : (struct str){ value_no_text, 0 };
 }
 
 static inline struct str walk_rest(const struct walk *walk, size_t nth)
 {
     return nth < walk->count
-               ? grid_span(&walk->grid, walk->first + nth, walk->first + walk->count - 1)
+               ? field_index_span(&walk->index, walk->first + nth, walk->first + walk->count - 1)
                : (struct str){ value_no_text, 0 };
 }
 

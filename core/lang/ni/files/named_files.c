@@ -31,7 +31,7 @@ static bool read_paths(struct step *step, struct paths *paths, struct error *err
     *paths = (struct paths){ 0 };
     if (read.count && !step_drive_files(step, read, err))
         return false;
-    for (size_t i = 0; files->variant == REMOVING && step_is_heard(step) && i < read.count; i++)
+    for (size_t i = 0; files->variant == REMOVING && step_has_consumer(step) && i < read.count; i++)
         if (unlink(read.items[i]))
             return error_errno(err, "cannot remove %s", read.items[i]);
     return true;
@@ -60,7 +60,7 @@ static bool read_name(struct step *step, struct paths *paths, struct str name, s
     struct named_files *files = (struct named_files *)step->params;
     const struct op *scheme = scheme_of(files->recipe->binding.host->ops, name);
 
-    if (!name.len || !step_is_heard(step))
+    if (!name.len || !step_has_consumer(step))
         return true;
     if (memchr(name.bytes, 0, name.len))
         return error_failed(err, "the name of a file cannot hold a NUL byte");
@@ -87,7 +87,7 @@ static bool read_name(struct step *step, struct paths *paths, struct str name, s
     if (!read_paths(step, paths, err))
         return false;
     *err = cause;
-    return !step_is_heard(step);
+    return !step_has_consumer(step);
 }
 
 static bool read_labelled(struct step *step, struct str row, struct value cell, struct error *err)
@@ -135,7 +135,7 @@ static bool named_finish(struct step *step, struct error *err)
     struct arena arena = { 0 };
     enum flow flow = flow_of(cursor);
 
-    while (flow == FLOW_MORE && step_is_heard(step) && !step->context->partial) {
+    while (flow == FLOW_MORE && step_has_consumer(step) && !step->context->partial) {
         struct batch names = { &arena, step->context->simd };
 
         arena_reset(&arena);

@@ -80,14 +80,14 @@ static bool pipe_finish(struct step *step, struct error *err)
     const struct str *row = step->params;
     char *path = strndup(row->bytes + strlen("pipe://"), row->len - strlen("pipe://\n"));
     struct named_pipe pipe = { step, path };
-    struct errand writer = { 0 };
+    struct background_task writer = { 0 };
     bool made = path ? !mkfifo(path, 0600) || error_errno(err, "cannot make the pipe %s", path)
                      : error_memory(err);
-    bool ok =
-        made && errand_start(&writer, fill_pipe, &pipe, err) && step_drive_text(step, *row, err);
+    bool ok = made && background_task_start(&writer, fill_pipe, &pipe, err) &&
+              step_drive_text(step, *row, err);
 
     pipe.abandoned = !ok;
-    ok = errand_wait(&writer, ok ? err : NULL) && ok;
+    ok = background_task_wait(&writer, ok ? err : NULL) && ok;
     if (made)
         unlink(path);
     free(path);

@@ -26,7 +26,7 @@ struct shards {
 };
 
 /* One batch, grouped by key. */
-struct grouping {
+struct hash_aggregate {
     struct key_table keys;
     const uint32_t *rows, *ends; /* key k has rows[ends[k - 1] … ends[k]) */
 };
@@ -50,29 +50,29 @@ static bool drop_first_column(struct batch *batch, bool is_table)
     return true;
 }
 
-static bool group_rows(struct grouping *grouping, struct batch *batch)
+static bool group_rows(struct hash_aggregate *aggregation, struct batch *batch)
 {
     size_t count = batch->count;
     const struct value *first = batch_column(batch, 0);
     const struct key *keys = first ? keys_of(batch->arena, &first, 1, count) : NULL;
     uint32_t *ids = ARENA_ARRAY(batch->arena, uint32_t, 2 * count), *rows = ids + count;
 
-    key_table_release(&grouping->keys);
-    if (!keys || !ids || !key_table_add(&grouping->keys, keys, count, ids))
+    key_table_release(&aggregation->keys);
+    if (!keys || !ids || !key_table_add(&aggregation->keys, keys, count, ids))
         return false;
 
-    uint32_t *ends = ARENA_ZEROS(batch->arena, uint32_t, grouping->keys.count + 1);
+    uint32_t *ends = ARENA_ZEROS(batch->arena, uint32_t, aggregation->keys.count + 1);
 
     if (!ends)
         return false;
     for (size_t row = 0; row < count; row++)
         ends[ids[row] + 1]++;
-    for (size_t key = 1; key < grouping->keys.count; key++)
+    for (size_t key = 1; key < aggregation->keys.count; key++)
         ends[key] += ends[key - 1];
     for (uint32_t row = 0; row < count; row++)
         rows[ends[ids[row]]++] = row;
-    grouping->rows = rows;
-    grouping->ends = ends;
+    aggregation->rows = rows;
+    aggregation->ends = ends;
     return true;
 }
 
@@ -101,23 +101,23 @@ static bool shards_prepare(struct step *step, struct worker *worker, struct batc
 static enum flow shards_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct recipe *recipe = step->params;
-    const struct grouping *grouping = step_local(step, worker->id);
-    const struct key *keys = key_table_keys(&grouping->keys);
+    const struct hash_aggregate *aggregation = step_local(step, worker->id);
+    const struct key *keys = key_table_keys(&aggregation->keys);
     struct shards *shards = step->state;
-    uint32_t *ids = ARENA_ARRAY(batch->arena, uint32_t, grouping->keys.count), first = 0;
+    uint32_t *ids = ARENA_ARRAY(batch->arena, uint32_t, aggregation->keys.count), first = 0;
 
-    if (!ids || !key_table_add(&shards->keys, keys, grouping->keys.count, ids))
+    if (!ids || !key_table_add(&shards->keys, keys, aggregation->keys.count, ids))
         return flow_if_memory(worker, false);
-    for (size_t key = 0; key < grouping->keys.count; first = grouping->ends[key++]) {
+    for (size_t key = 0; key < aggregation->keys.count; first = aggregation->ends[key++]) {
         struct str name = key_text(&keys[key]);
         struct batch piece = *batch;
 
         if (recipe->stage->op->variant == TO_FILES &&
             (!name.len || memchr(name.bytes, 0, name.len))) {
             (void)error_failed(&worker->error, "column A is not the name of a file");
-            return flow_of(error_blame_row(&worker->error, batch, grouping->rows[first]));
+            return flow_of(error_blame_row(&worker->error, batch, aggregation->rows[first]));
         }
-        if (!batch_pick(&piece, grouping->rows + first, grouping->ends[key] - first))
+        if (!batch_pick(&piece, aggregation->rows + first, aggregation->ends[key] - first))
             return flow_if_memory(worker, false);
         if (!spool_add(shards->spool, &piece, (uint64_t)ids[key] << 32 | shards->batches,
                        &worker->error))
@@ -225,7 +225,7 @@ static void shards_close(struct step *step)
     struct shards *shards = step->state;
 
     for (unsigned worker = 0; worker < step->context->threads; worker++)
-        key_table_release(&((struct grouping *)step_local(step, worker))->keys);
+        key_table_release(&((struct hash_aggregate *)step_local(step, worker))->keys);
     key_table_release(&shards->keys);
     spool_close(shards->spool);
 }
@@ -233,9 +233,9 @@ static void shards_close(struct step *step)
 static const struct node_type shards_node = {
     .name = "a spell for each key",
     .state_size = sizeof(struct shards),
-    .local_size = sizeof(struct grouping),
+    .local_size = sizeof(struct hash_aggregate),
     .ordered = true,
-    .absorbs = true,
+    .is_sink = true,
     .open = shards_open,
     .prepare = shards_prepare,
     .push = shards_push,
@@ -248,7 +248,7 @@ static bool shards_parse(struct parser *parser, struct stage *stage)
 {
     struct parser ahead = *parser;
 
-    ahead.trail = NULL;
+    ahead.token_marks = NULL;
     if (!parser_rest(parser).len && !parser_advance(&ahead))
         return false;
 

@@ -52,7 +52,7 @@ static bool align_row(struct walk *walk)
     if (held->widths.len < size)
         buf_repeat(&held->widths, 0, size - held->widths.len);
     if (count) {
-        struct str cells = grid_span(&walk->grid, walk->first, walk->first + count - 1);
+        struct str cells = field_index_span(&walk->index, walk->first, walk->first + count - 1);
 
         buf_add(&held->text, cells.bytes, cells.len + 1);
     }

@@ -148,8 +148,8 @@ static void make_close(struct step *step)
 static const struct node_type make_node = {
     .name = "make a Bloom filter",
     .state_size = sizeof(char *),
-    .absorbs = true,
-    .hoards = true,
+    .is_sink = true,
+    .is_blocking = true,
     .open = make_open,
     .push = make_push,
     .finish = make_finish,
@@ -241,8 +241,8 @@ static unsigned bit_at(const struct bloom *bloom, uint64_t place)
 
 /* Narrow texts and rows to those that may be present. Most that are not fall at the first digest.
  */
-static bool sift(const struct bloom *bloom, struct value *texts, uint32_t *rows, size_t *count,
-                 struct batch *batch)
+static bool prefilter_scan(const struct bloom *bloom, struct value *texts, uint32_t *rows,
+                           size_t *count, struct batch *batch)
 {
     for (uint64_t nth = 0; nth < bloom->hashes; nth += 2) {
         const uint64_t *places = bloom_places(bloom, nth, texts, *count, batch);
@@ -273,7 +273,7 @@ static bool keep_tested(const struct stage *stage, const struct bloom *bloom, st
         texts[row] = cells[row];
         rows[row] = row;
     }
-    if (!sift(bloom, texts, rows, &count, batch))
+    if (!prefilter_scan(bloom, texts, rows, &count, batch))
         return false;
     if (stage->op->variant == KEEP_PRESENT)
         return batch_pick(batch, rows, count);

@@ -4,7 +4,7 @@
 #include "base/regex/prefilter.h"
 #include "lang/ops.h"
 
-enum { SIEVE_BYTES = 64 << 20 }; /* that a worker sifts before it chooses its sieve again */
+enum { PREFILTER_BYTES = 64 << 20 }; /* that a worker sifts before it chooses its sieve again */
 
 bool pattern_parse(struct parser *parser, struct stage *stage)
 {
@@ -31,7 +31,7 @@ void matchers_close(struct step *step)
 
 struct matching {
     struct regex_matcher *matcher; /* first, for matchers_close */
-    struct sieve sieve;
+    struct prefilter prefilter;
     bool sifts;
     size_t bytes_left; /* for this sieve */
 };
@@ -39,21 +39,21 @@ struct matching {
 /* Rows that may match, and where they are in the batch. */
 struct candidates {
     struct value *rows;
-    uint32_t *picks;
+    uint32_t *selection;
     size_t count;
 };
 
 /* Sift the whole text, and find the row around each place that passes. */
-static void find_candidates(const struct simd *simd, const struct sieve *sieve, struct str rest,
-                            struct candidates *found)
+static void find_candidates(const struct simd *simd, const struct prefilter *prefilter,
+                            struct str rest, struct candidates *found)
 {
     for (size_t row = 0; rest.len;) {
-        const char *hit = simd->sift(rest, sieve, &row);
+        const char *hit = simd->prefilter_scan(rest, prefilter, &row);
         const char *before = memrchr(rest.bytes, '\n', (size_t)(hit - rest.bytes));
         const char *start = before ? before + 1 : rest.bytes, *end = rawmemchr(hit, '\n');
 
         found->rows[found->count] = value_cell(str_between(start, end));
-        found->picks[found->count++] = (uint32_t)row++;
+        found->selection[found->count++] = (uint32_t)row++;
         rest = str_between(end + 1, rest.bytes + rest.len);
     }
 }
@@ -64,7 +64,7 @@ static bool take_all_as_candidates(struct batch *batch, struct candidates *found
 
     for (; rows && found->count < batch->count; found->count++) {
         found->rows[found->count] = rows[found->count];
-        found->picks[found->count] = (uint32_t)found->count;
+        found->selection[found->count] = (uint32_t)found->count;
     }
     return rows;
 }
@@ -77,13 +77,14 @@ static bool gather_candidates(const struct regex *regex, struct matching *matchi
     if (!text.bytes)
         return false;
     if (!matching->bytes_left) {
-        matching->sifts = sieve_choose(&matching->sieve, regex_clues(regex), batch->simd, text);
-        matching->bytes_left = min_size(SIEVE_BYTES, 256 * text.len);
+        matching->sifts =
+            prefilter_choose(&matching->prefilter, regex_literals(regex), batch->simd, text);
+        matching->bytes_left = min_size(PREFILTER_BYTES, 256 * text.len);
     }
     matching->bytes_left -= min_size(matching->bytes_left, text.len);
     if (!matching->sifts)
         return take_all_as_candidates(batch, found);
-    find_candidates(batch->simd, &matching->sieve, text, found);
+    find_candidates(batch->simd, &matching->prefilter, text, found);
     return true;
 }
 
@@ -102,11 +103,11 @@ static bool confirm(const struct step *step, struct worker *worker, struct candi
                                                       : REGEX_MISS;
 
         if (result == REGEX_FAILED) {
-            worker->error.row = found->picks[i] + 1;
+            worker->error.row = found->selection[i] + 1;
             return false;
         }
         found->rows[kept] = found->rows[i];
-        found->picks[kept] = found->picks[i];
+        found->selection[kept] = found->selection[i];
         kept += result == REGEX_HIT;
     }
     found->count = kept;
@@ -118,20 +119,20 @@ static enum flow match_push(struct step *step, struct worker *worker, struct bat
     struct candidates found = { ARENA_ARRAY(batch->arena, struct value, batch->count),
                                 ARENA_ARRAY(batch->arena, uint32_t, batch->count) };
 
-    if (!found.rows || !found.picks ||
+    if (!found.rows || !found.selection ||
         !gather_candidates(step->params, step_local(step, worker->id), batch, &found))
         return flow_if_memory(worker, false);
     if (!confirm(step, worker, &found))
         return FLOW_FAILED;
     return flow_if_memory(worker,
                           found.count == batch->count ||
-                              batch_pick_found(batch, found.picks, found.rows, found.count));
+                              batch_pick_found(batch, found.selection, found.rows, found.count));
 }
 
 static const struct node_type match_node = {
     .name = "keep matching",
     .local_size = sizeof(struct matching),
-    .retries = true,
+    .is_stateless = true,
     .push = match_push,
     .close = matchers_close,
 };

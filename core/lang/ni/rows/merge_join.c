@@ -11,7 +11,7 @@ enum { PIECE_MIN = 64, PIECE_BYTES = 4 << 20, SHOWN_MAX = 60 };
 
 struct merge_params {
     struct row_keys keys;
-    struct pairing pairing;
+    struct join_output output;
 };
 
 /* The batch of one side that is at hand. */
@@ -105,7 +105,7 @@ static bool read_right(struct step *step, struct error *err)
     if (ordered < batch.count)
         return out_of_order(&join->right, &batch, ordered, err);
     join->count = batch.count;
-    join->rows = rows_encode(&batch, &params->pairing.right);
+    join->rows = rows_encode(&batch, &params->output.right);
     return join->rows ? pass_batch(&join->right, batch.count, err) : error_memory(err);
 }
 
@@ -149,10 +149,10 @@ static bool take_pairs(struct step *step, struct walk *walk, struct batch *batch
     const struct merge_params *params = step->params;
     struct merge_join *join = step->state;
     size_t most = max_size(2 * batch->count, PIECE_MIN), count = 0, bytes = 0;
-    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, most);
+    uint32_t *selection = ARENA_ARRAY(batch->arena, uint32_t, most);
     struct value *rights = ARENA_ARRAY(batch->arena, struct value, most);
 
-    if (!picks || !rights)
+    if (!selection || !rights)
         return error_memory(err);
     while (walk->row < walk->end && count < most && bytes < PIECE_BYTES) {
         struct str key = value_str(join->left.keys[walk->row]);
@@ -165,15 +165,15 @@ static bool take_pairs(struct step *step, struct walk *walk, struct batch *batch
         }
         struct str mate = value_str(((struct value *)join->mates.bytes)[walk->mate++]);
 
-        picks[count] = walk->row;
+        selection[count] = walk->row;
         rights[count] = value_cell(arena_str(batch->arena, mate));
         bytes += mate.len;
         if (!rights[count++].bytes)
             return error_memory(err);
     }
-    if (!batch_pick(batch, picks, count))
+    if (!batch_pick(batch, selection, count))
         return error_memory(err);
-    return !count || pair_rows(&params->pairing, (struct line_widths){ 0 }, batch, rights, err);
+    return !count || pair_rows(&params->output, (struct line_widths){ 0 }, batch, rights, err);
 }
 
 static bool prepare_merge(struct step *step, struct worker *worker, struct batch *batch)
@@ -212,7 +212,7 @@ static enum flow push_merge(struct step *step, struct worker *worker, struct bat
 static bool finish_merge(struct step *step, struct error *err)
 {
     struct merge_join *join = step->state;
-    bool wanted = (join->cursor && step_is_heard(step)) ||
+    bool wanted = (join->cursor && step_has_consumer(step)) ||
                   (!join->cursor && step->node->side->effects & EFFECT_WRITES);
 
     while (wanted && !join->ended)
@@ -281,11 +281,11 @@ static bool bind_merge(struct binder *binder, const struct stage *stage)
 
     if (!params || !bind_terse_side(binder, stage, &right) ||
         !bind_column_keys(binder, columns->items, columns->count, &params->keys) ||
-        !bind_pairing(binder, &params->keys, &right, &params->keys, &params->pairing))
+        !bind_join_output(binder, &params->keys, &right, &params->keys, &params->output))
         return false;
-    params->pairing.always_tab = true;
+    params->output.always_tab = true;
     return bind_node_with_side(
-        binder, (struct node){ &merge_join_node, params, .schema = params->pairing.both },
+        binder, (struct node){ &merge_join_node, params, .schema = params->output.both },
         right.head);
 }
 

@@ -95,7 +95,7 @@ const struct op ops_runs[] = {
     { 0 },
 };
 
-static bool tally_bind(struct binder *binder, UNUSED const struct stage *stage)
+static bool count_equal_bind(struct binder *binder, UNUSED const struct stage *stage)
 {
     struct rel count = { REL_COUNT_EQUAL, .sort.ties_by_row = true };
 
@@ -109,7 +109,7 @@ const struct op ops_tally[] = {
         .help = "Put each different row as its count and the row. It needs no sort, and gives what "
                 "gc does.",
         .examples = { { "ib ia ib U", "1\ta\n2\tb\n" } },
-        .bind = tally_bind,
+        .bind = count_equal_bind,
     },
     { 0 },
 };

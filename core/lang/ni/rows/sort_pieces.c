@@ -111,7 +111,7 @@ static bool finish_pieces(struct step *step, struct error *err)
 {
     struct pieces *pieces = step->state;
 
-    return !step_is_heard(step) || step_drive_sorter(step, pieces->sorter, NULL, err);
+    return !step_has_consumer(step) || step_drive_sorter(step, pieces->sorter, NULL, err);
 }
 
 static void close_pieces(struct step *step)

@@ -19,13 +19,13 @@ struct thinning {
 static enum flow every_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     uint64_t *ahead = step->state, period = ((const struct thinning *)step->params)->count;
-    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, batch->count / period + 1);
+    uint32_t *selection = ARENA_ARRAY(batch->arena, uint32_t, batch->count / period + 1);
     size_t kept = 0;
 
-    for (; picks && *ahead < batch->count; *ahead += period)
-        picks[kept++] = (uint32_t)*ahead;
+    for (; selection && *ahead < batch->count; *ahead += period)
+        selection[kept++] = (uint32_t)*ahead;
     *ahead -= batch->count;
-    return flow_if_memory(worker, picks && batch_pick(batch, picks, kept));
+    return flow_if_memory(worker, selection && batch_pick(batch, selection, kept));
 }
 
 static const struct node_type every_node = {
@@ -44,12 +44,12 @@ static uint64_t copies_asked(struct value cell)
     return count >= 0x1p63 ? INT64_MAX : count >= 1 ? (uint64_t)count : 0;
 }
 
-static enum flow emit_picks(struct step *step, struct worker *worker, struct batch piece,
-                            const uint32_t *picks, size_t count)
+static enum flow emit_selection(struct step *step, struct worker *worker, struct batch piece,
+                                const uint32_t *selection, size_t count)
 {
     struct arena_mark mark = arena_mark(piece.arena);
 
-    if (!batch_pick(&piece, picks, count))
+    if (!batch_pick(&piece, selection, count))
         return flow_if_memory(worker, false);
 
     enum flow flow = step_emit(step, worker, &piece);
@@ -63,26 +63,26 @@ static enum flow repeat_push(struct step *step, struct worker *worker, struct ba
     const struct thinning *thinning = step->params;
     const struct value *rows = batch_rows(batch);
     const struct value *cells = batch_column(batch, thinning->copies);
-    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, PIECE_ROWS);
+    uint32_t *selection = ARENA_ARRAY(batch->arena, uint32_t, PIECE_ROWS);
     size_t count = 0, bytes = 0;
 
-    if (!rows || !cells || !picks)
+    if (!rows || !cells || !selection)
         return flow_if_memory(worker, false);
     for (size_t row = 0; row < batch->count; row++) {
         for (uint64_t left = copies_asked(cells[row]); left; left--) {
-            picks[count++] = (uint32_t)row;
+            selection[count++] = (uint32_t)row;
             bytes += rows[row].len;
             if (count < PIECE_ROWS && bytes < PIECE_BYTES)
                 continue;
 
-            enum flow flow = emit_picks(step, worker, *batch, picks, count);
+            enum flow flow = emit_selection(step, worker, *batch, selection, count);
 
             if (flow != FLOW_MORE)
                 return flow;
             count = bytes = 0;
         }
     }
-    return flow_if_memory(worker, batch_pick(batch, picks, count));
+    return flow_if_memory(worker, batch_pick(batch, selection, count));
 }
 
 static const struct node_type repeat_node = { .name = "repeat", .push = repeat_push };
@@ -105,20 +105,20 @@ static enum flow lottery_push(struct step *step, struct worker *worker, struct b
 {
     struct lottery lottery = *(struct lottery *)step->state;
     double chance = ((const struct thinning *)step->params)->chance;
-    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
+    uint32_t *selection = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
     size_t kept = 0;
 
-    for (size_t row = 0; picks && row < batch->count; row++) {
+    for (size_t row = 0; selection && row < batch->count; row++) {
         lottery.state = (lottery.state * 0x5deece66d + 11) & 0xffffffffffff;
 
         bool won = (double)lottery.state * 0x1p-48 < chance;
 
-        picks[kept] = (uint32_t)row;
+        selection[kept] = (uint32_t)row;
         kept += won || !lottery.has_lost;
         lottery.has_lost |= !won;
     }
     *(struct lottery *)step->state = lottery;
-    return flow_if_memory(worker, picks && batch_pick(batch, picks, kept));
+    return flow_if_memory(worker, selection && batch_pick(batch, selection, kept));
 }
 
 static const struct node_type lottery_node = {
@@ -132,16 +132,16 @@ static const struct node_type lottery_node = {
 static bool keep_filled(struct batch *batch, uint32_t column)
 {
     const struct value *cells = batch_column(batch, column);
-    uint32_t *picks = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
+    uint32_t *selection = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
     size_t kept = 0;
 
-    if (!cells || !picks)
+    if (!cells || !selection)
         return false;
     for (size_t row = 0; row < batch->count; row++) {
-        picks[kept] = (uint32_t)row;
+        selection[kept] = (uint32_t)row;
         kept += cells[row].len || !value_has_text(cells[row]);
     }
-    return kept == batch->count || batch_pick(batch, picks, kept);
+    return kept == batch->count || batch_pick(batch, selection, kept);
 }
 
 static enum flow filled_push(struct step *step, struct worker *worker, struct batch *batch)

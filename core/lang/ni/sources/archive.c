@@ -125,7 +125,7 @@ static enum flow links_push(struct step *step, struct worker *worker, struct bat
 
 static bool links_finish(struct step *step, struct error *err)
 {
-    return *(bool *)step->state || !step_is_heard(step) || refuse_link(step, err);
+    return *(bool *)step->state || !step_has_consumer(step) || refuse_link(step, err);
 }
 
 static const struct node_type links_node = {

@@ -9,7 +9,7 @@
 struct second {
     struct inlet inlet;
     struct cursor *cursor;
-    struct supply supply;
+    struct row_puller puller;
     uint64_t own_rows, side_rows;
     struct buf out;
 };
@@ -24,8 +24,8 @@ static bool second_open(struct step *step, struct error *err)
     struct second *second = step->state;
 
     second->inlet.next = second_next;
-    second->supply =
-        (struct supply){ &second->inlet, &step->node->side->schema, step->context->simd };
+    second->puller =
+        (struct row_puller){ &second->inlet, &step->node->side->schema, step->context->simd };
     return (second->cursor = cursor_open(step->context, step->node->side, err));
 }
 
@@ -39,7 +39,7 @@ static void second_close(struct step *step)
     struct second *second = step->state;
 
     cursor_close(second->cursor);
-    supply_release(&second->supply);
+    puller_release(&second->puller);
     buf_release(&second->out);
 }
 
@@ -55,7 +55,7 @@ static enum flow beside_push(struct step *step, struct worker *worker, struct ba
     const struct value **rows = step_local(step, worker->id);
     size_t count = batch->count;
 
-    if (!(*rows = supply_take(&((struct second *)step->state)->supply, &count, batch->arena,
+    if (!(*rows = puller_take(&((struct second *)step->state)->puller, &count, batch->arena,
                               &worker->error)))
         return FLOW_FAILED;
     if (count == batch->count)
@@ -224,17 +224,17 @@ static enum flow pass_lines(struct step *step, struct worker *worker)
 static enum flow catch_up(struct step *step, struct worker *worker, double ratio)
 {
     struct second *second = step->state;
-    struct supply *supply = &second->supply;
+    struct row_puller *puller = &second->puller;
     enum flow flow = FLOW_MORE;
 
     if ((double)second->own_rows <= (double)second->side_rows * ratio)
         return flow;
     while (flow == FLOW_MORE && (double)second->own_rows >= (double)second->side_rows * ratio) {
-        if (supply->used == supply->count &&
+        if (puller->used == puller->count &&
             ((flow = pass_lines(step, worker)) != FLOW_MORE ||
-             (flow = supply_fill(supply, &worker->error)) != FLOW_MORE))
+             (flow = puller_fill(puller, &worker->error)) != FLOW_MORE))
             break;
-        add_line(&second->out, supply->rows[supply->used++]);
+        add_line(&second->out, puller->rows[puller->used++]);
         second->side_rows++;
     }
     return flow;

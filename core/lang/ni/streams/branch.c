@@ -12,7 +12,7 @@ struct tee {
     struct inlet inlet;
     const struct recipe *recipe;
     struct channel channel;
-    struct errand branch;
+    struct background_task branch;
     atomic_bool failed; /* the rows were cut short, so the branch must not take them for whole */
 };
 
@@ -49,8 +49,8 @@ static bool tee_open(struct step *step, struct error *err)
     *tee = (struct tee){ { tee_next }, step->params };
     channel_init(&tee->channel);
     /* A branch that may leave something behind has all the rows that it wants, whoever stops. */
-    step->lingers = tee->recipe->stage->effects & (EFFECT_WRITES | EFFECT_COMMAND);
-    return errand_start(&tee->branch, run_branch, tee, err);
+    step->drains_now = tee->recipe->stage->effects & (EFFECT_WRITES | EFFECT_COMMAND);
+    return background_task_start(&tee->branch, run_branch, tee, err);
 }
 
 static enum flow tee_push(struct step *step, struct worker *worker, struct batch *batch)
@@ -59,8 +59,8 @@ static enum flow tee_push(struct step *step, struct worker *worker, struct batch
 
     if (channel_send(&tee->channel, worker, batch))
         return FLOW_MORE;
-    step->lingers = false;
-    return flow_of(errand_wait(&tee->branch, &worker->error));
+    step->drains_now = false;
+    return flow_of(background_task_wait(&tee->branch, &worker->error));
 }
 
 static bool tee_finish(struct step *step, struct error *err)
@@ -68,7 +68,7 @@ static bool tee_finish(struct step *step, struct error *err)
     struct tee *tee = step->state;
 
     channel_end(&tee->channel);
-    return errand_wait(&tee->branch, err);
+    return background_task_wait(&tee->branch, err);
 }
 
 static void tee_close(struct step *step)
@@ -77,7 +77,7 @@ static void tee_close(struct step *step)
 
     tee->failed = true;
     channel_end(&tee->channel);
-    errand_wait(&tee->branch, NULL);
+    background_task_wait(&tee->branch, NULL);
     channel_destroy(&tee->channel);
 }
 
@@ -180,18 +180,18 @@ static bool crew_finish(struct step *step, struct error *err)
                          PTHREAD_MUTEX_INITIALIZER,
                          .working = size };
     struct gathering gathering = { { .claim = gather }, &crew.output };
-    struct errand *members = calloc(size, sizeof *members);
+    struct background_task *members = calloc(size, sizeof *members);
     bool ok = crew.input && (members || error_memory(err));
 
     channel_init(&crew.output);
     for (size_t i = 0; ok && i < size; i++)
-        ok = errand_start(&members[i], run_member, &crew, err);
+        ok = background_task_start(&members[i], run_member, &crew, err);
     ok = ok && step_drive(step, &gathering.source, err);
     if (!ok || !(recipe->stage->effects & EFFECT_WRITES))
         crew.dismissed = true;
     channel_abandon(&crew.output);
     for (size_t i = 0; members && i < size; i++)
-        ok = errand_wait(&members[i], ok ? err : NULL) && ok;
+        ok = background_task_wait(&members[i], ok ? err : NULL) && ok;
     ok = ok && cursor_finish(crew.input, err);
     cursor_close(crew.input);
     channel_destroy(&crew.output);

@@ -19,7 +19,7 @@ struct disk_buffer {
     struct source source;
     struct step *step;
     struct ring ring;
-    struct errand reader;
+    struct background_task reader;
 };
 
 /* What stands before each batch in the ring. */
@@ -70,7 +70,7 @@ static bool disk_open(struct step *step, struct error *err)
 
     *buffer = (struct disk_buffer){ { .claim = disk_claim }, step };
     return ring_open(&buffer->ring, *(const uint64_t *)step->params, err) &&
-           errand_start(&buffer->reader, drive_ring, buffer, err);
+           background_task_start(&buffer->reader, drive_ring, buffer, err);
 }
 
 static bool pack_prepare(struct step *step, struct worker *worker, struct batch *batch)
@@ -90,7 +90,7 @@ static enum flow disk_push(struct step *step, struct worker *worker, struct batc
     memset(&parcel, 0, sizeof parcel); /* its padding goes to the file too */
     parcel.len = bytes.len;
     parcel.count = batch->count;
-    if (!from->picks && !from->line_offsets)
+    if (!from->selection && !from->line_offsets)
         parcel.origin = *from;
     return flow_of(
         ring_write(ring, (struct str){ (const char *)&parcel, sizeof parcel }, &worker->error) &&
@@ -102,7 +102,7 @@ static bool disk_finish(struct step *step, struct error *err)
     struct disk_buffer *buffer = step->state;
 
     ring_end(&buffer->ring);
-    return errand_wait(&buffer->reader, err);
+    return background_task_wait(&buffer->reader, err);
 }
 
 static void disk_close(struct step *step)
@@ -110,7 +110,7 @@ static void disk_close(struct step *step)
     struct disk_buffer *buffer = step->state;
 
     ring_end(&buffer->ring);
-    errand_wait(&buffer->reader, NULL);
+    background_task_wait(&buffer->reader, NULL);
     ring_close(&buffer->ring);
 }
 
@@ -119,7 +119,7 @@ static const struct node_type disk_node = {
     .state_size = sizeof(struct disk_buffer),
     .local_size = sizeof(struct str),
     .ordered = true,
-    .absorbs = true,
+    .is_sink = true,
     .open = disk_open,
     .prepare = pack_prepare,
     .push = disk_push,
@@ -145,7 +145,7 @@ static bool drain_bind(struct binder *binder, UNUSED const struct stage *stage)
 /* The bytes go through a socket, to be read just as standard input is. */
 struct decoding {
     int ends[2];
-    struct errand reader;
+    struct background_task reader;
 };
 
 static bool drive_decoded(void *arg, struct error *err)
@@ -166,7 +166,7 @@ static bool decode_open(struct step *step, struct error *err)
     *decoding = (struct decoding){ { -1, -1 } };
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, decoding->ends))
         return error_errno(err, "cannot make a socket");
-    return errand_start(&decoding->reader, drive_decoded, step, err);
+    return background_task_start(&decoding->reader, drive_decoded, step, err);
 }
 
 static enum flow decode_push(struct step *step, struct worker *worker, struct batch *batch)
@@ -189,7 +189,7 @@ static bool decode_finish(struct step *step, struct error *err)
     struct decoding *decoding = step->state;
 
     fd_close(&decoding->ends[1]);
-    return errand_wait(&decoding->reader, err);
+    return background_task_wait(&decoding->reader, err);
 }
 
 static void decode_close(struct step *step)
@@ -206,7 +206,7 @@ static const struct node_type decode_node = {
     .name = "decompress",
     .state_size = sizeof(struct decoding),
     .ordered = true,
-    .absorbs = true,
+    .is_sink = true,
     .open = decode_open,
     .push = decode_push,
     .finish = decode_finish,
@@ -220,7 +220,7 @@ static bool decode_bind(struct binder *binder, UNUSED const struct stage *stage)
 
 static bool discard_bind(struct binder *binder, UNUSED const struct stage *stage)
 {
-    static const struct node_type discard_node = { .name = "discard", .absorbs = true };
+    static const struct node_type discard_node = { .name = "discard", .is_sink = true };
 
     return bind_node(binder, (struct node){ &discard_node, .schema = SCHEMA_LINES });
 }

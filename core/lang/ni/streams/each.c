@@ -82,7 +82,7 @@ static bool bind_call(struct calling *calling, struct binder *binder, size_t row
 
     parser.arena = binder->arena;
     parser.error = binder->error;
-    parser.trail = NULL;
+    parser.token_marks = NULL;
     parser.promised = (struct paths){ 0 };
     for (size_t i = 0; ok && i < promised.count; i++)
         ok = parser_promise(&parser, str_of(promised.items[i]));

@@ -1,21 +1,21 @@
 #include "lang/ni/streams/row_puller.h"
 
-enum flow supply_fill(struct supply *supply, struct error *err)
+enum flow puller_fill(struct row_puller *puller, struct error *err)
 {
-    while (supply->used == supply->count) {
-        struct batch batch = { &supply->arena, supply->simd };
+    while (puller->used == puller->count) {
+        struct batch batch = { &puller->arena, puller->simd };
 
-        arena_reset(&supply->arena);
+        arena_reset(&puller->arena);
         batch_clear(&batch);
 
-        enum flow flow = supply->inlet->next(supply->inlet, &batch, err);
+        enum flow flow = puller->inlet->next(puller->inlet, &batch, err);
 
         if (flow != FLOW_MORE)
             return flow;
-        if (!(supply->rows = rows_encode(&batch, supply->schema)))
+        if (!(puller->rows = rows_encode(&batch, puller->schema)))
             return flow_of(error_memory(err));
-        supply->count = batch.count;
-        supply->used = 0;
+        puller->count = batch.count;
+        puller->used = 0;
     }
     return FLOW_MORE;
 }
@@ -36,26 +36,26 @@ static bool copy_rows(struct value *to, const struct value *from, size_t count, 
     return text;
 }
 
-const struct value *supply_take(struct supply *supply, size_t *count, struct arena *arena,
+const struct value *puller_take(struct row_puller *puller, size_t *count, struct arena *arena,
                                 struct error *err)
 {
     struct value *rows = ARENA_ARRAY(arena, struct value, *count);
     enum flow flow = flow_of(rows || error_memory(err));
     size_t taken = 0;
 
-    while (flow == FLOW_MORE && taken < *count && (flow = supply_fill(supply, err)) == FLOW_MORE) {
-        size_t some = min_size(*count - taken, supply->count - supply->used);
+    while (flow == FLOW_MORE && taken < *count && (flow = puller_fill(puller, err)) == FLOW_MORE) {
+        size_t some = min_size(*count - taken, puller->count - puller->used);
 
-        flow = flow_of(copy_rows(rows + taken, supply->rows + supply->used, some, arena) ||
+        flow = flow_of(copy_rows(rows + taken, puller->rows + puller->used, some, arena) ||
                        error_memory(err));
-        supply->used += some;
+        puller->used += some;
         taken += some;
     }
     *count = taken;
     return flow == FLOW_FAILED ? NULL : rows;
 }
 
-void supply_release(struct supply *supply)
+void puller_release(struct row_puller *puller)
 {
-    arena_release(&supply->arena);
+    arena_release(&puller->arena);
 }

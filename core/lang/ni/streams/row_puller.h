@@ -4,7 +4,7 @@
 #include "batch/row_codec.h"
 #include "lang/ni/streams/instance.h"
 
-struct supply {
+struct row_puller {
     struct inlet *inlet;
     const struct schema *schema;
     const struct simd *simd;
@@ -15,10 +15,10 @@ struct supply {
 };
 
 /* Make sure that a row is left in supply->rows. FLOW_DONE at the end. */
-enum flow supply_fill(struct supply *supply, struct error *err);
+enum flow puller_fill(struct row_puller *puller, struct error *err);
 
 /* Copy the next *count rows, or as many as there are, for rows_decode. NULL on failure. */
-const struct value *supply_take(struct supply *supply, size_t *count, struct arena *arena,
+const struct value *puller_take(struct row_puller *puller, size_t *count, struct arena *arena,
                                 struct error *err);
 
-void supply_release(struct supply *supply);
+void puller_release(struct row_puller *puller);

@@ -15,7 +15,7 @@ static void *read_output(void *arg)
 
     child->read_ok =
         step_drive_fd(step, child->process.out, "the command's output", true, &child->read_error);
-    child->cut_short = !step_is_heard(step);
+    child->cut_short = !step_has_consumer(step);
     if (!child->read_ok || child->cut_short) {
         step_refuse(step);
         process_stop(&child->process);
@@ -91,7 +91,7 @@ const struct node_type command_node = {
     .name = "run",
     .state_size = sizeof(struct coprocess),
     .ordered = true,
-    .absorbs = true,
+    .is_sink = true,
     .open = command_open,
     .prepare = prepare_text,
     .push = command_push,
