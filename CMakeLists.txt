@@ -37,11 +37,12 @@ pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 pkg_check_modules(KERNEL REQUIRED IMPORTED_TARGET libsodium libzmq)
 
 # Loading these would take a third of the time of a small spell, so they are linked in if they can be.
-set(linked_in bz2 hiredis jansson lz4 lzma md utf8proc xxhash zstd)
+set(linked_in brotlidec brotlicommon bz2 hiredis jansson lz4 lzma md snappy utf8proc xxhash zstd)
 foreach(name ${linked_in})
   find_library(${name}_library NAMES lib${name}.a ${name} REQUIRED)
   list(APPEND small_libraries ${${name}_library})
 endforeach()
+list(APPEND small_libraries -l:libstdc++.a) # for snappy
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.c)
 add_library(weir-core STATIC ${core_sources})

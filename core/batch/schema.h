@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "batch/declared.h"
 
 enum shape {
     SHAPE_LINES,
@@ -24,13 +25,20 @@ enum column_kind {
 struct column_type {
     uint8_t kind;
     uint8_t decimal_mark; /* VALUE_DECIMAL_POINT, VALUE_DECIMAL_COMMA or 0 */
+
+    const struct declared_type *declared; /* NULL unless the source is typed */
 };
+
+/* The store keeps the fields before `declared` as they lie, so this must count them all. */
+enum { COLUMN_TYPE_PLAIN_BYTES = 2 };
 
 /* The type of a column that has the rows of both. Marks that disagree are left unsettled. */
 static inline struct column_type column_types_merge(struct column_type a, struct column_type b)
 {
-    return (struct column_type){ a.kind > b.kind ? a.kind : b.kind,
-                                 a.decimal_mark == b.decimal_mark ? a.decimal_mark : 0 };
+    return (struct column_type){
+        a.kind > b.kind ? a.kind : b.kind, a.decimal_mark == b.decimal_mark ? a.decimal_mark : 0,
+        .declared = declared_types_equal(a.declared, b.declared) ? a.declared : NULL
+    };
 }
 
 /*

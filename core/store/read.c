@@ -6,6 +6,7 @@
 #include "base/os/parallel.h"
 #include "plan/connector.h"
 #include "store/column.h"
+#include "store/types.h"
 
 #include <fcntl.h>
 #include <xxhash.h>
@@ -273,16 +274,6 @@ bool bind_checkpoint(struct binder *binder, const struct checkpoint *checkpoint)
 {
     return bind_scan(binder, (struct scan){ &checkpoint_connector, checkpoint, checkpoint->size },
                      checkpoint->schema, 0);
-}
-
-/* Before version 3 the footer ends without them. */
-static void unpack_types(struct unpacker *in, struct schema *schema)
-{
-    struct str types = in->rest.len ? unpack_text(in) : STR("");
-
-    in->failed |=
-        types.len && (!schema->names || types.len != schema->width * sizeof *schema->types);
-    schema->types = types.len ? (const struct column_type *)types.bytes : NULL;
 }
 
 static void unpack_schema(struct unpacker *in, struct schema *schema)

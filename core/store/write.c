@@ -5,6 +5,7 @@
 #include "engine/drive.h"
 #include "store/packed.h"
 #include "store/packer.h"
+#include "store/types.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -239,7 +240,7 @@ static bool write_footer(struct writer *writer, struct error *err)
     for (size_t i = 0; schema_has_columns(schema) && i < schema->width; i++)
         pack_text(&footer, schema->names[i]);
     pack_text(&footer, buf_str(&writer->groups));
-    pack_text(&footer, schema_has_columns(schema) ? buf_str(&writer->types) : STR(""));
+    pack_types(&footer, schema, buf_str(&writer->types));
 
     struct block place = block_at(writer->recording->bytes, buf_str(&footer));
 

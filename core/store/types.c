@@ -1,0 +1,82 @@
+/*
+ * A text has the same number of bytes for each column: the first fields of its struct column_type.
+ * Where a source declared types, each column's follows, after a byte that says whether it has one.
+ */
+#include "store/types.h"
+
+#include "base/limits.h"
+
+static void pack_declared(struct buf *out, const struct declared_type *type)
+{
+    const uint8_t small[] = { type->kind,  type->bits,        type->precision,
+                              type->scale, type->is_unsigned, type->is_instant };
+
+    buf_add(out, small, sizeof small);
+    pack_word(out, type->length);
+    pack_text(out, type->name);
+    pack_word(out, type->child_count);
+    for (size_t i = 0; i < type->child_count; i++)
+        pack_declared(out, &type->children[i]);
+}
+
+void pack_types(struct buf *out, const struct schema *schema, struct str found)
+{
+    size_t count = schema->names ? found.len / sizeof(struct column_type) : 0;
+
+    pack_word(out, count * COLUMN_TYPE_PLAIN_BYTES);
+    for (size_t i = 0; i < count; i++)
+        buf_add(out, found.bytes + i * sizeof(struct column_type), COLUMN_TYPE_PLAIN_BYTES);
+    for (size_t i = 0; schema->names && schema->types && i < schema->width; i++) {
+        const struct declared_type *declared = schema->types[i].declared;
+
+        buf_add_byte(out, (char)(declared != NULL));
+        if (declared)
+            pack_declared(out, declared);
+    }
+}
+
+static void unpack_declared(struct unpacker *in, struct declared_type *type, unsigned depth)
+{
+    type->kind = unpack_byte(in);
+    type->bits = unpack_byte(in);
+    type->precision = unpack_byte(in);
+    type->scale = unpack_byte(in);
+    type->is_unsigned = unpack_byte(in);
+    type->is_instant = unpack_byte(in);
+    type->length = (uint32_t)unpack_word(in);
+    type->name = unpack_text(in);
+    type->child_count = unpack_word(in);
+    in->failed |= type->child_count > in->rest.len || depth > LIMIT_NESTING;
+
+    struct declared_type *children = unpack_alloc(in, type->child_count, sizeof *children);
+
+    type->children = children;
+    for (size_t i = 0; children && !in->failed && i < type->child_count; i++)
+        unpack_declared(in, &children[i], depth + 1);
+}
+
+void unpack_types(struct unpacker *in, struct schema *schema)
+{
+    struct str plain = in->rest.len ? unpack_text(in) : STR("");
+
+    if (!plain.len && !in->rest.len)
+        return;
+
+    size_t each = schema->width ? plain.len / schema->width : 0;
+
+    in->failed |=
+        !schema->names || each > COLUMN_TYPE_PLAIN_BYTES || each * schema->width != plain.len;
+
+    struct column_type *types = unpack_alloc(in, schema->width, sizeof *types);
+
+    schema->types = types;
+    for (size_t i = 0; types && i < schema->width; i++) {
+        bool is_declared = in->rest.len && unpack_byte(in);
+        struct declared_type *declared = is_declared ? unpack_alloc(in, 1, sizeof *declared) : NULL;
+
+        types[i] = (struct column_type){ .declared = declared };
+        memcpy(&types[i], plain.bytes + i * each, each);
+        if (declared)
+            unpack_declared(in, declared, 0);
+    }
+}
