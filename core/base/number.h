@@ -9,20 +9,44 @@ enum { EXACT_POWER = 22 }; /* of ten that a double holds exactly */
 
 extern const double powers_of_ten[EXACT_POWER + 1];
 
+enum { DECIMAL_SCALE_MAX = 18, TIME_SCALE_MAX = 9 };
+
+extern const int64_t integer_powers_of_ten[DECIMAL_SCALE_MAX + 1];
+
+/*
+ * A time is a decimal of seconds since 1970, so the two share their arithmetic and their order.
+ * With a scale of 9 it counts nanoseconds, from 1678 to 2261; with up to 7 it reaches year 9999.
+ */
 enum number_kind {
     NUMBER_NONE,
     NUMBER_INT,
     NUMBER_REAL,
-    NUMBER_HUGE, /* only from batch/coerce.h: an integer past 64 bits; real is the nearest */
+    NUMBER_DECIMAL,    /* integer / 10^scale, exactly */
+    NUMBER_DATE,       /* the seconds of its midnight in UTC, with a scale of 0 */
+    NUMBER_TIME,       /* an instant, which prints with a Z */
+    NUMBER_LOCAL_TIME, /* a time in no stated zone, which counts as one in UTC */
+    NUMBER_HUGE,       /* only from batch/coerce.h: an integer past 64 bits; real is the nearest */
 };
 
 struct number {
     enum number_kind kind;
+    unsigned scale; /* of a decimal or a time, else 0 */
     union {
         int64_t integer;
         double real;
     };
 };
+
+static inline bool number_is_time(struct number n)
+{
+    return n.kind >= NUMBER_DATE && n.kind <= NUMBER_LOCAL_TIME;
+}
+
+/* Whether n, which is not NUMBER_NONE, is integer / 10^scale. */
+static inline bool number_is_exact(struct number n)
+{
+    return n.kind != NUMBER_REAL && n.kind != NUMBER_HUGE;
+}
 
 /*
  * Read the longest [+-]digits[.digits][e[+-]digits] at the start of text, correctly rounded, and
@@ -36,13 +60,24 @@ struct number number_read(struct str text);
 /* As Perl takes text for a number: blanks, then a prefix, inf or nan; else 0. */
 struct number number_read_loosely(struct str text);
 
-static inline double number_real(struct number n)
-{
-    return n.kind == NUMBER_INT ? (double)n.integer : n.real;
-}
-
 /* digits × 10^exponent, correctly rounded. */
 double number_of_decimal(uint64_t digits, int64_t exponent);
+
+/* The double nearest to digits / 10^scale. */
+static inline double decimal_real(int64_t digits, unsigned scale)
+{
+    if (LIKELY((uint64_t)digits + (UINT64_C(1) << 53) < UINT64_C(1) << 54))
+        return (double)digits / powers_of_ten[scale];
+    return digits < 0 ? -number_of_decimal(-(uint64_t)digits, -(int64_t)scale)
+                      : number_of_decimal((uint64_t)digits, -(int64_t)scale);
+}
+
+static inline double number_real(struct number n)
+{
+    if (n.kind == NUMBER_INT)
+        return (double)n.integer;
+    return number_is_exact(n) ? decimal_real(n.integer, n.scale) : n.real;
+}
 
 /* digits / 10^(form - 1), for a form from 1 to 19. It rounds correctly for digits below 2^53. */
 static inline struct number number_of_form(int64_t digits, size_t form)
@@ -100,3 +135,6 @@ static inline uint64_t eight_digits(uint64_t n)
 char *print_unsigned(char *to, uint64_t n);
 char *print_int(char *to, int64_t n);
 char *print_real(char *to, double n); /* as %.15g; Inf, -Inf and NaN */
+
+/* Any but NUMBER_NONE. A fraction has no trailing zeros, and a time is in ISO 8601. */
+char *print_number(char *to, struct number n);

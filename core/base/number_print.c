@@ -1,6 +1,8 @@
 /* Printing numbers. */
 #include "base/number.h"
 
+#include "base/civil.h"
+
 #include <math.h>
 #include <stdio.h>
 
@@ -45,10 +47,7 @@ char *print_int(char *to, int64_t n)
 
 static uint64_t power_of_ten(unsigned exponent)
 {
-    static const uint64_t powers[] = { 1,      10,      100,      1000,      10000,
-                                       100000, 1000000, 10000000, 100000000, 1000000000 };
-
-    return powers[exponent / 2] * powers[exponent - exponent / 2];
+    return (uint64_t)integer_powers_of_ten[exponent];
 }
 
 /* mantissa * 10^places / 2^shift, exactly, with a tie rounded to even. */
@@ -119,4 +118,72 @@ char *print_real(char *to, double n)
     if (isfinite(n))
         return to + snprintf(to, NUMBER_TEXT_MAX, "%.15g", n);
     return stpcpy(to, isnan(n) ? "NaN" : n < 0 ? "-Inf" : "Inf");
+}
+
+/* A point and the digits of fraction / 10^scale, with no trailing zeros; nothing for 0. */
+static inline char *print_fraction(char *to, uint64_t fraction, unsigned scale)
+{
+    if (!fraction)
+        return to;
+    if (LIKELY(scale <= 8)) {
+        uint64_t digits = eight_digits(fraction) >> 8 * (8 - scale), text = digits | EIGHT_ZEROS;
+
+        *to = '.';
+        memcpy(to + 1, &text, sizeof text);
+        return to + 9 - __builtin_clzll(digits) / 8;
+    }
+
+    /* A leading 1 keeps the zeros after it, and gives way to the point. */
+    char *end = print_unsigned(to, power_of_ten(scale) + fraction);
+
+    *to = '.';
+    while (end[-1] == '0')
+        end--;
+    return end;
+}
+
+static char *print_exact(char *to, struct number n)
+{
+    uint64_t size = n.integer < 0 ? -(uint64_t)n.integer : (uint64_t)n.integer;
+    uint64_t unit = power_of_ten(n.scale);
+
+    /* A tiny one has an exponent, as its double would. */
+    if (UNLIKELY(n.scale > 4 && size < power_of_ten(n.scale - 4)))
+        return print_real(to, number_real(n));
+    *to = '-';
+    return print_fraction(print_unsigned(to + (n.integer < 0), size / unit), size % unit, n.scale);
+}
+
+static char *print_pair(char *to, int n, char after)
+{
+    to[0] = (char)('0' + n / 10);
+    to[1] = (char)('0' + n % 10);
+    to[2] = after;
+    return to + 3;
+}
+
+static char *print_iso_time(char *to, struct number n)
+{
+    int64_t unit = integer_powers_of_ten[n.scale], fraction = n.integer % unit;
+    struct tm tm = time_split(n.integer / unit - (fraction < 0));
+    int year = tm.tm_year + 1900;
+
+    print_pair(to, year / 100, 0);
+    to = print_pair(print_pair(to + 2, year % 100, '-'), tm.tm_mon + 1, '-');
+    to = print_pair(to, tm.tm_mday, 'T');
+    if (n.kind == NUMBER_DATE)
+        return to - 1;
+    to = print_pair(print_pair(print_pair(to, tm.tm_hour, ':'), tm.tm_min, ':'), tm.tm_sec, 0) - 1;
+    to = print_fraction(to, (uint64_t)(fraction < 0 ? fraction + unit : fraction), n.scale);
+    *to = 'Z';
+    return to + (n.kind == NUMBER_TIME);
+}
+
+char *print_number(char *to, struct number n)
+{
+    if (n.kind == NUMBER_INT)
+        return print_int(to, n.integer);
+    if (n.kind == NUMBER_DECIMAL)
+        return print_exact(to, n);
+    return number_is_time(n) ? print_iso_time(to, n) : print_real(to, n.real);
 }

@@ -60,10 +60,10 @@ static __attribute__((noinline)) enum reading read_long(const struct value *v, s
         return read_words(*v, n) ? READING_NUMBER : read_spelled(*v, n);
     *n = (struct number){ NUMBER_NONE };
     if (value_has_text(*v))
-        return !v->len ? READING_NIL : READING_TEXT;
-    if (isnan(v->real))
+        return !v->len || value_is_nil(*v) ? READING_NIL : READING_TEXT;
+    if (v->kind == VALUE_REAL && isnan(v->real))
         return READING_NIL;
-    *n = (struct number){ NUMBER_REAL, .real = v->real };
+    *n = value_computed(*v);
     return READING_NUMBER;
 }
 

@@ -15,7 +15,8 @@
 
 enum {
     FORM_PLAIN = 1,
-    FORM_WIDE = 2, /* an end is four bytes, and not one */
+    FORM_WIDE = 2,      /* an end is four bytes, and not one */
+    FORM_LONG_TAGS = 4, /* a tag is three bytes, and not one */
 };
 
 static inline size_t end_bytes(unsigned form)
@@ -23,9 +24,36 @@ static inline size_t end_bytes(unsigned form)
     return form & FORM_WIDE ? sizeof(uint32_t) : 1;
 }
 
+static inline size_t tag_bytes(unsigned form)
+{
+    return form & FORM_LONG_TAGS ? 3 : 1;
+}
+
 static inline size_t header_bytes(unsigned form, size_t width)
 {
-    return 1 + width * (end_bytes(form) + 1);
+    return 1 + width * (LIKELY(form <= FORM_PLAIN) ? 2 : end_bytes(form) + tag_bytes(form));
+}
+
+/* The form that the tags of values with any of those flags need. */
+static inline unsigned form_for_flags(unsigned flags)
+{
+    return flags << TAG_FLAGS_SHIFT > UINT8_MAX ? FORM_LONG_TAGS : 0;
+}
+
+static inline void put_tag(char *tags, unsigned form, size_t column, uint32_t tag)
+{
+    if (LIKELY(!(form & FORM_LONG_TAGS)))
+        tags[column] = (char)tag;
+    else
+        memcpy(tags + 3 * column, &tag, 3);
+}
+
+/* The tags end where the cells start. */
+static inline uint32_t get_tag(const char *cells, unsigned form, size_t width, size_t column)
+{
+    if (LIKELY(!(form & FORM_LONG_TAGS)))
+        return (uint8_t)(cells - width)[column];
+    return load_u64(cells - 3 * (width - column)) & 0xffffff;
 }
 
 static inline unsigned form_for(size_t cell_bytes)
@@ -66,9 +94,9 @@ static inline char *cell_put(char *to, struct value v)
     return UNLIKELY(v.flags & VALUE_EDN_TWIN) ? mempcpy(to, &v.len, sizeof v.len) : to;
 }
 
-static inline struct value cell_at(struct str bytes, char tag)
+static inline struct value cell_at(struct str bytes, uint32_t tag)
 {
-    struct value v = tagged((uint8_t)tag, bytes);
+    struct value v = tagged(tag, bytes);
 
     if (!value_has_text(v))
         v = (struct value){ .integer = (int64_t)load_u64(v.bytes), 0, v.kind, v.flags };
@@ -82,21 +110,28 @@ static const struct value *encode_cells(struct arena *arena, const struct value 
 {
     struct value *rows = ARENA_ZEROS(arena, struct value, count);
     size_t room = 0;
+    unsigned flags = 0;
 
     if (!rows)
         return NULL;
     for (size_t c = 0; c < width; c++)
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
             rows[i].integer += (int64_t)cell_size(columns[c][i]);
+            flags |= columns[c][i].flags;
+        }
+
+    unsigned tagging = form_for_flags(flags);
+
     for (size_t i = 0; i < count; i++)
-        room += rows[i].integer + header_bytes(form_for(rows[i].integer), width);
+        room += rows[i].integer + header_bytes(form_for(rows[i].integer) | tagging, width);
     char *to = room <= UINT32_MAX ? arena_alloc(arena, room) : NULL;
 
     if (!to)
         return NULL;
     for (size_t i = 0; i < count; i++) {
-        unsigned form = form_for(rows[i].integer);
-        char *row = to, *cells = row + header_bytes(form, width), *tags = cells - width;
+        unsigned form = form_for(rows[i].integer) | tagging;
+        char *row = to, *cells = row + header_bytes(form, width),
+             *tags = cells - width * tag_bytes(form);
 
         *row = (char)form;
         to = cells;
@@ -105,7 +140,7 @@ static const struct value *encode_cells(struct arena *arena, const struct value 
 
             to = cell_put(to, v);
             put_end(row, form, c, to - cells);
-            tags[c] = (char)value_tag(v);
+            put_tag(tags, form, c, value_tag(v));
         }
         rows[i] = value_cell(str_between(row, to));
     }
@@ -119,7 +154,7 @@ static inline struct value get_cell(const char *row, size_t width, size_t column
     uint32_t start = column ? get_end(row, form, column - 1) + plain : 0;
 
     return cell_at((struct str){ cells + start, get_end(row, form, column) - start },
-                   (cells - width)[column]);
+                   get_tag(cells, form, width, column));
 }
 
 /* Plain rows */
@@ -150,18 +185,25 @@ static const struct value *encode_plain(struct batch *batch, const struct field_
     const uint32_t *selection = batch->columns->selection;
     size_t count = batch->count, width = index->width, room = 0;
     struct value *rows = ARENA_ARRAY(batch->arena, struct value, count);
-    char *tags = arena_alloc(batch->arena, width);
+    struct value *firsts = ARENA_ARRAY(batch->arena, struct value, width);
+    char *tags = arena_alloc(batch->arena, width * tag_bytes(FORM_LONG_TAGS));
+    unsigned plain = FORM_PLAIN;
 
-    if (!rows || !tags)
+    if (!rows || !firsts || !tags)
         return NULL;
     for (size_t c = 0; c < width; c++) {
-        if (!index->reader.read(&index->reader, c, selection, 1, rows, batch->arena))
+        if (!index->reader.read(&index->reader, c, selection, 1, &firsts[c], batch->arena))
             return NULL;
-        tags[c] = (char)value_tag(rows[0]);
+        plain |= form_for_flags(firsts[c].flags);
     }
+    for (size_t c = 0; c < width; c++)
+        put_tag(tags, plain, c, value_tag(firsts[c]));
+
+    size_t tags_len = width * tag_bytes(plain);
+
     field_index_read(&index->reader, WHOLE_ROW, selection, count, rows, NULL);
     for (size_t i = 0; i < count; i++)
-        room += rows[i].len + header_bytes(form_for(rows[i].len) | FORM_PLAIN, width);
+        room += rows[i].len + header_bytes(form_for(rows[i].len) | plain, width);
     char *row = arena_alloc(batch->arena, room);
 
     if (!row)
@@ -169,10 +211,10 @@ static const struct value *encode_plain(struct batch *batch, const struct field_
     for (size_t i = 0; i < count; i++) {
         const uint32_t *ends = index->ends + (selection ? selection[i] : i) * width;
         uint32_t start = ends[-1] + 1;
-        unsigned form = form_for(rows[i].len) | FORM_PLAIN;
+        unsigned form = form_for(rows[i].len) | plain;
         char *cells = row + header_bytes(form, width);
         char *end =
-            copy_padded(copy_padded(cells - width, tags, width), rows[i].bytes, rows[i].len);
+            copy_padded(copy_padded(cells - tags_len, tags, tags_len), rows[i].bytes, rows[i].len);
 
         *row = (char)form;
         for (size_t c = 0; c < width; c++) {

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "batch/declared.h"
+#include "batch/value.h"
 
 enum shape {
     SHAPE_LINES,
@@ -15,7 +16,9 @@ enum shape {
 enum column_kind {
     COLUMN_UNKNOWN,
     COLUMN_NUMBERS, /* with any nils among them */
-    COLUMN_TEXT,    /* some value is no number */
+    COLUMN_TEXT,    /* some value is none of the others, or they are mixed */
+    COLUMN_TIMES,
+    COLUMN_BOOLEANS,
 };
 
 /*
@@ -24,22 +27,15 @@ enum column_kind {
  */
 struct column_type {
     uint8_t kind;
-    uint8_t decimal_mark; /* VALUE_DECIMAL_POINT, VALUE_DECIMAL_COMMA or 0 */
-
+    uint16_t flags; /* the value_flags of its cells: decimal mark, markers, date order, currency */
     const struct declared_type *declared; /* NULL unless the source is typed */
 };
 
-/* The store keeps the fields before `declared` as they lie, so this must count them all. */
-enum { COLUMN_TYPE_PLAIN_BYTES = 2 };
+/* The type of a column that has the rows of both. What they disagree on is left unsettled. */
+struct column_type column_types_merge(struct column_type a, struct column_type b);
 
-/* The type of a column that has the rows of both. Marks that disagree are left unsettled. */
-static inline struct column_type column_types_merge(struct column_type a, struct column_type b)
-{
-    return (struct column_type){
-        a.kind > b.kind ? a.kind : b.kind, a.decimal_mark == b.decimal_mark ? a.decimal_mark : 0,
-        .declared = declared_types_equal(a.declared, b.declared) ? a.declared : NULL
-    };
-}
+/* Settle what the flags of a type leave open, and its kind, by the first cells of its column. */
+void column_type_infer(struct column_type *type, const struct value *cells, size_t count);
 
 /*
  * A table has names. Records have them only where every record has exactly those keys, as after

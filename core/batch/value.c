@@ -2,6 +2,22 @@
 
 const char value_no_text[PADDING];
 
+bool text_is_marker(struct str text)
+{
+    static const char markers[][8] = { "NA",   "N/A", "n/a", "#N/A", "NULL",
+                                       "null", "NaN", "nan", "\\N" };
+
+    if (text.len < 2 || text.len > 4 || !text.bytes[text.len - 1])
+        return false;
+
+    uint64_t word = load_u64(text.bytes) & ((UINT64_C(1) << 8 * text.len) - 1);
+
+    for (size_t i = 0; i < COUNT_OF(markers); i++)
+        if (word == load_u64(markers[i]))
+            return true;
+    return false;
+}
+
 const struct value *values_copy(struct arena *arena, const struct value *values, size_t count)
 {
     size_t total = 0;
@@ -52,7 +68,8 @@ const struct value *values_as_text(struct arena *arena, const struct value *valu
         if (!value_has_text(values[i])) {
             char *end = value_print(text, values[i]);
 
-            printed[i] = value_of_text(VALUE_NUMERAL, str_between(text, end));
+            printed[i] = value_of_text(values[i].kind < VALUE_DATE ? VALUE_NUMERAL : VALUE_STRING,
+                                       str_between(text, end));
             text = end;
         }
     }

@@ -9,7 +9,7 @@
 
 enum value_kind {
     VALUE_MISSING, /* a field or a key that is not there */
-    VALUE_NIL,
+    VALUE_NIL,     /* it has text where it was spelled by a marker that the user named */
     VALUE_CELL,    /* text of no stated type, from lines or CSV; nil if empty */
     VALUE_STRING,  /* known to be text; escapes are decoded */
     VALUE_NUMERAL, /* known to be a number, as it was spelled */
@@ -17,17 +17,33 @@ enum value_kind {
     VALUE_LIST,    /* JSON text, on one line */
     VALUE_MAP,     /* JSON text, on one line */
     VALUE_SKETCH,  /* a HyperLogLog, in base64 */
-    VALUE_INT,     /* the kinds from here on are computed, and have no text */
+    /* The rest are computed, and have no text. They are the kinds of number, in the same order. */
+    VALUE_INT,
     VALUE_REAL,
+    VALUE_DECIMAL,
+    VALUE_DATE,
+    VALUE_TIME,
+    VALUE_LOCAL_TIME,
 };
 
+/* Most flags say what a cell's column has settled, which thus travels with the cell. */
 enum value_flag {
-    /* The column's decimal mark, which thus travels with it. With neither, nothing settled it. */
     VALUE_DECIMAL_POINT = 1,
     VALUE_DECIMAL_COMMA = 2,
     /* The text is followed by a 32-bit length and the EDN spelling, which JSON cannot hold. */
     VALUE_EDN_TWIN = 4,
+    VALUE_MARKERS = 8, /* NA, NULL and their like are nil */
+    VALUE_DAY_FIRST = 16,
+    VALUE_MONTH_FIRST = 32,
+    /* The high byte is a computed value's scale, or the currency of a cell's column, from 1. */
+    VALUE_UNIT = 0xff00,
+
+    /* With neither flag of a pair, nothing has settled it. */
+    VALUE_DECIMAL_MARK = VALUE_DECIMAL_POINT | VALUE_DECIMAL_COMMA,
+    VALUE_DATE_ORDER = VALUE_DAY_FIRST | VALUE_MONTH_FIRST,
 };
+
+enum { VALUE_UNIT_SHIFT = 8 };
 
 struct value {
     union {
@@ -47,7 +63,7 @@ static inline struct value value_of_text(enum value_kind kind, struct str text)
     return (struct value){ .bytes = text.bytes, .len = (uint32_t)text.len, .kind = kind };
 }
 
-/* A tag is a value's kind, with its flags above. Stored names have these on disk. */
+/* A tag is a value's kind, with its flags above: 20 bits. Stored names have these on disk. */
 enum { TAG_FLAGS_SHIFT = 4 };
 
 static inline uint32_t value_tag(struct value v)
@@ -99,12 +115,31 @@ static inline struct value value_of_number(struct number n)
 {
     if (n.kind == NUMBER_NONE)
         return value_nil();
-    return n.kind == NUMBER_INT ? value_int(n.integer) : value_real(n.real);
+    return (struct value){ .integer = n.integer,
+                           .kind = UNLIKELY(n.kind == NUMBER_HUGE)
+                                       ? VALUE_REAL
+                                       : VALUE_INT + n.kind - NUMBER_INT,
+                           .flags = (uint16_t)(n.scale << VALUE_UNIT_SHIFT) };
 }
 
+/* The number or time of a value that has no text. */
+static inline struct number value_computed(struct value v)
+{
+    return (struct number){ NUMBER_INT + v.kind - VALUE_INT, v.flags >> VALUE_UNIT_SHIFT,
+                            .integer = v.integer };
+}
+
+/* Whether padded text is NA, N/A, n/a, #N/A, NULL, null, NaN, nan or \N. */
+__attribute__((pure)) bool text_is_marker(struct str text);
+
+/* A nil may have text: a marker keeps its spelling. */
 static inline bool value_is_nil(struct value v)
 {
-    return v.kind <= VALUE_CELL && !v.len;
+    if (v.kind != VALUE_CELL)
+        return v.kind < VALUE_CELL;
+    return !v.len ||
+           (v.flags & VALUE_MARKERS && UNLIKELY((uint8_t)(v.bytes[0] - '-') > '9' - '-') &&
+            text_is_marker((struct str){ v.bytes, v.len }));
 }
 
 static inline bool value_has_text(struct value v)
@@ -132,7 +167,7 @@ static inline char *value_print(char *to, struct value v)
 {
     if (LIKELY(value_has_text(v)))
         return copy_padded(to, v.bytes, v.len);
-    return v.kind == VALUE_INT ? print_int(to, v.integer) : print_real(to, v.real);
+    return v.kind == VALUE_INT ? print_int(to, v.integer) : print_number(to, value_computed(v));
 }
 
 struct number_text {
@@ -169,5 +204,5 @@ bool values_are_alike(const struct value *values, size_t count);
 
 const struct value *values_copy(struct arena *arena, const struct value *values, size_t count);
 const struct value *values_repeat(struct arena *arena, struct value value, size_t count);
-/* With computed numbers printed as numerals; values itself if it has none. */
+/* With computed numbers printed as numerals, and times as strings; values itself if it has none. */
 const struct value *values_as_text(struct arena *arena, const struct value *values, size_t count);

@@ -2,8 +2,7 @@
  * A typed vector: a column as its reader has it, which operators can use without spelling a value.
  *
  * The layout is Arrow's, so a reader can hand over its buffers as they are: one array of fixed
- * width, and a validity bitmap. A time will be one more type over the same 64-bit integers. A
- * vector owns nothing, and lasts as long as its batch.
+ * width, and a validity bitmap. A vector owns nothing, and lasts as long as its batch.
  */
 #pragma once
 
@@ -14,18 +13,21 @@ enum vector_type {
     VECTOR_INTEGER = 1,
     VECTOR_DECIMAL = 2, /* integers[i] / 10^scale */
     VECTOR_DOUBLE = 4,  /* NaN is nil */
-    VECTOR_NUMBER = 8,  /* integers, doubles and nils mixed, as arithmetic gives them */
+    VECTOR_NUMBER = 8,  /* numbers of any kind and nils mixed, as arithmetic gives them */
     VECTOR_DICTIONARY = 16,
+    VECTOR_DATE = 32, /* these three are seconds since 1970, integers[i] / 10^scale */
+    VECTOR_TIME = 64,
+    VECTOR_LOCAL_TIME = 128,
 };
 
 enum {
     VECTOR_NUMERIC = VECTOR_INTEGER | VECTOR_DECIMAL | VECTOR_DOUBLE | VECTOR_NUMBER,
-    DECIMAL_SCALE_MAX = 18,
+    VECTOR_TEMPORAL = VECTOR_DATE | VECTOR_TIME | VECTOR_LOCAL_TIME,
 };
 
 struct vector {
     enum vector_type type;
-    unsigned scale; /* of decimals, from 1 to DECIMAL_SCALE_MAX */
+    unsigned scale; /* of decimals, from 1 to DECIMAL_SCALE_MAX, and of times */
     union {
         const void *data;
         const int64_t *integers;
@@ -52,16 +54,7 @@ static inline bool vector_is_valid(const struct vector *vector, size_t row)
     return !vector->validity || vector->validity[row / 8] >> row % 8 & 1;
 }
 
-/* The double nearest to digits / 10^scale. */
-static inline double decimal_real(int64_t digits, unsigned scale)
-{
-    if (LIKELY((uint64_t)digits + (UINT64_C(1) << 53) < UINT64_C(1) << 54))
-        return (double)digits / powers_of_ten[scale];
-    return digits < 0 ? -number_of_decimal(-(uint64_t)digits, -(int64_t)scale)
-                      : number_of_decimal((uint64_t)digits, -(int64_t)scale);
-}
-
-/* A row of a numeric vector. A loop that passes a constant type is compiled for that type alone. */
+/* A row of numbers or times. A loop that passes a constant type is compiled for that type alone. */
 static ALWAYS_INLINE struct number vector_number(const struct vector *vector, enum vector_type type,
                                                  size_t row)
 {
@@ -72,6 +65,9 @@ static ALWAYS_INLINE struct number vector_number(const struct vector *vector, en
         return (struct number){ NUMBER_NONE };
     if (type == VECTOR_INTEGER)
         return (struct number){ NUMBER_INT, .integer = vector->integers[row] };
+    if (type & VECTOR_TEMPORAL)
+        return (struct number){ NUMBER_DATE + (type > VECTOR_DATE) + (type > VECTOR_TIME),
+                                vector->scale, .integer = vector->integers[row] };
     if (type == VECTOR_DOUBLE)
         return (struct number){ NUMBER_REAL, .real = vector->reals[row] };
     return (struct number){ NUMBER_REAL,

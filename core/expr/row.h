@@ -62,7 +62,7 @@ static inline struct value value_part(struct value whole, struct str part)
 {
     struct value value = value_of_text(VALUE_STRING, part);
 
-    value.flags = whole.flags & (VALUE_DECIMAL_POINT | VALUE_DECIMAL_COMMA);
+    value.flags = whole.flags & (VALUE_DECIMAL_MARK | VALUE_DATE_ORDER);
     return value;
 }
 

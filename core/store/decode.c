@@ -34,7 +34,9 @@ static bool tag_is_sound(uint64_t tag, enum encoding encoding)
     if (v.flags & VALUE_EDN_TWIN)
         return encoding >= ENCODING_TEXT && value_has_text(v);
     return value_has_text(v) ||
-           (v.kind <= VALUE_REAL && (encoding >= ENCODING_TEXT || encoding == ENCODING_NUMBERS));
+           (v.kind <= VALUE_LOCAL_TIME &&
+            value_computed(v).scale <= (v.kind < VALUE_DATE ? DECIMAL_SCALE_MAX : TIME_SCALE_MAX) &&
+            (encoding >= ENCODING_TEXT || encoding == ENCODING_NUMBERS));
 }
 
 static struct decoder decoder_start(struct unpacker *in, struct wanted wanted)

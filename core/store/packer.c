@@ -75,8 +75,8 @@ void packer_add_text(struct packer *packer, struct str text)
 
 static struct column_type type_of(const struct column_range *range, struct value first)
 {
-    struct column_type type = { .decimal_mark =
-                                    first.flags & (VALUE_DECIMAL_POINT | VALUE_DECIMAL_COMMA) };
+    struct column_type type = { .flags =
+                                    value_has_text(first) ? first.flags & ~VALUE_EDN_TWIN : 0 };
 
     if (range->kind == RANGE_TEXT)
         type.kind = COLUMN_TEXT;

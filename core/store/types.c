@@ -1,10 +1,12 @@
 /*
- * A text has the same number of bytes for each column: the first fields of its struct column_type.
+ * A text has two bytes for each column: its kind, and the low byte of its flags.
  * Where a source declared types, each column's follows, after a byte that says whether it has one.
  */
 #include "store/types.h"
 
 #include "base/limits.h"
+
+enum { PLAIN_BYTES = 2 };
 
 static void pack_declared(struct buf *out, const struct declared_type *type)
 {
@@ -23,9 +25,12 @@ void pack_types(struct buf *out, const struct schema *schema, struct str found)
 {
     size_t count = schema->names ? found.len / sizeof(struct column_type) : 0;
 
-    pack_word(out, count * COLUMN_TYPE_PLAIN_BYTES);
-    for (size_t i = 0; i < count; i++)
-        buf_add(out, found.bytes + i * sizeof(struct column_type), COLUMN_TYPE_PLAIN_BYTES);
+    pack_word(out, count * PLAIN_BYTES);
+    for (size_t i = 0; i < count; i++) {
+        const struct column_type *type = (const struct column_type *)found.bytes + i;
+
+        buf_add(out, (uint8_t[]){ type->kind, (uint8_t)type->flags }, PLAIN_BYTES);
+    }
     for (size_t i = 0; schema->names && schema->types && i < schema->width; i++) {
         const struct declared_type *declared = schema->types[i].declared;
 
@@ -62,10 +67,7 @@ void unpack_types(struct unpacker *in, struct schema *schema)
     if (!plain.len && !in->rest.len)
         return;
 
-    size_t each = schema->width ? plain.len / schema->width : 0;
-
-    in->failed |=
-        !schema->names || each > COLUMN_TYPE_PLAIN_BYTES || each * schema->width != plain.len;
+    in->failed |= !schema->names || (plain.len && plain.len != schema->width * PLAIN_BYTES);
 
     struct column_type *types = unpack_alloc(in, schema->width, sizeof *types);
 
@@ -75,7 +77,10 @@ void unpack_types(struct unpacker *in, struct schema *schema)
         struct declared_type *declared = is_declared ? unpack_alloc(in, 1, sizeof *declared) : NULL;
 
         types[i] = (struct column_type){ .declared = declared };
-        memcpy(&types[i], plain.bytes + i * each, each);
+        if (plain.len > i * PLAIN_BYTES) {
+            types[i].kind = (uint8_t)plain.bytes[i * PLAIN_BYTES];
+            types[i].flags = (uint8_t)plain.bytes[i * PLAIN_BYTES + 1];
+        }
         if (declared)
             unpack_declared(in, declared, 0);
     }

@@ -12,10 +12,10 @@ static void a_column_has_a_kind_and_a_decimal_mark(UNUSED void **state)
     struct arena arena = { 0 };
     struct str text = arena_str(&arena, STR("a;b;c;d\n1,5;7;;NA\n2;x;;2.5\n"));
     const struct column_type expected[] = {
-        { COLUMN_NUMBERS, VALUE_DECIMAL_COMMA },
+        { COLUMN_NUMBERS, .flags = VALUE_DECIMAL_COMMA },
         { COLUMN_TEXT },
         { COLUMN_UNKNOWN },
-        { COLUMN_NUMBERS, VALUE_DECIMAL_POINT },
+        { COLUMN_NUMBERS, .flags = VALUE_DECIMAL_POINT },
     };
     struct layout layout = { &format_csv, "t.csv" };
     struct error err;
@@ -23,7 +23,10 @@ static void a_column_has_a_kind_and_a_decimal_mark(UNUSED void **state)
     assert_true(layout_sniff(&layout, (struct head){ text, true, &arena, simd_available(0) },
                              &(struct read_options){ 0 }, &err));
     assert_int_equal(layout.width, COUNT_OF(expected));
-    assert_memory_equal(layout.types, expected, sizeof expected);
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        assert_int_equal(layout.types[i].kind, expected[i].kind);
+        assert_int_equal(layout.types[i].flags & VALUE_DECIMAL_MARK, expected[i].flags);
+    }
     arena_release(&arena);
 }
 

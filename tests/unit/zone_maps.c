@@ -365,7 +365,7 @@ static void stored_columns_keep_their_types(UNUSED void **state)
     make_sorted_table(&table);
     assert_int_equal(schema_type(&table.stored->schema, 2).kind, COLUMN_TEXT);
     assert_int_equal(schema_type(&table.stored->schema, 1).kind, COLUMN_NUMBERS);
-    assert_int_equal(schema_type(&table.stored->schema, 1).decimal_mark, VALUE_DECIMAL_COMMA);
+    assert_int_equal(schema_type(&table.stored->schema, 1).flags, VALUE_DECIMAL_COMMA);
     release_table(&table);
 }
 

@@ -213,7 +213,7 @@ static bool cut_fields(const struct column_reader *reader, uint32_t field,
     const struct layout *layout = index->layout;
     struct field_index fields = index->fields;
 
-    fields.flags = field < layout->width && layout->types ? layout->types[field].decimal_mark : 0;
+    fields.flags = field < layout->width && layout->types ? layout->types[field].flags : 0;
     field_index_read(&fields.reader, field, selection, count, out, arena);
     if (field >= fields.width || (index->has_returns && field + 1 == fields.width) ||
         layout->padded)

@@ -157,37 +157,6 @@ static bool name_columns(struct layout *layout, const struct trial *trial,
 
 /* Types */
 
-enum { KIND_ROWS = 64 }; /* that settle whether a column holds numbers */
-
-static bool has_mark(struct value cell)
-{
-    char first = cell.bytes[0];
-
-    return cell.len && !is_letter(first) &&
-           (memchr(cell.bytes, ',', cell.len) || memchr(cell.bytes, '.', cell.len));
-}
-
-/* A number whose decimal mark is unclear is a number all the same. */
-static enum column_kind kind_of(const struct value *cells, size_t count, uint8_t mark)
-{
-    enum column_kind kind = COLUMN_UNKNOWN;
-
-    for (size_t row = 0; row < min_size(count, KIND_ROWS); row++) {
-        struct value cell = cells[row];
-        struct number number;
-
-        cell.flags = mark;
-
-        enum reading reading = value_number(cell, &number);
-
-        if (reading == READING_TEXT)
-            return COLUMN_TEXT;
-        if (reading != READING_NIL)
-            kind = COLUMN_NUMBERS;
-    }
-    return kind;
-}
-
 /* A column goes by its own first cell that shows a mark; one that has none, by the others. */
 static bool sniff_types(struct layout *layout, const struct head *head, struct str rows)
 {
@@ -198,21 +167,16 @@ static bool sniff_types(struct layout *layout, const struct head *head, struct s
     if (!cells)
         return false;
     for (uint32_t field = 0; field < layout->width; field++) {
-        uint8_t *mark = &layout->types[field].decimal_mark;
-
         if (!index->fields.reader.read(&index->fields.reader, field, NULL, index->fields.rows,
                                        cells, head->arena))
             return false;
-        for (size_t row = 0; !*mark && row < index->fields.rows; row++)
-            if (has_mark(cells[row]))
-                *mark = (uint8_t)decimal_evidence(value_str(cells[row]));
-        layout->types[field].kind = kind_of(cells, index->fields.rows, *mark);
-        points += *mark == VALUE_DECIMAL_POINT;
-        commas += *mark == VALUE_DECIMAL_COMMA;
+        column_type_infer(&layout->types[field], cells, index->fields.rows);
+        points += (layout->types[field].flags & VALUE_DECIMAL_POINT) != 0;
+        commas += (layout->types[field].flags & VALUE_DECIMAL_COMMA) != 0;
     }
     for (size_t field = 0; field < layout->width; field++)
-        if (!layout->types[field].decimal_mark && commas != points)
-            layout->types[field].decimal_mark =
+        if (!(layout->types[field].flags & VALUE_DECIMAL_MARK) && commas != points)
+            layout->types[field].flags |=
                 commas > points ? VALUE_DECIMAL_COMMA : VALUE_DECIMAL_POINT;
     return true;
 }
@@ -223,7 +187,7 @@ static bool find_types(struct layout *layout, const struct head *head, size_t st
     if (!(layout->types = ARENA_ZEROS(head->arena, struct column_type, layout->width)))
         return false;
     for (size_t field = 0; field < layout->width; field++)
-        layout->types[field].decimal_mark = (uint8_t)decimal;
+        layout->types[field].flags = (uint16_t)decimal;
 
     struct str text = head_lines(head, HEAD_BYTES);
 

@@ -64,6 +64,13 @@ static ALWAYS_INLINE char *put_value(char *to, struct value value)
         if (isfinite(value.real))
             return print_real(to, value.real);
         return stpcpy(to, isnan(value.real) ? "null" : value.real < 0 ? "\"-Inf\"" : "\"Inf\"");
+    case VALUE_DATE:
+    case VALUE_TIME:
+    case VALUE_LOCAL_TIME:
+        *to = '"';
+        to = value_print(to + 1, value);
+        *to = '"';
+        return to + 1;
     default:
         return value_print(to, value);
     }

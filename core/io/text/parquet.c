@@ -83,7 +83,7 @@ static bool read_description(struct binder *binder, struct str text, struct layo
     buf_add_text(sql, DUCKDB_SETTINGS "COPY (SELECT ");
     for (size_t i = 0; names && types && i < width; i++) {
         layout->names[i] = value_str(names[i]);
-        layout->types[i].decimal_mark = VALUE_DECIMAL_POINT;
+        layout->types[i].flags = VALUE_DECIMAL_POINT;
         kinds[i] = kind_of_type(value_str(types[i]));
         select_column(sql, i + 1, value_str(types[i]));
     }

@@ -348,7 +348,7 @@ static void explain_text(const void *table, struct buf *out)
     else if (layout->separator)
         buf_printf(out, ", with %c between fields", layout->separator);
     for (size_t i = 0; layout->types && i < layout->width; i++)
-        if (layout->types[i].decimal_mark == VALUE_DECIMAL_COMMA) {
+        if (layout->types[i].flags & VALUE_DECIMAL_COMMA) {
             buf_add_text(out, " and decimal commas");
             break;
         }
