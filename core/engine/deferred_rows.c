@@ -9,11 +9,11 @@ struct deferred_lane {
     bool holds; /* a batch that it has yet to ask about */
     uint64_t position;
 
-    struct result_batch replies; /* that it has claimed */
-    size_t batch;                /* in the spool, whose rows those are */
+    struct result_batch collected; /* that it has claimed */
+    size_t batch;                  /* in the spool, whose rows those are */
 };
 
-bool deferred_may_wait(struct deferred_rows *deferred, struct context *context, size_t bytes)
+bool deferred_table_fits(struct deferred_rows *deferred, struct context *context, size_t bytes)
 {
     if (bytes > deferred->reserved) {
         budget_force(context, bytes - deferred->reserved);
@@ -39,15 +39,15 @@ bool deferred_open(struct deferred_rows *deferred, const struct step *step, unsi
         return error_memory(err);
     deferred->lookup_count = step->ordered ? 1 : context->threads;
     for (unsigned i = 0; i < deferred->lookup_count; i++)
-        if (!(deferred->lanes[i].lookup = lookup_open(context, options & DEFERRED_CARRIES, err)))
+        if (!(deferred->lanes[i].lookup = lookup_open(context, options & DEFERRED_PAYLOADS, err)))
             return false;
-    if (!(options & DEFERRED_ANSWERS_ONLY)) {
+    if (!(options & DEFERRED_RESULTS_ONLY)) {
         deferred->rows = spool_open(context, &step->node->input->schema, err);
         if (!deferred->rows)
             return false;
         spool_keep_origins(deferred->rows);
     }
-    deferred->taken = true;
+    deferred->active = true;
     return true;
 }
 
@@ -62,9 +62,9 @@ void deferred_close(struct deferred_rows *deferred, struct context *context)
     free(deferred->lanes);
 }
 
-struct spill_stream *deferred_own_answers(const struct deferred_rows *deferred)
+struct spill_stream *deferred_direct_results(const struct deferred_rows *deferred)
 {
-    return lookup_own_answers(deferred->lanes->lookup);
+    return lookup_direct_results(deferred->lanes->lookup);
 }
 
 struct external_lookup *deferred_lookup(const struct deferred_rows *deferred, unsigned nth)
@@ -74,7 +74,7 @@ struct external_lookup *deferred_lookup(const struct deferred_rows *deferred, un
 
 bool deferred_prepare(struct deferred_rows *deferred, struct worker *worker, struct batch *batch)
 {
-    if (!deferred->taken || !batch->count)
+    if (!deferred->active || !batch->count)
         return true;
 
     struct deferred_lane *own = &deferred->lanes[worker->id];
@@ -84,8 +84,8 @@ bool deferred_prepare(struct deferred_rows *deferred, struct worker *worker, str
     return !deferred->rows || spool_add(deferred->rows, batch, own->position, &worker->error);
 }
 
-bool deferred_ask(struct deferred_rows *deferred, struct worker *worker, struct batch *batch,
-                  const struct questions *questions)
+bool deferred_add(struct deferred_rows *deferred, struct worker *worker, struct batch *batch,
+                  const struct probes *probes)
 {
     struct deferred_lane *own = &deferred->lanes[worker->id];
     struct deferred_lane *lane = &deferred->lanes[worker->id % deferred->lookup_count];
@@ -98,15 +98,15 @@ bool deferred_ask(struct deferred_rows *deferred, struct worker *worker, struct 
     own->holds = false;
     buf_add(&lane->positions, &own->position, sizeof own->position);
     return (!lane->positions.failed || error_memory(&worker->error)) &&
-           lookup_ask(lane->lookup, questions, &worker->error);
+           lookup_add(lane->lookup, probes, &worker->error);
 }
 
-bool step_solve_deferred(struct step *step, struct deferred_rows *deferred,
-                         lookup_partition_visitor *solve, struct error *err)
+bool step_resolve_deferred(struct step *step, struct deferred_rows *deferred,
+                           lookup_partition_visitor *resolve, struct error *err)
 {
     deferred_unreserve(deferred, step->context);
-    return !deferred->taken || !step_has_consumer(step) ||
-           lookup_solve(deferred->lanes->lookup, solve, step, err);
+    return !deferred->active || !step_has_consumer(step) ||
+           lookup_resolve(deferred->lanes->lookup, resolve, step, err);
 }
 
 struct deferred_source {
@@ -114,7 +114,7 @@ struct deferred_source {
     struct step *step;
     struct deferred_rows *deferred;
     unsigned wanted;
-    reply_taker *take;
+    result_applier *apply;
 };
 
 /* The inquiry whose next round comes first, or NULL; and how many rounds are before that one. */
@@ -139,7 +139,7 @@ static struct external_lookup *next_lookup(const struct deferred_rows *deferred,
     return first;
 }
 
-static enum flow claim_replies(struct source *source, struct worker *worker, struct batch *batch)
+static enum flow claim_results(struct source *source, struct worker *worker, struct batch *batch)
 {
     const struct deferred_source *from = (struct deferred_source *)source;
     struct deferred_lane *own = &from->deferred->lanes[worker->id];
@@ -148,36 +148,36 @@ static enum flow claim_replies(struct source *source, struct worker *worker, str
     if (!lookup)
         return FLOW_DONE;
     return flow_of(
-        lookup_collect(lookup, from->wanted, batch->arena, &own->replies, &worker->error));
+        lookup_collect(lookup, from->wanted, batch->arena, &own->collected, &worker->error));
 }
 
 static enum flow read_rows(struct source *source, struct worker *worker, struct batch *batch)
 {
     const struct deferred_source *from = (struct deferred_source *)source;
     const struct deferred_lane *own = &from->deferred->lanes[worker->id];
-    const struct result_batch *replies = &own->replies;
+    const struct result_batch *collected = &own->collected;
 
-    if (!replies->count)
+    if (!collected->count)
         return FLOW_MORE;
     if (!from->deferred->rows) {
-        batch_set_rows(batch, replies->answers, replies->count);
+        batch_set_rows(batch, collected->results, collected->count);
         return FLOW_MORE;
     }
     if (!spool_read(from->deferred->rows, own->batch, batch, &worker->error))
         return FLOW_FAILED;
     if (!(from->wanted & COLLECT_ROUNDS) &&
-        !selection_is_all(replies->rows, replies->count, batch->count) &&
-        !batch_pick(batch, replies->rows, replies->count))
+        !selection_is_all(collected->rows, collected->count, batch->count) &&
+        !batch_pick(batch, collected->rows, collected->count))
         return flow_if_memory(worker, false);
-    return flow_of(!from->take || from->take(from->step, worker, batch, replies->answers));
+    return flow_of(!from->apply || from->apply(from->step, worker, batch, collected->results));
 }
 
 bool step_drive_deferred(struct step *step, struct deferred_rows *deferred, unsigned wanted,
-                         reply_taker *take, struct error *err)
+                         result_applier *apply, struct error *err)
 {
-    struct deferred_source from = { { claim_replies, read_rows }, step, deferred, wanted, take };
+    struct deferred_source from = { { claim_results, read_rows }, step, deferred, wanted, apply };
 
-    if (!deferred->taken || !step_has_consumer(step))
+    if (!deferred->active || !step_has_consumer(step))
         return true;
     if (deferred->rows)
         spool_seal(deferred->rows);

@@ -32,7 +32,7 @@ static void release(struct candidates *seen, struct context *context)
     seen->reserved = 0;
 }
 
-static void merge_items(struct candidates *seen, struct context *context)
+static void adapt(struct candidates *seen, struct context *context)
 {
     size_t bytes = key_table_bytes(&seen->keys);
 
@@ -108,7 +108,7 @@ static enum flow early_limit_push(struct step *step, struct worker *worker, stru
         return flow_if_memory(worker, false);
     seen->rows += batch->count;
     seen->dropped += batch->count - kept;
-    merge_items(seen, step->context);
+    adapt(seen, step->context);
     return flow_if_memory(worker, kept == batch->count || batch_pick(batch, selection, kept));
 }
 

@@ -15,9 +15,9 @@ struct per_key_state {
 };
 
 struct per_key_local {
-    const struct key *keys;     /* from prepare */
-    struct questions questions; /* if prepare found the table frozen; else they have no keys */
-    struct key_table table;     /* for a tail's batch */
+    const struct key *keys; /* from prepare */
+    struct probes probes;   /* if prepare found the table frozen; else they have no keys */
+    struct key_table table; /* for a tail's batch */
 };
 
 /* Counting */
@@ -85,10 +85,10 @@ static uint32_t *count_down(const struct per_key_params *params, struct key_tabl
     return selection;
 }
 
-static bool answer_row(struct spill_stream *answers, bool keep, struct error *err)
+static bool put_verdict(struct spill_stream *results, bool keep, struct error *err)
 {
-    return keep ? answers_end(answers, err)
-                : answers_only(answers, (struct str){ value_no_text, 0 }, err);
+    return keep ? results_end(results, err)
+                : results_add_one(results, (struct str){ value_no_text, 0 }, err);
 }
 
 /* Pushing */
@@ -123,19 +123,19 @@ static bool drop_known(struct key_table *table, struct per_key_local *local, str
 }
 
 /* What can be done out of turn, once the table is frozen. False where memory runs out. */
-static bool screen(struct step *step, struct per_key_local *local, struct batch *batch)
+static bool prefilter(struct step *step, struct per_key_local *local, struct batch *batch)
 {
     const struct per_key_params *params = step->params;
     struct per_key_state *state = step->state;
 
     if (params->which != PER_KEY_TAIL && !wants_firsts(params))
-        return questions_for_absent(&local->questions, &state->table, local->keys, batch->count,
-                                    batch->arena);
+        return probes_for_absent(&local->probes, &state->table, local->keys, batch->count,
+                                 batch->arena);
 
     bool ok = wants_firsts(params) ? drop_known(&state->table, local, batch)
                                    : drop_all_but_tails(params, local, batch);
 
-    local->questions = questions_for_all(local->keys, batch->count);
+    local->probes = probes_for_all(local->keys, batch->count);
     return ok;
 }
 
@@ -145,33 +145,33 @@ static bool prepare_per_key(struct step *step, struct worker *worker, struct bat
     struct per_key_state *state = step->state;
     struct per_key_local *local = step_local(step, worker->id);
 
-    local->questions.items.keys = NULL;
+    local->probes.items.keys = NULL;
     if (!(local->keys = row_keys_of(&params->keys, batch, &worker->error)))
         return false;
-    return !state->deferred.taken ||
-           ((screen(step, local, batch) || error_memory(&worker->error)) &&
+    return !state->deferred.active ||
+           ((prefilter(step, local, batch) || error_memory(&worker->error)) &&
             deferred_prepare(&state->deferred, worker, batch));
 }
 
 /* Answer for the rows whose keys the table knows, and ask about the others. */
-static bool put_off(struct step *step, struct worker *worker, struct batch *batch)
+static bool defer_rows(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct per_key_params *params = step->params;
     struct per_key_state *state = step->state;
     struct per_key_local *local = step_local(step, worker->id);
-    struct spill_stream *answers = deferred_own_answers(&state->deferred);
+    struct spill_stream *results = deferred_direct_results(&state->deferred);
 
-    if (!local->questions.items.keys && !screen(step, local, batch))
+    if (!local->probes.items.keys && !prefilter(step, local, batch))
         return error_memory(&worker->error);
 
-    const uint32_t *ids = local->questions.ids;
+    const uint32_t *ids = local->probes.ids;
 
     for (size_t row = 0; ids && row < batch->count; row++)
         if (ids[row] != KEY_ABSENT &&
-            !answer_row(answers, keeps(params, (*count_of(&state->table, ids[row]))++),
-                        &worker->error))
+            !put_verdict(results, keeps(params, (*count_of(&state->table, ids[row]))++),
+                         &worker->error))
             return false;
-    return deferred_ask(&state->deferred, worker, batch, &local->questions);
+    return deferred_add(&state->deferred, worker, batch, &local->probes);
 }
 
 static enum flow push_per_key(struct step *step, struct worker *worker, struct batch *batch)
@@ -180,8 +180,8 @@ static enum flow push_per_key(struct step *step, struct worker *worker, struct b
     const struct per_key_local *local = step_local(step, worker->id);
     size_t count = batch->count;
 
-    if (state->deferred.taken)
-        return flow_of(put_off(step, worker, batch));
+    if (state->deferred.active)
+        return flow_of(defer_rows(step, worker, batch));
 
     const uint32_t *selection =
         count_rows(step->params, &state->table, local->keys, &count, batch->arena);
@@ -189,7 +189,7 @@ static enum flow push_per_key(struct step *step, struct worker *worker, struct b
     if (!selection || (count < batch->count && !batch_pick(batch, selection, count)))
         return flow_if_memory(worker, false);
     return flow_of(
-        deferred_may_wait(&state->deferred, step->context, key_table_bytes(&state->table)) ||
+        deferred_table_fits(&state->deferred, step->context, key_table_bytes(&state->table)) ||
         deferred_open(&state->deferred, step, 0, &worker->error));
 }
 
@@ -201,7 +201,7 @@ struct pass {
     bool down;
 };
 
-static bool pass_block(void *arg, struct lookup_partition *partition)
+static bool resolve_block(void *arg, struct lookup_partition *partition)
 {
     struct pass *pass = arg;
     size_t rows = partition->block.count, kept = rows;
@@ -210,27 +210,28 @@ static bool pass_block(void *arg, struct lookup_partition *partition)
 
     if (!selection)
         return error_memory(partition->error);
-    lookup_partition_weigh(partition, partition->table->count, key_table_bytes(partition->table));
+    lookup_partition_check_size(partition, partition->table->count,
+                                key_table_bytes(partition->table));
     if (pass->params->which == PER_KEY_TAIL && !pass->down)
         return true;
     for (size_t row = 0, next = 0; row < rows; row++) {
         bool keep = next < kept && selection[next] == row;
 
         next += keep;
-        if (!answer_row(partition->answers, keep, partition->error))
+        if (!put_verdict(partition->results, keep, partition->error))
             return false;
     }
     return true;
 }
 
-static bool solve_lookup_partition(void *step, struct lookup_partition *partition)
+static bool resolve_partition(void *step, struct lookup_partition *partition)
 {
     const struct per_key_params *params = ((struct step *)step)->params;
 
     partition->table->payload = payload_of(params);
-    return lookup_partition_scan(partition, pass_block, &(struct pass){ params }) &&
+    return lookup_partition_scan(partition, resolve_block, &(struct pass){ params }) &&
            (params->which != PER_KEY_TAIL ||
-            lookup_partition_scan(partition, pass_block, &(struct pass){ params, true }));
+            lookup_partition_scan(partition, resolve_block, &(struct pass){ params, true }));
 }
 
 static void release_tables(struct step *step)
@@ -245,8 +246,8 @@ static bool finish_per_key(struct step *step, struct error *err)
     struct per_key_state *state = step->state;
 
     release_tables(step);
-    return step_solve_deferred(step, &state->deferred, solve_lookup_partition, err) &&
-           step_drive_deferred(step, &state->deferred, COLLECT_UNANSWERED, NULL, err);
+    return step_resolve_deferred(step, &state->deferred, resolve_partition, err) &&
+           step_drive_deferred(step, &state->deferred, COLLECT_UNMATCHED, NULL, err);
 }
 
 static bool open_per_key(struct step *step, struct error *err)

@@ -78,7 +78,7 @@ struct windows {
     const struct expr_list *list, *keys;
     struct window *items;
     size_t count, stride;
-    struct schema margin, held_margin;
+    struct schema outputs, held_outputs;
     bool leads, holds;
 };
 

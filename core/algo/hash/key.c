@@ -48,7 +48,7 @@ static bool keys_of_texts(const struct value *values, size_t count, struct key *
 static bool keys_of_columns(struct arena *arena, const struct value *const *columns, size_t width,
                             size_t count, struct key *keys)
 {
-    size_t room = count * width * FRAME_OVERHEAD;
+    size_t room = count * width * VARSTR_OVERHEAD;
 
     for (size_t c = 0; c < width; c++)
         for (size_t i = 0; i < count; i++)
@@ -62,7 +62,7 @@ static bool keys_of_columns(struct arena *arena, const struct value *const *colu
     for (size_t i = 0; i < count; i++) {
         keys[i].bytes = to;
         for (size_t c = 0; c < width; c++)
-            to = frame_put_value(to, columns[c][i]);
+            to = varstr_put_value(to, columns[c][i]);
         keys[i].tail = (uint64_t)(to - keys[i].bytes);
         if (keys[i].tail > INT32_MAX)
             return false;
@@ -113,7 +113,7 @@ void key_split(const struct key *key, size_t width, struct value *out)
     const char *from = key_text(key).bytes;
 
     for (size_t c = 0; c < width; c++)
-        out[c] = width == 1 ? whole_part(key) : frame_take(&from);
+        out[c] = width == 1 ? whole_part(key) : varstr_take(&from);
 }
 
 bool key_keep(struct key *key, struct arena *arena)
@@ -134,16 +134,16 @@ bool key_keep(struct key *key, struct arena *arena)
 void key_serialize(const struct key *key, struct buf *out)
 {
     uint32_t hash = key_hash(*key);
-    char *to = buf_reserve(out, sizeof hash + FRAME_OVERHEAD + key_text(key).len);
+    char *to = buf_reserve(out, sizeof hash + VARSTR_OVERHEAD + key_text(key).len);
 
     if (to)
-        out->len = (size_t)(key_put_frame(mempcpy(to, &hash, sizeof hash), key) - out->bytes);
+        out->len = (size_t)(key_put_varstr(mempcpy(to, &hash, sizeof hash), key) - out->bytes);
 }
 
 struct key key_deserialize(struct str *bytes)
 {
     const char *from = bytes->bytes + sizeof(uint32_t);
-    struct value part = frame_take(&from);
+    struct value part = varstr_take(&from);
 
     *bytes = str_after(*bytes, (size_t)(from - bytes->bytes));
     return value_is_nil(part) ? KEY_NIL : make_key(value_str(part));

@@ -6,11 +6,11 @@
  *   nil     zeros                                                 | 0x40
  *   long    a pointer to the text | 32 bits of hash | 31 of length | 1
  *
- * The text of a key of several columns is a frame of each in turn.
+ * The text of a key of several columns is a varstr of each in turn.
  */
 #pragma once
 
-#include "algo/spill/frame.h"
+#include "algo/spill/varstr.h"
 #include "base/buf.h"
 
 enum { KEY_SHORT_MAX = 15 };
@@ -73,12 +73,12 @@ static inline bool key_equal(struct key a, struct key b)
            (a.head == b.head || (key_is_long(a) && !memcmp(a.bytes, b.bytes, key_text(&a).len)));
 }
 
-/* Write a key as a frame, and give the end. */
-static inline char *key_put_frame(char *to, const struct key *key)
+/* Write a key as a varstr, and give the end. */
+static inline char *key_put_varstr(char *to, const struct key *key)
 {
     if (key_is_long(*key))
-        return frame_put(to, key_text(key));
-    *to = (char)(key_is_nil(*key) ? FRAME_NIL : key_text(key).len);
+        return varstr_put(to, key_text(key));
+    *to = (char)(key_is_nil(*key) ? VARSTR_NIL : key_text(key).len);
     memcpy(to + 1, key, sizeof *key);
     return to + 1 + key_text(key).len;
 }

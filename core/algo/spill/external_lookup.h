@@ -19,63 +19,63 @@ struct external_lookup *lookup_open(struct context *context, bool has_rows, stru
 void lookup_close(struct external_lookup *lookup); /* NULL is fine */
 
 /* The questions of one round. */
-struct questions {
+struct probes {
     size_t round_rows;
     struct partition_rows items;
-    const uint32_t *asked; /* the row of each item, rising; NULL if every row has one */
-    const uint32_t *ids;   /* from questions_for_absent: each row's in the table, or KEY_ABSENT */
+    const uint32_t *probed; /* the row of each item, rising; NULL if every row has one */
+    const uint32_t *ids;    /* from probes_for_absent: each row's in the table, or KEY_ABSENT */
 };
 
-static inline struct questions questions_for_all(const struct key *keys, size_t count)
+static inline struct probes probes_for_all(const struct key *keys, size_t count)
 {
-    return (struct questions){ count, { keys, .count = count } };
+    return (struct probes){ count, { keys, .count = count } };
 }
 
 /* Ask only about the keys that a table lacks. False where memory runs out. */
-bool questions_for_absent(struct questions *questions, const struct key_table *table,
-                          const struct key *keys, size_t count, struct arena *arena);
+bool probes_for_absent(struct probes *probes, const struct key_table *table, const struct key *keys,
+                       size_t count, struct arena *arena);
 
 /*
  * One thread at a time: add a round. The caller answers for the rows that have no question, in
- * order, on lookup_own_answers, at any time before the inquiry is solved.
+ * order, on lookup_direct_results, at any time before the inquiry is solved.
  */
-bool lookup_ask(struct external_lookup *lookup, const struct questions *questions,
-                struct error *err);
-struct spill_stream *lookup_own_answers(struct external_lookup *lookup);
+bool lookup_add(struct external_lookup *lookup, const struct probes *probes, struct error *err);
+struct spill_stream *lookup_direct_results(struct external_lookup *lookup);
 
-/* Answers are frames, and nil ends those to one question. */
+/* Answers are varstrs, and nil ends those to one question. */
 
-static inline bool answers_add(struct spill_stream *answers, struct str answer, struct error *err)
+static inline bool results_add(struct spill_stream *results, struct str result, struct error *err)
 {
-    if (!spill_stream_reserve(answers, FRAME_OVERHEAD + answer.len, err))
+    if (!spill_stream_reserve(results, VARSTR_OVERHEAD + result.len, err))
         return false;
-    answers->next = frame_put(answers->next, answer);
+    results->next = varstr_put(results->next, result);
     return true;
 }
 
-static inline bool answers_end(struct spill_stream *answers, struct error *err)
+static inline bool results_end(struct spill_stream *results, struct error *err)
 {
-    if (!spill_stream_reserve(answers, 1, err))
+    if (!spill_stream_reserve(results, 1, err))
         return false;
-    answers->next = frame_put_nil(answers->next);
+    results->next = varstr_put_nil(results->next);
     return true;
 }
 
-static inline bool answers_only(struct spill_stream *answers, struct str answer, struct error *err)
+static inline bool results_add_one(struct spill_stream *results, struct str result,
+                                   struct error *err)
 {
-    return answers_add(answers, answer, err) && answers_end(answers, err);
+    return results_add(results, result, err) && results_end(results, err);
 }
 
 /* Move past the answers to one question, and add them, without their end, to a tape or to none. */
-bool answers_copy(struct spill_stream_reader *from, struct spill_stream *to, struct error *err);
+bool results_copy(struct spill_stream_reader *from, struct spill_stream *to, struct error *err);
 
 /* One partition's questions, to be answered by one worker. */
 struct lookup_partition {
     const struct external_lookup *lookup;
-    size_t partition, blocks;
-    struct spill_stream *answers;
+    size_t number, blocks;
+    struct spill_stream *results;
     struct error *error;
-    struct key_table *table; /* from lookup_solve: an empty one, whose memory the next reuses */
+    struct key_table *table; /* from lookup_resolve: an empty one, whose memory the next reuses */
     size_t share;   /* the memory that it may take; SIZE_MAX where splitting it would not help */
     bool too_large; /* set this and succeed, to have it split and its answers so far dropped */
 
@@ -101,32 +101,32 @@ static inline bool lookup_partition_add_keys(struct lookup_partition *partition,
 }
 
 /* Have it split if its keys take more than its share, unless there is only one. */
-static inline void lookup_partition_weigh(struct lookup_partition *partition, size_t keys,
-                                          size_t bytes)
+static inline void lookup_partition_check_size(struct lookup_partition *partition, size_t keys,
+                                               size_t bytes)
 {
     partition->too_large = keys > 1 && bytes > partition->share;
 }
 
 /* Stop asking, and show each partition that has questions to the solver, on all threads. */
-bool lookup_solve(struct external_lookup *lookup, lookup_partition_visitor *solve, void *arg,
-                  struct error *err);
+bool lookup_resolve(struct external_lookup *lookup, lookup_partition_visitor *resolve, void *arg,
+                    struct error *err);
 
 /* Or do the same by hand: seal the inquiry, and for each partition fill and seal its answers. */
 bool lookup_seal(struct external_lookup *lookup, struct error *err);
-struct lookup_partition lookup_lookup_partition(struct external_lookup *lookup, size_t partition,
-                                                struct error *err);
+struct lookup_partition lookup_partition_at(struct external_lookup *lookup, size_t partition,
+                                            struct error *err);
 
 /* Some rows of one round, in order, each with an answer. A row stands once for each that it has. */
 struct result_batch {
     uint32_t *rows;
-    struct value *answers; /* missing for a row that has none */
+    struct value *results; /* missing for a row that has none */
     size_t count;
 };
 
 /* Which rows are collected. */
 enum {
-    COLLECT_ANSWERED = 1,
-    COLLECT_UNANSWERED = 2,
+    COLLECT_MATCHED = 1,
+    COLLECT_UNMATCHED = 2,
     COLLECT_ROUNDS = 4, /* a whole round at a time, as each row has one answer, all of one length */
 };
 
@@ -134,4 +134,4 @@ size_t lookup_rounds_collected(const struct external_lookup *lookup); /* to thei
 
 /* One thread at a time, while a round is left: the next replies, if any, in the arena. */
 bool lookup_collect(struct external_lookup *lookup, unsigned wanted, struct arena *arena,
-                    struct result_batch *replies, struct error *err);
+                    struct result_batch *collected, struct error *err);

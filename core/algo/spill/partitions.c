@@ -1,4 +1,5 @@
-/* A record is a frame of the key; then a frame of the row, and the position, if those are kept. */
+/* A record is a varstr of the key; then a varstr of the row, and the position, if those are kept.
+ */
 #include "algo/spill/partitions.h"
 
 #include <stdlib.h>
@@ -73,13 +74,13 @@ bool partitions_add(struct partitions *partitions, unsigned lane, const struct p
         struct spill_stream *stream = &streams[partition_of(from.keys[i], options.depth)];
         size_t texts = key_text(&from.keys[i]).len + (options.has_rows ? from.rows[i].len : 0);
 
-        if (!spill_stream_reserve(stream, texts + 2 * FRAME_OVERHEAD + sizeof(uint64_t), err))
+        if (!spill_stream_reserve(stream, texts + 2 * VARSTR_OVERHEAD + sizeof(uint64_t), err))
             return false;
 
-        char *to = key_put_frame(stream->next, &from.keys[i]);
+        char *to = key_put_varstr(stream->next, &from.keys[i]);
 
         if (options.has_rows)
-            to = frame_put(to, value_str(from.rows[i]));
+            to = varstr_put(to, value_str(from.rows[i]));
         if (options.has_positions)
             to = mempcpy(to, &from.positions[i], sizeof(uint64_t));
         __builtin_prefetch(to + 2 * PADDING, 1); /* the streams are too many for the hardware */
@@ -118,16 +119,16 @@ bool partition_read(const struct partitions *partitions, size_t partition, size_
     struct value *texts = ARENA_ARRAY(arena, struct value, count);
     struct value *values = ARENA_ARRAY(arena, struct value, count * options.has_rows);
     uint64_t *positions = ARENA_ARRAY(arena, uint64_t, count * options.has_positions);
-    const char *at = block_store_fetch(stream->store, &from->stashed, arena, err);
+    const char *at = block_store_fetch(stream->store, &from->stored, arena, err);
 
     if (!at || !context_check(stream->store->context, err))
         return false;
     if (!texts || !values || !positions)
         return error_memory(err);
     for (size_t i = 0; i < count; i++) {
-        texts[i] = frame_take(&at);
+        texts[i] = varstr_take(&at);
         if (options.has_rows)
-            values[i] = value_cell(value_str(frame_take(&at)));
+            values[i] = value_cell(value_str(varstr_take(&at)));
         if (options.has_positions) {
             positions[i] = load_u64(at);
             at += sizeof(uint64_t);

@@ -11,7 +11,7 @@ static bool close_block(struct spill_stream *stream, struct error *err)
     if (!block)
         return error_memory(err);
     if (!block_store_put(stream->store, str_between(stream->open.bytes, stream->next),
-                         &block->stashed, err))
+                         &block->stored, err))
         return false;
     block->records = stream->records;
     stream->blocks.len += sizeof *block;
@@ -51,7 +51,7 @@ bool spill_stream_seal(struct spill_stream *stream, struct error *err)
 void spill_stream_release(struct spill_stream *stream)
 {
     for (size_t nth = 0; nth < spill_stream_length(stream); nth++)
-        block_store_forget(stream->store, &spill_stream_block(stream, nth)->stashed);
+        block_store_forget(stream->store, &spill_stream_block(stream, nth)->stored);
     buf_release(&stream->blocks);
     free_open_block(stream);
     stream->records = 0;
@@ -71,7 +71,7 @@ bool spill_stream_splice(struct spill_stream *into, struct spill_stream *from, s
 bool spill_stream_read_block(struct spill_stream_reader *reader, struct error *err)
 {
     const struct stored_block *block =
-        &spill_stream_block(reader->stream, reader->blocks_read++)->stashed;
+        &spill_stream_block(reader->stream, reader->blocks_read++)->stored;
     char *bytes = block->bytes ? block->bytes : buf_reserve(&reader->room, block->len);
 
     if (!bytes)

@@ -18,7 +18,7 @@ struct spill_stream {
 };
 
 struct spill_stream_block {
-    struct stored_block stashed;
+    struct stored_block stored;
     size_t records;
 };
 

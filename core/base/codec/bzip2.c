@@ -26,14 +26,14 @@ enum {
     CHANCE_MARKS_MAX = 3, /* in one block */
 };
 
-struct place {
+struct stream_position {
     size_t bit;
     bool in_stream;
     uint32_t crc; /* of the stream's blocks so far */
 };
 
 struct block {
-    struct place start;
+    struct stream_position start;
     size_t end; /* bit */
     struct buf packed, text;
     size_t given; /* of text */
@@ -44,7 +44,7 @@ struct block {
 struct bzip2 {
     struct context team; /* has only threads: a few blocks are not worth cancelling */
     struct buf held;     /* input, of which `next` is the first that no block has taken */
-    struct place next;
+    struct stream_position next;
     size_t searched;       /* the block at `next` does not end before this bit */
     unsigned chance_marks; /* that it is thought to hold */
     struct block blocks[BLOCKS_MAX];
@@ -109,7 +109,7 @@ enum step { STEP_TAKEN, STEP_NEEDS_INPUT, STEP_DAMAGED };
 
 static enum step take_header(struct bzip2 *bzip2)
 {
-    struct place *next = &bzip2->next;
+    struct stream_position *next = &bzip2->next;
     const char *at = bzip2->held.bytes + next->bit / 8;
 
     if (has_bits(bzip2, next->bit, 8) && !*at) { /* padding */
@@ -120,14 +120,14 @@ static enum step take_header(struct bzip2 *bzip2)
         return STEP_NEEDS_INPUT;
     if (memcmp(at, "BZh", 3) || !is_digit(at[3]))
         return STEP_DAMAGED;
-    *next = (struct place){ next->bit + 32, .in_stream = true };
+    *next = (struct stream_position){ next->bit + 32, .in_stream = true };
     return STEP_TAKEN;
 }
 
 /* Take a header, a block or the end of a stream. */
 static enum step take_next(struct bzip2 *bzip2)
 {
-    struct place *next = &bzip2->next;
+    struct stream_position *next = &bzip2->next;
 
     if (!next->in_stream)
         return take_header(bzip2);
@@ -138,7 +138,7 @@ static enum step take_next(struct bzip2 *bzip2)
     uint32_t crc = (uint32_t)bits_at(&bzip2->held, next->bit + MARK_BITS, CRC_BITS);
 
     if (mark == END_MARK && crc == next->crc) {
-        *next = (struct place){ (next->bit + MARK_BITS + CRC_BITS + 7) / 8 * 8 };
+        *next = (struct stream_position){ (next->bit + MARK_BITS + CRC_BITS + 7) / 8 * 8 };
         return STEP_TAKEN;
     }
     if (mark != BLOCK_MARK)
@@ -148,7 +148,8 @@ static enum step take_next(struct bzip2 *bzip2)
                                                                       : STEP_NEEDS_INPUT;
     bzip2->blocks[bzip2->count].start = *next;
     bzip2->blocks[bzip2->count++].end = bzip2->searched;
-    *next = (struct place){ bzip2->searched, true, (next->crc << 1 | next->crc >> 31) ^ crc };
+    *next =
+        (struct stream_position){ bzip2->searched, true, (next->crc << 1 | next->crc >> 31) ^ crc };
     return STEP_TAKEN;
 }
 

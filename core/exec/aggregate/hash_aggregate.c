@@ -6,7 +6,8 @@
 
 enum {
     SLICE_ROWS = 256, /* few enough that their groups stay in the nearest cache */
-    HASTE = 16, /* times the rows of a table that gathered too few, before one is tried again */
+    BYPASS_FACTOR =
+        16, /* times the rows of a table that gathered too few, before one is tried again */
 };
 
 static bool lay_out_states(struct hash_aggregate *aggregation)
@@ -28,7 +29,7 @@ static bool lay_out_states(struct hash_aggregate *aggregation)
             aggregation->blob_offsets[aggregation->blob_count++] =
                 aggregation->states_size + b * aggregate->blob_stride;
         aggregation->states_size += aggregate->state_size;
-        aggregation->sheds |= aggregate->spill_items != NULL;
+        aggregation->spills_items |= aggregate->spill_items != NULL;
     }
     return true;
 }
@@ -47,7 +48,7 @@ struct hash_aggregate *hash_aggregate_open(struct context *context, struct hash_
     *aggregation = (struct hash_aggregate){
         .context = context,
         .plan = plan,
-        .table_limit = unused / (plan.has_twin ? 4 : 2) / context->threads,
+        .table_limit = unused / (plan.shares_budget ? 4 : 2) / context->threads,
         .start_size =
             plan.bare ? 0 : sizeof(struct group_start) + plan.key_width * sizeof(struct value),
         .tables = aligned_alloc(alignof(struct group_table), table_bytes),
@@ -234,13 +235,13 @@ static bool add_by_codes(const struct hash_aggregate *aggregation, struct group_
 {
     uint32_t *ids = ARENA_ARRAY(rows->batch->arena, uint32_t, rows->count);
     struct column column = { rows->coded->entries, .selection = rows->coded->codes };
-    struct hash_aggregate_rows spelled = *rows;
+    struct hash_aggregate_rows decoded = *rows;
 
     if (ids && rows->coded->entry_count < rows->count && find_coded_groups(table, rows, ids))
         return update_states(aggregation, table, rows, 0, rows->count, ids, 0, err);
-    spelled.keys = &column.values;
+    decoded.keys = &column.values;
     return (batch_resolve(rows->batch, &column) || error_memory(err)) &&
-           add_by_keys(aggregation, table, &spelled, err);
+           add_by_keys(aggregation, table, &decoded, err);
 }
 
 static bool fits_budget(const struct hash_aggregate *aggregation, struct group_table *table)
@@ -258,22 +259,23 @@ static bool fits_budget(const struct hash_aggregate *aggregation, struct group_t
     return true;
 }
 
-static bool pour(struct hash_aggregate *aggregation, unsigned worker, struct error *err)
+static bool spill_table(struct hash_aggregate *aggregation, unsigned worker, struct error *err)
 {
-    return (aggregation->sheds ? hash_aggregate_pour_to_sorter
-                               : hash_aggregate_pour_to_partitions)(aggregation, worker, err);
+    return (aggregation->spills_items
+                ? hash_aggregate_spill_to_sorter
+                : hash_aggregate_spill_to_partitions)(aggregation, worker, err);
 }
 
 /* A table in which few rows met is not worth its misses in the cache. */
-static bool pour_full_table(struct hash_aggregate *aggregation, unsigned worker, struct error *err)
+static bool spill_full_table(struct hash_aggregate *aggregation, unsigned worker, struct error *err)
 {
     struct group_table *table = &aggregation->tables[worker];
 
     if (table->keys.count > table->rows / 4 * 3)
-        table->hasty_rows = HASTE * table->rows;
+        table->bypass_rows = BYPASS_FACTOR * table->rows;
     table->rows = 0;
 
-    bool ok = pour(aggregation, worker, err);
+    bool ok = spill_table(aggregation, worker, err);
 
     group_table_release(table);
     return ok;
@@ -289,13 +291,13 @@ bool hash_aggregate_add(struct hash_aggregate *aggregation, unsigned worker,
           : rows->coded ? add_by_codes
                         : add_by_keys)(aggregation, table, rows, err))
         return false;
-    if (!table->hasty_rows) {
+    if (!table->bypass_rows) {
         table->rows += rows->count;
-        return fits_budget(aggregation, table) || pour_full_table(aggregation, worker, err);
+        return fits_budget(aggregation, table) || spill_full_table(aggregation, worker, err);
     }
-    table->hasty_rows -= min_size(table->hasty_rows, rows->count);
+    table->bypass_rows -= min_size(table->bypass_rows, rows->count);
 
-    bool ok = pour(aggregation, worker, err);
+    bool ok = spill_table(aggregation, worker, err);
 
     group_table_clear(table);
     return ok;
@@ -332,9 +334,9 @@ bool groups_merge(const struct hash_aggregate *aggregation, const struct group *
     return true;
 }
 
-static bool pour_table(void *arg, size_t table, UNUSED unsigned worker, struct error *err)
+static bool spill_task(void *arg, size_t table, UNUSED unsigned worker, struct error *err)
 {
-    return pour(arg, (unsigned)table, err);
+    return spill_table(arg, (unsigned)table, err);
 }
 
 /* Start the one group that there is with no keys, as if after all rows. */
@@ -357,7 +359,7 @@ bool hash_aggregate_finish(struct hash_aggregate *aggregation, groups_visitor *v
         return false;
     if (!aggregation->partitions && !aggregation->sorts)
         return hash_aggregate_merge_tables(aggregation, err);
-    if (!parallel_for(context, context->threads, pour_table, aggregation, err))
+    if (!parallel_for(context, context->threads, spill_task, aggregation, err))
         return false;
     release_tables(aggregation);
     if (aggregation->partitions && !hash_aggregate_merge_partitions(aggregation, err))

@@ -16,7 +16,7 @@ struct hash_aggregate_plan {
     size_t aggregate_count;
     /* Keys come back as plain cells, and positions not at all, which takes much less memory. */
     bool bare;
-    bool has_twin; /* another grouping is filled at the same time, and wants as much memory */
+    bool shares_budget; /* another grouping is filled at the same time, and wants as much memory */
 };
 
 /* Some rows of a batch, whose arena is used for scratch. */

@@ -14,25 +14,25 @@ static bool hash_count_open(struct step *step, struct error *err)
 {
     static const struct aggregate *const count = &aggregate_count;
     const struct sort_params *order = step->params;
-    struct hash_count *tally = step->state;
+    struct hash_count *state = step->state;
 
-    tally->aggregation = hash_aggregate_open(
+    state->aggregation = hash_aggregate_open(
         step->context, (struct hash_aggregate_plan){ 1, &count, 1, .bare = true }, err);
-    tally->sorter = sorter_open(
+    state->sorter = sorter_open(
         step->context, (struct sorter_options){ .ties_by_row = true, order->reversed }, err);
-    return tally->aggregation && tally->sorter;
+    return state->aggregation && state->sorter;
 }
 
 static enum flow hash_count_push(struct step *step, struct worker *worker, struct batch *batch)
 {
-    const struct hash_count *tally = step->state;
+    const struct hash_count *state = step->state;
     const struct value *rows = batch_rows(batch);
     struct aggregate_rows all = { batch, .end = batch->count };
     struct hash_aggregate_rows keyed = { batch, &rows, .count = batch->count, .inputs = &all };
 
     if (!rows)
         return flow_if_memory(worker, false);
-    return flow_of(hash_aggregate_add(tally->aggregation, worker->id, &keyed, &worker->error));
+    return flow_of(hash_aggregate_add(state->aggregation, worker->id, &keyed, &worker->error));
 }
 
 static const struct value *print_counts(struct arena *arena, const struct value *counts,
@@ -83,21 +83,21 @@ static bool as_lines(UNUSED struct step *step, UNUSED struct worker *worker,
 
 static bool hash_count_finish(struct step *step, struct error *err)
 {
-    struct hash_count *tally = step->state;
+    struct hash_count *state = step->state;
 
-    if (!hash_aggregate_finish(tally->aggregation, sort_counts, step, err))
+    if (!hash_aggregate_finish(state->aggregation, sort_counts, step, err))
         return false;
-    hash_aggregate_close(tally->aggregation);
-    tally->aggregation = NULL;
-    return step_drive_sorter(step, tally->sorter, as_lines, err);
+    hash_aggregate_close(state->aggregation);
+    state->aggregation = NULL;
+    return step_drive_sorter(step, state->sorter, as_lines, err);
 }
 
 static void hash_count_close(struct step *step)
 {
-    struct hash_count *tally = step->state;
+    struct hash_count *state = step->state;
 
-    hash_aggregate_close(tally->aggregation);
-    sorter_close(tally->sorter);
+    hash_aggregate_close(state->aggregation);
+    sorter_close(state->sorter);
 }
 
 const struct node_type hash_count_node = {

@@ -26,9 +26,9 @@ struct group_table {
     alignas(64) struct key_table keys; /* whose payloads are the states */
     struct slab starts;
     struct pool pool;
-    size_t reserved;     /* of the budget */
-    uint64_t rows;       /* that went into it */
-    uint64_t hasty_rows; /* for so many more, it is poured after each batch */
+    size_t reserved;      /* of the budget */
+    uint64_t rows;        /* that went into it */
+    uint64_t bypass_rows; /* for so many more, it is poured after each batch */
     struct arena scratch;
 };
 
@@ -41,7 +41,7 @@ struct hash_aggregate {
     size_t *offsets;      /* of each among them */
     size_t *blob_offsets; /* likewise, of all their blobs */
     size_t blob_count;
-    bool sheds; /* some aggregate does */
+    bool spills_items; /* some aggregate does */
     struct group_table *tables;
 
     /* Where tables were poured. */
@@ -81,10 +81,10 @@ void group_table_clear(struct group_table *table);
 void group_table_release(struct group_table *table);
 
 /* A group as bytes, and back. The key is left aside. False where memory runs out. */
-void group_pack(const struct hash_aggregate *aggregation, const struct group *group,
-                struct buf *out);
-bool group_unpack(const struct hash_aggregate *aggregation, const char *from,
-                  const struct group *group, struct pool *pool);
+void group_serialize(const struct hash_aggregate *aggregation, const struct group *group,
+                     struct buf *out);
+bool group_deserialize(const struct hash_aggregate *aggregation, const char *from,
+                       const struct group *group, struct pool *pool);
 
 /* Fold each group into another of the same key. False where memory runs out. */
 bool groups_merge(const struct hash_aggregate *aggregation, const struct group *into,
@@ -99,9 +99,9 @@ bool groups_deliver(const struct hash_aggregate *aggregation, unsigned worker,
 bool hash_aggregate_merge_tables(struct hash_aggregate *aggregation, struct error *err);
 
 /* Copy out a table's groups, which the caller then drops; and deliver all groups from there. */
-bool hash_aggregate_pour_to_partitions(struct hash_aggregate *aggregation, unsigned worker,
-                                       struct error *err);
+bool hash_aggregate_spill_to_partitions(struct hash_aggregate *aggregation, unsigned worker,
+                                        struct error *err);
 bool hash_aggregate_merge_partitions(struct hash_aggregate *aggregation, struct error *err);
-bool hash_aggregate_pour_to_sorter(struct hash_aggregate *aggregation, unsigned worker,
-                                   struct error *err);
+bool hash_aggregate_spill_to_sorter(struct hash_aggregate *aggregation, unsigned worker,
+                                    struct error *err);
 bool hash_aggregate_merge_sorted(struct hash_aggregate *aggregation, struct error *err);

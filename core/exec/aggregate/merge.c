@@ -15,7 +15,7 @@ struct round {
 };
 
 /* Groups that no earlier table has been found to have. */
-struct strays {
+struct unmerged {
     struct group *groups;
     struct key *keys;
     uint32_t *ids;
@@ -24,23 +24,23 @@ struct strays {
 };
 
 static bool merge_known(const struct hash_aggregate *aggregation, const struct group_table *table,
-                        struct strays *strays, struct pool *pool)
+                        struct unmerged *unmerged, struct pool *pool)
 {
     size_t left = 0, known = 0;
 
-    key_table_find(&table->keys, strays->keys, strays->count, strays->ids);
-    for (size_t i = 0; i < strays->count; i++) {
-        if (strays->ids[i] == KEY_ABSENT) {
-            strays->groups[left] = strays->groups[i];
-            strays->keys[left++] = strays->keys[i];
+    key_table_find(&table->keys, unmerged->keys, unmerged->count, unmerged->ids);
+    for (size_t i = 0; i < unmerged->count; i++) {
+        if (unmerged->ids[i] == KEY_ABSENT) {
+            unmerged->groups[left] = unmerged->groups[i];
+            unmerged->keys[left++] = unmerged->keys[i];
         } else {
-            strays->ours[known] = group_at(aggregation, table, strays->ids[i]);
-            strays->theirs[known] = strays->groups[i];
-            __builtin_prefetch(strays->ours[known++].start);
+            unmerged->ours[known] = group_at(aggregation, table, unmerged->ids[i]);
+            unmerged->theirs[known] = unmerged->groups[i];
+            __builtin_prefetch(unmerged->ours[known++].start);
         }
     }
-    strays->count = left;
-    return groups_merge(aggregation, strays->ours, strays->theirs, known, pool);
+    unmerged->count = left;
+    return groups_merge(aggregation, unmerged->ours, unmerged->theirs, known, pool);
 }
 
 static bool merge_range(void *arg, size_t task, unsigned worker, struct error *err)
@@ -54,23 +54,23 @@ static bool merge_range(void *arg, size_t task, unsigned worker, struct error *e
 
     arena_reset(&own->scratch);
 
-    struct strays strays = { ARENA_ARRAY(&own->scratch, struct group, count),
-                             ARENA_ARRAY(&own->scratch, struct key, count),
-                             ARENA_ARRAY(&own->scratch, uint32_t, count),
-                             ARENA_ARRAY(&own->scratch, struct group, count),
-                             ARENA_ARRAY(&own->scratch, struct group, count),
-                             count };
+    struct unmerged unmerged = { ARENA_ARRAY(&own->scratch, struct group, count),
+                                 ARENA_ARRAY(&own->scratch, struct key, count),
+                                 ARENA_ARRAY(&own->scratch, uint32_t, count),
+                                 ARENA_ARRAY(&own->scratch, struct group, count),
+                                 ARENA_ARRAY(&own->scratch, struct group, count),
+                                 count };
 
-    if (!strays.groups || !strays.keys || !strays.ids || !strays.ours || !strays.theirs)
+    if (!unmerged.groups || !unmerged.keys || !unmerged.ids || !unmerged.ours || !unmerged.theirs)
         return error_memory(err);
     for (size_t i = 0; i < count; i++) {
-        strays.groups[i] = group_at(aggregation, table, first + i);
-        strays.keys[i] = *strays.groups[i].key;
+        unmerged.groups[i] = group_at(aggregation, table, first + i);
+        unmerged.keys[i] = *unmerged.groups[i].key;
     }
     for (unsigned earlier = 0; earlier < round->table; earlier++)
-        if (!merge_known(aggregation, &aggregation->tables[earlier], &strays, &own->pool))
+        if (!merge_known(aggregation, &aggregation->tables[earlier], &unmerged, &own->pool))
             return error_memory(err);
-    return groups_deliver(aggregation, worker, strays.groups, strays.count, &own->scratch, err);
+    return groups_deliver(aggregation, worker, unmerged.groups, unmerged.count, &own->scratch, err);
 }
 
 bool hash_aggregate_merge_tables(struct hash_aggregate *aggregation, struct error *err)

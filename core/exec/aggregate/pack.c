@@ -8,7 +8,7 @@
  */
 #include "exec/aggregate/internal.h"
 
-static char *pack_words(char *to, const void *words, size_t size)
+static char *shrink_words(char *to, const void *words, size_t size)
 {
     char *widths = to;
 
@@ -24,7 +24,7 @@ static char *pack_words(char *to, const void *words, size_t size)
     return to;
 }
 
-static const char *unpack_words(const char *from, void *words, size_t size)
+static const char *expand_words(const char *from, void *words, size_t size)
 {
     static const uint64_t window[2] = { UINT64_MAX, 0 };
     const unsigned char *widths = (const unsigned char *)from;
@@ -49,16 +49,16 @@ static struct blob *blob_of(const struct hash_aggregate *aggregation, const stru
     return (struct blob *)(group->states + aggregation->blob_offsets[nth]);
 }
 
-void group_pack(const struct hash_aggregate *aggregation, const struct group *group,
-                struct buf *out)
+void group_serialize(const struct hash_aggregate *aggregation, const struct group *group,
+                     struct buf *out)
 {
     size_t size = aggregation->start_size + aggregation->states_size;
     char *to = buf_reserve(out, size + size / sizeof(uint64_t));
 
     if (!to)
         return;
-    to = pack_words(to, group->start, aggregation->start_size);
-    out->len = (size_t)(pack_words(to, group->states, aggregation->states_size) - out->bytes);
+    to = shrink_words(to, group->start, aggregation->start_size);
+    out->len = (size_t)(shrink_words(to, group->states, aggregation->states_size) - out->bytes);
     for (size_t c = 0; c < kept_keys(aggregation); c++) {
         struct value key = group->start->keys[c];
 
@@ -70,11 +70,11 @@ void group_pack(const struct hash_aggregate *aggregation, const struct group *gr
             buf_add_str(out, blob_str(*blob_of(aggregation, group, b)));
 }
 
-bool group_unpack(const struct hash_aggregate *aggregation, const char *from,
-                  const struct group *group, struct pool *pool)
+bool group_deserialize(const struct hash_aggregate *aggregation, const char *from,
+                       const struct group *group, struct pool *pool)
 {
-    from = unpack_words(from, group->start, aggregation->start_size);
-    from = unpack_words(from, group->states, aggregation->states_size);
+    from = expand_words(from, group->start, aggregation->start_size);
+    from = expand_words(from, group->states, aggregation->states_size);
     for (size_t c = 0; c < kept_keys(aggregation); c++) {
         struct value *key = &group->start->keys[c];
 

@@ -14,11 +14,11 @@
 
 enum section { STATES, ITEM };
 
-enum { POUR_BYTES = 64 << 10, FOLD_BYTES = 1 << 20, FOLD_GROUPS = 1024 };
+enum { SPILL_BYTES = 64 << 10, MERGE_BYTES = 1 << 20, MERGE_GROUPS = 1024 };
 
 /* Pouring */
 
-struct pourer {
+struct record_writer {
     const struct hash_aggregate *aggregation;
     unsigned worker;
     struct error *err;
@@ -30,103 +30,103 @@ struct pourer {
     uint32_t aggregate;
 };
 
-static void end_piece(struct pourer *pourer)
+static void end_piece(struct record_writer *writer)
 {
-    buf_add(&pourer->ends, &pourer->bytes.len, sizeof(size_t));
+    buf_add(&writer->ends, &writer->bytes.len, sizeof(size_t));
 }
 
-static bool flush(struct pourer *pourer)
+static bool flush(struct record_writer *writer)
 {
-    struct arena *arena = &pourer->aggregation->tables[pourer->worker].scratch;
-    const size_t *ends = (const size_t *)pourer->ends.bytes;
-    size_t count = pourer->ends.len / sizeof *ends / 2;
+    struct arena *arena = &writer->aggregation->tables[writer->worker].scratch;
+    const size_t *ends = (const size_t *)writer->ends.bytes;
+    size_t count = writer->ends.len / sizeof *ends / 2;
 
     arena_reset(arena);
 
     struct value *pieces = ARENA_ARRAY(arena, struct value, 2 * count);
 
-    if (!pieces || pourer->bytes.failed || pourer->ends.failed || pourer->bytes.len > UINT32_MAX)
-        return error_memory(pourer->err);
+    if (!pieces || writer->bytes.failed || writer->ends.failed || writer->bytes.len > UINT32_MAX)
+        return error_memory(writer->err);
     for (size_t i = 0, start = 0; i < 2 * count; start = ends[i++])
         pieces[i % 2 * count + i / 2] =
-            value_cell((struct str){ pourer->bytes.bytes + start, ends[i] - start });
-    pourer->bytes.len = pourer->ends.len = 0;
-    return context_check(pourer->aggregation->context, pourer->err) &&
-           sorter_add(pourer->aggregation->sorter, pourer->worker,
-                      &(struct keyed_rows){ pieces, pieces + count, .count = count }, pourer->err);
+            value_cell((struct str){ writer->bytes.bytes + start, ends[i] - start });
+    writer->bytes.len = writer->ends.len = 0;
+    return context_check(writer->aggregation->context, writer->err) &&
+           sorter_add(writer->aggregation->sorter, writer->worker,
+                      &(struct keyed_rows){ pieces, pieces + count, .count = count }, writer->err);
 }
 
-static bool end_record(struct pourer *pourer)
+static bool end_record(struct record_writer *writer)
 {
-    end_piece(pourer);
-    pourer->failed = pourer->bytes.len >= POUR_BYTES && !flush(pourer);
-    return !pourer->failed;
+    end_piece(writer);
+    writer->failed = writer->bytes.len >= SPILL_BYTES && !flush(writer);
+    return !writer->failed;
 }
 
-static bool pour_item(void *arg, struct str item)
+static bool write_item(void *arg, struct str item)
 {
-    struct pourer *pourer = arg;
+    struct record_writer *writer = arg;
 
-    key_serialize(pourer->key, &pourer->bytes);
-    buf_add_byte(&pourer->bytes, ITEM);
-    buf_add(&pourer->bytes, &pourer->aggregate, sizeof pourer->aggregate);
-    buf_add_str(&pourer->bytes, item);
-    end_piece(pourer);
-    return end_record(pourer);
+    key_serialize(writer->key, &writer->bytes);
+    buf_add_byte(&writer->bytes, ITEM);
+    buf_add(&writer->bytes, &writer->aggregate, sizeof writer->aggregate);
+    buf_add_str(&writer->bytes, item);
+    end_piece(writer);
+    return end_record(writer);
 }
 
-static bool spill_group_items(struct pourer *pourer, struct group group)
+static bool spill_group_items(struct record_writer *writer, struct group group)
 {
-    const struct hash_aggregate *aggregation = pourer->aggregation;
+    const struct hash_aggregate *aggregation = writer->aggregation;
 
-    pourer->key = group.key;
+    writer->key = group.key;
     for (uint32_t a = 0; a < aggregation->plan.aggregate_count; a++) {
         const struct aggregate *aggregate = aggregation->plan.aggregates[a];
 
-        pourer->aggregate = a;
+        writer->aggregate = a;
         if (aggregate->spill_items &&
-            !aggregate->spill_items(group.states + aggregation->offsets[a], pour_item, pourer))
-            return !pourer->failed && error_memory(pourer->err);
+            !aggregate->spill_items(group.states + aggregation->offsets[a], write_item, writer))
+            return !writer->failed && error_memory(writer->err);
     }
     return true;
 }
 
-static bool pour_states(struct pourer *pourer, struct group group)
+static bool write_states(struct record_writer *writer, struct group group)
 {
-    const struct hash_aggregate *aggregation = pourer->aggregation;
-    struct buf *out = &pourer->bytes;
+    const struct hash_aggregate *aggregation = writer->aggregation;
+    struct buf *out = &writer->bytes;
 
     key_serialize(group.key, out);
     buf_add_byte(out, STATES);
-    end_piece(pourer);
-    group_pack(aggregation, &group, out);
-    return end_record(pourer);
+    end_piece(writer);
+    group_serialize(aggregation, &group, out);
+    return end_record(writer);
 }
 
-bool hash_aggregate_pour_to_sorter(struct hash_aggregate *aggregation, unsigned worker,
-                                   struct error *err)
+bool hash_aggregate_spill_to_sorter(struct hash_aggregate *aggregation, unsigned worker,
+                                    struct error *err)
 {
     struct group_table *table = &aggregation->tables[worker];
-    struct pourer pourer = { aggregation, worker, err };
+    struct record_writer writer = { aggregation, worker, err };
     bool ok = true;
 
     for (size_t id = 0; ok && id < table->keys.count; id++)
-        ok = spill_group_items(&pourer, group_at(aggregation, table, id)) &&
-             pour_states(&pourer, group_at(aggregation, table, id));
-    ok = ok && flush(&pourer);
-    buf_release(&pourer.bytes);
-    buf_release(&pourer.ends);
+        ok = spill_group_items(&writer, group_at(aggregation, table, id)) &&
+             write_states(&writer, group_at(aggregation, table, id));
+    ok = ok && flush(&writer);
+    buf_release(&writer.bytes);
+    buf_release(&writer.ends);
     aggregation->sorts = true;
     return ok;
 }
 
 /* Folding what comes back */
 
-struct folder {
+struct run_merger {
     const struct hash_aggregate *aggregation;
     struct pool pool; /* of all the groups below, of which the last may be incomplete */
     size_t bytes;     /* that were loaded into it */
-    struct group groups[FOLD_GROUPS];
+    struct group groups[MERGE_GROUPS];
     size_t count;
     struct arena scratch;
 };
@@ -139,60 +139,60 @@ static struct str take(struct str *from, size_t len)
     return taken;
 }
 
-static bool load_group(struct folder *folder, struct str row, struct group *group)
+static bool load_group(struct run_merger *merger, struct str row, struct group *group)
 {
-    const struct hash_aggregate *aggregation = folder->aggregation;
+    const struct hash_aggregate *aggregation = merger->aggregation;
     size_t size = aggregation->start_size + aggregation->states_size;
-    char *room = arena_alloc(&folder->pool.arena, size);
+    char *room = arena_alloc(&merger->pool.arena, size);
 
     if (!room)
         return false;
-    folder->bytes += size + row.len;
+    merger->bytes += size + row.len;
     *group = group_in(aggregation, room);
-    return group_unpack(aggregation, row.bytes, group, &folder->pool);
+    return group_deserialize(aggregation, row.bytes, group, &merger->pool);
 }
 
-static bool deliver(struct folder *folder, unsigned worker, struct error *err)
+static bool deliver(struct run_merger *merger, unsigned worker, struct error *err)
 {
-    bool ok = groups_deliver(folder->aggregation, worker, folder->groups, folder->count,
-                             &folder->scratch, err);
+    bool ok = groups_deliver(merger->aggregation, worker, merger->groups, merger->count,
+                             &merger->scratch, err);
 
-    pool_reset(&folder->pool);
-    folder->count = folder->bytes = 0;
+    pool_reset(&merger->pool);
+    merger->count = merger->bytes = 0;
     return ok;
 }
 
-static bool start_group(struct folder *folder, struct key key, struct str row)
+static bool start_group(struct run_merger *merger, struct key key, struct str row)
 {
-    struct group *group = &folder->groups[folder->count++];
-    struct key *kept = ARENA_ARRAY(&folder->pool.arena, struct key, 1);
+    struct group *group = &merger->groups[merger->count++];
+    struct key *kept = ARENA_ARRAY(&merger->pool.arena, struct key, 1);
 
-    if (!kept || !load_group(folder, row, group))
+    if (!kept || !load_group(merger, row, group))
         return false;
     *kept = key;
     group->key = kept;
-    folder->bytes += key_text(kept).len;
-    return key_keep(kept, &folder->pool.arena);
+    merger->bytes += key_text(kept).len;
+    return key_keep(kept, &merger->pool.arena);
 }
 
 /* Fold in a later record of the last group. `section` is what follows the key. */
-static bool continue_group(struct folder *folder, struct str section, struct str row)
+static bool continue_group(struct run_merger *merger, struct str section, struct str row)
 {
-    const struct hash_aggregate *aggregation = folder->aggregation;
-    struct group *group = &folder->groups[folder->count - 1], more;
+    const struct hash_aggregate *aggregation = merger->aggregation;
+    struct group *group = &merger->groups[merger->count - 1], more;
     uint32_t a;
 
     if (*take(&section, 1).bytes == STATES)
-        return load_group(folder, row, &more) &&
-               groups_merge(aggregation, group, &more, 1, &folder->pool);
+        return load_group(merger, row, &more) &&
+               groups_merge(aggregation, group, &more, 1, &merger->pool);
     memcpy(&a, take(&section, sizeof a).bytes, sizeof a);
     return aggregation->plan.aggregates[a]->merge_items(group->states + aggregation->offsets[a],
-                                                        section, &folder->pool);
+                                                        section, &merger->pool);
 }
 
-static enum flow fold(void *arg, struct worker *worker, struct batch *batch)
+static enum flow merge_records(void *arg, struct worker *worker, struct batch *batch)
 {
-    struct folder *folder = arg;
+    struct run_merger *merger = arg;
     const struct value *keys = batch_column(batch, 0), *rows = batch_column(batch, 1);
     bool ok = true;
 
@@ -200,14 +200,14 @@ static enum flow fold(void *arg, struct worker *worker, struct batch *batch)
         struct str section = value_str(keys[i]);
         struct key key = key_deserialize(&section);
 
-        if (folder->count && key_equal(key, *folder->groups[folder->count - 1].key)) {
-            ok = continue_group(folder, section, value_str(rows[i]));
+        if (merger->count && key_equal(key, *merger->groups[merger->count - 1].key)) {
+            ok = continue_group(merger, section, value_str(rows[i]));
             continue;
         }
-        if ((folder->count == FOLD_GROUPS || folder->bytes > FOLD_BYTES) &&
-            !deliver(folder, worker->id, &worker->error))
+        if ((merger->count == MERGE_GROUPS || merger->bytes > MERGE_BYTES) &&
+            !deliver(merger, worker->id, &worker->error))
             return FLOW_FAILED;
-        ok = start_group(folder, key, value_str(rows[i]));
+        ok = start_group(merger, key, value_str(rows[i]));
     }
     return flow_if_memory(worker, ok);
 }
@@ -225,7 +225,7 @@ static bool records_as_columns(UNUSED struct step *step, struct worker *worker,
     return true;
 }
 
-static bool drive_poured(struct step *step, struct error *err)
+static bool drive_records(struct step *step, struct error *err)
 {
     const struct hash_aggregate *aggregation = step->params;
 
@@ -234,14 +234,15 @@ static bool drive_poured(struct step *step, struct error *err)
 
 bool hash_aggregate_merge_sorted(struct hash_aggregate *aggregation, struct error *err)
 {
-    static const struct node_type poured_node = { .name = "poured groups", .finish = drive_poured };
+    static const struct node_type records_node = { .name = "spilled groups",
+                                                   .finish = drive_records };
     struct meter meter = { 0 };
-    struct node plan = { &poured_node, aggregation, .schema = SCHEMA_LINES, .meter = &meter };
-    struct folder folder = { aggregation };
-    bool ok = plan_visit(aggregation->context, &plan, true, fold, &folder, err) &&
-              deliver(&folder, 0, err);
+    struct node plan = { &records_node, aggregation, .schema = SCHEMA_LINES, .meter = &meter };
+    struct run_merger merger = { aggregation };
+    bool ok = plan_visit(aggregation->context, &plan, true, merge_records, &merger, err) &&
+              deliver(&merger, 0, err);
 
-    pool_release(&folder.pool);
-    arena_release(&folder.scratch);
+    pool_release(&merger.pool);
+    arena_release(&merger.scratch);
     return ok;
 }

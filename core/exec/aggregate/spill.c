@@ -4,23 +4,23 @@
  */
 #include "exec/aggregate/internal.h"
 
-enum { POUR_GROUPS = 512, POUR_BYTES = 64 << 10 };
+enum { SPILL_GROUPS = 512, SPILL_BYTES = 64 << 10 };
 
 /* Pour some groups from *next on, and move that past them. */
-static bool pour_some(struct hash_aggregate *aggregation, unsigned worker, size_t *next,
-                      struct buf *bytes, struct error *err)
+static bool spill_some(struct hash_aggregate *aggregation, unsigned worker, size_t *next,
+                       struct buf *bytes, struct error *err)
 {
     const struct group_table *table = &aggregation->tables[worker];
-    struct key keys[POUR_GROUPS + PADDING / sizeof(struct key)];
-    struct value rows[POUR_GROUPS];
+    struct key keys[SPILL_GROUPS + PADDING / sizeof(struct key)];
+    struct value rows[SPILL_GROUPS];
     size_t count = 0;
 
     for (bytes->len = 0;
-         count < POUR_GROUPS && bytes->len < POUR_BYTES && *next < table->keys.count; count++) {
+         count < SPILL_GROUPS && bytes->len < SPILL_BYTES && *next < table->keys.count; count++) {
         struct group group = group_at(aggregation, table, (*next)++);
         size_t start = bytes->len;
 
-        group_pack(aggregation, &group, bytes);
+        group_serialize(aggregation, &group, bytes);
         keys[count] = *group.key;
         rows[count].len = (uint32_t)(bytes->len - start);
     }
@@ -47,15 +47,15 @@ static bool open_partitions(struct hash_aggregate *aggregation, struct error *er
     return ok;
 }
 
-bool hash_aggregate_pour_to_partitions(struct hash_aggregate *aggregation, unsigned worker,
-                                       struct error *err)
+bool hash_aggregate_spill_to_partitions(struct hash_aggregate *aggregation, unsigned worker,
+                                        struct error *err)
 {
     struct group_table *table = &aggregation->tables[worker];
     struct buf bytes = { 0 };
     bool ok = open_partitions(aggregation, err);
 
     for (size_t next = 0; ok && next < table->keys.count;)
-        ok = pour_some(aggregation, worker, &next, &bytes, err);
+        ok = spill_some(aggregation, worker, &next, &bytes, err);
     buf_release(&bytes);
     return ok;
 }
@@ -79,8 +79,8 @@ static bool take_groups(const struct hash_aggregate *aggregation, struct group_t
 
         ours[known] = group_at(aggregation, table, ids[i]);
         theirs[known] = group_in(aggregation, room + known * size);
-        if (!group_unpack(aggregation, rows->rows[i].bytes, (is_new ? ours : theirs) + known,
-                          &table->pool))
+        if (!group_deserialize(aggregation, rows->rows[i].bytes, (is_new ? ours : theirs) + known,
+                               &table->pool))
             return false;
         next += is_new;
         known += !is_new;
@@ -92,10 +92,10 @@ static bool deliver_table(const struct hash_aggregate *aggregation, unsigned wor
                           struct error *err)
 {
     struct group_table *table = &aggregation->tables[worker];
-    struct group groups[POUR_GROUPS];
+    struct group groups[SPILL_GROUPS];
 
     for (size_t first = 0, count; first < table->keys.count; first += count) {
-        count = min_size(table->keys.count - first, POUR_GROUPS);
+        count = min_size(table->keys.count - first, SPILL_GROUPS);
         for (size_t i = 0; i < count; i++)
             groups[i] = group_at(aggregation, table, first + i);
         if (!groups_deliver(aggregation, worker, groups, count, &table->scratch, err))
@@ -122,11 +122,11 @@ static bool finish_partition(void *arg, size_t partition, unsigned worker, struc
         if (group_table_bytes(aggregation, table) <= partition_share(aggregation->context))
             continue;
         overflowed = true;
-        if (!hash_aggregate_pour_to_sorter(aggregation, worker, err))
+        if (!hash_aggregate_spill_to_sorter(aggregation, worker, err))
             return false;
         group_table_release(table);
     }
-    return overflowed ? hash_aggregate_pour_to_sorter(aggregation, worker, err)
+    return overflowed ? hash_aggregate_spill_to_sorter(aggregation, worker, err)
                       : deliver_table(aggregation, worker, err);
 }
 

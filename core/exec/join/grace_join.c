@@ -123,7 +123,7 @@ static bool load_slice(struct task *task)
 }
 
 /* Where only one match counts, that of this slice takes the place of an earlier one. */
-static bool answer_key(struct task *task, uint32_t id, struct spill_stream *answers)
+static bool put_matches(struct task *task, uint32_t id, struct spill_stream *results)
 {
     const struct join_table *table = &task->table;
     struct matches matches =
@@ -131,16 +131,16 @@ static bool answer_key(struct task *task, uint32_t id, struct spill_stream *answ
     bool replaces = id != KEY_ABSENT && table->keeps != KEEPS_ALL;
 
     if (spill_stream_length(task->earlier.stream) &&
-        !answers_copy(&task->earlier, replaces ? NULL : answers, task->error))
+        !results_copy(&task->earlier, replaces ? NULL : results, task->error))
         return false;
     for (uint32_t nth = matches.first; nth < matches.end; nth++)
-        if (!answers_add(answers, join_table_row(table, join_table_member(table, nth)),
+        if (!results_add(results, join_table_row(table, join_table_member(table, nth)),
                          task->error))
             return false;
-    return answers_end(answers, task->error);
+    return results_end(results, task->error);
 }
 
-static bool answer_block(void *arg, struct lookup_partition *partition)
+static bool resolve_block(void *arg, struct lookup_partition *partition)
 {
     struct task *task = arg;
 
@@ -149,25 +149,24 @@ static bool answer_block(void *arg, struct lookup_partition *partition)
     if (task->join->orphans)
         join_table_mark(&task->table, partition->ids, partition->block.count);
     for (size_t i = 0; i < partition->block.count; i++)
-        if (!answer_key(task, partition->ids[i], partition->answers))
+        if (!put_matches(task, partition->ids[i], partition->results))
             return false;
     return true;
 }
 
-static bool answer_from_slice(struct task *task, struct external_lookup *lookup)
+static bool probe_slice(struct task *task, struct external_lookup *lookup)
 {
-    struct lookup_partition partition =
-        lookup_lookup_partition(lookup, task->partition, task->error);
-    struct spill_stream earlier = *partition.answers;
+    struct lookup_partition partition = lookup_partition_at(lookup, task->partition, task->error);
+    struct spill_stream earlier = *partition.results;
 
     task->earlier = (struct spill_stream_reader){ .stream = &earlier };
-    *partition.answers = (struct spill_stream){ earlier.store, earlier.block_bytes };
+    *partition.results = (struct spill_stream){ earlier.store, earlier.block_bytes };
 
-    bool ok = lookup_partition_scan(&partition, answer_block, task);
+    bool ok = lookup_partition_scan(&partition, resolve_block, task);
 
     spill_stream_reader_release(&task->earlier);
     spill_stream_release(&earlier);
-    return ok && spill_stream_seal(partition.answers, task->error);
+    return ok && spill_stream_seal(partition.results, task->error);
 }
 
 static bool join_partition(void *arg, size_t partition, unsigned worker, struct error *err)
@@ -179,7 +178,7 @@ static bool join_partition(void *arg, size_t partition, unsigned worker, struct 
     do {
         ok = load_slice(&task);
         for (unsigned i = 0; ok && i < join->lefts.lookup_count; i++)
-            ok = answer_from_slice(&task, deferred_lookup(&join->lefts, i));
+            ok = probe_slice(&task, deferred_lookup(&join->lefts, i));
         ok = ok && (!join->orphans ||
                     join_keep_orphans(join, &task.table, (const uint64_t *)task.positions.bytes,
                                       worker, err));

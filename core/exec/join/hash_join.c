@@ -258,10 +258,10 @@ static enum flow push_left(struct step *step, struct worker *worker, struct batc
 
     if (!keys)
         return FLOW_FAILED;
-    if (join->lefts.taken) {
-        struct questions questions = questions_for_all(keys, batch->count);
+    if (join->lefts.active) {
+        struct probes probes = probes_for_all(keys, batch->count);
 
-        return flow_of(deferred_ask(&join->lefts, worker, batch, &questions));
+        return flow_of(deferred_add(&join->lefts, worker, batch, &probes));
     }
 
     const uint32_t *ids = find_keys(join, keys, batch);
@@ -295,7 +295,7 @@ bool join_keep_orphans(struct join *join, const struct join_table *table, const 
     return ok;
 }
 
-static bool pair_answers(struct step *step, struct worker *worker, struct batch *batch,
+static bool pair_results(struct step *step, struct worker *worker, struct batch *batch,
                          const struct value *rights)
 {
     const struct join *join = step->state;
@@ -307,11 +307,11 @@ static bool pair_answers(struct step *step, struct worker *worker, struct batch 
 static bool finish_deferred(struct step *step, struct error *err)
 {
     struct join *join = step->state;
-    unsigned wanted = (join->params->matched ? COLLECT_ANSWERED : 0) |
-                      (join->params->unmatched ? COLLECT_UNANSWERED : 0);
+    unsigned wanted = (join->params->matched ? COLLECT_MATCHED : 0) |
+                      (join->params->unmatched ? COLLECT_UNMATCHED : 0);
 
     return join_partitions(join, err) &&
-           step_drive_deferred(step, &join->lefts, wanted, pair_answers, err);
+           step_drive_deferred(step, &join->lefts, wanted, pair_results, err);
 }
 
 static bool decode_orphans(struct step *step, struct worker *worker, const struct keyed_rows *rows,
@@ -331,7 +331,7 @@ static bool finish_join(struct step *step, struct error *err)
         return true;
     if (!build_once(step, err))
         return false;
-    if (join->lefts.taken && step_has_consumer(step) && !finish_deferred(step, err))
+    if (join->lefts.active && step_has_consumer(step) && !finish_deferred(step, err))
         return false;
     return !join->orphans || !step_has_consumer(step) ||
            (join_keep_orphans(join, &join->table, NULL, 0, err) &&

@@ -1,6 +1,6 @@
 #include "exec/window/delay.h"
 
-#include "algo/spill/spill_choice.h"
+#include "algo/held_value.h"
 
 enum { AHEAD = 8 }; /* rows, for each step of a prefetch */
 

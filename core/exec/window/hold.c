@@ -4,26 +4,26 @@
  */
 #include "exec/window/pass.h"
 
-bool window_pass_hold(struct window_pass *pass, const struct margin *margin, struct arena *arena,
-                      struct error *err)
+bool window_pass_hold(struct window_pass *pass, const struct window_outputs *outputs,
+                      struct arena *arena, struct error *err)
 {
     const struct windows *windows = pass->windows;
-    struct column *columns = ARENA_ARRAY(arena, struct column, windows->held_margin.width);
+    struct column *columns = ARENA_ARRAY(arena, struct column, windows->held_outputs.width);
     struct batch held = { arena, pass->context->simd }, ids = held;
 
     if (!columns)
         return error_memory(err);
     for (size_t i = 0; i < windows->count; i++)
         if (windows->items[i].kind != WINDOW_WHOLE)
-            columns[windows->items[i].column] = margin->columns[i];
-    batch_set_columns(&held, columns, windows->held_margin.width, margin->count);
-    batch_set_bytes(&ids, (struct str){ (char *)margin->ids, margin->count * sizeof(uint32_t) });
-    return (!pass->margins || spool_add(pass->margins, &held, margin->first_row, err)) &&
-           (!pass->ids || spool_add(pass->ids, &ids, margin->first_row, err));
+            columns[windows->items[i].column] = outputs->columns[i];
+    batch_set_columns(&held, columns, windows->held_outputs.width, outputs->count);
+    batch_set_bytes(&ids, (struct str){ (char *)outputs->ids, outputs->count * sizeof(uint32_t) });
+    return (!pass->outputs || spool_add(pass->outputs, &held, outputs->first_row, err)) &&
+           (!pass->ids || spool_add(pass->ids, &ids, outputs->first_row, err));
 }
 
 /* Read what was held of the nth batch. Each part stays as it is if none was. */
-static bool read_held(const struct window_pass *pass, const struct spool *margins, size_t nth,
+static bool read_held(const struct window_pass *pass, const struct spool *outputs, size_t nth,
                       struct batch *held, const uint32_t **ids, struct error *err)
 {
     struct batch bytes = *held;
@@ -32,7 +32,7 @@ static bool read_held(const struct window_pass *pass, const struct spool *margin
         return false;
     if (pass->ids)
         *ids = (const uint32_t *)bytes.text.bytes;
-    return !margins || spool_read(margins, nth, held, err);
+    return !outputs || spool_read(outputs, nth, held, err);
 }
 
 /* Finishing */
@@ -60,20 +60,21 @@ static bool lead_by_keys(struct window_pass *pass, struct batch *held, const uin
 
 static bool lead_all_by_keys(struct window_pass *pass, struct error *err)
 {
-    struct spool *unled = pass->margins;
+    struct spool *unshifted = pass->outputs;
     struct arena arena = { 0 };
-    bool ok = (pass->margins = spool_open(pass->context, &pass->windows->held_margin, err));
+    bool ok = (pass->outputs = spool_open(pass->context, &pass->windows->held_outputs, err));
 
-    for (size_t nth = spool_seal(unled); ok && nth--; arena_reset(&arena)) {
+    for (size_t nth = spool_seal(unshifted); ok && nth--; arena_reset(&arena)) {
         struct batch held = { &arena, pass->context->simd };
         const uint32_t *ids = NULL;
 
-        ok = context_check(pass->context, err) && read_held(pass, unled, nth, &held, &ids, err) &&
+        ok = context_check(pass->context, err) &&
+             read_held(pass, unshifted, nth, &held, &ids, err) &&
              (lead_by_keys(pass, &held, ids) || error_memory(err)) &&
-             spool_add(pass->margins, &held, nth, err);
+             spool_add(pass->outputs, &held, nth, err);
     }
     arena_release(&arena);
-    spool_close(unled);
+    spool_close(unshifted);
     return ok;
 }
 
@@ -107,8 +108,8 @@ bool window_pass_finish(struct window_pass *pass, struct error *err)
         spool_seal(pass->ids);
     if (pass->ids && pass->windows->leads && !lead_all_by_keys(pass, err))
         return false;
-    if (pass->margins)
-        spool_seal(pass->margins);
+    if (pass->outputs)
+        spool_seal(pass->outputs);
     return find_totals(pass, err);
 }
 
@@ -120,11 +121,11 @@ static bool read_rows(const struct window_pass *pass, size_t column, uint64_t ro
 {
     size_t done = 0;
 
-    for (size_t nth = spool_find(pass->margins, row); done < count && row < pass->rows; nth++) {
+    for (size_t nth = spool_find(pass->outputs, row); done < count && row < pass->rows; nth++) {
         struct batch held = { arena, pass->context->simd };
-        size_t first = row - spool_position(pass->margins, nth);
+        size_t first = row - spool_position(pass->outputs, nth);
 
-        if (!spool_read(pass->margins, nth, &held, err))
+        if (!spool_read(pass->outputs, nth, &held, err))
             return false;
 
         size_t some = min_size(held.count - first, count - done);
@@ -147,7 +148,7 @@ static bool lead_without_keys(const struct window_pass *pass, const struct windo
                               struct error *err)
 {
     struct value *values = ARENA_ARRAY(held->arena, struct value, held->count);
-    uint64_t row = spool_position(pass->margins, nth) + window->distance;
+    uint64_t row = spool_position(pass->outputs, nth) + window->distance;
 
     *column = (struct column){ .values = values };
     return values ? read_rows(pass, window->column, row, values, held->count, held->arena, err)
@@ -162,7 +163,7 @@ struct column *window_pass_recall(const struct window_pass *pass, size_t nth, si
     const uint32_t *ids = ARENA_ZEROS(arena, uint32_t, count);
     struct batch held = { arena, pass->context->simd };
     bool ok = ((columns && ids) || error_memory(err)) &&
-              read_held(pass, pass->margins, nth, &held, &ids, err);
+              read_held(pass, pass->outputs, nth, &held, &ids, err);
 
     for (size_t i = 0; ok && i < windows->count; i++) {
         const struct window *window = &windows->items[i];

@@ -37,8 +37,8 @@ bool window_pass_open(struct window_pass *pass, const struct windows *windows,
     *pass = (struct window_pass){ windows, context };
     if (!windows->holds)
         return true;
-    return (!windows->held_margin.width ||
-            (pass->margins = spool_open(context, &windows->held_margin, err))) &&
+    return (!windows->held_outputs.width ||
+            (pass->outputs = spool_open(context, &windows->held_outputs, err))) &&
            (!windows->keys->count ||
             (pass->ids = spool_open(context, &(struct schema){ SHAPE_BYTES }, err)));
 }
@@ -59,7 +59,7 @@ void window_pass_forget_keys(struct window_pass *pass)
 void window_pass_close(struct window_pass *pass)
 {
     window_pass_forget_keys(pass);
-    spool_close(pass->margins);
+    spool_close(pass->outputs);
     spool_close(pass->ids);
     *pass = (struct window_pass){ 0 };
 }
@@ -125,15 +125,15 @@ static bool advance(struct window_pass *pass, const struct window *window,
 }
 
 bool window_pass_take(struct window_pass *pass, struct batch *batch,
-                      const struct window_arguments *arguments, struct margin *margin,
+                      const struct window_arguments *arguments, struct window_outputs *outputs,
                       struct error *err)
 {
     const struct windows *windows = pass->windows;
     uint32_t *ids = arguments->keys ? ARENA_ARRAY(batch->arena, uint32_t, batch->count) : NULL;
 
-    *margin = (struct margin){ ARENA_ZEROS(batch->arena, struct column, windows->count), ids,
-                               pass->rows, batch->count };
-    if (!margin->columns ||
+    *outputs = (struct window_outputs){ ARENA_ZEROS(batch->arena, struct column, windows->count),
+                                        ids, pass->rows, batch->count };
+    if (!outputs->columns ||
         (arguments->keys &&
          !(ids && key_table_add(&pass->table, arguments->keys, batch->count, ids))) ||
         !slab_reserve(&pass->states, window_pass_keys(pass) * windows->stride))
@@ -147,7 +147,7 @@ bool window_pass_take(struct window_pass *pass, struct batch *batch,
         rows->stride = windows->stride;
         rows->position = pass->rows;
         rows->pool = &pass->pool;
-        if (!advance(pass, &windows->items[i], rows, &margin->columns[i], err))
+        if (!advance(pass, &windows->items[i], rows, &outputs->columns[i], err))
             return false;
     }
     pass->rows += batch->count;

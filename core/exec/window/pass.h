@@ -36,11 +36,11 @@ struct window_pass {
     uint64_t rows;
 
     /* Where it holds. */
-    struct spool *margins, *ids; /* each NULL where there is nothing to keep */
+    struct spool *outputs, *ids; /* each NULL where there is nothing to keep */
     struct value **totals;       /* for each WINDOW_WHOLE, its result for each key */
 };
 
-struct margin {
+struct window_outputs {
     struct column *columns; /* of an incomplete one, a lead has its argument, and a total nothing */
     const uint32_t *ids;    /* of the rows' keys; NULL if there are none */
     uint64_t first_row;
@@ -57,12 +57,12 @@ void window_pass_forget_keys(struct window_pass *pass);   /* after which it can 
 
 /* One thread at a time, and in order. The margin is in the batch's arena. */
 bool window_pass_take(struct window_pass *pass, struct batch *batch,
-                      const struct window_arguments *arguments, struct margin *margin,
+                      const struct window_arguments *arguments, struct window_outputs *outputs,
                       struct error *err);
 
 /* Where it holds: any threads give it each margin, and after the finish may recall the nth. */
-bool window_pass_hold(struct window_pass *pass, const struct margin *margin, struct arena *arena,
-                      struct error *err);
+bool window_pass_hold(struct window_pass *pass, const struct window_outputs *outputs,
+                      struct arena *arena, struct error *err);
 bool window_pass_finish(struct window_pass *pass, struct error *err);
 struct column *window_pass_recall(const struct window_pass *pass, size_t nth, size_t count,
                                   struct arena *arena, struct error *err); /* NULL on failure */

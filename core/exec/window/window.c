@@ -8,7 +8,7 @@
 #include "engine/deferred_rows.h"
 #include "exec/window/pass.h"
 
-struct windowing {
+struct window_executor {
     struct window_pass pass;
     struct spool *held;
     struct deferred_rows deferred;
@@ -17,8 +17,8 @@ struct windowing {
 struct window_local {
     bool ready; /* prepare has evaluated the arguments */
     struct window_arguments arguments;
-    struct str packed;    /* the rows, from prepare, if they are to be held */
-    struct margin margin; /* that conclude is to hold, unless its count is 0 */
+    struct str packed;             /* the rows, from prepare, if they are to be held */
+    struct window_outputs outputs; /* that conclude is to hold, unless its count is 0 */
 };
 
 static const struct schema *input_of(const struct windows *windows)
@@ -35,8 +35,8 @@ static bool evaluate(const struct windows *windows, struct batch *batch,
 }
 
 /* Make the output: the batch's columns, or else its records, and then the calls. */
-static bool attach_margin(const struct windows *windows, struct batch *batch,
-                          const struct column *margin, struct error *err)
+static bool attach_outputs(const struct windows *windows, struct batch *batch,
+                           const struct column *outputs, struct error *err)
 {
     const struct schema *schema = input_of(windows);
     size_t own = own_columns(schema);
@@ -47,74 +47,72 @@ static bool attach_margin(const struct windows *windows, struct batch *batch,
     for (size_t i = 0; i < schema->width; i++)
         if (!batch_handle(batch, i, &columns[i]))
             return error_memory(err);
-    memcpy(columns + own, margin, windows->count * sizeof *columns);
+    memcpy(columns + own, outputs, windows->count * sizeof *columns);
     batch_replace_columns(batch, columns, own + windows->count);
     return true;
 }
 
 /* The detour */
 
-static bool answer_with(const struct window_pass *pass, struct column *margin, size_t count,
-                        struct arena *arena, struct spill_stream *answers, struct error *err)
+static bool put_result(const struct window_pass *pass, struct column *outputs, size_t count,
+                       struct arena *arena, struct spill_stream *results, struct error *err)
 {
     struct batch batch = { arena, pass->context->simd };
 
-    batch_set_columns(&batch, margin, pass->windows->count, count);
+    batch_set_columns(&batch, outputs, pass->windows->count, count);
 
-    const struct value *rows = rows_encode(&batch, &pass->windows->margin);
+    const struct value *rows = rows_encode(&batch, &pass->windows->outputs);
 
     for (size_t i = 0; rows && i < count; i++)
-        if (!answers_only(answers, value_str(rows[i]), err))
+        if (!results_add_one(results, value_str(rows[i]), err))
             return false;
     return rows || error_memory(err);
 }
 
 /* Take rows into a pass, which holds their margin or else answers with it at once. */
-static bool pass_rows(struct window_pass *pass, struct batch *rows, struct spill_stream *answers,
+static bool pass_rows(struct window_pass *pass, struct batch *rows, struct spill_stream *results,
                       struct error *err)
 {
     struct window_arguments arguments;
-    struct margin margin;
+    struct window_outputs outputs;
 
     if (!evaluate(pass->windows, rows, &arguments, err) ||
-        !window_pass_take(pass, rows, &arguments, &margin, err))
+        !window_pass_take(pass, rows, &arguments, &outputs, err))
         return false;
     return pass->windows->holds
-               ? window_pass_hold(pass, &margin, rows->arena, err)
-               : answer_with(pass, margin.columns, margin.count, rows->arena, answers, err);
+               ? window_pass_hold(pass, &outputs, rows->arena, err)
+               : put_result(pass, outputs.columns, outputs.count, rows->arena, results, err);
 }
 
 /* Pass the rows whose keys the table knows, and ask about the others. */
-static bool put_off(struct step *step, struct worker *worker, struct batch *batch,
-                    const struct key *keys)
+static bool defer_rows(struct step *step, struct worker *worker, struct batch *batch,
+                       const struct key *keys)
 {
-    struct windowing *state = step->state;
+    struct window_executor *state = step->state;
     struct error *err = &worker->error;
     uint32_t *known = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
     struct batch ours = *batch, theirs = *batch;
-    struct questions questions;
+    struct probes probes;
     size_t count = 0;
 
-    if (!known ||
-        !questions_for_absent(&questions, &state->pass.table, keys, batch->count, batch->arena))
+    if (!known || !probes_for_absent(&probes, &state->pass.table, keys, batch->count, batch->arena))
         return error_memory(err);
     for (uint32_t row = 0; row < batch->count; row++) {
         known[count] = row;
-        count += questions.ids[row] != KEY_ABSENT;
+        count += probes.ids[row] != KEY_ABSENT;
     }
-    if (!batch_pick(&ours, known, count) ||
-        !batch_pick(&theirs, questions.asked, questions.items.count))
+    if (!batch_pick(&ours, known, count) || !batch_pick(&theirs, probes.probed, probes.items.count))
         return error_memory(err);
-    if (theirs.count && !(questions.items.rows = rows_encode(&theirs, input_of(step->params))))
+    if (theirs.count && !(probes.items.rows = rows_encode(&theirs, input_of(step->params))))
         return error_memory(err);
     return (!count ||
-            pass_rows(&state->pass, &ours, deferred_own_answers(&state->deferred), err)) &&
-           deferred_ask(&state->deferred, worker, batch, &questions);
+            pass_rows(&state->pass, &ours, deferred_direct_results(&state->deferred), err)) &&
+           deferred_add(&state->deferred, worker, batch, &probes);
 }
 
-static bool put_off_held_rows(struct step *step, struct worker *worker)
+static bool defer_held_rows(struct step *step, struct worker *worker)
 {
-    struct windowing *state = step->state;
+    struct window_executor *state = step->state;
     struct arena_mark mark = arena_mark(&worker->arena);
     size_t batches = spool_seal(state->held);
     bool ok = true;
@@ -128,7 +126,7 @@ static bool put_off_held_rows(struct step *step, struct worker *worker)
         ok = context_check(step->context, &worker->error) &&
              spool_read(state->held, nth, &batch, &worker->error) &&
              evaluate(step->params, &batch, &arguments, &worker->error) &&
-             put_off(step, worker, &batch, arguments.keys);
+             defer_rows(step, worker, &batch, arguments.keys);
     }
     spool_clear(state->held);
     return ok;
@@ -148,29 +146,29 @@ static bool pass_block(void *arg, struct lookup_partition *partition)
     if (own->counts.failed || !rows_decode(&rows, input_of(own->pass.windows),
                                            partition->block.rows, partition->block.count))
         return error_memory(partition->error);
-    if (!pass_rows(&own->pass, &rows, partition->answers, partition->error))
+    if (!pass_rows(&own->pass, &rows, partition->results, partition->error))
         return false;
-    lookup_partition_weigh(partition, own->pass.table.count, window_pass_bytes(&own->pass));
+    lookup_partition_check_size(partition, own->pass.table.count, window_pass_bytes(&own->pass));
     return true;
 }
 
-static bool answer_held(struct window_pass *pass, const struct lookup_partition *partition,
-                        const size_t *counts)
+static bool put_held_results(struct window_pass *pass, const struct lookup_partition *partition,
+                             const size_t *counts)
 {
     struct error *err = partition->error;
     struct arena arena = { 0 };
     bool ok = window_pass_finish(pass, err);
 
     for (size_t block = 0; ok && block < partition->blocks; block++, arena_reset(&arena)) {
-        struct column *margin = window_pass_recall(pass, block, counts[block], &arena, err);
+        struct column *outputs = window_pass_recall(pass, block, counts[block], &arena, err);
 
-        ok = margin && answer_with(pass, margin, counts[block], &arena, partition->answers, err);
+        ok = outputs && put_result(pass, outputs, counts[block], &arena, partition->results, err);
     }
     arena_release(&arena);
     return ok;
 }
 
-static bool solve_lookup_partition(void *arg, struct lookup_partition *partition)
+static bool resolve_partition(void *arg, struct lookup_partition *partition)
 {
     const struct step *step = arg;
     const struct windows *windows = step->params;
@@ -178,21 +176,21 @@ static bool solve_lookup_partition(void *arg, struct lookup_partition *partition
     bool ok = window_pass_open(&own.pass, windows, step->context, partition->error) &&
               lookup_partition_scan(partition, pass_block, &own) &&
               (!windows->holds || partition->too_large ||
-               answer_held(&own.pass, partition, (const size_t *)own.counts.bytes));
+               put_held_results(&own.pass, partition, (const size_t *)own.counts.bytes));
 
     window_pass_close(&own.pass);
     buf_release(&own.counts);
     return ok;
 }
 
-static bool attach_answers(struct step *step, struct worker *worker, struct batch *batch,
-                           const struct value *answers)
+static bool attach_results(struct step *step, struct worker *worker, struct batch *batch,
+                           const struct value *results)
 {
     const struct windows *windows = step->params;
-    struct batch margin = { batch->arena, batch->simd };
+    struct batch outputs = { batch->arena, batch->simd };
 
-    return rows_decode(&margin, &windows->margin, answers, batch->count)
-               ? attach_margin(windows, batch, margin.columns, &worker->error)
+    return rows_decode(&outputs, &windows->outputs, results, batch->count)
+               ? attach_outputs(windows, batch, outputs.columns, &worker->error)
                : error_memory(&worker->error);
 }
 
@@ -201,14 +199,14 @@ static bool attach_answers(struct step *step, struct worker *worker, struct batc
 /* A failure to evaluate is left for push to meet again, where the rows before it can still pass. */
 static bool window_prepare(struct step *step, struct worker *worker, struct batch *batch)
 {
-    struct windowing *state = step->state;
+    struct window_executor *state = step->state;
     struct window_local *local = step_local(step, worker->id);
     struct error ignored;
 
     *local = (struct window_local){ 0 };
     if (!deferred_prepare(&state->deferred, worker, batch))
         return false;
-    if (state->held && !state->deferred.taken &&
+    if (state->held && !state->deferred.active &&
         !(local->packed = batch_pack(batch, input_of(step->params))).bytes)
         return error_memory(&worker->error);
     local->ready = evaluate(step->params, batch, &local->arguments, &ignored);
@@ -218,35 +216,35 @@ static bool window_prepare(struct step *step, struct worker *worker, struct batc
 static bool pass_batch(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct windows *windows = step->params;
-    struct windowing *state = step->state;
+    struct window_executor *state = step->state;
     struct window_local *local = step_local(step, worker->id);
     struct error *err = &worker->error;
-    struct margin margin;
+    struct window_outputs outputs;
 
-    if (!window_pass_take(&state->pass, batch, &local->arguments, &margin, err))
+    if (!window_pass_take(&state->pass, batch, &local->arguments, &outputs, err))
         return false;
     if (!state->held)
-        return attach_margin(windows, batch, margin.columns, err);
-    local->margin = margin;
-    return spool_add_packed(state->held, batch, local->packed, margin.first_row, err);
+        return attach_outputs(windows, batch, outputs.columns, err);
+    local->outputs = outputs;
+    return spool_add_packed(state->held, batch, local->packed, outputs.first_row, err);
 }
 
 /* The states of one key cannot spill, but what they take makes held rows do so sooner. */
 static bool keep_to_budget(struct step *step, struct worker *worker)
 {
-    struct windowing *state = step->state;
+    struct window_executor *state = step->state;
 
-    if (deferred_may_wait(&state->deferred, step->context, window_pass_bytes(&state->pass)) ||
+    if (deferred_table_fits(&state->deferred, step->context, window_pass_bytes(&state->pass)) ||
         !state->pass.table.count)
         return true;
-    return deferred_open(&state->deferred, step, DEFERRED_CARRIES, &worker->error) &&
-           (!state->held || put_off_held_rows(step, worker));
+    return deferred_open(&state->deferred, step, DEFERRED_PAYLOADS, &worker->error) &&
+           (!state->held || defer_held_rows(step, worker));
 }
 
 static enum flow window_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct windows *windows = step->params;
-    struct windowing *state = step->state;
+    struct window_executor *state = step->state;
     struct window_local *local = step_local(step, worker->id);
     struct eval eval = eval_start(windows->list, worker, batch);
 
@@ -255,8 +253,8 @@ static enum flow window_push(struct step *step, struct worker *worker, struct ba
     if (!local->ready && !window_evaluate(windows, &eval, &local->arguments))
         return FLOW_FAILED;
 
-    bool ok = state->deferred.taken
-                  ? put_off(step, worker, batch, local->arguments.keys)
+    bool ok = state->deferred.active
+                  ? defer_rows(step, worker, batch, local->arguments.keys)
                   : pass_batch(step, worker, batch) && keep_to_budget(step, worker);
 
     if (!ok)
@@ -266,42 +264,42 @@ static enum flow window_push(struct step *step, struct worker *worker, struct ba
 
 static bool window_conclude(struct step *step, struct worker *worker, struct batch *batch)
 {
-    struct windowing *state = step->state;
+    struct window_executor *state = step->state;
     const struct window_local *local = step_local(step, worker->id);
 
-    return !local->margin.count ||
-           window_pass_hold(&state->pass, &local->margin, batch->arena, &worker->error);
+    return !local->outputs.count ||
+           window_pass_hold(&state->pass, &local->outputs, batch->arena, &worker->error);
 }
 
 /* Finishing */
 
 struct replay {
     struct source source;
-    const struct windowing *state;
+    const struct window_executor *state;
 };
 
 static enum flow replay_read(struct source *source, struct worker *worker, struct batch *batch)
 {
-    const struct windowing *state = ((struct replay *)source)->state;
+    const struct window_executor *state = ((struct replay *)source)->state;
     struct error *err = &worker->error;
 
     if (!spool_read(state->held, worker->chunk, batch, err))
         return FLOW_FAILED;
 
-    const struct column *margin =
+    const struct column *outputs =
         window_pass_recall(&state->pass, worker->chunk, batch->count, batch->arena, err);
 
-    return flow_of(margin && attach_margin(state->pass.windows, batch, margin, err));
+    return flow_of(outputs && attach_outputs(state->pass.windows, batch, outputs, err));
 }
 
 static bool window_finish(struct step *step, struct error *err)
 {
-    struct windowing *state = step->state;
+    struct window_executor *state = step->state;
 
-    if (state->deferred.taken) {
+    if (state->deferred.active) {
         window_pass_close(&state->pass);
-        return step_solve_deferred(step, &state->deferred, solve_lookup_partition, err) &&
-               step_drive_deferred(step, &state->deferred, COLLECT_ANSWERED, attach_answers, err);
+        return step_resolve_deferred(step, &state->deferred, resolve_partition, err) &&
+               step_drive_deferred(step, &state->deferred, COLLECT_MATCHED, attach_results, err);
     }
     if (!state->held || !state->pass.rows)
         return true;
@@ -314,7 +312,7 @@ static bool window_finish(struct step *step, struct error *err)
 static bool window_open(struct step *step, struct error *err)
 {
     const struct windows *windows = step->params;
-    struct windowing *state = step->state;
+    struct window_executor *state = step->state;
 
     if (windows->holds) {
         if (!(state->held = spool_open(step->context, &step->node->input->schema, err)))
@@ -326,7 +324,7 @@ static bool window_open(struct step *step, struct error *err)
 
 static void window_close(struct step *step)
 {
-    struct windowing *state = step->state;
+    struct window_executor *state = step->state;
 
     window_pass_close(&state->pass);
     spool_close(state->held);
@@ -334,7 +332,7 @@ static void window_close(struct step *step)
 }
 
 #define WINDOW_NODE                                                                                \
-    .state_size = sizeof(struct windowing), .local_size = sizeof(struct window_local),             \
+    .state_size = sizeof(struct window_executor), .local_size = sizeof(struct window_local),       \
     .ordered = true, .is_stateless = true, .open = window_open, .prepare = window_prepare,         \
     .push = window_push, .finish = window_finish, .close = window_close
 

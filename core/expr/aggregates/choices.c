@@ -1,5 +1,5 @@
 /* The aggregates that pick one value, and keep its spelling: first, last, min, max and *_by. */
-#include "algo/spill/spill_choice.h"
+#include "algo/held_value.h"
 #include "expr/aggregates/aggregate.h"
 
 /* Each state here starts with the value that it would give. */

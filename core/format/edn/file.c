@@ -4,13 +4,13 @@
 #include "format/reader.h"
 
 /* Zeroed, it is between forms. */
-struct place {
+struct scan_state {
     size_t depth;
     bool in_string, in_comment, escaped;
     bool prefixed; /* a tag or a discard may be waiting for its form */
 };
 
-static void pass_mark(struct place *at, char c)
+static void pass_mark(struct scan_state *at, char c)
 {
     if (c == '"') {
         at->in_string = !at->in_string;
@@ -29,7 +29,7 @@ static void pass_mark(struct place *at, char c)
 }
 
 /* Pass bytes, and give how many lie before the end of the first or last line that ends a form. */
-static size_t find_end(struct place *at, const struct simd *simd, struct str bytes, bool first)
+static size_t find_end(struct scan_state *at, const struct simd *simd, struct str bytes, bool first)
 {
     struct byte_set marks = byte_set_of(STR("{}[]()\"\\;#\n"));
     uint64_t bits[STRIP_WORDS];
@@ -66,7 +66,7 @@ static size_t frame_edn(UNUSED const struct layout *layout, void *state, const s
 
 static bool pass_bad(struct chunk *chunk, const struct edn_reader *reader, struct batch *batch)
 {
-    size_t len = find_end(&(struct place){ 0 }, batch->simd, chunk->rest, true);
+    size_t len = find_end(&(struct scan_state){ 0 }, batch->simd, chunk->rest, true);
     struct str problem = arena_printf(batch->arena, "broken EDN: %s", reader->problem);
 
     /* One that never ends hides all the records after it. */

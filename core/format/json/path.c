@@ -100,7 +100,7 @@ struct path_reader {
 };
 
 /* A value lies between two tokens. If it has none inside, `after` is `before + 1`. */
-struct place {
+struct token_range {
     size_t before, after;
 };
 
@@ -119,7 +119,7 @@ static struct probe probe_of(struct json_step step)
 
 /* Backwards, as the last of equal keys counts. */
 static inline bool find_member(const struct json_index *index, size_t closer,
-                               const struct probe *probe, struct place *place)
+                               const struct probe *probe, struct token_range *place)
 {
     const uint32_t *tokens = index->tokens;
     const char *text = index->text.bytes;
@@ -136,7 +136,7 @@ static inline bool find_member(const struct json_index *index, size_t closer,
             tokens[colon] - tokens[colon - 1] - 1 == probe->quoted_len &&
             (probe->step.key.len <= 8 ||
              !memcmp(key, probe->step.key.bytes, probe->step.key.len))) {
-            *place = (struct place){ colon, after };
+            *place = (struct token_range){ colon, after };
             return true;
         }
         after = colon - 1;
@@ -145,7 +145,7 @@ static inline bool find_member(const struct json_index *index, size_t closer,
 }
 
 static bool find_element(const struct json_index *index, size_t closer, int64_t nth,
-                         struct place *place)
+                         struct token_range *place)
 {
     const uint32_t *tokens = index->tokens;
     size_t opener = index->mates[closer];
@@ -161,7 +161,7 @@ static bool find_element(const struct json_index *index, size_t closer, int64_t 
         if (next != stop && index->text.bytes[tokens[next]] != ',')
             next = index->mates[next] + stride;
         if (!left) {
-            *place = (struct place){ min_size(at, next), max_size(at, next) };
+            *place = (struct token_range){ min_size(at, next), max_size(at, next) };
             return true;
         }
         at = next;
@@ -169,7 +169,8 @@ static bool find_element(const struct json_index *index, size_t closer, int64_t 
     return false;
 }
 
-static inline bool find_path(const struct path_reader *path, size_t closer, struct place *place)
+static inline bool find_path(const struct path_reader *path, size_t closer,
+                             struct token_range *place)
 {
     const struct json_index *index = path->index;
 
@@ -200,7 +201,7 @@ static bool read_path(const struct column_reader *reader, UNUSED uint32_t field,
 
     for (size_t i = 0; i < count; i++) {
         size_t row = selection ? selection[i] : i;
-        struct place place = { 0 };
+        struct token_range place = { 0 };
 
         if (UNLIKELY(by_walking || index->rows[row].flags & VALUE_EDN_TWIN)) {
             if (!json_decode(arena, index->rows[row], &out[i]) ||

@@ -4,7 +4,7 @@
 
 /* Framing */
 
-struct place {
+struct scan_state {
     struct json_quoting quoting;
     size_t depth;
     bool array; /* the value at the top is one */
@@ -16,7 +16,7 @@ struct cut {
     bool found, within;
 };
 
-static inline void cut_in_segment(const struct place *place, size_t base, uint64_t newlines,
+static inline void cut_in_segment(const struct scan_state *place, size_t base, uint64_t newlines,
                                   uint64_t commas, bool first, struct cut *cut)
 {
     bool within = place->depth == 1 && place->array;
@@ -27,7 +27,7 @@ static inline void cut_in_segment(const struct place *place, size_t base, uint64
                              within };
 }
 
-static void cut_in_word(struct place *place, const char *text, size_t base, uint64_t brackets,
+static void cut_in_word(struct scan_state *place, const char *text, size_t base, uint64_t brackets,
                         uint64_t newlines, uint64_t commas, bool first, struct cut *cut)
 {
     for (; brackets && !(first && cut->found); brackets &= brackets - 1) {
@@ -50,7 +50,7 @@ static void cut_in_word(struct place *place, const char *text, size_t base, uint
 }
 
 /* The last end of a record in text, or the first. */
-static struct cut find_cut(struct place *place, const struct simd *simd, struct str text,
+static struct cut find_cut(struct scan_state *place, const struct simd *simd, struct str text,
                            bool first)
 {
     struct byte_set bracket_set = byte_set_of(STR("{}[]"));
@@ -96,13 +96,13 @@ static size_t last_sure_start(struct str text)
 static size_t frame_json(const struct layout *layout, void *state, const struct simd *simd,
                          struct str bytes, bool *within)
 {
-    struct place *place = state;
+    struct scan_state *place = state;
     bool in_array = place->depth && place->array;
     /* To leave out a broken record is to find its end, which must not depend on the blocks. */
     size_t sure = in_array || layout->skips_bad ? 0 : last_sure_start(bytes);
 
     if (sure)
-        *place = (struct place){ 0 };
+        *place = (struct scan_state){ 0 };
 
     struct cut cut = find_cut(place, simd, str_after(bytes, sure), false);
 
@@ -117,9 +117,9 @@ struct progress {
     size_t window; /* bytes to scan at once: few after a bad record, as the next may be near */
 };
 
-static struct place place_between_records(bool in_array)
+static struct scan_state place_between_records(bool in_array)
 {
-    return (struct place){ .depth = in_array, .array = in_array };
+    return (struct scan_state){ .depth = in_array, .array = in_array };
 }
 
 static struct str next_window(const struct chunk *chunk, struct progress *progress,
@@ -127,7 +127,7 @@ static struct str next_window(const struct chunk *chunk, struct progress *progre
 {
     while (progress->window < chunk->rest.len) {
         struct str text = { chunk->rest.bytes, progress->window };
-        struct place place = place_between_records(progress->in_array);
+        struct scan_state place = place_between_records(progress->in_array);
 
         progress->window *= 4;
         if (chunk->layout->format == &format_jsonl)
@@ -165,7 +165,7 @@ static size_t bad_length(struct chunk *chunk, struct progress *progress,
     if (scan->lines)
         return first_line(chunk->rest);
 
-    struct place place = place_between_records(scan->in_array);
+    struct scan_state place = place_between_records(scan->in_array);
     struct cut cut = find_cut(&place, scan->simd, chunk->rest, true);
     struct str after = str_after(scan->index->text, scan->bad_at + 1);
 

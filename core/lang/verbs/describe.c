@@ -27,9 +27,10 @@ static bool describe_open(struct step *step, struct error *err)
             return error_memory(err);
     }
     state->by_part = hash_aggregate_open(
-        step->context, (struct hash_aggregate_plan){ 1, figures, FIGURES, .has_twin = true }, err);
+        step->context, (struct hash_aggregate_plan){ 1, figures, FIGURES, .shares_budget = true },
+        err);
     state->by_value = hash_aggregate_open(
-        step->context, (struct hash_aggregate_plan){ 2, figures, COUNT + 1, .has_twin = true },
+        step->context, (struct hash_aggregate_plan){ 2, figures, COUNT + 1, .shares_budget = true },
         err);
     return state->by_part && state->by_value;
 }

@@ -51,14 +51,14 @@ bool bind_windows(struct binder *binder, const struct expr_list *list, const str
                                  keys,
                                  items,
                                  list->call_count,
-                                 .margin = { SHAPE_TABLE, names, list->call_count },
-                                 .held_margin = { SHAPE_TABLE, names } };
+                                 .outputs = { SHAPE_TABLE, names, list->call_count },
+                                 .held_outputs = { SHAPE_TABLE, names } };
     for (size_t i = 0; i < list->call_count; i++) {
         if (!plan_window(windows, &items[i], &list->calls[i], binder->error))
             return false;
         windows->holds |= items[i].kind == WINDOW_LEAD || items[i].kind == WINDOW_WHOLE;
         if (items[i].kind != WINDOW_WHOLE)
-            items[i].column = windows->held_margin.width++;
+            items[i].column = windows->held_outputs.width++;
     }
     for (size_t i = 0; i < width; i++)
         if (!(names[i] = column_letters(binder->arena, i)).bytes)

@@ -10,7 +10,7 @@ enum { PART_LABEL_CELLS = 6, PART_CELLS_LEAST = 12 };
 enum { INSPECTED_COLUMNS = 78, INSPECTED_ROWS = 5, INSPECTED_NANOSECONDS = 50000000 };
 
 /* The innermost things at an offset in the source. Each may be NULL. */
-struct place {
+struct enclosing {
     size_t offset;
     const struct mark *start; /* the word that the stage is in */
     const struct mark *stage;
@@ -22,10 +22,10 @@ static bool is_blank_between(struct str source, size_t start, size_t end)
     return end <= start || !str_trim((struct str){ source.bytes + start, end - start }).len;
 }
 
-static struct place place_of(const struct typed *typed, size_t cursor)
+static struct enclosing place_of(const struct typed *typed, size_t cursor)
 {
     struct str source = typed->run.parser.source;
-    struct place place = { min_size(typed_source_offset(typed, cursor), source.len) };
+    struct enclosing place = { min_size(typed_source_offset(typed, cursor), source.len) };
     const struct mark *start = NULL;
 
     for (size_t i = 0; i < typed->token_marks.count; i++) {
@@ -41,7 +41,7 @@ static struct place place_of(const struct typed *typed, size_t cursor)
         else if (stage->at.start >= typed->run.prefix &&
                  (stage->at.end == stage->at.start ||
                   is_blank_between(source, stage->at.end, place.offset)))
-            place = (struct place){ place.offset, start, mark };
+            place = (struct enclosing){ place.offset, start, mark };
     }
     if (!place.stage && start && start->at.end >= place.offset)
         place.start = start;
@@ -58,7 +58,7 @@ static struct str identifier_before(struct str text, size_t end)
 }
 
 /* The function whose name the cursor is on, or else whose brackets it is in. */
-static bool find_call(const struct typed *typed, const struct place *place, struct entry *entry)
+static bool find_call(const struct typed *typed, const struct enclosing *place, struct entry *entry)
 {
     struct str source = typed->run.parser.source;
     size_t at = place->offset, depth = 0;
@@ -77,7 +77,7 @@ static bool find_call(const struct typed *typed, const struct place *place, stru
     return false;
 }
 
-static const struct parameter *find_option(struct str source, const struct place *place)
+static const struct parameter *find_option(struct str source, const struct enclosing *place)
 {
     const struct mark *part = place->part;
     const struct parameter *options = part ? part->stage->op->options : NULL;
@@ -97,7 +97,7 @@ static void add_summary(struct buf *out, const char *synopsis, const char *help)
 }
 
 /* False unless the word at the cursor is a name or a def. */
-static bool add_name(struct typed *typed, const struct place *place, struct buf *out)
+static bool add_name(struct typed *typed, const struct enclosing *place, struct buf *out)
 {
     struct run *run = &typed->run;
     struct span at = place->start ? place->start->at : NO_SPAN;
@@ -117,8 +117,8 @@ static bool add_name(struct typed *typed, const struct place *place, struct buf 
 }
 
 /* The operators that share the word, each with the start of its help. False if there is one. */
-static bool add_spelled_out(const struct typed *typed, const struct place *place, size_t columns,
-                            struct buf *out)
+static bool add_spelled_out(const struct typed *typed, const struct enclosing *place,
+                            size_t columns, struct buf *out)
 {
     const struct mark *mark = place->start + 1, *end = mark;
 
@@ -159,7 +159,7 @@ static void add_candidates(struct typed *typed, const struct mark *half, struct 
 
 static void add_hint(struct typed *typed, size_t cursor, size_t columns, struct buf *out)
 {
-    struct place place = place_of(typed, cursor);
+    struct enclosing place = place_of(typed, cursor);
     const struct mark *half = typed_half_word(typed, place.offset);
     const struct parameter *option = find_option(typed->run.parser.source, &place);
     const struct dot_command *command = command_find(typed->statement.name);
@@ -249,7 +249,7 @@ static void add_rows(struct typed *typed, const struct stage *stage, struct buf 
 
 static void add_inspection(struct typed *typed, size_t cursor, struct buf *out)
 {
-    struct place place = place_of(typed, cursor);
+    struct enclosing place = place_of(typed, cursor);
     const struct stage *stage = place.stage ? place.stage->stage : NULL;
     const struct dot_command *command = command_find(typed->statement.name);
     const struct op_table *ops = typed->run.host.ops;

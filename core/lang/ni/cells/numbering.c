@@ -61,34 +61,34 @@ static bool numbering_prepare(struct step *step, struct worker *worker, struct b
     return (cells->keys && cells->ids) || error_memory(&worker->error);
 }
 
-static bool answer_with(struct spill_stream *answers, uint64_t answer, struct error *err)
+static bool put_result(struct spill_stream *results, uint64_t result, struct error *err)
 {
-    const uint64_t padded[1 + PADDING / sizeof answer] = { answer };
+    const uint64_t padded[1 + PADDING / sizeof result] = { result };
 
-    return answers_only(answers, (struct str){ (const char *)padded, sizeof answer }, err);
+    return results_add_one(results, (struct str){ (const char *)padded, sizeof result }, err);
 }
 
-static bool put_off(struct numbering *state, struct worker *worker, struct batch *batch,
-                    const struct numbered_cells *cells)
+static bool defer_rows(struct numbering *state, struct worker *worker, struct batch *batch,
+                       const struct numbered_cells *cells)
 {
     uint64_t *serial = ARENA_ARRAY(batch->arena, uint64_t, cells->count);
     struct value *carried = ARENA_ARRAY(batch->arena, struct value, cells->count);
-    struct spill_stream *answers = deferred_own_answers(&state->deferred);
-    struct questions questions;
+    struct spill_stream *results = deferred_direct_results(&state->deferred);
+    struct probes probes;
 
     if (!serial || !carried ||
-        !questions_for_absent(&questions, &state->table, cells->keys, cells->count, batch->arena))
+        !probes_for_absent(&probes, &state->table, cells->keys, cells->count, batch->arena))
         return error_memory(&worker->error);
-    questions.items.rows = carried;
+    probes.items.rows = carried;
     for (size_t i = 0; i < cells->count; i++) {
-        if (questions.ids[i] == KEY_ABSENT) {
+        if (probes.ids[i] == KEY_ABSENT) {
             *serial = state->serials++;
             *carried++ = value_cell((struct str){ (char *)serial++, sizeof *serial });
-        } else if (!answer_with(answers, KNOWN | questions.ids[i], &worker->error)) {
+        } else if (!put_result(results, KNOWN | probes.ids[i], &worker->error)) {
             return false;
         }
     }
-    return deferred_ask(&state->deferred, worker, batch, &questions);
+    return deferred_add(&state->deferred, worker, batch, &probes);
 }
 
 static enum flow numbering_push(struct step *step, struct worker *worker, struct batch *batch)
@@ -96,28 +96,28 @@ static enum flow numbering_push(struct step *step, struct worker *worker, struct
     struct numbering *state = step->state;
     const struct numbered_cells *cells = step_local(step, worker->id);
 
-    if (state->deferred.taken)
-        return flow_of(put_off(state, worker, batch, cells));
+    if (state->deferred.active)
+        return flow_of(defer_rows(state, worker, batch, cells));
     if (!key_table_add(&state->table, cells->keys, cells->count, cells->ids))
         return flow_if_memory(worker, false);
     return flow_of(
-        deferred_may_wait(&state->deferred, step->context, key_table_bytes(&state->table)) ||
-        deferred_open(&state->deferred, step, DEFERRED_CARRIES, &worker->error));
+        deferred_table_fits(&state->deferred, step->context, key_table_bytes(&state->table)) ||
+        deferred_open(&state->deferred, step, DEFERRED_PAYLOADS, &worker->error));
 }
 
-static uint64_t id_of_answer(const struct numbering *state, uint64_t answer)
+static uint64_t id_of_result(const struct numbering *state, uint64_t result)
 {
-    if (answer & KNOWN)
-        return answer & ~KNOWN;
+    if (result & KNOWN)
+        return result & ~KNOWN;
 
-    const struct firsts *firsts = (const struct firsts *)state->firsts.items + answer / 64;
+    const struct firsts *firsts = (const struct firsts *)state->firsts.items + result / 64;
 
-    return firsts->before + __builtin_popcountll(firsts->bits & ~(UINT64_MAX << answer % 64));
+    return firsts->before + __builtin_popcountll(firsts->bits & ~(UINT64_MAX << result % 64));
 }
 
 /* With no answers, the ids are those that push has found. */
 static bool put_numbers(struct step *step, struct worker *worker, struct batch *batch,
-                        const struct value *answers)
+                        const struct value *results)
 {
     const struct columns *columns = step->params;
     const struct numbered_cells *cells = step_local(step, worker->id);
@@ -127,7 +127,7 @@ static bool put_numbers(struct step *step, struct worker *worker, struct batch *
 
         for (size_t row = 0, cell = i; numbers && row < batch->count; row++, cell += columns->count)
             numbers[row] = value_int(
-                1 + (int64_t)(answers ? id_of_answer(step->state, load_u64(answers[cell].bytes))
+                1 + (int64_t)(results ? id_of_result(step->state, load_u64(results[cell].bytes))
                                       : cells->ids[cell]));
         if (!numbers || !batch_replace_column(batch, columns->items[i], numbers))
             return error_memory(&worker->error);
@@ -143,7 +143,7 @@ static bool numbering_conclude(struct step *step, struct worker *worker, struct 
 /* Finishing */
 
 /* The table's payload is the serial of each value's first cell. */
-static bool answer_block(void *arg, struct lookup_partition *partition)
+static bool resolve_block(void *arg, struct lookup_partition *partition)
 {
     struct firsts *firsts = arg;
     size_t next = partition->table->count;
@@ -158,19 +158,20 @@ static bool answer_block(void *arg, struct lookup_partition *partition)
             *first = load_u64(partition->block.rows[i].bytes);
             firsts[*first / 64].bits |= UINT64_C(1) << *first % 64;
         }
-        if (!answer_with(partition->answers, *first, partition->error))
+        if (!put_result(partition->results, *first, partition->error))
             return false;
     }
-    lookup_partition_weigh(partition, partition->table->count, key_table_bytes(partition->table));
+    lookup_partition_check_size(partition, partition->table->count,
+                                key_table_bytes(partition->table));
     return true;
 }
 
-static bool solve_lookup_partition(void *step, struct lookup_partition *partition)
+static bool resolve_partition(void *step, struct lookup_partition *partition)
 {
     const struct numbering *state = ((struct step *)step)->state;
 
     partition->table->payload = sizeof(uint64_t);
-    return lookup_partition_scan(partition, answer_block, state->firsts.items);
+    return lookup_partition_scan(partition, resolve_block, state->firsts.items);
 }
 
 static bool numbering_finish(struct step *step, struct error *err)
@@ -182,13 +183,13 @@ static bool numbering_finish(struct step *step, struct error *err)
     key_table_release(&state->table);
     if (!slab_reserve(&state->firsts, words * sizeof(struct firsts)))
         return error_memory(err);
-    if (!step_solve_deferred(step, &state->deferred, solve_lookup_partition, err))
+    if (!step_resolve_deferred(step, &state->deferred, resolve_partition, err))
         return false;
     for (struct firsts *firsts = state->firsts.items; words--; firsts++) {
         firsts->before = numbered;
         numbered += __builtin_popcountll(firsts->bits);
     }
-    return step_drive_deferred(step, &state->deferred, COLLECT_ANSWERED | COLLECT_ROUNDS,
+    return step_drive_deferred(step, &state->deferred, COLLECT_MATCHED | COLLECT_ROUNDS,
                                put_numbers, err);
 }
 

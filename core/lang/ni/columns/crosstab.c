@@ -139,23 +139,23 @@ static bool add_terms(struct sums *sums, const uint32_t *ids, const struct term 
     return true;
 }
 
-static bool put_off(struct crosstab *state, struct worker *worker, struct batch *batch,
-                    const struct key *keys, const struct term *terms)
+static bool defer_rows(struct crosstab *state, struct worker *worker, struct batch *batch,
+                       const struct key *keys, const struct term *terms)
 {
     struct value *carried = ARENA_ARRAY(batch->arena, struct value, batch->count);
-    struct questions absent;
+    struct probes absent;
 
     if (!carried ||
-        !questions_for_absent(&absent, &state->sums.rows, keys, batch->count, batch->arena) ||
+        !probes_for_absent(&absent, &state->sums.rows, keys, batch->count, batch->arena) ||
         !add_terms(&state->sums, absent.ids, terms, batch->count))
         return error_memory(&worker->error);
     for (size_t i = 0; i < absent.items.count; i++)
         carried[i] =
-            value_cell((struct str){ (const char *)&terms[absent.asked[i]], sizeof *terms });
+            value_cell((struct str){ (const char *)&terms[absent.probed[i]], sizeof *terms });
     absent.items.rows = carried;
     return !absent.items.count ||
-           deferred_ask(&state->deferred, worker, batch,
-                        &(struct questions){ absent.items.count, absent.items });
+           deferred_add(&state->deferred, worker, batch,
+                        &(struct probes){ absent.items.count, absent.items });
 }
 
 static enum flow crosstab_push(struct step *step, struct worker *worker, struct batch *batch)
@@ -167,16 +167,16 @@ static enum flow crosstab_push(struct step *step, struct worker *worker, struct 
 
     if (!terms)
         return FLOW_FAILED;
-    if (state->deferred.taken) {
-        if (!put_off(state, worker, batch, lines->rows, terms))
+    if (state->deferred.active) {
+        if (!defer_rows(state, worker, batch, lines->rows, terms))
             return FLOW_FAILED;
     } else if (!key_table_add(&state->sums.rows, lines->rows, batch->count, ids) ||
                !add_terms(&state->sums, ids, terms, batch->count)) {
         return flow_if_memory(worker, false);
     }
-    return flow_of(deferred_may_wait(&state->deferred, step->context, sums_bytes(&state->sums)) ||
-                   state->deferred.taken ||
-                   deferred_open(&state->deferred, step, DEFERRED_CARRIES | DEFERRED_ANSWERS_ONLY,
+    return flow_of(deferred_table_fits(&state->deferred, step->context, sums_bytes(&state->sums)) ||
+                   state->deferred.active ||
+                   deferred_open(&state->deferred, step, DEFERRED_PAYLOADS | DEFERRED_RESULTS_ONLY,
                                  &worker->error));
 }
 
@@ -200,11 +200,11 @@ static bool sum_block(void *arg, struct lookup_partition *partition)
         if (!add_term(sums, partition->ids[i], term))
             return error_memory(partition->error);
     }
-    lookup_partition_weigh(partition, sums->rows.count, sums_bytes(sums));
+    lookup_partition_check_size(partition, sums->rows.count, sums_bytes(sums));
     return true;
 }
 
-static bool answer_block(void *arg, struct lookup_partition *partition)
+static bool resolve_block(void *arg, struct lookup_partition *partition)
 {
     struct partition_sums *own = arg;
     bool ok = true;
@@ -216,18 +216,18 @@ static bool answer_block(void *arg, struct lookup_partition *partition)
             print_row(&own->sums, own->given++, &own->line);
             ok = own->line.failed
                      ? error_memory(partition->error)
-                     : answers_add(partition->answers, buf_str(&own->line), partition->error);
+                     : results_add(partition->results, buf_str(&own->line), partition->error);
         }
-        ok = ok && answers_end(partition->answers, partition->error);
+        ok = ok && results_end(partition->results, partition->error);
     }
     return ok;
 }
 
-static bool solve_lookup_partition(UNUSED void *step, struct lookup_partition *partition)
+static bool resolve_partition(UNUSED void *step, struct lookup_partition *partition)
 {
     struct partition_sums own = { .sums.rows.payload = sizeof(struct blob) };
     bool ok = lookup_partition_scan(partition, sum_block, &own) &&
-              lookup_partition_scan(partition, answer_block, &own);
+              lookup_partition_scan(partition, resolve_block, &own);
 
     sums_release(&own.sums);
     buf_release(&own.line);
@@ -278,8 +278,8 @@ static bool crosstab_finish(struct step *step, struct error *err)
 
     buf_release(&from.text);
     sums_release(&state->sums);
-    return ok && step_solve_deferred(step, &state->deferred, solve_lookup_partition, err) &&
-           step_drive_deferred(step, &state->deferred, COLLECT_ANSWERED, NULL, err);
+    return ok && step_resolve_deferred(step, &state->deferred, resolve_partition, err) &&
+           step_drive_deferred(step, &state->deferred, COLLECT_MATCHED, NULL, err);
 }
 
 static bool crosstab_open(struct step *step, UNUSED struct error *err)
