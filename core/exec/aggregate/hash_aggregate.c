@@ -303,7 +303,7 @@ bool hash_aggregate_add(struct hash_aggregate *aggregation, unsigned worker,
     return ok;
 }
 
-/* Finishing */
+/* Merging groups */
 
 /* Without a branch, as which of two starts is earlier cannot be foreseen. */
 static void keep_earlier(struct group_start *ours, const struct group_start *theirs, size_t width)
@@ -334,6 +334,178 @@ bool groups_merge(const struct hash_aggregate *aggregation, const struct group *
     return true;
 }
 
+/* Delivering complete groups */
+
+/* Write a group's keys and then its results. */
+static bool group_row(const struct hash_aggregate *aggregation, struct group group,
+                      struct arena *arena, struct value *row, struct error *err)
+{
+    const struct hash_aggregate_plan *plan = &aggregation->plan;
+
+    key_split(group.key, plan->key_width, row);
+    for (size_t c = 0; c < plan->key_width; c++) {
+        struct value first =
+            plan->bare ? value_cell((struct str){ NULL, row[c].len }) : group.start->keys[c];
+
+        if (value_has_text(first) && !first.bytes)
+            first.bytes = row[c].bytes;
+        row[c] = value_is_nil(first) ? value_nil() : first;
+    }
+    row += plan->key_width;
+    for (size_t a = 0; a < plan->aggregate_count; a++)
+        if (!plan->aggregates[a]->result(group.states + aggregation->offsets[a], arena, &row[a],
+                                         err))
+            return false;
+    return true;
+}
+
+/* Deliver about a chunk's worth of the groups, and set *count to how many that was. */
+static bool deliver_some(const struct hash_aggregate *aggregation, unsigned worker,
+                         const struct group *groups, size_t *count, struct arena *arena,
+                         struct error *err)
+{
+    size_t width = aggregation->plan.key_width + aggregation->plan.aggregate_count;
+    size_t chunk = aggregation->context->chunk_bytes, done = 0;
+    size_t most = min_size(*count, 1 + chunk / (1 + width) / sizeof(struct value));
+    struct value *cells = ARENA_ARRAY(arena, struct value, (most + 1) * width);
+    struct column *columns = ARENA_ARRAY(arena, struct column, width);
+    uint64_t *positions = ARENA_ARRAY(arena, uint64_t, most);
+    struct batch batch = { .arena = arena, .simd = aggregation->context->simd };
+
+    if (!cells || !columns || !positions)
+        return error_memory(err);
+    for (size_t bytes = 0; done < most && bytes < chunk; done++) {
+        struct value *row = cells + most * width;
+
+        if (!group_row(aggregation, groups[done], arena, row, err))
+            return false;
+        for (size_t c = 0; c < width; c++) {
+            cells[c * most + done] = row[c];
+            bytes += row[c].len;
+        }
+        positions[done] = aggregation->plan.bare ? 0 : groups[done].start->position;
+    }
+    for (size_t c = 0; c < width; c++)
+        columns[c] = (struct column){ .values = cells + c * most };
+    batch_set_columns(&batch, columns, width, done);
+    *count = done;
+    return context_check(aggregation->context, err) &&
+           aggregation->visit(aggregation->arg, worker, &batch, positions, err);
+}
+
+bool groups_deliver(const struct hash_aggregate *aggregation, unsigned worker,
+                    const struct group *groups, size_t count, struct arena *arena,
+                    struct error *err)
+{
+    struct arena_mark mark = arena_mark(arena);
+
+    for (size_t done = 0, some; done < count; done += some) {
+        some = count - done;
+        if (!deliver_some(aggregation, worker, groups + done, &some, arena, err))
+            return false;
+        arena_rewind(arena, mark);
+    }
+    return true;
+}
+
+/*
+ * Finishing a grouping whose tables are all in memory. They are taken from the last to the first,
+ * each by all workers at once. A group is merged into the first table that has its key; and if that
+ * is its own, it is complete. So each table is read in order, and nothing new is built.
+ */
+
+enum { TASK_BYTES = 256 << 10 };
+
+struct round {
+    struct hash_aggregate *aggregation;
+    unsigned table;
+    size_t task_groups;
+};
+
+/* Groups that no earlier table has been found to have. */
+struct unmerged {
+    struct group *groups;
+    struct key *keys;
+    uint32_t *ids;
+    struct group *ours, *theirs; /* room for those that a table is found to have */
+    size_t count;
+};
+
+static bool merge_known(const struct hash_aggregate *aggregation, const struct group_table *table,
+                        struct unmerged *unmerged, struct pool *pool)
+{
+    size_t left = 0, known = 0;
+
+    key_table_find(&table->keys, unmerged->keys, unmerged->count, unmerged->ids);
+    for (size_t i = 0; i < unmerged->count; i++) {
+        if (unmerged->ids[i] == KEY_ABSENT) {
+            unmerged->groups[left] = unmerged->groups[i];
+            unmerged->keys[left++] = unmerged->keys[i];
+        } else {
+            unmerged->ours[known] = group_at(aggregation, table, unmerged->ids[i]);
+            unmerged->theirs[known] = unmerged->groups[i];
+            __builtin_prefetch(unmerged->ours[known++].start);
+        }
+    }
+    unmerged->count = left;
+    return groups_merge(aggregation, unmerged->ours, unmerged->theirs, known, pool);
+}
+
+static bool merge_range(void *arg, size_t task, unsigned worker, struct error *err)
+{
+    const struct round *round = arg;
+    const struct hash_aggregate *aggregation = round->aggregation;
+    const struct group_table *table = &aggregation->tables[round->table];
+    struct group_table *own = &aggregation->tables[worker];
+    size_t first = task * round->task_groups;
+    size_t count = min_size(round->task_groups, table->keys.count - first);
+
+    arena_reset(&own->scratch);
+
+    struct unmerged unmerged = { ARENA_ARRAY(&own->scratch, struct group, count),
+                                 ARENA_ARRAY(&own->scratch, struct key, count),
+                                 ARENA_ARRAY(&own->scratch, uint32_t, count),
+                                 ARENA_ARRAY(&own->scratch, struct group, count),
+                                 ARENA_ARRAY(&own->scratch, struct group, count),
+                                 count };
+
+    if (!unmerged.groups || !unmerged.keys || !unmerged.ids || !unmerged.ours || !unmerged.theirs)
+        return error_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        unmerged.groups[i] = group_at(aggregation, table, first + i);
+        unmerged.keys[i] = *unmerged.groups[i].key;
+    }
+    for (unsigned earlier = 0; earlier < round->table; earlier++)
+        if (!merge_known(aggregation, &aggregation->tables[earlier], &unmerged, &own->pool))
+            return error_memory(err);
+    return groups_deliver(aggregation, worker, unmerged.groups, unmerged.count, &own->scratch, err);
+}
+
+static bool merge_tables(struct hash_aggregate *aggregation, struct error *err)
+{
+    for (unsigned t = aggregation->context->threads; t-- > 0;) {
+        struct group_table *table = &aggregation->tables[t];
+        size_t count = table->keys.count;
+
+        if (!count)
+            continue;
+
+        struct round round = {
+            aggregation, t, 1 + TASK_BYTES / (1 + group_table_bytes(aggregation, table) / count)
+        };
+
+        if (!parallel_for(aggregation->context, (count - 1) / round.task_groups + 1, merge_range,
+                          &round, err))
+            return false;
+        /* Its pool stays, as states that were merged may still point into it. */
+        key_table_release(&table->keys);
+        slab_release(&table->starts);
+    }
+    return true;
+}
+
+/* Finishing */
+
 static bool spill_task(void *arg, size_t table, UNUSED unsigned worker, struct error *err)
 {
     return spill_table(arg, (unsigned)table, err);
@@ -358,7 +530,7 @@ bool hash_aggregate_finish(struct hash_aggregate *aggregation, groups_visitor *v
     if (!aggregation->plan.key_width && !start_only_group(aggregation, err))
         return false;
     if (!aggregation->partitions && !aggregation->sorts)
-        return hash_aggregate_merge_tables(aggregation, err);
+        return merge_tables(aggregation, err);
     if (!parallel_for(context, context->threads, spill_task, aggregation, err))
         return false;
     release_tables(aggregation);

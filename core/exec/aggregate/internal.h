@@ -80,12 +80,6 @@ bool group_table_add(const struct hash_aggregate *aggregation, struct group_tabl
 void group_table_clear(struct group_table *table);
 void group_table_release(struct group_table *table);
 
-/* A group as bytes, and back. The key is left aside. False where memory runs out. */
-void group_serialize(const struct hash_aggregate *aggregation, const struct group *group,
-                     struct buf *out);
-bool group_deserialize(const struct hash_aggregate *aggregation, const char *from,
-                       const struct group *group, struct pool *pool);
-
 /* Fold each group into another of the same key. False where memory runs out. */
 bool groups_merge(const struct hash_aggregate *aggregation, const struct group *into,
                   const struct group *from, size_t count, struct pool *pool);
@@ -94,9 +88,6 @@ bool groups_merge(const struct hash_aggregate *aggregation, const struct group *
 bool groups_deliver(const struct hash_aggregate *aggregation, unsigned worker,
                     const struct group *groups, size_t count, struct arena *arena,
                     struct error *err);
-
-/* Deliver all groups from the tables. */
-bool hash_aggregate_merge_tables(struct hash_aggregate *aggregation, struct error *err);
 
 /* Copy out a table's groups, which the caller then drops; and deliver all groups from there. */
 bool hash_aggregate_spill_to_partitions(struct hash_aggregate *aggregation, unsigned worker,

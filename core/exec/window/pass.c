@@ -2,6 +2,16 @@
 
 #include "exec/window/delay.h"
 
+static void *window_state(const struct window_pass *pass, const struct window *window, size_t key)
+{
+    return (char *)pass->states.items + key * pass->windows->stride + window->offset;
+}
+
+static size_t window_pass_keys(const struct window_pass *pass)
+{
+    return max_size(pass->table.count, 1);
+}
+
 bool window_evaluate(const struct windows *windows, struct eval *eval,
                      struct window_arguments *arguments)
 {
@@ -64,8 +74,10 @@ void window_pass_close(struct window_pass *pass)
     *pass = (struct window_pass){ 0 };
 }
 
-bool window_pass_shift(struct window_pass *pass, const struct window *window, struct arena *arena,
-                       const uint32_t *ids, struct value *values, size_t count)
+/* Move values in place, by a lag or a lead among the rows of their keys. False if out of memory. */
+static bool window_pass_shift(struct window_pass *pass, const struct window *window,
+                              struct arena *arena, const uint32_t *ids, struct value *values,
+                              size_t count)
 {
     struct delays delays = { window_state(pass, window, 0), pass->windows->stride, window->distance,
                              &pass->pool };
@@ -152,4 +164,183 @@ bool window_pass_take(struct window_pass *pass, struct batch *batch,
     }
     pass->rows += batch->count;
     return true;
+}
+
+/*
+ * Holding margins, and completing them. A lead by keys is a lag on a pass backwards. One without
+ * just reads further on.
+ */
+
+bool window_pass_hold(struct window_pass *pass, const struct window_outputs *outputs,
+                      struct arena *arena, struct error *err)
+{
+    const struct windows *windows = pass->windows;
+    struct column *columns = ARENA_ARRAY(arena, struct column, windows->held_outputs.width);
+    struct batch held = { arena, pass->context->simd }, ids = held;
+
+    if (!columns)
+        return error_memory(err);
+    for (size_t i = 0; i < windows->count; i++)
+        if (windows->items[i].kind != WINDOW_WHOLE)
+            columns[windows->items[i].column] = outputs->columns[i];
+    batch_set_columns(&held, columns, windows->held_outputs.width, outputs->count);
+    batch_set_bytes(&ids, (struct str){ (char *)outputs->ids, outputs->count * sizeof(uint32_t) });
+    return (!pass->outputs || spool_add(pass->outputs, &held, outputs->first_row, err)) &&
+           (!pass->ids || spool_add(pass->ids, &ids, outputs->first_row, err));
+}
+
+/* Read what was held of the nth batch. Each part stays as it is if none was. */
+static bool read_held(const struct window_pass *pass, const struct spool *outputs, size_t nth,
+                      struct batch *held, const uint32_t **ids, struct error *err)
+{
+    struct batch bytes = *held;
+
+    if (pass->ids && !spool_read(pass->ids, nth, &bytes, err))
+        return false;
+    if (pass->ids)
+        *ids = (const uint32_t *)bytes.text.bytes;
+    return !outputs || spool_read(outputs, nth, held, err);
+}
+
+/* Finishing */
+
+static bool lead_by_keys(struct window_pass *pass, struct batch *held, const uint32_t *ids)
+{
+    const struct windows *windows = pass->windows;
+
+    for (const struct window *window = windows->items; window < windows->items + windows->count;
+         window++) {
+        if (window->kind != WINDOW_LEAD)
+            continue;
+
+        const struct value *own = batch_column(held, window->column);
+        struct value *values = ARENA_ARRAY(held->arena, struct value, held->count);
+
+        if (!own || !values)
+            return false;
+        held->columns[window->column].values = memcpy(values, own, held->count * sizeof *own);
+        if (!window_pass_shift(pass, window, held->arena, ids, values, held->count))
+            return false;
+    }
+    return true;
+}
+
+static bool lead_all_by_keys(struct window_pass *pass, struct error *err)
+{
+    struct spool *unshifted = pass->outputs;
+    struct arena arena = { 0 };
+    bool ok = (pass->outputs = spool_open(pass->context, &pass->windows->held_outputs, err));
+
+    for (size_t nth = spool_seal(unshifted); ok && nth--; arena_reset(&arena)) {
+        struct batch held = { &arena, pass->context->simd };
+        const uint32_t *ids = NULL;
+
+        ok = context_check(pass->context, err) &&
+             read_held(pass, unshifted, nth, &held, &ids, err) &&
+             (lead_by_keys(pass, &held, ids) || error_memory(err)) &&
+             spool_add(pass->outputs, &held, nth, err);
+    }
+    arena_release(&arena);
+    spool_close(unshifted);
+    return ok;
+}
+
+static bool find_totals(struct window_pass *pass, struct error *err)
+{
+    const struct windows *windows = pass->windows;
+    struct arena *arena = &pass->pool.arena;
+    size_t keys = window_pass_keys(pass);
+
+    if (!(pass->totals = ARENA_ZEROS(arena, struct value *, windows->count)))
+        return error_memory(err);
+    for (size_t i = 0; i < windows->count; i++) {
+        const struct window *window = &windows->items[i];
+
+        if (window->kind != WINDOW_WHOLE)
+            continue;
+        if (!(pass->totals[i] = ARENA_ARRAY(arena, struct value, keys)))
+            return error_memory(err);
+        for (size_t key = 0; key < keys; key++)
+            if (!context_check(pass->context, err) ||
+                !window->aggregate->result(window_state(pass, window, key), arena,
+                                           &pass->totals[i][key], err))
+                return false;
+    }
+    return true;
+}
+
+bool window_pass_finish(struct window_pass *pass, struct error *err)
+{
+    if (pass->ids)
+        spool_seal(pass->ids);
+    if (pass->ids && pass->windows->leads && !lead_all_by_keys(pass, err))
+        return false;
+    if (pass->outputs)
+        spool_seal(pass->outputs);
+    return find_totals(pass, err);
+}
+
+/* Recalling */
+
+/* Fill values with those of a held column from some row on, and with nil past its end. */
+static bool read_rows(const struct window_pass *pass, size_t column, uint64_t row,
+                      struct value *values, size_t count, struct arena *arena, struct error *err)
+{
+    size_t done = 0;
+
+    for (size_t nth = spool_find(pass->outputs, row); done < count && row < pass->rows; nth++) {
+        struct batch held = { arena, pass->context->simd };
+        size_t first = row - spool_position(pass->outputs, nth);
+
+        if (!spool_read(pass->outputs, nth, &held, err))
+            return false;
+
+        size_t some = min_size(held.count - first, count - done);
+        const struct value *read =
+            batch_slice(&held, first, some) ? batch_column(&held, column) : NULL;
+
+        if (!read)
+            return error_memory(err);
+        memcpy(values + done, read, some * sizeof *read);
+        done += some;
+        row += some;
+    }
+    while (done < count)
+        values[done++] = value_nil();
+    return true;
+}
+
+static bool lead_without_keys(const struct window_pass *pass, const struct window *window,
+                              size_t nth, const struct batch *held, struct column *column,
+                              struct error *err)
+{
+    struct value *values = ARENA_ARRAY(held->arena, struct value, held->count);
+    uint64_t row = spool_position(pass->outputs, nth) + window->distance;
+
+    *column = (struct column){ .values = values };
+    return values ? read_rows(pass, window->column, row, values, held->count, held->arena, err)
+                  : error_memory(err);
+}
+
+struct column *window_pass_recall(const struct window_pass *pass, size_t nth, size_t count,
+                                  struct arena *arena, struct error *err)
+{
+    const struct windows *windows = pass->windows;
+    struct column *columns = ARENA_ARRAY(arena, struct column, windows->count);
+    const uint32_t *ids = ARENA_ZEROS(arena, uint32_t, count);
+    struct batch held = { arena, pass->context->simd };
+    bool ok = ((columns && ids) || error_memory(err)) &&
+              read_held(pass, pass->outputs, nth, &held, &ids, err);
+
+    for (size_t i = 0; ok && i < windows->count; i++) {
+        const struct window *window = &windows->items[i];
+
+        if (window->kind == WINDOW_WHOLE)
+            columns[i] = (struct column){ pass->totals[i], .selection = ids };
+        else if (window->kind == WINDOW_LEAD && !pass->ids)
+            ok = lead_without_keys(pass, window, nth, &held, &columns[i], err);
+        else
+            ok = batch_handle(&held, window->column, &columns[i]) || error_memory(err);
+    }
+    return ok ? columns : NULL;
 }

@@ -66,19 +66,3 @@ bool window_pass_hold(struct window_pass *pass, const struct window_outputs *out
 bool window_pass_finish(struct window_pass *pass, struct error *err);
 struct column *window_pass_recall(const struct window_pass *pass, size_t nth, size_t count,
                                   struct arena *arena, struct error *err); /* NULL on failure */
-
-/* Move values, in place, by a lag or a lead among the rows of their keys. False if out of memory.
- */
-bool window_pass_shift(struct window_pass *pass, const struct window *window, struct arena *arena,
-                       const uint32_t *ids, struct value *values, size_t count);
-
-static inline void *window_state(const struct window_pass *pass, const struct window *window,
-                                 size_t key)
-{
-    return (char *)pass->states.items + key * pass->windows->stride + window->offset;
-}
-
-static inline size_t window_pass_keys(const struct window_pass *pass)
-{
-    return max_size(pass->table.count, 1);
-}
