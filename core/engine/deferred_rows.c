@@ -6,7 +6,7 @@ struct deferred_lane {
     struct external_lookup *lookup;
     struct buf positions; /* of uint64_t: those of its inquiry's rounds */
 
-    bool holds; /* a batch that it has yet to ask about */
+    bool pending; /* a batch that it has yet to ask about */
     uint64_t position;
 
     struct result_batch collected; /* that it has claimed */
@@ -79,7 +79,7 @@ bool deferred_prepare(struct deferred_rows *deferred, struct worker *worker, str
 
     struct deferred_lane *own = &deferred->lanes[worker->id];
 
-    own->holds = true;
+    own->pending = true;
     own->position = worker_positions(worker, batch->count);
     return !deferred->rows || spool_add(deferred->rows, batch, own->position, &worker->error);
 }
@@ -90,12 +90,12 @@ bool deferred_add(struct deferred_rows *deferred, struct worker *worker, struct 
     struct deferred_lane *own = &deferred->lanes[worker->id];
     struct deferred_lane *lane = &deferred->lanes[worker->id % deferred->lookup_count];
 
-    if (!own->holds && !deferred_prepare(deferred, worker, batch))
+    if (!own->pending && !deferred_prepare(deferred, worker, batch))
         return false;
     batch_clear(batch);
-    if (!own->holds) /* as the batch was empty */
+    if (!own->pending) /* as the batch was empty */
         return true;
-    own->holds = false;
+    own->pending = false;
     buf_add(&lane->positions, &own->position, sizeof own->position);
     return (!lane->positions.failed || error_memory(&worker->error)) &&
            lookup_add(lane->lookup, probes, &worker->error);

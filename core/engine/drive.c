@@ -66,7 +66,7 @@ static enum flow claim(struct drive *drive, struct worker *worker, struct batch 
 }
 
 /* By now all earlier chunks have passed, so it is known whether anyone wanted the failed rows. */
-static void settle_failure(struct drive *drive, struct worker *worker)
+static void record_failure(struct drive *drive, struct worker *worker)
 {
     bool matters = worker->error.kind == ERROR_INTERRUPTED || step_wants_input(worker->failed);
 
@@ -79,7 +79,8 @@ static void settle_failure(struct drive *drive, struct worker *worker)
     worker->failed = NULL;
 }
 
-static void carry(struct drive *drive, struct worker *worker, struct batch *batch, enum flow flow)
+static void run_chunk(struct drive *drive, struct worker *worker, struct batch *batch,
+                      enum flow flow)
 {
     if (flow == FLOW_MORE && drive->source->read) {
         uint64_t start = meter_start(drive->step);
@@ -92,7 +93,7 @@ static void carry(struct drive *drive, struct worker *worker, struct batch *batc
     if (flow != FLOW_MORE)
         batch_clear(batch);
     if (flow_onward(drive->step, worker, batch, true) == FLOW_FAILED)
-        settle_failure(drive, worker);
+        record_failure(drive, worker);
 }
 
 static void *work(void *arg);
@@ -128,7 +129,7 @@ static void *work(void *arg)
         /* Small jobs never pay for a thread. */
         if (!worker.id && worker.chunk == (drive->source->claim && !drive->source->heavy))
             start_workers(drive);
-        carry(drive, &worker, &batch, flow);
+        run_chunk(drive, &worker, &batch, flow);
     }
     arena_release(&worker.arena);
     return NULL;

@@ -8,8 +8,8 @@
 enum {
     BLOCK = 256,
     SLOTS_MIN = 1 << 10,
-    SLOTS_SPARSE = 1 << 16, /* a table up to this size stays in cache, and is kept emptier */
-    SLOTS_HASTY = 1 << 20,  /* and up to this size it grows fourfold */
+    SLOTS_SPARSE = 1 << 16,    /* a table up to this size stays in cache, and is kept emptier */
+    SLOTS_QUADRUPLE = 1 << 20, /* and up to this size it grows fourfold */
     SLOTS_MAX_BITS = 31,
     AHEAD = 12, /* keys, for a prefetch */
 };
@@ -19,7 +19,7 @@ static size_t slots_for(size_t keys)
     size_t slots = SLOTS_MIN;
 
     while (keys > slots / (slots < SLOTS_SPARSE ? 16 : 2))
-        slots *= slots < SLOTS_HASTY ? 4 : 2;
+        slots *= slots < SLOTS_QUADRUPLE ? 4 : 2;
     return slots;
 }
 

@@ -18,11 +18,11 @@ static inline void insert_all(struct entry *to, const struct entry *from, size_t
 {
     for (size_t i = 0; i < count; i++) {
         struct entry entry = from[i];
-        size_t place = i;
+        size_t at = i;
 
-        for (; place && to[place - 1].word > entry.word; place--)
-            to[place] = to[place - 1];
-        to[place] = entry;
+        for (; at && to[at - 1].word > entry.word; at--)
+            to[at] = to[at - 1];
+        to[at] = entry;
     }
 }
 
@@ -48,24 +48,24 @@ static void sort_by_word(struct entry *entries, struct entry *spare, size_t coun
     unsigned bits = min_size(bit_width(count) + 1, DIGIT_BITS_MAX);
     unsigned shift = max_size(bit_width(most - least), bits) - bits;
     size_t buckets = ((most - least) >> shift) + 1;
-    uint32_t places[1 << DIGIT_BITS_MAX], place = 0, largest = 0;
+    uint32_t offsets[1 << DIGIT_BITS_MAX], at = 0, largest = 0;
 
-    memset(places, 0, buckets * sizeof *places);
+    memset(offsets, 0, buckets * sizeof *offsets);
     for (size_t i = 0; i < count; i++)
-        places[(entries[i].word - least) >> shift]++;
+        offsets[(entries[i].word - least) >> shift]++;
     for (size_t b = 0; b < buckets; b++) {
-        uint32_t size = places[b];
+        uint32_t size = offsets[b];
 
-        places[b] = place;
-        place += size;
+        offsets[b] = at;
+        at += size;
         largest = size > largest ? size : largest;
     }
     for (size_t i = 0; i < count; i++)
-        spare[places[(entries[i].word - least) >> shift]++] = entries[i];
+        spare[offsets[(entries[i].word - least) >> shift]++] = entries[i];
     if (largest > FEW)
-        for (size_t b = 0, start = 0; b < buckets; start = places[b++])
-            if (places[b] - start > FEW)
-                sort_by_word(spare + start, entries + start, places[b] - start);
+        for (size_t b = 0, start = 0; b < buckets; start = offsets[b++])
+            if (offsets[b] - start > FEW)
+                sort_by_word(spare + start, entries + start, offsets[b] - start);
     insert_all(entries, spare, count);
 }
 

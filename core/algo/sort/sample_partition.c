@@ -9,7 +9,7 @@ enum {
 };
 
 /* What is one worker's alone. */
-struct hand {
+struct scratch {
     struct arena arena;
     struct slab buckets; /* of uint32_t, for each record of a block */
     struct slab spare;   /* a block */
@@ -21,7 +21,7 @@ struct partitioner {
     struct sample_partition *parts;
     struct context *context;
     struct splitters splitters;
-    struct hand *hands;
+    struct scratch *scratches;
 };
 
 static bool choose_splitters(struct partitioner *partitioner, const struct sort_buffer *buffers,
@@ -71,8 +71,8 @@ static uint32_t *starts_of(const struct sample_partition *parts, size_t block)
 }
 
 /* Find the bucket of each of a block's records, and add up the sizes in each bucket. */
-static bool classify(const struct partitioner *partitioner, struct hand *hand, struct str block,
-                     uint32_t *sizes)
+static bool classify(const struct partitioner *partitioner, struct scratch *scratch,
+                     struct str block, uint32_t *sizes)
 {
     const struct record *records[CLASSIFIED_AT_ONCE];
     const char *at = block.bytes, *end = at + block.len;
@@ -83,17 +83,17 @@ static bool classify(const struct partitioner *partitioner, struct hand *hand, s
             __builtin_prefetch(at + 33 * CACHE_LINE);
             records[count++] = record_at(at);
         }
-        if (!slab_reserve(&hand->buckets, (done + count) * sizeof(uint32_t)))
+        if (!slab_reserve(&scratch->buckets, (done + count) * sizeof(uint32_t)))
             return false;
-        uint32_t *buckets = (uint32_t *)hand->buckets.items + done;
+        uint32_t *buckets = (uint32_t *)scratch->buckets.items + done;
 
-        arena_reset(&hand->arena);
-        if (!splitters_classify(&partitioner->splitters, records, count, buckets, hand->waiting,
-                                &hand->arena))
+        arena_reset(&scratch->arena);
+        if (!splitters_classify(&partitioner->splitters, records, count, buckets, scratch->waiting,
+                                &scratch->arena))
             return false;
         for (size_t i = 0; i < count; i++) {
             sizes[buckets[i]] += record_size(records[i]);
-            hand->counts[buckets[i]]++;
+            scratch->counts[buckets[i]]++;
         }
     }
     return true;
@@ -118,53 +118,55 @@ static inline void copy_record(char *to, const char *from, size_t size)
 static bool partition_block(void *arg, size_t task, unsigned worker, struct error *err)
 {
     const struct partitioner *partitioner = arg;
-    struct hand *hand = &partitioner->hands[worker];
+    struct scratch *scratch = &partitioner->scratches[worker];
     const struct sort_buffer_block *block = &partitioner->parts->blocks[task];
     char *bytes = block->slab.items;
-    uint32_t *places = starts_of(partitioner->parts, task) + 1, place = 0;
+    uint32_t *offsets = starts_of(partitioner->parts, task) + 1, offset = 0;
 
-    if (!classify(partitioner, hand, (struct str){ bytes, block->len }, places) ||
-        !slab_reserve(&hand->spare, block->len))
+    if (!classify(partitioner, scratch, (struct str){ bytes, block->len }, offsets) ||
+        !slab_reserve(&scratch->spare, block->len))
         return error_memory(err);
     for (size_t b = 0; b < partitioner->parts->buckets; b++) {
-        place += places[b];
-        places[b] = place - places[b];
+        offset += offsets[b];
+        offsets[b] = offset - offsets[b];
     }
-    const uint32_t *bucket = hand->buckets.items;
-    char *spare = hand->spare.items;
+    const uint32_t *bucket = scratch->buckets.items;
+    char *spare = scratch->spare.items;
 
     /* Each place moves on to where its bucket ends, which is where the next one starts. */
     for (size_t at = 0, size; at < block->len; at += size) {
         size = record_size(record_at(bytes + at));
-        copy_record(spare + places[*bucket], bytes + at, size);
-        places[*bucket++] += size;
+        copy_record(spare + offsets[*bucket], bytes + at, size);
+        offsets[*bucket++] += size;
     }
     memcpy(bytes, spare, block->len);
     return context_check(partitioner->context, err);
 }
 
-static bool partition_blocks(struct partitioner *partitioner, unsigned hands, struct error *err)
+static bool partition_blocks(struct partitioner *partitioner, unsigned scratches, struct error *err)
 {
     struct sample_partition *parts = partitioner->parts;
-    bool ok = (partitioner->hands = ARENA_ZEROS(&parts->arena, struct hand, hands));
+    bool ok = (partitioner->scratches = ARENA_ZEROS(&parts->arena, struct scratch, scratches));
 
-    for (struct hand *hand = partitioner->hands; ok && hand < partitioner->hands + hands; hand++)
-        ok = (hand->waiting =
+    for (struct scratch *scratch = partitioner->scratches;
+         ok && scratch < partitioner->scratches + scratches; scratch++)
+        ok = (scratch->waiting =
                   ARENA_ZEROS(&parts->arena, uint32_t, partitioner->splitters.level_count)) &&
-             (hand->counts = ARENA_ZEROS(&parts->arena, size_t, parts->buckets));
+             (scratch->counts = ARENA_ZEROS(&parts->arena, size_t, parts->buckets));
     if (!ok)
         return error_memory(err);
-    if (hands > 1)
+    if (scratches > 1)
         ok = parallel_for(partitioner->context, parts->block_count, partition_block, partitioner,
                           err);
-    for (size_t b = 0; ok && hands == 1 && b < parts->block_count; b++)
+    for (size_t b = 0; ok && scratches == 1 && b < parts->block_count; b++)
         ok = partition_block(partitioner, b, 0, err);
-    for (struct hand *hand = partitioner->hands; hand < partitioner->hands + hands; hand++) {
+    for (struct scratch *scratch = partitioner->scratches;
+         scratch < partitioner->scratches + scratches; scratch++) {
         for (size_t b = 0; b < parts->buckets; b++)
-            parts->counts[b] += hand->counts[b];
-        arena_release(&hand->arena);
-        slab_release(&hand->buckets);
-        slab_release(&hand->spare);
+            parts->counts[b] += scratch->counts[b];
+        arena_release(&scratch->arena);
+        slab_release(&scratch->buckets);
+        slab_release(&scratch->spare);
     }
     return ok;
 }
@@ -196,7 +198,7 @@ void partition_release(struct sample_partition *parts)
     *parts = (struct sample_partition){ 0 };
 }
 
-static struct str stretch_of(const struct sample_partition *parts, size_t block, size_t bucket)
+static struct str range_of(const struct sample_partition *parts, size_t block, size_t bucket)
 {
     const uint32_t *start = starts_of(parts, block) + bucket;
 
@@ -208,9 +210,9 @@ static const struct record *first_record(const struct sample_partition *parts, s
 {
     size_t block = 0;
 
-    while (!stretch_of(parts, block, bucket).len)
+    while (!range_of(parts, block, bucket).len)
         block++;
-    return record_at(stretch_of(parts, block, bucket).bytes);
+    return record_at(range_of(parts, block, bucket).bytes);
 }
 
 bool partition_next(struct sample_partition *parts, struct part *part)
@@ -236,17 +238,17 @@ static bool gather(const struct sample_partition *parts, size_t bucket, struct a
     size_t len = 0;
 
     for (size_t block = 0; block < parts->block_count; block++) {
-        len += stretch_of(parts, block, bucket).len;
-        __builtin_prefetch(stretch_of(parts, block, bucket).bytes);
+        len += range_of(parts, block, bucket).len;
+        __builtin_prefetch(range_of(parts, block, bucket).bytes);
     }
     char *at = arena_alloc(arena, len), *end = at;
 
     if (!at)
         return false;
     for (size_t block = 0; block < parts->block_count; block++) {
-        struct str stretch = stretch_of(parts, block, bucket);
+        struct str range = range_of(parts, block, bucket);
 
-        end = mempcpy(end, stretch.bytes, stretch.len);
+        end = mempcpy(end, range.bytes, range.len);
     }
     for (; at < end; at += record_size(record_at(at)))
         entries++->record = record_at(at);

@@ -163,8 +163,8 @@ static bool is_due_for_trim(const struct sorter *sorter, const struct lane *lane
     return limit && lane->buffer.count / 2 >= limit && lane->buffer.count - limit >= TRIM_SLACK;
 }
 
-static void sort_buffer_rows(const struct sorter *sorter, struct lane *lane, struct keyed_rows rows,
-                             size_t first, size_t end)
+static void buffer_rows(const struct sorter *sorter, struct lane *lane, struct keyed_rows rows,
+                        size_t first, size_t end)
 {
     const struct record *cutoff = lane->cutoff.len ? record_at(lane->cutoff.bytes) : NULL;
     bool positioned = !sorter->options.ties_by_row;
@@ -195,7 +195,7 @@ bool sorter_add(struct sorter *sorter, unsigned worker, const struct keyed_rows 
         while (end < rows->count && bytes < slice);
         if (!make_room(sorter, lane, bytes, err))
             return false;
-        sort_buffer_rows(sorter, lane, *rows, first, end);
+        buffer_rows(sorter, lane, *rows, first, end);
         if (is_due_for_trim(sorter, lane) && !trim(sorter, lane, err))
             return false;
     }
@@ -203,8 +203,8 @@ bool sorter_add(struct sorter *sorter, unsigned worker, const struct keyed_rows 
 }
 
 /* Leave out the rows whose keys alone put them after the cutoff. */
-static bool screen(const struct sorter *sorter, const struct record *cutoff,
-                   struct keyed_rows *rows, struct batch *batch)
+static bool drop_past_cutoff(const struct sorter *sorter, const struct record *cutoff,
+                             struct keyed_rows *rows, struct batch *batch)
 {
     uint32_t *selection = ARENA_ARRAY(batch->arena, uint32_t, rows->count);
     struct value last = record_key(cutoff, !sorter->options.ties_by_row);
@@ -228,7 +228,8 @@ bool sorter_add_batch(struct sorter *sorter, unsigned worker, struct keyed_rows 
 {
     const struct buf *cutoff = &sorter->lanes[worker].cutoff;
 
-    if (cutoff->len && rows.keys && !screen(sorter, record_at(cutoff->bytes), &rows, batch))
+    if (cutoff->len && rows.keys &&
+        !drop_past_cutoff(sorter, record_at(cutoff->bytes), &rows, batch))
         return error_memory(err);
     if (!rows.count)
         return true;

@@ -1,6 +1,6 @@
 #include "algo/sort/splitters.h"
 
-enum { IN_STEP = 8 };
+enum { INTERLEAVE = 8 };
 
 /* Where a comparison sends a record. */
 struct outcome {
@@ -106,17 +106,17 @@ static void search(const struct level *level, uint64_t *words, size_t count)
 {
     const uint64_t *sorted = level->words;
 
-    memset(words + count, 0, IN_STEP * sizeof *words);
-    for (uint64_t *group = words; group < words + count; group += IN_STEP) {
-        size_t found[IN_STEP] = { 0 };
+    memset(words + count, 0, INTERLEAVE * sizeof *words);
+    for (uint64_t *group = words; group < words + count; group += INTERLEAVE) {
+        size_t found[INTERLEAVE] = { 0 };
 
         for (size_t left = level->count, half; (half = left / 2); left -= half) {
 #pragma GCC unroll 8
-            for (size_t k = 0; k < IN_STEP; k++)
+            for (size_t k = 0; k < INTERLEAVE; k++)
                 found[k] += half & -(size_t)((sorted + half - 1)[found[k]] < group[k]);
         }
 #pragma GCC unroll 8
-        for (size_t k = 0; k < IN_STEP; k++)
+        for (size_t k = 0; k < INTERLEAVE; k++)
             group[k] = 2 * found[k] + (sorted[found[k]] == group[k]);
     }
 }
@@ -128,7 +128,7 @@ static void search(const struct level *level, uint64_t *words, size_t count)
 bool splitters_classify(const struct splitters *splitters, const struct record *const *records,
                         size_t count, uint32_t *buckets, uint32_t *waiting, struct arena *arena)
 {
-    uint64_t *words = ARENA_ARRAY(arena, uint64_t, count + IN_STEP);
+    uint64_t *words = ARENA_ARRAY(arena, uint64_t, count + INTERLEAVE);
     uint32_t *links = ARENA_ARRAY(arena, uint32_t, count);
     uint32_t *here = ARENA_ARRAY(arena, uint32_t, count);
     uint32_t *pending = ARENA_ARRAY(arena, uint32_t, count + 1); /* levels whose lists have some */

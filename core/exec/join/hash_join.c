@@ -86,8 +86,8 @@ static bool joins_lines(const struct join_params *params)
 /* Spilling the build side */
 
 /* Keep the rows whose keys are nil, or else the others. */
-static bool pick_by_key(struct keyed_rows *rows, const struct key *keys, bool nil,
-                        struct key *picked, struct arena *arena)
+static bool select_by_key(struct keyed_rows *rows, const struct key *keys, bool nil,
+                          struct key *picked, struct arena *arena)
 {
     uint32_t *selection = ARENA_ARRAY(arena, uint32_t, rows->count);
     size_t count = 0;
@@ -108,8 +108,8 @@ static bool join_spill_rights(struct join *join, const struct key *keys, struct 
     struct key *picked = ARENA_ARRAY(arena, struct key, rows.count);
     struct keyed_rows keyless = rows;
 
-    if ((join->orphans && !pick_by_key(&keyless, keys, true, picked, arena)) ||
-        !pick_by_key(&rows, keys, false, picked, arena))
+    if ((join->orphans && !select_by_key(&keyless, keys, true, picked, arena)) ||
+        !select_by_key(&rows, keys, false, picked, arena))
         return error_memory(err);
     return partitions_add(join->rights, 0,
                           &(struct partition_rows){ picked, rows.rows, rows.positions, rows.count },
@@ -375,16 +375,16 @@ static bool join_keep_orphans(struct join *join, const struct join_table *table,
 {
     struct arena arena = { 0 };
     uint32_t numbers[PIECE_ROWS];
-    uint64_t places[PIECE_ROWS];
+    uint64_t order[PIECE_ROWS];
     size_t most = min_size(join_table_piece(table, PIECE_ROWS), PIECE_ROWS);
     bool ok = true;
 
     for (size_t row = 0; ok && row < table->count; arena_reset(&arena)) {
-        struct keyed_rows rows = { .positions = places };
+        struct keyed_rows rows = { .positions = order };
 
         for (; row < table->count && rows.count < most; row++) {
             numbers[rows.count] = row;
-            places[rows.count] = positions ? positions[row] : row;
+            order[rows.count] = positions ? positions[row] : row;
             rows.count += !join_table_was_found(table, row);
         }
         rows.rows = join_table_rows(table, numbers, rows.count, &arena);

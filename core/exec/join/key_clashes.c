@@ -6,15 +6,15 @@
 #include "plan/input/files.h"
 
 /* The keys that the records of one side have. */
-struct census {
+struct key_set {
     struct key_clashes *clashes;
     struct name_set keys;
 };
 
 struct key_clashes {
     pthread_mutex_t lock;
-    struct census left, right; /* once resolved, the right's keys include their new names */
-    const struct node *reread; /* the left plan, if it is to be run for its keys */
+    struct key_set left, right; /* once resolved, the right's keys include their new names */
+    const struct node *reread;  /* the left plan, if it is to be run for its keys */
     bool resolved;
 
     struct name_set changed; /* right keys: first those that are shared, then those renamed */
@@ -44,18 +44,18 @@ static bool is_shared(const struct key_clashes *clashes, struct str right_key)
 /* The keys that one worker has seen. */
 struct seen {
     struct name_set keys;
-    size_t told; /* how many of them the census has */
+    size_t reported; /* how many of them the census has */
 };
 
-static bool census_add(struct census *census, struct str key, struct error *err)
+static bool key_set_add(struct key_set *key_set, struct str key, struct error *err)
 {
-    const struct key_clashes *clashes = census->clashes;
-    size_t known = census->keys.table.count;
-    uint32_t number = name_set_add(&census->keys, key);
+    const struct key_clashes *clashes = key_set->clashes;
+    size_t known = key_set->keys.table.count;
+    uint32_t number = name_set_add(&key_set->keys, key);
 
     if (number == NAME_SET_FAILED)
         return error_memory(err);
-    if (number < known || !clashes->resolved || census != &clashes->left ||
+    if (number < known || !clashes->resolved || key_set != &clashes->left ||
         name_set_find(&clashes->right.keys, key) == KEY_ABSENT || is_shared(clashes, key))
         return true;
     (void)error_failed(err, "a left record has the key %.*s, which the right side has had so far",
@@ -64,39 +64,39 @@ static bool census_add(struct census *census, struct str key, struct error *err)
                       STR_ARG(key));
 }
 
-static bool census_prepare(struct step *step, struct worker *worker, struct batch *batch)
+static bool collect_prepare(struct step *step, struct worker *worker, struct batch *batch)
 {
     struct seen *seen = step_local(step, worker->id);
 
     return records_add_keys(batch, &seen->keys) || error_memory(&worker->error);
 }
 
-static enum flow census_push(struct step *step, struct worker *worker, UNUSED struct batch *batch)
+static enum flow collect_push(struct step *step, struct worker *worker, UNUSED struct batch *batch)
 {
-    struct census *census = (struct census *)step->params;
+    struct key_set *key_set = (struct key_set *)step->params;
     struct seen *seen = step_local(step, worker->id);
     bool ok = true;
 
-    pthread_mutex_lock(&census->clashes->lock);
-    while (ok && seen->told < seen->keys.table.count)
-        ok = census_add(census, name_set_name(&seen->keys, seen->told++), &worker->error);
-    pthread_mutex_unlock(&census->clashes->lock);
+    pthread_mutex_lock(&key_set->clashes->lock);
+    while (ok && seen->reported < seen->keys.table.count)
+        ok = key_set_add(key_set, name_set_name(&seen->keys, seen->reported++), &worker->error);
+    pthread_mutex_unlock(&key_set->clashes->lock);
     return flow_of(ok);
 }
 
-static void census_close(struct step *step)
+static void collect_close(struct step *step)
 {
     for (unsigned worker = 0; worker < step->context->threads; worker++)
         name_set_release(&((struct seen *)step_local(step, worker))->keys);
 }
 
-static const struct node_type census_node = {
+static const struct node_type collect_node = {
     .name = "note the keys",
     .local_size = sizeof(struct seen),
     .ordered = true,
-    .prepare = census_prepare,
-    .push = census_push,
-    .close = census_close,
+    .prepare = collect_prepare,
+    .push = collect_push,
+    .close = collect_close,
 };
 
 /* Holding rows back until all have been seen */
@@ -160,7 +160,7 @@ struct key_clashes *bind_key_clashes(struct binder *left, struct binder *right)
         return NULL;
     *clashes = (struct key_clashes){ PTHREAD_MUTEX_INITIALIZER, { clashes }, { clashes } };
     if (!binder_defer(left, clashes_release, clashes) ||
-        !bind_step(right, &census_node, &clashes->right))
+        !bind_step(right, &collect_node, &clashes->right))
         return NULL;
 
     bool streams =
@@ -168,7 +168,7 @@ struct key_clashes *bind_key_clashes(struct binder *left, struct binder *right)
 
     if (!streams && plan_only_reads(left->head))
         return binder_lower(left, &clashes->reread) ? clashes : NULL;
-    if (!bind_step(left, &census_node, &clashes->left))
+    if (!bind_step(left, &collect_node, &clashes->left))
         return NULL;
     return streams || bind_step(left, &hold_node, NULL) ? clashes : NULL;
 }
@@ -218,7 +218,7 @@ static bool choose_names(struct key_clashes *clashes)
 
 bool key_clashes_resolve(struct key_clashes *clashes, struct context *context, struct error *err)
 {
-    struct node_type sink = census_node;
+    struct node_type sink = collect_node;
 
     sink.is_sink = true;
     if (clashes->reread &&

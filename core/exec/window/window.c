@@ -91,7 +91,7 @@ static bool defer_rows(struct step *step, struct worker *worker, struct batch *b
     struct window_executor *state = step->state;
     struct error *err = &worker->error;
     uint32_t *known = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
-    struct batch ours = *batch, theirs = *batch;
+    struct batch in_table = *batch, absent = *batch;
     struct probes probes;
     size_t count = 0;
 
@@ -101,12 +101,13 @@ static bool defer_rows(struct step *step, struct worker *worker, struct batch *b
         known[count] = row;
         count += probes.ids[row] != KEY_ABSENT;
     }
-    if (!batch_pick(&ours, known, count) || !batch_pick(&theirs, probes.probed, probes.items.count))
+    if (!batch_pick(&in_table, known, count) ||
+        !batch_pick(&absent, probes.probed, probes.items.count))
         return error_memory(err);
-    if (theirs.count && !(probes.items.rows = rows_encode(&theirs, input_of(step->params))))
+    if (absent.count && !(probes.items.rows = rows_encode(&absent, input_of(step->params))))
         return error_memory(err);
     return (!count ||
-            pass_rows(&state->pass, &ours, deferred_direct_results(&state->deferred), err)) &&
+            pass_rows(&state->pass, &in_table, deferred_direct_results(&state->deferred), err)) &&
            deferred_add(&state->deferred, worker, batch, &probes);
 }
 
