@@ -1,4 +1,6 @@
-/* A copy of a value, which can be replaced again and again. A zeroed one is missing. */
+/*
+ * An owned copy of a value, which reuses its memory when it is replaced. A zeroed one is missing.
+ */
 #pragma once
 
 #include "algo/pool.h"
@@ -6,7 +8,7 @@
 
 struct held {
     struct blob text;
-    struct value value; /* short text takes the place of its pointer */
+    struct value value; /* text of up to eight bytes is stored in place of the pointer */
 };
 
 static inline bool held_inline(struct value value)
@@ -26,7 +28,7 @@ static inline bool hold(struct held *held, struct value value, struct pool *pool
            blob_append(&held->text, (struct str){ value.bytes, value_extent(value) }, pool);
 }
 
-/* The value, whose text is the holder's own. */
+/* Give the value. Its text is valid until the next hold. */
 static inline struct value held_value(const struct held *held)
 {
     struct value value = held->value;

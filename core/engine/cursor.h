@@ -1,9 +1,9 @@
-/* Plans that run beside each other. */
+/* Cursors, which turn a push-based plan into one that can be pulled from, and their channels. */
 #pragma once
 
 #include "engine/node.h"
 
-/* A meeting of one sender and one receiver, who copies the batch. It holds none itself. */
+/* An unbuffered channel from one sender to one receiver, which copies each batch. */
 struct channel {
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -31,11 +31,10 @@ struct cursor *cursor_open(struct context *context, const struct node *plan, str
 /* As channel_receive. The plan's own failure comes in place of the end. */
 enum flow cursor_next(struct cursor *cursor, struct batch *into, struct error *err);
 
-enum {
-    CURSOR_GLANCE = 5000000
-}; /* nanoseconds to wait for one cursor, where others may be ready */
+/* How many nanoseconds to wait for one cursor, when others may be ready. */
+enum { CURSOR_GLANCE = 5000000 };
 
-/* Whether cursor_next would answer by a deadline of clock_now(); or at once, if that is 0. */
+/* Whether cursor_next would return by a deadline of clock_now(); or at once, if that is 0. */
 bool cursor_is_ready(struct cursor *cursor, uint64_t deadline);
 
 /* Stop early, but let the plan complete any file that it writes, and report if that fails. */

@@ -4,13 +4,13 @@
 
 struct deferred_lane {
     struct external_lookup *lookup;
-    struct buf positions; /* of uint64_t: those of its inquiry's rounds */
+    struct buf positions; /* of uint64_t: the position of each round of the lookup */
 
-    bool pending; /* a batch that it has yet to ask about */
+    bool pending; /* a batch has been spooled, and its probes are yet to be added */
     uint64_t position;
 
-    struct result_batch collected; /* that it has claimed */
-    size_t batch;                  /* in the spool, whose rows those are */
+    struct result_batch collected; /* the results that this worker has claimed */
+    size_t batch;                  /* the batch in the spool that they belong to */
 };
 
 bool deferred_table_fits(struct deferred_rows *deferred, struct context *context, size_t bytes)
@@ -19,7 +19,7 @@ bool deferred_table_fits(struct deferred_rows *deferred, struct context *context
         budget_force(context, bytes - deferred->reserved);
         deferred->reserved = bytes;
     }
-    /* Whoever else holds the budget, a small table is not worth the detour. */
+    /* A small table is not worth spilling, even if other operators have used up the budget. */
     return bytes <= context->memory / 8 ||
            (bytes <= context->memory / 2 && context->memory_used <= context->memory);
 }
@@ -117,7 +117,7 @@ struct deferred_source {
     result_applier *apply;
 };
 
-/* The inquiry whose next round comes first, or NULL; and how many rounds are before that one. */
+/* Find the lookup whose next round is earliest, or NULL, and count the rounds before that one. */
 static struct external_lookup *next_lookup(const struct deferred_rows *deferred,
                                            size_t *rounds_before)
 {

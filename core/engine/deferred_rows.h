@@ -1,10 +1,14 @@
 /*
- * How a step spills its table of keys and keeps its rows in order. The step fills the table while
- * deferred_table_fits allows, and then opens the detour. From then on its rows wait in a spool, and
- * the keys that the table lacks are the questions of an inquiry. In the end the step solves those a
- * partition at a time, and the rows go on with their answers.
+ * The spilling protocol of operators that keep a hash table and must preserve the order of rows:
+ * the hash join, limits by key, windows, numbering and cross-tabulation.
  *
- * An ordered step has one inquiry. Any other has one for each worker, whose own rows are in order.
+ * An operator fills its table while deferred_table_fits allows, and then calls deferred_open. From
+ * then on its rows wait in a spool, and the keys that the table lacks become the probes of an
+ * external lookup (see external_lookup.h). When the input ends, the operator resolves the probes a
+ * partition at a time, and the rows are replayed in their original order with their results.
+ *
+ * An ordered step has one lookup. An unordered step has one for each worker, and their rounds are
+ * merged by position.
  */
 #pragma once
 
@@ -12,7 +16,7 @@
 #include "algo/spill/spool.h"
 #include "engine/drive.h"
 
-/* A zeroed detour is not taken. */
+/* A zeroed struct is inactive: no rows have been deferred. */
 struct deferred_rows {
     atomic_bool active;
     size_t reserved; /* of the budget, for the step's table */
@@ -21,49 +25,51 @@ struct deferred_rows {
     unsigned lookup_count;
 };
 
-/* Reserve the bytes that the table now takes. False if it must leave the rest to the detour. */
+/* Reserve the bytes that the table now takes. False if the table must stop growing. */
 bool deferred_table_fits(struct deferred_rows *deferred, struct context *context, size_t bytes);
 void deferred_unreserve(struct deferred_rows *deferred,
                         struct context *context); /* once the table is gone */
 
 enum {
-    DEFERRED_PAYLOADS = 1,     /* each question also carries some bytes */
-    DEFERRED_RESULTS_ONLY = 2, /* no rows wait, and the answers go on as lines in their place */
+    DEFERRED_PAYLOADS = 1,     /* each probe carries a payload of bytes */
+    DEFERRED_RESULTS_ONLY = 2, /* no rows are spooled, and the results are output as lines */
 };
 
 bool deferred_open(struct deferred_rows *deferred, const struct step *step, unsigned options,
                    struct error *err);
 void deferred_close(struct deferred_rows *deferred, struct context *context);
 
-/* Hold a batch, clear it, and ask about it as lookup_add does. */
+/* Spool a batch, clear it, and add its probes as lookup_add does. */
 bool deferred_add(struct deferred_rows *deferred, struct worker *worker, struct batch *batch,
                   const struct probes *probes);
 
 /*
- * If the detour is taken, hold the batch now, ahead of deferred_add. That needs no turn, and is
- * quickest before any column has been read.
+ * If rows are being deferred, spool the batch now, ahead of deferred_add. This need not wait for
+ * the step's turn, and is quickest before any column has been read.
  */
 bool deferred_prepare(struct deferred_rows *deferred, struct worker *worker, struct batch *batch);
 
-/* Of an ordered step: where it answers for the rows that it does not ask about. */
+/* The stream where an ordered step writes the results of the rows that it does not probe. */
 struct spill_stream *deferred_direct_results(const struct deferred_rows *deferred);
 
-/* For a step that has an inquiry for each worker, and solves them together. */
+/* For a step that has a lookup for each worker, and resolves them together. */
 struct external_lookup *deferred_lookup(const struct deferred_rows *deferred, unsigned nth);
 
-/* Completes some rows with an answer for each; or fails, with the worker's error set. */
+/* Combines each row of the batch with its result; or fails, with the worker's error set. */
 typedef bool result_applier(struct step *step, struct worker *worker, struct batch *batch,
                             const struct value *results);
 
-/* These are for finish. They do nothing unless the detour was taken, and the step is heard. */
+/* Call these from finish. They do nothing unless rows were deferred and the step has a consumer. */
 
-/* Of an ordered step whose table is gone: unreserve, and call solve(step, docket) for each. */
+/*
+ * For an ordered step that has freed its table: call resolve(step, partition) for each partition.
+ */
 bool step_resolve_deferred(struct step *step, struct deferred_rows *deferred,
                            lookup_partition_visitor *resolve, struct error *err);
 
 /*
- * Drive the rows that are wanted. `take` may be NULL. With COLLECT_ROUNDS it gets each batch whole,
- * and so a round may have several questions for each of its rows.
+ * Drive the rows that `wanted` selects, through `apply` unless it is NULL. With COLLECT_ROUNDS it
+ * gets each batch whole, so a round may have several probes for each row.
  */
 bool step_drive_deferred(struct step *step, struct deferred_rows *deferred, unsigned wanted,
                          result_applier *apply, struct error *err);

@@ -1,4 +1,10 @@
-/* The workers, who claim a source's chunks. */
+/*
+ * Morsel-driven parallelism. Workers claim numbered chunks from a source, one at a time under a
+ * lock, and each then reads its chunk and pushes it through the pipeline alone (see flow.c).
+ *
+ * When several chunks fail, the error of the earliest is reported, so the message does not depend
+ * on timing. A failure is ignored if nothing downstream still wanted the rows, as after a `take`.
+ */
 #include "engine/drive.h"
 
 #include "base/limits.h"

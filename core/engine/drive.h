@@ -1,4 +1,4 @@
-/* Running plans. */
+/* Running plans, and driving the rows of a source through the steps that follow it. */
 #pragma once
 
 #include "engine/node.h"
@@ -17,8 +17,7 @@ struct source {
 /* Take a source's chunks through the steps after this one. Call from finish, as often as needed. */
 bool step_drive(struct step *step, struct source *source, struct error *err);
 
-/* The same for rows at hand, which must be padded: whole lines, or bytes if the node gives bytes.
- */
+/* The same for rows in memory. Text must be padded, and whole lines unless the node gives bytes. */
 bool step_drive_text(struct step *step, struct str text, struct error *err);
 bool step_drive_batch(struct step *step, const struct batch *batch, struct error *err);
 
@@ -37,7 +36,7 @@ bool step_has_consumer(const struct step *step);
 /* From any thread: send this step no more input. */
 void step_refuse(struct step *step);
 
-/* Run a plan whose last node absorbs. */
+/* Run a plan whose last node is a sink. */
 bool plan_run(struct context *context, const struct node *plan, struct error *err);
 
 /* Run a plan and hand each batch to a function: in order, or else from all workers at once. */

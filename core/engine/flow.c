@@ -1,8 +1,18 @@
+/*
+ * Pushing one chunk through a pipeline, in parallel but with the results of a serial run.
+ *
+ * An ordered step is guarded by a ticket lock whose tickets are chunk numbers: `turn` is the chunk
+ * that may enter next. Every chunk must pass the turn of every ordered step exactly once, even if
+ * it is empty or has failed, or later chunks would wait for ever. A failed chunk poisons the
+ * ordered steps that it passes, so that they see no rows from after the failure.
+ */
 #include "engine/flow.h"
 
 #include "engine/drive.h"
 
-/* A turn usually comes within a fraction of one chunk's work: sooner than a sleeper could wake. */
+/*
+ * The next in line spins first, as its turn usually comes sooner than a sleeping thread can wake.
+ */
 enum { SPIN_NANOSECONDS = 60000 };
 
 static void relax(void)

@@ -1,13 +1,14 @@
 /*
- * A plan is a chain of nodes, and every node has one interface: it is pushed its input's batches,
- * then told that the input has ended, at which it may drive rows of its own downstream.
+ * The interface of executors in the push-based engine. A physical plan is a chain of nodes. Each is
+ * pushed its input's batches, and then told that the input has ended, when it may drive rows of its
+ * own downstream.
  *
  *   a source      has no input, and drives its rows in `finish`
  *   a transform   changes each batch in `push`
- *   a sort        absorbs batches in `push`, and drives them out again in `finish`
+ *   a sink        consumes batches in `push`; a sort then drives them out again in `finish`
  *
- * A worker takes one chunk through every push up to the next node that absorbs. Steps open from
- * the end of the plan backwards, and finish from its start forwards.
+ * A worker takes one chunk through every push up to the next sink, which ends the pipeline. Steps
+ * open from the end of the plan backwards, and finish from its start forwards.
  */
 #pragma once
 
@@ -63,8 +64,7 @@ struct node_type {
     bool is_stateless;
     bool costly;      /* its output is worth caching */
     bool endless;     /* a source that never runs out */
-    bool is_blocking; /* keeps its input, or what it learns from it, and gives nothing until the end
-                       */
+    bool is_blocking; /* it buffers its input, or a summary, and gives nothing until the end */
 
     /* Any of these may be NULL. close is called even where open failed. */
     bool (*open)(struct step *step, struct error *err);

@@ -1,4 +1,4 @@
-/* Driving rows that a step has kept. Call these from its finish. */
+/* Sources that replay the rows that a step has buffered in a spool or a sorter. */
 #pragma once
 
 #include "algo/sort/sorter.h"

@@ -32,6 +32,7 @@ static void release(struct candidates *seen, struct context *context)
     seen->reserved = 0;
 }
 
+/* Charge the table to the budget, and after each trial decide whether filtering still pays. */
 static void adapt(struct candidates *seen, struct context *context)
 {
     size_t bytes = key_table_bytes(&seen->keys);

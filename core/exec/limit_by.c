@@ -1,9 +1,10 @@
 /*
- * Rows stream through while a table can count those of each key. Once it may grow no more, they
- * take a detour, on which a row that gets an answer is dropped. The table still answers for the
- * keys that it knows. A tail, which counts from the end, goes that way from the start.
+ * LIMIT BY: keep or skip the first n rows of each key, or keep the last n, in input order.
+ *
+ * Rows stream through while a hash table can count the rows of each key. Once the table is full,
+ * rows are deferred (see deferred_rows.h), and a row is dropped if it gets a result. The table
+ * still decides for the keys that it has. A tail, which counts from the end, defers from the start.
  */
-
 #include "algo/hash/key_table.h"
 #include "engine/deferred_rows.h"
 #include "exec/executors.h"
@@ -22,7 +23,7 @@ struct per_key_local {
 
 /* Counting */
 
-/* It is then enough to know a key, and a table keeps no counts. */
+/* To keep only the first row of each key is DISTINCT ON, for which the table needs no counts. */
 static bool wants_firsts(const struct per_key_params *params)
 {
     return params->which == PER_KEY_TAKE && params->rows == 1;
@@ -65,7 +66,9 @@ static uint32_t *count_rows(const struct per_key_params *params, struct key_tabl
     return selection;
 }
 
-/* Pick the tails among rows that the table has counted, along with all that follow them. */
+/*
+ * Select the rows in their key's tail. The table must have counted these rows and all later ones.
+ */
 static uint32_t *count_down(const struct per_key_params *params, struct key_table *table,
                             const struct key *keys, size_t *count, struct arena *arena)
 {
@@ -96,21 +99,25 @@ static bool put_verdict(struct spill_stream *results, bool keep, struct error *e
 static bool pick_rows(struct batch *batch, const struct key **keys, const uint32_t *selection,
                       size_t count)
 {
-    return count == batch->count || ((*keys = keys_pick(batch->arena, *keys, selection, count)) &&
-                                     batch_pick(batch, selection, count));
+    if (count == batch->count)
+        return true;
+    *keys = keys_pick(batch->arena, *keys, selection, count);
+    return *keys && batch_pick(batch, selection, count);
 }
 
-/* Only a row in the tail of its own batch can be in that of the stream. */
+/* A row can be in its key's tail in the whole input only if it is so in its own batch. */
 static bool drop_all_but_tails(const struct per_key_params *params, struct per_key_local *local,
                                struct batch *batch)
 {
     size_t count = batch->count;
-    uint32_t *selection;
 
     key_table_clear(&local->table);
-    return count_rows(params, &local->table, local->keys, &(size_t){ count }, batch->arena) &&
-           (selection = count_down(params, &local->table, local->keys, &count, batch->arena)) &&
-           pick_rows(batch, &local->keys, selection, count);
+    if (!count_rows(params, &local->table, local->keys, &(size_t){ count }, batch->arena))
+        return false;
+
+    uint32_t *selection = count_down(params, &local->table, local->keys, &count, batch->arena);
+
+    return selection && pick_rows(batch, &local->keys, selection, count);
 }
 
 static bool drop_known(struct key_table *table, struct per_key_local *local, struct batch *batch)
@@ -122,7 +129,7 @@ static bool drop_known(struct key_table *table, struct per_key_local *local, str
            pick_rows(batch, &local->keys, selection, count);
 }
 
-/* What can be done out of turn, once the table is frozen. False where memory runs out. */
+/* Once the table's keys are frozen, this much needs no turn. False where memory runs out. */
 static bool prefilter(struct step *step, struct per_key_local *local, struct batch *batch)
 {
     const struct per_key_params *params = step->params;
@@ -153,7 +160,7 @@ static bool prepare_per_key(struct step *step, struct worker *worker, struct bat
             deferred_prepare(&state->deferred, worker, batch));
 }
 
-/* Answer for the rows whose keys the table knows, and ask about the others. */
+/* Decide for the rows whose keys are in the table, and make probes of the others. */
 static bool defer_rows(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct per_key_params *params = step->params;

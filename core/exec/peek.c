@@ -73,7 +73,10 @@ bool bind_peek_until(struct binder *binder, peek_test *enough, void *arg, const 
     enum flow flow;
 
     if (!peeked || !binder_may_run(binder, binder->head) ||
-        !binder_defer(binder, peeked_release, peeked) || !(peeked->cursor = binder_cursor(binder)))
+        !binder_defer(binder, peeked_release, peeked))
+        return false;
+    peeked->cursor = binder_cursor(binder);
+    if (!peeked->cursor)
         return false;
     peeked->source.claim = replay_claim;
     do

@@ -71,7 +71,7 @@ struct window {
     const struct aggregate *aggregate;
     uint64_t distance; /* of a lag or a lead */
     size_t offset;     /* of its state among those of a key */
-    size_t column;     /* in a held margin, unless it is WINDOW_WHOLE */
+    size_t column;     /* in the held outputs, unless it is WINDOW_WHOLE */
 };
 
 struct windows {

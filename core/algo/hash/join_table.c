@@ -29,13 +29,16 @@ static bool add_rows(struct join_table *table, const struct value *rows, size_t 
 
     for (size_t i = 0; i < count; i++) {
         copy_padded(text + used, rows[i].bytes, rows[i].len);
-        ends[i] = used += rows[i].len;
+        used += rows[i].len;
+        ends[i] = used;
     }
     table->count += count;
     return true;
 }
 
-/* Note the keys of the newest rows; and the first time, those of all before. */
+/*
+ * Record the key ids of the newest rows; and at the first repeated key, those of all earlier rows.
+ */
 static bool add_row_keys(struct join_table *table, const uint32_t *ids, size_t count)
 {
     size_t first = table->count - count, unnoted = table->row_keys.items ? 0 : first;
@@ -107,7 +110,10 @@ void join_table_release(struct join_table *table)
     *table = (struct join_table){ table->keeps };
 }
 
-/* Rows are copied side by side, so that only one loop waits for memory, and for many at once. */
+/*
+ * The rows are gathered together here, so that their cache misses overlap and later loops have
+ * none.
+ */
 const struct value *join_table_rows(const struct join_table *table, const uint32_t *rows,
                                     size_t count, struct arena *arena)
 {
@@ -141,7 +147,7 @@ void join_table_mark(struct join_table *table, const uint32_t *ids, size_t count
 {
     atomic_bool *found = table->found.items;
 
-    /* Looking first keeps the line shared between the cores. */
+    /* Testing before the store keeps the cache line shared between the cores. */
     for (size_t i = 0; i < count; i++)
         if (ids[i] != KEY_ABSENT && !atomic_load_explicit(&found[ids[i]], memory_order_relaxed))
             atomic_store_explicit(&found[ids[i]], true, memory_order_relaxed);

@@ -1,6 +1,10 @@
 /*
- * The rows of one side of a join, by key. One thread adds; after the seal, any threads may probe.
- * Start with `keeps` set, and the rest zero.
+ * The build side of a hash join. A key table gives each key an id, and the rows lie end to end in
+ * input order. If keys repeat, sealing groups the row numbers by key with a counting sort, so there
+ * are no chains to follow.
+ *
+ * One thread adds; after the seal, any threads may probe. Start with `keeps` set, and the rest
+ * zero.
  */
 #pragma once
 
@@ -81,7 +85,7 @@ const struct value *join_table_rows(const struct join_table *table, const uint32
 /* How many pairs to make at once from a batch of that many rows, to stay near its size. */
 size_t join_table_piece(const struct join_table *table, size_t rows);
 
-/* Note that these keys were found; and ask whether a row's ever was. */
+/* For outer joins: mark these keys as matched, and ask whether a row's key ever was. */
 void join_table_mark(struct join_table *table, const uint32_t *ids, size_t count);
 bool join_table_was_found(const struct join_table *table, uint32_t row);
 

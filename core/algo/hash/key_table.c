@@ -1,7 +1,10 @@
 /*
- * Open addressing, probed a block of keys at a time so that their cache misses overlap. One pass
- * asks for each key's home slot, the next guesses its id from the hash bits in the slots and asks
- * for that entry, and the last checks the guesses.
+ * A hash table with open addressing and linear probing. A 32-bit slot holds a key's id in its low
+ * bits, and the hash's remaining bits as a tag, so most mismatches need no look at the key.
+ *
+ * Keys are probed a block at a time, so that their cache misses overlap (group prefetching). The
+ * first pass prefetches each key's home slot, the second guesses its id from the tags and
+ * prefetches that entry, and the third checks the guesses.
  */
 #include "algo/hash/key_table.h"
 
@@ -23,7 +26,9 @@ static size_t slots_for(size_t keys)
     return slots;
 }
 
-/* The table's arrays, in locals that no store can be thought to change. */
+/*
+ * A local copy of the table's fields, so that the compiler need not reload them after each store.
+ */
 struct view {
     uint32_t *slots;
     char *entries;
@@ -140,7 +145,10 @@ static inline bool is_right(struct view view, const struct key *keys, const uint
     return false;
 }
 
-/* In a table that stays in the cache, one look finds nearly every key. Gives how many it found. */
+/*
+ * The fast path for a table in the cache. It stops at the first new key, and gives how many it
+ * found.
+ */
 static size_t find_at_home(struct view view, const struct key *restrict keys, size_t count,
                            uint32_t *restrict ids)
 {

@@ -13,7 +13,10 @@ struct run_reader {
     size_t next, count;
 };
 
-/* Each byte of a window is also in every worker's round, with what sorting it takes. */
+/*
+ * How many times a window's bytes count against the budget: every worker's round may copy and sort
+ * them.
+ */
 static size_t window_copies(const struct context *context)
 {
     return 1 + 3 * (size_t)context->threads;
@@ -120,7 +123,7 @@ static bool runs_low(const struct run_reader *reader, size_t window)
            reader->bytes.len - start_of(reader, reader->next) < window / 2;
 }
 
-/* Where the reader's records that come after the bound start. */
+/* Find the reader's first record that sorts after the bound. */
 static size_t first_after(const struct run_reader *reader, const struct record *bound,
                           struct order order)
 {

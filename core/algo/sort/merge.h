@@ -1,7 +1,10 @@
 /*
- * Merges sorted runs of records from scratch files, in rounds. A round takes from every run the
- * records up to one bound, so each comes wholly before the next, and rounds are sorted side by
- * side, as parts are. Only reading and copying are left to one thread.
+ * The k-way merge of an external sort, done in rounds rather than with a heap.
+ *
+ * A window of each run is in memory. The bound of a round is the least of the windows' last
+ * records, among runs that have more on disk, so no unread record sorts before it. The round takes
+ * from every window the records up to the bound, and so sorts wholly before the next round. Rounds
+ * are radix sorted in parallel, and only reading and copying are serial.
  */
 #pragma once
 

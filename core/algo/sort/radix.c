@@ -13,7 +13,7 @@ static unsigned bit_width(uint64_t n)
     return 64 - __builtin_clzll(n);
 }
 
-/* Quick where no entry is far from its place. `to` may be `from`. */
+/* Insertion sort, which is quick if no entry is far from its place. `to` may be `from`. */
 static inline void insert_all(struct entry *to, const struct entry *from, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -27,8 +27,9 @@ static inline void insert_all(struct entry *to, const struct entry *from, size_t
 }
 
 /*
- * The digit is the top of each word's distance from the least, and has about as many values as
- * there are entries. Most then stand nearly alone in their bucket, and one insertion sort ends it.
+ * Counting sort on one digit: the top bits of each word's distance from the least word. The digit
+ * has about as many values as there are entries, so most buckets are tiny, and one insertion sort
+ * finishes them all. Larger buckets recurse first.
  */
 static void sort_by_word(struct entry *entries, struct entry *spare, size_t count)
 {
@@ -84,7 +85,7 @@ static bool load_words(struct tie *tie, struct order order)
     }
 }
 
-/* Push each stretch of equal words that is still to be told apart; give the new top. */
+/* Push each range of equal words whose records continue, and give the new top of the stack. */
 static struct tie *push_ties(struct tie *top, struct tie tie, struct order order)
 {
     for (size_t start = 0, end; start < tie.count; start = end) {

@@ -1,4 +1,8 @@
-/* Sorts as many records as fit in a cache, by their words, from the first on. */
+/*
+ * MSD radix sort, for as many records as fit in a cache. Each entry caches one word of its record
+ * (see record.h). Entries are sorted by that word, and each range of equal words is then sorted by
+ * the next word.
+ */
 #pragma once
 
 #include "algo/sort/record.h"

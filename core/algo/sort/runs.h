@@ -13,7 +13,7 @@ struct run_writer {
     struct buf out;  /* records that are yet to be written */
 };
 
-/* Append the records to a buffer. With no entries, memory has run out. */
+/* Append the records to a buffer. NULL entries, from a failed sort, give a memory error. */
 bool records_gather(struct buf *out, const struct entry *entries, size_t count, struct error *err);
 
 /* Add sorted records, as records_gather takes them, to the open run. */

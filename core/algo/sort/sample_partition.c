@@ -3,12 +3,12 @@
 #include "base/os/parallel.h"
 
 enum {
-    SPLITTERS_MAX = 4096, /* past this, parts grow instead, or their stretches would be too short */
+    SPLITTERS_MAX = 4096, /* past this, parts grow instead, or their ranges would be too short */
     CLASSIFIED_AT_ONCE = 2048,
     CACHE_LINE = 64,
 };
 
-/* What is one worker's alone. */
+/* The scratch memory of one worker. */
 struct scratch {
     struct arena arena;
     struct slab buckets; /* of uint32_t, for each record of a block */
@@ -133,7 +133,7 @@ static bool partition_block(void *arg, size_t task, unsigned worker, struct erro
     const uint32_t *bucket = scratch->buckets.items;
     char *spare = scratch->spare.items;
 
-    /* Each place moves on to where its bucket ends, which is where the next one starts. */
+    /* Each offset advances to where its bucket ends, which is where the next one starts. */
     for (size_t at = 0, size; at < block->len; at += size) {
         size = record_size(record_at(bytes + at));
         copy_record(spare + offsets[*bucket], bytes + at, size);
@@ -143,25 +143,38 @@ static bool partition_block(void *arg, size_t task, unsigned worker, struct erro
     return context_check(partitioner->context, err);
 }
 
-static bool partition_blocks(struct partitioner *partitioner, unsigned scratches, struct error *err)
+static bool allocate_scratch(struct partitioner *partitioner, unsigned workers)
 {
     struct sample_partition *parts = partitioner->parts;
-    bool ok = (partitioner->scratches = ARENA_ZEROS(&parts->arena, struct scratch, scratches));
 
-    for (struct scratch *scratch = partitioner->scratches;
-         ok && scratch < partitioner->scratches + scratches; scratch++)
-        ok = (scratch->waiting =
-                  ARENA_ZEROS(&parts->arena, uint32_t, partitioner->splitters.level_count)) &&
-             (scratch->counts = ARENA_ZEROS(&parts->arena, size_t, parts->buckets));
-    if (!ok)
+    partitioner->scratches = ARENA_ZEROS(&parts->arena, struct scratch, workers);
+    if (!partitioner->scratches)
+        return false;
+    for (unsigned i = 0; i < workers; i++) {
+        struct scratch *scratch = &partitioner->scratches[i];
+
+        scratch->waiting = ARENA_ZEROS(&parts->arena, uint32_t, partitioner->splitters.level_count);
+        scratch->counts = ARENA_ZEROS(&parts->arena, size_t, parts->buckets);
+        if (!scratch->waiting || !scratch->counts)
+            return false;
+    }
+    return true;
+}
+
+static bool partition_blocks(struct partitioner *partitioner, unsigned workers, struct error *err)
+{
+    struct sample_partition *parts = partitioner->parts;
+    bool ok = true;
+
+    if (!allocate_scratch(partitioner, workers))
         return error_memory(err);
-    if (scratches > 1)
+    if (workers > 1)
         ok = parallel_for(partitioner->context, parts->block_count, partition_block, partitioner,
                           err);
-    for (size_t b = 0; ok && scratches == 1 && b < parts->block_count; b++)
+    for (size_t b = 0; ok && workers == 1 && b < parts->block_count; b++)
         ok = partition_block(partitioner, b, 0, err);
     for (struct scratch *scratch = partitioner->scratches;
-         scratch < partitioner->scratches + scratches; scratch++) {
+         scratch < partitioner->scratches + workers; scratch++) {
         for (size_t b = 0; b < parts->buckets; b++)
             parts->counts[b] += scratch->counts[b];
         arena_release(&scratch->arena);
@@ -205,7 +218,7 @@ static struct str range_of(const struct sample_partition *parts, size_t block, s
     return (struct str){ (char *)parts->blocks[block].slab.items + start[0], start[1] - start[0] };
 }
 
-/* The bucket has some. */
+/* The bucket must not be empty. */
 static const struct record *first_record(const struct sample_partition *parts, size_t bucket)
 {
     size_t block = 0;
@@ -231,7 +244,9 @@ bool partition_next(struct sample_partition *parts, struct part *part)
     return true;
 }
 
-/* Copied side by side, the stretches come at the speed of memory, and then lie on few pages. */
+/*
+ * Copy a bucket's ranges together. The reads are sequential, and the sort then touches few pages.
+ */
 static bool gather(const struct sample_partition *parts, size_t bucket, struct arena *arena,
                    struct entry *entries)
 {
@@ -267,8 +282,7 @@ struct entry *part_sort(const struct sample_partition *parts, const struct part 
             entries[i].record = record;
         return entries;
     }
-    return entries && gather(parts, part->bucket, arena, entries) &&
-                   entries_sort(entries, part->count, parts->order, arena)
-               ? entries
-               : NULL;
+    if (!entries || !gather(parts, part->bucket, arena, entries))
+        return NULL;
+    return entries_sort(entries, part->count, parts->order, arena) ? entries : NULL;
 }

@@ -1,8 +1,10 @@
 /*
- * The first pass of a sample sort: deals the records of some piles into parts, each of which fits
- * in a cache and comes wholly before the next. The records of each block are put in order of part,
- * so a part is a stretch of every block. Fetching records one by one from all over memory would
- * cost more than the rest of the sort.
+ * The partitioning pass of a sample sort. Splitters chosen from a random sample divide the records
+ * of some sort buffers into parts, each of which fits in a cache and sorts wholly before the next.
+ *
+ * The records of each block are reordered by part in place, so a part is one contiguous range of
+ * every block. Fetching records one by one from all over memory would cost more than the rest of
+ * the sort.
  */
 #pragma once
 
@@ -13,7 +15,7 @@ struct part {
     size_t bucket, count;
 };
 
-/* A zeroed deal is empty. */
+/* A zeroed struct has no parts. */
 struct sample_partition {
     struct arena arena;
     struct order order;
@@ -25,7 +27,7 @@ struct sample_partition {
     size_t next;      /* bucket */
 };
 
-/* On all threads if there are several piles; else on the caller's, which may be a worker. */
+/* Runs on all threads if there are several buffers; else on the caller's, which may be a worker. */
 bool sample_partition_buffers(struct sample_partition *parts, const struct sort_buffer *buffers,
                               size_t count, struct order order, struct error *err);
 void partition_release(struct sample_partition *parts);

@@ -1,4 +1,7 @@
-/* Selection, in expected linear time; and in about its square root, again after one more item. */
+/*
+ * Quickselect, in expected linear time. Selecting again after one more item takes about its square
+ * root.
+ */
 #pragma once
 
 #include "base/str.h"

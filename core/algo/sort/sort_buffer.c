@@ -6,7 +6,9 @@
 
 enum { BLOCK_MIN = 4 << 10, BLOCK_MAX = 8 << 20 };
 
-/* Whoever else holds the budget, a worker may keep this much, or its runs would be too many. */
+/*
+ * A worker may keep this much even if the budget is spent, or it would write too many short runs.
+ */
 static size_t least_worth_spilling(const struct context *context)
 {
     return max_size(context->memory / (4 * context->threads), 2 * part_weight(context));
@@ -24,7 +26,7 @@ static bool take_budget(struct sort_buffer *buffer, size_t bytes)
 }
 
 /*
- * Blocks double, so a small sort stays small, up to a size that the budget has many of. With its
+ * Block sizes double, so a small sort stays small, up to a small fraction of the budget. With its
  * padding a block is a power of two, so it wastes no part of a huge page.
  */
 static size_t next_capacity(const struct sort_buffer *buffer, size_t needed)
@@ -92,7 +94,7 @@ enum sort_buffer_room sort_buffer_reserve(struct sort_buffer *buffer, size_t byt
     return reuse_block(buffer, bytes) ? SORT_BUFFER_READY : add_block(buffer, bytes);
 }
 
-/* Gaps are random, as any fixed one would be the period of some input. */
+/* The gaps between samples are random, as a fixed gap could match a period in the input. */
 void sort_buffer_sample(struct sort_buffer *buffer, const struct record *record)
 {
     size_t gap = part_weight(buffer->context) / SAMPLES_PER_PART + 1;

@@ -1,4 +1,4 @@
-/* One worker's records in memory, as they came, with a sample of them. */
+/* One worker's unsorted records in memory, with a random sample of them for choosing splitters. */
 #pragma once
 
 #include "algo/slab.h"
@@ -19,8 +19,7 @@ struct sort_buffer_block {
 /* Start with the context set, and the rest zero. */
 struct sort_buffer {
     struct context *context;
-    struct sort_buffer_block
-        *blocks; /* the first `used` hold records; the others are kept for reuse */
+    struct sort_buffer_block *blocks; /* the first `used` hold records; the rest await reuse */
     size_t used, block_count;
     size_t count, bytes; /* of records */
     size_t reserved;     /* of the budget */
@@ -29,7 +28,7 @@ struct sort_buffer {
     uint64_t random;
 };
 
-/* The weight of the records that are best sorted at once: their bytes, with overhead. */
+/* The target weight of a part. A record weighs its bytes plus RECORD_OVERHEAD. */
 static inline size_t part_weight(const struct context *context)
 {
     return context->chunk_bytes * 2;
@@ -38,8 +37,8 @@ static inline size_t part_weight(const struct context *context)
 enum sort_buffer_room { SORT_BUFFER_READY, SORT_BUFFER_FULL, SORT_BUFFER_FAILED };
 
 /*
- * Make room for records of that many bytes in all. It is refused only where the budget
- * is spent and the pile is large enough to be worth spilling.
+ * Make room for records of that many bytes in all. The result is SORT_BUFFER_FULL only if the
+ * budget is spent and the buffer is large enough to be worth spilling.
  */
 enum sort_buffer_room sort_buffer_reserve(struct sort_buffer *buffer, size_t bytes);
 

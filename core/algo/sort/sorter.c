@@ -1,9 +1,19 @@
 /*
- * Each worker piles up its records. If all fit in memory, they are dealt into parts, and each part
- * is sorted by the worker that then takes it downstream, while it is in that worker's cache.
+ * Parallel sample sort in memory, and external merge sort beyond it.
  *
- * A worker that the budget refuses sorts its own pile in the same way, and writes it as a run to
- * a scratch file of its own. In the end all piles are then written, and the runs merged.
+ * Each worker appends records to a sort buffer of its own. If they all fit in memory, they are
+ * range-partitioned by sampled splitters into parts of about a cache's size (sample_partition.h).
+ * Each part is radix sorted (radix.h) by the worker that then pushes it downstream.
+ *
+ * A worker whose buffer exceeds the budget sorts it in the same way, and writes it as a run to its
+ * own scratch file. At the end all buffers are then written, and the runs are merged (merge.h), in
+ * several passes if there are too many for one.
+ *
+ * With a limit this is a top-k. Once a buffer has twice the limit, it is sorted and trimmed, and
+ * its last record becomes a cutoff: later records that sort after it are dropped on arrival.
+ *
+ * Ties are broken by position or by the row's bytes, so the output is the same for any number of
+ * threads and any budget.
  */
 #include "algo/sort/sorter.h"
 
@@ -17,24 +27,25 @@
 #include <stdlib.h>
 
 enum {
-    SLICE_BYTES = 64 << 10, /* the most that is piled at once, so that blocks are well filled */
+    SLICE_BYTES = 64 << 10, /* the most that is buffered at once, so that blocks fill well */
     /*
-     * Rows past the limit that a pile may hold, at the least. It is few, so that the cutoff stays
-     * tight and most batches are dropped on their keys alone, with no other column read.
+     * A buffer is not trimmed until it has this many rows past the limit. The number is small, so
+     * that the cutoff stays tight and most batches are dropped on their keys, with no other column
+     * read.
      */
     TRIM_SLACK = 16,
 };
 
-/* What is one worker's alone. */
+/* The state of one worker. */
 struct lane {
     alignas(64) struct sort_buffer buffer;
-    struct buf cutoff; /* a record that `limit` others are known not to follow; or empty */
+    struct buf cutoff; /* the last of the first `limit` records so far; or empty */
     struct run_writer writer;
     struct arena arena;
 
     struct part part; /* claimed, where nothing was spilled */
     struct round round;
-    size_t wanted; /* of either's records */
+    size_t wanted; /* how many records of the part or the round are within the limit */
 };
 
 struct sorter {
@@ -45,7 +56,7 @@ struct sorter {
 
     struct sample_partition parts;
     struct merge merge;
-    uint64_t unclaimed; /* rows, of the limit */
+    uint64_t unclaimed; /* how many more rows the limit allows */
 };
 
 struct sorter *sorter_open(struct context *context, struct sorter_options options,
@@ -91,7 +102,7 @@ void sorter_close(struct sorter *sorter)
     free(sorter);
 }
 
-/* Move the pile's records, in order and up to the limit, to a buffer; or with none, to a run. */
+/* Sort the buffer, and move its records, up to the limit, to `out`; or to a run if that is NULL. */
 static bool empty_sort_buffer(const struct sorter *sorter, struct lane *lane, struct buf *out,
                               struct error *err)
 {
@@ -133,7 +144,7 @@ static bool make_room(const struct sorter *sorter, struct lane *lane, size_t byt
     return room == SORT_BUFFER_READY || error_memory(err);
 }
 
-/* Keep only the pile's first records, the last of which then bars all that would follow it. */
+/* Keep only the buffer's first `limit` records, and make the last of them the cutoff. */
 static bool trim(const struct sorter *sorter, struct lane *lane, struct error *err)
 {
     struct buf kept = { 0 };
@@ -266,7 +277,10 @@ static bool merge_group(void *arg, size_t task, unsigned worker, struct error *e
     bool ok = merge_open(&merge, sorter->context, (struct extent *)pass->runs.bytes + first,
                          min_size(pass->width, pass->count - first), sorter->order, err);
 
-    while (ok && (ok = merge_next(&merge, &lane->round, err)) && lane->round.count) {
+    while (ok) {
+        ok = merge_next(&merge, &lane->round, err);
+        if (!ok || !lane->round.count)
+            break;
         ok = context_check(sorter->context, err) &&
              runs_append(&lane->writer, round_sort(&lane->round, sorter->order, &lane->arena),
                          lane->round.count, err);
@@ -291,10 +305,12 @@ static bool start_merge(struct sorter *sorter, struct error *err)
 {
     struct context *context = sorter->context;
     struct pass pass = { .sorter = sorter, .width = merge_width(context) };
-    bool ok = parallel_for(context, context->threads, spill_lane, sorter, err);
+    bool ok = parallel_for(context, context->threads, spill_lane, sorter, err) &&
+              collect_runs(&pass, err);
 
-    while (ok && (ok = collect_runs(&pass, err)) && pass.count > pass.width)
-        ok = parallel_for(context, (pass.count - 1) / pass.width + 1, merge_group, &pass, err);
+    while (ok && pass.count > pass.width)
+        ok = parallel_for(context, (pass.count - 1) / pass.width + 1, merge_group, &pass, err) &&
+             collect_runs(&pass, err);
     ok = ok && merge_open(&sorter->merge, context, (struct extent *)pass.runs.bytes, pass.count,
                           sorter->order, err);
     buf_release(&pass.runs);
@@ -360,7 +376,10 @@ bool sorter_visit(struct sorter *sorter, sorted_visitor *visit, void *arg, struc
     struct keyed_rows rows;
     bool ok = sorter_seal(sorter, err), ended;
 
-    while (ok && (ok = sorter_claim(sorter, 0, &ended, err)) && !ended) {
+    while (ok) {
+        ok = sorter_claim(sorter, 0, &ended, err);
+        if (!ok || ended)
+            break;
         ok = context_check(sorter->context, err) && sorter_read(sorter, 0, arena, &rows, err) &&
              visit(arg, &rows, arena, err);
         arena_reset(arena);

@@ -99,8 +99,9 @@ bool splitters_build(struct splitters *splitters, const struct entry *sorted, si
 }
 
 /*
- * Replace each word with twice the place of the level's first that is not less, plus one if they
- * are equal. A search is a chain of loads, so several go in step; there is room for whole groups.
+ * Branchless binary search. Each word is replaced with twice the index of its lower bound in the
+ * level, plus one if the two are equal. A search is a chain of dependent loads, so several are
+ * interleaved; the array must have room for a whole last group.
  */
 static void search(const struct level *level, uint64_t *words, size_t count)
 {

@@ -1,9 +1,11 @@
 /*
- * Finds a record's place among some sorted ones, the splitters, by a trie of their words. No byte
- * of the record is looked at twice, so a prefix that all share costs little.
+ * The classifier of a sample sort. It finds a record's bucket among sorted sample records, the
+ * splitters, with a trie of their words. No byte of the record is read twice, so a prefix that all
+ * records share costs little.
  *
- * Bucket 2i is for the records from about splitter i - 1 to about splitter i. Bucket 2i + 1 is
- * only for records equal to splitter i, where several splitters are: it needs no sorting.
+ * Bucket 2i is for the records from about splitter i - 1 to about splitter i. Bucket 2i + 1 is an
+ * equality bucket, for records equal to splitter i where several splitters are: it needs no
+ * sorting.
  */
 #pragma once
 

@@ -101,7 +101,11 @@ const char *block_store_fetch(struct block_store *store, const struct stored_blo
 
     char *room = arena_alloc(arena, block->len);
 
-    return (room || error_memory(err)) && block_store_read(store, block, room, err) ? room : NULL;
+    if (!room) {
+        error_memory(err);
+        return NULL;
+    }
+    return block_store_read(store, block, room, err) ? room : NULL;
 }
 
 void block_store_forget(struct block_store *store, struct stored_block *block)

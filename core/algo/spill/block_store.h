@@ -1,6 +1,6 @@
 /*
- * Blocks of bytes that are put away to be read later: in memory while there is budget to spare, and
- * then in scratch files. Any threads may put and read at once.
+ * Storage for blocks of bytes that will be read back later. Blocks stay in memory while the budget
+ * has room, and then go to scratch files. Any threads may put and read at once.
  */
 #pragma once
 
@@ -13,11 +13,11 @@
 
 enum { BLOCK_FILES = 4 };
 
-/* Writers of one file wait for each other, so a stash has several. */
+/* Writers to one file wait for each other, so a store has several files. */
 struct block_file {
     pthread_mutex_t lock;
     struct spill spill;
-    struct buf pending;       /* what is to follow the file's bytes */
+    struct buf pending;       /* buffered bytes, not yet written to the file */
     _Atomic uint64_t written; /* the size of the spill */
 };
 
@@ -42,10 +42,10 @@ bool block_store_put(struct block_store *store, struct str bytes, struct stored_
 bool block_store_read(struct block_store *store, const struct stored_block *block, char *into,
                       struct error *err);
 
-/* A block's padded bytes, where they were kept or else in the arena; NULL, with the error set. */
+/* Give a block's padded bytes, read into the arena if it was spilled. NULL on failure. */
 const char *block_store_fetch(struct block_store *store, const struct stored_block *block,
                               struct arena *arena, struct error *err);
 
-/* Every block must be forgotten before its stash is released, which leaves that fit for use. */
+/* Forget every block before releasing the store. A released store may be used again. */
 void block_store_forget(struct block_store *store, struct stored_block *block);
 void block_store_release(struct block_store *store);

@@ -17,7 +17,7 @@ struct external_lookup {
     size_t round;
     struct str round_routes; /* NULL bytes between rounds */
     size_t row;
-    bool matched; /* whether that row has been, in part */
+    bool matched; /* whether that row has had a result yet */
 };
 
 static struct external_lookup *open_with(struct context *context, struct partition_options options,
@@ -60,7 +60,7 @@ void lookup_close(struct external_lookup *lookup)
     free(lookup);
 }
 
-/* Asking */
+/* Adding probes */
 
 bool probes_for_absent(struct probes *probes, const struct key_table *table, const struct key *keys,
                        size_t count, struct arena *arena)
@@ -113,7 +113,7 @@ bool lookup_seal(struct external_lookup *lookup, struct error *err)
            spill_stream_seal(&lookup->results[DIRECT_ROUTE], err);
 }
 
-/* Solving */
+/* Resolving partitions */
 
 struct resolver {
     struct external_lookup *lookup;
@@ -205,7 +205,10 @@ static bool copy_all_results(struct external_lookup *finer, struct spill_stream 
 
 static bool resolve_partition(void *arg, size_t partition, unsigned worker, struct error *err);
 
-/* The docket's questions become an inquiry of their own, by further bits of their hashes. */
+/*
+ * Recursive partitioning: the partition's probes become a lookup of their own, on the next bits of
+ * their hashes, and its results are collected back into the partition's stream.
+ */
 static bool repartition(struct resolver resolver, struct lookup_partition *partition,
                         unsigned worker)
 {
@@ -235,9 +238,11 @@ static bool resolve_partition(void *arg, size_t number, unsigned worker, struct 
 
     partition.table = &resolver->tables[worker];
     key_table_clear(partition.table);
-    return (!partition.blocks || resolver->resolve(resolver->arg, &partition)) &&
-           (!partition.too_large || repartition(*resolver, &partition, worker)) &&
-           spill_stream_seal(partition.results, err);
+    if (partition.blocks && !resolver->resolve(resolver->arg, &partition))
+        return false;
+    if (partition.too_large && !repartition(*resolver, &partition, worker))
+        return false;
+    return spill_stream_seal(partition.results, err);
 }
 
 bool lookup_resolve(struct external_lookup *lookup, lookup_partition_visitor *resolve, void *arg,
@@ -266,7 +271,7 @@ size_t lookup_rounds_collected(const struct external_lookup *lookup)
     return lookup->round;
 }
 
-/* Where replies go. Answers are copied, as the next call reads other blocks over them. */
+/* The output of lookup_collect. Results are copied, as the next call reuses the read buffers. */
 struct collector {
     uint32_t *rows;
     struct value *results;
@@ -274,7 +279,7 @@ struct collector {
     char *text, *end;
 };
 
-/* Go on with the round until it ends, the tray is full, or an answer is too long for it. */
+/* Continue the round until it ends, the collector is full, or the next result does not fit. */
 static bool collect_round(struct external_lookup *lookup, unsigned wanted, struct collector *shared,
                           struct error *err)
 {
@@ -318,7 +323,7 @@ static bool collect_round(struct external_lookup *lookup, unsigned wanted, struc
     return true;
 }
 
-/* The length of the answer that comes next, or 0. */
+/* Find the length of the next result, which is 0 at the end of a row's results. */
 static bool peek_length(struct external_lookup *lookup, size_t *len, struct error *err)
 {
     struct spill_stream_reader *reader =

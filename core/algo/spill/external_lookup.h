@@ -1,11 +1,19 @@
 /*
- * Looking up rows by key, in order, where the keys are too many for memory and nothing is sorted.
+ * External lookup: the probe side of an order-preserving Grace hash join, for any operator whose
+ * table of keys outgrows memory. It has three phases.
  *
- *   ask       Rows come in rounds. The key of each goes to a partition as a question, and a byte,
- *             its route, notes which.
- *   solve     Each partition is read alone. For each question in turn, any number of answers go
- *             on a tape.
- *   collect   The routes say from which tape each row's answers come next.
+ *   add       Rows arrive in rounds, one for each batch. Each row's key is a probe, and is
+ *             hash-partitioned to disk. One byte for each row, its route, records the partition.
+ *   resolve   Each partition is processed alone. For each probe in turn, the operator writes any
+ *             number of results to the partition's result stream.
+ *   collect   Replaying the routes interleaves the result streams, which restores the order of the
+ *             input with no sort.
+ *
+ * The invariant is that each stream holds exactly one list of results for each row routed to it, in
+ * the order of those rows. A row that the operator can settle from memory is not probed: it takes
+ * the direct route, whose stream the operator writes itself.
+ *
+ * A partition that is still too large is partitioned again, on other bits of the hash.
  */
 #pragma once
 
@@ -14,16 +22,16 @@
 
 struct external_lookup;
 
-/* With has_rows, each question also carries some bytes. */
+/* With has_rows, each probe carries a payload of bytes beside its key. */
 struct external_lookup *lookup_open(struct context *context, bool has_rows, struct error *err);
 void lookup_close(struct external_lookup *lookup); /* NULL is fine */
 
-/* The questions of one round. */
+/* The probes of one round. */
 struct probes {
     size_t round_rows;
     struct partition_rows items;
-    const uint32_t *probed; /* the row of each item, rising; NULL if every row has one */
-    const uint32_t *ids;    /* from probes_for_absent: each row's in the table, or KEY_ABSENT */
+    const uint32_t *probed; /* the row of each item, ascending; NULL if every row is probed */
+    const uint32_t *ids;    /* from probes_for_absent: each row's id in the table, or KEY_ABSENT */
 };
 
 static inline struct probes probes_for_all(const struct key *keys, size_t count)
@@ -31,18 +39,18 @@ static inline struct probes probes_for_all(const struct key *keys, size_t count)
     return (struct probes){ count, { keys, .count = count } };
 }
 
-/* Ask only about the keys that a table lacks. False where memory runs out. */
+/* Make probes of only the keys that a table lacks. False where memory runs out. */
 bool probes_for_absent(struct probes *probes, const struct key_table *table, const struct key *keys,
                        size_t count, struct arena *arena);
 
 /*
- * One thread at a time: add a round. The caller answers for the rows that have no question, in
- * order, on lookup_direct_results, at any time before the inquiry is solved.
+ * Add a round, from one thread at a time. For the rows that have no probe, the caller writes
+ * results to lookup_direct_results, in order, at any time before the lookup is sealed.
  */
 bool lookup_add(struct external_lookup *lookup, const struct probes *probes, struct error *err);
 struct spill_stream *lookup_direct_results(struct external_lookup *lookup);
 
-/* Answers are varstrs, and nil ends those to one question. */
+/* Each result is a varstr, and a nil varstr ends the results of one probe. */
 
 static inline bool results_add(struct spill_stream *results, struct str result, struct error *err)
 {
@@ -66,20 +74,21 @@ static inline bool results_add_one(struct spill_stream *results, struct str resu
     return results_add(results, result, err) && results_end(results, err);
 }
 
-/* Move past the answers to one question, and add them, without their end, to a tape or to none. */
+/* Read the results of one probe, and append them, without their end, to `to` unless it is NULL. */
 bool results_copy(struct spill_stream_reader *from, struct spill_stream *to, struct error *err);
 
-/* One partition's questions, to be answered by one worker. */
+/* One partition's probes, which one worker resolves. */
 struct lookup_partition {
     const struct external_lookup *lookup;
     size_t number, blocks;
     struct spill_stream *results;
     struct error *error;
-    struct key_table *table; /* from lookup_resolve: an empty one, whose memory the next reuses */
+    struct key_table *table; /* from lookup_resolve: an empty table, reused between partitions */
     size_t share;   /* the memory that it may take; SIZE_MAX where splitting it would not help */
-    bool too_large; /* set this and succeed, to have it split and its answers so far dropped */
+    bool too_large; /* set this and return true to drop its results and repartition it */
 
-    /* The block that lookup_partition_scan is at, room for an id for each question, and its memory.
+    /*
+     * The current block of lookup_partition_scan, room for an id for each probe, and their memory.
      */
     struct partition_rows block;
     uint32_t *ids;
@@ -88,11 +97,11 @@ struct lookup_partition {
 
 typedef bool lookup_partition_visitor(void *arg, struct lookup_partition *partition);
 
-/* Visit each block of questions in turn, until the docket proves too large. */
+/* Visit each block of probes in turn, and stop early if the partition proves too large. */
 bool lookup_partition_scan(struct lookup_partition *partition, lookup_partition_visitor *visit,
                            void *arg);
 
-/* Add the keys of the block to a table, and put their ids in docket->ids. */
+/* Add the keys of the current block to a table, and put their ids in partition->ids. */
 static inline bool lookup_partition_add_keys(struct lookup_partition *partition,
                                              struct key_table *table)
 {
@@ -100,38 +109,45 @@ static inline bool lookup_partition_add_keys(struct lookup_partition *partition,
            error_memory(partition->error);
 }
 
-/* Have it split if its keys take more than its share, unless there is only one. */
+/* Mark the partition too large if its keys exceed its share. A single key cannot be split. */
 static inline void lookup_partition_check_size(struct lookup_partition *partition, size_t keys,
                                                size_t bytes)
 {
     partition->too_large = keys > 1 && bytes > partition->share;
 }
 
-/* Stop asking, and show each partition that has questions to the solver, on all threads. */
+/* Seal the lookup, and call `resolve` for each partition that has probes, on all threads. */
 bool lookup_resolve(struct external_lookup *lookup, lookup_partition_visitor *resolve, void *arg,
                     struct error *err);
 
-/* Or do the same by hand: seal the inquiry, and for each partition fill and seal its answers. */
+/*
+ * A caller that schedules partitions itself seals the lookup, then writes and seals each one's
+ * results.
+ */
 bool lookup_seal(struct external_lookup *lookup, struct error *err);
 struct lookup_partition lookup_partition_at(struct external_lookup *lookup, size_t partition,
                                             struct error *err);
 
-/* Some rows of one round, in order, each with an answer. A row stands once for each that it has. */
+/* Rows of one round, in order, paired with results. A row appears once for each of its results. */
 struct result_batch {
     uint32_t *rows;
     struct value *results; /* missing for a row that has none */
     size_t count;
 };
 
-/* Which rows are collected. */
+/* Which rows are collected. A row is matched if it has at least one result. */
 enum {
     COLLECT_MATCHED = 1,
     COLLECT_UNMATCHED = 2,
-    COLLECT_ROUNDS = 4, /* a whole round at a time, as each row has one answer, all of one length */
+    COLLECT_ROUNDS = 4, /* whole rounds; needs one result for each row, all of one length */
 };
 
-size_t lookup_rounds_collected(const struct external_lookup *lookup); /* to their ends */
+/* counts complete rounds only */
+size_t lookup_rounds_collected(const struct external_lookup *lookup);
 
-/* One thread at a time, while a round is left: the next replies, if any, in the arena. */
+/*
+ * Collect the next results, which may be none, into the arena. Call from one thread at a time, and
+ * only while a round remains.
+ */
 bool lookup_collect(struct external_lookup *lookup, unsigned wanted, struct arena *arena,
                     struct result_batch *collected, struct error *err);

@@ -1,5 +1,4 @@
-/* A record is a varstr of the key; then a varstr of the row, and the position, if those are kept.
- */
+/* A record is the key as a varstr, then the row as a varstr and the position, if those are kept. */
 #include "algo/spill/partitions.h"
 
 #include <stdlib.h>
@@ -11,8 +10,8 @@ struct partitions {
     struct block_store store;
     size_t block_bytes;
     size_t reserved; /* for the open blocks */
-    struct spill_stream
-        streams[]; /* of each lane in turn. The seal moves all blocks to the first lane's */
+    /* PARTITION_COUNT streams for each lane. Sealing moves all blocks to the first lane's. */
+    struct spill_stream streams[];
 };
 
 static size_t spill_stream_count(struct partition_options options)

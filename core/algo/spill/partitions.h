@@ -1,8 +1,10 @@
 /*
- * Keyed rows spread over tapes by hash, so that the keys of each partition can be finished alone.
+ * Hash partitioning for operators that spill. Keyed rows are spread over 128 spill streams by the
+ * high bits of their hashes, so equal keys meet in one partition, which can be processed alone.
  *
- * Several lanes may add at once. After partitions_seal, any threads may read at once. A partition
- * is a list of blocks: the rows of the first lane in their order, then those of the next.
+ * Each writer has a lane with its own streams, so lanes may add at once. After partitions_seal, any
+ * threads may read at once. A partition is a list of blocks: the rows of the first lane in their
+ * order, then those of the next.
  */
 #pragma once
 
@@ -50,7 +52,7 @@ size_t partition_blocks(const struct partitions *partitions, size_t partition);
 bool partition_read(const struct partitions *partitions, size_t partition, size_t block,
                     struct arena *arena, struct partition_rows *rows, struct error *err);
 
-/* An empty tape beside the partitions, for what comes of one. Release it before they are closed. */
+/* Make an empty stream in the partitions' block store. Release it before closing them. */
 struct spill_stream partitions_spill_stream(struct partitions *partitions);
 
 /* The memory that a worker may take for the partition that it is finishing. */

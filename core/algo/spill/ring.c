@@ -24,17 +24,21 @@ void ring_end(struct ring *ring)
     pthread_mutex_unlock(&ring->lock);
 }
 
-/* Wait until this side can move, and give how far it can before the file's end; 0 if never. */
+static uint64_t available(const struct ring *ring, bool writing)
+{
+    uint64_t used = ring->written - ring->read;
+
+    return writing ? ring->size - used : used;
+}
+
+/* Wait for room or data, and give how many bytes can move without wrapping; 0 once none can. */
 static size_t await_room(struct ring *ring, bool writing, size_t wanted)
 {
-    uint64_t room;
-
     pthread_mutex_lock(&ring->lock);
-    while (!(room = writing ? ring->size - (ring->written - ring->read)
-                            : ring->written - ring->read) &&
-           !ring->ended)
+    while (!available(ring, writing) && !ring->ended)
         pthread_cond_wait(&ring->changed, &ring->lock);
-    room = writing && ring->ended ? 0 : room;
+
+    uint64_t room = writing && ring->ended ? 0 : available(ring, writing);
     pthread_mutex_unlock(&ring->lock);
     return min_size(min_size(room, wanted),
                     ring->size - (writing ? ring->written : ring->read) % ring->size);
@@ -50,11 +54,15 @@ static void advance(struct ring *ring, uint64_t *count, size_t by)
 
 bool ring_write(struct ring *ring, struct str bytes, struct error *err)
 {
-    for (size_t len; bytes.len && (len = await_room(ring, true, bytes.len));
-         bytes = str_after(bytes, len)) {
+    while (bytes.len) {
+        size_t len = await_room(ring, true, bytes.len);
+
+        if (!len)
+            break;
         if (!fd_write_at(ring->fd, (struct str){ bytes.bytes, len }, ring->written % ring->size))
             return error_errno(err, "cannot write in %s", scratch_folder());
         advance(ring, &ring->written, len);
+        bytes = str_after(bytes, len);
     }
     return true;
 }
@@ -63,11 +71,16 @@ bool ring_read(struct ring *ring, void *into, size_t len, bool *whole, struct er
 {
     size_t done = 0;
 
-    for (size_t some; done < len && (some = await_room(ring, false, len - done)); done += some) {
+    while (done < len) {
+        size_t some = await_room(ring, false, len - done);
+
+        if (!some)
+            break;
         if (fd_read_at(ring->fd, (char *)into + done, some, ring->read % ring->size) !=
             (ssize_t)some)
             return error_errno(err, "cannot read a scratch file in %s", scratch_folder());
         advance(ring, &ring->read, some);
+        done += some;
     }
     *whole = done == len;
     return true;

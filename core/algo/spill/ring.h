@@ -1,4 +1,4 @@
-/* A queue of bytes between two threads, in a scratch file that never grows past a set size. */
+/* A ring buffer of bytes in a scratch file, between one writing thread and one reading thread. */
 #pragma once
 
 #include "base/error.h"
@@ -14,13 +14,13 @@ struct ring {
     bool ended;
 };
 
-/* Close it even where this fails. */
+/* Close the ring even if opening it failed. */
 bool ring_open(struct ring *ring, uint64_t size, struct error *err);
 void ring_close(struct ring *ring);
 
-/* By either thread. What is there can still be read; what is written from now on is dropped. */
+/* Either thread may end the ring. Its bytes can still be read, but later writes are dropped. */
 void ring_end(struct ring *ring);
 
-/* Each waits as long as it must. *whole is false where the ring ended first. */
+/* Both calls block until they are done. *whole is false if the ring ended first. */
 bool ring_write(struct ring *ring, struct str bytes, struct error *err);
 bool ring_read(struct ring *ring, void *into, size_t len, bool *whole, struct error *err);

@@ -1,4 +1,4 @@
-/* A scratch file that only grows. Nothing outside this folder writes one. */
+/* An append-only scratch file, which is the lowest layer of spilling. */
 #pragma once
 
 #include "base/error.h"
@@ -10,7 +10,7 @@ struct spill {
     uint64_t size;
 };
 
-/* Bytes of a spill. */
+/* A range of bytes in a spill. */
 struct extent {
     const struct spill *spill;
     uint64_t start, len;

@@ -1,6 +1,6 @@
 /*
- * Records that are written one after another, sealed, and then read in that order. A tape is a list
- * of blocks in a stash, each of whole records, and knows nothing of what a record holds.
+ * A sequence of records that is written once, sealed, and then read in order. A stream is a list of
+ * blocks in a block store. No record spans two blocks, and the stream does not interpret records.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ struct spill_stream {
     char *next, *end;  /* of the open block. A writer moves `next` past each record */
     size_t records;    /* in the open block, for a writer that cares to count them */
     struct buf open;   /* its memory */
-    struct buf blocks; /* of struct tape_block */
+    struct buf blocks; /* of struct spill_stream_block */
 };
 
 struct spill_stream_block {
@@ -24,7 +24,7 @@ struct spill_stream_block {
 
 bool spill_stream_start_block(struct spill_stream *stream, size_t bytes, struct error *err);
 
-/* Make padded room at tape->next for a record of at most that many bytes. */
+/* Make padded room at stream->next for a record of at most that many bytes. */
 static inline bool spill_stream_reserve(struct spill_stream *stream, size_t bytes,
                                         struct error *err)
 {
@@ -35,7 +35,7 @@ static inline bool spill_stream_reserve(struct spill_stream *stream, size_t byte
 bool spill_stream_seal(struct spill_stream *stream, struct error *err);
 void spill_stream_release(struct spill_stream *stream); /* leaves it empty, and fit for use */
 
-/* Move all blocks of a sealed tape to the end of another of the same stash. */
+/* Move all blocks of a sealed stream to the end of another in the same store. */
 bool spill_stream_splice(struct spill_stream *into, struct spill_stream *from, struct error *err);
 
 static inline size_t spill_stream_length(const struct spill_stream *stream)
@@ -49,7 +49,7 @@ static inline struct spill_stream_block *spill_stream_block(const struct spill_s
     return (struct spill_stream_block *)stream->blocks.bytes + nth;
 }
 
-/* Start with the tape set, and the rest zero. */
+/* Start with the stream set, and the rest zero. */
 struct spill_stream_reader {
     const char *next, *end; /* of the block in hand. The caller moves `next` past each record */
     const struct spill_stream *stream;

@@ -97,7 +97,7 @@ static bool keep_origin(struct spool *spool, struct batch *batch, struct kept *k
                            &kept->line_offsets, err);
 }
 
-/* Batches in a row share one copy of their path. False where memory runs out. */
+/* Consecutive batches share one copy of their path. False where memory runs out. */
 static bool list_batch(struct spool *spool, struct kept kept)
 {
     const char *last = kept_count(spool) ? kept_at(spool, kept_count(spool) - 1)->path : NULL;
@@ -151,15 +151,19 @@ size_t spool_seal(struct spool *spool)
 
 bool spool_read(const struct spool *spool, size_t nth, struct batch *batch, struct error *err)
 {
-    struct block_store *store =
-        (struct block_store *)&spool->store; /* reading changes nothing that shows */
+    /* Reading may flush a write buffer, which no caller can observe. */
+    struct block_store *store = (struct block_store *)&spool->store;
     const struct kept *kept = kept_at(spool, nth);
-    const char *packed = block_store_fetch(store, &kept->packed, batch->arena, err),
-               *offsets = NULL;
+    const char *packed = block_store_fetch(store, &kept->packed, batch->arena, err);
+    const char *offsets = NULL;
 
-    if (!packed || (kept->line_offsets.len &&
-                    !(offsets = block_store_fetch(store, &kept->line_offsets, batch->arena, err))))
+    if (!packed)
         return false;
+    if (kept->line_offsets.len) {
+        offsets = block_store_fetch(store, &kept->line_offsets, batch->arena, err);
+        if (!offsets)
+            return false;
+    }
     if (!batch_unpack(batch, &spool->schema, (struct str){ packed, kept->packed.len }, kept->rows))
         return error_memory(err);
     batch->origin = (struct origin){ kept->path, .line = kept->line,
@@ -179,7 +183,10 @@ size_t spool_find(const struct spool *spool, uint64_t position)
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
 
-        *(spool_position(spool, middle) > position ? &high : &low) = middle;
+        if (spool_position(spool, middle) > position)
+            high = middle;
+        else
+            low = middle;
     }
     return low;
 }

@@ -1,5 +1,5 @@
 /*
- * Batches kept to be read again: in memory while the budget allows, and then in a scratch file.
+ * A spool buffers batches to be read again, in memory while the budget allows and then on disk.
  *
  * Any threads may add at once. After spool_seal, any threads may read at once, as often as they
  * like. See also step_drive_spool.
@@ -14,7 +14,7 @@ struct spool;
 struct spool *spool_open(struct context *context, const struct schema *schema, struct error *err);
 void spool_close(struct spool *spool); /* NULL is fine */
 
-/* Before adding: also keep the file and the lines that rows came from, for later messages. */
+/* Call before adding, to keep the file and line of each row for later error messages. */
 void spool_keep_origins(struct spool *spool);
 
 /* Keep a copy of the batch's rows. The position, from worker_positions, puts it in order. */
@@ -29,8 +29,9 @@ size_t spool_seal(struct spool *spool);
 
 /* Start a batch, whose arena and simd are set, with the rows of the nth. */
 bool spool_read(const struct spool *spool, size_t nth, struct batch *batch, struct error *err);
-uint64_t spool_position(const struct spool *spool, size_t nth);  /* as it was added */
-size_t spool_find(const struct spool *spool, uint64_t position); /* the last that is not after it */
+uint64_t spool_position(const struct spool *spool, size_t nth); /* as it was added */
+/* the last batch at or before it */
+size_t spool_find(const struct spool *spool, uint64_t position);
 
 /* Forget all batches, to start adding again. */
 void spool_clear(struct spool *spool);

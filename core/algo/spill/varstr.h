@@ -1,6 +1,5 @@
 /*
- * A varstr is a text that says how long it is, or else nil. Varstrs lie end to end in padded
- * memory:
+ * A varstr is a length-prefixed string, or nil. Varstrs lie end to end in padded memory:
  *
  *     length  text…                 up to 253 bytes
  *     254                           nil
@@ -35,7 +34,7 @@ static inline char *varstr_put(char *to, struct str text)
     return copy_padded(varstr_put_length(to, text.len), text.bytes, text.len);
 }
 
-/* The value has text. */
+/* The value must be nil or have text. */
 static inline char *varstr_put_value(char *to, struct value value)
 {
     return UNLIKELY(value_is_nil(value)) ? varstr_put_nil(to) : varstr_put(to, value_str(value));

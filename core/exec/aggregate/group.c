@@ -1,6 +1,7 @@
 /*
- * The nodes of group, reduce and freq. One gives each group's keys and the results of its aggregate
- * calls, in order. A second computes any expressions around those calls.
+ * The executors of group, reduce and freq. The first runs a hash aggregation, and sorts the groups
+ * into rows of keys and aggregate results. The second evaluates the expressions that contain the
+ * aggregate calls, such as sum(a) / sum(b).
  */
 #include "algo/sort/sort_key.h"
 #include "engine/replay.h"

@@ -1,3 +1,18 @@
+/*
+ * Two-phase parallel hash aggregation.
+ *
+ * Each worker pre-aggregates its rows in a table of its own, with no locks. The table maps a key to
+ * the states of all the aggregates, laid side by side. When the input ends, the states of equal
+ * keys are merged across tables. Every aggregate merges exactly, and each group keeps the position
+ * and the key's spelling from its earliest row, so the result does not depend on which worker saw
+ * what.
+ *
+ * A table that outgrows its share of the budget is spilled (see spill.c) and starts again. If any
+ * table has spilled, all of them are spilled at the end, and the groups are merged from disk.
+ *
+ * Pre-aggregation is adaptive. When nearly every row of a full table was a new group, the worker
+ * spills after each batch for a while, which keeps its table in the cache.
+ */
 #include "base/os/parallel.h"
 #include "exec/aggregate/internal.h"
 
@@ -5,9 +20,8 @@
 #include <stdlib.h>
 
 enum {
-    SLICE_ROWS = 256, /* few enough that their groups stay in the nearest cache */
-    BYPASS_FACTOR =
-        16, /* times the rows of a table that gathered too few, before one is tried again */
+    SLICE_ROWS = 256,   /* few enough that their groups stay in the nearest cache */
+    BYPASS_FACTOR = 16, /* a bypass lasts for this many times the rows that filled the table */
 };
 
 static bool lay_out_states(struct hash_aggregate *aggregation)
@@ -144,7 +158,7 @@ static bool note_start(const struct hash_aggregate *aggregation, struct group_ta
     return true;
 }
 
-/* Write the groups of rows first to end, starting any that are new. */
+/* Write the group ids of rows first to end, and start the groups that are new. */
 static bool find_groups(const struct hash_aggregate *aggregation, struct group_table *table,
                         const struct hash_aggregate_rows *rows, size_t first, size_t end,
                         uint32_t *ids)
@@ -213,7 +227,7 @@ static bool add_by_keys(const struct hash_aggregate *aggregation, struct group_t
     return true;
 }
 
-/* Each entry is looked up once. False unless every row's group is there already. */
+/* Look up each dictionary entry once, rather than each row. False if any row's group is new. */
 static bool find_coded_groups(const struct group_table *table,
                               const struct hash_aggregate_rows *rows, uint32_t *restrict ids)
 {
@@ -225,8 +239,10 @@ static bool find_coded_groups(const struct group_table *table,
     if (!keys || !known)
         return false;
     key_table_find(&table->keys, keys, coded->entry_count, known);
-    for (size_t row = 0; row < rows->count; row++)
-        all |= ids[row] = known[coded->codes[row]];
+    for (size_t row = 0; row < rows->count; row++) {
+        ids[row] = known[coded->codes[row]];
+        all |= ids[row];
+    }
     return all != KEY_ABSENT;
 }
 
@@ -244,12 +260,22 @@ static bool add_by_codes(const struct hash_aggregate *aggregation, struct group_
            add_by_keys(aggregation, table, &decoded, err);
 }
 
+static bool add_rows(const struct hash_aggregate *aggregation, struct group_table *table,
+                     const struct hash_aggregate_rows *rows, struct error *err)
+{
+    if (rows->one_key || !aggregation->plan.key_width)
+        return add_to_one(aggregation, table, rows, err);
+    if (rows->coded)
+        return add_by_codes(aggregation, table, rows, err);
+    return add_by_keys(aggregation, table, rows, err);
+}
+
 static bool fits_budget(const struct hash_aggregate *aggregation, struct group_table *table)
 {
     struct context *context = aggregation->context;
     size_t bytes = group_table_bytes(aggregation, table);
 
-    bytes += bytes / 2; /* for pages barely begun, and for what merging and pouring take */
+    bytes += bytes / 2; /* allows for partly used pages, and for merging and spilling */
 
     if (bytes <= table->reserved)
         return true;
@@ -261,12 +287,12 @@ static bool fits_budget(const struct hash_aggregate *aggregation, struct group_t
 
 static bool spill_table(struct hash_aggregate *aggregation, unsigned worker, struct error *err)
 {
-    return (aggregation->spills_items
-                ? hash_aggregate_spill_to_sorter
-                : hash_aggregate_spill_to_partitions)(aggregation, worker, err);
+    if (aggregation->spills_items)
+        return hash_aggregate_spill_to_sorter(aggregation, worker, err);
+    return hash_aggregate_spill_to_partitions(aggregation, worker, err);
 }
 
-/* A table in which few rows met is not worth its misses in the cache. */
+/* If the table reduced its rows by less than a quarter, it was not worth its cache misses. */
 static bool spill_full_table(struct hash_aggregate *aggregation, unsigned worker, struct error *err)
 {
     struct group_table *table = &aggregation->tables[worker];
@@ -285,11 +311,8 @@ bool hash_aggregate_add(struct hash_aggregate *aggregation, unsigned worker,
                         const struct hash_aggregate_rows *rows, struct error *err)
 {
     struct group_table *table = &aggregation->tables[worker];
-    bool one_key = rows->one_key || !aggregation->plan.key_width;
 
-    if (!(one_key       ? add_to_one
-          : rows->coded ? add_by_codes
-                        : add_by_keys)(aggregation, table, rows, err))
+    if (!add_rows(aggregation, table, rows, err))
         return false;
     if (!table->bypass_rows) {
         table->rows += rows->count;
@@ -305,7 +328,7 @@ bool hash_aggregate_add(struct hash_aggregate *aggregation, unsigned worker,
 
 /* Merging groups */
 
-/* Without a branch, as which of two starts is earlier cannot be foreseen. */
+/* This has no branch, as which of the two starts is earlier is unpredictable. */
 static void keep_earlier(struct group_start *ours, const struct group_start *theirs, size_t width)
 {
     const struct group_start *both[] = { ours, theirs };
@@ -409,9 +432,9 @@ bool groups_deliver(const struct hash_aggregate *aggregation, unsigned worker,
 }
 
 /*
- * Finishing a grouping whose tables are all in memory. They are taken from the last to the first,
- * each by all workers at once. A group is merged into the first table that has its key; and if that
- * is its own, it is complete. So each table is read in order, and nothing new is built.
+ * Merging tables that are all in memory. Tables are taken from the last to the first, each by all
+ * workers at once. A group is merged into the first table that has its key; if that is its own
+ * table, the group is complete. So each table is read sequentially, and no new table is built.
  */
 
 enum { TASK_BYTES = 256 << 10 };
@@ -422,7 +445,7 @@ struct round {
     size_t task_groups;
 };
 
-/* Groups that no earlier table has been found to have. */
+/* Groups whose keys have not yet been found in an earlier table. */
 struct unmerged {
     struct group *groups;
     struct key *keys;
@@ -511,7 +534,7 @@ static bool spill_task(void *arg, size_t table, UNUSED unsigned worker, struct e
     return spill_table(arg, (unsigned)table, err);
 }
 
-/* Start the one group that there is with no keys, as if after all rows. */
+/* With no keys there is one group even for no rows. Its position loses to that of any real row. */
 static bool start_only_group(struct hash_aggregate *aggregation, struct error *err)
 {
     struct hash_aggregate_rows none = { .position = UINT64_MAX };

@@ -1,9 +1,6 @@
 /*
- * The one hash aggregation.
- *
- * Each worker folds its rows into a table of its own, and in the end the tables are merged. A
- * worker that the budget refuses pours its table into partitions and starts again; in the end all
- * then do, and the partitions are merged one by one.
+ * Parallel hash aggregation, with thread-local pre-aggregation and spilling. Every operator that
+ * groups rows uses it. See hash_aggregate.c for the design.
  */
 #pragma once
 
@@ -16,19 +13,18 @@ struct hash_aggregate_plan {
     size_t aggregate_count;
     /* Keys come back as plain cells, and positions not at all, which takes much less memory. */
     bool bare;
-    bool shares_budget; /* another grouping is filled at the same time, and wants as much memory */
+    bool shares_budget; /* another aggregation fills at the same time, and needs as much memory */
 };
 
 /* Some rows of a batch, whose arena is used for scratch. */
 struct hash_aggregate_rows {
     struct batch *batch;
     const struct value *const *keys; /* a column for each */
-    bool one_key;                    /* all rows have the first one's, which alone is given */
+    bool one_key;                    /* all rows have the same key, which is given once */
     size_t count;
     uint64_t position;             /* of the first */
     struct aggregate_rows *inputs; /* of each aggregate, as aggregate_evaluate fills them */
-    const struct vector
-        *coded; /* if not NULL, a dictionary that stands for the one column of keys */
+    const struct vector *coded;    /* if not NULL, the only key column, dictionary-encoded */
 };
 
 struct hash_aggregate;
@@ -43,8 +39,9 @@ bool hash_aggregate_add(struct hash_aggregate *aggregation, unsigned worker,
                         const struct hash_aggregate_rows *rows, struct error *err);
 
 /*
- * Takes some groups, from all workers at once and in no set order. The batch has the keys, as they
- * were in each group's first row, and then the results. `positions` are those of the first rows.
+ * Receives complete groups, on all workers at once and in no set order. The batch has the keys,
+ * spelled as in each group's first row, and then the results. `positions` are those of the first
+ * rows.
  */
 typedef bool groups_visitor(void *arg, unsigned worker, struct batch *batch,
                             const uint64_t *positions, struct error *err);

@@ -1,4 +1,6 @@
-/* Counting equal rows by hash: U, and what g c becomes. */
+/*
+ * Counts equal rows with a hash aggregation, and sorts only the distinct ones: ni's U, and `g c`.
+ */
 #include "engine/replay.h"
 #include "exec/aggregate/hash_aggregate.h"
 #include "exec/executors.h"

@@ -1,4 +1,4 @@
-/* What the files of a grouping share. */
+/* The state of a hash aggregation, shared by hash_aggregate.c and spill.c. */
 #pragma once
 
 #include "algo/hash/key_table.h"
@@ -14,7 +14,7 @@ struct group_start {
     struct value keys[]; /* with NULL bytes for text that the group's key holds */
 };
 
-/* A group, wherever it is. */
+/* A reference to a group's parts, in a table or in scratch memory. */
 struct group {
     const struct key *key;
     struct group_start *start; /* unless the plan is bare */
@@ -27,8 +27,8 @@ struct group_table {
     struct slab starts;
     struct pool pool;
     size_t reserved;      /* of the budget */
-    uint64_t rows;        /* that went into it */
-    uint64_t bypass_rows; /* for so many more, it is poured after each batch */
+    uint64_t rows;        /* aggregated since it was last spilled */
+    uint64_t bypass_rows; /* for this many more rows, it is spilled after each batch */
     struct arena scratch;
 };
 
@@ -38,13 +38,13 @@ struct hash_aggregate {
     size_t table_limit; /* leaves half of the budget to the sorters that the groups go on to */
     size_t start_size;
     size_t states_size;   /* of a group's states */
-    size_t *offsets;      /* of each among them */
+    size_t *offsets;      /* of each aggregate's state within them */
     size_t *blob_offsets; /* likewise, of all their blobs */
     size_t blob_count;
-    bool spills_items; /* some aggregate does */
+    bool spills_items; /* some aggregate has states of unbounded size */
     struct group_table *tables;
 
-    /* Where tables were poured. */
+    /* Where tables are spilled. The partitions are opened on first use. */
     pthread_mutex_t opening;
     struct partitions *partitions;
     struct sorter *sorter;
@@ -64,7 +64,7 @@ static inline struct group group_at(const struct hash_aggregate *aggregation,
     };
 }
 
-/* A group, as yet with no key, in room for a start and states. */
+/* Lay out a group, with no key yet, in room for a start and states. */
 static inline struct group group_in(const struct hash_aggregate *aggregation, char *room)
 {
     return (struct group){ NULL, (struct group_start *)room, room + aggregation->start_size };
@@ -76,7 +76,7 @@ size_t group_table_bytes(const struct hash_aggregate *aggregation, const struct 
 bool group_table_add(const struct hash_aggregate *aggregation, struct group_table *table,
                      const struct key *keys, size_t count, uint32_t *ids);
 
-/* Both empty it, and keep its share of the budget. The first also keeps its memory. */
+/* Both empty the table and keep its share of the budget. Clearing also keeps its memory. */
 void group_table_clear(struct group_table *table);
 void group_table_release(struct group_table *table);
 
@@ -89,7 +89,10 @@ bool groups_deliver(const struct hash_aggregate *aggregation, unsigned worker,
                     const struct group *groups, size_t count, struct arena *arena,
                     struct error *err);
 
-/* Copy out a table's groups, which the caller then drops; and deliver all groups from there. */
+/*
+ * Each spill function copies out a worker's groups, which the caller then drops. Each merge
+ * function reads them all back, and delivers complete groups.
+ */
 bool hash_aggregate_spill_to_partitions(struct hash_aggregate *aggregation, unsigned worker,
                                         struct error *err);
 bool hash_aggregate_merge_partitions(struct hash_aggregate *aggregation, struct error *err);

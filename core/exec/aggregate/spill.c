@@ -1,6 +1,9 @@
 /*
- * A grouping past its budget. Tables are poured into partitions, each of which is in the end read
- * back into a table of its own. What is too large even for that goes on to the sorter.
+ * External hash aggregation. The partial groups of a full table are serialized and hash-partitioned
+ * to disk. At the end each partition is merged alone in a table, and its groups are then complete,
+ * since all partial groups of a key are in one partition.
+ *
+ * Where that is not enough, aggregation falls back to sorting: see the second half of this file.
  */
 #include "engine/replay.h"
 #include "exec/aggregate/internal.h"
@@ -8,12 +11,12 @@
 enum { SPILL_GROUPS = 512, SPILL_BYTES = 64 << 10 };
 
 /*
- * A group without its key, as bytes that can be spilled:
+ * A serialized group, which leaves out the key:
  *
  *     start   states   the EDN twins of its keys   the bytes of its blobs
  *
- * Most words of the first two hold small numbers. So each part is a byte for each word, which says
- * how many of that word's bytes count, and then only those.
+ * Most 64-bit words of the first two parts hold small numbers. So each of those parts is written as
+ * a byte for each word, which says whether it needs 0, 4 or 8 bytes, and then only those bytes.
  */
 
 static char *shrink_words(char *to, const void *words, size_t size)
@@ -107,7 +110,7 @@ static bool group_deserialize(const struct hash_aggregate *aggregation, const ch
 
 /* Spilling to partitions */
 
-/* Pour some groups from *next on, and move that past them. */
+/* Spill some groups, starting at *next, and advance it past them. */
 static bool spill_some(struct hash_aggregate *aggregation, unsigned worker, size_t *next,
                        struct buf *bytes, struct error *err)
 {
@@ -161,7 +164,7 @@ bool hash_aggregate_spill_to_partitions(struct hash_aggregate *aggregation, unsi
     return ok;
 }
 
-/* False where memory runs out. */
+/* Merge a block of partial groups into the table. False where memory runs out. */
 static bool take_groups(const struct hash_aggregate *aggregation, struct group_table *table,
                         const struct partition_rows *rows)
 {
@@ -242,22 +245,20 @@ bool hash_aggregate_merge_partitions(struct hash_aggregate *aggregation, struct 
 }
 
 /*
- * Groups that partitions cannot finish: those whose aggregates shed items, as one group alone may
- * then outgrow memory, and those of a partition that is too large. They are poured into a sorter as
- * records of two kinds:
+ * Sort-based aggregation, for the groups of a partition that is too large, and for aggregates that
+ * keep their items (such as a median), where one group alone may outgrow memory. The sorter is
+ * given records of two kinds:
  *
  *   sort key                        row
- *   key, STATES                     the packed group
+ *   key, STATES                     the serialized group
  *   key, ITEM, aggregate, item      nothing
  *
- * So each key's states come back together, followed by the items that its aggregates have shed.
+ * So each key's partial states come back together, followed by the items of each aggregate.
  */
 
 enum section { STATES, ITEM };
 
 enum { MERGE_BYTES = 1 << 20, MERGE_GROUPS = 1024 };
-
-/* Pouring */
 
 struct record_writer {
     const struct hash_aggregate *aggregation;
@@ -267,7 +268,7 @@ struct record_writer {
     struct buf bytes; /* of the records that wait: a sort key, a row, a sort key… */
     struct buf ends;  /* of size_t: where each of those stops */
 
-    const struct key *key; /* whose items are being shed */
+    const struct key *key; /* whose items are being written */
     uint32_t aggregate;
 };
 
@@ -361,7 +362,7 @@ bool hash_aggregate_spill_to_sorter(struct hash_aggregate *aggregation, unsigned
     return ok;
 }
 
-/* Folding what comes back */
+/* Merging the sorted records */
 
 struct run_merger {
     const struct hash_aggregate *aggregation;
@@ -416,7 +417,7 @@ static bool start_group(struct run_merger *merger, struct key key, struct str ro
     return key_keep(kept, &merger->pool.arena);
 }
 
-/* Fold in a later record of the last group. `section` is what follows the key. */
+/* Merge a later record into the last group. `section` is what follows the key. */
 static bool continue_group(struct run_merger *merger, struct str section, struct str row)
 {
     const struct hash_aggregate *aggregation = merger->aggregation;

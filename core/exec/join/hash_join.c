@@ -1,7 +1,19 @@
 /*
- * The one hash join. The right side is the node's `side`, and is read when the first left row
- * comes, or the left ends. If it fits the budget, left rows then stream past it. If not, it is
- * partitioned, and left rows take a detour.
+ * Hash join, which falls back to a Grace hash join when it runs out of memory.
+ *
+ * The right input, the node's `side`, is the build side. It is read into a join table when the
+ * first left row arrives, or the left input ends. If it fits the budget, left rows probe the table
+ * as they stream past. Output is in the order of the left rows, and the matches of each are in the
+ * order of the right rows. In a right or full join, the right rows that matched nothing (the
+ * orphans) come last, put back in their input order by a sorter.
+ *
+ * If the table outgrows the budget, the right rows are hash-partitioned to disk, and the left rows
+ * are deferred (see deferred_rows.h): their keys are the probes, and the matching right rows are
+ * the results. Each partition is then joined alone, and the output has the same order as before.
+ *
+ * No hash can split a hot key, so a partition that is still too large is not partitioned again. It
+ * is joined as by block nested loops: each slice that fits is loaded in turn, all of the
+ * partition's probes run against it, and the results of earlier slices are copied forward.
  */
 #include "algo/hash/join_table.h"
 #include "algo/sort/sorter.h"
@@ -27,7 +39,7 @@ struct join {
     atomic_size_t left_width;
     struct sorter *orphans;
 
-    /* Where the right side did not fit. */
+    /* These are used only if the right side did not fit in memory. */
     struct partitions *rights;
     struct deferred_rows lefts;
 };
@@ -52,7 +64,7 @@ static const struct key *keys_unless_nil(const struct row_keys *by, struct batch
     return keys;
 }
 
-/* Each row's key, which is nil if the row can match nothing. NULL, with the error set, if none. */
+/* Compute each row's key, which is nil if the row can match nothing. NULL on failure. */
 static const struct key *join_keys(const struct join_params *params, const struct row_keys *by,
                                    struct batch *batch, struct error *err)
 {
@@ -65,7 +77,7 @@ static const struct key *join_keys(const struct join_params *params, const struc
     return keys;
 }
 
-/* The most fields that a line has; 0 where memory runs out. */
+/* Count the fields of the widest line; 0 where memory runs out. */
 static size_t widest_line(struct batch *batch)
 {
     struct cells cells;
@@ -85,7 +97,7 @@ static bool joins_lines(const struct join_params *params)
 
 /* Spilling the build side */
 
-/* Keep the rows whose keys are nil, or else the others. */
+/* Keep only the rows whose keys are nil, if `nil` is set, or else only the others. */
 static bool select_by_key(struct keyed_rows *rows, const struct key *keys, bool nil,
                           struct key *picked, struct arena *arena)
 {
@@ -135,13 +147,17 @@ static bool spill_table_piece(struct join *join, size_t first, size_t count, str
     return rows.rows ? join_spill_rights(join, keys, rows, arena, err) : error_memory(err);
 }
 
+/* Move the table's rows to partitions, where all later right rows will also go. */
 static bool join_start_spilling(struct join *join, struct error *err)
 {
     struct partition_options options = { 1, .has_rows = join->params->keeps != KEEPS_KEYS,
                                          .has_positions = join->orphans };
     size_t piece = min_size(join_table_piece(&join->table, PIECE_ROWS), PIECE_ROWS);
     struct arena arena = { 0 };
-    bool ok = (join->rights = partitions_open(join->context, options, err));
+
+    join->rights = partitions_open(join->context, options, err);
+
+    bool ok = join->rights;
 
     for (size_t row = 0; ok && row < join->table.count; row += piece, arena_reset(&arena))
         ok = spill_table_piece(join, row, min_size(join->table.count - row, piece), &arena, err);
@@ -154,6 +170,7 @@ static bool join_start_spilling(struct join *join, struct error *err)
 
 /* Building */
 
+/* Drop the lines that have a key but no second field. */
 static bool drop_bare_keys(struct batch *batch)
 {
     const struct value *values = batch_column(batch, 1);
@@ -169,7 +186,7 @@ static bool drop_bare_keys(struct batch *batch)
     return kept == batch->count || batch_pick(batch, selection, kept);
 }
 
-/* Whoever else holds the budget, a small table is not worth spilling. */
+/* A small table is not worth spilling, even if other operators have used up the budget. */
 static bool table_fits(struct join *join)
 {
     size_t bytes = max_size(join_table_bytes(&join->table), join->reserved);
@@ -199,14 +216,18 @@ static bool prepare_right(struct step *step, struct worker *worker, struct batch
         return error_memory(&worker->error);
     if (!batch->count)
         return true;
-    if (params->keeps != KEEPS_KEYS && !(built->rows = rows_encode(batch, &params->output.right)))
-        return error_memory(&worker->error);
+    if (params->keeps != KEEPS_KEYS) {
+        built->rows = rows_encode(batch, &params->output.right);
+        if (!built->rows)
+            return error_memory(&worker->error);
+    }
     built->keys = join_keys(params, &params->right_keys, batch, &worker->error);
     if (!built->keys)
         return false;
-    if (joins_lines(params) && params->unmatched && !params->right_width)
-        return (built->width = widest_line(batch)) || error_memory(&worker->error);
-    return true;
+    if (!joins_lines(params) || !params->unmatched || params->right_width)
+        return true;
+    built->width = widest_line(batch);
+    return built->width || error_memory(&worker->error);
 }
 
 static enum flow push_right(struct step *step, struct worker *worker, struct batch *batch)
@@ -247,7 +268,7 @@ static bool build(struct step *step, struct error *err)
     return partitions_seal(join->rights, err) && deferred_open(&join->lefts, step, 0, err);
 }
 
-/* Not in open, as an earlier stage may have yet to write what the side reads. */
+/* The table is not built in open, as an earlier stage may yet write what the right side reads. */
 static bool build_once(struct step *step, struct error *err)
 {
     struct join *join = step->state;
@@ -296,7 +317,7 @@ static const uint32_t *find_keys(struct join *join, const struct key *keys, stru
     return ids;
 }
 
-/* Make the batch the probe's next pairs. */
+/* Replace the batch with the next pairs of left and right rows that the probe yields. */
 static bool take_pairs(const struct join *join, struct probe *probe, struct batch *batch,
                        struct error *err)
 {
@@ -320,6 +341,10 @@ static bool take_pairs(const struct join *join, struct probe *probe, struct batc
     return pair_rows(&join->params->output, widths_of(join), batch, rights, err);
 }
 
+/*
+ * One batch may make many more pairs than fit in memory, so all but the last piece are emitted
+ * early.
+ */
 static enum flow stream_pairs(struct step *step, struct worker *worker, struct batch *batch,
                               const uint32_t *ids)
 {
@@ -328,7 +353,7 @@ static enum flow stream_pairs(struct step *step, struct worker *worker, struct b
     struct probe probe = { ids, left.count, join->params->matched, join->params->unmatched };
     struct arena_mark mark = arena_mark(batch->arena);
 
-    for (;; *batch = left, arena_rewind(batch->arena, mark)) {
+    for (;;) {
         if (!take_pairs(join, &probe, batch, &worker->error))
             return FLOW_FAILED;
         if (probe.row == probe.count)
@@ -338,6 +363,8 @@ static enum flow stream_pairs(struct step *step, struct worker *worker, struct b
         batch_clear(batch);
         if (flow != FLOW_MORE)
             return flow;
+        *batch = left;
+        arena_rewind(batch->arena, mark);
     }
 }
 
@@ -368,8 +395,7 @@ static enum flow push_left(struct step *step, struct worker *worker, struct batc
 
 /* Unmatched right rows */
 
-/* Give the table's rows that no left row found to join->orphans: by their numbers, if no positions.
- */
+/* Add the table's unmatched rows to join->orphans, ordered by position, or else by row number. */
 static bool join_keep_orphans(struct join *join, const struct join_table *table,
                               const uint64_t *positions, unsigned worker, struct error *err)
 {
@@ -406,7 +432,7 @@ struct task {
     struct join_table table; /* of a slice */
     struct buf positions;    /* of its rows, if orphans are wanted */
     size_t blocks_loaded;
-    struct spill_stream_reader earlier; /* of the answers from the slices before */
+    struct spill_stream_reader earlier; /* reads the results of the earlier slices */
 };
 
 static bool has_more_slices(const struct task *task)
@@ -436,7 +462,10 @@ static bool load_slice(struct task *task)
     return join_table_seal(&task->table) || error_memory(task->error);
 }
 
-/* Where only one match counts, that of this slice takes the place of an earlier one. */
+/*
+ * Write one probe's results: those of earlier slices, then this slice's. If the table keeps one row
+ * for each key, a match in this slice replaces the earlier one.
+ */
 static bool put_matches(struct task *task, uint32_t id, struct spill_stream *results)
 {
     const struct join_table *table = &task->table;
@@ -568,8 +597,10 @@ static bool open_join(struct step *step, struct error *err)
 
     *join = (struct join){ params, step->context, PTHREAD_MUTEX_INITIALIZER,
                            .table.keeps = params->keeps, .right_width = params->right_width };
-    return !params->orphans ||
-           (join->orphans = sorter_open(step->context, (struct sorter_options){ 0 }, err));
+    if (!params->orphans)
+        return true;
+    join->orphans = sorter_open(step->context, (struct sorter_options){ 0 }, err);
+    return join->orphans;
 }
 
 static void close_join(struct step *step)

@@ -96,7 +96,8 @@ static bool pair_lines(const struct join_output *output, size_t right_width, str
         blanks -= output->dropped[c];
     for (size_t i = 0; lefts && i < batch->count; i++)
         room += lefts[i].len + (rights[i].kind == VALUE_MISSING ? blanks : rights[i].len + 1) + 1;
-    char *text = lefts ? arena_alloc(batch->arena, room) : NULL, *to = text;
+    char *text = lefts ? arena_alloc(batch->arena, room) : NULL;
+    char *to = text;
 
     if (!text)
         return false;
@@ -134,7 +135,7 @@ static bool pair_columns(const struct join_output *output, struct batch *batch, 
     return true;
 }
 
-/* Start the batch with the left rows that right ones lack: all nil, but for the keys. */
+/* Fill the batch with stand-in left rows for unmatched right ones: nil, except for the keys. */
 static bool make_up_columns(const struct join_output *output, size_t width, struct batch *batch,
                             struct batch *right)
 {
@@ -173,7 +174,7 @@ static const struct shared_key *shared_by_name(const struct join_output *output,
     return NULL;
 }
 
-/* Start a record with the members of the left one. Most need not be taken apart for that. */
+/* Start a record with the left record's members, which can usually be copied without parsing. */
 static bool add_left(struct json_builder *builder, struct arena *arena, struct value left)
 {
     struct json_walk walk = json_walk(arena, left);

@@ -1,16 +1,16 @@
-/* How a join makes one row of two: the left, then the right without the keys that they share. */
+/* The output rows of a join: the left row, then the right one without the keys that they share. */
 #pragma once
 
 #include "exec/join/key_clashes.h"
 #include "exec/row_keys.h"
 #include "plan/bind.h"
 
-/* Of the widest lines on each side, to which a line that has no mate is filled. */
+/* The field counts of the widest lines on each side. An unmatched line is padded to them. */
 struct line_widths {
     size_t left, right;
 };
 
-/* The plans are alike, and the keys bound to them. */
+/* Both plans must have the same shape, and each list of keys must be bound to its plan. */
 bool bind_join_output(struct binder *left, const struct row_keys *left_keys, struct binder *right,
                       const struct row_keys *right_keys, struct join_output *output);
 
@@ -18,6 +18,6 @@ bool bind_join_output(struct binder *left, const struct row_keys *left_keys, str
 bool pair_rows(const struct join_output *output, struct line_widths widths, struct batch *batch,
                const struct value *rights, struct error *err);
 
-/* Start the batch again with right rows that have no left. */
+/* Replace the batch with output rows for right rows that matched no left row. */
 bool pair_orphans(const struct join_output *output, struct line_widths widths, struct batch *batch,
                   const struct value *rights, size_t count, struct error *err);

@@ -39,12 +39,12 @@ static bool is_shared(const struct key_clashes *clashes, struct str right_key)
     return name_set_find(&clashes->changed, right_key) < clashes->shared_count;
 }
 
-/* Taking the census */
+/* Collecting keys */
 
 /* The keys that one worker has seen. */
 struct seen {
     struct name_set keys;
-    size_t reported; /* how many of them the census has */
+    size_t reported; /* how many of them are in the shared set */
 };
 
 static bool key_set_add(struct key_set *key_set, struct str key, struct error *err)
@@ -234,7 +234,7 @@ bool key_clashes_resolve(struct key_clashes *clashes, struct context *context, s
     return ok || error_memory(err);
 }
 
-/* Mostly only the join's key is among them, and to compare a few is quicker than to hash. */
+/* The set usually holds only the join key, and comparing a few names is quicker than hashing. */
 static uint32_t find_changed(const struct name_set *changed, struct value key)
 {
     if (changed->table.count > 4)

@@ -1,8 +1,10 @@
 /*
- * In a join of records a key has one name in every row, so a right key is renamed if any left
- * record has it. The keys of both sides must thus be known before the first pair is made. A plain
- * file on the left is read twice for that, and other rows wait in a spool. A pipe may never end,
- * so its rows stream, and a clash that only its later records show is an error.
+ * Name clashes in a join of JSON records, which have no schema. A member must have the same name in
+ * every output row, so a right member is renamed if any left record has its name. The names on both
+ * sides must therefore be known before the first row is output.
+ *
+ * A plain file on the left is read twice for that, and other rows wait in a spool. A pipe may never
+ * end, so its rows stream, and a clash that appears only in its later records is an error.
  */
 #pragma once
 
@@ -11,7 +13,7 @@
 
 struct key_clashes;
 
-/* Watch the keys of two plans of JSON text. NULL, with the error set. */
+/* Add steps that collect the keys of two plans of JSON text. NULL on failure. */
 struct key_clashes *bind_key_clashes(struct binder *left, struct binder *right);
 
 /* Before the plans run: these two keys are one in the result, under the left's name. */
@@ -20,5 +22,5 @@ bool key_clashes_share(struct key_clashes *clashes, struct str left, struct str 
 /* Choose the new names, once the right plan has run. */
 bool key_clashes_resolve(struct key_clashes *clashes, struct context *context, struct error *err);
 
-/* A right key as the result has it; missing if it is shared. */
+/* Give a right key's name in the output, or missing if it is shared with the left. */
 struct value key_clashes_rename(const struct key_clashes *clashes, struct value key);

@@ -1,4 +1,4 @@
-/* Moving each value to a later row of its key, across batches. */
+/* The delay lines behind lag and lead: a ring buffer of the latest values of each key. */
 #pragma once
 
 #include "algo/pool.h"
@@ -6,7 +6,7 @@
 
 /* The last values of one key. A zeroed delay has had none. */
 struct delay {
-    uint64_t next;     /* the oldest, once there are as many as the distance */
+    uint64_t next;     /* the slot of the oldest value, once the ring is full */
     struct blob slots; /* of struct held */
 };
 
@@ -19,8 +19,7 @@ struct delays {
 
 /*
  * Replace each value with the one from `distance` rows of its key before, or else nil. Text is
- * copied to the arena. With no keys, all rows have key 0. False where memory
- * runs out.
+ * copied to the arena. With no keys, all rows have key 0. False where memory runs out.
  */
 bool delays_shift(const struct delays *delays, struct arena *arena, const uint32_t *keys,
                   struct value *values, size_t count, bool backwards);

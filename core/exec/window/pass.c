@@ -26,17 +26,23 @@ bool window_evaluate(const struct windows *windows, struct eval *eval,
     for (size_t i = 0; i < keys->count; i++)
         if (!(columns[i] = expr_values(eval, keys->items[i].expr)))
             return false;
-    if (keys->count &&
-        !(arguments->keys = keys_of(arena, columns, keys->count, eval->batch->count)))
-        return error_memory(eval->error);
+    if (keys->count) {
+        arguments->keys = keys_of(arena, columns, keys->count, eval->batch->count);
+        if (!arguments->keys)
+            return error_memory(eval->error);
+    }
     for (size_t i = 0; i < windows->count; i++) {
         const struct window *window = &windows->items[i];
         struct aggregate_rows *rows = &arguments->calls[i];
 
-        if (window->aggregate ? !aggregate_evaluate(window->call, eval, rows)
-                              : window->call->arg_count &&
-                                    !(rows->values[0] = expr_values(eval, window->call->args[0])))
-            return false;
+        if (window->aggregate) {
+            if (!aggregate_evaluate(window->call, eval, rows))
+                return false;
+        } else if (window->call->arg_count) {
+            rows->values[0] = expr_values(eval, window->call->args[0]);
+            if (!rows->values[0])
+                return false;
+        }
     }
     return true;
 }
@@ -47,10 +53,15 @@ bool window_pass_open(struct window_pass *pass, const struct windows *windows,
     *pass = (struct window_pass){ windows, context };
     if (!windows->holds)
         return true;
-    return (!windows->held_outputs.width ||
-            (pass->outputs = spool_open(context, &windows->held_outputs, err))) &&
-           (!windows->keys->count ||
-            (pass->ids = spool_open(context, &(struct schema){ SHAPE_BYTES }, err)));
+    if (windows->held_outputs.width) {
+        pass->outputs = spool_open(context, &windows->held_outputs, err);
+        if (!pass->outputs)
+            return false;
+    }
+    if (!windows->keys->count)
+        return true;
+    pass->ids = spool_open(context, &(struct schema){ SHAPE_BYTES }, err);
+    return pass->ids;
 }
 
 size_t window_pass_bytes(const struct window_pass *pass)
@@ -117,13 +128,16 @@ static bool advance(struct window_pass *pass, const struct window *window,
 
     if (window->kind == WINDOW_WHOLE)
         return window->aggregate->update(rows, err);
-    if (window->kind == WINDOW_LEAD)
-        return (column->values = rows->values[0]);
+    if (window->kind == WINDOW_LEAD) {
+        column->values = rows->values[0];
+        return true;
+    }
 
     struct value *results = ARENA_ARRAY(arena, struct value, count);
 
-    if (!(column->values = results))
+    if (!results)
         return error_memory(err);
+    column->values = results;
     if (window->kind == WINDOW_RUNNING)
         return fold_running(window->aggregate, rows, results, err);
     if (window->kind == WINDOW_LAG)
@@ -167,8 +181,8 @@ bool window_pass_take(struct window_pass *pass, struct batch *batch,
 }
 
 /*
- * Holding margins, and completing them. A lead by keys is a lag on a pass backwards. One without
- * just reads further on.
+ * Holding outputs, and completing them. With partition keys, a lead is computed as a lag on a
+ * second pass, backwards over the spool. Without keys, it just reads further on in the spool.
  */
 
 bool window_pass_hold(struct window_pass *pass, const struct window_outputs *outputs,
@@ -189,7 +203,7 @@ bool window_pass_hold(struct window_pass *pass, const struct window_outputs *out
            (!pass->ids || spool_add(pass->ids, &ids, outputs->first_row, err));
 }
 
-/* Read what was held of the nth batch. Each part stays as it is if none was. */
+/* Read the held outputs and key ids of the nth batch. Each is left as it is if none was held. */
 static bool read_held(const struct window_pass *pass, const struct spool *outputs, size_t nth,
                       struct batch *held, const uint32_t **ids, struct error *err)
 {
@@ -229,7 +243,10 @@ static bool lead_all_by_keys(struct window_pass *pass, struct error *err)
 {
     struct spool *unshifted = pass->outputs;
     struct arena arena = { 0 };
-    bool ok = (pass->outputs = spool_open(pass->context, &pass->windows->held_outputs, err));
+
+    pass->outputs = spool_open(pass->context, &pass->windows->held_outputs, err);
+
+    bool ok = pass->outputs;
 
     for (size_t nth = spool_seal(unshifted); ok && nth--; arena_reset(&arena)) {
         struct batch held = { &arena, pass->context->simd };

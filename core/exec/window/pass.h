@@ -1,9 +1,11 @@
 /*
- * One pass over rows in their order gives row_number, lag and running, and folds the other
- * aggregates. What it makes of each batch is a margin: a column for each call.
+ * Window functions in one pass over the rows in input order, with no sort. A hash table gives each
+ * partition key a state for each call. The outputs of a batch are a column for each call.
  *
- * If there is such an aggregate, or a lead, no margin is complete until the pass has ended. It then
- * holds them, and the caller holds the rows.
+ * row_number, lag and running aggregates depend only on earlier rows, so their outputs stream. A
+ * lead, or an aggregate over the whole partition, is not known until the input ends. The pass then
+ * holds: it spools the incomplete outputs while the caller spools the rows, and it completes the
+ * outputs when they are recalled.
  */
 #pragma once
 
@@ -12,13 +14,13 @@
 #include "exec/executors.h"
 #include "expr/aggregates/aggregate.h"
 
-/* The columns that a row has before its margin: its own, or else just itself. */
+/* How many columns come before a row's outputs: those of a table, or else the whole row as one. */
 static inline size_t own_columns(const struct schema *schema)
 {
     return schema->names ? schema->width : 1;
 }
 
-/* What is evaluated over a batch, which can be done out of order. */
+/* The keys and the arguments of a batch, which can be evaluated out of order. */
 struct window_arguments {
     const struct key *keys; /* NULL if there are none */
     struct aggregate_rows *calls;
@@ -35,19 +37,19 @@ struct window_pass {
     struct pool pool;
     uint64_t rows;
 
-    /* Where it holds. */
+    /* These are used only if the pass holds. */
     struct spool *outputs, *ids; /* each NULL where there is nothing to keep */
     struct value **totals;       /* for each WINDOW_WHOLE, its result for each key */
 };
 
 struct window_outputs {
-    struct column *columns; /* of an incomplete one, a lead has its argument, and a total nothing */
+    struct column *columns; /* until recalled, a lead has its argument, and a total nothing */
     const uint32_t *ids;    /* of the rows' keys; NULL if there are none */
     uint64_t first_row;
     size_t count;
 };
 
-/* Close it even where this fails. A zeroed pass is safe to close. */
+/* Close the pass even if opening it failed. A zeroed pass is safe to close. */
 bool window_pass_open(struct window_pass *pass, const struct windows *windows,
                       struct context *context, struct error *err);
 void window_pass_close(struct window_pass *pass);
@@ -55,12 +57,15 @@ void window_pass_close(struct window_pass *pass);
 size_t window_pass_bytes(const struct window_pass *pass); /* of its keys and their states */
 void window_pass_forget_keys(struct window_pass *pass);   /* after which it can only be closed */
 
-/* One thread at a time, and in order. The margin is in the batch's arena. */
+/* Advance the pass by a batch, in input order. The outputs are in the batch's arena. */
 bool window_pass_take(struct window_pass *pass, struct batch *batch,
                       const struct window_arguments *arguments, struct window_outputs *outputs,
                       struct error *err);
 
-/* Where it holds: any threads give it each margin, and after the finish may recall the nth. */
+/*
+ * If the pass holds, give it the outputs of every batch, from any threads. After the finish, any
+ * threads may recall the complete outputs of the nth batch.
+ */
 bool window_pass_hold(struct window_pass *pass, const struct window_outputs *outputs,
                       struct arena *arena, struct error *err);
 bool window_pass_finish(struct window_pass *pass, struct error *err);

@@ -1,9 +1,10 @@
 /*
- * The nodes that take a window pass over their input.
+ * The executors of window functions, which run a window pass (see pass.h) over their input.
  *
- * Once its keys outgrow the budget, rows take a detour, on which each partition has a pass of its
- * own: a question carries its row, and the answer is that row's margin. A pass that streams goes on
- * for the keys that it knows. One that holds is given up, and all its rows are asked about.
+ * If the partition keys outgrow the budget, rows are deferred (see deferred_rows.h), and each hash
+ * partition gets a pass of its own. A probe carries its whole row, and its result is that row's
+ * outputs. A streaming pass continues in memory for the keys that it already has. A holding pass is
+ * abandoned, and all its rows are deferred.
  */
 #include "engine/deferred_rows.h"
 #include "exec/window/pass.h"
@@ -34,7 +35,7 @@ static bool evaluate(const struct windows *windows, struct batch *batch,
     return window_evaluate(windows, &eval, arguments);
 }
 
-/* Make the output: the batch's columns, or else its records, and then the calls. */
+/* Append the outputs to the batch's columns, or to its records if it has no named columns. */
 static bool attach_outputs(const struct windows *windows, struct batch *batch,
                            const struct column *outputs, struct error *err)
 {
@@ -42,8 +43,13 @@ static bool attach_outputs(const struct windows *windows, struct batch *batch,
     size_t own = own_columns(schema);
     struct column *columns = ARENA_ZEROS(batch->arena, struct column, own + windows->count);
 
-    if (!columns || (!schema->names && !(columns[0].values = batch_rows(batch))))
+    if (!columns)
         return error_memory(err);
+    if (!schema->names) {
+        columns[0].values = batch_rows(batch);
+        if (!columns[0].values)
+            return error_memory(err);
+    }
     for (size_t i = 0; i < schema->width; i++)
         if (!batch_handle(batch, i, &columns[i]))
             return error_memory(err);
@@ -52,7 +58,7 @@ static bool attach_outputs(const struct windows *windows, struct batch *batch,
     return true;
 }
 
-/* The detour */
+/* Spilling */
 
 static bool put_result(const struct window_pass *pass, struct column *outputs, size_t count,
                        struct arena *arena, struct spill_stream *results, struct error *err)
@@ -69,7 +75,7 @@ static bool put_result(const struct window_pass *pass, struct column *outputs, s
     return rows || error_memory(err);
 }
 
-/* Take rows into a pass, which holds their margin or else answers with it at once. */
+/* Take rows into a pass, which either holds their outputs or writes them as results at once. */
 static bool pass_rows(struct window_pass *pass, struct batch *rows, struct spill_stream *results,
                       struct error *err)
 {
@@ -84,7 +90,7 @@ static bool pass_rows(struct window_pass *pass, struct batch *rows, struct spill
                : put_result(pass, outputs.columns, outputs.count, rows->arena, results, err);
 }
 
-/* Pass the rows whose keys the table knows, and ask about the others. */
+/* Run the rows whose keys are in the table through the pass, and make probes of the others. */
 static bool defer_rows(struct step *step, struct worker *worker, struct batch *batch,
                        const struct key *keys)
 {
@@ -207,9 +213,11 @@ static bool window_prepare(struct step *step, struct worker *worker, struct batc
     *local = (struct window_local){ 0 };
     if (!deferred_prepare(&state->deferred, worker, batch))
         return false;
-    if (state->held && !state->deferred.active &&
-        !(local->packed = batch_pack(batch, input_of(step->params))).bytes)
-        return error_memory(&worker->error);
+    if (state->held && !state->deferred.active) {
+        local->packed = batch_pack(batch, input_of(step->params));
+        if (!local->packed.bytes)
+            return error_memory(&worker->error);
+    }
     local->ready = evaluate(step->params, batch, &local->arguments, &ignored);
     return true;
 }
@@ -230,7 +238,9 @@ static bool pass_batch(struct step *step, struct worker *worker, struct batch *b
     return spool_add_packed(state->held, batch, local->packed, outputs.first_row, err);
 }
 
-/* The states of one key cannot spill, but what they take makes held rows do so sooner. */
+/*
+ * A window with no keys cannot spill its state, but reserving it makes the held rows spill sooner.
+ */
 static bool keep_to_budget(struct step *step, struct worker *worker)
 {
     struct window_executor *state = step->state;

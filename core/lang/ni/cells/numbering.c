@@ -1,8 +1,10 @@
 /*
- * All the columns share one table, which sees their cells row by row. Once it may grow no more,
- * rows take a detour, and each cell that it does not know is a question with a serial number. The
- * answer is the serial of the first cell that had the same value. A bit for each question marks
- * those firsts, so that a value's number is how many of them there are up to its own.
+ * Dictionary encoding: each distinct value is numbered in the order of its first appearance.
+ *
+ * All the columns share one table, which sees their cells row by row. Once the table is full, rows
+ * are deferred (see deferred_rows.h), and each cell that it lacks is a probe with a serial number.
+ * The result is the serial of the first cell that had the same value. A bitmap over the serials
+ * marks those firsts, so a value's number is its rank in the bitmap.
  */
 #include "lang/ni/cells/numbering.h"
 
@@ -10,7 +12,7 @@
 #include "engine/deferred_rows.h"
 #include "lang/ni/cells/cells.h"
 
-#define KNOWN (UINT64_C(1) << 63) /* in an answer that is the table's id, and no serial */
+#define KNOWN (UINT64_C(1) << 63) /* marks a result that is an id in the table, not a serial */
 
 struct firsts {
     _Atomic uint64_t bits; /* for 64 serials */
@@ -115,7 +117,7 @@ static uint64_t id_of_result(const struct numbering *state, uint64_t result)
     return firsts->before + __builtin_popcountll(firsts->bits & ~(UINT64_MAX << result % 64));
 }
 
-/* With no answers, the ids are those that push has found. */
+/* With no results, the ids are those that push has found. */
 static bool put_numbers(struct step *step, struct worker *worker, struct batch *batch,
                         const struct value *results)
 {

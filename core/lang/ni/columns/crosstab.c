@@ -1,8 +1,10 @@
 /*
- * ni's XP: sums by the keys of a row and a column, each in the order of its first sight.
+ * ni's XP, a cross-tabulation: sums by a row key and a column key, each in order of first
+ * appearance.
  *
- * Once the table of rows may grow no more, each cell of a row that it does not know is a question.
- * The answer to a row's first is that whole row, so those rows follow the table's in their order.
+ * Once the table of rows is full, each cell of a row that it lacks becomes a probe (see
+ * deferred_rows.h). The result of a row's first probe is that whole row, so those rows follow the
+ * table's in their order.
  */
 #include "algo/hash/key_table.h"
 #include "algo/pool.h"
@@ -184,7 +186,7 @@ static enum flow crosstab_push(struct step *step, struct worker *worker, struct 
 
 struct partition_sums {
     struct sums sums;
-    size_t given; /* how many of their rows have been answers */
+    size_t given; /* how many of their rows have been written as results */
     struct buf line;
 };
 
