@@ -53,8 +53,11 @@ WORDS = {
         unzip vi vim watch wc wget which xargs xclip xxd xz yes yq zcat zip zstd
     """,
 }
-# In capitals, a word such as OVER is ni's sort by the columns V, E and R.
-WORDS["capitals"] = " ".join(word for word in WORDS["sql"].upper().split() if word[0] != "O")
+WORDS["capitals"] = WORDS["sql"].upper() + " OF OUT OPTION"
+WORDS["methods"] = """
+    isNull isNotNull dropNa orderBy withColumn printSchema pd.melt pd.concat df.head items.count
+    length>3 price>=3 len<3 k==a l!=3 price*2 price,qty price:desc of off go
+"""
 
 
 @pytest.fixture
@@ -99,6 +102,24 @@ def test_no_word_of_another_tool_runs(tool, stubs, folder):
 def test_a_command_line_has_the_same_rule(words, stubs, folder):
     assert is_refused(words.split(), stubs)
     assert not (folder / "ran").exists()
+
+
+@pytest.mark.parametrize("word", ["isNull", "pd.melt", "length>3", "of", "OVER", "OFFSET"])
+def test_a_guess_gets_a_hint_on_a_command_line(word, stubs, weir):
+    message, _, _, hint = weir("t.csv", "|", word, env=stubs, status=2).stderr.splitlines()
+    assert f"{word} is not a verb" in message
+    assert "write" in hint or ".help" in hint
+
+
+@pytest.mark.parametrize(
+    "stage",
+    ["gcO", "fAB", "r10", "OBA", "gu", "p'a.b'", "rp'a>1'", "rp'length>1'", "rp'!b'"],
+)
+def test_nis_spells_still_follow_a_bar(stage, weir):
+    expected = weir("-c", f"n12 {stage}").stdout
+    assert expected
+    assert weir("-c", f"n12 | {stage}").stdout == expected
+    assert weir("n12", "|", stage.replace("'", "")).stdout == expected
 
 
 def test_the_stubs_would_tell(stubs, folder, weir):

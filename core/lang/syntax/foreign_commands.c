@@ -22,8 +22,12 @@ static const struct foreign_command foreign_commands[] = {
     { "groupby group_by summarize summarise", "write group KEYS AGGS" },
     { "sum mean avg median min max",
       "an aggregate stands in reduce or group, as in reduce sum(x)" },
-    { "top order orderby reverse", "write sort x:desc, and then take N for the top rows" },
-    { "merge on", "write join KEYS STREAM" },
+    { "top order ORDER orderby reverse", "write sort x:desc, and then take N for the top rows" },
+    { "merge on ON", "write join KEYS STREAM" },
+    { "of OF off go", ".help lists the verbs" },
+    { "OR", "write where A or B" },
+    { "OVER", "for a window, write set total = running(sum(x))" },
+    { "OFFSET", "write skip N" },
     { "melt", "write unpivot COLS" },
     { "explode", "write flatten COL" },
     { "wc", "write count" },
@@ -38,6 +42,8 @@ static const struct foreign_command foreign_commands[] = {
 static const struct foreign_command guesses[] = {
     { "info dtypes", "describe tells of each column" },
     { "unnest", "write flatten COL" },
+    { "pd.melt", "write unpivot COLS" },
+    { "isnull isNull isna", "write where x == nil" },
     { "fill-down ffill", "write set x = running(last(x))" },
     { "fillna", "write set x = coalesce(x, 0)" },
 };

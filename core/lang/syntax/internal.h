@@ -75,6 +75,9 @@ bool check_for_typo(struct parser *parser, const struct attempt *attempt);
 /* Whether the token that comes next is a plain word, which a worded spell never takes for code. */
 bool parser_at_guess(const struct parser *parser, struct str token, bool after_bar);
 
+/* Whether a word in capitals, though it spells a sort of ni, is more likely a keyword of SQL. */
+bool is_keyword_like_sort(struct str word);
+
 /* Each of these fails once the spell is worded and has a guess, whichever came first. */
 bool parser_note_guess(struct parser *parser, const struct word *word);
 bool parser_note_worded(struct parser *parser);

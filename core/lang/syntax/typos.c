@@ -255,6 +255,10 @@ bool refuse_guess(struct parser *parser, const struct word *word)
     (void)unknown_word(parser, word, &nearest);
     if (parser->error->hint[0])
         return false;
+    if (is_keyword_like_sort(word->text))
+        return error_hint(parser->error, "verbs are in lower case; for ni's sort, leave out the |");
+    if (strpbrk(rest, "<>") || strstr(rest, "==") || strstr(rest, "!="))
+        return error_hint(parser->error, "to filter the rows, write where %s", word->text.bytes);
     if (strchr("ike", word->text.bytes[0]))
         return error_hint(parser->error, ".help lists the verbs; for ni's operator, write %c[%s]",
                           word->text.bytes[0], rest);
@@ -297,6 +301,8 @@ bool check_for_typo(struct parser *parser, const struct attempt *attempt)
     if (!check_for_cut_expression(parser, attempt) || !check_for_redirection(parser, attempt))
         return false;
     if (parsed && attempt->after_bar && is_foreign_command(text)) /* `wc` would be w[c] */
+        return refuse_guess(parser, &attempt->word);
+    if (parsed && attempt->after_bar && attempt->guess && is_keyword_like_sort(text))
         return refuse_guess(parser, &attempt->word);
     if (parsed ? !attempt->took_text : parser->error->kind != ERROR_SPELL)
         return parsed;
