@@ -302,3 +302,14 @@ def test_tls_is_refused_by_name(cell, redis):
     url = redis.url.replace("redis:", "rediss:")
     for spell in (f"open '{url}k*'", f"n3 | reduce hll(a) | save {url}k"):
         assert "over TLS" in cell(spell, status=2).stderr
+
+
+def test_rows_that_differ_do_not_merge_into_one_key(cell, redis):
+    def save(rows, status):
+        Path("t.csv").write_text("a,b,v\n" + rows)
+        return cell(f"open t.csv | group a,b hll(v) | save {redis.url}k:", status=status)
+
+    assert "merge into the key k:a:b:c" in save("x,y,1\na:b,c,2\na,b:c,3\n", 1).stderr
+    assert redis("DBSIZE") == "0"
+    save("a:b,c,2\na,b:d,3\n", 0)
+    assert sorted(redis("KEYS", "*").split()) == ["k:a:b:c", "k:a:b:d"]

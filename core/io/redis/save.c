@@ -7,6 +7,7 @@
  * EXPIRE is sent only once that has worked, or it would doom a key of another type.
  */
 #include "algo/hll_format.h"
+#include "base/dict.h"
 #include "base/os/system.h"
 #include "engine/replay.h"
 #include "exec/tabulate.h"
@@ -14,6 +15,8 @@
 #include "io/redis/redis.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <xxhash.h>
 
 enum { QUEUED_REPLIES = 4 }; /* that come before EXEC's */
 
@@ -161,7 +164,7 @@ static bool receive_merge(struct save *save, struct str key, bool *merged, struc
     return true;
 }
 
-static bool sniff(struct save *save, struct str ttl, struct error *err)
+static bool await_replies(struct save *save, struct str ttl, struct error *err)
 {
     struct error refusal = { 0 };
     size_t merges = 0;
@@ -190,18 +193,84 @@ static bool sniff(struct save *save, struct str ttl, struct error *err)
     return !refusal.kind;
 }
 
+static bool read_batch(struct step *step, size_t nth, struct batch *batch, struct error *err)
+{
+    struct save *save = step->state;
+
+    arena_reset(&save->arena);
+    *batch = (struct batch){ &save->arena, step->context->simd };
+    if (!context_check(step->context, err) || !spool_read(save->spool, nth, batch, err))
+        return false;
+    for (size_t c = 0; c < save->width; c++)
+        if (!batch_column(batch, c))
+            return error_memory(err);
+    return true;
+}
+
+/*
+ * Two rows with one key differ only if their cells differ in length, and then both have a colon in
+ * a cell. For such rows, `splits` maps a hash of the key to a hash of those lengths.
+ */
+static bool check_key(struct save *save, struct dict *splits, struct str key,
+                      const struct batch *batch, size_t row, struct error *err)
+{
+    struct number_text room;
+    bool has_colon = false;
+    uint64_t lengths = 0;
+
+    for (size_t c = 0; c + 1 < save->width; c++) {
+        struct str cell = value_text(batch->columns[c].values[row], &room);
+
+        has_colon |= cell.len && memchr(cell.bytes, ':', cell.len);
+        lengths = XXH3_64bits_withSeed(&cell.len, sizeof cell.len, lengths);
+    }
+    if (!has_colon)
+        return true;
+
+    XXH128_hash_t hash = XXH3_128bits(key.bytes, key.len);
+    char name[33], split[17];
+
+    snprintf(name, sizeof name, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+    snprintf(split, sizeof split, "%016" PRIx64, lengths);
+
+    const char *earlier = dict_get(splits, name);
+
+    if (!earlier)
+        return dict_put_text(splits, name, split) || error_memory(err);
+    if (!strcmp(earlier, split))
+        return true;
+    (void)error_failed(err, "rows that differ would merge into the key %.*s", STR_ARG(key));
+    return error_hint(err, "a colon joins the key's columns, so replace those in their cells");
+}
+
+static bool check_keys(struct step *step, size_t nth, struct dict *splits, struct error *err)
+{
+    const struct save_params *params = step->params;
+    struct save *save = step->state;
+    struct batch batch;
+
+    if (!read_batch(step, nth, &batch, err))
+        return false;
+    for (size_t row = 0; row < batch.count; row++) {
+        struct str key = key_of_row(save, params->url.keys, &batch, row);
+
+        if (!key.bytes)
+            return error_memory(err);
+        if (!value_is_nil(batch.columns[save->width - 1].values[row]) &&
+            !check_key(save, splits, key, &batch, row, err))
+            return false;
+    }
+    return true;
+}
+
 static bool write_batch(struct step *step, size_t nth, struct error *err)
 {
     const struct save_params *params = step->params;
     struct save *save = step->state;
-    struct batch batch = { &save->arena, step->context->simd };
+    struct batch batch;
 
-    arena_reset(&save->arena);
-    if (!spool_read(save->spool, nth, &batch, err))
+    if (!read_batch(step, nth, &batch, err))
         return false;
-    for (size_t c = 0; c < save->width; c++)
-        if (!batch_column(&batch, c))
-            return error_memory(err);
     for (size_t row = 0; row < batch.count; row++) {
         struct value sketch = batch.columns[save->width - 1].values[row];
         struct str key = key_of_row(save, params->url.keys, &batch, row);
@@ -210,10 +279,10 @@ static bool write_batch(struct step *step, size_t nth, struct error *err)
             return error_memory(err);
         save->skipped += value_is_nil(sketch);
         if ((!value_is_nil(sketch) && !send_merge(save, key, sketch, err)) ||
-            (save->pending == REDIS_PIPELINE && !sniff(save, params->ttl, err)))
+            (save->pending == REDIS_PIPELINE && !await_replies(save, params->ttl, err)))
             return false;
     }
-    return sniff(save, params->ttl, err);
+    return await_replies(save, params->ttl, err);
 }
 
 static bool save_finish(struct step *step, struct error *err)
@@ -221,8 +290,13 @@ static bool save_finish(struct step *step, struct error *err)
     const struct save_params *params = step->params;
     struct save *save = step->state;
     size_t batches = spool_seal(save->spool);
-    bool ok = redis_connect(&save->redis, step->context, &params->url, err);
+    struct dict splits = { 0 };
+    bool ok = true, joins_columns = save->width > 2;
 
+    for (size_t nth = 0; ok && joins_columns && nth < batches; nth++)
+        ok = check_keys(step, nth, &splits, err);
+    dict_release(&splits, free);
+    ok = ok && redis_connect(&save->redis, step->context, &params->url, err);
     for (size_t nth = 0; ok && nth < batches; nth++)
         ok = write_batch(step, nth, err);
     if (!ok)
