@@ -7,6 +7,7 @@
 #include "lang/ni/files/write.h"
 #include "lang/syntax/parser.h"
 #include "plan/input/files.h"
+#include "plan/input/guard.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -142,9 +143,11 @@ static bool add_folder(struct binder *binder, const struct job *job, struct path
 static bool add_input(struct binder *binder, const struct job *job, struct paths *files,
                       const char *pattern)
 {
+    struct guard *guard = binder_guard(binder);
     struct paths named = { 0 };
+    size_t first = files->count;
 
-    if (!paths_expand(&named, binder->arena, binder->context, pattern, binder->error))
+    if (!guard || !paths_expand(&named, binder->arena, binder->context, pattern, binder->error))
         return false;
     for (size_t i = 0; i < named.count; i++) {
         const char *path = named.items[i];
@@ -155,7 +158,9 @@ static bool add_input(struct binder *binder, const struct job *job, struct paths
                                    : paths_add(files, binder->arena, str_of(path), binder->error)))
             return false;
     }
-    return true;
+    if (files->count == first || !(path_is_glob(pattern) || path_is_folder(pattern)))
+        return true;
+    return guard_matches(guard, pattern, files->items + first, files->count - first, binder->error);
 }
 
 /* Spark reads addresses itself. */

@@ -72,7 +72,7 @@ static bool spell_as_program(struct binder *binder, const struct spell *spell,
     argv[2] = "1";
     argv[3] = "-c";
     argv[4] = program->name;
-    return true;
+    return binder->binding->host->check_task(binder, str_of(program->name));
 }
 
 static bool half_as_program(struct binder *binder, struct job *job, const struct half *half,

@@ -16,6 +16,8 @@ struct host {
     bool (*has_name)(void *self, struct str name);
     /* Keep the plan so far in a plain file, or reuse that file; either way, go on from there. */
     bool (*bind_kept_file)(struct binder *binder, const struct word *path);
+    /* Fail if a spell would mean something else in a process of its own, as a job's task is. */
+    bool (*check_task)(struct binder *binder, struct str spell);
 };
 
 /* What all the binders of one statement share. */

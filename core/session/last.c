@@ -38,6 +38,20 @@ static bool hint_at_naming(struct run *run, const char *spell)
     return false;
 }
 
+static const char *why_unrepeatable(unsigned effects)
+{
+    switch (effects) {
+    case EFFECT_RANDOM:
+        return "draws at random";
+    case EFFECT_CODE:
+        return "runs code, which may give other rows";
+    case EFFECT_OUTSIDE:
+        return "reads a source that may give other rows";
+    default:
+        return "has effects";
+    }
+}
+
 bool last_needs_rows(struct run *run, bool *needs)
 {
     const struct last_result *last = &run->weir->last;
@@ -55,11 +69,11 @@ bool last_needs_rows(struct run *run, bool *needs)
                  !last->repeatable;
     } else if (!last->repeatable) {
         (void)error_failed(run->error, "the last result was not kept, and its spell %s",
-                           last->effects == EFFECT_RANDOM ? "draws at random" : "has effects");
+                           why_unrepeatable(last->effects));
         return hint_at_naming(run, last->spell);
-    } else if (staleness.changed || last->effects) {
-        context_note(&run->context, "the last result was not kept, so its spell runs again%s%s",
-                     staleness.changed ? "; " : "", staleness.changed ? staleness.changed : "");
+    } else if (staleness.changed) {
+        context_note(&run->context, "the last result was not kept, so its spell runs again; %s",
+                     staleness.changed);
     }
     return true;
 }

@@ -6,11 +6,8 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-enum {
-    UNREPEATABLE = EFFECT_WRITES | EFFECT_COMMAND | EFFECT_RANDOM,
-    /* A result this small is kept even with no effects, in case its sources change. */
-    RESERVE_BYTES = 1 << 20,
-};
+/* A result this small is kept even with no effects, in case its sources change. */
+enum { RESERVE_BYTES = 1 << 20 };
 
 struct meaning {
     size_t offset;
@@ -123,10 +120,11 @@ static bool open_last_tap(struct run *run, const struct stage *stage, const stru
     struct tap *tap = &run->resume.last;
     uint64_t limit = run->weir->cache.limit;
     unsigned effects = run_effects(run, head);
-    bool script_goes_on = run->parser.next < run->parser.source.len;
+    struct str rest = str_after(run->parser.source, run->parser.next);
+    bool script_may_continue = rest.len && memchr(rest.bytes, '|', rest.len);
 
     if (run->passive || !limit ||
-        !(run->weir->options.interactive || (effects & EFFECT_RANDOM && script_goes_on)))
+        !(run->weir->options.interactive || (effects && script_may_continue)))
         return false;
     if (!is_kept_whole(run, stage, head))
         limit = min_size(limit, RESERVE_BYTES);
@@ -216,7 +214,7 @@ bool resume_remember(struct run *run, const struct spell *spell)
         previous = stage;
     }
     if (!run->defining)
-        last.repeatable = !(last.effects & UNREPEATABLE) && !run->took_stdin &&
+        last.repeatable = !last.effects && !run->took_stdin &&
                           !sources_overwritten(run->lineage.sources, &run->lineage.written);
     tap_take(run, &run->resume.last, &last.rows);
     last.sources = last_sources(run);

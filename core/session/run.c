@@ -3,6 +3,8 @@
 #include "exec/lower.h"
 #include "lang/ops.h"
 #include "plan/input/files.h"
+#include "plan/input/guard.h"
+#include "session/names/mocks.h"
 #include "session/names/names.h"
 #include "session/names/secrets.h"
 #include "session/names/use.h"
@@ -125,6 +127,7 @@ static bool start(struct run *run, const char *folder)
         .bind_name = use_name,
         .has_name = has_name,
         .bind_kept_file = kept_bind,
+        .check_task = mocks_check_task,
     };
     run->binding = (struct binding){ &run->context, &run->arena, &run->host,
                                      .outputs = &run->parser.promised };
@@ -176,6 +179,28 @@ bool run_check_lookups(struct run *run)
     *run->error = run->root->parse_fault;
     run->root->parse_fault = (struct error){ 0 };
     return false;
+}
+
+struct sources *run_sources(struct run *run)
+{
+    struct sources *sources = lineage_copy(&run->lineage);
+    struct guard *guard = run->binding.guard;
+
+    if (!sources || !guard || guard_list_skipping(guard, &sources->skipped))
+        return sources;
+    sources_free(sources);
+    return NULL;
+}
+
+bool guard_skipped_sources(struct binder *binder, const struct sources *sources)
+{
+    DICT_EACH (file, &sources->skipped) {
+        struct guard *guard = binder_guard(binder);
+
+        if (!guard || !guard_skipping(guard, file->key, binder->error))
+            return false;
+    }
+    return true;
 }
 
 const struct spell *run_parse(struct run *run, struct str source, size_t start)

@@ -95,6 +95,12 @@ const struct spell *run_parse(struct run *run, struct str source, size_t start);
 /* Fail if looking a word up went wrong, of which the parser cannot be told. */
 bool run_check_lookups(struct run *run);
 
+/* A copy of all that the run has read so far; NULL where memory runs out. */
+struct sources *run_sources(struct run *run);
+
+/* Rows that were stored or kept lack the bad records of some files, so those must not be lost. */
+bool guard_skipped_sources(struct binder *binder, const struct sources *sources);
+
 /* From an offset in the parser's source to one in the cell. */
 size_t run_cell_offset(const struct run *run, size_t offset);
 

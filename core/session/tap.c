@@ -19,7 +19,7 @@ bool tap_open(struct tap *tap, uint64_t key, struct sources *lineage, struct rec
 
 struct sources *tap_sources(struct run *run)
 {
-    struct sources *sources = lineage_copy(&run->lineage);
+    struct sources *sources = run_sources(run);
 
     if (sources)
         dict_release(&sources->defs, free);
@@ -45,6 +45,8 @@ bool bind_kept_rows(struct run *run, struct binder *binder, const struct cached 
 
     if (!damaged || !title || !sources_merge(run->lineage.sources, entry->lineage, NULL))
         return error_memory(binder->error);
+    if (!guard_skipped_sources(binder, entry->lineage))
+        return false;
 
     const struct checkpoint *checkpoint = checkpoint_open(binder, entry->fd, title, damaged);
 

@@ -6,6 +6,7 @@
 
 #include "base/os/system.h"
 #include "base/paths.h"
+#include "base/redact.h"
 #include "store/checkpoint.h"
 
 #include <ctype.h>
@@ -15,7 +16,7 @@
 
 #define VERSION_KEY "weir-store"
 
-static const char *const part_keys[SOURCE_PARTS] = { "files", "globs", "names", "defs" };
+static const char *const part_keys[SOURCE_PARTS] = { "files", "globs", "names", "defs", "skipped" };
 
 void kept_file_free(struct kept_file *file)
 {
@@ -75,6 +76,16 @@ static const char *read_raw(const json_t *object, const char *key)
     return text ? text : "";
 }
 
+/* Before version 3, a spell was stored with the passwords of its URLs. */
+static char *read_spell(const json_t *object, const char *key)
+{
+    char *spell = unescape(read_raw(object, key));
+
+    if (spell)
+        redact_in_place(spell);
+    return spell;
+}
+
 static uint64_t read_count(const json_t *object, const char *key)
 {
     return (uint64_t)json_integer_value(json_object_get(object, key));
@@ -96,13 +107,13 @@ static struct stored_rows read_rows(const json_t *parent)
                                  read_count(rows, "bytes"), read_stamp(rows, "stamp") };
 }
 
-/* Before version 3, the id of a name's rows was a number. */
+/* The text of a def is a spell. Before version 3, the id of a name's rows was a number. */
 static bool read_source(struct dict *part, const json_t *members, const char *key)
 {
     const json_t *value = json_object_get(members, key);
     char *source = unescape(key);
-    char *text = json_is_integer(value) ? json_dumps(value, JSON_ENCODE_ANY)
-                                        : unescape(read_raw(members, key));
+    char *text =
+        json_is_integer(value) ? json_dumps(value, JSON_ENCODE_ANY) : read_spell(members, key);
     bool ok = source && text && dict_put_text(part, source, text);
 
     free(source);
@@ -173,7 +184,7 @@ static bool follow_move(const struct reader *reader, char **folder, struct sourc
 static bool read_step(const struct reader *reader, struct catalog_entry *entry, const json_t *json)
 {
     struct derivation step = {
-        .spell = unescape(read_raw(json, "spell")),
+        .spell = read_spell(json, "spell"),
         .folder = unescape(read_raw(json, "folder")),
         .sources = read_sources(json),
         .made = read_count(json, "made"),
@@ -201,7 +212,7 @@ static struct catalog_entry *read_entry(struct reader *reader, const json_t *jso
         return NULL;
     entry->id = read_count(json, "id");
     if (json_object_get(json, "def")) {
-        entry->stages = unescape(read_raw(json, "def"));
+        entry->stages = read_spell(json, "def");
         entry->mentions = read_sources(json);
         ok = entry->stages && entry->mentions;
     } else if (!json_array_size(steps)) {

@@ -287,6 +287,7 @@ static bool move_keys(struct dict *part, const char *from, const char *to,
 bool sources_move(struct sources *sources, const char *from, const char *to)
 {
     return move_keys(&sources->files, from, to, add_plain_folder) &&
+           move_keys(&sources->skipped, from, to, add_plain_folder) &&
            move_keys(&sources->globs, from, to, add_escaped_folder);
 }
 

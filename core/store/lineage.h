@@ -7,7 +7,7 @@
 
 #include <pthread.h>
 
-enum { SOURCE_PARTS = 4 };
+enum { SOURCE_PARTS = 5 };
 
 /* Each part maps a source to a text that differs whenever the source does. */
 struct sources {
@@ -17,6 +17,8 @@ struct sources {
             struct dict globs; /* an absolute pattern or folder, to a hash of its matches */
             struct dict names; /* a name in the session, to the id of its rows, in decimal */
             struct dict defs;  /* a def, to its text */
+            /* The keys are files whose bad records were left out, here or in any ancestor. */
+            struct dict skipped;
         };
         struct dict parts[SOURCE_PARTS];
     };

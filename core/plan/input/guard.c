@@ -1,6 +1,7 @@
 #include "plan/input/guard.h"
 
 #include <search.h>
+#include <stdlib.h>
 
 struct guarded {
     struct guarded *next;
@@ -14,8 +15,9 @@ struct guarded {
 struct guard {
     pthread_mutex_t lock;
     struct arena arena;
-    struct guarded *pending;
-    void *tree; /* of the others, by device and inode */
+    struct guarded *files;   /* the latest first */
+    struct guarded *indexed; /* the first of them that has been looked up */
+    void *tree;              /* of those, by device and inode */
 };
 
 static void leave_alone(UNUSED void *file)
@@ -50,8 +52,8 @@ static bool add(struct guard *guard, const char *path, const char *pattern)
 
     if (!file || !copy)
         return false;
-    *file = (struct guarded){ guard->pending, copy, pattern };
-    guard->pending = file;
+    *file = (struct guarded){ guard->files, copy, pattern };
+    guard->files = file;
     return true;
 }
 
@@ -79,6 +81,21 @@ bool guard_skipping(struct guard *guard, const char *path, struct error *err)
     return ok || error_memory(err);
 }
 
+bool guard_list_skipping(struct guard *guard, struct dict *paths)
+{
+    bool ok = true;
+
+    pthread_mutex_lock(&guard->lock);
+    for (const struct guarded *file = guard->files; ok && file; file = file->next) {
+        char *real = file->pattern ? NULL : realpath(file->path, NULL);
+
+        ok = !real || dict_put_text(paths, real, "");
+        free(real);
+    }
+    pthread_mutex_unlock(&guard->lock);
+    return ok;
+}
+
 static bool identify(struct guarded *file)
 {
     struct stat info;
@@ -101,9 +118,10 @@ static int compare_files(const void *a, const void *b)
 
 static bool check(struct guard *guard, const struct guarded *target, struct error *err)
 {
-    for (; guard->pending; guard->pending = guard->pending->next)
-        if (identify(guard->pending) && !tsearch(guard->pending, &guard->tree, compare_files))
+    for (struct guarded *file = guard->files; file != guard->indexed; file = file->next)
+        if (identify(file) && !tsearch(file, &guard->tree, compare_files))
             return error_memory(err);
+    guard->indexed = guard->files;
 
     const struct guarded *const *found = tfind(target, &guard->tree, compare_files);
 

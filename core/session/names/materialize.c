@@ -56,7 +56,7 @@ static bool make_step(struct run *run, const struct spell *spell, struct derivat
                      run->lineage.changed_during_read, run->defining);
     step->spell = spell_record(run);
     step->folder = strdup(run->lineage.folder);
-    step->sources = run->lineage.failed ? NULL : lineage_copy(&run->lineage);
+    step->sources = run->lineage.failed ? NULL : run_sources(run);
     step->made = (uint64_t)time(NULL);
     step->effects |= run->lineage.outside ? EFFECT_OUTSIDE : 0;
     step->took_stdin = run->took_stdin;

@@ -1,5 +1,7 @@
 #include "session/names/mocks.h"
 
+#include "session/names/names.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -89,6 +91,52 @@ bool mocks_check_reachable(struct weir *weir, struct str script, struct error *e
             return refuse(item->key, err);
     }
     return true;
+}
+
+/* Whether another process, which sees only the store, would find the same definition and rows. */
+static bool is_as_stored(struct run *run, const char *text)
+{
+    struct weir *weir = run->weir;
+    struct name *name = names_find(run, text);
+    const struct catalog_entry *stored = dict_get(&weir->store.file.catalog.names, text);
+
+    if (!name || !stored || stored->id != name->entry->id)
+        return false;
+    DICT_EACH (mock, &weir->mocks)
+        if (is_made_from(run, name, mock->key))
+            return false;
+    return true;
+}
+
+static bool check_as_stored(struct run *run, const struct dict *names, struct error *err)
+{
+    DICT_EACH (name, names) {
+        if (is_as_stored(run, name->key))
+            continue;
+        (void)error_failed(err, "under --with, the tasks of a job cannot read %s", name->key);
+        return error_hint(err, "use it before the job, or save it to a file that the tasks open");
+    }
+    return true;
+}
+
+bool mocks_check_task(struct binder *binder, struct str spell)
+{
+    struct run *run = binder->binding->host->self, task;
+    struct error ignored = { 0 }; /* the task will report a fault of its own spell */
+
+    if (!run->weir->mocks.count)
+        return true;
+
+    bool ok = run_start_within(&task, run, run->lineage.folder);
+
+    if (ok) {
+        task.error = task.parser.error = &ignored;
+        run_parse(&task, spell, 0);
+        ok = check_as_stored(run, &task.mentioned, binder->error) &&
+             check_as_stored(run, &task.lineage.sources->defs, binder->error);
+    }
+    run_end(&task);
+    return ok;
 }
 
 bool mocks_check_used(const struct weir *weir, struct error *err)

@@ -109,7 +109,7 @@ static bool bind_fresh(struct run *run, struct binder *binder, const struct word
         opened->damaged = false;
         checkpoint = use_rows(run, binder, name_rows(name), name->text, &opened->damaged);
     }
-    if (!checkpoint)
+    if (!checkpoint || !guard_skipped_sources(binder, entry_last(name->entry)->sources))
         return false;
     run->opened = opened;
     if (run->defining && !strcmp(run->defining, name->text))
@@ -132,7 +132,8 @@ static bool bind_base(struct run *run, struct binder *binder)
     const struct checkpoint *checkpoint =
         damaged ? use_rows(run, binder, rows, run->defining, damaged) : NULL;
 
-    return checkpoint && bind_checkpoint(binder, checkpoint);
+    return checkpoint && guard_skipped_sources(binder, entry_last(run->base)->sources) &&
+           bind_checkpoint(binder, checkpoint);
 }
 
 bool use_name(struct binder *binder, const struct word *name)
