@@ -113,7 +113,7 @@ def test_a_full_disk_leaves_the_old_definition(on_small_disk):
 @pytest.mark.parametrize("stage", ["g", "distinct", "join A [n3e5]"])
 def test_a_spill_that_fills_the_disk_names_the_folder(on_small_disk, stage):
     done = on_small_disk(
-        f"TMPDIR=$PWD weir --memory 1M -c 'n3e5 ,hA | {stage} | count' || echo $?; ls -A"
+        f"TMPDIR=$PWD weir --memory 1M -c 'n3e5 ,hA | {stage} | tail 1' || echo $?; ls -A"
     )
     assert done.stdout == "1\n"
     assert "/small: No space left" in done.stderr
