@@ -14,6 +14,7 @@ from pathlib import Path
 
 import headline
 import names
+import questions
 import wide
 from data import Data
 from fronts import FRONTS, shell
@@ -42,6 +43,7 @@ def parse_options():
     add(
         "--growth", action="store_true", help="the cost of ten times the rows, columns, keys, files"
     )
+    add("--questions", action="store_true", help="an analyst's, on CSV, Parquet and a name")
     add("--names", action="store_true", help="named checkpoints")
     add("--manual", action="store_true", help=f"short for {MANUAL}")
     add("--make", action="store_true", help="only make the data")
@@ -66,7 +68,8 @@ def parse_options():
 
 
 def chosen_topics(options):
-    topics = wide.TOPICS if options.wide else {} if options.growth else {"Headline": headline.JOBS}
+    topics = {} if options.growth else {"Headline": headline.JOBS}
+    topics = wide.TOPICS if options.wide else questions.TOPICS if options.questions else topics
     chosen = {
         title: [
             job for job in jobs if re.search(options.jobs, f"{title}: {job.name}".replace("`", ""))
@@ -91,8 +94,9 @@ def report(options, open_track):
     tables = Tables(tracks, options)
     if options.wide:
         tables.wide(topics)
-    elif topics:
-        tables.headline(topics["Headline"])
+    for title, jobs in {} if options.wide else topics.items():
+        print(f"\n### {title}\n")
+        tables.headline(jobs)
     if pairs:
         tables.growth(pairs)
     return tables.wrong

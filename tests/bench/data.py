@@ -47,6 +47,22 @@ DERIVED = {
 }
 # fmt: on
 
+# The tables of questions.py, as each of three writers saves them with its own defaults.
+for table in "facts", "items", "visitors":
+    first = f"{table}.duckdb.parquet"
+    for name, command in {
+        first: f"duckdb -c \"COPY (FROM '{table}.csv') TO 'p' (FORMAT parquet)\"",
+        f"{table}.polars.parquet": f"python -c \"import polars; polars.read_parquet('{first}')"
+        ".write_parquet('p')\"",
+        f"{table}.pyarrow.parquet": 'python -c "import pyarrow.parquet as pq; '
+        f"pq.write_table(pq.read_table('{first}'), 'p')\"",
+    }.items():
+        DERIVED[name] = f"{command}; cat p; rm p"
+DERIVED["facts.db"] = (
+    "duckdb p \"CREATE TABLE facts AS FROM 'facts.csv'; CREATE TABLE items AS FROM 'items.csv'; "
+    "CREATE TABLE visitors AS FROM 'visitors.csv'\"; cat p; rm p"
+)
+
 
 def maker_of(name):
     """The method that makes a file, and the number in a name such as keys-100.tsv."""
@@ -157,6 +173,44 @@ class Data:
         count = self.rows // 8
         users = "u" + pl.Series(self.rng.permutation(count)).cast(str)
         self.write_lines(pl.DataFrame({"user": users, "plan": self.words(20, count)}), path)
+
+    def facts_csv(self, path):
+        """Ten million rows at scale 1, in no order of time."""
+        rows = self.rows * 5 // 4
+        page = pl.Series((self.rng.random(rows) ** 3 * (rows // 2)).astype(int))
+        pl.DataFrame(
+            {
+                "id": np.arange(rows),
+                "at": pl.from_epoch(self.uniform(1_704_067_200, 1_735_689_600, rows)),
+                "shop": self.words(100, rows),
+                "region": self.words(20, rows),
+                "host": self.uniform(0, 10_000, rows),
+                "item": self.uniform(0, 100_000, rows),
+                "visitor": self.uniform(0, rows // 5, rows),
+                "url": "https://x.example/"
+                + self.vocabulary.gather(page % 5000)
+                + "/"
+                + page.cast(str),
+                "qty": self.uniform(1, 6, rows),
+                "ms": self.uniform(0, 1_000_000, rows),
+                "price": self.prices(rows),
+            }
+        ).write_csv(path, datetime_format="%Y-%m-%dT%H:%M:%S")
+
+    def items_csv(self, path):
+        items = self.rng.permutation(100_000)
+        columns = {"label": self.words(5000, len(items)), "weight": self.uniform(1, 99, len(items))}
+        pl.DataFrame({"item": items, **columns}).write_csv(path)
+
+    def visitors_csv(self, path):
+        count = self.rows // 4
+        columns = {"plan": self.words(20, count), "age": self.uniform(18, 80, count)}
+        pl.DataFrame({"visitor": self.rng.permutation(count), **columns}).write_csv(path)
+
+    def facts_session(self, path):
+        for table in "facts", "items", "visitors":
+            cell = f"{table} = open '{self.make(f'{table}.csv')}'"
+            subprocess.run(["weir", "--session", path, "-c", cell], cwd=self.shared, check=True)
 
     def text_txt(self, path):
         self.write_lines(self.phrases(10, self.rows * 3 // 4).to_frame(), path)

@@ -15,6 +15,7 @@ class Job:
     tolerance: float = 0  # for an estimate: how far a peer's number may differ
     before: str = ""  # shell text that goes before weir's command, such as a pipe
     alike: bool = True  # false where peers spell the same answer in another way
+    by_value: bool = False  # whether numbers are compared by value, to nine digits
     memory: float = 0  # weir's budget, as a share of the size of the input
     entry: str = ""  # the terse operator that it stands for: the first word of its synopsis
 

@@ -6,8 +6,10 @@ import shutil
 import statistics
 from dataclasses import dataclass, field
 
+import polars as pl
 from fronts import FRONTS, Cost, Failed, shell
 from job import with_polars
+from polars.testing import assert_frame_equal
 
 HOPELESS = 2.5  # a peer this much slower than the fastest in the first round is not run again
 BRIEF, BRIEF_ROUNDS = 0.1, 3  # a command of so few seconds is run so often, as one run is noise
@@ -30,7 +32,10 @@ def is_yardstick(peer):
 
 def is_installed(command):
     parts = re.split("[|;]", re.sub(r"'[^']*'|\"[^\"]*\"", "", command))
-    return all("/" in word or shutil.which(word) for word in (part.split()[0] for part in parts))
+    return all(
+        re.search("[/=]", word) or shutil.which(word)
+        for word in (part.split()[0] for part in parts)
+    )
 
 
 def unordered_digest(path):
@@ -38,7 +43,23 @@ def unordered_digest(path):
         return sum(map(hash, lines))
 
 
+def agree_by_value(job, *paths):
+    ours, theirs = (
+        pl.read_csv(path, separator="\t", has_header=False, infer_schema_length=None).with_columns(
+            pl.selectors.numeric().cast(float)
+        )
+        for path in paths
+    )
+    try:
+        assert_frame_equal(ours, theirs, check_row_order=job.ordered, rel_tol=1e-9)
+    except AssertionError:
+        return False
+    return True
+
+
 def agree(job, ours, theirs):
+    if job.by_value:
+        return agree_by_value(job, ours, theirs)
     if job.tolerance:
         return abs(float(theirs.read_text()) / float(ours.read_text()) - 1) <= job.tolerance
     filecmp.clear_cache()
