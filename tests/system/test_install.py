@@ -64,7 +64,9 @@ def test_the_packages_hold_a_whole_weir(folder, monkeypatch):
 def add_the_verb_of_the_manual(source):
     """One new file and one line of the table, as the page says."""
     page = (source / "share/doc/extending.md").read_text()
-    (source / "core/lang/verbs/short.c").write_text(re.search(r"```c\n(.*?)```", page, re.DOTALL)[1])
+    (source / "core/lang/verbs/short.c").write_text(
+        re.search(r"```c\n(.*?)```", page, re.DOTALL)[1]
+    )
     with (source / "core/lang/families.def").open("a") as table:
         print(re.search(r"`(FAMILY.*?)`", page)[1], file=table)
 

@@ -43,7 +43,9 @@ def random_spell(rng):
         return f'{name} != "oak"' if name == "t" else f"{name} {rng.choice(['>', '<=', '!='])} 3"
 
     for nth in range(rng.randint(2, 6)):
-        verb = rng.choice("sort sort where where select set window join take by".split())
+        verb = rng.choice(
+            ["sort", "sort", "where", "where", "select", "set", "window", "join", "take", "by"]
+        )
         if verb == "sort":
             stages.append(f"sort {column()}{rng.choice(['', ':desc'])}")
         elif verb == "where":

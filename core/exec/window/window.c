@@ -214,7 +214,7 @@ static bool window_prepare(struct step *step, struct worker *worker, struct batc
     if (!deferred_prepare(&state->deferred, worker, batch))
         return false;
     if (state->held && !state->deferred.active) {
-        local->packed = batch_pack(batch, input_of(step->params));
+        local->packed = batch_pack(batch, &step->node->input->schema);
         if (!local->packed.bytes)
             return error_memory(&worker->error);
     }
