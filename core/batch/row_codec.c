@@ -337,7 +337,7 @@ static bool keeps_text(const struct schema *schema)
     return schema->shape == SHAPE_LINES || schema->shape == SHAPE_BYTES;
 }
 
-struct str batch_pack(struct batch *batch, const struct schema *schema)
+struct str batch_encode(struct batch *batch, const struct schema *schema)
 {
     if (keeps_text(schema))
         return batch_text(batch);
@@ -350,7 +350,7 @@ struct str batch_pack(struct batch *batch, const struct schema *schema)
     return rows ? str_between(rows->bytes, rows[last].bytes + rows[last].len) : (struct str){ 0 };
 }
 
-bool batch_unpack(struct batch *batch, const struct schema *schema, struct str bytes, size_t count)
+bool batch_decode(struct batch *batch, const struct schema *schema, struct str bytes, size_t count)
 {
     if (keeps_text(schema)) {
         batch_set_bytes(batch, bytes);

@@ -24,10 +24,10 @@ bool rows_decode(struct batch *batch, const struct schema *schema, const struct 
                  size_t count);
 
 /* A whole batch as one run of bytes, in its arena or its own text. NULL where memory runs out. */
-struct str batch_pack(struct batch *batch, const struct schema *schema);
+struct str batch_encode(struct batch *batch, const struct schema *schema);
 
 /* The bytes are padded, and must last as long as the batch. False where memory runs out. */
-bool batch_unpack(struct batch *batch, const struct schema *schema, struct str bytes, size_t count);
+bool batch_decode(struct batch *batch, const struct schema *schema, struct str bytes, size_t count);
 
 /* What the sorter and partitions take and give back. Keys and rows are any padded bytes. */
 struct keyed_rows {

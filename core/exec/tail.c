@@ -45,17 +45,17 @@ static bool tail_open(struct step *step, struct error *err)
 static bool tail_prepare(struct step *step, struct worker *worker, struct batch *batch)
 {
     size_t wanted = min_size(wanted_rows(step), batch->count);
-    struct str *packed = step_local(step, worker->id);
+    struct str *encoded = step_local(step, worker->id);
 
     return (batch_slice(batch, batch->count - wanted, wanted) &&
-            (!wanted || (*packed = batch_pack(batch, &step->node->schema)).bytes)) ||
+            (!wanted || (*encoded = batch_encode(batch, &step->node->schema)).bytes)) ||
            error_memory(&worker->error);
 }
 
 static enum flow tail_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     struct tail *tail = step->state;
-    const struct str *packed = step_local(step, worker->id);
+    const struct str *encoded = step_local(step, worker->id);
 
     if (!batch->count)
         return FLOW_MORE;
@@ -64,8 +64,8 @@ static enum flow tail_push(struct step *step, struct worker *worker, struct batc
         *tail = (struct tail){ tail->newer, { tail->older.spool } };
     }
     tail->newer.rows += batch->count;
-    return flow_of(spool_add_packed(tail->newer.spool, batch, *packed,
-                                    tail->newer.rows - batch->count, &worker->error));
+    return flow_of(spool_add_encoded(tail->newer.spool, batch, *encoded,
+                                     tail->newer.rows - batch->count, &worker->error));
 }
 
 struct tail_source {

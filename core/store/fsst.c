@@ -105,11 +105,11 @@ static void add_symbol(struct symbols *symbols, struct symbol symbol)
 
 static void count_unit(struct counts *counts, size_t before, size_t unit)
 {
-    size_t place = before * UNITS + unit;
+    size_t pair_index = before * UNITS + unit;
 
     counts->units[unit]++;
-    if (before < UNITS && ++counts->neighbours[place] == COUNT_LEAST)
-        counts->common[counts->common_count++] = (uint32_t)place;
+    if (before < UNITS && ++counts->neighbours[pair_index] == COUNT_LEAST)
+        counts->common[counts->common_count++] = (uint32_t)pair_index;
 }
 
 /* Where a longer symbol fits, its first byte is counted too, so that symbols grow in small steps.
@@ -158,16 +158,16 @@ static size_t list_candidates(struct counts *counts, const struct symbols *symbo
         counts->candidates[count++] = (struct candidate){ symbol, counts->units[unit] * worth };
     }
     for (size_t i = 0; joins && i < counts->common_count; i++) {
-        size_t place = counts->common[i];
-        struct symbol both = symbol_of(symbols, place / UNITS);
-        struct symbol second = symbol_of(symbols, place % UNITS);
+        size_t pair_index = counts->common[i];
+        struct symbol both = symbol_of(symbols, pair_index / UNITS);
+        struct symbol second = symbol_of(symbols, pair_index % UNITS);
 
         if (both.len == SYMBOL_BYTES)
             continue;
         both.text |= second.text << 8 * both.len;
         both.len = min_size(both.len + second.len, SYMBOL_BYTES);
         counts->candidates[count++] =
-            (struct candidate){ both, counts->neighbours[place] * both.len };
+            (struct candidate){ both, counts->neighbours[pair_index] * both.len };
     }
     return count;
 }

@@ -3,10 +3,10 @@
 #include "batch/value.h"
 
 enum {
-    STEPS = 128,
+    DELTAS = 128,
     WIDEST_LOADED = 56, /* at any bit offset, one load still holds this many */
     SAMPLE = 32,        /* integers that tell whether steps are worth a try */
-    STEPS_GAIN = 3,     /* bits that steps must save, since they cannot be read out of order */
+    DELTA_GAIN = 3,     /* bits that steps must save, since they cannot be read out of order */
 };
 
 static unsigned range_width(struct range range)
@@ -86,14 +86,14 @@ void pack_up_to(struct buf *out, const uint64_t *integers, size_t count, uint32_
 
 static bool looks_sorted(const uint64_t *integers, size_t count)
 {
-    struct range steps = { INT64_MAX, INT64_MIN }, ends = steps;
+    struct range deltas = { INT64_MAX, INT64_MIN }, ends = deltas;
 
     for (size_t i = 1; i < min_size(count, SAMPLE); i++)
-        range_add(&steps, integers[i] - integers[i - 1]);
+        range_add(&deltas, integers[i] - integers[i - 1]);
     range_add(&ends, integers[0]);
     range_add(&ends, integers[count / 2]);
     range_add(&ends, integers[count - 1]);
-    return count > SAMPLE && range_width(steps) + STEPS_GAIN <= range_width(ends);
+    return count > SAMPLE && range_width(deltas) + DELTA_GAIN <= range_width(ends);
 }
 
 void pack_integers(struct buf *out, const struct simd *simd, uint64_t *integers, size_t count)
@@ -110,12 +110,12 @@ void pack_integers(struct buf *out, const struct simd *simd, uint64_t *integers,
         integers[i] -= integers[i - 1];
     integers[0] = integers[1];
 
-    struct range steps = simd->range(integers, count);
+    struct range deltas = simd->range(integers, count);
 
-    buf_add_byte(out, (char)(range_width(steps) + STEPS));
-    pack_word(out, (uint64_t)steps.least);
+    buf_add_byte(out, (char)(range_width(deltas) + DELTAS));
+    pack_word(out, (uint64_t)deltas.least);
     pack_word(out, first - integers[0]);
-    pack_bits(out, integers, count, range_width(steps), (uint64_t)steps.least);
+    pack_bits(out, integers, count, range_width(deltas), (uint64_t)deltas.least);
 }
 
 void pack_within(struct buf *out, const struct simd *simd, uint64_t *integers, size_t count,
@@ -180,28 +180,28 @@ void packed_expand(struct packed packed, size_t count, int64_t *restrict out)
         out[i] = (int64_t)packed_at(packed, i);
 }
 
-static struct packed add_up_steps(struct unpacker *in, struct packed steps, size_t count,
-                                  uint64_t sum)
+static struct packed add_up_deltas(struct unpacker *in, struct packed deltas, size_t count,
+                                   uint64_t sum)
 {
     uint64_t *sums = unpack_alloc(in, count, sizeof *sums);
 
     if (!sums)
         return (struct packed){ value_no_text };
     for (size_t i = 0; i < count; i++)
-        sums[i] = sum += packed_at(steps, i);
+        sums[i] = sum += packed_at(deltas, i);
     return (struct packed){ (const char *)sums, 0, UINT64_MAX, 64 };
 }
 
 struct packed unpack_integers(struct unpacker *in, size_t count)
 {
     uint8_t form = unpack_byte(in);
-    struct packed packed = { .width = form % STEPS, .base = unpack_word(in) };
-    uint64_t start = form & STEPS ? unpack_word(in) : 0;
+    struct packed packed = { .width = form % DELTAS, .base = unpack_word(in) };
+    uint64_t start = form & DELTAS ? unpack_word(in) : 0;
 
     in->failed |= packed.width > WIDEST_LOADED && packed.width != 64;
     packed.bits = unpack_bytes(in, (count * packed.width + 7) / 8).bytes;
     if (in->failed)
         return (struct packed){ value_no_text };
     packed.mask = packed.width == 64 ? UINT64_MAX : (UINT64_C(1) << packed.width) - 1;
-    return form & STEPS ? add_up_steps(in, packed, count, start) : packed;
+    return form & DELTAS ? add_up_deltas(in, packed, count, start) : packed;
 }

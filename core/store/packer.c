@@ -7,16 +7,16 @@
 
 enum {
     COMPRESSION_LEVEL = 1,
-    COMPRESSION_REST = 31, /* groups of a column that stay plain, after one did not shrink */
+    COMPRESSION_BACKOFF = 31, /* groups of a column that stay plain, after one did not shrink */
     SYMBOLS_TEXT_LEAST = 16 << 10, /* less would not pay for the list of symbols */
     FIRST_TRIAL = 3,               /* groups, so that a small table never pays for one */
     TRIAL_PERIOD = 256,
     TRIAL_LEVEL = 3, /* which saves about as much as gzip does */
 };
 
-struct stats {
+struct column_stats {
     struct encoder_stats encoding;
-    uint8_t compression_rest;
+    uint8_t compression_backoff;
 };
 
 static void add_block(struct packer *packer, size_t start, size_t unpacked_size)
@@ -47,22 +47,23 @@ static bool compress_block(struct packer *packer, struct str plain, size_t worth
 }
 
 /* What is packed in bits already reads so much faster plain that it must shrink a lot. */
-static bool compress_if_worth(struct packer *packer, struct stats *stats, struct str plain,
+static bool compress_if_worth(struct packer *packer, struct column_stats *stats, struct str plain,
                               bool text)
 {
-    if (is_resting(&stats->compression_rest))
+    if (is_resting(&stats->compression_backoff))
         return false;
     if (compress_block(packer, plain, text ? plain.len - plain.len / 16 : plain.len / 3))
         return true;
-    stats->compression_rest = text ? 0 : COMPRESSION_REST;
+    stats->compression_backoff = text ? 0 : COMPRESSION_BACKOFF;
     return false;
 }
 
-static void pack_block(struct packer *packer, struct stats *stats, struct str plain, bool text)
+static void pack_block(struct packer *packer, struct column_stats *stats, struct str plain,
+                       bool text)
 {
     size_t start = packer->bytes.len;
 
-    if (!packer->hasty && compress_if_worth(packer, stats, plain, text))
+    if (!packer->transient && compress_if_worth(packer, stats, plain, text))
         return;
     buf_add_str(&packer->bytes, plain);
     add_block(packer, start, 0);
@@ -88,7 +89,7 @@ static struct column_type type_of(const struct column_range *range, struct value
 void packer_add_column(struct packer *packer, size_t column, const struct value *values,
                        struct arena *scratch)
 {
-    struct stats *stats = &packer->stats[column];
+    struct column_stats *stats = &packer->stats[column];
     struct arena_mark mark = arena_mark(scratch);
     struct column_range range = { RANGE_UNKNOWN };
     struct encoding_job job = {
@@ -98,7 +99,7 @@ void packer_add_column(struct packer *packer, size_t column, const struct value 
         .stats = &stats->encoding,
         .scratch = scratch,
         .simd = packer->simd,
-        .range = packer->hasty ? NULL : &range,
+        .range = packer->transient ? NULL : &range,
     };
 
     packer->plain.len = 0;
@@ -110,7 +111,7 @@ void packer_add_column(struct packer *packer, size_t column, const struct value 
     pack_range(&packer->ranges, &range);
     buf_add(&packer->types, &type, sizeof type);
     if (encoding == ENCODING_TEXT)
-        stats->compression_rest = 0;
+        stats->compression_backoff = 0;
     packer->has_symbols |= encoding == ENCODING_SYMBOLS;
     packer->has_learned |= encoding == ENCODING_SYMBOLS && !stats->encoding.symbols_age;
     pack_block(packer, stats, buf_str(&packer->plain), encoding == ENCODING_TEXT);
@@ -211,7 +212,7 @@ static bool pack_group(struct packer *packer, const struct schema *schema, struc
 
 bool packer_pack_batch(struct packer *packer, const struct schema *schema, struct batch *batch)
 {
-    bool on_trial = !packer->hasty && packer->groups++ % TRIAL_PERIOD == FIRST_TRIAL;
+    bool on_trial = !packer->transient && packer->groups++ % TRIAL_PERIOD == FIRST_TRIAL;
 
     packer->uses_symbols |= on_trial;
     if (!pack_group(packer, schema, batch))

@@ -10,15 +10,16 @@
 struct packer {
     ZSTD_CCtx *zstd;
     const struct simd *simd;
-    struct stats *stats; /* of each column */
-    struct buf cells;    /* one column's values */
-    struct buf plain;    /* one column, on its way to be compressed */
+    struct column_stats *stats; /* of each column */
+    struct buf cells;           /* one column's values */
+    struct buf plain;           /* one column, on its way to be compressed */
     struct buf bytes, blocks;
     struct buf encodings, ranges; /* of the columns, for the group's list */
     struct buf types;             /* a struct column_type for each column of this group */
     size_t width, rows, lines;
     bool ready;
-    bool hasty; /* text stays plain, and has no ranges: set for rows that are not kept for long */
+    bool transient; /* text stays plain, and has no ranges: set for rows that are not kept for long
+                     */
 
     /* Symbols are quick, and zstd saves more. A group now and then tries if symbols save enough. */
     size_t groups;

@@ -25,7 +25,7 @@ struct checkpoint {
 };
 
 /* What one worker reads blocks with. */
-struct unzipper {
+struct block_reader {
     ZSTD_DCtx *zstd;
     /* By column, roughly: groups in which numbers, and codes, are not looked for after a miss. */
     uint8_t backoff[2][64];
@@ -41,7 +41,7 @@ struct group_list {
 struct group_reader {
     struct column_reader reader;
     const struct checkpoint *checkpoint;
-    struct unzipper *unzipper;
+    struct block_reader *block_reader;
     struct error *error; /* the worker's read_error */
     struct group_list list;
     size_t rows;
@@ -82,7 +82,7 @@ static struct unpacker read_column(const struct group_reader *group, size_t colu
 {
     struct block block = group->list.blocks[column];
     struct unpacker in = read_block(group->checkpoint, block, arena);
-    struct unzipper *unzipper = group->unzipper;
+    struct block_reader *block_reader = group->block_reader;
 
     if (!block.unpacked_size)
         return in;
@@ -92,9 +92,9 @@ static struct unpacker read_column(const struct group_reader *group, size_t colu
 
     if (!plain)
         return in;
-    if (!unzipper->zstd && !(unzipper->zstd = ZSTD_createDCtx()))
+    if (!block_reader->zstd && !(block_reader->zstd = ZSTD_createDCtx()))
         return (struct unpacker){ .failed = true, .no_memory = true };
-    in.failed = ZSTD_decompressDCtx(unzipper->zstd, plain, block.unpacked_size, in.rest.bytes,
+    in.failed = ZSTD_decompressDCtx(block_reader->zstd, plain, block.unpacked_size, in.rest.bytes,
                                     in.rest.len) != block.unpacked_size;
     in.rest = (struct str){ plain, block.unpacked_size };
     return in;
@@ -117,16 +117,16 @@ static bool group_read_vector(const struct column_reader *reader, uint32_t field
 {
     const struct group_reader *group = (const struct group_reader *)reader;
     const uint8_t *encodings = group->list.encodings;
-    uint8_t *rest = &group->unzipper->backoff[types == VECTOR_DICTIONARY][field % 64];
+    uint8_t *backoff = &group->block_reader->backoff[types == VECTOR_DICTIONARY][field % 64];
 
-    if ((encodings && !(encoding_vectors(encodings[field]) & types)) || is_resting(rest))
+    if ((encodings && !(encoding_vectors(encodings[field]) & types)) || is_resting(backoff))
         return false;
 
     struct unpacker in = read_column(group, field, arena);
     bool found =
         column_decode_vector(&in, (struct wanted){ group->rows, selection, count }, types, out);
 
-    *rest = found ? 0 : REST_GROUPS;
+    *backoff = found ? 0 : REST_GROUPS;
     return found;
 }
 
@@ -217,7 +217,7 @@ static enum flow read_group(const struct split *split, struct worker *worker, st
     *group = (struct group_reader){
         .reader = { group_read, group_read_vector },
         .checkpoint = checkpoint,
-        .unzipper = split->reader,
+        .block_reader = split->reader,
         .error = &worker->read_error,
         .rows = place->rows,
     };
@@ -250,9 +250,9 @@ static bool plan_groups(const struct scan *scan, struct context *context, uint64
     return true;
 }
 
-static void close_unzipper(void *unzipper)
+static void close_block_reader(void *block_reader)
 {
-    ZSTD_freeDCtx(((struct unzipper *)unzipper)->zstd);
+    ZSTD_freeDCtx(((struct block_reader *)block_reader)->zstd);
 }
 
 static void explain_checkpoint(const void *checkpoint, struct buf *out)
@@ -263,11 +263,11 @@ static void explain_checkpoint(const void *checkpoint, struct buf *out)
 /* The session describes one, by opening it for a name or for the stage cache. */
 static const struct connector checkpoint_connector = {
     .skips = true,
-    .reader_size = sizeof(struct unzipper),
+    .reader_size = sizeof(struct block_reader),
     .explain = explain_checkpoint,
     .plan = plan_groups,
     .read = read_group,
-    .close = close_unzipper,
+    .close = close_block_reader,
 };
 
 bool bind_checkpoint(struct binder *binder, const struct checkpoint *checkpoint)

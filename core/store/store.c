@@ -276,7 +276,7 @@ void transaction_discard(struct transaction *transaction, const char *name,
             transaction_discard_rows(transaction, name, &old->steps[i].rows);
 }
 
-static bool is_litter(const struct transaction *transaction, int folder, const char *name)
+static bool is_garbage(const struct transaction *transaction, int folder, const char *name)
 {
     uint64_t id = strtoull(name, NULL, 16);
 
@@ -322,7 +322,7 @@ void transaction_sweep(struct transaction *transaction)
 
     for (const struct dirent *entry; folder && (entry = readdir(folder));)
         if (!dict_get(&wanted, entry->d_name) &&
-            is_litter(transaction, dirfd(folder), entry->d_name))
+            is_garbage(transaction, dirfd(folder), entry->d_name))
             unlinkat(dirfd(folder), entry->d_name, 0);
     if (folder)
         closedir(folder);

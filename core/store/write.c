@@ -177,7 +177,8 @@ static bool add_waiting(struct writer *writer, struct batch *batch, struct error
 }
 
 /* A recording with a limit is only ever a saving, so its failure is not the run's. */
-static bool survives(struct writer *writer, bool ok, const struct error *failure, struct error *err)
+static bool tolerate_failure(struct writer *writer, bool ok, const struct error *failure,
+                             struct error *err)
 {
     if (!ok)
         writer->abandoned = true;
@@ -198,7 +199,7 @@ static bool recording_open(struct step *step, struct error *err)
     writer->recording->rows = writer->recording->bytes = 0;
     writer->schema = &step->node->schema;
     writer->packer =
-        (struct packer){ .simd = step->context->simd, .hasty = !writer->recording->durable };
+        (struct packer){ .simd = step->context->simd, .transient = !writer->recording->durable };
     for (unsigned worker = 0; worker < step->context->threads; worker++)
         *(struct packer *)step_local(step, worker) = writer->packer;
     writer->waiting = calloc(schema_blocks(writer->schema) + 1, sizeof *writer->waiting);
@@ -207,7 +208,7 @@ static bool recording_open(struct step *step, struct error *err)
 
     bool ok = write_bytes(writer, (struct str){ (const char *)head, sizeof head }, &failure);
 
-    return survives(writer, ok, &failure, err);
+    return tolerate_failure(writer, ok, &failure, err);
 }
 
 static enum flow recording_push(struct step *step, struct worker *worker, struct batch *batch)
@@ -226,7 +227,7 @@ static enum flow recording_push(struct step *step, struct worker *worker, struct
                   ? write_waiting(writer, &failure) && write_group(writer, packer, &failure)
                   : add_waiting(writer, batch, &failure);
 
-    return flow_of(survives(writer, ok, &failure, &worker->error));
+    return flow_of(tolerate_failure(writer, ok, &failure, &worker->error));
 }
 
 static bool write_footer(struct writer *writer, struct error *err)
@@ -265,7 +266,7 @@ static bool recording_finish(struct step *step, struct error *err)
         return true;
     recording->rows += writer->mid_line;
     recording->complete = write_waiting(writer, &failure) && write_footer(writer, &failure);
-    return survives(writer, recording->complete, &failure, err);
+    return tolerate_failure(writer, recording->complete, &failure, err);
 }
 
 static void recording_close(struct step *step)

@@ -20,17 +20,17 @@ static inline size_t partition(int64_t *items, size_t count, int64_t pivot, bool
 /* The middle of three items from scattered places, so that no order of the input is slow. */
 static int64_t choose_pivot(const int64_t *items, size_t count, uint64_t *seed)
 {
-    int64_t selection[3];
+    int64_t samples[3];
 
     for (size_t i = 0; i < 3; i++) {
         *seed = *seed * 6364136223846793005 + 1442695040888963407;
-        selection[i] = items[(size_t)((unsigned __int128)*seed * count >> 64)];
+        samples[i] = items[(size_t)((unsigned __int128)*seed * count >> 64)];
     }
 
-    int64_t low = selection[0] < selection[1] ? selection[0] : selection[1];
-    int64_t high = selection[0] < selection[1] ? selection[1] : selection[0];
+    int64_t low = samples[0] < samples[1] ? samples[0] : samples[1];
+    int64_t high = samples[0] < samples[1] ? samples[1] : samples[0];
 
-    return selection[2] < low ? low : selection[2] > high ? high : selection[2];
+    return samples[2] < low ? low : samples[2] > high ? high : samples[2];
 }
 
 /* Put the nth in its place, with none greater before it and none smaller after. */
@@ -77,7 +77,7 @@ static struct band make_band(int64_t *items, size_t count, size_t nth, size_t ma
     return band;
 }
 
-static void take_in_next(int64_t *items, struct band *band)
+static void add_next_item(int64_t *items, struct band *band)
 {
     size_t at = band->count++;
     int64_t item = items[at];
@@ -95,7 +95,7 @@ void select_pair(int64_t *items, size_t count, size_t nth, struct band *band)
     size_t margin = band->count ? (size_t)sqrt((double)count) : 0;
 
     if (band->count && band->count + 1 == count)
-        take_in_next(items, band);
+        add_next_item(items, band);
     if (band->count != count || nth < band->first || min_size(nth + 2, count) > band->end ||
         band->end - band->first > 4 * margin + 2)
         *band = make_band(items, count, nth, margin);

@@ -7,7 +7,7 @@
 struct kept {
     uint64_t position;
     size_t rows;
-    struct stored_block packed;
+    struct stored_block encoded;
     struct stored_block line_offsets; /* empty where rows are one to a line */
     const char *path;
     uint64_t line; /* of the first row; or 0 */
@@ -49,7 +49,7 @@ struct spool *spool_open(struct context *context, const struct schema *schema, s
 
 static void forget(struct spool *spool, struct kept *kept)
 {
-    block_store_forget(&spool->store, &kept->packed);
+    block_store_forget(&spool->store, &kept->encoded);
     block_store_forget(&spool->store, &kept->line_offsets);
 }
 
@@ -115,16 +115,17 @@ static bool list_batch(struct spool *spool, struct kept kept)
 
 bool spool_add(struct spool *spool, struct batch *batch, uint64_t position, struct error *err)
 {
-    struct str packed = batch_pack(batch, &spool->schema);
+    struct str encoded = batch_encode(batch, &spool->schema);
 
-    return packed.bytes ? spool_add_packed(spool, batch, packed, position, err) : error_memory(err);
+    return encoded.bytes ? spool_add_encoded(spool, batch, encoded, position, err)
+                         : error_memory(err);
 }
 
-bool spool_add_packed(struct spool *spool, struct batch *batch, struct str packed,
-                      uint64_t position, struct error *err)
+bool spool_add_encoded(struct spool *spool, struct batch *batch, struct str encoded,
+                       uint64_t position, struct error *err)
 {
     struct kept kept = { position, batch->count };
-    bool ok = block_store_put(&spool->store, packed, &kept.packed, err) &&
+    bool ok = block_store_put(&spool->store, encoded, &kept.encoded, err) &&
               (!spool->keeps_origins || keep_origin(spool, batch, &kept, err));
 
     pthread_mutex_lock(&spool->lock);
@@ -154,17 +155,18 @@ bool spool_read(const struct spool *spool, size_t nth, struct batch *batch, stru
     /* Reading may flush a write buffer, which no caller can observe. */
     struct block_store *store = (struct block_store *)&spool->store;
     const struct kept *kept = kept_at(spool, nth);
-    const char *packed = block_store_fetch(store, &kept->packed, batch->arena, err);
+    const char *encoded = block_store_fetch(store, &kept->encoded, batch->arena, err);
     const char *offsets = NULL;
 
-    if (!packed)
+    if (!encoded)
         return false;
     if (kept->line_offsets.len) {
         offsets = block_store_fetch(store, &kept->line_offsets, batch->arena, err);
         if (!offsets)
             return false;
     }
-    if (!batch_unpack(batch, &spool->schema, (struct str){ packed, kept->packed.len }, kept->rows))
+    if (!batch_decode(batch, &spool->schema, (struct str){ encoded, kept->encoded.len },
+                      kept->rows))
         return error_memory(err);
     batch->origin = (struct origin){ kept->path, .line = kept->line,
                                      .line_offsets = (const uint32_t *)offsets };

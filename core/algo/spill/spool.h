@@ -20,9 +20,9 @@ void spool_keep_origins(struct spool *spool);
 /* Keep a copy of the batch's rows. The position, from worker_positions, puts it in order. */
 bool spool_add(struct spool *spool, struct batch *batch, uint64_t position, struct error *err);
 
-/* The same, where batch_pack has been done ahead. */
-bool spool_add_packed(struct spool *spool, struct batch *batch, struct str packed,
-                      uint64_t position, struct error *err);
+/* The same, where batch_encode has been done ahead. */
+bool spool_add_encoded(struct spool *spool, struct batch *batch, struct str encoded,
+                       uint64_t position, struct error *err);
 
 /* Put the batches in order of position, and give how many there are. */
 size_t spool_seal(struct spool *spool);

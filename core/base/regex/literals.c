@@ -1,7 +1,7 @@
 #include "base/regex/literals.h"
 
-#define ANY_BYTE ((struct literal_place){ UINT16_MAX, UINT16_MAX })
-#define GAP ((struct literal_place){ 0 })
+#define ANY_BYTE ((struct byte_class){ UINT16_MAX, UINT16_MAX })
+#define GAP ((struct byte_class){ 0 })
 
 enum { DEPTH_MAX = 6, REPEATS_MAX = 12 };
 
@@ -9,7 +9,7 @@ struct reader {
     const char *at, *end;
     bool utf8;
     bool caseless; /* once set it stays, which only lets more through */
-    bool whole, lost;
+    bool whole, unsupported;
     size_t depth;
 };
 
@@ -23,31 +23,31 @@ static bool take(struct reader *r, const char *choices)
 
 static uint8_t take_byte(struct reader *r)
 {
-    r->lost |= r->at == r->end;
-    return r->lost ? 0 : (uint8_t)*r->at++;
+    r->unsupported |= r->at == r->end;
+    return r->unsupported ? 0 : (uint8_t)*r->at++;
 }
 
-static struct literal_place either(struct literal_place a, struct literal_place b)
+static struct byte_class either(struct byte_class a, struct byte_class b)
 {
-    return (struct literal_place){ a.high | b.high, a.low | b.low };
+    return (struct byte_class){ a.high | b.high, a.low | b.low };
 }
 
-static struct literal_place range_of(const struct reader *r, unsigned first, unsigned last)
+static struct byte_class range_of(const struct reader *r, unsigned first, unsigned last)
 {
-    struct literal_place place = { 0 };
+    struct byte_class set = { 0 };
 
     for (unsigned byte = first; byte <= last; byte++) {
-        unsigned twin = r->caseless && is_letter((char)byte) ? byte ^ 0x20 : byte;
+        unsigned other_case = r->caseless && is_letter((char)byte) ? byte ^ 0x20 : byte;
 
-        place.high |= (uint16_t)(1U << byte / 16 | 1U << twin / 16);
-        place.low |= (uint16_t)(1U << byte % 16);
+        set.high |= (uint16_t)(1U << byte / 16 | 1U << other_case / 16);
+        set.low |= (uint16_t)(1U << byte % 16);
     }
     /* Past ASCII a byte may be part of a character, or have a twin of any length. */
-    return r->utf8 && last > 0x7f ? ANY_BYTE : place;
+    return r->utf8 && last > 0x7f ? ANY_BYTE : set;
 }
 
 /* After a backslash. */
-static struct literal_place read_escape(struct reader *r)
+static struct byte_class read_escape(struct reader *r)
 {
     uint8_t letter = take_byte(r);
 
@@ -61,16 +61,16 @@ static struct literal_place read_escape(struct reader *r)
     case 't':
         return range_of(r, '\t', '\t');
     default:
-        r->lost |= is_word_byte((char)letter) && !strchr("DSWnr", letter);
+        r->unsupported |= is_word_byte((char)letter) && !strchr("DSWnr", letter);
         return is_word_byte((char)letter) ? ANY_BYTE : range_of(r, letter, letter);
     }
 }
 
 /* After the bracket. */
-static struct literal_place read_class(struct reader *r)
+static struct byte_class read_class(struct reader *r)
 {
     bool negated = take(r, "^");
-    struct literal_place place = { 0 };
+    struct byte_class set = { 0 };
 
     do {
         uint8_t first = take_byte(r), last = first;
@@ -78,13 +78,13 @@ static struct literal_place read_class(struct reader *r)
         if (r->end - r->at > 1 && r->at[0] == '-' && r->at[1] != ']' && first != '\\') {
             r->at++;
             last = take_byte(r);
-            r->lost |= last == '\\';
+            r->unsupported |= last == '\\';
         }
-        r->lost |= first == '[' || last == '[';
-        place = either(place, first == '\\' ? read_escape(r) : range_of(r, first, last));
-        r->lost |= first == '\\' && r->end - r->at > 1 && r->at[0] == '-' && r->at[1] != ']';
-    } while (!r->lost && !take(r, "]"));
-    return negated ? ANY_BYTE : place;
+        r->unsupported |= first == '[' || last == '[';
+        set = either(set, first == '\\' ? read_escape(r) : range_of(r, first, last));
+        r->unsupported |= first == '\\' && r->end - r->at > 1 && r->at[0] == '-' && r->at[1] != ']';
+    } while (!r->unsupported && !take(r, "]"));
+    return negated ? ANY_BYTE : set;
 }
 
 static void start_empty(struct regex_literals *literals)
@@ -93,13 +93,13 @@ static void start_empty(struct regex_literals *literals)
     literals->list[0].len = 0;
 }
 
-static void add_place(struct reader *r, struct regex_literals *literals, struct literal_place place)
+static void add_class(struct reader *r, struct regex_literals *literals, struct byte_class set)
 {
-    r->whole &= place_byte(place) >= 0;
+    r->whole &= class_byte(set) >= 0;
     for (struct regex_literal *literal = literals->list; literal < literals->list + literals->count;
          literal++) {
-        if (literal->len < LITERAL_PLACES)
-            literal->places[literal->len++] = place;
+        if (literal->len < LITERAL_LEN_MAX)
+            literal->classes[literal->len++] = set;
         else
             r->whole = false;
     }
@@ -112,16 +112,16 @@ static void add_literals(struct reader *r, struct regex_literals *literals,
     size_t count = literals->count;
 
     if (count * next->count > LITERALS_MAX) {
-        add_place(r, literals, GAP);
+        add_class(r, literals, GAP);
         return;
     }
     literals->count *= next->count;
     for (size_t i = literals->count; i--;) {
         const struct regex_literal *tail = &next->list[i / count];
         struct regex_literal literal = literals->list[i % count];
-        size_t len = min_size(tail->len, LITERAL_PLACES - literal.len);
+        size_t len = min_size(tail->len, LITERAL_LEN_MAX - literal.len);
 
-        memcpy(literal.places + literal.len, tail->places, len * sizeof *literal.places);
+        memcpy(literal.classes + literal.len, tail->classes, len * sizeof *literal.classes);
         literal.len += len;
         r->whole &= len == tail->len;
         literals->list[i] = literal;
@@ -133,7 +133,7 @@ static void read_choice(struct reader *r, struct regex_literals *literals);
 /* After the parenthesis. */
 static void read_group(struct reader *r, struct regex_literals *atom)
 {
-    bool looks = false;
+    bool lookaround = false;
 
     if (take(r, "?")) {
         r->whole = false;
@@ -142,16 +142,16 @@ static void read_group(struct reader *r, struct regex_literals *atom)
         if (take(r, ")"))
             return;
         take(r, "<");
-        looks = take(r, "=!");
-        r->lost |= !looks && !take(r, ":>");
+        lookaround = take(r, "=!");
+        r->unsupported |= !lookaround && !take(r, ":>");
     }
-    r->lost |= take(r, "*") || ++r->depth > DEPTH_MAX;
-    if (r->lost)
+    r->unsupported |= take(r, "*") || ++r->depth > DEPTH_MAX;
+    if (r->unsupported)
         return;
     read_choice(r, atom);
     r->depth--;
-    r->lost |= !take(r, ")");
-    if (looks)
+    r->unsupported |= !take(r, ")");
+    if (lookaround)
         start_empty(atom);
 }
 
@@ -165,12 +165,12 @@ static void read_atom(struct reader *r, struct regex_literals *atom)
     else if (byte == '^' || byte == '$' || (byte == '\\' && take(r, "bBAzZ")))
         r->whole = false;
     else if (byte == '\\')
-        add_place(r, atom, read_escape(r));
+        add_class(r, atom, read_escape(r));
     else if (byte == '[')
-        add_place(r, atom, read_class(r));
+        add_class(r, atom, read_class(r));
     else
-        add_place(r, atom, byte == '.' ? ANY_BYTE : range_of(r, byte, byte));
-    r->lost |= byte == '{';
+        add_class(r, atom, byte == '.' ? ANY_BYTE : range_of(r, byte, byte));
+    r->unsupported |= byte == '{';
 }
 
 struct repeat {
@@ -183,13 +183,13 @@ static struct repeat read_repeat(struct reader *r)
     struct repeat repeat = { 0, true };
 
     if (take(r, "{")) {
-        r->lost |= r->at == r->end || !is_digit(*r->at);
+        r->unsupported |= r->at == r->end || !is_digit(*r->at);
         while (take(r, "0123456789"))
             repeat.least = min_size(repeat.least * 10 + (size_t)(r->at[-1] - '0'), REPEATS_MAX);
         repeat.more = take(r, ",") || repeat.least == REPEATS_MAX;
         while (take(r, "0123456789"))
             continue;
-        r->lost |= !take(r, "}");
+        r->unsupported |= !take(r, "}");
     } else if (take(r, "+")) {
         repeat.least = 1;
     } else if (!take(r, "*?")) {
@@ -206,7 +206,7 @@ static void read_sequence(struct reader *r, struct regex_literals *literals)
     struct regex_literals atom;
 
     start_empty(literals);
-    while (!r->lost && r->at < r->end && *r->at != '|' && *r->at != ')') {
+    while (!r->unsupported && r->at < r->end && *r->at != '|' && *r->at != ')') {
         read_atom(r, &atom);
 
         struct repeat repeat = read_repeat(r);
@@ -214,7 +214,7 @@ static void read_sequence(struct reader *r, struct regex_literals *literals)
         for (size_t i = 0; i < repeat.least; i++)
             add_literals(r, literals, &atom);
         if (repeat.more)
-            add_place(r, literals, GAP);
+            add_class(r, literals, GAP);
         for (size_t i = 0; repeat.more && i < repeat.least; i++)
             add_literals(r, literals, &atom);
     }
@@ -226,7 +226,7 @@ static void read_choice(struct reader *r, struct regex_literals *literals)
     bool too_many = false;
 
     read_sequence(r, literals);
-    while (!r->lost && take(r, "|")) {
+    while (!r->unsupported && take(r, "|")) {
         read_sequence(r, &branch);
         too_many |= literals->count + branch.count > LITERALS_MAX;
         for (size_t i = 0; !too_many && i < branch.count; i++)
@@ -234,7 +234,7 @@ static void read_choice(struct reader *r, struct regex_literals *literals)
     }
     if (too_many) {
         start_empty(literals);
-        add_place(r, literals, GAP);
+        add_class(r, literals, GAP);
     }
 }
 
@@ -243,20 +243,20 @@ void literals_of(struct regex_literals *literals, struct str pattern, bool utf8)
     struct reader r = { pattern.bytes, pattern.bytes + pattern.len, utf8, .whole = true };
 
     read_choice(&r, literals);
-    r.lost |= r.at < r.end;
-    if (r.lost)
+    r.unsupported |= r.at < r.end;
+    if (r.unsupported)
         start_empty(literals);
-    literals->whole = r.whole && !r.lost;
+    literals->whole = r.whole && !r.unsupported;
 }
 
-size_t literals_required(const struct regex_literals *literals, char text[static LITERAL_PLACES])
+size_t literals_required(const struct regex_literals *literals, char text[static LITERAL_LEN_MAX])
 {
     const struct regex_literal *literal = literals->list;
-    char bytes[LITERAL_PLACES];
+    char bytes[LITERAL_LEN_MAX];
     size_t longest = 0;
 
     for (size_t i = 0, run = 0; literals->count == 1 && i < literal->len; i++) {
-        int byte = place_byte(literal->places[i]);
+        int byte = class_byte(literal->classes[i]);
 
         bytes[i] = (char)byte;
         run = byte < 0 || byte == '\n' ? 0 : run + 1;

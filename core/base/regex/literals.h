@@ -6,17 +6,17 @@
 
 #include "base/str.h"
 
-enum { LITERALS_MAX = 32, LITERAL_PLACES = 48 };
+enum { LITERALS_MAX = 32, LITERAL_LEN_MAX = 48 };
 
 /* The bytes that may stand in one place, by their halves: 16h + l, for each bit h and bit l. */
-struct literal_place {
+struct byte_class {
     uint16_t high, low; /* with neither it is a gap, of any length */
 };
 
 /* Each run of its places between gaps is somewhere in the match. */
 struct regex_literal {
     size_t len;
-    struct literal_place places[LITERAL_PLACES];
+    struct byte_class classes[LITERAL_LEN_MAX];
 };
 
 /* Every match fits at least one of the clues. */
@@ -30,17 +30,17 @@ struct regex_literals {
 void literals_of(struct regex_literals *literals, struct str pattern, bool utf8);
 
 /* Write the longest text that every match holds, which has no newline; give its length. */
-size_t literals_required(const struct regex_literals *literals, char text[static LITERAL_PLACES]);
+size_t literals_required(const struct regex_literals *literals, char text[static LITERAL_LEN_MAX]);
 
-static inline bool place_is_gap(struct literal_place place)
+static inline bool class_is_gap(struct byte_class set)
 {
-    return !place.low;
+    return !set.low;
 }
 
 /* Its only byte, or -1. */
-static inline int place_byte(struct literal_place place)
+static inline int class_byte(struct byte_class set)
 {
-    if (__builtin_popcount(place.high) != 1 || __builtin_popcount(place.low) != 1)
+    if (__builtin_popcount(set.high) != 1 || __builtin_popcount(set.low) != 1)
         return -1;
-    return 16 * __builtin_ctz(place.high) + __builtin_ctz(place.low);
+    return 16 * __builtin_ctz(set.high) + __builtin_ctz(set.low);
 }

@@ -6,19 +6,19 @@ enum { SAMPLE_BYTES = 16 << 10, BUCKETS = 8 };
 
 /* Some places in a row of a clue. */
 struct window {
-    const struct literal_place *places;
+    const struct byte_class *classes;
     size_t len;
 };
 
 static void add_window(struct prefilter *prefilter, struct window window, size_t bucket)
 {
     for (size_t i = 0; i < PREFILTER_PLACES; i++) {
-        struct literal_place place =
-            i < window.len ? window.places[i] : (struct literal_place){ UINT16_MAX, UINT16_MAX };
+        struct byte_class set =
+            i < window.len ? window.classes[i] : (struct byte_class){ UINT16_MAX, UINT16_MAX };
 
         for (size_t half = 0; half < 16; half++) {
-            prefilter->high[i][half] |= (uint8_t)((place.high >> half & 1U) << bucket);
-            prefilter->low[i][half] |= (uint8_t)((place.low >> half & 1U) << bucket);
+            prefilter->high[i][half] |= (uint8_t)((set.high >> half & 1U) << bucket);
+            prefilter->low[i][half] |= (uint8_t)((set.low >> half & 1U) << bucket);
         }
     }
 }
@@ -29,8 +29,8 @@ static struct prefilter prefilter_of(struct window window)
 
     add_window(&prefilter, window, 0);
     for (size_t i = 0; i < window.len; i++) {
-        prefilter.text[i] = (char)place_byte(window.places[i]);
-        prefilter.text_len = place_byte(window.places[i]) < 0 ? 0 : prefilter.text_len;
+        prefilter.text[i] = (char)class_byte(window.classes[i]);
+        prefilter.text_len = class_byte(window.classes[i]) < 0 ? 0 : prefilter.text_len;
     }
     return prefilter;
 }
@@ -54,8 +54,8 @@ static size_t looseness(struct window window)
     size_t bits = 8 * (PREFILTER_PLACES - window.len);
 
     for (size_t i = 0; i < window.len; i++)
-        bits += 31 - (size_t)__builtin_clz((unsigned)(__builtin_popcount(window.places[i].high) *
-                                                      __builtin_popcount(window.places[i].low)));
+        bits += 31 - (size_t)__builtin_clz((unsigned)(__builtin_popcount(window.classes[i].high) *
+                                                      __builtin_popcount(window.classes[i].low)));
     return bits;
 }
 
@@ -66,10 +66,10 @@ static struct window best_window(const struct regex_literal *literal, const stru
     size_t best_cost = SIZE_MAX;
 
     for (size_t first = 0; first < literal->len; first++) {
-        struct window window = { literal->places + first };
+        struct window window = { literal->classes + first };
 
         while (window.len < min_size(PREFILTER_PLACES, literal->len - first) &&
-               !place_is_gap(window.places[window.len]))
+               !class_is_gap(window.classes[window.len]))
             window.len++;
         if (!window.len)
             continue;

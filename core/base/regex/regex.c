@@ -14,7 +14,7 @@ struct regex {
     uint32_t groups;
     struct regex_literals literals;
     size_t required_len;
-    char required[LITERAL_PLACES];
+    char required[LITERAL_LEN_MAX];
 };
 
 struct regex_matcher {

@@ -18,7 +18,7 @@ struct window_executor {
 struct window_local {
     bool ready; /* prepare has evaluated the arguments */
     struct window_arguments arguments;
-    struct str packed;             /* the rows, from prepare, if they are to be held */
+    struct str encoded;            /* the rows, from prepare, if they are to be held */
     struct window_outputs outputs; /* that conclude is to hold, unless its count is 0 */
 };
 
@@ -214,8 +214,8 @@ static bool window_prepare(struct step *step, struct worker *worker, struct batc
     if (!deferred_prepare(&state->deferred, worker, batch))
         return false;
     if (state->held && !state->deferred.active) {
-        local->packed = batch_pack(batch, &step->node->input->schema);
-        if (!local->packed.bytes)
+        local->encoded = batch_encode(batch, &step->node->input->schema);
+        if (!local->encoded.bytes)
             return error_memory(&worker->error);
     }
     local->ready = evaluate(step->params, batch, &local->arguments, &ignored);
@@ -235,7 +235,7 @@ static bool pass_batch(struct step *step, struct worker *worker, struct batch *b
     if (!state->held)
         return attach_outputs(windows, batch, outputs.columns, err);
     local->outputs = outputs;
-    return spool_add_packed(state->held, batch, local->packed, outputs.first_row, err);
+    return spool_add_encoded(state->held, batch, local->encoded, outputs.first_row, err);
 }
 
 /*

@@ -95,7 +95,7 @@ static size_t scan_rows(const struct layout *layout, struct quoting *state, cons
  * text itself. Either way what follows is outside quotes, whatever came before. Gives the offset
  * past the last such quote, or 0; sets *any if there are quotes at all.
  */
-static size_t last_sure_place(const struct layout *layout, struct str text, bool *any)
+static size_t last_sync_point(const struct layout *layout, struct str text, bool *any)
 {
     for (const char *p = text.bytes + text.len;
          (p = memrchr(text.bytes, '"', (size_t)(p - text.bytes)));) {
@@ -117,17 +117,17 @@ size_t csv_frame(const struct layout *layout, void *state, const struct simd *si
         const char *newline = memrchr(bytes.bytes, '\n', bytes.len);
         size_t last = newline ? (size_t)(newline - bytes.bytes) : 0;
         bool any = false;
-        size_t sure = last_sure_place(layout, (struct str){ bytes.bytes, last }, &any);
+        size_t sync = last_sync_point(layout, (struct str){ bytes.bytes, last }, &any);
 
-        *after = sure ? (struct quoting){ .mid_field = true } : start;
+        *after = sync ? (struct quoting){ .mid_field = true } : start;
         if (!any)
-            sure = last;
+            sync = last;
 
-        size_t whole = scan_rows(layout, after, simd, str_after(bytes, sure));
+        size_t whole = scan_rows(layout, after, simd, str_after(bytes, sync));
 
-        if (whole || !sure || !any)
-            return whole ? sure + whole : 0;
-        bytes.len = sure - 1;
+        if (whole || !sync || !any)
+            return whole ? sync + whole : 0;
+        bytes.len = sync - 1;
     }
 }
 
@@ -205,9 +205,9 @@ static void restore_kinds(uint16_t kind, struct value *values, size_t count)
             value->kind = value->bytes[0] == '{' ? VALUE_MAP : VALUE_LIST;
 }
 
-static bool cut_fields(const struct column_reader *reader, uint32_t field,
-                       const uint32_t *selection, size_t count, struct value *out,
-                       struct arena *arena)
+static bool read_fields(const struct column_reader *reader, uint32_t field,
+                        const uint32_t *selection, size_t count, struct value *out,
+                        struct arena *arena)
 {
     const struct csv_index *index = (const struct csv_index *)reader;
     const struct layout *layout = index->layout;
@@ -322,8 +322,9 @@ struct csv_index *csv_index(struct arena *arena, const struct simd *simd, struct
                           '\n'))
         return NULL;
     index->fields.reader =
-        (struct column_reader){ cut_fields, .verbatim = !index->has_quotes && !index->has_returns &&
-                                                        !layout->padded && !layout->kinds };
+        (struct column_reader){ read_fields, .verbatim = !index->has_quotes &&
+                                                         !index->has_returns && !layout->padded &&
+                                                         !layout->kinds };
     return index;
 }
 

@@ -228,8 +228,8 @@ static bool is_shaped_like(const struct trial *trial, const struct trial_row *ro
 enum verdict { IS_HEADER, IS_TITLE, IS_EITHER };
 
 /* What is a row that lies above a fuller one, which would be the header if it were a title? */
-static enum verdict judge(const struct trial *trial, const struct trial_row *row,
-                          const struct trial_row *below)
+static enum verdict classify_row(const struct trial *trial, const struct trial_row *row,
+                                 const struct trial_row *below)
 {
     struct str first = value_str(row->cells[0]);
     bool apart = below->after_gap, fits = row->width >= below->width;
@@ -291,7 +291,7 @@ static bool find_header(const struct trial *trial, struct layout *layout, const 
     const struct trial_row *below = trial->score > 0 ? likeliest_header(trial) : trial->rows;
 
     for (const struct trial_row *row = trial->rows; row < below; row++) {
-        enum verdict verdict = judge(trial, row, below);
+        enum verdict verdict = classify_row(trial, row, below);
         uint64_t line = layout->prefix_lines + line_of(trial, head->simd, row->number) + 1;
 
         /* Its closing fence would be read as a row. */

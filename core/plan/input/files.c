@@ -39,7 +39,7 @@ struct file_reader {
     struct ticket tickets[LIMIT_THREADS];
 };
 
-static void let_go(struct opened **file)
+static void release_file(struct opened **file)
 {
     if (*file && !--(*file)->users) {
         input_close(&(*file)->input);
@@ -48,12 +48,12 @@ static void let_go(struct opened **file)
     *file = NULL;
 }
 
-static bool make_current(struct file_reader *reading, struct error *err)
+static bool make_current(struct file_reader *reader, struct error *err)
 {
-    reading->current = calloc(1, sizeof *reading->current);
-    if (!reading->current)
+    reader->current = calloc(1, sizeof *reader->current);
+    if (!reader->current)
         return error_memory(err);
-    reading->current->users = 1;
+    reader->current->users = 1;
     return true;
 }
 
@@ -103,19 +103,19 @@ static bool await_more(struct input *input)
     return true;
 }
 
-static bool claim_block(struct file_reader *reading, struct worker *worker, struct batch *batch)
+static bool claim_block(struct file_reader *reader, struct worker *worker, struct batch *batch)
 {
-    struct input *input = &reading->current->input;
-    bool in_parallel = input_is_plain_file(input) && !reading->follows;
+    struct input *input = &reader->current->input;
+    bool in_parallel = input_is_plain_file(input) && !reader->follows;
     uint64_t left = input->size > input->offset ? input->size - input->offset : 0;
-    size_t len = min_size(reading->context->chunk_bytes, in_parallel ? left : SIZE_MAX);
+    size_t len = min_size(reader->context->chunk_bytes, in_parallel ? left : SIZE_MAX);
     char *block = make_block(batch, len);
 
     if (!block)
         return error_memory(&worker->error);
     if (in_parallel) {
-        reading->current->users++;
-        reading->tickets[worker->id] = (struct ticket){ reading->current, input->offset };
+        reader->current->users++;
+        reader->tickets[worker->id] = (struct ticket){ reader->current, input->offset };
         input->offset += len;
         batch->origin.ends_file = len == left;
         return true;
@@ -123,44 +123,44 @@ static bool claim_block(struct file_reader *reading, struct worker *worker, stru
 
     enum input_status status = input_read(input, block, len, &batch->text.len, &worker->error);
 
-    if (status != INPUT_MORE && input->drained && reading->printout &&
-        !reading->printout->ended_well(reading->printout->arg, &worker->error))
+    if (status != INPUT_MORE && input->drained && reader->printout &&
+        !reader->printout->ended_well(reader->printout->arg, &worker->error))
         return false;
-    batch->origin.ends_file = status == INPUT_END && !(reading->follows && await_more(input));
+    batch->origin.ends_file = status == INPUT_END && !(reader->follows && await_more(input));
     return status != INPUT_FAILED;
 }
 
 static enum flow files_claim(struct source *source, struct worker *worker, struct batch *batch)
 {
-    struct file_reader *reading = (struct file_reader *)source;
+    struct file_reader *reader = (struct file_reader *)source;
     struct error *err = &worker->error;
     bool ok;
 
-    if (reading->file == reading->paths.count)
+    if (reader->file == reader->paths.count)
         return FLOW_DONE;
 
-    const char *path = reading->paths.items[reading->file];
+    const char *path = reader->paths.items[reader->file];
 
-    batch->origin = (struct origin){ path, reading->file };
-    if (reading->current)
-        ok = claim_block(reading, worker, batch);
+    batch->origin = (struct origin){ path, reader->file };
+    if (reader->current)
+        ok = claim_block(reader, worker, batch);
     else if (path_is_folder(path))
-        ok = list_folder(reading->context, path, batch, err);
+        ok = list_folder(reader->context, path, batch, err);
     else
-        ok = make_current(reading, err) &&
-             input_open(&reading->current->input, reading->context, path, err) &&
-             claim_block(reading, worker, batch);
+        ok = make_current(reader, err) &&
+             input_open(&reader->current->input, reader->context, path, err) &&
+             claim_block(reader, worker, batch);
     if (batch->origin.ends_file) {
-        let_go(&reading->current);
-        reading->file += !reading->follows;
+        release_file(&reader->current);
+        reader->file += !reader->follows;
     }
     return flow_of(ok);
 }
 
 static enum flow files_read(struct source *source, struct worker *worker, struct batch *batch)
 {
-    struct file_reader *reading = (struct file_reader *)source;
-    struct ticket *ticket = &reading->tickets[worker->id];
+    struct file_reader *reader = (struct file_reader *)source;
+    struct ticket *ticket = &reader->tickets[worker->id];
 
     if (!ticket->file)
         return FLOW_MORE;
@@ -172,12 +172,12 @@ static enum flow files_read(struct source *source, struct worker *worker, struct
               (got < 0 ? error_errno(&worker->error, "cannot read %s", path)
                        : error_failed(&worker->error, "%s shrank while it was being read", path));
 
-    reading->context->bytes_read += batch->text.len;
-    let_go(&ticket->file);
+    reader->context->bytes_read += batch->text.len;
+    release_file(&ticket->file);
     return flow_of(ok);
 }
 
-static struct file_reader reading_of(const struct step *step, struct paths paths)
+static struct file_reader reader_of(const struct step *step, struct paths paths)
 {
     return (
         struct file_reader){ { files_claim, files_read, .external = true }, step->context, paths };
@@ -239,10 +239,10 @@ static bool drive_surveyed(struct step *step, const struct survey *survey, struc
     if (several && step->context->threads > 1 && seems_compressed(step->context, paths))
         return step_drive_decoded(step, paths, err);
 
-    struct file_reader reading = reading_of(step, paths);
-    bool ok = step_drive(step, &reading.source, err);
+    struct file_reader reader = reader_of(step, paths);
+    bool ok = step_drive(step, &reader.source, err);
 
-    let_go(&reading.current);
+    release_file(&reader.current);
     return ok;
 }
 
@@ -257,15 +257,15 @@ static bool drive_descriptor(struct step *step, const struct printout *from, boo
                              struct error *err)
 {
     const char *name = from->name;
-    struct file_reader reading = reading_of(step, (struct paths){ &name, 1 });
+    struct file_reader reader = reader_of(step, (struct paths){ &name, 1 });
 
-    reading.printout = from->ended_well ? from : NULL;
+    reader.printout = from->ended_well ? from : NULL;
 
-    bool ok = make_current(&reading, err) &&
-              input_adopt(&reading.current->input, step->context, from->fd, name, raw, err) &&
-              step_drive(step, &reading.source, err);
+    bool ok = make_current(&reader, err) &&
+              input_adopt(&reader.current->input, step->context, from->fd, name, raw, err) &&
+              step_drive(step, &reader.source, err);
 
-    let_go(&reading.current);
+    release_file(&reader.current);
     return ok;
 }
 
@@ -318,13 +318,13 @@ bool bind_files(struct binder *binder, struct paths paths)
 
 static bool follow_finish(struct step *step, struct error *err)
 {
-    struct file_reader reading = reading_of(step, *(const struct paths *)step->params);
+    struct file_reader reader = reader_of(step, *(const struct paths *)step->params);
 
-    reading.follows = true;
+    reader.follows = true;
 
-    bool ok = step_drive(step, &reading.source, err);
+    bool ok = step_drive(step, &reader.source, err);
 
-    let_go(&reading.current);
+    release_file(&reader.current);
     return ok;
 }
 

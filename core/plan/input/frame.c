@@ -30,8 +30,8 @@ static bool frame_prepare(UNUSED struct step *step, UNUSED struct worker *worker
 }
 
 /* The carry, then head, and the newline that they may lack. */
-static struct str join(const struct frame *frame, struct batch *batch, struct str head,
-                       bool end_line)
+static struct str prepend_carry(const struct frame *frame, struct batch *batch, struct str head,
+                                bool end_line)
 {
     struct str carry = buf_str(&frame->carry);
     size_t len = carry.len + head.len;
@@ -80,7 +80,7 @@ static enum flow frame_push(struct step *step, struct worker *worker, struct bat
     if (whole || origin.ends_file) {
         bool end_line = origin.ends_file && last.len && last.bytes[last.len - 1] != '\n';
 
-        if (!(text = join(frame, batch, head, end_line)).bytes)
+        if (!(text = prepend_carry(frame, batch, head, end_line)).bytes)
             return flow_if_memory(worker, false);
         lines = frame->carried_lines + batch->count - tail_lines + end_line;
         frame->carry.len = frame->carried_lines = 0;

@@ -47,7 +47,7 @@ static enum flow disk_claim(struct source *source, struct worker *worker, struct
     if (!whole)
         return FLOW_DONE;
 
-    bool ok = batch_unpack(batch, &buffer->step->node->schema, (struct str){ bytes, parcel.len },
+    bool ok = batch_decode(batch, &buffer->step->node->schema, (struct str){ bytes, parcel.len },
                            parcel.count);
 
     batch->origin = parcel.origin;
@@ -77,7 +77,8 @@ static bool pack_prepare(struct step *step, struct worker *worker, struct batch 
 {
     struct str *bytes = step_local(step, worker->id);
 
-    return (*bytes = batch_pack(batch, &step->node->schema)).bytes || error_memory(&worker->error);
+    return (*bytes = batch_encode(batch, &step->node->schema)).bytes ||
+           error_memory(&worker->error);
 }
 
 static enum flow disk_push(struct step *step, struct worker *worker, struct batch *batch)
