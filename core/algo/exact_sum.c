@@ -66,7 +66,9 @@ static double wide_round(struct wide wide)
     for (size_t i = 0; i + 1 < top; i++)
         sticky |= wide.limbs[i] != 0;
 
-    /* Two limbs hold all 53 bits and more, so one bit may stand for everything beneath them. */
+    /*
+     * Two limbs hold more than 53 bits, so one sticky bit can stand for all the limbs below them.
+     */
     unsigned __int128 head =
         (unsigned __int128)wide.limbs[top] << 64 | wide.limbs[top - 1] | sticky;
     double size = ldexp((double)head, 64 * (int)(top - 1) - POINT);
@@ -104,7 +106,7 @@ bool exact_carry(struct exact_sum *sum, fixed_point term, struct pool *pool)
     return wide;
 }
 
-/* What rounding took from the product a × b. */
+/* The rounding error of the product a × b, which a fused multiply-add gives exactly. */
 static double product_error(double a, double b)
 {
     return isfinite(a * b) ? fma(a, b, -(a * b)) : 0;
@@ -156,10 +158,15 @@ static size_t split(const struct exact_sum *sum, double pieces[static PIECES_MAX
     struct wide rest = wide_of(sum);
     size_t count = 0;
 
-    while (count < PIECES_MAX && (pieces[count] = wide_round(rest)) != 0) {
-        if (!isfinite(pieces[count++]))
+    while (count < PIECES_MAX) {
+        double piece = wide_round(rest);
+
+        if (piece == 0)
             break;
-        wide_add_real(&rest, -pieces[count - 1]);
+        pieces[count++] = piece;
+        if (!isfinite(piece))
+            break;
+        wide_add_real(&rest, -piece);
     }
     return count;
 }

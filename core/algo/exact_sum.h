@@ -1,9 +1,9 @@
 /*
- * A sum of integers and doubles that loses no bit, so that the order of its terms cannot matter.
- * It is rounded once, when it is read. A zeroed sum is 0.
+ * Exact summation of integers and doubles. No bit is lost, so the order of the terms cannot matter,
+ * and the sum is rounded once, when it is read. A zeroed sum is 0.
  *
- * Everyday terms go to a fixed-point number with 64 bits on each side of the point. Only what is
- * too large or too fine for that goes to a wide one, which spans all doubles.
+ * Most terms go to a fixed-point number with 64 bits on each side of the point. Only a term that is
+ * too large or too fine for that goes to a long (Kulisch) accumulator, which spans all doubles.
  */
 #pragma once
 

@@ -1,8 +1,7 @@
 /*
  * Redis's form of a HyperLogLog:
  *
- *   "HYLL" | 0 dense, 1 sparse | three zeros | a cached count in 8 bytes, stale if its top bit is
- * set
+ *   "HYLL" | 0 dense, 1 sparse | three zeros | an 8-byte cached count, stale if its top bit is 1
  *
  * A dense body has six bits for each register, lowest first. A sparse one is runs of registers:
  *

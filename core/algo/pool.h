@@ -1,7 +1,8 @@
 /*
- * Many small runs of bytes that grow, and are freed all at once. Small ones come from an arena, and
- * large ones are slabs. A zeroed pool is empty. One thread uses a pool at a time, but a blob may
- * be grown with another pool than the one that it came from, so long as both last.
+ * A pool allocates blobs: small byte strings that can grow, and are all freed at once. Small blobs
+ * come from an arena, and large ones are slabs. A zeroed pool is empty. One thread uses a pool at a
+ * time. A blob may be grown in a different pool from the one that it came from, so long as both
+ * last.
  */
 #pragma once
 

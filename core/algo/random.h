@@ -1,4 +1,4 @@
-/* Random numbers that depend only on a seed and a place, so any thread draws the same ones. */
+/* Counter-based random numbers. Each depends only on a seed and an index, not on the thread. */
 #pragma once
 
 #include <stdint.h>

@@ -1,5 +1,4 @@
-/* Cutting rows and columns from a batch on demand, and choosing among the rows. Printing is in
- * print.c. */
+/* Reading a batch's rows and columns on demand, and selecting rows. Printing is in print.c. */
 #include "batch/batch.h"
 
 #include "batch/field_index.h"
@@ -31,7 +30,7 @@ const struct value *batch_resolve(struct batch *batch, struct column *column)
     return values;
 }
 
-/* Make batch->rows stand for the rows of the text, cutting none of them yet. */
+/* Make batch->rows stand for the rows of the text, without reading any of them yet. */
 static bool index_rows(struct batch *batch)
 {
     if (batch->fields.reader && batch->fields.reader->read == field_index_read) {
@@ -199,7 +198,7 @@ uint64_t batch_line(const struct batch *batch, size_t row)
     return origin->line + (origin->line_offsets ? origin->line_offsets[row] : row);
 }
 
-/* Most columns share their picks, so the last composition is remembered. */
+/* Most columns share one selection vector, so the last composition is remembered. */
 struct picking {
     struct arena *arena;
     const uint32_t *selection;

@@ -1,12 +1,13 @@
 /*
  * A batch is some rows, in up to three forms: one block of text, whole rows, and columns. Each is
- * made from another only when a stage asks for it, so rows that no stage looks into stay as the
- * bytes that were read, and a column that no stage reads is never cut.
+ * made from another only when a stage asks for it (late materialisation), so rows that no stage
+ * looks into stay as the bytes that were read, and a column that no stage reads is never parsed. A
+ * filter moves no data: it gives each column a selection vector.
  *
  * All that a batch points to is immutable, and lasts until the end of its chunk: a stage replaces
  * parts, and never writes into them. A copy of the struct is thus a snapshot. Functions here
  * allocate in batch->arena, and give NULL or false only where memory runs out or a column cannot be
- * read. Callers report both as the first: see worker.read_error.
+ * read. Callers report both as a lack of memory, and worker.read_error corrects that.
  */
 #pragma once
 
@@ -14,25 +15,25 @@
 #include "batch/schema.h"
 #include "batch/vector.h"
 
-#define WHOLE_ROW UINT32_MAX /* as the field of a cutter */
+#define WHOLE_ROW UINT32_MAX /* as the field to read from a column reader */
 
-/* What a reader leaves behind to cut fields from raw bytes later. It is embedded first in one. */
+/* Reads columns from a source's raw bytes on demand. Embed it first in a struct of your own. */
 struct column_reader {
-    /* Write a field of rows selection[0 … count), or of the first count rows if picks is NULL. */
+    /* Write a field of rows selection[0 … count), or of the first count if that is NULL. */
     bool (*read)(const struct column_reader *reader, uint32_t field, const uint32_t *selection,
                  size_t count, struct value *out, struct arena *arena);
     /*
      * The same as a vector of one of those types. False if it has none, or cannot read it: that is
-     * no failure, as `cut` is asked next. May be NULL.
+     * no failure, as `read` is tried next. May be NULL.
      */
     bool (*read_vector)(const struct column_reader *reader, uint32_t field,
                         const uint32_t *selection, size_t count, unsigned types, struct vector *out,
                         struct arena *arena);
-    /* It is a grid whose fields are cut as they lie, as cells whose flags go by column alone. */
+    /* It is a field_index, each value is its field's exact text, and flags vary only by column. */
     bool verbatim;
 };
 
-/* Values, or the way to get them. Copy one freely to move a column without cutting it. */
+/* Values, or the way to get them. Copy one freely to move a column without reading it. */
 struct column {
     const struct value *values;
     const struct column_reader *reader; /* where there are no values yet */
@@ -61,7 +62,7 @@ struct batch {
     /* Read these through the functions below. */
     struct str text;        /* every row as printed, each ended by a newline; or NULL bytes */
     struct column rows;     /* every row, without its newline; or all NULL */
-    struct column fields;   /* a cutter of the rows' fields, where there are no columns */
+    struct column fields;   /* a reader of the rows' fields, where there are no columns */
     struct column *columns; /* NULL where rows are ragged lines or JSON text */
     size_t width;
 
@@ -80,7 +81,7 @@ const struct value *batch_resolve(struct batch *batch, struct column *column);
 /* Whether a column's reader has it as a vector of one of those types. False is no failure. */
 bool batch_vector(struct batch *batch, size_t column, unsigned types, struct vector *vector);
 
-/* A column as it is, perhaps uncut, to put among the new columns of the same rows. */
+/* Give a column as it is, perhaps still unread, to put among new columns of the same rows. */
 bool batch_handle(struct batch *batch, size_t column, struct column *handle);
 
 /* Every field of every row, in order: row r has cells[starts[r] … starts[r + 1]). */
@@ -104,7 +105,7 @@ static inline bool batch_is_empty(const struct batch *batch)
 
 /* Choosing rows. */
 
-/* Keep rows selection[0 … count), which may repeat. picks must last as long as the batch. */
+/* Keep rows selection[0 … count), which may repeat. The array must last as long as the batch. */
 bool batch_pick(struct batch *batch, const uint32_t *selection, size_t count);
 /* The same, for a caller that has already found those rows in the text. */
 bool batch_pick_found(struct batch *batch, const uint32_t *selection, const struct value *rows,
@@ -136,5 +137,5 @@ bool batch_set_names(struct batch *batch, const struct schema *table);
 /* Ragged lines from cells, each row of which is printed with tabs between. */
 bool batch_set_cells(struct batch *batch, struct cells cells, size_t count);
 
-/* Make `to`, whose arena and simd are set, a copy that owes nothing to `from`. */
+/* Make `to`, whose arena and simd are set, a deep copy of `from`. */
 bool batch_copy(struct batch *to, struct batch *from);

@@ -1,4 +1,7 @@
-/* Where each field of some delimited text ends: the cutter of lines, and the base of others. */
+/*
+ * A structural index of delimited text: the offset at which each field ends. It is the column
+ * reader of tab-separated lines, and CSV's reader is built on it.
+ */
 #pragma once
 
 #include "batch/batch.h"
@@ -22,7 +25,7 @@ bool field_index_init(struct field_index *index, struct arena *arena, const stru
                       struct str text, const uint64_t *bits, size_t fields, size_t rows,
                       char row_end);
 
-/* The grid's own cutter: a field is the text between two ends. */
+/* The index's own column reader, for which a field is the text between two ends. */
 bool field_index_read(const struct column_reader *reader, uint32_t field, const uint32_t *selection,
                       size_t count, struct value *out, struct arena *arena);
 

@@ -159,7 +159,7 @@ static inline struct value get_cell(const char *row, size_t width, size_t column
 
 /* Plain rows */
 
-/* The grid whose rows the batch's are, whole and untouched; or NULL. */
+/* Give the field index if the batch's rows are its rows, whole and unchanged; or else NULL. */
 static const struct field_index *plain_field_index(const struct batch *batch, size_t width)
 {
     const struct column *columns = batch->columns;

@@ -1,8 +1,8 @@
 /*
- * Rows as runs of bytes that can be copied, sorted and spilled, and read back as they were. A line
- * is its own text. Other rows keep the kind, the flags and the EDN twin of every cell, but
- * leave out the columns that their schema does not need. The bytes
- * mean something only to the process that made them, and equal rows may be encoded differently.
+ * The row format of sorts, joins and spilling: rows as byte strings that read back exactly. A line
+ * is its own text. Other rows keep the kind, the flags and the EDN twin of every cell, but leave
+ * out the columns that their schema does not need. The bytes mean something only to the process
+ * that made them, and equal rows may be encoded differently.
  */
 #pragma once
 

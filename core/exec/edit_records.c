@@ -27,7 +27,7 @@ static void add_named(struct json_builder *builder, struct str name, struct valu
     json_add_member(builder, value_of_text(VALUE_STRING, name), value);
 }
 
-/* What is left of a name past the prefix and the key; NULL bytes if it does not start so. */
+/* Give what follows the prefix and the key in a name; NULL bytes if it does not start with them. */
 static inline struct str beyond(struct str name, struct str prefix, struct str key)
 {
     if (name.len < prefix.len + key.len || (key.len && name.bytes[prefix.len] != key.bytes[0]) ||
@@ -49,7 +49,7 @@ static bool edit_inner(struct editor *editor, struct json_builder *builder,
     return ok;
 }
 
-/* Add what becomes of the walk's member, unless *kept is set: then it is to stay as it is. */
+/* Add the edited form of the walk's current member, or set *kept if the member is unchanged. */
 static bool edit_member(struct editor *editor, struct json_builder *builder,
                         const struct json_walk *walk, struct str prefix, bool *kept)
 {

@@ -12,8 +12,8 @@ enum {
 };
 
 /*
- * The watch for keys that no record has, which costs nothing once each has been seen; and for keys
- * that were named in quotes, where only the records can tell a slip from a string.
+ * The state of the check for keys that no record has, which costs nothing once each has been seen.
+ * It also covers keys named in quotes, where only the records can tell a typo from a string.
  */
 struct expected {
     const struct expr_scope *scope;

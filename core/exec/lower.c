@@ -99,7 +99,10 @@ static bool lower(struct binder *binder, const struct rel *rel, const struct nod
     return lower(binder, rel->input, &node->input) && lower(binder, rel->side, &node->side);
 }
 
-/* The cache is asked twice: a rule may take a part that it has apart, or make one that it has. */
+/*
+ * The cache is consulted before and after the rules, which may break up a cached subplan or form
+ * one.
+ */
 bool binder_optimize(struct binder *binder, const struct rel **optimized)
 {
     const struct plan_cache *cache = binder->binding->cache;

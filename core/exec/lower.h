@@ -28,5 +28,5 @@ struct cursor *binder_cursor(struct binder *binder);
 typedef bool peek_test(void *arg, struct batch *batch);
 bool bind_peek(struct binder *binder, peek_test *enough, void *arg);
 
-/* The same, but that it also stops at *deadline, by clock_now(), once `enough` has set that. */
+/* The same, but it also stops at *deadline, by clock_now(), once `enough` has set that. */
 bool bind_peek_until(struct binder *binder, peek_test *enough, void *arg, const uint64_t *deadline);

@@ -4,7 +4,10 @@
 #include "exec/executors.h"
 #include "exec/row_keys.h"
 
-/* A line is kept as it prints, so the sorter can break ties by it. Other rows need it as a key. */
+/*
+ * A line is stored as it prints, so the sorter can break ties by it. Other rows need it as a last
+ * key.
+ */
 static bool rows_are_ties(const struct step *step, const struct sort_params *params)
 {
     return params->ties_by_row && step->node->schema.shape == SHAPE_LINES;
@@ -45,7 +48,7 @@ static const struct value *key_values(const struct sort_key *key, struct eval *e
     return row_key_values(source, eval);
 }
 
-/* Fail at the first row that has a number whose value is not known, as it has no place. */
+/* Fail at the first row with an ambiguous number, such as one whose decimal mark is unclear. */
 static bool check_clear(const struct sort_params *params, const struct key_column *columns,
                         const struct batch *batch, struct error *err)
 {
@@ -84,8 +87,11 @@ static bool make_keys(const struct sort_params *params, bool with_ties, struct b
         if (!columns[width++].values)
             return false;
     }
-    if (width && !(*keys = sort_keys(batch->arena, columns, width, batch->count)))
-        return error_memory(err);
+    if (width) {
+        *keys = sort_keys(batch->arena, columns, width, batch->count);
+        if (!*keys)
+            return error_memory(err);
+    }
     return check_clear(params, columns + (before != NULL), batch, err);
 }
 
@@ -119,7 +125,8 @@ static struct sorter **sorter_of(const struct step *step)
 
 static bool open_sort(struct step *step, struct error *err)
 {
-    return (*sorter_of(step) = sort_open(step, step->params, err));
+    *sorter_of(step) = sort_open(step, step->params, err);
+    return *sorter_of(step);
 }
 
 static enum flow push_sort(struct step *step, struct worker *worker, struct batch *batch)

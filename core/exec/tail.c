@@ -32,8 +32,11 @@ static bool tail_open(struct step *step, struct error *err)
 {
     struct tail *tail = step->state;
 
-    if (!(tail->older.spool = spool_open(step->context, &step->node->schema, err)) ||
-        !(tail->newer.spool = spool_open(step->context, &step->node->schema, err)))
+    tail->older.spool = spool_open(step->context, &step->node->schema, err);
+    if (!tail->older.spool)
+        return false;
+    tail->newer.spool = spool_open(step->context, &step->node->schema, err);
+    if (!tail->newer.spool)
         return false;
     if (!((const struct tail_params *)step->params)->file) {
         spool_keep_origins(tail->older.spool);
@@ -47,9 +50,12 @@ static bool tail_prepare(struct step *step, struct worker *worker, struct batch 
     size_t wanted = min_size(wanted_rows(step), batch->count);
     struct str *encoded = step_local(step, worker->id);
 
-    return (batch_slice(batch, batch->count - wanted, wanted) &&
-            (!wanted || (*encoded = batch_encode(batch, &step->node->schema)).bytes)) ||
-           error_memory(&worker->error);
+    if (!batch_slice(batch, batch->count - wanted, wanted))
+        return error_memory(&worker->error);
+    if (!wanted)
+        return true;
+    *encoded = batch_encode(batch, &step->node->schema);
+    return encoded->bytes || error_memory(&worker->error);
 }
 
 static enum flow tail_push(struct step *step, struct worker *worker, struct batch *batch)
@@ -134,7 +140,7 @@ static const struct node_type tail_node = {
 
 enum { SEEK_BYTES = 32 << 10 };
 
-/* Move to the start of a line that has at least that many from it on, or else of the file. */
+/* Seek to the start of the last `lines` lines, or of the file if it has no more than that. */
 static bool seek_last_lines(const struct input *input, uint64_t lines, struct error *err)
 {
     char block[SEEK_BYTES];
@@ -142,7 +148,10 @@ static bool seek_last_lines(const struct input *input, uint64_t lines, struct er
 
     while (start && seen <= lines) {
         size_t len = min_size(start, sizeof block);
-        ssize_t got = fd_read_at(input->fd, block, len, start -= len);
+
+        start -= len;
+
+        ssize_t got = fd_read_at(input->fd, block, len, start);
 
         if (got < 0)
             return error_errno(err, "cannot read %s", input->name);
@@ -150,10 +159,13 @@ static bool seek_last_lines(const struct input *input, uint64_t lines, struct er
             return error_failed(err, "%s shrank while it was being read", input->name);
         if (!context_check(input->context, err))
             return false;
-        for (const char *end = block + len;
-             seen <= lines && (end = memrchr(block, '\n', (size_t)(end - block)));)
-            if (seen++ == lines)
+        for (const char *end = block + len; seen <= lines; seen++) {
+            end = memrchr(block, '\n', (size_t)(end - block));
+            if (!end)
+                break;
+            if (seen == lines)
                 start += (size_t)(end + 1 - block);
+        }
     }
     return lseek(input->fd, (off_t)start, SEEK_SET) >= 0 ||
            error_errno(err, "cannot read %s", input->name);
@@ -169,10 +181,13 @@ static bool read_end(struct step *step, struct error *err)
     if (stat(path, &info) || !S_ISREG(info.st_mode))
         return step_drive_files(step, *params->file, err);
 
-    bool ok = input_open(&input, step->context, path, err) &&
-              (input_is_plain_file(&input) ? seek_last_lines(&input, params->rows, err) &&
-                                                 step_drive_fd(step, input.fd, path, true, err)
-                                           : step_drive_files(step, *params->file, err));
+    bool ok = input_open(&input, step->context, path, err);
+
+    if (ok && input_is_plain_file(&input))
+        ok = seek_last_lines(&input, params->rows, err) &&
+             step_drive_fd(step, input.fd, path, true, err);
+    else if (ok)
+        ok = step_drive_files(step, *params->file, err);
 
     input_close(&input);
     return ok;

@@ -16,7 +16,7 @@
 /* A zeroed one has read nothing. */
 struct catalog_file {
     struct catalog catalog;
-    uint64_t reads;     /* counts the times that the disk has had news */
+    uint64_t reads;     /* counts the reads that found changes on the disk */
     bool valid;         /* the catalog is what the snapshot and the journal up to `end` say */
     bool moved;         /* the session is not where the snapshot says */
     int snapshot;       /* open while valid, so that no other file can take its inode */

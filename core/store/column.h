@@ -1,6 +1,6 @@
 /*
- * One column of one row group, as bytes. Every value comes back exactly: kind, flags, spelling and
- * EDN twin. share/doc/store.md gives the layouts.
+ * The lightweight encodings of one column of one row group. Every value comes back exactly: kind,
+ * flags, spelling and EDN twin. share/doc/store.md gives the layouts.
  */
 #pragma once
 
@@ -24,13 +24,16 @@ enum {
 
 enum { REST_GROUPS = 15 };
 
-/* What did not pay rests for some groups. Whether it still does; this group counts as one. */
+/*
+ * An encoding that saved nothing is skipped for the next few row groups. This tells whether to skip
+ * the current one, and counts it.
+ */
 static inline bool is_resting(uint8_t *rest)
 {
     return *rest && (*rest)--;
 }
 
-/* What a column's recent groups have taught. It starts zeroed. */
+/* What the encoder has learned from a column's recent row groups. It starts zeroed. */
 struct encoder_stats {
     uint8_t backoff[ENCODINGS]; /* groups for which an encoding that did not pay is not tried */
     struct symbols *symbols;    /* the caller's to free */
@@ -51,7 +54,7 @@ struct encoding_job {
 /* Gives the encoding; where memory runs out, out->failed is set. */
 enum encoding column_encode(struct buf *out, struct encoding_job job);
 
-/* Which of a group's rows to decode: selection[0 … count), or the first count if picks is NULL. */
+/* Which rows of a group to decode: selection[0 … count), or the first count if that is NULL. */
 struct wanted {
     size_t rows; /* of the group */
     const uint32_t *selection;
@@ -76,7 +79,7 @@ static inline unsigned encoding_vectors(unsigned encoding)
 /* Whether values with this tag read as the decimals that they spell, and an empty one as nil. */
 bool tag_reads_as_decimal(uint64_t tag, char mark);
 
-/* The size of a range's bounds, which are stored as they lie. */
+/* The size of a range's bounds, which are stored as they are in memory. */
 static inline size_t range_bytes(enum range_kind kind)
 {
     return kind == RANGE_NUMBERS ? 2 * sizeof(double)

@@ -1,4 +1,4 @@
-/* Columns back from their bytes. Nothing in them is trusted to be in range. */
+/* Decoding columns. The bytes may be damaged, so no length or code in them is trusted. */
 #include "store/column.h"
 
 #include "base/decimal.h"
@@ -123,7 +123,7 @@ static bool decode_scaled(const struct decoder *d, struct packed digits, unsigne
     return true;
 }
 
-/* Forms of one bit, 0 for nil and 1 for an integer, are a validity bitmap as they lie. */
+/* One-bit forms, 0 for nil and 1 for an integer, already are a validity bitmap. */
 static bool decode_integers_or_nil(const struct decoder *d, const struct stored_decimals *decimals,
                                    struct vector *out)
 {

@@ -1,4 +1,8 @@
-/* A column of decimals, as their digits. */
+/*
+ * The decimal encoding. A value such as 9.50 is stored as two bit-packed integers: its digits, 950,
+ * and its form, which is 1 + the number of digits after the mark. So it prints back exactly as it
+ * was spelled. Form 0 marks the column's filler, such as NA.
+ */
 #include "store/encoder.h"
 
 #include <math.h>
@@ -25,7 +29,7 @@ static bool read_digits(struct str text, char mark, struct decimal *d)
     return d->scale || text.len <= DECIMAL_DIGITS_MAX;
 }
 
-/* As the kernel does, for text that is too long for it. */
+/* Parse as simd->decimals does, for text that is too long for it. */
 static bool read_long_decimal(struct str text, char mark, struct decimal *d)
 {
     size_t negative = text.bytes[0] == '-';
@@ -51,14 +55,13 @@ static struct str prefix_of(struct value v)
     return (struct str){ value_no_text, 0 };
 }
 
-/* How a column spells its numbers. One text that is none, such as NA, may fill the gaps. */
+/* How a column spells its numbers. One other text, the filler, may stand for missing values. */
 struct spelling {
     char mark;
     struct str prefix, filler;
 };
 
-/* Write the form and the digits of some values, or form 0 and false where they need a closer look.
- */
+/* Write the forms and digits of some values. False if any got form 0, and needs read_unusual. */
 static bool read_decimals(struct encoder *e, const struct spelling *spelling, size_t first,
                           size_t count)
 {
@@ -112,8 +115,10 @@ static void fill_gaps(const uint64_t *forms, uint64_t *digits, size_t count)
 
     uint64_t last = first < count ? digits[first] : 0;
 
-    for (size_t i = 0; i < count; i++)
-        digits[i] = last = forms[i] ? digits[i] : last;
+    for (size_t i = 0; i < count; i++) {
+        last = forms[i] ? digits[i] : last;
+        digits[i] = last;
+    }
 }
 
 /* Whether the values read as the decimals that were found in them, and the filler as nil. */
@@ -141,8 +146,7 @@ static void add_by_form(struct range *restrict ranges, const uint64_t *forms,
     }
 }
 
-/* The range, from the least and the most digits of each form, with no second reading of the text.
- */
+/* Compute the zone map from each form's least and greatest digits, without parsing again. */
 static struct column_range range_of_decimals(const struct encoder *e, struct range forms,
                                              struct range all)
 {

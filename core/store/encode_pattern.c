@@ -1,4 +1,7 @@
-/* A column of texts of one length, as the bits that vary among them. */
+/*
+ * The pattern encoding, for texts of one length such as dates. For each eight bytes it stores the
+ * bits that all values share once, and then only the bits that vary, packed as integers.
+ */
 #include "store/encoder.h"
 
 enum { PATTERN_BITS_PER_BYTE = 4 }; /* past this, a compressor does better */
@@ -31,7 +34,7 @@ static size_t pack_pattern_word(struct encoder *e, struct value model, size_t of
     return (size_t)__builtin_popcountll(mask);
 }
 
-/* Empty values may be among them. */
+/* Some of the values may be empty. */
 bool encode_pattern(struct encoder *e)
 {
     const struct value *values = e->values, *model = values;

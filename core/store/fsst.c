@@ -6,7 +6,7 @@ enum {
     ESCAPE = 255, /* the code before a byte that no symbol covers; also the most symbols */
     SYMBOL_BYTES = 8,
     SLOT_BITS = 10,
-    LANES = 5, /* parts of a text that are coded side by side, as each step waits for the last */
+    LANES = 5, /* parts of a text that are interleaved, as each step depends on the last */
 };
 
 struct symbol {
@@ -14,7 +14,7 @@ struct symbol {
     size_t len;
 };
 
-/* What to do at some place in a text: pass some bytes; write a code, and for ESCAPE a byte. */
+/* A step has the length of a match in its low byte, and its code above. ESCAPE matches one byte. */
 enum { STEP_CODE = 8, STEP_ESCAPE = ESCAPE << STEP_CODE | 1 };
 
 struct slot {
@@ -26,7 +26,7 @@ struct symbols {
     struct symbol list[ESCAPE];
     struct slot slots[1 << SLOT_BITS]; /* symbols of three bytes or more, by the first three */
     uint16_t slot_steps[1 << SLOT_BITS];
-    uint16_t pairs[1 << 16]; /* for each two bytes, the best step that is no longer */
+    uint16_t pairs[1 << 16]; /* for each two bytes, the best step of at most that length */
 };
 
 static inline size_t slot_of(uint64_t word)
@@ -80,19 +80,22 @@ static void clear_symbols(struct symbols *symbols)
         symbols->pairs[i] = STEP_ESCAPE;
 }
 
-/* Nothing is added where an earlier symbol has its place. */
+/* A symbol is dropped if an earlier one has its slot. */
 static void add_symbol(struct symbols *symbols, struct symbol symbol)
 {
     uint16_t step = (uint16_t)(symbols->count << STEP_CODE | symbol.len);
     struct slot *slot = &symbols->slots[slot_of(symbol.text)];
     bool placed = false;
 
-    if (symbol.len > 2 && (placed = !slot->mask)) {
+    if (symbol.len > 2 && !slot->mask) {
+        placed = true;
         *slot = (struct slot){ symbol.text, low_bytes(UINT64_MAX, symbol.len) };
         symbols->slot_steps[slot_of(symbol.text)] = step;
     }
-    if (symbol.len == 2 && (placed = step_passes(symbols->pairs[symbol.text]) < 2))
+    if (symbol.len == 2 && step_passes(symbols->pairs[symbol.text]) < 2) {
+        placed = true;
         symbols->pairs[symbol.text] = step;
+    }
     for (size_t pair = symbol.text; symbol.len == 1 && pair < 1 << 16; pair += 256) {
         if (symbols->pairs[pair] == STEP_ESCAPE) {
             symbols->pairs[pair] = step;
@@ -112,8 +115,7 @@ static void count_unit(struct counts *counts, size_t before, size_t unit)
         counts->common[counts->common_count++] = (uint32_t)pair_index;
 }
 
-/* Where a longer symbol fits, its first byte is counted too, so that symbols grow in small steps.
- */
+/* The first byte of a longer symbol is counted too, so that symbols can grow a byte at a time. */
 static void count_stripe(struct counts *counts, const struct symbols *symbols, struct str stripe)
 {
     for (size_t at = 0, before = UNITS; at < stripe.len;) {
@@ -244,7 +246,7 @@ static char *finish_lane(const struct symbols *symbols, struct lane lane)
     return lane.to;
 }
 
-/* The room is twice the text. Gives how much of it the codes take. */
+/* `room` must be twice the size of the text. Gives the length of the codes. */
 static size_t code_text(const struct symbols *symbols, struct str text, char *room)
 {
     struct lane lanes[LANES];

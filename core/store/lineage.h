@@ -41,7 +41,7 @@ bool sources_have_path(const struct sources *sources, const char *folder, const 
 /* Whether one of their files is among those written. */
 bool sources_overwritten(const struct sources *sources, const struct dict *written);
 
-/* How the sources of some rows have moved on. Each is a clause, or NULL. */
+/* How the sources of some rows have changed. Each member is a clause for a message, or NULL. */
 struct staleness {
     const char *changed; /* "a.csv has changed" */
     const char *gone;    /* "a.csv is gone" */

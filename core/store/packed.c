@@ -5,8 +5,8 @@
 enum {
     DELTAS = 128,
     WIDEST_LOADED = 56, /* at any bit offset, one load still holds this many */
-    SAMPLE = 32,        /* integers that tell whether steps are worth a try */
-    DELTA_GAIN = 3,     /* bits that steps must save, since they cannot be read out of order */
+    SAMPLE = 32,        /* integers that tell whether deltas are worth a try */
+    DELTA_GAIN = 3,     /* bits that deltas must save, as they allow no random access */
 };
 
 static unsigned range_width(struct range range)
@@ -28,7 +28,7 @@ void pack_text(struct buf *out, struct str text)
     buf_add_str(out, text);
 }
 
-/* `together` integers at a time are joined first, so that few steps wait for one another. */
+/* Integers are combined `together` at a time, which shortens the chain of dependent operations. */
 static ALWAYS_INLINE void pack_joined(char *restrict to, const uint64_t *restrict integers,
                                       size_t count, unsigned width, uint64_t base,
                                       unsigned together)
@@ -187,8 +187,10 @@ static struct packed add_up_deltas(struct unpacker *in, struct packed deltas, si
 
     if (!sums)
         return (struct packed){ value_no_text };
-    for (size_t i = 0; i < count; i++)
-        sums[i] = sum += packed_at(deltas, i);
+    for (size_t i = 0; i < count; i++) {
+        sum += packed_at(deltas, i);
+        sums[i] = sum;
+    }
     return (struct packed){ (const char *)sums, 0, UINT64_MAX, 64 };
 }
 

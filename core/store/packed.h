@@ -1,9 +1,10 @@
 /*
- * Integers in as few bits as their range needs: what every part of a checkpoint is built from.
+ * Bit packing with a frame of reference, and delta encoding for integers that look sorted. Every
+ * part of a checkpoint is built from these.
  *
- *   1 byte    the width in bits, 0 to 56 or 64; plus 128 if these are steps from one to the next
+ *   1 byte    the width in bits, 0 to 56 or 64; plus 128 if the integers are deltas
  *   8 bytes   the base, which is added to each
- *   8 bytes   only for steps: what the first one is a step from
+ *   8 bytes   only for deltas: the value that the first is added to
  *   then      count * width bits, lowest first
  */
 #pragma once
@@ -14,7 +15,9 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "checkpoints are little-endian");
 
-/* One or more, which it spoils. Ranges are signed, and arithmetic wraps, so any 64 bits come back.
+/*
+ * Takes at least one integer, and may overwrite the array. Ranges are signed and arithmetic wraps,
+ * so any 64 bits come back.
  */
 void pack_integers(struct buf *out, const struct simd *simd, uint64_t *integers, size_t count);
 /* The same, where their range is known already. */
@@ -52,7 +55,7 @@ static inline uint64_t packed_at(struct packed packed, size_t i)
     return packed.base + (load_u64(packed.bits + bit / 8) >> bit % 8 & packed.mask);
 }
 
-/* The first count of them, at once. */
+/* Unpack the first count integers at once. */
 void packed_expand(struct packed packed, size_t count, int64_t *out);
 
 /* The lowest `count` bytes of a word, for a count from 0 to 8. */

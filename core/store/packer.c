@@ -27,7 +27,7 @@ static void add_block(struct packer *packer, size_t start, size_t unpacked_size)
     buf_add(&packer->blocks, &block, sizeof block);
 }
 
-/* False unless that leaves at most `worth` bytes. */
+/* Compress a block, unless the result would be longer than `worth` bytes. */
 static bool compress_block(struct packer *packer, struct str plain, size_t worth)
 {
     size_t start = packer->bytes.len, bound = ZSTD_compressBound(plain.len);
@@ -46,7 +46,9 @@ static bool compress_block(struct packer *packer, struct str plain, size_t worth
     return true;
 }
 
-/* What is packed in bits already reads so much faster plain that it must shrink a lot. */
+/*
+ * Bit-packed data is much quicker to read uncompressed, so it must shrink a lot to be worth zstd.
+ */
 static bool compress_if_worth(struct packer *packer, struct column_stats *stats, struct str plain,
                               bool text)
 {
@@ -158,7 +160,7 @@ const struct value *stored_column(const struct schema *schema, struct batch *bat
     return schema_has_columns(schema) ? batch_column(batch, column) : batch_rows(batch);
 }
 
-/* Each column that is not cut yet takes the same room in turn, which thus stays in the cache. */
+/* Each unread column is read into the same buffer in turn, which therefore stays in the cache. */
 static const struct value *borrow_column(struct packer *packer, const struct schema *schema,
                                          struct batch *batch, size_t nth)
 {
@@ -171,10 +173,10 @@ static const struct value *borrow_column(struct packer *packer, const struct sch
 
     struct value *room = (struct value *)buf_reserve(&packer->cells, batch->count * sizeof *room);
 
-    return room && column.reader->read(column.reader, column.field, column.selection, batch->count,
-                                       room, batch->arena)
-               ? room
-               : NULL;
+    if (!room || !column.reader->read(column.reader, column.field, column.selection, batch->count,
+                                      room, batch->arena))
+        return NULL;
+    return room;
 }
 
 /* Whether the group just made is smaller than its rows would be as a compressed file. */

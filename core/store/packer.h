@@ -1,12 +1,14 @@
-/* Making the bytes of a row group. Functions fail only where memory runs out. */
+/* Encoding and compressing one row group. Functions fail only where memory runs out. */
 #pragma once
 
 #include "store/checkpoint.h"
 
 #include <zstd.h>
 
-/* One worker's encoder, and the row group that it made last. It starts zeroed, but for simd and
- * hasty. */
+/*
+ * One worker's encoder, and its latest row group. Start with simd and transient set, and the rest
+ * zero.
+ */
 struct packer {
     ZSTD_CCtx *zstd;
     const struct simd *simd;
@@ -18,10 +20,11 @@ struct packer {
     struct buf types;             /* a struct column_type for each column of this group */
     size_t width, rows, lines;
     bool ready;
-    bool transient; /* text stays plain, and has no ranges: set for rows that are not kept for long
-                     */
+    bool transient; /* for rows that are not kept long: no compression, and no zone maps */
 
-    /* Symbols are quick, and zstd saves more. A group now and then tries if symbols save enough. */
+    /*
+     * FSST is quicker and zstd is smaller, so an occasional group tests whether FSST saves enough.
+     */
     size_t groups;
     bool uses_symbols;
     bool has_symbols, has_learned; /* in this group */

@@ -27,7 +27,9 @@ struct checkpoint {
 /* What one worker reads blocks with. */
 struct block_reader {
     ZSTD_DCtx *zstd;
-    /* By column, roughly: groups in which numbers, and codes, are not looked for after a miss. */
+    /*
+     * By column modulo 64: for how many more groups not to try a numeric vector, or a dictionary.
+     */
     uint8_t backoff[2][64];
 };
 
@@ -92,7 +94,9 @@ static struct unpacker read_column(const struct group_reader *group, size_t colu
 
     if (!plain)
         return in;
-    if (!block_reader->zstd && !(block_reader->zstd = ZSTD_createDCtx()))
+    if (!block_reader->zstd)
+        block_reader->zstd = ZSTD_createDCtx();
+    if (!block_reader->zstd)
         return (struct unpacker){ .failed = true, .no_memory = true };
     in.failed = ZSTD_decompressDCtx(block_reader->zstd, plain, block.unpacked_size, in.rest.bytes,
                                     in.rest.len) != block.unpacked_size;
@@ -331,7 +335,8 @@ const struct checkpoint *checkpoint_open(struct binder *binder, int fd, const ch
     if (!checkpoint)
         return NULL;
     *checkpoint = (struct checkpoint){ .title = title, .damaged = damaged };
-    if (fstat(fd, &info) || (checkpoint->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0) {
+    checkpoint->fd = fstat(fd, &info) ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (checkpoint->fd < 0) {
         error_errno(binder->error, "cannot read the stored rows of %s", title);
         return NULL;
     }

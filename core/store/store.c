@@ -44,7 +44,9 @@ static char *default_folder(const char *owner)
 bool store_open(struct store *store, const char *chosen, struct error *err)
 {
     *store = (struct store){ .owner = getcwd(NULL, 0), .holds = -1 };
-    if (!store->owner && !(store->owner = strdup(""))) /* the working folder has been removed */
+    if (!store->owner) /* the working folder has been removed */
+        store->owner = strdup("");
+    if (!store->owner)
         return error_memory(err);
     if (!chosen || !*chosen) {
         store->folder = *store->owner ? default_folder(store->owner) : NULL;
@@ -137,7 +139,8 @@ static bool create_lock(struct store *store, const char *path, int *fd, struct e
         (void)error_failed(err, "a session needs a home folder and a working folder");
         return error_hint(err, "choose a folder with --session DIR");
     }
-    if (!make_parents(path, 0700) || (*fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
+    *fd = make_parents(path, 0700) ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+    if (*fd < 0)
         return error_errno(err, "cannot write to the session in %s", store->folder);
     return true;
 }
@@ -173,13 +176,18 @@ static struct stamp file_system_of(const char *path)
 enum presence store_owner_presence(const struct store *store)
 {
     const struct catalog *catalog = &store->file.catalog;
-    char ancestor[PATH_MAX], *slash;
+    char ancestor[PATH_MAX];
 
     if (!catalog->folder || !*catalog->folder || !access(catalog->folder, F_OK) || errno != ENOENT)
         return OWNER_PRESENT;
     snprintf(ancestor, sizeof ancestor, "%s", catalog->folder);
-    while (access(ancestor, F_OK) && (slash = strrchr(ancestor, '/')))
+    while (access(ancestor, F_OK)) {
+        char *slash = strrchr(ancestor, '/');
+
+        if (!slash)
+            break;
         *slash = '\0';
+    }
 
     struct stamp now = file_system_of(*ancestor ? ancestor : "/");
 
@@ -312,7 +320,7 @@ static bool gather_files(const struct catalog *catalog, struct dict *files)
     return ok;
 }
 
-/* What a failure leaves here, the next sweep takes. */
+/* Errors are ignored, since the next sweep removes whatever this one leaves. */
 void transaction_sweep(struct transaction *transaction)
 {
     struct store *store = transaction->store;
@@ -359,8 +367,10 @@ bool deposit_open(struct deposit *deposit, struct store *store, const struct con
     *deposit = (struct deposit){ .store = store, .id = take_id(store, err), .fd = -1 };
     if (!deposit->id)
         return false;
-    if (store->scratch)
-        return (deposit->fd = scratch_open(err)) >= 0;
+    if (store->scratch) {
+        deposit->fd = scratch_open(err);
+        return deposit->fd >= 0;
+    }
 
     bool ok =
         transaction_begin(&transaction, store, STORE_WRITE, context, err) &&

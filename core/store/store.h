@@ -2,8 +2,11 @@
  * The folder of a session: a catalog, and the checkpoints that it refers to. Many processes may use
  * it at once, and any of them may die at any moment. share/doc/store.md gives the layout.
  *
- * A checkpoint is known by an id, and belongs to one name or one kept file. It is removed
- * once the catalog no longer refers to it and no process holds it.
+ * A checkpoint is immutable, is known by an id, and belongs to one name or one kept file. It is
+ * made durable before the catalog refers to it, and removed once the catalog no longer does and no
+ * process holds it. Byte-range locks on one file do all the locking: byte 0 guards the catalog, and
+ * a shared lock on the byte at a checkpoint's id is a hold. A process that dies loses its locks, so
+ * a later sweep collects what it left.
  */
 #pragma once
 

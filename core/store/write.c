@@ -12,7 +12,7 @@
 #include <xxhash.h>
 
 enum {
-    /* Less than both of these is too little for a row group, and waits for the rows after it. */
+    /* A batch below both of these is too small for a row group, and waits for more rows. */
     GROUP_ROWS = 2048,
     GROUP_BYTES = 128 << 10,
     WRITEBACK_BYTES = 4 << 20,
@@ -34,7 +34,7 @@ struct writer {
     size_t waiting_rows, waiting_bytes;
 };
 
-/* Near enough, and exact only while it is small. SIZE_MAX where memory runs out. */
+/* Count a batch's bytes, but stop once they fill a row group. SIZE_MAX where memory runs out. */
 static size_t batch_weight(const struct schema *schema, struct batch *batch)
 {
     size_t weight = 0;
@@ -176,7 +176,9 @@ static bool add_waiting(struct writer *writer, struct batch *batch, struct error
            write_waiting(writer, err);
 }
 
-/* A recording with a limit is only ever a saving, so its failure is not the run's. */
+/*
+ * A recording with a limit is only a cache, so its failure abandons it and does not fail the run.
+ */
 static bool tolerate_failure(struct writer *writer, bool ok, const struct error *failure,
                              struct error *err)
 {

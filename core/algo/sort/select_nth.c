@@ -17,7 +17,7 @@ static inline size_t partition(int64_t *items, size_t count, int64_t pivot, bool
     return front;
 }
 
-/* The middle of three items from scattered places, so that no order of the input is slow. */
+/* The median of three items at pseudo-random positions, so that no ordinary input order is slow. */
 static int64_t choose_pivot(const int64_t *items, size_t count, uint64_t *seed)
 {
     int64_t samples[3];
@@ -66,6 +66,9 @@ static size_t insert(int64_t *items, size_t first, size_t at)
     return at;
 }
 
+/*
+ * Sort only a band of items around the nth, so that later selections near it need not start again.
+ */
 static struct band make_band(int64_t *items, size_t count, size_t nth, size_t margin)
 {
     struct band band = { nth - min_size(nth, margin), min_size(nth + 2 + margin, count), count };

@@ -42,11 +42,11 @@ static struct byte_class range_of(const struct reader *r, unsigned first, unsign
         set.high |= (uint16_t)(1U << byte / 16 | 1U << other_case / 16);
         set.low |= (uint16_t)(1U << byte % 16);
     }
-    /* Past ASCII a byte may be part of a character, or have a twin of any length. */
+    /* Beyond ASCII, a byte may be part of a character, whose other case may have another length. */
     return r->utf8 && last > 0x7f ? ANY_BYTE : set;
 }
 
-/* After a backslash. */
+/* Read what follows a backslash. */
 static struct byte_class read_escape(struct reader *r)
 {
     uint8_t letter = take_byte(r);
@@ -66,7 +66,7 @@ static struct byte_class read_escape(struct reader *r)
     }
 }
 
-/* After the bracket. */
+/* Read what follows the [ of a character class. */
 static struct byte_class read_class(struct reader *r)
 {
     bool negated = take(r, "^");
@@ -105,7 +105,9 @@ static void add_class(struct reader *r, struct regex_literals *literals, struct 
     }
 }
 
-/* Follow each of the clues with each of `next`, or with a gap if that would make too many. */
+/*
+ * Append each of `next` to each of the literals (a cross product), or a gap if that makes too many.
+ */
 static void add_literals(struct reader *r, struct regex_literals *literals,
                          const struct regex_literals *next)
 {
@@ -130,7 +132,7 @@ static void add_literals(struct reader *r, struct regex_literals *literals,
 
 static void read_choice(struct reader *r, struct regex_literals *literals);
 
-/* After the parenthesis. */
+/* Read what follows the ( of a group. */
 static void read_group(struct reader *r, struct regex_literals *atom)
 {
     bool lookaround = false;
@@ -200,7 +202,7 @@ static struct repeat read_repeat(struct reader *r)
     return repeat;
 }
 
-/* `ab+c` holds both ab and bc. */
+/* A repeated atom is written on both sides of a gap, since `ab+c` contains both ab and bc. */
 static void read_sequence(struct reader *r, struct regex_literals *literals)
 {
     struct regex_literals atom;
@@ -260,8 +262,10 @@ size_t literals_required(const struct regex_literals *literals, char text[static
 
         bytes[i] = (char)byte;
         run = byte < 0 || byte == '\n' ? 0 : run + 1;
-        if (run > longest)
-            memcpy(text, bytes + i + 1 - run, longest = run);
+        if (run > longest) {
+            longest = run;
+            memcpy(text, bytes + i + 1 - run, run);
+        }
     }
     return longest;
 }

@@ -1,10 +1,13 @@
-/* No table of common bytes knows that each row has `https`, so every choice is tried on a sample.
+/*
+ * Choosing which bytes of each literal the prefilter tests. A fixed table of byte frequencies would
+ * not know that every row of this file contains `https`, so each window of the literal is tried on
+ * a sample, and the one that passes the fewest lines wins.
  */
 #include "base/regex/prefilter.h"
 
 enum { SAMPLE_BYTES = 16 << 10, BUCKETS = 8 };
 
-/* Some places in a row of a clue. */
+/* Consecutive byte classes of a literal, with no gap among them. */
 struct window {
     const struct byte_class *classes;
     size_t len;
@@ -48,7 +51,7 @@ static size_t lines_passing(const struct prefilter *prefilter, const struct simd
     return passing;
 }
 
-/* How much of all possible text would pass, in bits, for where the sample shows no difference. */
+/* The log2 of how many strings would pass. It breaks ties where the sample shows no difference. */
 static size_t looseness(struct window window)
 {
     size_t bits = 8 * (PREFILTER_PLACES - window.len);

@@ -25,7 +25,9 @@ struct regex_matcher {
     uint32_t capacity;
 };
 
-/* A pattern can turn UTF-8 on by itself, and machine code takes that to be valid unless told. */
+/*
+ * A pattern can turn on UTF-8 itself, and JIT code assumes valid UTF-8 unless it is told otherwise.
+ */
 static pcre2_code *compile(struct str pattern, uint32_t options, int *failure)
 {
     PCRE2_SIZE offset;
@@ -39,7 +41,7 @@ static pcre2_code *compile(struct str pattern, uint32_t options, int *failure)
     return compile(pattern, PCRE2_MATCH_INVALID_UTF, failure);
 }
 
-/* Compiling also succeeds where the pattern forbids machine code. */
+/* pcre2_jit_compile also succeeds if the pattern forbids JIT, so the code's size is checked. */
 static bool make_native(pcre2_code *code, uint32_t mode)
 {
     size_t size = 0;

@@ -110,8 +110,11 @@ static bool defer_rows(struct step *step, struct worker *worker, struct batch *b
     if (!batch_pick(&in_table, known, count) ||
         !batch_pick(&absent, probes.probed, probes.items.count))
         return error_memory(err);
-    if (absent.count && !(probes.items.rows = rows_encode(&absent, input_of(step->params))))
-        return error_memory(err);
+    if (absent.count) {
+        probes.items.rows = rows_encode(&absent, input_of(step->params));
+        if (!probes.items.rows)
+            return error_memory(err);
+    }
     return (!count ||
             pass_rows(&state->pass, &in_table, deferred_direct_results(&state->deferred), err)) &&
            deferred_add(&state->deferred, worker, batch, &probes);

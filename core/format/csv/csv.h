@@ -1,6 +1,6 @@
 /*
  * Delimited text. Where the layout is quoted, a quote opens a field only at its start, and is text
- * anywhere else. A field is cut, and loses its quotes, only when a stage asks for it.
+ * anywhere else. A field is extracted and unquoted only when a stage asks for its column.
  */
 #pragma once
 

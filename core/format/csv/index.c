@@ -1,16 +1,26 @@
-/* Finding the fields of delimited text, and cutting them. */
+/*
+ * Indexing CSV with SIMD bitmaps, as simdjson does for JSON, and reading its fields.
+ *
+ * Separators, newlines and quotes are each matched into a bitmap, 64 bytes to a word. The prefix
+ * XOR of the quotes gives the bytes inside quotes, which are masked out to leave the ends of
+ * fields. That is right only if every quote opens or closes a field, so a word with a quote in the
+ * middle of an unquoted field is redone one quote at a time.
+ *
+ * Framing needs only the end of a chunk's last row. It searches backwards for a point that must be
+ * outside quotes, and scans from there, so it seldom reads the whole chunk.
+ */
 #include "format/csv/csv.h"
 
 #include "format/bits.h"
 
-/* What the byte before a word was. Zeroed, it is the start of a row. */
+/* The state that is carried from one word to the next. Zeroed, it is the start of a row. */
 struct quoting {
     uint64_t inside; /* all ones or none */
     bool mid_field;  /* so that a quote is text */
     uint64_t separator, closer;
 };
 
-/* Settle a word's quotes one by one, as some of them are text. */
+/* The slow path: find which of a word's quotes open or close a field, and which are plain text. */
 static uint64_t real_quotes(uint64_t quotes, uint64_t starts, bool inside)
 {
     uint64_t real = 0;
@@ -28,8 +38,9 @@ static uint64_t real_quotes(uint64_t quotes, uint64_t starts, bool inside)
 }
 
 /*
- * Give the bytes in quotes, from an opening one up to but without its mate. Leaves only the quotes
- * that close. After any of `leads` a field may start; `top` is the word's last bit.
+ * Give the mask of quoted bytes, which includes each opening quote but not its closing one, and
+ * leave only the closing quotes in *quotes. A field may start after any of `leads`. `top` is the
+ * word's last valid bit.
  */
 static inline uint64_t quoted_bytes(struct quoting *state, uint64_t *quotes, uint64_t leads,
                                     unsigned top)
@@ -131,7 +142,7 @@ size_t csv_frame(const struct layout *layout, void *state, const struct simd *si
     }
 }
 
-/* Cutting */
+/* Reading fields */
 
 /* A field with more text after its closing quote, such as "Big" Joe, is kept as it is. */
 static bool unquote_carefully(struct value *value, struct arena *arena)
@@ -145,7 +156,8 @@ static bool unquote_carefully(struct value *value, struct arena *arena)
         size_t plain = copy_until(to, str_between(p, end), is_quote);
 
         to += plain;
-        if ((p += plain) + 1 >= end || p[1] != '"')
+        p += plain;
+        if (p + 1 >= end || p[1] != '"')
             break;
         *to++ = '"';
     }
@@ -232,7 +244,7 @@ struct bitmaps {
     size_t fields, rows;
 };
 
-/* Take what lies in quotes out of a strip's ends. */
+/* Remove the separators and newlines that are inside quotes from a strip's field ends. */
 static void hide_quoted(struct csv_index *index, struct bitmaps *maps, struct quoting *shared,
                         const struct simd *simd, size_t first, uint64_t *quotes)
 {
@@ -257,10 +269,12 @@ static void hide_quoted(struct csv_index *index, struct bitmaps *maps, struct qu
     for (size_t i = 0; i < bitmap_words(strip.len); i++) {
         uint64_t closers = quotes[i], inside = quoted_bytes(&state, &closers, leads[i], 63);
 
-        any_odd |= odd[i] = bits_after(closers, &state.closer) & ~(ends[i] | returns[i]);
+        odd[i] = bits_after(closers, &state.closer) & ~(ends[i] | returns[i]);
+        any_odd |= odd[i];
         junk |= odd[i] & ~quotes[i];
         hidden_ends += (size_t)__builtin_popcountll(ends[i] & inside);
-        hidden_rows += (size_t)__builtin_popcountll(newlines[i] &= inside);
+        newlines[i] &= inside;
+        hidden_rows += (size_t)__builtin_popcountll(newlines[i]);
         ends[i] &= ~inside;
     }
     *shared = state;

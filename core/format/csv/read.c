@@ -1,4 +1,4 @@
-/* Rows of CSV and TSV: which of them count, and which are bad. */
+/* Reading the rows of CSV and TSV: blank rows are skipped, and malformed ones are reported. */
 #include "format/csv/csv.h"
 
 #include "format/bits.h"
@@ -13,7 +13,7 @@ struct piece {
     const struct csv_index *index;
     uint64_t line;     /* of the first row */
     uint32_t *offsets; /* of the line of each row, and of the end; NULL if they are one to a line */
-    uint32_t *selection; /* room for the rows that count */
+    uint32_t *selection; /* room for the numbers of the rows that are kept */
     size_t next;         /* row */
     struct piece *outer;
 };
@@ -47,8 +47,12 @@ static bool start_piece(struct chunk *chunk, struct batch *batch, struct str tex
     *piece = (struct piece){ index, line, .outer = chunk->state };
     chunk->state = piece;
     piece->selection = ARENA_ARRAY(batch->arena, uint32_t, index->fields.rows);
-    return piece->selection &&
-           (!index->inner_lines || (piece->offsets = line_offsets(batch, index)));
+    if (!piece->selection)
+        return false;
+    if (!index->inner_lines)
+        return true;
+    piece->offsets = line_offsets(batch, index);
+    return piece->offsets;
 }
 
 static uint64_t line_of(const struct piece *piece, size_t row)
@@ -95,7 +99,7 @@ static bool is_misquoted(const struct piece *piece, size_t row)
            csv_row_is_misquoted(piece->index, row);
 }
 
-/* Whether every row plainly counts, as in most chunks. */
+/* The fast check, which most chunks pass, that no row is blank or malformed. */
 static bool is_regular(const struct csv_index *index)
 {
     const struct field_index *fields = &index->fields;
@@ -138,7 +142,7 @@ static bool give_rows(const struct piece *piece, const uint32_t *selection, size
     return true;
 }
 
-/* Leave out the first line of text, and read the others afresh. */
+/* Report the first line of the text as bad, and index the others again without it. */
 static bool pass_stray_quote(struct chunk *chunk, struct batch *batch, struct str text,
                              uint64_t line)
 {

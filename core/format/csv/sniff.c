@@ -1,4 +1,13 @@
-/* What the head of a CSV says of the whole: its separator, titles, header and types. */
+/*
+ * The CSV sniffer, which infers a file's layout from its first bytes, in three steps.
+ *
+ * 1. Dialect. The first rows are parsed with each candidate separator (a trial), and the one
+ *    whose rows agree best on a number of fields wins.
+ * 2. Header. The likeliest header is the first row of that width that is no emptier than those
+ *    after it. Each row above it is classified as a title, to be skipped, or as the true header.
+ *    A row that could be either is an error that asks for --skip, so no data is silently lost.
+ * 3. Types. The rows below give each column its kind and its decimal mark.
+ */
 #include "format/csv/csv.h"
 
 #include "base/limits.h"
@@ -217,7 +226,7 @@ static bool is_comment(const struct trial_row *row)
     return str_starts_with(value_str(row->cells[0]), STR("#"));
 }
 
-/* A remark that happens to have as many commas differs by the spaces after them. */
+/* A comment with the right number of commas can still be told apart by the spaces after them. */
 static bool is_shaped_like(const struct trial *trial, const struct trial_row *row,
                            const struct trial_row *other)
 {
@@ -227,7 +236,7 @@ static bool is_shaped_like(const struct trial *trial, const struct trial_row *ro
 
 enum verdict { IS_HEADER, IS_TITLE, IS_EITHER };
 
-/* What is a row that lies above a fuller one, which would be the header if it were a title? */
+/* Decide whether a row is a title or the header. `below` is the header if the row is a title. */
 static enum verdict classify_row(const struct trial *trial, const struct trial_row *row,
                                  const struct trial_row *below)
 {
@@ -347,7 +356,9 @@ static bool name_columns(struct layout *layout, const struct trial *trial,
 
 /* Types */
 
-/* A column goes by its own first cell that shows a mark; one that has none, by the others. */
+/*
+ * A column's decimal mark is that of its first cell that shows one, or else that of most columns.
+ */
 static bool sniff_types(struct layout *layout, const struct head *head, struct str rows)
 {
     const struct csv_index *index = csv_index(head->arena, head->simd, rows, layout);

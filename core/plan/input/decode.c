@@ -1,7 +1,10 @@
 /*
- * One worker at a time can decode a file. So a worker whose block is not ready, and who finds the
- * first file taken, decodes ahead in a later one for as long as it would otherwise wait. What is
- * decoded ahead is kept in memory, up to a share of the budget.
+ * Decompressing several files in parallel, with their bytes still given out in order.
+ *
+ * Only one worker at a time can decode a file. So a worker whose block is not ready, and which
+ * finds the front file busy, decodes ahead in a later file for as long as it would otherwise wait.
+ * Blocks that are decoded ahead stay in memory, up to a share of the budget. The front file may
+ * always allocate a block, so reading cannot stall.
  */
 #include "plan/input/decode.h"
 
@@ -125,7 +128,7 @@ static enum input_status fill(struct decoding *decoding, struct lane *lane, size
     return status;
 }
 
-/* Called with the lock, which is let go meanwhile. */
+/* Call this with the lock held. It is released during the decoding. */
 static void work_on(struct decoding *decoding, size_t file)
 {
     struct lane *lane = lane_of(decoding, file);
@@ -143,7 +146,11 @@ static void work_on(struct decoding *decoding, size_t file)
     lane->ended = status != INPUT_MORE;
     if (block && (lane->ended || block->len == chunk_bytes)) {
         block->ends_file = status == INPUT_END;
-        *(lane->full++ ? &lane->last->next : &lane->first) = block;
+        if (lane->full)
+            lane->last->next = block;
+        else
+            lane->first = block;
+        lane->full++;
         lane->last = block;
         lane->filling = NULL;
     }

@@ -1,3 +1,9 @@
+/*
+ * Reading files and pipes as chunks of bytes. Workers claim ranges of a plain file in order, and
+ * read them in parallel with pread. Anything else, such as a pipe or a compressed file, is read
+ * serially, during the claim. Many small files and several compressed files have readers of their
+ * own, in small_files.c and decode.c.
+ */
 #include "plan/input/files.h"
 
 #include "base/codec/codec.h"
@@ -82,7 +88,7 @@ static char *make_block(struct batch *batch, size_t len)
     return (char *)batch->text.bytes;
 }
 
-/* Whether a file that has been read to its end was since cut short, or put aside for another. */
+/* Whether a file that was read to its end has since been truncated, or replaced by a new one. */
 static bool was_rotated(const struct input *input)
 {
     struct stat ours, named;
@@ -183,7 +189,7 @@ static struct file_reader reader_of(const struct step *step, struct paths paths)
         struct file_reader){ { files_claim, files_read, .external = true }, step->context, paths };
 }
 
-/* A name is only a hint, but enough to choose between two ways that both read anything. */
+/* This is only a guess, which is enough, since either reader can read any file. */
 static bool seems_compressed(struct context *context, struct paths paths)
 {
     struct input first;

@@ -7,7 +7,9 @@
 /* Append the bytes of files, decompressed. A folder gives its listing. */
 bool bind_files(struct binder *binder, struct paths paths);
 
-/* Append the bytes of a file that never ends: more are waited for, and a new file in its place. */
+/*
+ * Append the bytes of a file as `tail -F` would: wait for more, and reopen it when it is rotated.
+ */
 bool bind_followed_file(struct binder *binder, const char *path);
 
 /* Start a plan with a descriptor that is already open. */
@@ -19,7 +21,7 @@ bool step_drive_files(struct step *step, struct paths paths, struct error *err);
 /* The same for a descriptor, which stays the caller's. If raw, nothing is decompressed. */
 bool step_drive_fd(struct step *step, int fd, const char *name, bool raw, struct error *err);
 
-/* What a program prints. Where that ends, or is faulty, the program is asked how it fared. */
+/* A program's output. When it ends or is malformed, ended_well checks the program's exit status. */
 struct printout {
     int fd;
     const char *name;
@@ -33,5 +35,8 @@ bool step_drive_printout(struct step *step, const struct printout *printout, str
 extern const struct node_type files_node; /* its params start with a struct paths */
 extern const struct node_type stdin_node;
 
-/* Whether a plan just cuts or parses plain files, and says nothing: so it is cheap to run twice. */
+/*
+ * Whether a plan only reads and parses plain files, with no notes, so that it is cheap to run
+ * twice.
+ */
 bool plan_only_reads(const struct rel *plan);

@@ -10,7 +10,7 @@ struct frame {
     uint64_t carried_lines;
     uint64_t lines_done; /* of this file */
     void *scanning;      /* the framer's state */
-    bool within;         /* as the framer said of the last end */
+    bool within;         /* what the framer set for the last record's end */
 };
 
 static bool frame_open(struct step *step, struct error *err)
@@ -29,7 +29,10 @@ static bool frame_prepare(UNUSED struct step *step, UNUSED struct worker *worker
     return true;
 }
 
-/* The carry, then head, and the newline that they may lack. */
+/*
+ * Give the carry followed by head, and a newline if end_line. The batch's headroom saves copying
+ * head.
+ */
 static struct str prepend_carry(const struct frame *frame, struct batch *batch, struct str head,
                                 bool end_line)
 {
@@ -39,7 +42,9 @@ static struct str prepend_carry(const struct frame *frame, struct batch *batch, 
     if (!end_line && carry.len <= batch->headroom) {
         char *start = (char *)head.bytes - carry.len;
 
-        return (struct str){ carry.len ? memcpy(start, carry.bytes, carry.len) : start, len };
+        if (carry.len)
+            memcpy(start, carry.bytes, carry.len);
+        return (struct str){ start, len };
     }
 
     char *text = arena_alloc(batch->arena, len + 1);
@@ -80,7 +85,8 @@ static enum flow frame_push(struct step *step, struct worker *worker, struct bat
     if (whole || origin.ends_file) {
         bool end_line = origin.ends_file && last.len && last.bytes[last.len - 1] != '\n';
 
-        if (!(text = prepend_carry(frame, batch, head, end_line)).bytes)
+        text = prepend_carry(frame, batch, head, end_line);
+        if (!text.bytes)
             return flow_if_memory(worker, false);
         lines = frame->carried_lines + batch->count - tail_lines + end_line;
         frame->carry.len = frame->carried_lines = 0;
@@ -107,7 +113,7 @@ static void frame_close(struct step *step)
     free(frame->scanning);
 }
 
-/* Bytes that no file ends, as after `z`. What the deadline of a preview cut short is no record. */
+/* Flush the last record of bytes that no file ends, as after `z`, unless a preview cut it short. */
 static bool frame_finish(struct step *step, struct error *err)
 {
     struct frame *frame = step->state;

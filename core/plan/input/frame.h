@@ -1,6 +1,7 @@
 /*
- * Framing cuts bytes into batches of whole records, carrying each one's unfinished end to the
- * next. It is the only serial part of reading, so a framer is to do no more than find that end.
+ * Framing splits a stream of bytes into batches of whole records, and carries each chunk's
+ * unfinished last record over to the next. It is the only serial part of reading, so a framer
+ * should do no more than find where the last record ends.
  */
 #pragma once
 

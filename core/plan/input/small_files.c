@@ -1,4 +1,4 @@
-/* A chunk is a run of files. Its worker reads them all before it passes on the first. */
+/* A chunk is a run of files. Its worker reads them all before it waits to pass on the first. */
 #include "plan/input/small_files.h"
 
 #include "base/codec/input.h"
@@ -58,7 +58,8 @@ static enum flow pass_some(struct run *run, struct batch *batch)
 
     while (run->next < run->end && count < RUN_FILES && bytes < 4 * step->context->chunk_bytes) {
         pieces[count] = *batch;
-        if (!(ok = read_piece(run, &pieces[count])))
+        ok = read_piece(run, &pieces[count]);
+        if (!ok)
             break;
         bytes += pieces[count++].text.len;
     }
