@@ -3,13 +3,17 @@
 #include "format/edn/edn.h"
 #include "format/json/json.h"
 #include "format/json/scan.h"
-#include "io/redis/redis.h"
 #include "io/text/read.h"
 #include "lang/ops.h"
 
-/* The first that knows the scheme or the extension of the first path opens it; else the last. */
+#define CONNECTOR(name) extern const struct connector name##_connector;
+#include "io/connectors.def"
+#undef CONNECTOR
+
 static const struct connector *const connectors[] = {
-    &redis_connector,
+#define CONNECTOR(name) &name##_connector,
+#include "io/connectors.def"
+#undef CONNECTOR
     &text_connector,
 };
 
