@@ -23,7 +23,7 @@ static bool may_hold_escape(struct str text)
     return false;
 }
 
-/* A column that is still uncut once its rows are printed lies in lines that were read as TSV. */
+/* A column that is still unread once its rows are printed lies in lines that were read as TSV. */
 static bool prints_as_read(const struct batch *batch, size_t index)
 {
     const struct column *column =
@@ -32,7 +32,7 @@ static bool prints_as_read(const struct batch *batch, size_t index)
     return column && !column->values && column->reader->verbatim;
 }
 
-/* The printed text rules out most batches, so their columns need not be cut. */
+/* The printed text rules out most batches, so their columns need not be read. */
 bool batch_find_escape(struct batch *batch, size_t width, struct cell_place *place)
 {
     struct str text = batch_text(batch);

@@ -380,7 +380,10 @@ static bool pick_values(const struct value **values, struct arena *arena, const 
     struct batch batch = { .arena = arena, .count = count };
     struct column column = { .values = *values, .selection = selection };
 
-    return !*values || (*values = batch_resolve(&batch, &column));
+    if (!*values)
+        return true;
+    *values = batch_resolve(&batch, &column);
+    return *values;
 }
 
 bool keyed_rows_pick(struct keyed_rows *rows, struct arena *arena, const uint32_t *selection,

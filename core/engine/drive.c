@@ -215,7 +215,7 @@ static enum flow read_batch(struct source *source, struct worker *worker, struct
     if (!given->columns)
         return FLOW_MORE;
 
-    /* Cutting a column notes the result in this array, which must not outlast the arena. */
+    /* Reading a column caches its values in this array, so the array must not outlast the arena. */
     batch->columns = ARENA_ARRAY(batch->arena, struct column, given->width);
     if (batch->columns)
         memcpy(batch->columns, given->columns, given->width * sizeof *given->columns);

@@ -1,3 +1,7 @@
+/*
+ * Editing JSON records as text. A record is rebuilt member by member, and the members that no edit
+ * names are copied as they were spelled, without being parsed. A dotted name edits a nested map.
+ */
 #include "exec/edit_records.h"
 
 #include "batch/coerce.h"
@@ -87,9 +91,11 @@ static bool add_remaining(struct editor *editor, struct json_builder *builder, s
             (edit->kind == EDIT_ADD && prefix.len) || !str_starts_with(name, prefix) ||
             (edit->kind == EDIT_ADD && edit->values[editor->row].kind == VALUE_MISSING))
             continue;
-        if (editor->met[i] &&
-            !(name = arena_printf(editor->batch->arena, "%.*s_2", STR_ARG(name))).bytes)
-            return error_memory(editor->error);
+        if (editor->met[i]) {
+            name = arena_printf(editor->batch->arena, "%.*s_2", STR_ARG(name));
+            if (!name.bytes)
+                return error_memory(editor->error);
+        }
         add_named(builder, str_after(name, prefix.len), edit->values[editor->row]);
         editor->met[i] = true;
     }
@@ -223,7 +229,9 @@ static bool check_renaming(struct editor *editor, const struct edit *edit)
     for (size_t row = 0; taken && row < editor->batch->count; row++) {
         if (taken[row].kind == VALUE_MISSING)
             continue;
-        if (!old && !(old = look_up(editor, edit->name)))
+        if (!old)
+            old = look_up(editor, edit->name);
+        if (!old)
             return false;
         if (old[row].kind != VALUE_MISSING) {
             error_set(editor->error, ERROR_FAILED, NO_SPAN, 0, "a record has both %.*s and %.*s",
@@ -281,8 +289,10 @@ bool records_edit(struct batch *batch, const struct edit *edits, size_t count, s
     editor.index = json_index_of(batch);
     for (size_t i = 0; ok && i < count; i++)
         ok = check_renaming(&editor, &edits[i]);
-    for (size_t row = 0; ok && row < batch->count; editor.row = ++row)
+    for (size_t row = 0; ok && row < batch->count; row++) {
+        editor.row = row;
         ok = edit_row(&editor, &builder, rows[row], touched[row], &results[row]);
+    }
     json_builder_release(&builder);
     if (ok)
         batch_replace_rows(batch, results);

@@ -22,6 +22,5 @@ static inline struct eval eval_start(const struct expr_list *list, struct worker
 /* In a table, whatever is empty or missing is nil. NULL where memory runs out. */
 const struct value *values_as_cells(struct batch *batch, const struct value *values);
 
-/* Make such a batch the rows that it was, and give the column of each call; NULL if out of memory.
- */
+/* Restore a window's output to its input rows, and give each call's column; NULL without memory. */
 const struct value *const *window_split(const struct expr_list *list, struct batch *batch);

@@ -50,8 +50,9 @@ struct search {
 };
 
 /*
- * Keep those of some rows on which the condition is true or fails. Evaluation stops at a failure,
- * so the rows that fail are found by bisection.
+ * A filter that was pushed down must not raise errors for rows that the original would never see.
+ * So it keeps the rows on which the condition is true or fails, and leaves the failures to the
+ * original. Evaluation stops at a failure, so the rows that fail are found by bisection.
  */
 static bool keep_possible(struct search *search, size_t first, size_t count, struct error *err)
 {

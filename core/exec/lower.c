@@ -125,8 +125,11 @@ bool binder_lower(struct binder *binder, const struct node **plan)
 
     if (!binder_optimize(binder, &optimized))
         return false;
-    if (optimized && cache && !(optimized = cache->record(binder, optimized)))
-        return false;
+    if (optimized && cache) {
+        optimized = cache->record(binder, optimized);
+        if (!optimized)
+            return false;
+    }
     return lower(binder, optimized, plan);
 }
 

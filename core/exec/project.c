@@ -33,8 +33,10 @@ static enum flow select_push(struct step *step, struct worker *worker, struct ba
             return FLOW_FAILED;
         if (from == SHAPE_RECORDS || (from == SHAPE_TABLE && expr_is_column(expr, &place)))
             continue;
-        if (!batch_resolve(batch, &columns[i]) ||
-            !(columns[i].values = values_as_cells(batch, columns[i].values)))
+        if (!batch_resolve(batch, &columns[i]))
+            return flow_if_memory(worker, false);
+        columns[i].values = values_as_cells(batch, columns[i].values);
+        if (!columns[i].values)
             return flow_if_memory(worker, false);
     }
     if (columns)
@@ -110,14 +112,20 @@ static enum flow set_push(struct step *step, struct worker *worker, struct batch
     const struct value **results = ARENA_ARRAY(batch->arena, const struct value *, list->count);
     struct eval eval = eval_start(list, worker, batch);
 
-    if (!results || (list->call_count && !(eval.lifted = window_split(list, batch))))
+    if (!results)
         return flow_if_memory(worker, false);
+    if (list->call_count) {
+        eval.lifted = window_split(list, batch);
+        if (!eval.lifted)
+            return flow_if_memory(worker, false);
+    }
     eval.earlier = results;
     for (size_t i = 0; i < list->count; i++) {
         if (!(results[i] = expr_values(&eval, list->items[i].expr)))
             return FLOW_FAILED;
-        if (step->node->schema.shape == SHAPE_TABLE &&
-            !(results[i] = values_as_cells(batch, results[i])))
+        if (step->node->schema.shape == SHAPE_TABLE)
+            results[i] = values_as_cells(batch, results[i]);
+        if (!results[i])
             return flow_if_memory(worker, false);
     }
     if (schema_is_json(&step->node->schema))

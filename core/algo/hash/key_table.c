@@ -155,9 +155,11 @@ static size_t find_at_home(struct view view, const struct key *restrict keys, si
     for (size_t i = 0; i < count; i++) {
         uint32_t hash = key_hash(keys[i]), slot = view.slots[hash & view.mask];
 
-        if (UNLIKELY(!slot || !key_equal(*entry_at(view, id_in(view, slot)), keys[i])) &&
-            !(slot = *probe(view, keys[i], hash)))
-            return i;
+        if (UNLIKELY(!slot || !key_equal(*entry_at(view, id_in(view, slot)), keys[i]))) {
+            slot = *probe(view, keys[i], hash);
+            if (!slot)
+                return i;
+        }
         ids[i] = id_in(view, slot);
     }
     return count;

@@ -57,7 +57,7 @@ static inline const struct key *key_table_keys(const struct key_table *table)
     return table->entries.items;
 }
 
-/* What the table holds. Its owner answers to the budget. */
+/* How many bytes the table takes. Its owner charges them to the budget. */
 size_t key_table_bytes(const struct key_table *table);
 
 void key_table_clear(struct key_table *table);   /* keeps the memory */

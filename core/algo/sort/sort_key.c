@@ -113,9 +113,10 @@ static bool rank_pieces(struct arena *arena, struct key_column *column, const st
             piece->tag = TAG_NIL;
         } else if (ranks[i].class == RANK_NIL) {
             piece->tag = value_has_text(values[i]) ? TAG_NO_NUMBER : TAG_NAN;
-        } else if (ranks[i].inexact &&
-                   !(piece->text = value_whole_digits(arena, values[i])).bytes) {
-            return false;
+        } else if (ranks[i].inexact) {
+            piece->text = value_whole_digits(arena, values[i]);
+            if (!piece->text.bytes)
+                return false;
         }
         if (ranks[i].unclear && !column->unclear)
             column->unclear = i + 1;

@@ -350,8 +350,9 @@ bool csv_row_is_misquoted(const struct csv_index *index, size_t row)
 
         if (!field.len || !memchr(field.bytes, '\n', field.len))
             continue;
-        while ((p = memchr(p, '"', (size_t)(end - p))) && p + 1 < end && p[1] == '"')
-            p += 2;
+        p = memchr(p, '"', (size_t)(end - p));
+        while (p && p + 1 < end && p[1] == '"')
+            p = memchr(p + 2, '"', (size_t)(end - p - 2));
         if (p && p + 1 < end)
             return true;
     }

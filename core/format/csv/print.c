@@ -1,3 +1,7 @@
+/*
+ * Writing CSV. Each cell is checked for special bytes as it is copied, and quoted only if it needs
+ * it.
+ */
 #include "format/csv/csv.h"
 
 /*
@@ -121,8 +125,11 @@ struct str csv_print(struct batch *batch, size_t width, struct csv_style style)
 
     if (!width)
         return print_cells(batch, style);
+    if (!columns)
+        return (struct str){ 0 };
     for (size_t i = 0; i < width; i++) {
-        if (!columns || !(columns[i] = batch_column(batch, i)))
+        columns[i] = batch_column(batch, i);
+        if (!columns[i])
             return (struct str){ 0 };
         room += room_for(columns[i], batch->count);
     }

@@ -119,7 +119,14 @@ static size_t commonest_width(const struct trial *trial)
     return best;
 }
 
-/* From the first row of the common width on, how well do the rows agree with it? */
+static long row_score(const struct trial *trial, const struct trial_row *row)
+{
+    if (row->misquoted || row->width == 1)
+        return -4;
+    return row->width == trial->width ? 4 : 1;
+}
+
+/* Score a trial by how well its rows agree with the commonest width, from the first that has it. */
 static long score_of(const struct trial *trial)
 {
     long score = 0;
@@ -130,8 +137,12 @@ static long score_of(const struct trial *trial)
     if (trial->width == 1 || first > TITLE_ROWS || (first && first + 1 == trial->count))
         return 0;
     for (const struct trial_row *row = trial->rows + first; row < trial->rows + trial->count; row++)
-        score += row->misquoted || row->width == 1 ? -4 : row->width == trial->width ? 4 : 1;
-    return first ? score : score > 0 ? score + 1 : !trial->rows[0].misquoted;
+        score += row_score(trial, row);
+    if (first)
+        return score;
+    /* A separator that already fits the first row wins ties, and is never ruled out by later rows.
+     */
+    return score > 0 ? score + 1 : !trial->rows[0].misquoted;
 }
 
 /* Parse the first rows of text by the trial's layout, and score them. */
