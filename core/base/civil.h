@@ -17,9 +17,10 @@ enum {
 /* Years start in March here, which puts the leap day last. */
 static inline int64_t days_since_epoch(int year, int month, int day)
 {
-    unsigned y = (unsigned)(year + 400 - (month <= 2)), m = (unsigned)(month + 9) % 12;
+    unsigned y = (unsigned)(year + 400 - (month <= 2)), century = y / 100;
+    unsigned m = (unsigned)(month - 3 + 12 * (month <= 2));
 
-    return (int64_t)(y * 365 + y / 4 - y / 100 + y / 400 + (153 * m + 2) / 5) + day - 1 -
+    return (int64_t)(y * 1461 / 4 - century + century / 4 + (979 * m + 15) / 32) + day - 1 -
            EPOCH_DAYS - ERA_DAYS;
 }
 

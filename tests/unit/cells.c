@@ -1,5 +1,5 @@
 /* What takes cells sixteen bytes at a time agrees with plain loops, on seeded random text. */
-#include "expr/calendar/calendar.h"
+#include "base/calendar/calendar.h"
 #include "expr/functions/characters.h"
 #include "format/json/json.h"
 
@@ -125,7 +125,8 @@ static void formats_read_as_strptime_reads_them(UNUSED void **state)
 
         room.bytes[(size_t)nrand48(seed) % len] = "01239eu"[nrand48(seed) % 7];
         tm = (struct tm){ 0 };
-        if (!time_read_as(str_of(room.bytes), str_of(format), &instant))
+        if (time_read_as(str_of(room.bytes), str_of(format), &instant, &(struct str){ 0 }) !=
+            TIME_READ)
             continue;
         assert_ptr_equal(strptime(room.bytes, format, &tm), room.bytes + len);
         instant.seconds += tm.tm_gmtoff;

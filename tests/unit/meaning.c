@@ -1,6 +1,6 @@
 /* Values as numbers and as times, held to the C library on seeded random text. */
+#include "base/calendar/calendar.h"
 #include "batch/coerce.h"
-#include "expr/calendar/calendar.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -131,9 +131,11 @@ static void times_split_print_and_read_back_as_the_library_has_them(UNUSED void 
         struct tm tm;
 
         strftime(wanted, sizeof wanted, format, gmtime_r(&seconds, &tm));
-        *time_print(got, (struct instant){ seconds }, str_of(format)) = '\0';
+        *time_print(got, (struct instant){ seconds }, &OFFSET_UTC, str_of(format)) = '\0';
         assert_string_equal(got, wanted);
-        assert_int_equal(time_read((struct str){ got, strcspn(got, " ") }, &instant), TIME_READ);
+        assert_int_equal(
+            time_read((struct str){ got, strcspn(got, " ") }, ORDER_UNSETTLED, &instant),
+            TIME_READ);
         assert_int_equal(instant.seconds, seconds);
     }
 }

@@ -1,58 +1,32 @@
 /* Functions of times, which are seconds since 1970, or text that time() would read. */
-#include "expr/calendar/calendar.h"
+#include "batch/times.h"
 #include "expr/row.h"
 
-#include <math.h>
-
-static inline bool instant_of_number(struct row *row, struct number n, struct instant *instant)
-{
-    double seconds = n.kind == NUMBER_INT ? (double)n.integer : floor(n.real);
-
-    if (seconds >= (double)EARLIEST_SECOND && seconds <= (double)LATEST_SECOND) {
-        *instant = (struct instant){ (int64_t)seconds, number_real(n) - seconds };
-        return true;
-    }
-    row_reject(row, 0, "which is too many seconds for a time");
-    return error_hint(row->eval->error, "if it is in milliseconds, divide it by 1000");
-}
-
-static bool reject_time(struct row *row, enum time_reading reading)
-{
-    if (reading == TIME_AMBIGUOUS) {
-        row_reject(row, 0, "which may start with the day or with the month");
-        return error_hint(row->eval->error,
-                          "say which: time(x, \"%%d/%%m/%%Y\") or time(x, \"%%m/%%d/%%Y\")");
-    }
-    row_reject(row, 0, "which is not a time in a known spelling");
-    return error_hint(row->eval->error, "give its format, as in time(x, \"%%d/%%m/%%y %%H:%%M\")");
-}
-
 /* The first argument as a time. *known is false for NA. */
-static ALWAYS_INLINE bool row_instant(struct row *row, struct instant *instant, bool *known)
+static bool row_instant(struct row *row, struct instant *instant, bool *known)
 {
-    struct value v = row_arg(row, 0);
-    struct number n = { NUMBER_NONE };
-    enum time_reading reading = TIME_UNKNOWN;
+    struct eval *eval = row->eval;
+    const struct expr *argument = row->expr->args[0];
 
-    if (value_has_text(v) && !(v.len > 4 && v.bytes[4] == '-'))
-        n = number_read(value_str(v));
-    /* Of numbers, only one spelled as 20240105 may be a date. */
-    if (value_has_text(v) && (v.len == 8 || !n.kind))
-        reading = time_read(value_str(v), instant);
-    *known = reading == TIME_READ || n.kind == NUMBER_INT || value_number(v, &n) != READING_NIL;
-    if (reading == TIME_READ || !*known)
+    if (value_as_time(row_arg(row, 0), instant) == TIME_READ) {
+        *known = !(instant->form & TIME_NIL);
         return true;
-    return n.kind ? instant_of_number(row, n, instant) : reject_time(row, reading);
+    }
+    error_not_time(eval->error, eval->batch, row->index, expr_text(argument), row_arg(row, 0));
+    eval->error->at = argument->at;
+    return false;
 }
 
 static bool row_instant_as(struct row *row, struct instant *instant, bool *known)
 {
     struct number_text rooms[2];
     struct value v = row_arg(row, 0);
+    struct str zone = { 0 };
     struct number n;
 
-    *known =
-        time_read_as(value_text(v, &rooms[0]), value_text(row_arg(row, 1), &rooms[1]), instant);
+    *known = time_read_as(value_text(v, &rooms[0]), value_text(row_arg(row, 1), &rooms[1]), instant,
+                          &zone) == TIME_READ &&
+             !zone.len;
     return *known || value_number(v, &n) == READING_NIL ||
            row_reject(row, 0, "which is not a time in that format");
 }
@@ -66,8 +40,8 @@ static inline bool time_row(struct row *row, struct value *result)
                                  : !row_instant(row, &instant, &known))
         return false;
     if (known)
-        *result = instant.fraction ? value_real((double)instant.seconds + instant.fraction)
-                                   : value_int(instant.seconds);
+        *result = instant.nanos ? value_real((double)instant.seconds + instant.nanos / 1e9)
+                                : value_int(instant.seconds);
     return true;
 }
 
@@ -81,7 +55,7 @@ static inline bool strftime_row(struct row *row, struct value *result)
     if (!row_instant(row, &instant, &known) || !row_reserve(row, time_print_size(format)))
         return false;
     if (known)
-        *result = row_written(row, time_print(row->next, instant, format));
+        *result = row_written(row, time_print(row->next, instant, &OFFSET_UTC, format));
     return true;
 }
 

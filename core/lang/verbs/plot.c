@@ -1,8 +1,8 @@
 #include "lang/verbs/plot.h"
 
 #include "batch/coerce.h"
+#include "batch/times.h"
 #include "engine/drive.h"
-#include "expr/calendar/calendar.h"
 #include "lang/ni/files/write.h"
 #include "lang/ops.h"
 #include "lang/verbs/exprs.h"
@@ -32,12 +32,12 @@ static struct value on_axis(struct value x)
     struct instant instant;
     enum reading reading = value_number(x, &number);
 
-    if (reading == READING_NUMBER)
+    if (reading == READING_NUMBER && !number_is_time(number))
         return value_real(number_real(number));
     if (reading == READING_NIL)
         return value_nil();
-    if (time_read(value_str(x), &instant) == TIME_READ)
-        return value_int(instant.seconds * 1000 + llround(instant.fraction * 1000));
+    if (value_as_time(x, &instant) == TIME_READ)
+        return value_int(instant.seconds * 1000 + instant.nanos / 1000000);
     return x;
 }
 

@@ -1,6 +1,6 @@
 /* Cell operators that clean text, and that spell times and places. */
+#include "base/calendar/calendar.h"
 #include "batch/coerce.h"
-#include "expr/calendar/calendar.h"
 #include "lang/ni/cells/cells.h"
 
 #include <math.h>
@@ -93,7 +93,8 @@ static char *spell_time(char *to, const struct cell_job *job, size_t row)
         return NULL;
     while (seconds >= year_3001)
         seconds /= 1000;
-    return time_print(to, (struct instant){ (int64_t)floor(seconds) }, STR("%Y-%m-%dT%H:%M:%SZ"));
+    return time_print(to, (struct instant){ (int64_t)floor(seconds) }, &OFFSET_UTC,
+                      STR("%Y-%m-%dT%H:%M:%SZ"));
 }
 
 static bool time_cells(struct cell_job *job)

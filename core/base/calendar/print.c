@@ -1,12 +1,8 @@
-#include "expr/calendar/calendar.h"
-
+/* Printing times. */
+#include "base/calendar/reader.h"
 #include "base/number.h"
 
 enum { CONVERSION_MAX = 64 }; /* bytes that one % prints */
-
-const char month_names[12][16] = { "January",   "February", "March",    "April",
-                                   "May",       "June",     "July",     "August",
-                                   "September", "October",  "November", "December" };
 
 static inline char *print_padded(char *to, unsigned n, int width)
 {
@@ -22,6 +18,12 @@ static char *print_conversion(char *to, struct tm tm, struct str conversion)
     char format[sizeof "%-d"] = { 0 };
     int year = tm.tm_year + 1900;
 
+    if (str_is(conversion, "%:z")) {
+        to += strftime(to, CONVERSION_MAX, "%z", &tm);
+        memmove(to - 1, to - 2, 2);
+        to[-2] = ':';
+        return to + 1;
+    }
     tm.tm_yday =
         (int)(days_since_epoch(year, tm.tm_mon + 1, tm.tm_mday) - days_since_epoch(year, 1, 1));
     return to + strftime(to, CONVERSION_MAX, memcpy(format, conversion.bytes, conversion.len), &tm);
@@ -67,23 +69,25 @@ static char *print_time(char *to, struct instant instant, const struct tm *split
             to = print_padded(to, (unsigned)tm.tm_sec, 2);
             break;
         case 'f':
-            to = print_padded(
-                to, (unsigned)min_size((size_t)(instant.fraction * 1e6 + 0.5), 999999), 6);
+            to = print_padded(to, instant.nanos / 1000, 6);
             break;
         case 's': /* which the library would take as local time */
             to = print_int(to, instant.seconds);
             break;
         default:
-            at += at + 1 < format.len && strchr("-_0^EO", format.bytes[at]);
+            at += at + 1 < format.len && is_conversion_flag(format.bytes[at]);
             to = print_conversion(to, tm, str_between(start, format.bytes + at + 1));
         }
     }
     return to;
 }
 
-char *time_print(char *to, struct instant instant, struct str format)
+char *time_print(char *to, struct instant instant, const struct utc_offset *offset,
+                 struct str format)
 {
-    struct tm tm = time_split(instant.seconds);
+    struct tm tm = time_split(instant.seconds + offset->seconds);
 
+    tm.tm_gmtoff = offset->seconds;
+    tm.tm_zone = offset->name;
     return print_time(to, instant, &tm, format);
 }
