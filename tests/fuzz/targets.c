@@ -59,14 +59,6 @@ static void fuzz_format(struct weir *weir, const char *name, struct str input)
               7);
 }
 
-static void fuzz_bzip2(struct weir *weir, UNUSED const char *name, struct str input)
-{
-    if (!str_starts_with(input, STR("BZh")))
-        return;
-    write_file("input", input);
-    run_words(weir, (const char *[]){ "./input" }, 1);
-}
-
 /* What lies behind a checkpoint's checksums, which no fuzzer would get past. */
 static void fuzz_checkpoint(UNUSED struct weir *weir, UNUSED const char *name, struct str input)
 {
@@ -150,7 +142,6 @@ static const struct target {
     { "edn", fuzz_format },    { "logfmt", fuzz_format },
     { "clf", fuzz_format },    { "checkpoint", fuzz_checkpoint },
     { "sketch", fuzz_sketch }, { "message", fuzz_message },
-    { "bzip2", fuzz_bzip2 },
 };
 
 bool fuzz_one(struct weir *weir, const char *name, struct str input)

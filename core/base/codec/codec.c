@@ -1,7 +1,5 @@
 #include "base/codec/codec.h"
 
-#include "base/codec/bzip2.h"
-
 #include <bzlib.h>
 #include <isa-l/igzip_lib.h>
 #include <lz4frame.h>
@@ -253,6 +251,42 @@ static bool bzip2_has_magic(struct str head)
 {
     return head.len >= 10 && str_starts_with(head, STR("BZh")) && is_digit(head.bytes[3]) &&
            (!memcmp(head.bytes + 4, "1AY&SY", 6) || !memcmp(head.bytes + 4, "\x17rE8P\x90", 6));
+}
+
+static void *bzip2_decoder_new(UNUSED const struct context *context)
+{
+    return calloc(1, sizeof(bz_stream));
+}
+
+static enum decoded bzip2_decode(void *decoder, struct transfer *transfer)
+{
+    bz_stream *stream = decoder;
+
+    if (transfer->starts) {
+        BZ2_bzDecompressEnd(stream);
+        if (BZ2_bzDecompressInit(stream, 0, 0) != BZ_OK)
+            return DECODED_NO_MEMORY;
+    }
+    stream->next_in = (char *)transfer->in.bytes;
+    stream->avail_in = clamp(transfer->in.len);
+    stream->next_out = transfer->out;
+    stream->avail_out = clamp(transfer->room);
+
+    int result = BZ2_bzDecompress(stream);
+
+    advance(transfer, clamp(transfer->in.len) - stream->avail_in,
+            clamp(transfer->room) - stream->avail_out);
+    if (result == BZ_OK)
+        return DECODED_SOME;
+    if (result == BZ_STREAM_END)
+        return DECODED_MEMBER;
+    return result == BZ_MEM_ERROR ? DECODED_NO_MEMORY : DECODED_DAMAGE;
+}
+
+static void bzip2_decoder_free(void *decoder)
+{
+    BZ2_bzDecompressEnd(decoder);
+    free(decoder);
 }
 
 static bool bzip2_encode(struct str in, int level, struct buf *out)
