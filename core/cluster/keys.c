@@ -82,7 +82,7 @@ static bool partition_by_digest(const struct job *job, struct batch *batch,
     }
 
     const struct digest *digests =
-        hashed ? md5_each(batch->arena, batch->simd, hashed, batch->count, STR("")) : NULL;
+        hashed ? md5_each(batch->arena, hashed, batch->count, STR("")) : NULL;
 
     for (size_t row = 0; digests && row < batch->count; row++) {
         uint64_t high = __builtin_bswap64(load_u64(digests[row].bytes)),

@@ -170,7 +170,6 @@ TARGET static const char *prefilter_scan(struct str text, const struct prefilter
 #include "base/simd/words.h"
 
 #include "base/simd/json_kernels.h"
-#include "base/simd/md5_kernel.h"
 
 const struct simd KERNELS = {
     .name = NAME,
@@ -185,5 +184,4 @@ const struct simd KERNELS = {
     .close_gaps = close_gaps,
     .decimals = decimals,
     .lex_json = lex_json,
-    .md5 = md5,
 };

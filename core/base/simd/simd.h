@@ -36,8 +36,6 @@ struct json_strip {
     uint64_t carries[JSON_CARRIES];
 };
 
-enum { MD5_LANES = 16, MD5_BLOCK_ROOM = 32 }; /* a block is 16 words, and the rest is padding */
-
 enum { PREFILTER_PLACES = 5 };
 
 /* Five bytes pass if, for the halves of each, the tables of its place all have one same bit. */
@@ -131,9 +129,6 @@ struct simd {
     bool (*decimals)(struct decimals *block, size_t count, char mark);
 
     void (*lex_json)(struct str strip, struct json_strip *out); /* of 1 to STRIP_BYTES bytes */
-
-    /* Put the digest of each of MD5_LANES messages of one block at the start of that block. */
-    void (*md5)(uint32_t blocks[][MD5_BLOCK_ROOM]);
 };
 
 /* The kernels of that name, or the fastest if it is NULL. NULL if this processor lacks them. */

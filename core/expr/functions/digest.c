@@ -25,8 +25,7 @@ static const struct value *md5_values(struct eval *eval, const struct expr *expr
 
     struct value *digests = ARENA_ARRAY(batch->arena, struct value, batch->count);
 
-    if (!digests ||
-        !md5_each_as_hex(batch->arena, batch->simd, row.columns[0], batch->count, digests)) {
+    if (!digests || !md5_each_as_hex(batch->arena, row.columns[0], batch->count, digests)) {
         error_memory(eval->error);
         return NULL;
     }

@@ -48,8 +48,7 @@ static bool unit_hash_cells(struct cell_job *job)
 
 static bool md5_cells(struct cell_job *job)
 {
-    return md5_each_as_hex(job->arena, job->batch->simd, job->in, job->count, job->out) ||
-           error_memory(job->error);
+    return md5_each_as_hex(job->arena, job->in, job->count, job->out) || error_memory(job->error);
 }
 
 static bool change_cells(struct cell_job *job)

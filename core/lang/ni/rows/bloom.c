@@ -43,8 +43,8 @@ static const uint64_t *bloom_places(const struct bloom *bloom, uint64_t nth,
                                     const struct value *texts, size_t count, struct batch *batch)
 {
     struct number_text suffix;
-    const struct digest *digests = md5_each(batch->arena, batch->simd, texts, count,
-                                            value_text(value_int((int64_t)nth), &suffix));
+    const struct digest *digests =
+        md5_each(batch->arena, texts, count, value_text(value_int((int64_t)nth), &suffix));
     uint64_t *places = digests ? ARENA_ARRAY(batch->arena, uint64_t, 2 * count) : NULL,
              bits = bloom->bits;
 
