@@ -1,13 +1,11 @@
 /* The loops of the two threads. */
 #include "kernel.h"
+#include "platform.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/signalfd.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 enum { LOOK_MILLISECONDS = 200 }; /* between looks at whether the shell has asked to stop */
 
@@ -45,11 +43,11 @@ static void welcome(struct kernel *kernel)
 
 static void take_signal(struct kernel *kernel, int signals)
 {
-    struct signalfd_siginfo info;
+    int number = signals_take(signals);
 
-    if (read(signals, &info, sizeof info) != sizeof info)
+    if (number < 0)
         return;
-    if (info.ssi_signo != SIGINT)
+    if (number != SIGINT)
         kernel->stopping = true;
     weir_cancel(kernel->weir);
 }
@@ -62,7 +60,7 @@ static int watch_parent(void)
 {
     const char *pid = getenv("JPY_PARENT_PID");
 
-    return pid ? (int)syscall(SYS_pidfd_open, (pid_t)strtol(pid, NULL, 10), 0) : -1;
+    return pid ? watch_process((pid_t)strtol(pid, NULL, 10)) : -1;
 }
 
 static void give_up(struct kernel *kernel, const char *doing)
@@ -74,11 +72,7 @@ static void give_up(struct kernel *kernel, const char *doing)
 void serve_control(struct kernel *kernel)
 {
     const struct sockets *sockets = &kernel->sockets;
-    sigset_t blocked;
-
-    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-
-    int signals = signalfd(-1, &blocked, SFD_CLOEXEC);
+    int signals = signals_open();
 
     if (signals < 0)
         give_up(kernel, "hear signals");

@@ -1,5 +1,6 @@
 #include "terminal.h"
 #include "console.h"
+#include "platform.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -96,7 +97,7 @@ bool terminal_open(struct weir *weir)
     struct sigaction last_act = { .sa_handler = on_crash, .sa_flags = SA_RESETHAND }, old;
 
     tty.weir = weir;
-    if (tcgetattr(STDIN_FILENO, &tty.original) || pipe2(tty.wake, O_CLOEXEC | O_NONBLOCK))
+    if (tcgetattr(STDIN_FILENO, &tty.original) || !open_wake_pipe(tty.wake))
         return false;
     for (size_t i = 0; i < COUNT_OF(caught); i++)
         sigaction(caught[i], &action, NULL);

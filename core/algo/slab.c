@@ -1,5 +1,7 @@
 #include "algo/slab.h"
 
+#include "base/os/platform.h"
+
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -14,13 +16,13 @@ static void *map(const struct slab *slab, size_t capacity)
     void *items;
 
     if (slab->capacity >= MAPPED_FROM)
-        items = mremap(slab->items, slab->capacity, capacity, MREMAP_MAYMOVE);
+        items = pages_grow(slab->items, slab->capacity, capacity);
     else
         items = mmap(NULL, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (items == MAP_FAILED)
         return NULL;
     if (capacity >= HUGE_FROM)
-        (void)madvise(items, capacity, MADV_HUGEPAGE); /* only advice */
+        pages_prefer_huge(items, capacity);
     return items;
 }
 

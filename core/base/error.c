@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/os/platform.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -22,7 +24,7 @@ void error_set(struct error *err, enum error_kind kind, struct span at, int numb
 
     if (number)
         snprintf(message + len, sizeof message - len, ": %s",
-                 strerror_r(number, reason, sizeof reason));
+                 errno_description(number, reason, sizeof reason));
     memcpy(err->message, message, sizeof message);
     err->kind = kind;
     err->at = at;

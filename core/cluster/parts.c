@@ -1,5 +1,6 @@
 /* A job's output folder. */
 #include "base/os/file.h"
+#include "base/os/platform.h"
 #include "cluster/job.h"
 
 #include <errno.h>
@@ -72,8 +73,7 @@ static bool parts_finish(struct step *step, struct error *err)
     struct parts *parts = step->state;
     int marker = create_in(parts, "_SUCCESS");
 
-    if (marker < 0 || close(marker) ||
-        renameat2(AT_FDCWD, parts->draft, AT_FDCWD, folder, RENAME_NOREPLACE))
+    if (marker < 0 || close(marker) || !rename_exclusively(parts->draft, folder))
         return errno == EEXIST ? already_there(folder, err)
                                : error_errno(err, "cannot make %s", folder);
     free(parts->draft);

@@ -1,5 +1,6 @@
 /* Handing a job to Apache Spark. share/spark/driver.py reads what this writes. */
 #include "base/os/file.h"
+#include "base/os/platform.h"
 #include "cluster/task.h"
 
 #include <jansson.h>
@@ -105,14 +106,14 @@ static void read_report(const struct job *job, struct context *context, struct s
 static bool submit(const struct job *job, struct context *context, int description,
                    struct error *err)
 {
-    char driver[PATH_MAX], handle[64];
+    char driver[PATH_MAX];
+    struct fd_path handle = fd_path_for_children(description);
     const char *argv[] = { "spark-submit", "--master", context->master, "--deploy-mode", "client",
-                           "--name",       "weir",     driver,          handle,          NULL };
+                           "--name",       "weir",     driver,          handle.text,     NULL };
     struct command command = { argv, .package = "pyspark", .heard = is_noise };
     struct buf report = { 0 };
 
     snprintf(driver, sizeof driver, "%s/spark/driver.py", context->share);
-    snprintf(handle, sizeof handle, "/proc/%d/fd/%d", (int)getpid(), description);
 
     bool ok = process_run(context, &command, STR(""), &report, err);
 

@@ -1,13 +1,13 @@
 /* Choosing how a piece of code is run, and binding the nodes that run it. */
 #include "code/code.h"
 
+#include "base/os/platform.h"
 #include "base/os/system.h"
 #include "io/text/read.h"
 #include "lang/ni/streams/shell.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { END_BYTES = 24 };
 
@@ -40,7 +40,7 @@ static void add_file(struct script *script, const char *kind, struct str name,
         script->failed = true;
         return;
     }
-    script_add(script, "%s:%.*s:/proc/%d/fd/%d", kind, STR_ARG(name), getpid(), *fd);
+    script_add(script, "%s:%.*s:%s", kind, STR_ARG(name), fd_path_for_children(*fd).text);
     script_attach(script, plan, *fd);
 }
 

@@ -3,6 +3,7 @@
  * mounted in one folder, so they run in any image and disturb none of the image's own.
  */
 #include "base/os/file.h"
+#include "base/os/platform.h"
 #include "base/os/system.h"
 #include "base/redact.h"
 #include "code/code.h"
@@ -101,9 +102,9 @@ static void add_library(struct script *script, struct str line)
 static bool add_program(struct script *script)
 {
     struct binder *binder = script->binder;
-    char self[PATH_MAX] = "";
+    char self[PATH_MAX];
 
-    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
+    if (!program_path(self, sizeof self))
         return error_errno(binder->error, "cannot find the weir program");
 
     struct str program =

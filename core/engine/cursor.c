@@ -1,6 +1,7 @@
 #include "engine/cursor.h"
 
 #include "base/os/parallel.h"
+#include "base/os/platform.h"
 #include "engine/drive.h"
 
 #include <stdlib.h>
@@ -152,12 +153,11 @@ enum flow cursor_next(struct cursor *cursor, struct batch *into, struct error *e
 bool cursor_is_ready(struct cursor *cursor, uint64_t deadline)
 {
     struct channel *channel = &cursor->channel;
-    struct timespec end = { (time_t)(deadline / 1000000000), (long)(deadline % 1000000000) };
     bool ready = !deadline || clock_now() < deadline;
 
     pthread_mutex_lock(&channel->lock);
     while (ready && !channel->offered && !channel->ended)
-        ready = !pthread_cond_clockwait(&channel->changed, &channel->lock, CLOCK_MONOTONIC, &end);
+        ready = condition_wait_until(&channel->changed, &channel->lock, deadline);
     pthread_mutex_unlock(&channel->lock);
     return ready;
 }

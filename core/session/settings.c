@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "base/number.h"
 #include "base/os/parallel.h"
+#include "base/os/platform.h"
 #include "base/os/system.h"
 
 #include <limits.h>
@@ -41,8 +42,7 @@ static bool resolve_memory(struct context *settings, const char *given, struct e
 struct str program_folder(struct arena *arena)
 {
     char program[PATH_MAX];
-    ssize_t len = readlink("/proc/self/exe", program, sizeof program);
-    const char *slash = len > 0 ? memrchr(program, '/', (size_t)len) : NULL;
+    const char *slash = program_path(program, sizeof program) ? strrchr(program, '/') : NULL;
 
     return arena_str(arena, slash ? str_between(program, slash) : STR("."));
 }

@@ -1,6 +1,7 @@
 #include "store/catalog_file.h"
 
 #include "base/os/file.h"
+#include "base/os/platform.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -206,7 +207,8 @@ static bool write_whole(const char *path, struct str text, struct error *err)
 static bool write_line(const char *path, uint64_t end, struct str line, struct error *err)
 {
     int fd = open(path, O_WRONLY | O_CLOEXEC);
-    bool ok = fd >= 0 && !ftruncate(fd, (off_t)end) && fd_write_at(fd, line, end) && !fdatasync(fd);
+    bool ok =
+        fd >= 0 && !ftruncate(fd, (off_t)end) && fd_write_at(fd, line, end) && fd_sync_data(fd);
 
     if (!ok) {
         (void)error_errno(err, "cannot write %s", path);

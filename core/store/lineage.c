@@ -1,14 +1,13 @@
 #include "store/lineage.h"
 
 #include "base/buf.h"
+#include "base/os/platform.h"
 #include "base/paths.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/vfs.h>
 #include <time.h>
 #include <xxhash.h>
 
@@ -76,11 +75,12 @@ struct sources *lineage_copy(struct lineage *lineage)
 
 struct stamp stamp_of(const struct stat *info)
 {
+    struct timespec modified = stat_modified(info), changed = stat_changed(info);
     struct stamp stamp;
 
     snprintf(stamp.text, sizeof stamp.text, "%jd %jd.%09ld %jd.%09ld %ju", (intmax_t)info->st_size,
-             (intmax_t)info->st_mtim.tv_sec, info->st_mtim.tv_nsec, (intmax_t)info->st_ctim.tv_sec,
-             info->st_ctim.tv_nsec, (uintmax_t)info->st_ino);
+             (intmax_t)modified.tv_sec, modified.tv_nsec, (intmax_t)changed.tv_sec, changed.tv_nsec,
+             (uintmax_t)info->st_ino);
     return stamp;
 }
 
@@ -95,11 +95,11 @@ bool stamp_matches(const char *stamp, const struct stat *info)
  */
 static void outlast_tick(const struct stat *info)
 {
-    int64_t changed = (int64_t)info->st_ctim.tv_sec * SECOND + info->st_ctim.tv_nsec;
-    int64_t safe = changed + (info->st_ctim.tv_nsec ? 1 : COARSEST_TICK);
-    struct timespec now;
+    struct timespec changed = stat_changed(info), now;
+    int64_t safe =
+        (int64_t)changed.tv_sec * SECOND + changed.tv_nsec + (changed.tv_nsec ? 1 : COARSEST_TICK);
 
-    while (!clock_gettime(CLOCK_REALTIME_COARSE, &now)) {
+    while (file_clock_read(&now)) {
         int64_t left = safe - ((int64_t)now.tv_sec * SECOND + now.tv_nsec);
 
         if (left <= 0 || left > COARSEST_TICK) /* the latter is another machine's clock */
@@ -111,11 +111,10 @@ static void outlast_tick(const struct stat *info)
 /* Files under /proc and /sys change, while their stamps do not. */
 static bool is_stampable(const char *path, const struct stat *info)
 {
-    struct statfs system;
+    struct file_system system;
 
     return S_ISREG(info->st_mode) &&
-           (info->st_blocks || statfs(path, &system) ||
-            (system.f_type != PROC_SUPER_MAGIC && system.f_type != SYSFS_MAGIC));
+           (info->st_blocks || !file_system_at(path, &system) || !system.is_virtual);
 }
 
 static void add_absolute(struct buf *out, const char *folder, const char *path)

@@ -1,5 +1,7 @@
 #include "store/store.h"
 
+#include "base/os/platform.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <sys/vfs.h>
 #include <time.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -110,17 +111,9 @@ bool store_read(struct store *store, struct error *err)
     return !store->folder || catalog_file_read(&store->file, store->folder, store->chosen, err);
 }
 
-/* These locks belong to the open file, and so end with the process, however it ends. */
-static bool lock_byte(int fd, uint64_t offset, short type)
-{
-    struct flock range = { .l_type = type, .l_start = (off_t)offset, .l_len = 1 };
-
-    return !fcntl(fd, F_OFD_SETLK, &range);
-}
-
 static bool wait_for_lock(int fd, short type, const struct context *context, struct error *err)
 {
-    while (!lock_byte(fd, CATALOG_BYTE, type)) {
+    while (!fd_lock_byte(fd, CATALOG_BYTE, type)) {
         if (errno != EAGAIN && errno != EACCES)
             return error_errno(err, "cannot lock the session");
         if (!context_check(context, err))
@@ -161,15 +154,14 @@ bool transaction_begin(struct transaction *transaction, struct store *store, enu
     return store_read(store, err);
 }
 
-/* Empty if it is not known. Unlike a device number, it outlasts a remount on most file systems. */
+/* Empty if it is not known. */
 static struct stamp file_system_of(const char *path)
 {
     struct stamp id = { "" };
-    struct statfs info;
+    struct file_system system;
 
-    if (!statfs(path, &info))
-        snprintf(id.text, sizeof id.text, "%jx %016" PRIx64, (uintmax_t)info.f_type,
-                 (uint64_t)XXH3_64bits(&info.f_fsid, sizeof info.f_fsid));
+    if (file_system_at(path, &system))
+        snprintf(id.text, sizeof id.text, "%jx %016" PRIx64, system.type, system.id);
     return id;
 }
 
@@ -250,7 +242,7 @@ void transaction_end(struct transaction *transaction)
 void store_hold_rows(struct store *store, const struct stored_rows *rows, bool hold)
 {
     if (rows->id)
-        lock_byte(store->holds, rows->id, hold ? F_RDLCK : F_UNLCK);
+        fd_lock_byte(store->holds, rows->id, hold ? F_RDLCK : F_UNLCK);
 }
 
 void store_hold(struct store *store, const struct catalog_entry *entry, bool hold)
@@ -260,19 +252,12 @@ void store_hold(struct store *store, const struct catalog_entry *entry, bool hol
             store_hold_rows(store, &entry->steps[i].rows, hold);
 }
 
-static bool is_held(int lock, uint64_t id)
-{
-    struct flock range = { .l_type = F_WRLCK, .l_start = (off_t)id, .l_len = 1 };
-
-    return fcntl(lock, F_OFD_GETLK, &range) || range.l_type != F_UNLCK;
-}
-
 void transaction_discard_rows(struct transaction *transaction, const char *name,
                               const struct stored_rows *rows)
 {
     if (rows->id && !transaction->store->scratch &&
         !entry_has_rows(dict_get(&transaction->catalog->names, name), rows->id) &&
-        !is_held(transaction->lock, rows->id))
+        !fd_byte_may_be_locked(transaction->lock, rows->id))
         unlink(path_of(transaction->store, name_of(rows->id).text).text);
 }
 
@@ -289,7 +274,7 @@ static bool is_garbage(const struct transaction *transaction, int folder, const 
     uint64_t id = strtoull(name, NULL, 16);
 
     if (id && !strcmp(name, name_of(id).text))
-        return !is_held(transaction->lock, id);
+        return !fd_byte_may_be_locked(transaction->lock, id);
     if (str_ends_with(str_of(name), STR(JOURNAL_SUFFIX)))
         return id != transaction->catalog->journal;
 
@@ -376,7 +361,8 @@ bool deposit_open(struct deposit *deposit, struct store *store, const struct con
         transaction_begin(&transaction, store, STORE_WRITE, context, err) &&
         draft_open(&deposit->draft, path_of(store, name_of(deposit->id).text).text, 0600, err);
 
-    if (ok && (flock(deposit->draft.fd, LOCK_EX) || !lock_byte(store->holds, deposit->id, F_RDLCK)))
+    if (ok &&
+        (flock(deposit->draft.fd, LOCK_EX) || !fd_lock_byte(store->holds, deposit->id, F_RDLCK)))
         ok = error_errno(err, "cannot lock the session");
     if (ok)
         deposit->fd = deposit->draft.fd;
@@ -422,7 +408,7 @@ void deposit_release(struct deposit *deposit)
     if (deposit->id && deposit->store->scratch)
         fd_close(&deposit->fd);
     else if (deposit->id)
-        lock_byte(deposit->store->holds, deposit->id, F_UNLCK);
+        fd_lock_byte(deposit->store->holds, deposit->id, F_UNLCK);
     draft_release(&deposit->draft);
     *deposit = (struct deposit){ 0 };
 }

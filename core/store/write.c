@@ -2,12 +2,12 @@
 #include "store/checkpoint.h"
 
 #include "base/os/file.h"
+#include "base/os/platform.h"
 #include "engine/drive.h"
 #include "store/packed.h"
 #include "store/packer.h"
 #include "store/types.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -85,9 +85,7 @@ static bool write_bytes(struct writer *writer, struct str bytes, struct error *e
         return error_errno(err, "cannot store the rows");
     recording->bytes += bytes.len;
     if (recording->durable && recording->bytes - writer->flushed >= WRITEBACK_BYTES) {
-        /* Only a hint: the sync at the end reports any failure. */
-        sync_file_range(recording->fd, (off_t)writer->flushed,
-                        (off_t)(recording->bytes - writer->flushed), SYNC_FILE_RANGE_WRITE);
+        fd_start_writeback(recording->fd, writer->flushed, recording->bytes - writer->flushed);
         writer->flushed = recording->bytes;
     }
     return true;

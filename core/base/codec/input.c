@@ -1,6 +1,7 @@
 #include "base/codec/input.h"
 
 #include "base/os/file.h"
+#include "base/os/platform.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -40,7 +41,7 @@ static bool inspect(struct input *input, struct error *err)
     if (fstat(input->fd, &info))
         return error_errno(err, "cannot read %s", input->name);
     if (S_ISFIFO(info.st_mode))
-        fcntl(input->fd, F_SETPIPE_SZ, PIPE_BYTES); /* only a wish */
+        pipe_widen(input->fd, PIPE_BYTES);
 
     /* The files of /proc and /sys take no blocks, and misstate their size. */
     input->regular = S_ISREG(info.st_mode) && info.st_blocks;

@@ -7,6 +7,7 @@
  */
 #include "base/codec/magic.h"
 #include "base/os/file.h"
+#include "base/os/platform.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -49,7 +50,7 @@ static bool open_beside(struct draft *draft, const char *neighbour, mode_t mode)
 
     if (!folder)
         return false;
-    draft->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+    draft->fd = open_nameless(folder, mode);
     free(folder);
     if (draft->fd < 0 && errno == EOPNOTSUPP) {
         draft->fd = open(draft->aside, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
@@ -120,7 +121,7 @@ bool draft_write(struct draft *draft, struct str bytes, struct error *err)
  */
 static bool flush(int fd, bool sync)
 {
-    if (sync && fdatasync(fd) && errno != EINVAL)
+    if (sync && !fd_sync_data(fd) && errno != EINVAL)
         return false;
 
     int duplicate = fcntl(fd, F_DUPFD_CLOEXEC, 0);
@@ -161,10 +162,7 @@ static bool may_replace(const struct draft *draft, struct error *err)
 
 static bool link_as(const struct draft *draft, const char *path)
 {
-    char handle[32];
-
-    snprintf(handle, sizeof handle, "/proc/self/fd/%d", draft->fd);
-    return !linkat(AT_FDCWD, handle, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
+    return !linkat(AT_FDCWD, fd_path(draft->fd).text, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
 }
 
 static bool give_name(struct draft *draft)
@@ -205,8 +203,7 @@ static bool reserve_room(const struct draft *draft, int target)
     struct stat info;
 
     return !fstat(draft->fd, &info) &&
-           (!info.st_size || !fallocate(target, FALLOC_FL_KEEP_SIZE, 0, info.st_size) ||
-            errno == EOPNOTSUPP);
+           (!info.st_size || fd_reserve(target, (uint64_t)info.st_size) || errno == EOPNOTSUPP);
 }
 
 static bool copy_into_place(struct draft *draft, struct error *err)

@@ -1,5 +1,6 @@
 #include "base/os/file.h"
 
+#include "base/os/platform.h"
 #include "base/os/system.h"
 
 #include <errno.h>
@@ -114,7 +115,7 @@ int scratch_open(struct error *err)
 
     snprintf(path, sizeof path, "%s/weir-XXXXXX", scratch_folder());
 
-    int fd = open(scratch_folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    int fd = open_nameless(scratch_folder(), 0600);
 
     if (fd < 0 && errno == EOPNOTSUPP && (fd = mkostemp(path, O_CLOEXEC)) >= 0)
         unlink(path);

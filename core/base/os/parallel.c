@@ -1,8 +1,8 @@
 #include "base/os/parallel.h"
 
 #include "base/limits.h"
+#include "base/os/platform.h"
 
-#include <sched.h>
 #include <signal.h>
 
 struct team {
@@ -69,11 +69,7 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *arg, struct err
 
 unsigned processors_available(void)
 {
-    cpu_set_t allowed;
-
-    if (sched_getaffinity(0, sizeof allowed, &allowed))
-        return 1;
-    return (unsigned)min_size((size_t)CPU_COUNT(&allowed), LIMIT_THREADS);
+    return (unsigned)min_size(processors_allowed(), LIMIT_THREADS);
 }
 
 static void *run_background_task(void *arg)

@@ -2,6 +2,7 @@
 
 #include "base/os/file.h"
 #include "base/os/parallel.h"
+#include "base/os/platform.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +10,6 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -173,7 +173,7 @@ static bool make_pipe(int *reader, int *writer)
 {
     int ends[2];
 
-    if (pipe2(ends, O_CLOEXEC))
+    if (!pipe_open(ends))
         return false;
     *reader = ends[0];
     *writer = ends[1];
@@ -200,8 +200,8 @@ bool process_start(struct process *process, struct context *context, const struc
             error_set_hint(err, "install the package %s", command->package);
         return false;
     }
-    fcntl(process->in, F_SETPIPE_SZ, PIPE_BYTES); /* only a wish */
-    fcntl(process->out, F_SETPIPE_SZ, PIPE_BYTES / 4);
+    pipe_widen(process->in, PIPE_BYTES);
+    pipe_widen(process->out, PIPE_BYTES / 4);
     process->relaying = thread_start(&process->relay, relay, process, err);
     return process->relaying;
 }
@@ -234,7 +234,7 @@ bool process_write(struct process *process, struct str bytes, bool *deaf, struct
 /* The child is left unreaped, so that its number cannot pass to another group before the kill. */
 static bool await_exit(struct process *process, struct error *err)
 {
-    int handle = (int)syscall(SYS_pidfd_open, process->pid, 0);
+    int handle = process_exit_handle(process->pid);
     siginfo_t info = { 0 };
     bool ok = true;
 
@@ -272,8 +272,8 @@ bool process_wait(struct process *process, struct error *err)
         return error_failed(err, "%s: %.*s", title, STR_ARG(said));
     if (WIFSIGNALED(process->status))
         return error_failed(err, "%s was killed by signal %d (%s)%s%.*s", title,
-                            WTERMSIG(process->status), sigdescr_np(WTERMSIG(process->status)),
-                            colon, STR_ARG(said));
+                            WTERMSIG(process->status),
+                            signal_description(WTERMSIG(process->status)), colon, STR_ARG(said));
     return !process->status || error_failed(err, "%s failed with status %d%s%.*s", title,
                                             WEXITSTATUS(process->status), colon, STR_ARG(said));
 }

@@ -2,6 +2,7 @@
 #include "io/open.h"
 #include "algo/hash/name_set.h"
 #include "base/limits.h"
+#include "base/os/platform.h"
 #include "io/text/read.h"
 #include "plan/input/files.h"
 #include "plan/input/frame.h"
@@ -121,14 +122,11 @@ static bool guard_sources(struct binder *binder, struct guard *guard, const stru
 
     for (; ok && plan; plan = plan->input) {
         const struct paths *paths = plan->params;
-        char handle[32];
 
         for (size_t i = 0; ok && plan->type == &files_node && i < paths->count; i++)
             ok = guard_skipping(guard, paths->items[i], binder->error);
-        if (plan->type == &stdin_node) {
-            snprintf(handle, sizeof handle, "/proc/self/fd/%d", *(const int *)plan->params);
-            ok = guard_skipping(guard, handle, binder->error);
-        }
+        if (plan->type == &stdin_node)
+            ok = guard_skipping(guard, fd_path(*(const int *)plan->params).text, binder->error);
         ok = ok && guard_sources(binder, guard, plan->side);
     }
     return ok;

@@ -1,12 +1,11 @@
 #include "session/output/progress.h"
 
 #include "base/os/parallel.h"
+#include "base/os/platform.h"
 #include "base/redact.h"
 #include "session/output/notebook.h"
 #include "session/session.h"
 #include "view/text.h"
-
-#include <time.h>
 
 enum {
     TICK_MS = 100,
@@ -132,11 +131,10 @@ static void *report_progress(void *arg)
 
     pthread_mutex_lock(&root->speaking);
     while (!progress->ending) {
-        struct timespec until = { (time_t)(due / 1000000000), (long)(due % 1000000000) };
         uint64_t now = clock_now();
 
         if (now < due) {
-            pthread_cond_clockwait(&progress->ended, &root->speaking, CLOCK_MONOTONIC, &until);
+            condition_wait_until(&progress->ended, &root->speaking, due);
         } else {
             report(root, now - progress->start);
             due = clock_now() + TICK_MS * MILLISECOND;

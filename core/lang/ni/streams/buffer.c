@@ -2,6 +2,7 @@
 #include "algo/spill/ring.h"
 #include "base/os/file.h"
 #include "base/os/parallel.h"
+#include "base/os/platform.h"
 #include "batch/row_codec.h"
 #include "engine/drive.h"
 #include "io/compress.h"
@@ -165,7 +166,7 @@ static bool decode_open(struct step *step, struct error *err)
     struct decoding *decoding = step->state;
 
     *decoding = (struct decoding){ { -1, -1 } };
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, decoding->ends))
+    if (!socket_pair_open(decoding->ends))
         return error_errno(err, "cannot make a socket");
     return background_task_start(&decoding->reader, drive_decoded, step, err);
 }
