@@ -1,4 +1,7 @@
-/* Memory that is freed all at once. A zeroed arena is empty. One thread uses it at a time. */
+/*
+ * An arena is memory that is freed all at once. A zeroed one is empty. One thread uses it at a
+ * time.
+ */
 #pragma once
 
 #include "base/str.h"
@@ -26,10 +29,10 @@ struct str arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIK
 #define ARENA_ZEROS(arena, type, count) ((type *)arena_zalloc(arena, count, sizeof(type)))
 #define ARENA_ARRAY(arena, type, count) ((type *)arena_alloc(arena, (count) * sizeof(type)))
 
-/* Room for one more item in an array of count items that only this function has allocated. */
+/* Make room for one more item in an array of count items that only this function has allocated. */
 void *arena_grow(struct arena *arena, void *items, size_t count, size_t size);
 
-/* Give back all past `end` of the newest allocation. */
+/* Give back the part of the newest allocation that lies past `end`. */
 void arena_trim(struct arena *arena, const void *end);
 
 struct arena_mark arena_mark(const struct arena *arena);

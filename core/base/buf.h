@@ -14,7 +14,7 @@ struct buf {
 
 char *buf_grow(struct buf *buf, size_t extra);
 
-/* Room for extra bytes at the end, or NULL. The caller adds what it writes there to len. */
+/* Make room for extra bytes at the end, or give NULL. The caller adds what it writes to len. */
 static inline char *buf_reserve(struct buf *buf, size_t extra)
 {
     return LIKELY(buf->capacity - buf->len > extra) ? buf->bytes + buf->len : buf_grow(buf, extra);
@@ -40,7 +40,7 @@ static inline void buf_add_str(struct buf *buf, struct str text)
     buf_add(buf, text.bytes, text.len);
 }
 
-/* The same for padded text, with no call. */
+/* Append padded text, which can be copied inline in whole vectors. */
 static inline void buf_add_padded(struct buf *buf, struct str text)
 {
     char *room = buf_reserve(buf, text.len);

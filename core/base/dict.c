@@ -34,7 +34,7 @@ static void append(struct dict *dict, struct dict_item item)
     dict->count++;
 }
 
-/* Make room for as many items again, and drop those that were removed. */
+/* Double the room for the live items, and drop those that were removed. */
 static bool rebuild(struct dict *dict)
 {
     struct dict larger = { .capacity = 2 };

@@ -3,7 +3,7 @@
 
 #include "base/str.h"
 
-/* Bytes of the cell or the command line. An empty span at 0 blames nothing. */
+/* A span is a range of bytes in the cell or the command line. An empty one at 0 marks nothing. */
 struct span {
     uint32_t start, end;
 };

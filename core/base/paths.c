@@ -27,8 +27,9 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* Sort what a pattern has just added, and say what that was. */
-static void settle(struct paths *paths, size_t first, struct context *context, const char *pattern)
+/* Sort the paths that a pattern has just added, and tell the listener of them. */
+static void sort_and_report(struct paths *paths, size_t first, struct context *context,
+                            const char *pattern)
 {
     size_t count = paths->count - first;
     const char **added = count ? paths->items + first : NULL;
@@ -61,7 +62,7 @@ bool paths_expand(struct paths *paths, struct arena *arena, struct context *cont
                                     : paths_add(paths, arena, str_of(pattern), err);
 
     if (ok)
-        settle(paths, first, context, pattern);
+        sort_and_report(paths, first, context, pattern);
     return ok;
 }
 
@@ -90,7 +91,7 @@ bool paths_list(struct paths *paths, struct arena *arena, struct context *contex
     }
     closedir(entries);
     if (ok)
-        settle(paths, first, context, folder);
+        sort_and_report(paths, first, context, folder);
     return ok;
 }
 

@@ -1,4 +1,4 @@
-/* From what users type to the names of files. */
+/* Paths, globs and folders, as users type them, are expanded here to the names of files. */
 #pragma once
 
 #include "base/arena.h"
@@ -30,7 +30,7 @@ const char *path_expand_home(struct arena *arena, const char *path);
 /* Append a path and a newline. A tab or a newline in it is \t or \n, so that it stays one cell. */
 void path_print_row(struct buf *out, const char *path);
 
-/* Undo that in place, where only the result names a file. */
+/* Undo those escapes in place, if the result names a file and the escaped text does not. */
 void path_read_row(char *path);
 
 bool path_is_folder(const char *path); /* or a link to one */

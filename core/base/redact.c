@@ -38,7 +38,7 @@ static bool scheme_ends_with(const struct url *url, const char *name)
            !strncasecmp(url->scheme.bytes + url->scheme.len - len, name, len);
 }
 
-/* By its end, as a terse operator may touch it. */
+/* The scheme is compared by its end, as a terse operator may stand right before it. */
 static bool is_web(const struct url *url)
 {
     return scheme_ends_with(url, "http") || scheme_ends_with(url, "https");
@@ -57,7 +57,7 @@ static bool is_local(const struct url *url)
                        "file fileseek filepart pipe ls dir tar zip 7z rar ar xlsx xlsxsheet");
 }
 
-/* A shell's variable, such as $TOKEN or ${token}, is how a command keeps a secret out. */
+/* A shell's variable, such as $TOKEN or ${token}, is no secret: it keeps one out of the command. */
 static bool is_variable(struct str text)
 {
     if (str_starts_with(text, STR("${")))
@@ -140,7 +140,9 @@ static bool find_url(struct str text, struct url *url)
     return false;
 }
 
-/* What stands before the host, without its @. It is empty where nothing does. */
+/*
+ * Find the user and password before the host, without the @. They are empty where there are none.
+ */
 static struct str find_credentials(const struct url *url)
 {
     struct str rest = url->rest, authority = before_any(rest, is_redis(url) ? "/" : "/?#");
@@ -149,7 +151,7 @@ static struct str find_credentials(const struct url *url)
     /* A path may hold an @. So may what follows a password whose / or ? was not escaped. */
     if (!at && !is_host_and_port(authority))
         at = memrchr(rest.bytes, '@', rest.len);
-    /* No user's name starts as a regular expression for one does. */
+    /* A user's name never starts with a character that would start a regular expression for one. */
     if (!at || is_one_of(rest.bytes[0], "([.\\"))
         at = rest.bytes;
     return str_between(rest.bytes, at);
@@ -160,7 +162,7 @@ static bool find_password(const struct url *url, struct secret *secret)
     struct str credentials = find_credentials(url), user = before_any(credentials, ":");
     struct str password = str_after(credentials, min_size(user.len + 1, credentials.len));
 
-    /* With no password, the name is Redis's password, or on the web a token. */
+    /* A lone name, with no colon, is the password for Redis, and a token on the web. */
     if (!password.len && (is_web(url) || (is_redis(url) && user.len == credentials.len)))
         password = user;
     if (!password.len || is_variable(password) || before_any(user, " ").len < user.len)
@@ -186,7 +188,7 @@ static bool find_query(const struct url *url, struct secret *secret)
     while (query.len && is_one_of(query.bytes[query.len - 1], "]),:;."))
         query.len--;
     *secret = (struct secret){ query };
-    /* Elsewhere, a ? may be a glob's. */
+    /* Only the web has queries. In other schemes a ? may be a glob's wildcard. */
     return query.len && (is_web(url) || memchr(query.bytes, '=', query.len));
 }
 
@@ -222,7 +224,7 @@ static secret_finder *const finders[] = { find_password, find_password_parameter
 
 enum { STORED = 2, SHOWN = 3 }; /* how many of the finders apply */
 
-/* In place, as text only shrinks. Gives its new length. */
+/* Remove the secrets in place, as the text only shrinks, and give its new length. */
 static size_t cut_secrets(char *text, size_t len, size_t finder_count)
 {
     for (size_t i = 0; i < finder_count; i++) {

@@ -17,7 +17,10 @@ static bool alike(char a, char b)
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-/* Letters to add, drop, change or swap with a neighbour. Letter case costs nothing. */
+/*
+ * Count the letters to add, drop, change or swap with a neighbour (the optimal string alignment
+ * distance). Letter case costs nothing.
+ */
 static size_t edit_distance(struct str a, struct str b)
 {
     size_t rows[3][LONGEST + 1] = { 0 };

@@ -1,4 +1,4 @@
-/* Finding what a slip was meant to be. */
+/* Suggestions offer the known word that is nearest to a mistyped one. */
 #pragma once
 
 #include "base/error.h"

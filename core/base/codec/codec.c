@@ -23,7 +23,10 @@ static int level_or(int level, int usual, int least, int most)
                                         : level;
 }
 
-/* The data says how much its decoder needs. The usual levels are read under any budget. */
+/*
+ * Compressed data declares the window that its decoder needs, which must fit the memory budget. The
+ * windows of the usual levels are allowed under any budget.
+ */
 static uint64_t window_limit(const struct context *context)
 {
     return max_size(context->memory, 16 << 20);

@@ -1,4 +1,7 @@
-/* Compression. Every format here may be a row of members, so chunks compress in parallel. */
+/*
+ * Compression. A file of each format here may be a sequence of independent members, so chunks are
+ * compressed in parallel.
+ */
 #pragma once
 
 #include "base/buf.h"

@@ -155,7 +155,7 @@ static bool decoding_has_failed(const struct input *input)
     return input->decoded != DECODED_SOME && input->decoded != DECODED_MEMBER;
 }
 
-/* Whether the decoder got any further. With no input, it may still have output to give. */
+/* Tell whether the decoder made progress. With no input, it may still have output to give. */
 static bool decode_some(struct input *input, struct transfer *transfer)
 {
     size_t had = unread(input).len, room = transfer->room;

@@ -26,7 +26,7 @@ enum input_status {
     INPUT_FAILED,
 };
 
-/* Tells the context's listener, so every file that a spell reads is opened here. */
+/* This tells the context's listener, so every file that a spell reads must be opened here. */
 bool input_open(struct input *input, struct context *context, const char *path, struct error *err);
 
 /* Read a descriptor that stays the caller's. If raw, nothing is decompressed. */
@@ -36,7 +36,7 @@ bool input_adopt(struct input *input, struct context *context, int fd, const cha
 /* Whether workers may instead pread fd, from offset to size, in parallel. */
 bool input_is_plain_file(const struct input *input);
 
-/* Whether all that a plain file held on opening has been read, which saves asking for more. */
+/* Whether a plain file has been read up to its size on opening, which saves a last, empty read. */
 bool input_is_spent(const struct input *input);
 
 enum input_status input_read(struct input *input, char *into, size_t room, size_t *got,

@@ -81,7 +81,10 @@ static const struct binary_format formats[] = {
 };
 /* clang-format on */
 
-/* Logs hold bells, backspaces and escapes, and Hive and ASCII part fields with control bytes. */
+/*
+ * Count the control bytes that text does not hold. Logs hold bells, backspaces and escapes, and
+ * Hive's and ASCII's field separators are control bytes too.
+ */
 static size_t count_controls(struct str head, char separator)
 {
     size_t count = 0;
@@ -95,7 +98,7 @@ static size_t count_controls(struct str head, char separator)
     return count;
 }
 
-/* One random byte in sixteen is such a control. Text with a few stray ones is still UTF-8. */
+/* One random byte in sixteen is such a control, while text with a few stray ones is still UTF-8. */
 bool looks_binary(struct str head, char separator)
 {
     head.len = min_size(head.len, 4096);

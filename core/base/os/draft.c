@@ -140,7 +140,7 @@ static bool sync_folder(const char *path)
     return ok;
 }
 
-/* A database or a workbook gives way only to another of its format, as when one is copied. */
+/* A database or a workbook may be replaced only by another of its format, as when one is copied. */
 static bool may_replace(const struct draft *draft, struct error *err)
 {
     const struct binary_format *old, *new;

@@ -61,7 +61,7 @@ bool draft_write(struct draft *draft, struct str bytes, struct error *err);
 bool draft_commit(struct draft *draft, bool sync, struct error *err);
 void draft_release(struct draft *draft);
 
-/* All of that, for bytes at hand. */
+/* Replace a file with some bytes, through a draft. */
 bool file_replace(const char *path, struct str bytes, struct error *err);
 
 /* Tell the listener of a file that the statement has written for the user. */

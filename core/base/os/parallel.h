@@ -14,7 +14,10 @@ bool parallel_for(struct context *context, size_t count, parallel_task *run, voi
 /* Start a thread that takes no signals: they belong to the front end. */
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *arg, struct error *err);
 
-/* Work that may fail, on a thread of its own. A zeroed errand is safe to wait for. */
+/*
+ * A background task is work that may fail, on a thread of its own. A zeroed one is safe to wait
+ * for.
+ */
 struct background_task {
     bool (*run)(void *arg, struct error *err);
     void *arg;

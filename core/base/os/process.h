@@ -17,7 +17,9 @@ struct command {
     bool explains;   /* lines of standard error that start with byte 1 say why it has failed */
     bool is_quiet;   /* any line of standard error does so, whatever its exit status */
     bool is_awaited; /* it answers each request before it gets the next, so no answer may wait */
-    /* Sees each line of standard error, from another thread, and says if it has dealt with it. */
+    /*
+     * This sees each line of standard error, on another thread, and says if it has dealt with it.
+     */
     bool (*heard)(void *arg, struct str line);
     void *heard_arg;
 };
@@ -50,7 +52,7 @@ bool process_write(struct process *process, struct str bytes, bool *deaf, struct
  */
 bool process_pump(struct process *process, struct str *input, struct buf *out, struct error *err);
 
-/* Wait for its end. Any but a clean one is an error, which quotes its standard error. */
+/* Wait for the child to end. Any status but 0 is an error, which quotes its standard error. */
 bool process_wait(struct process *process, struct error *err);
 
 /* Kill the group. Safe while another thread writes, reads or waits. */

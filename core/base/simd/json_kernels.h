@@ -1,9 +1,9 @@
 /*
- * The kernel that lexes JSON, as part of simd_kernels.h. One pass turns bytes into bitmaps of their
- * classes; a second combines those, WORD_LANES words at a time.
+ * This part of kernels.h lexes JSON. One pass turns bytes into bitmaps of their classes, and a
+ * second combines those, WORD_LANES words at a time.
  */
 
-/* For each word, the one before it. `last` keeps these words for the next call. */
+/* Give each lane the word before its own. `last` keeps these words for the next call. */
 TARGET static inline words words_before(words these, uint64_t *last)
 {
     words earlier = WORDS_AT(last, 0);
@@ -23,7 +23,7 @@ TARGET static inline words bytes_after(words bits, uint64_t *last)
     return bits << 1 | words_before(bits, last) >> 63;
 }
 
-/* The first byte past each run that holds a seed, but for a run that fills a later word. */
+/* Mark the first byte past each run that holds a seed, unless the run fills a later word. */
 TARGET static inline words bytes_past(words runs, words seeds, uint64_t *last)
 {
     words sum = runs + (seeds & runs);
@@ -49,7 +49,7 @@ struct json_classes {
 TARGET static inline void classify_json(struct str strip, struct json_strip *out,
                                         struct json_classes *c)
 {
-    /* Row l has bit h for the byte 16h + l. */
+    /* Row l of this table has bit h set for the byte 16h + l. */
     static const struct byte_set token_set = { { [10] = 9, [11] = 160, [12] = 4, [13] = 160 } };
     static const struct byte_set blank_set = { { [0] = 4, [9] = 1, [13] = 1 } };
     static const struct byte_set digit_set = { { 8, 8, 8, 8, 8, 8, 8, 8, 8, 8 } };
@@ -117,7 +117,10 @@ TARGET static void lex_json(struct str strip, struct json_strip *out)
         flaws |= WORDS_AT(out->flaws, i) = touching | (WORDS_AT(c.controls, i) & inside);
         WORDS_AT(out->tokens, i) = tokens & outside;
 
-        /* Plain decimals, such as -12.5, are proved by their neighbours alone. */
+        /*
+         * A plain decimal, such as -12.5, is validated by checking each byte against its
+         * neighbours.
+         */
         words digits = WORDS_AT(c.digits, i) & bare, minus = WORDS_AT(c.minuses, i) & bare;
         words dot = WORDS_AT(c.dots, i) & bare, others = bare & ~(digits | minus | dot);
         words negated = bytes_after(minus, last[4]), fraction = bytes_after(dot, last[5]);

@@ -2,7 +2,7 @@
  * The loops of the kernels, written once. A file that includes this first defines, for its
  * instruction set, TARGET, KERNELS, NAME, the types `block` (64 bytes) and `set_tables`, and:
  *
- *   load(at)  equal(block, byte)  tables_of(set)  member(block, tables)  passing(at, sieve)
+ *   load(at)  equal(block, byte)  tables_of(set)  member(block, tables)  passing(at, prefilter)
  *   put_offsets(bits, base, out)  put_kept(at, keep, swap, with, out)
  */
 
@@ -90,7 +90,7 @@ TARGET static size_t squeeze(struct str text, const uint64_t *keep, const uint64
     return len;
 }
 
-/* Several of the needle's bytes pick the candidates: two or three pass too much of a table. */
+/* Five of the needle's bytes select the candidates, as two or three match too much of a table. */
 TARGET static const char *find(struct str text, struct str needle)
 {
     enum { PROBES = 5 };
@@ -124,8 +124,11 @@ TARGET static const char *find(struct str text, struct str needle)
     return NULL;
 }
 
-/* One load serves all the places, so the last few bits cannot be told. */
-TARGET static ALWAYS_INLINE uint64_t spelling(block bytes, const struct prefilter *prefilter)
+/*
+ * Mark where the prefilter's text starts in a block. One load serves all its bytes, so the last few
+ * positions are never marked.
+ */
+TARGET static ALWAYS_INLINE uint64_t starts_of_text(block bytes, const struct prefilter *prefilter)
 {
     uint64_t hits = ~0ULL;
 
@@ -146,7 +149,7 @@ prefilter_by(bool by_text, struct str text, const struct prefilter *prefilter, s
 
     for (size_t at = 0;; at += stride) {
         const char *from = text.bytes + at;
-        uint64_t hits = by_text ? spelling(load(from), prefilter) : passing(from, prefilter);
+        uint64_t hits = by_text ? starts_of_text(load(from), prefilter) : passing(from, prefilter);
         uint64_t newlines = equal(load(from), '\n');
 
         if (UNLIKELY(hits || last - at < stride)) {

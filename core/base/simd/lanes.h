@@ -1,7 +1,8 @@
 /*
- * Sixteen bytes at a time, in the vectors that every processor of a family has, so that all of this
- * is inlined. It suits cells, which are too short to pay for a call of simd.h. A test gives all
- * ones in the lanes that pass, and tests are joined with | and &. All places must be padded.
+ * These work on sixteen bytes at a time, in the vectors that every processor of a family has, so
+ * all of them are inlined. That suits cells, which are too short to pay for a call through simd.h.
+ * A test gives all ones in the lanes that pass, and tests are joined with | and &. All text that is
+ * read or written must be padded.
  */
 #pragma once
 
@@ -37,7 +38,7 @@ static inline lanes lanes_equal(lanes bytes, char byte)
     return (lanes)(bytes == (uint8_t)byte);
 }
 
-/* From `first` to `last`, both included. */
+/* Test for bytes from `first` to `last`, both included. */
 static inline lanes lanes_within(lanes bytes, uint8_t first, uint8_t last)
 {
     return (lanes)(bytes - first <= (uint8_t)(last - first));

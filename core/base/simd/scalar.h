@@ -3,7 +3,7 @@
 
 #include "base/simd/simd.h"
 
-/* Eight at a time, whether or not they are there: a branch per bit would be mispredicted. */
+/* Offsets are written eight at a time, set or not, as a branch per bit would be mispredicted. */
 TARGET static inline void put_offsets(uint64_t bits, uint32_t base, uint32_t *out)
 {
     do {

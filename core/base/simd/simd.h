@@ -6,7 +6,7 @@
 
 #include "base/str.h"
 
-/* Some ASCII bytes, and either all other bytes or none. */
+/* A set holds some ASCII bytes, and either all other bytes or none of them. */
 struct byte_set {
     uint8_t rows[16]; /* bit h of rows[l] is set where byte 16h + l is a member */
     bool beyond_ascii;
@@ -23,7 +23,7 @@ struct json_quoting {
 
 enum { JSON_CARRIES = 9, JSON_DOTTED_KEY_MAX = 62 };
 
-/* What is in a strip of JSON. It starts zeroed, and goes on from one whole strip to the next. */
+/* The tokens of a strip of JSON. It starts zeroed, and carries state from one strip to the next. */
 struct json_strip {
     uint64_t tokens[STRIP_WORDS];   /* {}[]:, and newlines, outside strings */
     uint64_t escapes[STRIP_WORDS];  /* the backslashes that start them */
@@ -38,7 +38,10 @@ struct json_strip {
 
 enum { PREFILTER_PLACES = 5 };
 
-/* Five bytes pass if, for the halves of each, the tables of its place all have one same bit. */
+/*
+ * A prefilter in the manner of Teddy. Each of five positions has a table for a byte's high nibble
+ * and one for its low nibble, and five bytes pass if their ten entries have a bit in common.
+ */
 struct prefilter {
     uint8_t high[PREFILTER_PLACES][16], low[PREFILTER_PLACES][16];
     char text[PREFILTER_PLACES]; /* where that comes to starting with one text, which is quicker */
@@ -79,8 +82,9 @@ static inline bool bit_run_next(struct bit_run *run, uint64_t *mask)
 enum { DECIMALS = 128, DECIMAL_BYTES = 16 };
 
 /*
- * Some texts, which the kernel reads as decimals. It takes only those that print back the same:
- * not 007, .5, 5., +5 or -0. A form is 1 + the digits after the mark, or 0 for any other text.
+ * The kernel reads these texts as decimals. It takes only those that print back the same, so not
+ * 007, .5, 5., +5 or -0. A form is 1 + the number of digits after the mark, or 0 for any other
+ * text.
  */
 struct decimals {
     uint64_t digits[DECIMALS], forms[DECIMALS]; /* until then, the first bytes and the length */
@@ -114,8 +118,8 @@ struct simd {
     const char *(*find)(struct str text, struct str needle);
 
     /*
-     * The first place in text, which is not empty, that passes or is too near the end to tell. The
-     * newlines before it are added to *lines.
+     * Find the first position in text, which is not empty, that passes the prefilter or is too near
+     * the end to tell. The newlines before it are added to *lines.
      */
     const char *(*prefilter_scan)(struct str text, const struct prefilter *prefilter,
                                   size_t *lines);
@@ -156,12 +160,15 @@ static inline void json_pass_escapes(struct json_quoting *state, uint64_t *quote
 {
     const uint64_t even = 0x5555555555555555;
 
-    /* Text that has some has them in no pattern, so the branch goes by many words. */
+    /* Backslashes come in no pattern, so the branch goes by whether recent words had any. */
     if (LIKELY(!(*backslashes | state->recent)))
         return;
     state->recent = state->recent << 1 | (*backslashes != 0);
 
-    /* Every other one of a run starts an escape. A sum clears the runs that start at an odd bit. */
+    /*
+     * Every other backslash of a run starts an escape. A sum clears the runs that start at an odd
+     * bit.
+     */
     uint64_t runs = *backslashes & ~state->escaped;
     uint64_t odd_runs = runs & ~(runs + (runs & ~(runs << 1) & ~even));
     uint64_t starts = runs & (even ^ odd_runs);

@@ -1,4 +1,4 @@
-/* The kernels that work on arrays of words, WORD_LANES at a time. Part of simd_kernels.h. */
+/* This part of kernels.h works on arrays of words, WORD_LANES at a time. */
 
 #ifndef WORD_LANES
 #define WORD_LANES 2
@@ -66,7 +66,9 @@ struct digits {
     words flaws; /* not 0 unless these are digits and at most one mark */
 };
 
-/* As read_word_digits, of bytes that are xored with '0' and moved to the top of their words. */
+/*
+ * This is read_word_digits for bytes that are xored with '0' and moved to the top of their words.
+ */
 TARGET static ALWAYS_INLINE struct digits read_digits(words bytes, char mark)
 {
     words low_bit = (((bytes + EACH_BYTE(0x76)) | bytes) & EACH_BYTE(0x80)) >> 7;
