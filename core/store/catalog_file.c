@@ -141,7 +141,7 @@ static bool apply_lines(struct catalog_file *file, struct str text, struct catal
     return true;
 }
 
-/* The last line is read again, as its writer takes it back if it cannot be synced. */
+/* The last known line is read again, as its writer truncates it away if it cannot be synced. */
 static bool read_journal(struct catalog_file *file, struct catalog_origin origin, struct error *err)
 {
     struct buf text = { 0 };

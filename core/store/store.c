@@ -313,7 +313,8 @@ void transaction_sweep(struct transaction *transaction)
     DIR *folder =
         gather_files(transaction->catalog, &wanted) ? opendir(path_of(store, "").text) : NULL;
 
-    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+    for (const struct dirent *entry = folder ? readdir(folder) : NULL; entry;
+         entry = readdir(folder))
         if (!dict_get(&wanted, entry->d_name) &&
             is_garbage(transaction, dirfd(folder), entry->d_name))
             unlinkat(dirfd(folder), entry->d_name, 0);

@@ -54,7 +54,7 @@ static void numbers_read_as_strtod_does(UNUSED void **state)
     }
 }
 
-/* The sample is the row itself, so that the sieve is the one most likely to hold it back. */
+/* The sample is the row itself, so that the prefilter is the one most likely to reject it. */
 static bool passes_prefilter(const struct regex *regex, const struct simd *simd, struct str subject)
 {
     char text[2 * PADDING] = "";
@@ -68,7 +68,7 @@ static bool passes_prefilter(const struct regex *regex, const struct simd *simd,
     return !row;
 }
 
-/* A row that lacks the clues is never shown to the matcher, so they must be sound. */
+/* A row that lacks the literals is never shown to the matcher, so they must be sound. */
 static void every_match_fits_the_literals(UNUSED void **state)
 {
     static const char *const pieces[] = {

@@ -80,7 +80,7 @@ static inline bool json_is_escape(const char *backslash)
 
 /* Scanning */
 
-/* As a cutter it has one field, the row: JSON text holds no tab. */
+/* As a column reader it has one field, the row: JSON text holds no tab. */
 struct json_index {
     struct column_reader reader;
     struct str text;

@@ -4,7 +4,7 @@
 #include "base/regex/prefilter.h"
 #include "lang/ops.h"
 
-enum { PREFILTER_BYTES = 64 << 20 }; /* that a worker sifts before it chooses its sieve again */
+enum { PREFILTER_BYTES = 64 << 20 }; /* that a worker scans before it tunes its prefilter again */
 
 bool pattern_parse(struct parser *parser, struct stage *stage)
 {
@@ -33,7 +33,7 @@ struct matching {
     struct regex_matcher *matcher; /* first, for matchers_close */
     struct prefilter prefilter;
     bool sifts;
-    size_t bytes_left; /* for this sieve */
+    size_t bytes_left; /* for this prefilter */
 };
 
 /* Rows that may match, and where they are in the batch. */
