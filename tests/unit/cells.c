@@ -123,7 +123,7 @@ static void formats_read_as_strptime_reads_them(UNUSED void **state)
         size_t len = strftime(room.bytes, LONGEST, format, gmtime_r(&seconds, &tm));
         struct instant instant;
 
-        room.bytes[(size_t)nrand48(seed) % len] = "01239eu"[nrand48(seed) % 7];
+        room.bytes[(size_t)nrand48(seed) % len] = "01239xq"[nrand48(seed) % 7];
         tm = (struct tm){ 0 };
         if (time_read_as(str_of(room.bytes), str_of(format), &instant, &(struct str){ 0 }) !=
             TIME_READ)
