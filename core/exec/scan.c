@@ -39,7 +39,7 @@ static bool scan_finish(struct step *step, struct error *err)
     if (!scanning.readers)
         return error_memory(err);
 
-    bool ok = connector->plan(scan, step->context, &scanning.source.chunks, err) &&
+    bool ok = connector->plan(scan, step, &scanning.source.chunks, err) &&
               step_drive(step, &scanning.source, err);
 
     for (unsigned worker = 0; connector->close && worker < threads; worker++)

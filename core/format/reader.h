@@ -42,7 +42,6 @@ struct layout {
     bool quoted;
     bool padded;               /* a space follows each separator */
     struct column_type *types; /* of each field, or NULL */
-    const uint16_t *kinds;     /* of each field, where a program wrote them; then no row is empty */
 
     bool skips_bad;
 };

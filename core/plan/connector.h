@@ -29,7 +29,7 @@ struct connector {
     bool (*describe)(struct binder *binder, const struct stage *open);
     void (*explain)(const void *table, struct buf *out);
 
-    bool (*plan)(const struct scan *scan, struct context *context, uint64_t *splits,
+    bool (*plan)(const struct scan *scan, const struct step *step, uint64_t *splits,
                  struct error *err);
     enum flow (*read)(const struct split *split, struct worker *worker, struct batch *batch);
     void (*close)(void *reader); /* may be NULL */

@@ -241,7 +241,7 @@ static enum flow read_group(const struct split *split, struct worker *worker, st
 }
 
 /* A split is a row group. Those past a limit are left out here, and others as they are read. */
-static bool plan_groups(const struct scan *scan, struct context *context, uint64_t *splits,
+static bool plan_groups(const struct scan *scan, const struct step *step, uint64_t *splits,
                         UNUSED struct error *err)
 {
     const struct checkpoint *checkpoint = scan->table;
@@ -250,7 +250,7 @@ static bool plan_groups(const struct scan *scan, struct context *context, uint64
     for (*splits = 0; *splits < checkpoint->group_count && (!scan->limit || rows < scan->limit);)
         rows += checkpoint->groups[(*splits)++].rows;
     if (*splits)
-        context->bytes_to_read += checkpoint->groups[*splits - 1].list.offset;
+        step->context->bytes_to_read += checkpoint->groups[*splits - 1].list.offset;
     return true;
 }
 

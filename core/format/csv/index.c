@@ -205,18 +205,6 @@ static void tidy(const struct layout *layout, uint32_t field, struct value *valu
     }
 }
 
-/* VALUE_MAP stands for any JSON text, and VALUE_STRING for cells among which "" is not nil. */
-static void restore_kinds(uint16_t kind, struct value *values, size_t count)
-{
-    for (struct value *value = values; value < values + count; value++)
-        if (kind == VALUE_STRING)
-            value->kind = !value->len && value->bytes[0] == '"' ? kind : value->kind;
-        else if (value->len && kind != VALUE_MAP)
-            value->kind = kind;
-        else if (value->len && (value->bytes[0] | 0x20) == '{')
-            value->kind = value->bytes[0] == '{' ? VALUE_MAP : VALUE_LIST;
-}
-
 static bool read_fields(const struct column_reader *reader, uint32_t field,
                         const uint32_t *selection, size_t count, struct value *out,
                         struct arena *arena)
@@ -230,11 +218,7 @@ static bool read_fields(const struct column_reader *reader, uint32_t field,
     if (field >= fields.width || (index->has_returns && field + 1 == fields.width) ||
         layout->padded)
         tidy(layout, field, out, count);
-    if (index->has_quotes && !unquote(index, out, count, arena))
-        return false;
-    if (layout->kinds && field < layout->width && layout->kinds[field] != VALUE_CELL)
-        restore_kinds(layout->kinds[field], out, count);
-    return true;
+    return !index->has_quotes || unquote(index, out, count, arena);
 }
 
 /* Indexing */
@@ -337,8 +321,7 @@ struct csv_index *csv_index(struct arena *arena, const struct simd *simd, struct
         return NULL;
     index->fields.reader =
         (struct column_reader){ read_fields, .verbatim = !index->has_quotes &&
-                                                         !index->has_returns && !layout->padded &&
-                                                         !layout->kinds };
+                                                         !index->has_returns && !layout->padded };
     return index;
 }
 

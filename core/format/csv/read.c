@@ -75,7 +75,7 @@ static inline bool is_empty_row(const struct csv_index *index, size_t row)
     const struct layout *layout = index->layout;
     struct str text = csv_row_text(index, row);
 
-    if (layout->kinds || (!layout->quoted && (layout->width == 1 || csv_row_width(index, row) > 1)))
+    if (!layout->quoted && (layout->width == 1 || csv_row_width(index, row) > 1))
         return false;
     return is_bare(text, layout->separator);
 }

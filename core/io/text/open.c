@@ -3,6 +3,7 @@
 #include "algo/hash/name_set.h"
 #include "base/limits.h"
 #include "base/os/platform.h"
+#include "io/parquet/parquet.h"
 #include "io/text/read.h"
 #include "plan/input/files.h"
 #include "plan/input/frame.h"
@@ -153,7 +154,8 @@ static bool sniff_inputs(struct binder *binder, struct inputs inputs,
     for (struct read_input *input = inputs.items; input < inputs.items + inputs.count; input++) {
         if (input->bytes && !input->parquet && !sniff_stream(binder, input, options))
             return false;
-        if (input->parquet && !sniff_parquet(binder, input))
+        if (input->parquet && !input->parquet_file && !input->empty &&
+            !parquet_describe_stream(binder, input))
             return false;
         if (input->layout.titles)
             context_note(binder->context, "%s: skipped %llu title row%s above the header",
@@ -194,7 +196,7 @@ static bool check_options(struct binder *binder, struct inputs inputs,
                           const struct read_options *options)
 {
     for (size_t i = 0; i < inputs.count; i++)
-        if (inputs.items[i].layout.separator && !inputs.items[i].parquet)
+        if (inputs.items[i].layout.separator)
             return true;
     if (!options->separator && !options->decimal)
         return true;
@@ -314,12 +316,13 @@ static bool line_up(struct binder *binder, struct inputs inputs, struct read_par
 
 /* The plan */
 
-/* Regular files in a row that have one shape are one source. */
+/* Regular files in a row that have one shape are one source, unless only some are Parquet. */
 static size_t group_length(const struct read_input *inputs, size_t count)
 {
     size_t len = 1;
 
     while (len < count && !inputs->bytes && !inputs[len].bytes &&
+           inputs[len].parquet == inputs->parquet &&
            inputs[len].layout.format->shape == inputs->layout.format->shape)
         len++;
     return len;
@@ -338,6 +341,8 @@ static bool bind_group(struct binder *branch, struct read_params group, const ch
         params->schema = (struct schema){ shape };
     else if (!merge_types(branch, params))
         return false;
+    if (group.inputs->parquet)
+        return bind_parquet(branch, params);
     for (size_t i = 0; i < group.count; i++)
         paths.items[i] = group.inputs[i].layout.path;
     branch->head = group.inputs->bytes;

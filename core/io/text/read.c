@@ -242,8 +242,8 @@ static bool add_source(const struct read_params *params, struct value path, stru
     return ok;
 }
 
-static bool finish_rows(const struct read_params *params, const struct read_input *input,
-                        struct batch *batch, struct error *err)
+bool finish_rows(const struct read_params *params, const struct read_input *input,
+                 struct batch *batch, struct error *err)
 {
     struct value path = value_nil();
 

@@ -18,6 +18,7 @@ struct read_input {
     uint64_t size; /* of a regular file */
     bool finite;   /* those bytes are sure to end, however slowly they come */
     bool parquet, empty;
+    const struct parquet_file *parquet_file; /* once it has been described */
     const uint32_t *fields; /* for each column of the table, or NO_FIELD; NULL if they are alike */
 };
 
@@ -52,6 +53,10 @@ extern const struct connector text_connector;
 bool bind_recode(struct binder *binder, const char *encoding); /* which may be NULL */
 bool bind_read(struct binder *binder, const struct read_params *params);
 
+/* Give an input's rows the columns of all the inputs, and the path where --source asks for it. */
+bool finish_rows(const struct read_params *params, const struct read_input *input,
+                 struct batch *batch, struct error *err);
+
 /* settle.c: learn layouts, whose path is set, and whose format is where the name tells it. */
 
 bool sniff_files(struct binder *binder, struct read_input *inputs, size_t count,
@@ -80,11 +85,6 @@ int *binder_scratch(struct binder *binder);
 
 /* Run the plan so far, which gives bytes or lines, into a scratch file that lasts as it does. */
 bool bind_into_scratch(struct binder *binder, int *fd);
-
-/* parquet.c */
-
-/* Set an input's layout, and its bytes to what duckdb makes of its file or its bytes. */
-bool sniff_parquet(struct binder *binder, struct read_input *input);
 
 /* parquet_save.c */
 

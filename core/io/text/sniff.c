@@ -1,4 +1,5 @@
 /* Reading the heads of files and streams while binding, to learn their layouts. */
+#include "io/parquet/parquet.h"
 #include "io/text/read.h"
 
 #include "base/codec/input.h"
@@ -107,20 +108,15 @@ static bool leave_for_later(struct context *context, struct read_input *input)
     return true;
 }
 
-static bool sniff_file(void *arg, size_t task, unsigned worker, struct error *err)
+static bool sniff_text(struct settling *settling, struct read_input *input, unsigned worker,
+                       struct error *err)
 {
-    struct settling *settling = arg;
-    struct read_input *input = &settling->inputs[task];
     const struct read_options *options = settling->options;
     struct gathering gathered = gathering_for(&input->layout, options);
     struct head head = { .arena = &settling->scratch[worker], .simd = settling->context->simd };
     struct recoder recoder = { 0 };
     struct input file = { 0 };
     bool ended = false;
-
-    if (input->bytes || input->parquet || (task && leave_for_later(settling->context, input)))
-        return true;
-
     bool ok = (!options->encoding || recoder_open(&recoder, options->encoding, err)) &&
               input_open(&file, settling->context, input->layout.path, err) &&
               gather_file(&file, &recoder, &gathered, &ended, err) &&
@@ -134,6 +130,19 @@ static bool sniff_file(void *arg, size_t task, unsigned worker, struct error *er
     buf_release(&gathered.text);
     arena_reset(head.arena);
     return ok;
+}
+
+static bool sniff_file(void *arg, size_t task, unsigned worker, struct error *err)
+{
+    struct settling *settling = arg;
+    struct read_input *input = &settling->inputs[task];
+
+    if (input->bytes || (task && leave_for_later(settling->context, input)))
+        return true;
+    if (!input->parquet && !sniff_text(settling, input, worker, err))
+        return false;
+    return !input->parquet ||
+           parquet_describe_file(input, settling->context, &settling->kept[worker], err);
 }
 
 bool sniff_files(struct binder *binder, struct read_input *inputs, size_t count,

@@ -1,0 +1,189 @@
+#include "batch/typed_value.h"
+
+#include "base/civil.h"
+#include "base/decimal.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { PRINTED_DIGITS = 15, DOUBLE_DIGITS = 17, FLOAT_DIGITS = 9, SURE_FLOAT_DIGITS = 6 };
+
+static bool keep(struct arena *arena, enum value_kind kind, struct str text, struct value *value)
+{
+    *value = value_of_text(kind, arena_str(arena, text));
+    return value->bytes;
+}
+
+/* The power of ten of a positive number's first digit, or one less. */
+static int magnitude_of(double size)
+{
+    return ((int)(load_u64(&size) >> 52) - 1023) * 1233 >> 12;
+}
+
+/*
+ * Round a size from 0.01 to 10^15 to some decimal places, exactly. Gives whether those digits read
+ * back as the size, which they do if they lie nearer to it than half of the way to its neighbour.
+ */
+static bool round_to_places(double size, unsigned places, uint64_t *digits)
+{
+    uint64_t bits = load_u64(&size), fraction = bits & ((UINT64_C(1) << 52) - 1);
+    unsigned shift = 1075 - (unsigned)(bits >> 52);
+    uint64_t unit = (uint64_t)integer_powers_of_ten[places];
+    unsigned __int128 scaled = (unsigned __int128)(fraction | UINT64_C(1) << 52) * unit;
+    unsigned __int128 half = (unsigned __int128)1 << (shift - 1);
+    unsigned __int128 rounded = (scaled + half - !(scaled >> shift & 1)) >> shift << shift;
+
+    *digits = (uint64_t)(rounded >> shift);
+    if (rounded >= scaled)
+        return (rounded - scaled) * 2 < unit;
+    return (scaled - rounded) * (fraction ? 2 : 4) < unit;
+}
+
+static bool spell_by_trial(struct arena *arena, double real, struct value *value)
+{
+    char room[NUMBER_TEXT_MAX];
+    int digits = isnormal(real) ? PRINTED_DIGITS : 1;
+
+    for (;; digits++) {
+        struct str text = { room, (size_t)snprintf(room, sizeof room, "%.*g", digits, real) };
+
+        if (digits == DOUBLE_DIGITS || number_real(number_read(text)) == real)
+            return digits == PRINTED_DIGITS || keep(arena, VALUE_NUMERAL, text, value);
+    }
+}
+
+bool value_of_double(struct arena *arena, double real, struct value *value)
+{
+    double size = fabs(real);
+
+    *value = isnan(real) ? value_nil() : value_real(real);
+    if (UNLIKELY(!(size >= 0.01 && size < 1e15)))
+        return !isfinite(real) || real == 0 || spell_by_trial(arena, real, value);
+
+    int first = magnitude_of(size);
+
+    first += size * 100 >= powers_of_ten[first + 3];
+
+    unsigned places = (unsigned)(PRINTED_DIGITS - 1 - first);
+    uint64_t digits;
+
+    if (LIKELY(round_to_places(size, places, &digits)))
+        return true;
+    if (!round_to_places(size, ++places, &digits) && !round_to_places(size, ++places, &digits))
+        return spell_by_trial(arena, real, value);
+
+    char *text = arena_alloc(arena, DECIMAL_TEXT_MAX);
+
+    if (text)
+        *value = value_of_text(
+            VALUE_NUMERAL,
+            str_between(text, print_decimal(text, real < 0 ? -digits : digits, places, '.')));
+    return text;
+}
+
+double double_of_float(float real)
+{
+    double size = fabsf(real);
+
+    if (LIKELY(size >= 1e-10 && size < 1e5)) {
+        for (int places = SURE_FLOAT_DIGITS - 2 - magnitude_of(size);; places++) {
+            double unit = powers_of_ten[places];
+            double rounded = (size * unit + 0x1p52 - 0x1p52) / unit;
+
+            if ((float)rounded == (float)size)
+                return copysign(rounded, real);
+        }
+    }
+    for (int digits = isnormal(real) ? SURE_FLOAT_DIGITS : 1;
+         isfinite(real) && real != 0 && digits <= FLOAT_DIGITS; digits++) {
+        char room[NUMBER_TEXT_MAX];
+        struct str text = { room, (size_t)snprintf(room, sizeof room, "%.*e", digits - 1, real) };
+        double rounded = number_real(number_read(text));
+
+        if ((float)rounded == real)
+            return rounded;
+    }
+    return real;
+}
+
+float float_of_half(uint16_t bits)
+{
+    int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    float size = exponent == 31 ? (fraction ? NAN : INFINITY)
+                 : exponent     ? ldexpf((float)(1024 + fraction), exponent - 25)
+                                : ldexpf((float)fraction, -24);
+
+    return bits >> 15 ? -size : size;
+}
+
+/* Divide a big-endian number by ten, and give the remainder. Zeros in front are dropped. */
+static unsigned divide_by_ten(uint8_t **first, const uint8_t *end)
+{
+    unsigned rest = 0;
+
+    for (uint8_t *byte = *first; byte < end; byte++) {
+        rest = rest << 8 | *byte;
+        *byte = (uint8_t)(rest / 10);
+        rest %= 10;
+    }
+    while (*first < end && !**first)
+        ++*first;
+    return rest;
+}
+
+bool value_of_wide_decimal(struct arena *arena, struct str digits, uint8_t scale,
+                           struct value *value)
+{
+    uint8_t size[WIDE_DECIMAL_BYTES], *first = size, *end = size + digits.len;
+    char room[UINT8_MAX + 3], *at = room + sizeof room;
+    bool negative = digits.len && digits.bytes[0] & 0x80;
+    unsigned carry = negative;
+
+    for (size_t i = digits.len; i--; carry >>= 8) {
+        carry += (uint8_t)(negative ? ~digits.bytes[i] : digits.bytes[i]);
+        size[i] = (uint8_t)carry;
+    }
+    for (unsigned place = 0; first < end || place <= scale; place++) {
+        if (place && place == scale)
+            *--at = '.';
+        *--at = (char)('0' + divide_by_ten(&first, end));
+    }
+    if (negative)
+        *--at = '-';
+    return keep(arena, VALUE_NUMERAL, str_between(at, room + sizeof room), value);
+}
+
+bool value_of_time(struct arena *arena, struct number time, struct value *value)
+{
+    int64_t unit = integer_powers_of_ten[time.scale];
+    int64_t seconds = time.integer / unit - (time.integer % unit < 0);
+
+    *value = value_of_number(time);
+    if (LIKELY(seconds >= EARLIEST_SECOND && seconds <= LATEST_SECOND))
+        return true;
+
+    /* The calendar repeats, so the same time in a near era has the same text but for its year. */
+    int64_t era = (int64_t)ERA_DAYS * DAY * unit, eras = time.integer / era;
+    struct number_text room;
+
+    time.integer %= era;
+
+    struct str near = value_text(value_of_number(time), &room);
+    int64_t year = number_read((struct str){ near.bytes, 4 }).integer + 400 * eras;
+
+    *value = value_of_text(
+        VALUE_STRING, arena_printf(arena, "%+05" PRId64 "%.*s", year, STR_ARG(str_after(near, 4))));
+    return value->bytes;
+}
+
+bool value_of_time_of_day(struct arena *arena, int64_t units, unsigned scale, struct value *value)
+{
+    int64_t day = DAY * integer_powers_of_ten[scale];
+    struct number time = { NUMBER_LOCAL_TIME, scale, .integer = units % day };
+    struct number_text room;
+    struct str clock = str_after(value_text(value_of_number(time), &room), strlen("1970-01-01T"));
+
+    return keep(arena, VALUE_STRING, units == day ? STR("24:00:00") : clock, value);
+}

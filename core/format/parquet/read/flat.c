@@ -1,0 +1,304 @@
+#include "format/parquet/read/column.h"
+
+#include "base/civil.h"
+
+/* As many of the wanted rows, from some place among them, as lie in one page. */
+struct run {
+    const struct page *page;
+    size_t start, count; /* among the wanted rows */
+    /* Of their values, as in a page. If NULL, the values follow one another from `first`. */
+    const uint32_t *indices;
+    uint32_t first;
+};
+
+static bool gather_indices(struct run *run, struct wanted_rows rows, struct arena *arena)
+{
+    const struct page *page = run->page;
+    const uint32_t *selection = rows.selection + run->start;
+    uint64_t shift = rows.first - page->first_row; /* which may wrap, and wraps back */
+    size_t count = 1;
+
+    while (run->start + count < rows.count && selection[count] + shift < page->rows)
+        count++;
+
+    uint32_t *indices = ARENA_ARRAY(arena, uint32_t, count);
+
+    for (size_t i = 0; indices && i < count; i++)
+        indices[i] = page_index(page, selection[i] + shift);
+    run->count = count;
+    run->indices = indices;
+    return indices;
+}
+
+/* Move a run, which starts zeroed, on to the next wanted rows. There must be some. */
+static bool next_run(struct page_window *window, struct wanted_rows rows, struct arena *arena,
+                     struct run *run)
+{
+    size_t start = run->start + run->count;
+    struct page *page = window_find(window, wanted_row(rows, start));
+
+    if (!page || !window_load(window, page))
+        return false;
+    *run = (struct run){ page, start };
+    if (rows.selection)
+        return gather_indices(run, rows, arena) || error_memory(window->source->error);
+    run->first = (uint32_t)(rows.first + start - page->first_row);
+    run->count = min_size(rows.count - start, page->rows - run->first);
+    run->indices = page->indices ? page->indices + run->first : NULL;
+    return true;
+}
+
+static bool has_more(const struct run *run, struct wanted_rows rows)
+{
+    return run->start + run->count < rows.count;
+}
+
+static inline size_t run_index(const struct run *run, size_t i)
+{
+    return run->indices ? run->indices[i] : run->first + i;
+}
+
+/* Values */
+
+static void read_strings(struct run run, struct value *restrict out)
+{
+    const struct plain_values values = *run.page->values;
+
+    if (!run.indices) {
+        for (size_t i = 0; i < run.count; i++)
+            out[i] = value_of_text(VALUE_STRING, plain_array(&values, run.first + i));
+        return;
+    }
+    for (size_t i = 0; i < run.count; i++)
+        out[i] = run.indices[i] == values.count
+                     ? value_nil()
+                     : value_of_text(VALUE_STRING, plain_array(&values, run.indices[i]));
+}
+
+static ALWAYS_INLINE int64_t load_signed(const char *plain, size_t width)
+{
+    return width == sizeof(int32_t) ? (int32_t)load_u32(plain) : (int64_t)load_u64(plain);
+}
+
+static ALWAYS_INLINE void read_integers(struct run run, size_t width, struct value *restrict out)
+{
+    const struct plain_values values = *run.page->values;
+
+    for (size_t i = 0; i < run.count; i++) {
+        size_t index = run_index(&run, i);
+
+        out[i] = index == values.count
+                     ? value_nil()
+                     : value_int(load_signed(values.bytes + index * width, width));
+    }
+}
+
+static bool read_run(const struct page_window *window, struct run run, struct arena *arena,
+                     struct value *out)
+{
+    const struct parquet_leaf *leaf = window->leaf;
+    const struct plain_values *values = run.page->values;
+    bool is_signed = leaf->declared->kind == DECLARED_INTEGER && !leaf->declared->is_unsigned;
+
+    if (leaf_is_text(leaf) && !leaf->width) {
+        read_strings(run, out);
+    } else if (is_signed && leaf->type == PARQUET_INT32) {
+        read_integers(run, sizeof(int32_t), out);
+    } else if (is_signed) {
+        read_integers(run, sizeof(int64_t), out);
+    } else {
+        for (size_t i = 0; i < run.count; i++) {
+            size_t index = run_index(&run, i);
+
+            if (index == values->count)
+                out[i] = value_nil();
+            else if (!convert_value(window, plain_value(values, index), arena, &out[i]))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool flat_values(struct page_window *window, struct wanted_rows rows, struct arena *arena,
+                 struct value *out)
+{
+    for (struct run run = { 0 }; has_more(&run, rows);)
+        if (!next_run(window, rows, arena, &run) || !read_run(window, run, arena, out + run.start))
+            return false;
+    return true;
+}
+
+/* Dictionaries */
+
+/* Entries must have text. The last is nil, so that a page's indices are codes as they are. */
+static bool make_entries(struct page_window *window)
+{
+    struct page *dictionary = &window->dictionary;
+    size_t count = dictionary->own.count;
+    struct value *entries = ARENA_ARRAY(&dictionary->arena, struct value, count + 1);
+
+    if (!entries)
+        return error_memory(window->source->error);
+    if (!read_run(window, (struct run){ dictionary, .count = count }, &dictionary->arena, entries))
+        return false;
+    entries[count] = value_nil();
+    window->entries = values_as_text(&dictionary->arena, entries, count + 1);
+    return window->entries || error_memory(window->source->error);
+}
+
+/* Work for each entry pays only where there are fewer entries than rows. */
+static bool has_codes(const struct page_window *window, const struct run *run, size_t rows)
+{
+    return run->page->values == &window->dictionary.own && run->page->values->count < rows;
+}
+
+static bool read_codes(struct page_window *window, struct wanted_rows rows, struct arena *arena,
+                       struct vector *out)
+{
+    struct run run = { 0 };
+
+    if (!next_run(window, rows, arena, &run) || !has_codes(window, &run, rows.count) ||
+        (!window->entries && !make_entries(window)))
+        return false;
+    *out = (struct vector){ VECTOR_DICTIONARY, .codes = run.indices, .entries = window->entries,
+                            .entry_count = window->dictionary.own.count + 1 };
+    if (!has_more(&run, rows))
+        return true;
+
+    uint32_t *codes = ARENA_ARRAY(arena, uint32_t, rows.count);
+
+    if (!codes)
+        return error_memory(window->source->error);
+    out->codes = codes;
+    for (;;) {
+        memcpy(codes + run.start, run.indices, run.count * sizeof *codes);
+        if (!has_more(&run, rows))
+            return true;
+        if (!next_run(window, rows, arena, &run) || !has_codes(window, &run, rows.count))
+            return false;
+    }
+}
+
+/* Numbers and times. A null reads the padding after the values, and is then cleared. */
+
+static ALWAYS_INLINE void copy_words(struct run run, size_t width, int64_t *restrict out)
+{
+    const char *bytes = run.page->values->bytes;
+
+    if (run.indices) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < run.count; i++)
+            out[i] = load_signed(bytes + run.indices[i] * width, width);
+    } else if (width == sizeof *out) {
+        memcpy(out, bytes + run.first * width, run.count * width);
+    } else {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < run.count; i++)
+            out[i] = load_signed(bytes + (run.first + i) * width, width);
+    }
+}
+
+/* False if a decimal has more than 64 bits. */
+static bool copy_converted(const struct parquet_leaf *leaf, struct run run, int64_t *out)
+{
+    const struct plain_values values = *run.page->values;
+    bool is_float = leaf->declared->kind == DECLARED_FLOAT;
+
+    for (size_t i = 0; i < run.count; i++) {
+        size_t index = run_index(&run, i);
+
+        if (index == values.count)
+            continue;
+        if (is_float)
+            memcpy(&out[i],
+                   &(double){ plain_real(values.bytes + index * values.width, values.width) },
+                   sizeof(double));
+        else if (!plain_digits(plain_value(&values, index), &out[i]))
+            return false;
+    }
+    return true;
+}
+
+static bool copy_run(const struct parquet_leaf *leaf, struct run run, int64_t *out)
+{
+    if (leaf->type == PARQUET_INT32)
+        copy_words(run, sizeof(int32_t), out);
+    else if (leaf->type == PARQUET_INT64 || leaf->type == PARQUET_DOUBLE)
+        copy_words(run, sizeof(int64_t), out);
+    else
+        return copy_converted(leaf, run, out);
+    return true;
+}
+
+static void clear_nulls(struct run run, int64_t *restrict words, uint8_t *restrict validity)
+{
+    uint32_t null = run.page->values->count;
+
+    for (size_t i = 0, row = run.start; i < run.count; i++, row++) {
+        unsigned is_null = run.indices[i] == null;
+
+        words[row] &= (int64_t)is_null - 1;
+        validity[row / 8] ^= (uint8_t)(is_null << row % 8);
+    }
+}
+
+static bool all_within(const int64_t *words, size_t count, int64_t least, int64_t most)
+{
+    bool within = true;
+
+    for (size_t i = 0; i < count; i++)
+        within &= (uint64_t)words[i] - (uint64_t)least <= (uint64_t)most - (uint64_t)least;
+    return within;
+}
+
+/* Turn stored integers into a vector's. False if some value has to be spelled instead. */
+static bool adjust_words(const struct parquet_leaf *leaf, int64_t *words, size_t count)
+{
+    const struct declared_type *type = leaf->declared;
+
+    if (type->is_unsigned && leaf->type == PARQUET_INT64)
+        return all_within(words, count, 0, INT64_MAX);
+    for (size_t i = 0; type->is_unsigned && i < count; i++)
+        words[i] = (uint32_t)words[i];
+    for (size_t i = 0; type->kind == DECLARED_DATE && i < count; i++)
+        words[i] *= DAY;
+    if (type->kind != DECLARED_DATE && (type->kind != DECLARED_TIMESTAMP || type->scale > 6))
+        return true;
+
+    int64_t unit = integer_powers_of_ten[type->scale];
+
+    return all_within(words, count, EARLIEST_SECOND * unit, (LATEST_SECOND + 1) * unit - 1);
+}
+
+static bool read_words(struct page_window *window, struct wanted_rows rows, struct arena *arena,
+                       struct vector *out)
+{
+    size_t bitmap_bytes = rows.count / 8 + 1;
+    int64_t *words = ARENA_ARRAY(arena, int64_t, rows.count);
+    uint8_t *validity = ARENA_ARRAY(arena, uint8_t, bitmap_bytes);
+
+    if (!words || !validity)
+        return error_memory(window->source->error);
+    memset(validity, 0xff, bitmap_bytes);
+    for (struct run run = { 0 }; has_more(&run, rows);) {
+        if (!next_run(window, rows, arena, &run) || !copy_run(window->leaf, run, words + run.start))
+            return false;
+        if (run.page->has_nulls) {
+            clear_nulls(run, words, validity);
+            out->validity = validity;
+        }
+    }
+    out->integers = words;
+    return adjust_words(window->leaf, words, rows.count);
+}
+
+bool flat_vector(struct page_window *window, struct wanted_rows rows, unsigned types,
+                 struct arena *arena, struct vector *out)
+{
+    *out = leaf_vector(window->leaf);
+    if (!rows.count)
+        return false;
+    if (out->type & types)
+        return read_words(window, rows, arena, out);
+    return types & VECTOR_DICTIONARY && read_codes(window, rows, arena, out);
+}

@@ -1,0 +1,401 @@
+/*
+ * Scanning Parquet files. A split is a row group, or an even share of a large one, and its rows
+ * are passed on in batches that fit the processor's cache. A batch's columns are read only when a
+ * stage asks for them, and only for the rows that are left by then.
+ *
+ * Each worker meets its splits in order, so it keeps its place in the files, and a window on each
+ * column of the row group that it is in. Workers share nothing but the footers.
+ */
+#include "engine/drive.h"
+#include "format/parquet/read/column.h"
+#include "io/parquet/parquet.h"
+#include "io/parquet/ranges.h"
+
+#include <stdlib.h>
+
+enum {
+    SPLIT_ROWS = 128 << 10,
+    FIRST_BATCH_ROWS = 1024,
+    BATCH_CHUNKS = 2,          /* a batch's bytes, in the context's chunk_bytes */
+    ORDERED_BATCH_CHUNKS = 32, /* the same, where a split is to be one batch */
+};
+
+/* The most rows of a file in a split and in a batch, roughly. */
+struct pace {
+    uint64_t split_rows, batch_rows;
+};
+
+struct reader {
+    struct column_reader columns; /* of the rows of the batch, from first_row */
+    uint64_t first_row;
+    struct error *read_error; /* the worker's */
+
+    /* The place: a row group of an input, and the number of that group's first split. */
+    size_t input, group;
+    uint64_t first_split;
+    struct pace pace;
+
+    const struct parquet_footer *footer; /* of the file that is open, or NULL */
+    const struct parquet_group *entered; /* the group that the windows are on, or NULL */
+    struct file_source file;
+    struct page_source pages;
+    struct parquet_chunk *chunks; /* of each leaf */
+    struct page_window *windows;  /* likewise */
+    size_t capacity;
+    struct error error; /* once it is set, the windows are of no more use */
+};
+
+/* Planning */
+
+static size_t field_of(const struct read_input *input, size_t column)
+{
+    return input->fields ? input->fields[column] : column;
+}
+
+static bool meets_ordered_step(const struct step *step)
+{
+    for (step = step->next; step; step = step->node->type->is_sink ? NULL : step->next)
+        if (step->ordered)
+            return true;
+    return false;
+}
+
+static uint64_t needed_row_bytes(const struct read_input *input, const struct schema *schema)
+{
+    const struct parquet_schema *own = &input->parquet_file->footer.schema;
+    uint64_t bytes = 0;
+
+    for (size_t column = 0; column < schema->width; column++) {
+        if (!schema_needs(schema, column) || field_of(input, column) == NO_FIELD)
+            continue;
+
+        const struct parquet_field *field = &own->root.children[field_of(input, column)];
+
+        for (size_t i = 0; i < field->leaf_count; i++)
+            bytes += sizeof(struct value) + own->leaves[field->first_leaf + i].row_bytes;
+    }
+    return bytes;
+}
+
+/*
+ * A worker that passes a batch to an ordered step waits there for all earlier splits. It would then
+ * do the rest of its split while no other works, so before such a step a split is one large batch.
+ */
+static struct pace pace_of(const struct read_input *input, const struct step *step)
+{
+    uint64_t row_bytes = max_size(needed_row_bytes(input, &step->node->schema), 1);
+    size_t chunk_bytes = step->context->chunk_bytes;
+    uint64_t batch_rows = BATCH_CHUNKS * chunk_bytes / row_bytes + 1;
+    uint64_t large_rows = ORDERED_BATCH_CHUNKS * chunk_bytes / row_bytes + 1;
+
+    if (step->context->threads == 1 || !meets_ordered_step(step))
+        return (struct pace){ SPLIT_ROWS, batch_rows };
+    return (struct pace){ min_size(large_rows, SPLIT_ROWS), UINT64_MAX };
+}
+
+/* The whole number of shares that comes nearest to some size. */
+static uint64_t shares_of(uint64_t rows, uint64_t size)
+{
+    return rows <= size ? 1 : (rows + size / 2) / size;
+}
+
+static uint64_t share_start(uint64_t rows, uint64_t shares, uint64_t nth)
+{
+    return (uint64_t)((unsigned __int128)rows * nth / shares);
+}
+
+static bool plan_splits(const struct scan *scan, const struct step *step, uint64_t *splits,
+                        UNUSED struct error *err)
+{
+    const struct read_params *params = scan->table;
+    uint64_t wanted = scan->limit ? scan->limit : UINT64_MAX;
+
+    *splits = 0;
+    for (size_t i = 0; wanted && i < params->count; i++) {
+        const struct parquet_footer *footer = &params->inputs[i].parquet_file->footer;
+        struct pace pace = pace_of(&params->inputs[i], step);
+
+        for (size_t g = 0; wanted && g < footer->group_count; g++) {
+            uint64_t rows = footer->groups[g].rows, shares = shares_of(rows, pace.split_rows);
+
+            *splits += wanted < rows ? min_size(wanted / (rows / shares) + 1, shares) : shares;
+            wanted -= min_size(wanted, rows);
+        }
+        step->context->bytes_to_read += footer->rows ? footer->offset : 0;
+    }
+    return true;
+}
+
+/* A worker's place */
+
+static const struct read_input *input_of(const struct reader *reader, const struct split *split)
+{
+    return &((const struct read_params *)split->scan->table)->inputs[reader->input];
+}
+
+/* Move on to the row group that a split is part of. */
+static const struct parquet_group *find_group(struct reader *reader, const struct split *split)
+{
+    for (;; reader->input++, reader->group = 0) {
+        const struct read_input *input = input_of(reader, split);
+        const struct parquet_footer *footer = &input->parquet_file->footer;
+
+        if (!reader->group)
+            reader->pace = pace_of(input, split->step);
+        for (; reader->group < footer->group_count; reader->group++) {
+            uint64_t shares =
+                shares_of(footer->groups[reader->group].rows, reader->pace.split_rows);
+
+            if (split->number < reader->first_split + shares)
+                return &footer->groups[reader->group];
+            reader->first_split += shares;
+        }
+    }
+}
+
+static void release_windows(struct reader *reader)
+{
+    for (size_t i = 0; i < reader->capacity; i++)
+        window_release(&reader->windows[i]);
+    free(reader->windows);
+    free(reader->chunks);
+    reader->capacity = 0;
+}
+
+static bool open_file(struct reader *reader, const struct read_input *input,
+                      struct context *context)
+{
+    reader->footer = &input->parquet_file->footer;
+    reader->pages.bytes = &reader->file.source;
+    reader->pages.end = reader->footer->offset;
+    reader->pages.error = &reader->error;
+    reader->pages.decompressor.context = context;
+    file_source_close(&reader->file);
+
+    size_t leaves = reader->footer->schema.root.leaf_count;
+
+    if (leaves > reader->capacity) {
+        release_windows(reader);
+        reader->windows = calloc(leaves, sizeof *reader->windows);
+        reader->chunks = calloc(leaves, sizeof *reader->chunks);
+        if (!reader->windows || !reader->chunks)
+            return error_memory(&reader->error);
+        reader->capacity = leaves;
+    }
+    return parquet_reopen(&reader->file, input, context, &reader->error);
+}
+
+static bool enter_group(struct reader *reader, const struct split *split,
+                        const struct parquet_group *group)
+{
+    const struct read_input *input = input_of(reader, split);
+    const struct parquet_footer *footer = &input->parquet_file->footer;
+
+    if (group == reader->entered)
+        return true;
+    if (footer != reader->footer && !open_file(reader, input, split->step->context))
+        return false;
+    if (!parquet_chunks_read(footer, group, reader->chunks, input->layout.path, &reader->error))
+        return false;
+    for (size_t i = 0; i < footer->schema.root.leaf_count; i++)
+        window_open(&reader->windows[i], &reader->pages, &footer->schema.leaves[i],
+                    &reader->chunks[i]);
+    reader->entered = group;
+    return true;
+}
+
+static void close_reader(void *arg)
+{
+    struct reader *reader = arg;
+
+    release_windows(reader);
+    file_source_close(&reader->file);
+    decompressor_release(&reader->pages.decompressor);
+    buf_release(&reader->pages.stored);
+}
+
+/* Columns */
+
+/* Let the windows of a field drop the pages before the batch. */
+static const struct parquet_field *approach(const struct reader *reader, size_t field)
+{
+    const struct parquet_field *column = &reader->footer->schema.root.children[field];
+
+    for (size_t i = 0; i < column->leaf_count; i++)
+        reader->windows[column->first_leaf + i].floor = reader->first_row;
+    return column;
+}
+
+static bool read_values(const struct column_reader *columns, uint32_t field,
+                        const uint32_t *selection, size_t count, struct value *out,
+                        struct arena *arena)
+{
+    const struct reader *reader = (const struct reader *)columns;
+    const struct parquet_field *column = approach(reader, field);
+    struct wanted_rows rows = { reader->first_row, selection, count };
+    bool ok =
+        !reader->error.kind &&
+        (column->children ? nested_values(reader->windows, column, rows, arena, out)
+                          : flat_values(&reader->windows[column->first_leaf], rows, arena, out));
+
+    if (!ok)
+        *reader->read_error = reader->error;
+    return ok;
+}
+
+/* After a failure, the values are asked for next, which reports it. */
+static bool read_vector(const struct column_reader *columns, uint32_t field,
+                        const uint32_t *selection, size_t count, unsigned types, struct vector *out,
+                        struct arena *arena)
+{
+    const struct reader *reader = (const struct reader *)columns;
+    const struct parquet_field *column = approach(reader, field);
+    struct wanted_rows rows = { reader->first_row, selection, count };
+
+    return !reader->error.kind && !column->children &&
+           flat_vector(&reader->windows[column->first_leaf], rows, types, arena, out);
+}
+
+static bool offer_columns(struct reader *reader, const struct split *split, size_t count,
+                          struct batch *batch)
+{
+    const struct read_input *input = input_of(reader, split);
+    size_t width = input->layout.width;
+    struct column *columns = ARENA_ARRAY(batch->arena, struct column, width);
+
+    if (!columns)
+        return error_memory(&reader->error);
+    for (size_t i = 0; i < width; i++)
+        columns[i] = (struct column){ .reader = &reader->columns, .field = (uint32_t)i };
+    batch_set_columns(batch, columns, width, count);
+    batch->origin = (struct origin){ input->layout.path, reader->input };
+    return finish_rows(split->scan->table, input, batch, &reader->error);
+}
+
+/* Skipping */
+
+/*
+ * Set *wanted unless statistics rule out every row: those of the row group for a count of 0, and
+ * else those of the pages that hold so many rows from the reader's first.
+ */
+static bool check_ranges(struct reader *reader, const struct split *split, size_t count,
+                         struct arena *arena, bool *wanted)
+{
+    const struct scan *scan = split->scan;
+    struct predicate *predicates = ARENA_ARRAY(arena, struct predicate, scan->predicate_count);
+    struct column_range *ranges = ARENA_ZEROS(arena, struct column_range, scan->predicate_count);
+
+    if (!predicates || !ranges)
+        return error_memory(&reader->error);
+    for (size_t i = 0; i < scan->predicate_count; i++) {
+        size_t field = field_of(input_of(reader, split), scan->predicates[i].column);
+        const struct parquet_field *column = field == NO_FIELD ? NULL : approach(reader, field);
+
+        predicates[i] = scan->predicates[i];
+        predicates[i].column = i;
+        if (!column || column->children)
+            continue;
+
+        struct page_window *window = &reader->windows[column->first_leaf];
+
+        if (!count)
+            ranges[i] = range_of_chunk(window);
+        else if (!range_of_rows(window, reader->first_row, count, &ranges[i]))
+            return false;
+    }
+    *wanted = predicates_may_match(predicates, scan->predicate_count, ranges);
+    return true;
+}
+
+/* Reading */
+
+static enum flow fail(const struct reader *reader, struct worker *worker)
+{
+    worker->error = reader->error;
+    return FLOW_FAILED;
+}
+
+/* The first batch of all is small, so that the first rows come at once. */
+static size_t batch_size(const struct reader *reader, const struct split *split, uint64_t end)
+{
+    uint64_t left = end - reader->first_row, limit = split->scan->limit;
+
+    if (!split->number && !reader->first_row)
+        return min_size(min_size(left, reader->pace.batch_rows), limit ? limit : FIRST_BATCH_ROWS);
+    return left / shares_of(left, reader->pace.batch_rows);
+}
+
+static enum flow read_rows(struct reader *reader, const struct split *split, uint64_t end,
+                           struct worker *worker, struct batch *batch)
+{
+    struct arena_mark mark = arena_mark(batch->arena);
+
+    for (;;) {
+        size_t count = batch_size(reader, split, end);
+        bool wanted;
+
+        if (!check_ranges(reader, split, count, batch->arena, &wanted) ||
+            (wanted && !offer_columns(reader, split, count, batch)))
+            return fail(reader, worker);
+        if (reader->first_row + count == end)
+            return FLOW_MORE;
+
+        enum flow flow = wanted ? step_emit(split->step, worker, batch) : FLOW_MORE;
+
+        batch_clear(batch);
+        if (flow != FLOW_MORE) /* others may still have earlier rows to send */
+            return flow == FLOW_DONE ? FLOW_MORE : flow;
+        arena_rewind(batch->arena, mark);
+        reader->first_row += count;
+    }
+}
+
+static enum flow read_split(const struct split *split, struct worker *worker, struct batch *batch)
+{
+    struct reader *reader = split->reader;
+    const struct parquet_group *group = find_group(reader, split);
+    uint64_t shares = shares_of(group->rows, reader->pace.split_rows);
+    uint64_t nth = split->number - reader->first_split;
+    uint64_t end = share_start(group->rows, shares, nth + 1);
+    bool wanted;
+
+    reader->columns = (struct column_reader){ read_values, read_vector };
+    reader->read_error = &worker->read_error;
+    reader->first_row = share_start(group->rows, shares, nth);
+    if (reader->error.kind || !enter_group(reader, split, group) ||
+        !check_ranges(reader, split, 0, batch->arena, &wanted))
+        return fail(reader, worker);
+    split->step->context->bytes_read +=
+        share_start(reader->footer->offset, reader->footer->rows, end - reader->first_row);
+    return wanted ? read_rows(reader, split, end, worker, batch) : FLOW_MORE;
+}
+
+static void explain_files(const void *table, struct buf *out)
+{
+    const struct read_params *params = table;
+
+    buf_printf(out, "parquet %s", params->inputs->layout.path);
+    if (params->count > 1)
+        buf_printf(out, " and %zu more", params->count - 1);
+}
+
+static const struct connector parquet_connector = {
+    .skips = true,
+    .reader_size = sizeof(struct reader),
+    .explain = explain_files,
+    .plan = plan_splits,
+    .read = read_split,
+    .close = close_reader,
+};
+
+bool bind_parquet(struct binder *binder, const struct read_params *params)
+{
+    struct scan scan = { &parquet_connector, params };
+    unsigned effects = 0;
+
+    for (size_t i = 0; i < params->count; i++) {
+        scan.bytes += params->inputs[i].parquet_file->size;
+        effects |= params->inputs[i].parquet_file->effects;
+    }
+    return bind_scan(binder, scan, params->schema, effects);
+}
