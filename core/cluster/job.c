@@ -291,10 +291,11 @@ static bool bind_on_spark(struct binder *binder, const struct job *job, struct p
     for (size_t i = 0; i < files.count; i++)
         if (!check_for_spark(binder, files.items[i]))
             return false;
-    if ((reads_rows || !output) &&
-        !((staging = scratch_make_folder(binder->arena, "spark", binder->error)) &&
-          binder_defer(binder, remove_staging, staging)))
-        return false;
+    if (reads_rows || !output) {
+        staging = scratch_make_folder(binder->arena, "spark", binder->error);
+        if (!staging || !binder_defer(binder, remove_staging, staging))
+            return false;
+    }
     if (reads_rows &&
         !(paths_add(&files, binder->arena, arena_printf(binder->arena, "%s/input", staging),
                     binder->error) &&

@@ -194,9 +194,13 @@ bool job_place(const struct job *job, struct context *context, struct batch *bat
     const struct value *keys = cut_keys(job, batch);
 
     *placing = (struct placing){ ARENA_ZEROS(batch->arena, uint32_t, batch->count) };
-    if (!keys || !placing->partitions ||
-        (job->sort_ranges.count && !(placing->orders = order_keys(job, batch, keys))))
+    if (!keys || !placing->partitions)
         return error_memory(err);
+    if (job->sort_ranges.count) {
+        placing->orders = order_keys(job, batch, keys);
+        if (!placing->orders)
+            return error_memory(err);
+    }
     if (job->partitioner.argv)
         return partition_by_program(job, context, batch, placing->partitions, err);
     if (job->reducers == 1)

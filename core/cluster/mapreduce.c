@@ -61,7 +61,10 @@ static bool spell_as_program(struct binder *binder, const struct spell *spell,
         (struct program){ text.failed ? NULL : arena_str(binder->arena, buf_str(&text)).bytes, argv,
                           true };
     buf_release(&text);
-    if (!argv || !program->name || !(argv[0] = weir_program(binder)))
+    if (!argv || !program->name)
+        return error_memory(binder->error);
+    argv[0] = weir_program(binder);
+    if (!argv[0])
         return error_memory(binder->error);
     if (redact_finds_password(str_of(program->name))) {
         (void)error_spell(binder->error, NO_SPAN,
@@ -82,6 +85,17 @@ static bool half_as_program(struct binder *binder, struct job *job, const struct
         return !half->spell->first || spell_as_program(binder, half->spell, program);
     return !half->command.text.bytes ||
            job_program(job, &half->command, program, binder->arena, binder->error);
+}
+
+/* A job with no programs and no reducers only writes its rows as part files. */
+static bool bind_output(struct binder *binder, const char *folder)
+{
+    struct job *job = job_new(binder->arena);
+
+    if (!job)
+        return error_memory(binder->error);
+    job->reducers = 0;
+    return bind_job(binder, job, (struct job_ends){ .output = folder });
 }
 
 /*
@@ -113,11 +127,7 @@ static bool bind_halves(struct binder *binder, const struct halves *halves, stru
     if (!bind_job(binder, job, (struct job_ends){ ends.inputs }) ||
         !bind_spell(binder, half[REDUCE].spell))
         return false;
-    return !ends.output ||
-           ((job = job_new(binder->arena))
-                ? (job->reducers = 0,
-                   bind_job(binder, job, (struct job_ends){ .output = ends.output }))
-                : error_memory(binder->error));
+    return !ends.output || bind_output(binder, ends.output);
 }
 
 static bool mapreduce_parse(UNUSED struct parser *parser, struct stage *stage)
@@ -158,8 +168,10 @@ static bool hadoop_parse(struct parser *parser, struct stage *stage)
     for (struct half *half = halves->of; half < halves->of + HALVES; half++) {
         if (!parser_rest(parser).len && !parser_advance(parser))
             return false;
-        if (!parser_take(parser, "_") &&
-            !(half->spell = parser_take(parser, ":") ? &unchanged : parse_sub_spell(parser, stage)))
+        if (parser_take(parser, "_"))
+            continue;
+        half->spell = parser_take(parser, ":") ? &unchanged : parse_sub_spell(parser, stage);
+        if (!half->spell)
             return false;
     }
     halves->reducers = halves->of[REDUCE].spell != NULL;
@@ -246,9 +258,10 @@ static bool hs_bind(struct binder *binder, const struct stage *stage)
     char *home;
 
     if (!bind_as_lines(binder) || !bind_peek(binder, list_paths, &listing) || listing.failed ||
-        !binder_may_run(binder, &(struct rel){ .effects = EFFECT_WRITES }) ||
-        !(home = scratch_make_folder(binder->arena, "job", binder->error)) ||
-        !binder_defer(binder, remove_if_empty, home))
+        !binder_may_run(binder, &(struct rel){ .effects = EFFECT_WRITES }))
+        return false;
+    home = scratch_make_folder(binder->arena, "job", binder->error);
+    if (!home || !binder_defer(binder, remove_if_empty, home))
         return false;
 
     struct job_ends ends = { listing.holds_data ? (struct paths){ 0 } : listing.paths,

@@ -34,8 +34,10 @@ static bool parts_open(struct step *step, struct error *err)
 
     if (!lstat(folder, &info))
         return already_there(folder, err);
-    if (!make_parents(folder, 0777) || !(parts->draft = path_aside(folder)) ||
-        mkdir(parts->draft, 0777))
+    if (!make_parents(folder, 0777))
+        return error_errno(err, "cannot make %s", folder);
+    parts->draft = path_aside(folder);
+    if (!parts->draft || mkdir(parts->draft, 0777))
         return error_errno(err, "cannot make %s", folder);
     return true;
 }

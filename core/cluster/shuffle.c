@@ -27,9 +27,12 @@ static bool shuffle_open(struct step *step, struct error *err)
     static const struct schema lines = { SHAPE_LINES };
     struct shuffle *shuffle = step->state;
 
-    return (shuffle->sorter =
-                sorter_open(step->context, (struct sorter_options){ .ties_by_row = true }, err)) &&
-           (shuffle->spool = spool_open(step->context, &lines, err));
+    shuffle->sorter =
+        sorter_open(step->context, (struct sorter_options){ .ties_by_row = true }, err);
+    if (!shuffle->sorter)
+        return false;
+    shuffle->spool = spool_open(step->context, &lines, err);
+    return shuffle->spool;
 }
 
 /* The partition, the order if there is one, and the line with its newline, as madoop sorts it. */
@@ -122,8 +125,10 @@ static bool feed_partition(void *arg, struct str *more, struct error *err)
     if (feed->next == feed->end)
         return true;
     arena_reset(&feed->arena);
-    return spool_read(feed->spool, feed->next++, &batch, err) &&
-           ((*more = batch_text(&batch)).bytes || error_memory(err));
+    if (!spool_read(feed->spool, feed->next++, &batch, err))
+        return false;
+    *more = batch_text(&batch);
+    return more->bytes || error_memory(err);
 }
 
 /* A task for each partition that is not empty, numbered without gaps. */

@@ -127,14 +127,13 @@ bool job_run_on_spark(const struct job *job, struct context *context, struct pat
 {
     char *draft = path_aside(output);
     char *description = draft ? describe_job(job, context, inputs, output, draft) : NULL;
-    int fd = -1;
+    int fd = description ? scratch_open(err) : -1;
     bool ok =
-        (description ||
-         error_failed(err,
-                      "cannot describe the job to Spark: its paths and commands must be UTF-8")) &&
-        (fd = scratch_open(err)) >= 0 && scratch_write(fd, str_of(description), err) &&
-        submit(job, context, fd, err);
+        fd >= 0 && scratch_write(fd, str_of(description), err) && submit(job, context, fd, err);
 
+    if (!description)
+        (void)error_failed(
+            err, "cannot describe the job to Spark: its paths and commands must be UTF-8");
     if (!ok && draft) /* a driver that is killed cannot do so itself */
         remove_folder(draft);
     fd_close(&fd);

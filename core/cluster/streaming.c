@@ -20,21 +20,23 @@ static bool ship(struct flags *flags, struct str entry, struct span at)
     struct arena *arena = flags->parser->arena;
     char *path = (char *)arena_str(arena, entry).bytes, whole[PATH_MAX];
 
-    if (!path || !(job->files = arena_grow(arena, job->files, job->file_count, sizeof *job->files)))
+    if (!path)
+        return error_memory(flags->parser->error);
+    job->files = arena_grow(arena, job->files, job->file_count, sizeof *job->files);
+    if (!job->files)
         return error_memory(flags->parser->error);
 
-    char *alias = access(path, F_OK) ? strrchr(path, '#') : NULL, *slash;
+    char *alias = access(path, F_OK) ? strrchr(path, '#') : NULL;
 
     if (alias)
         *alias++ = '\0';
     if (!realpath(path, whole))
         return path_missing(path, at, flags->parser->error);
-    while ((slash = strrchr(path, '/')) && !slash[1] && slash > path)
-        *slash = '\0';
+    for (size_t len = strlen(path); len > 1 && path[len - 1] == '/'; len--)
+        path[len - 1] = '\0';
 
-    struct shipped_file file = { arena_str(arena, str_of(whole)).bytes, alias   ? alias
-                                                                        : slash ? slash + 1
-                                                                                : path };
+    const char *slash = strrchr(path, '/'), *base_name = slash ? slash + 1 : path;
+    struct shipped_file file = { arena_str(arena, str_of(whole)).bytes, alias ? alias : base_name };
 
     if (strchr(file.name, '/') || str_in_list(str_of(file.name), ". ..") || !file.name[0])
         return error_spell(flags->parser->error, at,
@@ -45,9 +47,13 @@ static bool ship(struct flags *flags, struct str entry, struct span at)
 
 static bool ship_all(struct flags *flags, const struct word *list)
 {
-    for (const char *at = list->text.bytes, *end; *at; at = end + !!*end)
-        if (!ship(flags, str_between(at, end = strchrnul(at, ',')), list->at))
+    for (const char *at = list->text.bytes; *at;) {
+        const char *end = strchrnul(at, ',');
+
+        if (!ship(flags, str_between(at, end), list->at))
             return false;
+        at = *end ? end + 1 : end;
+    }
     return true;
 }
 
@@ -134,8 +140,8 @@ static bool apply_flag(struct flags *flags, struct str flag, const struct word *
         return str_is(flag, "-file") ? ship(flags, value->text, value->at) : ship_all(flags, value);
     while (output.len > 1 && output.bytes[output.len - 1] == '/')
         output.len--;
-    return (flags->ends.output = arena_str(flags->parser->arena, output).bytes) ||
-           error_memory(flags->parser->error);
+    flags->ends.output = arena_str(flags->parser->arena, output).bytes;
+    return flags->ends.output || error_memory(flags->parser->error);
 }
 
 static bool read_flag(struct flags *flags)
@@ -207,7 +213,11 @@ static bool streaming_parse(struct parser *parser, struct stage *stage)
 {
     struct flags *flags = PARSER_NEW(parser, struct flags);
 
-    if (!(stage->params = flags) || !(flags->job = job_new(parser->arena)))
+    stage->params = flags;
+    if (!stage->params)
+        return error_memory(parser->error);
+    flags->job = job_new(parser->arena);
+    if (!flags->job)
         return error_memory(parser->error);
     flags->parser = parser;
     flags->last = STR("");

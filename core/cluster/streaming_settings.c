@@ -173,11 +173,12 @@ static bool apply_setting(struct flags *flags, struct str name, const struct wor
     if (str_in_list(name,
                     "mapreduce.partition.keycomparator.options mapred.text.key.comparator.options"))
         return read_ranges(flags, value, &job->sort_ranges);
-    if (str_in_list(name,
-                    "mapreduce.job.output.key.comparator.class mapred.output.key.comparator.class"))
-        return (flags->compares_by_fields =
-                    str_ends_with(value->text, STR("KeyFieldBasedComparator"))) ||
+    if (str_in_list(
+            name, "mapreduce.job.output.key.comparator.class mapred.output.key.comparator.class")) {
+        flags->compares_by_fields = str_ends_with(value->text, STR("KeyFieldBasedComparator"));
+        return flags->compares_by_fields ||
                bad_value(flags, value, "KeyFieldBasedComparator, as weir runs no Java");
+    }
     if (str_is(name, "num.key.fields.for.partition"))
         return read_number(flags, value, 1, KEY_FIELDS_MAX, &flags->partition_fields);
     if (str_in_list(

@@ -25,8 +25,10 @@ static bool add_to_counter(struct job_run *run, struct str name, int64_t amount)
         struct counter *counters =
             arena_grow(&run->arena, run->counters, run->counter_count, sizeof *counters);
 
-        if (run->counter_count == COUNTERS_MAX || !counters ||
-            !(name = arena_str(&run->arena, name)).bytes)
+        if (run->counter_count == COUNTERS_MAX || !counters)
+            return false;
+        name = arena_str(&run->arena, name);
+        if (!name.bytes)
             return false;
         memmove(counters + i + 1, counters + i, (run->counter_count++ - i) * sizeof *counters);
         counters[i] = (struct counter){ name, 0 };

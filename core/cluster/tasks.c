@@ -47,7 +47,10 @@ static bool take_output(struct pumping *pumping, bool last, struct batch *batch)
     if (out->len - text.len > LIMIT_RECORD_BYTES)
         return error_failed(&pumping->worker->error, "a line of output passes the limit of %d MB",
                             LIMIT_RECORD_BYTES >> 20);
-    if (out->failed || !(text = arena_str(batch->arena, text)).bytes)
+    if (out->failed)
+        return error_memory(&pumping->worker->error);
+    text = arena_str(batch->arena, text);
+    if (!text.bytes)
         return error_memory(&pumping->worker->error);
     buf_drop(out, text.len);
     if (lines && pumping->task->job->cr_ends_lines)

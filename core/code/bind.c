@@ -54,8 +54,10 @@ static bool bind_libraries(struct job *job, const struct definition *each)
         each = each->earlier;
     if (!each)
         return true;
-    if (!bind_libraries(job, each->earlier) ||
-        !(rows.head = bind_side(job->binder, ((const struct library *)each)->spell)))
+    if (!bind_libraries(job, each->earlier))
+        return false;
+    rows.head = bind_side(job->binder, ((const struct library *)each)->spell);
+    if (!rows.head)
         return false;
     job->libraries =
         arena_grow(rows.arena, job->libraries, job->library_count, sizeof *job->libraries);

@@ -48,7 +48,10 @@ static bool library_parse(struct parser *parser, struct stage *stage)
 {
     struct library *library = PARSER_NEW(parser, struct library);
 
-    if (!library || !(stage->spell = parse_sub_spell(parser, stage)))
+    if (!library)
+        return false;
+    stage->spell = parse_sub_spell(parser, stage);
+    if (!stage->spell)
         return false;
     *library = (struct library){ { DEFINED_LIBRARY, .earlier = parser->definitions },
                                  CODE_LANGUAGE(stage->op->variant),

@@ -46,7 +46,8 @@ static bool container_parse(struct parser *parser, struct stage *stage)
     struct container *container = PARSER_NEW(parser, struct container);
     struct buf text = { 0 };
 
-    if (!(stage->params = container) || !parse_text(parser, &container->image))
+    stage->params = container;
+    if (!stage->params || !parse_text(parser, &container->image))
         return false;
 
     struct str image = container->image.text;

@@ -238,8 +238,9 @@ static bool make_room(struct builder *builder)
     for (size_t i = 0; i < builder->chart->series_count; i++) {
         struct series *series = &builder->chart->series[i];
 
-        if (!(series->points = ARENA_ARRAY(builder->arena, struct point,
-                                           builder->slots ? builder->slots : series->count)))
+        series->points = ARENA_ARRAY(builder->arena, struct point,
+                                     builder->slots ? builder->slots : series->count);
+        if (!series->points)
             return error_memory(builder->error);
         for (series->count = 0; series->count < builder->slots; series->count++)
             series->points[series->count] = (struct point){ NAN, 0 };

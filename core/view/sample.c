@@ -102,12 +102,17 @@ static bool add_record(struct sample *sample, struct arena *scratch, struct valu
 
     if (!json_decode(scratch, row, &record))
         return false;
-    if (record.kind == VALUE_MAP)
-        return take_members(sample, scratch, record, NULL) &&
-               (cells = add_row(sample, sample->width)) &&
-               take_members(sample, scratch, record, cells);
-    return find_key(sample, (struct str){ whole_row, 1 }, &column) &&
-           (cells = add_row(sample, sample->width)) && keep_cell(sample, record, &cells[column]);
+
+    bool is_map = record.kind == VALUE_MAP;
+
+    if (is_map ? !take_members(sample, scratch, record, NULL)
+               : !find_key(sample, (struct str){ whole_row, 1 }, &column))
+        return false;
+    cells = add_row(sample, sample->width);
+    if (!cells)
+        return false;
+    return is_map ? take_members(sample, scratch, record, cells)
+                  : keep_cell(sample, record, &cells[column]);
 }
 
 static bool add_records(struct sample *sample, struct batch *batch)

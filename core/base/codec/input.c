@@ -28,8 +28,11 @@ static bool start_decoding(struct input *input, struct str head, struct error *e
     input->sniffed = true;
     input->codec = codec_detect(head);
     input->decoded = DECODED_MEMBER;
-    if (input->codec && !(input->decoder = input->codec->decoder_new(input->context)))
-        return error_memory(err);
+    if (input->codec) {
+        input->decoder = input->codec->decoder_new(input->context);
+        if (!input->decoder)
+            return error_memory(err);
+    }
     return true;
 }
 

@@ -96,10 +96,12 @@ bool draft_open(struct draft *draft, const char *path, mode_t mode, struct error
 
     draft->direct = exists && (descriptor || !S_ISREG(old.st_mode));
     draft->path = draft->direct ? strdup(path) : follow_links(path);
+    if (draft->path && draft->direct)
+        draft->fd = open(path, O_WRONLY | O_CLOEXEC | (descriptor ? O_APPEND : 0));
     if (!draft->path)
         ok = false;
     else if (draft->direct)
-        ok = (draft->fd = open(path, O_WRONLY | O_CLOEXEC | (descriptor ? O_APPEND : 0))) >= 0;
+        ok = draft->fd >= 0;
     else if (exists)
         ok = open_replacement(draft, &old, private);
     else

@@ -117,8 +117,11 @@ int scratch_open(struct error *err)
 
     int fd = open_nameless(scratch_folder(), 0600);
 
-    if (fd < 0 && errno == EOPNOTSUPP && (fd = mkostemp(path, O_CLOEXEC)) >= 0)
-        unlink(path);
+    if (fd < 0 && errno == EOPNOTSUPP) {
+        fd = mkostemp(path, O_CLOEXEC);
+        if (fd >= 0)
+            unlink(path);
+    }
     if (fd < 0) {
         (void)error_errno(err, "cannot make a scratch file in %s", scratch_folder());
         error_set_hint(err, "set TMPDIR to a folder that has room");

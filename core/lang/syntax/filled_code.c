@@ -67,10 +67,11 @@ bool parse_shell_script(struct parser *parser, struct word *script, struct paths
             ok = add_reference(&text, &walk, environment);
         else
             buf_add_str(&text, walk.piece);
-    if (ok && environment->count)
+    if (ok && environment->count) {
+        script->text = text.failed ? (struct str){ 0 } : arena_str(parser->arena, buf_str(&text));
         ok = end_environment(parser, environment) &&
-             ((!text.failed && (script->text = arena_str(parser->arena, buf_str(&text))).bytes) ||
-              error_memory(parser->error));
+             (script->text.bytes || error_memory(parser->error));
+    }
     buf_release(&text);
     return ok;
 }

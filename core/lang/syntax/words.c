@@ -120,8 +120,11 @@ static bool make_current(struct parser *parser, struct unquoting *word, size_t s
     uint32_t *blamed = word->offsets;
 
     word->offsets[word->len] = (uint32_t)end;
-    if (parser->within.end && !(blamed = parser_alloc(parser, word->len + 1, sizeof *blamed)))
-        return false;
+    if (parser->within.end) {
+        blamed = parser_alloc(parser, word->len + 1, sizeof *blamed);
+        if (!blamed)
+            return false;
+    }
     for (size_t i = 0; parser->within.end && i <= word->len; i++)
         blamed[i] = i ? parser->within.end : parser->within.start;
     parser->word =

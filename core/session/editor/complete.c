@@ -117,8 +117,10 @@ static void offer_files(struct offers *offers)
     struct paths entries = { 0 };
     struct error ignored;
 
-    if (!path || !(path = path_expand_home(&run->arena, path)) ||
-        !paths_list(&entries, &run->arena, NULL, path, &ignored))
+    if (!path)
+        return;
+    path = path_expand_home(&run->arena, path);
+    if (!path || !paths_list(&entries, &run->arena, NULL, path, &ignored))
         return;
     for (size_t i = 0; i < entries.count; i++) {
         const char *name = strrchr(entries.items[i], '/') + 1;

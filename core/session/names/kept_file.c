@@ -224,7 +224,9 @@ bool kept_bind(struct binder *binder, const struct word *path)
         !(kept->absolute.bytes || error_memory(binder->error)) ||
         !load_record(kept, binder->error) || !is_reusable(kept, binder, &reusable))
         return false;
-    if (reusable && kept->record.rows.id && !(checkpoint = open_rows(kept, binder))) {
+    if (reusable && kept->record.rows.id)
+        checkpoint = open_rows(kept, binder);
+    if (reusable && kept->record.rows.id && !checkpoint) {
         if (!kept->damaged)
             return false;
         *binder->error = (struct error){ 0 };
@@ -233,9 +235,13 @@ bool kept_bind(struct binder *binder, const struct word *path)
     }
     if (!reusable && run->passive)
         return bind_step(binder, &unkept_node, NULL);
-    if (!reusable && (!write_file(kept, binder) ||
-                      (kept->record.rows.id && !(checkpoint = open_rows(kept, binder)))))
+    if (!reusable && !write_file(kept, binder))
         return false;
+    if (!reusable && kept->record.rows.id) {
+        checkpoint = open_rows(kept, binder);
+        if (!checkpoint)
+            return false;
+    }
     binder->head = NULL;
     return checkpoint ? bind_checkpoint(binder, checkpoint) : bind_plain(binder, path);
 }

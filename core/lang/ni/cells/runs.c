@@ -89,9 +89,10 @@ static bool sort_keys_so_far(struct quantiles *run, struct walk *walk)
     struct value keys[KEYS_AT_ONCE];
     struct keyed_rows rows = { .rows = keys, .count = run->keys.len / sizeof(uint64_t) };
 
-    if (!run->sorter &&
-        !(run->sorter = sorter_open(walk->context, (struct sorter_options){ .ties_by_row = true },
-                                    walk->error)))
+    if (!run->sorter)
+        run->sorter =
+            sorter_open(walk->context, (struct sorter_options){ .ties_by_row = true }, walk->error);
+    if (!run->sorter)
         return false;
     for (size_t i = 0; i < rows.count; i++)
         keys[i] =

@@ -56,7 +56,8 @@ static bool columns_parse(struct parser *parser, struct stage *stage)
 {
     struct columns *columns = PARSER_NEW(parser, struct columns);
 
-    return (stage->params = columns) && parse_columns(parser, false, columns);
+    stage->params = columns;
+    return stage->params && parse_columns(parser, false, columns);
 }
 
 static bool fields_bind(struct binder *binder, const struct stage *stage)

@@ -198,12 +198,17 @@ static enum flow destructure_push(struct step *step, struct worker *worker, stru
 
     const struct value *rows = text.bytes && columns ? batch_rows(batch) : NULL;
 
-    for (size_t i = 0; i < wanted->count; i++)
-        if (!rows || !(columns[i].values = find_key(batch, rows, wanted->keys[i], &escaped)))
+    for (size_t i = 0; i < wanted->count; i++) {
+        if (rows)
+            columns[i].values = find_key(batch, rows, wanted->keys[i], &escaped);
+        if (!rows || !columns[i].values)
             return flow_if_memory(worker, false);
+    }
     batch_replace_columns(batch, columns, wanted->count);
-    if (escaped) /* in lines, no cell holds a tab or a newline */
-        batch_replace_text(batch, text = batch_text(batch));
+    if (escaped) { /* in lines, no cell holds a tab or a newline */
+        text = batch_text(batch);
+        batch_replace_text(batch, text);
+    }
     return flow_if_memory(worker, text.bytes);
 }
 

@@ -41,8 +41,10 @@ static enum flow cells_push(UNUSED struct step *step, struct worker *worker, str
     struct cells cells;
     size_t count;
 
-    if (!column || !batch_cells(batch, &cells) ||
-        !(column->values = without_trailing_blanks(batch, cells, &count)))
+    if (!column || !batch_cells(batch, &cells))
+        return flow_if_memory(worker, false);
+    column->values = without_trailing_blanks(batch, cells, &count);
+    if (!column->values)
         return flow_if_memory(worker, false);
     batch_set_columns(batch, column, 1, count);
     if (plain)

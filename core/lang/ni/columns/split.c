@@ -131,7 +131,10 @@ static bool bind_rewriting(struct binder *binder, const struct word *pattern,
 {
     struct rewriting *params = BINDER_NEW(binder, struct rewriting);
 
-    if (!params || !(rewriting.regex = bind_regex(binder, pattern)))
+    if (!params)
+        return false;
+    rewriting.regex = bind_regex(binder, pattern);
+    if (!rewriting.regex)
         return false;
     *params = rewriting;
     return bind_node(binder, (struct node){ &rewriting_node, params, .schema = SCHEMA_LINES });

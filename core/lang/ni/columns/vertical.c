@@ -234,10 +234,13 @@ static bool vertical_bind(struct binder *binder, const struct stage *stage)
     v->schema = *binder_schema(binder);
     v->schema.width = v->schema.names ? v->schema.width : 0;
     v->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    if (!binder_defer(binder, vertical_release, v) ||
-        !(v->filling = spool_open(binder->context, &v->schema, binder->error)) ||
-        !(v->emptying = spool_open(binder->context, &v->schema, binder->error)) ||
-        !bind_node(binder, (struct node){ &aside_node, v, .schema = v->schema }))
+    if (!binder_defer(binder, vertical_release, v))
+        return false;
+    v->filling = spool_open(binder->context, &v->schema, binder->error);
+    if (!v->filling)
+        return false;
+    v->emptying = spool_open(binder->context, &v->schema, binder->error);
+    if (!v->emptying || !bind_node(binder, (struct node){ &aside_node, v, .schema = v->schema }))
         return false;
 
     const struct rel *aside = binder->head;
@@ -257,7 +260,8 @@ static bool vertical_parse(struct parser *parser, struct stage *stage)
 
     if (!parser_at_column(parser))
         return parser_expected(parser, "columns");
-    if (!(stage->params = columns) || !parse_columns(parser, false, columns))
+    stage->params = columns;
+    if (!stage->params || !parse_columns(parser, false, columns))
         return false;
     for (size_t i = 0; i < columns->count; i++)
         if (columns->items[i] == COLUMNS_REST)

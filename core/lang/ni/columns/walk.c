@@ -52,7 +52,10 @@ static bool take_lines(struct walking *walking, struct batch *batch)
     const char *last = memrchr(fresh.bytes, '\n', fresh.len);
     struct str lines = { buf_str(out).bytes, last ? (size_t)(last + 1 - out->bytes) : 0 };
 
-    if (out->failed || !(lines = arena_str(batch->arena, lines)).bytes)
+    if (out->failed)
+        return false;
+    lines = arena_str(batch->arena, lines);
+    if (!lines.bytes)
         return false;
     buf_drop(out, lines.len);
     walking->unfinished = out->len - (out->len > 0); /* the last byte may yet end a line */
@@ -215,8 +218,10 @@ bool bind_walk(struct binder *binder, const struct walker *walker, size_t key_wi
 bool key_before_parse(struct parser *parser, struct stage *stage)
 {
     uint32_t column = 0;
-    bool ok =
-        !(stage->arguments[0].given = parser_at_column(parser)) || parse_column(parser, &column);
+
+    stage->arguments[0].given = parser_at_column(parser);
+
+    bool ok = !stage->arguments[0].given || parse_column(parser, &column);
 
     stage->arguments[0].count = column;
     return ok;

@@ -139,7 +139,8 @@ static bool named_finish(struct step *step, struct error *err)
         struct batch names = { &arena, step->context->simd };
 
         arena_reset(&arena);
-        if ((flow = cursor_next(cursor, &names, err)) != FLOW_MORE || read_batch(step, &names, err))
+        flow = cursor_next(cursor, &names, err);
+        if (flow != FLOW_MORE || read_batch(step, &names, err))
             continue;
         flow = FLOW_FAILED;
         if (err->kind == ERROR_SPELL) /* it is the data that names what is not there */

@@ -74,7 +74,10 @@ static bool bind_write_as(struct binder *binder, const char *path, mode_t mode)
 
     if (!writing)
         return false;
-    if (!path || !(writing->path = path_expand_home(binder->arena, path)))
+    if (!path)
+        return error_memory(binder->error);
+    writing->path = path_expand_home(binder->arena, path);
+    if (!writing->path)
         return error_memory(binder->error);
     writing->mode = mode;
     writing->guard = binder_guard(binder);

@@ -267,7 +267,10 @@ static bool keep_tested(const struct stage *stage, const struct bloom *bloom, st
     struct value *texts = ARENA_ARRAY(batch->arena, struct value, count);
     uint32_t *rows = ARENA_ARRAY(batch->arena, uint32_t, 2 * count), *absent = rows + count;
 
-    if (!cells || !texts || !rows || !(cells = values_as_text(batch->arena, cells, count)))
+    if (!cells || !texts || !rows)
+        return false;
+    cells = values_as_text(batch->arena, cells, count);
+    if (!cells)
         return false;
     for (uint32_t row = 0; row < count; row++) {
         texts[row] = cells[row];

@@ -59,7 +59,8 @@ static bool glue_row(struct walk *walk)
     uint64_t *len = walk->state;
 
     walk_add(walk, row, gluing->with);
-    return (*len += row.len + 1) <= gluing->least || glue_end(walk);
+    *len += row.len + 1;
+    return *len <= gluing->least || glue_end(walk);
 }
 
 static const struct walker glue_walker = { "glue lines", sizeof(uint64_t), glue_row, glue_end };

@@ -44,7 +44,9 @@ static const struct value *normal_keys(const struct row_keys *by, struct batch *
 
     for (size_t k = 0; values && columns && k < by->count; k++)
         columns[k] = (struct key_column){ values[k], COLLATE_BYTES };
-    if (values && !(columns && (keys = sort_keys(batch->arena, columns, by->count, batch->count))))
+    if (values && columns)
+        keys = sort_keys(batch->arena, columns, by->count, batch->count);
+    if (values && !keys)
         error_memory(err);
     return keys;
 }
@@ -89,7 +91,9 @@ static bool read_right(struct step *step, struct error *err)
     struct merge_join *join = step->state;
     struct batch batch = { &join->arena, step->context->simd };
 
-    if (!join->cursor && !(join->cursor = cursor_open(step->context, step->node->side, err)))
+    if (!join->cursor)
+        join->cursor = cursor_open(step->context, step->node->side, err);
+    if (!join->cursor)
         return false;
     arena_reset(&join->arena);
     join->next = join->count = 0;

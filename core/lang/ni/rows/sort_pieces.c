@@ -38,7 +38,10 @@ static bool number_by_cell(struct pieces *pieces, struct batch *batch, uint32_t 
     const struct value *cells = batch_column(batch, column);
     struct str last = buf_str(&pieces->cell);
 
-    if (!cells || !(cells = values_as_text(batch->arena, cells, batch->count)))
+    if (!cells)
+        return false;
+    cells = values_as_text(batch->arena, cells, batch->count);
+    if (!cells)
         return false;
     for (size_t i = 0; i < batch->count; i++) {
         pieces->current += !str_equal(last, value_str(cells[i]));

@@ -70,7 +70,9 @@ const char *binder_existing(struct binder *binder, struct str text)
 {
     const char *path = arena_str(binder->arena, text).bytes;
 
-    if (!path || !(path = path_expand_home(binder->arena, path)))
+    if (path)
+        path = path_expand_home(binder->arena, path);
+    if (!path)
         error_memory(binder->error);
     else if (access(path, F_OK))
         path_missing(path, NO_SPAN, binder->error);
@@ -198,7 +200,8 @@ static bool part_bind(struct binder *binder, const struct stage *stage)
     if (!take_offset(&rest, &part->start) ||
         (stage->op->variant == OF_A_LENGTH && !take_offset(&rest, &part->len)))
         return error_spell(binder->error, NO_SPAN, "expected %s", stage->op->synopsis);
-    return (part->path = binder_existing(binder, rest)) &&
+    part->path = binder_existing(binder, rest);
+    return part->path &&
            bind_source(binder, (struct node){ &part_node, part, .schema = SCHEMA_BYTES });
 }
 

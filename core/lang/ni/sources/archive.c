@@ -231,7 +231,9 @@ static bool entry_bind(struct binder *binder, const struct stage *stage)
     for (const char *at = colon; at && !path; at = strchr(at + 1, ':'))
         if ((path = binder_existing(&quietly, str_between(rest, at))))
             colon = at;
-    if (!path && !(path = binder_existing(binder, str_between(rest, colon))))
+    if (!path)
+        path = binder_existing(binder, str_between(rest, colon));
+    if (!path)
         return false;
 
     const char *entry = entry_argument(binder, stage->op->traits, colon + 1);

@@ -97,9 +97,14 @@ static struct closure_rows *rows_of(struct binder *binder, const struct closure 
     if (rows)
         return rows;
     if (!bind_spell(&branch, closure->spell) ||
-        (binder_schema(&branch)->several_files && !bind_as_rows(&branch)) ||
-        (!branch.head && !(branch.head = bind_side(binder, &(struct spell){ 0 }))) ||
-        !(rows = BINDER_NEW(binder, struct closure_rows)))
+        (binder_schema(&branch)->several_files && !bind_as_rows(&branch)))
+        return NULL;
+    if (!branch.head)
+        branch.head = bind_side(binder, &(struct spell){ 0 });
+    if (!branch.head)
+        return NULL;
+    rows = BINDER_NEW(binder, struct closure_rows);
+    if (!rows)
         return NULL;
     *rows = (struct closure_rows){ closure, NULL, binder->binding->closures,
                                    PTHREAD_MUTEX_INITIALIZER };
@@ -136,8 +141,11 @@ static bool define_parse(struct parser *parser, struct stage *stage)
 {
     struct closure *closure = PARSER_NEW(parser, struct closure);
 
-    if (!(stage->params = closure) || !name_parse(parser, stage) ||
-        !(stage->spell = parse_sub_spell(parser, stage)))
+    stage->params = closure;
+    if (!stage->params || !name_parse(parser, stage))
+        return false;
+    stage->spell = parse_sub_spell(parser, stage);
+    if (!stage->spell)
         return false;
     *closure = (struct closure){
         { DEFINED_CLOSURE, stage->arguments[0].word.text, .earlier = parser->definitions },

@@ -129,7 +129,8 @@ static bool literal_parse(struct parser *parser, struct stage *stage)
     size_t count = 1;
     struct buf joined = { 0 };
 
-    if (!(stage->params = line) ||
+    stage->params = line;
+    if (!stage->params ||
         !(parser_rest(parser).bytes[0] == '[' ? parse_word_list(parser, &cells, &count)
                                               : parse_text(parser, &text)))
         return false;

@@ -86,7 +86,8 @@ static bool workbook_bind(struct binder *binder, const struct stage *stage)
             return error_memory(binder->error);
         path = str_between(path.bytes, colon);
     }
-    return (book->path = binder_existing(binder, path)) &&
+    book->path = binder_existing(binder, path);
+    return book->path &&
            bind_source(binder, (struct node){ &workbook_node, book, .schema = SCHEMA_LINES });
 }
 

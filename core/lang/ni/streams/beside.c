@@ -182,8 +182,10 @@ static bool beside_bind(struct binder *binder, const struct stage *stage)
                   *right = left == binder ? &side : binder;
     struct schema both = SCHEMA_LINES;
 
-    if (!how || !(side.head = bind_side(binder, stage->spell)) ||
-        !bind_lines_unless_table(binder) || !bind_lines_unless_table(&side))
+    if (!how)
+        return false;
+    side.head = bind_side(binder, stage->spell);
+    if (!side.head || !bind_lines_unless_table(binder) || !bind_lines_unless_table(&side))
         return false;
     how->place = stage->op->variant;
     if ((binder_schema(left)->names || binder_schema(right)->names) &&
@@ -230,10 +232,13 @@ static enum flow catch_up(struct step *step, struct worker *worker, double ratio
     if ((double)second->own_rows <= (double)second->side_rows * ratio)
         return flow;
     while (flow == FLOW_MORE && (double)second->own_rows >= (double)second->side_rows * ratio) {
-        if (puller->used == puller->count &&
-            ((flow = pass_lines(step, worker)) != FLOW_MORE ||
-             (flow = puller_fill(puller, &worker->error)) != FLOW_MORE))
-            break;
+        if (puller->used == puller->count) {
+            flow = pass_lines(step, worker);
+            if (flow == FLOW_MORE)
+                flow = puller_fill(puller, &worker->error);
+            if (flow != FLOW_MORE)
+                break;
+        }
         add_line(&second->out, puller->rows[puller->used++]);
         second->side_rows++;
     }
@@ -304,10 +309,13 @@ static enum flow mingle_claim(struct source *source, struct worker *worker, stru
 static bool mingle_finish(struct step *step, struct error *err)
 {
     struct mingling both = { { .claim = mingle_claim, .external = true } };
-    bool ok = (both.cursors[0] = cursor_open(step->context, step->node->input, err)) &&
-              (both.cursors[1] = cursor_open(step->context, step->node->side, err)) &&
-              step_drive(step, &both.source, err) && cursor_finish(both.cursors[0], err) &&
-              cursor_finish(both.cursors[1], err);
+
+    both.cursors[0] = cursor_open(step->context, step->node->input, err);
+    if (both.cursors[0])
+        both.cursors[1] = cursor_open(step->context, step->node->side, err);
+
+    bool ok = both.cursors[1] && step_drive(step, &both.source, err) &&
+              cursor_finish(both.cursors[0], err) && cursor_finish(both.cursors[1], err);
 
     cursor_close(both.cursors[0]);
     cursor_close(both.cursors[1]);
@@ -322,7 +330,8 @@ static bool interleave_parse(struct parser *parser, struct stage *stage)
 {
     double *ratio = PARSER_NEW(parser, double);
 
-    if (!(stage->params = ratio) || (parser_at_real(parser) && !parse_real(parser, ratio)))
+    stage->params = ratio;
+    if (!stage->params || (parser_at_real(parser) && !parse_real(parser, ratio)))
         return false;
     *ratio = *ratio < 0 ? -1 / *ratio : *ratio;
     return sub_spell_parse(parser, stage);
@@ -333,8 +342,8 @@ static bool interleave_bind(struct binder *binder, const struct stage *stage)
     const double *ratio = stage->params;
     struct binder side = binder_branch(binder);
 
-    if (!(side.head = bind_side(binder, stage->spell)) || !bind_as_lines(&side) ||
-        !bind_as_lines(binder))
+    side.head = bind_side(binder, stage->spell);
+    if (!side.head || !bind_as_lines(&side) || !bind_as_lines(binder))
         return false;
 
     bool live = binder->head &&

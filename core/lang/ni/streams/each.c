@@ -23,11 +23,18 @@ enum { BODY_PARTS = 3 };
 static bool parse_body(struct parser *parser, struct stage *stage, const struct function *function,
                        const struct spell **parts)
 {
-    if (!function->takes_rows)
-        return (parts[0] = parse_to_bracket(parser, stage));
-    return (parts[0] = parse_sub_spell(parser, stage)) &&
-           (parts[2] = parse_sub_spell(parser, stage)) &&
-           (parts[1] = parse_sub_spell(parser, stage));
+    if (!function->takes_rows) {
+        parts[0] = parse_to_bracket(parser, stage);
+        return parts[0];
+    }
+    parts[0] = parse_sub_spell(parser, stage);
+    if (!parts[0])
+        return false;
+    parts[2] = parse_sub_spell(parser, stage);
+    if (!parts[2])
+        return false;
+    parts[1] = parse_sub_spell(parser, stage);
+    return parts[1];
 }
 
 struct call {
@@ -107,9 +114,10 @@ static bool refill(struct calling *calling, struct error *err)
     calling->exhausted = flow != FLOW_MORE;
     if (calling->exhausted)
         return flow == FLOW_DONE;
-    if (calling->function->takes_rows)
-        return (calling->cells.values = batch_rows(&calling->rows)) || error_memory(err);
-    return batch_cells(&calling->rows, &calling->cells) || error_memory(err);
+    if (!calling->function->takes_rows)
+        return batch_cells(&calling->rows, &calling->cells) || error_memory(err);
+    calling->cells.values = batch_rows(&calling->rows);
+    return calling->cells.values || error_memory(err);
 }
 
 static bool has_room(const struct calling *calling)
@@ -132,8 +140,10 @@ static bool start_calls(struct calling *calling, struct error *err)
         struct call *call = &calling->calls[calling->started++ % calling->function->at_once];
         struct binder *binder = instance_start(&call->instance, calling->recipe, err);
 
-        if (!bind_call(calling, binder, calling->next_row++) ||
-            !(call->cursor = binder_cursor(binder)))
+        if (!bind_call(calling, binder, calling->next_row++))
+            return false;
+        call->cursor = binder_cursor(binder);
+        if (!call->cursor)
             return false;
     }
     return true;

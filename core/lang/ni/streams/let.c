@@ -17,7 +17,8 @@ bool parse_listed_name(struct parser *parser, const char *end, struct str *name)
     if (!(rest.len = strcspn(rest.bytes, ":=]")))
         return error_spell(parser->error, parser_here(parser), "expected a name, or %s", end);
     parser_skip(parser, rest.len);
-    return (*name = arena_str(parser->arena, rest)).bytes || error_memory(parser->error);
+    *name = arena_str(parser->arena, rest);
+    return name->bytes || error_memory(parser->error);
 }
 
 /* NAME=VALUE … up to `end`, which may also end the word of the last value. */
@@ -43,11 +44,11 @@ static bool parse_values(struct parser *parser, enum definition_kind kind, const
 static bool let_parse(struct parser *parser, struct stage *stage)
 {
     const struct definition *outer = parser->definitions;
-    bool ok = parse_values(parser, DEFINED_VARIABLE, ":") &&
-              (stage->spell = parse_to_bracket(parser, stage));
 
+    if (parse_values(parser, DEFINED_VARIABLE, ":"))
+        stage->spell = parse_to_bracket(parser, stage);
     parser->definitions = outer;
-    return ok;
+    return stage->spell;
 }
 
 /* ni's others tune programs that weir does not run, and are let through for its spells' sake. */

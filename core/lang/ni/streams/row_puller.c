@@ -43,7 +43,11 @@ const struct value *puller_take(struct row_puller *puller, size_t *count, struct
     enum flow flow = flow_of(rows || error_memory(err));
     size_t taken = 0;
 
-    while (flow == FLOW_MORE && taken < *count && (flow = puller_fill(puller, err)) == FLOW_MORE) {
+    while (flow == FLOW_MORE && taken < *count) {
+        flow = puller_fill(puller, err);
+        if (flow != FLOW_MORE)
+            break;
+
         size_t some = min_size(*count - taken, puller->count - puller->used);
 
         flow = flow_of(copy_rows(rows + taken, puller->rows + puller->used, some, arena) ||

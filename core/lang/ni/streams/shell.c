@@ -114,9 +114,9 @@ static bool shell_parse(struct parser *parser, struct stage *stage)
     struct paths variables = { 0 };
     bool listed = parser_rest(parser).bytes[0] == '[';
 
-    if (!(stage->params = command) ||
-        !(listed ? parse_word_list(parser, &words, &count)
-                 : parse_shell_script(parser, &script[2], &variables)))
+    stage->params = command;
+    if (!stage->params || !(listed ? parse_word_list(parser, &words, &count)
+                                   : parse_shell_script(parser, &script[2], &variables)))
         return false;
     if (!count || (!listed && !script[2].text.len))
         return parser_expected(parser, "a command");
