@@ -1,4 +1,7 @@
-/* What all the work for one statement shares: settings, cancellation, memory and its audience. */
+/*
+ * The context is what all the work for one statement shares: its settings, its cancellation, its
+ * memory budget and its listener.
+ */
 #pragma once
 
 #include "base/error.h"

@@ -89,7 +89,7 @@ bool job_program(struct job *job, const struct word *command, struct program *pr
     return (argv[0] && argv[words.count - 1]) || error_memory(err);
 }
 
-/* As in Hadoop, such names are for what lies beside the data: _SUCCESS, _logs, .part-00000.crc. */
+/* As in Hadoop, names such as _SUCCESS, _logs and .part-00000.crc are metadata, and not input. */
 static bool is_hidden(const char *path)
 {
     const char *name = path + strlen(path);
@@ -243,7 +243,9 @@ static void remove_staging(void *folder)
     remove_folder(folder);
 }
 
-/* Spark goes by a file's name alone, and of the codecs reads only two as their programs write them.
+/*
+ * Say why Spark would misread a file, or give NULL. It tells compression by the extension alone,
+ * and reads only gzip and bzip2 as their programs write them.
  */
 static const char *spark_misreading(const char *path, const struct input *file)
 {

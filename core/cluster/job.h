@@ -1,4 +1,4 @@
-/* The nodes of a MapReduce job. Every way of asking for one ends here. */
+/* These bind the nodes of a MapReduce job, whichever verb or operator asked for it. */
 #pragma once
 
 #include "cluster/task.h"
@@ -10,7 +10,9 @@ enum { REDUCERS_MAX = 100000 };
 /* A job with no programs, one reducer, and the first tab-separated field for its key. */
 struct job *job_new(struct arena *arena);
 
-/* A command with arguments, which no shell sees; or the path of a program, whatever it holds. */
+/*
+ * Parse a command with its arguments, which no shell sees; or the path of a program, taken whole.
+ */
 bool job_program(struct job *job, const struct word *command, struct program *program,
                  struct arena *arena, struct error *err);
 
@@ -22,7 +24,7 @@ struct job_ends {
 
 bool bind_job(struct binder *binder, const struct job *job, struct job_ends ends);
 
-/* The rest is for the files of a job. */
+/* The rest is shared only within this folder. */
 
 /* Tasks give lines where a shuffle follows, and else bytes; origin.file is the task's number. */
 bool bind_map_tasks(struct binder *binder, const struct job *job, enum shape gives);
@@ -32,14 +34,16 @@ bool bind_reduce_tasks(struct binder *binder, const struct job *job);
 /* Write each task's output as a part file, in a folder that appears whole or not at all. */
 bool bind_parts(struct binder *binder, const char *folder);
 
-/* Set *more to the next of a task's input, or leave it empty at the end. */
+/* Set *more to the next part of a task's input, or leave it empty at the end. */
 typedef bool task_feeder(void *arg, struct str *more, struct error *err);
 
 /* From a source's read: run a task, pass on its output, and leave the last of it in the batch. */
 enum flow task_run(struct step *step, struct worker *worker, struct task *task, task_feeder *feed,
                    void *arg, struct batch *batch);
 
-/* Each line's partition, and what orders it there ahead of its own bytes, which may be NULL. */
+/*
+ * Each line has a partition, and a sort key that comes before its own bytes. `orders` may be NULL.
+ */
 struct placing {
     uint32_t *partitions;
     const struct value *orders;

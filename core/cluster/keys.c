@@ -1,4 +1,4 @@
-/* Which reducer a line goes to, and in what order. */
+/* Partitioning decides which reducer a line goes to, and in what order. */
 #include "algo/hash/md5.h"
 #include "algo/sort/sort_key.h"
 #include "cluster/job.h"
@@ -69,7 +69,9 @@ static const struct value *cut_keys(const struct job *job, struct batch *batch)
     return keys;
 }
 
-/* madoop's rule: the MD5 of the key as one number. A line that is all key keeps its newline. */
+/*
+ * madoop partitions by the key's MD5, read as one number. A line that is all key keeps its newline.
+ */
 static bool partition_by_digest(const struct job *job, struct batch *batch,
                                 const struct value *keys, uint32_t *partitions)
 {

@@ -1,4 +1,4 @@
-/* Jobs whose halves are spells or programs: the verb mapreduce, and ni's HS and HDS. */
+/* The verb mapreduce, and ni's HS and HDS, run jobs whose phases are spells or programs. */
 #include "base/os/file.h"
 #include "base/redact.h"
 #include "cluster/job.h"
@@ -11,7 +11,7 @@
 
 enum { MAP, COMBINE, REDUCE, HALVES };
 
-/* A spell, a command, or neither, for lines that pass unchanged. */
+/* A phase is a spell or a command. With neither, its lines pass unchanged. */
 struct half {
     const struct spell *spell;
     struct word command;
@@ -99,8 +99,9 @@ static bool bind_output(struct binder *binder, const char *folder)
 }
 
 /*
- * On one machine a spell is simply more stages of this plan: one map task, which the engine runs in
- * parallel anyway; and the reducer too, where there is only one.
+ * On one machine a spell needs no task: it becomes more stages of this plan, which the engine runs
+ * in parallel. That holds for the mapper and its combiner, and for the reducer where there is only
+ * one.
  */
 static bool bind_halves(struct binder *binder, const struct halves *halves, struct job_ends ends)
 {
@@ -157,7 +158,7 @@ static bool mapreduce_bind(struct binder *binder, const struct stage *stage)
     return bind_halves(binder, &halves, (struct job_ends){ 0 });
 }
 
-/* Each of the three is a sub-spell, `:` for no change, or `_` for none. */
+/* Each of the three phases is a sub-spell, `:` for no change, or `_` for none. */
 static bool hadoop_parse(struct parser *parser, struct stage *stage)
 {
     static const struct spell unchanged;

@@ -35,7 +35,7 @@ static bool shuffle_open(struct step *step, struct error *err)
     return shuffle->spool;
 }
 
-/* The partition, the order if there is one, and the line with its newline, as madoop sorts it. */
+/* The sort key is the partition, any order, and the line with its newline, as madoop sorts it. */
 static const struct value *shuffle_keys(struct batch *batch, const struct placing *placing)
 {
     const struct value *lines = batch_rows(batch);
@@ -131,7 +131,7 @@ static bool feed_partition(void *arg, struct str *more, struct error *err)
     return more->bytes || error_memory(err);
 }
 
-/* A task for each partition that is not empty, numbered without gaps. */
+/* Each partition that is not empty gets a task, and the tasks are numbered without gaps. */
 struct reducing {
     struct source source;
     struct step *step;

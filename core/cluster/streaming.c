@@ -1,4 +1,6 @@
-/* The command line of Hadoop Streaming and of madoop, as a verb that takes the rest of its spell.
+/*
+ * The verb `streaming` reads the rest of its spell as the command line of Hadoop Streaming or
+ * madoop.
  */
 #include "cluster/streaming.h"
 
@@ -13,7 +15,7 @@
 
 enum { DEFAULT_REDUCERS = 4 };
 
-/* PATH, or PATH#NAME. */
+/* Add a file for the tasks' folder, which is given as PATH or as PATH#NAME. */
 static bool ship(struct flags *flags, struct str entry, struct span at)
 {
     struct job *job = flags->job;
@@ -98,7 +100,7 @@ static bool add_alternatives(struct flags *flags, struct str before, const char 
     return true;
 }
 
-/* Hadoop takes a,b and {a,b}.txt. A file with such a name is still itself. */
+/* Hadoop takes lists such as a,b and {a,b}.txt. A file that has such a name is taken as it is. */
 static bool add_input(struct flags *flags, const char *pattern, struct span at)
 {
     const char *brace = strchr(pattern, '{');

@@ -32,7 +32,7 @@ static const char *read_letters(const char *at, struct key_range *range)
     return at;
 }
 
-/* FIELD[.CHARACTER][nr] */
+/* Read a position in a key, which is spelled FIELD[.CHARACTER][nr]. */
 static const char *read_place(const char *at, unsigned *field, unsigned *character,
                               struct key_range *range)
 {
@@ -53,7 +53,10 @@ static bool add_range(struct flags *flags, struct key_ranges *ranges, struct key
     return true;
 }
 
-/* As sort takes them: -k2,2nr -k1.3, and -n or -r for each key that has no letters of its own. */
+/*
+ * Read keys as sort does: -k2,2nr -k1.3, where -n and -r apply to keys with no letters of their
+ * own.
+ */
 static bool read_ranges(struct flags *flags, const struct word *value, struct key_ranges *ranges)
 {
     struct key_range whole = { 1, 1 };
@@ -105,8 +108,7 @@ bool streaming_set_reducers(struct flags *flags, const struct word *value)
     return read_number(flags, value, 0, REDUCERS_MAX, &flags->job->reducers);
 }
 
-/* The settings that change Hadoop's output and that weir lacks, with the value at which they do
- * not. */
+/* weir lacks these settings, which change Hadoop's output unless they have the value given here. */
 static const struct unhonoured {
     const char *pattern; /* for fnmatch, of the current names and the deprecated ones */
     const char *neutral; /* or NULL */

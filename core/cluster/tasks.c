@@ -162,7 +162,7 @@ static size_t next_split(struct splitter *splitter)
     return 0;
 }
 
-/* As in Hadoop, a byte order mark is no part of a file's first line. */
+/* As in Hadoop, a byte order mark is dropped from a file's first line. */
 static struct str without_mark(struct splitter *splitter, struct str split)
 {
     bool starts_file = splitter->origin.file >= splitter->next_file;

@@ -21,7 +21,7 @@ static const struct interpreter {
     [JAVASCRIPT] = { "node", "--", "node/main.js", "nodejs" },
 };
 
-/* One stage of code, as it is being bound. */
+/* A code stage holds what is gathered while one piece of code is bound. */
 struct job {
     struct binder *binder;
     const struct code *code;
@@ -44,7 +44,7 @@ static void add_file(struct script *script, const char *kind, struct str name,
     script_attach(script, plan, *fd);
 }
 
-/* Bind the libraries of the job's language, the oldest first. */
+/* Bind the libraries of the stage's language, the oldest first. */
 static bool bind_libraries(struct job *job, const struct definition *each)
 {
     struct binder rows = binder_branch(job->binder);
@@ -89,7 +89,9 @@ static struct script start_script(const struct job *job, const char *mode)
 
 static const struct command *end_script(const struct job *job, struct script *script)
 {
-    /* Perl frees a piece's cells all at once, and malloc is to keep them at hand for the next. */
+    /*
+     * Perl frees all the cells of a batch at once, and malloc should keep that memory for the next.
+     */
     static const char *const tuned[] = { "GLIBC_TUNABLES=glibc.malloc.tcache_count=32768", NULL };
     struct command *command = script_command(script);
 
@@ -102,7 +104,7 @@ static const struct command *end_script(const struct job *job, struct script *sc
     return command;
 }
 
-/* The interpreter reads the input as it likes, and prints when it likes. */
+/* Bind an interpreter that reads its input and prints its output at its own pace. */
 static bool bind_stream(const struct job *job, const char *mode)
 {
     struct script script = start_script(job, mode);
@@ -116,7 +118,9 @@ static bool bind_stream(const struct job *job, const char *mode)
            bind_command(job->binder, command) && script_bind_attachments(&script);
 }
 
-/* Text that no output can hold by chance, nor any input by design. */
+/*
+ * Add an end marker, which is random so that no output holds it by chance and no input by design.
+ */
 static bool add_end(struct script *script, struct str *end)
 {
     static const char digits[] = "0123456789abcdefghijklmnopqrstuv";
@@ -155,7 +159,9 @@ static bool bind_exchange(const struct job *job, const char *mode, enum exchange
            script_bind_attachments(&script);
 }
 
-/* The code's output takes the place of the rows. Only Perl can tell if batches will do. */
+/*
+ * The code's output replaces the rows. Only Perl can tell whether its code may be fed in batches.
+ */
 static bool bind_map(const struct job *job, const char *mode)
 {
     return job->code->language == PERL ? bind_exchange(job, mode, EXCHANGE_MAP)

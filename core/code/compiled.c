@@ -3,7 +3,7 @@
 #include "lang/ops.h"
 #include "lang/syntax/filled_code.h"
 
-/* It is run through a descriptor, so its folder is gone before it starts. */
+/* The program is run through a descriptor, so its folder can be removed before it starts. */
 static const char script[] = "folder=$(mktemp -d) || exit\n"
                              "printf '%s\\n' \"$2\" | $1 -O2 -o \"$folder/program\" - -lm &&\n"
                              "    exec 9<\"$folder/program\"\n"

@@ -1,6 +1,7 @@
 /*
- * A sub-spell in a container. weir goes in with it: the program, its libraries and their loader are
- * mounted in one folder, so they run in any image and disturb none of the image's own.
+ * A sub-spell runs in a container, and weir goes in with it: the program, its libraries and their
+ * loader are mounted in one folder, so they run in any image and disturb none of the image's own
+ * files.
  */
 #include "base/os/file.h"
 #include "base/os/platform.h"
@@ -128,7 +129,7 @@ static bool add_program(struct script *script)
     return ok;
 }
 
-/* An engine can mount only a file that has a name. */
+/* A container engine can mount only a file that has a name. */
 struct mounted {
     char *path;
     int fd;

@@ -107,7 +107,7 @@ static bool is_answered(const struct step *step, struct background_task *task)
     return task->lines >= task->asked;
 }
 
-/* Pass on a map's reply so far, short of its last `held` bytes. */
+/* Pass on what a map has replied so far, except for its last `held` bytes. */
 static enum flow emit_early(struct step *step, struct worker *worker, struct background_task *task,
                             size_t held)
 {
@@ -124,7 +124,7 @@ static enum flow emit_early(struct step *step, struct worker *worker, struct bac
     return flow;
 }
 
-/* The output has closed. The rows before a failure still pass, as they would from a stream. */
+/* Finish once the output has closed. The rows before a failure still pass, as from a stream. */
 static enum flow hear_out(struct step *step, struct worker *worker, struct process *process)
 {
     const struct exchange *exchange = step->params;
@@ -138,7 +138,10 @@ static enum flow hear_out(struct step *step, struct worker *worker, struct proce
     return process_wait(process, &worker->error) ? FLOW_DONE : FLOW_FAILED;
 }
 
-/* FLOW_DONE if the reply is short: the process has ended well, or nobody wants more. */
+/*
+ * Send a request and read its reply. Gives FLOW_DONE if the reply is cut short because the process
+ * has ended well, or because no later stage wants more rows.
+ */
 static enum flow converse(struct step *step, struct worker *worker)
 {
     const struct exchange *exchange = step->params;
@@ -176,7 +179,7 @@ static bool keep_true(struct batch *batch, struct str answers)
     return selection && batch_pick(batch, selection, kept);
 }
 
-/* A filter on lines gives bytes, as it would had the verdict asked for its output. */
+/* A filter on lines gives bytes, so that its shape does not depend on Perl's verdict. */
 static bool filter(const struct step *step, struct batch *batch, struct str answers)
 {
     if (!keep_true(batch, answers))
@@ -190,7 +193,7 @@ static bool filter(const struct step *step, struct batch *batch, struct str answ
     return text.bytes;
 }
 
-/* The rows before the first false one pass. */
+/* An assertion passes on the rows that come before the first false one. */
 static enum flow require_true(struct step *step, struct worker *worker, struct batch *batch,
                               struct str answers)
 {

@@ -1,4 +1,7 @@
-/* A batch as an interpreter is sent it: see "Batches" in share/preludes/README.md. */
+/*
+ * A batch is encoded here as a request to an interpreter: see "Batches" in
+ * share/preludes/README.md.
+ */
 #include "code/code.h"
 
 enum { PIECE_ROWS = 1024 }; /* Perl's copies of this many cells stay in its cache */
@@ -89,7 +92,7 @@ static bool add_piece(struct buf *request, const char *letters, struct batch *pi
 
 static bool add_columns(struct buf *request, const char *letters, struct batch *batch)
 {
-    /* What is cut here is cut once for all the pieces. */
+    /* The columns are read here once, for all the pieces of the batch. */
     for (const char *letter = letters; *letter; letter++)
         if (!(*letter < 'a' ? batch_rows(batch) : batch_column(batch, (size_t)(*letter - 'a'))))
             return false;

@@ -139,8 +139,9 @@ static bool add_constant(struct binder *binder, const struct word *name, bool is
 }
 
 /*
- * Any word may be a closure. But a name in the session was not made for this spell, and using it
- * costs a copy, so a word that is plainly a field, a variable or a quoted key is not taken for one.
+ * Bind the closures and names that the code mentions. Any word may be a closure. A session's name
+ * was not made for this spell, and using it costs a copy, so a word that is plainly a field, a
+ * variable or a quoted key is not taken for one.
  */
 bool bind_constants(struct binder *binder, struct str code, struct constant **constants)
 {

@@ -117,7 +117,7 @@ static bool copy_result(struct last_result *copy, const struct last_result *resu
     return false;
 }
 
-/* Make the result of the cell that this one follows the last. */
+/* Make the result of the cell that this one follows the session's last result. */
 static bool inherit(struct weir *weir, const struct notebook_cell *cell)
 {
     last_result_release(&weir->last);
@@ -131,7 +131,7 @@ static bool inherit(struct weir *weir, const struct notebook_cell *cell)
     return ok;
 }
 
-/* All cells together keep no more than the stage cache may. */
+/* All cells together keep no more bytes of rows than the stage cache may. */
 static void release_old_rows(struct weir *weir)
 {
     uint64_t bytes = 0;

@@ -13,7 +13,7 @@ void last_result_release(struct last_result *last)
     *last = (struct last_result){ 0 };
 }
 
-/* Or `x = | set v = v * 2` would build on its own result each time that its cell was run. */
+/* Without this check, `x = | set v = v * 2` would build on its own result each time that it ran. */
 static bool check_base_unchanged(struct run *run)
 {
     const char *name = run->defining;

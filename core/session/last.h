@@ -14,7 +14,7 @@ struct last_result {
     bool is_name;       /* it is a definition's, so no rows were shown */
     bool was_saved;
 
-    /* In a notebook, until the running cell has a result of its own. */
+    /* In a notebook, these are set until the running cell has a result of its own. */
     bool inherited;
     unsigned cell_number;
 };
@@ -24,7 +24,7 @@ void last_result_release(struct last_result *last);
 /* Whether a run that continues it must start from kept rows, as its spell could give others. */
 bool last_needs_rows(struct run *run, bool *needs);
 
-/* Once a run has started from those rows, and has taken over their lineage. */
+/* Call this once a run has started from those rows, and has taken over their lineage. */
 bool last_adopt(struct run *run);
 
 /* The cells of a notebook that have run, the latest first. */

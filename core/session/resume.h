@@ -7,7 +7,7 @@
 #include "session/stage_cache.h"
 #include "session/tap.h"
 
-/* A run's part. */
+/* This is the state that one run keeps for resuming. */
 struct resume {
     struct cache_use cache;
     struct tap last; /* records the result, for `|` to continue */

@@ -5,7 +5,7 @@
 
 #include <xxhash.h>
 
-/* Work that took less than both of these is quicker to repeat than to tell of. */
+/* Work that took less than both of these is so quick to repeat that it is not cached. */
 enum { WORTH_BYTES = 1 << 20, WORTH_NANOSECONDS = 100000000 };
 
 /* A stage that has made a costly operator. */
@@ -189,7 +189,7 @@ void stage_cache_keep(struct run *run)
     for (struct cache_tap *each = use->taps; each; each = each->next) {
         const struct costly_stage *stage = stage_of(run, each->origin);
 
-        /* A tap that ran while binding has yet to learn what that run read. */
+        /* A tap that ran during binding does not yet have the sources which that run read. */
         if (stage && stage->lineage &&
             sources_merge(each->tap.entry.lineage, stage->lineage, NULL) &&
             tap_take(run, &each->tap, &entry))

@@ -11,7 +11,7 @@ struct run;
 
 extern const struct plan_cache stage_cache; /* for a binding whose host is a run */
 
-/* A run's part. */
+/* This is the state that one run keeps for the cache. */
 struct cache_use {
     struct costly_stage *stages; /* the last first */
     struct cache_tap *taps;

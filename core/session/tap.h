@@ -12,8 +12,8 @@ struct tap {
 };
 
 /*
- * Give it a nameless file, which costs nothing until it is written to, and a lineage, which it
- * takes over. False if either is lacking: nothing is then kept.
+ * Open a tap on a nameless file, which costs nothing until it is written to. It takes over the
+ * lineage. Gives false if either is lacking, and nothing is then kept.
  */
 bool tap_open(struct tap *tap, uint64_t key, struct sources *lineage, struct recording recording);
 

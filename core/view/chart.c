@@ -37,7 +37,7 @@ struct builder {
 
 typedef void point_visitor(struct builder *builder, struct series *series, struct point point);
 
-/* The number of a name, which is added if there is room; else `most`. */
+/* Give the index of a name, which is added if there is room; else give `most`. */
 static bool number_name(struct builder *builder, struct names *names, size_t most,
                         struct value value, size_t *number)
 {

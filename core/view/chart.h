@@ -1,12 +1,12 @@
-/* From any number of rows to as many points as a picture can show. */
+/* A chart reduces any number of rows to as many points as a picture can show. */
 #pragma once
 
 #include "algo/spill/spool.h"
 #include "view/gnuplot.h"
 
 /*
- * The columns of the rows. x is a real for a number, an integer of milliseconds for a time, and
- * else a label. Each y, of which a histogram has none, is a real or nil.
+ * Each row has an x and some ys. x is a real for a number, an integer of milliseconds for a time,
+ * and else a label. Each y is a real or nil, and a histogram has none.
  */
 enum { CHART_BY, CHART_X, CHART_FIRST_Y };
 

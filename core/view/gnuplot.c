@@ -13,7 +13,7 @@ struct extent {
     double least, most;
 };
 
-/* These can be told apart with any common kind of colour blindness. */
+/* These colours can be told apart with any common kind of colour blindness. */
 static const char *const colours[] = { "#0072b2", "#e69f00", "#009e73", "#cc79a7",
                                        "#56b4e9", "#d55e00", "#555555", "#b8a800" };
 
@@ -25,13 +25,13 @@ struct script {
     bool sideways; /* bars lie one to a row of text, as their labels would not fit side by side */
 };
 
-/* Every byte is spelled in octal, so gnuplot's reader meets none of the user's. */
+/* Every byte is written as an octal escape, so that gnuplot never parses the user's text. */
 static void add_bytes(struct script *script, struct str text, bool is_format)
 {
     for (; text.len; text = str_after(text, 1)) {
         for (int n = is_format && text.bytes[0] == '%' ? 2 : 1; n; n--)
             buf_printf(&script->text, "\\%03o", (unsigned char)text.bytes[0]);
-        /* It escapes each & in an SVG, but for one that looks like the start of an entity. */
+        /* gnuplot escapes each & in an SVG, except one that looks like the start of an entity. */
         if (script->picture.format == PICTURE_SVG && str_starts_with(text, STR("&#x")))
             buf_add_text(&script->text, "#x26;");
     }
@@ -270,13 +270,15 @@ static void add_plot(struct script *script)
         add_points(script, i);
 }
 
-/* It warns of ranges that it has widened and fonts that it has replaced, which is no news. */
+/*
+ * gnuplot warns of ranges that it has widened and fonts that it has replaced, which harms nobody.
+ */
 static bool is_warning(UNUSED void *arg, struct str line)
 {
     return !str_trim(line).len || memmem(line.bytes, line.len, "arning", strlen("arning"));
 }
 
-/* Text comes after a form feed, padded to a rectangle whose last line is not ended. */
+/* gnuplot's text starts with a form feed, and is padded to a rectangle with no last newline. */
 static void trim_lines(struct buf *out, size_t start)
 {
     size_t len = start;

@@ -1,4 +1,4 @@
-/* It sets no colours, so it reads as well in a dark theme as in a light one. */
+/* The HTML sets no colours, so it reads as well in a dark theme as in a light one. */
 #include "view/html.h"
 
 #include "view/text.h"

@@ -7,5 +7,5 @@
 /* Append a table of the rows that the sample kept. Wide tables and long cells are cut. */
 void html_table(struct buf *out, const struct sample *sample);
 
-/* Append a line that is less than the data: a title, or a count and a time. */
+/* Append a caption, such as a title, or a count and a time. */
 void html_aside(struct buf *out, struct str text);

@@ -24,7 +24,7 @@ struct sample {
     size_t limit; /* rows past this many, or past some megabytes, are counted but not kept */
 
     uint64_t total; /* of rows seen */
-    /* For whoever ran the plan to set. */
+    /* Whoever ran the plan sets these. */
     bool cut_short; /* there may be more rows than that */
     uint64_t nanoseconds;
 };

@@ -33,7 +33,7 @@ static struct str heading(const struct sample *sample, size_t column, struct are
     return name.bytes ? name : STR("");
 }
 
-/* An empty field of a line is only that. */
+/* An empty field of a line is shown as empty, and not as nil. */
 static bool shows_as_nil(const struct sample *sample, struct value cell)
 {
     return sample->names && value_is_nil(cell);
@@ -44,7 +44,7 @@ static size_t least_cells(const struct table_column *column)
     return min_size(column->wanted, column->numeric ? NUMBER_CELLS_LEAST : TEXT_CELLS_LEAST);
 }
 
-/* Cut each column to a cap, as far as it may be; give the width of them all. */
+/* Limit each column's width to a cap, as far as it may shrink, and give their total width. */
 static size_t cap_columns(struct table_column *layout, size_t count, size_t cap)
 {
     size_t total = 0;

@@ -14,7 +14,9 @@ struct glyph {
     char escape[12]; /* in place of those bytes, unless empty */
 };
 
-/* Controls, what reorders or breaks the line around it, and what XML cannot hold. */
+/*
+ * These are the controls, the characters that reorder or break a line, and those that XML forbids.
+ */
 static bool drives_display(int32_t code)
 {
     return code < ' ' || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
@@ -56,7 +58,7 @@ static size_t show_start(struct buf *out, struct str *text, size_t room)
 {
     size_t cells = 0;
 
-    /* Most text is printable ASCII, a cell to a byte. */
+    /* Most text is printable ASCII, in which each byte takes one cell. */
     while (cells < min_size(text->len, room) && (unsigned char)(text->bytes[cells] - ' ') < 95)
         cells++;
     if (out)

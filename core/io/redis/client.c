@@ -247,7 +247,9 @@ static bool greet(struct redis *redis, struct error *err)
     return true;
 }
 
-/* Of a reply to HELLO, which lists names and values, or to INFO. */
+/*
+ * Whether a reply to HELLO, which lists names and values, or to INFO comes from a cluster's node.
+ */
 static bool tells_of_cluster(const redisReply *reply)
 {
     for (size_t i = 0; reply->type == REDIS_REPLY_ARRAY && i + 1 < reply->elements; i += 2)

@@ -109,7 +109,7 @@ static bool send_merge(struct save *save, struct str key, struct value sketch, s
     if (!sketch_read(sketch, &hll, &save->pool, err))
         return false;
 
-    /* It starts as the key does, so that the same access rules allow it. */
+    /* The scratch key starts as the key does, so that the same access rules allow it. */
     struct str scratch =
         arena_printf(&save->pool.arena, "%.*s:weir-%016" PRIx64, STR_ARG(key), save->nonce);
     struct str bytes = sketch_to_redis(&hll, &save->pool.arena);

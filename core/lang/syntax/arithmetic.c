@@ -4,7 +4,9 @@
 
 #include <math.h>
 
-/* By how tightly they bind; a spelling comes before any that it starts with. */
+/*
+ * These are ordered by how tightly they bind, and a sign comes before any that is a prefix of it.
+ */
 enum { SHIFTS, SUMS, PRODUCTS, POWERS };
 
 static const struct sign {

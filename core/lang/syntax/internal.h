@@ -40,7 +40,7 @@ bool parser_has_values(const struct parser *parser);
 /* Whether a variable such as %f or {} comes next, and so stands for a path. */
 bool parser_at_variable(const struct parser *parser);
 
-/* Add to the trail, if there is one. */
+/* Add a token mark, if the parser collects them. */
 bool parser_mark(struct parser *parser, struct mark mark);
 
 /* The quote that is open at the rest of the current word, or 0. */
@@ -55,7 +55,7 @@ const struct spell *parse_stream(struct parser *parser, struct stage *stage);
 /* How much of the rest of the word is a path; 0 if none is. */
 size_t parser_path_length(const struct parser *parser);
 
-/* How a word fared as terse operators. */
+/* An attempt records the outcome of parsing a word as terse operators. */
 struct attempt {
     struct word word;
     bool whole; /* it is all of a word of the source */
@@ -67,8 +67,8 @@ struct attempt {
 };
 
 /*
- * Judge a word that was read as terse operators, perhaps in vain. False, with the error set or
- * replaced, if it is more likely a slip for a verb, a name or a file.
+ * Check a word that was parsed as terse operators, or failed to be. Gives false, with the error set
+ * or replaced, if it is more likely a mistyped verb, name or file.
  */
 bool check_for_typo(struct parser *parser, const struct attempt *attempt);
 

@@ -1,4 +1,7 @@
-/* Telling files from operators, so that a slip never runs as code. */
+/*
+ * These checks tell mistyped verbs, names and files from operators, so that a typo never runs as
+ * code.
+ */
 #include "base/codec/codec.h"
 #include "base/os/system.h"
 #include "expr/expr.h"

@@ -71,7 +71,7 @@ struct span parser_span(const struct parser *parser, size_t start, size_t end)
     return parser->within.end ? parser->within : (struct span){ (uint32_t)start, (uint32_t)end };
 }
 
-/* With no text, it only measures. */
+/* Where `text` is NULL, this only measures the word. */
 struct unquoting {
     char *text;
     uint32_t *offsets;

@@ -1,6 +1,6 @@
 /*
- * Completion. The cell is cut at the cursor and a letter is added, so that there is always a word
- * there; the parser's trail then tells what that word is taken for.
+ * For completion, the cell is cut at the cursor and a letter is added, so that there is always a
+ * word there. The parser's token marks then tell what that word is taken for.
  */
 #include "session/commands.h"
 #include "session/editor/offers.h"
@@ -67,7 +67,7 @@ static void offer_entries(struct offers *offers, enum entry_kind kind, const cha
         offer_word(offers, str_of(walk.entry.name), what, walk.entry.help);
     if (offers->count > before)
         return;
-    /* An alias would only stand in the way of a name. */
+    /* Aliases are not offered, as they would crowd out names. */
     for (walk = (struct entry_walk){ .kind = kind }; entry_next(&walk) && walk.kind == kind;)
         offer_list(offers, walk.entry.op ? walk.entry.op->aliases : NULL, what, walk.entry.help);
 }
@@ -244,7 +244,7 @@ static void gather(struct offers *offers)
             offer_names(offers);
             offer_entries(offers, ENTRY_VERB, "verb");
         }
-        /* After a source, a file is so seldom meant that it is not to crowd out a verb. */
+        /* After a source a file is seldom meant, so files must not crowd out a verb. */
         if (first || !offers->count)
             offer_files(offers);
     }

@@ -9,7 +9,7 @@ bool materialize_definition(struct run *run, const struct spell *spell);
 /* Run a name's definition again, whatever its effects. */
 bool materialize_refresh(struct run *run, struct name *name);
 
-/* Bring a name that was judged stale up to date. That is refused where its spell has effects. */
+/* Bring a stale name up to date. That is refused where its spell has effects. */
 bool materialize_again(struct run *run, struct name *name);
 
 /* After the error that its rows are damaged: make them again, if they would come out the same. */

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* With the name, as the spells of two may differ only by a password. */
+/* The key includes the name, as the spells of two names may differ only by a password. */
 static const char *key_of(struct run *run, const char *name, const char *stored)
 {
     return arena_printf(&run->arena, "%s = %s", name, stored).bytes;

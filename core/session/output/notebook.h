@@ -1,4 +1,4 @@
-/* Results in a notebook: a small table or a picture, each with a twin in text. */
+/* A result in a notebook is a small table or a picture, with an alternative in plain text. */
 #pragma once
 
 #include "plan/bind.h"

@@ -67,7 +67,9 @@ static void copy_safely(char *to, size_t size, const char *text)
     buf_release(&shown);
 }
 
-/* What a word processor or a web page puts in place of plain marks, and the eye does not see. */
+/*
+ * Point out a typographic mark that a word processor or a web page has put in place of a plain one.
+ */
 static const char *hint_on_typography(const struct error *err, struct str source)
 {
     static const char *const marks[][2] = {
@@ -93,7 +95,7 @@ bool error_publish(const struct error *err, struct str source, struct weir_error
     *out = (struct weir_error){ (enum weir_status)err->kind };
     copy_safely(out->message, sizeof out->message, err->message);
     copy_safely(out->hint, sizeof out->hint, hint ? hint : err->hint);
-    /* Before it is cut to size, which could leave a password without the URL around it. */
+    /* Redact before the text is cut to size, which could leave a password without its URL. */
     buf_add_str(&safe, source);
     if (err->at.end && safe.len) {
         redact_with_stars(safe.bytes, safe.len);

@@ -96,7 +96,10 @@ static void forget_rows(struct showing *showing)
     showing->next = 0;
 }
 
-/* The screen is full, and yet rows drip in, as from `open --follow`: print each from now on. */
+/*
+ * The screen is full, and rows still arrive slowly, as from `open --follow`: print each from now
+ * on.
+ */
 static void follow(struct showing *showing, struct buf *out)
 {
     uint64_t unseen = showing->sample->total - showing->next;

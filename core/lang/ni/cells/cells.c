@@ -35,7 +35,7 @@ static enum flow cells_push(struct step *step, struct worker *worker, UNUSED str
     return flow_of(job->params->kind->apply(job));
 }
 
-/* The next stage is to see a double as it is printed, whether or not the rows are text by then. */
+/* Round doubles to their printed form, so that the next stage sees the same as it would in text. */
 static bool print_reals(struct arena *arena, struct value *values, size_t count)
 {
     size_t first = 0;

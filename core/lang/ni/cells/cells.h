@@ -41,7 +41,10 @@ struct cell_kind {
     bool whole; /* it computes no doubles */
     bool needs_column;
     double amount; /* where none is given */
-    /* Either may be NULL. Read what follows the columns; bind, if not a node for each column. */
+    /*
+     * `parse` reads what follows the columns. `bind` replaces the default of a node for each
+     * column. Either may be NULL.
+     */
     bool (*parse)(struct parser *parser, struct cell_params *params);
     bool (*bind)(struct binder *binder, const struct cell_params *params);
 };

@@ -1,4 +1,4 @@
-/* Cell operators that stand numbers in for text. */
+/* These cell operators replace text with a hash or a number. */
 #include "algo/hash/md5.h"
 #include "lang/ni/cells/cells.h"
 #include "lang/ni/cells/numbering.h"

@@ -49,7 +49,7 @@ static bool average_end(struct walk *walk)
     return true;
 }
 
-/* The numbers of a run, as keys that sort by their bytes. Too many of them go on to a sorter. */
+/* A run's numbers are held as keys that sort by their bytes. If there are too many, they spill. */
 struct quantiles {
     struct buf keys; /* of uint64_t */
     struct sorter *sorter;
@@ -182,7 +182,7 @@ static bool quantiles_parse(struct parser *parser, struct cell_params *params)
                         LIMIT_COLUMNS));
 }
 
-/* A table keeps the names of its key, and that of the column summed up. */
+/* A table keeps the names of its key's columns, and of the column that is summarised. */
 static bool bind_summary(struct binder *binder, const struct cell_params *params,
                          const struct walker *walker)
 {

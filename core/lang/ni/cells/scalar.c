@@ -33,7 +33,7 @@ static bool has_digit(struct str text)
     return false;
 }
 
-/* Digits from 2^63 on, which a double would round. */
+/* Read an integer of 2^63 or more, which a double would round. */
 static bool read_high(struct str text, struct scalar *n)
 {
     *n = (struct scalar){ .kind = SCALAR_HIGH };

@@ -3,7 +3,7 @@
 #include "format/binary_records.h"
 #include "lang/ops.h"
 
-/* Cuts bytes at the end of a record, so that unpacking can run on all workers. */
+/* This framer cuts bytes at the end of a record, so that unpacking can run on all workers. */
 struct aligner {
     struct buf partial;
     uint64_t whole_bytes;

@@ -3,7 +3,7 @@
 #include "exec/pick.h"
 #include "lang/ops.h"
 
-/* As in ni, rising columns are cut: a row that ends before them stays short. */
+/* As in ni, columns in rising order are taken as cut(1) does: a row that ends early stays short. */
 static bool is_rising(const struct columns *columns)
 {
     for (size_t i = 1; i < columns->count; i++)

@@ -1,4 +1,7 @@
-/* Between a matrix as rows of cells, and as a row for each cell: its row, its column, its value. */
+/*
+ * These convert between a dense matrix and a sparse one, which has a row, a column and a value per
+ * line.
+ */
 #include "base/limits.h"
 #include "lang/ni/cells/scalar.h"
 #include "lang/ni/columns/walk.h"

@@ -1,4 +1,4 @@
-/* ni's Z: pouring cells into rows of one width, into a row each, or into a row per key. */
+/* ni's Z reshapes cells into rows of one width, into a row each, or into a row per key. */
 #include "engine/drive.h"
 #include "lang/ni/columns/walk.h"
 #include "lang/ops.h"

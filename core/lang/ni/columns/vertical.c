@@ -142,7 +142,7 @@ static bool miscounted(struct error *err)
     return error_failed(err, "the spell in v must give one row for each that it is given");
 }
 
-/* Leave the rows that the results belong to in the worker's part of the step. */
+/* Leave the rows that these results belong to in the worker's state. */
 static enum flow back_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     struct vertical *v = (struct vertical *)step->params;

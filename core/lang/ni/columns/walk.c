@@ -127,7 +127,7 @@ static bool walk_row(struct walking *walking, const struct walk_params *params, 
     return params->walker->row(walk) && walk_relieve(walk);
 }
 
-/* The lines before a bad row may yet be all that anyone wants. */
+/* Pass on the lines before a bad row first, as later stages may want no more than those. */
 static enum flow fail_at(struct walking *walking, const struct batch *batch, size_t row)
 {
     struct error failure = walking->worker->error;

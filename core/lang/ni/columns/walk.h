@@ -1,6 +1,7 @@
 /*
- * For ni's operators that turn lines into other lines, in order, a run at a time. A run is the
- * adjacent rows that share a key, which is their first few fields; with no key, it is all rows.
+ * A walk serves ni's operators that turn lines into other lines, in order, a run at a time. A run
+ * is the adjacent rows that share a key, which is their first few fields; with no key, it is all
+ * rows.
  */
 #pragma once
 
@@ -35,7 +36,7 @@ bool bind_walk(struct binder *binder, const struct walker *walker, size_t key_wi
 /* Parse the first column past the key, if one is next; its number is arguments[0].count. */
 bool key_before_parse(struct parser *parser, struct stage *stage);
 
-/* Pass on the output if there is much of it. For a row that may make any amount. */
+/* Flush the output if there is much of it. Call this where one row may make any amount. */
 bool walk_relieve(struct walk *walk);
 
 /* A field after the key, or all from it on; empty past the row's end. */

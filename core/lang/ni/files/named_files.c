@@ -22,7 +22,7 @@ struct named_files {
     struct arena names; /* which batches may point to for as long as the plan lasts */
 };
 
-/* Plain files gather, to be read in one drive. */
+/* Adjacent plain files are gathered, and then read together. */
 static bool read_paths(struct step *step, struct paths *paths, struct error *err)
 {
     const struct named_files *files = step->params;
@@ -81,7 +81,7 @@ static bool read_name(struct step *step, struct paths *paths, struct str name, s
                guard_matches(files->recipe->binding.guard, copy, paths->items + first,
                              paths->count - first, err);
 
-    /* The files before it may hold all the rows that are wanted. */
+    /* The files before this one are read first, as they may hold all the rows that are wanted. */
     struct error cause = *err;
 
     if (!read_paths(step, paths, err))

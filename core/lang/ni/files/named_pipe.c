@@ -25,7 +25,7 @@ static bool pipe_is_wanted(const struct named_pipe *pipe, struct error *err)
     return context_check(pipe->step->context, err) && (!pipe->abandoned || error_interrupted(err));
 }
 
-/* The threads of an errand take no signals, so a reader that leaves is just EPIPE. */
+/* A background task takes no signals, so a reader that leaves is just EPIPE. */
 static enum flow pipe_write(void *arg, struct worker *worker, struct batch *batch)
 {
     const struct named_pipe *pipe = arg;
@@ -46,7 +46,7 @@ static enum flow pipe_write(void *arg, struct worker *worker, struct batch *batc
     return rest.len ? FLOW_FAILED : flow_if_memory(worker, rest.bytes);
 }
 
-/* Whether what took the address, such as a \< that has failed, wants no more from this plan. */
+/* Whether the stage that took the address, such as a \< that has failed, wants no more rows. */
 static bool is_forsaken(const struct step *step)
 {
     while (step->next)
@@ -59,7 +59,7 @@ static bool fill_pipe(void *arg, struct error *err)
     struct named_pipe *pipe = arg;
 
     while ((pipe->fd = open(pipe->path, O_WRONLY | O_NONBLOCK | O_CLOEXEC)) < 0) {
-        /* To give up for lack of a descriptor would leave the reader waiting for ever. */
+        /* Giving up for lack of a descriptor would leave the reader waiting for ever. */
         if (errno != ENXIO && errno != EMFILE && errno != ENFILE)
             return error_errno(err, "cannot write %s", pipe->path);
         if (!pipe_is_wanted(pipe, err))

@@ -22,7 +22,7 @@ static size_t bloom_size(const struct bloom *bloom)
     return sizeof *bloom + bloom->bits / 8 + (bloom->bits % 8 != 0);
 }
 
-/* Two digits: 10^N values, of which one in 10^P is to pass wrongly. */
+/* Two digits, N and P, ask for room for 10^N values, with one false positive in 10^P. */
 static bool parse_bloom(struct parser *parser, struct bloom *bloom)
 {
     const char *digits = parser_rest(parser).bytes;
@@ -239,8 +239,7 @@ static unsigned bit_at(const struct bloom *bloom, uint64_t place)
     return ((const uint8_t *)(bloom + 1))[place / 8] >> place % 8 & 1;
 }
 
-/* Narrow texts and rows to those that may be present. Most that are not fall at the first digest.
- */
+/* Keep the texts and rows that may be present. Most absent ones fail at the first digest. */
 static bool prefilter_scan(const struct bloom *bloom, struct value *texts, uint32_t *rows,
                            size_t *count, struct batch *batch)
 {

@@ -5,7 +5,7 @@
 #include "lang/ni/rows/match.h"
 #include "lang/ops.h"
 
-/* With a byte for params, put it for each newline; with none, drop each return before one. */
+/* Replace each newline with the byte in params; with none, drop each carriage return before one. */
 static enum flow newlines_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     const char *with = step->params;
@@ -145,7 +145,7 @@ static bool list_matches(struct searching *s, const struct regex *regex, bool la
     return true;
 }
 
-/* Leave in s->out what the bytes so far have settled. */
+/* Leave in s->out the matches that later bytes cannot change. */
 static bool search_held(struct step *step, bool last, struct error *err)
 {
     const struct search *search = step->params;
@@ -175,7 +175,10 @@ static enum flow search_push(struct step *step, struct worker *worker, struct ba
         return flow_if_memory(worker, false);
     buf_add_str(&s->held, text);
     batch_clear(batch);
-    /* A long match in the making is tried again only once there is twice as much of it. */
+    /*
+     * A long partial match is tried again only once its text has doubled, which keeps the cost
+     * linear.
+     */
     if (s->undecided > LOOKBEHIND_BYTES && s->held.len - s->from < 2 * s->undecided)
         return flow_if_memory(worker, !s->held.failed);
     if (!search_held(step, false, &worker->error))

@@ -43,7 +43,7 @@ struct candidates {
     size_t count;
 };
 
-/* Sift the whole text, and find the row around each place that passes. */
+/* Run the prefilter over the whole text, and find the row around each position that passes. */
 static void find_candidates(const struct simd *simd, const struct prefilter *prefilter,
                             struct str rest, struct candidates *found)
 {

@@ -1,4 +1,4 @@
-/* ni's j: two sorted streams joined as they flow. Only the right rows of one key are held. */
+/* ni's j is a merge join of two sorted streams. Only the right rows of one key are held. */
 #include "algo/sort/sort_key.h"
 #include "batch/row_codec.h"
 #include "engine/cursor.h"
@@ -147,7 +147,7 @@ struct walk {
     size_t row, end, mate;
 };
 
-/* Make the batch its next pairs. Mates are copied, as the batch outlasts this step's turn. */
+/* Fill the batch with its next pairs. Right rows are copied, as the batch outlasts this call. */
 static bool take_pairs(struct step *step, struct walk *walk, struct batch *batch, struct error *err)
 {
     const struct merge_params *params = step->params;
@@ -212,7 +212,7 @@ static enum flow push_merge(struct step *step, struct worker *worker, struct bat
     }
 }
 
-/* A right row out of order, however late, could have been a match. */
+/* The rest of the right side is checked, as a row out of order could have been a match. */
 static bool finish_merge(struct step *step, struct error *err)
 {
     struct merge_join *join = step->state;

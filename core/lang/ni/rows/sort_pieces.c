@@ -1,6 +1,7 @@
 /*
- * Sorting a stream piece by piece, as it flows. Rows go to a sorter under their piece's number, and
- * it is emptied at the last piece that starts in each batch: only the open piece is ever held.
+ * This sorts a stream piece by piece, as it flows. Rows go to a sorter, keyed first by their
+ * piece's number. It is emptied at the last piece that starts in each batch, so only the open piece
+ * is held.
  */
 #include "engine/replay.h"
 #include "exec/sort.h"

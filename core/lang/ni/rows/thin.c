@@ -87,7 +87,7 @@ static enum flow repeat_push(struct step *step, struct worker *worker, struct ba
 
 static const struct node_type repeat_node = { .name = "repeat", .push = repeat_push };
 
-/* ni draws from drand48, seeded alike each time, and also keeps the first row that loses. */
+/* ni draws from drand48 with a fixed seed, and also keeps the first row that the draw rejects. */
 struct lottery {
     uint64_t state;
     bool has_lost;

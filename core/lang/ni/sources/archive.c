@@ -21,7 +21,9 @@ struct archiver {
     bool lists_escapes;    /* as C has them, for a backslash and for what is not printable */
     const char *lead;      /* goes before the name */
     const char *wildcards; /* which the name must have escaped */
-    /* Lists the named entry as ls -l would, so that a link shows. Empty where there are none. */
+    /*
+     * These arguments list one entry as ls -l would, so that a link shows. A format may have none.
+     */
     const char *inspect[ARCHIVER_WORDS];
     bool prints_links; /* extracting a link prints something, such as its target's name */
 };
@@ -87,7 +89,7 @@ static bool bind_archiver(struct binder *binder, const struct archiver *archiver
     return program && bind_program(binder, program, 0);
 }
 
-/* A link has no content of its own. Asking costs a pass, so only a suspect entry is asked about. */
+/* A link has no content of its own. Finding out costs a pass, so only a likely link is checked. */
 struct link_check {
     const struct program *inspect;
     const char *entry;

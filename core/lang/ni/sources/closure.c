@@ -156,7 +156,7 @@ static bool define_parse(struct parser *parser, struct stage *stage)
     return true;
 }
 
-/* One that nothing uses is run only for the files that it writes. */
+/* A closure that nothing uses is run only for the files that it writes. */
 static bool define_bind(struct binder *binder, const struct stage *stage)
 {
     const struct closure_rows *rows = rows_of(binder, stage->params);

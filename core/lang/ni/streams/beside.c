@@ -1,4 +1,4 @@
-/* Two streams in step: side by side, with w and W, or turn about, with %. */
+/* These read two streams in step: w and W put them side by side, and % interleaves them. */
 #include "engine/cursor.h"
 #include "engine/drive.h"
 #include "exec/lower.h"
@@ -284,7 +284,7 @@ struct mingling {
     unsigned turn;
 };
 
-/* An empty chunk is given where neither has rows yet. */
+/* The chunk is empty where neither stream has rows yet. */
 static enum flow mingle_claim(struct source *source, struct worker *worker, struct batch *batch)
 {
     struct mingling *both = (struct mingling *)source;

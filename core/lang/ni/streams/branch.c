@@ -48,7 +48,7 @@ static bool tee_open(struct step *step, struct error *err)
 
     *tee = (struct tee){ { tee_next }, step->params };
     channel_init(&tee->channel);
-    /* A branch that may leave something behind has all the rows that it wants, whoever stops. */
+    /* A branch that may have effects gets all the rows that it wants, even if later stages stop. */
     step->drains_now = tee->recipe->stage->effects & (EFFECT_WRITES | EFFECT_COMMAND);
     return background_task_start(&tee->branch, run_branch, tee, err);
 }
@@ -140,7 +140,7 @@ static enum flow crew_give(void *arg, struct worker *worker, struct batch *batch
     return taken ? FLOW_MORE : FLOW_DONE;
 }
 
-/* Only the first to fail reports it, and none that fails for having been dismissed. */
+/* Only the first copy to fail reports its error, and none reports having been cancelled. */
 static bool run_member(void *arg, struct error *err)
 {
     struct crew *crew = arg;
@@ -208,7 +208,7 @@ static bool scale_parse(struct parser *parser, struct stage *stage)
     return parse_copies(parser, &stage->arguments[0].count) && sub_spell_parse(parser, stage);
 }
 
-/* Native stages use every thread as it is. */
+/* weir's own stages already use every thread, so they need no copies. */
 static bool scale_bind(struct binder *binder, const struct stage *stage)
 {
     if (!binder->head || stage->arguments[0].count == 1 ||

@@ -14,7 +14,9 @@
 #include <errno.h>
 #include <sys/socket.h>
 
-/* Bd and zd take bytes in at one end, while an errand drives what comes out of the other. */
+/*
+ * Bd and zd take bytes in at one end, while a background task drives what comes out of the other.
+ */
 
 struct disk_buffer {
     struct source source;

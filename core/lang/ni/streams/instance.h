@@ -6,7 +6,7 @@
 
 #include "plan/bind.h"
 
-/* What binding knew at a stage. */
+/* A recipe is what the binder knew at a stage, kept for binding its sub-spell later. */
 struct recipe {
     struct binding binding;
     const struct stage *stage;

@@ -51,7 +51,9 @@ static bool let_parse(struct parser *parser, struct stage *stage)
     return stage->spell;
 }
 
-/* ni's others tune programs that weir does not run, and are let through for its spells' sake. */
+/*
+ * ni's other settings tune programs that weir does not run. They are accepted, so its spells work.
+ */
 static bool is_setting(struct str name)
 {
     static const char known[] =

@@ -1,4 +1,4 @@
-/* The rows of a second stream, handed out in whatever numbers the batches of the first have. */
+/* A puller hands out the rows of a second stream, in counts that match the batches of the first. */
 #pragma once
 
 #include "batch/row_codec.h"
@@ -14,7 +14,7 @@ struct row_puller {
     size_t count, used;
 };
 
-/* Make sure that a row is left in supply->rows. FLOW_DONE at the end. */
+/* Make sure that a row is left in puller->rows. Gives FLOW_DONE at the end. */
 enum flow puller_fill(struct row_puller *puller, struct error *err);
 
 /* Copy the next *count rows, or as many as there are, for rows_decode. NULL on failure. */

@@ -10,7 +10,7 @@
  */
 bool bind_command(struct binder *binder, const struct command *command);
 
-/* That node, and its state, for a step that has started a process and only then becomes one. */
+/* The node and its state are for a step that starts a process, and only then becomes a command. */
 extern const struct node_type command_node;
 
 struct coprocess {
