@@ -61,8 +61,8 @@ static const char *program_file(const struct job *job, const char *name)
     return is_file(name) || strchr(name, '/') ? name : NULL;
 }
 
-bool job_program(struct job *job, const struct word *command, struct program *program,
-                 struct arena *arena, struct error *err)
+bool job_parse_program(struct job *job, const struct word *command, struct job_program *program,
+                       struct arena *arena, struct error *err)
 {
     struct paths words = { 0 };
     char folder[PATH_MAX];
@@ -85,7 +85,7 @@ bool job_program(struct job *job, const struct word *command, struct program *pr
         argv[0] = file[0] == '/' ? file : arena_printf(arena, "%s/%s", folder, file).bytes;
     if (program == &job->partitioner)
         argv[words.count++] = arena_printf(arena, "%u", job->reducers).bytes;
-    *program = (struct program){ command->text.bytes, argv };
+    *program = (struct job_program){ command->text.bytes, argv };
     return (argv[0] && argv[words.count - 1]) || error_memory(err);
 }
 

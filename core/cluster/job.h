@@ -13,8 +13,8 @@ struct job *job_new(struct arena *arena);
 /*
  * Parse a command with its arguments, which no shell sees; or the path of a program, taken whole.
  */
-bool job_program(struct job *job, const struct word *command, struct program *program,
-                 struct arena *arena, struct error *err);
+bool job_parse_program(struct job *job, const struct word *command, struct job_program *program,
+                       struct arena *arena, struct error *err);
 
 /* Where a job reads and writes. Either may be absent, for the plan so far and for rows. */
 struct job_ends {

@@ -9,16 +9,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MAP, COMBINE, REDUCE, HALVES };
+enum { MAP, COMBINE, REDUCE, PHASES };
 
 /* A phase is a spell or a command. With neither, its lines pass unchanged. */
-struct half {
+struct phase {
     const struct spell *spell;
     struct word command;
 };
 
-struct halves {
-    struct half of[HALVES];
+struct phases {
+    struct phase of[PHASES];
     unsigned reducers;
 };
 
@@ -47,7 +47,7 @@ static void add_stage(struct buf *text, const struct stage *stage)
 
 /* Have each task run the spell in a weir of its own. */
 static bool spell_as_program(struct binder *binder, const struct spell *spell,
-                             struct program *program)
+                             struct job_program *program)
 {
     const char **argv = BINDER_ARRAY(binder, const char *, 6);
     struct buf text = { 0 };
@@ -58,8 +58,8 @@ static bool spell_as_program(struct binder *binder, const struct spell *spell,
     for (const struct stage *stage = spell->first; stage; stage = stage->next)
         add_stage(&text, stage);
     *program =
-        (struct program){ text.failed ? NULL : arena_str(binder->arena, buf_str(&text)).bytes, argv,
-                          true };
+        (struct job_program){ text.failed ? NULL : arena_str(binder->arena, buf_str(&text)).bytes,
+                              argv, true };
     buf_release(&text);
     if (!argv || !program->name)
         return error_memory(binder->error);
@@ -78,13 +78,13 @@ static bool spell_as_program(struct binder *binder, const struct spell *spell,
     return binder->binding->host->check_task(binder, str_of(program->name));
 }
 
-static bool half_as_program(struct binder *binder, struct job *job, const struct half *half,
-                            struct program *program)
+static bool phase_as_program(struct binder *binder, struct job *job, const struct phase *phase,
+                             struct job_program *program)
 {
-    if (half->spell)
-        return !half->spell->first || spell_as_program(binder, half->spell, program);
-    return !half->command.text.bytes ||
-           job_program(job, &half->command, program, binder->arena, binder->error);
+    if (phase->spell)
+        return !phase->spell->first || spell_as_program(binder, phase->spell, program);
+    return !phase->command.text.bytes ||
+           job_parse_program(job, &phase->command, program, binder->arena, binder->error);
 }
 
 /* A job with no programs and no reducers only writes its rows as part files. */
@@ -103,30 +103,30 @@ static bool bind_output(struct binder *binder, const char *folder)
  * in parallel. That holds for the mapper and its combiner, and for the reducer where there is only
  * one.
  */
-static bool bind_halves(struct binder *binder, const struct halves *halves, struct job_ends ends)
+static bool bind_phases(struct binder *binder, const struct phases *phases, struct job_ends ends)
 {
-    const struct half *half = halves->of;
+    const struct phase *phase = phases->of;
     struct job *job = job_new(binder->arena);
     bool here = !binder->context->master;
-    bool maps_inline = here && half[MAP].spell && !ends.inputs.count;
-    bool combines_inline = maps_inline && half[COMBINE].spell;
-    bool reduces_inline = here && half[REDUCE].spell && halves->reducers == 1;
+    bool maps_inline = here && phase[MAP].spell && !ends.inputs.count;
+    bool combines_inline = maps_inline && phase[COMBINE].spell;
+    bool reduces_inline = here && phase[REDUCE].spell && phases->reducers == 1;
 
     if (!job)
         return error_memory(binder->error);
-    if (!(maps_inline ? bind_spell(binder, half[MAP].spell)
-                      : half_as_program(binder, job, &half[MAP], &job->mapper)))
+    if (!(maps_inline ? bind_spell(binder, phase[MAP].spell)
+                      : phase_as_program(binder, job, &phase[MAP], &job->mapper)))
         return false;
     if (!(combines_inline ? bind_job(binder, job, (struct job_ends){ 0 }) &&
-                                bind_spell(binder, half[COMBINE].spell)
-                          : half_as_program(binder, job, &half[COMBINE], &job->combiner)))
+                                bind_spell(binder, phase[COMBINE].spell)
+                          : phase_as_program(binder, job, &phase[COMBINE], &job->combiner)))
         return false;
-    job->reducers = max_size(halves->reducers, job->combiner.argv != NULL);
+    job->reducers = max_size(phases->reducers, job->combiner.argv != NULL);
     if (!reduces_inline)
-        return half_as_program(binder, job, &half[REDUCE], &job->reducer) &&
+        return phase_as_program(binder, job, &phase[REDUCE], &job->reducer) &&
                bind_job(binder, job, ends);
     if (!bind_job(binder, job, (struct job_ends){ ends.inputs }) ||
-        !bind_spell(binder, half[REDUCE].spell))
+        !bind_spell(binder, phase[REDUCE].spell))
         return false;
     return !ends.output || bind_output(binder, ends.output);
 }
@@ -138,52 +138,52 @@ static bool mapreduce_parse(UNUSED struct parser *parser, struct stage *stage)
     return true;
 }
 
-static struct half half_of(const struct argument *argument)
+static struct phase phase_of(const struct argument *argument)
 {
-    return argument->spell ? (struct half){ argument->spell }
-                           : (struct half){ .command = argument->word };
+    return argument->spell ? (struct phase){ argument->spell }
+                           : (struct phase){ .command = argument->word };
 }
 
 static bool mapreduce_bind(struct binder *binder, const struct stage *stage)
 {
     const struct argument *reducers = stage_option(stage, "--reducers"),
                           *combiner = stage_option(stage, "--combiner");
-    struct halves halves = { { half_of(&stage->arguments[0]), half_of(combiner),
-                               half_of(&stage->arguments[1]) },
+    struct phases phases = { { phase_of(&stage->arguments[0]), phase_of(combiner),
+                               phase_of(&stage->arguments[1]) },
                              reducers->given ? (unsigned)reducers->count : 1 };
 
     if (reducers->given && (!reducers->count || reducers->count > REDUCERS_MAX))
         return error_spell(binder->error, reducers->word.at, "expected a number from 1 to %d",
                            REDUCERS_MAX);
-    return bind_halves(binder, &halves, (struct job_ends){ 0 });
+    return bind_phases(binder, &phases, (struct job_ends){ 0 });
 }
 
 /* Each of the three phases is a sub-spell, `:` for no change, or `_` for none. */
 static bool hadoop_parse(struct parser *parser, struct stage *stage)
 {
     static const struct spell unchanged;
-    struct halves *halves = PARSER_NEW(parser, struct halves);
+    struct phases *phases = PARSER_NEW(parser, struct phases);
 
-    if (!(stage->params = halves))
+    if (!(stage->params = phases))
         return false;
-    for (struct half *half = halves->of; half < halves->of + HALVES; half++) {
+    for (struct phase *phase = phases->of; phase < phases->of + PHASES; phase++) {
         if (!parser_rest(parser).len && !parser_advance(parser))
             return false;
         if (parser_take(parser, "_"))
             continue;
-        half->spell = parser_take(parser, ":") ? &unchanged : parse_sub_spell(parser, stage);
-        if (!half->spell)
+        phase->spell = parser_take(parser, ":") ? &unchanged : parse_sub_spell(parser, stage);
+        if (!phase->spell)
             return false;
     }
-    halves->reducers = halves->of[REDUCE].spell != NULL;
-    if (!halves->of[MAP].spell)
-        halves->of[MAP].spell = &unchanged;
+    phases->reducers = phases->of[REDUCE].spell != NULL;
+    if (!phases->of[MAP].spell)
+        phases->of[MAP].spell = &unchanged;
     return true;
 }
 
 static bool hds_bind(struct binder *binder, const struct stage *stage)
 {
-    return bind_halves(binder, stage->params, (struct job_ends){ 0 });
+    return bind_phases(binder, stage->params, (struct job_ends){ 0 });
 }
 
 /* The path that a row names, if it is a folder, an address on HDFS, or what HS gave. */
@@ -204,7 +204,7 @@ static struct str path_in_row(const struct binder *binder, struct str row)
     return STR("");
 }
 
-struct listing {
+struct input_listing {
     struct binder *binder;
     struct paths paths;
     bool holds_data, failed;
@@ -212,7 +212,7 @@ struct listing {
 
 static bool list_paths(void *arg, struct batch *batch)
 {
-    struct listing *listing = arg;
+    struct input_listing *listing = arg;
     struct binder *binder = listing->binder;
     const struct value *rows = batch_rows(batch);
 
@@ -255,7 +255,7 @@ static void remove_if_empty(void *folder)
 
 static bool hs_bind(struct binder *binder, const struct stage *stage)
 {
-    struct listing listing = { binder };
+    struct input_listing listing = { binder };
     char *home;
 
     if (!bind_as_lines(binder) || !bind_peek(binder, list_paths, &listing) || listing.failed ||
@@ -269,7 +269,7 @@ static bool hs_bind(struct binder *binder, const struct stage *stage)
                              arena_printf(binder->arena, "%s/output", home).bytes };
 
     return (ends.output || error_memory(binder->error)) &&
-           bind_halves(binder, stage->params, ends) &&
+           bind_phases(binder, stage->params, ends) &&
            bind_node(binder, (struct node){ &pattern_node, ends.output, .schema = SCHEMA_LINES });
 }
 

@@ -13,7 +13,7 @@ enum {
 struct shuffling {
     struct job job; /* as it places lines */
     const struct job *whole;
-    const struct program *program;
+    const struct job_program *program;
     bool by_task;
 };
 

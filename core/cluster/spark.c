@@ -21,7 +21,7 @@ static json_t *list_of(const char *const *items, size_t count)
     return list;
 }
 
-static json_t *describe_program(const struct program *program)
+static json_t *describe_program(const struct job_program *program)
 {
     if (!program->argv)
         return json_null();

@@ -178,7 +178,8 @@ static bool read_flag(struct flags *flags)
     return ok && apply_flag(flags, flag.text, &value);
 }
 
-static bool read_program(struct flags *flags, const struct word *command, struct program *program)
+static bool read_program(struct flags *flags, const struct word *command,
+                         struct job_program *program)
 {
     struct str text = command->text;
 
@@ -188,7 +189,8 @@ static bool read_program(struct flags *flags, const struct word *command, struct
     if (str_starts_with(text, STR("org.apache.")) || str_is(text, "aggregate"))
         return error_spell(flags->parser->error, command->at, "%s is Java, which weir does not run",
                            text.bytes);
-    return job_program(flags->job, command, program, flags->parser->arena, flags->parser->error);
+    return job_parse_program(flags->job, command, program, flags->parser->arena,
+                             flags->parser->error);
 }
 
 static bool settle(struct flags *flags, struct span at)

@@ -15,7 +15,7 @@ struct key_ranges {
     size_t count;
 };
 
-struct program {
+struct job_program {
     const char *name;        /* as typed */
     const char *const *argv; /* NULL where the job has no such program, or lines pass unchanged */
     bool is_spell;           /* which weir itself runs */
@@ -26,7 +26,7 @@ struct shipped_file {
 };
 
 struct job {
-    struct program mapper, combiner, reducer, partitioner;
+    struct job_program mapper, combiner, reducer, partitioner;
     unsigned reducers; /* 0 where the mappers' output is the job's */
 
     struct str separator; /* between the fields of the mappers' output */
@@ -62,7 +62,7 @@ void job_run_release(void *run);
 /* One run of one of a job's programs. It must not move once started. */
 struct task {
     const struct job *job;
-    const struct program *program;
+    const struct job_program *program;
     size_t number;
     const char *input_path; /* of a map task, or NULL */
 

@@ -241,7 +241,7 @@ static bool map_finish(struct step *step, struct error *err)
 
 static void map_describe(const struct node *node, struct buf *out)
 {
-    const struct program *mapper = &((const struct job *)node->params)->mapper;
+    const struct job_program *mapper = &((const struct job *)node->params)->mapper;
 
     buf_add_text(out, mapper->argv ? mapper->name : "unchanged");
 }

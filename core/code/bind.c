@@ -21,8 +21,8 @@ static const struct interpreter {
     [JAVASCRIPT] = { "node", "--", "node/main.js", "nodejs" },
 };
 
-/* A code stage holds what is gathered while one piece of code is bound. */
-struct job {
+/* This holds what is gathered while one piece of code is bound. */
+struct code_binding {
     struct binder *binder;
     const struct code *code;
     struct constant *constants;
@@ -45,49 +45,49 @@ static void add_file(struct script *script, const char *kind, struct str name,
 }
 
 /* Bind the libraries of the stage's language, the oldest first. */
-static bool bind_libraries(struct job *job, const struct definition *each)
+static bool bind_libraries(struct code_binding *binding, const struct definition *each)
 {
-    struct binder rows = binder_branch(job->binder);
+    struct binder rows = binder_branch(binding->binder);
 
     while (each && (each->kind != DEFINED_LIBRARY ||
-                    ((const struct library *)each)->language != job->code->language))
+                    ((const struct library *)each)->language != binding->code->language))
         each = each->earlier;
     if (!each)
         return true;
-    if (!bind_libraries(job, each->earlier))
+    if (!bind_libraries(binding, each->earlier))
         return false;
-    rows.head = bind_side(job->binder, ((const struct library *)each)->spell);
+    rows.head = bind_side(binding->binder, ((const struct library *)each)->spell);
     if (!rows.head)
         return false;
-    job->libraries =
-        arena_grow(rows.arena, job->libraries, job->library_count, sizeof *job->libraries);
-    if (!job->libraries)
+    binding->libraries = arena_grow(rows.arena, binding->libraries, binding->library_count,
+                                    sizeof *binding->libraries);
+    if (!binding->libraries)
         return error_memory(rows.error);
-    job->libraries[job->library_count++] = rows.head;
+    binding->libraries[binding->library_count++] = rows.head;
     return true;
 }
 
-static struct script start_script(const struct job *job, const char *mode)
+static struct script start_script(const struct code_binding *binding, const char *mode)
 {
     static const char *const kinds[] = {
         [CONSTANT_CLOSURE] = "closure", [CONSTANT_FILE] = "file", [CONSTANT_NAME] = "name"
     };
-    const struct interpreter *interpreter = &interpreters[job->code->language];
-    struct script script = { job->binder };
+    const struct interpreter *interpreter = &interpreters[binding->code->language];
+    struct script script = { binding->binder };
 
     script_add(&script, "%s", interpreter->program);
     script_add(&script, "%s", interpreter->option);
-    script_add(&script, "%s/preludes/%s", job->binder->context->share, interpreter->prelude);
+    script_add(&script, "%s/preludes/%s", binding->binder->context->share, interpreter->prelude);
     script_add(&script, "%s", mode);
-    script_add(&script, "%.*s", STR_ARG(job->code->word.text));
-    for (const struct constant *each = job->constants; each; each = each->next)
+    script_add(&script, "%.*s", STR_ARG(binding->code->word.text));
+    for (const struct constant *each = binding->constants; each; each = each->next)
         add_file(&script, kinds[each->kind], each->name, each->plan);
-    for (size_t i = 0; i < job->library_count; i++)
-        add_file(&script, "library", STR(""), job->libraries[i]);
+    for (size_t i = 0; i < binding->library_count; i++)
+        add_file(&script, "library", STR(""), binding->libraries[i]);
     return script;
 }
 
-static const struct command *end_script(const struct job *job, struct script *script)
+static const struct command *end_script(const struct code_binding *binding, struct script *script)
 {
     /*
      * Perl frees all the cells of a batch at once, and malloc should keep that memory for the next.
@@ -96,26 +96,26 @@ static const struct command *end_script(const struct job *job, struct script *sc
     struct command *command = script_command(script);
 
     if (command) {
-        command->package = interpreters[job->code->language].package;
+        command->package = interpreters[binding->code->language].package;
         command->explains = command->is_awaited = true;
         command->environment =
-            job->code->language == PERL && !getenv("GLIBC_TUNABLES") ? tuned : NULL;
+            binding->code->language == PERL && !getenv("GLIBC_TUNABLES") ? tuned : NULL;
     }
     return command;
 }
 
 /* Bind an interpreter that reads its input and prints its output at its own pace. */
-static bool bind_stream(const struct job *job, const char *mode)
+static bool bind_stream(const struct code_binding *binding, const char *mode)
 {
-    struct script script = start_script(job, mode);
+    struct script script = start_script(binding, mode);
 
-    if (job->code->use == CODE_MATRIX)
-        script_add(&script, "set:keys:%" PRIu32, job->code->columns.highest);
+    if (binding->code->use == CODE_MATRIX)
+        script_add(&script, "set:keys:%" PRIu32, binding->code->columns.highest);
 
-    const struct command *command = end_script(job, &script);
+    const struct command *command = end_script(binding, &script);
 
-    return command && (job->code->use == CODE_BINARY || bind_as_lines(job->binder)) &&
-           bind_command(job->binder, command) && script_bind_attachments(&script);
+    return command && (binding->code->use == CODE_BINARY || bind_as_lines(binding->binder)) &&
+           bind_command(binding->binder, command) && script_bind_attachments(&script);
 }
 
 /*
@@ -136,21 +136,22 @@ static bool add_end(struct script *script, struct str *end)
     return true;
 }
 
-static bool bind_exchange(const struct job *job, const char *mode, enum exchange_kind kind)
+static bool bind_exchange(const struct code_binding *binding, const char *mode,
+                          enum exchange_kind kind)
 {
-    struct binder *binder = job->binder;
+    struct binder *binder = binding->binder;
     struct exchange *exchange = BINDER_NEW(binder, struct exchange);
-    struct script script = start_script(job, mode);
+    struct script script = start_script(binding, mode);
 
     if (!exchange || script.failed)
         return false;
     *exchange = (struct exchange){ .kind = kind,
-                                   .columns = job->code->columns.items,
-                                   .column_count = job->code->columns.count,
-                                   .gives_verdict = job->code->language == PERL };
+                                   .columns = binding->code->columns.items,
+                                   .column_count = binding->code->columns.count,
+                                   .gives_verdict = binding->code->language == PERL };
     if (kind == EXCHANGE_MAP && !add_end(&script, &exchange->end))
         return false;
-    exchange->command = end_script(job, &script);
+    exchange->command = end_script(binding, &script);
     return exchange->command &&
            bind_node(binder,
                      (struct node){ &exchange_node, exchange,
@@ -162,45 +163,45 @@ static bool bind_exchange(const struct job *job, const char *mode, enum exchange
 /*
  * The code's output replaces the rows. Only Perl can tell whether its code may be fed in batches.
  */
-static bool bind_map(const struct job *job, const char *mode)
+static bool bind_map(const struct code_binding *binding, const char *mode)
 {
-    return job->code->language == PERL ? bind_exchange(job, mode, EXCHANGE_MAP)
-                                       : bind_stream(job, mode);
+    return binding->code->language == PERL ? bind_exchange(binding, mode, EXCHANGE_MAP)
+                                           : bind_stream(binding, mode);
 }
 
 /* yI is a source, so its Python is given no input. */
-static bool bind_indented(const struct job *job)
+static bool bind_indented(const struct code_binding *binding)
 {
-    struct binder source = binder_branch(job->binder);
-    struct job apart = *job;
+    struct binder source = binder_branch(binding->binder);
+    struct code_binding apart = *binding;
 
     apart.binder = &source;
-    return bind_stream(&apart, "indent") && bind_append(job->binder, source.head);
+    return bind_stream(&apart, "indent") && bind_append(binding->binder, source.head);
 }
 
 bool bind_code(struct binder *binder, const struct stage *stage)
 {
     const struct code *code = stage->params;
-    struct job job = { binder, code };
+    struct code_binding binding = { binder, code };
 
-    if (!bind_constants(binder, code->word.text, &job.constants) ||
-        !bind_libraries(&job, stage->definitions))
+    if (!bind_constants(binder, code->word.text, &binding.constants) ||
+        !bind_libraries(&binding, stage->definitions))
         return false;
     switch (code->use) {
     case CODE_MAP:
-        return bind_map(&job, "map");
+        return bind_map(&binding, "map");
     case CODE_FILTER:
         /* On lines, the code may change the line or print beside it, as it may in ni. */
         return binder_schema(binder)->shape == SHAPE_LINES
-                   ? bind_map(&job, "filter")
-                   : bind_exchange(&job, "judge", EXCHANGE_FILTER);
+                   ? bind_map(&binding, "filter")
+                   : bind_exchange(&binding, "predicate", EXCHANGE_FILTER);
     case CODE_ASSERT:
-        return bind_exchange(&job, "judge", EXCHANGE_ASSERT);
+        return bind_exchange(&binding, "predicate", EXCHANGE_ASSERT);
     case CODE_CELLS:
-        return bind_exchange(&job, "cells", EXCHANGE_CELLS);
+        return bind_exchange(&binding, "cells", EXCHANGE_CELLS);
     case CODE_INDENT:
-        return bind_indented(&job);
+        return bind_indented(&binding);
     default:
-        return bind_stream(&job, code->use == CODE_MATRIX ? "matrix" : "binary");
+        return bind_stream(&binding, code->use == CODE_MATRIX ? "matrix" : "binary");
     }
 }

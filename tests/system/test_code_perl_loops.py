@@ -246,7 +246,7 @@ def test_the_verdict_names_what_the_code_reads():
     assert verdict("r d, b + 1") == "parallel rows bd"
     assert verdict("e > 9", mode="filter") == "parallel answers e"
     assert verdict('substr $_, 0, 1, "X"', mode="filter") == "parallel rows _"
-    assert verdict("print a", mode="judge") == "ordered answers a"
+    assert verdict("print a", mode="predicate") == "ordered answers a"
 
 
 def test_parallel_code_is_given_several_processes(weir, folder, monkeypatch):

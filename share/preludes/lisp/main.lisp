@@ -90,7 +90,7 @@
   (or (shiftf *unread* nil) (read-line *input* nil)))
 
 (defun next-line ()
-  (when (string= *mode* "judge")
+  (when (string= *mode* "predicate")
     (error "this stage takes one row at a time, and cannot read ahead"))
   (take-line))
 
@@ -163,7 +163,7 @@
 
 (defun run (code &rest words)
   (let ((row (compile-row code words))
-        (judges (string= *mode* "judge"))
+        (judges (string= *mode* "predicate"))
         (filters (string= *mode* "filter")))
     (loop while (setf *line* (take-line))
           do (let ((value (funcall row)))
@@ -174,7 +174,7 @@
 
 ;; The code's own input is empty, since reading the real one would skip the rows in *INPUT*.
 (let ((*standard-input* (make-concatenated-stream))
-      (*standard-output* (sb-sys:make-fd-stream (if (string= *mode* "judge") 2 1)
+      (*standard-output* (sb-sys:make-fd-stream (if (string= *mode* "predicate") 2 1)
                                                 :output t :element-type :default
                                                 :external-format :utf-8)))
   (handler-case (apply #'run (cddr sb-ext:*posix-argv*))

@@ -43,7 +43,7 @@ function flush() {
 }
 
 function print(text) {
-  if (mode === 'judge') fs.writeSync(2, `${text}\n`);
+  if (mode === 'predicate') fs.writeSync(2, `${text}\n`);
   else output += `${text}\n`;
   if (output.length >= BLOCK_BYTES) flush();
 }
@@ -101,7 +101,7 @@ const STEPS = {
   filter(value) {
     if (value) output += `${line}\n`;
   },
-  judge(value) {
+  predicate(value) {
     output += value ? '1' : '0';
   },
 };

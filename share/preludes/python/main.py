@@ -27,7 +27,7 @@ TEMPLATES = ["\t".join(["%s"] * count) for count in range(SHORT_ROW)]
 STEPS = {
     "map": "if (value := row()) is not None: show(value)",
     "filter": 'if row(): write(text + "\\n")',
-    "judge": 'write("1" if row() else "0")',
+    "predicate": 'write("1" if row() else "0")',
 }
 
 
@@ -151,13 +151,13 @@ def r(*values: object) -> None:
 def run_rows(mode: str, row: Callable[[], object], words: set[str], names: Names) -> None:
     sys.stdin.close()  # it would skip the rows that are in the loop's buffer
     output = sys.stdout = reopen(1)
-    if mode == "judge":
+    if mode == "predicate":
         output = reopen(os.dup(1))
         os.dup2(2, 1)
     lines, load, write = read_lines(output), compile_loop(words, "pass", names), output.write
 
     def rl() -> str | None:
-        if mode == "judge":
+        if mode == "predicate":
             raise RuntimeError("this stage takes one row at a time, and cannot read ahead")
         text = next(lines, None)
         load([text or ""])

@@ -131,7 +131,7 @@ module Stage
     each_line { |line| $stdout.write(line.text, "\n") if line.row }
   end
 
-  def judge
+  def predicate
     Input.output = $stdout.dup
     $stdout.reopen($stderr)
     each_line { |line| Input.output.write(line.row ? '1' : '0') }

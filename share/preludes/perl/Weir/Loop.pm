@@ -35,12 +35,12 @@ my %STEPS = (
     map    => 'ref eq "ARRAY" ? Weir::Rows::r(@$_) : length && print "$_\n" for CODE',
     row    => '$Weir::Rows::gathered .= CODE =~ tr/\n//dr . "\n"',
     filter => 'print "$_\n" if CODE',
-    judge  => 'print {$Weir::Rows::answers} CODE ? "1" : "0"',
+    predicate  => 'print {$Weir::Rows::answers} CODE ? "1" : "0"',
     cells  => 'print {$Weir::Rows::answers} CODE =~ tr/\n//dr . "\n"',
 );
 
 # The modes in which weir waits for an answer to each row.
-my %ANSWERS = ( judge => 1, cells => 1 );
+my %ANSWERS = ( predicate => 1, cells => 1 );
 
 # Compiling runs code only where the text spells out one of the first words. The others could end
 # the text early, or change the prelude. A match in a string merely costs speed.
@@ -126,7 +126,7 @@ sub quick_loop {
     require Weir::Batches;
 
     # A filter that can neither change its line nor print beside it need not send the line back.
-    $mode = 'judge' if $mode eq 'filter' && !$study->{uses_line} && !$study->{prints};
+    $mode = 'predicate' if $mode eq 'filter' && !$study->{uses_line} && !$study->{prints};
     my @fields  = $study->{uses_split} ? () : grep { $study->{calls}{$_} } 'a' .. 'l';
     my $letters = join q{}, $study->{uses_line} || $mode eq 'filter' ? '_' : (), @fields;
     $letters = $study->{uses_split} ? q{*} : $letters || 'a';
