@@ -2,7 +2,7 @@
 #include "code/code.h"
 
 #include "lang/ops.h"
-#include "lang/syntax/filled_code.h"
+#include "lang/syntax/filling.h"
 
 /* In N'X = x', X is the code's own: a column is one that code follows directly, as in NB'x = …'. */
 static bool parse_partition(struct parser *parser, struct code *code)

@@ -1,7 +1,7 @@
 /* ni's c99 and c++: a program that is compiled, and then run on the stream. */
 #include "lang/ni/streams/shell.h"
 #include "lang/ops.h"
-#include "lang/syntax/filled_code.h"
+#include "lang/syntax/filling.h"
 
 /* The program is run through a descriptor, so its folder can be removed before it starts. */
 static const char script[] = "folder=$(mktemp -d) || exit\n"

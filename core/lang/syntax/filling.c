@@ -1,10 +1,29 @@
 #include "lang/syntax/filling.h"
 
+#include "base/number.h"
 #include "lang/syntax/internal.h"
 
 enum { SHOWN_BYTES = 80 };
 
-bool walk_start(const struct parser *parser, enum quoting quoting, struct code_walk *walk)
+enum quoting { QUOTING_PROGRAM, QUOTING_SHELL, QUOTING_EXPRESSION };
+
+/* A walk through text as it was typed, which keeps track of its quotes. */
+struct code_walk {
+    const struct parser *parser;
+    enum quoting quoting;
+    struct str typed, rest;
+    char quote;          /* that would end what is open: a newline, for a comment; or 0 */
+    const char *opening; /* of that quote */
+    bool escaping, mid_word;
+
+    struct str piece;                  /* one byte, or what fills in a variable */
+    const struct definition *variable; /* NULL for a byte */
+    struct str spelling;               /* of the piece, in what was typed */
+    bool escaped;                      /* a backslash stands before the piece */
+};
+
+/* Start at what parse_code would take. The walk is empty where no cell can be within. */
+static bool walk_start(const struct parser *parser, enum quoting quoting, struct code_walk *walk)
 {
     struct parser bare = *parser;
     struct word typed;
@@ -41,7 +60,8 @@ static void follow_quotes(struct code_walk *walk, char byte)
     walk->mid_word = !is_space(byte);
 }
 
-bool walk_on(struct code_walk *walk)
+/* Move to the next piece. Gives false at the end. */
+static bool walk_on(struct code_walk *walk)
 {
     if (!walk->rest.len)
         return false;
@@ -56,22 +76,25 @@ bool walk_on(struct code_walk *walk)
     return true;
 }
 
-bool walk_at_cell(const struct code_walk *walk)
+static bool walk_at_cell(const struct code_walk *walk)
 {
     return walk->variable && walk->variable->holds_data;
 }
 
-bool walk_at_whole(const struct code_walk *walk)
+/* Whether the piece is all of the text. */
+static bool walk_at_whole(const struct code_walk *walk)
 {
     return walk->spelling.len == walk->typed.len;
 }
 
-bool walk_at_word(const struct code_walk *walk, const char *others)
+/* Whether the piece has only word bytes and those in `others`. It may be empty. */
+static bool walk_at_word(const struct code_walk *walk, const char *others)
 {
     return !walk->piece.len || str_is_word(walk->piece, others);
 }
 
-bool walk_refuse(const struct code_walk *walk, struct span at)
+/* Fail, as the cell here cannot be kept from becoming code. The caller adds a hint. */
+static bool walk_refuse(const struct code_walk *walk, struct span at)
 {
     return error_spell(walk->parser->error, at, "%s is \"%.*s\", which would become code here",
                        walk->variable->name.bytes, (int)min_size(walk->piece.len, SHOWN_BYTES),
@@ -172,4 +195,77 @@ static bool spell_in_command(struct buf *out, const struct code_walk *walk, stru
 bool parse_command(struct parser *parser, struct word *word)
 {
     return parse_filled(parser, QUOTING_SHELL, spell_in_command, word);
+}
+
+/* Whether the walk is at a cell that must stay text. */
+static bool at_text(const struct code_walk *walk)
+{
+    return walk_at_cell(walk) && !walk_at_whole(walk);
+}
+
+static bool stays_text(const struct code_walk *walk, const char *sigils)
+{
+    const char *cell = walk->piece.bytes;
+
+    if (!walk->quote)
+        return walk_at_word(walk, "") || number_read(walk->piece).kind != NUMBER_NONE;
+    return !strchr(cell, walk->quote) && !strpbrk(cell, "\\\n\r") && !strpbrk(cell, sigils);
+}
+
+bool parse_program(struct parser *parser, const char *sigils, struct word *code)
+{
+    struct code_walk walk;
+
+    if (!walk_start(parser, QUOTING_PROGRAM, &walk) || !parse_code(parser, code))
+        return false;
+    while (walk_on(&walk))
+        if (at_text(&walk) && !stays_text(&walk, sigils))
+            return walk_refuse(&walk, code->at) ||
+                   error_hint(parser->error, "give it to the code as a row: i%s before this stage",
+                              walk.variable->name.bytes);
+    return true;
+}
+
+/* The shell never runs what a variable expands to, even where the walk has misjudged a quote. */
+static bool add_reference(struct buf *script, const struct code_walk *walk,
+                          struct paths *environment)
+{
+    const struct parser *parser = walk->parser;
+    const char *before = !walk->quote ? "\"" : walk->quote == '"' ? "" : "'\"";
+    const char *after = walk->quote == '\'' ? "\"'" : before;
+    size_t number = environment->count + 1;
+
+    buf_printf(script, "%s${WEIR_CELL_%zu}%s", before, number, after);
+    return paths_add(environment, parser->arena,
+                     arena_printf(parser->arena, "WEIR_CELL_%zu=%s", number, walk->piece.bytes),
+                     parser->error);
+}
+
+static bool end_environment(struct parser *parser, struct paths *environment)
+{
+    environment->items = arena_grow(parser->arena, environment->items, environment->count,
+                                    sizeof *environment->items);
+    if (environment->items)
+        environment->items[environment->count] = NULL;
+    return environment->items || error_memory(parser->error);
+}
+
+bool parse_shell_script(struct parser *parser, struct word *script, struct paths *environment)
+{
+    struct code_walk walk;
+    struct buf text = { 0 };
+    bool ok = walk_start(parser, QUOTING_SHELL, &walk) && parse_code(parser, script);
+
+    while (ok && walk_on(&walk))
+        if (at_text(&walk) && !walk_at_word(&walk, "./:,+-"))
+            ok = add_reference(&text, &walk, environment);
+        else
+            buf_add_str(&text, walk.piece);
+    if (ok && environment->count) {
+        script->text = text.failed ? (struct str){ 0 } : arena_str(parser->arena, buf_str(&text));
+        ok = end_environment(parser, environment) &&
+             (script->text.bytes || error_memory(parser->error));
+    }
+    buf_release(&text);
+    return ok;
 }

@@ -5,7 +5,7 @@
 #include "lang/ni/sources/address.h"
 #include "lang/ni/streams/instance.h"
 #include "lang/ops.h"
-#include "lang/syntax/filled_code.h"
+#include "lang/syntax/filling.h"
 #include "plan/input/files.h"
 #include "plan/input/guard.h"
 

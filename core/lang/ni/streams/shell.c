@@ -5,7 +5,7 @@
 #include "base/os/parallel.h"
 #include "engine/drive.h"
 #include "lang/ops.h"
-#include "lang/syntax/filled_code.h"
+#include "lang/syntax/filling.h"
 #include "plan/input/files.h"
 
 static void *read_output(void *arg)
