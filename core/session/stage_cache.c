@@ -5,7 +5,7 @@
 
 #include <xxhash.h>
 
-/* Work that took less than both of these is so quick to repeat that it is not cached. */
+/* Work that took less than both of these is so quick to repeat that it is not kept. */
 enum { WORTH_BYTES = 1 << 20, WORTH_NANOSECONDS = 100000000 };
 
 /* A stage that has made a costly operator. */

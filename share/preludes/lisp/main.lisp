@@ -163,11 +163,11 @@
 
 (defun run (code &rest words)
   (let ((row (compile-row code words))
-        (judges (string= *mode* "predicate"))
+        (predicatep (string= *mode* "predicate"))
         (filters (string= *mode* "filter")))
     (loop while (setf *line* (take-line))
           do (let ((value (funcall row)))
-               (cond (judges (write-char (if value #\1 #\0) *output*))
+               (cond (predicatep (write-char (if value #\1 #\0) *output*))
                      ((and filters value) (write-line *line* *output*)))))
     (finish-output *standard-output*)
     (finish-output *output*)))

@@ -32,7 +32,7 @@ void matchers_close(struct step *step)
 struct matching {
     struct regex_matcher *matcher; /* first, for matchers_close */
     struct prefilter prefilter;
-    bool sifts;
+    bool prefilters;
     size_t bytes_left; /* for this prefilter */
 };
 
@@ -77,12 +77,12 @@ static bool gather_candidates(const struct regex *regex, struct matching *matchi
     if (!text.bytes)
         return false;
     if (!matching->bytes_left) {
-        matching->sifts =
+        matching->prefilters =
             prefilter_choose(&matching->prefilter, regex_literals(regex), batch->simd, text);
         matching->bytes_left = min_size(PREFILTER_BYTES, 256 * text.len);
     }
     matching->bytes_left -= min_size(matching->bytes_left, text.len);
-    if (!matching->sifts)
+    if (!matching->prefilters)
         return take_all_as_candidates(batch, found);
     find_candidates(batch->simd, &matching->prefilter, text, found);
     return true;

@@ -32,11 +32,11 @@ PERL
 
 # What a loop does with the code's result. `row` is a map whose only output is a last r.
 my %STEPS = (
-    map    => 'ref eq "ARRAY" ? Weir::Rows::r(@$_) : length && print "$_\n" for CODE',
-    row    => '$Weir::Rows::gathered .= CODE =~ tr/\n//dr . "\n"',
-    filter => 'print "$_\n" if CODE',
-    predicate  => 'print {$Weir::Rows::answers} CODE ? "1" : "0"',
-    cells  => 'print {$Weir::Rows::answers} CODE =~ tr/\n//dr . "\n"',
+    map       => 'ref eq "ARRAY" ? Weir::Rows::r(@$_) : length && print "$_\n" for CODE',
+    row       => '$Weir::Rows::gathered .= CODE =~ tr/\n//dr . "\n"',
+    filter    => 'print "$_\n" if CODE',
+    predicate => 'print {$Weir::Rows::answers} CODE ? "1" : "0"',
+    cells     => 'print {$Weir::Rows::answers} CODE =~ tr/\n//dr . "\n"',
 );
 
 # The modes in which weir waits for an answer to each row.
