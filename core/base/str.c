@@ -2,15 +2,37 @@
 
 #include <utf8proc.h>
 
+static size_t ascii_length(struct str text)
+{
+    enum { WORD = sizeof(uint64_t), BLOCK = 4 * WORD };
+    size_t at = 0;
+
+    for (; at + BLOCK <= text.len; at += BLOCK) {
+        uint64_t any = 0;
+
+        for (size_t i = 0; i < BLOCK; i += WORD)
+            any |= load_u64(text.bytes + at + i);
+        if (any & EACH_BYTE(0x80))
+            break;
+    }
+    while (at < text.len && !(text.bytes[at] & 0x80))
+        at++;
+    return at;
+}
+
 bool str_is_utf8(struct str text)
 {
-    int32_t character;
-    ptrdiff_t len;
+    while (text.len) {
+        int32_t character;
+        ptrdiff_t len = text.bytes[0] & 0x80 ? utf8proc_iterate((const uint8_t *)text.bytes,
+                                                                (ptrdiff_t)text.len, &character)
+                                             : (ptrdiff_t)ascii_length(text);
 
-    while (text.len && (len = utf8proc_iterate((const uint8_t *)text.bytes, (ptrdiff_t)text.len,
-                                               &character)) > 0)
+        if (len <= 0)
+            return false;
         text = str_after(text, (size_t)len);
-    return !text.len;
+    }
+    return true;
 }
 
 bool str_in_list(struct str word, const char *list)

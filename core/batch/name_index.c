@@ -1,24 +1,53 @@
 #include "batch/name_index.h"
 
+#include "base/unicode.h"
+
 #include <utf8proc.h>
 #include <xxhash.h>
 
 #define SEVERAL_COLUMNS SIZE_MAX
+
+enum { LETTER_CHARACTERS = 8 };
 
 struct name_slot {
     struct str name; /* NULL bytes while the slot is free */
     size_t number;
 };
 
-static int32_t take_folded(struct str *text)
+/* The length of a letter with its accents; 0 for a byte that starts no character. */
+static size_t letter_length(struct str text)
 {
-    int32_t character;
-    utf8proc_ssize_t len =
-        utf8proc_iterate((const uint8_t *)text->bytes, (utf8proc_ssize_t)text->len, &character);
+    size_t at = 0;
 
-    character = len > 0 ? utf8proc_tolower(character) : -(unsigned char)text->bytes[0];
-    *text = str_after(*text, len > 0 ? (size_t)len : 1);
-    return character;
+    for (size_t count = 0; at < text.len && count < LETTER_CHARACTERS; count++) {
+        int32_t character;
+        ptrdiff_t len = utf8proc_iterate((const uint8_t *)text.bytes + at,
+                                         (ptrdiff_t)(text.len - at), &character);
+
+        if (len <= 0 || (at && !character_combines(character)))
+            break;
+        at += (size_t)len;
+    }
+    return at;
+}
+
+/* Take a letter, as a number that is the same in either case and either composition. */
+static uint64_t take_folded(struct str *text)
+{
+    int32_t parts[4 * LETTER_CHARACTERS]; /* no character has more than four */
+    const uint8_t *start = (const uint8_t *)text->bytes;
+    size_t len = letter_length(*text);
+
+    *text = str_after(*text, max_size(len, 1));
+    if (len <= 1)
+        return is_letter((char)*start) ? *start | 0x20U : *start;
+
+    size_t count = (size_t)utf8proc_decompose(start, (ptrdiff_t)len, parts, COUNT_OF(parts),
+                                              UTF8PROC_DECOMPOSE);
+
+    parts[0] = utf8proc_tolower(parts[0]);
+    return count == 1 && parts[0] < 0x80 ? (uint64_t)parts[0]
+                                         : XXH3_64bits(parts, count * sizeof *parts);
 }
 
 bool names_alike_but_for_case(struct str a, struct str b)
@@ -34,7 +63,7 @@ static uint64_t hash_any_case(struct str name)
     uint64_t hash = 0;
 
     while (name.len)
-        hash = XXH3_64bits_withSeed(&(int32_t){ take_folded(&name) }, sizeof(int32_t), hash);
+        hash = XXH3_64bits_withSeed(&(uint64_t){ take_folded(&name) }, sizeof(uint64_t), hash);
     return hash;
 }
 

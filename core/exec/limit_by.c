@@ -5,7 +5,7 @@
  * rows are deferred (see deferred_rows.h), and a row is dropped if it gets a result. The table
  * still decides for the keys that it has. A tail, which counts from the end, defers from the start.
  */
-#include "algo/hash/key_table.h"
+#include "algo/hash/near_keys.h"
 #include "engine/deferred_rows.h"
 #include "exec/executors.h"
 #include "exec/row_keys.h"
@@ -250,8 +250,13 @@ static void release_tables(struct step *step)
 
 static bool finish_per_key(struct step *step, struct error *err)
 {
+    const struct per_key_params *params = step->params;
     struct per_key_state *state = step->state;
+    const struct key_table *table = &state->table;
 
+    if (wants_firsts(params) && row_keys_may_be_near(&params->keys) &&
+        !note_near_keys((struct near_keys){ step->context, params->keys.count, &table, 1 }))
+        return error_memory(err);
     release_tables(step);
     return step_resolve_deferred(step, &state->deferred, resolve_partition, err) &&
            step_drive_deferred(step, &state->deferred, COLLECT_UNMATCHED, NULL, err);

@@ -61,7 +61,8 @@ static const struct key *keys_by_codes(const struct row_keys *keys, struct batch
         coded.entry_count >= batch->count)
         return NULL;
 
-    const struct key *entries = keys_of(batch->arena, &coded.entries, 1, coded.entry_count);
+    const struct key *entries =
+        keys_of(batch->arena, &coded.entries, 1, coded.entry_count, row_keys_matching(keys));
 
     return entries ? keys_pick(batch->arena, entries, coded.codes, batch->count) : NULL;
 }
@@ -75,7 +76,8 @@ const struct key *row_keys_of(const struct row_keys *keys, struct batch *batch, 
 
     const struct value **columns = row_keys_values(keys, batch, err);
     const struct key *made =
-        columns ? keys_of(batch->arena, columns, keys->count, batch->count) : NULL;
+        columns ? keys_of(batch->arena, columns, keys->count, batch->count, row_keys_matching(keys))
+                : NULL;
 
     if (columns && !made)
         error_memory(err);

@@ -4,6 +4,17 @@
 #include "algo/hash/key.h"
 #include "plan/rel.h"
 
+static inline enum key_matching row_keys_matching(const struct row_keys *keys)
+{
+    return keys->by_bytes ? KEYS_BY_BYTES : KEYS_BY_TEXT;
+}
+
+/* Whether the keys are the user's own text, of which a note can say that it nearly matches. */
+static inline bool row_keys_may_be_near(const struct row_keys *keys)
+{
+    return !keys->by_bytes && keys->count && keys->items->column != WHOLE_RECORD;
+}
+
 /* These give their result in the batch's arena; or NULL, with the error set. */
 
 const struct value *row_key_values(struct row_key key, struct eval *eval);

@@ -33,6 +33,7 @@ void row_keys_describe(const struct row_keys *keys, struct buf *out)
         buf_add_text(out, k ? ", " : "");
         row_key_describe(keys->items[k], out);
     }
+    buf_add_text(out, keys->by_bytes ? " (bytes)" : "");
 }
 
 static void describe_top(uint64_t limit, struct buf *out)

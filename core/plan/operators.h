@@ -130,6 +130,7 @@ struct row_keys {
     const struct row_key *items;
     size_t count;
     struct expr_scope *scope; /* of the exprs */
+    bool by_bytes;            /* as ni's operators match, so that 7 is not 7.0 */
 };
 
 enum per_key { PER_KEY_TAKE, PER_KEY_SKIP, PER_KEY_TAIL };
@@ -175,6 +176,7 @@ struct join_params {
     bool matched, unmatched; /* which left rows pass */
     bool orphans;            /* whether right rows that match nothing come last */
     bool nil_matches;        /* as empty text; else a key with any nil in it matches nothing */
+    bool notes_no_match;     /* a note says so where no row finds a match */
     bool needs_value;        /* a right row that is only its key is left out */
     size_t right_width;      /* that lines are taken to have; 0 to go by the widest */
 };

@@ -72,7 +72,7 @@ static bool encode_dictionary(struct encoder *e)
     uint16_t *slots = ARENA_ZEROS(e->scratch, uint16_t, last_slot + 1); /* 1 + a code */
     struct value *entries = ARENA_ARRAY(e->scratch, struct value, most);
     struct key *known = ARENA_ARRAY(e->scratch, struct key, most);
-    const struct key *keys = keys_of(e->scratch, &e->values, 1, count);
+    const struct key *keys = keys_of(e->scratch, &e->values, 1, count, KEYS_BY_BYTES);
     uint64_t *restrict codes = e->first;
 
     if (!slots || !entries || !known || !keys)

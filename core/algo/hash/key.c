@@ -32,15 +32,69 @@ struct key key_of_text(struct str text)
     return make_key(text);
 }
 
+struct value key_part(struct value value)
+{
+    const char *digits = value.bytes + (value.len && (*value.bytes == '-' || *value.bytes == '+'));
+    const char *end = value.bytes + value.len, *mark = digits;
+
+    while (mark < end && is_digit(*mark))
+        mark++;
+    if (mark == digits || end - mark < 2 || value.flags & VALUE_EDN_TWIN ||
+        *mark != (value.flags & VALUE_DECIMAL_COMMA ? ',' : '.'))
+        return value;
+    for (const char *p = mark + 1; p < end; p++)
+        if (*p != '0')
+            return value;
+    value.len = (uint32_t)(mark - value.bytes);
+    return value;
+}
+
+/* One test for the endings ,0 .0 and 00, and two more that lie between them in ASCII. */
+static inline bool may_end_in_zero_fraction(struct value value)
+{
+    uint16_t ending;
+
+    memcpy(&ending, value.bytes + (value.len < 2 ? 2 : value.len) - 2, sizeof ending);
+    return (uint16_t)(ending - ('0' << 8 | ',')) <= '0' - ',';
+}
+
+const struct value *key_parts(struct arena *arena, const struct value *values, size_t count)
+{
+    size_t first = 0;
+
+    while (first < count && value_has_text(values[first]) &&
+           (LIKELY(!may_end_in_zero_fraction(values[first])) ||
+            key_part(values[first]).len == values[first].len))
+        first++;
+    if (first == count)
+        return values;
+
+    const struct value *texts = values_as_text(arena, values, count);
+    struct value *parts = ARENA_ARRAY(arena, struct value, count);
+
+    if (!texts || !parts)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        parts[i] = may_end_in_zero_fraction(texts[i]) ? key_part(texts[i]) : texts[i];
+    return parts;
+}
+
 /* False if a value has no text. */
-static bool keys_of_texts(const struct value *values, size_t count, struct key *keys)
+static ALWAYS_INLINE bool keys_of_texts(const struct value *values, size_t count,
+                                        enum key_matching matching, struct key *keys)
 {
     for (size_t i = 0; i < count; i++) {
         struct value value = values[i];
 
-        if (UNLIKELY(!value.len) && !value_has_text(value))
-            return false;
-        keys[i] = value_is_nil(value) ? KEY_NIL : make_key(value_str(value));
+        if (UNLIKELY(!value.len)) {
+            if (!value_has_text(value))
+                return false;
+            keys[i] = value_is_nil(value) ? KEY_NIL : KEY_EMPTY;
+            continue;
+        }
+        if (matching == KEYS_BY_TEXT && UNLIKELY(may_end_in_zero_fraction(value)))
+            value.len = key_part(values[i]).len;
+        keys[i] = make_key(value_str(value));
     }
     return true;
 }
@@ -73,23 +127,26 @@ static bool keys_of_columns(struct arena *arena, const struct value *const *colu
 }
 
 const struct key *keys_of(struct arena *arena, const struct value *const *columns, size_t width,
-                          size_t count)
+                          size_t count, enum key_matching matching)
 {
     const struct value **texts = ARENA_ARRAY(arena, const struct value *, width);
     struct key *keys = ARENA_ARRAY(arena, struct key, count);
 
     if (!texts || !keys)
         return NULL;
-    if (width == 1 && keys_of_texts(columns[0], count, keys))
+    if (width == 1 &&
+        (matching == KEYS_BY_TEXT ? keys_of_texts(columns[0], count, KEYS_BY_TEXT, keys)
+                                  : keys_of_texts(columns[0], count, KEYS_BY_BYTES, keys)))
         return keys;
     for (size_t c = 0; c < width; c++) {
-        texts[c] = values_as_text(arena, columns[c], count);
+        texts[c] =
+            (matching == KEYS_BY_TEXT ? key_parts : values_as_text)(arena, columns[c], count);
         if (!texts[c])
             return NULL;
     }
     if (width != 1)
         return keys_of_columns(arena, texts, width, count, keys) ? keys : NULL;
-    keys_of_texts(texts[0], count, keys);
+    keys_of_texts(texts[0], count, KEYS_BY_BYTES, keys);
     return keys;
 }
 

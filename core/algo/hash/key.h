@@ -26,9 +26,20 @@ struct key {
 #define KEY_EMPTY ((struct key){ .tail = 0 })
 #define KEY_NIL ((struct key){ .tail = UINT64_C(0x40) << 56 })
 
+enum key_matching {
+    KEYS_BY_TEXT,  /* as verbs match: a fraction of only zeros does not count, so 7 meets 7.0 */
+    KEYS_BY_BYTES, /* as ni's operators do */
+};
+
+/* The part of a value with text that counts in KEYS_BY_TEXT. */
+struct value key_part(struct value value);
+
+/* A column as the text that counts; values itself if that is all of it. NULL without memory. */
+const struct value *key_parts(struct arena *arena, const struct value *values, size_t count);
+
 /* The keys of count rows, which may point into the columns. NULL where memory runs out. */
 const struct key *keys_of(struct arena *arena, const struct value *const *columns, size_t width,
-                          size_t count);
+                          size_t count, enum key_matching matching);
 
 /* keys[selection[0 … count)], likewise. */
 const struct key *keys_pick(struct arena *arena, const struct key *keys, const uint32_t *selection,

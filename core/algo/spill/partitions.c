@@ -134,7 +134,7 @@ bool partition_read(const struct partitions *partitions, size_t partition, size_
         }
     }
     *rows = (struct partition_rows){
-        keys_of(arena, (const struct value *[]){ texts }, 1, count),
+        keys_of(arena, (const struct value *[]){ texts }, 1, count, KEYS_BY_BYTES),
         options.has_rows ? values : NULL,
         options.has_positions ? positions : NULL,
         count,

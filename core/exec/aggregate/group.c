@@ -35,9 +35,11 @@ static bool group_open(struct step *step, struct error *err)
         state->aggregates[i] = params->frequencies
                                    ? &aggregate_count
                                    : aggregate_of(params->results.calls[i].signature);
-    state->aggregation = hash_aggregate_open(
-        step->context, (struct hash_aggregate_plan){ params->keys.count, state->aggregates, calls },
-        err);
+    state->aggregation =
+        hash_aggregate_open(step->context,
+                            (struct hash_aggregate_plan){ params->keys.count, state->aggregates,
+                                                          calls, .notes_near_keys = true },
+                            err);
     state->sorter =
         sorter_open(step->context, (struct sorter_options){ .limit = params->limit }, err);
     return state->aggregation && state->sorter;

@@ -13,6 +13,8 @@
  * Pre-aggregation is adaptive. When nearly every row of a full table was a new group, the worker
  * spills after each batch for a while, which keeps its table in the cache.
  */
+#include "algo/hash/near_keys.h"
+#include "base/limits.h"
 #include "base/os/parallel.h"
 #include "exec/aggregate/internal.h"
 
@@ -136,6 +138,18 @@ void hash_aggregate_close(struct hash_aggregate *aggregation)
 
 /* Adding */
 
+static enum key_matching matching_of(const struct hash_aggregate *aggregation)
+{
+    return aggregation->plan.bare ? KEYS_BY_BYTES : KEYS_BY_TEXT;
+}
+
+/* Whether a value has more to it than the text that its key holds. */
+static inline bool exceeds_key(struct value value)
+{
+    return value.flags & VALUE_EDN_TWIN ||
+           (value.len && value.bytes[value.len - 1] == '0' && key_part(value).len < value.len);
+}
+
 static bool note_start(const struct hash_aggregate *aggregation, struct group_table *table,
                        size_t id, const struct hash_aggregate_rows *rows, size_t row)
 {
@@ -145,7 +159,7 @@ static bool note_start(const struct hash_aggregate *aggregation, struct group_ta
     for (size_t c = 0; c < aggregation->plan.key_width; c++) {
         struct value key = rows->keys[c][row];
 
-        if (UNLIKELY(key.flags & VALUE_EDN_TWIN)) {
+        if (UNLIKELY(exceeds_key(key))) {
             key.bytes =
                 arena_str(&table->pool.arena, (struct str){ key.bytes, value_extent(key) }).bytes;
             if (!key.bytes)
@@ -172,7 +186,9 @@ static bool find_groups(const struct hash_aggregate *aggregation, struct group_t
     for (size_t c = 0; columns && c < width; c++)
         columns[c] = rows->keys[c] + first;
 
-    const struct key *keys = columns ? keys_of(&table->scratch, columns, width, end - first) : NULL;
+    const struct key *keys =
+        columns ? keys_of(&table->scratch, columns, width, end - first, matching_of(aggregation))
+                : NULL;
 
     if (!keys || !group_table_add(aggregation, table, keys, end - first, ids + first))
         return false;
@@ -228,12 +244,14 @@ static bool add_by_keys(const struct hash_aggregate *aggregation, struct group_t
 }
 
 /* Look up each dictionary entry once, rather than each row. False if any row's group is new. */
-static bool find_coded_groups(const struct group_table *table,
+static bool find_coded_groups(const struct hash_aggregate *aggregation,
+                              const struct group_table *table,
                               const struct hash_aggregate_rows *rows, uint32_t *restrict ids)
 {
     const struct vector *coded = rows->coded;
     struct arena *arena = rows->batch->arena;
-    const struct key *keys = keys_of(arena, &coded->entries, 1, coded->entry_count);
+    const struct key *keys =
+        keys_of(arena, &coded->entries, 1, coded->entry_count, matching_of(aggregation));
     uint32_t *known = ARENA_ARRAY(arena, uint32_t, coded->entry_count), all = 0;
 
     if (!keys || !known)
@@ -253,7 +271,8 @@ static bool add_by_codes(const struct hash_aggregate *aggregation, struct group_
     struct column column = { rows->coded->entries, .selection = rows->coded->codes };
     struct hash_aggregate_rows decoded = *rows;
 
-    if (ids && rows->coded->entry_count < rows->count && find_coded_groups(table, rows, ids))
+    if (ids && rows->coded->entry_count < rows->count &&
+        find_coded_groups(aggregation, table, rows, ids))
         return update_states(aggregation, table, rows, 0, rows->count, ids, 0, err);
     decoded.keys = &column.values;
     return (batch_resolve(rows->batch, &column) || error_memory(err)) &&
@@ -543,6 +562,17 @@ static bool start_only_group(struct hash_aggregate *aggregation, struct error *e
     return find_groups(aggregation, aggregation->tables, &none, 0, 1, &id) || error_memory(err);
 }
 
+static bool look_for_near_keys(const struct hash_aggregate *aggregation)
+{
+    const struct key_table *tables[LIMIT_THREADS];
+    struct context *context = aggregation->context;
+
+    for (unsigned i = 0; i < context->threads; i++)
+        tables[i] = &aggregation->tables[i].keys;
+    return note_near_keys(
+        (struct near_keys){ context, aggregation->plan.key_width, tables, context->threads });
+}
+
 bool hash_aggregate_finish(struct hash_aggregate *aggregation, groups_visitor *visit, void *arg,
                            struct error *err)
 {
@@ -550,6 +580,8 @@ bool hash_aggregate_finish(struct hash_aggregate *aggregation, groups_visitor *v
 
     aggregation->visit = visit;
     aggregation->arg = arg;
+    if (aggregation->plan.notes_near_keys && !look_for_near_keys(aggregation))
+        return error_memory(err);
     if (!aggregation->plan.key_width && !start_only_group(aggregation, err))
         return false;
     if (!aggregation->partitions && !aggregation->sorts)

@@ -11,9 +11,11 @@ struct hash_aggregate_plan {
     size_t key_width;
     const struct aggregate *const *aggregates;
     size_t aggregate_count;
-    /* Keys come back as plain cells, and positions not at all, which takes much less memory. */
+    /* Keys match by bytes and come back as plain cells, and positions not at all, which takes much
+     * less memory. */
     bool bare;
-    bool shares_budget; /* another aggregation fills at the same time, and needs as much memory */
+    bool notes_near_keys; /* see near_keys.h */
+    bool shares_budget;   /* another aggregation fills at the same time, and needs as much memory */
 };
 
 /* Some rows of a batch, whose arena is used for scratch. */

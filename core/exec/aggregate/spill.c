@@ -13,7 +13,7 @@ enum { SPILL_GROUPS = 512, SPILL_BYTES = 64 << 10 };
 /*
  * A serialized group, which leaves out the key:
  *
- *     start   states   the EDN twins of its keys   the bytes of its blobs
+ *     start   states   the keys that its start holds   the bytes of its blobs
  *
  * Most 64-bit words of the first two parts hold small numbers. So each of those parts is written as
  * a byte for each word, which says whether it needs 0, 4 or 8 bytes, and then only those bytes.
@@ -54,6 +54,11 @@ static size_t kept_keys(const struct hash_aggregate *aggregation)
     return aggregation->plan.bare ? 0 : aggregation->plan.key_width;
 }
 
+static bool holds_text(struct value key)
+{
+    return value_has_text(key) && key.bytes;
+}
+
 static struct blob *blob_of(const struct hash_aggregate *aggregation, const struct group *group,
                             size_t nth)
 {
@@ -73,7 +78,7 @@ static void group_serialize(const struct hash_aggregate *aggregation, const stru
     for (size_t c = 0; c < kept_keys(aggregation); c++) {
         struct value key = group->start->keys[c];
 
-        if (UNLIKELY(key.flags & VALUE_EDN_TWIN))
+        if (UNLIKELY(holds_text(key)))
             buf_add(out, key.bytes, value_extent(key));
     }
     for (size_t b = 0; b < aggregation->blob_count; b++)
@@ -89,7 +94,7 @@ static bool group_deserialize(const struct hash_aggregate *aggregation, const ch
     for (size_t c = 0; c < kept_keys(aggregation); c++) {
         struct value *key = &group->start->keys[c];
 
-        if (LIKELY(!(key->flags & VALUE_EDN_TWIN)))
+        if (LIKELY(!holds_text(*key)))
             continue;
         key->bytes = from;
         from += value_extent(*key);

@@ -16,6 +16,7 @@
  * partition's probes run against it, and the results of earlier slices are copied forward.
  */
 #include "algo/hash/join_table.h"
+#include "algo/hash/near_keys.h"
 #include "algo/sort/sorter.h"
 #include "base/os/parallel.h"
 #include "engine/deferred_rows.h"
@@ -37,12 +38,25 @@ struct join {
     uint64_t right_rows;
     size_t right_width;
     atomic_size_t left_width;
+    /* For notes. */
+    const struct key_table *right_keys;
+    struct near_keys near; /* with no context where they are not looked for */
+    atomic_bool has_lefts, has_matches;
+
     struct sorter *orphans;
 
     /* These are used only if the right side did not fit in memory. */
     struct partitions *rights;
     struct deferred_rows lefts;
 };
+
+/* Remember whether any of the ids of some left rows is that of a match. */
+static void notice_matches(struct join *join, const uint32_t *ids, size_t count)
+{
+    for (size_t i = 0; i < count && !join->has_matches; i++)
+        if (ids[i] != KEY_ABSENT)
+            join->has_matches = true;
+}
 
 /* Keys of several columns, which are nil where any of their parts is. */
 static const struct key *keys_unless_nil(const struct row_keys *by, struct batch *batch,
@@ -52,7 +66,8 @@ static const struct key *keys_unless_nil(const struct row_keys *by, struct batch
 
     if (!columns)
         return NULL;
-    struct key *keys = (struct key *)keys_of(batch->arena, columns, by->count, batch->count);
+    struct key *keys = (struct key *)keys_of(batch->arena, columns, by->count, batch->count,
+                                             row_keys_matching(by));
 
     if (!keys) {
         error_memory(err);
@@ -162,6 +177,7 @@ static bool join_start_spilling(struct join *join, struct error *err)
     for (size_t row = 0; ok && row < join->table.count; row += piece, arena_reset(&arena))
         ok = spill_table_piece(join, row, min_size(join->table.count - row, piece), &arena, err);
     arena_release(&arena);
+    near_keys_release(&join->near);
     join_table_release(&join->table);
     budget_return(join->context, join->reserved);
     join->reserved = 0;
@@ -254,6 +270,17 @@ static const struct node_type build_node = {
     .push = push_right,
 };
 
+static bool scan_near_keys(struct join *join)
+{
+    const struct row_keys *by = &join->params->right_keys;
+
+    if (!row_keys_may_be_near(by))
+        return true;
+    join->right_keys = &join->table.keys;
+    join->near = (struct near_keys){ join->context, by->count, &join->right_keys, 1 };
+    return near_keys_scan(&join->near);
+}
+
 static bool build(struct step *step, struct error *err)
 {
     struct join *join = step->state;
@@ -264,7 +291,7 @@ static bool build(struct step *step, struct error *err)
     if (clashes && !key_clashes_resolve(clashes, join->context, err))
         return false;
     if (!join->rights)
-        return join_table_seal(&join->table) || error_memory(err);
+        return (join_table_seal(&join->table) && scan_near_keys(join)) || error_memory(err);
     return partitions_seal(join->rights, err) && deferred_open(&join->lefts, step, 0, err);
 }
 
@@ -314,6 +341,9 @@ static const uint32_t *find_keys(struct join *join, const struct key *keys, stru
         ids[i] = key_is_nil(keys[i]) ? KEY_ABSENT : ids[i];
     if (join->params->orphans)
         join_table_mark(&join->table, ids, batch->count);
+    notice_matches(join, ids, batch->count);
+    if (join->near.context && !near_keys_probe(&join->near, keys, ids, batch->count, batch->arena))
+        return NULL;
     return ids;
 }
 
@@ -382,6 +412,8 @@ static enum flow push_left(struct step *step, struct worker *worker, struct batc
 
     if (!keys)
         return FLOW_FAILED;
+    if (!join->has_lefts)
+        join->has_lefts = true;
     if (join->lefts.active) {
         struct probes probes = probes_for_all(keys, batch->count);
 
@@ -489,6 +521,7 @@ static bool resolve_block(void *arg, struct lookup_partition *partition)
 
     key_table_find(&task->table.keys, partition->block.keys, partition->block.count,
                    partition->ids);
+    notice_matches(task->join, partition->ids, partition->block.count);
     if (task->join->orphans)
         join_table_mark(&task->table, partition->ids, partition->block.count);
     for (size_t i = 0; i < partition->block.count; i++)
@@ -585,6 +618,9 @@ static bool finish_join(struct step *step, struct error *err)
         return false;
     if (join->lefts.active && step_has_consumer(step) && !finish_deferred(step, err))
         return false;
+    if (join->params->notes_no_match && join->has_lefts && !join->has_matches &&
+        step_has_consumer(step) && !step->context->partial)
+        context_note(step->context, "the join matched no row");
     return !join->orphans || !step_has_consumer(step) ||
            (join_keep_orphans(join, &join->table, NULL, 0, err) &&
             step_drive_sorter(step, join->orphans, decode_orphans, err));

@@ -27,7 +27,7 @@ bool window_evaluate(const struct windows *windows, struct eval *eval,
         if (!(columns[i] = expr_values(eval, keys->items[i].expr)))
             return false;
     if (keys->count) {
-        arguments->keys = keys_of(arena, columns, keys->count, eval->batch->count);
+        arguments->keys = keys_of(arena, columns, keys->count, eval->batch->count, KEYS_BY_TEXT);
         if (!arguments->keys)
             return error_memory(eval->error);
     }

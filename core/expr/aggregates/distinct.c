@@ -79,7 +79,7 @@ static bool set_update(const struct aggregate_rows *rows, struct error *err)
 {
     const struct value *values = rows->values[0] + rows->first;
     size_t count = rows->end - rows->first;
-    const struct key *keys = keys_of(rows->batch->arena, &values, 1, count);
+    const struct key *keys = keys_of(rows->batch->arena, &values, 1, count, KEYS_BY_TEXT);
 
     if (!keys)
         return error_memory(err);
@@ -159,7 +159,7 @@ const struct aggregate aggregate_count_distinct = {
     .signature = {
         .name = "count_distinct",
         .synopsis = "count_distinct(x)",
-        .help = "The exact number of different values. They match by text. For very many, "
+        .help = "The exact number of different values. They match as keys do. For very many, "
                 "approx_distinct is quicker and needs almost no memory.",
         .examples = { { "i7 i007 i7 | reduce n = count_distinct(A)", "n\n2\n" } },
         .least = 1,

@@ -1,4 +1,5 @@
 /* The aggregates whose state is a HyperLogLog, and the function that counts one. */
+#include "algo/hash/key.h"
 #include "algo/hll_format.h"
 #include "expr/aggregates/aggregate.h"
 
@@ -6,8 +7,7 @@ static bool items_update(const struct aggregate_rows *given, struct error *err)
 {
     const struct aggregate_rows rows = *given;
     size_t count = rows.end - rows.first;
-    const struct value *items =
-        values_as_text(rows.batch->arena, rows.values[0] + rows.first, count);
+    const struct value *items = key_parts(rows.batch->arena, rows.values[0] + rows.first, count);
 
     if (!items)
         return error_memory(err);

@@ -4,6 +4,8 @@
  */
 #include "format/json/json.h"
 
+#include "algo/hash/key.h"
+
 #include <stdlib.h>
 
 enum { MARK_NIL = -1, MARK_LIST = -2, MARK_MAP = -3, MARK_END = -4 };
@@ -26,6 +28,12 @@ static int by_key(const void *a, const void *b)
     return order ? order : (x->place > y->place) - (x->place < y->place);
 }
 
+static void put_text(struct buf *out, struct str text)
+{
+    put_mark(out, (int32_t)text.len);
+    buf_add_str(out, text);
+}
+
 static bool put_members(struct buf *out, struct arena *arena, struct value map)
 {
     struct json_walk walk = json_walk(arena, map);
@@ -42,8 +50,10 @@ static bool put_members(struct buf *out, struct arena *arena, struct value map)
     for (const struct member *m = members; count--; m++) {
         bool overridden = count && str_equal(value_str(m->key), value_str(m[1].key));
 
-        if (!overridden && !value_is_nil(m->value) &&
-            !(json_canonical(out, arena, m->key) && json_canonical(out, arena, m->value)))
+        if (overridden || value_is_nil(m->value))
+            continue;
+        put_text(out, value_str(m->key));
+        if (!json_canonical(out, arena, m->value))
             return false;
     }
     return !walk.failed;
@@ -63,10 +73,12 @@ bool json_canonical(struct buf *out, struct arena *arena, struct value value)
 {
     if (value.kind != VALUE_MAP && value.kind != VALUE_LIST) {
         struct number_text room;
-        struct str text = value_text(value, &room);
+        struct str text = value_text(value_has_text(value) ? key_part(value) : value, &room);
 
-        put_mark(out, value_is_nil(value) ? MARK_NIL : (int32_t)text.len);
-        buf_add_str(out, text);
+        if (value_is_nil(value))
+            put_mark(out, MARK_NIL);
+        else
+            put_text(out, text);
         return !out->failed;
     }
     put_mark(out, value.kind == VALUE_MAP ? MARK_MAP : MARK_LIST);

@@ -115,7 +115,40 @@ static size_t frame_json(const struct layout *layout, void *state, const struct 
 struct progress {
     bool in_array;
     size_t window; /* bytes to scan at once: few after a bad record, as the next may be near */
+    bool nulled;   /* the chunk has been through null_for_nan */
 };
+
+static size_t nan_length(struct str text)
+{
+    static const char *const words[] = { "NaN", "Infinity", "-Infinity" };
+
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (*text.bytes == *words[i] && str_starts_with(text, str_of(words[i])))
+            return strlen(words[i]);
+    return 0;
+}
+
+/* Copy text with null for Python's NaN and infinities. NULL bytes where memory runs out. */
+static struct str null_for_nan(struct arena *arena, struct str text)
+{
+    char *copy = arena_alloc(arena, text.len + text.len / 3), *to = copy;
+    bool quoted = false, escaped = false;
+
+    while (copy && text.len) {
+        char c = *text.bytes;
+        size_t len = quoted ? 0 : nan_length(text);
+
+        text = str_after(text, max_size(len, 1));
+        if (len) {
+            to = mempcpy(to, "null", strlen("null"));
+            continue;
+        }
+        *to++ = c;
+        quoted = c != '\n' && quoted != (c == '"' && !escaped);
+        escaped = quoted && c == '\\' && !escaped;
+    }
+    return str_between(copy, to);
+}
 
 static struct scan_state place_between_records(bool in_array)
 {
@@ -214,6 +247,11 @@ static bool read_json(struct chunk *chunk, struct batch *batch)
 
     if (!json_scan(&scan, text))
         return false;
+    if (scan.problem && !progress->nulled) {
+        progress->nulled = true;
+        chunk->rest = null_for_nan(batch->arena, chunk->rest);
+        return chunk->rest.bytes && read_json(chunk, batch);
+    }
     json_set_rows(batch, &scan);
     batch->origin.line = chunk->line;
     if (!scan.verbatim && !number_rows(&scan, text, batch))

@@ -1,4 +1,5 @@
 /* A stream as the lines of a format, for `to` and `save`. */
+#include "base/unicode.h"
 #include "batch/coerce.h"
 #include "batch/escapes.h"
 #include "engine/drive.h"
@@ -270,9 +271,30 @@ static bool bind_objects(struct binder *binder)
     return bind_as_records(binder);
 }
 
+static enum flow check_json_push(UNUSED struct step *step, struct worker *worker,
+                                 struct batch *batch)
+{
+    struct str text = batch_text(batch);
+
+    if (!text.bytes || str_is_utf8(text))
+        return flow_if_memory(worker, text.bytes);
+    for (size_t row = 0;; row++) {
+        struct str line = { text.bytes, first_line(text) };
+
+        if (!require_utf8(line, STR("a row"), "written as JSON", &worker->error))
+            return flow_of(error_blame_row(&worker->error, batch, row));
+        text = str_after(text, line.len);
+    }
+}
+
+static const struct node_type check_json_node = { .name = "check for UTF-8",
+                                                  .is_stateless = true,
+                                                  .push = check_json_push };
+
 static bool bind_jsonl(struct binder *binder, UNUSED struct print_options options)
 {
-    return bind_objects(binder) && bind_as_lines(binder);
+    return bind_objects(binder) && bind_as_lines(binder) &&
+           bind_step(binder, &check_json_node, NULL);
 }
 
 static struct str print_edn(UNUSED const struct printing *printing, struct batch *batch,
@@ -358,9 +380,9 @@ static const struct node_type array_node = {
     .close = array_close,
 };
 
-static bool bind_json(struct binder *binder, UNUSED struct print_options options)
+static bool bind_json(struct binder *binder, struct print_options options)
 {
-    return bind_objects(binder) &&
+    return bind_jsonl(binder, options) &&
            bind_node(binder, (struct node){ &array_node, .schema = SCHEMA_LINES });
 }
 

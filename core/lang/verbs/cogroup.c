@@ -10,7 +10,8 @@
 
 enum { LEFT, RIGHT, SIDES };
 
-/* Labelling */
+/* Labelling. A labelled row has its keys, its side, itself, and the parts of its keys that count.
+ */
 
 struct label_params {
     struct row_keys columns; /* the keys, then the whole row */
@@ -25,16 +26,20 @@ static enum flow push_label(struct step *step, struct worker *worker, struct bat
 
     if (!values)
         return FLOW_FAILED;
-    struct column *columns = ARENA_ZEROS(batch->arena, struct column, keys + SIDES);
+    struct column *columns = ARENA_ZEROS(batch->arena, struct column, 2 * keys + SIDES);
     const struct value *sides = values_repeat(batch->arena, value_int(params->side), batch->count);
 
     if (!columns || !sides)
         return flow_if_memory(worker, false);
-    for (size_t k = 0; k < keys; k++)
+    for (size_t k = 0; k < keys; k++) {
         columns[k].values = values[k];
+        columns[keys + SIDES + k].values = key_parts(batch->arena, values[k], batch->count);
+        if (!columns[keys + SIDES + k].values)
+            return flow_if_memory(worker, false);
+    }
     columns[keys].values = sides;
     columns[keys + 1].values = values[keys];
-    batch_replace_columns(batch, columns, keys + SIDES);
+    batch_replace_columns(batch, columns, 2 * keys + SIDES);
     return FLOW_MORE;
 }
 
@@ -65,7 +70,8 @@ static bool bind_order(struct binder *binder, size_t key_count)
         return false;
     for (size_t k = 0; k < key_count; k++) {
         keys[k] = (struct sort_key){ .column = k, .collation = COLLATE_VALUE };
-        keys[key_count + k] = (struct sort_key){ .column = k, .collation = COLLATE_BYTES };
+        keys[key_count + k] =
+            (struct sort_key){ .column = key_count + SIDES + k, .collation = COLLATE_BYTES };
     }
     return bind_sort(binder, (struct sort_params){ keys, 2 * key_count });
 }
@@ -152,7 +158,8 @@ static bool gather_rows(struct step *step, struct batch *batch)
     for (size_t c = 0; columns && c < width + SIDES; c++)
         if (!(columns[c] = batch_column(batch, c)))
             return false;
-    const struct key *keys = columns ? keys_of(batch->arena, columns, width, batch->count) : NULL;
+    const struct key *keys =
+        columns ? keys_of(batch->arena, columns, width, batch->count, KEYS_BY_TEXT) : NULL;
 
     if (!keys || !groups_start(&groups, step, batch->arena, batch->count))
         return false;
@@ -204,17 +211,17 @@ static const struct node_type gather_node = {
     .close = close_gather,
 };
 
-static bool name_output(struct binder *binder, const struct row_keys *keys, struct schema *schema)
+static bool name_labelled(struct binder *binder, const struct row_keys *keys, struct schema *schema)
 {
-    struct str *names = BINDER_ARRAY(binder, struct str, keys->count + SIDES);
+    struct str *names = BINDER_ARRAY(binder, struct str, 2 * keys->count + SIDES);
 
     if (!names)
         return false;
     for (size_t k = 0; k < keys->count; k++)
-        names[k] = keys->items[k].name;
+        names[k] = names[keys->count + SIDES + k] = keys->items[k].name;
     names[keys->count + LEFT] = arena_str(binder->arena, STR("left"));
     names[keys->count + RIGHT] = arena_str(binder->arena, STR("right"));
-    *schema = (struct schema){ SHAPE_RECORDS, names, keys->count + SIDES };
+    *schema = (struct schema){ SHAPE_RECORDS, names, 2 * keys->count + SIDES };
     return (names[keys->count + LEFT].bytes && names[keys->count + RIGHT].bytes &&
             names_make_unique(binder->arena, names, schema->width)) ||
            error_memory(binder->error);
@@ -224,13 +231,16 @@ static bool bind_cogroup(struct binder *binder, const struct stage *stage)
 {
     struct row_keys left_keys, right_keys;
     struct binder right;
-    struct schema schema; /* labelled rows are as wide as the output, and borrow its names */
+    struct schema schema; /* of labelled rows, whose first names are those of the output */
 
-    return bind_keyed_sides(binder, stage, false, &left_keys, &right, &right_keys) &&
-           name_output(binder, &left_keys, &schema) &&
-           bind_label(binder, &left_keys, LEFT, schema) &&
-           bind_label(&right, &right_keys, RIGHT, schema) && bind_append(binder, right.head) &&
-           bind_order(binder, left_keys.count) && bind_step(binder, &gather_node, NULL);
+    if (!bind_keyed_sides(binder, stage, false, &left_keys, &right, &right_keys) ||
+        !name_labelled(binder, &left_keys, &schema) ||
+        !bind_label(binder, &left_keys, LEFT, schema) ||
+        !bind_label(&right, &right_keys, RIGHT, schema) || !bind_append(binder, right.head) ||
+        !bind_order(binder, left_keys.count))
+        return false;
+    schema.width -= left_keys.count;
+    return bind_node(binder, (struct node){ &gather_node, .schema = schema });
 }
 
 const struct op ops_cogroup[] = {

@@ -45,7 +45,7 @@ static const struct key *keys_of_columns(struct batch *batch, size_t first, size
         if (!columns[c])
             return NULL;
     }
-    return columns ? keys_of(batch->arena, columns, width, batch->count) : NULL;
+    return columns ? keys_of(batch->arena, columns, width, batch->count, KEYS_BY_TEXT) : NULL;
 }
 
 /* Learning the columns */
@@ -126,7 +126,7 @@ static const struct node_type kept_node = { .name = "look ahead",
 /* Laying groups side by side */
 
 /*
- * Rows being made, a column after another. Keys of equal value, such as 7 and 7.0, have a row each,
+ * Rows being made, a column after another. Keys of equal value, such as 7 and 007, have a row each,
  * but their groups are mingled. So all the rows from `tied` on may still be added to.
  */
 struct sheet {

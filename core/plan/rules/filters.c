@@ -86,6 +86,13 @@ static bool place(struct move move, struct rel *input)
     return rel_insert(move.binder, input, move.early);
 }
 
+/* The join then sees only some rows, and cannot tell that none of them all would match. */
+static bool place_below_join(struct move move, struct rel *join, struct rel *input)
+{
+    join->join.notes_no_match = false;
+    return place(move, input);
+}
+
 static bool carry_into_join(struct move move, struct rel *rel)
 {
     const struct join_params *join = &rel->join;
@@ -94,10 +101,10 @@ static bool carry_into_join(struct move move, struct rel *rel)
     if (!found && !join->orphans && !follow_columns(&move, rel, false, &found))
         return false;
     if (found)
-        return place(move, input_of(rel));
+        return place_below_join(move, rel, input_of(rel));
     if (join->keeps == KEEPS_ALL && !join->unmatched && !follow_columns(&move, rel, true, &found))
         return false;
-    return !found || place(move, side_of_rel(rel));
+    return !found || place_below_join(move, rel, side_of_rel(rel));
 }
 
 static bool carry(struct move move, struct rel *rel)

@@ -58,7 +58,7 @@ static bool numbering_prepare(struct step *step, struct worker *worker, struct b
     const struct value *values = interleave(batch, columns);
 
     cells->count = batch->count * columns->count;
-    cells->keys = values ? keys_of(batch->arena, &values, 1, cells->count) : NULL;
+    cells->keys = values ? keys_of(batch->arena, &values, 1, cells->count, KEYS_BY_BYTES) : NULL;
     cells->ids = ARENA_ARRAY(batch->arena, uint32_t, cells->count);
     return (cells->keys && cells->ids) || error_memory(&worker->error);
 }

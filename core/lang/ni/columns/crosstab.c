@@ -104,9 +104,10 @@ static bool crosstab_prepare(struct step *step, struct worker *worker, struct ba
     for (size_t f = 0; f < COUNT_OF(fields); f++)
         if (!text.text.bytes || !(fields[f] = batch_column(&text, f)))
             return error_memory(&worker->error);
-    *lines = (struct crosstab_lines){ keys_of(batch->arena, &fields[0], 1, batch->count),
-                                      keys_of(batch->arena, &fields[1], 1, batch->count),
-                                      scalars_read(batch->arena, fields[2], batch->count) };
+    *lines =
+        (struct crosstab_lines){ keys_of(batch->arena, &fields[0], 1, batch->count, KEYS_BY_BYTES),
+                                 keys_of(batch->arena, &fields[1], 1, batch->count, KEYS_BY_BYTES),
+                                 scalars_read(batch->arena, fields[2], batch->count) };
     return (lines->rows && lines->columns && lines->numbers) || error_memory(&worker->error);
 }
 

@@ -54,7 +54,7 @@ static bool group_rows(struct hash_aggregate *aggregation, struct batch *batch)
 {
     size_t count = batch->count;
     const struct value *first = batch_column(batch, 0);
-    const struct key *keys = first ? keys_of(batch->arena, &first, 1, count) : NULL;
+    const struct key *keys = first ? keys_of(batch->arena, &first, 1, count, KEYS_BY_BYTES) : NULL;
     uint32_t *ids = ARENA_ARRAY(batch->arena, uint32_t, 2 * count), *rows = ids + count;
 
     key_table_release(&aggregation->keys);
