@@ -132,19 +132,30 @@ bool exact_merge(struct exact_sum *into, const struct exact_sum *from, struct po
     return exact_add_fixed(into, from->fixed, pool);
 }
 
-double exact_round(const struct exact_sum *sum)
+double exact_round(const struct exact_sum *sum, int64_t numerator, int64_t denominator)
 {
-    return sum->wide.len ? wide_round(wide_of(sum)) : (double)sum->fixed * 0x1p-64;
+    if (!sum->wide.len && !numerator)
+        return (double)sum->fixed * 0x1p-64;
+
+    struct wide wide = wide_of(sum);
+    __int128 rest = numerator;
+
+    /* Long division, to a fraction so fine that what is left over is beneath any rounding. */
+    for (size_t limb = UNITS; rest && limb > UNITS - 4; limb--) {
+        wide_add(&wide, limb, rest / denominator);
+        rest = rest % denominator * ((__int128)1 << 64);
+    }
+    return wide_round(wide);
 }
 
-bool exact_integer(const struct exact_sum *sum, int64_t *n)
+bool exact_integer(const struct exact_sum *sum, int64_t more, int64_t *n)
 {
-    *n = (int64_t)(sum->fixed >> 64);
     if (!sum->wide.len)
-        return true;
+        return !__builtin_add_overflow((int64_t)(sum->fixed >> 64), more, n);
 
     struct wide wide = wide_of(sum);
 
+    wide_add(&wide, UNITS, more);
     *n = (int64_t)wide.limbs[UNITS];
     for (size_t i = UNITS + 1; i < LIMBS; i++)
         if (wide.limbs[i] != (*n < 0 ? UINT64_MAX : 0))

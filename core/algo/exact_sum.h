@@ -53,10 +53,11 @@ static inline bool exact_add_real(struct exact_sum *sum, double term, struct poo
 bool exact_add_product(struct exact_sum *sum, double a, double b, struct pool *pool);
 bool exact_merge(struct exact_sum *into, const struct exact_sum *from, struct pool *pool);
 
-double exact_round(const struct exact_sum *sum); /* to the nearest, ties to even */
+/* The sum plus a fraction, to the nearest double, with ties to even. */
+double exact_round(const struct exact_sum *sum, int64_t numerator, int64_t denominator);
 
-/* Whether a sum of integers fits 64 bits. */
-bool exact_integer(const struct exact_sum *sum, int64_t *n);
+/* Whether a sum of integers, with one more, fits 64 bits. */
+bool exact_integer(const struct exact_sum *sum, int64_t more, int64_t *n);
 
 /* n Σx² − (Σx)², computed exactly and then rounded. */
 double exact_spread(const struct exact_sum *terms, const struct exact_sum *squares, double n);

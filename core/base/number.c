@@ -133,7 +133,27 @@ static size_t leading_zeros(struct str digits)
     return zeros;
 }
 
-struct number number_read_prefix(struct str text, size_t *used)
+bool decimal_fit(__int128 digits, unsigned scale, struct number *n)
+{
+    while (scale > DECIMAL_SCALE_MAX || digits >= DECIMAL_LIMIT || digits <= -DECIMAL_LIMIT) {
+        if (!scale || digits % 10)
+            return false;
+        digits /= 10;
+        scale--;
+    }
+    *n = (struct number){ NUMBER_DECIMAL, scale, .integer = (int64_t)digits };
+    return true;
+}
+
+static bool decimal_of(__int128 digits, int64_t exponent, struct number *n)
+{
+    if (exponent > 0)
+        return exponent <= DECIMAL_SCALE_MAX &&
+               decimal_fit(digits * integer_powers_of_ten[exponent], 0, n);
+    return exponent >= -2 * DECIMAL_SCALE_MAX && decimal_fit(digits, (unsigned)-exponent, n);
+}
+
+static ALWAYS_INLINE struct number read_prefix(struct str text, bool decimals, size_t *used)
 {
     const char *at = text.bytes, *end = at + text.len;
     bool negative = at < end && *at == '-';
@@ -153,12 +173,29 @@ struct number number_read_prefix(struct str text, size_t *used)
     *used = (size_t)(at - text.bytes);
 
     bool exact = LIKELY(count <= EXACT_DIGITS) || count - leading_zeros(digits) <= EXACT_DIGITS;
+    struct number decimal;
     double real;
 
     if (at == whole_end && exact && mantissa <= (uint64_t)INT64_MAX + negative)
         return (struct number){ NUMBER_INT, .integer = (int64_t)(negative ? -mantissa : mantissa) };
+    if (decimals && exact &&
+        decimal_of(negative ? -(__int128)mantissa : mantissa, exponent, &decimal))
+        return decimal;
     real = exact ? number_of_decimal(mantissa, exponent) : round_slowly(digits, exponent);
     return (struct number){ NUMBER_REAL, .real = negative ? -real : real };
+}
+
+struct number number_read_prefix(struct str text, size_t *used)
+{
+    return read_prefix(text, false, used);
+}
+
+struct number number_read_exactly(struct str text)
+{
+    size_t used;
+    struct number n = read_prefix(text, true, &used);
+
+    return used == text.len ? n : (struct number){ NUMBER_NONE };
 }
 
 struct number number_read(struct str text)

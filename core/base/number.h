@@ -42,6 +42,12 @@ static inline bool number_is_time(struct number n)
     return n.kind >= NUMBER_DATE && n.kind <= NUMBER_LOCAL_TIME;
 }
 
+/* Whether n is an integer or a decimal. */
+static inline bool number_is_plain(struct number n)
+{
+    return (n.kind | (NUMBER_INT ^ NUMBER_DECIMAL)) == NUMBER_DECIMAL;
+}
+
 /* Whether n, which is not NUMBER_NONE, is integer / 10^scale. */
 static inline bool number_is_exact(struct number n)
 {
@@ -56,6 +62,9 @@ struct number number_read_prefix(struct str text, size_t *used);
 
 /* The same, where all of text is the number; else NUMBER_NONE. */
 struct number number_read(struct str text);
+
+/* The same, but a decimal in place of a double wherever 18 digits hold it. */
+struct number number_read_exactly(struct str text);
 
 /* As Perl takes text for a number: blanks, then a prefix, inf or nan; else 0. */
 struct number number_read_loosely(struct str text);
@@ -79,12 +88,38 @@ static inline double number_real(struct number n)
     return number_is_exact(n) ? decimal_real(n.integer, n.scale) : n.real;
 }
 
-/* digits / 10^(form - 1), for a form from 1 to 19. It rounds correctly for digits below 2^53. */
+/* digits / 10^(form - 1), for a form from 1 to 19. */
 static inline struct number number_of_form(int64_t digits, size_t form)
 {
-    if (form == 1)
-        return (struct number){ NUMBER_INT, .integer = digits };
-    return (struct number){ NUMBER_REAL, .real = (double)digits / powers_of_ten[form - 1] };
+    return (struct number){ form == 1 ? NUMBER_INT : NUMBER_DECIMAL, (unsigned)form - 1,
+                            .integer = digits };
+}
+
+#define DECIMAL_LIMIT INT64_C(1000000000000000000) /* a decimal has up to 18 digits */
+
+/* Make digits / 10^scale a decimal, without trailing zeros if need be. False if none holds it. */
+bool decimal_fit(__int128 digits, unsigned scale, struct number *n);
+
+/* The digits of an exact number, at a scale that is no less than its own. */
+static inline __int128 digits_at_scale(struct number n, unsigned scale)
+{
+    return (__int128)n.integer * integer_powers_of_ten[scale - n.scale];
+}
+
+/* The order of two exact numbers: -1, 0 or 1. */
+static inline int exact_compare(struct number x, struct number y)
+{
+    __int128 p = (__int128)x.integer * integer_powers_of_ten[y.scale];
+    __int128 q = (__int128)y.integer * integer_powers_of_ten[x.scale];
+
+    return (p > q) - (p < q);
+}
+
+/* Whether a decimal has over 15 digits, so that another may have the same nearest double. */
+static inline bool decimal_is_long(struct number n)
+{
+    return n.kind >= NUMBER_DECIMAL && n.kind != NUMBER_HUGE &&
+           (n.integer >= DECIMAL_LIMIT / 1000 || n.integer <= -DECIMAL_LIMIT / 1000);
 }
 
 /* Up to eight bytes of a number. */

@@ -147,8 +147,9 @@ static char *print_exact(char *to, struct number n)
     uint64_t size = n.integer < 0 ? -(uint64_t)n.integer : (uint64_t)n.integer;
     uint64_t unit = power_of_ten(n.scale);
 
-    /* A tiny one has an exponent, as its double would. */
-    if (UNLIKELY(n.scale > 4 && size < power_of_ten(n.scale - 4)))
+    /* A tiny one, or a large and round one, has an exponent, as its double would. */
+    if (UNLIKELY(n.scale > 4 && size < power_of_ten(n.scale - 4)) ||
+        UNLIKELY(size / unit >= power_of_ten(SIGNIFICANT) && size % 1000 == 0))
         return print_real(to, number_real(n));
     *to = '-';
     return print_fraction(print_unsigned(to + (n.integer < 0), size / unit), size % unit, n.scale);

@@ -20,8 +20,8 @@ static ALWAYS_INLINE bool read_short(const struct value *v, struct number *n)
 
     int64_t digits = ((int64_t)word.value ^ -negative) + negative;
 
-    *n = word.mark == 1 ? (struct number){ NUMBER_REAL, .real = (double)digits }
-                        : number_of_form(digits, max_size(word.mark, 1));
+    *n = (struct number){ word.mark ? NUMBER_DECIMAL : NUMBER_INT, word.mark - (word.mark > 0),
+                          .integer = digits };
     return len > 1 || !word.mark;
 }
 
@@ -44,19 +44,14 @@ static inline bool read_words(struct value v, struct number *n)
         digits = digits * (word.mark ? 10000000 : 100000000) + word.value;
         mark = word.mark ? word.mark + left : mark;
     }
-    if (mark) {
-        double real = number_of_decimal(digits, 1 - (int64_t)mark);
-
-        *n = (struct number){ NUMBER_REAL, .real = negative ? -real : real };
-    } else {
-        *n = (struct number){ NUMBER_INT, .integer = (int64_t)(negative ? -digits : digits) };
-    }
+    *n = (struct number){ mark ? NUMBER_DECIMAL : NUMBER_INT, mark - (mark > 0),
+                          .integer = (int64_t)(negative ? -digits : digits) };
     return mark || digits <= INT64_MAX;
 }
 
 static __attribute__((noinline)) enum reading read_long(const struct value *v, struct number *n)
 {
-    if (may_be_number(*v) && v->len && (v->bytes[0] <= '9' || v->bytes[0] == 'N'))
+    if (may_be_number(*v) && v->len && ((uint8_t)(v->bytes[0] - 'A') > 'z' - 'A' || v->len <= 4))
         return read_words(*v, n) ? READING_NUMBER : read_spelled(*v, n);
     *n = (struct number){ NUMBER_NONE };
     if (value_has_text(*v))
@@ -127,8 +122,8 @@ struct str value_whole_digits(struct arena *arena, struct value v)
 
 int numbers_compare(struct value a, struct number x, struct value b, struct number y)
 {
-    if (x.kind == NUMBER_INT && y.kind == NUMBER_INT)
-        return (x.integer > y.integer) - (x.integer < y.integer);
+    if (number_is_exact(x) && number_is_exact(y))
+        return exact_compare(x, y);
 
     double p = number_real(x), q = number_real(y);
 
@@ -186,4 +181,22 @@ int value_order(struct value a, struct value b)
     if (first == RANK_TEXT)
         return str_compare(value_str(a), value_str(b));
     return numbers_compare(a, x, b, y);
+}
+
+struct value value_export(struct value v)
+{
+    struct number n;
+
+    if (value_is_nil(v))
+        return value_nil();
+    if (v.kind != VALUE_CELL && v.kind != VALUE_NUMERAL)
+        return v;
+
+    enum reading reading = value_number(v, &n);
+
+    if (reading == READING_NUMBER && !number_is_time(n) && !spells_identifier(v, n))
+        return value_of_number(n);
+    if (reading == READING_UNCLEAR)
+        v.kind = VALUE_STRING;
+    return v;
 }

@@ -1,8 +1,6 @@
 /* What the first cells of a column settle about all of it. */
 #include "batch/coerce.h"
 
-enum { KIND_ROWS = 64 }; /* that settle whether a column holds numbers */
-
 struct column_type column_types_merge(struct column_type a, struct column_type b)
 {
     static const uint16_t settings[] = { VALUE_DECIMAL_MARK, VALUE_MARKERS, VALUE_DATE_ORDER,
@@ -19,39 +17,63 @@ struct column_type column_types_merge(struct column_type a, struct column_type b
     return both;
 }
 
-static bool has_mark(struct value cell)
+/* What a cell that is more than digits shows of its column. */
+static unsigned evidence_of(struct value cell, unsigned settled)
 {
-    char first = cell.bytes[0];
+    struct str text = value_str(cell);
+    unsigned flags = 0;
 
-    return cell.len && !is_letter(first) &&
-           (memchr(cell.bytes, ',', cell.len) || memchr(cell.bytes, '.', cell.len));
+    if (!(settled & VALUE_DECIMAL_MARK) &&
+        (memchr(text.bytes, ',', text.len) || memchr(text.bytes, '.', text.len)))
+        flags |= decimal_evidence(text);
+    if (!(settled & VALUE_UNIT) && !(is_digit(text.bytes[0]) && is_digit(text.bytes[text.len - 1])))
+        flags |= currency_evidence(text);
+    return flags;
 }
 
-/* A number whose decimal mark is unclear is a number all the same. */
-static enum column_kind kind_of(const struct value *cells, size_t count, uint16_t flags)
+/* A number whose decimal mark or currency is unclear is a number all the same. */
+static enum column_kind kind_of(struct value cell)
 {
-    enum column_kind kind = COLUMN_UNKNOWN;
+    struct number number;
+    enum reading reading = value_number(cell, &number);
 
-    for (size_t row = 0; row < min_size(count, KIND_ROWS); row++) {
-        struct value cell = cells[row];
-        struct number number;
+    if (reading == READING_NIL)
+        return COLUMN_UNKNOWN;
+    if (reading == READING_TEXT)
+        return str_in_list(value_str(cell), "true false TRUE FALSE True False") ? COLUMN_BOOLEANS
+                                                                                : COLUMN_TEXT;
+    return number_is_time(number) ? COLUMN_TIMES : COLUMN_NUMBERS;
+}
 
-        cell.flags = flags;
+static inline bool is_short_integer(struct value cell)
+{
+    struct word_digits word;
 
-        enum reading reading = value_number(cell, &number);
-
-        if (reading == READING_TEXT)
-            return COLUMN_TEXT;
-        if (reading != READING_NIL)
-            kind = COLUMN_NUMBERS;
-    }
-    return kind;
+    return cell.len <= 8 && read_word_digits(cell.bytes, cell.len, '.', &word) && !word.mark;
 }
 
 void column_type_infer(struct column_type *type, const struct value *cells, size_t count)
 {
-    for (size_t row = 0; !(type->flags & VALUE_DECIMAL_MARK) && row < count; row++)
-        if (has_mark(cells[row]))
-            type->flags |= decimal_evidence(value_str(cells[row]));
-    type->kind = kind_of(cells, count, type->flags);
+    unsigned kinds = 0, flags = type->flags & ~VALUE_MARKERS;
+
+    for (size_t row = 0; row < count; row++) {
+        struct value cell = cells[row];
+
+        if (value_is_nil(cell))
+            continue;
+        if (is_short_integer(cell)) {
+            kinds |= 1U << COLUMN_NUMBERS;
+            continue;
+        }
+        if (!is_letter(cell.bytes[0]))
+            flags |= evidence_of(cell, flags);
+        cell.flags = (uint16_t)flags;
+        if (!(kinds & 1U << COLUMN_TEXT))
+            kinds |= 1U << kind_of(cell);
+    }
+    kinds &= ~(1U << COLUMN_UNKNOWN);
+    type->kind = !kinds                ? COLUMN_UNKNOWN
+                 : kinds & (kinds - 1) ? COLUMN_TEXT
+                                       : (uint8_t)__builtin_ctz(kinds);
+    type->flags = (uint16_t)(flags | (kinds && !(kinds & 1U << COLUMN_TEXT) ? VALUE_MARKERS : 0));
 }

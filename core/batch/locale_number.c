@@ -72,7 +72,7 @@ static struct str make_plain(struct str text, char mark, char room[static NUMERA
 
 static struct number read_plain(struct str text)
 {
-    struct number n = number_read(text);
+    struct number n = number_read_exactly(text);
 
     if (n.kind == NUMBER_REAL && fabs(n.real) >= 0x1p63) {
         text = str_after(text, sign_length(text));
@@ -111,10 +111,106 @@ static inline bool starts_like_number(struct str text)
     return text.len && (is_digit(text.bytes[0]) || (text.bytes[0] >= '+' && text.bytes[0] <= '.'));
 }
 
+/* A numeral, and what was written around it. */
+struct amount {
+    struct str numeral;
+    unsigned currency; /* from 1, or 0 */
+    bool negative, percent;
+};
+
+/* Stored names have these places on disk. */
+static const char *const currencies[] = { "$", "€", "£", "¥", "₹", "₩", "₽", "₺",
+                                          "₪", "₫", "₴", "₦", "₱", "฿", "￥" };
+
+static bool take_prefix(struct str *text, struct str prefix)
+{
+    bool found = str_starts_with(*text, prefix);
+
+    if (found)
+        *text = str_after(*text, prefix.len);
+    return found;
+}
+
+static bool take_suffix(struct str *text, struct str suffix)
+{
+    bool found = str_ends_with(*text, suffix);
+
+    if (found)
+        text->len -= suffix.len;
+    return found;
+}
+
+/* Take a unit from one end of text, with the one space that may part it from the digits. */
+static bool take_unit(struct str *text, struct str unit, bool (*take)(struct str *, struct str))
+{
+    if (!take(text, unit))
+        return false;
+    if (!take(text, STR(" ")) && !take(text, STR("\u00a0")))
+        take(text, STR("\u202f"));
+    return true;
+}
+
+static void take_sign(struct amount *amount)
+{
+    struct str *text = &amount->numeral;
+
+    if (amount->negative)
+        return;
+    if (text->len > 2 && text->bytes[0] == '(' && text->bytes[text->len - 1] == ')') {
+        *text = str_trim((struct str){ text->bytes + 1, text->len - 2 });
+        amount->negative = true;
+    } else if (!take_prefix(text, STR("+"))) {
+        amount->negative = take_prefix(text, STR("-")) || take_prefix(text, STR("\u2212"));
+    }
+}
+
+static inline bool is_bare(struct str text)
+{
+    return starts_like_number(text) && is_digit(text.bytes[text.len - 1]) &&
+           (text.bytes[0] >= '.' || (text.len > 1 && text.bytes[1] >= ',' && text.bytes[1] <= '9'));
+}
+
+/* The sign may stand within the unit or outside it. The numeral is empty if there can be none. */
+static struct amount amount_of(struct str cell)
+{
+    struct amount amount = { str_trim(cell) };
+    struct str *text = &amount.numeral;
+
+    if (is_bare(*text))
+        return amount;
+    take_sign(&amount);
+    amount.percent = take_unit(text, STR("%"), take_suffix);
+
+    bool has_unit = amount.percent;
+
+    for (unsigned i = 0; !has_unit && i < COUNT_OF(currencies); i++) {
+        struct str symbol = str_of(currencies[i]);
+
+        has_unit = take_unit(text, symbol, take_prefix) || take_unit(text, symbol, take_suffix);
+        amount.currency = has_unit ? i + 1 : 0;
+    }
+    if (has_unit)
+        take_sign(&amount);
+    if (!starts_like_number(*text) || sign_length(*text))
+        text->len = 0;
+    return amount;
+}
+
+static struct number amount_value(struct amount amount, struct number n)
+{
+    if (amount.negative && number_is_exact(n))
+        n.integer = -n.integer;
+    else if (amount.negative)
+        n.real = -n.real;
+    if (amount.percent && !(number_is_exact(n) && decimal_fit(n.integer, n.scale + 2, &n)))
+        n = (struct number){ NUMBER_REAL, .real = number_real(n) / 100 };
+    return n;
+}
+
 unsigned decimal_evidence(struct str cell)
 {
-    cell = str_trim(cell);
-    if (!starts_like_number(cell) || is_dotted(cell))
+    cell = amount_of(cell).numeral;
+    if (!cell.len || is_dotted(cell))
         return 0;
 
     bool by_point = read_by_mark(cell, '.').kind, by_comma = read_by_mark(cell, ',').kind;
@@ -124,10 +220,18 @@ unsigned decimal_evidence(struct str cell)
     return by_point ? VALUE_DECIMAL_POINT : VALUE_DECIMAL_COMMA;
 }
 
-static bool spells_nil(struct str text)
+unsigned currency_evidence(struct str cell)
 {
-    return !text.len ||
-           (text.len <= 4 && text.bytes[0] == 'N' && str_in_list(text, "NA N/A NULL NaN"));
+    struct amount amount = amount_of(cell);
+
+    return amount.numeral.len ? amount.currency << VALUE_UNIT_SHIFT : 0;
+}
+
+/* The first cells of a column of numbers settle its currency, even as none. */
+static bool has_other_currency(struct value v, unsigned currency)
+{
+    return currency && v.flags & (VALUE_UNIT | VALUE_MARKERS) &&
+           currency != (unsigned)v.flags >> VALUE_UNIT_SHIFT;
 }
 
 /* Text with groups or a comma, or that is no number after all. */
@@ -161,15 +265,94 @@ enum reading read_spelled(struct value v, struct number *n)
     struct str text = str_trim(value_str(v));
 
     *n = (struct number){ NUMBER_NONE };
-    if (!starts_like_number(text))
-        return spells_nil(text) ? READING_NIL : READING_TEXT;
+    if (!text.len || text_is_marker(text))
+        return READING_NIL;
 
-    struct number plain = read_plain(text);
+    struct amount amount = amount_of(text);
 
-    if (!plain.kind || (plain.kind == NUMBER_REAL && decimal_mark(v) == ','))
-        return read_local(v, text, n);
-    *n = plain;
+    if (!amount.numeral.len)
+        return READING_TEXT;
+    *n = read_plain(amount.numeral);
+
+    enum reading reading = READING_NUMBER;
+
+    if (!n->kind || (decimal_mark(v) == ',' && count_byte(amount.numeral, '.'))) {
+        *n = (struct number){ NUMBER_NONE };
+        reading = read_local(v, amount.numeral, n);
+    }
+    if (reading != READING_NUMBER)
+        return reading;
+    if (has_other_currency(v, amount.currency)) {
+        *n = (struct number){ NUMBER_NONE };
+        return READING_UNCLEAR;
+    }
+    *n = amount_value(amount, *n);
     return READING_NUMBER;
+}
+
+bool spells_identifier(struct value v, struct number n)
+{
+    struct str text = str_trim(value_str(v)), digits = str_after(text, sign_length(text));
+
+    if (n.kind == NUMBER_HUGE ||
+        (digits.len > 1 && digits.bytes[0] == '0' && is_digit(digits.bytes[1])))
+        return true;
+    if (v.kind == VALUE_NUMERAL)
+        return false;
+    /* Telephone numbers have a plus; and in a column of text, 192.168.100.200 is an address. */
+    return (text.bytes[0] == '+' && n.kind == NUMBER_INT) ||
+           (is_dotted(text) && !(v.flags & VALUE_MARKERS));
+}
+
+/* The point that groups thousands in v, if a reader without its column would take it for a mark. */
+static const char *misleading_point(struct value v)
+{
+    struct str text = value_str(v);
+    struct number n;
+
+    if (!may_be_number(v) || decimal_mark(v) != ',' || count_byte(text, '.') != 1 ||
+        count_byte(text, ',') || value_number(v, &n) != READING_NUMBER || number_is_time(n))
+        return NULL;
+    return memchr(text.bytes, '.', text.len);
+}
+
+const struct value *values_respell(struct arena *arena, const struct value *values, size_t count)
+{
+    struct value *copies = NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        const char *point =
+            values[i].flags & VALUE_DECIMAL_COMMA ? misleading_point(values[i]) : NULL;
+
+        if (!point)
+            continue;
+        if (!copies)
+            copies = (struct value *)values_copy(arena, values, count);
+        if (!copies)
+            return NULL;
+
+        size_t at = (size_t)(point - values[i].bytes);
+        char *text = (char *)copies[i].bytes;
+
+        memmove(text + at, text + at + 1, --copies[i].len - at);
+    }
+    return copies ? copies : values;
+}
+
+static bool error_currency(struct error *err, const struct batch *batch, size_t row,
+                           struct str what, struct value v, unsigned currency)
+{
+    size_t settled = v.flags >> VALUE_UNIT_SHIFT;
+    char fault[64] = "but its column has no currency";
+
+    if (settled - 1 < COUNT_OF(currencies))
+        snprintf(fault, sizeof fault, "but the currency of its column is %s",
+                 currencies[settled - 1]);
+    error_value(err, batch, row, what, v, fault);
+    return error_hint(
+        err,
+        "contains(x, \"%s\") finds such cells, and replace(x, \"%s\", \"\") gives their numbers",
+        currencies[currency - 1], currencies[currency - 1]);
 }
 
 bool error_not_number(struct error *err, const struct batch *batch, size_t row, struct str what,
@@ -178,6 +361,10 @@ bool error_not_number(struct error *err, const struct batch *batch, size_t row, 
     struct number n;
 
     if (value_number(v, &n) == READING_UNCLEAR) {
+        unsigned currency = amount_of(value_str(v)).currency;
+
+        if (has_other_currency(v, currency))
+            return error_currency(err, batch, row, what, v, currency);
         error_value(err, batch, row, what, v,
                     !decimal_evidence(value_str(v)) ? "whose comma may mark decimals or thousands"
                     : decimal_mark(v) == ','        ? "but its decimal mark is the comma"
@@ -194,14 +381,14 @@ struct str whole_digits(struct value v, struct number n, char room[static NUMERA
 {
     struct str text = { room, 0 };
 
-    if (n.kind == NUMBER_INT)
-        text = str_between(room, print_int(room, n.integer));
+    if (number_is_exact(n))
+        text = str_between(room, print_int(room, n.integer / integer_powers_of_ten[n.scale]));
     else if (n.kind == NUMBER_REAL)
         text.len = (size_t)snprintf(room, NUMERAL_MAX, "%.0f", n.real);
     else if (v.len > NUMERAL_MAX)
-        text = str_trim(value_str(v));
+        text = amount_of(value_str(v)).numeral;
     else
-        text = make_plain(str_trim(value_str(v)), decimal_mark(v), room);
+        text = make_plain(amount_of(value_str(v)).numeral, decimal_mark(v), room);
     text = str_after(text, sign_length(text));
     while (text.len && text.bytes[0] == '0')
         text = str_after(text, 1);

@@ -1,4 +1,4 @@
-/* Numbers as people spell them, with blanks, groups or a decimal comma. Private to meaning.c. */
+/* Numbers as people spell them, with groups, a decimal comma or a unit. Private to coerce.c. */
 #pragma once
 
 #include "batch/coerce.h"
@@ -19,6 +19,9 @@ static inline bool may_be_number(struct value v)
 
 /* Any text of a value that may be a number. */
 enum reading read_spelled(struct value v, struct number *n);
+
+/* Whether v, which reads as n, is spelled with more than that number would keep. */
+bool spells_identifier(struct value v, struct number n);
 
 /* The digits of v, which reads as the whole number n, without its sign or leading zeros. */
 struct str whole_digits(struct value v, struct number n, char room[static NUMERAL_MAX + PADDING]);

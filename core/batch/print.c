@@ -1,13 +1,34 @@
 /* Rows and columns to tab-separated text. */
-#include "batch/batch.h"
+#include "batch/coerce.h"
 
-static size_t room_for(const struct value *values, size_t count)
+/* Gives the most bytes that the values take. They are respelled, or NULL where memory runs out. */
+static size_t prepare_text(struct arena *arena, const struct value **values, size_t count)
 {
-    size_t room = count;
+    const struct value *given = *values;
+    size_t room = 0;
+    uint16_t flags = 0;
 
-    for (size_t i = 0; i < count; i++)
-        room += value_has_text(values[i]) ? values[i].len : NUMBER_TEXT_MAX;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        room += value_has_text(given[i]) ? given[i].len : NUMBER_TEXT_MAX;
+        flags |= given[i].flags;
+    }
+    if (UNLIKELY(flags & VALUE_DECIMAL_COMMA))
+        *values = values_respell(arena, given, count);
     return room;
+}
+
+bool batch_prepare_text(struct batch *batch, size_t width, const struct value **columns,
+                        size_t *room)
+{
+    for (size_t i = 0; columns && i < width; i++) {
+        columns[i] = batch_column(batch, i);
+        if (columns[i])
+            *room += prepare_text(batch->arena, &columns[i], batch->count);
+        if (!columns[i])
+            return false;
+    }
+    return columns;
 }
 
 static struct str finish_text(struct batch *batch, const char *text, const char *end)
@@ -20,7 +41,8 @@ static struct str print_rows(struct batch *batch)
 {
     const struct value *rows = batch_resolve(batch, &batch->rows);
     size_t count = batch->count;
-    char *text = rows ? arena_alloc(batch->arena, room_for(rows, count)) : NULL, *to = text;
+    size_t room = rows ? count + prepare_text(batch->arena, &rows, count) : 0;
+    char *text = rows ? arena_alloc(batch->arena, room) : NULL, *to = text;
 
     if (!text)
         return (struct str){ 0 };
@@ -53,8 +75,11 @@ static char *print_escaped(char *to, struct value value)
 
 static struct str print_cells(struct batch *batch, struct cells cells, size_t count, bool escape)
 {
-    size_t room = room_for(cells.values, cells.starts[count]) + count;
-    char *text = arena_alloc(batch->arena, escape ? 2 * room : room), *to = text;
+    size_t total = cells.starts[count];
+    size_t room = prepare_text(batch->arena, &cells.values, total) + total + count;
+    char *text =
+             cells.values || !total ? arena_alloc(batch->arena, escape ? 2 * room : room) : NULL,
+         *to = text;
 
     if (!text)
         return (struct str){ 0 };
@@ -93,28 +118,24 @@ static struct str print_carefully(struct batch *batch)
 
 static struct str print_columns(struct batch *batch)
 {
-    const struct column *columns = batch->columns;
-    size_t count = batch->count, width = batch->width, room = 0, ends = count * width;
+    size_t count = batch->count, width = batch->width, ends = count * width, room = ends;
+    const struct value **columns = ARENA_ARRAY(batch->arena, const struct value *, width);
 
     if (!width)
         return print_carefully(batch);
-    for (size_t column = 0; column < width; column++) {
-        if (!batch_column(batch, column))
-            return (struct str){ 0 };
-        room += room_for(columns[column].values, count);
-    }
 
-    char *text = arena_alloc(batch->arena, room), *to = text;
+    char *text = batch_prepare_text(batch, width, columns, &room) ? arena_alloc(batch->arena, room)
+                                                                  : NULL,
+         *to = text;
 
     if (!text)
         return (struct str){ 0 };
     for (size_t row = 0; row < count; row++) {
         for (size_t column = 0; column < width; column++) {
-            to = value_print(to, columns[column].values[row]);
+            to = value_print(to, columns[column][row]);
             *to++ = '\t';
         }
-        for (size_t last = width - 1; last && columns[last].values[row].kind == VALUE_MISSING;
-             last--) {
+        for (size_t last = width - 1; last && columns[last][row].kind == VALUE_MISSING; last--) {
             to--;
             ends--;
         }

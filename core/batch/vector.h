@@ -70,8 +70,7 @@ static ALWAYS_INLINE struct number vector_number(const struct vector *vector, en
                                 vector->scale, .integer = vector->integers[row] };
     if (type == VECTOR_DOUBLE)
         return (struct number){ NUMBER_REAL, .real = vector->reals[row] };
-    return (struct number){ NUMBER_REAL,
-                            .real = decimal_real(vector->integers[row], vector->scale) };
+    return (struct number){ NUMBER_DECIMAL, vector->scale, .integer = vector->integers[row] };
 }
 
 /* These allocate in the arena, and give NULL or false only where memory runs out. */

@@ -108,13 +108,12 @@ static struct column_range range_of_texts(const struct value *values, size_t cou
     if (looks_scattered(values, count))
         return any;
     for (size_t i = 0; i < count; i++) {
-        if (UNLIKELY(!values[i].len)) {
-            if (!value_has_text(values[i]))
-                return any;
-            if (value_is_nil(values[i])) {
-                has_nil = true;
+        if (UNLIKELY(!value_has_text(values[i])))
+            return any;
+        if (UNLIKELY(value_is_nil(values[i]))) {
+            has_nil = true;
+            if (!values[i].len)
                 continue;
-            }
         }
 
         text_prefix prefix = prefix_of(value_str(values[i]));
@@ -125,6 +124,11 @@ static struct column_range range_of_texts(const struct value *values, size_t cou
             most = prefix;
     }
     return (struct column_range){ RANGE_TEXT, has_nil, .text = { least, most } };
+}
+
+double number_bound(struct number n, double towards)
+{
+    return decimal_is_long(n) ? nextafter(number_real(n), towards) : number_real(n);
 }
 
 struct column_range column_range_of(const struct simd *simd, const struct value *values,
@@ -150,8 +154,10 @@ struct column_range column_range_of(const struct simd *simd, const struct value 
 
             double real = number_real(numbers[i]);
 
-            least = real < least ? real : least;
-            most = real > most ? real : most;
+            if (UNLIKELY(real <= least))
+                least = number_bound(numbers[i], -INFINITY);
+            if (UNLIKELY(real >= most))
+                most = number_bound(numbers[i], INFINITY);
         }
     }
     return (struct column_range){ RANGE_NUMBERS, has_nil, .numbers = { least, most } };
@@ -159,7 +165,7 @@ struct column_range column_range_of(const struct simd *simd, const struct value 
 
 /* Testing ranges */
 
-/* From 2^53, numbers that differ may share a double, so a tie with a bound settles nothing. */
+/* Long numbers that differ may share a double, so their tie with a bound settles nothing. */
 static unsigned outcomes_of_numbers(const struct column_range *range, struct value constant)
 {
     struct number number;
@@ -170,7 +176,7 @@ static unsigned outcomes_of_numbers(const struct column_range *range, struct val
 
     if (least > most)
         return 0;
-    if (fabs(real) >= 0x1p53 && least <= real && real <= most)
+    if ((fabs(real) >= 0x1p53 || decimal_is_long(number)) && least <= real && real <= most)
         return LESS | EQUAL | GREATER;
     return (least < real ? LESS : 0) | (least <= real && real <= most ? EQUAL : 0) |
            (most > real ? GREATER : 0);

@@ -63,3 +63,6 @@ bool predicate_may_match(const struct predicate *predicate, const struct column_
 /* The same of `p and q and …`, in the filter's order. ranges[c] is the range of column c. */
 bool predicates_may_match(const struct predicate *predicates, size_t count,
                           const struct column_range *ranges);
+
+/* A double to bound a range with: the nearest to n, or the next if others may share that. */
+double number_bound(struct number n, double towards);

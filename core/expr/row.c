@@ -58,7 +58,11 @@ bool row_read_integer(struct row *row, size_t nth, struct number *n)
         return false;
     if (n->kind <= NUMBER_INT)
         return true;
-    if (n->real != trunc(n->real) || fabs(n->real) >= 0x1p63)
+    if (number_is_exact(*n) && n->integer % integer_powers_of_ten[n->scale] == 0) {
+        *n = (struct number){ NUMBER_INT, .integer = n->integer / integer_powers_of_ten[n->scale] };
+        return true;
+    }
+    if (number_is_exact(*n) || n->real != trunc(n->real) || fabs(n->real) >= 0x1p63)
         return row_reject(row, nth, "which is not a whole number within 64 bits");
     *n = (struct number){ NUMBER_INT, .integer = (int64_t)n->real };
     return true;

@@ -97,13 +97,9 @@ bool tag_reads_as_decimal(uint64_t tag, char mark)
 
     if (v.kind == VALUE_NUMERAL || v.kind == VALUE_INT)
         return mark == '.';
+    if (v.kind == VALUE_NIL && v.flags & VALUE_MARKERS) /* which may be spelled -999 */
+        return false;
     return v.kind <= VALUE_CELL && mark == (v.flags & VALUE_DECIMAL_COMMA ? ',' : '.');
-}
-
-/* One division rounds correctly only where the digits have a double of their own. */
-static inline bool is_exact(uint64_t form, uint64_t digits)
-{
-    return form - 1 < DECIMAL_DIGITS_MAX && digits + (UINT64_C(1) << 52) < UINT64_C(1) << 53;
 }
 
 static bool decode_scaled(const struct decoder *d, struct packed digits, unsigned scale,
@@ -149,7 +145,7 @@ static bool decode_mixed(const struct decoder *d, struct packed forms, struct pa
         size_t row = row_at(wanted, i);
         uint64_t form = packed_at(forms, row), whole = packed_at(digits, row);
 
-        if (form > 1 && !is_exact(form, whole))
+        if (form > DECIMAL_DIGITS_MAX)
             return false;
         numbers[i] = form ? number_of_form((int64_t)whole, form) : (struct number){ NUMBER_NONE };
     }

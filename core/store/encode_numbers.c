@@ -163,8 +163,12 @@ static struct column_range range_of_decimals(const struct encoder *e, struct ran
     for (int64_t form = first; form <= forms.most; form++) {
         if (digits[form].least > digits[form].most)
             continue;
-        range.numbers.least = fmin(range.numbers.least, decimal_real(digits[form].least, form - 1));
-        range.numbers.most = fmax(range.numbers.most, decimal_real(digits[form].most, form - 1));
+
+        struct number least = number_of_form(digits[form].least, form),
+                      most = number_of_form(digits[form].most, form);
+
+        range.numbers.least = fmin(range.numbers.least, number_bound(least, -INFINITY));
+        range.numbers.most = fmax(range.numbers.most, number_bound(most, INFINITY));
     }
     return range;
 }

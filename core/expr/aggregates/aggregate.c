@@ -1,5 +1,7 @@
 #include "expr/aggregates/aggregate.h"
 
+#include "expr/functions/compare.h"
+
 static const struct aggregate *const aggregates[] = {
     &aggregate_count,
     &aggregate_sum,
@@ -58,6 +60,33 @@ bool aggregate_check(const struct expr_call *call, struct error *err)
     return error_hint(err, "the 95th percentile is %s(x, 0.95)", call->signature->name);
 }
 
+/* The terms of a sum, among which true is 1 and false is 0. */
+static bool evaluate_terms(struct eval *eval, const struct expr *expr, struct vector *terms)
+{
+    if (expr->function->numbers)
+        return expr_number_vector(eval, expr, terms);
+    if (expr_vector(eval, expr, VECTOR_NUMERIC, terms))
+        return true;
+
+    const struct value *values = expr_values(eval, expr);
+    struct number *numbers = values ? EVAL_COLUMN(eval, struct number) : NULL;
+    size_t count = eval->batch->count;
+
+    if (!numbers)
+        return false;
+    *terms = vector_of_numbers(numbers);
+    for (size_t i = values_read_numbers(eval->batch->simd, values, count, numbers); i < count;
+         i++) {
+        bool truth;
+
+        if (value_truth(values[i], &truth))
+            numbers[i] = (struct number){ NUMBER_INT, .integer = truth };
+        else if (!numbers[i].kind && value_number(values[i], &numbers[i]) > READING_NIL)
+            return eval_not_number(eval, expr, i, values[i]);
+    }
+    return true;
+}
+
 bool aggregate_evaluate(const struct expr_call *call, struct eval *eval,
                         struct aggregate_rows *rows)
 {
@@ -78,12 +107,13 @@ bool aggregate_evaluate(const struct expr_call *call, struct eval *eval,
         if (call->arg_count > 1)
             read_fraction(call->args[1], &rows->fraction);
         if (aggregate->takes_vectors)
-            return expr_number_vector(eval, call->args[0], &rows->numbers);
+            return evaluate_terms(eval, call->args[0], &rows->numbers);
         rows->numbers = vector_of_numbers(expr_numbers(eval, call->args[0]));
         return rows->numbers.data;
     }
     for (size_t i = 0; i < call->arg_count; i++) {
         rows->names[i] = expr_text(call->args[i]);
+        rows->as_text = is_text(call->args[i]);
         rows->values[i] = expr_values(eval, call->args[i]);
         if (!rows->values[i])
             return false;

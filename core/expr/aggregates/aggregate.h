@@ -21,14 +21,15 @@ struct aggregate_rows {
     const struct value *values[AGGREGATE_ARGUMENTS_MAX]; /* NULL where one was left out */
     struct str names[AGGREGATE_ARGUMENTS_MAX];           /* for messages */
     struct vector numbers;                               /* in place of values[0], if numeric */
-    double fraction;                                     /* of a quantile */
+    bool as_text;    /* the last argument is compared as text, as str(x) is */
+    double fraction; /* of a quantile */
 
     /* From the caller. Row i has the state at states + groups[i] * stride, or else at states. */
     char *states;
     const uint32_t *groups;
     size_t stride;
     uint64_t position; /* of the batch's row 0 */
-    bool lenient;      /* a number whose decimal mark is unclear is text, and no error */
+    bool lenient;      /* an unclear number is text, and text may stand beside numbers */
     struct pool *pool; /* must last as long as the states */
 };
 

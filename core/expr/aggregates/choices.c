@@ -85,11 +85,21 @@ const struct aggregate aggregate_last = {
     .result = pick_result,
 };
 
-/* The value that is furthest in some direction of the sort order; of equal ones, the first. */
+/* The value that is furthest in some direction, as < has it; of equal ones, the first. */
 struct extreme {
     struct held best;
     uint64_t score; /* higher is further, and only equal ones need a closer look; 0 if none */
-    uint64_t position;
+    uint64_t position : 56;
+    uint64_t seen : 8;
+};
+
+/* A marker that no column has settled is text among text, but nil beside numbers. */
+enum {
+    SEEN_NUMBER = 1,
+    SEEN_TEXT = 2,
+    SEEN_MARKER = 4,
+    SEEN_LENIENT = 8,
+    SEEN_BOTH = SEEN_NUMBER | SEEN_TEXT
 };
 
 struct extreme_by {
@@ -116,18 +126,61 @@ static inline uint64_t score_of(struct value value, struct rank rank, enum direc
 /* How far a value lies beyond one of the same score. */
 static int lead_over(const struct extreme *extreme, struct value value, enum direction direction)
 {
-    return direction * value_order(value, held_value(&extreme->best));
+    struct value best = held_value(&extreme->best);
+
+    if (extreme->seen & SEEN_NUMBER)
+        return direction * value_order(value, best);
+    return direction * str_compare(value_str(value), value_str(best));
+}
+
+static bool error_mixed(struct error *err)
+{
+    return error_hint(err, "num(x) leaves the text out, and str(x) compares all of it as text");
+}
+
+/* Note a kind of value that is new to the state. False if it cannot be compared with the others. */
+static bool admit(struct extreme *extreme, unsigned kind, const struct aggregate_rows *rows,
+                  size_t row, bool by, struct error *err)
+{
+    if (extreme->seen == SEEN_MARKER && kind == SEEN_NUMBER)
+        extreme->score = 0;
+    extreme->seen |= kind | (rows->lenient && kind != SEEN_MARKER ? SEEN_LENIENT : 0);
+    if ((extreme->seen & SEEN_BOTH) != SEEN_BOTH || rows->lenient)
+        return true;
+    error_value(err, rows->batch, row, rows->names[by], rows->values[by][row],
+                kind == SEEN_TEXT ? "which is text among numbers or times"
+                                  : "which is a number or a time among text");
+    return error_mixed(err);
+}
+
+static inline unsigned kind_seen(struct value value, struct rank rank)
+{
+    if (rank.class != RANK_TEXT)
+        return SEEN_NUMBER;
+    return value.len <= 4 && text_is_marker(value_str(value)) ? SEEN_MARKER : SEEN_TEXT;
+}
+
+static struct rank *rank_rows(const struct aggregate_rows *rows, const struct value *values)
+{
+    size_t count = rows->end - rows->first;
+    struct rank *ranks = ARENA_ARRAY(rows->batch->arena, struct rank, count);
+
+    if (ranks && !rows->as_text)
+        values_rank(values + rows->first, count, ranks);
+    for (size_t i = 0; ranks && rows->as_text && i < count; i++)
+        ranks[i] =
+            (struct rank){ .class = value_is_nil(values[rows->first + i]) ? RANK_NIL : RANK_TEXT };
+    return ranks;
 }
 
 static inline bool extreme_update(const struct aggregate_rows *rows, enum direction direction,
                                   bool by, struct error *err)
 {
     const struct value *values = rows->values[by];
-    struct rank *ranks = ARENA_ARRAY(rows->batch->arena, struct rank, rows->end - rows->first);
+    const struct rank *ranks = rank_rows(rows, values);
 
     if (!ranks)
         return error_memory(err);
-    values_rank(values + rows->first, rows->end - rows->first, ranks);
     for (size_t i = rows->first; i < rows->end; i++, ranks++) {
         void *state = aggregate_state(rows, i);
         struct extreme *extreme = by ? &((struct extreme_by *)state)->by : state;
@@ -135,7 +188,15 @@ static inline bool extreme_update(const struct aggregate_rows *rows, enum direct
 
         if (UNLIKELY(ranks->unclear) && !rows->lenient)
             return error_not_number(err, rows->batch, i, rows->names[by], values[i]);
-        if (LIKELY(score < extreme->score) || !score || value_is_nil(rows->values[0][i]) ||
+        if (!score || (by && value_is_nil(rows->values[0][i])))
+            continue;
+
+        unsigned kind = kind_seen(values[i], *ranks);
+
+        if (UNLIKELY(!(extreme->seen & kind)) && !admit(extreme, kind, rows, i, by, err))
+            return false;
+        if (LIKELY(score < extreme->score) ||
+            (kind == SEEN_MARKER && extreme->seen & SEEN_NUMBER) ||
             (score == extreme->score && lead_over(extreme, values[i], direction) <= 0))
             continue;
         extreme->score = score;
@@ -147,15 +208,43 @@ static inline bool extreme_update(const struct aggregate_rows *rows, enum direct
     return true;
 }
 
-static bool beats(const struct extreme *theirs, const struct extreme *ours,
-                  enum direction direction)
+/* Whether theirs is to replace ours. Each is left having seen what both have. */
+static bool beats(struct extreme *theirs, struct extreme *ours, enum direction direction)
 {
+    unsigned seen = theirs->seen | ours->seen;
+
+    if (seen & SEEN_NUMBER && theirs->seen == SEEN_MARKER)
+        theirs->score = 0;
+    if (seen & SEEN_NUMBER && ours->seen == SEEN_MARKER)
+        ours->score = 0;
+    theirs->seen = ours->seen = seen;
     if (theirs->score != ours->score || !theirs->score)
         return theirs->score > ours->score;
 
     int lead = lead_over(ours, held_value(&theirs->best), direction);
 
     return lead ? lead > 0 : theirs->position < ours->position;
+}
+
+/* Numbers and text may first meet when states are merged. */
+static bool check_unmixed(const struct extreme *extreme, struct error *err)
+{
+    if ((extreme->seen & SEEN_BOTH) != SEEN_BOTH || extreme->seen & SEEN_LENIENT)
+        return true;
+    return error_failed(err, "there is no least or greatest of text among numbers or times") ||
+           error_mixed(err);
+}
+
+static bool extreme_result(void *state, struct arena *arena, struct value *out, struct error *err)
+{
+    return check_unmixed(state, err) && pick_result(state, arena, out, err);
+}
+
+static bool extreme_by_result(void *state, struct arena *arena, struct value *out,
+                              struct error *err)
+{
+    return check_unmixed(&((struct extreme_by *)state)->by, err) &&
+           pick_result(state, arena, out, err);
 }
 
 static bool min_update(const struct aggregate_rows *rows, struct error *err)
@@ -214,8 +303,8 @@ const struct aggregate aggregate_min = {
     .signature = {
         .name = "min",
         .synopsis = "min(x)",
-        .help = "The first value in sort order, as it was spelled. Numbers come before text.",
-        .examples = { { "i10 i9.50 ix | reduce min(A)", "min_A\n9.50\n" } },
+        .help = "The least value by <, as it was spelled. Text among numbers or times is an error.",
+        .examples = { { "i10 i9.50 iNA | reduce min(A)", "min_A\n9.50\n" } },
         .least = 1,
         .most = 1,
     },
@@ -223,15 +312,14 @@ const struct aggregate aggregate_min = {
     .blobs = 1,
     .update = min_update,
     .merge = min_merge,
-    .result = pick_result,
+    .result = extreme_result,
 };
 
 const struct aggregate aggregate_max = {
     .signature = {
         .name = "max",
         .synopsis = "max(x)",
-        .help = "The last value in sort order, as it was spelled. Text comes after numbers, so use "
-                "max(num(x)) on a column that has both.",
+        .help = "The greatest value by <, as it was spelled. Text among numbers or times is an error.",
         .examples = { { "i10 i9.50 | reduce max(A)", "max_A\n10\n" } },
         .least = 1,
         .most = 1,
@@ -240,7 +328,7 @@ const struct aggregate aggregate_max = {
     .blobs = 1,
     .update = max_update,
     .merge = max_merge,
-    .result = pick_result,
+    .result = extreme_result,
 };
 
 const struct aggregate aggregate_min_by = {
@@ -257,7 +345,7 @@ const struct aggregate aggregate_min_by = {
     .blob_stride = sizeof(struct held),
     .update = min_by_update,
     .merge = min_by_merge,
-    .result = pick_result,
+    .result = extreme_by_result,
 };
 
 const struct aggregate aggregate_max_by = {
@@ -274,5 +362,5 @@ const struct aggregate aggregate_max_by = {
     .blob_stride = sizeof(struct held),
     .update = max_by_update,
     .merge = max_by_merge,
-    .result = pick_result,
+    .result = extreme_by_result,
 };

@@ -1,4 +1,8 @@
-/* Arithmetic. Integers are exact, or an error; what has no answer, as 1 / 0 has none, is nil. */
+/*
+ * Arithmetic. Integers are exact, or an error. Decimals are exact while 18 digits hold the result,
+ * and are then doubles. What has no answer, as 1 / 0 has none, is nil.
+ */
+#include "base/civil.h"
 #include "expr/row.h"
 
 #include <math.h>
@@ -31,9 +35,11 @@ static inline bool give_whole(struct number *result, double n)
     return fabs(n) < 0x1p63 ? give_integer(result, (int64_t)n) : give_real(result, n);
 }
 
-static inline bool either_is_real(struct number x, struct number y)
+/* Whether a result that is not exact may be a double. */
+static inline bool either_has_fraction(struct number x, struct number y)
 {
-    return x.kind == NUMBER_REAL || y.kind == NUMBER_REAL;
+    return (x.kind != NUMBER_INT && x.kind != NUMBER_HUGE) ||
+           (y.kind != NUMBER_INT && y.kind != NUMBER_HUGE);
 }
 
 static inline bool both_fit(struct number x, struct number y)
@@ -41,28 +47,122 @@ static inline bool both_fit(struct number x, struct number y)
     return x.kind == NUMBER_INT && y.kind == NUMBER_INT;
 }
 
+static inline bool both_plain(struct number x, struct number y)
+{
+    return number_is_plain(x) && number_is_plain(y);
+}
+
+static inline bool both_exact(struct number x, struct number y)
+{
+    return number_is_exact(x) && number_is_exact(y);
+}
+
+static inline bool is_zero(struct number n)
+{
+    return n.kind == NUMBER_REAL ? n.real == 0 : !n.integer;
+}
+
+static inline unsigned common_scale(struct number x, struct number y)
+{
+    return x.scale > y.scale ? x.scale : y.scale;
+}
+
+static __attribute__((noinline)) bool give_long_decimal(struct number *result, __int128 digits,
+                                                        unsigned scale)
+{
+    return decimal_fit(digits, scale, result) ||
+           give_real(result, (double)((long double)digits / powl(10, scale)));
+}
+
+static inline bool give_decimal(struct number *result, __int128 digits, unsigned scale)
+{
+    if (UNLIKELY((unsigned __int128)(digits + DECIMAL_LIMIT - 1) >= 2 * DECIMAL_LIMIT - 1 ||
+                 scale > DECIMAL_SCALE_MAX))
+        return give_long_decimal(result, digits, scale);
+    *result = (struct number){ NUMBER_DECIMAL, scale, .integer = (int64_t)digits };
+    return true;
+}
+
+/* A time moved by some seconds, of which a double counts to the microsecond. */
+static bool move_time(struct number time, struct number seconds, int sign, struct number *result)
+{
+    if (fabs(number_real(seconds)) > LATEST_SECOND - EARLIEST_SECOND)
+        return false;
+    if (!number_is_exact(seconds))
+        seconds = (struct number){ NUMBER_DECIMAL, 6, .integer = llround(seconds.real * 1e6) };
+
+    unsigned scale = common_scale(time, seconds);
+    __int128 digits = digits_at_scale(time, scale) + sign * digits_at_scale(seconds, scale);
+
+    for (; scale &&
+           (scale > TIME_SCALE_MAX || digits != (int64_t)digits || (int64_t)digits % 10 == 0);
+         scale--)
+        digits /= 10;
+    if (time.kind == NUMBER_DATE && (scale || (int64_t)digits % DAY))
+        time.kind = NUMBER_TIME;
+    *result = (struct number){ time.kind, scale, .integer = (int64_t)digits };
+    return digits >= (__int128)EARLIEST_SECOND * integer_powers_of_ten[scale] &&
+           digits < (__int128)(LATEST_SECOND + 1) * integer_powers_of_ten[scale];
+}
+
+static inline bool add_exactly(struct number x, struct number y, int sign, struct number *result)
+{
+    unsigned scale = common_scale(x, y);
+
+    return give_decimal(result, digits_at_scale(x, scale) + sign * digits_at_scale(y, scale),
+                        scale);
+}
+
+static __attribute__((noinline)) bool add_unusual(struct number x, struct number y, int sign,
+                                                  struct number *result)
+{
+    if (number_is_time(x) && !number_is_time(y))
+        return move_time(x, y, sign, result);
+    if (number_is_time(y) && !number_is_time(x) && sign > 0)
+        return move_time(y, x, sign, result);
+    if (!both_exact(x, y))
+        return either_has_fraction(x, y) &&
+               give_real(result, number_real(x) + sign * number_real(y));
+    add_exactly(x, y, sign, result);
+    if (result->kind == NUMBER_DECIMAL && !result->scale)
+        result->kind = NUMBER_INT;
+    return true;
+}
+
+static ALWAYS_INLINE bool add_signed(struct number x, struct number y, int sign,
+                                     struct number *result)
+{
+    if (both_fit(x, y)) {
+        *result = (struct number){ NUMBER_INT };
+        return sign > 0 ? !__builtin_add_overflow(x.integer, y.integer, &result->integer)
+                        : !__builtin_sub_overflow(x.integer, y.integer, &result->integer);
+    }
+    if (both_plain(x, y))
+        return add_exactly(x, y, sign, result);
+    if (x.kind <= NUMBER_DECIMAL && y.kind <= NUMBER_DECIMAL)
+        return give_real(result, number_real(x) + sign * number_real(y));
+    return add_unusual(x, y, sign, result);
+}
+
 static ALWAYS_INLINE bool add(struct number x, struct number y, struct number *result)
 {
-    if (either_is_real(x, y))
-        return give_real(result, number_real(x) + number_real(y));
-    result->kind = NUMBER_INT;
-    return both_fit(x, y) && !__builtin_add_overflow(x.integer, y.integer, &result->integer);
+    return add_signed(x, y, 1, result);
 }
 
 static ALWAYS_INLINE bool subtract(struct number x, struct number y, struct number *result)
 {
-    if (either_is_real(x, y))
-        return give_real(result, number_real(x) - number_real(y));
-    result->kind = NUMBER_INT;
-    return both_fit(x, y) && !__builtin_sub_overflow(x.integer, y.integer, &result->integer);
+    return add_signed(x, y, -1, result);
 }
 
 static ALWAYS_INLINE bool multiply(struct number x, struct number y, struct number *result)
 {
-    if (either_is_real(x, y))
-        return give_real(result, number_real(x) * number_real(y));
-    result->kind = NUMBER_INT;
-    return both_fit(x, y) && !__builtin_mul_overflow(x.integer, y.integer, &result->integer);
+    if (both_fit(x, y)) {
+        *result = (struct number){ NUMBER_INT };
+        return !__builtin_mul_overflow(x.integer, y.integer, &result->integer);
+    }
+    if (both_exact(x, y))
+        return give_decimal(result, (__int128)x.integer * y.integer, x.scale + y.scale);
+    return either_has_fraction(x, y) && give_real(result, number_real(x) * number_real(y));
 }
 
 static inline bool negate(struct number x, UNUSED struct number y, struct number *result)
@@ -86,14 +186,34 @@ static ALWAYS_INLINE bool divide(struct number x, struct number y, struct number
     return give_real(result, dividend / divisor);
 }
 
+/* x // y of exact numbers, and what it leaves over at their common scale. */
+static inline __int128 divide_exactly(struct number x, struct number y, __int128 *rest)
+{
+    unsigned scale = common_scale(x, y);
+    __int128 dividend = digits_at_scale(x, scale), divisor = digits_at_scale(y, scale);
+    __int128 quotient = dividend / divisor;
+
+    *rest = dividend - quotient * divisor;
+    if (*rest && (*rest < 0) != (divisor < 0)) {
+        *rest += divisor;
+        quotient--;
+    }
+    return quotient;
+}
+
 static inline bool floor_divide(struct number x, struct number y, struct number *result)
 {
-    if (number_real(y) == 0)
+    if (is_zero(y))
         return give_nil(result);
-    if (either_is_real(x, y))
-        return give_whole(result, floor(number_real(x) / number_real(y)));
-    if (!both_fit(x, y))
-        return false;
+    if (!both_exact(x, y))
+        return either_has_fraction(x, y) &&
+               give_whole(result, floor(number_real(x) / number_real(y)));
+    if (!both_fit(x, y)) {
+        __int128 rest, quotient = divide_exactly(x, y, &rest);
+
+        return quotient == (int64_t)quotient ? give_integer(result, (int64_t)quotient)
+                                             : give_real(result, (double)quotient);
+    }
     if (y.integer == -1)
         return negate(x, y, result);
 
@@ -102,8 +222,7 @@ static inline bool floor_divide(struct number x, struct number y, struct number 
     return give_integer(result, x.integer / y.integer - short_of);
 }
 
-/* What x // y leaves over. Of a small quotient that is rounded to a whole one, as 1.7 / 0.1 is, 0.
- */
+/* What x // y leaves over, which is 0 where a small quotient was rounded up to a whole one. */
 static inline double real_modulo(double x, double y)
 {
     double quotient = floor(x / y);
@@ -115,16 +234,23 @@ static inline double real_modulo(double x, double y)
     return large ? rest + y : 0;
 }
 
+static bool fraction_modulo(struct number x, struct number y, struct number *result)
+{
+    __int128 rest;
+
+    if (!both_exact(x, y))
+        return either_has_fraction(x, y) &&
+               give_real(result, real_modulo(number_real(x), number_real(y)));
+    divide_exactly(x, y, &rest);
+    return give_decimal(result, rest, common_scale(x, y));
+}
+
 static ALWAYS_INLINE bool modulo(struct number x, struct number y, struct number *result)
 {
-    double divisor = number_real(y);
-
-    if (divisor == 0)
+    if (is_zero(y))
         return give_nil(result);
-    if (either_is_real(x, y))
-        return give_real(result, real_modulo(number_real(x), divisor));
     if (!both_fit(x, y))
-        return false;
+        return fraction_modulo(x, y, result);
 
     int64_t rest = y.integer == -1 ? 0 : x.integer % y.integer;
 
@@ -135,7 +261,7 @@ static inline bool power(struct number x, struct number y, struct number *result
 {
     if (number_real(x) == 0 && number_real(y) < 0)
         return give_nil(result);
-    if (either_is_real(x, y) || number_real(y) < 0) {
+    if (either_has_fraction(x, y) || number_real(y) < 0) {
         double base = number_real(x), exponent = number_real(y);
 
         return give_real(result, exponent == 2 ? base * base : pow(base, exponent));
@@ -156,15 +282,25 @@ static inline bool absolute(struct number x, struct number y, struct number *res
 {
     if (x.kind == NUMBER_REAL)
         return give_real(result, fabs(x.real));
-    return x.kind == NUMBER_INT &&
-           (x.integer < 0 ? negate(x, y, result) : give_integer(result, x.integer));
+    if (x.kind == NUMBER_HUGE)
+        return false;
+    if (x.integer < 0)
+        return negate(x, y, result);
+    *result = number_of_form(x.integer, x.scale + 1);
+    return true;
 }
 
 static ALWAYS_INLINE bool make_whole(struct number x, double (*how)(double), struct number *result)
 {
     if (x.kind == NUMBER_REAL)
         return give_whole(result, how(x.real));
-    return x.kind == NUMBER_INT && give_integer(result, x.integer);
+    if (!x.scale)
+        return x.kind != NUMBER_HUGE && give_integer(result, x.integer);
+
+    int64_t unit = integer_powers_of_ten[x.scale], rest = x.integer % unit;
+
+    return give_integer(result,
+                        x.integer / unit + (how == ceil && rest > 0) - (how == floor && rest < 0));
 }
 
 static inline bool round_down(struct number x, UNUSED struct number y, struct number *result)
@@ -197,22 +333,36 @@ static bool round_integer(int64_t n, double unit, struct number *result)
     int64_t step = (int64_t)unit, rest = n % step;
     int64_t away = rest >= step - rest ? step : -rest >= step + rest ? -step : 0;
 
-    result->kind = NUMBER_INT;
+    *result = (struct number){ NUMBER_INT };
     return !__builtin_add_overflow(n - rest, away, &result->integer);
+}
+
+static inline bool round_decimal(struct number x, unsigned scale, struct number *result)
+{
+    int64_t step = integer_powers_of_ten[x.scale - scale], rest = x.integer % step;
+
+    *result =
+        number_of_form(x.integer / step + (2 * rest >= step) - (-2 * rest >= step), scale + 1);
+    return true;
 }
 
 static inline bool round_to(struct number x, struct number y, struct number *result)
 {
     double digits = number_real(y), unit = power_of_ten(fabs(digits));
 
+    if (x.kind == NUMBER_HUGE)
+        return false;
+    if (x.scale && digits > -1)
+        return round_decimal(x, digits < x.scale ? (unsigned)digits : x.scale, result);
     if (x.kind != NUMBER_REAL)
-        return x.kind == NUMBER_INT && round_integer(x.integer, digits < 0 ? unit : 1, result);
+        return round_integer(x.integer / integer_powers_of_ten[x.scale], digits < 0 ? unit : 1,
+                             result);
 
     double scaled = digits < 0 ? x.real / unit : x.real * unit;
 
     if (fabs(scaled) >= 0x1p52)
         return digits > 0 ? give_real(result, x.real) : give_whole(result, x.real);
-    /* 2.675 is a half as it was written, though its double is a little less. */
+    /* 5.35 / 2 is a half as it prints, though its double is a little less. */
     if (digits > 0 && fabs(scaled) < 1e14)
         scaled *= 1 + 0x1p-51;
     scaled = round(scaled);
@@ -375,6 +525,8 @@ static inline bool num_row(struct row *row, struct value *result)
 
     if (value_number(row_arg(row, 0), &n) == READING_UNCLEAR)
         return row_number(row, 0, &n);
+    if (number_is_time(n))
+        n = number_of_form(n.integer, n.scale + 1);
     *result = n.kind == NUMBER_HUGE ? row_arg(row, 0) : value_of_number(n);
     return true;
 }
@@ -386,7 +538,8 @@ const struct function negate_function = { .numbers = negate_numbers };
 const struct function arithmetic_operators[] = {
     { { "+",
         "x + y",
-        "The sum. Integers are exact to 64 bits, and an error past them.",
+        "The sum. Integers are exact to 64 bits, and an error past them. Decimals are exact to 18 "
+        "digits.",
         { { "i[007 1.10] | select A + 1, A + B", "8\t8.1\n" } } },
       .numbers = add_numbers },
     { { "-",

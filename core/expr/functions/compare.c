@@ -102,8 +102,9 @@ static bool others_equal(struct value a, struct value b)
 {
     bool p, q;
 
+    /* A marker is also equal to a string that spells it. */
     if (value_is_nil(a) || value_is_nil(b))
-        return value_is_nil(a) == value_is_nil(b);
+        return value_is_nil(a) == value_is_nil(b) || (a.len && b.len && texts_equal(a, b));
     if ((a.kind == VALUE_BOOL || b.kind == VALUE_BOOL) && value_truth(a, &p) && value_truth(b, &q))
         return p == q;
     return value_has_text(a) && value_has_text(b) && texts_equal(a, b);
@@ -143,6 +144,12 @@ static bool compare_slowly(struct eval *eval, const struct side *left, const str
     return true;
 }
 
+/* An integer, a double or a decimal. */
+static inline bool is_simple(struct number n)
+{
+    return n.kind >= NUMBER_INT && n.kind <= NUMBER_DECIMAL;
+}
+
 static ALWAYS_INLINE bool compare_numbers(struct eval *eval, const struct side *left,
                                           const struct side *right, bool right_varies,
                                           unsigned wanted, uint8_t *restrict truths)
@@ -152,9 +159,15 @@ static ALWAYS_INLINE bool compare_numbers(struct eval *eval, const struct side *
 
     for (size_t i = 0, count = eval->batch->count; i < count; i++, xs += step) {
         struct number y = right_varies ? ys[i] : constant;
+
+        if (LIKELY(number_is_plain(*xs) && number_is_plain(y))) {
+            truths[i] = wanted >> (exact_compare(*xs, y) + 1) & 1;
+            continue;
+        }
+
         double p = number_real(*xs), q = number_real(y);
 
-        if (LIKELY(xs->kind && y.kind && (fabs(q) < 0x1p53 || p != q)))
+        if (LIKELY(is_simple(*xs) && is_simple(y) && (fabs(q) < 0x1p53 || p != q)))
             truths[i] = wanted >> ((p > q) + (p >= q)) & 1;
         else if (!compare_slowly(eval, left, right, wanted, i, &truths[i]))
             return false;
@@ -196,10 +209,8 @@ static __int128 first_reaching(const struct vector *vector, const struct side *c
         return (__int128)constant->constant.integer + order;
     while (low < high) {
         int64_t middle = (int64_t)((low + high) >> 1);
-        struct number n = { NUMBER_INT, .integer = middle };
+        struct number n = number_of_form(middle, vector->scale + 1);
 
-        if (vector->type == VECTOR_DECIMAL)
-            n = (struct number){ NUMBER_REAL, .real = decimal_real(middle, vector->scale) };
         if (numbers_compare(value_of_number(n), n, *constant->values, constant->constant) >= order)
             high = middle;
         else
@@ -259,10 +270,28 @@ static bool compare_codes(struct eval *eval, const struct side *left, const stru
     return true;
 }
 
+static bool compare_with_nil(struct eval *eval, struct side *side, unsigned wanted,
+                             uint8_t *restrict truths)
+{
+    bool cells = !eval->scope || eval->scope->schema.shape != SHAPE_RECORDS;
+
+    if (!side->values && !(side->values = expr_values(eval, side->expr)))
+        return false;
+    for (size_t i = 0, count = eval->batch->count; i < count; i++) {
+        struct value v = side->values[i * side->varies];
+        bool nil = value_is_nil(v) || (cells && !v.len && value_has_text(v));
+
+        truths[i] = is_equality(wanted) ? nil == (wanted == EQUAL) : TRUTH_NIL;
+    }
+    return true;
+}
+
 bool compare_sides(struct eval *eval, struct side *left, struct side *right, unsigned wanted,
                    uint8_t *truths)
 {
-    if (is_text(left->expr) || is_text(right->expr) || is_nil(left->expr) || is_nil(right->expr)) {
+    if (is_nil(left->expr) || is_nil(right->expr))
+        return compare_with_nil(eval, is_nil(right->expr) ? left : right, wanted, truths);
+    if (is_text(left->expr) || is_text(right->expr)) {
         bool cells = !eval->scope || eval->scope->schema.shape != SHAPE_RECORDS;
 
         if (compare_codes(eval, left, right, wanted, cells, truths))

@@ -66,7 +66,8 @@ static bool is_searchable(const struct expr *item, bool texts)
 
     if (texts)
         return expr_is_string(item, &text) && text.len;
-    return item->number.kind && fabs(number_real(item->number)) < 0x1p53;
+    return item->number.kind && !decimal_is_long(item->number) &&
+           fabs(number_real(item->number)) < 0x1p53;
 }
 
 static bool prepare_in(struct expr_scope *scope, struct expr *expr, struct error *err)
@@ -121,6 +122,14 @@ static const uint8_t *among_texts(struct eval *eval, const struct expr *of,
     return truths;
 }
 
+static inline bool is_among(const struct literals *literals, struct value value, struct number n)
+{
+    uint64_t code = code_of_number(n);
+    const struct literal *found = nearest(literals, code);
+
+    return found->code == code && (!decimal_is_long(n) || values_equal(value, found->value, false));
+}
+
 static const uint8_t *among_numbers(struct eval *eval, const struct expr *of,
                                     const struct literals *literals)
 {
@@ -137,8 +146,7 @@ static const uint8_t *among_numbers(struct eval *eval, const struct expr *of,
             return NULL;
         }
     for (size_t i = 0; i < count; i++)
-        truths[i] = numbers[i].kind && nearest(literals, code_of_number(numbers[i]))->code ==
-                                           code_of_number(numbers[i]);
+        truths[i] = numbers[i].kind && is_among(literals, values[i], numbers[i]);
     return truths;
 }
 

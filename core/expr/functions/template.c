@@ -145,6 +145,8 @@ static char *print_magnitude(char *to, const struct piece *piece, struct number 
 
     if (conversion == 'd' || (conversion == 'n' && n.kind == NUMBER_INT))
         return print_unsigned(to, whole);
+    if (conversion == 'n' && n.kind == NUMBER_DECIMAL)
+        return print_number(to, (struct number){ n.kind, n.scale, .integer = (int64_t)whole });
     if (conversion == 'n')
         return print_real(to, real);
     if (strchr("xXo", conversion))

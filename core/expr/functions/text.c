@@ -200,6 +200,14 @@ static inline bool substr_row(struct row *row, struct value *result)
     return true;
 }
 
+/* The decimal mark on which the meaning of a value's text depends, or 0. */
+static inline unsigned mark_in_use(struct value v)
+{
+    if (v.flags & VALUE_DECIMAL_COMMA)
+        return memchr(v.bytes, '.', v.len) || memchr(v.bytes, ',', v.len) ? VALUE_DECIMAL_COMMA : 0;
+    return v.flags & VALUE_DECIMAL_POINT && memchr(v.bytes, ',', v.len) ? VALUE_DECIMAL_POINT : 0;
+}
+
 static inline bool concat_row(struct row *row, struct value *result)
 {
     size_t count = row->expr->arg_count, size = 0;
@@ -210,10 +218,18 @@ static inline bool concat_row(struct row *row, struct value *result)
         return false;
 
     char *to = row->next;
+    unsigned mark = 0;
 
-    for (size_t i = 0; i < count; i++)
-        to = value_print(to, row_arg(row, i));
+    for (size_t i = 0; i < count; i++) {
+        struct value part = row_arg(row, i);
+
+        if (value_is_nil(part))
+            continue;
+        to = value_print(to, part);
+        mark |= mark_in_use(part);
+    }
     *result = row_written(row, to);
+    result->flags = mark == VALUE_DECIMAL_MARK ? 0 : mark;
     return true;
 }
 

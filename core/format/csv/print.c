@@ -2,6 +2,7 @@
  * Writing CSV. Each cell is checked for special bytes as it is copied, and quoted only if it needs
  * it.
  */
+#include "batch/coerce.h"
 #include "format/csv/csv.h"
 
 /*
@@ -120,21 +121,16 @@ static struct str print_cells(struct batch *batch, struct csv_style style)
 struct str csv_print(struct batch *batch, size_t width, struct csv_style style)
 {
     const struct value **columns = ARENA_ARRAY(batch->arena, const struct value *, width);
-    size_t room = 4 * batch->count;
+    size_t room = 0;
     bool wary = style.excel || width == 1; /* one column gives a reader no separator to go by */
 
     if (!width)
         return print_cells(batch, style);
-    if (!columns)
+    if (!batch_prepare_text(batch, width, columns, &room))
         return (struct str){ 0 };
-    for (size_t i = 0; i < width; i++) {
-        columns[i] = batch_column(batch, i);
-        if (!columns[i])
-            return (struct str){ 0 };
-        room += room_for(columns[i], batch->count);
-    }
 
-    char *text = arena_alloc(batch->arena, room), *to = text;
+    /* Any byte may be doubled, and a cell may gain quotes, a guard and a separator. */
+    char *text = arena_alloc(batch->arena, 2 * room + 4 * (width + 1) * batch->count), *to = text;
 
     for (size_t row = 0; text && row < batch->count; row++) {
         char *start = to;

@@ -367,30 +367,41 @@ static bool name_columns(struct layout *layout, const struct trial *trial,
 
 /* Types */
 
-/*
- * A column's decimal mark is that of its first cell that shows one, or else that of most columns.
- */
+/* Infer the type of each column; or, given a mark, again of each that showed none. */
+static bool infer_types(struct layout *layout, const struct csv_index *index, struct arena *arena,
+                        unsigned mark)
+{
+    const struct column_reader *reader = &index->fields.reader;
+    struct value *cells = ARENA_ARRAY(arena, struct value, index->fields.rows);
+
+    for (uint32_t field = 0; cells && field < layout->width; field++) {
+        struct column_type *type = &layout->types[field];
+
+        if (mark && type->flags & VALUE_DECIMAL_MARK)
+            continue;
+        type->flags |= mark;
+        if (!reader->read(reader, field, NULL, index->fields.rows, cells, arena))
+            return false;
+        column_type_infer(type, cells, index->fields.rows);
+    }
+    return cells;
+}
+
+/* A column that shows no decimal mark borrows that of most others, if the file is parted by `;`. */
 static bool sniff_types(struct layout *layout, const struct head *head, struct str rows)
 {
     const struct csv_index *index = csv_index(head->arena, head->simd, rows, layout);
-    struct value *cells = index ? ARENA_ARRAY(head->arena, struct value, index->fields.rows) : NULL;
     size_t points = 0, commas = 0;
 
-    if (!cells)
+    if (!index || !infer_types(layout, index, head->arena, 0))
         return false;
-    for (uint32_t field = 0; field < layout->width; field++) {
-        if (!index->fields.reader.read(&index->fields.reader, field, NULL, index->fields.rows,
-                                       cells, head->arena))
-            return false;
-        column_type_infer(&layout->types[field], cells, index->fields.rows);
+    for (size_t field = 0; field < layout->width; field++) {
         points += (layout->types[field].flags & VALUE_DECIMAL_POINT) != 0;
         commas += (layout->types[field].flags & VALUE_DECIMAL_COMMA) != 0;
     }
-    for (size_t field = 0; field < layout->width; field++)
-        if (!(layout->types[field].flags & VALUE_DECIMAL_MARK) && commas != points)
-            layout->types[field].flags |=
-                commas > points ? VALUE_DECIMAL_COMMA : VALUE_DECIMAL_POINT;
-    return true;
+    return layout->separator != ';' || commas == points ||
+           infer_types(layout, index, head->arena,
+                       commas > points ? VALUE_DECIMAL_COMMA : VALUE_DECIMAL_POINT);
 }
 
 static bool find_types(struct layout *layout, const struct head *head, size_t start,

@@ -1,4 +1,5 @@
 #include "base/simd/lanes.h"
+#include "batch/coerce.h"
 #include "format/edn/edn.h"
 #include "format/json/json.h"
 #include "format/json/scan.h"
@@ -45,6 +46,17 @@ static ALWAYS_INLINE char *put_string(char *to, struct str text)
     return to;
 }
 
+/* A cell that JSON does not spell as it is. */
+static char *put_exported(char *to, struct value cell)
+{
+    struct value value = value_export(cell);
+
+    if (value.kind != VALUE_STRING && json_is_number(value_str(cell)) &&
+        !memchr(cell.bytes, '.', cell.len))
+        return value_print(to, cell);
+    return value_has_text(value) ? put_string(to, value_str(value)) : value_print(to, value);
+}
+
 static ALWAYS_INLINE char *put_value(char *to, struct value value)
 {
     if (value_is_nil(value)) {
@@ -54,9 +66,10 @@ static ALWAYS_INLINE char *put_value(char *to, struct value value)
     switch (value.kind) {
     case VALUE_CELL:
     case VALUE_NUMERAL:
-        if (json_is_number(value_str(value)))
+        if (!(value.flags & VALUE_DECIMAL_COMMA) && json_is_number(value_str(value)))
             return value_print(to, value);
-        return put_string(to, value_str(value));
+        return is_letter(value.bytes[0]) ? put_string(to, value_str(value))
+                                         : put_exported(to, value);
     case VALUE_STRING:
     case VALUE_SKETCH:
         return put_string(to, value_str(value));

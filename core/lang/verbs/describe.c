@@ -47,7 +47,7 @@ struct sample {
 static enum type type_of(struct value value, struct number number)
 {
     if (number.kind != NUMBER_NONE)
-        return number.kind == NUMBER_REAL ? NUMBER : INTEGER;
+        return number.kind == NUMBER_INT || number.kind == NUMBER_HUGE ? INTEGER : NUMBER;
     if (value.kind == VALUE_BOOL || str_is(value_str(value), "true") ||
         str_is(value_str(value), "false"))
         return BOOL;
