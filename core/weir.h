@@ -114,6 +114,9 @@ bool weir_eval_words(struct weir *weir, const char *const *words, size_t count,
 bool weir_replace(struct weir *weir, const char *definitions, const struct weir_output *output,
                   struct weir_error *error);
 
+/* The same for a let. The value is read as a cell of a file is, and never as code. */
+bool weir_let(struct weir *weir, const char *name, const char *value, struct weir_error *error);
+
 /* Stop the work under way, and any that starts before weir_resume. Safe in a signal handler. */
 void weir_cancel(struct weir *weir);
 void weir_resume(struct weir *weir);

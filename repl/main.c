@@ -137,18 +137,29 @@ static int run(struct weir *weir, const struct request *request)
     return ok ? WEIR_OK : (int)error.status;
 }
 
+static bool set_value(struct weir *weir, const char *assignment, struct weir_error *error)
+{
+    size_t len = strcspn(assignment, "=");
+    char name[256]; /* A name that is cut here is too long anyway. */
+
+    snprintf(name, sizeof name, "%.*s", (int)len, assignment);
+    return weir_let(weir, name, assignment + len + 1, error);
+}
+
 static int replace_names(struct weir *weir, const struct request *request)
 {
     struct weir_output output = console_output();
     struct weir_error error;
+    bool ok = true;
 
-    for (size_t i = 0; i < request->mock_count; i++) {
-        if (!weir_replace(weir, request->mocks[i], &output, &error)) {
-            console_report(&error);
-            return (int)error.status;
-        }
-    }
-    return WEIR_OK;
+    for (size_t i = 0; ok && i < request->let_count; i++)
+        ok = set_value(weir, request->lets[i], &error);
+    for (size_t i = 0; ok && i < request->mock_count; i++)
+        ok = weir_replace(weir, request->mocks[i], &output, &error);
+    if (ok)
+        return WEIR_OK;
+    console_report(&error);
+    return (int)error.status;
 }
 
 /* Whether a shell reads the text as it is, within any quotes or none. */

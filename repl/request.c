@@ -27,6 +27,7 @@ static const char usage[] =
     "  --memory SIZE         spill to disk past this; also WEIR_MEMORY (default: half)\n"
     "  --session DIR         where names are kept; also WEIR_SESSION\n"
     "  --with 'NAME = SPELL' replace a name for this run, and store nothing\n"
+    "  --let NAME=VALUE      set a value for this run, and store nothing\n"
     "  --master URL          run MapReduce jobs on this Spark cluster\n"
     "  --complete SPELL      list the ways to end its last word, for a shell\n"
     "  --help, --version\n"
@@ -98,12 +99,19 @@ static int read_words(char **words, size_t count, struct request *request)
 int request_read(int argc, char **argv, struct request *request)
 {
     static const struct option options[] = {
-        { "complete", required_argument, NULL, 'C' }, { "explain", no_argument, NULL, 'x' },
-        { "help", no_argument, NULL, 'h' },           { "install-kernel", no_argument, NULL, 'k' },
-        { "master", required_argument, NULL, 'M' },   { "memory", required_argument, NULL, 'm' },
-        { "prefix", required_argument, NULL, 'p' },   { "session", required_argument, NULL, 's' },
-        { "threads", required_argument, NULL, 't' },  { "version", no_argument, NULL, 'V' },
-        { "with", required_argument, NULL, 'w' },     { 0 },
+        { "complete", required_argument, NULL, 'C' },
+        { "explain", no_argument, NULL, 'x' },
+        { "help", no_argument, NULL, 'h' },
+        { "install-kernel", no_argument, NULL, 'k' },
+        { "master", required_argument, NULL, 'M' },
+        { "memory", required_argument, NULL, 'm' },
+        { "prefix", required_argument, NULL, 'p' },
+        { "session", required_argument, NULL, 's' },
+        { "threads", required_argument, NULL, 't' },
+        { "version", no_argument, NULL, 'V' },
+        { "with", required_argument, NULL, 'w' },
+        { "let", required_argument, NULL, 'L' },
+        { 0 },
     };
     char *end;
 
@@ -147,6 +155,13 @@ int request_read(int argc, char **argv, struct request *request)
             break;
         case 'V':
             return print_version();
+        case 'L':
+            if (request->let_count == MOCKS_MAX)
+                return misuse("past the limit of 100 uses of", "--let");
+            if (!strchr(optarg, '='))
+                return misuse("--let takes NAME=VALUE, not", optarg);
+            request->lets[request->let_count++] = optarg;
+            break;
         case 'w':
             if (request->mock_count == MOCKS_MAX)
                 return misuse("past the limit of 100 uses of", "--with");

@@ -16,6 +16,8 @@ struct request {
     size_t word_count;
     const char *mocks[MOCKS_MAX];
     size_t mock_count;
+    const char *lets[MOCKS_MAX]; /* NAME=VALUE */
+    size_t let_count;
 };
 
 enum { CARRY_ON = -1 };

@@ -44,7 +44,7 @@ static bool search_open(struct step *step, struct error *err)
         return error_memory(err);
     for (size_t i = 0; i < expected->count; i++) {
         state->sightings[i].nearest = suggestion_for(expr_name(expected->keys[i].expr));
-        expects |= !expected->keys[i].quoted;
+        expects |= !expected->keys[i].forbidden;
     }
     step->drains_now = expects && !(step->node->effects & ~(EFFECT_WRITES | EFFECT_RANDOM)) &&
                        step_has_consumer(step);
@@ -60,12 +60,11 @@ static bool has_key(struct eval *eval, const struct expr *key, bool *found)
     return !key || values;
 }
 
-static bool check_quoted(struct eval *eval, const struct expr_key *key)
+static bool check_forbidden(struct eval *eval, const struct expr_key *key)
 {
     bool found = false;
 
-    return has_key(eval, key->expr, &found) &&
-           (!found || expr_reject_quoted(key->user, eval->error));
+    return has_key(eval, key->expr, &found) && (!found || expr_reject_forbidden(key, eval->error));
 }
 
 /* Consider the paths in a map that go no deeper than what is left of the typed one. */
@@ -119,8 +118,8 @@ static enum flow search_push(struct step *step, struct worker *worker, struct ba
 
         if (sighting->seen)
             continue;
-        if (expected->keys[i].quoted) {
-            if (!check_quoted(&eval, &expected->keys[i]))
+        if (expected->keys[i].forbidden) {
+            if (!check_forbidden(&eval, &expected->keys[i]))
                 return FLOW_FAILED;
             continue;
         }
@@ -150,7 +149,7 @@ static bool search_finish(struct step *step, struct error *err)
         const struct expr *key = expected->keys[i].expr;
         const struct sighting *sighting = &state->sightings[i];
 
-        if (sighting->seen || expected->keys[i].quoted)
+        if (sighting->seen || expected->keys[i].forbidden)
             continue;
         /* Where the run stopped early, a later record may have had it. */
         if ((!step_has_consumer(step) && !step->drains_now) || step->context->partial) {
@@ -180,7 +179,7 @@ static void search_describe(const struct node *node, struct buf *out)
     const struct expected *expected = node->params;
 
     for (size_t i = 0; i < expected->count; i++)
-        buf_printf(out, "%s%s%.*s", i ? ", " : "", expected->keys[i].quoted ? "not " : "",
+        buf_printf(out, "%s%s%.*s", i ? ", " : "", expected->keys[i].forbidden ? "not " : "",
                    STR_ARG(expr_name(expected->keys[i].expr)));
 }
 

@@ -17,6 +17,8 @@ struct table {
     struct name_set keys;
     size_t width;
     bool lines, rereads;
+    const struct expr_scope *scope;
+    const struct expr *map; /* whose keys are wanted in place of the rows' own; or NULL */
 };
 
 /* What one worker has seen: keys in first-seen order, or the width of the widest line. */
@@ -150,13 +152,37 @@ static bool measure_lines(size_t *width, struct batch *batch)
     return true;
 }
 
+static bool add_inner_keys(struct eval *eval, const struct expr *map, struct name_set *keys)
+{
+    const struct value *maps = expr_values(eval, map);
+
+    if (!maps)
+        return false;
+    maps = values_parse_nested(eval->batch, maps);
+    for (size_t row = 0; maps && row < eval->batch->count; row++)
+        if (maps[row].kind == VALUE_MAP &&
+            !list_by_walking(&(struct listing){ keys }, eval->batch->arena, maps[row]))
+            return error_memory(eval->error);
+    return maps || error_memory(eval->error);
+}
+
+static bool add_names(const struct table *table, struct seen *seen, struct batch *batch,
+                      struct error *err)
+{
+    if (table->map)
+        return add_inner_keys(&(struct eval){ table->scope, batch, err }, table->map, &seen->keys);
+    return (table->lines ? measure_lines(&seen->width, batch)
+                         : records_add_keys(batch, &seen->keys)) ||
+           error_memory(err);
+}
+
 static bool gather_prepare(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct table *table = step->params;
     struct seen *seen = step_local(step, worker->id);
 
-    if (!(table->lines ? measure_lines(&seen->width, batch) : records_add_keys(batch, &seen->keys)))
-        return error_memory(&worker->error);
+    if (!add_names(table, seen, batch, &worker->error))
+        return false;
     return !table->spool ||
            spool_add(table->spool, batch, worker_positions(worker, batch->count), &worker->error);
 }
@@ -315,6 +341,21 @@ const struct name_set *bind_record_keys(struct binder *binder, struct schema *sc
 
     return table && gather(binder, table) && name_columns(binder, table, schema) ? &table->keys
                                                                                  : NULL;
+}
+
+bool bind_found_names(struct binder *binder, const struct expr_scope *scope, const struct expr *map,
+                      struct schema *schema)
+{
+    struct table *table = BINDER_NEW(binder, struct table);
+
+    if (!table)
+        return false;
+    *table =
+        (struct table){ .lines = scope->schema.shape == SHAPE_LINES, .scope = scope, .map = map };
+    if (table->lines)
+        table->width = scope->schema.width;
+    return (table->width || !binder->head || gather(binder, table)) &&
+           name_columns(binder, table, schema);
 }
 
 static const struct node_type retype_node = { .name = "take as a table" };

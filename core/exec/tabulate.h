@@ -2,6 +2,7 @@
 #pragma once
 
 #include "algo/hash/name_set.h"
+#include "expr/expr.h"
 #include "plan/bind.h"
 
 /* Add the keys of a batch of JSON text, in first-seen order. False where memory runs out. */
@@ -9,6 +10,11 @@ bool records_add_keys(struct batch *batch, struct name_set *keys);
 
 /* Run the plan, which gives JSON text, for the table that its records would make, and its keys. */
 const struct name_set *bind_record_keys(struct binder *binder, struct schema *schema);
+
+/* The same for the names alone, of any rows; or of the maps that an expression gives, unless NULL.
+ */
+bool bind_found_names(struct binder *binder, const struct expr_scope *scope, const struct expr *map,
+                      struct schema *schema);
 
 /* What the records of a batch have under one key. Those that lack it take no room. */
 struct key_values {

@@ -61,6 +61,8 @@ static const struct expr *lift(struct expr_parser *parser, const struct signatur
         error_memory(parser->error);
         return NULL;
     }
+    if (!expand_text(parser, expr, args.items, args.count))
+        return NULL;
     expr->index = list->call_count++;
     list->calls[expr->index] = (struct expr_call){ signature, args.items, args.count, expr->at };
     return expr;
@@ -142,6 +144,9 @@ static void *reject_call(struct expr_parser *parser, struct str name)
     }
     if (signature_find(window_signature, name))
         return reject(parser, name, "%.*s can stand only in set", STR_ARG(name));
+    if (str_in_list(name, "each cols"))
+        return reject(parser, name, "%.*s can stand only alone in a list of columns, with no name",
+                      STR_ARG(name));
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
         for (size_t i = 0; kinds[kind](i); i++)
             suggestion_consider(&suggestion, str_of(kinds[kind](i)->name));
@@ -151,11 +156,21 @@ static void *reject_call(struct expr_parser *parser, struct str name)
     return NULL;
 }
 
+bool expr_is_reserved(struct str word, bool called)
+{
+    if (str_in_list(word, "and or not in nil null true false it _"))
+        return true;
+    return called &&
+           (str_in_list(word, "each cols") || function_find(word) ||
+            signature_find(aggregate_signature, word) || signature_find(window_signature, word));
+}
+
 const struct expr *parse_call(struct expr_parser *parser)
 {
     struct str name = parser->lexer.token;
     const struct function *function = function_find(name);
     const struct signature *lifted = NULL;
+    const struct expr *defined;
     struct arguments args = { 0 };
 
     if (function) {
@@ -172,6 +187,6 @@ const struct expr *parse_call(struct expr_parser *parser)
     if (!lifted && parser->syntax & EXPR_WINDOWS)
         lifted = signature_find(window_signature, name);
     if (!lifted)
-        return reject_call(parser, name);
+        return parse_defined_call(parser, &defined) ? defined : reject_call(parser, name);
     return str_is(name, "running") ? parse_running(parser, lifted) : lift(parser, lifted);
 }

@@ -310,7 +310,9 @@ struct str expr_name(const struct expr *expr)
 
 struct str expr_text(const struct expr *expr)
 {
-    return expr->name.bytes ? expr->name : expr->text;
+    if (expr->name.bytes)
+        return expr->name;
+    return expr->expanded.bytes ? expr->expanded : expr->text;
 }
 
 struct span expr_span(const struct expr *expr)

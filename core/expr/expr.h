@@ -37,8 +37,7 @@ struct expr_key {
     const struct expr *user;   /* the whole reference that it is the start of */
     const struct expr *excuse; /* another key that will do, or NULL */
     bool optional;
-    bool
-        quoted; /* instead no record may have it, as `user` is a string that would then be a slip */
+    bool forbidden; /* instead no record may have it: see expr_reject_forbidden */
 };
 
 /* What the expressions over one stream share. Start with a schema, an arena and the rest zero. */
@@ -47,12 +46,31 @@ struct expr_scope {
     struct schema schema;
     struct expr_key *keys; /* each that they look up in records */
     size_t key_count;
-    bool reads_fields; /* of lines */
+    bool reads_fields;   /* of lines */
+    struct schema found; /* the names that rows with none turned out to have, if a set has asked */
     struct regex **regexes;
     size_t regex_count;
 };
 
 void expr_scope_release(struct expr_scope *scope);
+
+/* What a word stands for in the session: a let, a function if it is called, or neither. */
+struct referent {
+    bool is_value;
+    struct value value;
+    struct str function; /* see macro.h; padded, and ended by NUL */
+};
+
+/* What a parser cannot know by itself. */
+struct expr_host {
+    void *self;
+    const struct simd *simd;
+    bool (*look_up)(void *self, struct str word, bool called, struct referent *referent,
+                    struct error *err);
+    /* Read the rows for the keys of the maps that an expression gives; for NULL, for their own. */
+    bool (*find_names)(void *self, const struct expr_scope *scope, const struct expr *map,
+                       struct schema *names);
+};
 
 enum expr_syntax {
     EXPR_NAMES = 1,       /* name = expr */
@@ -72,6 +90,7 @@ struct expr_item {
     struct str name; /* as given, or else the default; padded */
     struct span at;
     bool named, descending;
+    const struct column_set *set; /* that it comes from, or NULL */
 };
 
 /* A call that was lifted out of an expression. Its caller supplies its values: see eval.lifted. */
@@ -91,6 +110,8 @@ struct expr_list {
      * with these columns (the keys of `group`; none for `reduce`), and is evaluated over that.
      */
     const struct schema *outer;
+    const struct expr_host *host; /* may be NULL */
+    const struct expr_list *left; /* with EXPR_RIGHT_KEYS: the keys whose sets are to be matched */
 
     struct expr_item *items;
     size_t count;
@@ -128,7 +149,8 @@ bool expr_is_conjunction(const struct expr *expr, const struct expr *parts[2]);
 bool expr_mark_columns(const struct expr *expr, bool *read);
 
 struct str expr_name(const struct expr *expr); /* of a column or a key; else NULL bytes */
-struct str expr_text(const struct expr *expr); /* as typed; of a column, its name */
+struct str expr_text(const struct expr *expr); /* as typed, but with lets, functions and `it`
+                                                  expanded; of a column, its name */
 struct span expr_span(const struct expr *expr);
 
 /* `_`: each row as one value, which for a table or a record is a map. NULL if memory runs out. */
@@ -170,8 +192,11 @@ bool expr_handle(struct eval *eval, const struct expr *expr, struct column *hand
  */
 const struct value *values_parse_nested(const struct batch *batch, const struct value *values);
 
-/* Fail at a string that spells the name of a column or a key. */
-bool expr_reject_quoted(const struct expr *string, struct error *err);
+/* Fail at a string or a let that turns out to spell the name of a key. */
+bool expr_reject_forbidden(const struct expr_key *key, struct error *err);
+
+/* Whether a word is taken: by a keyword or, if it is to be called, by a function. */
+bool expr_is_reserved(struct str word, bool called);
 
 /* What to write in place of a word of another language, such as && or LIKE; or NULL. */
 const char *expr_foreign_hint(struct str typed);

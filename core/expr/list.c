@@ -18,6 +18,22 @@ static bool is_words(struct str text)
     return text.len && lexer.kind == TOKEN_END;
 }
 
+/* Whether a set seems to stand within an expression: sum(temp_*), or x = a..b */
+static bool holds_set(struct str text)
+{
+    struct str previous = STR("");
+
+    for (struct lexer lexer = lexer_start(text);; lexer_advance(&lexer)) {
+        bool ends = lexer.kind == TOKEN_END || str_in_list(lexer.token, ") ,");
+
+        if ((ends && str_is(previous, "*")) || (str_is(previous, ".") && lexer_at(&lexer, ".")))
+            return !str_starts_with(text, STR("count(*)"));
+        if (lexer.kind == TOKEN_END)
+            return false;
+        previous = lexer.token;
+    }
+}
+
 /* Whether text, were it a key, could not be told from an expression: user-agent, or unit price. */
 static bool may_be_key(const struct expr_parser *parser, struct str text)
 {
@@ -46,13 +62,25 @@ static const struct expr *parse_key_or_difference(struct expr_parser *parser, st
     return expr_apply(parser, function_find(STR("coalesce")), text, args, 2);
 }
 
+/* A word may also be a let, which is an error, or `it`. */
+static const struct expr *parse_column_name(struct expr_parser *parser, struct str text)
+{
+    const struct expr *alias;
+
+    parser->lexer = lexer_start(text);
+    if (parser->lexer.kind == TOKEN_NAME && parser->lexer.token.len == text.len &&
+        parse_alias(parser, &alias))
+        return alias;
+    return reference_to(parser, text, text);
+}
+
 static const struct expr *parse_value(struct expr_parser *parser, struct str text, bool named)
 {
     /* In `x = 1`, that is a number even beside a column named 1. */
     bool literal = named && !(parser->syntax & EXPR_COLUMNS) && number_read(text).kind;
 
     if (!literal && names_column(parser, text))
-        return reference_to(parser, text, text);
+        return parse_column_name(parser, text);
     if (may_be_key(parser, text))
         return parse_key_or_difference(parser, text);
 
@@ -60,8 +88,10 @@ static const struct expr *parse_value(struct expr_parser *parser, struct str tex
 
     /* Words that are no expression were meant as one name, whose nearest can be offered. */
     if (!expr && !(parser->syntax & EXPR_SINGLE) && parser->list->scope->schema.names &&
-        is_words(text))
+        is_words(text) && !str_is_word(text, ""))
         return reference_to(parser, text, text);
+    if (!expr && parser->error->kind == ERROR_SPELL && holds_set(text))
+        error_set_hint(parser->error, "%s", expr_foreign_hint(STR("*")));
     if (!expr || expr->name.bytes || !(parser->syntax & EXPR_COLUMNS))
         return expr;
     if (str_is_word(text, " -"))
@@ -115,8 +145,9 @@ static struct str default_name(struct expr_parser *parser, const struct expr *ex
 
         /* A letter stays in the case that it was typed in. */
         if (call->arg_count == 1 && arg->name.bytes)
-            return arena_printf(parser->arena, "%s_%.*s", call->signature->name,
-                                STR_ARG(arg->text.len == 1 ? arg->text : arg->name));
+            return arena_printf(
+                parser->arena, "%s_%.*s", call->signature->name,
+                STR_ARG(arg->text.len == 1 && !arg->expanded.bytes ? arg->text : arg->name));
     }
     return arena_str(parser->arena, text);
 }
@@ -129,13 +160,21 @@ static bool strip_suffix(struct str *text, struct str suffix)
     return true;
 }
 
+/* An item with only its place and its order, which is taken off the text. */
+static struct expr_item item_start(const struct expr_parser *parser, struct str *text)
+{
+    struct expr_item item = { .at = source_span(parser, *text) };
+
+    if (parser->syntax & EXPR_ORDER && !names_column(parser, *text) &&
+        !strip_suffix(text, STR(":asc")))
+        item.descending = strip_suffix(text, STR(":desc"));
+    return item;
+}
+
 static bool parse_item(struct expr_parser *parser, struct str text, struct expr_item *item)
 {
     unsigned syntax = parser->syntax;
 
-    *item = (struct expr_item){ .at = source_span(parser, text) };
-    if (syntax & EXPR_ORDER && !names_column(parser, text) && !strip_suffix(&text, STR(":asc")))
-        item->descending = strip_suffix(&text, STR(":desc"));
     if (syntax & (EXPR_LEFT_KEYS | EXPR_RIGHT_KEYS) && !check_join_key(parser, text))
         return false;
 
@@ -189,40 +228,228 @@ static bool add_item(struct expr_parser *parser, struct expr_item item)
     if (!list->items)
         return error_memory(parser->error);
     list->items[list->count++] = item;
-    index_last_item(parser);
     return true;
+}
+
+/* Sets */
+
+static bool is_set(const struct expr_parser *parser, struct str text)
+{
+    struct macro_list arguments;
+
+    if (parser->syntax & EXPR_SINGLE || find_outer(text, '=') < text.len)
+        return false;
+    return is_column_set(parser, text) ||
+           (!names_column(parser, text) && is_call_of(text, "each", &arguments));
+}
+
+static bool add_members(struct expr_parser *parser, struct str text, struct expr_item item)
+{
+    struct expr_scope *scope = parser->list->scope;
+    size_t keys = scope->key_count;
+
+    for (size_t i = 0; i < item.set->count; i++) {
+        item.expr = reference_to_member(parser, &item.set->members[i], text);
+        if (!item.expr)
+            return false;
+        item.name = item.expr->name;
+        if (!add_item(parser, item))
+            return false;
+    }
+    if (!parser->list->left) /* Some record was seen to have each. */
+        scope->key_count = keys;
+    return true;
+}
+
+/* The name of a member's column, as the rows have it. */
+static struct str member_name(struct expr_parser *parser, const struct member *member)
+{
+    if (!member->parent.len)
+        return member->name;
+    return arena_printf(parser->arena, "%.*s.%.*s", STR_ARG(member->parent), STR_ARG(member->name));
+}
+
+/* The usual name of an expression, had the column been typed for `it`. */
+static struct str each_name(struct expr_parser *parser, const struct expr *expr, struct str text,
+                            struct str column)
+{
+    struct macro macro = { .parameters = { { STR("it") }, 1 }, .body = text };
+    struct buf quoted = { 0 }, typed = { 0 };
+
+    name_print(&quoted, column);
+    macro_substitute(&macro, &(struct macro_list){ { buf_str(&quoted) }, 1 }, &typed);
+
+    struct str name = quoted.failed || typed.failed ? (struct str){ 0 }
+                                                    : default_name(parser, expr, buf_str(&typed));
+
+    buf_release(&quoted);
+    buf_release(&typed);
+    return name;
+}
+
+static bool add_each(struct expr_parser *parser, struct str text, struct expr_item item)
+{
+    bool lines = parser->list->scope->schema.shape == SHAPE_LINES;
+
+    item.named = parser->syntax & EXPR_NAMES && !parser->list->outer && !lines;
+    for (size_t i = 0; i < item.set->count; i++) {
+        struct str column = member_name(parser, &item.set->members[i]);
+
+        parser->context.it = &item.set->members[i];
+        parser->expansions = 0;
+        item.expr = column.bytes ? parse_value(parser, text, true) : NULL;
+        if (!item.expr)
+            return !column.bytes && error_memory(parser->error);
+        item.name = parser->list->outer ? each_name(parser, item.expr, text, column) : column;
+        if (!item.name.bytes)
+            return error_memory(parser->error);
+        if (!add_item(parser, item))
+            return false;
+    }
+    parser->context.it = NULL;
+    return true;
+}
+
+/* Evaluate text over a table whose one column, `it`, has the old names of these items. */
+static bool compute_names(struct expr_parser *parser, struct expr_scope *scope, struct str text,
+                          struct expr_item *items, size_t count)
+{
+    struct expr_source source = parser->context.source;
+    struct expr_list list = { scope, .host = parser->list->host };
+    struct value *old = ARENA_ARRAY(parser->arena, struct value, count);
+    struct column column = { .values = old };
+    struct batch batch = { parser->arena, list.host->simd };
+
+    if (!old)
+        return error_memory(parser->error);
+    for (size_t i = 0; i < count; i++)
+        old[i] = value_of_text(VALUE_STRING, arena_str(parser->arena, items[i].name));
+    for (size_t i = 0; i < count; i++)
+        if (!old[i].bytes)
+            return error_memory(parser->error);
+    batch_set_columns(&batch, &column, 1, count);
+    source = (struct expr_source){ text, source.offsets + (text.bytes - source.text.bytes) };
+    if (!expr_parse(&list, source, EXPR_SINGLE, parser->error))
+        return false;
+
+    const struct value *names =
+        expr_texts(&(struct eval){ scope, &batch, parser->error }, list.items->expr);
+
+    for (size_t i = 0; names && i < count; i++) {
+        if (!names[i].len)
+            return error_spell(parser->error, list.items->at, "this gives %.*s an empty name",
+                               STR_ARG(items[i].name));
+        items[i].name = value_str(names[i]);
+        items[i].named = true;
+    }
+    return names;
+}
+
+static bool add_renamed(struct expr_parser *parser, struct str text, struct expr_item item)
+{
+    struct expr_list *list = parser->list;
+    struct expr_scope scope = { parser->arena, { SHAPE_TABLE, &STR("it"), 1 } };
+    size_t first = list->count;
+    bool ok = add_members(parser, text, item) &&
+              compute_names(parser, &scope, text, list->items + first, list->count - first);
+
+    expr_scope_release(&scope);
+    return ok;
+}
+
+static bool parse_set(struct expr_parser *parser, struct str text, struct expr_item item)
+{
+    const struct expr_list *list = parser->list;
+    const unsigned renaming = EXPR_NAMES | EXPR_COLUMNS;
+    struct column_set *set = ARENA_NEW(parser->arena, struct column_set);
+    struct macro_list arguments;
+    bool each = is_call_of(text, "each", &arguments);
+
+    if (!set)
+        return error_memory(parser->error);
+    if (each && arguments.count != 2) {
+        (void)error_spell(parser->error, item.at, "each takes a set of columns and an expression");
+        return error_hint(parser->error,
+                          "write each(temp_*, round(it)), or each([a, b], round(it))");
+    }
+    item.set = set;
+    /* The right of a join has the left's columns, whatever others it has and in whatever order. */
+    if (list->left && list->count < list->left->count && list->left->items[list->count].set)
+        item.set = list->left->items[list->count].set;
+    else if (!column_set_match(parser, each ? arguments.items[0] : text, set))
+        return false;
+    if (!each)
+        return add_members(parser, text, item);
+    return (parser->syntax & renaming) == renaming ? add_renamed(parser, arguments.items[1], item)
+                                                   : add_each(parser, arguments.items[1], item);
+}
+
+/* Lists */
+
+enum progress { ITEM_FAILED, ITEM_ADDED, ITEM_WAITS, ITEM_ENDS_SEQUENCE };
+
+/* In a sequence a set stands apart: it sees all the items before it, and none of its own. */
+static enum progress take_set(struct expr_parser *parser, struct str text, struct expr_item item)
+{
+    bool sequence = parser->syntax & EXPR_SEQUENCE;
+
+    if (sequence && parser->list->count)
+        return ITEM_WAITS;
+    if (!parse_set(parser, text, item))
+        return ITEM_FAILED;
+    return sequence ? ITEM_ENDS_SEQUENCE : ITEM_ADDED;
+}
+
+static enum progress take_item(struct expr_parser *parser, struct str text)
+{
+    struct expr_list *list = parser->list;
+    size_t calls = list->call_count, keys = list->scope->key_count;
+    struct expr_item item = item_start(parser, &text), blank = item;
+
+    parser->expansions = 0;
+    if (is_set(parser, text))
+        return take_set(parser, text, item);
+    if (!parse_item(parser, text, &item)) {
+        if (parser->error->kind != ERROR_SPELL || parser->syntax & EXPR_SINGLE ||
+            !may_be_glob(parser, text))
+            return ITEM_FAILED;
+        *parser->error = (struct error){ 0 };
+        return take_set(parser, text, blank);
+    }
+    if (must_wait(parser, calls)) {
+        list->call_count = calls;
+        list->scope->key_count = keys;
+        return ITEM_WAITS;
+    }
+    if (!add_item(parser, item))
+        return ITEM_FAILED;
+    index_last_item(parser);
+    return ITEM_ADDED;
 }
 
 bool expr_parse(struct expr_list *list, struct expr_source source, unsigned syntax,
                 struct error *err)
 {
-    struct expr_scope *scope = list->scope;
-    struct expr_parser parser = { list, source, syntax, err, scope->arena };
+    struct expr_parser parser = { list, { source }, syntax, err, list->scope->arena };
     struct str rest = source.text;
+    enum progress progress = ITEM_ADDED;
 
     if (!index_names(&parser))
         return false;
-    for (;;) {
+    while (progress == ITEM_ADDED) {
         size_t end = names_column(&parser, rest) ? rest.len : find_outer(rest, ',');
-        size_t calls = list->call_count, keys = scope->key_count;
         struct str text = { rest.bytes, end };
-        struct expr_item item;
 
-        if (!parse_item(&parser, names_column(&parser, text) ? text : str_trim(text), &item))
-            return false;
-        if (must_wait(&parser, calls)) {
-            list->call_count = calls;
-            scope->key_count = keys;
-            list->rest = (size_t)(rest.bytes - source.text.bytes);
-            return true;
-        }
-        if (!add_item(&parser, item))
-            return false;
-        if (end == rest.len)
-            return true;
+        progress = take_item(&parser, names_column(&parser, text) ? text : str_trim(text));
+        if (progress == ITEM_WAITS)
+            break;
+        if (progress == ITEM_FAILED || end == rest.len)
+            return progress != ITEM_FAILED;
         if (syntax & EXPR_SINGLE)
             return error_spell(err, source_span(&parser, str_after(rest, end)),
                                "expected one expression, not a list");
         rest = str_after(rest, end + 1);
     }
+    list->rest = (size_t)(rest.bytes - source.text.bytes);
+    return true;
 }

@@ -37,7 +37,7 @@ static const struct {
     { "as AS", "to name a column, write name = expr" },
     { "desc DESC", "write x:desc" },
     { ".", "a path needs no point before it: user.name" },
-    { "*", "to keep all columns and add others, use set" },
+    { "*", "a set of columns stands alone in a list, or in each(*, mean(it))" },
     { "? :", "to choose, write if(condition, a, b)" },
 };
 
@@ -53,11 +53,13 @@ static const struct expr *parse_level(struct expr_parser *parser, enum level lev
 
 struct span source_span(const struct expr_parser *parser, struct str text)
 {
-    const uint32_t *offsets = parser->source.offsets;
-    size_t from = (size_t)(text.bytes - parser->source.text.bytes);
+    const uint32_t *offsets = parser->context.source.offsets;
 
     if (!offsets)
-        return NO_SPAN;
+        return parser->context.blamed;
+
+    size_t from = (size_t)(text.bytes - parser->context.source.text.bytes);
+
     return (struct span){ offsets[from],
                           text.len ? offsets[from + text.len - 1] + 1 : offsets[from] };
 }
@@ -122,6 +124,8 @@ struct expr *expr_apply(struct expr_parser *parser, const struct function *funct
     }
     if (expr->depth > LIMIT_NESTING)
         return too_deep(parser, text);
+    if (!expand_text(parser, expr, args, count))
+        return NULL;
     if (function->prepare && !function->prepare(parser->list->scope, expr, parser->error))
         return NULL;
     return expr;
@@ -223,6 +227,7 @@ static bool next_is(struct lexer lexer, const char *symbol)
 static const struct expr *parse_word(struct expr_parser *parser)
 {
     struct str word = parser->lexer.token;
+    const struct expr *alias;
 
     if (str_in_list(word, "nil null"))
         return take_constant(parser, word.bytes, value_nil());
@@ -232,7 +237,7 @@ static const struct expr *parse_word(struct expr_parser *parser)
         return parse_call(parser);
     if (str_in_list(word, "and or") || (str_is(word, "in") && !names_column(parser, word)))
         return expected(parser, "a value");
-    return parse_reference(parser);
+    return parse_alias(parser, &alias) ? alias : parse_reference(parser);
 }
 
 static const struct expr *parse_primary(struct expr_parser *parser)

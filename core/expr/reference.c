@@ -162,7 +162,7 @@ bool index_names(struct expr_parser *parser)
 {
     const struct expr_list *list = parser->list;
     const struct schema *schema = &list->scope->schema;
-    size_t most_items = min_size(parser->source.text.len / 2 + 1, LIMIT_COLUMNS);
+    size_t most_items = min_size(parser->context.source.text.len / 2 + 1, LIMIT_COLUMNS);
 
     if (!schema_index_make(&parser->columns, parser->arena, schema) ||
         (list->outer && !schema_index_make(&parser->outer_columns, parser->arena, list->outer)))
@@ -212,6 +212,18 @@ bool names_column(const struct expr_parser *parser, struct str text)
 
     return find_earlier(parser, text, &found) ||
            (schema->names && find_column(parser, schema, text, &found));
+}
+
+bool names_any_column(const struct expr_parser *parser, struct str word)
+{
+    const struct schema *rows = &parser->list->scope->schema;
+    size_t column;
+
+    if (names_column(parser, word))
+        return true;
+    /* Lines have a field for any letter, so one in lower case counts only if it surely is there. */
+    return find_column(parser, rows, word, &column) &&
+           (rows->names || word.bytes[0] < 'a' || column < rows->width);
 }
 
 static struct expr *named_leaf(struct expr_parser *parser, const struct function *function,
@@ -291,25 +303,31 @@ static const struct expr *follow_keys(struct expr_parser *parser, const struct e
     return add_key(parser, (struct expr_key){ .expr = start, .user = whole }) ? whole : NULL;
 }
 
-bool forbid_key(struct expr_parser *parser, const struct expr *string)
+bool forbid_key(struct expr_parser *parser, struct str name, const struct expr *blamed)
 {
     const struct schema *schema = visible_schema(parser);
     struct trail trail = { .name = STR("") };
 
     if (schema->shape != SHAPE_RECORDS || schema->names)
         return true;
-    if (!trail_add_key(parser, &trail, value_str(string->constant)))
+    if (!trail_add_key(parser, &trail, arena_str(parser->arena, name)))
         return false;
 
-    const struct expr *key = follow(parser, NULL, &trail, 0, 1, string->text);
+    const struct expr *key = follow(parser, NULL, &trail, 0, 1, blamed->text);
 
-    return add_key(parser, (struct expr_key){ .expr = key, .user = string, .quoted = true });
+    return add_key(parser, (struct expr_key){ .expr = key, .user = blamed, .forbidden = true });
 }
 
 void scope_excuse_key(struct expr_scope *scope, const struct expr *reference)
 {
-    for (size_t i = 0; i < scope->key_count; i++)
-        scope->keys[i].optional |= scope->keys[i].user == reference;
+    if (reference->function != &key_function && reference->function != &member_function)
+        return;
+    for (size_t i = scope->key_count; i--;) {
+        if (scope->keys[i].user == reference) {
+            scope->keys[i].optional = true;
+            return;
+        }
+    }
 }
 
 static void reject_name(struct expr_parser *parser, struct str name, struct str text)
@@ -364,6 +382,22 @@ const struct expr *reference_to(struct expr_parser *parser, struct str name, str
     if (!trail_add_key(parser, &trail, arena_str(parser->arena, name)))
         return NULL;
     return resolve(parser, &trail, text);
+}
+
+const struct expr *reference_to_member(struct expr_parser *parser, const struct member *member,
+                                       struct str text)
+{
+    const struct lexer lexer = parser->lexer;
+    struct trail trail = { .name = STR("") };
+
+    if (visible_schema(parser)->shape == SHAPE_LINES)
+        return column_leaf(parser, member->column, text);
+    parser->lexer = lexer_start(member->parent);
+    if (member->parent.len &&
+        !(trail_take_key(parser, &trail, &parser->lexer) && trail_extend(parser, &trail)))
+        return NULL;
+    parser->lexer = lexer;
+    return trail_add_key(parser, &trail, member->name) ? resolve(parser, &trail, text) : NULL;
 }
 
 static const struct expr *parse_position(struct expr_parser *parser)

@@ -29,6 +29,8 @@ struct expr {
     const struct expr *const *args;
     size_t arg_count;
     struct str text, name; /* see expr_text and expr_name */
+    struct str expanded; /* the text, where a word in it stands for something else; or NULL bytes */
+    bool enclosed;       /* that text is one operand as it is */
     struct span at;
     unsigned depth;
     struct number number; /* of a literal that is one */

@@ -18,14 +18,20 @@ bool expr_reject_quoted(const struct expr *string, struct error *err)
     return error_hint(err, "write `%.*s`", STR_ARG(value_str(string->constant)));
 }
 
+bool expr_reject_forbidden(const struct expr_key *key, struct error *err)
+{
+    return key->user->name.bytes ? expr_reject_ambiguous(key->user, err)
+                                 : expr_reject_quoted(key->user, err);
+}
+
 bool check_not_quoted_column(struct expr_parser *parser, const struct expr *expr)
 {
     struct str text;
 
-    if (!expr_is_string(expr, &text) || !text.len)
+    if (!expr_is_string(expr, &text) || !text.len || expr->expanded.bytes)
         return true;
     return names_column(parser, text) ? expr_reject_quoted(expr, parser->error)
-                                      : forbid_key(parser, expr);
+                                      : forbid_key(parser, text, expr);
 }
 
 bool check_operands(struct expr_parser *parser, const struct expr *expr)

@@ -14,6 +14,9 @@ struct host {
     /* Add the stored rows of a name, as a source. */
     bool (*bind_name)(struct binder *binder, const struct word *name);
     bool (*has_name)(void *self, struct str name);
+    /* What a word in an expression stands for: a let, a function, or nothing. */
+    bool (*look_up)(void *self, struct str word, bool called, struct referent *referent,
+                    struct error *err);
     /* Keep the plan so far in a plain file, or reuse that file; either way, go on from there. */
     bool (*bind_kept_file)(struct binder *binder, const struct word *path);
     /* Fail if a spell would mean something else in a process of its own, as a job's task is. */

@@ -130,7 +130,7 @@ const struct dot_command dot_commands[] = {
       COMMAND_SPELL, .run_spell = command_stages },
     { ".explain", ".explain [SPELL]", "Show the plan after rewrites, without running it.",
       COMMAND_SPELL, .run_spell = run_explain },
-    { ".drop", ".drop NAME…", "Forget a name or a def, and free its rows.", COMMAND_NAMES,
+    { ".drop", ".drop NAME…", "Forget a name, a let or a def, and free its rows.", COMMAND_NAMES,
       command_drop },
     { ".pin", ".pin NAME…", "Keep a name's rows, whatever changes.", COMMAND_NAMES, command_pin },
     { ".unpin", ".unpin NAME…", "Let a name follow its sources again.", COMMAND_NAMES,

@@ -1,12 +1,9 @@
 /* Running cells, a statement at a time. */
 #include "session/commands.h"
-#include "session/names/materialize.h"
+#include "session/define.h"
 #include "session/names/mocks.h"
 #include "session/names/names.h"
-#include "session/names/secrets.h"
 #include "session/names/use.h"
-#include "session/output/notebook.h"
-#include "session/statement.h"
 
 static bool eval_spell(struct run *run, const struct spell *spell)
 {
@@ -29,68 +26,6 @@ static bool eval_spell(struct run *run, const struct spell *spell)
     return ok && resume_remember(run, spell);
 }
 
-static bool eval_def(struct run *run)
-{
-    struct catalog_entry *def = entry_new();
-
-    if (!def)
-        return error_memory(run->error);
-    def->stages = spell_record(run);
-    def->mentions = run->lineage.failed ? NULL : lineage_copy(&run->lineage);
-
-    bool ok = def->stages && def->mentions;
-
-    DICT_EACH (name, &run->mentioned)
-        ok = ok && dict_put_text(&def->mentions->names, name->key, "");
-    if (ok)
-        return names_put(run, run->defining, def, NEW_UNDO);
-    entry_release(def);
-    return error_memory(run->error);
-}
-
-/* What is replaced need not even parse: its files may be missing. */
-static bool skip_definition(struct run *run, struct str cell, size_t start)
-{
-    run->prefix = run->resumed = 0;
-    return statement_skip(&run->arena, cell, start, &run->parser.next, run->error);
-}
-
-static bool eval_definition(struct run *run, struct str cell, const struct statement *statement)
-{
-    bool is_def = statement->kind == STATEMENT_DEF;
-
-    if (!statement->is_assigned) {
-        (void)error_spell(run->error, statement->at, "expected a name and =");
-        return error_hint(run->error, "write def NAME = STAGES");
-    }
-    if (!statement_check_name(run, statement->name, statement->at))
-        return false;
-    if (!(run->defining = arena_str(&run->arena, statement->name).bytes))
-        return error_memory(run->error);
-
-    const char *name = run->defining;
-    const struct spell *spell = is_def ? run_parse(run, cell, statement->start)
-                                       : statement_parse(run, cell, statement->start);
-
-    if (mocks_note_use(run->weir, name) && !run->mentions_self)
-        return spell || skip_definition(run, cell, statement->start);
-    if (run->mentions_self && (is_def || name_is_def(names_find(run, name)))) {
-        run->prefix = run->resumed = 0;
-        (void)error_spell(run->error, statement->at, "a cycle: %s is made from itself", name);
-        return error_hint(run->error, "choose a new name");
-    }
-    if (!spell)
-        return false;
-    if (!spell->first)
-        return error_spell(run->error, statement->at, "expected a spell after %s =", name);
-    if (is_def)
-        return eval_def(run);
-    if (run->weir->options.explain)
-        return run_explain(run, spell);
-    return materialize_definition(run, spell) && use_pin_overwritten(run) &&
-           notebook_tell_continued(run) && resume_remember(run, spell);
-}
-
 static bool eval_statement(struct run *run, struct str cell, const struct statement *statement)
 {
     run->wants_stdin = true;
@@ -103,7 +38,7 @@ static bool eval_statement(struct run *run, struct str cell, const struct statem
     case STATEMENT_COMMAND:
         return command_eval(run, cell, statement);
     default:
-        return eval_definition(run, cell, statement);
+        return define_eval(run, cell, statement);
     }
 }
 
@@ -135,7 +70,7 @@ static bool eval_mock(struct run *run, struct str cell, const struct statement *
         return error_memory(run->error);
     mocks_remove(run->weir, name);
     return eval_statement(run, cell, statement) &&
-           (!run->defining || mocks_add(run->weir, name) || error_memory(run->error));
+           (!run->defining || mocks_add(run->weir, name, run->given) || error_memory(run->error));
 }
 
 static bool eval_next(struct run *run, struct str source, enum source_kind kind, size_t *offset)
@@ -234,4 +169,23 @@ bool weir_replace(struct weir *weir, const char *definitions, const struct weir_
     weir->options.explain = explain;
     last_result_release(&weir->last);
     return ok;
+}
+
+/* The statement is `let NAME = NAME`, in which that word has the given value. */
+bool weir_let(struct weir *weir, const char *name, const char *value, struct weir_error *error)
+{
+    struct error err = { 0 };
+    struct run run;
+    bool ok = run_start(&run, weir, NULL, &err);
+    struct str cell = arena_str(&run.arena, str_of(name));
+    struct value given = value_cell(arena_str(&run.arena, str_of(value)));
+    struct statement statement = { STATEMENT_LET, cell, .is_assigned = true };
+
+    weir->store.scratch = true;
+    run.given = &given;
+    ok = ok && ((cell.bytes && given.bytes) || error_memory(&err)) &&
+         eval_mock(&run, cell, &statement);
+    run_end(&run);
+    err.at = NO_SPAN;
+    return ok || error_publish(&err, STR(""), error);
 }

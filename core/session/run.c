@@ -6,6 +6,7 @@
 #include "plan/input/guard.h"
 #include "session/names/mocks.h"
 #include "session/names/names.h"
+#include "session/names/scalars.h"
 #include "session/names/secrets.h"
 #include "session/names/use.h"
 #include "view/text.h"
@@ -33,8 +34,7 @@ static void hear_wrote(void *self, const char *path)
     lineage_wrote_file(&((struct run *)self)->lineage, path);
 }
 
-/* The word as a C string, if it has the form of a name; else NULL. */
-static const char *as_name(struct run *run, struct str word)
+const char *run_name_of(struct run *run, struct str word)
 {
     if (!is_identifier(word))
         return NULL;
@@ -49,14 +49,14 @@ static const char *as_name(struct run *run, struct str word)
 static bool has_name(void *self, struct str word)
 {
     struct run *run = self;
-    const char *name = as_name(run, word);
+    const char *name = run_name_of(run, word);
 
     if (name && run->base && !strcmp(name, run->defining))
-        return true;
+        return !run->base->scalar;
 
     const struct name *found = name ? names_find(run, name) : NULL;
 
-    return found && !name_is_def(found);
+    return found && !name_is_def(found) && !found->entry->scalar;
 }
 
 /* The parser cannot hear of a failure, so it waits in the root for run_check_lookups. */
@@ -98,12 +98,14 @@ static bool may_be_name(struct run *run, struct str word)
 static bool look_up(void *self, struct str word, const char **stages)
 {
     struct run *run = self;
-    const char *name = as_name(run, word);
+    const char *name = run_name_of(run, word);
 
     *stages = NULL;
     if ((run->former && !may_be_name(run, word)) || !name)
         return false;
     run->mentions_self |= run->defining && !strcmp(name, run->defining);
+    if (scalar_find(run, word))
+        return false;
     if (!has_name(run, word) && !(names_find(run, name) && (*stages = recall_def(run, name))))
         return false;
     if (!resume_note_meaning(run, *stages) || (!*stages && !dict_put(&run->mentioned, name, run)))
@@ -126,13 +128,14 @@ static bool start(struct run *run, const char *folder)
         .ops = &op_table,
         .bind_name = use_name,
         .has_name = has_name,
+        .look_up = scalar_look_up,
         .bind_kept_file = kept_bind,
         .check_task = mocks_check_task,
     };
     run->binding = (struct binding){ &run->context, &run->arena, &run->host,
                                      .outputs = &run->parser.promised };
     run->parser = (struct parser){
-        &run->arena, run->error, &op_table, { run, look_up, suggest }, .cell = true,
+        &run->arena, run->error, &op_table, { run, look_up, suggest, scalar_text }, .cell = true,
     };
     return lineage_start(&run->lineage, folder) || error_memory(run->error);
 }
@@ -168,6 +171,7 @@ void run_end(struct run *run)
     resume_release(&run->resume);
     lineage_release(&run->lineage);
     dict_release(&run->mentioned, NULL);
+    dict_release(&run->values, NULL);
     names_release(run);
     arena_release(&run->arena);
 }
@@ -249,7 +253,7 @@ bool run_bind(struct run *run, struct binder *binder, const struct spell *spell,
     if (!run_binder(run, binder, spell) || !resume_bind(run, binder, spell, count))
         return false;
     run_effects(run, binder->head);
-    return !run->is_expression || spell->first->next->next || bind_as_lines(binder);
+    return !run->is_expression || run->scalar || spell->first->next->next || bind_as_lines(binder);
 }
 
 static bool reads_stdin(const struct rel *plan)

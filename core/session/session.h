@@ -55,11 +55,14 @@ struct run {
     pthread_mutex_t speaking; /* one call at a time goes to the output */
 
     /* Set these before parsing. */
-    bool passive;                     /* nothing is recomputed, stored or held */
-    const char *defining;             /* the name or the def that it makes */
-    const struct catalog_entry *base; /* the old value of that name, where it builds on them */
-    const struct sources *former;     /* those that it had, where a definition is run again */
-    bool wants_stdin;                 /* it takes standard input, if no earlier statement has */
+    bool passive;                        /* nothing is recomputed, stored or held */
+    const char *defining;                /* the name or the def that it makes */
+    const struct catalog_entry *base;    /* the old value of that name, where it builds on them */
+    const struct sources *former;        /* those that it had, where a definition is run again */
+    bool scalar;                         /* what it makes is a let or a function */
+    const struct value *given;           /* the value of that let, where --let gives it */
+    const struct macro_list *parameters; /* of that def, or NULL */
+    bool wants_stdin;                    /* it takes standard input, if no earlier statement has */
 
     /* What parsing and binding find. */
     struct str spell_text;
@@ -71,6 +74,7 @@ struct run {
     const char *reused;    /* "reused the rows after sort", or NULL */
     const char *stale;     /* where a passive run reads a stale name, says so; else NULL */
     struct dict mentioned; /* its keys are the names in the spell */
+    struct dict values;    /* of the lets that it has read */
     struct lineage lineage;
     struct resume resume;
     struct opened *opened;
@@ -91,6 +95,9 @@ void run_end(struct run *run);
 
 /* Parse one spell, with the session's names. See also statement_parse. */
 const struct spell *run_parse(struct run *run, struct str source, size_t start);
+
+/* The word as a C string, if it has the form of a name; else NULL. */
+const char *run_name_of(struct run *run, struct str word);
 
 /* Fail if looking a word up went wrong, of which the parser cannot be told. */
 bool run_check_lookups(struct run *run);

@@ -1,8 +1,9 @@
 #include "session/statement.h"
 
 #include "expr/expr.h"
+#include "expr/macro.h"
 #include "session/commands.h"
-#include "session/names/names.h"
+#include "session/names/scalars.h"
 
 #include <unistd.h>
 
@@ -62,15 +63,22 @@ static bool is_common_spell(struct run *run, struct str name)
            str_in_list(name, "gco gcu guc");
 }
 
-bool statement_check_name(struct run *run, struct str name, struct span at)
+bool statement_check_name(struct run *run, const struct statement *statement)
 {
+    struct str name = statement->name;
+    struct span at = statement->at;
     bool sound = str_is_utf8(name) && is_identifier(name) && name.len <= NAME_BYTES_MAX;
 
     if (!sound)
         return error_spell(run->error, at,
                            "a name is up to %d letters, digits and _, and starts with no digit",
                            NAME_BYTES_MAX);
-    if (op_find_verb(run->host.ops, name) || str_is(name, "def"))
+    if (run->scalar && !expr_is_reserved(name, statement->kind == STATEMENT_DEF))
+        return true;
+    if (run->scalar)
+        (void)error_spell(run->error, at, "%.*s already has a meaning in expressions",
+                          STR_ARG(name));
+    else if (op_find_verb(run->host.ops, name) || str_is(name, "def"))
         (void)error_spell(run->error, at, "%.*s is a verb, so it cannot be a name", STR_ARG(name));
     else if (is_common_spell(run, name))
         (void)error_spell(run->error, at, "%.*s is a ni spell, so it cannot be a name",
@@ -95,7 +103,12 @@ static bool split_assignment(struct run *run, struct str cell, size_t at, bool s
                              struct statement *statement)
 {
     struct str name = name_at(run, cell, at);
-    size_t sign = skip_spaces(cell, at + name.len);
+    struct str after = str_after(cell, at + name.len);
+
+    if (statement->kind == STATEMENT_DEF && str_starts_with(after, STR("(")))
+        statement->parameters = (struct str){ after.bytes, macro_list_at(after).len };
+
+    size_t sign = skip_spaces(cell, at + name.len + statement->parameters.len);
     struct str rest = str_after(cell, sign);
 
     statement->name = name;
@@ -121,6 +134,21 @@ static struct str command_name(struct run *run, struct str word)
     return identifier_at(word, 1).len + 1 == word.len && !is_path(run, word) ? word : STR("");
 }
 
+/* `let` alone may be a name or a file. */
+static bool starts_let(struct run *run, struct str cell, size_t at)
+{
+    struct str word = word_at(cell, at);
+
+    if (!str_is(word, "let"))
+        return false;
+
+    size_t name = skip_spaces(cell, at + word.len);
+    size_t sign = skip_spaces(cell, name + identifier_at(cell, name).len);
+
+    return str_starts_with(str_after(cell, sign), STR("=")) ||
+           !(is_path(run, word) || names_find(run, "let"));
+}
+
 struct statement statement_split(struct run *run, struct str cell, size_t offset)
 {
     size_t at = skip_blanks_and_comments(cell, offset);
@@ -129,7 +157,7 @@ struct statement statement_split(struct run *run, struct str cell, size_t offset
     struct statement command = { STATEMENT_COMMAND,
                                  command_name(run, word),
                                  { (uint32_t)at, (uint32_t)(at + word.len) },
-                                 at + word.len };
+                                 .start = at + word.len };
 
     if (command.name.len)
         return command;
@@ -137,8 +165,8 @@ struct statement statement_split(struct run *run, struct str cell, size_t offset
         statement.kind = STATEMENT_NONE;
     } else if (split_assignment(run, cell, at, false, &statement)) {
         statement.kind = STATEMENT_NAME;
-    } else if (str_is(word, "def")) {
-        statement.kind = STATEMENT_DEF;
+    } else if (str_is(word, "def") || starts_let(run, cell, at)) {
+        statement.kind = str_is(word, "def") ? STATEMENT_DEF : STATEMENT_LET;
         split_assignment(run, cell, skip_spaces(cell, at + word.len), true, &statement);
     } else if (str_is(word, "help") && !is_path(run, word) && !names_find(run, "help")) {
         command.name = STR(".help");
@@ -188,18 +216,34 @@ static bool calls_function(struct str text)
     return false;
 }
 
+/* A verb, a file or a ni spell that is spelled like a let keeps its meaning here. */
+static bool starts_with_scalar(struct run *run, struct str cell, size_t start)
+{
+    struct str word = identifier_at(cell, start);
+    const struct name *name = scalar_find(run, word);
+
+    if (!name || is_path(run, word_at(cell, start)))
+        return false;
+    if (name_is_def(name))
+        return str_starts_with(str_after(cell, start + word.len), STR("("));
+    return !op_find_verb(run->host.ops, word) &&
+           (!is_common_spell(run, word) ||
+            str_starts_with(str_after(cell, start + word.len), STR(" * ")));
+}
+
 /* Whether the text is an expression over no columns. A lone string is a quoted word instead. */
 static bool is_expression(struct run *run, struct str cell, size_t start)
 {
     struct str text = str_after(cell, start);
     struct error ignored;
     struct expr_scope scope = { &run->arena, { SHAPE_TABLE, &text, 0 } };
-    struct expr_list list = { &scope };
+    struct expr_list list = { &scope,
+                              .host = &(struct expr_host){ run, .look_up = scalar_look_up } };
     struct value constant;
 
     if (!text.len || !(is_digit(text.bytes[0]) || strchr("(-\"[{", text.bytes[0]) ||
                        str_starts_with(text, STR("not "))))
-        return calls_function(text);
+        return calls_function(text) || starts_with_scalar(run, cell, start);
     if (is_digit(text.bytes[0]) && is_path(run, word_at(cell, start)))
         return false;
     text = arena_str(&run->arena,
@@ -236,6 +280,28 @@ static const struct spell *parse_continuation(struct run *run, struct str cell, 
     return NULL;
 }
 
+bool statement_is_spell(struct run *run, struct str cell, size_t start)
+{
+    start = skip_spaces(cell, start);
+
+    size_t end = bare_expression_end(cell, start), next = skip_spaces(cell, end), nth;
+    struct str text = { cell.bytes + start, end - start }, first = identifier_at(cell, start);
+
+    if (!text.len || (next < cell.len && !strchr("#\n", cell.bytes[next])) ||
+        statement_continues(cell, end))
+        return true;
+    if (scalar_find(run, first) || number_read(text).kind ||
+        (run->parameters && macro_list_find(run->parameters, first, &nth)))
+        return false;
+
+    const char *word = run_name_of(run, first);
+    const struct name *name = word ? names_find(run, word) : NULL;
+
+    if (name && (first.len == text.len || (name_is_def(name) && text.bytes[first.len] == '(')))
+        return true;
+    return op_find_verb(run->host.ops, word_at(cell, start)) || is_path(run, text);
+}
+
 const struct spell *statement_parse(struct run *run, struct str cell, size_t start)
 {
     start = skip_spaces(cell, start);
@@ -244,4 +310,21 @@ const struct spell *statement_parse(struct run *run, struct str cell, size_t sta
     if ((run->is_expression = is_expression(run, cell, start)))
         return parse_after(run, "1 | select", cell, start);
     return run_parse(run, cell, start);
+}
+
+const struct spell *statement_parse_let(struct run *run, struct str cell, size_t start)
+{
+    start = skip_spaces(cell, start);
+    if (statement_continues(cell, start))
+        return statement_parse(run, cell, start);
+    if (!run->given && statement_is_spell(run, cell, start))
+        return run_parse(run, cell, start);
+    run->is_expression = true;
+
+    /* In a record, unlike a line, the value keeps its kind. */
+    const struct spell *spell = parse_after(run, "rows {} | select value =", cell, start);
+
+    if (spell)
+        run->spell_text = str_after(run->spell_text, run->prefix);
+    return spell;
 }

@@ -211,6 +211,7 @@ static struct catalog_entry *read_entry(struct reader *reader, const json_t *jso
     if (!entry)
         return NULL;
     entry->id = read_count(json, "id");
+    entry->scalar = json_is_true(json_object_get(json, "scalar"));
     if (json_object_get(json, "def")) {
         entry->stages = read_spell(json, "def");
         entry->mentions = read_sources(json);
@@ -446,6 +447,8 @@ static json_t *write_entry(const struct catalog_entry *entry)
 {
     json_t *json = json_pack("{sI}", "id", (json_int_t)entry->id);
 
+    if (entry->scalar)
+        json = with(json, "scalar", json_true());
     if (entry->stages)
         json = with_sources(with(json, "def", write_text(entry->stages)), entry->mentions);
     else

@@ -31,6 +31,7 @@ struct catalog_entry *entry_copy(const struct catalog_entry *entry, size_t count
     if (!copy)
         return NULL;
     copy->id = entry->id;
+    copy->scalar = entry->scalar;
     if (entry->stages) {
         copy->stages = strdup(entry->stages);
         copy->mentions = sources_copy(entry->mentions);

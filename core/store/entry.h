@@ -34,6 +34,9 @@ struct catalog_entry {
     size_t references;
     uint64_t id; /* stays the same when the rows are recomputed; 0 until it is stored */
 
+    /* It stands in expressions: a name is then a let, of one cell, and a def is a function. */
+    bool scalar;
+
     /* A name has steps: its first spell, and each that was then run on top of it. */
     struct derivation *steps;
     size_t count;

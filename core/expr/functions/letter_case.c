@@ -1,4 +1,4 @@
-/* lower and upper. Bytes that are not UTF-8 pass through. */
+/* lower, upper and snake. Bytes that are not UTF-8 pass through. */
 #include "base/simd/lanes.h"
 #include "expr/row.h"
 
@@ -90,6 +90,69 @@ static const struct value *recase_values(struct eval *eval, const struct expr *e
     return each_row(eval, expr, ROW_TEXTS, recase_row, known);
 }
 
+enum letter { NO_LETTER, SMALL, CAPITAL, DIGIT };
+
+/* The kind of the first character, if any. A byte that is not UTF-8 counts as a small letter. */
+static enum letter read_letter(struct str text, utf8proc_int32_t *point, size_t *len)
+{
+    utf8proc_ssize_t read =
+        utf8proc_iterate((const uint8_t *)text.bytes, (utf8proc_ssize_t)text.len, point);
+
+    *len = read > 0 ? (size_t)read : 1;
+    if (read <= 0)
+        return text.len ? SMALL : NO_LETTER;
+
+    utf8proc_category_t category = utf8proc_category(*point);
+
+    if (category == UTF8PROC_CATEGORY_LU || category == UTF8PROC_CATEGORY_LT)
+        return CAPITAL;
+    if (category >= UTF8PROC_CATEGORY_LL && category <= UTF8PROC_CATEGORY_ME)
+        return SMALL;
+    return category >= UTF8PROC_CATEGORY_ND && category <= UTF8PROC_CATEGORY_NO ? DIGIT : NO_LETTER;
+}
+
+/* A word starts at the P of unitPrice, and at the S of HTTPServer. */
+static bool starts_word(enum letter before, enum letter letter, struct str after)
+{
+    utf8proc_int32_t point;
+    size_t len;
+
+    if (before == NO_LETTER || letter != CAPITAL)
+        return before == NO_LETTER;
+    return before != CAPITAL || read_letter(after, &point, &len) == SMALL;
+}
+
+static bool snake_row(struct row *row, struct value *result)
+{
+    struct str text = row_str(row, 0);
+
+    if (!row_reserve(row, 2 * text.len))
+        return false;
+
+    char *to = row->next;
+
+    for (enum letter before = NO_LETTER, letter; text.len; before = letter) {
+        const char *start = text.bytes;
+        utf8proc_int32_t point;
+        size_t len;
+
+        letter = read_letter(text, &point, &len);
+        text = str_after(text, len);
+        if (letter == NO_LETTER)
+            continue;
+        if (to > row->next && starts_word(before, letter, text))
+            *to++ = '_';
+        if (letter == CAPITAL)
+            to += utf8proc_encode_char(utf8proc_tolower(point), (uint8_t *)to);
+        else
+            to = mempcpy(to, start, len);
+    }
+    *result = row_written(row, to);
+    return true;
+}
+
+ROW_FUNCTION(snake, ROW_TEXTS)
+
 const struct function letter_case_functions[] = {
     { { "lower", "lower(s)", "s in lower case.", { { "i[ÅS] | select lower(A)", "ås\n" } }, 1, 1 },
       .values = recase_values,
@@ -102,5 +165,14 @@ const struct function letter_case_functions[] = {
         1 },
       .values = recase_values,
       .variant = 'a' },
+    { { "snake",
+        "snake(s)",
+        "The words of s in lower case, joined by _. A word ends at all but a letter or a digit, "
+        "and "
+        "before a capital that starts one.",
+        { { "i[unitPrice] i['Order ID'] | select snake(A)", "unit_price\norder_id\n" } },
+        1,
+        1 },
+      .values = snake_values },
     { .signature.name = NULL },
 };

@@ -40,6 +40,12 @@ static bool starts_comment(struct str rest, size_t depth)
     return rest.bytes[0] == '#' && (!depth || rest.len == 1 || is_space(rest.bytes[1]));
 }
 
+/* Whether a star ends a set of columns, as in `*` and `temp_*`, and so is no operator. */
+static bool ends_set(struct str before, bool after_operand)
+{
+    return after_operand ? str_ends_with(before, STR("_")) : !str_ends_with(before, STR("*"));
+}
+
 size_t bare_expression_end(struct str source, size_t start)
 {
     size_t at = start, end = start, depth = 0;
@@ -65,8 +71,11 @@ size_t bare_expression_end(struct str source, size_t start)
             after_operand = true;
             at = quoted_end(source, at, &closed);
         } else {
-            after_operand = strchr(")]}", c);
-            depth += strchr("([{", c) ? 1 : after_operand && depth ? -1 : 0;
+            bool closes = strchr(")]}", c);
+
+            after_operand =
+                closes || (c == '*' && ends_set((struct str){ source.bytes, at }, after_operand));
+            depth += strchr("([{", c) ? 1 : closes && depth ? -1 : 0;
             at += str_starts_with(rest, STR("||")) ? 2 : 1;
         }
         end = at;

@@ -10,12 +10,14 @@
 #include "lang/syntax/scan.h"
 #include "lang/syntax/token_marks.h"
 
-/* The names of a session. Either function may be NULL. */
+/* The names of a session. Any function may be NULL. */
 struct scope {
     void *self;
     /* Whether the word is a name. If it is a def, *stages is set to its text; else to NULL. */
     bool (*lookup)(void *self, struct str word, const char **stages);
     void (*suggest)(void *self, struct suggestion *suggestion);
+    /* If the word is a let, set *text to its value. False, with the error set, on failure. */
+    bool (*value)(void *self, struct str word, struct str *text, struct error *err);
 };
 
 struct parser {

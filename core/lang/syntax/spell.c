@@ -1,5 +1,6 @@
 /* A row of stages. */
 #include "base/limits.h"
+#include "expr/macro.h"
 #include "lang/syntax/internal.h"
 
 #include <limits.h>
@@ -156,6 +157,44 @@ static bool expand_def(struct parser *parser, struct row *row, size_t len, const
     return parse_bytes(parser, len, &name) && parse_inserted(parser, row, str_of(stages), name.at);
 }
 
+/* In a cell the arguments are not words: their blanks and quotes are those of expressions. */
+static bool adopt_call(struct parser *parser, struct str name)
+{
+    size_t start = parser_offset(parser);
+    struct str source = str_after(parser->source, start);
+
+    if (!parser->cell || !str_starts_with(source, name) || source.bytes[name.len] != '(')
+        return true;
+
+    size_t len = macro_list_at(str_after(source, name.len)).len;
+
+    parser->unfinished = !len;
+    return !len || parser_adopt(parser, start, start + name.len + len);
+}
+
+static bool expand_call(struct parser *parser, struct row *row, struct str name, const char *text)
+{
+    if (!adopt_call(parser, name))
+        return false;
+
+    struct str after = str_after(parser_rest(parser), name.len);
+    struct macro macro = macro_read(name, str_of(text));
+    struct macro_list arguments = macro_list_at(after.bytes[0] == '(' ? after : STR(""));
+    struct buf stages = { 0 };
+    struct word call;
+
+    if (!parse_bytes(parser, name.len + arguments.len, &call) ||
+        !macro_check_call(&macro, &arguments, call.at, parser->error))
+        return false;
+    macro_substitute(&macro, &arguments, &stages);
+
+    bool ok = stages.failed ? error_memory(parser->error)
+                            : parse_inserted(parser, row, buf_str(&stages), call.at);
+
+    buf_release(&stages);
+    return ok;
+}
+
 static bool at_word_end(const struct parser *parser)
 {
     struct str rest = parser_rest(parser);
@@ -201,9 +240,19 @@ static bool parse_fresh(struct parser *parser, struct row *row)
         return false;
     if (verb)
         return parse_op(parser, row, verb, token.len);
-    if (parser->scope.lookup && parser->scope.lookup(parser->scope.self, token, &stages))
-        return parser_note_worded(parser) && (stages ? expand_def(parser, row, token.len, stages)
-                                                     : parse_name(parser, row, token.len));
+
+    struct str name = identifier_at(rest, 0);
+
+    if (rest.bytes[name.len] != '(')
+        name = token;
+    if (parser->scope.lookup && parser->scope.lookup(parser->scope.self, name, &stages)) {
+        if (is_macro(stages))
+            return parser_note_worded(parser) && expand_call(parser, row, name, stages);
+        if (name.len == token.len)
+            return parser_note_worded(parser) &&
+                   (stages ? expand_def(parser, row, token.len, stages)
+                           : parse_name(parser, row, token.len));
+    }
 
     bool guess = parser_at_guess(parser, token, row->barred);
 

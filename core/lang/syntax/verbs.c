@@ -69,6 +69,19 @@ static bool check_choice(struct parser *parser, const struct parameter *paramete
     return error_hint(parser->error, "it is one of: %s", parameter->choices);
 }
 
+static bool read_count(struct parser *parser, const struct parameter *parameter, struct str value,
+                       struct argument *argument)
+{
+    struct number number = number_read(value);
+
+    if (number.kind != NUMBER_INT || number.integer < 0)
+        return error_spell(parser->error, argument->word.at,
+                           "%s must be a whole number, but %s is %.*s", parameter->name,
+                           argument->word.text.bytes, (int)min_size(value.len, 40), value.bytes);
+    argument->count = (uint64_t)number.integer;
+    return true;
+}
+
 static bool parse_whole_count(struct parser *parser, const struct parameter *parameter,
                               struct argument *argument)
 {
@@ -76,6 +89,14 @@ static bool parse_whole_count(struct parser *parser, const struct parameter *par
 
     if (!parse_code(parser, &argument->word))
         return false;
+
+    struct str let = { 0 };
+
+    if (parser->scope.value &&
+        !parser->scope.value(parser->scope.self, argument->word.text, &let, parser->error))
+        return false;
+    if (let.bytes)
+        return read_count(parser, parameter, let, argument);
     if (parser_at_count(&digits) && !parse_count(&digits, &argument->count))
         return false;
     if (!digits.used || digits.used != parser->used)

@@ -1,11 +1,26 @@
 #include "lang/verbs/exprs.h"
 
 #include "exec/expect_keys.h"
+#include "exec/tabulate.h"
 #include "io/open.h"
 
 static void release_scope(void *scope)
 {
     expr_scope_release(scope);
+}
+
+static bool look_up(void *self, struct str word, bool called, struct referent *referent,
+                    struct error *err)
+{
+    const struct host *host = ((struct binder *)self)->binding->host;
+
+    return host->look_up(host->self, word, called, referent, err);
+}
+
+static bool find_names(void *binder, const struct expr_scope *scope, const struct expr *map,
+                       struct schema *names)
+{
+    return bind_found_names(binder, scope, map, names);
 }
 
 bool bind_exprs(struct binder *binder, const struct word *word, unsigned syntax,
@@ -26,9 +41,13 @@ bool bind_exprs(struct binder *binder, const struct word *word, unsigned syntax,
 
     size_t known = list->scope->key_count;
 
-    return expr_parse(list, (struct expr_source){ word->text, word->offsets }, syntax,
-                      binder->error) &&
-           bind_expected_keys(binder, list->scope, known);
+    list->host = &(struct expr_host){ binder, binder->context->simd, look_up, find_names };
+
+    bool ok =
+        expr_parse(list, (struct expr_source){ word->text, word->offsets }, syntax, binder->error);
+
+    list->host = NULL;
+    return ok && bind_expected_keys(binder, list->scope, known);
 }
 
 struct str *bind_item_names(struct binder *binder, const struct expr_list *list)

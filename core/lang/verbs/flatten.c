@@ -298,12 +298,13 @@ static bool unpivot_columns(struct binder *binder, struct unpivot *unpivot)
 {
     const struct schema *input = binder_schema(binder);
     struct str *names = BINDER_ARRAY(binder, struct str, input->width + 2);
+    const bool *listed = bind_listed(binder, &unpivot->list, input->width);
     size_t width = 0;
 
-    if (!names || !(unpivot->kept = BINDER_ARRAY(binder, size_t, input->width)))
+    if (!names || !listed || !(unpivot->kept = BINDER_ARRAY(binder, size_t, input->width)))
         return false;
     for (size_t column = 0; column < input->width; column++) {
-        if (list_has_column(&unpivot->list, column))
+        if (listed[column])
             continue;
         unpivot->kept[width] = column;
         names[width++] = input->names[column];

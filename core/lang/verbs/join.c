@@ -56,8 +56,7 @@ bool bind_keyed_sides(struct binder *left, const struct stage *stage, bool alike
     if (records && binder_schema(right)->shape == SHAPE_TABLE && !binder_schema(right)->width &&
         !bind_as_objects(right))
         return false;
-    return bind_row_keys(left, keys, EXPR_LEFT_KEYS, left_keys) &&
-           bind_row_keys(right, keys, EXPR_RIGHT_KEYS, right_keys);
+    return bind_paired_keys(left, right, keys, left_keys, right_keys);
 }
 
 bool bind_terse_side(struct binder *binder, const struct stage *stage, struct binder *side)

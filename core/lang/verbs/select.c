@@ -1,6 +1,7 @@
 /* where, select, drop and rename. */
 #include "lang/verbs/select.h"
 
+#include "batch/name_index.h"
 #include "exec/tabulate.h"
 #include "io/open.h"
 #include "lang/ni/columns/columns.h"
@@ -93,12 +94,14 @@ bool bind_targets(struct binder *binder, const struct word *word, unsigned synta
     return true;
 }
 
-bool list_has_column(const struct expr_list *list, size_t column)
+const bool *bind_listed(struct binder *binder, const struct expr_list *list, size_t width)
 {
-    for (size_t i = 0, place; i < list->count; i++)
-        if (expr_is_column(list->items[i].expr, &place) && place == column)
-            return true;
-    return false;
+    bool *listed = BINDER_ARRAY(binder, bool, width);
+
+    for (size_t i = 0, place; listed && i < list->count; i++)
+        if (expr_is_column(list->items[i].expr, &place) && place < width)
+            listed[place] = true;
+    return listed;
 }
 
 /* Lines may have more fields than are known of, so theirs end with the rest. */
@@ -111,11 +114,12 @@ static bool drop_fields(struct binder *binder, const struct expr_list *list)
             highest = max_size(highest, place);
 
     struct projection *pick = pick_new(binder, highest + 1);
+    const bool *listed = bind_listed(binder, list, highest);
 
-    if (!pick)
+    if (!pick || !listed)
         return false;
     for (size_t column = 0; column < highest; column++)
-        if (!list_has_column(list, column))
+        if (!listed[column])
             columns_add(&pick->columns, column);
     pick->columns.items[pick->columns.count++] = COLUMNS_REST;
     pick->columns.highest = (uint32_t)highest;
@@ -138,11 +142,12 @@ static bool drop_bind(struct binder *binder, const struct stage *stage)
 
     struct projection *pick = pick_new(binder, input->width);
     struct str *names = BINDER_ARRAY(binder, struct str, input->width);
+    const bool *listed = bind_listed(binder, list, input->width);
 
-    if (!pick || !names)
+    if (!pick || !names || !listed)
         return false;
     for (size_t column = 0; column < input->width; column++) {
-        if (list_has_column(list, column))
+        if (listed[column])
             continue;
         names[pick->columns.count] = input->names[column];
         columns_add(&pick->columns, column);
@@ -154,17 +159,26 @@ static bool drop_bind(struct binder *binder, const struct stage *stage)
                            (struct schema){ input->shape, names, pick->columns.count });
 }
 
-static bool check_renames(const struct expr_list *list, struct error *err)
+static bool check_renames(struct binder *binder, const struct expr_list *list)
 {
+    struct error *err = binder->error;
+    struct name_index given, taken;
+
+    if (!name_index_start(&given, binder->arena, list->count, false) ||
+        !name_index_start(&taken, binder->arena, list->count, false))
+        return error_memory(err);
     for (const struct expr_item *item = list->items; item < list->items + list->count; item++) {
+        struct str old = expr_name(item->expr);
+
         if (!item->named) {
             error_set(err, ERROR_SPELL, item->at, 0, "%.*s has no new name", STR_ARG(item->name));
-            return error_hint(err, "write NEW=%.*s", STR_ARG(item->name));
+            return item->set ? error_hint(err, "write each(SET, EXPR), as in each(*, snake(it))")
+                             : error_hint(err, "write NEW=%.*s", STR_ARG(item->name));
         }
-        for (const struct expr_item *other = list->items; other < item; other++)
-            if (str_equal(other->name, item->name) ||
-                str_equal(expr_name(other->expr), expr_name(item->expr)))
-                return error_spell(err, item->at, "each name may be given and taken only once");
+        if ((*name_index_put(&given, item->name))++ || (*name_index_put(&taken, old))++)
+            return error_spell(err, item->at,
+                               "each name may be given and taken only once: see %.*s=%.*s",
+                               STR_ARG(item->name), STR_ARG(old));
     }
     return true;
 }
@@ -174,21 +188,28 @@ static bool rename_columns(struct binder *binder, const struct expr_list *list)
     struct schema schema = *binder_schema(binder);
     struct projection *pick = pick_new(binder, schema.width);
     struct str *names = BINDER_ARRAY(binder, struct str, schema.width);
+    const bool *listed = bind_listed(binder, list, schema.width);
+    struct name_index kept;
 
-    if (!pick || !names)
+    if (!pick || !names || !listed)
         return false;
+    if (!name_index_start(&kept, binder->arena, schema.width, false))
+        return error_memory(binder->error);
     schema.names = memcpy(names, schema.names, schema.width * sizeof *names);
-    for (size_t i = 0, place; i < list->count; i++)
-        if (expr_is_column(list->items[i].expr, &place))
-            names[place] = list->items[i].name;
     for (size_t column = 0; column < schema.width; column++) {
         columns_add(&pick->columns, column);
-        for (size_t i = 0; i < list->count; i++)
-            if (str_equal(names[column], list->items[i].name) && !list_has_column(list, column)) {
-                error_set(binder->error, ERROR_SPELL, list->items[i].at, 0,
-                          "there is already a column %.*s", STR_ARG(names[column]));
-                return error_hint(binder->error, "drop it first; the new name goes before the =");
-            }
+        *name_index_put(&kept, names[column]) = !listed[column];
+    }
+    for (size_t i = 0, place; i < list->count; i++) {
+        const struct expr_item *item = &list->items[i];
+
+        if (name_index_get(&kept, item->name)) {
+            error_set(binder->error, ERROR_SPELL, item->at, 0, "there is already a column %.*s",
+                      STR_ARG(item->name));
+            return error_hint(binder->error, "drop it first; the new name goes before the =");
+        }
+        if (expr_is_column(item->expr, &place))
+            names[place] = item->name;
     }
     return bind_projection(binder, *pick, schema);
 }
@@ -201,11 +222,12 @@ static bool rename_bind(struct binder *binder, const struct stage *stage)
     if (!list || !bind_lines_named(binder, word))
         return false;
     if (!bind_targets(binder, word, EXPR_NAMES, list)) {
-        if (binder->error->kind == ERROR_SPELL && !strchr(binder->error->hint, '?'))
+        if (binder->error->kind == ERROR_SPELL && !strchr(binder->error->hint, '?') &&
+            !strstr(word->text.bytes, "each("))
             error_set_hint(binder->error, "the new name comes first: rename NEW=OLD");
         return false;
     }
-    if (!check_renames(list, binder->error))
+    if (!check_renames(binder, list))
         return false;
     return schema_is_json(binder_schema(binder))
                ? bind_projection(binder, (struct projection){ PROJECT_RENAME, list },
@@ -234,9 +256,9 @@ const struct op ops_select[] = {
         .name = "select",
         .aliases = "map",
         .synopsis = "select EXPRS",
-        .help =
-            "Give exactly these columns. Each is an expression, or name = expression. On lines, a "
-            "name makes a table.",
+        .help = "Give exactly these columns. Each is an expression, name = expression, or a set "
+                "such as temp_*. On lines, a "
+                "name makes a table.",
         .examples = { { "i[tea 3 2.5] | select item = A, total = B * C",
                         "item\ttotal\ntea\t7.5\n" },
                       { "rows '{:user {:name \"ann\"} :ms 8}' | select user.name",

@@ -10,7 +10,8 @@
 bool bind_targets(struct binder *binder, const struct word *word, unsigned syntax,
                   struct expr_list *list);
 
-bool list_has_column(const struct expr_list *list, size_t column);
+/* For each of the first `width` columns, whether the list has it. NULL, with the error set. */
+const bool *bind_listed(struct binder *binder, const struct expr_list *list, size_t width);
 
 /* Make lines a table, unless the word has a pointer, which will make them records. */
 bool bind_lines_named(struct binder *binder, const struct word *word);

@@ -3,6 +3,7 @@
 #include "io/open.h"
 #include "session/editor/offers.h"
 #include "session/help/entries.h"
+#include "session/names/scalars.h"
 
 #include <strings.h>
 
@@ -158,6 +159,23 @@ static void offer_calls(struct offers *offers, enum entry_kind first, enum entry
     }
 }
 
+static void offer_scalars(struct offers *offers)
+{
+    struct run *run = &offers->typed->run;
+    struct paths names = { 0 };
+    struct name_info info;
+
+    names_all(run, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        struct str name = str_of(names.items[i]);
+
+        if (str_starts_with(name, offers->prefix) && scalar_find(run, name) &&
+            names_describe(run, name.bytes, &info))
+            offer(offers, arena_printf(&run->arena, "%s%s", name.bytes, info.is_def ? "(" : ""),
+                  info.is_def ? "function" : "name", info.definition, true);
+    }
+}
+
 /* The column that a value is being compared with, as in `city == ` or `city in ["a", `. */
 static struct str compared_column(struct str text)
 {
@@ -225,6 +243,8 @@ void offer_in_expression(struct offers *offers, const struct mark *argument)
     look_at_input(&look, argument->stage);
     offer_columns(&look);
     sample_release(&look.sample);
+    if (offers->prefix.len && !look.column.bytes)
+        offer_scalars(offers);
     if (offers->prefix.len && !look.column.bytes && !strchr("`@", cell[offers->start]) &&
         (computes || aggregates || !offers->count))
         offer_calls(offers, ENTRY_FUNCTION,

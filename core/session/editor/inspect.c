@@ -2,7 +2,7 @@
 #include "session/commands.h"
 #include "session/editor/roles.h"
 #include "session/help/entries.h"
-#include "session/names/names.h"
+#include "session/names/scalars.h"
 #include "view/table.h"
 #include "view/text.h"
 
@@ -96,23 +96,40 @@ static void add_summary(struct buf *out, const char *synopsis, const char *help)
     buf_printf(out, "%s%s%.*s", synopsis, help ? ": " : "", STR_ARG(help_summary(help)));
 }
 
-/* False unless the word at the cursor is a name or a def. */
+/* The word at the cursor if it is a let or a function in an expression; else the stage's first. */
+static struct str name_at(struct typed *typed, const struct enclosing *place)
+{
+    struct str source = typed->run.parser.source;
+    struct str word =
+        identifier_before(source, place->offset + identifier_at(source, place->offset).len);
+
+    if (place->part && scalar_find(&typed->run, word))
+        return word;
+
+    struct span at = place->start ? place->start->at : NO_SPAN;
+
+    word = identifier_at(source, at.start);
+    return word.len == at.end - at.start || word.bytes[word.len] == '(' ? word : STR("");
+}
+
+/* False unless the word at the cursor is a name, a let or a def. */
 static bool add_name(struct typed *typed, const struct enclosing *place, struct buf *out)
 {
     struct run *run = &typed->run;
-    struct span at = place->start ? place->start->at : NO_SPAN;
-    struct str word = { run->parser.source.bytes + at.start, at.end - at.start };
+    struct str word = name_at(typed, place);
     const char *name = arena_str(&run->arena, word).bytes;
     struct name_info info;
 
     if (!word.len || !name || !names_find(run, name) || !names_describe(run, name, &info))
         return false;
     buf_printf(out, "%s: ", name);
-    if (!info.is_def) {
+    if (!info.is_def && !scalar_find(run, word)) {
         text_counted(out, info.rows, "row");
         buf_add_text(out, ", ");
     }
-    buf_printf(out, "%s = %.*s", info.state, STR_ARG(info.definition));
+    buf_printf(out, "%s%s%.*s", info.state,
+               info.is_def && is_macro(info.definition.bytes) ? " " : " = ",
+               STR_ARG(info.definition));
     return true;
 }
 

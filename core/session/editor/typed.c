@@ -21,9 +21,17 @@ static void parse(struct typed *typed)
     size_t start = typed->statement.start;
 
     run->parser.token_marks = &typed->token_marks;
-    typed->spell = typed->statement.kind == STATEMENT_DEF
-                       ? run_parse(run, typed->cell, start)
-                       : statement_parse(run, typed->cell, start);
+    if (typed->statement.parameters.len) {
+        typed->parameters = macro_list_at(typed->statement.parameters);
+        run->parameters = &typed->parameters;
+    }
+    /* The body of a function reads as a let's expression does. */
+    if (typed->statement.kind == STATEMENT_LET || run->parameters)
+        typed->spell = statement_parse_let(run, typed->cell, start);
+    else if (typed->statement.kind == STATEMENT_DEF)
+        typed->spell = run_parse(run, typed->cell, start);
+    else
+        typed->spell = statement_parse(run, typed->cell, start);
     typed->parsed = typed->spell;
     if (!typed->parsed && typed->token_marks.count)
         typed->spell = typed->token_marks.marks[0].spell;

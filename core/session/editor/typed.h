@@ -1,6 +1,7 @@
 /* A statement that is still being typed: parsed as far as it goes, in a run that has no effects. */
 #pragma once
 
+#include "expr/macro.h"
 #include "session/session.h"
 #include "session/statement.h"
 #include "view/sample.h"
@@ -13,7 +14,8 @@ struct typed {
     struct error error;
     struct str cell;
     struct statement statement;
-    size_t end; /* in the cell */
+    struct macro_list parameters; /* of a def */
+    size_t end;                   /* in the cell */
 
     struct token_marks token_marks;
     const struct spell *spell; /* the stages that parsed; NULL if there is no spell */

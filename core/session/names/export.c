@@ -1,5 +1,6 @@
 /* `.export`: the definitions of a session, as a script or a notebook that makes them again. */
 #include "base/redact.h"
+#include "expr/macro.h"
 #include "session/commands.h"
 #include "session/names/names.h"
 
@@ -44,13 +45,13 @@ static void add_definition(struct buf *cell, const char *keyword, const char *na
 {
     if (redact_finds_password(str_of(spell)))
         buf_add_text(cell, "# A password has been left out of its URL.\n");
-    buf_printf(cell, "%s%s = ", keyword, name);
+    buf_printf(cell, "%s%s%s", keyword, name, *keyword == 'd' && is_macro(spell) ? "" : " = ");
     redact(cell, str_of(spell));
     buf_add_byte(cell, '\n');
 }
 
-static bool export_step(struct script *script, const char *name, const struct derivation *step,
-                        struct buf *cell)
+static bool export_step(struct script *script, const struct name *name,
+                        const struct derivation *step, struct buf *cell)
 {
     if (!export_sources(script, &step->sources->defs, cell) ||
         !export_sources(script, &step->sources->names, cell))
@@ -59,9 +60,9 @@ static bool export_step(struct script *script, const char *name, const struct de
         buf_printf(cell, "# Its paths start from %s.\n", step->folder);
     if (step->took_stdin)
         buf_add_text(cell, "# Its rows came from standard input.\n");
-    add_definition(cell, "", name, step->spell);
+    add_definition(cell, name->entry->scalar ? "let " : "", name->text, step->spell);
     if (step->pinned)
-        buf_printf(cell, ".pin %s\n", name);
+        buf_printf(cell, ".pin %s\n", name->text);
     return true;
 }
 
@@ -90,7 +91,7 @@ static bool export_name(struct script *script, const char *text)
     bool ok = !name_is_def(name) || export_def(script, text, name->entry, &cell);
 
     for (size_t i = 0; ok && i < name->entry->count; i++)
-        ok = export_step(script, text, &name->entry->steps[i], &cell);
+        ok = export_step(script, name, &name->entry->steps[i], &cell);
     ok = ok && (!cell.failed || error_memory(run->error)) &&
          paths_add(&script->cells, &run->arena, str_trim(buf_str(&cell)), run->error);
     buf_release(&cell);

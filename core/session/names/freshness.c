@@ -273,6 +273,7 @@ static struct str spells_of(struct run *run, const struct catalog_entry *entry)
 {
     struct buf all = { 0 };
 
+    buf_add_text(&all, entry->scalar && !entry->stages ? "let " : "");
     if (entry->stages)
         redact_shown(&all, str_of(entry->stages));
     for (size_t i = 0; i < entry->count; i++) {

@@ -1,6 +1,8 @@
 #include "session/names/materialize.h"
 
+#include "session/names/scalars.h"
 #include "session/names/secrets.h"
+#include "session/statement.h"
 #include "store/checkpoint.h"
 #include "view/text.h"
 
@@ -48,8 +50,13 @@ static bool make_step(struct run *run, const struct spell *spell, struct derivat
         (binder_schema(&binder)->several_files && !bind_as_rows(&binder)) ||
         (!binder.head && !(binder.head = bind_side(&binder, &(struct spell){ 0 }))))
         return false;
+    if (run->base && run->base->scalar != run->scalar)
+        return error_spell(run->error, NO_SPAN, "a cycle: %s is made from itself", run->defining) ||
+               error_hint(run->error, "choose a new name");
+    if (run->scalar && !let_bind_column(&binder))
+        return false;
     step->effects = spell->effects | run_effects(run, binder.head);
-    if (!materialize_plan(run, &binder, NULL, NULL, &step->rows))
+    if (!materialize_plan(run, &binder, run->scalar ? let_run : NULL, run, &step->rows))
         return false;
     if (run->lineage.changed_during_read)
         context_note(&run->context, "%s changed while it was read, so %s is already stale",
@@ -121,6 +128,7 @@ static bool define(struct run *run, struct derivation step)
         return error_memory(run->error);
     }
     entry->id = 0;
+    entry->scalar = run->scalar;
     if (extend(entry, step, run->error))
         return names_put(run, run->defining, entry, NEW_UNDO);
     entry_release(entry);
@@ -139,7 +147,7 @@ bool materialize_definition(struct run *run, const struct spell *spell)
 
     if (!ok)
         settle_holds(run, run->defining, &rows, 1);
-    else if (run->weir->options.interactive)
+    else if (run->weir->options.interactive && !run->scalar)
         announce(run, &rows);
     return ok;
 }
@@ -185,11 +193,13 @@ static bool replay_step(struct run *run, const char *name, const struct derivati
 
     if (ok) {
         inner.defining = name;
+        inner.scalar = made->scalar;
         inner.base = made;
         inner.former = old->sources;
         inner.wants_stdin = old->took_stdin;
 
-        const struct spell *spell = run_parse(&inner, text, 0);
+        const struct spell *spell =
+            (inner.scalar ? statement_parse_let : run_parse)(&inner, text, 0);
 
         ok = spell && check_effects(&inner, spell) && make_step(&inner, spell, &step);
     }

@@ -1,18 +1,20 @@
 #include "session/names/mocks.h"
 
-#include "session/names/names.h"
+#include "session/names/scalars.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 
 struct mock {
-    bool used;
+    bool used, is_let;
 };
 
-bool mocks_add(struct weir *weir, const char *name)
+bool mocks_add(struct weir *weir, const char *name, bool is_let)
 {
     struct mock *mock = calloc(1, sizeof *mock);
 
+    if (mock)
+        mock->is_let = is_let;
     if (mock && dict_put(&weir->mocks, name, mock))
         return true;
     free(mock);
@@ -70,10 +72,12 @@ static bool is_a_source(const struct dict *entries, const char *name)
     return false;
 }
 
-static bool refuse(const char *name, struct error *err)
+static bool refuse(const struct dict_item *item, struct error *err)
 {
-    (void)error_spell(err, NO_SPAN, "--with replaces nothing: %s is neither defined nor read",
-                      name);
+    const struct mock *mock = item->value;
+
+    (void)error_spell(err, NO_SPAN, "%s replaces nothing: %s is neither defined nor read",
+                      mock->is_let ? "--let" : "--with", item->key);
     return error_hint(err, "spell the name as the script does");
 }
 
@@ -88,7 +92,7 @@ bool mocks_check_reachable(struct weir *weir, struct str script, struct error *e
         if (!store_read(&weir->store, err))
             return false;
         if (!is_a_source(&weir->store.file.catalog.names, item->key))
-            return refuse(item->key, err);
+            return refuse(item, err);
     }
     return true;
 }
@@ -132,7 +136,11 @@ bool mocks_check_task(struct binder *binder, struct str spell)
     if (ok) {
         task.error = task.parser.error = &ignored;
         run_parse(&task, spell, 0);
-        ok = check_as_stored(run, &task.mentioned, binder->error) &&
+        ok = scalars_mention(&task, spell);
+        DICT_EACH (def, &task.lineage.sources->defs)
+            ok = ok && scalars_mention(&task, str_of(def->value));
+        ok = (ok || error_memory(binder->error)) &&
+             check_as_stored(run, &task.mentioned, binder->error) &&
              check_as_stored(run, &task.lineage.sources->defs, binder->error);
     }
     run_end(&task);
@@ -143,6 +151,6 @@ bool mocks_check_used(const struct weir *weir, struct error *err)
 {
     DICT_EACH (item, &weir->mocks)
         if (!((const struct mock *)item->value)->used)
-            return refuse(item->key, err);
+            return refuse(item, err);
     return true;
 }

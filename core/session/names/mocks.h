@@ -1,9 +1,10 @@
-/* The names that --with has replaced. One that replaces nothing is misspelt, and an error. */
+/* The names that --with and --let have replaced. One that replaces nothing is misspelt, and an
+ * error. */
 #pragma once
 
 #include "session/session.h"
 
-bool mocks_add(struct weir *weir, const char *name);
+bool mocks_add(struct weir *weir, const char *name, bool is_let);
 void mocks_remove(struct weir *weir, const char *name);
 
 /* A statement has read a name, or would have defined it. Tells whether it is a mock. */
