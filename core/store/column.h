@@ -22,15 +22,15 @@ enum {
     PATTERN_BYTES_MAX = 32,
 };
 
-enum { REST_GROUPS = 15 };
+enum { BACKOFF_GROUPS = 15 };
 
 /*
  * An encoding that saved nothing is skipped for the next few row groups. This tells whether to skip
  * the current one, and counts it.
  */
-static inline bool is_resting(uint8_t *rest)
+static inline bool in_backoff(uint8_t *groups_left)
 {
-    return *rest && (*rest)--;
+    return *groups_left && (*groups_left)--;
 }
 
 /* What the encoder has learned from a column's recent row groups. It starts zeroed. */

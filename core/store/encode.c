@@ -7,8 +7,8 @@
 
 enum { DICTIONARY_MAX = 1 << 14 };
 
-#define STALENESS_FAR 1.2
-#define STALENESS_LITTLE 1.08
+#define RELEARN_YOUNG 1.2
+#define RELEARN_OLD 1.08
 
 static void encode_tags(struct encoder *e)
 {
@@ -115,7 +115,7 @@ static void pack_as_symbols(struct encoder *e, struct encoder_stats *stats, size
 {
     char *joined = arena_alloc(e->scratch, total);
     struct str text = { joined, total };
-    double staleness = stats->symbols_age++ < REST_GROUPS ? STALENESS_FAR : STALENESS_LITTLE;
+    double tolerance = stats->symbols_age++ < BACKOFF_GROUPS ? RELEARN_YOUNG : RELEARN_OLD;
     size_t start = e->out->len;
 
     if (!joined) {
@@ -123,7 +123,7 @@ static void pack_as_symbols(struct encoder *e, struct encoder_stats *stats, size
         return;
     }
     join_values(joined, e->values, e->count);
-    if (stats->symbols && pack_with(e, stats->symbols, text) <= stats->symbols_ratio * staleness)
+    if (stats->symbols && pack_with(e, stats->symbols, text) <= stats->symbols_ratio * tolerance)
         return;
     e->out->len = start;
     free(stats->symbols);
@@ -162,14 +162,14 @@ static enum encoding encode_values(struct encoder *e, struct encoding_job job)
     uint8_t *backoff = job.stats->backoff;
 
     for (size_t start = e->out->len, encoding = 0; encoding < ENCODING_TEXT; encoding++) {
-        if (is_resting(&backoff[encoding]))
+        if (in_backoff(&backoff[encoding]))
             continue;
         buf_add_byte(e->out, (char)encoding);
         if (encoders[encoding](e))
             return (enum encoding)encoding;
         e->out->len = start;
         /* Numbers are worth most, and text shows within its first rows that it is not them. */
-        backoff[encoding] = encoding == ENCODING_NUMBERS ? 0 : REST_GROUPS;
+        backoff[encoding] = encoding == ENCODING_NUMBERS ? 0 : BACKOFF_GROUPS;
     }
     return encode_text(e, job);
 }

@@ -52,7 +52,7 @@ static bool compress_block(struct packer *packer, struct str plain, size_t worth
 static bool compress_if_worth(struct packer *packer, struct column_stats *stats, struct str plain,
                               bool text)
 {
-    if (is_resting(&stats->compression_backoff))
+    if (in_backoff(&stats->compression_backoff))
         return false;
     if (compress_block(packer, plain, text ? plain.len - plain.len / 16 : plain.len / 3))
         return true;

@@ -123,14 +123,14 @@ static bool group_read_vector(const struct column_reader *reader, uint32_t field
     const uint8_t *encodings = group->list.encodings;
     uint8_t *backoff = &group->block_reader->backoff[types == VECTOR_DICTIONARY][field % 64];
 
-    if ((encodings && !(encoding_vectors(encodings[field]) & types)) || is_resting(backoff))
+    if ((encodings && !(encoding_vectors(encodings[field]) & types)) || in_backoff(backoff))
         return false;
 
     struct unpacker in = read_column(group, field, arena);
     bool found =
         column_decode_vector(&in, (struct wanted){ group->rows, selection, count }, types, out);
 
-    *backoff = found ? 0 : REST_GROUPS;
+    *backoff = found ? 0 : BACKOFF_GROUPS;
     return found;
 }
 
