@@ -1,4 +1,8 @@
-/* Choosing and writing the encoding of a column. Each is tried in turn, and gives up early. */
+/*
+ * Choosing and writing the encoding of a column. Numbers, a dictionary and a pattern are tried in
+ * that order, and the first that suits the values is used. Otherwise the column is stored as text,
+ * with FSST if there is enough of it.
+ */
 #include "algo/hash/key.h"
 #include "store/encoder.h"
 #include "store/fsst.h"
@@ -67,7 +71,7 @@ static bool encode_dictionary(struct encoder *e)
     if (e->computed || e->twins || !most)
         return false;
 
-    /* Few slots are ever taken, so that a probe seldom needs a second look. */
+    /* The table is kept sparse, so that probes seldom collide. */
     size_t last_slot = ((size_t)1 << (67 - __builtin_clzll(most))) - 1;
     uint16_t *slots = ARENA_ZEROS(e->scratch, uint16_t, last_slot + 1); /* 1 + a code */
     struct value *entries = ARENA_ARRAY(e->scratch, struct value, most);
@@ -110,7 +114,10 @@ static double pack_with(struct encoder *e, const struct symbols *symbols, struct
     return (double)(e->out->len - start) / (double)text.len;
 }
 
-/* Symbols serve group after group, until the text drifts far from them, or a little for long. */
+/*
+ * A symbol table is reused until it compresses much worse than it first did, or, once it is old,
+ * slightly worse.
+ */
 static void pack_as_symbols(struct encoder *e, struct encoder_stats *stats, size_t total)
 {
     char *joined = arena_alloc(e->scratch, total);
@@ -168,7 +175,7 @@ static enum encoding encode_values(struct encoder *e, struct encoding_job job)
         if (encoders[encoding](e))
             return (enum encoding)encoding;
         e->out->len = start;
-        /* Numbers are worth most, and text shows within its first rows that it is not them. */
+        /* Numbers never back off: they save the most, and text is rejected in its first rows. */
         backoff[encoding] = encoding == ENCODING_NUMBERS ? 0 : BACKOFF_GROUPS;
     }
     return encode_text(e, job);

@@ -94,7 +94,9 @@ static inline char *key_put_varstr(char *to, const struct key *key)
     return to + 1 + key_text(key).len;
 }
 
-/* Make a key owe nothing to its batch. False where memory runs out. */
+/*
+ * Copy a long key's text to the arena, so that it outlasts its batch. False where memory runs out.
+ */
 bool key_keep(struct key *key, struct arena *arena);
 
 /* Append bytes that are equal only for equal keys, start with a hash, and start no other key's. */

@@ -98,7 +98,8 @@ static bool group_deserialize(const struct hash_aggregate *aggregation, const ch
             continue;
         key->bytes = from;
         from += value_extent(*key);
-        if (!(key->bytes = arena_str(&pool->arena, str_between(key->bytes, from)).bytes))
+        key->bytes = arena_str(&pool->arena, str_between(key->bytes, from)).bytes;
+        if (!key->bytes)
             return false;
     }
     for (size_t b = 0; b < aggregation->blob_count; b++) {

@@ -58,8 +58,9 @@ struct aggregate {
 
     /*
      * Where a state grows with its rows and its result does not, even one group may outgrow memory.
-     * Such a state sheds its items before it is written out. Once all that are left of a group's
-     * states are merged, it reviews all of the items in order, and keeps only what it needs.
+     * spill_items moves the items out of such a state before it is spilled. Once the group's
+     * emptied states are merged, merge_items gets all the items in order, and keeps only what it
+     * needs.
      */
     bool (*spill_items)(void *state, item_sink *sink, void *arg);
     bool (*merge_items)(void *state, struct str item, struct pool *pool);

@@ -9,7 +9,7 @@
 struct sample {
     struct blob items; /* of int64_t */
     double fraction;
-    uint64_t count; /* with any that were shed */
+    uint64_t count; /* with any that were spilled */
     uint64_t
         reviewed;     /* if any were, items is only the one or two that the quantile lies between */
     struct band band; /* for a running quantile */
@@ -143,7 +143,7 @@ static bool sample_result(void *state, UNUSED struct arena *arena, struct value 
     return true;
 }
 
-/* An item that is shed sorts as a double, and then as the integer that it may have been. */
+/* A spilled item sorts as a double, and then as the integer that it may have been. */
 static uint64_t sortable(int64_t n)
 {
     return htobe64((uint64_t)n ^ 1ULL << 63);
