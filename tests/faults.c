@@ -169,6 +169,9 @@ static const char *const cells[] = {
     "i'a=1 b=x' | from logfmt | to csv | from csv --encoding latin1 | to jsonl | pluck /b",
     "streaming -input a.tsv -output parts -mapper cat -combiner cat -file a.csv -numReduceTasks 1",
     "open *.csv --skip-bad | select f = concat(n, \".csv\"), k | W\\>[to csv] \\< | save out",
+    "open '" PARQUET "' --source from | to jsonl",
+    "open '" PARQUET "/flat' | where n > 0 and s >= \"a\" | group s sum(x)",
+    "'" PARQUET "/nested' z \\>a.parquet.gz\nopen a.parquet.gz | sort n | take 2",
     "def two = take 2\nsales = open a.csv\nsales = sales | two\nsales | count",
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */

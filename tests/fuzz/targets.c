@@ -59,6 +59,18 @@ static void fuzz_format(struct weir *weir, const char *name, struct str input)
               7);
 }
 
+/* The spells ask for values, for statistics and vectors, and for codes. */
+static void fuzz_parquet(struct weir *weir, UNUSED const char *name, struct str input)
+{
+    static const char *const conditions[] = { "true", "n > 1", "s == \"a\"" };
+
+    write_file("input.parquet", input);
+    for (size_t i = 0; i < COUNT_OF(conditions); i++)
+        run_words(
+            weir,
+            (const char *[]){ "open", "input.parquet", "where", conditions[i], "take", "9999" }, 6);
+}
+
 /* What lies behind a checkpoint's checksums, which no fuzzer would get past. */
 static void fuzz_checkpoint(UNUSED struct weir *weir, UNUSED const char *name, struct str input)
 {
@@ -137,11 +149,12 @@ static const struct target {
     const char *name;
     void (*run)(struct weir *weir, const char *name, struct str input);
 } targets[] = {
-    { "spell", fuzz_spell },   { "expression", fuzz_expression },
-    { "csv", fuzz_format },    { "json", fuzz_format },
-    { "edn", fuzz_format },    { "logfmt", fuzz_format },
-    { "clf", fuzz_format },    { "checkpoint", fuzz_checkpoint },
-    { "sketch", fuzz_sketch }, { "message", fuzz_message },
+    { "spell", fuzz_spell },     { "expression", fuzz_expression },
+    { "csv", fuzz_format },      { "json", fuzz_format },
+    { "edn", fuzz_format },      { "logfmt", fuzz_format },
+    { "clf", fuzz_format },      { "checkpoint", fuzz_checkpoint },
+    { "sketch", fuzz_sketch },   { "message", fuzz_message },
+    { "parquet", fuzz_parquet },
 };
 
 bool fuzz_one(struct weir *weir, const char *name, struct str input)
