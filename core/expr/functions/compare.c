@@ -219,6 +219,19 @@ static __int128 first_reaching(const struct vector *vector, const struct side *c
     return low;
 }
 
+static void mark_nils(const struct vector *vector, unsigned wanted, size_t count, uint8_t *truths)
+{
+    uint8_t of_nil = is_equality(wanted) ? wanted == UNEQUAL : TRUTH_NIL;
+
+    for (size_t byte = 0; vector->validity && byte * 8 < count; byte++)
+        for (unsigned bits = (uint8_t)~vector->validity[byte]; bits; bits &= bits - 1) {
+            size_t row = byte * 8 + (size_t)__builtin_ctz(bits);
+
+            if (row < count)
+                truths[row] = of_nil;
+        }
+}
+
 /* Integers or decimals beside a constant. The comparison or its opposite holds in one range. */
 static void compare_scaled(const struct vector *vector, const struct side *constant,
                            unsigned wanted, size_t count, uint8_t *restrict truths)
@@ -238,16 +251,21 @@ static void compare_scaled(const struct vector *vector, const struct side *const
             truths[i] = (uint64_t)integers[i] - start <= (uint64_t)(size - 1);
     else
         memset(truths, TRUTH_FALSE, count);
+    mark_nils(vector, wanted, count, truths);
+}
 
-    uint8_t of_nil = is_equality(wanted) ? wanted == UNEQUAL : TRUTH_NIL;
+/* Doubles beside a constant below 2^53. NaN is nil. */
+static void compare_reals(const struct vector *vector, double constant, unsigned wanted,
+                          size_t count, uint8_t *restrict truths)
+{
+    const double *reals = vector->reals;
+    const uint8_t by_outcome[] = { is_equality(wanted) ? wanted == UNEQUAL : TRUTH_NIL,
+                                   verdict(wanted, -1), verdict(wanted, 1), verdict(wanted, 0) };
 
-    for (size_t byte = 0; vector->validity && byte * 8 < count; byte++)
-        for (unsigned bits = (uint8_t)~vector->validity[byte]; bits; bits &= bits - 1) {
-            size_t row = byte * 8 + (size_t)__builtin_ctz(bits);
-
-            if (row < count)
-                truths[row] = of_nil;
-        }
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        truths[i] = by_outcome[(reals[i] <= constant) + 2 * (reals[i] >= constant)];
+    mark_nils(vector, wanted, count, truths);
 }
 
 /* Compare each entry of a dictionary once. False where the column has none, which is no failure. */
@@ -304,6 +322,13 @@ bool compare_sides(struct eval *eval, struct side *left, struct side *right, uns
     if (load_vector(eval, left) && left->vector.type & (VECTOR_INTEGER | VECTOR_DECIMAL) &&
         !right->varies && value_number(*right->values, &right->constant) == READING_NUMBER) {
         compare_scaled(&left->vector, right, wanted, eval->batch->count, truths);
+        return true;
+    }
+    if (left->vector.type == VECTOR_DOUBLE && !right->varies &&
+        value_number(*right->values, &right->constant) == READING_NUMBER &&
+        is_simple(right->constant) && fabs(number_real(right->constant)) < 0x1p53) {
+        compare_reals(&left->vector, number_real(right->constant), wanted, eval->batch->count,
+                      truths);
         return true;
     }
     load_vector(eval, right);
