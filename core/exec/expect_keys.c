@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 enum {
-    SURVEYED_ROWS = 32,      /* of a batch, for the key that a missing one was meant to be */
-    LINGERING_ROWS = 100000, /* to look through for a key, even if a later take has had enough */
+    SURVEYED_ROWS = 32,      /* rows of a batch in which to look for a similar key to suggest */
+    LINGERING_ROWS = 100000, /* rows to search for a key, even if a later take has had enough */
 };
 
 /*

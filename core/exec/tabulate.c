@@ -328,7 +328,8 @@ static bool gather(struct binder *binder, struct table *table)
         !binder_lower(binder, &sink.input))
         return false;
     /* A preview's time may run out part way, and it must then go on with just those rows. */
-    if ((table->rereads = !binder->context->deadline && plan_only_reads(binder->head)))
+    table->rereads = !binder->context->deadline && plan_only_reads(binder->head);
+    if (table->rereads)
         return plan_run(binder->context, &sink, binder->error);
     table->spool = spool_open(binder->context, binder_schema(binder), binder->error);
     return table->spool && plan_run(binder->context, &sink, binder->error) &&
