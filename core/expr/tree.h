@@ -52,14 +52,17 @@ extern const struct function constant_function, column_function, key_function, r
 extern const struct function arithmetic_operators[], comparison_operators[], membership_operators[],
     logic_operators[], pattern_operators[];
 extern const struct function choice_functions[], number_functions[], text_functions[],
-    letter_case_functions[], pattern_functions[], template_functions[], nested_functions[],
-    time_functions[], digest_functions[];
+    letter_case_functions[], unicode_functions[], pattern_functions[], template_functions[],
+    nested_functions[], time_functions[], digest_functions[];
 
 const struct function *operator_find(struct str name);
 const struct function *function_find(struct str name);
 
 /* Let the records lack the key that a reference starts with. */
 void scope_excuse_key(struct expr_scope *scope, const struct expr *reference);
+
+/* Where a test has a literal beyond ASCII, make it refuse other text that is not UTF-8. */
+bool expr_check_encoding(struct arena *arena, struct expr *call);
 
 /* The text of a string literal; false for anything else. */
 bool expr_is_string(const struct expr *expr, struct str *text);

@@ -7,8 +7,17 @@ static const struct function *const operators[] = {
 };
 
 static const struct function *const functions[] = {
-    choice_functions,   number_functions, text_functions, letter_case_functions, pattern_functions,
-    template_functions, nested_functions, time_functions, digest_functions,      NULL,
+    choice_functions,
+    number_functions,
+    text_functions,
+    letter_case_functions,
+    unicode_functions,
+    pattern_functions,
+    template_functions,
+    nested_functions,
+    time_functions,
+    digest_functions,
+    NULL,
 };
 
 static const struct signature windows[] = {

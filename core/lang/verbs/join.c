@@ -127,6 +127,7 @@ static bool bind_join(struct binder *binder, const struct stage *stage)
         !bind_keyed_sides(binder, stage, params->keeps != KEEPS_KEYS, &params->left_keys, &right,
                           &params->right_keys))
         return false;
+    params->notes_no_match = true;
     if (binder_schema(binder)->shape == SHAPE_TABLE && !binder_schema(&right)->names) {
         /* The right side brings no columns, so the join only filters. */
         params->keeps = KEEPS_KEYS;
@@ -137,6 +138,14 @@ static bool bind_join(struct binder *binder, const struct stage *stage)
 }
 
 /* ni's joins */
+
+static bool bind_byte_key(struct binder *binder, uint32_t column, struct row_keys *keys)
+{
+    bool ok = bind_column_keys(binder, &column, 1, keys);
+
+    keys->by_bytes = true;
+    return ok;
+}
 
 struct lookup {
     uint32_t column;
@@ -173,9 +182,8 @@ static bool bind_lookup(struct binder *binder, const struct stage *stage)
         .needs_value = true,       .right_width = 1 + max_size(lookup->blanks, 1)
     };
     return bind_terse_side(binder, stage, &right) &&
-           bind_column_keys(binder, &lookup->column, 1, &params->left_keys) &&
-           bind_column_keys(binder, NULL, 1, &params->right_keys) &&
-           bind_hash_join(binder, &right, params);
+           bind_byte_key(binder, lookup->column, &params->left_keys) &&
+           bind_byte_key(binder, 0, &params->right_keys) && bind_hash_join(binder, &right, params);
 }
 
 static bool parse_member(struct parser *parser, struct stage *stage)
@@ -198,8 +206,8 @@ static bool bind_member(struct binder *binder, const struct stage *stage)
     *params = (struct join_params){ among ? "semi" : "anti", .keeps = KEEPS_KEYS, .matched = among,
                                     .unmatched = !among, .nil_matches = true };
     return bind_as_lines(&right) &&
-           bind_column_keys(binder, stage->params, 1, &params->left_keys) &&
-           bind_column_keys(binder, &(uint32_t){ WHOLE_ROW }, 1, &params->right_keys) &&
+           bind_byte_key(binder, *(const uint32_t *)stage->params, &params->left_keys) &&
+           bind_byte_key(binder, WHOLE_ROW, &params->right_keys) &&
            bind_hash_join(binder, &right, params);
 }
 
@@ -208,7 +216,8 @@ const struct op ops_join[] = {
         .name = "join",
         .synopsis = "join KEYS STREAM",
         .help = "Merge each row with its matches in STREAM. Write l=r for keys of different names. "
-                "Keys match by their text, and nil matches nothing. Rows keep their order; the key "
+                "Keys match by their text, but 7 meets 7.0, and nil matches nothing. Rows keep "
+                "their order; the key "
                 "appears once, and a name that clashes gets _2. STREAM is held in memory while it "
                 "fits, so make it the smaller side.",
         .examples = { { "rows '[{\"id\":1,\"a\":5},{\"id\":2,\"a\":6}]' | "
