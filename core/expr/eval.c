@@ -211,11 +211,69 @@ const uint8_t *truths_of_values(struct eval *eval, const struct expr *expr,
     return truths;
 }
 
-const uint8_t *expr_truths(struct eval *eval, const struct expr *expr)
+static const uint8_t *truths_by_rows(struct eval *eval, const struct expr *expr)
 {
     if (expr->function->truths)
         return expr->function->truths(eval, expr);
     return truths_of_values(eval, expr, expr_values(eval, expr));
+}
+
+/* Whether it is made of constants and of at most one column. *column starts as SIZE_MAX. */
+static bool depends_only_on(const struct expr *expr, size_t *column)
+{
+    if (expr->function == &column_function) {
+        if (*column == SIZE_MAX)
+            *column = expr->index;
+        return *column == expr->index;
+    }
+    for (size_t i = 0; i < expr->arg_count; i++)
+        if (!depends_only_on(expr->args[i], column))
+            return false;
+    return expr->arg_count || expr->function == &constant_function;
+}
+
+/*
+ * Test each entry once, where a condition reads only a column of text that has a dictionary. NULL
+ * is no failure: an entry that makes the condition fail may be in none of these rows.
+ */
+static const uint8_t *truths_by_codes(const struct eval *eval, const struct expr *expr)
+{
+    struct batch *batch = eval->batch;
+    size_t column = SIZE_MAX;
+    struct vector coded;
+
+    if (!eval->scope || !eval->scope->schema.types || !depends_only_on(expr, &column) ||
+        schema_type(&eval->scope->schema, column).kind != COLUMN_TEXT ||
+        !batch_vector(batch, column, VECTOR_DICTIONARY, &coded) ||
+        coded.entry_count >= batch->count)
+        return NULL;
+
+    struct column *columns = ARENA_ARRAY(batch->arena, struct column, column + 1);
+    uint8_t *restrict truths = ARENA_ARRAY(batch->arena, uint8_t, batch->count);
+    struct batch entries = { batch->arena, batch->simd };
+    struct error ignored;
+
+    if (!columns || !truths)
+        return NULL;
+    for (size_t i = 0; i <= column; i++)
+        columns[i] = (struct column){ .values = coded.entries };
+    batch_set_columns(&entries, columns, column + 1, coded.entry_count);
+
+    const uint8_t *known = truths_by_rows(&(struct eval){ eval->scope, &entries, &ignored }, expr);
+
+    if (!known)
+        return NULL;
+#pragma GCC unroll 4
+    for (size_t i = 0, count = batch->count; i < count; i++)
+        truths[i] = known[coded.codes[i]];
+    return truths;
+}
+
+const uint8_t *expr_truths(struct eval *eval, const struct expr *expr)
+{
+    const uint8_t *truths = truths_by_codes(eval, expr);
+
+    return truths ? truths : truths_by_rows(eval, expr);
 }
 
 const uint32_t *expr_filter(struct eval *eval, const struct expr *expr, size_t *count)

@@ -275,6 +275,27 @@ def test_a_column_has_the_same_numbers_as_a_vector_and_as_values(weir):
             assert weir("open", "a.parquet", *spell).stdout == weir("open", "a.csv", *spell).stdout
 
 
+# Shortcuts that the engine takes on pages, codes and vectors
+
+
+@pytest.mark.parametrize("encoding", [None, "PLAIN", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_a_word_is_found_only_within_one_string(weir, encoding):
+    pool = ["te", "a", "", None, "steam", "t", "ea", "tea", "x" * 70 + "te"]
+    words = random.Random(1).choices(pool, k=500)
+    table = pa.table({"s": words})
+    pq.write_table(table, "a.parquet", use_dictionary=not encoding, column_encoding=encoding)
+    found = [None if word is None else "tea" in word for word in words]
+    check(weir, "a.parquet", "set", 'f = contains(s, "tea")', table=pa.table({"f": found}))
+    kept = weir("open", "a.parquet", "where", 'contains(upper(s), "TEA")', "count").stdout
+    assert kept == f"{found.count(True)}\n"
+
+
+def test_a_condition_does_not_fail_on_an_entry_that_no_row_left_has(weir):
+    pq.write_table(pa.table({"n": range(99), "s": ["x"] + ["1", "2"] * 49}), "a.parquet")
+    assert weir("open", "a.parquet", "where", "n > 0 and s + 1 > 2", "count").stdout == "49\n"
+    assert "not a number" in weir("open", "a.parquet", "where", "s + 1 > 2", status=1).stderr
+
+
 # Skipping
 
 
@@ -350,6 +371,13 @@ def test_threads_share_a_large_row_group(weir):
 
 
 # Files
+
+
+def test_previews_and_completion_know_the_columns(prompt):
+    pq.write_table(pa.table({"harbour": ["Bergen"], "tonnes": [7]}), "a.parquet")
+    prompt.type("open a.parquet | select harb\t")
+    prompt.wait_for("select harbour")
+    prompt.wait_for("Bergen")
 
 
 def test_files_line_up_by_name_with_one_another_and_with_text(weir):

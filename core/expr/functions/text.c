@@ -168,6 +168,65 @@ static inline bool contains_row(struct row *row, struct value *result)
     return true;
 }
 
+static inline bool is_plain_text(struct value v)
+{
+    return (v.kind == VALUE_STRING || v.kind == VALUE_CELL) && !value_is_nil(v);
+}
+
+/* Search a run of texts that follow one another in memory, as those of a page do, as one text. */
+static size_t search_run(const struct simd *simd, const struct value *texts, size_t count,
+                         struct str needle, uint8_t *truths)
+{
+    enum { GAP_MAX = 8, RUN_LEAST = 4 };
+    const char *end = texts->bytes + texts->len;
+    size_t run = 1;
+
+    for (; run < count && is_plain_text(texts[run]) &&
+           (uintptr_t)texts[run].bytes - (uintptr_t)end <= GAP_MAX;
+         run++)
+        end = texts[run].bytes + texts[run].len;
+    if (run < RUN_LEAST) {
+        *truths = text_find(value_str(*texts), needle) != NULL;
+        return 1;
+    }
+    memset(truths, TRUTH_FALSE, run);
+    for (size_t i = 0; i < run; i++) {
+        const char *found = simd->find(str_between(texts[i].bytes, end), needle);
+
+        if (!found)
+            break;
+        while (texts[i].bytes + texts[i].len <= found)
+            i++;
+        truths[i] = text_find(value_str(texts[i]), needle) != NULL; /* it may span two texts */
+    }
+    return run;
+}
+
+static const uint8_t *contains_truths(struct eval *eval, const struct expr *expr)
+{
+    struct str needle;
+
+    if (!expr_is_string(expr->args[1], &needle) || !needle.len)
+        return truths_of_values(eval, expr, each_row(eval, expr, ROW_TEXTS, contains_row, NULL));
+
+    const struct value *texts = expr_texts(eval, expr->args[0]);
+    uint8_t *truths = texts ? EVAL_COLUMN(eval, uint8_t) : NULL;
+
+    for (size_t i = 0, count = eval->batch->count; truths && i < count;) {
+        struct value text = texts[i];
+
+        if (is_plain_text(text))
+            i += search_run(eval->batch->simd, texts + i, count - i, needle, truths + i);
+        else if (text.kind == VALUE_LIST || text.kind == VALUE_MAP)
+            return truths_of_values(eval, expr,
+                                    each_row(eval, expr, ROW_TEXTS, contains_row, NULL));
+        else
+            truths[i++] =
+                value_is_nil(text) ? TRUTH_NIL : text_find(value_str(text), needle) != NULL;
+    }
+    return truths;
+}
+
 enum affix { PREFIX, SUFFIX };
 
 static inline bool affix_row(struct row *row, struct value *result)
@@ -237,7 +296,6 @@ ROW_FUNCTION(str, ROW_TEXTS)
 ROW_FUNCTION(len, ROW_TEXTS)
 ROW_FUNCTION(trim, ROW_TEXTS)
 ROW_FUNCTION(replace, ROW_TEXTS)
-ROW_FUNCTION(contains, ROW_TEXTS)
 ROW_FUNCTION(affix, ROW_TEXTS)
 ROW_FUNCTION(substr, ROW_TEXTS)
 ROW_FUNCTION(concat, ROW_NILS)
@@ -288,7 +346,7 @@ const struct function text_functions[] = {
         { { "i[steam] i[salt] | where contains(A, \"tea\")", "steam\n" } },
         2,
         2 },
-      .values = contains_values },
+      .truths = contains_truths },
     { { "starts_with",
         "starts_with(s, prefix)",
         "Whether s starts so.",
