@@ -185,7 +185,7 @@ def twin(name, plain, tuned):
         items = "items" if source == "facts" else "[ open items.csv ]"
         cells = [f"{source} | {stages.format(items=items)}" for stages in (plain, tuned)]
         peers = {"tuned by hand": Job(name, files, cells[1], before=before).command}
-        jobs.append(Job(f"{name}: {source}", files, cells[0], peers, before=before))
+        jobs.append(Job(f"{name}: {source}", files, cells[0], peers, target=1 / 1.3, before=before))
     return jobs
 
 

@@ -61,20 +61,20 @@ def test_the_packages_hold_a_whole_weir(folder, monkeypatch):
     check_installation(folder / "root/usr", monkeypatch)
 
 
-def add_the_verb_of_the_manual(source):
-    """One new file and one line of the table, as the page says."""
+def add_the_examples_of_the_manual(source):
+    """Each is one new file and one line of a table, as the page says."""
     page = (source / "share/doc/extending.md").read_text()
-    (source / "core/lang/verbs/short.c").write_text(
-        re.search(r"```c\n(.*?)```", page, re.DOTALL)[1]
-    )
-    with (source / "core/lang/families.def").open("a") as table:
-        print(re.search(r"`(FAMILY.*?)`", page)[1], file=table)
+    pattern = r"^`(core/\S+\.c)`.*? Add `(.*?)` to `(.*?)`.*?```c\n(.*?)```"
+    for path, line, table, code in re.findall(pattern, page, re.DOTALL | re.MULTILINE):
+        (source / path).write_text(code)
+        with (source / table).open("a") as lines:
+            print(line, file=lines)
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="the source is not a git repository")
 def test_a_clone_builds_with_clang_and_is_not_needed_afterwards(folder, monkeypatch):
     run("git", "clone", "--quiet", f"file://{ROOT}", "source")
-    add_the_verb_of_the_manual(Path("source"))
+    add_the_examples_of_the_manual(Path("source"))
     options = ["-DCMAKE_C_COMPILER=clang", "-DCMAKE_BUILD_TYPE=None", "-DWEIR_WERROR=ON"]
     run("cmake", "-S", "source", "-B", "source/build", *options)
     run("cmake", "--build", "source/build", "--parallel", str(os.cpu_count()))
@@ -83,6 +83,8 @@ def test_a_clone_builds_with_clang_and_is_not_needed_afterwards(folder, monkeypa
     check_installation(folder / "prefix", monkeypatch)
     assert run("weir", "-c", "n11 | skip 8 | short 1") == "9\n"
     assert "at most N bytes" in run("weir", "help", "short")
+    spell = "open squares:// | reduce n = sum(byte_count(square)), total = sum(square)"
+    assert run("weir", "-c", spell) == "n\ttotal\n16\t285\n"
 
 
 COMPLETIONS = ROOT / "share/completions"
