@@ -51,9 +51,9 @@ extern const struct function constant_function, column_function, key_function, r
 /* The named entries, a family to a file. Each array ends with an entry that has no name. */
 extern const struct function arithmetic_operators[], comparison_operators[], membership_operators[],
     logic_operators[], pattern_operators[];
-extern const struct function choice_functions[], number_functions[], text_functions[],
-    letter_case_functions[], unicode_functions[], pattern_functions[], template_functions[],
-    nested_functions[], time_functions[], digest_functions[];
+#define FUNCTIONS(name) extern const struct function name##_functions[];
+#include "expr/functions/families.def"
+#undef FUNCTIONS
 
 const struct function *operator_find(struct str name);
 const struct function *function_find(struct str name);

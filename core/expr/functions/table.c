@@ -7,16 +7,9 @@ static const struct function *const operators[] = {
 };
 
 static const struct function *const functions[] = {
-    choice_functions,
-    number_functions,
-    text_functions,
-    letter_case_functions,
-    unicode_functions,
-    pattern_functions,
-    template_functions,
-    nested_functions,
-    time_functions,
-    digest_functions,
+#define FUNCTIONS(name) name##_functions,
+#include "expr/functions/families.def"
+#undef FUNCTIONS
     NULL,
 };
 
