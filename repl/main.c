@@ -1,5 +1,6 @@
 /* The command line. */
 #include "console.h"
+#include "platform.h"
 #include "repl.h"
 #include "request.h"
 #include "spac.h"
@@ -16,7 +17,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PIPE_BYTES = 1 << 20, WAIT_MILLISECONDS = 20 };
+enum { WAIT_MILLISECONDS = 20 };
 
 static struct weir *interruptible;
 static atomic_int ending_signal;
@@ -44,21 +45,7 @@ static void cancel_on_signals(struct weir *weir)
     }
 }
 
-/*
- * A pipe is opened again, as one that does not block, which the shell's own must not become. A
- * write that nobody reads can then give up on a signal.
- */
-static int reopen_pipe(void)
-{
-    struct stat info;
-    bool piped = !fstat(STDOUT_FILENO, &info) && S_ISFIFO(info.st_mode);
-    int fd = piped ? open("/proc/self/fd/1", O_WRONLY | O_NONBLOCK | O_CLOEXEC) : -1;
-
-    if (fd >= 0)
-        fcntl(fd, F_SETPIPE_SZ, PIPE_BYTES); /* only a wish */
-    return fd;
-}
-
+/* The pipe does not block, so a write that nobody reads can give up on a signal. */
 static int write_to_pipe(void *user, const char *bytes, size_t len)
 {
     struct pollfd end = { *(const int *)user, POLLOUT };
@@ -120,7 +107,7 @@ static int run(struct weir *weir, const struct request *request)
         return WEIR_BAD_SPELL;
     cancel_on_signals(weir);
 
-    int pipe_end = reopen_pipe();
+    int pipe_end = reopen_output_pipe();
 
     if (pipe_end >= 0) {
         output.user = &pipe_end;

@@ -16,9 +16,9 @@
 #include "algo/hash/near_keys.h"
 #include "base/limits.h"
 #include "base/os/parallel.h"
+#include "base/os/platform.h"
 #include "exec/aggregate/internal.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 
 enum {
@@ -120,7 +120,7 @@ static void release_tables(struct hash_aggregate *aggregation)
         table->reserved = 0;
     }
     if (aggregation->partitions || aggregation->sorts)
-        malloc_trim(0); /* or what the arenas freed would stay resident beside the sorters */
+        heap_trim(); /* or what the arenas freed would stay resident beside the sorters */
 }
 
 void hash_aggregate_close(struct hash_aggregate *aggregation)
