@@ -193,7 +193,8 @@ static bool eval_on_spell(struct run *run, const struct dot_command *command, st
     run->resumed = run->parser.next;
     run->prefix = source.len;
     run->repeats = true;
-    return (spell = run_parse(run, source, 0)) && command->run_spell(run, spell);
+    spell = run_parse(run, source, 0);
+    return spell && command->run_spell(run, spell);
 }
 
 static bool eval_on_words(struct run *run, const struct dot_command *command, struct str cell,

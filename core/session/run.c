@@ -106,8 +106,11 @@ static bool look_up(void *self, struct str word, const char **stages)
     run->mentions_self |= run->defining && !strcmp(name, run->defining);
     if (scalar_find(run, word))
         return false;
-    if (!has_name(run, word) && !(names_find(run, name) && (*stages = recall_def(run, name))))
-        return false;
+    if (!has_name(run, word)) {
+        *stages = names_find(run, name) ? recall_def(run, name) : NULL;
+        if (!*stages)
+            return false;
+    }
     if (!resume_note_meaning(run, *stages) || (!*stages && !dict_put(&run->mentioned, name, run)))
         error_memory(&run->root->parse_fault);
     return true;

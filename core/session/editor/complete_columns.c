@@ -189,7 +189,8 @@ static struct str compared_column(struct str text)
         !str_ends_with(text, STR(" in")))
         return STR("");
     text = str_trim((struct str){ text.bytes, text.len - 2 });
-    if (str_ends_with(text, STR("`")) && (list = memrchr(text.bytes, '`', text.len - 1)))
+    list = str_ends_with(text, STR("`")) ? memrchr(text.bytes, '`', text.len - 1) : NULL;
+    if (list)
         return str_between(list, text.bytes + text.len);
     for (start = text.len; start && is_path_byte(text.bytes[start - 1]);)
         start--;

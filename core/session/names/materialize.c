@@ -47,8 +47,11 @@ static bool make_step(struct run *run, const struct spell *spell, struct derivat
     struct binder binder;
 
     if (!run_bind(run, &binder, spell, SIZE_MAX) ||
-        (binder_schema(&binder)->several_files && !bind_as_rows(&binder)) ||
-        (!binder.head && !(binder.head = bind_side(&binder, &(struct spell){ 0 }))))
+        (binder_schema(&binder)->several_files && !bind_as_rows(&binder)))
+        return false;
+    if (!binder.head)
+        binder.head = bind_side(&binder, &(struct spell){ 0 });
+    if (!binder.head)
         return false;
     if (run->base && run->base->scalar != run->scalar)
         return error_spell(run->error, NO_SPAN, "a cycle: %s is made from itself", run->defining) ||

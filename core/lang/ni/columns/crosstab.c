@@ -101,9 +101,11 @@ static bool crosstab_prepare(struct step *step, struct worker *worker, struct ba
     const struct value *fields[3];
 
     batch_replace_text(&text, batch_text(batch));
-    for (size_t f = 0; f < COUNT_OF(fields); f++)
-        if (!text.text.bytes || !(fields[f] = batch_column(&text, f)))
+    for (size_t f = 0; f < COUNT_OF(fields); f++) {
+        fields[f] = text.text.bytes ? batch_column(&text, f) : NULL;
+        if (!fields[f])
             return error_memory(&worker->error);
+    }
     *lines =
         (struct crosstab_lines){ keys_of(batch->arena, &fields[0], 1, batch->count, KEYS_BY_BYTES),
                                  keys_of(batch->arena, &fields[1], 1, batch->count, KEYS_BY_BYTES),

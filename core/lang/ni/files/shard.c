@@ -148,9 +148,12 @@ static enum flow shard_next(struct inlet *inlet, struct batch *into, struct erro
     if (into->columns || into->text.len > enough / 4)
         return FLOW_MORE;
     buf_add_str(&text, into->text);
-    while (has_piece(shards) && text.len < enough &&
-           (ok = spool_read(shards->spool, shards->next++, into, err)))
+    while (has_piece(shards) && text.len < enough) {
+        ok = spool_read(shards->spool, shards->next++, into, err);
+        if (!ok)
+            break;
         buf_add_str(&text, into->text);
+    }
 
     struct str joined = arena_str(into->arena, buf_str(&text));
 
