@@ -62,7 +62,7 @@ static const char *read_exponent(const char *at, const char *end, int64_t *expon
     return digit;
 }
 
-/* digits may hold a point, which exponent already allows for. */
+/* The digits may hold a point, which the exponent already allows for. */
 static double round_slowly(struct str digits, int64_t exponent)
 {
     char text[DECIDING_DIGITS + NUMBER_TEXT_MAX];
@@ -96,8 +96,9 @@ static double power_of_two(int exponent)
 }
 
 /*
- * 10^n is 5^n × 2^n, and the second is exact. The quotient by the first has over sixty bits, so
- * with its lowest set for any remainder, converting it is the only rounding.
+ * Divide by 10^n with correct rounding. 10^n is 5^n × 2^n, and dividing by 2^n is exact. The
+ * quotient by 5^n has over sixty bits, and its lowest is set for any remainder (a sticky bit), so
+ * converting it to a double is the only rounding.
  */
 static double divide_widely(uint64_t digits, int places)
 {

@@ -66,7 +66,7 @@ struct number number_read(struct str text);
 /* The same, but a decimal in place of a double wherever 18 digits hold it. */
 struct number number_read_exactly(struct str text);
 
-/* As Perl takes text for a number: blanks, then a prefix, inf or nan; else 0. */
+/* Read text as Perl does: after blanks comes a number's prefix, inf or nan; anything else is 0. */
 struct number number_read_loosely(struct str text);
 
 /* digits × 10^exponent, correctly rounded. */
@@ -128,7 +128,7 @@ struct word_digits {
     unsigned mark; /* how far from the end the decimal mark is, from 1; 0 if there is none */
 };
 
-/* One to eight padded bytes, with no loop. False unless they are digits and at most one mark. */
+/* Read one to eight padded bytes with no loop. They must be digits and at most one decimal mark. */
 static ALWAYS_INLINE bool read_word_digits(const char *bytes, unsigned len, char mark,
                                            struct word_digits *read)
 {
@@ -154,7 +154,10 @@ static ALWAYS_INLINE bool read_word_digits(const char *bytes, unsigned len, char
 /* A size such as 64K, 4MB or 2G, in powers of 1024. */
 bool number_read_size(struct str text, uint64_t *size);
 
-/* The digits of n < 10^8, one to a byte and the first lowest, split in halves three times over. */
+/*
+ * Spread the digits of n < 10^8 over the bytes of a word, the first digit lowest. The number is
+ * split in halves three times, with all the parts of each round divided at once.
+ */
 static inline uint64_t eight_digits(uint64_t n)
 {
     uint64_t fours = n / 10000 | n % 10000 << 32;

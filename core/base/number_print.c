@@ -86,7 +86,7 @@ static inline char *put_wide(char *to, unsigned __int128 text)
     return to;
 }
 
-/* For 1e-4 <= n < 1e14, which %g prints with no exponent. */
+/* Print n where 1e-4 <= n < 1e14, which is where %g uses no exponent. */
 static char *print_fixed(char *to, double n)
 {
     int whole;

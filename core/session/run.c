@@ -59,7 +59,7 @@ static bool has_name(void *self, struct str word)
     return found && !name_is_def(found) && !found->entry->scalar;
 }
 
-/* The parser cannot hear of a failure, so it waits in the root for run_check_lookups. */
+/* The parser cannot be told of a failure, so that is kept in the root for run_check_lookups. */
 static const char *recall_def(struct run *run, const char *name)
 {
     struct error *err = run->error, failure = { 0 };

@@ -51,7 +51,9 @@ static size_t stages_before(const struct typed *typed, size_t offset)
     return count;
 }
 
-/* With no effects, the stage is a plot: another program draws it, and it needs more room. */
+/*
+ * Stop at a stage that has effects. One with none is a plot, which needs a program and more room.
+ */
 static void halt_on_effects(struct previewing *previewing, const struct stage *stage, size_t nth,
                             unsigned effects)
 {
@@ -72,7 +74,7 @@ static void halt_on_effects(struct previewing *previewing, const struct stage *s
     previewing->view.approvable = effects && !(effects & EFFECT_WRITES);
 }
 
-/* With no error, a word is only half typed. */
+/* Stop at a fault. Where there is no error, a word is only half typed. */
 static void halt_on_fault(struct previewing *previewing, const struct typed *typed, size_t nth,
                           const struct error *err)
 {
@@ -130,7 +132,7 @@ static size_t fault_start(const struct typed *typed)
         if (typed->token_marks.marks[i].kind == MARK_START &&
             typed->token_marks.marks[i].spell == typed->spell)
             word = typed->token_marks.marks[i].at;
-    /* The last word to start a stage is sound where a stray bracket or quote comes after it. */
+    /* The last word that starts a stage is valid where a stray bracket or quote comes after it. */
     if (word.end < blamed && sound && nth_stage(typed->spell, sound - 1)->at.start >= word.start)
         return blamed;
     return word.start;
@@ -155,7 +157,7 @@ static void choose_stages(struct previewing *previewing, struct typed *typed)
     stop_before_effects(previewing, typed);
 }
 
-/* What only binding finds, such as that a file is a pipe. */
+/* Find the first forbidden effect that only binding reveals, such as that a file is a pipe. */
 static const struct rel *first_forbidden(const struct rel *node, unsigned forbidden)
 {
     const struct rel *first = NULL;
@@ -244,7 +246,7 @@ static bool look_further(struct previewing *previewing, const struct context *co
                (quick || previewing->forbidden == EVERY_EFFECT);
     }
     previewing->nanoseconds *= GROWTH;
-    /* The last step is taken whole, rather than nearly and then again. */
+    /* Where the next attempt would nearly reach the limit, it goes all the way instead. */
     if (read < all && read * GROWTH * 2 >= all)
         previewing->nanoseconds *= GROWTH;
     return read < all || previewing->nanoseconds <= BLIND_MS * MILLISECOND;

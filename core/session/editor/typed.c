@@ -145,7 +145,10 @@ bool typed_sample(struct binder *binder, struct sample *sample, size_t rows, boo
         return false;
     if (!sample_start(sample, binder_schema(binder), rows))
         return error_memory(binder->error);
-    /* As a stage, the limit lets a sort keep only its top rows. One more shows that there are. */
+    /*
+     * The limit is bound as a stage, so that a sort keeps only its top rows. One extra row shows
+     * whether there are more.
+     */
     if (binder->head && !counting && !bind_limit(binder, 0, rows + 1))
         return false;
     if (!binder_visit(binder, true, keep_rows, sample))

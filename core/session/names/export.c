@@ -153,7 +153,7 @@ static bool seal(struct buf *text)
     return !memcmp(found, sum, CHECKSUM_DIGITS);
 }
 
-/* A script or a notebook that somebody wrote or edited is not to be lost to a slip. */
+/* A script or a notebook that somebody wrote or edited must not be overwritten by mistake. */
 static bool check_replaceable(const char *path, struct error *err)
 {
     struct buf old = { 0 };

@@ -241,7 +241,7 @@ static bool replay(struct run *run, struct name *name, size_t first, enum histor
     return ok;
 }
 
-/* The fault lies in another spell than the one at hand, so its place there means nothing. */
+/* The error lies in another spell than the one at hand, so its span is dropped. */
 static bool blame_replay(struct error *err, const char *name)
 {
     struct error cause = *err;

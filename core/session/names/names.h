@@ -6,7 +6,7 @@
 
 #include "session/session.h"
 
-/* Whether the rows of a name still follow from their sources. See judge.c. */
+/* A verdict says whether the rows of a name still follow from their sources. See freshness.c. */
 struct verdict {
     bool reached;
     struct staleness staleness;
@@ -69,7 +69,9 @@ bool check_sources(struct run *run, const struct sources *sources, struct stalen
 /* The same for a name, whose verdict is then reached. */
 bool check_name(struct run *run, struct name *name);
 
-/* Forget what earlier statements have found, as a name is about to change; or, for NULL, any. */
+/*
+ * Forget which names were found fresh, as this name is about to change. NULL stands for any name.
+ */
 void judge_forget(struct weir *weir, const char *name);
 
 /* Whether a name or some rows were made, however indirectly, from `source`. */
@@ -79,7 +81,7 @@ bool sources_follow(struct run *run, const struct sources *sources, const char *
 /* The same, from a file that was written. */
 bool check_overwritten(struct run *run, struct name *name, const struct dict *written);
 
-/* For people. Text is in the run's arena. */
+/* This describes a name for people. Its text is in the run's arena. */
 struct name_info {
     const char *state; /* fresh, stale, pinned, snapshot, redefined or def */
     struct str why;    /* it is stale or redefined; or empty */

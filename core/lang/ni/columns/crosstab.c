@@ -19,7 +19,7 @@ struct total {
     bool seen;
 };
 
-/* What a line adds to its row. It is also the row that a question carries. */
+/* A term is what one line adds to its row. It is also the payload of a probe. */
 struct term {
     struct scalar number;
     uint32_t column;

@@ -133,7 +133,7 @@ static bool has_piece(const struct shards *shards)
            spool_position(shards->spool, shards->next) >> 32 == shards->current;
 }
 
-/* Keys that are well mixed leave small pieces, so those of lines are put together again. */
+/* Keys that are well mixed leave small pieces of batches, so pieces of lines are joined again. */
 static enum flow shard_next(struct inlet *inlet, struct batch *into, struct error *err)
 {
     struct shards *shards = (struct shards *)inlet;
