@@ -56,7 +56,7 @@ void weir_close(struct weir *weir)
     cache_clear(&weir->cache);
     store_close(&weir->store);
     entries_release(&weir->held);
-    judge_forget(weir, NULL);
+    freshness_forget(weir, NULL);
     dict_release(&weir->hidden, NULL);
     dict_release(&weir->mocks, free);
     dict_release(&weir->secrets, free);

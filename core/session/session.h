@@ -22,7 +22,7 @@ struct weir {
     struct dict hidden;    /* its keys are stored names that it has dropped, but may not remove */
     struct dict mocks;     /* see mocks.h */
     struct dict secrets;   /* spells as they were typed, by their names and what is stored */
-    struct dict flattened; /* see judge.c */
+    struct dict flattened; /* see freshness.c */
     uint64_t flattened_at; /* the catalog's count of reads then */
     struct cache cache;
     struct last_result last;

@@ -28,7 +28,7 @@ static bool stops(struct str rest, bool after_blank)
 {
     bool option = rest.len > 2 && str_starts_with(rest, STR("--")) && is_letter(rest.bytes[2]);
 
-    if (str_starts_with(rest, STR("|| "))) /* a slip for `or`, which the expression reports */
+    if (str_starts_with(rest, STR("|| "))) /* a typo for `or`, which the expression reports */
         return false;
     return strchr("|]", rest.bytes[0]) ||
            (after_blank && (option || str_starts_with(rest, STR("#_"))));

@@ -257,7 +257,7 @@ static bool parse_fresh(struct parser *parser, struct row *row)
     bool guess = parser_at_guess(parser, token, row->barred);
 
     if (parser_path_length(parser) ||
-        (parser_has_values(parser) && !guess)) /* data makes no slips */
+        (parser_has_values(parser) && !guess)) /* data holds no typos */
         return parse_terse(parser, row);
 
     struct parser before = *parser;

@@ -16,7 +16,7 @@
 
 enum { MOST_FLATTENED = 32 }; /* with more files, checking them outweighs the search */
 
-void judge_forget(struct weir *weir, const char *name)
+void freshness_forget(struct weir *weir, const char *name)
 {
     if (name && !dict_get(&weir->flattened, name))
         return;
@@ -123,7 +123,7 @@ static bool has_drifted(struct staleness staleness)
     return staleness.changed || staleness.gone;
 }
 
-static bool judge_steps(struct run *run, const struct catalog_entry *entry, struct verdict *verdict)
+static bool check_steps(struct run *run, const struct catalog_entry *entry, struct verdict *verdict)
 {
     for (size_t i = entry_first_followed(entry); i < entry->count; i++) {
         if (!verdict->staleness.changed)
@@ -148,8 +148,8 @@ bool check_name(struct run *run, struct name *name)
     name->verdict = verdict; /* fresh for now, so that no catalog can make this loop */
     if (flat && !has_drifted(staleness))
         return true;
-    judge_forget(weir, name->text);
-    if (!judge_steps(run, name->entry, &verdict)) {
+    freshness_forget(weir, name->text);
+    if (!check_steps(run, name->entry, &verdict)) {
         name->verdict.reached = false;
         return false;
     }

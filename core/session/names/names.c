@@ -14,7 +14,7 @@ static const struct dict *stored_names(struct run *run)
         store_read(&weir->store, &root->parse_fault);
     root->names.read = true;
     if (weir->flattened_at != weir->store.file.reads)
-        judge_forget(weir, NULL);
+        freshness_forget(weir, NULL);
     weir->flattened_at = weir->store.file.reads;
     return &weir->store.file.catalog.names;
 }
@@ -118,7 +118,7 @@ static bool hold(struct run *run, const char *text, struct catalog_entry *entry)
     bool ok = entries_put(&weir->held, text, entry);
 
     if (old != entry)
-        judge_forget(weir, text);
+        freshness_forget(weir, text);
     if (ok) {
         store_hold(&weir->store, old, false);
         store_hold(&weir->store, entry, true);

@@ -72,7 +72,7 @@ bool check_name(struct run *run, struct name *name);
 /*
  * Forget which names were found fresh, as this name is about to change. NULL stands for any name.
  */
-void judge_forget(struct weir *weir, const char *name);
+void freshness_forget(struct weir *weir, const char *name);
 
 /* Whether a name or some rows were made, however indirectly, from `source`. */
 bool is_made_from(struct run *run, struct name *name, const char *source);

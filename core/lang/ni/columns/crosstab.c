@@ -321,7 +321,7 @@ static bool crosstab_bind(struct binder *binder, UNUSED const struct stage *stag
     return bind_node(binder, (struct node){ &crosstab_node, .schema = SCHEMA_LINES });
 }
 
-const struct op ops_crossing[] = {
+const struct op ops_crosstab[] = {
     {
         .name = "XP",
         .synopsis = "XP",
