@@ -5,14 +5,25 @@
 #include "exec/edit_records.h"
 
 #include "batch/coerce.h"
+#include "batch/name_index.h"
 #include "format/json/json.h"
 #include "format/json/scan.h"
+
+enum { SEARCHED_EDITS = 8 }; /* more are looked up in a hash table */
+
+/* Edits by name. Each number is one more than an edit's place. */
+struct edit_index {
+    struct name_index named;   /* the first edit of each name */
+    struct name_index parents; /* an edit inside each map: user, for user.name */
+    size_t *next;              /* of the same name */
+};
 
 struct editor {
     struct batch *batch;
     struct error *error;
     const struct edit *edits;
     size_t count;
+    struct edit_index by_name; /* zeroed where the edits are few */
     size_t row;
     const struct json_index *index; /* or NULL */
     bool *met;                      /* for each edit, whether this row has had its member */
@@ -53,14 +64,64 @@ static bool edit_inner(struct editor *editor, struct json_builder *builder,
     return ok;
 }
 
+static bool index_edits(struct editor *editor)
+{
+    struct edit_index *index = &editor->by_name;
+    struct arena *arena = editor->batch->arena;
+    size_t points = 0;
+
+    for (size_t i = 0; i < editor->count; i++)
+        points += editor->batch->simd->count(editor->edits[i].name, '.');
+    index->next = ARENA_ARRAY(arena, size_t, editor->count);
+    if (!index->next || !name_index_start(&index->named, arena, editor->count, false) ||
+        !name_index_start(&index->parents, arena, points, false))
+        return false;
+    for (size_t i = editor->count; i--;) {
+        struct str name = editor->edits[i].name;
+        size_t *first = name_index_put(&index->named, name);
+
+        index->next[i] = *first;
+        *first = i + 1;
+        for (size_t len = 0; points && len < name.len; len++)
+            if (name.bytes[len] == '.')
+                *name_index_put(&index->parents, (struct str){ name.bytes, len }) = i + 1;
+    }
+    return true;
+}
+
+/* These walk the edits that may have a name, by their numbers; 0 is the end. */
+
+static size_t first_edit(const struct editor *editor, struct str name)
+{
+    return editor->by_name.next ? name_index_get(&editor->by_name.named, name) : editor->count > 0;
+}
+
+static size_t next_edit(const struct editor *editor, size_t number)
+{
+    if (editor->by_name.next)
+        return editor->by_name.next[number - 1];
+    return number < editor->count ? number + 1 : 0;
+}
+
 /* Add the edited form of the walk's current member, or set *kept if the member is unchanged. */
 static bool edit_member(struct editor *editor, struct json_builder *builder,
                         const struct json_walk *walk, struct str prefix, bool *kept)
 {
-    struct str inner = { 0 };
+    struct str inner = { 0 }, name = value_str(walk->key);
 
+    if (editor->by_name.next && prefix.len)
+        name = arena_printf(editor->batch->arena, "%.*s%.*s", STR_ARG(prefix), STR_ARG(name));
+    if (!name.bytes)
+        return error_memory(editor->error);
+    if (editor->by_name.next && walk->value.kind == VALUE_MAP) {
+        size_t within = name_index_get(&editor->by_name.parents, name);
+
+        if (within)
+            inner = (struct str){ editor->edits[within - 1].name.bytes, name.len + 1 };
+    }
     *kept = false;
-    for (size_t i = 0; i < editor->count; i++) {
+    for (size_t number = first_edit(editor, name); number; number = next_edit(editor, number)) {
+        size_t i = number - 1;
         const struct edit *edit = &editor->edits[i];
         struct str rest = beyond(edit->name, prefix, value_str(walk->key));
 
@@ -112,6 +173,8 @@ static void add_spelled(struct json_builder *builder, struct str members)
 
 static inline bool is_named(const struct editor *editor, struct str key)
 {
+    if (editor->by_name.next)
+        return first_edit(editor, key) || name_index_get(&editor->by_name.parents, key);
     for (size_t i = 0; i < editor->count; i++)
         if (beyond(editor->edits[i].name, STR(""), key).bytes)
             return true;
@@ -212,9 +275,12 @@ static bool find_touched(struct editor *editor, bool *touched)
 
 static bool is_renamed(const struct editor *editor, struct str name)
 {
-    for (size_t i = 0; i < editor->count; i++)
-        if (editor->edits[i].kind == EDIT_RENAME && str_equal(editor->edits[i].name, name))
+    for (size_t number = first_edit(editor, name); number; number = next_edit(editor, number)) {
+        const struct edit *edit = &editor->edits[number - 1];
+
+        if (edit->kind == EDIT_RENAME && str_equal(edit->name, name))
             return true;
+    }
     return false;
 }
 
@@ -280,7 +346,8 @@ bool records_edit(struct batch *batch, const struct edit *edits, size_t count, s
     struct value *results = ARENA_ARRAY(batch->arena, struct value, batch->count);
     const struct value *rows = batch_rows(batch);
 
-    if (!editor.met || !touched || !results || !rows)
+    if (!editor.met || !touched || !results || !rows ||
+        (count > SEARCHED_EDITS && !index_edits(&editor)))
         return error_memory(err);
 
     struct json_builder builder = { 0 };

@@ -1,4 +1,5 @@
 /* The executors of the projections that compute: select, set, and drop and rename in records. */
+#include "batch/name_index.h"
 #include "exec/edit_records.h"
 #include "exec/executors.h"
 
@@ -91,17 +92,17 @@ static bool assign_keys(const struct expr_list *list, struct batch *batch,
                         const struct value *const *results, struct error *err)
 {
     struct edit *edits = ARENA_ARRAY(batch->arena, struct edit, list->count);
+    struct name_index places; /* each one more than its edit's */
     size_t count = 0;
 
-    if (!edits)
+    if (!edits || !name_index_start(&places, batch->arena, list->count, false))
         return error_memory(err);
     for (size_t i = 0; i < list->count; i++) {
-        size_t same = 0;
+        size_t *place = name_index_put(&places, list->items[i].name);
 
-        while (same < count && !str_equal(edits[same].name, list->items[i].name))
-            same++;
-        count += same == count;
-        edits[same] = (struct edit){ EDIT_SET, list->items[i].name, .values = results[i] };
+        if (!*place)
+            *place = ++count;
+        edits[*place - 1] = (struct edit){ EDIT_SET, list->items[i].name, .values = results[i] };
     }
     return records_edit(batch, edits, count, err);
 }

@@ -1,5 +1,5 @@
 #include "format/json/json.h"
-#include "format/json/scan.h"
+#include "format/json/member_table.h"
 
 bool json_path_of_key(struct json_path *path, struct arena *arena, struct str key)
 {
@@ -118,18 +118,20 @@ static struct probe probe_of(struct json_step step)
 }
 
 /* Backwards, as the last of equal keys counts. */
-static inline bool find_member(const struct json_index *index, size_t closer,
-                               const struct probe *probe, struct token_range *place)
+static ALWAYS_INLINE bool find_member(const struct json_index *index, size_t closer,
+                                      const struct probe *probe, bool hashed,
+                                      struct token_range *place)
 {
     const uint32_t *tokens = index->tokens;
     const char *text = index->text.bytes;
 
+    if (UNLIKELY(hashed) && closer - index->mates[closer] > WIDE_MAP_TOKENS && probe->quoted_len) {
+        place->after = member_table_find(index, closer, probe->step.key);
+        place->before = place->after ? member_colon(index, place->after) : 0;
+        return place->after;
+    }
     for (size_t after = closer, first = index->mates[closer] + 1; after > first;) {
-        size_t colon = after - 1;
-
-        if (text[tokens[colon]] != ':')
-            colon = index->mates[colon] - 1;
-
+        size_t colon = member_colon(index, after);
         const char *key = text + tokens[colon - 1] + 2;
 
         if ((load_u64(key) & probe->mask) == probe->head &&
@@ -169,19 +171,19 @@ static bool find_element(const struct json_index *index, size_t closer, int64_t 
     return false;
 }
 
-static inline bool find_path(const struct path_reader *path, size_t closer,
-                             struct token_range *place)
+static ALWAYS_INLINE bool find_path(const struct path_reader *path, size_t closer, bool hashed,
+                                    struct token_range *place)
 {
     const struct json_index *index = path->index;
 
     if (UNLIKELY(path->spelled.quoted_len) && closer &&
         index->text.bytes[index->tokens[closer]] == '}' &&
-        find_member(index, closer, &path->spelled, place))
+        find_member(index, closer, &path->spelled, hashed, place))
         return true;
     for (const struct probe *probe = path->probes, *end = probe + path->path.count; closer;) {
         bool map = index->text.bytes[index->tokens[closer]] == '}';
 
-        if (!(map ? find_member(index, closer, probe, place)
+        if (!(map ? find_member(index, closer, probe, hashed, place)
                   : find_element(index, closer, probe->step.index, place)))
             return false;
         if (++probe == end)
@@ -191,11 +193,10 @@ static inline bool find_path(const struct path_reader *path, size_t closer,
     return false;
 }
 
-static bool read_path(const struct column_reader *reader, UNUSED uint32_t field,
-                      const uint32_t *selection, size_t count, struct value *out,
-                      struct arena *arena)
+static ALWAYS_INLINE bool read_rows(const struct path_reader *path, bool hashed,
+                                    const uint32_t *selection, size_t count, struct value *out,
+                                    struct arena *arena)
 {
-    const struct path_reader *path = (const struct path_reader *)reader;
     const struct json_index *index = path->index;
     bool by_walking = index->lexed.escaped_keys || !path->path.count;
 
@@ -207,7 +208,7 @@ static bool read_path(const struct column_reader *reader, UNUSED uint32_t field,
             if (!json_decode(arena, index->rows[row], &out[i]) ||
                 !json_get(arena, out[i], &path->path, &out[i]))
                 return false;
-        } else if (find_path(path, index->closers[row], &place)) {
+        } else if (find_path(path, index->closers[row], hashed, &place)) {
             size_t from = index->tokens[place.before] + 1, to = index->tokens[place.after];
 
             if (!json_indexed_value(index, (struct str){ index->text.bytes + from, to - from },
@@ -218,6 +219,18 @@ static bool read_path(const struct column_reader *reader, UNUSED uint32_t field,
         }
     }
     return true;
+}
+
+static bool read_path(const struct column_reader *reader, UNUSED uint32_t field,
+                      const uint32_t *selection, size_t count, struct value *out,
+                      struct arena *arena)
+{
+    const struct path_reader *path = (const struct path_reader *)reader;
+    struct member_table *members = path->index->members;
+
+    if (members && ++members->paths > SEARCHED_PATHS)
+        return read_rows(path, true, selection, count, out, arena);
+    return read_rows(path, false, selection, count, out, arena);
 }
 
 bool json_index_rows(struct batch *batch, struct error *err)

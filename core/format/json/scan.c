@@ -1,5 +1,7 @@
 #include "format/json/scan.h"
 
+#include "format/json/member_table.h"
+
 #include "base/limits.h"
 
 /*
@@ -215,7 +217,11 @@ static bool index_text(struct json_scan *scan, struct str text)
     index->rows = rows;
     index->closers = closers;
     walk_records(scan, (struct walk){ text.bytes, tokens, mates }, count - 1, rows, closers);
-    return true;
+    index->members = NULL;
+    if (count / WIDE_MAP_TOKENS <= index->count)
+        return true;
+    index->members = member_table_new(scan->arena, count);
+    return index->members;
 }
 
 bool json_scan(struct json_scan *scan, struct str text)

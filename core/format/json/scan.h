@@ -90,6 +90,7 @@ struct json_index {
     const struct value *rows;
     const uint32_t *closers; /* each row's last token if it is a list or a map, else 0 */
     size_t count;
+    struct member_table *members; /* NULL unless the rows are wide */
 };
 
 #define JSON_OPEN_ARRAY "the array is not closed: expected , or ]"
