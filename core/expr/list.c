@@ -34,6 +34,21 @@ static bool holds_set(struct str text)
     }
 }
 
+static void hint_at_set(struct expr_parser *parser, struct str text)
+{
+    size_t colon = find_outer(text, ':');
+    struct str first = { text.bytes, colon }, last = str_after(text, min_size(colon + 1, text.len));
+
+    if (holds_set(text))
+        error_set_hint(parser->error, "%s", expr_foreign_hint(STR("*")));
+    else if (names_column(parser, first) && names_column(parser, last))
+        error_set_hint(parser->error, "for a range of columns, write %.*s..%.*s", STR_ARG(first),
+                       STR_ARG(last));
+    else if (text.len > 2 && text.bytes[0] == '/' && str_ends_with(text, STR("/")))
+        error_set_hint(parser->error, "for columns by pattern, write cols(\"%.*s\")",
+                       (int)text.len - 2, text.bytes + 1);
+}
+
 /* Whether text, were it a key, could not be told from an expression: user-agent, or unit price. */
 static bool may_be_key(const struct expr_parser *parser, struct str text)
 {
@@ -90,8 +105,8 @@ static const struct expr *parse_value(struct expr_parser *parser, struct str tex
     if (!expr && !(parser->syntax & EXPR_SINGLE) && parser->list->scope->schema.names &&
         is_words(text) && !str_is_word(text, ""))
         return reference_to(parser, text, text);
-    if (!expr && parser->error->kind == ERROR_SPELL && holds_set(text))
-        error_set_hint(parser->error, "%s", expr_foreign_hint(STR("*")));
+    if (!expr && parser->error->kind == ERROR_SPELL)
+        hint_at_set(parser, text);
     if (!expr || expr->name.bytes || !(parser->syntax & EXPR_COLUMNS))
         return expr;
     if (str_is_word(text, " -"))

@@ -95,15 +95,18 @@ static bool check_function(struct run *run, struct str cell, struct str body)
     return ok || forgive_parameter(run, cell);
 }
 
-static bool check_stages(struct run *run, struct str cell, const struct statement *statement)
+/* Also finds where the body ends. */
+static bool check_stages(struct run *run, struct str cell, const struct statement *statement,
+                         struct str *body)
 {
     const struct spell *spell = run_parse(run, cell, statement->start);
 
     if (run->mentions_self)
         return refuse_cycle(run, statement);
-    if (!spell)
-        return forgive_parameter(run, cell) && skip_definition(run, cell, statement->start);
-    return spell->first ||
+    if (!spell && !(forgive_parameter(run, cell) && skip_definition(run, cell, statement->start)))
+        return false;
+    *body = spell ? run->spell_text : str_between(body->bytes, cell.bytes + run->parser.next);
+    return !spell || spell->first ||
            error_spell(run->error, statement->at, "expected an expression or stages after =");
 }
 
@@ -117,12 +120,12 @@ static bool define_macro(struct run *run, struct str cell, const struct statemen
         run->parser.next = bare_expression_end(cell, (size_t)(body.bytes - cell.bytes));
         body = str_between(body.bytes, cell.bytes + run->parser.next);
     }
-    if (!(run->scalar ? check_function(run, cell, body) : check_stages(run, cell, statement)))
+    if (!(run->scalar ? check_function(run, cell, body)
+                      : check_stages(run, cell, statement, &body)))
         return false;
     if (mocks_note_use(run->weir, run->defining))
         return true;
-    run->spell_text =
-        str_trim(str_between(statement->parameters.bytes, cell.bytes + run->parser.next));
+    run->spell_text = str_trim(str_between(statement->parameters.bytes, body.bytes + body.len));
     return store_def(run);
 }
 

@@ -123,6 +123,7 @@ static void suggest(void *self, struct suggestion *suggestion)
 
 static bool start(struct run *run, const char *folder)
 {
+    run->looking_up = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     run->context = run->weir->settings;
     run->context.listener = (struct listener){ run, hear_note };
     run->context.metered = run->output && run->output->progress;
@@ -174,7 +175,7 @@ void run_end(struct run *run)
     resume_release(&run->resume);
     lineage_release(&run->lineage);
     dict_release(&run->mentioned, NULL);
-    dict_release(&run->values, NULL);
+    dict_release(&run->referents, NULL);
     names_release(run);
     arena_release(&run->arena);
 }

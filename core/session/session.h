@@ -70,11 +70,12 @@ struct run {
     bool continues;         /* the last result */
     bool repeats;           /* the last spell, which was not typed again */
     bool is_expression, mentions_self, took_stdin;
-    unsigned effects;      /* of stages that kept rows stand in for */
-    const char *reused;    /* "reused the rows after sort", or NULL */
-    const char *stale;     /* where a passive run reads a stale name, says so; else NULL */
-    struct dict mentioned; /* its keys are the names in the spell */
-    struct dict values;    /* of the lets that it has read */
+    unsigned effects;           /* of stages that kept rows stand in for */
+    const char *reused;         /* "reused the rows after sort", or NULL */
+    const char *stale;          /* where a passive run reads a stale name, says so; else NULL */
+    struct dict mentioned;      /* its keys are the names in the spell */
+    struct dict referents;      /* of the lets and functions that it has read */
+    pthread_mutex_t looking_up; /* those, since a sub-spell may be bound on any thread */
     struct lineage lineage;
     struct resume resume;
     struct opened *opened;

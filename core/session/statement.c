@@ -7,7 +7,7 @@
 
 #include <unistd.h>
 
-enum { NAME_BYTES_MAX = 100, SHORT_SPELL = 2 };
+enum { SHORT_SPELL = 2 };
 
 static size_t skip_spaces(struct str cell, size_t at)
 {
@@ -216,7 +216,8 @@ static bool calls_function(struct str text)
     return false;
 }
 
-/* A verb, a file or a ni spell that is spelled like a let keeps its meaning here. */
+/* A verb or a file that is spelled like a let keeps its meaning, as a ni spell does before others.
+ */
 static bool starts_with_scalar(struct run *run, struct str cell, size_t start)
 {
     struct str word = identifier_at(cell, start);
@@ -227,8 +228,7 @@ static bool starts_with_scalar(struct run *run, struct str cell, size_t start)
     if (name_is_def(name))
         return str_starts_with(str_after(cell, start + word.len), STR("("));
     return !op_find_verb(run->host.ops, word) &&
-           (!is_common_spell(run, word) ||
-            str_starts_with(str_after(cell, start + word.len), STR(" * ")));
+           !(is_common_spell(run, word) && statement_is_spell(run, cell, start));
 }
 
 /* Whether the text is an expression over no columns. A lone string is a quoted word instead. */

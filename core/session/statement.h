@@ -8,6 +8,8 @@ struct run;
 struct spell;
 struct word;
 
+enum { NAME_BYTES_MAX = 100 };
+
 enum statement_kind {
     STATEMENT_NONE, /* only blanks and comments are left */
     STATEMENT_SPELL,

@@ -136,6 +136,14 @@ static bool ends_in_expression(const struct op *verb)
     return last && last->kind == ARGUMENT_EXPRS;
 }
 
+/* As temp_* and first..last do. */
+static bool looks_like_set(struct str text)
+{
+    return str_is_word(text, ",.*") &&
+           (str_ends_with(text, STR("_*")) ||
+            (memmem(text.bytes, text.len, "..", 2) && is_word_byte(text.bytes[text.len - 1])));
+}
+
 /*
  * In `select id price` and `distinct city`, the last word is a column, although ni would run it. No
  * spell of ni's has a verb, so this takes nothing from them.
@@ -147,7 +155,8 @@ static bool is_stray_column(const struct attempt *attempt)
     struct str code = str_after(text, text.bytes[0] == 'r');
     bool perl_field = (code.len == 2 && code.bytes[0] == 'p') || str_in_list(text, "puc plc");
 
-    return attempt->whole && is_letter(text.bytes[0]) && str_is_word(text, ",") && !perl_field &&
+    return attempt->whole && is_letter(text.bytes[0]) &&
+           (str_is_word(text, ",") || looks_like_set(text)) && !perl_field &&
            (ends_in_expression(verb) || !last_parameter(verb));
 }
 
@@ -282,7 +291,8 @@ static bool check_plain_word(struct parser *parser, const struct attempt *attemp
 
     if (nearest.best[0])
         return unknown_word(parser, &attempt->word, &nearest);
-    if (attempt->verb && (parsed || lower_case || capital) && is_stray_column(attempt))
+    if (attempt->verb && (parsed || lower_case || capital || looks_like_set(text)) &&
+        is_stray_column(attempt))
         return stray_column(parser, attempt);
     if ((attempt->whole && is_foreign_command(text)) || (plain && lower_case && !parsed))
         return unknown_word(parser, &attempt->word, &nearest);

@@ -33,6 +33,24 @@ static const struct topic {
       "  weir> sales = open @/sales.csv\n"
       "  weir> sales | where city in [\"Oslo\", \"Lima\"] and qty >= 8\n"
       "  weir> sales | set total = round(qty * price), big = total > 50\n" },
+    { "columns", "many at once: temp_*, a..f, each", 1, 0,
+      "Wherever columns are listed, a set stands for several: *, temp_*, first..last,\n"
+      "cols(\"REGEX\"), or user.* for the keys of a map. each(SET, EXPR) is EXPR for\n"
+      "each of them, which it calls `it`.\n"
+      "\n"
+      "  weir> sales = open @/sales.csv\n"
+      "  weir> sales | select city, qty..price\n"
+      "  weir> sales | group city each(qty..price, max(it))\n"
+      "  weir> sales | rename each(*, upper(it))\n" },
+    { "let", "values, and functions of your own", 1, 0,
+      "let keeps one value: of an expression, or of a spell that gives one cell. A def\n"
+      "with parameters is a function, or a piece of spell. Names that use them are\n"
+      "made again when they change. weir --let NAME=VALUE sets one for a run.\n"
+      "\n"
+      "  weir> let usual = open @/sales.csv | reduce median(price)\n"
+      "  weir> def percent(part, whole) = round(100 * part / whole)\n"
+      "  weir> def top(n) = sort price:desc | take n\n"
+      "  weir> open @/sales.csv | top(3) | select item, percent(price, usual)\n" },
     { "functions", "for text, numbers, lists and time", ENTRY_FUNCTION, ENTRY_FUNCTION,
       "  weir> open @/sales.csv | select upper(city), month(date)\n" },
     { "aggregates", "for group, reduce, pivot and set", ENTRY_AGGREGATE, ENTRY_WINDOW,

@@ -4,6 +4,9 @@
 #include "expr/macro.h"
 #include "session/names/secrets.h"
 #include "session/names/use.h"
+#include "session/statement.h"
+
+#include <stdio.h>
 
 struct name *scalar_find(struct run *run, struct str word)
 {
@@ -80,24 +83,18 @@ static enum flow keep_value(void *arg, struct worker *worker, struct batch *batc
     return flow_if_memory(worker, reading->value);
 }
 
-/* A statement reads each let once. */
-static const struct value *read_let(struct run *run, const char *name)
+static bool read_let(struct run *run, const char *name, struct referent *referent)
 {
-    struct let_reading reading = { &run->arena, dict_get(&run->values, name) };
+    struct let_reading reading = { &run->arena };
     struct binder binder = binder_start(&run->binding, run->error);
 
-    if (reading.value)
-        return reading.value;
     if (!use_name(&binder, &(struct word){ str_of(name) }) ||
         !binder_visit(&binder, true, keep_value, &reading))
-        return NULL;
+        return false;
     if (!reading.value)
-        (void)error_failed(run->error, "the value of %s could not be read in time", name);
-    else if (!dict_put(&run->values, name, (void *)reading.value))
-        error_memory(run->error);
-    else
-        return reading.value;
-    return NULL;
+        return error_failed(run->error, "the value of %s could not be read in time", name);
+    *referent = (struct referent){ true, *reading.value };
+    return true;
 }
 
 static bool read_function(struct run *run, const char *text, struct referent *referent)
@@ -126,54 +123,77 @@ static bool was_source(const struct run *run, const char *text)
            (dict_get(&run->former->names, text) || dict_get(&run->former->defs, text));
 }
 
-static bool look_up(struct run *run, const char *text, bool called, struct referent *referent)
+/* A statement reads each once. */
+static bool read_referent(struct run *run, const char *word, bool called, struct referent *referent,
+                          struct error *err)
 {
-    bool own = run->defining && !strcmp(text, run->defining);
-    const struct name *name = names_find(run, text);
+    struct referent *known = dict_get(&run->referents, word);
+
+    if (!known) {
+        struct error *outer = run->error;
+        const char *text = arena_str(&run->arena, str_of(word)).bytes;
+
+        known = ARENA_NEW(&run->arena, struct referent);
+        if (!text || !known)
+            return error_memory(err);
+        run->error = err;
+
+        bool ok = (called ? read_function : read_let)(run, text, known);
+
+        run->error = outer;
+        if (!ok || !(dict_put(&run->referents, text, known) || error_memory(err)))
+            return false;
+    }
+    *referent = *known;
+    return true;
+}
+
+static bool look_up(struct run *run, const char *word, bool called, struct referent *referent,
+                    struct error *err)
+{
+    bool own = run->defining && !strcmp(word, run->defining);
+    const struct name *name = names_find(run, word);
     const struct catalog_entry *entry = own && run->base ? run->base : name ? name->entry : NULL;
+    bool found = entry && entry->scalar && called == (entry->stages != NULL);
 
-    if (!run_check_lookups(run))
+    if (run->root->parse_fault.kind) {
+        *err = run->root->parse_fault;
         return false;
+    }
     if (own && called)
-        return error_spell(run->error, NO_SPAN, "a cycle: %s is made from itself", text);
-    if (!entry && was_source(run, text))
-        return error_spell(run->error, NO_SPAN, "%s has been dropped", text);
-    if (!(entry && entry->scalar) && !called && run->scalar && run->is_expression)
-        return error_spell(run->error, NO_SPAN, "%s is not a let", text) ||
-               error_hint(run->error, "if it is text, write \"%s\"", text);
-    if (!entry || !entry->scalar || called != (entry->stages != NULL))
-        return true;
-    if (called)
-        return read_function(run, text, referent);
+        return error_spell(err, NO_SPAN, "a cycle: %s is made from itself", word);
+    if (!entry && was_source(run, word))
+        return error_spell(err, NO_SPAN, "%s has been dropped", word);
+    if (!found && called && entry && entry->stages)
+        return error_spell(err, NO_SPAN, "%s is a piece of spell, not a function", word) ||
+               error_hint(err, "it stands after a |");
+    if (!found && !called && run->scalar && run->is_expression)
+        return error_spell(err, NO_SPAN, "%s is not a let", word) ||
+               error_hint(err, "if it is text, write \"%s\"", word);
     /* When a definition runs again, a word that was a column still is, unless a def may differ. */
-    if (run->former && !own && !was_source(run, text) && !run->former->defs.count)
+    if (run->former && !own && !was_source(run, word) && !run->former->defs.count)
         return true;
-
-    const struct value *value = read_let(run, text);
-
-    if (value)
-        *referent = (struct referent){ true, *value };
-    return value;
+    return !found || read_referent(run, word, called, referent, err);
 }
 
 bool scalar_look_up(void *self, struct str word, bool called, struct referent *referent,
                     struct error *err)
 {
     struct run *run = self;
-    struct error *outer = run->error;
-    const char *text = run_name_of(run, word);
+    char text[NAME_BYTES_MAX + 1];
 
-    if (!text || is_parameter(run, word))
+    if (!is_identifier(word) || word.len > NAME_BYTES_MAX || is_parameter(run, word))
         return true;
     if (run->given) {
         *referent = (struct referent){ true, *run->given };
         return true;
     }
-    run->error = err;
+    snprintf(text, sizeof text, "%.*s", STR_ARG(word));
+    pthread_mutex_lock(&run->looking_up);
 
-    bool ok = look_up(run, text, called, referent);
+    bool ok = look_up(run, text, called, referent, err);
 
-    run->error = outer;
+    pthread_mutex_unlock(&run->looking_up);
     return ok;
 }
 
