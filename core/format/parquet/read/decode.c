@@ -49,14 +49,17 @@ static void unpack(const char *from, unsigned bits, size_t groups, uint32_t *out
 /* With a limit up to 2^31, a number that is too large shows in the top bit of one of two terms. */
 static bool all_below(const uint32_t *numbers, size_t count, uint32_t limit)
 {
-    uint32_t most = limit - 1, over = 0;
-    size_t even = count / GROUP * GROUP;
+    typedef uint32_t quad __attribute__((vector_size(16), aligned(4), may_alias));
+    uint32_t most = limit - 1;
+    quad over = { 0 };
+    size_t i = 0;
 
-    for (size_t i = 0; i < even; i++)
-        over |= numbers[i] | (most - numbers[i]);
-    for (size_t i = even; i < count; i++)
-        over |= numbers[i] | (most - numbers[i]);
-    return !(over >> 31);
+#pragma GCC unroll 4
+    for (; i + 4 <= count; i += 4)
+        over |= *(const quad *)&numbers[i] | (most - *(const quad *)&numbers[i]);
+    for (; i < count; i++)
+        over[0] |= numbers[i] | (most - numbers[i]);
+    return !((over[0] | over[1] | over[2] | over[3]) >> 31);
 }
 
 static uint32_t read_repeated(struct bytes_in *in, unsigned bits)
@@ -64,6 +67,31 @@ static uint32_t read_repeated(struct bytes_in *in, unsigned bits)
     struct str bytes = in_bytes(in, (bits + 7) / 8);
 
     return (uint32_t)(load_u64(bytes.bytes) & ((UINT64_C(1) << 8 * bytes.len) - 1));
+}
+
+/* The last run may lack the bytes of the numbers that only fill its group. */
+static void decode_packed_run(struct bytes_in *in, unsigned bits, uint32_t limit, size_t count,
+                              uint32_t *out)
+{
+    struct str packed = in_bytes(in, (count * bits + 7) / 8);
+
+    if (in->failed)
+        return;
+    unpack(packed.bytes, bits, (count + GROUP - 1) / GROUP, out);
+    if (limit < UINT64_C(1) << bits && !all_below(out, count, limit))
+        in_fail(in);
+}
+
+static void decode_repeated_run(struct bytes_in *in, unsigned bits, uint32_t limit, size_t count,
+                                uint32_t *out)
+{
+    uint32_t number = read_repeated(in, bits);
+
+    if (count && number >= limit)
+        in_fail(in);
+    for (uint32_t *to = out; to < out + count; to += GROUP)
+        for (unsigned i = 0; i < GROUP; i++)
+            to[i] = number;
 }
 
 void decode_hybrid(struct bytes_in *in, unsigned bits, uint32_t limit, size_t count, uint32_t *out)
@@ -74,23 +102,8 @@ void decode_hybrid(struct bytes_in *in, unsigned bits, uint32_t limit, size_t co
         uint64_t header = (uint32_t)in_varint(in);
 
         run = min_size(header & 1 ? header / 2 * GROUP : header / 2, count - done);
-        if (header & 1) {
-            /* The last run may lack the bytes of the numbers that only fill its group. */
-            struct str packed = in_bytes(in, (run * bits + 7) / 8);
-
-            if (!in->failed)
-                unpack(packed.bytes, bits, (run + GROUP - 1) / GROUP, out + done);
-            continue;
-        }
-
-        uint32_t number = read_repeated(in, bits);
-
-        for (uint32_t *to = out + done; to < out + done + run; to += GROUP)
-            for (unsigned i = 0; i < GROUP; i++)
-                to[i] = number;
+        (header & 1 ? decode_packed_run : decode_repeated_run)(in, bits, limit, run, out + done);
     }
-    if (!in->failed && !all_below(out, count, limit))
-        in_fail(in);
 }
 
 bool hybrid_repeats(struct str encoded, unsigned bits, uint32_t number, size_t count)

@@ -181,12 +181,10 @@ static bool find_rows(struct page_window *window, struct page *page)
 
 static uint32_t count_equal(const uint32_t *levels, size_t count, uint32_t level)
 {
-    size_t even = count / 8 * 8;
     uint32_t equal = 0;
 
-    for (size_t i = 0; i < even; i++)
-        equal += levels[i] == level;
-    for (size_t i = even; i < count; i++)
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
         equal += levels[i] == level;
     return equal;
 }
