@@ -1,5 +1,6 @@
 /* Reading plain numbers, and putting values in order. */
 #include "batch/locale_number.h"
+#include "batch/times.h"
 
 #include <math.h>
 
@@ -49,7 +50,7 @@ static inline bool read_words(struct value v, struct number *n)
     return mark || digits <= INT64_MAX;
 }
 
-static __attribute__((noinline)) enum reading read_long(const struct value *v, struct number *n)
+static inline enum reading read_long_number(const struct value *v, struct number *n)
 {
     if (may_be_number(*v) && v->len && ((uint8_t)(v->bytes[0] - 'A') > 'z' - 'A' || v->len <= 4))
         return read_words(*v, n) ? READING_NUMBER : read_spelled(*v, n);
@@ -60,6 +61,31 @@ static __attribute__((noinline)) enum reading read_long(const struct value *v, s
         return READING_NIL;
     *n = value_computed(*v);
     return READING_NUMBER;
+}
+
+static enum reading read_time(struct value v, struct number *n)
+{
+    struct instant instant;
+    enum time_reading reading = value_time(v, &instant);
+
+    if (reading != TIME_READ)
+        return reading == TIME_UNCLEAR ? READING_UNCLEAR : READING_TEXT;
+    *n = number_of_instant(instant);
+    return READING_NUMBER;
+}
+
+static __attribute__((noinline)) enum reading read_long(const struct value *v, struct number *n)
+{
+    struct instant instant;
+
+    if (v->len >= 10 && v->bytes[4] == '-' && iso_read(value_str(*v), &instant)) {
+        *n = number_of_instant(instant);
+        return READING_NUMBER;
+    }
+
+    enum reading reading = read_long_number(v, n);
+
+    return reading == READING_TEXT && value_may_spell_time(*v) ? read_time(*v, n) : reading;
 }
 
 static ALWAYS_INLINE enum reading read_value(const struct value *v, struct number *n)
@@ -140,6 +166,20 @@ int numbers_compare(struct value a, struct number x, struct value b, struct numb
     return (p < 0 ? -1 : 1) * ((order > 0) - (order < 0));
 }
 
+/* A time has 39 bits of seconds and 30 of nanoseconds. The key's last bit says if six are left. */
+static inline struct rank rank_of_time(struct number n)
+{
+    struct instant t = { n.integer };
+
+    if (n.scale)
+        instant_of_number(n, &t);
+
+    uint8_t rest = t.nanos % 64;
+    uint64_t key = (uint64_t)(t.seconds - EARLIEST_SECOND) << 25 | t.nanos / 64 << 1 | (rest != 0);
+
+    return (struct rank){ .key = key, .class = RANK_TIME, .rest = rest };
+}
+
 static inline struct rank rank_of(struct value v, struct number *n)
 {
     enum reading reading = read_value(&v, n);
@@ -147,6 +187,8 @@ static inline struct rank rank_of(struct value v, struct number *n)
     if (reading != READING_NUMBER)
         return (struct rank){ .class = value_is_nil(v) || !value_has_text(v) ? RANK_NIL : RANK_TEXT,
                               .unclear = reading == READING_UNCLEAR };
+    if (UNLIKELY(number_is_time(*n)))
+        return rank_of_time(*n);
 
     double real = number_real(*n) + 0.0; /* which turns -0 into 0 */
     uint64_t bits = load_u64(&real);

@@ -8,7 +8,7 @@
 #include "batch/batch.h"
 
 enum reading {
-    READING_NUMBER,
+    READING_NUMBER,  /* or a time, which is a kind of number */
     READING_NIL,     /* nil itself, or a marker such as NA */
     READING_TEXT,    /* anything else that is no number */
     READING_UNCLEAR, /* contradicts its decimal mark or its currency, or is a 1,234 that nothing
@@ -59,12 +59,14 @@ const struct value *values_respell(struct arena *arena, const struct value *valu
  * exactly. */
 int numbers_compare(struct value a, struct number x, struct value b, struct number y);
 
-/* Sort order: numbers by value, then text by bytes, then nil. NA is text here. */
-enum rank_class { RANK_NUMBER, RANK_TEXT, RANK_NIL };
+/* Sort order: numbers by value, times by instant, then text by bytes, then nil. NA is text here. */
+enum rank_class { RANK_NUMBER, RANK_TIME, RANK_TEXT, RANK_NIL };
 
 struct rank {
-    uint64_t key; /* of a number: rises with its nearest double. Else 0 */
+    uint64_t
+        key; /* of a number: rises with its nearest double; of a time, with its instant. Else 0 */
     uint8_t class;
+    uint8_t rest; /* of a time: what is finer than its key, and breaks a tie */
     bool inexact; /* so large that others may share its key: value_order breaks the tie */
     bool unclear; /* READING_UNCLEAR. It ranks as text, but a sort is to give error_not_number */
 };

@@ -1,5 +1,5 @@
 /* What the first cells of a column settle about all of it. */
-#include "batch/coerce.h"
+#include "batch/times.h"
 
 struct column_type column_types_merge(struct column_type a, struct column_type b)
 {
@@ -42,6 +42,8 @@ static enum column_kind kind_of(struct value cell)
     if (reading == READING_TEXT)
         return str_in_list(value_str(cell), "true false TRUE FALSE True False") ? COLUMN_BOOLEANS
                                                                                 : COLUMN_TEXT;
+    if (reading == READING_UNCLEAR && value_is_unclear_date(cell))
+        return COLUMN_TIMES;
     return number_is_time(number) ? COLUMN_TIMES : COLUMN_NUMBERS;
 }
 
@@ -56,6 +58,8 @@ void column_type_infer(struct column_type *type, const struct value *cells, size
 {
     unsigned kinds = 0, flags = type->flags & ~VALUE_MARKERS;
 
+    if (!(flags & VALUE_DATE_ORDER))
+        flags |= date_order_evidence(cells, count);
     for (size_t row = 0; row < count; row++) {
         struct value cell = cells[row];
 

@@ -1,5 +1,7 @@
 #include "batch/locale_number.h"
 
+#include "batch/times.h"
+
 #include <math.h>
 #include <stdio.h>
 
@@ -358,8 +360,11 @@ static bool error_currency(struct error *err, const struct batch *batch, size_t 
 bool error_not_number(struct error *err, const struct batch *batch, size_t row, struct str what,
                       struct value v)
 {
+    struct instant instant;
     struct number n;
 
+    if (value_time(v, &instant) >= TIME_IMPOSSIBLE)
+        return error_not_time(err, batch, row, what, v);
     if (value_number(v, &n) == READING_UNCLEAR) {
         unsigned currency = amount_of(value_str(v)).currency;
 

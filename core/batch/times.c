@@ -99,23 +99,6 @@ size_t values_as_times(const struct value *values, size_t count, struct instant 
     return count;
 }
 
-size_t values_read_times(const struct value *values, size_t first, size_t count,
-                         struct number *numbers)
-{
-    for (size_t i = first; i < count; i++) {
-        struct instant instant;
-
-        if (numbers[i].kind)
-            continue;
-        if (iso_read(value_str(values[i]), &instant) ||
-            value_time(values[i], &instant) == TIME_READ)
-            numbers[i] = number_of_instant(instant);
-        else if (value_number(values[i], &numbers[i]) > READING_NIL)
-            return i;
-    }
-    return count;
-}
-
 unsigned date_order_evidence(const struct value *cells, size_t count)
 {
     for (size_t row = 0; row < count; row++) {

@@ -22,6 +22,11 @@ static inline bool value_may_spell_time(struct value v)
 /* A value that is a time wherever it stands: no number, and no loose spelling such as 2024-01. */
 enum time_reading value_time(struct value v, struct instant *instant);
 
+static inline bool value_is_unclear_date(struct value v)
+{
+    return value_time(v, &(struct instant){ 0 }) == TIME_UNCLEAR;
+}
+
 /*
  * A value where a time is needed, as time(x) reads it. A number is seconds, unless it is eight
  * digits of text that spell a date. Nil, and a marker such as NA, are read with the form TIME_NIL.
@@ -30,13 +35,6 @@ enum time_reading value_as_time(struct value v, struct instant *instant);
 
 /* The same for a column. Gives the row of the first value that cannot be read, or count. */
 size_t values_as_times(const struct value *values, size_t count, struct instant *out);
-
-/*
- * Go on where values_read_numbers stopped, at row `first`: read the times among the values as
- * numbers. Gives the row of the first value that is still neither a number nor nil, or count.
- */
-size_t values_read_times(const struct value *values, size_t first, size_t count,
-                         struct number *numbers);
 
 /* False where the number is outside years 1 to 9999. */
 bool instant_of_number(struct number n, struct instant *instant);

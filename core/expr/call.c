@@ -117,8 +117,11 @@ static void consider_synonyms(struct str name, struct error *err)
         { "pow power", "x ** y" },
         { "ln", "log(x)" },
         { "printf sprintf fmtnum", "format(template, x)" },
-        { "strptime date timestamp", "time(x, format)" },
-        { "minute second weekday", "strftime(t, \"%M\"), with %S or %a" },
+        { "strptime timestamp to_datetime", "time(x, format)" },
+        { "date_trunc time_bucket", "bucket(t, \"month\") or bucket(t, 5m)" },
+        { "date_diff datediff", "(stop - start) / 1d" },
+        { "date_add dateadd", "t + 7d or add_months(t, n)" },
+        { "today current_date", "date(now())" },
         { "cumsum", "running(sum(x))" },
     };
 

@@ -48,6 +48,8 @@ struct expr_scope {
     size_t key_count;
     bool reads_fields;   /* of lines */
     struct schema found; /* the names that rows with none turned out to have, if a set has asked */
+    int64_t now;         /* what now() gives, in microseconds since 1970 */
+    bool reads_clock;
     struct regex **regexes;
     size_t regex_count;
 };

@@ -1,5 +1,7 @@
 #include "expr/lex.h"
 
+#include "base/calendar/calendar.h"
+
 #include <utf8proc.h>
 
 static bool is_quote(char c)
@@ -80,6 +82,24 @@ static size_t number_length(struct str text)
     return at;
 }
 
+static int span_unit(char letter)
+{
+    static const char letters[] = "smhdw";
+    static const int seconds[] = { 1, 60, 3600, DAY, WEEK };
+
+    return is_one_of(letter, letters) ? seconds[strchr(letters, letter) - letters] : 0;
+}
+
+bool token_is_span(struct str token, double *seconds)
+{
+    struct number count = number_read((struct str){ token.bytes, token.len - 1 });
+    int unit = span_unit(token.bytes[token.len - 1]);
+
+    if (count.kind && unit)
+        *seconds = number_real(count) * unit;
+    return count.kind && unit;
+}
+
 static bool follows_operand(const struct lexer *lexer)
 {
     if (lexer->kind == TOKEN_SYMBOL)
@@ -109,6 +129,10 @@ static enum token_kind scan(const struct lexer *lexer, struct str text, size_t *
         *len = number_length(text);
         if (!is_word_byte(byte_at(text, *len)))
             return TOKEN_NUMBER;
+        if (span_unit(text.bytes[*len]) && !is_word_byte(byte_at(text, *len + 1))) {
+            ++*len;
+            return TOKEN_NAME;
+        }
     }
     if (is_word_byte(first) || (is_one_of(first, "@$") && is_word_byte(second))) {
         *len = skip_while(text, 1, is_word_byte);

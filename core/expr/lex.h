@@ -7,7 +7,7 @@ enum token_kind {
     TOKEN_END,
     TOKEN_NUMBER,
     TOKEN_STRING,   /* with its quotes */
-    TOKEN_NAME,     /* also and, or, not, in, nil, true and false */
+    TOKEN_NAME,     /* also and, or, not, in, nil, true, false and spans such as 5m */
     TOKEN_QUOTED,   /* a name, with its backticks */
     TOKEN_POSITION, /* $1 */
     TOKEN_POINTER,  /* /user/name */
@@ -29,6 +29,9 @@ void lexer_advance(struct lexer *lexer);
 /* Whether the token is that symbol or word. */
 bool lexer_at(const struct lexer *lexer, const char *text);
 bool lexer_take(struct lexer *lexer, const char *text);
+
+/* Whether a name is a span of time, such as 5m or 1.5h; and then its seconds. */
+bool token_is_span(struct str token, double *seconds);
 
 /* What a string or a quoted name stands for, in the arena; NULL bytes where memory runs out. */
 struct str token_unquote(struct arena *arena, struct str token);

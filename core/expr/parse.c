@@ -163,6 +163,14 @@ static const struct expr *parse_number(struct expr_parser *parser, const char *s
     return take_constant(parser, start, value_of_text(VALUE_NUMERAL, spelling));
 }
 
+static const struct expr *parse_span(struct expr_parser *parser, double seconds)
+{
+    struct number_text room;
+    struct str digits = arena_str(parser->arena, value_text(value_real(seconds), &room));
+
+    return take_constant(parser, parser->lexer.token.bytes, value_of_text(VALUE_NUMERAL, digits));
+}
+
 static const struct expr *parse_string(struct expr_parser *parser)
 {
     struct str token = parser->lexer.token;
@@ -228,11 +236,14 @@ static const struct expr *parse_word(struct expr_parser *parser)
 {
     struct str word = parser->lexer.token;
     const struct expr *alias;
+    double seconds;
 
     if (str_in_list(word, "nil null"))
         return take_constant(parser, word.bytes, value_nil());
     if (str_in_list(word, "true false"))
         return take_constant(parser, word.bytes, value_bool(word.bytes[0] == 't'));
+    if (token_is_span(word, &seconds) && !names_column(parser, word))
+        return parse_span(parser, seconds);
     if (next_is(parser->lexer, "("))
         return parse_call(parser);
     if (str_in_list(word, "and or") || (str_is(word, "in") && !names_column(parser, word)))

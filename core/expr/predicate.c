@@ -1,6 +1,7 @@
 /* What a comparison can give over a range. It must agree with compare.c, which does compare. */
 #include "expr/predicate.h"
 
+#include "batch/times.h"
 #include "expr/functions/compare.h"
 
 #include <endian.h>
@@ -32,10 +33,7 @@ bool expr_as_predicate(const struct expr *expr, struct predicate *predicate)
     if (!expr_is_column(expr->args[reversed], &predicate->column) ||
         !expr_is_constant(expr->args[!reversed], &predicate->constant))
         return false;
-    if (reversed)
-        outcomes =
-            (outcomes & EQUAL) | (outcomes & LESS ? GREATER : 0) | (outcomes & GREATER ? LESS : 0);
-    predicate->op = outcomes;
+    predicate->op = reversed ? comparison_reversed(outcomes) : outcomes;
     return compares_as_text(predicate->constant) ||
            value_number(predicate->constant, &number) == READING_NUMBER;
 }
@@ -107,6 +105,8 @@ static struct column_range range_of_texts(const struct value *values, size_t cou
 
     if (looks_scattered(values, count))
         return any;
+    if (find_time_out_of_order(values, count) < count)
+        return (struct column_range){ RANGE_UNKNOWN };
     for (size_t i = 0; i < count; i++) {
         if (UNLIKELY(!value_has_text(values[i])))
             return any;
@@ -136,7 +136,7 @@ struct column_range column_range_of(const struct simd *simd, const struct value 
 {
     struct number numbers[DECIMALS];
     double least = INFINITY, most = -INFINITY;
-    bool has_nil = false;
+    bool has_nil = false, has_time = false, has_number = false;
 
     /* Text is slow to read as numbers, and its first value nearly always shows it. */
     if (count && value_number(values[0], numbers) > READING_NIL)
@@ -154,12 +154,19 @@ struct column_range column_range_of(const struct simd *simd, const struct value 
 
             double real = number_real(numbers[i]);
 
+            has_time |= number_is_time(numbers[i]);
+            has_number |= !number_is_time(numbers[i]);
             if (UNLIKELY(real <= least))
                 least = number_bound(numbers[i], -INFINITY);
             if (UNLIKELY(real >= most))
                 most = number_bound(numbers[i], INFINITY);
         }
     }
+    if (has_time && has_number)
+        return (struct column_range){ RANGE_UNKNOWN };
+    if (has_time)
+        return (struct column_range){ RANGE_TIMES, has_nil,
+                                      .numbers = { floor(least), ceil(most) } };
     return (struct column_range){ RANGE_NUMBERS, has_nil, .numbers = { least, most } };
 }
 
@@ -194,10 +201,52 @@ static unsigned outcomes_of_texts(const struct column_range *range, struct value
     return prefix > range->text.most ? LESS : LESS | EQUAL | GREATER;
 }
 
-/* Text can always be compared as text, but beside a number it may be an error. */
+/* The time that a constant is beside a column of times. */
+static bool constant_time(struct value constant, struct instant *time)
+{
+    if (constant.kind == VALUE_STRING)
+        return time_read(value_str(constant), ORDER_UNSETTLED, time) == TIME_READ;
+    return value_as_time(constant, time) == TIME_READ && !(time->form & TIME_NIL);
+}
+
+/* Beside whole seconds, any fraction is as good as a half. */
+static unsigned outcomes_of_times(const struct column_range *range, struct instant time)
+{
+    return outcomes_of_numbers(range, value_real((double)time.seconds + (time.nanos ? 0.5 : 0)));
+}
+
+/* Whether a bound starts as a time in another spelling than ISO 8601 might. */
+static bool may_start_local_time(text_prefix bound)
+{
+    uint64_t words[2] = { htobe64((uint64_t)(bound >> 64)), htobe64((uint64_t)bound) };
+    const char *text = (const char *)words;
+
+    return may_spell_time((struct str){ text, strnlen(text, sizeof words) }) && text[4] != '-';
+}
+
+/*
+ * Whether the range cannot say how a value compares, or if it makes the comparison fail. Text
+ * beside a number may fail, and so may a time beside text. The bounds of text or of numbers say
+ * nothing of the times that they spell.
+ */
 static bool may_fail(const struct predicate *predicate, const struct column_range *range)
 {
-    return !compares_as_text(predicate->constant) && range->kind != RANGE_NUMBERS;
+    struct value constant = predicate->constant;
+    struct instant time;
+
+    if (value_is_nil(constant))
+        return false;
+    if (range->kind == RANGE_TIMES)
+        return !constant_time(constant, &time);
+    if (literal_may_be_time(constant) || value_time(constant, &time) == TIME_READ)
+        return true;
+    if (range->kind == RANGE_NUMBERS)
+        return false;
+    if (!compares_as_text(constant))
+        return true;
+    return !is_equality(predicate->op) &&
+           (range->kind == RANGE_UNKNOWN || may_start_local_time(range->text.least) ||
+            may_start_local_time(range->text.most));
 }
 
 bool predicate_may_match(const struct predicate *predicate, const struct column_range *range)
@@ -205,6 +254,7 @@ bool predicate_may_match(const struct predicate *predicate, const struct column_
     struct value constant = predicate->constant;
     unsigned wanted = predicate->op;
     bool as_text = compares_as_text(constant), blank = as_text && !constant.len;
+    struct instant time;
 
     if (range->kind == RANGE_UNKNOWN || may_fail(predicate, range))
         return true;
@@ -213,6 +263,8 @@ bool predicate_may_match(const struct predicate *predicate, const struct column_
         return true;
     if (range->kind == RANGE_TEXT)
         return wanted & outcomes_of_texts(range, constant);
+    if (range->kind == RANGE_TIMES && constant_time(constant, &time))
+        return wanted & outcomes_of_times(range, time);
     /* Nothing is known of how the numbers are spelled, except that none is blank. */
     if (as_text)
         return !(wanted == EQUAL && blank);

@@ -37,6 +37,7 @@ enum range_kind {
     RANGE_UNKNOWN,
     RANGE_NUMBERS, /* each value reads as a number within the bounds, or as nil, as NA does */
     RANGE_TEXT,    /* each value is nil, or has text within the bounds */
+    RANGE_TIMES,   /* as RANGE_NUMBERS, but all are times, and the bounds are whole seconds */
 };
 
 /* Bounds may be loose, and least is above most where nothing lies within. Zeroed, it is unknown. */

@@ -78,6 +78,7 @@ bool bind_rel(struct binder *binder, struct rel rel)
         return false;
     rel.input = binder->head;
     rel.effects |= (rel.input ? rel.input->effects : 0) | (rel.side ? rel.side->effects : 0);
+    rel.effects |= binder->binding->effects;
     rel.origin = binder->binding->origin;
     rel.by_origin = rel.type || rel.kind == REL_SCAN || (stage && stage->definitions);
     if (stage) {

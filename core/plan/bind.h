@@ -30,6 +30,8 @@ struct binding {
     const struct host *host;
     unsigned forbidden; /* effects that must not happen, even to learn columns */
     bool withheld;      /* binding failed only because it would have needed one of them */
+    int64_t now;        /* microseconds since 1970, fixed as the first expression is bound */
+    unsigned effects;   /* of the expressions so far, which all later operators take on */
     struct cleanup *cleanups;
     struct closure_rows *closures;  /* those bound so far */
     const struct paths *outputs;    /* the files that the spell writes; or NULL */

@@ -200,7 +200,9 @@ static struct sources *last_sources(struct run *run)
 
 bool resume_remember(struct run *run, const struct spell *spell)
 {
-    struct last_result last = { .repeatable = true, .is_name = run->defining };
+    struct last_result last = { .repeatable = true,
+                                .is_name = run->defining,
+                                .effects = run->defining ? 0 : run->binding.effects };
     struct str text = run->defining ? str_of(run->defining) : run->spell_text;
     const struct stage *previous = NULL;
 

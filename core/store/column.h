@@ -82,9 +82,9 @@ bool tag_reads_as_decimal(uint64_t tag, char mark);
 /* The size of a range's bounds, which are stored as they are in memory. */
 static inline size_t range_bytes(enum range_kind kind)
 {
-    return kind == RANGE_NUMBERS ? 2 * sizeof(double)
-           : kind == RANGE_TEXT  ? 2 * sizeof(text_prefix)
-                                 : 0;
+    return kind == RANGE_NUMBERS || kind == RANGE_TIMES ? 2 * sizeof(double)
+           : kind == RANGE_TEXT                         ? 2 * sizeof(text_prefix)
+                                                        : 0;
 }
 
 void pack_range(struct buf *out, const struct column_range *range);

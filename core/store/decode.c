@@ -314,7 +314,7 @@ struct column_range unpack_range(struct unpacker *in)
     uint8_t form = unpack_byte(in);
     struct column_range range = { form / 2, form % 2 };
 
-    in->failed |= range.kind > RANGE_TEXT;
+    in->failed |= range.kind > RANGE_TIMES;
     memcpy(&range.text, unpack_bytes(in, range_bytes(range.kind)).bytes, range_bytes(range.kind));
     return range;
 }

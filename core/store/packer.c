@@ -83,6 +83,8 @@ static struct column_type type_of(const struct column_range *range, struct value
 
     if (range->kind == RANGE_TEXT)
         type.kind = COLUMN_TEXT;
+    else if (range->kind == RANGE_TIMES)
+        type.kind = COLUMN_TIMES;
     else if (range->kind == RANGE_NUMBERS && range->numbers.least <= range->numbers.most)
         type.kind = COLUMN_NUMBERS;
     return type;

@@ -1,7 +1,7 @@
 #include "view/sample.h"
 
 #include "algo/hll_format.h"
-#include "batch/coerce.h"
+#include "batch/times.h"
 #include "format/json/json.h"
 
 enum { SAMPLE_BYTES_MAX = 16 << 20, CELL_BYTES_MAX = 256 << 10 };
@@ -182,7 +182,8 @@ bool sample_is_numeric(const struct sample *sample, size_t column, size_t first,
         struct number number;
         enum reading reading = value_number(sample_cell(sample, row, column), &number);
 
-        if (reading == READING_TEXT)
+        if (reading == READING_TEXT || number_is_time(number) ||
+            value_is_unclear_date(sample_cell(sample, row, column)))
             return false;
         any |= reading != READING_NIL;
     }

@@ -43,7 +43,8 @@ static void plain_numbers_read_as_strtod_reads_them(UNUSED void **state)
 
         double wanted = strtod(text, &end);
         struct number n;
-        bool read = value_number(cell_of(text, VALUE_DECIMAL_POINT), &n) == READING_NUMBER;
+        bool read = value_number(cell_of(text, VALUE_DECIMAL_POINT), &n) == READING_NUMBER &&
+                    !number_is_time(n);
 
         /* What overflows a double, such as the hash 12e345, is text. */
         if (read != (!*end && isfinite(wanted)) || (read && number_real(n) != wanted))

@@ -342,7 +342,9 @@ static void only_groups_that_may_match_are_read(UNUSED void **state)
         { "y >= \"2024-03-02\" and id < 3000", 1 },
         { "id < 0 and len(y) > 3", 0 },
         { "len(y) > 3 and id < 0", 3 },
-        { "y == 5 and id < 0", 3 },
+        { "y == 5", 0 },
+        { "y > \"2 March 2024 10:00\"", 1 },
+        { "y == 1e12 and id < 0", 3 },
         { "id < 0 or id < 0", 3 },
     };
     static struct table table;
@@ -363,7 +365,7 @@ static void stored_columns_keep_their_types(UNUSED void **state)
     static struct table table;
 
     make_sorted_table(&table);
-    assert_int_equal(schema_type(&table.stored->schema, 2).kind, COLUMN_TEXT);
+    assert_int_equal(schema_type(&table.stored->schema, 2).kind, COLUMN_TIMES);
     assert_int_equal(schema_type(&table.stored->schema, 1).kind, COLUMN_NUMBERS);
     assert_int_equal(schema_type(&table.stored->schema, 1).flags, VALUE_DECIMAL_COMMA);
     release_table(&table);

@@ -2,6 +2,7 @@
  * A key is a piece for each column. A descending one has all its bits flipped, unless it is nil.
  *
  *   number   tag, then its rank's key; if that is inexact, then a count of digits and the digits
+ *   time     tag, then its rank's key; if that is odd, then a byte for the rest
  *   text     tag, then its bytes with 0 and 1 escaped, then 0. By COLLATE_BYTES it has no tag
  *   others   only a tag
  */
@@ -17,6 +18,7 @@ enum {
     TAG_NO_NUMBER = 0x10,
     TAG_NAN = 0x20,
     TAG_NUMBER = 0x40,
+    TAG_TIME = 0x41,
     TAG_TEXT = 0x80,
     TAG_NIL = 0xff,
     ESCAPE = 1,
@@ -92,6 +94,7 @@ struct piece {
     uint64_t key;
     struct str text; /* or the digits of an inexact number */
     uint8_t tag;     /* 0 for none */
+    uint8_t rest;    /* of a time */
 };
 
 static bool rank_pieces(struct arena *arena, struct key_column *column, const struct value *values,
@@ -109,6 +112,9 @@ static bool rank_pieces(struct arena *arena, struct key_column *column, const st
         if (ranks[i].class == RANK_TEXT) {
             piece->text = value_str(values[i]);
             piece->tag = TAG_TEXT;
+        } else if (ranks[i].class == RANK_TIME) {
+            piece->tag = TAG_TIME;
+            piece->rest = ranks[i].rest;
         } else if (ranks[i].class == RANK_NIL && column->collation == COLLATE_VALUE) {
             piece->tag = TAG_NIL;
         } else if (ranks[i].class == RANK_NIL) {
@@ -202,11 +208,13 @@ static inline char *put_piece(char *to, const struct piece *piece)
 {
     *to = (char)piece->tag;
     to += piece->tag != 0;
-    if (piece->tag != TAG_NUMBER)
+    if (piece->tag != TAG_NUMBER && piece->tag != TAG_TIME)
         return piece->text.bytes ? put_text(to, piece->text) : to;
     uint64_t key = htobe64(piece->key);
 
     to = mempcpy(to, &key, sizeof key);
+    if (UNLIKELY(piece->rest))
+        *to++ = (char)piece->rest;
     return UNLIKELY(piece->text.bytes != NULL) ? put_digits(to, piece->text, !(piece->key >> 63))
                                                : to;
 }

@@ -7,7 +7,7 @@
 #include "batch/value.h"
 
 enum collation {
-    COLLATE_VALUE,   /* as value_order: numbers, text, then nil, which stays last in descent */
+    COLLATE_VALUE,   /* as value_order: numbers, times, text, then nil, last even in descent */
     COLLATE_BYTES,   /* of the text, where nil is empty */
     COLLATE_GENERAL, /* as sort -g, by a prefix: text, then nan, then numbers */
     COLLATE_DECIMAL, /* as sort -n, by a prefix of digits; text is 0 */

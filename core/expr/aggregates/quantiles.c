@@ -1,11 +1,17 @@
 /* Exact quantiles, by selection among all of a group's numbers. */
 #include "algo/sort/select_nth.h"
+#include "batch/times.h"
 #include "expr/aggregates/aggregate.h"
 
 #include <endian.h>
 #include <math.h>
 
-/* Integers are held as they are until a double comes. From then on all are order_of() doubles. */
+enum { TIME_SCALE = 6, MICROS = 1000000 };
+
+/*
+ * Integers are held as they are, and times as microseconds, until a value of another kind comes.
+ * From then on all are order_of() doubles.
+ */
 struct sample {
     struct blob items; /* of int64_t */
     double fraction;
@@ -14,6 +20,7 @@ struct sample {
         reviewed;     /* if any were, items is only the one or two that the quantile lies between */
     struct band band; /* for a running quantile */
     bool reals;
+    uint8_t time_kind; /* NUMBER_TIME or NUMBER_LOCAL_TIME while all are times, and else 0 */
 };
 
 /* Turns the bits of a double into an integer that sorts as it does, and back. */
@@ -30,7 +37,7 @@ static int64_t order_of(double real)
 
 static double real_of(const struct sample *sample, int64_t item)
 {
-    double real = (double)item;
+    double real = sample->time_kind ? (double)item / MICROS : (double)item;
 
     item = flip(item);
     if (sample->reals)
@@ -51,8 +58,38 @@ static size_t item_count(const struct sample *sample)
 static void turn_real(struct sample *sample)
 {
     for (size_t i = 0; !sample->reals && i < item_count(sample); i++)
-        items_of(sample)[i] = order_of((double)items_of(sample)[i]);
+        items_of(sample)[i] = order_of(real_of(sample, items_of(sample)[i]));
     sample->reals = true;
+    sample->time_kind = 0;
+}
+
+/* Make ready for items that are times of that kind or, for 0, integers. */
+static void admit(struct sample *sample, enum number_kind time_kind)
+{
+    if (sample->reals || (sample->count && !sample->time_kind != !time_kind))
+        turn_real(sample);
+    else if (sample->time_kind != NUMBER_TIME)
+        sample->time_kind = time_kind;
+}
+
+static int64_t item_of_time(struct sample *sample, struct number time)
+{
+    struct instant instant;
+
+    admit(sample, time.kind == NUMBER_LOCAL_TIME ? time.kind : NUMBER_TIME);
+    if (sample->reals)
+        return order_of(number_real(time));
+    instant_of_number(time, &instant);
+    return instant.seconds * MICROS + instant.nanos / (NANOS / MICROS);
+}
+
+static inline int64_t item_of(struct sample *sample, struct number n)
+{
+    if (UNLIKELY(number_is_time(n)))
+        return item_of_time(sample, n);
+    if (UNLIKELY(!sample->reals && (n.kind != NUMBER_INT || sample->time_kind)))
+        turn_real(sample);
+    return sample->reals ? order_of(number_real(n)) : n.integer;
 }
 
 static bool sample_update(const struct aggregate_rows *given, struct error *err)
@@ -65,14 +102,13 @@ static bool sample_update(const struct aggregate_rows *given, struct error *err)
 
         if (n.kind == NUMBER_NONE)
             continue;
-        if (UNLIKELY(!sample->reals && n.kind != NUMBER_INT))
-            turn_real(sample);
 
+        int64_t held = item_of(sample, n);
         int64_t *item = blob_extend(&sample->items, sizeof *item, rows.pool);
 
         if (!item)
             return error_memory(err);
-        *item = sample->reals ? order_of(number_real(n)) : n.integer;
+        *item = held;
         sample->count++;
         sample->fraction = rows.fraction;
     }
@@ -85,6 +121,7 @@ static bool sample_merge(void *into, void *from, struct pool *pool)
 
     if (!theirs->count)
         return true;
+    admit(ours, theirs->time_kind);
     if (ours->reals || theirs->reals) {
         turn_real(ours);
         turn_real(theirs);
@@ -108,6 +145,9 @@ static struct value interpolate(const struct sample *sample, int64_t low, int64_
 {
     double from = real_of(sample, low), to = real_of(sample, high);
 
+    if (sample->time_kind)
+        return value_of_number((struct number){
+            sample->time_kind, TIME_SCALE, .integer = low + llround(part * (double)(high - low)) });
     if (part == 0 || low == high)
         return sample->reals ? value_real(from) : value_int(low);
     if (!sample->reals) {
@@ -180,7 +220,7 @@ const struct aggregate aggregate_median = {
     .signature = {
         .name = "median",
         .synopsis = "median(x)",
-        .help = "The middle number, or the mean of the middle two. It is exact.",
+        .help = "The middle number or time, or the mean of the middle two. It is exact.",
         .examples = { { "i1 i2 i4 i100 | reduce median(A)", "median_A\n3\n" } },
         .least = 1,
         .most = 1,

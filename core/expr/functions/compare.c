@@ -1,17 +1,9 @@
 /* Comparisons. They are numeric where both sides read as numbers and neither is known as text. */
 #include "expr/functions/compare.h"
 
+#include "expr/functions/time.h"
+
 #include <math.h>
-
-static bool is_equality(unsigned wanted)
-{
-    return wanted == EQUAL || wanted == UNEQUAL;
-}
-
-static inline uint8_t verdict(unsigned wanted, int order)
-{
-    return wanted >> ((order > 0) + (order >= 0)) & 1;
-}
 
 static bool is_nil(const struct expr *expr)
 {
@@ -117,9 +109,16 @@ static bool compare_slowly(struct eval *eval, const struct side *left, const str
     struct value a = side_value(left, row), b = side_value(right, row);
     struct number x = left->numbers[row * left->varies], y = right->numbers[row * right->varies];
 
-    if (x.kind && y.kind) {
+    if (x.kind && y.kind && number_is_time(x) == number_is_time(y)) {
         *truth = verdict(wanted, numbers_compare(a, x, b, y));
         return true;
+    }
+    if (number_is_time(x) || number_is_time(y) || value_may_spell_time(a) ||
+        value_may_spell_time(b)) {
+        *truth = times_verdict(a, b, wanted);
+        if (*truth != VERDICT_NO_TIMES)
+            return *truth != VERDICT_FAULT ||
+                   times_reject(eval, left->expr, a, right->expr, b, row);
     }
     if (is_equality(wanted) && !x.kind && !y.kind) {
         *truth = others_equal(a, b) == (wanted == EQUAL);
@@ -160,7 +159,8 @@ static ALWAYS_INLINE bool compare_numbers(struct eval *eval, const struct side *
     for (size_t i = 0, count = eval->batch->count; i < count; i++, xs += step) {
         struct number y = right_varies ? ys[i] : constant;
 
-        if (LIKELY(number_is_plain(*xs) && number_is_plain(y))) {
+        if (LIKELY(number_is_plain(*xs) && number_is_plain(y)) ||
+            (number_is_time(*xs) && number_is_time(y))) {
             truths[i] = wanted >> (exact_compare(*xs, y) + 1) & 1;
             continue;
         }
@@ -279,7 +279,8 @@ static bool compare_codes(struct eval *eval, const struct side *left, const stru
 
     uint8_t *known = arena_alloc(eval->batch->arena, coded.entry_count);
 
-    if (!known)
+    if (!known || (!is_equality(wanted) &&
+                   find_time_out_of_order(coded.entries, coded.entry_count) < coded.entry_count))
         return false;
     compare_texts(&(struct side){ .values = coded.entries, .varies = 1 }, right, wanted,
                   blank_is_nil, coded.entry_count, known);
@@ -304,21 +305,51 @@ static bool compare_with_nil(struct eval *eval, struct side *side, unsigned want
     return true;
 }
 
+/* A time that is not in ISO 8601 has no order beside a string that is no time. */
+static bool check_order(struct eval *eval, const struct side *side, const struct side *string)
+{
+    size_t count = eval->batch->count;
+
+    if (is_text(side->expr) || string->expr->function->gives_text || !side->varies)
+        return true;
+
+    size_t row = find_time_out_of_order(side->values, count);
+
+    return row == count ||
+           times_reject(eval, side->expr, side->values[row], string->expr, *string->values, row);
+}
+
+static bool compare_as_text(struct eval *eval, struct side *left, struct side *right,
+                            unsigned wanted, uint8_t *truths)
+{
+    bool cells = !eval->scope || eval->scope->schema.shape != SHAPE_RECORDS;
+
+    if (compare_codes(eval, left, right, wanted, cells, truths))
+        return true;
+    if (!load_texts(eval, left) || !load_texts(eval, right))
+        return false;
+    compare_texts(left, right, wanted, cells, eval->batch->count, truths);
+    return is_equality(wanted) ||
+           (check_order(eval, left, right) && check_order(eval, right, left));
+}
+
+static bool is_time_beside(const struct side *literal, const struct side *other)
+{
+    return !literal->varies && !other->expr->function->gives_text &&
+           literal_may_be_time(literal->expr->constant);
+}
+
 bool compare_sides(struct eval *eval, struct side *left, struct side *right, unsigned wanted,
                    uint8_t *truths)
 {
     if (is_nil(left->expr) || is_nil(right->expr))
         return compare_with_nil(eval, is_nil(right->expr) ? left : right, wanted, truths);
-    if (is_text(left->expr) || is_text(right->expr)) {
-        bool cells = !eval->scope || eval->scope->schema.shape != SHAPE_RECORDS;
-
-        if (compare_codes(eval, left, right, wanted, cells, truths))
-            return true;
-        if (!load_texts(eval, left) || !load_texts(eval, right))
-            return false;
-        compare_texts(left, right, wanted, cells, eval->batch->count, truths);
-        return true;
-    }
+    if (is_time_beside(right, left))
+        return compare_with_time(eval, left, right->expr, wanted, truths);
+    if (is_time_beside(left, right))
+        return compare_with_time(eval, right, left->expr, comparison_reversed(wanted), truths);
+    if (is_text(left->expr) || is_text(right->expr))
+        return compare_as_text(eval, left, right, wanted, truths);
     if (load_vector(eval, left) && left->vector.type & (VECTOR_INTEGER | VECTOR_DECIMAL) &&
         !right->varies && value_number(*right->values, &right->constant) == READING_NUMBER) {
         compare_scaled(&left->vector, right, wanted, eval->batch->count, truths);
@@ -352,21 +383,12 @@ static const uint8_t *comparison_truths(struct eval *eval, const struct expr *ex
                                                                                          : NULL;
 }
 
-static bool prepare_comparison(struct expr_scope *scope, struct expr *expr, struct error *err)
+static bool prepare_comparison(struct expr_scope *scope, struct expr *expr,
+                               UNUSED struct error *err)
 {
-    for (size_t i = 0; i < 2; i++) {
-        const struct expr *side = expr->args[i], *other = expr->args[!i];
-        struct str text;
-
-        if (is_nil(side) && is_equality(expr->function->variant))
-            scope_excuse_key(scope, other);
-        /* As text, the seconds would come before every date. */
-        if (expr_is_string(side, &text) && text.len && !number_read(text).kind &&
-            other->function == function_find(STR("time"))) {
-            error_set(err, ERROR_SPELL, side->at, 0, "time gives seconds, but this is text");
-            return error_hint(err, "write time(%.*s)", STR_ARG(side->text));
-        }
-    }
+    for (size_t i = 0; i < 2; i++)
+        if (is_nil(expr->args[i]) && is_equality(expr->function->variant))
+            scope_excuse_key(scope, expr->args[!i]);
     return true;
 }
 
@@ -383,7 +405,7 @@ const struct function comparison_operators[] = {
     { { "==",
         "x == y",
         "Whether x equals y. They are compared as numbers where both are, and neither is in "
-        "quotes. nil equals only nil.",
+        "quotes. Times go by instant, in quotes too. nil equals only nil.",
         { { "i[007] i[7] i[x] | where A == 7", "007\n7\n" },
           { "i[007] i[7] i[x] | where A == \"7\"", "7\n" } } },
       .truths = comparison_truths,
@@ -398,7 +420,8 @@ const struct function comparison_operators[] = {
       .variant = UNEQUAL },
     { { "<",
         "x < y",
-        "Whether x is less. Numbers go by value, and text by bytes. A number beside other "
+        "Whether x is less. Numbers go by value, times by instant, and text by bytes. A number "
+        "beside other "
         "text is an error, and nil gives nil.",
         { { "i[9] i[10] | where A < 10", "9\n" }, { "i[9] i[10] | where A < \"9\"", "10\n" } } },
       .truths = comparison_truths,

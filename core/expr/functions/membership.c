@@ -65,7 +65,7 @@ static bool is_searchable(const struct expr *item, bool texts)
     struct str text;
 
     if (texts)
-        return expr_is_string(item, &text) && text.len;
+        return expr_is_string(item, &text) && text.len && !literal_may_be_time(item->constant);
     return item->number.kind && !decimal_is_long(item->number) &&
            fabs(number_real(item->number)) < 0x1p53;
 }

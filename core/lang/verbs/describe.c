@@ -1,6 +1,7 @@
 /* Reading the rows, and binding. */
 #include "lang/verbs/describe.h"
 
+#include "batch/times.h"
 #include "exec/tabulate.h"
 #include "lang/ops.h"
 
@@ -41,11 +42,13 @@ struct sample {
     struct number *numbers;
     size_t count;
     unsigned types;
-    bool unclear;
+    bool unclear, unclear_dates;
 };
 
 static enum type type_of(struct value value, struct number number)
 {
+    if (number_is_time(number))
+        return number.kind == NUMBER_DATE ? DATE : TIME;
     if (number.kind != NUMBER_NONE)
         return number.kind == NUMBER_INT || number.kind == NUMBER_HUGE ? INTEGER : NUMBER;
     if (value.kind == VALUE_BOOL || str_is(value_str(value), "true") ||
@@ -71,7 +74,10 @@ static bool split_column(struct arena *arena, const struct value *values, size_t
         enum reading reading = value_number(values[i], &number);
         struct sample *part = &parts[reading == READING_NIL];
 
-        part->unclear |= reading == READING_UNCLEAR;
+        if (reading == READING_UNCLEAR && value_is_unclear_date(values[i]))
+            part->unclear_dates = true;
+        else if (reading == READING_UNCLEAR)
+            part->unclear = true;
         if (value_is_nil(values[i]))
             continue;
         part->types |= 1U << type_of(values[i], number);
@@ -119,6 +125,8 @@ static bool add_sample(struct step *step, struct worker *worker, struct batch *b
     part->types |= sample->types;
     if (sample->unclear)
         part->unclear = true;
+    if (sample->unclear_dates)
+        part->unclear_dates = true;
     if (!hash_aggregate_add(state->by_part, worker->id, &rows, &worker->error))
         return false;
     if (part->crowded)
@@ -243,7 +251,8 @@ const struct op ops_describe[] = {
         .name = "describe",
         .verb = true,
         .synopsis = "describe",
-        .help = "Sum up each column. mean and median are for columns of numbers, and top is the "
+        .help = "Sum up each column. mean and median are for columns of numbers or times, and top "
+                "is the "
                 "commonest value. Past about 100,000 different values, distinct is an estimate, "
                 "marked ~, and there is no top.",
         .examples = { { "i[tea 3] i[rice NA] i[tea 4] | describe",

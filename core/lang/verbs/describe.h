@@ -19,11 +19,11 @@ enum {
 
 enum figure { COUNT, MIN, MAX, MEAN, MEDIAN, FIGURES };
 
-enum type { INTEGER, NUMBER, TEXT, BOOL, LIST, MAP, SKETCH, TYPES };
+enum type { INTEGER, NUMBER, DATE, TIME, TEXT, BOOL, LIST, MAP, SKETCH, TYPES };
 
 struct part {
     atomic_uint types; /* a bit for each that was seen */
-    atomic_bool crowded, unclear;
+    atomic_bool crowded, unclear, unclear_dates;
 
     /* At the end. */
     struct value figures[FIGURES];

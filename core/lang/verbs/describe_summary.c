@@ -74,18 +74,21 @@ static bool take_values(void *arg, UNUSED unsigned worker, struct batch *groups,
 
 /* Summing up */
 
+/* Whether all are numbers, or all are times. */
 static bool is_numeric(unsigned types)
 {
-    return types && types < 1U << TEXT;
+    return types && (types < 1U << DATE || !(types & ~(1U << DATE | 1U << TIME)));
 }
 
 static struct str name_of_types(unsigned types)
 {
-    static const char *const names[TYPES] = { "integer", "number", "text",  "bool",
-                                              "list",    "map",    "sketch" };
+    static const char *const names[TYPES] = { "integer", "number", "date", "time",  "text",
+                                              "bool",    "list",   "map",  "sketch" };
 
     if (types & 1U << NUMBER)
         types &= ~(1U << INTEGER);
+    if (types & 1U << TIME)
+        types &= ~(1U << DATE);
     return str_of(!types ? "nil" : types & (types - 1) ? "mixed" : names[__builtin_ctz(types)]);
 }
 
@@ -135,6 +138,11 @@ static bool sum_up(const struct step *step, size_t column, struct value *cells)
     bool numeric = is_numeric(part->types);
     uint64_t estimate;
 
+    if (part->unclear_dates)
+        context_note(step->context,
+                     "%.*s has dates whose order of day and month is unclear, taken here as text: "
+                     "open it with --dates dmy or --dates mdy",
+                     STR_ARG(state->names[column]));
     if (part->unclear)
         context_note(step->context,
                      "%.*s has numbers whose decimal mark is unclear, taken here as text: open it "

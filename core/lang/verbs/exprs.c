@@ -4,6 +4,8 @@
 #include "exec/tabulate.h"
 #include "io/open.h"
 
+#include <time.h>
+
 static void release_scope(void *scope)
 {
     expr_scope_release(scope);
@@ -23,6 +25,15 @@ static bool find_names(void *binder, const struct expr_scope *scope, const struc
     return bind_found_names(binder, scope, map, names);
 }
 
+static int64_t statement_time(struct binding *binding)
+{
+    struct timespec now;
+
+    if (!binding->now && !clock_gettime(CLOCK_REALTIME, &now))
+        binding->now = (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+    return binding->now;
+}
+
 bool bind_exprs(struct binder *binder, const struct word *word, unsigned syntax,
                 struct expr_list *list)
 {
@@ -38,6 +49,7 @@ bool bind_exprs(struct binder *binder, const struct word *word, unsigned syntax,
         return false;
     list->scope->arena = binder->arena;
     list->scope->schema = *binder_schema(binder);
+    list->scope->now = statement_time(binder->binding);
 
     size_t known = list->scope->key_count;
 
@@ -47,6 +59,8 @@ bool bind_exprs(struct binder *binder, const struct word *word, unsigned syntax,
         expr_parse(list, (struct expr_source){ word->text, word->offsets }, syntax, binder->error);
 
     list->host = NULL;
+    if (list->scope->reads_clock)
+        binder->binding->effects |= EFFECT_RANDOM;
     return ok && bind_expected_keys(binder, list->scope, known);
 }
 

@@ -60,8 +60,13 @@ static const struct value *x_values(const struct plot *plot, struct eval *eval)
     const struct value *values =
         plot->chart.kind == CHART_BAR ? values_as_text(batch->arena, given, batch->count) : placed;
 
-    for (size_t row = 0; placed && values == placed && row < batch->count; row++)
+    for (size_t row = 0; placed && values == placed && row < batch->count; row++) {
         placed[row] = on_axis(given[row]);
+        if (axis_of(placed[row]) == AXIS_LABELS && value_is_unclear_date(given[row])) {
+            error_not_time(eval->error, batch, row, plot->chart.x_name, given[row]);
+            return NULL;
+        }
+    }
     if (!values)
         error_memory(eval->error);
     return values;

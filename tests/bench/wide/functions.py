@@ -77,8 +77,8 @@ TEXT = [
 ]
 
 TIME = [
-    call("time(B)",                  "epoch(iso::TIMESTAMP)::BIGINT", "col('iso').str.to_datetime('%Y-%m-%dT%H:%M:%SZ').dt.epoch('s')", on="times"),
-    call('time(C, "%d/%b/%Y:%H:%M:%S")', "epoch(strptime(web, '%d/%b/%Y:%H:%M:%S'))::BIGINT", "col('web').str.to_datetime('%d/%b/%Y:%H:%M:%S').dt.epoch('s')", on="times"),
+    call("epoch(B)",                 "epoch(iso::TIMESTAMP)::BIGINT", "col('iso').str.to_datetime('%Y-%m-%dT%H:%M:%SZ').dt.epoch('s')", on="times"),
+    call('epoch(time(C, "%d/%b/%Y:%H:%M:%S"))', "epoch(strptime(web, '%d/%b/%Y:%H:%M:%S'))::BIGINT", "col('web').str.to_datetime('%d/%b/%Y:%H:%M:%S').dt.epoch('s')", on="times"),
     call('strftime(A, "%d %b %Y %H:%M")', "strftime(make_timestamp(seconds * 1000000), '%d %b %Y %H:%M')", f"{MOMENT}.strftime('%d %b %Y %H:%M')", on="times"),
     call("year(A), month(A)",        None,                       f"{MOMENT}.year(), m={MOMENT}.month()", on="times"),
     call("day(B), hour(B)",          "day(iso::TIMESTAMP), hour(iso::TIMESTAMP)", on="times"),
