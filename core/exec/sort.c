@@ -48,6 +48,37 @@ static const struct value *key_values(const struct sort_key *key, struct eval *e
     return row_key_values(source, eval);
 }
 
+static inline bool is_marker(struct value v)
+{
+    return v.len <= 4 && !is_digit(v.len ? v.bytes[0] : '0') && text_is_marker(value_str(v));
+}
+
+/*
+ * Lines and records have no column to settle their markers, which are nil once the key has shown a
+ * number. Gives NULL where memory runs out.
+ */
+static const struct value *settle_markers(const struct value *values, struct batch *batch,
+                                          atomic_bool *numeric)
+{
+    size_t count = batch->count, first = 0;
+    struct number n;
+
+    while (first < count && (value_is_nil(values[first]) || is_marker(values[first])))
+        first++;
+    if (!*numeric && first < count && value_number(values[first], &n) == READING_NUMBER)
+        *numeric = true;
+    for (first = *numeric ? 0 : count; first < count && !is_marker(values[first]);)
+        first++;
+    if (first == count)
+        return values;
+
+    struct value *settled = ARENA_ARRAY(batch->arena, struct value, count);
+
+    for (size_t i = 0; settled && i < count; i++)
+        settled[i] = is_marker(values[i]) ? value_nil() : values[i];
+    return settled;
+}
+
 /* Fail at the first row with an ambiguous number, such as one whose decimal mark is unclear. */
 static bool check_clear(const struct sort_params *params, const struct key_column *columns,
                         const struct batch *batch, struct error *err)
@@ -84,8 +115,12 @@ static bool make_keys(const struct sort_params *params, bool with_ties, struct b
 
         columns[width] =
             (struct key_column){ key_values(key, &eval), key->collation, key->descending };
-        if (!columns[width++].values)
+        if (!columns[width].values)
             return false;
+        if (key->numeric)
+            columns[width].values = settle_markers(columns[width].values, batch, key->numeric);
+        if (!columns[width++].values)
+            return error_memory(err);
     }
     if (width) {
         *keys = sort_keys(batch->arena, columns, width, batch->count);

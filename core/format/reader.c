@@ -147,12 +147,13 @@ bool layout_sniff(struct layout *layout, struct head head, const struct read_opt
     if (layout->cr_lines)
         for (char *p = (char *)head.text.bytes; p < head.text.bytes + head.text.len; p++)
             *p = *p == '\r' ? '\n' : *p;
+    layout->nils = options->nils;
     layout->prefix_lines = options->skip;
     for (uint64_t i = 0; i < options->skip && head.text.len; i++)
         head.text = str_after(head.text, first_line(head.text));
     if (!layout->format)
         layout->format = options->separator ? &format_csv : format_of_content(&head);
-    if (layout->format == &format_lines && options->decimal)
+    if (layout->format == &format_lines && (options->decimal || options->nils))
         layout->format = &format_csv;
     return !layout->format->sniff || layout->format->sniff(layout, &head, options, err);
 }

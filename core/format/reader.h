@@ -17,6 +17,7 @@ struct read_options {
     const struct format *format;
     char separator;
     unsigned decimal; /* VALUE_DECIMAL_POINT or VALUE_DECIMAL_COMMA */
+    const char *nils; /* more markers of nil, with commas between */
     bool no_header;
     bool header_is_first; /* no row is taken for a title */
     uint64_t skip;        /* lines */
@@ -41,6 +42,7 @@ struct layout {
     char separator;
     bool quoted;
     bool padded;               /* a space follows each separator */
+    const char *nils;          /* as in the options */
     struct column_type *types; /* of each field, or NULL */
 
     bool skips_bad;

@@ -99,6 +99,7 @@ struct sort_key {
     uint32_t column;         /* where there is no expr */
     enum collation collation;
     bool descending;
+    atomic_bool *numeric; /* where no column settles markers: whether a number has been seen */
 };
 
 struct sort_params {

@@ -92,6 +92,10 @@ static ALWAYS_INLINE bool keys_of_texts(const struct value *values, size_t count
             keys[i] = value_is_nil(value) ? KEY_NIL : KEY_EMPTY;
             continue;
         }
+        if (matching == KEYS_BY_TEXT && UNLIKELY(value_is_nil(value))) {
+            keys[i] = KEY_NIL;
+            continue;
+        }
         if (matching == KEYS_BY_TEXT && UNLIKELY(may_end_in_zero_fraction(value)))
             value.len = key_part(values[i]).len;
         keys[i] = make_key(value_str(value));
@@ -146,7 +150,7 @@ const struct key *keys_of(struct arena *arena, const struct value *const *column
     }
     if (width != 1)
         return keys_of_columns(arena, texts, width, count, keys) ? keys : NULL;
-    keys_of_texts(texts[0], count, KEYS_BY_BYTES, keys);
+    keys_of_texts(texts[0], count, matching, keys);
     return keys;
 }
 

@@ -205,6 +205,23 @@ static void tidy(const struct layout *layout, uint32_t field, struct value *valu
     }
 }
 
+/* Make nil, with its spelling, of each cell that is in a list with commas between. */
+static void mark_nils(struct str list, struct value *cells, size_t count)
+{
+    while (list.len) {
+        const char *comma = memchr(list.bytes, ',', list.len);
+        size_t len = comma ? (size_t)(comma - list.bytes) : list.len;
+        struct str marker = str_trim((struct str){ list.bytes, len });
+
+        for (struct value *cell = cells; marker.len && cell < cells + count; cell++)
+            if (str_equal(str_trim(value_str(*cell)), marker)) {
+                cell->kind = VALUE_NIL;
+                cell->flags = VALUE_MARKERS;
+            }
+        list = str_after(list, len + (comma != NULL));
+    }
+}
+
 static bool read_fields(const struct column_reader *reader, uint32_t field,
                         const uint32_t *selection, size_t count, struct value *out,
                         struct arena *arena)
@@ -218,7 +235,20 @@ static bool read_fields(const struct column_reader *reader, uint32_t field,
     if (field >= fields.width || (index->has_returns && field + 1 == fields.width) ||
         layout->padded)
         tidy(layout, field, out, count);
-    return !index->has_quotes || unquote(index, out, count, arena);
+    if (index->has_quotes && !unquote(index, out, count, arena))
+        return false;
+    if (layout->nils)
+        mark_nils(str_of(layout->nils), out, count);
+    return true;
+}
+
+/* Whether a cell's meaning, or its spelling in output, takes more than its column's flags. */
+static bool needs_attention(const struct layout *layout)
+{
+    for (size_t i = 0; layout->types && i < layout->width; i++)
+        if (layout->types[i].flags & VALUE_DECIMAL_COMMA)
+            return true;
+    return layout->nils;
 }
 
 /* Indexing */
@@ -321,7 +351,8 @@ struct csv_index *csv_index(struct arena *arena, const struct simd *simd, struct
         return NULL;
     index->fields.reader =
         (struct column_reader){ read_fields, .verbatim = !index->has_quotes &&
-                                                         !index->has_returns && !layout->padded };
+                                                         !index->has_returns && !layout->padded &&
+                                                         !needs_attention(layout) };
     return index;
 }
 

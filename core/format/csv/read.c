@@ -134,8 +134,8 @@ static bool give_rows(const struct piece *piece, const uint32_t *selection, size
     batch->origin = (struct origin){ .line = piece->line,
                                      .line_offsets = piece->offsets,
                                      .selection = selection };
-    if (layout->separator == '\t' && layout->width == index->fields.width && !index->has_quotes &&
-        !index->has_returns && !layout->padded) { /* the rows print as they were read */
+    if (layout->separator == '\t' && layout->width == index->fields.width &&
+        index->fields.reader.verbatim) { /* the rows print as they were read */
         batch->rows = (struct column){ NULL, &index->fields.reader, WHOLE_ROW, selection };
         batch->text = selection ? (struct str){ 0 } : index->text;
     }

@@ -47,6 +47,7 @@ static bool read_request(struct binder *binder, const struct stage *stage, const
                      .header_is_first = stage_option(stage, "--skip")->given,
                      .skip = stage_option(stage, "--skip")->count,
                      .skip_bad = stage_option(stage, "--skip-bad")->given,
+                     .nils = option_text(stage, "--nil"),
                      .encoding = option_text(stage, "--encoding") },
         .parquet = format && !strcmp(format, "parquet"),
         .follow = stage_option(stage, "--follow")->given,
@@ -199,6 +200,7 @@ static bool rows_bind(struct binder *binder, const struct stage *stage)
     { "--no-header", ARGUMENT_NONE, "the first row is data, and the columns are A, B, …" }, \
     { "--skip", ARGUMENT_COUNT, "leave out so many lines at the top; the next is the header" }, \
     { "--decimal", ARGUMENT_WORD, "the decimal mark", ". ," }, \
+    { "--nil", ARGUMENT_WORD, "cells that are nil in every column, with commas between" }, \
     { "--encoding", ARGUMENT_WORD, "convert from this one to UTF-8, such as latin1 or UTF-16" }, \
     { "--skip-bad", ARGUMENT_NONE, "leave out bad records, and count them" }, \
     { "--source", ARGUMENT_WORD, "add a column of this name, with each row's path" }

@@ -88,9 +88,15 @@ static bool bind_verb(struct binder *binder, const struct stage *stage)
 
     if (!keys)
         return false;
-    for (size_t k = 0; k < list.count; k++)
+    for (size_t k = 0; k < list.count; k++) {
         keys[k] =
             (struct sort_key){ .expr = list.items[k].expr, .descending = list.items[k].descending };
+        if (binder_schema(binder)->shape == SHAPE_TABLE)
+            continue;
+        keys[k].numeric = BINDER_NEW(binder, atomic_bool);
+        if (!keys[k].numeric)
+            return false;
+    }
     return bind_sort(binder, (struct sort_params){ keys, list.count, list.scope });
 }
 
