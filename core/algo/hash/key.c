@@ -79,26 +79,33 @@ const struct value *key_parts(struct arena *arena, const struct value *values, s
     return parts;
 }
 
+static __attribute__((noinline)) struct key key_of_unusual(const struct value *value)
+{
+    return value_is_nil(*value) ? KEY_NIL : make_key(value_str(key_part(*value)));
+}
+
+/* A marker of nil ends in a letter, as the numbers and booleans beside it seldom do. */
+static inline bool may_be_marker(const struct value *value)
+{
+    return value->flags & VALUE_MARKERS &&
+           (value->bytes[value->len - 1] > '9' || value->kind == VALUE_NIL);
+}
+
 /* False if a value has no text. */
 static ALWAYS_INLINE bool keys_of_texts(const struct value *values, size_t count,
                                         enum key_matching matching, struct key *keys)
 {
-    for (size_t i = 0; i < count; i++) {
-        struct value value = values[i];
-
-        if (UNLIKELY(!value.len)) {
-            if (!value_has_text(value))
+    for (const struct value *value = values; value < values + count; value++, keys++) {
+        if (UNLIKELY(!value->len)) {
+            if (!value_has_text(*value))
                 return false;
-            keys[i] = value_is_nil(value) ? KEY_NIL : KEY_EMPTY;
-            continue;
+            *keys = value_is_nil(*value) ? KEY_NIL : KEY_EMPTY;
+        } else if (matching == KEYS_BY_TEXT &&
+                   UNLIKELY(may_end_in_zero_fraction(*value) || may_be_marker(value))) {
+            *keys = key_of_unusual(value);
+        } else {
+            *keys = make_key(value_str(*value));
         }
-        if (matching == KEYS_BY_TEXT && UNLIKELY(value_is_nil(value))) {
-            keys[i] = KEY_NIL;
-            continue;
-        }
-        if (matching == KEYS_BY_TEXT && UNLIKELY(may_end_in_zero_fraction(value)))
-            value.len = key_part(values[i]).len;
-        keys[i] = make_key(value_str(value));
     }
     return true;
 }

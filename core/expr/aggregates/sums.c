@@ -50,13 +50,14 @@ const struct aggregate aggregate_count = {
 };
 
 /*
- * Integers and decimals are added as scaled integers, at the greatest scale so far. Where that
- * would overflow, its whole part moves to the total, which also takes the doubles.
+ * Decimals and times are added as scaled integers, at the greatest scale so far. Where that
+ * would overflow, its whole part moves to the total, which takes integers and doubles.
  */
 struct sum {
     struct exact_sum total;
     int64_t digits;
-    uint64_t tally; /* the number of terms, beneath the scale and a bit for each number_kind */
+    uint64_t
+        tally; /* the number of terms, beneath the scale and a bit for each kind but integers */
 };
 
 enum { SCALE_SHIFT = 48, KINDS_SHIFT = 56 };
@@ -111,6 +112,14 @@ static ALWAYS_INLINE bool add_exact(struct sum *sum, struct number n, struct poo
 
 static ALWAYS_INLINE bool sum_add(struct sum *sum, struct number n, struct pool *pool)
 {
+    if (n.kind == NUMBER_INT) {
+        sum->tally++;
+        return exact_add_fixed(&sum->total, fixed_of_int(n.integer), pool);
+    }
+    if (n.kind == NUMBER_DECIMAL) {
+        sum->tally = (sum->tally + 1) | SAW(NUMBER_DECIMAL);
+        return add_exact(sum, n, pool);
+    }
     if (n.kind == NUMBER_NONE)
         return true;
     sum->tally = (sum->tally + 1) | SAW(n.kind);
@@ -259,8 +268,7 @@ static bool mean_result(void *state, UNUSED struct arena *arena, struct value *o
 
     if (!sum->tally) {
         *out = value_nil();
-    } else if (!(sum->tally >> KINDS_SHIFT << KINDS_SHIFT & ~SAW_TIME) &&
-               sum_digits(sum, &digits)) {
+    } else if (sum->tally & SAW_TIME && sum_digits(sum, &digits)) {
         *out = mean_time(sum, digits);
     } else {
         struct number total = sum_number(sum);
