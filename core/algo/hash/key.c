@@ -58,11 +58,19 @@ static inline bool may_end_in_zero_fraction(struct value value)
     return (uint16_t)(ending - ('0' << 8 | ',')) <= '0' - ',';
 }
 
+/* A marker of nil ends in a letter, as the numbers and booleans beside it seldom do. */
+static inline bool may_be_marker(const struct value *value)
+{
+    return value->flags & VALUE_MARKERS && value->len &&
+           (value->bytes[value->len - 1] > '9' || value->kind == VALUE_NIL);
+}
+
 const struct value *key_parts(struct arena *arena, const struct value *values, size_t count)
 {
     size_t first = 0;
 
     while (first < count && value_has_text(values[first]) &&
+           !(may_be_marker(&values[first]) && value_is_nil(values[first])) &&
            (LIKELY(!may_end_in_zero_fraction(values[first])) ||
             key_part(values[first]).len == values[first].len))
         first++;
@@ -75,20 +83,15 @@ const struct value *key_parts(struct arena *arena, const struct value *values, s
     if (!texts || !parts)
         return NULL;
     for (size_t i = 0; i < count; i++)
-        parts[i] = may_end_in_zero_fraction(texts[i]) ? key_part(texts[i]) : texts[i];
+        parts[i] = value_is_nil(texts[i])               ? value_nil()
+                   : may_end_in_zero_fraction(texts[i]) ? key_part(texts[i])
+                                                        : texts[i];
     return parts;
 }
 
 static __attribute__((noinline)) struct key key_of_unusual(const struct value *value)
 {
     return value_is_nil(*value) ? KEY_NIL : make_key(value_str(key_part(*value)));
-}
-
-/* A marker of nil ends in a letter, as the numbers and booleans beside it seldom do. */
-static inline bool may_be_marker(const struct value *value)
-{
-    return value->flags & VALUE_MARKERS &&
-           (value->bytes[value->len - 1] > '9' || value->kind == VALUE_NIL);
 }
 
 /* False if a value has no text. */

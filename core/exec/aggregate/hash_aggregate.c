@@ -391,7 +391,7 @@ static bool group_row(const struct hash_aggregate *aggregation, struct group gro
 
         if (value_has_text(first) && !first.bytes)
             first.bytes = row[c].bytes;
-        row[c] = value_is_nil(first) ? value_nil() : first;
+        row[c] = value_is_nil(row[c]) || value_is_nil(first) ? value_nil() : first;
     }
     row += plan->key_width;
     for (size_t a = 0; a < plan->aggregate_count; a++)
