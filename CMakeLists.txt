@@ -48,7 +48,8 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.c)
 add_library(weir-core STATIC ${core_sources})
 target_include_directories(weir-core PUBLIC core)
 target_link_libraries(weir-core PUBLIC PkgConfig::CORE ${small_libraries} Threads::Threads m)
-set_property(SOURCE core/session/version.c PROPERTY COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE core/session/version.c core/format/parquet/write/footer.c
+             PROPERTY COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
 
 file(GLOB repl_sources CONFIGURE_DEPENDS repl/*.c)
 add_executable(weir ${repl_sources})

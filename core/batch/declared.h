@@ -27,7 +27,7 @@ enum declared_kind {
 
 struct declared_type {
     uint8_t kind;
-    uint8_t bits;      /* of an integer or a float */
+    uint8_t bits;      /* of an integer or a float; 96 for a timestamp that was so wide */
     uint8_t precision; /* of a decimal */
     uint8_t scale;     /* the digits after the point: a decimal's, or 0, 3, 6 or 9 for a time */
     bool is_unsigned;

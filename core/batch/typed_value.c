@@ -2,6 +2,7 @@
 
 #include "base/civil.h"
 #include "base/decimal.h"
+#include "batch/batch.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -186,4 +187,76 @@ bool value_of_time_of_day(struct arena *arena, int64_t units, unsigned scale, st
     struct str clock = str_after(value_text(value_of_number(time), &room), strlen("1970-01-01T"));
 
     return keep(arena, VALUE_STRING, units == day ? STR("24:00:00") : clock, value);
+}
+
+bool value_of_uuid(struct arena *arena, struct str bytes, struct value *value)
+{
+    enum { UUID_TEXT = 36 };
+    char *text = arena_alloc(arena, UUID_TEXT), *to = text;
+
+    for (size_t i = 0; text && i < bytes.len; i++) {
+        if (i >= 4 && i <= 10 && i % 2 == 0)
+            *to++ = '-';
+        *to++ = "0123456789abcdef"[(uint8_t)bytes.bytes[i] >> 4];
+        *to++ = "0123456789abcdef"[bytes.bytes[i] & 15];
+    }
+    *value = value_of_text(VALUE_STRING, (struct str){ text, UUID_TEXT });
+    return text;
+}
+
+struct vector vector_of_declared(const struct declared_type *type)
+{
+    if (type->kind == DECLARED_INTEGER || (type->kind == DECLARED_DECIMAL && !type->scale))
+        return (struct vector){ VECTOR_INTEGER };
+    if (type->kind == DECLARED_DECIMAL && type->scale <= DECIMAL_SCALE_MAX)
+        return (struct vector){ VECTOR_DECIMAL, type->scale };
+    if (type->kind == DECLARED_FLOAT)
+        return (struct vector){ VECTOR_DOUBLE };
+    if (type->kind == DECLARED_DATE)
+        return (struct vector){ VECTOR_DATE };
+    if (type->kind == DECLARED_TIMESTAMP)
+        return (struct vector){ type->is_instant ? VECTOR_TIME : VECTOR_LOCAL_TIME, type->scale };
+    return (struct vector){ 0 };
+}
+
+struct typed_column {
+    struct column_reader reader;
+    const struct column_reader *plain;
+};
+
+static bool read_typed_vector(const struct column_reader *reader, uint32_t field,
+                              const uint32_t *selection, size_t count, unsigned types,
+                              struct vector *out, struct arena *arena)
+{
+    const struct column_reader *plain = ((const struct typed_column *)reader)->plain;
+
+    return plain->read_vector(plain, field, selection, count, types, out, arena);
+}
+
+static bool read_typed_values(const struct column_reader *reader, uint32_t field,
+                              const uint32_t *selection, size_t count, struct value *out,
+                              struct arena *arena)
+{
+    struct vector vector;
+    bool ok = read_typed_vector(reader, field, selection, count, ~0U, &vector, arena) &&
+              vector_values(&vector, count, out, arena);
+
+    for (size_t i = 0; ok && vector.type & (VECTOR_DOUBLE | VECTOR_TEMPORAL) && i < count; i++) {
+        if (out[i].kind == VALUE_REAL)
+            ok = value_of_double(arena, out[i].real, &out[i]);
+        else if (out[i].kind != VALUE_NIL)
+            ok = value_of_time(arena, value_computed(out[i]), &out[i]);
+    }
+    return ok;
+}
+
+const struct column_reader *typed_vector_reader(struct vector vector, struct arena *arena)
+{
+    struct typed_column *column = ARENA_ARRAY(arena, struct typed_column, 1);
+
+    if (!column)
+        return NULL;
+    *column = (struct typed_column){ { read_typed_values, read_typed_vector },
+                                     vector_reader(vector, arena) };
+    return column->plain ? &column->reader : NULL;
 }

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "batch/value.h"
+#include "batch/declared.h"
+#include "batch/vector.h"
 
 /* It prints with the fewest digits that read back as the same double. NaN is nil. */
 bool value_of_double(struct arena *arena, double real, struct value *value);
@@ -12,6 +13,20 @@ bool value_of_double(struct arena *arena, double real, struct value *value);
 /* The double that the fewest digits of a float spell, so that the float 0.1 is 0.1. */
 double double_of_float(float real);
 float float_of_half(uint16_t bits);
+
+/* A little-endian float of two, four or eight bytes. */
+static inline double plain_real(const char *plain, size_t width)
+{
+    double wide;
+    float narrow;
+    uint16_t half;
+
+    if (width == sizeof wide)
+        return *(double *)memcpy(&wide, plain, sizeof wide);
+    if (width == sizeof narrow)
+        return double_of_float(*(float *)memcpy(&narrow, plain, sizeof narrow));
+    return double_of_float(float_of_half(*(uint16_t *)memcpy(&half, plain, sizeof half)));
+}
 
 enum { WIDE_DECIMAL_BYTES = 64 };
 
@@ -24,3 +39,11 @@ bool value_of_time(struct arena *arena, struct number time, struct value *value)
 
 /* units / 10^scale seconds since midnight, as text such as 15:04:00.25. */
 bool value_of_time_of_day(struct arena *arena, int64_t units, unsigned scale, struct value *value);
+
+bool value_of_uuid(struct arena *arena, struct str bytes, struct value *value);
+
+/* The type and scale of the vector for a type's values, where they fit 64 bits; or a type of 0. */
+struct vector vector_of_declared(const struct declared_type *type);
+
+/* As vector_reader, but that its values are spelled as the functions above spell them. */
+const struct column_reader *typed_vector_reader(struct vector vector, struct arena *arena);

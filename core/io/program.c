@@ -1,4 +1,4 @@
-/* Programs that weir runs for its own ends, as sources: curl for URLs, and duckdb for Parquet. */
+/* Programs that weir runs for its own ends, as sources, such as curl for URLs. */
 #include "base/codec/input.h"
 #include "base/os/file.h"
 #include "base/redact.h"
@@ -15,8 +15,9 @@ static bool ended_well(void *process, struct error *err)
     return process_wait(process, err);
 }
 
-bool step_drive_program(struct step *step, const struct program *program, struct error *err)
+static bool program_finish(struct step *step, struct error *err)
 {
+    const struct program *program = step->params;
     struct command command = program->command;
     struct process process = { 0 };
     struct input file = { 0 };
@@ -33,11 +34,6 @@ bool step_drive_program(struct step *step, const struct program *program, struct
     process_release(&process);
     input_close(&file);
     return ok;
-}
-
-static bool program_finish(struct step *step, struct error *err)
-{
-    return step_drive_program(step, step->params, err);
 }
 
 static void program_describe(const struct node *node, struct buf *out)

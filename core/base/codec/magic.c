@@ -37,8 +37,8 @@ static const struct binary_format formats[] = {
     { "an Office file", "docx pptx odt odp", NO_MAGIC },
 
     { "a Parquet file", "parquet parq pq", MAGIC("PAR1\x15"), 0, "open it with no --format" },
-    { "an Arrow file", "arrow feather ipc", MAGIC("ARROW1\0\0"), 0, EXPORT },
-    { "an Arrow stream", "arrows", MAGIC("\xff\xff\xff\xff"), 0, EXPORT },
+    { "an Arrow file", "arrow feather ipc", MAGIC("ARROW1\0\0"), 0, "open it with no --format" },
+    { "an Arrow stream", "arrows", MAGIC("\xff\xff\xff\xff"), 0, "read it with from arrow" },
     { "a Feather file", "", MAGIC("FEA1"), 0, EXPORT, BINARY_WORDLIKE },
     { "an Avro file", "avro", MAGIC("Obj\1"), 0, EXPORT },
     { "an ORC file", "orc", MAGIC("ORC"), 0, EXPORT, BINARY_WORDLIKE },

@@ -182,7 +182,8 @@ static bool open_file(struct reader *reader, const struct read_input *input,
             return error_memory(&reader->error);
         reader->capacity = leaves;
     }
-    return parquet_reopen(&reader->file, input, context, &reader->error);
+    return seekable_reopen(&reader->file, input->layout.path, &input->parquet_file->seekable,
+                           context, &reader->error);
 }
 
 static bool enter_group(struct reader *reader, const struct split *split,
@@ -370,19 +371,10 @@ static enum flow read_split(const struct split *split, struct worker *worker, st
     return wanted ? read_rows(reader, split, end, worker, batch) : FLOW_MORE;
 }
 
-static void explain_files(const void *table, struct buf *out)
-{
-    const struct read_params *params = table;
-
-    buf_printf(out, "parquet %s", params->inputs->layout.path);
-    if (params->count > 1)
-        buf_printf(out, " and %zu more", params->count - 1);
-}
-
 static const struct connector parquet_connector = {
     .skips = true,
     .reader_size = sizeof(struct reader),
-    .explain = explain_files,
+    .explain = explain_typed_inputs,
     .plan = plan_splits,
     .read = read_split,
     .close = close_reader,
@@ -394,8 +386,8 @@ bool bind_parquet(struct binder *binder, const struct read_params *params)
     unsigned effects = 0;
 
     for (size_t i = 0; i < params->count; i++) {
-        scan.bytes += params->inputs[i].parquet_file->size;
-        effects |= params->inputs[i].parquet_file->effects;
+        scan.bytes += params->inputs[i].parquet_file->seekable.size;
+        effects |= params->inputs[i].parquet_file->seekable.effects;
     }
     return bind_scan(binder, scan, params->schema, effects);
 }

@@ -3,8 +3,8 @@
 #include "algo/hash/name_set.h"
 #include "base/limits.h"
 #include "base/os/platform.h"
-#include "io/parquet/parquet.h"
 #include "io/text/read.h"
+#include "io/typed/source.h"
 #include "plan/input/files.h"
 #include "plan/input/frame.h"
 #include "plan/input/guard.h"
@@ -30,7 +30,9 @@ static struct read_input *add_input(struct binder *binder, struct inputs *inputs
     }
     inputs->items[inputs->count] = (struct read_input){
         { format ? format : format_of_path(path), path },
-        .parquet = request->parquet || (!format && path_has_extension(path, "parquet")),
+        .typed = request->parquet ? &parquet_reader
+                 : format         ? NULL
+                                  : typed_reader_for_path(path),
     };
     return &inputs->items[inputs->count++];
 }
@@ -152,10 +154,10 @@ static bool sniff_inputs(struct binder *binder, struct inputs inputs,
     if (!sniff_files(binder, inputs.items, inputs.count, options))
         return false;
     for (struct read_input *input = inputs.items; input < inputs.items + inputs.count; input++) {
-        if (input->bytes && !input->parquet && !sniff_stream(binder, input, options))
+        if (input->bytes && !input->typed && !sniff_stream(binder, input, options))
             return false;
-        if (input->parquet && !input->parquet_file && !input->empty &&
-            !parquet_describe_stream(binder, input))
+        if (input->typed && !input->described && !input->empty &&
+            !input->typed->describe_stream(binder, input))
             return false;
         if (input->layout.titles)
             context_note(binder->context, "%s: skipped %llu title row%s above the header",
@@ -316,13 +318,13 @@ static bool line_up(struct binder *binder, struct inputs inputs, struct read_par
 
 /* The plan */
 
-/* Regular files in a row that have one shape are one source, unless only some are Parquet. */
+/* Regular files in a row that have one shape are one source, unless their readers differ. */
 static size_t group_length(const struct read_input *inputs, size_t count)
 {
     size_t len = 1;
 
     while (len < count && !inputs->bytes && !inputs[len].bytes &&
-           inputs[len].parquet == inputs->parquet &&
+           inputs[len].typed == inputs->typed &&
            inputs[len].layout.format->shape == inputs->layout.format->shape)
         len++;
     return len;
@@ -341,8 +343,8 @@ static bool bind_group(struct binder *branch, struct read_params group, const ch
         params->schema = (struct schema){ shape };
     else if (!merge_types(branch, params))
         return false;
-    if (group.inputs->parquet)
-        return bind_parquet(branch, params);
+    if (group.inputs->typed)
+        return group.inputs->typed->bind(branch, params);
     for (size_t i = 0; i < group.count; i++)
         paths.items[i] = group.inputs[i].layout.path;
     branch->head = group.inputs->bytes;
@@ -390,7 +392,7 @@ bool bind_open_with(struct binder *binder, const struct word *paths, size_t coun
     if (!inputs.count)
         return error_spell(binder->error, paths->at, "there are no files to read in %s",
                            paths->text.bytes);
-    if (request->follow && (inputs.count > 1 || inputs.items->parquet))
+    if (request->follow && (inputs.count > 1 || inputs.items->typed))
         return error_spell(binder->error, NO_SPAN, "--follow reads one file of text");
     return bind_inputs(binder, inputs, request);
 }
@@ -402,7 +404,7 @@ bool bind_open(struct binder *binder, const struct word *paths, size_t count)
 
 bool path_opens_itself(const char *path)
 {
-    return path_has_extension(path, "csv json jsonl ndjson edn parquet");
+    return path_has_extension(path, "csv json jsonl ndjson edn") || typed_reader_for_path(path);
 }
 
 static bool is_file(int fd)

@@ -17,8 +17,13 @@ struct read_input {
     const struct rel *bytes;
     uint64_t size; /* of a regular file */
     bool finite;   /* those bytes are sure to end, however slowly they come */
-    bool parquet, empty;
-    const struct parquet_file *parquet_file; /* once it has been described */
+    bool empty;
+    const struct typed_reader *typed; /* NULL for text */
+    union {                           /* what that reader found */
+        const void *described;
+        const struct parquet_file *parquet_file;
+        const struct arrow_file *arrow_file;
+    };
     const uint32_t *fields; /* for each column of the table, or NO_FIELD; NULL if they are alike */
 };
 
@@ -75,7 +80,6 @@ struct program {
 
 /* Append the bytes that a program prints. */
 bool bind_program(struct binder *binder, const struct program *program, unsigned effects);
-bool step_drive_program(struct step *step, const struct program *program, struct error *err);
 
 /* Without its password, query and fragment; NULL where memory runs out. */
 const char *url_for_display(struct arena *arena, const char *url);
@@ -85,11 +89,6 @@ int *binder_scratch(struct binder *binder);
 
 /* Run the plan so far, which gives bytes or lines, into a scratch file that lasts as it does. */
 bool bind_into_scratch(struct binder *binder, int *fd);
-
-/* parquet_save.c */
-
-/* Turn a table into the bytes of a Parquet file. */
-bool bind_to_parquet(struct binder *binder);
 
 /* print.c */
 

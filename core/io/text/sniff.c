@@ -1,6 +1,6 @@
 /* Reading the heads of files and streams while binding, to learn their layouts. */
-#include "io/parquet/parquet.h"
 #include "io/text/read.h"
+#include "io/typed/source.h"
 
 #include "base/codec/input.h"
 #include "base/limits.h"
@@ -54,8 +54,8 @@ static bool sniff(struct read_input *input, struct gathering *gathered, bool end
     head.text.len = full ? gathered->start + gathered->wanted : head.text.len;
     head.whole = ended && !full;
     input->empty = head.whole && !str_trim(head.text).len;
-    input->parquet = !options->format && str_starts_with(head.text, STR("PAR1\x15"));
-    return input->parquet || layout_sniff(&input->layout, head, options, err);
+    input->typed = options->format ? NULL : typed_reader_of(head.text);
+    return input->typed || layout_sniff(&input->layout, head, options, err);
 }
 
 /* Files, on all threads */
@@ -139,10 +139,10 @@ static bool sniff_file(void *arg, size_t task, unsigned worker, struct error *er
 
     if (input->bytes || (task && leave_for_later(settling->context, input)))
         return true;
-    if (!input->parquet && !sniff_text(settling, input, worker, err))
+    if (!input->typed && !sniff_text(settling, input, worker, err))
         return false;
-    return !input->parquet ||
-           parquet_describe_file(input, settling->context, &settling->kept[worker], err);
+    return !input->typed ||
+           input->typed->describe_file(input, settling->context, &settling->kept[worker], err);
 }
 
 bool sniff_files(struct binder *binder, struct read_input *inputs, size_t count,

@@ -4,6 +4,7 @@
 #include "io/compress.h"
 #include "io/redis/redis.h"
 #include "io/text/read.h"
+#include "io/typed/typed.h"
 #include "lang/ni/files/write.h"
 #include "lang/ops.h"
 #include "lang/verbs/plot.h"
@@ -20,6 +21,31 @@ static const struct target {
     { NULL, "png svg", bind_save_picture },
     { 0 },
 };
+
+static const struct {
+    const char *extensions;
+    const struct encoder *encoder;
+} typed_files[] = {
+    { "parquet parq pq", &parquet_encoder },
+    { "arrow ipc", &arrow_file_encoder },
+    { "feather", &feather_encoder },
+    { "arrows", &arrow_stream_encoder },
+};
+
+static const struct encoder *encoder_for_path(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(typed_files); i++)
+        if (path_has_extension(path, typed_files[i].extensions))
+            return typed_files[i].encoder;
+    return NULL;
+}
+
+static bool bind_arrow(struct binder *binder, UNUSED struct print_options options)
+{
+    return bind_encoding(binder, &arrow_stream_encoder);
+}
+
+static const struct printer arrow_printer = { "arrow", "arrows arrow feather ipc", bind_arrow };
 
 /* Stands on top of what `to` has printed, so that `save` does not print that again. */
 static const struct node_type printed_node = { .name = "as text" };
@@ -49,7 +75,9 @@ static bool is_saved_later(const struct stage *stage)
 
 static bool to_bind(struct binder *binder, const struct stage *stage)
 {
-    const struct printer *printer = printer_named(stage->arguments[0].word.text);
+    struct str format = stage->arguments[0].word.text;
+    const struct printer *printer =
+        str_is(format, "arrow") ? &arrow_printer : printer_named(format);
     struct print_options options = options_of(stage);
 
     options.exact = is_saved_later(stage);
@@ -122,12 +150,17 @@ static bool bind_csv_for_excel(struct binder *binder)
 static bool bind_printed(struct binder *binder, const struct stage *stage, const char *path)
 {
     const struct printer *printer = printer_for_path(path);
+    const struct encoder *encoder = encoder_for_path(path);
     struct print_options options = options_of(stage);
 
     if (!check_excel(binder, stage, printer ? printer->name : ""))
         return false;
-    if (path_has_extension(path, "parquet"))
-        return bind_to_parquet(binder);
+    if (encoder && !(binder->head && binder->head->params == &arrow_printer))
+        return bind_encoding(binder, encoder);
+    if (encoder)
+        return encoder != &parquet_encoder ||
+               error_spell(binder->error, NO_SPAN,
+                           "an Arrow stream is not Parquet: leave out `to arrow`");
     if (binder->head && binder->head->type == &printed_node)
         return !options.excel || bind_csv_for_excel(binder);
     if (!printer && binder_schema(binder)->shape != SHAPE_TABLE)
@@ -148,13 +181,14 @@ static bool check_writable(struct binder *binder, const struct word *path)
 {
     const struct binary_format *format = binary_format_for_path(path->text.bytes);
 
-    if (!format || path_has_extension(path->text.bytes, "parquet"))
+    if (!format || encoder_for_path(path->text.bytes))
         return true;
     (void)error_spell(binder->error, path->at, "cannot write %s", format->name);
     if (format->kind == BINARY_WORKBOOK)
         return error_hint(binder->error, "save it as .csv, with --excel");
-    return error_hint(binder->error, "save writes .csv, .tsv, .json, .jsonl, .edn, .md and "
-                                     ".parquet, and compresses as .gz, .zst, .xz, .bz2 and .lz4");
+    return error_hint(binder->error,
+                      "save writes .csv, .tsv, .json, .jsonl, .edn, .md, "
+                      ".parquet and .arrow, and compresses as .gz, .zst, .xz, .bz2 and .lz4");
 }
 
 static bool save_bind(struct binder *binder, const struct stage *stage)
@@ -188,13 +222,14 @@ const struct op ops_save[] = {
     {
         .name = "to",
         .synopsis = "to FORMAT",
-        .help = "Print as csv, tsv, json, jsonl, edn, markdown or table. json is one array; jsonl "
+        .help = "Print as csv, tsv, json, jsonl, edn, markdown, table or arrow (a binary stream). "
+                "json is one array; jsonl "
                 "and edn are a value a line. Records printed as a table get every key.",
         .examples = { { "rows '[{\"a\":1},{\"b\":\"x, y\"}]' | to csv", "a,b\n1,\n,\"x, y\"\n" },
                       { "i[n s] i[1 007] header | to jsonl", "{\"n\":1,\"s\":\"007\"}\n" } },
         .verb = true,
         .arguments = { { "FORMAT", ARGUMENT_WORD,
-                         .choices = "csv tsv json jsonl edn markdown table" } },
+                         .choices = "csv tsv json jsonl edn markdown table arrow" } },
         .options = { PRINT_OPTIONS },
         .bind = to_bind,
     },
@@ -203,7 +238,8 @@ const struct op ops_save[] = {
         .synopsis = "save PATH",
         .help =
             "Write a file in the format of its extension, and give its path. It is .csv, .tsv, "
-            ".json, .jsonl, .edn, .md or .parquet, and may end in .gz, .zst, .xz, .bz2 or .lz4. "
+            ".json, .jsonl, .edn, .md, .parquet, .arrow or .feather, and may end in .gz, .zst, "
+            ".xz, .bz2 or .lz4. "
             "The file appears only once it is whole. It never replaces a database, a workbook, or "
             "a file that a glob or a folder of the same spell matches.",
         .examples = { { "rows '{\"a\":1}' | save one.csv.gz", "one.csv.gz\n" } },

@@ -10,19 +10,7 @@ enum { JULIAN_DAY_OF_1970 = 2440588 };
 
 struct vector leaf_vector(const struct parquet_leaf *leaf)
 {
-    const struct declared_type *type = leaf->declared;
-
-    if (type->kind == DECLARED_INTEGER || (type->kind == DECLARED_DECIMAL && !type->scale))
-        return (struct vector){ VECTOR_INTEGER };
-    if (type->kind == DECLARED_DECIMAL && type->scale <= DECIMAL_SCALE_MAX)
-        return (struct vector){ VECTOR_DECIMAL, type->scale };
-    if (type->kind == DECLARED_FLOAT)
-        return (struct vector){ VECTOR_DOUBLE };
-    if (type->kind == DECLARED_DATE)
-        return (struct vector){ VECTOR_DATE };
-    if (type->kind == DECLARED_TIMESTAMP && leaf->type == PARQUET_INT64)
-        return (struct vector){ type->is_instant ? VECTOR_TIME : VECTOR_LOCAL_TIME, type->scale };
-    return (struct vector){ 0 };
+    return leaf->type == PARQUET_INT96 ? (struct vector){ 0 } : vector_of_declared(leaf->declared);
 }
 
 static int64_t plain_integer(const struct parquet_leaf *leaf, struct str plain)
@@ -100,20 +88,6 @@ static struct number time_of(const struct parquet_leaf *leaf, struct str plain)
                             .integer = plain_integer(leaf, plain) };
 }
 
-static struct str spell_uuid(struct str plain, struct arena *arena)
-{
-    enum { UUID_TEXT = 36 };
-    char *text = arena_alloc(arena, UUID_TEXT), *to = text;
-
-    for (size_t i = 0; text && i < plain.len; i++) {
-        if (i >= 4 && i <= 10 && i % 2 == 0)
-            *to++ = '-';
-        *to++ = "0123456789abcdef"[(uint8_t)plain.bytes[i] >> 4];
-        *to++ = "0123456789abcdef"[plain.bytes[i] & 15];
-    }
-    return (struct str){ text, UUID_TEXT };
-}
-
 /* Months, days and milliseconds, as a duration in ISO 8601. */
 static struct str spell_interval(struct str plain, struct arena *arena)
 {
@@ -145,7 +119,7 @@ static bool convert_scalar(const struct parquet_leaf *leaf, struct str plain, st
         return value_of_time_of_day(arena, plain_integer(leaf, plain), leaf->declared->scale,
                                     value);
     case DECLARED_UUID:
-        return spelled(VALUE_STRING, spell_uuid(plain, arena), value);
+        return value_of_uuid(arena, plain, value);
     default:
         return spelled(VALUE_STRING, leaf->is_interval ? spell_interval(plain, arena) : plain,
                        value);

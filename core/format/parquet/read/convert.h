@@ -19,20 +19,6 @@ static inline bool leaf_is_text(const struct parquet_leaf *leaf)
 /* The type and scale of the vector that holds a leaf's values; a type of 0 if none does. */
 struct vector leaf_vector(const struct parquet_leaf *leaf);
 
-/* A value of a leaf of floats. */
-static inline double plain_real(const char *plain, size_t width)
-{
-    double wide;
-    float narrow;
-    uint16_t half;
-
-    if (width == sizeof wide)
-        return *(double *)memcpy(&wide, plain, sizeof wide);
-    if (width == sizeof narrow)
-        return double_of_float(*(float *)memcpy(&narrow, plain, sizeof narrow));
-    return double_of_float(float_of_half(*(uint16_t *)memcpy(&half, plain, sizeof half)));
-}
-
 /* The digits of a decimal that is stored as padded big-endian bytes. False past 64 bits. */
 static inline bool plain_digits(struct str plain, int64_t *digits)
 {

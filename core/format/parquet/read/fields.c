@@ -163,7 +163,7 @@ static struct declared_type type_of_leaf(const struct element *element)
     if (element->type == PARQUET_BOOLEAN)
         return (struct declared_type){ DECLARED_BOOLEAN };
     if (element->type == PARQUET_INT96)
-        return (struct declared_type){ DECLARED_TIMESTAMP, .scale = 9 };
+        return (struct declared_type){ DECLARED_TIMESTAMP, .bits = 96, .scale = 9 };
     if (element->type == PARQUET_FLOAT || element->type == PARQUET_DOUBLE)
         return (struct declared_type){ DECLARED_FLOAT, element->type == PARQUET_FLOAT ? 32 : 64 };
     if (element->logical == LOGICAL_DECIMAL)

@@ -1,0 +1,70 @@
+/* The numbers that Arrow's Schema.fbs, Message.fbs and File.fbs assign. */
+#pragma once
+
+#define ARROW_MAGIC "ARROW1"
+#define ARROW_CONTINUATION 0xffffffffU /* comes before the length of a message's metadata */
+
+#define ARROW_EXTENSION_KEY "ARROW:extension:name"
+#define ARROW_EXTENSION_METADATA_KEY "ARROW:extension:metadata"
+#define ARROW_JSON "arrow.json"
+#define ARROW_UUID "arrow.uuid"
+
+enum { ARROW_V4 = 3, ARROW_V5 };
+enum { ARROW_HEAD_BYTES = 8 }; /* of a file: its magic, padded */
+
+enum arrow_type {
+    ARROW_NULL = 1,
+    ARROW_INT,
+    ARROW_FLOAT,
+    ARROW_BINARY,
+    ARROW_UTF8,
+    ARROW_BOOL,
+    ARROW_DECIMAL,
+    ARROW_DATE,
+    ARROW_TIME,
+    ARROW_TIMESTAMP,
+    ARROW_INTERVAL,
+    ARROW_LIST,
+    ARROW_STRUCT,
+    ARROW_UNION,
+    ARROW_FIXED_BINARY,
+    ARROW_FIXED_LIST,
+    ARROW_MAP,
+    ARROW_DURATION,
+    ARROW_LARGE_BINARY,
+    ARROW_LARGE_UTF8,
+    ARROW_LARGE_LIST,
+    ARROW_RUN_END_ENCODED,
+    ARROW_BINARY_VIEW,
+    ARROW_UTF8_VIEW,
+    ARROW_LIST_VIEW,
+    ARROW_LARGE_LIST_VIEW,
+};
+
+enum arrow_header { ARROW_SCHEMA = 1, ARROW_DICTIONARY_BATCH, ARROW_RECORD_BATCH };
+enum arrow_codec { ARROW_UNCOMPRESSED = -1, ARROW_LZ4_FRAME, ARROW_ZSTD };
+enum { ARROW_DAYS, ARROW_DATE_MILLISECONDS };
+
+/* The slots of the tables. */
+
+enum { MESSAGE_VERSION, MESSAGE_HEADER_TYPE, MESSAGE_HEADER, MESSAGE_BODY_LENGTH };
+enum { FOOTER_VERSION, FOOTER_SCHEMA, FOOTER_DICTIONARIES, FOOTER_RECORD_BATCHES };
+enum { SCHEMA_ENDIANNESS, SCHEMA_FIELDS };
+enum { RECORDS_LENGTH, RECORDS_NODES, RECORDS_BUFFERS, RECORDS_COMPRESSION, RECORDS_VARIADIC };
+enum { DICTIONARY_ID, DICTIONARY_DATA, DICTIONARY_IS_DELTA };
+enum { ENCODING_ID, ENCODING_INDEX_TYPE };
+enum { PAIR_KEY, PAIR_VALUE };
+enum { TIMESTAMP_UNIT, TIMESTAMP_ZONE };
+
+enum {
+    FIELD_NAME,
+    FIELD_NULLABLE,
+    FIELD_TYPE_TAG,
+    FIELD_TYPE,
+    FIELD_DICTIONARY,
+    FIELD_CHILDREN,
+    FIELD_METADATA,
+};
+
+/* The sizes of the structs FieldNode and Buffer, and Block. */
+enum { ARROW_PAIR_BYTES = 16, ARROW_BLOCK_BYTES = 24 };
