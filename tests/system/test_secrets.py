@@ -15,13 +15,13 @@ PASSWORD, TOKEN = "opensesame", "tk7731"
 
 
 class Guarded(http.server.BaseHTTPRequestHandler):
-    """Answers with the user and the password that it was given, reversed."""
+    """Answers with the user and the password that it was given, in capitals."""
 
     def do_GET(self):
         given = base64.b64decode(self.headers.get("Authorization", "Basic ")[6:])
         self.send_response(404 if "none" in self.path else 200)
         self.end_headers()
-        self.wfile.write(b"who\n" + given[::-1] + b"\n")
+        self.wfile.write(b"who\n" + given.upper() + b"\n")
 
     def log_message(self, *_):
         pass
@@ -81,12 +81,12 @@ def test_a_definition_never_runs_without_its_password(host):
     said("-c", f"web = open http://ann:{PASSWORD}@{host}/a.csv\ndef fetch = http://a:b@{host}/")
     for cell in (".refresh web", "fetch"):
         assert "password" in said("-c", cell)
-    assert said("web") == f"who\n{PASSWORD[::-1]}:nna\n"
+    assert said("web") == f"who\nANN:{PASSWORD.upper()}\n"
 
 
 def test_definitions_that_differ_only_by_password_keep_their_own(host):
     defs = f"def one = open http://a:1@{host}/a.csv\ndef two = open http://a:2@{host}/a.csv\n"
-    assert said("-c", defs + "one\ntwo") == "who\n1:a\nwho\n2:a\n"
+    assert said("-c", defs + "one\ntwo") == "who\nA:1\nwho\nA:2\n"
 
 
 def test_a_childs_message_and_a_misused_option_hide_secrets():
