@@ -189,6 +189,39 @@ static const struct expr *parse_let(struct expr_parser *parser, struct value val
     return NULL;
 }
 
+static bool follows_in(const struct expr_parser *parser)
+{
+    struct str before = str_between(parser->context.source.text.bytes, parser->lexer.reached);
+
+    return str_ends_with(before, STR("in")) &&
+           (before.len == 2 || !is_word_byte(before.bytes[before.len - 3]));
+}
+
+/* `in` compares with each literal of a typed list as == does, and searches a long one quickly. */
+static const struct expr *spell_out_list(struct expr_parser *parser, const struct expr *list)
+{
+    const struct expr **items =
+        ARENA_ARRAY(parser->arena, const struct expr *, json_length(list->constant));
+    struct json_walk walk = json_walk(parser->arena, list->constant);
+    size_t count = 0;
+
+    while (items && json_next(&walk)) {
+        items[count] = literal_new(parser, walk.value, list->text);
+        if (!items[count++])
+            return NULL;
+    }
+    if (!items || walk.failed) {
+        error_memory(parser->error);
+        return NULL;
+    }
+
+    struct expr *spelled = expr_apply(parser, &list_function, list->text, items, count);
+
+    if (spelled)
+        spelled->expanded = list->expanded;
+    return spelled;
+}
+
 bool parse_alias(struct expr_parser *parser, const struct expr **expr)
 {
     const struct frame *frame = parser->context.frame;
@@ -208,6 +241,9 @@ bool parse_alias(struct expr_parser *parser, const struct expr **expr)
     } else {
         return false;
     }
+    if (*expr && expr_is_constant(*expr, &referent.value) && referent.value.kind == VALUE_LIST &&
+        follows_in(parser))
+        *expr = spell_out_list(parser, *expr);
     lexer_advance(&parser->lexer);
     return true;
 }

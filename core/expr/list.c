@@ -26,7 +26,8 @@ static bool holds_set(struct str text)
     for (struct lexer lexer = lexer_start(text);; lexer_advance(&lexer)) {
         bool ends = lexer.kind == TOKEN_END || str_in_list(lexer.token, ") ,");
 
-        if ((ends && str_is(previous, "*")) || (str_is(previous, ".") && lexer_at(&lexer, ".")))
+        if ((ends && str_is(previous, "*")) ||
+            (str_is(previous, ".") && str_in_list(lexer.token, ". *")))
             return !str_starts_with(text, STR("count(*)"));
         if (lexer.kind == TOKEN_END)
             return false;
@@ -276,12 +277,20 @@ static bool add_members(struct expr_parser *parser, struct str text, struct expr
     return true;
 }
 
-/* The name of a member's column, as the rows have it. */
-static struct str member_name(struct expr_parser *parser, const struct member *member)
+/* A member as a column of the rows, even where only their groups are visible. */
+static const struct expr *member_of_rows(struct expr_parser *parser, const struct member *member,
+                                         struct str text)
 {
-    if (!member->parent.len)
-        return member->name;
-    return arena_printf(parser->arena, "%.*s.%.*s", STR_ARG(member->parent), STR_ARG(member->name));
+    const struct schema *outer = parser->list->outer;
+    size_t keys = parser->list->scope->key_count;
+
+    parser->list->outer = NULL;
+
+    const struct expr *column = reference_to_member(parser, member, text);
+
+    parser->list->outer = outer;
+    parser->list->scope->key_count = keys;
+    return column;
 }
 
 /* The usual name of an expression, had the column been typed for `it`. */
@@ -308,14 +317,15 @@ static bool add_each(struct expr_parser *parser, struct str text, struct expr_it
 
     item.named = parser->syntax & EXPR_NAMES && !parser->list->outer && !lines;
     for (size_t i = 0; i < item.set->count; i++) {
-        struct str column = member_name(parser, &item.set->members[i]);
+        const struct expr *column = member_of_rows(parser, &item.set->members[i], text);
 
         parser->context.it = &item.set->members[i];
         parser->expansions = 0;
-        item.expr = column.bytes ? parse_value(parser, text, true) : NULL;
+        item.expr = column ? parse_value(parser, text, true) : NULL;
         if (!item.expr)
-            return !column.bytes && error_memory(parser->error);
-        item.name = parser->list->outer ? each_name(parser, item.expr, text, column) : column;
+            return false;
+        item.name =
+            parser->list->outer ? each_name(parser, item.expr, text, column->name) : column->name;
         if (!item.name.bytes)
             return error_memory(parser->error);
         if (!add_item(parser, item))
