@@ -8,6 +8,7 @@ install(DIRECTORY share/kernel/ DESTINATION share/jupyter/kernels/weir)
 install(DIRECTORY share/doc/ DESTINATION share/doc/weir FILES_MATCHING PATTERN "*.md" PATTERN "*.png")
 install(FILES LICENSE DESTINATION share/doc/weir RENAME copyright)
 foreach(name ${linked_in})
+  string(REGEX REPLACE "^brotli.*" brotli name ${name}) # one package has both of its libraries
   file(REAL_PATH /usr/share/doc/lib${name}-dev/copyright notice)
   install(FILES ${notice} DESTINATION share/doc/weir RENAME copyright-${name} OPTIONAL)
 endforeach()
