@@ -3,6 +3,7 @@
 #include "engine/replay.h"
 #include "exec/executors.h"
 #include "exec/row_keys.h"
+#include "exec/top_cutoff.h"
 
 /*
  * A line is stored as it prints, so the sorter can break ties by it. Other rows need it as a last
@@ -166,6 +167,10 @@ static bool open_sort(struct step *step, struct error *err)
 
 static enum flow push_sort(struct step *step, struct worker *worker, struct batch *batch)
 {
+    if (!top_cutoff_apply(step_local(step, worker->id), step->params, batch))
+        return flow_if_memory(worker, false);
+    if (!batch->count)
+        return FLOW_MORE;
     return flow_of(sort_add(step, step->params, *sorter_of(step), worker, batch, NULL));
 }
 
@@ -187,6 +192,7 @@ static void close_sort(struct step *step)
 const struct node_type sort_node = {
     .name = "sort",
     .state_size = sizeof(struct sorter *),
+    .local_size = sizeof(struct top_cutoff),
     .is_sink = true,
     .open = open_sort,
     .push = push_sort,

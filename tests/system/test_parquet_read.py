@@ -296,6 +296,17 @@ def test_a_condition_does_not_fail_on_an_entry_that_no_row_left_has(weir):
     assert "not a number" in weir("open", "a.parquet", "where", "s + 1 > 2", status=1).stderr
 
 
+@pytest.mark.parametrize("order", ["", ":desc"])
+def test_the_first_rows_of_a_sort_are_those_of_the_whole_sort(weir, order):
+    table = random_table("top")
+    pq.write_table(table, "a.parquet", row_group_size=100)
+    for name in table.column_names[: len(SCALARS) + 1]:
+        spell = ["open", "a.parquet", "sort", f"{name}{order}, id:desc", "select", "id"]
+        whole = weir(*spell).stdout.split()
+        for rows in (3, 150):
+            assert weir(*spell, "take", rows).stdout.split() == whole[: rows + 1], name
+
+
 # Skipping
 
 
