@@ -149,7 +149,8 @@ static bool make_entries(struct page_window *window)
 /* Work for each entry pays only where there are fewer entries than rows. */
 static bool has_codes(const struct page_window *window, const struct run *run, size_t rows)
 {
-    return run->page->values == &window->dictionary.own && run->page->values->count < rows;
+    return run->indices && run->page->values == &window->dictionary.own &&
+           run->page->values->count < rows;
 }
 
 static bool read_codes(struct page_window *window, struct wanted_rows rows, struct arena *arena,
@@ -283,7 +284,7 @@ static bool read_words(struct page_window *window, struct wanted_rows rows, stru
     for (struct run run = { 0 }; has_more(&run, rows);) {
         if (!next_run(window, rows, arena, &run) || !copy_run(window->leaf, run, words + run.start))
             return false;
-        if (run.page->has_nulls) {
+        if (run.indices && run.page->has_nulls) {
             clear_nulls(run, words, validity);
             out->validity = validity;
         }
