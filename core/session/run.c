@@ -272,7 +272,11 @@ unsigned run_effects(struct run *run, const struct rel *plan)
         run->took_stdin = true;
         run->weir->options.read_stdin = false;
     }
-    return run->effects | (plan ? plan->effects : 0);
+
+    /* The clock, which is all that an expression may read, answers otherwise next time. */
+    unsigned clock = run->binding.effects ? EFFECT_OUTSIDE : 0;
+
+    return run->effects | clock | (plan ? plan->effects : 0);
 }
 
 static enum flow discard(UNUSED void *arg, UNUSED struct worker *worker, UNUSED struct batch *batch)

@@ -225,3 +225,5 @@ def test_now_is_one_time_for_a_statement_and_another_for_the_next(weir):
     first, second = (weir("-c", cell).stdout.split()[2:] for _ in range(2))
     assert first == [first[0]] * 2
     assert before <= datetime.fromisoformat(first[0]) < datetime.fromisoformat(second[0])
+    weir("-c", "stamped = n3 | set at = now()")
+    assert "snapshot" in weir(".streams").stdout

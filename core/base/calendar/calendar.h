@@ -86,22 +86,30 @@ enum time_reading {
     TIME_UNCLEAR,    /* 03/04/2024 with no order, or 25/12/2024 where the month is first */
 };
 
-/* A quick test that most text fails. A time starts with a digit, a month, a weekday or `[`. */
+/* A bit for each of some letters, at its place in the alphabet. */
+static ALWAYS_INLINE uint32_t letter_set(const char *letters)
+{
+    uint32_t set = 0;
+
+#pragma GCC unroll 16
+    for (size_t i = 0; i < strlen(letters); i++)
+        set |= 1U << (letters[i] & 31);
+    return set;
+}
+
+/*
+ * A test with no branches that most text fails. A time starts with a digit, `[` or a space, or
+ * with three letters that could be those of a month or a weekday.
+ */
 static inline bool may_spell_time(struct str text)
 {
-#define LETTER(c) (1u << ((c)&31))
-    const uint32_t firsts = LETTER('a') | LETTER('d') | LETTER('f') | LETTER('j') | LETTER('m') |
-                            LETTER('n') | LETTER('o') | LETTER('s') | LETTER('t') | LETTER('w');
-    const uint32_t seconds = LETTER('a') | LETTER('c') | LETTER('e') | LETTER('h') | LETTER('o') |
-                             LETTER('p') | LETTER('r') | LETTER('u');
-    const char *start = text.bytes;
+    uint64_t start = load_u64(text.bytes);
+    char first = (char)start;
+    unsigned named =
+        (letter_set("adfjmnostw") >> (start & 31)) & (letter_set("acehopru") >> (start >> 8 & 31)) &
+        (letter_set("bcdegilnprtuvy") >> (start >> 16 & 31)) & ((start & 0xc0c0c0) == 0x404040);
 
-    if (text.len - 6 > 64)
-        return false;
-    if (!is_letter(start[0]))
-        return is_digit(start[0]) || start[0] == '[' || start[0] == ' ';
-    return (firsts & LETTER(start[0])) && (seconds & LETTER(start[1]));
-#undef LETTER
+    return (text.len - 6 <= 64) & (named | is_digit(first) | (first == '[') | (first == ' '));
 }
 
 /* ISO 8601, web logs, mail headers, and dates with the month as a name or a number. */
