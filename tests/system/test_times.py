@@ -9,6 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+import pyarrow.parquet
 import pytest
 
 # With half-hour changes, changes at midnight, a skipped day, and summer time that runs backwards.
@@ -227,3 +228,18 @@ def test_now_is_one_time_for_a_statement_and_another_for_the_next(weir):
     assert before <= datetime.fromisoformat(first[0]) < datetime.fromisoformat(second[0])
     weir("-c", "stamped = n3 | set at = now()")
     assert "snapshot" in weir(".streams").stdout
+
+
+def test_a_parquet_file_gives_the_rows_on_either_side_of_a_time(weir):
+    moments = [datetime(2024, 1, 1, tzinfo=UTC) + i * timedelta(hours=7.0001) for i in range(400)]
+    table = pyarrow.table({"t": moments, "d": [moment.date() for moment in moments]})
+    pyarrow.parquet.write_table(table, "in.parquet", row_group_size=20)
+    for bound in moments[19::60] + moments[20::60]:
+        counts = [
+            int(weir("open", "in.parquet", "where", condition, "count").stdout)
+            for condition in (f't <= "{iso(bound)}"', f'd >= "{bound:%-d %b %Y}"')
+        ]
+        assert counts == [
+            moments.index(bound) + 1,
+            sum(moment.date() >= bound.date() for moment in moments),
+        ]

@@ -1,5 +1,6 @@
 #include "io/parquet/ranges.h"
 
+#include "base/civil.h"
 #include "format/parquet/read/convert.h"
 
 #include <float.h>
@@ -78,6 +79,21 @@ static struct column_range range_of_numbers(const struct parquet_leaf *leaf,
                : (struct column_range){ 0 };
 }
 
+/* A second of slack makes up for the fractions that a double has lost. */
+static struct column_range range_of_times(const struct parquet_leaf *leaf,
+                                          const struct parquet_statistics *statistics)
+{
+    struct column_range range = range_of_numbers(leaf, statistics);
+    bool days = leaf->declared->kind == DECLARED_DATE;
+    double least = days ? range.numbers.least * DAY : floor(range.numbers.least) - 1;
+    double most = days ? range.numbers.most * DAY : ceil(range.numbers.most) + 1;
+
+    if (range.kind != RANGE_NUMBERS || least < (double)EARLIEST_SECOND ||
+        most > (double)LATEST_SECOND)
+        return (struct column_range){ 0 };
+    return (struct column_range){ RANGE_TIMES, range.has_nil, .numbers = { least, most } };
+}
+
 static struct column_range range_of(const struct parquet_leaf *leaf,
                                     const struct parquet_statistics *statistics)
 {
@@ -85,6 +101,8 @@ static struct column_range range_of(const struct parquet_leaf *leaf,
         return (struct column_range){ 0 };
     if (leaf_is_text(leaf))
         return range_of_texts(statistics);
+    if (leaf_vector(leaf).type & VECTOR_TEMPORAL)
+        return range_of_times(leaf, statistics);
     return leaf_vector(leaf).type & VECTOR_NUMERIC ? range_of_numbers(leaf, statistics)
                                                    : (struct column_range){ 0 };
 }
