@@ -39,6 +39,8 @@ bool schema_require(const struct schema *schema, struct str name, struct span at
             buf_add_text(&all, " and more");
     }
     (void)error_spell(err, at, "no column is named %.*s", STR_ARG(name));
+    if (schema->shape == SHAPE_TABLE && !schema->width)
+        return error_hint(err, "the input is empty, so it has no columns");
     if (all.len)
         error_set_hint(err, "the columns are %.*s", STR_ARG(buf_str(&all)));
     buf_release(&all);

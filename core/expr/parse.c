@@ -128,6 +128,10 @@ struct expr *expr_apply(struct expr_parser *parser, const struct function *funct
         return NULL;
     if (function->prepare && !function->prepare(parser->list->scope, expr, parser->error))
         return NULL;
+    if (!expr_check_encoding(parser->arena, expr)) {
+        error_memory(parser->error);
+        return NULL;
+    }
     return expr;
 }
 

@@ -126,6 +126,8 @@ static bool refuse_binary(const struct layout *layout, struct str text, char sep
                            encoding);
         return error_hint(err, "add --encoding %s", encoding);
     }
+    while (str_ends_with(text, STR("\0")) && text.bytes[0]) /* padding */
+        text.len--;
     if (!format && !looks_binary(text, separator))
         return true;
     (void)error_failed(err, "%s is %s, not text", layout->path,
@@ -175,5 +177,6 @@ bool layout_keep(struct layout *layout, struct arena *arena)
     }
     layout->names = names;
     layout->types = types;
-    return true;
+    layout->body.header = arena_str(arena, layout->body.header.len ? layout->body.header : STR(""));
+    return layout->body.header.bytes;
 }

@@ -21,9 +21,56 @@ struct read_options {
     bool no_header;
     bool header_is_first; /* no row is taken for a title */
     uint64_t skip;        /* lines */
+    bool has_footer_rows; /* no row is taken for a footer, but the last footer_rows */
+    uint64_t footer_rows;
+    bool is_literal; /* the text is lines, and every one below the header is a row */
     bool skip_bad;
     const char *encoding;
 };
+
+enum { BODY_FIELDS = 64 };
+
+/* What the first rows of a table are like, by which others are told from data. */
+struct body {
+    struct str header;   /* its text, padded; empty if only empty rows are to be left out */
+    uint64_t numeric;    /* a bit for each field that holds mostly numbers or dates */
+    uint64_t head_lines; /* of the file, up to the end of its head */
+    bool is_ragged;      /* some rows are short */
+    bool starts_with_prose, starts_with_hash; /* some rows do */
+
+    /* As in the options. */
+    bool is_literal, has_footer_rows;
+    uint64_t footer_rows;
+};
+
+static inline bool body_is_numeric(const struct body *body, size_t field)
+{
+    return field < BODY_FIELDS && body->numeric >> field & 1;
+}
+
+enum row_kind {
+    ROW_DATA,
+    ROW_EMPTY,
+    ROW_PADDING,
+    ROW_COMMENT,
+    ROW_HEADER,
+    ROW_TOTAL,
+    ROW_REMARK,
+    ROW_KINDS
+};
+
+/* The rows of each kind that were left out, and the lowest line of any. */
+struct omissions {
+    uint64_t count[ROW_KINDS], line[ROW_KINDS];
+};
+
+static inline void omissions_add(struct omissions *omissions, enum row_kind kind, uint64_t line,
+                                 uint64_t count)
+{
+    if (count && (!omissions->count[kind] || line < omissions->line[kind]))
+        omissions->line[kind] = line;
+    omissions->count[kind] += count;
+}
 
 struct layout {
     const struct format *format;
@@ -39,14 +86,23 @@ struct layout {
     struct str *names;
     size_t width;
     bool headless;
+    struct body body;
     char separator;
     bool quoted;
+    bool backslashes;          /* escape quotes, or where there are none, separators and newlines */
     bool padded;               /* a space follows each separator */
     const char *nils;          /* as in the options */
     struct column_type *types; /* of each field, or NULL */
 
     bool skips_bad;
 };
+
+/* Whether rows at the end of the file may be left out. */
+static inline bool layout_has_footer(const struct layout *layout)
+{
+    return layout->separator && layout->width &&
+           (!layout->body.is_literal || layout->body.has_footer_rows);
+}
 
 struct head {
     struct str text; /* padded; past the prefix so far */
@@ -62,13 +118,15 @@ struct chunk {
     uint64_t line;                   /* where rest starts */
     bool starts_within, ends_within; /* an array that holds the records */
     void *state;                     /* the reader's own, and NULL at first */
+    struct omissions *omitted;       /* to add to */
     bool more;                       /* set by each read */
 
     /* The bad record, if one follows the rows that a read gave. */
     const char *problem;
     struct str bad_text;
     uint64_t bad_line;
-    bool fatal; /* its end cannot be found, so it cannot be left out */
+    const char *hint; /* where leaving out the record would not help; or NULL */
+    bool fatal;       /* its end cannot be found, so it cannot be left out */
 };
 
 struct format {

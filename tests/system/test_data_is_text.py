@@ -34,7 +34,7 @@ CODED = "k" + "".join(CODES)
 def files(folder):
     texts = [CODED, *TEXTS]
     with Path("wide.csv").open("w") as file:
-        csv.writer(file, quoting=csv.QUOTE_ALL).writerows([texts, texts])
+        csv.writer(file, quoting=csv.QUOTE_ALL).writerows([texts, [CODED + "!", *TEXTS]])
     with Path("long.csv").open("w") as file:
         csv.writer(file, quoting=csv.QUOTE_ALL).writerows(
             [["text", "n"], *([text, 1] for text in texts)]

@@ -49,13 +49,18 @@ struct value key_part(struct value value)
     return value;
 }
 
-/* One test for the endings ,0 .0 and 00, and two more that lie between them in ASCII. */
-static inline bool may_end_in_zero_fraction(struct value value)
+/* One test of two bytes for ,0 .0 and 00, and for two more that lie between those in ASCII. */
+static inline bool are_zero_fraction_bytes(const char *last_two)
 {
     uint16_t ending;
 
-    memcpy(&ending, value.bytes + (value.len < 2 ? 2 : value.len) - 2, sizeof ending);
+    memcpy(&ending, last_two, sizeof ending);
     return (uint16_t)(ending - ('0' << 8 | ',')) <= '0' - ',';
+}
+
+static inline bool may_end_in_zero_fraction(struct value value)
+{
+    return are_zero_fraction_bytes(value.bytes + (value.len < 2 ? 2 : value.len) - 2);
 }
 
 /* A marker of nil ends in a letter, as the numbers and booleans beside it seldom do. */
@@ -114,7 +119,7 @@ static ALWAYS_INLINE bool keys_of_texts(const struct value *values, size_t count
 }
 
 static bool keys_of_columns(struct arena *arena, const struct value *const *columns, size_t width,
-                            size_t count, struct key *keys)
+                            size_t count, enum key_matching matching, struct key *keys)
 {
     size_t room = count * width * VARSTR_OVERHEAD;
 
@@ -122,15 +127,21 @@ static bool keys_of_columns(struct arena *arena, const struct value *const *colu
         for (size_t i = 0; i < count; i++)
             room += columns[c][i].len;
 
-    char *to = arena_alloc(arena, room);
+    char *to = arena_alloc(arena, 1 + room);
 
     if (!to)
         return false;
+    *to++ = 0; /* so that the end of any part has two bytes before it */
     /* Two passes, since a load that spans several recent stores must wait for them all. */
     for (size_t i = 0; i < count; i++) {
         keys[i].bytes = to;
-        for (size_t c = 0; c < width; c++)
-            to = varstr_put_value(to, columns[c][i]);
+        for (size_t c = 0; c < width; c++) {
+            char *start = to;
+
+            to = varstr_put_value(start, columns[c][i]);
+            if (UNLIKELY(are_zero_fraction_bytes(to - 2)) && matching == KEYS_BY_TEXT)
+                to = varstr_put_value(start, key_part(columns[c][i]));
+        }
         keys[i].tail = (uint64_t)(to - keys[i].bytes);
         if (keys[i].tail > INT32_MAX)
             return false;
@@ -153,13 +164,12 @@ const struct key *keys_of(struct arena *arena, const struct value *const *column
                                   : keys_of_texts(columns[0], count, KEYS_BY_BYTES, keys)))
         return keys;
     for (size_t c = 0; c < width; c++) {
-        texts[c] =
-            (matching == KEYS_BY_TEXT ? key_parts : values_as_text)(arena, columns[c], count);
+        texts[c] = values_as_text(arena, columns[c], count);
         if (!texts[c])
             return NULL;
     }
     if (width != 1)
-        return keys_of_columns(arena, texts, width, count, keys) ? keys : NULL;
+        return keys_of_columns(arena, texts, width, count, matching, keys) ? keys : NULL;
     keys_of_texts(texts[0], count, matching, keys);
     return keys;
 }

@@ -18,7 +18,7 @@ struct csv_index {
     struct field_index fields;
     const struct layout *layout;
     struct str text;
-    bool has_quotes, has_returns;
+    bool has_quotes, has_returns, has_escapes;
     const uint64_t *odd_quotes;  /* bytes that follow a closing quote in its field; or NULL */
     bool has_junk;               /* some of those bytes are no quotes */
     const uint64_t *inner_lines; /* a bitmap of the newlines in quotes; or NULL */
@@ -51,6 +51,12 @@ size_t csv_frame(const struct layout *layout, void *state, const struct simd *si
                  struct str bytes, bool *within);
 bool csv_sniff(struct layout *layout, const struct head *head, const struct read_options *options,
                struct error *err);
+
+/* Set layout->quoted and layout->backslashes from whole lines of the head. False without memory. */
+bool tsv_sniff_escapes(struct layout *layout, const struct head *head, struct str text,
+                       bool has_header);
+bool csv_sniff_escapes(struct layout *layout, const struct head *head, struct str text,
+                       const char *separators);
 
 /* Writing */
 

@@ -18,7 +18,41 @@ struct quoting {
     uint64_t inside; /* all ones or none */
     bool mid_field;  /* so that a quote is text */
     uint64_t separator, closer;
+    uint64_t escape; /* 1 after a backslash that is not itself escaped */
 };
+
+/* Mark the bytes of a strip that follow an escaping backslash. */
+static void match_escaped(struct quoting *state, const struct simd *simd, struct str strip,
+                          uint64_t *escaped)
+{
+    simd->match(strip, '\\', '\\', escaped);
+    for (size_t i = 0; i < bitmap_words(strip.len); i++) {
+        uint64_t escapes = 0;
+
+        for (uint64_t rest = escaped[i] & ~state->escape; rest;) {
+            uint64_t first = rest & -rest;
+
+            escapes |= first;
+            rest &= ~(first | first << 1);
+        }
+        escaped[i] = escapes << 1 | state->escape;
+        state->escape = escapes >> (min_size(strip.len - i * 64, 64) - 1) & 1;
+    }
+}
+
+/* Take escaped bytes out of a strip's quotes, or where the layout has none, out of its newlines. */
+static void drop_escaped(const struct layout *layout, struct quoting *state,
+                         const struct simd *simd, struct str strip, uint64_t *quotes,
+                         uint64_t *newlines)
+{
+    uint64_t escaped[STRIP_WORDS];
+
+    match_escaped(state, simd, strip, escaped);
+    for (size_t i = 0; i < bitmap_words(strip.len); i++) {
+        quotes[i] &= layout->quoted ? ~escaped[i] : 0;
+        newlines[i] &= layout->quoted ? ~0ULL : ~escaped[i];
+    }
+}
 
 /* The slow path: find which of a word's quotes open or close a field, and which are plain text. */
 static uint64_t real_quotes(uint64_t quotes, uint64_t starts, bool inside)
@@ -88,6 +122,8 @@ static size_t scan_rows(const struct layout *layout, struct quoting *state, cons
             simd->match(strip, '"', '"', quotes);
             simd->match(strip, layout->separator, '\n', ends);
             simd->match(strip, '\n', '\n', newlines);
+            if (layout->backslashes)
+                drop_escaped(layout, state, simd, strip, quotes, newlines);
             if (layout->padded)
                 add_padding(state, simd, strip, ends, leads);
         }
@@ -124,6 +160,10 @@ size_t csv_frame(const struct layout *layout, void *state, const struct simd *si
     const struct quoting start = *(struct quoting *)state;
     struct quoting spare;
 
+    if (layout->backslashes)
+        return scan_rows(layout, state, simd, bytes);
+    if (!layout->quoted)
+        return memchr(bytes.bytes, '\n', bytes.len) ? whole_lines(bytes) : 0;
     for (struct quoting *after = state;; after = &spare) {
         const char *newline = memrchr(bytes.bytes, '\n', bytes.len);
         size_t last = newline ? (size_t)(newline - bytes.bytes) : 0;
@@ -143,6 +183,37 @@ size_t csv_frame(const struct layout *layout, void *state, const struct simd *si
 }
 
 /* Reading fields */
+
+/* What a backslash and a byte stand for; -1 if they stand for themselves. */
+static int escaped_byte(char c, bool quoted)
+{
+    static const char names[] = "\\\t\n\rtnr0", bytes[] = "\\\t\n\r\t\n\r\0";
+    const char *name = c ? strchr(names, c) : NULL;
+
+    if (quoted)
+        return c == '"' || c == '\\' ? c : -1;
+    return name ? bytes[name - names] : -1;
+}
+
+static bool unescape(struct value *value, bool quoted, struct arena *arena)
+{
+    if (!memchr(value->bytes, '\\', value->len))
+        return true;
+
+    char *text = arena_alloc(arena, value->len), *to = text;
+
+    if (!text)
+        return false;
+    for (const char *p = value->bytes, *end = p + value->len; p < end; p++) {
+        int byte = *p == '\\' && p + 1 < end ? escaped_byte(p[1], quoted) : -1;
+
+        *to++ = (char)(byte < 0 ? *p : byte);
+        p += byte >= 0;
+    }
+    value->bytes = text;
+    value->len = (uint32_t)(to - text);
+    return true;
+}
 
 /* A field with more text after its closing quote, such as "Big" Joe, is kept as it is. */
 static bool unquote_carefully(struct value *value, struct arena *arena)
@@ -164,6 +235,11 @@ static bool unquote_carefully(struct value *value, struct arena *arena)
     if (p < end && !str_trim(str_between(p + 1, end)).len) {
         value->bytes = text;
         value->len = (uint32_t)(to - text);
+    } else if (p[-1] == '\\' && end[-1] == '"' &&
+               p < end - 1) { /* the first \" lies past the head */
+        value->bytes++;
+        value->len -= 2;
+        return unescape(value, true, arena);
     }
     return true;
 }
@@ -237,6 +313,9 @@ static bool read_fields(const struct column_reader *reader, uint32_t field,
         tidy(layout, field, out, count);
     if (index->has_quotes && !unquote(index, out, count, arena))
         return false;
+    for (size_t i = 0; index->has_escapes && i < count; i++)
+        if (!unescape(&out[i], layout->quoted, arena))
+            return false;
     if (layout->nils)
         mark_nils(str_of(layout->nils), out, count);
     return true;
@@ -299,6 +378,25 @@ static void hide_quoted(struct csv_index *index, struct bitmaps *maps, struct qu
     index->odd_quotes = any_odd ? maps->odd : index->odd_quotes;
 }
 
+/* Remove the separators and newlines that are escaped from a strip's field ends. */
+static void hide_escaped(struct csv_index *index, struct bitmaps *maps, struct quoting *state,
+                         const struct simd *simd, size_t first)
+{
+    struct str strip = strip_at(index->text, first);
+    uint64_t *ends = maps->ends + first, *newlines = maps->newlines + first, escaped[STRIP_WORDS];
+
+    match_escaped(state, simd, strip, escaped);
+    for (size_t i = 0; i < bitmap_words(strip.len); i++) {
+        if (first + i ==
+            (index->text.len - 1) / 64) /* the last newline ends its row all the same */
+            escaped[i] &= ~(1ULL << (index->text.len - 1) % 64);
+        maps->fields -= (size_t)__builtin_popcountll(ends[i] & escaped[i]);
+        ends[i] &= ~escaped[i];
+        newlines[i] &= escaped[i];
+        index->inner_count += (size_t)__builtin_popcountll(newlines[i]);
+    }
+}
+
 /* Forget the separators of a last row that never ends. */
 static void drop_open_row(struct csv_index *index, struct bitmaps *maps)
 {
@@ -332,6 +430,7 @@ struct csv_index *csv_index(struct arena *arena, const struct simd *simd, struct
 
     *index = (struct csv_index){ .layout = layout, .text = text, .end = text.len };
     index->has_returns = memchr(text.bytes, '\r', text.len);
+    index->has_escapes = layout->backslashes && memchr(text.bytes, '\\', text.len);
     for (size_t first = 0; first < words; first += STRIP_WORDS) {
         struct str strip = strip_at(text, first);
 
@@ -339,7 +438,11 @@ struct csv_index *csv_index(struct arena *arena, const struct simd *simd, struct
         maps.rows += simd->match(strip, '\n', '\n', maps.newlines + first);
         if (any_quotes) {
             simd->match(strip, '"', '"', quotes);
+            if (index->has_escapes)
+                drop_escaped(layout, &state, simd, strip, quotes, maps.newlines + first);
             hide_quoted(index, &maps, &state, simd, first, quotes);
+        } else if (index->has_escapes && !layout->quoted) {
+            hide_escaped(index, &maps, &state, simd, first);
         }
     }
     maps.rows -= index->inner_count;
@@ -349,10 +452,10 @@ struct csv_index *csv_index(struct arena *arena, const struct simd *simd, struct
     if (!field_index_init(&index->fields, arena, simd, text, maps.ends, maps.fields, maps.rows,
                           '\n'))
         return NULL;
-    index->fields.reader =
-        (struct column_reader){ read_fields, .verbatim = !index->has_quotes &&
-                                                         !index->has_returns && !layout->padded &&
-                                                         !needs_attention(layout) };
+    index->fields.reader = (struct column_reader){
+        read_fields, .verbatim = !index->has_escapes && !index->has_quotes && !index->has_returns &&
+                                 !layout->padded && !needs_attention(layout)
+    };
     return index;
 }
 

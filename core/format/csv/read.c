@@ -1,5 +1,5 @@
 /* Reading the rows of CSV and TSV: blank rows are skipped, and malformed ones are reported. */
-#include "format/csv/csv.h"
+#include "format/csv/body.h"
 
 #include "format/bits.h"
 
@@ -69,17 +69,6 @@ static bool is_bare(struct str text, char separator)
     return true;
 }
 
-/* TSV is literal: only a line that could be no row of the table is passed over. */
-static inline bool is_empty_row(const struct csv_index *index, size_t row)
-{
-    const struct layout *layout = index->layout;
-    struct str text = csv_row_text(index, row);
-
-    if (!layout->quoted && (layout->width == 1 || csv_row_width(index, row) > 1))
-        return false;
-    return is_bare(text, layout->separator);
-}
-
 /* Empty fields past the last column hold nothing to lose. */
 static bool is_too_long(const struct csv_index *index, size_t row)
 {
@@ -103,19 +92,9 @@ static bool is_misquoted(const struct piece *piece, size_t row)
 static bool is_regular(const struct csv_index *index)
 {
     const struct field_index *fields = &index->fields;
-    const uint32_t *before = fields->ends - 1;
-    unsigned char separator = (unsigned char)index->layout->separator;
-    size_t doubtful = 0;
 
-    if (!fields->width || fields->width != index->layout->width ||
-        (index->has_junk && index->inner_lines))
-        return false;
-    for (size_t row = 0; row < fields->rows; row++, before += fields->width) {
-        unsigned char first = (unsigned char)fields->text[(uint32_t)(*before + 1)];
-
-        doubtful += (first <= ' ') | (first == separator);
-    }
-    return !doubtful;
+    return fields->width && fields->width == index->layout->width &&
+           !(index->has_junk && index->inner_lines) && csv_is_all_data(index);
 }
 
 static bool give_rows(const struct piece *piece, const uint32_t *selection, size_t count,
@@ -162,11 +141,81 @@ static bool pass_long_row(struct chunk *chunk, struct batch *batch, const struct
     chunk->bad_text = csv_row_text(piece->index, row);
     chunk->bad_line = line_of(piece, row);
     chunk->problem =
-        arena_printf(batch->arena, "the row has %zu fields, but %s %zu",
+        arena_printf(batch->arena, "the row has %zu fields, but %s %zu%s",
                      csv_row_width(piece->index, row),
-                     layout->headless ? "the first rows have" : "the header has", layout->width)
+                     layout->headless ? "the first rows have" : "the header has", layout->width,
+                     layout->quoted && !layout->backslashes &&
+                             memmem(chunk->bad_text.bytes, chunk->bad_text.len, "\\\"", 2)
+                         ? "; it escapes a quote with a backslash, as the first rows do not"
+                         : "")
             .bytes;
     return chunk->problem;
+}
+
+static void stop_at_table(struct chunk *chunk, const struct piece *piece, size_t row)
+{
+    chunk->bad_text = csv_row_text(piece->index, row);
+    chunk->bad_line = line_of(piece, row);
+    chunk->problem = "a second table seems to start here";
+    chunk->hint =
+        "--footer N leaves out the last N rows that are not empty, and --skip N the first N lines";
+}
+
+/* In TSV whose head was literal, a short row that ends within quotes. */
+static bool is_broken_late(const struct piece *piece, size_t row)
+{
+    const struct csv_index *index = piece->index;
+    const struct layout *layout = index->layout;
+    size_t last = index->fields.starts[row + 1] - 1;
+
+    if (layout->quoted || layout->backslashes || !layout->body.header.len ||
+        layout->body.is_ragged || csv_row_width(index, row) >= layout->width ||
+        line_of(piece, row) <= layout->body.head_lines)
+        return false;
+
+    struct str field = str_trim(field_index_span(&index->fields, last, last));
+
+    return field.len > 1 && field.bytes[0] == '"' && !str_ends_with(field, STR("\""));
+}
+
+static void stop_at_quote(struct chunk *chunk, const struct piece *piece, size_t row)
+{
+    chunk->bad_text = csv_row_text(piece->index, row);
+    chunk->bad_line = line_of(piece, row);
+    chunk->problem = "a field in quotes seems to hold a newline, as none in the first rows does";
+    chunk->hint = "--format csv --sep tab reads quotes as a spreadsheet writes them";
+}
+
+enum stop { STOP_END, STOP_LATE_QUOTE, STOP_MISQUOTED, STOP_TOO_LONG, STOP_TABLE };
+
+/* Select the data from the piece's next row on, and leave `next` at the row that stops that. */
+static enum stop select_rows(struct chunk *chunk, struct piece *piece, size_t *count)
+{
+    const struct csv_index *index = piece->index;
+    uint32_t *selection = piece->selection + piece->next;
+    bool apart = false; /* from the table above, by an empty row and perhaps a title */
+
+    for (; piece->next < index->fields.rows; piece->next++) {
+        size_t row = piece->next;
+        enum row_kind kind = csv_row_kind(index, row);
+
+        if (is_misquoted(piece, row))
+            return STOP_MISQUOTED;
+        if (kind != ROW_DATA) {
+            omissions_add(chunk->omitted, kind, line_of(piece, row), 1);
+            apart = kind == ROW_EMPTY || (apart && kind != ROW_HEADER);
+            continue;
+        }
+        if (apart && csv_row_starts_table(index, row))
+            return STOP_TABLE;
+        if (is_too_long(index, row))
+            return STOP_TOO_LONG;
+        if (is_broken_late(piece, row))
+            return STOP_LATE_QUOTE;
+        apart = apart && !csv_row_is_plain_data(index, row);
+        selection[(*count)++] = (uint32_t)row;
+    }
+    return STOP_END;
 }
 
 static bool read_csv(struct chunk *chunk, struct batch *batch)
@@ -177,25 +226,28 @@ static bool read_csv(struct chunk *chunk, struct batch *batch)
     struct piece *piece = chunk->state;
     const struct csv_index *index = piece->index;
     uint32_t *selection = piece->selection + piece->next;
-    size_t rows = index->fields.rows, row = piece->next, count = 0;
+    size_t count = 0;
 
-    if (!row && is_regular(index))
-        row = count = rows;
-    for (; row < rows && !is_too_long(index, row) && !is_misquoted(piece, row); row++) {
-        selection[count] = (uint32_t)row;
-        count += !is_empty_row(index, row);
-    }
-    piece->next = row + 1;
+    if (!piece->next && is_regular(index))
+        piece->next = count = index->fields.rows;
+
+    enum stop stop = select_rows(chunk, piece, &count);
+    size_t row = piece->next++;
+
     if (!give_rows(piece, selection, count, batch))
         return false;
-    if (row == rows)
+    if (stop == STOP_END)
         chunk->state = piece->outer;
 
     bool ok = true;
 
-    if (row < rows && is_misquoted(piece, row))
+    if (stop == STOP_MISQUOTED)
         ok = pass_stray_quote(chunk, batch, csv_row_text(index, row), line_of(piece, row));
-    else if (row < rows)
+    else if (stop == STOP_LATE_QUOTE)
+        stop_at_quote(chunk, piece, row);
+    else if (stop == STOP_TABLE)
+        stop_at_table(chunk, piece, row);
+    else if (stop == STOP_TOO_LONG)
         ok = pass_long_row(chunk, batch, piece, row);
     else if (index->end < index->text.len)
         ok =
@@ -209,5 +261,5 @@ const struct format format_csv = {
 };
 
 const struct format format_tsv = {
-    "tsv", "tsv tab", SHAPE_TABLE, HEAD_BYTES, csv_sniff, .read = read_csv,
+    "tsv", "tsv tab", SHAPE_TABLE, HEAD_BYTES, csv_sniff, csv_frame, read_csv,
 };

@@ -8,7 +8,7 @@
  *    A row that could be either is an error that asks for --skip, so no data is silently lost.
  * 3. Types. The rows below give each column its kind and its decimal mark.
  */
-#include "format/csv/csv.h"
+#include "format/csv/body.h"
 
 #include "base/limits.h"
 #include "batch/coerce.h"
@@ -60,18 +60,6 @@ static struct str head_lines(const struct head *head, size_t most)
     if (copy)
         copy[text.len] = '\n';
     return (struct str){ copy, text.len + 1 };
-}
-
-/* Whether a cell looks like a number, an amount or a date. */
-static bool looks_numeric(struct str cell)
-{
-    cell = str_after(cell, cell.len && cell.bytes[0] < '0' && strchr("+-.$", cell.bytes[0]));
-    if (!cell.len || !is_digit(cell.bytes[0]))
-        return false;
-    for (size_t i = 0; i < cell.len; i++)
-        if (is_letter(cell.bytes[i]) && !strchr("eETZ", cell.bytes[i]))
-            return false;
-    return true;
 }
 
 static bool read_row(const struct csv_index *index, size_t number, struct arena *arena,
@@ -169,7 +157,8 @@ static bool trial_run(struct trial *trial, const struct head *head, struct str t
 
 /* Give the trial of the separator that fits best, or of the last if none does. NULL without memory.
  */
-static struct trial *trial_best(const struct head *head, const char *separators, bool quoted)
+static struct trial *trial_best(const struct head *head, const char *separators,
+                                struct layout dialect)
 {
     struct str text = head_lines(head, TRIAL_BYTES);
     struct trial *best = NULL;
@@ -182,7 +171,9 @@ static struct trial *trial_best(const struct head *head, const char *separators,
 
         if (!trial)
             return NULL;
-        trial->layout = (struct layout){ .separator = *p, .quoted = quoted };
+        trial->layout = (struct layout){ .separator = *p,
+                                         .quoted = dialect.quoted,
+                                         .backslashes = dialect.backslashes };
         if (!trial_run(trial, head, text))
             return NULL;
         if (!best || trial->score > best->score || best->score <= 0)
@@ -198,9 +189,11 @@ static bool is_convincing(const struct trial *trial)
 
 const struct format *delimited_format_of(const struct head *head)
 {
-    if (is_convincing(trial_best(head, "\t", false)))
+    if (is_convincing(trial_best(head, "\t", (struct layout){ 0 })))
         return &format_tsv;
-    return is_convincing(trial_best(head, SEPARATORS, true)) ? &format_csv : NULL;
+    return is_convincing(trial_best(head, SEPARATORS, (struct layout){ .quoted = true }))
+               ? &format_csv
+               : NULL;
 }
 
 /* Whether a space follows every separator of a row. */
@@ -305,11 +298,27 @@ static const struct trial_row *likeliest_header(const struct trial *trial)
     return trial->rows;
 }
 
+/* Whether the rows above the likeliest header are a table of their own, and so no titles. */
+static bool has_table_above(const struct trial *trial, const struct trial_row *below)
+{
+    const struct trial_row *header = trial->rows, *row = header + 1;
+
+    if (header->filled < 2 || is_comment(header) || !could_be_header(header) ||
+        !heads_numbers(trial, header))
+        return false;
+    while (row < below && !row->after_gap && row->extent == header->extent && row->numbers &&
+           !str_ends_with(value_str(row->cells[0]), STR(":")))
+        row++;
+    return row - header > 2 && row <= below && row->after_gap;
+}
+
 static bool find_header(const struct trial *trial, struct layout *layout, const struct head *head,
                         const struct trial_row **header, struct error *err)
 {
     const struct trial_row *below = trial->score > 0 ? likeliest_header(trial) : trial->rows;
 
+    if (below > trial->rows && has_table_above(trial, below))
+        below = trial->rows;
     for (const struct trial_row *row = trial->rows; row < below; row++) {
         enum verdict verdict = classify_row(trial, row, below);
         uint64_t line = layout->prefix_lines + line_of(trial, head->simd, row->number) + 1;
@@ -339,8 +348,50 @@ static bool find_header(const struct trial *trial, struct layout *layout, const 
 
 /* Names */
 
+static bool has_marker(const struct trial_row *row)
+{
+    for (size_t i = 0; i < row->width; i++)
+        if (str_is(value_str(row->cells[i]), "NA"))
+            return true;
+    return false;
+}
+
+static bool starts_with_quote(const struct trial *trial, const struct trial_row *row)
+{
+    return trial->layout.quoted && *csv_row_text(trial->index, row->number).bytes == '"';
+}
+
+/*
+ * R writes a name for each row, and none for their column. Those names all differ, and are quoted
+ * unless tabs part the fields: with commas, a field too many is more likely a stray one.
+ */
+static bool has_row_names(const struct trial *trial)
+{
+    const struct trial_row *header = trial->rows, *end = header + trial->count;
+    bool quoted = trial->count > 1 && starts_with_quote(trial, header) &&
+                  starts_with_quote(trial, header + 1);
+    bool last_is_filled = false;
+
+    if (!quoted && (trial->layout.separator != '\t' || trial->count < 3 || header->width < 2))
+        return false;
+    if (header->filled < header->width || (header->width < 2 && !header[1].numbers) ||
+        is_comment(header) || header[1].after_gap ||
+        (could_be_header(header + 1) && heads_numbers(trial, header + 1) &&
+         !has_marker(header + 1)))
+        return false;
+    for (const struct trial_row *row = header + 1; row < end; row++) {
+        if (row->width != header->width + 1 || !row->cells[0].len)
+            return false;
+        for (const struct trial_row *above = header + 1; above < row; above++)
+            if (str_equal(value_str(above->cells[0]), value_str(row->cells[0])))
+                return false;
+        last_is_filled |= row->extent == row->width;
+    }
+    return last_is_filled;
+}
+
 static bool name_columns(struct layout *layout, const struct trial *trial,
-                         const struct trial_row *header, struct arena *arena)
+                         const struct trial_row *header, size_t unnamed, struct arena *arena)
 {
     const struct trial_row *first = header ? header : trial->rows;
 
@@ -348,11 +399,11 @@ static bool name_columns(struct layout *layout, const struct trial *trial,
     for (const struct trial_row *row = first; row < trial->rows + trial->count; row++)
         layout->width = max_size(layout->width, layout->quoted ? row->extent : row->width);
     if (header)
-        layout->width = min_size(layout->width, header->width);
+        layout->width = min_size(layout->width, unnamed + header->width);
     if (!(layout->names = ARENA_ARRAY(arena, struct str, layout->width)))
         return false;
     for (size_t i = 0; i < layout->width; i++) {
-        struct str name = header ? value_str(header->cells[i]) : STR("");
+        struct str name = header && i >= unnamed ? value_str(header->cells[i - unnamed]) : STR("");
 
         if (layout->quoted && name.len > 1 && name.bytes[0] == '"' &&
             name.bytes[name.len - 1] == '"' && trial->index->text.bytes < name.bytes &&
@@ -430,22 +481,54 @@ static char stated_separator(struct layout *layout, struct head *head)
     return line.bytes[4];
 }
 
+/* Whether a .tsv has no tab, and is plainly a table by some other separator. */
+static bool is_misnamed_csv(const struct layout *layout, const struct head *head)
+{
+    if (layout->format != &format_tsv || memchr(head->text.bytes, '\t', head->text.len))
+        return false;
+
+    const struct trial *trial = trial_best(head, SEPARATORS, (struct layout){ .quoted = true });
+
+    return is_convincing(trial) && trial->rows->width == trial->width &&
+           !trial_is_padded(trial, trial->rows);
+}
+
+static bool sniff_escapes(struct layout *layout, const struct head *head,
+                          const struct read_options *options, const char *separators)
+{
+    struct str text = head_lines(head, HEAD_BYTES);
+
+    if (!text.bytes || options->is_literal)
+        return text.bytes;
+    if (layout->quoted)
+        return csv_sniff_escapes(layout, head, text, separators);
+    layout->separator = *separators;
+    return tsv_sniff_escapes(layout, head, text, !options->no_header);
+}
+
 static struct trial *choose_dialect(struct layout *layout, struct head *head,
                                     const struct read_options *options)
 {
     char only[2] = { options->separator };
 
+    if (!options->format && !only[0] && is_misnamed_csv(layout, head))
+        layout->format = &format_csv;
     layout->quoted = layout->format == &format_csv;
     if (!only[0])
         only[0] = layout->quoted ? stated_separator(layout, head) : '\t';
 
-    struct trial *trial = trial_best(head, only[0] ? only : SEPARATORS, layout->quoted);
+    const char *separators = only[0] ? only : SEPARATORS;
+
+    if (!sniff_escapes(layout, head, options, separators))
+        return NULL;
+
+    struct trial *trial = trial_best(head, separators, *layout);
 
     /* One column of numbers, whose commas the user has said are decimal marks. */
     if (trial && !only[0] && options->decimal == VALUE_DECIMAL_COMMA && trial->count &&
         trial->layout.separator == ',' && trial->rows->width == 1 && trial->width == 2 &&
         trial->rows[1].numbers == trial->rows[1].width)
-        trial = trial_best(head, ";", layout->quoted);
+        trial = trial_best(head, ";", *layout);
     if (trial)
         layout->separator = trial->layout.separator;
     return trial;
@@ -470,6 +553,28 @@ static bool error_unclosed(const struct layout *layout, const struct trial *tria
                         1ULL + layout->prefix_lines + line_of(trial, simd, SIZE_MAX));
 }
 
+/* Learn what the rows from `start` on are like, and make the head just those that are data. */
+static bool keep_only_data(struct layout *layout, struct head *head, size_t start)
+{
+    struct str text = head_lines(head, HEAD_BYTES);
+
+    if (!text.bytes)
+        return false;
+    head->text = str_after(text, min_size(start, text.len));
+    if (!head->text.len || !layout->width)
+        return true;
+
+    struct arena *arena = head->arena;
+    const struct csv_index *rows = csv_index(arena, head->simd, head->text, layout);
+
+    if (!rows)
+        return false;
+    csv_learn_body(layout, rows);
+    layout->body.head_lines = layout->prefix_lines + head->simd->count(head->text, '\n');
+    head->text = csv_data_text(rows, head->whole, arena);
+    return head->text.bytes;
+}
+
 bool csv_sniff(struct layout *layout, const struct head *whole_head,
                const struct read_options *options, struct error *err)
 {
@@ -488,14 +593,18 @@ bool csv_sniff(struct layout *layout, const struct head *whole_head,
 
     if (!trial->count && trial->index->end < trial->index->text.len)
         return error_unclosed(layout, trial, head.simd, err);
-    if (header && !options->header_is_first && !find_header(trial, layout, &head, &header, err))
+
+    bool row_names = header && !options->is_literal && has_row_names(trial);
+
+    if (header && !row_names && !options->header_is_first &&
+        !find_header(trial, layout, &head, &header, err))
         return false;
     layout->headless = !header;
     if (!sniff_padding(trial, &head, header, &layout->padded))
         return error_memory(err);
     if (header && header >= trial->rows + trial->count) /* a quote after a space has swallowed it */
         return error_unclosed(layout, trial, head.simd, err);
-    if (!name_columns(layout, trial, header, head.arena))
+    if (!name_columns(layout, trial, header, row_names, head.arena))
         return error_memory(err);
     if (layout->width > LIMIT_COLUMNS)
         return error_failed(err, "%s has more than %d columns, the limit", layout->path,
@@ -503,11 +612,18 @@ bool csv_sniff(struct layout *layout, const struct head *whole_head,
 
     struct str above = { trial->index->text.bytes, 0 };
 
+    layout->body = (struct body){ .is_literal = options->is_literal,
+                                  .has_footer_rows = options->has_footer_rows,
+                                  .footer_rows = options->footer_rows };
     if (header) {
         struct str text = csv_row_text(trial->index, header->number);
 
         above = str_between(above.bytes, text.bytes + text.len);
+        if (!options->is_literal)
+            layout->body.header = str_trim(text);
     }
     layout->prefix_lines += head.simd->count(above, '\n');
-    return find_types(layout, &head, above.len, options->decimal) || error_memory(err);
+    if (!keep_only_data(layout, &head, above.len))
+        return error_memory(err);
+    return find_types(layout, &head, 0, options->decimal) || error_memory(err);
 }

@@ -8,11 +8,6 @@
 
 #include <stdio.h>
 
-static const struct read_input *input_of(const struct read_params *params, size_t file)
-{
-    return &params->inputs[params->count > 1 ? file : 0];
-}
-
 /* Whatever the plan so far gives, as the bytes of a file. */
 static bool as_bytes(const struct step *step, struct batch *batch)
 {
@@ -98,7 +93,7 @@ static bool trim_prepare(struct step *step, struct worker *worker, struct batch 
 {
     if (!as_bytes(step, batch))
         return error_memory(&worker->error);
-    if (!input_of(step->params, batch->origin.file)->layout.cr_lines)
+    if (!read_input_of(step->params, batch->origin.file)->layout.cr_lines)
         return true;
 
     char *text = arena_alloc(batch->arena, batch->text.len);
@@ -112,7 +107,7 @@ static bool trim_prepare(struct step *step, struct worker *worker, struct batch 
 
 static enum flow trim_push(struct step *step, UNUSED struct worker *worker, struct batch *batch)
 {
-    const struct layout *layout = &input_of(step->params, batch->origin.file)->layout;
+    const struct layout *layout = &read_input_of(step->params, batch->origin.file)->layout;
     struct trimmed *trimmed = step->state;
     size_t len = min_size(layout->prefix_bytes - trimmed->bytes, batch->text.len);
 
@@ -151,7 +146,7 @@ static bool bind_trim(struct binder *binder, const struct read_params *params)
 static size_t scan_records(const void *params, void *state, const struct simd *simd, size_t file,
                            struct str bytes, bool *within)
 {
-    const struct layout *layout = &input_of(params, file)->layout;
+    const struct layout *layout = &read_input_of(params, file)->layout;
 
     if (!layout->format->frame)
         return line_framer.scan(NULL, NULL, simd, file, bytes, within);
@@ -260,6 +255,7 @@ bool finish_rows(const struct read_params *params, const struct read_input *inpu
 struct skipped {
     uint64_t count, chunk;
     char first[512];
+    struct omissions omitted;
 };
 
 static enum flow meet_bad_record(struct step *step, struct worker *worker,
@@ -270,7 +266,7 @@ static enum flow meet_bad_record(struct step *step, struct worker *worker,
     const char *path = chunk->layout->path;
     unsigned long long line = chunk->bad_line;
 
-    if (params->skip_bad && !chunk->fatal) {
+    if (params->skip_bad && !chunk->fatal && !chunk->hint) {
         if (!skipped->count++) {
             skipped->chunk = worker->position;
             (void)snprintf(skipped->first, sizeof skipped->first, "%s, line %llu: %s", path, line,
@@ -279,6 +275,8 @@ static enum flow meet_bad_record(struct step *step, struct worker *worker,
         return FLOW_MORE;
     }
     (void)error_failed(&worker->error, "%s, line %llu: %s", path, line, chunk->problem);
+    if (chunk->hint)
+        return flow_of(error_hint(&worker->error, "%s", chunk->hint));
     return flow_of(error_hint(&worker->error, "%s",
                               params->skip_bad
                                   ? "its brackets never close, so --skip-bad cannot find its end"
@@ -289,9 +287,13 @@ static enum flow read_push(struct step *step, struct worker *worker, struct batc
 {
     const struct read_params *params = step->params;
     const struct origin origin = batch->origin;
-    const struct read_input *input = input_of(params, origin.file);
-    struct chunk chunk = { &input->layout, batch->text, origin.line + input->layout.prefix_lines,
-                           origin.starts_within, origin.ends_within };
+    const struct read_input *input = read_input_of(params, origin.file);
+    struct chunk chunk = { &input->layout,
+                           batch->text,
+                           origin.line + input->layout.prefix_lines,
+                           origin.starts_within,
+                           origin.ends_within,
+                           .omitted = &((struct skipped *)step_local(step, worker->id))->omitted };
 
     for (;;) {
         enum flow flow;
@@ -318,18 +320,48 @@ static enum flow read_push(struct step *step, struct worker *worker, struct batc
     }
 }
 
+void note_omissions(struct context *context, const struct read_params *params,
+                    const struct omissions *omitted)
+{
+    static const char *const names[ROW_KINDS][2] = {
+        [ROW_EMPTY] = { "empty row", "empty rows" },
+        [ROW_PADDING] = { "run of NUL padding", "runs of NUL padding" },
+        [ROW_COMMENT] = { "comment", "comments" },
+        [ROW_HEADER] = { "repeated header", "repeated headers" },
+        [ROW_TOTAL] = { "total", "totals" },
+        [ROW_REMARK] = { "closing remark", "closing remarks" },
+    };
+    const char *path = params->inputs->layout.path;
+
+    for (size_t kind = 0; kind < ROW_KINDS; kind++) {
+        unsigned long long count = omitted->count[kind];
+        const char *name = names[kind][count > 1];
+
+        if (count && params->count > 1)
+            context_note(context, "%s and the files after it: left out %llu %s", path, count, name);
+        else if (count)
+            context_note(context, "%s: left out %llu %s, %s line %llu", path, count, name,
+                         count > 1 ? "the first at" : "at", 0ULL + omitted->line[kind]);
+    }
+}
+
 static bool read_finish(struct step *step, UNUSED struct error *err)
 {
     const struct skipped *first = NULL;
+    struct omissions omitted = { 0 };
     unsigned long long count = 0;
 
     for (unsigned worker = 0; worker < step->context->threads; worker++) {
         const struct skipped *skipped = step_local(step, worker);
 
+        for (enum row_kind kind = 0; kind < ROW_KINDS; kind++)
+            omissions_add(&omitted, kind, skipped->omitted.line[kind],
+                          skipped->omitted.count[kind]);
         count += skipped->count;
         if (skipped->count && (!first || skipped->chunk < first->chunk))
             first = skipped;
     }
+    note_omissions(step->context, step->params, &omitted);
     if (first)
         context_note(step->context,
                      count == 1 ? "skipped %llu bad record: %s"
@@ -371,7 +403,10 @@ static bool bind_parser(struct binder *binder, const struct scan *scan)
     *framer = (struct framer){ "record", FRAMING_BYTES, scan_records, params };
     if (params->inputs->layout.quoted)
         framer->hint = "a quote may not be closed there";
+    for (size_t i = 0; i < params->count; i++)
+        framer->marks_ends |= layout_has_footer(&params->inputs[i].layout);
     return bind_trim(binder, params) && bind_frame(binder, framer) &&
+           (!framer->marks_ends || bind_step(binder, &footer_node, params)) &&
            bind_node(binder, (struct node){ &read_node, params, .schema = params->schema });
 }
 

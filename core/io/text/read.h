@@ -35,6 +35,11 @@ struct read_params {
     struct word source; /* the name of a column for the path; or NULL text */
 };
 
+static inline const struct read_input *read_input_of(const struct read_params *params, size_t file)
+{
+    return &params->inputs[params->count > 1 ? file : 0];
+}
+
 struct open_request {
     struct read_options options;
     bool parquet, follow;
@@ -57,6 +62,12 @@ extern const struct connector text_connector;
 
 bool bind_recode(struct binder *binder, const char *encoding); /* which may be NULL */
 bool bind_read(struct binder *binder, const struct read_params *params);
+void note_omissions(struct context *context, const struct read_params *params,
+                    const struct omissions *omitted);
+
+/* footer.c: it takes framed records, of which the last of each file has origin.ends_file. */
+
+extern const struct node_type footer_node;
 
 /* Give an input's rows the columns of all the inputs, and the path where --source asks for it. */
 bool finish_rows(const struct read_params *params, const struct read_input *input,

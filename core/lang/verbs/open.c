@@ -46,6 +46,8 @@ static bool read_request(struct binder *binder, const struct stage *stage, const
                      .no_header = stage_option(stage, "--no-header")->given,
                      .header_is_first = stage_option(stage, "--skip")->given,
                      .skip = stage_option(stage, "--skip")->count,
+                     .has_footer_rows = stage_option(stage, "--footer")->given,
+                     .footer_rows = stage_option(stage, "--footer")->count,
                      .skip_bad = stage_option(stage, "--skip-bad")->given,
                      .nils = option_text(stage, "--nil"),
                      .encoding = option_text(stage, "--encoding") },
@@ -115,7 +117,7 @@ static bool header_bind(struct binder *binder, const struct stage *stage)
     if (!read_request(binder, stage, "tsv", &request) ||
         (schema->shape == SHAPE_TABLE && !bind_as_lines(binder)))
         return false;
-    request.options.header_is_first = true;
+    request.options.header_is_first = request.options.is_literal = true;
     return bind_parse(binder, &request);
 }
 
@@ -199,6 +201,7 @@ static bool rows_bind(struct binder *binder, const struct stage *stage)
     { "--sep", ARGUMENT_WORD, "the character between fields, or tab" }, \
     { "--no-header", ARGUMENT_NONE, "the first row is data, and the columns are A, B, …" }, \
     { "--skip", ARGUMENT_COUNT, "leave out so many lines at the top; the next is the header" }, \
+    { "--footer", ARGUMENT_COUNT, "leave out exactly so many last rows, not counting empty ones" }, \
     { "--decimal", ARGUMENT_WORD, "the decimal mark", ". ," }, \
     { "--nil", ARGUMENT_WORD, "cells that are nil in every column, with commas between" }, \
     { "--encoding", ARGUMENT_WORD, "convert from this one to UTF-8, such as latin1 or UTF-16" }, \

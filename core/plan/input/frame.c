@@ -96,8 +96,12 @@ static enum flow frame_push(struct step *step, struct worker *worker, struct bat
 
     batch_set_bytes(batch, text);
     batch->count = lines;
-    batch->origin = (struct origin){ origin.path, origin.file, frame->lines_done + 1,
-                                     .starts_within = frame->within, .ends_within = within };
+    batch->origin = (struct origin){ origin.path,
+                                     origin.file,
+                                     frame->lines_done + 1,
+                                     .ends_file = origin.ends_file && framer->marks_ends,
+                                     .starts_within = frame->within,
+                                     .ends_within = within };
     frame->within = whole || origin.ends_file ? within : frame->within;
     frame->lines_done = origin.ends_file ? 0 : frame->lines_done + lines;
     if (origin.ends_file)

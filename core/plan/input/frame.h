@@ -18,6 +18,7 @@ struct framer {
     size_t (*scan)(const void *params, void *state, const struct simd *simd, size_t file,
                    struct str bytes, bool *within);
     const void *params;
+    bool marks_ends;  /* a file's last batch keeps origin.ends_file, for the next node to clear */
     const char *hint; /* for a record that passes the limit; or NULL */
 };
 
