@@ -5,9 +5,12 @@
  */
 #include "format/csv/csv.h"
 
-static bool holds(struct str text, struct str part)
+/* Most text has no backslash at all, which memchr finds far sooner than memmem would. */
+static bool has_escaped_quote(struct str text)
 {
-    return memmem(text.bytes, text.len, part.bytes, part.len);
+    const char *first = memchr(text.bytes, '\\', text.len);
+
+    return first && memmem(first, (size_t)(text.bytes + text.len - first), "\\\"", 2);
 }
 
 /* How many rows differ in width from the row before. Titles and footers add little to that. */
@@ -103,7 +106,7 @@ bool tsv_sniff_escapes(struct layout *layout, const struct head *head, struct st
 bool csv_sniff_escapes(struct layout *layout, const struct head *head, struct str text,
                        const char *separators)
 {
-    if (!holds(text, STR("\\\"")))
+    if (!has_escaped_quote(text))
         return true;
     for (const char *p = separators; *p && !layout->backslashes; p++) {
         struct layout usual = { .separator = *p, .quoted = true }, escaped = usual;
