@@ -339,7 +339,7 @@ def spoil_first_pages(metadata):
     [{"row_group_size": 50_000}, {"data_page_size": 9000}, {"write_page_index": True}],
     ids=["groups", "page headers", "page index"],
 )
-@pytest.mark.parametrize("condition", ["n >= 199998", 's >= "k199998"'])
+@pytest.mark.parametrize("condition", ["n >= 199998", 's >= "k199998"', 't > "2024-05-18 21:17"'])
 def test_what_statistics_rule_out_is_not_read(weir, condition, options):
     spoil_first_pages(write_sorted(**options))
     assert weir("open", "a.parquet", "where", condition, "count").stdout == "2\n"
@@ -369,6 +369,29 @@ def test_skipping_loses_no_row(weir, condition):
     pq.write_table(pa.table(table), "a.parquet", row_group_size=2)
     spell = ["open", "a.parquet", "where", condition]
     assert weir(*spell).stdout == weir(*spell, env={**os.environ, "WEIR_RULES": "off"}).stdout
+
+
+@pytest.mark.parametrize(
+    ("condition", "rows"),
+    [
+        ('t > "2024-01-01"', [1]),
+        ('t < "2024-01-01"', [2]),
+        ('t == "2024-01-01T01:00:00.000000001+01:00"', [1]),
+        ('t != "2024-01-01"', [1, 2, 5]),
+        ('day == "1970-01-03"', [2, 3]),
+        ('day >= "1970-01-02 00:00:00.5"', [2, 3]),
+        ("day == nil", [4, 5]),
+    ],
+)
+def test_times_compare_to_the_nanosecond(weir, condition, rows):
+    times = [*(1704067200 * 10**9 + n for n in (0, 1, -1, 0, 0)), None]
+    table = {
+        "n": range(6),
+        "t": pa.array(times, pa.timestamp("ns")),
+        "day": pa.array([0, 1, 2, 2, None, None], pa.date32()),
+    }
+    pq.write_table(pa.table(table), "a.parquet", row_group_size=2)
+    check(weir, "a.parquet", "where", condition, table=pa.table({"n": rows}))
 
 
 def test_threads_share_a_large_row_group(weir):

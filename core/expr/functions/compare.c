@@ -210,8 +210,12 @@ static __int128 first_reaching(const struct vector *vector, const struct side *c
     while (low < high) {
         int64_t middle = (int64_t)((low + high) >> 1);
         struct number n = number_of_form(middle, vector->scale + 1);
+        int found =
+            number_is_time(constant->constant)
+                ? exact_compare(n, constant->constant)
+                : numbers_compare(value_of_number(n), n, *constant->values, constant->constant);
 
-        if (numbers_compare(value_of_number(n), n, *constant->values, constant->constant) >= order)
+        if (found >= order)
             high = middle;
         else
             low = (__int128)middle + 1;
@@ -232,9 +236,9 @@ static void mark_nils(const struct vector *vector, unsigned wanted, size_t count
         }
 }
 
-/* Integers or decimals beside a constant. The comparison or its opposite holds in one range. */
-static void compare_scaled(const struct vector *vector, const struct side *constant,
-                           unsigned wanted, size_t count, uint8_t *restrict truths)
+/* The comparison or its opposite holds in one range. */
+void compare_scaled(const struct vector *vector, const struct side *constant, unsigned wanted,
+                    size_t count, uint8_t *restrict truths)
 {
     const int64_t *integers = vector->integers;
     bool opposite = wanted & GREATER;

@@ -54,6 +54,10 @@ static inline unsigned comparison_reversed(unsigned wanted)
 bool compare_sides(struct eval *eval, struct side *left, struct side *right, unsigned wanted,
                    uint8_t *truths);
 
+/* The same for a vector of integers, decimals or times, beside a side whose constant is read. */
+void compare_scaled(const struct vector *vector, const struct side *constant, unsigned wanted,
+                    size_t count, uint8_t *restrict truths);
+
 bool values_equal(struct value a, struct value b, bool as_text);
 
 /* Times: see compare_times.c. */

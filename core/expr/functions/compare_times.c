@@ -166,15 +166,8 @@ static bool compare_vector(struct eval *eval, const struct side *side,
     if (literal->reading != TIME_READ || side->values ||
         !expr_vector(eval, side->expr, VECTOR_TEMPORAL, &times))
         return false;
-
-    const struct number bound = number_of_instant(literal->instant);
-    const unsigned wanted = literal->wanted;
-
-    for (size_t i = 0, count = eval->batch->count; i < count; i++) {
-        struct number n = vector_number(&times, VECTOR_TIME, i);
-
-        truths[i] = n.kind ? verdict(wanted, exact_compare(n, bound)) : nil_verdict(wanted);
-    }
+    compare_scaled(&times, &(struct side){ .constant = number_of_instant(literal->instant) },
+                   literal->wanted, eval->batch->count, truths);
     return true;
 }
 
