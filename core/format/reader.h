@@ -18,6 +18,7 @@ struct read_options {
     char separator;
     unsigned decimal; /* VALUE_DECIMAL_POINT or VALUE_DECIMAL_COMMA */
     const char *nils; /* more markers of nil, with commas between */
+    unsigned dates;   /* VALUE_DAY_FIRST or VALUE_MONTH_FIRST */
     bool no_header;
     bool header_is_first; /* no row is taken for a title */
     uint64_t skip;        /* lines */

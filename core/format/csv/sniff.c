@@ -455,13 +455,12 @@ static bool sniff_types(struct layout *layout, const struct head *head, struct s
                        commas > points ? VALUE_DECIMAL_COMMA : VALUE_DECIMAL_POINT);
 }
 
-static bool find_types(struct layout *layout, const struct head *head, size_t start,
-                       unsigned decimal)
+static bool find_types(struct layout *layout, const struct head *head, size_t start, unsigned flags)
 {
     if (!(layout->types = ARENA_ZEROS(head->arena, struct column_type, layout->width)))
         return false;
     for (size_t field = 0; field < layout->width; field++)
-        layout->types[field].flags = (uint16_t)decimal;
+        layout->types[field].flags = (uint16_t)flags;
 
     struct str text = head_lines(head, HEAD_BYTES);
 
@@ -625,5 +624,5 @@ bool csv_sniff(struct layout *layout, const struct head *whole_head,
     layout->prefix_lines += head.simd->count(above, '\n');
     if (!keep_only_data(layout, &head, above.len))
         return error_memory(err);
-    return find_types(layout, &head, 0, options->decimal) || error_memory(err);
+    return find_types(layout, &head, 0, options->decimal | options->dates) || error_memory(err);
 }

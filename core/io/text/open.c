@@ -200,11 +200,12 @@ static bool check_options(struct binder *binder, struct inputs inputs,
     for (size_t i = 0; i < inputs.count; i++)
         if (inputs.items[i].layout.separator)
             return true;
-    if (!options->separator && !options->decimal && !options->has_footer_rows)
+    if (!options->separator && !options->decimal && !options->dates && !options->has_footer_rows)
         return true;
     return error_spell(binder->error, NO_SPAN, "%s is only for CSV and TSV, which %s is not",
                        options->has_footer_rows ? "--footer"
                        : options->decimal       ? "--decimal"
+                       : options->dates         ? "--dates"
                                                 : "--sep",
                        inputs.items->layout.path);
 }

@@ -39,7 +39,7 @@ static const char *option_text(const struct stage *stage, const char *name)
 static bool read_request(struct binder *binder, const struct stage *stage, const char *format,
                          struct open_request *request)
 {
-    const char *decimal = option_text(stage, "--decimal");
+    const char *decimal = option_text(stage, "--decimal"), *dates = option_text(stage, "--dates");
 
     *request = (struct open_request){
         .options = { .format = format ? format_named(str_of(format)) : NULL,
@@ -55,6 +55,8 @@ static bool read_request(struct binder *binder, const struct stage *stage, const
         .follow = stage_option(stage, "--follow")->given,
         .source = stage_option(stage, "--source")->word,
     };
+    if (dates)
+        request->options.dates = *dates == 'd' ? VALUE_DAY_FIRST : VALUE_MONTH_FIRST;
     if (decimal)
         request->options.decimal = *decimal == ',' ? VALUE_DECIMAL_COMMA : VALUE_DECIMAL_POINT;
     return read_separator(binder, stage_option(stage, "--sep"), &request->options.separator);
@@ -203,6 +205,7 @@ static bool rows_bind(struct binder *binder, const struct stage *stage)
     { "--skip", ARGUMENT_COUNT, "leave out so many lines at the top; the next is the header" }, \
     { "--footer", ARGUMENT_COUNT, "leave out exactly so many last rows, not counting empty ones" }, \
     { "--decimal", ARGUMENT_WORD, "the decimal mark", ". ," }, \
+    { "--dates", ARGUMENT_WORD, "whether 03/04/2024 starts with the day or the month", "dmy mdy" }, \
     { "--nil", ARGUMENT_WORD, "cells that are nil in every column, with commas between" }, \
     { "--encoding", ARGUMENT_WORD, "convert from this one to UTF-8, such as latin1 or UTF-16" }, \
     { "--skip-bad", ARGUMENT_NONE, "leave out bad records, and count them" }, \
