@@ -219,8 +219,9 @@ static unsigned outcomes_of_times(const struct column_range *range, struct insta
 static bool may_start_local_time(text_prefix bound)
 {
     uint64_t words[2] = { htobe64((uint64_t)(bound >> 64)), htobe64((uint64_t)bound) };
-    const char *text = (const char *)words;
+    char text[sizeof words];
 
+    memcpy(text, words, sizeof words);
     return may_spell_time((struct str){ text, strnlen(text, sizeof words) }) && text[4] != '-';
 }
 

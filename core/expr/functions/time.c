@@ -619,7 +619,7 @@ static const struct number *bucket_numbers(struct eval *eval, const struct expr 
 
 #define PART(name, part, help, spell, output)                                                      \
     {                                                                                              \
-        { name, name "(t, [zone])", help, { { spell, output } }, 1, 2 },                           \
+        { #name, #name "(t, [zone])", help, { { spell, output } }, 1, 2 },                         \
             .numbers = part_numbers, .prepare = prepare_zone, .variant = part                      \
     }
 
@@ -689,20 +689,19 @@ const struct function time_functions[] = {
         2,
         2 },
       .numbers = add_months_numbers },
-    PART("year", PART_YEAR, "The year of a time.", "i[2024-02-29] | select year(A)", "2024\n"),
-    PART("month", PART_MONTH, "The month of a time, from 1.", "i[2024-02-29] | select month(A)",
+    PART(year, PART_YEAR, "The year of a time.", "i[2024-02-29] | select year(A)", "2024\n"),
+    PART(month, PART_MONTH, "The month of a time, from 1.", "i[2024-02-29] | select month(A)",
          "2\n"),
-    PART("day", PART_DAY, "The day of the month of a time.", "i[2024-02-29] | select day(A)",
-         "29\n"),
-    PART("hour", PART_HOUR, "The hour of a time, from 0 to 23.",
+    PART(day, PART_DAY, "The day of the month of a time.", "i[2024-02-29] | select day(A)", "29\n"),
+    PART(hour, PART_HOUR, "The hour of a time, from 0 to 23.",
          "i[2024-03-01T01:30+02:00] | select hour(A), hour(A, \"Asia/Tokyo\")", "23\t8\n"),
-    PART("minute", PART_MINUTE, "The minute of a time.",
-         "i[2024-03-01T01:30:15] | select minute(A)", "30\n"),
-    PART("second", PART_SECOND, "The second of a time, without its fraction.",
+    PART(minute, PART_MINUTE, "The minute of a time.", "i[2024-03-01T01:30:15] | select minute(A)",
+         "30\n"),
+    PART(second, PART_SECOND, "The second of a time, without its fraction.",
          "i[2024-03-01T01:30:15.5] | select second(A)", "15\n"),
-    PART("weekday", PART_WEEKDAY, "The day of the week of a time: Monday is 1, and Sunday 7.",
+    PART(weekday, PART_WEEKDAY, "The day of the week of a time: Monday is 1, and Sunday 7.",
          "i[2024-02-29] | select weekday(A)", "4\n"),
-    PART("week", PART_WEEK, "The ISO week of a time, from 1 to 53.",
-         "i[2024-12-30] | select week(A)", "1\n"),
+    PART(week, PART_WEEK, "The ISO week of a time, from 1 to 53.", "i[2024-12-30] | select week(A)",
+         "1\n"),
     { .signature.name = NULL },
 };
