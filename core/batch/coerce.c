@@ -3,6 +3,7 @@
 #include "batch/times.h"
 
 #include <math.h>
+#include <strings.h>
 
 #define EXACT_INTEGERS 0x1p53 /* below this, every integer has a double of its own */
 
@@ -223,6 +224,14 @@ int value_order(struct value a, struct value b)
     if (first == RANK_TEXT)
         return str_compare(value_str(a), value_str(b));
     return numbers_compare(a, x, b, y);
+}
+
+bool value_truth(struct value v, bool *truth)
+{
+    *truth = v.len == 4;
+    if (v.kind != VALUE_CELL)
+        return v.kind == VALUE_BOOL;
+    return (v.len == 4 || v.len == 5) && !strncasecmp(v.bytes, *truth ? "true" : "false", v.len);
 }
 
 struct value value_export(struct value v)

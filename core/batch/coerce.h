@@ -25,6 +25,9 @@ enum reading value_number(struct value v, struct number *n);
 size_t values_read_numbers(const struct simd *simd, const struct value *values, size_t count,
                            struct number *out);
 
+/* Whether a value is true or false, and which. A cell may say so in any letter case. */
+bool value_truth(struct value v, bool *truth);
+
 /* Fail because v, in that row and column, is no number, or an unclear one. */
 bool error_not_number(struct error *err, const struct batch *batch, size_t row, struct str what,
                       struct value v);

@@ -36,22 +36,27 @@ static enum column_kind kind_of(struct value cell)
 {
     struct number number;
     enum reading reading = value_number(cell, &number);
+    bool truth;
 
     if (reading == READING_NIL)
         return COLUMN_UNKNOWN;
     if (reading == READING_TEXT)
-        return str_in_list(value_str(cell), "true false TRUE FALSE True False") ? COLUMN_BOOLEANS
-                                                                                : COLUMN_TEXT;
+        return value_truth(cell, &truth) ? COLUMN_BOOLEANS : COLUMN_TEXT;
     if (reading == READING_UNCLEAR && value_is_unclear_date(cell))
         return COLUMN_TIMES;
     return number_is_time(number) ? COLUMN_TIMES : COLUMN_NUMBERS;
 }
 
-static inline bool is_short_integer(struct value cell)
+/* Whether a cell is a few digits, with no mark but the one that is settled. It shows nothing new.
+ */
+static inline bool is_plain_number(const struct value *cell, unsigned settled)
 {
     struct word_digits word;
 
-    return cell.len <= 8 && read_word_digits(cell.bytes, cell.len, '.', &word) && !word.mark;
+    return cell->len - 1 < 8 && cell->kind == VALUE_CELL && is_digit(cell->bytes[0]) &&
+           read_word_digits(cell->bytes, cell->len, settled & VALUE_DECIMAL_COMMA ? ',' : '.',
+                            &word) &&
+           (!word.mark || settled & VALUE_DECIMAL_MARK);
 }
 
 void column_type_infer(struct column_type *type, const struct value *cells, size_t count)
@@ -61,14 +66,17 @@ void column_type_infer(struct column_type *type, const struct value *cells, size
     if (!(flags & VALUE_DATE_ORDER))
         flags |= date_order_evidence(cells, count);
     for (size_t row = 0; row < count; row++) {
+        if (kinds & 1U << COLUMN_TEXT && is_letter(cells[row].bytes[0]))
+            continue;
+        if (is_plain_number(&cells[row], flags)) {
+            kinds |= 1U << COLUMN_NUMBERS;
+            continue;
+        }
+
         struct value cell = cells[row];
 
         if (value_is_nil(cell))
             continue;
-        if (is_short_integer(cell)) {
-            kinds |= 1U << COLUMN_NUMBERS;
-            continue;
-        }
         if (!is_letter(cell.bytes[0]))
             flags |= evidence_of(cell, flags);
         cell.flags = (uint16_t)flags;

@@ -1,8 +1,6 @@
 /* The leaves of expressions, and the ways from one form of result to another. */
 #include "expr/tree.h"
 
-#include <strings.h>
-
 const void *eval_checked(struct eval *eval, const void *result)
 {
     if (!result)
@@ -180,14 +178,6 @@ const struct number *expr_numbers(struct eval *eval, const struct expr *expr)
     if (!expr_number_vector(eval, expr, &vector))
         return NULL;
     return eval_checked(eval, vector_numbers(&vector, eval->batch->count, eval->batch->arena));
-}
-
-bool value_truth(struct value v, bool *truth)
-{
-    *truth = v.len == 4;
-    if (v.kind != VALUE_CELL)
-        return v.kind == VALUE_BOOL;
-    return (v.len == 4 || v.len == 5) && !strncasecmp(v.bytes, *truth ? "true" : "false", v.len);
 }
 
 const uint8_t *truths_of_values(struct eval *eval, const struct expr *expr,

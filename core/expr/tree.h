@@ -67,9 +67,6 @@ bool expr_check_encoding(struct arena *arena, struct expr *call);
 /* The text of a string literal; false for anything else. */
 bool expr_is_string(const struct expr *expr, struct str *text);
 
-/* Whether a value is true or false, and which. A cell may say so in any letter case. */
-bool value_truth(struct value v, bool *truth);
-
 /* For evaluation. Whatever gives NULL or false has set the error. */
 
 const uint8_t *expr_truths(struct eval *eval, const struct expr *expr);
