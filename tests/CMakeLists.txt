@@ -25,7 +25,8 @@ endforeach()
 # Each call that faults.c declares fallible is sent there by the linker.
 add_executable(weir-faults faults.c)
 target_link_libraries(weir-faults PRIVATE test-support)
-target_compile_definitions(weir-faults PRIVATE PARQUET="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/inputs/parquet")
+target_compile_definitions(weir-faults PRIVATE PARQUET="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/inputs/parquet"
+                                               ARROW="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/inputs/arrow")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS faults.c)
 file(STRINGS faults.c fallible REGEX "^FALLIBLE")
 list(TRANSFORM fallible REPLACE "^[^,]*, ([a-z0-9_]+),.*" "LINKER:--wrap=\\1")

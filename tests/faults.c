@@ -172,6 +172,9 @@ static const char *const cells[] = {
     "open '" PARQUET "' --source from | to jsonl",
     "open '" PARQUET "/flat' | where n > 0 and s >= \"a\" | group s sum(x)",
     "'" PARQUET "/nested' z \\>a.parquet.gz\nopen a.parquet.gz | sort n | take 2",
+    "open '" ARROW "' --source from | to jsonl",
+    "open '" ARROW "/nested' | save a.feather\nopen a.feather | save b.parquet",
+    "open a.csv | set m = [n, 1] | to arrow | from arrow | save a.parquet",
     "def two = take 2\nsales = open a.csv\nsales = sales | two\nsales | count",
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */

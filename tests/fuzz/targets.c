@@ -71,6 +71,17 @@ static void fuzz_parquet(struct weir *weir, UNUSED const char *name, struct str 
             (const char *[]){ "open", "input.parquet", "where", conditions[i], "take", "9999" }, 6);
 }
 
+/* What is read is written again, so that the writers meet every type that a file can declare. */
+static void fuzz_arrow(struct weir *weir, UNUSED const char *name, struct str input)
+{
+    static const char *const outputs[] = { "output.jsonl", "output.parquet", "output.feather" };
+
+    write_file("input.arrow", input);
+    for (size_t i = 0; i < COUNT_OF(outputs); i++)
+        run_words(weir,
+                  (const char *[]){ "open", "input.arrow", "take", "9999", "save", outputs[i] }, 6);
+}
+
 /* What lies behind a checkpoint's checksums, which no fuzzer would get past. */
 static void fuzz_checkpoint(UNUSED struct weir *weir, UNUSED const char *name, struct str input)
 {
@@ -154,7 +165,7 @@ static const struct target {
     { "edn", fuzz_format },      { "logfmt", fuzz_format },
     { "clf", fuzz_format },      { "checkpoint", fuzz_checkpoint },
     { "sketch", fuzz_sketch },   { "message", fuzz_message },
-    { "parquet", fuzz_parquet },
+    { "parquet", fuzz_parquet }, { "arrow", fuzz_arrow },
 };
 
 bool fuzz_one(struct weir *weir, const char *name, struct str input)

@@ -10,7 +10,8 @@
 #define ARROW_UUID "arrow.uuid"
 
 enum { ARROW_V4 = 3, ARROW_V5 };
-enum { ARROW_HEAD_BYTES = 8 }; /* of a file: its magic, padded */
+enum { ARROW_DECIMAL_DIGITS = 76 }; /* at most */
+enum { ARROW_HEAD_BYTES = 8 };      /* of a file: its magic, padded */
 
 enum arrow_type {
     ARROW_NULL = 1,

@@ -3,7 +3,7 @@
 #include "format/arrow/read.h"
 
 /* Offsets may lead to one field many times over, so the limits are on totals. */
-enum { MOST_DEPTH = 64, MOST_NAME_BYTES = 16 << 20, MOST_DECIMAL_DIGITS = 76 };
+enum { MOST_DEPTH = 64, MOST_NAME_BYTES = 16 << 20 };
 
 struct parse {
     struct arrow_schema *schema;
@@ -38,7 +38,7 @@ static bool read_decimal(struct flat_table from, struct arrow_field *field,
     else
         *type = (struct declared_type){ DECLARED_DECIMAL, .precision = (uint8_t)precision,
                                         .scale = (uint8_t)scale };
-    return is_width(bits, 32, 256) && precision > 0 && precision <= MOST_DECIMAL_DIGITS;
+    return is_width(bits, 32, 256) && precision > 0 && precision <= ARROW_DECIMAL_DIGITS;
 }
 
 static bool read_time(struct flat_table from, struct arrow_field *field, struct declared_type *type)
@@ -54,7 +54,7 @@ static bool read_time(struct flat_table from, struct arrow_field *field, struct 
         type->kind = DECLARED_TIME;
     } else { /* a duration is a number of seconds */
         type->kind = DECLARED_DECIMAL;
-        type->precision = DECIMAL_SCALE_MAX;
+        type->precision = DECIMAL_SCALE_MAX + (unit == 3); /* 10^18 nanoseconds are 31 years */
     }
     return unit >= 0 && unit <= 3;
 }

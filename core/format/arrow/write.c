@@ -275,10 +275,21 @@ static void end_message(struct buf *out, struct buf *metadata)
     buf_release(metadata);
 }
 
-static bool put_stream_head(struct encoded_file *file, UNUSED struct error *err)
+static bool is_too_wide(const struct declared_type *type)
+{
+    for (size_t i = 0; i < type->child_count; i++)
+        if (is_too_wide(&type->children[i]))
+            return true;
+    return type->precision > ARROW_DECIMAL_DIGITS;
+}
+
+static bool put_stream_head(struct encoded_file *file, struct error *err)
 {
     struct buf metadata = { 0 };
 
+    if (is_too_wide(file->table))
+        return error_failed(err, "a decimal has more than %d digits, which Arrow cannot hold",
+                            ARROW_DECIMAL_DIGITS);
     put_schema(&metadata, start_message(&metadata, ARROW_SCHEMA, 0), file->table);
     end_message(&file->out, &metadata);
     return true;
