@@ -221,7 +221,7 @@ static const struct node_type gather_node = {
 
 static bool replay_finish(struct step *step, struct error *err)
 {
-    return step_drive_spool(step, ((const struct table *)step->params)->spool, err);
+    return step_drive_spool(step, (struct spool *)step->params, err);
 }
 
 static const struct node_type replay_node = {
@@ -320,20 +320,31 @@ static bool name_columns(struct binder *binder, const struct table *table, struc
     return names || error_memory(binder->error);
 }
 
-static bool gather(struct binder *binder, struct table *table)
+bool bind_first_pass(struct binder *binder, const struct node_type *type, const void *params,
+                     struct spool **spool)
 {
-    struct node sink = { &gather_node, table };
+    struct node sink = { type, params };
 
-    if (!binder_may_run(binder, binder->head) || !binder_defer(binder, table_release, table) ||
-        !binder_lower(binder, &sink.input))
+    if (!binder_may_run(binder, binder->head) || !binder_lower(binder, &sink.input))
         return false;
     /* A preview's time may run out part way, and it must then go on with just those rows. */
-    table->rereads = !binder->context->deadline && plan_only_reads(binder->head);
-    if (table->rereads)
+    if (!binder->context->deadline && plan_only_reads(binder->head))
         return plan_run(binder->context, &sink, binder->error);
-    table->spool = spool_open(binder->context, binder_schema(binder), binder->error);
-    return table->spool && plan_run(binder->context, &sink, binder->error) &&
-           bind_step(binder, &replay_node, table);
+    *spool = spool_open(binder->context, binder_schema(binder), binder->error);
+    if (!*spool)
+        return false;
+    spool_keep_origins(*spool);
+    return plan_run(binder->context, &sink, binder->error) &&
+           bind_step(binder, &replay_node, *spool);
+}
+
+static bool gather(struct binder *binder, struct table *table)
+{
+    if (!binder_defer(binder, table_release, table) ||
+        !bind_first_pass(binder, &gather_node, table, &table->spool))
+        return false;
+    table->rereads = !table->spool;
+    return true;
 }
 
 const struct name_set *bind_record_keys(struct binder *binder, struct schema *schema)

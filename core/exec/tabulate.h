@@ -2,8 +2,17 @@
 #pragma once
 
 #include "algo/hash/name_set.h"
+#include "algo/spill/spool.h"
 #include "expr/expr.h"
 #include "plan/bind.h"
+
+/*
+ * Run the plan so far into a sink while binding, and then go on with the same rows. Unless they can
+ * be read again, *spool is opened first: the sink is to add each batch to it, and the caller to
+ * close it once the plan has run.
+ */
+bool bind_first_pass(struct binder *binder, const struct node_type *type, const void *params,
+                     struct spool **spool);
 
 /* Add the keys of a batch of JSON text, in first-seen order. False where memory runs out. */
 bool records_add_keys(struct batch *batch, struct name_set *keys);

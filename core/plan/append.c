@@ -105,3 +105,11 @@ void bind_without_stdin(struct binder *binder)
     if (binder->head && binder->head->type == &stdin_node)
         binder->head = NULL;
 }
+
+bool bind_typed_node(struct binder *binder, struct node node)
+{
+    if (!bind_node(binder, node))
+        return false;
+    ((struct rel *)binder->head)->schema.types = node.schema.types;
+    return true;
+}

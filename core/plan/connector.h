@@ -40,3 +40,6 @@ struct connector {
 
 /* Put a scan that has no input after the rows so far. */
 bool bind_scan(struct binder *binder, struct scan scan, struct schema schema, unsigned effects);
+
+/* As bind_node, for an executor that decodes typed rows or passes them on: its types stand. */
+bool bind_typed_node(struct binder *binder, struct node node);

@@ -1,4 +1,5 @@
 /* Recording a checkpoint. Workers encode their own batches, and take turns only to write them. */
+#include "plan/connector.h"
 #include "store/checkpoint.h"
 
 #include "base/os/file.h"
@@ -298,5 +299,6 @@ bool bind_recording(struct binder *binder, struct recording *recording)
     if (!params)
         return false;
     *params = recording;
-    return bind_step(binder, recording->drains ? &draining : &passing, params);
+    return bind_typed_node(binder, (struct node){ recording->drains ? &draining : &passing, params,
+                                                  .schema = *binder_schema(binder) });
 }

@@ -1,5 +1,6 @@
 #include "format/typed/infer.h"
 
+#include "base/calendar/calendar.h"
 #include "batch/locale_number.h"
 #include "format/json/json.h"
 #include "format/typed/scalar.h"
@@ -74,19 +75,17 @@ static inline unsigned traits_of_number(struct value v, struct number n)
     return REAL;
 }
 
-static unsigned traits_of_moment(struct moment moment)
+static inline unsigned traits_of_moment(struct moment moment)
 {
-    int64_t units;
+    bool is_near = moment.seconds > INT64_MIN / NANOS && moment.seconds < INT64_MAX / NANOS;
 
     return (moment.kind == NUMBER_DATE   ? DATE
             : moment.kind == NUMBER_TIME ? INSTANT
                                          : LOCAL_TIME) |
-           (moment.nanos % 1000 ? NANOSECONDS : 0) |
-           (moment_units(moment, TIME_SCALE_MAX, &units) ? 0 : BEYOND_NANOSECONDS);
+           (moment.nanos % 1000 ? NANOSECONDS : 0) | (is_near ? 0 : BEYOND_NANOSECONDS);
 }
 
-/* `seen` has the traits of the values before, and so tells what to try first. */
-static unsigned traits_of_scalar(struct value v, unsigned seen)
+static unsigned traits_of_scalar(struct value v)
 {
     struct moment moment;
     struct number n;
@@ -96,7 +95,7 @@ static unsigned traits_of_scalar(struct value v, unsigned seen)
         return TEXT;
     if (value_is_nil(v))
         return 0;
-    if ((seen & TIMES || !value_has_text(v)) && scalar_moment(v, &moment))
+    if (!value_has_text(v) && scalar_moment(v, &moment))
         return traits_of_moment(moment);
     if (scalar_boolean(v, &truth))
         return BOOLEAN;
@@ -153,7 +152,7 @@ static struct profile *element_of(struct profile *list, struct arena *arena)
 static bool add_value(struct profile *profile, struct value v, struct arena *arena, unsigned depth)
 {
     if (v.kind != VALUE_LIST && v.kind != VALUE_MAP) {
-        profile->traits |= traits_of_scalar(v, profile->traits);
+        profile->traits |= traits_of_scalar(v);
         return true;
     }
     profile->traits |= (v.kind == VALUE_LIST ? LIST : MAP) | (depth == MOST_DEPTH ? SHAPELESS : 0);
@@ -183,9 +182,15 @@ bool profile_add(struct profile *profile, const struct value *values, size_t cou
 {
     size_t row = 0;
 
-    for (; row < count && !(profile->traits & (NUMBERS | TEXT)); row++)
-        if (!add_value(profile, values[row], arena, 0))
+    for (; row < count && !(profile->traits & (NUMBERS | TEXT)); row++) {
+        struct moment moment;
+
+        if (profile->traits & TIMES && values[row].kind == VALUE_CELL &&
+            scalar_moment(values[row], &moment))
+            profile->traits |= traits_of_moment(moment);
+        else if (!add_value(profile, values[row], arena, 0))
             return false;
+    }
     if (row == count || profile->traits & TEXT)
         return true;
 

@@ -102,6 +102,9 @@ bool scalar_time_of_day(struct value v, struct moment *moment)
 
 bool moment_units(struct moment moment, unsigned scale, int64_t *units)
 {
+    if (LIKELY(!moment.nanos))
+        return !__builtin_mul_overflow(moment.seconds, integer_powers_of_ten[scale], units);
+
     uint32_t unit = (uint32_t)integer_powers_of_ten[TIME_SCALE_MAX - scale];
     __int128 wide = (__int128)moment.seconds * integer_powers_of_ten[scale] + moment.nanos / unit;
 

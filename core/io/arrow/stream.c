@@ -100,5 +100,5 @@ static const struct node_type decode_node = {
 
 bool bind_arrow_stream(struct binder *binder, const struct read_params *params)
 {
-    return bind_node(binder, (struct node){ &decode_node, params, .schema = params->schema });
+    return bind_typed_node(binder, (struct node){ &decode_node, params, .schema = params->schema });
 }

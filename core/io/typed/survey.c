@@ -1,10 +1,7 @@
 /* Giving every column a type before a typed target takes the first row. */
-#include "engine/replay.h"
-#include "exec/lower.h"
 #include "exec/tabulate.h"
 #include "format/typed/infer.h"
 #include "io/typed/typed.h"
-#include "plan/input/files.h"
 
 struct survey {
     struct arena arena;
@@ -88,31 +85,6 @@ static void survey_release(void *thing)
 
     spool_close(survey->spool);
     arena_release(&survey->arena);
-}
-
-static bool replay_finish(struct step *step, struct error *err)
-{
-    return step_drive_spool(step, (struct spool *)step->params, err);
-}
-
-static const struct node_type replay_node = { .name = "replay",
-                                              .pulls = true,
-                                              .finish = replay_finish };
-
-static bool bind_first_pass(struct binder *binder, const struct node_type *type, const void *params,
-                            struct spool **spool)
-{
-    struct node sink = { type, params };
-
-    if (!binder_may_run(binder, binder->head) || !binder_lower(binder, &sink.input))
-        return false;
-    if (!binder->context->deadline && plan_only_reads(binder->head))
-        return plan_run(binder->context, &sink, binder->error);
-    *spool = spool_open(binder->context, binder_schema(binder), binder->error);
-    if (*spool)
-        spool_keep_origins(*spool);
-    return *spool && plan_run(binder->context, &sink, binder->error) &&
-           bind_step(binder, &replay_node, *spool);
 }
 
 static bool run_survey(struct binder *binder, struct survey *survey, const struct schema *table)
