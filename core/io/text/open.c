@@ -30,9 +30,7 @@ static struct read_input *add_input(struct binder *binder, struct inputs *inputs
     }
     inputs->items[inputs->count] = (struct read_input){
         { format ? format : format_of_path(path), path },
-        .typed = request->parquet ? &parquet_reader
-                 : format         ? NULL
-                                  : typed_reader_for_path(path),
+        .typed = request->typed || format ? request->typed : typed_reader_for_path(path),
     };
     return &inputs->items[inputs->count++];
 }

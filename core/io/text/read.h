@@ -42,7 +42,8 @@ static inline const struct read_input *read_input_of(const struct read_params *p
 
 struct open_request {
     struct read_options options;
-    bool parquet, follow;
+    const struct typed_reader *typed; /* that --format names, or NULL */
+    bool follow;
     struct word source;
 };
 

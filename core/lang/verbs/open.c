@@ -4,6 +4,7 @@
 #include "format/json/json.h"
 #include "format/json/scan.h"
 #include "io/text/read.h"
+#include "io/typed/source.h"
 #include "lang/ops.h"
 
 #define CONNECTOR(name) extern const struct connector name##_connector;
@@ -51,7 +52,7 @@ static bool read_request(struct binder *binder, const struct stage *stage, const
                      .skip_bad = stage_option(stage, "--skip-bad")->given,
                      .nils = option_text(stage, "--nil"),
                      .encoding = option_text(stage, "--encoding") },
-        .parquet = format && !strcmp(format, "parquet"),
+        .typed = format ? typed_reader_named(format) : NULL,
         .follow = stage_option(stage, "--follow")->given,
         .source = stage_option(stage, "--source")->word,
     };
@@ -196,7 +197,7 @@ static bool rows_bind(struct binder *binder, const struct stage *stage)
     return bind_source(binder, (struct node){ &literal_node, literal, .schema = SCHEMA_RECORDS });
 }
 
-#define FORMATS "csv tsv json jsonl edn logfmt clf"
+#define FORMATS "csv tsv json jsonl edn logfmt clf parquet arrow"
 
 /* clang-format off */
 #define READ_OPTIONS \
@@ -223,7 +224,7 @@ const struct op ops_from[] = {
         .verb = true,
         .input = OP_AS_IS,
         .arguments = { { "PATH", ARGUMENT_PATHS } },
-        .options = { { "--format", ARGUMENT_WORD, "whatever the extension", FORMATS " parquet" },
+        .options = { { "--format", ARGUMENT_WORD, "whatever the extension", FORMATS },
                      READ_OPTIONS,
                      { "--follow", ARGUMENT_NONE, "keep reading as the file grows" } },
         .bind = open_bind,
@@ -231,7 +232,8 @@ const struct op ops_from[] = {
     {
         .name = "from",
         .synopsis = "from FORMAT",
-        .help = "Parse lines as csv, tsv, json, jsonl, edn, logfmt or clf (web server logs). An "
+        .help = "Parse lines as csv, tsv, json, jsonl, edn, logfmt or clf (web server logs), or "
+                "bytes as parquet or arrow. An "
                 "array at the top of json gives a row for each element.",
         .examples = { { "ia,b i1,2 from csv", "a\tb\n1\t2\n" },
                       { "i'level=warn ms=12' from logfmt", "{\"level\":\"warn\",\"ms\":12}\n" } },
