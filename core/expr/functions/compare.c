@@ -66,6 +66,17 @@ static struct value side_value(const struct side *side, size_t row)
     return side->values ? side->values[row * side->varies] : value_of_number(side->numbers[row]);
 }
 
+/* Most texts differ in their first word, and need no call. */
+static inline int texts_order(struct value a, struct value b)
+{
+    uint64_t differences = load_u64(a.bytes) ^ load_u64(b.bytes);
+    size_t at = differences ? (size_t)__builtin_ctzll(differences) / 8 : SIZE_MAX;
+
+    if (at < min_size(a.len, b.len))
+        return (uint8_t)a.bytes[at] - (uint8_t)b.bytes[at];
+    return str_compare(value_str(a), value_str(b));
+}
+
 /* blank_is_nil: "" is equal to nil, as it is where there are cells, which cannot hold both. */
 static ALWAYS_INLINE void compare_texts(const struct side *left, const struct side *right,
                                         unsigned wanted, bool blank_is_nil, size_t count,
@@ -84,7 +95,7 @@ static ALWAYS_INLINE void compare_texts(const struct side *left, const struct si
         } else if (value_is_nil(a) || value_is_nil(b)) {
             truths[i] = TRUTH_NIL;
         } else {
-            truths[i] = verdict(wanted, str_compare(value_str(a), value_str(b)));
+            truths[i] = verdict(wanted, texts_order(a, b));
         }
     }
 }
