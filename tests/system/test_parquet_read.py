@@ -429,6 +429,7 @@ def test_pipes_and_compressed_files(weir):
     pq.write_table(pa.table({"a": [1, 2]}), "a.parquet")
     data = Path("a.parquet").read_bytes()
     Path("b.parquet.gz").write_bytes(gzip.compress(data))
+    assert weir("from", "parquet", input=data, text=False).stdout == b"a\n1\n2\n"
     assert weir("open", "/dev/stdin", input=data, text=False).stdout == b"a\n1\n2\n"
     assert weir("b.parquet.gz", "take", 1).stdout == "a\n1\n"
 

@@ -7,7 +7,6 @@
  * column of the row group that it is in. Workers share nothing but the footers.
  */
 #include "engine/drive.h"
-#include "exec/executors.h"
 #include "format/parquet/read/column.h"
 #include "io/parquet/parquet.h"
 #include "io/parquet/ranges.h"
@@ -20,7 +19,6 @@ enum {
     /* The bytes of a batch's needed columns, in the context's chunk_bytes. See pace_of. */
     BATCH_CHUNKS = 2,
     ORDERED_BATCH_CHUNKS = 32,
-    FILTERED_BATCH_CHUNKS = 80,
 };
 
 /* The most rows of a file in a split and in a batch, roughly. */
@@ -83,25 +81,20 @@ static uint64_t needed_row_bytes(const struct read_input *input, const struct sc
 /*
  * A worker that passes a batch to an ordered step waits there for all earlier splits. It would then
  * do the rest of its split while no other works, so before such a step a split is one large batch.
- * It is larger still before a filter, since most of its values will then never be made, and since
- * workers that share a page must each decompress it. A preview can stop only between splits.
+ * A preview can stop only between splits.
  */
 static struct pace pace_of(const struct read_input *input, const struct step *step)
 {
     uint64_t row_bytes = max_size(needed_row_bytes(input, &step->node->schema), 1);
     size_t chunk_bytes = step->context->chunk_bytes;
     uint64_t batch_rows = BATCH_CHUNKS * chunk_bytes / row_bytes + 1;
+    uint64_t large_rows = ORDERED_BATCH_CHUNKS * chunk_bytes / row_bytes + 1;
 
     if (step->context->deadline)
         return (struct pace){ min_size(batch_rows, SPLIT_ROWS), batch_rows };
     if (step->context->threads == 1 || !meets_ordered_step(step))
         return (struct pace){ SPLIT_ROWS, batch_rows };
-
-    const struct node_type *next = step->next->node->type;
-    size_t chunks = next == &filter_node || next == &early_filter_node ? FILTERED_BATCH_CHUNKS
-                                                                       : ORDERED_BATCH_CHUNKS;
-
-    return (struct pace){ min_size(chunks * chunk_bytes / row_bytes + 1, SPLIT_ROWS), UINT64_MAX };
+    return (struct pace){ min_size(large_rows, SPLIT_ROWS), UINT64_MAX };
 }
 
 /* The whole number of shares that comes nearest to some size. */
