@@ -367,3 +367,8 @@ struct span expr_span(const struct expr *expr)
 {
     return expr->at;
 }
+
+bool expr_gives_text(const struct expr *expr)
+{
+    return expr->function->gives_text;
+}

@@ -144,6 +144,9 @@ bool expr_is_constant(const struct expr *expr, struct value *value);
 /* or the lifted call of that number. */
 bool expr_is_call(const struct expr *expr, size_t *call);
 
+/* Whether it is compared as text, whatever its values look like. */
+bool expr_gives_text(const struct expr *expr);
+
 /* Whether it is `p and q`; those are then the parts. */
 bool expr_is_conjunction(const struct expr *expr, const struct expr *parts[2]);
 

@@ -190,10 +190,6 @@ static struct expr_item item_start(const struct expr_parser *parser, struct str 
 static bool parse_item(struct expr_parser *parser, struct str text, struct expr_item *item)
 {
     unsigned syntax = parser->syntax;
-
-    if (syntax & (EXPR_LEFT_KEYS | EXPR_RIGHT_KEYS) && !check_join_key(parser, text))
-        return false;
-
     size_t equals = names_column(parser, text) ? text.len : find_outer(text, '=');
     struct str left = str_trim((struct str){ text.bytes, equals });
 

@@ -120,6 +120,5 @@ bool check_not_quoted_column(struct expr_parser *parser, const struct expr *expr
 /* The same for the operands of an operator or a function, if none of them looks at the row. */
 bool check_operands(struct expr_parser *parser, const struct expr *expr);
 
-/* Fail if a key is the same in every row, or if the text of a join's key is a condition. */
+/* Fail if a key is the same in every row. */
 bool check_key(struct expr_parser *parser, const struct expr_item *item);
-bool check_join_key(struct expr_parser *parser, struct str text);

@@ -176,10 +176,26 @@ static void describe_limit_by(const struct per_key_params *limit, struct buf *ou
 
 static void describe_join(const struct join_params *join, struct buf *out)
 {
-    buf_printf(out, "hash join %s, of ", join->kind);
-    row_keys_describe(&join->left_keys, out);
-    buf_add_text(out, " to ");
-    row_keys_describe(&join->right_keys, out);
+    const struct inequalities *inequalities = &join->inequalities;
+
+    buf_printf(out, "%s join %s",
+               inequalities->nearest ? "as-of"
+               : inequalities->count ? "range"
+                                     : "hash",
+               join->kind);
+    if (join->left_keys.count) {
+        buf_add_text(out, ", of ");
+        row_keys_describe(&join->left_keys, out);
+        buf_add_text(out, " to ");
+        row_keys_describe(&join->right_keys, out);
+    }
+    for (size_t i = 0; i < inequalities->count; i++) {
+        buf_add_text(out, i ? " and " : ", where ");
+        row_key_describe(join->left_bounds.items[i], out);
+        buf_printf(out, " %c%s ", inequalities->items[i].left_is_less ? '<' : '>',
+                   inequalities->items[i].strict ? "" : "=");
+        row_key_describe(join->right_bounds.items[i], out);
+    }
 }
 
 static void describe(const struct rel *rel, struct buf *out)

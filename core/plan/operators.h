@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "algo/hash/join_table.h"
+#include "algo/hash/range_index.h"
 #include "algo/sort/sort_key.h"
 #include "expr/predicate.h"
 #include "plan/op.h"
@@ -172,7 +172,9 @@ struct join_output {
 struct join_params {
     const char *kind; /* for an explanation */
     struct row_keys left_keys, right_keys;
-    struct join_output output; /* unused where only keys are kept */
+    struct inequalities inequalities;
+    struct row_keys left_bounds, right_bounds; /* the operands of those */
+    struct join_output output;                 /* unused where only keys are kept */
     enum join_keeps keeps;
     bool matched, unmatched; /* which left rows pass */
     bool orphans;            /* whether right rows that match nothing come last */

@@ -207,6 +207,23 @@ class Data:
         columns = {"plan": self.words(20, count), "age": self.uniform(18, 80, count)}
         pl.DataFrame({"visitor": self.rng.permutation(count), **columns}).write_csv(path)
 
+    def deploys_csv(self, path):
+        """No two are at the same time, so that every tool finds the same one nearest."""
+        count = 100_000
+        seconds = 1_704_067_200 + self.rng.permutation(count) * 316
+        columns = {
+            "host": self.uniform(0, 10_000, count),
+            "since": pl.from_epoch(pl.Series(seconds)),
+        }
+        pl.DataFrame({**columns, "version": self.uniform(1, 500, count)}).write_csv(
+            path, datetime_format="%Y-%m-%dT%H:%M:%S"
+        )
+
+    def bands_csv(self, path):
+        lo = pl.Series(self.rng.permutation(1000) * 1000)
+        columns = {"lo": lo, "hi": lo + self.uniform(500, 2000, len(lo))}
+        pl.DataFrame({**columns, "grade": self.words(20, len(lo))}).write_csv(path)
+
     def facts_session(self, path):
         for table in "facts", "items", "visitors":
             cell = f"{table} = open '{self.make(f'{table}.csv')}'"

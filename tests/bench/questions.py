@@ -122,7 +122,26 @@ TIMES = [
     ),
 ]
 
-TABLES = ("facts", "items", "visitors")
+RANGES = [
+    Question(
+        "as-of join to 100,000 deploys, by host",
+        "join 'host, at >= since' [ {deploys} ] --asof | reduce count(), sum(version)",
+        "SELECT count(*), sum(version) FROM facts ASOF JOIN deploys"
+        ' ON facts.host = deploys.host AND "at" >= since',
+        "facts.sort('at').join_asof(deploys.with_columns(col('since').str.to_datetime()).sort('since'),"
+        " left_on='at', right_on='since', by='host', check_sortedness=False)"
+        ".drop_nulls('version').select(pl.len(), col('version').sum())",
+    ),
+    Question(
+        "range join to 1,000 bands that overlap",
+        "join 'ms >= lo, ms < hi' [ {bands} ] | group grade sum(qty)",
+        "SELECT grade, sum(qty) FROM facts JOIN bands ON ms >= lo AND ms < hi GROUP BY 1",
+        "facts.join_where(bands, col('ms') >= col('lo'), col('ms') < col('hi'))"
+        ".group_by('grade').agg(col('qty').sum())",
+    ),
+]
+
+TABLES = ("facts", "items", "visitors", "deploys", "bands")
 
 
 def with_tables(question, relation):
@@ -223,5 +242,6 @@ TOPICS = {
         saving("facts.duckdb.parquet", "scan_parquet('facts.duckdb.parquet')"),
     ],
     "Times in CSV": [of_csv(question) for question in TIMES],
+    "Joins on ranges in CSV": [of_csv(question) for question in RANGES],
     "Twins": TWINS,
 }

@@ -24,11 +24,20 @@ def write_tables(rng):
         }
         for row in range(300)
     ]
-    right = [{"k": cell(*range(2, 12)), "w": cell(*range(9))} for _ in range(12)]
+    right = [
+        {"k": cell(*range(2, 12)), "w": cell(*range(9)), "u": cell(*range(6))} for _ in range(12)
+    ]
     for name, rows in ("left", left), ("right", right):
         lines = [",".join(rows[0]), *(",".join(row.values()) for row in rows)]
         Path(f"{name}.csv").write_text("\n".join(lines) + "\n")
         Path(f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def random_join(rng):
+    kind = rng.choice(["", "", "--left", "--right", "--outer", "--semi", "--anti"])
+    keys = rng.choice(["k", "k", "'k, k > u'", "'k >= u, k < w'"])
+    nearest = f"join --asof {rng.choice(['', '--left'])} 'k {rng.choice(['>=', '<'])} u'"
+    return rng.choice([f"join {kind} {keys}", f"join {kind} {keys}", nearest, nearest, "cross"])
 
 
 def random_spell(rng):
@@ -59,9 +68,9 @@ def random_spell(rng):
             stages.append(f"set c{nth} = {value}")
             columns.append(f"c{nth}")
         elif verb == "join" and "k" in columns and "w" not in columns:
-            kind = rng.choice(["", "", "--left", "--right", "--outer", "--semi", "--anti"])
-            stages.append(f"join {kind} k [ open right.csv | sort w ]")
-            columns += [] if kind in ("--semi", "--anti") else ["w"]
+            join = random_join(rng)
+            stages.append(f"{join} [ open right.csv | sort w ]")
+            columns += [] if "--semi" in join or "--anti" in join else ["w", "u"]
         elif verb == "take":
             stages.append(rng.choice(["take 40", "skip 5", "take 3"]))
         elif verb == "by":

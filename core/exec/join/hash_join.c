@@ -14,6 +14,9 @@
  * No hash can split a hot key, so a partition that is still too large is not partitioned again. It
  * is joined as by block nested loops: each slice that fits is loaded in turn, all of the
  * partition's probes run against it, and the results of earlier slices are copied forward.
+ *
+ * With inequalities, each stored row starts with its bounds, and a range index over the table finds
+ * the matches within a key (see range_index.h). Deferred probes carry their bounds as payloads.
  */
 #include "algo/hash/join_table.h"
 #include "algo/hash/near_keys.h"
@@ -22,6 +25,7 @@
 #include "engine/deferred_rows.h"
 #include "engine/replay.h"
 #include "exec/executors.h"
+#include "exec/join/join_bounds.h"
 #include "exec/join/join_output.h"
 
 enum { PIECE_ROWS = 1024 };
@@ -34,6 +38,8 @@ struct join {
     struct error failure; /* of building */
 
     struct join_table table;
+    struct range_index index; /* of the table, where there are inequalities */
+    struct bound_classes classes;
     size_t reserved;
     uint64_t right_rows;
     size_t right_width;
@@ -50,12 +56,65 @@ struct join {
     struct deferred_rows lefts;
 };
 
-/* Remember whether any of the ids of some left rows is that of a match. */
-static void notice_matches(struct join *join, const uint32_t *ids, size_t count)
+static bool has_bounds(const struct join_params *params)
 {
+    return params->inequalities.count;
+}
+
+static struct join_table empty_table(const struct join_params *params)
+{
+    return (struct join_table){ has_bounds(params) ? KEEPS_ALL : params->keeps };
+}
+
+static struct range_index empty_index(const struct join *join, const struct join_table *table)
+{
+    return (struct range_index){ &join->params->inequalities, join->classes.tags, table };
+}
+
+static size_t table_bytes(const struct join_params *params, const struct join_table *table)
+{
+    return join_table_bytes(table) + (has_bounds(params) ? range_index_bytes(table->count) : 0);
+}
+
+static struct range_search search_of(const struct join_params *params,
+                                     const struct range_index *index, const struct value *bounds)
+{
+    return (struct range_search){ index, bounds, params->keeps == KEEPS_KEYS, params->orphans };
+}
+
+/* Give stored rows as rows_encode made them. NULL where memory runs out. */
+static const struct value *without_bounds(const struct join_params *params,
+                                          const struct value *rows, size_t count,
+                                          struct arena *arena)
+{
+    if (!rows || !has_bounds(params))
+        return rows;
+
+    struct value *bare = ARENA_ARRAY(arena, struct value, count);
+
+    for (size_t i = 0; bare && i < count; i++)
+        bare[i] = rows[i].kind == VALUE_MISSING
+                      ? rows[i]
+                      : value_cell(row_after_bounds(&params->inequalities, value_str(rows[i])));
+    return bare;
+}
+
+/* Remember the keys that some left rows have matched, where that is all that a match takes. */
+static void notice_matches(struct join *join, struct join_table *table, const uint32_t *ids,
+                           size_t count)
+{
+    if (join->params->orphans)
+        join_table_mark(table, ids, count);
     for (size_t i = 0; i < count && !join->has_matches; i++)
         if (ids[i] != KEY_ABSENT)
             join->has_matches = true;
+}
+
+static void end_search(struct join *join, struct range_search *search)
+{
+    if (search->has_matched && !join->has_matches)
+        join->has_matches = true;
+    range_search_release(search);
 }
 
 /* Keys of several columns, which are nil where any of their parts is. */
@@ -165,7 +224,7 @@ static bool spill_table_piece(struct join *join, size_t first, size_t count, str
 /* Move the table's rows to partitions, where all later right rows will also go. */
 static bool join_start_spilling(struct join *join, struct error *err)
 {
-    struct partition_options options = { 1, .has_rows = join->params->keeps != KEEPS_KEYS,
+    struct partition_options options = { 1, .has_rows = join->table.keeps != KEEPS_KEYS,
                                          .has_positions = join->orphans };
     size_t piece = min_size(join_table_piece(&join->table, PIECE_ROWS), PIECE_ROWS);
     struct arena arena = { 0 };
@@ -205,7 +264,7 @@ static bool drop_bare_keys(struct batch *batch)
 /* A small table is not worth spilling, even if other operators have used up the budget. */
 static bool table_fits(struct join *join)
 {
-    size_t bytes = max_size(join_table_bytes(&join->table), join->reserved);
+    size_t bytes = max_size(table_bytes(join->params, &join->table), join->reserved);
 
     if (!budget_reserve(join->context, bytes - join->reserved)) {
         if (bytes > join->context->memory / 4)
@@ -220,6 +279,7 @@ static bool table_fits(struct join *join)
 struct built_rows {
     const struct key *keys;
     const struct value *rows;
+    struct operands operands;
     size_t width;
 };
 
@@ -232,10 +292,16 @@ static bool prepare_right(struct step *step, struct worker *worker, struct batch
         return error_memory(&worker->error);
     if (!batch->count)
         return true;
+    built->rows = NULL;
     if (params->keeps != KEEPS_KEYS) {
         built->rows = rows_encode(batch, &params->output.right);
         if (!built->rows)
             return error_memory(&worker->error);
+    }
+    if (has_bounds(params)) {
+        built->rows = right_bounds(params, batch, built->rows, &built->operands, &worker->error);
+        if (!built->rows)
+            return false;
     }
     built->keys = join_keys(params, &params->right_keys, batch, &worker->error);
     if (!built->keys)
@@ -252,6 +318,8 @@ static enum flow push_right(struct step *step, struct worker *worker, struct bat
     const struct built_rows *built = step_local(step, worker->id);
     struct keyed_rows rows = { .rows = built->rows, NULL, join->right_rows, batch->count };
 
+    if (!settle_classes(join->params, batch, &built->operands, &join->classes, &worker->error))
+        return FLOW_FAILED;
     join->right_rows += batch->count;
     join->right_width = max_size(join->right_width, built->width);
     if (join->rights)
@@ -290,9 +358,13 @@ static bool build(struct step *step, struct error *err)
         return false;
     if (clashes && !key_clashes_resolve(clashes, join->context, err))
         return false;
-    if (!join->rights)
-        return (join_table_seal(&join->table) && scan_near_keys(join)) || error_memory(err);
-    return partitions_seal(join->rights, err) && deferred_open(&join->lefts, step, 0, err);
+    if (join->rights)
+        return partitions_seal(join->rights, err) &&
+               deferred_open(&join->lefts, step, has_bounds(join->params) ? DEFERRED_PAYLOADS : 0,
+                             err);
+    if (!join_table_seal(&join->table) || !scan_near_keys(join))
+        return error_memory(err);
+    return !has_bounds(join->params) || range_index_build(&join->index, join->context, false, err);
 }
 
 /* The table is not built in open, as an earlier stage may yet write what the right side reads. */
@@ -339,17 +411,26 @@ static const uint32_t *find_keys(struct join *join, const struct key *keys, stru
     key_table_find(&join->table.keys, keys, batch->count, ids);
     for (size_t i = 0; i < batch->count; i++)
         ids[i] = key_is_nil(keys[i]) ? KEY_ABSENT : ids[i];
-    if (join->params->orphans)
-        join_table_mark(&join->table, ids, batch->count);
-    notice_matches(join, ids, batch->count);
+    if (!has_bounds(join->params))
+        notice_matches(join, &join->table, ids, batch->count);
     if (join->near.context && !near_keys_probe(&join->near, keys, ids, batch->count, batch->arena))
         return NULL;
     return ids;
 }
 
+static bool pair_stored(const struct join *join, struct batch *batch, const struct value *stored,
+                        struct error *err)
+{
+    const struct value *rights = without_bounds(join->params, stored, batch->count, batch->arena);
+
+    if (!rights)
+        return error_memory(err);
+    return pair_rows(&join->params->output, widths_of(join), batch, rights, err);
+}
+
 /* Replace the batch with the next pairs of left and right rows that the probe yields. */
-static bool take_pairs(const struct join *join, struct probe *probe, struct batch *batch,
-                       struct error *err)
+static bool take_pairs(const struct join *join, struct probe *probe, struct range_search *search,
+                       struct batch *batch, struct error *err)
 {
     size_t most = join_table_piece(&join->table, probe->count);
     uint32_t *ours = ARENA_ARRAY(batch->arena, uint32_t, most);
@@ -357,18 +438,19 @@ static bool take_pairs(const struct join *join, struct probe *probe, struct batc
 
     if (!ours || !theirs)
         return error_memory(err);
-    size_t count = probe_next(probe, &join->table, most, ours, theirs);
+    size_t count = search ? 0 : probe_next(probe, &join->table, most, ours, theirs);
+
+    if (search && !range_probe_next(probe, search, join->context, most, ours, theirs, &count, err))
+        return false;
+
     bool whole = probe->row == probe->count && selection_is_all(ours, count, batch->count);
 
     if (!whole && !batch_pick(batch, ours, count))
         return error_memory(err);
     if (!count || join->params->keeps == KEEPS_KEYS)
         return true;
-    const struct value *rights = join_table_rows(&join->table, theirs, count, batch->arena);
-
-    if (!rights)
-        return error_memory(err);
-    return pair_rows(&join->params->output, widths_of(join), batch, rights, err);
+    return pair_stored(join, batch, join_table_rows(&join->table, theirs, count, batch->arena),
+                       err);
 }
 
 /*
@@ -376,7 +458,7 @@ static bool take_pairs(const struct join *join, struct probe *probe, struct batc
  * early.
  */
 static enum flow stream_pairs(struct step *step, struct worker *worker, struct batch *batch,
-                              const uint32_t *ids)
+                              const uint32_t *ids, struct range_search *search)
 {
     const struct join *join = step->state;
     const struct batch left = *batch;
@@ -384,7 +466,7 @@ static enum flow stream_pairs(struct step *step, struct worker *worker, struct b
     struct arena_mark mark = arena_mark(batch->arena);
 
     for (;;) {
-        if (!take_pairs(join, &probe, batch, &worker->error))
+        if (!take_pairs(join, &probe, search, batch, &worker->error))
             return FLOW_FAILED;
         if (probe.row == probe.count)
             return FLOW_MORE;
@@ -396,6 +478,21 @@ static enum flow stream_pairs(struct step *step, struct worker *worker, struct b
         *batch = left;
         arena_rewind(batch->arena, mark);
     }
+}
+
+static enum flow stream_in_range(struct step *step, struct worker *worker, struct batch *batch,
+                                 const uint32_t *ids, const struct value *bounds)
+{
+    struct join *join = step->state;
+    struct range_search search = search_of(join->params, &join->index, bounds);
+
+    if (!range_search_start(&search, ids, batch->count, batch->arena))
+        return flow_if_memory(worker, false);
+
+    enum flow flow = stream_pairs(step, worker, batch, ids, &search);
+
+    end_search(join, &search);
+    return flow;
 }
 
 static enum flow push_left(struct step *step, struct worker *worker, struct batch *batch)
@@ -412,24 +509,35 @@ static enum flow push_left(struct step *step, struct worker *worker, struct batc
 
     if (!keys)
         return FLOW_FAILED;
+
+    const struct value *bounds =
+        has_bounds(params) ? left_bounds(params, &join->classes, batch, &worker->error) : NULL;
+
+    if (has_bounds(params) && !bounds)
+        return FLOW_FAILED;
     if (!join->has_lefts)
         join->has_lefts = true;
     if (join->lefts.active) {
         struct probes probes = probes_for_all(keys, batch->count);
 
+        probes.items.rows = bounds;
         return flow_of(deferred_add(&join->lefts, worker, batch, &probes));
     }
 
     const uint32_t *ids = find_keys(join, keys, batch);
 
-    return ids ? stream_pairs(step, worker, batch, ids) : flow_if_memory(worker, false);
+    if (!ids)
+        return flow_if_memory(worker, false);
+    return bounds ? stream_in_range(step, worker, batch, ids, bounds)
+                  : stream_pairs(step, worker, batch, ids, NULL);
 }
 
 /* Unmatched right rows */
 
-/* Add the table's unmatched rows to join->orphans, ordered by position, or else by row number. */
+/* Add a table's unmatched rows to join->orphans, ordered by position, or else by row number. */
 static bool join_keep_orphans(struct join *join, const struct join_table *table,
-                              const uint64_t *positions, unsigned worker, struct error *err)
+                              const struct range_index *index, const uint64_t *positions,
+                              unsigned worker, struct error *err)
 {
     struct arena arena = { 0 };
     uint32_t numbers[PIECE_ROWS];
@@ -443,7 +551,8 @@ static bool join_keep_orphans(struct join *join, const struct join_table *table,
         for (; row < table->count && rows.count < most; row++) {
             numbers[rows.count] = row;
             order[rows.count] = positions ? positions[row] : row;
-            rows.count += !join_table_was_found(table, row);
+            rows.count += has_bounds(join->params) ? !range_index_was_found(index, row)
+                                                   : !join_table_was_found(table, row);
         }
         rows.rows = join_table_rows(table, numbers, rows.count, &arena);
         ok = rows.rows ? sorter_add(join->orphans, worker, &rows, err) : error_memory(err);
@@ -462,7 +571,8 @@ struct task {
     struct arena arena;
 
     struct join_table table; /* of a slice */
-    struct buf positions;    /* of its rows, if orphans are wanted */
+    struct range_index index;
+    struct buf positions; /* of its rows, if orphans are wanted */
     size_t blocks_loaded;
     struct spill_stream_reader earlier; /* reads the results of the earlier slices */
 };
@@ -474,11 +584,14 @@ static bool has_more_slices(const struct task *task)
 
 static bool load_slice(struct task *task)
 {
+    const struct join_params *params = task->join->params;
     size_t share = partition_share(task->join->context);
 
+    range_index_release(&task->index);
     join_table_release(&task->table);
     task->positions.len = 0;
-    while (has_more_slices(task) && join_table_bytes(&task->table) + task->positions.len < share) {
+    while (has_more_slices(task) &&
+           table_bytes(params, &task->table) + task->positions.len < share) {
         struct partition_rows rows;
 
         arena_reset(&task->arena);
@@ -491,7 +604,10 @@ static bool load_slice(struct task *task)
             !join_table_add(&task->table, rows.keys, rows.rows, rows.count, &task->arena))
             return error_memory(task->error);
     }
-    return join_table_seal(&task->table) || error_memory(task->error);
+    if (!join_table_seal(&task->table))
+        return error_memory(task->error);
+    return !has_bounds(params) ||
+           range_index_build(&task->index, task->join->context, true, task->error);
 }
 
 /*
@@ -515,15 +631,73 @@ static bool put_matches(struct task *task, uint32_t id, struct spill_stream *res
     return results_end(results, task->error);
 }
 
+/* Where a probe has at most one result, keep the nearer of the earlier slices' and this one's. */
+static bool put_nearest(struct task *task, struct str nearest, struct spill_stream *results)
+{
+    struct value earlier = value_nil();
+
+    if (spill_stream_length(task->earlier.stream)) {
+        if (!spill_stream_advance(&task->earlier, task->error))
+            return false;
+        earlier = varstr_take(&task->earlier.next);
+    }
+    if (earlier.kind != VALUE_NIL &&
+        !(nearest.bytes && bounds_are_as_near(nearest.bytes, earlier.bytes)))
+        nearest = value_str(earlier);
+    if (nearest.bytes && !results_add(results, nearest, task->error))
+        return false;
+    if (earlier.kind != VALUE_NIL && !results_copy(&task->earlier, NULL, task->error))
+        return false;
+    return results_end(results, task->error);
+}
+
+static bool put_in_range(struct task *task, struct range_search *search, size_t probe,
+                         struct spill_stream *results)
+{
+    if (!context_check(task->join->context, task->error))
+        return false;
+    if (!range_search_find(search, probe))
+        return error_memory(task->error);
+
+    size_t count = range_search_count(search);
+
+    if (search->any || task->join->params->inequalities.nearest)
+        return put_nearest(task,
+                           count ? join_table_row(&task->table, range_search_row(search, 0))
+                                 : (struct str){ 0 },
+                           results);
+    if (spill_stream_length(task->earlier.stream) &&
+        !results_copy(&task->earlier, results, task->error))
+        return false;
+    for (size_t nth = 0; nth < count; nth++)
+        if (!results_add(results, join_table_row(&task->table, range_search_row(search, nth)),
+                         task->error))
+            return false;
+    return results_end(results, task->error);
+}
+
+static bool resolve_in_range(struct task *task, struct lookup_partition *partition)
+{
+    const struct partition_rows *probes = &partition->block;
+    struct range_search search = search_of(task->join->params, &task->index, probes->rows);
+    bool ok = range_search_start(&search, partition->ids, probes->count, &partition->arena) ||
+              error_memory(task->error);
+
+    for (size_t i = 0; ok && i < probes->count; i++)
+        ok = put_in_range(task, &search, i, partition->results);
+    end_search(task->join, &search);
+    return ok;
+}
+
 static bool resolve_block(void *arg, struct lookup_partition *partition)
 {
     struct task *task = arg;
 
     key_table_find(&task->table.keys, partition->block.keys, partition->block.count,
                    partition->ids);
-    notice_matches(task->join, partition->ids, partition->block.count);
-    if (task->join->orphans)
-        join_table_mark(&task->table, partition->ids, partition->block.count);
+    if (has_bounds(task->join->params))
+        return resolve_in_range(task, partition);
+    notice_matches(task->join, &task->table, partition->ids, partition->block.count);
     for (size_t i = 0; i < partition->block.count; i++)
         if (!put_matches(task, partition->ids[i], partition->results))
             return false;
@@ -548,17 +722,19 @@ static bool probe_slice(struct task *task, struct external_lookup *lookup)
 static bool join_partition(void *arg, size_t partition, unsigned worker, struct error *err)
 {
     struct join *join = arg;
-    struct task task = { join, partition, worker, err, .table.keeps = join->params->keeps };
+    struct task task = { join, partition, worker, err, .table = empty_table(join->params) };
     bool ok;
 
+    task.index = empty_index(join, &task.table);
     do {
         ok = load_slice(&task);
         for (unsigned i = 0; ok && i < join->lefts.lookup_count; i++)
             ok = probe_slice(&task, deferred_lookup(&join->lefts, i));
         ok = ok && (!join->orphans ||
-                    join_keep_orphans(join, &task.table, (const uint64_t *)task.positions.bytes,
-                                      worker, err));
+                    join_keep_orphans(join, &task.table, &task.index,
+                                      (const uint64_t *)task.positions.bytes, worker, err));
     } while (ok && has_more_slices(&task));
+    range_index_release(&task.index);
     join_table_release(&task.table);
     buf_release(&task.positions);
     arena_release(&task.arena);
@@ -585,8 +761,7 @@ static bool pair_results(struct step *step, struct worker *worker, struct batch 
 {
     const struct join *join = step->state;
 
-    return join->params->keeps == KEEPS_KEYS ||
-           pair_rows(&join->params->output, widths_of(join), batch, rights, &worker->error);
+    return join->params->keeps == KEEPS_KEYS || pair_stored(join, batch, rights, &worker->error);
 }
 
 static bool finish_deferred(struct step *step, struct error *err)
@@ -603,8 +778,12 @@ static bool decode_orphans(struct step *step, struct worker *worker, const struc
                            struct batch *batch)
 {
     const struct join *join = step->state;
+    const struct value *rights =
+        without_bounds(join->params, rows->rows, rows->count, batch->arena);
 
-    return pair_orphans(&join->params->output, widths_of(join), batch, rows->rows, rows->count,
+    if (!rights)
+        return error_memory(&worker->error);
+    return pair_orphans(&join->params->output, widths_of(join), batch, rights, rows->count,
                         &worker->error);
 }
 
@@ -622,7 +801,7 @@ static bool finish_join(struct step *step, struct error *err)
         step_has_consumer(step) && !step->context->partial)
         context_note(step->context, "the join matched no row");
     return !join->orphans || !step_has_consumer(step) ||
-           (join_keep_orphans(join, &join->table, NULL, 0, err) &&
+           (join_keep_orphans(join, &join->table, &join->index, NULL, 0, err) &&
             step_drive_sorter(step, join->orphans, decode_orphans, err));
 }
 
@@ -632,7 +811,8 @@ static bool open_join(struct step *step, struct error *err)
     struct join *join = step->state;
 
     *join = (struct join){ params, step->context, PTHREAD_MUTEX_INITIALIZER,
-                           .table.keeps = params->keeps, .right_width = params->right_width };
+                           .table = empty_table(params), .right_width = params->right_width };
+    join->index = empty_index(join, &join->table);
     if (!params->orphans)
         return true;
     join->orphans = sorter_open(step->context, (struct sorter_options){ 0 }, err);
@@ -643,6 +823,7 @@ static void close_join(struct step *step)
 {
     struct join *join = step->state;
 
+    range_index_release(&join->index);
     join_table_release(&join->table);
     budget_return(step->context, join->reserved);
     sorter_close(join->orphans);

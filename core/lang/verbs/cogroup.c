@@ -1,82 +1,8 @@
-/*
- * cogroup labels the rows of both sides, sorts them together, and gathers the neighbours. A
- * labelled row is its keys, its side, and the whole of it as one value.
- */
+/* cogroup sorts the rows of both sides together, each as one value, and gathers the neighbours. */
 #include "engine/drive.h"
 #include "format/json/json.h"
 #include "lang/ops.h"
-#include "lang/verbs/join.h"
-#include "lang/verbs/sort.h"
-
-enum { LEFT, RIGHT, SIDES };
-
-/* Labelling. A labelled row has its keys, its side, itself, and the parts of its keys that count.
- */
-
-struct label_params {
-    struct row_keys columns; /* the keys, then the whole row */
-    int side;
-};
-
-static enum flow push_label(struct step *step, struct worker *worker, struct batch *batch)
-{
-    const struct label_params *params = step->params;
-    size_t keys = params->columns.count - 1;
-    const struct value **values = row_keys_values(&params->columns, batch, &worker->error);
-
-    if (!values)
-        return FLOW_FAILED;
-    struct column *columns = ARENA_ZEROS(batch->arena, struct column, 2 * keys + SIDES);
-    const struct value *sides = values_repeat(batch->arena, value_int(params->side), batch->count);
-
-    if (!columns || !sides)
-        return flow_if_memory(worker, false);
-    for (size_t k = 0; k < keys; k++) {
-        columns[k].values = values[k];
-        columns[keys + SIDES + k].values = key_parts(batch->arena, values[k], batch->count);
-        if (!columns[keys + SIDES + k].values)
-            return flow_if_memory(worker, false);
-    }
-    columns[keys].values = sides;
-    columns[keys + 1].values = values[keys];
-    batch_replace_columns(batch, columns, 2 * keys + SIDES);
-    return FLOW_MORE;
-}
-
-static const struct node_type label_node = { .name = "label", .push = push_label };
-
-static bool bind_label(struct binder *binder, const struct row_keys *keys, int side,
-                       struct schema schema)
-{
-    struct label_params *params = BINDER_NEW(binder, struct label_params);
-    struct row_key *items = BINDER_ARRAY(binder, struct row_key, keys->count + 1);
-
-    if (!params || !items)
-        return false;
-    memcpy(items, keys->items, keys->count * sizeof *items);
-    items[keys->count].expr = expr_whole_row(keys->scope);
-    if (!items[keys->count].expr)
-        return error_memory(binder->error);
-    *params = (struct label_params){ { items, keys->count + 1, keys->scope }, side };
-    return bind_node(binder, (struct node){ &label_node, params, .schema = schema });
-}
-
-/* Sort order alone would mix 7 with 007, which are different keys. */
-static bool bind_order(struct binder *binder, size_t key_count)
-{
-    struct sort_key *keys = BINDER_ARRAY(binder, struct sort_key, 2 * key_count);
-
-    if (!keys)
-        return false;
-    for (size_t k = 0; k < key_count; k++) {
-        keys[k] = (struct sort_key){ .column = k, .collation = COLLATE_VALUE };
-        keys[key_count + k] =
-            (struct sort_key){ .column = key_count + SIDES + k, .collation = COLLATE_BYTES };
-    }
-    return bind_sort(binder, (struct sort_params){ keys, 2 * key_count });
-}
-
-/* Gathering */
+#include "lang/verbs/interleave.h"
 
 struct gather {
     bool open;          /* whether a group is */
@@ -169,7 +95,7 @@ static bool gather_rows(struct step *step, struct batch *batch)
                 !start_group(step, columns, i, keys[i]))
                 return false;
         }
-        json_add(&gather->lists[columns[width][i].integer], columns[width + 1][i]);
+        json_add(&gather->lists[columns[width + 1][i].integer], columns[width][i]);
     }
     *batch = groups.batch;
     return true;
@@ -211,36 +137,35 @@ static const struct node_type gather_node = {
     .close = close_gather,
 };
 
-static bool name_labelled(struct binder *binder, const struct row_keys *keys, struct schema *schema)
+static bool add_whole_row(struct interleaved_side *side)
 {
-    struct str *names = BINDER_ARRAY(binder, struct str, 2 * keys->count + SIDES);
+    struct row_keys *columns = &side->columns;
+    struct row_key *items = BINDER_ARRAY(side->binder, struct row_key, columns->count + 1);
 
-    if (!names)
+    if (!items)
         return false;
-    for (size_t k = 0; k < keys->count; k++)
-        names[k] = names[keys->count + SIDES + k] = keys->items[k].name;
-    names[keys->count + LEFT] = arena_str(binder->arena, STR("left"));
-    names[keys->count + RIGHT] = arena_str(binder->arena, STR("right"));
-    *schema = (struct schema){ SHAPE_RECORDS, names, 2 * keys->count + SIDES };
-    return (names[keys->count + LEFT].bytes && names[keys->count + RIGHT].bytes &&
-            names_make_unique(binder->arena, names, schema->width)) ||
-           error_memory(binder->error);
+
+    struct row_key whole = { expr_whole_row(columns->scope),
+                             .name = arena_str(side->binder->arena, STR("row")) };
+
+    columns->items = memcpy(items, columns->items, columns->count * sizeof *items);
+    items[columns->count++] = whole;
+    return (whole.expr && whole.name.bytes) || error_memory(side->binder->error);
 }
 
 static bool bind_cogroup(struct binder *binder, const struct stage *stage)
 {
-    struct row_keys left_keys, right_keys;
+    static const char *const lists[SIDES] = { "left", "right" };
     struct binder right;
-    struct schema schema; /* of labelled rows, whose first names are those of the output */
+    struct interleaved_side sides[SIDES] = { { binder }, { &right } };
+    struct schema schema = { SHAPE_RECORDS };
 
-    if (!bind_keyed_sides(binder, stage, false, &left_keys, &right, &right_keys) ||
-        !name_labelled(binder, &left_keys, &schema) ||
-        !bind_label(binder, &left_keys, LEFT, schema) ||
-        !bind_label(&right, &right_keys, RIGHT, schema) || !bind_append(binder, right.head) ||
-        !bind_order(binder, left_keys.count))
-        return false;
-    schema.width -= left_keys.count;
-    return bind_node(binder, (struct node){ &gather_node, .schema = schema });
+    return bind_keyed_sides(binder, stage, false, &right) &&
+           bind_equal_keys(binder, &right, stage, &sides[LEFT].columns, &sides[RIGHT].columns) &&
+           bind_keyed_schema(binder, &sides[LEFT].columns, lists, SIDES, &schema) &&
+           add_whole_row(&sides[LEFT]) && add_whole_row(&sides[RIGHT]) &&
+           bind_interleave(sides, schema.width - SIDES) &&
+           bind_node(binder, (struct node){ &gather_node, .schema = schema });
 }
 
 const struct op ops_cogroup[] = {

@@ -1,4 +1,4 @@
-/* The operators that are the hash join: join, J, ri and rI. */
+/* The operators that are the hash join: join, cross, J, ri and rI. */
 #include "lang/verbs/join.h"
 
 #include "base/limits.h"
@@ -38,7 +38,7 @@ static bool bind_lines_as_records(struct binder *binder)
 }
 
 bool bind_keyed_sides(struct binder *left, const struct stage *stage, bool alike,
-                      struct row_keys *left_keys, struct binder *right, struct row_keys *right_keys)
+                      struct binder *right)
 {
     const struct word *keys = &stage->arguments[0].word;
 
@@ -53,10 +53,24 @@ bool bind_keyed_sides(struct binder *left, const struct stage *stage, bool alike
     if (alike && !bind_alike(left, right))
         return false;
     /* No records make a table of no columns; but as records, they lack no key. */
-    if (records && binder_schema(right)->shape == SHAPE_TABLE && !binder_schema(right)->width &&
-        !bind_as_objects(right))
+    return !records || binder_schema(right)->shape != SHAPE_TABLE || binder_schema(right)->width ||
+           bind_as_objects(right);
+}
+
+bool bind_equal_keys(struct binder *left, struct binder *right, const struct stage *stage,
+                     struct row_keys *left_keys, struct row_keys *right_keys)
+{
+    const struct word *word = &stage->arguments[0].word;
+    struct join_params params = { 0 };
+
+    if (!bind_join_condition(left, right, word, &params))
         return false;
-    return bind_paired_keys(left, right, keys, left_keys, right_keys);
+    *left_keys = params.left_keys;
+    *right_keys = params.right_keys;
+    if (!params.inequalities.count)
+        return true;
+    (void)error_spell(left->error, word->at, "%s takes only keys that are equal", stage->op->name);
+    return error_hint(left->error, "join takes inequalities too");
 }
 
 bool bind_terse_side(struct binder *binder, const struct stage *stage, struct binder *side)
@@ -86,7 +100,7 @@ bool bind_hash_join(struct binder *left, struct binder *right, struct join_param
                                   .join = *params });
 }
 
-/* The verb */
+/* The verbs */
 
 static bool choose_kind(struct binder *binder, const struct stage *stage,
                         struct join_params *params)
@@ -118,14 +132,40 @@ static bool choose_kind(struct binder *binder, const struct stage *stage,
     return true;
 }
 
+static bool choose_nearest(struct binder *binder, const struct stage *stage,
+                           struct join_params *params)
+{
+    const struct argument *option = stage_option(stage, "--asof");
+
+    if (!option->given)
+        return true;
+    if (params->inequalities.count != 1) {
+        (void)error_spell(binder->error, stage->arguments[0].word.at,
+                          "--asof needs exactly one inequality, and this has %zu",
+                          params->inequalities.count);
+        return error_hint(binder->error,
+                          params->inequalities.count
+                              ? "join by one, and test the others with where"
+                              : "for the last row at or before each time, write 'k, t >= at'");
+    }
+    if (params->orphans) {
+        (void)error_spell(binder->error, option->word.at, "a join cannot be both --asof and --%s",
+                          params->kind);
+        return error_hint(binder->error, "--left keeps the rows that have no match");
+    }
+    params->inequalities.nearest = true;
+    return true;
+}
+
 static bool bind_join(struct binder *binder, const struct stage *stage)
 {
     struct join_params *params = BINDER_NEW(binder, struct join_params);
     struct binder right;
 
     if (!params || !choose_kind(binder, stage, params) ||
-        !bind_keyed_sides(binder, stage, params->keeps != KEEPS_KEYS, &params->left_keys, &right,
-                          &params->right_keys))
+        !bind_keyed_sides(binder, stage, params->keeps != KEEPS_KEYS, &right) ||
+        !bind_join_condition(binder, &right, &stage->arguments[0].word, params) ||
+        !choose_nearest(binder, stage, params))
         return false;
     params->notes_no_match = true;
     if (binder_schema(binder)->shape == SHAPE_TABLE && !binder_schema(&right)->names) {
@@ -135,6 +175,16 @@ static bool bind_join(struct binder *binder, const struct stage *stage)
         params->orphans = false;
     }
     return bind_hash_join(binder, &right, params);
+}
+
+/* With no keys, every row matches every other. */
+static bool bind_cross(struct binder *binder, const struct stage *stage)
+{
+    struct join_params params = { "of all pairs", .matched = true };
+    struct binder right;
+
+    return bind_stream(binder, &stage->arguments[0], &right) && bind_alike(binder, &right) &&
+           bind_hash_join(binder, &right, &params);
 }
 
 /* ni's joins */
@@ -215,15 +265,20 @@ const struct op ops_join[] = {
     {
         .name = "join",
         .synopsis = "join KEYS STREAM",
-        .help = "Merge each row with its matches in STREAM. Write l=r for keys of different names. "
-                "Keys match by their text, but 7 meets 7.0, and nil matches nothing. Rows keep "
-                "their order; the key "
-                "appears once, and a name that clashes gets _2. STREAM is held in memory while it "
-                "fits, so make it the smaller side.",
+        .help =
+            "Merge each row with its matches in STREAM. Write l=r for keys of different names. "
+            "Keys match by their text, but 7 meets 7.0, and nil matches nothing. Rows keep "
+            "their order; the key "
+            "appears once, and a name that clashes gets _2. STREAM is held in memory while it "
+            "fits, so make it the smaller side. KEYS may also compare, by == < <= > or >=, with "
+            "these rows' columns left of the sign: 'k, x >= lo, x < hi' is a range join. Columns "
+            "under an inequality are kept from both sides, and neither side need be sorted.",
         .examples = { { "rows '[{\"id\":1,\"a\":5},{\"id\":2,\"a\":6}]' | "
                         "join id [ rows '{\"id\":2,\"b\":7}' ]",
                         "{\"id\":2,\"a\":6,\"b\":7}\n" },
-                      { "n3 | join --left A=B [ i[two 2] ]", "1\t\n2\ttwo\n3\t\n" } },
+                      { "n3 | join --left A=B [ i[two 2] ]", "1\t\n2\ttwo\n3\t\n" },
+                      { "i5 i9 | join 'A >= A' [ i[8 late] i[2 early] ] --asof",
+                        "5\t2\tearly\n9\t8\tlate\n" } },
         .verb = true,
         .arguments = { { "KEYS", ARGUMENT_EXPRS }, { "STREAM", ARGUMENT_STREAM } },
         .options = { { "--left", ARGUMENT_NONE, "also keep the rows that match nothing" },
@@ -231,8 +286,20 @@ const struct op ops_join[] = {
                        "also keep, at the end, the rows of STREAM that match nothing" },
                      { "--outer", ARGUMENT_NONE, "both --left and --right" },
                      { "--semi", ARGUMENT_NONE, "only keep the rows that match, as they are" },
-                     { "--anti", ARGUMENT_NONE, "only keep the rows that match nothing" } },
+                     { "--anti", ARGUMENT_NONE, "only keep the rows that match nothing" },
+                     { "--asof", ARGUMENT_NONE,
+                       "take only the nearest match by the one inequality; of equals, the last" } },
         .bind = bind_join,
+    },
+    {
+        .name = "cross",
+        .synopsis = "cross STREAM",
+        .help = "Merge each row with every row of STREAM: a cross join. Rows keep their order, and "
+                "a name that clashes gets _2.",
+        .examples = { { "n2 | cross [ ia ib ]", "1\ta\n1\tb\n2\ta\n2\tb\n" } },
+        .verb = true,
+        .arguments = { { "STREAM", ARGUMENT_STREAM } },
+        .bind = bind_cross,
     },
     {
         .name = "J",

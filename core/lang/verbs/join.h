@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/join/join_output.h"
+#include "lang/verbs/join_condition.h"
 #include "lang/verbs/keys.h"
 
 /*
@@ -10,10 +11,13 @@
  */
 bool bind_stream(struct binder *binder, const struct argument *stream, struct binder *side);
 
-/* Bind the stage's KEYS and STREAM. With `alike`, the two plans are made so: see bind_alike. */
+/* Bind the stage's STREAM, ready for its KEYS. With `alike`, see bind_alike. */
 bool bind_keyed_sides(struct binder *left, const struct stage *stage, bool alike,
-                      struct row_keys *left_keys, struct binder *right,
-                      struct row_keys *right_keys);
+                      struct binder *right);
+
+/* Bind the stage's KEYS, for a verb that takes no inequalities. */
+bool bind_equal_keys(struct binder *left, struct binder *right, const struct stage *stage,
+                     struct row_keys *left_keys, struct row_keys *right_keys);
 
 /* Bind the sub-spell of one of ni's joins. A table stays one; all else is then lines. */
 bool bind_terse_side(struct binder *binder, const struct stage *stage, struct binder *side);

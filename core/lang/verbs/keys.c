@@ -1,11 +1,7 @@
 #include "lang/verbs/keys.h"
 
-static bool bind_list(struct binder *binder, const struct word *word, unsigned syntax,
-                      struct expr_list *list, struct row_keys *keys)
+bool bind_listed_keys(struct binder *binder, const struct expr_list *list, struct row_keys *keys)
 {
-    if (!bind_exprs(binder, word, syntax | EXPR_KEYS, list))
-        return false;
-
     struct row_key *items = BINDER_ARRAY(binder, struct row_key, list->count);
 
     for (size_t k = 0; items && k < list->count; k++)
@@ -17,19 +13,10 @@ static bool bind_list(struct binder *binder, const struct word *word, unsigned s
 bool bind_row_keys(struct binder *binder, const struct word *word, unsigned syntax,
                    struct row_keys *keys)
 {
-    return bind_list(binder, word, syntax, &(struct expr_list){ 0 }, keys);
-}
+    struct expr_list list = { 0 };
 
-bool bind_paired_keys(struct binder *left, struct binder *right, const struct word *word,
-                      struct row_keys *left_keys, struct row_keys *right_keys)
-{
-    struct expr_list lefts = { 0 }, rights = { .left = &lefts };
-
-    if (!bind_list(left, word, EXPR_LEFT_KEYS, &lefts, left_keys) ||
-        !bind_list(right, word, EXPR_RIGHT_KEYS, &rights, right_keys))
-        return false;
-    return lefts.count == rights.count ||
-           error_spell(left->error, word->at, "the two sides do not have as many keys");
+    return bind_exprs(binder, word, syntax | EXPR_KEYS, &list) &&
+           bind_listed_keys(binder, &list, keys);
 }
 
 bool bind_column_keys(struct binder *binder, const uint32_t *columns, size_t count,

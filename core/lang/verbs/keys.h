@@ -7,9 +7,8 @@
 bool bind_row_keys(struct binder *binder, const struct word *word, unsigned syntax,
                    struct row_keys *keys);
 
-/* The keys of a join. A set of columns is the left's, and the right must have each by name. */
-bool bind_paired_keys(struct binder *left, struct binder *right, const struct word *word,
-                      struct row_keys *left_keys, struct row_keys *right_keys);
+/* The items of a list that is already bound. */
+bool bind_listed_keys(struct binder *binder, const struct expr_list *list, struct row_keys *keys);
 
 /* These columns or, if they are NULL, the first count. */
 bool bind_column_keys(struct binder *binder, const uint32_t *columns, size_t count,

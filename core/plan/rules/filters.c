@@ -102,7 +102,9 @@ static bool carry_into_join(struct move move, struct rel *rel)
         return false;
     if (found)
         return place_below_join(move, rel, input_of(rel));
-    if (join->keeps == KEEPS_ALL && !join->unmatched && !follow_columns(&move, rel, true, &found))
+    /* Without the rows that a filter drops, another row might be the nearest. */
+    if (join->keeps == KEEPS_ALL && !join->unmatched && !join->inequalities.nearest &&
+        !follow_columns(&move, rel, true, &found))
         return false;
     return !found || place_below_join(move, rel, side_of_rel(rel));
 }

@@ -44,6 +44,8 @@ static bool side_needs_order(const struct rel *rel, bool ordered)
 {
     if (rel->kind == REL_JOIN && rel->join.keeps != KEEPS_ALL)
         return rel->join.keeps == KEEPS_LAST;
+    if (rel->kind == REL_JOIN && rel->join.inequalities.nearest)
+        return true;
     return input_needs_order(rel, ordered);
 }
 
@@ -67,7 +69,7 @@ static bool should_swap(const struct rel *rel)
     const struct join_params *join = &rel->join;
 
     if (join->keeps != KEEPS_ALL || join->unmatched || join->orphans || rel->effects ||
-        !rel->schema.names)
+        join->inequalities.count || !rel->schema.names)
         return false;
 
     uint64_t left = estimate_bytes(rel->input), right = estimate_bytes(rel->side);

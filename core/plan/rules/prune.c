@@ -114,6 +114,7 @@ static void read_own(struct reads *reads, const struct rel *rel, bool of_side, s
         break;
     case REL_JOIN:
         read_keys(reads, of_side ? &rel->join.right_keys : &rel->join.left_keys, width);
+        read_keys(reads, of_side ? &rel->join.right_bounds : &rel->join.left_bounds, width);
         reads->all |= of_side && rel->join.needs_value;
         break;
     case REL_COUNT:
