@@ -103,6 +103,8 @@ static enum flow early_limit_push(struct step *step, struct worker *worker, stru
     if (!keys ||
         (limit->order && !sort_keys_with_ties(limit->order, batch, &order, &worker->error)))
         return FLOW_FAILED;
+    if (limit->order && !order)
+        return FLOW_MORE;
     if (!selection ||
         !(order ? pick_best(limit, seen, keys, order, selection, &kept)
                 : key_table_pick_new(&seen->keys, keys, !seen->full, selection, &kept)))

@@ -1,4 +1,9 @@
-/* The executor of a sort: it makes the keys of each batch, and leaves the rest to the sorter. */
+/*
+ * The executor of a sort: it makes the keys of each batch, and leaves the rest to the sorter.
+ *
+ * Lines and records have no column to settle their markers, which are nil if the key is a number in
+ * any row. Until one is seen, a row with a marker is unsettled: it waits for the end of the input.
+ */
 #include "exec/sort.h"
 #include "engine/replay.h"
 #include "exec/executors.h"
@@ -54,30 +59,50 @@ static inline bool is_marker(struct value v)
     return v.len <= 4 && !is_digit(v.len ? v.bytes[0] : '0') && text_is_marker(value_str(v));
 }
 
-/*
- * Lines and records have no column to settle their markers, which are nil once the key has shown a
- * number. Gives NULL where memory runs out.
- */
-static const struct value *settle_markers(const struct value *values, struct batch *batch,
-                                          atomic_bool *numeric)
+static bool has_number(const struct value *values, size_t count)
 {
-    size_t count = batch->count, first = 0;
     struct number n;
 
-    while (first < count && (value_is_nil(values[first]) || is_marker(values[first])))
-        first++;
-    if (!*numeric && first < count && value_number(values[first], &n) == READING_NUMBER)
+    for (size_t i = 0; i < count; i++)
+        if (!(values[i].len && is_letter(values[i].bytes[0])) &&
+            value_number(values[i], &n) == READING_NUMBER)
+            return true;
+    return false;
+}
+
+/*
+ * Make a key's markers nil if it is numeric. Else flag their rows in *unsettled, which is made on
+ * first need, unless `unsettled` is NULL. False where memory runs out.
+ */
+static bool settle_markers(struct key_column *column, atomic_bool *numeric, struct batch *batch,
+                           bool **unsettled)
+{
+    const struct value *values = column->values;
+    size_t count = batch->count, first = 0;
+
+    if (!*numeric && has_number(values, count))
         *numeric = true;
-    for (first = *numeric ? 0 : count; first < count && !is_marker(values[first]);)
+    while (first < count && !is_marker(values[first]))
         first++;
     if (first == count)
-        return values;
+        return true;
+    if (*numeric) {
+        struct value *settled = ARENA_ARRAY(batch->arena, struct value, count);
 
-    struct value *settled = ARENA_ARRAY(batch->arena, struct value, count);
+        for (size_t i = 0; settled && i < count; i++)
+            settled[i] = is_marker(values[i]) ? value_nil() : values[i];
+        column->values = settled;
+        return settled;
+    }
+    if (!unsettled)
+        return true;
 
-    for (size_t i = 0; settled && i < count; i++)
-        settled[i] = is_marker(values[i]) ? value_nil() : values[i];
-    return settled;
+    const bool *earlier = *unsettled;
+
+    *unsettled = ARENA_ARRAY(batch->arena, bool, count);
+    for (size_t i = 0; *unsettled && i < count; i++)
+        (*unsettled)[i] = is_marker(values[i]) || (earlier && earlier[i]);
+    return *unsettled;
 }
 
 /* Fail at the first row with an ambiguous number, such as one whose decimal mark is unclear. */
@@ -98,7 +123,8 @@ static bool check_clear(const struct sort_params *params, const struct key_colum
 
 /* Leaves *keys NULL where rows go by their ties alone. */
 static bool make_keys(const struct sort_params *params, bool with_ties, struct batch *batch,
-                      const struct value *before, const struct value **keys, struct error *err)
+                      const struct value *before, const struct value **keys, bool **unsettled,
+                      struct error *err)
 {
     static const struct sort_key printed = { .column = WHOLE_ROW, .collation = COLLATE_BYTES };
     struct eval eval = { .scope = params->scope, .batch = batch, .error = err };
@@ -118,10 +144,9 @@ static bool make_keys(const struct sort_params *params, bool with_ties, struct b
             (struct key_column){ key_values(key, &eval), key->collation, key->descending };
         if (!columns[width].values)
             return false;
-        if (key->numeric)
-            columns[width].values = settle_markers(columns[width].values, batch, key->numeric);
-        if (!columns[width++].values)
+        if (key->numeric && !settle_markers(&columns[width], key->numeric, batch, unsettled))
             return error_memory(err);
+        width++;
     }
     if (width) {
         *keys = sort_keys(batch->arena, columns, width, batch->count);
@@ -134,35 +159,93 @@ static bool make_keys(const struct sort_params *params, bool with_ties, struct b
 bool sort_keys_with_ties(const struct sort_params *params, struct batch *batch,
                          const struct value **keys, struct error *err)
 {
-    return make_keys(params, params->ties_by_row, batch, NULL, keys, err);
+    bool *unsettled = NULL;
+    bool ok = make_keys(params, params->ties_by_row, batch, NULL, keys, &unsettled, err);
+
+    if (unsettled)
+        *keys = NULL;
+    return ok;
+}
+
+/* Where the rows of a step's input go. */
+struct intake {
+    struct step *step;
+    const struct sort_params *params;
+    struct sorter *sorter;
+    struct sorter *waiting; /* unsettled rows, with their positions as keys; or NULL */
+};
+
+/* Move the unsettled rows out of a batch. They keep all that their keys are made from. */
+static bool set_aside(const struct intake *intake, unsigned worker, const bool *unsettled,
+                      struct keyed_rows *rows, struct batch *batch, struct error *err)
+{
+    size_t count = batch->count, stay = 0, wait = 0;
+    uint32_t *staying = ARENA_ARRAY(batch->arena, uint32_t, count);
+    uint32_t *leaving = ARENA_ARRAY(batch->arena, uint32_t, count);
+    uint64_t *positions = ARENA_ARRAY(batch->arena, uint64_t, count);
+    struct value *keys = ARENA_ARRAY(batch->arena, struct value, count);
+    struct batch aside = *batch;
+
+    if (!staying || !leaving || !positions || !keys)
+        return error_memory(err);
+    for (uint32_t row = 0; row < count; row++) {
+        if (!unsettled[row]) {
+            staying[stay++] = row;
+            continue;
+        }
+        positions[wait] = keyed_position(rows, row);
+        keys[wait] = value_cell((struct str){ (const char *)&positions[wait], sizeof *positions });
+        leaving[wait++] = row;
+    }
+    if (!batch_pick(&aside, leaving, wait) || !batch_pick(batch, staying, stay) ||
+        !keyed_rows_pick(rows, batch->arena, staying, stay))
+        return error_memory(err);
+    return sorter_add_batch(intake->waiting, worker,
+                            (struct keyed_rows){ keys, .positions = positions, .count = wait },
+                            &aside, &intake->step->node->input->schema, err);
+}
+
+static bool add_rows(const struct intake *intake, unsigned worker, struct keyed_rows rows,
+                     struct batch *batch, const struct value *before, struct error *err)
+{
+    const struct sort_params *params = intake->params;
+    const struct schema *schema = &intake->step->node->schema;
+    bool with_row = params->ties_by_row && !rows_are_ties(intake->step, params);
+    bool *unsettled = NULL;
+
+    if (!params->limit && !(rows.rows = rows_encode(batch, schema)))
+        return error_memory(err);
+    if (!make_keys(params, with_row, batch, before, &rows.keys, intake->waiting ? &unsettled : NULL,
+                   err))
+        return false;
+    if (unsettled && !set_aside(intake, worker, unsettled, &rows, batch, err))
+        return false;
+    return params->limit ? sorter_add_batch(intake->sorter, worker, rows, batch, schema, err)
+                         : sorter_add(intake->sorter, worker, &rows, err);
+}
+
+static struct keyed_rows next_rows(struct worker *worker, size_t count)
+{
+    return (struct keyed_rows){ .first_position = worker_positions(worker, count), .count = count };
 }
 
 bool sort_add(struct step *step, const struct sort_params *params, struct sorter *sorter,
               struct worker *worker, struct batch *batch, const struct value *before)
 {
-    struct keyed_rows rows = { .first_position = worker_positions(worker, batch->count),
-                               .count = batch->count };
-    bool with_row = params->ties_by_row && !rows_are_ties(step, params);
-    struct error *err = &worker->error;
-
-    if (params->limit)
-        return make_keys(params, with_row, batch, before, &rows.keys, err) &&
-               sorter_add_batch(sorter, worker->id, rows, batch, &step->node->schema, err);
-    if (!(rows.rows = rows_encode(batch, &step->node->schema)))
-        return error_memory(err);
-    return make_keys(params, with_row, batch, before, &rows.keys, err) &&
-           sorter_add(sorter, worker->id, &rows, err);
-}
-
-static struct sorter **sorter_of(const struct step *step)
-{
-    return step->state;
+    return add_rows(&(struct intake){ step, params, sorter }, worker->id,
+                    next_rows(worker, batch->count), batch, before, &worker->error);
 }
 
 static bool open_sort(struct step *step, struct error *err)
 {
-    *sorter_of(step) = sort_open(step, step->params, err);
-    return *sorter_of(step);
+    const struct sort_params *params = step->params;
+    struct intake *intake = step->state;
+
+    *intake = (struct intake){ step, params, sort_open(step, params, err) };
+    if (!intake->sorter || !params->key_count || !params->keys->numeric)
+        return intake->sorter;
+    intake->waiting = sorter_open(step->context, (struct sorter_options){ 0 }, err);
+    return intake->waiting;
 }
 
 static enum flow push_sort(struct step *step, struct worker *worker, struct batch *batch)
@@ -171,27 +254,54 @@ static enum flow push_sort(struct step *step, struct worker *worker, struct batc
         return flow_if_memory(worker, false);
     if (!batch->count)
         return FLOW_MORE;
-    return flow_of(sort_add(step, step->params, *sorter_of(step), worker, batch, NULL));
+    return flow_of(add_rows(step->state, worker->id, next_rows(worker, batch->count), batch, NULL,
+                            &worker->error));
 }
 
-static bool finish_sort(struct step *step, struct error *err)
+/* The input has ended, so the keys of the rows that waited are settled. */
+static bool add_waiting(void *arg, const struct keyed_rows *rows, struct arena *arena,
+                        struct error *err)
 {
-    bool ok = step_drive_sorter(step, *sorter_of(step), NULL, err);
+    const struct intake *intake = arg;
+    struct batch batch = { arena, intake->step->context->simd };
+    uint64_t *positions = ARENA_ARRAY(arena, uint64_t, rows->count);
 
-    /* What comes next may want the memory. */
-    sorter_close(*sorter_of(step));
-    *sorter_of(step) = NULL;
-    return ok;
+    if (!positions ||
+        !rows_decode(&batch, &intake->step->node->input->schema, rows->rows, rows->count))
+        return error_memory(err);
+    for (size_t i = 0; i < rows->count; i++)
+        positions[i] = load_u64(rows->keys[i].bytes);
+    return add_rows(intake, 0, (struct keyed_rows){ .positions = positions, .count = rows->count },
+                    &batch, NULL, err);
 }
 
 static void close_sort(struct step *step)
 {
-    sorter_close(*sorter_of(step));
+    struct intake *intake = step->state;
+
+    sorter_close(intake->sorter);
+    sorter_close(intake->waiting);
+    *intake = (struct intake){ 0 };
+}
+
+static bool finish_sort(struct step *step, struct error *err)
+{
+    struct intake *intake = step->state;
+    struct sorter *waiting = intake->waiting;
+
+    intake->waiting = NULL;
+
+    bool ok = !waiting || sorter_visit(waiting, add_waiting, intake, err);
+
+    sorter_close(waiting);
+    ok = ok && step_drive_sorter(step, intake->sorter, NULL, err);
+    close_sort(step); /* What comes next may want the memory. */
+    return ok;
 }
 
 const struct node_type sort_node = {
     .name = "sort",
-    .state_size = sizeof(struct sorter *),
+    .state_size = sizeof(struct intake),
     .local_size = sizeof(struct top_cutoff),
     .is_sink = true,
     .open = open_sort,

@@ -6,7 +6,10 @@
 
 struct sorter *sort_open(struct step *step, const struct sort_params *params, struct error *err);
 
-/* Keys that order rows by themselves. Where ties go by the row, each ends in its printed row. */
+/*
+ * Keys that order rows by themselves. Where ties go by the row, each ends in its printed row. They
+ * are NULL where the batch has a marker such as NA that a later number may yet make nil.
+ */
 bool sort_keys_with_ties(const struct sort_params *params, struct batch *batch,
                          const struct value **keys, struct error *err);
 
