@@ -350,8 +350,13 @@ static bool compare_as_text(struct eval *eval, struct side *left, struct side *r
 
 static bool is_time_beside(const struct side *literal, const struct side *other)
 {
-    return !literal->varies && !other->expr->function->gives_text &&
-           literal_may_be_time(literal->expr->constant);
+    if (literal->varies || other->expr->function->gives_text)
+        return false;
+
+    struct value constant = literal->expr->constant;
+
+    return value_has_text(constant) ? literal_may_be_time(constant)
+                                    : number_is_time(value_computed(constant));
 }
 
 bool compare_sides(struct eval *eval, struct side *left, struct side *right, unsigned wanted,
@@ -398,12 +403,56 @@ static const uint8_t *comparison_truths(struct eval *eval, const struct expr *ex
                                                                                          : NULL;
 }
 
-static bool prepare_comparison(struct expr_scope *scope, struct expr *expr,
-                               UNUSED struct error *err)
+static bool is_made_of_constants(const struct expr *expr)
 {
-    for (size_t i = 0; i < 2; i++)
+    for (size_t i = 0; i < expr->arg_count; i++)
+        if (!is_made_of_constants(expr->args[i]))
+            return false;
+    return expr->arg_count || expr->function == &constant_function;
+}
+
+/*
+ * Constant folding: an operand such as `now() - 1h` becomes a literal, by which a scan can skip.
+ * One that fails is left to fail on a row. Gives NULL where memory runs out.
+ */
+static const struct expr *fold(const struct expr_scope *scope, const struct expr *expr)
+{
+    struct batch one = { scope->arena, simd_available(0) };
+    struct error ignored;
+    struct number number;
+
+    if (!expr->arg_count || !is_made_of_constants(expr))
+        return expr;
+    batch_set_columns(&one, NULL, 0, 1);
+
+    const struct value *value = expr_values(&(struct eval){ scope, &one, &ignored }, expr);
+
+    if (!value || value_has_text(*value) || value_number(*value, &number) != READING_NUMBER)
+        return expr;
+
+    struct expr *literal = ARENA_NEW(scope->arena, struct expr);
+
+    if (!literal)
+        return NULL;
+    *literal = *expr;
+    literal->function = &constant_function;
+    literal->arg_count = 0;
+    literal->constant = *value;
+    literal->number = number;
+    return literal;
+}
+
+static bool prepare_comparison(struct expr_scope *scope, struct expr *expr, struct error *err)
+{
+    const struct expr **folded = ARENA_ARRAY(scope->arena, const struct expr *, 2);
+
+    for (size_t i = 0; i < 2; i++) {
         if (is_nil(expr->args[i]) && is_equality(expr->function->variant))
             scope_excuse_key(scope, expr->args[!i]);
+        if (!folded || !(folded[i] = fold(scope, expr->args[i])))
+            return error_memory(err);
+    }
+    expr->args = folded;
     return true;
 }
 

@@ -78,7 +78,7 @@ bool times_reject(struct eval *eval, const struct expr *left, struct value a,
     return eval_not_time(eval, left, row, a);
 }
 
-/* Beside a string literal */
+/* Beside a literal */
 
 struct literal {
     struct value value;
@@ -185,7 +185,9 @@ bool compare_with_time(struct eval *eval, struct side *side, const struct expr *
     struct literal literal = { string->constant, .wanted = wanted };
     size_t count = eval->batch->count;
 
-    literal.reading = time_read(value_str(literal.value), ORDER_UNSETTLED, &literal.instant);
+    literal.reading = value_has_text(literal.value)
+                          ? time_read(value_str(literal.value), ORDER_UNSETTLED, &literal.instant)
+                          : value_time(literal.value, &literal.instant);
     if (compare_vector(eval, side, &literal, truths) ||
         compare_entries(eval, side, &literal, truths))
         return true;
