@@ -6,6 +6,9 @@
 
 enum { UNREAD = -1 };
 
+/* The year of a month that has none, as in syslog. It is a leap year, so that all days exist. */
+enum { UNSTATED_YEAR = 1972 };
+
 /* Parts that say nothing until all is read. */
 struct parts {
     struct reader r;
@@ -262,7 +265,7 @@ enum time_reading time_read_as(struct str text, struct str format, struct instan
     if (r->year == UNREAD && p.has_day)
         p.weekday = 0; /* With no year, any weekday may be right. */
     if (r->year == UNREAD)
-        r->year = p.iso_year != UNREAD ? p.iso_year : 1970;
+        r->year = p.iso_year != UNREAD ? p.iso_year : p.has_month ? UNSTATED_YEAR : 1970;
     if (p.half == 1 && r->hour > 12)
         return TIME_IMPOSSIBLE;
     if (p.half || p.twelve_hours)
