@@ -33,10 +33,11 @@ struct inequalities {
 /* An operand is a byte for its class, and a varstr. Only those of one class can be compared. */
 enum { OPERAND_OVERHEAD = 1 + VARSTR_OVERHEAD };
 
-static inline char *operand_put(char *to, uint8_t class, struct str key)
+/* Give the place for a key of that length. */
+static inline char *operand_start(char *to, uint8_t class, size_t len)
 {
     *to = (char)class;
-    return varstr_put(to + 1, key);
+    return varstr_put_length(to + 1, len);
 }
 
 /* Move past an operand, and give its key. */

@@ -138,10 +138,23 @@ static const struct key *keys_unless_nil(const struct row_keys *by, struct batch
     return keys;
 }
 
+/* With no keys, all rows have the same one. */
+static const struct key *empty_keys(struct batch *batch, struct error *err)
+{
+    const struct key *keys = ARENA_ZEROS(batch->arena, struct key, batch->count);
+
+    if (!keys)
+        error_memory(err);
+    return keys;
+}
+
 /* Compute each row's key, which is nil if the row can match nothing. NULL on failure. */
 static const struct key *join_keys(const struct join_params *params, const struct row_keys *by,
                                    struct batch *batch, struct error *err)
 {
+    if (!by->count)
+        return empty_keys(batch, err);
+
     struct key *keys =
         (struct key *)(by->count == 1 || params->nil_matches ? row_keys_of(by, batch, err)
                                                              : keys_unless_nil(by, batch, err));
@@ -279,7 +292,7 @@ static bool table_fits(struct join *join)
 struct built_rows {
     const struct key *keys;
     const struct value *rows;
-    struct operands operands;
+    struct operands operands[INEQUALITIES_MAX];
     size_t width;
 };
 
@@ -299,7 +312,7 @@ static bool prepare_right(struct step *step, struct worker *worker, struct batch
             return error_memory(&worker->error);
     }
     if (has_bounds(params)) {
-        built->rows = right_bounds(params, batch, built->rows, &built->operands, &worker->error);
+        built->rows = right_bounds(params, batch, built->rows, built->operands, &worker->error);
         if (!built->rows)
             return false;
     }
@@ -318,7 +331,7 @@ static enum flow push_right(struct step *step, struct worker *worker, struct bat
     const struct built_rows *built = step_local(step, worker->id);
     struct keyed_rows rows = { .rows = built->rows, NULL, join->right_rows, batch->count };
 
-    if (!settle_classes(join->params, batch, &built->operands, &join->classes, &worker->error))
+    if (!settle_classes(join->params, batch, built->operands, &join->classes, &worker->error))
         return FLOW_FAILED;
     join->right_rows += batch->count;
     join->right_width = max_size(join->right_width, built->width);
@@ -408,9 +421,13 @@ static const uint32_t *find_keys(struct join *join, const struct key *keys, stru
 
     if (!ids)
         return NULL;
-    key_table_find(&join->table.keys, keys, batch->count, ids);
-    for (size_t i = 0; i < batch->count; i++)
+    size_t different = join->params->left_keys.count ? batch->count : 1;
+
+    key_table_find(&join->table.keys, keys, different, ids);
+    for (size_t i = 0; i < different; i++)
         ids[i] = key_is_nil(keys[i]) ? KEY_ABSENT : ids[i];
+    for (size_t i = different; i < batch->count; i++)
+        ids[i] = ids[0];
     if (!has_bounds(join->params))
         notice_matches(join, &join->table, ids, batch->count);
     if (join->near.context && !near_keys_probe(&join->near, keys, ids, batch->count, batch->arena))

@@ -3,23 +3,11 @@
 #include "batch/times.h"
 #include "exec/row_keys.h"
 
-#include <stdio.h>
+#include <endian.h>
 
-/* The tags of sort keys tell the other classes apart, and are neither of these. */
-enum { TAG_OF_NIL = 1, TAG_OF_TEXT = 2 };
-
-static const char *const class_names[] = {
-    [RANK_NUMBER] = "numbers",
-    [RANK_TIME] = "times",
-    [RANK_TEXT] = "text",
-};
-
-static inline uint8_t tag_of(const struct inequality *inequality, struct value value,
-                             struct value key)
+static inline uint8_t tag_of(struct rank rank)
 {
-    if (value_is_nil(value))
-        return TAG_OF_NIL;
-    return inequality->as_text ? TAG_OF_TEXT : (uint8_t)key.bytes[0];
+    return 1 + rank.class;
 }
 
 /* A marker such as NA that no column has settled is nil, unless it stands beside text. */
@@ -28,46 +16,86 @@ static bool reads_as_nil(struct value value)
     return value_number(value, &(struct number){ 0 }) == READING_NIL;
 }
 
-static bool make_keys(const struct join_params *params, const struct row_keys *side, size_t nth,
-                      struct batch *batch, struct operands *operands, struct error *err)
-{
-    const struct inequality *inequality = &params->inequalities.items[nth];
-    struct key_column column = { operands->values[nth],
-                                 inequality->as_text ? COLLATE_BYTES : COLLATE_VALUE,
-                                 inequality->left_is_less };
+/* Evaluating */
 
-    operands->keys[nth] = sort_keys(batch->arena, &column, 1, batch->count);
-    if (!operands->keys[nth])
-        return error_memory(err);
-    return !column.unclear ||
-           error_not_number(err, batch, column.unclear - 1, expr_text(side->items[nth].expr),
-                            column.values[column.unclear - 1]);
+static inline bool needs_key(struct rank rank)
+{
+    return (rank.class == RANK_TEXT) | rank.inexact | (rank.rest != 0);
 }
 
-static bool evaluate(const struct join_params *params, const struct row_keys *side,
+static bool rank_operands(struct operands *operands, bool as_text, const struct expr *expr,
+                          struct batch *batch, struct error *err)
+{
+    struct key_column column = { operands->values, as_text ? COLLATE_BYTES : COLLATE_VALUE };
+    struct rank *ranks = ARENA_ARRAY(batch->arena, struct rank, batch->count);
+    bool keyed = false;
+
+    if (!ranks)
+        return error_memory(err);
+    if (!as_text)
+        values_rank(column.values, batch->count, ranks);
+    for (size_t i = 0; as_text && i < batch->count; i++)
+        ranks[i] = (struct rank){ .class = value_is_nil(column.values[i]) ? RANK_NIL : RANK_TEXT };
+    for (size_t i = 0; i < batch->count; i++)
+        keyed |= needs_key(ranks[i]);
+    operands->ranks = ranks;
+    operands->keys = keyed ? sort_keys(batch->arena, &column, 1, batch->count) : NULL;
+    if (keyed && !operands->keys)
+        return error_memory(err);
+    return !column.unclear || error_not_number(err, batch, column.unclear - 1, expr_text(expr),
+                                               column.values[column.unclear - 1]);
+}
+
+static bool evaluate(const struct inequalities *inequalities, const struct row_keys *side,
                      struct batch *batch, struct operands *operands, struct error *err)
 {
-    operands->values = row_keys_values(side, batch, err);
-    if (!operands->values)
-        return false;
-    operands->keys = ARENA_ARRAY(batch->arena, const struct value *, side->count);
-    if (!operands->keys)
-        return error_memory(err);
-    for (size_t nth = 0; nth < side->count; nth++)
-        if (!make_keys(params, side, nth, batch, operands, err))
+    const struct value **columns = row_keys_values(side, batch, err);
+
+    for (size_t nth = 0; columns && nth < side->count; nth++) {
+        bool as_text = inequalities->items[nth].as_text;
+
+        operands[nth].values = columns[nth];
+        /* The two ends of a range are usually compared with one column. */
+        if (nth && columns[nth] == columns[nth - 1] &&
+            as_text == inequalities->items[nth - 1].as_text)
+            operands[nth] = operands[nth - 1];
+        else if (!rank_operands(&operands[nth], as_text, side->items[nth].expr, batch, err))
             return false;
-    return true;
+    }
+    return columns;
+}
+
+/* Packing */
+
+/* An operand's key is its rank's, unless it is text, and then its sort key if that tells more. */
+static inline char *put_operand(char *to, const struct operands *operands, size_t row,
+                                bool descending)
+{
+    struct rank rank = operands->ranks[row];
+    uint64_t word = htobe64(rank.key) ^ -(uint64_t)descending;
+
+    if (LIKELY(!operands->keys || !needs_key(rank)))
+        return mempcpy(operand_start(to, tag_of(rank), sizeof word), &word, sizeof word);
+
+    struct str key = value_str(operands->keys[row]);
+    size_t lead = rank.class == RANK_TEXT ? 0 : sizeof word;
+
+    to = mempcpy(operand_start(to, tag_of(rank), lead + key.len), &word, lead);
+    for (size_t i = 0; i < key.len; i++)
+        to[i] = (char)(key.bytes[i] ^ -descending);
+    return to + key.len;
 }
 
 static const struct value *pack(const struct inequalities *inequalities,
                                 const struct operands *operands, const struct value *rows,
                                 struct batch *batch, struct error *err)
 {
-    size_t count = batch->count, room = count * inequalities->count * OPERAND_OVERHEAD;
+    size_t count = batch->count, width = inequalities->count;
+    size_t room = count * width * (OPERAND_OVERHEAD + sizeof(uint64_t));
 
-    for (size_t nth = 0; nth < inequalities->count; nth++)
-        for (size_t i = 0; i < count; i++)
-            room += operands->keys[nth][i].len;
+    for (size_t nth = 0; nth < width; nth++)
+        for (size_t i = 0; operands[nth].keys && i < count; i++)
+            room += operands[nth].keys[i].len;
     for (size_t i = 0; rows && i < count; i++)
         room += rows[i].len;
 
@@ -81,13 +109,8 @@ static const struct value *pack(const struct inequalities *inequalities,
     for (size_t i = 0; i < count; i++) {
         const char *start = to;
 
-        for (size_t nth = 0; nth < inequalities->count; nth++) {
-            const struct inequality *inequality = &inequalities->items[nth];
-            struct value key = operands->keys[nth][i];
-
-            to = operand_put(to, tag_of(inequality, operands->values[nth][i], key),
-                             str_after(value_str(key), !inequality->as_text));
-        }
+        for (size_t nth = 0; nth < width; nth++)
+            to = put_operand(to, &operands[nth], i, inequalities->items[nth].left_is_less);
         if (rows)
             to = copy_padded(to, rows[i].bytes, rows[i].len);
         packed[i] = value_cell(str_between(start, to));
@@ -96,22 +119,25 @@ static const struct value *pack(const struct inequalities *inequalities,
 }
 
 static bool reject(const struct batch *batch, size_t row, const struct expr *expr,
-                   struct value value, enum rank_class wanted, struct error *err)
+                   struct value value, uint8_t wanted, struct error *err)
 {
-    char fault[64];
+    static const char *const faults[] = {
+        [1 + RANK_NUMBER] = "but the join compares numbers",
+        [1 + RANK_TIME] = "but the join compares times",
+        [1 + RANK_TEXT] = "but the join compares text",
+    };
 
-    snprintf(fault, sizeof fault, "but the join compares %s", class_names[wanted]);
-    error_value(err, batch, row, expr_text(expr), value, fault);
+    error_value(err, batch, row, expr_text(expr), value, faults[wanted]);
     return error_hint(err, "compare both sides as num(x), time(x) or str(x)");
 }
 
 /* The right side */
 
 const struct value *right_bounds(const struct join_params *params, struct batch *batch,
-                                 const struct value *rows, struct operands *operands,
-                                 struct error *err)
+                                 const struct value *rows,
+                                 struct operands operands[INEQUALITIES_MAX], struct error *err)
 {
-    if (!evaluate(params, &params->right_bounds, batch, operands, err))
+    if (!evaluate(&params->inequalities, &params->right_bounds, batch, operands, err))
         return NULL;
     return pack(&params->inequalities, operands, rows, batch, err);
 }
@@ -121,29 +147,27 @@ static bool is_compact_date(struct value value)
     struct instant instant;
 
     return value.len == strlen("YYYYMMDD") && value_as_time(value, &instant) == TIME_READ &&
-           number_of_instant(instant).kind == NUMBER_DATE;
+           instant.form & TIME_DATE;
 }
 
 bool settle_classes(const struct join_params *params, const struct batch *batch,
-                    const struct operands *operands, struct bound_classes *classes,
+                    const struct operands operands[INEQUALITIES_MAX], struct bound_classes *classes,
                     struct error *err)
 {
     for (size_t nth = 0; nth < params->inequalities.count; nth++) {
         for (size_t i = 0; i < batch->count; i++) {
-            const struct inequality *inequality = &params->inequalities.items[nth];
-            struct value value = operands->values[nth][i];
-            uint8_t tag = tag_of(inequality, value, operands->keys[nth][i]);
+            struct value value = operands[nth].values[i];
+            struct rank rank = operands[nth].ranks[i];
 
-            if (!classes->may_be_dates[nth])
+            if (rank.class == RANK_NUMBER && !classes->may_be_dates[nth])
                 classes->may_be_dates[nth] = is_compact_date(value);
-            if (tag == classes->tags[nth] || tag == TAG_OF_NIL ||
-                (!inequality->as_text && reads_as_nil(value)))
+            if (tag_of(rank) == classes->tags[nth] || rank.class == RANK_NIL ||
+                (!params->inequalities.items[nth].as_text && reads_as_nil(value)))
                 continue;
             if (classes->tags[nth])
                 return reject(batch, i, params->right_bounds.items[nth].expr, value,
-                              classes->ranks[nth], err);
-            classes->tags[nth] = tag;
-            classes->ranks[nth] = value_rank(value).class;
+                              classes->tags[nth], err);
+            classes->tags[nth] = tag_of(rank);
         }
     }
     return true;
@@ -151,13 +175,14 @@ bool settle_classes(const struct join_params *params, const struct batch *batch,
 
 /* The left side */
 
-/* Read a value as one of the right's class, if it can be. */
-static bool convert(const struct bound_classes *classes, size_t nth, struct value *value)
+/* Read a number as a time, or a time as a number, if the right has those. */
+static bool convert(const struct bound_classes *classes, size_t nth, struct rank rank,
+                    struct value *value)
 {
-    enum rank_class own = value_rank(*value).class, wanted = classes->ranks[nth];
+    enum rank_class wanted = classes->tags[nth] - 1;
     struct instant instant;
 
-    if (own == RANK_TEXT || wanted == RANK_TEXT || classes->may_be_dates[nth] ||
+    if (rank.class == RANK_TEXT || wanted == RANK_TEXT || classes->may_be_dates[nth] ||
         value_as_time(*value, &instant) != TIME_READ)
         return false;
 
@@ -169,41 +194,40 @@ static bool convert(const struct bound_classes *classes, size_t nth, struct valu
     return true;
 }
 
-static bool conform(const struct join_params *params, const struct bound_classes *classes,
-                    size_t nth, struct batch *batch, struct operands *operands, struct error *err)
+static bool conform(const struct bound_classes *classes, size_t nth, const struct expr *expr,
+                    struct batch *batch, struct operands *operands, struct error *err)
 {
-    const struct inequality *inequality = &params->inequalities.items[nth];
-    const struct value *values = operands->values[nth], *keys = operands->keys[nth];
+    const struct value *values = operands->values;
+    const struct rank *ranks = operands->ranks;
+    uint8_t wanted = classes->tags[nth];
     struct value *converted = NULL;
 
-    for (size_t i = 0; classes->tags[nth] && i < batch->count; i++) {
-        uint8_t tag = tag_of(inequality, values[i], keys[i]);
-
-        if (LIKELY(tag == classes->tags[nth]) || tag == TAG_OF_NIL || reads_as_nil(values[i]))
+    for (size_t i = 0; wanted && i < batch->count; i++) {
+        if (LIKELY(tag_of(ranks[i]) == wanted) || ranks[i].class == RANK_NIL ||
+            reads_as_nil(values[i]))
             continue;
         if (!converted) {
             converted = ARENA_ARRAY(batch->arena, struct value, batch->count);
             if (!converted)
                 return error_memory(err);
-            operands->values[nth] = memcpy(converted, values, batch->count * sizeof *values);
+            operands->values = memcpy(converted, values, batch->count * sizeof *values);
         }
-        if (!convert(classes, nth, &converted[i]))
-            return reject(batch, i, params->left_bounds.items[nth].expr, values[i],
-                          classes->ranks[nth], err);
+        if (!convert(classes, nth, ranks[i], &converted[i]))
+            return reject(batch, i, expr, values[i], wanted, err);
     }
-    return !converted || make_keys(params, &params->left_bounds, nth, batch, operands, err);
+    return !converted || rank_operands(operands, false, expr, batch, err);
 }
 
 const struct value *left_bounds(const struct join_params *params,
                                 const struct bound_classes *classes, struct batch *batch,
                                 struct error *err)
 {
-    struct operands operands;
+    struct operands operands[INEQUALITIES_MAX];
 
-    if (!evaluate(params, &params->left_bounds, batch, &operands, err))
+    if (!evaluate(&params->inequalities, &params->left_bounds, batch, operands, err))
         return NULL;
-    for (size_t nth = 0; nth < params->inequalities.count; nth++)
-        if (!conform(params, classes, nth, batch, &operands, err))
+    for (size_t nth = 0; nth < params->left_bounds.count; nth++)
+        if (!conform(classes, nth, params->left_bounds.items[nth].expr, batch, &operands[nth], err))
             return NULL;
-    return pack(&params->inequalities, &operands, NULL, batch, err);
+    return pack(&params->inequalities, operands, NULL, batch, err);
 }

@@ -11,25 +11,26 @@
 
 /* What the right side has shown of each inequality. Start with zeros. */
 struct bound_classes {
-    uint8_t tags[INEQUALITIES_MAX];      /* as operands have them; 0 until one is seen */
-    uint8_t ranks[INEQUALITIES_MAX];     /* the same, as an enum rank_class */
+    uint8_t tags[INEQUALITIES_MAX];      /* 1 + an enum rank_class; 0 until one is seen */
     bool may_be_dates[INEQUALITIES_MAX]; /* beside a time, some of its numbers would be dates */
 };
 
-/* The operands of a batch, a column for each inequality. */
+/* One side of an inequality, for the rows of a batch. */
 struct operands {
-    const struct value **values, **keys;
+    const struct value *values;
+    const struct rank *ranks;
+    const struct value *keys; /* ascending sort keys; NULL where the ranks alone order the values */
 };
 
 /* These give false or NULL with the error set. */
 
 /* Put its bounds before each right row, or give them alone where `rows` is NULL. */
 const struct value *right_bounds(const struct join_params *params, struct batch *batch,
-                                 const struct value *rows, struct operands *operands,
-                                 struct error *err);
+                                 const struct value *rows,
+                                 struct operands operands[INEQUALITIES_MAX], struct error *err);
 /* Call for each of those batches, in order. */
 bool settle_classes(const struct join_params *params, const struct batch *batch,
-                    const struct operands *operands, struct bound_classes *classes,
+                    const struct operands operands[INEQUALITIES_MAX], struct bound_classes *classes,
                     struct error *err);
 
 const struct value *left_bounds(const struct join_params *params,

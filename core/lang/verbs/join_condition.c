@@ -89,7 +89,10 @@ static bool bind_comparison(struct condition *condition, struct str term, struct
         if (bind_part(condition, side, operands[side], equal ? 0 : EXPR_SINGLE,
                       equal ? &condition->keys[side] : &condition->bounds[side]))
             continue;
-        if (is_column(condition, !side, operands[side]))
+        if (number_read(operands[side]).kind)
+            error_set_hint(err,
+                           "compare a column of each side here, and test a constant with where");
+        else if (is_column(condition, !side, operands[side]))
             error_set_hint(err,
                            "put the columns of these rows left of %.*s, and those of the other "
                            "stream right of it",
