@@ -34,7 +34,7 @@ static bool take_short_year(struct reader *r, int *year)
 {
     bool found = take_number(r, 2, year);
 
-    *year += *year < 69 ? 2000 : 1900;
+    *year = year_of_two_digits(*year);
     return found;
 }
 

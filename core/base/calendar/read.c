@@ -171,6 +171,23 @@ static enum time_reading order_day_and_month(struct reader *r, enum date_order o
     return order || first == second ? TIME_READ : TIME_UNCLEAR;
 }
 
+/* As spreadsheets write them: 5-Jan-24, 12/25/24. With points, such digits are rather a version. */
+static enum time_reading settle_short_date(struct reader *r, char separator, bool named,
+                                           enum date_order order)
+{
+    r->year = year_of_two_digits(r->year);
+    if (named)
+        return separator == '-' || separator == '/' ? TIME_READ : TIME_UNKNOWN;
+    if (separator != '/')
+        return TIME_UNKNOWN;
+
+    /* 24/12/25 may start with its year, so only a second number past 12 shows an order. */
+    bool is_settled = order || r->month > 12;
+    enum time_reading reading = order_day_and_month(r, order);
+
+    return is_settled ? reading : TIME_UNCLEAR;
+}
+
 /* After the first number: 5 Jan 2024, 10/Oct/2023, 25/12/2024, 12/25/2024, 05.01.2024. */
 static enum time_reading take_local_date(struct reader *r, int first, enum date_order order)
 {
@@ -184,7 +201,12 @@ static enum time_reading take_local_date(struct reader *r, int first, enum date_
         r->month = reader_take_month(r);
     if (!r->month || ((take_separator(r) != separator || !separator) && !named))
         return TIME_UNKNOWN;
-    if (take_digits(r, 4, &r->year) != 4)
+
+    int digits = take_digits(r, 4, &r->year);
+
+    if (digits == 2 && (r->next == r->end || peek(r) == ' ' || peek(r) == ','))
+        return settle_short_date(r, separator, named, order);
+    if (digits != 4)
         return TIME_UNKNOWN;
     if (named)
         return TIME_READ;
@@ -283,7 +305,8 @@ enum date_order date_order_shown(struct str text)
     if (!may_spell_time(text))
         return ORDER_UNSETTLED;
     if (time_read(text, ORDER_MONTH_FIRST, &instant) == TIME_UNCLEAR)
-        return ORDER_DAY_FIRST;
+        return time_read(text, ORDER_UNSETTLED, &instant) == TIME_READ ? ORDER_DAY_FIRST
+                                                                       : ORDER_UNSETTLED;
     return time_read(text, ORDER_DAY_FIRST, &instant) == TIME_UNCLEAR ? ORDER_MONTH_FIRST
                                                                       : ORDER_UNSETTLED;
 }

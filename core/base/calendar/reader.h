@@ -111,3 +111,9 @@ int reader_take_half(struct reader *r);
 
 /* Z, UTC, +02:00, -0700, GMT+1, or an abbreviation with one meaning. It takes nothing if false. */
 bool reader_take_offset(struct reader *r);
+
+/* As POSIX has it: from 1969 to 2068. */
+static inline int year_of_two_digits(int digits)
+{
+    return digits + (digits < 69 ? 2000 : 1900);
+}
