@@ -51,7 +51,7 @@ static bool evaluate(const struct inequalities *inequalities, const struct row_k
 {
     const struct value **columns = row_keys_values(side, batch, err);
 
-    for (size_t nth = 0; columns && nth < side->count; nth++) {
+    for (size_t nth = 0; columns && nth < inequalities->count; nth++) {
         bool as_text = inequalities->items[nth].as_text;
 
         operands[nth].values = columns[nth];
@@ -226,7 +226,7 @@ const struct value *left_bounds(const struct join_params *params,
 
     if (!evaluate(&params->inequalities, &params->left_bounds, batch, operands, err))
         return NULL;
-    for (size_t nth = 0; nth < params->left_bounds.count; nth++)
+    for (size_t nth = 0; nth < params->inequalities.count; nth++)
         if (!conform(classes, nth, params->left_bounds.items[nth].expr, batch, &operands[nth], err))
             return NULL;
     return pack(&params->inequalities, operands, NULL, batch, err);

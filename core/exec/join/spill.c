@@ -104,7 +104,9 @@ static bool has_more_slices(const struct task *task)
 static bool load_slice(struct task *task)
 {
     const struct join_params *params = task->join->params;
-    size_t share = partition_share(task->join->context);
+    /* With no keys there is only one partition, which can take the shares of all the threads. */
+    size_t share = partition_share(task->join->context) *
+                   (params->left_keys.count ? 1 : task->join->context->threads);
 
     range_index_release(&task->index);
     join_table_release(&task->table);

@@ -26,7 +26,7 @@ struct diff {
     struct arena arena;
     struct row last;
     struct key last_key;
-    bool waits;
+    bool paired;
 };
 
 /* The output of one batch, a row after another. */
@@ -161,11 +161,11 @@ static bool compare_rows(struct diff *diff, struct report *report,
             return reject_repeat(params, row, err);
         if (same_key)
             report_changes(report, diff->last, row);
-        else if (diff->waits)
+        else if (diff->last.columns && !diff->paired)
             report_alone(report, diff->last);
         diff->last = row;
         diff->last_key = keys[i];
-        diff->waits = !same_key;
+        diff->paired = same_key;
     }
     return true;
 }
@@ -223,7 +223,7 @@ static bool finish_diff(struct step *step, struct error *err)
     struct report report = { step->params };
     struct batch batch = { &diff->arena, step->context->simd };
 
-    if (!diff->waits)
+    if (!diff->last.columns || diff->paired)
         return true;
     report_alone(&report, diff->last);
     return report_end(&report, &batch) ? step_drive_batch(step, &batch, err) : error_memory(err);

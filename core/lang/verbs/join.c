@@ -288,7 +288,8 @@ const struct op ops_join[] = {
                      { "--semi", ARGUMENT_NONE, "only keep the rows that match, as they are" },
                      { "--anti", ARGUMENT_NONE, "only keep the rows that match nothing" },
                      { "--asof", ARGUMENT_NONE,
-                       "take only the nearest match by the one inequality; of equals, the last" } },
+                       "an as-of join: only the nearest match by its inequality; of equals, the "
+                       "last" } },
         .bind = bind_join,
     },
     {
