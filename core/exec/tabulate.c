@@ -325,7 +325,8 @@ bool bind_first_pass(struct binder *binder, const struct node_type *type, const 
 {
     struct node sink = { type, params };
 
-    if (!binder_may_run(binder, binder->head) || !binder_lower(binder, &sink.input))
+    if (!binder_may_await(binder, binder->head) || !binder_may_run(binder, binder->head) ||
+        !binder_lower(binder, &sink.input))
         return false;
     /* A preview's time may run out part way, and it must then go on with just those rows. */
     if (!binder->context->deadline && plan_only_reads(binder->head))
