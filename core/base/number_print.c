@@ -2,13 +2,12 @@
 #include "base/number.h"
 
 #include "base/civil.h"
+#include "base/digits.h"
 
 #include <math.h>
 #include <stdio.h>
 
 enum { SIGNIFICANT = 15 };
-
-#define EIGHT_ZEROS 0x3030303030303030ULL
 
 static char *print_eight(char *to, uint64_t n)
 {
@@ -20,12 +19,10 @@ static char *print_eight(char *to, uint64_t n)
 
 static char *print_up_to_eight(char *to, uint64_t n)
 {
-    uint64_t digits = eight_digits(n);
-    unsigned zeros = (unsigned)__builtin_ctzll(digits | 1ULL << 56) / 8;
-    uint64_t text = (digits | EIGHT_ZEROS) >> 8 * zeros;
+    uint64_t len, text = up_to_eight_digits(n, &len);
 
     memcpy(to, &text, 8);
-    return to + 8 - zeros;
+    return to + len;
 }
 
 char *print_unsigned(char *to, uint64_t n)

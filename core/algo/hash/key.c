@@ -1,5 +1,7 @@
 #include "algo/hash/key.h"
 
+#include "base/digits.h"
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -49,18 +51,24 @@ struct value key_part(struct value value)
     return value;
 }
 
-/* One test of two bytes for ,0 .0 and 00, and for two more that lie between those in ASCII. */
-static inline bool are_zero_fraction_bytes(const char *last_two)
+/* The last two bytes of a text, at the top of a word. */
+static inline uint64_t ending_of(const char *end)
 {
     uint16_t ending;
 
-    memcpy(&ending, last_two, sizeof ending);
-    return (uint16_t)(ending - ('0' << 8 | ',')) <= '0' - ',';
+    memcpy(&ending, end - sizeof ending, sizeof ending);
+    return (uint64_t)ending << 48;
+}
+
+/* One test for ,0 .0 and 00, and for two more endings that lie between those in ASCII. */
+static inline bool may_be_zero_fraction(uint64_t ending)
+{
+    return ending - ((uint64_t)('0' << 8 | ',') << 48) < (uint64_t)('0' - ',' + 1) << 48;
 }
 
 static inline bool may_end_in_zero_fraction(struct value value)
 {
-    return are_zero_fraction_bytes(value.bytes + (value.len < 2 ? 2 : value.len) - 2);
+    return may_be_zero_fraction(ending_of(value.bytes + (value.len < 2 ? 2 : value.len)));
 }
 
 /* A marker of nil ends in a letter, as the numbers and booleans beside it seldom do. */
@@ -99,11 +107,70 @@ static __attribute__((noinline)) struct key key_of_unusual(const struct value *v
     return value_is_nil(*value) ? KEY_NIL : make_key(value_str(key_part(*value)));
 }
 
-/* False if a value has no text. */
-static ALWAYS_INLINE bool keys_of_texts(const struct value *values, size_t count,
-                                        enum key_matching matching, struct key *keys)
+/*
+ * Most columns of keys hold only small integers, or only texts that fit a word, and each of those
+ * has a loop that stops at the first value of another sort and gives how many keys it made. As
+ * neither loop resumes, a mixed column costs no mispredicted branches.
+ */
+
+static size_t keys_of_small_integers(const struct value *values, size_t count, struct key *keys)
 {
-    for (const struct value *value = values; value < values + count; value++, keys++) {
+    for (size_t i = 0; i < count; i++) {
+        if (UNLIKELY(values[i].kind != VALUE_INT || (uint64_t)values[i].integer >= 100000000)) {
+            if (values[i].kind > VALUE_NIL || values[i].len)
+                return i;
+            keys[i] = KEY_NIL;
+            continue;
+        }
+
+        uint64_t len;
+
+        keys[i].head = up_to_eight_digits((uint64_t)values[i].integer, &len);
+        keys[i].tail = len << 56;
+    }
+    return count;
+}
+
+/* The texts are all of the first one's kind and flags, so that one test covers their lengths too.
+ */
+static ALWAYS_INLINE size_t keys_of_words(const struct value *values, size_t count,
+                                          enum key_matching matching, struct key *keys)
+{
+    if (!count || values->kind == VALUE_NIL)
+        return 0;
+
+    const struct value *value = values;
+    uint64_t shortest = load_u64(&values->len) - values->len + 1;
+    uint64_t last_unmarked =
+        values->flags & VALUE_MARKERS ? ((uint64_t)('9' + 1) << 56) - 1 : UINT64_MAX;
+
+    for (; value < values + count; value++, keys++) {
+        uint64_t len = load_u64(&value->len); /* beneath the kind and flags, which shifts drop */
+
+        if (len - shortest >= sizeof keys->head)
+            break;
+
+        unsigned spare_bits = -8 * len % 64;
+        uint64_t word = load_u64(value->bytes) << spare_bits;
+
+        if (matching == KEYS_BY_TEXT &&
+            UNLIKELY(may_be_zero_fraction(word) || word > last_unmarked))
+            *keys = key_of_unusual(value);
+        else
+            *keys = (struct key){ .head = word >> spare_bits, .tail = len << 56 };
+    }
+    return (size_t)(value - values);
+}
+
+/* False if a value has no text, unless it is among leading small integers. */
+static ALWAYS_INLINE bool keys_of_values(const struct value *values, size_t count,
+                                         enum key_matching matching, struct key *keys)
+{
+    size_t done = keys_of_small_integers(values, count, keys);
+
+    done += keys_of_words(values + done, count - done, matching, keys + done);
+    keys += done;
+    for (const struct value *value = values + done; value < values + count; value++, keys++) {
         if (UNLIKELY(!value->len)) {
             if (!value_has_text(*value))
                 return false;
@@ -118,6 +185,30 @@ static ALWAYS_INLINE bool keys_of_texts(const struct value *values, size_t count
     return true;
 }
 
+static bool keys_of_column(const struct value *values, size_t count, enum key_matching matching,
+                           struct key *keys)
+{
+    return matching == KEYS_BY_TEXT ? keys_of_values(values, count, KEYS_BY_TEXT, keys)
+                                    : keys_of_values(values, count, KEYS_BY_BYTES, keys);
+}
+
+/* Write one column's part of a key as a varstr, and give the end. */
+static inline char *put_part(char *to, struct value value, enum key_matching matching)
+{
+    char *end;
+
+    _Static_assert((int)NUMBER_TEXT_MAX < VARSTR_NIL, "a number's length takes one byte");
+    if (!value_has_text(value)) {
+        end = value_print(to + 1, value);
+        varstr_put_length(to, (size_t)(end - to - 1));
+        return end;
+    }
+    end = varstr_put_value(to, value);
+    if (UNLIKELY(may_be_zero_fraction(ending_of(end))) && matching == KEYS_BY_TEXT)
+        return varstr_put_value(to, key_part(value));
+    return end;
+}
+
 static bool keys_of_columns(struct arena *arena, const struct value *const *columns, size_t width,
                             size_t count, enum key_matching matching, struct key *keys)
 {
@@ -125,7 +216,7 @@ static bool keys_of_columns(struct arena *arena, const struct value *const *colu
 
     for (size_t c = 0; c < width; c++)
         for (size_t i = 0; i < count; i++)
-            room += columns[c][i].len;
+            room += value_has_text(columns[c][i]) ? columns[c][i].len : NUMBER_TEXT_MAX;
 
     char *to = arena_alloc(arena, 1 + room);
 
@@ -135,17 +226,13 @@ static bool keys_of_columns(struct arena *arena, const struct value *const *colu
     /* Two passes, since a load that spans several recent stores must wait for them all. */
     for (size_t i = 0; i < count; i++) {
         keys[i].bytes = to;
-        for (size_t c = 0; c < width; c++) {
-            char *start = to;
-
-            to = varstr_put_value(start, columns[c][i]);
-            if (UNLIKELY(are_zero_fraction_bytes(to - 2)) && matching == KEYS_BY_TEXT)
-                to = varstr_put_value(start, key_part(columns[c][i]));
-        }
+        for (size_t c = 0; c < width; c++)
+            to = put_part(to, columns[c][i], matching);
         keys[i].tail = (uint64_t)(to - keys[i].bytes);
         if (keys[i].tail > INT32_MAX)
             return false;
     }
+    arena_trim(arena, to);
     for (size_t i = 0; i < count; i++)
         keys[i] = make_key((struct str){ keys[i].bytes, keys[i].tail });
     return true;
@@ -154,24 +241,18 @@ static bool keys_of_columns(struct arena *arena, const struct value *const *colu
 const struct key *keys_of(struct arena *arena, const struct value *const *columns, size_t width,
                           size_t count, enum key_matching matching)
 {
-    const struct value **texts = ARENA_ARRAY(arena, const struct value *, width);
     struct key *keys = ARENA_ARRAY(arena, struct key, count);
 
-    if (!texts || !keys)
+    if (!keys)
         return NULL;
-    if (width == 1 &&
-        (matching == KEYS_BY_TEXT ? keys_of_texts(columns[0], count, KEYS_BY_TEXT, keys)
-                                  : keys_of_texts(columns[0], count, KEYS_BY_BYTES, keys)))
-        return keys;
-    for (size_t c = 0; c < width; c++) {
-        texts[c] = values_as_text(arena, columns[c], count);
-        if (!texts[c])
-            return NULL;
-    }
     if (width != 1)
-        return keys_of_columns(arena, texts, width, count, matching, keys) ? keys : NULL;
-    keys_of_texts(texts[0], count, matching, keys);
-    return keys;
+        return keys_of_columns(arena, columns, width, count, matching, keys) ? keys : NULL;
+    if (keys_of_column(columns[0], count, matching, keys))
+        return keys;
+
+    const struct value *texts = values_as_text(arena, columns[0], count);
+
+    return texts && keys_of_column(texts, count, matching, keys) ? keys : NULL;
 }
 
 const struct key *keys_pick(struct arena *arena, const struct key *keys, const uint32_t *selection,

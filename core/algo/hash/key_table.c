@@ -14,6 +14,7 @@ enum {
     SLOTS_SPARSE = 1 << 16,    /* a table up to this size stays in cache, and is kept emptier */
     SLOTS_QUADRUPLE = 1 << 20, /* and up to this size it grows fourfold */
     SLOTS_MAX_BITS = 31,
+    CACHE_LINE = 64,
     AHEAD = 12, /* keys, for a prefetch */
 };
 
@@ -125,6 +126,8 @@ static inline void guess(struct view view, const struct key *restrict keys, size
 
         ids[i] = id_in(view, slot);
         __builtin_prefetch(entry);
+        for (size_t at = CACHE_LINE; UNLIKELY(at < view.stride); at += CACHE_LINE)
+            __builtin_prefetch(entry + at);
         __builtin_prefetch(entry + view.stride - 1);
     }
 }
