@@ -71,6 +71,8 @@ bool blob_zeros(struct blob *blob, size_t len, struct pool *pool)
         return false;
     if (blob->order < ORDER_SLAB)
         memset(blob->bytes, 0, len);
+    else
+        slab_populate(&slab_of(blob)->slab, len);
     return true;
 }
 

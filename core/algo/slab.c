@@ -44,6 +44,12 @@ bool slab_grow(struct slab *slab, size_t bytes)
     return true;
 }
 
+void slab_populate(struct slab *slab, size_t bytes)
+{
+    if (slab->capacity >= MAPPED_FROM)
+        pages_populate(slab->items, bytes);
+}
+
 void slab_release(struct slab *slab)
 {
     if (slab->capacity >= MAPPED_FROM)

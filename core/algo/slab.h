@@ -20,4 +20,10 @@ static inline bool slab_reserve(struct slab *slab, size_t bytes)
     return LIKELY(bytes + PADDING <= slab->capacity) || slab_grow(slab, bytes);
 }
 
+/*
+ * Say that all of the first bytes will soon be written, in no order. A page that is read first, as
+ * a hash table's are, would else fault twice.
+ */
+void slab_populate(struct slab *slab, size_t bytes);
+
 void slab_release(struct slab *slab);

@@ -79,6 +79,7 @@ static bool rehash(struct key_table *table, size_t count)
     if (count > (size_t)1 << SLOTS_MAX_BITS ||
         !slab_reserve(&table->slots, count * sizeof(uint32_t)))
         return false;
+    slab_populate(&table->slots, count * sizeof(uint32_t));
     table->mask = (uint32_t)(count - 1);
 
     struct view view = view_of(table);

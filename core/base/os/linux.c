@@ -200,6 +200,11 @@ void pages_prefer_huge(void *pages, size_t bytes)
     (void)madvise(pages, bytes, MADV_HUGEPAGE);
 }
 
+void pages_populate(void *pages, size_t bytes)
+{
+    (void)madvise(pages, bytes, MADV_POPULATE_WRITE);
+}
+
 void heap_trim(void)
 {
     malloc_trim(0);

@@ -86,6 +86,8 @@ size_t memory_allowed(void);
 /* Grow an anonymous mapping, which may move, without copying it. Gives MAP_FAILED as mmap does. */
 void *pages_grow(void *pages, size_t had, size_t bytes);
 void pages_prefer_huge(void *pages, size_t bytes);
+/* Fault in at once some pages that will all be written. It is only a hint. */
+void pages_populate(void *pages, size_t bytes);
 
 /* Give the memory that has been freed back to the system. */
 void heap_trim(void);
