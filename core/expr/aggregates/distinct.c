@@ -4,93 +4,155 @@
 
 enum { SLOTS_MIN = 2, PREFETCH_AHEAD = 16 };
 
+/* A slot is one word until a key comes that does not fit one, and from then on a whole key. */
 struct set {
-    struct blob slots; /* of struct key; in review, the last item */
+    struct blob slots; /* in review, the last item */
     uint64_t count;
+    bool wide;
 };
 
+#define LAST_BYTE (UINT64_C(0xff) << 56)
+
+/* A key of up to seven bytes leaves the last byte of its head free for that of its tail. */
+static inline bool needs_wide_slot(struct key key)
+{
+    return key.tail >= (uint64_t)sizeof key.head << 56 && !key_is_nil(key);
+}
+
 /* A free slot is all zeros. So is the key of "", which is therefore held as nil's. */
-static bool is_free(struct key slot)
+static inline bool is_free(struct key slot)
 {
     return !slot.tail;
 }
 
-static size_t slot_count(const struct set *set)
+/* Loops pass a constant for `wide`, and are thus compiled for each width. */
+static ALWAYS_INLINE size_t slot_bytes(bool wide)
 {
-    return set->slots.len / sizeof(struct key);
+    return wide ? sizeof(struct key) : sizeof(uint64_t);
 }
 
-static struct key *slots_of(const struct set *set)
+static ALWAYS_INLINE size_t slot_count(const struct set *set, bool wide)
 {
-    return (struct key *)set->slots.bytes;
+    return set->slots.len / slot_bytes(wide);
 }
 
-static inline struct key *find_slot(const struct set *set, struct key key)
+static ALWAYS_INLINE struct key slot_get(const char *slots, bool wide, size_t at)
 {
-    struct key *slots = slots_of(set);
-    size_t mask = slot_count(set) - 1, at = key_hash(key) & mask;
+    if (wide)
+        return ((const struct key *)slots)[at];
 
-    while (!is_free(slots[at]) && !key_equal(slots[at], key))
-        at = (at + 1) & mask;
-    return &slots[at];
+    uint64_t word = ((const uint64_t *)slots)[at];
+
+    return (struct key){ .head = word & ~LAST_BYTE, .tail = word & LAST_BYTE };
 }
 
-static bool has_room(size_t slots, size_t count)
+static ALWAYS_INLINE void slot_put(char *slots, bool wide, size_t at, struct key key)
+{
+    if (wide)
+        ((struct key *)slots)[at] = key;
+    else
+        ((uint64_t *)slots)[at] = key.head | key.tail;
+}
+
+/* The set must have room. Gives the key's slot if it is new, and else NULL. */
+static ALWAYS_INLINE void *insert(struct set *set, bool wide, struct key key)
+{
+    char *slots = set->slots.bytes;
+    size_t mask = slot_count(set, wide) - 1, at = key_hash(key) & mask;
+
+    for (; !is_free(slot_get(slots, wide, at)); at = (at + 1) & mask)
+        if (wide ? key_equal(slot_get(slots, wide, at), key)
+                 : ((const uint64_t *)slots)[at] == (key.head | key.tail))
+            return NULL;
+    slot_put(slots, wide, at, key);
+    set->count++;
+    return slots + at * slot_bytes(wide);
+}
+
+/* The keys are first packed together without a branch, as which slots are free is unpredictable. */
+static ALWAYS_INLINE void move_keys(struct set *into, bool wide, struct set *from, bool from_wide)
+{
+    char *slots = from->slots.bytes;
+    size_t count = 0;
+
+    for (size_t at = 0, end = slot_count(from, from_wide); at < end; at++) {
+        struct key key = slot_get(slots, from_wide, at);
+
+        slot_put(slots, from_wide, count, key);
+        count += !is_free(key);
+    }
+    for (size_t i = 0; i < count; i++)
+        insert(into, wide, slot_get(slots, from_wide, i));
+}
+
+/* Empty one set into another, which has room and is at least as wide. */
+static void drain(struct set *into, struct set *from)
+{
+    if (from->wide)
+        move_keys(into, true, from, true);
+    else if (into->wide)
+        move_keys(into, true, from, false);
+    else
+        move_keys(into, false, from, false);
+    blob_release(&from->slots);
+}
+
+static inline bool has_room(size_t slots, size_t count)
 {
     return 3 * count <= 2 * slots;
 }
 
-static bool grow(struct set *set, size_t count, struct pool *pool)
+static bool reserve(struct set *set, size_t count, bool wide, struct pool *pool)
 {
-    struct set larger = { .count = set->count };
-    size_t slots = max_size(slot_count(set), SLOTS_MIN);
+    struct set larger = { .wide = wide || set->wide };
+    size_t slots = max_size(slot_count(set, set->wide), SLOTS_MIN);
 
     while (!has_room(slots, count))
         slots *= 2;
-    if (slots == slot_count(set))
+    if (slots * slot_bytes(larger.wide) == set->slots.len)
         return true;
-    if (!blob_zeros(&larger.slots, slots * sizeof(struct key), pool))
+    if (!blob_zeros(&larger.slots, slots * slot_bytes(larger.wide), pool))
         return false;
-    for (size_t i = 0; i < slot_count(set); i++)
-        if (!is_free(slots_of(set)[i]))
-            *find_slot(&larger, slots_of(set)[i]) = slots_of(set)[i];
-    blob_release(&set->slots);
+    drain(&larger, set);
     *set = larger;
     return true;
 }
 
 static inline bool set_add(struct set *set, struct key key, struct pool *pool)
 {
-    if (!has_room(slot_count(set), set->count + 1) && !grow(set, set->count + 1, pool))
+    if (UNLIKELY(!has_room(slot_count(set, set->wide), set->count + 1) ||
+                 (!set->wide && needs_wide_slot(key))) &&
+        !reserve(set, set->count + 1, needs_wide_slot(key), pool))
         return false;
-
-    struct key *slot = find_slot(set, key);
-
-    if (!is_free(*slot))
+    if (!set->wide) {
+        insert(set, false, key);
         return true;
-    if (key_is_long(key) && !key_keep(&key, &pool->arena))
-        return false;
-    *slot = key;
-    set->count++;
-    return true;
+    }
+
+    struct key *added = insert(set, true, key);
+
+    return !added || !key_is_long(key) || key_keep(added, &pool->arena);
 }
 
-static bool set_update(const struct aggregate_rows *rows, struct error *err)
+static bool set_update(const struct aggregate_rows *given, struct error *err)
 {
-    const struct value *values = rows->values[0] + rows->first;
-    size_t count = rows->end - rows->first;
-    const struct key *keys = keys_of(rows->batch->arena, &values, 1, count, KEYS_BY_TEXT);
+    const struct aggregate_rows rows = *given;
+    const struct value *values = rows.values[0] + rows.first;
+    size_t count = rows.end - rows.first;
+    const struct key *keys = keys_of(rows.batch->arena, &values, 1, count, KEYS_BY_TEXT);
 
     if (!keys)
         return error_memory(err);
     for (size_t i = 0; i < count; i++) {
         size_t ahead = min_size(i + PREFETCH_AHEAD, count - 1);
-        const struct set *later = aggregate_state(rows, rows->first + ahead);
+        const struct set *later = aggregate_state(&rows, rows.first + ahead);
 
         if (later->count)
-            __builtin_prefetch(slots_of(later) + (key_hash(keys[ahead]) & (slot_count(later) - 1)));
-        if (!key_is_nil(keys[i]) && !set_add(aggregate_state(rows, rows->first + i),
-                                             is_free(keys[i]) ? KEY_NIL : keys[i], rows->pool))
+            __builtin_prefetch(
+                later->slots.bytes +
+                (key_hash(keys[ahead]) * slot_bytes(later->wide) & (later->slots.len - 1)));
+        if (!key_is_nil(keys[i]) && !set_add(aggregate_state(&rows, rows.first + i),
+                                             is_free(keys[i]) ? KEY_NIL : keys[i], rows.pool))
             return error_memory(err);
     }
     return true;
@@ -100,21 +162,12 @@ static bool set_merge(void *into, void *from, struct pool *pool)
 {
     struct set *ours = into, *theirs = from;
 
+    if (!theirs->count)
+        return true;
     /* All at once: keys that come in hash order would pile up in a table that grew as they came. */
-    if (theirs->count && !grow(ours, ours->count + theirs->count, pool))
+    if (!reserve(ours, ours->count + theirs->count, theirs->wide, pool))
         return false;
-    for (size_t i = 0; i < slot_count(theirs); i++) {
-        struct key key = slots_of(theirs)[i];
-
-        if (is_free(key))
-            continue;
-
-        struct key *slot = find_slot(ours, key);
-
-        ours->count += is_free(*slot);
-        *slot = key;
-    }
-    blob_release(&theirs->slots);
+    drain(ours, theirs);
     return true;
 }
 
@@ -131,11 +184,13 @@ static bool set_spill_items(void *state, item_sink *sink, void *arg)
     struct buf item = { 0 };
     bool ok = true;
 
-    for (size_t i = 0; ok && i < slot_count(set); i++) {
-        if (is_free(slots_of(set)[i]))
+    for (size_t i = 0; ok && i < slot_count(set, set->wide); i++) {
+        struct key key = slot_get(set->slots.bytes, set->wide, i);
+
+        if (is_free(key))
             continue;
         item.len = 0;
-        key_serialize(&slots_of(set)[i], &item);
+        key_serialize(&key, &item);
         ok = !item.failed && sink(arg, buf_str(&item));
     }
     buf_release(&item);
