@@ -110,6 +110,12 @@ void join_table_release(struct join_table *table)
     *table = (struct join_table){ table->keeps };
 }
 
+/* Rows that are all of one size, as numbers are, can be found without their bounds. 0 if not. */
+static size_t even_size(const struct join_table *table)
+{
+    return text_bytes(table) == table->count * table->longest ? table->longest : 0;
+}
+
 /*
  * The rows are gathered together here, so that their cache misses overlap and later loops have
  * none.
@@ -118,11 +124,16 @@ const struct value *join_table_rows(const struct join_table *table, const uint32
                                     size_t count, struct arena *arena)
 {
     struct value *values = ARENA_ARRAY(arena, struct value, count);
-    size_t room = 0;
+    const char *text = table->text.items;
+    size_t room = 0, size = even_size(table);
 
     for (size_t i = 0; values && i < count; i++) {
-        values[i] =
-            rows[i] == NO_ROW ? value_missing() : value_cell(join_table_row(table, rows[i]));
+        if (rows[i] == NO_ROW)
+            values[i] = value_missing();
+        else if (size)
+            values[i] = value_cell((struct str){ text + rows[i] * size, size });
+        else
+            values[i] = value_cell(join_table_row(table, rows[i]));
         room += values[i].len;
     }
     char *to = values ? arena_alloc(arena, room) : NULL;
