@@ -142,23 +142,22 @@ static bool sync_folder(const char *path)
     return ok;
 }
 
-/* A database or a workbook may be replaced only by another of its format, as when one is copied. */
-static bool may_replace(const struct draft *draft, struct error *err)
+bool file_may_replace(const char *path, int replacement, struct error *err)
 {
     const struct binary_format *old, *new;
-    int fd = open(draft->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
     if (fd < 0 && (errno == ENOENT || errno == EACCES)) /* it has gone, or is only for writing */
         return true;
 
-    bool read = fd >= 0 && binary_format_read(fd, &old) && binary_format_read(draft->fd, &new);
+    bool read = fd >= 0 && binary_format_read(fd, &old) && binary_format_read(replacement, &new);
 
     fd_close(&fd);
     if (!read)
-        return error_errno(err, "cannot write %s", draft->path);
+        return error_errno(err, "cannot write %s", path);
     if (!old || old == new || (old->kind != BINARY_DATABASE && old->kind != BINARY_WORKBOOK))
         return true;
-    (void)error_failed(err, "%s is %s, which this would destroy", draft->path, old->name);
+    (void)error_failed(err, "%s is %s, which this would destroy", path, old->name);
     return error_hint(err, "choose another name, or remove it first");
 }
 
@@ -230,7 +229,7 @@ static bool copy_into_place(struct draft *draft, struct error *err)
 
 bool draft_commit(struct draft *draft, bool sync, struct error *err)
 {
-    if (draft->replaces && !may_replace(draft, err))
+    if (draft->replaces && !file_may_replace(draft->path, draft->fd, err))
         return false;
     if (!flush(draft->fd, !draft->direct && (sync || draft->replaces)))
         return error_errno(err, "cannot write %s", draft->path);

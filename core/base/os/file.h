@@ -61,6 +61,9 @@ bool draft_write(struct draft *draft, struct str bytes, struct error *err);
 bool draft_commit(struct draft *draft, bool sync, struct error *err);
 void draft_release(struct draft *draft);
 
+/* A database or a workbook may be replaced only by another of its format, as when one is copied. */
+bool file_may_replace(const char *path, int replacement, struct error *err);
+
 /* Replace a file with some bytes, through a draft. */
 bool file_replace(const char *path, struct str bytes, struct error *err);
 

@@ -1,9 +1,9 @@
 #include "io/redis/client.h"
 
 #include "base/number.h"
+#include "base/percent.h"
 #include "base/redact.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -23,26 +23,6 @@ static struct str take_until(struct str *text, const char *byte)
 
     *text = str_after(*text, before.len + (byte != NULL));
     return before;
-}
-
-/* A decoded byte that is one of `quoted` gets a backslash before it. */
-static struct str percent_decode(struct arena *arena, struct str text, const char *quoted)
-{
-    char *decoded = (char *)arena_str(arena, text).bytes, *to = decoded;
-
-    if (!decoded)
-        return (struct str){ 0 };
-    for (const char *from = decoded, *end = from + text.len; from < end;) {
-        bool escape = *from == '%' && isxdigit((uint8_t)from[1]) && isxdigit((uint8_t)from[2]);
-        char byte = escape ? (char)strtol((char[]){ from[1], from[2], '\0' }, NULL, 16) : *from;
-
-        if (escape && byte && strchr(quoted, byte))
-            *to++ = '\\';
-        *to++ = byte;
-        from += escape ? 3 : 1;
-    }
-    *to = '\0';
-    return str_between(decoded, to);
 }
 
 /* Other clients take ?NAME=VALUE for options. Here it would be a wildcard, and match nothing. */

@@ -10,10 +10,12 @@
 #include "plan/input/guard.h"
 
 #include <stdio.h>
+#include <xxhash.h>
 
 struct inputs {
     struct read_input *items;
     size_t count;
+    struct schema keys; /* of partitioned folders */
 };
 
 /* Which files */
@@ -38,7 +40,6 @@ static struct read_input *add_input(struct binder *binder, struct inputs *inputs
 static bool add_path(struct binder *binder, struct inputs *inputs, const char *path,
                      const struct open_request *request, unsigned depth);
 
-/* Hidden files, and markers such as _SUCCESS, are no part of the data. */
 static bool add_folder(struct binder *binder, struct inputs *inputs, const char *folder,
                        const struct open_request *request, unsigned depth)
 {
@@ -52,7 +53,7 @@ static bool add_folder(struct binder *binder, struct inputs *inputs, const char 
     struct paths data = { entries.items };
 
     for (size_t i = 0; i < entries.count; i++)
-        if (!strchr("._", strrchr(entries.items[i], '/')[1]))
+        if (!name_is_hidden(strrchr(entries.items[i], '/') + 1))
             data.items[data.count++] = entries.items[i];
     if (!binder_matched(binder, &data, 0, folder))
         return false;
@@ -142,6 +143,52 @@ static bool guard_inputs(struct binder *binder, struct inputs inputs)
         ok = in->bytes ? guard_sources(binder, guard, in->bytes)
                        : guard_skipping(guard, in->layout.path, binder->error);
     return ok;
+}
+
+/* Their partitions */
+
+/* One file always stays, to give the columns. */
+static bool prune_inputs(struct binder *binder, struct inputs *inputs,
+                         const struct partitions *partitions, const struct open_request *request)
+{
+    bool *wanted = BINDER_ARRAY(binder, bool, inputs->count);
+    const struct format *format = inputs->items->layout.format;
+    size_t kept = 0;
+
+    if (!wanted)
+        return false;
+    memset(wanted, true, inputs->count);
+    if (!request->prune(binder, partitions, inputs->count, format ? format->shape : SHAPE_TABLE,
+                        wanted))
+        return false;
+    for (size_t i = 0; i < inputs->count; i++)
+        if (wanted[i])
+            inputs->items[kept++] = inputs->items[i];
+    /* The rows now depend on later stages too, and must not pass for those of this stage alone. */
+    if (kept < inputs->count)
+        binder->binding->origin ^= XXH3_64bits(wanted, inputs->count);
+    inputs->count = max_size(kept, 1);
+    return true;
+}
+
+static bool find_partitions(struct binder *binder, struct inputs *inputs,
+                            const struct open_request *request)
+{
+    const char **paths = BINDER_ARRAY(binder, const char *, inputs->count);
+    struct partitions partitions;
+
+    if (!paths)
+        return false;
+    for (size_t i = 0; i < inputs->count; i++)
+        paths[i] = inputs->items[i].layout.path;
+    if (!partitions_find(&partitions, paths, inputs->count, binder->arena))
+        return error_memory(binder->error);
+    if (!partitions.keys.width)
+        return true;
+    inputs->keys = partitions.keys;
+    for (size_t i = 0; i < inputs->count; i++)
+        inputs->items[i].partition = partition_of(&partitions, i);
+    return !request->prune || prune_inputs(binder, inputs, &partitions, request);
 }
 
 /* Their layouts */
@@ -239,12 +286,28 @@ static bool add_names(struct binder *binder, struct name_set *set, struct layout
     return true;
 }
 
+/* A key has the place of any column of its name that the files have. */
+static bool add_keys(struct binder *binder, struct name_set *set, struct read_params *params)
+{
+    uint32_t *columns = BINDER_ARRAY(binder, uint32_t, params->keys.width + 1);
+
+    params->key_columns = columns;
+    for (size_t key = 0; columns && key < params->keys.width; key++) {
+        columns[key] = name_set_add(set, params->keys.names[key]);
+        if (columns[key] == NAME_SET_FAILED)
+            return error_memory(binder->error);
+    }
+    return columns;
+}
+
 static bool name_columns(struct binder *binder, struct inputs inputs, struct name_set *set,
                          struct read_params *params)
 {
     for (size_t i = 0; i < inputs.count; i++)
         if (!add_names(binder, set, &inputs.items[i].layout))
             return error_memory(binder->error);
+    if (!add_keys(binder, set, params))
+        return false;
     if (set->table.count > LIMIT_COLUMNS)
         return error_failed(binder->error, "the files have more than %d columns, the limit",
                             LIMIT_COLUMNS);
@@ -302,6 +365,9 @@ static bool merge_types(struct binder *binder, struct read_params *params)
             seen[column] = true;
         }
     }
+    for (size_t key = 0; key < params->keys.width; key++)
+        if (!seen[params->key_columns[key]])
+            types[params->key_columns[key]] = params->keys.types[key];
     params->schema.types = types;
     return true;
 }
@@ -357,7 +423,8 @@ static bool bind_group(struct binder *branch, struct read_params group, const ch
 static bool bind_inputs(struct binder *binder, struct inputs inputs,
                         const struct open_request *request)
 {
-    struct read_params params = { .skip_bad = request->options.skip_bad,
+    struct read_params params = { .keys = inputs.keys,
+                                  .skip_bad = request->options.skip_bad,
                                   .source = request->source };
     struct binder all = binder_branch(binder);
     bool records = false;
@@ -396,7 +463,12 @@ bool bind_open_with(struct binder *binder, const struct word *paths, size_t coun
                            paths->text.bytes);
     if (request->follow && (inputs.count > 1 || inputs.items->typed))
         return error_spell(binder->error, NO_SPAN, "--follow reads one file of text");
-    return bind_inputs(binder, inputs, request);
+
+    uint64_t origin = binder->binding->origin;
+    bool ok = find_partitions(binder, &inputs, request) && bind_inputs(binder, inputs, request);
+
+    binder->binding->origin = origin;
+    return ok;
 }
 
 bool bind_open(struct binder *binder, const struct word *paths, size_t count)

@@ -1,5 +1,6 @@
 #include "io/text/read.h"
 
+#include "batch/coerce.h"
 #include "engine/drive.h"
 #include "format/json/json.h"
 #include "format/recode.h"
@@ -174,7 +175,7 @@ static bool line_up(const struct read_params *params, const struct read_input *i
 {
     size_t width = params->schema.width;
     struct column *columns = ARENA_ARRAY(batch->arena, struct column, width);
-    struct constant *constants = ARENA_ARRAY(batch->arena, struct constant, 2);
+    struct constant *constants = ARENA_ARRAY(batch->arena, struct constant, 2 + params->keys.width);
 
     if (!columns || !constants)
         return false;
@@ -187,52 +188,79 @@ static bool line_up(const struct read_params *params, const struct read_input *i
                          ? (struct column){ .reader = &constants[source].reader }
                          : batch->columns[input->fields[i]];
     }
+    for (size_t key = 0; key < params->keys.width; key++) {
+        size_t column = params->key_columns[key];
+
+        constants[2 + key] = (struct constant){ { read_constant }, input->partition[key] };
+        if (input->fields[column] == NO_FIELD && input->partition[key].kind != VALUE_MISSING)
+            columns[column].reader = &constants[2 + key].reader;
+    }
     batch_replace_columns(batch, columns, width);
     return true;
 }
 
-static bool add_source_key(struct json_builder *builder, struct batch *batch, struct value *row,
-                           struct str key, struct value path, struct error *err)
+/* What is added to each record of a batch. */
+struct additions {
+    const struct read_params *params;
+    const struct read_input *input;
+    struct value path;
+    struct json_builder builder;
+    bool *own; /* for each key of the folders, whether the record in hand has it already */
+};
+
+static bool add_keys(struct additions *add, struct arena *arena, struct value *row,
+                     struct error *err)
 {
-    struct json_walk walk = json_walk(batch->arena, *row);
+    const struct schema *keys = &add->params->keys;
+    const struct value *partition = add->input->partition;
+    struct str source = add->params->source.text;
+    struct json_walk walk = json_walk(arena, *row);
 
     if (!walk.map)
-        return error_failed(err, "%.*s has a record that is no map, to which --source cannot add",
-                            STR_ARG(value_str(path)));
-    json_begin(builder, VALUE_MAP);
+        return !source.bytes ||
+               error_failed(err, "%s has a record that is no map, to which --source cannot add",
+                            add->path.bytes);
+    memset(add->own, false, keys->width);
+    json_begin(&add->builder, VALUE_MAP);
     while (json_next(&walk)) {
-        if (str_equal(value_str(walk.key), key)) {
-            (void)error_failed(err, "%.*s already has a key %s", STR_ARG(value_str(path)),
-                               key.bytes);
+        if (source.bytes && str_equal(value_str(walk.key), source)) {
+            (void)error_failed(err, "%s already has a key %s", add->path.bytes, source.bytes);
             return error_hint(err, "give --source another name");
         }
-        json_add_member(builder, walk.key, walk.value);
+        for (size_t i = 0; i < keys->width; i++)
+            add->own[i] |= str_equal(value_str(walk.key), keys->names[i]);
+        json_add_member(&add->builder, walk.key, walk.value);
     }
-    json_add_member(builder, value_of_text(VALUE_STRING, key), path);
-    return (!walk.failed && json_end(builder, batch->arena, row) &&
-            json_encode(batch->arena, *row, row)) ||
+    for (size_t i = 0; i < keys->width; i++)
+        if (!add->own[i] && partition[i].kind != VALUE_MISSING)
+            json_add_member(&add->builder, value_of_text(VALUE_STRING, keys->names[i]),
+                            value_export(partition[i]));
+    if (source.bytes)
+        json_add_member(&add->builder, value_of_text(VALUE_STRING, source), add->path);
+    return (!walk.failed && json_end(&add->builder, arena, row) && json_encode(arena, *row, row)) ||
            error_memory(err);
 }
 
-static bool add_source(const struct read_params *params, struct value path, struct batch *batch,
-                       struct error *err)
+static bool extend_rows(const struct read_params *params, const struct read_input *input,
+                        struct value path, struct batch *batch, struct error *err)
 {
     const struct value *old = batch_rows(batch);
     struct value *rows = ARENA_ARRAY(batch->arena, struct value, batch->count);
-    struct json_builder builder = { 0 };
-    bool ok = (old && rows) || error_memory(err);
+    struct additions add = { params, input, path,
+                             .own = ARENA_ARRAY(batch->arena, bool, params->keys.width + 1) };
+    bool ok = (old && rows && add.own) || error_memory(err);
 
     for (size_t i = 0; ok && i < batch->count; i++) {
         rows[i] = old[i];
         if (params->schema.shape == SHAPE_RECORDS)
-            ok = add_source_key(&builder, batch, &rows[i], params->source.text, path, err);
+            ok = add_keys(&add, batch->arena, &rows[i], err);
         else
             ok = (rows[i] = value_cell(arena_printf(batch->arena, "%.*s\t%s",
                                                     STR_ARG(value_str(old[i])), path.bytes)))
                      .bytes ||
                  error_memory(err);
     }
-    json_builder_release(&builder);
+    json_builder_release(&add.builder);
     batch_replace_rows(batch, rows);
     return ok;
 }
@@ -240,6 +268,7 @@ static bool add_source(const struct read_params *params, struct value path, stru
 bool finish_rows(const struct read_params *params, const struct read_input *input,
                  struct batch *batch, struct error *err)
 {
+    bool has_keys = params->keys.width && params->schema.shape == SHAPE_RECORDS;
     struct value path = value_nil();
 
     if (params->source.text.bytes)
@@ -248,7 +277,8 @@ bool finish_rows(const struct read_params *params, const struct read_input *inpu
         return error_memory(err);
     if (input->fields)
         return line_up(params, input, path, batch) || error_memory(err);
-    return !params->source.text.bytes || add_source(params, path, batch, err);
+    return (!params->source.text.bytes && !has_keys) ||
+           extend_rows(params, input, path, batch, err);
 }
 
 /* Each worker's count of bad records, and the first that it met. */

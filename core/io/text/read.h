@@ -7,6 +7,7 @@
 #include "base/os/process.h"
 #include "base/paths.h"
 #include "format/reader.h"
+#include "io/partitions/folders.h"
 #include "plan/connector.h"
 
 #define NO_FIELD UINT32_MAX
@@ -25,12 +26,15 @@ struct read_input {
         const struct arrow_file *arrow_file;
     };
     const uint32_t *fields; /* for each column of the table, or NO_FIELD; NULL if they are alike */
+    const struct value *partition; /* for each key of the folders, if there are any */
 };
 
 struct read_params {
     const struct read_input *inputs; /* by origin.file, unless there is only one */
     size_t count;
     struct schema schema;
+    struct schema keys;          /* of partitioned folders */
+    const uint32_t *key_columns; /* for each of those, the table's column */
     bool skip_bad;
     struct word source; /* the name of a column for the path; or NULL text */
 };
@@ -44,6 +48,9 @@ struct open_request {
     struct read_options options;
     const struct typed_reader *typed; /* that --format names, or NULL */
     bool follow;
+    /* Clear wanted[file] for the files whose rows would all be dropped. May be NULL. */
+    bool (*prune)(struct binder *binder, const struct partitions *partitions, size_t count,
+                  enum shape shape, bool *wanted);
     struct word source;
 };
 
@@ -70,7 +77,7 @@ void note_omissions(struct context *context, const struct read_params *params,
 
 extern const struct node_type footer_node;
 
-/* Give an input's rows the columns of all the inputs, and the path where --source asks for it. */
+/* Give an input's rows the columns of all the inputs and of its folders, and any --source. */
 bool finish_rows(const struct read_params *params, const struct read_input *input,
                  struct batch *batch, struct error *err);
 

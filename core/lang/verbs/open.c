@@ -6,6 +6,7 @@
 #include "io/text/read.h"
 #include "io/typed/source.h"
 #include "lang/ops.h"
+#include "lang/verbs/prune_files.h"
 
 #define CONNECTOR(name) extern const struct connector name##_connector;
 #include "io/connectors.def"
@@ -68,8 +69,10 @@ bool describe_files(struct binder *binder, const struct stage *open)
     const struct argument *list = &open->arguments[0];
     struct open_request request;
 
-    return read_request(binder, open, option_text(open, "--format"), &request) &&
-           bind_open_with(binder, list->paths, list->path_count, &request);
+    if (!read_request(binder, open, option_text(open, "--format"), &request))
+        return false;
+    request.prune = prune_files;
+    return bind_open_with(binder, list->paths, list->path_count, &request);
 }
 
 static bool connector_knows(const struct connector *connector, struct str path)
@@ -218,7 +221,8 @@ const struct op ops_from[] = {
         .name = "open",
         .synopsis = "open PATH …",
         .help = "Read files, globs, folders or a URL, as a table or as records. The format goes by "
-                "the extension, or else by the content. Columns of several files line up by name.",
+                "the extension, or else by the content. Columns of several files line up by name. "
+                "A folder such as year=2024/ gives a column.",
         .examples = { { "open sales-*.csv.gz --source file" },
                       { "open export --format csv --sep : --skip 2" } },
         .verb = true,

@@ -2,12 +2,14 @@
 #include "base/codec/magic.h"
 #include "format/reader.h"
 #include "io/compress.h"
+#include "io/partitions/template.h"
 #include "io/redis/redis.h"
 #include "io/text/read.h"
 #include "io/typed/typed.h"
 #include "lang/ni/files/write.h"
 #include "lang/ops.h"
 #include "lang/verbs/plot.h"
+#include "lang/verbs/save_each.h"
 #include "plan/input/files.h"
 
 /* Places that are not files of a format. The path is the stage's first argument. */
@@ -117,8 +119,9 @@ bool check_extension(const struct binder *binder, const char *path)
         return true;
     (void)error_failed(binder->error, "%s would hold %s%s, whatever its extension", path,
                        uncompressed ? "uncompressed " : "", given->name);
-    return error_hint(binder->error, "save writes by extension; for a file of each key, print "
-                                     "in its format, as in W\\>[to csv] or W\\>[to csv z]");
+    return error_hint(binder->error, "for a file of each value in any format, write save "
+                                     "'out/{column}.csv'; or print in its format, as in "
+                                     "W\\>[to csv] or W\\>[to csv z]");
 }
 
 /* Whether lines were read from files in a format, and so are in it already. */
@@ -191,6 +194,31 @@ static bool check_writable(struct binder *binder, const struct word *path)
                       ".parquet and .arrow, and compresses as .gz, .zst, .xz, .bz2 and .lz4");
 }
 
+static bool bind_content(struct binder *binder, const struct stage *stage)
+{
+    const char *path = stage->arguments[0].word.text.bytes;
+    const struct codec *codec = codec_for_path(path);
+
+    return bind_printed(binder, stage, path) &&
+           (!codec || bind_compress(binder, codec, CODEC_DEFAULT_LEVEL));
+}
+
+static bool bind_files_by_value(struct binder *binder, const struct stage *stage)
+{
+    const struct word *word = &stage->arguments[0].word;
+    const char *path = word->text.bytes;
+    struct file_content content = {
+        bind_content,
+        .is_typed = encoder_for_path(path),
+        .is_table = printer_for_path(path) && !path_has_extension(path, "json jsonl ndjson edn"),
+    };
+
+    if (binder->head && binder->head->type == &printed_node)
+        return error_spell(binder->error, word->at, "printed rows have no columns to name files") ||
+               error_hint(binder->error, "leave out `to`: save goes by the extension");
+    return bind_save_each(binder, stage, content);
+}
+
 static bool save_bind(struct binder *binder, const struct stage *stage)
 {
     const struct word *word = &stage->arguments[0].word;
@@ -207,9 +235,13 @@ static bool save_bind(struct binder *binder, const struct stage *stage)
         return error_spell(binder->error, word->at, "cannot save to a URL of this kind");
     if (is_plot(binder->head) && path_has_extension(path, "png svg pdf eps jpg jpeg gif webp html"))
         return error_spell(binder->error, word->at, "a plot is saved as .png, .svg or .txt");
-    return check_writable(binder, word) && bind_printed(binder, stage, path) &&
-           (!codec || bind_compress(binder, codec, CODEC_DEFAULT_LEVEL)) &&
-           bind_write(binder, path);
+    if (!check_writable(binder, word))
+        return false;
+    if (path_is_template(word->text))
+        return bind_files_by_value(binder, stage);
+    if (stage_option(stage, "--stale")->given)
+        return error_spell(binder->error, NO_SPAN, "--stale is only for a path with a {column}");
+    return bind_content(binder, stage) && bind_write(binder, path);
 }
 
 #define PRINT_OPTIONS                                                                              \
@@ -240,14 +272,20 @@ const struct op ops_save[] = {
             "Write a file in the format of its extension, and give its path. It is .csv, .tsv, "
             ".json, .jsonl, .edn, .md, .parquet, .arrow or .feather, and may end in .gz, .zst, "
             ".xz, .bz2 or .lz4. "
+            "With {column} in the path, each value gets a file. "
             "The file appears only once it is whole. It never replaces a database, a workbook, or "
             "a file that a glob or a folder of the same spell matches.",
-        .examples = { { "rows '{\"a\":1}' | save one.csv.gz", "one.csv.gz\n" } },
+        .examples = { { "rows '{\"a\":1}' | save one.csv.gz", "one.csv.gz\n" },
+                      { "rows '[{\"k\":1,\"v\":2},{\"k\":3,\"v\":4}]' | save 'by/k={k}/v.csv'",
+                        "by/k=1/v.csv\nby/k=3/v.csv\n" } },
         .verb = true,
         .input = OP_TEXT,
         .effects = EFFECT_WRITES,
         .arguments = { { "PATH", ARGUMENT_PATH } },
         .options = { PRINT_OPTIONS,
+                     { "--stale", ARGUMENT_WORD,
+                       "what becomes of other files that match a path with a {column}",
+                       "keep remove" },
                      { "--ttl", ARGUMENT_COUNT, "seconds until keys in Redis expire" } },
         .bind = save_bind,
     },

@@ -2,10 +2,9 @@
  * W\>, S\> and \*: a sub-spell for each value of column A. The rows are first kept by key, so any
  * number of keys can come in any order, and each file is written once, whole or not at all.
  */
-#include "algo/hash/key_table.h"
-#include "algo/spill/spool.h"
 #include "batch/coerce.h"
 #include "engine/drive.h"
+#include "exec/key_spool.h"
 #include "exec/lower.h"
 #include "lang/ni/files/write.h"
 #include "lang/ni/streams/instance.h"
@@ -17,18 +16,7 @@ enum { TO_FILES, TO_ROWS };
 struct shards {
     struct inlet inlet;
     const struct step *step;
-    struct key_table keys;
-    struct spool *spool; /* a position is a key's id, and then the number of a batch */
-    uint32_t batches;
-
-    size_t pieces, next;
-    uint32_t current; /* key */
-};
-
-/* One batch, grouped by key. */
-struct hash_aggregate {
-    struct key_table keys;
-    const uint32_t *rows, *ends; /* key k has rows[ends[k - 1] … ends[k]) */
+    struct key_spool rows;
 };
 
 static bool drop_first_column(struct batch *batch, bool is_table)
@@ -50,39 +38,13 @@ static bool drop_first_column(struct batch *batch, bool is_table)
     return true;
 }
 
-static bool group_rows(struct hash_aggregate *aggregation, struct batch *batch)
-{
-    size_t count = batch->count;
-    const struct value *first = batch_column(batch, 0);
-    const struct key *keys = first ? keys_of(batch->arena, &first, 1, count, KEYS_BY_BYTES) : NULL;
-    uint32_t *ids = ARENA_ARRAY(batch->arena, uint32_t, 2 * count), *rows = ids + count;
-
-    key_table_release(&aggregation->keys);
-    if (!keys || !ids || !key_table_add(&aggregation->keys, keys, count, ids))
-        return false;
-
-    uint32_t *ends = ARENA_ZEROS(batch->arena, uint32_t, aggregation->keys.count + 1);
-
-    if (!ends)
-        return false;
-    for (size_t row = 0; row < count; row++)
-        ends[ids[row] + 1]++;
-    for (size_t key = 1; key < aggregation->keys.count; key++)
-        ends[key] += ends[key - 1];
-    for (uint32_t row = 0; row < count; row++)
-        rows[ends[ids[row]]++] = row;
-    aggregation->rows = rows;
-    aggregation->ends = ends;
-    return true;
-}
-
 static bool shards_open(struct step *step, struct error *err)
 {
     const struct recipe *recipe = step->params;
     struct shards *shards = step->state;
 
     shards->step = step;
-    return (shards->spool = spool_open(step->context, &recipe->input, err));
+    return key_spool_open(&shards->rows, step->context, &recipe->input, err);
 }
 
 static bool shards_prepare(struct step *step, struct worker *worker, struct batch *batch)
@@ -91,89 +53,60 @@ static bool shards_prepare(struct step *step, struct worker *worker, struct batc
 
     if (!is_table)
         batch_replace_text(batch, batch_text(batch));
-    return ((is_table ? batch_fix_width(batch, step->node->input->schema.width)
-                      : batch->text.bytes != NULL) &&
-            group_rows(step_local(step, worker->id), batch) &&
+    if (is_table ? !batch_fix_width(batch, step->node->input->schema.width) : !batch->text.bytes)
+        return error_memory(&worker->error);
+
+    const struct value *first = batch_column(batch, 0);
+
+    return (first && key_groups_find(step_local(step, worker->id), batch, &first, 1) &&
             drop_first_column(batch, is_table)) ||
            error_memory(&worker->error);
+}
+
+static bool check_keys(const struct key_groups *groups, const struct batch *batch,
+                       struct error *err)
+{
+    for (size_t key = 0; key < groups->keys.count; key++) {
+        struct str name = key_text(key_table_key(&groups->keys, key));
+
+        if (name.len && !memchr(name.bytes, 0, name.len))
+            continue;
+        (void)error_failed(err, "column A is not the name of a file");
+        return error_blame_row(err, batch, groups->rows[key_groups_start(groups, key)]);
+    }
+    return true;
 }
 
 static enum flow shards_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct recipe *recipe = step->params;
-    const struct hash_aggregate *aggregation = step_local(step, worker->id);
-    const struct key *keys = key_table_keys(&aggregation->keys);
+    const struct key_groups *groups = step_local(step, worker->id);
     struct shards *shards = step->state;
-    uint32_t *ids = ARENA_ARRAY(batch->arena, uint32_t, aggregation->keys.count), first = 0;
 
-    if (!ids || !key_table_add(&shards->keys, keys, aggregation->keys.count, ids))
-        return flow_if_memory(worker, false);
-    for (size_t key = 0; key < aggregation->keys.count; first = aggregation->ends[key++]) {
-        struct str name = key_text(&keys[key]);
-        struct batch piece = *batch;
-
-        if (recipe->stage->op->variant == TO_FILES &&
-            (!name.len || memchr(name.bytes, 0, name.len))) {
-            (void)error_failed(&worker->error, "column A is not the name of a file");
-            return flow_of(error_blame_row(&worker->error, batch, aggregation->rows[first]));
-        }
-        if (!batch_pick(&piece, aggregation->rows + first, aggregation->ends[key] - first))
-            return flow_if_memory(worker, false);
-        if (!spool_add(shards->spool, &piece, (uint64_t)ids[key] << 32 | shards->batches,
-                       &worker->error))
-            return FLOW_FAILED;
-    }
-    shards->batches++;
-    return FLOW_MORE;
+    if (recipe->stage->op->variant == TO_FILES && !check_keys(groups, batch, &worker->error))
+        return FLOW_FAILED;
+    return flow_of(key_spool_add(&shards->rows, groups, batch, &worker->error));
 }
 
-static bool has_piece(const struct shards *shards)
-{
-    return shards->next < shards->pieces &&
-           spool_position(shards->spool, shards->next) >> 32 == shards->current;
-}
-
-/* Keys that are well mixed leave small pieces of batches, so pieces of lines are joined again. */
 static enum flow shard_next(struct inlet *inlet, struct batch *into, struct error *err)
 {
-    struct shards *shards = (struct shards *)inlet;
-    size_t enough = shards->step->context->chunk_bytes;
-    struct buf text = { 0 };
-    bool ok = true;
+    return key_spool_next(&((struct shards *)inlet)->rows, into, err);
+}
 
-    if (!has_piece(shards))
-        return FLOW_DONE;
-    if (!spool_read(shards->spool, shards->next++, into, err))
-        return FLOW_FAILED;
-    if (into->columns || into->text.len > enough / 4)
-        return FLOW_MORE;
-    buf_add_str(&text, into->text);
-    while (has_piece(shards) && text.len < enough) {
-        ok = spool_read(shards->spool, shards->next++, into, err);
-        if (!ok)
-            break;
-        buf_add_str(&text, into->text);
-    }
-
-    struct str joined = arena_str(into->arena, buf_str(&text));
-
-    ok = ok && ((joined.bytes && !text.failed) || error_memory(err));
-    if (ok)
-        batch_set_text(into, joined);
-    buf_release(&text);
-    return flow_of(ok);
+static const char *name_of(const struct shards *shards, size_t key, struct arena *arena)
+{
+    return arena_str(arena, key_text(key_table_key(&shards->rows.keys, key))).bytes;
 }
 
 /* All the names are checked with the first, so that a refusal leaves every file as it was. */
 static bool check_names(const struct shards *shards, struct binder *binder)
 {
-    const struct key *keys = key_table_keys(&shards->keys);
     enum shape shape = shards->step->node->input->schema.shape;
     bool structured = shape == SHAPE_TABLE || shape == SHAPE_RECORDS, ok = true;
     struct arena arena = { 0 };
 
-    for (size_t key = 0; ok && key < shards->keys.count; key++) {
-        const char *name = arena_str(&arena, key_text(&keys[key])).bytes;
+    for (size_t key = 0; ok && key < shards->rows.keys.count; key++) {
+        const char *name = name_of(shards, key, &arena);
         const char *path = name ? path_expand_home(&arena, name) : NULL;
 
         ok = (path || error_memory(binder->error)) &&
@@ -188,7 +121,7 @@ static bool check_names(const struct shards *shards, struct binder *binder)
 
 static bool bind_file(const struct shards *shards, struct binder *binder, const char *path)
 {
-    return (shards->current || check_names(shards, binder)) && bind_as_text(binder) &&
+    return (shards->rows.current || check_names(shards, binder)) && bind_as_text(binder) &&
            bind_write(binder, path);
 }
 
@@ -198,16 +131,13 @@ static bool run_shard(struct step *step, struct error *err)
     struct shards *shards = step->state;
     struct instance instance;
     struct binder *binder = instance_start(&instance, recipe, err);
-    const char *path =
-        arena_str(binder->arena, key_text(&key_table_keys(&shards->keys)[shards->current])).bytes;
+    const char *path = name_of(shards, shards->rows.current, binder->arena);
     bool ok = (path || error_memory(err)) && bind_fed(binder, recipe, &shards->inlet) &&
               (recipe->stage->op->variant == TO_ROWS ? bind_outlet(binder)
                                                      : bind_file(shards, binder, path)) &&
               binder_splice(binder, step);
 
     instance_release(&instance);
-    while (has_piece(shards)) /* that the sub-spell did not want */
-        shards->next++;
     return ok;
 }
 
@@ -216,10 +146,13 @@ static bool shards_finish(struct step *step, struct error *err)
     struct shards *shards = step->state;
 
     shards->inlet.next = shard_next;
-    shards->pieces = spool_seal(shards->spool);
-    for (; shards->current < shards->keys.count; shards->current++)
+    if (!key_spool_seal(&shards->rows, err))
+        return false;
+    for (uint32_t key = 0; key < shards->rows.keys.count; key++) {
+        key_spool_seek(&shards->rows, key);
         if (!run_shard(step, err))
             return false;
+    }
     return true;
 }
 
@@ -228,15 +161,14 @@ static void shards_close(struct step *step)
     struct shards *shards = step->state;
 
     for (unsigned worker = 0; worker < step->context->threads; worker++)
-        key_table_release(&((struct hash_aggregate *)step_local(step, worker))->keys);
-    key_table_release(&shards->keys);
-    spool_close(shards->spool);
+        key_table_release(&((struct key_groups *)step_local(step, worker))->keys);
+    key_spool_close(&shards->rows);
 }
 
 static const struct node_type shards_node = {
     .name = "a spell for each key",
     .state_size = sizeof(struct shards),
-    .local_size = sizeof(struct hash_aggregate),
+    .local_size = sizeof(struct key_groups),
     .ordered = true,
     .is_sink = true,
     .open = shards_open,
@@ -266,7 +198,9 @@ static bool shards_bind(struct binder *binder, const struct stage *stage)
 
     if (stage->op->variant == TO_FILES && schema->shape == SHAPE_RECORDS && !schema->names)
         return error_spell(binder->error, NO_SPAN, "records have no first column to name a file") ||
-               error_hint(binder->error, "select the name and the other keys first, or use save");
+               error_hint(
+                   binder->error,
+                   "select the name and the other keys first, or write save 'out/{key}.jsonl'");
     if (!bind_as_rows(binder))
         return false;
 

@@ -1,0 +1,414 @@
+/*
+ * The rows are kept by the values that the path names. Each file is then written in turn, so only
+ * one is open at a time, and all take their places at the end.
+ */
+#include "lang/verbs/save_each.h"
+
+#include "base/os/draft_tree.h"
+#include "base/os/file.h"
+#include "exec/key_spool.h"
+#include "exec/lower.h"
+#include "exec/tabulate.h"
+#include "format/json/json.h"
+#include "io/partitions/template.h"
+#include "io/typed/typed.h"
+#include "lang/ni/streams/instance.h"
+#include "plan/input/guard.h"
+
+struct save_params {
+    struct path_template template;
+    struct file_content content;
+    struct recipe *recipe; /* its input is what a file holds */
+    size_t *keys;          /* for each placeholder, its column; NULL for records of JSON text */
+    size_t *kept;          /* for each column of a file, the input's */
+};
+
+struct saving {
+    struct inlet inlet;
+    struct key_spool rows;
+    struct template_paths made;
+    struct paths stale;
+    struct draft_tree tree;
+    atomic_bool *met; /* for each placeholder, whether some record has that key */
+    struct arena arena;
+};
+
+/* Taking the values out of the rows */
+
+static bool split_columns(const struct save_params *params, struct batch *batch,
+                          const struct value **keys)
+{
+    size_t width = params->recipe->input.width;
+    struct column *columns = ARENA_ARRAY(batch->arena, struct column, width);
+
+    if (!columns)
+        return false;
+    for (size_t i = 0; i < params->template.count; i++) {
+        keys[i] = batch_column(batch, params->keys[i]);
+        if (!keys[i])
+            return false;
+    }
+    /* A column is read once for the batch, and not for each of its many pieces. */
+    for (size_t i = 0; i < width; i++) {
+        columns[i] = (struct column){ batch_column(batch, params->kept[i]) };
+        if (!columns[i].values)
+            return false;
+    }
+    batch_replace_columns(batch, columns, width);
+    return true;
+}
+
+/* The value for placeholder i goes to keys[i][row]. */
+static bool split_record(const struct step *step, struct json_builder *rest, struct arena *arena,
+                         struct value *record, struct value **keys, size_t row)
+{
+    const struct path_template *template = &((const struct save_params *)step->params)->template;
+    const struct saving *saving = step->state;
+    struct json_walk walk = json_walk(arena, *record);
+    struct value shorter;
+    bool shortened = false;
+
+    if (!walk.map)
+        return true;
+    json_begin(rest, VALUE_MAP);
+    while (json_next(&walk)) {
+        bool left_out = false;
+
+        for (size_t i = 0; i < template->count; i++) {
+            if (!str_equal(value_str(walk.key), template->items[i].name))
+                continue;
+            keys[i][row] = walk.value;
+            left_out |= template->items[i].is_folder;
+            if (!saving->met[i])
+                saving->met[i] = true;
+        }
+        if (!left_out)
+            json_add_member(rest, walk.key, walk.value);
+        shortened |= left_out;
+    }
+    return !walk.failed && json_end(rest, arena, &shorter) &&
+           (!shortened || json_encode(arena, shorter, record));
+}
+
+static bool split_records(const struct step *step, struct batch *batch, struct value **keys)
+{
+    const struct save_params *params = step->params;
+    const struct value *old = batch_rows(batch);
+    struct value *rows = ARENA_ARRAY(batch->arena, struct value, batch->count);
+    struct json_builder rest = { 0 };
+    bool ok = old && rows;
+
+    for (size_t i = 0; ok && i < params->template.count; i++) {
+        keys[i] = (struct value *)values_repeat(batch->arena, value_nil(), batch->count);
+        ok = keys[i];
+    }
+    for (size_t row = 0; ok && row < batch->count; row++) {
+        rows[row] = old[row];
+        ok = split_record(step, &rest, batch->arena, &rows[row], keys, row);
+    }
+    json_builder_release(&rest);
+    batch_replace_rows(batch, rows);
+    return ok;
+}
+
+static bool save_prepare(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct save_params *params = step->params;
+    size_t count = params->template.count;
+    const struct value **keys = ARENA_ARRAY(batch->arena, const struct value *, count);
+    bool ok = keys && (params->keys ? split_columns(params, batch, keys)
+                                    : split_records(step, batch, (struct value **)keys));
+
+    return (ok && key_groups_find(step_local(step, worker->id), batch, keys, count)) ||
+           error_memory(&worker->error);
+}
+
+static enum flow save_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    struct saving *saving = step->state;
+
+    return flow_of(
+        key_spool_add(&saving->rows, step_local(step, worker->id), batch, &worker->error));
+}
+
+/* The paths */
+
+static bool name_files(const struct save_params *params, struct saving *saving, struct error *err)
+{
+    const struct path_template *template = &params->template;
+    const struct key_table *keys = &saving->rows.keys;
+    struct value *values = ARENA_ARRAY(&saving->arena, struct value, template->count);
+
+    if (!values)
+        return error_memory(err);
+    for (size_t i = 0; keys->count && !params->keys && i < template->count; i++)
+        if (!saving->met[i])
+            return error_failed(err, "no record has the key %.*s",
+                                STR_ARG(template->items[i].name));
+    for (size_t key = 0; key < keys->count; key++) {
+        key_split(key_table_key(keys, key), template->count, values);
+        if (!context_check(saving->rows.context, err) ||
+            !template_fill(template, values, &saving->made, err) ||
+            !guard_permits(params->recipe->binding.guard, saving->made.paths.items[key], err))
+            return false;
+    }
+    return true;
+}
+
+/* A path such as {city}.csv matches every CSV file of the current folder, whatever wrote it. */
+static bool matches_any_name(const struct path_template *template)
+{
+    return template->count == 1 && !template->items->before.len &&
+           str_starts_with(template->after, STR(".")) && !strchr(template->after.bytes, '/');
+}
+
+/* Files that match the path but that this save does not replace would pass for part of it. */
+static bool find_stale(const struct save_params *params, struct saving *saving, struct error *err)
+{
+    const struct argument *choice = stage_option(params->recipe->stage, "--stale");
+    const char *glob = template_glob(&params->template, &saving->arena);
+    struct paths *stale = &saving->stale, found = { 0 };
+
+    if (!glob)
+        return error_memory(err);
+    if (choice->given ? str_is(choice->word.text, "keep") : matches_any_name(&params->template))
+        return true;
+    if (path_matches(glob) && !paths_expand(&found, &saving->arena, NULL, glob, err))
+        return false;
+    for (size_t i = 0; i < found.count; i++) {
+        const char *path = found.items[i];
+
+        if (template_paths_have(&saving->made, path) || path_is_folder(path))
+            continue;
+        if (choice->given && !guard_permits(params->recipe->binding.guard, path, err))
+            return false;
+        if (!paths_add(stale, &saving->arena, str_of(path), err))
+            return false;
+    }
+    if (choice->given || !stale->count)
+        return true;
+    if (stale->count == 1)
+        (void)error_failed(err, "%s would be left among the new files", stale->items[0]);
+    else
+        (void)error_failed(err, "%s and %zu more would be left among the new files",
+                           stale->items[0], stale->count - 1);
+    return error_hint(err, "add --stale keep or --stale remove, or save in another folder");
+}
+
+/* Writing */
+
+struct output {
+    int fd;
+    const char *path;
+};
+
+static enum flow write_batch(void *arg, struct worker *worker, struct batch *batch)
+{
+    const struct output *output = arg;
+    struct str text = batch_text(batch);
+
+    if (!text.bytes)
+        return flow_if_memory(worker, false);
+    return flow_of(fd_write(output->fd, text) ||
+                   error_errno(&worker->error, "cannot write %s", output->path));
+}
+
+/* With no inlet and no output, this only tries whether the file's format takes such rows. */
+static bool run_content(const struct save_params *params, struct inlet *inlet,
+                        struct output *output, struct error *err)
+{
+    struct instance instance;
+    struct binder *binder = instance_start(&instance, params->recipe, err);
+    bool ok = bind_fed(binder, params->recipe, inlet) &&
+              params->content.bind(binder, params->recipe->stage) &&
+              (!output || binder_visit(binder, true, write_batch, output));
+
+    instance_release(&instance);
+    return ok;
+}
+
+static bool write_file(const struct save_params *params, struct saving *saving, uint32_t key,
+                       struct error *err)
+{
+    const char *path = saving->made.paths.items[key];
+    struct output output = { draft_tree_create(&saving->tree, path, err), path };
+
+    if (output.fd < 0)
+        return false;
+    key_spool_seek(&saving->rows, key);
+    if (context_check(saving->rows.context, err) &&
+        run_content(params, &saving->inlet, &output, err))
+        return draft_tree_close(&saving->tree, output.fd, err);
+    fd_close(&output.fd);
+    return false;
+}
+
+static bool report_paths(struct step *step, struct paths written, struct error *err)
+{
+    struct buf rows = { 0 };
+
+    for (size_t i = 0; i < written.count; i++) {
+        context_wrote(step->context, written.items[i]);
+        path_print_row(&rows, written.items[i]);
+    }
+
+    bool ok =
+        rows.failed ? error_memory(err) : !rows.len || step_drive_text(step, buf_str(&rows), err);
+
+    buf_release(&rows);
+    return ok;
+}
+
+static bool save_finish(struct step *step, struct error *err)
+{
+    const struct save_params *params = step->params;
+    struct saving *saving = step->state;
+
+    if (!key_spool_seal(&saving->rows, err) || !name_files(params, saving, err) ||
+        !find_stale(params, saving, err) ||
+        !draft_tree_open(&saving->tree, params->template.items->before, err))
+        return false;
+    for (uint32_t key = 0; key < saving->rows.keys.count; key++)
+        if (!write_file(params, saving, key, err))
+            return false;
+    if (!draft_tree_commit(&saving->tree, saving->stale, err))
+        return false;
+    draft_tree_release(&saving->tree);
+    return report_paths(step, saving->made.paths, err);
+}
+
+static enum flow next_rows(struct inlet *inlet, struct batch *into, struct error *err)
+{
+    return key_spool_next(&((struct saving *)inlet)->rows, into, err);
+}
+
+static bool save_open(struct step *step, struct error *err)
+{
+    const struct save_params *params = step->params;
+    struct saving *saving = step->state;
+
+    saving->inlet.next = next_rows;
+    saving->met = ARENA_ZEROS(&saving->arena, atomic_bool, params->template.count);
+    if (!saving->met)
+        return error_memory(err);
+    return key_spool_open(&saving->rows, step->context, &params->recipe->input, err);
+}
+
+static void save_close(struct step *step)
+{
+    struct saving *saving = step->state;
+
+    for (unsigned worker = 0; worker < step->context->threads; worker++)
+        key_table_release(&((struct key_groups *)step_local(step, worker))->keys);
+    draft_tree_release(&saving->tree);
+    template_paths_release(&saving->made);
+    key_spool_close(&saving->rows);
+    arena_release(&saving->arena);
+}
+
+static void save_describe(const struct node *node, struct buf *out)
+{
+    buf_add_str(out,
+                ((const struct save_params *)node->params)->recipe->stage->arguments[0].word.text);
+}
+
+static const struct node_type save_node = {
+    .name = "write a file for each",
+    .state_size = sizeof(struct saving),
+    .local_size = sizeof(struct key_groups),
+    .ordered = true,
+    .is_sink = true,
+    .is_blocking = true,
+    .open = save_open,
+    .prepare = save_prepare,
+    .push = save_push,
+    .finish = save_finish,
+    .close = save_close,
+    .describe = save_describe,
+};
+
+/* Binding */
+
+static bool is_left_out(const struct save_params *params, size_t column)
+{
+    for (size_t i = 0; i < params->template.count; i++)
+        if (params->keys[i] == column && params->template.items[i].is_folder)
+            return true;
+    return false;
+}
+
+/* `declared` has the type of each column, or is NULL. */
+static bool choose_columns(struct binder *binder, struct save_params *params,
+                           const struct declared_type *declared, struct span at)
+{
+    const struct schema *all = binder_schema(binder);
+    struct str *names = BINDER_ARRAY(binder, struct str, all->width + 1);
+    struct column_type *types = BINDER_ARRAY(binder, struct column_type, all->width + 1);
+    size_t width = 0;
+
+    params->keys = BINDER_ARRAY(binder, size_t, params->template.count);
+    params->kept = BINDER_ARRAY(binder, size_t, all->width + 1);
+    if (!names || !types || !params->keys || !params->kept)
+        return false;
+    for (size_t i = 0; i < params->template.count; i++)
+        if (!schema_require(all, params->template.items[i].name, at, &params->keys[i],
+                            binder->error))
+            return false;
+    for (size_t column = 0; column < all->width; column++) {
+        if (is_left_out(params, column))
+            continue;
+        names[width] = all->names[column];
+        types[width] = schema_type(all, column);
+        if (declared)
+            types[width].declared = &declared[column];
+        params->kept[width++] = column;
+    }
+    params->recipe->input = (struct schema){ all->shape, names, width, .types = types };
+    return width || error_spell(binder->error, at, "the folders leave no column for the files") ||
+           error_hint(binder->error, "write {name} in place of name={name} to keep one in them");
+}
+
+static bool read_template(struct binder *binder, const struct word *word,
+                          struct path_template *template)
+{
+    const char *path = path_expand_home(binder->arena, word->text.bytes);
+
+    if (!path || !template_parse(template, str_of(path), binder->arena))
+        return error_memory(binder->error);
+    if (!path_extension(template->after.bytes).len)
+        return error_spell(binder->error, word->at,
+                           "this path needs an extension, for the format") ||
+               error_hint(binder->error,
+                          "end it as in 'out/{city}.csv' or 'out/year={year}/data.parquet'");
+
+    const char *rest = template->items->name.bytes;
+
+    if (strstr(rest, "/../") || strstr(rest, "/./") || strstr(rest, "//"))
+        return error_spell(binder->error, word->at,
+                           "this path cannot have ., .. or // after a {column}");
+    return true;
+}
+
+bool bind_save_each(struct binder *binder, const struct stage *save, struct file_content content)
+{
+    const struct word *word = &save->arguments[0].word;
+    struct save_params *params = BINDER_NEW(binder, struct save_params);
+    struct declared_type table = { 0 };
+
+    if (!params || !read_template(binder, word, &params->template) || !bind_as_rows(binder))
+        return false;
+    if (content.is_typed && !bind_as_typed(binder, &table))
+        return false;
+    if ((content.is_table || binder_schema(binder)->shape == SHAPE_LINES) && !bind_as_table(binder))
+        return false;
+    params->content = content;
+    params->recipe = recipe_new(binder);
+    if (!params->recipe)
+        return false;
+    if (!schema_is_json(binder_schema(binder)) &&
+        !choose_columns(binder, params, table.children, word->at))
+        return false;
+    return run_content(params, NULL, NULL, binder->error) &&
+           bind_node(binder, (struct node){ &save_node, params, .schema = SCHEMA_LINES,
+                                            .effects = EFFECT_WRITES });
+}
