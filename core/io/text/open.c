@@ -16,6 +16,7 @@ struct inputs {
     struct read_input *items;
     size_t count;
     struct schema keys; /* of partitioned folders */
+    bool pruned;
 };
 
 /* Which files */
@@ -165,7 +166,8 @@ static bool prune_inputs(struct binder *binder, struct inputs *inputs,
         if (wanted[i])
             inputs->items[kept++] = inputs->items[i];
     /* The rows now depend on later stages too, and must not pass for those of this stage alone. */
-    if (kept < inputs->count)
+    inputs->pruned = kept < inputs->count;
+    if (inputs->pruned)
         binder->binding->origin ^= XXH3_64bits(wanted, inputs->count);
     inputs->count = max_size(kept, 1);
     return true;
@@ -189,6 +191,18 @@ static bool find_partitions(struct binder *binder, struct inputs *inputs,
     for (size_t i = 0; i < inputs->count; i++)
         inputs->items[i].partition = partition_of(&partitions, i);
     return !request->prune || prune_inputs(binder, inputs, &partitions, request);
+}
+
+/* Polars repeats a key in its typed files, but a text file's column may just share the name. */
+static bool has_column_like_key(struct inputs inputs)
+{
+    for (const struct read_input *in = inputs.items; in < inputs.items + inputs.count; in++)
+        for (size_t field = 0; !in->typed && field < in->layout.width; field++)
+            for (size_t key = 0; key < inputs.keys.width; key++)
+                if (str_equal(in->layout.names[field], inputs.keys.names[key]) &&
+                    in->partition[key].kind != VALUE_MISSING)
+                    return true;
+    return false;
 }
 
 /* Their layouts */
@@ -464,11 +478,19 @@ bool bind_open_with(struct binder *binder, const struct word *paths, size_t coun
     if (request->follow && (inputs.count > 1 || inputs.items->typed))
         return error_spell(binder->error, NO_SPAN, "--follow reads one file of text");
 
+    const struct rel *before = binder->head;
     uint64_t origin = binder->binding->origin;
     bool ok = find_partitions(binder, &inputs, request) && bind_inputs(binder, inputs, request);
 
     binder->binding->origin = origin;
-    return ok;
+    if (!ok || !inputs.pruned || !has_column_like_key(inputs))
+        return ok;
+
+    struct open_request unpruned = *request;
+
+    unpruned.prune = NULL;
+    binder->head = before;
+    return bind_open_with(binder, paths, count, &unpruned);
 }
 
 bool bind_open(struct binder *binder, const struct word *paths, size_t count)

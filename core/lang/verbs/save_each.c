@@ -11,8 +11,10 @@
 #include "exec/tabulate.h"
 #include "format/json/json.h"
 #include "io/partitions/template.h"
+#include "io/typed/source.h"
 #include "io/typed/typed.h"
 #include "lang/ni/streams/instance.h"
+#include "plan/input/files.h"
 #include "plan/input/guard.h"
 
 struct save_params {
@@ -171,7 +173,7 @@ static bool find_stale(const struct save_params *params, struct saving *saving, 
 
     if (!glob)
         return error_memory(err);
-    if (choice->given ? str_is(choice->word.text, "keep") : matches_any_name(&params->template))
+    if (matches_any_name(&params->template) || (choice->given && str_is(choice->word.text, "keep")))
         return true;
     if (path_matches(glob) && !paths_expand(&found, &saving->arena, NULL, glob, err))
         return false;
@@ -389,13 +391,48 @@ static bool read_template(struct binder *binder, const struct word *word,
     return true;
 }
 
+/* Here the data names the files, so even one that the spell reads by name is never meant. */
+static bool guard_sources(struct binder *binder, const struct rel *plan)
+{
+    struct guard *guard = binder->binding->guard;
+    const char *whose = "this spell's input";
+    bool ok = true;
+
+    for (; ok && plan; plan = plan->input) {
+        const struct paths *paths = plan->params;
+        bool is_typed =
+            plan->kind == REL_SCAN && plan->scan.connector->explain == explain_typed_inputs;
+        const struct read_params *typed = is_typed ? plan->scan.table : NULL;
+
+        if (plan->type == &files_node)
+            ok = guard_matches(guard, whose, paths->items, paths->count, binder->error);
+        for (size_t i = 0; ok && typed && i < typed->count; i++)
+            ok = guard_matches(guard, whose, &typed->inputs[i].layout.path, 1, binder->error);
+        ok = ok && guard_sources(binder, plan->side);
+    }
+    return ok;
+}
+
+static bool check_stale_option(struct binder *binder, const struct stage *save,
+                               const struct path_template *template)
+{
+    const struct argument *choice = stage_option(save, "--stale");
+
+    if (!choice->given || !str_is(choice->word.text, "remove") || !matches_any_name(template))
+        return true;
+    (void)error_spell(binder->error, choice->word.at, "this would remove every other %s file here",
+                      template->after.bytes);
+    return error_hint(binder->error, "give the files a folder of their own");
+}
+
 bool bind_save_each(struct binder *binder, const struct stage *save, struct file_content content)
 {
     const struct word *word = &save->arguments[0].word;
     struct save_params *params = BINDER_NEW(binder, struct save_params);
     struct declared_type table = { 0 };
 
-    if (!params || !read_template(binder, word, &params->template) || !bind_as_rows(binder))
+    if (!params || !read_template(binder, word, &params->template) ||
+        !check_stale_option(binder, save, &params->template) || !bind_as_rows(binder))
         return false;
     if (content.is_typed && !bind_as_typed(binder, &table))
         return false;
@@ -403,7 +440,7 @@ bool bind_save_each(struct binder *binder, const struct stage *save, struct file
         return false;
     params->content = content;
     params->recipe = recipe_new(binder);
-    if (!params->recipe)
+    if (!params->recipe || !guard_sources(binder, binder->head))
         return false;
     if (!schema_is_json(binder_schema(binder)) &&
         !choose_columns(binder, params, table.children, word->at))
