@@ -52,20 +52,6 @@ static void stream(struct cell *cell, const char *name, const char *bytes, size_
                        "\n(the rest of this cell's messages is left out)\n"));
 }
 
-static int on_write(void *user, const char *bytes, size_t len)
-{
-    stream(user, "stdout", bytes, len);
-    return 0;
-}
-
-static void on_note(void *user, const char *line)
-{
-    char text[BUFSIZ];
-
-    snprintf(text, sizeof text, "%.*s\n", (int)sizeof text - 2, line);
-    stream(user, "stderr", text, strlen(text));
-}
-
 static json_t *bundle_of(const struct weir_display *display)
 {
     return json_pack("{so so* so*}", "text/plain", json_words(display->text), "text/html",
@@ -104,6 +90,29 @@ static void remove_live(struct cell *cell, bool replaced)
         tell(cell, "clear_output", json_pack("{sb}", "wait", replaced));
     json_decref(cell->live);
     cell->live = NULL;
+}
+
+/* Text ends the live display, so that what is shown next stands below that text. */
+static void make_way(struct cell *cell)
+{
+    if (!stream_is_full(cell))
+        remove_live(cell, true);
+}
+
+static int on_write(void *user, const char *bytes, size_t len)
+{
+    make_way(user);
+    stream(user, "stdout", bytes, len);
+    return 0;
+}
+
+static void on_note(void *user, const char *line)
+{
+    char text[BUFSIZ];
+
+    snprintf(text, sizeof text, "%.*s\n", (int)sizeof text - 2, line);
+    make_way(user);
+    stream(user, "stderr", text, strlen(text));
 }
 
 static void on_display(void *user, const struct weir_display *display)
@@ -189,7 +198,10 @@ static bool run_cell(struct cell *cell, const char *code, struct weir_error *err
 
     bool ok = weir_eval_cell(kernel->weir, &given, &output, error);
 
-    remove_live(cell, false);
+    /* After an interrupt, the rows so far are all that the user has. */
+    if (ok || error->status != WEIR_INTERRUPTED)
+        remove_live(cell, false);
+    json_decref(cell->live);
     return ok;
 }
 

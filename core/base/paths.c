@@ -188,7 +188,7 @@ bool path_missing(const char *path, struct span at, struct error *err)
         error_set(err, ERROR_SPELL, at, errno, "cannot read %s", path);
         return false;
     }
-    suggestion_consider_files(&nearest);
+    suggestion_consider_paths(&nearest);
     (void)error_spell(err, at, "no such file: %s", path);
     return suggestion_offer(&nearest, err);
 }

@@ -62,11 +62,22 @@ void suggestion_consider(struct suggestion *suggestion, struct str candidate)
     snprintf(suggestion->best, sizeof suggestion->best, "%.*s", STR_ARG(candidate));
 }
 
-void suggestion_consider_files(struct suggestion *suggestion)
+/* Offer a candidate that no count of letters would find, unless a nearer one has been. */
+static void fall_back_on(struct suggestion *suggestion, const char *candidate)
 {
-    struct str typed = suggestion->typed;
-    const char *slash = memrchr(typed.bytes, '/', typed.len);
-    struct str folder = str_between(typed.bytes, slash ? slash + 1 : typed.bytes);
+    if (suggestion->distance == SIZE_MAX && strlen(candidate) <= LONGEST &&
+        (!suggestion->best[0] || strcmp(candidate, suggestion->best) < 0))
+        stpcpy(suggestion->best, candidate);
+}
+
+/* Whether a file has that name, but perhaps for its extensions. */
+static bool is_named(const char *file, struct str name)
+{
+    return !strncmp(file, name.bytes, name.len) && (!file[name.len] || file[name.len] == '.');
+}
+
+static void consider_folder(struct suggestion *suggestion, struct str folder, struct str name)
+{
     char path[PATH_MAX];
 
     snprintf(path, sizeof path, "%.*s.", STR_ARG(folder));
@@ -76,11 +87,36 @@ void suggestion_consider_files(struct suggestion *suggestion)
     if (!entries)
         return;
     for (const struct dirent *entry; (entry = readdir(entries));) {
+        if (entry->d_name[0] == '.')
+            continue;
         snprintf(path, sizeof path, "%.*s%s", STR_ARG(folder), entry->d_name);
-        if (entry->d_name[0] != '.')
-            suggestion_consider(suggestion, str_of(path));
+        suggestion_consider(suggestion, str_of(path));
+        if (name.len && is_named(entry->d_name, name))
+            fall_back_on(suggestion, path);
     }
     closedir(entries);
+}
+
+static struct str folder_of(struct str path)
+{
+    const char *slash = memrchr(path.bytes, '/', path.len);
+
+    return str_between(path.bytes, slash ? slash + 1 : path.bytes);
+}
+
+void suggestion_consider_files(struct suggestion *suggestion)
+{
+    consider_folder(suggestion, folder_of(suggestion->typed), STR(""));
+}
+
+void suggestion_consider_paths(struct suggestion *suggestion)
+{
+    struct str folder = folder_of(suggestion->typed);
+    struct str name = str_after(suggestion->typed, folder.len);
+
+    consider_folder(suggestion, folder, name);
+    if (folder.len && !suggestion->best[0])
+        consider_folder(suggestion, STR(""), name);
 }
 
 bool suggestion_offer(const struct suggestion *suggestion, struct error *err)

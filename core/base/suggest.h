@@ -15,5 +15,8 @@ void suggestion_consider(struct suggestion *suggestion, struct str candidate);
 /* Consider the entries of the folder that the typed path is in. */
 void suggestion_consider_files(struct suggestion *suggestion);
 
+/* The same for what is surely a path: also its name with an extension, or in this folder. */
+void suggestion_consider_paths(struct suggestion *suggestion);
+
 /* Put the best candidate, if there is one, in the error's hint. Returns false. */
 bool suggestion_offer(const struct suggestion *suggestion, struct error *err);

@@ -1,5 +1,7 @@
 #include "batch/times.h"
 
+#include "base/calendar/calendar.h"
+
 #include <math.h>
 
 static inline uint32_t form_of(enum number_kind kind)
@@ -116,6 +118,23 @@ unsigned date_order_evidence(const struct value *cells, size_t count)
     return 0;
 }
 
+/* Name the month that is too short for a date in ISO 8601. */
+static void hint_at_impossible(struct error *err, struct str text)
+{
+    struct instant unused;
+
+    error_set_hint(err, "try(time(x)) gives nil for such cells");
+    if (text.len < 10 || text.bytes[4] != '-' || text.bytes[7] != '-')
+        return;
+
+    int month = 10 * (text.bytes[5] - '0') + text.bytes[6] - '0';
+
+    if (month >= 1 && month <= 12 &&
+        time_read((struct str){ text.bytes, 10 }, ORDER_UNSETTLED, &unused) == TIME_IMPOSSIBLE)
+        error_set_hint(err, "%s %.4s has no day %.2s; try(time(x)) gives nil for such cells",
+                       month_names[month - 1], text.bytes, text.bytes + 8);
+}
+
 bool error_not_time(struct error *err, const struct batch *batch, size_t row, struct str what,
                     struct value v)
 {
@@ -127,9 +146,11 @@ bool error_not_time(struct error *err, const struct batch *batch, size_t row, st
         error_value(err, batch, row, what, v, "which is too many seconds for a time");
         return error_hint(err, "if it is in milliseconds, divide it by 1000");
     }
-    if (reading == TIME_IMPOSSIBLE)
-        return error_value(err, batch, row, what, v,
-                           "which is not a time: there is no such day or hour");
+    if (reading == TIME_IMPOSSIBLE) {
+        error_value(err, batch, row, what, v, "which is not a time: there is no such day or hour");
+        hint_at_impossible(err, value_str(v));
+        return false;
+    }
     if (reading != TIME_UNCLEAR) {
         error_value(err, batch, row, what, v, "which is not a time in a known spelling");
         return error_hint(err, "give its format, as in time(x, \"%%d/%%m/%%y %%H:%%M\")");

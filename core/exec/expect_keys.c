@@ -4,10 +4,12 @@
 #include "engine/drive.h"
 #include "format/json/json.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
-    SURVEYED_ROWS = 32,      /* rows of a batch in which to look for a similar key to suggest */
+    SURVEYED_ROWS = 32, /* rows of a batch in which to look for a similar key to suggest */
+    SURVEYED_DEPTH = 6,
     LINGERING_ROWS = 100000, /* rows to search for a key, even if a later take has had enough */
 };
 
@@ -67,23 +69,26 @@ static bool check_forbidden(struct eval *eval, const struct expr_key *key)
     return has_key(eval, key->expr, &found) && (!found || expr_reject_forbidden(key, eval->error));
 }
 
-/* Consider the paths in a map that go no deeper than what is left of the typed one. */
+/* Consider the paths in a map, and take one that ends in the typed key: user.plan for plan. */
 static void consider_keys(struct suggestion *suggestion, struct arena *arena, struct value map,
-                          struct str prefix, struct str typed)
+                          struct str prefix, unsigned depth)
 {
-    const char *dot = memchr(typed.bytes, '.', typed.len);
     struct json_walk walk = json_walk(arena, map);
 
     while (json_next(&walk) && walk.map) {
-        struct str path =
-            arena_printf(arena, "%.*s%.*s.", STR_ARG(prefix), STR_ARG(value_str(walk.key)));
+        struct str key = value_str(walk.key);
+        struct str path = arena_printf(arena, "%.*s%.*s.", STR_ARG(prefix), STR_ARG(key));
 
         if (!path.bytes)
             return;
         suggestion_consider(suggestion, (struct str){ path.bytes, path.len - 1 });
-        if (dot && walk.value.kind == VALUE_MAP)
-            consider_keys(suggestion, arena, walk.value, path,
-                          str_after(typed, (size_t)(dot + 1 - typed.bytes)));
+        if (depth && suggestion->distance && path.len <= sizeof suggestion->best &&
+            str_equal(key, suggestion->typed)) {
+            snprintf(suggestion->best, path.len, "%s", path.bytes);
+            suggestion->distance = 0;
+        }
+        if (depth < SURVEYED_DEPTH && walk.value.kind == VALUE_MAP)
+            consider_keys(suggestion, arena, walk.value, path, depth + 1);
     }
 }
 
@@ -98,7 +103,7 @@ static bool survey(struct search *state, const struct schema *schema, struct bat
 
     pthread_mutex_lock(&state->lock);
     for (size_t i = 0; rows && schema->shape != SHAPE_LINES && i < batch.count; i++)
-        consider_keys(nearest, batch.arena, rows[i], STR(""), nearest->typed);
+        consider_keys(nearest, batch.arena, rows[i], STR(""), 0);
     pthread_mutex_unlock(&state->lock);
     return rows;
 }

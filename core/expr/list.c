@@ -1,6 +1,7 @@
 /* Lists of expressions: where each ends, what it is named, and when it is just a column's name. */
 #include "base/limits.h"
 #include "base/regex/regex.h"
+#include "expr/foreign.h"
 #include "expr/parse.h"
 
 void expr_scope_release(struct expr_scope *scope)
@@ -41,7 +42,7 @@ static void hint_at_set(struct expr_parser *parser, struct str text)
     struct str first = { text.bytes, colon }, last = str_after(text, min_size(colon + 1, text.len));
 
     if (holds_set(text))
-        error_set_hint(parser->error, "%s", expr_foreign_hint(STR("*")));
+        error_set_hint(parser->error, "%s", foreign_hint_at(FOREIGN_SIGN, STR("*")));
     else if (names_column(parser, first) && names_column(parser, last))
         error_set_hint(parser->error, "for a range of columns, write %.*s..%.*s", STR_ARG(first),
                        STR_ARG(last));

@@ -2,6 +2,7 @@
 #include "expr/parse.h"
 
 #include "base/limits.h"
+#include "expr/foreign.h"
 
 enum level {
     LEVEL_OR,
@@ -19,36 +20,6 @@ static const char *const infixes[] = {
     [LEVEL_ADD] = "+ -", [LEVEL_MULTIPLY] = "* / // %", [LEVEL_POWER] = "**",
 };
 
-/* What people bring from other languages. */
-static const struct {
-    const char *typed, *hint;
-} slips[] = {
-    { "=", "to compare, write ==" },
-    { "&& & AND", "write and" },
-    { "|| | OR", "write or; to join text, use concat(a, b)" },
-    { "! NOT", "write not" },
-    { "<>", "write !=" },
-    { "!~", "write not x =~ \"pattern\"" },
-    { "^", "for a power, write **" },
-    { "IN", "write in" },
-    { "is IS", "write x == nil or x != nil" },
-    { "between BETWEEN", "write x >= low and x <= high" },
-    { "like LIKE ~ contains", "write x =~ \"pattern\", or contains(x, \"text\")" },
-    { "as AS", "to name a column, write name = expr" },
-    { "desc DESC", "write x:desc" },
-    { ".", "a path needs no point before it: user.name" },
-    { "*", "a set of columns stands alone in a list, or in each(*, mean(it))" },
-    { "? :", "to choose, write if(condition, a, b)" },
-};
-
-const char *expr_foreign_hint(struct str typed)
-{
-    for (size_t i = 0; i < COUNT_OF(slips); i++)
-        if (str_in_list(typed, slips[i].typed))
-            return slips[i].hint;
-    return NULL;
-}
-
 static const struct expr *parse_level(struct expr_parser *parser, enum level level);
 
 struct span source_span(const struct expr_parser *parser, struct str text)
@@ -64,9 +35,30 @@ struct span source_span(const struct expr_parser *parser, struct str text)
                           text.len ? offsets[from + text.len - 1] + 1 : offsets[from] };
 }
 
+/* In `x.isnull()`, the lexer is at the bracket after what was taken for a key. */
+static void hint_at_method(struct expr_parser *parser)
+{
+    const char *first = parser->context.source.text.bytes, *end = parser->lexer.token.bytes;
+    const char *start = end;
+
+    while (start > first && is_word_byte(start[-1]))
+        start--;
+    if (start == first || start[-1] != '.')
+        return;
+
+    struct str method = str_between(start, end);
+    const char *hint = foreign_hint(FOREIGN_FUNCTION, method);
+
+    if (hint)
+        error_set_hint(parser->error, "%s", hint);
+    else
+        error_set_hint(parser->error, "there are no methods: write %.*s(x)", STR_ARG(method));
+}
+
 static void *expected(struct expr_parser *parser, const char *what)
 {
     struct str token = parser->lexer.token;
+    bool cast = str_is(token, ":") && token.bytes[1] == ':';
     struct error *err = parser->error;
 
     if (parser->lexer.kind == TOKEN_END)
@@ -77,8 +69,13 @@ static void *expected(struct expr_parser *parser, const char *what)
               STR_ARG(token));
     if (parser->lexer.kind == TOKEN_NAME)
         error_set_hint(err, "put text in \"quotes\", and a name with spaces in `backticks`");
-    if (expr_foreign_hint(token))
-        error_set_hint(err, "%s", expr_foreign_hint(token));
+
+    const char *hint = foreign_hint_at(FOREIGN_SIGN, cast ? STR("::") : token);
+
+    if (hint)
+        error_set_hint(err, "%s", hint);
+    if (str_is(token, "("))
+        hint_at_method(parser);
     return NULL;
 }
 

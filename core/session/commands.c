@@ -116,8 +116,9 @@ static bool command_undo(struct run *run, const struct word *word)
 
 const struct dot_command dot_commands[] = {
     { ".help", ".help [TOPIC]",
-      "Tell how to start; or about a topic, a verb, a function or an operator.", COMMAND_WORD,
-      command_help },
+      "Tell how to start; or about a topic, a verb, a function or an operator. Other words, those "
+      "of other tools too, are searched for.",
+      COMMAND_PHRASE, command_help },
     { ".more", ".more", "Show the next screen of the last result, at the prompt.", COMMAND_NOTHING,
       command_more },
     { ".streams", ".streams",
@@ -176,7 +177,12 @@ static bool unknown_command(const struct statement *statement, struct error *err
 static bool eval_on_spell(struct run *run, const struct dot_command *command, struct str cell,
                           const struct statement *statement)
 {
-    const struct spell *spell = statement_parse(run, cell, statement->start);
+    /* Of a definition it takes the spell, and defines nothing. */
+    struct statement inner = statement_split(run, cell, statement->start);
+    bool defines = inner.kind == STATEMENT_NAME &&
+                   !memchr(cell.bytes + statement->start, '\n', inner.start - statement->start);
+    const struct spell *spell =
+        statement_parse(run, cell, defines ? inner.start : statement->start);
     const char *last = run->weir->last.spell;
 
     if (!spell || spell->first)
@@ -197,12 +203,21 @@ static bool eval_on_spell(struct run *run, const struct dot_command *command, st
     return spell && command->run_spell(run, spell);
 }
 
+static bool join_words(struct run *run, struct word *word, const struct word *next)
+{
+    word->text = arena_printf(&run->arena, "%s %s", word->text.bytes, next->text.bytes);
+    word->at.end = next->at.end;
+    return word->text.bytes || error_memory(run->error);
+}
+
 static bool eval_on_words(struct run *run, const struct dot_command *command, struct str cell,
                           const struct statement *statement)
 {
     struct parser *parser = &run->parser;
     enum command_argument argument = command->argument;
-    size_t most = argument == COMMAND_NAMES ? SIZE_MAX : argument != COMMAND_NOTHING;
+    size_t most = argument == COMMAND_NAMES || argument == COMMAND_PHRASE
+                      ? SIZE_MAX
+                      : argument != COMMAND_NOTHING;
     struct word *words = NULL;
     size_t count = 0;
 
@@ -225,6 +240,9 @@ static bool eval_on_words(struct run *run, const struct dot_command *command, st
     }
     for (size_t i = 0; argument == COMMAND_NAMES && i < count; i++)
         if (!names_require(run, &words[i]))
+            return false;
+    for (; argument == COMMAND_PHRASE && count > 1; count--)
+        if (!join_words(run, &words[count - 2], &words[count - 1]))
             return false;
     for (size_t i = 0; i < count; i++)
         if (!command->run(run, &words[i]))

@@ -8,7 +8,8 @@ enum command_argument {
     COMMAND_NOTHING,
     COMMAND_NAMES, /* one or more, for each of which it runs */
     COMMAND_PATH,
-    COMMAND_WORD, /* which may be left out: its text is then NULL */
+    COMMAND_WORD,   /* which may be left out: its text is then NULL */
+    COMMAND_PHRASE, /* the same, or several words as one */
     COMMAND_SPELL,
 };
 

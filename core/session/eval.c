@@ -1,9 +1,25 @@
 /* Running cells, a statement at a time. */
+#include "format/reader.h"
 #include "session/commands.h"
 #include "session/define.h"
+#include "session/hints.h"
 #include "session/names/mocks.h"
 #include "session/names/names.h"
 #include "session/names/use.h"
+
+/* A file's name alone gives its lines, where a newcomer expects its table. */
+static void offer_open(struct run *run, const struct spell *spell)
+{
+    const struct stage *stage = spell->first;
+
+    if (!stage || stage->next || stage->op != run->host.ops->paths)
+        return;
+
+    const char *path = arena_str(&run->arena, stage->text).bytes;
+
+    if (path && format_of_path(path) && !path_has_extension(path, "txt log"))
+        result_remark(run, "these are the file's lines; for its columns, write open %s", path);
+}
 
 static bool eval_spell(struct run *run, const struct spell *spell)
 {
@@ -16,8 +32,17 @@ static bool eval_spell(struct run *run, const struct spell *spell)
     if (!run_bind(run, &binder, spell, SIZE_MAX))
         return false;
 
+    bool watched = run->output && run->output->medium != WEIR_PIPE;
+
+    for (const struct stage *stage = spell->first; watched && stage; stage = stage->next)
+        run->saving = !strcmp(stage->op->name, "save") ? stage : NULL;
+    run->context.metered |= run->saving != NULL;
+
     bool ok = result_show(run, &binder, NULL);
     struct error *err = run->error, later;
+
+    if (ok && watched)
+        offer_open(run, spell);
 
     /* A file that was saved stays saved, even if the run then failed. */
     run->error = ok ? err : &later;
@@ -91,8 +116,7 @@ static bool eval_next(struct run *run, struct str source, enum source_kind kind,
 
         settle_failure(run);
         if (run->error->kind == ERROR_SPELL && at->end <= source.len)
-            space_hint_at_lost_name(run,
-                                    str_between(source.bytes + at->start, source.bytes + at->end));
+            hint_at_failure(run, source, &statement);
     }
     *offset = run_cell_offset(run, run->parser.next);
     return ok;

@@ -296,6 +296,7 @@ bool run_visit(struct run *run, struct binder *binder, bool ordered, batch_visit
     bool ok = plan_visit(&run->context, plan, ordered, visit, arg, run->error);
 
     progress_follow(run, NULL);
+    run->ran = plan;
     return ok;
 }
 

@@ -72,6 +72,8 @@ struct run {
     bool is_expression, mentions_self, took_stdin;
     unsigned effects;           /* of stages that kept rows stand in for */
     const char *reused;         /* "reused the rows after sort", or NULL */
+    const struct stage *saving; /* the save that ends a spell which someone watches, or NULL */
+    const struct node *ran;     /* the plan that has last ended */
     const char *stale;          /* where a passive run reads a stale name, says so; else NULL */
     struct dict mentioned;      /* its keys are the names in the spell */
     struct dict referents;      /* of the lets and functions that it has read */
@@ -138,6 +140,10 @@ bool result_write(struct run *run, struct str text);
 /* From any thread. FLOW_DONE says that the reader has had enough. */
 enum flow result_send(struct run *run, struct str text, struct error *err);
 void result_note(struct run *run, const char *text);
+/* A note of what is routine, which a notebook does not colour as it does a warning. */
+void result_remark(struct run *run, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Append "saved 5 rows" to a footer, if the spell ends in save. */
+bool result_add_saved(const struct run *run, struct buf *line);
 
 /* Make an error fit to show, with a caret under its place in source. Returns false. */
 bool error_publish(const struct error *err, struct str source, struct weir_error *out);

@@ -56,9 +56,14 @@ static const char *find_share(struct arena *arena)
 
     if (!beside)
         return NULL;
-    return arena_printf(arena, "%.*s/%s", STR_ARG(folder),
-                        access(beside, F_OK) ? "../share/weir" : "share")
-        .bytes;
+    if (!access(beside, F_OK))
+        return arena_printf(arena, "%s/share", folder.bytes).bytes;
+
+    /* The folder's path holds no link, so its parent is a prefix of it. */
+    const char *slash = strrchr(folder.bytes, '/');
+
+    folder.len = slash ? (size_t)(slash - folder.bytes) : 0;
+    return arena_printf(arena, "%.*s/share/weir", STR_ARG(folder)).bytes;
 }
 
 bool settings_resolve(struct context *settings, const struct weir_options *options,

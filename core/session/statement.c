@@ -3,6 +3,7 @@
 #include "expr/expr.h"
 #include "expr/macro.h"
 #include "session/commands.h"
+#include "session/help/entries.h"
 #include "session/names/scalars.h"
 
 #include <unistd.h>
@@ -170,6 +171,10 @@ struct statement statement_split(struct run *run, struct str cell, size_t offset
         split_assignment(run, cell, skip_spaces(cell, at + word.len), true, &statement);
     } else if (str_is(word, "help") && !is_path(run, word) && !names_find(run, "help")) {
         command.name = STR(".help");
+        return command;
+    } else if (help_subject(word).len && !is_path(run, word)) {
+        command.name = STR(".help");
+        command.start = at;
         return command;
     }
     return statement;

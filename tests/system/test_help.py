@@ -5,7 +5,17 @@ import re
 import pytest
 from conftest import ROOT
 
-TOPICS = ["verbs", "expressions", "functions", "aggregates", "files", "names", "operators"]
+TOPICS = [
+    "verbs",
+    "expressions",
+    "columns",
+    "let",
+    "functions",
+    "aggregates",
+    "files",
+    "names",
+    "operators",
+]
 
 
 @pytest.mark.parametrize("page", ["verbs", "operators", "functions"])
@@ -38,6 +48,25 @@ def test_the_first_screen_lists_the_topics(weir):
 def test_help_finds_an_entry_of_any_kind(weir, topic, told):
     text = weir("-c", f".help {topic}").stdout
     assert [part for part in told if part not in text] == []
+
+
+@pytest.mark.parametrize(
+    ("words", "first"),
+    [
+        ("date_trunc", "bucket("),
+        ("GSUB", "write sub("),
+        ("excel", "open PATH"),
+        ("standard deviation", "stddev("),
+        ("how to remove duplicates", "distinct"),
+    ],
+)
+def test_help_searches_its_text_and_knows_the_words_of_other_tools(weir, words, first):
+    assert first in " ".join(weir("-c", f".help {words}").stdout.splitlines()[:3])
+
+
+@pytest.mark.parametrize("asked", ["freq?", "?freq", "freq??"])
+def test_a_question_mark_asks_for_help(weir, asked):
+    assert weir("-c", asked).stdout == weir("-c", ".help freq").stdout
 
 
 def test_help_offers_the_nearest_topic(weir):

@@ -85,7 +85,3 @@ bool parser_note_path(struct parser *parser, const char *path);
 
 /* Fail at a guess, and offer what may have been meant. */
 bool refuse_guess(struct parser *parser, const struct word *word);
-
-/* What to write in place of another tool's word; NULL if this is none. */
-const char *foreign_command_hint(struct str word);
-bool is_foreign_command(struct str word); /* one that is never taken for ni's code */

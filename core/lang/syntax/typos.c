@@ -4,7 +4,7 @@
  */
 #include "base/codec/codec.h"
 #include "base/os/system.h"
-#include "expr/expr.h"
+#include "expr/foreign.h"
 #include "lang/syntax/internal.h"
 
 #include <ctype.h>
@@ -22,6 +22,11 @@ static bool looks_like_data(const char *word)
 
     return str_is_word(str_of(word), "-./~*?") &&
            (codec_for_path(word) || str_in_list(path_extension(word), extensions));
+}
+
+static bool is_foreign_command(struct str word)
+{
+    return foreign_hint_at(FOREIGN_COMMAND, word);
 }
 
 bool parser_promise(struct parser *parser, struct str path)
@@ -183,7 +188,7 @@ static bool stray_column(struct parser *parser, const struct attempt *attempt)
 /* Words such as && and desc end an expression, where their writer meant it to go on. */
 static bool check_for_foreign_word(struct parser *parser, const struct attempt *attempt)
 {
-    const char *hint = expr_foreign_hint(attempt->word.text);
+    const char *hint = foreign_hint_at(FOREIGN_SIGN, attempt->word.text);
 
     if (!hint || !attempt->verb || !ends_in_expression(attempt->verb->op))
         return true;
@@ -238,6 +243,12 @@ static bool check_for_call(struct parser *parser, const struct attempt *attempt)
     const struct op *verb = text.bytes[start.len] == '(' ? op_find_verb(parser->ops, start) : NULL;
     const char *stages;
 
+    if (verb && str_is(start, "count"))
+        return error_spell(parser->error, attempt->word.at,
+                           "count() stands only in the AGGS of a verb") ||
+               error_hint(
+                   parser->error,
+                   "part keys with commas, as in group a,b count(); for all rows, write count");
     if (verb)
         return error_spell(parser->error, attempt->word.at, "%s is a verb, not a function",
                            verb->name) ||
@@ -251,8 +262,8 @@ static bool check_for_call(struct parser *parser, const struct attempt *attempt)
 
 static bool unknown_word(struct parser *parser, const struct word *word, struct suggestion *nearest)
 {
-    const char *hint =
-        foreign_command_hint((struct str){ word->text.bytes, strcspn(word->text.bytes, "(") });
+    const char *hint = foreign_hint(
+        FOREIGN_VERB, (struct str){ word->text.bytes, strcspn(word->text.bytes, "(") });
 
     (void)error_spell(parser->error, word->at, "%s is not a verb, a name or a file",
                       word->text.bytes);
@@ -261,7 +272,8 @@ static bool unknown_word(struct parser *parser, const struct word *word, struct 
 
 bool refuse_guess(struct parser *parser, const struct word *word)
 {
-    struct suggestion nearest = nearest_word(parser, word->text);
+    struct suggestion nearest =
+        nearest_word(parser, (struct str){ word->text.bytes, strcspn(word->text.bytes, "(") });
     const char *rest = word->text.bytes + 1;
 
     (void)unknown_word(parser, word, &nearest);
@@ -296,8 +308,10 @@ static bool check_plain_word(struct parser *parser, const struct attempt *attemp
         return stray_column(parser, attempt);
     if ((attempt->whole && is_foreign_command(text)) || (plain && lower_case && !parsed))
         return unknown_word(parser, &attempt->word, &nearest);
-    if (!parsed && attempt->guess && text.len > 2)
+    if (!parsed && attempt->guess && text.len > 2) {
+        nearest = nearest_word(parser, (struct str){ text.bytes, strcspn(text.bytes, "(") });
         return unknown_word(parser, &attempt->word, &nearest);
+    }
     return parsed;
 }
 

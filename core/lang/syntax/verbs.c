@@ -1,4 +1,5 @@
 /* The arguments and options of a verb, as its entry declares them. */
+#include "expr/foreign.h"
 #include "lang/syntax/filling.h"
 #include "lang/syntax/internal.h"
 
@@ -187,6 +188,7 @@ static bool parse_argument(struct parser *parser, struct stage *stage,
                            const struct parameter *parameter, struct argument *argument)
 {
     bool optional = parameter->name[0] == '[';
+    const char *first = stage->arguments[0].word.text.bytes;
 
     if (upcoming(parser).len)
         return mark_argument(parser, stage, parameter, (struct span){ (uint32_t)parser->next }) &&
@@ -197,18 +199,22 @@ static bool parse_argument(struct parser *parser, struct stage *stage,
     (void)error_spell(parser->error, parser_span(parser, stage->at.start, parser->reached),
                       parameter->name[0] == '-' ? "%s needs a value for %s" : "%s needs %s",
                       stage->op->name, parameter->name);
+    if (!strcmp(stage->op->name, "group") && first && strchr(first, '('))
+        return error_hint(parser->error, "write %s; with no key, write reduce %s",
+                          stage->op->synopsis, first);
     return error_hint(parser->error, "write %s", stage->op->synopsis);
 }
 
 static bool unknown_option(struct parser *parser, const struct op *op, const struct word *name)
 {
     struct suggestion nearest = suggestion_for(name->text);
+    const char *hint = foreign_hint_at(FOREIGN_COMMAND, name->text);
 
     for (size_t i = 0; i < VERB_OPTIONS_MAX && op->options[i].name; i++)
         suggestion_consider(&nearest, str_of(op->options[i].name));
     (void)error_spell(parser->error, name->at, "%s has no option %s", op->name, name->text.bytes);
-    if (foreign_command_hint(name->text))
-        return error_hint(parser->error, "%s", foreign_command_hint(name->text));
+    if (hint)
+        return error_hint(parser->error, "%s", hint);
     error_set_hint(parser->error, "see .help %s", op->name);
     return suggestion_offer(&nearest, parser->error);
 }

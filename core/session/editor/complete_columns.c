@@ -15,6 +15,7 @@ struct look {
     struct sample sample;
     bool pointer;      /* keys are being spelled /user/name */
     bool quoted;       /* the whole expression stands in single quotes */
+    bool by_last_key;  /* what is typed may be the end of a path: plan for user.plan */
     struct str column; /* whose values are wanted in place of names; or NULL bytes */
 };
 
@@ -107,6 +108,13 @@ static struct str path_below(const struct look *look, struct str parent, struct 
     return kept;
 }
 
+static struct str last_key(struct str path)
+{
+    const char *dot = memrchr(path.bytes, '.', path.len);
+
+    return dot ? str_after(path, (size_t)(dot + 1 - path.bytes)) : path;
+}
+
 /* A column or a key, with one of its values as an example; and then the keys within that. */
 static void offer_path(struct look *look, struct str path, struct value value, unsigned depth)
 {
@@ -117,7 +125,8 @@ static void offer_path(struct look *look, struct str path, struct value value, u
         return;
     if (look->column.bytes && str_equal(path, look->column))
         offer_value(look, value);
-    if (!look->column.bytes && starts_like(path, offers->prefix))
+    if (!look->column.bytes &&
+        starts_like(look->by_last_key ? last_key(path) : path, offers->prefix))
         offer_data(look, path, look->sample.keyed ? "key" : "column", value_str(value));
     while (value.kind == VALUE_MAP && depth < KEY_DEPTH_MAX && json_next(&walk))
         offer_path(look, path_below(look, path, value_str(walk.key)), walk.value, depth + 1);
@@ -243,6 +252,9 @@ void offer_in_expression(struct offers *offers, const struct mark *argument)
         return;
     look_at_input(&look, argument->stage);
     offer_columns(&look);
+    look.by_last_key = !offers->count;
+    if (look.by_last_key)
+        offer_columns(&look);
     sample_release(&look.sample);
     if (offers->prefix.len && !look.column.bytes)
         offer_scalars(offers);

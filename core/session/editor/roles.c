@@ -107,14 +107,16 @@ static void tint_mark(const struct palette *palette, const struct mark *mark,
 
 static void tint_the_rest(const char *cell, size_t at, size_t end, unsigned char *roles)
 {
-    for (bool comment = false; at < end; at++) {
+    for (bool comment = false, off = false; at < end; at++) {
         char c = cell[at];
 
-        if (roles[at] != UNREAD)
+        if (roles[at] != UNREAD) {
             comment = false;
-        else if (c == '#' && (!at || is_space(cell[at - 1])))
+        } else if (!comment && c == '#' && (!at || is_space(cell[at - 1]))) {
             comment = true;
-        comment &= c != '\n';
+            off = cell[at + 1] == '_';
+        }
+        comment &= c != '\n' && !(off && c == '|'); /* #_ leaves out just one stage */
         if (roles[at] == UNREAD)
             roles[at] = comment ? WEIR_COMMENT : strchr("|[]=", c) ? WEIR_PUNCTUATION : WEIR_PLAIN;
     }

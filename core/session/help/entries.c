@@ -90,6 +90,18 @@ bool entry_find_call(struct str name, struct entry *entry)
     return false;
 }
 
+struct str help_subject(struct str word)
+{
+    struct str name = str_after(word, str_starts_with(word, STR("?")));
+    struct entry entry;
+
+    while (str_ends_with(name, STR("?")))
+        name.len--;
+    if (name.len < word.len && (op_find_verb(&op_table, name) || entry_find_call(name, &entry)))
+        return name;
+    return STR("");
+}
+
 struct str help_summary(const char *help)
 {
     const char *end = help ? strstr(help, ". ") : NULL;

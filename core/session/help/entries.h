@@ -41,8 +41,25 @@ bool entry_find_call(struct str name, struct entry *entry);
 
 bool entry_is_called(const struct entry *entry, struct str name); /* or has it as an alias */
 
+/* The verb or the function that `freq?` or `?freq` asks about; empty for any other word. */
+struct str help_subject(struct str word);
+
 /* The first sentence of some help, without its full stop. */
 struct str help_summary(const char *help);
+
+enum { FINDINGS_MAX = 10 };
+
+struct findings {
+    struct finding {
+        struct entry entry;
+        unsigned score;
+    } items[FINDINGS_MAX];
+    size_t count;
+};
+
+/* The entries that best match some words, ours or another tool's; the best comes first. */
+struct findings help_search(struct str query);
+bool help_next_word(struct str *query, struct str *word); /* takes it off the query */
 
 /* Append an entry in full, wrapped to so many columns. */
 void help_entry(struct buf *out, const struct entry *entry, size_t columns, bool colour);

@@ -1,4 +1,5 @@
 /* `.help`: a first screen, some short guides, and the entries. */
+#include "expr/foreign.h"
 #include "session/commands.h"
 #include "session/help/entries.h"
 #include "view/text.h"
@@ -8,7 +9,7 @@ enum { INDENT = 2, PROSE_COLUMNS = 100, SYNOPSIS_CELLS = 24, PROSE_CELLS_LEAST =
 /* In a guide, @ stands for the folder of example files. */
 static const char first_screen[] =
     "A spell is a row of stages, and rows flow through them from left to right.\n"
-    "Try these in turn. The rows show as you type, and Tab completes.\n"
+    "Try these in turn. Tab completes, and at the prompt the rows show as you type.\n"
     "\n"
     "  weir> sales = open @/sales.csv\n"
     "  weir> sales | describe\n"
@@ -94,6 +95,22 @@ static const struct topic {
       "\n"
       "Other keys are those of emacs, or of vi with `bind -v` in ~/.editrc.\n" },
 };
+
+static const struct topic notebook_keys = {
+    "keys", "in a notebook", 1, 0,
+    "  Shift-Enter  run the cell\n"
+    "  Tab          complete a verb, an option, a name, a file, a column or a value\n"
+    "  Shift-Tab    explain the word at the cursor; so does a cell such as freq?\n"
+    "  Esc, I, I    stop the work\n"
+};
+
+static const struct topic *topic_for(const struct run *run, size_t nth)
+{
+    bool in_notebook = run->output->medium == WEIR_NOTEBOOK;
+
+    return in_notebook && !strcmp(topics[nth].name, notebook_keys.name) ? &notebook_keys
+                                                                        : &topics[nth];
+}
 
 const char *help_topic(size_t nth, const char **about)
 {
@@ -242,9 +259,10 @@ static void add_first_screen(const struct run *run, struct weir_screen screen, s
         char term[32];
 
         stpcpy(stpcpy(term, ".help "), topics[i].name);
-        add_item(out, str_of(term), str_of(topics[i].about), 20, screen.columns);
+        add_item(out, str_of(term), str_of(topic_for(run, i)->about), 20, screen.columns);
     }
-    add_item(out, STR(".help sort"), STR("one verb, function or operator"), 20, screen.columns);
+    add_item(out, STR(".help sort"), STR("one verb or function; other words are searched for"), 20,
+             screen.columns);
 }
 
 static bool has_name(const struct entry *entry, struct str name)
@@ -294,6 +312,30 @@ static void add_spelled_out(struct run *run, const struct word *word, struct wei
     }
 }
 
+/* How weir spells any foreign words, the best match in full, and a line for each other. */
+static void add_findings(struct str query, struct weir_screen screen, struct buf *out)
+{
+    struct findings findings = help_search(query);
+
+    for (struct str word; help_next_word(&query, &word);) {
+        const char *hint = foreign_hint(FOREIGN_TOPIC, word);
+
+        hint = hint ? hint : foreign_hint_at(FOREIGN_SIGN, word);
+        if (hint)
+            add_item(out, word, str_of(hint), word.len + 2, screen.columns);
+    }
+    for (size_t i = 0; i < findings.count; i++) {
+        const struct entry *entry = &findings.items[i].entry;
+
+        buf_add_text(out, out->len && i < 2 ? "\n" : "");
+        if (i)
+            add_item(out, str_of(entry->synopsis), help_summary(entry->help), SYNOPSIS_CELLS,
+                     screen.columns);
+        else
+            help_entry(out, entry, screen.columns, screen.colour);
+    }
+}
+
 static bool no_such_topic(const struct word *word, struct error *err)
 {
     struct suggestion nearest = suggestion_for(word->text);
@@ -321,13 +363,16 @@ static void add_help(struct run *run, const struct word *word, struct buf *out)
     if (str_ends_with(name, STR(".md")) &&
         reference_page(out, (struct str){ name.bytes, name.len - 3 }))
         return;
+    name = help_subject(name).len ? help_subject(name) : name;
     name = str_is(name, "commands") ? STR("names") : name;
     add_entries(name, screen, out);
     for (size_t i = 0; i < COUNT_OF(topics); i++)
         if (str_is(name, topics[i].name)) {
             buf_add_text(out, out->len ? "\n" : "");
-            add_topic(run, &topics[i], screen, out);
+            add_topic(run, topic_for(run, i), screen, out);
         }
+    if (!out->len && name.len > 2)
+        add_findings(name, screen, out);
     if (!out->len)
         add_spelled_out(run, word, screen, out);
 }

@@ -189,7 +189,7 @@ bool command_export(struct run *run, const struct word *word)
     ok =
         ok && check_replaceable(path, run->error) && file_replace(path, buf_str(&text), run->error);
     if (ok && run->weir->options.interactive)
-        context_note(&run->context, "wrote %s", path);
+        result_remark(run, "wrote %s", path);
     buf_release(&text);
     dict_release(&script.begun, NULL);
     return ok;

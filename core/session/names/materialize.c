@@ -116,7 +116,7 @@ static void announce(struct run *run, const struct stored_rows *rows)
         buf_add_byte(&text, '\n');
         result_write(run, buf_str(&text));
     } else {
-        context_note(&run->context, "%.*s", STR_ARG(buf_str(&text)));
+        result_remark(run, "%.*s", STR_ARG(buf_str(&text)));
     }
     buf_release(&text);
 }
@@ -323,7 +323,7 @@ bool materialize_again(struct run *run, struct name *name)
         return error_hint(run->error, ".refresh %s runs it again, and .pin %s keeps its rows", text,
                           text);
     }
-    context_note(&run->context, "recomputing %s, as %s", text, staleness.changed);
+    result_remark(run, "recomputing %s, as %s", text, staleness.changed);
     if (replay(run, name, first, keeps_undo(run, entry) ? KEEP_UNDO : NEW_UNDO))
         return true;
     blame_replay(run->error, text);

@@ -127,7 +127,7 @@ static bool free_gone(struct run *run, uint64_t *freed)
             continue;
         if (!remove_folder(survey.path))
             return error_errno(run->error, "cannot remove %s", survey.path);
-        context_note(&run->context, "removed the session of %s", survey.owner);
+        result_remark(run, "removed the session of %s", survey.owner);
         *freed += survey.bytes;
     }
     return true;
@@ -194,7 +194,7 @@ bool command_free(struct run *run, const struct word *what)
     if (!(what->text.bytes ? free_gone : free_current)(run, &freed))
         return false;
     text_size(&size, freed);
-    context_note(&run->context, "freed %.*s", STR_ARG(buf_str(&size)));
+    result_remark(run, "freed %.*s", STR_ARG(buf_str(&size)));
     buf_release(&size);
     return true;
 }

@@ -108,10 +108,12 @@ static void add_footer(struct twins *twins, const struct run *run, const struct 
 {
     struct buf line = { 0 };
 
-    if (sample->count < sample->total || sample->cut_short)
-        buf_printf(&line, "the first %zu of %s", sample->count,
-                   sample->cut_short ? "at least " : "");
-    text_counted(&line, sample->total, "row");
+    if (!result_add_saved(run, &line)) {
+        if (sample->count < sample->total || sample->cut_short)
+            buf_printf(&line, "the first %zu of %s", sample->count,
+                       sample->cut_short ? "at least " : "");
+        text_counted(&line, sample->total, "row");
+    }
     buf_add_text(&line, " · ");
     text_duration(&line, clock_now() - run->root->progress.start);
     if (continues_cell(run))

@@ -6,8 +6,10 @@
 #include "view/text.h"
 
 #include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
 
-void result_note(struct run *run, const char *text)
+static void tell(struct run *run, const char *text, bool routine)
 {
     const struct weir_output *output = run->output;
     struct buf safe = { 0 }, shown = { 0 };
@@ -24,10 +26,54 @@ void result_note(struct run *run, const char *text)
     }
     pthread_mutex_lock(&run->root->speaking);
     progress_make_way(run->root);
-    output->note(output->user, text ? text : "out of memory for a note");
+    if (text && routine && output->medium == WEIR_NOTEBOOK) {
+        buf_add_byte(&shown, '\n');
+        output->write(output->user, shown.bytes, shown.len);
+    } else {
+        output->note(output->user, text ? text : "out of memory for a note");
+    }
     pthread_mutex_unlock(&run->root->speaking);
     buf_release(&shown);
     buf_release(&safe);
+}
+
+void result_note(struct run *run, const char *text)
+{
+    tell(run, text, false);
+}
+
+void result_remark(struct run *run, const char *format, ...)
+{
+    char text[BUFSIZ];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    tell(run, text, true);
+}
+
+static bool gives_rows(const struct node *node)
+{
+    return node->schema.shape == SHAPE_TABLE || node->schema.shape == SHAPE_RECORDS;
+}
+
+bool result_add_saved(const struct run *run, struct buf *line)
+{
+    const struct node *node = run->ran;
+
+    if (!run->saving)
+        return false;
+    buf_add_text(line, "saved");
+
+    /* An earlier stage's lines are not counted: they may be uncut, or hold a header. */
+    while (node && !gives_rows(node) && (!node->at.end || node->at.start >= run->saving->at.start))
+        node = node->input;
+    if (node && node->meter && gives_rows(node)) {
+        buf_add_byte(line, ' ');
+        text_counted(line, node->meter->rows, "row");
+    }
+    return true;
 }
 
 enum flow result_send(struct run *run, struct str text, struct error *err)

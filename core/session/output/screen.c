@@ -176,7 +176,8 @@ static void add_footer(const struct showing *showing, size_t first, struct buf *
         text_count(&line, showing->next);
         buf_add_text(&line, sample->cut_short ? " of at least " : " of ");
     }
-    text_counted(&line, sample->total, "row");
+    if (showing->next < sample->total || !result_add_saved(showing->run, &line))
+        text_counted(&line, sample->total, "row");
     if (!first) {
         buf_add_text(&line, " · ");
         text_duration(&line, sample->nanoseconds);

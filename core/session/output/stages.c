@@ -156,8 +156,8 @@ static bool bind_probes(struct run *run, struct binder *binder, const struct spe
 
     for (const struct stage *stage = spell->first; stage; stage = stage->next) {
         if (stage->effects & refused) {
-            context_note(&run->context, "stopped before %s, which %s", stage->op->name,
-                         stage->effects & EFFECT_WRITES ? "writes" : "would run a command again");
+            result_remark(run, "stopped before %s, which %s", stage->op->name,
+                          stage->effects & EFFECT_WRITES ? "writes" : "would run a command again");
             break;
         }
 
