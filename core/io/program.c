@@ -17,7 +17,7 @@ static bool ended_well(void *process, struct error *err)
 
 static bool program_finish(struct step *step, struct error *err)
 {
-    const struct program *program = step->params;
+    const struct program_source *program = step->params;
     struct command command = program->command;
     struct process process = { 0 };
     struct input file = { 0 };
@@ -38,7 +38,7 @@ static bool program_finish(struct step *step, struct error *err)
 
 static void program_describe(const struct node *node, struct buf *out)
 {
-    const struct program *program = node->params;
+    const struct program_source *program = node->params;
 
     buf_printf(out, "%s through %s", program->name, program->command.argv[0]);
 }
@@ -49,7 +49,7 @@ static const struct node_type program_node = {
     .describe = program_describe,
 };
 
-bool bind_program(struct binder *binder, const struct program *program, unsigned effects)
+bool bind_program(struct binder *binder, const struct program_source *program, unsigned effects)
 {
     return bind_source(binder, (struct node){ &program_node, program, .schema = SCHEMA_BYTES,
                                               .effects = effects });
@@ -134,7 +134,7 @@ bool bind_url(struct binder *binder, const char *url)
         "60",          "--write-out", report_status, "--config",
         "-",           NULL,
     };
-    struct program *curl = BINDER_NEW(binder, struct program);
+    struct program_source *curl = BINDER_NEW(binder, struct program_source);
     struct buf config = { 0 };
 
     if (!curl)

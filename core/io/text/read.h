@@ -90,7 +90,7 @@ bool sniff_stream(struct binder *binder, struct read_input *input,
 
 /* program.c */
 
-struct program {
+struct program_source {
     struct command command;
     struct str input;
     const char *name; /* of what it prints, for messages */
@@ -98,7 +98,7 @@ struct program {
 };
 
 /* Append the bytes that a program prints. */
-bool bind_program(struct binder *binder, const struct program *program, unsigned effects);
+bool bind_program(struct binder *binder, const struct program_source *program, unsigned effects);
 
 /* Without its password, query and fragment; NULL where memory runs out. */
 const char *url_for_display(struct arena *arena, const char *url);

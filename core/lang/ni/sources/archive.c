@@ -60,10 +60,11 @@ static const struct archiver bsdtar = {
     true,
 };
 
-static struct program *program_of(struct binder *binder, const struct archiver *archiver,
-                                  const char *const *words, const char *path, const char *entry)
+static struct program_source *program_of(struct binder *binder, const struct archiver *archiver,
+                                         const char *const *words, const char *path,
+                                         const char *entry)
 {
-    struct program *program = BINDER_NEW(binder, struct program);
+    struct program_source *program = BINDER_NEW(binder, struct program_source);
     const char **argv = BINDER_ARRAY(binder, const char *, ARCHIVER_WORDS + 1);
     size_t count = 0;
 
@@ -72,10 +73,10 @@ static struct program *program_of(struct binder *binder, const struct archiver *
     for (; words[count]; count++)
         argv[count] = words[count];
     argv[count] = entry;
-    *program = (struct program){ { argv, archiver_environment, .package = archiver->package,
-                                   .is_quiet = archiver == &ar },
-                                 .name = path,
-                                 .file = path };
+    *program = (struct program_source){ { argv, archiver_environment, .package = archiver->package,
+                                          .is_quiet = archiver == &ar },
+                                        .name = path,
+                                        .file = path };
     program->command.title = arena_printf(binder->arena, "%s on %s", argv[0], path).bytes;
     return program;
 }
@@ -83,7 +84,7 @@ static struct program *program_of(struct binder *binder, const struct archiver *
 static bool bind_archiver(struct binder *binder, const struct archiver *archiver, const char *path,
                           const char *entry)
 {
-    const struct program *program =
+    const struct program_source *program =
         program_of(binder, archiver, entry ? archiver->extract : archiver->list, path, entry);
 
     return program && bind_program(binder, program, 0);
@@ -91,7 +92,7 @@ static bool bind_archiver(struct binder *binder, const struct archiver *archiver
 
 /* A link has no content of its own. Finding out costs a pass, so only a likely link is checked. */
 struct link_check {
-    const struct program *inspect;
+    const struct program_source *inspect;
     const char *entry;
     bool prints_links;
 };
@@ -145,7 +146,8 @@ static bool bind_entry(struct binder *binder, const struct archiver *archiver, c
         return bind_archiver(binder, archiver, path, argument);
 
     struct link_check *check = BINDER_NEW(binder, struct link_check);
-    const struct program *inspect = program_of(binder, archiver, archiver->inspect, path, argument);
+    const struct program_source *inspect =
+        program_of(binder, archiver, archiver->inspect, path, argument);
     struct binder entry = binder_branch(binder);
 
     if (!check || !inspect)
