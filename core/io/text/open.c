@@ -253,20 +253,40 @@ static bool check_shapes(struct binder *binder, struct inputs inputs)
     return true;
 }
 
+/* An option that no file heeds is an error. --nil speaks of every column, so all must heed it. */
 static bool check_options(struct binder *binder, struct inputs inputs,
                           const struct read_options *options)
 {
-    for (size_t i = 0; i < inputs.count; i++)
-        if (inputs.items[i].layout.separator)
-            return true;
-    if (!options->separator && !options->decimal && !options->dates && !options->has_footer_rows)
-        return true;
-    return error_spell(binder->error, NO_SPAN, "%s is only for CSV and TSV, which %s is not",
-                       options->has_footer_rows ? "--footer"
-                       : options->decimal       ? "--decimal"
-                       : options->dates         ? "--dates"
-                                                : "--sep",
-                       inputs.items->layout.path);
+    size_t delimited = 0, text = 0;
+    const char *other = inputs.items->layout.path;
+
+    for (const struct read_input *in = inputs.items; in < inputs.items + inputs.count; in++) {
+        delimited += in->layout.separator != 0;
+        text += !in->typed;
+        if (!in->layout.separator)
+            other = in->layout.path;
+    }
+
+    const struct {
+        bool is_refused;
+        const char *name, *formats;
+    } checks[] = {
+        { options->has_footer_rows && !delimited, "--footer", "CSV and TSV" },
+        { options->decimal && !delimited, "--decimal", "CSV and TSV" },
+        { options->separator && !delimited, "--sep", "CSV and TSV" },
+        { options->nils && delimited < inputs.count && !inputs.items->empty, "--nil",
+          "CSV and TSV" },
+        { options->dates && !delimited, "--dates", "CSV and TSV" },
+        { options->no_header && !text, "--no-header", "text" },
+        { options->skip && !text, "--skip", "text" },
+        { options->encoding && !text, "--encoding", "text" },
+    };
+
+    for (size_t i = 0; i < COUNT_OF(checks); i++)
+        if (checks[i].is_refused)
+            return error_spell(binder->error, NO_SPAN, "%s is only for %s, which %s is not",
+                               checks[i].name, checks[i].formats, other);
+    return true;
 }
 
 /* Their columns */
@@ -386,6 +406,40 @@ static bool merge_types(struct binder *binder, struct read_params *params)
     return true;
 }
 
+/* The type of a column in a file of text that has it; else NULL. */
+static struct column_type *type_in(const struct read_input *input, size_t column)
+{
+    size_t field = input->fields ? input->fields[column] : column;
+
+    return !input->typed && input->layout.types && field < input->layout.width
+               ? &input->layout.types[field]
+               : NULL;
+}
+
+/*
+ * A column has one currency, the first that any file shows. Where a file shows nothing but markers,
+ * they are nil if they are so in another.
+ */
+static void settle_across_files(struct inputs inputs, size_t column)
+{
+    unsigned currency = 0, markers = 0;
+
+    for (size_t i = 0; i < inputs.count; i++) {
+        const struct column_type *type = type_in(&inputs.items[i], column);
+
+        if (type && !currency)
+            currency = type->flags & VALUE_UNIT;
+        markers |= type ? type->flags & VALUE_MARKERS : 0;
+    }
+    for (size_t i = 0; i < inputs.count; i++) {
+        struct column_type *type = type_in(&inputs.items[i], column);
+
+        if (type)
+            type->flags = (uint16_t)((type->flags & ~VALUE_UNIT) | currency |
+                                     (type->kind == COLUMN_UNKNOWN ? markers : 0));
+    }
+}
+
 static bool line_up(struct binder *binder, struct inputs inputs, struct read_params *params)
 {
     struct name_set set = { 0 };
@@ -394,6 +448,8 @@ static bool line_up(struct binder *binder, struct inputs inputs, struct read_par
     for (size_t i = 0; ok && i < inputs.count; i++)
         if (inputs.items[i].layout.format->shape == SHAPE_TABLE)
             ok = map_fields(binder, &inputs.items[i], &set, params->schema.width);
+    for (size_t column = 0; ok && inputs.count > 1 && column < params->schema.width; column++)
+        settle_across_files(inputs, column);
     name_set_release(&set);
     return ok;
 }
