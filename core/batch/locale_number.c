@@ -374,7 +374,8 @@ bool error_not_number(struct error *err, const struct batch *batch, size_t row, 
                     !decimal_evidence(value_str(v)) ? "whose comma may mark decimals or thousands"
                     : decimal_mark(v) == ','        ? "but its decimal mark is the comma"
                                                     : "but its decimal mark is the point");
-        return error_hint(err, "give open or from the right mark: --decimal , or --decimal .");
+        return error_hint(err, "give open or from the right mark: --decimal , or --decimal . (in "
+                               "JSON, take a mark out with replace(x, \",\", \"\"))");
     }
     error_value(err, batch, row, what, v, "which is not a number");
     if (may_be_number(v) && read_by_mark(value_str(v), ',').kind)

@@ -28,6 +28,15 @@ static const struct foreign {
     { SIGN, ".", "a path needs no point before it: user.name" },
     { SIGN, "*", "a set of columns stands alone in a list, or in each(*, mean(it))" },
 
+#define VALUE FOREIGN_VALUE
+    { VALUE, "none null na nan", "a missing value is nil" },
+    { VALUE, "true false", "write true or false, in lower case" },
+    { VALUE, "distinct", "write count_distinct(x); or for the values, select x | distinct" },
+    { VALUE, "case", "write if(condition, a, b)" },
+    { VALUE, "interval", "a span is written as 30s, 5m, 2h, 7d or 1w" },
+    { VALUE, "current_date current_timestamp today now", "write now(), or date(now())" },
+    { VALUE, "nr rownum", "write set n = row_number()" },
+
 #define CALL FOREIGN_FUNCTION
     { CALL, "avg average", "write mean(x)" },
     { CALL, "std stdev sd stddev_samp", "write stddev(x)" },
@@ -136,6 +145,9 @@ static const struct foreign {
     { VERB, "except minus", "write difference STREAM" },
     { VERB, "compare", "write diff KEYS STREAM" },
     { VERB, "window step", "write set, with lag(x), running(sum(x)) or moving(mean(x), 7)" },
+    { VERB, "--desc --descending --reverse --ascending", "for a falling order, write sort x:desc" },
+    { VERB, "--how --on --inner",
+      "write join KEYS STREAM, perhaps with --left, --outer or --anti" },
     { VERB, "hist histogram", "write plot hist x, or freq bucket(x, 10)" },
 
 #define COMMAND FOREIGN_COMMAND

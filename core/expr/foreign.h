@@ -5,6 +5,7 @@
 
 enum foreign_place {
     FOREIGN_SIGN,     /* between the operands of an expression */
+    FOREIGN_VALUE,    /* where a column could stand */
     FOREIGN_FUNCTION, /* before a ( */
     FOREIGN_VERB,     /* where a stage starts */
     FOREIGN_COMMAND,  /* the same, and refused even where ni would run it: `ls` is the Lisp `s` */

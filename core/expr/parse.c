@@ -74,6 +74,8 @@ static void *expected(struct expr_parser *parser, const char *what)
 
     if (hint)
         error_set_hint(err, "%s", hint);
+    if (str_is(token, ":") && !cast && strchr(what, ']'))
+        error_set_hint(err, "for part of a text, write substr(s, start, n)");
     if (str_is(token, "("))
         hint_at_method(parser);
     return NULL;
@@ -337,12 +339,31 @@ static int infix_level(const struct lexer *lexer)
     return -1;
 }
 
+/* Elsewhere + joins text. Here a literal with no digit could never be added. */
+static bool check_addend(struct expr_parser *parser, const struct expr *addend)
+{
+    struct number number;
+    struct str text;
+
+    if (!expr_is_string(addend, &text) || addend->expanded.bytes || !text.len)
+        return true;
+    for (size_t i = 0; i < text.len; i++)
+        if (is_digit(text.bytes[i]))
+            return true;
+    if (value_number(addend->constant, &number) != READING_TEXT)
+        return true;
+    if (!check_not_quoted_column(parser, addend))
+        return false;
+    (void)error_spell(parser->error, addend->at, "%.*s is not a number", STR_ARG(addend->text));
+    return error_hint(parser->error, "to join text, write concat(a, b)");
+}
+
 static const struct expr *parse_infix(struct expr_parser *parser, const char *start,
                                       const struct expr *left, enum level level)
 {
     struct lexer *lexer = &parser->lexer;
     bool negated = lexer_take(lexer, "not"), match = lexer_at(lexer, "=~");
-    bool orders = str_in_list(lexer->token, "< <= > >=");
+    bool orders = str_in_list(lexer->token, "< <= > >="), adds = lexer_at(lexer, "+");
     const struct function *function = operator_find(lexer->token);
 
     lexer_advance(lexer);
@@ -360,6 +381,8 @@ static const struct expr *parse_infix(struct expr_parser *parser, const char *st
     if (expr && level == LEVEL_COMPARE && infix_level(lexer) == LEVEL_COMPARE)
         return reject(parser, lexer->token, "comparisons do not chain: write a < b and b < c");
     if (expr && !check_operands(parser, expr))
+        return NULL;
+    if (expr && adds && !(check_addend(parser, args[0]) && check_addend(parser, args[1])))
         return NULL;
     if (expr && orders && !check_not_quoted_column(parser, left))
         return NULL;

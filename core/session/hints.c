@@ -1,6 +1,8 @@
 #include "session/hints.h"
 
+#include "expr/foreign.h"
 #include "session/commands.h"
+#include "session/help/entries.h"
 #include "session/names/names.h"
 #include "session/names/scalars.h"
 
@@ -43,6 +45,20 @@ static void hint_at_scalar(struct run *run, struct str word, bool called)
         suggestion_offer(&nearest, err);
 }
 
+/* `None` is another tool's value, and `date.year` its way to call a function. */
+static void hint_at_foreign_value(struct error *err, struct str word)
+{
+    const char *hint = foreign_hint_at(FOREIGN_VALUE, word);
+    const char *dot = memrchr(word.bytes, '.', word.len);
+    struct entry entry;
+
+    if (hint)
+        error_set_hint(err, "%s", hint);
+    else if (dot && entry_find_call(str_between(dot + 1, word.bytes + word.len), &entry))
+        error_set_hint(err, "for the function, write %s(%.*s)", entry.name,
+                       STR_ARG(identifier_at(word, 0)));
+}
+
 static struct str after_word(struct str text)
 {
     return str_trim(str_after(text, identifier_at(text, 0).len));
@@ -71,8 +87,11 @@ void hint_at_failure(struct run *run, struct str cell, const struct statement *s
     struct str word = str_between(cell.bytes + err->at.start, cell.bytes + err->at.end);
     bool called = message_starts(err, "there is no function");
 
-    if ((called || is_unknown_value(err)) && !strstr(err->hint, "did you mean"))
+    if ((called || is_unknown_value(err)) && !strstr(err->hint, "did you mean")) {
+        if (!called)
+            hint_at_foreign_value(err, word);
         hint_at_scalar(run, word, called);
+    }
     if (statement->kind == STATEMENT_SPELL)
         hint_at_keyword(run, str_after(cell, statement->start));
     space_hint_at_lost_name(run, word);

@@ -173,6 +173,8 @@ static bool stray_column(struct parser *parser, const struct attempt *attempt)
                       attempt->word.text.bytes, verb->name);
     if (str_is(attempt->verb->arguments[0].word.text, "by") || !strcmp(verb->name, "rename"))
         return error_hint(parser->error, "write %s", verb->synopsis);
+    if (str_in_list(attempt->verb->arguments[0].word.text, "distinct DISTINCT"))
+        return error_hint(parser->error, "write select %s | distinct", attempt->word.text.bytes);
     if (!strcmp(verb->name, "count") || !strcmp(verb->name, "distinct"))
         return error_hint(parser->error, "write %s %s, or put | before ni's operators",
                           verb->name[0] == 'c' ? "freq" : "distinct --by",
@@ -337,7 +339,8 @@ bool check_for_typo(struct parser *parser, const struct attempt *attempt)
         return parsed;
     if (looks_like_data(text.bytes))
         return path_missing(text.bytes, attempt->word.at, parser->error);
-    if (!parsed && attempt->verb && str_is(attempt->verb->arguments[0].word.text, "by"))
+    if ((!parsed || attempt->guess) && attempt->verb &&
+        str_is(attempt->verb->arguments[0].word.text, "by"))
         return stray_column(parser, attempt);
     if (!check_for_foreign_word(parser, attempt) || !check_for_quoted_spell(parser, attempt) ||
         !check_for_call(parser, attempt))

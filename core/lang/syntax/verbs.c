@@ -208,7 +208,7 @@ static bool parse_argument(struct parser *parser, struct stage *stage,
 static bool unknown_option(struct parser *parser, const struct op *op, const struct word *name)
 {
     struct suggestion nearest = suggestion_for(name->text);
-    const char *hint = foreign_hint_at(FOREIGN_COMMAND, name->text);
+    const char *hint = foreign_hint(FOREIGN_VERB, name->text);
 
     for (size_t i = 0; i < VERB_OPTIONS_MAX && op->options[i].name; i++)
         suggestion_consider(&nearest, str_of(op->options[i].name));
