@@ -175,6 +175,7 @@ static const char *const cells[] = {
     "open '" ARROW "' --source from | to jsonl",
     "open '" ARROW "/nested' | save a.feather\nopen a.feather | save b.parquet",
     "open a.csv | set m = [n, 1] | to arrow | from arrow | save a.parquet",
+    "open a.csv | save 'by/k={k}/p.csv'\nopen by | where k > \"a\" | save 'more/{n}.jsonl'",
     "def two = take 2\nsales = open a.csv\nsales = sales | two\nsales | count",
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */

@@ -12,6 +12,9 @@ bool binder_expand(struct binder *binder, struct paths *paths, const char *patte
 /* Guard the paths from `first` on, which a glob or a folder stood for, against being replaced. */
 bool binder_matched(struct binder *binder, struct paths *paths, size_t first, const char *pattern);
 
+/* Add the paths of the files that a plan reads. */
+bool binder_list_files(struct binder *binder, const struct rel *plan, struct paths *files);
+
 /* Whether a bare file of this name is opened where a verb comes next. */
 bool path_opens_itself(const char *path);
 

@@ -1,7 +1,9 @@
 /* Stages that no operator introduces: files, and the names of a session. */
 #include "base/codec/magic.h"
 #include "io/open.h"
+#include "io/text/read.h"
 #include "lang/ops.h"
+#include "lang/verbs/prune_files.h"
 #include "plan/input/files.h"
 #include "plan/input/guard.h"
 
@@ -100,7 +102,8 @@ static bool paths_bind(struct binder *binder, const struct stage *stage)
             return false;
     }
     if (opens_itself(stage, paths))
-        return bind_open(binder, list->paths, list->path_count);
+        return bind_open_with(binder, list->paths, list->path_count,
+                              &(struct open_request){ .prune = prune_files });
     return guard_folders(binder, stage, paths) && bind_files(binder, paths);
 }
 

@@ -104,6 +104,23 @@ def test_a_pruned_file_is_not_opened(weir, data, extension, condition):
     assert [row["n"] for row in records(weir, "open", "out", "where", condition)] == wanted
 
 
+def test_a_bare_glob_is_pruned(weir, data):
+    weir(data, "save", "out/year={year}/p.parquet")
+    Path("out/year=2023/p.parquet").write_text("damaged")
+    weir("out/*/*.parquet", "count", status=1)
+    assert weir("out/*/*.parquet", "where", "year > 2023", "count").stdout == "6\n"
+
+
+def test_a_later_filter_reads_no_page_of_parquet_that_its_folder_rules_out(weir, data):
+    weir(data, "save", "out/year={year}/p.parquet")
+    with Path("out/year=2023/p.parquet").open("r+b") as file:
+        file.seek(4)
+        file.write(b"\xff" * 16)
+    weir("open", "out", "sort", "n", status=1)
+    found = records(weir, "open", "out", "sort", "n", "where", "year == 2024")
+    assert found == [row for row in ROWS if row["year"] == 2024]
+
+
 def test_a_name_notices_partitions_that_come_and_go(weir, data):
     weir(data, "save", "out/year={year}/p.csv")
     weir("-c", "late = open out | where year > 2023 | select n, year")

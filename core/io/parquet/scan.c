@@ -295,9 +295,13 @@ static bool check_ranges(struct reader *reader, const struct split *split, size_
     for (size_t i = 0; i < scan->predicate_count; i++) {
         size_t field = field_of(input_of(reader, split), scan->predicates[i].column);
         const struct parquet_field *column = field == NO_FIELD ? NULL : approach(reader, field);
+        const struct value *key =
+            partition_value(scan->table, input_of(reader, split), scan->predicates[i].column);
 
         predicates[i] = scan->predicates[i];
         predicates[i].column = i;
+        if (key)
+            ranges[i] = column_range_of(split->step->context->simd, key, 1);
         if (!column || column->children)
             continue;
 

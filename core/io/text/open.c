@@ -118,31 +118,41 @@ static bool add_word(struct binder *binder, struct inputs *inputs, const struct 
     return ok;
 }
 
-/* Guard the files that a plan reads, as their bad records will be left out. */
-static bool guard_sources(struct binder *binder, struct guard *guard, const struct rel *plan)
+bool binder_list_files(struct binder *binder, const struct rel *plan, struct paths *files)
 {
     bool ok = true;
 
     for (; ok && plan; plan = plan->input) {
         const struct paths *paths = plan->params;
+        bool is_typed =
+            plan->kind == REL_SCAN && plan->scan.connector->explain == explain_typed_inputs;
+        const struct read_params *typed = is_typed ? plan->scan.table : NULL;
 
         for (size_t i = 0; ok && plan->type == &files_node && i < paths->count; i++)
-            ok = guard_skipping(guard, paths->items[i], binder->error);
+            ok = paths_add(files, binder->arena, str_of(paths->items[i]), binder->error);
+        for (size_t i = 0; ok && typed && i < typed->count; i++)
+            ok = paths_add(files, binder->arena, str_of(typed->inputs[i].layout.path),
+                           binder->error);
         if (plan->type == &stdin_node)
-            ok = guard_skipping(guard, fd_path(*(const int *)plan->params).text, binder->error);
-        ok = ok && guard_sources(binder, guard, plan->side);
+            ok = paths_add(files, binder->arena, str_of(fd_path(*(const int *)plan->params).text),
+                           binder->error);
+        ok = ok && binder_list_files(binder, plan->side, files);
     }
     return ok;
 }
 
+/* Guard the files of the inputs, as their bad records will be left out. */
 static bool guard_inputs(struct binder *binder, struct inputs inputs)
 {
     struct guard *guard = binder_guard(binder);
+    struct paths files = { 0 };
     bool ok = guard;
 
     for (struct read_input *in = inputs.items; ok && in < inputs.items + inputs.count; in++)
-        ok = in->bytes ? guard_sources(binder, guard, in->bytes)
+        ok = in->bytes ? binder_list_files(binder, in->bytes, &files)
                        : guard_skipping(guard, in->layout.path, binder->error);
+    for (size_t i = 0; ok && i < files.count; i++)
+        ok = guard_skipping(guard, files.items[i], binder->error);
     return ok;
 }
 

@@ -170,30 +170,56 @@ static bool read_constant(const struct column_reader *reader, UNUSED uint32_t fi
     return true;
 }
 
+/* A dictionary of one entry lets a filter or a group look at the value once. */
+static bool read_constant_vector(const struct column_reader *reader, UNUSED uint32_t field,
+                                 UNUSED const uint32_t *selection, size_t count, unsigned types,
+                                 struct vector *out, struct arena *arena)
+{
+    if (!(types & VECTOR_DICTIONARY))
+        return false;
+    *out =
+        (struct vector){ VECTOR_DICTIONARY, .codes = ARENA_ZEROS(arena, uint32_t, count),
+                         .entries = &((const struct constant *)reader)->value, .entry_count = 1 };
+    return out->codes;
+}
+
+static bool make_constant(struct arena *arena, struct value value, struct column *column)
+{
+    struct constant *constant = ARENA_NEW(arena, struct constant);
+
+    if (!constant)
+        return false;
+    *constant = (struct constant){ { read_constant, read_constant_vector }, value };
+    *column = (struct column){ .reader = &constant->reader };
+    return true;
+}
+
+const struct value *partition_value(const struct read_params *params,
+                                    const struct read_input *input, size_t column)
+{
+    if (!input->fields || input->fields[column] != NO_FIELD)
+        return NULL;
+    for (size_t key = 0; key < params->keys.width; key++)
+        if (params->key_columns[key] == column && input->partition[key].kind != VALUE_MISSING)
+            return &input->partition[key];
+    return NULL;
+}
+
 static bool line_up(const struct read_params *params, const struct read_input *input,
                     struct value path, struct batch *batch)
 {
     size_t width = params->schema.width;
-    struct column *columns = ARENA_ARRAY(batch->arena, struct column, width);
-    struct constant *constants = ARENA_ARRAY(batch->arena, struct constant, 2 + params->keys.width);
+    struct column *columns = ARENA_ARRAY(batch->arena, struct column, width), nils;
 
-    if (!columns || !constants)
+    if (!columns || !make_constant(batch->arena, value_nil(), &nils))
         return false;
-    constants[0] = (struct constant){ { read_constant }, value_nil() };
-    constants[1] = (struct constant){ { read_constant }, path };
     for (size_t i = 0; i < width; i++) {
-        bool source = params->source.text.bytes && i + 1 == width;
+        bool is_source = params->source.text.bytes && i + 1 == width;
+        const struct value *constant = is_source ? &path : partition_value(params, input, i);
 
-        columns[i] = input->fields[i] == NO_FIELD
-                         ? (struct column){ .reader = &constants[source].reader }
-                         : batch->columns[input->fields[i]];
-    }
-    for (size_t key = 0; key < params->keys.width; key++) {
-        size_t column = params->key_columns[key];
-
-        constants[2 + key] = (struct constant){ { read_constant }, input->partition[key] };
-        if (input->fields[column] == NO_FIELD && input->partition[key].kind != VALUE_MISSING)
-            columns[column].reader = &constants[2 + key].reader;
+        columns[i] = input->fields[i] == NO_FIELD ? nils : batch->columns[input->fields[i]];
+        if (constant && !make_constant(batch->arena, *constant, &columns[i]))
+            return false;
     }
     batch_replace_columns(batch, columns, width);
     return true;

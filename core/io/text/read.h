@@ -77,6 +77,10 @@ void note_omissions(struct context *context, const struct read_params *params,
 
 extern const struct node_type footer_node;
 
+/* What an input's folders give a column of the table; NULL where they give it nothing. */
+const struct value *partition_value(const struct read_params *params,
+                                    const struct read_input *input, size_t column);
+
 /* Give an input's rows the columns of all the inputs and of its folders, and any --source. */
 bool finish_rows(const struct read_params *params, const struct read_input *input,
                  struct batch *batch, struct error *err);

@@ -94,7 +94,8 @@ static void apply(struct pruning *pruning, const struct expr_scope *scope,
             pruning->wanted[file] = false;
 }
 
-static bool list_files(struct binder *binder, struct pruning *pruning, size_t count)
+static bool list_files(struct binder *binder, struct pruning *pruning, size_t count,
+                       enum shape shape)
 {
     size_t width = pruning->partitions->keys.width;
     struct column *columns = BINDER_ARRAY(binder, struct column, width);
@@ -107,6 +108,8 @@ static bool list_files(struct binder *binder, struct pruning *pruning, size_t co
         for (size_t file = 0; file < count; file++)
             cells[key * count + file] = partition_of(pruning->partitions, file)[key];
     }
+    for (size_t i = 0; shape == SHAPE_RECORDS && i < width * count; i++)
+        cells[i] = value_export(cells[i]);
     batch_set_columns(&pruning->files, columns, width, count);
     return true;
 }
@@ -120,7 +123,7 @@ bool prune_files(struct binder *binder, const struct partitions *partitions, siz
     };
 
     pruning.trial.error = &ignored;
-    if (!list_files(binder, &pruning, count))
+    if (!list_files(binder, &pruning, count, shape))
         return false;
     for (const struct stage *next = binder->stage->next; next && !strcmp(next->op->name, "where");
          next = next->next) {

@@ -10,17 +10,17 @@
 #include "exec/lower.h"
 #include "exec/tabulate.h"
 #include "format/json/json.h"
+#include "io/open.h"
 #include "io/partitions/template.h"
-#include "io/typed/source.h"
 #include "io/typed/typed.h"
 #include "lang/ni/streams/instance.h"
-#include "plan/input/files.h"
 #include "plan/input/guard.h"
 
 struct save_params {
     struct path_template template;
     struct file_content content;
     struct recipe *recipe; /* its input is what a file holds */
+    bool were_lines;       /* the table was made of lines, so its names are no header */
     size_t *keys;          /* for each placeholder, its column; NULL for records of JSON text */
     size_t *kept;          /* for each column of a file, the input's */
 };
@@ -37,6 +37,19 @@ struct saving {
 
 /* Taking the values out of the rows */
 
+/* A marker such as NA would be text in a path, and 1.234 beside decimal commas another number. */
+static const struct value *spell_keys(struct batch *batch, size_t column)
+{
+    const struct value *cells = batch_column(batch, column);
+    struct value *keys = ARENA_ARRAY(batch->arena, struct value, batch->count);
+
+    if (!cells || !keys)
+        return NULL;
+    for (size_t row = 0; row < batch->count; row++)
+        keys[row] = value_is_nil(cells[row]) ? value_nil() : cells[row];
+    return values_respell(batch->arena, keys, batch->count);
+}
+
 static bool split_columns(const struct save_params *params, struct batch *batch,
                           const struct value **keys)
 {
@@ -46,7 +59,7 @@ static bool split_columns(const struct save_params *params, struct batch *batch,
     if (!columns)
         return false;
     for (size_t i = 0; i < params->template.count; i++) {
-        keys[i] = batch_column(batch, params->keys[i]);
+        keys[i] = spell_keys(batch, params->keys[i]);
         if (!keys[i])
             return false;
     }
@@ -222,6 +235,7 @@ static bool run_content(const struct save_params *params, struct inlet *inlet,
     struct instance instance;
     struct binder *binder = instance_start(&instance, params->recipe, err);
     bool ok = bind_fed(binder, params->recipe, inlet) &&
+              (!params->were_lines || bind_as_lines(binder)) &&
               params->content.bind(binder, params->recipe->stage) &&
               (!output || binder_visit(binder, true, write_batch, output));
 
@@ -392,25 +406,13 @@ static bool read_template(struct binder *binder, const struct word *word,
 }
 
 /* Here the data names the files, so even one that the spell reads by name is never meant. */
-static bool guard_sources(struct binder *binder, const struct rel *plan)
+static bool guard_input(struct binder *binder)
 {
-    struct guard *guard = binder->binding->guard;
-    const char *whose = "this spell's input";
-    bool ok = true;
+    struct paths read = { 0 };
 
-    for (; ok && plan; plan = plan->input) {
-        const struct paths *paths = plan->params;
-        bool is_typed =
-            plan->kind == REL_SCAN && plan->scan.connector->explain == explain_typed_inputs;
-        const struct read_params *typed = is_typed ? plan->scan.table : NULL;
-
-        if (plan->type == &files_node)
-            ok = guard_matches(guard, whose, paths->items, paths->count, binder->error);
-        for (size_t i = 0; ok && typed && i < typed->count; i++)
-            ok = guard_matches(guard, whose, &typed->inputs[i].layout.path, 1, binder->error);
-        ok = ok && guard_sources(binder, plan->side);
-    }
-    return ok;
+    return binder_list_files(binder, binder->head, &read) &&
+           guard_matches(binder->binding->guard, "this spell's input", read.items, read.count,
+                         binder->error);
 }
 
 static bool check_stale_option(struct binder *binder, const struct stage *save,
@@ -436,11 +438,12 @@ bool bind_save_each(struct binder *binder, const struct stage *save, struct file
         return false;
     if (content.is_typed && !bind_as_typed(binder, &table))
         return false;
-    if ((content.is_table || binder_schema(binder)->shape == SHAPE_LINES) && !bind_as_table(binder))
+    params->were_lines = binder_schema(binder)->shape == SHAPE_LINES;
+    if ((content.is_table || params->were_lines) && !bind_as_table(binder))
         return false;
     params->content = content;
     params->recipe = recipe_new(binder);
-    if (!params->recipe || !guard_sources(binder, binder->head))
+    if (!params->recipe || !guard_input(binder))
         return false;
     if (!schema_is_json(binder_schema(binder)) &&
         !choose_columns(binder, params, table.children, word->at))
