@@ -121,6 +121,13 @@ def test_a_later_filter_reads_no_page_of_parquet_that_its_folder_rules_out(weir,
     assert found == [row for row in ROWS if row["year"] == 2024]
 
 
+def test_files_of_another_name_stay_with_a_note(weir, data):
+    assert not weir(data, "save", "out/year={year}/jan.csv").stderr
+    assert not weir(data, "save", "out/year={year}/jan.csv").stderr
+    assert "out/year=2023/jan.csv" in weir(data, "save", "out/year={year}/feb.csv").stderr
+    assert weir("open", "out", "count").stdout == f"{2 * len(ROWS)}\n"
+
+
 def test_a_name_notices_partitions_that_come_and_go(weir, data):
     weir(data, "save", "out/year={year}/p.csv")
     weir("-c", "late = open out | where year > 2023 | select n, year")

@@ -210,6 +210,46 @@ static bool find_stale(const struct save_params *params, struct saving *saving, 
     return error_hint(err, "add --stale keep or --stale remove, or save in another folder");
 }
 
+/* Set *other to the first file at or below some paths that this save did not write, if any is. */
+static void find_other(struct saving *saving, struct paths paths, const char **other)
+{
+    for (size_t i = 0; !*other && i < paths.count; i++) {
+        const char *path = paths.items[i], *slash = strrchr(path, '/');
+        struct paths entries = { 0 };
+        struct error ignored;
+
+        if (name_is_hidden(slash ? slash + 1 : path) || template_paths_have(&saving->made, path))
+            continue;
+        if (!path_is_folder(path))
+            *other = path;
+        else if (paths_list(&entries, &saving->arena, NULL, path, &ignored))
+            find_other(saving, entries, other);
+    }
+}
+
+/* Files of other names are how a partitioned folder grows, so they are no error. */
+static void note_other_files(const struct save_params *params, struct saving *saving)
+{
+    const struct placeholder *first = params->template.items;
+    struct paths folders = { 0 };
+    struct error ignored;
+    const char *other = NULL;
+
+    if (!first->is_folder || stage_option(params->recipe->stage, "--stale")->given)
+        return;
+
+    struct str root = { first->before.bytes, first->before.len - first->name.len - 1 };
+    struct path_template any = { (struct placeholder[]){ { root }, { STR("=") } }, 2, STR("") };
+    const char *glob = template_glob(&any, &saving->arena);
+
+    if (glob && paths_expand(&folders, &saving->arena, NULL, glob, &ignored))
+        find_other(saving, folders, &other);
+    if (other)
+        context_note(saving->rows.context,
+                     "other files, such as %s, are still there, and will be read with these",
+                     other);
+}
+
 /* Writing */
 
 struct output {
@@ -290,6 +330,7 @@ static bool save_finish(struct step *step, struct error *err)
     if (!draft_tree_commit(&saving->tree, saving->stale, err))
         return false;
     draft_tree_release(&saving->tree);
+    note_other_files(params, saving);
     return report_paths(step, saving->made.paths, err);
 }
 
