@@ -1,10 +1,17 @@
 #include "base/arena.h"
 
+#include "base/os/platform.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ALIGNMENT = 16, BLOCK_SMALLEST = 32 << 10, BLOCK_STEADY = 2 << 20 };
+enum {
+    ALIGNMENT = 16,
+    BLOCK_SMALLEST = 32 << 10,
+    BLOCK_STEADY = 2 << 20,       /* which is also a huge page */
+    HUGE_FROM = 2 * BLOCK_STEADY, /* so that a page barely begun wastes little in proportion */
+};
 
 struct arena_block {
     struct arena_block *older;
@@ -32,18 +39,35 @@ static struct arena_block *take_spare(struct arena *arena, size_t size)
     return NULL;
 }
 
+/* An arena that keeps growing by small pieces takes a huge page at a time, for one fault in 512. */
+static struct arena_block *new_block(size_t held, size_t size)
+{
+    const size_t overhead = sizeof(struct arena_block) + PADDING;
+    struct arena_block *block;
+
+    if (held >= HUGE_FROM && size <= BLOCK_SMALLEST) {
+        size = BLOCK_STEADY - overhead;
+        block = aligned_alloc(BLOCK_STEADY, BLOCK_STEADY);
+        if (block)
+            pages_prefer_huge(block, BLOCK_STEADY);
+    } else {
+        size = aligned(max_size(size + size / 8, min_size(held + BLOCK_SMALLEST, BLOCK_STEADY)));
+        block = malloc(overhead + size);
+    }
+    if (block)
+        block->size = size;
+    return block;
+}
+
 static bool add_block(struct arena *arena, size_t size)
 {
     struct arena_block *block = take_spare(arena, size);
 
     if (!block) {
-        size = max_size(size + size / 8, min_size(arena->held + BLOCK_SMALLEST, BLOCK_STEADY));
-        size = aligned(size);
-        block = malloc(sizeof *block + size + PADDING);
+        block = new_block(arena->held, size);
         if (!block)
             return false;
-        block->size = size;
-        arena->held += size;
+        arena->held += block->size;
     }
     block->older = arena->block;
     arena->block = block;
