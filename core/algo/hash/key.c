@@ -107,6 +107,11 @@ static __attribute__((noinline)) struct key key_of_unusual(const struct value *v
     return value_is_nil(*value) ? KEY_NIL : make_key(value_str(key_part(*value)));
 }
 
+static inline bool is_small_integer(struct value value)
+{
+    return value.kind == VALUE_INT && (uint64_t)value.integer < 100000000;
+}
+
 /*
  * Most columns of keys hold only small integers, or only texts that fit a word, and each of those
  * has a loop that stops at the first value of another sort and gives how many keys it made. As
@@ -116,7 +121,7 @@ static __attribute__((noinline)) struct key key_of_unusual(const struct value *v
 static size_t keys_of_small_integers(const struct value *values, size_t count, struct key *keys)
 {
     for (size_t i = 0; i < count; i++) {
-        if (UNLIKELY(values[i].kind != VALUE_INT || (uint64_t)values[i].integer >= 100000000)) {
+        if (UNLIKELY(!is_small_integer(values[i]))) {
             if (values[i].kind > VALUE_NIL || values[i].len)
                 return i;
             keys[i] = KEY_NIL;
@@ -198,6 +203,12 @@ static inline char *put_part(char *to, struct value value, enum key_matching mat
     char *end;
 
     _Static_assert((int)NUMBER_TEXT_MAX < VARSTR_NIL, "a number's length takes one byte");
+    if (is_small_integer(value)) {
+        uint64_t len, text = up_to_eight_digits((uint64_t)value.integer, &len);
+
+        memcpy(to + 1, &text, sizeof text);
+        return varstr_put_length(to, len) + len;
+    }
     if (!value_has_text(value)) {
         end = value_print(to + 1, value);
         varstr_put_length(to, (size_t)(end - to - 1));

@@ -6,7 +6,7 @@
 #include <endian.h>
 #include <math.h>
 
-enum { TIME_SCALE = 6, MICROS = 1000000 };
+enum { TIME_SCALE = 6, MICROS = 1000000, PREFETCH_AHEAD = 16 };
 
 /*
  * Integers are held as they are, and times as microseconds, until a value of another kind comes.
@@ -99,7 +99,10 @@ static bool sample_update(const struct aggregate_rows *given, struct error *err)
     for (size_t i = rows.first; i < rows.end; i++) {
         struct sample *sample = aggregate_state(&rows, i);
         struct number n = vector_number(&rows.numbers, VECTOR_NUMBER, i);
+        const struct sample *later =
+            aggregate_state(&rows, min_size(i + PREFETCH_AHEAD, rows.end - 1));
 
+        __builtin_prefetch(blob_str(later->items).bytes + later->items.len, 1);
         if (n.kind == NUMBER_NONE)
             continue;
 
