@@ -291,6 +291,32 @@ static bool read_encoded(const struct column_reader *reader, uint32_t field,
     return true;
 }
 
+/* A column of computed integers is a vector again, unless it has a nil. */
+static bool read_encoded_vector(const struct column_reader *reader, uint32_t field,
+                                const uint32_t *selection, size_t count, unsigned types,
+                                struct vector *out, struct arena *arena)
+{
+    const struct decoder decoder = *(const struct decoder *)reader;
+    int64_t *integers = NULL;
+
+    if (!(types & VECTOR_INTEGER) || field == WHOLE_ROW)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        struct value row = decoder.rows[selection ? selection[i] : i];
+        struct value cell = row.len ? get_cell(row.bytes, decoder.width, field) : value_nil();
+
+        if (cell.kind != VALUE_INT)
+            return false;
+        if (!integers)
+            integers = ARENA_ARRAY(arena, int64_t, count);
+        if (!integers)
+            return false;
+        integers[i] = cell.integer;
+    }
+    *out = (struct vector){ VECTOR_INTEGER, .integers = integers };
+    return integers;
+}
+
 static bool all_plain(const struct value *rows, size_t count)
 {
     unsigned plain = FORM_PLAIN;
@@ -313,7 +339,8 @@ bool rows_decode(struct batch *batch, const struct schema *schema, const struct 
 
     if (!decoder || !columns)
         return false;
-    *decoder = (struct decoder){ { read_encoded }, rows, cells_in_row(schema) };
+    *decoder =
+        (struct decoder){ { read_encoded, read_encoded_vector }, rows, cells_in_row(schema) };
     for (uint32_t c = 0, cell = 0; c < width; c++)
         columns[c] = schema_needs(schema, c)
                          ? (struct column){ .reader = &decoder->reader, .field = cell++ }
