@@ -2,7 +2,12 @@
 #include "algo/hash/key.h"
 #include "expr/aggregates/aggregate.h"
 
-enum { SLOTS_MIN = 2, PREFETCH_AHEAD = 16 };
+enum {
+    SLOTS_MIN = 2,
+    QUADRUPLE_FROM = 1 << 6, /* between these sizes, a set of narrow slots grows fourfold */
+    QUADRUPLE_TO = 1 << 16,
+    PREFETCH_AHEAD = 16,
+};
 
 /* A slot is one word until a key comes that does not fit one, and from then on a whole key. */
 struct set {
@@ -108,7 +113,7 @@ static bool reserve(struct set *set, size_t count, bool wide, struct pool *pool)
     size_t slots = max_size(slot_count(set, set->wide), SLOTS_MIN);
 
     while (!has_room(slots, count))
-        slots *= 2;
+        slots *= !larger.wide && slots >= QUADRUPLE_FROM && slots < QUADRUPLE_TO ? 4 : 2;
     if (slots * slot_bytes(larger.wide) == set->slots.len)
         return true;
     if (!blob_zeros(&larger.slots, slots * slot_bytes(larger.wide), pool))
