@@ -211,12 +211,18 @@ bool key_table_add(struct key_table *table, const struct key *keys, size_t count
 
 static void find_block(struct view view, const struct key *keys, size_t count, uint32_t *ids)
 {
-    uint32_t hashes[BLOCK];
+    uint32_t hashes[BLOCK], guessed[BLOCK];
+    size_t some = 0;
 
     guess(view, keys, count, hashes, ids);
-    for (size_t i = 0; i < count; i++)
-        if (ids[i] != KEY_ABSENT && !is_right(view, keys, ids, i, count))
-            ids[i] = id_in(view, *probe(view, keys[i], hashes[i]));
+    /* The keys with a guess are listed without a branch, as a join may match any share of them. */
+    for (size_t i = 0; i < count; i++) {
+        guessed[some] = (uint32_t)i;
+        some += ids[i] != KEY_ABSENT;
+    }
+    for (const uint32_t *i = guessed; i < guessed + some; i++)
+        if (!is_right(view, keys, ids, *i, count))
+            ids[*i] = id_in(view, *probe(view, keys[*i], hashes[*i]));
 }
 
 void key_table_find(const struct key_table *table, const struct key *keys, size_t count,
