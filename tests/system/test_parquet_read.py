@@ -339,7 +339,16 @@ def spoil_first_pages(metadata):
     [{"row_group_size": 50_000}, {"data_page_size": 9000}, {"write_page_index": True}],
     ids=["groups", "page headers", "page index"],
 )
-@pytest.mark.parametrize("condition", ["n >= 199998", 's >= "k199998"', 't > "2024-05-18 21:17"'])
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "n >= 199998",
+        "n >= 200000 - 2",
+        's >= "k199998"',
+        't > "2024-05-18 21:17"',
+        't > time("2024-05-18 22:17") - 1h',
+    ],
+)
 def test_what_statistics_rule_out_is_not_read(weir, condition, options):
     spoil_first_pages(write_sorted(**options))
     assert weir("open", "a.parquet", "where", condition, "count").stdout == "2\n"
