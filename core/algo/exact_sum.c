@@ -76,11 +76,14 @@ static double wide_round(struct wide wide)
     return negative ? -size : size;
 }
 
-static struct wide *widen(struct exact_sum *sum, struct pool *pool)
+static inline struct wide *widen(struct exact_sum *sum, struct pool *pool)
 {
-    if (!sum->wide.len && !blob_zeros(&sum->wide, sizeof(struct wide), pool))
-        return NULL;
-    return (struct wide *)sum->wide.bytes;
+    if (LIKELY(sum->wide.len))
+        return (struct wide *)sum->wide.bytes;
+
+    void *room = blob_extend(&sum->wide, sizeof(struct wide), pool);
+
+    return room ? memset(room, 0, sizeof(struct wide)) : NULL;
 }
 
 bool exact_add_wide(struct exact_sum *sum, double term, struct pool *pool)
@@ -106,15 +109,54 @@ bool exact_carry(struct exact_sum *sum, fixed_point term, struct pool *pool)
     return wide;
 }
 
-/* The rounding error of the product a × b, which a fused multiply-add gives exactly. */
-static double product_error(double a, double b)
+/* A normal double as a signed mantissa, and the exponent of that mantissa's lowest bit. */
+static inline int64_t mantissa_of(double x, int *exponent)
 {
-    return isfinite(a * b) ? fma(a, b, -(a * b)) : 0;
+    int64_t bits = (int64_t)load_u64(&x), sign = bits >> 63;
+    int64_t hidden = INT64_C(1) << (MANTISSA_BITS - 1);
+
+    *exponent = (int)(bits >> (MANTISSA_BITS - 1) & 0x7ff) - 1075;
+    return (((bits & (hidden - 1)) | hidden) ^ sign) - sign;
+}
+
+/* A fused multiply-add gives the product's rounding error, unless that underflows. */
+static void wide_add_extreme_product(struct wide *wide, double a, double b)
+{
+    wide_add_real(wide, a * b);
+    wide_add_real(wide, isfinite(a * b) ? fma(a, b, -(a * b)) : 0);
+}
+
+static ALWAYS_INLINE void wide_add_product(struct wide *wide, double a, double b)
+{
+    int exponents[2];
+    __int128 product = (__int128)mantissa_of(a, &exponents[0]) * mantissa_of(b, &exponents[1]);
+
+    /* Only a product of middling factors is sure to fit. Zero is not one of them. */
+    if (UNLIKELY(((unsigned)(exponents[0] + 540) | (unsigned)(exponents[1] + 540)) >= 1024 ||
+                 exponents[0] + exponents[1] > 900)) {
+        wide_add_extreme_product(wide, a, b);
+        return;
+    }
+
+    unsigned lowest = (unsigned)(POINT + exponents[0] + exponents[1]), shift = lowest % 64;
+    uint64_t *limbs = &wide->limbs[lowest / 64];
+    __int128 rest = product >> 1 >> (63 - shift);
+
+    /* Three limbs take the shifted product, and seldom leave a carry. */
+    rest += __builtin_add_overflow(limbs[0], (uint64_t)product << shift, &limbs[0]);
+    rest = (rest >> 64) + __builtin_add_overflow(limbs[1], (uint64_t)rest, &limbs[1]);
+    rest = (rest >> 64) + __builtin_add_overflow(limbs[2], (uint64_t)rest, &limbs[2]);
+    if (UNLIKELY(rest != 0))
+        wide_add(wide, lowest / 64 + 3, rest);
 }
 
 bool exact_add_product(struct exact_sum *sum, double a, double b, struct pool *pool)
 {
-    return exact_add_real(sum, a * b, pool) && exact_add_wide(sum, product_error(a, b), pool);
+    struct wide *wide = widen(sum, pool);
+
+    if (wide)
+        wide_add_product(wide, a, b);
+    return wide;
 }
 
 bool exact_merge(struct exact_sum *into, const struct exact_sum *from, struct pool *pool)
@@ -166,6 +208,13 @@ bool exact_integer(const struct exact_sum *sum, int64_t more, int64_t *n)
 /* Write doubles that add up to the sum exactly, and give how many. */
 static size_t split(const struct exact_sum *sum, double pieces[static PIECES_MAX])
 {
+    int64_t whole = (int64_t)(sum->fixed >> 64);
+
+    if (!sum->wide.len && !(uint64_t)sum->fixed && whole >> MANTISSA_BITS == whole >> 63) {
+        pieces[0] = (double)whole;
+        return whole != 0;
+    }
+
     struct wide rest = wide_of(sum);
     size_t count = 0;
 
@@ -182,23 +231,23 @@ static size_t split(const struct exact_sum *sum, double pieces[static PIECES_MAX
     return count;
 }
 
-static void wide_add_product(struct wide *wide, double a, double b)
+static void wide_add_times(struct wide *wide, double sign, const struct exact_sum *a,
+                           const struct exact_sum *b)
 {
-    wide_add_real(wide, a * b);
-    wide_add_real(wide, product_error(a, b));
+    double left[PIECES_MAX], right[PIECES_MAX];
+    size_t left_count = split(a, left), right_count = split(b, right);
+
+    for (size_t i = 0; i < left_count; i++)
+        for (size_t j = 0; j < right_count; j++)
+            wide_add_product(wide, sign * left[i], right[j]);
 }
 
-double exact_spread(const struct exact_sum *terms, const struct exact_sum *squares, double n)
+double exact_determinant(const struct exact_sum *a, const struct exact_sum *b,
+                         const struct exact_sum *c, const struct exact_sum *d)
 {
-    struct wide spread = { 0 };
-    double pieces[PIECES_MAX];
-    size_t count = split(squares, pieces);
+    struct wide difference = { 0 };
 
-    for (size_t i = 0; i < count; i++)
-        wide_add_product(&spread, n, pieces[i]);
-    count = split(terms, pieces);
-    for (size_t i = 0; i < count; i++)
-        for (size_t j = 0; j < count; j++)
-            wide_add_product(&spread, -pieces[i], pieces[j]);
-    return wide_round(spread);
+    wide_add_times(&difference, 1, a, b);
+    wide_add_times(&difference, -1, c, d);
+    return wide_round(difference);
 }

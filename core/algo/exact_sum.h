@@ -59,5 +59,6 @@ double exact_round(const struct exact_sum *sum, int64_t numerator, int64_t denom
 /* Whether a sum of integers, with one more, fits 64 bits. */
 bool exact_integer(const struct exact_sum *sum, int64_t more, int64_t *n);
 
-/* n Σx² − (Σx)², computed exactly and then rounded. */
-double exact_spread(const struct exact_sum *terms, const struct exact_sum *squares, double n);
+/* a × b − c × d, computed exactly and then rounded. */
+double exact_determinant(const struct exact_sum *a, const struct exact_sum *b,
+                         const struct exact_sum *c, const struct exact_sum *d);

@@ -20,6 +20,8 @@ static bool parse_call_arguments(struct expr_parser *parser, const struct signat
     error_set(parser->error, ERROR_SPELL, source_span(parser, text_since(parser, start)), 0,
               "too %s arguments for %s", args->count < signature->least ? "few" : "many",
               signature->name);
+    if (!strcmp(signature->name, "running") && args->count == 2)
+        return error_hint(parser->error, "for the last n rows, write moving(AGG, n)");
     return error_hint(parser->error, "write %s", signature->synopsis);
 }
 
@@ -46,8 +48,10 @@ static const struct expr *lift(struct expr_parser *parser, const struct signatur
     if (!parse_call_arguments(parser, signature, &args))
         return NULL;
 
-    /* Past the first, an argument is a setting, except for the order of min_by and max_by. */
-    size_t columns = str_ends_with(name, STR("_by")) ? args.count : min_size(args.count, 1);
+    /* Past the first, an argument is a setting, except where an aggregate reads two columns. */
+    size_t columns = str_in_list(name, "min_by max_by corr slope intercept")
+                         ? args.count
+                         : min_size(args.count, 1);
 
     for (size_t i = 0; i < columns; i++)
         if (!check_not_quoted_column(parser, args.items[i]))
@@ -68,9 +72,51 @@ static const struct expr *lift(struct expr_parser *parser, const struct signatur
     return expr;
 }
 
-/* running(…) is its argument, with each aggregate in that marked. */
-static const struct expr *parse_running(struct expr_parser *parser,
-                                        const struct signature *signature)
+bool expr_list_lift(struct expr_list *list, const struct signature *signature)
+{
+    struct arena *arena = list->scope->arena;
+    const struct expr **args = ARENA_ARRAY(arena, const struct expr *, list->count);
+    struct expr *lifted = ARENA_ARRAY(arena, struct expr, list->count);
+
+    list->calls = ARENA_ARRAY(arena, struct expr_call, list->count);
+    if (!args || !lifted || !list->calls)
+        return false;
+    for (size_t i = 0; i < list->count; i++) {
+        struct expr_item *item = &list->items[i];
+
+        args[i] = item->expr;
+        list->calls[i] = (struct expr_call){ signature, &args[i], 1, item->at };
+        lifted[i] = (struct expr){ &lifted_function, .text = expr_text(args[i]), .at = item->at,
+                                   .index = i };
+        item->expr = &lifted[i];
+    }
+    list->call_count = list->count;
+    return true;
+}
+
+static bool holds_function(const struct expr *expr, const struct function *function)
+{
+    for (size_t i = 0; i < expr->arg_count; i++)
+        if (holds_function(expr->args[i], function))
+            return true;
+    return expr->function == function;
+}
+
+/* The t of moving is evaluated with the arguments of its aggregates, and has their limits. */
+static bool check_frame_time(struct expr_parser *parser, const struct expr *time)
+{
+    if (holds_function(time, &lifted_function)) {
+        error_set(parser->error, ERROR_SPELL, time->at, 0,
+                  "the t of moving cannot look at other rows");
+        return error_hint(parser->error, "give it a name first, with set");
+    }
+    parser->waits |= holds_function(time, &earlier_function);
+    return check_not_quoted_column(parser, time);
+}
+
+/* running(…) and moving(…) are their first argument, with each aggregate in that given a frame. */
+static const struct expr *parse_framed(struct expr_parser *parser,
+                                       const struct signature *signature)
 {
     struct expr_list *list = parser->list;
     const char *start = parser->lexer.token.bytes;
@@ -79,17 +125,28 @@ static const struct expr *parse_running(struct expr_parser *parser,
 
     if (!parse_call_arguments(parser, signature, &args) || !args.count)
         return NULL;
+    if (args.count > 2 && !check_frame_time(parser, args.items[2]))
+        return NULL;
     for (size_t i = first; i < list->call_count; i++) {
         struct expr_call *call = &list->calls[i];
 
-        call->running = signature_find(aggregate_signature, str_of(call->signature->name));
-        marked += call->running;
+        if (call->running)
+            return reject(parser, text_since(parser, start), "%s cannot stand inside %s",
+                          call->width ? "moving" : "running", signature->name);
+        if (!signature_find(aggregate_signature, str_of(call->signature->name)))
+            continue;
+        call->running = true;
+        call->width = args.count > 1 ? args.items[1] : NULL;
+        call->time = args.count > 2 ? args.items[2] : NULL;
+        marked++;
     }
     if (marked)
         return args.items[0];
     error_set(parser->error, ERROR_SPELL, source_span(parser, text_since(parser, start)), 0,
-              "running needs an aggregate");
-    error_set_hint(parser->error, "try running(sum(%.*s))", STR_ARG(args.items[0]->text));
+              "%s needs an aggregate", signature->name);
+    error_set_hint(parser->error,
+                   args.count > 1 ? "try moving(mean(%.*s), 7)" : "try running(sum(%.*s))",
+                   STR_ARG(args.items[0]->text));
     return NULL;
 }
 
@@ -191,5 +248,6 @@ const struct expr *parse_call(struct expr_parser *parser)
         lifted = signature_find(window_signature, name);
     if (!lifted)
         return parse_defined_call(parser, &defined) ? defined : reject_call(parser, name);
-    return str_is(name, "running") ? parse_running(parser, lifted) : lift(parser, lifted);
+    return str_in_list(name, "running moving") ? parse_framed(parser, lifted)
+                                               : lift(parser, lifted);
 }

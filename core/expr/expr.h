@@ -28,7 +28,7 @@ struct signature {
 
 const struct signature *operator_signature(size_t nth);
 const struct signature *function_signature(size_t nth);
-const struct signature *window_signature(size_t nth); /* row_number, lag, lead, running */
+const struct signature *window_signature(size_t nth); /* such as lag, rank and running */
 const struct signature *aggregate_signature(size_t nth);
 
 /* A key that some record must have, where there are records at all. */
@@ -81,7 +81,7 @@ enum expr_syntax {
     EXPR_RIGHT_KEYS = 8,  /* l=r stands for r */
     EXPR_SINGLE = 16,     /* one expression, not a list */
     EXPR_AGGREGATES = 32, /* calls of aggregates are lifted out */
-    EXPR_WINDOWS = 64,    /* and so are row_number, lag, lead and running */
+    EXPR_WINDOWS = 64,    /* and so are those of window functions */
     EXPR_COLUMNS = 128,   /* each must be a column or a key, and nothing computed */
     EXPR_SEQUENCE = 256,  /* each sees those before it by name: see eval.earlier and list.rest */
     EXPR_KEYS = 512,      /* each tells rows apart, so none may be a constant */
@@ -101,7 +101,8 @@ struct expr_call {
     const struct expr *const *args;
     size_t arg_count;
     struct span at;
-    bool running; /* an aggregate inside running(…) */
+    bool running;                    /* an aggregate inside running(…) or moving(…) */
+    const struct expr *width, *time; /* the n and the t of moving; else NULL */
 };
 
 struct expr_list {
@@ -131,6 +132,9 @@ struct expr_source {
 
 bool expr_parse(struct expr_list *list, struct expr_source source, unsigned syntax,
                 struct error *err);
+
+/* Make each item of a list with no calls the argument of one. False where memory runs out. */
+bool expr_list_lift(struct expr_list *list, const struct signature *signature);
 
 /* Whether the text has a JSON pointer in it, such as /user/name. */
 bool expr_has_pointer(struct str text);

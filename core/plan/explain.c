@@ -130,12 +130,26 @@ static void describe_projection(const struct rel *rel, struct buf *out)
     }
 }
 
+static void describe_window(const struct window *window, struct buf *out)
+{
+    const struct expr_call *call = window->call;
+
+    buf_add_text(out, call->width ? "moving " : call->running ? "running " : "");
+    buf_add_text(out, call->signature->name);
+    if (call->time)
+        buf_printf(out, " over %.*s of %.*s", STR_ARG(expr_text(call->width)),
+                   STR_ARG(expr_text(call->time)));
+    else if (call->width)
+        buf_printf(out, " over %" PRIu64 " rows", window->distance);
+}
+
 static void describe_windows(const struct windows *windows, struct buf *out)
 {
     buf_add_text(out, windows->holds ? "window over all rows " : "window ");
-    for (size_t i = 0; i < windows->count; i++)
-        buf_printf(out, "%s%s%s", i ? ", " : "", windows->items[i].call->running ? "running " : "",
-                   windows->items[i].call->signature->name);
+    for (size_t i = 0; i < windows->count; i++) {
+        buf_add_text(out, i ? ", " : "");
+        describe_window(&windows->items[i], out);
+    }
     buf_add_text(out, windows->keys->count ? " by " : "");
     exprs_describe(windows->keys, out);
 }

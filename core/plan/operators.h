@@ -63,15 +63,31 @@ struct projection {
 
 /* Window */
 
-enum window_kind { WINDOW_NUMBER, WINDOW_LAG, WINDOW_LEAD, WINDOW_RUNNING, WINDOW_WHOLE };
+enum window_kind {
+    WINDOW_NUMBER,
+    WINDOW_LAG,
+    WINDOW_PREVIOUS, /* the last value above that is not nil */
+    WINDOW_FILL_DOWN,
+    WINDOW_FILL_UP,
+    WINDOW_LEAD,
+    WINDOW_RANK,
+    WINDOW_DENSE_RANK,
+    WINDOW_NTILE,
+    /* The rest are aggregates. */
+    WINDOW_WHOLE,
+    WINDOW_RUNNING,
+    WINDOW_MOVING,
+};
 
 struct window {
     enum window_kind kind;
     const struct expr_call *call;
     const struct aggregate *aggregate;
-    uint64_t distance; /* of a lag or a lead */
-    size_t offset;     /* of its state among those of a key */
-    size_t column;     /* in the held outputs, unless it is WINDOW_WHOLE */
+    const struct sort_params *order; /* of a rank, a dense rank or an ntile; else NULL */
+    uint64_t distance;  /* in rows, of a lag, a lead or a frame; or the number of tiles */
+    struct number span; /* of a frame, where the call has a time */
+    size_t offset;      /* of its state among those of a key */
+    size_t column;      /* in the held outputs, if it is spooled */
 };
 
 struct windows {
@@ -79,8 +95,23 @@ struct windows {
     struct window *items;
     size_t count, stride;
     struct schema outputs, held_outputs;
-    bool leads, holds;
+    bool holds, goes_backwards;
 };
+
+static inline bool window_looks_ahead(const struct window *window)
+{
+    return window->kind >= WINDOW_FILL_UP && window->kind <= WINDOW_WHOLE;
+}
+
+static inline bool window_is_spooled(const struct window *window)
+{
+    return window->kind != WINDOW_WHOLE && !window->order;
+}
+
+static inline bool window_goes_backwards(const struct window *window, const struct windows *windows)
+{
+    return window->kind == WINDOW_FILL_UP || (window->kind == WINDOW_LEAD && windows->keys->count);
+}
 
 /* Aggregate */
 

@@ -141,6 +141,28 @@ RANGES = [
     ),
 ]
 
+WINDOWS = [
+    Question(
+        "moving mean of 7 rows, by 10,000 keys",
+        "set m = moving(mean(ms), 7) --by host | reduce count_if(m > 600000)",
+        "SELECT count(*) FILTER (m > 600000) FROM (SELECT avg(ms)"
+        " OVER (PARTITION BY host ORDER BY id ROWS 6 PRECEDING) m FROM facts)",
+        "facts.select((col('ms').rolling_mean(7, min_samples=1).over('host') > 600000).sum())",
+    ),
+    Question(
+        "rank among a million values",
+        "set r = rank(ms) | reduce sum(r * qty)",
+        "SELECT sum(r * qty) FROM (SELECT qty, rank() OVER (ORDER BY ms) r FROM facts)",
+        "facts.select((col('ms').rank('min').cast(pl.Int64) * col('qty')).sum())",
+    ),
+    Question(
+        "correlation of two columns",
+        "reduce r = round(corr(ms, price) * 1000, 4)",
+        "SELECT round(corr(ms, price) * 1000, 4) FROM facts",
+        "facts.select((pl.corr('ms', 'price') * 1000).round(4))",
+    ),
+]
+
 TABLES = ("facts", "items", "visitors", "deploys", "bands")
 
 
@@ -243,5 +265,6 @@ TOPICS = {
     ],
     "Times in CSV": [of_csv(question) for question in TIMES],
     "Joins on ranges in CSV": [of_csv(question) for question in RANGES],
+    "Windows and statistics in CSV": [of_csv(question) for question in WINDOWS],
     "Twins": TWINS,
 }

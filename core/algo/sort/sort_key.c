@@ -20,7 +20,7 @@ enum {
     TAG_NUMBER = 0x40,
     TAG_TIME = 0x41,
     TAG_TEXT = 0x80,
-    TAG_NIL = 0xff,
+    TAG_NIL = SORT_KEY_NIL,
     ESCAPE = 1,
     PIECE_BYTES = 1 + sizeof(uint64_t) + sizeof(uint32_t), /* the most, beside its text */
     SPELLED_MAX = 64,                                      /* of a hexadecimal number */

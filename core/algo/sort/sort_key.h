@@ -21,6 +21,14 @@ struct key_column {
     size_t unclear; /* set by sort_keys: 1 + the first row whose rank is unclear, or 0 */
 };
 
+enum { SORT_KEY_NIL = 0xff };
+
+/* Of a key whose first column is by COLLATE_VALUE: whether that is nil. */
+static inline bool sort_key_is_nil(const char *key)
+{
+    return (uint8_t)*key == SORT_KEY_NIL;
+}
+
 /* A key for each of count rows, in the arena; NULL where memory runs out. */
 const struct value *sort_keys(struct arena *arena, struct key_column *columns, size_t width,
                               size_t count);

@@ -12,6 +12,7 @@
 struct window_executor {
     struct window_pass pass;
     struct spool *held;
+    struct schema held_schema;
     struct deferred_rows deferred;
 };
 
@@ -86,7 +87,7 @@ static bool pass_rows(struct window_pass *pass, struct batch *rows, struct spill
         !window_pass_take(pass, rows, &arguments, &outputs, err))
         return false;
     return pass->windows->holds
-               ? window_pass_hold(pass, &outputs, rows->arena, err)
+               ? window_pass_hold(pass, 0, &outputs, rows->arena, err)
                : put_result(pass, outputs.columns, outputs.count, rows->arena, results, err);
 }
 
@@ -167,11 +168,13 @@ static bool put_held_results(struct window_pass *pass, const struct lookup_parti
 {
     struct error *err = partition->error;
     struct arena arena = { 0 };
-    bool ok = window_pass_finish(pass, err);
+    bool ok = window_pass_finish(pass, 1, err);
+    uint64_t row = 0;
 
     for (size_t block = 0; ok && block < partition->blocks; block++, arena_reset(&arena)) {
-        struct column *outputs = window_pass_recall(pass, block, counts[block], &arena, err);
+        struct column *outputs = window_pass_recall(pass, block, row, counts[block], &arena, err);
 
+        row += counts[block];
         ok = outputs && put_result(pass, outputs, counts[block], &arena, partition->results, err);
     }
     arena_release(&arena);
@@ -217,7 +220,7 @@ static bool window_prepare(struct step *step, struct worker *worker, struct batc
     if (!deferred_prepare(&state->deferred, worker, batch))
         return false;
     if (state->held && !state->deferred.active) {
-        local->encoded = batch_encode(batch, &step->node->input->schema);
+        local->encoded = batch_encode(batch, &state->held_schema);
         if (!local->encoded.bytes)
             return error_memory(&worker->error);
     }
@@ -281,8 +284,8 @@ static bool window_conclude(struct step *step, struct worker *worker, struct bat
     struct window_executor *state = step->state;
     const struct window_local *local = step_local(step, worker->id);
 
-    return !local->outputs.count ||
-           window_pass_hold(&state->pass, &local->outputs, batch->arena, &worker->error);
+    return !local->outputs.count || window_pass_hold(&state->pass, worker->id, &local->outputs,
+                                                     batch->arena, &worker->error);
 }
 
 /* Finishing */
@@ -301,7 +304,8 @@ static enum flow replay_read(struct source *source, struct worker *worker, struc
         return FLOW_FAILED;
 
     const struct column *outputs =
-        window_pass_recall(&state->pass, worker->chunk, batch->count, batch->arena, err);
+        window_pass_recall(&state->pass, worker->chunk, spool_position(state->held, worker->chunk),
+                           batch->count, batch->arena, err);
 
     return flow_of(outputs && attach_outputs(state->pass.windows, batch, outputs, err));
 }
@@ -320,7 +324,8 @@ static bool window_finish(struct step *step, struct error *err)
 
     struct replay replay = { { .read = replay_read, .chunks = spool_seal(state->held) }, state };
 
-    return window_pass_finish(&state->pass, err) && step_drive(step, &replay.source, err);
+    return window_pass_finish(&state->pass, step->context->threads, err) &&
+           step_drive(step, &replay.source, err);
 }
 
 static bool window_open(struct step *step, struct error *err)
@@ -328,8 +333,12 @@ static bool window_open(struct step *step, struct error *err)
     const struct windows *windows = step->params;
     struct window_executor *state = step->state;
 
+    /* Rows with no keys are never deferred, so their arguments need not be held with them. */
+    state->held_schema = step->node->input->schema;
+    if (!windows->keys->count && state->held_schema.names && step->node->schema.needed)
+        state->held_schema.needed = step->node->schema.needed;
     if (windows->holds) {
-        if (!(state->held = spool_open(step->context, &step->node->input->schema, err)))
+        if (!(state->held = spool_open(step->context, &state->held_schema, err)))
             return false;
         spool_keep_origins(state->held);
     }

@@ -4,13 +4,19 @@
 
 static const struct aggregate *const aggregates[] = {
     &aggregate_count,
+    &aggregate_count_if,
     &aggregate_sum,
     &aggregate_mean,
     &aggregate_min,
     &aggregate_max,
     &aggregate_stddev,
+    &aggregate_variance,
     &aggregate_median,
     &aggregate_quantile,
+    &aggregate_mode,
+    &aggregate_corr,
+    &aggregate_slope,
+    &aggregate_intercept,
     &aggregate_first,
     &aggregate_last,
     &aggregate_count_distinct,
@@ -87,6 +93,15 @@ static bool evaluate_terms(struct eval *eval, const struct expr *expr, struct ve
     return true;
 }
 
+/* The same terms as a VECTOR_NUMBER. */
+static bool evaluate_mixed(struct eval *eval, const struct expr *expr, struct vector *terms)
+{
+    if (!evaluate_terms(eval, expr, terms))
+        return false;
+    *terms = vector_of_numbers(vector_numbers(terms, eval->batch->count, eval->batch->arena));
+    return eval_checked(eval, terms->data);
+}
+
 bool aggregate_evaluate(const struct expr_call *call, struct eval *eval,
                         struct aggregate_rows *rows)
 {
@@ -103,6 +118,13 @@ bool aggregate_evaluate(const struct expr_call *call, struct eval *eval,
         rows->values[0] = expr_values(eval, row);
         return rows->values[0];
     }
+    if (aggregate->input == AGGREGATE_CONDITION) {
+        rows->truths = expr_truths(eval, call->args[0]);
+        return rows->truths;
+    }
+    if (aggregate->input == AGGREGATE_PAIRS)
+        return evaluate_mixed(eval, call->args[0], &rows->numbers) &&
+               evaluate_mixed(eval, call->args[1], &rows->paired);
     if (aggregate->input == AGGREGATE_NUMBERS) {
         if (call->arg_count > 1)
             read_fraction(call->args[1], &rows->fraction);

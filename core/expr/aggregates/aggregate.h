@@ -21,6 +21,8 @@ struct aggregate_rows {
     const struct value *values[AGGREGATE_ARGUMENTS_MAX]; /* NULL where one was left out */
     struct str names[AGGREGATE_ARGUMENTS_MAX];           /* for messages */
     struct vector numbers;                               /* in place of values[0], if numeric */
+    struct vector paired;                                /* the second numbers of pairs */
+    const uint8_t *truths;                               /* of a condition, each an enum truth */
     bool as_text;    /* the last argument is compared as text, as str(x) is */
     double fraction; /* of a quantile */
 
@@ -36,7 +38,9 @@ struct aggregate_rows {
 enum aggregate_input {
     AGGREGATE_VALUES,
     AGGREGATE_NUMBERS, /* a second argument is a literal between 0 and 1 */
-    AGGREGATE_ROWS,    /* takes no argument, and is given `_` */
+    AGGREGATE_PAIRS,   /* of numbers */
+    AGGREGATE_CONDITION,
+    AGGREGATE_ROWS, /* takes no argument, and is given `_` */
 };
 
 /* Takes one item of a state. Items sort by their bytes, and none starts another. */
@@ -47,6 +51,8 @@ struct aggregate {
     enum aggregate_input input;
     bool ignores_order; /* its result is the same for the rows in any order */
     bool takes_vectors; /* of any numeric type; others are given VECTOR_NUMBER */
+    /* merge only copies fields, and writes to no blob, so a copy of a state may be merged. */
+    bool merges_copies;
     size_t state_size;
     size_t blobs, blob_stride; /* how many a state has, from its start, and how far apart */
 
@@ -55,6 +61,12 @@ struct aggregate {
     bool (*merge)(void *into, void *from, struct pool *pool);
     /* The result so far, with any text in the arena. More rows may follow. */
     bool (*result)(void *state, struct arena *arena, struct value *out, struct error *err);
+    /*
+     * Where the state is invertible: add the numbers of one row, or take out those that were added.
+     * This need not forget what kinds it has seen, nor undo an extreme number. False where memory
+     * runs out.
+     */
+    bool (*slide)(void *state, const struct number *terms, bool leaving, struct pool *pool);
 
     /*
      * Where a state grows with its rows and its result does not, even one group may outgrow memory.
@@ -81,6 +93,22 @@ static inline void *aggregate_state(const struct aggregate_rows *rows, size_t ro
     return rows->groups ? rows->states + rows->groups[row] * rows->stride : rows->states;
 }
 
+/* The result so far, with a copy of any text: that may be the state's own, which will change. */
+static inline bool aggregate_snapshot(const struct aggregate *aggregate, void *state,
+                                      struct arena *arena, struct value *out, struct error *err)
+{
+    if (!aggregate->result(state, arena, out, err))
+        return false;
+    if (!value_has_text(*out))
+        return true;
+
+    const struct value *copy = values_copy(arena, out, 1);
+
+    if (copy)
+        *out = *copy;
+    return copy || error_memory(err);
+}
+
 /* Merge a cell into a counter. One that is neither a sketch nor nil is an error that names it. */
 bool sketch_merge_cell(struct hll *into, struct pool *pool, const struct batch *batch, size_t row,
                        struct str what, struct value sketch, struct error *err);
@@ -89,7 +117,9 @@ bool sketch_merge_cell(struct hll *into, struct pool *pool, const struct batch *
 const struct value *sketches_count(const struct value *const *args, size_t arg_count,
                                    struct batch *batch, struct error *err);
 
-extern const struct aggregate aggregate_count, aggregate_sum, aggregate_mean, aggregate_stddev;
+extern const struct aggregate aggregate_count, aggregate_sum, aggregate_mean, aggregate_count_if;
+extern const struct aggregate aggregate_stddev, aggregate_variance, aggregate_mode;
+extern const struct aggregate aggregate_corr, aggregate_slope, aggregate_intercept;
 extern const struct aggregate aggregate_min, aggregate_max, aggregate_min_by, aggregate_max_by;
 extern const struct aggregate aggregate_first, aggregate_last, aggregate_list, aggregate_all_rows;
 extern const struct aggregate aggregate_median, aggregate_quantile, aggregate_count_distinct;

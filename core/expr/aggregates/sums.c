@@ -1,6 +1,7 @@
-/* The aggregates that add up: count, sum, mean and stddev. */
+/* The aggregates that add up: count, count_if, sum and mean. */
 #include "algo/exact_sum.h"
 #include "expr/aggregates/aggregate.h"
+#include "expr/tree.h"
 
 #include <math.h>
 
@@ -43,8 +44,36 @@ const struct aggregate aggregate_count = {
         .most = 1,
     },
     .ignores_order = true,
+    .merges_copies = true,
     .state_size = sizeof(uint64_t),
     .update = count_update,
+    .merge = count_merge,
+    .result = count_result,
+};
+
+static bool count_if_update(const struct aggregate_rows *given, UNUSED struct error *err)
+{
+    const struct aggregate_rows rows = *given;
+
+    for (size_t i = rows.first; i < rows.end; i++)
+        *(uint64_t *)aggregate_state(&rows, i) += rows.truths[i] == TRUTH_TRUE;
+    return true;
+}
+
+const struct aggregate aggregate_count_if = {
+    .signature = {
+        .name = "count_if",
+        .synopsis = "count_if(p)",
+        .help = "The number of rows where a condition is true.",
+        .examples = { { "n10 | reduce big = count_if(A > 7)", "big\n3\n" } },
+        .least = 1,
+        .most = 1,
+    },
+    .input = AGGREGATE_CONDITION,
+    .ignores_order = true,
+    .merges_copies = true,
+    .state_size = sizeof(uint64_t),
+    .update = count_if_update,
     .merge = count_merge,
     .result = count_result,
 };
@@ -170,6 +199,24 @@ static bool sum_update(const struct aggregate_rows *rows, struct error *err)
     return ok || error_memory(err);
 }
 
+static bool sum_slide(void *state, const struct number *terms, bool leaving, struct pool *pool)
+{
+    struct sum *sum = state;
+    struct number n = terms[0];
+
+    if (!leaving || n.kind == NUMBER_NONE)
+        return sum_add(sum, n, pool);
+    if (number_is_exact(n))
+        n.integer = -n.integer;
+    else
+        n.real = -n.real;
+
+    bool ok = sum_add(sum, n, pool);
+
+    sum->tally -= 2; /* the term, and its negative */
+    return ok;
+}
+
 static bool sum_merge(void *into, void *from, struct pool *pool)
 {
     struct sum *ours = into, *theirs = from;
@@ -191,12 +238,25 @@ static bool sum_digits(const struct sum *sum, __int128 *digits)
     return true;
 }
 
+/* A sum of only integers, or only decimals, mostly needs no arithmetic to be read. */
+static inline bool sum_is_short(const struct sum *sum, struct number *n)
+{
+    int64_t whole = (int64_t)(sum->total.fixed >> 64);
+
+    *n = (struct number){ NUMBER_DECIMAL, scale_of(sum), .integer = whole ? whole : sum->digits };
+    return !(sum->tally & (SAW(NUMBER_REAL) | SAW(NUMBER_HUGE))) && !sum->total.wide.len &&
+           (!whole || (!sum->digits && !n->scale)) && n->integer < DECIMAL_LIMIT &&
+           n->integer > -DECIMAL_LIMIT;
+}
+
 /* The sum as a decimal if 18 digits hold it, and else as the nearest double. */
-static struct number sum_number(const struct sum *sum)
+static inline struct number sum_number(const struct sum *sum)
 {
     __int128 digits;
     struct number n;
 
+    if (LIKELY(sum_is_short(sum, &n)))
+        return n;
     if (sum_digits(sum, &digits) && decimal_fit(digits, scale_of(sum), &n))
         return n;
 
@@ -214,7 +274,7 @@ static bool sum_result(void *state, UNUSED struct arena *arena, struct value *ou
     if (sum->tally & SAW_TIME)
         return error_failed(err, "times have no sum") ||
                error_hint(err, "epoch(t) gives a time's seconds, and mean(t) is a time");
-    if (!sum->tally) {
+    if (!terms_of(sum)) {
         *out = value_nil();
     } else if (sum->tally & (SAW(NUMBER_REAL) | SAW(NUMBER_DECIMAL))) {
         *out = value_of_number(sum_number(sum));
@@ -245,6 +305,7 @@ const struct aggregate aggregate_sum = {
     .update = sum_update,
     .merge = sum_merge,
     .result = sum_result,
+    .slide = sum_slide,
 };
 
 /* To the microsecond, unless the times are finer. */
@@ -266,7 +327,7 @@ static bool mean_result(void *state, UNUSED struct arena *arena, struct value *o
     const struct sum *sum = state;
     __int128 digits;
 
-    if (!sum->tally) {
+    if (!terms_of(sum)) {
         *out = value_nil();
     } else if (sum->tally & SAW_TIME && sum_digits(sum, &digits)) {
         *out = mean_time(sum, digits);
@@ -295,76 +356,5 @@ const struct aggregate aggregate_mean = {
     .update = sum_update,
     .merge = sum_merge,
     .result = mean_result,
-};
-
-/* As both sums are exact, taking one from the other cancels no digits. */
-struct moments {
-    struct exact_sum terms, squares;
-    uint64_t count;
-};
-
-static bool stddev_update(const struct aggregate_rows *given, struct error *err)
-{
-    const struct aggregate_rows rows = *given;
-
-    for (size_t i = rows.first; i < rows.end; i++) {
-        struct moments *moments = aggregate_state(&rows, i);
-        struct number n = vector_number(&rows.numbers, VECTOR_NUMBER, i);
-
-        if (n.kind == NUMBER_NONE)
-            continue;
-
-        double x = number_real(n);
-
-        moments->count++;
-        if (!exact_add_real(&moments->terms, x, rows.pool) ||
-            !exact_add_product(&moments->squares, x, x, rows.pool))
-            return error_memory(err);
-    }
-    return true;
-}
-
-static bool stddev_merge(void *into, void *from, struct pool *pool)
-{
-    struct moments *ours = into, *theirs = from;
-
-    ours->count += theirs->count;
-    return exact_merge(&ours->terms, &theirs->terms, pool) &&
-           exact_merge(&ours->squares, &theirs->squares, pool);
-}
-
-static bool stddev_result(void *state, UNUSED struct arena *arena, struct value *out,
-                          struct error *err)
-{
-    const struct moments *moments = state;
-    double n = (double)moments->count;
-
-    if (moments->count < 2) {
-        *out = value_nil();
-        return true;
-    }
-
-    double spread = exact_spread(&moments->terms, &moments->squares, n);
-
-    *out = value_real(sqrt(fmax(spread, 0) / (n * (n - 1))));
-    return isfinite(spread) || error_failed(err, "stddev overflows: the squares are too large");
-}
-
-const struct aggregate aggregate_stddev = {
-    .signature = {
-        .name = "stddev",
-        .synopsis = "stddev(x)",
-        .help = "The standard deviation of a sample. It is nil for fewer than two values.",
-        .examples = { { "i2 i4 i6 | reduce stddev(A)", "stddev_A\n2\n" } },
-        .least = 1,
-        .most = 1,
-    },
-    .input = AGGREGATE_NUMBERS,
-    .ignores_order = true,
-    .state_size = sizeof(struct moments),
-    .blobs = 2,
-    .blob_stride = sizeof(struct exact_sum),
-    .update = stddev_update,
-    .merge = stddev_merge,
-    .result = stddev_result,
+    .slide = sum_slide,
 };

@@ -38,6 +38,37 @@ static const struct signature windows[] = {
       { { "n3 | set total = running(sum(A))", "A\ttotal\n1\t1\n2\t3\n3\t6\n" } },
       1,
       1 },
+    { "moving",
+      "moving(AGG, n, [t])",
+      "An aggregate over this row and up to n - 1 before it, such as a moving average. With t, "
+      "which must rise, n is a span such as 7d: the rows so far whose t is above this t less n. A "
+      "row whose t is nil is left out. It stands only in set.",
+      { { "n4 | set m = moving(mean(A), 2)", "A\tm\n1\t1\n2\t1.5\n3\t2.5\n4\t3.5\n" },
+        { "i[2024-03-01 1] i[2024-03-07 2] i[2024-03-08 4] | set B = moving(sum(B), 7d, A)",
+          "A\tB\n2024-03-01\t1\n2024-03-07\t3\n2024-03-08\t6\n" } },
+      2,
+      3 },
+    { "rank",
+      "rank(x)",
+      "The place of x in sort order, from 1. Ties share a place, and leave a gap after it. The "
+      "rows need not be sorted, nil gives nil, and rank(-x) puts the greatest first. It stands "
+      "only in set.",
+      { { "i9 i5 i5 | set r = rank(A)", "A\tr\n9\t3\n5\t1\n5\t1\n" } },
+      1,
+      1 },
+    { "dense_rank",
+      "dense_rank(x)",
+      "As rank, but ties leave no gap. It stands only in set.",
+      { { "i9 i5 i5 | set r = dense_rank(A)", "A\tr\n9\t2\n5\t1\n5\t1\n" } },
+      1,
+      1 },
+    { "ntile",
+      "ntile(x, n)",
+      "Which of n even parts the row is in, by rising x: 4 gives quartiles. Ties go by input "
+      "order, the first parts take any rows over, and nil gives nil. It stands only in set.",
+      { { "i9 i5 i7 | set half = ntile(A, 2)", "A\thalf\n9\t2\n5\t1\n7\t1\n" } },
+      2,
+      2 },
 };
 
 static const struct function *nth_of(const struct function *const *families, size_t nth)

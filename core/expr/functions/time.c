@@ -67,9 +67,9 @@ struct walk {
     struct named_zone *loaded;
     size_t loaded_count;
 
-    const struct value *months; /* to add */
-    const struct unit *unit;    /* of a bucket, if it has one */
-    struct instant span;        /* or else its length */
+    const struct value *months;   /* to add */
+    const struct time_unit *unit; /* of a bucket, if it has one */
+    struct instant span;          /* or else its length */
 };
 
 static bool walk_reject(const struct walk *walk, size_t nth, struct value value, const char *fault)
@@ -434,11 +434,7 @@ static const struct number *add_months_numbers(struct eval *eval, const struct e
 
 /* bucket */
 
-/* A unit of the calendar is so many days or months. One of the clock is so many seconds. */
-static const struct unit {
-    const char *name;
-    int seconds, days, months;
-} units[] = {
+static const struct time_unit units[] = {
     { "second", 1 },
     { "minute", 60 },
     { "hour", 3600 },
@@ -449,7 +445,7 @@ static const struct unit {
     { "year", .months = 12 },
 };
 
-static const struct unit *unit_named(struct str name)
+const struct time_unit *time_unit_named(struct str name)
 {
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (str_is(name, units[i].name))
@@ -461,7 +457,7 @@ static bool prepare_bucket(struct expr_scope *scope, struct expr *expr, struct e
 {
     struct str name;
 
-    if (!expr_is_string(expr->args[1], &name) || unit_named(name))
+    if (!expr_is_string(expr->args[1], &name) || time_unit_named(name))
         return prepare_zone(scope, expr, err);
     error_set(err, ERROR_SPELL, expr->args[1]->at, 0, "there is no unit %.*s", STR_ARG(name));
     return error_hint(err, "write \"day\", \"week\", \"month\", \"quarter\" or \"year\", or a span "
@@ -496,12 +492,11 @@ static int64_t span_start(const struct walk *walk, int64_t local)
 
 static inline bool span_step(struct walk *walk, struct instant t, struct number *result)
 {
-    const int64_t first_monday = -3 * DAY;
     int64_t local = walk_local(walk, &t), span = walk->span.seconds;
     struct instant start = { 0 };
 
     if (LIKELY(!walk->span.nanos)) {
-        int64_t origin = span % WEEK ? 0 : first_monday;
+        int64_t origin = span % WEEK ? 0 : FIRST_MONDAY;
 
         start.seconds = floor_multiple(local - origin, span) + origin;
     } else {
@@ -609,7 +604,7 @@ static const struct number *bucket_numbers(struct eval *eval, const struct expr 
 
     const struct instant *times = expr_instants(eval, expr->args[0]);
 
-    walk.unit = unit_named(name);
+    walk.unit = time_unit_named(name);
     walk.span.seconds = walk.unit->seconds;
     if (walk.unit->days)
         return each_time(&walk, times, days_step);

@@ -1,4 +1,4 @@
-/* set: columns added or replaced, from left to right. */
+/* set, which adds or replaces columns from left to right, and fill, which is a set of its own. */
 #include "batch/name_index.h"
 #include "io/open.h"
 #include "lang/ops.h"
@@ -63,39 +63,45 @@ static bool reaches_inside(const struct expr_list *list)
     return false;
 }
 
+/* Put the items of a list in their places, after any windows that they call. */
+static bool bind_items(struct binder *binder, const struct expr_list *list,
+                       const struct argument *by)
+{
+    struct expr_list *keys = BINDER_NEW(binder, struct expr_list);
+    struct projection set = { PROJECT_SET, list };
+    struct schema schema = list->scope->schema;
+
+    if (!keys)
+        return false;
+    keys->scope = list->scope;
+    if (list->call_count && ((by->given && !bind_exprs(binder, &by->word, EXPR_KEYS, keys)) ||
+                             !bind_windows(binder, list, keys)))
+        return false;
+    return (!schema.names || place_items(binder, &set, &schema)) &&
+           bind_projection(binder, set, schema);
+}
+
 /* Bind as many items as can be evaluated together, and move the word past them. */
 static bool bind_assignment(struct binder *binder, struct word *word, const struct argument *by,
                             bool *windowed)
 {
     struct expr_list *list = BINDER_NEW(binder, struct expr_list);
-    struct expr_list *keys = BINDER_NEW(binder, struct expr_list);
-    struct projection set = { PROJECT_SET, list };
 
-    if (!list || !keys)
+    if (!list)
         return false;
     if (!bind_exprs(binder, word, EXPR_NAMES | EXPR_SEQUENCE | EXPR_AGGREGATES | EXPR_WINDOWS,
                     list))
         return false;
     if (reaches_inside(list))
         return bind_as_records(binder);
-
-    struct schema schema = list->scope->schema;
-
-    keys->scope = list->scope;
-    if (list->call_count && ((by->given && !bind_exprs(binder, &by->word, EXPR_KEYS, keys)) ||
-                             !bind_windows(binder, list, keys)))
-        return false;
     *windowed |= list->call_count > 0;
     word->text = list->rest ? str_after(word->text, list->rest) : (struct str){ 0 };
     word->offsets += list->rest;
-    return (!schema.names || place_items(binder, &set, &schema)) &&
-           bind_projection(binder, set, schema);
+    return bind_items(binder, list, by);
 }
 
-static bool set_bind(struct binder *binder, const struct stage *stage)
+static bool bind_assignments(struct binder *binder, struct word word, const struct argument *by)
 {
-    const struct argument *by = stage_option(stage, "--by");
-    struct word word = stage->arguments[0].word;
     bool windowed = false;
 
     if (!bind_lines_named(binder, &word))
@@ -106,16 +112,92 @@ static bool set_bind(struct binder *binder, const struct stage *stage)
     if (windowed || !by->given)
         return true;
     error_set(binder->error, ERROR_SPELL, by->word.at, 0, "--by would change nothing here");
-    return error_hint(binder->error, "it is for aggregates, row_number, lag, lead and running");
+    return error_hint(binder->error,
+                      "it is for aggregates, and for windows such as lag, rank and running");
+}
+
+static bool set_bind(struct binder *binder, const struct stage *stage)
+{
+    return bind_assignments(binder, stage->arguments[0].word, stage_option(stage, "--by"));
+}
+
+/* A word loses the quotes around all of it. But "unknown" is text, unlike "id * 10" or "0". */
+static bool is_quoted_text(const struct binder *binder, const struct word *word)
+{
+    const struct stage *stage = binder->stage;
+    size_t start = word->at.start - stage->at.start, column;
+
+    if (start >= stage->text.len || stage->text.bytes[start] != '"' ||
+        word->at.end - word->at.start != word->text.len + 2)
+        return false;
+    if (binder_schema(binder)->names && find_exactly(binder_schema(binder), word->text, &column))
+        return false;
+    return !strpbrk(word->text.bytes, "(*+\"") && !strstr(word->text.bytes, " - ") &&
+           !strstr(word->text.bytes, " / ") && !number_read(word->text).kind;
+}
+
+/* Write each([COLS], coalesce(it, EXPR)), in which each part keeps its place in the spell. */
+static bool spell_coalesce(struct binder *binder, const struct word *columns,
+                           const struct word *with, struct word *spelled)
+{
+    struct str quote = is_quoted_text(binder, with) ? STR("\"") : STR("");
+    const struct word parts[] = {
+        { STR("each(["), .at.end = columns->at.start },
+        *columns,
+        { STR("], coalesce(it, "), columns->at },
+        { quote, .at.end = with->at.start },
+        *with,
+        { quote, with->at },
+        { STR("))"), with->at },
+    };
+    size_t len = 0;
+
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        len += parts[i].text.len;
+
+    char *text = BINDER_ARRAY(binder, char, len + 1);
+    uint32_t *offsets = BINDER_ARRAY(binder, uint32_t, len + 1);
+
+    if (!text || !offsets)
+        return false;
+    *spelled = (struct word){ { text, len }, columns->at, offsets };
+    for (const struct word *part = parts; part < parts + COUNT_OF(parts); part++)
+        for (size_t i = 0; i < part->text.len; i++) {
+            *text++ = part->text.bytes[i];
+            *offsets++ = part->offsets ? part->offsets[i] : part->at.end;
+        }
+    *offsets = with->at.end;
+    return true;
+}
+
+static bool fill_bind(struct binder *binder, const struct stage *stage)
+{
+    const struct argument *by = stage_option(stage, "--by"), *with = stage_option(stage, "--with");
+    const struct word *columns = &stage->arguments[0].word;
+    struct expr_list *list = BINDER_NEW(binder, struct expr_list);
+    bool up = stage_option(stage, "--up")->given;
+    struct word spelled;
+
+    if (with->given && up)
+        return error_spell(binder->error, with->word.at, "give either --up or --with");
+    if (with->given)
+        return spell_coalesce(binder, columns, &with->word, &spelled) &&
+               bind_assignments(binder, spelled, by);
+    if (!list || !bind_lines_named(binder, columns) || !bind_targets(binder, columns, 0, list))
+        return false;
+    if (!expr_list_lift(list, up ? &window_fill_up : &window_fill_down))
+        return error_memory(binder->error);
+    return bind_items(binder, list, by);
 }
 
 const struct op ops_set[] = {
     {
         .name = "set",
         .synopsis = "set EXPRS",
-        .help =
-            "Add or replace columns. Each sees those before it. Here row_number, lag, "
-            "lead and running follow the order of the input, and a plain aggregate spans all rows.",
+        .help = "Add or replace columns. Each sees those before it. Here row_number, lag, lead, "
+                "running "
+                "and moving follow the order of the input, and a rank or a plain aggregate spans "
+                "all rows.",
         .examples = { { "i[tea 3] | set B = B * 2, more = B + 1", "A\tB\tmore\ntea\t6\t7\n" },
                       { "i[p 1] i[q 5] i[p 3] | set share = B / sum(B) --by A",
                         "A\tB\tshare\np\t1\t0.25\nq\t5\t1\np\t3\t0.75\n" } },
@@ -123,6 +205,21 @@ const struct op ops_set[] = {
         .arguments = { { "EXPRS", ARGUMENT_EXPRS } },
         .options = { { "--by", ARGUMENT_EXPRS, "look only at the rows that have the same KEYS" } },
         .bind = set_bind,
+    },
+    {
+        .name = "fill",
+        .synopsis = "fill COLS",
+        .help = "Replace nil by the nearest value above it: a fill down, or forward fill.",
+        .examples = { { "rows '[{\"a\":1},{\"a\":null}]' | fill a", "{\"a\":1}\n{\"a\":1}\n" },
+                      { "i[p 2] i[q] i[r 4] | fill B --with mean(it)",
+                        "A\tB\np\t2\nq\t3\nr\t4\n" } },
+        .verb = true,
+        .arguments = { { "COLS", ARGUMENT_EXPRS } },
+        .options = { { "--up", ARGUMENT_NONE, "take the nearest value below" },
+                     { "--with", ARGUMENT_EXPRS,
+                       "take the value of EXPR, in which `it` is the column" },
+                     { "--by", ARGUMENT_EXPRS, "look only at the rows that have the same KEYS" } },
+        .bind = fill_bind,
     },
     { 0 },
 };

@@ -32,6 +32,8 @@ static void read_calls(struct reads *reads, const struct expr_list *list)
         reads->all |= aggregate && aggregate->input == AGGREGATE_ROWS;
         for (size_t i = 0; i < call->arg_count; i++)
             read_expr(reads, call->args[i]);
+        if (call->time)
+            read_expr(reads, call->time);
     }
 }
 
