@@ -97,7 +97,7 @@ static const struct foreign {
     { CALL, "notnull notna is_not_null is_not_empty is_present", "write x != nil" },
     { CALL, "isin list_contains", "write x in [a, b]" },
     { CALL, "between", "write x >= low and x <= high" },
-    { CALL, "list_transform map_values", "write list_map(l, it * 2)" },
+    { CALL, "map list_transform map_values", "write list_map(l, it * 2)" },
     { CALL, "json_extract json_extract_string fromjson json_decode", "write json(s).key" },
     { CALL, "strptime timestamp to_datetime to_timestamp gmt2sec fromdate sec2gmt todate",
       "write time(x), or time(x, \"%d/%m/%Y\")" },

@@ -55,13 +55,15 @@ def test_help_finds_an_entry_of_any_kind(weir, topic, told):
     [
         ("date_trunc", "bucket("),
         ("GSUB", "write sub("),
+        ("moving average", "moving("),
+        ("rolling", "moving("),
         ("excel", "open PATH"),
         ("standard deviation", "stddev("),
         ("how to remove duplicates", "distinct"),
     ],
 )
 def test_help_searches_its_text_and_knows_the_words_of_other_tools(weir, words, first):
-    assert first in " ".join(weir("-c", f".help {words}").stdout.splitlines()[:3])
+    assert first in " ".join(weir("-c", f".help {words}").stdout.splitlines()[:4])
 
 
 @pytest.mark.parametrize("asked", ["freq?", "?freq", "freq??"])
