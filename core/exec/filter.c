@@ -1,5 +1,6 @@
 /* The executors of `where`: the filter itself, and the early copy that the rules move down. */
 #include "exec/executors.h"
+#include "expr/bisect.h"
 
 static const uint32_t *true_rows(const struct filter *filter, struct batch *batch, size_t *count,
                                  struct error *err)
@@ -42,6 +43,8 @@ static bool arrange_columns(const struct filter *filter, struct batch *batch)
 }
 
 struct search {
+    struct bisection bisection;
+    struct error *error;
     const struct filter *filter;
     const struct context *context;
     const struct batch *batch;
@@ -52,44 +55,48 @@ struct search {
 /*
  * A filter that was pushed down must not raise errors for rows that the original would never see.
  * So it keeps the rows on which the condition is true or fails, and leaves the failures to the
- * original. Evaluation stops at a failure, so the rows that fail are found by bisection.
+ * original.
  */
-static bool keep_possible(struct search *search, size_t first, size_t count, struct error *err)
+static bool keep_true(struct bisection *bisection, size_t first, size_t count)
 {
+    struct search *search = (struct search *)bisection;
     struct batch part = *search->batch;
     struct arena_mark mark = arena_mark(part.arena);
     struct error failure;
     size_t found;
-
-    if (!batch_slice(&part, first, count))
-        return error_memory(err);
-
-    const uint32_t *rows = true_rows(search->filter, &part, &found, &failure);
+    const uint32_t *rows = batch_slice(&part, first, count)
+                               ? true_rows(search->filter, &part, &found, &failure)
+                               : NULL;
 
     for (size_t i = 0; rows && i < found; i++)
         search->kept[search->count++] = (uint32_t)first + rows[i];
     if (count < search->batch->count) /* else the batch now holds columns that were read */
         arena_rewind(part.arena, mark);
-    if (rows)
-        return true;
-    if (count == 1) {
-        search->kept[search->count++] = (uint32_t)first;
-        return context_check(search->context, err);
-    }
-    return keep_possible(search, first, count / 2, err) &&
-           keep_possible(search, first + count / 2, count - count / 2, err);
+    return rows;
+}
+
+static bool keep_failed(struct bisection *bisection, size_t row)
+{
+    struct search *search = (struct search *)bisection;
+
+    search->kept[search->count++] = (uint32_t)row;
+    return context_check(search->context, search->error);
 }
 
 static enum flow early_filter_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct filter *filter = step->params;
     struct batch arranged = *batch;
-    struct search search = { filter, step->context, filter->columns ? &arranged : batch,
+    struct search search = { { keep_true, keep_failed },
+                             &worker->error,
+                             filter,
+                             step->context,
+                             filter->columns ? &arranged : batch,
                              ARENA_ARRAY(batch->arena, uint32_t, batch->count) };
 
     if (!search.kept || (filter->columns && !arrange_columns(filter, &arranged)))
         return flow_if_memory(worker, false);
-    if (!keep_possible(&search, 0, batch->count, &worker->error))
+    if (!bisect(&search.bisection, 0, batch->count))
         return FLOW_FAILED;
     return keep_rows(worker, batch, search.kept, search.count);
 }

@@ -2,6 +2,7 @@
 #include "batch/name_index.h"
 #include "exec/edit_records.h"
 #include "exec/executors.h"
+#include "expr/functions/groups.h"
 
 const struct value *values_as_cells(struct batch *batch, const struct value *values)
 {
@@ -121,7 +122,12 @@ static enum flow set_push(struct step *step, struct worker *worker, struct batch
             return flow_if_memory(worker, false);
     }
     eval.earlier = results;
-    for (size_t i = 0; i < list->count; i++) {
+
+    bool together = expr_list_is_groups(list);
+
+    if (together && !expr_group_values(&eval, list, results))
+        return FLOW_FAILED;
+    for (size_t i = 0; !together && i < list->count; i++) {
         if (!(results[i] = expr_values(&eval, list->items[i].expr)))
             return FLOW_FAILED;
         if (step->node->schema.shape == SHAPE_TABLE)

@@ -1,6 +1,6 @@
 /* Calls: of functions, and of the aggregates and windows that are lifted out of an expression. */
 #include "base/suggest.h"
-#include "expr/parse.h"
+#include "expr/lambda.h"
 
 /* From the name of a function to past its closing bracket. */
 static bool parse_call_arguments(struct expr_parser *parser, const struct signature *signature,
@@ -166,6 +166,14 @@ static void consider_synonyms(struct str name, struct error *err)
         { "strip", "trim(s)" },
         { "substring slice left right", "substr(s, start, n)" },
         { "regexp_extract capture match", "extract(s, pattern)" },
+        { "gsub regex_replace regexp_replace", "sub(s, pattern, new)" },
+        { "findall regexp_extract_all", "extract_all(s, pattern)" },
+        { "lpad rpad zfill", "pad(s, n, with)" },
+        { "initcap capitalize", "title(s)" },
+        { "typeof", "type(x)" },
+        { "map list_transform", "list_map(list, it * 2)" },
+        { "cut", "bin(x, [0, 18, 65])" },
+        { "try_cast try_strptime", "try(x)" },
         { "test regexp_matches", "s =~ pattern" },
         { "float double tonumber number", "num(x)" },
         { "tostring string", "str(x)" },
@@ -233,6 +241,8 @@ const struct expr *parse_call(struct expr_parser *parser)
     const struct expr *defined;
     struct arguments args = { 0 };
 
+    if (function && function_takes_lambda(function))
+        return parse_lambda_call(parser, function);
     if (function) {
         if (!parse_call_arguments(parser, &function->signature, &args))
             return NULL;

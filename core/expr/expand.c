@@ -4,7 +4,7 @@
  * use, so that `price` in spread(price) lands inside the body's aggregates. What comes out is the
  * tree that the user could have typed, in which a value is a literal.
  */
-#include "expr/parse.h"
+#include "expr/lambda.h"
 
 enum { EXPANSIONS_MAX = 20000 }; /* in one expression; calls within calls multiply */
 
@@ -233,7 +233,10 @@ bool parse_alias(struct expr_parser *parser, const struct expr **expr)
         *expr = stand_for(parser, parse_within(parser, frame->caller, frame->arguments.items[nth]),
                           word);
     } else if (parser->context.it && str_is(word, "it")) {
-        *expr = stand_for(parser, reference_to_member(parser, parser->context.it, word), word);
+        *expr =
+            it_is_element(parser)
+                ? parse_element(parser)
+                : stand_for(parser, reference_to_member(parser, parser->context.it, word), word);
     } else if (!(parser->syntax & EXPR_COLUMNS) && !look_up(parser, word, false, &referent)) {
         *expr = NULL;
     } else if (referent.is_value) {

@@ -3,6 +3,7 @@
 
 #include "base/limits.h"
 #include "expr/foreign.h"
+#include "expr/lambda.h"
 
 enum level {
     LEVEL_OR,
@@ -302,6 +303,11 @@ static const struct expr *parse_postfix(struct expr_parser *parser)
     const struct expr *expr = parse_primary(parser);
 
     while (expr && (expr = parse_members(parser, expr, start)) && lexer_take(&parser->lexer, "[")) {
+        if (lexer_take(&parser->lexer, "]")) {
+            expr = parse_elements(parser, expr, start);
+            continue;
+        }
+
         const struct expr *args[] = { expr, parse_level(parser, LEVEL_OR) };
 
         if (!args[1] || !expect(parser, "]"))

@@ -16,7 +16,8 @@ static bool read_lines(struct chunk *chunk, struct batch *batch)
 const struct format format_lines = { "lines", "", SHAPE_LINES, .read = read_lines };
 
 static const struct format *const formats[] = {
-    &format_csv, &format_tsv, &format_json, &format_jsonl, &format_edn, &format_logfmt, &format_clf,
+    &format_csv,    &format_tsv, &format_json,    &format_jsonl, &format_edn,
+    &format_logfmt, &format_clf, &format_aligned, &format_fixed,
 };
 
 const struct format *format_named(struct str name)
@@ -174,6 +175,13 @@ bool layout_keep(struct layout *layout, struct arena *arena)
         types[i] = layout->types ? layout->types[i] : (struct column_type){ 0 };
         if (!(names[i] = arena_str(arena, layout->names[i])).bytes)
             return false;
+    }
+    if (layout->widths) {
+        size_t *widths = ARENA_ARRAY(arena, size_t, layout->width);
+
+        if (!widths)
+            return false;
+        layout->widths = memcpy(widths, layout->widths, layout->width * sizeof *widths);
     }
     layout->names = names;
     layout->types = types;

@@ -16,9 +16,10 @@ enum { HEAD_BYTES = 1 << 20 }; /* of a file, from which its layout is learned */
 struct read_options {
     const struct format *format;
     char separator;
-    unsigned decimal; /* VALUE_DECIMAL_POINT or VALUE_DECIMAL_COMMA */
-    const char *nils; /* more markers of nil, with commas between */
-    unsigned dates;   /* VALUE_DAY_FIRST or VALUE_MONTH_FIRST */
+    unsigned decimal;   /* VALUE_DECIMAL_POINT or VALUE_DECIMAL_COMMA */
+    const char *nils;   /* more markers of nil, with commas between */
+    unsigned dates;     /* VALUE_DAY_FIRST or VALUE_MONTH_FIRST */
+    const char *widths; /* of fixed columns, with commas between */
     bool no_header;
     bool header_is_first; /* no row is taken for a title */
     uint64_t skip;        /* lines */
@@ -86,6 +87,7 @@ struct layout {
     /* Of a table. */
     struct str *names;
     size_t width;
+    size_t *widths; /* of each column in characters, where they go by place; else NULL */
     bool headless;
     struct body body;
     char separator;
@@ -149,7 +151,7 @@ struct format {
 enum { FRAMING_BYTES = 64 };
 
 extern const struct format format_csv, format_tsv, format_json, format_jsonl, format_edn,
-    format_logfmt, format_clf, format_lines;
+    format_logfmt, format_clf, format_aligned, format_fixed, format_lines;
 
 const struct format *format_named(struct str name);
 const struct format *format_of_path(const char *path); /* NULL where the extension says nothing */

@@ -163,6 +163,22 @@ WINDOWS = [
     ),
 ]
 
+PATTERNS = [
+    Question(
+        "replace by a pattern with groups",
+        r'select sub(url, "/(\w+)/(\d+)$", "/$2/$1")',
+        r"SELECT regexp_replace(url, '/(\w+)/(\d+)$', '/\2/\1', 'g') FROM facts",
+        r"facts.select(col('url').str.replace_all(r'/(\w+)/(\d+)$', '/${2}/${1}'))",
+    ),
+    Question(
+        "parse a pattern into columns",
+        r"parse url '/(?<word>\w+)/(?<page>\d+)$' | select word, page",
+        r"SELECT unnest(regexp_extract(url, '/(\w+)/(\d+)$', ['word', 'page'])) FROM facts",
+        r"facts.select(col('url').str.extract_groups(r'/(?<word>\w+)/(?<page>\d+)$'))"
+        ".unnest('url')",
+    ),
+]
+
 TABLES = ("facts", "items", "visitors", "deploys", "bands")
 
 
@@ -266,5 +282,6 @@ TOPICS = {
     "Times in CSV": [of_csv(question) for question in TIMES],
     "Joins on ranges in CSV": [of_csv(question) for question in RANGES],
     "Windows and statistics in CSV": [of_csv(question) for question in WINDOWS],
+    "Patterns in CSV": [of_csv(question) for question in PATTERNS],
     "Twins": TWINS,
 }

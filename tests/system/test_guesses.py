@@ -14,7 +14,7 @@ WORDS = {
         ilike in index inner insert into is isnull key last lateral left like matches natural not
         null nullif nulls offset on only or order outer over partition percent pragma preceding
         primary qualify range recursive replace returning right rollback rollup row show similar
-        some table then top true truncate unique unnest update use using values view when window
+        some table then top true truncate unique update use using values view when window
         with within
     """,
     "pandas": """
@@ -26,7 +26,7 @@ WORDS = {
         ndim ne nlargest notna nsmallest nunique pct_change pipe pivot_table pop pow prod qcut
         quantile query rank read_csv reindex resample reset_index rolling round set_index shape
         shift size skew sort_index sort_values squeeze stack std sub sum to_csv to_json transform
-        transpose unstack value_counts var
+        unstack value_counts var
     """,
     "miller": """
         altkv bar bootstrap case cat clean-whitespace count-distinct count-similar decimate

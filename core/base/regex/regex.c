@@ -87,6 +87,43 @@ size_t regex_groups(const struct regex *regex)
     return regex->groups;
 }
 
+/* An entry of PCRE2's table of names is a group's number, in two bytes, and then its name. */
+static bool nth_name(const struct regex *regex, size_t nth, struct str *name, size_t *group)
+{
+    uint32_t count = 0, size = 0;
+    PCRE2_SPTR table = NULL;
+
+    pcre2_pattern_info(regex->code, PCRE2_INFO_NAMECOUNT, &count);
+    pcre2_pattern_info(regex->code, PCRE2_INFO_NAMEENTRYSIZE, &size);
+    pcre2_pattern_info(regex->code, PCRE2_INFO_NAMETABLE, &table);
+    if (nth >= count)
+        return false;
+    table += nth * size;
+    *group = (size_t)table[0] << 8 | table[1];
+    *name = str_of((const char *)table + 2);
+    return true;
+}
+
+struct str regex_group_name(const struct regex *regex, size_t group)
+{
+    struct str name;
+
+    for (size_t nth = 0, number; nth_name(regex, nth, &name, &number); nth++)
+        if (number == group)
+            return name;
+    return STR("");
+}
+
+bool regex_find_group(const struct regex *regex, struct str name, size_t *group)
+{
+    struct str found;
+
+    for (size_t nth = 0; nth_name(regex, nth, &found, group); nth++)
+        if (str_equal(found, name))
+            return true;
+    return false;
+}
+
 struct str regex_required(const struct regex *regex)
 {
     return (struct str){ regex->required, regex->required_len };

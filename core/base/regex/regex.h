@@ -14,6 +14,8 @@ struct regex *regex_compile(struct str pattern, enum regex_text text, struct spa
                             struct error *err);
 void regex_free(struct regex *regex);
 size_t regex_groups(const struct regex *regex);
+struct str regex_group_name(const struct regex *regex, size_t group); /* empty if it has none */
+bool regex_find_group(const struct regex *regex, struct str name, size_t *group);
 const struct regex_literals *regex_literals(const struct regex *regex);
 
 /* Text that every match contains; empty if none is known. */

@@ -531,7 +531,31 @@ static inline bool num_row(struct row *row, struct value *result)
     return true;
 }
 
+static inline bool list_sum_row(struct row *row, struct value *result)
+{
+    struct json_walk walk = json_walk(row->eval->batch->arena, row_arg(row, 0));
+    struct number sum = NO_NUMBER, term;
+
+    if (row_arg(row, 0).kind != VALUE_LIST)
+        return row_reject(row, 0, "which is not a list");
+    while (json_next(&walk)) {
+        bool truth;
+
+        if (value_truth(walk.value, &truth))
+            give_integer(&term, truth);
+        else if (value_number(walk.value, &term) > READING_NIL || number_is_time(term))
+            return row_reject(row, 0, "which has an element that is not a number");
+        if (!sum.kind)
+            sum = term;
+        else if (term.kind && !add(sum, term, &sum))
+            return overflow(row->eval, row->expr, row->index);
+    }
+    *result = value_of_number(sum);
+    return !walk.failed || error_memory(row->eval->error);
+}
+
 ROW_FUNCTION(num, 0)
+ROW_FUNCTION(list_sum, ROW_NESTED)
 
 const struct function negate_function = { .numbers = negate_numbers };
 
@@ -622,5 +646,12 @@ const struct function number_functions[] = {
         1,
         1 },
       .numbers = exponential_numbers },
+    { { "list_sum",
+        "list_sum(list)",
+        "The sum of the elements that are not nil, or nil if there are none.",
+        { { "n1 | select list_sum([0.1, nil, 0.2])", "0.3\n" } },
+        1,
+        1 },
+      .values = list_sum_values },
     { .signature.name = NULL },
 };

@@ -1,4 +1,4 @@
-/* lower, upper and snake. Bytes that are not UTF-8 pass through. */
+/* lower, upper, snake and title. Bytes that are not UTF-8 pass through. */
 #include "base/simd/lanes.h"
 #include "expr/row.h"
 
@@ -151,7 +151,35 @@ static bool snake_row(struct row *row, struct value *result)
     return true;
 }
 
+static bool title_row(struct row *row, struct value *result)
+{
+    struct str text = row_str(row, 0);
+
+    if (!row_reserve(row, 2 * text.len))
+        return false;
+
+    char *to = row->next;
+
+    for (bool within = false; text.len;) {
+        utf8proc_int32_t point;
+        size_t len;
+        enum letter letter = read_letter(text, &point, &len);
+
+        if (point < 0)
+            *to++ = text.bytes[0];
+        else
+            to += utf8proc_encode_char((within ? utf8proc_tolower : utf8proc_totitle)(point),
+                                       (uint8_t *)to);
+        if (point != '\'' && point != 0x2019) /* an apostrophe neither starts nor ends a word */
+            within = letter != NO_LETTER;
+        text = str_after(text, len);
+    }
+    *result = row_written(row, to);
+    return true;
+}
+
 ROW_FUNCTION(snake, ROW_TEXTS)
+ROW_FUNCTION(title, ROW_TEXTS)
 
 const struct function letter_case_functions[] = {
     { { "lower", "lower(s)", "s in lower case.", { { "i[ÅS] | select lower(A)", "ås\n" } }, 1, 1 },
@@ -174,5 +202,12 @@ const struct function letter_case_functions[] = {
         1,
         1 },
       .values = snake_values },
+    { { "title",
+        "title(s)",
+        "s with a capital at the start of each word, and the rest in lower case.",
+        { { "i['green TEA'] | select title(A)", "Green Tea\n" } },
+        1,
+        1 },
+      .values = title_values },
     { .signature.name = NULL },
 };

@@ -1,5 +1,6 @@
 /* Lists and maps, which are their JSON text. */
 #include "algo/hash/name_set.h"
+#include "batch/value_type.h"
 #include "expr/row.h"
 
 static bool is_nested(struct value v)
@@ -106,6 +107,8 @@ static inline bool index_row(struct row *row, struct value *result)
     return look_up(row, &(struct json_path){ &step, 1 }, result);
 }
 
+enum { KEYS, VALUES };
+
 static inline bool keys_row(struct row *row, struct value *result)
 {
     struct value map;
@@ -117,7 +120,7 @@ static inline bool keys_row(struct row *row, struct value *result)
 
     json_begin(row->state, VALUE_LIST);
     while (json_next(&walk))
-        json_add(row->state, walk.key);
+        json_add(row->state, row->expr->function->variant == KEYS ? walk.key : walk.value);
     return walk.failed ? error_memory(row->eval->error) : row_built(row, result);
 }
 
@@ -250,6 +253,22 @@ static const struct value *member_values(struct eval *eval, const struct expr *e
     return each_row(eval, expr, ROW_NILS | ROW_NESTED, member_row, NULL);
 }
 
+static inline bool type_row(struct row *row, struct value *result)
+{
+    struct value value = row_arg(row, 0);
+    struct number number;
+
+    value_number(value, &number);
+
+    const char *name = value_is_nil(value) ? "nil" : value_type_name(value_type(value, number));
+
+    if (!row_reserve(row, strlen(name)))
+        return false;
+    *result = row_written(row, mempcpy(row->next, name, strlen(name)));
+    return true;
+}
+
+ROW_FUNCTION(type, ROW_NILS | ROW_NESTED)
 ROW_FUNCTION(index, ROW_TEXTS | ROW_NESTED)
 ROW_FUNCTION(join, ROW_TEXTS | ROW_NESTED)
 
@@ -297,6 +316,23 @@ const struct function nested_functions[] = {
         1,
         1 },
       .values = keys_values },
+    { { "values",
+        "values(map)",
+        "The list of a map's values, in order.",
+        { { "rows '{\"a\":1,\"b\":2}' | select v = values(_)", "{\"v\":[1,2]}\n" } },
+        1,
+        1 },
+      .values = keys_values,
+      .variant = VALUES },
+    { { "type",
+        "type(x)",
+        "What x is, in the words of describe: integer, number, date, time, text, bool, list, map "
+        "or nil.",
+        { { "i[7 1.5 tea] | select type(A), type(B), type(C), type([])",
+            "integer\tnumber\ttext\tlist\n" } },
+        1,
+        1 },
+      .values = type_values },
     { { "merge",
         "merge(map, …)",
         "One map with the members of all. Of equal keys, the last gives the value.",

@@ -1,20 +1,5 @@
 /* Regular expressions. A literal is compiled once; any other pattern, whenever it changes. */
-#include "base/regex/regex.h"
-#include "expr/functions/characters.h"
-#include "expr/row.h"
-
-/* A literal pattern. Text that is all ASCII matches alike as bytes, and several times as fast. */
-struct pattern {
-    const struct regex *regex, *for_ascii;
-    struct str required; /* padded */
-};
-
-struct matching {
-    const struct regex *regex;
-    struct regex_matcher *matcher;
-    struct regex *own; /* where the pattern is no literal */
-    struct str pattern;
-};
+#include "expr/functions/pattern.h"
 
 static const struct regex *compile(struct expr_scope *scope, const struct expr *literal,
                                    enum regex_text text, struct error *err)
@@ -32,7 +17,7 @@ static const struct regex *compile(struct expr_scope *scope, const struct expr *
     return regexes[scope->regex_count] ? regexes[scope->regex_count++] : NULL;
 }
 
-static bool prepare_pattern(struct expr_scope *scope, struct expr *expr, struct error *err)
+bool prepare_pattern(struct expr_scope *scope, struct expr *expr, struct error *err)
 {
     struct error needs_unicode;
     struct str text;
@@ -53,77 +38,110 @@ static bool prepare_pattern(struct expr_scope *scope, struct expr *expr, struct 
     return pattern->required.bytes || error_memory(err);
 }
 
-static void matching_release(struct matching *matching)
+void matching_release(struct matching *matching)
 {
     regex_matcher_free(matching->matcher);
     if (matching->own)
         regex_free(matching->own);
 }
 
-static bool recompile(struct row *row, struct matching *matching, struct str pattern)
+bool matching_recompile(struct row *row, struct str pattern)
 {
+    struct matching *matching = row->state;
     struct error *err = row->eval->error;
 
+    if (matching->own && str_equal(matching->pattern, pattern))
+        return true;
     matching_release(matching);
 
     struct regex *own = regex_compile(pattern, REGEX_UTF8, row->expr->args[1]->at, err);
 
     *matching = (struct matching){ .regex = own, .own = own, .pattern = pattern };
-    if (!own)
-        err->kind = ERROR_FAILED;
-    return own;
-}
-
-static inline enum regex_result match(struct row *row)
-{
-    const struct pattern *pattern = row->expr->prepared;
-    struct matching *matching = row->state;
-    struct error *err = row->eval->error;
-    struct str subject = row_str(row, 0);
-    enum regex_result result = REGEX_FAILED;
-
-    if (pattern && pattern->required.len && !text_find(subject, pattern->required))
-        return REGEX_MISS;
-    if (pattern)
-        matching->regex =
-            pattern->for_ascii && is_ascii(subject) ? pattern->for_ascii : pattern->regex;
-    if (pattern || (matching->own && str_equal(matching->pattern, row_str(row, 1))) ||
-        recompile(row, matching, row_str(row, 1)))
-        result = regex_match(matching->regex, &matching->matcher, subject, 0, err);
-    if (result == REGEX_FAILED)
-        error_blame_row(err, row->eval->batch, row->index);
-    return result;
+    if (own)
+        return true;
+    err->kind = ERROR_FAILED;
+    return error_blame_row(err, row->eval->batch, row->index);
 }
 
 static inline bool matches_row(struct row *row, struct value *result)
 {
-    enum regex_result found = match(row);
+    enum regex_result found = match_first(row);
 
     *result = value_bool(found == REGEX_HIT);
     return found != REGEX_FAILED;
 }
 
+/* The group that the third argument gives, by number or by name; else the first, if there is one.
+ */
+static inline bool chosen_group(struct row *row, size_t *group)
+{
+    const struct regex *regex = ((const struct matching *)row->state)->regex;
+    struct number number = { NUMBER_INT, .integer = regex_groups(regex) > 0 };
+
+    if (row->expr->arg_count > 2) {
+        struct str name = row_str(row, 2);
+
+        if (name.len && !is_digit(name.bytes[0]))
+            return regex_find_group(regex, name, group) ||
+                   row_reject(row, 2, "but the pattern has no such group");
+        if (!row_integer(row, 2, &number))
+            return false;
+    }
+    *group = (size_t)number.integer;
+    return (number.kind && *group <= regex_groups(regex)) ||
+           row_reject(row, 2, "but the pattern has no such group");
+}
+
+static inline struct value group_value(const struct row *row, size_t group)
+{
+    struct str part = regex_group(((const struct matching *)row->state)->matcher, group);
+
+    return part.bytes ? value_part(row_arg(row, 0), part) : value_nil();
+}
+
 static inline bool extract_row(struct row *row, struct value *result)
 {
-    const struct matching *matching = row->state;
-    enum regex_result found = match(row);
+    enum regex_result found = match_first(row);
+    size_t group;
 
     if (found != REGEX_HIT)
         return found == REGEX_MISS;
-
-    size_t groups = regex_groups(matching->regex);
-    struct number group = { NUMBER_INT, .integer = groups > 0 };
-
-    if (row->expr->arg_count > 2 && !row_integer(row, 2, &group))
+    if (!chosen_group(row, &group))
         return false;
-    if (!group.kind || (uint64_t)group.integer > groups)
-        return row_reject(row, 2, "but the pattern has no such group");
-
-    struct str part = regex_group(matching->matcher, (size_t)group.integer);
-
-    if (part.bytes)
-        *result = value_part(row_arg(row, 0), part);
+    *result = group_value(row, group);
     return true;
+}
+
+struct collecting {
+    struct matching matching;
+    struct json_builder builder;
+};
+
+static inline bool extract_all_row(struct row *row, struct value *result)
+{
+    struct collecting *state = row->state;
+    enum regex_result found = match_first(row);
+    size_t group = 0;
+
+    if (found == REGEX_HIT && !chosen_group(row, &group))
+        return false;
+    json_begin(&state->builder, VALUE_LIST);
+    for (; found == REGEX_HIT; found = match_next(row, regex_group(state->matching.matcher, 0)))
+        json_add(&state->builder, group_value(row, group));
+    if (found == REGEX_FAILED)
+        return false;
+    return json_end(&state->builder, row->eval->batch->arena, result) ||
+           error_memory(row->eval->error);
+}
+
+static const struct value *extract_all_values(struct eval *eval, const struct expr *expr)
+{
+    struct collecting state = { 0 };
+    const struct value *results = each_row(eval, expr, ROW_TEXTS, extract_all_row, &state);
+
+    matching_release(&state.matching);
+    json_builder_release(&state.builder);
+    return results;
 }
 
 static ALWAYS_INLINE const struct value *each_match(struct eval *eval, const struct expr *expr,
@@ -159,13 +177,22 @@ const struct function pattern_operators[] = {
 const struct function pattern_functions[] = {
     { { "extract",
         "extract(s, pattern, [group])",
-        "The part of s that a pattern matches. If the pattern has groups, it is the first of them. "
+        "The part of s that a pattern matches. If the pattern has groups, it is the first of them, "
+        "or the one of that number or name. "
         "It is nil where nothing matches.",
         { { "i[took=12ms] | select extract(A, \"(\\d+)ms\"), extract(A, \"[a-z]+\")",
             "12\ttook\n" } },
         2,
         3 },
       .values = extract_values,
+      .prepare = prepare_pattern },
+    { { "extract_all",
+        "extract_all(s, pattern, [group])",
+        "The list of what extract gives for every match.",
+        { { "i[1+20=21] | select extract_all(A, \"\\d+\")", "[\"1\",\"20\",\"21\"]\n" } },
+        2,
+        3 },
+      .values = extract_all_values,
       .prepare = prepare_pattern },
     { .signature.name = NULL },
 };

@@ -1,4 +1,6 @@
 /* Functions of text. They count characters of UTF-8, and pass other bytes through. */
+#include "base/limits.h"
+#include "base/percent.h"
 #include "expr/functions/characters.h"
 #include "expr/row.h"
 
@@ -300,6 +302,45 @@ ROW_FUNCTION(affix, ROW_TEXTS)
 ROW_FUNCTION(substr, ROW_TEXTS)
 ROW_FUNCTION(concat, ROW_NILS)
 
+static inline bool pad_row(struct row *row, struct value *result)
+{
+    static const char space[PADDING + 1] = " ";
+    struct str text = row_str(row, 0);
+    struct str filler = row->expr->arg_count > 2 ? row_str(row, 2) : (struct str){ space, 1 };
+    struct number n;
+
+    if (!row_integer(row, 1, &n))
+        return false;
+    if (!n.kind)
+        return true;
+    if (count_characters(filler) != 1)
+        return row_reject(row, 2, "which is not one character");
+
+    size_t width = n.integer < 0 ? -(size_t)n.integer : (size_t)n.integer;
+    size_t lacking =
+        min_size(width - min_size(width, count_characters(text)), LIMIT_RECORD_BYTES + 1);
+
+    if (!row_reserve(row, text.len + lacking * filler.len))
+        return false;
+
+    char *to = n.integer < 0 ? copy_padded(row->next, text.bytes, text.len) : row->next;
+
+    while (lacking--)
+        to = copy_padded(to, filler.bytes, filler.len);
+    *result = row_written(row, n.integer < 0 ? to : copy_padded(to, text.bytes, text.len));
+    return true;
+}
+
+static inline bool url_decode_row(struct row *row, struct value *result)
+{
+    *result =
+        value_of_text(VALUE_STRING, percent_decode(row->eval->batch->arena, row_str(row, 0), ""));
+    return result->bytes || error_memory(row->eval->error);
+}
+
+ROW_FUNCTION(pad, ROW_TEXTS)
+ROW_FUNCTION(url_decode, ROW_TEXTS)
+
 const struct function text_functions[] = {
     { { "str",
         "str(x)",
@@ -378,5 +419,21 @@ const struct function text_functions[] = {
         1,
         ARGUMENTS_ANY },
       .values = concat_values },
+    { { "pad",
+        "pad(s, n, [with])",
+        "s filled out to n characters, with spaces or another character. They go on the left, or "
+        "for a negative n on the right. Longer text stays whole.",
+        { { "i[42] | select pad(A, 5, \"0\"), pad(A, -4, \".\")", "00042\t42..\n" } },
+        2,
+        3 },
+      .values = pad_values },
+    { { "url_decode",
+        "url_decode(s)",
+        "s with each %XX as the byte that it stands for. A + stays: in a query, first use "
+        "replace(s, \"+\", \" \").",
+        { { "n1 | select url_decode(\"caf%C3%A9%20noir\")", "café noir\n" } },
+        1,
+        1 },
+      .values = url_decode_values },
     { .signature.name = NULL },
 };

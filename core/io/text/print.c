@@ -4,6 +4,7 @@
 #include "batch/escapes.h"
 #include "engine/drive.h"
 #include "exec/tabulate.h"
+#include "expr/functions/characters.h"
 #include "format/csv/csv.h"
 #include "format/edn/edn.h"
 #include "format/json/json.h"
@@ -155,6 +156,54 @@ static bool bind_markdown(struct binder *binder, struct print_options options)
     return bind_as_table(binder) &&
            bind_printing(binder, (struct printing){ "markdown", options, print_markdown }, STR(""),
                          true);
+}
+
+/* The further lines of a value start under its first. */
+static void print_indented(struct buf *out, struct str text, size_t indent)
+{
+    while (text.len) {
+        size_t len = first_line(text);
+
+        buf_add(out, text.bytes, len);
+        text = str_after(text, len);
+        buf_repeat(out, ' ', text.len ? indent : 0);
+    }
+    buf_add_byte(out, '\n');
+}
+
+static struct str print_vertical(const struct printing *printing, struct batch *batch,
+                                 struct buf *out)
+{
+    const struct schema *table = &printing->schema;
+    size_t indent = 0;
+
+    for (size_t c = 0; c < table->width; c++)
+        indent = max_size(indent, count_characters(table->names[c]) + 2);
+    for (size_t row = 0; row < batch->count; row++) {
+        for (size_t c = 0; c < table->width; c++) {
+            const struct value *values = batch_column(batch, c);
+            struct number_text room;
+
+            if (!values)
+                return (struct str){ 0 };
+
+            struct str text = value_text(values[row], &room);
+
+            buf_add_str(out, table->names[c]);
+            buf_repeat(out, ' ', text.len ? indent - count_characters(table->names[c]) : 0);
+            print_indented(out, text, indent);
+        }
+        buf_add_byte(out, '\n');
+    }
+    return buf_str(out);
+}
+
+static bool bind_vertical(struct binder *binder, struct print_options options)
+{
+    options.no_header = true;
+    return bind_as_table(binder) &&
+           bind_printing(binder, (struct printing){ "vertical", options, print_vertical }, STR(""),
+                         false);
 }
 
 /* The aligned table is laid out a block of rows at a time. */
@@ -387,10 +436,15 @@ static bool bind_json(struct binder *binder, struct print_options options)
 }
 
 const struct printer printers[] = {
-    { "csv", "csv", bind_csv },    { "tsv", "tsv tab", bind_tsv },
-    { "json", "json", bind_json }, { "jsonl", "jsonl ndjson", bind_jsonl },
-    { "edn", "edn", bind_edn },    { "markdown", "md markdown", bind_markdown },
-    { "table", "", bind_aligned }, { 0 },
+    { "csv", "csv", bind_csv },
+    { "tsv", "tsv tab", bind_tsv },
+    { "json", "json", bind_json },
+    { "jsonl", "jsonl ndjson", bind_jsonl },
+    { "edn", "edn", bind_edn },
+    { "markdown", "md markdown", bind_markdown },
+    { "table", "", bind_aligned },
+    { "vertical", "", bind_vertical },
+    { 0 },
 };
 
 const struct printer *printer_named(struct str name)

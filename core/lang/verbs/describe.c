@@ -14,11 +14,16 @@ static bool describe_open(struct step *step, struct error *err)
     const struct describe_params *params = step->params;
     struct describe_state *state = step->state;
 
-    state->names = params->table.names;
-    state->width = params->table.width;
+    state->width = params->table.width + params->paths.table.count;
+
+    struct str *names = ARENA_ARRAY(&state->arena, struct str, state->width);
+
+    for (size_t c = 0, top = params->table.width; names && c < state->width; c++)
+        names[c] = c < top ? params->table.names[c] : name_set_name(&params->paths, c - top);
+    state->names = names;
     state->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     state->parts = ARENA_ZEROS(&state->arena, struct part, 2 * state->width);
-    if (!state->parts)
+    if (!names || !state->parts)
         return error_memory(err);
     for (unsigned w = 0; w < step->context->threads; w++) {
         struct describe_local *local = step_local(step, w);
@@ -45,21 +50,6 @@ struct sample {
     bool unclear, unclear_dates;
 };
 
-static enum type type_of(struct value value, struct number number)
-{
-    if (number_is_time(number))
-        return number.kind == NUMBER_DATE ? DATE : TIME;
-    if (number.kind != NUMBER_NONE)
-        return number.kind == NUMBER_INT || number.kind == NUMBER_HUGE ? INTEGER : NUMBER;
-    if (value.kind == VALUE_BOOL || str_is(value_str(value), "true") ||
-        str_is(value_str(value), "false"))
-        return BOOL;
-    return value.kind == VALUE_LIST     ? LIST
-           : value.kind == VALUE_MAP    ? MAP
-           : value.kind == VALUE_SKETCH ? SKETCH
-                                        : TEXT;
-}
-
 static bool split_column(struct arena *arena, const struct value *values, size_t count,
                          struct sample parts[static 2])
 {
@@ -80,7 +70,7 @@ static bool split_column(struct arena *arena, const struct value *values, size_t
             part->unclear = true;
         if (value_is_nil(values[i]))
             continue;
-        part->types |= 1U << type_of(values[i], number);
+        part->types |= 1U << value_type(values[i], number);
         part->values[part->count] = values[i];
         part->numbers[part->count++] = number;
     }
@@ -171,6 +161,20 @@ static bool add_records(struct step *step, struct worker *worker, struct batch *
     return keys;
 }
 
+static bool add_paths(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct describe_params *params = step->params;
+    struct describe_state *state = step->state;
+    const struct key_values *path = describe_inner_values(params, batch, &worker->error);
+
+    for (size_t c = params->table.width; path && c < state->width; c++, path++) {
+        state->parts[2 * c].seen += path->count;
+        if (path->count && !add_column(step, worker, batch, c, path->values, path->count))
+            return false;
+    }
+    return path;
+}
+
 static enum flow describe_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct describe_params *params = step->params;
@@ -178,6 +182,8 @@ static enum flow describe_push(struct step *step, struct worker *worker, struct 
     struct describe_local *local = step_local(step, worker->id);
 
     if (!(params->keys ? add_records : add_columns)(step, worker, batch))
+        return FLOW_FAILED;
+    if (params->paths.table.count && !add_paths(step, worker, batch))
         return FLOW_FAILED;
     state->rows += batch->count;
     local->rows += batch->count;
@@ -217,9 +223,9 @@ static const struct node_type describe_node = {
 
 static bool bind_columns(struct binder *binder, struct describe_params *params)
 {
-    const struct schema *schema = binder_schema(binder);
-
-    if (schema->shape == SHAPE_RECORDS && !schema->names) {
+    if (binder_schema(binder)->shape == SHAPE_RECORDS && !describe_bind_paths(binder, params))
+        return false;
+    if (schema_is_json(binder_schema(binder))) {
         params->keys = bind_record_keys(binder, &params->table);
         return params->keys;
     }
@@ -251,7 +257,8 @@ const struct op ops_describe[] = {
         .name = "describe",
         .verb = true,
         .synopsis = "describe",
-        .help = "Sum up each column. mean and median are for columns of numbers or times, and top "
+        .help = "Sum up each column, and in records each path, such as items[].price. mean and "
+                "median are for columns of numbers or times, and top "
                 "is the "
                 "commonest value. Past about 100,000 different values, distinct is an estimate, "
                 "marked ~, and there is no top.",

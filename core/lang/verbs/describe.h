@@ -9,7 +9,9 @@
 #pragma once
 
 #include "algo/hash/name_set.h"
+#include "batch/value_type.h"
 #include "exec/aggregate/hash_aggregate.h"
+#include "plan/bind.h"
 
 enum {
     EXACT_MAX = 100000,    /* different values, by the estimate */
@@ -19,10 +21,9 @@ enum {
 
 enum figure { COUNT, MIN, MAX, MEAN, MEDIAN, FIGURES };
 
-enum type { INTEGER, NUMBER, DATE, TIME, TEXT, BOOL, LIST, MAP, SKETCH, TYPES };
-
 struct part {
-    atomic_uint types; /* a bit for each that was seen */
+    atomic_uint types;     /* a bit for each that was seen */
+    _Atomic uint64_t seen; /* of the first part of a path: its values, with the nils */
     atomic_bool crowded, unclear, unclear_dates;
 
     /* At the end. */
@@ -34,6 +35,8 @@ struct part {
 struct describe_params {
     struct schema table;
     const struct name_set *keys; /* of records, which may be too sparse for a table; else NULL */
+    struct name_set paths;       /* inside records; they come after the columns */
+    const struct expr *record;
 };
 
 struct describe_state {
@@ -54,3 +57,10 @@ struct describe_local {
 
 /* Finish both groupings, and drive a row for each column. */
 bool describe_finish(struct step *step, struct error *err);
+
+/* Run the plan, which gives records, for the paths inside them. */
+bool describe_bind_paths(struct binder *binder, struct describe_params *params);
+
+/* The values of a batch at each of those paths; or NULL, with the error set. */
+const struct key_values *describe_inner_values(const struct describe_params *params,
+                                               struct batch *batch, struct error *err);

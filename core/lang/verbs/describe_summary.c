@@ -77,19 +77,19 @@ static bool take_values(void *arg, UNUSED unsigned worker, struct batch *groups,
 /* Whether all are numbers, or all are times. */
 static bool is_numeric(unsigned types)
 {
-    return types && (types < 1U << DATE || !(types & ~(1U << DATE | 1U << TIME)));
+    return types &&
+           (types < 1U << TYPE_OF_DATE || !(types & ~(1U << TYPE_OF_DATE | 1U << TYPE_OF_TIME)));
 }
 
 static struct str name_of_types(unsigned types)
 {
-    static const char *const names[TYPES] = { "integer", "number", "date", "time",  "text",
-                                              "bool",    "list",   "map",  "sketch" };
-
-    if (types & 1U << NUMBER)
-        types &= ~(1U << INTEGER);
-    if (types & 1U << TIME)
-        types &= ~(1U << DATE);
-    return str_of(!types ? "nil" : types & (types - 1) ? "mixed" : names[__builtin_ctz(types)]);
+    if (types & 1U << TYPE_OF_NUMBER)
+        types &= ~(1U << TYPE_OF_INTEGER);
+    if (types & 1U << TYPE_OF_TIME)
+        types &= ~(1U << TYPE_OF_DATE);
+    return str_of(!types                ? "nil"
+                  : types & (types - 1) ? "mixed"
+                                        : value_type_name(__builtin_ctz(types)));
 }
 
 static void join_parts(struct part *into, const struct part *from)
@@ -130,6 +130,23 @@ static struct value or_nil(bool known, struct value value)
     return known ? value : value_nil();
 }
 
+/* How many values a column could have: one for each row or, inside a list, for each element. */
+static uint64_t places_of(const struct step *step, size_t column)
+{
+    const struct describe_params *params = step->params;
+    const struct describe_state *state = step->state;
+    struct str path = state->names[column];
+
+    for (; column >= params->table.width && path.len; path.len--) {
+        size_t list =
+            str_ends_with(path, STR("[]")) ? name_set_find(&params->paths, path) : SIZE_MAX;
+
+        if (list < params->paths.table.count)
+            return state->parts[2 * (params->table.width + list)].seen;
+    }
+    return state->rows;
+}
+
 /* Write the row of a column, whose cells stand state->width apart. */
 static bool sum_up(const struct step *step, size_t column, struct value *cells)
 {
@@ -162,7 +179,7 @@ static bool sum_up(const struct step *step, size_t column, struct value *cells)
         value_of_text(VALUE_STRING, name),
         value_of_text(VALUE_STRING, type),
         value_int(count),
-        value_int((int64_t)state->rows - count),
+        value_int((int64_t)places_of(step, column) - count),
         exact ? value_int((int64_t)part->distinct) : value_of_text(VALUE_STRING, about),
         or_nil(count, part->figures[MIN]),
         or_nil(count, part->figures[MAX]),

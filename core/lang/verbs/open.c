@@ -6,6 +6,7 @@
 #include "io/text/read.h"
 #include "io/typed/source.h"
 #include "lang/ops.h"
+#include "lang/syntax/internal.h"
 #include "lang/verbs/prune_files.h"
 
 #define CONNECTOR(name) extern const struct connector name##_connector;
@@ -52,6 +53,7 @@ static bool read_request(struct binder *binder, const struct stage *stage, const
                      .footer_rows = stage_option(stage, "--footer")->count,
                      .skip_bad = stage_option(stage, "--skip-bad")->given,
                      .nils = option_text(stage, "--nil"),
+                     .widths = stage->arguments[1].word.text.bytes,
                      .encoding = option_text(stage, "--encoding") },
         .typed = format ? typed_reader_named(format) : NULL,
         .follow = stage_option(stage, "--follow")->given,
@@ -200,7 +202,7 @@ static bool rows_bind(struct binder *binder, const struct stage *stage)
     return bind_source(binder, (struct node){ &literal_node, literal, .schema = SCHEMA_RECORDS });
 }
 
-#define FORMATS "csv tsv json jsonl edn logfmt clf parquet arrow"
+#define FORMATS "csv tsv json jsonl edn logfmt clf aligned parquet arrow"
 
 /* clang-format off */
 #define READ_OPTIONS \
@@ -215,6 +217,24 @@ static bool rows_bind(struct binder *binder, const struct stage *stage)
     { "--skip-bad", ARGUMENT_NONE, "leave out bad records, and count them" }, \
     { "--source", ARGUMENT_WORD, "add a column of this name, with each row's path" }
 /* clang-format on */
+
+/* The format `fixed` alone has an argument of its own, which its options may follow. */
+static bool from_parse(struct parser *parser, struct stage *stage)
+{
+    static const struct op with_widths = { "from", .synopsis = "from fixed 8,6,20",
+                                           .arguments = { { "WIDTHS", ARGUMENT_WORD } },
+                                           .options = { READ_OPTIONS } };
+    struct stage rest = *stage;
+
+    if (!str_is(stage->arguments[0].word.text, "fixed"))
+        return true;
+    rest.op = &with_widths;
+    if (!parse_verb_arguments(parser, &rest))
+        return false;
+    stage->arguments[1] = rest.arguments[0];
+    memcpy(stage->options, rest.options, sizeof stage->options);
+    return true;
+}
 
 const struct op ops_from[] = {
     {
@@ -236,15 +256,18 @@ const struct op ops_from[] = {
     {
         .name = "from",
         .synopsis = "from FORMAT",
-        .help = "Parse lines as csv, tsv, json, jsonl, edn, logfmt or clf (web server logs), or "
+        .help = "Parse lines as csv, tsv, json, jsonl, edn, logfmt, aligned (the output of ps or "
+                "df), fixed "
+                "WIDTHS (characters, as in 8,6,20) or clf (web server logs), or "
                 "bytes as parquet or arrow. An "
                 "array at the top of json gives a row for each element.",
         .examples = { { "ia,b i1,2 from csv", "a\tb\n1\t2\n" },
                       { "i'level=warn ms=12' from logfmt", "{\"level\":\"warn\",\"ms\":12}\n" } },
         .verb = true,
         .input = OP_AS_IS,
-        .arguments = { { "FORMAT", ARGUMENT_WORD, .choices = FORMATS } },
+        .arguments = { { "FORMAT", ARGUMENT_WORD, .choices = FORMATS " fixed" } },
         .options = { READ_OPTIONS },
+        .parse = from_parse,
         .bind = from_bind,
     },
     {

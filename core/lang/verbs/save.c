@@ -254,14 +254,16 @@ const struct op ops_save[] = {
     {
         .name = "to",
         .synopsis = "to FORMAT",
-        .help = "Print as csv, tsv, json, jsonl, edn, markdown, table or arrow (a binary stream). "
+        .help = "Print as csv, tsv, json, jsonl, edn, markdown, table, vertical (a name and a "
+                "value to a line) "
+                "or arrow (a binary stream). "
                 "json is one array; jsonl "
                 "and edn are a value a line. Records printed as a table get every key.",
         .examples = { { "rows '[{\"a\":1},{\"b\":\"x, y\"}]' | to csv", "a,b\n1,\n,\"x, y\"\n" },
                       { "i[n s] i[1 007] header | to jsonl", "{\"n\":1,\"s\":\"007\"}\n" } },
         .verb = true,
         .arguments = { { "FORMAT", ARGUMENT_WORD,
-                         .choices = "csv tsv json jsonl edn markdown table arrow" } },
+                         .choices = "csv tsv json jsonl edn markdown table vertical arrow" } },
         .options = { PRINT_OPTIONS },
         .bind = to_bind,
     },

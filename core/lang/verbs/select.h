@@ -13,6 +13,9 @@ bool bind_targets(struct binder *binder, const struct word *word, unsigned synta
 /* For each of the first `width` columns, whether the list has it. NULL, with the error set. */
 const bool *bind_listed(struct binder *binder, const struct expr_list *list, size_t width);
 
+/* Give each item of a set the column that its name would read, or else a new one. */
+bool place_items(struct binder *binder, struct projection *set, struct schema *schema);
+
 /* Make lines a table, unless the word has a pointer, which will make them records. */
 bool bind_lines_named(struct binder *binder, const struct word *word);
 

@@ -13,8 +13,7 @@ static bool find_exactly(const struct schema *schema, struct str name, size_t *p
     return false;
 }
 
-/* Give each item the column that its name would read, or else a new one. */
-static bool place_items(struct binder *binder, struct projection *set, struct schema *schema)
+bool place_items(struct binder *binder, struct projection *set, struct schema *schema)
 {
     const struct expr_list *list = set->list;
     size_t *places = BINDER_ARRAY(binder, size_t, list->count);
