@@ -37,7 +37,7 @@ static void ids_follow_first_sight(size_t width)
         }
 
         const struct key *keys = keys_of(&arena, (const struct value *[]){ values, values }, width,
-                                         BATCH, KEYS_BY_BYTES, KEYS_BY_BYTES);
+                                         BATCH, KEYS_BY_BYTES);
 
         key_table_find(&table, keys, BATCH, found);
         for (size_t i = 0; i < BATCH; i++)

@@ -493,6 +493,7 @@ static void close_join(struct step *step)
     struct join *join = step->state;
 
     range_index_release(&join->index);
+    near_keys_release(&join->near);
     join_table_release(&join->table);
     budget_return(step->context, join->reserved);
     sorter_close(join->orphans);
