@@ -1,5 +1,6 @@
 /* Calls: of functions, and of the aggregates and windows that are lifted out of an expression. */
 #include "base/suggest.h"
+#include "expr/foreign.h"
 #include "expr/lambda.h"
 
 /* From the name of a function to past its closing bracket. */
@@ -41,9 +42,13 @@ static const struct expr *lift(struct expr_parser *parser, const struct signatur
     struct str name = parser->lexer.token;
     struct arguments args = { 0 };
 
-    if (parser->within)
-        return reject(parser, name, "%s cannot stand inside %s", signature->name,
-                      parser->within->name);
+    if (parser->within) {
+        (void)reject(parser, name, "%s cannot stand inside %s", signature->name,
+                     parser->within->name);
+        error_set_hint(parser->error, "give it a name first, as in set a = %s(…), and use that",
+                       signature->name);
+        return NULL;
+    }
     parser->within = signature;
     if (!parse_call_arguments(parser, signature, &args))
         return NULL;
@@ -150,51 +155,6 @@ static const struct expr *parse_framed(struct expr_parser *parser,
     return NULL;
 }
 
-/* What other languages call a function. */
-static void consider_synonyms(struct str name, struct error *err)
-{
-    static const struct {
-        const char *typed, *ours;
-    } synonyms[] = {
-        { "avg average", "mean(x)" },
-        { "std stdev sd", "stddev(x)" },
-        { "percentile", "quantile(x, 0.95)" },
-        { "nunique", "count_distinct(x)" },
-        { "length strlen size", "len(x)" },
-        { "tolower toLowerCase ascii_downcase", "lower(s)" },
-        { "toupper toUpperCase ascii_upcase", "upper(s)" },
-        { "strip", "trim(s)" },
-        { "substring slice left right", "substr(s, start, n)" },
-        { "regexp_extract capture match", "extract(s, pattern)" },
-        { "gsub regex_replace regexp_replace", "sub(s, pattern, new)" },
-        { "findall regexp_extract_all", "extract_all(s, pattern)" },
-        { "lpad rpad zfill", "pad(s, n, with)" },
-        { "initcap capitalize", "title(s)" },
-        { "typeof", "type(x)" },
-        { "map list_transform", "list_map(list, it * 2)" },
-        { "cut", "bin(x, [0, 18, 65])" },
-        { "try_cast try_strptime", "try(x)" },
-        { "test regexp_matches", "s =~ pattern" },
-        { "float double tonumber number", "num(x)" },
-        { "tostring string", "str(x)" },
-        { "ifnull nvl", "coalesce(x, other)" },
-        { "isnull is_null", "x == nil" },
-        { "pow power", "x ** y" },
-        { "ln", "log(x)" },
-        { "printf sprintf fmtnum", "format(template, x)" },
-        { "strptime timestamp to_datetime", "time(x, format)" },
-        { "date_trunc time_bucket", "bucket(t, \"month\") or bucket(t, 5m)" },
-        { "date_diff datediff", "(stop - start) / 1d" },
-        { "date_add dateadd", "t + 7d or add_months(t, n)" },
-        { "today current_date", "date(now())" },
-        { "cumsum", "running(sum(x))" },
-    };
-
-    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
-        if (str_in_list(name, synonyms[i].typed))
-            error_set_hint(err, "write %s", synonyms[i].ours);
-}
-
 static void *reject_call(struct expr_parser *parser, struct str name)
 {
     const struct signature *(*const kinds[])(size_t) = { function_signature, aggregate_signature,
@@ -206,8 +166,10 @@ static void *reject_call(struct expr_parser *parser, struct str name)
     if (signature_find(aggregate_signature, name)) {
         error_set(err, ERROR_SPELL, at, 0, "%.*s is an aggregate, which cannot stand here",
                   STR_ARG(name));
-        error_set_hint(err, "compute it with group, reduce or set%s",
-                       str_in_list(name, "min max") ? "; within a row, use least or greatest" : "");
+        error_set_hint(
+            err, "compute it with group, reduce or set, as in set m = %.*s(x) | where x >= m%s",
+            STR_ARG(name),
+            str_in_list(name, "min max") ? "; within a row, use least or greatest" : "");
         return NULL;
     }
     if (signature_find(window_signature, name))
@@ -220,7 +182,11 @@ static void *reject_call(struct expr_parser *parser, struct str name)
             suggestion_consider(&suggestion, str_of(kinds[kind](i)->name));
     error_set(err, ERROR_SPELL, at, 0, "there is no function %.*s", STR_ARG(name));
     suggestion_offer(&suggestion, err);
-    consider_synonyms(name, err);
+
+    const char *hint = foreign_hint(FOREIGN_FUNCTION, name);
+
+    if (hint)
+        error_set_hint(err, "%s", hint);
     return NULL;
 }
 

@@ -78,3 +78,11 @@ def test_help_offers_the_nearest_topic(weir):
 @pytest.mark.parametrize("words", [("help", "join"), ("join", "--help"), ("-c", "help join")])
 def test_help_is_found_as_in_other_programs(weir, words):
     assert weir(*words).stdout == weir("-c", ".help join").stdout
+
+
+def test_no_hint_calls_a_function_that_is_not_there(weir):
+    table = (ROOT / "core/expr/foreign.c").read_text().split("\n};")[0]
+    reference = weir("-c", ".help functions.md").stdout
+    called = set(re.findall(r"(\w+)\(", table))
+    assert called
+    assert called - set(re.findall(r"(\w+)\(", reference)) == {"each"}
