@@ -66,15 +66,13 @@ int numbers_compare(struct value a, struct number x, struct value b, struct numb
 enum rank_class { RANK_NUMBER, RANK_TIME, RANK_TEXT, RANK_NIL };
 
 struct rank {
-    uint64_t
-        key; /* of a number: rises with its nearest double; of a time, with its instant. Else 0 */
+    uint64_t key;  /* rises with a number's double, or with a time's instant. Else 0 */
+    uint32_t rest; /* of a time or a long decimal: what is finer than its key. Else 0 */
     uint8_t class;
-    uint8_t rest; /* of a time: what is finer than its key, and breaks a tie */
     bool inexact; /* so large that others may share its key: value_order breaks the tie */
     bool unclear; /* READING_UNCLEAR. It ranks as text, but a sort is to give error_not_number */
 };
 
-struct rank value_rank(struct value v);
 void values_rank(const struct value *values, size_t count, struct rank *out);
 
 /* Of a number whose rank is inexact: its digits, or "inf". NULL bytes where memory runs out. */

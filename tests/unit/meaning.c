@@ -110,9 +110,11 @@ static void order_is_numbers_then_text_then_nil_and_ranks_agree(UNUSED void **st
     for (size_t i = 0; i < COUNT_OF(rising); i++)
         for (size_t j = 0; j < COUNT_OF(rising); j++) {
             struct value a = cell_of(rising[i], 0), b = cell_of(rising[j], 0);
-            struct rank x = value_rank(a), y = value_rank(b);
+            struct rank x, y;
             int order = value_order(a, b);
 
+            values_rank(&a, 1, &x);
+            values_rank(&b, 1, &y);
             assert_int_equal((order > 0) - (order < 0), (i > j) - (i < j));
             if (i < j && y.class == RANK_NUMBER)
                 assert_true(x.key < y.key || (x.key == y.key && x.inexact && y.inexact));

@@ -1,8 +1,9 @@
 /*
  * A key is a piece for each column. A descending one has all its bits flipped, unless it is nil.
  *
- *   number   tag, then its rank's key; if that is inexact, then a count of digits and the digits
- *   time     tag, then its rank's key; if that is odd, then a byte for the rest
+ *   number   tag, then its rank's key and a bit for whether a rest follows; the top one of these
+ *            65 bits is in the tag. If it is inexact, a count of digits, the digits and hundredths
+ *   time     tag, then its rank's key; if that is odd, then its rest
  *   text     tag, then its bytes with 0 and 1 escaped, then 0. By COLLATE_BYTES it has no tag
  *   others   only a tag
  */
@@ -17,12 +18,13 @@
 enum {
     TAG_NO_NUMBER = 0x10,
     TAG_NAN = 0x20,
-    TAG_NUMBER = 0x40,
-    TAG_TIME = 0x41,
+    TAG_NEGATIVE = 0x40,
+    TAG_POSITIVE = 0x41, /* or zero */
+    TAG_TIME = 0x42,
     TAG_TEXT = 0x80,
     TAG_NIL = SORT_KEY_NIL,
     ESCAPE = 1,
-    PIECE_BYTES = 1 + sizeof(uint64_t) + sizeof(uint32_t), /* the most, beside its text */
+    PIECE_BYTES = 2 + sizeof(uint64_t) + sizeof(uint32_t), /* the most, beside its text */
     SPELLED_MAX = 64,                                      /* of a hexadecimal number */
 };
 
@@ -93,9 +95,23 @@ static struct value number_by(enum collation collation, struct value v)
 struct piece {
     uint64_t key;
     struct str text; /* or the digits of an inexact number */
+    uint32_t rest;   /* as in its rank; of an inexact number, its hundredths */
     uint8_t tag;     /* 0 for none */
-    uint8_t rest;    /* of a time */
 };
+
+/* An inexact number has 16 digits before its point, so an exact one has at most two after it. */
+static uint32_t hundredths_of(struct value v)
+{
+    struct number n;
+
+    value_number(v, &n);
+    if (n.kind != NUMBER_DECIMAL)
+        return 0;
+
+    int64_t unit = integer_powers_of_ten[n.scale];
+
+    return (uint32_t)(llabs(n.integer % unit) * 100 / unit);
+}
 
 static bool rank_pieces(struct arena *arena, struct key_column *column, const struct value *values,
                         size_t count, struct piece *pieces)
@@ -108,19 +124,21 @@ static bool rank_pieces(struct arena *arena, struct key_column *column, const st
     for (size_t i = 0; i < count; i++) {
         struct piece *piece = &pieces[i];
 
-        *piece = (struct piece){ ranks[i].key, .tag = TAG_NUMBER };
+        *piece = (struct piece){ ranks[i].key << 1 | (ranks[i].rest != 0), .rest = ranks[i].rest,
+                                 .tag = TAG_NEGATIVE + (uint8_t)(ranks[i].key >> 63) };
         if (ranks[i].class == RANK_TEXT) {
             piece->text = value_str(values[i]);
             piece->tag = TAG_TEXT;
         } else if (ranks[i].class == RANK_TIME) {
             piece->tag = TAG_TIME;
-            piece->rest = ranks[i].rest;
+            piece->key = ranks[i].key;
         } else if (ranks[i].class == RANK_NIL && column->collation == COLLATE_VALUE) {
             piece->tag = TAG_NIL;
         } else if (ranks[i].class == RANK_NIL) {
             piece->tag = value_has_text(values[i]) ? TAG_NO_NUMBER : TAG_NAN;
         } else if (ranks[i].inexact) {
             piece->text = value_whole_digits(arena, values[i]);
+            piece->rest = hundredths_of(values[i]);
             if (!piece->text.bytes)
                 return false;
         }
@@ -194,12 +212,14 @@ static inline char *put_text(char *to, struct str text)
     return to + 1;
 }
 
-static char *put_digits(char *to, struct str digits, bool negative)
+static char *put_digits(char *to, const struct piece *piece)
 {
+    struct str digits = piece->text;
     uint32_t count = htobe32(is_digit(digits.bytes[0]) ? digits.len : UINT32_MAX);
     char *end = mempcpy(mempcpy(to, &count, sizeof count), digits.bytes, digits.len);
 
-    if (negative)
+    *end++ = (char)piece->rest;
+    if (piece->tag == TAG_NEGATIVE)
         flip(to, end);
     return end;
 }
@@ -208,15 +228,18 @@ static inline char *put_piece(char *to, const struct piece *piece)
 {
     *to = (char)piece->tag;
     to += piece->tag != 0;
-    if (piece->tag != TAG_NUMBER && piece->tag != TAG_TIME)
+    if (piece->tag < TAG_NEGATIVE || piece->tag > TAG_TIME)
         return piece->text.bytes ? put_text(to, piece->text) : to;
     uint64_t key = htobe64(piece->key);
 
     to = mempcpy(to, &key, sizeof key);
-    if (UNLIKELY(piece->rest))
-        *to++ = (char)piece->rest;
-    return UNLIKELY(piece->text.bytes != NULL) ? put_digits(to, piece->text, !(piece->key >> 63))
-                                               : to;
+    if (UNLIKELY(piece->text.bytes != NULL))
+        return put_digits(to, piece);
+    if (LIKELY(!piece->rest))
+        return to;
+    uint32_t rest = htobe32(piece->rest);
+
+    return mempcpy(to, &rest, sizeof rest);
 }
 
 const struct value *sort_keys(struct arena *arena, struct key_column *columns, size_t width,
