@@ -68,13 +68,33 @@ static const struct value *column_values(struct eval *eval, const struct expr *e
     return eval_checked(eval, batch_column(eval->batch, expr->index));
 }
 
+static bool orders_dates(const struct eval *eval)
+{
+    return eval->scope && eval->scope->dates;
+}
+
+static const struct value *with_date_order(struct eval *eval, const struct value *values)
+{
+    struct value *flagged = EVAL_COLUMN(eval, struct value);
+
+    for (size_t i = 0; flagged && i < eval->batch->count; i++) {
+        flagged[i] = values[i];
+        if (values[i].kind == VALUE_STRING)
+            flagged[i].flags |= (uint16_t)eval->scope->dates;
+    }
+    return flagged;
+}
+
 static const struct value *key_values(struct eval *eval, const struct expr *expr)
 {
     struct column column;
 
     if (!json_column(eval->batch, &expr->path, &column, eval->error))
         return NULL;
-    return eval_checked(eval, batch_resolve(eval->batch, &column));
+
+    const struct value *values = eval_checked(eval, batch_resolve(eval->batch, &column));
+
+    return values && orders_dates(eval) ? with_date_order(eval, values) : values;
 }
 
 static const struct value *supplied_values(struct eval *eval, const struct expr *expr)
@@ -286,7 +306,7 @@ bool expr_handle(struct eval *eval, const struct expr *expr, struct column *hand
 {
     if (expr->function == &column_function)
         return batch_handle(eval->batch, expr->index, handle) || error_memory(eval->error);
-    if (expr->function == &key_function)
+    if (expr->function == &key_function && !orders_dates(eval))
         return json_column(eval->batch, &expr->path, handle, eval->error);
     *handle = (struct column){ .values = expr_values(eval, expr) };
     return handle->values;

@@ -40,6 +40,12 @@ struct expr_key {
     bool forbidden; /* instead no record may have it: see expr_reject_forbidden */
 };
 
+/* For notes that are given once, by whichever worker first has cause. */
+struct scope_notes {
+    struct context *context;
+    atomic_bool told_of_times;
+};
+
 /* What the expressions over one stream share. Start with a schema, an arena and the rest zero. */
 struct expr_scope {
     struct arena *arena;
@@ -50,6 +56,8 @@ struct expr_scope {
     struct schema found; /* the names that rows with none turned out to have, if a set has asked */
     int64_t now;         /* what now() gives, in microseconds since 1970 */
     bool reads_clock;
+    unsigned dates; /* the order of day and month in the strings of records, if one was given */
+    struct scope_notes *notes; /* may be NULL */
     struct regex **regexes;
     size_t regex_count;
 };

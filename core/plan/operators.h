@@ -19,6 +19,7 @@ struct scan {
     const void *table; /* what the connector found when it described the source */
     uint64_t bytes;    /* an estimate of its size, or 0 if there is none */
     bool is_quiet;     /* it tells nothing as it reads, so it may be run twice */
+    unsigned dates;    /* VALUE_DAY_FIRST or VALUE_MONTH_FIRST, where the user has said which */
 
     /* The rules set these. They are hints: the operators above still filter and count. */
     const struct predicate *predicates;
@@ -211,6 +212,7 @@ struct join_params {
     bool orphans;            /* whether right rows that match nothing come last */
     bool nil_matches;        /* as empty text; else a key with any nil in it matches nothing */
     bool notes_no_match;     /* a note says so where no row finds a match */
+    bool is_filtered;        /* a later filter has been pushed into an input */
     bool needs_value;        /* a right row that is only its key is left out */
     size_t right_width;      /* that lines are taken to have; 0 to go by the widest */
 };

@@ -456,6 +456,19 @@ static bool decode_orphans(struct step *step, struct worker *worker, const struc
                         &worker->error);
 }
 
+/* Where a filter has left no rows on a side, the join is not to blame. */
+static void note_no_match(const struct join *join)
+{
+    const struct join_params *params = join->params;
+
+    if (!params->notes_no_match || !join->has_lefts || join->has_matches)
+        return;
+    if (!params->is_filtered)
+        context_note(join->context, "the join matched no row");
+    else if (join->right_rows)
+        context_note(join->context, "the join matched no row of those that the next filter keeps");
+}
+
 static bool finish_join(struct step *step, struct error *err)
 {
     struct join *join = step->state;
@@ -466,9 +479,8 @@ static bool finish_join(struct step *step, struct error *err)
         return false;
     if (join->lefts.active && step_has_consumer(step) && !finish_deferred(step, err))
         return false;
-    if (join->params->notes_no_match && join->has_lefts && !join->has_matches &&
-        step_has_consumer(step) && !step->context->partial)
-        context_note(step->context, "the join matched no row");
+    if (step_has_consumer(step) && !step->context->partial)
+        note_no_match(join);
     return !join->orphans || !step_has_consumer(step) ||
            (join_keep_orphans(join, &join->table, &join->index, NULL, 0, err) &&
             step_drive_sorter(step, join->orphans, decode_orphans, err));

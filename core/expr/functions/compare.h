@@ -73,7 +73,7 @@ bool times_reject(struct eval *eval, const struct expr *left, struct value a,
 bool literal_may_be_time(struct value literal);
 
 /* As compare_sides, with such a literal on the right. */
-bool compare_with_time(struct eval *eval, struct side *side, const struct expr *string,
+bool compare_with_time(struct eval *eval, struct side *side, const struct expr *constant,
                        unsigned wanted, uint8_t *truths);
 
 /* The first value that spells a time, but not in ISO 8601; or count. */

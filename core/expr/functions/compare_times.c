@@ -2,6 +2,8 @@
 #include "expr/functions/compare.h"
 #include "expr/functions/time.h"
 
+enum { YEAR_SECONDS = 365 * 24 * 60 * 60, SHOWN_MAX = 80 };
+
 static inline bool counts_as_time(enum time_reading reading)
 {
     return reading == TIME_READ || reading == TIME_UNCLEAR;
@@ -84,8 +86,45 @@ struct literal {
     struct value value;
     struct instant instant;
     enum time_reading reading;
-    unsigned wanted; /* with the literal on the right */
+    unsigned wanted;       /* with the literal on the right */
+    struct value doubtful; /* the first such value that it has met, or nil */
 };
+
+/*
+ * Whether a value that spells no time was probably meant as one: text that is ordered by its bytes,
+ * or a number, such as a spreadsheet's count of days, that lands in 1970 beside a later literal.
+ */
+static bool is_doubtful(const struct literal *literal, struct value v)
+{
+    struct instant instant;
+
+    if (value_as_time(v, &instant) != TIME_READ)
+        return !is_equality(literal->wanted);
+    return instant.seconds > 0 && instant.seconds < YEAR_SECONDS &&
+           literal->instant.seconds >= YEAR_SECONDS;
+}
+
+static void note_doubt(const struct eval *eval, const struct expr *expr, struct value v)
+{
+    struct scope_notes *notes = eval->scope ? eval->scope->notes : NULL;
+    struct str name = expr_text(expr);
+    struct number_text room;
+    struct str text = value_text(v, &room);
+    struct number n;
+
+    if (!notes || atomic_exchange(&notes->told_of_times, true))
+        return;
+    if (value_number(v, &n) == READING_NUMBER)
+        context_note(notes->context,
+                     "%.*s has %.*s, which is compared as seconds since 1970; for a spreadsheet's "
+                     "days write date(\"1899-12-30\") + x * 1d, and for 20240125, date(str(x))",
+                     STR_ARG(name), STR_ARG(text));
+    else
+        context_note(notes->context,
+                     "%.*s has \"%.*s\", which is no time in a known spelling, and is compared as "
+                     "text; give its format, as in time(x, \"%%d.%%m.%%y\")",
+                     STR_ARG(name), (int)min_size(text.len, SHOWN_MAX), text.bytes);
+}
 
 /* A literal such as "03/04/2024" takes the order of day and month from the cell beside it. */
 static struct value literal_beside(const struct literal *literal, struct value cell)
@@ -97,12 +136,14 @@ static struct value literal_beside(const struct literal *literal, struct value c
     return v;
 }
 
-static uint8_t literal_verdict(const struct literal *literal, struct value v)
+static uint8_t literal_verdict(struct literal *literal, struct value v)
 {
     struct instant instant;
 
     if (literal->reading == TIME_READ && value_time(v, &instant) == TIME_READ)
         return verdict(literal->wanted, instants_compare(instant, literal->instant));
+    if (literal->reading == TIME_READ && value_is_nil(literal->doubtful) && is_doubtful(literal, v))
+        literal->doubtful = v;
 
     uint8_t truth = times_verdict(v, literal_beside(literal, v), literal->wanted);
 
@@ -113,8 +154,8 @@ static uint8_t literal_verdict(const struct literal *literal, struct value v)
 }
 
 /* Gives the first value whose verdict is a fault, or count. */
-static size_t compare_values(const struct literal *literal, const struct value *values,
-                             size_t count, uint8_t *restrict truths)
+static size_t compare_values(struct literal *literal, const struct value *values, size_t count,
+                             uint8_t *restrict truths)
 {
     const struct instant bound = literal->instant;
     const unsigned wanted = literal->wanted;
@@ -139,8 +180,8 @@ static size_t compare_values(const struct literal *literal, const struct value *
 }
 
 /* Compare each entry of a dictionary once. False leaves the work, and any blame, to the rows. */
-static bool compare_entries(struct eval *eval, const struct side *side,
-                            const struct literal *literal, uint8_t *restrict truths)
+static bool compare_entries(struct eval *eval, const struct side *side, struct literal *literal,
+                            uint8_t *restrict truths)
 {
     struct vector coded;
 
@@ -179,19 +220,10 @@ bool literal_may_be_time(struct value literal)
            counts_as_time(time_read(value_str(literal), ORDER_UNSETTLED, &instant));
 }
 
-bool compare_with_time(struct eval *eval, struct side *side, const struct expr *string,
-                       unsigned wanted, uint8_t *truths)
+static bool compare_rows(struct eval *eval, struct side *side, const struct expr *constant,
+                         struct literal *literal, uint8_t *truths)
 {
-    struct literal literal = { string->constant, .wanted = wanted };
     size_t count = eval->batch->count;
-
-    literal.reading = value_has_text(literal.value)
-                          ? time_read(value_str(literal.value), ORDER_UNSETTLED, &literal.instant)
-                          : value_time(literal.value, &literal.instant);
-    if (compare_vector(eval, side, &literal, truths) ||
-        compare_entries(eval, side, &literal, truths))
-        return true;
-
     const struct value *values =
         side->values && side->varies ? side->values : expr_values(eval, side->expr);
 
@@ -200,10 +232,28 @@ bool compare_with_time(struct eval *eval, struct side *side, const struct expr *
     if (side->varies)
         side->values = values;
 
-    size_t row = compare_values(&literal, values, count, truths);
+    size_t row = compare_values(literal, values, count, truths);
 
-    return row == count || times_reject(eval, side->expr, values[row], string,
-                                        literal_beside(&literal, values[row]), row);
+    return row == count || times_reject(eval, side->expr, values[row], constant,
+                                        literal_beside(literal, values[row]), row);
+}
+
+bool compare_with_time(struct eval *eval, struct side *side, const struct expr *constant,
+                       unsigned wanted, uint8_t *truths)
+{
+    struct literal literal = { constant->constant, .wanted = wanted };
+
+    literal.reading = value_has_text(literal.value)
+                          ? time_read(value_str(literal.value), ORDER_UNSETTLED, &literal.instant)
+                          : value_time(literal.value, &literal.instant);
+
+    bool ok = compare_vector(eval, side, &literal, truths) ||
+              compare_entries(eval, side, &literal, truths) ||
+              compare_rows(eval, side, constant, &literal, truths);
+
+    if (ok && !value_is_nil(literal.doubtful))
+        note_doubt(eval, side->expr, literal.doubtful);
+    return ok;
 }
 
 size_t find_time_out_of_order(const struct value *values, size_t count)

@@ -286,7 +286,7 @@ static bool check_options(struct binder *binder, struct inputs inputs,
         { options->separator && !delimited, "--sep", "CSV and TSV" },
         { options->nils && delimited < inputs.count && !inputs.items->empty, "--nil",
           "CSV and TSV" },
-        { options->dates && !delimited, "--dates", "CSV and TSV" },
+        { options->dates && !text, "--dates", "text" },
         { options->no_header && !text, "--no-header", "text" },
         { options->skip && !text, "--skip", "text" },
         { options->encoding && !text, "--encoding", "text" },
@@ -505,6 +505,7 @@ static bool bind_inputs(struct binder *binder, struct inputs inputs,
 {
     struct read_params params = { .keys = inputs.keys,
                                   .skip_bad = request->options.skip_bad,
+                                  .dates = request->options.dates,
                                   .source = request->source };
     struct binder all = binder_branch(binder);
     bool records = false;

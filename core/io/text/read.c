@@ -474,7 +474,8 @@ const struct connector text_connector = {
 
 bool bind_read(struct binder *binder, const struct read_params *params)
 {
-    struct scan scan = { &text_connector, params, .is_quiet = !params->skip_bad };
+    struct scan scan = { &text_connector, params, .is_quiet = !params->skip_bad,
+                         .dates = params->dates };
 
     for (size_t i = 0; i < params->count; i++)
         scan.bytes += params->inputs[i].size;

@@ -36,6 +36,7 @@ struct read_params {
     struct schema keys;          /* of partitioned folders */
     const uint32_t *key_columns; /* for each of those, the table's column */
     bool skip_bad;
+    unsigned dates;     /* as in the options */
     struct word source; /* the name of a column for the path; or NULL text */
 };
 

@@ -34,6 +34,31 @@ static int64_t statement_time(struct binding *binding)
     return binding->now;
 }
 
+/* Records have no column to carry --dates, so it holds where all their sources agree on it. */
+static unsigned dates_of(const struct rel *plan)
+{
+    unsigned dates = VALUE_DATE_ORDER;
+
+    for (; plan && plan->kind != REL_SCAN; plan = plan->input)
+        if (plan->side)
+            dates &= dates_of(plan->side);
+    return plan ? dates & plan->scan.dates : 0;
+}
+
+static struct expr_scope *new_scope(struct binder *binder)
+{
+    struct expr_scope *scope = BINDER_NEW(binder, struct expr_scope);
+    struct scope_notes *notes = BINDER_NEW(binder, struct scope_notes);
+
+    if (!scope || !notes || !binder_defer(binder, release_scope, scope))
+        return NULL;
+    notes->context = binder->context;
+    scope->notes = notes;
+    if (schema_is_json(binder_schema(binder)))
+        scope->dates = dates_of(binder->head);
+    return scope;
+}
+
 bool bind_exprs(struct binder *binder, const struct word *word, unsigned syntax,
                 struct expr_list *list)
 {
@@ -44,8 +69,7 @@ bool bind_exprs(struct binder *binder, const struct word *word, unsigned syntax,
         if (!bind_as_records(binder))
             return false;
     }
-    if (!list->scope && (!(list->scope = BINDER_NEW(binder, struct expr_scope)) ||
-                         !binder_defer(binder, release_scope, list->scope)))
+    if (!list->scope && !(list->scope = new_scope(binder)))
         return false;
     list->scope->arena = binder->arena;
     list->scope->schema = *binder_schema(binder);

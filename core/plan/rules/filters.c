@@ -89,7 +89,7 @@ static bool place(struct move move, struct rel *input)
 /* The join then sees only some rows, and cannot tell that none of them all would match. */
 static bool place_below_join(struct move move, struct rel *join, struct rel *input)
 {
-    join->join.notes_no_match = false;
+    join->join.is_filtered = true;
     return place(move, input);
 }
 
