@@ -2,6 +2,7 @@
 
 import random
 from decimal import Decimal
+from operator import ge, gt, le, lt
 from pathlib import Path
 
 import pytest
@@ -35,3 +36,17 @@ def test_sort_tells_long_decimals_apart(weir, descending):
 def test_sort_tells_doubles_apart_past_their_printed_digits(weir):
     spell = "i[a 1] i[b 0] i[c 2] | sort 1 / 3 + B / 1e16 | select A | to tsv --no-header"
     assert weir("-c", spell).stdout.split() == ["b", "a", "c"]
+
+
+@pytest.mark.parametrize(
+    ("symbol", "holds"),
+    [("<", lt), ("<=", le), (">", gt), (">=", ge)],
+    ids=["lt", "le", "gt", "ge"],
+)
+def test_a_join_tells_long_decimals_apart(weir, symbol, holds):
+    numbers = list(near_numbers(random.Random(8)))[:300]
+    for name in "ab":
+        Path(f"{name}.csv").write_text(f"{name}\n" + "".join(f"{n}\n" for n in numbers))
+    spell = f"open a.csv --decimal . | join 'a {symbol} b' [open b.csv --decimal .] | count"
+    pairs = sum(holds(Decimal(a), Decimal(b)) for a in numbers for b in numbers)
+    assert int(weir("-c", spell).stdout) == pairs

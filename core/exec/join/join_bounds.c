@@ -72,7 +72,9 @@ static inline char *put_operand(char *to, const struct operands *operands, size_
                                 bool descending)
 {
     struct rank rank = operands->ranks[row];
-    uint64_t word = htobe64(rank.key) ^ -(uint64_t)descending;
+    /* A long decimal lies between two keys, and extends the one that comes first. */
+    bool takes_next = descending & (rank.class == RANK_NUMBER) & (rank.rest != 0);
+    uint64_t word = htobe64(rank.key + takes_next) ^ -(uint64_t)descending;
 
     if (LIKELY(!operands->keys || !needs_key(rank)))
         return mempcpy(operand_start(to, tag_of(rank), sizeof word), &word, sizeof word);
