@@ -29,7 +29,7 @@ static struct str operand_at(const char *bounds, size_t nth)
     return operand_take(&bounds);
 }
 
-/* No key starts another, so a key that fits in its word is equal to any with the same word. */
+/* A key that fits in its word starts all with the same word: its equals, and long decimals. */
 static inline uint64_t word_of(struct str key)
 {
     uint64_t word = be64toh(load_u64(key.bytes));
@@ -82,7 +82,9 @@ static inline bool meets(const struct range_index *index, uint32_t entry, uint64
 {
     if (word != bound->word)
         return word < bound->word;
-    return bound->key.len <= sizeof word ? !bound->strict : meets_slowly(index, entry, bound);
+    if (bound->strict && bound->key.len <= sizeof word)
+        return false;
+    return meets_slowly(index, entry, bound);
 }
 
 /* Building */
@@ -100,7 +102,10 @@ static bool is_in_order(const struct range_index *index, const uint32_t *rows, s
     return true;
 }
 
-/* Sort rows by their first operands, and equals by their numbers. */
+/*
+ * Sort rows by their first operands, and equals by their numbers. Up to 2^30, a number sorts before
+ * the tag that follows the word of a long decimal.
+ */
 static bool sort_rows(const struct range_index *index, uint32_t *rows, size_t count,
                       struct arena *arena)
 {
