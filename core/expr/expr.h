@@ -214,6 +214,3 @@ bool expr_reject_forbidden(const struct expr_key *key, struct error *err);
 
 /* Whether a word is taken: by a keyword or, if it is to be called, by a function. */
 bool expr_is_reserved(struct str word, bool called);
-
-/* What to write in place of a word of another language, such as && or LIKE; or NULL. */
-const char *expr_foreign_hint(struct str typed);

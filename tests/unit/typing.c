@@ -134,6 +134,16 @@ static void a_cell_is_incomplete_only_where_more_must_follow(void **state)
             fail_msg("misjudged: %s", cases[i].cell);
 }
 
+static void a_stage_switched_off_does_not_make_the_rest_a_comment(void **state)
+{
+    const char *cell = "pets | #_ r3 | count";
+    const unsigned char *roles = weir_read(((struct desk *)*state)->weir, cell, 0, 80).roles;
+
+    assert_int_equal(roles[strlen("pets | #_ r")], WEIR_COMMENT);
+    assert_int_equal(roles[strlen("pets | #_ r3 ")], WEIR_PUNCTUATION);
+    assert_int_equal(roles[strlen("pets | #_ r3 | ")], WEIR_VERB);
+}
+
 static void each_byte_has_its_role(void **state)
 {
     const char *cell = "x1 = pets | few gc | where len(name) > 2 | take 1 --by name # so";
@@ -192,6 +202,7 @@ int main(void)
         cmocka_unit_test(no_part_of_a_cell_has_an_effect),
         cmocka_unit_test(a_cell_is_incomplete_only_where_more_must_follow),
         cmocka_unit_test(each_byte_has_its_role),
+        cmocka_unit_test(a_stage_switched_off_does_not_make_the_rest_a_comment),
         cmocka_unit_test(a_preview_is_of_the_statement_and_the_stage_at_the_cursor),
         cmocka_unit_test(approval_ends_where_a_command_is_changed),
         cmocka_unit_test(inspection_tells_of_names_and_functions),
