@@ -1,7 +1,7 @@
 /* The types that `describe` and type() tell of. */
 #pragma once
 
-#include "batch/value.h"
+#include "batch/coerce.h"
 
 enum value_type {
     TYPE_OF_INTEGER,
@@ -23,7 +23,7 @@ static inline enum value_type value_type(struct value value, struct number numbe
     if (number.kind != NUMBER_NONE)
         return number.kind == NUMBER_INT || number.kind == NUMBER_HUGE ? TYPE_OF_INTEGER
                                                                        : TYPE_OF_NUMBER;
-    if (value.kind == VALUE_BOOL || str_is(value_str(value), "true") ||
+    if (value_truth(value, &(bool){ false }) || str_is(value_str(value), "true") ||
         str_is(value_str(value), "false"))
         return TYPE_OF_BOOL;
     return value.kind == VALUE_LIST     ? TYPE_OF_LIST

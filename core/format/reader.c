@@ -158,9 +158,6 @@ bool layout_sniff(struct layout *layout, struct head head, const struct read_opt
         layout->format = options->separator ? &format_csv : format_of_content(&head);
     if (layout->format == &format_lines && (options->decimal || options->dates || options->nils))
         layout->format = &format_csv;
-    if (options->nils && layout->format != &format_csv && layout->format != &format_tsv)
-        return error_spell(err, NO_SPAN, "--nil is only for CSV and TSV, which %s is not",
-                           layout->path ? layout->path : "the input");
     return !layout->format->sniff || layout->format->sniff(layout, &head, options, err);
 }
 
