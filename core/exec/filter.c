@@ -1,4 +1,6 @@
 /* The executors of `where`: the filter itself, and the early copy that the rules move down. */
+#include "exec/filter.h"
+
 #include "exec/executors.h"
 #include "expr/bisect.h"
 
@@ -83,22 +85,34 @@ static bool keep_failed(struct bisection *bisection, size_t row)
     return context_check(search->context, search->error);
 }
 
-static enum flow early_filter_push(struct step *step, struct worker *worker, struct batch *batch)
+const uint32_t *early_filter_rows(const struct filter *filter, const struct context *context,
+                                  struct batch *batch, size_t *count, struct error *err)
 {
-    const struct filter *filter = step->params;
     struct batch arranged = *batch;
     struct search search = { { keep_true, keep_failed },
-                             &worker->error,
+                             err,
                              filter,
-                             step->context,
+                             context,
                              filter->columns ? &arranged : batch,
                              ARENA_ARRAY(batch->arena, uint32_t, batch->count) };
 
-    if (!search.kept || (filter->columns && !arrange_columns(filter, &arranged)))
-        return flow_if_memory(worker, false);
+    if (!search.kept || (filter->columns && !arrange_columns(filter, &arranged))) {
+        error_memory(err);
+        return NULL;
+    }
     if (!bisect(&search.bisection, 0, batch->count))
-        return FLOW_FAILED;
-    return keep_rows(worker, batch, search.kept, search.count);
+        return NULL;
+    *count = search.count;
+    return search.kept;
+}
+
+static enum flow early_filter_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    size_t count;
+    const uint32_t *rows =
+        early_filter_rows(step->params, step->context, batch, &count, &worker->error);
+
+    return rows ? keep_rows(worker, batch, rows, count) : FLOW_FAILED;
 }
 
 const struct node_type early_filter_node = { "early where", .push = early_filter_push };

@@ -162,6 +162,11 @@ static void describe_aggregate(const struct group_params *aggregate, struct buf 
     buf_add_text(out, aggregate->keys.count ? " by " : "");
     exprs_describe(&aggregate->keys, out);
     buf_add_text(out, aggregate->across ? ", the last across" : "");
+    buf_add_text(out, aggregate->unordered ? ", unsorted" : "");
+    if (aggregate->having) {
+        buf_add_text(out, ", ");
+        describe_filter(aggregate->having, out);
+    }
     describe_top(aggregate->limit, out);
 }
 

@@ -121,7 +121,11 @@ struct group_params {
     struct expr_list results; /* over the same scope; the aggregate computes only their calls */
     bool frequencies;         /* no results, but a count and a percent; commonest first */
     bool across;              /* the last key is not sorted by, and equal others come together */
-    uint64_t limit;           /* 0 for all groups */
+
+    /* The rules set these. */
+    uint64_t limit;              /* 0 for all groups */
+    const struct filter *having; /* an early filter of the groups, ahead of their sort; or NULL */
+    bool unordered; /* groups come in the order of their first rows, which costs less */
 };
 
 /* Sort */

@@ -7,6 +7,7 @@
 #include "engine/replay.h"
 #include "exec/aggregate/hash_aggregate.h"
 #include "exec/executors.h"
+#include "exec/filter.h"
 
 #include <stdlib.h>
 
@@ -104,10 +105,26 @@ static const struct value *order_of_groups(const struct group_params *params, st
     if (!order)
         return NULL;
     if (params->frequencies)
-        order[width++] = (struct key_column){ groups->columns[keys].values, .descending = true };
+        order[width++] = (struct key_column){ batch_column(groups, keys), .descending = true };
     for (size_t k = 0; k < keys; k++)
-        order[width++].values = groups->columns[k].values;
+        order[width++].values = batch_column(groups, k);
+    for (size_t k = 0; k < width; k++)
+        if (!order[k].values)
+            return NULL;
     return sort_keys(groups->arena, order, width, groups->count);
+}
+
+static bool filter_groups(const struct step *step, struct batch *groups, struct keyed_rows *rows,
+                          struct error *err)
+{
+    const struct group_params *params = step->params;
+    size_t count;
+    const uint32_t *kept = early_filter_rows(params->having, step->context, groups, &count, err);
+
+    if (!kept)
+        return false;
+    return (batch_pick(groups, kept, count) && keyed_rows_pick(rows, groups->arena, kept, count)) ||
+           error_memory(err);
 }
 
 static bool sort_groups(void *arg, unsigned worker, struct batch *groups, const uint64_t *positions,
@@ -116,11 +133,19 @@ static bool sort_groups(void *arg, unsigned worker, struct batch *groups, const 
     const struct step *step = arg;
     const struct group_params *params = step->params;
     struct group_state *state = step->state;
-    struct keyed_rows rows = { order_of_groups(params, groups), .positions = positions,
-                               .count = groups->count };
+    struct keyed_rows rows = { .positions = positions, .count = groups->count };
 
-    if (!rows.keys || (params->frequencies && !append_percent(groups, state->rows)))
+    if (params->frequencies && !append_percent(groups, state->rows))
         return error_memory(err);
+    if (params->having && !filter_groups(step, groups, &rows, err))
+        return false;
+    if (!rows.count)
+        return true;
+    if (!params->unordered) {
+        rows.keys = order_of_groups(params, groups);
+        if (!rows.keys)
+            return error_memory(err);
+    }
     return sorter_add_batch(state->sorter, worker, rows, groups, &step->node->schema, err);
 }
 

@@ -1,6 +1,7 @@
 /*
- * Filter pushdown. A condition moves below the sorts and joins under it, and its comparisons of a
- * column with a literal are also given to the scan, which may skip splits by them.
+ * Filter pushdown. A condition moves below the sorts and joins under it, or into an aggregate, and
+ * its comparisons of a column with a literal are also given to the scan, which may skip splits by
+ * them.
  *
  * A condition can fail on a row, and a row that a join drops or a limit never reaches must not make
  * the spell fail. So what moves is an early copy that keeps the rows on which it fails, and the
@@ -109,6 +110,22 @@ static bool carry_into_join(struct move move, struct rel *rel)
     return !found || place_below_join(move, rel, side_of_rel(rel));
 }
 
+/* An aggregate filters its groups before it sorts them, by one condition at most. */
+static bool place_in_aggregate(struct move move, struct rel *rel)
+{
+    if (!rel->aggregate.keys.count || rel->aggregate.having || is_cached_whole(move.binder, rel))
+        return true;
+
+    struct filter *having = BINDER_NEW(move.binder, struct filter);
+
+    if (!having)
+        return false;
+    *having = move.early.filter;
+    rel->aggregate.having = having;
+    *move.placed = true;
+    return true;
+}
+
 static bool carry(struct move move, struct rel *rel)
 {
     bool found;
@@ -127,6 +144,8 @@ static bool carry(struct move move, struct rel *rel)
         return follow_columns(&move, rel, false, &found) && (!found || carry(move, input_of(rel)));
     case REL_SORT:
         return rel_print_lines(move.binder, input_of(rel)) && place(move, input_of(rel));
+    case REL_AGGREGATE:
+        return place_in_aggregate(move, rel);
     case REL_JOIN:
         return carry_into_join(move, rel);
     default:

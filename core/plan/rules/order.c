@@ -1,6 +1,6 @@
 /*
- * Where nothing above depends on the order of some rows, a sort of them is dropped, and an inner
- * join builds its hash table on its smaller input.
+ * Where nothing above depends on the order of some rows, a sort of them is dropped, an aggregate
+ * does not sort its groups by key, and an inner join builds its hash table on its smaller input.
  *
  * An aggregate with keys does depend on order: keys that are equal as numbers but spelled apart,
  * such as 7 and 007, form groups that come out in the order in which they were first seen.
@@ -115,6 +115,8 @@ static bool relax(struct binder *binder, struct rel *rel, bool ordered)
         *rel = *rel->input;
         return relax(binder, rel, false) && rel_print_lines(binder, rel);
     }
+    if (!ordered && rel->kind == REL_AGGREGATE && !is_cached_whole(binder, rel))
+        rel->aggregate.unordered = rel->aggregate.keys.count;
     if (rel->input && !relax(binder, input_of(rel), input_needs_order(rel, ordered)))
         return false;
     if (rel->side && !relax(binder, side_of_rel(rel), side_needs_order(rel, ordered)))
