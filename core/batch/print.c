@@ -77,9 +77,8 @@ static struct str print_cells(struct batch *batch, struct cells cells, size_t co
 {
     size_t total = cells.starts[count];
     size_t room = prepare_text(batch->arena, &cells.values, total) + total + count;
-    char *text =
-             cells.values || !total ? arena_alloc(batch->arena, escape ? 2 * room : room) : NULL,
-         *to = text;
+    char *text = cells.values ? arena_alloc(batch->arena, escape ? 2 * room : room) : NULL;
+    char *to = text;
 
     if (!text)
         return (struct str){ 0 };
@@ -124,9 +123,10 @@ static struct str print_columns(struct batch *batch)
     if (!width)
         return print_carefully(batch);
 
-    char *text = batch_prepare_text(batch, width, columns, &room) ? arena_alloc(batch->arena, room)
-                                                                  : NULL,
-         *to = text;
+    if (!batch_prepare_text(batch, width, columns, &room))
+        return (struct str){ 0 };
+
+    char *text = arena_alloc(batch->arena, room), *to = text;
 
     if (!text)
         return (struct str){ 0 };

@@ -119,8 +119,8 @@ static const struct foreign {
 
 #define VERB FOREIGN_VERB
     { VERB, "info dtypes glimpse", "describe tells of each column" },
-    { VERB, "read_csv read_json read_parquet read_excel", "write open FILE" },
-    { VERB, "to_csv to_json to_parquet to_excel", "write save FILE" },
+    { VERB, "read_csv read_json read_parquet", "write open FILE" },
+    { VERB, "to_csv to_json to_parquet", "write save FILE" },
     { VERB, "query having subset", "write where CONDITION" },
     { VERB, "isnull isna", "write where x == nil" },
     { VERB, "dropna drop_na drop_nulls", "write where x != nil" },
@@ -185,7 +185,10 @@ static const struct foreign {
       "that is an option of weir itself, and goes before the spell" },
 
 #define TOPIC FOREIGN_TOPIC
-    { TOPIC, "excel spreadsheet workbook", "open reads .xlsx, and save writes it" },
+    { VERB, "read_excel", "write xlsxsheet://FILE:1 | header" },
+    { VERB, "to_excel", "write save FILE.csv --excel" },
+    { TOPIC, "excel spreadsheet workbook",
+      "xlsxsheet://FILE:1 reads a sheet; save FILE.csv --excel writes for one" },
     { TOPIC, "null na nan missing empty", "that is nil: see coalesce(x, other) and fill" },
     { TOPIC, "regex regexp",
       "write s =~ pattern, extract(s, pattern), sub(s, pattern, new) or parse" },

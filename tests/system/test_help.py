@@ -57,7 +57,7 @@ def test_help_finds_an_entry_of_any_kind(weir, topic, told):
         ("GSUB", "write sub("),
         ("moving average", "moving("),
         ("rolling", "moving("),
-        ("excel", "open PATH"),
+        ("excel", "xlsxsheet://"),
         ("standard deviation", "stddev("),
         ("how to remove duplicates", "distinct"),
     ],

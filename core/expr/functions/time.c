@@ -615,7 +615,7 @@ static const struct number *bucket_numbers(struct eval *eval, const struct expr 
 #define PART(name, part, help, spell, output)                                                      \
     {                                                                                              \
         { #name, #name "(t, [zone])", help, { { spell, output } }, 1, 2 },                         \
-            .numbers = part_numbers, .prepare = prepare_zone, .variant = part                      \
+            .numbers = part_numbers, .prepare = prepare_zone, .variant = (part)                    \
     }
 
 const struct function time_functions[] = {
