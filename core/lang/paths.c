@@ -3,7 +3,7 @@
 #include "io/open.h"
 #include "io/text/read.h"
 #include "lang/ops.h"
-#include "lang/verbs/prune_files.h"
+#include "lang/verbs/files/prune_files.h"
 #include "plan/input/files.h"
 #include "plan/input/guard.h"
 

@@ -5,7 +5,7 @@
 #include "engine/drive.h"
 #include "lang/ops.h"
 #include "lang/syntax/parser.h"
-#include "lang/verbs/join.h"
+#include "lang/verbs/join/join.h"
 
 enum { PIECE_MIN = 64, PIECE_BYTES = 4 << 20, SHOWN_MAX = 60 };
 

@@ -1,5 +1,5 @@
 /* The operators that are the hash join: join, cross, J, ri and rI. */
-#include "lang/verbs/join.h"
+#include "lang/verbs/join/join.h"
 
 #include "base/limits.h"
 #include "exec/tabulate.h"

@@ -5,7 +5,7 @@
 #include "engine/drive.h"
 #include "exec/tabulate.h"
 #include "lang/ops.h"
-#include "lang/verbs/interleave.h"
+#include "lang/verbs/join/interleave.h"
 
 /* The columns of the output, after the keys. */
 enum { CHANGE, COLUMN, OLD, NEW, REPORTED };

@@ -2,7 +2,7 @@
 #include "engine/drive.h"
 #include "format/json/json.h"
 #include "lang/ops.h"
-#include "lang/verbs/interleave.h"
+#include "lang/verbs/join/interleave.h"
 
 struct gather {
     bool open;          /* whether a group is */

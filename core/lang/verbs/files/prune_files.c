@@ -4,7 +4,7 @@
  * a table with a row for each file. The conditions still filter the rows, and report their own
  * errors.
  */
-#include "lang/verbs/prune_files.h"
+#include "lang/verbs/files/prune_files.h"
 
 #include "lang/verbs/exprs.h"
 

@@ -1,4 +1,4 @@
-#include "lang/verbs/interleave.h"
+#include "lang/verbs/join/interleave.h"
 
 #include "lang/verbs/sort.h"
 

@@ -1,7 +1,7 @@
 /* What the groupings found, as a row for each column. */
 #include "batch/coerce.h"
 #include "engine/drive.h"
-#include "lang/verbs/describe.h"
+#include "lang/verbs/describe/describe.h"
 
 #include <inttypes.h>
 

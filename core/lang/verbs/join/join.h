@@ -2,7 +2,7 @@
 #pragma once
 
 #include "exec/join/join_output.h"
-#include "lang/verbs/join_condition.h"
+#include "lang/verbs/join/condition.h"
 #include "lang/verbs/keys.h"
 
 /*

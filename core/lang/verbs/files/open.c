@@ -7,7 +7,7 @@
 #include "io/typed/source.h"
 #include "lang/ops.h"
 #include "lang/syntax/internal.h"
-#include "lang/verbs/prune_files.h"
+#include "lang/verbs/files/prune_files.h"
 
 #define CONNECTOR(name) extern const struct connector name##_connector;
 #include "io/connectors.def"

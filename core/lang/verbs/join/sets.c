@@ -2,7 +2,7 @@
 #include "exec/tabulate.h"
 #include "io/open.h"
 #include "lang/ops.h"
-#include "lang/verbs/join.h"
+#include "lang/verbs/join/join.h"
 
 static bool bind_union(struct binder *binder, const struct stage *stage)
 {

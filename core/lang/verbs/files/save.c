@@ -8,8 +8,8 @@
 #include "io/typed/typed.h"
 #include "lang/ni/files/write.h"
 #include "lang/ops.h"
+#include "lang/verbs/files/save_each.h"
 #include "lang/verbs/plot.h"
-#include "lang/verbs/save_each.h"
 #include "plan/input/files.h"
 
 /* Places that are not files of a format. The path is the stage's first argument. */

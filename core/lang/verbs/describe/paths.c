@@ -2,7 +2,7 @@
 #include "exec/tabulate.h"
 #include "expr/row.h"
 #include "format/json/descend.h"
-#include "lang/verbs/describe.h"
+#include "lang/verbs/describe/describe.h"
 
 /* A search of records for their inner values. It learns their paths, or else collects the values.
  */

@@ -1,7 +1,7 @@
 /* The rows of two streams, sorted together by key, for verbs that then look at neighbours. */
 #pragma once
 
-#include "lang/verbs/join.h"
+#include "lang/verbs/join/join.h"
 
 /* What a stream brings: its keys, and then any other columns. */
 struct interleaved_side {

@@ -2,7 +2,7 @@
  * The rows are kept by the values that the path names. Each file is then written in turn, so only
  * one is open at a time, and all take their places at the end.
  */
-#include "lang/verbs/save_each.h"
+#include "lang/verbs/files/save_each.h"
 
 #include "base/os/draft_tree.h"
 #include "base/os/file.h"

@@ -1,4 +1,4 @@
-#include "lang/verbs/join_condition.h"
+#include "lang/verbs/join/condition.h"
 
 #include "expr/lex.h"
 #include "lang/verbs/keys.h"

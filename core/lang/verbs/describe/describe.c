@@ -1,5 +1,5 @@
 /* Reading the rows, and binding. */
-#include "lang/verbs/describe.h"
+#include "lang/verbs/describe/describe.h"
 
 #include "batch/times.h"
 #include "exec/tabulate.h"
