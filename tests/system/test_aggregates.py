@@ -44,7 +44,8 @@ def test_sums_are_exact_at_any_scale(weir, settings):
     rng.shuffle(rows)
     # What is left after taking away the right sum shows its last bit, which printing would hide.
     sums = {key: math.fsum(values) for key, values in grouped(rows)}
-    write((key, value, sums[key]) for key, value in rows)
+    # With so many digits a number is a double, and no exact decimal.
+    write((key, f"{value:.24e}", f"{sums[key]:.24e}") for key, value in rows)
     found = table(weir, settings, "group a off = sum(b) - first(c)")
     assert found == [{"A": key, "off": 0} for key in sums]
 

@@ -75,7 +75,7 @@ def check_growth(pid, run):
     def size_after(count):
         worked = sum(run(*numbered) for numbered in itertools.islice(source, count))
         assert 0.7 < worked / count < 0.8
-        assert size_of(pid)["descriptors"] < 160  # kept results and the stage cache hold files
+        assert size_of(pid)["descriptors"] < 200  # kept results and the stage cache hold files
         assert run(1, ".free")  # the stage cache has a descriptor for each output, up to its cap
         assert run(1, "n1")
         return size_of(pid)

@@ -152,12 +152,12 @@ def test_there_may_be_more_values_than_open_files_and_more_rows_than_memory(weir
         ]
 
 
-@pytest.mark.parametrize("folder", ["out", "new/deep"])
-def test_a_failure_in_a_later_file_leaves_all_as_it_was(weir, folder):
+@pytest.mark.parametrize("target", ["out", "new/deep"])
+def test_a_failure_in_a_later_file_leaves_all_as_it_was(weir, target):
     weir("rows", '[{"k":"a","v":1},{"k":"old","v":2}]', "save", "out/k={k}/p.tsv")
     before = tree()
     rows = '[{"k":"a","v":"fine"},{"k":"b","v":"fine"},{"k":"c","v":"a\\ttab"}]'
-    done = weir("rows", rows, "save", folder + "/k={k}/p.tsv", "--stale", "remove", status=1)
+    done = weir("rows", rows, "save", target + "/k={k}/p.tsv", "--stale", "remove", status=1)
     assert "has a tab" in done.stderr
     assert tree() == before
 

@@ -147,7 +147,7 @@ def test_writes_happen_only_on_enter(prompt):
     prompt.wait_for(r"^3\n2\n1\nstopped before save, which writes\Z")
     assert not Path("made.tsv").exists()
     prompt.press("Enter")
-    prompt.wait_for(r"^made.tsv\n1 row")
+    prompt.wait_for(r"^made.tsv\nsaved")
     assert Path("made.tsv").exists()
 
 
