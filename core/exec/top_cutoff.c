@@ -67,17 +67,23 @@ static size_t select_rows(struct top_cutoff *top, size_t limit, struct vector ve
 }
 
 /* A row may be dropped only if none of its other keys could be an error, as a typed one cannot. */
-static bool may_drop_rows(const struct sort_params *sort)
+static bool may_drop_rows(const struct sort_params *sort, struct eval *eval)
 {
+    struct vector vector;
     size_t column;
 
     if (!sort->limit || sort->limit > TOP_ROWS_MAX || !sort->key_count || sort->reversed ||
         sort->keys->collation != COLLATE_VALUE)
         return false;
-    for (size_t k = 0; k < sort->key_count; k++)
-        if (!sort->keys[k].expr || !expr_is_column(sort->keys[k].expr, &column) ||
-            (k && !schema_type(&sort->scope->schema, column).declared))
+    for (size_t k = 0; k < sort->key_count; k++) {
+        const struct expr *key = sort->keys[k].expr;
+
+        if (!key || !expr_is_column(key, &column))
             return false;
+        if (k && !schema_type(&sort->scope->schema, column).declared &&
+            !expr_vector(eval, key, VECTOR_INTEGER | VECTOR_DECIMAL, &vector))
+            return false;
+    }
     return true;
 }
 
@@ -87,7 +93,7 @@ bool top_cutoff_apply(struct top_cutoff *top, const struct sort_params *sort, st
     struct eval eval = { .scope = sort->scope, .batch = batch };
     struct vector vector;
 
-    if (!may_drop_rows(sort) || !expr_vector(&eval, sort->keys->expr, types, &vector))
+    if (!may_drop_rows(sort, &eval) || !expr_vector(&eval, sort->keys->expr, types, &vector))
         return true;
 
     bool of_times = vector.type & VECTOR_TEMPORAL;
