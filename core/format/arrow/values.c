@@ -428,7 +428,7 @@ static bool read_lists(const struct slice *slice, struct buf *json, struct value
 {
     bool is_map = slice->array->field->tag == ARROW_MAP;
     struct arrow_array *child = slice->array->children;
-    struct extents extents;
+    struct extents extents = { 0 };
     size_t total = 0;
 
     if (!find_extents(slice, &extents))
