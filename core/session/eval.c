@@ -29,14 +29,14 @@ static bool eval_spell(struct run *run, const struct spell *spell)
         return spell;
     if (run->weir->options.explain)
         return run_explain(run, spell);
-    if (!run_bind(run, &binder, spell, SIZE_MAX))
-        return false;
 
     bool watched = run->output && run->output->medium != WEIR_PIPE;
 
     for (const struct stage *stage = spell->first; watched && stage; stage = stage->next)
         run->saving = !strcmp(stage->op->name, "save") ? stage : NULL;
-    run->context.metered |= run->saving != NULL;
+    run->context.metered |= run->saving != NULL; /* before binding, which may start workers */
+    if (!run_bind(run, &binder, spell, SIZE_MAX))
+        return false;
 
     bool ok = result_show(run, &binder, NULL);
     struct error *err = run->error, later;
