@@ -8,7 +8,10 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-enum { CELLS_WITH_ROWS = 100 }; /* each holds a file open */
+enum {
+    CELLS_WITH_ROWS = 100, /* each holds a file open */
+    CELLS_WITHOUT_ID = 100,
+};
 
 struct notebook_cell {
     char *key; /* its id; or its text, where it has none */
@@ -145,6 +148,40 @@ static void release_old_rows(struct weir *weir)
     }
 }
 
+static void forget(struct weir *weir, struct notebook_cell **link)
+{
+    struct notebook_cell *gone = unlink_cell(link);
+
+    for (struct notebook_cell *cell = weir->cells; cell; cell = cell->next)
+        if (cell->follows == gone)
+            cell->follows = gone->continues ? gone->follows : NULL;
+    cell_free(gone);
+}
+
+/* Whether a cell may yet be continued. Of those with no id, only the latest can run again. */
+static bool may_be_continued(struct weir *weir, const struct notebook_cell *cell)
+{
+    const struct notebook_cell *latest = *find_latest_result(&weir->cells);
+
+    for (const struct notebook_cell *other = weir->cells; other; other = other->next)
+        if (other->follows == cell && (other->has_id || other == latest))
+            return true;
+    return cell == latest;
+}
+
+/* No client tells when a cell with no id is deleted, so the old ones would pile up. */
+static void forget_old_cells(struct weir *weir)
+{
+    size_t count = 0;
+
+    for (struct notebook_cell **link = &weir->cells; *link;) {
+        if (!(*link)->has_id && ++count > CELLS_WITHOUT_ID && !may_be_continued(weir, *link))
+            forget(weir, link);
+        else
+            link = &(*link)->next;
+    }
+}
+
 static bool fail_for_memory(struct weir_error *error)
 {
     struct error err;
@@ -174,6 +211,7 @@ bool weir_eval_cell(struct weir *weir, const struct weir_cell *given,
 
     if (!weir->last.inherited && !copy_result(&cell->result, &weir->last))
         ok = fail_for_memory(error);
+    forget_old_cells(weir);
     release_old_rows(weir);
     return ok;
 }
@@ -182,13 +220,6 @@ void weir_forget_cell(struct weir *weir, const char *id)
 {
     struct notebook_cell **link = find_by_id(weir, id);
 
-    if (!*link)
-        return;
-
-    struct notebook_cell *gone = unlink_cell(link);
-
-    for (struct notebook_cell *cell = weir->cells; cell; cell = cell->next)
-        if (cell->follows == gone)
-            cell->follows = gone->continues ? gone->follows : NULL;
-    cell_free(gone);
+    if (*link)
+        forget(weir, link);
 }
