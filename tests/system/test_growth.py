@@ -77,7 +77,8 @@ def check_growth(pid, run):
         assert 0.7 < worked / count < 0.8
         assert size_of(pid)["descriptors"] < 200  # kept results and the stage cache hold files
         assert run(1, ".free")  # the stage cache has a descriptor for each output, up to its cap
-        assert run(1, "n1")
+        for number in range(1, 102):  # so that the results which a kernel keeps are alike
+            assert run(1, f"n{number}")
         return size_of(pid)
 
     early, late = size_after(WARM_UP), size_after(CELLS - WARM_UP)
