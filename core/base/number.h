@@ -176,3 +176,9 @@ char *print_real(char *to, double n); /* as %.15g; Inf, -Inf and NaN */
 
 /* Any but NUMBER_NONE. A fraction has no trailing zeros, and a time is in ISO 8601. */
 char *print_number(char *to, struct number n);
+
+/* n times a fraction, rounded down, with no overflow on the way. */
+static inline uint64_t scale_by(uint64_t n, uint64_t numerator, uint64_t denominator)
+{
+    return (uint64_t)((unsigned __int128)n * numerator / denominator);
+}

@@ -43,6 +43,14 @@ static inline bool is_digit(char c)
     return (unsigned char)(c - '0') < 10;
 }
 
+static inline bool str_has_digit(struct str text)
+{
+    for (size_t i = 0; i < text.len; i++)
+        if (is_digit(text.bytes[i]))
+            return true;
+    return false;
+}
+
 static inline bool is_letter(char c)
 {
     return (unsigned char)((c | 0x20) - 'a') < 26;

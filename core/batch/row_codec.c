@@ -359,14 +359,9 @@ bool rows_decode(struct batch *batch, const struct schema *schema, const struct 
 
 /* Whole batches. Encoded rows lie end to end, and the last end of each says how long it is. */
 
-static bool keeps_text(const struct schema *schema)
-{
-    return schema->shape == SHAPE_LINES || schema->shape == SHAPE_BYTES;
-}
-
 struct str batch_encode(struct batch *batch, const struct schema *schema)
 {
-    if (keeps_text(schema))
+    if (schema_is_text(schema))
         return batch_text(batch);
     if (!batch->count)
         return (struct str){ value_no_text, 0 };
@@ -379,7 +374,7 @@ struct str batch_encode(struct batch *batch, const struct schema *schema)
 
 bool batch_decode(struct batch *batch, const struct schema *schema, struct str bytes, size_t count)
 {
-    if (keeps_text(schema)) {
+    if (schema_is_text(schema)) {
         batch_set_bytes(batch, bytes);
         batch->count = count;
         return true;

@@ -95,3 +95,9 @@ static inline bool schema_is_json(const struct schema *schema)
 {
     return schema->shape == SHAPE_RECORDS && !schema->names;
 }
+
+/* Whether the rows are lines or bytes, which are kept as their text. */
+static inline bool schema_is_text(const struct schema *schema)
+{
+    return schema->shape == SHAPE_LINES || schema->shape == SHAPE_BYTES;
+}

@@ -141,7 +141,7 @@ static const struct rel *with_tap(struct run *run, struct binder *binder, const 
 {
     if (rel == result)
         return rel_recorded(binder, rel, &run->resume.last);
-    if (!rel->input || (rel->type && rel->type->pulls))
+    if (!rel_may_change_input(rel))
         return rel;
     return rel_with_input(binder, rel, with_tap(run, binder, rel->input, result));
 }

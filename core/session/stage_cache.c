@@ -63,12 +63,6 @@ static bool is_cacheable(const struct run *run, const struct rel *rel)
     return rel_is_costly(rel) && !rel->effects && !run->effects;
 }
 
-/* What lies below an operator that runs its own input may have been started while binding. */
-static bool looks_below(const struct rel *rel)
-{
-    return rel->input && !(rel->type && rel->type->pulls);
-}
-
 static uint64_t key_of(const struct rel *rel, uint64_t hash)
 {
     const struct schema *schema = &rel->schema;
@@ -134,7 +128,8 @@ static const struct rel *substitute(struct binder *binder, const struct rel *rel
     }
     if (entry)
         return scan_entry(binder, rel, hash, entry);
-    return looks_below(rel) ? rel_with_input(binder, rel, substitute(binder, rel->input)) : rel;
+    return rel_may_change_input(rel) ? rel_with_input(binder, rel, substitute(binder, rel->input))
+                                     : rel;
 }
 
 /* While binding, only the stage that runs its own operators will have their whole lineage. */
@@ -155,7 +150,7 @@ static const struct rel *record(struct binder *binder, const struct rel *rel)
 
     if (!may_record(run))
         return rel;
-    if (looks_below(rel))
+    if (rel_may_change_input(rel))
         plan = rel_with_input(binder, rel, record(binder, rel->input));
     if (!plan || !is_wanted(run, binder, rel) || !plan_hash(rel, &hash))
         return plan;

@@ -27,6 +27,12 @@ bool tap_take(struct run *run, struct tap *tap, struct cached *entry);
 bool bind_kept_rows(struct run *run, struct binder *binder, const struct cached *entry,
                     const char *title);
 
+/* What lies below an operator that runs its own input may have been started while binding. */
+static inline bool rel_may_change_input(const struct rel *rel)
+{
+    return rel->input && !(rel->type && rel->type->pulls);
+}
+
 /* An operator, or a copy of it on another input. NULL, with the error set, if the input is. */
 const struct rel *rel_with_input(struct binder *binder, const struct rel *rel,
                                  const struct rel *input);

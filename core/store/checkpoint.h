@@ -23,11 +23,6 @@ struct row_group {
     uint64_t rows; /* 0 for lines and bytes, which are one block of text */
 };
 
-static inline bool schema_is_text(const struct schema *schema)
-{
-    return schema->shape == SHAPE_LINES || schema->shape == SHAPE_BYTES;
-}
-
 static inline bool schema_has_columns(const struct schema *schema)
 {
     return !schema_is_text(schema) && schema->names;

@@ -23,7 +23,7 @@ static void encode_tags(struct encoder *e)
     size_t count = e->alike ? 1 : e->count;
 
     for (size_t i = 0; i < count; i++) {
-        e->first[i] = tag_of(values[i]);
+        e->first[i] = value_tag(values[i]);
         e->computed |= !value_has_text(values[i]);
         e->twins |= (values[i].flags & VALUE_EDN_TWIN) != 0;
     }

@@ -127,7 +127,8 @@ static bool reads_as_stored(const struct encoder *e, const struct spelling *spel
     struct value filler = e->values[0];
     struct number number;
 
-    if (!e->alike || spelling->prefix.len || !tag_reads_as_decimal(tag_of(filler), spelling->mark))
+    if (!e->alike || spelling->prefix.len ||
+        !tag_reads_as_decimal(value_tag(filler), spelling->mark))
         return false;
     filler.bytes = spelling->filler.bytes;
     filler.len = (uint32_t)spelling->filler.len;

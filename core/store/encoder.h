@@ -15,10 +15,5 @@ struct encoder {
     struct column_range *range; /* to be found, or NULL. An encoding that finds it clears this */
 };
 
-static inline uint32_t tag_of(struct value v)
-{
-    return v.kind | (uint32_t)v.flags << TAG_FLAGS_SHIFT;
-}
-
 bool encode_numbers(struct encoder *e);
 bool encode_pattern(struct encoder *e);

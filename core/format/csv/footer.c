@@ -50,14 +50,6 @@ static enum label label_of(struct str cell)
                                                                                   : LABEL_NONE;
 }
 
-static bool has_digit(struct str cell)
-{
-    for (size_t i = 0; i < cell.len; i++)
-        if (is_digit(cell.bytes[i]))
-            return true;
-    return false;
-}
-
 /* The label of a row is its first cell, where some figure follows. */
 static enum label row_label(const struct csv_index *index, size_t row, size_t *field)
 {
@@ -69,7 +61,7 @@ static enum label row_label(const struct csv_index *index, size_t row, size_t *f
     enum label label = label_of(csv_bare_field(index, row, *field));
 
     for (size_t i = *field + 1; label && i < width; i++)
-        if (has_digit(csv_bare_field(index, row, i)))
+        if (str_has_digit(csv_bare_field(index, row, i)))
             return label;
     return LABEL_NONE;
 }
@@ -198,7 +190,7 @@ static bool states_sums(const struct csv_index *index, size_t row, size_t label,
     for (size_t i = label + 1; i < index->layout->width; i++) {
         struct str cell = csv_bare_field(index, row, i);
 
-        if (has_digit(cell) && !states_sum(cell, sums[i]))
+        if (str_has_digit(cell) && !states_sum(cell, sums[i]))
             return false;
     }
     return true;

@@ -37,11 +37,6 @@ void arrow_reading_close(struct arrow_reading *reading)
     *reading = (struct arrow_reading){ 0 };
 }
 
-static uint64_t scale_by(uint64_t n, uint64_t numerator, uint64_t denominator)
-{
-    return (uint64_t)((unsigned __int128)n * numerator / denominator);
-}
-
 static enum flow emit_rows(struct arrow_reading *reading, struct arrow_records *records,
                            struct share share, struct step *step, struct worker *worker)
 {

@@ -103,11 +103,6 @@ static uint64_t shares_of(uint64_t rows, uint64_t size)
     return rows <= size ? 1 : (rows + size / 2) / size;
 }
 
-static uint64_t share_start(uint64_t rows, uint64_t shares, uint64_t nth)
-{
-    return (uint64_t)((unsigned __int128)rows * nth / shares);
-}
-
 static bool plan_splits(const struct scan *scan, const struct step *step, uint64_t *splits,
                         UNUSED struct error *err)
 {
@@ -365,17 +360,17 @@ static enum flow read_split(const struct split *split, struct worker *worker, st
     const struct parquet_group *group = find_group(reader, split);
     uint64_t shares = shares_of(group->rows, reader->pace.split_rows);
     uint64_t nth = split->number - reader->first_split;
-    uint64_t end = share_start(group->rows, shares, nth + 1);
+    uint64_t end = scale_by(group->rows, nth + 1, shares);
     bool wanted;
 
     reader->columns = (struct column_reader){ read_values, read_vector };
     reader->read_error = &worker->read_error;
-    reader->first_row = share_start(group->rows, shares, nth);
+    reader->first_row = scale_by(group->rows, nth, shares);
     if (reader->error.kind || !enter_group(reader, split, group) ||
         !check_ranges(reader, split, 0, batch->arena, &wanted))
         return fail(reader, worker);
     split->step->context->bytes_read +=
-        share_start(reader->footer->offset, reader->footer->rows, end - reader->first_row);
+        scale_by(reader->footer->offset, end - reader->first_row, reader->footer->rows);
     return wanted ? read_rows(reader, split, end, worker, batch) : FLOW_MORE;
 }
 

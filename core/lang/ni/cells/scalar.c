@@ -25,14 +25,6 @@ struct scalar scalar_whole(double real)
     return of_real(real);
 }
 
-static bool has_digit(struct str text)
-{
-    for (size_t i = 0; i < text.len; i++)
-        if (is_digit(text.bytes[i]))
-            return true;
-    return false;
-}
-
 /* Read an integer of 2^63 or more, which a double would round. */
 static bool read_high(struct str text, struct scalar *n)
 {
@@ -53,7 +45,7 @@ static struct scalar read_text(struct str text)
         n = scalar_int(number.integer);
     else if (number.real < 0x1p63 || !read_high(text, &n))
         n = scalar_whole(number.real);
-    n.digitless = !has_digit(text);
+    n.digitless = !str_has_digit(text);
     return n;
 }
 
