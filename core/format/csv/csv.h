@@ -68,5 +68,3 @@ struct csv_style {
 
 /* The first `width` columns of a batch, or all fields of its lines if that is 0. */
 struct str csv_print(struct batch *batch, size_t width, struct csv_style style);
-struct str csv_print_names(struct arena *arena, const struct simd *simd, const struct schema *table,
-                           struct csv_style style);

@@ -143,13 +143,3 @@ struct str csv_print(struct batch *batch, size_t width, struct csv_style style)
     }
     return text ? str_between(text, to) : (struct str){ 0 };
 }
-
-struct str csv_print_names(struct arena *arena, const struct simd *simd, const struct schema *table,
-                           struct csv_style style)
-{
-    struct batch header = { arena, simd };
-
-    if (!batch_set_names(&header, table))
-        return (struct str){ 0 };
-    return csv_print(&header, table->width, style);
-}
