@@ -126,6 +126,15 @@ static bool place_in_aggregate(struct move move, struct rel *rel)
     return true;
 }
 
+/* Where any row's number makes a key's markers nil, the order depends on the rows to be dropped. */
+static bool needs_every_row(const struct sort_params *sort)
+{
+    for (size_t k = 0; k < sort->key_count; k++)
+        if (sort->keys[k].numeric)
+            return true;
+    return false;
+}
+
 static bool carry(struct move move, struct rel *rel)
 {
     bool found;
@@ -143,6 +152,8 @@ static bool carry(struct move move, struct rel *rel)
         move.follows_risk |= rel->projection.kind != PROJECT_PICK;
         return follow_columns(&move, rel, false, &found) && (!found || carry(move, input_of(rel)));
     case REL_SORT:
+        if (needs_every_row(&rel->sort))
+            return true;
         return rel_print_lines(move.binder, input_of(rel)) && place(move, input_of(rel));
     case REL_AGGREGATE:
         return place_in_aggregate(move, rel);
