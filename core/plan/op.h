@@ -10,7 +10,7 @@ struct parser;
 struct binder;
 struct stage;
 
-enum { VERB_ARGUMENTS_MAX = 3, VERB_OPTIONS_MAX = 12, OP_EXAMPLES_MAX = 3 };
+enum { VERB_ARGUMENTS_MAX = 3, VERB_OPTIONS_MAX = 16, OP_EXAMPLES_MAX = 3 };
 
 /* Text from a spell, unquoted, padded and ended by NUL. */
 struct word {
