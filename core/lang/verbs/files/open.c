@@ -250,6 +250,8 @@ const struct op ops_from[] = {
         .arguments = { { "PATH", ARGUMENT_PATHS } },
         .options = { { "--format", ARGUMENT_WORD, "whatever the extension", FORMATS },
                      READ_OPTIONS,
+                     { "--table", ARGUMENT_WORD, "the table or view of a database" },
+                     { "--query", ARGUMENT_WORD, "SQL for a database to run, read-only" },
                      { "--follow", ARGUMENT_NONE, "keep reading as the file grows" } },
         .bind = open_bind,
     },
