@@ -63,6 +63,7 @@ struct weir_display {
     const char *text;
     const char *html, *svg; /* or NULL */
     bool provisional;       /* early rows and progress, which the next display replaces */
+    const char *vega_lite;  /* a plot as the JSON of Vega-Lite 5, or NULL */
 };
 
 /* Where results go. Calls come from any thread, but one at a time. Only write is required. */

@@ -54,9 +54,11 @@ static void stream(struct cell *cell, const char *name, const char *bytes, size_
 
 static json_t *bundle_of(const struct weir_display *display)
 {
-    return json_pack("{so so* so*}", "text/plain", json_words(display->text), "text/html",
+    return json_pack("{so so* so* so*}", "text/plain", json_words(display->text), "text/html",
                      display->html ? json_words(display->html) : NULL, "image/svg+xml",
-                     display->svg ? json_words(display->svg) : NULL);
+                     display->svg ? json_words(display->svg) : NULL,
+                     "application/vnd.vegalite.v5+json",
+                     display->vega_lite ? json_loads(display->vega_lite, 0, NULL) : NULL);
 }
 
 /* Takes over data. */

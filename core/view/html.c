@@ -1,6 +1,7 @@
 /* The HTML sets no colours, so it reads as well in a dark theme as in a light one. */
 #include "view/html.h"
 
+#include "view/figures.h"
 #include "view/text.h"
 
 enum { COLUMNS_MAX = 40, CELL_CELLS = 200, SUMMARY_CELLS = 40, FOLDED_CELLS = 2000 };
@@ -45,8 +46,20 @@ static void add_value(struct buf *out, const struct sample *sample, struct value
         add_text(out, value_str(value), FOLDED_CELLS);
         buf_add_text(out, "</details>");
     } else {
-        add_text(out, value_str(value), CELL_CELLS);
+        add_text(out, figure_text(value, &(struct number_text){ 0 }), CELL_CELLS);
     }
+}
+
+/* Padding lines the number up at the point, and adds no text to what is copied. */
+static void add_number(struct buf *out, const struct sample *sample, struct value value,
+                       size_t tail)
+{
+    tail -= figure_tail(value, figure_text(value, &(struct number_text){ 0 }));
+    buf_printf(
+        out,
+        "<td style=\"text-align:right;white-space:pre;font-family:monospace;padding-right:%zuch\">",
+        tail + 1);
+    add_value(out, sample, value);
 }
 
 static void open_cell(struct buf *out, const char *tag, bool numeric)
@@ -79,9 +92,12 @@ void html_table(struct buf *out, const struct sample *sample)
 {
     size_t width = min_size(sample->width, COLUMNS_MAX);
     bool numeric[COLUMNS_MAX];
+    size_t tails[COLUMNS_MAX];
 
-    for (size_t column = 0; column < width; column++)
+    for (size_t column = 0; column < width; column++) {
         numeric[column] = sample_is_numeric(sample, column, 0, sample->count);
+        tails[column] = sample_tail(sample, column, 0, sample->count);
+    }
     buf_add_text(out, "<table " AS_TEXT " style=\"margin:0.3em 0\">\n");
     if (sample->names || width > 1)
         add_header(out, sample, width, numeric);
@@ -89,8 +105,12 @@ void html_table(struct buf *out, const struct sample *sample)
     for (size_t row = 0; row < sample->count; row++) {
         buf_add_text(out, "<tr>");
         for (size_t column = 0; column < width; column++) {
-            open_cell(out, "td", numeric[column]);
-            add_value(out, sample, sample_cell(sample, row, column));
+            if (numeric[column]) {
+                add_number(out, sample, sample_cell(sample, row, column), tails[column]);
+            } else {
+                open_cell(out, "td", false);
+                add_value(out, sample, sample_cell(sample, row, column));
+            }
             buf_add_text(out, "</td>");
         }
         buf_add_text(out, "</tr>\n");

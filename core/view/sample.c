@@ -3,6 +3,7 @@
 #include "algo/hll_format.h"
 #include "batch/times.h"
 #include "format/json/json.h"
+#include "view/figures.h"
 
 enum { SAMPLE_BYTES_MAX = 16 << 20, CELL_BYTES_MAX = 256 << 10 };
 
@@ -52,6 +53,8 @@ static bool keep_cell(struct sample *sample, struct value value, struct value *k
     text = arena_str(&sample->row_arena, value_text(value, &room));
     *kept = value_of_text(value_has_text(value) ? value.kind : VALUE_NUMERAL, text);
     kept->flags = value.flags & ~VALUE_EDN_TWIN;
+    if (value.kind == VALUE_REAL || value.kind == VALUE_DECIMAL)
+        kept->flags |= FIGURE_COMPUTED;
     sample->bytes += text.len;
     return text.bytes;
 }
@@ -188,4 +191,17 @@ bool sample_is_numeric(const struct sample *sample, size_t column, size_t first,
         any |= reading != READING_NIL;
     }
     return any;
+}
+
+size_t sample_tail(const struct sample *sample, size_t column, size_t first, size_t count)
+{
+    size_t longest = 0;
+
+    for (size_t row = first; row < first + count; row++) {
+        struct value cell = sample_cell(sample, row, column);
+        struct number_text room;
+
+        longest = max_size(longest, figure_tail(cell, figure_text(cell, &room)));
+    }
+    return longest;
 }

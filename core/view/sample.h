@@ -38,7 +38,7 @@ void sample_release(struct sample *sample); /* a zeroed one is fine */
 
 bool sample_is_full(const struct sample *sample);
 
-/* Every cell has text. */
+/* Every cell has its exact text. A screen shows its figure_text. */
 static inline struct value sample_cell(const struct sample *sample, size_t row, size_t column)
 {
     const struct sample_row *cells = &sample->rows[row];
@@ -48,3 +48,6 @@ static inline struct value sample_cell(const struct sample *sample, size_t row, 
 
 /* Whether all that is not nil in these rows of a column is numbers, and so is set flush right. */
 bool sample_is_numeric(const struct sample *sample, size_t column, size_t first, size_t count);
+
+/* The longest figure_tail in these rows of a numeric column. */
+size_t sample_tail(const struct sample *sample, size_t column, size_t first, size_t count);

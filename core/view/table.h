@@ -4,11 +4,14 @@
 #include "base/buf.h"
 #include "view/sample.h"
 
-/* Set the first three fields and zero the rest. */
+/* Set the fields before the gap and zero the rest. */
 struct table {
     unsigned columns; /* of the screen: cells are cut and columns left out to fit. 0 if no limit */
     bool colour;
     bool headless;
+    bool exact; /* numbers keep all their digits and are set flush right, as a file needs */
+    /* NULL, or a rank for each column. Those of the lowest rank are the first to be left out. */
+    const unsigned char *ranks;
 
     struct table_column *layout;
     size_t width;  /* of the layout */

@@ -221,6 +221,7 @@ static bool align_open(struct step *step, struct error *err)
     struct aligning *aligning = step->state;
 
     aligning->table.headless = step->params;
+    aligning->table.exact = true;
     return sample_start(&aligning->sample, &step->node->input->schema, SIZE_MAX) ||
            error_memory(err);
 }

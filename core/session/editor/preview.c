@@ -3,6 +3,7 @@
  * its sources end. If that cut it short, it is run again with a later one.
  */
 #include "lang/verbs/plot.h"
+#include "session/editor/ranks.h"
 #include "session/editor/typed.h"
 #include "view/table.h"
 #include "view/text.h"
@@ -201,10 +202,11 @@ static void add_extent(const struct context *context, const struct sample *sampl
     text_counted(out, sample->cut_short ? sample->count : sample->total, "row");
 }
 
-static void show(struct previewing *previewing, const struct run *run, const struct sample *sample)
+static void show(struct previewing *previewing, const struct run *run, const struct sample *sample,
+                 const unsigned char *ranks)
 {
     struct weir_screen screen = previewing->request->screen;
-    struct table table = { screen.columns, screen.colour };
+    struct table table = { screen.columns, screen.colour, .ranks = ranks };
     struct buf rows = { 0 }, line = { 0 }, status = { 0 };
 
     buf_add_text(&line, previewing->halt);
@@ -269,15 +271,20 @@ static bool attempt(struct previewing *previewing, struct typed *typed)
     else if (previewing->stages == SIZE_MAX)
         choose_stages(previewing, typed);
     if (!previewing->stages) {
-        show(previewing, run, NULL);
+        show(previewing, run, NULL, NULL);
         return false;
     }
     run->binding.forbidden = previewing->forbidden;
     bound = typed_bind(typed, &binder, typed->spell, previewing->stages, previewing->nanoseconds);
+
+    const struct rel *plan = binder.head;
+
     if (bound && !first_forbidden(binder.head, previewing->forbidden) &&
         typed_sample(&binder, &sample, rows, previewing->counting)) {
         if (!(previewing->counting && run->context.partial))
-            show(previewing, run, &sample);
+            show(previewing, run, &sample,
+                 rank_columns(&run->arena, &sample, plan,
+                              nth_stage(typed->spell, previewing->stages - 1)));
         again = look_further(previewing, &run->context, &sample);
     } else if (!bound && run->context.partial && look_further(previewing, &run->context, &sample)) {
         again = true; /* a column that is missing may be in what has not been read */
