@@ -84,7 +84,9 @@ const char *weir_version(void);
 struct weir *weir_open(const struct weir_options *options, struct weir_error *error);
 void weir_close(struct weir *weir);
 
-/* Register weir-kernel with Jupyter: under prefix, or else for the user. Gives its folder, or NULL.
+/*
+ * Register weir-kernel and its extension with Jupyter: under prefix, or else for the user. Gives
+ * the kernel's folder, or NULL.
  */
 const char *weir_install_kernel(struct weir *weir, const char *prefix, struct weir_error *error);
 
@@ -103,6 +105,10 @@ struct weir_cell {
 bool weir_eval_cell(struct weir *weir, const struct weir_cell *cell,
                     const struct weir_output *output, struct weir_error *error);
 void weir_forget_cell(struct weir *weir, const char *id); /* once it is deleted */
+
+/* Until a cell is run, `|` in what is read, completed or previewed means what it would in this one.
+ */
+void weir_enter_cell(struct weir *weir, const char *id);
 
 /* Run one spell whose words a shell has split. */
 bool weir_eval_words(struct weir *weir, const char *const *words, size_t count,

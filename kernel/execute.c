@@ -181,22 +181,30 @@ static json_t *refuse_expressions(const struct exchange *exchange)
     return answers;
 }
 
+void forget_cells(struct kernel *kernel, const json_t *ids)
+{
+    const json_t *id;
+    size_t index;
+
+    json_array_foreach (ids, index, id)
+        if (json_is_string(id))
+            weir_forget_cell(kernel->weir, json_string_value(id));
+}
+
 /* JupyterLab names the cell in the request's metadata, and the cells deleted since the last. */
 static bool run_cell(struct cell *cell, const char *code, struct weir_error *error)
 {
     struct kernel *kernel = cell->exchange->kernel;
-    const json_t *metadata = cell->exchange->request->metadata, *deleted;
+    const json_t *metadata = cell->exchange->request->metadata;
     const char *id = json_string_value(json_object_get(metadata, "cellId"));
     struct weir_cell given = { code, id && *id ? id : NULL, .may_repeat = cell->attended,
                                .number = (unsigned)kernel->execution_count };
     struct weir_output output = {
         cell, WEIR_NOTEBOOK, on_write, on_note, .screen = { TEXT_COLUMNS }, .display = on_display
     };
-    size_t index;
 
-    json_array_foreach (json_object_get(metadata, "deletedCells"), index, deleted)
-        if (json_is_string(deleted))
-            weir_forget_cell(kernel->weir, json_string_value(deleted));
+    jobs_drop(kernel, NULL, "preview");
+    forget_cells(kernel, json_object_get(metadata, "deletedCells"));
 
     bool ok = weir_eval_cell(kernel->weir, &given, &output, error);
 

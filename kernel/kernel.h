@@ -1,6 +1,7 @@
 /*
  * The Jupyter kernel. The main thread serves control, the heartbeat and iopub, so they answer
- * during a long cell. Another serves the shell, and alone calls into the session.
+ * during a long cell. Another serves the shell, and calls into the session; between
+ * requests it lends the session to a third, for the jobs of JupyterLab's extension.
  */
 #pragma once
 
@@ -12,7 +13,24 @@ enum { HISTORY_MAX = 1000 };
 struct sockets {
     void *context;
     void *shell, *control, *input, *iopub, *heartbeat;
-    void *outbox, *inbox; /* from the shell's thread to iopub */
+    void *outbox, *jobs_outbox, *inbox; /* from the other two threads to iopub */
+};
+
+/* A request of the extension's. */
+struct job {
+    struct kernel *kernel;
+    struct message request; /* only its header and content */
+    const char *comm;       /* this and data point into that content */
+    const json_t *data;
+    void (*run)(const struct job *job);
+    struct job *next;
+};
+
+struct jobs {
+    struct job *stack;
+    pthread_t thread;
+    bool started; /* and not yet joined */
+    atomic_bool pausing;
 };
 
 struct kernel {
@@ -25,6 +43,8 @@ struct kernel {
     json_int_t execution_count;
     json_t *history;        /* of [count, cell, result] */
     struct message *doomed; /* requests that were waiting when a cell failed */
+    json_t *comms;          /* those that are open, by id */
+    struct jobs jobs;
 };
 
 /* A request, and the sockets of the thread that is serving it. */
@@ -52,6 +72,10 @@ const char *field_text(const struct exchange *exchange, const char *name);
 bool field_flag(const struct exchange *exchange, const char *name, bool otherwise);
 json_int_t field_number(const struct exchange *exchange, const char *name, json_int_t otherwise);
 
+/* The same for a member of any object. A count is clamped between 0 and `most`. */
+const char *member_text(const json_t *object, const char *name);
+size_t member_count(const json_t *object, const char *name, size_t most);
+
 json_t *failure_content(const char *name, const char *message, json_t *traceback);
 
 /* Each gives the content of its reply. */
@@ -60,5 +84,28 @@ json_t *on_complete(const struct exchange *exchange);
 json_t *on_inspect(const struct exchange *exchange);
 json_t *on_is_complete(const struct exchange *exchange);
 json_t *on_history(const struct exchange *exchange);
+json_t *on_comm_info(const struct exchange *exchange);
+
+/* These have no reply, and give NULL. */
+json_t *on_comm_open(const struct exchange *exchange);
+json_t *on_comm_message(const struct exchange *exchange);
+json_t *on_comm_close(const struct exchange *exchange);
+
+/* Take an array of the ids of deleted cells. */
+void forget_cells(struct kernel *kernel, const json_t *ids);
+
+void jobs_resume(struct kernel *kernel);
+void jobs_pause(struct kernel *kernel); /* waits until the session is free */
+
+/* These pause the jobs first. NULL stands for any comm, or any slot. */
+void jobs_push(struct kernel *kernel, const struct message *request,
+               void (*run)(const struct job *job));
+void jobs_drop(struct kernel *kernel, const char *comm, const char *slot);
+
+/* Takes over data. */
+void job_answer(const struct job *job, json_t *data);
+
+void job_colour(const struct job *job);
+void job_preview(const struct job *job);
 
 void history_add(struct kernel *kernel, const char *cell, json_t *result);

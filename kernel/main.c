@@ -63,9 +63,11 @@ static int run_kernel(struct weir *weir, const char *path)
         block_signals();
         kernel->weir = weir;
         kernel->history = json_array();
+        kernel->comms = json_object();
         ok = serve_until_stopped(kernel, connection);
         sockets_close(&kernel->sockets);
         json_decref(kernel->history);
+        json_decref(kernel->comms);
     }
     free(kernel);
     json_decref(connection);

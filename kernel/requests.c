@@ -8,11 +8,23 @@ void publish(const struct exchange *exchange, const char *type, json_t *content)
     wire_publish(&exchange->kernel->wire, exchange->iopub, exchange->request, NULL, type, content);
 }
 
-const char *field_text(const struct exchange *exchange, const char *name)
+const char *member_text(const json_t *object, const char *name)
 {
-    const char *text = json_string_value(json_object_get(exchange->request->content, name));
+    const char *text = json_string_value(json_object_get(object, name));
 
     return text ? text : "";
+}
+
+size_t member_count(const json_t *object, const char *name, size_t most)
+{
+    json_int_t count = json_integer_value(json_object_get(object, name));
+
+    return count < 0 ? 0 : (size_t)count < most ? (size_t)count : most;
+}
+
+const char *field_text(const struct exchange *exchange, const char *name)
+{
+    return member_text(exchange->request->content, name);
 }
 
 bool field_flag(const struct exchange *exchange, const char *name, bool otherwise)
@@ -35,29 +47,20 @@ json_t *failure_content(const char *name, const char *message, json_t *traceback
                      json_words(message), "traceback", traceback ? traceback : json_array());
 }
 
+/* JupyterLab looks for the mode by its name, which the extension provides, and then by its mime. */
 static json_t *on_kernel_info(const struct exchange *exchange)
 {
+    json_t *language =
+        json_pack("{ss ss ss ss s{ss ss} ss}", "name", "weir", "version", weir_version(),
+                  "mimetype", "text/x-sh", "file_extension", ".weir", "codemirror_mode", "name",
+                  "weir", "mime", "text/x-sh", "pygments_lexer", "sh");
+
     (void)exchange;
-    return json_pack("{ss ss ss ss so s{ss ss ss ss ss ss} s[] s[] sb}", "status", "ok",
-                     "protocol_version", PROTOCOL_VERSION, "implementation", "weir",
-                     "implementation_version", weir_version(), "banner",
+    return json_pack("{ss ss ss ss so so s[] s[] sb}", "status", "ok", "protocol_version",
+                     PROTOCOL_VERSION, "implementation", "weir", "implementation_version",
+                     weir_version(), "banner",
                      json_sprintf("weir %s. Run .help to begin.", weir_version()), "language_info",
-                     "name", "weir", "version", weir_version(), "mimetype", "text/x-sh",
-                     "file_extension", ".weir", "codemirror_mode", "shell", "pygments_lexer", "sh",
-                     "help_links", "supported_features", "debugger", false);
-}
-
-static json_t *on_comm_info(const struct exchange *exchange)
-{
-    (void)exchange;
-    return json_pack("{ss s{}}", "status", "ok", "comms");
-}
-
-static json_t *on_comm_open(const struct exchange *exchange)
-{
-    publish(exchange, "comm_close",
-            json_pack("{ss s{}}", "comm_id", field_text(exchange, "comm_id"), "data"));
-    return NULL;
+                     language, "help_links", "supported_features", "debugger", false);
 }
 
 static json_t *on_interrupt(const struct exchange *exchange)
@@ -75,18 +78,31 @@ static json_t *on_shutdown(const struct exchange *exchange)
     return content;
 }
 
+enum need {
+    NEEDS_NOTHING,
+    NEEDS_SHELL, /* it uses what belongs to the shell's thread */
+    NEEDS_SESSION,
+};
+
 struct handler {
     const char *type;
     json_t *(*answer)(const struct exchange *exchange);
-    bool uses_session; /* and so is served on the shell only */
+    enum need need;
 };
 
 static const struct handler handlers[] = {
-    { "execute_request", on_execute, true }, { "complete_request", on_complete, true },
-    { "inspect_request", on_inspect, true }, { "is_complete_request", on_is_complete, true },
-    { "history_request", on_history, true }, { "kernel_info_request", on_kernel_info },
-    { "comm_info_request", on_comm_info },   { "comm_open", on_comm_open },
-    { "interrupt_request", on_interrupt },   { "shutdown_request", on_shutdown },
+    { "execute_request", on_execute, NEEDS_SESSION },
+    { "complete_request", on_complete, NEEDS_SESSION },
+    { "inspect_request", on_inspect, NEEDS_SESSION },
+    { "is_complete_request", on_is_complete, NEEDS_SESSION },
+    { "history_request", on_history, NEEDS_SESSION },
+    { "comm_info_request", on_comm_info, NEEDS_SHELL },
+    { "comm_open", on_comm_open, NEEDS_SHELL },
+    { "comm_msg", on_comm_message, NEEDS_SHELL },
+    { "comm_close", on_comm_close, NEEDS_SHELL },
+    { "kernel_info_request", on_kernel_info },
+    { "interrupt_request", on_interrupt },
+    { "shutdown_request", on_shutdown },
 };
 
 static const struct handler *find_handler(const char *type)
@@ -101,16 +117,23 @@ static json_t *answer(const struct exchange *exchange, const struct handler *han
 {
     struct kernel *kernel = exchange->kernel;
 
-    if (!handler->uses_session)
+    if (handler->need == NEEDS_NOTHING)
         return handler->answer(exchange);
     if (exchange->socket != kernel->sockets.shell)
-        return failure_content("BadRequest", "this request belongs on the shell channel", NULL);
+        return strstr(handler->type, "_request")
+                   ? failure_content("BadRequest", "this request belongs on the shell channel",
+                                     NULL)
+                   : NULL;
+    if (handler->need == NEEDS_SHELL)
+        return handler->answer(exchange);
     if (!exchange->request->content && handler->answer != on_execute)
         return failure_content("BadRequest", "the content is not a JSON object of valid text",
                                NULL);
     if (aborted && handler->answer == on_execute)
         return json_pack("{ss sI}", "status", "aborted", "execution_count",
                          kernel->execution_count);
+
+    jobs_pause(kernel);
 
     /* An interrupt that came while the kernel was idle is void, but an order to stop is not. */
     weir_resume(kernel->weir);

@@ -1,4 +1,4 @@
-/* The loops of the two threads. */
+/* The loops of the main thread and the shell's. */
 #include "kernel.h"
 #include "platform.h"
 
@@ -7,7 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { LOOK_MILLISECONDS = 200 }; /* between looks at whether the shell has asked to stop */
+enum {
+    LOOK_MILLISECONDS = 200,   /* between looks at whether the shell has asked to stop */
+    LEASE_MILLISECONDS = 5000, /* a page that waits for a job sends a heartbeat far more often */
+};
 
 static void serve(struct kernel *kernel, struct message *request, void *socket, void *iopub,
                   bool aborted)
@@ -15,6 +18,18 @@ static void serve(struct kernel *kernel, struct message *request, void *socket, 
     if (request)
         handle(&(struct exchange){ kernel, request, socket, iopub }, aborted);
     message_free(request);
+}
+
+/* Jobs run while no message waits. Jupyter does not tell of a closed tab, so silence ends them. */
+static struct message *await_request(struct kernel *kernel)
+{
+    zmq_pollitem_t shell = { kernel->sockets.shell, 0, ZMQ_POLLIN };
+
+    if (!zmq_poll(&shell, 1, 0))
+        jobs_resume(kernel);
+    if (kernel->jobs.started && !zmq_poll(&shell, 1, LEASE_MILLISECONDS))
+        jobs_drop(kernel, NULL, NULL);
+    return wire_receive(&kernel->wire, shell.socket);
 }
 
 void *serve_shell(void *arg)
@@ -27,8 +42,9 @@ void *serve_shell(void *arg)
 
         if (doomed)
             kernel->doomed = doomed->next;
-        serve(kernel, doomed ? doomed : wire_receive(&kernel->wire, shell), shell, outbox, doomed);
+        serve(kernel, doomed ? doomed : await_request(kernel), shell, outbox, doomed);
     }
+    jobs_drop(kernel, NULL, NULL);
     return NULL;
 }
 

@@ -62,6 +62,7 @@ bool sockets_open(struct sockets *sockets, const json_t *connection)
     sockets->heartbeat = new_socket(sockets, ZMQ_ROUTER);
     sockets->inbox = new_socket(sockets, ZMQ_PULL);
     sockets->outbox = new_socket(sockets, ZMQ_PUSH);
+    sockets->jobs_outbox = new_socket(sockets, ZMQ_PUSH);
 
     /* A client that reconnects keeps its name; and each new subscriber is to be welcomed. */
     set_option(sockets->shell, ZMQ_ROUTER_HANDOVER, 1);
@@ -74,13 +75,14 @@ bool sockets_open(struct sockets *sockets, const json_t *connection)
            bind_socket(sockets->input, connection, "stdin_port") &&
            bind_socket(sockets->heartbeat, connection, "hb_port") &&
            !zmq_bind(sockets->inbox, "inproc://iopub") &&
-           !zmq_connect(sockets->outbox, "inproc://iopub");
+           !zmq_connect(sockets->outbox, "inproc://iopub") &&
+           !zmq_connect(sockets->jobs_outbox, "inproc://iopub");
 }
 
 void sockets_close(struct sockets *sockets)
 {
-    void *all[] = { sockets->shell,     sockets->control, sockets->input, sockets->iopub,
-                    sockets->heartbeat, sockets->outbox,  sockets->inbox };
+    void *all[] = { sockets->shell,     sockets->control, sockets->input,       sockets->iopub,
+                    sockets->heartbeat, sockets->outbox,  sockets->jobs_outbox, sockets->inbox };
 
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)
         if (all[i])

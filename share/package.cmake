@@ -5,6 +5,10 @@ install(TARGETS weir weir-kernel DESTINATION bin)
 install(DIRECTORY share/preludes share/spark share/kernel share/examples DESTINATION share/weir
         USE_SOURCE_PERMISSIONS PATTERN "__pycache__" EXCLUDE PATTERN ".*" EXCLUDE)
 install(DIRECTORY share/kernel/ DESTINATION share/jupyter/kernels/weir)
+foreach(folder share/weir/lab share/jupyter/labextensions/weir) # the first is for --install-kernel
+  install(FILES kernel/lab/package.json DESTINATION ${folder})
+  install(DIRECTORY kernel/lab/static DESTINATION ${folder})
+endforeach()
 install(DIRECTORY share/doc/ DESTINATION share/doc/weir FILES_MATCHING PATTERN "*.md" PATTERN "*.png")
 install(FILES LICENSE DESTINATION share/doc/weir RENAME copyright)
 foreach(name ${linked_in})

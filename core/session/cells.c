@@ -216,6 +216,16 @@ bool weir_eval_cell(struct weir *weir, const struct weir_cell *given,
     return ok;
 }
 
+void weir_enter_cell(struct weir *weir, const char *id)
+{
+    const struct notebook_cell *known = *find_by_id(weir, id);
+    struct notebook_cell cell = { .follows = known ? known->follows : NULL };
+
+    if (!cell.follows)
+        cell.follows = choose_followed(weir, known ? known : &cell);
+    inherit(weir, &cell); /* where memory runs out, there is nothing to continue */
+}
+
 void weir_forget_cell(struct weir *weir, const char *id)
 {
     struct notebook_cell **link = find_by_id(weir, id);

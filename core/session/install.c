@@ -1,6 +1,7 @@
-/* Telling Jupyter where the kernel is. */
+/* Telling Jupyter where the kernel is, and giving JupyterLab its extension. */
 #include "base/os/file.h"
 #include "base/os/system.h"
+#include "base/paths.h"
 #include "session/session.h"
 #include "session/settings.h"
 
@@ -9,7 +10,7 @@
 
 struct installing {
     struct arena *arena;
-    const char *share, *folder;
+    const char *share, *jupyter; /* the data folders of weir and of Jupyter */
     struct error *error;
 };
 
@@ -26,9 +27,9 @@ static bool choose_folder(struct installing *installing, const char *prefix)
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         if (!places[i][0])
             continue;
-        installing->folder =
-            arena_printf(installing->arena, "%s%s/kernels/weir/", places[i][0], places[i][1]).bytes;
-        return installing->folder || error_memory(installing->error);
+        installing->jupyter =
+            arena_printf(installing->arena, "%s%s", places[i][0], places[i][1]).bytes;
+        return installing->jupyter || error_memory(installing->error);
     }
     (void)error_failed(installing->error, "there is no HOME to install the kernel in");
     return error_hint(installing->error, "add --prefix DIR");
@@ -51,11 +52,13 @@ static bool name_program(const struct installing *installing, struct buf *text)
     return named || error_failed(installing->error, "cannot put the kernel's path in kernel.json");
 }
 
-static bool install_file(const struct installing *installing, const char *name)
+static bool install_file(const struct installing *installing, const char *ours, const char *theirs,
+                         const char *name)
 {
     const char *from =
-        arena_printf(installing->arena, "%s/kernel/%s", installing->share, name).bytes;
-    const char *to = arena_printf(installing->arena, "%s%s", installing->folder, name).bytes;
+        arena_printf(installing->arena, "%s/%s/%s", installing->share, ours, name).bytes;
+    const char *to =
+        arena_printf(installing->arena, "%s/%s/%s", installing->jupyter, theirs, name).bytes;
     struct error *err = installing->error;
     struct buf text = { 0 };
     bool ok = ((from && to) || error_memory(err)) &&
@@ -67,6 +70,22 @@ static bool install_file(const struct installing *installing, const char *name)
     return ok;
 }
 
+static bool install_extension(const struct installing *installing)
+{
+    const char *folder = arena_printf(installing->arena, "%s/lab/static", installing->share).bytes;
+    struct paths files = { 0 };
+
+    if (!folder)
+        return error_memory(installing->error);
+
+    bool ok = paths_list(&files, installing->arena, NULL, folder, installing->error);
+
+    for (size_t i = 0; ok && i < files.count; i++)
+        ok = install_file(installing, "lab/static", "labextensions/weir/static",
+                          strrchr(files.items[i], '/') + 1);
+    return ok && install_file(installing, "lab", "labextensions/weir", "package.json");
+}
+
 const char *weir_install_kernel(struct weir *weir, const char *prefix, struct weir_error *error)
 {
     /* The spec comes last, as it is what Jupyter looks for. */
@@ -74,9 +93,17 @@ const char *weir_install_kernel(struct weir *weir, const char *prefix, struct we
                                          "kernel.json" };
     struct error err;
     struct installing installing = { &weir->answers, weir->settings.share, .error = &err };
-    bool ok = choose_folder(&installing, prefix);
+    bool ok = choose_folder(&installing, prefix) && install_extension(&installing);
 
     for (size_t i = 0; ok && i < COUNT_OF(files); i++)
-        ok = install_file(&installing, files[i]);
-    return ok || error_publish(&err, STR(""), error) ? installing.folder : NULL;
+        ok = install_file(&installing, "kernel", "kernels/weir", files[i]);
+
+    const char *folder =
+        ok ? arena_printf(&weir->answers, "%s/kernels/weir/", installing.jupyter).bytes : NULL;
+
+    if (ok && !folder)
+        error_memory(&err);
+    if (!folder)
+        error_publish(&err, STR(""), error);
+    return folder;
 }

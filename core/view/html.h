@@ -4,7 +4,7 @@
 #include "base/buf.h"
 #include "view/sample.h"
 
-/* Append a table of the rows that the sample kept. Wide tables and long cells are cut. */
+/* Append the rows that the sample kept, in a box that scrolls. Long cells fold. */
 void html_table(struct buf *out, const struct sample *sample);
 
 /* Append a caption, such as a title, or a count and a time. */

@@ -149,17 +149,40 @@ static bool add_cells(struct sample *sample, struct batch *batch)
     return true;
 }
 
-bool sample_add(struct sample *sample, struct batch *batch)
+/* A key that first appears past the kept rows still gets its column. */
+static bool learn_keys(struct sample *sample, struct batch batch)
 {
-    struct batch first = *batch;
+    size_t room = sample->key_limit - sample->total;
+    const struct value *rows =
+        room >= batch.count || batch_slice(&batch, 0, room) ? batch_rows(&batch) : NULL;
+    struct value record;
+
+    for (size_t row = 0; rows && row < batch.count; row++) {
+        if (!json_decode(batch.arena, rows[row], &record))
+            return false;
+        if (record.kind == VALUE_MAP && !take_members(sample, batch.arena, record, NULL))
+            return false;
+    }
+    return rows;
+}
+
+static bool keep_rows(struct sample *sample, struct batch batch)
+{
     size_t room = sample->limit - sample->count;
 
-    sample->total += batch->count;
-    if (!batch->count || sample_is_full(sample))
-        return true;
-    if (room < first.count && !batch_slice(&first, 0, room))
+    if (room < batch.count && !batch_slice(&batch, 0, room))
         return false;
-    return sample->keyed ? add_records(sample, &first) : add_cells(sample, &first);
+    return sample->keyed ? add_records(sample, &batch) : add_cells(sample, &batch);
+}
+
+bool sample_add(struct sample *sample, struct batch *batch)
+{
+    bool ok = !batch->count || sample_is_full(sample) || keep_rows(sample, *batch);
+
+    if (ok && batch->count && sample->keyed && sample->total < sample->key_limit)
+        ok = learn_keys(sample, *batch);
+    sample->total += batch->count;
+    return ok;
 }
 
 void sample_forget_rows(struct sample *sample)

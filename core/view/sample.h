@@ -20,8 +20,9 @@ struct sample {
     size_t width;
     struct sample_row *rows;
     size_t count;
-    size_t bytes; /* of those rows */
-    size_t limit; /* rows past this many, or past some megabytes, are counted but not kept */
+    size_t bytes;     /* of those rows */
+    size_t limit;     /* rows past this many, or past some megabytes, are counted but not kept */
+    size_t key_limit; /* if keyed, the keys of this many rows are learned, kept or not; may be 0 */
 
     uint64_t total; /* of rows seen */
     /* Whoever ran the plan sets these. */

@@ -124,6 +124,7 @@ static struct kernel *start_kernel(struct weir *weir)
 
     if (!kernel.weir) {
         kernel.history = json_array();
+        kernel.comms = json_object();
         wire_init(&kernel.wire, "");
         sockets->context = zmq_ctx_new();
         sockets->shell = zmq_socket(sockets->context, ZMQ_ROUTER);

@@ -7,7 +7,7 @@
 #include "view/table.h"
 #include "view/text.h"
 
-enum { NOTEBOOK_ROWS = 25, PLOT_COLUMNS = 79 };
+enum { NOTEBOOK_ROWS = 100, KEY_ROWS = 20000, PLOT_COLUMNS = 79 };
 
 /* Rows that are not shown are counted for this long, as they may be endless. */
 #define COUNTING_NANOSECONDS UINT64_C(3000000000)
@@ -28,6 +28,10 @@ static void add_rows(struct twins *twins, const struct run *run, const struct sa
     struct table table = { run->output->screen.columns };
 
     table_print(&table, sample, 0, sample->count, &twins->text);
+    if (table.hidden) {
+        table_name_hidden(&table, sample, &twins->text);
+        buf_add_byte(&twins->text, '\n');
+    }
     table_release(&table);
     html_table(&twins->html, sample);
 }
@@ -120,6 +124,10 @@ static void add_footer(struct twins *twins, const struct run *run, const struct 
         buf_printf(&line, " · " CONTINUES, run->weir->last.cell_number);
     if (run->reused)
         buf_printf(&line, " · %s", run->reused);
+    if (sample->keyed && sample->total > KEY_ROWS)
+        buf_add_text(&line, " · rows past 20,000 may have other keys");
+    if (sample->count < sample->total && !run->saving)
+        buf_add_text(&line, " · .more shows the next");
     add_aside(twins, buf_str(&line));
     twins->text.failed |= line.failed;
     buf_release(&line);
@@ -157,6 +165,7 @@ static bool show_table(struct run *run, struct binder *binder, const char *title
     bool ok = sample_start(&gathering.sample, binder_schema(binder), NOTEBOOK_ROWS) ||
               error_memory(run->error);
 
+    gathering.sample.key_limit = KEY_ROWS;
     set_early_rows(run, &gathering.sample);
     ok = ok && run_visit(run, binder, true, gather, &gathering);
     set_early_rows(run, NULL);

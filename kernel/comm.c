@@ -1,0 +1,63 @@
+/*
+ * The comm over which the extension in lab/ talks to the kernel. A request has a `kind`, a `number`
+ * and a `slot`. It cancels the earlier request in its slot. Its answers bear its number, and the
+ * last is {done: true}. The types in lab/static/link.js describe each kind.
+ */
+#include "kernel.h"
+
+#include <string.h>
+
+#define TARGET "weir"
+
+static const struct {
+    const char *kind;
+    void (*run)(const struct job *job);
+} kinds[] = {
+    { "preview", job_preview },
+    { "colour", job_colour },
+};
+
+json_t *on_comm_info(const struct exchange *exchange)
+{
+    const char *target = field_text(exchange, "target_name");
+    bool wanted = !*target || !strcmp(target, TARGET);
+
+    return json_pack("{ss so}", "status", "ok", "comms",
+                     wanted ? json_copy(exchange->kernel->comms) : json_object());
+}
+
+json_t *on_comm_open(const struct exchange *exchange)
+{
+    const char *comm = field_text(exchange, "comm_id");
+
+    if (strcmp(field_text(exchange, "target_name"), TARGET))
+        publish(exchange, "comm_close", json_pack("{ss s{}}", "comm_id", comm, "data"));
+    else
+        json_object_set_new(exchange->kernel->comms, comm,
+                            json_pack("{ss}", "target_name", TARGET));
+    return NULL;
+}
+
+json_t *on_comm_close(const struct exchange *exchange)
+{
+    const char *comm = field_text(exchange, "comm_id");
+
+    json_object_del(exchange->kernel->comms, comm);
+    jobs_drop(exchange->kernel, comm, NULL);
+    return NULL;
+}
+
+json_t *on_comm_message(const struct exchange *exchange)
+{
+    const json_t *data = json_object_get(exchange->request->content, "data");
+    const char *comm = field_text(exchange, "comm_id"), *kind = member_text(data, "kind");
+
+    /* A heartbeat only shows that the page is still open, so it must not pause the work. */
+    if (!json_object_get(exchange->kernel->comms, comm) || !strcmp(kind, "heartbeat"))
+        return NULL;
+    jobs_drop(exchange->kernel, comm, member_text(data, "slot"));
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        if (!strcmp(kind, kinds[i].kind))
+            jobs_push(exchange->kernel, exchange->request, kinds[i].run);
+    return NULL;
+}
