@@ -39,6 +39,23 @@ def with_polars(statement):
     return f"python -c {shlex.quote(program)}"
 
 
+def clickhouse(query):
+    """ClickHouse runs within Node, and times itself as Polars does. It may reuse no result."""
+    query += " SETTINGS use_query_condition_cache = 0, use_parquet_metadata_cache = 0"
+    program = (
+        "const {query} = require('chdb'), fs = require('fs'); query('SELECT 1');"
+        "const wall = performance.now(), before = process.cpuUsage();"
+        "fs.writeFileSync(1, query(process.argv[1], 'TSV')); const cpu = process.cpuUsage(before);"
+        "fs.writeFileSync('seconds',"
+        " `${(performance.now() - wall) / 1e3} ${(cpu.user + cpu.system) / 1e6}`)"
+    )
+    return f"node -e {shlex.quote(program)} {shlex.quote(query)}"
+
+
+# What it takes to start the peers that time themselves.
+STARTS = {"polars": with_polars("pass"), "clickhouse": clickhouse("SELECT 1")}
+
+
 def polars(frame, sink=True):
     options = "out, separator='\\t', include_header=False, quote_style='never'"
     write = f"sink_csv({options})" if sink else f"collect().write_csv({options})"

@@ -3,7 +3,7 @@
 import shlex
 from dataclasses import dataclass
 
-from job import Job, both_polars, duckdb, with_polars
+from job import Job, both_polars, clickhouse, duckdb, with_polars
 
 ROWS = "to tsv --no-header"
 
@@ -17,6 +17,7 @@ class Question:
     sql: str
     frame: str
     ordered: bool = False
+    clickhouse: str = ""  # where its SQL differs
 
 
 SHAPES = [
@@ -37,6 +38,8 @@ SHAPES = [
         "group host median(ms), stddev(ms)",
         "SELECT host, median(ms), stddev(ms) FROM facts GROUP BY 1",
         "facts.group_by('host').agg(m=col('ms').median(), s=col('ms').std())",
+        clickhouse="SELECT host, quantileExactInclusive(0.5)(ms), stddevSamp(ms) FROM facts"
+        " GROUP BY 1",
     ),
     Question(
         "join to 100,000 rows, then sum",
@@ -64,6 +67,7 @@ SHAPES = [
         "sort price:desc | take 2 --by item | select item, price",
         "SELECT item, unnest(max(price, 2)) FROM facts GROUP BY item",
         "facts.group_by('item').agg(col('price').top_k(2)).explode('price')",
+        clickhouse="SELECT item, -arrayJoin(groupArraySorted(2)(-price)) FROM facts GROUP BY item",
     ),
     Question(
         "the ten commonest of millions of URLs",
@@ -90,6 +94,7 @@ SHAPES = [
         'where contains(url, "tea") | count',
         "SELECT count(*) FROM facts WHERE contains(url, 'tea')",
         "facts.filter(col('url').str.contains('tea', literal=True)).select(pl.len())",
+        clickhouse="SELECT count(*) FROM facts WHERE position(url, 'tea') > 0",
     ),
     Question(
         "filter by a number, sum by region",
@@ -192,11 +197,15 @@ def of_files(question, ending, scan):
     sql, used = with_tables(question, lambda table: f"'{table}{ending}'")
     opened = {table: f"open {table}{ending}" for table in TABLES}
     scans = ", ".join(f"{table}={scan.format(table + ending)}" for table in used)
+    peers = {"duckdb": duckdb(sql), **both_polars(f"(lambda {scans}: {question.frame})()")}
+    if question in SHAPES:
+        views = ", ".join(f"{table} AS (SELECT * FROM file('{table}{ending}'))" for table in used)
+        peers["clickhouse"] = clickhouse(f"WITH {views} {question.clickhouse or question.sql}")
     return Job(
         question.name,
         " ".join(table + ending for table in used),
         f"{opened['facts']} | {question.stages.format(**opened)} | {ROWS}",
-        {"duckdb": duckdb(sql), **both_polars(f"(lambda {scans}: {question.frame})()")},
+        peers,
         ordered=question.ordered,
         by_value=True,
     )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 from fronts import FRONTS, Cost, Failed, shell
-from job import with_polars
+from job import STARTS
 from polars.testing import assert_frame_equal
 
 HOPELESS = 2.5  # a peer this much slower than the fastest in the first round is not run again
@@ -79,7 +79,8 @@ class Track:
     def __init__(self, data, options):
         self.data, self.options, self.folder = data, options, data.folder
         self.fronts = {}
-        self.cached = self.polars_import = None
+        self.cached = None
+        self.starts = {}
 
     def close(self):
         for front in self.fronts.values():
@@ -114,17 +115,20 @@ class Track:
         limit = max(self.options.patience * result.ours.wall, LEAST_PATIENCE)
         if result.checked or not job.alike:
             limit = min([limit, *(cost.wall for cost in result.peers.values())])
-        if "polars" in peer:
-            self.polars_import = self.polars_import or min(
-                shell(with_polars("pass") + "; rm seconds", self.folder).wall for _ in range(3)
-            )
-            limit += self.polars_import
-        return limit
+        return limit + self.start_of(peer)
+
+    def start_of(self, peer):
+        """The time for which a peer that times itself is not charged."""
+        kind = peer.split()[0]
+        if kind in STARTS and kind not in self.starts:
+            command = f"{STARTS[kind]}; rm seconds"
+            self.starts[kind] = min(shell(command, self.folder).wall for _ in range(3))
+        return self.starts.get(kind, 0)
 
     def first_round(self, job, peer, command, result):
         cost = result.peers[peer] = shell(command, self.folder, self.limit(job, peer, result))
-        if cost.stopped and "polars" in peer:
-            cost.wall = cost.cpu = cost.wall - self.polars_import
+        if cost.stopped:
+            cost.wall = cost.cpu = cost.wall - self.start_of(peer)
         if not cost.stopped and job.alike and not is_yardstick(peer):
             result.checked = True
             if not agree(job, self.folder / "ours", self.folder / "out"):
@@ -143,7 +147,7 @@ class Track:
             if not extra or result.ours.wall < BRIEF:
                 ours.append(shell(job.command, self.folder, settings=settings))
             for peer, costs in theirs.items():
-                if not extra or (costs[0].wall < BRIEF and "polars" not in peer):
+                if not extra or (costs[0].wall < BRIEF and peer.split()[0] not in STARTS):
                     costs.append(shell(job.peers[peer], self.folder))
         result.ours = median(ours)
         result.peers |= {peer: median(costs) for peer, costs in theirs.items()}
