@@ -4,7 +4,8 @@
  *
  * Keys are probed a block at a time, so that their cache misses overlap (group prefetching). The
  * first pass prefetches each key's home slot, the second guesses its id from the tags and
- * prefetches that entry, and the third checks the guesses.
+ * prefetches that entry, the third prefetches the text of long keys, and the last checks the
+ * guesses.
  */
 #include "algo/hash/key_table.h"
 
@@ -15,7 +16,7 @@ enum {
     SLOTS_QUADRUPLE = 1 << 20, /* and up to this size it grows fourfold */
     SLOTS_MAX_BITS = 31,
     CACHE_LINE = 64,
-    AHEAD = 12, /* keys, for a prefetch */
+    CACHED_BYTES = 256 << 10, /* so much is likely to be in the cache already */
 };
 
 static size_t slots_for(size_t keys)
@@ -35,12 +36,13 @@ struct view {
     char *entries;
     size_t stride;
     uint32_t mask;
+    bool has_text; /* of long keys, and too much of it for the cache */
 };
 
 static inline struct view view_of(const struct key_table *table)
 {
     return (struct view){ table->slots.items, table->entries.items, key_table_stride(table),
-                          table->mask };
+                          table->mask, table->text.held > CACHED_BYTES };
 }
 
 static inline struct key *entry_at(struct view view, size_t id)
@@ -114,6 +116,22 @@ static bool make_room(struct key_table *table, size_t more)
     return slots_for(count) - 1 <= table->mask || rehash(table, slots_for(count));
 }
 
+static inline void prefetch_bytes(const char *bytes, size_t len)
+{
+    __builtin_prefetch(bytes);
+    for (size_t at = CACHE_LINE; UNLIKELY(at < len); at += CACHE_LINE)
+        __builtin_prefetch(bytes + at);
+    __builtin_prefetch(bytes + len - 1);
+}
+
+void key_table_prefetch(const struct key_table *table, const uint32_t *ids, size_t count)
+{
+    if (table->count * key_table_stride(table) < CACHED_BYTES)
+        return;
+    for (size_t i = 0; i < count; i++)
+        prefetch_bytes(key_table_payload(table, ids[i]), table->payload);
+}
+
 static inline void guess(struct view view, const struct key *restrict keys, size_t count,
                          uint32_t *restrict hashes, uint32_t *restrict ids)
 {
@@ -123,30 +141,21 @@ static inline void guess(struct view view, const struct key *restrict keys, size
     }
     for (size_t i = 0; i < count; i++) {
         uint32_t slot = view.slots[scan(view, hashes[i], hashes[i])];
-        const char *entry = (const char *)entry_at(view, id_in(view, slot) + !slot);
 
         ids[i] = id_in(view, slot);
-        __builtin_prefetch(entry);
-        for (size_t at = CACHE_LINE; UNLIKELY(at < view.stride); at += CACHE_LINE)
-            __builtin_prefetch(entry + at);
-        __builtin_prefetch(entry + view.stride - 1);
+        prefetch_bytes((const char *)entry_at(view, ids[i] + !slot), view.stride);
+    }
+    for (size_t i = 0; view.has_text && i < count; i++) {
+        const struct key *held = entry_at(view, ids[i] + (ids[i] == KEY_ABSENT));
+
+        __builtin_prefetch(held->bytes);
+        __builtin_prefetch(held->bytes + min_size(key_text(held).len, CACHE_LINE));
     }
 }
 
-/* Whether the guess for key i is plainly right. That of a long key needs a closer look. */
-static inline bool is_right(struct view view, const struct key *keys, const uint32_t *ids, size_t i,
-                            size_t count)
+static inline bool is_right(struct view view, struct key key, uint32_t guessed)
 {
-    if (UNLIKELY(ids[i] == KEY_ABSENT))
-        return false;
-
-    const struct key *held = entry_at(view, ids[i]);
-
-    if (LIKELY(held->head == keys[i].head && held->tail == keys[i].tail))
-        return true;
-    if (i + AHEAD < count && ids[i + AHEAD] != KEY_ABSENT)
-        __builtin_prefetch(entry_at(view, ids[i + AHEAD])->bytes);
-    return false;
+    return LIKELY(guessed != KEY_ABSENT) && key_equal(*entry_at(view, guessed), key);
 }
 
 /*
@@ -183,7 +192,7 @@ static bool add_block(struct key_table *table, const struct key *keys, size_t co
     count -= found;
     guess(view, keys, count, hashes, ids);
     for (size_t i = 0; i < count; i++) {
-        if (is_right(view, keys, ids, i, count))
+        if (is_right(view, keys[i], ids[i]))
             continue;
 
         uint32_t *slot = probe(view, keys[i], hashes[i]);
@@ -221,7 +230,7 @@ static void find_block(struct view view, const struct key *keys, size_t count, u
         some += ids[i] != KEY_ABSENT;
     }
     for (const uint32_t *i = guessed; i < guessed + some; i++)
-        if (!is_right(view, keys, ids, *i, count))
+        if (!is_right(view, keys[*i], ids[*i]))
             ids[*i] = id_in(view, *probe(view, keys[*i], hashes[*i]));
 }
 
@@ -255,10 +264,27 @@ bool key_table_pick_new(struct key_table *table, const struct key *keys, bool ad
     return true;
 }
 
+const uint32_t *absent_rows(const uint32_t *ids, size_t count, size_t *absent, struct arena *arena)
+{
+    uint32_t *rows = ARENA_ARRAY(arena, uint32_t, count), all = 0;
+    size_t found = 0;
+
+#pragma GCC unroll 8
+    for (size_t row = 0; row < count; row++)
+        all |= ids[row];
+    for (size_t row = 0; rows && all == KEY_ABSENT && row < count; row++) {
+        rows[found] = (uint32_t)row;
+        found += ids[row] == KEY_ABSENT;
+    }
+    *absent = found;
+    return rows;
+}
+
 size_t key_table_bytes(const struct key_table *table)
 {
     return slots_for(table->count + BLOCK) * sizeof(uint32_t) +
-           table->count * key_table_stride(table) + table->text.held;
+           table->count * key_table_stride(table) + table->text.held +
+           table->direct.span * sizeof(uint32_t);
 }
 
 void key_table_clear(struct key_table *table)
@@ -269,6 +295,7 @@ void key_table_clear(struct key_table *table)
     if (table->payload)
         memset(table->entries.items, 0, table->count * key_table_stride(table));
     arena_reset(&table->text);
+    direct_index_release(&table->direct);
     table->count = 0;
 }
 
@@ -277,5 +304,6 @@ void key_table_release(struct key_table *table)
     slab_release(&table->slots);
     slab_release(&table->entries);
     arena_release(&table->text);
+    direct_index_release(&table->direct);
     *table = (struct key_table){ .payload = table->payload };
 }

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "algo/hash/direct_index.h"
 #include "algo/hash/key.h"
-#include "algo/slab.h"
 
 #define KEY_ABSENT UINT32_MAX
 
@@ -16,6 +16,7 @@ struct key_table {
     struct slab slots;   /* of uint32_t: a hash's bits above the mask, and 1 + an id within it */
     struct slab entries; /* by id: a key, and its payload */
     struct arena text;   /* of long keys */
+    struct direct_index direct;
 
     /* This may be set while it is empty. */
     size_t payload; /* bytes beside each key, a multiple of 8, which start zeroed */
@@ -34,6 +35,12 @@ void key_table_find(const struct key_table *table, const struct key *keys, size_
  */
 bool key_table_pick_new(struct key_table *table, const struct key *keys, bool add,
                         uint32_t *selection, size_t *count);
+
+/* The rows whose ids are KEY_ABSENT, and how many they are. NULL where memory runs out. */
+const uint32_t *absent_rows(const uint32_t *ids, size_t count, size_t *absent, struct arena *arena);
+
+/* Start loading the payloads of ids that were found by other means. */
+void key_table_prefetch(const struct key_table *table, const uint32_t *ids, size_t count);
 
 static inline size_t key_table_stride(const struct key_table *table)
 {

@@ -52,7 +52,7 @@ static enum flow group_push(struct step *step, struct worker *worker, struct bat
     struct group_state *state = step->state;
     struct eval eval = eval_start(&params->keys, worker, batch);
     const struct value **keys = ARENA_ARRAY(batch->arena, const struct value *, params->keys.count);
-    struct vector coded;
+    struct vector vector;
     struct hash_aggregate_rows rows = {
         .batch = batch,
         .keys = keys,
@@ -64,9 +64,11 @@ static enum flow group_push(struct step *step, struct worker *worker, struct bat
     if (!keys || !rows.inputs)
         return flow_if_memory(worker, false);
     if (params->keys.count == 1 &&
-        expr_vector(&eval, params->keys.items->expr, VECTOR_DICTIONARY, &coded))
-        rows.coded = &coded;
-    for (size_t k = 0; !rows.coded && k < params->keys.count; k++) {
+        expr_vector(&eval, params->keys.items->expr, VECTOR_INTEGER | VECTOR_DICTIONARY, &vector))
+        rows.vector = &vector;
+    if (rows.vector && !expr_handle(&eval, params->keys.items->expr, &rows.column))
+        return FLOW_FAILED;
+    for (size_t k = 0; !rows.vector && k < params->keys.count; k++) {
         keys[k] = expr_values(&eval, params->keys.items[k].expr);
         if (!keys[k])
             return FLOW_FAILED;

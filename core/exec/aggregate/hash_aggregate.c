@@ -14,6 +14,7 @@
  * spills after each batch for a while, which keeps its table in the cache.
  */
 #include "algo/hash/near_keys.h"
+#include "base/digits.h"
 #include "base/limits.h"
 #include "base/os/parallel.h"
 #include "base/os/platform.h"
@@ -22,7 +23,7 @@
 #include <stdlib.h>
 
 enum {
-    SLICE_ROWS = 256,   /* few enough that their groups stay in the nearest cache */
+    SLICE_ROWS = 128,   /* few enough that their groups stay in the nearest cache */
     BYPASS_FACTOR = 16, /* a bypass lasts for this many times the rows that filled the table */
 };
 
@@ -65,8 +66,7 @@ struct hash_aggregate *hash_aggregate_open(struct context *context, struct hash_
         .context = context,
         .plan = plan,
         .table_limit = unused / (plan.shares_budget ? 4 : 2) / context->threads,
-        .start_size =
-            plan.bare ? 0 : sizeof(struct group_start) + plan.key_width * sizeof(struct value),
+        .start_size = plan.bare ? 0 : sizeof(struct group_start),
         .tables = aligned_alloc(alignof(struct group_table), table_bytes),
         .opening = PTHREAD_MUTEX_INITIALIZER,
         .sorter = sorter_open(context, (struct sorter_options){ .ties_by_row = true }, err),
@@ -150,32 +150,43 @@ static inline bool exceeds_key(struct value value)
            (value.len && value.bytes[value.len - 1] == '0' && key_part(value).len < value.len);
 }
 
-static bool note_start(const struct hash_aggregate *aggregation, struct group_table *table,
-                       size_t id, const struct hash_aggregate_rows *rows, size_t row)
-{
-    struct group_start *start = group_at(aggregation, table, id).start;
+/* The keys of some rows of a batch. */
+struct key_rows {
+    const struct value *const *columns;
+    uint64_t position;         /* of the batch's first row */
+    const uint32_t *selection; /* which of its rows these are; NULL if they are all */
+};
 
-    start->position = rows->position + row;
+static bool note_start(const struct hash_aggregate *aggregation, struct group_table *table,
+                       size_t id, const struct key_rows *rows, size_t row)
+{
+    struct arena *arena = &table->pool.arena;
+    struct value *spellings = ARENA_ARRAY(arena, struct value, aggregation->plan.key_width);
+
+    if (!spellings)
+        return false;
     for (size_t c = 0; c < aggregation->plan.key_width; c++) {
-        struct value key = rows->keys[c][row];
+        struct value key = rows->columns[c][row];
 
         if (UNLIKELY(exceeds_key(key))) {
-            key.bytes =
-                arena_str(&table->pool.arena, (struct str){ key.bytes, value_extent(key) }).bytes;
+            key.bytes = arena_str(arena, (struct str){ key.bytes, value_extent(key) }).bytes;
             if (!key.bytes)
                 return false;
-        } else if (value_has_text(key)) {
-            key.bytes = NULL;
+        } else if (value_has_text(key) || key.kind == VALUE_INT) {
+            key = (struct value){ .kind = key.kind, .flags = key.flags };
         }
-        start->keys[c] = key;
+        spellings[c] = key;
     }
+    *group_at(aggregation, table, id).start = (struct group_start){
+        rows->position + (rows->selection ? rows->selection[row] : row),
+        spellings_share(aggregation, spellings, spellings_before(aggregation, table, id), arena),
+    };
     return true;
 }
 
 /* Write the group ids of rows first to end, and start the groups that are new. */
 static bool find_groups(const struct hash_aggregate *aggregation, struct group_table *table,
-                        const struct hash_aggregate_rows *rows, size_t first, size_t end,
-                        uint32_t *ids)
+                        const struct key_rows *rows, size_t first, size_t end, uint32_t *ids)
 {
     size_t width = aggregation->plan.key_width, next = table->keys.count;
 
@@ -184,7 +195,7 @@ static bool find_groups(const struct hash_aggregate *aggregation, struct group_t
     const struct value **columns = ARENA_ARRAY(&table->scratch, const struct value *, width);
 
     for (size_t c = 0; columns && c < width; c++)
-        columns[c] = rows->keys[c] + first;
+        columns[c] = rows->columns[c] + first;
 
     const struct key *keys =
         columns ? keys_of(&table->scratch, columns, width, end - first, matching_of(aggregation))
@@ -222,9 +233,10 @@ static bool update_states(const struct hash_aggregate *aggregation, struct group
 static bool add_to_one(const struct hash_aggregate *aggregation, struct group_table *table,
                        const struct hash_aggregate_rows *rows, struct error *err)
 {
+    struct key_rows keys = { rows->keys, rows->position };
     uint32_t id;
 
-    return (find_groups(aggregation, table, rows, 0, 1, &id) || error_memory(err)) &&
+    return (find_groups(aggregation, table, &keys, 0, 1, &id) || error_memory(err)) &&
            update_states(aggregation, table, rows, 0, rows->count, NULL, id, err);
 }
 
@@ -232,10 +244,11 @@ static bool add_by_keys(const struct hash_aggregate *aggregation, struct group_t
                         const struct hash_aggregate_rows *rows, struct error *err)
 {
     uint32_t *ids = ARENA_ARRAY(rows->batch->arena, uint32_t, rows->count);
+    struct key_rows keys = { rows->keys, rows->position };
 
     for (size_t first = 0, end; first < rows->count; first = end) {
         end = min_size(first + SLICE_ROWS, rows->count);
-        if (!ids || !find_groups(aggregation, table, rows, first, end, ids))
+        if (!ids || !find_groups(aggregation, table, &keys, first, end, ids))
             return error_memory(err);
         if (!update_states(aggregation, table, rows, first, end, ids, 0, err))
             return false;
@@ -243,40 +256,83 @@ static bool add_by_keys(const struct hash_aggregate *aggregation, struct group_t
     return true;
 }
 
-/* Look up each dictionary entry once, rather than each row. False if any row's group is new. */
-static bool find_coded_groups(const struct hash_aggregate *aggregation,
-                              const struct group_table *table,
-                              const struct hash_aggregate_rows *rows, uint32_t *restrict ids)
+/* Look up each dictionary entry once, rather than each row. */
+static bool find_by_codes(const struct hash_aggregate *aggregation, const struct group_table *table,
+                          const struct hash_aggregate_rows *rows, uint32_t *restrict ids)
 {
-    const struct vector *coded = rows->coded;
+    const struct vector *coded = rows->vector;
     struct arena *arena = rows->batch->arena;
     const struct key *keys =
         keys_of(arena, &coded->entries, 1, coded->entry_count, matching_of(aggregation));
-    uint32_t *known = ARENA_ARRAY(arena, uint32_t, coded->entry_count), all = 0;
+    uint32_t *known = ARENA_ARRAY(arena, uint32_t, coded->entry_count);
 
     if (!keys || !known)
         return false;
     key_table_find(&table->keys, keys, coded->entry_count, known);
-    for (size_t row = 0; row < rows->count; row++) {
+    for (size_t row = 0; row < rows->count; row++)
         ids[row] = known[coded->codes[row]];
-        all |= ids[row];
-    }
-    return all != KEY_ABSENT;
+    return true;
 }
 
-static bool add_by_codes(const struct hash_aggregate *aggregation, struct group_table *table,
-                         const struct hash_aggregate_rows *rows, struct error *err)
+/* Write the ids that the vector alone tells, and else KEY_ABSENT. False if it is of no use. */
+static bool find_by_vector(const struct hash_aggregate *aggregation, struct group_table *table,
+                           const struct hash_aggregate_rows *rows, uint32_t *ids)
+{
+    if (rows->vector->type == VECTOR_DICTIONARY)
+        return rows->vector->entry_count < rows->count &&
+               find_by_codes(aggregation, table, rows, ids);
+    if (!direct_index_update(&table->keys))
+        return false;
+    direct_index_find(&table->keys.direct, rows->vector, rows->count, ids);
+    return true;
+}
+
+/* Read the keys of just the rows whose ids are absent, and find or start their groups. */
+static bool find_absent(const struct hash_aggregate *aggregation, struct group_table *table,
+                        const struct hash_aggregate_rows *rows, uint32_t *ids)
+{
+    struct arena *arena = rows->batch->arena;
+    struct column column = rows->column;
+    struct batch keys = { arena, rows->batch->simd, rows->count, .columns = &column, .width = 1 };
+    size_t count;
+    const uint32_t *absent = absent_rows(ids, rows->count, &count, arena);
+
+    if (!absent || !count)
+        return absent;
+
+    uint32_t *found = ARENA_ARRAY(arena, uint32_t, count);
+    const struct value *values = batch_pick(&keys, absent, count) ? batch_column(&keys, 0) : NULL;
+
+    if (!found || !values ||
+        !find_groups(aggregation, table, &(struct key_rows){ &values, rows->position, absent }, 0,
+                     count, found))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        ids[absent[i]] = found[i];
+    return true;
+}
+
+static bool add_by_vector(const struct hash_aggregate *aggregation, struct group_table *table,
+                          const struct hash_aggregate_rows *rows, struct error *err)
 {
     uint32_t *ids = ARENA_ARRAY(rows->batch->arena, uint32_t, rows->count);
-    struct column column = { rows->coded->entries, .selection = rows->coded->codes };
-    struct hash_aggregate_rows decoded = *rows;
 
-    if (ids && rows->coded->entry_count < rows->count &&
-        find_coded_groups(aggregation, table, rows, ids))
-        return update_states(aggregation, table, rows, 0, rows->count, ids, 0, err);
-    decoded.keys = &column.values;
-    return (batch_resolve(rows->batch, &column) || error_memory(err)) &&
-           add_by_keys(aggregation, table, &decoded, err);
+    if (!ids || !find_by_vector(aggregation, table, rows, ids)) {
+        struct hash_aggregate_rows read = *rows;
+
+        read.keys = &read.column.values;
+        return (batch_resolve(rows->batch, &read.column) || error_memory(err)) &&
+               add_by_keys(aggregation, table, &read, err);
+    }
+    if (!find_absent(aggregation, table, rows, ids))
+        return error_memory(err);
+    for (size_t first = 0, end; first < rows->count; first = end) {
+        end = min_size(first + SLICE_ROWS, rows->count);
+        key_table_prefetch(&table->keys, ids + first, end - first);
+        if (!update_states(aggregation, table, rows, first, end, ids, 0, err))
+            return false;
+    }
+    return true;
 }
 
 static bool add_rows(const struct hash_aggregate *aggregation, struct group_table *table,
@@ -284,8 +340,8 @@ static bool add_rows(const struct hash_aggregate *aggregation, struct group_tabl
 {
     if (rows->one_key || !aggregation->plan.key_width)
         return add_to_one(aggregation, table, rows, err);
-    if (rows->coded)
-        return add_by_codes(aggregation, table, rows, err);
+    if (rows->vector)
+        return add_by_vector(aggregation, table, rows, err);
     return add_by_keys(aggregation, table, rows, err);
 }
 
@@ -348,14 +404,11 @@ bool hash_aggregate_add(struct hash_aggregate *aggregation, unsigned worker,
 /* Merging groups */
 
 /* This has no branch, as which of the two starts is earlier is unpredictable. */
-static void keep_earlier(struct group_start *ours, const struct group_start *theirs, size_t width)
+static void keep_earlier(struct group_start *ours, const struct group_start *theirs)
 {
     const struct group_start *both[] = { ours, theirs };
-    const struct group_start *earlier = both[theirs->position < ours->position];
 
-    for (size_t c = 0; c < width; c++)
-        ours->keys[c] = earlier->keys[c];
-    ours->position = earlier->position;
+    *ours = *both[theirs->position < ours->position];
 }
 
 bool groups_merge(const struct hash_aggregate *aggregation, const struct group *into,
@@ -364,7 +417,7 @@ bool groups_merge(const struct hash_aggregate *aggregation, const struct group *
     const struct hash_aggregate_plan *plan = &aggregation->plan;
 
     for (size_t i = 0; !plan->bare && i < count; i++)
-        keep_earlier(into[i].start, from[i].start, plan->key_width);
+        keep_earlier(into[i].start, from[i].start);
     for (size_t a = 0; a < plan->aggregate_count; a++) {
         const struct aggregate *aggregate = plan->aggregates[a];
         size_t offset = aggregation->offsets[a];
@@ -378,6 +431,18 @@ bool groups_merge(const struct hash_aggregate *aggregation, const struct group *
 
 /* Delivering complete groups */
 
+/* Put back into a spelling what its part of the key tells. */
+static inline struct value spell(struct value part, struct value spelling)
+{
+    if (spelling.kind == VALUE_INT) {
+        text_is_printed_integer(value_str(part), &spelling.integer);
+    } else if (value_has_text(spelling) && !spelling.bytes) {
+        spelling.bytes = part.bytes;
+        spelling.len = part.len;
+    }
+    return value_is_nil(part) || value_is_nil(spelling) ? value_nil() : spelling;
+}
+
 /* Write a group's keys and then its results. */
 static bool group_row(const struct hash_aggregate *aggregation, struct group group,
                       struct arena *arena, struct value *row, struct error *err)
@@ -385,14 +450,9 @@ static bool group_row(const struct hash_aggregate *aggregation, struct group gro
     const struct hash_aggregate_plan *plan = &aggregation->plan;
 
     key_split(group.key, plan->key_width, row);
-    for (size_t c = 0; c < plan->key_width; c++) {
-        struct value first =
-            plan->bare ? value_cell((struct str){ NULL, row[c].len }) : group.start->keys[c];
-
-        if (value_has_text(first) && !first.bytes)
-            first.bytes = row[c].bytes;
-        row[c] = value_is_nil(row[c]) || value_is_nil(first) ? value_nil() : first;
-    }
+    for (size_t c = 0; c < plan->key_width; c++)
+        row[c] = spell(row[c], plan->bare ? (struct value){ .kind = VALUE_CELL }
+                                          : group.start->spellings[c]);
     row += plan->key_width;
     for (size_t a = 0; a < plan->aggregate_count; a++)
         if (!plan->aggregates[a]->result(group.states + aggregation->offsets[a], arena, &row[a],
@@ -556,7 +616,7 @@ static bool spill_task(void *arg, size_t table, UNUSED unsigned worker, struct e
 /* With no keys there is one group even for no rows. Its position loses to that of any real row. */
 static bool start_only_group(struct hash_aggregate *aggregation, struct error *err)
 {
-    struct hash_aggregate_rows none = { .position = UINT64_MAX };
+    struct key_rows none = { .position = UINT64_MAX };
     uint32_t id;
 
     return find_groups(aggregation, aggregation->tables, &none, 0, 1, &id) || error_memory(err);

@@ -26,7 +26,10 @@ struct hash_aggregate_rows {
     size_t count;
     uint64_t position;             /* of the first */
     struct aggregate_rows *inputs; /* of each aggregate, as aggregate_evaluate fills them */
-    const struct vector *coded;    /* if not NULL, the only key column, dictionary-encoded */
+
+    /* In place of `keys`: the only key column, unread, and the same as integers or a dictionary. */
+    struct column column;
+    const struct vector *vector;
 };
 
 struct hash_aggregate;

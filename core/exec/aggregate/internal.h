@@ -8,10 +8,13 @@
 
 #include <stdalign.h>
 
-/* What is kept of a group's first row. */
+/*
+ * What is kept of a group's first row. Its spellings are its key values, less all that the group's
+ * key tells: such text has NULL bytes, and an integer is 0. Most groups can thus share one array.
+ */
 struct group_start {
     uint64_t position;
-    struct value keys[]; /* with NULL bytes for text that the group's key holds */
+    const struct value *spellings;
 };
 
 /* A reference to a group's parts, in a table or in scratch memory. */
@@ -64,6 +67,14 @@ static inline struct group group_at(const struct hash_aggregate *aggregation,
     };
 }
 
+/* Those of the group before `id`, if there is one. */
+static inline const struct value *spellings_before(const struct hash_aggregate *aggregation,
+                                                   const struct group_table *table, size_t id)
+{
+    return id && !aggregation->plan.bare ? group_at(aggregation, table, id - 1).start->spellings
+                                         : NULL;
+}
+
 /* Lay out a group, with no key yet, in room for a start and states. */
 static inline struct group group_in(const struct hash_aggregate *aggregation, char *room)
 {
@@ -79,6 +90,17 @@ bool group_table_add(const struct hash_aggregate *aggregation, struct group_tabl
 /* Both empty the table and keep its share of the budget. Clearing also keeps its memory. */
 void group_table_clear(struct group_table *table);
 void group_table_release(struct group_table *table);
+
+/* Given the arena's latest array: that, or else an equal one, which may be NULL, in its place. */
+static inline const struct value *spellings_share(const struct hash_aggregate *aggregation,
+                                                  struct value *made, const struct value *earlier,
+                                                  struct arena *arena)
+{
+    if (!earlier || memcmp((char *)made, earlier, aggregation->plan.key_width * sizeof *made) != 0)
+        return made;
+    arena_trim(arena, (char *)made);
+    return earlier;
+}
 
 /* Fold each group into another of the same key. False where memory runs out. */
 bool groups_merge(const struct hash_aggregate *aggregation, const struct group *into,

@@ -13,10 +13,10 @@ enum { SPILL_GROUPS = 512, SPILL_BYTES = 64 << 10 };
 /*
  * A serialized group, which leaves out the key:
  *
- *     start   states   the keys that its start holds   the bytes of its blobs
+ *     position   spellings   states   the text of its spellings   the bytes of its blobs
  *
- * Most 64-bit words of the first two parts hold small numbers. So each of those parts is written as
- * a byte for each word, which says whether it needs 0, 4 or 8 bytes, and then only those bytes.
+ * Most 64-bit words of the first three parts hold small numbers. So each of those parts is written
+ * as a byte for each word, which says whether it needs 0, 4 or 8 bytes, and then only those bytes.
  */
 
 static char *shrink_words(char *to, const void *words, size_t size)
@@ -68,15 +68,19 @@ static struct blob *blob_of(const struct hash_aggregate *aggregation, const stru
 static void group_serialize(const struct hash_aggregate *aggregation, const struct group *group,
                             struct buf *out)
 {
-    size_t size = aggregation->start_size + aggregation->states_size;
+    size_t spellings_size = kept_keys(aggregation) * sizeof(struct value);
+    size_t size = aggregation->start_size + spellings_size + aggregation->states_size;
     char *to = buf_reserve(out, size + size / sizeof(uint64_t));
 
     if (!to)
         return;
-    to = shrink_words(to, group->start, aggregation->start_size);
+    if (!aggregation->plan.bare) {
+        to = shrink_words(to, &group->start->position, sizeof(uint64_t));
+        to = shrink_words(to, group->start->spellings, spellings_size);
+    }
     out->len = (size_t)(shrink_words(to, group->states, aggregation->states_size) - out->bytes);
     for (size_t c = 0; c < kept_keys(aggregation); c++) {
-        struct value key = group->start->keys[c];
+        struct value key = group->start->spellings[c];
 
         if (UNLIKELY(holds_text(key)))
             buf_add(out, key.bytes, value_extent(key));
@@ -86,13 +90,22 @@ static void group_serialize(const struct hash_aggregate *aggregation, const stru
             buf_add_str(out, blob_str(*blob_of(aggregation, group, b)));
 }
 
+/* The group may come to share the `earlier` spellings, which may be NULL. */
 static bool group_deserialize(const struct hash_aggregate *aggregation, const char *from,
-                              const struct group *group, struct pool *pool)
+                              const struct group *group, const struct value *earlier,
+                              struct pool *pool)
 {
-    from = expand_words(from, group->start, aggregation->start_size);
+    struct value *spellings = ARENA_ARRAY(&pool->arena, struct value, kept_keys(aggregation));
+
+    if (!spellings)
+        return false;
+    if (!aggregation->plan.bare) {
+        from = expand_words(from, &group->start->position, sizeof(uint64_t));
+        from = expand_words(from, spellings, kept_keys(aggregation) * sizeof *spellings);
+    }
     from = expand_words(from, group->states, aggregation->states_size);
     for (size_t c = 0; c < kept_keys(aggregation); c++) {
-        struct value *key = &group->start->keys[c];
+        struct value *key = &spellings[c];
 
         if (LIKELY(!holds_text(*key)))
             continue;
@@ -102,6 +115,8 @@ static bool group_deserialize(const struct hash_aggregate *aggregation, const ch
         if (!key->bytes)
             return false;
     }
+    if (!aggregation->plan.bare)
+        group->start->spellings = spellings_share(aggregation, spellings, earlier, &pool->arena);
     for (size_t b = 0; b < aggregation->blob_count; b++) {
         struct blob *blob = blob_of(aggregation, group, b);
         struct str bytes = { from, blob->len };
@@ -190,7 +205,7 @@ static bool take_groups(const struct hash_aggregate *aggregation, struct group_t
         ours[known] = group_at(aggregation, table, ids[i]);
         theirs[known] = group_in(aggregation, room + known * size);
         if (!group_deserialize(aggregation, rows->rows[i].bytes, (is_new ? ours : theirs) + known,
-                               &table->pool))
+                               spellings_before(aggregation, table, next), &table->pool))
             return false;
         next += is_new;
         known += !is_new;
@@ -395,9 +410,9 @@ static bool load_group(struct run_merger *merger, struct str row, struct group *
 
     if (!room)
         return false;
-    merger->bytes += size + row.len;
+    merger->bytes += size + kept_keys(aggregation) * sizeof(struct value) + row.len;
     *group = group_in(aggregation, room);
-    return group_deserialize(aggregation, row.bytes, group, &merger->pool);
+    return group_deserialize(aggregation, row.bytes, group, NULL, &merger->pool);
 }
 
 static bool deliver(struct run_merger *merger, unsigned worker, struct error *err)

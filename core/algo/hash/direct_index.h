@@ -1,0 +1,33 @@
+/*
+ * Direct addressing for a key table whose integer keys lie close together, as ids and counts do.
+ * An array maps each integer in their range to its key's id, so a typed column finds its keys with
+ * one load a row, and without being printed or hashed. The table stays the authority: the index is
+ * built from its keys, and catches up with those added since.
+ */
+#pragma once
+
+#include "algo/slab.h"
+#include "batch/vector.h"
+
+struct key_table;
+
+/* A zeroed index is empty. */
+struct direct_index {
+    struct slab ids; /* of uint32_t: 1 + the id of `base` and of each integer after it, or 0 */
+    int64_t base;
+    size_t span;    /* how many integers the array covers */
+    size_t indexed; /* how many of the table's keys the array is up to date with */
+
+    size_t measured; /* how many of them the rest takes account of */
+    size_t integers;
+    int64_t least, most;
+};
+
+/* Catch up with the table. False, which is no failure, if its integers are too sparse so far. */
+bool direct_index_update(struct key_table *table);
+
+/* After a successful update: give each row of a VECTOR_INTEGER its id; KEY_ABSENT if it is nil. */
+void direct_index_find(const struct direct_index *index, const struct vector *integers,
+                       size_t count, uint32_t *ids);
+
+void direct_index_release(struct direct_index *index); /* leaves it empty, and fit for use */
