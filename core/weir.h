@@ -63,6 +63,7 @@ struct weir_display {
     const char *text;
     const char *html, *svg; /* or NULL */
     bool provisional;       /* early rows and progress, which the next display replaces */
+    uint64_t window;        /* on all of a table's rows, or 0 */
     const char *vega_lite;  /* a plot as the JSON of Vega-Lite 5, or NULL */
 };
 
@@ -127,6 +128,91 @@ bool weir_let(struct weir *weir, const char *name, const char *value, struct wei
 /* Stop the work under way, and any that starts before weir_resume. Safe in a signal handler. */
 void weir_cancel(struct weir *weir);
 void weir_resume(struct weir *weir);
+
+/*
+ * Windows on results. A window's rows are computed, and kept on disk, only as far as they are read.
+ * Any number may be open while cells run. A window is named by a number that is never 0, is below
+ * 2^53, and is not used again; the session closes those that were read longest ago. What is given
+ * back is the session's until the next call into it.
+ */
+
+/*
+ * Start a spell, which may run code and commands but may not write; or for NULL, give the last
+ * result's window. Only the output's progress is used. Gives 0 on failure.
+ */
+uint64_t weir_window_open(struct weir *weir, const char *spell, const struct weir_output *output,
+                          struct weir_error *error);
+void weir_window_close(struct weir *weir, uint64_t window); /* and stop its work */
+
+#define WEIR_END UINT64_MAX
+
+struct weir_range {
+    uint64_t row; /* the first, from 0. If the result ends sooner, as for WEIR_END, its last rows */
+    size_t rows;
+    size_t column, columns; /* the first, and how many; 0 columns for all */
+    unsigned wait_ms;       /* for rows that are not yet computed; weir_cancel ends the wait */
+    bool whole;             /* give each cell's whole text too */
+};
+
+struct weir_column {
+    const char *name; /* fit to show */
+    bool numeric;     /* in the rows of this page */
+};
+
+/* Text is UTF-8, with control codes spelled as escapes. */
+struct weir_value {
+    const char *shown; /* on one line: a computed number is rounded, and long text is cut */
+    const char *whole; /* exact, with its tabs and newlines; NULL unless it was asked for */
+    bool nil;
+    unsigned tail; /* of a number: the terminal cells after its units digit, by which to align it */
+};
+
+struct weir_page {
+    const char *spell; /* that gives these rows; may be empty */
+    uint64_t row;      /* the first here */
+    size_t rows, column, columns;
+    const struct weir_column *heads; /* of those columns */
+    const struct weir_value *cells;  /* row by row */
+
+    size_t width;     /* all columns so far: records and lines may bring more, which go last */
+    uint64_t reached; /* rows that are known to exist */
+    bool counted;     /* there are no others */
+    /* The wait ended first. Work goes on towards these rows until another range is read. */
+    bool pending;
+    struct weir_progress progress; /* if pending */
+    const char *problem;           /* why the rows end early, or NULL */
+    const char *note;              /* the latest from the spell, or NULL */
+};
+
+bool weir_window_read(struct weir *weir, uint64_t window, const struct weir_range *range,
+                      struct weir_page *page, struct weir_error *error);
+
+struct weir_search {
+    const char *text; /* to find in a cell: in either case, unless it has a capital */
+    bool backward;
+    unsigned wait_ms;
+    /* The first cell to look at; then the one found, or that from which to go on. */
+    uint64_t row;
+    size_t column;
+    enum { WEIR_SEARCHING, WEIR_FOUND, WEIR_NOT_FOUND } outcome;
+};
+
+bool weir_window_find(struct weir *weir, uint64_t window, struct weir_search *search,
+                      struct weir_error *error);
+
+enum weir_refinement {
+    WEIR_SORT,
+    WEIR_SORT_DESCENDING,
+    WEIR_COUNT_VALUES,
+    WEIR_KEEP_LIKE, /* the rows that have this row's value in the column */
+    WEIR_DROP_LIKE,
+    WEIR_HIDE,
+};
+
+/* Open another window, whose spell has one more stage. No effect is repeated. Gives 0 on failure.
+ */
+uint64_t weir_window_refine(struct weir *weir, uint64_t window, enum weir_refinement refinement,
+                            size_t column, uint64_t row, struct weir_error *error);
 
 /*
  * The rest is for a cell that is still being typed. None of it has effects. Places are offsets in

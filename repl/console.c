@@ -1,5 +1,6 @@
 #include "console.h"
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,8 +47,8 @@ int console_write(int fd, const char *bytes, size_t len)
     return 0;
 }
 
-/* The bytes at the start of a line that fit in so many cells. Colours take none. */
-static size_t bytes_that_fit(const char *line, size_t len, unsigned cells)
+/* Go along a line for as long as there are *cells left. Gives the bytes that were passed. */
+static size_t advance(const char *line, size_t len, unsigned *cells)
 {
     size_t at = 0;
 
@@ -60,12 +61,30 @@ static size_t bytes_that_fit(const char *line, size_t len, unsigned cells)
             at += strcspn(line + at, "m") + 1;
             continue;
         }
-        if (width > (int)cells)
+        if (width > (int)*cells)
             return at;
-        cells -= width > 0 ? (unsigned)width : 0;
+        *cells -= width > 0 ? (unsigned)width : 0;
         at += size <= len - at ? size : 1;
     }
     return len;
+}
+
+size_t console_fitting(const char *line, size_t len, unsigned cells)
+{
+    return advance(line, len, &cells);
+}
+
+unsigned console_span_cells(const char *line, size_t len)
+{
+    unsigned left = INT_MAX;
+
+    advance(line, len, &left);
+    return INT_MAX - left;
+}
+
+unsigned console_cells(const char *line)
+{
+    return console_span_cells(line, strlen(line));
 }
 
 unsigned console_put_lines(FILE *out, const char *text, unsigned columns, unsigned most)
@@ -76,10 +95,10 @@ unsigned console_put_lines(FILE *out, const char *text, unsigned columns, unsign
     fputs("\033[?7l", out);
     for (; *text && count < most; count++) {
         size_t len = strcspn(text, "\n");
-        bool fits = bytes_that_fit(text, len, columns) == len;
+        bool fits = console_fitting(text, len, columns) == len;
 
         fputs("\r\n", out);
-        fwrite(text, 1, fits ? len : bytes_that_fit(text, len, columns - 1), out);
+        fwrite(text, 1, fits ? len : console_fitting(text, len, columns - 1), out);
         if (!fits)
             fputs("…", out);
         text += len + (text[len] == '\n');

@@ -20,6 +20,11 @@ struct weir_screen console_screen(int fd);
 /* Gives 0 or an errno. */
 int console_write(int fd, const char *bytes, size_t len);
 
+/* The bytes at the start of a line that fit in so many cells. Colours take none. */
+size_t console_fitting(const char *line, size_t len, unsigned cells);
+unsigned console_span_cells(const char *line, size_t len);
+unsigned console_cells(const char *line);
+
 /* Print lines that are cut at the window's edge, each after a newline; give how many. */
 unsigned console_put_lines(FILE *out, const char *text, unsigned columns, unsigned most);
 

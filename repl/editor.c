@@ -56,6 +56,11 @@ static int give_character(EditLine *el, wchar_t *c)
     struct editor *editor;
 
     el_get(el, EL_CLIENTDATA, &editor);
+    if (editor->draft) {
+        line_set(el, editor->draft);
+        free(editor->draft);
+        editor->draft = NULL;
+    }
     if (editor->queue && *editor->queue) {
         *c = *editor->queue++;
         return 1;
@@ -180,4 +185,5 @@ void editor_close(struct editor *editor)
     if (editor->cells)
         history_end(editor->cells);
     free(editor->line);
+    free(editor->draft);
 }

@@ -21,6 +21,8 @@ struct editor {
     struct menu menu;
     struct search search;
     bool previews;
+    char *draft;               /* what the next cell starts as, or NULL. The editor frees it */
+    struct weir_error refusal; /* why the viewer did not open */
 
     /* Of the cell being read. */
     enum ending ending;

@@ -2,6 +2,7 @@
 #include "console.h"
 #include "editor.h"
 #include "terminal.h"
+#include "viewer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -79,6 +80,23 @@ static void page_on(struct editor *editor)
     editor->ending = ENDED_BY_ENTER;
 }
 
+static void view(struct editor *editor)
+{
+    char *refined;
+
+    editor_take_session(editor);
+
+    const char *argument = viewer_argument(editor->line);
+    const char *spell = viewer_spell(argument ? argument : editor->line);
+
+    if (!viewer_run(editor->weir, spell, &refined, &editor->refusal))
+        editor->notice = editor->refusal.message;
+    editor_take_event(editor, KEY_RESIZE); /* in case the viewer took one */
+    if (refined)
+        line_set(editor->el, refined);
+    free(refined);
+}
+
 bool editor_take_event(struct editor *editor, int key)
 {
     if (key == KEY_RESIZE) {
@@ -126,6 +144,9 @@ bool editor_take_key(struct editor *editor, int key)
         break;
     case KEY_F2:
         switch_previews(editor);
+        break;
+    case KEY_F3:
+        view(editor);
         break;
     case KEY_PAGE_DOWN:
         page_on(editor);

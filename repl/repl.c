@@ -2,6 +2,7 @@
 #include "console.h"
 #include "editor.h"
 #include "terminal.h"
+#include "viewer.h"
 
 #include <langinfo.h>
 #include <locale.h>
@@ -24,6 +25,14 @@ static bool is_farewell(const char *cell)
     return says(cell, ".quit") || says(cell, ".exit") || says(cell, "quit") || says(cell, "exit");
 }
 
+static void report(const struct weir_error *error)
+{
+    if (error->status == WEIR_INTERRUPTED)
+        fputs("interrupted\n", stderr);
+    else
+        console_report(error);
+}
+
 static void run(struct weir *weir, const char *cell)
 {
     struct weir_output output = console_output();
@@ -43,10 +52,16 @@ static void run(struct weir *weir, const char *cell)
     /* A Ctrl-C from here on is meant for the next line. */
     terminal_take_interrupt();
     weir_resume(weir);
-    if (!ok && error.status == WEIR_INTERRUPTED)
-        fputs("interrupted\n", stderr);
-    else if (!ok)
-        console_report(&error);
+    if (!ok)
+        report(&error);
+}
+
+static void view(struct editor *editor, const char *argument)
+{
+    struct weir_error error;
+
+    if (!viewer_run(editor->weir, viewer_spell(argument), &editor->draft, &error))
+        report(&error);
 }
 
 static void converse(struct editor *editor)
@@ -60,6 +75,8 @@ static void converse(struct editor *editor)
             history_keep(editor->cells, editor->weir, cell);
         if (says(cell, ".preview on") || says(cell, ".preview off"))
             editor->previews = says(cell, ".preview on");
+        else if (viewer_argument(cell))
+            view(editor, viewer_argument(cell));
         else
             run(editor->weir, cell);
         free(cell);

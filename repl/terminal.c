@@ -19,7 +19,7 @@ static struct {
     struct weir *weir;
     struct termios original;
     int wake[2];
-    atomic_bool editing, interrupted, suspended, resized;
+    atomic_bool editing, full_screen, interrupted, suspended, resized;
     atomic_int fatal_signal;
     unsigned char input[4096];
     size_t used, filled;
@@ -30,9 +30,24 @@ static void bracket_pastes(bool on)
     console_write(STDOUT_FILENO, on ? "\033[?2004h" : "\033[?2004l", 8);
 }
 
+static void switch_screen(bool full)
+{
+    const char *codes =
+        full ? "\033[?1049h\033[?25l\033[?7l" : PLAIN "\033[?7h\033[?25h\033[?1049l";
+
+    console_write(STDOUT_FILENO, codes, strlen(codes));
+}
+
+static bool takes_keys(void)
+{
+    return tty.editing || tty.full_screen;
+}
+
 static void restore(void)
 {
-    if (tty.editing)
+    if (tty.full_screen)
+        switch_screen(false);
+    if (takes_keys())
         bracket_pastes(false);
     tcsetattr(STDIN_FILENO, TCSANOW, &tty.original);
 }
@@ -58,8 +73,10 @@ void terminal_suspend(void)
     sigaction(SIGTSTP, &ours, NULL);
     if (known)
         tcsetattr(STDIN_FILENO, TCSANOW, &modes);
-    if (tty.editing)
+    if (takes_keys())
         bracket_pastes(true);
+    if (tty.full_screen)
+        switch_screen(true);
 }
 
 static void on_signal(int number)
@@ -68,7 +85,7 @@ static void on_signal(int number)
 
     if (number == SIGWINCH) {
         tty.resized = true;
-    } else if (number == SIGTSTP && tty.editing) {
+    } else if (number == SIGTSTP && takes_keys()) {
         tty.suspended = true;
     } else if (number == SIGTSTP) {
         terminal_suspend();
@@ -125,6 +142,14 @@ void terminal_set_editing(bool editing)
 {
     tty.editing = editing;
     bracket_pastes(editing);
+}
+
+void terminal_set_full_screen(bool full)
+{
+    if (atomic_exchange(&tty.full_screen, full) == full)
+        return;
+    switch_screen(full);
+    bracket_pastes(takes_keys());
 }
 
 bool terminal_take_interrupt(void)
@@ -207,12 +232,15 @@ static int read_sequence(void)
         { "4~", KEY_END },
         { "8~", KEY_END },
         { "3~", KEY_DELETE },
+        { "5~", KEY_PAGE_UP },
         { "6~", KEY_PAGE_DOWN },
         { "Z", KEY_BACK_TAB },
         { "P", KEY_F1 },
         { "11~", KEY_F1 },
         { "Q", KEY_F2 },
         { "12~", KEY_F2 },
+        { "R", KEY_F3 },
+        { "13~", KEY_F3 },
         { "200~", KEY_PASTE },
         { "201~", KEY_PASTE_END },
     };

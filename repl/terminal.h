@@ -29,10 +29,12 @@ enum {
     KEY_HOME,
     KEY_END,
     KEY_DELETE,
+    KEY_PAGE_UP,
     KEY_PAGE_DOWN,
     KEY_BACK_TAB,
     KEY_F1,
     KEY_F2,
+    KEY_F3,
     KEY_PASTE, /* the keys up to KEY_PASTE_END are text */
     KEY_PASTE_END,
     KEY_ALT = 0x200000, /* added to a character */
@@ -45,6 +47,10 @@ void terminal_close(void);
 /* While a line is edited, pastes are bracketed and Ctrl-Z comes as KEY_SUSPEND. */
 void terminal_set_editing(bool editing);
 void terminal_suspend(void);
+
+/* Use the alternate screen, with no cursor or wrapping. Pastes and Ctrl-Z are then as in editing.
+ */
+void terminal_set_full_screen(bool full);
 
 /* Wait for a key, for so many milliseconds; or without a limit, if that is negative. */
 int terminal_key(int patience);

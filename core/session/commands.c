@@ -114,13 +114,24 @@ static bool command_undo(struct run *run, const struct word *word)
     return names_put(run, name->text, earlier, NEW_UNDO);
 }
 
+/* The prompt takes this command itself. */
+static bool command_view(struct run *run, UNUSED const struct spell *spell)
+{
+    (void)error_failed(run->error, ".view needs the prompt, on a terminal with a full screen");
+    return error_hint(run->error, "start weir with no spell, and make .view a cell of its own");
+}
+
 const struct dot_command dot_commands[] = {
     { ".help", ".help [TOPIC]",
       "Tell how to start; or about a topic, a verb, a function or an operator. Other words, those "
       "of other tools too, are searched for.",
       COMMAND_PHRASE, command_help },
-    { ".more", ".more", "Show the next screen of the last result, at the prompt.", COMMAND_NOTHING,
-      command_more },
+    { ".more", ".more", "Show the next screen of the last result.", COMMAND_NOTHING, command_more },
+    { ".view", ".view [SPELL]",
+      "Browse all the rows and columns on a full screen, at the prompt. With no spell, it takes "
+      "the "
+      "last result. There, ? lists the keys.",
+      COMMAND_SPELL, .run_spell = command_view },
     { ".streams", ".streams",
       "List the names: rows, size, age, state and definition. A name is fresh, stale, pinned, a "
       "snapshot, or redefined by another process.",

@@ -67,8 +67,8 @@ static bool eval_statement(struct run *run, struct str cell, const struct statem
     }
 }
 
-/* Move the error's span into the cell. One within a spell that was typed earlier is lost. */
-static void settle_failure(struct run *run)
+/* A span within a spell that was typed earlier is lost. */
+void run_settle_error(struct run *run)
 {
     struct span *at = &run->error->at;
 
@@ -114,7 +114,7 @@ static bool eval_next(struct run *run, struct str source, enum source_kind kind,
     if (!ok) {
         const struct span *at = &run->error->at;
 
-        settle_failure(run);
+        run_settle_error(run);
         if (run->error->kind == ERROR_SPELL && at->end <= source.len)
             hint_at_failure(run, source, &statement);
     }

@@ -123,7 +123,7 @@ static bool open_last_tap(struct run *run, const struct stage *stage, const stru
     struct str rest = str_after(run->parser.source, run->parser.next);
     bool script_may_continue = rest.len && memchr(rest.bytes, '|', rest.len);
 
-    if (run->passive || !limit ||
+    if (run->passive || run->unrecorded || !limit ||
         !(run->weir->options.interactive || (effects && script_may_continue)))
         return false;
     if (!is_kept_whole(run, stage, head))

@@ -22,6 +22,7 @@ static bool resolve_cache(struct cache *cache, struct error *err)
 static bool start(struct weir *weir, const struct weir_options *options, struct error *err)
 {
     weir->options = *options;
+    windows_start(weir);
     if (!settings_resolve(&weir->settings, options, &weir->arena, err))
         return false;
     weir->settings.cancel = &weir->cancelled;
@@ -49,9 +50,9 @@ void weir_close(struct weir *weir)
 {
     if (!weir)
         return;
+    windows_release(weir);
     last_result_release(&weir->last);
     notebook_cells_release(weir->cells);
-    sample_release(&weir->pager.sample);
     arena_release(&weir->answers);
     cache_clear(&weir->cache);
     store_close(&weir->store);

@@ -7,6 +7,7 @@
 #include "session/output/progress.h"
 #include "session/output/screen.h"
 #include "session/resume.h"
+#include "session/window/window.h"
 #include "store/lineage.h"
 #include "store/store.h"
 #include "weir.h"
@@ -27,7 +28,7 @@ struct weir {
     struct cache cache;
     struct last_result last;
     struct notebook_cell *cells;
-    struct pager pager;
+    struct windows_open windows;
     struct arena answers; /* to the last question about a half-typed cell */
 };
 
@@ -55,8 +56,9 @@ struct run {
     pthread_mutex_t speaking; /* one call at a time goes to the output */
 
     /* Set these before parsing. */
-    bool passive;                        /* nothing is recomputed, stored or held */
-    const char *defining;                /* the name or the def that it makes */
+    bool passive;         /* nothing is recomputed, stored or held */
+    bool unrecorded;      /* its rows are kept by a window, and so not for `|` or the stage cache */
+    const char *defining; /* the name or the def that it makes */
     const struct catalog_entry *base;    /* the old value of that name, where it builds on them */
     const struct sources *former;        /* those that it had, where a definition is run again */
     bool scalar;                         /* what it makes is a let or a function */
@@ -113,6 +115,9 @@ bool guard_skipped_sources(struct binder *binder, const struct sources *sources)
 
 /* From an offset in the parser's source to one in the cell. */
 size_t run_cell_offset(const struct run *run, size_t offset);
+
+/* After a failure: move the error's span into the cell, and mark any name that is damaged. */
+void run_settle_error(struct run *run);
 
 /* Start a binder for a spell, on standard input if the run takes that. */
 bool run_binder(struct run *run, struct binder *binder, const struct spell *spell);

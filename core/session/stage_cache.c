@@ -33,7 +33,8 @@ static const struct costly_stage *stage_of(const struct run *run, uint64_t origi
 
 static bool may_record(const struct run *run)
 {
-    return run->weir->options.interactive && run->weir->cache.limit && !run->passive && !run->base;
+    return run->weir->options.interactive && run->weir->cache.limit && !run->passive &&
+           !run->unrecorded && !run->base;
 }
 
 bool stage_cache_note(struct run *run, struct binder *binder, const struct stage *stage,

@@ -14,6 +14,7 @@ enum { NOTEBOOK_ROWS = 100, KEY_ROWS = 20000, PLOT_COLUMNS = 79 };
 
 struct twins {
     struct buf text, html;
+    uint64_t window;
 };
 
 static void add_aside(struct twins *twins, struct str line)
@@ -42,7 +43,7 @@ static bool display(const struct run *run, struct twins *twins, bool provisional
     twins->text.len -= twins->text.len > 0; /* the last newline */
 
     struct weir_display shown = { buf_text(&twins->text), buf_text(&twins->html),
-                                  .provisional = provisional };
+                                  .provisional = provisional, .window = twins->window };
     bool ok = shown.text && shown.html;
 
     if (ok)
@@ -140,21 +141,53 @@ static void set_early_rows(struct run *run, const struct sample *sample)
     pthread_mutex_unlock(&run->root->speaking);
 }
 
-static bool show_sample(struct run *run, const struct sample *sample, const char *title)
+static bool show_twins(struct run *run, struct twins *twins)
 {
-    struct twins twins = { 0 };
+    pthread_mutex_lock(&run->root->speaking);
+
+    bool ok = display(run, twins, false);
+
+    pthread_mutex_unlock(&run->root->speaking);
+    return ok || error_memory(run->error);
+}
+
+static bool show_sample(struct run *run, const struct sample *sample, const char *title,
+                        uint64_t window)
+{
+    struct twins twins = { .window = window };
 
     if (title)
         add_aside(&twins, str_of(title));
     add_rows(&twins, run, sample);
     if (!title)
         add_footer(&twins, run, sample);
-    pthread_mutex_lock(&run->root->speaking);
+    window_set_shown(run->weir, window, sample->count);
+    return show_twins(run, &twins);
+}
 
-    bool ok = display(run, &twins, false);
+bool notebook_show_more(struct run *run)
+{
+    struct result_window *window = window_next_page(run, NOTEBOOK_ROWS);
+    struct twins twins = { 0 };
+    struct buf line = { 0 };
 
-    pthread_mutex_unlock(&run->root->speaking);
-    return ok || error_memory(run->error);
+    if (!window)
+        return false;
+
+    const struct sample *sample = &window->sample;
+
+    text_count(&line, window->shown + 1);
+    buf_add_text(&line, "–");
+    window->shown += sample->count;
+    text_count(&line, window->shown);
+    buf_add_text(&line, sample->cut_short ? " of at least " : " of ");
+    text_counted(&line, sample->total, "row");
+    buf_add_text(&line, window->shown < sample->total ? " · .more shows the next" : "");
+    add_rows(&twins, run, sample);
+    add_aside(&twins, buf_str(&line));
+    twins.text.failed |= line.failed;
+    buf_release(&line);
+    return show_twins(run, &twins);
 }
 
 static bool show_table(struct run *run, struct binder *binder, const char *title)
@@ -162,14 +195,15 @@ static bool show_table(struct run *run, struct binder *binder, const char *title
     struct gathering gathering = {
         run, .may_stop = binder->head && !(binder->head->effects & (EFFECT_COMMAND | EFFECT_CODE))
     };
+    uint64_t window = 0;
     bool ok = sample_start(&gathering.sample, binder_schema(binder), NOTEBOOK_ROWS) ||
               error_memory(run->error);
 
     gathering.sample.key_limit = KEY_ROWS;
     set_early_rows(run, &gathering.sample);
-    ok = ok && run_visit(run, binder, true, gather, &gathering);
+    ok = ok && window_visit_result(run, binder, gather, &gathering, &window);
     set_early_rows(run, NULL);
-    ok = ok && show_sample(run, &gathering.sample, title);
+    ok = ok && show_sample(run, &gathering.sample, title, window);
     sample_release(&gathering.sample);
     return ok;
 }

@@ -13,3 +13,6 @@ void notebook_report(struct run *root, double share, struct str summary);
 
 /* Say which cell a run continues, if any, where its result has no footer for that. */
 bool notebook_tell_continued(struct run *run);
+
+/* The next rows of the last result. */
+bool notebook_show_more(struct run *run);

@@ -2,17 +2,18 @@
 
 #include "engine/drive.h"
 #include "lang/verbs/plot.h"
+#include "session/output/notebook.h"
 #include "session/session.h"
 #include "view/table.h"
 #include "view/text.h"
 
 enum {
-    PAGER_ROWS = 10000,
-    BLOCK_ROWS = 1000, /* that are laid out together, where all of a result is printed */
+    SAMPLE_ROWS = 10000, /* of a result that is paged, before its spell may be stopped */
+    BLOCK_ROWS = 1000,   /* that are laid out together, where all of a result is printed */
     FOOTER_ROWS = 2,
     PLOT_COLUMNS_MAX = 120,
     HOLD_MS = 200,     /* rows wait this long for others to be aligned with */
-    COUNTING_MS = 500, /* rows past the pager's are counted for this long: they may be endless */
+    COUNTING_MS = 500, /* rows past those are counted for this long: they may be endless */
     TRICKLE_MS = 50,   /* between batches, of a source that is being followed */
 };
 
@@ -173,7 +174,7 @@ static void add_footer(const struct showing *showing, size_t first, struct buf *
     if (!whole) {
         text_count(&line, first + 1);
         buf_add_text(&line, "–");
-        text_count(&line, showing->next);
+        text_count(&line, first + showing->next);
         buf_add_text(&line, sample->cut_short ? " of at least " : " of ");
     }
     if (showing->next < sample->total || !result_add_saved(showing->run, &line))
@@ -184,10 +185,8 @@ static void add_footer(const struct showing *showing, size_t first, struct buf *
     }
     if (showing->run->reused)
         buf_printf(&line, " · %s", showing->run->reused);
-    if (showing->next < sample->count)
+    if (showing->passed + showing->next < sample->total)
         buf_add_text(&line, " · .more pages on");
-    else if (!whole && showing->next < sample->total)
-        buf_printf(&line, " · | skip %zu goes on", showing->next);
     add_quiet_line(showing, &line, out);
 }
 
@@ -215,12 +214,14 @@ static bool show_title(struct run *run, const char *title)
 static bool show_table(struct run *run, struct binder *binder, struct sample *sample, bool paged)
 {
     struct showing showing = showing_of(run, sample, paged);
+    uint64_t window = 0;
     struct buf text = { 0 };
-    bool ok = sample_start(sample, binder_schema(binder), paged ? PAGER_ROWS : SIZE_MAX) ||
+    bool ok = sample_start(sample, binder_schema(binder), paged ? SAMPLE_ROWS : SIZE_MAX) ||
               error_memory(run->error);
 
     showing.live = binder->head && binder->head->effects & (EFFECT_COMMAND | EFFECT_OUTSIDE);
-    ok = ok && run_visit(run, binder, true, show_batch, &showing);
+    ok = ok && (paged ? window_visit_result(run, binder, show_batch, &showing, &window)
+                      : run_visit(run, binder, true, show_batch, &showing));
     sample->cut_short |= !ok;
     sample->nanoseconds = clock_now() - run->root->progress.start;
     if (ok) {
@@ -230,15 +231,14 @@ static bool show_table(struct run *run, struct binder *binder, struct sample *sa
             add_footer(&showing, 0, &text);
         ok = send(run, &text, run->error) != FLOW_FAILED;
     }
-    if (paged)
-        run->weir->pager.next = showing.next;
+    window_set_shown(run->weir, window, showing.passed + showing.next);
     table_release(&showing.table);
     return ok;
 }
 
 bool screen_show(struct run *run, struct binder *binder, const char *title)
 {
-    struct sample *kept = &run->weir->pager.sample, passing = { 0 };
+    struct sample sample = { 0 };
     struct weir_screen screen = run->output->screen;
     bool plot = is_plot(binder->head), paged = screen.rows && !title && !plot, ok;
     struct picture picture = { PICTURE_TEXT, min_size(screen.columns, PLOT_COLUMNS_MAX) };
@@ -247,29 +247,32 @@ bool screen_show(struct run *run, struct binder *binder, const char *title)
         return false;
     if (!bind_as_rows(binder) || (title && !show_title(run, title)))
         return false;
-    if (paged)
-        sample_release(kept);
     if (plot || (!screen.rows && binder_schema(binder)->shape == SHAPE_LINES))
         ok = run_visit(run, binder, true, show_lines, run);
     else
-        ok = show_table(run, binder, paged ? kept : &passing, paged);
-    sample_release(&passing);
+        ok = show_table(run, binder, &sample, paged);
+    sample_release(&sample);
     return ok;
 }
 
 bool command_more(struct run *run, UNUSED const struct word *unused)
 {
-    struct pager *pager = &run->weir->pager;
-    struct showing showing = showing_of(run, &pager->sample, true);
+    if (run->output->medium == WEIR_NOTEBOOK)
+        return notebook_show_more(run);
+
+    struct result_window *window = window_next_page(run, max_size(run->output->screen.rows, 3));
+
+    if (!window)
+        return false;
+
+    struct showing showing = showing_of(run, &window->sample, true);
     struct buf text = { 0 };
 
-    if (pager->next >= pager->sample.count)
-        return error_failed(run->error, "there are no more rows to show");
-    showing.next = pager->next;
+    showing.passed = window->shown;
     add_rows(&showing, &text);
     add_hidden_columns(&showing, &text);
-    add_footer(&showing, pager->next, &text);
-    pager->next = showing.next;
+    add_footer(&showing, window->shown, &text);
+    window->shown += showing.next;
     table_release(&showing.table);
     return send(run, &text, run->error) != FLOW_FAILED;
 }
