@@ -1,181 +1,221 @@
-"""Real JupyterLab, in headless Chromium. Screenshots go to WEIR_SCREENSHOTS, if that is set."""
+"""The kernel and its extension in real JupyterLab. The tests share a server and a browser."""
 
 import json
 import os
-import re
-import secrets
+import random
 import shutil
-import subprocess
-import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
-import nbformat
 import pytest
-from conftest import ROOT
+from conftest import BUILD, ROOT
 from jobs import wait_until
-from notebooks import install_kernel
 
 webdriver = pytest.importorskip("selenium.webdriver")
 pytestmark = pytest.mark.conda
 
 Keys = webdriver.Keys
-CELLS = [
-    "sales = open sales.csv | where price > 0",
-    "sales | group city orders = count(), total = sum(qty * price) | sort total:desc | take 4",
-    "| plot bar city,total",
-    "open odd.csv",
-    "",
-    "e'touch began; sleep 600'",
-    "sales | count",
-]
-QUIET = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-QUIET += " --disable-component-update --disable-sync --window-size=1100,1100"
+ROWS, STATUS, FOOTER = ".weir-Preview-rows", ".weir-Preview-status", ".weir-Table-footer"
+ERROR = '[data-mime-type="application/vnd.jupyter.stderr"]'
+
+
+@pytest.fixture(scope="module")
+def shared_lab(tmp_path_factory):
+    from browser import started_lab
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", f"{BUILD}{os.pathsep}{os.environ['PATH']}")
+        with started_lab(tmp_path_factory.getbasetemp(), tmp_path_factory.mktemp("lab")) as started:
+            yield started
 
 
 @pytest.fixture
-def server(folder, monkeypatch):
-    """The address of a notebook."""
-    home, token = folder.parent, secrets.token_hex()
-    install_kernel(monkeypatch, home)
+def lab(shared_lab, folder):
     shutil.copy(ROOT / "share/examples/sales.csv", folder)
+    yield shared_lab
+    logged = [entry["message"] for entry in shared_lab.driver.get_log("browser")]
+    shared_lab.close_all()
+    assert [message for message in logged if "labextensions/weir" in message] == []
+
+
+def test_a_working_day(lab):
     Path("odd.csv").write_bytes(b"note\n<script>window.ran = 1</script> $x$ caf\xe9\n")
-    cells = [nbformat.v4.new_code_cell(source) for source in CELLS]
-    spec = {"kernelspec": {"name": "weir", "display_name": "weir"}}
-    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=spec), "sales.ipynb")
-    settings = home / "config/lab/user-settings/@jupyterlab/apputils-extension"
-    settings.mkdir(parents=True)
-    (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
-    options = [
-        "--no-browser",
-        "--allow-root",
-        "--ip=127.0.0.1",
-        "--expose-app-in-browser",
-        f"--IdentityProvider.token={token}",
-        "--LabApp.news_url=",
-        "--LabApp.extension_manager=readonly",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
-    with subprocess.Popen([sys.executable, "-m", "jupyterlab", *options]) as lab:
-        info = home / f"runtime/jpserver-{lab.pid}.json"
-        try:
-            wait_until(lambda: info.exists() and info.read_text().endswith("}"))
-            yield f"{json.loads(info.read_text())['url']}lab/tree/sales.ipynb?token={token}"
-        finally:
-            lab.terminate()
-
-
-@pytest.fixture
-def browser(server, folder):
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in [*QUIET.split(), f"--user-data-dir={folder.parent / 'browser'}"]:
-        options.add_argument(flag)
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
-        driver.get(server)
-        yield Lab(driver)
-
-
-class Lab:
-    PANEL = "(window.jupyterapp?.shell.currentWidget)"
-
-    def __init__(self, driver):
-        self.driver = driver
-        self.await_idle()
-        self.command("application:toggle-left-area")
-
-    def evaluate(self, expression):
-        return self.driver.execute_script(f"return {expression}")
-
-    def command(self, name, **arguments):
-        self.driver.execute_script("jupyterapp.commands.execute(...arguments)", name, arguments)
-
-    def await_idle(self):
-        kernel = f"{self.PANEL}?.sessionContext?.session?.kernel"
-        wait_until(
-            lambda: (
-                self.evaluate(f"{kernel}?.connectionStatus + {kernel}?.status") == "connectedidle"
-            )
-        )
-
-    def select(self, cell):
-        self.evaluate(f"{self.PANEL}.content.activeCellIndex = {cell}")
-
-    def run(self, cell):
-        self.select(cell)
-        self.command("notebook:run-cell")
-
-    def output(self, cell, selector):
-        """The text of an element of a cell's output, once it is there."""
-        found = f"{self.PANEL}.content.widgets[{cell}].outputArea.node.querySelector('{selector}')"
-        wait_until(lambda: self.evaluate(f"Boolean({found})"))
-        return self.evaluate(f"{found}.textContent")
-
-    def press(self, *keys):
-        self.driver.switch_to.active_element.send_keys(*keys)
-
-    def shoot(self, name):
-        if folder := os.environ.get("WEIR_SCREENSHOTS"):
-            self.driver.save_screenshot(f"{folder}/{name}.png")
-
-
-def test_a_working_day(browser):
-    for cell in range(3):
-        browser.run(cell)
-    assert "São Paulo" in browser.output(1, "table")
-    browser.output(2, ".jp-RenderedSVG img")
-    browser.select(0)
-    browser.shoot("light")
-
-    browser.run(3)
-    assert "<script>window.ran = 1</script> $x$ caf\\xe9" in browser.output(3, "table")
-    assert browser.evaluate("window.ran") is None
-
-    browser.select(4)
-    browser.command("notebook:enter-edit-mode")
-    wait_until(
-        lambda: browser.evaluate("document.activeElement.className").startswith("cm-content")
+    lab.create(
+        "sales = open sales.csv | where price > 0",
+        "sales | group city orders = count(), total = sum(qty * price) | sort total:desc | take 4",
+        "| plot bar city,total",
+        "open odd.csv",
+        "",
+        "e'touch began; sleep 600'",
+        "sales | count",
     )
-    browser.press("sales | select pr", Keys.TAB)
-    source = f"{Lab.PANEL}.content.activeCell.model.sharedModel.getSource()"
-    offered = "document.querySelector('.jp-Completer-item')?.textContent"
-    wait_until(lambda: "price" in f"{browser.evaluate(source)}{browser.evaluate(offered)}")
-    browser.press(Keys.ESCAPE)
+    for cell in range(4):
+        lab.run(cell)
+    lab.expect(1, "table", "São Paulo")
+    lab.find(2, ".jp-OutputArea-output :is(canvas, svg, img)")
+    lab.expect(3, "table", "<script>window.ran = 1</script> $x$ caf\\xe9")
 
-    browser.run(5)
+    lab.edit(4)
+    lab.press("open odd.csv")
+    lab.expect(4, ROWS, "<script>window.ran = 1</script> $x$ caf\\xe9")
+    assert lab.evaluate("window.ran") is None
+    lab.press(Keys.CONTROL, "a")
+    lab.press("sales | select pr", Keys.TAB)
+    source = "cells[4].model.sharedModel.getSource()"
+    lab.until(
+        f"({source} + document.querySelector('.jp-Completer-item')?.textContent).includes('price')"
+    )
+    lab.press(Keys.ESCAPE)
+
+    lab.run(5)
     wait_until(Path("began").exists)
-    browser.command("kernelmenu:interrupt")
-    assert "interrupted" in browser.output(5, '[data-mime-type="application/vnd.jupyter.stderr"]')
+    lab.command("kernelmenu:interrupt")
+    lab.expect(5, ERROR, "interrupted")
 
-    browser.driver.execute_async_script(
-        f"{Lab.PANEL}.sessionContext.restartKernel().then(arguments[0])"
-    )
-    browser.await_idle()
-    browser.run(6)
-    assert browser.output(6, "td") == "1981"
-    assert browser.evaluate(f"{Lab.PANEL}.content.widgets[6].model.executionCount") in (1, None)
-
-    browser.command("apputils:change-theme", theme="JupyterLab Dark")
-    wait_until(
-        lambda: browser.evaluate(
-            "document.body.dataset.jpThemeLight === 'false' && !document.querySelector('#jupyterlab-splash')"
-        )
-    )
-    browser.shoot("dark")
+    lab.restart()
+    lab.run(6)
+    lab.expect(6, "td", "1981")
 
 
-def test_a_cell_that_starts_with_a_bar_is_edited_and_run_again(browser):
-    def enter(cell, source, expected):
-        model = f"{Lab.PANEL}.content.widgets[{cell}].model"
-        browser.evaluate(f"{model}.sharedModel.setSource({json.dumps(source)})")
-        browser.run(cell)
-        outputs = f"JSON.stringify({model}.outputs.toJSON())"
-        wait_until(lambda: re.search(expected, browser.evaluate(outputs)))
-        return json.loads(browser.evaluate(outputs))
+def test_rows_stand_under_the_cell_at_the_cursors_stage_and_are_not_saved(lab):
+    lab.create("")
+    lab.edit(0)
+    lab.press('open sales.csv | where city == "Oslo" | group item orders = count()')
+    lab.expect(0, ROWS, "orders")
+    lab.shoot("preview")
+    lab.press(Keys.LEFT * len(" | group item orders = count()"))
+    lab.expect(0, STATUS, "259 rows")
+    assert "orders" not in lab.expect(0, ROWS, "Oslo")
 
-    enter(0, "open sales.csv", "2,000 rows")
-    enter(1, '| where city == "Lima"', "422 rows")
-    enter(1, '| where city == "Oslo"', r"259 rows .* continues cell \[1\]")
-    slow = enter(2, "e'sleep 1; echo late'", "execute_result")
-    assert [output["output_type"] for output in slow] == ["execute_result"]
+    lab.save()
+    assert json.loads(Path("notebook.ipynb").read_text())["cells"][0]["outputs"] == []
+    lab.press(Keys.END, " | save out.csv")
+    lab.expect(0, STATUS, "stopped before save")
+    assert not Path("out.csv").exists()
+
+    lab.press(Keys.CONTROL, Keys.ENTER)
+    wait_until(Path("out.csv").exists)
+    assert lab.texts(0, ROWS) == []
+
+
+def test_cells_are_coloured_as_weir_reads_them(lab):
+    lab.create('open sales.csv | set a = "😀é" #_ take 1 | count', "")
+    lab.expect(0, ".weir-verb", "count")
+    assert lab.texts(0, ".weir-verb") == ["open", "set", "count"]
+    assert lab.texts(0, ".weir-string") == ['"😀é"']
+    assert [text.strip() for text in lab.texts(0, ".weir-comment")] == ["#_ take 1"]
+    assert lab.texts(0, ".cm-line span:not([class^=weir-])") == []
+
+    lab.run(1, "some = open sales.csv")
+    lab.evaluate("cells[0].model.sharedModel.setSource('some | count')")
+    lab.expect(0, ".weir-name", "some")
+
+
+def test_a_cell_that_starts_with_a_bar_keeps_to_its_earlier_cell(lab):
+    lab.create("open sales.csv", '| where city == "Lima"', "n7", "")
+    for cell in range(3):
+        lab.run(cell)
+    lab.expect(1, ".jp-OutputArea", "422 rows")
+    lab.expect(2, ".jp-OutputArea", "7 rows")
+    lab.edit(1)
+    lab.press(Keys.END, Keys.BACKSPACE * 5, 'Oslo"')
+    lab.expect(1, STATUS, "259 rows")
+    lab.edit(3)
+    lab.press("| where a > 2")
+    lab.expect(3, STATUS, "5 rows")
+
+    lab.run(1)
+    assert "continues cell [1]" in lab.expect(1, ".jp-OutputArea", "259 rows")
+    lab.run(3, "e'sleep 1; echo late'")
+    lab.expect(3, ".jp-OutputArea", "1 row ·")
+    assert lab.evaluate("cells[3].model.outputs.toJSON().map(o => o.output_type)") == [
+        "execute_result"
+    ]
+
+
+def await_rest(folder):
+    """Wait until the processes in a folder use next to no processor time."""
+
+    def ticks():
+        total = 0
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if (process / "cwd").resolve() == folder and "weir" in (
+                    process / "comm"
+                ).read_text():
+                    total += sum(map(int, (process / "stat").read_text().split()[13:15]))
+        return total
+
+    def is_resting():
+        before = ticks()
+        time.sleep(0.3)
+        return ticks() == before
+
+    wait_until(is_resting, 60)
+
+
+def vast_spell():
+    """It reads ten billion rows, which take ten megabytes here."""
+    Path("rows").write_text("v\n" + "line\n" * 2000000)
+    for nth in range(5000):
+        Path(f"vast{nth}.csv").symlink_to("rows")
+    return "open vast*.csv | where md5(v) == v | count"
+
+
+def test_fast_typing_ends_in_the_last_texts_rows(lab):
+    lab.create("", "e'touch began; until [ -e go ]; do sleep 0.05; done'")
+    lab.edit(0)
+    for limit in range(7, 12):
+        lab.press(Keys.CONTROL, "a")
+        lab.press(f"open sales.csv | sort price | where id <= {limit}7")
+    lab.expect(0, STATUS, "117 rows")
+
+    lab.run(1)
+    wait_until(Path("began").exists)
+    lab.edit(0)
+    lab.press(Keys.END, Keys.BACKSPACE)
+    lab.find(0, ".weir-mod-waiting")
+    assert lab.texts(0, STATUS) == [""]
+    Path("go").touch()
+    lab.expect(0, STATUS, "11 rows")
+
+
+def test_a_preview_stops_when_it_is_no_longer_wanted(lab, folder):
+    def start():
+        lab.edit(0)
+        lab.press(Keys.END, " ")
+        lab.expect(0, STATUS, "partial")
+
+    lab.create(vast_spell(), "n3")
+    for stop in (
+        lambda: lab.command("kernelmenu:interrupt"),
+        lambda: lab.press(Keys.ESCAPE),
+        lambda: lab.run(1),
+        lab.restart,
+    ):
+        start()
+        stop()
+        await_rest(folder)
+    assert lab.texts(0, ROWS) == []
+
+    start()
+    lab.save()
+    lab.driver.get("about:blank")
+    await_rest(folder)
+    lab.load()
+
+
+def test_two_notebooks_keep_their_own_previews(lab):
+    lab.create("n5", "", name="one.ipynb")
+    lab.run(0)
+    lab.create("n9", "", name="two.ipynb")
+    lab.run(0)
+    lab.edit(1)
+    lab.press("| where a > 2")
+    lab.expect(1, STATUS, "7 rows")
+    lab.open("one.ipynb")
+    lab.edit(1)
+    lab.press("| where a > 2")
+    lab.expect(1, STATUS, "3 rows")
+    assert lab.evaluate("document.querySelectorAll('.weir-Preview').length") == 1

@@ -142,6 +142,12 @@ static void a_stage_switched_off_does_not_make_the_rest_a_comment(void **state)
     assert_int_equal(roles[strlen("pets | #_ r")], WEIR_COMMENT);
     assert_int_equal(roles[strlen("pets | #_ r3 ")], WEIR_PUNCTUATION);
     assert_int_equal(roles[strlen("pets | #_ r3 | ")], WEIR_VERB);
+
+    cell = "pets #_ where name == \"a|b\" | count";
+    roles = weir_read(((struct desk *)*state)->weir, cell, 0, 80).roles;
+    for (size_t at = strlen("pets "); at < strlen(cell) - strlen("| count"); at++)
+        assert_int_equal(roles[at], WEIR_COMMENT);
+    assert_int_equal(roles[strlen(cell) - strlen("| count")], WEIR_PUNCTUATION);
 }
 
 static void each_byte_has_its_role(void **state)

@@ -282,10 +282,12 @@ static bool skip_verb(struct parser *parser)
     const struct parser before = *parser;
 
     parser->switched_off = true;
+    parser->token_marks = NULL;
 
     bool ok = parse_fresh(parser, &unused);
 
     parser->switched_off = before.switched_off;
+    parser->token_marks = before.token_marks;
     parser->promised.count = before.promised.count;
     return ok;
 }

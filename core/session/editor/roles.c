@@ -105,6 +105,14 @@ static void tint_mark(const struct palette *palette, const struct mark *mark,
         tint_argument(palette, mark);
 }
 
+/* Whether this `|` leads to a stage that is on, and so is not inside one that #_ switched off. */
+static bool leads_on(const char *cell, size_t at, size_t end, const unsigned char *roles)
+{
+    size_t next = at + 1 + strspn(cell + at + 1, " \t\n");
+
+    return cell[at] == '|' && (next >= end || roles[next] != UNREAD);
+}
+
 static void tint_the_rest(const char *cell, size_t at, size_t end, unsigned char *roles)
 {
     for (bool comment = false, off = false; at < end; at++) {
@@ -116,7 +124,7 @@ static void tint_the_rest(const char *cell, size_t at, size_t end, unsigned char
             comment = true;
             off = cell[at + 1] == '_';
         }
-        comment &= c != '\n' && !(off && c == '|'); /* #_ leaves out just one stage */
+        comment &= c != '\n' && !(off && leads_on(cell, at, end, roles));
         if (roles[at] == UNREAD)
             roles[at] = comment ? WEIR_COMMENT : strchr("|[]=", c) ? WEIR_PUNCTUATION : WEIR_PLAIN;
     }
