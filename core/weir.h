@@ -58,13 +58,22 @@ struct weir_progress {
     const char *stages;  /* a line for each: its rows, bytes and share of the time. May be empty */
 };
 
+/* What a front end needs to show a table by itself, from its window. */
+struct weir_table {
+    uint64_t window;
+    uint64_t reached; /* these three are as in struct weir_page */
+    bool counted;
+    size_t width;
+    const char *remark; /* the rest of its footer: its time, and what it continued or reused */
+};
+
 /* One result in a notebook, in each form that it has. */
 struct weir_display {
     const char *text;
-    const char *html, *svg; /* or NULL */
-    bool provisional;       /* early rows and progress, which the next display replaces */
-    uint64_t window;        /* on all of a table's rows, or 0 */
-    const char *vega_lite;  /* a plot as the JSON of Vega-Lite 5, or NULL */
+    const char *html, *svg;         /* or NULL */
+    bool provisional;               /* early rows and progress, which the next display replaces */
+    const struct weir_table *table; /* where the HTML is just a result's first rows; else NULL */
+    const char *vega_lite;          /* a plot as the JSON of Vega-Lite 5, or NULL */
 };
 
 /* Where results go. Calls come from any thread, but one at a time. Only write is required. */

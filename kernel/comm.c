@@ -1,7 +1,8 @@
 /*
  * The comm over which the extension in lab/ talks to the kernel. A request has a `kind`, a `number`
- * and a `slot`. It cancels the earlier request in its slot. Its answers bear its number, and the
- * last is {done: true}. The types in lab/static/link.js describe each kind.
+ * and a `slot`. It cancels the earlier request in its slot, which is all that an unknown kind does.
+ * Its answers bear its number, and the last is {done: true}. The types in lab/static/link.js
+ * describe each kind.
  */
 #include "kernel.h"
 
@@ -9,13 +10,15 @@
 
 #define TARGET "weir"
 
-static const struct {
-    const char *kind;
-    void (*run)(const struct job *job);
-} kinds[] = {
-    { "preview", job_preview },
-    { "colour", job_colour },
-};
+static const struct job_type *find_type(const char *kind)
+{
+    static const struct job_type *const types[] = { &colour_job, &preview_job, &rows_job, NULL };
+    const struct job_type *const *type = types;
+
+    while (*type && strcmp(kind, (*type)->kind))
+        type++;
+    return *type;
+}
 
 json_t *on_comm_info(const struct exchange *exchange)
 {
@@ -51,13 +54,14 @@ json_t *on_comm_message(const struct exchange *exchange)
 {
     const json_t *data = json_object_get(exchange->request->content, "data");
     const char *comm = field_text(exchange, "comm_id"), *kind = member_text(data, "kind");
+    const struct job_type *type = find_type(kind);
 
     /* A heartbeat only shows that the page is still open, so it must not pause the work. */
     if (!json_object_get(exchange->kernel->comms, comm) || !strcmp(kind, "heartbeat"))
         return NULL;
-    jobs_drop(exchange->kernel, comm, member_text(data, "slot"));
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
-        if (!strcmp(kind, kinds[i].kind))
-            jobs_push(exchange->kernel, exchange->request, kinds[i].run);
+    if (type)
+        jobs_push(exchange->kernel, exchange->request, type);
+    else
+        jobs_drop(exchange->kernel, comm, member_text(data, "slot"));
     return NULL;
 }

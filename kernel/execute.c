@@ -52,13 +52,22 @@ static void stream(struct cell *cell, const char *name, const char *bytes, size_
                        "\n(the rest of this cell's messages is left out)\n"));
 }
 
+/* The extension draws this type, and other front ends pass over it. */
+static json_t *summary_of(const struct weir_table *table)
+{
+    return json_pack("{sI sI sb sI so}", "window", (json_int_t)table->window, "reached",
+                     (json_int_t)table->reached, "counted", table->counted, "width",
+                     (json_int_t)table->width, "remark", json_words(table->remark));
+}
+
 static json_t *bundle_of(const struct weir_display *display)
 {
-    return json_pack("{so so* so* so*}", "text/plain", json_words(display->text), "text/html",
-                     display->html ? json_words(display->html) : NULL, "image/svg+xml",
-                     display->svg ? json_words(display->svg) : NULL,
-                     "application/vnd.vegalite.v5+json",
-                     display->vega_lite ? json_loads(display->vega_lite, 0, NULL) : NULL);
+    return json_pack(
+        "{so so* so* so* so*}", "text/plain", json_words(display->text), "text/html",
+        display->html ? json_words(display->html) : NULL, "image/svg+xml",
+        display->svg ? json_words(display->svg) : NULL, "application/vnd.vegalite.v5+json",
+        display->vega_lite ? json_loads(display->vega_lite, 0, NULL) : NULL,
+        "application/vnd.weir.table+json", display->table ? summary_of(display->table) : NULL);
 }
 
 /* Takes over data. */

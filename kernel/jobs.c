@@ -18,18 +18,25 @@ static void send_data(struct kernel *kernel, const struct job *job, json_t *data
                  json_pack("{ss so}", "comm_id", job->comm, "data", data));
 }
 
-void job_answer(const struct job *job, json_t *data)
+bool job_is_wanted(const struct job *job)
 {
-    if (job->kernel->jobs.pausing) /* the work was cut short, and will be done again */
-        json_decref(data);
-    else
-        send_data(job->kernel, job, data);
+    return !job->kernel->jobs.pausing && !job->kernel->jobs.interrupted;
 }
 
-static void end_job(struct job **link)
+void job_answer(const struct job *job, json_t *data)
+{
+    if (job_is_wanted(job)) /* or else it comes from work that was cut short */
+        send_data(job->kernel, job, data);
+    else
+        json_decref(data);
+}
+
+static void end_job(struct job **link, bool abandoned)
 {
     struct job *job = *link;
 
+    if (abandoned && job->type->abandon)
+        job->type->abandon(job);
     send_data(job->kernel, job, json_pack("{sb}", "done", true));
     *link = job->next;
     json_decref(job->request.header);
@@ -42,9 +49,9 @@ static void *run_jobs(void *arg)
     struct jobs *jobs = arg;
 
     while (jobs->stack && !jobs->pausing) {
-        jobs->stack->run(jobs->stack);
+        jobs->stack->type->run(jobs->stack);
         if (!jobs->pausing)
-            end_job(&jobs->stack);
+            end_job(&jobs->stack, jobs->interrupted);
     }
     return NULL;
 }
@@ -56,7 +63,7 @@ void jobs_resume(struct kernel *kernel)
     if (jobs->started || !jobs->stack)
         return;
     weir_resume(kernel->weir);
-    jobs->pausing = false;
+    jobs->pausing = jobs->interrupted = false;
     jobs->started = !pthread_create(&jobs->thread, NULL, run_jobs, jobs);
     if (!jobs->started)
         jobs_drop(kernel, NULL, NULL);
@@ -74,37 +81,50 @@ void jobs_pause(struct kernel *kernel)
     jobs->started = false;
 }
 
+void interrupt(struct kernel *kernel)
+{
+    kernel->jobs.interrupted = true;
+    weir_cancel(kernel->weir);
+}
+
 static bool matches(const char *wanted, const char *text)
 {
     return !wanted || !strcmp(wanted, text);
 }
 
-void jobs_drop(struct kernel *kernel, const char *comm, const char *slot)
+static void end_jobs(struct kernel *kernel, const char *comm, const char *slot, bool abandoned)
 {
     jobs_pause(kernel);
     for (struct job **link = &kernel->jobs.stack; *link;) {
         if (matches(comm, (*link)->comm) && matches(slot, member_text((*link)->data, "slot")))
-            end_job(link);
+            end_job(link, abandoned);
         else
             link = &(*link)->next;
     }
 }
 
-void jobs_push(struct kernel *kernel, const struct message *request,
-               void (*run)(const struct job *job))
+void jobs_drop(struct kernel *kernel, const char *comm, const char *slot)
 {
+    end_jobs(kernel, comm, slot, true);
+}
+
+void jobs_push(struct kernel *kernel, const struct message *request, const struct job_type *type)
+{
+    const char *comm = member_text(request->content, "comm_id");
+    const json_t *data = json_object_get(request->content, "data");
     struct job *job = malloc(sizeof *job);
 
-    jobs_pause(kernel);
+    /* The new job takes over the old one's work, such as a sort that is under way. */
+    end_jobs(kernel, comm, member_text(data, "slot"), !job);
     if (!job)
         return;
     *job = (struct job){
         .kernel = kernel,
         .request = { .header = json_incref(request->header),
                      .content = json_incref(request->content) },
-        .comm = member_text(request->content, "comm_id"),
-        .data = json_object_get(request->content, "data"),
-        .run = run,
+        .comm = comm,
+        .data = data,
+        .type = type,
         .next = kernel->jobs.stack,
     };
     kernel->jobs.stack = job;

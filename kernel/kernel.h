@@ -16,13 +16,21 @@ struct sockets {
     void *outbox, *jobs_outbox, *inbox; /* from the other two threads to iopub */
 };
 
+struct job;
+
+struct job_type {
+    const char *kind;
+    void (*run)(const struct job *job);
+    void (*abandon)(const struct job *job); /* stops work that outlasts a run; may be NULL */
+};
+
 /* A request of the extension's. */
 struct job {
     struct kernel *kernel;
     struct message request; /* only its header and content */
     const char *comm;       /* this and data point into that content */
     const json_t *data;
-    void (*run)(const struct job *job);
+    const struct job_type *type;
     struct job *next;
 };
 
@@ -30,7 +38,7 @@ struct jobs {
     struct job *stack;
     pthread_t thread;
     bool started; /* and not yet joined */
-    atomic_bool pausing;
+    atomic_bool pausing, interrupted;
 };
 
 struct kernel {
@@ -44,6 +52,7 @@ struct kernel {
     json_t *history;        /* of [count, cell, result] */
     struct message *doomed; /* requests that were waiting when a cell failed */
     json_t *comms;          /* those that are open, by id */
+    json_t *sorts;          /* by a result's window: its latest order, and the window for that */
     struct jobs jobs;
 };
 
@@ -97,15 +106,16 @@ void forget_cells(struct kernel *kernel, const json_t *ids);
 void jobs_resume(struct kernel *kernel);
 void jobs_pause(struct kernel *kernel); /* waits until the session is free */
 
-/* These pause the jobs first. NULL stands for any comm, or any slot. */
-void jobs_push(struct kernel *kernel, const struct message *request,
-               void (*run)(const struct job *job));
+/* These pause the jobs first. A job replaces any in its slot. NULL is any comm, or any slot. */
+void jobs_push(struct kernel *kernel, const struct message *request, const struct job_type *type);
 void jobs_drop(struct kernel *kernel, const char *comm, const char *slot);
 
-/* Takes over data. */
-void job_answer(const struct job *job, json_t *data);
+/* Stop the cell that is running, or else all the jobs. For any thread. */
+void interrupt(struct kernel *kernel);
 
-void job_colour(const struct job *job);
-void job_preview(const struct job *job);
+bool job_is_wanted(const struct job *job);            /* false once it is paused or interrupted */
+void job_answer(const struct job *job, json_t *data); /* takes over data */
+
+extern const struct job_type colour_job, preview_job, rows_job;
 
 void history_add(struct kernel *kernel, const char *cell, json_t *result);

@@ -47,7 +47,7 @@ static bool serve_until_stopped(struct kernel *kernel, const json_t *connection)
         pthread_create(&shell, NULL, serve_shell, kernel))
         return false;
     serve_control(kernel);
-    weir_cancel(kernel->weir);
+    interrupt(kernel);
     zmq_ctx_shutdown(kernel->sockets.context); /* which wakes the shell's thread */
     pthread_join(shell, NULL);
     return true;
@@ -64,10 +64,12 @@ static int run_kernel(struct weir *weir, const char *path)
         kernel->weir = weir;
         kernel->history = json_array();
         kernel->comms = json_object();
+        kernel->sorts = json_object();
         ok = serve_until_stopped(kernel, connection);
         sockets_close(&kernel->sockets);
         json_decref(kernel->history);
         json_decref(kernel->comms);
+        json_decref(kernel->sorts);
     }
     free(kernel);
     json_decref(connection);

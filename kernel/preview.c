@@ -59,7 +59,7 @@ static const char *enter_cell(const struct job *job, const json_t *cell)
     return member_text(cell, "text");
 }
 
-void job_colour(const struct job *job)
+static void colour_cells(const struct job *job)
 {
     json_t *all = json_array(), *cell;
     size_t index;
@@ -68,7 +68,7 @@ void job_colour(const struct job *job)
         const char *text = enter_cell(job, cell);
 
         json_array_append_new(all, runs_of(text, weir_read(job->kernel->weir, text, 0, 0).roles));
-        if (job->kernel->jobs.pausing)
+        if (!job_is_wanted(job))
             break;
     }
     job_answer(job, json_pack("{so}", "cells", all));
@@ -86,7 +86,7 @@ static void send_view(void *user, const struct weir_view *view)
                               (json_int_t)units_before(text, view->sound_bytes)));
 }
 
-void job_preview(const struct job *job)
+static void preview_cell(const struct job *job)
 {
     struct weir *weir = job->kernel->weir;
 
@@ -107,3 +107,6 @@ void job_preview(const struct job *job)
                               json_words(reading.hint)));
     weir_preview(weir, &preview);
 }
+
+const struct job_type colour_job = { "colour", colour_cells };
+const struct job_type preview_job = { "preview", preview_cell };

@@ -65,7 +65,7 @@ static json_t *on_kernel_info(const struct exchange *exchange)
 
 static json_t *on_interrupt(const struct exchange *exchange)
 {
-    weir_cancel(exchange->kernel->weir);
+    interrupt(exchange->kernel);
     return json_pack("{ss}", "status", "ok");
 }
 

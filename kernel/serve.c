@@ -65,7 +65,7 @@ static void take_signal(struct kernel *kernel, int signals)
         return;
     if (number != SIGINT)
         kernel->stopping = true;
-    weir_cancel(kernel->weir);
+    interrupt(kernel);
 }
 
 /*

@@ -219,3 +219,124 @@ def test_two_notebooks_keep_their_own_previews(lab):
     lab.press("| where a > 2")
     lab.expect(1, STATUS, "3 rows")
     assert lab.evaluate("document.querySelectorAll('.weir-Preview').length") == 1
+
+
+def write_wide_table(rows):
+    """Thirty columns of the kinds that real tables have."""
+    rng = random.Random(30)
+    words = "late parcel left at the door signed for by a neighbour fragile".split()
+    kinds = {
+        "placed": lambda: f"2026-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}",
+        "city": lambda: rng.choice(["São Paulo", "Kōbe", "Oslo", "Accra", "東京"]),
+        "amount": lambda: f"{rng.lognormvariate(3, 2):.{rng.randint(0, 3)}f}",
+        "units": lambda: rng.choice(["", *map(str, range(40))]),
+        "remark": lambda: " ".join(rng.choices(words, k=rng.randint(0, 16))),
+    }
+    columns = [(f"{name}_{nth}", make) for nth in range(6) for name, make in kinds.items()][:29]
+    lines = [["id", *(name for name, _ in columns)]]
+    lines += [[str(row + 1), *(make() for _, make in columns)] for row in range(rows)]
+    Path("wide.csv").write_text("".join(",".join(line) + "\n" for line in lines))
+    return lines
+
+
+def await_first_column(lab, cell, expected):
+    wait_until(lambda: lab.texts(cell, "td:first-child")[: len(expected)] == expected, 30)
+
+
+def click_head(lab, cell, name):
+    lab.expect(cell, "th", name)
+    found = (
+        f"[...cells[{cell}].node.querySelectorAll('th')].find(th => th.textContent === '{name}')"
+    )
+    x, y = lab.evaluate(f"(box => [box.x + 9, box.y + 9])({found}.getBoundingClientRect())")
+    actions = webdriver.ActionChains(lab.driver, duration=0)
+    actions.w3c_actions.pointer_action.move_to_location(x, y).click()
+    actions.perform()
+
+
+def test_a_wide_table_scrolls_both_ways_and_sorts(lab):
+    header, *rows = write_wide_table(3000)
+    lab.create("open wide.csv", "")
+    lab.run(0)
+    lab.expect(0, FOOTER, "1–15 of 3,000 rows · 30 columns")
+    heights = "[...cells[0].node.querySelectorAll('tr')].map(row => row.offsetHeight)"
+    assert len(set(lab.evaluate(heights))) == 1
+
+    box = lab.find(0, ".weir-Scroller")
+    lab.evaluate("arguments[0].scrollTo(1e9, 1e9)", box)
+    lab.expect(0, "td", "3000")
+    lab.expect(0, "th", header[-1])
+    assert lab.texts(0, "tbody tr:last-child td")[-1] == (rows[-1][-1] or "∅")
+    corner = "cells[0].node.querySelector('th').getBoundingClientRect()"
+    assert lab.evaluate(f"[{corner}.x, {corner}.y]") == pytest.approx(
+        [box.rect["x"], box.rect["y"]], abs=1
+    )
+
+    lab.evaluate("arguments[0].scrollLeft = 0", box)
+    for order in (1, -1, 0):
+        click_head(lab, 0, "amount_0")
+        expected = sorted(rows, key=lambda row, order=order: order * float(row[3]))
+        await_first_column(lab, 0, [row[0] for row in expected[:15]])
+
+    lab.edit(1)
+    lab.press("| where amount_0 > 50 | set each = amount_0 / units_0")
+    lab.expect(1, ROWS, "each")
+    for theme in ("Dark", "Light"):
+        lab.set_theme(theme)
+        lab.shoot(theme.lower())
+
+
+def test_every_row_of_millions_is_in_reach(lab):
+    lab.create("n3000000")
+    lab.run(0)
+    lab.expect(0, FOOTER, "of 3,000,000 rows")
+    box = lab.find(0, ".weir-Scroller")
+    lab.evaluate("arguments[0].focus()", box)
+    lab.press(Keys.END)
+    await_first_column(lab, 0, ["2999986"])
+    lab.press(Keys.UP)
+    await_first_column(lab, 0, ["2999985"])
+    origin = webdriver.common.actions.wheel_input.ScrollOrigin.from_element(box)
+    webdriver.ActionChains(lab.driver).scroll_from_origin(origin, 0, -44).perform()
+    await_first_column(lab, 0, ["2999983"])
+    lab.evaluate("arguments[0].scrollTop = arguments[0].scrollHeight / 2", box)
+    lab.expect(0, FOOTER, "1,500,")
+    click_head(lab, 0, "A")
+    click_head(lab, 0, "A")
+    await_first_column(lab, 0, ["3000000", "2999999"])
+
+
+def test_saved_rows_outlast_the_kernel_and_say_how_to_get_the_rest(lab):
+    Path("late.jsonl").write_text('{"n": 1}\n' * 30000 + '{"n": 2, "late": "<i>here</i>"}\n')
+    lab.create("open late.jsonl")
+    lab.run(0)
+    lab.expect(0, FOOTER, "30,001 rows")
+    lab.save()
+    lab.load()
+    lab.open("notebook.ipynb")
+    wait_until(lambda: "again" not in lab.expect(0, FOOTER, "30,001 rows"))
+    lab.evaluate("arguments[0].scrollTop = 1e9", lab.find(0, ".weir-Scroller"))
+    lab.expect(0, "td", "<i>here</i>")
+
+    lab.restart()
+    lab.expect(0, FOOTER, "the first 100 were saved; run the cell again")
+    await_first_column(lab, 0, ["1"] * 15)
+    lab.run(0)
+    wait_until(lambda: "again" not in lab.expect(0, FOOTER, "30,001 rows"))
+
+
+def test_a_sort_stops_at_an_interrupt_and_when_its_notebook_closes(lab, folder):
+    lab.create("n999999999999")
+    lab.run(0)
+    lab.expect(0, FOOTER, "at least")
+    click_head(lab, 0, "A")
+    lab.until("cells[0].node.querySelector('td').textContent === ''")
+    wait_until(lambda: lab.texts(0, FOOTER)[0].count("·") > 1)
+    lab.command("kernelmenu:interrupt")
+    lab.expect(0, FOOTER, "stopped")
+    await_rest(folder)
+
+    click_head(lab, 0, "A")
+    wait_until(lambda: "stopped" not in lab.texts(0, FOOTER)[0])
+    lab.evaluate("panel.dispose()")
+    await_rest(folder)

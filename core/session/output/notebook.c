@@ -14,7 +14,7 @@ enum { NOTEBOOK_ROWS = 100, KEY_ROWS = 20000, PLOT_COLUMNS = 79 };
 
 struct twins {
     struct buf text, html;
-    uint64_t window;
+    const struct weir_table *table;
 };
 
 static void add_aside(struct twins *twins, struct str line)
@@ -43,7 +43,7 @@ static bool display(const struct run *run, struct twins *twins, bool provisional
     twins->text.len -= twins->text.len > 0; /* the last newline */
 
     struct weir_display shown = { buf_text(&twins->text), buf_text(&twins->html),
-                                  .provisional = provisional, .window = twins->window };
+                                  .provisional = provisional, .table = twins->table };
     bool ok = shown.text && shown.html;
 
     if (ok)
@@ -109,7 +109,17 @@ bool notebook_tell_continued(struct run *run)
     return line.bytes ? result_write(run, line) : error_memory(run->error);
 }
 
-static void add_footer(struct twins *twins, const struct run *run, const struct sample *sample)
+static void add_remark(struct buf *line, const struct run *run)
+{
+    text_duration(line, clock_now() - run->root->progress.start);
+    if (continues_cell(run))
+        buf_printf(line, " · " CONTINUES, run->weir->last.cell_number);
+    if (run->reused)
+        buf_printf(line, " · %s", run->reused);
+}
+
+static void add_footer(struct twins *twins, const struct run *run, const struct sample *sample,
+                       const char *remark)
 {
     struct buf line = { 0 };
 
@@ -119,12 +129,7 @@ static void add_footer(struct twins *twins, const struct run *run, const struct 
                        sample->cut_short ? "at least " : "");
         text_counted(&line, sample->total, "row");
     }
-    buf_add_text(&line, " · ");
-    text_duration(&line, clock_now() - run->root->progress.start);
-    if (continues_cell(run))
-        buf_printf(&line, " · " CONTINUES, run->weir->last.cell_number);
-    if (run->reused)
-        buf_printf(&line, " · %s", run->reused);
+    buf_printf(&line, " · %s", remark);
     if (sample->keyed && sample->total > KEY_ROWS)
         buf_add_text(&line, " · rows past 20,000 may have other keys");
     if (sample->count < sample->total && !run->saving)
@@ -151,18 +156,32 @@ static bool show_twins(struct run *run, struct twins *twins)
     return ok || error_memory(run->error);
 }
 
-static bool show_sample(struct run *run, const struct sample *sample, const char *title,
-                        uint64_t window)
+static bool show_titled(struct run *run, const struct sample *sample, const char *title)
 {
-    struct twins twins = { .window = window };
+    struct twins twins = { 0 };
 
-    if (title)
-        add_aside(&twins, str_of(title));
+    add_aside(&twins, str_of(title));
     add_rows(&twins, run, sample);
-    if (!title)
-        add_footer(&twins, run, sample);
-    window_set_shown(run->weir, window, sample->count);
     return show_twins(run, &twins);
+}
+
+static bool show_result(struct run *run, const struct sample *sample, uint64_t window)
+{
+    struct buf remark = { 0 };
+
+    add_remark(&remark, run);
+
+    struct weir_table table = { window, sample->total, !sample->cut_short, sample->width,
+                                buf_text(&remark) };
+    struct twins twins = { .table = run->saving ? NULL : &table, .text.failed = !table.remark };
+
+    add_rows(&twins, run, sample);
+    add_footer(&twins, run, sample, table.remark ? table.remark : "");
+
+    bool ok = show_twins(run, &twins);
+
+    buf_release(&remark);
+    return ok;
 }
 
 bool notebook_show_more(struct run *run)
@@ -203,7 +222,10 @@ static bool show_table(struct run *run, struct binder *binder, const char *title
     set_early_rows(run, &gathering.sample);
     ok = ok && window_visit_result(run, binder, gather, &gathering, &window);
     set_early_rows(run, NULL);
-    ok = ok && show_sample(run, &gathering.sample, title, window);
+    window_set_shown(run->weir, window, gathering.sample.count);
+    if (ok)
+        ok = title ? show_titled(run, &gathering.sample, title)
+                   : show_result(run, &gathering.sample, window);
     sample_release(&gathering.sample);
     return ok;
 }
