@@ -54,10 +54,8 @@ const struct value **row_keys_values(const struct row_keys *keys, struct batch *
 static const struct key *keys_by_codes(const struct row_keys *keys, struct batch *batch)
 {
     struct vector coded;
-    size_t column;
 
-    if (keys->count != 1 || !row_key_is_column(keys->items[0], &column) ||
-        !batch_vector(batch, column, VECTOR_DICTIONARY, &coded) ||
+    if (!row_keys_vector(keys, batch, VECTOR_DICTIONARY, &coded) ||
         coded.entry_count >= batch->count)
         return NULL;
 

@@ -21,3 +21,13 @@ const struct value *row_key_values(struct row_key key, struct eval *eval);
 const struct value **row_keys_values(const struct row_keys *keys, struct batch *batch,
                                      struct error *err);
 const struct key *row_keys_of(const struct row_keys *keys, struct batch *batch, struct error *err);
+
+/* Whether the only key is a column that can be had as one of those types. False is no failure. */
+static inline bool row_keys_vector(const struct row_keys *keys, struct batch *batch, unsigned types,
+                                   struct vector *vector)
+{
+    size_t column;
+
+    return keys->count == 1 && row_key_is_column(keys->items[0], &column) &&
+           batch_vector(batch, column, types, vector);
+}

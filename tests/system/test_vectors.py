@@ -1,6 +1,7 @@
 """A name's typed vectors give the answers that its file's text does."""
 
 import random
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,20 @@ QUESTIONS = [
     'where city >= "c3" | take 2 --by city',
     "join city [open cities.csv] | group zone count(), sum(qty)",
     "select a = huge * qty",
+    "group gaps count(), first(id) | select kind = type(gaps), *",
+    "group id n = count() | where id % 1000 == 0",
+    "sort price:desc | take 2 --by gaps",
+    "sort gaps, id:desc | take 3 --by qty",
+    "sort id:desc | take 5",
+    "sort id | take 5",
+    "sort turns:desc | take 5",
+    "sort turns, id | take 5",
+    "join gaps [open lookup.csv] | group colour sum(weight), count(weight), sum(padded)",
+    "join gaps [open lookup.csv] --left | group weight, colour count()",
+    "join gaps [open lookup.csv] --left | group weight count()",
+    "join gaps [open lookup.csv] --outer | where weight > 3 | select id, weight, colour | tail 50",
+    "join gaps [open spaced.csv] | reduce count()",
+    "join qty [open lookup.csv | rename qty = gaps] | group padded count()",
 ]
 
 
@@ -25,7 +40,7 @@ QUESTIONS = [
 def test_a_name_answers_as_its_file_does(weir, tmp_path, monkeypatch, threads):
     monkeypatch.setenv("WEIR_SESSION", str(tmp_path / "session"))
     rng = random.Random(1)
-    lines = ["id,city,qty,price,mixed,gaps,big,huge"]
+    lines = ["id,city,qty,price,mixed,gaps,big,huge,turns"]
     for n in range(20_000):
         cells = [
             n,
@@ -36,14 +51,34 @@ def test_a_name_answers_as_its_file_does(weir, tmp_path, monkeypatch, threads):
             rng.choice(["", rng.randrange(20)]),
             (2**53 + rng.randint(-5, 5)) * (-1) ** n,
             (9 * 10**17 + n) * (1 if n < 10_000 else -1),
+            2 * 10**9 - n if n < 15_000 else f"2024-01-{n % 28 + 1:02}",
         ]
         lines.append(",".join(map(str, cells)))
     Path("t.csv").write_text("\n".join(lines) + "\n")
     Path("cities.csv").write_text("city,zone\n,none\nc1,north\nc2,south\nc1,west\n")
+    keys = [*range(2, 12), "012", "13.0", "x", "", 40]
+    lookup = [f"{key},{n % 7 or ''},c{n % 3},{n:02}" for n, key in enumerate(keys)]
+    Path("lookup.csv").write_text("\n".join(["gaps,weight,colour,padded", *lookup]) + "\n")
+    Path("spaced.csv").write_text("gaps,n\n3,1\n 4,2\n")
     weir("-c", "rows1 = open t.csv")
     for question in QUESTIONS:
         status = int("huge * qty" in question)
         wanted = weir("-c", f"open t.csv | {question}", status=status)
         got = weir("--threads", threads, "-c", f"rows1 | {question}", status=status)
         assert got.stdout == wanted.stdout, question
+        assert ("stay apart" in got.stderr) == ("stay apart" in wanted.stderr), question
         assert "overflows" in got.stderr if status else len(got.stdout.splitlines()) > 1
+
+def test_the_right_side_of_a_join_gives_its_own_values(weir):
+    """Once there are many matches, its columns are read from vectors."""
+    right = {key: (key * 7 % 11 or None, f"c{key % 5}") for key in range(-300, 300, 2)}
+    rows = [f"{key},{weight or ''},{colour}" for key, (weight, colour) in right.items()]
+    Path("right.csv").write_text("\n".join(["key,weight,colour", *rows]) + "\n")
+    wanted = Counter()
+    for n in range(1, 100_001):
+        weight, colour = right.get(n % 700 - 350, (None, ""))
+        wanted[colour] += weight or 0
+    weir("-c", "n100000 | select key = A % 700 - 350 | save left.parquet")
+    spell = "open left.parquet | join key [open right.csv] --left | group colour sum(weight)"
+    got = dict(line.split("\t") for line in weir("-c", spell).stdout.splitlines()[1:])
+    assert {colour: int(total or 0) for colour, total in got.items()} == wanted

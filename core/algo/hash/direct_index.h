@@ -30,4 +30,9 @@ bool direct_index_update(struct key_table *table);
 void direct_index_find(const struct direct_index *index, const struct vector *integers,
                        size_t count, uint32_t *ids);
 
+static inline size_t direct_index_bytes(const struct direct_index *index)
+{
+    return index->span * sizeof(uint32_t);
+}
+
 void direct_index_release(struct direct_index *index); /* leaves it empty, and fit for use */

@@ -169,6 +169,12 @@ bool join_table_was_found(const struct join_table *table, uint32_t row)
     return ((atomic_bool *)table->found.items)[join_table_key_of(table, row)];
 }
 
+bool probe_is_one_to_one(const struct probe *probe, const struct join_table *table)
+{
+    return !keys_repeat(table) && probe->matched &&
+           (probe->unmatched || !any_absent(probe->ids, probe->count));
+}
+
 /* With at most one pair to a row, no branch depends on the data. */
 static size_t pair_once(struct probe *probe, size_t most, uint32_t *ours, uint32_t *theirs)
 {

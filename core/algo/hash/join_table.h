@@ -98,6 +98,10 @@ struct probe {
     size_t row, taken;
 };
 
+/* Whether each row gives just one pair, in which case the ids are those pairs' rows of the table.
+ */
+bool probe_is_one_to_one(const struct probe *probe, const struct join_table *table);
+
 /* Write up to `most` pairs, in order, and give how many. The walk is over once row is count. */
 size_t probe_next(struct probe *probe, const struct join_table *table, size_t most, uint32_t *ours,
                   uint32_t *theirs);

@@ -264,15 +264,23 @@ bool key_table_pick_new(struct key_table *table, const struct key *keys, bool ad
     return true;
 }
 
+/* No real id has the top bit. */
+bool any_absent(const uint32_t *ids, size_t count)
+{
+    uint64_t all = count % 2 ? ids[count - 1] : 0;
+
+#pragma GCC unroll 4
+    for (size_t pair = 0; pair < count / 2; pair++)
+        all |= load_u64(ids + 2 * pair);
+    return all & (UINT64_C(1) << 63 | UINT64_C(1) << 31);
+}
+
 const uint32_t *absent_rows(const uint32_t *ids, size_t count, size_t *absent, struct arena *arena)
 {
-    uint32_t *rows = ARENA_ARRAY(arena, uint32_t, count), all = 0;
-    size_t found = 0;
+    uint32_t *rows = ARENA_ARRAY(arena, uint32_t, count);
+    size_t found = 0, end = rows && any_absent(ids, count) ? count : 0;
 
-#pragma GCC unroll 8
-    for (size_t row = 0; row < count; row++)
-        all |= ids[row];
-    for (size_t row = 0; rows && all == KEY_ABSENT && row < count; row++) {
+    for (size_t row = 0; row < end; row++) {
         rows[found] = (uint32_t)row;
         found += ids[row] == KEY_ABSENT;
     }
@@ -284,7 +292,7 @@ size_t key_table_bytes(const struct key_table *table)
 {
     return slots_for(table->count + BLOCK) * sizeof(uint32_t) +
            table->count * key_table_stride(table) + table->text.held +
-           table->direct.span * sizeof(uint32_t);
+           direct_index_bytes(&table->direct);
 }
 
 void key_table_clear(struct key_table *table)

@@ -36,6 +36,8 @@ void key_table_find(const struct key_table *table, const struct key *keys, size_
 bool key_table_pick_new(struct key_table *table, const struct key *keys, bool add,
                         uint32_t *selection, size_t *count);
 
+bool any_absent(const uint32_t *ids, size_t count);
+
 /* The rows whose ids are KEY_ABSENT, and how many they are. NULL where memory runs out. */
 const uint32_t *absent_rows(const uint32_t *ids, size_t count, size_t *absent, struct arena *arena);
 

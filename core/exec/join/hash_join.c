@@ -223,7 +223,12 @@ static bool build(struct step *step, struct error *err)
                              err);
     if (!join_table_seal(&join->table) || !scan_near_keys(join))
         return error_memory(err);
-    return !has_bounds(join->params) || range_index_build(&join->index, join->context, false, err);
+    if (has_bounds(join->params))
+        return range_index_build(&join->index, join->context, false, err);
+    if (join->params->keeps == KEEPS_KEYS || !join->params->output.left.names)
+        return true;
+    join->columns = right_columns_open(&join->table, join->params, join->context);
+    return join->columns || error_memory(err);
 }
 
 /* The table is not built in open, as an earlier stage may yet write what the right side reads. */
@@ -274,10 +279,48 @@ static const uint32_t *find_keys(struct join *join, const struct key *keys, stru
         ids[i] = key_is_nil(keys[i]) ? KEY_ABSENT : ids[i];
     for (size_t i = different; i < batch->count; i++)
         ids[i] = ids[0];
-    if (!has_bounds(join->params))
-        notice_matches(join, &join->table, ids, batch->count);
     if (join->near.context && !near_keys_probe(&join->near, keys, ids, batch->count, batch->arena))
         return NULL;
+    return ids;
+}
+
+/* The index is made when the left side first turns out to have integers. */
+static bool has_direct_index(struct join *join)
+{
+    struct direct_index *index = &join->table.keys.direct;
+
+    if (join->direct != DIRECT_UNTRIED)
+        return join->direct == DIRECT_READY;
+    pthread_mutex_lock(&join->building);
+    if (join->direct == DIRECT_UNTRIED) {
+        bool is_ready = direct_index_update(&join->table.keys) &&
+                        budget_reserve(join->context, direct_index_bytes(index));
+
+        if (!is_ready)
+            direct_index_release(index);
+        join->reserved += direct_index_bytes(index);
+        join->direct = is_ready ? DIRECT_READY : DIRECT_NONE;
+    }
+    pthread_mutex_unlock(&join->building);
+    return join->direct == DIRECT_READY;
+}
+
+/* NULL, which is no failure, unless the left keys are integers that can be found directly. */
+static const uint32_t *find_integers(struct join *join, struct batch *batch)
+{
+    const struct join_params *params = join->params;
+    struct vector integers;
+
+    if (join->direct == DIRECT_NONE || join->lefts.active || join->near.odd.count ||
+        params->nil_matches ||
+        !row_keys_vector(&params->left_keys, batch, VECTOR_INTEGER, &integers) ||
+        !has_direct_index(join))
+        return NULL;
+
+    uint32_t *ids = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
+
+    if (ids)
+        direct_index_find(&join->table.keys.direct, &integers, batch->count, ids);
     return ids;
 }
 
@@ -289,6 +332,22 @@ static bool pair_stored(const struct join *join, struct batch *batch, const stru
     if (!rights)
         return error_memory(err);
     return pair_rows(&join->params->output, widths_of(join), batch, rights, err);
+}
+
+/* Add to each row of the batch the table's row of that number. */
+static bool pair_matches(const struct join *join, struct batch *batch, const uint32_t *theirs,
+                         struct error *err)
+{
+    struct batch right = { batch->arena, batch->simd };
+
+    if (join->params->keeps == KEEPS_KEYS)
+        return true;
+    if (!join->columns)
+        return pair_stored(join, batch,
+                           join_table_rows(&join->table, theirs, batch->count, batch->arena), err);
+    return (right_columns_pick(join->columns, theirs, batch->count, &right) &&
+            pair_columns(&join->params->output, batch, &right)) ||
+           error_memory(err);
 }
 
 /* Replace the batch with the next pairs of left and right rows that the probe yields. */
@@ -310,10 +369,7 @@ static bool take_pairs(const struct join *join, struct probe *probe, struct rang
 
     if (!whole && !batch_pick(batch, ours, count))
         return error_memory(err);
-    if (!count || join->params->keeps == KEEPS_KEYS)
-        return true;
-    return pair_stored(join, batch, join_table_rows(&join->table, theirs, count, batch->arena),
-                       err);
+    return !count || pair_matches(join, batch, theirs, err);
 }
 
 /*
@@ -328,6 +384,9 @@ static enum flow stream_pairs(struct step *step, struct worker *worker, struct b
     struct probe probe = { ids, left.count, join->params->matched, join->params->unmatched };
     struct arena_mark mark = arena_mark(batch->arena);
 
+    if (!search && join_table_piece(&join->table, left.count) >= left.count &&
+        probe_is_one_to_one(&probe, &join->table))
+        return flow_of(pair_matches(join, batch, ids, &worker->error));
     for (;;) {
         if (!take_pairs(join, &probe, search, batch, &worker->error))
             return FLOW_FAILED;
@@ -368,9 +427,11 @@ static enum flow push_left(struct step *step, struct worker *worker, struct batc
     if (params->orphans && joins_lines(params) && !note_left_width(join, batch))
         return flow_if_memory(worker, false);
 
-    const struct key *keys = join_keys(params, &params->left_keys, batch, &worker->error);
+    const uint32_t *ids = find_integers(join, batch);
+    const struct key *keys =
+        ids ? NULL : join_keys(params, &params->left_keys, batch, &worker->error);
 
-    if (!keys)
+    if (!ids && !keys)
         return FLOW_FAILED;
 
     const struct value *bounds =
@@ -386,13 +447,14 @@ static enum flow push_left(struct step *step, struct worker *worker, struct batc
         probes.items.rows = bounds;
         return flow_of(deferred_add(&join->lefts, worker, batch, &probes));
     }
-
-    const uint32_t *ids = find_keys(join, keys, batch);
-
+    if (!ids)
+        ids = find_keys(join, keys, batch);
     if (!ids)
         return flow_if_memory(worker, false);
-    return bounds ? stream_in_range(step, worker, batch, ids, bounds)
-                  : stream_pairs(step, worker, batch, ids, NULL);
+    if (bounds)
+        return stream_in_range(step, worker, batch, ids, bounds);
+    notice_matches(join, &join->table, ids, batch->count);
+    return stream_pairs(step, worker, batch, ids, NULL);
 }
 
 /* Unmatched right rows */
@@ -504,6 +566,7 @@ static void close_join(struct step *step)
 {
     struct join *join = step->state;
 
+    right_columns_close(join->columns);
     range_index_release(&join->index);
     near_keys_release(&join->near);
     join_table_release(&join->table);

@@ -5,6 +5,7 @@
 #include "algo/sort/sorter.h"
 #include "engine/deferred_rows.h"
 #include "exec/join/join_bounds.h"
+#include "exec/join/right_columns.h"
 
 enum { PIECE_ROWS = 1024 };
 
@@ -18,6 +19,8 @@ struct join {
     struct join_table table;
     struct range_index index; /* of the table, where there are inequalities */
     struct bound_classes classes;
+    struct right_columns *columns; /* where the table's rows are those of a table, and no more */
+    _Atomic enum { DIRECT_UNTRIED, DIRECT_READY, DIRECT_NONE } direct; /* the keys' direct index */
     size_t reserved;
     uint64_t right_rows;
     size_t right_width;

@@ -118,7 +118,7 @@ static bool pair_lines(const struct join_output *output, size_t right_width, str
 
 /* Columns */
 
-static bool pair_columns(const struct join_output *output, struct batch *batch, struct batch *right)
+bool pair_columns(const struct join_output *output, struct batch *batch, struct batch *right)
 {
     struct column *columns = ARENA_ARRAY(batch->arena, struct column, output->both.width);
     size_t width = 0;

@@ -18,6 +18,9 @@ bool bind_join_output(struct binder *left, const struct row_keys *left_keys, str
 bool pair_rows(const struct join_output *output, struct line_widths widths, struct batch *batch,
                const struct value *rights, struct error *err);
 
+/* The same for tables, given as many right rows. False where memory runs out. */
+bool pair_columns(const struct join_output *output, struct batch *batch, struct batch *right);
+
 /* Replace the batch with output rows for right rows that matched no left row. */
 bool pair_orphans(const struct join_output *output, struct line_widths widths, struct batch *batch,
                   const struct value *rights, size_t count, struct error *err);
