@@ -1,6 +1,7 @@
 /* The executor of a scan, which hands a connector's splits to the workers. */
 #include "engine/drive.h"
 #include "exec/executors.h"
+#include "exec/sort.h"
 #include "plan/connector.h"
 
 #include <stdlib.h>
@@ -21,10 +22,12 @@ static void *reader_of(const struct scanning *scanning, unsigned worker)
 static enum flow read_split(struct source *source, struct worker *worker, struct batch *batch)
 {
     const struct scanning *scanning = (struct scanning *)source;
-    const struct scan *scan = scanning->step->params;
-    struct split split = { scan, worker->chunk, scanning->step, reader_of(scanning, worker->id) };
+    struct scan scan = *(const struct scan *)scanning->step->params;
+    struct split split = { &scan, worker->chunk, scanning->step, reader_of(scanning, worker->id) };
 
-    return scan->connector->read(&split, worker, batch);
+    if (scan.connector->skips && !sort_narrow_scan(scanning->step->next, &scan, batch->arena))
+        return flow_if_memory(worker, false);
+    return scan.connector->read(&split, worker, batch);
 }
 
 static bool scan_finish(struct step *step, struct error *err)

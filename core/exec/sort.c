@@ -10,6 +10,8 @@
 #include "exec/row_keys.h"
 #include "exec/top_cutoff.h"
 
+#include <math.h>
+
 /*
  * A line is stored as it prints, so the sorter can break ties by it. Other rows need it as a last
  * key.
@@ -173,6 +175,7 @@ struct intake {
     const struct sort_params *params;
     struct sorter *sorter;
     struct sorter *waiting; /* unsettled rows, with their positions as keys; or NULL */
+    struct top_cutoff cutoff;
 };
 
 /* Move the unsettled rows out of a batch. They keep all that their keys are made from. */
@@ -241,7 +244,7 @@ static bool open_sort(struct step *step, struct error *err)
     const struct sort_params *params = step->params;
     struct intake *intake = step->state;
 
-    *intake = (struct intake){ step, params, sort_open(step, params, err) };
+    *intake = (struct intake){ step, params, sort_open(step, params, err), .cutoff = { INFINITY } };
     if (!intake->sorter || !params->key_count || !params->keys->numeric)
         return intake->sorter;
     intake->waiting = sorter_open(step->context, (struct sorter_options){ 0 }, err);
@@ -250,12 +253,30 @@ static bool open_sort(struct step *step, struct error *err)
 
 static enum flow push_sort(struct step *step, struct worker *worker, struct batch *batch)
 {
-    if (!top_cutoff_apply(step_local(step, worker->id), step->params, batch))
+    struct intake *intake = step->state;
+
+    if (!top_cutoff_apply(&intake->cutoff, step_local(step, worker->id), step->params, batch))
         return flow_if_memory(worker, false);
     if (!batch->count)
         return FLOW_MORE;
-    return flow_of(add_rows(step->state, worker->id, next_rows(worker, batch->count), batch, NULL,
-                            &worker->error));
+    return flow_of(
+        add_rows(intake, worker->id, next_rows(worker, batch->count), batch, NULL, &worker->error));
+}
+
+bool sort_narrow_scan(const struct step *next, struct scan *scan, struct arena *arena)
+{
+    if (!next || next->node->type != &sort_node || scan->predicate_count)
+        return true;
+
+    const struct intake *intake = next->state;
+    struct predicate *predicates =
+        ARENA_ARRAY(arena, struct predicate, intake->params->key_count + 1);
+
+    if (!predicates)
+        return false;
+    scan->predicates = predicates;
+    scan->predicate_count = top_cutoff_predicates(&intake->cutoff, intake->params, predicates);
+    return true;
 }
 
 /* The input has ended, so the keys of the rows that waited are settled. */
@@ -302,7 +323,7 @@ static bool finish_sort(struct step *step, struct error *err)
 const struct node_type sort_node = {
     .name = "sort",
     .state_size = sizeof(struct intake),
-    .local_size = sizeof(struct top_cutoff),
+    .local_size = sizeof(struct top_heap),
     .is_sink = true,
     .open = open_sort,
     .push = push_sort,

@@ -16,3 +16,9 @@ bool sort_keys_with_ties(const struct sort_params *params, struct batch *batch,
 /* Add a batch of the step's input. Any values in `before` are a key ahead of all the others. */
 bool sort_add(struct step *step, const struct sort_params *params, struct sorter *sorter,
               struct worker *worker, struct batch *batch, const struct value *before);
+
+/*
+ * If the step that a scan feeds is a top-k, give the scan predicates that rule out the rows that it
+ * would by now drop. False where memory runs out.
+ */
+bool sort_narrow_scan(const struct step *next, struct scan *scan, struct arena *arena);

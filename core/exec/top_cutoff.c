@@ -1,70 +1,9 @@
 #include "exec/top_cutoff.h"
 
+#include "base/civil.h"
+
+#include <float.h>
 #include <math.h>
-
-/* Keys that are this near may tie, as they are rounded here and doubles sort as they print. */
-#define SLACK 1e-13
-
-static void heap_add(struct top_cutoff *top, double key)
-{
-    size_t at = top->count++;
-
-    for (; at && top->heap[(at - 1) / 2] < key; at = (at - 1) / 2)
-        top->heap[at] = top->heap[(at - 1) / 2];
-    top->heap[at] = key;
-}
-
-static void heap_replace_worst(struct top_cutoff *top, double key)
-{
-    size_t at = 0;
-
-    for (size_t child = 1; child < top->count; at = child, child = 2 * at + 1) {
-        child += child + 1 < top->count && top->heap[child + 1] > top->heap[child];
-        if (top->heap[child] <= key)
-            break;
-        top->heap[at] = top->heap[child];
-    }
-    top->heap[at] = key;
-}
-
-static double cutoff_of(const struct top_cutoff *top, size_t limit)
-{
-    if (top->count < limit)
-        return INFINITY;
-    return isinf(*top->heap) ? *top->heap : *top->heap + fabs(*top->heap) * SLACK;
-}
-
-/* nil comes last in either direction. */
-static inline double key_at(const struct vector *vector, double factor, size_t row)
-{
-    double key = vector->type == VECTOR_DOUBLE ? vector->reals[row] : (double)vector->integers[row];
-
-    return vector_is_valid(vector, row) && !isnan(key) ? key * factor : INFINITY;
-}
-
-static size_t select_rows(struct top_cutoff *top, size_t limit, struct vector vector, double factor,
-                          size_t count, uint32_t *rows)
-{
-    double cutoff = cutoff_of(top, limit);
-    size_t found = 0, kept = 0;
-
-    for (size_t row = 0; row < count; row++) {
-        double key = key_at(&vector, factor, row);
-
-        if (LIKELY(key > cutoff))
-            continue;
-        rows[found++] = (uint32_t)row;
-        if (top->count < limit)
-            heap_add(top, key);
-        else if (key < *top->heap)
-            heap_replace_worst(top, key);
-        cutoff = cutoff_of(top, limit);
-    }
-    for (size_t i = 0; i < found; i++)
-        if (key_at(&vector, factor, rows[i]) <= cutoff)
-            rows[kept++] = rows[i];
-    return kept;
-}
 
 /* A row may be dropped only if none of its other keys could be an error, as a typed one cannot. */
 static bool may_drop_rows(const struct sort_params *sort, struct eval *eval)
@@ -72,8 +11,7 @@ static bool may_drop_rows(const struct sort_params *sort, struct eval *eval)
     struct vector vector;
     size_t column;
 
-    if (!sort->limit || sort->limit > TOP_ROWS_MAX || !sort->key_count || sort->reversed ||
-        sort->keys->collation != COLLATE_VALUE)
+    if (!sort->key_count || sort->reversed || sort->keys->collation != COLLATE_VALUE)
         return false;
     for (size_t k = 0; k < sort->key_count; k++) {
         const struct expr *key = sort->keys[k].expr;
@@ -87,24 +25,127 @@ static bool may_drop_rows(const struct sort_params *sort, struct eval *eval)
     return true;
 }
 
-bool top_cutoff_apply(struct top_cutoff *top, const struct sort_params *sort, struct batch *batch)
+bool ranks_of(const struct sort_params *sort, struct batch *batch, struct ranks *ranks)
 {
     unsigned types = VECTOR_INTEGER | VECTOR_DECIMAL | VECTOR_DOUBLE | VECTOR_TEMPORAL;
     struct eval eval = { .scope = sort->scope, .batch = batch };
-    struct vector vector;
 
-    if (!may_drop_rows(sort, &eval) || !expr_vector(&eval, sort->keys->expr, types, &vector))
+    if (!may_drop_rows(sort, &eval) || !expr_vector(&eval, sort->keys->expr, types, &ranks->vector))
+        return false;
+    ranks->factor = (sort->keys->descending ? -1 : 1) / powers_of_ten[ranks->vector.scale];
+    return true;
+}
+
+static void heap_add(struct top_heap *heap, double rank)
+{
+    size_t at = heap->count++;
+
+    for (; at && heap->ranks[(at - 1) / 2] < rank; at = (at - 1) / 2)
+        heap->ranks[at] = heap->ranks[(at - 1) / 2];
+    heap->ranks[at] = rank;
+}
+
+static void heap_replace_worst(struct top_heap *heap, double rank)
+{
+    size_t at = 0;
+
+    for (size_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
+        child += child + 1 < heap->count && heap->ranks[child + 1] > heap->ranks[child];
+        if (heap->ranks[child] <= rank)
+            break;
+        heap->ranks[at] = heap->ranks[child];
+    }
+    heap->ranks[at] = rank;
+}
+
+static double worst_of(const struct top_heap *heap, size_t limit)
+{
+    if (heap->count < limit)
+        return INFINITY;
+    return isinf(*heap->ranks) ? *heap->ranks : *heap->ranks + fabs(*heap->ranks) * RANK_SLACK;
+}
+
+static size_t select_rows(struct top_cutoff *cutoff, struct top_heap *heap, size_t limit,
+                          struct ranks ranks, size_t count, uint32_t *rows)
+{
+    double shared = cutoff->worst, worst = shared;
+    size_t found = 0, kept = 0;
+
+    for (size_t row = 0; row < count; row++) {
+        double rank = rank_at(&ranks, row);
+
+        if (LIKELY(rank > worst))
+            continue;
+        rows[found++] = (uint32_t)row;
+        if (heap->count < limit)
+            heap_add(heap, rank);
+        else if (rank < *heap->ranks)
+            heap_replace_worst(heap, rank);
+        worst = fmin(worst, worst_of(heap, limit));
+    }
+    while (worst < shared && !atomic_compare_exchange_weak(&cutoff->worst, &shared, worst))
+        continue;
+    for (size_t i = 0; i < found; i++)
+        if (rank_at(&ranks, rows[i]) <= worst)
+            rows[kept++] = rows[i];
+    return kept;
+}
+
+bool top_cutoff_apply(struct top_cutoff *cutoff, struct top_heap *heap,
+                      const struct sort_params *sort, struct batch *batch)
+{
+    struct ranks ranks;
+    enum rank_kind kind = RANKS_UNSEEN;
+
+    if (!sort->limit || sort->limit > TOP_ROWS_MAX || !ranks_of(sort, batch, &ranks))
+        return true;
+    if (!atomic_compare_exchange_strong(&cutoff->kind, &kind, rank_kind_of(&ranks)) &&
+        kind != rank_kind_of(&ranks))
         return true;
 
-    bool of_times = vector.type & VECTOR_TEMPORAL;
-
-    if (top->count && of_times != top->of_times)
-        return true;
-    top->of_times = of_times;
-
-    double factor = (sort->keys->descending ? -1 : 1) / powers_of_ten[vector.scale];
     uint32_t *rows = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
 
     return rows && batch_pick(batch, rows,
-                              select_rows(top, sort->limit, vector, factor, batch->count, rows));
+                              select_rows(cutoff, heap, sort->limit, ranks, batch->count, rows));
+}
+
+/* Times are bounded by the whole second past the cutoff. */
+static bool bound_of(double key, enum rank_kind kind, bool descending, struct value *bound)
+{
+    *bound = value_real(key);
+    if (kind == RANKS_OF_NUMBERS)
+        return isfinite(key);
+    if (!(key > (double)EARLIEST_SECOND && key < (double)LATEST_SECOND))
+        return false;
+    *bound = value_of_number(
+        (struct number){ NUMBER_TIME, .integer = (int64_t)(descending ? floor(key) : ceil(key)) });
+    return true;
+}
+
+size_t top_cutoff_predicates(const struct top_cutoff *cutoff, const struct sort_params *sort,
+                             struct predicate *predicates)
+{
+    double worst = cutoff->worst;
+    size_t count = 0, column;
+    struct value bound;
+
+    if (isinf(worst))
+        return 0;
+
+    bool descending = sort->keys->descending;
+
+    if (!bound_of(descending ? -worst : worst, cutoff->kind, descending, &bound))
+        return 0;
+    /*
+     * A key that is not typed must be all numbers: else a skipped row might hide an error, or be a
+     * time that sorts apart from them. Anything else fails to compare with the largest double.
+     */
+    for (size_t k = cutoff->kind == RANKS_OF_TIMES; k < sort->key_count; k++)
+        if (expr_is_column(sort->keys[k].expr, &column) &&
+            !schema_type(&sort->scope->schema, column).declared)
+            predicates[count++] = (struct predicate){ column, ANY_OUTCOME, value_real(DBL_MAX) };
+    if (expr_is_column(sort->keys->expr, &column))
+        predicates[count++] =
+            (struct predicate){ column, EQUAL | (descending ? GREATER : LESS), bound };
+    return count;
 }

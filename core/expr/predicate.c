@@ -257,7 +257,7 @@ bool predicate_may_match(const struct predicate *predicate, const struct column_
     bool as_text = compares_as_text(constant), blank = as_text && !constant.len;
     struct instant time;
 
-    if (range->kind == RANGE_UNKNOWN || may_fail(predicate, range))
+    if (range->kind == RANGE_UNKNOWN || wanted == ANY_OUTCOME || may_fail(predicate, range))
         return true;
     /* nil has no order, and is unequal to all but nil and, in a table, "". */
     if (range->has_nil && (wanted == UNEQUAL || (wanted == EQUAL && blank)))

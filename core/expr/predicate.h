@@ -10,7 +10,13 @@
 #include "expr/expr.h"
 
 /* A comparison is the set of outcomes that make it true: LESS | EQUAL is `<=`. */
-enum comparison { LESS = 1, EQUAL = 2, GREATER = 4, UNEQUAL = LESS | GREATER };
+enum comparison {
+    LESS = 1,
+    EQUAL = 2,
+    GREATER = 4,
+    UNEQUAL = LESS | GREATER,
+    ANY_OUTCOME = UNEQUAL | EQUAL, /* true of nil too: it can only fail */
+};
 
 /* `column OP constant`. The constant is nil, a string, or else reads as a number. */
 struct predicate {
