@@ -42,6 +42,7 @@ struct context {
     atomic_size_t memory_used;
     _Atomic uint64_t bytes_read, bytes_to_read; /* of input files as they are on disk */
     _Atomic uint64_t chunks;                    /* claimed so far, by all sources */
+    struct remote *_Atomic remote; /* its dealings with servers, from their first use */
 };
 
 uint64_t clock_now(void); /* monotonic nanoseconds */

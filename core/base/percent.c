@@ -3,6 +3,18 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+void percent_encode(struct buf *out, struct str text, const char *kept)
+{
+    for (size_t i = 0; i < text.len; i++) {
+        char c = text.bytes[i];
+
+        if (is_letter(c) || is_digit(c) || (c && (strchr("-._~", c) || strchr(kept, c))))
+            buf_add_byte(out, c);
+        else
+            buf_printf(out, "%%%02X", (unsigned char)c);
+    }
+}
+
 struct str percent_decode(struct arena *arena, struct str text, const char *quoted)
 {
     char *decoded = (char *)arena_str(arena, text).bytes, *to = decoded;

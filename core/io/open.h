@@ -6,7 +6,7 @@
 /* Append files, globs, folders or URLs, read as `open` reads them with no options. */
 bool bind_open(struct binder *binder, const struct word *paths, size_t count);
 
-/* Add the files that a path or a glob stands for. */
+/* Add the files that a path or a glob stands for. On S3, a folder stands for its files too. */
 bool binder_expand(struct binder *binder, struct paths *paths, const char *pattern);
 
 /* Guard the paths from `first` on, which a glob or a folder stood for, against being replaced. */
@@ -17,10 +17,6 @@ bool binder_list_files(struct binder *binder, const struct rel *plan, struct pat
 
 /* Whether a bare file of this name is opened where a verb comes next. */
 bool path_opens_itself(const char *path);
-
-/* Append the bytes at an http or https URL, decompressed. */
-bool bind_url(struct binder *binder, const char *url);
-bool is_url(struct str word);
 
 /* Lines are read as JSON, and a table's rows or named records printed: all are then JSON text. */
 bool bind_as_records(struct binder *binder);

@@ -1,6 +1,7 @@
 /* Stages that no operator introduces: files, and the names of a session. */
 #include "base/codec/magic.h"
 #include "io/open.h"
+#include "io/remote/remote.h"
 #include "io/text/read.h"
 #include "lang/ops.h"
 #include "lang/verbs/files/prune_files.h"
@@ -43,10 +44,24 @@ bool binder_matched(struct binder *binder, struct paths *paths, size_t first, co
     return true;
 }
 
+static bool expand_on_s3(struct binder *binder, struct paths *paths, const char *pattern)
+{
+    struct remote *remote = binder_remote(binder);
+    size_t first = paths->count;
+
+    binder->binding->effects |= EFFECT_OUTSIDE;
+    if (!remote || !s3_expand(remote, paths, binder->arena, pattern, binder->error))
+        return false;
+    return (paths->count == first + 1 && !strcmp(paths->items[first], pattern)) ||
+           binder_matched(binder, paths, first, pattern);
+}
+
 bool binder_expand(struct binder *binder, struct paths *paths, const char *pattern)
 {
     size_t first = paths->count;
 
+    if (path_is_s3(pattern))
+        return expand_on_s3(binder, paths, pattern);
     if (!paths_expand(paths, binder->arena, binder->context, pattern, binder->error))
         return false;
     if (!path_is_glob(pattern))

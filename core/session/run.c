@@ -1,5 +1,6 @@
 /* The run of one statement: what its parser, its binder and its listener are told. */
 #include "base/redact.h"
+#include "base/remote/remote.h"
 #include "exec/lower.h"
 #include "lang/ops.h"
 #include "plan/input/files.h"
@@ -172,6 +173,7 @@ bool run_start_within(struct run *run, struct run *parent, const char *folder)
 void run_end(struct run *run)
 {
     binding_release(&run->binding);
+    remote_release(&run->context);
     resume_release(&run->resume);
     lineage_release(&run->lineage);
     dict_release(&run->mentioned, NULL);

@@ -121,7 +121,7 @@ def test_no_command_line_holds_a_password():
             lines = "".join(Path(f"/proc/{pid}/cmdline").read_text() for pid in pids)
             held.set()
     assert weir.returncode == 0
-    assert "curl" in lines
+    assert "a.csv" in lines
     assert PASSWORD not in lines
     assert TOKEN not in lines
 

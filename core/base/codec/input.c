@@ -2,6 +2,7 @@
 
 #include "base/os/file.h"
 #include "base/os/platform.h"
+#include "base/remote/remote.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -64,6 +65,15 @@ static bool inspect(struct input *input, struct error *err)
 
 bool input_open(struct input *input, struct context *context, const char *path, struct error *err)
 {
+    struct object *object = object_named(context, path);
+
+    if (object) {
+        *input = (struct input){
+            context, path, -1, .object = object, .regular = true, .size = object->version.size
+        };
+        return true;
+    }
+
     /* Opening a named pipe would otherwise wait for its writer, deaf to cancellation. */
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
@@ -83,12 +93,26 @@ bool input_adopt(struct input *input, struct context *context, int fd, const cha
 
 bool input_is_plain_file(const struct input *input)
 {
-    return input->regular && !input->codec;
+    return input->regular && !input->codec && !input->object;
 }
 
 bool input_is_spent(const struct input *input)
 {
     return input_is_plain_file(input) && input->offset >= input->size;
+}
+
+static bool read_object(struct input *input, char *into, size_t room, size_t *got,
+                        struct error *err)
+{
+    size_t len = min_size(room, input->size - input->offset);
+
+    if (!object_read(input->object, input->offset, len, into, err))
+        return false;
+    *got = len;
+    input->offset += len;
+    input->drained = !len;
+    input->context->bytes_read += len;
+    return true;
 }
 
 static bool read_stored(struct input *input, char *into, size_t room, size_t *got,
@@ -97,6 +121,8 @@ static bool read_stored(struct input *input, char *into, size_t room, size_t *go
     ssize_t len;
 
     *got = 0;
+    if (input->object)
+        return read_object(input, into, room, got, err);
     if (input->offset < input->size) /* to ask for more would cost a second call */
         room = min_size(room, input->size - input->offset);
     if (input->regular)

@@ -1,4 +1,4 @@
-/* The bytes of a file or a pipe, decompressed where its first bytes say so. */
+/* The bytes of a file, a pipe or a remote object, decompressed where its first bytes say so. */
 #pragma once
 
 #include "base/codec/codec.h"
@@ -9,9 +9,10 @@ struct input {
     const char *name; /* for messages; borrowed */
     int fd;
     bool owns_fd;
-    bool regular;    /* a regular file that states its size */
-    uint64_t size;   /* as it was on opening */
-    uint64_t offset; /* of the next read */
+    struct object *object; /* on a server, in place of fd; or NULL */
+    bool regular;          /* an object, or a regular file that states its size */
+    uint64_t size;         /* as it was on opening */
+    uint64_t offset;       /* of the next read */
     bool sniffed, drained;
     const struct codec *codec;
     void *decoder;

@@ -1,6 +1,13 @@
 #include "base/os/byte_source.h"
 
 #include "base/os/file.h"
+#include "base/remote/extents.h"
+
+static bool read_object(struct byte_source *source, uint64_t offset, size_t len, char *into,
+                        struct error *err)
+{
+    return object_read(((struct file_source *)source)->input.object, offset, len, into, err);
+}
 
 static bool read_file(struct byte_source *source, uint64_t offset, size_t len, char *into,
                       struct error *err)
@@ -18,7 +25,8 @@ bool file_source_open(struct file_source *file, struct context *context, const c
     bool ok = fd < 0 ? input_open(&file->input, context, name, err)
                      : input_adopt(&file->input, context, fd, name, true, err);
 
-    file->source = (struct byte_source){ read_file, name, file->input.size };
+    file->source = (struct byte_source){ file->input.object ? read_object : read_file, name,
+                                         file->input.size };
     return ok;
 }
 

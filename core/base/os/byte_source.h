@@ -12,7 +12,7 @@ struct byte_source {
     uint64_t size;
 };
 
-/* A file on this machine. A zeroed one is safe to close. */
+/* A file, or an object on a server. A zeroed one is safe to close. */
 struct file_source {
     struct byte_source source;
     struct input input;

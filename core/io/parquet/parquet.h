@@ -9,5 +9,8 @@ struct parquet_file {
     struct seekable seekable;
 };
 
+/* As a scan starts, have what it will read of remote files fetched ahead. */
+void parquet_forecast(const struct scan *scan, const struct step *step);
+
 /* Append the rows of inputs that have all been described. */
 bool bind_parquet(struct binder *binder, const struct read_params *params);

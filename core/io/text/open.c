@@ -3,6 +3,7 @@
 #include "algo/hash/name_set.h"
 #include "base/limits.h"
 #include "base/os/platform.h"
+#include "io/remote/remote.h"
 #include "io/text/read.h"
 #include "io/typed/source.h"
 #include "plan/input/files.h"
@@ -68,9 +69,14 @@ static bool add_path(struct binder *binder, struct inputs *inputs, const char *p
                      const struct open_request *request, unsigned depth)
 {
     struct binder branch = binder_branch(binder);
-    struct stat info;
+    const struct object *object = object_named(binder->context, path);
+    struct stat info = { .st_mode = S_IFREG };
 
-    if (stat(path, &info))
+    if (object && request->follow)
+        return error_spell(binder->error, NO_SPAN, "--follow is not for objects, which never grow");
+    if (object)
+        info.st_size = (off_t)object->version.size;
+    else if (stat(path, &info))
         return error_errno(binder->error, "cannot read %s", path);
     if (S_ISDIR(info.st_mode))
         return add_folder(binder, inputs, path, request, depth);
@@ -96,8 +102,16 @@ static bool add_url(struct binder *binder, struct inputs *inputs, const char *ur
     struct binder branch = binder_branch(binder);
     struct read_input *input =
         add_input(binder, inputs, url_for_display(binder->arena, url), request);
+    bool has_ranges = false;
 
-    if (!input || !bind_url(&branch, url))
+    if (!input || (input->typed && !request->follow &&
+                   !url_try_ranges(binder, url, input->layout.path, &has_ranges)))
+        return false;
+    if (has_ranges) {
+        input->size = object_named(binder->context, input->layout.path)->version.size;
+        return true;
+    }
+    if (!bind_url(&branch, url))
         return false;
     input->bytes = branch.head;
     input->finite = !request->follow;

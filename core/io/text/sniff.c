@@ -5,6 +5,7 @@
 #include "base/codec/input.h"
 #include "base/limits.h"
 #include "base/os/parallel.h"
+#include "base/remote/remote.h"
 #include "exec/lower.h"
 #include "format/recode.h"
 
@@ -99,11 +100,9 @@ static bool gather_file(struct input *file, struct recoder *recoder, struct gath
 /* A preview of many files goes on without those whose heads it has had no time for. */
 static bool leave_for_later(struct context *context, struct read_input *input)
 {
-    struct stat info;
-
-    if (!context->deadline || clock_now() < context->deadline || stat(input->layout.path, &info))
+    if (!context->deadline || clock_now() < context->deadline)
         return false;
-    context->bytes_to_read += (uint64_t)info.st_size;
+    context->bytes_to_read += input->size;
     context->partial = input->empty = true;
     return true;
 }
@@ -145,6 +144,24 @@ static bool sniff_file(void *arg, size_t task, unsigned worker, struct error *er
            input->typed->describe_file(input, settling->context, &settling->kept[worker], err);
 }
 
+/* Of remote files, the heads of text and the footers of others are fetched side by side. */
+static void forecast_sniffing(struct context *context, const struct read_input *inputs,
+                              size_t count)
+{
+    struct forecast forecast = { 0 };
+
+    for (const struct read_input *input = inputs; input < inputs + count; input++) {
+        struct object *object = input->bytes ? NULL : object_named(context, input->layout.path);
+
+        if (object && input->typed)
+            forecast_add(&forecast, object, input->size - min_size(input->size, EXTENT_BYTES_MIN),
+                         EXTENT_BYTES_MIN);
+        else if (object) /* an input reads a little ahead */
+            forecast_add(&forecast, object, 0, HEAD_BYTES + HEAD_BYTES / 8);
+    }
+    forecast_end(&forecast);
+}
+
 bool sniff_files(struct binder *binder, struct read_input *inputs, size_t count,
                  const struct read_options *options)
 {
@@ -155,6 +172,7 @@ bool sniff_files(struct binder *binder, struct read_input *inputs, size_t count,
     settling->context = binder->context;
     settling->inputs = inputs;
     settling->options = options;
+    forecast_sniffing(binder->context, inputs, count);
 
     bool ok = binder_defer(binder, settling_release, settling) &&
               parallel_for(binder->context, count, sniff_file, settling, binder->error);

@@ -95,7 +95,10 @@ static struct timespec modified_at(const struct file_source *opened)
 
 static struct seekable seekable_of(const struct file_source *opened, int scratch, unsigned effects)
 {
-    return (struct seekable){ scratch, effects, opened->source.size, modified_at(opened) };
+    struct object *object = opened->input.object;
+
+    return (struct seekable){ scratch, object ? EFFECT_OUTSIDE : effects, opened->source.size,
+                              modified_at(opened), object };
 }
 
 bool seekable_describe_file(struct read_input *input, seekable_describer *describe,
@@ -104,7 +107,9 @@ bool seekable_describe_file(struct read_input *input, seekable_describer *descri
     struct file_source opened;
     bool ok = file_source_open(&opened, context, input->layout.path, -1, err);
 
-    if (ok && input_is_plain_file(&opened.input))
+    /* An object goes by its name, as its first bytes would cost a request. */
+    if (ok && (opened.input.object ? !codec_for_path(input->layout.path)
+                                   : input_is_plain_file(&opened.input)))
         ok = describe(input, &opened, seekable_of(&opened, -1, 0), arena, err);
     file_source_close(&opened);
     return ok;
@@ -141,6 +146,7 @@ bool seekable_reopen(struct file_source *opened, const char *path, const struct 
     struct timespec modified = modified_at(opened);
 
     return (opened->source.size == seekable->size && modified.tv_sec == seekable->modified.tv_sec &&
-            modified.tv_nsec == seekable->modified.tv_nsec) ||
+            modified.tv_nsec == seekable->modified.tv_nsec &&
+            opened->input.object == seekable->object) ||
            error_failed(err, "%s changed while it was read", path);
 }

@@ -32,9 +32,10 @@ void explain_typed_inputs(const void *table, struct buf *out);
 /* A file that keeps its index at its end, as it was when it was described. */
 struct seekable {
     int scratch;      /* a copy of what cannot be read at any offset, or -1 */
-    unsigned effects; /* of making that copy */
+    unsigned effects; /* of making that copy, or of reading the object */
     uint64_t size;
     struct timespec modified;
+    struct object *object; /* on a server; or NULL */
 };
 
 typedef bool seekable_describer(struct read_input *input, struct file_source *opened,

@@ -1,5 +1,6 @@
 /* The arguments and options of a verb, as its entry declares them. */
 #include "expr/foreign.h"
+#include "io/remote/remote.h"
 #include "lang/syntax/filling.h"
 #include "lang/syntax/internal.h"
 
@@ -106,8 +107,8 @@ static bool parse_whole_count(struct parser *parser, const struct parameter *par
     return true;
 }
 
-/* A path after the first must exist, or it could be the next stage. */
-static bool at_further_path(struct parser *parser)
+/* A path after the first must exist or be remote, or it could be the next stage. */
+static bool at_further_path(struct parser *parser, bool takes_urls)
 {
     struct error ignored;
     struct parser ahead = *parser;
@@ -116,6 +117,8 @@ static bool at_further_path(struct parser *parser)
     ahead.error = &ignored;
     if (!upcoming(&ahead).len || !parser_advance(&ahead))
         return false;
+    if (takes_urls && (is_url(parser_rest(&ahead)) || path_is_s3(parser_rest(&ahead).bytes)))
+        return true;
 
     struct str path = { parser_rest(&ahead).bytes, parser_path_length(&ahead) };
 
@@ -123,7 +126,7 @@ static bool at_further_path(struct parser *parser)
            !(parser->scope.lookup && parser->scope.lookup(parser->scope.self, path, &stages));
 }
 
-static bool parse_paths(struct parser *parser, struct argument *argument)
+static bool parse_paths(struct parser *parser, struct argument *argument, bool takes_urls)
 {
     struct word *paths = NULL;
 
@@ -133,7 +136,7 @@ static bool parse_paths(struct parser *parser, struct argument *argument)
             return error_memory(parser->error);
         if (!parse_code(parser, &paths[argument->path_count++]))
             return false;
-        more = at_further_path(parser);
+        more = at_further_path(parser, takes_urls);
         if (more && !parser_advance(parser))
             return false;
     }
@@ -169,7 +172,7 @@ static bool parse_value(struct parser *parser, struct stage *stage,
     if (parameter->kind == ARGUMENT_COUNT)
         return parse_whole_count(parser, parameter, argument);
     if (parameter->kind == ARGUMENT_PATHS)
-        return parse_paths(parser, argument);
+        return parse_paths(parser, argument, !strcmp(stage->op->name, "open"));
     if (parameter->kind == ARGUMENT_STREAM || (parameter->kind == ARGUMENT_PROGRAM && bracketed)) {
         argument->word = parser->word;
         argument->spell = parse_stream(parser, stage);

@@ -1,5 +1,7 @@
 #include "plan/input/guard.h"
 
+#include "base/remote/s3.h"
+
 #include <search.h>
 #include <stdlib.h>
 
@@ -100,6 +102,8 @@ static bool identify(struct guarded *file)
 {
     struct stat info;
 
+    if (path_is_s3(file->path)) /* an object has only its name, and the inode 0 */
+        return true;
     if (stat(file->path, &info) || !S_ISREG(info.st_mode))
         return false;
     file->device = info.st_dev;
@@ -113,6 +117,8 @@ static int compare_files(const void *a, const void *b)
 
     if (x->device != y->device)
         return x->device < y->device ? -1 : 1;
+    if (!x->inode && !y->inode)
+        return strcmp(x->path, y->path);
     return (x->inode > y->inode) - (x->inode < y->inode);
 }
 

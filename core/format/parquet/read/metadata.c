@@ -198,6 +198,8 @@ static void read_chunk_metadata(struct bytes_in *in, struct thrift_field outer,
             chunk->values = thrift_size(in, field);
         else if (field.id == META_TOTAL_UNCOMPRESSED_SIZE)
             chunk->plain_bytes = thrift_size(in, field);
+        else if (field.id == META_TOTAL_COMPRESSED_SIZE)
+            chunk->stored_bytes = thrift_size(in, field);
         else if (field.id == META_DATA_PAGE_OFFSET)
             chunk->offset = thrift_size(in, field);
         else if (field.id == META_DICTIONARY_PAGE_OFFSET)

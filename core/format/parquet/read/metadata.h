@@ -22,7 +22,7 @@ struct parquet_statistics {
 
 /* The pages of one leaf in one row group. */
 struct parquet_chunk {
-    uint64_t offset, values, plain_bytes;
+    uint64_t offset, values, plain_bytes, stored_bytes;
     uint32_t codec;
     struct parquet_statistics statistics;
     uint64_t index_offset; /* of the statistics of its pages, or 0 */

@@ -2,6 +2,7 @@
 
 #include "base/os/file.h"
 #include "base/os/system.h"
+#include "base/remote/upload.h"
 #include "engine/drive.h"
 #include "lang/ops.h"
 #include "plan/input/guard.h"
@@ -12,26 +13,43 @@ struct writing {
     struct guard *guard;
 };
 
+/* One of the two is used. */
+struct output {
+    struct draft draft;
+    struct upload *upload;
+};
+
 static bool write_open(struct step *step, struct error *err)
 {
     const struct writing *writing = step->params;
+    struct output *output = step->state;
 
-    return guard_permits(writing->guard, writing->path, err) &&
-           draft_open(step->state, writing->path, writing->mode, err);
+    if (!guard_permits(writing->guard, writing->path, err))
+        return false;
+    if (!path_is_s3(writing->path))
+        return draft_open(&output->draft, writing->path, writing->mode, err);
+    output->upload = upload_new(step->context, writing->path, err);
+    return output->upload;
 }
 
 static enum flow write_push(struct step *step, struct worker *worker, struct batch *batch)
 {
-    return flow_of(draft_write(step->state, batch_text(batch), &worker->error));
+    struct output *output = step->state;
+    struct str text = batch_text(batch);
+
+    return flow_of(output->upload ? upload_write(output->upload, text, &worker->error)
+                                  : draft_write(&output->draft, text, &worker->error));
 }
 
 static bool write_finish(struct step *step, struct error *err)
 {
     const struct writing *writing = step->params;
+    struct output *output = step->state;
 
     /* Globs that rows name have been expanded only since the file was opened. */
     if (!guard_permits(writing->guard, writing->path, err) ||
-        !draft_commit(step->state, false, err))
+        !(output->upload ? upload_commit(output->upload, err)
+                         : draft_commit(&output->draft, false, err)))
         return false;
     context_wrote(step->context, writing->path);
 
@@ -47,7 +65,10 @@ static bool write_finish(struct step *step, struct error *err)
 
 static void write_close(struct step *step)
 {
-    draft_release(step->state);
+    struct output *output = step->state;
+
+    draft_release(&output->draft);
+    upload_free(output->upload);
 }
 
 static void write_describe(const struct node *node, struct buf *out)
@@ -57,7 +78,7 @@ static void write_describe(const struct node *node, struct buf *out)
 
 static const struct node_type write_node = {
     .name = "write",
-    .state_size = sizeof(struct draft),
+    .state_size = sizeof(struct output),
     .ordered = true,
     .is_sink = true,
     .open = write_open,

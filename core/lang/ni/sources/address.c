@@ -4,6 +4,7 @@
 #include "base/os/file.h"
 #include "engine/drive.h"
 #include "io/open.h"
+#include "io/remote/remote.h"
 #include "lang/ops.h"
 #include "plan/input/files.h"
 
@@ -91,8 +92,13 @@ static bool file_bind(struct binder *binder, const struct stage *stage)
 static bool url_bind(struct binder *binder, const struct stage *stage)
 {
     const char *url = arena_printf(binder->arena, "%s%s", stage->op->name, rest_of(stage)).bytes;
+    struct paths paths = { 0 };
 
-    return url ? bind_url(binder, url) : error_memory(binder->error);
+    if (!url)
+        return error_memory(binder->error);
+    if (!path_is_s3(url))
+        return bind_url(binder, url);
+    return binder_expand(binder, &paths, url) && bind_files(binder, paths);
 }
 
 enum { AS_PATHS, AS_ADDRESSES };
@@ -221,12 +227,14 @@ const struct op ops_address[] = {
     SCHEME("dir", "FOLDER", "The file:// or dir:// address of each entry of a folder.",
            .examples = { { "dir://logs \\<", NULL } }, .variant = AS_ADDRESSES,
            .bind = folder_bind),
-    SCHEME("http", "HOST/PATH",
-           "What a web server gives, through curl. Any answer but success is an error.",
+    SCHEME("http", "HOST/PATH", "What a web server gives. Any answer but success is an error.",
            .examples = { { "http://localhost:8000/access.log", NULL } }, .effects = EFFECT_OUTSIDE,
            .bind = url_bind),
     SCHEME("https", "HOST/PATH", "The same, over TLS.",
            .examples = { { "https://example.com/access.log", NULL } }, .effects = EFFECT_OUTSIDE,
+           .bind = url_bind),
+    SCHEME("s3", "BUCKET/KEY", "An object on S3, or those of a glob or a folder.",
+           .examples = { { "s3://logs/2024/*.log.gz", NULL } }, .effects = EFFECT_OUTSIDE,
            .bind = url_bind),
     { 0 },
 };

@@ -54,7 +54,6 @@ const struct op ops_left_out[] = {
     LEFT_OUT("git://", "git objects", GIT),
     LEFT_OUT("hdfs://", "HDFS", HDFS),
     LEFT_OUT("hdfst://", "HDFS", HDFS),
-    LEFT_OUT("s3://", "S3", "run aws s3 through e[…]"),
     LEFT_OUT("sqlite://", "SQLite", "run sqlite3 through e[…]"),
     LEFT_OUT("parquet://", "Parquet by address", "use open and save on a .parquet file"),
     LEFT_OUT("duck://", "DuckDB", "run duckdb through e[…]"),

@@ -1,5 +1,6 @@
 /* The verbs that write: to and save. */
 #include "base/codec/magic.h"
+#include "base/remote/s3.h"
 #include "format/reader.h"
 #include "io/compress.h"
 #include "io/partitions/template.h"
@@ -231,7 +232,7 @@ static bool save_bind(struct binder *binder, const struct stage *stage)
             return target->bind(binder, stage);
     if (stage_option(stage, "--ttl")->given)
         return error_spell(binder->error, NO_SPAN, "--ttl is only for redis://");
-    if (strstr(path, "://"))
+    if (strstr(path, "://") && !path_is_s3(path))
         return error_spell(binder->error, word->at, "cannot save to a URL of this kind");
     if (is_plot(binder->head) && path_has_extension(path, "png svg pdf eps jpg jpeg gif webp html"))
         return error_spell(binder->error, word->at, "a plot is saved as .png, .svg or .txt");

@@ -6,12 +6,14 @@
 
 #include "base/os/draft_tree.h"
 #include "base/os/file.h"
+#include "base/remote/upload_set.h"
 #include "exec/key_spool.h"
 #include "exec/lower.h"
 #include "exec/tabulate.h"
 #include "format/json/json.h"
 #include "io/open.h"
 #include "io/partitions/template.h"
+#include "io/remote/remote.h"
 #include "io/typed/typed.h"
 #include "lang/ni/streams/instance.h"
 #include "plan/input/guard.h"
@@ -31,7 +33,8 @@ struct saving {
     struct template_paths made;
     struct paths stale;
     struct draft_tree tree;
-    atomic_bool *met; /* for each placeholder, whether some record has that key */
+    struct upload_set uploads; /* in its place, on S3 */
+    atomic_bool *met;          /* for each placeholder, whether some record has that key */
     struct arena arena;
 };
 
@@ -170,6 +173,22 @@ static bool name_files(const struct save_params *params, struct saving *saving, 
     return true;
 }
 
+static bool is_on_s3(const struct save_params *params)
+{
+    return str_starts_with(params->template.items->before, STR(S3_SCHEME));
+}
+
+static bool find_matches(struct saving *saving, const char *glob, struct paths *found,
+                         struct error *err)
+{
+    if (!path_is_s3(glob))
+        return !path_matches(glob) || paths_expand(found, &saving->arena, NULL, glob, err);
+
+    struct remote *remote = remote_of(saving->rows.context, err);
+
+    return remote && s3_glob(remote, found, &saving->arena, glob, err);
+}
+
 /* A path such as {city}.csv matches every CSV file of the current folder, whatever wrote it. */
 static bool matches_any_name(const struct path_template *template)
 {
@@ -188,7 +207,7 @@ static bool find_stale(const struct save_params *params, struct saving *saving, 
         return error_memory(err);
     if (matches_any_name(&params->template) || (choice->given && str_is(choice->word.text, "keep")))
         return true;
-    if (path_matches(glob) && !paths_expand(&found, &saving->arena, NULL, glob, err))
+    if (!find_matches(saving, glob, &found, err))
         return false;
     for (size_t i = 0; i < found.count; i++) {
         const char *path = found.items[i];
@@ -242,7 +261,9 @@ static void note_other_files(const struct save_params *params, struct saving *sa
     struct path_template any = { (struct placeholder[]){ { root }, { STR("=") } }, 2, STR("") };
     const char *glob = template_glob(&any, &saving->arena);
 
-    if (glob && paths_expand(&folders, &saving->arena, NULL, glob, &ignored))
+    if (glob && (is_on_s3(params) ? s3_expand(saving->rows.context->remote, &folders,
+                                              &saving->arena, glob, &ignored)
+                                  : paths_expand(&folders, &saving->arena, NULL, glob, &ignored)))
         find_other(saving, folders, &other);
     if (other)
         context_note(saving->rows.context,
@@ -255,6 +276,7 @@ static void note_other_files(const struct save_params *params, struct saving *sa
 struct output {
     int fd;
     const char *path;
+    struct upload *upload; /* in place of fd; or NULL */
 };
 
 static enum flow write_batch(void *arg, struct worker *worker, struct batch *batch)
@@ -264,6 +286,8 @@ static enum flow write_batch(void *arg, struct worker *worker, struct batch *bat
 
     if (!text.bytes)
         return flow_if_memory(worker, false);
+    if (output->upload)
+        return flow_of(upload_write(output->upload, text, &worker->error));
     return flow_of(fd_write(output->fd, text) ||
                    error_errno(&worker->error, "cannot write %s", output->path));
 }
@@ -299,6 +323,35 @@ static bool write_file(const struct save_params *params, struct saving *saving, 
     return false;
 }
 
+static bool write_files(const struct save_params *params, struct saving *saving, struct error *err)
+{
+    if (!draft_tree_open(&saving->tree, params->template.items->before, err))
+        return false;
+    for (uint32_t key = 0; key < saving->rows.keys.count; key++)
+        if (!write_file(params, saving, key, err))
+            return false;
+    if (!draft_tree_commit(&saving->tree, saving->stale, err))
+        return false;
+    draft_tree_release(&saving->tree);
+    return true;
+}
+
+static bool upload_files(const struct save_params *params, struct saving *saving, struct error *err)
+{
+    struct context *context = saving->rows.context;
+
+    for (uint32_t key = 0; key < saving->rows.keys.count; key++) {
+        const char *path = saving->made.paths.items[key];
+        struct output output = { -1, path, upload_set_add(&saving->uploads, context, path, err) };
+
+        key_spool_seek(&saving->rows, key);
+        if (!output.upload || !run_content(params, &saving->inlet, &output, err) ||
+            !upload_set_close(&saving->uploads, err))
+            return false;
+    }
+    return upload_set_commit(&saving->uploads, context, saving->stale, err);
+}
+
 static bool report_paths(struct step *step, struct paths written, struct error *err)
 {
     struct buf rows = { 0 };
@@ -322,14 +375,8 @@ static bool save_finish(struct step *step, struct error *err)
 
     if (!key_spool_seal(&saving->rows, err) || !name_files(params, saving, err) ||
         !find_stale(params, saving, err) ||
-        !draft_tree_open(&saving->tree, params->template.items->before, err))
+        !(is_on_s3(params) ? upload_files : write_files)(params, saving, err))
         return false;
-    for (uint32_t key = 0; key < saving->rows.keys.count; key++)
-        if (!write_file(params, saving, key, err))
-            return false;
-    if (!draft_tree_commit(&saving->tree, saving->stale, err))
-        return false;
-    draft_tree_release(&saving->tree);
     note_other_files(params, saving);
     return report_paths(step, saving->made.paths, err);
 }
@@ -358,6 +405,7 @@ static void save_close(struct step *step)
     for (unsigned worker = 0; worker < step->context->threads; worker++)
         key_table_release(&((struct key_groups *)step_local(step, worker))->keys);
     draft_tree_release(&saving->tree);
+    upload_set_release(&saving->uploads);
     template_paths_release(&saving->made);
     key_spool_close(&saving->rows);
     arena_release(&saving->arena);
@@ -437,6 +485,9 @@ static bool read_template(struct binder *binder, const struct word *word,
                            "this path needs an extension, for the format") ||
                error_hint(binder->error,
                           "end it as in 'out/{city}.csv' or 'out/year={year}/data.parquet'");
+
+    if (path_is_s3(path) && !strchr(template->items->before.bytes + strlen(S3_SCHEME), '/'))
+        return error_spell(binder->error, word->at, "a {column} cannot choose the bucket");
 
     const char *rest = template->items->name.bytes;
 
