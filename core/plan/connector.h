@@ -20,6 +20,9 @@ struct split {
     void *reader;      /* the worker's own reader_size bytes, which start zeroed */
 };
 
+struct source_units;
+struct split_range;
+
 struct connector {
     /* What `open` gives to it, each separated by spaces: schemes of URLs, and file extensions. */
     const char *schemes, *extensions;
@@ -36,6 +39,10 @@ struct connector {
 
     /* While lowering: add the executors that give the rows, on top of the scan's input. */
     bool (*bind_stream)(struct binder *binder, const struct scan *scan);
+
+    /* As source_list and source_narrow in splits.h. NULL where a scan is only ever run whole. */
+    bool (*list)(struct binder *binder, const struct rel *scan, struct source_units *units);
+    bool (*narrow)(struct binder *binder, struct rel *scan, const struct split_range *range);
 };
 
 /* Put a scan that has no input after the rows so far. */

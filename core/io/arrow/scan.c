@@ -1,6 +1,7 @@
 /* The connector for Arrow files. A split is a record batch, or a share of a large one. */
 #include "base/limits.h"
 #include "io/arrow/arrow.h"
+#include "io/text/units.h"
 
 enum { SPLIT_BYTES = 8 << 20 };
 
@@ -154,6 +155,8 @@ static const struct connector arrow_connector = {
     .plan = plan_splits,
     .read = read_split,
     .close = close_reader,
+    .list = list_inputs,
+    .narrow = narrow_inputs,
 };
 
 bool bind_arrow_scan(struct binder *binder, const struct read_params *params)

@@ -10,6 +10,7 @@
 #include "format/parquet/read/column.h"
 #include "io/parquet/parquet.h"
 #include "io/parquet/ranges.h"
+#include "io/text/units.h"
 
 #include <stdlib.h>
 
@@ -381,6 +382,8 @@ static const struct connector parquet_connector = {
     .plan = plan_splits,
     .read = read_split,
     .close = close_reader,
+    .list = list_inputs,
+    .narrow = narrow_inputs,
 };
 
 bool bind_parquet(struct binder *binder, const struct read_params *params)

@@ -10,6 +10,7 @@
 
 #include "engine/drive.h"
 #include "format/csv/body.h"
+#include "plan/input/files.h"
 
 enum { HELD_BYTES = 16 << 20, KEPT_BYTES = 16 << 20 };
 
@@ -97,7 +98,11 @@ static bool sum_files(struct step *step, size_t file, struct error *err)
         holding->sums[i] = sums;
     }
     holding->summed = summing.end;
-    return plan_run(step->context, &(struct node){ &sum_node, &summing, step->node->input }, err);
+
+    /* Where the input is only a range of a file, the side is all of that. */
+    const struct node *records = step->node->side ? step->node->side : step->node->input;
+
+    return plan_run(step->context, &(struct node){ &sum_node, &summing, records }, err);
 }
 
 /* Sets *sums to those of the file that is ending, or to NULL if they cannot be known. */
@@ -324,7 +329,13 @@ static bool hold_finish(struct step *step, struct error *err)
 {
     struct holding *holding = step->state;
     struct batch rest = { &holding->arena, step->context->simd };
+    struct byte_range *range = node_byte_range(step->node->input);
 
+    if (range && range->is_open) {
+        range->end -= holding->held.len;
+        range->end_lines -= rest.simd->count(buf_str(&holding->held), '\n');
+        return true;
+    }
     if (holding->held.len && step_has_consumer(step) && !step->context->partial &&
         !(end_file(step, &rest, err) && step_drive_batch(step, &rest, err)))
         return false;

@@ -4,6 +4,7 @@
 #include "engine/drive.h"
 #include "format/json/json.h"
 #include "format/recode.h"
+#include "io/text/units.h"
 #include "plan/input/files.h"
 #include "plan/input/frame.h"
 
@@ -449,9 +450,25 @@ static const struct node_type read_node = {
     .finish = read_finish,
 };
 
+/* A total is checked against all the rows above it, so the end of a file needs the rest too. */
+static bool bind_footer(struct binder *binder, const struct read_params *params,
+                        const struct framer *framer, bool is_tail)
+{
+    struct binder whole = binder_branch(binder);
+
+    if (is_tail &&
+        !(bind_files(&whole, (struct paths){ (const char **)&params->inputs->layout.path, 1 }) &&
+          bind_trim(&whole, params) && bind_frame(&whole, framer)))
+        return false;
+    return bind_node_with_side(
+        binder, (struct node){ &footer_node, params, .schema = SCHEMA_LINES }, whole.head);
+}
+
 static bool bind_parser(struct binder *binder, const struct scan *scan)
 {
     const struct read_params *params = scan->table;
+    const struct byte_range *range = rel_byte_range(binder->head);
+    bool is_tail = range && range->from;
     struct framer *framer = BINDER_NEW(binder, struct framer);
 
     if (!framer)
@@ -461,8 +478,8 @@ static bool bind_parser(struct binder *binder, const struct scan *scan)
         framer->hint = "a quote may not be closed there";
     for (size_t i = 0; i < params->count; i++)
         framer->marks_ends |= layout_has_footer(&params->inputs[i].layout);
-    return bind_trim(binder, params) && bind_frame(binder, framer) &&
-           (!framer->marks_ends || bind_step(binder, &footer_node, params)) &&
+    return (is_tail || bind_trim(binder, params)) && bind_frame(binder, framer) &&
+           (!framer->marks_ends || bind_footer(binder, params, framer, is_tail)) &&
            bind_node(binder, (struct node){ &read_node, params, .schema = params->schema });
 }
 
@@ -470,6 +487,8 @@ const struct connector text_connector = {
     .describe = describe_files,
     .explain = explain_text,
     .bind_stream = bind_parser,
+    .list = list_inputs,
+    .narrow = narrow_inputs,
 };
 
 bool bind_read(struct binder *binder, const struct read_params *params)

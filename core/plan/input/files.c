@@ -19,6 +19,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 enum { FOLLOW_MILLISECONDS = 20, SURVEY_FILES = 256 };
 
@@ -42,6 +43,7 @@ struct file_reader {
     struct opened *current;
     bool follows;
     const struct printout *printout; /* or NULL */
+    struct byte_range *range;        /* or NULL */
     struct ticket tickets[LIMIT_THREADS];
 };
 
@@ -109,12 +111,56 @@ static bool await_more(struct input *input)
     return true;
 }
 
+uint64_t hash_pages(struct str bytes, uint64_t offset)
+{
+    uint64_t sum = 0;
+
+    for (size_t at = 0; at < bytes.len; at += HASH_PAGE_BYTES) {
+        uint64_t page[] = { offset + at, XXH3_64bits(bytes.bytes + at,
+                                                     min_size(HASH_PAGE_BYTES, bytes.len - at)) };
+
+        sum += XXH3_64bits(page, sizeof page);
+    }
+    return sum;
+}
+
+static bool open_current(struct file_reader *reader, const char *path, struct error *err)
+{
+    const struct byte_range *range = reader->range;
+
+    if (!make_current(reader, err) ||
+        !input_open(&reader->current->input, reader->context, path, err))
+        return false;
+
+    struct input *input = &reader->current->input;
+
+    if (!range)
+        return true;
+    if (!input_is_plain_file(input))
+        return error_failed(err, "%s cannot be read from the middle", path);
+    input->offset = range->from;
+    input->size = range->to;
+    return true;
+}
+
+static bool is_open_ended(const struct file_reader *reader)
+{
+    return reader->range && reader->range->is_open;
+}
+
+static size_t block_bytes(const struct file_reader *reader)
+{
+    size_t bytes = reader->context->chunk_bytes;
+
+    return is_open_ended(reader) ? max_size(bytes / HASH_PAGE_BYTES, 1) * HASH_PAGE_BYTES : bytes;
+}
+
 static bool claim_block(struct file_reader *reader, struct worker *worker, struct batch *batch)
 {
     struct input *input = &reader->current->input;
     bool in_parallel = input_is_plain_file(input) && !reader->follows;
     uint64_t left = input->size > input->offset ? input->size - input->offset : 0;
-    size_t len = min_size(reader->context->chunk_bytes, in_parallel ? left : SIZE_MAX);
+    size_t len = min_size(block_bytes(reader), in_parallel ? left : SIZE_MAX);
     char *block = make_block(batch, len);
 
     if (!block)
@@ -153,13 +199,12 @@ static enum flow files_claim(struct source *source, struct worker *worker, struc
     else if (path_is_folder(path))
         ok = list_folder(reader->context, path, batch, err);
     else
-        ok = make_current(reader, err) &&
-             input_open(&reader->current->input, reader->context, path, err) &&
-             claim_block(reader, worker, batch);
+        ok = open_current(reader, path, err) && claim_block(reader, worker, batch);
     if (batch->origin.ends_file) {
         release_file(&reader->current);
         reader->file += !reader->follows;
     }
+    batch->origin.ends_file &= !is_open_ended(reader);
     return flow_of(ok);
 }
 
@@ -178,6 +223,8 @@ static enum flow files_read(struct source *source, struct worker *worker, struct
               (got < 0 ? error_errno(&worker->error, "cannot read %s", path)
                        : error_failed(&worker->error, "%s shrank while it was being read", path));
 
+    if (ok && is_open_ended(reader))
+        reader->range->hash += hash_pages(batch->text, ticket->offset);
     reader->context->bytes_read += batch->text.len;
     release_file(&ticket->file);
     return flow_of(ok);
@@ -209,7 +256,8 @@ static bool seems_compressed(struct context *context, struct paths paths)
 struct survey {
     struct paths paths;
     atomic_size_t regular, streams;
-    _Atomic uint64_t bytes; /* of the regular files */
+    _Atomic uint64_t bytes;   /* of the regular files */
+    struct byte_range *range; /* of the only one, or NULL */
 };
 
 static bool survey_some(void *arg, size_t task, UNUSED unsigned worker, UNUSED struct error *err)
@@ -239,13 +287,17 @@ static bool drive_surveyed(struct step *step, const struct survey *survey, struc
     struct paths paths = survey->paths;
     bool several = paths.count > 1 && survey->regular == paths.count;
 
-    step->context->bytes_to_read += survey->bytes;
+    step->context->bytes_to_read +=
+        survey->range ? survey->range->to - survey->range->from : survey->bytes;
     if (several && survey->bytes / paths.count <= SMALL_FILE_BYTES)
         return step_drive_small_files(step, paths, err);
     if (several && step->context->threads > 1 && seems_compressed(step->context, paths))
         return step_drive_decoded(step, paths, err);
 
     struct file_reader reader = reader_of(step, paths);
+
+    reader.range = survey->range;
+
     bool ok = step_drive(step, &reader.source, err);
 
     release_file(&reader.current);
@@ -290,7 +342,7 @@ static bool files_finish(struct step *step, struct error *err)
     const struct survey *survey = step->params;
 
     /* An earlier stage may have written some of them since. */
-    if (survey->regular < survey->paths.count)
+    if (survey->regular < survey->paths.count && !survey->range)
         return step_drive_files(step, survey->paths, err);
     return drive_surveyed(step, survey, err);
 }
@@ -308,18 +360,36 @@ const struct node_type files_node = { .name = "read",
                                       .finish = files_finish,
                                       .describe = files_describe };
 
-bool bind_files(struct binder *binder, struct paths paths)
+bool bind_file_range(struct binder *binder, struct paths paths, struct byte_range *range)
 {
     struct survey *survey = BINDER_NEW(binder, struct survey);
 
     if (!survey)
         return false;
     survey->paths = paths;
+    survey->range = range;
     return survey_take(survey, binder->context, binder->error) &&
            bind_source(binder,
                        (struct node){ &files_node, survey,
                                       .schema = { SHAPE_BYTES, .several_files = paths.count > 1 },
                                       .effects = survey->streams ? EFFECT_OUTSIDE : 0 });
+}
+
+bool bind_files(struct binder *binder, struct paths paths)
+{
+    return bind_file_range(binder, paths, NULL);
+}
+
+struct byte_range *node_byte_range(const struct node *node)
+{
+    while (node->input && node->input->schema.shape == SHAPE_BYTES)
+        node = node->input;
+    return node->type == &files_node ? ((const struct survey *)node->params)->range : NULL;
+}
+
+struct byte_range *rel_byte_range(const struct rel *rel)
+{
+    return rel && rel->type == &files_node ? ((const struct survey *)rel->params)->range : NULL;
 }
 
 static bool follow_finish(struct step *step, struct error *err)

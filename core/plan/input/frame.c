@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "engine/drive.h"
+#include "plan/input/files.h"
 
 #include <stdlib.h>
 
@@ -16,8 +17,10 @@ struct frame {
 static bool frame_open(struct step *step, struct error *err)
 {
     const struct framer *framer = step->params;
+    const struct byte_range *range = node_byte_range(step->node);
     struct frame *frame = step->state;
 
+    frame->lines_done = range ? range->lines : 0;
     frame->scanning = calloc(1, framer->state_size + 1);
     return frame->scanning || error_memory(err);
 }
@@ -121,7 +124,13 @@ static void frame_close(struct step *step)
 static bool frame_finish(struct step *step, struct error *err)
 {
     struct frame *frame = step->state;
+    struct byte_range *range = node_byte_range(step->node);
 
+    if (range && range->is_open) { /* Until a record has ended, even the header may not have. */
+        range->end = frame->lines_done > range->lines ? range->to - frame->carry.len : range->from;
+        range->end_lines = frame->lines_done;
+        return true;
+    }
     if (!frame->carry.len || step->context->partial)
         return true;
     if (frame->carry.bytes[frame->carry.len - 1] != '\n')
