@@ -4,6 +4,7 @@
 #include "plan/rel.h"
 
 extern const struct node_type scan_node;
+extern const struct node_type report_keys_node; /* its params are the whole operator */
 extern const struct node_type filter_node, early_filter_node;
 extern const struct node_type pick_node, select_node, set_node, drop_keys_node, group_results_node;
 extern const struct node_type window_node, holding_window_node;

@@ -2,6 +2,7 @@
 #include "exec/expect_keys.h"
 #include "base/suggest.h"
 #include "engine/drive.h"
+#include "exec/executors.h"
 #include "format/json/json.h"
 
 #include <stdio.h>
@@ -35,9 +36,15 @@ struct search {
     pthread_mutex_t lock;  /* of the suggestions */
 };
 
+static const struct expected *expected_of(const struct step *step)
+{
+    return step->node->type == &report_keys_node ? ((const struct rel *)step->params)->params
+                                                 : step->params;
+}
+
 static bool search_open(struct step *step, struct error *err)
 {
-    const struct expected *expected = step->params;
+    const struct expected *expected = expected_of(step);
     struct search *state = step->state;
     bool expects = false;
 
@@ -110,7 +117,7 @@ static bool survey(struct search *state, const struct schema *schema, struct bat
 
 static enum flow search_push(struct step *step, struct worker *worker, struct batch *batch)
 {
-    const struct expected *expected = step->params;
+    const struct expected *expected = expected_of(step);
     struct search *state = step->state;
     struct eval eval = { .scope = expected->scope, .batch = batch, .error = &worker->error };
     bool searched = false, wanting = false;
@@ -147,7 +154,7 @@ static enum flow search_push(struct step *step, struct worker *worker, struct ba
 
 static bool search_finish(struct step *step, struct error *err)
 {
-    const struct expected *expected = step->params;
+    const struct expected *expected = expected_of(step);
     const struct search *state = step->state;
 
     for (size_t i = 0; state->rows && i < expected->count; i++) {
@@ -199,6 +206,32 @@ static const struct node_type expect_node = {
     .describe = search_describe,
 };
 
+static bool report_finish(struct step *step, UNUSED struct error *err)
+{
+    const struct key_report *report = &((const struct rel *)step->params)->report;
+    const struct search *state = step->state;
+
+    for (unsigned i = 0; state->rows && i < report->count; i++) {
+        uint64_t bit = UINT64_C(1) << (report->first_bit + i);
+
+        if (state->sightings[i].seen)
+            report->to->seen |= bit;
+        else if (!expected_of(step)->keys[i].forbidden)
+            report->to->missed |= bit;
+    }
+    return true;
+}
+
+const struct node_type report_keys_node = {
+    .name = "expect keys",
+    .state_size = sizeof(struct search),
+    .is_stateless = true,
+    .open = search_open,
+    .push = search_push,
+    .finish = report_finish,
+    .close = search_close,
+};
+
 bool bind_expected_keys(struct binder *binder, const struct expr_scope *scope, size_t first)
 {
     struct expected *expected = BINDER_NEW(binder, struct expected);
@@ -212,5 +245,6 @@ bool bind_expected_keys(struct binder *binder, const struct expr_scope *scope, s
             keys[expected->count++] = scope->keys[i];
     return !expected->count ||
            bind_rel(binder, (struct rel){ REL_EXPECT, .schema = *binder_schema(binder),
-                                          .type = &expect_node, .params = expected });
+                                          .type = &expect_node, .params = expected,
+                                          .report.count = (unsigned)expected->count });
 }

@@ -29,6 +29,9 @@ static struct node choose_executor(const struct rel *rel)
     switch (rel->kind) {
     case REL_SCAN:
         return (struct node){ &scan_node, &rel->scan };
+    case REL_EXPECT:
+        return rel->report.to ? (struct node){ &report_keys_node, rel }
+                              : (struct node){ rel->type, rel->params };
     case REL_FILTER:
         return (struct node){ rel->filter.mode == FILTER_EARLY ? &early_filter_node : &filter_node,
                               &rel->filter };
@@ -64,8 +67,6 @@ static struct node choose_executor(const struct rel *rel)
     }
 }
 
-static bool lower(struct binder *binder, const struct rel *rel, const struct node **lowered);
-
 /* A scan that has no splits becomes the operators that its connector binds on top of its bytes. */
 static bool lower_stream(struct binder *binder, const struct rel *rel, const struct node **lowered)
 {
@@ -74,10 +75,10 @@ static bool lower_stream(struct binder *binder, const struct rel *rel, const str
     branch.head = rel->input;
     branch.stage = &(struct stage){ .at = rel->at };
     return rel->scan.connector->bind_stream(&branch, &rel->scan) &&
-           lower(binder, branch.head, lowered);
+           plan_lower(binder, branch.head, lowered);
 }
 
-static bool lower(struct binder *binder, const struct rel *rel, const struct node **lowered)
+bool plan_lower(struct binder *binder, const struct rel *rel, const struct node **lowered)
 {
     *lowered = NULL;
     if (!rel)
@@ -96,7 +97,8 @@ static bool lower(struct binder *binder, const struct rel *rel, const struct nod
     node->effects = rel->effects;
     node->meter = meter;
     *lowered = node;
-    return lower(binder, rel->input, &node->input) && lower(binder, rel->side, &node->side);
+    return plan_lower(binder, rel->input, &node->input) &&
+           plan_lower(binder, rel->side, &node->side);
 }
 
 /*
@@ -130,7 +132,7 @@ bool binder_lower(struct binder *binder, const struct node **plan)
         if (!optimized)
             return false;
     }
-    return lower(binder, optimized, plan);
+    return plan_lower(binder, optimized, plan);
 }
 
 bool binder_visit(struct binder *binder, bool ordered, batch_visitor *visit, void *arg)

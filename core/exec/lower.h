@@ -4,6 +4,9 @@
 #include "engine/drive.h"
 #include "plan/bind.h"
 
+/* Give the nodes of a plan as it stands, with no rules applied. */
+bool plan_lower(struct binder *binder, const struct rel *rel, const struct node **lowered);
+
 /* These take the plan so far, which may be empty. They give false with the binder's error set. */
 
 /* The plan as it would run: rewritten by the rules, and with what the stage cache has kept. */

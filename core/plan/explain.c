@@ -217,8 +217,20 @@ static void describe_join(const struct join_params *join, struct buf *out)
     }
 }
 
+static void describe_phase(const struct rel *rel, struct buf *out)
+{
+    static const char *const names[] = {
+        [PHASE_WHOLE] = "", [PHASE_PARTIAL] = "partial ", [PHASE_FINAL] = "final "
+    };
+
+    if (rel->kind == REL_AGGREGATE || rel->kind == REL_COUNT_EQUAL)
+        buf_add_text(
+            out, names[(rel->kind == REL_AGGREGATE ? rel->aggregate.phase : rel->sort.phase).kind]);
+}
+
 static void describe(const struct rel *rel, struct buf *out)
 {
+    describe_phase(rel, out);
     switch (rel->kind) {
     case REL_OPAQUE:
     case REL_EXPECT:

@@ -27,6 +27,19 @@ struct scan {
     uint64_t limit; /* 0 for all rows */
 };
 
+/* Expect */
+
+/* Bit masks of the keys that some records had, and of those that were sought in vain. */
+struct key_sightings {
+    uint64_t seen, missed;
+};
+
+/* Where the search of one split reports, as it cannot tell that no other split has a key. */
+struct key_report {
+    struct key_sightings *to; /* NULL where the search sees all the records */
+    unsigned first_bit, count;
+};
+
 /* Filter */
 
 enum filter_mode {
@@ -116,6 +129,16 @@ static inline bool window_goes_backwards(const struct window *window, const stru
 
 /* Aggregate */
 
+/* What an aggregation does in a plan that has been split: see rules/split.h. */
+struct aggregate_phase {
+    enum { PHASE_WHOLE, PHASE_PARTIAL, PHASE_FINAL } kind;
+    uint64_t split;    /* of a partial one: the number of its split */
+    size_t most_bytes; /* of a partial one: it fails if its groups take more; or 0 */
+    uint64_t splits;   /* of a final one: how many there are */
+};
+
+enum partial_column { PARTIAL_KEY, PARTIAL_STATE, PARTIAL_SPLIT, PARTIAL_COLUMNS };
+
 struct group_params {
     struct expr_list keys;
     struct expr_list results; /* over the same scope; the aggregate computes only their calls */
@@ -126,6 +149,7 @@ struct group_params {
     uint64_t limit;              /* 0 for all groups */
     const struct filter *having; /* an early filter of the groups, ahead of their sort; or NULL */
     bool unordered; /* groups come in the order of their first rows, which costs less */
+    struct aggregate_phase phase;
 };
 
 /* Sort */
@@ -146,6 +170,7 @@ struct sort_params {
     bool ties_by_row;               /* by the printed row, which brings equal rows together */
     bool reversed;                  /* the whole order, that of ties too, as in `O` */
     uint64_t limit;                 /* 0 for all rows */
+    struct aggregate_phase phase;   /* of a hash count */
 };
 
 /* Limit */

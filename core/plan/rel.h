@@ -43,6 +43,7 @@ struct rel {
     const void *params;           /* of that executor */
     union {
         struct scan scan;
+        struct key_report report;
         struct filter filter;
         struct projection projection;
         struct windows windows;

@@ -15,7 +15,7 @@ struct group_state {
     const struct aggregate **aggregates;
     struct hash_aggregate *aggregation;
     struct sorter *sorter;
-    _Atomic uint64_t rows;
+    uint64_t first_position; /* a partial aggregation counts from its own start */
 };
 
 static size_t count_calls(const struct group_params *params)
@@ -29,6 +29,7 @@ static bool group_open(struct step *step, struct error *err)
     struct group_state *state = step->state;
     size_t calls = count_calls(params);
 
+    state->first_position = step->context->chunks << 32;
     state->aggregates = calloc(calls + 1, sizeof *state->aggregates);
     if (!state->aggregates)
         return error_memory(err);
@@ -36,17 +37,17 @@ static bool group_open(struct step *step, struct error *err)
         state->aggregates[i] = params->frequencies
                                    ? &aggregate_count
                                    : aggregate_of(params->results.calls[i].signature);
-    state->aggregation =
-        hash_aggregate_open(step->context,
-                            (struct hash_aggregate_plan){ params->keys.count, state->aggregates,
-                                                          calls, .notes_near_keys = true },
-                            err);
+    state->aggregation = hash_aggregate_open(
+        step->context,
+        (struct hash_aggregate_plan){ params->keys.count, state->aggregates, calls,
+                                      .notes_near_keys = true, .phase = params->phase },
+        err);
     state->sorter =
         sorter_open(step->context, (struct sorter_options){ .limit = params->limit }, err);
     return state->aggregation && state->sorter;
 }
 
-static enum flow group_push(struct step *step, struct worker *worker, struct batch *batch)
+static enum flow add_rows(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct group_params *params = step->params;
     struct group_state *state = step->state;
@@ -57,7 +58,7 @@ static enum flow group_push(struct step *step, struct worker *worker, struct bat
         .batch = batch,
         .keys = keys,
         .count = batch->count,
-        .position = worker_positions(worker, batch->count),
+        .position = worker_positions(worker, batch->count) - state->first_position,
         .inputs = ARENA_ARRAY(batch->arena, struct aggregate_rows, count_calls(params)),
     };
 
@@ -78,8 +79,18 @@ static enum flow group_push(struct step *step, struct worker *worker, struct bat
             return FLOW_FAILED;
     if (params->frequencies)
         rows.inputs[0] = (struct aggregate_rows){ .batch = batch, .end = batch->count };
-    state->rows += batch->count;
     return flow_of(hash_aggregate_add(state->aggregation, worker->id, &rows, &worker->error));
+}
+
+static enum flow group_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    const struct group_params *params = step->params;
+    const struct group_state *state = step->state;
+
+    if (params->phase.kind != PHASE_FINAL)
+        return add_rows(step, worker, batch);
+    return flow_of(
+        hash_aggregate_add_partials(state->aggregation, worker->id, batch, &worker->error));
 }
 
 static bool append_percent(struct batch *groups, uint64_t total)
@@ -137,7 +148,8 @@ static bool sort_groups(void *arg, unsigned worker, struct batch *groups, const 
     struct group_state *state = step->state;
     struct keyed_rows rows = { .positions = positions, .count = groups->count };
 
-    if (params->frequencies && !append_percent(groups, state->rows))
+    if (params->frequencies &&
+        !append_percent(groups, hash_aggregate_row_count(state->aggregation)))
         return error_memory(err);
     if (params->having && !filter_groups(step, groups, &rows, err))
         return false;
@@ -155,6 +167,8 @@ static bool group_finish(struct step *step, struct error *err)
 {
     struct group_state *state = step->state;
 
+    if (((const struct group_params *)step->params)->phase.kind == PHASE_PARTIAL)
+        return step_drive_partials(step, state->aggregation, err);
     if (!hash_aggregate_finish(state->aggregation, sort_groups, step, err))
         return false;
     hash_aggregate_close(state->aggregation);

@@ -68,6 +68,7 @@ struct hash_aggregate *hash_aggregate_open(struct context *context, struct hash_
         .table_limit = unused / (plan.shares_budget ? 4 : 2) / context->threads,
         .start_size = plan.bare ? 0 : sizeof(struct group_start),
         .tables = aligned_alloc(alignof(struct group_table), table_bytes),
+        .first_chunk = context->chunks,
         .opening = PTHREAD_MUTEX_INITIALIZER,
         .sorter = sorter_open(context, (struct sorter_options){ .ties_by_row = true }, err),
     };
@@ -80,6 +81,10 @@ struct hash_aggregate *hash_aggregate_open(struct context *context, struct hash_
     }
     for (unsigned i = 0; i < context->threads; i++)
         aggregation->tables[i].keys.payload = aggregation->states_size;
+    if (plan.phase.kind == PHASE_PARTIAL && !partials_open(aggregation, err)) {
+        hash_aggregate_close(aggregation);
+        return NULL;
+    }
     return aggregation;
 }
 
@@ -130,6 +135,7 @@ void hash_aggregate_close(struct hash_aggregate *aggregation)
     release_tables(aggregation);
     partitions_close(aggregation->partitions);
     sorter_close(aggregation->sorter);
+    spool_close(aggregation->partials);
     free(aggregation->tables);
     free(aggregation->offsets);
     free(aggregation->blob_offsets);
@@ -362,6 +368,10 @@ static bool fits_budget(const struct hash_aggregate *aggregation, struct group_t
 
 static bool spill_table(struct hash_aggregate *aggregation, unsigned worker, struct error *err)
 {
+    if (aggregation->plan.phase.most_bytes)
+        return error_failed(err, "there are too many groups to keep");
+    if (aggregation->partials)
+        return group_table_deliver(aggregation, worker, err);
     if (aggregation->spills_items)
         return hash_aggregate_spill_to_sorter(aggregation, worker, err);
     return hash_aggregate_spill_to_partitions(aggregation, worker, err);
@@ -382,16 +392,28 @@ static bool spill_full_table(struct hash_aggregate *aggregation, unsigned worker
     return ok;
 }
 
+bool group_table_settle(struct hash_aggregate *aggregation, unsigned worker, struct error *err)
+{
+    return fits_budget(aggregation, &aggregation->tables[worker]) ||
+           spill_full_table(aggregation, worker, err);
+}
+
+uint64_t hash_aggregate_row_count(const struct hash_aggregate *aggregation)
+{
+    return aggregation->rows;
+}
+
 bool hash_aggregate_add(struct hash_aggregate *aggregation, unsigned worker,
                         const struct hash_aggregate_rows *rows, struct error *err)
 {
     struct group_table *table = &aggregation->tables[worker];
 
+    aggregation->rows += rows->count;
     if (!add_rows(aggregation, table, rows, err))
         return false;
     if (!table->bypass_rows) {
         table->rows += rows->count;
-        return fits_budget(aggregation, table) || spill_full_table(aggregation, worker, err);
+        return group_table_settle(aggregation, worker, err);
     }
     table->bypass_rows -= min_size(table->bypass_rows, rows->count);
 
@@ -501,6 +523,8 @@ bool groups_deliver(const struct hash_aggregate *aggregation, unsigned worker,
 {
     struct arena_mark mark = arena_mark(arena);
 
+    if (aggregation->partials)
+        return groups_export(aggregation, groups, count, arena, err);
     for (size_t done = 0, some; done < count; done += some) {
         some = count - done;
         if (!deliver_some(aggregation, worker, groups + done, &some, arena, err))
@@ -640,6 +664,8 @@ bool hash_aggregate_finish(struct hash_aggregate *aggregation, groups_visitor *v
 
     aggregation->visit = visit;
     aggregation->arg = arg;
+    if (aggregation->partials)
+        return merge_tables(aggregation, err);
     if (aggregation->plan.notes_near_keys && !look_for_near_keys(aggregation))
         return error_memory(err);
     if (!aggregation->plan.key_width && !start_only_group(aggregation, err))

@@ -6,6 +6,7 @@
 
 #include "engine/node.h"
 #include "expr/aggregates/aggregate.h"
+#include "plan/operators.h"
 
 struct hash_aggregate_plan {
     size_t key_width;
@@ -16,6 +17,7 @@ struct hash_aggregate_plan {
     bool bare;
     bool notes_near_keys; /* see near_keys.h */
     bool shares_budget;   /* another aggregation fills at the same time, and needs as much memory */
+    struct aggregate_phase phase;
 };
 
 /* Some rows of a batch, whose arena is used for scratch. */
@@ -54,3 +56,13 @@ typedef bool groups_visitor(void *arg, unsigned worker, struct batch *batch,
 /* Visit every group once. With no key columns there is one, even if there were no rows. */
 bool hash_aggregate_finish(struct hash_aggregate *aggregation, groups_visitor *visit, void *arg,
                            struct error *err);
+
+/* A partial aggregation ends with this, and not the above: drive its groups as partial rows. */
+bool step_drive_partials(struct step *step, struct hash_aggregate *aggregation, struct error *err);
+
+/* A final aggregation is given those rows, in any order, in place of its input. */
+bool hash_aggregate_add_partials(struct hash_aggregate *aggregation, unsigned worker,
+                                 struct batch *batch, struct error *err);
+
+/* How many rows have been aggregated, here or by the partial aggregations. */
+uint64_t hash_aggregate_row_count(const struct hash_aggregate *aggregation);

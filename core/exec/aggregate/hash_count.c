@@ -19,7 +19,8 @@ static bool hash_count_open(struct step *step, struct error *err)
     struct hash_count *state = step->state;
 
     state->aggregation = hash_aggregate_open(
-        step->context, (struct hash_aggregate_plan){ 1, &count, 1, .bare = true }, err);
+        step->context,
+        (struct hash_aggregate_plan){ 1, &count, 1, .bare = true, .phase = order->phase }, err);
     state->sorter = sorter_open(
         step->context, (struct sorter_options){ .ties_by_row = true, order->reversed }, err);
     return state->aggregation && state->sorter;
@@ -28,6 +29,11 @@ static bool hash_count_open(struct step *step, struct error *err)
 static enum flow hash_count_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct hash_count *state = step->state;
+
+    if (((const struct sort_params *)step->params)->phase.kind == PHASE_FINAL)
+        return flow_of(
+            hash_aggregate_add_partials(state->aggregation, worker->id, batch, &worker->error));
+
     const struct value *rows = batch_rows(batch);
     struct aggregate_rows all = { batch, .end = batch->count };
     struct hash_aggregate_rows keyed = { batch, &rows, .count = batch->count, .inputs = &all };
@@ -87,6 +93,8 @@ static bool hash_count_finish(struct step *step, struct error *err)
 {
     struct hash_count *state = step->state;
 
+    if (((const struct sort_params *)step->params)->phase.kind == PHASE_PARTIAL)
+        return step_drive_partials(step, state->aggregation, err);
     if (!hash_aggregate_finish(state->aggregation, sort_counts, step, err))
         return false;
     hash_aggregate_close(state->aggregation);

@@ -1,9 +1,10 @@
-/* The state of a hash aggregation, shared by hash_aggregate.c and spill.c. */
+/* The state of a hash aggregation, shared by hash_aggregate.c, spill.c and partial.c. */
 #pragma once
 
 #include "algo/hash/key_table.h"
 #include "algo/sort/sorter.h"
 #include "algo/spill/partitions.h"
+#include "algo/spill/spool.h"
 #include "exec/aggregate/hash_aggregate.h"
 
 #include <stdalign.h>
@@ -52,6 +53,10 @@ struct hash_aggregate {
     struct partitions *partitions;
     struct sorter *sorter;
     atomic_bool sorts;
+
+    _Atomic uint64_t rows;
+    uint64_t first_chunk;   /* of the context, when it was opened */
+    struct spool *partials; /* where a partial aggregation's groups go */
 
     groups_visitor *visit;
     void *arg;
@@ -102,9 +107,27 @@ static inline const struct value *spellings_share(const struct hash_aggregate *a
     return earlier;
 }
 
+/* Hand on all of a worker's groups, as groups_deliver does. */
+bool group_table_deliver(const struct hash_aggregate *aggregation, unsigned worker,
+                         struct error *err);
+
 /* Fold each group into another of the same key. False where memory runs out. */
 bool groups_merge(const struct hash_aggregate *aggregation, const struct group *into,
                   const struct group *from, size_t count, struct pool *pool);
+
+/* Spill a worker's table if it has outgrown its share of the budget. */
+bool group_table_settle(struct hash_aggregate *aggregation, unsigned worker, struct error *err);
+
+/* A group's start and states as bytes. Any items must have been moved out of the states. */
+void group_serialize(const struct hash_aggregate *aggregation, const struct group *group,
+                     struct buf *out);
+
+/*
+ * Merge serialized groups into a table, which supplies the scratch memory. Any distances are added
+ * to the positions in each. False where memory runs out.
+ */
+bool group_table_take(const struct hash_aggregate *aggregation, struct group_table *table,
+                      const struct partition_rows *rows, const uint64_t *distances);
 
 /* Hand complete groups to the visitor. The arena is for scratch. */
 bool groups_deliver(const struct hash_aggregate *aggregation, unsigned worker,
@@ -121,3 +144,14 @@ bool hash_aggregate_merge_partitions(struct hash_aggregate *aggregation, struct 
 bool hash_aggregate_spill_to_sorter(struct hash_aggregate *aggregation, unsigned worker,
                                     struct error *err);
 bool hash_aggregate_merge_sorted(struct hash_aggregate *aggregation, struct error *err);
+
+/* What follows the key in a record of the sorter, and starts the state of a partial row. */
+enum section { STATES, ITEM, TOTALS };
+
+/* partial.c */
+
+bool partials_open(struct hash_aggregate *aggregation, struct error *err);
+
+/* Turn groups into partial rows, which uses them up. The arena is for scratch. */
+bool groups_export(const struct hash_aggregate *aggregation, const struct group *groups,
+                   size_t count, struct arena *arena, struct error *err);

@@ -65,8 +65,8 @@ static struct blob *blob_of(const struct hash_aggregate *aggregation, const stru
     return (struct blob *)(group->states + aggregation->blob_offsets[nth]);
 }
 
-static void group_serialize(const struct hash_aggregate *aggregation, const struct group *group,
-                            struct buf *out)
+void group_serialize(const struct hash_aggregate *aggregation, const struct group *group,
+                     struct buf *out)
 {
     size_t spellings_size = kept_keys(aggregation) * sizeof(struct value);
     size_t size = aggregation->start_size + spellings_size + aggregation->states_size;
@@ -185,9 +185,20 @@ bool hash_aggregate_spill_to_partitions(struct hash_aggregate *aggregation, unsi
     return ok;
 }
 
-/* Merge a block of partial groups into the table. False where memory runs out. */
-static bool take_groups(const struct hash_aggregate *aggregation, struct group_table *table,
-                        const struct partition_rows *rows)
+static void group_shift(const struct hash_aggregate *aggregation, const struct group *group,
+                        uint64_t distance)
+{
+    const struct hash_aggregate_plan *plan = &aggregation->plan;
+
+    if (!plan->bare)
+        group->start->position += distance;
+    for (size_t a = 0; a < plan->aggregate_count; a++)
+        if (plan->aggregates[a]->shift)
+            plan->aggregates[a]->shift(group->states + aggregation->offsets[a], distance);
+}
+
+bool group_table_take(const struct hash_aggregate *aggregation, struct group_table *table,
+                      const struct partition_rows *rows, const uint64_t *distances)
 {
     size_t size = aggregation->start_size + aggregation->states_size, next = table->keys.count,
            known = 0;
@@ -207,14 +218,16 @@ static bool take_groups(const struct hash_aggregate *aggregation, struct group_t
         if (!group_deserialize(aggregation, rows->rows[i].bytes, (is_new ? ours : theirs) + known,
                                spellings_before(aggregation, table, next), &table->pool))
             return false;
+        if (distances)
+            group_shift(aggregation, (is_new ? ours : theirs) + known, distances[i]);
         next += is_new;
         known += !is_new;
     }
     return groups_merge(aggregation, ours, theirs, known, &table->pool);
 }
 
-static bool deliver_table(const struct hash_aggregate *aggregation, unsigned worker,
-                          struct error *err)
+bool group_table_deliver(const struct hash_aggregate *aggregation, unsigned worker,
+                         struct error *err)
 {
     struct group_table *table = &aggregation->tables[worker];
     struct group groups[SPILL_GROUPS];
@@ -242,7 +255,7 @@ static bool finish_partition(void *arg, size_t partition, unsigned worker, struc
         arena_reset(&table->scratch);
         if (!partition_read(aggregation->partitions, partition, block, &table->scratch, &rows, err))
             return false;
-        if (!take_groups(aggregation, table, &rows))
+        if (!group_table_take(aggregation, table, &rows, NULL))
             return error_memory(err);
         if (group_table_bytes(aggregation, table) <= partition_share(aggregation->context))
             continue;
@@ -252,7 +265,7 @@ static bool finish_partition(void *arg, size_t partition, unsigned worker, struc
         group_table_release(table);
     }
     return overflowed ? hash_aggregate_spill_to_sorter(aggregation, worker, err)
-                      : deliver_table(aggregation, worker, err);
+                      : group_table_deliver(aggregation, worker, err);
 }
 
 bool hash_aggregate_merge_partitions(struct hash_aggregate *aggregation, struct error *err)
@@ -276,8 +289,6 @@ bool hash_aggregate_merge_partitions(struct hash_aggregate *aggregation, struct 
  *
  * So each key's partial states come back together, followed by the items of each aggregate.
  */
-
-enum section { STATES, ITEM };
 
 enum { MERGE_BYTES = 1 << 20, MERGE_GROUPS = 1024 };
 

@@ -11,7 +11,7 @@
 #include "algo/hll.h"
 #include "expr/expr.h"
 
-enum { AGGREGATE_ARGUMENTS_MAX = 2 };
+enum { AGGREGATE_ARGUMENTS_MAX = 2, AGGREGATE_POSITION_BITS = 60 };
 
 /* Rows of a batch to fold in. Each state must see its rows in input order. */
 struct aggregate_rows {
@@ -76,6 +76,10 @@ struct aggregate {
      */
     bool (*spill_items)(void *state, item_sink *sink, void *arg);
     bool (*merge_items)(void *state, struct str item, struct pool *pool);
+
+    /* Where a state or an item holds positions: add a distance to each. */
+    void (*shift)(void *state, uint64_t distance);
+    void (*shift_item)(char *item, size_t len, uint64_t distance);
 };
 
 /* The aggregate that a call is of, or NULL if it is of a window function. */

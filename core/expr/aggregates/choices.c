@@ -53,6 +53,20 @@ static bool placed_merge(void *into, void *from, UNUSED struct pool *pool)
     return true;
 }
 
+static void first_shift(void *state, uint64_t distance)
+{
+    struct placed *placed = state;
+
+    placed->score -= placed->score ? distance : 0;
+}
+
+static void last_shift(void *state, uint64_t distance)
+{
+    struct placed *placed = state;
+
+    placed->score += placed->score ? distance : 0;
+}
+
 const struct aggregate aggregate_first = {
     .signature = {
         .name = "first",
@@ -66,6 +80,7 @@ const struct aggregate aggregate_first = {
     .state_size = sizeof(struct placed),
     .blobs = 1,
     .update = first_update,
+    .shift = first_shift,
     .merge = placed_merge,
     .result = pick_result,
 };
@@ -83,6 +98,7 @@ const struct aggregate aggregate_last = {
     .state_size = sizeof(struct placed),
     .blobs = 1,
     .update = last_update,
+    .shift = last_shift,
     .merge = placed_merge,
     .result = pick_result,
 };
@@ -91,8 +107,8 @@ const struct aggregate aggregate_last = {
 struct extreme {
     struct held best;
     uint64_t score; /* higher is further, and only equal ones need a closer look; 0 if none */
-    uint64_t position : 56;
-    uint64_t seen : 8;
+    uint64_t position : AGGREGATE_POSITION_BITS;
+    uint64_t seen : 4;
 };
 
 /* A marker that no column has settled is text among text, but nil beside numbers. */
@@ -301,6 +317,16 @@ static bool max_by_merge(void *into, void *from, UNUSED struct pool *pool)
     return true;
 }
 
+static void extreme_shift(void *state, uint64_t distance)
+{
+    ((struct extreme *)state)->position += distance;
+}
+
+static void extreme_by_shift(void *state, uint64_t distance)
+{
+    extreme_shift(&((struct extreme_by *)state)->by, distance);
+}
+
 const struct aggregate aggregate_min = {
     .signature = {
         .name = "min",
@@ -314,6 +340,7 @@ const struct aggregate aggregate_min = {
     .state_size = sizeof(struct extreme),
     .blobs = 1,
     .update = min_update,
+    .shift = extreme_shift,
     .merge = min_merge,
     .result = extreme_result,
 };
@@ -331,6 +358,7 @@ const struct aggregate aggregate_max = {
     .state_size = sizeof(struct extreme),
     .blobs = 1,
     .update = max_update,
+    .shift = extreme_shift,
     .merge = max_merge,
     .result = extreme_result,
 };
@@ -349,6 +377,7 @@ const struct aggregate aggregate_min_by = {
     .blobs = 2,
     .blob_stride = sizeof(struct held),
     .update = min_by_update,
+    .shift = extreme_by_shift,
     .merge = min_by_merge,
     .result = extreme_by_result,
 };
@@ -367,6 +396,7 @@ const struct aggregate aggregate_max_by = {
     .blobs = 2,
     .blob_stride = sizeof(struct held),
     .update = max_by_update,
+    .shift = extreme_by_shift,
     .merge = max_by_merge,
     .result = extreme_by_result,
 };

@@ -77,6 +77,14 @@ static bool list_merge(void *into, void *from, struct pool *pool)
     return ok;
 }
 
+static void list_shift(void *state, uint64_t distance)
+{
+    const struct blob *list = state;
+
+    for (size_t at = 0; at < list->len; at += entry_size((struct entry *)(list->bytes + at)))
+        ((struct entry *)(list->bytes + at))->position += distance;
+}
+
 static uint64_t next_position(struct str entries)
 {
     return entries.len ? ((const struct entry *)entries.bytes)->position : UINT64_MAX;
@@ -158,6 +166,7 @@ const struct aggregate aggregate_list = {
     .state_size = sizeof(struct blob),
     .blobs = 1,
     .update = list_update,
+    .shift = list_shift,
     .merge = list_merge,
     .result = list_result,
 };
@@ -174,6 +183,7 @@ const struct aggregate aggregate_all_rows = {
     .state_size = sizeof(struct blob),
     .blobs = 1,
     .update = rows_update,
+    .shift = list_shift,
     .merge = list_merge,
     .result = list_result,
 };

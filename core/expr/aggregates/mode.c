@@ -225,6 +225,23 @@ static bool mode_merge_items(void *state, struct str item, struct pool *pool)
     return challenge(&mode->leader, tally_held(&mode->run), pool);
 }
 
+static void mode_shift_item(char *item, size_t len, uint64_t distance)
+{
+    struct str rest = { item, len };
+    struct tally tally;
+
+    key_deserialize(&rest);
+
+    char *at = item + len - rest.len;
+
+    memcpy(&tally, at + sizeof tally.position, sizeof tally);
+    tally.position += distance;
+
+    uint64_t position = htobe64(tally.position);
+
+    memcpy(mempcpy(at, &position, sizeof position), &tally, sizeof tally);
+}
+
 const struct aggregate aggregate_mode = {
     .signature = {
         .name = "mode",
@@ -242,4 +259,5 @@ const struct aggregate aggregate_mode = {
     .result = mode_result,
     .spill_items = mode_spill_items,
     .merge_items = mode_merge_items,
+    .shift_item = mode_shift_item,
 };
