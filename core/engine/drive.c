@@ -39,7 +39,8 @@ static bool past_deadline(const struct drive *drive)
     return true;
 }
 
-static enum flow claim_in_order(struct drive *drive, struct worker *worker, struct batch *batch)
+static SERIAL enum flow claim_in_order(struct drive *drive, struct worker *worker,
+                                       struct batch *batch)
 {
     struct source *source = drive->source;
 

@@ -160,21 +160,31 @@ static void out_of_turn(bool (*part)(struct step *, struct worker *, struct batc
     meter_stop(step, start);
 }
 
+static SERIAL void take_turn(struct step *step, struct worker *worker, struct batch *batch,
+                             bool last)
+{
+    if (is_live(step, worker, batch) && !step->poisoned)
+        push(step, worker, batch);
+    else
+        batch_clear(batch);
+    step->poisoned |= last && worker->failed;
+}
+
 static void visit(struct step *step, struct worker *worker, struct batch *batch, bool last)
 {
     const struct node_type *type = step->node->type;
 
     if (type->prepare && is_live(step, worker, batch))
         out_of_turn(type->prepare, step, worker, batch);
-    if (step->ordered)
+    if (step->ordered) {
         await_turn(step, worker->chunk);
-    if (is_live(step, worker, batch) && !(step->ordered && step->poisoned))
+        take_turn(step, worker, batch, last);
+        if (last)
+            pass_turn(step);
+    } else if (is_live(step, worker, batch)) {
         push(step, worker, batch);
-    else
+    } else {
         batch_clear(batch);
-    if (step->ordered && last) {
-        step->poisoned |= worker->failed != NULL;
-        pass_turn(step);
     }
     if (type->conclude && !worker->failed && !batch_is_empty(batch))
         out_of_turn(type->conclude, step, worker, batch);

@@ -98,6 +98,10 @@ struct node {
 };
 
 /* A node while it runs. */
+/* Marks work that other workers wait for. It keeps its name in a profile: see tests/bench/cores.py.
+ */
+#define SERIAL __attribute__((noinline))
+
 struct step {
     const struct node *node;
     const void *params;

@@ -12,6 +12,7 @@ import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+import cores
 import headline
 import names
 import questions
@@ -45,6 +46,7 @@ def parse_options():
     )
     add("--questions", action="store_true", help="an analyst's, on CSV, Parquet and a name")
     add("--names", action="store_true", help="named checkpoints")
+    add("--cores", action="store_true", help="in place of peers: serial shares, and 64 threads")
     add("--manual", action="store_true", help=f"short for {MANUAL}")
     add("--make", action="store_true", help="only make the data")
     add("--scale", type=commas(float), default=[1.0], help="1 is 500 MB, and 0 is 1 KB; or several")
@@ -96,7 +98,10 @@ def report(options, open_track):
         tables.wide(topics)
     for title, jobs in {} if options.wide else topics.items():
         print(f"\n### {title}\n")
-        tables.headline(jobs)
+        if options.cores:
+            cores.report(jobs, tracks[-1])
+        else:
+            tables.headline(jobs)
     if pairs:
         tables.growth(pairs)
     return tables.wrong

@@ -208,7 +208,7 @@ static bool scan_near_keys(struct join *join)
     return near_keys_scan(&join->near);
 }
 
-static bool build(struct step *step, struct error *err)
+static SERIAL bool build(struct step *step, struct error *err)
 {
     struct join *join = step->state;
     struct key_clashes *clashes = join->params->output.clashes;
@@ -285,7 +285,7 @@ static const uint32_t *find_keys(struct join *join, const struct key *keys, stru
 }
 
 /* The index is made when the left side first turns out to have integers. */
-static bool has_direct_index(struct join *join)
+static SERIAL bool has_direct_index(struct join *join)
 {
     struct direct_index *index = &join->table.keys.direct;
 
