@@ -24,6 +24,35 @@ static void relax(void)
 #endif
 }
 
+/* Each has a condition of its own, so that a turn wakes one worker rather than all. */
+struct sleeper {
+    uint64_t chunk;
+    pthread_cond_t woken;
+    struct sleeper *_Atomic next;
+};
+
+static struct sleeper *_Atomic *find_sleeper(struct step *step, uint64_t chunk)
+{
+    struct sleeper *_Atomic *link = &step->sleepers;
+
+    while (*link && (*link)->chunk != chunk)
+        link = &(*link)->next;
+    return link;
+}
+
+static void sleep_until_turn(struct step *step, uint64_t chunk)
+{
+    struct sleeper self = { chunk, PTHREAD_COND_INITIALIZER };
+
+    pthread_mutex_lock(&step->lock);
+    *find_sleeper(step, chunk) = &self;
+    while (step->turn != chunk)
+        pthread_cond_wait(&self.woken, &step->lock);
+    *find_sleeper(step, chunk) = self.next;
+    pthread_mutex_unlock(&step->lock);
+    pthread_cond_destroy(&self.woken);
+}
+
 static void await_turn(struct step *step, uint64_t chunk)
 {
     if (step->turn == chunk)
@@ -31,23 +60,22 @@ static void await_turn(struct step *step, uint64_t chunk)
     for (uint64_t end = clock_now() + SPIN_NANOSECONDS;
          step->turn + 1 == chunk && clock_now() < end;)
         relax();
-    if (step->turn == chunk)
-        return;
-    pthread_mutex_lock(&step->lock);
-    step->sleepers++;
-    while (step->turn != chunk)
-        pthread_cond_wait(&step->turn_moved, &step->lock);
-    step->sleepers--;
-    pthread_mutex_unlock(&step->lock);
+    if (step->turn != chunk)
+        sleep_until_turn(step, chunk);
 }
 
 static void pass_turn(struct step *step)
 {
-    step->turn++;
+    uint64_t turn = ++step->turn;
+
     if (!step->sleepers)
         return;
     pthread_mutex_lock(&step->lock);
-    pthread_cond_broadcast(&step->turn_moved);
+
+    struct sleeper *next = *find_sleeper(step, turn);
+
+    if (next)
+        pthread_cond_signal(&next->woken);
     pthread_mutex_unlock(&step->lock);
 }
 

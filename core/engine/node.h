@@ -117,9 +117,8 @@ struct step {
     atomic_bool done;
     bool poisoned; /* an earlier chunk of this drive failed upstream */
     _Atomic uint64_t turn;
-    atomic_uint sleepers;
+    struct sleeper *_Atomic sleepers; /* a list, which changes under the lock */
     pthread_mutex_t lock;
-    pthread_cond_t turn_moved;
 };
 
 static inline void *step_local(const struct step *step, unsigned worker)

@@ -38,7 +38,6 @@ static bool run_node(struct context *context, const struct node *node, struct st
         .ordered = type->ordered,
         .next = next,
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .turn_moved = PTHREAD_COND_INITIALIZER,
     };
 
     if (next && !step_wants_input(next) && !(node->effects & EFFECT_WRITES))
