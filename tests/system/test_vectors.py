@@ -82,3 +82,13 @@ def test_the_right_side_of_a_join_gives_its_own_values(weir):
     spell = "open left.parquet | join key [open right.csv] --left | group colour sum(weight)"
     got = dict(line.split("\t") for line in weir("-c", spell).stdout.splitlines()[1:])
     assert {colour: int(total or 0) for colour, total in got.items()} == wanted
+
+@pytest.mark.parametrize("key", ["A", 'concat("a key that is not held inline ", A)'])
+@pytest.mark.parametrize("repeats", [0, 5])
+def test_a_large_right_side_whose_keys_repeat_late_or_never(weir, key, repeats):
+    rows = 60_000
+    keys = f"set A = A % {rows - repeats} | select k = {key}, n = A"
+    weir("-c", f"n{rows} | {keys} | save t.parquet")
+    spell = "open t.parquet | join k [open t.parquet | rename m = n] | reduce count(), sum(m - n)"
+    got = weir("--threads", 3, "-c", spell).stdout
+    assert got.splitlines()[1] == f"{rows + 2 * repeats}\t0"

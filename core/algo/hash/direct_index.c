@@ -1,17 +1,29 @@
 #include "algo/hash/key_table.h"
 #include "base/digits.h"
+#include "base/os/parallel.h"
 
 enum {
     SPAN_MIN = 1 << 14, /* so many integers may always be covered */
     SPAN_PER_KEY = 16,  /* and so many more for each integer key */
+    SHARE_KEYS = 16 << 10,
+    SHARES_MAX = 64,
 };
 
 /* Integers that are spread wider than this will never be dense. */
 #define SPREAD_MAX ((uint64_t)UINT32_MAX)
 
-static uint64_t spread_of(const struct direct_index *index)
+static uint64_t spread_of(struct integer_range range)
 {
-    return (uint64_t)index->most - (uint64_t)index->least;
+    return (uint64_t)range.most - (uint64_t)range.least;
+}
+
+static inline void widen(struct integer_range *range, struct integer_range more)
+{
+    if (!more.count)
+        return;
+    range->least = range->count && range->least < more.least ? range->least : more.least;
+    range->most = range->count && range->most > more.most ? range->most : more.most;
+    range->count += more.count;
 }
 
 static inline bool key_integer(const struct key_table *table, size_t id, int64_t *n)
@@ -19,30 +31,74 @@ static inline bool key_integer(const struct key_table *table, size_t id, int64_t
     return text_is_printed_integer(key_text(key_table_key(table, id)), n);
 }
 
-static void measure(struct direct_index *index, const struct key_table *table)
-{
-    for (int64_t n; index->measured < table->count && spread_of(index) < SPREAD_MAX;) {
-        if (!key_integer(table, index->measured++, &n))
-            continue;
-        index->least = index->integers && index->least < n ? index->least : n;
-        index->most = index->integers && index->most > n ? index->most : n;
-        index->integers++;
-    }
-}
-
 static inline uint64_t offset_of(const struct direct_index *index, int64_t n)
 {
     return (uint64_t)n - (uint64_t)index->base;
 }
 
+/* A pass over a table's keys from some id on, in equal shares. */
+struct pass {
+    struct key_table *table;
+    size_t first, shares;
+    struct integer_range ranges[SHARES_MAX];
+};
+
+static size_t share_start(const struct pass *pass, size_t share)
+{
+    return pass->first + (pass->table->count - pass->first) * share / pass->shares;
+}
+
+static bool measure_share(void *arg, size_t share, UNUSED unsigned worker, UNUSED struct error *err)
+{
+    struct pass *pass = arg;
+    struct integer_range range = { 0 };
+    int64_t n;
+
+    for (size_t id = share_start(pass, share), end = share_start(pass, share + 1); id < end; id++)
+        if (key_integer(pass->table, id, &n))
+            widen(&range, (struct integer_range){ 1, n, n });
+    pass->ranges[share] = range;
+    return true;
+}
+
+static bool index_share(void *arg, size_t share, UNUSED unsigned worker, UNUSED struct error *err)
+{
+    const struct pass *pass = arg;
+    const struct direct_index *index = &pass->table->direct;
+    int64_t n;
+
+    for (size_t id = share_start(pass, share), end = share_start(pass, share + 1); id < end; id++)
+        if (key_integer(pass->table, id, &n))
+            ((uint32_t *)index->ids.items)[offset_of(index, n)] = (uint32_t)id + 1;
+    return true;
+}
+
+/* Take the keys from *done on, and advance it. False only if the work is cancelled. */
+static bool run_pass(struct pass *pass, parallel_task *task, size_t *done, struct context *context)
+{
+    size_t keys = pass->table->count - *done;
+    struct error ignored;
+
+    pass->first = *done;
+    pass->shares = context ? min_size(keys / SHARE_KEYS + 1, SHARES_MAX) : 1;
+    if (!(context ? parallel_for(context, pass->shares, task, pass, &ignored)
+                  : task(pass, 0, 0, &ignored)))
+        return false;
+    *done += keys;
+    return true;
+}
+
 /* A range that has grown once may go on growing, so it then gets room on both sides. */
 static bool cover_range(struct direct_index *index)
 {
-    size_t slack = index->span ? spread_of(index) / 2 : 0;
+    size_t slack = index->span ? spread_of(index->range) / 2 : 0;
 
+    if (offset_of(index, index->range.least) < index->span &&
+        offset_of(index, index->range.most) < index->span)
+        return true;
     slab_release(&index->ids);
-    index->base = (int64_t)((uint64_t)index->least - slack);
-    index->span = spread_of(index) + 1 + 2 * slack;
+    index->base = (int64_t)((uint64_t)index->range.least - slack);
+    index->span = spread_of(index->range) + 1 + 2 * slack;
     index->indexed = 0;
     /* One more entry, which stays 0, stands for all integers outside the range. */
     if (slab_reserve(&index->ids, (index->span + 1) * sizeof(uint32_t)))
@@ -51,26 +107,20 @@ static bool cover_range(struct direct_index *index)
     return false;
 }
 
-bool direct_index_update(struct key_table *table)
+bool direct_index_update_on(struct key_table *table, struct context *context)
 {
     struct direct_index *index = &table->direct;
+    struct pass pass;
 
-    measure(index, table);
-    if (spread_of(index) >= min_size(SPREAD_MAX, SPAN_MIN + SPAN_PER_KEY * index->integers))
+    pass.table = table;
+    if (spread_of(index->range) >= SPREAD_MAX ||
+        !run_pass(&pass, measure_share, &index->measured, context))
         return false;
-
-    bool is_covered =
-        offset_of(index, index->least) < index->span && offset_of(index, index->most) < index->span;
-
-    if (!is_covered && !cover_range(index))
-        return false;
-
-    uint32_t *ids = index->ids.items;
-
-    for (int64_t n; index->indexed < table->count; index->indexed++)
-        if (key_integer(table, index->indexed, &n))
-            ids[offset_of(index, n)] = (uint32_t)index->indexed + 1;
-    return true;
+    for (size_t share = 0; share < pass.shares; share++)
+        widen(&index->range, pass.ranges[share]);
+    return spread_of(index->range) <
+               min_size(SPREAD_MAX, SPAN_MIN + SPAN_PER_KEY * index->range.count) &&
+           cover_range(index) && run_pass(&pass, index_share, &index->indexed, context);
 }
 
 void direct_index_find(const struct direct_index *given, const struct vector *integers,

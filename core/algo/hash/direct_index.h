@@ -7,6 +7,7 @@
 #pragma once
 
 #include "algo/slab.h"
+#include "base/context.h"
 #include "batch/vector.h"
 
 struct key_table;
@@ -18,13 +19,23 @@ struct direct_index {
     size_t span;    /* how many integers the array covers */
     size_t indexed; /* how many of the table's keys the array is up to date with */
 
-    size_t measured; /* how many of them the rest takes account of */
-    size_t integers;
-    int64_t least, most;
+    size_t measured; /* how many of them the range takes account of */
+    struct integer_range {
+        size_t count;
+        int64_t least, most;
+    } range;
 };
 
-/* Catch up with the table. False, which is no failure, if its integers are too sparse so far. */
-bool direct_index_update(struct key_table *table);
+/*
+ * Catch up with the table, on the context's threads unless that is NULL. False, which is no
+ * failure, if its integers are too sparse so far.
+ */
+bool direct_index_update_on(struct key_table *table, struct context *context);
+
+static inline bool direct_index_update(struct key_table *table)
+{
+    return direct_index_update_on(table, NULL);
+}
 
 /* After a successful update: give each row of a VECTOR_INTEGER its id; KEY_ABSENT if it is nil. */
 void direct_index_find(const struct direct_index *index, const struct vector *integers,

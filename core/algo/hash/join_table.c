@@ -1,6 +1,12 @@
 #include "algo/hash/join_table.h"
 
-enum { PREFETCH_AHEAD = 24, GROWTH_MAX = 2, PIECE_MIN = 64, PIECE_BYTES = 4 << 20 };
+enum {
+    TRIAL_ROWS = 16 << 10,
+    PREFETCH_AHEAD = 24,
+    GROWTH_MAX = 2,
+    PIECE_MIN = 64,
+    PIECE_BYTES = 4 << 20
+};
 
 static size_t text_bytes(const struct join_table *table)
 {
@@ -56,6 +62,11 @@ static bool add_row_keys(struct join_table *table, const uint32_t *ids, size_t c
 bool join_table_add(struct join_table *table, const struct key *keys, const struct value *rows,
                     size_t count, struct arena *scratch)
 {
+    table->is_unhashed = table->may_defer && table->keeps != KEEPS_KEYS &&
+                         table->count >= TRIAL_ROWS && !keys_repeat(table);
+    if (table->is_unhashed)
+        return key_table_append(&table->keys, keys, count) && add_rows(table, rows, count);
+
     uint32_t *ids = ARENA_ARRAY(scratch, uint32_t, count);
 
     if (!ids || !key_table_add(&table->keys, keys, count, ids))
@@ -67,7 +78,7 @@ bool join_table_add(struct join_table *table, const struct key *keys, const stru
     return add_rows(table, rows, count) && (!keys_repeat(table) || add_row_keys(table, ids, count));
 }
 
-bool join_table_seal(struct join_table *table)
+static bool group_by_key(struct join_table *table)
 {
     size_t keys = table->keys.count;
 
@@ -88,6 +99,13 @@ bool join_table_seal(struct join_table *table)
     for (size_t row = table->count; row--;)
         members[--starts[row_keys[row]]] = row;
     return true;
+}
+
+bool join_table_seal(struct join_table *table, struct context *context, struct error *err)
+{
+    if (table->is_unhashed && !key_table_hash_all(&table->keys, context, &table->row_keys, err))
+        return false;
+    return group_by_key(table) || error_memory(err);
 }
 
 size_t join_table_bytes(const struct join_table *table)

@@ -4,7 +4,8 @@
  * are no chains to follow.
  *
  * One thread adds; after the seal, any threads may probe. Start with `keeps` set, and the rest
- * zero.
+ * zero. With `may_defer` too, once the first keys have all been different, the hashing of the
+ * others is left for the seal to do in parallel.
  */
 #pragma once
 
@@ -21,6 +22,7 @@ enum join_keeps {
 struct join_table {
     enum join_keeps keeps;
     struct key_table keys;
+    bool may_defer, is_unhashed;
     size_t count;       /* of rows. Where there is one to a key, its number is the key's id */
     struct slab bounds; /* of uint64_t: where each row starts in the text, and the last ends */
     struct slab text;
@@ -33,10 +35,10 @@ struct join_table {
     struct slab found; /* an atomic_bool for each key */
 };
 
-/* These give false where memory runs out. There need be no rows where only keys are kept. */
+/* False where memory runs out. There need be no rows where only keys are kept. */
 bool join_table_add(struct join_table *table, const struct key *keys, const struct value *rows,
                     size_t count, struct arena *scratch);
-bool join_table_seal(struct join_table *table);
+bool join_table_seal(struct join_table *table, struct context *context, struct error *err);
 
 size_t join_table_bytes(const struct join_table *table);
 void join_table_release(struct join_table *table); /* leaves it empty, and fit for use */

@@ -9,12 +9,15 @@
  */
 #include "algo/hash/key_table.h"
 
+#include "base/os/parallel.h"
+
 enum {
     BLOCK = 256,
     SLOTS_MIN = 1 << 10,
     SLOTS_SPARSE = 1 << 16,    /* a table up to this size stays in cache, and is kept emptier */
     SLOTS_QUADRUPLE = 1 << 20, /* and up to this size it grows fourfold */
     SLOTS_MAX_BITS = 31,
+    TASK_KEYS = 64 * BLOCK,
     CACHE_LINE = 64,
     CACHED_BYTES = 256 << 10, /* so much is likely to be in the cache already */
 };
@@ -50,6 +53,11 @@ static inline struct key *entry_at(struct view view, size_t id)
     return (struct key *)(view.entries + id * view.stride);
 }
 
+static inline uint32_t slot_of(struct view view, uint32_t hash, size_t id)
+{
+    return (hash & ~view.mask) | (uint32_t)(id + 1);
+}
+
 /* A free slot is 0, which gives KEY_ABSENT. */
 static inline uint32_t id_in(struct view view, uint32_t slot)
 {
@@ -74,7 +82,7 @@ static inline uint32_t *probe(struct view view, struct key key, uint32_t hash)
     return &view.slots[at];
 }
 
-static bool rehash(struct key_table *table, size_t count)
+static bool renew_slots(struct key_table *table, size_t count)
 {
     slab_release(&table->slots);
     table->mask = 0;
@@ -83,6 +91,21 @@ static bool rehash(struct key_table *table, size_t count)
         return false;
     slab_populate(&table->slots, count * sizeof(uint32_t));
     table->mask = (uint32_t)(count - 1);
+    return true;
+}
+
+static inline void hash_entries(struct view view, size_t first, size_t count, uint32_t *hashes)
+{
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = key_hash(*entry_at(view, first + i));
+        __builtin_prefetch(&view.slots[hashes[i] & view.mask], 1);
+    }
+}
+
+static bool rehash(struct key_table *table, size_t count)
+{
+    if (!renew_slots(table, count))
+        return false;
 
     struct view view = view_of(table);
 
@@ -90,16 +113,13 @@ static bool rehash(struct key_table *table, size_t count)
         size_t some = min_size(BLOCK, table->count - first);
         uint32_t hashes[BLOCK];
 
-        for (size_t i = 0; i < some; i++) {
-            hashes[i] = key_hash(*entry_at(view, first + i));
-            __builtin_prefetch(&view.slots[hashes[i] & view.mask], 1);
-        }
+        hash_entries(view, first, some, hashes);
         for (size_t i = 0; i < some; i++) {
             uint32_t at = hashes[i] & view.mask;
 
             while (view.slots[at])
                 at = (at + 1) & view.mask;
-            view.slots[at] = (hashes[i] & ~view.mask) | (uint32_t)(first + i + 1);
+            view.slots[at] = slot_of(view, hashes[i], first + i);
         }
     }
     return true;
@@ -203,7 +223,7 @@ static bool add_block(struct key_table *table, const struct key *keys, size_t co
             *kept = keys[i];
             if (key_is_long(*kept) && !key_keep(kept, &table->text))
                 return false;
-            *slot = (hashes[i] & ~view.mask) | (uint32_t)++table->count;
+            *slot = slot_of(view, hashes[i], table->count++);
         }
         ids[i] = id_in(view, *slot);
     }
@@ -216,6 +236,97 @@ bool key_table_add(struct key_table *table, const struct key *keys, size_t count
         if (!add_block(table, keys + done, min_size(BLOCK, count - done), ids + done))
             return false;
     return true;
+}
+
+bool key_table_append(struct key_table *table, const struct key *keys, size_t count)
+{
+    if (!slab_reserve(&table->entries, (table->count + count) * sizeof *keys))
+        return false;
+
+    struct key *kept = memcpy(key_table_key(table, table->count), keys, count * sizeof *keys);
+
+    for (size_t i = 0; i < count; i++)
+        if (key_is_long(kept[i]) && !key_keep(&kept[i], &table->text))
+            return false;
+    table->count += count;
+    return true;
+}
+
+struct bulk_load {
+    const struct key_table *table;
+    atomic_bool repeats;
+};
+
+/* Take a slot that other threads may be after too. False if an equal key has one. */
+static inline bool claim_slot(struct view view, uint32_t hash, size_t id)
+{
+    for (uint32_t at = hash;; at++) {
+        _Atomic uint32_t *slot = (_Atomic uint32_t *)&view.slots[at & view.mask];
+        uint32_t held = atomic_load_explicit(slot, memory_order_relaxed);
+
+        if (!held && atomic_compare_exchange_strong(slot, &held, slot_of(view, hash, id)))
+            return true;
+        if ((held ^ hash) <= view.mask &&
+            key_equal(*entry_at(view, id_in(view, held)), *entry_at(view, id)))
+            return false;
+    }
+}
+
+static bool claim_slots(void *arg, size_t task, UNUSED unsigned worker, UNUSED struct error *err)
+{
+    struct bulk_load *load = arg;
+    struct view view = view_of(load->table);
+    size_t end = min_size((task + 1) * TASK_KEYS, load->table->count);
+
+    for (size_t first = task * TASK_KEYS; first < end && !load->repeats; first += BLOCK) {
+        size_t some = min_size(BLOCK, end - first);
+        uint32_t hashes[BLOCK];
+
+        hash_entries(view, first, some, hashes);
+        for (size_t i = 0; i < some; i++)
+            if (!claim_slot(view, hashes[i], first + i))
+                load->repeats = true;
+    }
+    return true;
+}
+
+/* Add the keys again, in place: no key moves to a later entry. */
+static bool drop_repeats(struct key_table *table, struct context *context, uint32_t *ids,
+                         struct error *err)
+{
+    size_t count = table->count;
+    struct arena text = table->text;
+    bool ok = true;
+
+    table->count = 0;
+    table->text = (struct arena){ 0 };
+    memset(table->slots.items, 0, ((size_t)table->mask + 1) * sizeof(uint32_t));
+    for (size_t first = 0; ok && first < count; first += BLOCK) {
+        size_t some = min_size(BLOCK, count - first);
+        struct key keys[BLOCK];
+
+        memcpy(keys, key_table_key(table, first), some * sizeof *keys);
+        ok = context_check(context, err) &&
+             (add_block(table, keys, some, ids + first) || error_memory(err));
+    }
+    arena_release(&text);
+    return ok;
+}
+
+bool key_table_hash_all(struct key_table *table, struct context *context, struct slab *ids,
+                        struct error *err)
+{
+    struct bulk_load load = { table };
+
+    if (!renew_slots(table, slots_for(table->count)))
+        return error_memory(err);
+    if (!parallel_for(context, table->count / TASK_KEYS + 1, claim_slots, &load, err))
+        return false;
+    if (!load.repeats)
+        return true;
+    if (!slab_reserve(ids, table->count * sizeof(uint32_t)))
+        return error_memory(err);
+    return drop_repeats(table, context, ids->items, err);
 }
 
 static void find_block(struct view view, const struct key *keys, size_t count, uint32_t *ids)

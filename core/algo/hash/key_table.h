@@ -7,6 +7,7 @@
 
 #include "algo/hash/direct_index.h"
 #include "algo/hash/key.h"
+#include "base/context.h"
 
 #define KEY_ABSENT UINT32_MAX
 
@@ -24,6 +25,15 @@ struct key_table {
 
 /* Give each key its id. A row is the first of its key where its id is the next unseen. */
 bool key_table_add(struct key_table *table, const struct key *keys, size_t count, uint32_t *ids);
+
+/*
+ * Bulk loading, for a table with no payload. Appending gives keys the next ids without looking them
+ * up. Nothing may be added or found until they are all hashed, which is done on all threads. If any
+ * key turns out to repeat, the table keeps the first of each, and `ids` gets each key's new id.
+ */
+bool key_table_append(struct key_table *table, const struct key *keys, size_t count);
+bool key_table_hash_all(struct key_table *table, struct context *context, struct slab *ids,
+                        struct error *err);
 
 /* Give each key its id, or KEY_ABSENT. */
 void key_table_find(const struct key_table *table, const struct key *keys, size_t count,

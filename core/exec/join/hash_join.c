@@ -221,7 +221,9 @@ static SERIAL bool build(struct step *step, struct error *err)
         return partitions_seal(join->rights, err) &&
                deferred_open(&join->lefts, step, has_bounds(join->params) ? DEFERRED_PAYLOADS : 0,
                              err);
-    if (!join_table_seal(&join->table) || !scan_near_keys(join))
+    if (!join_table_seal(&join->table, join->context, err))
+        return false;
+    if (!scan_near_keys(join))
         return error_memory(err);
     if (has_bounds(join->params))
         return range_index_build(&join->index, join->context, false, err);
@@ -293,7 +295,7 @@ static SERIAL bool has_direct_index(struct join *join)
         return join->direct == DIRECT_READY;
     pthread_mutex_lock(&join->building);
     if (join->direct == DIRECT_UNTRIED) {
-        bool is_ready = direct_index_update(&join->table.keys) &&
+        bool is_ready = direct_index_update_on(&join->table.keys, join->context) &&
                         budget_reserve(join->context, direct_index_bytes(index));
 
         if (!is_ready)
@@ -555,6 +557,7 @@ static bool open_join(struct step *step, struct error *err)
 
     *join = (struct join){ params, step->context, PTHREAD_MUTEX_INITIALIZER,
                            .table = empty_table(params), .right_width = params->right_width };
+    join->table.may_defer = true;
     join->index = empty_index(join, &join->table);
     if (!params->orphans)
         return true;

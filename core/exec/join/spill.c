@@ -125,8 +125,8 @@ static bool load_slice(struct task *task)
             !join_table_add(&task->table, rows.keys, rows.rows, rows.count, &task->arena))
             return error_memory(task->error);
     }
-    if (!join_table_seal(&task->table))
-        return error_memory(task->error);
+    if (!join_table_seal(&task->table, task->join->context, task->error))
+        return false;
     return !has_bounds(params) ||
            range_index_build(&task->index, task->join->context, true, task->error);
 }
