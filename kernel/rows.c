@@ -12,6 +12,7 @@ enum {
 };
 
 struct reading {
+    const struct job *job;
     struct kernel *kernel;
     uint64_t window;
     const json_t *order; /* or NULL */
@@ -21,7 +22,7 @@ struct reading {
 static struct reading reading_of(const struct job *job)
 {
     const json_t *order = json_object_get(job->data, "order");
-    struct reading reading = { job->kernel, member_count(job->data, "window", SIZE_MAX),
+    struct reading reading = { job, job->kernel, member_count(job->data, "window", SIZE_MAX),
                                json_is_object(order) ? order : NULL };
 
     snprintf(reading.key, sizeof reading.key, "%" PRIu64, reading.window);
@@ -44,6 +45,39 @@ static bool is_open(struct weir *weir, uint64_t window)
                             &(struct weir_page){ 0 }, &(struct weir_error){ 0 });
 }
 
+static size_t column_in(const struct weir_page *page, const json_t *order)
+{
+    const char *name = member_text(order, "name");
+    size_t column = member_count(order, "column", SIZE_MAX);
+
+    if (column < page->columns && !strcmp(page->heads[column].name, name))
+        return column;
+    for (column = 0; column < page->columns; column++)
+        if (!strcmp(page->heads[column].name, name))
+            return column;
+    return SIZE_MAX;
+}
+
+/* A window learns the keys of JSON as its rows are read, so this may have to read on. */
+static size_t find_column(const struct reading *reading)
+{
+    struct weir_range range = { .rows = 1, .wait_ms = PROGRESS_MILLISECONDS };
+    struct weir_page page;
+
+    while (job_is_wanted(reading->job) &&
+           weir_window_read(reading->kernel->weir, reading->window, &range, &page,
+                            &(struct weir_error){ 0 })) {
+        size_t column = column_in(&page, reading->order);
+        bool ended = !page.pending && page.row + page.rows < range.row + range.rows;
+
+        if (column != SIZE_MAX || ended)
+            return column;
+        range.row = page.pending ? range.row : page.row + page.rows;
+        range.rows = PAGE_ROWS_MAX;
+    }
+    return SIZE_MAX;
+}
+
 /* A result keeps its latest sorted window. Gives 0 on failure. */
 static uint64_t sorted_window(const struct reading *reading, struct weir_error *error)
 {
@@ -58,8 +92,8 @@ static uint64_t sorted_window(const struct reading *reading, struct weir_error *
     bool descending = json_is_true(json_object_get(reading->order, "descending"));
 
     window = weir_window_refine(kernel->weir, reading->window,
-                                descending ? WEIR_SORT_DESCENDING : WEIR_SORT,
-                                member_count(reading->order, "column", SIZE_MAX), 0, error);
+                                descending ? WEIR_SORT_DESCENDING : WEIR_SORT, find_column(reading),
+                                0, error);
     if (window)
         json_object_set_new(
             kernel->sorts, reading->key,

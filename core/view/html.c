@@ -60,13 +60,24 @@ static void add_value(struct buf *out, const struct sample *sample, struct value
 struct layout {
     bool numeric;
     size_t tail;
+    bool pinned; /* it stays in view, as the first column does unless it could hide the others */
 };
 
+static struct layout layout_of(const struct sample *sample, size_t column)
+{
+    struct layout layout = { sample_is_numeric(sample, column, 0, sample->count),
+                             sample_tail(sample, column, 0, sample->count), .pinned = !column };
+
+    for (size_t row = 0; layout.pinned && row < sample->count; row++)
+        layout.pinned = sample_cell(sample, row, column).len <= SUMMARY_CELLS;
+    return layout;
+}
+
 /* The style is left open. */
-static void open_cell(struct buf *out, const char *tag, size_t column, bool numeric)
+static void open_cell(struct buf *out, const char *tag, struct layout layout)
 {
     buf_printf(out, "<%s style=\"text-align:%s;white-space:pre;max-width:none%s", tag,
-               numeric ? "right" : "left", column ? "" : ";left:0;" PINNED);
+               layout.numeric ? "right" : "left", layout.pinned ? ";left:0;" PINNED : "");
 }
 
 static void add_cell(struct buf *out, const struct sample *sample, size_t row, size_t column,
@@ -76,7 +87,7 @@ static void add_cell(struct buf *out, const struct sample *sample, size_t row, s
     struct number_text room;
     struct str figure = figure_text(value, &room);
 
-    open_cell(out, "td", column, layout.numeric);
+    open_cell(out, "td", layout);
 
     /* Padding lines a number up at the point, and adds no text to what is copied. */
     if (layout.numeric)
@@ -106,7 +117,7 @@ static void add_header(struct buf *out, const struct sample *sample, size_t widt
         struct str name = name_of(&scratch, sample, column);
 
         out->failed |= !name.bytes;
-        open_cell(out, "th", column, layouts[column].numeric);
+        open_cell(out, "th", layouts[column]);
         buf_add_text(out, "\">");
         add_text(out, name, CELL_CELLS);
         buf_add_text(out, "</th>");
@@ -137,8 +148,7 @@ void html_table(struct buf *out, const struct sample *sample)
     struct layout layouts[COLUMNS_MAX];
 
     for (size_t column = 0; column < width; column++)
-        layouts[column] = (struct layout){ sample_is_numeric(sample, column, 0, sample->count),
-                                           sample_tail(sample, column, 0, sample->count) };
+        layouts[column] = layout_of(sample, column);
     buf_add_text(out, "<div style=\"" BOX "\"><table " AS_TEXT " style=\"margin:0\">\n");
     if (sample->names || width > 1)
         add_header(out, sample, width, layouts);

@@ -163,7 +163,7 @@ class Lab:
             return any(text in one for one in seen)
 
         try:
-            wait_until(is_shown, int(os.environ.get("P", 180)))
+            wait_until(is_shown)
         except AssertionError:
             self.shoot("failure")
             raise AssertionError(f"{selector} never held {text!r}, but {seen}") from None

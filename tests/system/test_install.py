@@ -43,6 +43,11 @@ def check_installation(prefix, monkeypatch):
     run(sys.executable, "-m", "nbconvert", "--to=notebook", "--execute", "--inplace", "tour.ipynb")
     assert "image/svg+xml" in str(nbformat.read("tour.ipynb", 4))
     assert "EXIT STATUS" in run("man", "-l", prefix / "share/man/man1/weir.1")
+    run("weir", "--install-kernel", "--prefix", "venv")
+    for place in (prefix, Path("venv")):
+        extension = place / "share/jupyter/labextensions/weir"
+        assert sorted(os.listdir(extension)) == ["package.json", "static"]
+        assert set(os.listdir(extension / "static")) == set(os.listdir(ROOT / "kernel/lab/static"))
     assert (prefix / "share/doc/weir/tutorial.md").exists()
 
 

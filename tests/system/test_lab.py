@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import time
 from contextlib import suppress
@@ -110,6 +111,8 @@ def test_cells_are_coloured_as_weir_reads_them(lab):
     lab.run(1, "some = open sales.csv")
     lab.evaluate("cells[0].model.sharedModel.setSource('some | count')")
     lab.expect(0, ".weir-name", "some")
+    lab.evaluate("void panel.model.sharedModel.addCell({cell_type: 'code', source: 'some | tail'})")
+    lab.expect(2, ".weir-verb", "tail")
 
 
 def test_a_cell_that_starts_with_a_bar_keeps_to_its_earlier_cell(lab):
@@ -224,13 +227,13 @@ def test_two_notebooks_keep_their_own_previews(lab):
 def write_wide_table(rows):
     """Thirty columns of the kinds that real tables have."""
     rng = random.Random(30)
-    words = "late parcel left at the door signed for by a neighbour fragile".split()
+    words = ["late", "parcel", "left at", "the door", "signed for", "by a neighbour", "fragile"]
     kinds = {
         "placed": lambda: f"2026-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}",
         "city": lambda: rng.choice(["São Paulo", "Kōbe", "Oslo", "Accra", "東京"]),
         "amount": lambda: f"{rng.lognormvariate(3, 2):.{rng.randint(0, 3)}f}",
         "units": lambda: rng.choice(["", *map(str, range(40))]),
-        "remark": lambda: " ".join(rng.choices(words, k=rng.randint(0, 16))),
+        "remark": lambda: " ".join(rng.choices(words, k=rng.randint(0, 9))),
     }
     columns = [(f"{name}_{nth}", make) for nth in range(6) for name, make in kinds.items()][:29]
     lines = [["id", *(name for name, _ in columns)]]
@@ -240,7 +243,7 @@ def write_wide_table(rows):
 
 
 def await_first_column(lab, cell, expected):
-    wait_until(lambda: lab.texts(cell, "td:first-child")[: len(expected)] == expected, 30)
+    wait_until(lambda: lab.texts(cell, "td:first-child")[: len(expected)] == expected)
 
 
 def click_head(lab, cell, name):
@@ -261,6 +264,9 @@ def test_a_wide_table_scrolls_both_ways_and_sorts(lab):
     lab.expect(0, FOOTER, "1–15 of 3,000 rows · 30 columns")
     heights = "[...cells[0].node.querySelectorAll('tr')].map(row => row.offsetHeight)"
     assert len(set(lab.evaluate(heights))) == 1
+
+    lab.find(0, "td[title]").click()
+    assert lab.expect(0, ".weir-Table-detail", " ") in [cell for row in rows[:15] for cell in row]
 
     box = lab.find(0, ".weir-Scroller")
     lab.evaluate("arguments[0].scrollTo(1e9, 1e9)", box)
@@ -306,6 +312,17 @@ def test_every_row_of_millions_is_in_reach(lab):
     await_first_column(lab, 0, ["3000000", "2999999"])
 
 
+def test_sorted_records_keep_their_values_under_their_keys(lab):
+    Path("a.jsonl").write_text('{"a": 1, "b": 2}\n' * 15000 + '{"late": 3, "b": 4, "a": 5}\n')
+    lab.create("open a.jsonl")
+    lab.run(0)
+    lab.expect(0, FOOTER, "15,001 rows")
+    click_head(lab, 0, "late")
+    await_first_column(lab, 0, ["5", "1"])
+    assert lab.texts(0, "th") == ["a", "b", "late"]
+    assert lab.texts(0, "td")[:6] == ["5", "4", "3", "1", "2", "∅"]
+
+
 def test_saved_rows_outlast_the_kernel_and_say_how_to_get_the_rest(lab):
     Path("late.jsonl").write_text('{"n": 1}\n' * 30000 + '{"n": 2, "late": "<i>here</i>"}\n')
     lab.create("open late.jsonl")
@@ -331,12 +348,12 @@ def test_a_sort_stops_at_an_interrupt_and_when_its_notebook_closes(lab, folder):
     lab.expect(0, FOOTER, "at least")
     click_head(lab, 0, "A")
     lab.until("cells[0].node.querySelector('td').textContent === ''")
-    wait_until(lambda: lab.texts(0, FOOTER)[0].count("·") > 1)
+    wait_until(lambda: "waiting" not in lab.texts(0, FOOTER)[0])
     lab.command("kernelmenu:interrupt")
     lab.expect(0, FOOTER, "stopped")
     await_rest(folder)
 
     click_head(lab, 0, "A")
-    wait_until(lambda: "stopped" not in lab.texts(0, FOOTER)[0])
+    wait_until(lambda: not re.search("stopped|waiting", lab.texts(0, FOOTER)[0]))
     lab.evaluate("panel.dispose()")
     await_rest(folder)

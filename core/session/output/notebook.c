@@ -173,7 +173,8 @@ static bool show_result(struct run *run, const struct sample *sample, uint64_t w
 
     struct weir_table table = { window, sample->total, !sample->cut_short, sample->width,
                                 buf_text(&remark) };
-    struct twins twins = { .table = run->saving ? NULL : &table, .text.failed = !table.remark };
+    bool is_plain = run->saving || (!sample->names && sample->total <= 1); /* a path, or a value */
+    struct twins twins = { .table = is_plain ? NULL : &table, .text.failed = !table.remark };
 
     add_rows(&twins, run, sample);
     add_footer(&twins, run, sample, table.remark ? table.remark : "");

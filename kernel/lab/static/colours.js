@@ -49,7 +49,8 @@ export function paint(view, text, runs) {
   const marks = [];
   let at = 0;
   for (const [role, length] of runs) {
-    if (role !== "plain") marks.push(Decoration.mark({ class: `weir-${role}` }).range(at, at + length));
+    if (role !== "plain")
+      marks.push(Decoration.mark({ class: `weir-${role}` }).range(at, at + length));
     at += length;
   }
   view.dispatch({ effects: recoloured.of(Decoration.set(marks)) });

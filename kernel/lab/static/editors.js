@@ -28,7 +28,7 @@ export class Editors {
     this.#notebook = notebook;
     this.#link = link;
     this.#preview = new Preview(link);
-    notebook.modelContentChanged.connect(this.#adoptCells, this);
+    notebook.model?.cells.changed.connect(this.#adoptCells, this);
     link.changed.connect(this.#onKernelChanged, this);
     NotebookActions.executionScheduled.connect((_, run) => {
       if (run.notebook === notebook) this.#preview.hide();
@@ -77,11 +77,9 @@ export class Editors {
     const moved = transactions.some((transaction) => transaction.isUserEvent("select"));
     if (view.hasFocus && (docChanged || moved)) {
       this.#preview.show(view, cell.model.id, this.#notebook.model?.deletedCells ?? []);
-    } else if (docChanged) {
-      this.#recolourSoon();
-    } else if (focusChanged && !view.hasFocus) {
+    } else if (docChanged || focusChanged) {
       this.#preview.leave(view);
-      this.#recolourSoon(); // the preview may not have been answered
+      this.#recolourSoon();
     }
   }
 
@@ -90,15 +88,23 @@ export class Editors {
     this.#timer = setTimeout(() => this.#recolour(), SETTLING_MS);
   }
 
+  /** The active cell goes last, so that `|` means the same to Tab as it does there. */
   #recolour() {
-    const drawn = this.#notebook.widgets.flatMap((cell) => {
-      const view = this.#views.get(cell);
+    const { widgets, activeCell } = this.#notebook;
+    const drawn = [...widgets.filter((cell) => cell !== activeCell), activeCell].flatMap((cell) => {
+      const view = cell && this.#views.get(cell);
       return view ? [{ view, id: cell.model.id, text: view.state.doc.toString() }] : [];
     });
     /** @param {import("./link.js").Runs[]} runs */
-    const paintAll = (runs) => drawn.forEach(({ view, text }, n) => paint(view, text, runs[n] ?? []));
+    const paintAll = (runs) =>
+      drawn.forEach(({ view, text }, n) => paint(view, text, runs[n] ?? []));
     const request = { cells: drawn.map(({ id, text }) => ({ id, text })) };
-    const asked = this.#link.ask("colour", "colour", request, ({ cells }) => cells && paintAll(cells));
+    const asked = this.#link.ask(
+      "colour",
+      "colour",
+      request,
+      ({ cells }) => cells && paintAll(cells),
+    );
     // Colours outlast a restart, but not a change to another language.
     if (!asked && this.#notebook.codeMimetype !== language.mime) paintAll([]);
   }

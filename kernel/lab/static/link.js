@@ -19,7 +19,7 @@ import { Signal } from "./host.js";
  *
  * @typedef {{ name: string, numeric: boolean }} Head
  * @typedef {{ shown: string, whole?: string } | null} Value
- * @typedef {{ column: number, descending: boolean }} Order
+ * @typedef {{ column: number, name: string, descending: boolean }} Order
  *
  * @typedef {object} Page
  * @property {number} row the first here

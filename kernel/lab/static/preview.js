@@ -12,6 +12,8 @@ import { element, measurer } from "./dom.js";
 const SLOT = "preview";
 const LINES = 10; // of which the header takes two
 
+const isPointerDown = () => document.body.matches(":active");
+
 export class Preview {
   #link;
   #hint = element("div", "weir-Preview-hint");
@@ -70,13 +72,13 @@ export class Preview {
   }
 
   /**
-   * Hide the preview of an editor that has lost the focus. While a button is down, the page must
+   * Hide the preview of an editor, if it has lost the focus. While a button is down, the page must
    * not move under the pointer.
    * @param {EditorView} editor
    */
   leave(editor) {
     const hide = () => editor === this.#editor && !editor.hasFocus && this.hide();
-    if (document.body.matches(":active")) addEventListener("pointerup", hide, { once: true });
+    if (isPointerDown()) addEventListener("pointerup", hide, { once: true });
     else hide();
   }
 
@@ -85,6 +87,7 @@ export class Preview {
    * @param {View} view
    */
   #draw(text, view) {
+    const height = this.#node.offsetHeight;
     // While only the broken stage has changed, the last good rows say more than its input does.
     const keepsRows = view.broken && this.#shownText.startsWith(text.slice(0, view.sound + 1));
     if (!keepsRows) {
@@ -97,5 +100,12 @@ export class Preview {
     this.#node.classList.toggle("weir-mod-broken", view.broken);
     this.#node.classList.toggle("weir-mod-partial", view.partial);
     this.#node.classList.remove("weir-mod-waiting");
+    if (this.#node.offsetHeight > height) this.#reveal();
+  }
+
+  /** Scroll into view, unless that could hide the cursor or move text that is being clicked. */
+  #reveal() {
+    const fits = (this.#node.parentElement?.offsetHeight ?? 0) < innerHeight / 2;
+    if (fits && !isPointerDown()) this.#node.scrollIntoView({ block: "nearest" });
   }
 }

@@ -75,7 +75,12 @@ export class Result {
   constructor(link, summary, html) {
     this.#link = link;
     this.summary = summary;
-    this.#saved = { ...savedTable(html), row: 0, reached: summary.reached, counted: summary.counted };
+    this.#saved = {
+      ...savedTable(html),
+      row: 0,
+      reached: summary.reached,
+      counted: summary.counted,
+    };
     this.#page = this.#saved;
     this.heads = this.#saved.heads;
     link.changed.connect(this.#reconnect, this);
@@ -135,7 +140,10 @@ export class Result {
     if (this.gone) {
       this.news = "run the cell again to sort it";
     } else {
-      this.order = same && this.order?.descending ? null : { column, descending: same };
+      this.order =
+        same && this.order?.descending
+          ? null
+          : { column, name: this.heads[column].name, descending: same };
       this.#stopAsking();
       this.#page = { ...this.#page, rows: [] };
     }
@@ -152,10 +160,10 @@ export class Result {
   /** Fall back on the saved rows, and find out whether this kernel has the others. */
   #reconnect() {
     this.#lose();
-    const probe = { window: this.summary.window, order: null, row: 0, rows: this.#saved.rows.length };
+    const probe = { window: this.summary.window, order: null, row: 0, rows: 0 };
     this.gone = !this.#link.ask(`${this.#slot} probe`, "rows", probe, ({ gone, page }) => {
       if (gone) this.#lose();
-      else if (page && this.#page === this.#saved) this.#take(page);
+      else if (page && page.heads.length > this.heads.length) this.#take(page);
       this.changed.emit(undefined);
     });
     this.changed.emit(undefined);
@@ -169,12 +177,29 @@ export class Result {
     this.heads = this.#saved.heads;
   }
 
-  /** A column keeps its alignment from page to page. @param {Page} page */
+  /**
+   * The keys of JSON come in the order in which a window met them, so a page's columns are matched
+   * by name with those that are already shown.
+   * @param {Page} page
+   */
   #take(page) {
-    this.#page = page;
+    const heads = [...this.heads];
+    /** @type {Set<number>} in the page's order; a name may be there twice */
+    const taken = new Set();
+    for (const head of page.heads) {
+      const known = heads.findIndex(({ name }, place) => name === head.name && !taken.has(place));
+      taken.add(known < 0 ? heads.push(head) - 1 : known);
+    }
+    const places = [...taken];
+    const rows = page.rows.map((values) => {
+      /** @type {Value[]} */
+      const row = [];
+      values.forEach((value, column) => (row[places[column]] = value));
+      return row;
+    });
+    this.heads = heads;
+    this.#page = { ...page, rows };
     this.news = page.problem ?? "";
-    if (page.heads.length > this.heads.length)
-      this.heads = [...this.heads, ...page.heads.slice(this.heads.length)];
   }
 
   /**
@@ -185,12 +210,13 @@ export class Result {
     const request = { window: this.summary.window, order: this.order, row, rows };
     let settled = false;
     this.#asked = { row, rows };
+    this.#failed = false;
     this.#link.ask(this.#slot, "rows", request, ({ page, progress, gone, error, done }) => {
       if (page) this.#take(page);
       else if (gone) this.#lose();
-      else if (!settled) this.news = progress ?? error ?? "stopped; scroll or sort to try again";
+      else if (!settled) this.news = progress ?? error ?? "stopped; scroll to try again";
       settled ||= Boolean(page ?? gone ?? error);
-      if (done && !settled) this.#failed = true;
+      this.#failed = Boolean(done) && !settled;
       this.changed.emit(undefined);
     });
   }

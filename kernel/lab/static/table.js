@@ -32,10 +32,11 @@ function footerOf(result, row, rows) {
   const lost = result.gone && !result.isSavedWhole;
   return [
     `${range}${total} ${result.reached === 1 ? "row" : "rows"}`,
-    result.heads.length > 5 && `${figure(Math.max(result.heads.length, result.summary.width))} columns`,
+    result.heads.length > 5 &&
+      `${figure(Math.max(result.heads.length, result.summary.width))} columns`,
     result.summary.remark,
     lost && `the first ${figure(result.length)} were saved; run the cell again to see the rest`,
-    result.news,
+    result.news || (rows > 0 && !result.at(row + rows - 1) && "waiting for the kernel"),
   ];
 }
 
@@ -46,6 +47,7 @@ export class Table extends Widget {
   #result;
   #table = element("table", "");
   #footer = element("div", "weir-Table-footer");
+  #detail = element("div", "weir-Table-detail");
   #scroller = new Scroller(this.#table, () => this.#onMove());
   #resizes = new ResizeObserver(() => this.update());
   /** @type {{ whole: number, fraction: number }[]} pixels; they only grow, so columns keep still */
@@ -55,7 +57,11 @@ export class Table extends Widget {
   constructor(link) {
     super();
     this.#link = link;
-    this.node.append(this.#scroller.node, this.#footer);
+    this.node.append(this.#scroller.node, this.#footer, this.#detail);
+    this.#table.addEventListener("click", ({ target }) => {
+      this.#detail.textContent =
+        target instanceof HTMLTableCellElement && target.matches("td") ? target.title : "";
+    });
     this.node.style.setProperty("--weir-row-height", `${ROW_PIXELS}px`);
     this.addClass("weir-Table");
     this.#resizes.observe(this.node);
@@ -64,7 +70,11 @@ export class Table extends Widget {
   /** @param {IRenderMime.IMimeModel} model */
   async renderModel({ data }) {
     this.#result?.dispose();
-    this.#result = new Result(this.#link, /** @type {Summary} */ (data[TABLE_MIME]), `${data["text/html"]}`);
+    this.#result = new Result(
+      this.#link,
+      /** @type {Summary} */ (data[TABLE_MIME]),
+      `${data["text/html"]}`,
+    );
     this.#result.changed.connect(this.update, this);
     this.#widths = [];
     this.#scroller.moveTo(0);
@@ -99,6 +109,7 @@ export class Table extends Widget {
   }
 
   #onMove() {
+    this.#detail.textContent = "";
     this.#result?.retry();
     this.onUpdateRequest();
   }
@@ -120,7 +131,8 @@ export class Table extends Widget {
         width.whole = Math.max(width.whole, plain(text) - tail);
         width.fraction = Math.max(width.fraction, tail);
       }
-      const wanted = Math.ceil(Math.max(names[column], width.whole + width.fraction)) + PADDING_PIXELS;
+      const wanted =
+        Math.ceil(Math.max(names[column], width.whole + width.fraction)) + PADDING_PIXELS;
       return heads.length > 1 ? Math.min(wanted, COLUMN_PIXELS_MAX) : wanted;
     });
   }
@@ -179,6 +191,7 @@ export class Table extends Widget {
     // The header may be drawn again between a press and its release, which would lose a click.
     cell.addEventListener("mousedown", (event) => {
       if (event.button) return;
+      this.#detail.textContent = "";
       this.#scroller.moveTo(0);
       result.cycleOrder(column);
     });
