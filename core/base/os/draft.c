@@ -8,6 +8,7 @@
 #include "base/codec/magic.h"
 #include "base/os/file.h"
 #include "base/os/platform.h"
+#include "base/remote/s3.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -87,6 +88,8 @@ bool draft_open(struct draft *draft, const char *path, mode_t mode, struct error
     bool exists = !stat(path, &old), private = !(mode & 0077), ok;
 
     *draft = (struct draft){ .fd = -1 };
+    if (path_is_s3(path)) /* it would become a folder named s3: */
+        return error_failed(err, "cannot write %s: only save, \\> and W\\> write to S3", path);
     if (!exists && errno != ENOENT)
         return error_errno(err, "cannot write %s", path);
 

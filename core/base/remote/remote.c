@@ -109,7 +109,6 @@ struct object *object_enter(struct remote *remote, const char *name, const char 
 static bool get_range(struct remote *remote, struct http_request request,
                       struct http_response *response, struct error *err)
 {
-    request.sink = http_collect;
     request.follows_redirects = request.url;
 
     bool ok = request.url ? http_send(remote->http, &request, response, err)
@@ -119,17 +118,29 @@ static bool get_range(struct remote *remote, struct http_request request,
     return ok;
 }
 
-static bool enter_probed(struct remote *remote, const char *name, const char *url,
-                         const struct http_response *response, struct buf *head, struct error *err)
+struct probe {
+    struct buf head;
+    bool needs_ranges, lacks_ranges;
+};
+
+/* A URL that has no ranges may be a live stream, so none of it is awaited. */
+static bool take_head(void *arg, const struct http_response *response, struct str bytes,
+                      struct error *err)
 {
-    bool has_size = response->version.size != HTTP_UNKNOWN;
+    struct probe *probe = arg;
 
-    if (url && (!response->is_range || *response->encoding || !has_size))
-        return true;
-    if (!has_size)
-        return error_failed(err, "cannot read %s: the server does not tell its size", name);
+    probe->lacks_ranges = probe->needs_ranges && (!response->is_range || *response->encoding ||
+                                                  response->version.size == HTTP_UNKNOWN);
+    return !probe->lacks_ranges && http_collect(&probe->head, response, bytes, err);
+}
 
-    struct object *object = object_enter(remote, name, url, response->version);
+static bool enter_probed(struct remote *remote, const char *name, const char *url,
+                         struct http_version version, struct buf *head, struct error *err)
+{
+    if (version.size == HTTP_UNKNOWN)
+        return error_failed(err, "the server does not tell the size of %s", name);
+
+    struct object *object = object_enter(remote, name, url, version);
 
     if (!object)
         return error_memory(err);
@@ -140,23 +151,26 @@ static bool enter_probed(struct remote *remote, const char *name, const char *ur
 bool object_probe(struct remote *remote, const char *name, const char *url, long *status,
                   struct error *err)
 {
-    struct buf head = { 0 };
-    struct http_request request = { url, name, .arg = &head, .to = EXTENT_BYTES_MIN };
+    struct probe probe = { .needs_ranges = url };
+    struct http_request request = { url, name, .sink = take_head, &probe, .to = EXTENT_BYTES_MIN };
     struct http_response response;
-    bool ok = get_range(remote, request, &response, err) &&
-              enter_probed(remote, name, url, &response, &head, err);
+    struct error failure = { 0 };
+    bool ok = get_range(remote, request, &response, &failure) &&
+              enter_probed(remote, name, url, response.version, &probe.head, &failure);
 
     *status = response.status;
-    buf_release(&head);
-    return ok;
+    buf_release(&probe.head);
+    if (!ok && !probe.lacks_ranges)
+        *err = failure;
+    return ok || probe.lacks_ranges;
 }
 
 bool object_fetch(const struct object *object, uint64_t offset, size_t len, struct buf *into,
                   const atomic_bool *stop, struct error *err)
 {
     struct http_request request = {
-        object->url,        object->name,     .arg = into,  .from = offset,
-        .to = offset + len, &object->version, .stop = stop,
+        object->url,    object->name,       .sink = http_collect, into,
+        .from = offset, .to = offset + len, &object->version,     .stop = stop,
     };
     struct http_response response;
 

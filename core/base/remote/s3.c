@@ -265,9 +265,12 @@ static bool read_element(void *arg, const char *element, struct str text, struct
     } else if (str_in_list(name, "Contents CommonPrefixes")) {
         struct http_version version = listing->version;
 
-        listing->version = (struct http_version){ 0 };
+        listing->version = (struct http_version){ HTTP_UNKNOWN };
         if (!buf_text(&listing->path))
             return error_memory(err);
+        if (str_is(name, "Contents") && version.size == HTTP_UNKNOWN)
+            return error_failed(err, "the server does not tell the size of %s",
+                                listing->path.bytes);
         return listing->visit(listing->arg, listing->path.bytes,
                               str_is(name, "Contents") ? &version : NULL, err);
     }
@@ -306,7 +309,7 @@ static bool list_page(struct s3 *s3, const char *prefix, bool shallow, struct li
 bool s3_list(struct s3 *s3, const char *prefix, bool shallow, s3_visitor *visit, void *arg,
              struct error *err)
 {
-    struct listing listing = { visit, arg, .is_truncated = true };
+    struct listing listing = { visit, arg, .version.size = HTTP_UNKNOWN, .is_truncated = true };
     bool ok = true;
 
     buf_printf(&listing.path, S3_SCHEME "%.*s/", STR_ARG(bucket_of(prefix)));

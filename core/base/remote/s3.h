@@ -24,7 +24,8 @@ struct s3 {
     struct arena arena;
     bool has_settings;
     struct aws_settings settings;
-    struct dict regions; /* of the buckets that have proved to be in another */
+    struct dict regions;          /* of the buckets that have proved to be in another */
+    atomic_bool abort_has_failed; /* of an upload, so that no more are tried */
 };
 
 void s3_release(struct s3 *s3);

@@ -89,10 +89,13 @@ static bool put(struct upload *upload, const char *number, struct part *part, st
 
 /* Parts */
 
+/* Once it is asked for, its id is needed even to abort it. */
 static bool begin_multipart(struct upload *upload, struct error *err)
 {
-    struct s3_request request = { { NULL, upload->path, "POST", { BINARY }, STR("") },
-                                  { { "uploads", "" } } };
+    struct s3_request request = {
+        { NULL, upload->path, "POST", { BINARY }, STR(""), .outlasts_cancellation = true },
+        { { "uploads", "" } }
+    };
     struct http_response response;
     bool ok = s3_send(upload->s3, &request, &response, err) &&
               xml_find(buf_str(&response.body), upload->path, "UploadId", upload->id,
@@ -137,7 +140,7 @@ static bool start_part(struct upload *upload, struct error *err)
 {
     struct part *part = current_part(upload);
 
-    if (!upload->count && !begin_multipart(upload, err))
+    if (!context_check(upload->context, err) || (!upload->count && !begin_multipart(upload, err)))
         return false;
     part->upload = upload;
     part->number = ++upload->count;
@@ -220,7 +223,8 @@ static void abort_multipart(struct upload *upload)
     struct http_response response;
     struct error ignored;
 
-    if (!s3_send(upload->s3, &request, &response, &ignored) && response.status != 404)
+    if (!s3_send(upload->s3, &request, &response, &ignored) && response.status != 404 &&
+        !atomic_exchange(&upload->s3->abort_has_failed, true))
         context_note(upload->context,
                      "the server may still hold parts of an unfinished upload to %s", upload->path);
     buf_release(&response.body);
@@ -235,7 +239,7 @@ void upload_free(struct upload *upload)
         background_task_wait(&upload->parts[i].task, NULL);
         buf_release(&upload->parts[i].bytes);
     }
-    if (*upload->id)
+    if (*upload->id && !upload->s3->abort_has_failed)
         abort_multipart(upload);
     buf_release(&upload->manifest);
     free(upload->path);

@@ -110,6 +110,7 @@ static bool plan_splits(const struct scan *scan, const struct step *step, uint64
     const struct read_params *params = scan->table;
     uint64_t wanted = scan->limit ? scan->limit : UINT64_MAX;
 
+    parquet_forecast(scan, step);
     *splits = 0;
     for (size_t i = 0; wanted && i < params->count; i++) {
         const struct parquet_footer *footer = &params->inputs[i].parquet_file->footer;

@@ -14,7 +14,7 @@ struct search {
     struct arena *arena;
     const char *glob; /* NULL within a folder */
     size_t depth;     /* the slashes in the path of the folder or the glob, with none at its end */
-    bool enters_folders;
+    bool enters_folders, met_folder;
 };
 
 struct remote *binder_remote(struct binder *binder)
@@ -41,13 +41,18 @@ static const char *end_at_depth(const char *path, size_t depth)
     return path;
 }
 
-/* A key that ends in a slash only marks a folder, as does one in Hadoop's spelling. */
-static bool is_data_below(const char *rest)
+/* The second is Hadoop's spelling. */
+static bool is_folder_marker(struct str path)
 {
-    for (const char *slash = rest; slash; slash = strchr(slash + 1, '/'))
-        if (!slash[1] || name_is_hidden(slash + 1))
-            return false;
-    return !str_ends_with(str_of(rest), STR("_$folder$"));
+    return str_ends_with(path, STR("/")) || str_ends_with(path, STR("_$folder$"));
+}
+
+static bool is_hidden_below(const char *rest)
+{
+    for (const char *slash = strchr(rest, '/'); slash; slash = strchr(slash + 1, '/'))
+        if (name_is_hidden(slash + 1))
+            return true;
+    return false;
 }
 
 static bool glob_matches(const struct search *search, struct str path, bool *matches,
@@ -66,12 +71,10 @@ static bool glob_matches(const struct search *search, struct str path, bool *mat
     return true;
 }
 
-static bool list_folder(struct search search, const char *folder, struct error *err);
-
 static bool consider(void *arg, const char *path, const struct http_version *version,
                      struct error *err)
 {
-    const struct search *search = arg;
+    struct search *search = arg;
     const char *rest = end_at_depth(path, search->depth);
     bool wanted = true;
 
@@ -79,9 +82,8 @@ static bool consider(void *arg, const char *path, const struct http_version *ver
         return false;
     if (!wanted || (*rest && !search->enters_folders))
         return true;
-    if (!version)
-        return list_folder(*search, path, err);
-    if (*rest && !is_data_below(rest))
+    search->met_folder |= !version;
+    if (!version || is_folder_marker(str_of(path)) || is_hidden_below(rest))
         return true;
     return (object_enter(search->remote, path, NULL, *version) || error_memory(err)) &&
            paths_add(search->found, search->arena, str_of(path), err);
@@ -94,22 +96,31 @@ static bool list_folder(struct search search, const char *folder, struct error *
 
     if (!prefix)
         return error_memory(err);
-    search.glob = NULL;
     search.depth = count_slashes(prefix);
     return s3_list(&search.remote->s3, prefix, false, consider, &search, err);
 }
 
-/* One listing covers any depth. With wildcards only in the last name, it need not go below that. */
+/*
+ * With wildcards only in its last name, a glob need not be listed below that, unless it matches a
+ * folder. One deep listing then takes fewer requests than one for each such folder.
+ */
 static bool list_matches(struct search search, const char *glob, struct error *err)
 {
     const char *key = s3_key_of(glob), *wild = key + strcspn(key, WILDCARDS "\\");
     const char *prefix = arena_str(search.arena, str_between(glob, wild)).bytes;
+    struct s3 *s3 = &search.remote->s3;
+    size_t before = search.found->count;
 
     if (!prefix)
         return error_memory(err);
     search.glob = glob;
     search.depth = count_slashes(glob);
-    return s3_list(&search.remote->s3, prefix, !strchr(wild, '/'), consider, &search, err);
+    if (!s3_list(s3, prefix, !strchr(wild, '/'), consider, &search, err))
+        return false;
+    if (!search.met_folder)
+        return true;
+    search.found->count = before;
+    return s3_list(s3, prefix, false, consider, &search, err);
 }
 
 bool s3_glob(struct remote *remote, struct paths *paths, struct arena *arena, const char *glob,
@@ -118,26 +129,46 @@ bool s3_glob(struct remote *remote, struct paths *paths, struct arena *arena, co
     return list_matches((struct search){ remote, paths, arena }, glob, err);
 }
 
-/* A key that is missing may be a folder. Some policies deny it, and yet allow that listing. */
+/*
+ * A key that is missing may be a folder, and some tools mark one by an empty object. A policy may
+ * deny the key, and yet allow the listing.
+ */
 static bool find_key_or_folder(struct search search, const char *path, struct error *err)
 {
-    size_t before = search.found->count;
+    struct paths *found = search.found;
+    size_t before = found->count;
     struct error of_key = { 0 }, of_folder = { 0 };
     long status;
+    bool is_key = object_probe(search.remote, path, NULL, &status, &of_key);
+    bool may_be_folder = is_key ? !object_named(search.remote->cache.context, path)->version.size
+                                : status == 403 || status == 404;
 
-    if (object_probe(search.remote, path, NULL, &status, &of_key))
-        return paths_add(search.found, search.arena, str_of(path), err);
-    if (status == 403 || status == 404) {
-        bool is_whole = list_folder(search, path, &of_folder);
-
-        if (search.found->count > before || of_folder.kind == ERROR_INTERRUPTED) {
-            if (is_whole)
-                return true;
-            of_key = of_folder;
-        }
+    if (may_be_folder && !list_folder(search, path, &of_folder) &&
+        (found->count > before || of_folder.kind == ERROR_INTERRUPTED)) {
+        *err = of_folder;
+        return false;
     }
-    *err = of_key;
-    return false;
+    if (found->count > before)
+        return true;
+    if (!is_key)
+        *err = of_key;
+    return is_key && paths_add(found, search.arena, str_of(path), err);
+}
+
+/* What looks like a glob may be the very name of a key or a folder, and then means only that. */
+static void prefer_literal(struct paths *paths, size_t first, const char *pattern)
+{
+    size_t len = strlen(pattern), kept = first;
+
+    for (size_t i = first; i < paths->count; i++) {
+        const char *path = paths->items[i];
+
+        if (!strncmp(path, pattern, len) &&
+            (!path[len] || path[len] == '/' || path[len - 1] == '/'))
+            paths->items[kept++] = path;
+    }
+    if (kept > first)
+        paths->count = kept;
 }
 
 /* A slash sorts first, as it does when each folder's entries are sorted in turn. */
@@ -170,6 +201,8 @@ bool s3_expand(struct remote *remote, struct paths *paths, struct arena *arena, 
     if (paths->count == first)
         return error_spell(err, NO_SPAN, "%s %s",
                            is_glob ? "no key matches" : "there are no files to read in", pattern);
+    if (is_glob)
+        prefer_literal(paths, first, pattern);
     qsort(paths->items + first, paths->count - first, sizeof *paths->items, compare_paths);
     return true;
 }

@@ -76,14 +76,16 @@ bool url_try_ranges(struct binder *binder, const char *url, const char *name, bo
     *has_ranges = false;
     if (!remote)
         return false;
-    if (object_named(binder->context, name)) /* by a URL that may have had another query */
-        return true;
     url = url_for_request(binder->arena, url);
     if (!url)
         return error_memory(binder->error);
-    if (!object_probe(remote, name, url, &status, binder->error))
+    if (!object_named(binder->context, name) &&
+        !object_probe(remote, name, url, &status, binder->error))
         return false;
-    *has_ranges = object_named(binder->context, name);
+
+    const struct object *object = object_named(binder->context, name);
+
+    *has_ranges = object && !strcmp(object->url, url); /* another query may have had the name */
     return true;
 }
 
