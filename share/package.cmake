@@ -30,6 +30,6 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "weir filters, groups, joins and plots CSV, JSON and text files of any size. It shows each
 stage's rows as they are typed, and keeps named results that are never silently stale.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gnuplot-nox, libcurl4, libexpat1, libpq5, libsqlite3-0, perl, tzdata")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "jupyter-client, nodejs, python3, python3-numpy, ruby, sbcl, unzip")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gnuplot-nox, libarchive13, libcurl4, libexpat1, libpq5, libsqlite3-0, libxlsxwriter4, perl, tzdata")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "jupyter-client, nodejs, python3, python3-numpy, ruby, sbcl")
 include(CPack)

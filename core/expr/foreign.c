@@ -185,10 +185,10 @@ static const struct foreign {
       "that is an option of weir itself, and goes before the spell" },
 
 #define TOPIC FOREIGN_TOPIC
-    { VERB, "read_excel", "write xlsxsheet://FILE:1 | header" },
+    { VERB, "read_excel", "write open FILE.xlsx --sheet NAME" },
     { VERB, "to_excel", "write save FILE.csv --excel" },
     { TOPIC, "excel spreadsheet workbook",
-      "xlsxsheet://FILE:1 reads a sheet; save FILE.csv --excel writes for one" },
+      "open FILE.xlsx --sheet NAME reads a sheet; save FILE.xlsx writes one" },
     { TOPIC, "null na nan missing empty", "that is nil: see coalesce(x, other) and fill" },
     { TOPIC, "regex regexp",
       "write s =~ pattern, extract(s, pattern), sub(s, pattern, new) or parse" },

@@ -1,6 +1,7 @@
-"""Each entry of an archive is listed once, and read by its exact name."""
+"""open reads an archive as a folder. ni's addresses list each entry once, by its exact name."""
 
 import io
+import shutil
 import struct
 import subprocess
 import tarfile
@@ -85,8 +86,7 @@ def test_each_entry_is_read_once_by_its_exact_name(weir, monkeypatch, scheme, ma
     make("-host:a", names)
     Path("list").write_text("star\n")
     monkeypatch.setenv("LC_ALL", "C")
-    monkeypatch.setenv("TAR_OPTIONS", "--wildcards --verbose")
-    monkeypatch.setenv("UNZIP", "-c")
+    monkeypatch.setenv("PATH", str(Path(shutil.which("weir")).parent))
     assert f"{scheme}entry://-host:a:é\n" in weir(f"{scheme}://-host:a").stdout
     wanted = [repr(name) for name in names if not name.endswith("/")]
     assert weir(f"{scheme}://-host:a", "<").stdout.splitlines() == wanted
@@ -98,13 +98,13 @@ def test_a_missing_entry_and_a_damaged_archive_fail(weir, scheme, make, names):
     make("a", names)
     assert "nope" in weir(f"{scheme}entry://a:nope", status=1).stderr
     Path("bad").write_text("not an archive\n" * 100)
-    assert " on bad" in weir(f"{scheme}://bad", status=1).stderr
+    assert "is not an archive" in weir(f"{scheme}://bad", status=1).stderr
 
 
 def test_a_name_with_a_tab_never_leads_to_another_file(weir):
     ar("a", ["one", "one\tprivate"])
     Path("private").write_text("private\n")
-    assert not weir("ar://a", "<", status=1).stdout
+    assert weir("ar://a", "<").stdout == "'one'\n'one\\tprivate'\n"
 
 
 def test_an_entry_with_a_password_fails(weir):
@@ -121,7 +121,7 @@ def test_an_entry_with_a_password_fails(weir):
         ("7z", "bsdtar --format=7zip -cf a.7z", ["soft"]),
     ],
 )
-def test_a_link_never_passes_for_content(weir, scheme, command, links):
+def test_a_link_gives_what_it_leads_to(weir, scheme, command, links):
     Path("log").write_text("one\n")
     Path("hollow").touch()
     Path("hard").hardlink_to("log")
@@ -130,6 +130,82 @@ def test_a_link_never_passes_for_content(weir, scheme, command, links):
     address = f"{scheme}entry://a.{scheme}:"
     assert weir(address + "log", address + "hollow", address + "log").stdout == "one\none\n"
     for link in links:
-        done = weir(address + link, status=1)
-        assert "is a link" in done.stderr
-        assert not done.stdout
+        assert weir(address + link).stdout == "one\n"
+    assert weir("open", f"a.{scheme}").stdout == "one\n" * 3
+
+
+def shell(command):
+    subprocess.run(command, shell=True, check=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("a.zip", "zip -qry a.zip data __MACOSX"),
+        ("a.tar", "tar -cf a.tar ./data"),
+        ("a.tgz", "tar -czf a.tgz data"),
+        ("a.tar.zst", "tar -c data | zstd -q > a.tar.zst"),
+        ("a.7z", "bsdtar --format=7zip -cf a.7z data"),
+        ("download", "tar -czf download data"),
+        ("download", "zip -qry - data > download"),
+    ],
+)
+def test_an_archive_reads_as_its_folder_does(weir, name, command):
+    Path("a.csv").write_text("n,city\n1,Oslo\n2,Lima\n")
+    for path in ["y=2/b.parquet", "y=1/é.csv.gz", "y=1/c.xlsx", "y=1-.tsv", "y=3/d.arrow"]:
+        weir("open", "a.csv", "save", f"data/{path}")
+    Path("data/y=1/sum.csv").write_text("city,n\nPune,4\nKyiv,5\nTotal,9\n")
+    Path("data/y=3/link.csv").symlink_to("../y=1/sum.csv")
+    shell(
+        "mkdir __MACOSX; echo junk | tee __MACOSX/a.csv data/.DS_Store data/._a.csv data/_SUCCESS"
+    )
+    shell(command)
+    wanted = weir("open", "data", "--source", "file").stdout
+    assert len(wanted.splitlines()) == 15
+    assert weir("open", name, "--source", "file").stdout == wanted.replace("data/", f"{name}/data/")
+
+
+def test_a_path_chooses_files_in_an_archive(weir):
+    shell("echo Read me. > README; printf 'a,b\\n1,2\\n' | tee a.csv b.csv; zip -qm in.zip a.csv")
+    shell("zip -qm a.zip README b.csv in.zip")
+    assert "'a.zip/*.csv'" in weir("open", "a.zip", status=1).stderr
+    for path in ["a.zip/*.csv", "a.zip/b.csv", "a.zip/in.zip", "a*.zip/b.csv"]:
+        assert weir("open", path).stdout == "a\tb\n1\t2\n"
+    assert "no file in a.zip" in weir("open", "a.zip/c.csv", status=2).stderr
+
+
+def test_no_entry_reaches_the_disk(weir):
+    Path("private").write_text("private\n")
+    tar("up.tar", ["../../up", "/root"])
+    assert weir("open", "up.tar").stdout == "'/root'\n'../../up'\n"
+    for target in [Path("private").resolve(), "../private", "link"]:
+        shell(f"ln -sfT {target} link; tar -cf a.tar link")
+        assert "not a file of the archive" in weir("open", "a.tar", status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["a.zip", "a.tar", "a.tar.gz"])
+def test_an_archive_that_is_cut_off_anywhere_is_an_error(weir, name):
+    shell(f"seq 100 > a; seq 200 > b; bsdtar -caf {name} a b")
+    whole = Path(name).read_bytes().rstrip(b"\0")
+    for size in {0, 10, 512, 1024, 1536, len(whole) // 2, len(whole) - 1}:
+        Path(name).write_bytes(whole[: min(size, len(whole) - 1)])
+        assert not weir("open", name, status=1).stdout
+
+
+def test_large_entries_and_many_small_ones_are_all_read(weir):
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        for n in reversed(range(3000)):
+            archive.writestr(f"{n:04}.csv", f"k,n\nx,{n}\n")
+        archive.writestr("large.csv", "k,n\n" + f"{'x' * 97},1\n" * 100_000 + "Total,100000\n")
+    assert weir("open", "a.zip", "select", "n").stdout.split()[1:] == [
+        *map(str, range(3000)),
+        *"1" * 100_000,
+    ]
+    assert weir("zip://a.zip", "<", "count").stdout == "106002\n"
+
+
+def test_a_name_follows_its_archive(weir):
+    shell("printf 'n\\n1\\n' > a.csv; tar -czf a.tgz a.csv")
+    weir("-c", "my_rows = open a.tgz")
+    shell("echo 2 >> a.csv; tar -czf a.tgz a.csv")
+    assert weir("-c", "my_rows").stdout == "n\n1\n2\n"

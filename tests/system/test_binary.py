@@ -22,9 +22,6 @@ def workbook(path):
     [
         ("sqlite3 data 'create table t(a)'", "an SQLite database"),
         ("duckdb ./data 'create table t(a int)'", "a DuckDB database"),
-        ("tar -cf data a.csv", "tar://"),
-        ("tar --format=posix -czf data a.csv", "tar://"),
-        ("zip -q - a.csv > data", "xlsx://"),
         ("bsdtar --format=7zip -cf data a.csv", "7z://"),
         ("lzop < a.csv > data", "lzo"),
         ("xz --format=lzma < a.csv > data", "lzma"),
@@ -38,6 +35,17 @@ def test_open_names_the_format_that_it_refuses(weir, command, said):
     assert said in weir("open", "data", status=1).stderr
     with Path("data").open("rb") as data:
         assert said in weir("from", "csv", stdin=data, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [("tar --format=posix -cz a.csv", "--format tar"), ("zip -q - a.csv", "--format zip")],
+)
+def test_an_archive_under_the_name_of_text_is_refused(weir, command, said):
+    Path("a.csv").write_text("a,b\n1,2\n")
+    shell(f"{command} > b.csv")
+    assert said in weir("open", "b.csv", status=1).stderr
+    assert weir("open", "b.csv", *said.split()).stdout == "a\tb\n1\t2\n"
 
 
 def test_a_verb_never_counts_the_lines_of_a_database(weir):

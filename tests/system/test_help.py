@@ -57,7 +57,7 @@ def test_help_finds_an_entry_of_any_kind(weir, topic, told):
         ("GSUB", "write sub("),
         ("moving average", "moving("),
         ("rolling", "moving("),
-        ("excel", "xlsxsheet://"),
+        ("excel", "open FILE.xlsx"),
         ("standard deviation", "stddev("),
         ("how to remove duplicates", "distinct"),
     ],

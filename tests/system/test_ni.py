@@ -4,7 +4,6 @@ import hashlib
 import os
 import random
 import subprocess
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -12,26 +11,6 @@ import pytest
 
 def lines(done):
     return done.stdout.splitlines()
-
-
-def test_a_sheet_gives_its_cells_in_their_columns(weir):
-    with zipfile.ZipFile("book.xlsx", "w") as book:
-        book.writestr(
-            "xl/sharedStrings.xml",
-            "<sst><si><t>R&amp;D &#233;</t></si><si/>"
-            "<si><r><t>two\n</t></r><r><t>lines</t></r><rPh><t>guide</t></rPh></si></sst>",
-        )
-        book.writestr(
-            "xl/worksheets/sheet1.xml",
-            '<worksheet><cols><col min="1"/></cols><sheetData>'
-            '<row r="1"><c r="A1" t="s"><v>0</v></c><c r="C1" t="s"><v>2</v></c></row>'
-            '<row r="2"><c r="B2"><f>1+1</f><v>2</v></c><c r="C2" s="1"/>'
-            '<c t="inlineStr"><is><t>x</t></is></c><c t="str"><v>0</v></c></row>'
-            "</sheetData></worksheet>",
-        )
-    assert lines(weir("xlsx://book.xlsx")) == ["xlsxsheet://book.xlsx:1"]
-    assert lines(weir("xlsx://book.xlsx", "<")) == ["R&D é\t\ttwo\\nlines", "\t2\t\tx\t0"]
-    assert "no such sheet" in weir("xlsxsheet://book.xlsx:2", status=1).stderr
 
 
 @pytest.mark.parametrize(

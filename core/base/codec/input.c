@@ -91,6 +91,12 @@ bool input_adopt(struct input *input, struct context *context, int fd, const cha
     return inspect(input, err);
 }
 
+void input_of_feed(struct input *input, struct context *context, struct feed *feed,
+                   const char *name)
+{
+    *input = (struct input){ .context = context, .name = name, .fd = -1, .feed = feed };
+}
+
 bool input_is_plain_file(const struct input *input)
 {
     return input->regular && !input->codec && !input->object;
@@ -115,6 +121,14 @@ static bool read_object(struct input *input, char *into, size_t room, size_t *go
     return true;
 }
 
+static bool read_feed(struct input *input, char *into, size_t room, size_t *got, struct error *err)
+{
+    bool ok = input->feed->read(input->feed, into, room, got, err);
+
+    input->drained = ok && !*got;
+    return ok;
+}
+
 static bool read_stored(struct input *input, char *into, size_t room, size_t *got,
                         struct error *err)
 {
@@ -123,6 +137,8 @@ static bool read_stored(struct input *input, char *into, size_t room, size_t *go
     *got = 0;
     if (input->object)
         return read_object(input, into, room, got, err);
+    if (input->feed)
+        return read_feed(input, into, room, got, err);
     if (input->offset < input->size) /* to ask for more would cost a second call */
         room = min_size(room, input->size - input->offset);
     if (input->regular)
@@ -290,6 +306,8 @@ void input_close(struct input *input)
 {
     if (input->decoder)
         input->codec->decoder_free(input->decoder);
+    if (input->feed)
+        input->feed->close(input->feed);
     if (input->owns_fd) {
         tell_listener(input);
         fd_close(&input->fd);

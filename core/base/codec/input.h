@@ -4,12 +4,20 @@
 #include "base/codec/codec.h"
 #include "base/context.h"
 
+/* Bytes that come from no descriptor, as an archive's entry does. Embed it first in a struct. */
+struct feed {
+    /* Give at least one byte, or none at the end. */
+    bool (*read)(struct feed *feed, char *into, size_t room, size_t *got, struct error *err);
+    void (*close)(struct feed *feed);
+};
+
 struct input {
     struct context *context;
     const char *name; /* for messages; borrowed */
     int fd;
     bool owns_fd;
     struct object *object; /* on a server, in place of fd; or NULL */
+    struct feed *feed;     /* likewise */
     bool regular;          /* an object, or a regular file that states its size */
     uint64_t size;         /* as it was on opening */
     uint64_t offset;       /* of the next read */
@@ -33,6 +41,10 @@ bool input_open(struct input *input, struct context *context, const char *path, 
 /* Read a descriptor that stays the caller's. If raw, nothing is decompressed. */
 bool input_adopt(struct input *input, struct context *context, int fd, const char *name, bool raw,
                  struct error *err);
+
+/* Read a feed, which input_close closes. */
+void input_of_feed(struct input *input, struct context *context, struct feed *feed,
+                   const char *name);
 
 /* Whether workers may instead pread fd, from offset to size, in parallel. */
 bool input_is_plain_file(const struct input *input);

@@ -12,7 +12,7 @@
 #define NO_MAGIC MAGIC("")
 
 #define EXPORT "export it as CSV or Parquet"
-#define FROM_TAR "tar://PATH lists its entries, and tar://PATH \\< reads them"
+#define FROM_TAR "open reads the files in it, with --format tar"
 
 /* clang-format off */
 static const struct binary_format formats[] = {
@@ -29,10 +29,9 @@ static const struct binary_format formats[] = {
     { "a dBase table", "dbf", NO_MAGIC },
 
     { "an xls workbook or another Office file", "xls xlt doc ppt", MAGIC("\xd0\xcf\x11\xe0"), 0,
-      "export it as CSV, or as xlsx for xlsx://PATH", BINARY_WORKBOOK },
+      "save it as .xlsx or CSV from a spreadsheet program, with no password", BINARY_WORKBOOK },
     { "an xlsx workbook or a zip archive", "", MAGIC("PK\3\4"), 0,
-      "xlsx://PATH lists a workbook's sheets, and zip://PATH an archive's entries; \\< reads them",
-      BINARY_WORKBOOK },
+      "open reads it with --format xlsx, or the files in it with --format zip", BINARY_WORKBOOK },
     { "a workbook", "xlsx xlsm xlsb xltx ods numbers", NO_MAGIC, .kind = BINARY_WORKBOOK },
     { "an Office file", "docx pptx odt odp", NO_MAGIC },
 
@@ -54,8 +53,8 @@ static const struct binary_format formats[] = {
     { "a SAS file", "sas7bdat xpt", MAGIC("\xc2\xea\x81\x60"), 12, EXPORT },
     { "a binary data file", "bson cbor msgpack pb mat shp lance", NO_MAGIC },
 
-    { "a tar archive", "tar tgz tbz tbz2 txz tzst", MAGIC("ustar\0"), 257, FROM_TAR },
-    { "a tar archive", "", MAGIC("ustar  \0"), 257, FROM_TAR },
+    { "a tar archive", "tar tgz tbz tbz2 txz tzst", MAGIC("ustar\0"), 257, FROM_TAR, BINARY_ARCHIVE },
+    { "a tar archive", "", MAGIC("ustar  \0"), 257, FROM_TAR, BINARY_ARCHIVE },
     { "a zip archive", "zip jar", MAGIC("PK\5\6"), 0, "it has no entries" },
     { "a 7z archive", "7z", MAGIC("7z\xbc\xaf\x27\x1c"), 0, "7z://PATH \\< reads its entries" },
     { "a RAR archive", "rar", MAGIC("Rar!\x1a\7"), 0, "rar://PATH \\< reads its entries" },

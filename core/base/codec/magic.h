@@ -16,6 +16,7 @@ struct binary_format {
         BINARY_WORDLIKE, /* text could start with this magic too, so a control byte must follow */
         BINARY_DATABASE, /* likewise; and neither it nor a workbook is ever written over */
         BINARY_WORKBOOK,
+        BINARY_ARCHIVE, /* whose files open reads */
     } kind;
 };
 

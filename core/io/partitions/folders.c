@@ -6,7 +6,7 @@
 bool name_is_hidden(const char *name)
 {
     if (*name != '_')
-        return *name == '.';
+        return *name == '.' || str_starts_with(str_of(name), STR("~$")); /* Excel's lock */
     return !strchr(name, '=') && !str_starts_with(str_of(name), STR(NIL_PARTITION));
 }
 

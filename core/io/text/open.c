@@ -3,9 +3,11 @@
 #include "algo/hash/name_set.h"
 #include "base/limits.h"
 #include "base/os/platform.h"
+#include "io/archive/inputs.h"
 #include "io/remote/remote.h"
 #include "io/text/read.h"
 #include "io/typed/source.h"
+#include "io/workbook/workbook.h"
 #include "plan/input/files.h"
 #include "plan/input/frame.h"
 #include "plan/input/guard.h"
@@ -13,31 +15,7 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-struct inputs {
-    struct read_input *items;
-    size_t count;
-    struct schema keys; /* of partitioned folders */
-    bool pruned;
-};
-
 /* Which files */
-
-static struct read_input *add_input(struct binder *binder, struct inputs *inputs, const char *path,
-                                    const struct open_request *request)
-{
-    const struct format *format = request->options.format;
-
-    inputs->items = arena_grow(binder->arena, inputs->items, inputs->count, sizeof *inputs->items);
-    if (!inputs->items || !path) {
-        error_memory(binder->error);
-        return NULL;
-    }
-    inputs->items[inputs->count] = (struct read_input){
-        { format ? format : format_of_path(path), path },
-        .typed = request->typed || format ? request->typed : typed_reader_for_path(path),
-    };
-    return &inputs->items[inputs->count++];
-}
 
 static bool add_path(struct binder *binder, struct inputs *inputs, const char *path,
                      const struct open_request *request, unsigned depth);
@@ -81,7 +59,7 @@ static bool add_path(struct binder *binder, struct inputs *inputs, const char *p
     if (S_ISDIR(info.st_mode))
         return add_folder(binder, inputs, path, request, depth);
 
-    struct read_input *input = add_input(binder, inputs, path, request);
+    struct read_input *input = inputs_add(binder, inputs, path, request);
     struct paths one = { 0 };
 
     if (input)
@@ -101,7 +79,7 @@ static bool add_url(struct binder *binder, struct inputs *inputs, const char *ur
 {
     struct binder branch = binder_branch(binder);
     struct read_input *input =
-        add_input(binder, inputs, url_for_display(binder->arena, url), request);
+        inputs_add(binder, inputs, url_for_display(binder->arena, url), request);
     bool has_ranges = false;
 
     if (!input || (input->typed && !request->follow &&
@@ -121,12 +99,24 @@ static bool add_url(struct binder *binder, struct inputs *inputs, const char *ur
 static bool add_word(struct binder *binder, struct inputs *inputs, const struct word *word,
                      const struct open_request *request)
 {
+    size_t first = inputs->count, outer = archive_path_length(word->text.bytes);
+    const char *path = outer
+                           ? arena_str(binder->arena, (struct str){ word->text.bytes, outer }).bytes
+                           : word->text.bytes;
+    const char *pattern = outer ? word->text.bytes + outer + 1 : NULL;
     struct paths paths = { 0 };
-    bool ok = is_url(word->text) ? add_url(binder, inputs, word->text.bytes, request)
-                                 : binder_expand(binder, &paths, word->text.bytes);
+
+    if (!path)
+        return error_memory(binder->error);
+
+    bool ok = is_url(word->text) ? add_url(binder, inputs, path, request)
+                                 : binder_expand(binder, &paths, path);
 
     for (size_t i = 0; ok && i < paths.count; i++)
         ok = add_path(binder, inputs, paths.items[i], request, 0);
+    ok = ok && inputs_unpack(binder, inputs, first, pattern, request);
+    if (ok && pattern && inputs->count == first)
+        ok = error_spell(binder->error, NO_SPAN, "no file in %s matches %s", path, pattern);
     if (!ok && !binder->error->at.end)
         binder->error->at = word->at;
     return ok;
@@ -163,8 +153,10 @@ static bool guard_inputs(struct binder *binder, struct inputs inputs)
     bool ok = guard;
 
     for (struct read_input *in = inputs.items; ok && in < inputs.items + inputs.count; in++)
-        ok = in->bytes ? binder_list_files(binder, in->bytes, &files)
-                       : guard_skipping(guard, in->layout.path, binder->error);
+        ok = in->bytes && !in->is_sheet
+                 ? binder_list_files(binder, in->bytes, &files)
+                 : guard_skipping(guard, in->member ? in->member->container->path : in->layout.path,
+                                  binder->error);
     for (size_t i = 0; ok && i < files.count; i++)
         ok = guard_skipping(guard, files.items[i], binder->error);
     return ok;
@@ -237,7 +229,10 @@ static bool sniff_inputs(struct binder *binder, struct inputs inputs,
     if (!sniff_files(binder, inputs.items, inputs.count, options))
         return false;
     for (struct read_input *input = inputs.items; input < inputs.items + inputs.count; input++) {
-        if (input->bytes && !input->typed && !sniff_stream(binder, input, options))
+        if (input->bytes && !input->typed &&
+            !(input->is_sheet ? sniff_sheet : sniff_stream)(binder, input, options))
+            return false;
+        if (input->typed && !input_as_stream(binder, input))
             return false;
         if (input->typed && !input->described && !input->empty &&
             !input->typed->describe_stream(binder, input))
@@ -272,6 +267,10 @@ static bool check_shapes(struct binder *binder, struct inputs inputs)
             continue;
         (void)error_failed(binder->error, "%s reads as %s, but %s as %s", first->path,
                            first->format->name, other->path, other->format->name);
+        if (inputs.items->member)
+            return error_hint(binder->error,
+                              "choose the files, as in open '%s/*.csv', or give --format",
+                              inputs.items->member->container->path);
         return error_hint(binder->error, "choose the files with a glob, or give --format");
     }
     return true;
@@ -279,14 +278,16 @@ static bool check_shapes(struct binder *binder, struct inputs inputs)
 
 /* An option that no file heeds is an error. --nil speaks of every column, so all must heed it. */
 static bool check_options(struct binder *binder, struct inputs inputs,
-                          const struct read_options *options)
+                          const struct open_request *request)
 {
-    size_t delimited = 0, text = 0;
+    const struct read_options *options = &request->options;
+    size_t delimited = 0, text = 0, sheets = 0;
     const char *other = inputs.items->layout.path;
 
     for (const struct read_input *in = inputs.items; in < inputs.items + inputs.count; in++) {
         delimited += in->layout.separator != 0;
         text += !in->typed;
+        sheets += in->is_sheet;
         if (!in->layout.separator)
             other = in->layout.path;
     }
@@ -297,13 +298,14 @@ static bool check_options(struct binder *binder, struct inputs inputs,
     } checks[] = {
         { options->has_footer_rows && !delimited, "--footer", "CSV and TSV" },
         { options->decimal && !delimited, "--decimal", "CSV and TSV" },
-        { options->separator && !delimited, "--sep", "CSV and TSV" },
+        { options->separator && delimited == sheets, "--sep", "CSV and TSV" },
         { options->nils && delimited < inputs.count && !inputs.items->empty, "--nil",
           "CSV and TSV" },
         { options->dates && !text, "--dates", "text" },
         { options->no_header && !text, "--no-header", "text" },
         { options->skip && !text, "--skip", "text" },
-        { options->encoding && !text, "--encoding", "text" },
+        { options->encoding && text == sheets, "--encoding", "text" },
+        { request->sheet.text.bytes && !sheets, "--sheet", "a workbook" },
     };
 
     for (size_t i = 0; i < COUNT_OF(checks); i++)
@@ -486,7 +488,7 @@ static size_t group_length(const struct read_input *inputs, size_t count)
     size_t len = 1;
 
     while (len < count && !inputs->bytes && !inputs[len].bytes &&
-           inputs[len].typed == inputs->typed &&
+           inputs[len].typed == inputs->typed && !inputs[len].member == !inputs->member &&
            inputs[len].layout.format->shape == inputs->layout.format->shape)
         len++;
     return len;
@@ -510,8 +512,11 @@ static bool bind_group(struct binder *branch, struct read_params group, const ch
     for (size_t i = 0; i < group.count; i++)
         paths.items[i] = group.inputs[i].layout.path;
     branch->head = group.inputs->bytes;
-    return (branch->head || (bind_files(branch, paths) && bind_recode(branch, encoding))) &&
-           bind_read(branch, params);
+    if (branch->head)
+        return bind_read(branch, params);
+    return (group.inputs->member ? bind_members(branch, group.inputs, group.count)
+                                 : bind_files(branch, paths)) &&
+           bind_recode(branch, encoding) && bind_read(branch, params);
 }
 
 static bool bind_inputs(struct binder *binder, struct inputs inputs,
@@ -528,7 +533,7 @@ static bool bind_inputs(struct binder *binder, struct inputs inputs,
         !sniff_inputs(binder, inputs, &request->options))
         return false;
     drop_empty(&inputs);
-    if (!check_shapes(binder, inputs) || !check_options(binder, inputs, &request->options) ||
+    if (!check_shapes(binder, inputs) || !check_options(binder, inputs, request) ||
         !line_up(binder, inputs, &params))
         return false;
     for (size_t i = 0; i < inputs.count; i++)
@@ -581,7 +586,8 @@ bool bind_open(struct binder *binder, const struct word *paths, size_t count)
 
 bool path_opens_itself(const char *path)
 {
-    return path_has_extension(path, "csv json jsonl ndjson edn") || typed_reader_for_path(path);
+    return path_has_extension(path, "csv json jsonl ndjson edn") || path_names_workbook(path) ||
+           typed_reader_for_path(path);
 }
 
 static bool is_file(int fd)
@@ -608,7 +614,7 @@ bool bind_parse(struct binder *binder, const struct open_request *request)
     }
     if (!inputs.count) {
         const char *name = plan && plan->type == &stdin_node ? "standard input" : "the input";
-        struct read_input *input = add_input(binder, &inputs, name, request);
+        struct read_input *input = inputs_add(binder, &inputs, name, request);
 
         if (!input || !(plan ? bind_as_text(binder) : bind_files(binder, (struct paths){ 0 })))
             return false;
@@ -616,6 +622,10 @@ bool bind_parse(struct binder *binder, const struct open_request *request)
         input->finite = plan && plan->type == &stdin_node && is_file(*(const int *)plan->params);
     }
     binder->head = NULL;
+    if (request->container && !inputs_unpack(binder, &inputs, 0, NULL, request))
+        return false;
+    if (!inputs.count)
+        return error_failed(binder->error, "there are no files to read in the archive");
     return bind_inputs(binder, inputs, request);
 }
 

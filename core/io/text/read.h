@@ -18,7 +18,9 @@ struct read_input {
     const struct rel *bytes;
     uint64_t size; /* of a regular file */
     bool finite;   /* those bytes are sure to end, however slowly they come */
+    bool is_sheet; /* they are a workbook's sheet as CSV, and can be read again */
     bool empty;
+    const struct member *member;      /* of an archive, in place of a regular file; or NULL */
     const struct typed_reader *typed; /* NULL for text */
     union {                           /* what that reader found */
         const void *described;
@@ -48,6 +50,8 @@ static inline const struct read_input *read_input_of(const struct read_params *p
 struct open_request {
     struct read_options options;
     const struct typed_reader *typed; /* that --format names, or NULL */
+    const char *container;            /* xlsx, zip or tar, if --format names it; or NULL */
+    struct word sheet;                /* or NULL text */
     bool follow;
     /* Clear wanted[file] for the files whose rows would all be dropped. May be NULL. */
     bool (*prune)(struct binder *binder, const struct partitions *partitions, size_t count,
@@ -92,6 +96,8 @@ bool sniff_files(struct binder *binder, struct read_input *inputs, size_t count,
                  const struct read_options *options);
 bool sniff_stream(struct binder *binder, struct read_input *input,
                   const struct read_options *options);
+bool sniff_sheet(struct binder *binder, struct read_input *input,
+                 const struct read_options *options);
 
 /* program.c */
 
@@ -104,9 +110,6 @@ struct program_source {
 
 /* Append the bytes that a program prints. */
 bool bind_program(struct binder *binder, const struct program_source *program, unsigned effects);
-
-/* Without its password, query and fragment; NULL where memory runs out. */
-const char *url_for_display(struct arena *arena, const char *url);
 
 /* The descriptor of a scratch file that lasts as the plan does; NULL with the error set. */
 int *binder_scratch(struct binder *binder);

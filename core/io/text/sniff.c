@@ -8,6 +8,7 @@
 #include "base/remote/remote.h"
 #include "exec/lower.h"
 #include "format/recode.h"
+#include "io/archive/container.h"
 
 enum {
     HEAD_MIN = 4096,
@@ -117,7 +118,8 @@ static bool sniff_text(struct settling *settling, struct read_input *input, unsi
     struct input file = { 0 };
     bool ended = false;
     bool ok = (!options->encoding || recoder_open(&recoder, options->encoding, err)) &&
-              input_open(&file, settling->context, input->layout.path, err) &&
+              (input->member ? member_open(&file, input->member, settling->context, err)
+                             : input_open(&file, settling->context, input->layout.path, err)) &&
               gather_file(&file, &recoder, &gathered, &ended, err) &&
               sniff(input, &gathered, ended, options, head, err) &&
               (layout_keep(&input->layout, &settling->kept[worker]) || error_memory(err));
@@ -140,7 +142,7 @@ static bool sniff_file(void *arg, size_t task, unsigned worker, struct error *er
         return true;
     if (!input->typed && !sniff_text(settling, input, worker, err))
         return false;
-    return !input->typed ||
+    return !input->typed || input->member ||
            input->typed->describe_file(input, settling->context, &settling->kept[worker], err);
 }
 
@@ -237,6 +239,39 @@ bool sniff_stream(struct binder *binder, struct read_input *input,
          (layout_keep(&input->layout, binder->arena) || error_memory(binder->error));
     input->bytes = branch.head;
     buf_release(&peek.head.text);
+    arena_release(&scratch);
+    return ok;
+}
+
+/* Sheets */
+
+static enum flow gather_batch(void *head, UNUSED struct worker *worker, struct batch *batch)
+{
+    buf_add_str(&((struct gathering *)head)->text, batch->text);
+    return has_enough(head) ? FLOW_DONE : FLOW_MORE;
+}
+
+/* The dialect is our own, and no text in a column changes what its stored numbers mean. */
+bool sniff_sheet(struct binder *binder, struct read_input *input,
+                 const struct read_options *options)
+{
+    struct read_options own = *options;
+    struct gathering head = gathering_for(&input->layout, options);
+    struct binder branch = binder_branch(binder);
+    struct arena scratch = { 0 };
+
+    own.format = input->layout.format;
+    own.separator = ',';
+    own.decimal = options->decimal ? options->decimal : VALUE_DECIMAL_POINT;
+    branch.head = input->bytes;
+
+    bool ok =
+        binder_visit(&branch, true, gather_batch, &head) &&
+        sniff(input, &head, !binder->context->partial, &own,
+              (struct head){ .arena = &scratch, .simd = binder->context->simd }, binder->error) &&
+        (layout_keep(&input->layout, binder->arena) || error_memory(binder->error));
+
+    buf_release(&head.text);
     arena_release(&scratch);
     return ok;
 }

@@ -3,6 +3,7 @@
 #include "engine/drive.h"
 #include "exec/lower.h"
 #include "lang/ni/sources/address.h"
+#include "lang/ni/sources/archive.h"
 #include "lang/ni/streams/instance.h"
 #include "lang/ops.h"
 #include "lang/syntax/filling.h"
@@ -41,6 +42,11 @@ static bool read_address(struct step *step, const struct op *scheme, struct str 
                          struct error *err)
 {
     struct named_files *files = (struct named_files *)step->params;
+
+    if (is_entry_scheme(scheme))
+        return step_drive_entry(step, step->state, &files->names,
+                                address.bytes + strlen(scheme->name), err);
+
     struct stage stage = { scheme, files->recipe->stage->at, .effects = scheme->effects };
     struct instance instance;
     struct binder *binder = instance_start(&instance, files->recipe, err);
@@ -154,9 +160,18 @@ static bool named_finish(struct step *step, struct error *err)
     return ok;
 }
 
-static const struct node_type named_node = { .name = "read the files named",
-                                             .pulls = true,
-                                             .finish = named_finish };
+static void named_close(struct step *step)
+{
+    container_release(&((struct last_archive *)step->state)->container);
+}
+
+static const struct node_type named_node = {
+    .name = "read the files named",
+    .state_size = sizeof(struct last_archive),
+    .pulls = true,
+    .finish = named_finish,
+    .close = named_close,
+};
 
 static void release_names(void *names)
 {

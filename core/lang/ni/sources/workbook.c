@@ -1,103 +1,65 @@
-/* xlsx:// and xlsxsheet://. A workbook is a zip archive of XML. */
-#include "base/codec/input.h"
-#include "base/os/process.h"
+/* xlsx:// and xlsxsheet://, which give a workbook's sheets as lines. */
+#include "io/workbook/workbook.h"
 #include "engine/drive.h"
-#include "format/xlsx.h"
 #include "lang/ni/sources/address.h"
-#include "lang/ni/sources/archive.h"
 #include "lang/ops.h"
 
-#define SHEETS "xl/worksheets/sheet"
-#define STRINGS "xl/sharedStrings.xml"
-
-struct workbook {
-    const char *path;
-    const char *sheet; /* its entry; NULL to list them all */
-};
-
-/* Append an entry, or with none the names of all. */
-static bool unzip(struct context *context, const char *path, const char *entry, struct buf *out,
-                  struct error *err)
+static const struct workbook *open_workbook(struct binder *binder, struct str name)
 {
-    const char *list[] = { UNZIP_LIST, NULL }, *extract[] = { UNZIP_EXTRACT, entry, NULL };
-    struct command command = { entry ? extract : list, archiver_environment, .package = "unzip",
-                               .title = path };
-    struct input file;
-    bool ok = input_open(&file, context, path, err);
+    struct read_input input = { .layout.path = binder_existing(binder, name) };
+    struct container *container = input.layout.path ? binder_container(binder, input) : NULL;
 
-    command.extra_fd = file.fd;
-    ok = ok && process_run(context, &command, STR(""), out, err) &&
-         (buf_text(out) || error_memory(err));
-
-    input_close(&file);
-    return ok;
+    return container ? binder_workbook(binder, container) : NULL;
 }
 
-static void list_sheets(const char *path, const char *entries, struct buf *out)
-{
-    for (const char *at = entries; (at = strstr(at, SHEETS));) {
-        size_t digits = strspn(at += strlen(SHEETS), "0123456789");
-
-        if (digits && !strncmp(at + digits, ".xml\n", 5))
-            buf_printf(out, "xlsxsheet://%s:%.*s\n", path, (int)digits, at);
-    }
-}
-
-static bool workbook_finish(struct step *step, struct error *err)
+static bool listing_finish(struct step *step, struct error *err)
 {
     const struct workbook *book = step->params;
-    struct buf entries = { 0 }, strings = { 0 }, sheet = { 0 }, out = { 0 };
-    bool ok = unzip(step->context, book->path, NULL, &entries, err);
+    struct buf text = { 0 };
 
-    if (ok && !book->sheet)
-        list_sheets(book->path, entries.bytes, &out);
-    else if (ok)
-        ok = (strstr(entries.bytes, book->sheet) ||
-              error_failed(err, "%s has no such sheet", book->path)) &&
-             (!strstr(entries.bytes, STRINGS) ||
-              unzip(step->context, book->path, STRINGS, &strings, err)) &&
-             unzip(step->context, book->path, book->sheet, &sheet, err) &&
-             xlsx_print(&out, buf_str(&sheet), buf_str(&strings), err);
-    buf_release(&entries);
-    buf_release(&strings);
-    buf_release(&sheet);
-    ok = ok && (!out.failed || error_memory(err)) && step_drive_text(step, buf_str(&out), err);
-    buf_release(&out);
+    for (size_t tab = 1; tab <= book->tabs.count; tab++)
+        buf_printf(&text, "xlsxsheet://%s:%zu\n", book->container->path, tab);
+
+    bool ok = text.failed ? error_memory(err) : step_drive_text(step, buf_str(&text), err);
+
+    buf_release(&text);
     return ok;
 }
 
-static const struct node_type workbook_node = { .name = "read a workbook",
-                                                .finish = workbook_finish };
-
-enum { ALL_SHEETS, ONE_SHEET };
-
-static bool workbook_bind(struct binder *binder, const struct stage *stage)
+static bool listing_bind(struct binder *binder, const struct stage *stage)
 {
-    struct workbook *book = BINDER_NEW(binder, struct workbook);
-    struct str path = stage->arguments[0].word.text;
-    const char *colon = strrchr(path.bytes, ':');
+    static const struct node_type listing_node = { .name = "list a workbook",
+                                                   .finish = listing_finish };
+    const struct workbook *book = open_workbook(binder, stage->arguments[0].word.text);
+
+    return book &&
+           bind_source(binder, (struct node){ &listing_node, book, .schema = SCHEMA_LINES });
+}
+
+static bool sheet_bind(struct binder *binder, const struct stage *stage)
+{
+    const char *address = stage->arguments[0].word.text.bytes, *colon = strrchr(address, ':');
+    struct number tab = colon ? number_read(str_of(colon + 1)) : (struct number){ NUMBER_NONE };
+
+    if (tab.kind != NUMBER_INT)
+        return error_spell(binder->error, NO_SPAN, "expected %s", stage->op->synopsis);
+
+    const struct workbook *book = open_workbook(binder, str_between(address, colon));
 
     if (!book)
         return false;
-    if (stage->op->variant == ONE_SHEET) {
-        if (!colon || number_read(str_of(colon + 1)).kind != NUMBER_INT)
-            return error_spell(binder->error, NO_SPAN, "expected %s", stage->op->synopsis);
-        if (!(book->sheet = arena_printf(binder->arena, SHEETS "%s.xml", colon + 1).bytes))
-            return error_memory(binder->error);
-        path = str_between(path.bytes, colon);
-    }
-    book->path = binder_existing(binder, path);
-    return book->path &&
-           bind_source(binder, (struct node){ &workbook_node, book, .schema = SCHEMA_LINES });
+    if ((size_t)tab.integer - 1 >= book->tabs.count)
+        return error_failed(binder->error, "%s has no such sheet", book->container->path);
+    return bind_sheet(binder, book, (size_t)tab.integer - 1, (struct spelling){ 0 }, false);
 }
 
 const struct op ops_workbook[] = {
-    SCHEME("xlsx", "PATH", "The address of each sheet of an Excel workbook. It needs unzip.",
-           .examples = { { "xlsx://budget.xlsx r1 \\< | header", NULL } }, .variant = ALL_SHEETS,
-           .bind = workbook_bind),
+    SCHEME("xlsx", "PATH",
+           "The address of each sheet of an Excel workbook, in the order of the tabs.",
+           .examples = { { "xlsx://budget.xlsx r1 \\< | header", NULL } }, .bind = listing_bind),
     SCHEME("xlsxsheet", "PATH:NUMBER",
-           "The rows of one sheet. Cells are as they are stored, so a date is a number.",
-           .examples = { { "xlsxsheet://budget.xlsx:1", NULL } }, .variant = ONE_SHEET,
-           .bind = workbook_bind),
+           "The rows of one sheet. Cells are as they are stored, so a date is a number; open reads "
+           "it as a date.",
+           .examples = { { "xlsxsheet://budget.xlsx:1", NULL } }, .bind = sheet_bind),
     { 0 },
 };

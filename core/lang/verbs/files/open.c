@@ -56,6 +56,8 @@ static bool read_request(struct binder *binder, const struct stage *stage, const
                      .widths = stage->arguments[1].word.text.bytes,
                      .encoding = option_text(stage, "--encoding") },
         .typed = format ? typed_reader_named(format) : NULL,
+        .container = format && str_in_list(str_of(format), "xlsx zip tar") ? format : NULL,
+        .sheet = stage_option(stage, "--sheet")->word,
         .follow = stage_option(stage, "--follow")->given,
         .source = stage_option(stage, "--source")->word,
     };
@@ -202,7 +204,7 @@ static bool rows_bind(struct binder *binder, const struct stage *stage)
     return bind_source(binder, (struct node){ &literal_node, literal, .schema = SCHEMA_RECORDS });
 }
 
-#define FORMATS "csv tsv json jsonl edn logfmt clf aligned parquet arrow"
+#define FORMATS "csv tsv json jsonl edn logfmt clf aligned parquet arrow xlsx zip tar"
 
 /* clang-format off */
 #define READ_OPTIONS \
@@ -216,6 +218,7 @@ static bool rows_bind(struct binder *binder, const struct stage *stage)
     { "--encoding", ARGUMENT_WORD, "convert from this one to UTF-8, such as latin1 or UTF-16" }, \
     { "--skip-bad", ARGUMENT_NONE, "leave out bad records, and count them" }, \
     { "--source", ARGUMENT_WORD, "add a column of this name, with each row's path" }
+#define SHEET_OPTION { "--sheet", ARGUMENT_WORD, "the sheet of a workbook, by name or number" }
 /* clang-format on */
 
 /* The format `fixed` alone has an argument of its own, which its options may follow. */
@@ -240,16 +243,19 @@ const struct op ops_from[] = {
     {
         .name = "open",
         .synopsis = "open PATH …",
-        .help = "Read files, globs, folders or a URL, as a table or as records. The format goes by "
+        .help = "Read files, globs, folders, archives or a URL, as a table or as records. The "
+                "format goes by "
                 "the extension, or else by the content. Columns of several files line up by name. "
                 "A folder such as year=2024/ gives a column.",
         .examples = { { "open sales-*.csv.gz --source file" },
+                      { "open budget.xlsx --sheet Costs" },
                       { "open export --format csv --sep : --skip 2" } },
         .verb = true,
         .input = OP_AS_IS,
         .arguments = { { "PATH", ARGUMENT_PATHS } },
         .options = { { "--format", ARGUMENT_WORD, "whatever the extension", FORMATS },
                      READ_OPTIONS,
+                     SHEET_OPTION,
                      { "--table", ARGUMENT_WORD, "the table or view of a database" },
                      { "--query", ARGUMENT_WORD, "SQL for a database to run, read-only" },
                      { "--follow", ARGUMENT_NONE, "keep reading as the file grows" } },
@@ -261,14 +267,14 @@ const struct op ops_from[] = {
         .help = "Parse lines as csv, tsv, json, jsonl, edn, logfmt, aligned (the output of ps or "
                 "df), fixed "
                 "WIDTHS (characters, as in 8,6,20) or clf (web server logs), or "
-                "bytes as parquet or arrow. An "
+                "bytes as parquet, arrow, xlsx, zip or tar. An "
                 "array at the top of json gives a row for each element.",
         .examples = { { "ia,b i1,2 from csv", "a\tb\n1\t2\n" },
                       { "i'level=warn ms=12' from logfmt", "{\"level\":\"warn\",\"ms\":12}\n" } },
         .verb = true,
         .input = OP_AS_IS,
         .arguments = { { "FORMAT", ARGUMENT_WORD, .choices = FORMATS " fixed" } },
-        .options = { READ_OPTIONS },
+        .options = { READ_OPTIONS, SHEET_OPTION },
         .parse = from_parse,
         .bind = from_bind,
     },

@@ -7,6 +7,7 @@
 #include "io/redis/redis.h"
 #include "io/text/read.h"
 #include "io/typed/typed.h"
+#include "io/workbook/workbook.h"
 #include "lang/ni/files/write.h"
 #include "lang/ops.h"
 #include "lang/verbs/files/save_each.h"
@@ -41,6 +42,11 @@ static const struct encoder *encoder_for_path(const char *path)
         if (path_has_extension(path, typed_files[i].extensions))
             return typed_files[i].encoder;
     return NULL;
+}
+
+static bool is_workbook(const char *path)
+{
+    return path_has_extension(path, "xlsx");
 }
 
 static bool bind_arrow(struct binder *binder, UNUSED struct print_options options)
@@ -159,6 +165,13 @@ static bool bind_printed(struct binder *binder, const struct stage *stage, const
 
     if (!check_excel(binder, stage, printer ? printer->name : ""))
         return false;
+    if (is_workbook(path) && binder->head && binder->head->type == &printed_node)
+        return error_spell(binder->error, NO_SPAN,
+                           "printed rows are not a workbook: leave out `to`");
+    if (is_workbook(path))
+        return bind_as_workbook(
+            binder,
+            (struct sheet_options){ stage_option(stage, "--sheet")->word, options.no_header });
     if (encoder && !(binder->head && binder->head->params == &arrow_printer))
         return bind_encoding(binder, encoder);
     if (encoder)
@@ -185,14 +198,17 @@ static bool check_writable(struct binder *binder, const struct word *path)
 {
     const struct binary_format *format = binary_format_for_path(path->text.bytes);
 
+    if (is_workbook(path->text.bytes))
+        return check_workbook_replaces(binder, path->text.bytes);
     if (!format || encoder_for_path(path->text.bytes))
         return true;
     (void)error_spell(binder->error, path->at, "cannot write %s", format->name);
     if (format->kind == BINARY_WORKBOOK)
-        return error_hint(binder->error, "save it as .csv, with --excel");
-    return error_hint(binder->error,
-                      "save writes .csv, .tsv, .json, .jsonl, .edn, .md, "
-                      ".parquet and .arrow, and compresses as .gz, .zst, .xz, .bz2 and .lz4");
+        return error_hint(binder->error, "save it as .xlsx");
+    return error_hint(
+        binder->error,
+        "save writes .csv, .tsv, .json, .jsonl, .edn, .md, "
+        ".xlsx, .parquet and .arrow, and compresses as .gz, .zst, .xz, .bz2 and .lz4");
 }
 
 static bool bind_content(struct binder *binder, const struct stage *stage)
@@ -210,7 +226,7 @@ static bool bind_files_by_value(struct binder *binder, const struct stage *stage
     const char *path = word->text.bytes;
     struct file_content content = {
         bind_content,
-        .is_typed = encoder_for_path(path),
+        .is_typed = encoder_for_path(path) || is_workbook(path),
         .is_table = printer_for_path(path) && !path_has_extension(path, "json jsonl ndjson edn"),
     };
 
@@ -232,6 +248,8 @@ static bool save_bind(struct binder *binder, const struct stage *stage)
             return target->bind(binder, stage);
     if (stage_option(stage, "--ttl")->given)
         return error_spell(binder->error, NO_SPAN, "--ttl is only for redis://");
+    if (stage_option(stage, "--sheet")->given && !is_workbook(path))
+        return error_spell(binder->error, NO_SPAN, "--sheet is only for .xlsx");
     if (strstr(path, "://") && !path_is_s3(path))
         return error_spell(binder->error, word->at, "cannot save to a URL of this kind");
     if (is_plot(binder->head) && path_has_extension(path, "png svg pdf eps jpg jpeg gif webp html"))
@@ -271,13 +289,14 @@ const struct op ops_save[] = {
     {
         .name = "save",
         .synopsis = "save PATH",
-        .help =
-            "Write a file in the format of its extension, and give its path. It is .csv, .tsv, "
-            ".json, .jsonl, .edn, .md, .parquet, .arrow or .feather, and may end in .gz, .zst, "
-            ".xz, .bz2 or .lz4. "
-            "With {column} in the path, each value gets a file. "
-            "The file appears only once it is whole. It never replaces a database, a workbook, or "
-            "a file that a glob or a folder of the same spell matches.",
+        .help = "Write a file in the format of its extension, and give its path. It is .csv, .tsv, "
+                ".json, .jsonl, .edn, .md, .xlsx, .parquet, .arrow or .feather, and may end in "
+                ".gz, .zst, "
+                ".xz, .bz2 or .lz4. "
+                "With {column} in the path, each value gets a file. "
+                "The file appears only once it is whole. It never replaces a database, a workbook "
+                "of several sheets, or "
+                "a file that a glob or a folder of the same spell matches.",
         .examples = { { "rows '{\"a\":1}' | save one.csv.gz", "one.csv.gz\n" },
                       { "rows '[{\"k\":1,\"v\":2},{\"k\":3,\"v\":4}]' | save 'by/k={k}/v.csv'",
                         "by/k=1/v.csv\nby/k=3/v.csv\n" } },
@@ -289,6 +308,7 @@ const struct op ops_save[] = {
                      { "--stale", ARGUMENT_WORD,
                        "what becomes of other files that match a path with a {column}",
                        "keep remove" },
+                     { "--sheet", ARGUMENT_WORD, "the name of a workbook's sheet" },
                      { "--table", ARGUMENT_WORD, "the table to make in a database" },
                      { "--replace", ARGUMENT_NONE, "replace that table, if it exists" },
                      { "--append", ARGUMENT_NONE, "add to that table, lining columns up by name" },

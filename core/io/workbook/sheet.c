@@ -1,0 +1,232 @@
+/*
+ * The source of a sheet's bytes. One worker at a time inflates a run of rows, while the others
+ * print theirs. A run cannot know how many rows are absent before it, so an ordered step adds
+ * those.
+ */
+#include "io/workbook/workbook.h"
+
+#include "engine/drive.h"
+#include "plan/input/decode.h"
+
+enum { SURVEY_BYTES = 256 << 10 };
+
+struct sheet_params {
+    struct sheet sheet;
+    const struct member *member;
+    const char *name;
+    struct context *context;
+    size_t reserved;        /* for the shared strings */
+    atomic_bool has_warned; /* in any of the plan's runs */
+};
+
+/* A zeroed one is safe to close. */
+struct sheet_reader {
+    struct source source;
+    struct step *step;
+    struct input input;
+    struct xml_cutter cutter;
+};
+
+static bool reader_open(struct sheet_reader *reader, const struct sheet_params *params,
+                        struct error *err)
+{
+    reader->cutter =
+        (struct xml_cutter){ { params->sheet.expat }, &reader->input, "sheetData", "row" };
+    return member_open(&reader->input, params->member, params->context, err) &&
+           xml_cutter_start(&reader->cutter, err);
+}
+
+static void reader_close(struct sheet_reader *reader)
+{
+    input_close(&reader->input);
+    buf_release(&reader->cutter.carry);
+}
+
+/* Printing runs */
+
+static enum flow sheet_claim(struct source *source, struct worker *worker, struct batch *batch)
+{
+    struct sheet_reader *reader = (struct sheet_reader *)source;
+    struct context *context = reader->step->context;
+
+    if (reader->cutter.ended)
+        return FLOW_DONE;
+    if (!xml_cutter_next(&reader->cutter, batch->arena, context->chunk_bytes, &batch->text,
+                         &worker->error))
+        return FLOW_FAILED;
+    context->bytes_read += batch->text.len;
+    batch->origin.ends_file = reader->cutter.ended;
+    return FLOW_MORE;
+}
+
+/* The batch's origin.line is the number of its first row, if known, and origin.file their count. */
+static enum flow sheet_read(struct source *source, struct worker *worker, struct batch *batch)
+{
+    struct sheet_reader *reader = (struct sheet_reader *)source;
+    struct sheet_params *params = (struct sheet_params *)reader->step->params;
+    struct buf *out = step_local(reader->step, worker->id);
+    bool ends_file = batch->origin.ends_file;
+    struct printed_rows rows;
+
+    out->len = 0;
+    buf_repeat(out, '\n', HEADROOM);
+    if (!xlsx_print_rows(&params->sheet, batch->text, reader->cutter.opening, out, &rows,
+                         &worker->error))
+        return FLOW_FAILED;
+    if (rows.lacked_values && !atomic_exchange(&params->has_warned, true))
+        context_note(params->context, "%s: formulas whose values are not stored are read as nil",
+                     params->sheet.path);
+    batch_set_bytes(batch, str_after(buf_str(out), HEADROOM));
+    batch->headroom = HEADROOM;
+    batch->origin =
+        (struct origin){ params->sheet.path, rows.count, rows.first, .ends_file = ends_file };
+    return FLOW_MORE;
+}
+
+static bool sheet_finish(struct step *step, struct error *err)
+{
+    const struct sheet_params *params = step->params;
+    struct sheet_reader reader = { { sheet_claim, sheet_read, .external = true }, step };
+
+    step->context->bytes_to_read += params->member->header.size;
+
+    bool ok = reader_open(&reader, params, err) && step_drive(step, &reader.source, err);
+
+    reader_close(&reader);
+    return ok;
+}
+
+static void sheet_close(struct step *step)
+{
+    for (unsigned i = 0; i < step->context->threads; i++)
+        buf_release(step_local(step, i));
+}
+
+static void sheet_describe(const struct node *node, struct buf *out)
+{
+    const struct sheet_params *params = node->params;
+
+    buf_printf(out, "%s, sheet %s", params->sheet.path, params->name);
+}
+
+static const struct node_type sheet_node = {
+    .name = "read",
+    .local_size = sizeof(struct buf),
+    .finish = sheet_finish,
+    .close = sheet_close,
+    .describe = sheet_describe,
+};
+
+/* Absent rows become empty lines, so that a line's number is its row's. */
+static enum flow gaps_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    uint64_t *rows = step->state, first = batch->origin.line;
+
+    if (first && first <= *rows)
+        return flow_of(error_failed(&worker->error, "%s is damaged: row %llu is out of order",
+                                    batch->origin.path, 0ULL + first));
+
+    size_t gap = first ? first - *rows - 1 : 0;
+
+    *rows += gap + batch->origin.file;
+    batch->origin.line = batch->origin.file = 0;
+    if (!gap)
+        return FLOW_MORE;
+
+    char *text = arena_alloc(batch->arena, gap + batch->text.len);
+
+    if (!text)
+        return flow_if_memory(worker, false);
+    memcpy((char *)memset(text, '\n', gap) + gap, batch->text.bytes, batch->text.len);
+    batch->text = (struct str){ text, gap + batch->text.len };
+    batch->headroom = 0;
+    return FLOW_MORE;
+}
+
+static const struct node_type gaps_node = {
+    .name = "add the absent rows",
+    .state_size = sizeof(uint64_t),
+    .ordered = true,
+    .push = gaps_push,
+};
+
+/* Binding */
+
+/*
+ * The first rows give the table's width. Columns at their left are left out if they are known to be
+ * empty: because those rows are all, or by the range that the sheet states.
+ */
+static bool survey(struct sheet_params *params, struct error *err)
+{
+    struct sheet_reader reader = { 0 };
+    struct printed_rows rows = { 0 };
+    struct arena arena = { 0 };
+    struct buf out = { 0 };
+    struct str run;
+    bool ok = reader_open(&reader, params, err);
+
+    while (ok && !reader.cutter.ended && !rows.right) {
+        arena_reset(&arena);
+        out.len = 0;
+        ok = xml_cutter_next(&reader.cutter, &arena, SURVEY_BYTES, &run, err) &&
+             xlsx_print_rows(&params->sheet, run, reader.cutter.opening, &out, &rows, err);
+    }
+
+    const char *range = reader.cutter.dimension;
+    uint32_t stated = xlsx_take_column(&range);
+
+    if (rows.right && (reader.cutter.ended || stated))
+        params->sheet.margin =
+            (uint32_t)min_size(rows.left, reader.cutter.ended ? SIZE_MAX : stated - 1);
+    params->sheet.width = rows.right - params->sheet.margin;
+    reader_close(&reader);
+    arena_release(&arena);
+    buf_release(&out);
+    return ok;
+}
+
+static bool load_strings(struct sheet_params *params, const struct member *member,
+                         struct error *err)
+{
+    struct sheet *sheet = &params->sheet;
+    struct input input = { 0 };
+    bool ok = member_open(&input, member, params->context, err) &&
+              xlsx_read_strings(&sheet->strings, &input, sheet->expat, sheet->spelling, err);
+
+    input_close(&input);
+    params->reserved = sheet->strings.text.len + sheet->strings.ends.len;
+    budget_force(params->context, params->reserved);
+    return ok;
+}
+
+static void release_params(void *thing)
+{
+    struct sheet_params *params = thing;
+
+    strings_release(&params->sheet.strings);
+    budget_return(params->context, params->reserved);
+}
+
+bool bind_sheet(struct binder *binder, const struct workbook *book, size_t tab,
+                struct spelling spelling, bool skips_bad)
+{
+    struct sheet_params *params = BINDER_NEW(binder, struct sheet_params);
+    struct binder branch = binder_branch(binder);
+
+    if (!params)
+        return false;
+    params->sheet = (struct sheet){ book->expat, book->container->path, &book->tabs,
+                                    .spelling = spelling, .skips_bad = skips_bad };
+    params->member = book->sheets[tab];
+    params->name = book->tabs.items[tab].name;
+    params->context = binder->context;
+    if (!binder_defer(binder, release_params, params) ||
+        (book->strings && !load_strings(params, book->strings, binder->error)))
+        return false;
+    if (spelling.is_csv && (!workbook_read_styles(binder, book, &params->sheet.styles) ||
+                            !survey(params, binder->error)))
+        return false;
+    return bind_source(&branch, (struct node){ &sheet_node, params, .schema = SCHEMA_BYTES,
+                                               .effects = book->container->seekable.effects }) &&
+           bind_step(&branch, &gaps_node, NULL) && bind_append(binder, branch.head);
+}
