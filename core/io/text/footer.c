@@ -29,6 +29,11 @@ struct holding {
 
 /* Summing files again */
 
+static bool can_read_again(const struct read_input *input)
+{
+    return !input->bytes || input->is_sheet;
+}
+
 struct summing {
     const struct read_params *params;
     long double **sums;
@@ -113,7 +118,7 @@ static bool find_sums(struct step *step, struct batch *batch, const long double 
     struct holding *holding = step->state;
     size_t file = holding->origin.file;
 
-    if (!params->inputs->bytes) {
+    if (can_read_again(params->inputs)) {
         if (file >= holding->summed && !sum_files(step, file, err))
             return false;
         *sums = step->context->partial ? NULL : holding->sums[file];
@@ -306,7 +311,7 @@ static enum flow hold_push(struct step *step, struct worker *worker, struct batc
     bool ends = batch->origin.ends_file, all_held = !cut && batch->text.len;
 
     batch->origin.ends_file = false;
-    if (input->bytes && input->layout.body.header.len)
+    if (!can_read_again(input) && input->layout.body.header.len)
         keep_stream(holding, batch->text);
     if (cut == batch->text.len && !holding->held.len)
         return flow_if_memory(worker, !holding->kept.failed);

@@ -34,7 +34,7 @@ bool list_inputs(struct binder *binder, const struct rel *scan, struct source_un
     const struct read_params *params = scan->scan.table;
     struct buf reading = { 0 };
 
-    if (params->inputs->bytes)
+    if (params->inputs->bytes || params->inputs->member)
         return true;
     units->items = BINDER_ARRAY(binder, struct source_unit, params->count);
     if (!units->items)
