@@ -514,7 +514,7 @@ def test_an_error_after_the_status_200_fails_a_save(weir, relay):
 def test_an_empty_result_is_saved_and_no_writer_makes_a_local_folder(weir, bucket):
     weir("n1", "r0", ">s3://data/none.txt")
     assert (bucket / "none.txt").read_bytes() == b""
-    weir("i[s3://data/x.txt 1]", "W>")
+    weir("i[s3://data/x.txt", "1]", "W>")
     assert (bucket / "x.txt").read_text() == "1\n"
     assert "only save, " in weir("n1", ":s3://data/kept.txt", status=1).stderr
     assert not list(Path().iterdir())
