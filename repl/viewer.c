@@ -13,6 +13,7 @@ enum {
     FIRST_WAIT_MS = 100, /* for a sheet's first rows, so that a quick one shows no empty frame */
     WAIT_MS = 10,
     REFRESH_MS = 50,
+    IDLE_FRAMES = 2,
     SEARCHES_PER_FRAME = REFRESH_MS / WAIT_MS,
     COLUMN_CELLS_LEAST = 3,
 };
@@ -98,23 +99,27 @@ static void search_on(struct viewer *viewer)
     viewer->mode = MODE_GRID;
 }
 
-static int patience(const struct viewer *viewer)
+/* Rows are also computed ahead of the screen, which may bring their count. */
+static int patience(const struct viewer *viewer, unsigned idle_frames)
 {
+    const struct weir_page *page = &viewer->page;
+
     if (viewer->mode == MODE_SEARCHING)
         return 0;
-    return viewer->page.pending ? REFRESH_MS : -1;
+    return page->pending || (!page->counted && idle_frames < IDLE_FRAMES) ? REFRESH_MS : -1;
 }
 
 static void converse(struct viewer *viewer)
 {
     viewer_look(viewer, FIRST_WAIT_MS);
-    while (viewer->mode != MODE_LEAVING) {
+    for (unsigned idle_frames = 0; viewer->mode != MODE_LEAVING;) {
         /* A burst of keys costs one frame. */
         if (!terminal_has_input())
             frame_draw(viewer);
 
-        int key = terminal_key(patience(viewer));
+        int key = terminal_key(patience(viewer, idle_frames));
 
+        idle_frames = key == KEY_NONE && !viewer->page.pending ? idle_frames + 1 : 0;
         weir_resume(viewer->weir);
         viewer->screen = console_screen(STDOUT_FILENO);
         viewer_take_key(viewer, key);

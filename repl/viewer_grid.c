@@ -115,7 +115,12 @@ static bool fit(const struct viewer *viewer, struct place *place)
                                                              : cells_of(viewer, place->column);
 
     place->cells = least(cells, room);
-    return room >= least(cells, CUT_CELLS_LEAST);
+
+    /* Part of a number would mislead. */
+    bool may_cut = viewer->sheet->extents[place->column].is_text || !place->column ||
+                   place->column == viewer->sheet->column;
+
+    return room >= (may_cut ? least(cells, CUT_CELLS_LEAST) : cells);
 }
 
 static void step(const struct viewer *viewer, struct place *place)

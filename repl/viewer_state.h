@@ -7,7 +7,7 @@
 
 #define BOLD "\033[1m"
 #define REVERSE "\033[7m"
-#define ACCENT "\033[34m"
+#define ACCENT "\033[36m"
 #define ALARM "\033[31m"
 
 /* Above the rows stand the spell, the header and a rule; below them, the status. */

@@ -27,6 +27,8 @@ struct context {
     unsigned threads;
     size_t chunk_bytes; /* the size that a batch aims at; tests set it as low as 1 */
     size_t memory;      /* the budget */
+    size_t
+        memory_held_back; /* from it, to keep the work small; what cannot spill may use this too */
     const struct simd *simd;
     bool rules_off;      /* plans run as they were written, for tests to compare */
     const char *share;   /* the folder of preludes and other installed files */

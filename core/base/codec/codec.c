@@ -29,7 +29,7 @@ static int level_or(int level, int usual, int least, int most)
  */
 static uint64_t window_limit(const struct context *context)
 {
-    return max_size(context->memory, 16 << 20);
+    return max_size(context->memory + context->memory_held_back, 16 << 20);
 }
 
 static void advance(struct transfer *transfer, size_t used, size_t made)

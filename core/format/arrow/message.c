@@ -187,7 +187,8 @@ static bool unpack(struct arrow_records *records, struct arrow_buffer *buffer)
     }
     if (length / most_ratio > packed.len)
         return damaged(records, "a compressed buffer has an impossible length");
-    if (length > max_size(records->context->memory, LIMIT_RECORD_BYTES))
+    if (length >
+        max_size(records->context->memory + records->context->memory_held_back, LIMIT_RECORD_BYTES))
         return error_failed(records->err,
                             "%s has a compressed buffer that passes the memory budget",
                             records->schema->path);

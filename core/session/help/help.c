@@ -87,6 +87,7 @@ static const struct topic {
       "  Ctrl-O      let the preview run the code, commands and URLs now on the line\n"
       "  F1          explain the word at the cursor\n"
       "  F2          turn previews off or on; also .preview off, .preview on\n"
+      "  F3          browse the line's rows, or the last result, on a full screen; also .view\n"
       "  PgDn        the next screen of the last result; also .more\n"
       "  Alt-Enter   a new line; so is Enter after | or inside a bracket or a quote\n"
       "  ↑ ↓ Ctrl-R  go through the history, or search it\n"

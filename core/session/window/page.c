@@ -86,7 +86,7 @@ static void fill_state(const struct result_window *window, struct weir_page *pag
     page->counted = window->counted;
     if (*window->note)
         page->note = one_line(weir, str_trim(str_of(window->note)), SIZE_MAX, scratch);
-    if (problem->kind) {
+    if (problem->kind && page->row + page->rows >= window->kept) {
         buf_printf(scratch, "%s%s%s", problem->message, *problem->hint ? " · " : "", problem->hint);
 
         const char *text = take(weir, scratch);

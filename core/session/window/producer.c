@@ -263,6 +263,15 @@ static bool note_spell(struct result_window *window, const struct run *run, stru
     return (window->spell && window->program) || error_memory(run->error);
 }
 
+static bool only_reads(const struct spell *spell)
+{
+    const struct stage *stage = spell->first;
+
+    while (stage && stage->next && !strcmp(stage->next->op->name, "drop"))
+        stage = stage->next;
+    return stage && !stage->next && !stage->spell && !stage->effects;
+}
+
 static bool bind_program(struct result_window *window, struct run *run, struct binder *binder)
 {
     struct str text = arena_str(&run->arena, str_of(window->program));
@@ -271,12 +280,15 @@ static bool bind_program(struct result_window *window, struct run *run, struct b
 
     if (!spell)
         return text.bytes ? false : error_memory(run->error);
+    /* Each worker would decode its own copy of a page, to give rows that nobody has asked for. */
+    if (!input && only_reads(spell))
+        run->context.threads = 1;
     if (input) {
         *binder = binder_start(&run->binding, run->error);
         return bind_source(binder, (struct node){ &input_node, input, .schema = input->schema }) &&
                bind_spell(binder, spell);
     }
-    if (window->is_result)
+    if (window->spool)
         return check_unchanged(run, window->sources) && run_bind(run, binder, spell, SIZE_MAX);
     if (!run_bind(run, binder, spell, SIZE_MAX))
         return false;
@@ -320,6 +332,7 @@ static bool start_run(struct producer *producer)
     run->unrecorded = true;
     run->context.cancel = &producer->stopped;
     run->context.memory = min_size(run->context.memory, MEMORY_MAX);
+    run->context.memory_held_back = window->weir->settings.memory - run->context.memory;
     producer->host = run->host;
     run->host.bind_name = bind_name;
     run->host.has_name = has_name;
@@ -406,7 +419,7 @@ void window_stop(struct result_window *window)
 
 void window_suspend(struct result_window *window)
 {
-    if (window->holders > 1)
+    if (window->holders > 1 || !window->sources)
         return;
     window_stop(window);
     if (window->problem.kind == ERROR_INTERRUPTED) {

@@ -26,6 +26,11 @@ static bool is_printable(struct str text)
     return same;
 }
 
+static bool is_spellable(struct str name)
+{
+    return name.len && is_printable(name);
+}
+
 static bool add_string(struct buf *out, struct str text, struct error *err)
 {
     if (!str_is_utf8(text))
@@ -73,7 +78,21 @@ static void add_name(struct buf *out, struct weir *weir, struct str name)
     buf_repeat(out, '`', !bare);
 }
 
-static bool add_column(struct buf *out, const struct result_window *window, size_t column,
+static bool is_map(struct result_window *window, uint64_t row)
+{
+    struct arena arena = { 0 };
+    struct batch batch = { &arena, window->weir->settings.simd };
+    struct error ignored;
+    uint64_t first;
+    bool fetched = row < window_kept(window) && window_fetch(window, row, &batch, &first, &ignored);
+    const struct value *rows = fetched ? batch_rows(&batch) : NULL;
+    bool found = rows && str_starts_with(value_str(rows[row - first]), STR("{"));
+
+    arena_release(&arena);
+    return found;
+}
+
+static bool add_column(struct buf *out, struct result_window *window, size_t column, uint64_t row,
                        struct error *err)
 {
     const struct sample *sample = &window->sample;
@@ -82,9 +101,9 @@ static bool add_column(struct buf *out, const struct result_window *window, size
 
     if (!sample->names && column < LETTERS)
         name = (struct str){ letter, 1 };
-    if (sample->keyed && str_is(name, "_")) {
+    if (sample->keyed && str_is(name, "_") && !is_map(window, row)) {
         buf_add_byte(out, '_'); /* the sample's column for records that are no maps */
-    } else if (name.len && is_printable(name)) {
+    } else if (is_spellable(name)) {
         add_name(out, window->weir, name);
     } else if (!sample->keyed) {
         buf_printf(out, "$%zu", column + 1);
@@ -122,7 +141,7 @@ static bool add_condition(struct buf *out, struct result_window *window, const c
     bool as_text = !bare && cell.kind == VALUE_NUMERAL;
 
     buf_add_text(out, as_text ? "where str(" : "where ");
-    if (!add_column(out, window, column, err))
+    if (!add_column(out, window, column, row, err))
         return false;
     buf_printf(out, "%s %s ", as_text ? ")" : "", relation);
     if (!bare)
@@ -142,10 +161,13 @@ static bool add_stage(struct buf *out, struct result_window *window,
                              err);
     if (refinement == WEIR_HIDE && window->sample.width == 1)
         return error_failed(err, "this is the only column");
+    if (refinement == WEIR_HIDE && window->sample.keyed &&
+        !is_spellable(window->sample.names[column]))
+        return error_failed(err, "drop cannot name a key that is empty or has control codes");
     buf_add_text(out, refinement == WEIR_HIDE           ? "drop "
                       : refinement == WEIR_COUNT_VALUES ? "freq "
                                                         : "sort ");
-    if (!add_column(out, window, column, err))
+    if (!add_column(out, window, column, row, err))
         return false;
     buf_add_text(out, refinement == WEIR_SORT_DESCENDING ? ":desc" : "");
     return true;
@@ -175,6 +197,7 @@ static bool start_refined(struct result_window *refined, struct result_window *w
         if (!window_await(window, window_kept(window) + 1, 0) && !window->producer)
             return error_interrupted(err);
     } else {
+        window_suspend(window); /* which frees its memory */
         refined->program = arena_printf(arena, "%s | %s", window->program, stage).bytes;
     }
     if (*window->spell)

@@ -7,6 +7,7 @@
 struct finder {
     struct result_window *window;
     struct weir_search *search;
+    bool may_be_escaped; /* the text has a character with an escape of its own */
     struct regex *regex;
     struct regex_matcher *matcher;
     struct arena arena;
@@ -52,7 +53,12 @@ static bool holds(struct finder *finder, struct str text)
 /* The text of rows differs from that of their cells only where it has an escape. */
 static bool may_hold(struct finder *finder, struct str rows)
 {
-    return memchr(rows.bytes, '\\', rows.len) || holds(finder, rows);
+    const struct result_window *window = finder->window;
+
+    if (finder->may_be_escaped && memchr(rows.bytes, '\\', rows.len))
+        return true;
+    return (window->schema.shape == SHAPE_RECORDS && memmem(rows.bytes, rows.len, "\\u", 2)) ||
+           holds(finder, rows);
 }
 
 static bool find_in_row(struct finder *finder, const struct batch *batch, size_t row)
@@ -61,7 +67,8 @@ static bool find_in_row(struct finder *finder, const struct batch *batch, size_t
     struct sample *sample = &finder->window->sample;
     struct batch one = *batch;
 
-    sample_forget_rows(sample);
+    if (!window_sample_rows(finder->window, 0, 0, finder->error))
+        return false;
     if (!batch_slice(&one, row, 1) || !sample_add(sample, &one))
         return error_memory(finder->error);
     for (size_t i = 0; i < sample->width; i++) {
@@ -98,12 +105,16 @@ static bool find_in_batch(struct finder *finder)
         return false;
 
     struct str text = batch_text(&batch);
-    const struct value *rows = batch_rows(&batch);
 
-    if (!text.bytes || !rows)
-        return error_memory(finder->error);
-    if (!may_hold(finder, text))
+    if (text.bytes && !may_hold(finder, text)) {
         move_past(search, search->backward ? first : first + batch.count - 1);
+        return !finder->error->kind;
+    }
+
+    const struct value *rows = text.bytes ? batch_rows(&batch) : NULL;
+
+    if (!rows)
+        return error_memory(finder->error);
     while (search->outcome == WEIR_SEARCHING && search->row - first < batch.count &&
            !finder->error->kind) {
         size_t row = search->row - first;
@@ -144,6 +155,7 @@ bool weir_window_find(struct weir *weir, uint64_t id, struct weir_search *search
     struct error err = { 0 };
     struct finder finder = { window_by_id(weir, id, &err), search, .error = &err };
 
+    finder.may_be_escaped = strpbrk(search->text, "\"\\/\b\f\n\r\t");
     if (finder.window)
         finder.regex = compile(str_of(search->text), &err);
 

@@ -99,7 +99,7 @@ struct weir_output;
 bool window_start(struct result_window *window, const struct weir_output *output,
                   struct error *err);
 void window_stop(struct result_window *window);
-/* Stop a result's producer, unless another window reads it. A later read starts it again. */
+/* Stop it, if no other window reads this one and a later read can start it again. */
 void window_suspend(struct result_window *window);
 
 /*
