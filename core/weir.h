@@ -56,6 +56,7 @@ struct weir_progress {
     double share;        /* of the input that has been read, from 0 to 1; negative if unknown */
     const char *summary; /* one line: bytes, rate and time left */
     const char *stages;  /* a line for each: its rows, bytes and share of the time. May be empty */
+    const char *live;    /* NULL, or the lines of a live display, to stand above the summary */
 };
 
 /* What a front end needs to show a table by itself, from its window. */

@@ -132,8 +132,11 @@ static void draw_progress(FILE *out, const struct weir_progress *progress)
     }
     snprintf(end, sizeof line - (size_t)(end - line), "%s", progress->summary);
 
+    drawn = progress->live ? console_put_lines(out, progress->live, screen.columns,
+                                               screen.rows > 3 ? screen.rows - 3 : 0)
+                           : 0;
     fputs(screen.colour ? DIM : "", out);
-    drawn = console_put_lines(out, progress->stages, screen.columns, screen.rows / 2);
+    drawn += console_put_lines(out, progress->stages, screen.columns, screen.rows / 2);
     fputs(screen.colour ? PLAIN : "", out);
     drawn += console_put_lines(out, line, screen.columns, 1);
     fprintf(out, "\r\033[%uA", drawn);

@@ -14,6 +14,12 @@ extern const struct node_type sort_node;
 extern const struct node_type limit_node, per_key_node, early_limit_node;
 extern const struct node_type hash_join_node;
 
+/*
+ * From a source's finish: drive the rows that a running group_node would give if its input ended
+ * now. The running step must be ordered, and must not be pushed meanwhile.
+ */
+bool group_drive_so_far(struct step *step, const struct step *running, struct error *err);
+
 static inline struct eval eval_start(const struct expr_list *list, struct worker *worker,
                                      struct batch *batch)
 {

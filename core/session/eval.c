@@ -37,6 +37,7 @@ static bool eval_spell(struct run *run, const struct spell *spell)
     run->context.metered |= run->saving != NULL; /* before binding, which may start workers */
     if (!run_bind(run, &binder, spell, SIZE_MAX))
         return false;
+    run->progress.shown = watched ? spell : NULL;
 
     bool ok = result_show(run, &binder, NULL);
     struct error *err = run->error, later;

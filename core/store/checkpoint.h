@@ -46,6 +46,7 @@ struct recording {
 
 /* Record the rows of the plan so far, and pass them on. */
 bool bind_recording(struct binder *binder, struct recording *recording);
+bool is_recording(const struct node *node);
 
 /* An open checkpoint. It has a descriptor of its own, so the file may be removed meanwhile. */
 struct checkpoint;

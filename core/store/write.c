@@ -290,6 +290,11 @@ static void recording_close(struct step *step)
     .ordered = true, .open = recording_open, .prepare = recording_prepare, .push = recording_push, \
     .finish = recording_finish, .close = recording_close
 
+bool is_recording(const struct node *node)
+{
+    return node->type->push == recording_push;
+}
+
 bool bind_recording(struct binder *binder, struct recording *recording)
 {
     static const struct node_type passing = { RECORDING_TYPE };

@@ -22,12 +22,7 @@ static void add_text(struct buf *out, struct str text, size_t cells)
     struct buf shown = { 0 };
 
     text_show(&shown, text, cells);
-    for (size_t i = 0; i < shown.len; i++) {
-        if (strchr("<>&\"'", shown.bytes[i]))
-            buf_printf(out, "&#%d;", shown.bytes[i]);
-        else
-            buf_add_byte(out, shown.bytes[i]);
-    }
+    text_add_markup(out, buf_str(&shown));
     out->failed |= shown.failed;
     buf_release(&shown);
 }

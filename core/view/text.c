@@ -115,6 +115,16 @@ void text_show_lines(struct buf *out, struct str text)
     }
 }
 
+void text_add_markup(struct buf *out, struct str shown)
+{
+    for (size_t i = 0; i < shown.len; i++) {
+        if (strchr("<>&\"'", shown.bytes[i]))
+            buf_printf(out, "&#%d;", shown.bytes[i]);
+        else
+            buf_add_byte(out, shown.bytes[i]);
+    }
+}
+
 void text_count(struct buf *out, uint64_t count)
 {
     char digits[24];

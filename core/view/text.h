@@ -13,6 +13,9 @@ size_t text_show(struct buf *out, struct str text, size_t room);
 /* The same without a limit, for text whose tabs and newlines are its own layout. */
 void text_show_lines(struct buf *out, struct str text);
 
+/* Append what text_show gave, escaped for HTML or XML. */
+void text_add_markup(struct buf *out, struct str shown);
+
 void text_count(struct buf *out, uint64_t count);                     /* 1,234,567 */
 void text_counted(struct buf *out, uint64_t count, const char *noun); /* 1 row, 2 rows */
 void text_size(struct buf *out, uint64_t bytes);                      /* 12.3 MB */

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from notebooks import install_kernel, started_kernel
 from terminal import Terminal
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -62,3 +63,11 @@ def prompt(terminal):
     """The same, at weir's prompt."""
     terminal.start()
     return terminal
+
+
+@pytest.fixture
+def kernel(folder, monkeypatch):
+    """A Jupyter kernel that runs in the folder."""
+    install_kernel(monkeypatch, folder.parent)
+    with started_kernel() as started:
+        yield started

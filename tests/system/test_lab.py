@@ -1,5 +1,6 @@
 """The kernel and its extension in real JupyterLab. The tests share a server and a browser."""
 
+import csv
 import json
 import os
 import random
@@ -7,6 +8,7 @@ import re
 import shutil
 import time
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -357,3 +359,95 @@ def test_a_sort_stops_at_an_interrupt_and_when_its_notebook_closes(lab, folder):
     wait_until(lambda: not re.search("stopped|waiting", lab.texts(0, FOOTER)[0]))
     lab.evaluate("panel.dispose()")
     await_rest(folder)
+
+
+LABELS = [f"district {n} of the north" for n in range(90)]
+ODD = ["a.b[0]", 'q\\"+(window.ran=1)+\\"\'', "<img src=x onerror='window.ran=1'>", "__proto__"]
+
+
+def write_csv(name, rows):
+    with Path(name).open("w") as file:
+        csv.writer(file).writerows(rows)
+
+
+def boxes(lab, cell, selector):
+    found = f"[...cells[{cell}].node.querySelectorAll(arguments[0])]"
+    return lab.evaluate(f"{found}.map(node => node.getBoundingClientRect().toJSON())", selector)
+
+
+def tooltip_of(lab, mark):
+    lab.evaluate("arguments[0].scrollIntoView({block: 'center'})", mark)
+    webdriver.ActionChains(lab.driver).move_to_element(mark).perform()
+    lab.until("document.querySelector('#vg-tooltip-element.visible')")
+    return lab.evaluate("document.querySelector('#vg-tooltip-element').textContent")
+
+
+@pytest.mark.parametrize("theme", ["Dark", "Light"])
+def test_90_labels_and_12_series_can_be_read(lab, theme):
+    write_csv(
+        "bars.csv",
+        [["place", "n"], *([label, n * 37 % 101 - 20] for n, label in enumerate(LABELS))],
+    )
+    days = [(f"2026-{1 + n // 28:02}-{1 + n % 28:02}", n) for n in range(200)]
+    write_csv(
+        "lines.csv",
+        [
+            ["day", "shop", "v"],
+            *([day, f"shop {s}", s * n / 9 + n * s % 17] for day, n in days for s in range(12)),
+        ],
+    )
+    lab.set_theme(theme)
+    lab.create(
+        "open lines.csv | plot line day,v --by shop --title Shops",
+        "open bars.csv | plot bar place,n",
+    )
+    lab.run(0)
+    lab.run(1)
+
+    lab.find(1, ".mark-rect.role-mark path")
+    assert set(lab.texts(1, ".role-axis-label text")) >= set(LABELS)
+    rows = boxes(lab, 1, ".role-axis-label text[text-anchor=end]")[-90:]
+    assert all(above["bottom"] <= below["top"] + 1 for above, below in pairwise(rows))
+
+    lab.find(0, ".mark-line.role-mark path")
+    assert lab.texts(0, ".role-legend-label text") == [f"shop {s}" for s in range(12)]
+    lines = "[...cells[0].node.querySelectorAll('.mark-line.role-mark path')]"
+    assert len(set(lab.evaluate(f"{lines}.map(line => line.getAttribute('stroke'))"))) == 12
+    lab.evaluate("cells[0].node.scrollIntoView()")
+    lab.shoot(f"plots-{theme.lower()}")
+
+
+def test_a_plot_has_tooltips_and_zooms(lab):
+    lab.create("n10 | plot scatter x = a, y = a * a / 3")
+    lab.run(0)
+    dot = lab.find(0, ".mark-symbol.role-mark path:nth-child(5)")
+    assert tooltip_of(lab, dot) == "x: 5 · y: 8.33333"
+
+    before = lab.texts(0, ".role-axis-label text")
+    origin = webdriver.common.actions.wheel_input.ScrollOrigin.from_element(dot)
+    webdriver.ActionChains(lab.driver).scroll_from_origin(origin, 0, -600).perform()
+    lab.until(
+        f"String([...cells[0].node.querySelectorAll('.role-axis-label text')].map(n => n.textContent)) !== {','.join(before)!r}"
+    )
+
+
+def test_every_kind_is_drawn_and_its_text_stays_text(lab):
+    write_csv("odd.csv", [ODD[:3], *([text, n + 1, text] for n, text in enumerate(ODD))])
+    spells = [
+        "bar $1,$2 --by $3",
+        "bar $1,$2,z = $2 * 2 --log",
+        "line $1,$2",
+        "scatter $2,$2 --by $1",
+        "hist $2 --by $3",
+    ]
+    lab.create(*(f"open odd.csv | plot {spell}" for spell in spells))
+    for cell in range(len(spells)):
+        lab.run(cell)
+        lab.find(cell, ".role-mark path")
+        assert ODD[1] in "".join(lab.texts(cell, ".role-axis-title text"))
+        lab.evaluate(f"cells[{cell}].node.scrollIntoView()")
+        lab.shoot(f"kind-{cell}")
+    assert lab.texts(0, ".role-legend-label text") == ODD
+    tip = tooltip_of(lab, lab.find(0, ".mark-rect.role-mark path:nth-child(3)"))
+    assert tip == f"{ODD[2]} · {ODD[0]}: {ODD[2]} · {ODD[1]}: 3"
+    assert lab.evaluate("window.ran") is None

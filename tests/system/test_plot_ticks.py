@@ -33,4 +33,4 @@ def test_close_numbers_have_their_own_ticks(labels, least):
 
 def test_times_within_a_second_show_their_fractions(labels):
     found = labels(("2024-03-02T08:00:00.11Z", 1), ("2024-03-02T08:00:00.29Z", 2))
-    assert [label for label in found if ":" in label] == ["08:00:00.1", "08:00:00.2", "08:00:00.3"]
+    assert [label for label in found if ":" in label] == [f"08:00:00.{n}" for n in range(10, 31, 5)]

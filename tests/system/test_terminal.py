@@ -95,16 +95,6 @@ def test_a_followed_file_keeps_showing_its_new_rows(prompt):
     prompt.wait_for(r"^interrupted\nweir>\Z")
 
 
-def test_a_plot_is_drawn_on_enter_and_fits_the_window(prompt):
-    prompt.tmux("resize-window", "-x", 50, "-y", 40)
-    prompt.type("n3 | plot line a, square = a * a")
-    prompt.wait_for(r"^3\nstopped before plot")
-    prompt.press("Enter")
-    screen = prompt.wait_for(r"\nweir>\Z")
-    assert len(re.findall(r"\+-{25,}\+$", screen, re.M)) == 2
-    assert "\\x" not in screen
-
-
 def test_the_footer_tells_what_was_reused(prompt):
     prompt.enter("n300000 | save many.txt")
     prompt.enter("many.txt | group k = a % 3 count()")

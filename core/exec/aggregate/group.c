@@ -79,7 +79,8 @@ static enum flow add_rows(struct step *step, struct worker *worker, struct batch
             return FLOW_FAILED;
     if (params->frequencies)
         rows.inputs[0] = (struct aggregate_rows){ .batch = batch, .end = batch->count };
-    return flow_of(hash_aggregate_add(state->aggregation, worker->id, &rows, &worker->error));
+    return flow_of(hash_aggregate_add(state->aggregation, step->ordered ? 0 : worker->id, &rows,
+                                      &worker->error));
 }
 
 static enum flow group_push(struct step *step, struct worker *worker, struct batch *batch)
@@ -174,6 +175,23 @@ static bool group_finish(struct step *step, struct error *err)
     hash_aggregate_close(state->aggregation);
     state->aggregation = NULL;
     return step_drive_sorter(step, state->sorter, NULL, err);
+}
+
+bool group_drive_so_far(struct step *step, const struct step *running, struct error *err)
+{
+    const struct group_params *params = running->params;
+    struct group_state state = *(const struct group_state *)running->state;
+    struct step sorting = { running->node, params, step->context, &state };
+
+    state.sorter =
+        sorter_open(step->context, (struct sorter_options){ .limit = params->limit }, err);
+
+    bool ok = state.sorter &&
+              hash_aggregate_peek(state.aggregation, step->context, sort_groups, &sorting, err) &&
+              step_drive_sorter(step, state.sorter, NULL, err);
+
+    sorter_close(state.sorter);
+    return ok;
 }
 
 static void group_close(struct step *step)

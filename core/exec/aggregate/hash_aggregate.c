@@ -534,6 +534,31 @@ bool groups_deliver(const struct hash_aggregate *aggregation, unsigned worker,
     return true;
 }
 
+bool hash_aggregate_peek(const struct hash_aggregate *aggregation, struct context *context,
+                         groups_visitor *visit, void *arg, struct error *err)
+{
+    const struct group_table *table = aggregation->tables;
+    struct hash_aggregate view = *aggregation;
+    struct arena arena = { 0 };
+    struct group groups[SLICE_ROWS];
+    bool ok = true;
+
+    if (aggregation->partitions || aggregation->sorts)
+        return error_failed(err, "the groups no longer fit in memory, so they cannot be shown");
+    view.context = context;
+    view.visit = visit;
+    view.arg = arg;
+    for (size_t first = 0; ok && first < table->keys.count; first += SLICE_ROWS) {
+        size_t count = min_size(SLICE_ROWS, table->keys.count - first);
+
+        for (size_t i = 0; i < count; i++)
+            groups[i] = group_at(aggregation, table, first + i);
+        ok = groups_deliver(&view, 0, groups, count, &arena, err);
+    }
+    arena_release(&arena);
+    return ok;
+}
+
 /*
  * Merging tables that are all in memory. Tables are taken from the last to the first, each by all
  * workers at once. A group is merged into the first table that has its key; if that is its own

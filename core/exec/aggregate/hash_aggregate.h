@@ -57,7 +57,15 @@ typedef bool groups_visitor(void *arg, unsigned worker, struct batch *batch,
 bool hash_aggregate_finish(struct hash_aggregate *aggregation, groups_visitor *visit, void *arg,
                            struct error *err);
 
-/* A partial aggregation ends with this, and not the above: drive its groups as partial rows. */
+/*
+ * Visit the groups so far, as worker 0 of any context, where only worker 0 has added rows. More may
+ * follow. It fails once any groups have been spilled.
+ */
+bool hash_aggregate_peek(const struct hash_aggregate *aggregation, struct context *context,
+                         groups_visitor *visit, void *arg, struct error *err);
+
+/* A partial aggregation ends with this, and not hash_aggregate_finish: drive its groups as partial
+ * rows. */
 bool step_drive_partials(struct step *step, struct hash_aggregate *aggregation, struct error *err);
 
 /* A final aggregation is given those rows, in any order, in place of its input. */

@@ -6,23 +6,19 @@
 #include "lang/ni/files/write.h"
 #include "lang/ops.h"
 #include "lang/verbs/exprs.h"
-#include "view/chart.h"
+#include "view/plot/builder.h"
 
-#include <math.h>
-
-enum { TEXT_COLUMNS = 79 };
+enum plot_output { GIVES_TEXT, GIVES_SVG, GIVES_PNG };
 
 struct plot {
-    struct chart chart;
+    struct chart_plan chart;
     struct expr_list columns, by;
-    const struct str *names; /* of the columns */
-    struct schema points;
-    struct picture pictures[2];
-    size_t picture_count;
+    enum plot_output output;
+    struct drawing *drawing; /* or NULL */
 };
 
 struct plotting {
-    struct spool *rows;
+    struct chart_builder *builder;
     enum chart_axis axis; /* as the first x that is not nil settles it */
 };
 
@@ -89,18 +85,19 @@ static const struct value *y_values(const struct expr *expr, struct eval *eval)
 static bool plot_open(struct step *step, struct error *err)
 {
     const struct plot *plot = step->params;
-
     struct plotting *plotting = step->state;
 
-    return (plotting->rows = spool_open(step->context, &plot->points, err));
+    plotting->axis = plot->chart.kind == CHART_BAR ? AXIS_LABELS : AXIS_UNKNOWN;
+    plotting->builder = chart_builder_open(&plot->chart);
+    return plotting->builder || error_memory(err);
 }
 
 static bool plot_prepare(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct plot *plot = step->params;
-    const struct plotting *plotting = step->state;
+    size_t width = CHART_X + plot->columns.count;
     struct eval eval = eval_start(&plot->columns, worker, batch);
-    struct column *columns = ARENA_ZEROS(batch->arena, struct column, plot->points.width);
+    struct column *columns = ARENA_ZEROS(batch->arena, struct column, width);
 
     if (!columns ||
         !(columns[CHART_BY].values = values_repeat(batch->arena, value_nil(), batch->count)))
@@ -112,8 +109,8 @@ static bool plot_prepare(struct step *step, struct worker *worker, struct batch 
     for (size_t i = 1; i < plot->columns.count; i++)
         if (!(columns[CHART_X + i].values = y_values(plot->columns.items[i].expr, &eval)))
             return false;
-    batch_replace_columns(batch, columns, plot->points.width);
-    return spool_add(plotting->rows, batch, worker_positions(worker, batch->count), &worker->error);
+    batch_replace_columns(batch, columns, width);
+    return true;
 }
 
 static bool off_axis(const struct plot *plot, enum chart_axis axis, struct value x,
@@ -148,36 +145,53 @@ static enum flow plot_push(struct step *step, struct worker *worker, struct batc
             return flow_of(off_axis(plot, plotting->axis, x[row], &worker->error) ||
                            error_blame_row(&worker->error, batch, row));
     }
-    return flow_if_memory(worker, x);
+    if (!x)
+        return flow_if_memory(worker, false);
+    return flow_of(chart_add(plotting->builder, plotting->axis, batch, &worker->error));
+}
+
+static bool fill_drawing(struct drawing *drawing, const struct chart *chart)
+{
+    drawing->text.len = drawing->svg.len = drawing->vega_lite.len = 0;
+    draw_text(chart, drawing->room, &drawing->text);
+    if (drawing->pictures) {
+        draw_svg(chart, &drawing->svg);
+        draw_vega_lite(chart, &drawing->vega_lite);
+    }
+    return buf_text(&drawing->text) && buf_text(&drawing->svg) && buf_text(&drawing->vega_lite);
+}
+
+static bool drive_chart(struct step *step, const struct chart *chart, struct error *err)
+{
+    const struct plot *plot = step->params;
+    struct buf drawn = { 0 };
+    bool ok = !plot->drawing || fill_drawing(plot->drawing, chart) || error_memory(err);
+
+    if (plot->output == GIVES_TEXT)
+        draw_text(chart, (struct text_room){ 0 }, &drawn);
+    else if (plot->output == GIVES_SVG)
+        draw_svg(chart, &drawn);
+    else
+        ok = ok && draw_png(step->context, chart, &drawn, err);
+    ok = ok && (drawn.failed ? error_memory(err) : step_drive_text(step, buf_str(&drawn), err));
+    buf_release(&drawn);
+    return ok;
 }
 
 static bool plot_finish(struct step *step, struct error *err)
 {
-    const struct plot *plot = step->params;
     const struct plotting *plotting = step->state;
-    struct chart_input input = { plotting->rows, plot->names + 1, plot->columns.count - 1,
-                                 plot->by.count };
-    struct chart chart = plot->chart;
     struct arena arena = { 0 };
-    struct buf drawn = { 0 };
+    struct chart chart;
+    bool ok = chart_build(plotting->builder, &arena, &chart, err) && drive_chart(step, &chart, err);
 
-    chart.axis = chart.kind == CHART_BAR ? AXIS_LABELS : plotting->axis;
-
-    bool ok = chart_build(&chart, &input, step->context, &arena, err);
-
-    for (size_t i = 0; ok && i < plot->picture_count; i++) {
-        buf_repeat(&drawn, '\0', i);
-        ok = gnuplot_draw(step->context, &chart, plot->pictures[i], &drawn, err);
-    }
-    ok = ok && (drawn.failed ? error_memory(err) : step_drive_text(step, buf_str(&drawn), err));
-    buf_release(&drawn);
     arena_release(&arena);
     return ok;
 }
 
 static void plot_close(struct step *step)
 {
-    spool_close(((struct plotting *)step->state)->rows);
+    chart_builder_close(((struct plotting *)step->state)->builder);
 }
 
 static void plot_describe(const struct node *node, struct buf *out)
@@ -185,7 +199,7 @@ static void plot_describe(const struct node *node, struct buf *out)
     exprs_describe(&((const struct plot *)node->params)->columns, out);
 }
 
-static const struct node_type plot_node = {
+const struct node_type plot_node = {
     .name = "plot",
     .state_size = sizeof(struct plotting),
     .ordered = true,
@@ -204,20 +218,43 @@ bool is_plot(const struct rel *plan)
     return plan && plan->type == &plot_node;
 }
 
-bool bind_pictures(struct binder *binder, struct picture first, const struct picture *second)
+/* Bind the plot that ends the plan again, and give its new parameters to be changed; or NULL. */
+static struct plot *rebind_plot(struct binder *binder)
 {
     struct rel rel = *binder->head;
     struct plot *plot = BINDER_NEW(binder, struct plot);
 
     if (!plot)
-        return false;
+        return NULL;
     *plot = *(const struct plot *)rel.params;
-    plot->pictures[0] = first;
-    plot->pictures[1] = second ? *second : first;
-    plot->picture_count = second ? 2 : 1;
     rel.params = plot;
     binder->head = rel.input;
-    return bind_rel(binder, rel);
+    return bind_rel(binder, rel) ? plot : NULL;
+}
+
+static void drawing_release(void *thing)
+{
+    struct drawing *drawing = thing;
+
+    buf_release(&drawing->text);
+    buf_release(&drawing->svg);
+    buf_release(&drawing->vega_lite);
+}
+
+struct drawing *bind_drawing(struct binder *binder, struct text_room room, bool pictures)
+{
+    struct drawing *drawing = BINDER_NEW(binder, struct drawing);
+
+    if (!drawing || !binder_defer(binder, drawing_release, drawing))
+        return NULL;
+
+    struct plot *plot = rebind_plot(binder);
+
+    if (!plot)
+        return NULL;
+    *drawing = (struct drawing){ room, pictures };
+    plot->drawing = drawing;
+    return drawing;
 }
 
 bool bind_save_picture(struct binder *binder, const struct stage *stage)
@@ -225,11 +262,16 @@ bool bind_save_picture(struct binder *binder, const struct stage *stage)
     const struct word *path = &stage->arguments[0].word;
     bool png = (path_extension(path->text.bytes).bytes[0] | 0x20) == 'p';
 
-    if (is_plot(binder->head))
-        return bind_pictures(binder, (struct picture){ png ? PICTURE_PNG : PICTURE_SVG }, NULL) &&
-               bind_write(binder, path->text.bytes);
-    (void)error_spell(binder->error, path->at, "only a plot can be saved as a picture");
-    return error_hint(binder->error, "put plot KIND COLS just before save");
+    if (!is_plot(binder->head)) {
+        (void)error_spell(binder->error, path->at, "only a plot can be saved as a picture");
+        return error_hint(binder->error, "put plot KIND COLS just before save");
+    }
+
+    struct plot *plot = rebind_plot(binder);
+
+    if (plot)
+        plot->output = png ? GIVES_PNG : GIVES_SVG;
+    return plot && bind_write(binder, path->text.bytes);
 }
 
 static bool check_columns(struct binder *binder, const struct plot *plot, const struct word *word)
@@ -254,23 +296,26 @@ static bool plot_bind(struct binder *binder, const struct stage *stage)
     if (!plot || !bind_exprs(binder, &stage->arguments[1].word, EXPR_NAMES, &plot->columns))
         return false;
     plot->by.scope = plot->columns.scope;
-    if ((by->given && !bind_exprs(binder, &by->word, EXPR_SINGLE | EXPR_KEYS, &plot->by)) ||
-        !(plot->names = bind_item_names(binder, &plot->columns)))
+    if (by->given && !bind_exprs(binder, &by->word, EXPR_SINGLE | EXPR_KEYS, &plot->by))
         return false;
-    plot->chart = (struct chart){
+
+    const struct str *names = bind_item_names(binder, &plot->columns);
+
+    if (!names)
+        return false;
+    plot->chart = (struct chart_plan){
         .kind = str_is(kind, "bar")    ? CHART_BAR
                 : str_is(kind, "line") ? CHART_LINE
                 : str_is(kind, "hist") ? CHART_HIST
                                        : CHART_SCATTER,
         .logarithmic = stage_option(stage, "--log")->given,
         .title = title->given ? title->word.text : STR(""),
-        .x_name = plot->names[0],
+        .by = by->given,
+        .x_name = names[0],
+        .y_names = names + 1,
+        .y_count = plot->columns.count - 1,
     };
-    plot->points = (struct schema){ SHAPE_TABLE,
-                                    BINDER_ARRAY(binder, struct str, CHART_X + plot->columns.count),
-                                    CHART_X + plot->columns.count };
-    plot->pictures[plot->picture_count++] = (struct picture){ PICTURE_TEXT, TEXT_COLUMNS };
-    return plot->points.names && check_columns(binder, plot, &stage->arguments[1].word) &&
+    return check_columns(binder, plot, &stage->arguments[1].word) &&
            bind_node(binder, (struct node){ &plot_node, plot, .schema = SCHEMA_BYTES });
 }
 

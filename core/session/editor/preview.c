@@ -52,17 +52,14 @@ static size_t stages_before(const struct typed *typed, size_t offset)
     return count;
 }
 
-/*
- * Stop at a stage that has effects. One with none is a plot, which needs a program and more room.
- */
+/* Stop at a stage that has effects. */
 static void halt_on_effects(struct previewing *previewing, const struct stage *stage, size_t nth,
                             unsigned effects)
 {
     const char *reason = effects & EFFECT_WRITES    ? "writes"
                          : effects & EFFECT_COMMAND ? "runs a command"
                          : effects & EFFECT_CODE    ? "runs code"
-                         : effects & EFFECT_OUTSIDE ? "reads a URL, a server or a pipe"
-                                                    : "is drawn on Enter";
+                                                    : "reads a URL, a server or a pipe";
     struct buf label = { 0 };
 
     text_show(&label, stage->op->verb ? str_of(stage->op->name) : stage->text, 20);
@@ -164,7 +161,7 @@ static const struct rel *first_forbidden(const struct rel *node, unsigned forbid
     const struct rel *first = NULL;
 
     for (; node; node = node->input)
-        if (node->effects & forbidden || is_plot(node))
+        if (node->effects & forbidden)
             first = node;
     return first;
 }
@@ -185,7 +182,7 @@ static void retreat(struct previewing *previewing, const struct typed *typed,
         halt_on_fault(previewing, typed, nth, &typed->error);
 }
 
-static void add_extent(const struct context *context, const struct sample *sample, struct buf *out)
+static void add_share_read(const struct context *context, struct buf *out)
 {
     uint64_t read = context->bytes_read, all = context->bytes_to_read;
     double percent = all ? 100.0 * (double)read / (double)all : 100;
@@ -194,10 +191,16 @@ static void add_extent(const struct context *context, const struct sample *sampl
         buf_printf(out, percent < 0.1 ? "partial: <0.1%% of " : "partial: %.*f%% of ", percent < 10,
                    percent < 10 ? percent : (int)percent);
         text_size(out, all);
-        buf_add_text(out, " read · ");
+        buf_add_text(out, " read");
     } else if (context->partial) {
-        buf_add_text(out, "partial · ");
+        buf_add_text(out, "partial");
     }
+}
+
+static void add_extent(const struct context *context, const struct sample *sample, struct buf *out)
+{
+    add_share_read(context, out);
+    buf_add_text(out, context->partial ? " · " : "");
     buf_add_text(out, sample->cut_short ? "first " : "");
     text_counted(out, sample->cut_short ? sample->count : sample->total, "row");
 }
@@ -232,6 +235,52 @@ static void show(struct previewing *previewing, const struct run *run, const str
     buf_release(&status);
 }
 
+static void show_plot(struct previewing *previewing, const struct run *run,
+                      const struct drawing *drawing)
+{
+    struct buf line = { 0 }, status = { 0 };
+
+    buf_add_text(&line, previewing->halt);
+    buf_add_text(&line, line.len && run->context.partial ? " · " : "");
+    add_share_read(&run->context, &line);
+    if (run->stale)
+        buf_printf(&line, "%s%s", line.len ? " · " : "", run->stale);
+    text_show(&status, buf_str(&line), SIZE_MAX);
+    previewing->view.partial = run->context.partial;
+    previewing->view.rows = drawing->text.bytes;
+    previewing->view.status = status.len ? buf_text(&status) : NULL;
+    previewing->request->show(previewing->request->user, &previewing->view);
+    buf_release(&line);
+    buf_release(&status);
+}
+
+/* Run the plan so far, and show its plot or its first rows. */
+static bool run_and_show(struct previewing *previewing, struct typed *typed, struct binder *binder,
+                         struct sample *sample)
+{
+    struct weir_screen screen = previewing->request->screen;
+    const struct rel *plan = binder->head;
+    struct run *run = &typed->run;
+
+    if (is_plot(plan)) {
+        const struct drawing *drawing = bind_drawing(
+            binder, (struct text_room){ screen.columns, screen.rows, screen.colour }, false);
+
+        if (!drawing || !typed_sample(binder, sample, 0, true))
+            return false;
+        show_plot(previewing, run, drawing);
+        return true;
+    }
+    if (!typed_sample(binder, sample, max_size(screen.rows, 3) - 2, previewing->counting))
+        return false;
+
+    const struct stage *stage = nth_stage(typed->spell, previewing->stages - 1);
+
+    if (!(previewing->counting && run->context.partial))
+        show(previewing, run, sample, rank_columns(&run->arena, sample, plan, stage));
+    return true;
+}
+
 /* Whether another attempt could show more; if so, set it up. */
 static bool look_further(struct previewing *previewing, const struct context *context,
                          const struct sample *sample)
@@ -258,7 +307,6 @@ static bool look_further(struct previewing *previewing, const struct context *co
 static bool attempt(struct previewing *previewing, struct typed *typed)
 {
     struct run *run = &typed->run;
-    size_t rows = max_size(previewing->request->screen.rows, 3) - 2;
     struct sample sample = { 0 };
     struct binder binder = { 0 };
     bool bound, again;
@@ -277,17 +325,14 @@ static bool attempt(struct previewing *previewing, struct typed *typed)
     run->binding.forbidden = previewing->forbidden;
     bound = typed_bind(typed, &binder, typed->spell, previewing->stages, previewing->nanoseconds);
 
-    const struct rel *plan = binder.head;
+    bool plots = bound && is_plot(binder.head);
 
     if (bound && !first_forbidden(binder.head, previewing->forbidden) &&
-        typed_sample(&binder, &sample, rows, previewing->counting)) {
-        if (!(previewing->counting && run->context.partial))
-            show(previewing, run, &sample,
-                 rank_columns(&run->arena, &sample, plan,
-                              nth_stage(typed->spell, previewing->stages - 1)));
+        run_and_show(previewing, typed, &binder, &sample)) {
         again = look_further(previewing, &run->context, &sample);
-    } else if (!bound && run->context.partial && look_further(previewing, &run->context, &sample)) {
-        again = true; /* a column that is missing may be in what has not been read */
+    } else if ((!bound || plots) && run->context.partial &&
+               look_further(previewing, &run->context, &sample)) {
+        again = true; /* a missing column, or something to plot, may be in what has not been read */
     } else {
         again = typed->error.kind != ERROR_INTERRUPTED;
         previewing->counting = false;

@@ -1,13 +1,12 @@
 #include "session/output/notebook.h"
 
 #include "engine/drive.h"
-#include "lang/verbs/plot.h"
 #include "session/session.h"
 #include "view/html.h"
 #include "view/table.h"
 #include "view/text.h"
 
-enum { NOTEBOOK_ROWS = 100, KEY_ROWS = 20000, PLOT_COLUMNS = 79 };
+enum { NOTEBOOK_ROWS = 100, KEY_ROWS = 20000 };
 
 /* Rows that are not shown are counted for this long, as they may be endless. */
 #define COUNTING_NANOSECONDS UINT64_C(3000000000)
@@ -231,35 +230,7 @@ static bool show_table(struct run *run, struct binder *binder, const char *title
     return ok;
 }
 
-static enum flow keep_bytes(void *arg, UNUSED struct worker *worker, struct batch *batch)
-{
-    buf_add_str(arg, batch->text);
-    return FLOW_MORE;
-}
-
-static bool show_plot(struct run *run, struct binder *binder)
-{
-    struct buf pictures = { 0 };
-    bool ok = bind_pictures(binder, (struct picture){ PICTURE_TEXT, PLOT_COLUMNS },
-                            &(struct picture){ PICTURE_SVG }) &&
-              run_visit(run, binder, true, keep_bytes, &pictures) &&
-              (buf_text(&pictures) || error_memory(run->error));
-    const char *gap = ok ? memchr(pictures.bytes, '\0', pictures.len) : NULL;
-
-    if (gap) {
-        pthread_mutex_lock(&run->root->speaking);
-        run->output->display(
-            run->output->user,
-            &(struct weir_display){ pictures.bytes, .svg = strstr(gap + 1, "<svg") });
-        pthread_mutex_unlock(&run->root->speaking);
-    }
-    buf_release(&pictures);
-    return ok;
-}
-
 bool notebook_show(struct run *run, struct binder *binder, const char *title)
 {
-    if (is_plot(binder->head))
-        return show_plot(run, binder) && notebook_tell_continued(run);
     return bind_as_rows(binder) && show_table(run, binder, title);
 }

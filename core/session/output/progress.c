@@ -136,7 +136,8 @@ static void *report_progress(void *arg)
         if (now < due) {
             condition_wait_until(&progress->ended, &root->speaking, due);
         } else {
-            report(root, now - progress->start);
+            if (!progress->silent)
+                report(root, now - progress->start);
             due = clock_now() + TICK_MS * MILLISECOND;
         }
     }
@@ -160,6 +161,7 @@ void progress_make_way(struct run *root)
     if (root->progress.on_screen)
         root->output->progress(root->output->user, NULL);
     root->progress.on_screen = false;
+    root->progress.displaced = true;
 }
 
 void progress_stop(struct run *run)

@@ -3,8 +3,10 @@
 
 #include "engine/node.h"
 
+struct drawing;
 struct run;
 struct sample;
+struct spell;
 
 /* A root run's part. All of it but the thread is guarded by the run's `speaking`. */
 struct progress {
@@ -17,6 +19,13 @@ struct progress {
     const struct node *plan;         /* of the subject, while it runs */
     const struct sample *early_rows; /* of a result that a notebook is waiting for */
     bool on_screen;
+
+    /* For a live display: see live.c. */
+    const struct spell *shown; /* the spell whose result is going to a screen, or NULL */
+    struct drawing *drawing;   /* of that result, if it is a plot */
+    bool silent;               /* the display stands in the place of progress */
+    bool displaced;            /* other output has come since it was drawn */
+
     bool
         output_began; /* a pipe may lead to the same terminal, so its first bytes get a clear one */
 };

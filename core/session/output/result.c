@@ -2,6 +2,7 @@
 #include "base/redact.h"
 #include "engine/drive.h"
 #include "session/output/notebook.h"
+#include "session/output/plots.h"
 #include "session/session.h"
 #include "view/text.h"
 
@@ -123,6 +124,8 @@ bool result_show(struct run *run, struct binder *binder, const char *title)
 {
     bool on_terminal = run->output->medium == WEIR_TERMINAL;
 
+    if (run->output->medium != WEIR_PIPE && is_plot(binder->head))
+        return plot_show(run, binder);
     if (run->output->medium == WEIR_NOTEBOOK)
         return notebook_show(run, binder, title);
     if (!(on_terminal ? screen_show : pipe_out)(run, binder, title))

@@ -1,7 +1,6 @@
 #include "session/output/screen.h"
 
 #include "engine/drive.h"
-#include "lang/verbs/plot.h"
 #include "session/output/notebook.h"
 #include "session/session.h"
 #include "view/table.h"
@@ -11,7 +10,6 @@ enum {
     SAMPLE_ROWS = 10000, /* of a result that is paged, before its spell may be stopped */
     BLOCK_ROWS = 1000,   /* that are laid out together, where all of a result is printed */
     FOOTER_ROWS = 2,
-    PLOT_COLUMNS_MAX = 120,
     HOLD_MS = 200,     /* rows wait this long for others to be aligned with */
     COUNTING_MS = 500, /* rows past those are counted for this long: they may be endless */
     TRICKLE_MS = 50,   /* between batches, of a source that is being followed */
@@ -200,7 +198,7 @@ static enum flow show_lines(void *arg, struct worker *worker, struct batch *batc
     return send(arg, &text, &worker->error);
 }
 
-static bool show_title(struct run *run, const char *title)
+bool screen_show_title(struct run *run, const char *title)
 {
     struct buf text = { 0 };
 
@@ -240,14 +238,11 @@ bool screen_show(struct run *run, struct binder *binder, const char *title)
 {
     struct sample sample = { 0 };
     struct weir_screen screen = run->output->screen;
-    bool plot = is_plot(binder->head), paged = screen.rows && !title && !plot, ok;
-    struct picture picture = { PICTURE_TEXT, min_size(screen.columns, PLOT_COLUMNS_MAX) };
+    bool paged = screen.rows && !title, ok;
 
-    if (plot && screen.columns && !bind_pictures(binder, picture, NULL))
+    if (!bind_as_rows(binder) || (title && !screen_show_title(run, title)))
         return false;
-    if (!bind_as_rows(binder) || (title && !show_title(run, title)))
-        return false;
-    if (plot || (!screen.rows && binder_schema(binder)->shape == SHAPE_LINES))
+    if (!screen.rows && binder_schema(binder)->shape == SHAPE_LINES)
         ok = run_visit(run, binder, true, show_lines, run);
     else
         ok = show_table(run, binder, &sample, paged);

@@ -9,3 +9,5 @@ struct run;
 bool screen_show(struct run *run, struct binder *binder, const char *title);
 
 bool command_more(struct run *run, const struct word *unused);
+
+bool screen_show_title(struct run *run, const char *title);

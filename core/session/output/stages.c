@@ -2,6 +2,7 @@
 #include "base/redact.h"
 #include "engine/drive.h"
 #include "session/commands.h"
+#include "session/output/plots.h"
 #include "view/text.h"
 
 enum {
@@ -17,7 +18,8 @@ struct stage_probe {
     struct arena arena;
     struct batch batches[FIRST_ROWS];
     size_t batch_count, kept;
-    struct buf bytes; /* the start of a stream that is not cut into rows */
+    struct buf bytes;              /* the start of a stream that is not cut into rows */
+    const struct drawing *drawing; /* of a plot on a screen; else NULL */
     uint64_t rows;
     bool mid_line, complete;
     uint64_t first_batch, unheard, finished; /* by clock_now() */
@@ -138,13 +140,20 @@ static bool show_probe(struct run *run, struct stage_probe *probe, const struct 
 
     buf_printf(&title, "%zu. ", nth);
     redact_shown(&title, probe->stage->text);
-    buf_add_text(&title, probe->complete ? ": " : ": at least ");
-    text_counted(&title, probe->rows, "row");
-    buf_add_text(&title, ", ");
+    buf_add_text(&title, ": ");
+    if (!probe->drawing) {
+        buf_add_text(&title, probe->complete ? "" : "at least ");
+        text_counted(&title, probe->rows, "row");
+        buf_add_text(&title, ", ");
+    }
     text_duration(&title, time_of(probe, before));
-    ok = ((ok && buf_text(&title)) || error_memory(run->error)) &&
-         show_batches(run, bytes ? &SCHEMA_LINES : &probe->node->schema, probe->batches,
-                      probe->batch_count, title.bytes);
+    if (!ok || !buf_text(&title))
+        ok = error_memory(run->error);
+    else if (probe->drawing)
+        ok = plot_show_drawing(run, probe->drawing, title.bytes);
+    else
+        ok = show_batches(run, bytes ? &SCHEMA_LINES : &probe->node->schema, probe->batches,
+                          probe->batch_count, title.bytes);
     buf_release(&title);
     return ok;
 }
@@ -168,6 +177,11 @@ static bool bind_probes(struct run *run, struct binder *binder, const struct spe
         if (!binder->head) {
             *next = NULL;
             continue;
+        }
+        if (is_plot(binder->head) && run->output->medium != WEIR_PIPE) {
+            probe->drawing = plot_bind_for_screen(run, binder);
+            if (!probe->drawing)
+                return false;
         }
         if (!bind_step(binder, &probe_node, probe))
             return false;
