@@ -48,6 +48,9 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.c)
 add_library(weir-core STATIC ${core_sources})
 target_include_directories(weir-core PUBLIC core)
 target_link_libraries(weir-core PUBLIC PkgConfig::CORE ${small_libraries} Threads::Threads m)
+pkg_get_variable(libpq_headers libpq includedir)
+file(GLOB postgres_sources CONFIGURE_DEPENDS core/io/database/postgres/*.c)
+set_property(SOURCE ${postgres_sources} PROPERTY INCLUDE_DIRECTORIES ${libpq_headers})
 set_property(SOURCE core/session/version.c core/format/parquet/write/footer.c
              PROPERTY COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
 

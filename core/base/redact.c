@@ -194,7 +194,7 @@ static bool find_query(const struct url *url, struct secret *secret)
 
 static bool find_password_parameter(const struct url *url, struct secret *secret)
 {
-    static const char *const names[] = { "password=", "passwd=", "pwd=" };
+    static const char *const names[] = { "password=", "passwd=", "pwd=", "sslpassword=" };
 
     for (struct str rest = url->rest; rest.len;) {
         rest = str_after(rest, min_size(before_any(rest, "?&;").len + 1, rest.len));

@@ -34,6 +34,10 @@ static bool scan_finish(struct step *step, struct error *err)
 {
     const struct scan *scan = step->params;
     const struct connector *connector = scan->connector;
+
+    if (connector->drive)
+        return connector->drive(scan, step, err);
+
     unsigned threads = step->context->threads;
     struct scanning scanning = { { .read = read_split, .external = true },
                                  step,

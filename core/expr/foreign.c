@@ -179,7 +179,8 @@ static const struct foreign {
     { COMMAND, "wc", "write count" },
     { COMMAND, "xz", "zx compresses, and so does save FILE.xz" },
     { COMMAND, "SELECT FROM WHERE",
-      "verbs are in lower case, after the source: open FILE | select a, b" },
+      "verbs are in lower case, after the source: open FILE | select a, b; "
+      "a database runs SQL with open DB --query SQL" },
     { COMMAND, "--csv --tsv --json --jsonl --ocsv --ojson", "end the spell with to FORMAT" },
     { COMMAND, "--threads --memory --session --with --master --explain",
       "that is an option of weir itself, and goes before the spell" },

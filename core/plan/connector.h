@@ -29,6 +29,8 @@ struct connector {
     bool skips; /* it can use a scan's predicates and limit */
     size_t reader_size;
 
+    /* Whether it knows what `open` was given by other signs, such as its content. May be NULL. */
+    bool (*claims)(struct binder *binder, const struct stage *open);
     bool (*describe)(struct binder *binder, const struct stage *open);
     void (*explain)(const void *table, struct buf *out);
 
@@ -36,6 +38,9 @@ struct connector {
                  struct error *err);
     enum flow (*read)(const struct split *split, struct worker *worker, struct batch *batch);
     void (*close)(void *reader); /* may be NULL */
+
+    /* In place of plan and read, where the workers share a connection: see step_drive. */
+    bool (*drive)(const struct scan *scan, struct step *step, struct error *err);
 
     /* While lowering: add the executors that give the rows, on top of the scan's input. */
     bool (*bind_stream)(struct binder *binder, const struct scan *scan);

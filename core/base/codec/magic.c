@@ -17,7 +17,7 @@
 /* clang-format off */
 static const struct binary_format formats[] = {
     { "an SQLite database", "db sqlite sqlite3 db3 s3db gpkg mbtiles", MAGIC("SQLite format 3\0"), 0,
-      "print a table with e'sqlite3 -csv -header PATH QUERY' | from csv", BINARY_DATABASE },
+      "read it from a local, uncompressed file, with open PATH --table NAME", BINARY_DATABASE },
     { "a DuckDB database", "duckdb ddb", MAGIC("DUCK"), 8, EXPORT, BINARY_DATABASE },
     { "an Access database", "mdb", MAGIC("\0\1\0\0Standard Jet"), 0, EXPORT, BINARY_DATABASE },
     { "an Access database", "accdb", MAGIC("\0\1\0\0Standard ACE"), 0, EXPORT, BINARY_DATABASE },

@@ -54,7 +54,7 @@ const struct op ops_left_out[] = {
     LEFT_OUT("git://", "git objects", GIT),
     LEFT_OUT("hdfs://", "HDFS", HDFS),
     LEFT_OUT("hdfst://", "HDFS", HDFS),
-    LEFT_OUT("sqlite://", "SQLite", "run sqlite3 through e[…]"),
+    LEFT_OUT("sqlite://", "SQLite", "use open PATH --table NAME"),
     LEFT_OUT("parquet://", "Parquet by address", "use open and save on a .parquet file"),
     LEFT_OUT("duck://", "DuckDB", "run duckdb through e[…]"),
     LEFT_OUT("kafka://", "Kafka", "run kcat through e[…]"),

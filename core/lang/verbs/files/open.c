@@ -79,21 +79,23 @@ bool describe_files(struct binder *binder, const struct stage *open)
     return bind_open_with(binder, list->paths, list->path_count, &request);
 }
 
-static bool connector_knows(const struct connector *connector, struct str path)
+static bool connector_knows(const struct connector *connector, struct binder *binder,
+                            const struct stage *open)
 {
+    struct str path = open->arguments[0].word.text;
     const char *end = strstr(path.bytes, "://");
 
     return (end && connector->schemes &&
             str_in_list(str_between(path.bytes, end), connector->schemes)) ||
-           (connector->extensions && path_has_extension(path.bytes, connector->extensions));
+           (connector->extensions && path_has_extension(path.bytes, connector->extensions)) ||
+           (connector->claims && connector->claims(binder, open));
 }
 
 static bool open_bind(struct binder *binder, const struct stage *stage)
 {
     size_t nth = 0;
 
-    while (nth + 1 < COUNT_OF(connectors) &&
-           !connector_knows(connectors[nth], stage->arguments[0].word.text))
+    while (nth + 1 < COUNT_OF(connectors) && !connector_knows(connectors[nth], binder, stage))
         nth++;
     bind_without_stdin(binder);
     return connectors[nth]->describe(binder, stage);
@@ -243,7 +245,8 @@ const struct op ops_from[] = {
     {
         .name = "open",
         .synopsis = "open PATH …",
-        .help = "Read files, globs, folders, archives or a URL, as a table or as records. The "
+        .help = "Read files, globs, folders, archives, a URL or a database, as a table or as "
+                "records. The "
                 "format goes by "
                 "the extension, or else by the content. Columns of several files line up by name. "
                 "A folder such as year=2024/ gives a column.",

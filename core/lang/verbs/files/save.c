@@ -3,6 +3,7 @@
 #include "base/remote/s3.h"
 #include "format/reader.h"
 #include "io/compress.h"
+#include "io/database/database.h"
 #include "io/partitions/template.h"
 #include "io/redis/redis.h"
 #include "io/text/read.h"
@@ -22,6 +23,9 @@ static const struct target {
 } targets[] = {
     { "redis://", NULL, bind_save_redis },
     { "rediss://", NULL, bind_save_redis }, /* to be refused by name */
+    { "postgres://", NULL, bind_save_postgres },
+    { "postgresql://", NULL, bind_save_postgres },
+    { NULL, "db db3 s3db sqlite sqlite3", bind_save_sqlite },
     { NULL, "png svg", bind_save_picture },
     { 0 },
 };
@@ -246,6 +250,13 @@ static bool save_bind(struct binder *binder, const struct stage *stage)
         if (target->prefix ? str_starts_with(word->text, str_of(target->prefix))
                            : !codec && path_has_extension(path, target->extensions))
             return target->bind(binder, stage);
+    if (stage_option(stage, "--table")->given && path_is_sqlite(binder->arena, path))
+        return bind_save_sqlite(binder, stage);
+    if (stage_option(stage, "--table")->given || stage_option(stage, "--replace")->given ||
+        stage_option(stage, "--append")->given)
+        return error_spell(binder->error, NO_SPAN,
+                           "--table, --replace and --append are only for a database") ||
+               error_hint(binder->error, "as in save x.db --table NAME");
     if (stage_option(stage, "--ttl")->given)
         return error_spell(binder->error, NO_SPAN, "--ttl is only for redis://");
     if (stage_option(stage, "--sheet")->given && !is_workbook(path))
@@ -293,6 +304,7 @@ const struct op ops_save[] = {
                 ".json, .jsonl, .edn, .md, .xlsx, .parquet, .arrow or .feather, and may end in "
                 ".gz, .zst, "
                 ".xz, .bz2 or .lz4. "
+                "An SQLite file or a postgres:// URL gets a table, in one transaction. "
                 "With {column} in the path, each value gets a file. "
                 "The file appears only once it is whole. It never replaces a database, a workbook "
                 "of several sheets, or "
