@@ -50,18 +50,19 @@ json_t *on_comm_close(const struct exchange *exchange)
     return NULL;
 }
 
-json_t *on_comm_message(const struct exchange *exchange)
+bool comm_take_message(const struct exchange *exchange)
 {
+    struct kernel *kernel = exchange->kernel;
     const json_t *data = json_object_get(exchange->request->content, "data");
     const char *comm = field_text(exchange, "comm_id"), *kind = member_text(data, "kind");
     const struct job_type *type = find_type(kind);
 
-    /* A heartbeat only shows that the page is still open, so it must not pause the work. */
-    if (!json_object_get(exchange->kernel->comms, comm) || !strcmp(kind, "heartbeat"))
-        return NULL;
+    if (exchange->socket != kernel->sockets.shell || strcmp(exchange->request->type, "comm_msg") ||
+        !json_object_get(kernel->comms, comm))
+        return false;
     if (type)
-        jobs_push(exchange->kernel, exchange->request, type);
-    else
-        jobs_drop(exchange->kernel, comm, member_text(data, "slot"));
-    return NULL;
+        jobs_push(kernel, exchange->request, type);
+    else if (strcmp(kind, "heartbeat")) /* which only shows that the page is still open */
+        jobs_drop(kernel, comm, member_text(data, "slot"));
+    return true;
 }

@@ -97,8 +97,13 @@ json_t *on_comm_info(const struct exchange *exchange);
 
 /* These have no reply, and give NULL. */
 json_t *on_comm_open(const struct exchange *exchange);
-json_t *on_comm_message(const struct exchange *exchange);
 json_t *on_comm_close(const struct exchange *exchange);
+
+/*
+ * Serve a message, if it is the extension's. The kernel does not go busy and idle for it, as
+ * JupyterLab would then redraw its status twice at each key, ahead of the preview.
+ */
+bool comm_take_message(const struct exchange *exchange);
 
 /* Take an array of the ids of deleted cells. */
 void forget_cells(struct kernel *kernel, const json_t *ids);

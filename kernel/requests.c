@@ -98,7 +98,6 @@ static const struct handler handlers[] = {
     { "history_request", on_history, NEEDS_SESSION },
     { "comm_info_request", on_comm_info, NEEDS_SHELL },
     { "comm_open", on_comm_open, NEEDS_SHELL },
-    { "comm_msg", on_comm_message, NEEDS_SHELL },
     { "comm_close", on_comm_close, NEEDS_SHELL },
     { "kernel_info_request", on_kernel_info },
     { "interrupt_request", on_interrupt },
@@ -146,6 +145,8 @@ void handle(const struct exchange *exchange, bool aborted)
 {
     const struct handler *handler = find_handler(exchange->request->type);
 
+    if (comm_take_message(exchange))
+        return;
     publish(exchange, "status", json_pack("{ss}", "execution_state", "busy"));
 
     json_t *reply = handler ? answer(exchange, handler, aborted) : NULL;

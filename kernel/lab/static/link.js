@@ -98,9 +98,12 @@ export class Link {
     this.#close();
   }
 
-  /** @param {Record<string, any>} data */
+  /**
+   * The kernel does not go busy and idle for these, so the future would never end by itself.
+   * @param {Record<string, any>} data
+   */
   #send(data) {
-    if (!this.#comm?.isDisposed) this.#comm?.send(data);
+    if (!this.#comm?.isDisposed) this.#comm?.send(data).dispose();
   }
 
   #beat() {

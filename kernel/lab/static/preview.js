@@ -24,6 +24,8 @@ export class Preview {
   #editor = null;
   /** The text whose rows are shown, if all of it ran. */
   #shownText = "";
+  /** It is not measured at each key, where a layout would delay the request. */
+  #columns = 0;
 
   /** @param {Link} link */
   constructor(link) {
@@ -43,11 +45,12 @@ export class Preview {
       this.hide();
       this.#editor = editor;
       editor.dom.after(this.#node);
+      this.#measure();
     }
     const request = {
       cell: { id, text },
       cursor: editor.state.selection.main.head,
-      columns: Math.floor(this.#rows.clientWidth / measurer(this.#rows)("0")),
+      columns: this.#columns,
       rows: LINES,
       deleted,
     };
@@ -101,6 +104,11 @@ export class Preview {
     this.#node.classList.toggle("weir-mod-partial", view.partial);
     this.#node.classList.remove("weir-mod-waiting");
     if (this.#node.offsetHeight > height) this.#reveal();
+    this.#measure();
+  }
+
+  #measure() {
+    this.#columns = Math.floor(this.#rows.clientWidth / measurer(this.#rows)("0"));
   }
 
   /** Scroll into view, unless that could hide the cursor or move text that is being clicked. */
