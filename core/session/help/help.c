@@ -103,6 +103,9 @@ static const struct topic notebook_keys = {
     "  Tab          complete a verb, an option, a name, a file, a column or a value\n"
     "  Shift-Tab    explain the word at the cursor; so does a cell such as freq?\n"
     "  Esc, I, I    stop the work\n"
+    "\n"
+    "In JupyterLab, the rows at the cursor's stage stand under the cell as you type. A result\n"
+    "scrolls, and a click on a column's name sorts it. Elsewhere, .more shows the next rows.\n"
 };
 
 static const struct topic *topic_for(const struct run *run, size_t nth)
