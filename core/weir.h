@@ -135,6 +135,9 @@ bool weir_replace(struct weir *weir, const char *definitions, const struct weir_
 /* The same for a let. The value is read as a cell of a file is, and never as code. */
 bool weir_let(struct weir *weir, const char *name, const char *value, struct weir_error *error);
 
+/* Be one task of a job on Spark, whose messages come and go by these descriptors. */
+bool weir_run_task(struct weir *weir, int in, int out, struct weir_error *error);
+
 /* Stop the work under way, and any that starts before weir_resume. Safe in a signal handler. */
 void weir_cancel(struct weir *weir);
 void weir_resume(struct weir *weir);

@@ -193,6 +193,16 @@ static int install_kernel(struct weir *weir, const char *prefix)
     return WEIR_OK;
 }
 
+static int run_task(struct weir *weir)
+{
+    struct weir_error error;
+
+    if (weir_run_task(weir, STDIN_FILENO, STDOUT_FILENO, &error))
+        return WEIR_OK;
+    console_report(&error);
+    return (int)error.status;
+}
+
 /* A terminal and /dev/null are devices, and hold no rows. */
 static bool stdin_has_rows(void)
 {
@@ -239,6 +249,8 @@ int main(int argc, char **argv)
     }
     if (request.installs_kernel)
         status = install_kernel(weir, request.prefix);
+    else if (request.is_task)
+        status = run_task(weir);
     else if (request.unfinished)
         status = complete(weir, request.unfinished);
     else if ((status = replace_names(weir, &request)) == WEIR_OK)

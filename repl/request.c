@@ -28,7 +28,7 @@ static const char usage[] =
     "  --session DIR         where names are kept; also WEIR_SESSION\n"
     "  --with 'NAME = SPELL' replace a name for this run, and store nothing\n"
     "  --let NAME=VALUE      set a value for this run, and store nothing\n"
-    "  --master URL          run MapReduce jobs on this Spark cluster\n"
+    "  --master URL          run on this Spark cluster\n"
     "  --complete SPELL      list the ways to end its last word, for a shell\n"
     "  --help, --version\n"
     "\n"
@@ -99,19 +99,13 @@ static int read_words(char **words, size_t count, struct request *request)
 int request_read(int argc, char **argv, struct request *request)
 {
     static const struct option options[] = {
-        { "complete", required_argument, NULL, 'C' },
-        { "explain", no_argument, NULL, 'x' },
-        { "help", no_argument, NULL, 'h' },
-        { "install-kernel", no_argument, NULL, 'k' },
-        { "master", required_argument, NULL, 'M' },
-        { "memory", required_argument, NULL, 'm' },
-        { "prefix", required_argument, NULL, 'p' },
-        { "session", required_argument, NULL, 's' },
-        { "threads", required_argument, NULL, 't' },
-        { "version", no_argument, NULL, 'V' },
-        { "with", required_argument, NULL, 'w' },
-        { "let", required_argument, NULL, 'L' },
-        { 0 },
+        { "complete", required_argument, NULL, 'C' }, { "explain", no_argument, NULL, 'x' },
+        { "help", no_argument, NULL, 'h' },           { "install-kernel", no_argument, NULL, 'k' },
+        { "master", required_argument, NULL, 'M' },   { "memory", required_argument, NULL, 'm' },
+        { "prefix", required_argument, NULL, 'p' },   { "session", required_argument, NULL, 's' },
+        { "task", no_argument, NULL, 'T' },           { "threads", required_argument, NULL, 't' },
+        { "version", no_argument, NULL, 'V' },        { "with", required_argument, NULL, 'w' },
+        { "let", required_argument, NULL, 'L' },      { 0 },
     };
     char *end;
 
@@ -147,6 +141,9 @@ int request_read(int argc, char **argv, struct request *request)
             break;
         case 's':
             request->options.session = optarg;
+            break;
+        case 'T':
+            request->is_task = true;
             break;
         case 't':
             request->options.threads = (unsigned)strtoul(optarg, &end, 10);

@@ -10,6 +10,7 @@ struct request {
     const char *cell;
     char *script;
     const char *unfinished; /* a spell to complete */
+    bool is_task;           /* of a job on Spark */
     bool installs_kernel;
     const char *prefix; /* to install it under, or NULL */
     const char *const *words;

@@ -1,8 +1,8 @@
 /* Making a job, and binding it to run here or on Spark. */
 #include "cluster/job.h"
 
-#include "base/codec/input.h"
 #include "base/os/file.h"
+#include "cluster/spark/streaming.h"
 #include "engine/drive.h"
 #include "lang/ni/files/write.h"
 #include "lang/syntax/parser.h"
@@ -208,6 +208,7 @@ static bool bind_here(struct binder *binder, const struct job *job, struct paths
 
 struct submission {
     const struct job *job;
+    const struct host *host;
     struct paths inputs;
     const char *output;
     bool gives_rows;
@@ -224,12 +225,14 @@ static bool spark_finish(struct step *step, struct error *err)
     const struct submission *submission = step->params;
     struct arena arena = { 0 };
     struct paths parts = { 0 };
-    bool ok = job_run_on_spark(submission->job, step->context, submission->inputs,
-                               submission->output, err);
+    struct binding binding = { step->context, &arena, submission->host };
+    struct binder binder = binder_start(&binding, err);
+    bool ok = job_run_on_spark(submission->job, &binder, submission->inputs, submission->output);
 
     if (ok && submission->gives_rows)
         ok = paths_list(&parts, &arena, NULL, submission->output, err) &&
              step_drive_files(step, parts, err);
+    binding_release(&binding);
     arena_release(&arena);
     return ok;
 }
@@ -243,44 +246,6 @@ static void remove_staging(void *folder)
     remove_folder(folder);
 }
 
-/*
- * Say why Spark would misread a file, or give NULL. It tells compression by the extension alone,
- * and reads only gzip and bzip2 as their programs write them.
- */
-static const char *spark_misreading(const char *path, const struct input *file)
-{
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path,
-               *dot = strrchr(name, '.');
-    bool named_so = dot && str_in_list(str_of(dot), ".gz .bz2 .zst .lz4 .snappy .deflate");
-
-    if (file->size && (strchr("._", name[0]) || str_ends_with(str_of(name), STR("._COPYING_"))))
-        return "it would skip a file of that name";
-    if (strchr(name, ':'))
-        return "its name has a colon";
-    if (file->codec && !str_in_list(str_of(file->codec->name), "gzip bzip2"))
-        return "it is compressed, and with neither gzip nor bzip2";
-    if (file->codec ? file->codec != codec_for_path(path) : named_so && file->size)
-        return "its extension does not tell how it is compressed";
-    return NULL;
-}
-
-static bool check_for_spark(struct binder *binder, const char *path)
-{
-    struct input file;
-
-    if (strstr(path, "://"))
-        return true;
-
-    bool ok = input_open(&file, binder->context, path, binder->error);
-    const char *fault = ok ? spark_misreading(path, &file) : NULL;
-
-    input_close(&file);
-    if (!fault)
-        return ok;
-    return error_failed(binder->error, "Spark cannot read %s: %s", path, fault) ||
-           error_hint(binder->error, "copy it first: weir FILE save NAME.gz");
-}
-
 /* Rows reach Spark, and come back, through files that its workers must be able to see. */
 static bool bind_on_spark(struct binder *binder, const struct job *job, struct paths files,
                           const char *output, bool reads_rows)
@@ -290,9 +255,6 @@ static bool bind_on_spark(struct binder *binder, const struct job *job, struct p
 
     if (!submission)
         return false;
-    for (size_t i = 0; i < files.count; i++)
-        if (!check_for_spark(binder, files.items[i]))
-            return false;
     if (reads_rows || !output) {
         staging = scratch_make_folder(binder->arena, "spark", binder->error);
         if (!staging || !binder_defer(binder, remove_staging, staging))
@@ -304,8 +266,8 @@ static bool bind_on_spark(struct binder *binder, const struct job *job, struct p
           bind_write(binder, files.items[0])))
         return false;
     *submission = (struct submission){
-        job, files, output ? output : arena_printf(binder->arena, "%s/output", staging).bytes,
-        !output
+        job, binder->binding->host, files,
+        output ? output : arena_printf(binder->arena, "%s/output", staging).bytes, !output
     };
     return (submission->output || error_memory(binder->error)) &&
            bind_node(binder, (struct node){ &spark_node, submission,

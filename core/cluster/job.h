@@ -31,6 +31,9 @@ bool bind_map_tasks(struct binder *binder, const struct job *job, enum shape giv
 bool bind_combine_tasks(struct binder *binder, const struct job *job);
 bool bind_reduce_tasks(struct binder *binder, const struct job *job);
 
+/* The job as it places the lines that go to reducers. */
+struct job job_after_combiner(const struct job *job);
+
 /* Write each task's output as a part file, in a folder that appears whole or not at all. */
 bool bind_parts(struct binder *binder, const char *folder);
 

@@ -2,6 +2,7 @@
 #include "base/os/file.h"
 #include "base/redact.h"
 #include "cluster/job.h"
+#include "cluster/spark/application.h"
 #include "engine/drive.h"
 #include "exec/lower.h"
 #include "lang/ops.h"
@@ -21,18 +22,6 @@ struct phases {
     struct phase of[PHASES];
     unsigned reducers;
 };
-
-/* The weir program is beside its share folder, or where an installation puts it. */
-static const char *weir_program(struct binder *binder)
-{
-    struct str share = str_of(binder->context->share);
-
-    if (str_ends_with(share, STR("/share"))) /* which may be a link */
-        return arena_printf(binder->arena, "%.*s/weir", (int)(share.len - strlen("/share")),
-                            share.bytes)
-            .bytes;
-    return arena_printf(binder->arena, "%s/../../bin/weir", share.bytes).bytes;
-}
 
 /* Empty quotes keep a word such as `plc` from being refused as a guess at a verb. */
 static void add_stage(struct buf *text, const struct stage *stage)
@@ -63,7 +52,7 @@ static bool spell_as_program(struct binder *binder, const struct spell *spell,
     buf_release(&text);
     if (!argv || !program->name)
         return error_memory(binder->error);
-    argv[0] = weir_program(binder);
+    argv[0] = weir_program(binder->arena, binder->context->share);
     if (!argv[0])
         return error_memory(binder->error);
     if (redact_finds_password(str_of(program->name))) {

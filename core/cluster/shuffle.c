@@ -223,17 +223,24 @@ bool bind_combine_tasks(struct binder *binder, const struct job *job)
     return bind_node(binder, (struct node){ &shuffle_node, shuffling, .schema = SCHEMA_LINES });
 }
 
+struct job job_after_combiner(const struct job *job)
+{
+    struct job after = *job;
+
+    if (job->combiner.argv && !str_is(job->separator, "\t")) { /* it has put a tab after the key */
+        after.separator = STR("\t");
+        after.key_fields = 1;
+    }
+    return after;
+}
+
 bool bind_reduce_tasks(struct binder *binder, const struct job *job)
 {
     struct shuffling *shuffling = BINDER_NEW(binder, struct shuffling);
 
     if (!shuffling)
         return false;
-    *shuffling = (struct shuffling){ *job, job, &job->reducer };
-    if (job->combiner.argv && !str_is(job->separator, "\t")) { /* it has put a tab after the key */
-        shuffling->job.separator = STR("\t");
-        shuffling->job.key_fields = 1;
-    }
+    *shuffling = (struct shuffling){ job_after_combiner(job), job, &job->reducer };
     return bind_node(binder, (struct node){ &shuffle_node, shuffling,
                                             .schema = { SHAPE_BYTES, .several_files = true } });
 }

@@ -69,6 +69,13 @@ void job_note_counters(const struct job *job, struct context *context)
                      (long long)job->run->counters[i].total);
 }
 
+void job_report_counters(const struct job *job, struct context *context)
+{
+    for (size_t i = 0; i < job->run->counter_count; i++)
+        context_note(context, "reporter:counter:%.*s,%lld", STR_ARG(job->run->counters[i].name),
+                     (long long)job->run->counters[i].total);
+}
+
 void job_run_release(void *thing)
 {
     struct job_run *run = thing;
@@ -109,11 +116,12 @@ static const char **task_environment(struct task *task)
     const struct paths *shared = &task->job->environment;
     const char **entries = ARENA_ZEROS(&task->arena, const char *, shared->count + 5);
     bool maps = task->program != &task->job->reducer;
+    size_t number = task->job->task_number ? *task->job->task_number : task->number;
     const char *path = task->input_path ? task->input_path : "";
 
     if (!entries)
         return NULL;
-    entries[0] = arena_printf(&task->arena, "mapreduce_task_partition=%zu", task->number).bytes;
+    entries[0] = arena_printf(&task->arena, "mapreduce_task_partition=%zu", number).bytes;
     entries[1] = maps ? "mapreduce_task_ismap=true" : "mapreduce_task_ismap=false";
     entries[2] = arena_printf(&task->arena, "mapreduce_map_input_file=%s", path).bytes;
     entries[3] = arena_printf(&task->arena, "map_input_file=%s", path).bytes;

@@ -43,6 +43,7 @@ struct job {
     size_t file_count;
 
     struct job_run *run;
+    const size_t *task_number; /* on a worker, that which Spark has given all its tasks; or NULL */
 };
 
 /* What the tasks of a job share while they run. */
@@ -57,6 +58,7 @@ struct job_run {
 /* Add up a line of standard error that reports a counter, or pass on a status. */
 bool job_hear(const struct job *job, struct context *context, struct str line);
 void job_note_counters(const struct job *job, struct context *context);
+void job_report_counters(const struct job *job, struct context *context); /* as job_hear takes */
 void job_run_release(void *run);
 
 /* One run of one of a job's programs. It must not move once started. */
@@ -75,7 +77,3 @@ struct task {
 bool task_start(struct task *task, struct context *context, struct error *err);
 bool task_wait(struct task *task, struct error *err);
 void task_release(struct task *task);
-
-/* Run a job through spark-submit, from paths that Spark can read to a folder that is not there. */
-bool job_run_on_spark(const struct job *job, struct context *context, struct paths inputs,
-                      const char *output, struct error *err);

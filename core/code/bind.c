@@ -148,7 +148,8 @@ static bool bind_exchange(const struct code_binding *binding, const char *mode,
     *exchange = (struct exchange){ .kind = kind,
                                    .columns = binding->code->columns.items,
                                    .column_count = binding->code->columns.count,
-                                   .gives_verdict = binding->code->language == PERL };
+                                   .gives_verdict = binding->code->language == PERL,
+                                   .has_attachments = script.attachments != NULL };
     if (kind == EXCHANGE_MAP && !add_end(&script, &exchange->end))
         return false;
     exchange->command = end_script(binding, &script);

@@ -87,11 +87,16 @@ struct exchange {
     struct str end;
     const uint32_t *columns;
     size_t column_count;
-    bool gives_verdict; /* it starts by saying how it is to be fed, which may change the kind */
+    bool gives_verdict;   /* it starts by saying how it is to be fed, which may change the kind */
+    bool has_attachments; /* it reads the rows of other plans from files */
     char letters[EXCHANGE_LETTERS_MAX + 1]; /* of the columns that it is sent; empty for lines */
 };
 
 extern const struct node_type exchange_node;
+
+/* Ask for the verdict of a process that gives one: whether its code keeps no state between rows. */
+bool exchange_is_parallel(const struct exchange *exchange, struct context *context,
+                          bool *is_parallel, struct error *err);
 
 /* Append what the process is sent for a batch, and count its rows. False where memory runs out. */
 bool exchange_request(const struct exchange *exchange, struct batch *batch, struct buf *request,

@@ -83,6 +83,19 @@ static bool start(struct step *step, struct process *process, struct verdict *ve
            (!exchange->gives_verdict || read_verdict(process, verdict, err));
 }
 
+bool exchange_is_parallel(const struct exchange *exchange, struct context *context,
+                          bool *is_parallel, struct error *err)
+{
+    struct process process;
+    struct verdict verdict = { "ordered" };
+    bool ok = process_start(&process, context, exchange->command, err) &&
+              read_verdict(&process, &verdict, err);
+
+    process_release(&process);
+    *is_parallel = ok && !strcmp(verdict.order, "parallel");
+    return ok;
+}
+
 static bool exchange_prepare(struct step *step, struct worker *worker, struct batch *batch)
 {
     struct background_task *task = background_task_of(step, worker->id);

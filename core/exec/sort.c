@@ -169,6 +169,12 @@ bool sort_keys_with_ties(const struct sort_params *params, struct batch *batch,
     return ok;
 }
 
+bool sort_settled_keys(const struct sort_params *params, struct batch *batch,
+                       const struct value **keys, struct error *err)
+{
+    return make_keys(params, params->ties_by_row, batch, NULL, keys, NULL, err);
+}
+
 /* Where the rows of a step's input go. */
 struct intake {
     struct step *step;

@@ -13,6 +13,10 @@ struct sorter *sort_open(struct step *step, const struct sort_params *params, st
 bool sort_keys_with_ties(const struct sort_params *params, struct batch *batch,
                          const struct value **keys, struct error *err);
 
+/* The same, where all the input has been seen before, so that no later number can matter. */
+bool sort_settled_keys(const struct sort_params *params, struct batch *batch,
+                       const struct value **keys, struct error *err);
+
 /* Add a batch of the step's input. Any values in `before` are a key ahead of all the others. */
 bool sort_add(struct step *step, const struct sort_params *params, struct sorter *sorter,
               struct worker *worker, struct batch *batch, const struct value *before);

@@ -21,6 +21,8 @@ struct host {
     bool (*bind_kept_file)(struct binder *binder, const struct word *path);
     /* Fail if a spell would mean something else in a process of its own, as a job's task is. */
     bool (*check_task)(struct binder *binder, struct str spell);
+    /* The session's application at context->master; NULL, with the error set. */
+    struct spark *(*spark)(void *self, struct error *err);
 };
 
 /* What all the binders of one statement share. */

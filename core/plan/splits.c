@@ -1,6 +1,7 @@
 /* A scan leaves its splits to its connector. The lines of plain files have none, and are here. */
 #include "plan/splits.h"
 
+#include "base/remote/remote.h"
 #include "plan/connector.h"
 #include "plan/input/frame.h"
 
@@ -29,7 +30,11 @@ bool source_list(struct binder *binder, const struct rel *source, struct source_
     if (!items)
         return false;
     for (size_t i = 0; i < paths->count; i++) {
-        if (stat(paths->items[i], &info) || !S_ISREG(info.st_mode))
+        const struct object *object = object_named(binder->context, paths->items[i]);
+
+        if (object)
+            info.st_size = (off_t)object->version.size;
+        else if (stat(paths->items[i], &info) || !S_ISREG(info.st_mode))
             return true;
         items[i] =
             (struct source_unit){ paths->items[i], (uint64_t)info.st_size, .is_divisible = true };

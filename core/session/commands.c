@@ -157,6 +157,10 @@ const struct dot_command dot_commands[] = {
     { ".export", ".export FILE",
       "Write the definitions, in dependency order, as a .weir script or an .ipynb notebook.",
       COMMAND_PATH, command_export },
+    { ".cluster", ".cluster [URL | off]",
+      "Run later spells on the Spark cluster at URL; or, with `off`, on this machine again. Alone, "
+      "it tells which. Previews always run here.",
+      COMMAND_WORD, command_cluster },
     { ".space", ".space", "Show the disk space that each session takes.", COMMAND_NOTHING,
       command_space },
     { ".free", ".free [gone]",

@@ -156,10 +156,14 @@ bool resume_bind(struct run *run, struct binder *binder, const struct spell *spe
     if (run->continues && !binder->head && !resume_last(run, binder, spell, count, &resumed))
         return false;
     binding->cache = run->weir->options.interactive && !resumed ? &stage_cache : NULL;
+    if (!resumed)
+        shipment_open(run, binder);
     binding->origin = first_key(run);
     for (const struct stage *stage = spell->first; stage && nth < count; stage = stage->next) {
         binding->origin = key_after(run, binding->origin, stage);
         if (++nth > resumed && !bind_stage(binder, stage))
+            return false;
+        if (!shipment_note_stage(run, binder))
             return false;
         if (nth < resumed || !binder->head)
             continue;

@@ -136,6 +136,7 @@ static bool start(struct run *run, const char *folder)
         .look_up = scalar_look_up,
         .bind_kept_file = kept_bind,
         .check_task = mocks_check_task,
+        .spark = session_spark,
     };
     run->binding = (struct binding){ &run->context, &run->arena, &run->host,
                                      .outputs = &run->parser.promised };
@@ -216,7 +217,7 @@ bool guard_skipped_sources(struct binder *binder, const struct sources *sources)
 const struct spell *run_parse(struct run *run, struct str source, size_t start)
 {
     run->parser.source = source;
-    run->parser.next = start;
+    run->parser.next = run->spell_start = start;
     run->parser.accepted = run->root == run ? run->prefix : source.len; /* else a name's own text */
 
     const struct spell *spell = parse_spell(&run->parser);
@@ -314,12 +315,14 @@ bool run_explain(struct run *run, const struct spell *spell)
     struct binder binder;
     const struct rel *plan;
 
-    run->passive = true;
+    run->passive = run->shipment.explains = true;
     run->binding.forbidden = EFFECT_WRITES | EFFECT_COMMAND | EFFECT_CODE;
     if (!run_bind(run, &binder, spell, SIZE_MAX) && !run->binding.withheld)
         return false;
     if (!binder_optimize(&binder, &plan))
         return false;
+    if (run->context.master && !run->shipment.is_used)
+        buf_add_text(&text, "-- at the driver\n");
     plan_explain(plan, &text);
     if (run->binding.withheld)
         buf_printf(&text, "… %s\n", run->error->message);

@@ -1,6 +1,7 @@
 #include "session/session.h"
 
 #include "base/os/system.h"
+#include "cluster/spark/application.h"
 #include "session/names/names.h"
 #include "session/settings.h"
 
@@ -51,6 +52,7 @@ void weir_close(struct weir *weir)
     if (!weir)
         return;
     windows_release(weir);
+    spark_free(weir->spark);
     last_result_release(&weir->last);
     notebook_cells_release(weir->cells);
     arena_release(&weir->answers);

@@ -3,6 +3,7 @@
 
 #include "exec/lower.h"
 #include "lang/syntax/parser.h"
+#include "session/cluster/shipment.h"
 #include "session/last.h"
 #include "session/output/progress.h"
 #include "session/output/screen.h"
@@ -29,6 +30,7 @@ struct weir {
     struct last_result last;
     struct notebook_cell *cells;
     struct windows_open windows;
+    struct spark *spark;  /* or NULL */
     struct arena answers; /* to the last question about a half-typed cell */
 };
 
@@ -68,6 +70,7 @@ struct run {
 
     /* What parsing and binding find. */
     struct str spell_text;
+    size_t spell_start;     /* in the source */
     size_t prefix, resumed; /* the source has this many bytes, and then the cell from this offset */
     bool continues;         /* the last result */
     bool repeats;           /* the last spell, which was not typed again */
@@ -82,6 +85,7 @@ struct run {
     pthread_mutex_t looking_up; /* those, since a sub-spell may be bound on any thread */
     struct lineage lineage;
     struct resume resume;
+    struct shipment shipment;
     struct opened *opened;
 
     /* The rest is used only in the root: the statement itself. */

@@ -1,188 +1,182 @@
-"""Runs one job on Spark. core/cluster/spark.c describes it, as JSON in the file that it names."""
+"""The Spark application of one weir session. core/cluster/spark/application.c is the other end.
+
+It runs one job at a time, until its requests end. A job is JSON, with these members:
+
+stages       each after its inputs. A stage has a `number`, a count of `tasks`, and as `inputs` the
+             numbers of the stages whose blocks it receives. The blocks of the last are the result
+archives     by name. Each gives paths on this machine by their places in it, and is sent only once
+environment  variables for the tasks
+
+A Hadoop Streaming job may have more: see streaming.py.
+"""
 
 import json
 import re
 import sys
-import tarfile
 import tempfile
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import groupby
-from operator import itemgetter
+import threading
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
-from urllib.parse import unquote
+from typing import IO, Any
 
-from pyspark import AccumulatorParam, SparkConf, SparkFiles
-from pyspark.sql import SparkSession, functions
-from tasks import Job, JobError, Place, Task
+import bundle
+import streaming
+import tasks
+from pyspark import SparkConf, SparkContext, StorageLevel
+from tasks import Ending, Job
 
-ROLES = ("mapper", "combiner", "reducer", "partitioner")
-BUNDLE = "weir-job.tar"
-SETTINGS = {
-    "spark.ui.enabled": "false",
-    # A cluster's own defaults could turn a file that cannot be read into fewer rows.
-    "spark.sql.files.ignoreCorruptFiles": "false",
-    "spark.sql.files.ignoreMissingFiles": "false",
-    "spark.sql.files.maxRecordsPerFile": "0",  # so that a task writes one file
-}
-Reports = dict[tuple[str, int], Counter[str]]
+PIECE_BYTES = 16 << 20  # of a large result, which the driver holds a few pieces at a time
+SETTINGS = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
 
 
-class ByTask(AccumulatorParam):  # type: ignore[misc]
-    """What each task that had input counted in a stage. One that runs again replaces its own."""
+class Replies:
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self.pipe, self.lock = pipe, threading.Lock()
 
-    def zero(self, _: Reports) -> Reports:
-        return {}
-
-    def addInPlace(self, reports: Reports, more: Reports) -> Reports:
-        return reports | more
-
-
-def pack(job: Job, path: Path) -> None:
-    """Put in one file all that tasks need, and have their commands name it there."""
-    with tarfile.open(path, "w", dereference=True) as bundle:
-        bundle.add(path.parent, "work", recursive=False)
-        for name, source in job["files"].items():
-            bundle.add(source, f"work/{name}")
-        for role in filter(job.get, ROLES):
-            argv = job[role]["argv"]
-            if job[role]["is_spell"]:
-                bundle.add(argv[0], f"{role}/weir")
-                bundle.add(Path(job["share"], "preludes"), f"{role}/share/preludes")
-                argv[0] = f"../{role}/weir"
-            elif Path(argv[0]).is_absolute() and not argv[0].startswith(("/bin/", "/usr/bin/")):
-                bundle.add(argv[0], f"{role}/{Path(argv[0]).name}")
-                argv[0] = f"../{role}/{Path(argv[0]).name}"
-            for word in argv[1:]:  # as in `python3 map.py`
-                if Path(word[:255]).is_file() and not Path(word).is_absolute() and ".." not in word:
-                    bundle.add(word, f"work/{word}")
+    def send(self, tag: int, content: bytes) -> None:
+        with self.lock, suppress(BrokenPipeError):
+            tasks.write_message(self.pipe, tag, content)
+            self.pipe.flush()
 
 
-def address(path: str) -> str:
-    return path if "://" in path else f"file://{Path(path).absolute()}"
+class Relay:
+    """The value of a job's accumulator, which passes on what each task says when it first ends."""
+
+    def __init__(self, replies: Replies) -> None:
+        self.replies, self.lock, self.is_open = replies, threading.Lock(), True
+        self.sizes: dict[tuple[int, int], int] = {}
+
+    def extend(self, endings: list[Ending]) -> None:
+        with self.lock:
+            for stage, task, report, size, blocks in endings:
+                if self.is_open and (stage, task) not in self.sizes:
+                    self.sizes[stage, task] = size
+                    for block in blocks:
+                        self.replies.send(0, block)
+                    self.replies.send(tasks.REPORT, report)
+
+    def close(self) -> None:
+        with self.lock:
+            self.is_open = False
 
 
-def read_lines(spark: SparkSession, paths: list[str], recursive: bool) -> Any:
-    """Pairs of a file and a line of it. Read as text and cast back, bytes stay as they are."""
-    literal = [p if "://" in p else re.sub(r"([*?\[\]{}\\])", r"\\\1", address(p)) for p in paths]
-    text = spark.read.text(literal, lineSep="\n", recursiveFileLookup=recursive)
-    return text.select(functions.input_file_name(), text.value.cast("binary")).rdd
+def reason_for(fault: Exception) -> bytes:
+    """A task's own words; else Python's last error, or Java's first."""
+    text = str(fault)
+    ours = re.findall(r"<weir>(?!\{text)(.*?)</weir>", text)
+    pythons = re.findall(r"^\w+Error: .*", text, re.MULTILINE)
+    javas = re.findall(r"^: (.*)", text, re.MULTILINE)
+    reasons = ours[-1:] or pythons[-1:] or javas or text.splitlines() or [repr(fault)]
+    return str(reasons[0]).encode(errors="replace")
 
 
-def run_stages(spark: SparkSession, job: Job, reports: Any) -> Any:
-    def map_task(number: int, rows: Iterable[tuple[str, bytes]]) -> Iterator[Any]:
-        task = Task(job, SparkFiles.get(BUNDLE), number)
-        with task.folder:
-            for path, same in groupby(rows, itemgetter(0)):
-                name = unquote(path).removeprefix("file://")
-                output = task.map(name, (bytes(line) + b"\n" for _, line in same))
-                yield from (
-                    ((place, 0) for place in task.place(output)) if job["reducers"] else output
-                )
-                reports.add({("map", number): task.counters})
+class Application:
+    def __init__(self, context: SparkContext, folder: Path, replies: Replies) -> None:
+        self.context, self.folder, self.replies = context, folder, replies
 
-    def reduce_task(number: int, pairs: Iterable[tuple[Place, int]]) -> Iterator[bytes]:
-        for _, same in groupby(pairs, lambda pair: pair[0][0]):  # once, unless there are none
-            task = Task(job, SparkFiles.get(BUNDLE), number)
-            with task.folder:
-                yield from task.run("reducer", (place[2] for place, _ in same))
-            reports.add({("reduce", number): task.counters})
+    def ship(self, program: Path, share: Path) -> None:
+        self.add_archives({tasks.BUNDLE: bundle.members_of_weir(program, share)})
+        self.context.addPyFile(tasks.__file__)
+        self.context.addPyFile(streaming.__file__)
+        # The cores are not known until workers have joined, which this waits for.
+        self.context.parallelize([], 1).count()
 
-    lines = read_lines(spark, job["inputs"], job["reads_subfolders"])
-    mapped = lines.mapPartitionsWithIndex(map_task)
-    if not job["reducers"]:
-        return mapped
-    shuffled = mapped.repartitionAndSortWithinPartitions(job["reducers"], itemgetter(0))
-    return shuffled.mapPartitionsWithIndex(reduce_task)
+    def say_ready(self) -> None:
+        self.replies.send(tasks.READY, b"%d" % self.context.defaultParallelism)
 
+    def add_archives(self, archives: dict[str, dict[str, str]]) -> None:
+        for name, members in archives.items():
+            path = self.folder / f"{name}.tar"
+            if not path.exists():
+                bundle.pack(members, self.folder / "draft").rename(path)
+                self.context.addArchive(f"{path}#{name}")
 
-def write_lines(spark: SparkSession, lines: Any, folder: str) -> dict[int, int]:
-    """Gives the number of bytes that each task wrote."""
-    sizes = spark.sparkContext.accumulator({}, ByTask())
+    def build(self, job: Job, relay: Relay) -> Any:
+        """The blocks of the stages that send to no other."""
+        endings = self.context.accumulator(relay, tasks.Appending())
+        sent: dict[int, Any] = {}
+        for stage in job["stages"]:
+            if stage["inputs"]:
+                blocks = self.context.union([sent.pop(number) for number in stage["inputs"]])
+                received = blocks.partitionBy(stage["tasks"], int)
+            elif "addresses" in stage:
+                received = streaming.read(self.context, stage)
+            else:
+                received = self.context.parallelize([], stage["tasks"])
+            task = partial(tasks.run_task, job, stage["number"], endings)
+            sent[stage["number"]] = received.mapPartitionsWithIndex(task)
+        return self.context.union(list(sent.values())) if len(sent) > 1 else sent.popitem()[1]
 
-    def as_rows(number: int, part: Iterable[bytes]) -> Iterator[tuple[bytes]]:
-        size = 0
-        for line in part:
-            row = line.removesuffix(b"\n")
-            size += len(row) + 1
-            yield (row,)
-        sizes.add({("write", number): Counter(bytes=size)})
+    def gather(self, result: Any, stage: int, relay: Relay) -> None:
+        """All tasks run before any large result is fetched. Small ones come with the reports."""
+        try:
+            result.persist(StorageLevel.DISK_ONLY)._jrdd.count()
+            sizes = {task: size for (of, task), size in relay.sizes.items() if of == stage}
+            large = {task for task, size in sizes.items() if size > tasks.SMALL_BYTES}
+            if large and relay.is_open:
+                pieces = sum(sizes[task] for task in large) // PIECE_BYTES + 1
+                blocks = result.filter(lambda sent: sent[0] in large).values()
+                by_content = blocks.keyBy(tasks.checksum).partitionBy(pieces, int)
+                for _, block in by_content.toLocalIterator(prefetchPartitions=True):
+                    if not relay.is_open:
+                        break
+                    self.replies.send(0, block)
+        finally:
+            result.unpersist()
 
-    rows = lines.mapPartitionsWithIndex(as_rows)
-    frame = spark.createDataFrame(rows, "value binary", verifySchema=False)
-    frame.select(frame.value.cast("string")).write.text(folder, compression="none", lineSep="\n")
-    return {number: counts["bytes"] for (_, number), counts in sizes.value.items()}
+    def run(self, job: Job, relay: Relay) -> None:
+        reason = b""
+        try:
+            self.add_archives(job["archives"])
+            result = self.build(job, relay)
+            if "output" in job:
+                streaming.write(self.context, job, result, lambda: relay.is_open)
+            else:
+                self.gather(result, job["stages"][-1]["number"], relay)
+        except Exception as fault:
+            reason = reason_for(fault)
+        relay.close()
+        self.replies.send(tasks.DONE, reason)
+        self.say_ready()
 
+    def cancel(self, running: threading.Thread, relay: Relay) -> None:
+        relay.close()
+        while running.is_alive():
+            self.context.cancelAllJobs()
+            running.join(0.1)
 
-def find_parts(listing: Iterable[Any], sizes: dict[int, int]) -> dict[int, Any]:
-    """The file of each task that wrote one. Each must hold all that its task wrote."""
-    found = {
-        int(name.split("-")[1]): status
-        for status in listing
-        if (name := status.getPath().getName()).startswith("part-")
-    }
-    for number, size in sizes.items():
-        arrived = found[number].getLen() if number in found else 0
-        if arrived != size:
-            raise JobError(
-                f"task {number} wrote {size} bytes, but its part holds {arrived}; "
-                "the output must be in a place that this machine and every worker share"
-            )
-    return {number: status.getPath() for number, status in found.items()}
-
-
-def run(spark: SparkSession, job: Job) -> None:
-    context = spark.sparkContext
-    path = context._jvm.org.apache.hadoop.fs.Path
-    output, draft = path(address(job["output"])), path(address(job["draft"]))
-    files = output.getFileSystem(context._jsc.hadoopConfiguration())
-    if files.exists(output):
-        raise JobError(f"the output folder {job['output']} already exists")
-    if files.getScheme() == "file":
-        files = files.getRawFileSystem()  # which leaves no checksum files
-
-    reports = context.accumulator({}, ByTask())
-    written, whole = path(draft, "written"), path(draft, "whole")
-    try:
-        sizes = write_lines(spark, run_stages(spark, job, reports), written.toString())
-        parts = find_parts(files.listStatus(written), sizes)
-        last = "reduce" if job["reducers"] else "map"
-        files.mkdirs(whole)
-        for number, task in enumerate(sorted(n for stage, n in reports.value if stage == last)):
-            part = path(whole, f"part-{number:05}")
-            if not (
-                files.rename(parts[task], part) if task in parts else files.createNewFile(part)
-            ):
-                raise JobError(f"cannot make {part.toString()}")
-        files.createNewFile(path(whole, "_SUCCESS"))
-        files.mkdirs(output.getParent())
-        if files.exists(output) or not files.rename(whole, output):
-            raise JobError(f"cannot make {job['output']}")
-    finally:
-        files.delete(draft, True)
-    for counters in reports.value.values():
-        for name, total in counters.items():
-            print(f"reporter:counter:{name},{total}")
+    def serve(self, requests: IO[bytes]) -> None:
+        running, relay = threading.Thread(), Relay(self.replies)
+        self.say_ready()
+        for tag, content in tasks.read_messages(requests):
+            if tag == tasks.JOB:
+                job = json.loads(content)
+            elif tag == tasks.BRIEF:
+                relay = Relay(self.replies)
+                running = threading.Thread(target=self.run, args=(job | {"brief": content}, relay))
+                running.start()
+            else:
+                self.cancel(running, relay)
+        self.cancel(running, relay)
 
 
-def main() -> int:
-    job = json.loads(Path(sys.argv[1]).read_bytes())
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            pack(job, Path(folder, BUNDLE))
-            settings = SparkConf().setAll(list(SETTINGS.items()))
-            with SparkSession.builder.config(conf=settings).getOrCreate() as spark:
-                spark.sparkContext.addFile(str(Path(folder, BUNDLE)))
-                spark.sparkContext.addPyFile(str(Path(__file__).with_name("tasks.py")))
-                run(spark, job)
-    except Exception as fault:
-        ours = re.findall(r"<weir>(?!\{)(.*?)</weir>", str(fault), re.DOTALL)
-        lines = ours[-1].splitlines() if ours else str(fault).splitlines()[:2]
-        print("\x01" + "; ".join(lines))
-        return 1
-    return 0
+def main(requests_path: str, replies_path: str, program: str, share: str) -> None:
+    settings = SparkConf().setAll(list((SETTINGS | streaming.SETTINGS).items()))
+    with (
+        Path(requests_path).open("rb") as requests,
+        Path(replies_path).open("wb") as pipe,
+        tempfile.TemporaryDirectory(prefix="weir-spark-") as folder,
+    ):
+        replies = Replies(pipe)
+        try:
+            with SparkContext(conf=settings) as context:
+                application = Application(context, Path(folder), replies)
+                application.ship(Path(program), Path(share))
+                application.serve(requests)
+        except Exception as fault:
+            replies.send(tasks.DONE, reason_for(fault))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main(*sys.argv[1:])

@@ -175,18 +175,6 @@ def test_an_existing_output_is_never_touched(job):
     assert os.listdir("out") == []
 
 
-@pytest.mark.parametrize(
-    ("name", "packer"), [("a.xz", "zx"), ("a.zst", "zz"), ("a", "z"), ("a.gz", "r9"), ("_a", "r9")]
-)
-def test_a_file_that_spark_would_misread_is_refused_before_it_starts(weir, name, packer):
-    weir("n9", packer, f">{name}")
-    flags = ["-input", name, "-output", "out", "-mapper", "cat"]
-    assert (
-        f"Spark cannot read {name}"
-        in weir("--master", "local", "mapreduce", *flags, status=1).stderr
-    )
-
-
 def test_a_slow_job_shows_its_progress_on_a_terminal(terminal):
     write_words("words", 1000)
     program("wait", "cat; while [ ! -e go ]; do sleep 0.05; done")

@@ -1,102 +1,27 @@
-"""The same jobs on a standalone Spark cluster: a master and two workers, on loopback."""
+"""Hadoop Streaming jobs, and then spells, on a standalone cluster of a master and two workers."""
 
 import os
+import random
+import shutil
 import signal
-import socket
 import subprocess
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from conftest import BUILD
 from jobs import WORD_COUNT, names_here, parts, program, wait_until, write_words
+from object_store import KEY_ID, SECRET, Rclone
+from spark_cluster import QUICK_TO_START, Cluster, free_port, spark_variables
+from test_rules import random_spell, write_tables
 
 pytestmark = pytest.mark.cluster
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return str(probe.getsockname()[1])
-
-
-class Cluster:
-    def __init__(self, home):
-        prefix = Path(os.environ["WEIR_SPARK"])
-        self.home, self.port, self.daemons = home, free_port(), []
-        self.url = f"spark://127.0.0.1:{self.port}"
-        (home / "spark-defaults.conf").write_text(
-            "spark.driver.host 127.0.0.1\nspark.driver.bindAddress 127.0.0.1\n"
-            "spark.executor.memory 600m\nspark.master.rest.enabled false\n"
-            + "".join(
-                f"spark.{jvm}.extraJavaOptions -XX:TieredStopAtLevel=1\n"
-                for jvm in ("driver", "executor")
-            )
-        )
-        self.variables = {
-            "JAVA_HOME": str(prefix / "lib/jvm"),
-            "SPARK_HOME": str(next(prefix.glob("lib/python3*/site-packages/pyspark"))),
-            "SPARK_CONF_DIR": str(home),
-            "SPARK_LOCAL_DIRS": str(home),
-            "PYSPARK_PYTHON": str(prefix / "bin/python"),
-            "SPARK_LOCAL_IP": "127.0.0.1",
-            "SPARK_LOCAL_HOSTNAME": "127.0.0.1",
-        }
-
-    def start(self, kind, ready, *words):
-        log = self.home / f"{len(self.daemons)}.log"
-        command = [
-            f"{self.variables['SPARK_HOME']}/bin/spark-class",
-            f"org.apache.spark.deploy.{kind}",
-            "--host",
-            "127.0.0.1",
-            "--webui-port",
-            free_port(),
-            *words,
-        ]
-        with log.open("w") as file:
-            daemon = subprocess.Popen(
-                command,
-                env=os.environ | self.variables,
-                stdin=subprocess.DEVNULL,
-                stdout=file,
-                stderr=file,
-                start_new_session=True,
-            )
-        self.daemons.append(daemon)
-        wait_until(lambda: ready in log.read_text() or daemon.poll() is not None)
-        assert daemon.poll() is None, log.read_text()
-
-    def start_worker(self):
-        work = self.home / f"work-{len(self.daemons)}"
-        self.start(
-            "worker.Worker",
-            "Successfully registered",
-            "--cores",
-            "1",
-            "--memory",
-            "1g",
-            "--work-dir",
-            work,
-            self.url,
-        )
-
-    def stop(self):
-        for daemon in self.daemons:
-            with suppress(ProcessLookupError):
-                os.killpg(daemon.pid, signal.SIGKILL)
-            daemon.wait()
-
-
 @pytest.fixture(scope="module")
 def daemons(tmp_path_factory):
-    cluster = Cluster(tmp_path_factory.mktemp("spark"))
-    try:
-        cluster.start("master.Master", "ALIVE", "--port", cluster.port)
-        cluster.start_worker()
-        cluster.start_worker()
+    with Cluster(tmp_path_factory.mktemp("spark"), hidden=BUILD) as cluster:
         yield cluster
-    finally:
-        cluster.stop()
 
 
 @pytest.fixture
@@ -124,7 +49,7 @@ def test_parts_equal_the_local_ones_for_any_bytes(weir, cluster):
     ):
         Path("example/input", name).write_text(f"name\t{n}\n")
     weir("n9", "save", "example/input/packed.gz")
-    weir("n9", "save", "example/input/packed.bz2")
+    weir("n9", "save", "example/input/packed.zst")
     Path("example/input/odd").write_bytes(b"cr\rin\r\ncaf\xe9\t\xff\x00\n\\N\n\nunended")
     program("count", "cat; printf 'a\\rb\\377\\n'; echo reporter:counter:tasks,done,1 >&2")
     said = both_ways(
@@ -228,26 +153,30 @@ def test_an_interrupt_stops_the_job(cluster, folder):
     assert not Path("there").exists()
 
 
-def test_a_job_outlives_a_worker(weir, cluster, folder):
-    placed = ["-numReduceTasks", "2", "-partitioner", "example/partition.py"]
-    running, task = start_stalled_job(cluster, folder, *placed)
+def kill_worker_of(cluster, task):
     worker, group = os.getsid(task), os.getpgid(task)
     assert worker in [daemon.pid for daemon in cluster.daemons[1:]]
     os.killpg(worker, signal.SIGKILL)
     with suppress(ProcessLookupError):
         os.killpg(group, signal.SIGKILL)
+
+
+def test_a_job_outlives_a_worker(weir, cluster, folder):
+    placed = ["-numReduceTasks", "2", "-partitioner", "example/partition.py"]
+    running, task = start_stalled_job(cluster, folder, *placed)
+    kill_worker_of(cluster, task)
     assert running.wait(600) == 0
     weir("mapreduce", "-input", "example/input", "-output", "here", *WORD_COUNT, *placed)
     assert parts("there") == parts("here")
-    cluster.start_worker()
+    cluster.start_workers(1)
 
 
 @pytest.fixture
 def site(tmp_path, monkeypatch, weir):
-    """Runs a job on a one-core Spark with the system's Python, and with defaults that could harm."""
+    """Runs a job on a one-core Spark with defaults that could harm."""
     home = tmp_path / "site"
     home.mkdir()
-    variables = Cluster(home).variables | {"PYSPARK_PYTHON": "/usr/bin/python3"}
+    variables = spark_variables(home, QUICK_TO_START)
     with (home / "spark-defaults.conf").open("a") as file:
         file.write(
             "spark.sql.files.maxRecordsPerFile 2\n"
@@ -261,16 +190,16 @@ def site(tmp_path, monkeypatch, weir):
     return lambda *flags, **options: weir(*job, *flags, timeout=600, **options)
 
 
-def test_a_site_s_defaults_and_python_change_no_part(weir, site):
+def test_a_site_s_defaults_change_no_part(weir, site):
     Path("in").mkdir()
     Path("in/keys").write_bytes("b\nü\n😀\n東京\n".encode() * 5 + b"caf\xe9\n\xe2\x82\n")
     Path("in/.keys.crc").write_text("junk\n")
-    flags = ["-input", "in", "-reducer", "cat", "-numReduceTasks", "7"]
-    flags += ["-partitioner", "KeyFieldBasedPartitioner"]
-    weir("mapreduce", "-output", "here", *flags)
-    site(*flags)
+    Path("more").write_text("b\n")
+    flags = ["-reducer", "cat", "-numReduceTasks", "7", "-partitioner", "KeyFieldBasedPartitioner"]
+    weir("mapreduce", "-output", "here", "-input", "in", "more", *flags)
+    site("-input", f"file://{Path('in').absolute()}", "more", *flags)  # Spark reads an address.
     assert parts("there") == parts("here")
-    assert b"".join(parts("there")).count(b"\n") == 22
+    assert b"".join(parts("there")).count(b"\n") == 23
 
 
 def test_a_part_that_never_reaches_the_driver_fails_the_job(site, folder):
@@ -291,3 +220,116 @@ def test_a_folder_of_hidden_files_is_no_input(site):
     Path("in/_SUCCESS").write_text("junk\n")
     site("-input", "in", "-mapper", "cat", "-numReduceTasks", "0")
     assert parts("there") == []
+
+
+# Spells. Each test is one session, so that Spark starts only once for it.
+
+
+@pytest.fixture
+def session(cluster, monkeypatch):
+    """Gives a function that starts some spells on the cluster, in small tasks."""
+    monkeypatch.setenv("WEIR_SPLIT", "4K")
+    started = []
+
+    def start(*spells):
+        words = ["weir", "--master", cluster.url, "-c", "\n".join(spells)]
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        started.append(subprocess.Popen(words, **pipes))
+        return started[-1]
+
+    yield start
+    for running in started:
+        running.terminate()
+        running.communicate()
+
+
+def sound_random_spells(seed, count, source="left"):
+    """Random spells that have stages on the workers and succeed here, with their rows."""
+    rng, found = random.Random(seed), {}
+    while len(found) < count:
+        spell = random_spell(rng).replace("open left", f"open {source}")
+        here = subprocess.run(["weir", "-c", spell], input=b"", capture_output=True, check=False)
+        words = ["weir", "--master", "any", "--explain", "-c", spell]
+        plan = subprocess.run(words, input=b"", capture_output=True, check=False).stdout
+        if here.returncode == 0 and b"on the workers" in plan:
+            found[spell] = here.stdout
+    return found
+
+
+def test_random_spells_give_the_local_bytes(weir, cluster, session):
+    write_tables(random.Random(1))
+    weir("-c", "kept = open left.csv | save left.parquet")
+    spells = sound_random_spells(1, 8)
+    for spell in (
+        "open left.parquet | join k [ open left.csv | where id < 9 ] | group t sum(id)",
+        "open left.csv | join k kept | count",
+    ):
+        spells[spell] = weir("-c", spell, text=False).stdout
+    before = len(list(cluster.home.glob("work-1/app-*")))
+    running = session(*spells)
+    assert running.communicate(timeout=900)[0] == b"".join(spells.values())
+    assert running.returncode == 0
+    assert len(list(cluster.home.glob("work-1/app-*"))) == before + 1
+
+
+def test_a_large_result_and_then_a_failure_with_no_rows(weir, session, monkeypatch):
+    monkeypatch.setenv("WEIR_SPLIT", "8M")
+    Path("many.csv").write_text("n\n" + "".join(f"{n}\n" for n in range(300_000)) + "oops\n")
+    large, failing = "many.csv r/[1-9]/ g", "open many.csv | set twice = 2 * n"
+    running = session(large, failing)
+    rows, said = running.communicate(timeout=600)
+    assert (running.returncode, rows) == (1, weir("-c", large, text=False).stdout)
+    assert b'n is "oops", which is not a number, in many.csv, line 300002' in said
+
+
+def test_spells_from_s3_show_no_secret(weir, cluster, session, tmp_path, monkeypatch):
+    write_tables(random.Random(2))
+    Path(tmp_path, "s3/data").mkdir(parents=True)
+    weir("-c", "kept = open left.csv")
+    for name in "left.csv", "left.jsonl":
+        shutil.copy(name, tmp_path / "s3/data")
+    address = f"{cluster.host}:{free_port()}"
+    server = Rclone(tmp_path / "s3", "--addr", address)
+    try:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{address}")
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", KEY_ID)
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
+        spells = sound_random_spells(2, 4, "s3://data/left")
+        assert sum("s3://" in spell for spell in spells) > 1
+        running = session(*spells)
+        rows, said = running.communicate(timeout=600)
+    finally:
+        server.kill()
+    assert rows == b"".join(spells.values()), said
+    logs = [*cluster.home.glob("*.log"), *cluster.home.glob("work-*/app-*/*/std*")]
+    assert not any(SECRET.encode() in log.read_bytes() for log in logs)
+
+
+def start_stalled_spell(session, folder, *after):
+    """The task that meets the line `stall` waits, the first time. Gives its process too."""
+    Path("keys").write_text("".join(f"k{n % 7}\t{n}\n" for n in range(2000)) + "stall\t0\n")
+    first = f"{folder}/first"
+    code = f'wf "{first}/new", getppid and rename "{first}/new", "{first}/pid" and sleep 600'
+    spell = f'keys rp\'a eq "stall" and mkdir "{first}" and {code}; 1\' | skip 1 --by A'
+    running = session(spell, *after)
+    wait_until(lambda: Path("first/pid").exists() or running.poll() is not None, 600)
+    return running, int(Path("first/pid").read_text())
+
+
+def test_an_interrupt_stops_a_spell(session, folder):
+    running, task = start_stalled_spell(session, folder)
+    running.send_signal(signal.SIGINT)
+    assert running.communicate(timeout=60)[0] == b""
+    assert running.returncode == 130
+    wait_until(lambda: has_ended(task))
+
+
+def test_spells_outlive_a_worker(weir, cluster, session, folder):
+    write_tables(random.Random(3))
+    weir("-c", "kept = open left.csv")
+    spells = sound_random_spells(3, 2)
+    running, task = start_stalled_spell(session, folder, *spells)
+    kill_worker_of(cluster, task)
+    stalled = weir("-c", "keys | skip 1 --by A", text=False).stdout
+    assert running.communicate(timeout=600)[0] == stalled + b"".join(spells.values())
+    cluster.start_workers(1)

@@ -136,8 +136,9 @@ static bool open_current(struct file_reader *reader, const char *path, struct er
 
     if (!range)
         return true;
-    if (!input_is_plain_file(input))
+    if (!input_is_plain_file(input) && !input->object)
         return error_failed(err, "%s cannot be read from the middle", path);
+    input->sniffed = true; /* Whoever cut an object has seen that it is not compressed. */
     input->offset = range->from;
     input->size = range->to;
     return true;

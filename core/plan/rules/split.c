@@ -54,8 +54,7 @@ static unsigned count_expected_keys(const struct rel *rel)
     return count;
 }
 
-/* The operator of a plan whose input is `rel`, or NULL. */
-static const struct rel *above(const struct rel *plan, const struct rel *rel)
+const struct rel *rel_above(const struct rel *plan, const struct rel *rel)
 {
     while (plan && plan->input != rel)
         plan = plan->input;
@@ -88,41 +87,59 @@ static bool takes_by_key(const struct rel *rel)
 }
 
 /* Extend the part past its row-wise operators, where the next can be done in two steps. */
-static enum split_kind choose_last(struct split_plan *split)
+static enum split_kind choose_last(struct split_plan *split, bool keeps_numbers)
 {
-    const struct rel *next = above(split->whole, split->rowwise);
+    const struct rel *next = rel_above(split->whole, split->rowwise);
 
     split->last = next;
     if (!next)
         return SPLIT_ROWS;
     if (next->kind == REL_AGGREGATE || next->kind == REL_COUNT || next->kind == REL_COUNT_EQUAL)
         return SPLIT_AGGREGATE;
-    if (takes_by_key(next) && split_keeps_exactly(split, split->rowwise))
+    if (takes_by_key(next) && (keeps_numbers || split_keeps_exactly(split, split->rowwise)))
         return SPLIT_DISTINCT;
     if (next->kind != REL_SORT || !may_sort_twice(split, next))
         return SPLIT_ROWS;
     if (next->sort.limit)
         return SPLIT_TOP;
-    split->last = above(split->whole, next);
+    split->last = rel_above(split->whole, next);
     return takes_by_key(split->last) ? SPLIT_TOP : SPLIT_ROWS;
+}
+
+const struct rel *plan_split_source(const struct rel *plan)
+{
+    while (plan && plan->input && !rel_has_splits(plan))
+        plan = plan->type && plan->type->pulls ? NULL : plan->input;
+    return plan;
+}
+
+static bool admit_rowwise(UNUSED void *arg, const struct rel *rel)
+{
+    return rel_is_rowwise(rel);
 }
 
 bool plan_split(struct binder *binder, const struct rel *plan, struct split_plan *split)
 {
-    const struct rel *source = plan;
+    return plan_split_on(binder, plan,
+                         (struct split_terms){ plan_split_source(plan), admit_rowwise }, split);
+}
 
-    while (source && source->input && !rel_has_splits(source))
-        source = source->type && source->type->pulls ? NULL : source->input;
+bool plan_split_on(struct binder *binder, const struct rel *plan, struct split_terms terms,
+                   struct split_plan *split)
+{
+    const struct rel *source = terms.source;
+
     *split = (struct split_plan){ SPLIT_NONE, plan, source, source };
     if (!source)
         return true;
-    for (const struct rel *next = above(plan, source);
-         next && rel_is_rowwise(next) && count_expected_keys(next) <= SIGHTING_BITS;
-         next = above(plan, next))
+    for (const struct rel *next = rel_above(plan, source);
+         next && terms.admits(terms.arg, next) && count_expected_keys(next) <= SIGHTING_BITS;
+         next = rel_above(plan, next))
         split->rowwise = next;
-    split->kind = choose_last(split);
+    split->kind = choose_last(split, terms.keeps_numbers);
     if (split->kind == SPLIT_ROWS) {
-        while (split->rowwise != plan && !split_keeps_exactly(split, split->rowwise))
+        while (split->rowwise != plan && !terms.keeps_numbers &&
+               !split_keeps_exactly(split, split->rowwise))
             split->rowwise = split->rowwise->input;
         split->last = split->rowwise;
     }
@@ -135,9 +152,8 @@ bool plan_split(struct binder *binder, const struct rel *plan, struct split_plan
 
 /* Binding the pieces */
 
-/* Copy the operators from `top` down to `old`, and put `new` in the place of that. */
-static const struct rel *graft(struct binder *binder, const struct rel *top, const struct rel *old,
-                               const struct rel *new)
+const struct rel *rel_graft(struct binder *binder, const struct rel *top, const struct rel *old,
+                            const struct rel *new)
 {
     if (top == old)
         return new;
@@ -147,7 +163,7 @@ static const struct rel *graft(struct binder *binder, const struct rel *top, con
     if (!copy)
         return NULL;
     *copy = *top;
-    copy->input = graft(binder, top->input, old, new);
+    copy->input = rel_graft(binder, top->input, old, new);
     return copy->input ? copy : NULL;
 }
 
@@ -159,7 +175,7 @@ static struct aggregate_phase *phase_of(struct rel *rel)
 const struct rel *split_bind_part(struct binder *binder, const struct split_plan *split,
                                   const struct rel *source, struct part_run *run)
 {
-    struct rel *part = (struct rel *)graft(binder, split->last, split->source, source);
+    struct rel *part = (struct rel *)rel_graft(binder, split->last, split->source, source);
 
     if (!part)
         return NULL;
@@ -214,12 +230,12 @@ static const struct node_type final_count_node = {
 const struct rel *split_bind_merge(struct binder *binder, const struct split_plan *split,
                                    const struct rel *parts, uint64_t count)
 {
-    const struct rel *merge = graft(binder, split->whole, split->rowwise, parts);
+    const struct rel *merge = rel_graft(binder, split->whole, split->rowwise, parts);
 
     if (!merge || split->kind != SPLIT_AGGREGATE)
         return merge;
 
-    struct rel *final = (struct rel *)above(merge, parts);
+    struct rel *final = (struct rel *)rel_above(merge, parts);
 
     if (final->kind == REL_COUNT) {
         final->kind = REL_OPAQUE;

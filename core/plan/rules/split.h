@@ -37,6 +37,26 @@ bool split_keeps_exactly(const struct split_plan *split, const struct rel *rel);
  * the error set, where memory runs out. */
 bool plan_split(struct binder *binder, const struct rel *plan, struct split_plan *split);
 
+/* For a caller that cuts again after an exchange, or that judges operators for itself. */
+struct split_terms {
+    const struct rel *source; /* any operator of the plan whose rows come in splits; or NULL */
+    bool (*admits)(void *arg, const struct rel *rel); /* in place of rel_is_rowwise */
+    void *arg;
+    bool keeps_numbers; /* the lines of a part reach the merge with their numbers unrounded */
+};
+
+bool plan_split_on(struct binder *binder, const struct rel *plan, struct split_terms terms,
+                   struct split_plan *split);
+
+const struct rel *plan_split_source(const struct rel *plan); /* that plan_split takes */
+
+/* The operator of a plan whose input is `rel`, or NULL. */
+const struct rel *rel_above(const struct rel *plan, const struct rel *rel);
+
+/* Copy the operators from `top` down to `old`, and put `new` in the place of that. */
+const struct rel *rel_graft(struct binder *binder, const struct rel *top, const struct rel *old,
+                            const struct rel *new);
+
 /* One run of the part. It must last as long as that. */
 struct part_run {
     uint64_t number;           /* of its split, from 0 */

@@ -88,7 +88,7 @@ static bool read_let(struct run *run, const char *name, struct referent *referen
     struct let_reading reading = { &run->arena };
     struct binder binder = binder_start(&run->binding, run->error);
 
-    if (!use_name(&binder, &(struct word){ str_of(name) }) ||
+    if (!run->host.bind_name(&binder, &(struct word){ str_of(name) }) ||
         !binder_visit(&binder, true, keep_value, &reading))
         return false;
     if (!reading.value)

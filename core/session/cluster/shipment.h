@@ -1,0 +1,33 @@
+/*
+ * What a statement sends to a cluster: its spell, the names that it has seen, and how many of its
+ * stages the tasks are to bind. They bind only as far as that is cheap and does nothing else.
+ */
+#pragma once
+
+#include "plan/bind.h"
+
+struct run;
+struct spark;
+
+struct shipment {
+    bool is_open;  /* more stages may be added */
+    bool explains; /* set this before binding, in a passive run that is to show the stages */
+    const struct plan_cache *stage_cache; /* or NULL */
+
+    const struct rel **prefixes; /* the plan after each of those stages */
+    size_t count;
+    size_t stages;              /* of the prefix that was last looked at */
+    const struct rel *on_spark; /* what stands for that prefix */
+    bool is_used;               /* some plan has stages on the workers */
+};
+
+/* If the session has a cluster, let plans of this binding run there. */
+void shipment_open(struct run *run, const struct binder *binder);
+
+/* After each stage of the spell is bound. */
+bool shipment_note_stage(struct run *run, struct binder *binder);
+
+/* As in struct host. */
+struct spark *session_spark(void *self, struct error *err);
+
+bool command_cluster(struct run *run, const struct word *master);
