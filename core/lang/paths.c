@@ -4,6 +4,7 @@
 #include "io/open.h"
 #include "io/remote/remote.h"
 #include "io/text/read.h"
+#include "lang/ni/sources/address.h"
 #include "lang/ops.h"
 #include "lang/verbs/files/prune_files.h"
 #include "plan/input/files.h"
@@ -104,11 +105,29 @@ static bool guard_folders(struct binder *binder, const struct stage *stage, stru
     return ok;
 }
 
+bool bind_remote(struct binder *binder, const struct stage *stage, const struct word *address)
+{
+    const char *text = address->text.bytes;
+    struct paths paths = { 0 };
+
+    if (is_url(address->text))
+        return bind_url(binder, text);
+    if (!opens_itself(stage, (struct paths){ &text, 1 })) { /* which would save a request */
+        if (!binder_expand(binder, &paths, text))
+            return false;
+        if (!opens_itself(stage, paths))
+            return bind_files(binder, paths);
+    }
+    return bind_open_with(binder, address, 1, &(struct open_request){ .prune = prune_files });
+}
+
 static bool paths_bind(struct binder *binder, const struct stage *stage)
 {
     const struct argument *list = &stage->arguments[0];
     struct paths paths = { 0 };
 
+    if (list->path_count == 1 && is_remote(list->word.text)) /* the STREAM of a verb */
+        return bind_remote(binder, stage, &list->word);
     for (size_t i = 0; i < list->path_count; i++) {
         struct str path = list->paths[i].text;
 

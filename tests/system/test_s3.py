@@ -197,6 +197,13 @@ def test_an_address_is_a_stage_and_a_row(weir, bucket):
     assert weir("s3://data/a.csv", "+[is3://data/*.csv", "<]").stdout == "n\n1\nn\n1\n"
 
 
+def test_a_bare_address_is_opened_for_a_verb(weir, bucket):
+    put(bucket, "t/b.csv", "n,m\n1,2\n")
+    assert weir("s3://data/a.csv", "join", "n", "s3://data/t").stdout == "n\tm\n1\t2\n"
+    assert weir("s3://data/t/", "select", "m").stdout == "m\n2\n"
+    assert weir("n2", "join", "A", "s3://data/a.csv").stdout == "1\n"
+
+
 def test_a_listing_has_many_pages_and_a_small_object_is_fetched_once(weir, bucket, relay):
     for n in range(1010):
         put(bucket, f"many/{n:04}.csv", f"n\n{n}\n")
@@ -244,6 +251,21 @@ def test_parquet_fetches_only_the_columns_and_groups_that_it_needs(
         assert done.stdout == weir("-c", f"open {wide} | {spell}").stdout
         assert relay.sent < needed + 300_000
         assert len(relay.requests) <= 8
+
+
+def test_a_row_group_larger_than_the_cache_is_not_fetched_over_and_over(weir, bucket, relay):
+    rows, bits = 600_000, random.Random(1)
+    noise = [pa.py_buffer(bits.randbytes(8 * rows)) for _ in range(10)]
+    columns = [pa.Array.from_buffers(pa.int64(), rows, [None, one]) for one in noise]
+    path = bucket / "big.parquet"
+    pq.write_table(pa.table(columns, names=list("abcdefghij")), path, use_dictionary=False)
+    spell = "| reduce each(*, max(it))"
+    done = weir("--memory", "64M", "--threads", 2, "-c", f"open s3://data/big.parquet {spell}")
+    assert done.stdout == weir("-c", f"open {path} {spell}").stdout
+    assert relay.sent < 5 * path.stat().st_size
+    relay.requests.clear()
+    weir("open", "s3://data/big.parquet", "take", 3)
+    assert relay.sent < path.stat().st_size / 3
 
 
 def test_parquet_at_a_url_is_read_in_ranges_if_the_server_has_them(weir, own_store, wide):

@@ -8,7 +8,10 @@
  * extents, which double in size while such reads are sequential.
  *
  * Eviction takes the least recently read. An extent that has been read through goes early, which
- * keeps a long scan small. One lock guards it all, and is not held to fetch or to copy.
+ * keeps a long scan small. An evicted extent is forgotten, so that where the cache is too small, a
+ * read fetches its own few bytes again and not all of the extent.
+ *
+ * One lock guards it all, and is not held to fetch or to copy.
  */
 #include "base/os/parallel.h"
 #include "base/remote/remote.h"
@@ -22,7 +25,7 @@ enum {
     RESIDENT_BYTES_MAX = 1 << 30,
 };
 
-enum extent_state { ABSENT, WANTED, FETCHING, RESIDENT, FAILED };
+enum extent_state { ABSENT, WANTED, FETCHING, RESIDENT, EVICTED, FAILED };
 
 struct extent {
     struct object *object;
@@ -96,6 +99,13 @@ static bool insert(struct extent_list *list, size_t at, struct extent *extent)
     return true;
 }
 
+static void remove_from(struct extent_list *list, const struct extent *extent)
+{
+    size_t at = search(list, extent->offset);
+
+    memmove(list->items + at, list->items + at + 1, (--list->count - at) * sizeof(struct extent *));
+}
+
 /* The extent that holds an offset. A new one goes up to `end` if it can. NULL without memory. */
 static struct extent *extent_at(struct object *object, uint64_t offset, uint64_t end)
 {
@@ -106,12 +116,10 @@ static struct extent *extent_at(struct object *object, uint64_t offset, uint64_t
     if (at < list->count && next <= offset)
         return list->items[at];
 
-    struct extent *extent = malloc(sizeof *extent);
+    struct extent *extent = ARENA_NEW(&cache_of(object)->arena, struct extent);
 
-    if (!extent || !insert(list, at, extent)) {
-        free(extent);
+    if (!extent || !insert(list, at, extent))
         return NULL;
-    }
     *extent =
         (struct extent){ object, offset, min_size(min_size(end, next) - offset, EXTENT_BYTES_MAX) };
     return extent;
@@ -172,8 +180,8 @@ static void evict(struct extent_cache *cache, struct extent *extent)
     cache->resident_bytes -= extent->len;
     budget_return(cache->context, extent->len);
     buf_release(&extent->bytes);
-    extent->state = ABSENT;
-    extent->bytes_read = 0;
+    remove_from(&extent->object->extents, extent);
+    extent->state = EVICTED; /* a chain may still pass through it */
 }
 
 static void make_room(struct extent_cache *cache)
@@ -245,7 +253,7 @@ static void fetch(struct extent_cache *cache, struct extent *extent)
     }
     buf_release(&extent->bytes);
     extent->state = FAILED;
-    extent->failure = malloc(sizeof err);
+    extent->failure = ARENA_NEW(&cache->arena, struct error);
     if (extent->failure)
         *extent->failure = err;
 }
@@ -374,7 +382,7 @@ bool object_read(struct object *object, uint64_t offset, size_t len, char *into,
     return ok;
 }
 
-void extents_stop(struct extent_cache *cache)
+void extents_release(struct extent_cache *cache)
 {
     pthread_mutex_lock(&cache->lock);
     cache->stopping = true;
@@ -382,15 +390,7 @@ void extents_stop(struct extent_cache *cache)
     pthread_mutex_unlock(&cache->lock);
     while (cache->fetcher_count)
         pthread_join(cache->fetchers[--cache->fetcher_count], NULL);
-}
-
-void extents_forget(struct extent_cache *cache, struct extent_list *extents)
-{
-    for (size_t i = 0; i < extents->count; i++) {
-        if (extents->items[i]->state == RESIDENT)
-            evict(cache, extents->items[i]);
-        free(extents->items[i]->failure);
-        free(extents->items[i]);
-    }
-    free(extents->items);
+    while (cache->resident.first)
+        evict(cache, cache->resident.first);
+    arena_release(&cache->arena);
 }

@@ -1,6 +1,7 @@
 /* Reading objects at any offset, through a cache that fetches ahead. Any thread may. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/buf.h"
 #include "base/context.h"
 
@@ -46,9 +47,8 @@ struct extent_cache {
     pthread_t fetchers[FETCHERS_MAX];
     unsigned fetcher_count, idle_count;
     atomic_bool stopping;
+    struct arena arena;
 };
 
 void extents_keep_head(struct object *object, struct buf *head); /* it may take the buffer */
-void extents_stop(struct extent_cache *cache);
-void extents_forget(struct extent_cache *cache,
-                    struct extent_list *extents); /* once it has stopped */
+void extents_release(struct extent_cache *cache); /* but for the items of each list */

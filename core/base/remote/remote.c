@@ -4,9 +4,9 @@
 
 static void remote_free(struct remote *remote)
 {
-    extents_stop(&remote->cache);
+    extents_release(&remote->cache);
     for (struct object *object = remote->objects; object; object = object->older)
-        extents_forget(&remote->cache, &object->extents);
+        free(object->extents.items);
     dict_release(&remote->names, NULL);
     s3_release(&remote->s3);
     http_free(remote->http);

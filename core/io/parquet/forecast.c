@@ -10,6 +10,8 @@
 /* The header of a chunk's last page is read with some more bytes, which may lie past the chunk. */
 enum { OVERRUN_BYTES = 256 };
 
+enum { USUAL_PAGE_BYTES = (1 << 20) + (64 << 10) };
+
 struct outlook {
     const struct scan *scan;
     const struct step *step;
@@ -59,12 +61,22 @@ static bool group_may_match(struct outlook *outlook)
     return predicates_may_match(outlook->predicates, count, outlook->ranges);
 }
 
-static void forecast_group(struct outlook *outlook, struct object *object, size_t leaves)
+/* Under a limit, that is the rows' share of the chunk, and the page in which they end. */
+static uint64_t bytes_wanted(const struct parquet_chunk *chunk, uint64_t wanted, uint64_t rows)
+{
+    uint64_t share =
+        wanted < rows ? scale_by(chunk->stored_bytes, wanted, rows) : chunk->stored_bytes;
+
+    return min_size(share + USUAL_PAGE_BYTES, chunk->stored_bytes + OVERRUN_BYTES);
+}
+
+static void forecast_group(struct outlook *outlook, struct object *object, size_t leaves,
+                           uint64_t rows)
 {
     for (size_t i = 0; i < leaves; i++)
         if (outlook->needed[i])
             forecast_add(&outlook->pages, object, outlook->chunks[i].offset,
-                         outlook->chunks[i].stored_bytes + OVERRUN_BYTES);
+                         bytes_wanted(&outlook->chunks[i], outlook->rows_wanted, rows));
     for (size_t i = 0; i < outlook->scan->predicate_count; i++) {
         const struct parquet_chunk *chunk = chunk_for(outlook, i);
 
@@ -109,7 +121,7 @@ static void forecast_file(struct outlook *outlook, const struct read_input *inpu
         if (!parquet_chunks_read(footer, &footer->groups[g], outlook->chunks, "", &ignored))
             return;
         if (group_may_match(outlook))
-            forecast_group(outlook, object, leaves);
+            forecast_group(outlook, object, leaves, footer->groups[g].rows);
         outlook->rows_wanted -= min_size(outlook->rows_wanted, footer->groups[g].rows);
     }
 }

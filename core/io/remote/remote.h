@@ -8,6 +8,11 @@
 
 bool is_url(struct str word); /* http or https */
 
+static inline bool is_remote(struct str word)
+{
+    return is_url(word) || str_starts_with(word, STR(S3_SCHEME));
+}
+
 /* Without its password, query and fragment; NULL where memory runs out. */
 const char *url_for_display(struct arena *arena, const char *url);
 

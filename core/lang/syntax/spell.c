@@ -1,6 +1,7 @@
 /* A row of stages. */
 #include "base/limits.h"
 #include "expr/macro.h"
+#include "io/remote/remote.h"
 #include "lang/syntax/internal.h"
 
 #include <limits.h>
@@ -95,7 +96,8 @@ static bool parse_path(struct parser *parser, struct row *row, size_t len)
 
     if (!parse_bytes(parser, len, path))
         return false;
-    if (!parser_knows_path(parser, path->text.bytes) && !parser_awaits_value(parser, path->text))
+    if (!is_remote(path->text) && !parser_knows_path(parser, path->text.bytes) &&
+        !parser_awaits_value(parser, path->text))
         return path_missing(path->text.bytes, path->at, parser->error);
     list->given = true;
     list->paths = paths;

@@ -117,7 +117,7 @@ static bool at_further_path(struct parser *parser, bool takes_urls)
     ahead.error = &ignored;
     if (!upcoming(&ahead).len || !parser_advance(&ahead))
         return false;
-    if (takes_urls && (is_url(parser_rest(&ahead)) || path_is_s3(parser_rest(&ahead).bytes)))
+    if (takes_urls && is_remote(parser_rest(&ahead)))
         return true;
 
     struct str path = { parser_rest(&ahead).bytes, parser_path_length(&ahead) };

@@ -4,7 +4,6 @@
 #include "base/os/file.h"
 #include "engine/drive.h"
 #include "io/open.h"
-#include "io/remote/remote.h"
 #include "lang/ops.h"
 #include "plan/input/files.h"
 
@@ -91,14 +90,10 @@ static bool file_bind(struct binder *binder, const struct stage *stage)
 
 static bool url_bind(struct binder *binder, const struct stage *stage)
 {
-    const char *url = arena_printf(binder->arena, "%s%s", stage->op->name, rest_of(stage)).bytes;
-    struct paths paths = { 0 };
+    struct word url = stage->arguments[0].word;
 
-    if (!url)
-        return error_memory(binder->error);
-    if (!path_is_s3(url))
-        return bind_url(binder, url);
-    return binder_expand(binder, &paths, url) && bind_files(binder, paths);
+    url.text = arena_printf(binder->arena, "%s%s", stage->op->name, rest_of(stage));
+    return url.text.bytes ? bind_remote(binder, stage, &url) : error_memory(binder->error);
 }
 
 enum { AS_PATHS, AS_ADDRESSES };

@@ -17,6 +17,9 @@ bool address_parse(struct parser *parser, struct stage *stage);
 /* The scheme that text starts with, or NULL. */
 const struct op *scheme_of(const struct op_table *ops, struct str text);
 
+/* Append what is at a URL or on S3, for a stage that has no verb. It is in lang/paths.c. */
+bool bind_remote(struct binder *binder, const struct stage *stage, const struct word *address);
+
 /* The one file that some text names; NULL, with the error set, if there is none. */
 const char *binder_existing(struct binder *binder, struct str text);
 
