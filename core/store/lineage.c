@@ -89,6 +89,21 @@ bool stamp_matches(const char *stamp, const struct stat *info)
     return !strcmp(stamp, stamp_of(info).text);
 }
 
+static bool is_write_ahead_log(const char *path)
+{
+    return str_ends_with(str_of(path), STR("-wal"));
+}
+
+/* SQLite's readers make an empty log, remove it, and set its owner, none of which is a change. */
+static struct stamp stamp_of_source(const char *path, struct stat info)
+{
+    if (is_write_ahead_log(path) && !info.st_size)
+        return (struct stamp){ "empty" };
+    if (is_write_ahead_log(path))
+        info = (struct stat){ .st_size = info.st_size, .st_mtim = info.st_mtim };
+    return stamp_of(&info);
+}
+
 /*
  * File times move in ticks, so a write in the tick of the last one would leave the stamp as it is.
  * Once that tick has passed, every write shows. Some file systems count in whole seconds.
@@ -152,8 +167,8 @@ void lineage_read_file(struct lineage *lineage, const char *path, const struct s
     if (!stampable)
         lineage->outside = true;
     else if (first)
-        lineage->failed |= !key || !dict_put_text(files, key, stamp_of(info).text);
-    else if (!lineage->changed_during_read && !stamp_matches(stamp, info))
+        lineage->failed |= !key || !dict_put_text(files, key, stamp_of_source(path, *info).text);
+    else if (!lineage->changed_during_read && strcmp(stamp, stamp_of_source(path, *info).text))
         lineage->changed_during_read = strdup(path);
     pthread_mutex_unlock(&lineage->lock);
     buf_release(&absolute);
@@ -329,13 +344,14 @@ static const char *shown(const struct check *check, const char *path)
 
 static bool check_file(const struct check *check, const char *path, const char *stamp)
 {
-    struct stat info;
+    struct stat info = { 0 };
 
-    if (stat(path, &info))
+    if (stat(path, &info) && !is_write_ahead_log(path))
         return STALENESS_SAY(check->arena, check->staleness->gone, "%s %s", shown(check, path),
                              errno == ENOENT || errno == ENOTDIR ? "is gone" : "cannot be reached");
-    return stamp_matches(stamp, &info) || STALENESS_SAY(check->arena, check->staleness->changed,
-                                                        "%s has changed", shown(check, path));
+    return !strcmp(stamp, stamp_of_source(path, info).text) ||
+           STALENESS_SAY(check->arena, check->staleness->changed, "%s has changed",
+                         shown(check, path));
 }
 
 static bool check_glob(const struct check *check, const char *pattern, const char *hash,

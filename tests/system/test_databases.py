@@ -4,8 +4,10 @@ import os
 import random
 import shutil
 import signal
+import sqlite3
 import subprocess
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -103,6 +105,17 @@ def test_pushed_filters_choose_the_same_rows(weir, database):
 TEXTS = ["'a'", "'A'", "''", "'a '", "null"]
 
 
+def test_a_name_follows_the_write_ahead_log(weir):
+    writer = sqlite3.connect("a.db", isolation_level=None)
+    writer.executescript("pragma journal_mode = wal; create table t (n); insert into t values (1)")
+    weir("-c", "live = open a.db")
+    writer.execute("insert into t values (2)")
+    assert weir("-c", "live | count").stdout.split()[-1] == "2"
+    writer.execute("insert into t values (3)")
+    writer.close()
+    assert weir("-c", "live | count").stdout.split()[-1] == "3"
+
+
 def test_ctrl_c_cancels_a_query_on_the_server(server):
     sleepers = "select count(*) from pg_stat_activity where wait_event = 'PgSleep'"
     with subprocess.Popen(["weir", "open", server, "--query", "select pg_sleep(600)"]) as process:
@@ -119,3 +132,25 @@ def test_a_lost_connection_gives_no_answer_and_no_password(weir, server):
     assert not done.stdout
     assert "connection" in done.stderr
     assert "hunter2" not in done.stderr + weir("open", server + "&x=%z", status=2).stderr
+
+
+def test_a_connection_lost_in_mid_write_changes_nothing(weir, server):
+    execute(
+        server,
+        """create table cut ("A" int
+           check ("A" <> 50000 or pg_terminate_backend(pg_backend_pid())))""",
+    )
+    done = weir("n100000", "save", server, "--table", "cut", "--append", status=1)
+    assert "connection" in done.stderr
+    assert execute(server, "select count(*) from cut") == "0\n"
+
+
+def test_a_locked_file_is_an_error(weir):
+    with closing(sqlite3.connect("a.db", isolation_level=None)) as writer:
+        writer.executescript("create table t (n); begin exclusive")
+        assert "locked" in weir("open", "a.db", status=1).stderr
+
+
+def test_a_file_is_a_side_of_a_join(weir):
+    weir("rows", '{"k":1,"v":2}', "save", "a.db", "--table", "t")
+    assert weir("open", "a.db", "join", "k", "a.db", "count").stdout == "1\n"

@@ -109,8 +109,12 @@ static void add_value(struct buf *out, const struct array *array, size_t row, st
 
     struct str text = array_spell(array, row, arena);
 
-    out->failed |= !text.bytes;
-    (array->type->kind == DECLARED_BINARY ? add_hex : add_escaped)(out, text);
+    if (!text.bytes)
+        out->failed = true;
+    else if (array->type->kind == DECLARED_BINARY)
+        add_hex(out, text);
+    else
+        add_escaped(out, text);
 }
 
 static bool add_rows(struct saving *saving, const struct array *rows, struct error *err)

@@ -256,9 +256,10 @@ void sqlite_tell_files(struct context *context, const char *path)
     if (!stat(path, &info))
         listener->read_file(listener->self, path, &info);
     buf_printf(&log, "%s-wal", real);
-    /* No stamp vouches for a log, which readers also make and remove. */
-    if (!buf_text(&log) || !stat(log.bytes, &info))
-        listener->read_file(listener->self, path, &(struct stat){ 0 });
+    if (buf_text(&log) && stat(log.bytes, &info))
+        info.st_size = 0; /* a log that is not there counts as empty */
+    if (!log.failed)
+        listener->read_file(listener->self, log.bytes, &info);
     buf_release(&log);
     free(real);
 }
@@ -277,9 +278,9 @@ bool sqlite_drive(const struct scan *scan, struct step *step, struct error *err)
 
     bool ok = start(&scanning, scan, err) && step_drive(step, &scanning.source, err);
 
-    sqlite_tell_files(step->context, scanning.table->address);
     for (unsigned i = 0; i < threads; i++)
         sqlite_close(&scanning.connections[i]);
     free(scanning.connections);
+    sqlite_tell_files(step->context, scanning.table->address);
     return ok;
 }

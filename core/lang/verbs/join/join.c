@@ -3,6 +3,7 @@
 
 #include "base/limits.h"
 #include "exec/tabulate.h"
+#include "io/database/database.h"
 #include "io/open.h"
 #include "lang/ops.h"
 #include "lang/syntax/parser.h"
@@ -13,6 +14,9 @@ bool bind_stream(struct binder *binder, const struct argument *stream, struct bi
     bool file = first && !first->next && first->op == binder->binding->host->ops->paths;
 
     *side = binder_branch(binder);
+    if (file && path_is_sqlite(binder->arena, first->arguments[0].paths->text.bytes))
+        return bind_open_sqlite(side, first->arguments[0].paths, first->arguments[0].path_count,
+                                NULL);
     if (file && binder_schema(binder)->shape != SHAPE_LINES)
         return bind_open(side, first->arguments[0].paths, first->arguments[0].path_count) &&
                bind_as_rows(side);
