@@ -6,12 +6,12 @@ import re
 import shutil
 import subprocess
 import tempfile
-import zipfile
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from workbook import write_workbook
 
 ROWS = 8_000_000
 
@@ -396,8 +396,4 @@ class Data:
         hits = self.hits().head(self.rows // 16)
         row = '<row><c t="inlineStr"><is><t>{}</t></is></c><c><v>{}</v></c></row>'
         rows = hits.select(pl.format(row, "url", "bytes").str.join("")).item()
-        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as book:
-            book.writestr("xl/sharedStrings.xml", "<sst/>")
-            book.writestr(
-                "xl/worksheets/sheet1.xml", f"<worksheet><sheetData>{rows}</sheetData></worksheet>"
-            )
+        write_workbook(path, [rows])

@@ -3,6 +3,7 @@
 
 #include "../../kernel/kernel.h"
 #include "algo/hll_format.h"
+#include "format/xlsx/xlsx.h"
 #include "store/column.h"
 #include "support/sandbox.h"
 
@@ -80,6 +81,42 @@ static void fuzz_arrow(struct weir *weir, UNUSED const char *name, struct str in
     for (size_t i = 0; i < COUNT_OF(outputs); i++)
         run_words(weir,
                   (const char *[]){ "open", "input.arrow", "take", "9999", "save", outputs[i] }, 6);
+}
+
+/* One document stands for both the shared strings and the sheet, which a zip's checksums guard. */
+static void fuzz_xlsx(UNUSED struct weir *weir, UNUSED const char *name, struct str input)
+{
+    struct context context = { .simd = simd_choose(NULL) };
+    struct arena arena = { 0 };
+    struct error err;
+    struct input strings = { 0 }, rows = { 0 };
+    struct sheet sheet = { expat_load(&arena, &err),
+                           "input",
+                           &(struct tabs){ .from_1904 = input.len % 3 == 0 },
+                           { (uint8_t[]){ 0, 1, 2, 3, 4 }, 5 },
+                           .spelling = { input.len % 4 != 0, input.len % 4 == 1 } };
+    struct xml_cutter cutter = { { sheet.expat }, &rows, "sheetData", "row" };
+    struct printed_rows printed;
+    struct buf out = { 0 };
+    struct str run;
+
+    if (!sheet.expat)
+        abort();
+    write_file("input", input);
+
+    bool ok = input_open(&strings, &context, "input", &err) &&
+              xlsx_read_strings(&sheet.strings, &strings, sheet.expat, sheet.spelling, &err) &&
+              input_open(&rows, &context, "input", &err) && xml_cutter_start(&cutter, &err);
+
+    for (; ok && !cutter.ended; out.len = 0)
+        ok = xml_cutter_next(&cutter, &arena, 64, &run, &err) &&
+             xlsx_print_rows(&sheet, run, cutter.opening, &out, &printed, &err);
+    input_close(&strings);
+    input_close(&rows);
+    strings_release(&sheet.strings);
+    buf_release(&cutter.carry);
+    buf_release(&out);
+    arena_release(&arena);
 }
 
 /* What lies behind a checkpoint's checksums, which no fuzzer would get past. */
@@ -167,6 +204,7 @@ static const struct target {
     { "clf", fuzz_format },      { "checkpoint", fuzz_checkpoint },
     { "sketch", fuzz_sketch },   { "message", fuzz_message },
     { "parquet", fuzz_parquet }, { "arrow", fuzz_arrow },
+    { "xlsx", fuzz_xlsx },
 };
 
 bool fuzz_one(struct weir *weir, const char *name, struct str input)

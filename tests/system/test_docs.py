@@ -114,10 +114,11 @@ def test_the_example_of_a_script_test_passes():
 
 
 # These need a server, a writer or a file that no free program makes; other tests have their like.
-NEEDS_MORE = re.compile(r"https?://|pipe://|rar(entry)?://|xlsx(sheet)?://")
+NEEDS_MORE = re.compile(r"https?://|pipe://|rar(entry)?://")
 MADE_FOR_THE_REFERENCE = """
 mkdir logs; cp access.log logs/may.log; gzip -k logs/may.log; gzip < sales.csv > sales-1.csv.gz
 printf 'a\\nb\\nx:y\\n1:2\\n' > export
+weir open sales.csv save budget.xlsx --sheet Costs
 for kind in tar zip 7z ar; do bsdtar -caf logs.$kind -C logs may.log; done
 """
 
