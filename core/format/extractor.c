@@ -21,7 +21,7 @@
     X(archive_entry_size) X(archive_entry_is_encrypted)
 /* clang-format on */
 
-enum { LEAST_BLOCK = 16 << 10, MOST_BLOCK = 1 << 20, TAR_BLOCK = 512 };
+enum { LEAST_BLOCK = 16 << 10, MOST_BLOCK = 1 << 20, TAR_BLOCK = 512, EMPTY_ZIP = 22 };
 
 struct extractor {
     struct {
@@ -38,6 +38,7 @@ struct extractor {
     uint64_t offset;
     struct buf block;
     size_t block_size;  /* grows while reads are consecutive, and shrinks on a seek */
+    bool is_empty;      /* a zip with no entries, which libarchive does not know for one */
     struct error cause; /* of a failure in reading the archive's bytes */
 };
 
@@ -129,9 +130,12 @@ static bool start(struct extractor *ex, struct error *err)
             return error_memory(err);
     if (ex->source)
         ex->lib.archive_read_set_seek_callback(ex->archive, on_seek);
-    return !ex->lib.archive_read_open2(ex->archive, ex, NULL, on_read, ex->source ? on_skip : NULL,
-                                       NULL) ||
-           fail(ex, err);
+    if (!ex->lib.archive_read_open2(ex->archive, ex, NULL, on_read, ex->source ? on_skip : NULL,
+                                    NULL))
+        return true;
+    ex->is_empty = ex->source && ex->source->size == EMPTY_ZIP && !ex->cause.kind &&
+                   ex->block.bytes && !memcmp(ex->block.bytes, "PK\5\6", 4);
+    return ex->is_empty || fail(ex, err);
 }
 
 struct extractor *extractor_open(struct context *context, struct byte_source *source,
@@ -195,11 +199,15 @@ static struct entry_header header_of(const struct extractor *ex)
 
 bool extractor_next(struct extractor *ex, struct entry_header *header, struct error *err)
 {
+    *header = (struct entry_header){ 0 };
+    if (ex->is_empty)
+        return true;
+
     locale_t before = uselocale(ex->utf8);
     int status = ex->lib.archive_read_next_header(ex->archive, &ex->entry);
-    bool found = status == ARCHIVE_OK || status == ARCHIVE_WARN;
 
-    *header = found ? header_of(ex) : (struct entry_header){ 0 };
+    if (status == ARCHIVE_OK || status == ARCHIVE_WARN)
+        *header = header_of(ex);
     uselocale(before);
     if (status == ARCHIVE_EOF && !ex->cause.kind)
         return check_end(ex, err);

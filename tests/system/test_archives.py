@@ -209,3 +209,28 @@ def test_a_name_follows_its_archive(weir):
     weir("-c", "my_rows = open a.tgz")
     shell("echo 2 >> a.csv; tar -czf a.tgz a.csv")
     assert weir("-c", "my_rows").stdout == "n\n1\n2\n"
+
+
+def test_typed_files_in_an_archive_take_no_descriptor_each(weir):
+    for extension in ["parquet", "xlsx"]:
+        weir("n1", "select", "n = $1", "save", f"one.{extension}")
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        for n in range(100):
+            archive.write("one.parquet", f"{n}.parquet")
+            archive.write("one.xlsx", f"x/{n}.xlsx")
+    command = "ulimit -n 64; weir --threads 2 a.zip count"
+    assert subprocess.check_output(command, shell=True) == b"200\n"
+
+
+def test_an_empty_zip_has_no_entries(weir):
+    zip_("a.zip", [])
+    assert not weir("zip://a.zip").stdout
+    assert "no files to read" in weir("open", "a.zip", status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["a.zip", "a.tgz"])
+def test_previews_and_completion_know_the_columns(prompt, name):
+    shell(f"printf 'harbour,tonnes\\nBergen,7\\n' > a.csv; bsdtar -caf {name} a.csv")
+    prompt.type(f"open {name} | select harb\t")
+    prompt.wait_for("select harbour")
+    prompt.wait_for("Bergen")

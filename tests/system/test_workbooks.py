@@ -1,13 +1,17 @@
 """Workbooks are read as a CSV of them would be, and ours are read back by openpyxl."""
 
 import datetime as dt
+import json
 import random
 import resource
 import subprocess
 import zipfile
+from decimal import Decimal
 from pathlib import Path
 
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from openpyxl.chart import BarChart
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
@@ -254,6 +258,40 @@ def test_a_name_follows_its_workbook(weir):
     weir("-c", "my_rows = open a.xlsx")
     book(S=[["n"], [22]])
     assert weir("-c", "my_rows").stdout == "n\n22\n"
+
+
+def test_previews_and_completion_follow_the_sheet(prompt):
+    book(A=[["harbour"], ["Bergen"]], B=[["harbour"], ["Narvik"]])
+    prompt.type("open a.xlsx --sheet A | select harb\t")
+    prompt.wait_for("select harbour")
+    prompt.wait_for("Bergen")
+    prompt.type("\x15open a.xlsx --sheet B | select harbour")
+    prompt.wait_for("Narvik")
+
+
+def test_backslashes_escape_nothing(weir):
+    texts = ['say \\"hi\\"', "a,b\\", "\\", '\\"', "# note", "\\N, x"]
+    book(S=[["text", "n"], *([text, 1] for text in texts)])
+    rows = json.loads(weir("open", "a.xlsx", "to", "json").stdout)
+    assert [row["text"] for row in rows] == texts
+
+
+def test_typed_columns_keep_their_values(weir):
+    long = Decimal("12345678901234567890.12")
+    columns = {
+        "decimal": pa.array([Decimal("19.90"), long], pa.decimal128(38, 2)),
+        "float": pa.array([0.1, float("inf")], pa.float32()),
+        "unsigned": pa.array([1, 2**64 - 1], pa.uint64()),
+        "clock": [dt.time(1, 2, 3), None],
+        "text": ["12", "x"],
+        "list": [[1], [2, 3]],
+    }
+    pq.write_table(pa.table(columns), "a.parquet")
+    weir("open", "a.parquet", "save", "b.xlsx")
+    assert cells()[1:] == [
+        [19.9, 0.1, 1, dt.time(1, 2, 3), "12", "[1]"],
+        [str(long), "Inf", str(2**64 - 1), None, "x", "[2,3]"],
+    ]
 
 
 def test_saved_cells_are_typed(weir):

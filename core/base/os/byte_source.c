@@ -12,7 +12,8 @@ static bool read_object(struct byte_source *source, uint64_t offset, size_t len,
 static bool read_file(struct byte_source *source, uint64_t offset, size_t len, char *into,
                       struct error *err)
 {
-    ssize_t got = fd_read_at(((struct file_source *)source)->input.fd, into, len, offset);
+    const struct file_source *file = (struct file_source *)source;
+    ssize_t got = fd_read_at(file->input.fd, into, len, file->start + offset);
 
     if (got < 0)
         return error_errno(err, "cannot read %s", source->name);
@@ -25,6 +26,7 @@ bool file_source_open(struct file_source *file, struct context *context, const c
     bool ok = fd < 0 ? input_open(&file->input, context, name, err)
                      : input_adopt(&file->input, context, fd, name, true, err);
 
+    file->start = 0;
     file->source = (struct byte_source){ file->input.object ? read_object : read_file, name,
                                          file->input.size };
     return ok;

@@ -16,6 +16,7 @@ struct byte_source {
 struct file_source {
     struct byte_source source;
     struct input input;
+    uint64_t start; /* of the source in a local file, where it is only a part of that */
 };
 
 /* Open the file at `name`; or, if fd is not negative, borrow that. */

@@ -1,6 +1,7 @@
 #include "io/archive/container.h"
 
 #include "base/os/file.h"
+#include "base/remote/remote.h"
 
 #include <stdlib.h>
 
@@ -12,13 +13,20 @@ enum {
 
 /* Locating */
 
-static bool keep_seekable(struct read_input *input, UNUSED struct file_source *opened,
+/* A compressed file is left as it is, though a remote one such as a.tgz is not named as one. */
+static bool keep_seekable(struct read_input *input, struct file_source *opened,
                           struct seekable seekable, struct arena *arena, struct error *err)
 {
     struct seekable *kept = ARENA_NEW(arena, struct seekable);
+    char bytes[CODEC_MAGIC_MAX];
+    struct str head = { bytes, min_size(sizeof bytes, seekable.size) };
 
     if (!kept)
         return error_memory(err);
+    if (seekable.object && !opened->source.read(&opened->source, 0, head.len, bytes, err))
+        return false;
+    if (seekable.object && codec_detect(head))
+        return true;
     *kept = seekable;
     input->described = kept;
     return true;
@@ -40,6 +48,8 @@ bool container_locate(struct container *container, const char *path, struct cont
     if (!seekable_describe_file(&input, keep_seekable, context, &container->arena, err))
         return false;
     settle(container, &input);
+    if (object_named(context, path))
+        container->seekable.effects = EFFECT_OUTSIDE;
     return true;
 }
 
@@ -342,4 +352,18 @@ bool member_open(struct input *input, const struct member *member, struct contex
     input_of_feed(input, context, &reading->feed, member->path);
     return !is_packed || (pass_start(&reading->pass, target->container, context, err) &&
                           skip_to(&reading->pass, target, err));
+}
+
+bool member_as_seekable(const struct member *member, struct seekable *seekable)
+{
+    const struct container *container = member->container;
+    char head[CODEC_MAGIC_MAX];
+
+    if (!member->is_unpacked || member->header.size < sizeof head ||
+        fd_read_at(container->scratch, head, sizeof head, member->offset) != sizeof head ||
+        codec_detect((struct str){ head, sizeof head }))
+        return false;
+    *seekable = (struct seekable){ container->scratch, container->seekable.effects,
+                                   member->header.size, .start = member->offset };
+    return true;
 }

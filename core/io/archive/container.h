@@ -60,6 +60,9 @@ const struct member *member_follow(const struct member *member, struct error *er
 bool member_open(struct input *input, const struct member *member, struct context *context,
                  struct error *err);
 
+/* Whether its content lies as it is in the scratch file; and if so, where. */
+bool member_as_seekable(const struct member *member, struct seekable *seekable);
+
 /* members.c */
 
 struct members {

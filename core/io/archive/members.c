@@ -195,7 +195,6 @@ bool input_as_stream(struct binder *binder, struct read_input *input)
     if (!bind_members(&branch, input, 1))
         return false;
     input->bytes = branch.head;
-    input->member = NULL;
     input->finite = true;
     return true;
 }

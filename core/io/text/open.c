@@ -587,7 +587,7 @@ bool bind_open(struct binder *binder, const struct word *paths, size_t count)
 bool path_opens_itself(const char *path)
 {
     return path_has_extension(path, "csv json jsonl ndjson edn") || path_names_workbook(path) ||
-           typed_reader_for_path(path);
+           path_names_archive(path) || typed_reader_for_path(path);
 }
 
 static bool is_file(int fd)

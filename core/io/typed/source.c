@@ -1,6 +1,7 @@
 #include "io/typed/source.h"
 
 #include "base/limits.h"
+#include "io/archive/container.h"
 #include "plan/input/files.h"
 
 static const struct typed_reader *const readers[] = { &parquet_reader, &arrow_reader };
@@ -93,11 +94,11 @@ static struct timespec modified_at(const struct file_source *opened)
     return fstat(opened->input.fd, &info) ? (struct timespec){ 0 } : info.st_mtim;
 }
 
-static struct seekable seekable_of(const struct file_source *opened, int scratch, unsigned effects)
+static struct seekable seekable_of(const struct file_source *opened)
 {
     struct object *object = opened->input.object;
 
-    return (struct seekable){ scratch, object ? EFFECT_OUTSIDE : effects, opened->source.size,
+    return (struct seekable){ -1, object ? EFFECT_OUTSIDE : 0, opened->source.size,
                               modified_at(opened), object };
 }
 
@@ -110,28 +111,41 @@ bool seekable_describe_file(struct read_input *input, seekable_describer *descri
     /* An object goes by its name, as its first bytes would cost a request. */
     if (ok && (opened.input.object ? !codec_for_path(input->layout.path)
                                    : input_is_plain_file(&opened.input)))
-        ok = describe(input, &opened, seekable_of(&opened, -1, 0), arena, err);
+        ok = describe(input, &opened, seekable_of(&opened), arena, err);
     file_source_close(&opened);
     return ok;
+}
+
+static bool copy_to_scratch(struct binder *binder, struct read_input *input, struct seekable *copy)
+{
+    struct binder branch = binder_branch(binder);
+    struct stat info;
+
+    branch.head = input->bytes;
+    if (!branch.head && !bind_files(&branch, (struct paths){ &input->layout.path, 1 }))
+        return false;
+    if (!bind_into_scratch(&branch, &copy->scratch))
+        return false;
+    if (fstat(copy->scratch, &info))
+        return error_errno(binder->error, "cannot read %s", input->layout.path);
+    copy->effects = branch.head->effects;
+    copy->size = (uint64_t)info.st_size;
+    return true;
 }
 
 bool seekable_describe_copy(struct binder *binder, struct read_input *input,
                             seekable_describer *describe)
 {
-    struct binder branch = binder_branch(binder);
+    struct seekable copy = { 0 };
     struct file_source opened;
-    int fd;
 
-    branch.head = input->bytes;
-    if (!branch.head && !bind_files(&branch, (struct paths){ &input->layout.path, 1 }))
-        return false;
-    if (!bind_into_scratch(&branch, &fd))
+    if (!(input->member && member_as_seekable(input->member, &copy)) &&
+        !copy_to_scratch(binder, input, &copy))
         return false;
     input->bytes = NULL;
 
-    bool ok = file_source_open(&opened, binder->context, input->layout.path, fd, binder->error) &&
-              describe(input, &opened, seekable_of(&opened, fd, branch.head->effects),
-                       binder->arena, binder->error);
+    bool ok = seekable_reopen(&opened, input->layout.path, &copy, binder->context, binder->error) &&
+              describe(input, &opened, copy, binder->arena, binder->error);
 
     file_source_close(&opened);
     return ok;
@@ -142,6 +156,11 @@ bool seekable_reopen(struct file_source *opened, const char *path, const struct 
 {
     if (!file_source_open(opened, context, path, seekable->scratch, err))
         return false;
+    if (seekable->scratch >= 0) {
+        opened->start = seekable->start;
+        opened->source.size = seekable->size;
+        return true;
+    }
 
     struct timespec modified = modified_at(opened);
 

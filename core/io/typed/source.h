@@ -36,6 +36,7 @@ struct seekable {
     uint64_t size;
     struct timespec modified;
     struct object *object; /* on a server; or NULL */
+    uint64_t start;        /* in the scratch file, which the members of an archive share */
 };
 
 typedef bool seekable_describer(struct read_input *input, struct file_source *opened,

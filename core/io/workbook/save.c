@@ -166,7 +166,7 @@ static bool write_cell(struct saving *saving, const struct array *array, size_t 
         return check(saving, params->lib.worksheet_write_boolean(
                                  saving->sheet, saving->row, (lxw_col_t)column,
                                  (int)array_words(array)[row], NULL));
-    if (!isfinite(number))
+    if (!(fabs(number) < 1e308)) /* a sheet's limit */
         return write_text(saving, column, text, NULL);
     return check(saving,
                  params->lib.worksheet_write_number(saving->sheet, saving->row, (lxw_col_t)column,
