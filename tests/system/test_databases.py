@@ -154,3 +154,15 @@ def test_a_locked_file_is_an_error(weir):
 def test_a_file_is_a_side_of_a_join(weir):
     weir("rows", '{"k":1,"v":2}', "save", "a.db", "--table", "t")
     assert weir("open", "a.db", "join", "k", "a.db", "count").stdout == "1\n"
+
+
+def test_a_name_is_a_snapshot_that_holds_no_password(weir, server, tmp_path):
+    execute(server, "create table once as select 1 n")
+    spell = f"open '{server}' --table once"
+    weir("-c", f"kept = {spell}")
+    execute(server, "insert into once values (2)")
+    assert weir("-c", "kept | count").stdout == "1\n"
+    assert "hunter2" not in weir("-c", f".explain {spell} | save '{server}' --table t").stdout
+    stored = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
+    assert stored
+    assert not any(b"hunter2" in content for content in stored)
