@@ -102,6 +102,15 @@ def test_rows_stand_under_the_cell_at_the_cursors_stage_and_are_not_saved(lab):
     assert lab.texts(0, ROWS) == []
 
 
+def test_a_plot_is_previewed_with_a_colour_for_each_series(lab):
+    lab.create("open sales.csv | group date,city sold = sum(qty) | plot line date,sold --by cit")
+    lab.edit(0)
+    lab.press(Keys.END, "y")
+    lab.expect(0, ROWS, "São Paulo")
+    spans = f"[...cells[0].node.querySelectorAll('{ROWS} span')]"
+    assert len(set(lab.evaluate(f"{spans}.map(span => span.style.color).filter(Boolean)"))) == 7
+
+
 def test_cells_are_coloured_as_weir_reads_them(lab):
     lab.create('open sales.csv | set a = "😀é" #_ take 1 | count', "")
     lab.expect(0, ".weir-verb", "count")

@@ -1,23 +1,23 @@
-/* Text with ANSI colours, as spans with the classes that JupyterLab's themes style. */
+/* Text with the ANSI styles that weir writes for a terminal, as spans. */
 import { element } from "./dom.js";
 
-const COLOURS = ["black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"];
+/** @type {Record<string, Partial<CSSStyleDeclaration>>} by the parameters of an escape sequence */
+const STYLES = { 1: { fontWeight: "bold" }, 2: { opacity: "0.6" } };
 
-/** @typedef {{ weight?: string, colour?: string }} Style */
+/** One of xterm's colours past the first 16: a cube of six levels, then greys. @param {number} n */
+function xtermColour(n) {
+  const level = (/** @type {number} */ place) =>
+    [0, 95, 135, 175, 215, 255][Math.floor((n - 16) / place) % 6];
+  return `rgb(${[36, 6, 1].map((place) => (n < 232 ? level(place) : 8 + 10 * (n - 232))).join()})`;
+}
 
 /**
- * @param {Style} style
- * @param {number} code a parameter of Select Graphic Rendition
- * @returns {Style}
+ * @param {Partial<CSSStyleDeclaration>} style
+ * @param {string} code
  */
 function restyled(style, code) {
-  if (code === 0) return {};
-  if (code === 1) return { ...style, weight: "ansi-bold" };
-  if (code === 2) return { ...style, weight: "weir-faint" };
-  if (code >= 30 && code <= 37) return { ...style, colour: `ansi-${COLOURS[code - 30]}-fg` };
-  if (code >= 90 && code <= 97)
-    return { ...style, colour: `ansi-${COLOURS[code - 90]}-intense-fg` };
-  return style;
+  if (code.startsWith("38;5;")) return { ...style, color: xtermColour(Number(code.slice(5))) };
+  return code in STYLES ? { ...style, ...STYLES[code] } : {};
 }
 
 /** A browser may draw these in another font, so each is given its width in a terminal. */
@@ -37,16 +37,12 @@ function onGrid(text) {
 
 /** @param {string} text */
 export function ansiSpans(text) {
-  /** @type {Style} */
   let style = {};
-  return text.split("\x1b[").map((part, nth) => {
-    const start = nth ? part.indexOf("m") + 1 : 0;
-    if (nth)
-      style = part
-        .slice(0, start - 1)
-        .split(";")
-        .map(Number)
-        .reduce(restyled, style);
-    return element("span", Object.values(style).join(" "), ...onGrid(part.slice(start)));
+  return `m${text}`.split("\x1b[").map((part) => {
+    const end = part.indexOf("m");
+    const span = element("span", "", ...onGrid(part.slice(end + 1)));
+    style = restyled(style, part.slice(0, end));
+    Object.assign(span.style, style);
+    return span;
   });
 }

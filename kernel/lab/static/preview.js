@@ -10,7 +10,8 @@ import { element, measurer } from "./dom.js";
 /** @import { EditorView } from "@codemirror/view" */
 
 const SLOT = "preview";
-const LINES = 10; // of which the header takes two
+const TABLE_LINES = 10; // of which the header takes two
+const PLOT_LINES = 20;
 
 const isPointerDown = () => document.body.matches(":active");
 
@@ -19,7 +20,7 @@ export class Preview {
   #hint = element("div", "weir-Preview-hint");
   #rows = element("pre", "weir-Preview-rows");
   #status = element("div", "weir-Preview-status");
-  #node = element("div", "weir-Preview jp-RenderedText", this.#hint, this.#rows, this.#status);
+  #node = element("div", "weir-Preview", this.#hint, this.#rows, this.#status);
   /** @type {EditorView | null} */
   #editor = null;
   /** The text whose rows are shown, if all of it ran. */
@@ -47,11 +48,12 @@ export class Preview {
       editor.dom.after(this.#node);
       this.#measure();
     }
+    const cursor = editor.state.selection.main.head;
     const request = {
       cell: { id, text },
-      cursor: editor.state.selection.main.head,
+      cursor,
       columns: this.#columns,
-      rows: LINES,
+      rows: /\bplot\s/.test(text.slice(0, cursor)) ? PLOT_LINES : TABLE_LINES,
       deleted,
     };
     let answered = false;
