@@ -579,3 +579,11 @@ def test_a_save_replaces_no_object_that_a_glob_matches(weir, bucket):
     assert "among the files of s3://data/*.csv" in done.stderr
     weir("-c", "open s3://data/a.csv | set n = n + 1 | save s3://data/a.csv")
     assert (bucket / "a.csv").read_text() == "n\n2\n"
+
+
+def test_workbooks_and_archives_are_read_from_a_bucket(weir, bucket):
+    weir("open", "s3://data/a.csv", "save", "s3://data/a.xlsx")
+    for name in ["a.zip", "a.tgz", "a.tar.gz"]:
+        subprocess.run(["bsdtar", "-caf", name, "a.csv", "a.xlsx"], cwd=bucket, check=True)
+    assert weir("open", "s3://data/a.xlsx").stdout == "n\n1\n"
+    assert weir("open", "s3://data/*z*").stdout == "n\n" + "1\n" * 6

@@ -176,14 +176,16 @@ const struct member *member_follow(const struct member *member, struct error *er
 {
     const struct member *target = member;
 
-    for (int hops = 0; target && target->header.link && hops < LINK_HOPS; hops++) {
+    for (int hops = 0; hops < LINK_HOPS; hops++) {
+        if (!target->header.link)
+            return target;
         if (!follow_once(target, &target)) {
             error_memory(err);
             return NULL;
         }
+        if (!target)
+            break;
     }
-    if (target && !target->header.link)
-        return target;
     (void)error_failed(err, "%s is a link to %s, which is not a file of the archive", member->path,
                        member->header.link);
     return NULL;

@@ -122,7 +122,7 @@ static double serial_of(const struct declared_type *type, int64_t word)
         return NAN;
     if (type->kind == DECLARED_TIME)
         return days < 1 ? days : NAN;
-    if (days >= (LATEST_SECOND + 1) / DAY)
+    if (days * DAY >= LATEST_SECOND + 1)
         return NAN;
     days += SERIAL_1970;
     days -= days < SERIAL_LEAP_DAY + 1;
