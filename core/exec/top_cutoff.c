@@ -65,8 +65,8 @@ static double worst_of(const struct top_heap *heap, size_t limit)
     return isinf(*heap->ranks) ? *heap->ranks : *heap->ranks + fabs(*heap->ranks) * RANK_SLACK;
 }
 
-static size_t select_rows(struct top_cutoff *cutoff, struct top_heap *heap, size_t limit,
-                          struct ranks ranks, size_t count, uint32_t *rows)
+size_t top_cutoff_select(struct top_cutoff *cutoff, struct top_heap *heap, size_t limit,
+                         struct ranks ranks, size_t count, uint32_t *rows)
 {
     double shared = cutoff->worst, worst = shared;
     size_t found = 0, kept = 0;
@@ -105,8 +105,9 @@ bool top_cutoff_apply(struct top_cutoff *cutoff, struct top_heap *heap,
 
     uint32_t *rows = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
 
-    return rows && batch_pick(batch, rows,
-                              select_rows(cutoff, heap, sort->limit, ranks, batch->count, rows));
+    return rows &&
+           batch_pick(batch, rows,
+                      top_cutoff_select(cutoff, heap, sort->limit, ranks, batch->count, rows));
 }
 
 /* Times are bounded by the whole second past the cutoff. */

@@ -53,7 +53,11 @@ struct top_heap {
     size_t count;
 };
 
-/* Drop rows that k others are sure to come before. False where memory runs out. */
+/* Write the rows that no `limit` others are sure to come before, and give how many they are. */
+size_t top_cutoff_select(struct top_cutoff *cutoff, struct top_heap *heap, size_t limit,
+                         struct ranks ranks, size_t count, uint32_t *rows);
+
+/* Keep just those rows of a sort's input, if they have ranks. False where memory runs out. */
 bool top_cutoff_apply(struct top_cutoff *cutoff, struct top_heap *heap,
                       const struct sort_params *sort, struct batch *batch);
 

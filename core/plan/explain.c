@@ -168,6 +168,7 @@ static void describe_aggregate(const struct group_params *aggregate, struct buf 
         describe_filter(aggregate->having, out);
     }
     describe_top(aggregate->limit, out);
+    buf_add_text(out, aggregate->top ? ", keeping those that the sort may" : "");
 }
 
 static void describe_limit(const struct limit_params *limit, struct buf *out)

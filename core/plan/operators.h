@@ -146,8 +146,9 @@ struct group_params {
     bool across;              /* the last key is not sorted by, and equal others come together */
 
     /* The rules set these. */
-    uint64_t limit;              /* 0 for all groups */
-    const struct filter *having; /* an early filter of the groups, ahead of their sort; or NULL */
+    uint64_t limit;                /* 0 for all groups */
+    const struct filter *having;   /* an early filter of the groups, ahead of their sort; or NULL */
+    const struct sort_params *top; /* a top-k just above, whose keys are columns; or NULL */
     bool unordered; /* groups come in the order of their first rows, which costs less */
     struct aggregate_phase phase;
 };

@@ -276,17 +276,12 @@ const struct key *keys_pick(struct arena *arena, const struct key *keys, const u
     return picked;
 }
 
-static struct value whole_part(const struct key *key)
-{
-    return key_is_nil(*key) ? value_nil() : value_of_text(VALUE_STRING, key_text(key));
-}
-
 void key_split(const struct key *key, size_t width, struct value *out)
 {
     const char *from = key_text(key).bytes;
 
     for (size_t c = 0; c < width; c++)
-        out[c] = width == 1 ? whole_part(key) : varstr_take(&from);
+        out[c] = width == 1 ? key_column(key, 1, 0) : varstr_take(&from);
 }
 
 bool key_keep(struct key *key, struct arena *arena)

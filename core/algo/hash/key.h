@@ -67,6 +67,18 @@ static inline struct str key_text(const struct key *key)
     return (struct str){ (const char *)key, key->tail >> 56 & KEY_SHORT_MAX };
 }
 
+/* One column of a key of `width`, as key_split would give it. */
+static inline struct value key_column(const struct key *key, size_t width, size_t column)
+{
+    const char *from = key_text(key).bytes;
+
+    if (width == 1)
+        return key_is_nil(*key) ? value_nil() : value_of_text(VALUE_STRING, key_text(key));
+    while (column--)
+        varstr_take(&from);
+    return varstr_take(&from);
+}
+
 /* The same on every run. Tables take the low bits first, so partition by the high ones. */
 static inline uint32_t key_hash(struct key key)
 {

@@ -8,7 +8,9 @@
 #include "exec/aggregate/hash_aggregate.h"
 #include "exec/executors.h"
 #include "exec/filter.h"
+#include "exec/top_cutoff.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 struct group_state {
@@ -16,6 +18,8 @@ struct group_state {
     struct hash_aggregate *aggregation;
     struct sorter *sorter;
     uint64_t first_position; /* a partial aggregation counts from its own start */
+    struct top_cutoff cutoff;
+    struct top_heap *heaps; /* of each worker, while a top-k's groups are being delivered */
 };
 
 static size_t count_calls(const struct group_params *params)
@@ -141,6 +145,71 @@ static bool filter_groups(const struct step *step, struct batch *groups, struct 
            error_memory(err);
 }
 
+/* How many groups with the best first keys are enough; 0 if that is not worth knowing. */
+static uint64_t top_limit(const struct group_params *params)
+{
+    uint64_t limit = params->top ? params->top->limit : params->frequencies ? params->limit : 0;
+
+    return limit <= TOP_ROWS_MAX ? limit : 0;
+}
+
+/* Whether the sort would fail on a later key, in which case it must get to see the groups. */
+static bool has_unclear_key(const struct sort_params *top, struct batch *groups)
+{
+    for (size_t k = 1, column; top && k < top->key_count; k++) {
+        expr_is_column(top->keys[k].expr, &column);
+
+        struct key_column key = { batch_column(groups, column) };
+
+        if (!key.values || !sort_keys(groups->arena, &key, 1, groups->count) || key.unclear)
+            return true;
+    }
+    return false;
+}
+
+/* NULL unless the values are all computed numbers or nil. */
+static const double *reals_of(const struct value *values, size_t count, struct arena *arena)
+{
+    double *reals = values ? ARENA_ARRAY(arena, double, count) : NULL;
+
+    for (size_t i = 0; reals && i < count; i++) {
+        if (values[i].kind >= VALUE_INT && values[i].kind <= VALUE_DECIMAL)
+            reals[i] = number_real(value_computed(values[i]));
+        else if (value_is_nil(values[i]))
+            reals[i] = NAN;
+        else
+            return NULL;
+    }
+    return reals;
+}
+
+/* Drop the groups that the first few are sure to come before. False where memory runs out. */
+static bool keep_top_groups(const struct step *step, unsigned worker, struct batch *groups,
+                            struct keyed_rows *rows)
+{
+    const struct group_params *params = step->params;
+    struct group_state *state = step->state;
+    size_t column = params->keys.count;
+
+    if (params->top)
+        expr_is_column(params->top->keys->expr, &column);
+
+    struct ranks ranks = {
+        { VECTOR_DOUBLE,
+          .reals = reals_of(batch_column(groups, column), rows->count, groups->arena) },
+        !params->top || params->top->keys->descending ? -1 : 1,
+    };
+    uint32_t *kept = ARENA_ARRAY(groups->arena, uint32_t, rows->count);
+
+    if (!ranks.vector.reals || !kept || has_unclear_key(params->top, groups))
+        return true;
+
+    size_t count = top_cutoff_select(&state->cutoff, &state->heaps[worker], top_limit(params),
+                                     ranks, rows->count, kept);
+
+    return batch_pick(groups, kept, count) && keyed_rows_pick(rows, groups->arena, kept, count);
+}
+
 static bool sort_groups(void *arg, unsigned worker, struct batch *groups, const uint64_t *positions,
                         struct error *err)
 {
@@ -154,6 +223,8 @@ static bool sort_groups(void *arg, unsigned worker, struct batch *groups, const 
         return error_memory(err);
     if (params->having && !filter_groups(step, groups, &rows, err))
         return false;
+    if (state->heaps && rows.count && !keep_top_groups(step, worker, groups, &rows))
+        return error_memory(err);
     if (!rows.count)
         return true;
     if (!params->unordered) {
@@ -166,10 +237,17 @@ static bool sort_groups(void *arg, unsigned worker, struct batch *groups, const 
 
 static bool group_finish(struct step *step, struct error *err)
 {
+    const struct group_params *params = step->params;
     struct group_state *state = step->state;
 
-    if (((const struct group_params *)step->params)->phase.kind == PHASE_PARTIAL)
+    if (params->phase.kind == PHASE_PARTIAL)
         return step_drive_partials(step, state->aggregation, err);
+    state->cutoff.worst = INFINITY;
+    if (top_limit(params)) {
+        state->heaps = calloc(step->context->threads, sizeof *state->heaps);
+        if (!state->heaps)
+            return error_memory(err);
+    }
     if (!hash_aggregate_finish(state->aggregation, sort_groups, step, err))
         return false;
     hash_aggregate_close(state->aggregation);
@@ -200,6 +278,7 @@ static void group_close(struct step *step)
 
     hash_aggregate_close(state->aggregation);
     sorter_close(state->sorter);
+    free(state->heaps);
     free(state->aggregates);
 }
 

@@ -465,21 +465,25 @@ static inline struct value spell(struct value part, struct value spelling)
     return value_is_nil(part) || value_is_nil(spelling) ? value_nil() : spelling;
 }
 
-/* Write a group's keys and then its results. */
-static bool group_row(const struct hash_aggregate *aggregation, struct group group,
-                      struct arena *arena, struct value *row, struct error *err)
-{
-    const struct hash_aggregate_plan *plan = &aggregation->plan;
+/* Keys are read on demand, as a filter on the results may drop most groups first. */
+struct keys_reader {
+    struct column_reader reader;
+    const struct hash_aggregate_plan *plan;
+    const struct group *groups;
+};
 
-    key_split(group.key, plan->key_width, row);
-    for (size_t c = 0; c < plan->key_width; c++)
-        row[c] = spell(row[c], plan->bare ? (struct value){ .kind = VALUE_CELL }
-                                          : group.start->spellings[c]);
-    row += plan->key_width;
-    for (size_t a = 0; a < plan->aggregate_count; a++)
-        if (!plan->aggregates[a]->result(group.states + aggregation->offsets[a], arena, &row[a],
-                                         err))
-            return false;
+static bool read_keys(const struct column_reader *reader, uint32_t field, const uint32_t *selection,
+                      size_t count, struct value *out, UNUSED struct arena *arena)
+{
+    const struct keys_reader keys = *(const struct keys_reader *)reader;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct group *group = &keys.groups[selection ? selection[i] : i];
+
+        out[i] = spell(key_column(group->key, keys.plan->key_width, field),
+                       keys.plan->bare ? (struct value){ .kind = VALUE_CELL }
+                                       : group->start->spellings[field]);
+    }
     return true;
 }
 
@@ -488,29 +492,34 @@ static bool deliver_some(const struct hash_aggregate *aggregation, unsigned work
                          const struct group *groups, size_t *count, struct arena *arena,
                          struct error *err)
 {
-    size_t width = aggregation->plan.key_width + aggregation->plan.aggregate_count;
+    const struct hash_aggregate_plan *plan = &aggregation->plan;
+    size_t width = plan->key_width + plan->aggregate_count;
     size_t chunk = aggregation->context->chunk_bytes, done = 0;
     size_t most = min_size(*count, 1 + chunk / (1 + width) / sizeof(struct value));
-    struct value *cells = ARENA_ARRAY(arena, struct value, (most + 1) * width);
+    struct value *results = ARENA_ARRAY(arena, struct value, most * plan->aggregate_count);
     struct column *columns = ARENA_ARRAY(arena, struct column, width);
     uint64_t *positions = ARENA_ARRAY(arena, uint64_t, most);
+    struct keys_reader keys = { { read_keys }, plan, groups };
     struct batch batch = { .arena = arena, .simd = aggregation->context->simd };
 
-    if (!cells || !columns || !positions)
+    if (!results || !columns || !positions)
         return error_memory(err);
     for (size_t bytes = 0; done < most && bytes < chunk; done++) {
-        struct value *row = cells + most * width;
+        for (size_t a = 0; a < plan->aggregate_count; a++) {
+            struct value *result = &results[a * most + done];
 
-        if (!group_row(aggregation, groups[done], arena, row, err))
-            return false;
-        for (size_t c = 0; c < width; c++) {
-            cells[c * most + done] = row[c];
-            bytes += row[c].len;
+            if (!plan->aggregates[a]->result(groups[done].states + aggregation->offsets[a], arena,
+                                             result, err))
+                return false;
+            bytes += result->len;
         }
-        positions[done] = aggregation->plan.bare ? 0 : groups[done].start->position;
+        bytes += key_text(groups[done].key).len;
+        positions[done] = plan->bare ? 0 : groups[done].start->position;
     }
-    for (size_t c = 0; c < width; c++)
-        columns[c] = (struct column){ .values = cells + c * most };
+    for (uint32_t c = 0; c < width; c++)
+        columns[c] = c < plan->key_width
+                         ? (struct column){ .reader = &keys.reader, .field = c }
+                         : (struct column){ .values = results + (c - plan->key_width) * most };
     batch_set_columns(&batch, columns, width, done);
     *count = done;
     return context_check(aggregation->context, err) &&

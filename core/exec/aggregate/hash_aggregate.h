@@ -47,8 +47,8 @@ bool hash_aggregate_add(struct hash_aggregate *aggregation, unsigned worker,
 
 /*
  * Receives complete groups, on all workers at once and in no set order. The batch has the keys,
- * spelled as in each group's first row, and then the results. `positions` are those of the first
- * rows.
+ * which are still to be read and are spelled as in each group's first row, and then the results.
+ * `positions` are those of the first rows.
  */
 typedef bool groups_visitor(void *arg, unsigned worker, struct batch *batch,
                             const uint64_t *positions, struct error *err);

@@ -71,9 +71,11 @@ static bool sort_counts(void *arg, unsigned worker, struct batch *groups,
                         UNUSED const uint64_t *positions, struct error *err)
 {
     const struct step *step = arg;
-    const struct value *rows = groups->columns[0].values, *counts = groups->columns[1].values;
-    struct keyed_rows sorted = { .rows = print_counts(groups->arena, counts, rows, groups->count),
-                                 .count = groups->count };
+    const struct value *rows = batch_column(groups, 0), *counts = groups->columns[1].values;
+    struct keyed_rows sorted = {
+        .rows = rows ? print_counts(groups->arena, counts, rows, groups->count) : NULL,
+        .count = groups->count
+    };
 
     if (!sorted.rows)
         return error_memory(err);

@@ -1,7 +1,8 @@
 /*
  * Limit pushdown. The number of rows that a limit wants passes down through the operators that give
  * at least one row for each, in order. A sort or an aggregate that it reaches becomes a top-k, and
- * a scan may stop there. The limit itself stays where it is.
+ * a scan may stop there. The limit itself stays where it is. An aggregate just below a top-k is
+ * told of it, so that it need not sort by key the groups that will be dropped.
  *
  * A limit by key above a sort is a top-k for each key: an early limit below the sort drops most of
  * the rows that cannot be among those.
@@ -63,10 +64,24 @@ static bool limit_early(struct binder *binder, struct rel *rel)
                                     .early_limit = { limit->rows, limit->keys, &sort->sort } });
 }
 
+static void limit_sort(struct binder *binder, struct rel *rel, uint64_t rows)
+{
+    struct rel *below = input_of(rel);
+    bool by_columns = rel->sort.key_count && !rel->sort.reversed;
+
+    rel->sort.limit = rows;
+    for (size_t k = 0, column; k < rel->sort.key_count; k++)
+        by_columns &= rel->sort.keys[k].expr && rel->sort.keys[k].collation == COLLATE_VALUE &&
+                      expr_is_column(rel->sort.keys[k].expr, &column);
+    if (rows && by_columns && below && below->kind == REL_AGGREGATE &&
+        !is_cached_whole(binder, below))
+        below->aggregate.top = &rel->sort;
+}
+
 static bool limit(struct binder *binder, struct rel *rel, uint64_t rows)
 {
     if (rel->kind == REL_SORT)
-        rel->sort.limit = rows;
+        limit_sort(binder, rel, rows);
     else if (rel->kind == REL_AGGREGATE && !is_cached_whole(binder, rel))
         rel->aggregate.limit = rows;
     else if (rel->kind == REL_SCAN && rel->scan.connector->skips)

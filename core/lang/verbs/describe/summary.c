@@ -25,7 +25,7 @@ static bool take_figures(void *arg, UNUSED unsigned worker, struct batch *groups
                          UNUSED const uint64_t *positions, struct error *err)
 {
     struct describe_state *state = arg;
-    bool ok = true;
+    bool ok = batch_column(groups, 0);
 
     pthread_mutex_lock(&state->lock);
     for (size_t i = 0; i < groups->count; i++)
@@ -55,8 +55,8 @@ static bool take_values(void *arg, UNUSED unsigned worker, struct batch *groups,
                         UNUSED const uint64_t *positions, struct error *err)
 {
     struct describe_state *state = arg;
-    const struct value *values = groups->columns[1].values, *counts = groups->columns[2].values;
-    bool ok = true;
+    const struct value *values = batch_column(groups, 1), *counts = groups->columns[2].values;
+    bool ok = values && batch_column(groups, 0);
 
     pthread_mutex_lock(&state->lock);
     for (size_t i = 0; ok && i < groups->count; i++) {
