@@ -51,7 +51,6 @@ static bool expand_on_s3(struct binder *binder, struct paths *paths, const char 
     struct remote *remote = binder_remote(binder);
     size_t first = paths->count;
 
-    binder->binding->effects |= EFFECT_OUTSIDE;
     if (!remote || !s3_expand(remote, paths, binder->arena, pattern, binder->error))
         return false;
     return (paths->count == first + 1 && !strcmp(paths->items[first], pattern)) ||

@@ -7,6 +7,7 @@ import random
 import shutil
 import signal
 import subprocess
+import threading
 from pathlib import Path
 
 import pyarrow as pa
@@ -206,7 +207,7 @@ def test_a_bare_address_is_opened_for_a_verb(weir, bucket):
 
 def test_a_listing_has_many_pages_and_a_small_object_is_fetched_once(weir, bucket, relay):
     for n in range(1010):
-        put(bucket, f"many/{n:04}.csv", f"n\n{n}\n")
+        put(bucket, f"many/{n // 32:02}/{n:04}.csv", f"n\n{n}\n")
     assert weir("open", "s3://data/many/").stdout.split() == ["n", *map(str, range(1010))]
     assert sum("list-type" in request.target for request in relay.requests) == 2
     assert len(relay.requests) == 1012
@@ -224,10 +225,30 @@ def test_large_text_comes_once_in_ranges_and_its_start_alone(weir, bucket, relay
     shutil.copy(large, bucket)
     assert weir("open", "s3://data/large.txt").stdout == large.read_text()
     assert relay.sent == large.stat().st_size
-    assert 5 < len(relay.requests) < 10
+    assert 5 < len(relay.requests) < 15
     relay.requests.clear()
-    assert weir("s3://data/large.txt", "r2").stdout == "1\n2\n"
-    assert relay.sent < 2 * MB
+    assert weir("--threads", 1, "s3://data/large.txt", "r2").stdout == "1\n2\n"
+    assert relay.sent < 4 * MB
+
+
+@pytest.mark.parametrize("key", ["large.txt", "parts"])
+def test_ranges_of_text_are_fetched_side_by_side(weir, bucket, relay, large, key):
+    shutil.copy(large, bucket)
+    lines = large.read_bytes().splitlines(keepends=True)
+    for n in range(6):
+        put(bucket, f"parts/{n}.gz", gzip.compress(b"".join(lines[n::6]), 1))
+    met = threading.Barrier(2, timeout=60)
+    turns = itertools.count()
+
+    def hold(_, forward):
+        """The fourth and fifth requests are answered only once both have come."""
+        if next(turns) in (3, 4):
+            met.wait()
+        return forward()
+
+    relay.fault = hold
+    assert total(weir, f"s3://data/{key}").stdout == LARGE_SUM
+    assert not met.broken
 
 
 def column_bytes(path, names, groups=(0, 1)):
@@ -250,22 +271,25 @@ def test_parquet_fetches_only_the_columns_and_groups_that_it_needs(
         done = weir("--threads", threads, "-c", f"open s3://data/wide.parquet | {spell}")
         assert done.stdout == weir("-c", f"open {wide} | {spell}").stdout
         assert relay.sent < needed + 300_000
-        assert len(relay.requests) <= 8
+        assert len(relay.requests) <= 12
 
 
-def test_a_row_group_larger_than_the_cache_is_not_fetched_over_and_over(weir, bucket, relay):
+def test_a_row_group_larger_than_the_cache_is_not_fetched_over_and_over(weir, own_store, use):
+    server = own_store("--etag-hash", "")  # which would hash the file for each request
     rows, bits = 600_000, random.Random(1)
     noise = [pa.py_buffer(bits.randbytes(8 * rows)) for _ in range(10)]
     columns = [pa.Array.from_buffers(pa.int64(), rows, [None, one]) for one in noise]
-    path = bucket / "big.parquet"
+    path = server.root / "data/big.parquet"
     pq.write_table(pa.table(columns, names=list("abcdefghij")), path, use_dictionary=False)
     spell = "| reduce each(*, max(it))"
-    done = weir("--memory", "64M", "--threads", 2, "-c", f"open s3://data/big.parquet {spell}")
-    assert done.stdout == weir("-c", f"open {path} {spell}").stdout
-    assert relay.sent < 5 * path.stat().st_size
-    relay.requests.clear()
-    weir("open", "s3://data/big.parquet", "take", 3)
-    assert relay.sent < path.stat().st_size / 3
+    with relaying(server.port) as relay:
+        use(relay.server_port)
+        done = weir("--memory", "64M", "--threads", 2, "-c", f"open s3://data/big.parquet {spell}")
+        assert done.stdout == weir("-c", f"open {path} {spell}").stdout
+        assert relay.sent < 5 * path.stat().st_size
+        relay.requests.clear()
+        weir("open", "s3://data/big.parquet", "take", 3)
+        assert relay.sent < path.stat().st_size / 3
 
 
 def test_parquet_at_a_url_is_read_in_ranges_if_the_server_has_them(weir, own_store, wide):

@@ -3,9 +3,9 @@
  * that divide a row group between them do not each fetch its pages.
  *
  * A forecast links extents in the order in which they will be read. The first read of one queues
- * some of its successors for a pool of fetchers. That window widens along the chain, so a spell
- * that wants only the first rows fetches little. A read that no forecast covers makes its own
- * extents, which double in size while such reads are sequential.
+ * some of its successors for a pool of fetchers. That window and the extents widen along the chain,
+ * so a spell that wants only the first rows fetches little. A read that no forecast covers makes
+ * its own extents, which double in size while such reads are sequential.
  *
  * Eviction takes the least recently read. An extent that has been read through goes early, which
  * keeps a long scan small. An evicted extent is forgotten, so that where the cache is too small, a
@@ -20,6 +20,7 @@
 
 enum {
     GAP_BYTES_MAX = 16 << 10,   /* between ranges that are fetched as one */
+    FIRST_BYTES = 256 << 10,    /* of the first extent in a chain; the next ones double */
     SPENT_BYTES_MAX = 64 << 20, /* that stay resident, once they have been read through */
     RESIDENT_BYTES_MIN = 32 << 20,
     RESIDENT_BYTES_MAX = 1 << 30,
@@ -129,7 +130,8 @@ static struct extent *extent_at(struct object *object, uint64_t offset, uint64_t
 static void link_range(struct forecast *forecast)
 {
     for (uint64_t at = forecast->start; at < forecast->end; at = end_of(forecast->last)) {
-        struct extent *extent = extent_at(forecast->object, at, forecast->end);
+        size_t most = (size_t)FIRST_BYTES << min_size(forecast->length, FETCHERS_MAX);
+        struct extent *extent = extent_at(forecast->object, at, min_size(forecast->end, at + most));
 
         if (!extent)
             return;

@@ -640,7 +640,8 @@ bool http_send(struct http *http, const struct http_request *request,
         if (exchange.next >=
             before + BUFFER_BYTES) /* a long transfer may break any number of times */
             failures = 0;
-        if (ok || !may_retry(&exchange, failures) || !back_off(&exchange, failures))
+        if (ok || !is_still_wanted(&exchange) || !may_retry(&exchange, failures) ||
+            !back_off(&exchange, failures))
             break;
     }
     return_connection(http, exchange.connection);

@@ -11,6 +11,7 @@
 #include "base/limits.h"
 #include "base/os/file.h"
 #include "base/os/parallel.h"
+#include "base/remote/remote.h"
 #include "engine/drive.h"
 #include "plan/input/decode.h"
 #include "plan/input/frame.h"
@@ -256,9 +257,10 @@ static bool seems_compressed(struct context *context, struct paths paths)
 /* The parameters of files_node. */
 struct survey {
     struct paths paths;
-    atomic_size_t regular, streams;
-    _Atomic uint64_t bytes;   /* of the regular files */
-    struct byte_range *range; /* of the only one, or NULL */
+    const struct context *context;
+    atomic_size_t regular, streams, objects; /* an object is regular too */
+    _Atomic uint64_t bytes;                  /* of the regular files */
+    struct byte_range *range;                /* of the only one, or NULL */
 };
 
 static bool survey_some(void *arg, size_t task, UNUSED unsigned worker, UNUSED struct error *err)
@@ -268,8 +270,13 @@ static bool survey_some(void *arg, size_t task, UNUSED unsigned worker, UNUSED s
     struct stat info;
 
     for (size_t i = task * SURVEY_FILES; i < end; i++) {
-        if (stat(survey->paths.items[i], &info))
+        const struct object *object = object_named(survey->context, survey->paths.items[i]);
+
+        if (object)
+            info = (struct stat){ .st_mode = S_IFREG, .st_size = (off_t)object->version.size };
+        else if (stat(survey->paths.items[i], &info))
             continue;
+        survey->objects += object != NULL;
         survey->regular += S_ISREG(info.st_mode);
         survey->streams += !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode);
         survey->bytes += S_ISREG(info.st_mode) ? (uint64_t)info.st_size : 0;
@@ -279,8 +286,24 @@ static bool survey_some(void *arg, size_t task, UNUSED unsigned worker, UNUSED s
 
 static bool survey_take(struct survey *survey, struct context *context, struct error *err)
 {
+    survey->context = context;
     return parallel_for(context, (survey->paths.count + SURVEY_FILES - 1) / SURVEY_FILES,
                         survey_some, survey, err);
+}
+
+static void forecast_objects(const struct survey *survey, const struct context *context)
+{
+    const struct byte_range *range = survey->range;
+    struct forecast forecast = { 0 };
+
+    for (size_t i = 0; survey->objects && i < survey->paths.count; i++) {
+        struct object *object = object_named(context, survey->paths.items[i]);
+
+        if (object)
+            forecast_add(&forecast, object, range ? range->from : 0,
+                         range ? range->to - range->from : object->version.size);
+    }
+    forecast_end(&forecast);
 }
 
 static bool drive_surveyed(struct step *step, const struct survey *survey, struct error *err)
@@ -288,6 +311,7 @@ static bool drive_surveyed(struct step *step, const struct survey *survey, struc
     struct paths paths = survey->paths;
     bool several = paths.count > 1 && survey->regular == paths.count;
 
+    forecast_objects(survey, step->context);
     step->context->bytes_to_read +=
         survey->range ? survey->range->to - survey->range->from : survey->bytes;
     if (several && survey->bytes / paths.count <= SMALL_FILE_BYTES)
@@ -370,10 +394,11 @@ bool bind_file_range(struct binder *binder, struct paths paths, struct byte_rang
     survey->paths = paths;
     survey->range = range;
     return survey_take(survey, binder->context, binder->error) &&
-           bind_source(binder,
-                       (struct node){ &files_node, survey,
-                                      .schema = { SHAPE_BYTES, .several_files = paths.count > 1 },
-                                      .effects = survey->streams ? EFFECT_OUTSIDE : 0 });
+           bind_source(
+               binder,
+               (struct node){ &files_node, survey,
+                              .schema = { SHAPE_BYTES, .several_files = paths.count > 1 },
+                              .effects = survey->streams || survey->objects ? EFFECT_OUTSIDE : 0 });
 }
 
 bool bind_files(struct binder *binder, struct paths paths)
