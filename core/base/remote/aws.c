@@ -1,6 +1,7 @@
 #include "base/remote/aws.h"
 
 #include "base/os/file.h"
+#include "base/os/system.h"
 #include "base/paths.h"
 
 #include <errno.h>
@@ -11,13 +12,6 @@ struct files {
     struct buf credentials, config;
     bool failed; /* memory ran out */
 };
-
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-
-    return value && *value ? value : NULL;
-}
 
 static const char *either(const char *first, const char *second)
 {
@@ -96,7 +90,7 @@ static const char *find_value(struct files *files, struct str section, const cha
 static bool read_file(struct buf *into, const char *override, const char *usual,
                       struct arena *arena, struct error *err)
 {
-    const char *path = path_expand_home(arena, either(variable(override), usual));
+    const char *path = path_expand_home(arena, either(env_value(override), usual));
 
     if (!path)
         return error_memory(err);
@@ -127,7 +121,7 @@ static const char *find_endpoint(struct files *files, struct str profile)
 
 static bool add_profile(struct aws_settings *settings, struct files *files, struct error *err)
 {
-    const char *chosen = either(variable("AWS_PROFILE"), variable("AWS_DEFAULT_PROFILE"));
+    const char *chosen = either(env_value("AWS_PROFILE"), env_value("AWS_DEFAULT_PROFILE"));
     const char *name = either(chosen, "default");
     struct str secrets = find_section(&files->credentials, "", name);
     struct str profile = find_section(&files->config, "profile ", name);
@@ -176,12 +170,12 @@ bool aws_settings_read(struct aws_settings *settings, struct arena *arena, struc
     struct files files = { arena };
 
     *settings = (struct aws_settings){
-        variable("AWS_ACCESS_KEY_ID"),
-        variable("AWS_SECRET_ACCESS_KEY"),
-        variable("AWS_SESSION_TOKEN"),
-        either(variable("AWS_REGION"), variable("AWS_DEFAULT_REGION")),
-        either(variable("AWS_ENDPOINT_URL_S3"), variable("AWS_ENDPOINT_URL")),
-        variable("AWS_CA_BUNDLE"),
+        env_value("AWS_ACCESS_KEY_ID"),
+        env_value("AWS_SECRET_ACCESS_KEY"),
+        env_value("AWS_SESSION_TOKEN"),
+        either(env_value("AWS_REGION"), env_value("AWS_DEFAULT_REGION")),
+        either(env_value("AWS_ENDPOINT_URL_S3"), env_value("AWS_ENDPOINT_URL")),
+        env_value("AWS_CA_BUNDLE"),
     };
 
     bool ok = read_file(&files.credentials, "AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials",

@@ -7,6 +7,7 @@
 #include "base/remote/http.h"
 
 #include "base/os/library.h"
+#include "base/os/system.h"
 
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
@@ -83,9 +84,9 @@ struct exchange {
 
 static bool read_setting(const char *name, unsigned *value, struct error *err)
 {
-    const char *text = getenv(name);
+    const char *text = env_value(name);
 
-    if (!text || !*text)
+    if (!text)
         return true;
     if (strlen(text) > 6 || text[strspn(text, "0123456789")])
         return error_failed(err, "%s must be a whole number below a million", name);
@@ -363,13 +364,6 @@ static int close_on_exec(UNUSED void *arg, curl_socket_t socket, UNUSED curlsock
     return fcntl(socket, F_SETFD, FD_CLOEXEC) ? CURL_SOCKOPT_ERROR : CURL_SOCKOPT_OK;
 }
 
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-
-    return value && *value ? value : NULL;
-}
-
 static struct curl_slist *link_headers(struct exchange *exchange)
 {
     struct curl_slist *first = NULL, *links = exchange->attempt.headers;
@@ -425,11 +419,11 @@ static bool set_request(struct exchange *exchange)
  */
 static bool set_transport(struct exchange *exchange)
 {
-    const char *bundle = exchange->request->certificates, *folder = variable("SSL_CERT_DIR");
+    const char *bundle = exchange->request->certificates, *folder = env_value("SSL_CERT_DIR");
     unsigned refused = 0;
 
-    bundle = bundle ? bundle : variable("CURL_CA_BUNDLE");
-    bundle = bundle ? bundle : variable("SSL_CERT_FILE");
+    bundle = bundle ? bundle : env_value("CURL_CA_BUNDLE");
+    bundle = bundle ? bundle : env_value("SSL_CERT_FILE");
     if (bundle) {
         SET(CURLOPT_CAINFO, bundle);
         SET(CURLOPT_PROXY_CAINFO, bundle);
