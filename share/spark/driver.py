@@ -108,12 +108,13 @@ class Application:
             sent[stage["number"]] = received.mapPartitionsWithIndex(task)
         return self.context.union(list(sent.values())) if len(sent) > 1 else sent.popitem()[1]
 
-    def gather(self, result: Any, stage: int, relay: Relay) -> None:
+    def gather(self, job: Job, result: Any, relay: Relay) -> None:
         """All tasks run before any large result is fetched. Small ones come with the reports."""
+        stage = job["stages"][-1]["number"]
         try:
             result.persist(StorageLevel.DISK_ONLY)._jrdd.count()
             sizes = {task: size for (of, task), size in relay.sizes.items() if of == stage}
-            large = {task for task, size in sizes.items() if size > tasks.SMALL_BYTES}
+            large = {task for task, size in sizes.items() if size > tasks.small_bytes(job)}
             if large and relay.is_open:
                 pieces = sum(sizes[task] for task in large) // PIECE_BYTES + 1
                 blocks = result.filter(lambda sent: sent[0] in large).values()
@@ -133,7 +134,7 @@ class Application:
             if "output" in job:
                 streaming.write(self.context, job, result, lambda: relay.is_open)
             else:
-                self.gather(result, job["stages"][-1]["number"], relay)
+                self.gather(job, result, relay)
         except Exception as fault:
             reason = reason_for(fault)
         relay.close()

@@ -20,7 +20,6 @@ from pyspark import AccumulatorParam, SparkFiles
 READY, JOB, BRIEF, TASK, REPORT, CANCEL, DONE, FILE = range(-1, -9, -1)
 HEADER = struct.Struct("=iI")
 BUNDLE = "weir"  # the folder of the program, among Spark's files
-SMALL_BYTES = 1 << 18  # A result of no more than this goes to the driver with the task's report.
 
 Job = dict[str, Any]
 Message = tuple[int, bytes]
@@ -41,6 +40,11 @@ class Appending(AccumulatorParam):  # type: ignore[misc]
     def addInPlace(self, items: Any, more: list[Any]) -> Any:
         items.extend(more)
         return items
+
+
+def small_bytes(job: Job) -> int:
+    """A result of no more than this goes with its task's report. Spark limits their sum."""
+    return int(min(16 << 20, (128 << 20) // job["stages"][-1].get("tasks", 1)))
 
 
 def checksum(block: bytes) -> int:
@@ -114,13 +118,13 @@ def run_task(
     """Gives the blocks that the task sends. A failure of weir's own is in its report."""
     gives_result = stage == job["stages"][-1]["number"] and "output" not in job
     first = [(BRIEF, job["brief"]), (TASK, struct.pack("=II", stage, task))]
-    report, size, small = b"", 0, []
+    report, size, small, limit = b"", 0, [], small_bytes(job) if gives_result else 0
     for tag, content in converse(job, first, received):
         if tag == REPORT:
             report = content
             continue
         size += len(content)
-        if gives_result and size <= SMALL_BYTES:
+        if gives_result and size <= limit:
             small.append(content)
         yield task if gives_result else tag, content
-    endings.add([(stage, task, report, size, small if size <= SMALL_BYTES else [])])
+    endings.add([(stage, task, report, size, small if size <= limit else [])])

@@ -77,7 +77,7 @@ def time_weir(cluster, folder, runs):
         for (prefix, (file, spell, _)), output in zip(runs, outputs, strict=True)
     ]
     words = ["weir", "--session", "session", "--master", cluster.url, "-c", "\n".join(cell)]
-    subprocess.run(words, cwd=folder, stdin=subprocess.DEVNULL, check=True)
+    subprocess.run(words, cwd=folder, input=b"", stdout=subprocess.DEVNULL, check=True)
     return [
         (done.stat().st_mtime - before.stat().st_mtime, list(csv.reader(done.open()))[1:])
         for before, done in pairwise(outputs)

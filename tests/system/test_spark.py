@@ -263,6 +263,7 @@ def test_random_spells_give_the_local_bytes(weir, cluster, session):
     for spell in (
         "open left.parquet | join k [ open left.csv | where id < 9 ] | group t sum(id)",
         "open left.csv | join k kept | count",
+        "open left.csv | join k [ open left.csv | freq k ] | sort count, id",
     ):
         spells[spell] = weir("-c", spell, text=False).stdout
     before = len(list(cluster.home.glob("work-1/app-*")))
@@ -273,9 +274,9 @@ def test_random_spells_give_the_local_bytes(weir, cluster, session):
 
 
 def test_a_large_result_and_then_a_failure_with_no_rows(weir, session, monkeypatch):
-    monkeypatch.setenv("WEIR_SPLIT", "8M")
+    monkeypatch.setenv("WEIR_SPLIT", "32M")
     Path("many.csv").write_text("n\n" + "".join(f"{n}\n" for n in range(300_000)) + "oops\n")
-    large, failing = "many.csv r/[1-9]/ g", "open many.csv | set twice = 2 * n"
+    large, failing = "many.csv p'r a, a x 24' r/[1-9]/", "open many.csv | set twice = 2 * n"
     running = session(large, failing)
     rows, said = running.communicate(timeout=600)
     assert (running.returncode, rows) == (1, weir("-c", large, text=False).stdout)

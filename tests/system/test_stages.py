@@ -101,7 +101,10 @@ ONE, SORT, KEYED, JOINED = [1], [1, 2], [3], [4]
             JOINED,
         ),
         ("open left.csv | join --anti id [ open left.csv | select id = v ]", JOINED),
+        ("open left.csv | join k [ open left.csv | group k n = count() ] | freq n", ONE + ONE),
+        ("sums J[ik3 y'[a, 7]']", ONE),
         ("open left.csv | where v > 9 | join --outer k right.csv", ONE),
+        ("open left.csv | where v > 3 | pivot k t count() | sort oak", ONE),
         ("lines fAB r/w[1-5]/ gc", ONE),
         ("lines FW Z1 g", SORT),
         ("lines OB", SORT),
@@ -139,6 +142,16 @@ def test_names_and_files_are_made_on_the_cluster(weir, jobs):
     weir(*MASTER, "-c", f"some = {spell}\n{spell} | save some.csv")
     assert len(jobs()) == 2
     assert weir("some").stdout == weir("open", "some.csv").stdout == weir("-c", spell).stdout
+
+
+@pytest.mark.parametrize("changed", ["left", "right"])
+def test_a_name_follows_files_that_only_the_tasks_have_read(weir, jobs, changed):
+    for name in "left", "right":
+        Path(name).write_text("a\tb\n")
+    assert weir(*MASTER, "-c", "both = left J[right] wcl\nboth").stdout.endswith("1\n")
+    Path(changed).write_text("other\tkey\n")
+    assert len(jobs()) == 1
+    assert "stale" in weir("-c", ".streams").stdout
 
 
 def test_many_files_of_which_some_are_compressed(jobs):
@@ -216,6 +229,7 @@ def test_explain_shows_where_each_stage_runs_and_starts_nothing(weir, jobs):
         "send to the driver",
         "-- at the driver",
     ]
+    weir(*MASTER, "--explain", "-c", "open left.csv | where v > 3 | pivot k t count()")
     assert weir(*MASTER, "--explain", "n3").stdout.startswith("-- at the driver\n")
     assert not jobs()
 
@@ -230,4 +244,13 @@ def test_previews_stay_here_and_cluster_off_ends_it(jobs, terminal):
     assert len(jobs()) == 1
     assert "on this machine" in terminal.enter(".cluster off")
     assert "Oslo" in terminal.enter("open sales.csv | where id == 7 | select id, city")
+    assert not jobs()
+
+
+def test_the_result_of_a_job_is_reused_at_the_prompt(jobs, terminal):
+    terminal.start()
+    terminal.enter(".cluster somewhere")
+    assert "Oslo" in terminal.enter("open sales.csv | group city total = sum(qty)")
+    assert len(jobs()) == 1
+    assert "reused the rows after group" in terminal.enter("| sort total")
     assert not jobs()

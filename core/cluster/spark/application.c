@@ -1,5 +1,6 @@
 #include "cluster/spark/application.h"
 
+#include "base/dict.h"
 #include "base/number.h"
 #include "base/os/file.h"
 #include "base/os/platform.h"
@@ -23,9 +24,10 @@ struct spark {
     struct process process;
     int requests[2], replies[2];
     struct message_stream stream;
-    atomic_bool starved; /* Spark has said that no worker takes its tasks */
-    size_t cores;        /* 0 until it has started */
-    bool is_busy;        /* it has yet to say that it is ready for a job */
+    struct dict archives; /* its keys are the names of those that it has */
+    atomic_bool starved;  /* Spark has said that no worker takes its tasks */
+    size_t cores;         /* 0 until it has started */
+    bool is_busy;         /* it has yet to say that it is ready for a job */
 };
 
 const char *weir_program(struct arena *arena, const char *share)
@@ -88,6 +90,7 @@ static void stop(struct spark *spark)
     buf_release(&spark->stream.bytes);
     spark->stream = (struct message_stream){ 0 };
     spark->cores = 0;
+    dict_release(&spark->archives, NULL);
 }
 
 void spark_free(struct spark *spark)
@@ -255,6 +258,26 @@ static bool follow(struct spark *spark, struct context *context, const struct sp
     return ok;
 }
 
+bool spark_has_archive(struct spark *spark, const char *name)
+{
+    pthread_mutex_lock(&spark->lock);
+
+    bool has = dict_get(&spark->archives, name);
+
+    pthread_mutex_unlock(&spark->lock);
+    return has;
+}
+
+/* One that cannot be noted is only packed again. */
+static void note_archives(struct spark *spark, json_t *graph)
+{
+    const char *name;
+    json_t *members;
+
+    json_object_foreach (json_object_get(graph, "archives"), name, members)
+        (void)dict_put(&spark->archives, name, spark);
+}
+
 bool spark_run(struct spark *spark, struct context *context, const struct spark_job *job,
                struct error *err)
 {
@@ -263,6 +286,8 @@ bool spark_run(struct spark *spark, struct context *context, const struct spark_
     bool ok = make_ready(spark, context, err) && submit(spark, job, err) &&
               follow(spark, context, job, err);
 
+    if (ok)
+        note_archives(spark, job->graph);
     pthread_mutex_unlock(&spark->lock);
     return ok;
 }

@@ -25,6 +25,9 @@ const char *weir_program(struct arena *arena, const char *share);
 /* Start the application unless it is running, and tell how many tasks it can run at once. */
 bool spark_start(struct spark *spark, struct context *context, size_t *cores, struct error *err);
 
+/* Whether a job has already taken an archive of that name to the workers. */
+bool spark_has_archive(struct spark *spark, const char *name);
+
 struct spark_job {
     json_t *graph;    /* as driver.py describes it */
     struct str brief; /* for every task. Unlike the graph, Spark never shows it */

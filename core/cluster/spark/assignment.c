@@ -1,8 +1,10 @@
 #include "cluster/spark/assignment.h"
 
+#include "base/os/file.h"
 #include "base/os/platform.h"
 #include "base/os/system.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -104,6 +106,40 @@ bool step_drive_received(struct step *step, struct assignment *assignment, uint3
 
     spool_close(inbox);
     assignment->inboxes[stage] = NULL;
+    return ok;
+}
+
+static bool read_blocks(int fd, struct spool *inbox, const struct context *context,
+                        struct error *err)
+{
+    struct message_stream stream = { 0 };
+    struct message message;
+    bool ok = true;
+
+    while (ok && !stream.ended) {
+        ok = context_check(context, err) && message_stream_fill(&stream, fd, err);
+        while (ok && message_take(&stream, &message))
+            ok = inbox_add(inbox, context, message.bytes, err);
+    }
+    buf_release(&stream.bytes);
+    return ok;
+}
+
+bool step_drive_shipped(struct step *step, struct assignment *assignment, const char *archive,
+                        struct error *err)
+{
+    const char *path = assignment_file(assignment, str_of(archive), STR("blocks"));
+    int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+
+    if (fd < 0)
+        return error_errno(err, "the side of a join has not reached a worker");
+
+    struct spool *inbox = inbox_open(step->context, err);
+    bool ok =
+        inbox && read_blocks(fd, inbox, step->context, err) && step_drive_inbox(step, inbox, err);
+
+    spool_close(inbox);
+    fd_close(&fd);
     return ok;
 }
 

@@ -39,6 +39,10 @@ enum flow assignment_next(struct assignment *assignment, struct message *message
 bool step_drive_received(struct step *step, struct assignment *assignment, uint32_t stage,
                          struct error *err);
 
+/* The same for rows that the driver has shipped, as the file `blocks` of an archive. */
+bool step_drive_shipped(struct step *step, struct assignment *assignment, const char *archive,
+                        struct error *err);
+
 /* A file of an archive that was shipped with the job; NULL where memory runs out. */
 const char *assignment_file(struct assignment *assignment, struct str archive, struct str place);
 

@@ -2,6 +2,8 @@
 #include "cluster/spark/stages.h"
 #include "exec/lower.h"
 
+#include <stdio.h>
+
 void staging_brief(const struct staging *staging, uint32_t sampled, struct buf *out)
 {
     put_number(out, staging->split_bytes);
@@ -11,6 +13,7 @@ void staging_brief(const struct staging *staging, uint32_t sampled, struct buf *
         const struct spark_stage *stage = staging->stages[i];
 
         put_number(out, stage->tasks);
+        put_text(out, str_of(stage->archive));
         put_ranges(out, stage->ranges);
         if (stage->way != BY_RANGE)
             continue;
@@ -26,6 +29,7 @@ static bool take_stage(struct str *brief, struct spark_stage *stage, struct bind
     struct sort_bounds *bounds = &stage->bounds;
 
     stage->tasks = take_number(brief);
+    snprintf(stage->archive, sizeof stage->archive, "%s", take_text(brief).bytes);
     if (!take_ranges(brief, &stage->ranges, binder))
         return false;
     if (stage->way != BY_RANGE)
@@ -42,6 +46,7 @@ static bool take_stage(struct str *brief, struct spark_stage *stage, struct bind
 struct fragment {
     const struct spark_stage *stage;
     bool samples;
+    struct stage blamed; /* for a key that cannot be computed */
     struct byte_range text;
     struct part_run part;
     struct sending sending;
@@ -79,6 +84,7 @@ static bool bind_fragment(struct fragment *fragment, struct binder *binder)
     binder->head = source ? split_bind_part(binder, &stage->split, source, &fragment->part) : NULL;
     if (!binder->head)
         return false;
+    binder->stage = &fragment->blamed;
     if (stage->enough && !bind_rel(binder, (struct rel){ REL_LIMIT, .schema = binder->head->schema,
                                                          .limit.take = stage->enough }))
         return false;
@@ -138,6 +144,7 @@ bool staging_run_task(struct assignment *assignment, struct binder *binder)
     struct fragment fragment = {
         staging.stages[id.stage],
         take_number(brief) == id.stage,
+        .blamed.at = staging.stages[id.stage]->at,
         .part.number = id.task,
         .sending = { assignment->out, id, 1, .sent = &fragment.rows },
     };

@@ -9,9 +9,12 @@
 #include "cluster/spark/gather.h"
 
 #include "base/dict.h"
+#include "base/os/platform.h"
 #include "cluster/spark/stages.h"
 #include "exec/lower.h"
+#include "io/text/read.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 enum {
@@ -23,7 +26,7 @@ enum {
 struct gathering {
     struct staging staging;
     struct dispatch dispatch;
-    struct binding *binding;
+    const struct host *host;
     const struct node *at_driver, *whole;
     struct buf opening; /* of every brief */
     json_t *graph;      /* with no stages */
@@ -312,6 +315,22 @@ static bool run_job(struct gathering *gathering, struct binder *binder, struct s
     return last->way == TO_DRIVER ? conclude(&attempt) : choose_bounds(&attempt);
 }
 
+static bool broadcast(struct gathering *gathering, struct binder *binder, struct spark_stage *stage)
+{
+    const int *fd = binder_scratch(binder);
+    struct sending sending = { fd ? *fd : -1, { stage->number }, 1 };
+    const struct node *plan;
+
+    binder->head = stage->split.part;
+    if (!fd || !bind_step(binder, &send_node, &sending) ||
+        !plan_lower(binder, binder->head, &plan) || !plan_run(binder->context, plan, binder->error))
+        return false;
+    snprintf(stage->archive, sizeof stage->archive, "side-%" PRIu64, clock_now());
+    return graph_add_file(gathering->graph, stage->archive, "blocks",
+                          fd_path_for_children(*fd).text) ||
+           error_memory(binder->error);
+}
+
 /* The operator */
 
 /* On one machine, a failure that lies past the last row wanted is none. */
@@ -324,27 +343,59 @@ static bool may_stop_early(const struct rel *plan)
     return plan ? may_stop_early(plan->input) : stops;
 }
 
+static void tell_of_file(const struct listener *listener, const char *path)
+{
+    struct stat info;
+
+    if (path && !stat(path, &info))
+        listener->read_file(listener->self, path, &info);
+}
+
+/* The session follows the files that a plan reads, and this process may open none of them. */
+static bool tell_of_files(struct binder *binder, const struct rel *plan)
+{
+    const struct listener *listener = &binder->context->listener;
+
+    for (; plan && listener->read_file; plan = plan->input) {
+        const struct paths *paths = plan->type == &files_node ? plan->params : NULL;
+        struct source_units units = { 0 };
+
+        if (!tell_of_files(binder, plan->side) ||
+            (!plan->input && !source_list(binder, plan, &units)))
+            return false;
+        for (size_t i = 0; i < units.count; i++)
+            tell_of_file(listener, units.items[i].path);
+        for (size_t i = 0; paths && i < paths->count; i++)
+            tell_of_file(listener, paths->items[i]);
+    }
+    return true;
+}
+
 static bool run_jobs(struct gathering *gathering, struct binder *binder)
 {
     const struct staging *staging = &gathering->staging;
 
+    if (!tell_of_files(binder, staging->whole))
+        return false;
     for (size_t i = 0; i < staging->count && !gathering->must_run_here; i++) {
         struct spark_stage *stage = staging->stages[i];
 
+        if (stage->way == TO_ALL && !broadcast(gathering, binder, stage))
+            return false;
         if (stage->way == BY_RANGE)
             stage->bounds.count = 0;
         if ((stage->way == TO_DRIVER || (stage->way == BY_RANGE && stage->receiver->tasks > 1)) &&
             !run_job(gathering, binder, stage))
             return false;
     }
-    return true;
+    return tell_of_files(binder, staging->whole);
 }
 
 static bool gather_finish(struct step *step, struct error *err)
 {
     struct gathering *gathering = (struct gathering *)step->params;
     struct arena arena = { 0 };
-    struct binding binding = { step->context, &arena, gathering->binding->host };
+    struct binding binding = { step->context, &arena, gathering->host };
     struct binder binder = binder_start(&binding, err);
     bool ok = !step_has_consumer(step) || run_jobs(gathering, &binder);
 
@@ -407,35 +458,41 @@ static bool prepare(struct gathering *gathering, struct binder *binder)
            plan_lower(binder, gathering->staging.whole, &gathering->whole);
 }
 
+const struct rel *rel_standing_for(struct binder *binder, const struct rel *plan,
+                                   const struct node_type *type, const void *params)
+{
+    struct rel *rel = BINDER_NEW(binder, struct rel);
+
+    if (!rel)
+        return NULL;
+    *rel = (struct rel){ REL_OPAQUE,
+                         .schema = plan->schema,
+                         .at = plan->at,
+                         .effects = plan->effects,
+                         .origin = plan->origin,
+                         .type = type,
+                         .params = params };
+    return plan_hash(plan, &rel->stands_for) || error_memory(binder->error) ? rel : NULL;
+}
+
 bool bind_stages(struct binder *binder, struct dispatch dispatch)
 {
     struct gathering *gathering = BINDER_NEW(binder, struct gathering);
-    struct rel *rel = BINDER_NEW(binder, struct rel);
-    const struct rel *plan = binder->head;
 
-    if (!gathering || !rel)
+    if (!gathering)
         return false;
     *gathering = (struct gathering){
         { .runs_no_code = dispatch.explains,
           .count_cores = dispatch.explains ? NULL : count_cores },
         dispatch,
-        binder->binding,
+        binder->binding->host,
     };
     if (!read_split_bytes(&gathering->staging.split_bytes, binder->error) ||
         !staging_cut(&gathering->staging, binder))
         return false;
     if (!gathering->staging.count)
         return true;
-    *rel = (struct rel){ REL_OPAQUE,
-                         .schema = plan->schema,
-                         .at = plan->at,
-                         .effects = plan->effects,
-                         .origin = plan->origin,
-                         .type = &gather_node,
-                         .params = gathering };
-    binder->head = rel;
-    if (!plan_hash(plan, &rel->stands_for))
-        return error_memory(binder->error);
-    return binder_defer(binder, gathering_release, gathering) &&
+    binder->head = rel_standing_for(binder, binder->head, &gather_node, gathering);
+    return binder->head && binder_defer(binder, gathering_release, gathering) &&
            (dispatch.explains || prepare(gathering, binder));
 }

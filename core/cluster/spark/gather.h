@@ -12,5 +12,9 @@ struct dispatch {
     void *arg;
 };
 
+/* A source that takes the place of a plan, and has its hash. NULL, with the error set. */
+const struct rel *rel_standing_for(struct binder *binder, const struct rel *plan,
+                                   const struct node_type *type, const void *params);
+
 /* Make the plan so far run on Spark. It stays as it is where workers would have nothing to do. */
 bool bind_stages(struct binder *binder, struct dispatch dispatch);

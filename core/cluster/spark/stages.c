@@ -7,8 +7,9 @@
  *   by key     A window, a limit by key or a partitioned join. The rows are numbered and sent by
  *              the hash of their key. A second exchange takes them back to their places.
  *
- * A join to a small side needs no exchange, as each task reads all of that side for itself. All
- * else runs at the driver, and so does whatever follows it.
+ * A join to a small side needs no exchange, as each task reads all of that side for itself. A side
+ * that is small only once it has been grouped or limited is broadcast by the driver. All else runs
+ * at the driver, and so does whatever follows it.
  */
 #include "cluster/spark/stages.h"
 
@@ -36,6 +37,8 @@ static bool receive_finish(struct step *step, struct error *err)
     const struct spark_stage *from = step->params;
     struct assignment *assignment = from->staging->assignment;
 
+    if (from->way == TO_ALL)
+        return step_drive_shipped(step, assignment, from->archive, err);
     return assignment ? step_drive_received(step, assignment, from->number, err)
                       : step_drive_inbox(step, from->inbox, err);
 }
@@ -70,7 +73,7 @@ bool plan_input_bytes(struct binder *binder, const struct rel *plan, uint64_t *b
 {
     struct source_units units;
 
-    for (; plan && !rel_has_splits(plan); plan = plan->input) {
+    for (; plan && (plan->kind == REL_SCAN || !rel_has_splits(plan)); plan = plan->input) {
         *bytes += plan->kind == REL_SCAN ? plan->scan.bytes : 0;
         if (!plan_input_bytes(binder, plan->side, bytes))
             return false;
@@ -121,6 +124,49 @@ static bool is_stateless_code(struct cutting *cutting, const struct rel *rel)
     return is_parallel;
 }
 
+static bool is_summary(const struct rel *rel)
+{
+    for (; rel && rel->kind != REL_UNION; rel = rel->input)
+        if (rel->kind == REL_AGGREGATE || rel->kind == REL_COUNT || rel->kind == REL_COUNT_EQUAL ||
+            (rel->kind == REL_LIMIT && rel->limit.take != ALL_ROWS) ||
+            (rel->kind == REL_LIMIT_BY && rel->limit_by.which != PER_KEY_SKIP))
+            return true;
+    return false;
+}
+
+static struct spark_stage *append_stage(struct cutting *cutting, struct split_plan split)
+{
+    struct staging *staging = cutting->staging;
+    struct binder *binder = cutting->binder;
+    struct spark_stage *stage = BINDER_NEW(binder, struct spark_stage);
+
+    staging->stages =
+        arena_grow(binder->arena, staging->stages, staging->count, sizeof(struct spark_stage *));
+    if (!stage || !staging->stages) {
+        error_memory(binder->error);
+        return NULL;
+    }
+    *stage = (struct spark_stage){ staging, (uint32_t)staging->count, split };
+    staging->stages[staging->count++] = stage;
+    return stage;
+}
+
+static const struct rel *cut_plan(struct cutting *cutting, const struct rel *plan);
+
+static bool broadcast_side(struct cutting *cutting, struct rel *join)
+{
+    const struct rel *at_driver = cut_plan(cutting, join->side);
+    struct spark_stage *stage =
+        at_driver ? append_stage(cutting, (struct split_plan){ .part = at_driver }) : NULL;
+
+    if (!stage)
+        return false;
+    stage->way = TO_ALL;
+    join->side = rows_from(cutting->binder, stage);
+    return join->side;
+}
+
+/* The operator is in a copy of the plan that cut_chain has made, so its side may be replaced. */
 static bool runs_in_each_task(void *arg, const struct rel *rel)
 {
     struct cutting *cutting = arg;
@@ -130,10 +176,18 @@ static bool runs_in_each_task(void *arg, const struct rel *rel)
         return is_stateless_code(cutting, rel);
     if (rel->params == &line_framer)
         return rel->input->type == &exchange_node;
-    if (!rel_is_rowwise(rel) || (rel->side && rel->side->effects & ~EFFECT_OUTSIDE))
-        return false;
+    if (!rel_is_rowwise(rel) || !rel->side)
+        return rel_is_rowwise(rel);
     cutting->failed |= !plan_input_bytes(cutting->binder, rel->side, &side_bytes);
-    return side_bytes <= cutting->staging->split_bytes / SIDE_SHARE;
+
+    bool is_small = side_bytes <= cutting->staging->split_bytes / SIDE_SHARE;
+
+    if (is_small && !(rel->side->effects & ~EFFECT_OUTSIDE))
+        return true;
+    if (cutting->failed || (!is_small && !is_summary(rel->side)))
+        return false;
+    cutting->failed = !broadcast_side(cutting, (struct rel *)rel);
+    return !cutting->failed;
 }
 
 /* Stages */
@@ -141,22 +195,19 @@ static bool runs_in_each_task(void *arg, const struct rel *rel)
 static struct spark_stage *add_stage(struct cutting *cutting, const struct rel *plan,
                                      const struct rel *source, struct spark_stage *input)
 {
-    struct staging *staging = cutting->staging;
-    struct binder *binder = cutting->binder;
-    struct spark_stage *stage = BINDER_NEW(binder, struct spark_stage);
     struct split_terms terms = { source, runs_in_each_task, cutting, .keeps_numbers = true };
+    struct split_plan split;
 
-    staging->stages =
-        arena_grow(binder->arena, staging->stages, staging->count, sizeof(struct spark_stage *));
-    if (!staging->stages)
-        error_memory(binder->error);
-    if (!stage || !staging->stages || !plan || !source)
+    if (!plan || !plan_split_on(cutting->binder, plan, terms, &split) || cutting->failed)
         return NULL;
-    *stage = (struct spark_stage){ staging, (uint32_t)staging->count, .inputs = { input } };
-    staging->stages[staging->count++] = stage;
-    if (input)
+
+    struct spark_stage *stage = append_stage(cutting, split);
+
+    if (stage && input) {
+        stage->inputs[0] = input;
         input->receiver = stage;
-    return plan_split_on(binder, plan, terms, &stage->split) && !cutting->failed ? stage : NULL;
+    }
+    return stage;
 }
 
 /* The rest of a stage's plan, on the rows that it sends. NULL, with the error set. */
@@ -205,6 +256,7 @@ static struct spark_stage *exchange_by_key(struct cutting *cutting, struct spark
 
         side->way = BY_KEY;
         side->keys = join->join.right_keys;
+        side->at = join->at;
         side->is_side = true;
         side->receiver = by_key;
         by_key->inputs[1] = side;
@@ -289,6 +341,7 @@ static struct spark_stage *next_stage(struct cutting *cutting, struct spark_stag
 
     if (split->kind != SPLIT_ROWS || !next)
         return stage;
+    stage->at = next->at;
     if (next->kind == REL_SORT && next->sort.key_count <= SORT_KEYS_MAX)
         return exchange_by_range(cutting, stage);
     if (!split_keeps_exactly(split, split->last)) /* as rows that go back must */
@@ -317,10 +370,11 @@ static bool cut_chain(struct cutting *cutting, const struct rel *plan, struct sp
     *last = NULL;
     if (source && !source_list(cutting->binder, source, &units))
         return false;
-    if (!units.count)
+    if (!units.count || !units.items->path) /* The rows of a name are at the driver already. */
         return true;
 
-    struct spark_stage *next = add_stage(cutting, plan, source, NULL);
+    struct spark_stage *next =
+        add_stage(cutting, rel_graft(cutting->binder, plan, source, source), source, NULL);
 
     if (next)
         next->units = units;
@@ -386,8 +440,6 @@ static uint64_t rows_wanted(const struct split_plan *split)
     return max_size(rows, 1);
 }
 
-static const struct rel *cut_plan(struct cutting *cutting, const struct rel *plan);
-
 /* The sides of what stays at the driver are plans of their own. */
 static const struct rel *cut_sides(struct cutting *cutting, const struct rel *rel)
 {
@@ -450,7 +502,9 @@ static void explain_way(const struct spark_stage *stage, struct buf *out)
         [BY_KEY] = "by key", [BY_RANGE] = "by range", [BACK] = "back in order"
     };
 
-    if (stage->way != TO_DRIVER)
+    if (stage->way == TO_ALL)
+        buf_add_text(out, "send to every task\n");
+    else if (stage->way != TO_DRIVER)
         buf_printf(out, "send %s to stage %u\n", ways[stage->way], stage->receiver->number + 1);
     else if (stage->enough)
         buf_printf(out, "send the first %llu to the driver\n", 0ULL + stage->enough);
@@ -463,7 +517,8 @@ void staging_explain(const struct staging *staging, struct buf *out)
     for (size_t i = 0; i < staging->count; i++) {
         const struct spark_stage *stage = staging->stages[i];
 
-        buf_printf(out, "-- stage %zu, on the workers\n", i + 1);
+        buf_printf(out, "-- stage %zu, %s\n", i + 1,
+                   stage->way == TO_ALL ? "at the driver" : "on the workers");
         plan_explain(stage->split.part, out);
         explain_way(stage, out);
     }

@@ -14,7 +14,8 @@ enum exchange_way {
     TO_DRIVER,
     BY_KEY,
     BY_RANGE,
-    BACK, /* to the places that they had before an exchange by key */
+    BACK,   /* to the places that they had before an exchange by key */
+    TO_ALL, /* The driver itself runs this stage, whose plan is split.part, and ships its rows. */
 };
 
 struct spark_stage {
@@ -27,10 +28,12 @@ struct spark_stage {
     enum exchange_way way;
     const struct spark_stage *receiver; /* NULL for the driver */
     bool is_side;                       /* of a join, whose rows need not find their way back */
+    struct span at;                     /* of the operator that the exchange is for */
     struct row_keys keys;
     struct sort_bounds bounds;
     uint64_t enough; /* rows, after which a task may stop; or 0 */
 
+    char archive[32]; /* of rows that go to all */
     size_t tasks;
     struct task_ranges ranges; /* of each task, unless it has inputs */
     struct spool *inbox;       /* at the driver, once it has run */

@@ -5,8 +5,10 @@
 #include "base/remote/aws.h"
 #include "cluster/spark/gather.h"
 #include "cluster/spark/stages.h"
+#include "io/text/read.h"
 #include "session/names/names.h"
 #include "session/names/secrets.h"
+#include "session/names/use.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -60,14 +62,31 @@ bool command_cluster(struct run *run, const struct word *master)
 
 /* The brief */
 
-static void close_rows(void *fd)
-{
-    fd_close(fd);
-}
-
 static bool is_shipped(const struct name *name)
 {
     return name_rows(name)->bytes <= NAME_BYTES_SHIPPED;
+}
+
+static enum flow discard(UNUSED void *arg, UNUSED struct worker *worker, UNUSED struct batch *batch)
+{
+    return FLOW_MORE;
+}
+
+/* However the store keeps them, they travel as one checkpoint. */
+static bool add_rows(struct binder *binder, json_t *graph, const char *archive)
+{
+    struct recording *recording = BINDER_NEW(binder, struct recording);
+    const int *fd = binder_scratch(binder);
+    const struct node *plan;
+
+    if (!recording || !fd)
+        return false;
+    *recording = (struct recording){ *fd, .drains = true };
+    if (!bind_recording(binder, recording) || !plan_lower(binder, binder->head, &plan) ||
+        !plan_visit(binder->context, plan, false, discard, NULL, binder->error))
+        return false;
+    return graph_add_file(graph, archive, "rows", fd_path_for_children(*fd).text) ||
+           error_memory(binder->error);
 }
 
 /* Rows never change, so their id names an archive that is sent only once. */
@@ -75,20 +94,17 @@ static bool ship_rows(struct run *run, const struct name *name, struct buf *out,
                       struct error *err)
 {
     struct binder binder = binder_start(&run->binding, err);
-    int *fd = BINDER_NEW(&binder, int);
+    atomic_bool *damaged = BINDER_NEW(&binder, atomic_bool);
+    const struct checkpoint *rows =
+        damaged ? use_rows(run, &binder, name_rows(name), name->text, damaged) : NULL;
     char archive[32];
 
-    if (!fd)
-        return false;
-    *fd = store_open_rows(&run->weir->store, name_rows(name));
-    if (*fd < 0)
-        return error_errno(err, "the stored rows of %s cannot be read", name->text);
-    if (!binder_defer(&binder, close_rows, fd))
+    if (!rows || !bind_checkpoint(&binder, rows))
         return false;
     snprintf(archive, sizeof archive, "name-%016" PRIx64, name_rows(name)->id);
     put_text(out, str_of(archive));
-    return graph_add_file(graph, archive, "rows", fd_path_for_children(*fd).text) ||
-           error_memory(err);
+    put_number(out, binder.head->scan.bytes);
+    return spark_has_archive(run->weir->spark, archive) || add_rows(&binder, graph, archive);
 }
 
 static bool put_name(struct run *run, const struct name *name, struct buf *out, json_t *graph,
@@ -189,12 +205,46 @@ static const struct rel *dispatch_prefix(struct run *run, const struct binder *b
     return branch.head;
 }
 
+/*
+ * The stage cache keeps the result of a job under the hash of its prefix. Gives a scan of that, or
+ * else the prefix; or NULL, with the error set.
+ */
+static const struct rel *kept_result(const struct shipment *shipment, struct binder *binder,
+                                     const struct rel *prefix)
+{
+    static const struct node_type job_node = { .name = "job", .costly = true };
+    const struct rel *job = rel_standing_for(binder, prefix, &job_node, NULL);
+    const struct rel *kept = job ? shipment->stage_cache->substitute(binder, job) : NULL;
+
+    return kept && kept == job ? prefix : kept;
+}
+
+static size_t stages_of(const struct shipment *shipment, const struct rel *rel)
+{
+    size_t stages = shipment->count;
+
+    while (stages && shipment->prefixes[stages - 1] != rel)
+        stages--;
+    return stages;
+}
+
+static const struct rel *with_kept_result(const struct shipment *shipment, struct binder *binder,
+                                          const struct rel *rel)
+{
+    const struct rel *kept = stages_of(shipment, rel) ? kept_result(shipment, binder, rel) : rel;
+
+    if (kept != rel || !rel_may_change_input(rel))
+        return kept;
+    return rel_with_input(binder, rel, with_kept_result(shipment, binder, rel->input));
+}
+
 static const struct rel *with_longest_prefix(struct run *run, struct binder *binder,
                                              const struct rel *rel)
 {
-    for (size_t stages = run->shipment.count; stages; stages--)
-        if (run->shipment.prefixes[stages - 1] == rel)
-            return dispatch_prefix(run, binder, stages);
+    size_t stages = stages_of(&run->shipment, rel);
+
+    if (stages)
+        return dispatch_prefix(run, binder, stages);
     if (!rel_may_change_input(rel))
         return rel;
     return rel_with_input(binder, rel, with_longest_prefix(run, binder, rel->input));
@@ -213,8 +263,11 @@ static const struct rel *substitute(struct binder *binder, const struct rel *pla
         !plan_reads_what_is_shared(binder->context, plan))
         shipment->is_open = false;
     if (shipment->stage_cache)
+        plan = with_kept_result(shipment, binder, plan);
+    if (plan && shipment->stage_cache)
         plan = shipment->stage_cache->substitute(binder, plan);
-    if (plan)
+    /* An explanation starts no job, so what it must run in order to bind runs here. */
+    if (plan && !(shipment->explains && binder->stage))
         plan = with_longest_prefix(run, binder, plan);
     shipment->is_open &= !shipment->is_used;
     return plan;

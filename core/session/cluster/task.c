@@ -7,28 +7,48 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+struct shipped_rows {
+    const char *path;
+    uint64_t stored_bytes; /* at the driver, by which the rules and the stages have gone */
+};
+
 struct task_run {
     struct run run; /* first, as the host knows only this */
     struct assignment *assignment;
-    struct dict rows; /* the path of each name's */
+    struct dict rows; /* of each name that has them */
 };
 
 static bool bind_shipped_name(struct binder *binder, const struct word *name)
 {
     const struct task_run *task = binder->binding->host->self;
     const char *title = arena_str(binder->arena, name->text).bytes;
-    const char *path = title ? dict_get(&task->rows, title) : NULL;
+    const struct shipped_rows *rows = title ? dict_get(&task->rows, title) : NULL;
     atomic_bool *damaged = BINDER_NEW(binder, atomic_bool);
-    int fd = path && damaged ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    int fd = rows && damaged ? open(rows->path, O_RDONLY | O_CLOEXEC) : -1;
 
     if (fd < 0)
         return error_failed(binder->error, "the rows of %.*s have not reached a worker",
                             STR_ARG(name->text));
 
     const struct checkpoint *checkpoint = checkpoint_open(binder, fd, title, damaged);
+    struct binder branch = binder_branch(binder);
 
     fd_close(&fd);
-    return checkpoint && bind_checkpoint(binder, checkpoint);
+    if (!checkpoint || !bind_checkpoint(&branch, checkpoint))
+        return false;
+    ((struct rel *)branch.head)->scan.bytes = rows->stored_bytes;
+    return bind_append(binder, branch.head);
+}
+
+static bool take_rows(struct task_run *task, const char *name, struct str archive)
+{
+    struct shipped_rows *rows = ARENA_NEW(&task->run.arena, struct shipped_rows);
+
+    if (!rows)
+        return false;
+    rows->path = assignment_file(task->assignment, archive, STR("rows"));
+    rows->stored_bytes = take_number(&task->assignment->brief);
+    return rows->path && dict_put(&task->rows, name, rows);
 }
 
 static bool take_name(struct task_run *task, const char *name, struct str *brief)
@@ -42,9 +62,7 @@ static bool take_name(struct task_run *task, const char *name, struct str *brief
         entry->stages = strdup(text.bytes);
         ok = entry->stages;
     } else if (ok && text.len) {
-        const char *path = assignment_file(task->assignment, text, STR("rows"));
-
-        ok = path && dict_put(&task->rows, name, (char *)path);
+        ok = take_rows(task, name, text);
     }
     if (ok) {
         entry->scalar = is_scalar;
