@@ -59,7 +59,7 @@ static void add_frame(struct script *script, struct area area)
                "'sans,16' linewidth 2\n"
                "set grid %ctics linetype 1 linecolor '#e2e2e2'\n"
                "set border 3 linecolor '#888888'\n"
-               "set tics out nomirror\n"
+               "set tics out nomirror textcolor '#222222'\n"
                "set style fill transparent solid 0.85 noborder\n"
                "set xrange [0:1]\nset yrange [%s]\n%s",
                ZOOM * (area.width + MARGIN_ACROSS + (sideways ? labels : 0)),
