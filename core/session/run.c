@@ -10,6 +10,7 @@
 #include "session/names/scalars.h"
 #include "session/names/secrets.h"
 #include "session/names/use.h"
+#include "session/output/live.h"
 #include "view/text.h"
 
 #include <poll.h>
@@ -292,7 +293,7 @@ bool run_visit(struct run *run, struct binder *binder, bool ordered, batch_visit
 {
     const struct node *plan;
 
-    if (!binder_lower(binder, &plan))
+    if (!binder_lower(binder, &plan) || !live_attach(run, binder, &plan))
         return false;
     progress_follow(run, plan);
 

@@ -460,3 +460,20 @@ def test_every_kind_is_drawn_and_its_text_stays_text(lab):
     tip = tooltip_of(lab, lab.find(0, ".mark-rect.role-mark path:nth-child(3)"))
     assert tip == f"{ODD[2]} · {ODD[0]}: {ODD[2]} · {ODD[1]}: 3"
     assert lab.evaluate("window.ran") is None
+
+
+def test_a_plot_is_previewed_and_follows_a_file(lab):
+    write_csv("log.csv", [["level", "ms"], ["info", 3]])
+    lab.create("")
+    lab.edit(0)
+    lab.press("open log.csv | plot bar level,ms")
+    lab.expect(0, ROWS, "info  3 │█")
+    lab.shoot("plot-preview")
+
+    lab.run(0, "open log.csv --follow | plot bar level,ms")
+    lab.find(0, ".jp-RenderedSVG img")
+    with Path("log.csv").open("a") as log:
+        log.write("late,5\n")
+    lab.until("decodeURIComponent(cells[0].node.querySelector('img')?.src).includes('>late<')")
+    lab.command("kernelmenu:interrupt")
+    lab.expect(0, ".role-axis-label text", "late")

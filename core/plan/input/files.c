@@ -430,9 +430,9 @@ static bool follow_finish(struct step *step, struct error *err)
     return ok;
 }
 
-static const struct node_type follow_node = { .name = "follow",
-                                              .finish = follow_finish,
-                                              .describe = files_describe };
+const struct node_type follow_node = { .name = "follow",
+                                       .finish = follow_finish,
+                                       .describe = files_describe };
 
 bool bind_followed_file(struct binder *binder, const char *path)
 {

@@ -57,7 +57,7 @@ struct printout {
 bool step_drive_printout(struct step *step, const struct printout *printout, struct error *err);
 
 extern const struct node_type files_node; /* its params start with a struct paths */
-extern const struct node_type stdin_node;
+extern const struct node_type stdin_node, follow_node;
 
 /*
  * Whether a plan only reads and parses plain files, with no notes, so that it is cheap to run
