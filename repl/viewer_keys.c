@@ -9,25 +9,22 @@
 
 enum { REFINED_WAIT_MS = 20 };
 
-const char viewer_help[] =
-    "Moving\n"
-    "  ← ↓ ↑ →, h j k l   a cell\n"
-    "  PgDn PgUp, Space b a screen\n"
-    "  Home End, g G      the first row; the last\n"
-    "  0 $                the first column; the last\n"
-    "  /                  search; in either case, unless you type a capital\n"
-    "  n N                the next match; the one before\n"
-    "  Enter              this row upright, with whole cells\n"
-    "\n"
-    "Adding a stage to the spell\n"
-    "  s S                sort by this column; descending\n"
-    "  f                  count this column's values\n"
-    "  = !                keep the rows with this value; drop them\n"
-    "  -                  hide this column\n"
-    "  u                  undo the last stage\n"
-    "\n"
-    "  Ctrl-C             stop a search, a sort or the way to the end\n"
-    "  q                  leave, with the spell on the prompt\n";
+const char viewer_help[] = "Moving\n"
+                           "  ← ↓ ↑ →, h j k l   a cell\n"
+                           "  PgDn PgUp, Space b a screen\n"
+                           "  Home End, g G      the first row; the last\n"
+                           "  0 $                the first column; the last\n"
+                           "  /                  search; ignores case unless you type a capital\n"
+                           "  n N                the next match; the previous one\n"
+                           "  Enter              show this row vertically, with full cells\n\n"
+                           "Adding a stage to the spell\n"
+                           "  s S                sort by this column; descending\n"
+                           "  f                  count this column's values\n"
+                           "  = !                keep the rows with this value; drop them\n"
+                           "  -                  hide this column\n"
+                           "  u                  undo the last stage\n\n"
+                           "  Ctrl-C             interrupt a search, a sort or a jump to the end\n"
+                           "  q                  quit, leaving the spell on the prompt\n";
 
 static void notify(struct viewer *viewer, const char *text)
 {

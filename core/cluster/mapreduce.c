@@ -266,26 +266,25 @@ const struct op ops_mapreduce[] = {
     {
         .name = "mapreduce",
         .synopsis = "mapreduce MAP REDUCE",
-        .help =
-            "Pass the rows through MAP, sort its lines, and pass them through REDUCE. Each is a [ "
-            "spell ], or a program "
-            "that reads and writes lines. With --master before the spell, the job runs on Spark.",
+        .help = "Pass the rows through MAP, sort its output, and pass that through REDUCE. Each is "
+                "a [ spell ], or a program that reads and writes lines. With --master before the "
+                "spell, the job runs on Spark.",
         .examples = { { "i'b a b' | mapreduce [ FW Z1 ] [ c ]", "1\ta\n2\tb\n" },
                       { "ib ia | mapreduce 'tr a-z A-Z' cat", "A\nB\n" } },
         .verb = true,
         .arguments = { { "MAP", ARGUMENT_PROGRAM }, { "REDUCE", ARGUMENT_PROGRAM } },
         .options = { { "--reducers", ARGUMENT_COUNT,
-                       "share the keys among this many, which run at once" },
+                       "partition the keys among N reducers, which run in parallel" },
                      { "--combiner", ARGUMENT_PROGRAM,
-                       "shrink the sorted output of each map task" } },
+                       "run on the sorted output of each map task, to shrink it" } },
         .parse = mapreduce_parse,
         .bind = mapreduce_bind,
     },
     {
         .name = "HDS",
         .synopsis = "HDS[MAP] [COMBINE] [REDUCE]",
-        .help = "Run a MapReduce job on the rows, and give its rows. Write : for a step that "
-                "changes nothing, and _ for none.",
+        .help = "Run a MapReduce job on the rows, and output its result. Write : for a step that "
+                "passes rows through, and _ to omit a step.",
         .examples = { { "ib ia ib HDS: _ c", "1\ta\n2\tb\n" } },
         .parse = hadoop_parse,
         .bind = hds_bind,
@@ -293,9 +292,9 @@ const struct op ops_mapreduce[] = {
     {
         .name = "HS",
         .synopsis = "HS[MAP] [COMBINE] [REDUCE]",
-        .help = "Run a MapReduce job on the rows, or on the folders that they name, and give the "
-                "pattern of its part files. "
-                "They are in a new folder in TMPDIR, and \\< reads them.",
+        .help = "Run a MapReduce job on the rows, or on the folders that they name, and output a "
+                "pattern that matches its part files. The files are in a new folder in TMPDIR; "
+                "read them with \\<.",
         .effects = EFFECT_WRITES,
         .examples = { { "ib ia ib HS: _ c \\<", NULL } },
         .parse = hadoop_parse,

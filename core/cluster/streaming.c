@@ -296,18 +296,19 @@ const struct op ops_streaming[] = {
     {
         .name = "streaming",
         .synopsis = "streaming -input PATH -output FOLDER -mapper COMMAND -reducer COMMAND",
-        .help = "Run a Hadoop Streaming or madoop job; `weir mapreduce -input …` is the same. "
-                "Also -combiner, -partitioner, -numReduceTasks, -cmdenv, -file, -files and -D. It "
-                "gives no rows.",
+        .help = "Run a Hadoop Streaming or madoop job, like `weir mapreduce -input …`. It also "
+                "accepts -combiner, -partitioner, -numReduceTasks, -cmdenv, -file, -files and -D. "
+                "It outputs no rows.",
         .examples = { { "n3 \\>in.txt\nstreaming -input in.txt -output out -mapper cat -reducer "
                         "'wc -l' -numReduceTasks 1\nout/part-00000",
                         "in.txt\n3\n" } },
         .verb = true,
         .input = OP_AS_IS,
         .effects = EFFECT_COMMAND | EFFECT_WRITES,
-        .options = { { "--example", ARGUMENT_NONE, "make the folder example, with a job to try" },
+        .options = { { "--example", ARGUMENT_NONE,
+                       "create a folder named example, with a sample job" },
                      { "--master", ARGUMENT_WORD, "run on this Spark cluster" },
-                     { "--verbose", ARGUMENT_NONE, "accepted, as madoop has it" } },
+                     { "--verbose", ARGUMENT_NONE, "accepted for compatibility with madoop" } },
         .parse = streaming_parse,
         .bind = streaming_bind,
     },

@@ -78,8 +78,9 @@ const struct op ops_code[] = {
     {
         .name = "p",
         .synopsis = "p'CODE'",
-        .help = "Run Perl on each row. The fields are a, b, c and so on, and the line is $_. "
-                "r prints a row, and each value returned is one. ^{…} runs once, first.",
+        .help =
+            "Run Perl on each row. The fields are a, b, c and so on, and the line is $_. r prints "
+            "a row, and each return value becomes a row. ^{…} runs once, before the first row.",
         .examples = { { "n3 p'r a, a * a'", "1\t1\n2\t4\n3\t9\n" },
                       { "n3 p'^{$total = 100} $total -= a'", "99\n97\n94\n" },
                       { "i[x 1] i[x 2] i[y 5] p'r a, sum b_ reA'", "x\t3\ny\t5\n" } },
@@ -88,22 +89,21 @@ const struct op ops_code[] = {
     {
         .name = "rp",
         .synopsis = "rp'CODE'",
-        .help = "Keep the rows for which some Perl is true.",
+        .help = "Keep the rows for which the Perl code is true.",
         .examples = { { "n6 rp'a % 3 == 0'", "3\n6\n" } },
         RUNS(PERL, CODE_FILTER),
     },
     {
         .name = "!p",
         .synopsis = "!p'CODE'",
-        .help = "Fail at the first row for which some Perl is false.",
+        .help = "Fail at the first row for which the Perl code is false.",
         .examples = { { "n2 !p'a > 0'", "1\n2\n" } },
         RUNS(PERL, CODE_ASSERT),
     },
     {
         .name = ",p",
         .synopsis = ",pCOLUMNS'CODE'",
-        .help =
-            "Run Perl on each cell of COLUMNS. It finds the cell in $_, and its value replaces it.",
+        .help = "Run Perl on each cell of COLUMNS. The cell is in $_, and the result replaces it.",
         .examples = { { "i[1 2 3] ,pAC'$_ * 10'", "10\t2\t30\n" } },
         RUNS(PERL, CODE_CELLS),
     },
@@ -111,15 +111,15 @@ const struct op ops_code[] = {
         .name = "pR",
         .synopsis = "pR[SPELL]",
         .help =
-            "Load a library of Perl. What SPELL prints runs before the code of each later stage.",
+            "Load a Perl library. The output of SPELL runs before the code of each later stage.",
         .examples = { { "pR[i'sub twice {2 * shift}'] n2 p'twice a'", "2\n4\n" } },
         LOADS(PERL),
     },
     {
         .name = "bp",
         .synopsis = "bp'CODE'",
-        .help = "Run Perl until it has read all the bytes. rp TEMPLATE unpacks some, rb N takes "
-                "them, pb N peeks at them, and bi is the offset.",
+        .help = "Run Perl on binary input until it is consumed. rp TEMPLATE unpacks a record, rb N "
+                "reads N bytes, pb N peeks at them, and bi is the offset.",
         .examples = { { "iABC bp'r rp \"CC\"'", "65\t66\n67\t10\n" } },
         .input = OP_AS_IS,
         RUNS(PERL, CODE_BINARY),
@@ -128,14 +128,14 @@ const struct op ops_code[] = {
         .name = "y",
         .synopsis = "y'CODE'",
         .help = "Run Python on each row. The fields are a, b, c and so on, or the list F. r prints "
-                "a row, and a lone expression gives one.",
+                "a row, and the value of a single expression becomes a row.",
         .examples = { { "n2 y'[a, int(a) ** 3]'", "1\t1\n2\t8\n" } },
         RUNS(PYTHON, CODE_MAP),
     },
     {
         .name = "ry",
         .synopsis = "ry'CODE'",
-        .help = "Keep the rows for which some Python is true.",
+        .help = "Keep the rows for which the Python code is true.",
         .examples = { { "n3 ry'int(a) > 1'", "2\n3\n" } },
         RUNS(PYTHON, CODE_FILTER),
     },
@@ -143,14 +143,14 @@ const struct op ops_code[] = {
         .name = "yR",
         .synopsis = "yR[SPELL]",
         .help =
-            "Load a library of Python. What SPELL prints runs before the code of each later stage.",
+            "Load a Python library. The output of SPELL runs before the code of each later stage.",
         .examples = { { "yR[i'import math'] n1 y'math.factorial(5)'", "120\n" } },
         LOADS(PYTHON),
     },
     {
         .name = "yI",
         .synopsis = "yI'CODE'",
-        .help = "Append some Python as text, for yR. Its indentation is mended.",
+        .help = "Append Python source as text, for yR. Its indentation is normalized.",
         .examples = { { "yI'x = 1\n     y = 2'", "x = 1\ny = 2\n" } },
         .input = OP_AS_IS,
         RUNS(PYTHON, CODE_INDENT),
@@ -158,7 +158,8 @@ const struct op ops_code[] = {
     {
         .name = "by",
         .synopsis = "by'CODE'",
-        .help = "Run Python until it has read all the bytes. It reads them from sys.stdin.buffer.",
+        .help = "Run Python on binary input until it is consumed. The code reads from "
+                "sys.stdin.buffer.",
         .examples = { { "iabc by'print(sys.stdin.buffer.read(2).hex())'", "6162\n630a\n" } },
         .input = OP_AS_IS,
         RUNS(PYTHON, CODE_BINARY),
@@ -166,9 +167,9 @@ const struct op ops_code[] = {
     {
         .name = "N",
         .synopsis = "N[COLUMN]'CODE'",
-        .help = "Run NumPy on the rows as a matrix. The code finds it in x, and leaves its result "
-                "there. With COLUMN, "
-                "do so for each run of rows that share the columns before it.",
+        .help =
+            "Run NumPy on the rows as a matrix. The matrix is x, and the code leaves its result in "
+            "x. With COLUMN, it runs once for each run of rows whose earlier columns are equal.",
         .examples = { { "i[1 2] i[3 4] N'x = x.T'", "1\t3\n2\t4\n" },
                       { "i[a 1] i[a 2] i[b 5] NB'x = x.sum()'", "a\t3\nb\t5\n" } },
         RUNS(PYTHON, CODE_MATRIX),
@@ -177,14 +178,14 @@ const struct op ops_code[] = {
         .name = "m",
         .synopsis = "m'CODE'",
         .help = "Run Ruby on each row. The fields are a, b, c and so on, with the casts ai and af. "
-                "r joins a row, and each element of an array is one.",
+                "r joins values into a row, and each element of a returned array becomes a row.",
         .examples = { { "n2 m'r a, ai + 1'", "1\t2\n2\t3\n" } },
         RUNS(RUBY, CODE_MAP),
     },
     {
         .name = "rm",
         .synopsis = "rm'CODE'",
-        .help = "Keep the rows for which some Ruby is true.",
+        .help = "Keep the rows for which the Ruby code is true.",
         .examples = { { "n4 rm'ai.even?'", "2\n4\n" } },
         RUNS(RUBY, CODE_FILTER),
     },
@@ -192,14 +193,14 @@ const struct op ops_code[] = {
         .name = "l",
         .synopsis = "l'CODE'",
         .help = "Run Common Lisp on each row. The fields are a, b, c and so on. r prints a row, "
-                "and each value of each form is one.",
+                "and each value of each form becomes a row.",
         .examples = { { "n4 fAA l\"(r (sr ('+ a) ('* b)))\"", "10\t24\n" } },
         RUNS(LISP, CODE_MAP),
     },
     {
         .name = "rl",
         .synopsis = "rl'CODE'",
-        .help = "Keep the rows for which some Common Lisp is true.",
+        .help = "Keep the rows for which the Common Lisp code is true.",
         .examples = { { "n4 rl'(oddp a)'", "1\n3\n" } },
         RUNS(LISP, CODE_FILTER),
     },
@@ -207,22 +208,22 @@ const struct op ops_code[] = {
         .name = "js",
         .synopsis = "js'CODE'",
         .help = "Run JavaScript on each row. The fields are a(), b(), c() and so on. r prints a "
-                "row, and a lone expression gives one.",
+                "row, and the value of a single expression becomes a row.",
         .examples = { { "n2 js'[a(), a() * 4]'", "1\t4\n2\t8\n" } },
         RUNS(JAVASCRIPT, CODE_MAP),
     },
     {
         .name = "rjs",
         .synopsis = "rjs'CODE'",
-        .help = "Keep the rows for which some JavaScript is true.",
+        .help = "Keep the rows for which the JavaScript code is true.",
         .examples = { { "n3 rjs'a() > 1'", "2\n3\n" } },
         RUNS(JAVASCRIPT, CODE_FILTER),
     },
     {
         .name = "jsR",
         .synopsis = "jsR[SPELL]",
-        .help = "Load a library of JavaScript. What SPELL prints runs before the code of each "
-                "later stage.",
+        .help = "Load a JavaScript library. The output of SPELL runs before the code of each later "
+                "stage.",
         .examples = { { "jsR[i'const twice = (x) => 2 * x'] n2 js'twice(a())'", "2\n4\n" } },
         LOADS(JAVASCRIPT),
     },

@@ -253,8 +253,8 @@ const struct op ops_container[] = {
     {
         .name = "C",
         .synopsis = "CIMAGE[SPELL]",
-        .help = "Run SPELL in a new container of IMAGE. It takes docker or podman. "
-                "The image need not have weir.",
+        .help = "Run SPELL in a new container of IMAGE. It needs docker or podman. The image does "
+                "not need weir.",
         .input = OP_TEXT,
         .effects = EFFECT_COMMAND,
         .parse = container_parse,

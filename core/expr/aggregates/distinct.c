@@ -219,8 +219,7 @@ const struct aggregate aggregate_count_distinct = {
     .signature = {
         .name = "count_distinct",
         .synopsis = "count_distinct(x)",
-        .help = "The exact number of different values. They match as keys do. For very many, "
-                "approx_distinct is quicker and needs almost no memory.",
+        .help = "The exact number of distinct values. Values match by text, like keys. For very many values, approx_distinct is faster and uses almost no memory.",
         .examples = { { "i7 i007 i7 | reduce n = count_distinct(A)", "n\n2\n" } },
         .least = 1,
         .most = 1,

@@ -149,7 +149,7 @@ const struct aggregate aggregate_stddev = {
     .signature = {
         .name = "stddev",
         .synopsis = "stddev(x)",
-        .help = "The standard deviation of a sample. It is nil for fewer than two values.",
+        .help = "The sample standard deviation. It is nil for fewer than two values.",
         .examples = { { "i2 i4 i6 | reduce stddev(A)", "stddev_A\n2\n" } },
         .least = 1,
         .most = 1,
@@ -162,7 +162,7 @@ const struct aggregate aggregate_variance = {
     .signature = {
         .name = "variance",
         .synopsis = "variance(x)",
-        .help = "The variance of a sample. It is nil for fewer than two values.",
+        .help = "The sample variance. It is nil for fewer than two values.",
         .examples = { { "i2 i4 i6 | reduce variance(A)", "variance_A\n4\n" } },
         .least = 1,
         .most = 1,
@@ -295,8 +295,7 @@ const struct aggregate aggregate_intercept = {
     .signature = {
         .name = "intercept",
         .synopsis = "intercept(y, x)",
-        .help = "The y at which the linear regression of y on x meets x = 0. Rows where either is "
-                "nil are skipped. It is nil where x is constant.",
+        .help = "The intercept of the linear regression of y on x. Rows where either is nil are skipped. It is nil where x is constant.",
         .examples = { { "i[1 5] i[2 7] i[4 11] | reduce c = intercept(B, A)", "c\n3\n" } },
         .least = 2,
         .most = 2,

@@ -243,8 +243,7 @@ const struct aggregate aggregate_quantile = {
     .signature = {
         .name = "quantile",
         .synopsis = "quantile(x, q)",
-        .help = "The number at fraction q of the sorted values. It is exact, and interpolates "
-                "between its two neighbours.",
+        .help = "The quantile q of the values, for q from 0 to 1. It is exact, and interpolates between the two nearest values.",
         .examples = { { "n100 | reduce p95 = quantile(A, 0.95)", "p95\n95.05\n" } },
         .least = 2,
         .most = 2,

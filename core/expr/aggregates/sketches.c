@@ -59,8 +59,7 @@ const struct aggregate aggregate_approx_distinct = {
     .signature = {
         .name = "approx_distinct",
         .synopsis = "approx_distinct(x)",
-        .help = "An estimate of the number of different values. Its standard error is 0.81%. It "
-                "is hll_count(hll(x)), and the very number that Redis's PFCOUNT gives.",
+        .help = "An estimate of the number of distinct values. Its standard error is 0.81%. It equals hll_count(hll(x)), and the result of Redis's PFCOUNT.",
         .examples = { { "n1000 | reduce n = approx_distinct(A)", "n\n1001\n" } },
         .least = 1,
         .most = 1,
@@ -77,8 +76,7 @@ const struct aggregate aggregate_hll = {
     .signature = {
         .name = "hll",
         .synopsis = "hll(x)",
-        .help = "A HyperLogLog sketch of the values. It can be stored, merged and counted later. "
-                "In text it is its Redis value in base64.",
+        .help = "A HyperLogLog sketch of the values. It can be stored, merged and counted later. In text formats it is the Redis representation in base64.",
         .examples = { { "n1 | reduce s = hll(A)", "s\nSFlMTAEAAAAAAAAAAAAAgF1mgGKX\n" },
                       { "n1000 | reduce s = hll(A) | select n = hll_count(s)", "n\n1001\n" } },
         .least = 1,

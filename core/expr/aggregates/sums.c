@@ -38,7 +38,7 @@ const struct aggregate aggregate_count = {
     .signature = {
         .name = "count",
         .synopsis = "count(x)",
-        .help = "The number of rows, or of values of x. nil is no value.",
+        .help = "The number of rows, or of values of x that are not nil.",
         .examples = { { "rows '[{\"a\":1},{\"a\":null}]' | reduce count(), count(a)",
                         "count\tcount_a\n2\t1\n" } },
         .most = 1,
@@ -291,7 +291,7 @@ const struct aggregate aggregate_sum = {
     .signature = {
         .name = "sum",
         .synopsis = "sum(x)",
-        .help = "The sum, in which true is 1. It is exact, and past 18 digits is rounded once, so the order of the rows does not matter.",
+        .help = "The sum, counting true as 1. It is exact, and beyond 18 digits it is rounded only once, so the order of the rows does not matter.",
         .examples = { { "n100 | reduce sum(A)", "sum_A\n5050\n" },
                       { "i1e100 i1 i-1e100 | reduce sum(A)", "sum_A\n1\n" } },
         .least = 1,

@@ -59,7 +59,7 @@ static const struct value *try_values(struct eval *eval, const struct expr *expr
 const struct function attempt_functions[] = {
     { { "try",
         "try(x)",
-        "x, or nil for a row on which x fails.",
+        "x, or nil if evaluating x fails for this row.",
         { { "i[4] i[twelve] | select A, try(A * 2)", "4\t8\ntwelve\t\n" } },
         1,
         1 },

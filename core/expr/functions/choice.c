@@ -196,8 +196,8 @@ const struct function logic_operators[] = {
 const struct function choice_functions[] = {
     { { "if",
         "if(condition, then, …, [else])",
-        "The value after the first true condition. If none is, it gives else, or nil. What is "
-        "not chosen is not evaluated.",
+        "The value after the first true condition. If no condition is true, it returns else, or "
+        "nil. Only the chosen value is evaluated.",
         { { "n3 | select if(A < 2, \"low\", A < 3, \"mid\", \"high\")", "low\nmid\nhigh\n" } },
         2,
         ARGUMENTS_ANY },

@@ -468,8 +468,8 @@ bool values_equal(struct value a, struct value b, bool as_text)
 const struct function comparison_operators[] = {
     { { "==",
         "x == y",
-        "Whether x equals y. They are compared as numbers where both are, and neither is in "
-        "quotes. Times go by instant, in quotes too. nil equals only nil.",
+        "Whether x equals y. Two numbers are compared by value, unless one is in quotes. Times are "
+        "compared by instant, even in quotes. nil equals only nil.",
         { { "i[007] i[7] i[x] | where A == 7", "007\n7\n" },
           { "i[007] i[7] i[x] | where A == \"7\"", "7\n" } } },
       .truths = comparison_truths,
@@ -484,22 +484,28 @@ const struct function comparison_operators[] = {
       .variant = UNEQUAL },
     { { "<",
         "x < y",
-        "Whether x is less. Numbers go by value, times by instant, and text by bytes. A number "
-        "beside other "
-        "text is an error, and nil gives nil.",
+        "Whether x is less than y. Numbers compare by value, times by instant, and text by bytes. "
+        "Comparing a number with non-numeric text is an error. The result is nil if either side is "
+        "nil.",
         { { "i[9] i[10] | where A < 10", "9\n" }, { "i[9] i[10] | where A < \"9\"", "10\n" } } },
       .truths = comparison_truths,
       .prepare = prepare_comparison,
       .variant = LESS },
-    { { "<=", "x <= y", "Whether x is less or equal.", { { "n3 | where A <= 2", "1\n2\n" } } },
+    { { "<=",
+        "x <= y",
+        "Whether x is less than or equal to y.",
+        { { "n3 | where A <= 2", "1\n2\n" } } },
       .truths = comparison_truths,
       .prepare = prepare_comparison,
       .variant = LESS | EQUAL },
-    { { ">", "x > y", "Whether x is greater.", { { "n3 | where A > 2", "3\n" } } },
+    { { ">", "x > y", "Whether x is greater than y.", { { "n3 | where A > 2", "3\n" } } },
       .truths = comparison_truths,
       .prepare = prepare_comparison,
       .variant = GREATER },
-    { { ">=", "x >= y", "Whether x is greater or equal.", { { "n3 | where A >= 2", "2\n3\n" } } },
+    { { ">=",
+        "x >= y",
+        "Whether x is greater than or equal to y.",
+        { { "n3 | where A >= 2", "2\n3\n" } } },
       .truths = comparison_truths,
       .prepare = prepare_comparison,
       .variant = GREATER | EQUAL },

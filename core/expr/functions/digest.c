@@ -48,8 +48,8 @@ static const struct value *hll_count_values(struct eval *eval, const struct expr
 const struct function digest_functions[] = {
     { { "hash",
         "hash(x)",
-        "A whole number made from the text. It is the high 63 bits of XXH3, so it is the same on "
-        "any machine.",
+        "An integer hash of the text. It is the high 63 bits of XXH3, and is the same on every "
+        "machine.",
         { { "n1000 | where hash(A) % 10 == 0 | count", "101\n" } },
         1,
         1 },

@@ -195,9 +195,8 @@ const struct function letter_case_functions[] = {
       .variant = 'a' },
     { { "snake",
         "snake(s)",
-        "The words of s in lower case, joined by _. A word ends at all but a letter or a digit, "
-        "and "
-        "before a capital that starts one.",
+        "s in snake case: lower-case words joined by _. Words are split at characters other than "
+        "letters and digits, and before a capital that starts a word.",
         { { "i[unitPrice] i['Order ID'] | select snake(A)", "unit_price\norder_id\n" } },
         1,
         1 },

@@ -186,9 +186,8 @@ static const struct value *sort_values(struct eval *eval, const struct expr *exp
 const struct function lists_functions[] = {
     { { "list_map",
         "list_map(list, EXPR)",
-        "The list of EXPR for each element, which EXPR calls `it`. For a key of each, "
-        "items[].price "
-        "is shorter.",
+        "The list of the results of EXPR for each element. In EXPR, `it` is the element. To get "
+        "one key of each element, items[].price is shorter.",
         { { "i[10] | select list_map([1, 2], it * A)", "[10,20]\n" },
           { "rows '{\"items\":[{\"n\":5},{\"n\":1}]}' | select n = items[].n",
             "{\"n\":[5,1]}\n" } },
@@ -198,7 +197,7 @@ const struct function lists_functions[] = {
       .variant = MAP },
     { { "list_filter",
         "list_filter(list, EXPR)",
-        "The elements for which EXPR is true. It calls each `it`.",
+        "The elements for which EXPR is true. In EXPR, `it` is the element.",
         { { "i[2] | select list_filter([1, 5, 3], it > A)", "[5,3]\n" } },
         2,
         2 },

@@ -177,9 +177,8 @@ const struct function pattern_operators[] = {
 const struct function pattern_functions[] = {
     { { "extract",
         "extract(s, pattern, [group])",
-        "The part of s that a pattern matches. If the pattern has groups, it is the first of them, "
-        "or the one of that number or name. "
-        "It is nil where nothing matches.",
+        "The part of s that a pattern matches. If the pattern has groups, it returns the first "
+        "group, or the group with the given number or name. It is nil if nothing matches.",
         { { "i[took=12ms] | select extract(A, \"(\\d+)ms\"), extract(A, \"[a-z]+\")",
             "12\ttook\n" } },
         2,
@@ -188,7 +187,7 @@ const struct function pattern_functions[] = {
       .prepare = prepare_pattern },
     { { "extract_all",
         "extract_all(s, pattern, [group])",
-        "The list of what extract gives for every match.",
+        "Like extract, but a list of all the matches.",
         { { "i[1+20=21] | select extract_all(A, \"\\d+\")", "[\"1\",\"20\",\"21\"]\n" } },
         2,
         3 },

@@ -123,8 +123,8 @@ static const struct value *bin_values(struct eval *eval, const struct expr *expr
     X(sinh, sinh, "The hyperbolic sine.", "1", "1.1752011936438")                                  \
     X(cosh, cosh, "The hyperbolic cosine.", "0", "1")                                              \
     X(tanh, tanh, "The hyperbolic tangent.", "1", "0.761594155955765")                             \
-    X(radians, radians, "An angle in degrees, in radians.", "180", "3.14159265358979")             \
-    X(degrees, degrees, "An angle in radians, in degrees.", "1", "57.2957795130823")
+    X(radians, radians, "Convert degrees to radians.", "180", "3.14159265358979")                  \
+    X(degrees, degrees, "Convert radians to degrees.", "1", "57.2957795130823")
 
 #define EVALUATION(name, f, ...)                                                                   \
     static const struct number *name##_numbers(struct eval *eval, const struct expr *expr)         \
@@ -140,7 +140,7 @@ REAL_FUNCTIONS(EVALUATION)
 const struct function real_functions[] = {
     { { "bin",
         "bin(x, edges)",
-        "The greatest of a list of edges that is not above x, or nil.",
+        "The largest edge in the list that is not above x, or nil.",
         { { "i[17] i[70] | select A, bin(A, [0, 18, 65])", "17\t0\n70\t65\n" } },
         2,
         2 },

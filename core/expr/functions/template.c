@@ -259,8 +259,8 @@ ROW_FUNCTION(format, 0)
 const struct function template_functions[] = {
     { { "format",
         "format(template, x, …)",
-        "Values put into a template. Its places are written as for printf, or in braces. A comma "
-        "groups thousands.",
+        "Format values with a template. Placeholders are written as for printf, or in braces. A "
+        "comma adds thousands separators.",
         { { "i[tea 7 1234.5] | select format(\"%-4s|%03d|%,.2f\", A, B, C)",
             "tea |007|1,234.50\n" },
           { "i[tea 2.5] | select format(\"{} at {:.2f}\", A, B)", "tea at 2.50\n" } },

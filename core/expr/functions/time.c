@@ -621,9 +621,10 @@ static const struct number *bucket_numbers(struct eval *eval, const struct expr 
 const struct function time_functions[] = {
     { { "time",
         "time(x, [format], [zone])",
-        "A time, which prints in ISO 8601, in UTC. It reads ISO 8601, web servers' logs, other "
-        "dates, and numbers as seconds since 1970. A format, as for strptime, reads any other "
-        "spelling, and may be nil. Text with no offset is a local time in the zone.",
+        "x as a time, which prints in ISO 8601 and UTC. It parses ISO 8601, the times in web "
+        "server logs and other common formats, and reads a number as seconds since 1970. For "
+        "anything else, pass a strptime format. The format may be nil. Text with no offset is a "
+        "local time in the zone.",
         { { "i[2024-03-01T01:30:00+02:00] i[29/Feb/2024:23:30:00] | select time(A)",
             "2024-02-29T23:30:00Z\n2024-02-29T23:30:00Z\n" },
           { "i[03/04/24] | select time(A, \"%d/%m/%y\")", "2024-04-03T00:00:00Z\n" },
@@ -651,14 +652,14 @@ const struct function time_functions[] = {
       .numbers = epoch_numbers },
     { { "now",
         "now()",
-        "The time at which the statement started. A name that is made with it is a snapshot.",
+        "The time when the statement started. A name that uses it is a snapshot.",
         { { "i[2001-01-01] i[2999-01-01] | where A > now() - 1w", "2999-01-01\n" } },
         0,
         0 },
       .prepare = prepare_now },
     { { "strftime",
         "strftime(t, format, [zone])",
-        "A time as text. The format is that of the C function, with %f for microseconds.",
+        "A time formatted as text. The format is that of C's strftime, plus %f for microseconds.",
         { { "i[1709249400] | select strftime(A, \"%a %Y-%m-%d %H:%M\")", "Thu 2024-02-29 23:30\n" },
           { "i[1709249400] | select strftime(A, \"%R %Z\", \"Europe/Oslo\")", "00:30 CET\n" } },
         2,
@@ -667,9 +668,9 @@ const struct function time_functions[] = {
       .prepare = prepare_zone },
     { { "bucket",
         "bucket(x, step, [zone])",
-        "The start of the span in which a time or a number lies. The step is a number, such as "
-        "5m; or it is \"day\", \"week\", \"month\", \"quarter\" or \"year\", which give a date. "
-        "Weeks start on Monday.",
+        "The start of the interval that contains a time or a number. The step is a number, such as "
+        "5m, or one of \"day\", \"week\", \"month\", \"quarter\" and \"year\", which return a "
+        "date. Weeks start on Monday.",
         { { "i[2024-02-29T23:34:10Z] | select bucket(A, 5m), bucket(A, \"month\")",
             "2024-02-29T23:30:00Z\t2024-02-01\n" },
           { "i[37] | select bucket(A, 10)", "30\n" } },
@@ -679,7 +680,8 @@ const struct function time_functions[] = {
       .prepare = prepare_bucket },
     { { "add_months",
         "add_months(t, n)",
-        "A time or a date n months later. It keeps the day, or takes the last of a shorter month.",
+        "A time or a date n months later. It keeps the day, or uses the last day of a shorter "
+        "month.",
         { { "i[2024-01-31] | select add_months(A, 1)", "2024-02-29\n" } },
         2,
         2 },

@@ -18,8 +18,8 @@ static const struct value *normalize_values(struct eval *eval, const struct expr
 const struct function unicode_functions[] = {
     { { "normalize",
         "normalize(s)",
-        "s without surrounding space or NULs, and with its accents composed (Unicode's NFC), so "
-        "that keys which look alike also match.",
+        "s without surrounding spaces or NULs, and in Unicode NFC form, so that keys that look the "
+        "same also match.",
         { { "i[x] | select normalize(\" tea \")", "tea\n" } },
         1,
         1 },

@@ -420,17 +420,17 @@ const struct op ops_gaps[] = {
     {
         .name = "gaps",
         .synopsis = "gaps COL STEP",
-        .help =
-            "Add a row for each step that a rising column of numbers or times skips. STEP is as "
-            "for bucket: 10, 5m or \"month\". A new row is whole steps after the row before "
-            "it, and is nil but for COL and the keys. Follow it with fill to resample a time "
-            "series.",
+        .help = "Add a row for each missing step in an ascending column of numbers or times. STEP "
+                "is as for bucket: 10, 5m or \"month\". Each new row is a whole number of steps "
+                "after the previous row, and is nil except for COL and the keys. Follow it with "
+                "fill to resample a time series.",
         .examples = { { "i[10 a] i[40 b] | gaps A 10", "A\tB\n10\ta\n20\t\n30\t\n40\tb\n" },
                       { "i[2024-01-01 5] i[2024-03-01 7] | gaps A \"month\" | fill B --with 0",
                         "A\tB\n2024-01-01\t5\n2024-02-01\t0\n2024-03-01\t7\n" } },
         .verb = true,
         .arguments = { { "COL", ARGUMENT_EXPRS }, { "STEP", ARGUMENT_EXPRS } },
-        .options = { { "--by", ARGUMENT_EXPRS, "look only at the rows that have the same KEYS" } },
+        .options = { { "--by", ARGUMENT_EXPRS,
+                       "treat each group of rows with the same keys separately" } },
         .bind = gaps_bind,
     },
     { 0 },

@@ -167,8 +167,9 @@ const struct op ops_group[] = {
         .name = "group",
         .verb = true,
         .synopsis = "group KEYS AGGS",
-        .help = "Give a row of aggregates for each key. Rows are in sort order. Keys match by "
-                "text, and nil keys form one group. A key may be computed: name = expr.",
+        .help = "Group the rows by key, and compute aggregates for each group. The output is "
+                "sorted by key. Keys match by text, and nil keys form one group. A key may be "
+                "computed: name = expr.",
         .examples = { { "i[tea 3] i[rice 10] i[tea 4] | group A count(), total = sum(B)",
                         "A\tcount\ttotal\nrice\t1\t10\ntea\t2\t7\n" },
                       { "n25 | group 'tens = a // 10' mean(A)",
@@ -180,7 +181,8 @@ const struct op ops_group[] = {
         .name = "reduce",
         .verb = true,
         .synopsis = "reduce AGGS",
-        .help = "Give one row of aggregates of all rows. There is one even for no input.",
+        .help =
+            "Compute aggregates over all rows. It always outputs one row, even for an empty input.",
         .examples = { { "n10 | reduce count(), spread = max(A) - min(A)",
                         "count\tspread\n10\t9\n" } },
         .arguments = { { "AGGS", ARGUMENT_EXPRS } },
@@ -190,8 +192,8 @@ const struct op ops_group[] = {
         .name = "freq",
         .verb = true,
         .synopsis = "freq KEYS",
-        .help = "Count each key, commonest first. Ties are in sort order, and percent is of all "
-                "rows.",
+        .help = "Count the rows for each key, most frequent first. Ties are in sort order, and "
+                "percent is relative to all rows.",
         .examples = { { "ib ic ia ic | freq letter = A",
                         "letter\tcount\tpercent\nc\t2\t50\na\t1\t25\nb\t1\t25\n" } },
         .arguments = { { "KEYS", ARGUMENT_EXPRS } },

@@ -323,10 +323,9 @@ const struct op ops_plot[] = {
     {
         .name = "plot",
         .synopsis = "plot KIND COLS",
-        .help = "Draw a bar, line or scatter plot of x and one or more y, or a hist of x. It is a "
-                "picture in a notebook, "
-                "text elsewhere, and a file before save x.png or save x.svg. Many points are "
-                "thinned, and the plot says so.",
+        .help = "Draw a bar, line or scatter plot of x and one or more y, or a hist of x. The plot "
+                "is an image in a notebook and text elsewhere; follow it with save x.png or save "
+                "x.svg to write a file. Large inputs are downsampled, with a note on the plot.",
         .examples = { { "n100 | plot line a, square = a * a | save squares.svg", "squares.svg\n" },
                       { "n1000 | plot hist sqrt(a) --title Roots", NULL } },
         .verb = true,

@@ -131,9 +131,8 @@ const struct op ops_sample[] = {
     {
         .name = "sample",
         .synopsis = "sample N",
-        .help =
-            "Keep N rows chosen at random, in their order. Every row is as likely as any other, "
-            "and each run chooses anew unless it has a seed.",
+        .help = "Keep N rows chosen uniformly at random, in input order. Each run chooses "
+                "different rows, unless you give a seed.",
         .examples = { { "n1000 | sample 5 | count", "5\n" }, { "n3 | sample 5", "1\n2\n3\n" } },
         .verb = true,
         .arguments = { { "N", ARGUMENT_COUNT } },

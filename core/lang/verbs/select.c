@@ -240,7 +240,8 @@ const struct op ops_where[] = {
         .name = "where",
         .aliases = "filter",
         .synopsis = "where EXPR",
-        .help = "Keep the rows for which a condition is true. It must be true, false or nil.",
+        .help = "Keep the rows for which a condition is true. The condition must be true, false or "
+                "nil.",
         .examples = { { "n9 | where A % 4 == 0", "4\n8\n" },
                       { "rows '[{:k \"p\" :v 1} {:k \"q\"}]' | where v == nil",
                         "{\"k\":\"q\"}\n" } },
@@ -256,9 +257,8 @@ const struct op ops_select[] = {
         .name = "select",
         .aliases = "map",
         .synopsis = "select EXPRS",
-        .help = "Give exactly these columns. Each is an expression, name = expression, or a set "
-                "such as temp_*. On lines, a "
-                "name makes a table.",
+        .help = "Output exactly these columns. Each is an expression, name = expression, or a set "
+                "such as temp_*. If the input is lines, naming a column turns it into a table.",
         .examples = { { "i[tea 3 2.5] | select item = A, total = B * C",
                         "item\ttotal\ntea\t7.5\n" },
                       { "rows '{:user {:name \"ann\"} :ms 8}' | select user.name",
@@ -270,8 +270,7 @@ const struct op ops_select[] = {
     {
         .name = "drop",
         .synopsis = "drop COLS",
-        .help =
-            "Leave out these columns. In records, a path such as user.email drops a key within.",
+        .help = "Remove these columns. In records, a path such as user.email removes a nested key.",
         .examples = { { "i[a b c] | drop B", "a\tc\n" },
                       { "rows '{:id 1 :user {:name \"ann\" :pin 7}}' | drop user.pin",
                         "{\"id\":1,\"user\":{\"name\":\"ann\"}}\n" } },
@@ -282,7 +281,7 @@ const struct op ops_select[] = {
     {
         .name = "rename",
         .synopsis = "rename NEW=OLD,…",
-        .help = "Give columns new names, all at once. They keep their places.",
+        .help = "Rename columns, all at once. Their order is unchanged.",
         .examples = { { "i[tea 3] | rename item=A,qty=B", "item\tqty\ntea\t3\n" } },
         .verb = true,
         .arguments = { { "NEW=OLD,…", ARGUMENT_EXPRS } },

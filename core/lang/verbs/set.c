@@ -193,31 +193,32 @@ const struct op ops_set[] = {
     {
         .name = "set",
         .synopsis = "set EXPRS",
-        .help = "Add or replace columns. Each sees those before it. Here row_number, lag, lead, "
-                "running "
-                "and moving follow the order of the input, and a rank or a plain aggregate spans "
-                "all rows.",
+        .help = "Add or replace columns. Each expression can use the columns set before it. "
+                "row_number, lag, lead, running and moving follow input order; ranks and plain "
+                "aggregates cover all rows.",
         .examples = { { "i[tea 3] | set B = B * 2, more = B + 1", "A\tB\tmore\ntea\t6\t7\n" },
                       { "i[p 1] i[q 5] i[p 3] | set share = B / sum(B) --by A",
                         "A\tB\tshare\np\t1\t0.25\nq\t5\t1\np\t3\t0.75\n" } },
         .verb = true,
         .arguments = { { "EXPRS", ARGUMENT_EXPRS } },
-        .options = { { "--by", ARGUMENT_EXPRS, "look only at the rows that have the same KEYS" } },
+        .options = { { "--by", ARGUMENT_EXPRS,
+                       "treat each group of rows with the same keys separately" } },
         .bind = set_bind,
     },
     {
         .name = "fill",
         .synopsis = "fill COLS",
-        .help = "Replace nil by the nearest value above it: a fill down, or forward fill.",
+        .help = "Replace nil with the nearest value above it: a fill down, or forward fill.",
         .examples = { { "rows '[{\"a\":1},{\"a\":null}]' | fill a", "{\"a\":1}\n{\"a\":1}\n" },
                       { "i[p 2] i[q] i[r 4] | fill B --with mean(it)",
                         "A\tB\np\t2\nq\t3\nr\t4\n" } },
         .verb = true,
         .arguments = { { "COLS", ARGUMENT_EXPRS } },
-        .options = { { "--up", ARGUMENT_NONE, "take the nearest value below" },
+        .options = { { "--up", ARGUMENT_NONE, "use the nearest value below instead" },
                      { "--with", ARGUMENT_EXPRS,
-                       "take the value of EXPR, in which `it` is the column" },
-                     { "--by", ARGUMENT_EXPRS, "look only at the rows that have the same KEYS" } },
+                       "use the value of this expression, in which `it` is the column" },
+                     { "--by", ARGUMENT_EXPRS,
+                       "treat each group of rows with the same keys separately" } },
         .bind = fill_bind,
     },
     { 0 },

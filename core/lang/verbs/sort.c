@@ -104,9 +104,9 @@ const struct op ops_sort[] = {
     {
         .name = "sort",
         .synopsis = "sort KEYS",
-        .help = "Sort the rows by some columns. Each key may be any expression, and may end in "
-                ":desc. Numbers come first, by value, then text, by bytes. nil is last either way, "
-                "and equal rows keep their order.",
+        .help = "Sort the rows by some columns. A key may be any expression, and may end in "
+                ":desc. Numbers come first, by value, then times, then text, by bytes. nil is "
+                "always last, and equal rows keep their order.",
         .examples = { { "rows '[{\"n\":10},{\"n\":null},{\"n\":9}]' | sort n",
                         "{\"n\":9}\n{\"n\":10}\n{\"n\":null}\n" },
                       { "i[a 1] i[b 2] i[c 1] | sort B:desc,A", "b\t2\na\t1\nc\t1\n" } },
@@ -117,9 +117,9 @@ const struct op ops_sort[] = {
     {
         .name = "g",
         .synopsis = "g[KEYS]",
-        .help = "Sort the rows by their bytes. KEYS are columns to go by first. After a column, n "
-                "takes it as a decimal, g as any number, and - turns it round. Ties go by the "
-                "whole row.",
+        .help = "Sort the rows by their bytes. KEYS are columns to compare first. After a column, "
+                "n compares it as a decimal, g as any number, and - reverses the order. Ties are "
+                "broken by the whole row.",
         .examples = { { "ib i10 ia i9 g", "10\n9\na\nb\n" },
                       { "i[a 9] i[b 10] i[c 9] gBn-", "b\t10\na\t9\nc\t9\n" } },
         .parse = parse_terse,
@@ -128,8 +128,8 @@ const struct op ops_sort[] = {
     {
         .name = "o",
         .synopsis = "o[KEYS]",
-        .help = "Sort the rows by number. That is the one that the row starts with, or each of "
-                "KEYS. Text that is no number comes first. The keys are written as for g.",
+        .help = "Sort the rows by number. The key is the number at the start of the row, or each "
+                "of KEYS. Non-numeric text comes first. Keys are written as for g.",
         .examples = { { "i10 i1e0 i9 o", "1e0\n9\n10\n" } },
         .variant = RISING,
         .parse = parse_terse,
@@ -138,7 +138,8 @@ const struct op ops_sort[] = {
     {
         .name = "O",
         .synopsis = "O[KEYS]",
-        .help = "Sort the rows by number, largest first. It is the reverse of o, ties and all.",
+        .help =
+            "Sort the rows by number, largest first. It is the exact reverse of o, including ties.",
         .examples = { { "i[a 9] i[b 10] i[c 9] OB", "b\t10\nc\t9\na\t9\n" } },
         .variant = FALLING,
         .parse = parse_terse,
@@ -147,7 +148,7 @@ const struct op ops_sort[] = {
     {
         .name = "gM",
         .synopsis = "gM[KEYS]",
-        .help = "Merge the sorted files that the rows name. The keys are written as for g.",
+        .help = "Merge the sorted files named by the rows. Keys are written as for g.",
         .examples = { { "n3 \\>low +[i2 i5 \\>high] gM", "1\n2\n2\n3\n5\n" } },
         .parse = parse_terse,
         .bind = bind_merge,

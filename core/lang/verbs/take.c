@@ -47,12 +47,12 @@ const struct op ops_rows[] = {
         .name = "take",
         .aliases = "head limit",
         .synopsis = "take N",
-        .help = "The first N rows. The work upstream stops there.",
+        .help = "The first N rows. Earlier stages stop once it has them.",
         .examples = { { "n | take 2", "1\n2\n" }, { "n9 | take 1 --by A % 3", "1\n2\n3\n" } },
         .verb = true,
         .variant = FIRST,
         .arguments = { { "N", ARGUMENT_COUNT } },
-        .options = { { "--by", ARGUMENT_EXPRS, "count the rows of each of these keys apart" } },
+        .options = { { "--by", ARGUMENT_EXPRS, "apply the count to each value of these keys" } },
         .bind = place_bind,
     },
     {
@@ -63,7 +63,7 @@ const struct op ops_rows[] = {
         .verb = true,
         .variant = AFTER,
         .arguments = { { "N", ARGUMENT_COUNT } },
-        .options = { { "--by", ARGUMENT_EXPRS, "count the rows of each of these keys apart" } },
+        .options = { { "--by", ARGUMENT_EXPRS, "apply the count to each value of these keys" } },
         .bind = place_bind,
     },
     {
@@ -75,7 +75,7 @@ const struct op ops_rows[] = {
         .verb = true,
         .variant = LAST,
         .arguments = { { "N", ARGUMENT_COUNT } },
-        .options = { { "--by", ARGUMENT_EXPRS, "count the rows of each of these keys apart" } },
+        .options = { { "--by", ARGUMENT_EXPRS, "apply the count to each value of these keys" } },
         .bind = place_bind,
     },
     {

@@ -8,46 +8,40 @@ enum { INDENT = 2, PROSE_COLUMNS = 100, SYNOPSIS_CELLS = 24, PROSE_CELLS_LEAST =
 
 /* In a guide, @ stands for the folder of example files. */
 static const char first_screen[] =
-    "A spell is a row of stages, and rows flow through them from left to right.\n"
-    "Try these in turn. Tab completes, and at the prompt the rows show as you type.\n"
-    "\n"
+    "A spell is a pipeline of stages. Rows flow through it from left to right.\n"
+    "Try these in order. Tab completes, and the prompt previews rows as you type.\n\n"
     "  weir> sales = open @/sales.csv\n"
     "  weir> sales | describe\n"
     "  weir> sales | where price > 5 | select city, item, price\n"
     "  weir> sales | group city orders = count(), total = sum(qty * price)\n"
-    "  weir> | sort total:desc | take 3\n"
-    "\n"
-    "Then open a file of your own: CSV, TSV, JSON, a log, compressed or not.\n"
-    "\n";
+    "  weir> | sort total:desc | take 3\n\n"
+    "Then open a file of your own: CSV, TSV, JSON, a log, compressed or not.\n\n";
 
 static const struct topic {
     const char *name, *about;
     enum entry_kind first, last; /* it lists the entries of these kinds, unless first > last */
     const char *text;
 } topics[] = {
-    { "verbs", "the stages that are whole words", ENTRY_VERB, ENTRY_VERB,
+    { "verbs", "stages such as where, group and join", ENTRY_VERB, ENTRY_VERB,
       "  weir> open @/sales.csv | freq item\n" },
-    { "expressions", "what where, set and select take", ENTRY_SIGN, ENTRY_SIGN,
-      "A column goes by its name, by `a name` in backquotes, or by $1. Text stands in\n"
-      "\"double quotes\". An empty cell is nil, and arithmetic on nil gives nil.\n"
-      "\n"
+    { "expressions", "the syntax of where, set and select", ENTRY_SIGN, ENTRY_SIGN,
+      "Refer to a column by its name, as `a name` in backticks, or as $1. Put text in\n"
+      "\"double quotes\". An empty cell is nil, and arithmetic on nil returns nil.\n\n"
       "  weir> sales = open @/sales.csv\n"
       "  weir> sales | where city in [\"Oslo\", \"Lima\"] and qty >= 8\n"
       "  weir> sales | set total = round(qty * price), big = total > 50\n" },
     { "columns", "many at once: temp_*, a..f, each", 1, 0,
-      "Wherever columns are listed, a set stands for several: *, temp_*, first..last,\n"
-      "cols(\"REGEX\"), or user.* for the keys of a map. each(SET, EXPR) is EXPR for\n"
-      "each of them, which it calls `it`.\n"
-      "\n"
+      "In any list of columns, a set selects several: *, temp_*, first..last,\n"
+      "cols(\"REGEX\"), or user.* for the keys of a map. each(SET, EXPR) repeats EXPR\n"
+      "for each column, with `it` as the column.\n\n"
       "  weir> sales = open @/sales.csv\n"
       "  weir> sales | select city, qty..price\n"
       "  weir> sales | group city each(qty..price, max(it))\n"
       "  weir> sales | rename each(*, upper(it))\n" },
-    { "let", "values, and functions of your own", 1, 0,
-      "let keeps one value: of an expression, or of a spell that gives one cell. A def\n"
-      "with parameters is a function, or a piece of spell. Names that use them are\n"
-      "made again when they change. weir --let NAME=VALUE sets one for a run.\n"
-      "\n"
+    { "let", "your own constants and functions", 1, 0,
+      "let stores one value: an expression, or a spell that outputs one cell. def with\n"
+      "parameters defines a function or reusable stages. When either changes, names\n"
+      "that use it are recomputed. weir --let NAME=VALUE sets a value for one run.\n\n"
       "  weir> let usual = open @/sales.csv | reduce median(price)\n"
       "  weir> def percent(part, whole) = round(100 * part / whole)\n"
       "  weir> def top(n) = sort price:desc | take n\n"
@@ -57,21 +51,18 @@ static const struct topic {
     { "aggregates", "for group, reduce, pivot and set", ENTRY_AGGREGATE, ENTRY_WINDOW,
       "  weir> open @/sales.csv | group item median(price), sum(qty)\n" },
     { "files", "CSV, JSON and logs, in and out", 1, 0,
-      "open reads a file by its extension, or else by its content. A bare file name\n"
-      "gives its lines. A key inside a record is user.name, or tags[0].\n"
-      "\n"
+      "open detects the format from the extension or the content. Without open, a file\n"
+      "is read as lines. Refer to nested values as user.name or tags[0].\n\n"
       "  weir> open @/events.jsonl | where level == \"error\"\n"
       "  weir> | select time, user.name, ms\n"
       "  weir> | to csv\n"
-      "  weir> open @/access.log --format clf | freq status\n"
-      "\n"
+      "  weir> open @/access.log --format clf | freq status\n\n"
       "save FILE writes by extension: .csv, .jsonl, .parquet, with .gz or .zst.\n"
       "See also: .help open, .help save\n" },
-    { "names", "results that last, and the dot commands", ENTRY_COMMAND, ENTRY_COMMAND,
-      "NAME = SPELL keeps the rows, for this prompt, notebooks and the command line in\n"
-      "this folder. They are made again when a source changes. A line that starts with\n"
-      "| continues the last result, and def keeps a piece of a spell.\n"
-      "\n"
+    { "names", "stored results, and the dot commands", ENTRY_COMMAND, ENTRY_COMMAND,
+      "NAME = SPELL stores the rows, for the prompt, notebooks and the command line in\n"
+      "this folder. They are recomputed when a source changes. A line that starts with\n"
+      "| continues the last result, and def names a sequence of stages.\n\n"
       "  weir> tea = open @/sales.csv | where item == \"tea\"\n"
       "  weir> def dearest = sort price:desc | take 3\n"
       "  weir> tea | dearest\n"
@@ -89,11 +80,10 @@ static const struct topic {
       "  F2          turn previews off or on; also .preview off, .preview on\n"
       "  F3          browse the line's rows, or the last result, on a full screen; also .view\n"
       "  PgDn        the next screen of the last result; also .more\n"
-      "  Alt-Enter   a new line; so is Enter after | or inside a bracket or a quote\n"
+      "  Alt-Enter   insert a line; so does Enter after |, or inside brackets or quotes\n"
       "  ↑ ↓ Ctrl-R  go through the history, or search it\n"
-      "  Ctrl-C      stop the work, or drop the line\n"
-      "  Ctrl-D      leave; also .quit\n"
-      "\n"
+      "  Ctrl-C      interrupt, or clear the line\n"
+      "  Ctrl-D      exit; also .quit\n\n"
       "Other keys are those of emacs, or of vi with `bind -v` in ~/.editrc.\n" },
 };
 
@@ -102,9 +92,8 @@ static const struct topic notebook_keys = {
     "  Shift-Enter  run the cell\n"
     "  Tab          complete a verb, an option, a name, a file, a column or a value\n"
     "  Shift-Tab    explain the word at the cursor; so does a cell such as freq?\n"
-    "  Esc, I, I    stop the work\n"
-    "\n"
-    "In JupyterLab, the rows at the cursor's stage stand under the cell as you type. A result\n"
+    "  Esc, I, I    interrupt\n\n"
+    "In JupyterLab, the rows at the cursor's stage appear under the cell as you type. A result\n"
     "scrolls, and a click on a column's name sorts it. Elsewhere, .more shows the next rows.\n"
 };
 
@@ -174,7 +163,7 @@ void help_option(struct buf *out, const struct parameter *option)
 {
     static const char *const values[ARGUMENT_PROGRAM + 1] = {
         [ARGUMENT_NONE] = "",          [ARGUMENT_WORD] = " WORD",       [ARGUMENT_COUNT] = " N",
-        [ARGUMENT_EXPRS] = " COLS",    [ARGUMENT_PATH] = " PATH",       [ARGUMENT_PATHS] = " PATH…",
+        [ARGUMENT_EXPRS] = " EXPRS",   [ARGUMENT_PATH] = " PATH",       [ARGUMENT_PATHS] = " PATH…",
         [ARGUMENT_STREAM] = " STREAM", [ARGUMENT_PROGRAM] = " PROGRAM",
     };
 
@@ -252,7 +241,7 @@ static void add_topic(const struct run *run, const struct topic *topic, struct w
         add_item(out, str_of(entry->synopsis), help_summary(entry->help), SYNOPSIS_CELLS,
                  screen.columns);
     }
-    buf_add_text(out, *family ? "\n.help NAME tells all about one.\n\n" : "");
+    buf_add_text(out, *family ? "\n.help NAME describes one.\n\n" : "");
     add_guide(run, topic->text, out);
 }
 

@@ -6,16 +6,18 @@ static const struct page {
     enum entry_kind first, last;
 } pages[] = {
     { "verbs",
-      "# Verbs\n\nA verb is a whole word. It takes a fixed number of arguments, and its options "
-      "may stand before, between or right after them.\n",
+      "# Verbs\n\n"
+      "A verb is a stage that starts with a word. It takes a fixed number of arguments. Its "
+      "options may come before, between or directly after them.\n",
       ENTRY_VERB, ENTRY_VERB },
     { "operators",
-      "# Terse operators\n\nThese are ni's. Several may share a word, as in `gcO`, and they mix "
-      "freely with [verbs](verbs.md).\n",
+      "# Terse operators\n\n"
+      "These operators come from [ni](ni.md). Several can be written as one word, as in `gcO`, and "
+      "they mix freely with [verbs](verbs.md).\n",
       ENTRY_OPERATOR, ENTRY_OPERATOR },
     { "functions",
-      "# Functions\n\nThese stand in the expressions of [verbs](verbs.md) such as `where`, `set` "
-      "and `group`.\n",
+      "# Functions\n\n"
+      "Use these in the expressions of [verbs](verbs.md) such as `where`, `set` and `group`.\n",
       ENTRY_FUNCTION, ENTRY_SIGN },
 };
 

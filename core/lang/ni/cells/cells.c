@@ -234,8 +234,8 @@ const struct op ops_cells[] = {
     {
         .name = ",",
         .synopsis = ",OPERATOR… or ,[OPERATOR …]",
-        .help = "Several cell operators may share one comma. Each changes column A, unless columns "
-                "follow its name, and takes any text for a number as Perl does.",
+        .help = "Several cell operators may share one comma. Each applies to column A, unless "
+                "columns follow its name, and converts text to a number as Perl does.",
         .examples = { { "n3 fAA ,sAdB", "1\t1\n3\t1\n6\t1\n" }, { "n3 ,[s s]", "1\n4\n10\n" } },
         .parse = list_parse,
         .bind = cells_bind,

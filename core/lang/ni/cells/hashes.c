@@ -75,7 +75,7 @@ const struct op ops_cell_hashes[] = {
     {
         .name = ",h",
         .synopsis = ",hCOLUMNS N",
-        .help = "Hash the text to 32 bits. It is MurmurHash3, modulo N if that is given.",
+        .help = "Hash the text to 32 bits. The hash is MurmurHash3, modulo N if N is given.",
         .examples = { { "ihello ,h", "613153351\n" }, { "ihello ,h100", "51\n" } },
         CELL_OPERATOR(hash_cells, .whole = true, .parse = parse_cell_count),
     },
@@ -96,7 +96,7 @@ const struct op ops_cell_hashes[] = {
     {
         .name = ",z",
         .synopsis = ",zCOLUMNS",
-        .help = "Number the distinct values. They count from 1, in the order that they appear.",
+        .help = "Number the distinct values. Numbers start at 1, in order of first appearance.",
         .examples = { { "ib ia ib ,z", "1\n2\n1\n" } },
         CELL_OPERATOR(.bind = numbering_bind),
     },

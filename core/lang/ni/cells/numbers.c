@@ -243,14 +243,14 @@ const struct op ops_cell_numbers[] = {
     {
         .name = ",s",
         .synopsis = ",sCOLUMNS",
-        .help = "The running sum. Like ,d ,a and ,aw, it passes over cells that have no digit.",
+        .help = "The running sum. Like ,d ,a and ,aw, it skips cells that have no digit.",
         .examples = { { "n3 ,s", "1\n3\n6\n" } },
         CELL_OPERATOR(sum_cells, .numeric = true, .ordered = true),
     },
     {
         .name = ",d",
         .synopsis = ",dCOLUMNS",
-        .help = "The difference from the row before.",
+        .help = "The difference from the previous row.",
         .examples = { { "i1 i4 i9 ,d", "1\n3\n5\n" } },
         CELL_OPERATOR(difference_cells, .numeric = true, .ordered = true),
     },
@@ -278,14 +278,14 @@ const struct op ops_cell_numbers[] = {
     {
         .name = ",q",
         .synopsis = ",qCOLUMNS STEP",
-        .help = "Round to the nearest multiple of STEP, or of 1. Halves go up.",
+        .help = "Round to the nearest multiple of STEP (default 1). Halves round up.",
         .examples = { { "i1.5 i-1.6 ,q", "2\n-2\n" }, { "i0.3 ,q.25", "0.25\n" } },
         CELL_OPERATOR(quantize_cells, .numeric = true, .amount = 1, .parse = quantum_parse),
     },
     {
         .name = ",Q",
         .synopsis = ",QCOLUMNS STEP",
-        .help = "Round as ,q does, then jitter. The noise spans nine tenths of STEP, for plotting.",
+        .help = "Round like ,q, then add jitter for plotting. The noise spans nine tenths of STEP.",
         .examples = { { "i7 ,Q5 ,q5", "5\n" } },
         CELL_OPERATOR(quantize_cells, .numeric = true, .amount = 1, .parse = quantum_parse,
                       .bind = scatter_bind),
@@ -300,7 +300,7 @@ const struct op ops_cell_numbers[] = {
     {
         .name = ",L",
         .synopsis = ",LCOLUMNS BASE",
-        .help = "A logarithm that keeps the sign. It is that of one more than the number's size.",
+        .help = "A signed logarithm: log(1 + |x|), with the sign of x.",
         .examples = { { "i-99 ,L10", "-2\n" } },
         CELL_OPERATOR(signed_log_cells, .numeric = true, .amount = M_E, .parse = base_parse),
     },
@@ -314,8 +314,8 @@ const struct op ops_cell_numbers[] = {
     {
         .name = ",j",
         .synopsis = ",jCOLUMNS WIDTH,BIAS",
-        .help = "Add uniform noise. It spans WIDTH, or 1, around BIAS, or 0. Like ,J and ,A, it "
-                "draws the same in every run.",
+        .help = "Add uniform noise. It spans WIDTH (default 1), centered on BIAS (default 0). Like "
+                ",J and ,A, it adds the same noise in every run.",
         .examples = { { "n3 ,j.5 ,q", "1\n2\n3\n" } },
         CELL_OPERATOR(jitter_cells, .numeric = true, .ordered = true, .amount = 1,
                       .parse = jitter_parse),
@@ -323,7 +323,7 @@ const struct op ops_cell_numbers[] = {
     {
         .name = ",J",
         .synopsis = ",JCOLUMNS DEVIATION",
-        .help = "Add normal noise. Its standard deviation is DEVIATION, or 1.",
+        .help = "Add normal noise. Its standard deviation is DEVIATION (default 1).",
         .examples = { { "n3 ,J.01 ,q", "1\n2\n3\n" } },
         CELL_OPERATOR(gaussian_cells, .numeric = true, .ordered = true, .amount = 1,
                       .parse = parse_cell_amount),
@@ -331,8 +331,8 @@ const struct op ops_cell_numbers[] = {
     {
         .name = ",A",
         .synopsis = ",ACOLUMNS N",
-        .help =
-            "Shrink each number by a random share. That is the product of N, or 4, uniform draws.",
+        .help = "Shrink each number by a random fraction. The fraction is the product of N "
+                "(default 4) uniform random numbers.",
         .examples = { { "i100 ,A50 ,q", "100\n" } },
         CELL_OPERATOR(attenuate_cells, .numeric = true, .ordered = true, .parse = attenuate_parse),
     },

@@ -222,24 +222,24 @@ const struct op ops_cell_runs[] = {
     {
         .name = ",sg",
         .synopsis = ",sgCOLUMN",
-        .help = "Sum a column for each run of rows. A run agrees up to COLUMN, and the next column "
-                "is summed.",
+        .help = "Sum a column for each run of rows. The rows of a run are equal up to COLUMN, and "
+                "the next column is summed.",
         .examples = { { "i[a 1] i[a 2] i[b 5] ,sgA", "a\t3\nb\t5\n" } },
         CELL_OPERATOR(.needs_column = true, .parse = key_parse, .bind = sums_bind),
     },
     {
         .name = ",ag",
         .synopsis = ",agCOLUMN",
-        .help = "Average a column for each run of rows. A run agrees up to COLUMN, and the next "
-                "column is averaged.",
+        .help = "Average a column for each run of rows. The rows of a run are equal up to COLUMN, "
+                "and the next column is averaged.",
         .examples = { { "i[a 1] i[a 2] i[b 5] ,agA", "a\t1.5\nb\t5\n" } },
         CELL_OPERATOR(.needs_column = true, .parse = key_parse, .bind = averages_bind),
     },
     {
         .name = ",qg",
         .synopsis = ",qgCOLUMN N",
-        .help = "The quantiles of a column for each run of rows. A run agrees up to COLUMN, and N "
-                "+ 1 numbers cut the next column into N parts.",
+        .help = "The quantiles of a column for each run of rows. The rows of a run are equal up to "
+                "COLUMN. The output is the N + 1 numbers that divide the next column into N parts.",
         .examples = { { "i[a 1] i[a 9] ,qgA4", "a\t1\t3\t5\t7\t9\n" } },
         CELL_OPERATOR(.needs_column = true, .parse = quantiles_parse, .bind = quantiles_bind),
     },

@@ -244,32 +244,31 @@ const struct op ops_cell_texts[] = {
     {
         .name = ",Cw",
         .synopsis = ",CwCOLUMNS",
-        .help = "Keep only the characters of words. Those are letters, digits, underscores and all "
-                "beyond ASCII.",
+        .help = "Keep only word characters: letters, digits, underscores and non-ASCII characters.",
         .examples = { { "i'(café 2)' ,Cw", "café2\n" } },
         CELL_OPERATOR(word_cells, .whole = true),
     },
     {
         .name = ",t",
         .synopsis = ",tCOLUMNS",
-        .help = "Spell seconds since 1970 in ISO 8601. A time past the year 3000 is taken for "
-                "milliseconds, or finer.",
+        .help = "Format seconds since 1970 as ISO 8601. A value beyond the year 3000 is read as "
+                "milliseconds, or a finer unit.",
         .examples = { { "i86400 ,t", "1970-01-02T00:00:00Z\n" } },
         CELL_OPERATOR(time_cells, .numeric = true, .whole = true),
     },
     {
         .name = ",g",
         .synopsis = ",gCOLUMNS N",
-        .help = "Turn LATITUDE,LONGITUDE into a geohash. It has N, or 12, letters; ,g-20 gives a "
-                "number of so many bits.",
+        .help = "Convert LATITUDE,LONGITUDE to a geohash. It has N letters (default 12). With a "
+                "negative N, as in ,g-20, it is an integer of that many bits.",
         .examples = { { "i59.91,10.75 ,g5", "u4xsu\n" } },
         CELL_OPERATOR(geohash_cells, .whole = true, .amount = 12, .parse = precision_parse),
     },
     {
         .name = ",G",
         .synopsis = ",GCOLUMNS BITS",
-        .help =
-            "Turn a geohash into its south-west corner. With BITS, it is a number of so many bits.",
+        .help = "Convert a geohash to its south-west corner. With BITS, the geohash is an integer "
+                "of that many bits.",
         .examples = { { "iu4 ,G", "56.25,0\n" } },
         CELL_OPERATOR(corner_cells, .whole = true, .parse = bits_parse),
     },

@@ -160,7 +160,7 @@ const struct op ops_binary[] = {
     {
         .name = "bf",
         .synopsis = "bfTEMPLATE",
-        .help = "Read binary records of one size, a row for each. TEMPLATE is as in Perl's pack.",
+        .help = "Read fixed-size binary records, one per row. TEMPLATE is as in Perl's pack.",
         .examples = { { "iABC bfCC", "65\t66\n67\t10\n" } },
         .free_text = true,
         .input = OP_AS_IS,

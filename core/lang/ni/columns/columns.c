@@ -111,8 +111,8 @@ const struct op ops_columns[] = {
     {
         .name = "f",
         .synopsis = "fCOLUMNS",
-        .help = "Pick columns. They are A to Z, #N from 0, ranges such as B-D, and . for all past "
-                "the highest named.",
+        .help = "Select columns. Write A to Z, #N (counting from 0), a range such as B-D, or . for "
+                "all columns after the highest one named.",
         .examples = { { "i[a b c] fCA", "c\ta\n" }, { "i[a b c d] fB.", "b\tc\td\n" } },
         .parse = columns_parse,
         .bind = fields_bind,
@@ -128,7 +128,7 @@ const struct op ops_columns[] = {
     {
         .name = "x",
         .synopsis = "x or xCOLUMNS",
-        .help = "Exchange the first two columns, or the first columns with those named.",
+        .help = "Swap the first two columns, or swap the first columns with those named.",
         .examples = { { "i[a b c] x", "b\ta\tc\n" }, { "i[a b c] xC", "c\tb\ta\n" } },
         .parse = columns_parse,
         .bind = exchange_bind,

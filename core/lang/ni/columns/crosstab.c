@@ -325,8 +325,8 @@ const struct op ops_crosstab[] = {
     {
         .name = "XP",
         .synopsis = "XP",
-        .help = "Sum column C by column A and column B. There is a row for each A and a column for "
-                "each B, in the order that they appear.",
+        .help = "Cross-tabulate: sum column C by columns A and B. The output has a row for each A "
+                "and a column for each B, in order of first appearance.",
         .examples = { { "i[a x 1] i[a y 2] i[a x 3] XP", "\tx\ty\na\t4\t2\n" } },
         .bind = crosstab_bind,
     },

@@ -249,8 +249,8 @@ const struct op ops_extract[] = {
     {
         .name = "FV",
         .synopsis = "FV",
-        .help = "Split CSV, quotes and all. A tab or a newline in a cell is spelled \\t or \\n; "
-                "`from csv` keeps it as it is.",
+        .help = "Split CSV, handling quotes. A tab or a newline in a cell is written as \\t or "
+                "\\n; `from csv` keeps it unchanged.",
         .examples = { { "i'\"a,b\",c' FV", "a,b\tc\n" } },
         .input = OP_AS_IS,
         .bind = csv_bind,
@@ -258,8 +258,9 @@ const struct op ops_extract[] = {
     {
         .name = "D:",
         .synopsis = "D:KEY,:KEY…",
-        .help = "Make a cell of each key of a line of JSON. It is the key at the top level, or "
-                "else the first at any depth. A list, a map or no such key gives an empty cell.",
+        .help =
+            "Extract keys from a line of JSON, one per cell. It uses the top-level key, or else "
+            "the first at any depth. The cell is empty for a list, a map or a missing key.",
         .examples = { { "i'{\"id\":7,\"u\":{\"name\":\"ann\"}}' D:name,:id", "ann\t7\n" } },
         .parse = destructure_parse,
         .bind = destructure_bind,

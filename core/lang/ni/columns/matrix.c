@@ -166,8 +166,8 @@ const struct op ops_matrix[] = {
     {
         .name = "Y",
         .synopsis = "Y or YCOLUMN",
-        .help = "Give each cell a row, with its row and column numbers. The cells before COLUMN "
-                "are a key, which is kept, and each run of which is a matrix of its own.",
+        .help = "Output a row for each cell, with its row and column numbers. The cells before "
+                "COLUMN are kept as a key, and each run of equal keys is a separate matrix.",
         .examples = { { "i[a b] Y", "0\t0\ta\n0\t1\tb\n" }, { "i[k a] YB", "k\t0\t0\ta\n" } },
         .traits = &sparse_walker,
         .parse = key_before_parse,
@@ -176,7 +176,7 @@ const struct op ops_matrix[] = {
     {
         .name = "X",
         .synopsis = "X or XCOLUMN",
-        .help = "Undo Y. Rows must come in order. Numbers that share a place are added.",
+        .help = "The inverse of Y. Rows must be in order. Numbers for the same cell are added.",
         .examples = { { "i[0 1 a] i[1 0 2] i[1 0 3] X", "\ta\n5\n" } },
         .traits = &dense_walker,
         .parse = key_before_parse,

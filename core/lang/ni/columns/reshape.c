@@ -181,8 +181,8 @@ const struct op ops_reshape[] = {
     {
         .name = "Z",
         .synopsis = "ZN or ZCOLUMN",
-        .help = "Pour all cells, in order, into rows of N. Or give each cell from COLUMN on a row "
-                "of its own, after the cells before COLUMN.",
+        .help = "Reshape all cells, in order, into rows of N. With COLUMN, output a row for each "
+                "cell from COLUMN on, prefixed by the cells before COLUMN.",
         .examples = { { "n5 Z2", "1\t2\n3\t4\n5\n" },
                       { "i[a b] Z1", "a\nb\n" },
                       { "i[k 1 2] ZB", "k\t1\nk\t2\n" } },
@@ -192,7 +192,7 @@ const struct op ops_reshape[] = {
     {
         .name = "Z^",
         .synopsis = "Z^COLUMN",
-        .help = "Make one row of each run of rows. A run agrees up to COLUMN.",
+        .help = "Join each run of rows into one row. The rows of a run are equal up to COLUMN.",
         .examples = { { "i[k 1] i[k 2] i[m 3] Z^A", "k\t1\t2\nm\t3\n" } },
         .parse = collect_parse,
         .bind = collect_bind,

@@ -225,7 +225,7 @@ const struct op ops_split[] = {
     {
         .name = "FC",
         .synopsis = "FC",
-        .help = "Split on commas, with no regard for quotes.",
+        .help = "Split on commas, ignoring quotes.",
         .examples = { { "ia,b FC", "a\tb\n" } },
         .variant = ',',
         .bind = split_bind,
@@ -241,7 +241,7 @@ const struct op ops_split[] = {
     {
         .name = "FP",
         .synopsis = "FP",
-        .help = "Split on bars.",
+        .help = "Split on vertical bars.",
         .examples = { { "i'a|b' FP", "a\tb\n" } },
         .variant = '|',
         .bind = split_bind,
@@ -264,7 +264,7 @@ const struct op ops_split[] = {
     {
         .name = "FW",
         .synopsis = "FW",
-        .help = "Split into words: letters, digits, underscores and all beyond ASCII.",
+        .help = "Split into words: letters, digits, underscores and non-ASCII characters.",
         .examples = { { "i'x-ray, café' FW", "x\tray\tcafé\n" } },
         .variant = PLAIN_WORDS,
         .bind = words_bind,
@@ -272,7 +272,7 @@ const struct op ops_split[] = {
     {
         .name = "FEW",
         .synopsis = "FEW",
-        .help = "Split into words, which may hold hyphens and apostrophes.",
+        .help = "Split into words, which may contain hyphens and apostrophes.",
         .examples = { { "i'x-ray, ok' FEW", "x-ray\tok\n" } },
         .variant = ENGLISH_WORDS,
         .bind = words_bind,
@@ -288,7 +288,7 @@ const struct op ops_split[] = {
     {
         .name = "Fm/",
         .synopsis = "Fm/PATTERN/",
-        .help = "Make a cell of each match of a pattern, or of each of its groups.",
+        .help = "Output a cell for each match of a pattern, or for each of its groups.",
         .examples = { { "ia12b3 Fm/[0-9]+/", "12\t3\n" } },
         .parse = pattern_parse,
         .bind = matches_bind,
@@ -304,7 +304,7 @@ const struct op ops_split[] = {
     {
         .name = "F^P",
         .synopsis = "F^P",
-        .help = "Join the cells with bars.",
+        .help = "Join the cells with vertical bars.",
         .examples = { { "i[a b] F^P", "a|b\n" } },
         .variant = '|',
         .bind = join_bind,

@@ -273,8 +273,8 @@ const struct op ops_vertical[] = {
     {
         .name = "v",
         .synopsis = "vCOLUMNS[SPELL]",
-        .help = "Pass some columns through a spell. Its rows, one for each, are put back in their "
-                "place.",
+        .help = "Pass some columns through a spell. It must output one row per input row, which "
+                "replaces those columns.",
         .examples = { { "i[a 1] i[b 2] vB[,s]", "a\t1\nb\t3\n" },
                       { "i[a 1] i[b 2] vB[O]", "a\t2\nb\t1\n" } },
         .parse = vertical_parse,

@@ -47,10 +47,10 @@ const struct op ops_checkpoint[] = {
     {
         .name = ":",
         .synopsis = ":FILE",
-        .help = "Keep the rows so far in a plain file, and next time read that instead. It is "
-                "made again when the spell before it, or a file that that read, has changed; "
-                ":FILE[A B] names more files to watch. A file that it did not write is never "
-                "overwritten. A colon alone changes nothing.",
+        .help = "Checkpoint: save the rows so far in a plain file, and read that file next time. "
+                "It is recomputed if the preceding spell or one of its input files has changed; "
+                ":FILE[A B] lists more files to watch. It never overwrites a file that it did not "
+                "write. A colon alone does nothing.",
         .examples = { { "n3 :three O +[three]", "3\n2\n1\n1\n2\n3\n" } },
         .input = OP_AS_IS,
         .effects = EFFECT_WRITES,

@@ -239,7 +239,7 @@ const struct op ops_named_files[] = {
         .name = "<",
         .synopsis = "\\<",
         .help =
-            "Read the files that the rows name. A name may also be a glob, a folder or an address.",
+            "Read the files named by the rows. A name may also be a glob, a folder or an address.",
         .examples = { { "n2 \\>two.txt \\<", "1\n2\n" } },
         .variant = PLAIN,
         .bind = named_bind,
@@ -247,7 +247,7 @@ const struct op ops_named_files[] = {
     {
         .name = "<#",
         .synopsis = "\\<#",
-        .help = "Read files as \\< does, and remove them. One that is not read to its end stays. "
+        .help = "Read files like \\<, and delete them. A file that is not read to the end is kept. "
                 "It needs NI_DANGER_MODE=1 in the environment.",
         .examples = { { "^{ni/dangermode=1} [n2 \\> \\<#]", "1\n2\n" } },
         .effects = EFFECT_WRITES,
@@ -258,8 +258,8 @@ const struct op ops_named_files[] = {
     {
         .name = "W<",
         .synopsis = "W\\<[COLUMN]['PERL']",
-        .help = "Read the file that each row names, with the row before each line. The name is in "
-                "COLUMN, or else in A. PERL makes the name out of that cell.",
+        .help = "Read the file named by each row, and prefix its lines with that row. The name is "
+                "in COLUMN (default A). PERL computes the name from that cell.",
         .examples = { { "n2 \\>two.txt W\\<", "two.txt\t1\ntwo.txt\t2\n" },
                       { "ia \\>one.txt Wn W\\<B", "1\tone.txt\ta\n" } },
         .variant = LABELLED,

@@ -119,8 +119,8 @@ const struct op ops_named_pipe[] = {
     {
         .name = "|",
         .synopsis = "\\|PATH",
-        .help = "Write the rows to a new named pipe. Its address is given at once, and the spell "
-                "lasts until the pipe has been read.",
+        .help = "Write the rows to a new named pipe. Its address is output immediately, and the "
+                "spell runs until the pipe has been read.",
         .examples = { { "n2 \\|queue \\<", "1\n2\n" } },
         .input = OP_AS_IS,
         .effects = EFFECT_WRITES,

@@ -221,10 +221,10 @@ const struct op ops_shard[] = {
     {
         .name = "W>",
         .synopsis = "W\\> or W\\>[SPELL]",
-        .help = "Write each row to the file that column A names. The rest of the row is written, "
-                "through a spell if there is one, and the names are given. Each file of a table "
-                "has its header, and is TSV unless the spell prints another format, as W\\>[to "
-                "csv] does.",
+        .help =
+            "Write each row to the file named in column A, and output the file names. The rest of "
+            "the row is written, through a spell if one is given. For a table, each file has the "
+            "header, and is TSV unless the spell prints another format, as in W\\>[to csv].",
         .examples = { { "i[a.txt 1] i[b.txt 2] i[a.txt 3] W\\> r1 \\<", "1\n3\n" } },
         .input = OP_AS_IS,
         .effects = EFFECT_WRITES,
@@ -246,8 +246,8 @@ const struct op ops_shard[] = {
     {
         .name = "*",
         .synopsis = "\\*[SPELL]",
-        .help = "Run a spell for each value of column A. It is given the rest of those rows, and "
-                "the values come in the order that they appear.",
+        .help = "Run a spell for each value of column A. It receives the other columns of the rows "
+                "with that value. Values are processed in order of first appearance.",
         .examples = { { "i[a 1] i[b 2] i[a 3] \\*[,s r+1]", "4\n2\n" } },
         .variant = TO_ROWS,
         .parse = shards_parse,

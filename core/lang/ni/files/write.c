@@ -146,8 +146,8 @@ const struct op ops_write[] = {
     {
         .name = ">",
         .synopsis = "\\>PATH",
-        .help = "Write the rows to a file, and give its path. The file appears only once it is "
-                "whole. With no PATH it is a new one in TMPDIR.",
+        .help = "Write the rows to a file, and output its path. The file appears only when it is "
+                "complete. With no PATH, it is a new file in TMPDIR.",
         .examples = { { "n3 \\>three.txt", "three.txt\n" } },
         .input = OP_AS_IS,
         .effects = EFFECT_WRITES,

@@ -118,8 +118,8 @@ const struct op ops_align[] = {
     {
         .name = "_",
         .synopsis = "_ or _N",
-        .help = "Line up the columns. Each 1024 rows are laid out together, with two spaces "
-                "between cells, or N.",
+        .help = "Align the columns. Rows are laid out 1024 at a time, with N spaces (default 2) "
+                "between cells.",
         .examples = { { "i[a 1] i[long 2] _", "a     1\nlong  2\n" } },
         .traits = &align_walker,
         .parse = gap_parse,
@@ -128,8 +128,8 @@ const struct op ops_align[] = {
     {
         .name = "mdtable",
         .synopsis = "mdtable",
-        .help = "A Markdown table, whose head is the first row. Cells are Markdown as they stand; "
-                "`to markdown` shows them as text.",
+        .help = "Print a Markdown table, with the first row as its header. Cells are not escaped; "
+                "`to markdown` escapes them.",
         .examples = { { "i[a b] i[1 2] mdtable", "|a|b|\n|:----:|:----:|\n|1|2|\n" } },
         .traits = &markdown_walker,
         .bind = layout_bind,

@@ -331,9 +331,8 @@ const struct op ops_bloom[] = {
     {
         .name = "zB",
         .synopsis = "zBNP",
-        .help =
-            "Make a Bloom filter of the rows. The digits N and P size it for 10^N rows, with one "
-            "wrong answer in 10^P.",
+        .help = "Build a Bloom filter from the rows. The digits N and P size it for 10^N rows, "
+                "with a false positive rate of 1 in 10^P.",
         .examples = { { "n9 rbA[i2 i7 zB34]", "2\n7\n" } },
         .variant = FROM_ROWS,
         .parse = make_parse,
@@ -351,14 +350,14 @@ const struct op ops_bloom[] = {
     {
         .name = ",BP",
         .synopsis = ",BPCOLUMNS NP",
-        .help = "The places that a cell sets in a Bloom filter, for zBP.",
+        .help = "The bit positions that a cell sets in a Bloom filter, for zBP.",
         .examples = { { "i1 ,BP22", "502,566,627,520,304,893,748\n" } },
         CELL_OPERATOR(places_cells, .whole = true, .parse = places_parse),
     },
     {
         .name = "zBP",
         .synopsis = "zBPNP",
-        .help = "Make a Bloom filter from the rows of ,BP.",
+        .help = "Build a Bloom filter from the output of ,BP.",
         .examples = { { "n9 rbA[i7 ,BP34 zBP34]", "7\n" } },
         .variant = FROM_PLACES,
         .parse = make_parse,
@@ -367,7 +366,8 @@ const struct op ops_bloom[] = {
     {
         .name = "rb",
         .synopsis = "rbCOLUMN[SPELL]",
-        .help = "Keep the rows whose COLUMN may be in a Bloom filter. The spell gives the filter.",
+        .help =
+            "Keep the rows whose COLUMN may be in a Bloom filter. The spell produces the filter.",
         .examples = { { "n9 rbA[n2 zB34]", "1\n2\n" } },
         .variant = KEEP_PRESENT,
         .parse = test_parse,
@@ -376,7 +376,7 @@ const struct op ops_bloom[] = {
     {
         .name = "r^b",
         .synopsis = "r^bCOLUMN[SPELL]",
-        .help = "Keep the rows whose COLUMN is surely not in it.",
+        .help = "Keep the rows whose COLUMN is definitely not in a Bloom filter.",
         .examples = { { "n3 r^bA[n2 zB34]", "3\n" } },
         .variant = KEEP_ABSENT,
         .parse = test_parse,

@@ -241,8 +241,8 @@ const struct op ops_line_ends[] = {
     {
         .name = "R,",
         .synopsis = "R, or R,SIZE",
-        .help =
-            "Turn newlines into tabs. With a SIZE, one is left once a line has that many bytes.",
+        .help = "Turn newlines into tabs. With a SIZE, a newline is kept once the line has that "
+                "many bytes.",
         .examples = { { "n5 R,3", "1\t2\n3\t4\n5\n" } },
         .variant = '\t',
         .parse = glue_parse,
@@ -260,7 +260,7 @@ const struct op ops_line_ends[] = {
     {
         .name = "R=",
         .synopsis = "R=TEXT",
-        .help = "Put a newline in place of each TEXT.",
+        .help = "Replace each TEXT with a newline.",
         .examples = { { "ia--b R=--", "a\nb\n" } },
         .input = OP_TEXT,
         .variant = BY_TEXT,
@@ -270,7 +270,7 @@ const struct op ops_line_ends[] = {
     {
         .name = "R/",
         .synopsis = "R/PATTERN/",
-        .help = "Make a row of each match of a pattern. A match may span lines.",
+        .help = "Output a row for each match of a pattern. A match may span lines.",
         .examples = { { "i'<a> <bc>' 'R/<.*?>/'", "<a>\n<bc>\n" } },
         .input = OP_TEXT,
         .variant = BY_PATTERN,

@@ -148,7 +148,8 @@ const struct op ops_match[] = {
     {
         .name = "r/",
         .synopsis = "r/PATTERN/",
-        .help = "Keep the rows that match a Perl regular expression. It sees bytes.",
+        .help =
+            "Keep the rows that match a Perl regular expression. It matches bytes, not characters.",
         .examples = { { "n30 r/0$/", "10\n20\n30\n" } },
         .parse = pattern_parse,
         .bind = match_bind,

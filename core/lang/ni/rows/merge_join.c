@@ -297,9 +297,9 @@ const struct op ops_merge_join[] = {
     {
         .name = "j",
         .synopsis = "j[COLUMNS][SPELL]",
-        .help = "Join to the rows of SPELL, where both are sorted. They match by COLUMNS, or by A. "
-                "Each row comes once for every match, followed by the match's other cells. A side "
-                "that is not in the order that g gives is an error.",
+        .help = "Merge join with the rows of SPELL. Rows match on COLUMNS (default A). Each row is "
+                "output once per match, followed by the match's other cells. Both sides must be "
+                "sorted as by g, or the join fails.",
         .examples = { { "i[a 1] i[b 2] j[i[b x] i[b y] i[c z]]", "b\t2\tx\nb\t2\ty\n" } },
         .parse = parse_merge,
         .bind = bind_merge,

@@ -72,8 +72,8 @@ const struct op ops_runs[] = {
     {
         .name = "c",
         .synopsis = "c",
-        .help = "Put each run of equal rows as its length and the row. Sort first to count all "
-                "equal rows.",
+        .help = "Replace each run of equal rows with its length and the row. Sort first to count "
+                "all equal rows.",
         .examples = { { "ia ia ib c", "2\ta\n1\tb\n" } },
         .bind = lengths_bind,
     },
@@ -106,8 +106,8 @@ const struct op ops_tally[] = {
     {
         .name = "U",
         .synopsis = "U",
-        .help = "Put each different row as its count and the row. It needs no sort, and gives what "
-                "gc does.",
+        .help = "Output each distinct row with its count. The result is the same as for gc, with "
+                "no need to sort.",
         .examples = { { "ib ia ib U", "1\ta\n2\tb\n" } },
         .bind = count_equal_bind,
     },

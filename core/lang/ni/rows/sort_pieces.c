@@ -186,8 +186,8 @@ const struct op ops_sort_pieces[] = {
     {
         .name = "gg",
         .synopsis = "ggCOLUMN[KEYS]",
-        .help = "Sort each run of rows that agree in COLUMN. The runs stay in their order. The "
-                "keys are written as for g, but equal rows keep their order.",
+        .help = "Sort within each run of rows that are equal in COLUMN. The runs keep their order. "
+                "Keys are written as for g, but the sort is stable.",
         .examples = { { "i[z 10] i[z 9] i[a 2] i[a 1] ggABn", "z\t9\nz\t10\na\t1\na\t2\n" } },
         .parse = parse_grouped,
         .bind = bind_pieces,

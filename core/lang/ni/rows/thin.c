@@ -208,9 +208,9 @@ const struct op ops_thin[] = {
     {
         .name = "r",
         .synopsis = "rN, r.N or rCOLUMNS",
-        .help = "Keep the first N rows, each row by a chance such as .01, or the rows whose "
-                "COLUMNS are not empty. "
-                "The draws are the same in every run, unless NI_ROW_SEED gives another seed.",
+        .help =
+            "Keep the first N rows, a random fraction such as .01, or the rows whose COLUMNS are "
+            "not empty. The sample is the same in every run, unless NI_ROW_SEED sets another seed.",
         .examples = { { "n r2", "1\n2\n" },
                       { "n200 r.01", "1\n134\n141\n" },
                       { "i[a 1] ib rB", "a\t1\n" } },
@@ -220,7 +220,8 @@ const struct op ops_thin[] = {
     {
         .name = "rx",
         .synopsis = "rxN or rxCOLUMN",
-        .help = "Keep the first row of every N, or repeat each row as often as its COLUMN says.",
+        .help =
+            "Keep the first of every N rows, or repeat each row the number of times in its COLUMN.",
         .examples = { { "n7 rx3", "1\n4\n7\n" }, { "i[a 2] i[b 0] rxB", "a\t2\na\t2\n" } },
         .parse = every_parse,
         .bind = every_bind,

@@ -189,8 +189,8 @@ const struct op ops_closure[] = {
     {
         .name = "::",
         .synopsis = "::NAME[SPELL]",
-        .help = "Name the rows of a spell, for the rest of this one. They are made once, and code "
-                "sees them as a string.",
+        .help = "Define a closure: name the rows of a spell for the rest of this spell. They are "
+                "computed once, and code sees them as a string.",
         .examples = { { "::odd[i1 i3] n4 riA[//:odd]", "1\n3\n" } },
         .input = OP_AS_IS,
         .variant = IN_MEMORY,
@@ -200,8 +200,8 @@ const struct op ops_closure[] = {
     {
         .name = ":@",
         .synopsis = ":@NAME[SPELL]",
-        .help = "Name the rows of a spell, as a file. Code sees its file:// address; all else is "
-                "as with ::NAME.",
+        .help = "Define a closure that is stored as a file. Code sees its file:// address. "
+                "Otherwise it is the same as ::NAME.",
         .examples = { { ":@few[n2] //@few", "1\n2\n" } },
         .input = OP_AS_IS,
         .variant = ON_DISK,

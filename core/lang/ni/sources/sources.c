@@ -154,8 +154,8 @@ const struct op ops_sources[] = {
     {
         .name = "n",
         .synopsis = "nN",
-        .help = "Count from 1 to N, or for ever. N may be spelled 1000, 1_000, 1e3, E3, B10 (2 to "
-                "the 10) or x3e8; or as arithmetic, in n=10**3.",
+        .help = "Count from 1 to N, or forever. N may be written as 1000, 1_000, 1e3, E3, B10 (2 "
+                "to the 10) or x3e8, or as arithmetic, as in n=10**3.",
         .examples = { { "n3", "1\n2\n3\n" }, { "nE3 r+1", "1000\n" } },
         .input = OP_AS_IS,
         .variant = FROM_ONE,
@@ -165,7 +165,7 @@ const struct op ops_sources[] = {
     {
         .name = "n0",
         .synopsis = "n0N",
-        .help = "Count from 0 to N - 1, or for ever.",
+        .help = "Count from 0 to N - 1, or forever.",
         .examples = { { "n03", "0\n1\n2\n" } },
         .input = OP_AS_IS,
         .variant = FROM_ZERO,
@@ -175,7 +175,7 @@ const struct op ops_sources[] = {
     {
         .name = "n%",
         .synopsis = "n%N",
-        .help = "Count from 0 to N - 1, over and over.",
+        .help = "Count from 0 to N - 1 repeatedly.",
         .examples = { { "n%2 r3", "0\n1\n0\n" } },
         .input = OP_AS_IS,
         .variant = CYCLING,
@@ -185,7 +185,7 @@ const struct op ops_sources[] = {
     {
         .name = "1",
         .synopsis = "1",
-        .help = "One row that holds 1, to run code once.",
+        .help = "One row that contains 1, for running code once.",
         .examples = { { "1", "1\n" } },
         .input = OP_AS_IS,
         .variant = JUST_ONE,
@@ -206,7 +206,7 @@ const struct op ops_sources[] = {
     {
         .name = "k",
         .synopsis = "kTEXT or k[CELL …]",
-        .help = "A literal row, repeated for ever.",
+        .help = "A literal row, repeated forever.",
         .examples = { { "kyes r2", "yes\nyes\n" } },
         .free_text = true,
         .input = OP_AS_IS,

@@ -361,7 +361,7 @@ const struct op ops_beside[] = {
     {
         .name = "w",
         .synopsis = "w[SPELL]",
-        .help = "Put the rows of a spell to the right of these. It ends when either stream does.",
+        .help = "Add the rows of a spell as columns on the right. It ends when either stream ends.",
         .examples = { { "ia ib wn", "a\t1\nb\t2\n" } },
         .variant = ON_THE_RIGHT,
         .parse = sub_spell_parse,
@@ -370,7 +370,7 @@ const struct op ops_beside[] = {
     {
         .name = "W",
         .synopsis = "W[SPELL]",
-        .help = "Put the rows of a spell to the left of these. It ends when either stream does.",
+        .help = "Add the rows of a spell as columns on the left. It ends when either stream ends.",
         .examples = { { "ia ib Wn", "1\ta\n2\tb\n" } },
         .variant = ON_THE_LEFT,
         .parse = sub_spell_parse,
@@ -379,9 +379,10 @@ const struct op ops_beside[] = {
     {
         .name = "%",
         .synopsis = "%[SPELL], %N[SPELL] or %-N[SPELL]",
-        .help = "Interleave the rows of a spell. There is one for each N of these, or with -N, N "
-                "for each one, until either ends. With no N, all rows of both pass: as they come "
-                "from a pipe or a command, and otherwise these first.",
+        .help = "Interleave the rows of a spell with the input. It takes one row of the spell per "
+                "N input rows, or with -N, N per input row, until either ends. With no N, it "
+                "outputs all rows of both: in order of arrival for a pipe or a command, and "
+                "otherwise the input first.",
         .examples = { { "n4 %2[ka]", "1\na\n2\n3\na\n4\n" } },
         .parse = interleave_parse,
         .bind = interleave_bind,

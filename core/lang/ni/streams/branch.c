@@ -225,8 +225,8 @@ const struct op ops_branch[] = {
     {
         .name = "=",
         .synopsis = "=[SPELL]",
-        .help = "Give a spell a copy of the rows. What it makes is thrown away, and neither stream "
-                "can cut the other short.",
+        .help = "Send a copy of the rows to a spell. Its output is discarded, and neither stream "
+                "can end the other early.",
         .examples = { { "n3 =\\>copy.txt r1 +copy.txt", "1\n1\n2\n3\n" } },
         .input = OP_AS_IS,
         .parse = sub_spell_parse,
@@ -235,8 +235,8 @@ const struct op ops_branch[] = {
     {
         .name = "S",
         .synopsis = "SN[SPELL]",
-        .help = "Share the rows among N copies of a spell. Where it runs code or a command, their "
-                "rows come in no fixed order. Any other spell is parallel already, and runs once.",
+        .help = "Distribute the rows among N copies of a spell. If it runs code or a command, the "
+                "output order is unspecified. Any other spell is already parallel, and runs once.",
         .examples = { { "n3 S2[e'tr 123 abc'] g", "a\nb\nc\n" } },
         .input = OP_AS_IS,
         .parse = scale_parse,

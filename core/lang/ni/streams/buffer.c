@@ -279,8 +279,8 @@ const struct op ops_buffer[] = {
     {
         .name = "Bd",
         .synopsis = "BdSIZE",
-        .help = "Pass the data through a queue on disk. It has a size such as 64M, and spares the "
-                "stages on either side from keeping pace.",
+        .help = "Buffer the data in a queue on disk. It has a size such as 64M, and lets the "
+                "stages on either side run at different speeds.",
         .examples = { { "n100 Bd64K ,s r+1", "5050\n" } },
         .input = OP_AS_IS,
         .parse = disk_parse,

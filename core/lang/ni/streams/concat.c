@@ -35,7 +35,7 @@ const struct op ops_concat[] = {
     {
         .name = "+",
         .synopsis = "+[SPELL]",
-        .help = "Put the rows of a spell after these.",
+        .help = "Append the rows of a spell.",
         .examples = { { "n1 +[n2 r+1]", "1\n2\n" } },
         .input = OP_AS_IS,
         .parse = sub_spell_parse,
@@ -44,7 +44,7 @@ const struct op ops_concat[] = {
     {
         .name = "^",
         .synopsis = "^[SPELL]",
-        .help = "Put the rows of a spell before these.",
+        .help = "Prepend the rows of a spell.",
         .examples = { { "n2 ^[itop]", "top\n1\n2\n" } },
         .input = OP_AS_IS,
         .parse = sub_spell_parse,

@@ -289,12 +289,12 @@ const struct op ops_each[] = {
     {
         .name = "f[",
         .synopsis = "f[NAME … : SPELL]",
-        .help = "Run a spell for each row. The row's cells take the place of the names. A cell "
-                "fills in text, a path or a pattern. In an expression it is a number or a string, "
-                "and names a column only in `backticks` or as all of the argument. "
-                "In a shell command or a job's command it is one word. In other "
-                "code it must be a number, a word, or text that its quotes can hold. It is code "
-                "only where it is all of the code.",
+        .help =
+            "Run a spell for each row, substituting the row's cells for the names. A cell can fill "
+            "in text, a path or a pattern. In an expression it is a number or a string, and refers "
+            "to a column only in `backticks` or as the whole argument. In a shell command or a "
+            "job's command it is one word. In other code it must be a number, a word, or text that "
+            "is safe inside its quotes. It runs as code only if it is the entire code.",
         .examples = { { "i[a b] f[%x %y : i%y i%x]", "b\na\n" } },
         .variant = ONE_BY_ONE,
         .parse = function_parse,

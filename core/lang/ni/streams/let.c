@@ -88,7 +88,7 @@ const struct op ops_let[] = {
     {
         .name = "l[",
         .synopsis = "l[NAME=VALUE … : SPELL]",
-        .help = "Run a spell with values in place of names.",
+        .help = "Run a spell, substituting values for names.",
         .examples = { { "l[%v=fig : i%v i%vs]", "fig\nfigs\n" } },
         .input = OP_AS_IS,
         .parse = let_parse,
@@ -97,8 +97,8 @@ const struct op ops_let[] = {
     {
         .name = "^{",
         .synopsis = "^{NAME=VALUE …} SPELL",
-        .help = "Run a sub-spell with some of ni's settings. Those that matter here are row/seed, "
-                "ni/dangermode and col/disallow-cut.",
+        .help = "Run a sub-spell with ni settings. Only row/seed, ni/dangermode and "
+                "col/disallow-cut have an effect.",
         .examples = { { "n12 ^{row/seed=3} r.2", "1\n7\n11\n12\n" } },
         .input = OP_AS_IS,
         .parse = settings_parse,

@@ -115,9 +115,9 @@ const struct op ops_assert[] = {
     {
         .name = "assert",
         .synopsis = "assert EXPR",
-        .help = "Pass all rows on, and fail at the end if a condition is false or nil for any. The "
-                "error has their count and the first few, and no file is saved. There may be "
-                "several conditions, as in each(*, it != nil).",
+        .help = "Pass all rows through, and fail at the end if a condition is false or nil for any "
+                "of them. The error reports how many rows failed and shows the first few, and no "
+                "file is saved. You can give several conditions, as in each(*, it != nil).",
         .examples = { { "n2 | assert A > 0", "1\n2\n" } },
         .verb = true,
         .arguments = { { "EXPR", ARGUMENT_EXPRS } },

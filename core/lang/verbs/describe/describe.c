@@ -257,11 +257,10 @@ const struct op ops_describe[] = {
         .name = "describe",
         .verb = true,
         .synopsis = "describe",
-        .help = "Sum up each column, and in records each path, such as items[].price. mean and "
-                "median are for columns of numbers or times, and top "
-                "is the "
-                "commonest value. Past about 100,000 different values, distinct is an estimate, "
-                "marked ~, and there is no top.",
+        .help =
+            "Summarize each column, or for records each path, such as items[].price. mean and "
+            "median apply to numbers and times, and top is the most frequent value. Above about "
+            "100,000 distinct values, distinct is an estimate, marked with ~, and top is omitted.",
         .examples = { { "i[tea 3] i[rice NA] i[tea 4] | describe",
                         "column\ttype\tcount\tnil\tdistinct\tmin\tmax\tmean\tmedian\ttop\n"
                         "A\ttext\t3\t0\t2\trice\ttea\t\t\ttea\n"

@@ -210,16 +210,16 @@ static bool rows_bind(struct binder *binder, const struct stage *stage)
 
 /* clang-format off */
 #define READ_OPTIONS \
-    { "--sep", ARGUMENT_WORD, "the character between fields, or tab" }, \
+    { "--sep", ARGUMENT_WORD, "the field separator: one character, or tab" }, \
     { "--no-header", ARGUMENT_NONE, "the first row is data, and the columns are A, B, …" }, \
-    { "--skip", ARGUMENT_COUNT, "leave out so many lines at the top; the next is the header" }, \
-    { "--footer", ARGUMENT_COUNT, "leave out exactly so many last rows, not counting empty ones" }, \
+    { "--skip", ARGUMENT_COUNT, "skip N lines before the header" }, \
+    { "--footer", ARGUMENT_COUNT, "skip exactly N rows at the end, not counting empty ones" }, \
     { "--decimal", ARGUMENT_WORD, "the decimal mark", ". ," }, \
     { "--dates", ARGUMENT_WORD, "whether 03/04/2024 starts with the day or the month", "dmy mdy" }, \
-    { "--nil", ARGUMENT_WORD, "cells that are nil in every column, with commas between" }, \
-    { "--encoding", ARGUMENT_WORD, "convert from this one to UTF-8, such as latin1 or UTF-16" }, \
-    { "--skip-bad", ARGUMENT_NONE, "leave out bad records, and count them" }, \
-    { "--source", ARGUMENT_WORD, "add a column of this name, with each row's path" }
+    { "--nil", ARGUMENT_WORD, "comma-separated values to read as nil in every column" }, \
+    { "--encoding", ARGUMENT_WORD, "convert from this encoding to UTF-8, such as latin1 or UTF-16" }, \
+    { "--skip-bad", ARGUMENT_NONE, "skip invalid records, and count them" }, \
+    { "--source", ARGUMENT_WORD, "add a column of this name, with each row's file path" }
 #define SHEET_OPTION { "--sheet", ARGUMENT_WORD, "the sheet of a workbook, by name or number" }
 /* clang-format on */
 
@@ -245,18 +245,18 @@ const struct op ops_from[] = {
     {
         .name = "open",
         .synopsis = "open PATH …",
-        .help = "Read files, globs, folders, archives, a URL or a database, as a table or as "
-                "records. The "
-                "format goes by "
-                "the extension, or else by the content. Columns of several files line up by name. "
-                "A folder such as year=2024/ gives a column.",
+        .help =
+            "Read files, globs, folders, archives, a URL or a database, as a table or as records. "
+            "The format is detected from the extension, or else from the content. Columns of "
+            "multiple files are matched by name. A folder such as year=2024/ adds a column.",
         .examples = { { "open sales-*.csv.gz --source file" },
                       { "open budget.xlsx --sheet Costs" },
                       { "open export --format csv --sep : --skip 2" } },
         .verb = true,
         .input = OP_AS_IS,
         .arguments = { { "PATH", ARGUMENT_PATHS } },
-        .options = { { "--format", ARGUMENT_WORD, "whatever the extension", FORMATS },
+        .options = { { "--format", ARGUMENT_WORD,
+                       "read as this format, regardless of the extension", FORMATS },
                      READ_OPTIONS,
                      SHEET_OPTION,
                      { "--table", ARGUMENT_WORD, "the table or view of a database" },
@@ -267,11 +267,10 @@ const struct op ops_from[] = {
     {
         .name = "from",
         .synopsis = "from FORMAT",
-        .help = "Parse lines as csv, tsv, json, jsonl, edn, logfmt, aligned (the output of ps or "
-                "df), fixed "
-                "WIDTHS (characters, as in 8,6,20) or clf (web server logs), or "
-                "bytes as parquet, arrow, xlsx, zip or tar. An "
-                "array at the top of json gives a row for each element.",
+        .help =
+            "Parse lines as csv, tsv, json, jsonl, edn, logfmt, aligned (the output of ps or df), "
+            "fixed WIDTHS (characters, as in 8,6,20) or clf (web server logs), or bytes as "
+            "parquet, arrow, xlsx, zip or tar. A top-level json array becomes one row per element.",
         .examples = { { "ia,b i1,2 from csv", "a\tb\n1\t2\n" },
                       { "i'level=warn ms=12' from logfmt", "{\"level\":\"warn\",\"ms\":12}\n" } },
         .verb = true,
@@ -284,7 +283,7 @@ const struct op ops_from[] = {
     {
         .name = "header",
         .synopsis = "header",
-        .help = "Take the first line as the names of the columns.",
+        .help = "Use the first line as the column names.",
         .examples = { { "i[city n] i[Oslo 1] header | to csv", "city,n\nOslo,1\n" } },
         .verb = true,
         .input = OP_AS_IS,
@@ -294,7 +293,7 @@ const struct op ops_from[] = {
     {
         .name = "rows",
         .synopsis = "rows TEXT",
-        .help = "Records written out in JSON or EDN. An array at the top gives a row for each "
+        .help = "Literal records, written in JSON or EDN. A top-level array becomes one row per "
                 "element.",
         .examples = { { "rows [{\"a\": 1}, {\"a\": 2}]", "{\"a\":1}\n{\"a\":2}\n" },
                       { "rows {:tags #{:new}} | to edn", "{:tags #{:new}}\n" } },

@@ -199,15 +199,14 @@ const struct op ops_pluck[] = {
     {
         .name = "pluck",
         .synopsis = "pluck POINTERS",
-        .help =
-            "Print fields of JSON lines, as `weir select -f` does. Lines that are broken or lack "
-            "a field are dropped, and the run fails at its end with their count.",
+        .help = "Print fields of JSON lines, like `weir select -f`. Lines that are invalid or lack "
+                "a field are dropped, and the run then fails at the end, reporting their number.",
         .examples = { { "i'{\"a\":{\"b\":\"x\"},\"n\":1}' pluck /n,/a/b", "1 \"x\"\n" } },
         .verb = true,
         .arguments = { { "POINTERS", ARGUMENT_WORD } },
-        .options = { { "--format", ARGUMENT_WORD, "what parts the fields", "space tab json" },
+        .options = { { "--format", ARGUMENT_WORD, "the output format", "space tab json" },
                      { "--raw", ARGUMENT_NONE, "drop the quotes around strings" },
-                     { "--fill-null", ARGUMENT_NONE, "print null for a field that is not there" },
+                     { "--fill-null", ARGUMENT_NONE, "print null for a missing field" },
                      { "--quiet", ARGUMENT_NONE, "do not fail for dropped lines" },
                      { "--verbose", ARGUMENT_NONE, "show each dropped line" } },
         .bind = pluck_bind,

@@ -275,20 +275,20 @@ static bool save_bind(struct binder *binder, const struct stage *stage)
 }
 
 #define PRINT_OPTIONS                                                                              \
-    { "--no-header", ARGUMENT_NONE, "leave out the names" },                                       \
+    { "--no-header", ARGUMENT_NONE, "omit the header" },                                           \
     {                                                                                              \
-        "--excel", ARGUMENT_NONE, "CSV for a spreadsheet, with no cell that reads as a formula"    \
+        "--excel", ARGUMENT_NONE,                                                                  \
+            "CSV for a spreadsheet, escaping cells that would be read as formulas"                 \
     }
 
 const struct op ops_save[] = {
     {
         .name = "to",
         .synopsis = "to FORMAT",
-        .help = "Print as csv, tsv, json, jsonl, edn, markdown, table, vertical (a name and a "
-                "value to a line) "
-                "or arrow (a binary stream). "
-                "json is one array; jsonl "
-                "and edn are a value a line. Records printed as a table get every key.",
+        .help =
+            "Print as csv, tsv, json, jsonl, edn, markdown, table, vertical (one name and value "
+            "per line) or arrow (a binary stream). json is one array; jsonl and edn have one value "
+            "per line. When records are printed as a table, every key becomes a column.",
         .examples = { { "rows '[{\"a\":1},{\"b\":\"x, y\"}]' | to csv", "a,b\n1,\n,\"x, y\"\n" },
                       { "i[n s] i[1 007] header | to jsonl", "{\"n\":1,\"s\":\"007\"}\n" } },
         .verb = true,
@@ -300,15 +300,13 @@ const struct op ops_save[] = {
     {
         .name = "save",
         .synopsis = "save PATH",
-        .help = "Write a file in the format of its extension, and give its path. It is .csv, .tsv, "
-                ".json, .jsonl, .edn, .md, .xlsx, .parquet, .arrow or .feather, and may end in "
-                ".gz, .zst, "
-                ".xz, .bz2 or .lz4. "
-                "An SQLite file or a postgres:// URL gets a table, in one transaction. "
-                "With {column} in the path, each value gets a file. "
-                "The file appears only once it is whole. It never replaces a database, a workbook "
-                "of several sheets, or "
-                "a file that a glob or a folder of the same spell matches.",
+        .help = "Write a file in the format of its extension, and output its path. The extension "
+                "is .csv, .tsv, .json, .jsonl, .edn, .md, .xlsx, .parquet, .arrow or .feather, "
+                "optionally followed by .gz, .zst, .xz, .bz2 or .lz4. For an SQLite file or a "
+                "postgres:// URL, it writes a table in one transaction. With {column} in the path, "
+                "it writes one file per value. A file appears only when it is complete. save never "
+                "replaces a database, a workbook with several sheets, or a file that the same "
+                "spell reads through a glob or a folder.",
         .examples = { { "rows '{\"a\":1}' | save one.csv.gz", "one.csv.gz\n" },
                       { "rows '[{\"k\":1,\"v\":2},{\"k\":3,\"v\":4}]' | save 'by/k={k}/v.csv'",
                         "by/k=1/v.csv\nby/k=3/v.csv\n" } },
@@ -318,12 +316,13 @@ const struct op ops_save[] = {
         .arguments = { { "PATH", ARGUMENT_PATH } },
         .options = { PRINT_OPTIONS,
                      { "--stale", ARGUMENT_WORD,
-                       "what becomes of other files that match a path with a {column}",
+                       "what to do with existing files that match a path with a {column}",
                        "keep remove" },
                      { "--sheet", ARGUMENT_WORD, "the name of a workbook's sheet" },
-                     { "--table", ARGUMENT_WORD, "the table to make in a database" },
+                     { "--table", ARGUMENT_WORD, "the table to create in a database" },
                      { "--replace", ARGUMENT_NONE, "replace that table, if it exists" },
-                     { "--append", ARGUMENT_NONE, "add to that table, lining columns up by name" },
+                     { "--append", ARGUMENT_NONE,
+                       "append to that table, matching columns by name" },
                      { "--ttl", ARGUMENT_COUNT, "seconds until keys in Redis expire" } },
         .bind = save_bind,
     },

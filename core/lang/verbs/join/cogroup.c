@@ -172,9 +172,9 @@ const struct op ops_cogroup[] = {
     {
         .name = "cogroup",
         .synopsis = "cogroup KEYS STREAM",
-        .help = "Gather the rows of two streams by key. Each key gives a record, in sort order: "
-                "the key, and the rows that have it, as the lists left and right. Write l=r for "
-                "keys of different names. nil keys form one group.",
+        .help = "Collect the rows of two streams by key. It outputs one record per key, in sort "
+                "order, with the key and its rows in the lists left and right. Write l=r for keys "
+                "with different names. nil keys form one group.",
         .examples = { { "rows '[{\"k\":1},{\"k\":2}]' | cogroup k [ rows '{\"k\":2,\"v\":7}' ]",
                         "{\"k\":1,\"left\":[{\"k\":1}],\"right\":[]}\n"
                         "{\"k\":2,\"left\":[{\"k\":2}],\"right\":[{\"k\":2,\"v\":7}]}\n" } },

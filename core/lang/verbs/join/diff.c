@@ -316,10 +316,10 @@ const struct op ops_diff[] = {
     {
         .name = "diff",
         .synopsis = "diff KEYS STREAM",
-        .help = "Compare these old rows with the new ones in STREAM, by key. It gives the keys, "
-                "change, column, old and new: a row for each cell that has changed, and one for "
-                "each key that was added or removed, in sort order of the keys. Cells match as "
-                "keys do. A repeated key is an error, and so is a column that only one side has.",
+        .help = "Compare the input (old) with STREAM (new), by key. The output has the keys and "
+                "the columns change, column, old and new, sorted by key. There is one row for each "
+                "changed cell, and one for each added or removed key. Cells match by text, like "
+                "keys. A duplicate key is an error, and so is a column that only one side has.",
         .examples = { { "i[k v] i[a 1] i[b 2] header | diff k [ i[k v] i[b 3] i[c 4] header ]",
                         "k\tchange\tcolumn\told\tnew\na\tremoved\t\t\t\nb\tchanged\tv\t2\t3\nc\tadd"
                         "ed\t\t\t\n" } },

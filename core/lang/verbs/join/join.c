@@ -269,14 +269,13 @@ const struct op ops_join[] = {
     {
         .name = "join",
         .synopsis = "join KEYS STREAM",
-        .help =
-            "Merge each row with its matches in STREAM. Write l=r for keys of different names. "
-            "Keys match by their text, but 7 meets 7.0, and nil matches nothing. Rows keep "
-            "their order; the key "
-            "appears once, and a name that clashes gets _2. STREAM is held in memory while it "
-            "fits, so make it the smaller side. KEYS may also compare, by == < <= > or >=, with "
-            "these rows' columns left of the sign: 'k, x >= lo, x < hi' is a range join. Columns "
-            "under an inequality are kept from both sides, and neither side need be sorted.",
+        .help = "Join each row with its matches in STREAM. Write l=r for keys with different "
+                "names. Keys match by text, except that 7 matches 7.0, and nil matches nothing. "
+                "Rows keep their order, the key appears once, and a duplicate column name gets the "
+                "suffix _2. STREAM is held in memory if it fits, so make it the smaller side. KEYS "
+                "may also be comparisons with == < <= > or >=, with the input's columns on the "
+                "left: 'k, x >= lo, x < hi' is a range join. Columns in an inequality are kept "
+                "from both sides, and neither side needs to be sorted.",
         .examples = { { "rows '[{\"id\":1,\"a\":5},{\"id\":2,\"a\":6}]' | "
                         "join id [ rows '{\"id\":2,\"b\":7}' ]",
                         "{\"id\":2,\"a\":6,\"b\":7}\n" },
@@ -285,22 +284,22 @@ const struct op ops_join[] = {
                         "5\t2\tearly\n9\t8\tlate\n" } },
         .verb = true,
         .arguments = { { "KEYS", ARGUMENT_EXPRS }, { "STREAM", ARGUMENT_STREAM } },
-        .options = { { "--left", ARGUMENT_NONE, "also keep the rows that match nothing" },
+        .options = { { "--left", ARGUMENT_NONE, "also keep the rows that have no match" },
                      { "--right", ARGUMENT_NONE,
-                       "also keep, at the end, the rows of STREAM that match nothing" },
+                       "also keep the rows of STREAM that have no match, at the end" },
                      { "--outer", ARGUMENT_NONE, "both --left and --right" },
-                     { "--semi", ARGUMENT_NONE, "only keep the rows that match, as they are" },
-                     { "--anti", ARGUMENT_NONE, "only keep the rows that match nothing" },
+                     { "--semi", ARGUMENT_NONE, "keep only the rows that have a match, unchanged" },
+                     { "--anti", ARGUMENT_NONE, "keep only the rows that have no match" },
                      { "--asof", ARGUMENT_NONE,
-                       "an as-of join: only the nearest match by its inequality; of equals, the "
-                       "last" } },
+                       "an as-of join: use only the nearest match by the inequality, or the last "
+                       "if tied" } },
         .bind = bind_join,
     },
     {
         .name = "cross",
         .synopsis = "cross STREAM",
-        .help = "Merge each row with every row of STREAM: a cross join. Rows keep their order, and "
-                "a name that clashes gets _2.",
+        .help = "Join each row with every row of STREAM: a cross join. Rows keep their order, and "
+                "a duplicate column name gets the suffix _2.",
         .examples = { { "n2 | cross [ ia ib ]", "1\ta\n1\tb\n2\ta\n2\tb\n" } },
         .verb = true,
         .arguments = { { "STREAM", ARGUMENT_STREAM } },
@@ -309,9 +308,9 @@ const struct op ops_join[] = {
     {
         .name = "J",
         .synopsis = "J[COLUMN][N][SPELL]",
-        .help = "Look up COLUMN in the first column of SPELL. Each row gets the rest of the last "
-                "row that has it. A row that is not found gets N empty cells, or one. Neither side "
-                "need be sorted.",
+        .help = "Look up COLUMN in the first column of SPELL. The other cells of the last matching "
+                "row are appended. A row with no match gets N empty cells (default 1). Neither "
+                "side needs to be sorted.",
         .examples = { { "n3 J[i[2 two] i[3 x] i[3 three]]", "1\t\n2\ttwo\n3\tthree\n" } },
         .parse = parse_lookup,
         .bind = bind_lookup,
@@ -328,7 +327,7 @@ const struct op ops_join[] = {
     {
         .name = "rI",
         .synopsis = "rICOLUMN[SPELL]",
-        .help = "Keep the rows whose COLUMN is none of the rows of SPELL.",
+        .help = "Keep the rows whose COLUMN is not one of the rows of SPELL.",
         .examples = { { "n5 rIAn3", "4\n5\n" } },
         .parse = parse_member,
         .bind = bind_member,

@@ -57,8 +57,8 @@ const struct op ops_sets[] = {
     {
         .name = "union",
         .synopsis = "union STREAM",
-        .help = "Append the rows of STREAM. Columns line up by name, and a row is nil in those "
-                "that its side lacks. Repeated rows stay: add distinct to drop them.",
+        .help = "Append the rows of STREAM. Columns are matched by name, and missing ones are nil. "
+                "Repeated rows are kept: add distinct to drop them.",
         .examples = { { "i[k v] i[a 1] header | union [ i[w k] i[2 b] header ]",
                         "k\tv\tw\na\t1\t\nb\t\t2\n" } },
         .verb = true,
@@ -68,8 +68,8 @@ const struct op ops_sets[] = {
     {
         .name = "intersect",
         .synopsis = "intersect STREAM",
-        .help = "Keep the first of each row that STREAM also has. Columns line up by name, cells "
-                "match by their text, and nil matches nil.",
+        .help = "Keep the distinct rows that are also in STREAM. Columns are matched by name, "
+                "cells match by text, and nil matches nil.",
         .examples = { { "i3 i1 i3 i9 | intersect [ n5 ]", "3\n1\n" } },
         .verb = true,
         .variant = true,
@@ -79,7 +79,7 @@ const struct op ops_sets[] = {
     {
         .name = "difference",
         .synopsis = "difference STREAM",
-        .help = "Keep the first of each row that STREAM does not have. Rows match as in intersect.",
+        .help = "Keep the distinct rows that are not in STREAM. Rows match as in intersect.",
         .examples = { { "i9 i1 i9 i7 | difference [ n5 ]", "9\n7\n" } },
         .verb = true,
         .arguments = { { "STREAM", ARGUMENT_STREAM } },

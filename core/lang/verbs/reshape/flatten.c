@@ -338,8 +338,8 @@ const struct op ops_flatten[] = {
     {
         .name = "flatten",
         .synopsis = "flatten COL",
-        .help = "Give a row for each element of a list. The other columns are repeated. An empty "
-                "list or nil gives none, and a value that is no list stays as it is.",
+        .help = "Output a row for each element of a list. The other columns are repeated. An empty "
+                "list or nil produces no row, and a value that is not a list is unchanged.",
         .examples = { { "rows '{:id 1 :tags [\"a\" \"b\"]}' | flatten tags",
                         "{\"id\":1,\"tags\":\"a\"}\n{\"id\":1,\"tags\":\"b\"}\n" } },
         .verb = true,
@@ -349,7 +349,8 @@ const struct op ops_flatten[] = {
     {
         .name = "mapcat",
         .synopsis = "mapcat EXPR",
-        .help = "Make the elements of a list the rows. Lines give lines, and all else records.",
+        .help = "Replace each row with the elements of a list. The output is lines if the input is "
+                "lines, and records otherwise.",
         .examples = { { "rows '{:items [{:n 1} {:n 2}]}' | mapcat items",
                         "{\"n\":1}\n{\"n\":2}\n" },
                       { "i[a:b] | mapcat split(A, \":\")", "a\nb\n" } },
@@ -360,8 +361,8 @@ const struct op ops_flatten[] = {
     {
         .name = "unpivot",
         .synopsis = "unpivot COLS",
-        .help =
-            "Give a row of name and value for each column named. The other columns are repeated.",
+        .help = "Output a row with a name and a value for each of these columns. The other columns "
+                "are repeated.",
         .examples = { { "i[tea 3 5] | unpivot B,C", "A\tname\tvalue\ntea\tB\t3\ntea\tC\t5\n" } },
         .verb = true,
         .arguments = { { "COLS", ARGUMENT_EXPRS } },

@@ -25,8 +25,8 @@ const struct op ops_parse[] = {
     {
         .name = "parse",
         .synopsis = "parse COL 'REGEX'",
-        .help = "Add a column for each named group of a regular expression. They are nil where it "
-                "does not match.",
+        .help = "Add a column for each named group of a regular expression. The columns are nil in "
+                "rows that do not match.",
         .examples = { { "i[/a:12ms] | parse A '(?<path>.+):(?<ms>\\d+)'",
                         "A\tpath\tms\n/a:12ms\t/a\t12\n" } },
         .verb = true,

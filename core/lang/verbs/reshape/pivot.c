@@ -316,9 +316,9 @@ const struct op ops_pivot[] = {
         .name = "pivot",
         .verb = true,
         .synopsis = "pivot KEYS COL AGG",
-        .help = "Give a row per key and a column per value of COL. Both are in sort order. A cell"
-                " is the aggregate of the rows that have both: with none, a count is 0 and a sum "
-                "nil.",
+        .help = "Output a row per key and a column per value of COL. Both are sorted. Each cell is "
+                "the aggregate of the rows with that key and value. If there are no such rows, a "
+                "count is 0 and a sum is nil.",
         .examples = { { "i[Oslo tea 3] i[Lima rice 10] i[Oslo rice 1] | pivot A B sum(C)",
                         "A\trice\ttea\nLima\t10\t\nOslo\t1\t3\n" } },
         .arguments = { { "KEYS", ARGUMENT_EXPRS },

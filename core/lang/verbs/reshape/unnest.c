@@ -270,8 +270,8 @@ const struct op ops_unnest[] = {
     {
         .name = "unnest",
         .synopsis = "unnest COLS",
-        .help = "Put the keys of maps in their place, named by their paths, at any depth. Lists "
-                "stay: flatten is for those.",
+        .help = "Expand maps into columns, at any depth. Each column is named by its path. Lists "
+                "are unchanged: use flatten for those.",
         .examples = { { "rows '{:id 1 :user {:geo {:lat 59}}}' | unnest *",
                         "{\"id\":1,\"user.geo.lat\":59}\n" } },
         .verb = true,
