@@ -28,6 +28,7 @@ void sandbox_enter(struct sandbox *sandbox)
     setenv("XDG_DATA_HOME", sandbox->root, 1);
     setenv("XDG_CACHE_HOME", sandbox->root, 1);
     unsetenv("WEIR_SESSION");
+    setenv("AWS_ENDPOINT_URL_S3", "none", 1); /* which is refused, so that no test reaches S3 */
 }
 
 void sandbox_leave(struct sandbox *sandbox)

@@ -27,6 +27,10 @@ def folder(tmp_path, monkeypatch):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(tmp_path / kind.lower()))
     for name in ("WEIR_SESSION", "WEIR_THREADS", "WEIR_MEMORY", "NO_COLOR"):
         monkeypatch.delenv(name, raising=False)
+    # No test may reach the user's own S3. weir refuses this endpoint before it connects.
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", "none")
     return work
 
 
