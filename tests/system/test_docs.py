@@ -114,7 +114,7 @@ def test_the_example_of_a_script_test_passes():
 
 
 # These need a server, a writer or a file that no free program makes; other tests have their like.
-NEEDS_MORE = re.compile(r"https?://|pipe://|rar(entry)?://")
+NEEDS_MORE = re.compile(r"https?://|s3://|pipe://|rar(entry)?://")
 MADE_FOR_THE_REFERENCE = """
 mkdir logs; cp access.log logs/may.log; gzip -k logs/may.log; gzip < sales.csv > sales-1.csv.gz
 printf 'a\\nb\\nx:y\\n1:2\\n' > export
