@@ -40,6 +40,7 @@ struct binding {
     struct guard *guard;            /* see binder_guard */
     uint64_t origin;                /* for the operators of the stage being bound: see struct rel */
     const struct plan_cache *cache; /* or NULL */
+    struct layout_memo *layouts;    /* of the name being made; or NULL */
 };
 
 /* The stage cache, which sees each plan that is about to run. */

@@ -12,6 +12,7 @@ struct source_unit {
     uint64_t bytes;
     uint64_t reading;  /* a hash of all that decides its rows, other than the bytes of its file */
     bool is_divisible; /* it may be read by ranges, unless it is compressed */
+    bool is_part;      /* of a name that is kept in parts */
 };
 
 struct source_units {

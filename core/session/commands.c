@@ -31,12 +31,13 @@ static bool list_name(struct listing *listing, const char *name)
     listing_add(listing, str_of(info.state));
     listing_add(listing, on_one_line(info.definition));
     listing_add(listing, info.why);
+    listing_add(listing, str_of(info.refresh));
     return true;
 }
 
 static bool command_streams(struct run *run, UNUSED const struct word *word)
 {
-    struct listing listing = { run, "name rows size age state definition why" };
+    struct listing listing = { run, "name rows size age state definition why refresh" };
     struct paths names = { 0 };
     bool ok = names_all(run, &names);
 
@@ -134,7 +135,7 @@ const struct dot_command dot_commands[] = {
       COMMAND_SPELL, .run_spell = command_view },
     { ".streams", ".streams",
       "List the names: rows, size, age, state and definition. A name is fresh, stale, pinned, a "
-      "snapshot, or redefined by another process.",
+      "snapshot, or redefined by another process. Its refresh is incremental or full.",
       COMMAND_NOTHING, command_streams },
     { ".stages", ".stages [SPELL]",
       "Show the first rows, the row count and the time after each stage. With no spell, it takes "

@@ -102,9 +102,21 @@ static struct stamp read_stamp(const json_t *object, const char *key)
 static struct stored_rows read_rows(const json_t *parent)
 {
     const json_t *rows = json_object_get(parent, "rows");
+    const json_t *shared = json_object_get(rows, "shared");
+    struct stored_rows read = { read_count(rows, "id"),
+                                read_count(rows, "count"),
+                                read_count(rows, "bytes"),
+                                read_stamp(rows, "stamp"),
+                                shared,
+                                min_size(json_array_size(shared), SHARED_PACKS_MAX) };
 
-    return (struct stored_rows){ read_count(rows, "id"), read_count(rows, "count"),
-                                 read_count(rows, "bytes"), read_stamp(rows, "stamp") };
+    for (size_t i = 0; i < read.shared_count; i++) {
+        const json_t *pack = json_array_get(shared, i);
+
+        read.shared[i] = (struct shared_pack){ read_count(pack, "id"), read_count(pack, "bytes"),
+                                               read_stamp(pack, "stamp") };
+    }
+    return read;
 }
 
 /* The text of a def is a spell. Before version 3, the id of a name's rows was a number. */
@@ -396,14 +408,32 @@ static json_t *with(json_t *object, const char *key, json_t *value)
     return object;
 }
 
+static json_t *write_shared(const struct stored_rows *rows)
+{
+    json_t *packs = json_array();
+
+    for (const struct shared_pack *pack = rows->shared; pack < rows->shared + rows->shared_count;
+         pack++) {
+        if (json_array_append_new(packs, json_pack("{sIsIso}", "id", (json_int_t)pack->id, "bytes",
+                                                   (json_int_t)pack->bytes, "stamp",
+                                                   write_text(pack->stamp.text)))) {
+            json_decref(packs);
+            return NULL;
+        }
+    }
+    return packs;
+}
+
 static json_t *with_rows(json_t *object, const struct stored_rows *rows)
 {
     if (!rows->id)
         return object;
-    return with(object, "rows",
-                json_pack("{sIsIsIso}", "id", (json_int_t)rows->id, "count",
-                          (json_int_t)rows->count, "bytes", (json_int_t)rows->bytes, "stamp",
-                          write_text(rows->stamp.text)));
+
+    json_t *json =
+        json_pack("{sIsIsIso}", "id", (json_int_t)rows->id, "count", (json_int_t)rows->count,
+                  "bytes", (json_int_t)rows->bytes, "stamp", write_text(rows->stamp.text));
+
+    return with(object, "rows", rows->in_parts ? with(json, "shared", write_shared(rows)) : json);
 }
 
 static json_t *with_sources(json_t *object, const struct sources *sources)

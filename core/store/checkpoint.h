@@ -40,8 +40,11 @@ struct recording {
     uint64_t limit; /* if not 0, a failure or more bytes than this only leave it incomplete */
     bool drains;    /* read all the input, even if nothing downstream wants it */
 
+    struct pack *pack; /* to add it to, in place of fd; then to pass the limit is a failure */
+
     bool complete;
     uint64_t rows, bytes;
+    struct block footer;
 };
 
 /* Record the rows of the plan so far, and pass them on. */
@@ -58,6 +61,33 @@ struct checkpoint;
  */
 const struct checkpoint *checkpoint_open(struct binder *binder, int fd, const char *title,
                                          atomic_bool *damaged);
+
+/* Check the head of a file, and find the block that its tail locates. */
+bool checkpoint_find_tail(int fd, uint64_t size, struct block *place);
+
+struct checkpoint_place {
+    int fd; /* it must stay open until the plan has run */
+    uint64_t file_bytes;
+    struct block footer;
+    uint64_t bytes;
+    uint64_t identity; /* equal only where the rows are */
+};
+
+/* As checkpoint_open, for one whose file may hold others. */
+const struct checkpoint *checkpoint_open_at(struct binder *binder, struct checkpoint_place place,
+                                            const char *title, atomic_bool *damaged);
+
+/*
+ * One or more with the same columns, one after another. The array must last as they do. With
+ * `numbers_parts` they hold partial aggregates, and each row's split is the number of its part.
+ */
+const struct checkpoint *checkpoint_join(struct binder *binder,
+                                         const struct checkpoint *const *parts, size_t count,
+                                         bool numbers_parts);
+
+/* Add one that is not joined to a pack, without decoding it. */
+bool checkpoint_copy(const struct checkpoint *checkpoint, struct pack *to,
+                     const struct context *context, struct block *footer, struct error *err);
 
 /* Check every byte, which reading otherwise does only for the columns that it needs. */
 bool checkpoint_verify(const struct checkpoint *checkpoint, struct context *context,

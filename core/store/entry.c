@@ -93,8 +93,9 @@ bool entry_has_rows(const struct catalog_entry *entry, uint64_t id)
 {
     for (; entry; entry = entry->undo)
         for (size_t i = 0; i < entry->count; i++)
-            if (entry->steps[i].rows.id == id)
-                return true;
+            for (size_t nth = 0; nth <= entry->steps[i].rows.shared_count; nth++)
+                if (stored_file(&entry->steps[i].rows, nth) == id)
+                    return true;
     return false;
 }
 

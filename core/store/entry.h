@@ -3,12 +3,29 @@
 
 #include "store/lineage.h"
 
-/* A checkpoint in the store. */
+enum { SHARED_PACKS_MAX = 7 };
+
+/* A file of an earlier refresh, some of whose parts still count. */
+struct shared_pack {
+    uint64_t id, bytes;
+    struct stamp stamp;
+};
+
+/* A checkpoint in the store, or a pack of them: see parts.h. */
 struct stored_rows {
     uint64_t id; /* 0 where there is none */
     uint64_t count, bytes;
     struct stamp stamp; /* of its file, when that was known to be sound */
+    bool in_parts;
+    size_t shared_count;
+    struct shared_pack shared[SHARED_PACKS_MAX]; /* `bytes` counts these too */
 };
+
+/* The id of each of its files, for nth from 0 to shared_count. The first is its own. */
+static inline uint64_t stored_file(const struct stored_rows *rows, size_t nth)
+{
+    return nth ? rows->shared[nth - 1].id : rows->id;
+}
 
 /* One spell that was run for a name. It owns what it points to. */
 struct derivation {
@@ -65,10 +82,16 @@ static inline struct derivation *entry_last(const struct catalog_entry *entry)
     return &entry->steps[entry->count - 1];
 }
 
+/* Whether a refresh makes only the parts that have changed. A second step needs the first again. */
+static inline bool entry_is_incremental(const struct catalog_entry *entry)
+{
+    return entry->count == 1 && entry->steps->rows.in_parts;
+}
+
 /* The first step whose sources count: none of a pinned step, or of one before it, do. */
 size_t entry_first_followed(const struct catalog_entry *entry);
 
-/* Whether it, which may be NULL, or its undo refers to a checkpoint. */
+/* Whether it, which may be NULL, or its undo refers to a file. */
 bool entry_has_rows(const struct catalog_entry *entry, uint64_t id);
 
 /* For a dict that holds a reference to each of its definitions. NULL removes a name. */

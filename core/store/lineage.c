@@ -176,6 +176,24 @@ void lineage_read_file(struct lineage *lineage, const char *path, const struct s
         outlast_tick(info);
 }
 
+struct stamp lineage_stamp(struct lineage *lineage, const char *path)
+{
+    struct stamp stamp = { "" };
+    struct buf absolute = { 0 };
+
+    add_absolute(&absolute, lineage->folder, path);
+    pthread_mutex_lock(&lineage->lock);
+
+    const char *text =
+        buf_text(&absolute) ? dict_get(&lineage->sources->files, absolute.bytes) : NULL;
+
+    if (text)
+        snprintf(stamp.text, sizeof stamp.text, "%s", text);
+    pthread_mutex_unlock(&lineage->lock);
+    buf_release(&absolute);
+    return stamp;
+}
+
 struct digest {
     char text[17]; /* empty where memory ran out */
 };

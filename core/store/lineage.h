@@ -79,6 +79,9 @@ void lineage_release(struct lineage *lineage);
 
 struct sources *lineage_copy(struct lineage *lineage); /* of its sources so far */
 
+/* The stamp that a file had when it was first read; empty if it has none. */
+struct stamp lineage_stamp(struct lineage *lineage, const char *path);
+
 /* These take what a listener hears. Of two versions of a source, the first is kept. */
 
 void lineage_read_file(struct lineage *lineage, const char *path, const struct stat *info);

@@ -241,8 +241,8 @@ void transaction_end(struct transaction *transaction)
 
 void store_hold_rows(struct store *store, const struct stored_rows *rows, bool hold)
 {
-    if (rows->id)
-        fd_lock_byte(store->holds, rows->id, hold ? F_RDLCK : F_UNLCK);
+    for (size_t nth = 0; rows->id && nth <= rows->shared_count; nth++)
+        fd_lock_byte(store->holds, stored_file(rows, nth), hold ? F_RDLCK : F_UNLCK);
 }
 
 void store_hold(struct store *store, const struct catalog_entry *entry, bool hold)
@@ -255,10 +255,14 @@ void store_hold(struct store *store, const struct catalog_entry *entry, bool hol
 void transaction_discard_rows(struct transaction *transaction, const char *name,
                               const struct stored_rows *rows)
 {
-    if (rows->id && !transaction->store->scratch &&
-        !entry_has_rows(dict_get(&transaction->catalog->names, name), rows->id) &&
-        !fd_byte_may_be_locked(transaction->lock, rows->id))
-        unlink(path_of(transaction->store, name_of(rows->id).text).text);
+    for (size_t nth = 0; rows->id && !transaction->store->scratch && nth <= rows->shared_count;
+         nth++) {
+        uint64_t id = stored_file(rows, nth);
+
+        if (!entry_has_rows(dict_get(&transaction->catalog->names, name), id) &&
+            !fd_byte_may_be_locked(transaction->lock, id))
+            unlink(path_of(transaction->store, name_of(id).text).text);
+    }
 }
 
 void transaction_discard(struct transaction *transaction, const char *name,
@@ -288,7 +292,10 @@ static bool is_garbage(const struct transaction *transaction, int folder, const 
 
 static bool add_file(struct dict *files, const struct stored_rows *rows)
 {
-    return !rows->id || dict_put(files, name_of(rows->id).text, files);
+    for (size_t nth = 0; rows->id && nth <= rows->shared_count; nth++)
+        if (!dict_put(files, name_of(stored_file(rows, nth)).text, files))
+            return false;
+    return true;
 }
 
 /* The keys of `files` become the names of all the checkpoints that the catalog refers to. */
@@ -324,9 +331,9 @@ void transaction_sweep(struct transaction *transaction)
     store->swept = true;
 }
 
-int store_open_rows(const struct store *store, const struct stored_rows *rows)
+int store_open_file(const struct store *store, uint64_t id)
 {
-    struct rows_name name = name_of(rows->id);
+    struct rows_name name = name_of(id);
     const int *scratch = dict_get(&store->scratch_files, name.text);
 
     if (scratch)

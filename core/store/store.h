@@ -76,8 +76,8 @@ void transaction_discard(struct transaction *transaction, const char *name,
 void store_hold_rows(struct store *store, const struct stored_rows *rows, bool hold);
 void store_hold(struct store *store, const struct catalog_entry *entry, bool hold);
 
-/* Its descriptor, which is the caller's; or -1, with the cause in errno. */
-int store_open_rows(const struct store *store, const struct stored_rows *rows);
+/* Open a checkpoint or a pack; or give -1, with the cause in errno. */
+int store_open_file(const struct store *store, uint64_t id);
 
 /* A checkpoint on its way into the store. A zeroed one is safe to release. */
 struct deposit {

@@ -2,30 +2,27 @@
 #include "plan/connector.h"
 #include "store/checkpoint.h"
 
-#include "base/os/file.h"
-#include "base/os/platform.h"
 #include "engine/drive.h"
+#include "store/pack.h"
 #include "store/packed.h"
 #include "store/packer.h"
 #include "store/types.h"
 
 #include <stdlib.h>
-#include <xxhash.h>
 
 enum {
     /* A batch below both of these is too small for a row group, and waits for more rows. */
     GROUP_ROWS = 2048,
     GROUP_BYTES = 128 << 10,
-    WRITEBACK_BYTES = 4 << 20,
 };
 
 struct writer {
     struct recording *recording;
     const struct schema *schema;
     struct packer packer;
-    struct buf groups;     /* struct row_group */
-    struct buf types;      /* struct column_type, of the groups so far */
-    uint64_t flushed;      /* bytes that are on their way to the disk */
+    struct buf groups; /* struct row_group */
+    struct buf types;  /* struct column_type, of the groups so far */
+    struct pack *pack, own_pack;
     atomic_bool abandoned; /* workers read it before their turn */
     bool mid_line;         /* the bytes so far do not end in a newline */
 
@@ -76,25 +73,11 @@ static bool recording_prepare(struct step *step, struct worker *worker, struct b
            error_memory(&worker->error);
 }
 
-static bool write_bytes(struct writer *writer, struct str bytes, struct error *err)
+static bool count_bytes(struct recording *recording, size_t len, struct error *err)
 {
-    struct recording *recording = writer->recording;
-
-    if (recording->limit && recording->bytes + bytes.len > recording->limit)
-        return error_failed(err, "too many rows to keep");
-    if (!fd_write_at(recording->fd, bytes, recording->bytes))
-        return error_errno(err, "cannot store the rows");
-    recording->bytes += bytes.len;
-    if (recording->durable && recording->bytes - writer->flushed >= WRITEBACK_BYTES) {
-        fd_start_writeback(recording->fd, writer->flushed, recording->bytes - writer->flushed);
-        writer->flushed = recording->bytes;
-    }
-    return true;
-}
-
-static struct block block_at(uint64_t offset, struct str bytes)
-{
-    return (struct block){ offset, bytes.len, 0, XXH3_64bits(bytes.bytes, bytes.len) };
+    recording->bytes += len;
+    return !recording->limit || recording->bytes <= recording->limit ||
+           error_failed(err, "too many rows to keep");
 }
 
 static void merge_types(struct buf *all, const struct buf *group)
@@ -110,7 +93,9 @@ static void merge_types(struct buf *all, const struct buf *group)
 static bool write_group(struct writer *writer, struct packer *packer, struct error *err)
 {
     struct block *blocks = (struct block *)packer->blocks.bytes;
-    uint64_t start = writer->recording->bytes;
+    size_t len =
+        packer->bytes.len + packer->blocks.len + packer->encodings.len + packer->ranges.len;
+    uint64_t start = pack_reserve(writer->pack, len);
 
     for (size_t i = 0; i < packer->blocks.len / sizeof *blocks; i++)
         blocks[i].offset += start;
@@ -125,7 +110,8 @@ static bool write_group(struct writer *writer, struct packer *packer, struct err
     if (!packer_is_whole(packer))
         return error_memory(err);
     merge_types(&writer->types, &packer->types);
-    return write_bytes(writer, buf_str(&packer->bytes), err);
+    return count_bytes(writer->recording, len, err) &&
+           pack_write(writer->pack, buf_str(&packer->bytes), start, err);
 }
 
 static bool write_waiting(struct writer *writer, struct error *err)
@@ -183,7 +169,7 @@ static bool tolerate_failure(struct writer *writer, bool ok, const struct error 
 {
     if (!ok)
         writer->abandoned = true;
-    if (ok || writer->recording->limit)
+    if (ok || (writer->recording->limit && !writer->recording->pack))
         return true;
     *err = *failure;
     return false;
@@ -192,7 +178,6 @@ static bool tolerate_failure(struct writer *writer, bool ok, const struct error 
 static bool recording_open(struct step *step, struct error *err)
 {
     struct writer *writer = step->state;
-    const uint64_t head[] = { load_u64(CHECKPOINT_MAGIC), STORE_VERSION };
     struct error failure;
 
     writer->recording = *(struct recording *const *)step->params;
@@ -207,7 +192,12 @@ static bool recording_open(struct step *step, struct error *err)
     if (!writer->waiting)
         return error_memory(err);
 
-    bool ok = write_bytes(writer, (struct str){ (const char *)head, sizeof head }, &failure);
+    const struct recording *recording = writer->recording;
+
+    writer->pack = recording->pack ? recording->pack : &writer->own_pack;
+
+    bool ok =
+        recording->pack || pack_start(writer->pack, recording->fd, recording->durable, &failure);
 
     return tolerate_failure(writer, ok, &failure, err);
 }
@@ -244,13 +234,12 @@ static bool write_footer(struct writer *writer, struct error *err)
     pack_text(&footer, buf_str(&writer->groups));
     pack_types(&footer, schema, buf_str(&writer->types));
 
-    struct block place = block_at(writer->recording->bytes, buf_str(&footer));
-
-    buf_add(&footer, &place, sizeof place);
-
+    struct recording *recording = writer->recording;
     bool ok = footer.failed || writer->groups.failed || writer->types.failed
                   ? error_memory(err)
-                  : write_bytes(writer, buf_str(&footer), err);
+                  : count_bytes(recording, footer.len, err) &&
+                        pack_add(writer->pack, buf_str(&footer), &recording->footer, err) &&
+                        (recording->pack || pack_end(writer->pack, recording->footer, err));
 
     buf_release(&footer);
     return ok;

@@ -16,6 +16,7 @@ import cores
 import headline
 import names
 import questions
+import refresh
 import wide
 from data import Data
 from fronts import FRONTS, shell
@@ -46,6 +47,7 @@ def parse_options():
     )
     add("--questions", action="store_true", help="an analyst's, on CSV, Parquet and a name")
     add("--names", action="store_true", help="named checkpoints")
+    add("--refresh", action="store_true", help="bringing a name up to date, beside defining it")
     add("--cores", action="store_true", help="in place of peers: serial shares, and 64 threads")
     add("--manual", action="store_true", help=f"short for {MANUAL}")
     add("--make", action="store_true", help="only make the data")
@@ -112,9 +114,10 @@ def main():
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it tidies up
     os.environ["LC_ALL"] = "C"
     os.environ.pop("PYTHONUNBUFFERED", None)  # which would time a system call for each line
-    if options.names:
+    if options.names or options.refresh:
         options.scale = options.scale[-1]
-        return names.report(options, lambda command, folder: shell(command, folder).wall)
+        report = names.report if options.names else refresh.report
+        return report(options, lambda command, folder: shell(command, folder).wall)
     with ExitStack() as stack:
 
         def open_track(scale, options=options):

@@ -1,4 +1,5 @@
 /* Reading the heads of files and streams while binding, to learn their layouts. */
+#include "io/text/layout_memo.h"
 #include "io/text/read.h"
 #include "io/typed/source.h"
 
@@ -66,6 +67,8 @@ struct settling {
     struct context *context;
     struct read_input *inputs;
     const struct read_options *options;
+    const struct stage *stage;
+    struct layout_memo *memo; /* or NULL */
     struct arena scratch[LIMIT_THREADS], kept[LIMIT_THREADS];
 };
 
@@ -133,6 +136,23 @@ static bool sniff_text(struct settling *settling, struct read_input *input, unsi
     return ok;
 }
 
+static bool recall_or_sniff(struct settling *settling, struct read_input *input, unsigned worker,
+                            struct error *err)
+{
+    uint64_t key =
+        layout_memo_key(settling->memo, settling->context, settling->stage, input->layout.path);
+
+    if (layout_memo_recall(settling->memo, key, input, &settling->scratch[worker])) {
+        input->layout.nils = settling->options->nils;
+        if (!layout_keep(&input->layout, &settling->kept[worker]))
+            return error_memory(err);
+    } else if (!sniff_text(settling, input, worker, err)) {
+        return false;
+    }
+    layout_memo_add(settling->memo, key, input);
+    return true;
+}
+
 static bool sniff_file(void *arg, size_t task, unsigned worker, struct error *err)
 {
     struct settling *settling = arg;
@@ -140,7 +160,7 @@ static bool sniff_file(void *arg, size_t task, unsigned worker, struct error *er
 
     if (input->bytes || (task && leave_for_later(settling->context, input)))
         return true;
-    if (!input->typed && !sniff_text(settling, input, worker, err))
+    if (!input->typed && !recall_or_sniff(settling, input, worker, err))
         return false;
     return !input->typed || input->member ||
            input->typed->describe_file(input, settling->context, &settling->kept[worker], err);
@@ -174,6 +194,8 @@ bool sniff_files(struct binder *binder, struct read_input *inputs, size_t count,
     settling->context = binder->context;
     settling->inputs = inputs;
     settling->options = options;
+    settling->stage = binder->stage;
+    settling->memo = binder->binding->layouts;
     forecast_sniffing(binder->context, inputs, count);
 
     bool ok = binder_defer(binder, settling_release, settling) &&

@@ -184,7 +184,7 @@ const struct rel *split_bind_part(struct binder *binder, const struct split_plan
             rel->report.to = &run->keys;
             rel->report.first_bit = count_expected_keys(rel->input);
         } else if (rel->kind == REL_JOIN) {
-            rel->join.notes_no_match = false;
+            rel->join.notes_no_match &= run->is_all;
         } else if (rel->kind == REL_SORT || rel->kind == REL_LIMIT_BY) {
             rel->schema.needed = split->rowwise->schema.needed; /* the merge needs the keys too */
         }

@@ -59,8 +59,9 @@ const struct rel *rel_graft(struct binder *binder, const struct rel *top, const 
 
 /* One run of the part. It must last as long as that. */
 struct part_run {
-    uint64_t number;           /* of its split, from 0 */
-    size_t most_bytes;         /* as in struct aggregate_phase */
+    uint64_t number;   /* of its split, from 0 */
+    size_t most_bytes; /* as in struct aggregate_phase */
+    bool is_all; /* no other part has much, so a note that a join has matched nothing is true */
     struct key_sightings keys; /* it adds to these */
 };
 

@@ -299,6 +299,9 @@ bool names_describe(struct run *run, const char *text, struct name_info *info)
         .state = state_of(name),
         .why = arena_str(&run->arena, str_of(reason_of(name))),
         .definition = spells_of(run, name->entry),
+        .refresh = name_is_def(name)                   ? ""
+                   : entry_is_incremental(name->entry) ? "incremental"
+                                                       : "full",
         .is_def = name_is_def(name),
     };
     if (!info->is_def) {

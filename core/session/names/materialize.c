@@ -1,5 +1,6 @@
 #include "session/names/materialize.h"
 
+#include "session/incremental/incremental.h"
 #include "session/names/scalars.h"
 #include "session/names/secrets.h"
 #include "session/statement.h"
@@ -41,12 +42,29 @@ static bool replaced_own_source(struct run *run)
            staleness.changed;
 }
 
-/* Bind and run a parsed spell, and fill in the step that records it. Its rows are then held. */
-static bool make_step(struct run *run, const struct spell *spell, struct derivation *step)
+static bool store_rows(struct run *run, struct binder *binder, const struct earlier_parts *earlier,
+                       struct derivation *step)
 {
+    bool may_split = !step->effects && !run->scalar && !run->weir->store.scratch &&
+                     !run->context.master && !(run->base && run->base->count);
+
+    if (may_split && !incremental_store(run, binder, earlier, &step->rows))
+        return false;
+    return step->rows.id ||
+           materialize_plan(run, binder, run->scalar ? let_run : NULL, run, &step->rows);
+}
+
+/*
+ * Bind and run a parsed spell, and fill in the step that records it. Its rows are then held.
+ * `old` is as for incremental_recall.
+ */
+static bool make_step(struct run *run, const struct spell *spell, const struct stored_rows *old,
+                      struct derivation *step)
+{
+    struct earlier_parts earlier;
     struct binder binder;
 
-    if (!run_bind(run, &binder, spell, SIZE_MAX) ||
+    if (!incremental_recall(run, old, &earlier) || !run_bind(run, &binder, spell, SIZE_MAX) ||
         (binder_schema(&binder)->several_files && !bind_as_rows(&binder)))
         return false;
     if (!binder.head)
@@ -59,7 +77,7 @@ static bool make_step(struct run *run, const struct spell *spell, struct derivat
     if (run->scalar && !let_bind_column(&binder))
         return false;
     step->effects = spell->effects | run_effects(run, binder.head);
-    if (!materialize_plan(run, &binder, run->scalar ? let_run : NULL, run, &step->rows))
+    if (!store_rows(run, &binder, &earlier, step))
         return false;
     if (run->lineage.changed_during_read)
         context_note(&run->context, "%s changed while it was read, so %s is already stale",
@@ -96,6 +114,7 @@ static void settle_holds(struct run *run, const char *name, const struct stored_
         if (entry_has_rows(dict_get(&run->weir->held, name), made[i].id))
             continue;
         store_hold_rows(store, &made[i], false);
+        store_hold(store, dict_get(&run->weir->held, name), true); /* they may share packs */
         if (locked)
             transaction_discard_rows(&transaction, name, &made[i]);
     }
@@ -142,7 +161,7 @@ bool materialize_definition(struct run *run, const struct spell *spell)
 {
     struct derivation step = { 0 };
 
-    if (!make_step(run, spell, &step))
+    if (!make_step(run, spell, NULL, &step))
         return false;
 
     struct stored_rows rows = step.rows;
@@ -183,7 +202,7 @@ static bool check_effects(struct run *run, const struct spell *spell)
 
 /* Run an old step again, on top of those in `made`, and add it to them. *rows are then held. */
 static bool replay_step(struct run *run, const char *name, const struct derivation *old,
-                        struct catalog_entry *made, struct stored_rows *rows)
+                        bool reuses, struct catalog_entry *made, struct stored_rows *rows)
 {
     struct str text = spell_recall(run, name, old->spell);
     struct derivation step = { .pinned = old->pinned };
@@ -204,7 +223,8 @@ static bool replay_step(struct run *run, const char *name, const struct derivati
         const struct spell *spell =
             (inner.scalar ? statement_parse_let : run_parse)(&inner, text, 0);
 
-        ok = spell && check_effects(&inner, spell) && make_step(&inner, spell, &step);
+        ok = spell && check_effects(&inner, spell) &&
+             make_step(&inner, spell, reuses ? &old->rows : &(struct stored_rows){ 0 }, &step);
     }
     run_end(&inner);
     *rows = step.rows;
@@ -221,8 +241,10 @@ static size_t nearest_rows_before(const struct catalog_entry *entry, size_t firs
     return first;
 }
 
-/* Run a name's steps again, from the one given. The old rows stay unless they all succeed. */
-static bool replay(struct run *run, struct name *name, size_t first, enum history history)
+/* Run a name's steps again, from the one given, and perhaps reuse their parts. The old rows stay
+ * unless they all succeed. */
+static bool replay(struct run *run, struct name *name, size_t first, enum history history,
+                   bool reuses)
 {
     const struct catalog_entry *old = name->entry;
     struct catalog_entry *made = entry_copy(old, first);
@@ -231,7 +253,7 @@ static bool replay(struct run *run, struct name *name, size_t first, enum histor
     size_t count = 0;
 
     for (size_t i = first; ok && i < old->count; i++)
-        ok = replay_step(run, name->text, &old->steps[i], made, &rows[count++]);
+        ok = replay_step(run, name->text, &old->steps[i], reuses, made, &rows[count++]);
     ok = ok && names_put(run, name->text, entry_retain(made), history);
     if (ok)
         name->verdict.reached = true; /* or a file that never rests would be read at each use */
@@ -269,7 +291,7 @@ bool materialize_refresh(struct run *run, struct name *name)
         return error_hint(run->error, "pipe the new rows to weir -c '.refresh %s'", name->text);
     }
     run->refreshes = name->text;
-    return replay(run, name, first, NEW_UNDO) || blame_replay(run->error, name->text);
+    return replay(run, name, first, NEW_UNDO, false) || blame_replay(run->error, name->text);
 }
 
 /* Why the steps from `first` on must not run unasked, or NULL. */
@@ -324,7 +346,7 @@ bool materialize_again(struct run *run, struct name *name)
                           text);
     }
     result_remark(run, "recomputing %s, as %s", text, staleness.changed);
-    if (replay(run, name, first, keeps_undo(run, entry) ? KEEP_UNDO : NEW_UNDO))
+    if (replay(run, name, first, keeps_undo(run, entry) ? KEEP_UNDO : NEW_UNDO, true))
         return true;
     blame_replay(run->error, text);
     if (staleness.gone && run->error->kind != ERROR_INTERRUPTED)
@@ -342,6 +364,6 @@ bool materialize_repair(struct run *run, struct name *name)
                           last->pinned ? "pinned" : "not from files alone", name->text);
     *run->error = (struct error){ 0 };
     context_note(&run->context, "recomputing %s, as its stored rows are damaged", name->text);
-    return replay(run, name, nearest_rows_before(entry, entry->count - 1), KEEP_UNDO) ||
+    return replay(run, name, nearest_rows_before(entry, entry->count - 1), KEEP_UNDO, false) ||
            blame_replay(run->error, name->text);
 }

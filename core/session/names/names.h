@@ -86,6 +86,7 @@ struct name_info {
     const char *state; /* fresh, stale, pinned, snapshot, redefined or def */
     struct str why;    /* it is stale or redefined; or empty */
     struct str definition;
+    const char *refresh; /* incremental or full; empty for a def */
     bool is_def;
     uint64_t rows, bytes, age; /* the last in nanoseconds */
 };

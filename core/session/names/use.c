@@ -2,9 +2,7 @@
 
 #include "session/names/materialize.h"
 #include "session/names/names.h"
-#include "store/checkpoint.h"
-
-#include <errno.h>
+#include "store/parts.h"
 
 enum { LONGEST_STRETCH = 16 };
 
@@ -53,20 +51,10 @@ const struct checkpoint *use_rows(struct run *run, struct binder *binder,
                                   const struct stored_rows *rows, const char *title,
                                   atomic_bool *damaged)
 {
-    int fd = store_open_rows(&run->weir->store, rows);
-    struct stat info;
+    const struct packs *packs = packs_open(binder, &run->weir->store, rows, title, damaged);
+    const struct checkpoint *checkpoint = packs ? packs_open_rows(binder, packs, rows) : NULL;
 
-    if (fd < 0 || fstat(fd, &info)) {
-        *damaged = errno == ENOENT;
-        (void)error_errno(binder->error, "the stored rows of %s cannot be read", title);
-        fd_close(&fd);
-        return NULL;
-    }
-
-    const struct checkpoint *checkpoint = checkpoint_open(binder, fd, title, damaged);
-
-    fd_close(&fd);
-    if (!checkpoint || run->passive || stamp_matches(rows->stamp.text, &info))
+    if (!checkpoint || run->passive || !packs->is_touched)
         return checkpoint;
     return checkpoint_verify(checkpoint, &run->context, binder->error) ? checkpoint : NULL;
 }
