@@ -25,6 +25,17 @@ enum declared_kind {
     DECLARED_STRUCT, /* has a child for each field */
 };
 
+struct name_set;
+
+/* What makes a column of strings categorical, as a dictionary does in Arrow. */
+struct categories {
+    uint8_t bits; /* of a code */
+    bool is_unsigned, is_ordered;
+    const struct str *names; /* those that the source lists, used or not; rows may have others */
+    size_t count;
+    const struct name_set *codes; /* NULL until the names are known to be all that there are */
+};
+
 struct declared_type {
     uint8_t kind;
     uint8_t bits;      /* of an integer or a float; 96 for a timestamp that was so wide */
@@ -36,7 +47,15 @@ struct declared_type {
     struct str name; /* of a struct's field */
     const struct declared_type *children;
     size_t child_count;
+
+    /* These say what the values stand for, and only Arrow has a place for them. */
+    bool is_duration;                    /* a decimal counts seconds */
+    struct str zone;                     /* in which an instant is shown; empty for UTC */
+    const struct categories *categories; /* or NULL */
 };
 
-/* Either may be NULL. Their own names do not count, but their children's do. */
+/*
+ * Whether they hold the same values in the same way. Either may be NULL. Their own names do not
+ * count, but their children's do. Zones and categories do not.
+ */
 bool declared_types_equal(const struct declared_type *a, const struct declared_type *b);

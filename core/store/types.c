@@ -7,15 +7,31 @@
 #include "base/limits.h"
 
 enum { PLAIN_BYTES = 2 };
+enum { IS_INSTANT = 1, IS_DURATION = 2, HAS_ZONE = 4, HAS_CATEGORIES = 8 };
+
+static void pack_categories(struct buf *out, const struct categories *categories)
+{
+    buf_add(out, (uint8_t[]){ categories->bits, categories->is_unsigned, categories->is_ordered },
+            3);
+    pack_word(out, categories->count);
+    for (size_t i = 0; i < categories->count; i++)
+        pack_text(out, categories->names[i]);
+}
 
 static void pack_declared(struct buf *out, const struct declared_type *type)
 {
+    uint8_t flags = (type->is_instant ? IS_INSTANT : 0) | (type->is_duration ? IS_DURATION : 0) |
+                    (type->zone.len ? HAS_ZONE : 0) | (type->categories ? HAS_CATEGORIES : 0);
     const uint8_t small[] = { type->kind,  type->bits,        type->precision,
-                              type->scale, type->is_unsigned, type->is_instant };
+                              type->scale, type->is_unsigned, flags };
 
     buf_add(out, small, sizeof small);
     pack_word(out, type->length);
     pack_text(out, type->name);
+    if (type->zone.len)
+        pack_text(out, type->zone);
+    if (type->categories)
+        pack_categories(out, type->categories);
     pack_word(out, type->child_count);
     for (size_t i = 0; i < type->child_count; i++)
         pack_declared(out, &type->children[i]);
@@ -40,6 +56,26 @@ void pack_types(struct buf *out, const struct schema *schema, struct str found)
     }
 }
 
+static const struct categories *unpack_categories(struct unpacker *in)
+{
+    struct categories *categories = unpack_alloc(in, 1, sizeof *categories);
+
+    if (!categories)
+        return NULL;
+    *categories = (struct categories){ .bits = unpack_byte(in) };
+    categories->is_unsigned = unpack_byte(in);
+    categories->is_ordered = unpack_byte(in);
+    categories->count = unpack_word(in);
+    in->failed |= categories->count > in->rest.len || categories->bits > 64;
+
+    struct str *names = unpack_alloc(in, categories->count, sizeof *names);
+
+    categories->names = names;
+    for (size_t i = 0; names && !in->failed && i < categories->count; i++)
+        names[i] = unpack_text(in);
+    return categories;
+}
+
 static void unpack_declared(struct unpacker *in, struct declared_type *type, unsigned depth)
 {
     type->kind = unpack_byte(in);
@@ -47,9 +83,15 @@ static void unpack_declared(struct unpacker *in, struct declared_type *type, uns
     type->precision = unpack_byte(in);
     type->scale = unpack_byte(in);
     type->is_unsigned = unpack_byte(in);
-    type->is_instant = unpack_byte(in);
+
+    uint8_t flags = unpack_byte(in);
+
+    type->is_instant = flags & IS_INSTANT;
+    type->is_duration = flags & IS_DURATION;
     type->length = (uint32_t)unpack_word(in);
     type->name = unpack_text(in);
+    type->zone = flags & HAS_ZONE ? unpack_text(in) : STR("");
+    type->categories = flags & HAS_CATEGORIES ? unpack_categories(in) : NULL;
     type->child_count = unpack_word(in);
     in->failed |= type->child_count > in->rest.len || depth > LIMIT_NESTING;
 

@@ -30,6 +30,7 @@ struct arrow_field {
 struct arrow_dictionary_field {
     int64_t id;
     const struct arrow_field *values;
+    struct categories *categories; /* of its column, whose names are yet to be read; or NULL */
 };
 
 struct arrow_schema {

@@ -49,11 +49,13 @@ static bool read_time(struct flat_table from, struct arrow_field *field, struct 
     type->scale = (uint8_t)(3 * unit);
     if (field->tag == ARROW_TIMESTAMP) {
         type->kind = DECLARED_TIMESTAMP;
-        type->is_instant = flat_string(from, TIMESTAMP_ZONE).len;
+        type->zone = flat_string(from, TIMESTAMP_ZONE);
+        type->is_instant = type->zone.len;
     } else if (field->tag == ARROW_TIME) {
         type->kind = DECLARED_TIME;
     } else { /* a duration is a number of seconds */
         type->kind = DECLARED_DECIMAL;
+        type->is_duration = true;
         type->precision = DECIMAL_SCALE_MAX + (unit == 3); /* 10^18 nanoseconds are 31 years */
     }
     return unit >= 0 && unit <= 3;
@@ -194,6 +196,20 @@ static bool read_encoding(struct parse *parse, struct flat_table from, struct ar
            arrow_damaged(parse->err, schema->path, "a dictionary's indices are not integers");
 }
 
+/* A column of strings is categorical where it has a dictionary. Other values stay plain. */
+static bool declare_categories(struct parse *parse, struct flat_table from,
+                               const struct arrow_field *field, struct declared_type *type)
+{
+    struct categories *categories = ARENA_NEW(parse->arena, struct categories);
+
+    if (!categories)
+        return error_memory(parse->err);
+    *categories = (struct categories){ (uint8_t)(8 * field->size), field->is_unsigned,
+                                       flat_integer(from, ENCODING_IS_ORDERED, 1, 0) };
+    type->categories = parse->schema->dictionaries[field->dictionary].categories = categories;
+    return true;
+}
+
 static bool read_children(struct parse *parse, struct flat_vector from, struct arrow_field *parent,
                           unsigned depth);
 
@@ -224,7 +240,11 @@ static bool read_field(struct parse *parse, struct flat_table from, struct arrow
     type->name = arena_str(parse->arena, name);
     if (!type->name.bytes)
         return error_memory(parse->err);
-    return !encoding.at || read_encoding(parse, encoding, field);
+    if (!encoding.at)
+        return true;
+    return read_encoding(parse, encoding, field) &&
+           (depth || type->kind != DECLARED_STRING ||
+            declare_categories(parse, encoding, field, type));
 }
 
 static bool read_children(struct parse *parse, struct flat_vector from, struct arrow_field *parent,

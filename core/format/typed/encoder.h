@@ -25,6 +25,7 @@ struct encoded_file {
     const struct declared_type *table; /* a struct, whose fields are the columns */
     uint64_t offset;                   /* the bytes that came before `out` */
     uint64_t rows, groups;             /* before this group */
+    size_t dictionaries;               /* of the entries of `index`, those that come first */
     struct buf index;                  /* what the format keeps for the tail */
     struct buf out;                    /* for a head or the tail */
 };
@@ -39,6 +40,7 @@ struct encoder {
     void (*group_head)(struct encoded_file *file, const struct encoded_column *columns,
                        size_t rows);
     void (*tail)(struct encoded_file *file);
+    bool lists_categories; /* so its table must have their codes */
 };
 
 extern const struct encoder parquet_encoder, arrow_stream_encoder, arrow_file_encoder;

@@ -36,6 +36,10 @@ struct share {
 enum flow arrow_take_message(struct arrow_reading *reading, const struct arrow_message *message,
                              struct share share, struct step *step, struct worker *worker);
 
+/* Give a file's categorical columns the names in its dictionaries, unless those are huge. */
+bool arrow_read_categories(const struct arrow_file *file, struct file_source *opened,
+                           struct arena *arena, struct error *err);
+
 /* Append the rows of files. */
 bool bind_arrow_scan(struct binder *binder, const struct read_params *params);
 

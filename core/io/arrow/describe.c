@@ -70,7 +70,8 @@ static bool describe_footer(struct read_input *input, struct file_source *opened
     file->seekable = seekable;
     file->dictionary_blocks = flat_structs(footer, FOOTER_DICTIONARIES, ARROW_BLOCK_BYTES);
     file->record_blocks = flat_structs(footer, FOOTER_RECORD_BATCHES, ARROW_BLOCK_BYTES);
-    return set_schema(input, file, flat_table(footer, FOOTER_SCHEMA), arena, err);
+    return set_schema(input, file, flat_table(footer, FOOTER_SCHEMA), arena, err) &&
+           arrow_read_categories(file, opened, arena, err);
 }
 
 /* Streams */

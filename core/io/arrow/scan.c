@@ -3,7 +3,7 @@
 #include "io/arrow/arrow.h"
 #include "io/text/units.h"
 
-enum { SPLIT_BYTES = 8 << 20 };
+enum { SPLIT_BYTES = 8 << 20, MOST_CATEGORY_BYTES = 16 << 20 };
 
 /* Where the footer says that a message lies. */
 struct block {
@@ -63,16 +63,14 @@ static struct share find_split(struct reader *reader, const struct split *split)
     }
 }
 
-static bool read_message(struct reader *reader, struct block block, enum arrow_header type,
-                         struct arrow_message *message, struct error *err)
+static bool read_message(struct byte_source *source, struct buf *metadata, struct block block,
+                         enum arrow_header type, struct arrow_message *message, struct error *err)
 {
-    struct byte_source *source = &reader->file.source;
-
     if (block.offset > source->size || block.metadata_length > source->size - block.offset ||
         block.metadata_length > LIMIT_RECORD_BYTES)
         return arrow_damaged(err, source->name, "a batch lies outside the file");
 
-    char *bytes = buf_reserve(&reader->metadata, block.metadata_length);
+    char *bytes = buf_reserve(metadata, block.metadata_length);
 
     if (!bytes)
         return error_memory(err);
@@ -97,7 +95,8 @@ static enum flow take_block(struct reader *reader, struct block block, enum arro
 {
     struct arrow_message message;
 
-    if (!read_message(reader, block, type, &message, &worker->error))
+    if (!read_message(&reader->file.source, &reader->metadata, block, type, &message,
+                      &worker->error))
         return FLOW_FAILED;
     step->context->bytes_read += message.length / share.count;
     return arrow_take_message(&reader->reading, &message, share, step, worker);
@@ -158,6 +157,71 @@ static const struct connector arrow_connector = {
     .list = list_inputs,
     .narrow = narrow_inputs,
 };
+
+/* Categories */
+
+static bool name_categories(struct categories *categories,
+                            const struct arrow_dictionary *dictionary, struct arena *arena)
+{
+    const struct value *entries = (const struct value *)dictionary->entries.bytes;
+    struct str *names = ARENA_ARRAY(arena, struct str, dictionary->count + 1);
+
+    categories->names = names;
+    for (size_t i = 0; names && i < dictionary->count; i++) {
+        if (value_is_nil(entries[i]) || !str_is_utf8(value_str(entries[i])))
+            continue;
+        names[categories->count] = arena_str(arena, value_str(entries[i]));
+        if (!names[categories->count++].bytes)
+            return false;
+    }
+    return names;
+}
+
+static bool has_small_categories(const struct arrow_file *file)
+{
+    uint64_t bytes = 0;
+    bool any = false;
+
+    for (size_t i = 0; i < file->schema.dictionary_count; i++)
+        any |= file->schema.dictionaries[i].categories != NULL;
+    for (size_t i = 0; i < file->dictionary_blocks.count; i++)
+        bytes += min_size(nth_block(file->dictionary_blocks, i).body_length, MOST_CATEGORY_BYTES);
+    return any && bytes < MOST_CATEGORY_BYTES;
+}
+
+bool arrow_read_categories(const struct arrow_file *file, struct file_source *opened,
+                           struct arena *arena, struct error *err)
+{
+    if (!has_small_categories(file))
+        return true;
+
+    const struct arrow_schema *schema = &file->schema;
+    struct arena scratch = { 0 };
+    struct buf metadata = { 0 };
+    struct arrow_dictionary *dictionaries =
+        ARENA_ZEROS(&scratch, struct arrow_dictionary, schema->dictionary_count);
+    bool ok = dictionaries || error_memory(err);
+
+    for (size_t i = 0; ok && i < file->dictionary_blocks.count; i++) {
+        struct arrow_message message;
+        struct arrow_records records = { schema,   dictionaries, opened->input.context,
+                                         &message, &scratch,     err };
+
+        ok = read_message(&opened->source, &metadata, nth_block(file->dictionary_blocks, i),
+                          ARROW_DICTIONARY_BATCH, &message, err) &&
+             arrow_read_dictionary(&records, dictionaries);
+    }
+    for (size_t i = 0; dictionaries && i < schema->dictionary_count; i++) {
+        struct categories *categories = schema->dictionaries[i].categories;
+
+        if (ok && categories)
+            ok = name_categories(categories, &dictionaries[i], arena) || error_memory(err);
+        arrow_dictionary_release(&dictionaries[i]);
+    }
+    buf_release(&metadata);
+    arena_release(&scratch);
+    return ok;
+}
 
 bool bind_arrow_scan(struct binder *binder, const struct read_params *params)
 {

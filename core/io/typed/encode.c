@@ -217,7 +217,11 @@ static bool encode_finish(struct step *step, struct error *err)
 
     if (!step_has_consumer(step))
         return true;
-    encoding->full += encoding->groups[encoding->full].rows.count > 0;
+
+    /* Readers give an empty table its categories only if it has a batch. */
+    bool needs_one = encoding->file.dictionaries && !encoding->file.groups && !encoding->full;
+
+    encoding->full += needs_one || encoding->groups[encoding->full].rows.count > 0;
     if (flush(encoding, outlet) == FLOW_FAILED)
         return false;
     encoding->encoder->tail(&encoding->file);
@@ -271,13 +275,22 @@ static const struct node_type encode_node = {
     .describe = encode_describe,
 };
 
-bool bind_encoding(struct binder *binder, const struct encoder *encoder)
+bool bind_encoding_as(struct binder *binder, const struct encoder *encoder,
+                      const struct declared_type *table)
 {
     struct encode_params *params = BINDER_NEW(binder, struct encode_params);
 
     if (!params)
         return false;
-    params->encoder = encoder;
-    return bind_as_typed(binder, &params->table) &&
-           bind_node(binder, (struct node){ &encode_node, params, .schema = SCHEMA_BYTES });
+    *params = (struct encode_params){ encoder, *table };
+    return bind_node(binder, (struct node){ &encode_node, params, .schema = SCHEMA_BYTES });
+}
+
+bool bind_encoding(struct binder *binder, const struct encoder *encoder)
+{
+    struct declared_type table;
+
+    return bind_as_typed(binder, &table) &&
+           (!encoder->lists_categories || bind_categories(binder, &table)) &&
+           bind_encoding_as(binder, encoder, &table);
 }

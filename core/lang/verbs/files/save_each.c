@@ -528,7 +528,7 @@ bool bind_save_each(struct binder *binder, const struct stage *save, struct file
     if (!params || !read_template(binder, word, &params->template) ||
         !check_stale_option(binder, save, &params->template) || !bind_as_rows(binder))
         return false;
-    if (content.is_typed && !bind_as_typed(binder, &table))
+    if (content.is_typed && !(bind_as_typed(binder, &table) && bind_categories(binder, &table)))
         return false;
     params->were_lines = binder_schema(binder)->shape == SHAPE_LINES;
     if ((content.is_table || params->were_lines) && !bind_as_table(binder))
