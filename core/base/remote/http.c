@@ -18,6 +18,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 enum {
@@ -415,6 +416,22 @@ static bool set_request(struct exchange *exchange)
     return !refused;
 }
 
+/* libcurl knows only the place on the system where it was built, and a wheel takes it to others. */
+static const char *system_certificates(void)
+{
+    static const char *const places[] = {
+        "/etc/ssl/certs/ca-certificates.crt", /* Debian, Ubuntu, Arch */
+        "/etc/pki/tls/certs/ca-bundle.crt",   /* Red Hat, Fedora */
+        "/etc/ssl/ca-bundle.pem",             /* SUSE */
+        "/etc/ssl/cert.pem",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (!access(places[i], R_OK))
+            return places[i];
+    return NULL;
+}
+
 /* The variables that name certificates are those of the curl program. libcurl reads the proxies'.
  */
 static bool set_transport(struct exchange *exchange)
@@ -424,6 +441,7 @@ static bool set_transport(struct exchange *exchange)
 
     bundle = bundle ? bundle : env_value("CURL_CA_BUNDLE");
     bundle = bundle ? bundle : env_value("SSL_CERT_FILE");
+    bundle = bundle ? bundle : system_certificates();
     if (bundle) {
         SET(CURLOPT_CAINFO, bundle);
         SET(CURLOPT_PROXY_CAINFO, bundle);
