@@ -88,6 +88,8 @@ struct weir_output {
     void (*progress)(void *user, const struct weir_progress *progress);
     struct weir_screen screen;
     void (*display)(void *user, const struct weir_display *display); /* required in a notebook */
+    /* In a notebook, takes all of each result as an Arrow stream, before its display. As write. */
+    int (*write_arrow)(void *user, const char *bytes, size_t len);
 };
 
 const char *weir_version(void);
@@ -134,6 +136,9 @@ bool weir_replace(struct weir *weir, const char *definitions, const struct weir_
 
 /* The same for a let. The value is read as a cell of a file is, and never as code. */
 bool weir_let(struct weir *weir, const char *name, const char *value, struct weir_error *error);
+
+/* Let a name stand for an Arrow file in later cells. What is made from it is a snapshot. */
+bool weir_frame(struct weir *weir, const char *name, const char *path, struct weir_error *error);
 
 /* Be one task of a job on Spark, whose messages come and go by these descriptors. */
 bool weir_run_task(struct weir *weir, int in, int out, struct weir_error *error);

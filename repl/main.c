@@ -1,5 +1,6 @@
 /* The command line. */
 #include "console.h"
+#include "events.h"
 #include "platform.h"
 #include "repl.h"
 #include "request.h"
@@ -86,9 +87,24 @@ static char *read_script(const char *path)
     return text;
 }
 
-static int run(struct weir *weir, const struct request *request)
+static struct weir_output output_for(struct events *events)
 {
-    struct weir_output output = console_output();
+    return events->fd ? events_output(events) : console_output();
+}
+
+/* Gives the exit status. */
+static int report(struct events *events, const struct weir_error *error)
+{
+    if (events->fd)
+        events_report(events, error);
+    else if (error->status != WEIR_INTERRUPTED)
+        console_report(error);
+    return (int)error->status;
+}
+
+static int run(struct weir *weir, const struct request *request, struct events *events)
+{
+    struct weir_output output = output_for(events);
     struct weir_error error;
     char *script = request->script ? read_script(request->script) : NULL;
     const char *cell = script ? script : request->cell;
@@ -107,7 +123,7 @@ static int run(struct weir *weir, const struct request *request)
         return WEIR_BAD_SPELL;
     cancel_on_signals(weir);
 
-    int pipe_end = reopen_output_pipe();
+    int pipe_end = events->fd ? -1 : reopen_output_pipe();
 
     if (pipe_end >= 0) {
         output.user = &pipe_end;
@@ -119,34 +135,38 @@ static int run(struct weir *weir, const struct request *request)
 
     free((void *)spac);
     free(script);
-    if (!ok && error.status != WEIR_INTERRUPTED)
-        console_report(&error);
-    return ok ? WEIR_OK : (int)error.status;
+    if (!ok)
+        return report(events, &error);
+    if (!events->failure)
+        return WEIR_OK;
+    fprintf(stderr, "weir: cannot write an event: %s\n", strerror(events->failure));
+    return WEIR_FAILED;
 }
 
-static bool set_value(struct weir *weir, const char *assignment, struct weir_error *error)
+typedef bool setter(struct weir *, const char *name, const char *value, struct weir_error *);
+
+static bool assign(struct weir *weir, setter *set, const char *assignment, struct weir_error *error)
 {
     size_t len = strcspn(assignment, "=");
     char name[256]; /* A name that is cut here is too long anyway. */
 
     snprintf(name, sizeof name, "%.*s", (int)len, assignment);
-    return weir_let(weir, name, assignment + len + 1, error);
+    return set(weir, name, assignment + len + 1, error);
 }
 
-static int replace_names(struct weir *weir, const struct request *request)
+static int replace_names(struct weir *weir, const struct request *request, struct events *events)
 {
-    struct weir_output output = console_output();
+    struct weir_output output = output_for(events);
     struct weir_error error;
     bool ok = true;
 
     for (size_t i = 0; ok && i < request->let_count; i++)
-        ok = set_value(weir, request->lets[i], &error);
+        ok = assign(weir, weir_let, request->lets[i], &error);
+    for (size_t i = 0; ok && i < request->frame_count; i++)
+        ok = assign(weir, weir_frame, request->frames[i], &error);
     for (size_t i = 0; ok && i < request->mock_count; i++)
         ok = weir_replace(weir, request->mocks[i], &output, &error);
-    if (ok)
-        return WEIR_OK;
-    console_report(&error);
-    return (int)error.status;
+    return ok ? WEIR_OK : report(events, &error);
 }
 
 /* Whether a shell reads the text as it is, within any quotes or none. */
@@ -241,20 +261,19 @@ int main(int argc, char **argv)
     request.options.interactive =
         !request.cell && !request.script && !request.word_count && isatty(STDIN_FILENO);
 
+    struct events events = { request.events };
     struct weir *weir = weir_open(&request.options, &error);
 
-    if (!weir) {
-        console_report(&error);
-        return (int)error.status;
-    }
+    if (!weir)
+        return report(&events, &error);
     if (request.installs_kernel)
         status = install_kernel(weir, request.prefix);
     else if (request.is_task)
         status = run_task(weir);
     else if (request.unfinished)
         status = complete(weir, request.unfinished);
-    else if ((status = replace_names(weir, &request)) == WEIR_OK)
-        status = request.options.interactive ? repl_run(weir) : run(weir, &request);
+    else if ((status = replace_names(weir, &request, &events)) == WEIR_OK)
+        status = request.options.interactive ? repl_run(weir) : run(weir, &request, &events);
     weir_close(weir);
     if (ending_signal && ending_signal != SIGINT && signal(ending_signal, SIG_DFL) != SIG_ERR)
         raise(ending_signal);

@@ -1,9 +1,11 @@
 #include "request.h"
 
+#include <fcntl.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char usage[] =
     "weir explores data, in files of any size.\n"
@@ -28,6 +30,8 @@ static const char usage[] =
     "  --session DIR         where names are kept; also WEIR_SESSION\n"
     "  --with 'NAME = SPELL' replace a name for this run, and store nothing\n"
     "  --let NAME=VALUE      set a value for this run, and store nothing\n"
+    "  --frame NAME=FILE     let a name stand for an Arrow file in this run\n"
+    "  --events FD           for programs: print Arrow, and all else as JSON on FD\n"
     "  --master URL          run on this Spark cluster\n"
     "  --complete SPELL      list the ways to end its last word, for a shell\n"
     "  --help, --version\n"
@@ -105,7 +109,8 @@ int request_read(int argc, char **argv, struct request *request)
         { "prefix", required_argument, NULL, 'p' },   { "session", required_argument, NULL, 's' },
         { "task", no_argument, NULL, 'T' },           { "threads", required_argument, NULL, 't' },
         { "version", no_argument, NULL, 'V' },        { "with", required_argument, NULL, 'w' },
-        { "let", required_argument, NULL, 'L' },      { 0 },
+        { "let", required_argument, NULL, 'L' },      { "frame", required_argument, NULL, 'F' },
+        { "events", required_argument, NULL, 'E' },   { 0 },
     };
     char *end;
 
@@ -119,6 +124,18 @@ int request_read(int argc, char **argv, struct request *request)
             break;
         case 'C':
             request->unfinished = optarg;
+            break;
+        case 'E':
+            request->events = (int)strtol(optarg, &end, 10);
+            if (*end || request->events < STDERR_FILENO || fcntl(request->events, F_GETFD) < 0)
+                return misuse("--events needs an open descriptor above 1, not", optarg);
+            break;
+        case 'F':
+            if (request->frame_count == MOCKS_MAX)
+                return misuse("past the limit of 100 uses of", "--frame");
+            if (!strchr(optarg, '='))
+                return misuse("--frame takes NAME=FILE, not", optarg);
+            request->frames[request->frame_count++] = optarg;
             break;
         case 'f':
             if (request->script)

@@ -19,6 +19,9 @@ struct request {
     size_t mock_count;
     const char *lets[MOCKS_MAX]; /* NAME=VALUE */
     size_t let_count;
+    const char *frames[MOCKS_MAX]; /* NAME=PATH */
+    size_t frame_count;
+    int events; /* the descriptor of --events, or 0 */
 };
 
 enum { CARRY_ON = -1 };

@@ -3,6 +3,7 @@
 #include "session/commands.h"
 #include "session/define.h"
 #include "session/hints.h"
+#include "session/names/frames.h"
 #include "session/names/mocks.h"
 #include "session/names/names.h"
 #include "session/names/use.h"
@@ -64,7 +65,10 @@ static bool eval_statement(struct run *run, struct str cell, const struct statem
     case STATEMENT_COMMAND:
         return command_eval(run, cell, statement);
     default:
-        return define_eval(run, cell, statement);
+        if (!define_eval(run, cell, statement))
+            return false;
+        frames_remove(run->weir, run->defining);
+        return true;
     }
 }
 

@@ -5,6 +5,7 @@
 #include "lang/ops.h"
 #include "plan/input/files.h"
 #include "plan/input/guard.h"
+#include "session/names/frames.h"
 #include "session/names/mocks.h"
 #include "session/names/names.h"
 #include "session/names/scalars.h"
@@ -23,12 +24,18 @@ static void hear_note(void *self, const char *text)
 
 static void hear_read(void *self, const char *path, const struct stat *info)
 {
-    lineage_read_file(&((struct run *)self)->lineage, path, info);
+    struct run *run = self;
+
+    if (!is_frame_path(run->weir, path))
+        lineage_read_file(&run->lineage, path, info);
 }
 
 static void hear_expanded(void *self, const char *pattern, const char *const *paths, size_t count)
 {
-    lineage_expanded(&((struct run *)self)->lineage, pattern, paths, count);
+    struct run *run = self;
+
+    if (!is_frame_path(run->weir, pattern))
+        lineage_expanded(&run->lineage, pattern, paths, count);
 }
 
 static void hear_wrote(void *self, const char *path)
@@ -53,6 +60,8 @@ static bool has_name(void *self, struct str word)
     struct run *run = self;
     const char *name = run_name_of(run, word);
 
+    if (frame_find(run, word))
+        return true;
     if (name && run->base && !strcmp(name, run->defining))
         return !run->base->scalar;
 
@@ -105,6 +114,8 @@ static bool look_up(void *self, struct str word, const char **stages)
     *stages = NULL;
     if ((run->former && !may_be_name(run, word)) || !name)
         return false;
+    if (frame_find(run, word))
+        return true;
     run->mentions_self |= run->defining && !strcmp(name, run->defining);
     if (scalar_find(run, word))
         return false;
@@ -132,7 +143,7 @@ static bool start(struct run *run, const char *folder)
     run->host = (struct host){
         .self = run,
         .ops = &op_table,
-        .bind_name = use_name,
+        .bind_name = use_frame_or_name,
         .has_name = has_name,
         .look_up = scalar_look_up,
         .bind_kept_file = kept_bind,

@@ -62,6 +62,7 @@ void weir_close(struct weir *weir)
     freshness_forget(weir, NULL);
     dict_release(&weir->hidden, NULL);
     dict_release(&weir->mocks, free);
+    dict_release(&weir->frames, free);
     dict_release(&weir->secrets, free);
     arena_release(&weir->arena);
     free(weir);

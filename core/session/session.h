@@ -23,6 +23,7 @@ struct weir {
     struct dict held;      /* the definitions that this process has made or used: see names.h */
     struct dict hidden;    /* its keys are stored names that it has dropped, but may not remove */
     struct dict mocks;     /* see mocks.h */
+    struct dict frames;    /* see frames.h */
     struct dict secrets;   /* spells as they were typed, by their names and what is stored */
     struct dict flattened; /* see freshness.c */
     uint64_t flattened_at; /* the catalog's count of reads then */

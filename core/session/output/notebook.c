@@ -1,12 +1,15 @@
 #include "session/output/notebook.h"
 
 #include "engine/drive.h"
+#include "io/typed/typed.h"
 #include "session/session.h"
 #include "view/html.h"
 #include "view/table.h"
 #include "view/text.h"
 
-enum { NOTEBOOK_ROWS = 100, KEY_ROWS = 20000 };
+#include <errno.h>
+
+enum { NOTEBOOK_ROWS = 100, ARROW_ROWS_SHOWN = 20, KEY_ROWS = 20000 };
 
 /* Rows that are not shown are counted for this long, as they may be endless. */
 #define COUNTING_NANOSECONDS UINT64_C(3000000000)
@@ -131,7 +134,7 @@ static void add_footer(struct twins *twins, const struct run *run, const struct 
     buf_printf(&line, " · %s", remark);
     if (sample->keyed && sample->total > KEY_ROWS)
         buf_add_text(&line, " · rows past 20,000 may have other keys");
-    if (sample->count < sample->total && !run->saving)
+    if (sample->count < sample->total && !run->saving && !run->output->write_arrow)
         buf_add_text(&line, " · .more shows the next");
     add_aside(twins, buf_str(&line));
     twins->text.failed |= line.failed;
@@ -230,7 +233,52 @@ static bool show_table(struct run *run, struct binder *binder, const char *title
     return ok;
 }
 
+/* A result that is also wanted whole, as Arrow */
+
+static enum flow sample_push(struct step *step, struct worker *worker, struct batch *batch)
+{
+    return flow_if_memory(worker, sample_add((struct sample *)step->params, batch));
+}
+
+static const struct node_type sample_node = {
+    .name = "keep the first rows",
+    .ordered = true,
+    .push = sample_push,
+};
+
+static enum flow write_arrow(void *arg, struct worker *worker, struct batch *batch)
+{
+    struct run *run = arg;
+    struct str bytes = batch_text(batch);
+
+    pthread_mutex_lock(&run->root->speaking);
+    errno = run->output->write_arrow(run->output->user, bytes.bytes, bytes.len);
+
+    bool ok = !errno || error_errno(&worker->error, "cannot write the output");
+
+    pthread_mutex_unlock(&run->root->speaking);
+    return flow_of(ok);
+}
+
+static bool show_with_arrow(struct run *run, struct binder *binder)
+{
+    struct declared_type table;
+    struct sample sample = { 0 };
+    bool ok = binder_may_await(binder, binder->head) && bind_as_typed(binder, &table) &&
+              bind_categories(binder, &table) &&
+              (sample_start(&sample, binder_schema(binder), ARROW_ROWS_SHOWN) ||
+               error_memory(run->error)) &&
+              bind_step(binder, &sample_node, &sample) &&
+              bind_encoding_as(binder, &arrow_stream_encoder, &table) &&
+              run_visit(run, binder, true, write_arrow, run) && show_result(run, &sample, 0);
+
+    sample_release(&sample);
+    return ok;
+}
+
 bool notebook_show(struct run *run, struct binder *binder, const char *title)
 {
+    if (run->output->write_arrow && !title)
+        return show_with_arrow(run, binder);
     return bind_as_rows(binder) && show_table(run, binder, title);
 }

@@ -27,7 +27,7 @@ static void tell(struct run *run, const char *text, bool routine)
     }
     pthread_mutex_lock(&run->root->speaking);
     progress_make_way(run->root);
-    if (text && routine && output->medium == WEIR_NOTEBOOK) {
+    if (text && routine && output->medium == WEIR_NOTEBOOK && !output->write_arrow) {
         buf_add_byte(&shown, '\n');
         output->write(output->user, shown.bytes, shown.len);
     } else {
