@@ -1,10 +1,16 @@
 # What `cmake --install` and `cpack` carry. The folders are fixed, as the programs find their data
 # in ../share/weir, wherever the prefix is moved to.
 
+set(kernel_spec share/kernel/kernel.json)
+if(SKBUILD)
+  include(share/python/wheel.cmake)
+endif()
+
 install(TARGETS weir weir-kernel DESTINATION bin)
 install(DIRECTORY share/preludes share/spark share/kernel share/examples DESTINATION share/weir
         USE_SOURCE_PERMISSIONS PATTERN "__pycache__" EXCLUDE PATTERN ".*" EXCLUDE)
-install(DIRECTORY share/kernel/ DESTINATION share/jupyter/kernels/weir)
+install(DIRECTORY share/kernel/ DESTINATION share/jupyter/kernels/weir PATTERN kernel.json EXCLUDE)
+install(FILES ${kernel_spec} DESTINATION share/jupyter/kernels/weir)
 foreach(folder share/weir/lab share/jupyter/labextensions/weir) # the first is for --install-kernel
   install(FILES kernel/lab/package.json DESTINATION ${folder})
   install(DIRECTORY kernel/lab/static DESTINATION ${folder})

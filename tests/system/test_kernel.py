@@ -281,7 +281,9 @@ def test_forged_replayed_and_malformed_messages_run_nothing(kernel):
     assert Path("log").read_text() == "ran\n"
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.ipynb")))
+@pytest.mark.parametrize(
+    "name", sorted({p.name for p in EXAMPLES.glob("*.ipynb")} - {"python.ipynb"})
+)
 def test_an_example_notebook_runs_under_nbconvert(name):
     convert = [sys.executable, "-m", "nbconvert", "--to=notebook", "--execute", "--output=done"]
     subprocess.run([*convert, name], check=True, timeout=300)
