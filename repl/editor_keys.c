@@ -53,7 +53,7 @@ static void inspect(struct editor *editor)
     editor_take_session(editor);
     editor->manual = weir_inspect(editor->weir, editor->line, editor->cursor);
     if (!editor->manual)
-        editor->notice = "F1 explains the word at the cursor; .help is the way in";
+        editor->notice = "F1 explains the word at the cursor; .help lists the topics";
 }
 
 static void approve_code(struct editor *editor)

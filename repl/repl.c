@@ -134,7 +134,7 @@ int repl_run(struct weir *weir)
         perror("weir: cannot set up the terminal");
         return WEIR_FAILED;
     }
-    fprintf(stderr, "weir %s · .help for a start · Ctrl-D leaves\n", weir_version());
+    fprintf(stderr, "weir %s · .help to get started · Ctrl-D exits\n", weir_version());
     if (smart) {
         converse(&editor);
         editor_close(&editor);

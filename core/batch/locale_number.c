@@ -351,10 +351,10 @@ static bool error_currency(struct error *err, const struct batch *batch, size_t 
         snprintf(fault, sizeof fault, "but the currency of its column is %s",
                  currencies[settled - 1]);
     error_value(err, batch, row, what, v, fault);
-    return error_hint(
-        err,
-        "contains(x, \"%s\") finds such cells, and replace(x, \"%s\", \"\") gives their numbers",
-        currencies[currency - 1], currencies[currency - 1]);
+    return error_hint(err,
+                      "contains(x, \"%s\") finds such cells, and replace(x, \"%s\", \"\") converts "
+                      "them to numbers",
+                      currencies[currency - 1], currencies[currency - 1]);
 }
 
 bool error_not_number(struct error *err, const struct batch *batch, size_t row, struct str what,
@@ -374,13 +374,13 @@ bool error_not_number(struct error *err, const struct batch *batch, size_t row, 
                     !decimal_evidence(value_str(v)) ? "whose comma may mark decimals or thousands"
                     : decimal_mark(v) == ','        ? "but its decimal mark is the comma"
                                                     : "but its decimal mark is the point");
-        return error_hint(err, "give open or from the right mark: --decimal , or --decimal . (in "
-                               "JSON, take a mark out with replace(x, \",\", \"\"))");
+        return error_hint(err, "pass the decimal mark to open or from: --decimal , or --decimal . "
+                               "(in JSON, remove a mark with replace(x, \",\", \"\"))");
     }
     error_value(err, batch, row, what, v, "which is not a number");
     if (may_be_number(v) && read_by_mark(value_str(v), ',').kind)
         return error_hint(err, "if its points group thousands, open it with --decimal ,");
-    return error_hint(err, "num(x) gives nil for such values");
+    return error_hint(err, "num(x) returns nil for such values");
 }
 
 struct str whole_digits(struct value v, struct number n, char room[static NUMERAL_MAX + PADDING])

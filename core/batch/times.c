@@ -123,7 +123,7 @@ static void hint_at_impossible(struct error *err, struct str text)
 {
     struct instant unused;
 
-    error_set_hint(err, "try(time(x)) gives nil for such cells");
+    error_set_hint(err, "try(time(x)) returns nil for such cells");
     if (text.len < 10 || text.bytes[4] != '-' || text.bytes[7] != '-')
         return;
 
@@ -131,7 +131,7 @@ static void hint_at_impossible(struct error *err, struct str text)
 
     if (month >= 1 && month <= 12 &&
         time_read((struct str){ text.bytes, 10 }, ORDER_UNSETTLED, &unused) == TIME_IMPOSSIBLE)
-        error_set_hint(err, "%s %.4s has no day %.2s; try(time(x)) gives nil for such cells",
+        error_set_hint(err, "%s %.4s has no day %.2s; try(time(x)) returns nil for such cells",
                        month_names[month - 1], text.bytes, text.bytes + 8);
 }
 
@@ -152,7 +152,7 @@ bool error_not_time(struct error *err, const struct batch *batch, size_t row, st
         return false;
     }
     if (reading != TIME_UNCLEAR) {
-        error_value(err, batch, row, what, v, "which is not a time in a known spelling");
+        error_value(err, batch, row, what, v, "which is not a time in a known format");
         return error_hint(err, "give its format, as in time(x, \"%%d/%%m/%%y %%H:%%M\")");
     }
     error_value(err, batch, row, what, v,

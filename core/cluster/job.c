@@ -43,7 +43,8 @@ static bool split_command(const struct word *command, struct paths *words, struc
         if (!parser.word.text.bytes)
             return words->count || error_spell(err, command->at, "the command is empty");
         if (str_in_list(parser.word.text, "| < > ; &&"))
-            return error_spell(err, command->at, "no shell runs this command, so it cannot hold %s",
+            return error_spell(err, command->at,
+                               "no shell runs this command, so it cannot contain %s",
                                parser.word.text.bytes) ||
                    error_hint(err, "write sh -c \"…\"");
         if (!paths_add(words, arena, parser.word.text, err))

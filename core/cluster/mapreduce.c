@@ -57,7 +57,7 @@ static bool spell_as_program(struct binder *binder, const struct spell *spell,
         return error_memory(binder->error);
     if (redact_finds_password(str_of(program->name))) {
         (void)error_spell(binder->error, NO_SPAN,
-                          "a URL's password would stand in the command line of each task");
+                          "a URL's password would appear in the command line of each task");
         return error_hint(binder->error, "read the URL before the job");
     }
     argv[1] = "--threads";

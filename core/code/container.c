@@ -73,7 +73,7 @@ static bool container_parse(struct parser *parser, struct stage *stage)
     if (!redact_finds_password(container->spell))
         return true;
     (void)error_spell(parser->error, container->image.at,
-                      "a URL's password would stand in the container's command line");
+                      "a URL's password would appear in the container's command line");
     return error_hint(parser->error, "read the URL before the container");
 }
 

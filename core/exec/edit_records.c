@@ -318,7 +318,7 @@ static bool keep_other(struct editor *editor, struct value row, struct value *re
         if (edit->kind == EDIT_SET) {
             row.kind = VALUE_LIST; /* to be shown as it is spelled */
             error_value(editor->error, editor->batch, editor->row, STR("a record"), row,
-                        "which is not a map, and can take no key");
+                        "which is not a map, so it cannot have a key");
             return error_hint(editor->error, "make it one first: select value = _");
         }
     }

@@ -172,7 +172,8 @@ static bool search_finish(struct step *step, struct error *err)
         }
         error_set(err, ERROR_SPELL, expr_span(key), 0, "no record has the key %.*s",
                   STR_ARG(expr_name(key)));
-        error_set_hint(err, "text needs \"quotes\"; a key that may be absent, coalesce(key, nil)");
+        error_set_hint(
+            err, "text needs \"quotes\"; for a key that may be absent, write coalesce(key, nil)");
         return suggestion_offer(&sighting->nearest, err);
     }
     return true;

@@ -43,7 +43,7 @@ static const struct expr *lift(struct expr_parser *parser, const struct signatur
     struct arguments args = { 0 };
 
     if (parser->within) {
-        (void)reject(parser, name, "%s cannot stand inside %s", signature->name,
+        (void)reject(parser, name, "%s cannot be used inside %s", signature->name,
                      parser->within->name);
         error_set_hint(parser->error, "give it a name first, as in set a = %s(…), and use that",
                        signature->name);
@@ -136,7 +136,7 @@ static const struct expr *parse_framed(struct expr_parser *parser,
         struct expr_call *call = &list->calls[i];
 
         if (call->running)
-            return reject(parser, text_since(parser, start), "%s cannot stand inside %s",
+            return reject(parser, text_since(parser, start), "%s cannot be used inside %s",
                           call->width ? "moving" : "running", signature->name);
         if (!signature_find(aggregate_signature, str_of(call->signature->name)))
             continue;
@@ -164,7 +164,7 @@ static void *reject_call(struct expr_parser *parser, struct str name)
     struct error *err = parser->error;
 
     if (signature_find(aggregate_signature, name)) {
-        error_set(err, ERROR_SPELL, at, 0, "%.*s is an aggregate, which cannot stand here",
+        error_set(err, ERROR_SPELL, at, 0, "%.*s is an aggregate, which cannot be used here",
                   STR_ARG(name));
         error_set_hint(
             err, "compute it with group, reduce or set, as in set m = %.*s(x) | where x >= m%s",
@@ -173,9 +173,9 @@ static void *reject_call(struct expr_parser *parser, struct str name)
         return NULL;
     }
     if (signature_find(window_signature, name))
-        return reject(parser, name, "%.*s can stand only in set", STR_ARG(name));
+        return reject(parser, name, "%.*s can be used only in set", STR_ARG(name));
     if (str_in_list(name, "each cols"))
-        return reject(parser, name, "%.*s can stand only alone in a list of columns, with no name",
+        return reject(parser, name, "%.*s must be a whole item in a list of columns, with no name",
                       STR_ARG(name));
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
         for (size_t i = 0; kinds[kind](i); i++)

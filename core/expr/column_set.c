@@ -307,7 +307,7 @@ bool column_set_match(struct expr_parser *parser, struct str text, struct column
     if (!found.count) {
         (void)error_spell(parser->error, source_span(parser, text), "no column matches %.*s",
                           STR_ARG(text));
-        return error_hint(parser->error, "describe lists them; letter case counts in a pattern");
+        return error_hint(parser->error, "describe lists them; patterns are case-sensitive");
     }
     for (size_t i = 0; i < found.count; i++)
         if (!set_append(parser, set, found.members[i]))

@@ -171,7 +171,8 @@ static struct expr *literal_new(struct expr_parser *parser, struct value value, 
 bool expr_reject_ambiguous(const struct expr *value, struct error *err)
 {
     (void)error_spell(err, value->at, "%.*s is both a column and a let", STR_ARG(value->name));
-    return error_hint(err, "write `%.*s` for the column, or .drop %.*s and name the let otherwise",
+    return error_hint(err,
+                      "write `%.*s` for the column, or .drop %.*s and give the let another name",
                       STR_ARG(value->name), STR_ARG(value->name));
 }
 

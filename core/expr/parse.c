@@ -290,7 +290,7 @@ static const struct expr *parse_primary(struct expr_parser *parser)
 
     if (inner && lexer_at(lexer, ",")) {
         expected(parser, ")");
-        error_set_hint(parser->error, "a list stands in square brackets: [1, 2]");
+        error_set_hint(parser->error, "a list goes in square brackets: [1, 2]");
         return NULL;
     }
     return inner && expect(parser, ")") ? inner : NULL;

@@ -346,7 +346,7 @@ static void reject_name(struct expr_parser *parser, struct str name, struct str 
     } else {
         error_set(err, ERROR_SPELL, at, 0, "these are lines, which have no column named %.*s",
                   STR_ARG(name));
-        error_set_hint(err, "their fields are A, B, …; to have names, use open or header");
+        error_set_hint(err, "their fields are A, B, …; for named columns, use open or header");
     }
 }
 

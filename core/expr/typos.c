@@ -59,8 +59,8 @@ bool check_key(struct expr_parser *parser, const struct expr_item *item)
     /* With a name, as in `group all = "total"`, it is a label. */
     if (item->named || !is_fixed(key))
         return true;
-    (void)error_spell(parser->error, key->at, "%.*s is the same in every row, so it is no key",
-                      STR_ARG(text));
+    (void)error_spell(parser->error, key->at,
+                      "%.*s is the same in every row, so it cannot be a key", STR_ARG(text));
     if (expr_is_string(key, &text))
         return error_hint(parser->error, "for the column, write `%.*s`", STR_ARG(text));
 

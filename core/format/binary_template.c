@@ -121,7 +121,7 @@ static bool read_field(struct reader *r, char order)
         return error_spell(r->err, NO_SPAN, "%c takes only a number", field.letter);
     if ((field.counts && (field.kind > PACK_UNSIGNED || suffix.count != 1 || r->at == r->end)) ||
         (is_counted && (field.kind != PACK_TEXT || field.letter == 'u')))
-        return error_spell(r->err, NO_SPAN, "a / stands between an integer and a, A or Z");
+        return error_spell(r->err, NO_SPAN, "a / goes between an integer and a, A or Z");
     if (field.letter == 'u' && suffix.count != 1)
         return error_spell(r->err, NO_SPAN, "u takes no number");
     if (field.kind <= PACK_VARYING)
@@ -150,7 +150,7 @@ static bool read_fields(struct reader *r, unsigned depth, char order)
         if (is_space(*r->at)) {
             r->at++;
         } else if (depth && *r->at == '@') {
-            return error_spell(r->err, NO_SPAN, "@ cannot stand in a group");
+            return error_spell(r->err, NO_SPAN, "@ cannot be used in a group");
         } else if (depth == LIMIT_NESTING) {
             return error_spell(r->err, NO_SPAN, "groups nest at most %d deep", LIMIT_NESTING);
         } else if (take(r, '(')) {

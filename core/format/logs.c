@@ -463,7 +463,8 @@ static bool read_clf(struct chunk *chunk, struct batch *batch)
         if (!line.len)
             continue;
         if (!split_entry(line, fields)) {
-            chunk_pass_bad(chunk, batch->simd, len, "this is no line of a web server's log");
+            chunk_pass_bad(chunk, batch->simd, len,
+                           "this line is not in a web server's log format");
             break;
         }
         if (!fold_into_extra(batch->arena, fields, width))

@@ -37,7 +37,7 @@ bool recoder_add(struct recoder *recoder, struct str bytes, bool last, const cha
         return error_memory(err);
     if (failure == EILSEQ || (last && left)) {
         (void)error_failed(err, "%s is not valid %s", path, recoder->encoding);
-        return error_hint(err, "give --encoding the one that it was saved in");
+        return error_hint(err, "give --encoding the file's actual encoding");
     }
     buf_drop(&recoder->rest, recoder->rest.len - left);
     if (!last)

@@ -61,9 +61,9 @@ bool binder_may_await(struct binder *binder, const struct rel *plan)
     if (!source || binder->binding->forbidden) /* a preview stops its own sources */
         return true;
     (void)error_spell(binder->error, source->at,
-                      "these rows never end, but what follows needs them all");
+                      "these rows never end, but a later stage needs all of them");
     return error_hint(binder->error,
-                      "as ni's operators, n and k go on for ever: write n1000, or add take N");
+                      "as ni's operators, n and k are endless: write n1000, or add take N");
 }
 
 bool bind_rel(struct binder *binder, struct rel rel)

@@ -17,7 +17,8 @@ static bool refuse_infinities(const struct batch *batch, const struct schema *na
         for (size_t row = 0; values && row < batch->count; row++) {
             if (values[row].kind != VALUE_REAL || !isinf(values[row].real))
                 continue;
-            error_value(err, batch, row, named->names[c], values[row], "which is no JSON number");
+            error_value(err, batch, row, named->names[c], values[row],
+                        "which is not a JSON number");
             return error_hint(err, "str(x) keeps it as text");
         }
     }

@@ -57,7 +57,7 @@ static bool check_parameters(struct run *run, const struct statement *statement)
         macro_list_find(list, name, &first);
         if (!is_identifier(name) || expr_is_reserved(name, false) || first != i)
             return error_spell(run->error, statement->at,
-                               "each parameter must be a name of its own, which \"%.*s\" is not",
+                               "each parameter must be a unique name, but \"%.*s\" is not",
                                STR_ARG(name));
     }
     return true;

@@ -42,11 +42,11 @@ static const char *why_unrepeatable(unsigned effects)
 {
     switch (effects) {
     case EFFECT_RANDOM:
-        return "draws at random";
+        return "is random";
     case EFFECT_CODE:
-        return "runs code, which may give other rows";
+        return "runs code, which may return different rows";
     case EFFECT_OUTSIDE:
-        return "reads a source that may give other rows";
+        return "reads a source that may return different rows";
     default:
         return "has effects";
     }

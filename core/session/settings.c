@@ -73,7 +73,7 @@ bool settings_resolve(struct context *settings, const struct weir_options *optio
     const char *rules = from_environment("WEIR_RULES");
 
     if (!(settings->simd = simd_choose(simd)))
-        return error_spell(err, NO_SPAN, "this processor cannot run the %s kernels", simd);
+        return error_spell(err, NO_SPAN, "this processor cannot run the %s SIMD code", simd);
     settings->rules_off = options->rules_off || (rules && !strcmp(rules, "off"));
     settings->chunk_bytes = options->chunk_bytes ? options->chunk_bytes : CHUNK_BYTES;
     settings->share = find_share(arena);

@@ -213,7 +213,7 @@ static bool write_line(const char *path, uint64_t end, struct str line, struct e
     if (!ok) {
         (void)error_errno(err, "cannot write %s", path);
         if (fd >= 0 && ftruncate(fd, (off_t)end))
-            error_set_hint(err, "the change may have been stored all the same");
+            error_set_hint(err, "the change may have been stored anyway");
     }
     fd_close(&fd);
     return ok;

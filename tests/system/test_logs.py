@@ -58,7 +58,7 @@ def test_logs_with_and_without_a_virtual_host_open_together(weir):
 )
 def test_other_fields_before_the_client_are_refused(weir, start):
     done = weir("from", "clf", input=f"{start} {REST}\n", status=1)
-    assert "no line of a web server's log" in done.stderr
+    assert "not in a web server's log format" in done.stderr
 
 
 @pytest.mark.parametrize(

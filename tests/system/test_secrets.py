@@ -128,7 +128,7 @@ def test_no_command_line_holds_a_password():
 
 @pytest.mark.parametrize("spell", ["n1 Cdebian[{} ]", "n1 | mapreduce [r1] [{} ] --reducers 2"])
 def test_a_spell_for_another_process_may_hold_no_password(spell, host):
-    assert "password would stand" in said("-c", spell.format(f"http://a:{PASSWORD}@{host}/"))
+    assert "password would appear" in said("-c", spell.format(f"http://a:{PASSWORD}@{host}/"))
 
 
 def test_the_kernel_tells_of_a_name_and_of_its_history_with_no_password(host, folder, monkeypatch):

@@ -66,7 +66,7 @@ def test_a_name_answers_as_its_file_does(weir, tmp_path, monkeypatch, threads):
         wanted = weir("-c", f"open t.csv | {question}", status=status)
         got = weir("--threads", threads, "-c", f"rows1 | {question}", status=status)
         assert got.stdout == wanted.stdout, question
-        assert ("stay apart" in got.stderr) == ("stay apart" in wanted.stderr), question
+        assert ("normalize" in got.stderr) == ("normalize" in wanted.stderr), question
         assert "overflows" in got.stderr if status else len(got.stdout.splitlines()) > 1
 
 def test_the_right_side_of_a_join_gives_its_own_values(weir):

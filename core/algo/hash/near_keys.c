@@ -65,8 +65,8 @@ static void note(struct near_keys *near, const struct key *odd)
         return;
     part.len = min_size(part.len, SHOWN_BYTES);
     context_note(near->context,
-                 "keys that differ only by surrounding space, NULs or Unicode composition stay "
-                 "apart, such as \"%.*s\"; normalize(x) removes those differences",
+                 "keys that differ only by surrounding space, NULs or Unicode composition do not "
+                 "match, such as \"%.*s\"; normalize(x) removes those differences",
                  STR_ARG(part));
 }
 

@@ -227,7 +227,7 @@ static bool copy_into_place(struct draft *draft, struct error *err)
         return true;
     draft->named = false; /* so that it is not removed */
     (void)error_errno(err, "cannot write %s, which is now damaged", draft->path);
-    return error_hint(err, "its new content is whole in %s", draft->aside);
+    return error_hint(err, "its new content is complete in %s", draft->aside);
 }
 
 bool draft_commit(struct draft *draft, bool sync, struct error *err)

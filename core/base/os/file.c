@@ -124,7 +124,7 @@ int scratch_open(struct error *err)
     }
     if (fd < 0) {
         (void)error_errno(err, "cannot make a scratch file in %s", scratch_folder());
-        error_set_hint(err, "set TMPDIR to a folder that has room");
+        error_set_hint(err, "set TMPDIR to a folder with free space");
     }
     return fd;
 }

@@ -138,7 +138,7 @@ static bool enter_probed(struct remote *remote, const char *name, const char *ur
                          struct http_version version, struct buf *head, struct error *err)
 {
     if (version.size == HTTP_UNKNOWN)
-        return error_failed(err, "the server does not tell the size of %s", name);
+        return error_failed(err, "the server does not report the size of %s", name);
 
     struct object *object = object_enter(remote, name, url, version);
 

@@ -128,7 +128,9 @@ static bool find_place(struct s3 *s3, const char *path, struct place *place, str
     if (!bucket.len || bucket.len >= sizeof place->bucket || *bucket.bytes == '.' ||
         !str_is_word(bucket, ".-"))
         return error_spell(err, NO_SPAN, "%s does not start with the name of a bucket", path) ||
-               error_hint(err, "write s3://bucket/key; keys go in AWS_ACCESS_KEY_ID and its kin");
+               error_hint(
+                   err,
+                   "write s3://bucket/key; keys go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
     snprintf(place->bucket, sizeof place->bucket, "%.*s", STR_ARG(bucket));
     pthread_mutex_lock(&s3->lock);
     if (!s3->has_settings)
@@ -269,7 +271,7 @@ static bool read_element(void *arg, const char *element, struct str text, struct
         if (!buf_text(&listing->path))
             return error_memory(err);
         if (str_is(name, "Contents") && version.size == HTTP_UNKNOWN)
-            return error_failed(err, "the server does not tell the size of %s",
+            return error_failed(err, "the server does not report the size of %s",
                                 listing->path.bytes);
         return listing->visit(listing->arg, listing->path.bytes,
                               str_is(name, "Contents") ? &version : NULL, err);
@@ -300,7 +302,7 @@ static bool list_page(struct s3 *s3, const char *prefix, bool shallow, struct li
     bool is_stuck = !listing->token.len || str_equal(buf_str(&token), buf_str(&listing->token));
 
     if (ok && (!listing->is_listing || (listing->is_truncated && is_stuck)))
-        ok = error_failed(err, "cannot list %s: the server's listing is not whole", prefix);
+        ok = error_failed(err, "cannot list %s: the server's listing is incomplete", prefix);
     buf_release(&response.body);
     buf_release(&token);
     return ok;

@@ -102,8 +102,9 @@ static bool begin_multipart(struct upload *upload, struct error *err)
                        sizeof upload->id, err);
 
     buf_release(&response.body);
-    return ok && (*upload->id ||
-                  error_failed(err, "cannot write %s: the server began no upload", upload->path));
+    return ok &&
+           (*upload->id ||
+            error_failed(err, "cannot write %s: the server did not start an upload", upload->path));
 }
 
 static bool send_part(void *arg, struct error *err)
@@ -128,7 +129,8 @@ static bool settle_part(struct upload *upload, struct part *part, struct error *
     if (!background_task_wait(&part->task, err))
         return false;
     if (!*part->etag || strpbrk(part->etag, "<&"))
-        return error_failed(err, "cannot write %s: the server gave no proper ETag", upload->path);
+        return error_failed(err, "cannot write %s: the server returned no valid ETag",
+                            upload->path);
     buf_printf(&upload->manifest, "<Part><PartNumber>%u</PartNumber><ETag>%s</ETag></Part>",
                part->number, part->etag);
     part->number = 0;

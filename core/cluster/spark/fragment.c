@@ -137,7 +137,7 @@ bool staging_run_task(struct assignment *assignment, struct binder *binder)
     if (!staging_cut(&staging, binder))
         return false;
     if (take_number(brief) != staging.hash) {
-        (void)error_failed(binder->error, "the spell means something else on a worker");
+        (void)error_failed(binder->error, "the spell has a different meaning on a worker");
         return error_hint(binder->error, "its files must be the same there, and must not change");
     }
 

@@ -530,7 +530,8 @@ static void note_no_match(const struct join *join)
     if (!params->is_filtered)
         context_note(join->context, "the join matched no row");
     else if (join->right_rows)
-        context_note(join->context, "the join matched no row of those that the next filter keeps");
+        context_note(join->context,
+                     "the join matched no row among those that the next filter keeps");
 }
 
 static bool finish_join(struct step *step, struct error *err)

@@ -285,7 +285,7 @@ static bool check_rising(const struct slider *slider, const struct frame *frame,
         return true;
     error_value(slider->err, slider->rows.batch, row, name, value_of_number(time),
                 "which is less than the one before it");
-    return error_hint(slider->err, "moving needs it to rise: sort %.*s first", STR_ARG(name));
+    return error_hint(slider->err, "moving needs ascending values: sort %.*s first", STR_ARG(name));
 }
 
 /* Sliding */

@@ -153,7 +153,7 @@ static int lead_over(const struct extreme *extreme, struct value value, enum dir
 
 static bool error_mixed(struct error *err)
 {
-    return error_hint(err, "num(x) leaves the text out, and str(x) compares all of it as text");
+    return error_hint(err, "num(x) ignores the text, and str(x) compares all of it as text");
 }
 
 /* Note a kind of value that is new to the state. False if it cannot be compared with the others. */
@@ -249,7 +249,7 @@ static bool check_unmixed(const struct extreme *extreme, struct error *err)
 {
     if ((extreme->seen & SEEN_BOTH) != SEEN_BOTH || extreme->seen & SEEN_LENIENT)
         return true;
-    return error_failed(err, "there is no least or greatest of text among numbers or times") ||
+    return error_failed(err, "cannot take the min or max of text mixed with numbers or times") ||
            error_mixed(err);
 }
 

@@ -282,7 +282,7 @@ static bool sum_result(void *state, UNUSED struct arena *arena, struct value *ou
         *out = value_int((int64_t)digits);
     } else {
         return error_failed(err, "a sum of integers overflows 64 bits") ||
-               error_hint(err, "sum(x * 1.0) gives it as a float");
+               error_hint(err, "sum(x * 1.0) computes it as a float");
     }
     return true;
 }

@@ -398,7 +398,7 @@ static const struct number *overflow(struct eval *eval, const struct expr *expr,
     error_set(eval->error, ERROR_FAILED, expr->at, 0, "%.*s overflows an integer of 64 bits",
               STR_ARG(expr->text));
     error_blame_row(eval->error, eval->batch, row);
-    error_set_hint(eval->error, "for an answer to 15 digits, first multiply by 1.0");
+    error_set_hint(eval->error, "for a result with 15 digits, first multiply by 1.0");
     return NULL;
 }
 

@@ -121,7 +121,7 @@ static void note_doubt(const struct eval *eval, const struct expr *expr, struct 
                      STR_ARG(name), STR_ARG(text));
     else
         context_note(notes->context,
-                     "%.*s has \"%.*s\", which is no time in a known spelling, and is compared as "
+                     "%.*s has \"%.*s\", which is not a time in a known format, and is compared as "
                      "text; give its format, as in time(x, \"%%d.%%m.%%y\")",
                      STR_ARG(name), (int)min_size(text.len, SHOWN_MAX), text.bytes);
 }

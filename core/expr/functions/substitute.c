@@ -102,7 +102,7 @@ static bool prepare_sub(struct expr_scope *scope, struct expr *expr, struct erro
     for (size_t i = 1; regex_groups(regex) && i < text.len; i++) {
         if (text.bytes[i - 1] != '\\' || !is_digit(text.bytes[i]))
             continue;
-        (void)error_spell(err, at, "\\%c is no group here", text.bytes[i]);
+        (void)error_spell(err, at, "\\%c is not a group reference here", text.bytes[i]);
         return error_hint(err, "write $%c", text.bytes[i]);
     }
     return cut_replacement(&unused, scope->arena, regex, text, at, err);

@@ -97,7 +97,7 @@ static bool prepare_format(struct expr_scope *scope, struct expr *expr, struct e
         struct piece *piece = &template->pieces[template->count++];
 
         if (!(next = take_piece(next, braces, piece))) {
-            error_set(err, ERROR_SPELL, at, 0, "this template has a placeholder that is not known");
+            error_set(err, ERROR_SPELL, at, 0, "this template has an unknown placeholder");
             return error_hint(err, braces
                                        ? "write {}, {:.2f} or {:>8}, and {{ for a brace"
                                        : "write %%s, %%5d or %%.2f, and %%%% for a percent sign");

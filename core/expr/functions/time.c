@@ -460,8 +460,8 @@ static bool prepare_bucket(struct expr_scope *scope, struct expr *expr, struct e
     if (!expr_is_string(expr->args[1], &name) || time_unit_named(name))
         return prepare_zone(scope, expr, err);
     error_set(err, ERROR_SPELL, expr->args[1]->at, 0, "there is no unit %.*s", STR_ARG(name));
-    return error_hint(err, "write \"day\", \"week\", \"month\", \"quarter\" or \"year\", or a span "
-                           "with no quotes, such as 5m");
+    return error_hint(err, "write \"day\", \"week\", \"month\", \"quarter\" or \"year\", or a "
+                           "duration with no quotes, such as 5m");
 }
 
 static inline bool days_step(struct walk *walk, struct instant t, struct number *result)
@@ -539,7 +539,7 @@ static bool read_step(struct walk *walk, struct value given, struct number *step
 static bool take_span(struct walk *walk, struct number step)
 {
     return (instant_of_number(step, &walk->span) && (walk->span.seconds || walk->span.nanos)) ||
-           walk_reject(walk, 1, value_of_number(step), "which is no span between two times");
+           walk_reject(walk, 1, value_of_number(step), "which is not a duration");
 }
 
 /* Any row at all: its step may be its own, and it may be a number. With a zone, that is a time. */

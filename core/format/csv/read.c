@@ -158,7 +158,7 @@ static void stop_at_table(struct chunk *chunk, const struct piece *piece, size_t
     chunk->bad_line = line_of(piece, row);
     chunk->problem = "a second table seems to start here";
     chunk->hint =
-        "--footer N leaves out the last N rows that are not empty, and --skip N the first N lines";
+        "--footer N skips the last N rows that are not empty, and --skip N the first N lines";
 }
 
 /* In TSV whose head was literal, a short row that ends within quotes. */

@@ -54,7 +54,9 @@ static void complain_of_flaw(struct lexer *lexer, size_t at)
     if (c == '\n' || c == '\r')
         complain(lexer, at, "a string is not closed");
     else
-        complain(lexer, at, c < ' ' ? "a string holds a control code" : "two values touch");
+        complain(lexer, at,
+                 c < ' ' ? "a string holds a control code"
+                         : "two values have no separator between them");
 }
 
 static bool ends_word(char c)

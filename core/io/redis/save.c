@@ -50,7 +50,8 @@ static bool fail_after(uint64_t written, struct error *err)
     err->row = cause.row;
     if (*cause.hint || written)
         error_set_hint(err, "%s",
-                       *cause.hint ? cause.hint : "saving merges, so it is safe to save all again");
+                       *cause.hint ? cause.hint
+                                   : "saving merges, so it is safe to save all the rows again");
     return false;
 }
 

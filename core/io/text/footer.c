@@ -213,7 +213,7 @@ static bool end_file(struct step *step, struct batch *batch, struct error *err)
         enum row_kind kind = csv_footer_row_kind(index, row);
 
         if (row == footer.start && kind == ROW_TOTAL && holding->overflowed)
-            footer.doubt = "a total, which cannot be checked in so long a stream";
+            footer.doubt = "a total, which cannot be checked in a stream this long";
         if (footer.doubt)
             return error_doubt(index, footer, line, err);
         if (kind != ROW_EMPTY)

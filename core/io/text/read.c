@@ -245,7 +245,7 @@ static bool add_keys(struct additions *add, struct arena *arena, struct value *r
 
     if (!walk.map)
         return !source.bytes ||
-               error_failed(err, "%s has a record that is no map, to which --source cannot add",
+               error_failed(err, "%s has a record that is not a map, so --source cannot add a key",
                             add->path.bytes);
     memset(add->own, false, keys->width);
     json_begin(&add->builder, VALUE_MAP);
@@ -337,7 +337,7 @@ static enum flow meet_bad_record(struct step *step, struct worker *worker,
     return flow_of(error_hint(&worker->error, "%s",
                               params->skip_bad
                                   ? "its brackets never close, so --skip-bad cannot find its end"
-                                  : "mend it, or add --skip-bad to leave out such records"));
+                                  : "fix it, or add --skip-bad to skip such records"));
 }
 
 static enum flow read_push(struct step *step, struct worker *worker, struct batch *batch)

@@ -203,7 +203,7 @@ static bool parse_range(struct parser *parser, struct columns *columns)
             return false;
     }
     if (last < first)
-        return error_spell(parser->error, at, "a range of columns must rise");
+        return error_spell(parser->error, at, "a range of columns must be ascending");
     for (uint32_t column = first; column <= last; column++)
         if (!add_column(parser, columns, column))
             return false;

@@ -219,7 +219,7 @@ static bool check_for_cut_expression(struct parser *parser, const struct attempt
         !(str_in_list(attempt->word.text, "== != < <= >= =~ and or") ||
           (str_is(attempt->word.text, ">") && is_digit(parser_next_word(parser).bytes[0]))))
         return true;
-    (void)error_spell(parser->error, attempt->word.at, "the expression of %s has ended before %s",
+    (void)error_spell(parser->error, attempt->word.at, "the expression of %s ends before %s",
                       attempt->verb->op->name, attempt->word.text.bytes);
     return error_hint(parser->error, "put the whole expression in one pair of quotes");
 }
@@ -234,7 +234,7 @@ static bool check_for_quoted_spell(struct parser *parser, const struct attempt *
     if (!attempt->whole || first.len == text.len ||
         !(op_find_verb(parser->ops, first) || (looks_like_data(path) && is_file(parser, first))))
         return true;
-    (void)error_spell(parser->error, attempt->word.at, "the quotes make one word of several");
+    (void)error_spell(parser->error, attempt->word.at, "the quotes join several words into one");
     return error_hint(parser->error, "leave them out, or run the text as a cell with weir -c");
 }
 
@@ -247,10 +247,10 @@ static bool check_for_call(struct parser *parser, const struct attempt *attempt)
 
     if (verb && str_is(start, "count"))
         return error_spell(parser->error, attempt->word.at,
-                           "count() stands only in the AGGS of a verb") ||
+                           "count() can be used only in the AGGS of a verb") ||
                error_hint(
                    parser->error,
-                   "part keys with commas, as in group a,b count(); for all rows, write count");
+                   "separate keys with commas, as in group a,b count(); for all rows, write count");
     if (verb)
         return error_spell(parser->error, attempt->word.at, "%s is a verb, not a function",
                            verb->name) ||
@@ -323,10 +323,10 @@ bool check_for_typo(struct parser *parser, const struct attempt *attempt)
     bool parsed = attempt->parsed;
 
     if (has_unknown_scheme(parser, text))
-        return error_spell(
-            parser->error, attempt->word.at,
-            "weir reads no %.*s:// address: ni's are left out where they need another service",
-            (int)strcspn(text.bytes, ":"), text.bytes);
+        return error_spell(parser->error, attempt->word.at,
+                           "weir cannot read %.*s:// addresses: ni's schemes that need another "
+                           "service are not supported",
+                           (int)strcspn(text.bytes, ":"), text.bytes);
     if (!check_for_cut_expression(parser, attempt) || !check_for_redirection(parser, attempt))
         return false;
     if (parsed && attempt->after_bar && is_foreign_command(text)) /* `wc` would be w[c] */

@@ -122,7 +122,7 @@ static bool read_point(const struct gaps *gaps, struct eval *eval, size_t row, s
         return true;
     if (gaps->unit && !number_is_time(*x)) {
         eval_reject(eval, gaps->column, row, value, "which is a number, but the step is for times");
-        return error_hint(eval->error, "time(x) and date(x) make a time of it");
+        return error_hint(eval->error, "time(x) and date(x) convert it to a time");
     }
     *x = as_printed(*x);
     return (x->kind != NUMBER_NONE && number_is_exact(*x)) ||
@@ -142,7 +142,8 @@ static bool find_gap(const struct gaps *gaps, struct eval *eval, size_t row, str
         return true;
     if (exact_compare(end, gap->start) < 0) {
         eval_reject(eval, gaps->column, row, value, "which is less than the one before it");
-        return error_hint(eval->error, "gaps needs it to rise: sort %.*s first, or give --by KEYS",
+        return error_hint(eval->error,
+                          "gaps needs ascending values: sort %.*s first, or give --by KEYS",
                           STR_ARG(expr_text(gaps->column)));
     }
     if (number_is_time(end) != number_is_time(gap->start))

@@ -283,7 +283,7 @@ static bool check_columns(struct binder *binder, const struct plot *plot, const 
         return true;
     (void)error_spell(binder->error, word->at, "this plot takes x, and then one or more y");
     return error_hint(binder->error,
-                      "to draw how often each x comes, write freq x | plot bar x,count");
+                      "to draw how often each x occurs, write freq x | plot bar x,count");
 }
 
 static bool plot_bind(struct binder *binder, const struct stage *stage)

@@ -177,7 +177,7 @@ static bool check_renames(struct binder *binder, const struct expr_list *list)
         }
         if ((*name_index_put(&given, item->name))++ || (*name_index_put(&taken, old))++)
             return error_spell(err, item->at,
-                               "each name may be given and taken only once: see %.*s=%.*s",
+                               "each old or new name may appear only once: see %.*s=%.*s",
                                STR_ARG(item->name), STR_ARG(old));
     }
     return true;

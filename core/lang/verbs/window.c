@@ -58,14 +58,14 @@ static bool read_frame(struct window *window, struct error *err)
     if (call->time)
         return (n.kind != NUMBER_NONE && !number_is_time(n) && number_real(n) > 0) ||
                error_spell(err, expr_span(call->width),
-                           "moving takes a span above 0, as in moving(mean(x), 7d, t)");
+                           "moving takes a duration above 0, as in moving(mean(x), 7d, t)");
     window->distance = (uint64_t)n.integer;
     if (n.kind != NUMBER_INT || n.integer < 1)
         return error_spell(err, expr_span(call->width),
                            "moving takes a number of rows, as in moving(mean(x), 7)");
     if (!is_digit(typed.bytes[0]) || !is_letter(typed.bytes[typed.len - 1]))
         return true;
-    error_set(err, ERROR_SPELL, expr_span(call->width), 0, "a span needs a column of times");
+    error_set(err, ERROR_SPELL, expr_span(call->width), 0, "a duration needs a column of times");
     return error_hint(err, "write moving(AGG, %.*s, t)", STR_ARG(typed));
 }
 

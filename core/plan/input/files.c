@@ -104,7 +104,8 @@ static bool was_rotated(const struct input *input)
 static bool await_more(struct input *input)
 {
     if (was_rotated(input)) {
-        context_note(input->context, "%s has started again", input->name);
+        context_note(input->context,
+                     "%s was truncated or replaced, and is being read from the start", input->name);
         return false;
     }
     poll(NULL, 0, FOLLOW_MILLISECONDS);

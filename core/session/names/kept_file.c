@@ -165,7 +165,7 @@ static bool is_reusable(struct kept *kept, struct binder *binder, bool *reusable
     if (!stamp_matches(kept->record.stamp.text, &info)) {
         (void)error_failed(binder->error,
                            sources ? "%s has changed since this checkpoint wrote it"
-                                   : "%s exists, and is no checkpoint of this session",
+                                   : "%s exists, and is not a checkpoint of this session",
                            path);
         return error_hint(binder->error,
                           "it is never overwritten: remove it, or choose another name");

@@ -202,7 +202,7 @@ static bool check_base(struct run *run, const char *text, const struct catalog_e
     (void)error_failed(run->error, "another process has redefined %s, so this was not stored",
                        text);
     if (run->weir->options.interactive)
-        return error_hint(run->error, ".drop %s takes up the other definition; then run this again",
+        return error_hint(run->error, ".drop %s adopts the other definition; then run this again",
                           text);
     return error_hint(run->error, "run it again, to build on the new %s", text);
 }

@@ -165,8 +165,8 @@ static bool look_up(struct run *run, const char *word, bool called, struct refer
     if (!entry && was_source(run, word))
         return error_spell(err, NO_SPAN, "%s has been dropped", word);
     if (!found && called && entry && entry->stages)
-        return error_spell(err, NO_SPAN, "%s is a piece of spell, not a function", word) ||
-               error_hint(err, "it stands after a |");
+        return error_spell(err, NO_SPAN, "%s is a sequence of stages, not a function", word) ||
+               error_hint(err, "use it after a |");
     if (!found && !called && run->scalar && run->is_expression)
         return error_spell(err, NO_SPAN, "%s is not a let", word) ||
                error_hint(err, "if it is text, write \"%s\"", word);

@@ -76,7 +76,7 @@ static const char *hint_on_typography(const struct error *err, struct str source
         { "“", "those quotes are curly: write \" for each" },
         { "‘", "those quotes are curly: write ' for each" },
         { "\xc2\xa0", "there is a no-break space here: write a plain one" },
-        { "–", "that dash is a long one: write - or --" },
+        { "–", "that is a long dash: write - or --" },
     };
 
     for (size_t i = 0; err->kind == ERROR_SPELL && i < COUNT_OF(marks); i++)

@@ -184,7 +184,7 @@ static void add_footer(const struct showing *showing, size_t first, struct buf *
     if (showing->run->reused)
         buf_printf(&line, " · %s", showing->run->reused);
     if (showing->passed + showing->next < sample->total)
-        buf_add_text(&line, " · .more pages on");
+        buf_add_text(&line, " · .more shows more");
     add_quiet_line(showing, &line, out);
 }
 

@@ -63,7 +63,7 @@ static bool check_disk(const struct result_window *window, size_t more, struct e
         (uint64_t)disk.f_bavail * disk.f_frsize > window->bytes / DISK_SPARED + DISK_CHECK_BYTES)
         return true;
     (void)error_failed(err, "more rows would fill %s", scratch_folder());
-    return error_hint(err, "set TMPDIR to a folder that has room");
+    return error_hint(err, "set TMPDIR to a folder with free space");
 }
 
 bool window_keep(struct result_window *window, struct batch *batch, struct str encoded,

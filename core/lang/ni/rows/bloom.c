@@ -28,7 +28,8 @@ static bool parse_bloom(struct parser *parser, struct bloom *bloom)
     const char *digits = parser_rest(parser).bytes;
 
     if (!is_digit(digits[0]) || !is_digit(digits[1]) || digits[1] == '0')
-        return parser_expected(parser, "two digits, as in 45 for 10^4 values and 10^-5 of errors");
+        return parser_expected(parser,
+                               "two digits, as in 45 for 10^4 values and an error rate of 10^-5");
 
     double values = pow(10, digits[0] - '0'), errors = pow(10, '0' - digits[1]);
 

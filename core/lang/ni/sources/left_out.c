@@ -3,7 +3,7 @@
 
 static bool refuse(const struct op *op, struct span at, struct error *err)
 {
-    (void)error_spell(err, at, "ni's %s is left out of weir", op->synopsis);
+    (void)error_spell(err, at, "ni's %s is not supported by weir", op->synopsis);
     return error_hint(err, "%s", (const char *)op->traits);
 }
 

@@ -126,7 +126,7 @@ static bool pluck_finish(struct step *step, struct error *err)
         return true;
     (void)error_failed(
         err, "%llu parser error(s): lines that are broken or lack a field were dropped", dropped);
-    return !plucking->verbose && error_hint(err, "use -v to see them, or -q to let them go");
+    return !plucking->verbose && error_hint(err, "use -v to see them, or -q to ignore them");
 }
 
 static void pluck_close(struct step *step)

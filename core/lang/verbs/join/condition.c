@@ -195,7 +195,7 @@ bool bind_join_condition(struct binder *left, struct binder *right, const struct
     if (!condition.inequalities || !bind_terms(&condition, word->text))
         return false;
     if (condition.keys[LEFT].count != condition.keys[RIGHT].count)
-        return error_spell(left->error, word->at, "the two sides do not have as many keys");
+        return error_spell(left->error, word->at, "the two sides have different numbers of keys");
     pair_first_inequality(&condition);
     params->inequalities.items = condition.inequalities;
     params->inequalities.count = condition.bounds[LEFT].count;

@@ -130,7 +130,7 @@ static bool reject_repeat(const struct diff_params *params, struct row row, stru
                        side_of(params, row) == LEFT ? "the old side has" : "the new side has",
                        STR_ARG(buf_str(&key)));
     buf_release(&key);
-    return error_hint(err, "give keys that tell all rows apart, or keep one with take 1 --by");
+    return error_hint(err, "use keys that are unique, or keep one row per key with take 1 --by");
 }
 
 /* Copy a row and its key to an arena. */

@@ -72,7 +72,7 @@ static enum flow keep_groups(void *arg, struct worker *worker, struct batch *bat
     if (pivot->keys + pivot->ids.count > LIMIT_COLUMNS)
         return flow_of(
             error_failed(&worker->error, "this would make more than %d columns", LIMIT_COLUMNS) ||
-            error_hint(&worker->error, "group gives the same figures, a row for each"));
+            error_hint(&worker->error, "group computes the same values, with one row for each"));
     for (size_t i = 0; i < batch->count; i++)
         if (ids[i] == next && !add_heading(pivot, next++, batch_column(batch, pivot->keys) + i))
             return flow_if_memory(worker, false);
