@@ -8,34 +8,30 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "weir explores data, in files of any size.\n"
-    "\n"
-    "  weir                  the REPL; with standard input piped, copies it\n"
+    "weir explores data, in files of any size.\n\n"
+    "  weir                  starts the REPL, or copies piped input to the output\n"
     "  weir SPELL...         runs one spell\n"
-    "  weir -c CELL          runs a cell: statements, a line each\n"
+    "  weir -c CELL          runs a cell: one statement per line\n"
     "  weir -f FILE.weir     runs a script\n"
     "  weir select -f /a,/b  prints fields of JSON lines; see .help pluck\n"
     "  weir mapreduce -input PATH -output DIR -mapper CMD -reducer CMD\n"
     "                        runs a Hadoop Streaming job; see weir mapreduce --help\n"
-    "  weir --install-kernel [--prefix DIR]   registers the Jupyter kernel\n"
-    "\n"
+    "  weir --install-kernel [--prefix DIR]   registers the Jupyter kernel\n\n"
     "  weir access.log FS fG gcO r10\n"
     "  weir open sales.csv where 'price > 0' group city 'total = sum(price)'\n"
-    "  weir help             lists the topics; weir help sort tells of one\n"
-    "\n"
+    "  weir help             lists the topics; weir help sort describes one\n\n"
     "Before the spell:\n"
-    "  --explain             show the plan, and run nothing\n"
-    "  --threads N           workers; also WEIR_THREADS (default: every processor)\n"
-    "  --memory SIZE         spill to disk past this; also WEIR_MEMORY (default: half)\n"
-    "  --session DIR         where names are kept; also WEIR_SESSION\n"
-    "  --with 'NAME = SPELL' replace a name for this run, and store nothing\n"
-    "  --let NAME=VALUE      set a value for this run, and store nothing\n"
-    "  --frame NAME=FILE     let a name stand for an Arrow file in this run\n"
-    "  --events FD           for programs: print Arrow, and all else as JSON on FD\n"
+    "  --explain             show the plan without running it\n"
+    "  --threads N           worker threads; also WEIR_THREADS (default: all cores)\n"
+    "  --memory SIZE         spill to disk above this; also WEIR_MEMORY (default: half)\n"
+    "  --session DIR         where names are stored; also WEIR_SESSION\n"
+    "  --with 'NAME = SPELL' override a name for this run, without storing anything\n"
+    "  --let NAME=VALUE      set a value for this run, without storing anything\n"
+    "  --frame NAME=FILE     read an Arrow file as a name in this run\n"
+    "  --events FD           for programs: print rows as Arrow, and events as JSON on FD\n"
     "  --master URL          run on this Spark cluster\n"
-    "  --complete SPELL      list the ways to end its last word, for a shell\n"
-    "  --help, --version\n"
-    "\n"
+    "  --complete SPELL      list completions of its last word, for a shell\n"
+    "  --help, --version\n\n"
     "Exit status: 0 done, 1 the run failed, 2 a bad spell, 130 interrupted.\n";
 
 static int misuse(const char *problem, const char *word)
@@ -54,7 +50,7 @@ static int unknown_option(const char *word)
 
     for (size_t i = 0; i < sizeof nis / sizeof *nis; i++)
         if (!strcmp(word, nis[i]))
-            return misuse("ni's web interface and self-modification are left out, and with them",
+            return misuse("ni's web interface and self-modification are not supported, including",
                           word);
     return misuse("there is no option", word);
 }
@@ -118,8 +114,9 @@ int request_read(int argc, char **argv, struct request *request)
         switch (option) {
         case 'c':
             if (request->cell)
-                return misuse("put the statements on lines of one cell, and not each after a",
-                              "-c");
+                return misuse(
+                    "put several statements on separate lines of one cell, instead of repeating",
+                    "-c");
             request->cell = optarg;
             break;
         case 'C':
@@ -132,7 +129,7 @@ int request_read(int argc, char **argv, struct request *request)
             break;
         case 'F':
             if (request->frame_count == MOCKS_MAX)
-                return misuse("past the limit of 100 uses of", "--frame");
+                return misuse("over the limit of 100 uses of", "--frame");
             if (!strchr(optarg, '='))
                 return misuse("--frame takes NAME=FILE, not", optarg);
             request->frames[request->frame_count++] = optarg;
@@ -171,14 +168,14 @@ int request_read(int argc, char **argv, struct request *request)
             return print_version();
         case 'L':
             if (request->let_count == MOCKS_MAX)
-                return misuse("past the limit of 100 uses of", "--let");
+                return misuse("over the limit of 100 uses of", "--let");
             if (!strchr(optarg, '='))
                 return misuse("--let takes NAME=VALUE, not", optarg);
             request->lets[request->let_count++] = optarg;
             break;
         case 'w':
             if (request->mock_count == MOCKS_MAX)
-                return misuse("past the limit of 100 uses of", "--with");
+                return misuse("over the limit of 100 uses of", "--with");
             request->mocks[request->mock_count++] = optarg;
             break;
         case 'x':

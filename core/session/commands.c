@@ -124,48 +124,47 @@ static bool command_view(struct run *run, UNUSED const struct spell *spell)
 
 const struct dot_command dot_commands[] = {
     { ".help", ".help [TOPIC]",
-      "Tell how to start; or about a topic, a verb, a function or an operator. Other words, those "
-      "of other tools too, are searched for.",
+      "Show help on a topic, a verb, a function or an operator. For any other words, including "
+      "terms from other tools, search the help.",
       COMMAND_PHRASE, command_help },
     { ".more", ".more", "Show the next screen of the last result.", COMMAND_NOTHING, command_more },
     { ".view", ".view [SPELL]",
-      "Browse all the rows and columns on a full screen, at the prompt. With no spell, it takes "
-      "the "
-      "last result. There, ? lists the keys.",
+      "Browse all the rows and columns in a full-screen viewer, at the prompt. With no spell, it "
+      "shows the last result. Press ? for the keys.",
       COMMAND_SPELL, .run_spell = command_view },
     { ".streams", ".streams",
       "List the names: rows, size, age, state and definition. A name is fresh, stale, pinned, a "
       "snapshot, or redefined by another process. Its refresh is incremental or full.",
       COMMAND_NOTHING, command_streams },
     { ".stages", ".stages [SPELL]",
-      "Show the first rows, the row count and the time after each stage. With no spell, it takes "
-      "the last. It stops before a stage that writes.",
+      "Show the first rows, the row count and the time after each stage. With no spell, it uses "
+      "the last one. It stops before a stage that writes.",
       COMMAND_SPELL, .run_spell = command_stages },
     { ".explain", ".explain [SPELL]", "Show the plan after rewrites, without running it.",
       COMMAND_SPELL, .run_spell = run_explain },
-    { ".drop", ".drop NAME…", "Forget a name, a let or a def, and free its rows.", COMMAND_NAMES,
+    { ".drop", ".drop NAME…", "Delete a name, a let or a def, and free its rows.", COMMAND_NAMES,
       command_drop },
-    { ".pin", ".pin NAME…", "Keep a name's rows, whatever changes.", COMMAND_NAMES, command_pin },
-    { ".unpin", ".unpin NAME…", "Let a name follow its sources again.", COMMAND_NAMES,
+    { ".pin", ".pin NAME…", "Keep a name's rows, even if its sources change.", COMMAND_NAMES,
+      command_pin },
+    { ".unpin", ".unpin NAME…", "Recompute a name again when its sources change.", COMMAND_NAMES,
       command_unpin },
     { ".refresh", ".refresh NAME…",
-      "Run a name's definition again, with its commands and writes. This renews a snapshot.",
+      "Run a name's definition again, including its commands and writes. This updates a snapshot.",
       COMMAND_NAMES, command_refresh },
     { ".undo", ".undo NAME…",
-      "Bring back, pinned, the rows before a name's last change. A second .undo goes forward "
-      "again.",
+      "Restore and pin the rows from before a name's last change. A second .undo reverses this.",
       COMMAND_NAMES, command_undo },
     { ".export", ".export FILE",
       "Write the definitions, in dependency order, as a .weir script or an .ipynb notebook.",
       COMMAND_PATH, command_export },
     { ".cluster", ".cluster [URL | off]",
-      "Run later spells on the Spark cluster at URL; or, with `off`, on this machine again. Alone, "
-      "it tells which. Previews always run here.",
+      "Run later spells on the Spark cluster at URL, or with `off` on this machine. With no "
+      "argument, it prints the current setting. Previews always run locally.",
       COMMAND_WORD, command_cluster },
-    { ".space", ".space", "Show the disk space that each session takes.", COMMAND_NOTHING,
+    { ".space", ".space", "Show the disk space that each session uses.", COMMAND_NOTHING,
       command_space },
     { ".free", ".free [gone]",
-      "Free the stage cache and the rows kept for .undo. With `gone`, remove instead the sessions "
+      "Free the stage cache and the rows kept for .undo. With `gone`, instead remove the sessions "
       "whose folders were deleted.",
       COMMAND_WORD, command_free },
     { 0 },
@@ -241,7 +240,8 @@ static bool eval_on_words(struct run *run, const struct dot_command *command, st
     parser->next = parser->reached = statement->start;
     for (; parser_advance(parser) && parser->word.text.bytes; words[count++] = parser->word) {
         if (count == most) {
-            (void)error_spell(run->error, parser->word.at, "%s takes nothing more", command->name);
+            (void)error_spell(run->error, parser->word.at, "%s takes no more arguments",
+                              command->name);
             return error_hint(run->error, "write %s", command->synopsis);
         }
         if (!(words = arena_grow(&run->arena, words, count, sizeof *words)))

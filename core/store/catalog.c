@@ -302,7 +302,7 @@ static bool infer_session(struct catalog *catalog, const char *session)
 static bool report_damage(const char *path, struct error *err)
 {
     (void)error_failed(err, "the session's catalog is damaged: %s", path);
-    return error_hint(err, "mend it, or remove it to start again with no names");
+    return error_hint(err, "repair it, or remove it to start again with no names");
 }
 
 static bool read_catalog(struct catalog *catalog, json_t *json, struct catalog_origin origin,

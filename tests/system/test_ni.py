@@ -55,7 +55,7 @@ def test_a_full_device_fails_the_spell(weir):
 
 
 def test_an_option_of_ni_that_is_left_out_says_so(weir):
-    assert "left out" in weir("--js", status=2).stderr
+    assert "not supported" in weir("--js", status=2).stderr
 
 
 def test_a_program_that_is_named_like_a_verb_runs(weir):

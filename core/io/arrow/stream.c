@@ -36,7 +36,7 @@ static enum flow take_message(struct step *step, struct worker *worker,
                                   worker);
     return flow_of(
         str_equal(message->metadata.bytes, schema) ||
-        error_failed(&worker->error, "%s goes on with another schema", path_of(decoding)));
+        error_failed(&worker->error, "%s continues with another schema", path_of(decoding)));
 }
 
 static enum flow decode_push(struct step *step, struct worker *worker, struct batch *batch)

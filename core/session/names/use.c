@@ -114,7 +114,7 @@ static bool bind_base(struct run *run, struct binder *binder)
 
     if (!rows || !rows->id) {
         (void)error_spell(run->error, NO_SPAN, "a cycle: %s is made from itself", run->defining);
-        return error_hint(run->error, "define %s anew", run->defining);
+        return error_hint(run->error, "define %s again", run->defining);
     }
 
     const struct checkpoint *checkpoint =

@@ -207,14 +207,14 @@ static bool part_bind(struct binder *binder, const struct stage *stage)
 }
 
 const struct op ops_address[] = {
-    SCHEME("file", "PATH", "A file, whatever its name looks like.",
+    SCHEME("file", "PATH", "A file, even if its name looks like an operator.",
            .examples = { { "file://cities.csv wcl", NULL } }, .bind = file_bind),
     SCHEME("pipe", "PATH", "A named pipe, such as one created by \\|.",
            .examples = { { "pipe://queue", NULL } }, .effects = EFFECT_OUTSIDE, .bind = file_bind),
-    SCHEME("fileseek", "START:PATH", "A file's bytes from START on, as they are on disk.",
+    SCHEME("fileseek", "START:PATH", "The raw bytes of a file, from offset START.",
            .examples = { { "fileseek://64:access.log", NULL } }, .variant = TO_THE_END,
            .bind = part_bind),
-    SCHEME("filepart", "START:LENGTH:PATH", "LENGTH of a file's bytes from START on.",
+    SCHEME("filepart", "START:LENGTH:PATH", "LENGTH bytes of a file, from offset START.",
            .examples = { { "filepart://0:4:access.log", NULL } }, .variant = OF_A_LENGTH,
            .bind = part_bind),
     SCHEME("ls", "FOLDER", "The path of each entry of a folder.",
@@ -229,7 +229,8 @@ const struct op ops_address[] = {
     SCHEME("https", "HOST/PATH", "The same, over TLS.",
            .examples = { { "https://example.com/access.log", NULL } }, .effects = EFFECT_OUTSIDE,
            .bind = url_bind),
-    SCHEME("s3", "BUCKET/KEY", "An object on S3, or those of a glob or a folder.",
+    SCHEME("s3", "BUCKET/KEY",
+           "An object on S3, or the objects that match a glob or are in a folder.",
            .examples = { { "s3://logs/2024/*.log.gz", NULL } }, .effects = EFFECT_OUTSIDE,
            .bind = url_bind),
     { 0 },

@@ -211,9 +211,10 @@ bool is_entry_scheme(const struct op *scheme)
 }
 
 #define ARCHIVE_SCHEMES(scheme)                                                                    \
-    SCHEME(scheme, "PATH", "The address of each entry of a " scheme " archive, for \\< to read.",  \
+    SCHEME(scheme, "PATH",                                                                         \
+           "The address of each entry of the " scheme " archive, for \\< to read.",                \
            .examples = { { scheme "://logs." scheme " \\<", NULL } }, .bind = listing_bind),       \
-        SCHEME(scheme "entry", "PATH:ENTRY", "One entry of a " scheme " archive, decompressed.",   \
+        SCHEME(scheme "entry", "PATH:ENTRY", "One entry of the " scheme " archive, decompressed.", \
                .examples = { { scheme "entry://logs." scheme ":may.log", NULL } },                 \
                .bind = entry_bind)
 

@@ -20,8 +20,9 @@ static bool left_out_bind(struct binder *binder, const struct stage *stage)
 
 #define LEFT_OUT(spelling, what, instead)                                                          \
     {                                                                                              \
-        .name = (spelling), .synopsis = spelling " (" what ")", .help = "Left out: " instead ".",  \
-        .traits = (instead), .parse = left_out_parse, .bind = left_out_bind,                       \
+        .name = (spelling), .synopsis = spelling " (" what ")",                                    \
+        .help = "Not supported: " instead ".", .traits = (instead), .parse = left_out_parse,       \
+        .bind = left_out_bind,                                                                     \
     }
 
 #define CLUSTER "use mapreduce, with --master for a cluster"
