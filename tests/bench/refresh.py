@@ -3,7 +3,6 @@
 import shlex
 import shutil
 import statistics
-import subprocess
 
 from names import Tables
 
@@ -27,9 +26,9 @@ def write_sources(path, folder):
     return header, pieces[-1]
 
 
-def digest(cell, folder):
-    command = f"{weir(cell)} </dev/null | cksum"
-    return subprocess.run(command, shell=True, cwd=folder, capture_output=True, check=True).stdout
+def digest(cell, folder, run):
+    run(f"{weir(cell)} | cksum >digest", folder)
+    return (folder / "digest").read_text()
 
 
 def measure(spell, change, undo, folder, rounds, run):
@@ -37,13 +36,13 @@ def measure(spell, change, undo, folder, rounds, run):
     defined, refreshed = [], []
     for _ in range(1 + rounds):  # the first fills the page cache
         undo()
-        run("weir .drop kept 2>/dev/null; sync", folder)
+        run("weir .drop kept 2>/dev/null; sync *.csv", folder)
         defined.append(run(weir(f"kept = {spell}"), folder))
         change()
         refreshed.append(run(weir("kept | take 1") + " >/dev/null 2>note", folder))
     if "kept: read " not in (folder / "note").read_text():
         raise SystemExit(f"{spell} was recomputed in full")
-    if digest("kept", folder) != digest(spell, folder):
+    if digest("kept", folder, run) != digest(spell, folder, run):
         raise SystemExit(f"the refreshed rows of {spell} are not those of a fresh run")
     return statistics.median(defined[1:]), statistics.median(refreshed[1:])
 

@@ -19,6 +19,7 @@ enum {
     FEW_UNITS = 32,     /* up to this many are never gathered for being small */
     WANTED_PARTS = 128, /* beyond those, where parts then fall between the next two sizes */
     LEAST_PART_BYTES = 256 << 10,
+    LEAST_TOP_BYTES = 4 << 20, /* a top-k is slow until it has found its cutoff */
     AMPLE_PART_BYTES = 16 << 20,
     FREE_SIDE_BYTES = 32 << 10, /* a side that is smaller costs nothing to build for each part */
     SIDE_FACTOR = 16,           /* a part is this much larger than any other side */
@@ -39,14 +40,14 @@ struct planner {
 static void choose_sizes(struct planner *planner)
 {
     const struct refresh *refresh = planner->refresh;
-    uint64_t total = 0;
+    uint64_t total = 0, least = refresh->split.kind == SPLIT_TOP ? LEAST_TOP_BYTES : LEAST_PART_BYTES;
     size_t small = 0;
 
     for (size_t i = 0; i < refresh->units.count; i++)
         total += refresh->units.items[i].bytes;
     if (refresh->units.count > FEW_UNITS)
         planner->part_bytes =
-            min_size(max_size(total / WANTED_PARTS, LEAST_PART_BYTES), AMPLE_PART_BYTES);
+            min_size(max_size(total / WANTED_PARTS, least), AMPLE_PART_BYTES);
     for (size_t i = 0; i < planner->old_count; i++)
         small +=
             !planner->old[i].source.from && planner->old[i].source.bytes < planner->part_bytes / 4;

@@ -9,10 +9,11 @@
 #include "exec/lower.h"
 
 /*
- * A part's partial result may take this many bytes, and a share of its source's. With more, to keep
- * it would slow the definition, or save a refresh too little.
+ * Large partial results would slow a definition, and save a refresh little. A part's may take some
+ * bytes that are free, and a share of its source's. A refresh allows more, as the sources are then
+ * known to change.
  */
-enum { FREE_PARTIAL_BYTES = 512 << 10, DEFINING_SHARE = 64, REFRESHING_SHARE = 4 };
+enum { FREE_PARTIAL_BYTES = 512 << 10, DEFINING_SHARE = 64, SMALL_PART_SHARE = 8, REFRESHING_SHARE = 4 };
 
 enum { PARTS_PER_THREAD = 4 }; /* that there must be room for, so that all finish together */
 
@@ -73,6 +74,16 @@ bool refresh_record(struct refresh *refresh, const struct rel *plan, struct part
     return true;
 }
 
+/* In a definition, many small parts share the free bytes. */
+static uint64_t most_stored(const struct refresh *refresh, uint64_t bytes, uint64_t most_held)
+{
+    if (!refresh_merges(refresh))
+        return 0;
+    if (refresh->earlier->is_refresh)
+        return most_held;
+    return min_size(most_held, 1 + FREE_PARTIAL_BYTES / refresh->index.count + bytes / SMALL_PART_SHARE);
+}
+
 static bool bind_task(struct refresh *refresh, const struct part_source *source, struct task *task)
 {
     const struct split_plan *split = &refresh->split;
@@ -86,7 +97,7 @@ static bool bind_task(struct refresh *refresh, const struct part_source *source,
     task->run.most_bytes = most;
     task->run.is_all = source->count == refresh->units.count && !source->from;
     task->recording = (struct recording){ .durable = !refresh_merges(refresh),
-                                          .limit = refresh_merges(refresh) ? most : 0 };
+                                          .limit = most_stored(refresh, source->bytes, most) };
 
     const struct rel *narrowed = source_narrow(refresh->binder, split->source, range);
 
