@@ -5,6 +5,7 @@
 #include "lang/ops.h"
 #include "plan/input/files.h"
 #include "plan/input/guard.h"
+#include "session/incremental/incremental.h"
 #include "session/names/frames.h"
 #include "session/names/mocks.h"
 #include "session/names/names.h"
@@ -338,6 +339,8 @@ bool run_explain(struct run *run, const struct spell *spell)
     plan_explain(plan, &text);
     if (run->binding.withheld)
         buf_printf(&text, "… %s\n", run->error->message);
+    else if (!run->context.master && !incremental_explain(run, &binder, plan, &text))
+        text.failed = true;
     *run->error = (struct error){ 0 };
 
     redact_shown(&safe, buf_str(&text));

@@ -497,9 +497,10 @@ static bool copy_group(const struct checkpoint *checkpoint, struct block *list, 
     size_t len = list->offset - from;
     char *bytes = unpack_alloc(&in, len + text.len, 1);
 
-    in.failed |= bytes && fd_read_at(checkpoint->fd, bytes, len, from) != (ssize_t)len;
-    if (!check_sound(checkpoint, &in, err))
-        return false;
+    if (!bytes)
+        return check_sound(checkpoint, &in, err);
+    if (fd_read_at(checkpoint->fd, bytes, len, from) != (ssize_t)len)
+        return error_damaged(checkpoint, err);
 
     uint64_t start = pack_reserve(to, len + text.len);
 

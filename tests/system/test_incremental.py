@@ -377,3 +377,7 @@ def test_streams_and_explain_say_which(weir):
     weir("-c", "by_parts = open 0*.csv | freq city\nin_full = open 0*.csv | sort qty")
     listed = weir("-c", ".streams").stdout.splitlines()
     assert [line.split("\t")[-1] for line in listed] == ["refresh", "incremental", "full"]
+    assert "refreshed incrementally" in weir("-c", ".explain by_parts").stdout
+    assert "recomputed in full" in weir("-c", ".explain in_full").stdout
+    assert "partial aggregates of each file" in weir("-c", ".explain open 0*.csv | count").stdout
+    assert "needs all the rows" in weir("-c", ".explain open 0*.csv | sort qty").stdout
