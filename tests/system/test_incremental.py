@@ -355,6 +355,22 @@ def test_a_damaged_earlier_pack_is_made_again(weir, follow, folder):
     weir(".undo", "kept")
 
 
+@pytest.mark.parametrize("call", ["pwrite64", "fdatasync", "linkat", "rename"])
+def test_a_kill_at_any_write_of_a_refresh_loses_nothing(follow, call):
+    write_files(2, 20000)
+    check = follow("open 0*.csv | where qty > 1")
+    for nth in range(1, 20):
+        append("001.csv", "1,Oslo,2,3,x\n")
+        inject = f"inject=/^{call}:signal=KILL:when={nth}"
+        traced = ["strace", "-f", "-o", "trace", "-e", inject, "weir", "kept", "count"]
+        done = subprocess.run(traced, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        append("000.csv", "2,Lima,2,3,x\n")
+        assert check().endswith("old end")
+        if not done.returncode:
+            break
+    assert nth > 1
+
+
 def test_processes_refresh_at_once(weir, follow):
     write_files(4, 20000)
     spell = "open 0*.csv | where qty > 1"

@@ -40,14 +40,14 @@ struct planner {
 static void choose_sizes(struct planner *planner)
 {
     const struct refresh *refresh = planner->refresh;
-    uint64_t total = 0, least = refresh->split.kind == SPLIT_TOP ? LEAST_TOP_BYTES : LEAST_PART_BYTES;
+    uint64_t total = 0,
+             least = refresh->split.kind == SPLIT_TOP ? LEAST_TOP_BYTES : LEAST_PART_BYTES;
     size_t small = 0;
 
     for (size_t i = 0; i < refresh->units.count; i++)
         total += refresh->units.items[i].bytes;
     if (refresh->units.count > FEW_UNITS)
-        planner->part_bytes =
-            min_size(max_size(total / WANTED_PARTS, least), AMPLE_PART_BYTES);
+        planner->part_bytes = min_size(max_size(total / WANTED_PARTS, least), AMPLE_PART_BYTES);
     for (size_t i = 0; i < planner->old_count; i++)
         small +=
             !planner->old[i].source.from && planner->old[i].source.bytes < planner->part_bytes / 4;

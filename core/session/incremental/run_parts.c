@@ -13,7 +13,12 @@
  * bytes that are free, and a share of its source's. A refresh allows more, as the sources are then
  * known to change.
  */
-enum { FREE_PARTIAL_BYTES = 512 << 10, DEFINING_SHARE = 64, SMALL_PART_SHARE = 8, REFRESHING_SHARE = 4 };
+enum {
+    FREE_PARTIAL_BYTES = 512 << 10,
+    DEFINING_SHARE = 64,
+    SMALL_PART_SHARE = 8,
+    REFRESHING_SHARE = 4
+};
 
 enum { PARTS_PER_THREAD = 4 }; /* that there must be room for, so that all finish together */
 
@@ -81,7 +86,8 @@ static uint64_t most_stored(const struct refresh *refresh, uint64_t bytes, uint6
         return 0;
     if (refresh->earlier->is_refresh)
         return most_held;
-    return min_size(most_held, 1 + FREE_PARTIAL_BYTES / refresh->index.count + bytes / SMALL_PART_SHARE);
+    return min_size(most_held,
+                    1 + FREE_PARTIAL_BYTES / refresh->index.count + bytes / SMALL_PART_SHARE);
 }
 
 static bool bind_task(struct refresh *refresh, const struct part_source *source, struct task *task)
