@@ -12,6 +12,7 @@
 #include "base/os/file.h"
 #include "base/os/parallel.h"
 #include "base/remote/remote.h"
+#include "base/simd/wide_hash.h"
 #include "engine/drive.h"
 #include "plan/input/decode.h"
 #include "plan/input/frame.h"
@@ -118,8 +119,9 @@ uint64_t hash_pages(struct str bytes, uint64_t offset)
     uint64_t sum = 0;
 
     for (size_t at = 0; at < bytes.len; at += HASH_PAGE_BYTES) {
-        uint64_t page[] = { offset + at, XXH3_64bits(bytes.bytes + at,
-                                                     min_size(HASH_PAGE_BYTES, bytes.len - at)) };
+        uint64_t page[] = { offset + at,
+                            wide_hash((struct str){ bytes.bytes + at,
+                                                    min_size(HASH_PAGE_BYTES, bytes.len - at) }) };
 
         sum += XXH3_64bits(page, sizeof page);
     }
