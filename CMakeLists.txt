@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(weir VERSION 0.1.0 LANGUAGES C
+project(weir VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "A REPL, Jupyter kernel and command line for exploring data")
 
 option(WEIR_TESTS "Build the tests" OFF)
