@@ -42,4 +42,4 @@ bool plan_run(struct context *context, const struct node *plan, struct error *er
 /* Run a plan and hand each batch to a function: in order, or else from all workers at once. */
 typedef enum flow batch_visitor(void *arg, struct worker *worker, struct batch *batch);
 bool plan_visit(struct context *context, const struct node *plan, bool ordered,
-                batch_visitor *visit, void *arg, struct error *err);
+                batch_visitor *visit, void *arg, struct error *err); /* visit may be NULL */

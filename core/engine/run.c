@@ -74,7 +74,7 @@ static enum flow visit_push(struct step *step, struct worker *worker, struct bat
 {
     const struct visit *visit = step->params;
 
-    return visit->visit(visit->arg, worker, batch);
+    return visit->visit ? visit->visit(visit->arg, worker, batch) : FLOW_MORE;
 }
 
 bool plan_visit(struct context *context, const struct node *plan, bool ordered,

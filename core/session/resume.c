@@ -156,8 +156,8 @@ bool resume_bind(struct run *run, struct binder *binder, const struct spell *spe
     if (run->continues && !binder->head && !resume_last(run, binder, spell, count, &resumed))
         return false;
     binding->cache = run->weir->options.interactive && !resumed ? &stage_cache : NULL;
-    if (!resumed)
-        shipment_open(run, binder);
+    if (!resumed && !shipment_open(run, binder))
+        return false;
     binding->origin = first_key(run);
     for (const struct stage *stage = spell->first; stage && nth < count; stage = stage->next) {
         binding->origin = key_after(run, binding->origin, stage);

@@ -12,9 +12,11 @@ A Hadoop Streaming job may have more: see streaming.py.
 
 import json
 import re
+import select
 import sys
 import tempfile
 import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -79,8 +81,15 @@ class Application:
         self.add_archives({tasks.BUNDLE: bundle.members_of_weir(program, share)})
         self.context.addPyFile(tasks.__file__)
         self.context.addPyFile(streaming.__file__)
-        # The cores are not known until workers have joined, which this waits for.
-        self.context.parallelize([], 1).count()
+
+    def await_workers(self, requests: IO[bytes]) -> None:
+        """The cores are not known until then. No request comes first, unless the session ends."""
+        with ThreadPoolExecutor() as pool:
+            trial = pool.submit(self.context.parallelize([], 1).count)
+            while not wait([trial], 0.1).done:
+                if select.select([requests], [], [], 0)[0]:
+                    self.context.cancelAllJobs()
+            trial.result()
 
     def say_ready(self) -> None:
         self.replies.send(tasks.READY, b"%d" % self.context.defaultParallelism)
@@ -149,6 +158,7 @@ class Application:
 
     def serve(self, requests: IO[bytes]) -> None:
         running, relay = threading.Thread(), Relay(self.replies)
+        self.await_workers(requests)
         self.say_ready()
         for tag, content in tasks.read_messages(requests):
             if tag == tasks.JOB:

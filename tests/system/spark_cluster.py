@@ -75,6 +75,8 @@ QUICK_TO_START = {
 class Cluster:
     def __init__(self, home, settings=QUICK_TO_START, hidden=None):
         self.home, self.hidden, self.daemons = home, hidden, []
+        self.programs = home / "programs"  # which come first on the workers' PATH
+        self.programs.mkdir()
         self.is_isolated = can_isolate()
         self.host = f"{SUBNET}.1" if self.is_isolated else "127.0.0.1"
         self.port = free_port()
@@ -109,6 +111,7 @@ class Cluster:
             f"org.apache.spark.deploy.{kind}",
         ]
         variables = {"SPARK_LOCAL_IP": host, "SPARK_LOCAL_HOSTNAME": host}
+        variables["PATH"] = f"{self.programs}{os.pathsep}{os.environ['PATH']}"
         variables["SPARK_DAEMON_JAVA_OPTS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
         with (self.home / f"{len(self.daemons)}.log").open("w") as log:
             daemon = subprocess.Popen(

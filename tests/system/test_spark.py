@@ -306,31 +306,46 @@ def test_spells_from_s3_show_no_secret(weir, cluster, session, tmp_path, monkeyp
     assert not any(SECRET.encode() in log.read_bytes() for log in logs)
 
 
-def start_stalled_spell(session, folder, *after):
-    """The task that meets the line `stall` waits, the first time. Gives its process too."""
-    Path("keys").write_text("".join(f"k{n % 7}\t{n}\n" for n in range(2000)) + "stall\t0\n")
-    first = f"{folder}/first"
-    code = f'wf "{first}/new", getppid and rename "{first}/new", "{first}/pid" and sleep 600'
-    spell = f'keys rp\'a eq "stall" and mkdir "{first}" and {code}; 1\' | skip 1 --by A'
-    running = session(spell, *after)
-    wait_until(lambda: Path("first/pid").exists() or running.poll() is not None, 600)
-    return running, int(Path("first/pid").read_text())
+STALLED = "keys | skip 1 --by A | p'r b, a'"
 
 
-def test_an_interrupt_stops_a_spell(session, folder):
-    running, task = start_stalled_spell(session, folder)
+@pytest.fixture
+def stall(cluster, session, folder):
+    """Starts spells after one whose last stage stalls once, and gives that task's Perl too.
+
+    Every task asks Perl about the code, but only those of the last stage start it a second time.
+    """
+    Path("keys").write_text("".join(f"k{n % 7}\t{n}\n" for n in range(2000)))
+    program(
+        cluster.programs / "perl",
+        f"if ! mkdir {folder}/asked-$PPID 2>/dev/null && mkdir {folder}/first 2>/dev/null; then "
+        f"echo $$ >{folder}/first/new; mv {folder}/first/new {folder}/first/pid; sleep 600; fi; "
+        f'exec {shutil.which("perl")} "$@"',
+    )
+
+    def start(*after):
+        running = session(STALLED, *after)
+        wait_until(lambda: Path("first/pid").exists() or running.poll() is not None, 600)
+        return running, int(Path("first/pid").read_text())
+
+    yield start
+    (cluster.programs / "perl").unlink()
+
+
+def test_an_interrupt_stops_a_spell(stall):
+    running, task = stall()
     running.send_signal(signal.SIGINT)
     assert running.communicate(timeout=60)[0] == b""
     assert running.returncode == 130
     wait_until(lambda: has_ended(task))
 
 
-def test_spells_outlive_a_worker(weir, cluster, session, folder):
+def test_spells_outlive_a_worker(weir, cluster, stall):
     write_tables(random.Random(3))
     weir("-c", "kept = open left.csv")
     spells = sound_random_spells(3, 2)
-    running, task = start_stalled_spell(session, folder, *spells)
+    running, task = stall(*spells)
     kill_worker_of(cluster, task)
-    stalled = weir("-c", "keys | skip 1 --by A", text=False).stdout
+    stalled = weir("-c", STALLED, text=False).stdout
     assert running.communicate(timeout=600)[0] == stalled + b"".join(spells.values())
     cluster.start_workers(1)

@@ -1,6 +1,7 @@
 """Spells that are cut into stages give the local bytes. A stand-in for Spark runs the tasks."""
 
 import gzip
+import json
 import os
 import random
 import subprocess
@@ -88,6 +89,7 @@ ONE, SORT, KEYED, JOINED = [1], [1, 2], [3], [4]
         ("open left.csv | sort v:desc | take 7", ONE),
         ("open left.csv | where v == 7 | take 3", ONE),
         ("open left.csv | join --left k right.csv", ONE),
+        ("open left.jsonl | join k [ open right.jsonl | rename v = w ] | where v_2 > 3", ONE),
         ("open left.parquet | group t sum(id)", ONE),
         ("open left.arrow | where id % 9 == 0", ONE),
         ("open left.csv | sort t, v:desc | set x = len(t)", SORT),
@@ -211,6 +213,13 @@ def test_a_key_need_be_in_only_one_range():
     assert run(*MASTER, "-c", cell) == run("-c", cell)
 
 
+def test_a_key_that_clashes_in_only_one_range_is_renamed_in_all(jobs):
+    Path("in.jsonl").write_text('{"a": 1}\n' * 900 + '{"a": 1, "b": 2}\n')
+    Path("side.jsonl").write_text('{"a": 1, "b": 3}\n')
+    assert same("open in.jsonl | join a side.jsonl").count(b"b_2") == 901
+    assert len(jobs()) == 1
+
+
 def test_a_note_has_its_line_in_the_file():
     Path("in.jsonl").write_text('{"a": 1}\n' * 700 + "{oops\n" + '{"a": 1}\n' * 200)
     cell = "open in.jsonl --skip-bad | reduce sum(a)"
@@ -254,3 +263,13 @@ def test_the_result_of_a_job_is_reused_at_the_prompt(jobs, terminal):
     assert len(jobs()) == 1
     assert "reused the rows after group" in terminal.enter("| sort total")
     assert not jobs()
+
+
+@pytest.mark.parametrize(("first", "runs"), [(5, 1), ("NA", 2)])
+def test_a_top_k_ranks_markers_by_all_the_tasks(jobs, first, runs):
+    """A marker is nil, and comes last, only if some row has a number."""
+    values = [first, "zebra", "NA"] * 150 + [7, "NA"] * 150
+    rows = (json.dumps({"n": n, "v": v}) + "\n" for n, v in enumerate(values))
+    Path("in.jsonl").write_text("".join(rows))
+    same("open in.jsonl | sort v:desc | take 160")
+    assert [len(job) for job in jobs()] == runs * ONE

@@ -1,5 +1,6 @@
 /* The brief that tells tasks of the stages, and a task's run of its part. */
 #include "cluster/spark/stages.h"
+#include "exec/join/key_clashes.h"
 #include "exec/lower.h"
 
 #include <stdio.h>
@@ -15,7 +16,7 @@ void staging_brief(const struct staging *staging, uint32_t sampled, struct buf *
         put_number(out, stage->tasks);
         put_text(out, str_of(stage->archive));
         put_ranges(out, stage->ranges);
-        if (stage->way != BY_RANGE)
+        if (!stage->bounds.sort)
             continue;
         put_number(out, sort_numeric_keys(stage->bounds.sort));
         put_number(out, stage->bounds.count);
@@ -32,7 +33,7 @@ static bool take_stage(struct str *brief, struct spark_stage *stage, struct bind
     snprintf(stage->archive, sizeof stage->archive, "%s", take_text(brief).bytes);
     if (!take_ranges(brief, &stage->ranges, binder))
         return false;
-    if (stage->way != BY_RANGE)
+    if (!bounds->sort)
         return true;
     sort_add_numeric_keys(bounds->sort, take_number(brief));
     bounds->count = take_number(brief);
@@ -119,7 +120,8 @@ static bool run_fragment(struct fragment *fragment, struct assignment *assignmen
         fragment->text.end,
         fragment->text.end_lines,
         fragment->rows,
-        fragment->samples ? sort_numeric_keys(stage->bounds.sort) : 0,
+        stage->bounds.sort ? sort_numeric_keys(stage->bounds.sort) : 0,
+        stage->clashes ? key_clashes_digest(stage->clashes) : 0,
     };
 
     if (!ok && stage->way == BACK)

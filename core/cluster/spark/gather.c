@@ -207,15 +207,12 @@ static bool run_attempt(struct attempt *attempt)
 
     json_decref(graph);
     buf_release(&brief);
+    if (ok && !attempt->must_repeat && attempt->judged.stage <= last->number)
+        return error_failed(binder->error, "Spark has lost the report of a task");
     return ok;
 }
 
 /* What holds only of all the tasks together */
-
-static enum flow discard(UNUSED void *arg, UNUSED struct worker *worker, UNUSED struct batch *batch)
-{
-    return FLOW_MORE;
-}
 
 /* A range that lacks only keys that all the others lack too fails just as the whole plan would. */
 static bool run_range_here(struct binder *binder, const struct spark_stage *stage, size_t task)
@@ -228,7 +225,21 @@ static bool run_range_here(struct binder *binder, const struct spark_stage *stag
 
     part = part ? rel_graft(binder, split->rowwise, split->source, part) : NULL;
     return part && plan_lower(binder, part, &plan) &&
-           plan_visit(binder->context, plan, false, discard, NULL, binder->error);
+           plan_visit(binder->context, plan, false, NULL, NULL, binder->error);
+}
+
+static bool agree_on_names(const struct job_stage *of)
+{
+    uint64_t names = 0;
+
+    for (size_t task = 0; task < of->stage->tasks; task++) {
+        uint64_t own = of->outcomes[task].findings.names;
+
+        if (own && names && own != names)
+            return false;
+        names |= own;
+    }
+    return true;
 }
 
 static bool check_keys(struct attempt *attempt, const struct job_stage *of)
@@ -282,7 +293,12 @@ static bool conclude(struct attempt *attempt)
          ok && of <= attempt->stages + attempt->last->number; of++) {
         if (!of->stage)
             continue;
-        ok = check_keys(attempt, of);
+        if (!agree_on_names(of)) {
+            context_note(notes.context, "only some records have a key that the other side of the "
+                                        "join has too, so the spell runs again at the driver");
+            attempt->gathering->must_run_here = true;
+        }
+        ok = attempt->gathering->must_run_here || check_keys(attempt, of);
         for (size_t task = 0; task < of->stage->tasks && !attempt->gathering->must_run_here; task++)
             pass_notes(&notes, &of->outcomes[task]);
     }
@@ -292,27 +308,35 @@ static bool conclude(struct attempt *attempt)
     return ok;
 }
 
-static bool choose_bounds(struct attempt *attempt)
+/* A top-k is done again if a task has ranked a marker as text, and another has seen a number. */
+static void settle_markers(struct attempt *attempt)
 {
-    struct spark_stage *stage = attempt->last;
+    const struct spark_stage *stage = attempt->last;
     const struct outcome *outcomes = attempt->stages[stage->number].outcomes;
-    struct node samples = { &receive_node, stage, .schema = stage->split.part->schema };
 
     for (size_t task = 0; task < stage->tasks; task++)
         sort_add_numeric_keys(stage->bounds.sort, outcomes[task].findings.numeric_keys);
-    return sort_bounds_choose(&stage->bounds, &samples, stage->receiver->tasks, attempt->binder);
+    for (size_t task = 0; stage->way == TO_DRIVER && task < stage->tasks; task++)
+        attempt->must_repeat |=
+            outcomes[task].findings.rows &&
+            outcomes[task].findings.numeric_keys != sort_numeric_keys(stage->bounds.sort);
 }
 
 static bool run_job(struct gathering *gathering, struct binder *binder, struct spark_stage *last)
 {
     struct attempt attempt = { .must_repeat = true };
+    struct node samples = { &receive_node, last, .schema = last->split.part->schema };
 
     for (unsigned guesses = 1; attempt.must_repeat; guesses++) {
         attempt = (struct attempt){ gathering, binder, last, guesses };
         if (!run_attempt(&attempt))
             return false;
+        if (last->bounds.sort && !attempt.must_repeat)
+            settle_markers(&attempt);
     }
-    return last->way == TO_DRIVER ? conclude(&attempt) : choose_bounds(&attempt);
+    if (last->way == TO_DRIVER)
+        return conclude(&attempt);
+    return sort_bounds_choose(&last->bounds, &samples, last->receiver->tasks, binder);
 }
 
 static bool broadcast(struct gathering *gathering, struct binder *binder, struct spark_stage *stage)

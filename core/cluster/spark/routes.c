@@ -128,14 +128,14 @@ uint64_t sort_numeric_keys(const struct sort_params *sort)
 {
     uint64_t mask = 0;
 
-    for (size_t k = 0; k < sort->key_count; k++)
+    for (size_t k = 0; k < min_size(sort->key_count, SORT_KEYS_MAX); k++)
         mask |= (uint64_t)(sort->keys[k].numeric && *sort->keys[k].numeric) << k;
     return mask;
 }
 
 void sort_add_numeric_keys(const struct sort_params *sort, uint64_t mask)
 {
-    for (size_t k = 0; k < sort->key_count; k++)
+    for (size_t k = 0; k < min_size(sort->key_count, SORT_KEYS_MAX); k++)
         if (mask >> k & 1)
             *sort->keys[k].numeric = true;
 }

@@ -15,6 +15,7 @@
 
 #include "base/remote/remote.h"
 #include "code/code.h"
+#include "exec/join/key_clashes.h"
 #include "exec/lower.h"
 #include "plan/input/frame.h"
 #include "plan/rules.h"
@@ -28,6 +29,10 @@ struct cutting {
     struct staging *staging;
     struct binder *binder;
     bool failed;
+
+    /* Of the stage being cut. */
+    const struct rel *plan;
+    const struct key_clashes *clashes;
 };
 
 /* Receiving */
@@ -166,25 +171,51 @@ static bool broadcast_side(struct cutting *cutting, struct rel *join)
     return join->side;
 }
 
+static bool is_small(struct cutting *cutting, const struct rel *side)
+{
+    uint64_t bytes = 0;
+
+    cutting->failed |= !plan_input_bytes(cutting->binder, side, &bytes);
+    return bytes <= cutting->staging->split_bytes / SIDE_SHARE;
+}
+
+static bool each_task_may_read(struct cutting *cutting, const struct rel *side)
+{
+    return !(side->effects & ~EFFECT_OUTSIDE) && is_small(cutting, side);
+}
+
+/* A join of JSON records, and the steps below it that gather keys, go together. A stage has one. */
+static bool admit_join_of_records(struct cutting *cutting, const struct rel *rel)
+{
+    while (rel && rel_gathers_left_keys(rel))
+        rel = rel_above(cutting->plan, rel);
+
+    const struct key_clashes *clashes =
+        rel && rel->kind == REL_JOIN ? rel->join.output.clashes : NULL;
+
+    if (!clashes || (cutting->clashes && cutting->clashes != clashes) || rel->join.orphans ||
+        !key_clashes_may_split(clashes) || !each_task_may_read(cutting, rel->side))
+        return false;
+    cutting->clashes = clashes;
+    return true;
+}
+
 /* The operator is in a copy of the plan that cut_chain has made, so its side may be replaced. */
 static bool runs_in_each_task(void *arg, const struct rel *rel)
 {
     struct cutting *cutting = arg;
-    uint64_t side_bytes = 0;
 
     if (rel->type == &exchange_node)
         return is_stateless_code(cutting, rel);
     if (rel->params == &line_framer)
         return rel->input->type == &exchange_node;
-    if (!rel_is_rowwise(rel) || !rel->side)
-        return rel_is_rowwise(rel);
-    cutting->failed |= !plan_input_bytes(cutting->binder, rel->side, &side_bytes);
-
-    bool is_small = side_bytes <= cutting->staging->split_bytes / SIDE_SHARE;
-
-    if (is_small && !(rel->side->effects & ~EFFECT_OUTSIDE))
+    if (rel_gathers_left_keys(rel) || (rel->kind == REL_JOIN && rel->join.output.clashes))
+        return admit_join_of_records(cutting, rel);
+    if (!rel_is_rowwise(rel))
+        return false;
+    if (!rel->side || each_task_may_read(cutting, rel->side))
         return true;
-    if (cutting->failed || (!is_small && !is_summary(rel->side)))
+    if (cutting->failed || !(is_summary(rel->side) || is_small(cutting, rel->side)))
         return false;
     cutting->failed = !broadcast_side(cutting, (struct rel *)rel);
     return !cutting->failed;
@@ -195,18 +226,24 @@ static bool runs_in_each_task(void *arg, const struct rel *rel)
 static struct spark_stage *add_stage(struct cutting *cutting, const struct rel *plan,
                                      const struct rel *source, struct spark_stage *input)
 {
-    struct split_terms terms = { source, runs_in_each_task, cutting, .keeps_numbers = true };
+    struct cutting own = { cutting->staging, cutting->binder, .plan = plan };
+    struct split_terms terms = { source, runs_in_each_task, &own, .keeps_numbers = true,
+                                 .settled_keys = SORT_KEYS_MAX };
     struct split_plan split;
 
-    if (!plan || !plan_split_on(cutting->binder, plan, terms, &split) || cutting->failed)
+    if (!plan || !plan_split_on(own.binder, plan, terms, &split) || own.failed)
         return NULL;
 
     struct spark_stage *stage = append_stage(cutting, split);
 
-    if (stage && input) {
-        stage->inputs[0] = input;
+    if (!stage)
+        return NULL;
+    stage->clashes = own.clashes;
+    stage->inputs[0] = input;
+    if (input)
         input->receiver = stage;
-    }
+    if (split.kind == SPLIT_TOP)
+        stage->bounds.sort = &rel_above(split.last, split.rowwise)->sort;
     return stage;
 }
 
@@ -425,7 +462,14 @@ static bool is_worth_running(const struct spark_stage *stage)
 
     if (stage->inputs[0] || split->kind != SPLIT_ROWS)
         return true;
-    return stage->enough ? may_drop_rows(split) : split->last != split->source;
+    if (stage->enough)
+        return may_drop_rows(split);
+
+    const struct rel *rel = split->last;
+
+    while (rel != split->source && rel->kind == REL_EXPECT)
+        rel = rel->input;
+    return rel != split->source;
 }
 
 static uint64_t rows_wanted(const struct split_plan *split)

@@ -22,16 +22,17 @@ struct spark_stage {
     struct staging *staging;
     uint32_t number; /* above those of its inputs */
     struct split_plan split;
-    struct source_units units;     /* of its source, unless it has inputs */
-    struct spark_stage *inputs[2]; /* the second is the side of a join */
+    const struct key_clashes *clashes; /* of a join of records in its part; or NULL */
+    struct source_units units;         /* of its source, unless it has inputs */
+    struct spark_stage *inputs[2];     /* the second is the side of a join */
 
     enum exchange_way way;
     const struct spark_stage *receiver; /* NULL for the driver */
     bool is_side;                       /* of a join, whose rows need not find their way back */
     struct span at;                     /* of the operator that the exchange is for */
     struct row_keys keys;
-    struct sort_bounds bounds;
-    uint64_t enough; /* rows, after which a task may stop; or 0 */
+    struct sort_bounds bounds; /* its sort is also set where the part has a top-k */
+    uint64_t enough;           /* rows, after which a task may stop; or 0 */
 
     char archive[32]; /* of rows that go to all */
     size_t tasks;
@@ -74,7 +75,8 @@ struct findings {
     struct key_sightings keys;
     uint64_t end, end_lines; /* of an open range of text */
     uint64_t rows;           /* that it has sent */
-    uint64_t numeric_keys;   /* of the sort that it has sampled for */
+    uint64_t numeric_keys;   /* of that sort */
+    uint64_t names;          /* the digest of the stage's key clashes */
 };
 
 #define NO_STAGE UINT32_MAX

@@ -5,6 +5,8 @@
 #include "exec/tabulate.h"
 #include "plan/input/files.h"
 
+#include <xxhash.h>
+
 /* The keys that the records of one side have. */
 struct key_set {
     struct key_clashes *clashes;
@@ -15,7 +17,7 @@ struct key_clashes {
     pthread_mutex_t lock;
     struct key_set left, right; /* once resolved, the right's keys include their new names */
     const struct node *reread;  /* the left plan, if it is to be run for its keys */
-    bool resolved;
+    bool resolved, has_left_records;
 
     struct name_set changed; /* right keys: first those that are shared, then those renamed */
     size_t shared_count;
@@ -78,6 +80,7 @@ static enum flow collect_push(struct step *step, struct worker *worker, UNUSED s
     bool ok = true;
 
     pthread_mutex_lock(&key_set->clashes->lock);
+    key_set->clashes->has_left_records |= key_set == &key_set->clashes->left;
     while (ok && seen->reported < seen->keys.table.count)
         ok = key_set_add(key_set, name_set_name(&seen->keys, seen->reported++), &worker->error);
     pthread_mutex_unlock(&key_set->clashes->lock);
@@ -253,4 +256,30 @@ struct value key_clashes_rename(const struct key_clashes *clashes, struct value 
         return key;
     return number < clashes->shared_count ? value_missing()
                                           : clashes->new_names[number - clashes->shared_count];
+}
+
+/* Splitting */
+
+bool rel_gathers_left_keys(const struct rel *rel)
+{
+    return rel->type == &collect_node || rel->type == &hold_node;
+}
+
+bool key_clashes_may_split(const struct key_clashes *clashes)
+{
+    return !clashes->reread;
+}
+
+uint64_t key_clashes_digest(const struct key_clashes *clashes)
+{
+    uint64_t hash = 1;
+
+    for (uint32_t i = clashes->shared_count; i < clashes->changed.table.count; i++) {
+        struct str old = name_set_name(&clashes->changed, i);
+        struct value new = clashes->new_names[i - clashes->shared_count];
+
+        hash = XXH3_64bits_withSeed(old.bytes, old.len, hash);
+        hash = XXH3_64bits_withSeed(new.bytes, new.len, hash);
+    }
+    return clashes->has_left_records ? hash : 0;
 }

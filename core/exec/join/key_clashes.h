@@ -24,3 +24,14 @@ bool key_clashes_resolve(struct key_clashes *clashes, struct context *context, s
 
 /* Give a right key's name in the output, or missing if it is shared with the left. */
 struct value key_clashes_rename(const struct key_clashes *clashes, struct value key);
+
+/*
+ * The join may run on each split of its left input apart. If all of them choose the same names, so
+ * would one run on the whole.
+ */
+
+bool rel_gathers_left_keys(const struct rel *rel); /* as the steps just below such a join do */
+bool key_clashes_may_split(const struct key_clashes *clashes);
+
+/* A hash of the names that were chosen; or 0 if there was no left record. */
+uint64_t key_clashes_digest(const struct key_clashes *clashes);

@@ -50,6 +50,9 @@ uint64_t layout_memo_key(const struct layout_memo *memo, struct context *context
     const struct listener *listener = &context->listener;
     struct stat info;
 
+    if (memo && stage && memo->is_for_tasks)
+        return XXH3_64bits_withSeed(path, strlen(path),
+                                    XXH3_64bits(stage->text.bytes, stage->text.len));
     if (!memo || !stage || !listener->read_file || stat(path, &info))
         return 0;
     listener->read_file(listener->self, path, &info);
@@ -67,6 +70,11 @@ uint64_t layout_memo_key(const struct layout_memo *memo, struct context *context
     };
 
     return XXH3_64bits_withSeed(words, sizeof words, memo->seed);
+}
+
+bool layout_memo_knows(const struct layout_memo *memo, uint64_t key)
+{
+    return key && dict_get(&memo->known, text_of(key).text);
 }
 
 bool layout_memo_recall(const struct layout_memo *memo, uint64_t key, struct read_input *input,

@@ -12,6 +12,8 @@ struct layout_memo {
     struct dict known; /* from the last run */
     struct buf bytes;  /* for the next */
     pthread_mutex_t lock;
+    bool
+        is_for_tasks; /* of the same run, on a cluster: a file or an object then goes by its path */
 };
 
 /* The bytes of an earlier memo, if any, must last as this one does. False where memory runs out. */
@@ -22,6 +24,8 @@ void layout_memo_close(void *memo);
  */
 uint64_t layout_memo_key(const struct layout_memo *memo, struct context *context,
                          const struct stage *stage, const char *path);
+
+bool layout_memo_knows(const struct layout_memo *memo, uint64_t key);
 
 /* Fill in an input's layout, in the arena, if it is known. */
 bool layout_memo_recall(const struct layout_memo *memo, uint64_t key, struct read_input *input,

@@ -136,11 +136,18 @@ static bool sniff_text(struct settling *settling, struct read_input *input, unsi
     return ok;
 }
 
+/* Members of an archive may share a path. */
+static uint64_t key_in_memo(const struct settling *settling, const struct read_input *input)
+{
+    return input->member ? 0
+                         : layout_memo_key(settling->memo, settling->context, settling->stage,
+                                           input->layout.path);
+}
+
 static bool recall_or_sniff(struct settling *settling, struct read_input *input, unsigned worker,
                             struct error *err)
 {
-    uint64_t key =
-        layout_memo_key(settling->memo, settling->context, settling->stage, input->layout.path);
+    uint64_t key = key_in_memo(settling, input);
 
     if (layout_memo_recall(settling->memo, key, input, &settling->scratch[worker])) {
         input->layout.nils = settling->options->nils;
@@ -167,19 +174,20 @@ static bool sniff_file(void *arg, size_t task, unsigned worker, struct error *er
 }
 
 /* Of remote files, the heads of text and the footers of others are fetched side by side. */
-static void forecast_sniffing(struct context *context, const struct read_input *inputs,
-                              size_t count)
+static void forecast_sniffing(const struct settling *settling, size_t count)
 {
+    const struct read_input *inputs = settling->inputs;
     struct forecast forecast = { 0 };
 
     for (const struct read_input *input = inputs; input < inputs + count; input++) {
-        struct object *object = input->bytes ? NULL : object_named(context, input->layout.path);
+        struct object *object =
+            input->bytes ? NULL : object_named(settling->context, input->layout.path);
 
         if (object && input->typed)
             forecast_add(&forecast, object, input->size - min_size(input->size, EXTENT_BYTES_MIN),
                          EXTENT_BYTES_MIN);
-        else if (object) /* an input reads a little ahead */
-            forecast_add(&forecast, object, 0, HEAD_BYTES + HEAD_BYTES / 8);
+        else if (object && !layout_memo_knows(settling->memo, key_in_memo(settling, input)))
+            forecast_add(&forecast, object, 0, HEAD_BYTES + HEAD_BYTES / 8); /* it reads ahead */
     }
     forecast_end(&forecast);
 }
@@ -196,7 +204,7 @@ bool sniff_files(struct binder *binder, struct read_input *inputs, size_t count,
     settling->options = options;
     settling->stage = binder->stage;
     settling->memo = binder->binding->layouts;
-    forecast_sniffing(binder->context, inputs, count);
+    forecast_sniffing(settling, count);
 
     bool ok = binder_defer(binder, settling_release, settling) &&
               parallel_for(binder->context, count, sniff_file, settling, binder->error);

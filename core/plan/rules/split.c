@@ -70,12 +70,13 @@ bool split_keeps_exactly(const struct split_plan *split, const struct rel *rel)
 }
 
 /* Markers that no column settles are ranked by all the rows. Reversed ties would turn twice. */
-static bool may_sort_twice(const struct split_plan *split, const struct rel *rel)
+static bool may_sort_twice(const struct split_plan *split, const struct rel *rel,
+                           size_t settled_keys)
 {
     const struct sort_params *sort = &rel->sort;
 
     for (size_t k = 0; k < sort->key_count; k++)
-        if (sort->keys[k].numeric ||
+        if ((sort->keys[k].numeric && k >= settled_keys) ||
             (sort->keys[k].expr && !split_keeps_exactly(split, rel->input)))
             return false;
     return !sort->reversed || (sort->ties_by_row && rel->schema.shape == SHAPE_LINES);
@@ -87,7 +88,7 @@ static bool takes_by_key(const struct rel *rel)
 }
 
 /* Extend the part past its row-wise operators, where the next can be done in two steps. */
-static enum split_kind choose_last(struct split_plan *split, bool keeps_numbers)
+static enum split_kind choose_last(struct split_plan *split, const struct split_terms *terms)
 {
     const struct rel *next = rel_above(split->whole, split->rowwise);
 
@@ -96,9 +97,9 @@ static enum split_kind choose_last(struct split_plan *split, bool keeps_numbers)
         return SPLIT_ROWS;
     if (next->kind == REL_AGGREGATE || next->kind == REL_COUNT || next->kind == REL_COUNT_EQUAL)
         return SPLIT_AGGREGATE;
-    if (takes_by_key(next) && (keeps_numbers || split_keeps_exactly(split, split->rowwise)))
+    if (takes_by_key(next) && (terms->keeps_numbers || split_keeps_exactly(split, split->rowwise)))
         return SPLIT_DISTINCT;
-    if (next->kind != REL_SORT || !may_sort_twice(split, next))
+    if (next->kind != REL_SORT || !may_sort_twice(split, next, terms->settled_keys))
         return SPLIT_ROWS;
     if (next->sort.limit)
         return SPLIT_TOP;
@@ -133,10 +134,10 @@ bool plan_split_on(struct binder *binder, const struct rel *plan, struct split_t
     if (!source)
         return true;
     for (const struct rel *next = rel_above(plan, source);
-         next && terms.admits(terms.arg, next) && count_expected_keys(next) <= SIGHTING_BITS;
+         next && count_expected_keys(next) <= SIGHTING_BITS && terms.admits(terms.arg, next);
          next = rel_above(plan, next))
         split->rowwise = next;
-    split->kind = choose_last(split, terms.keeps_numbers);
+    split->kind = choose_last(split, &terms);
     if (split->kind == SPLIT_ROWS) {
         while (split->rowwise != plan && !terms.keeps_numbers &&
                !split_keeps_exactly(split, split->rowwise))

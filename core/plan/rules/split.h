@@ -42,7 +42,8 @@ struct split_terms {
     const struct rel *source; /* any operator of the plan whose rows come in splits; or NULL */
     bool (*admits)(void *arg, const struct rel *rel); /* in place of rel_is_rowwise */
     void *arg;
-    bool keeps_numbers; /* the lines of a part reach the merge with their numbers unrounded */
+    bool keeps_numbers;  /* the lines of a part reach the merge with their numbers unrounded */
+    size_t settled_keys; /* how many of a sort's keys have their markers settled by the caller */
 };
 
 bool plan_split_on(struct binder *binder, const struct rel *plan, struct split_terms terms,

@@ -5,7 +5,7 @@
 #include "base/remote/aws.h"
 #include "cluster/spark/gather.h"
 #include "cluster/spark/stages.h"
-#include "io/text/read.h"
+#include "io/text/layout_memo.h"
 #include "session/names/names.h"
 #include "session/names/secrets.h"
 #include "session/names/use.h"
@@ -67,11 +67,6 @@ static bool is_shipped(const struct name *name)
     return name_rows(name)->bytes <= NAME_BYTES_SHIPPED;
 }
 
-static enum flow discard(UNUSED void *arg, UNUSED struct worker *worker, UNUSED struct batch *batch)
-{
-    return FLOW_MORE;
-}
-
 /* However the store keeps them, they travel as one checkpoint. */
 static bool add_rows(struct binder *binder, json_t *graph, const char *archive)
 {
@@ -83,7 +78,7 @@ static bool add_rows(struct binder *binder, json_t *graph, const char *archive)
         return false;
     *recording = (struct recording){ *fd, .drains = true };
     if (!bind_recording(binder, recording) || !plan_lower(binder, binder->head, &plan) ||
-        !plan_visit(binder->context, plan, false, discard, NULL, binder->error))
+        !plan_visit(binder->context, plan, false, NULL, NULL, binder->error))
         return false;
     return graph_add_file(graph, archive, "rows", fd_path_for_children(*fd).text) ||
            error_memory(binder->error);
@@ -164,6 +159,7 @@ static bool add_environment(struct run *run, json_t *graph, struct error *err)
 static bool write_brief(void *arg, struct buf *out, json_t *graph, struct error *err)
 {
     struct run *run = arg;
+    const struct buf *layouts = &run->binding.layouts->bytes;
 
     put_text(out, str_of(run->lineage.folder));
     put_text(out, run->parser.source);
@@ -173,6 +169,7 @@ static bool write_brief(void *arg, struct buf *out, json_t *graph, struct error 
     put_number(out, (uint64_t)run->binding.now);
     put_number(out, run->context.rules_off);
     put_number(out, run->context.chunk_bytes);
+    put_text(out, layouts->failed ? STR("") : buf_str(layouts));
     DICT_EACH (item, &run->root->names.by_text) {
         const struct name *name = item->value;
 
@@ -280,17 +277,31 @@ static const struct rel *record(struct binder *binder, const struct rel *plan)
     return run->shipment.stage_cache ? run->shipment.stage_cache->record(binder, plan) : plan;
 }
 
-void shipment_open(struct run *run, const struct binder *binder)
+bool share_layouts(struct binder *binder, struct str known)
+{
+    struct layout_memo *memo = BINDER_NEW(binder, struct layout_memo);
+
+    if (!memo || !binder_defer(binder, layout_memo_close, memo))
+        return false;
+    if (!layout_memo_open(memo, 0, known))
+        return error_memory(binder->error);
+    memo->is_for_tasks = true;
+    binder->binding->layouts = memo;
+    return true;
+}
+
+bool shipment_open(struct run *run, struct binder *binder)
 {
     static const struct plan_cache with_cluster = { substitute, record };
     struct shipment *shipment = &run->shipment;
 
     if (!run->context.master || (run->passive && !shipment->explains) || run->base ||
         strcmp(run->lineage.folder, run->weir->store.owner))
-        return;
+        return true;
     shipment->is_open = true;
     shipment->stage_cache = binder->binding->cache;
     binder->binding->cache = &with_cluster;
+    return share_layouts(binder, STR(""));
 }
 
 static bool are_names_shipped(struct run *run)

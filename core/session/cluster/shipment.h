@@ -22,7 +22,10 @@ struct shipment {
 };
 
 /* If the session has a cluster, let plans of this binding run there. */
-void shipment_open(struct run *run, const struct binder *binder);
+bool shipment_open(struct run *run, struct binder *binder);
+
+/* Tasks take the layouts that the driver has sniffed, so none reads the head of every file. */
+bool share_layouts(struct binder *binder, struct str known);
 
 /* After each stage of the spell is bound. */
 bool shipment_note_stage(struct run *run, struct binder *binder);

@@ -94,9 +94,11 @@ static bool bind_and_run(struct task_run *task)
     struct str *brief = &task->assignment->brief;
     struct str source = take_text(brief);
     size_t start = take_number(brief);
-    struct binder binder;
+    struct binder binder = binder_start(&run->binding, run->error);
 
     run->passive = true;
+    /* Where a file is missing, its name may read as operators. */
+    run->binding.forbidden = EFFECT_WRITES | EFFECT_COMMAND | EFFECT_CODE;
     run->host.bind_name = bind_shipped_name;
     run->context.listener = (struct listener){ task->assignment, assignment_note };
     run->prefix = source.len; /* The driver has accepted it. */
@@ -107,14 +109,21 @@ static bool bind_and_run(struct task_run *task)
     run->binding.now = (int64_t)take_number(brief);
     run->context.rules_off = take_number(brief);
     run->context.chunk_bytes = take_number(brief);
+    if (!share_layouts(&binder, take_text(brief)))
+        return false;
     for (struct str name; (name = take_text(brief)).len;)
         if (!take_name(task, name.bytes, brief))
             return false;
 
     const struct spell *spell = run_parse(run, source, start);
 
-    return spell && run_bind(run, &binder, spell, stages) &&
-           staging_run_task(task->assignment, &binder);
+    if (spell && run_bind(run, &binder, spell, stages))
+        return staging_run_task(task->assignment, &binder);
+
+    const struct error cause = *run->error;
+
+    error_set(run->error, ERROR_FAILED, cause.at, 0, "on a worker, %s", cause.message);
+    return error_hint(run->error, "files must be at the same paths there");
 }
 
 /* Its failure goes in the report, since to run it again would not help. */

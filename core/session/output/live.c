@@ -91,11 +91,6 @@ static enum flow sample_batch(void *arg, struct worker *worker, struct batch *ba
     return sample->cut_short ? FLOW_DONE : FLOW_MORE;
 }
 
-static enum flow discard(UNUSED void *arg, UNUSED struct worker *worker, UNUSED struct batch *batch)
-{
-    return FLOW_MORE;
-}
-
 static unsigned rows_of_frame(const struct live *live)
 {
     unsigned rows = live->run->output->screen.rows;
@@ -141,7 +136,7 @@ static bool draw_plot(const struct live *live, struct context *context, struct f
 
     drawing->room.rows = rows_of_frame(live);
 
-    bool ok = plan_visit(context, live->frame_plan, false, discard, NULL, err);
+    bool ok = plan_visit(context, live->frame_plan, false, NULL, NULL, err);
 
     drawing->room = room;
     if (ok) {

@@ -24,18 +24,12 @@ static enum flow tee_next(struct inlet *inlet, struct batch *into, struct error 
     return flow == FLOW_DONE && tee->failed ? flow_of(error_interrupted(err)) : flow;
 }
 
-static enum flow discard(UNUSED void *arg, UNUSED struct worker *worker, UNUSED struct batch *batch)
-{
-    return FLOW_MORE;
-}
-
 static bool run_branch(void *arg, struct error *err)
 {
     struct tee *tee = arg;
     struct instance instance;
     struct binder *binder = instance_start(&instance, tee->recipe, err);
-    bool ok =
-        bind_fed(binder, tee->recipe, &tee->inlet) && binder_visit(binder, false, discard, NULL);
+    bool ok = bind_fed(binder, tee->recipe, &tee->inlet) && binder_visit(binder, false, NULL, NULL);
 
     channel_abandon(&tee->channel);
     instance_release(&instance);
