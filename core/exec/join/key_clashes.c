@@ -60,9 +60,10 @@ static bool key_set_add(struct key_set *key_set, struct str key, struct error *e
     if (number < known || !clashes->resolved || key_set != &clashes->left ||
         name_set_find(&clashes->right.keys, key) == KEY_ABSENT || is_shared(clashes, key))
         return true;
-    (void)error_failed(err, "a left record has the key %.*s, which the right side has had so far",
-                       STR_ARG(key));
-    return error_hint(err, "give one side's another name first, as in: rename new_name = %.*s",
+    (void)error_failed(
+        err, "a left record has the key %.*s, which earlier rows took from the right side",
+        STR_ARG(key));
+    return error_hint(err, "rename the key on one side first, as in: rename new_name = %.*s",
                       STR_ARG(key));
 }
 
