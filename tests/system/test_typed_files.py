@@ -132,9 +132,8 @@ def test_random_tables_round_trip_with_polars(weir, kind, rows):
         frame.write_ipc(f"a.{kind}", compression="zstd" if kind == "feather" else "uncompressed")
     weir("open", f"a.{kind}", "save", f"b.{kind}")
     got = (pl.read_parquet if kind == "parquet" else pl.read_ipc)(f"b.{kind}")
-    wanted = frame.cast({"category": pl.String}) if kind == "parquet" else frame
-    assert got.schema == wanted.schema
-    assert got.equals(wanted)
+    assert got.schema == frame.schema
+    assert got.equals(frame)
 
 
 @pytest.mark.parametrize(

@@ -447,15 +447,20 @@ static void put_dictionary(struct encoded_file *file, const struct categories *c
     buf_release(&buffer);
 }
 
-static bool put_stream_head(struct encoded_file *file, struct error *err)
+void arrow_put_schema(struct buf *out, const struct declared_type *table)
 {
     struct buf metadata = { 0 };
 
+    put_schema(&metadata, start_message(&metadata, ARROW_SCHEMA, 0), table);
+    end_message(out, &metadata);
+}
+
+static bool put_stream_head(struct encoded_file *file, struct error *err)
+{
     if (is_too_wide(file->table))
         return error_failed(err, "a decimal has more than %d digits, which Arrow cannot hold",
                             ARROW_DECIMAL_DIGITS);
-    put_schema(&metadata, start_message(&metadata, ARROW_SCHEMA, 0), file->table);
-    end_message(&file->out, &metadata);
+    arrow_put_schema(&file->out, file->table);
     for (size_t i = 0; i < file->table->child_count; i++)
         if (file->table->children[i].categories)
             put_dictionary(file, file->table->children[i].categories, i);

@@ -43,6 +43,9 @@ struct encoder {
     bool lists_categories; /* so its table must have their codes */
 };
 
+/* Append the message with which an Arrow stream starts. */
+void arrow_put_schema(struct buf *out, const struct declared_type *table);
+
 extern const struct encoder parquet_encoder, arrow_stream_encoder, arrow_file_encoder;
 extern const struct encoder
     feather_encoder; /* an Arrow file whose buffers are compressed with lz4 */

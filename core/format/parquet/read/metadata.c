@@ -1,6 +1,7 @@
 #include "format/parquet/read/metadata.h"
 
 #include "base/limits.h"
+#include "format/parquet/arrow_schema.h"
 
 enum {
     MAGIC_BYTES = 4,
@@ -332,6 +333,11 @@ static bool parse_footer(struct parquet_footer *footer, struct bytes_in in, stru
                 return error_memory(err);
         } else if (field.id == FILE_NUM_ROWS) {
             rows = thrift_size(&in, field);
+        } else if (field.id == FILE_KEY_VALUE_METADATA && !in.failed) {
+            struct declared_type *table = (struct declared_type *)footer->schema.root.declared;
+
+            if (!parquet_read_arrow_schema(table, &in, field, arena, err))
+                return false;
         } else if (field.id == FILE_COLUMN_ORDERS) {
             read_orders(&footer->schema, &in, field);
         } else {

@@ -1,4 +1,5 @@
 /* The metadata of a Parquet file that is being written: its schema, and where its chunks lie. */
+#include "format/parquet/arrow_schema.h"
 #include "format/parquet/write/chunk.h"
 #include "format/parquet/write/thrift_out.h"
 
@@ -293,6 +294,7 @@ static void put_footer(struct encoded_file *file)
     thrift_put_i64(&footer, FILE_NUM_ROWS, file->rows);
     thrift_put_list(&footer, FILE_ROW_GROUPS, THRIFT_STRUCT, file->groups);
     buf_add_str(out, buf_str(&file->index));
+    parquet_put_arrow_schema(&footer, file->table);
     /* Spark trusts the statistics of text only where this has the form "NAME version NUMBER". */
     thrift_put_binary(&footer, FILE_CREATED_BY, STR("weir version " WEIR_VERSION));
     thrift_put_list(&footer, FILE_COLUMN_ORDERS, THRIFT_STRUCT, leaves);
