@@ -88,7 +88,10 @@ struct weir_output {
     void (*progress)(void *user, const struct weir_progress *progress);
     struct weir_screen screen;
     void (*display)(void *user, const struct weir_display *display); /* required in a notebook */
-    /* In a notebook, takes all of each result as an Arrow stream, before its display. As write. */
+    /*
+     * In a notebook, takes all of each result as an Arrow stream, before its display. It gives what
+     * write does. A call with NULL starts a stream, and voids one that no display has followed.
+     */
     int (*write_arrow)(void *user, const char *bytes, size_t len);
 };
 

@@ -37,6 +37,8 @@ static int write_arrow(void *user, const char *bytes, size_t len)
 {
     struct events *events = user;
 
+    if (!bytes)
+        events->start = events->end;
     events->end += len;
     return console_write(STDOUT_FILENO, bytes, len);
 }

@@ -22,6 +22,7 @@ from conftest import ROOT
 pd = pytest.importorskip("pandas")
 pl = pytest.importorskip("polars")
 pa = pytest.importorskip("pyarrow")
+pq = pytest.importorskip("pyarrow.parquet")
 
 PACKAGE = ROOT / "share" / "python"
 sys.path.insert(0, str(PACKAGE))
@@ -89,6 +90,19 @@ def test_files_keep_zones_and_categories(extension):
     assert wr.run(f"open rows.{extension}").to_arrow().equals(every_type())
 
 
+def test_parquet_keeps_zones_and_which_columns_are_categorical():
+    table = every_type()
+    wr.run("data | save rows.parquet", data=table)
+    for back in (pq.read_table("rows.parquet"), wr.run("open rows.parquet").to_arrow()):
+        assert back["zoned"].equals(table["zoned"])
+        assert back["offset"].to_pylist() == table["offset"].to_pylist()
+        assert back["size"].type == pa.dictionary(pa.int32(), pa.string())
+        assert back["size"].to_pylist() == table["size"].to_pylist()
+        assert back["seconds"].to_pylist() == [-259195, None, 86400]
+    by_polars = pl.read_parquet("rows.parquet", columns=["zoned", "tag", "span"])
+    assert by_polars.dtypes == [pl.Datetime("ns", "Europe/Oslo"), pl.Categorical, pl.Decimal(19, 9)]
+
+
 def test_categories_of_several_sources_are_united():
     one, other = (pd.DataFrame({"k": pd.Categorical([k], ordered=True)}) for k in "ab")
     both = wr.run("one other", one=one, other=other).to_pandas().k
@@ -152,6 +166,16 @@ def test_many_batches_are_mapped_and_outlive_their_result():
     assert frame.A.sum() == 45_000_149_999
 
 
+@pytest.mark.parametrize("last", ["7", "NA", "0.5", "007", "2024-01-02"])
+@pytest.mark.parametrize("first", ["1", ""])
+def test_a_late_value_settles_its_column_as_it_does_for_save(weir, first, last):
+    Path("late.csv").write_text("k,v\n" + f"row,{first}\n" * 300_000 + f"row,{last}\n")
+    weir("late.csv", "save", "late.arrow")
+    result = wr.run('n1\nopen late.csv | where k == "row"')
+    assert result.to_arrow().equals(pa.ipc.open_file("late.arrow").read_all())
+    assert len(result.displays) == 2
+
+
 def python(code):
     return subprocess.run([sys.executable, "-c", code], check=True)
 
@@ -174,6 +198,7 @@ def test_each_kind_of_cell():
         {"a": 1, "b": [1], "c": None},
         {"a": 2, "b": {}, "c": {"d": "x"}},
     ]
+    assert "saved 2,000 rows" in str(wr.run("open sales.csv | save copy.csv"))
     assert "Sort the rows" in str(wr.run(".help sort"))
     assert [row["name"] for row in wr.run(".streams")] == ["few"]
     assert wr.run("open sales.csv | where qty < 0").to_pandas().shape == (0, 6)
@@ -193,6 +218,7 @@ def test_a_frame_is_for_one_run_and_what_is_made_from_it_stays(weir):
     assert {row["name"]: row["state"] for row in wr.run(".streams")}["big"] == "snapshot"
     assert wr.run("total", df=frame).item() == 5
     assert wr.run("df = df | take 1\ndf | count", df=frame).item() == 1
+    assert wr.run("df | reduce sum(b)", df=[{"a": 1}, {"b": 2}]).item() == 2
     assert wr.run("earlier | count", earlier=wr.run("n4")).item() == 4
 
 

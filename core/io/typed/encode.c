@@ -127,6 +127,16 @@ static bool group_open(struct encoding *encoding, struct group *group)
     return group->columns && array_open(&group->rows, &encoding->table);
 }
 
+/* This waits for the first rows, by which the types may be guessed. */
+static bool start_file(struct encoding *encoding, struct error *err)
+{
+    if (encoding->groups->columns)
+        return true;
+    if (!group_open(encoding, encoding->groups))
+        return error_memory(err);
+    return encoding->encoder->head(&encoding->file, err);
+}
+
 /* Move on from a full group: to the next if there is room for one, and else back to the first. */
 static enum flow end_group(struct encoding *encoding, struct worker *worker)
 {
@@ -174,7 +184,7 @@ static enum flow encode_push(struct step *step, struct worker *worker, struct ba
 {
     struct encoding *encoding = step->state;
     const struct array *rows = &((struct encoding_local *)step_local(step, worker->id))->rows;
-    enum flow flow = FLOW_MORE;
+    enum flow flow = flow_of(start_file(encoding, &worker->error));
 
     for (size_t first = 0, end; flow == FLOW_MORE && first < rows->count; first = end) {
         struct array *group = &encoding->groups[encoding->full].rows;
@@ -205,9 +215,7 @@ static bool encode_open(struct step *step, struct error *err)
     encoding->reserved = HELD_PER_BYTE * encoding->group_bytes;
     budget_force(context, encoding->reserved);
     encoding->groups = ARENA_ZEROS(&encoding->arena, struct group, context->threads);
-    if (!encoding->groups || !group_open(encoding, encoding->groups))
-        return error_memory(err);
-    return encoding->encoder->head(&encoding->file, err);
+    return encoding->groups || error_memory(err);
 }
 
 static bool encode_finish(struct step *step, struct error *err)
@@ -217,6 +225,8 @@ static bool encode_finish(struct step *step, struct error *err)
 
     if (!step_has_consumer(step))
         return true;
+    if (!start_file(encoding, err))
+        return false;
 
     /* Readers give an empty table its categories only if it has a batch. */
     bool needs_one = encoding->file.dictionaries && !encoding->file.groups && !encoding->full;

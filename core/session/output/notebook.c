@@ -260,25 +260,41 @@ static enum flow write_arrow(void *arg, struct worker *worker, struct batch *bat
     return flow_of(ok);
 }
 
-static bool show_with_arrow(struct run *run, struct binder *binder)
+/* Where the guess turns out wrong, no display claims the stream, which is thus void. */
+static bool send_arrow(struct run *run, struct binder *binder, const struct guess *guess)
 {
-    struct declared_type table;
     struct sample sample = { 0 };
-    bool ok = binder_may_await(binder, binder->head) && bind_as_typed(binder, &table) &&
-              bind_categories(binder, &table) &&
-              (sample_start(&sample, binder_schema(binder), ARROW_ROWS_SHOWN) ||
+    bool ok = (sample_start(&sample, binder_schema(binder), ARROW_ROWS_SHOWN) ||
                error_memory(run->error)) &&
               bind_step(binder, &sample_node, &sample) &&
-              bind_encoding_as(binder, &arrow_stream_encoder, &table) &&
-              run_visit(run, binder, true, write_arrow, run) && show_result(run, &sample, 0);
+              bind_encoding_as(binder, &arrow_stream_encoder, &guess->table);
 
+    if (ok)
+        run->output->write_arrow(run->output->user, NULL, 0);
+    ok = ok && run_visit(run, binder, true, write_arrow, run) &&
+         (guess->is_wrong || show_result(run, &sample, 0));
     sample_release(&sample);
     return ok;
 }
 
+static bool show_with_arrow(struct run *run, struct binder *binder)
+{
+    struct guess guess, known = { 0 };
+    struct binder attempt = *binder;
+
+    if (types_can_be_guessed(binder->head)) {
+        if (!bind_guess(&attempt, &guess) || !send_arrow(run, &attempt, &guess))
+            return false;
+        if (!guess.is_wrong)
+            return true;
+    }
+    return binder_may_await(binder, binder->head) && bind_as_typed(binder, &known.table) &&
+           bind_categories(binder, &known.table) && send_arrow(run, binder, &known);
+}
+
 bool notebook_show(struct run *run, struct binder *binder, const char *title)
 {
-    if (run->output->write_arrow && !title)
+    if (run->output->write_arrow && !title && !run->saving)
         return show_with_arrow(run, binder);
     return bind_as_rows(binder) && show_table(run, binder, title);
 }

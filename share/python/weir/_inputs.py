@@ -51,13 +51,17 @@ def _table_of_pandas(frame: Any) -> Any:
 def _table_of(name: str, frame: Any) -> Any:
     if _is(frame, "pandas", "DataFrame", "Series"):
         return _table_of_pandas(frame)
-    if not isinstance(frame, dict) and not hasattr(frame, "__arrow_c_stream__"):
+    is_rows = isinstance(frame, list) and all(isinstance(row, dict) for row in frame)
+    if not (is_rows or isinstance(frame, dict) or hasattr(frame, "__arrow_c_stream__")):
         raise TypeError(
             f"{name} is a {type(frame).__name__}; weir takes a single value, "
-            "a frame of pandas, Polars or Arrow, or a dict of columns"
+            "a frame of pandas, Polars or Arrow, a dict of columns or a list of dicts"
         )
     import pyarrow
 
+    if is_rows:
+        names = dict.fromkeys(key for row in frame for key in row)
+        frame = {key: [row.get(key) for row in frame] for key in names}
     return pyarrow.table(frame)
 
 

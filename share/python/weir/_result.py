@@ -34,7 +34,7 @@ def _nullable(column: pyarrow.ChunkedArray) -> pandas.api.extensions.ExtensionAr
 class Result:
     """The rows of a cell's last result, held as Arrow; and all that the cell showed.
 
-    A cell that only defines names, prints text or draws a plot has no rows and no columns.
+    A cell that only defines names, saves, prints text or draws a plot has no rows and no columns.
     """
 
     def __init__(self, events: list[dict[str, Any]], output: memoryview) -> None:
