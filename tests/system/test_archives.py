@@ -234,3 +234,24 @@ def test_previews_and_completion_know_the_columns(prompt, name):
     prompt.type(f"open {name} | select harb\t")
     prompt.wait_for("select harbour")
     prompt.wait_for("Bergen")
+
+
+def test_only_an_entry_of_the_same_name_replaces_another(weir):
+    shell(
+        "mkdir in; echo 1 >a; cd in; echo 2 >a; ln a b; tar -Pcf ../a.tar ../a a b;"
+        "rm a; echo 3 >a; tar -rf ../a.tar ./a; tar -cf ../twice.tar b b"
+    )
+    done = weir("open", "a.tar")
+    assert done.stdout == "1\n3\n2\n"
+    assert "more than once" in done.stderr
+    assert weir("open", "twice.tar").stdout == "2\n"
+
+
+def test_names_need_not_be_utf_8(weir):
+    zipped = Path("a.zip")
+    with zipfile.ZipFile(zipped, "w") as archive:
+        archive.writestr("X.csv", "n\n1\n")
+        archive.writestr("Y.csv", "n\n2\n")
+    content = zipped.read_bytes()
+    zipped.write_bytes(content.replace(b"X.csv", b"\xe8.csv").replace(b"Y.csv", b"\xe9.csv"))
+    assert weir("open", zipped).stdout == "n\n1\n2\n"

@@ -151,6 +151,16 @@ bool container_find(const struct container *container, const char *name,
     return true;
 }
 
+/* A hard link is to the entry that had the name then, even if a later one has taken it. */
+static bool follow_hard_link(const struct member *link, const struct member **target)
+{
+    if (!container_find(link->container, link->header.link, target))
+        return false;
+    while (*target && (*target)->number >= link->number && (*target)->namesake)
+        *target = (*target)->namesake;
+    return true;
+}
+
 /* Sets *target to NULL where the link leads to nothing in the archive. */
 static bool follow_once(const struct member *link, const struct member **target)
 {
@@ -158,7 +168,7 @@ static bool follow_once(const struct member *link, const struct member **target)
     struct buf path = { 0 };
 
     if (link->header.kind == ENTRY_HARD_LINK)
-        return container_find(link->container, name, target);
+        return follow_hard_link(link, target);
     if (slash)
         buf_add_str(&path, str_between(link->key, slash + 1));
     buf_add_text(&path, name);
@@ -193,6 +203,12 @@ const struct member *member_follow(const struct member *member, struct error *er
 
 /* Listing */
 
+/* Names such as a, /a and ../a share a key, but were different files. */
+static bool is_same_name(const char *a, const char *b)
+{
+    return !strcmp(a + (strncmp(a, "./", 2) ? 0 : 2), b + (strncmp(b, "./", 2) ? 0 : 2));
+}
+
 static struct member *add_member(struct container *container, struct entry_header header)
 {
     struct arena *arena = &container->arena;
@@ -205,14 +221,16 @@ static struct member *add_member(struct container *container, struct entry_heade
     if (!member || !key || !container->members)
         return NULL;
     normalize(key);
+
+    struct member *namesake = dict_get(&container->latest, key);
+
+    if (namesake)
+        namesake->is_replaced = is_same_name(namesake->header.name, header.name);
     header.name = arena_str(arena, str_of(header.name)).bytes;
     header.link = is_link ? arena_str(arena, str_of(header.link ? header.link : "")).bytes : NULL;
-    *member = (struct member){ container,
-                               header,
-                               key,
-                               arena_printf(arena, "%s/%s", container->path, key).bytes,
-                               dict_get(&container->latest, key),
-                               container->count };
+    *member = (struct member){ container, header,
+                               key,       arena_printf(arena, "%s/%s", container->path, key).bytes,
+                               namesake,  container->count };
     container->members[container->count++] = member;
     return header.name && (header.link || !is_link) && member->path &&
                    dict_put(&container->latest, key, member)

@@ -18,6 +18,7 @@ struct member {
     const char *path;              /* for messages: logs.zip/may.log */
     const struct member *namesake; /* the one before it that has the same key, or NULL */
     size_t number;                 /* of the headers before its own */
+    bool is_replaced;              /* by a later one of the very same name */
     bool is_unpacked;
     uint64_t offset; /* in the scratch file, if so */
 };

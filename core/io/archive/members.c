@@ -44,8 +44,8 @@ static bool has_hidden_part(const char *key)
 
 static bool is_chosen(const struct member *member, const char *pattern)
 {
-    if (dict_get(&member->container->latest, member->key) != member ||
-        member->header.kind == ENTRY_FOLDER || member->header.kind == ENTRY_SPECIAL)
+    if (member->is_replaced || member->header.kind == ENTRY_FOLDER ||
+        member->header.kind == ENTRY_SPECIAL)
         return false;
     if (pattern && !strcmp(pattern, member->key))
         return true;
@@ -56,11 +56,15 @@ static bool is_chosen(const struct member *member, const char *pattern)
 /* A folder's files come before a file whose name only starts with the folder's. */
 static int compare_keys(const void *a, const void *b)
 {
-    const unsigned char *x = (const unsigned char *)(*(const struct member *const *)a)->key;
-    const unsigned char *y = (const unsigned char *)(*(const struct member *const *)b)->key;
+    const struct member *first = *(const struct member *const *)a;
+    const struct member *second = *(const struct member *const *)b;
+    const unsigned char *x = (const unsigned char *)first->key;
+    const unsigned char *y = (const unsigned char *)second->key;
 
     for (; *x && *x == *y; x++)
         y++;
+    if (*x == *y)
+        return (first->number > second->number) - (first->number < second->number);
     return (*x == '/' ? 1 : 2 * *x) - (*y == '/' ? 1 : 2 * *y);
 }
 
