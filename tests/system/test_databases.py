@@ -4,17 +4,22 @@ import os
 import random
 import shutil
 import signal
+import socket
 import sqlite3
 import subprocess
 import tempfile
-from contextlib import closing
+import threading
+from contextlib import closing, contextmanager, suppress
+from decimal import Decimal
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 
-@pytest.fixture(scope="module")
-def server():
+@contextmanager
+def started_server():
     tools = max(Path("/usr/lib/postgresql").glob("*/bin"))
     home = tempfile.mkdtemp()
     user = None if os.getuid() else "nobody"
@@ -27,9 +32,18 @@ def server():
     run("initdb", "-U", "ann", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
     settings = f"-k {home} -h '' -F -c DateStyle=German -c TimeZone=Asia/Tokyo"
     run("pg_ctl", "-w", "-l", f"{home}/log", "-o", settings, "start")
-    yield f"postgres://ann:hunter2@/postgres?host={home}"
-    run("pg_ctl", "-m", "immediate", "stop")
-    shutil.rmtree(home)
+    try:
+        yield f"postgres://ann:hunter2@/postgres?host={home}"
+    finally:
+        with suppress(subprocess.CalledProcessError):  # a test may have killed it
+            run("pg_ctl", "-m", "immediate", "stop")
+        shutil.rmtree(home)
+
+
+@pytest.fixture(scope="module")
+def server():
+    with started_server() as url:
+        yield url
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -166,3 +180,205 @@ def test_a_name_is_a_snapshot_that_holds_no_password(weir, server, tmp_path):
     stored = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     assert stored
     assert not any(b"hunter2" in content for content in stored)
+
+
+def test_a_numeric_of_no_precision_loses_no_digit(weir, server):
+    digits = ["0.12345678901234567", "1234567890123456.7", "-1.5"]
+    execute(server, f"create table exact as select unnest(array[{', '.join(digits)}]) n")
+    read = ["open", server, "--table", "exact"]
+    for target in (["a.parquet"], ["a.arrow"], ["a.xlsx"], ["a.db", "--table", "t"]):
+        weir(*read, "save", *target)
+        saved = weir("open", target[0]).stdout.split()[1:]
+        assert list(map(Decimal, saved)) == list(map(Decimal, digits)), target
+    assert pq.read_schema("a.parquet").types == [pa.decimal128(38, 17)]
+    weir(*read, "save", server, "--table", "exact", "--append")
+    assert execute(server, "table exact").split() == digits * 2
+    for beyond in ("1e40", "'infinity'"):
+        weir("open", server, "--query", f"values (1.5), ({beyond}::numeric)", "save", "a.parquet")
+        assert pq.read_schema("a.parquet").types == [pa.string()]
+
+
+def test_every_type_appends_back_to_its_table(weir, server):
+    execute(
+        server,
+        r"""create type pair as (x int, y text); create type mood as enum ('a', 'b');
+        create table kinds (id int generated always as identity, m int[], t text[], p pair,
+            ps pair[], js jsonb[], e mood[], i interval, ip inet, r int4range, c money, b bytea,
+            bs bytea[], n numeric[], d date, z timestamptz, zs timestamptz[], bits bit(3));
+        insert into kinds values (default, '{{1,2},{3,NULL}}', array['a,"\', 'NULL', '', null],
+            (1, 'a "b'), array[(1, 'x')::pair], array['{"a": 1}'::jsonb], '{a,b}', '1 mon -2 days',
+            '10.0.0.0/8', '[1,4)', 12.5, '\x00ff', array['\x00'::bytea],
+            '{1.123456789012345678901,NaN}', 'infinity', '-infinity', '{2024-01-01 10:00Z}', '101');
+        insert into kinds (m, p, d, z) values ('{}', '(,)', '2024-01-25', '2024-01-25 10:00:00.5');
+        insert into kinds default values""",
+    )
+    before = execute(server, "select kinds from kinds")
+    weir("open", server, "--table", "Kinds", "save", server, "--table", "Kinds", "--append")
+    assert execute(server, "select kinds from kinds") == before * 2
+
+
+def test_a_table_in_the_way_is_reported_before_the_input_is_read(weir, database):
+    save = ["save", database, "--table", "taken"]
+    weir("n1", *save)
+    assert "already has" in weir("e[touch ran]", *save, status=1).stderr
+    assert not Path("ran").exists()
+
+
+def test_a_query_has_many_forms(weir, database):
+    queries = {
+        "with a as (select 1) select * from a": "1",
+        "values (1) -- one;": "1",
+        "select '; --' as \"a;\" /* ; */; -- it's one\n; /* */": "; --",
+    }
+    execute(database, "create table single as select 1")
+    if "://" in database:
+        queries |= {
+            "table single;": "1",
+            "select $a$;$$'$a$ as x$y$ /* /* */ ; */; --": ";$$'",
+            r"select e'\';'';' where '\' <> ''; --": "';';",
+        }
+    for query, value in queries.items():
+        assert weir("open", database, "--query", query).stdout.splitlines()[1:] == [value]
+
+
+def test_odd_names_and_values_survive_round_trips(weir, database):
+    text = (
+        'id,big,huge,"a ""b",select,rowid,é\n'
+        "007,9223372036854775807,123456789012345678901234567890,\\N,1e5,2,0.1\n"
+        '010,-9223372036854775808,1,"a\t\nb",x,1,\n'
+    )
+    Path("a.csv").write_text(text)
+    weir("open", "a.csv", "save", database, "--table", "trip é")
+    weir("open", database, "--table", "trip é", "save", "a.parquet")
+    weir("open", "a.parquet", "save", database, "--table", "order")
+    assert weir("open", database, "--table", "order", "to", "csv").stdout == text
+
+
+def test_bytes_survive_or_are_refused(weir, database):
+    rows = pa.table({"b": [b"\0\xff\\", b"", None], "t": ["a\0b", "", None]})
+    pq.write_table(rows, "a.parquet")
+    save = ["save", database, "--table", "bytes"]
+    if "://" in database:  # its text cannot hold a NUL
+        assert "0x00" in weir("open", "a.parquet", *save, status=1).stderr
+        rows = rows.select(["b"])
+    weir("open", "a.parquet", "select", ",".join(rows.column_names), *save)
+    weir("open", *save[1:], "save", "b.parquet")
+    assert pq.read_table("b.parquet") == rows
+
+
+def test_a_glob_of_files_lines_columns_up(weir):
+    weir("rows", '{"a":1}', "save", "1.db", "--table", "t")
+    weir("rows", '{"b":2,"a":3}', "save", "2.db", "--table", "t")
+    for spell in (["open", "*.db"], ["open", "*.db", "--table", "t"], ["*.db", "take", "9"]):
+        assert weir(*spell, "to", "csv").stdout == "a,b\n1,\n3,2\n"
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_a_server_in_another_encoding(weir, server, encoding):
+    execute(server, f"""create database "{encoding}" encoding '{encoding}' template template0""")
+    place = [server.replace("/postgres?", f"/{encoding}?"), "--table", "é"]
+    weir("rows", '{"é":"ü"}', "save", *place)
+    assert weir("open", *place, "where", 'é != "€"').stdout == "é\nü\n"
+    weir("rows", '{"é":"€"}', "save", *place, "--append", status=int(encoding == "LATIN1"))
+
+
+def test_a_file_in_utf_16(weir):
+    execute("a.db", "pragma encoding = utf16; create table t as select 'a' k, 'é€' é")
+    assert weir("open", "a.db", "where", 'k == "a"').stdout == "k\té\na\té€\n"
+
+
+@pytest.mark.parametrize("mode", ["wal", "delete"])
+def test_a_scan_sees_one_snapshot_while_another_program_commits(weir, mode):
+    execute(
+        "a.db",
+        f"pragma journal_mode = {mode}; create table t as select 0 n from generate_series(1, 60000)",
+    )
+    done = threading.Event()
+
+    def transfer():
+        with closing(sqlite3.connect("a.db", isolation_level=None, timeout=120)) as writer:
+            writer.execute("pragma synchronous = off")
+            while not done.wait(0.002):
+                writer.execute("update t set n = n + 1 where rowid in (1, 30000, 60000)")
+
+    thread = threading.Thread(target=transfer)
+    thread.start()
+    try:
+        seen = set()
+        while len(seen) < 10:
+            scan = weir(
+                "open", "a.db", "where", "n * 1 > 0", env={**os.environ, "WEIR_THREADS": "4"}
+            )
+            counts = scan.stdout.split()[1:]
+            assert counts == counts[:1] * 3
+            seen.update(counts)
+            assert thread.is_alive()
+    finally:
+        done.set()
+        thread.join()
+
+
+@pytest.mark.parametrize("verb", ["open", "save"])
+def test_ctrl_c_ends_a_wait_for_a_silent_server(verb):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        url = f"postgres://ann@127.0.0.1:{silent.getsockname()[1]}/x"
+        command = ["weir", "n1", verb, url, "--table", "t"]
+        with subprocess.Popen(command) as process, silent.accept()[0]:
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) in (130, -signal.SIGINT)
+
+
+def test_a_server_that_is_killed_gives_no_answer_and_saves_nothing():
+    with started_server() as url:
+        execute(url, """create table t ("A" int check ("A" < 5000 or pg_sleep(600) is null))""")
+        query = "select pg_sleep(n / 50000 * 600) from generate_series(1, 50000) n"
+        clients = [
+            subprocess.Popen(["weir", *spell], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+            for spell in (
+                ["open", url, "--query", query, "count"],
+                ["n200000", "save", url, "--table", "t", "--append"],
+            )
+        ]
+        sleepers = "select count(*) from pg_stat_activity where wait_event = 'PgSleep'"
+        while execute(url, sleepers) != "2\n":
+            assert all(client.poll() is None for client in clients)
+        data = Path(execute(url, "show data_directory").strip())
+        leader = int((data / "postmaster.pid").read_text().split()[0])
+        children = Path(f"/proc/{leader}/task/{leader}/children").read_text().split()
+        for pid in [leader, *map(int, children)]:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        for client in clients:
+            out, err = client.communicate(timeout=60)
+            assert (client.returncode, out) == (1, b"")
+            assert b"lost the connection" in err
+
+
+@pytest.mark.parametrize(
+    ("library", "package", "place"),
+    [
+        ("libsqlite3.so.0", "libsqlite3-0", "a.db"),
+        ("libpq.so.5", "libpq5", "postgres://?host=/none"),
+    ],
+)
+def test_a_library_that_cannot_be_loaded_names_its_package(weir, folder, library, package, place):
+    Path(library).touch()
+    env = {**os.environ, "LD_LIBRARY_PATH": str(folder)}
+    assert package in weir("n1", "save", place, "--table", "t", env=env, status=1).stderr
+    assert not Path("a.db").exists()
+
+
+def test_a_preview_reads_sqlite_and_connects_to_no_server(weir, prompt):
+    weir("rows", '{"city":"Oslo"}', "save", "a.db", "--table", "t")
+    prompt.type("open a.db --query 'select upper(city) from t'")
+    prompt.wait_for(r"^OSLO\n1 row")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"postgres://127.0.0.1:{silent.getsockname()[1]}/x"
+        for verb, rest in [("open", "--query 'select 1' | count"), ("save", "--table t")]:
+            prompt.press("C-c")
+            prompt.type(f"n3 | {verb} {url} {rest}")
+            prompt.wait_for("stopped before " + verb)
+        silent.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            silent.accept()

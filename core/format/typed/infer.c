@@ -3,6 +3,7 @@
 #include "base/calendar/calendar.h"
 #include "batch/locale_number.h"
 #include "format/json/json.h"
+#include "format/typed/array.h"
 #include "format/typed/scalar.h"
 
 #include <math.h>
@@ -21,6 +22,7 @@ enum trait {
     LIST = 1 << 10,
     MAP = 1 << 11,
     SHAPELESS = 1 << 12, /* too deep, or with too many keys, for a nested type */
+    DECIMAL = 1 << 13,
 
     NUMBERS = INTEGER | REAL | BEYOND_DOUBLE,
     TIMES = DATE | LOCAL_TIME | INSTANT | NANOSECONDS | BEYOND_NANOSECONDS,
@@ -213,9 +215,35 @@ bool profile_add(struct profile *profile, const struct value *values, size_t cou
     return true;
 }
 
+void profile_add_decimals(struct profile *profile, const struct value *values, size_t count)
+{
+    profile->traits |= DECIMAL;
+    for (size_t row = 0; row < count; row++) {
+        if (value_is_nil(values[row]))
+            continue;
+
+        struct number_text room;
+        struct str text = value_text(values[row], &room);
+        size_t digits[2] = { 0 }, part = 0;
+
+        for (size_t i = *text.bytes == '-'; i < text.len; i++) {
+            if (is_digit(text.bytes[i]))
+                digits[part]++;
+            else if (text.bytes[i] == '.')
+                part = 1;
+            else /* an infinity */
+                profile->traits |= TEXT;
+        }
+        profile->whole_digits = max_size(profile->whole_digits, digits[0]);
+        profile->scale = max_size(profile->scale, digits[1]);
+    }
+}
+
 bool profile_merge(struct profile *into, const struct profile *later, struct arena *arena)
 {
     into->traits |= later->traits;
+    into->whole_digits = max_size(into->whole_digits, later->whole_digits);
+    into->scale = max_size(into->scale, later->scale);
     if (later->element &&
         (!element_of(into, arena) || !profile_merge(into->element, later->element, arena)))
         return false;
@@ -285,5 +313,14 @@ static bool find_type(const struct profile *profile, struct arena *arena, bool n
 
 bool profile_type(const struct profile *profile, struct arena *arena, struct declared_type *type)
 {
-    return find_type(profile, arena, false, type);
+    size_t digits = profile->whole_digits + profile->scale;
+
+    if (profile->traits != DECIMAL || digits > WIDE_DECIMAL_DIGITS)
+        return find_type(profile, arena, false, type);
+    *type = (struct declared_type){
+        DECLARED_DECIMAL,
+        .precision = digits > WORD_DECIMAL_DIGITS ? WIDE_DECIMAL_DIGITS : WORD_DECIMAL_DIGITS,
+        .scale = (uint8_t)profile->scale,
+    };
+    return true;
 }

@@ -6,7 +6,6 @@
 
 #include "algo/spill/spool.h"
 #include "base/civil.h"
-#include "base/decimal.h"
 #include "batch/typed_value.h"
 #include "engine/drive.h"
 #include "format/typed/convert.h"
@@ -17,6 +16,7 @@ struct save_params {
     const struct table_writer *writer;
     const char *address, *shown, *name;
     bool replaces, appends;
+    struct schema source; /* with the types that the rows came with */
     struct declared_type row;
 };
 
@@ -70,40 +70,79 @@ struct str array_spell(const struct array *array, size_t row, struct arena *aren
     if (type->kind == DECLARED_DATE || type->kind == DECLARED_TIMESTAMP)
         return spell_time(type, (int64_t)word, arena);
 
-    char *text = arena_alloc(arena, max_size(DECIMAL_TEXT_MAX, NUMBER_TEXT_MAX));
+    char *text = arena_alloc(arena, NUMBER_TEXT_MAX);
 
     if (!text)
         return (struct str){ 0 };
-    if (type->scale)
-        return str_between(text, print_decimal(text, word, type->scale, '.'));
     return str_between(text, type->is_unsigned ? print_unsigned(text, word)
                                                : print_int(text, (int64_t)word));
 }
 
-/* What is nested is sent as JSON, and what is spelled already as text. */
-static struct declared_type type_to_send(struct declared_type type, bool into_text)
+/*
+ * What is nested is sent as JSON, and what is spelled already as text. A typed source has spelled
+ * its times and decimals, and so keeps a date such as infinity, and the scale of each value.
+ */
+static struct declared_type type_to_send(struct declared_type type, bool came_typed, bool into_text)
 {
     if (type.kind == DECLARED_JSON || type.kind >= DECLARED_LIST)
         return (struct declared_type){ DECLARED_JSON, .name = type.name };
     if (into_text || type.kind == DECLARED_TIME || type.kind == DECLARED_UUID)
         return (struct declared_type){ DECLARED_STRING, .name = type.name };
-    if (type.precision > WORD_DECIMAL_DIGITS)
-        type.kind = DECLARED_STRING; /* its precision still shows that it is a decimal */
+    if (type.kind == DECLARED_DECIMAL ||
+        (came_typed && (type.kind == DECLARED_DATE || type.kind == DECLARED_TIMESTAMP)))
+        type.kind = DECLARED_STRING; /* a precision still shows that it is a decimal */
     return type;
 }
 
 /* The table */
 
-bool saving_add_column(struct saving *saving, const char *name, bool is_text, struct error *err)
+bool saving_add_column(struct saving *saving, struct target_column column, struct error *err)
 {
-    struct str copy = arena_str(&saving->arena, str_of(name));
+    struct arena *arena = &saving->arena;
+    const char *nested_type = column.nested_type;
 
-    saving->columns =
-        arena_grow(&saving->arena, saving->columns, saving->width, sizeof *saving->columns);
-    if (!copy.bytes || !saving->columns)
+    column.name = arena_str(arena, column.name);
+    column.nested_type = nested_type ? arena_str(arena, str_of(nested_type)).bytes : NULL;
+    saving->columns = arena_grow(arena, saving->columns, saving->width, sizeof column);
+    if (!column.name.bytes || (nested_type && !column.nested_type) || !saving->columns)
         return error_memory(err);
-    saving->columns[saving->width++] = (struct target_column){ copy, is_text };
+    saving->columns[saving->width++] = column;
     return true;
+}
+
+void sql_add_names(struct buf *sql, const struct target_column *columns, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        buf_add_text(sql, i ? ", " : "");
+        sql_add_quoted(sql, columns[i].name, '"');
+    }
+}
+
+static struct saving saving_for(const struct save_params *params, struct context *context)
+{
+    return (struct saving){ context, .address = params->address, .shown = params->shown,
+                            .name = params->name };
+}
+
+/* Call `end` afterwards, even if this fails. */
+static bool begin(const struct save_params *params, struct saving *saving, struct error *err)
+{
+    saving->connection = arena_zalloc(&saving->arena, 1, params->writer->connection_size);
+    if (!saving->connection)
+        return error_memory(err);
+    if (!params->writer->begin(saving, err))
+        return false;
+    if (saving->exists && !params->replaces && !params->appends)
+        return error_failed(err, "%s already has a table %s", saving->shown, saving->name) ||
+               error_hint(err, "add --replace or --append");
+    return true;
+}
+
+static void end(const struct save_params *params, struct saving *saving)
+{
+    if (saving->connection)
+        params->writer->close(saving);
+    arena_release(&saving->arena);
 }
 
 /* Run the statement that has been built. */
@@ -175,14 +214,16 @@ static bool start_rows(struct step *step, bool appends, struct error *err)
     if (appends && !line_up(saving, &params->row, targets, err))
         return false;
     for (size_t i = 0; i < width; i++) {
-        types[i] = type_to_send(params->row.children[i], targets[i].is_text);
-        buf_add_text(&save->sql, i ? ", " : "");
-        sql_add_quoted(&save->sql, appends ? targets[i].name : types[i].name, '"');
+        bool came_typed = schema_type(&params->source, i).declared;
+
+        types[i] = type_to_send(params->row.children[i], came_typed, targets[i].is_text);
+        if (!appends)
+            targets[i].name = types[i].name;
     }
     save->row = (struct declared_type){ DECLARED_STRUCT, .children = types, .child_count = width };
-    if (!buf_text(&save->sql) || !array_open(&save->rows, &save->row))
+    if (!array_open(&save->rows, &save->row))
         return error_memory(err);
-    return params->writer->start_rows(saving, save->sql.bytes, width, err);
+    return params->writer->start_rows(saving, targets, &save->row, err);
 }
 
 static bool add_rows(struct step *step, struct error *err)
@@ -209,11 +250,8 @@ static bool write_table(struct step *step, struct error *err)
     const struct save_params *params = step->params;
     struct saving *saving = step->state;
 
-    if (!params->writer->begin(saving, err))
+    if (!begin(params, saving, err))
         return false;
-    if (saving->exists && !params->replaces && !params->appends)
-        return error_failed(err, "%s already has a table %s", saving->shown, saving->name) ||
-               error_hint(err, "add --replace or --append");
 
     bool appends = saving->exists && params->appends;
 
@@ -234,8 +272,7 @@ static bool save_open(struct step *step, struct error *err)
     save->spool = spool_open(step->context, &step->node->input->schema, err);
     if (save->spool)
         spool_keep_origins(save->spool);
-    save->saving = (struct saving){ step->context, .address = params->address,
-                                    .shown = params->shown, .name = params->name };
+    save->saving = saving_for(params, step->context);
     return save->spool;
 }
 
@@ -252,13 +289,9 @@ static bool save_finish(struct step *step, struct error *err)
     const struct save_params *params = step->params;
     struct save *save = step->state;
 
-    save->saving.connection = arena_zalloc(&save->saving.arena, 1, params->writer->connection_size);
-    if (!save->saving.connection)
-        return error_memory(err);
-
     bool ok = write_table(step, err);
 
-    params->writer->close(&save->saving);
+    end(params, &save->saving);
     if (!ok)
         return false;
     save->sql.len = 0;
@@ -273,7 +306,6 @@ static void save_close(struct step *step)
     spool_close(save->spool);
     array_release(&save->rows);
     buf_release(&save->sql);
-    arena_release(&save->saving.arena);
 }
 
 static void save_describe(const struct node *node, struct buf *out)
@@ -332,6 +364,19 @@ static bool check_names(const struct save_params *params, struct error *err)
     return true;
 }
 
+/* A table that is in the way, or a server that is down, should not cost a read of the input. */
+static bool check_target(struct binder *binder, const struct save_params *params)
+{
+    struct saving saving = saving_for(params, binder->context);
+
+    saving.only_looks = true;
+
+    bool ok = binder->binding->forbidden || begin(params, &saving, binder->error);
+
+    end(params, &saving);
+    return ok;
+}
+
 bool bind_table_save(struct binder *binder, const struct stage *save,
                      const struct table_writer *writer, const char *address, const char *shown)
 {
@@ -340,8 +385,11 @@ bool bind_table_save(struct binder *binder, const struct stage *save,
     if (!params || !address || !shown)
         return error_memory(binder->error);
     *params = (struct save_params){ writer, address, shown };
-    return read_options(save, params, binder->error) && bind_as_rows(binder) &&
-           bind_as_typed(binder, &params->row) && check_names(params, binder->error) &&
+    if (!read_options(save, params, binder->error) || !check_target(binder, params) ||
+        !bind_as_rows(binder))
+        return false;
+    params->source = *binder_schema(binder);
+    return bind_as_typed(binder, &params->row) && check_names(params, binder->error) &&
            bind_node(binder, (struct node){ &save_node, params, .schema = SCHEMA_LINES,
                                             .effects = EFFECT_WRITES });
 }

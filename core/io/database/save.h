@@ -8,6 +8,7 @@
 struct target_column {
     struct str name;
     bool is_text;
+    const char *nested_type; /* SQL for it, if that is an array or a composite type; else NULL */
 };
 
 /* A save while it runs. */
@@ -17,6 +18,7 @@ struct saving {
     const char *address, *shown; /* the database's path or URL, and the same without secrets */
     const char *name;            /* of the table, as it was given */
     void *connection;            /* the writer's own, which starts zeroed */
+    bool only_looks;             /* for the table, so `begin` need make and lock nothing */
 
     /* The writer's `begin` sets these. */
     const char *table; /* SQL for its name */
@@ -33,8 +35,9 @@ struct table_writer {
     /* Connect, start the transaction, and look for the table. */
     bool (*begin)(struct saving *saving, struct error *err);
     bool (*execute)(struct saving *saving, const char *sql, struct error *err);
-    /* Prepare to insert into some columns, whose names are quoted and have commas between. */
-    bool (*start_rows)(struct saving *saving, const char *names, size_t width, struct error *err);
+    /* Prepare to insert into some columns. `row` has what will be sent for each. */
+    bool (*start_rows)(struct saving *saving, const struct target_column *columns,
+                       const struct declared_type *row, struct error *err);
     /* The rows are a struct of the columns, none of which is nested: see array_spell. */
     bool (*add_rows)(struct saving *saving, const struct array *rows, struct error *err);
     bool (*commit)(struct saving *saving, struct error *err);
@@ -44,8 +47,11 @@ struct table_writer {
 bool bind_table_save(struct binder *binder, const struct stage *save,
                      const struct table_writer *writer, const char *address, const char *shown);
 
-/* For `begin`: add a column of the table that exists. */
-bool saving_add_column(struct saving *saving, const char *name, bool is_text, struct error *err);
+/* For `begin`: add a copy of a column of the table that exists. */
+bool saving_add_column(struct saving *saving, struct target_column column, struct error *err);
+
+/* Append the quoted names of some columns, with commas between. */
+void sql_add_names(struct buf *sql, const struct target_column *columns, size_t count);
 
 /* The text of a value that is not null, in the arena if need be; NULL bytes if memory runs out. */
 struct str array_spell(const struct array *array, size_t row, struct arena *arena);

@@ -17,6 +17,12 @@ static bool is_int96(const struct declared_type *type)
     return type && type->kind == DECLARED_TIMESTAMP && type->bits == 96;
 }
 
+/* A decimal of no stated precision, as PostgreSQL has, takes the digits that its values need. */
+static bool is_unsized(const struct declared_type *type)
+{
+    return type && type->kind == DECLARED_DECIMAL && !type->precision;
+}
+
 struct findings {
     struct profile *profiles;
     bool *too_wide; /* for nanoseconds */
@@ -41,7 +47,9 @@ static bool survey_prepare(struct step *step, struct worker *worker, struct batc
 
         const struct value *values = batch_column(batch, i);
 
-        if (values && is_int96(schema_type(table, i).declared))
+        if (values && is_unsized(schema_type(table, i).declared))
+            profile_add_decimals(&found->profiles[i], values, batch->count);
+        else if (values && is_int96(schema_type(table, i).declared))
             found->too_wide[i] = !timestamps_fit_nanoseconds(values, batch->count);
         else if (!values ||
                  !profile_add(&found->profiles[i], values, batch->count, batch->simd, batch->arena))
@@ -102,7 +110,7 @@ static bool run_survey(struct binder *binder, struct survey *survey, const struc
 
         if (declared)
             survey->types[i] = *declared;
-        atomic_init(&survey->settled[i], declared && !is_int96(declared));
+        atomic_init(&survey->settled[i], declared && !is_int96(declared) && !is_unsized(declared));
         all_settled &= survey->settled[i];
     }
     return all_settled || bind_first_pass(binder, &survey_node, survey, &survey->spool);
@@ -124,7 +132,9 @@ bool bind_as_typed(struct binder *binder, struct declared_type *type)
     if (!run_survey(binder, survey, table))
         return false;
     for (size_t i = 0; i < table->width; i++) {
-        if (!schema_type(table, i).declared &&
+        const struct declared_type *declared = schema_type(table, i).declared;
+
+        if ((!declared || is_unsized(declared)) &&
             !profile_type(&survey->profiles[i], binder->arena, &survey->types[i]))
             return error_memory(binder->error);
         survey->types[i].name = table->names[i];

@@ -56,6 +56,8 @@ static inline const char *postgres_text(const struct postgres *postgres, int row
 
 enum { POSTGRES_NAME_BYTES = 63 }; /* the server cuts longer names short */
 
-/* SQL for TABLE or SCHEMA.TABLE, either of which may be in double quotes; or NULL with the error.
- */
+/* SQL for the oid of the table $1: as that is spelled, or else in lower case, as SQL takes it. */
+#define POSTGRES_TABLE_OID "coalesce(to_regclass($1), to_regclass(lower($1)))"
+
+/* SQL for TABLE or SCHEMA.TABLE, each perhaps in double quotes; or NULL with the error set. */
 const char *postgres_table_name(struct arena *arena, const char *name, struct error *err);

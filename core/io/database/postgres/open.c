@@ -19,14 +19,12 @@ static bool list_tables(struct postgres *postgres, const struct database_table *
            table_not_found(table, postgres_text(postgres, 0, 0), err);
 }
 
-/* A name is taken as it is spelled, or else in lower case, as SQL would take it. */
 static bool find_table(struct binder *binder, struct postgres *postgres,
                        struct database_table *table)
 {
     static const char sql[] =
         "SELECT oid::regclass, relkind IN ('r', 'p', 'm'), relkind IN ('r', 'm') AND NOT"
-        " relhassubclass FROM pg_class WHERE oid = coalesce(to_regclass($1), "
-        "to_regclass(lower($1)))";
+        " relhassubclass FROM pg_class WHERE oid = " POSTGRES_TABLE_OID;
 
     if (!table->name)
         return list_tables(postgres, table, binder->error);
@@ -145,17 +143,85 @@ static bool describe_table(struct binder *binder, struct postgres *postgres,
            (!table->row_id || find_indexes(postgres, table, binder->error));
 }
 
+/* Comments nest. */
+static const char *pass_comment(const char *at)
+{
+    for (size_t depth = 0; *at;) {
+        bool opens = at[0] == '/' && at[1] == '*', closes = at[0] == '*' && at[1] == '/';
+
+        at += opens || closes ? 2 : 1;
+        depth = depth + opens - closes;
+        if (!depth)
+            break;
+    }
+    return at;
+}
+
+/* Within the quotes, another is doubled; or else follows a backslash, if that `escapes`. */
+static const char *pass_quoted(const char *at, bool escapes)
+{
+    for (char quote = *at++; *at; at++) {
+        if (at[0] == quote && at[1] != quote)
+            return at + 1;
+        at += at[1] && (at[0] == quote || (escapes && at[0] == '\\'));
+    }
+    return at;
+}
+
+static const char *pass_word(const char *at, bool with_dollars)
+{
+    while (is_letter(*at) || is_digit(*at) || *at == '_' || *at & 0x80 ||
+           (with_dollars && *at == '$'))
+        at++;
+    return at;
+}
+
+/* A string such as $tag$text$tag$. */
+static const char *pass_dollar_quoted(const char *at)
+{
+    const char *text = pass_word(at + 1, false);
+
+    if (*text++ != '$')
+        return at + 1;
+
+    const char *closing = memmem(text, strlen(text), at, (size_t)(text - at));
+
+    return closing ? closing + (text - at) : text;
+}
+
+/* A statement up to its semicolon, which only blanks and comments can follow. */
+static struct str without_semicolon(const char *statement)
+{
+    const char *at = statement;
+
+    while (*at && *at != ';') {
+        const char *word_end = pass_word(at, true);
+
+        if (at[0] == '-' && at[1] == '-')
+            at += strcspn(at, "\r\n");
+        else if (at[0] == '/' && at[1] == '*')
+            at = pass_comment(at);
+        else if (*at == '\'' || *at == '"')
+            at = pass_quoted(at, false);
+        else if ((at[0] | 0x20) == 'e' && at[1] == '\'')
+            at = pass_quoted(at + 1, true);
+        else if (*at == '$')
+            at = pass_dollar_quoted(at);
+        else
+            at = word_end > at ? word_end : at + 1;
+    }
+    return str_between(statement, at);
+}
+
 /* The query is first parsed alone, so it is one whole statement when it goes in parentheses. */
 static bool describe_query(struct binder *binder, struct postgres *postgres,
                            struct database_table *table)
 {
-    struct str query = str_trim(str_of(table->query));
+    struct str query = without_semicolon(table->query);
     struct buf from = { 0 };
 
     if (!describe_statement(binder, postgres, table, table->query))
         return false;
-    while (str_ends_with(query, STR(";")))
-        query = str_trim((struct str){ query.bytes, query.len - 1 });
     buf_printf(&from, "(%.*s\n) AS q (", STR_ARG(query));
     for (size_t i = 0; i < table->width; i++)
         buf_printf(&from, "%s%s", table->columns[i].name, i + 1 < table->width ? ", " : ")");

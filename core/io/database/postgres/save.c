@@ -3,10 +3,12 @@
 
 #include "io/database/database.h"
 #include "io/database/postgres/connection.h"
+#include "io/database/sql.h"
 
 struct writing {
     struct postgres postgres;
     struct buf text;
+    struct buf insertion; /* SQL that moves the rows on from a temporary table, if they go to one */
 };
 
 static const char *integer_type(const struct declared_type *type)
@@ -41,9 +43,11 @@ static void add_type(struct buf *sql, const struct declared_type *type)
 static bool begin(struct saving *saving, struct error *err)
 {
     static const char columns[] =
-        "SELECT attname, typcategory = 'S' FROM pg_class AS c LEFT JOIN pg_attribute"
-        " ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped"
-        " LEFT JOIN pg_type AS t ON t.oid = atttypid WHERE c.oid = to_regclass($1)";
+        "SELECT attname, typcategory = 'S',"
+        " CASE WHEN typcategory IN ('A', 'C') THEN format_type(atttypid, atttypmod) END,"
+        " format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class AS c"
+        " LEFT JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped"
+        " LEFT JOIN pg_type AS t ON t.oid = atttypid WHERE c.oid = " POSTGRES_TABLE_OID;
     struct postgres *postgres = saving->connection;
 
     saving->table = postgres_table_name(&saving->arena, saving->name, err);
@@ -52,11 +56,18 @@ static bool begin(struct saving *saving, struct error *err)
         !postgres_ask(postgres, columns, saving->table, err))
         return false;
     saving->exists = postgres->PQntuples(postgres->result);
-    for (int row = 0; row < postgres->PQntuples(postgres->result); row++)
-        if (!saving_add_column(saving, postgres_text(postgres, row, 0),
-                               *postgres_text(postgres, row, 1) == 't', err))
+    if (saving->exists)
+        saving->table = arena_str(&saving->arena, str_of(postgres_text(postgres, 0, 3))).bytes;
+    for (int row = 0; row < postgres->PQntuples(postgres->result); row++) {
+        const char *nested_type = postgres_text(postgres, row, 2);
+        struct target_column column = { str_of(postgres_text(postgres, row, 0)),
+                                        *postgres_text(postgres, row, 1) == 't',
+                                        *nested_type ? nested_type : NULL };
+
+        if (!saving_add_column(saving, column, err))
             return false;
-    return true;
+    }
+    return saving->table || error_memory(err);
 }
 
 static bool execute(struct saving *saving, const char *sql, struct error *err)
@@ -64,12 +75,68 @@ static bool execute(struct saving *saving, const char *sql, struct error *err)
     return postgres_ask(saving->connection, sql, NULL, err);
 }
 
-static bool start_rows(struct saving *saving, const char *names, UNUSED size_t width,
-                       struct error *err)
+/* Runs the statement that has been built, and empties the buffer. */
+static bool execute_built(struct saving *saving, struct buf *sql, struct error *err)
 {
-    return execute(
-        saving, arena_printf(&saving->arena, "COPY %s (%s) FROM STDIN", saving->table, names).bytes,
-        err);
+    bool ok = execute(saving, buf_text(sql), err);
+
+    sql->len = 0;
+    return ok;
+}
+
+static bool needs_cast(const struct target_column *column, const struct declared_type *sent)
+{
+    return column->nested_type && sent->kind == DECLARED_JSON;
+}
+
+/*
+ * COPY takes no JSON for an array or a composite value. Such rows go to a temporary table, from
+ * which the server converts them. OVERRIDING keeps the values of identity columns, as COPY does.
+ */
+static bool start_staged_rows(struct saving *saving, const struct target_column *columns,
+                              const struct declared_type *row, struct error *err)
+{
+    struct writing *writing = saving->connection;
+    struct buf *create = &writing->text, *insert = &writing->insertion;
+
+    buf_add_text(create, "CREATE TEMPORARY TABLE weir_rows ON COMMIT DROP AS SELECT");
+    buf_printf(insert, "INSERT INTO %s (", saving->table);
+    sql_add_names(insert, columns, row->child_count);
+    buf_add_text(insert, ") OVERRIDING SYSTEM VALUE SELECT");
+    for (size_t i = 0; i < row->child_count; i++) {
+        buf_add_text(create, i ? ", " : " ");
+        buf_add_text(insert, i ? ", " : " ");
+        if (needs_cast(&columns[i], &row->children[i])) {
+            buf_add_text(create, "NULL::json");
+            buf_printf(insert,
+                       "(SELECT v FROM json_to_record(json_build_object('v', c%zu)) AS r (v %s))",
+                       i, columns[i].nested_type);
+        } else {
+            sql_add_quoted(create, columns[i].name, '"');
+            buf_printf(insert, "c%zu", i);
+        }
+        buf_printf(create, " AS c%zu", i);
+    }
+    buf_printf(create, " FROM %s WITH NO DATA", saving->table);
+    buf_add_text(insert, " FROM pg_temp.weir_rows");
+    if (insert->failed)
+        return error_memory(err);
+    return execute_built(saving, create, err) &&
+           execute(saving, "COPY pg_temp.weir_rows FROM STDIN", err);
+}
+
+static bool start_rows(struct saving *saving, const struct target_column *columns,
+                       const struct declared_type *row, struct error *err)
+{
+    struct writing *writing = saving->connection;
+
+    for (size_t i = 0; i < row->child_count; i++)
+        if (needs_cast(&columns[i], &row->children[i]))
+            return start_staged_rows(saving, columns, row, err);
+    buf_printf(&writing->text, "COPY %s (", saving->table);
+    sql_add_names(&writing->text, columns, row->child_count);
+    buf_add_text(&writing->text, ") FROM STDIN");
+    return execute_built(saving, &writing->text, err);
 }
 
 static void add_hex(struct buf *out, struct str bytes)
@@ -139,9 +206,12 @@ static bool add_rows(struct saving *saving, const struct array *rows, struct err
 
 static bool commit(struct saving *saving, struct error *err)
 {
-    struct postgres *postgres = saving->connection;
+    struct writing *writing = saving->connection;
+    struct postgres *postgres = &writing->postgres;
 
     if (!postgres_await(postgres, postgres->PQputCopyEnd(postgres->link, NULL), err))
+        return false;
+    if (writing->insertion.len && !execute_built(saving, &writing->insertion, err))
         return false;
     if (execute(saving, "COMMIT", err))
         return true;
@@ -155,6 +225,7 @@ static void close_connection(struct saving *saving)
 
     postgres_close(&writing->postgres);
     buf_release(&writing->text);
+    buf_release(&writing->insertion);
 }
 
 static const struct table_writer writer = {

@@ -9,7 +9,7 @@
 #include <endian.h>
 #include <math.h>
 
-enum { DAYS_TO_2000 = 10957, OID_NUMERIC = 1700, DECLARED_DIGITS_MAX = 38 };
+enum { DAYS_TO_2000 = 10957, OID_NUMERIC = 1700 };
 
 /* A big-endian integer of up to eight bytes. */
 static inline int64_t load_signed(const char *bytes, size_t len)
@@ -196,7 +196,7 @@ static const struct postgres_type types[] = {
     { 114, "text", { DECLARED_JSON }, COMPARES_NOTHING, decode_json },
     { 700, "float4", FLOAT(32) },
     { 701, "float8", FLOAT(64) },
-    { 790, "numeric", { DECLARED_NULL }, COMPARES_NOTHING, decode_numeric }, /* money */
+    { 790, "numeric", { DECLARED_DECIMAL }, COMPARES_NOTHING, decode_numeric }, /* money */
     { 1043, "text", { DECLARED_STRING }, COMPARES_TEXT, decode_bytes }, /* varchar */
     { 1082, "date", { DECLARED_DATE }, COMPARES_TIMES, decode_date },
     { 1083, "time", { DECLARED_TIME, MICROSECONDS }, COMPARES_NOTHING, decode_time_of_day },
@@ -204,7 +204,7 @@ static const struct postgres_type types[] = {
       decode_local_time },
     { 1184, "timestamptz", { DECLARED_TIMESTAMP, MICROSECONDS, .is_instant = true },
       COMPARES_TIMES, decode_instant },
-    { OID_NUMERIC, "numeric", { DECLARED_NULL }, COMPARES_NUMBERS, decode_numeric },
+    { OID_NUMERIC, "numeric", { DECLARED_DECIMAL }, COMPARES_NUMBERS, decode_numeric },
     { 2950, "uuid", { DECLARED_UUID }, COMPARES_NOTHING, decode_uuid },
     { 3802, "text", { DECLARED_JSON }, COMPARES_NOTHING, decode_json }, /* jsonb */
 };
@@ -241,7 +241,7 @@ struct declared_type postgres_declared(const struct postgres_type *type, int mod
 {
     unsigned precision = (unsigned)(modifier - 4) >> 16, scale = (unsigned)(modifier - 4) & 0xffff;
 
-    if (type->oid != OID_NUMERIC || precision > DECLARED_DIGITS_MAX || scale > precision)
+    if (type->oid != OID_NUMERIC || precision > WIDE_DECIMAL_DIGITS || scale > precision)
         return type->declared;
     return (struct declared_type){ DECLARED_DECIMAL, .precision = (uint8_t)precision,
                                    .scale = (uint8_t)scale };

@@ -47,9 +47,12 @@ static bool find_columns(struct saving *saving, struct error *err)
     while (sqlite_next(sqlite, &found, err)) {
         if (!found)
             return true;
+
+        struct target_column column = { str_of(sqlite_text(sqlite, 0)),
+                                        has_text_affinity(sqlite_text(sqlite, 1)) };
+
         saving->exists = true;
-        if (!saving_add_column(saving, sqlite_text(sqlite, 0),
-                               has_text_affinity(sqlite_text(sqlite, 1)), err))
+        if (!saving_add_column(saving, column, err))
             return false;
     }
     return false;
@@ -59,6 +62,10 @@ static bool begin(struct saving *saving, struct error *err)
 {
     struct writing *writing = saving->connection;
 
+    if (saving->only_looks)
+        return access(saving->address, F_OK) ||
+               (sqlite_open(&writing->sqlite, saving->context, saving->address, true, err) &&
+                find_columns(saving, err));
     writing->is_new = access(saving->address, F_OK);
     saving->table = sql_name(&saving->arena, str_of(saving->name));
     if (!saving->table)
@@ -75,13 +82,16 @@ static bool execute(struct saving *saving, const char *sql, struct error *err)
 }
 
 /* OR ABORT overrides a table's own rule, by which a conflict could drop or replace rows. */
-static bool start_rows(struct saving *saving, const char *names, size_t width, struct error *err)
+static bool start_rows(struct saving *saving, const struct target_column *columns,
+                       const struct declared_type *row, struct error *err)
 {
     struct buf sql = { 0 };
 
-    buf_printf(&sql, "INSERT OR ABORT INTO %s (%s) VALUES (", saving->table, names);
-    for (size_t i = 1; i <= width; i++)
-        buf_add_text(&sql, i < width ? "?, " : "?)");
+    buf_printf(&sql, "INSERT OR ABORT INTO %s (", saving->table);
+    sql_add_names(&sql, columns, row->child_count);
+    for (size_t i = 0; i < row->child_count; i++)
+        buf_add_text(&sql, i ? ", ?" : ") VALUES (?");
+    buf_add_byte(&sql, ')');
 
     bool ok = sqlite_prepare(saving->connection, buf_text(&sql), NULL, err);
 
