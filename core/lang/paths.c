@@ -1,6 +1,5 @@
 /* Stages that no operator introduces: files, and the names of a session. */
 #include "base/codec/magic.h"
-#include "io/database/database.h"
 #include "io/open.h"
 #include "io/remote/remote.h"
 #include "io/text/read.h"
@@ -135,8 +134,6 @@ static bool paths_bind(struct binder *binder, const struct stage *stage)
                                        : paths_add(&paths, binder->arena, path, binder->error)))
             return false;
     }
-    if (opens_itself(stage, paths) && paths.count && path_is_sqlite(binder->arena, paths.items[0]))
-        return bind_open_sqlite(binder, list->paths, list->path_count, NULL);
     if (opens_itself(stage, paths))
         return bind_open_with(binder, list->paths, list->path_count,
                               &(struct open_request){ .prune = prune_files });

@@ -10,6 +10,7 @@ import subprocess
 import threading
 from pathlib import Path
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -603,6 +604,17 @@ def test_a_save_replaces_no_object_that_a_glob_matches(weir, bucket):
     assert "among the files of s3://data/*.csv" in done.stderr
     weir("-c", "open s3://data/a.csv | set n = n + 1 | save s3://data/a.csv")
     assert (bucket / "a.csv").read_text() == "n\n2\n"
+
+
+def test_a_workbook_of_several_sheets_is_not_replaced(weir, bucket):
+    made = openpyxl.Workbook()
+    made.create_sheet("Second")
+    made.save(bucket / "two.xlsx")
+    for name in ["two", "{k}"]:
+        done = weir("rows", '{"k":"two"}', "save", f"s3://data/{name}.xlsx", status=1)
+        assert "several sheets" in done.stderr
+    for _ in range(2):
+        weir("n1", "save", "s3://data/one.xlsx")
 
 
 def test_workbooks_and_archives_are_read_from_a_bucket(weir, bucket):

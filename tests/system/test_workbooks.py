@@ -37,9 +37,9 @@ def relationships(*links):
     return f"<Relationships>{''.join(tags)}</Relationships>"
 
 
-def raw(rows, strings="", head="", main="", prefix=""):
+def raw(rows, strings="", head="", main="", prefix="", tail=""):
     """A workbook whose parts have unusual names, as some writers give them."""
-    sheet = f"<worksheet>{head}<sheetData>{rows}</sheetData></worksheet>"
+    sheet = f"<worksheet>{head}<sheetData>{rows}</sheetData>{tail}</worksheet>"
     strings = f"<sst>{strings}</sst>"
     if prefix:
         sheet, strings = (
@@ -306,7 +306,7 @@ def test_saved_cells_are_typed(weir):
     at = dt.datetime(2024, 1, 25, 15, 4, 0, 250000)
     assert cells()[1:] == [
         ["007", 1, 1.5, dt.datetime(2024, 2, 29), at, True, "9007199254740993"],
-        ["120", None, -2, dt.datetime(1900, 1, 1), "2024-01-25T15:04:00.000001", False, 2**53],
+        ["120", None, -2, "1900-01-01", "2024-01-25T15:04:00.000001", False, 2**53],
         ["x", 3, None, "1899-12-31", dt.datetime(2024, 1, 25), None, 1],
     ]
     assert weir("open", "b.xlsx", "--sheet", "Q1 & more", "to", "csv").stdout == text
@@ -361,3 +361,87 @@ def test_save_never_drops_other_sheets(weir):
     assert cells() == [["a", "c"], [1, 2]]
     weir("open", "b.xlsx", "save", "by/{a}.xlsx")
     assert cells("by/1.xlsx") == [["a", "c"], [1, 2]]
+
+
+def merged(rows, *ranges):
+    made = book(S=rows)
+    for cells in ranges:
+        made["S"].merge_cells(cells)
+    made.save("a.xlsx")
+
+
+def test_a_label_repeats_down_its_merged_range_and_an_amount_does_not(weir):
+    rows = [["year", "city", "fee", "n", "kind"], [2024, "a,b", 9, 1, "x"], [None, None, None, 2]]
+    merged([*rows, [None, "c", 5, 3], [None, None, None, 4]], "A2:A4", "B2:B3", "C2:C3", "E2:E3")
+    assert table(weir)[1:] == ['2024,"a,b",9,1,x', '2024,"a,b",,2,x', "2024,c,5,3,", ",,,4,"]
+
+
+@pytest.mark.parametrize("padding", [0, 300])
+def test_a_merged_range_is_filled_through_a_long_sheet(weir, padding):
+    rows = (f'<row r="{n}"><c r="B{n}"><v>1</v></c></row>{" " * padding}' for n in range(3, 30002))
+    first = '<row r="2"><c t="str"><v>a</v></c><c><v>1</v></c></row>'
+    tail = '<mergeCells><mergeCell ref="A2:A30001"/></mergeCells>'
+    raw(inline("k", "n") + first + "".join(rows), tail=tail)
+    assert table(weir, "group", "k", "n=sum(n)") == ["k,n", "a,30000"]
+
+
+def test_a_header_of_two_rows_is_an_error(weir):
+    merged([["city", "Sales"], [None, 2023, 2024], ["Oslo", 1, 2]], "A1:A2", "B1:C1")
+    assert "--skip 1" in weir("open", "a.xlsx", status=1).stderr
+    assert table(weir, "--skip", "1") == ["city,2023,2024", "Oslo,1,2"]
+    merged([[], ["ci\nty", "Sales"], [None, 2023, 2024], ["Oslo", 1, 2]], "B2:C2")
+    assert "--skip 3; for these, --skip 1" in weir("open", "a.xlsx", status=1).stderr
+    merged([["city", "name", None, "n"], ["Oslo", "Al", None, 2]], "B1:C1", "B2:C2")
+    assert table(weir, "select", "name") == ["name", "Al"]
+
+
+@pytest.mark.parametrize("prefix", ["", "x:"])
+def test_rows_that_sum_those_above_are_left_out(weir, prefix):
+    cells = [("", 1), ("", 2), ("SUBTOTAL(9,A2:A3)", 3), ("SUM(B2:B3)", 4), ("SUM(A2:A3)*2", 6)]
+    cells += [("SUM($A$5:$A$6)", 10), ("SUBTOTAL(109,T[n])", 13)]
+    rows = (
+        f'<row r="{n}"><c>{formula and f"<f>{formula}</f>"}<v>{value}</v></c></row>'
+        for n, (formula, value) in enumerate(cells, 2)
+    )
+    raw(inline("n") + "".join(rows), prefix=prefix)
+    done = weir("open", "a.xlsx", "where", "n != nil")
+    assert done.stdout.split() == ["n", "1", "2", "4", "6"]
+    assert "totals" in done.stderr
+    assert table(weir, "--footer", "0", "count") == ["7"]
+
+
+def test_a_second_table_may_have_years_for_names(weir):
+    book(S=[["city", "n"], ["Oslo", 1], ["Rome", 2], [], ["city", 2024], ["Bern", 4]])
+    assert "a second table" in weir("open", "a.xlsx", status=1).stderr
+
+
+def test_a_day_that_spreadsheets_disagree_on_is_saved_as_text(weir):
+    Path("a.csv").write_text("d\n1900-02-28\n1900-03-01\n")
+    weir("open", "a.csv", "save", "a.xlsx")
+    cells = openpyxl.load_workbook("a.xlsx").active["A"]
+    assert [cell.is_date for cell in cells] == [False, False, True]
+
+
+def test_a_subtotal_with_no_formula_gets_a_note(weir):
+    book(S=[["city", "n"], ["Oslo", 1], ["Rome", 2], ["Subtotal", 3], ["Bern", 4]])
+    assert "labelled as totals" in weir("open", "a.xlsx").stderr
+    book(S=[["city", "n"], ["Oslo", 1], ["Rome", 2], ["Total", 3]])
+    assert "labelled as totals" not in weir("open", "a.xlsx").stderr
+
+
+def test_formats_that_show_more_or_less_than_is_stored(weir):
+    made = book(S=[["zip", "hours"], [501, 1.25]])
+    made["S"]["A2"].number_format = "00000"
+    made["S"]["B2"].number_format = "h:mm"
+    made.save("a.xlsx")
+    done = weir("open", "a.xlsx")
+    assert done.stdout == "zip\thours\n501\t30:00:00\n"
+    assert "leading zeros" in done.stderr
+
+
+def test_a_file_for_each_value_never_drops_other_sheets(weir):
+    book("b.xlsx", One=[[1]], Two=[[2]])
+    rows = '[{"k":"a"},{"k":"b"}]'
+    assert "several sheets" in weir("rows", rows, "save", "{k}.xlsx", status=1).stderr
+    assert openpyxl.load_workbook("b.xlsx").sheetnames == ["One", "Two"]
+    assert not Path("a.xlsx").exists()

@@ -180,6 +180,11 @@ bool csv_row_starts_table(const struct csv_index *index, size_t row)
 
     if (!layout->body.header.len || layout->body.has_footer_rows)
         return false;
+    /* Its other names may be years, or dates. */
+    if (csv_filled_fields(index, row) > 1 && layout->width && layout->names[0].len > 1 &&
+        !looks_numeric(layout->names[0]) &&
+        str_equal(csv_bare_field(index, row, 0), layout->names[0]))
+        return true;
     for (size_t i = 0; i < width; i++) {
         struct str cell = csv_bare_field(index, row, i);
         struct number number;

@@ -14,6 +14,7 @@ enum {
     ESCAPE_LENGTH = 7,
     EXACT_DIGITS = 15,
     DAY_MILLISECONDS = DAY * 1000,
+    YEAR_DAYS = 366,
     LAST_SERIAL = 2958465, /* 31 December 9999 */
 };
 
@@ -114,7 +115,8 @@ static bool add_time(struct buf *out, double serial, enum shown shown, bool from
     int64_t days = milliseconds / DAY_MILLISECONDS;
     bool has_day = days > 0 || milliseconds < 0 || (from_1904 && shown & SHOWS_DATE);
 
-    if (shown == SHOWS_DURATION || !has_day || (milliseconds < 0 && shown == SHOWS_CLOCK)) {
+    /* A sum of hours often keeps the format of a clock, and is no time in 1900. */
+    if (shown == SHOWS_DURATION || !has_day || (shown == SHOWS_CLOCK && days < YEAR_DAYS)) {
         add_clock(out, milliseconds);
         return true;
     }

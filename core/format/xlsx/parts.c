@@ -118,6 +118,8 @@ static enum shown shown_by_code(const char *code)
     unsigned shown = 0;
     bool has_m = false, has_digits = false;
 
+    if (!strncmp(code, "00", 2) && !strchr(code, '.'))
+        return SHOWS_ZEROS;
     for (const char *at = code; *at && *at != ';'; at++) {
         if (*at == '[' && at[1] != ']' && at[1 + strspn(at + 1, "hHmMsS")] == ']')
             return SHOWS_DURATION;

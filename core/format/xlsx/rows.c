@@ -14,8 +14,9 @@ struct cell {
     uint32_t column; /* from 1; 0 if it is just the next */
     uint32_t style;
     enum cell_type type;
-    bool has_formula, has_value;
-    struct str value; /* padded */
+    bool has_value;
+    struct str value;    /* padded */
+    const char *formula; /* ends at a < or a NUL; or NULL */
 };
 
 struct printer {
@@ -25,12 +26,16 @@ struct printer {
     struct error *err;
     struct arena scratch;
     struct printed_rows rows;
-    uint32_t column; /* of the row's last cell, from 1 */
-    uint32_t fields; /* that have been started in the row */
+    uint32_t column;                 /* of the row's last cell, from 1 */
+    uint32_t fields;                 /* that have been started in the row */
+    size_t row_start;                /* in `out` */
+    bool sums_above, has_constant;   /* of the row's numbers */
+    bool is_labelled, follows_label; /* as a total */
+    struct fill *fills;
 
     /* What expat has given of a cell. */
     struct cell cell;
-    struct buf text;
+    struct buf text, formula;
     bool is_phonetic;
 };
 
@@ -69,28 +74,51 @@ static void begin_row(struct printer *p, uint32_t number)
     rows->count += gap + 1;
     rows->last = rows->first ? rows->first + rows->count - 1 : 0;
     p->column = p->fields = 0;
+    p->row_start = p->out->len;
+    p->sums_above = p->has_constant = p->is_labelled = false;
 }
 
-static ALWAYS_INLINE void start_fields(struct printer *p, uint32_t fields)
+/* Give the row's last field, which has no value, that of any merged range above it. */
+static void fill_field(struct printer *p)
 {
+    uint32_t column = p->sheet->margin + p->fields;
+
+    if (column <= p->sheet->merges.tall_columns && p->rows.last &&
+        p->rows.last <= p->fills[column - 1].bottom)
+        buf_add_str(p->out, buf_str(&p->fills[column - 1].text));
+}
+
+/* Start so many fields. The last is filled too, unless it is to get a value. */
+static void start_filled_fields(struct printer *p, uint32_t fields, bool has_value)
+{
+    while (p->fields < fields) {
+        if (p->fields++)
+            buf_add_byte(p->out, ',');
+        if (p->fields < fields || !has_value)
+            fill_field(p);
+    }
+}
+
+static ALWAYS_INLINE void start_fields(struct printer *p, uint32_t fields, bool has_value)
+{
+    if (UNLIKELY(p->fills))
+        start_filled_fields(p, fields, has_value);
     for (p->fields += !p->fields; p->fields < fields; p->fields++)
         buf_add_byte(p->out, p->sheet->spelling.is_csv ? ',' : '\t');
 }
 
 static void end_row(struct printer *p)
 {
-    if (p->fields)
-        start_fields(p, p->sheet->width);
+    if (UNLIKELY(p->sums_above) && !p->has_constant) {
+        p->rows.findings |= FOUND_TOTAL;
+        p->out->len = p->row_start;
+    } else if (p->fields) {
+        start_fields(p, p->sheet->width, false);
+        if (UNLIKELY(p->follows_label) && p->has_constant && !p->is_labelled)
+            p->rows.findings |= FOUND_SUBTOTAL;
+        p->follows_label |= p->is_labelled & p->has_constant;
+    }
     buf_add_byte(p->out, '\n');
-}
-
-static ALWAYS_INLINE uint32_t take_digits(const char **at)
-{
-    uint32_t number = 0;
-
-    for (; is_digit(**at) && number < UINT32_MAX / 10 - 1; ++*at)
-        number = number * 10 + (uint32_t)(**at - '0');
-    return number;
 }
 
 /* Replace the number of a shared string by its text. */
@@ -99,7 +127,7 @@ static ALWAYS_INLINE bool look_up(const struct strings *strings, struct str *val
     const uint32_t *ends = (const uint32_t *)strings->ends.bytes;
     struct str digits = str_trim(*value);
     const char *at = digits.bytes;
-    size_t index = take_digits(&at);
+    size_t index = xlsx_take_digits(&at);
 
     if (at != digits.bytes + digits.len || index + 1 >= strings->ends.len / sizeof *ends)
         return false;
@@ -116,10 +144,56 @@ static bool lacks_value(const struct sheet *sheet, const struct cell *cell)
     return !cell->value.len || (sheet->tabs->uncalculated && str_is(cell->value, "0"));
 }
 
+/* Whether a formula is just the sum or the mean of cells above it in its own column. */
+static bool sums_above(const struct printer *p, const char *at)
+{
+    struct cell_range range;
+
+    if (XML_TAKE(at, "SUBTOTAL(")) {
+        xlsx_take_digits(&at);
+        if (!XML_TAKE(at, ","))
+            return false;
+        if (at[strcspn(at, "[)<")] == '[') /* the totals of a table, which name its column */
+            return true;
+    } else if (!XML_TAKE(at, "SUM(") && !XML_TAKE(at, "AVERAGE(")) {
+        return false;
+    }
+    return xlsx_take_range(&at, &range) && at[0] == ')' && (!at[1] || at[1] == '<') &&
+           range.left == p->column && range.right == p->column && range.bottom < p->rows.last;
+}
+
+static ALWAYS_INLINE enum shown shown_by(struct printer *p, const struct cell *cell)
+{
+    const struct styles *styles = &p->sheet->styles;
+    enum shown shown = cell->style < styles->count ? styles->shown[cell->style] : 0;
+
+    if (LIKELY(shown != SHOWS_ZEROS))
+        return shown;
+    p->rows.findings |= cell->type == CELL_NUMBER ? FOUND_ZEROS : 0;
+    return 0;
+}
+
+/* Past the first column, a number is likely to be an amount, which a sum must count only once. */
+static void start_fill(struct printer *p, const struct cell *cell, size_t start)
+{
+    const struct cell_range *merge = merge_at(&p->sheet->merges, p->rows.last, p->column);
+
+    if (!merge || merge->bottom == merge->top ||
+        (cell->type == CELL_NUMBER && !shown_by(p, cell) && p->fields > 1))
+        return;
+
+    struct fill *fill = &p->fills[p->column - 1];
+
+    fill->bottom = merge->bottom;
+    fill->text.len = 0;
+    buf_add_str(&fill->text, str_after(buf_str(p->out), start));
+    p->out->failed |= fill->text.failed;
+}
+
 static ALWAYS_INLINE void add_value(struct printer *p, const struct cell *cell, struct str value)
 {
     const struct sheet *sheet = p->sheet;
-    enum shown shown = cell->style < sheet->styles.count ? sheet->styles.shown[cell->style] : 0;
+    enum shown shown = shown_by(p, cell);
 
     if (cell->type == CELL_SHARED)
         buf_add_padded(p->out, value);
@@ -135,6 +209,28 @@ static ALWAYS_INLINE void add_value(struct printer *p, const struct cell *cell, 
         xlsx_add_text(p->out, value, sheet->spelling);
 }
 
+static ALWAYS_INLINE void add_field(struct printer *p, const struct cell *cell, struct str value)
+{
+    if (!p->fields) {
+        p->rows.left = (uint32_t)min_size(p->rows.left, p->column - 1);
+        p->rows.indented += p->column - 1 > p->rows.left;
+        p->is_labelled =
+            p->sheet->omits_totals && cell->type != CELL_NUMBER &&
+            (str_starts_with(value, STR("Total")) || str_ends_with(value, STR("otal")));
+    }
+    p->rows.right = (uint32_t)max_size(p->rows.right, p->column);
+    p->has_constant |= cell->type == CELL_NUMBER && !cell->formula;
+    if (UNLIKELY(cell->formula) && p->sheet->omits_totals)
+        p->sums_above |= sums_above(p, cell->formula);
+    start_fields(p, p->column - p->sheet->margin, true);
+
+    size_t start = p->out->len;
+
+    add_value(p, cell, value);
+    if (UNLIKELY(p->fills))
+        start_fill(p, cell, start);
+}
+
 static ALWAYS_INLINE void add_cell(struct printer *p, const struct cell *cell)
 {
     const struct sheet *sheet = p->sheet;
@@ -144,8 +240,8 @@ static ALWAYS_INLINE void add_cell(struct printer *p, const struct cell *cell)
     p->column = cell->column ? cell->column : before + 1;
     if (UNLIKELY(p->column <= before || p->column > SHEET_COLUMNS)) {
         fail_at_cell(p, "is out of order, so the sheet is damaged");
-    } else if (UNLIKELY(cell->has_formula) && sheet->spelling.is_csv && lacks_value(sheet, cell)) {
-        p->rows.lacked_values = true;
+    } else if (UNLIKELY(cell->formula) && sheet->spelling.is_csv && lacks_value(sheet, cell)) {
+        p->rows.findings |= FOUND_NO_VALUE;
         if (sheet->skips_bad)
             return;
         fail_at_cell(p, "has a formula whose value is not stored");
@@ -156,11 +252,7 @@ static ALWAYS_INLINE void add_cell(struct printer *p, const struct cell *cell)
     } else if (value.len && UNLIKELY(p->column <= sheet->margin)) {
         fail_at_cell(p, "lies outside the range that the sheet states, so the sheet is damaged");
     } else if (value.len) {
-        if (!p->fields)
-            p->rows.left = (uint32_t)min_size(p->rows.left, p->column - 1);
-        p->rows.right = (uint32_t)max_size(p->rows.right, p->column);
-        start_fields(p, p->column - sheet->margin);
-        add_value(p, cell, value);
+        add_field(p, cell, value);
     }
 }
 
@@ -186,7 +278,7 @@ static uint32_t number_attribute(const char **attributes, const char *name)
 {
     const char *digits = xml_attribute(attributes, name);
 
-    return take_digits(&digits);
+    return xlsx_take_digits(&digits);
 }
 
 static void on_start(struct xml_reader *xml, const char *name, const char **attributes)
@@ -207,9 +299,8 @@ static void on_start(struct xml_reader *xml, const char *name, const char **attr
         p->text.len = 0;
     }
     p->is_phonetic |= !strcmp(name, "rPh");
-    p->cell.has_formula |= !strcmp(name, "f");
     p->cell.has_value |= holds_value;
-    xml->text = holds_value ? &p->text : NULL;
+    xml->text = holds_value ? &p->text : !strcmp(name, "f") ? &p->formula : NULL;
 }
 
 static void on_end(struct xml_reader *xml, const char *name)
@@ -222,6 +313,9 @@ static void on_end(struct xml_reader *xml, const char *name)
         add_cell(p, &p->cell);
     } else if (!strcmp(name, "row")) {
         end_row(p);
+    } else if (!strcmp(name, "f")) {
+        p->cell.formula = buf_text(&p->formula);
+        p->formula.len = 0;
     } else if (!strcmp(name, "rPh")) {
         p->is_phonetic = false;
     }
@@ -237,7 +331,7 @@ static ALWAYS_INLINE const char *take_attributes(const char *at, struct cell *ce
             while (is_digit(*at))
                 at++;
         } else if (XML_TAKE(at, " s=\"")) {
-            cell->style = take_digits(&at);
+            cell->style = xlsx_take_digits(&at);
         } else if (XML_TAKE(at, " t=\"")) {
             const char *name = at;
 
@@ -260,9 +354,9 @@ static const char *take_tag(const char *at, const char *end)
     return close && (close == at || close[-1] == '"' || close[-1] == '/') ? close + 1 : NULL;
 }
 
-static const char *take_formula(const char *at, const char *end)
+static const char *take_formula(const char *at, const char *end, struct cell *cell)
 {
-    at = take_tag(at, end);
+    at = cell->formula = take_tag(at, end);
     if (!at || at[-2] == '/')
         return at;
     at = memchr(at, '<', (size_t)(end - at));
@@ -271,9 +365,8 @@ static const char *take_formula(const char *at, const char *end)
 
 static ALWAYS_INLINE const char *take_content(const char *at, const char *end, struct cell *cell)
 {
-    cell->has_formula = XML_TAKE(at, "<f");
-    if (cell->has_formula)
-        at = take_formula(at, end);
+    if (XML_TAKE(at, "<f"))
+        at = take_formula(at, end, cell);
     if (!at)
         return NULL;
     cell->has_value = true;
@@ -314,7 +407,7 @@ static const char *take_plain_row(struct xml_reader *xml, const char *at, const 
     uint32_t number = 0;
 
     if (XML_TAKE(at, "<row r=\"")) {
-        number = take_digits(&at);
+        number = xlsx_take_digits(&at);
         at = *at == '"' ? take_tag(at, end) : NULL;
     } else if (!XML_TAKE(at, "<row>")) {
         return NULL;
@@ -334,17 +427,18 @@ static const char *take_plain_row(struct xml_reader *xml, const char *at, const 
 }
 
 bool xlsx_print_rows(const struct sheet *sheet, struct str run, const char *opening,
-                     struct buf *out, struct printed_rows *printed, struct error *err)
+                     struct fill *fills, struct buf *out, struct printed_rows *printed,
+                     struct error *err)
 {
-    struct printer p = {
-        { sheet->expat, on_start, on_end }, sheet, out, err, .rows.left = SHEET_COLUMNS
-    };
+    struct printer p = { { sheet->expat, on_start, on_end }, sheet,         out, err,
+                         .rows.left = SHEET_COLUMNS,         .fills = fills };
     bool ok = xml_read_run(&p.xml, run, take_plain_row, opening, sheet->path, err) && !p.xml.stop;
 
-    if (ok && (out->failed || p.text.failed))
+    if (ok && (out->failed || p.text.failed || p.formula.failed))
         ok = error_memory(err);
     *printed = p.rows;
     arena_release(&p.scratch);
     buf_release(&p.text);
+    buf_release(&p.formula);
     return ok;
 }

@@ -49,7 +49,7 @@ struct tabs {
 bool xlsx_read_tabs(struct part part, struct tabs *found, struct error *err);
 
 /* What a number format shows. */
-enum shown { SHOWS_DATE = 1, SHOWS_CLOCK = 2, SHOWS_DURATION = 4 };
+enum shown { SHOWS_DATE = 1, SHOWS_CLOCK = 2, SHOWS_DURATION = 4, SHOWS_ZEROS = 8 /* leading */ };
 
 struct styles {
     uint8_t *shown; /* by the number of the style */
@@ -88,6 +88,27 @@ bool xlsx_read_strings(struct strings *strings, struct input *input, const struc
                        struct spelling spelling, struct error *err);
 void strings_release(struct strings *strings);
 
+/* merges.c */
+
+struct cell_range {
+    uint32_t top, bottom, left, right; /* from 1, and inclusive */
+};
+
+/* Pass a reference such as B2:$C$7. */
+bool xlsx_take_range(const char **at, struct cell_range *range);
+
+struct merges {
+    struct cell_range *items; /* in the order of their first cells */
+    size_t count;
+    uint32_t tall_columns; /* the last in which a range of several rows starts, or 0 */
+};
+
+/* Read them from what follows a sheet's rows. */
+bool xlsx_read_merges(struct part tail, struct merges *found, struct error *err);
+
+/* The range that starts at a cell, or NULL. */
+const struct cell_range *merge_at(const struct merges *merges, uint32_t row, uint32_t column);
+
 /* rows.c */
 
 struct sheet {
@@ -97,9 +118,26 @@ struct sheet {
     struct styles styles;
     struct strings strings;
     struct spelling spelling;
-    uint32_t margin; /* columns at the left that are empty, and are left out */
-    uint32_t width;  /* in fields, to which a row with any value is padded */
-    bool skips_bad;  /* a formula that has no stored value is nil, and no error */
+    uint32_t margin;   /* columns at the left that are empty, and are left out */
+    uint32_t width;    /* in fields, to which a row with any value is padded */
+    bool skips_bad;    /* a formula that has no stored value is nil, and no error */
+    bool omits_totals; /* a row whose formulas sum the cells above it is printed as empty */
+    struct merges merges;
+};
+
+/* The value that a column repeats down a merged range. */
+struct fill {
+    uint32_t bottom;
+    struct buf text;
+};
+
+/* What the reader of a sheet should be told. */
+enum finding {
+    FOUND_NO_VALUE = 1,
+    FOUND_TOTAL = 2,
+    FOUND_ZEROS = 4,
+    FOUND_MERGES = 8,
+    FOUND_SUBTOTAL = 16
 };
 
 /* What a run of rows held. */
@@ -107,12 +145,26 @@ struct printed_rows {
     uint32_t first, last; /* row numbers; 0 where no row states its own */
     uint32_t count;       /* of rows, with the gaps between them */
     uint32_t left, right; /* the first column with a value, and the one past the last */
-    bool lacked_values;   /* some formulas did */
+    uint32_t indented;    /* rows whose first value is to the right of an earlier row's */
+    unsigned findings;
 };
 
-/* Append a record for each row of a cutter's run, and an empty line for each that is absent. */
+/*
+ * Append a record for each row of a cutter's run, and an empty line for each that is absent.
+ * `fills` is NULL, or has one for each of merges.tall_columns; the runs must then come in order.
+ */
 bool xlsx_print_rows(const struct sheet *sheet, struct str run, const char *opening,
-                     struct buf *out, struct printed_rows *printed, struct error *err);
+                     struct fill *fills, struct buf *out, struct printed_rows *printed,
+                     struct error *err);
+
+static inline uint32_t xlsx_take_digits(const char **at)
+{
+    uint32_t number = 0;
+
+    for (; is_digit(**at) && number < UINT32_MAX / 10 - 1; ++*at)
+        number = number * 10 + (uint32_t)(**at - '0');
+    return number;
+}
 
 /* Pass the letters of a reference such as B7. Gives its column from 1, or 0. */
 static inline uint32_t xlsx_take_column(const char **at)

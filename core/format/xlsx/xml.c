@@ -166,15 +166,17 @@ static bool read_more(struct xml_cutter *cutter, size_t size, struct error *err)
                                                        cutter->input->name, cutter->parent));
 }
 
-/* The checksum comes after the last byte. */
+/* The checksum comes after the last byte. What passes the limit of a record is not kept. */
 static bool read_to_end(struct xml_cutter *cutter, struct error *err)
 {
+    size_t kept;
+
     cutter->ended = true;
     do {
-        cutter->carry.len = 0;
-        if (!input_read_up_to(cutter->input, &cutter->carry, TAIL_STEP, err))
+        kept = cutter->carry.len = min_size(cutter->carry.len, LIMIT_RECORD_BYTES);
+        if (!input_read_up_to(cutter->input, &cutter->carry, kept + TAIL_STEP, err))
             return false;
-    } while (cutter->carry.len);
+    } while (cutter->carry.len > kept);
     return true;
 }
 
@@ -210,10 +212,11 @@ bool xml_cutter_start(struct xml_cutter *cutter, struct error *err)
                    cutter->child);
     (void)snprintf(cutter->closing, sizeof cutter->closing, "</%.*s%s", STR_ARG(prefix),
                    cutter->parent);
-    if (str_ends_with(tag, STR("/>")))
-        return read_to_end(cutter, err);
+
+    bool is_empty = str_ends_with(tag, STR("/>"));
+
     buf_drop(&cutter->carry, (size_t)(tag.bytes + tag.len - cutter->carry.bytes));
-    return true;
+    return !is_empty || read_to_end(cutter, err);
 }
 
 /* Where the last child starts, or 0. */

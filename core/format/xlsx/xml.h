@@ -36,7 +36,7 @@ struct xml_cutter {
     char dimension[32];            /* the ref of any such element before the parent */
     char opening[64], closing[64]; /* the starts of the child's tag and the parent's end tag */
     struct buf carry;              /* read, but in no run yet */
-    bool ended;
+    bool ended;                    /* `carry` then has what follows the children */
 };
 
 /* Set expat, input, parent and child first. This reads up to the parent's content. */

@@ -81,7 +81,7 @@ static bool add_sheet(const struct unpacking *un, struct container *container)
     size_t tab;
 
     if (!book || !workbook_choose(&branch, book, un->request->sheet, &tab) ||
-        !bind_sheet(&branch, book, tab, spelling, options->skip_bad))
+        !bind_sheet(&branch, book, tab, spelling, options))
         return false;
 
     struct read_input *input = inputs_add(&branch, un->inputs, container->path, un->request);
@@ -113,6 +113,9 @@ static bool add_members(const struct unpacking *un, struct container *container,
         if (!input)
             return false;
         input->member = members.items[i];
+        if (input->member->namesake && input->member->namesake->is_replaced)
+            context_note(binder->context, "%s is in the archive more than once; reading the last",
+                         input->member->path);
         input->size = input->member->header.size;
         un->inputs->count--;
         if (!add_unpacked(un, *input, NULL, depth + 1))

@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "base/os/platform.h"
 #include "io/archive/inputs.h"
+#include "io/database/database.h"
 #include "io/remote/remote.h"
 #include "io/text/read.h"
 #include "io/typed/source.h"
@@ -231,6 +232,8 @@ static bool sniff_inputs(struct binder *binder, struct inputs inputs,
     for (struct read_input *input = inputs.items; input < inputs.items + inputs.count; input++) {
         if (input->bytes && !input->typed &&
             !(input->is_sheet ? sniff_sheet : sniff_stream)(binder, input, options))
+            return false;
+        if (input->is_sheet && !options->header_is_first && !check_sheet_header(binder, input))
             return false;
         if (input->typed && !input_as_stream(binder, input))
             return false;
@@ -555,6 +558,8 @@ bool bind_open_with(struct binder *binder, const struct word *paths, size_t coun
 {
     struct inputs inputs = { 0 };
 
+    if (!request->options.format && path_is_sqlite(binder->arena, paths->text.bytes))
+        return bind_open_sqlite(binder, paths, count, request->stage);
     for (size_t i = 0; i < count; i++)
         if (!add_word(binder, &inputs, &paths[i], request))
             return false;

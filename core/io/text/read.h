@@ -57,6 +57,7 @@ struct open_request {
     bool (*prune)(struct binder *binder, const struct partitions *partitions, size_t count,
                   enum shape shape, bool *wanted);
     struct word source;
+    const struct stage *stage; /* whose options these are, or NULL */
 };
 
 /* from.c */

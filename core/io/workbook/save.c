@@ -9,6 +9,7 @@
 #include "base/os/file.h"
 #include "base/os/library.h"
 #include "base/os/platform.h"
+#include "base/remote/remote.h"
 #include "engine/drive.h"
 #include "format/typed/convert.h"
 #include "io/typed/typed.h"
@@ -125,8 +126,7 @@ static double serial_of(const struct declared_type *type, int64_t word)
     if (days * DAY >= LATEST_SECOND + 1)
         return NAN;
     days += SERIAL_1970;
-    days -= days < SERIAL_LEAP_DAY + 1;
-    return days >= 1 ? days : NAN;
+    return days >= SERIAL_LEAP_DAY + 1 ? days : NAN; /* spreadsheets disagree on earlier days */
 }
 
 /* The number that stands for a value exactly; or NaN. */
@@ -361,8 +361,44 @@ bool bind_as_workbook(struct binder *binder, struct sheet_options options)
     return bind_node(binder, (struct node){ &save_node, params, .schema = SCHEMA_BYTES });
 }
 
+/* Fails if the file is a workbook that has several sheets, or whose sheets cannot be counted. */
+static bool check_one_sheet(struct binder *binder, const char *file)
+{
+    struct container *container =
+        binder_container(binder, (struct read_input){ .layout.path = file });
+    const struct workbook *book = container ? binder_workbook(binder, container) : NULL;
+
+    if (book && book->tab_count == 1)
+        return true;
+    if (binder->error->kind == ERROR_INTERRUPTED)
+        return false;
+    (void)error_failed(binder->error, "%s is %s, which this would destroy", file,
+                       book ? "a workbook of several sheets" : "a file that weir cannot read");
+    return error_hint(binder->error, "choose another name, or remove it first");
+}
+
+/* A key that may be written but not read is taken to be new. */
+static bool check_object_replaces(struct binder *binder, const char *path)
+{
+    struct remote *remote = remote_of(binder->context, binder->error);
+    struct error refusal = { 0 };
+    long status = 0;
+
+    if (!remote)
+        return false;
+    if (object_probe(remote, path, NULL, &status, &refusal))
+        return !object_named(binder->context, path)->version.size || check_one_sheet(binder, path);
+    if (status == 403 || status == 404)
+        return true;
+    *binder->error = refusal;
+    return false;
+}
+
 bool check_workbook_replaces(struct binder *binder, const char *path)
 {
+    if (path_is_s3(path))
+        return binder->binding->forbidden || check_object_replaces(binder, path);
+
     const char *file = path_expand_home(binder->arena, path);
     const struct binary_format *old = file ? binary_format_of_file(file) : NULL;
 
@@ -377,16 +413,5 @@ bool check_workbook_replaces(struct binder *binder, const char *path)
     struct binder quiet = binder_branch(binder);
 
     quiet.context = &context;
-
-    struct container *container =
-        binder_container(&quiet, (struct read_input){ .layout.path = file });
-    const struct workbook *book = container ? binder_workbook(&quiet, container) : NULL;
-
-    if (book && book->tab_count == 1)
-        return true;
-    if (binder->error->kind == ERROR_INTERRUPTED)
-        return false;
-    (void)error_failed(binder->error, "%s is %s, which this would destroy", path,
-                       book ? "a workbook of several sheets" : old->name);
-    return error_hint(binder->error, "choose another name, or remove it first");
+    return check_one_sheet(&quiet, file);
 }

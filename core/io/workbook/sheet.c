@@ -1,22 +1,25 @@
 /*
  * The source of a sheet's bytes. One worker at a time inflates a run of rows, while the others
  * print theirs. A run cannot know how many rows are absent before it, so an ordered step adds
- * those.
+ * those. Where cells are merged down a column, each run needs the last, so one worker does all.
  */
 #include "io/workbook/workbook.h"
 
 #include "engine/drive.h"
 #include "plan/input/decode.h"
 
-enum { SURVEY_BYTES = 256 << 10 };
+enum { SURVEY_BYTES = 256 << 10, SMALL_SHEET_BYTES = 8 << 20 };
 
 struct sheet_params {
     struct sheet sheet;
     const struct member *member;
     const char *name;
     struct context *context;
-    size_t reserved;        /* for the shared strings */
-    atomic_bool has_warned; /* in any of the plan's runs */
+    size_t reserved; /* for the shared strings */
+    bool knows_merges;
+    struct str head;   /* the first rows, as CSV */
+    uint32_t head_row; /* the number of the first of them */
+    atomic_uint noted; /* findings, in any of the plan's runs */
 };
 
 /* A zeroed one is safe to close. */
@@ -25,6 +28,7 @@ struct sheet_reader {
     struct step *step;
     struct input input;
     struct xml_cutter cutter;
+    struct fill *fills;
 };
 
 static bool reader_open(struct sheet_reader *reader, const struct sheet_params *params,
@@ -40,6 +44,37 @@ static void reader_close(struct sheet_reader *reader)
 {
     input_close(&reader->input);
     buf_release(&reader->cutter.carry);
+}
+
+/* Call it once the cutter has ended. */
+static bool read_merges(const struct sheet_reader *reader, const struct sheet *sheet,
+                        struct arena *arena, struct merges *merges, struct error *err)
+{
+    struct part tail = { sheet->expat, arena, sheet->path, buf_str(&reader->cutter.carry) };
+
+    return xlsx_read_merges(tail, merges, err);
+}
+
+static void note_findings(struct sheet_params *params, unsigned findings)
+{
+    static const struct {
+        enum finding finding;
+        const char *text;
+    } notes[] = {
+        { FOUND_NO_VALUE, "formulas whose values are not stored are read as nil" },
+        { FOUND_TOTAL, "totals, whose formulas sum the cells above them, are left out as empty "
+                       "rows; --footer 0 keeps them" },
+        { FOUND_SUBTOTAL, "rows among the data are labelled as totals, but have no formula to show "
+                          "it, and are read" },
+        { FOUND_ZEROS, "numbers are read without the leading zeros that their format shows" },
+        { FOUND_MERGES, "in so long a sheet, cells that are merged down a column have their value "
+                        "in the first row only" },
+    };
+    unsigned fresh = findings ? findings & ~atomic_fetch_or(&params->noted, findings) : 0;
+
+    for (size_t i = 0; i < COUNT_OF(notes); i++)
+        if (fresh & notes[i].finding)
+            context_note(params->context, "%s: %s", params->sheet.path, notes[i].text);
 }
 
 /* Printing runs */
@@ -70,12 +105,10 @@ static enum flow sheet_read(struct source *source, struct worker *worker, struct
 
     out->len = 0;
     buf_repeat(out, '\n', HEADROOM);
-    if (!xlsx_print_rows(&params->sheet, batch->text, reader->cutter.opening, out, &rows,
-                         &worker->error))
+    if (!xlsx_print_rows(&params->sheet, batch->text, reader->cutter.opening, reader->fills, out,
+                         &rows, &worker->error))
         return FLOW_FAILED;
-    if (rows.lacked_values && !atomic_exchange(&params->has_warned, true))
-        context_note(params->context, "%s: formulas whose values are not stored are read as nil",
-                     params->sheet.path);
+    note_findings(params, rows.findings);
     batch_set_bytes(batch, str_after(buf_str(out), HEADROOM));
     batch->headroom = HEADROOM;
     batch->origin =
@@ -83,16 +116,49 @@ static enum flow sheet_read(struct source *source, struct worker *worker, struct
     return FLOW_MORE;
 }
 
+static enum flow sheet_claim_and_read(struct source *source, struct worker *worker,
+                                      struct batch *batch)
+{
+    enum flow flow = sheet_claim(source, worker, batch);
+
+    return flow == FLOW_MORE ? sheet_read(source, worker, batch) : flow;
+}
+
+static bool check_late_merges(const struct sheet_reader *reader, struct sheet_params *params,
+                              struct arena *arena, struct error *err)
+{
+    struct merges merges = { 0 };
+
+    if (params->knows_merges || !params->sheet.spelling.is_csv || !reader->cutter.ended)
+        return true;
+    if (!read_merges(reader, &params->sheet, arena, &merges, err))
+        return false;
+    note_findings(params, merges.tall_columns ? FOUND_MERGES : 0);
+    return true;
+}
+
 static bool sheet_finish(struct step *step, struct error *err)
 {
-    const struct sheet_params *params = step->params;
+    struct sheet_params *params = (struct sheet_params *)step->params;
     struct sheet_reader reader = { { sheet_claim, sheet_read, .external = true }, step };
+    size_t filled = params->sheet.merges.tall_columns;
+    struct arena arena = { 0 };
 
     step->context->bytes_to_read += params->member->header.size;
+    if (filled) {
+        reader.source = (struct source){ sheet_claim_and_read, .external = true };
+        reader.fills = ARENA_ZEROS(&arena, struct fill, filled);
+        if (!reader.fills)
+            return error_memory(err);
+    }
 
-    bool ok = reader_open(&reader, params, err) && step_drive(step, &reader.source, err);
+    bool ok = reader_open(&reader, params, err) && step_drive(step, &reader.source, err) &&
+              check_late_merges(&reader, params, &arena, err);
 
+    for (size_t i = 0; i < filled; i++)
+        buf_release(&reader.fills[i].text);
     reader_close(&reader);
+    arena_release(&arena);
     return ok;
 }
 
@@ -153,11 +219,37 @@ static const struct node_type gaps_node = {
 /* Binding */
 
 /*
+ * To reach the merged ranges takes a pass over all the rows. A long sheet gets one only if its
+ * first column has gaps, as merged cells would leave.
+ */
+static bool find_merges(struct binder *binder, struct sheet_params *params,
+                        struct sheet_reader *reader, const struct printed_rows *first_rows)
+{
+    struct arena arena = { 0 };
+    struct str run;
+    bool ok = true;
+
+    params->knows_merges = params->member->header.size <= SMALL_SHEET_BYTES ||
+                           (first_rows->indented > 1 && !binder->context->deadline);
+    if (!params->knows_merges)
+        return true;
+    while (ok && !reader->cutter.ended) {
+        arena_reset(&arena);
+        ok = context_check(binder->context, binder->error) &&
+             xml_cutter_next(&reader->cutter, &arena, SURVEY_BYTES, &run, binder->error);
+    }
+    arena_release(&arena);
+    return ok &&
+           read_merges(reader, &params->sheet, binder->arena, &params->sheet.merges, binder->error);
+}
+
+/*
  * The first rows give the table's width. Columns at their left are left out if they are known to be
  * empty: because those rows are all, or by the range that the sheet states.
  */
-static bool survey(struct sheet_params *params, struct error *err)
+static bool survey(struct binder *binder, struct sheet_params *params)
 {
+    struct error *err = binder->error;
     struct sheet_reader reader = { 0 };
     struct printed_rows rows = { 0 };
     struct arena arena = { 0 };
@@ -169,7 +261,7 @@ static bool survey(struct sheet_params *params, struct error *err)
         arena_reset(&arena);
         out.len = 0;
         ok = xml_cutter_next(&reader.cutter, &arena, SURVEY_BYTES, &run, err) &&
-             xlsx_print_rows(&params->sheet, run, reader.cutter.opening, &out, &rows, err);
+             xlsx_print_rows(&params->sheet, run, reader.cutter.opening, NULL, &out, &rows, err);
     }
 
     const char *range = reader.cutter.dimension;
@@ -179,6 +271,10 @@ static bool survey(struct sheet_params *params, struct error *err)
         params->sheet.margin =
             (uint32_t)min_size(rows.left, reader.cutter.ended ? SIZE_MAX : stated - 1);
     params->sheet.width = rows.right - params->sheet.margin;
+    params->head = arena_str(binder->arena, buf_str(&out));
+    params->head_row = rows.first;
+    ok = ok && (params->head.bytes || error_memory(err)) &&
+         find_merges(binder, params, &reader, &rows);
     reader_close(&reader);
     arena_release(&arena);
     buf_release(&out);
@@ -208,25 +304,76 @@ static void release_params(void *thing)
 }
 
 bool bind_sheet(struct binder *binder, const struct workbook *book, size_t tab,
-                struct spelling spelling, bool skips_bad)
+                struct spelling spelling, const struct read_options *options)
 {
     struct sheet_params *params = BINDER_NEW(binder, struct sheet_params);
     struct binder branch = binder_branch(binder);
 
     if (!params)
         return false;
-    params->sheet = (struct sheet){ book->expat, book->container->path, &book->tabs,
-                                    .spelling = spelling, .skips_bad = skips_bad };
+    params->sheet = (struct sheet){ book->expat,
+                                    book->container->path,
+                                    &book->tabs,
+                                    .spelling = spelling,
+                                    .skips_bad = options->skip_bad,
+                                    .omits_totals = spelling.is_csv && !options->has_footer_rows };
     params->member = book->sheets[tab];
     params->name = book->tabs.items[tab].name;
     params->context = binder->context;
     if (!binder_defer(binder, release_params, params) ||
         (book->strings && !load_strings(params, book->strings, binder->error)))
         return false;
-    if (spelling.is_csv && (!workbook_read_styles(binder, book, &params->sheet.styles) ||
-                            !survey(params, binder->error)))
+    if (spelling.is_csv &&
+        (!workbook_read_styles(binder, book, &params->sheet.styles) || !survey(binder, params)))
         return false;
     return bind_source(&branch, (struct node){ &sheet_node, params, .schema = SCHEMA_BYTES,
                                                .effects = book->container->seekable.effects }) &&
            bind_step(&branch, &gaps_node, NULL) && bind_append(binder, branch.head);
+}
+
+/* The row that ends after so many lines, and the lines above it. A cell may hold newlines. */
+static uint64_t row_ending_at(const struct sheet_params *params, uint64_t lines, uint64_t *above)
+{
+    uint64_t row = params->head_row ? params->head_row - 1 : 0, line = row, start = row;
+    bool is_quoted = false;
+
+    for (size_t i = 0; i < params->head.len && line < lines; i++) {
+        is_quoted ^= params->head.bytes[i] == '"';
+        line += params->head.bytes[i] == '\n';
+        if (params->head.bytes[i] == '\n' && !is_quoted) {
+            *above = start;
+            start = line;
+            row++;
+        }
+    }
+    return row;
+}
+
+/* A name over several columns has more names below it, unless the next row is merged alike. */
+bool check_sheet_header(struct binder *binder, const struct read_input *input)
+{
+    const struct rel *source = input->bytes;
+
+    while (source->type != &sheet_node)
+        source = source->input;
+
+    const struct sheet_params *params = source->params;
+    const struct merges *merges = &params->sheet.merges;
+    uint64_t lines = input->layout.prefix_lines, above = 0;
+    uint64_t row = input->layout.headless ? 0 : row_ending_at(params, lines, &above);
+
+    for (size_t i = 0; i < merges->count && merges->items[i].top <= row; i++) {
+        const struct cell_range *name = &merges->items[i];
+        const struct cell_range *below = merge_at(merges, name->bottom + 1, name->left);
+
+        if (name->top < row || name->left == name->right || (below && below->right == name->right))
+            continue;
+        (void)error_failed(binder->error,
+                           "%s, row %u has merged cells, so the header may go on below it",
+                           input->layout.path, name->top);
+        return error_hint(binder->error,
+                          "for the names in the next row, add --skip %llu; for these, --skip %llu",
+                          0ULL + lines + name->bottom - name->top, 0ULL + above);
+    }
+    return true;
 }

@@ -34,7 +34,10 @@ bool workbook_read_styles(struct binder *binder, const struct workbook *book,
 
 /* Append the bytes of a tab's sheet. The plan can be run more than once. */
 bool bind_sheet(struct binder *binder, const struct workbook *book, size_t tab,
-                struct spelling spelling, bool skips_bad);
+                struct spelling spelling, const struct read_options *options);
+
+/* Fail if what was taken for the header of a sheet looks like only the first of its rows. */
+bool check_sheet_header(struct binder *binder, const struct read_input *input);
 
 /* save.c */
 

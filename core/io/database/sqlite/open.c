@@ -183,11 +183,9 @@ static bool describe_sqlite(struct binder *binder, const struct stage *open)
     return bind_open_sqlite(binder, open->arguments[0].paths, open->arguments[0].path_count, open);
 }
 
-static bool claims(struct binder *binder, const struct stage *open)
+static bool claims(UNUSED struct binder *binder, const struct stage *open)
 {
-    return stage_option(open, "--table")->given || stage_option(open, "--query")->given ||
-           (!stage_option(open, "--format")->given &&
-            path_is_sqlite(binder->arena, open->arguments[0].word.text.bytes));
+    return stage_option(open, "--table")->given || stage_option(open, "--query")->given;
 }
 
 const struct connector sqlite_connector = {

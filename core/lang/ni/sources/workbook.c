@@ -50,7 +50,8 @@ static bool sheet_bind(struct binder *binder, const struct stage *stage)
         return false;
     if ((size_t)tab.integer - 1 >= book->tabs.count)
         return error_failed(binder->error, "%s has no such sheet", book->container->path);
-    return bind_sheet(binder, book, (size_t)tab.integer - 1, (struct spelling){ 0 }, false);
+    return bind_sheet(binder, book, (size_t)tab.integer - 1, (struct spelling){ 0 },
+                      &(struct read_options){ 0 });
 }
 
 const struct op ops_workbook[] = {

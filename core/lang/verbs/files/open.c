@@ -76,6 +76,7 @@ bool describe_files(struct binder *binder, const struct stage *open)
     if (!read_request(binder, open, option_text(open, "--format"), &request))
         return false;
     request.prune = prune_files;
+    request.stage = open;
     return bind_open_with(binder, list->paths, list->path_count, &request);
 }
 

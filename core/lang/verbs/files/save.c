@@ -203,7 +203,7 @@ static bool check_writable(struct binder *binder, const struct word *path)
     const struct binary_format *format = binary_format_for_path(path->text.bytes);
 
     if (is_workbook(path->text.bytes))
-        return check_workbook_replaces(binder, path->text.bytes);
+        return path_is_template(path->text) || check_workbook_replaces(binder, path->text.bytes);
     if (!format || encoder_for_path(path->text.bytes))
         return true;
     (void)error_spell(binder->error, path->at, "cannot write %s", format->name);
@@ -230,6 +230,7 @@ static bool bind_files_by_value(struct binder *binder, const struct stage *stage
     const char *path = word->text.bytes;
     struct file_content content = {
         bind_content,
+        is_workbook(path) ? check_workbook_replaces : NULL,
         .is_typed = encoder_for_path(path) || is_workbook(path),
         .is_table = printer_for_path(path) && !path_has_extension(path, "json jsonl ndjson edn"),
     };

@@ -151,6 +151,20 @@ static enum flow save_push(struct step *step, struct worker *worker, struct batc
 
 /* The paths */
 
+static bool may_replace(const struct save_params *params, const char *path, struct error *err)
+{
+    if (!guard_permits(params->recipe->binding.guard, path, err))
+        return false;
+    if (!params->content.check)
+        return true;
+
+    struct instance instance;
+    bool ok = params->content.check(instance_start(&instance, params->recipe, err), path);
+
+    instance_release(&instance);
+    return ok;
+}
+
 static bool name_files(const struct save_params *params, struct saving *saving, struct error *err)
 {
     const struct path_template *template = &params->template;
@@ -167,7 +181,7 @@ static bool name_files(const struct save_params *params, struct saving *saving, 
         key_split(key_table_key(keys, key), template->count, values);
         if (!context_check(saving->rows.context, err) ||
             !template_fill(template, values, &saving->made, err) ||
-            !guard_permits(params->recipe->binding.guard, saving->made.paths.items[key], err))
+            !may_replace(params, saving->made.paths.items[key], err))
             return false;
     }
     return true;

@@ -1,9 +1,9 @@
 /* The operators that are the hash join: join, cross, J, ri and rI. */
 #include "lang/verbs/join/join.h"
 
+#include "base/codec/magic.h"
 #include "base/limits.h"
 #include "exec/tabulate.h"
-#include "io/database/database.h"
 #include "io/open.h"
 #include "lang/ops.h"
 #include "lang/syntax/parser.h"
@@ -14,10 +14,8 @@ bool bind_stream(struct binder *binder, const struct argument *stream, struct bi
     bool file = first && !first->next && first->op == binder->binding->host->ops->paths;
 
     *side = binder_branch(binder);
-    if (file && path_is_sqlite(binder->arena, first->arguments[0].paths->text.bytes))
-        return bind_open_sqlite(side, first->arguments[0].paths, first->arguments[0].path_count,
-                                NULL);
-    if (file && binder_schema(binder)->shape != SHAPE_LINES)
+    if (file && (binder_schema(binder)->shape != SHAPE_LINES ||
+                 binary_format_of_file(first->arguments[0].word.text.bytes)))
         return bind_open(side, first->arguments[0].paths, first->arguments[0].path_count) &&
                bind_as_rows(side);
     return (side->head = bind_side(binder, stream->spell));
