@@ -295,11 +295,6 @@ unsigned run_effects(struct run *run, const struct rel *plan)
     return run->effects | clock | (plan ? plan->effects : 0);
 }
 
-static enum flow discard(UNUSED void *arg, UNUSED struct worker *worker, UNUSED struct batch *batch)
-{
-    return FLOW_MORE;
-}
-
 bool run_visit(struct run *run, struct binder *binder, bool ordered, batch_visitor *visit,
                void *arg)
 {
@@ -319,7 +314,7 @@ bool run_visit(struct run *run, struct binder *binder, bool ordered, batch_visit
 bool run_unseen(struct run *run, struct binder *binder)
 {
     run_effects(run, binder->head);
-    return run_visit(run, binder, false, discard, NULL);
+    return run_visit(run, binder, false, NULL, NULL);
 }
 
 bool run_explain(struct run *run, const struct spell *spell)

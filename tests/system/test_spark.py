@@ -258,7 +258,7 @@ def sound_random_spells(seed, count, source="left"):
 
 def test_random_spells_give_the_local_bytes(weir, cluster, session):
     write_tables(random.Random(1))
-    weir("-c", "kept = open left.csv | save left.parquet")
+    weir("-c", "kept = open left.csv\nkept | save left.parquet")
     spells = sound_random_spells(1, 8)
     for spell in (
         "open left.parquet | join k [ open left.csv | where id < 9 ] | group t sum(id)",
