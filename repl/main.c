@@ -217,6 +217,7 @@ static int run_task(struct weir *weir)
 {
     struct weir_error error;
 
+    cancel_on_signals(weir); /* A worker that stops sends SIGHUP, which weir's children miss. */
     if (weir_run_task(weir, STDIN_FILENO, STDOUT_FILENO, &error))
         return WEIR_OK;
     console_report(&error);
