@@ -113,3 +113,14 @@ void take_error(struct str *content, struct error *error)
     snprintf(error->message, sizeof error->message, "%s", take_text(content).bytes);
     snprintf(error->hint, sizeof error->hint, "%s", take_text(content).bytes);
 }
+
+void *take_array(struct str *content, size_t size, size_t *count, struct arena *arena)
+{
+    struct str bytes = take_text(content);
+
+    *count = bytes.len / size;
+
+    void *items = arena_zalloc(arena, *count + 1, size);
+
+    return items ? memcpy(items, bytes.bytes, bytes.len) : NULL;
+}

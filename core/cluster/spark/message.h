@@ -52,3 +52,6 @@ void put_error(struct buf *out, const struct error *error); /* which may be of n
 uint64_t take_number(struct str *content);
 struct str take_text(struct str *content);
 void take_error(struct str *content, struct error *error);
+
+/* Copy a text that holds items of this size to the arena. Gives NULL where memory runs out. */
+void *take_array(struct str *content, size_t size, size_t *count, struct arena *arena);

@@ -237,13 +237,8 @@ void put_ranges(struct buf *out, struct task_ranges ranges)
 
 bool take_ranges(struct str *brief, struct task_ranges *ranges, struct binder *binder)
 {
-    struct str bytes = take_text(brief);
-
-    ranges->count = bytes.len / sizeof *ranges->items;
-    ranges->items = BINDER_ARRAY(binder, struct task_range, ranges->count + 1);
-    if (ranges->items)
-        memcpy(ranges->items, bytes.bytes, bytes.len);
-    return ranges->items;
+    ranges->items = take_array(brief, sizeof *ranges->items, &ranges->count, binder->arena);
+    return ranges->items || error_memory(binder->error);
 }
 
 void add_renumbered(struct buf *out, struct str message, uint64_t lines)

@@ -57,13 +57,9 @@ static bool take_program(struct streaming_task *task, struct job_program *progra
 
 static bool take_key_ranges(struct streaming_task *task, struct key_ranges *ranges)
 {
-    struct str bytes = take_text(&task->assignment->brief);
-
-    ranges->count = bytes.len / sizeof *ranges->items;
-    ranges->items = BINDER_ARRAY(task->binder, struct key_range, ranges->count + 1);
-    if (ranges->items)
-        memcpy(ranges->items, bytes.bytes, bytes.len);
-    return ranges->items;
+    ranges->items = take_array(&task->assignment->brief, sizeof *ranges->items, &ranges->count,
+                               task->binder->arena);
+    return ranges->items || error_memory(task->binder->error);
 }
 
 static bool take_paths(struct streaming_task *task, struct paths *paths)
