@@ -139,7 +139,7 @@ static void store_table(struct table *table, enum shape shape)
     FILE *file = tmpfile();
 
     assert_non_null(file);
-    table->context = (struct context){ 1, 1 << 20, 1 << 30, simd_available(0) };
+    table->context = (struct context){ 1, 1 << 20, 1 << 30, .simd = simd_available(0) };
     table->binding = (struct binding){ &table->context, &table->arena };
     table->in_memory = (struct node){ &groups_node, table, .schema = { shape, names, WIDTH } };
 
