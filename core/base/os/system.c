@@ -31,10 +31,3 @@ bool random_fill(void *bytes, size_t len, struct error *err)
 {
     return !getentropy(bytes, len) || error_errno(err, "cannot get random bytes");
 }
-
-const char *env_value(const char *name)
-{
-    const char *value = getenv(name);
-
-    return value && *value ? value : NULL;
-}

@@ -11,5 +11,3 @@ bool is_on_path(const char *program);
 
 /* Fill at most 256 bytes with ones that nobody can guess. */
 bool random_fill(void *bytes, size_t len, struct error *err);
-
-const char *env_value(const char *name); /* NULL if the variable is not set, or is empty */

@@ -90,7 +90,7 @@ static const char *find_value(struct files *files, struct str section, const cha
 static bool read_file(struct buf *into, const char *override, const char *usual,
                       struct arena *arena, struct error *err)
 {
-    const char *path = path_expand_home(arena, either(env_value(override), usual));
+    const char *path = path_expand_home(arena, either(from_environment(override), usual));
 
     if (!path)
         return error_memory(err);
@@ -121,7 +121,8 @@ static const char *find_endpoint(struct files *files, struct str profile)
 
 static bool add_profile(struct aws_settings *settings, struct files *files, struct error *err)
 {
-    const char *chosen = either(env_value("AWS_PROFILE"), env_value("AWS_DEFAULT_PROFILE"));
+    const char *chosen =
+        either(from_environment("AWS_PROFILE"), from_environment("AWS_DEFAULT_PROFILE"));
     const char *name = either(chosen, "default");
     struct str secrets = find_section(&files->credentials, "", name);
     struct str profile = find_section(&files->config, "profile ", name);
@@ -170,12 +171,12 @@ bool aws_settings_read(struct aws_settings *settings, struct arena *arena, struc
     struct files files = { arena };
 
     *settings = (struct aws_settings){
-        env_value("AWS_ACCESS_KEY_ID"),
-        env_value("AWS_SECRET_ACCESS_KEY"),
-        env_value("AWS_SESSION_TOKEN"),
-        either(env_value("AWS_REGION"), env_value("AWS_DEFAULT_REGION")),
-        either(env_value("AWS_ENDPOINT_URL_S3"), env_value("AWS_ENDPOINT_URL")),
-        env_value("AWS_CA_BUNDLE"),
+        from_environment("AWS_ACCESS_KEY_ID"),
+        from_environment("AWS_SECRET_ACCESS_KEY"),
+        from_environment("AWS_SESSION_TOKEN"),
+        either(from_environment("AWS_REGION"), from_environment("AWS_DEFAULT_REGION")),
+        either(from_environment("AWS_ENDPOINT_URL_S3"), from_environment("AWS_ENDPOINT_URL")),
+        from_environment("AWS_CA_BUNDLE"),
     };
 
     bool ok = read_file(&files.credentials, "AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials",

@@ -85,7 +85,7 @@ struct exchange {
 
 static bool read_setting(const char *name, unsigned *value, struct error *err)
 {
-    const char *text = env_value(name);
+    const char *text = from_environment(name);
 
     if (!text)
         return true;
@@ -436,11 +436,12 @@ static const char *system_certificates(void)
  */
 static bool set_transport(struct exchange *exchange)
 {
-    const char *bundle = exchange->request->certificates, *folder = env_value("SSL_CERT_DIR");
+    const char *bundle = exchange->request->certificates,
+               *folder = from_environment("SSL_CERT_DIR");
     unsigned refused = 0;
 
-    bundle = bundle ? bundle : env_value("CURL_CA_BUNDLE");
-    bundle = bundle ? bundle : env_value("SSL_CERT_FILE");
+    bundle = bundle ? bundle : from_environment("CURL_CA_BUNDLE");
+    bundle = bundle ? bundle : from_environment("SSL_CERT_FILE");
     bundle = bundle ? bundle : system_certificates();
     if (bundle) {
         SET(CURLOPT_CAINFO, bundle);
