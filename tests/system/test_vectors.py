@@ -69,6 +69,7 @@ def test_a_name_answers_as_its_file_does(weir, tmp_path, monkeypatch, threads):
         assert ("normalize" in got.stderr) == ("normalize" in wanted.stderr), question
         assert "overflows" in got.stderr if status else len(got.stdout.splitlines()) > 1
 
+
 def test_the_right_side_of_a_join_gives_its_own_values(weir):
     """Once there are many matches, its columns are read from vectors."""
     right = {key: (key * 7 % 11 or None, f"c{key % 5}") for key in range(-300, 300, 2)}
@@ -82,6 +83,7 @@ def test_the_right_side_of_a_join_gives_its_own_values(weir):
     spell = "open left.parquet | join key [open right.csv] --left | group colour sum(weight)"
     got = dict(line.split("\t") for line in weir("-c", spell).stdout.splitlines()[1:])
     assert {colour: int(total or 0) for colour, total in got.items()} == wanted
+
 
 @pytest.mark.parametrize("key", ["A", 'concat("a key that is not held inline ", A)'])
 @pytest.mark.parametrize("repeats", [0, 5])
