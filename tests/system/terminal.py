@@ -75,7 +75,7 @@ class Terminal:
 
     def start(self, command="weir"):
         self.type(f"clear; {command}\r")
-        self.wait_for(r"Ctrl-D\s+leaves\nweir>\Z")
+        self.wait_for(r"Ctrl-D\s+exits\nweir>\Z")
 
     def clear(self):
         """Drop the line, and empty the screen."""
