@@ -11,6 +11,7 @@ import tempfile
 import threading
 from contextlib import closing, contextmanager, suppress
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -31,9 +32,10 @@ def started_server():
 
     run("initdb", "-U", "ann", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
     settings = f"-k {home} -h '' -F -c DateStyle=German -c TimeZone=Asia/Tokyo"
-    run("pg_ctl", "-w", "-l", f"{home}/log", "-o", settings, "start")
+    start = partial(run, "pg_ctl", "-w", "-l", f"{home}/log", "-o", settings, "start")
+    start()
     try:
-        yield f"postgres://ann:hunter2@/postgres?host={home}"
+        yield f"postgres://ann:hunter2@/postgres?host={home}", start
     finally:
         with suppress(subprocess.CalledProcessError):  # a test may have killed it
             run("pg_ctl", "-m", "immediate", "stop")
@@ -42,7 +44,7 @@ def started_server():
 
 @pytest.fixture(scope="module")
 def server():
-    with started_server() as url:
+    with started_server() as (url, _):
         yield url
 
 
@@ -330,7 +332,7 @@ def test_ctrl_c_ends_a_wait_for_a_silent_server(verb):
 
 
 def test_a_server_that_is_killed_gives_no_answer_and_saves_nothing():
-    with started_server() as url:
+    with started_server() as (url, start):
         execute(url, """create table t ("A" int check ("A" < 5000 or pg_sleep(600) is null))""")
         query = "select pg_sleep(n / 50000 * 600) from generate_series(1, 50000) n"
         clients = [
@@ -353,6 +355,10 @@ def test_a_server_that_is_killed_gives_no_answer_and_saves_nothing():
             out, err = client.communicate(timeout=60)
             assert (client.returncode, out) == (1, b"")
             assert b"lost the connection" in err
+        for lock in (data / "postmaster.pid", *data.parent.glob("*.lock")):
+            lock.unlink()  # the process that they name may linger as a zombie
+        start()
+        assert execute(url, "select count(*) from t") == "0\n"
 
 
 @pytest.mark.parametrize(
