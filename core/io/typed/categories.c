@@ -26,10 +26,13 @@ static bool add_values(struct name_set *found, struct batch *batch, size_t colum
 {
     const struct value *values = batch_column(batch, column);
 
-    for (size_t row = 0; values && row < batch->count; row++)
+    for (size_t row = 0; values && row < batch->count; row++) {
+        struct number_text room;
+
         if (!value_is_nil(values[row]) &&
-            name_set_add(found, value_str(values[row])) == NAME_SET_FAILED)
+            name_set_add(found, value_text(values[row], &room)) == NAME_SET_FAILED)
             return false;
+    }
     return values;
 }
 
