@@ -6,6 +6,7 @@
 #include "engine/drive.h"
 #include "plan/input/files.h"
 #include "plan/input/frame.h"
+#include "plan/subset.h"
 
 #include <unistd.h>
 
@@ -227,5 +228,5 @@ bool bind_tail(struct binder *binder, uint64_t rows)
             !bind_frame(binder, &line_framer))
             return false;
     }
-    return bind_step(binder, &tail_node, params);
+    return bind_subset(binder, &tail_node, params);
 }

@@ -158,8 +158,22 @@ static bool copy_types(struct arena *arena, const struct rel *rel, bool of_side,
     return true;
 }
 
+/* A window passes on a table's columns, before its own. */
+static bool derive_window_types(struct arena *arena, struct rel *rel)
+{
+    const struct schema *input = &rel->input->schema;
+    struct column_type *types = ARENA_ZEROS(arena, struct column_type, rel->schema.width);
+
+    rel->schema.types = types;
+    for (size_t column = 0; types && column < input->width; column++)
+        types[column] = schema_type(input, column);
+    return types;
+}
+
 bool rel_derive_types(struct arena *arena, struct rel *rel)
 {
+    if (rel->kind == REL_WINDOW && rel->input && rel->input->schema.shape == SHAPE_TABLE)
+        return derive_window_types(arena, rel);
     if (rel->kind == REL_OPAQUE && rel->input)
         rel->schema.types = NULL;
     if (!rel->schema.names ||

@@ -77,7 +77,17 @@ def test_arrow_comes_back_as_it_went(rows):
     assert wr.run("data", data=table).to_arrow().equals(table)
 
 
-@pytest.mark.parametrize("cell", ["data | sort real | sort place", "kept = data\nkept"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "data | sort real | sort place",
+        "kept = data\nkept",
+        "data | tail 3",
+        "data | sample 3 | sort place",
+        "data | assert place > 0",
+        "data | set place = rank(place)",
+    ],
+)
 def test_types_pass_through_verbs_and_names(cell):
     table = every_type().append_column("place", pa.array([1, 2, 3]))
     assert wr.run(cell, data=table).to_arrow().equals(table)

@@ -7,6 +7,7 @@
 #include "engine/replay.h"
 #include "lang/ops.h"
 #include "plan/bind.h"
+#include "plan/subset.h"
 
 #include <endian.h>
 #include <inttypes.h>
@@ -124,7 +125,7 @@ static bool bind_sample(struct binder *binder, const struct stage *stage)
         return false;
     /* Mixed, as nearby seeds should have nothing in common. */
     *params = (struct sample_params){ stage->arguments[0].count, random_at(seed, 0) };
-    return bind_step(binder, &sample_node, params);
+    return bind_subset(binder, &sample_node, params);
 }
 
 const struct op ops_sample[] = {

@@ -2,6 +2,7 @@
 #include "expr/tree.h"
 #include "lang/ops.h"
 #include "lang/verbs/select.h"
+#include "plan/subset.h"
 
 #include <inttypes.h>
 
@@ -108,7 +109,7 @@ static bool assert_bind(struct binder *binder, const struct stage *stage)
     struct expr_list *list = BINDER_NEW(binder, struct expr_list);
 
     return list && bind_exprs(binder, &stage->arguments[0].word, 0, list) &&
-           bind_step(binder, &assert_node, list);
+           bind_subset(binder, &assert_node, list);
 }
 
 const struct op ops_assert[] = {
