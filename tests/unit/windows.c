@@ -156,7 +156,7 @@ static void effects_are_not_repeated(void **state)
 
     weir_window_close(f->weir, live);
     assert_string_equal(first_cell(f, sorted, 0), "40000");
-    assert_string_equal(first_cell(f, shown(f, "./log | count"), 0), "2");
+    assert_string_equal(first_cell(f, shown(f, "./log | reduce count()"), 0), "2");
 }
 
 static void a_sub_spell_reads_names_while_other_cells_run(void **state)
