@@ -245,7 +245,7 @@ static ALWAYS_INLINE void add_cell(struct printer *p, const struct cell *cell)
         if (sheet->skips_bad)
             return;
         fail_at_cell(p, "has a formula whose value is not stored");
-        error_set_hint(p->err, "save the workbook from a spreadsheet program, which works it out; "
+        error_set_hint(p->err, "save the workbook from a spreadsheet program, which computes it; "
                                "or add --skip-bad to read such cells as nil");
     } else if (cell->type == CELL_SHARED && value.len && !look_up(&sheet->strings, &value)) {
         fail_at_cell(p, "refers to no shared string, so the workbook is damaged");

@@ -483,7 +483,9 @@ static bool choose_columns(struct binder *binder, struct save_params *params,
         params->kept[width++] = column;
     }
     params->recipe->input = (struct schema){ all->shape, names, width, .types = types };
-    return width || error_spell(binder->error, at, "the folders leave no column for the files") ||
+    return width ||
+           error_spell(binder->error, at,
+                       "every column is in a folder name, so the files would have none") ||
            error_hint(binder->error, "write {name} in place of name={name} to keep one in them");
 }
 

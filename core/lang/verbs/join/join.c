@@ -71,7 +71,7 @@ bool bind_equal_keys(struct binder *left, struct binder *right, const struct sta
     *right_keys = params.right_keys;
     if (!params.inequalities.count)
         return true;
-    (void)error_spell(left->error, word->at, "%s takes only keys that are equal", stage->op->name);
+    (void)error_spell(left->error, word->at, "%s takes only equality keys", stage->op->name);
     return error_hint(left->error, "join takes inequalities too");
 }
 
