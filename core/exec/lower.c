@@ -2,6 +2,7 @@
 
 #include "engine/cursor.h"
 #include "exec/executors.h"
+#include "exec/join/report.h"
 #include "plan/connector.h"
 #include "plan/rules.h"
 
@@ -59,7 +60,8 @@ static struct node choose_executor(const struct rel *rel)
     case REL_EARLY_LIMIT:
         return (struct node){ &early_limit_node, &rel->early_limit };
     case REL_JOIN:
-        return (struct node){ &hash_join_node, &rel->join };
+        return rel->params ? (struct node){ &reporting_join_node, rel->params }
+                           : (struct node){ &hash_join_node, &rel->join };
     case REL_UNION:
         return (struct node){ &union_node };
     default:

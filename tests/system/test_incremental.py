@@ -397,3 +397,41 @@ def test_streams_and_explain_say_which(weir):
     assert "recomputed in full" in weir("-c", ".explain in_full").stdout
     assert "partial aggregates of each file" in weir("-c", ".explain open 0*.csv | count").stdout
     assert "needs all the rows" in weir("-c", ".explain open 0*.csv | sort qty").stdout
+
+
+def test_a_join_is_noted_where_no_file_has_a_match(weir):
+    def is_noted(cell):
+        return "the join matched no row" in weir("-c", cell).stderr
+
+    Path("side.tsv").write_text("k\tzone\nx\t1\n")
+    Path("1.csv").write_text("k,n\na,1\n")
+    Path("2.csv").write_text("k,n\nx,0\n")
+    assert is_noted("kept = open *.csv | where n > 0 | join k side.tsv")
+    assert "incrementally" in weir("-c", ".explain kept").stdout
+    append("2.csv", "x,2\n")
+    assert not is_noted("kept")
+    append("1.csv", "b,3\n")
+    assert not is_noted("kept")
+    Path("2.csv").unlink()
+    assert is_noted("kept")
+    assert not is_noted("kept = open *.csv | where n > 9 | join k side.tsv")
+
+
+def test_each_join_is_judged_by_itself(weir):
+    Path("1.jsonl").write_text('{"k":"a"}\n')
+    Path("2.jsonl").write_text('{"k":"b"}\n')
+    Path("some.csv").write_text("k,y\na,1\n")
+    Path("none.csv").write_text("k,z\nq,1\n")
+    for side, is_noted in (("some", False), ("none", True)):
+        spell = f"open *.jsonl | select k | join k some.csv | join k {side}.csv --left | count"
+        assert ("matched no row" in weir("-c", f"kept = {spell}").stderr) == is_noted
+        assert "incrementally" in weir("-c", ".explain kept").stdout
+
+
+def test_many_distinct_rows_are_kept_only_once_the_files_change(weir, follow):
+    Path("a.csv").write_text("id,note\n" + "".join(f"{n},{'x' * 30}\n" for n in range(20000)))
+    check = follow("open a.csv | distinct")
+    assert "recomputed in full" in weir("-c", ".explain kept").stdout
+    for read in ("all", "the last 4 B of a.csv"):
+        append("a.csv", "1,y\n")
+        assert check() == read

@@ -19,6 +19,8 @@
 #include "exec/executors.h"
 #include "exec/join/internal.h"
 #include "exec/join/join_output.h"
+#include "exec/join/report.h"
+#include "plan/rules/split.h"
 
 /* Give stored rows as rows_encode made them. NULL where memory runs out. */
 static const struct value *without_bounds(const struct join_params *params,
@@ -521,17 +523,16 @@ static bool decode_orphans(struct step *step, struct worker *worker, const struc
 }
 
 /* Where a filter has left no rows on a side, the join is not to blame. */
-static void note_no_match(const struct join *join)
+static bool has_failed_to_match(const struct join *join)
 {
-    const struct join_params *params = join->params;
+    return join->has_lefts && !join->has_matches &&
+           (!join->params->is_filtered || join->right_rows);
+}
 
-    if (!params->notes_no_match || !join->has_lefts || join->has_matches)
-        return;
-    if (!params->is_filtered)
-        context_note(join->context, "the join matched no row");
-    else if (join->right_rows)
-        context_note(join->context,
-                     "the join matched no row among those that the next filter keeps");
+void note_no_match(struct context *context, const struct join_params *params)
+{
+    context_note(context, "the join matched no row%s",
+                 params->is_filtered ? " among those that the next filter keeps" : "");
 }
 
 static bool finish_join(struct step *step, struct error *err)
@@ -544,8 +545,9 @@ static bool finish_join(struct step *step, struct error *err)
         return false;
     if (join->lefts.active && step_has_consumer(step) && !finish_deferred(step, err))
         return false;
-    if (step_has_consumer(step) && !step->context->partial)
-        note_no_match(join);
+    if (step_has_consumer(step) && !step->context->partial && join->params->notes_no_match &&
+        has_failed_to_match(join))
+        note_no_match(step->context, join->params);
     return !join->orphans || !step_has_consumer(step) ||
            (join_keep_orphans(join, &join->table, &join->index, NULL, 0, err) &&
             step_drive_sorter(step, join->orphans, decode_orphans, err));
@@ -587,5 +589,28 @@ const struct node_type hash_join_node = {
     .open = open_join,
     .push = push_left,
     .finish = finish_join,
+    .close = close_join,
+};
+
+static bool finish_and_report(struct step *step, struct error *err)
+{
+    const struct reporting_join *reporting = step->params;
+    const struct join *join = step->state;
+
+    if (!finish_join(step, err))
+        return false;
+    if (join->has_matches)
+        reporting->to->seen |= reporting->bit;
+    if (has_failed_to_match(join))
+        reporting->to->missed |= reporting->bit;
+    return true;
+}
+
+const struct node_type reporting_join_node = {
+    .name = "hash join",
+    .state_size = sizeof(struct join),
+    .open = open_join,
+    .push = push_left,
+    .finish = finish_and_report,
     .close = close_join,
 };

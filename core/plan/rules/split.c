@@ -45,13 +45,23 @@ bool rel_is_rowwise(const struct rel *rel)
     }
 }
 
-static unsigned count_expected_keys(const struct rel *rel)
+static bool is_noting_join(const struct rel *rel)
+{
+    return rel->kind == REL_JOIN && rel->join.notes_no_match;
+}
+
+static unsigned count_sightings(const struct rel *rel)
 {
     unsigned count = 0;
 
     for (; rel; rel = rel->input)
-        count += rel->kind == REL_EXPECT ? rel->report.count : 0;
+        count += rel->kind == REL_EXPECT ? rel->report.count : is_noting_join(rel);
     return count;
+}
+
+uint64_t split_join_bit(const struct rel *rel)
+{
+    return is_noting_join(rel) ? UINT64_C(1) << count_sightings(rel->input) : 0;
 }
 
 const struct rel *rel_above(const struct rel *plan, const struct rel *rel)
@@ -134,7 +144,7 @@ bool plan_split_on(struct binder *binder, const struct rel *plan, struct split_t
     if (!source)
         return true;
     for (const struct rel *next = rel_above(plan, source);
-         next && count_expected_keys(next) <= SIGHTING_BITS && terms.admits(terms.arg, next);
+         next && count_sightings(next) <= SIGHTING_BITS && terms.admits(terms.arg, next);
          next = rel_above(plan, next))
         split->rowwise = next;
     split->kind = choose_last(split, &terms);
@@ -173,6 +183,23 @@ static struct aggregate_phase *phase_of(struct rel *rel)
     return rel->kind == REL_AGGREGATE ? &rel->aggregate.phase : &rel->sort.phase;
 }
 
+/* Only the sightings of all the parts tell that a join has matched no row. */
+static bool defer_note(struct binder *binder, struct rel *rel, struct part_run *run)
+{
+    uint64_t bit = split_join_bit(rel);
+
+    rel->join.notes_no_match = false;
+    if (!bit || !run->reports_joins)
+        return true;
+
+    struct reporting_join *reporting = BINDER_NEW(binder, struct reporting_join);
+
+    if (reporting)
+        *reporting = (struct reporting_join){ rel->join, &run->keys, bit };
+    rel->params = reporting;
+    return reporting;
+}
+
 const struct rel *split_bind_part(struct binder *binder, const struct split_plan *split,
                                   const struct rel *source, struct part_run *run)
 {
@@ -183,9 +210,10 @@ const struct rel *split_bind_part(struct binder *binder, const struct split_plan
     for (struct rel *rel = part; rel != source; rel = (struct rel *)rel->input) {
         if (rel->kind == REL_EXPECT) {
             rel->report.to = &run->keys;
-            rel->report.first_bit = count_expected_keys(rel->input);
+            rel->report.first_bit = count_sightings(rel->input);
         } else if (rel->kind == REL_JOIN) {
-            rel->join.notes_no_match &= run->is_all;
+            if (!defer_note(binder, rel, run))
+                return NULL;
         } else if (rel->kind == REL_SORT || rel->kind == REL_LIMIT_BY) {
             rel->schema.needed = split->rowwise->schema.needed; /* the merge needs the keys too */
         }

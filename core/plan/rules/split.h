@@ -60,11 +60,21 @@ const struct rel *rel_graft(struct binder *binder, const struct rel *top, const 
 
 /* One run of the part. It must last as long as that. */
 struct part_run {
-    uint64_t number;   /* of its split, from 0 */
-    size_t most_bytes; /* as in struct aggregate_phase */
-    bool is_all; /* no other part has much, so a note that a join has matched nothing is true */
+    uint64_t number;           /* of its split, from 0 */
+    size_t most_bytes;         /* as in struct aggregate_phase */
+    bool reports_joins;        /* each adds its split_join_bit to the keys */
     struct key_sightings keys; /* it adds to these */
 };
+
+/* The `params` of a join in a part that reports whether any row has matched. */
+struct reporting_join {
+    struct join_params join;
+    struct key_sightings *to;
+    uint64_t bit;
+};
+
+/* The bit of the sightings that an operator of the part has, if it is a join with a note; or 0. */
+uint64_t split_join_bit(const struct rel *rel);
 
 /* Given the sightings of all parts: whether the whole plan would fail, as no record has a key. */
 static inline bool key_is_absent(struct key_sightings all)

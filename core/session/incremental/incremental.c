@@ -1,5 +1,6 @@
 #include "session/incremental/internal.h"
 
+#include "exec/join/report.h"
 #include "io/text/layout_memo.h"
 #include "session/names/names.h"
 #include "view/text.h"
@@ -114,13 +115,21 @@ static void tell_savings(const struct refresh *refresh)
 
 /* Storing */
 
-static bool check_keys(const struct refresh *refresh)
+static bool check_sightings(const struct refresh *refresh)
 {
     struct key_sightings all = { 0 };
 
     for (size_t i = 0; i < refresh->index.count; i++) {
         all.seen |= refresh->index.parts[i].keys.seen;
         all.missed |= refresh->index.parts[i].keys.missed;
+    }
+    for (const struct rel *rel = refresh->split.last; rel != refresh->split.source;
+         rel = rel->input) {
+        uint64_t bit = split_join_bit(rel);
+
+        if (bit & all.missed & ~all.seen)
+            note_no_match(refresh->binder->context, &rel->join);
+        all.missed &= ~bit;
     }
     return !key_is_absent(all) || error_failed(refresh->binder->error, "no record has a key");
 }
@@ -188,7 +197,7 @@ static bool store_parts(struct refresh *refresh, struct stored_rows *rows)
         !deposit_open(&refresh->deposit, &run->weir->store, &run->context, err) ||
         !pack_start(&refresh->pack, refresh->deposit.fd, true, err))
         return false;
-    return refresh_run_parts(refresh) && check_keys(refresh) &&
+    return refresh_run_parts(refresh) && check_sightings(refresh) &&
            (!refresh_merges(refresh) || merge_parts(refresh, packs)) &&
            commit(refresh, &packs, rows);
 }

@@ -29,6 +29,8 @@ struct task {
     struct part_run run;
     struct recording recording;
     const struct node *plan;
+    uint64_t most_rows; /* it fails if it gives more; or 0 */
+    _Atomic uint64_t rows;
 };
 
 /* All of these give false with the binder's error set. */

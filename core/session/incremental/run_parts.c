@@ -22,9 +22,21 @@ enum {
 
 enum { PARTS_PER_THREAD = 4 }; /* that there must be room for, so that all finish together */
 
-static enum flow discard(UNUSED void *arg, UNUSED struct worker *worker, UNUSED struct batch *batch)
+/*
+ * The merge hashes every distinct row again, however well the rows compress. So each counts for
+ * about what it takes in a hash table, as a group does, and a part with too many fails early.
+ */
+enum { DISTINCT_ROW_BYTES = 32 };
+
+static enum flow count_rows(void *arg, struct worker *worker, struct batch *batch)
 {
-    return FLOW_MORE;
+    struct task *task = arg;
+
+    if (!task->most_rows)
+        return FLOW_MORE;
+    task->rows += batch->count;
+    return flow_of(task->rows <= task->most_rows ||
+                   error_failed(&worker->error, "there are too many rows to keep"));
 }
 
 static bool lower_recorded(struct refresh *refresh, const struct rel *plan, struct task *task)
@@ -54,11 +66,11 @@ static void describe_part(const struct refresh *refresh, const struct task *task
         (uint64_t[]){ refresh->index.key, source->digest, source->from, source->is_open }, 4);
 }
 
-static bool run_alone(struct refresh *refresh, const struct task *task)
+static bool run_alone(struct refresh *refresh, struct task *task)
 {
     progress_follow(refresh->run, task->plan);
 
-    bool ok = plan_visit(refresh->binder->context, task->plan, false, discard, NULL,
+    bool ok = plan_visit(refresh->binder->context, task->plan, false, count_rows, task,
                          refresh->binder->error);
 
     progress_follow(refresh->run, NULL);
@@ -101,9 +113,11 @@ static bool bind_task(struct refresh *refresh, const struct part_source *source,
 
     task->range = (struct byte_range){ source->from, source->to, task->lines, source->is_open };
     task->run.most_bytes = most;
-    task->run.is_all = source->count == refresh->units.count && !source->from;
+    task->run.reports_joins = true;
     task->recording = (struct recording){ .durable = !refresh_merges(refresh),
                                           .limit = most_stored(refresh, source->bytes, most) };
+    if (split->kind == SPLIT_DISTINCT)
+        task->most_rows = most / DISTINCT_ROW_BYTES;
 
     const struct rel *narrowed = source_narrow(refresh->binder, split->source, range);
 
@@ -131,8 +145,8 @@ static bool run_in_crowd(void *arg, size_t nth, UNUSED unsigned worker, struct e
     own.memory = shared->memory / at_once;
     own.memory_held_back = shared->memory_held_back + shared->memory - own.memory;
 
-    bool ok =
-        plan_visit(&own, crowd->refresh->tasks[crowd->parts[nth]].plan, false, discard, NULL, err);
+    struct task *task = &crowd->refresh->tasks[crowd->parts[nth]];
+    bool ok = plan_visit(&own, task->plan, false, count_rows, task, err);
 
     shared->bytes_read += crowd->refresh->index.parts[crowd->parts[nth]].source.bytes;
     return ok;
