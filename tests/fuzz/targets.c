@@ -110,7 +110,7 @@ static void fuzz_xlsx(UNUSED struct weir *weir, UNUSED const char *name, struct 
 
     for (; ok && !cutter.ended; out.len = 0)
         ok = xml_cutter_next(&cutter, &arena, 64, &run, &err) &&
-             xlsx_print_rows(&sheet, run, cutter.opening, &out, &printed, &err);
+             xlsx_print_rows(&sheet, run, cutter.opening, NULL, &out, &printed, &err);
     input_close(&strings);
     input_close(&rows);
     strings_release(&sheet.strings);
