@@ -435,3 +435,28 @@ def test_many_distinct_rows_are_kept_only_once_the_files_change(weir, follow):
     for read in ("all", "the last 4 B of a.csv"):
         append("a.csv", "1,y\n")
         assert check() == read
+
+
+def test_a_file_may_end_at_any_byte(weir):
+    Path("a.csv").write_bytes(b"a,b\r\nx,1\r\n")
+    weir("-c", "kept = open a.csv")
+    for byte in 'é,2\r\n"p\r\n""",3\r\n'.encode():
+        append("a.csv", bytes([byte]))
+        stored, fresh = (
+            subprocess.run(
+                ["weir", "-c", cell], stdin=subprocess.DEVNULL, capture_output=True, check=False
+            )
+            for cell in ("kept", "open a.csv")
+        )
+        assert stored.returncode == fresh.returncode
+        assert fresh.returncode or stored.stdout == fresh.stdout
+    assert b"read the last" in stored.stderr
+
+
+def test_a_let_may_change_how_unchanged_files_are_laid_out(weir, follow):
+    Path("1.csv").write_text("a,b\nc,d\n1,2\n")
+    weir("-c", "let titles = 0")
+    check = follow("open *.csv --skip titles")
+    weir("-c", "let titles = 1")
+    assert check() == "all"
+    assert weir("kept").stdout == "c\td\n1\t2\n"
