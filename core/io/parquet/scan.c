@@ -30,6 +30,7 @@ struct pace {
 struct reader {
     struct column_reader columns; /* of the rows of the batch, from first_row */
     uint64_t first_row;
+    bool peeking;             /* see is_peek */
     struct error *read_error; /* the worker's */
 
     /* The place: a row group of an input, and the number of that group's first split. */
@@ -228,6 +229,26 @@ static const struct parquet_field *approach(const struct reader *reader, size_t 
     return column;
 }
 
+/* Copy values out of their pages, and free those, so that the next column has the same memory. */
+static bool detach_values(const struct reader *reader, const struct parquet_field *column,
+                          struct value *values, size_t count, struct arena *arena)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!value_has_text(values[i]) || !values[i].len)
+            continue;
+        values[i].bytes = arena_str(arena, value_str(values[i])).bytes;
+        if (!values[i].bytes)
+            return error_memory(reader->pages.error);
+    }
+    for (size_t i = 0; i < column->leaf_count; i++) {
+        struct page_window *window = &reader->windows[column->first_leaf + i];
+
+        window_release(window);
+        window_open(window, window->source, window->leaf, window->chunk);
+    }
+    return true;
+}
+
 static bool read_values(const struct column_reader *columns, uint32_t field,
                         const uint32_t *selection, size_t count, struct value *out,
                         struct arena *arena)
@@ -240,6 +261,8 @@ static bool read_values(const struct column_reader *columns, uint32_t field,
         (column->children ? nested_values(reader->windows, column, rows, arena, out)
                           : flat_values(&reader->windows[column->first_leaf], rows, arena, out));
 
+    if (ok && reader->peeking)
+        ok = detach_values(reader, column, out, count, arena);
     if (!ok)
         *reader->read_error = reader->error;
     return ok;
@@ -254,7 +277,7 @@ static bool read_vector(const struct column_reader *columns, uint32_t field,
     const struct parquet_field *column = approach(reader, field);
     struct wanted_rows rows = { reader->first_row, selection, count };
 
-    return !reader->error.kind && !column->children &&
+    return !reader->error.kind && !reader->peeking && !column->children &&
            flat_vector(&reader->windows[column->first_leaf], rows, types, arena, out);
 }
 
@@ -331,6 +354,19 @@ static size_t batch_size(const struct reader *reader, const struct split *split,
     return left / shares_of(left, reader->pace.batch_rows);
 }
 
+/*
+ * A writer may put a whole row group in one page of each column, and fresh memory for all those
+ * costs more than decoding them. So where the first rows may be all that is wanted, as for a
+ * preview or a viewer, no page is kept for the next batch.
+ */
+static bool is_peek(const struct reader *reader, const struct split *split, size_t count)
+{
+    const struct context *context = split->step->context;
+
+    return !split->number && !reader->first_row &&
+           (split->scan->limit == count || context->deadline || context->memory_held_back);
+}
+
 static enum flow read_rows(struct reader *reader, const struct split *split, uint64_t end,
                            struct worker *worker, struct batch *batch)
 {
@@ -340,6 +376,7 @@ static enum flow read_rows(struct reader *reader, const struct split *split, uin
         size_t count = batch_size(reader, split, end);
         bool wanted;
 
+        reader->peeking = is_peek(reader, split, count);
         if (!check_ranges(reader, split, count, batch->arena, &wanted) ||
             (wanted && !offer_columns(reader, split, count, batch)))
             return fail(reader, worker);
