@@ -2,7 +2,9 @@
 
 import os
 import random
+import re
 import time
+from contextlib import suppress
 from pathlib import Path
 
 WORD_COUNT = ("-mapper", "example/map.py", "-reducer", "example/reduce.py")
@@ -36,3 +38,19 @@ def wait_until(condition, seconds=180):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+
+
+def await_rest(folder):
+    """Wait until no thread of any weir in a folder is running, at several looks in a row."""
+    looks = []
+
+    def is_running(thread):
+        with suppress(OSError):
+            if (thread / "cwd").resolve() == folder:
+                return re.search(r"\(weir.*\) [RD]", (thread / "stat").read_text())
+
+    def is_resting():
+        looks.append(any(map(is_running, Path("/proc").glob("[0-9]*/task/*"))))
+        return looks[-5:] == [False] * 5
+
+    wait_until(is_resting, 60)

@@ -6,14 +6,12 @@ import os
 import random
 import re
 import shutil
-import time
-from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
 import pytest
 from conftest import BUILD, ROOT
-from jobs import wait_until
+from jobs import await_rest, wait_until
 
 webdriver = pytest.importorskip("selenium.webdriver")
 pytestmark = pytest.mark.conda
@@ -141,32 +139,12 @@ def test_a_cell_that_starts_with_a_bar_keeps_to_its_earlier_cell(lab):
 
     lab.run(1)
     assert "continues cell [1]" in lab.expect(1, ".jp-OutputArea", "259 rows")
-    lab.run(3, "e'sleep 1; echo late'")
-    lab.expect(3, ".jp-OutputArea", "1 row ·")
-    assert lab.evaluate("cells[3].model.outputs.toJSON().map(o => o.output_type)") == [
-        "execute_result"
-    ]
-
-
-def await_rest(folder):
-    """Wait until the processes in a folder use next to no processor time."""
-
-    def ticks():
-        total = 0
-        for process in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):
-                if (process / "cwd").resolve() == folder and "weir" in (
-                    process / "comm"
-                ).read_text():
-                    total += sum(map(int, (process / "stat").read_text().split()[13:15]))
-        return total
-
-    def is_resting():
-        before = ticks()
-        time.sleep(0.3)
-        return ticks() == before
-
-    wait_until(is_resting, 60)
+    lab.run(3, "e'echo early; until [ -e go ]; do sleep 0.05; done'")
+    lab.expect(3, ".jp-OutputArea", "early")
+    Path("go").touch()
+    lab.until(
+        "String(cells[3].model.outputs.toJSON().map(o => o.output_type)) === 'execute_result'"
+    )
 
 
 def vast_spell():
@@ -298,7 +276,7 @@ def test_a_wide_table_scrolls_both_ways_and_sorts(lab):
     lab.edit(1)
     lab.press("| where amount_0 > 50 | set each = amount_0 / units_0")
     lab.expect(1, ROWS, "each")
-    for theme in ("Dark", "Light"):
+    for theme in ("Dark", "Light") if os.environ.get("WEIR_SCREENSHOTS") else ():
         lab.set_theme(theme)
         lab.shoot(theme.lower())
 
@@ -391,8 +369,7 @@ def tooltip_of(lab, mark):
     return lab.evaluate("document.querySelector('#vg-tooltip-element').textContent")
 
 
-@pytest.mark.parametrize("theme", ["Dark", "Light"])
-def test_90_labels_and_12_series_can_be_read(lab, theme):
+def test_90_labels_and_12_series_can_be_read_in_both_themes(lab):
     write_csv(
         "bars.csv",
         [["place", "n"], *([label, n * 37 % 101 - 20] for n, label in enumerate(LABELS))],
@@ -405,7 +382,6 @@ def test_90_labels_and_12_series_can_be_read(lab, theme):
             *([day, f"shop {s}", s * n / 9 + n * s % 17] for day, n in days for s in range(12)),
         ],
     )
-    lab.set_theme(theme)
     lab.create(
         "open lines.csv | plot line day,v --by shop --title Shops",
         "open bars.csv | plot bar place,n",
@@ -423,7 +399,12 @@ def test_90_labels_and_12_series_can_be_read(lab, theme):
     lines = "[...cells[0].node.querySelectorAll('.mark-line.role-mark path')]"
     assert len(set(lab.evaluate(f"{lines}.map(line => line.getAttribute('stroke'))"))) == 12
     lab.evaluate("cells[0].node.scrollIntoView()")
-    lab.shoot(f"plots-{theme.lower()}")
+    ground = "cells[0].node.querySelector('svg.marks')?.style.backgroundColor"
+    for theme, colour in (("Dark", "rgb(51, 51, 51)"), ("Light", "white")):
+        lab.set_theme(theme)
+        lab.until(f"{ground} === '{colour}'")
+        lab.shoot(f"plots-{theme.lower()}")
+    assert lab.evaluate("cells[0].node.querySelectorAll('svg.marks').length") == 1
 
 
 def test_a_plot_has_tooltips_and_zooms(lab):

@@ -3,6 +3,7 @@ import { language } from "./colours.js";
 import { Editors } from "./editors.js";
 import { IEditorLanguageRegistry } from "./host.js";
 import { Link } from "./link.js";
+import { followTheme } from "./plots.js";
 import { TABLE_MIME, Table } from "./table.js";
 
 const RANK_BEFORE_HTML = 40;
@@ -15,6 +16,7 @@ function extend(panel) {
     { safe: true, mimeTypes: [TABLE_MIME], createRenderer: () => new Table(link) },
     RANK_BEFORE_HTML,
   );
+  followTheme(panel.content);
   panel.disposed.connect(() => {
     editors.dispose();
     link.dispose();
