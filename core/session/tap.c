@@ -52,7 +52,21 @@ bool bind_kept_rows(struct run *run, struct binder *binder, const struct cached 
 
     run->effects |= entry->effects;
     binder->head = NULL;
-    return checkpoint && bind_checkpoint(binder, checkpoint);
+
+    /* Reading the rows repeats no effect of the stage that gave them, so a preview may do it. */
+    const struct stage *stage = binder->stage;
+    struct stage harmless;
+
+    if (stage && run->passive) {
+        harmless = *stage;
+        harmless.effects = 0;
+        binder->stage = &harmless;
+    }
+
+    bool ok = checkpoint && bind_checkpoint(binder, checkpoint);
+
+    binder->stage = stage;
+    return ok;
 }
 
 const struct rel *rel_with_input(struct binder *binder, const struct rel *rel,
