@@ -106,6 +106,8 @@ static int patience(const struct viewer *viewer, unsigned idle_frames)
 
     if (viewer->mode == MODE_SEARCHING)
         return 0;
+    if (viewer->halted)
+        return -1;
     return page->pending || (!page->counted && idle_frames < IDLE_FRAMES) ? REFRESH_MS : -1;
 }
 

@@ -92,7 +92,7 @@ static const char *put_news(const struct viewer *viewer, FILE *out)
         return DIM;
     } else if (page->pending) {
         fputs(page->progress.summary, out);
-        fputs(viewer->sheet->at_end || !page->rows ? " · Ctrl-C stops" : "", out);
+        fputs(" · Ctrl-C stops", out);
     } else if (page->problem) {
         fputs(page->problem, out);
         return ALARM;

@@ -175,7 +175,8 @@ static void interrupt(struct viewer *viewer)
     struct sheet *sheet = viewer->sheet;
     bool starting = viewer->page.pending && !viewer->page.rows;
 
-    notify(viewer, sheet->at_end || starting ? "stopped" : "q leaves");
+    notify(viewer, sheet->at_end || viewer->page.pending ? "stopped" : "q leaves");
+    viewer->halted = true;
     sheet->at_end = false;
     if (starting && sheet->under)
         viewer_drop_sheet(viewer);
@@ -310,10 +311,12 @@ void viewer_take_key(struct viewer *viewer, int key)
     if (take_event(viewer, key) || (viewer->pasting && (viewer->mode != MODE_ASKING || key < ' ')))
         return;
     viewer->notice[0] = '\0';
+    viewer->halted = false;
     if (viewer->mode == MODE_SEARCHING) {
         viewer->mode = MODE_GRID;
         if (key == KEY_INTERRUPT || key == KEY_ESCAPE) {
             notify(viewer, "stopped");
+            viewer->halted = true;
             return;
         }
     }

@@ -41,6 +41,7 @@ struct viewer {
     struct weir_page page; /* the session's, so it is read again after every other call */
     char notice[1400];     /* in the status, until the next key */
     bool pasting;
+    bool halted; /* by Ctrl-C: no rows are asked for until the next key */
 
     char sought[256];
     struct weir_search search;

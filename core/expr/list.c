@@ -91,6 +91,13 @@ static const struct expr *parse_column_name(struct expr_parser *parser, struct s
     return reference_to(parser, text, text);
 }
 
+/* Whether it is _["key"], which alone can spell a name with escapes. */
+static bool is_key_of_row(const struct expr *expr)
+{
+    return expr->function == &member_function && expr->args[0]->function == &row_function &&
+           expr->path.count == 1 && expr->path.steps->key.bytes;
+}
+
 static const struct expr *parse_value(struct expr_parser *parser, struct str text, bool named)
 {
     /* In `x = 1`, that is a number even beside a column named 1. */
@@ -113,6 +120,8 @@ static const struct expr *parse_value(struct expr_parser *parser, struct str tex
         return expr;
     if (str_is_word(text, " -"))
         return reference_to(parser, text, text);
+    if (is_key_of_row(expr))
+        return reference_to(parser, expr->path.steps->key, text);
     error_set(parser->error, ERROR_SPELL, expr->at, 0, "expected a column, not %.*s",
               STR_ARG(text));
     error_set_hint(parser->error, "compute one first, with set");

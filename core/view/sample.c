@@ -3,6 +3,7 @@
 #include "algo/hll_format.h"
 #include "batch/times.h"
 #include "format/json/json.h"
+#include "plan/rel.h"
 #include "view/figures.h"
 
 enum { SAMPLE_BYTES_MAX = 16 << 20, CELL_BYTES_MAX = 256 << 10 };
@@ -29,6 +30,36 @@ bool sample_start(struct sample *sample, const struct schema *schema, size_t lim
                                .limit = limit };
     for (size_t i = 0; schema->names && i < schema->width; i++)
         if (!add_name(sample, schema->names[i]))
+            return false;
+    return true;
+}
+
+static bool note_assigned(struct sample *sample, const struct expr_list *list)
+{
+    for (const struct expr_item *item = list->items; item < list->items + list->count; item++) {
+        struct value constant;
+
+        if (expr_name(item->expr).bytes || expr_is_constant(item->expr, &constant))
+            continue;
+        if (name_set_add(&sample->computed, item->name) == NAME_SET_FAILED)
+            return false;
+    }
+    return true;
+}
+
+bool sample_note_computed(struct sample *sample, const struct rel *plan)
+{
+    for (; plan && schema_is_json(&plan->schema); plan = plan->input)
+        if (plan->kind == REL_PROJECT && plan->projection.kind == PROJECT_SET &&
+            !note_assigned(sample, plan->projection.list))
+            return false;
+    return true;
+}
+
+bool sample_copy_computed(struct sample *sample, const struct sample *from)
+{
+    for (size_t i = 0; i < from->computed.table.count; i++)
+        if (name_set_add(&sample->computed, name_set_name(&from->computed, i)) == NAME_SET_FAILED)
             return false;
     return true;
 }
@@ -90,10 +121,14 @@ static bool take_members(struct sample *sample, struct arena *scratch, struct va
 {
     struct json_walk walk = json_walk(scratch, map);
 
-    for (size_t column; json_next(&walk);)
+    for (size_t column; json_next(&walk);) {
         if (!find_key(sample, value_str(walk.key), &column) ||
             (cells && !keep_cell(sample, walk.value, &cells[column])))
             return false;
+        if (cells && sample->computed.table.count &&
+            name_set_find(&sample->computed, value_str(walk.key)) < sample->computed.table.count)
+            cells[column].flags |= FIGURE_COMPUTED;
+    }
     return !walk.failed;
 }
 
@@ -195,6 +230,7 @@ void sample_forget_rows(struct sample *sample)
 void sample_release(struct sample *sample)
 {
     name_set_release(&sample->keys);
+    name_set_release(&sample->computed);
     arena_release(&sample->name_arena);
     arena_release(&sample->row_arena);
     *sample = (struct sample){ 0 };

@@ -5,6 +5,8 @@
 #include "batch/batch.h"
 #include "batch/schema.h"
 
+struct rel;
+
 struct sample_row {
     const struct value *cells;
     size_t count; /* may be less than the sample's width */
@@ -15,8 +17,9 @@ struct sample {
     enum shape shape;
     bool keyed; /* rows are JSON text, whose keys become the names in first-seen order */
 
-    struct name_set keys; /* if keyed */
-    struct str *names;    /* NULL for lines */
+    struct name_set keys;     /* if keyed */
+    struct name_set computed; /* keys whose numbers are rounded on a screen */
+    struct str *names;        /* NULL for lines */
     size_t width;
     struct sample_row *rows;
     size_t count;
@@ -32,6 +35,9 @@ struct sample {
 
 /* A limit of SIZE_MAX keeps every row, whatever its size. These fail only for want of memory. */
 bool sample_start(struct sample *sample, const struct schema *schema, size_t limit);
+/* JSON text does not tell which of its numbers were computed, but the plan that gives it does. */
+bool sample_note_computed(struct sample *sample, const struct rel *plan);
+bool sample_copy_computed(struct sample *sample, const struct sample *from);
 bool sample_add(struct sample *sample, struct batch *batch);
 /* Let go of the rows, to make room for the next. The names and the total stay. */
 void sample_forget_rows(struct sample *sample);

@@ -132,7 +132,13 @@ def browse(prompt, source, runs):
     report("the viewer's last row, the first time", [press(END)])
     keys = [PAGE_UP, HOME, PAGE_DOWN, "$", END, "0"] * runs
     report("the viewer's answer, in rows already reached", [press(key) for key in keys])
-    print(f"\nThe viewer's peak memory, after End: {prompt.peak_megabytes():.0f} MB\n")
+    print(f"\nThe viewer's peak memory, after End: {prompt.peak_megabytes():.0f} MB")
+    prompt.settle()
+    prompt.send("s")
+    prompt.wait_for("| sort")
+    prompt.send("0")
+    prompt.wait_for(IDLE)
+    print(f"After a sort: {prompt.peak_megabytes():.0f} MB\n")
 
 
 def time_file(path, options):

@@ -9,6 +9,7 @@ import signal
 from pathlib import Path
 
 import pytest
+from jobs import await_rest
 
 
 def view(prompt, spell):
@@ -122,6 +123,76 @@ def test_ctrl_c_stops_the_way_to_the_end_a_search_and_a_sort(prompt):
     prompt.press("q")
     prompt.wait_for(r"\nweir>\Z")
     assert not Path(f"/proc/{Path('pid').read_text().strip()}").exists()
+
+
+@pytest.mark.parametrize(
+    ("spell", "keys"),
+    [
+        ("n | where a < 3000", "G"),
+        ("n | where a < 3000", "/none\r"),
+        ("n | where a < 5", ""),
+        ("e'yes | cat -n' | where A < 3000", "!G"),
+    ],
+)
+def test_ctrl_c_leaves_no_work_running_behind_a_filter(prompt, folder, spell, keys):
+    view(prompt, spell)
+    prompt.type(keys)
+    prompt.wait_for("Ctrl-C stops")
+    prompt.press("C-c")
+    prompt.wait_for("stopped")
+    await_rest(folder)
+
+
+def test_a_paused_spell_goes_on_when_its_rows_are_wanted(prompt, folder):
+    view(prompt, "e'seq 3000; until [ -e go ]; do echo 0; done; echo 7777' | where A > 0")
+    await_rest(folder)
+    Path("go").touch()
+    prompt.press("End")
+    prompt.wait_for("^7777\nrow 3,001 of 3,001")
+
+
+def test_a_key_with_control_codes_can_be_hidden(prompt):
+    Path("t.jsonl").write_text('{"a.b\\u001b[1m": 1, "": 2, "v": 3}\n')
+    view(prompt, "open t.jsonl")
+    prompt.type("--")
+    prompt.wait_for(r"^v\n─\n3\n")
+    leave_with(prompt, r'open t.jsonl | drop _["a.b\u001b[1m"] | drop _[""]')
+
+
+def test_records_that_are_no_maps_have_no_key_to_hide(prompt):
+    Path("t.jsonl").write_text('5\n{"a": 1}\n')
+    view(prompt, "open t.jsonl")
+    prompt.type("-")
+    prompt.wait_for(r"\Aopen t.jsonl\n(.|\n)*a whole record")
+
+
+def test_numbers_that_are_set_in_records_are_rounded_and_others_are_not(prompt):
+    Path("t.jsonl").write_text('{"read": 0.123456789012345, "n": 1}\n')
+    spell = "open t.jsonl | set third = n / 3, copy = read | where n > 0"
+    row = r"^0\.123456789012345[ │]+1 +0\.333333 +0\.123456789012345$"
+    prompt.type(spell)
+    prompt.wait_for(row)
+    prompt.press("F3")
+    prompt.wait_for("^row 1 of 1")
+    prompt.type("s")
+    assert re.search(row, prompt.wait_for(r"sort read\n(.|\n)*^row 1 of 1"), re.M)
+    prompt.type("uq")
+    prompt.wait_for("^weir> open")
+    assert re.search(row, prompt.enter(spell), re.M)
+
+
+def test_the_kept_rows_of_a_command_are_previewed(prompt):
+    prompt.enter("e'echo ran >> log; seq 100'")
+    prompt.type("| where A > 97")
+    prompt.wait_for(r"^98\n99\n100\n3 rows")
+    assert Path("log").read_text() == "ran\n"
+
+
+def test_rows_of_parquet_are_right_in_the_first_batch_and_after_it(prompt, weir):
+    weir("-c", 'n5000 | select id = A, s = concat("r", A), l = [A, "x"] | save t.parquet')
+    assert re.search(r"^ 1 │ r1 +\[.*1.*x", view(prompt, "open t.parquet"), re.M)
+    prompt.type("/r1025\r")
+    prompt.wait_for(r"^1024 │ r1024 +\S*1024\S*\n1025 │ r1025 +\S*1025")
 
 
 def test_end_follows_a_growing_file(prompt):

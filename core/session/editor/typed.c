@@ -143,7 +143,8 @@ bool typed_sample(struct binder *binder, struct sample *sample, size_t rows, boo
 {
     if (!bind_as_rows(binder) || !binder_may_run(binder, binder->head))
         return false;
-    if (!sample_start(sample, binder_schema(binder), rows))
+    if (!sample_start(sample, binder_schema(binder), rows) ||
+        !sample_note_computed(sample, binder->head))
         return error_memory(binder->error);
     /*
      * The limit is bound as a stage, so that a sort keeps only its top rows. One extra row shows

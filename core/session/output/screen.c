@@ -214,7 +214,8 @@ static bool show_table(struct run *run, struct binder *binder, struct sample *sa
     struct showing showing = showing_of(run, sample, paged);
     uint64_t window = 0;
     struct buf text = { 0 };
-    bool ok = sample_start(sample, binder_schema(binder), paged ? SAMPLE_ROWS : SIZE_MAX) ||
+    bool ok = (sample_start(sample, binder_schema(binder), paged ? SAMPLE_ROWS : SIZE_MAX) &&
+               sample_note_computed(sample, binder->head)) ||
               error_memory(run->error);
 
     showing.live = binder->head && binder->head->effects & (EFFECT_COMMAND | EFFECT_OUTSIDE);

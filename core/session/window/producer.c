@@ -5,6 +5,8 @@
  */
 #include "base/os/parallel.h"
 #include "base/os/platform.h"
+#include "exec/executors.h"
+#include "plan/connector.h"
 #include "session/names/names.h"
 #include "session/statement.h"
 #include "view/text.h"
@@ -14,9 +16,11 @@
 
 enum {
     MEMORY_MAX = 48 << 20, /* several may wait at once, each with its memory */
+    PAGE_BYTES = 5 << 18,  /* roughly what a worker holds for each column of a columnar file */
     ROWS_AHEAD = 1000,     /* so that the next page is ready, and a short result is counted */
     GLANCE_MS = 10,        /* weir_cancel signals no condition, so waits look for it this often */
     PROGRESS_MS = 200,
+    LEASE_MS = 250, /* it reads on for so long after rows were last asked for */
 };
 
 struct producer {
@@ -28,6 +32,7 @@ struct producer {
     struct host host; /* the run's own, to which the borrowing one forwards */
     uint64_t skipped; /* rows that the window already had, and that have not yet come again */
     atomic_bool stopped;
+    uint64_t lease;      /* guarded by the lock: when it must pause, unless it is awaited */
     bool started, bound; /* guarded by the lock. Once it has started, its context may be read */
 };
 
@@ -164,6 +169,40 @@ static bool drive_input(struct step *step, struct error *err)
 
 static const struct node_type input_node = { .name = "rows in view", .finish = drive_input };
 
+/* The step after each source, which pauses even a spell that gives its last step no rows */
+
+static enum flow pass_gate(struct step *step, struct worker *worker, UNUSED struct batch *batch)
+{
+    const struct producer *producer = step->params;
+    const struct result_window *window = producer->window;
+
+    window_lock(window);
+    while (!is_awaited(window) && clock_now() > producer->lease && !producer->stopped)
+        wait_for_change(window);
+    pthread_mutex_unlock(&window->weir->windows.lock);
+    return flow_of(context_check(step->context, &worker->error));
+}
+
+static const struct node_type gate_node = { .name = "gate", .push = pass_gate };
+
+/* A copy of a plan, or NULL. A node that runs its own input counts as a source. */
+static const struct node *with_gates(struct producer *producer, const struct node *plan)
+{
+    struct node *copy = ARENA_NEW(&producer->run.arena, struct node);
+
+    if (!copy)
+        return NULL;
+    if (!plan->input || plan->type->pulls) {
+        *copy = (struct node){ &gate_node, producer, plan, .schema = plan->schema,
+                               .effects = plan->effects };
+        return copy;
+    }
+    *copy = *plan;
+    copy->input = with_gates(producer, plan->input);
+    copy->side = plan->side ? with_gates(producer, plan->side) : NULL;
+    return copy->input && (copy->side || !plan->side) ? copy : NULL;
+}
+
 /* The last step */
 
 static bool encode(struct step *step, struct worker *worker, struct batch *batch)
@@ -296,18 +335,51 @@ static bool bind_program(struct result_window *window, struct run *run, struct b
     return note_spell(window, run, text);
 }
 
+/* The pages that each worker holds while it scans a plan's columnar files. */
+static size_t page_bytes(const struct node *plan)
+{
+    if (!plan)
+        return 0;
+
+    const struct scan *scan = plan->type == &scan_node ? plan->params : NULL;
+    size_t bytes = 0;
+
+    for (size_t i = 0; scan && scan->connector->read && i < plan->schema.width; i++)
+        bytes += schema_needs(&plan->schema, i) ? PAGE_BYTES : 0;
+    return max_size(bytes, max_size(page_bytes(plan->input), page_bytes(plan->side)));
+}
+
+/* Pages cannot be spilled, so a wide file gets fewer workers, and leaves less memory to a sort. */
+static void make_room_for_pages(struct context *context, const struct node *plan)
+{
+    size_t each = page_bytes(plan);
+
+    if (!each)
+        return;
+    context->threads = (unsigned)min_size(context->threads, max_size(MEMORY_MAX / each, 1));
+
+    size_t taken = min_size(context->threads * each, context->memory) / 2;
+
+    context->memory -= taken;
+    context->memory_held_back += taken;
+}
+
 static bool make_plan(struct producer *producer, const struct node **plan)
 {
     struct result_window *window = producer->window;
     struct run *run = &producer->run;
     struct binder binder;
 
-    if (bind_program(window, run, &binder) && bind_as_rows(&binder) &&
-        (window->spool || window_set_schema(window, binder_schema(&binder), run->error)) &&
-        binder_lower(&binder, plan))
+    if (!bind_program(window, run, &binder) || !bind_as_rows(&binder) ||
+        !(window->spool || window_start_rows(window, &binder)) || !binder_lower(&binder, plan)) {
+        run_settle_error(run);
+        return false;
+    }
+    if (!*plan)
         return true;
-    run_settle_error(run);
-    return false;
+    make_room_for_pages(&run->context, *plan);
+    *plan = with_gates(producer, *plan);
+    return *plan || error_memory(run->error);
 }
 
 /* The thread */
@@ -389,6 +461,9 @@ static void leave(const struct result_window *window)
 {
     while (window->weir->windows.borrowers)
         wait_for_change(window);
+    for (const struct result_window *read = window; read; read = read->input)
+        if (read->producer)
+            read->producer->lease = clock_now() + LEASE_MS * MILLISECOND;
     window->weir->windows.awaited = NULL;
     window_unlock(window);
 }

@@ -92,6 +92,13 @@ static bool is_map(struct result_window *window, uint64_t row)
     return found;
 }
 
+/* Whether it is the sample's column for records that are no maps, and this row is one of those. */
+static bool is_whole_row(struct result_window *window, size_t column, uint64_t row)
+{
+    return window->sample.keyed && str_is(window->sample.names[column], "_") &&
+           !is_map(window, row);
+}
+
 static bool add_column(struct buf *out, struct result_window *window, size_t column, uint64_t row,
                        struct error *err)
 {
@@ -101,8 +108,8 @@ static bool add_column(struct buf *out, struct result_window *window, size_t col
 
     if (!sample->names && column < LETTERS)
         name = (struct str){ letter, 1 };
-    if (sample->keyed && str_is(name, "_") && !is_map(window, row)) {
-        buf_add_byte(out, '_'); /* the sample's column for records that are no maps */
+    if (is_whole_row(window, column, row)) {
+        buf_add_byte(out, '_');
     } else if (is_spellable(name)) {
         add_name(out, window->weir, name);
     } else if (!sample->keyed) {
@@ -161,9 +168,8 @@ static bool add_stage(struct buf *out, struct result_window *window,
                              err);
     if (refinement == WEIR_HIDE && window->sample.width == 1)
         return error_failed(err, "this is the only column");
-    if (refinement == WEIR_HIDE && window->sample.keyed &&
-        !is_spellable(window->sample.names[column]))
-        return error_failed(err, "drop cannot name a key that is empty or has control codes");
+    if (refinement == WEIR_HIDE && is_whole_row(window, column, row))
+        return error_failed(err, "this is a whole record, not a key");
     buf_add_text(out, refinement == WEIR_HIDE           ? "drop "
                       : refinement == WEIR_COUNT_VALUES ? "freq "
                                                         : "sort ");

@@ -24,6 +24,17 @@ void window_note_plan(struct result_window *window, struct run *run, const struc
         window->sources = run_sources(run);
 }
 
+bool window_start_rows(struct result_window *window, const struct binder *binder)
+{
+    if (!window_set_schema(window, binder_schema(binder), binder->error))
+        return false;
+
+    bool ok = window->input ? sample_copy_computed(&window->sample, &window->input->sample)
+                            : sample_note_computed(&window->sample, binder->head);
+
+    return ok || error_memory(binder->error);
+}
+
 /* A command's listing comes from no stage. */
 static bool has_stages(const struct rel *plan)
 {
@@ -88,8 +99,7 @@ bool window_visit_result(struct run *run, struct binder *binder, batch_visitor *
     window->is_result = true;
     window->spell = window->program =
         arena_str(&window->arena, is_spell ? run->spell_text : STR("")).bytes;
-    if (!(window->spell ? window_set_schema(window, binder_schema(binder), run->error)
-                        : error_memory(run->error))) {
+    if (!(window->spell ? window_start_rows(window, binder) : error_memory(run->error))) {
         weir_window_close(weir, window->id);
         return false;
     }

@@ -127,5 +127,8 @@ void window_set_shown(struct weir *weir, uint64_t id, uint64_t rows);
  */
 struct result_window *window_next_page(struct run *run, size_t rows);
 
+/* Make ready to keep the rows of the plan that a binder holds. */
+bool window_start_rows(struct result_window *window, const struct binder *binder);
+
 /* Note in a window whether the spell that a run has bound may run again, and at what cost. */
 void window_note_plan(struct result_window *window, struct run *run, const struct rel *plan);
