@@ -162,7 +162,7 @@ def test_a_key_with_control_codes_can_be_hidden(prompt):
 def test_records_that_are_no_maps_have_no_key_to_hide(prompt):
     Path("t.jsonl").write_text('5\n{"a": 1}\n')
     view(prompt, "open t.jsonl")
-    prompt.type("-")
+    prompt.type("$-")
     prompt.wait_for(r"\Aopen t.jsonl\n(.|\n)*a whole record")
 
 
@@ -179,6 +179,10 @@ def test_numbers_that_are_set_in_records_are_rounded_and_others_are_not(prompt):
     prompt.type("uq")
     prompt.wait_for("^weir> open")
     assert re.search(row, prompt.enter(spell), re.M)
+
+
+def test_a_notebook_rounds_them_too(kernel):
+    assert "0.333333\n" in kernel.data("rows {} | set third = 1 / 3")["text/plain"]
 
 
 def test_the_kept_rows_of_a_command_are_previewed(prompt):

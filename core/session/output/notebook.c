@@ -218,7 +218,8 @@ static bool show_table(struct run *run, struct binder *binder, const char *title
         run, .may_stop = binder->head && !(binder->head->effects & (EFFECT_COMMAND | EFFECT_CODE))
     };
     uint64_t window = 0;
-    bool ok = sample_start(&gathering.sample, binder_schema(binder), NOTEBOOK_ROWS) ||
+    bool ok = (sample_start(&gathering.sample, binder_schema(binder), NOTEBOOK_ROWS) &&
+               sample_note_computed(&gathering.sample, binder->head)) ||
               error_memory(run->error);
 
     gathering.sample.key_limit = KEY_ROWS;
