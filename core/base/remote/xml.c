@@ -1,20 +1,9 @@
 #include "base/remote/xml.h"
 
 #include "base/buf.h"
-#include "base/os/library.h"
+#include "base/codec/expat.h"
 
-#include <expat.h>
 #include <stdio.h>
-
-/* clang-format off */
-#define FUNCTIONS(X) \
-    X(XML_ParserCreate) X(XML_SetUserData) X(XML_SetElementHandler) \
-    X(XML_SetCharacterDataHandler) X(XML_Parse) X(XML_ParserFree)
-/* clang-format on */
-
-struct expat {
-    FUNCTIONS(LIBRARY_POINTER)
-};
 
 struct walk {
     xml_visitor *visit;
@@ -50,12 +39,10 @@ static void end_element(void *arg, const char *element)
 bool xml_visit(struct str document, const char *name, xml_visitor *visit, void *arg,
                struct error *err)
 {
-    static const char *const names[] = { FUNCTIONS(LIBRARY_NAME) NULL };
-    static const struct library library = { "libexpat.so.1", "libexpat1", names };
     struct walk walk = { visit, arg, err };
     struct expat expat;
 
-    if (!library_load(&library, &expat, err))
+    if (!expat_load_into(&expat, err))
         return false;
 
     XML_Parser parser = expat.XML_ParserCreate(NULL);

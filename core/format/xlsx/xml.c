@@ -1,32 +1,10 @@
 #include "format/xlsx/xml.h"
 
 #include "base/limits.h"
-#include "base/os/library.h"
 
-#include <expat.h>
 #include <stdio.h>
 
-/* clang-format off */
-#define FUNCTIONS(X) \
-    X(XML_ParserCreate) X(XML_ParserFree) X(XML_Parse) X(XML_StopParser) X(XML_SetUserData) \
-    X(XML_SetElementHandler) X(XML_SetCharacterDataHandler) X(XML_GetErrorCode) \
-    X(XML_ErrorString) X(XML_GetCurrentByteIndex) X(XML_GetCurrentByteCount)
-/* clang-format on */
-
 enum { HEAD_STEP = 4096, TAIL_STEP = 64 << 10 };
-
-struct expat {
-    FUNCTIONS(LIBRARY_POINTER)
-};
-
-const struct expat *expat_load(struct arena *arena, struct error *err)
-{
-    static const char *const names[] = { FUNCTIONS(LIBRARY_NAME) NULL };
-    static const struct library library = { "libexpat.so.1", "libexpat1", names };
-    struct expat *expat = ARENA_NEW(arena, struct expat);
-
-    return (expat || error_memory(err)) && library_load(&library, expat, err) ? expat : NULL;
-}
 
 /* Events */
 

@@ -1,11 +1,8 @@
 /* XML, as events from expat. The names of elements and attributes lose their prefixes. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/codec/expat.h"
 #include "base/codec/input.h"
-
-/* The library's functions, in an arena. NULL with the error set. */
-const struct expat *expat_load(struct arena *arena, struct error *err);
 
 /* Embed it first in a struct of your own. */
 struct xml_reader {
