@@ -4,8 +4,8 @@
  * descriptor, child, litter or damaged file. The sanitizers find what it leaks. The linker sends
  * weir's calls here.
  *
- * With no argument it sweeps the cells below; with `examples`, those of every entry, which takes
- * minutes; and with any other, that cell.
+ * With no argument it sweeps the cells below; with `special`, only the special ones; with
+ * `examples`, those of every entry, which takes minutes; and with any other, that cell.
  */
 #include "base/arena.h"
 #include "base/os/file.h"
@@ -28,6 +28,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum { PATIENCE_MS = 60000 };
 
 static atomic_long countdown; /* the call that takes this to 0 fails */
 static atomic_bool lasting;   /* and so do all after it */
@@ -180,7 +182,13 @@ static const char *const cells[] = {
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 
-static void write_inputs(void)
+/* Inputs that are too intricate to spell out are made once, by the cell in make_binary_inputs. */
+static struct {
+    const char *path;
+    struct buf bytes;
+} binary_inputs[] = { { "a.xlsx" }, { "a.db" }, { "a.tgz" } };
+
+static void write_text_inputs(void)
 {
     write_file("a.tsv", STR("a b\t2\na c\t1\nd\t3\n"));
     write_file("a.csv", STR("k,n\na,1\n\"b,\"\"c\",2.5\na,3\n"));
@@ -188,6 +196,100 @@ static void write_inputs(void)
                               "\"x\":2},\"l\":[3]}\n"));
     write_file("out", STR("old\n"));
 }
+
+static bool make_binary_inputs(void)
+{
+    struct sandbox sandbox;
+    struct outcome outcome = { 0 };
+
+    sandbox_enter(&sandbox);
+    write_text_inputs();
+
+    struct weir *weir = weir_open(&(struct weir_options){ 0 }, &outcome.error);
+
+    run_cell(weir,
+             "open a.csv | save a.xlsx\nopen a.csv | save a.db --table t\n"
+             "e'tar -czf a.tgz a.csv a.tsv'",
+             &outcome);
+    weir_close(weir);
+
+    bool ok = outcome.ok;
+
+    for (size_t i = 0; ok && i < COUNT_OF(binary_inputs); i++)
+        ok = file_read(binary_inputs[i].path, &binary_inputs[i].bytes);
+    if (!ok)
+        printf("cannot make the inputs: %s\n", outcome.error.message);
+    outcome_release(&outcome);
+    sandbox_leave(&sandbox);
+    return ok;
+}
+
+static void write_inputs(const char *cell)
+{
+    write_text_inputs();
+    for (size_t i = 0; i < COUNT_OF(binary_inputs); i++)
+        if (strstr(cell, binary_inputs[i].path))
+            write_file(binary_inputs[i].path, buf_str(&binary_inputs[i].bytes));
+}
+
+/* Ways to run a cell, beside run_cell */
+
+static bool add_page(struct weir *weir, uint64_t window, struct outcome *outcome)
+{
+    struct weir_range range = { .rows = 9, .wait_ms = PATIENCE_MS, .whole = true };
+    struct weir_page page;
+
+    if (!window || !weir_window_read(weir, window, &range, &page, &outcome->error))
+        return false;
+    if (page.problem) {
+        outcome->error.status = WEIR_FAILED;
+        snprintf(outcome->error.message, sizeof outcome->error.message, "%s", page.problem);
+        return false;
+    }
+    for (size_t i = 0; i < page.rows * page.columns; i++)
+        buf_printf(&outcome->output, "%s %s %s\n", page.heads[i % page.columns].name,
+                   page.cells[i].shown, page.cells[i].whole);
+    return true;
+}
+
+/* Read a window on the cell, and then one that sorts it. */
+static void browse(struct weir *weir, const char *cell, struct outcome *outcome)
+{
+    outcome->output.len = 0;
+    outcome->error = (struct weir_error){ 0 };
+
+    uint64_t window = weir_window_open(weir, cell, NULL, &outcome->error);
+
+    outcome->ok = add_page(weir, window, outcome);
+    if (outcome->ok) {
+        uint64_t sorted = weir_window_refine(weir, window, WEIR_SORT, 0, 0, &outcome->error);
+
+        outcome->ok = add_page(weir, sorted, outcome);
+    }
+}
+
+static int keep_nothing(UNUSED void *user, UNUSED const char *bytes, UNUSED size_t len)
+{
+    return 0;
+}
+
+static void keep_plot(void *user, const struct weir_display *display)
+{
+    if (!display->provisional)
+        buf_printf(&((struct outcome *)user)->output, "%s%s", display->svg ? display->svg : "",
+                   display->vega_lite ? display->vega_lite : "");
+}
+
+static void plot_in_notebook(struct weir *weir, const char *cell, struct outcome *outcome)
+{
+    struct weir_output output = { outcome, WEIR_NOTEBOOK, keep_nothing, .display = keep_plot };
+
+    outcome->output.len = 0;
+    outcome->error = (struct weir_error){ 0 };
+    outcome->ok = weir_eval(weir, cell, &output, &outcome->error);
+}
+
+/* The sweep */
 
 static size_t count_matches(const char *pattern)
 {
@@ -209,6 +311,8 @@ struct conditions {
     const char *memory;
     unsigned threads;
     bool lasting;
+    size_t chunk_bytes;
+    void (*front_end)(struct weir *, const char *cell, struct outcome *); /* or NULL, to pipe it */
 };
 
 static bool is_tidy(size_t descriptors)
@@ -226,13 +330,14 @@ static void attempt(const char *cell, struct conditions conditions, long nth, st
     sandbox_enter(&sandbox);
     setenv("TMPDIR", ".", 1);
     memset(flushed, 0, sizeof flushed);
-    write_inputs();
+    write_inputs(cell);
 
     size_t descriptors = count_matches("/proc/self/fd/*");
     struct weir *weir =
         weir_open(&(struct weir_options){ .memory = conditions.memory,
                                           .threads = conditions.threads,
-                                          .chunk_bytes = conditions.threads > 1 ? 16 : 0 },
+                                          .chunk_bytes = conditions.chunk_bytes,
+                                          .interactive = conditions.front_end != NULL },
                   &trial->outcome.error);
 
     /* With room to spare, so that it is never the test's own allocation that fails. */
@@ -240,7 +345,7 @@ static void attempt(const char *cell, struct conditions conditions, long nth, st
     buf_reserve(&trial->outcome.notes, 1 << 16);
     countdown = nth;
     lasting = nth && conditions.lasting;
-    run_cell(weir, cell, &trial->outcome);
+    (conditions.front_end ? conditions.front_end : run_cell)(weir, cell, &trial->outcome);
     lasting = false;
     trial->struck = atomic_exchange(&countdown, 0) <= 0;
     weir_close(weir);
@@ -296,11 +401,11 @@ static bool sweep(const char *cell, struct conditions conditions)
     return ok;
 }
 
-struct hash_count {
+struct tally {
     unsigned passed, failed;
 };
 
-static void count(struct hash_count *tally, bool ok)
+static void count(struct tally *tally, bool ok)
 {
     ++*(ok ? &tally->passed : &tally->failed);
 }
@@ -309,7 +414,33 @@ static bool sweep_cell(const char *cell)
 {
     return sweep(cell, (struct conditions){ "1G", 1 }) &&
            sweep(cell, (struct conditions){ "1", 1 }) &&
-           sweep(cell, (struct conditions){ "1G", 3 });
+           sweep(cell, (struct conditions){ "1G", 3, .chunk_bytes = 16 });
+}
+
+/* These are slow, or need a front end, so each is swept under one set of conditions. */
+static const struct {
+    const char *cell;
+    struct conditions conditions;
+} special_cells[] = {
+    { "open a.csv | save b.xlsx", { "1G", 1 } },
+    { "open a.xlsx", { "1G", 3 } },
+    { "open a.tgz/*.csv --source from", { "1G", 1 } },
+    { "tar://a.tgz r1 \\< +[zip://a.xlsx r1]", { "1G", 1 } },
+    { "open a.db --table t | where n > 1 | save a.db --table t --append", { "1G", 1 } },
+    { "open a.csv | plot bar k,n", { "1G", 1 } },
+    { "open a.csv | plot hist n | save a.png", { "1G", 1 } },
+    { "open a.csv | plot line n, n * 2 --by k", { "1G", 1, .front_end = plot_in_notebook } },
+    { "open a.csv | where n > 0", { "1G", 1, .front_end = browse } },
+    { "n9 | select k = a % 3 | join k [ n2 | select k = a, v = a ] | group v count()",
+      { "1G", 1 } },
+    /* A right side of this size is indexed on several threads. */
+    { "n3 | select k = a | join k [ n33000 | select k = a ]", { "1G", 3 } },
+};
+
+static void sweep_special_cells(struct tally *tally)
+{
+    for (size_t i = 0; i < COUNT_OF(special_cells); i++)
+        count(tally, sweep(special_cells[i].cell, special_cells[i].conditions));
 }
 
 static bool sweep_example(const char *cell)
@@ -319,7 +450,7 @@ static bool sweep_example(const char *cell)
 }
 
 /* But for those that start an interpreter or a compiler, which would take hours. */
-static void sweep_examples(struct hash_count *tally)
+static void sweep_examples(struct tally *tally)
 {
     const struct signature *(*const kinds[])(size_t) = { operator_signature, function_signature,
                                                          window_signature, aggregate_signature };
@@ -337,16 +468,22 @@ static void sweep_examples(struct hash_count *tally)
 
 int main(int argc, char **argv)
 {
-    struct hash_count tally = { 0 };
+    struct tally tally = { 0 };
 
     json_set_alloc_funcs(__wrap_malloc, free);
     setvbuf(stdout, NULL, _IOLBF, 0);
+    if (!make_binary_inputs())
+        return 1;
     if (argc > 1 && !strcmp(argv[1], "examples"))
         sweep_examples(&tally);
+    else if (argc > 1 && !strcmp(argv[1], "special"))
+        sweep_special_cells(&tally);
     else if (argc > 1)
         count(&tally, sweep_cell(argv[1]));
     for (size_t i = 0; argc < 2 && i < COUNT_OF(cells); i++)
         count(&tally, sweep_cell(cells[i]));
+    if (argc < 2)
+        sweep_special_cells(&tally);
     printf("%u passed, %u failed\n", tally.passed, tally.failed);
     return tally.failed || !tally.passed;
 }
