@@ -95,7 +95,9 @@ static bool is_map(struct result_window *window, uint64_t row)
 /* Whether it is the sample's column for records that are no maps, and this row is one of those. */
 static bool is_whole_row(struct result_window *window, size_t column, uint64_t row)
 {
-    return window->sample.keyed && str_is(window->sample.names[column], "_") &&
+    const struct sample *sample = &window->sample;
+
+    return sample->keyed && sample->names && str_is(sample->names[column], "_") &&
            !is_map(window, row);
 }
 

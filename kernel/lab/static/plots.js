@@ -6,13 +6,11 @@ import { language } from "./colours.js";
 /** @import { IRenderMime } from "@jupyterlab/rendermime" */
 /** @import { Panel } from "@lumino/widgets" */
 
-const VEGA_LITE = "application/vnd.vegalite.v5+json";
-
 /** @param {CodeCell} cell */
 function redraw({ outputArea }) {
   outputArea.widgets.forEach((output, n) => {
     const parts = /** @type {Panel} */ (output).widgets ?? [];
-    const plot = parts.find((part) => part.node.dataset.mimeType === VEGA_LITE);
+    const plot = parts.find((part) => part.hasClass("jp-RenderedVegaLite"));
     /** @type {IRenderMime.IRenderer | undefined} */ (plot)?.renderModel(outputArea.model.get(n));
   });
 }
