@@ -301,10 +301,7 @@ static void any_name_and_value_is_quoted(void **state)
         expect_rows(f, refined(f, window, WEIR_SORT, 1, 0),
                     strcmp(awkward[i / 2], "zz") < 0 ? "1" : "0", 3, 2);
         expect_rows(f, refined(f, window, WEIR_COUNT_VALUES, 1, 0), NULL, 3, 3);
-        if (json && (strpbrk(awkward[i / 2], "\t\n\033") || strstr(awkward[i / 2], "\u2028")))
-            assert_false(weir_window_refine(f->weir, window, WEIR_HIDE, 1, 0, &f->error));
-        else
-            expect_rows(f, refined(f, window, WEIR_HIDE, 1, 0), "0", 3, 1);
+        expect_rows(f, refined(f, window, WEIR_HIDE, 1, 0), "0", 3, 1);
         weir_window_close(f->weir, window);
     }
 }
