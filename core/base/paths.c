@@ -128,6 +128,15 @@ void path_read_row(char *path)
         memcpy(path, plain, (size_t)(to - plain));
 }
 
+int path_compare(const char *left, const char *right)
+{
+    const unsigned char *a = (const unsigned char *)left, *b = (const unsigned char *)right;
+
+    for (; *a && *a == *b; b++)
+        a++;
+    return (*a == '/' ? 1 : 2 * *a) - (*b == '/' ? 1 : 2 * *b);
+}
+
 bool path_is_folder(const char *path)
 {
     struct stat info;

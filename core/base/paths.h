@@ -33,6 +33,9 @@ void path_print_row(struct buf *out, const char *path);
 /* Undo those escapes in place, if the result names a file and the escaped text does not. */
 void path_read_row(char *path);
 
+/* As strcmp, but a slash sorts first, as it does when each folder's entries are sorted in turn. */
+int path_compare(const char *left, const char *right);
+
 bool path_is_folder(const char *path); /* or a link to one */
 
 bool path_is_glob(const char *pattern); /* it has a wildcard, and is not itself a file's name */

@@ -53,19 +53,10 @@ static bool is_chosen(const struct member *member, const char *pattern)
            (!pattern || !fnmatch(pattern, member->key, FNM_PATHNAME | FNM_LEADING_DIR));
 }
 
-/* A folder's files come before a file whose name only starts with the folder's. */
 static int compare_keys(const void *a, const void *b)
 {
-    const struct member *first = *(const struct member *const *)a;
-    const struct member *second = *(const struct member *const *)b;
-    const unsigned char *x = (const unsigned char *)first->key;
-    const unsigned char *y = (const unsigned char *)second->key;
-
-    for (; *x && *x == *y; x++)
-        y++;
-    if (*x == *y)
-        return (first->number > second->number) - (first->number < second->number);
-    return (*x == '/' ? 1 : 2 * *x) - (*y == '/' ? 1 : 2 * *y);
+    return path_compare((*(const struct member *const *)a)->key,
+                        (*(const struct member *const *)b)->key);
 }
 
 bool container_choose(const struct container *container, const char *pattern, struct arena *arena,

@@ -171,15 +171,9 @@ static void prefer_literal(struct paths *paths, size_t first, const char *patter
         paths->count = kept;
 }
 
-/* A slash sorts first, as it does when each folder's entries are sorted in turn. */
 static int compare_paths(const void *left, const void *right)
 {
-    const unsigned char *a = *(const unsigned char *const *)left;
-    const unsigned char *b = *(const unsigned char *const *)right;
-
-    for (; *a && *a == *b; b++)
-        a++;
-    return (*a == '/' ? 1 : 2 * *a) - (*b == '/' ? 1 : 2 * *b);
+    return path_compare(*(const char *const *)left, *(const char *const *)right);
 }
 
 bool s3_expand(struct remote *remote, struct paths *paths, struct arena *arena, const char *pattern,
