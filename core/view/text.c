@@ -101,6 +101,18 @@ static bool is_layout(struct str text, size_t at)
     return text.bytes[at] == '\t' || text.bytes[at] == '\n';
 }
 
+bool text_is_printable(struct str text)
+{
+    struct buf shown = { 0 };
+
+    text_show(&shown, text, SIZE_MAX);
+
+    bool same = str_equal(buf_str(&shown), text);
+
+    buf_release(&shown);
+    return same;
+}
+
 void text_show_lines(struct buf *out, struct str text)
 {
     while (text.len) {

@@ -10,7 +10,10 @@
  */
 size_t text_show(struct buf *out, struct str text, size_t room);
 
-/* The same without a limit, for text whose tabs and newlines are its own layout. */
+/* Whether text shows as itself, and so can be put on a line that is edited. */
+bool text_is_printable(struct str text);
+
+/* As text_show without a limit, for text whose tabs and newlines are its own layout. */
 void text_show_lines(struct buf *out, struct str text);
 
 /* Append what text_show gave, escaped for HTML or XML. */

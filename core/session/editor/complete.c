@@ -10,24 +10,13 @@
 
 enum { MATCHES_MAX = 2000 };
 
-static bool can_be_shown(struct str text)
-{
-    struct buf shown = { 0 };
-    bool same;
-
-    text_show(&shown, text, SIZE_MAX);
-    same = str_equal(buf_str(&shown), text);
-    buf_release(&shown);
-    return same;
-}
-
 void offer(struct offers *offers, struct str text, const char *kind, struct str help, bool open)
 {
     struct weir *weir = offers->typed->run.weir;
     struct weir_match *items;
     struct buf shown = { 0 };
 
-    if (offers->count == MATCHES_MAX || !text.bytes || !can_be_shown(text))
+    if (offers->count == MATCHES_MAX || !text.bytes || !text_is_printable(text))
         return;
     for (size_t i = 0; i < offers->count; i++)
         if (str_is(text, offers->items[i].text))

@@ -13,22 +13,9 @@ enum {
     LITERAL_BYTES_MAX = 4096,
 };
 
-/* Whether text shows as itself, and so can stand on a line that is edited. */
-static bool is_printable(struct str text)
-{
-    struct buf shown = { 0 };
-
-    text_show(&shown, text, SIZE_MAX);
-
-    bool same = str_equal(buf_str(&shown), text);
-
-    buf_release(&shown);
-    return same;
-}
-
 static bool is_spellable(struct str name)
 {
-    return name.len && is_printable(name);
+    return name.len && text_is_printable(name);
 }
 
 static bool add_string(struct buf *out, struct str text, struct error *err)
@@ -44,7 +31,7 @@ static bool add_string(struct buf *out, struct str text, struct error *err)
                                                           (utf8proc_ssize_t)text.len, &code) };
 
         buf_repeat(out, '\\', code == '"' || code == '\\');
-        if (is_printable(character))
+        if (text_is_printable(character))
             buf_add_str(out, character);
         else if (code == '\n' || code == '\t')
             buf_add_text(out, code == '\n' ? "\\n" : "\\t");
