@@ -116,8 +116,8 @@ def main():
     os.environ.pop("PYTHONUNBUFFERED", None)  # which would time a system call for each line
     if options.names or options.refresh:
         options.scale = options.scale[-1]
-        report = names.report if options.names else refresh.report
-        return report(options, lambda command, folder: shell(command, folder).wall)
+        of_names = names.report if options.names else refresh.report
+        return of_names(options, lambda command, folder: shell(command, folder).wall)
     with ExitStack() as stack:
 
         def open_track(scale, options=options):
