@@ -67,6 +67,9 @@ def spark_variables(home, settings, host="127.0.0.1"):
 
 QUICK_TO_START = {
     "spark.executor.memory": "600m",
+    # A worker that is killed takes its link with it, so a fetch from it would wait for minutes.
+    "spark.shuffle.io.connectionTimeout": "15s",
+    "spark.shuffle.io.maxRetries": "0",
     "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
     "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
 }
