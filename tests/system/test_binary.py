@@ -21,7 +21,9 @@ def workbook(path):
     ("command", "said"),
     [
         ("sqlite3 a 'create table t(a)'; gzip < a > data", "an SQLite database"),
-        ("duckdb ./data 'create table t(a int)'", "a DuckDB database"),
+        pytest.param(
+            "duckdb ./data 'create table t(a int)'", "a DuckDB database", marks=pytest.mark.conda
+        ),
         ("bsdtar --format=7zip -cf data a.csv", "7z://"),
         ("lzop < a.csv > data", "lzo"),
         ("xz --format=lzma < a.csv > data", "lzma"),

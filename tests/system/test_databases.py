@@ -14,8 +14,6 @@ from decimal import Decimal
 from functools import partial
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 
@@ -185,6 +183,7 @@ def test_a_name_is_a_snapshot_that_holds_no_password(weir, server, tmp_path):
 
 
 def test_a_numeric_of_no_precision_loses_no_digit(weir, server):
+    pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
     digits = ["0.12345678901234567", "1234567890123456.7", "-1.5"]
     execute(server, f"create table exact as select unnest(array[{', '.join(digits)}]) n")
     read = ["open", server, "--table", "exact"]
@@ -257,6 +256,7 @@ def test_odd_names_and_values_survive_round_trips(weir, database):
 
 
 def test_bytes_survive_or_are_refused(weir, database):
+    pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
     rows = pa.table({"b": [b"\0\xff\\", b"", None], "t": ["a\0b", "", None]})
     pq.write_table(rows, "a.parquet")
     save = ["save", database, "--table", "bytes"]

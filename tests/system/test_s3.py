@@ -10,12 +10,13 @@ import subprocess
 import threading
 from pathlib import Path
 
-import openpyxl
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from object_store import KEY_ID, SECRET, Answer, Rclone, refusal, relaying, wait_for
 from test_web import make_certificate
+
+openpyxl = pytest.importorskip("openpyxl")
+pa = pytest.importorskip("pyarrow")
+pq = pytest.importorskip("pyarrow.parquet")
 
 MB = 1 << 20
 LARGE_ROWS = 3_000_000  # of n, whose 23 MB are several ranges, and three parts of an upload

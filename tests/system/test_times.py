@@ -9,7 +9,6 @@ from itertools import pairwise
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-import pyarrow.parquet
 import pytest
 
 # With half-hour changes, changes at midnight, a skipped day, and summer time that runs backwards.
@@ -231,9 +230,10 @@ def test_now_is_one_time_for_a_statement_and_another_for_the_next(weir):
 
 
 def test_a_parquet_file_gives_the_rows_on_either_side_of_a_time(weir):
+    pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
     moments = [datetime(2024, 1, 1, tzinfo=UTC) + i * timedelta(hours=7.0001) for i in range(400)]
-    table = pyarrow.table({"t": moments, "d": [moment.date() for moment in moments]})
-    pyarrow.parquet.write_table(table, "in.parquet", row_group_size=20)
+    table = pa.table({"t": moments, "d": [moment.date() for moment in moments]})
+    pq.write_table(table, "in.parquet", row_group_size=20)
     for bound in moments[19::60] + moments[20::60]:
         counts = [
             int(weir("open", "in.parquet", "where", condition, "count").stdout)

@@ -58,6 +58,7 @@ def values_of(text):
         return [json.loads(line) if line[0] in '{"' else line for line in text.splitlines()]
 
 
+@pytest.mark.conda
 @pytest.mark.parametrize(("query", "spell"), lines_of("SQL"))
 def test_sql_agrees_with_duckdb(weir, query, spell):
     views = "".join(f"CREATE VIEW {name} AS FROM '{name}.csv';" for name in ("sales", "cities"))
@@ -74,6 +75,7 @@ def test_jq_agrees(weir, program, spell):
     assert values_of(weir("-c", spell).stdout) == values_of(theirs)
 
 
+@pytest.mark.conda
 @pytest.mark.parametrize(("verb", "spell"), lines_of("Miller"))
 def test_miller_agrees(weir, verb, spell):
     theirs = output_of("mlr", "--csv", *shlex.split(verb), "sales.csv")

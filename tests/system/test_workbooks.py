@@ -9,12 +9,11 @@ import zipfile
 from decimal import Decimal
 from pathlib import Path
 
-import openpyxl
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
-from openpyxl.chart import BarChart
-from openpyxl.utils.datetime import CALENDAR_MAC_1904
+
+openpyxl = pytest.importorskip("openpyxl")
+pa = pytest.importorskip("pyarrow")
+pq = pytest.importorskip("pyarrow.parquet")
 
 TYPES = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 
@@ -78,7 +77,7 @@ def test_sheets_go_by_name_and_by_the_order_of_tabs(weir):
     made.move_sheet("First", -1)
     made["Notes"].sheet_state = "hidden"
     made.active = 1
-    made.create_chartsheet("Chart", 0).add_chart(BarChart())
+    made.create_chartsheet("Chart", 0).add_chart(openpyxl.chart.BarChart())
     made.save("a.xlsx")
     done = weir("open", "a.xlsx")
     assert done.stdout == "n\n1\n"
@@ -94,7 +93,7 @@ def test_sheets_go_by_name_and_by_the_order_of_tabs(weir):
 def test_dates_and_times_in_both_systems(weir, from_1904):
     made = book(S=[["day", "at", "clock", "span", "ok"]])
     if from_1904:
-        made.epoch = CALENDAR_MAC_1904
+        made.epoch = openpyxl.utils.datetime.CALENDAR_MAC_1904
     at = dt.datetime(2024, 1, 25, 15, 4, 0, 250000)
     made["S"].append([dt.date(2024, 2, 29), at, dt.time(9, 30), dt.timedelta(hours=36), True])
     made["S"].append([dt.date(1904, 1, 2), dt.datetime(2024, 3, 1), dt.time(), None, False])
