@@ -16,7 +16,8 @@ from conftest import ROOT
 from jobs import wait_until
 from notebooks import PATIENCE, install_kernel, started_kernel
 
-CELLS, WARM_UP = 10_000, 1_000
+# The pages of a kernel's hundred kept results become resident only as their memory is reused.
+CELLS, WARM_UP = 10_000, 3_000
 # The prompt's history keeps 10,000 cells, and the kernel 65,536 signatures: that much may grow.
 SLACK_KB = 2_000
 
