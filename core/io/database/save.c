@@ -291,6 +291,7 @@ static bool save_finish(struct step *step, struct error *err)
 
     bool ok = write_table(step, err);
 
+    array_release(&save->rows); /* before the arena that holds its types */
     end(params, &save->saving);
     if (!ok)
         return false;
@@ -304,7 +305,6 @@ static void save_close(struct step *step)
     struct save *save = step->state;
 
     spool_close(save->spool);
-    array_release(&save->rows);
     buf_release(&save->sql);
 }
 
