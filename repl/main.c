@@ -278,5 +278,10 @@ int main(int argc, char **argv)
     weir_close(weir);
     if (ending_signal && ending_signal != SIGINT && signal(ending_signal, SIG_DFL) != SIG_ERR)
         raise(ending_signal);
+    /* A thread may be left within libpq, where the libraries' exit handlers would crash it. */
+    if (ending_signal) {
+        (void)fflush(NULL);
+        _exit(status);
+    }
     return status;
 }
