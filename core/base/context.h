@@ -58,6 +58,15 @@ static inline bool context_check(const struct context *context, struct error *er
     return true;
 }
 
+/* Whether a preview's deadline has passed. If so, the caller must stop, and the run is partial. */
+static inline bool context_is_late(struct context *context)
+{
+    if (!context->deadline || clock_now() < context->deadline)
+        return false;
+    context->partial = true;
+    return true;
+}
+
 void context_note(struct context *context, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Whatever grows with the input reserves its memory first, and spills where it is refused. */

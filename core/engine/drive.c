@@ -30,13 +30,7 @@ struct drive {
 
 static bool past_deadline(const struct drive *drive)
 {
-    struct context *context = drive->step->context;
-
-    if (!drive->source->external || !context->deadline || !drive->chunks ||
-        clock_now() < context->deadline)
-        return false;
-    context->partial = true;
-    return true;
+    return drive->source->external && drive->chunks && context_is_late(drive->step->context);
 }
 
 static SERIAL enum flow claim_in_order(struct drive *drive, struct worker *worker,

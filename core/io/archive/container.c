@@ -246,15 +246,6 @@ static bool stash(struct container *container, struct str bytes, struct error *e
     return scratch_write(container->scratch, bytes, err);
 }
 
-/* A preview goes on with what has been unpacked by its deadline. */
-static bool is_late(struct context *context)
-{
-    if (!context->deadline || clock_now() < context->deadline)
-        return false;
-    context->partial = true;
-    return true;
-}
-
 static bool unpack_member(struct container *container, struct member *member,
                           struct extractor *extractor, struct context *context, struct error *err)
 {
@@ -266,7 +257,7 @@ static bool unpack_member(struct container *container, struct member *member,
     do
         ok = ok && extractor_read(extractor, block, COPY_BYTES, &len, err) &&
              (!len || stash(container, (struct str){ block, len }, err));
-    while (ok && len && !(container->unpacked > HEAD_BYTES && is_late(context)));
+    while (ok && len && !(container->unpacked > HEAD_BYTES && context_is_late(context)));
     /* A member that is not whole is left to be read from the archive. */
     member->is_unpacked = !len;
     if (member->is_unpacked)
@@ -280,7 +271,7 @@ static bool list_members(struct container *container, struct extractor *extracto
 {
     struct entry_header header;
 
-    while (!unpack || container->unpacked <= HEAD_BYTES || !is_late(context)) {
+    while (!unpack || container->unpacked <= HEAD_BYTES || !context_is_late(context)) {
         if (!extractor_next(extractor, &header, err))
             return false;
         if (!header.name)

@@ -104,10 +104,10 @@ static bool gather_file(struct input *file, struct recoder *recoder, struct gath
 /* A preview of many files goes on without those whose heads it has had no time for. */
 static bool leave_for_later(struct context *context, struct read_input *input)
 {
-    if (!context->deadline || clock_now() < context->deadline)
+    if (!context_is_late(context))
         return false;
     context->bytes_to_read += input->size;
-    context->partial = input->empty = true;
+    input->empty = true;
     return true;
 }
 
