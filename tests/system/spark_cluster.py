@@ -129,6 +129,10 @@ class Cluster:
         self.daemons.append(daemon)
         return daemon
 
+    def applications(self):
+        """Those that have run on any worker, as any one may have been killed."""
+        return {folder.name for folder in self.home.glob("work-*/app-*")}
+
     def await_line(self, daemon, text):
         log = self.home / f"{self.daemons.index(daemon)}.log"
         wait_until(lambda: text in log.read_text() or daemon.poll() is not None)

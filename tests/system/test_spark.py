@@ -266,11 +266,11 @@ def test_random_spells_give_the_local_bytes(weir, cluster, session):
         "open left.csv | join k [ open left.csv | freq k ] | sort count, id",
     ):
         spells[spell] = weir("-c", spell, text=False).stdout
-    before = len(list(cluster.home.glob("work-1/app-*")))
+    before = cluster.applications()
     running = session(*spells)
     assert running.communicate(timeout=900)[0] == b"".join(spells.values())
     assert running.returncode == 0
-    assert len(list(cluster.home.glob("work-1/app-*"))) == before + 1
+    assert len(cluster.applications() - before) == 1
 
 
 def test_a_large_result_and_then_a_failure_with_no_rows(weir, session, monkeypatch):
