@@ -88,6 +88,7 @@ static void transfer_layout(struct transfer *transfer, struct layout *layout, st
     TRANSFER(transfer, layout->prefix_bytes);
     TRANSFER(transfer, layout->cr_lines);
     TRANSFER(transfer, layout->titles);
+    TRANSFER(transfer, layout->units_line);
     TRANSFER(transfer, layout->headless);
     TRANSFER(transfer, layout->separator);
     TRANSFER(transfer, layout->quoted);

@@ -83,6 +83,7 @@ struct layout {
     size_t prefix_bytes;   /* a byte order mark, before those lines */
     bool cr_lines;         /* lines end in a carriage return alone */
     uint64_t titles;       /* how many of the lines were taken for titles */
+    uint64_t units_line;   /* where a row of units starts, which ends those lines; or 0 */
 
     /* Of a table. */
     struct str *names;

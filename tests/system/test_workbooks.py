@@ -141,7 +141,7 @@ def test_a_report_loses_its_title_its_margin_and_its_total(weir):
 
 def test_a_second_table_is_an_error(weir):
     book(S=[["city", "qty"], ["Oslo", 3], ["Lima", 4], [], ["item", "cost"], ["tea", 1]])
-    assert "line 5" in weir("open", "a.xlsx", status=1).stderr
+    assert "row 5" in weir("open", "a.xlsx", status=1).stderr
 
 
 def test_text_never_changes_what_stored_numbers_mean(weir):
@@ -389,7 +389,7 @@ def test_a_header_of_two_rows_is_an_error(weir):
     assert "--skip 1" in weir("open", "a.xlsx", status=1).stderr
     assert table(weir, "--skip", "1") == ["city,2023,2024", "Oslo,1,2"]
     merged([[], ["ci\nty", "Sales"], [None, 2023, 2024], ["Oslo", 1, 2]], "B2:C2")
-    assert "--skip 3; for these, --skip 1" in weir("open", "a.xlsx", status=1).stderr
+    assert "--skip 3; for those in row 2, --skip 1" in weir("open", "a.xlsx", status=1).stderr
     merged([["city", "name", None, "n"], ["Oslo", "Al", None, 2]], "B1:C1", "B2:C2")
     assert table(weir, "select", "name") == ["name", "Al"]
 

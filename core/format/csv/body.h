@@ -29,6 +29,17 @@ bool csv_is_all_data(const struct csv_index *index);
 /* Whether a row that follows an empty one is the header of another table. */
 bool csv_row_starts_table(const struct csv_index *index, size_t row);
 
+/* units.c */
+
+/* Whether a field holds text that is no number, and stands for none, as NA, - and <5 do. */
+bool csv_field_is_word(const struct csv_index *index, size_t row, size_t field);
+
+/* Whether a column has numbers and no words below a row, as far as the next empty row. */
+bool csv_numbers_follow(const struct csv_index *index, size_t row, size_t field);
+
+/* Whether the row below a header holds units, and so no data. */
+bool csv_row_is_units(const struct csv_index *index, size_t row);
+
 /* footer.c */
 
 /* Whether a row is data wherever it lies. */

@@ -574,6 +574,23 @@ static bool keep_only_data(struct layout *layout, struct head *head, size_t star
     return head->text.bytes;
 }
 
+/* Add any row of units to the text above the data, which ends with the header. */
+static void pass_units(struct layout *layout, const struct trial *trial, const struct simd *simd,
+                       const struct read_options *options, size_t row, struct str *above)
+{
+    bool keeps_all = options->is_literal || (options->has_footer_rows && !options->footer_rows);
+
+    if (keeps_all || row >= trial->index->fields.rows || !csv_row_is_units(trial->index, row))
+        return;
+
+    struct str text = csv_row_text(trial->index, row);
+
+    if (str_equal(str_trim(text), layout->body.header))
+        return;
+    layout->units_line = layout->prefix_lines + simd->count(*above, '\n') + 1;
+    above->len += text.len;
+}
+
 bool csv_sniff(struct layout *layout, const struct head *whole_head,
                const struct read_options *options, struct error *err)
 {
@@ -620,6 +637,7 @@ bool csv_sniff(struct layout *layout, const struct head *whole_head,
         above = str_between(above.bytes, text.bytes + text.len);
         if (!options->is_literal)
             layout->body.header = str_trim(text);
+        pass_units(layout, trial, head.simd, options, header->number + 1, &above);
     }
     layout->prefix_lines += head.simd->count(above, '\n');
     if (!keep_only_data(layout, &head, above.len))

@@ -10,7 +10,7 @@ struct merge_reader {
     bool failed;
 };
 
-bool xlsx_take_range(const char **at, struct cell_range *range)
+static bool take_corners(const char **at, struct cell_range *range)
 {
     uint32_t *corners[2][2] = { { &range->left, &range->top }, { &range->right, &range->bottom } };
 
@@ -22,8 +22,17 @@ bool xlsx_take_range(const char **at, struct cell_range *range)
         *at += **at == '$';
         *corners[i][1] = xlsx_take_digits(at);
     }
-    return range->left && range->left <= range->right && range->right <= SHEET_COLUMNS &&
-           range->top && range->top <= range->bottom;
+    return range->left && range->left <= range->right && range->right <= SHEET_COLUMNS;
+}
+
+bool xlsx_take_range(const char **at, struct cell_range *range)
+{
+    return take_corners(at, range) && range->top && range->top <= range->bottom;
+}
+
+bool xlsx_read_range(const char *text, struct cell_range *range)
+{
+    return take_corners(&text, range) && !*text && (!range->bottom || range->top <= range->bottom);
 }
 
 static void add_merge(struct xml_reader *xml, const char *name, const char **attributes)

@@ -26,9 +26,10 @@ struct printer {
     struct error *err;
     struct arena scratch;
     struct printed_rows rows;
-    uint32_t column;                 /* of the row's last cell, from 1 */
-    uint32_t fields;                 /* that have been started in the row */
-    size_t row_start;                /* in `out` */
+    uint32_t column;  /* of the row's last cell, from 1 */
+    uint32_t fields;  /* that have been started in the row */
+    size_t row_start; /* in `out` */
+    bool is_hidden;
     bool sums_above, has_constant;   /* of the row's numbers */
     bool is_labelled, follows_label; /* as a total */
     struct fill *fills;
@@ -56,8 +57,8 @@ static void fail_at_cell(struct printer *p, const char *problem)
                            problem);
 }
 
-/* `number` is 0 for the row after the last. */
-static void begin_row(struct printer *p, uint32_t number)
+/* `number` is 0 for the row after the last. `hidden` starts the value of that attribute. */
+static void begin_row(struct printer *p, uint32_t number, const char *hidden)
 {
     struct printed_rows *rows = &p->rows;
     uint32_t gap = number && rows->last ? number - rows->last - 1 : 0;
@@ -75,6 +76,7 @@ static void begin_row(struct printer *p, uint32_t number)
     rows->last = rows->first ? rows->first + rows->count - 1 : 0;
     p->column = p->fields = 0;
     p->row_start = p->out->len;
+    p->is_hidden = (*hidden == '1' || *hidden == 't') && p->sheet->spelling.is_csv;
     p->sums_above = p->has_constant = p->is_labelled = false;
 }
 
@@ -114,6 +116,7 @@ static void end_row(struct printer *p)
         p->out->len = p->row_start;
     } else if (p->fields) {
         start_fields(p, p->sheet->width, false);
+        p->rows.findings |= p->is_hidden ? FOUND_HIDDEN : 0;
         if (UNLIKELY(p->follows_label) && p->has_constant && !p->is_labelled)
             p->rows.findings |= FOUND_SUBTOTAL;
         p->follows_label |= p->is_labelled & p->has_constant;
@@ -231,6 +234,19 @@ static ALWAYS_INLINE void add_field(struct printer *p, const struct cell *cell, 
         start_fill(p, cell, start);
 }
 
+static bool is_in_range(struct printer *p)
+{
+    struct cell_range range = p->sheet->range;
+
+    if (range_has_rows(range) && !p->rows.last) {
+        fail_at_cell(p, "is in a row that has no number, so --range cannot find its rows");
+        error_set_hint(p->err, "give only columns, as in --range B:D, with --skip and --footer");
+        return false;
+    }
+    return range.left <= p->column && p->column <= range.right && range.top <= p->rows.last &&
+           (!range.bottom || p->rows.last <= range.bottom);
+}
+
 static ALWAYS_INLINE void add_cell(struct printer *p, const struct cell *cell)
 {
     const struct sheet *sheet = p->sheet;
@@ -240,6 +256,8 @@ static ALWAYS_INLINE void add_cell(struct printer *p, const struct cell *cell)
     p->column = cell->column ? cell->column : before + 1;
     if (UNLIKELY(p->column <= before || p->column > SHEET_COLUMNS)) {
         fail_at_cell(p, "is out of order, so the sheet is damaged");
+    } else if (UNLIKELY(sheet->range.left) && !is_in_range(p)) {
+        return;
     } else if (UNLIKELY(cell->formula) && sheet->spelling.is_csv && lacks_value(sheet, cell)) {
         p->rows.findings |= FOUND_NO_VALUE;
         if (sheet->skips_bad)
@@ -293,7 +311,7 @@ static void on_start(struct xml_reader *xml, const char *name, const char **attr
                                  type_named(str_of(xml_attribute(attributes, "t"))) };
         p->text.len = 0;
     } else if (!strcmp(name, "row")) {
-        begin_row(p, number_attribute(attributes, "r"));
+        begin_row(p, number_attribute(attributes, "r"), xml_attribute(attributes, "hidden"));
     } else if (!strcmp(name, "is")) { /* it takes the place of any v */
         p->cell.type = CELL_TEXT;
         p->text.len = 0;
@@ -405,6 +423,7 @@ static const char *take_plain_row(struct xml_reader *xml, const char *at, const 
     struct printed_rows rows = p->rows;
     size_t len = p->out->len;
     uint32_t number = 0;
+    const char *tag = at;
 
     if (XML_TAKE(at, "<row r=\"")) {
         number = xlsx_take_digits(&at);
@@ -414,7 +433,11 @@ static const char *take_plain_row(struct xml_reader *xml, const char *at, const 
     }
     if (!at)
         return NULL;
-    begin_row(p, number);
+
+    struct str name = STR(" hidden=\"");
+    const char *hidden = memmem(tag, (size_t)(at - tag), name.bytes, name.len);
+
+    begin_row(p, number, hidden ? hidden + name.len : "");
     if (at[-2] != '/')
         at = take_cells(p, at, end);
     if (at) {

@@ -97,6 +97,14 @@ struct cell_range {
 /* Pass a reference such as B2:$C$7. */
 bool xlsx_take_range(const char **at, struct cell_range *range);
 
+/* Read one that a user gives, in which a row that is left out is 0: B2:C7, B2:C or B:C. */
+bool xlsx_read_range(const char *text, struct cell_range *range);
+
+static inline bool range_has_rows(struct cell_range range)
+{
+    return range.top || range.bottom;
+}
+
 struct merges {
     struct cell_range *items; /* in the order of their first cells */
     size_t count;
@@ -118,10 +126,11 @@ struct sheet {
     struct styles styles;
     struct strings strings;
     struct spelling spelling;
-    uint32_t margin;   /* columns at the left that are empty, and are left out */
-    uint32_t width;    /* in fields, to which a row with any value is padded */
-    bool skips_bad;    /* a formula that has no stored value is nil, and no error */
-    bool omits_totals; /* a row whose formulas sum the cells above it is printed as empty */
+    struct cell_range range; /* to read; an edge that is 0 is the sheet's own */
+    uint32_t margin;         /* columns at the left that are empty, and are left out */
+    uint32_t width;          /* in fields, to which a row with any value is padded */
+    bool skips_bad;          /* a formula that has no stored value is nil, and no error */
+    bool omits_totals;       /* a row whose formulas sum the cells above it is printed as empty */
     struct merges merges;
 };
 
@@ -137,7 +146,8 @@ enum finding {
     FOUND_TOTAL = 2,
     FOUND_ZEROS = 4,
     FOUND_MERGES = 8,
-    FOUND_SUBTOTAL = 16
+    FOUND_SUBTOTAL = 16,
+    FOUND_HIDDEN = 32,
 };
 
 /* What a run of rows held. */

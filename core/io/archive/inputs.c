@@ -78,10 +78,15 @@ static bool add_sheet(const struct unpacking *un, struct container *container)
     struct spelling spelling = { true, options->decimal == VALUE_DECIMAL_COMMA };
     struct binder branch = binder_branch(un->binder);
     const struct workbook *book = binder_workbook(&branch, container);
+    struct word cells = un->request->range;
+    struct cell_range range = { 0 };
     size_t tab;
 
+    if (book && cells.text.bytes && !xlsx_read_range(cells.text.bytes, &range))
+        return error_spell(branch.error, cells.at,
+                           "--range takes cells such as B5:D20, B5:D or B:D");
     if (!book || !workbook_choose(&branch, book, un->request->sheet, &tab) ||
-        !bind_sheet(&branch, book, tab, spelling, options))
+        !bind_sheet(&branch, book, tab, spelling, range, options))
         return false;
 
     struct read_input *input = inputs_add(&branch, un->inputs, container->path, un->request);

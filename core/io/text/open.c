@@ -233,8 +233,6 @@ static bool sniff_inputs(struct binder *binder, struct inputs inputs,
         if (input->bytes && !input->typed &&
             !(input->is_sheet ? sniff_sheet : sniff_stream)(binder, input, options))
             return false;
-        if (input->is_sheet && !options->header_is_first && !check_sheet_header(binder, input))
-            return false;
         if (input->typed && !input_as_stream(binder, input))
             return false;
         if (input->typed && !input->described && !input->empty &&
@@ -244,6 +242,11 @@ static bool sniff_inputs(struct binder *binder, struct inputs inputs,
             context_note(binder->context, "%s: skipped %llu title row%s above the header",
                          input->layout.path, 0ULL + input->layout.titles,
                          input->layout.titles > 1 ? "s" : "");
+        if (input->layout.units_line)
+            context_note(binder->context,
+                         "%s: left out line %llu, which holds units or more of the header; "
+                         "--footer 0 keeps it",
+                         input->layout.path, 0ULL + input->layout.units_line);
     }
     return true;
 }
@@ -309,6 +312,7 @@ static bool check_options(struct binder *binder, struct inputs inputs,
         { options->skip && !text, "--skip", "text" },
         { options->encoding && text == sheets, "--encoding", "text" },
         { request->sheet.text.bytes && !sheets, "--sheet", "a workbook" },
+        { request->range.text.bytes && !sheets, "--range", "a workbook" },
     };
 
     for (size_t i = 0; i < COUNT_OF(checks); i++)

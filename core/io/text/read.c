@@ -332,6 +332,9 @@ static enum flow meet_bad_record(struct step *step, struct worker *worker,
         return FLOW_MORE;
     }
     (void)error_failed(&worker->error, "%s, line %llu: %s", path, line, chunk->problem);
+    if (chunk->hint && params->inputs->is_sheet)
+        return flow_of(error_hint(&worker->error,
+                                  "--range chooses the cells to read, as in A1:D%llu", line - 1));
     if (chunk->hint)
         return flow_of(error_hint(&worker->error, "%s", chunk->hint));
     return flow_of(error_hint(&worker->error, "%s",

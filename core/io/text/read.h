@@ -51,7 +51,7 @@ struct open_request {
     struct read_options options;
     const struct typed_reader *typed; /* that --format names, or NULL */
     const char *container;            /* xlsx, zip or tar, if --format names it; or NULL */
-    struct word sheet;                /* or NULL text */
+    struct word sheet, range;         /* or NULL text */
     bool follow;
     /* Clear wanted[file] for the files whose rows would all be dropped. May be NULL. */
     bool (*prune)(struct binder *binder, const struct partitions *partitions, size_t count,

@@ -9,7 +9,7 @@
 #include "base/remote/remote.h"
 #include "exec/lower.h"
 #include "format/recode.h"
-#include "io/archive/container.h"
+#include "io/workbook/workbook.h"
 
 enum {
     HEAD_MIN = 4096,
@@ -295,11 +295,15 @@ bool sniff_sheet(struct binder *binder, struct read_input *input,
     own.decimal = options->decimal ? options->decimal : VALUE_DECIMAL_POINT;
     branch.head = input->bytes;
 
-    bool ok =
-        binder_visit(&branch, true, gather_batch, &head) &&
-        sniff(input, &head, !binder->context->partial, &own,
-              (struct head){ .arena = &scratch, .simd = binder->context->simd }, binder->error) &&
-        (layout_keep(&input->layout, binder->arena) || error_memory(binder->error));
+    bool ok = binder_visit(&branch, true, gather_batch, &head);
+    struct head text = { .arena = &scratch, .simd = binder->context->simd };
+
+    own.header_is_first |= range_has_rows(sheet_of(input, NULL)->range);
+    ok = ok && sniff(input, &head, !binder->context->partial, &own, text, binder->error) &&
+         (layout_keep(&input->layout, binder->arena) || error_memory(binder->error));
+    text.text = buf_str(&head.text);
+    text.whole = !binder->context->partial && !has_enough(&head);
+    ok = ok && check_sheet_layout(binder, input, text, options);
 
     buf_release(&head.text);
     arena_release(&scratch);

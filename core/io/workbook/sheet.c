@@ -17,8 +17,6 @@ struct sheet_params {
     struct context *context;
     size_t reserved; /* for the shared strings */
     bool knows_merges;
-    struct str head;   /* the first rows, as CSV */
-    uint32_t head_row; /* the number of the first of them */
     atomic_uint noted; /* findings, in any of the plan's runs */
 };
 
@@ -69,6 +67,7 @@ static void note_findings(struct sheet_params *params, unsigned findings)
         { FOUND_ZEROS, "numbers are read without the leading zeros that their format shows" },
         { FOUND_MERGES, "in so long a sheet, cells that are merged down a column have their value "
                         "in the first row only" },
+        { FOUND_HIDDEN, "rows that are hidden or filtered out are read too" },
     };
     unsigned fresh = findings ? findings & ~atomic_fetch_or(&params->noted, findings) : 0;
 
@@ -245,7 +244,7 @@ static bool find_merges(struct binder *binder, struct sheet_params *params,
 
 /*
  * The first rows give the table's width. Columns at their left are left out if they are known to be
- * empty: because those rows are all, or by the range that the sheet states.
+ * empty: because those rows are all, or by the range that the sheet or the user states.
  */
 static bool survey(struct binder *binder, struct sheet_params *params)
 {
@@ -265,16 +264,13 @@ static bool survey(struct binder *binder, struct sheet_params *params)
     }
 
     const char *range = reader.cutter.dimension;
-    uint32_t stated = xlsx_take_column(&range);
+    size_t stated = max_size(xlsx_take_column(&range), params->sheet.range.left);
 
     if (rows.right && (reader.cutter.ended || stated))
         params->sheet.margin =
             (uint32_t)min_size(rows.left, reader.cutter.ended ? SIZE_MAX : stated - 1);
     params->sheet.width = rows.right - params->sheet.margin;
-    params->head = arena_str(binder->arena, buf_str(&out));
-    params->head_row = rows.first;
-    ok = ok && (params->head.bytes || error_memory(err)) &&
-         find_merges(binder, params, &reader, &rows);
+    ok = ok && find_merges(binder, params, &reader, &rows);
     reader_close(&reader);
     arena_release(&arena);
     buf_release(&out);
@@ -304,7 +300,8 @@ static void release_params(void *thing)
 }
 
 bool bind_sheet(struct binder *binder, const struct workbook *book, size_t tab,
-                struct spelling spelling, const struct read_options *options)
+                struct spelling spelling, struct cell_range range,
+                const struct read_options *options)
 {
     struct sheet_params *params = BINDER_NEW(binder, struct sheet_params);
     struct binder branch = binder_branch(binder);
@@ -315,6 +312,7 @@ bool bind_sheet(struct binder *binder, const struct workbook *book, size_t tab,
                                     book->container->path,
                                     &book->tabs,
                                     .spelling = spelling,
+                                    .range = range,
                                     .skips_bad = options->skip_bad,
                                     .omits_totals = spelling.is_csv && !options->has_footer_rows };
     params->member = book->sheets[tab];
@@ -331,26 +329,7 @@ bool bind_sheet(struct binder *binder, const struct workbook *book, size_t tab,
            bind_step(&branch, &gaps_node, NULL) && bind_append(binder, branch.head);
 }
 
-/* The row that ends after so many lines, and the lines above it. A cell may hold newlines. */
-static uint64_t row_ending_at(const struct sheet_params *params, uint64_t lines, uint64_t *above)
-{
-    uint64_t row = params->head_row ? params->head_row - 1 : 0, line = row, start = row;
-    bool is_quoted = false;
-
-    for (size_t i = 0; i < params->head.len && line < lines; i++) {
-        is_quoted ^= params->head.bytes[i] == '"';
-        line += params->head.bytes[i] == '\n';
-        if (params->head.bytes[i] == '\n' && !is_quoted) {
-            *above = start;
-            start = line;
-            row++;
-        }
-    }
-    return row;
-}
-
-/* A name over several columns has more names below it, unless the next row is merged alike. */
-bool check_sheet_header(struct binder *binder, const struct read_input *input)
+const struct sheet *sheet_of(const struct read_input *input, unsigned *findings)
 {
     const struct rel *source = input->bytes;
 
@@ -358,22 +337,8 @@ bool check_sheet_header(struct binder *binder, const struct read_input *input)
         source = source->input;
 
     const struct sheet_params *params = source->params;
-    const struct merges *merges = &params->sheet.merges;
-    uint64_t lines = input->layout.prefix_lines, above = 0;
-    uint64_t row = input->layout.headless ? 0 : row_ending_at(params, lines, &above);
 
-    for (size_t i = 0; i < merges->count && merges->items[i].top <= row; i++) {
-        const struct cell_range *name = &merges->items[i];
-        const struct cell_range *below = merge_at(merges, name->bottom + 1, name->left);
-
-        if (name->top < row || name->left == name->right || (below && below->right == name->right))
-            continue;
-        (void)error_failed(binder->error,
-                           "%s, row %u has merged cells, so the header may go on below it",
-                           input->layout.path, name->top);
-        return error_hint(binder->error,
-                          "for the names in the next row, add --skip %llu; for these, --skip %llu",
-                          0ULL + lines + name->bottom - name->top, 0ULL + above);
-    }
-    return true;
+    if (findings)
+        *findings = params->noted;
+    return &params->sheet;
 }

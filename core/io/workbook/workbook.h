@@ -34,10 +34,17 @@ bool workbook_read_styles(struct binder *binder, const struct workbook *book,
 
 /* Append the bytes of a tab's sheet. The plan can be run more than once. */
 bool bind_sheet(struct binder *binder, const struct workbook *book, size_t tab,
-                struct spelling spelling, const struct read_options *options);
+                struct spelling spelling, struct cell_range range,
+                const struct read_options *options);
 
-/* Fail if what was taken for the header of a sheet looks like only the first of its rows. */
-bool check_sheet_header(struct binder *binder, const struct read_input *input);
+/* The sheet that an input reads, and unless `findings` is NULL, those in its rows so far. */
+const struct sheet *sheet_of(const struct read_input *input, unsigned *findings);
+
+/* layout.c */
+
+/* Fail, or give a note, if the head of a sheet that has been sniffed is not plainly one table. */
+bool check_sheet_layout(struct binder *binder, const struct read_input *input, struct head head,
+                        const struct read_options *options);
 
 /* save.c */
 

@@ -51,7 +51,7 @@ static bool sheet_bind(struct binder *binder, const struct stage *stage)
     if ((size_t)tab.integer - 1 >= book->tabs.count)
         return error_failed(binder->error, "%s has no such sheet", book->container->path);
     return bind_sheet(binder, book, (size_t)tab.integer - 1, (struct spelling){ 0 },
-                      &(struct read_options){ 0 });
+                      (struct cell_range){ 0 }, &(struct read_options){ 0 });
 }
 
 const struct op ops_workbook[] = {

@@ -58,6 +58,7 @@ static bool read_request(struct binder *binder, const struct stage *stage, const
         .typed = format ? typed_reader_named(format) : NULL,
         .container = format && str_in_list(str_of(format), "xlsx zip tar") ? format : NULL,
         .sheet = stage_option(stage, "--sheet")->word,
+        .range = stage_option(stage, "--range")->word,
         .follow = stage_option(stage, "--follow")->given,
         .source = stage_option(stage, "--source")->word,
     };
@@ -221,7 +222,9 @@ static bool rows_bind(struct binder *binder, const struct stage *stage)
     { "--encoding", ARGUMENT_WORD, "convert from this encoding to UTF-8, such as latin1 or UTF-16" }, \
     { "--skip-bad", ARGUMENT_NONE, "skip invalid records, and count them" }, \
     { "--source", ARGUMENT_WORD, "add a column of this name, with each row's file path" }
-#define SHEET_OPTION { "--sheet", ARGUMENT_WORD, "the sheet of a workbook, by name or number" }
+#define SHEET_OPTIONS \
+    { "--sheet", ARGUMENT_WORD, "the sheet of a workbook, by name or number" }, \
+    { "--range", ARGUMENT_WORD, "the cells of a sheet to read, such as B5:D20, B5:D or B:D" }
 /* clang-format on */
 
 /* The format `fixed` alone has an argument of its own, which its options may follow. */
@@ -259,7 +262,7 @@ const struct op ops_from[] = {
         .options = { { "--format", ARGUMENT_WORD,
                        "read as this format, regardless of the extension", FORMATS },
                      READ_OPTIONS,
-                     SHEET_OPTION,
+                     SHEET_OPTIONS,
                      { "--table", ARGUMENT_WORD, "the table or view of a database" },
                      { "--query", ARGUMENT_WORD, "SQL for a database to run, read-only" },
                      { "--follow", ARGUMENT_NONE, "keep reading as the file grows" } },
@@ -277,7 +280,7 @@ const struct op ops_from[] = {
         .verb = true,
         .input = OP_AS_IS,
         .arguments = { { "FORMAT", ARGUMENT_WORD, .choices = FORMATS " fixed" } },
-        .options = { READ_OPTIONS, SHEET_OPTION },
+        .options = { READ_OPTIONS, SHEET_OPTIONS },
         .parse = from_parse,
         .bind = from_bind,
     },
