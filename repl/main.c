@@ -200,28 +200,24 @@ static int complete(struct weir *weir, const char *spell)
     return WEIR_OK;
 }
 
-static int install_kernel(struct weir *weir, const char *prefix)
+static int install_kernel(struct weir *weir, const char *prefix, struct events *events)
 {
     struct weir_error error;
     const char *folder = weir_install_kernel(weir, prefix, &error);
 
-    if (!folder) {
-        console_report(&error);
-        return (int)error.status;
-    }
+    if (!folder)
+        return report(events, &error);
     printf("Installed the Jupyter kernel weir in %s\n", folder);
     return WEIR_OK;
 }
 
-static int run_task(struct weir *weir)
+static int run_task(struct weir *weir, struct events *events)
 {
     struct weir_error error;
 
     cancel_on_signals(weir); /* A worker that stops sends SIGHUP, which weir's children miss. */
-    if (weir_run_task(weir, STDIN_FILENO, STDOUT_FILENO, &error))
-        return WEIR_OK;
-    console_report(&error);
-    return (int)error.status;
+    return weir_run_task(weir, STDIN_FILENO, STDOUT_FILENO, &error) ? WEIR_OK
+                                                                    : report(events, &error);
 }
 
 /* A terminal and /dev/null are devices, and hold no rows. */
@@ -268,9 +264,9 @@ int main(int argc, char **argv)
     if (!weir)
         return report(&events, &error);
     if (request.installs_kernel)
-        status = install_kernel(weir, request.prefix);
+        status = install_kernel(weir, request.prefix, &events);
     else if (request.is_task)
-        status = run_task(weir);
+        status = run_task(weir, &events);
     else if (request.unfinished)
         status = complete(weir, request.unfinished);
     else if ((status = replace_names(weir, &request, &events)) == WEIR_OK)
@@ -278,10 +274,5 @@ int main(int argc, char **argv)
     weir_close(weir);
     if (ending_signal && ending_signal != SIGINT && signal(ending_signal, SIG_DFL) != SIG_ERR)
         raise(ending_signal);
-    /* A thread may be left within libpq, where the libraries' exit handlers would crash it. */
-    if (ending_signal) {
-        (void)fflush(NULL);
-        _exit(status);
-    }
     return status;
 }

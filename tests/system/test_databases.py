@@ -331,6 +331,27 @@ def test_ctrl_c_ends_a_wait_for_a_silent_server(verb):
             assert process.wait(60) in (130, -signal.SIGINT)
 
 
+def test_an_interrupt_in_a_notebook_hangs_up_on_a_silent_server(kernel):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        kernel.client.execute(f"open postgres://127.0.0.1:{silent.getsockname()[1]}/x --table t")
+        with silent.accept()[0] as link:
+            link.settimeout(60)
+            kernel.manager.interrupt_kernel()
+            while link.recv(4096):
+                pass
+
+
+def test_connect_timeout_ends_a_wait_or_moves_on_to_the_next_host(weir, server):
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as silent:
+        port = silent.getsockname()[1]
+        alone = f"postgres://ann@127.0.0.1:{port}/x?connect_timeout=1"
+        assert "connect_timeout" in weir("open", alone, "--table", "t", status=1).stderr
+        # That connection has filled the backlog, so the next is never accepted.
+        both = server.replace("host=", f"connect_timeout=2&port={port},5432&host=127.0.0.1,")
+        assert weir("open", both, "--query", "select 7 n").stdout == "n\n7\n"
+
+
 def test_a_server_that_is_killed_gives_no_answer_and_saves_nothing():
     with started_server() as (url, start):
         execute(url, """create table t ("A" int check ("A" < 5000 or pg_sleep(600) is null))""")

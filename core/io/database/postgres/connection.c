@@ -4,8 +4,10 @@
 #include "base/redact.h"
 #include "io/database/sql.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 
 static const char *const names[] = { POSTGRES_FUNCTIONS(LIBRARY_NAME) NULL };
 static const struct library library = { "libpq.so.5", "libpq5", names };
@@ -46,8 +48,9 @@ static bool result_failed(const struct postgres *postgres, struct error *err)
 /* Calls that block */
 
 /*
- * libpq blocks while it looks up a host, tries each address within connect_timeout, or sends a
- * cancel request. Such a call runs on a thread, and whichever side leaves last frees it.
+ * libpq blocks while it looks up a host or sends a cancel request. Such a call runs on a thread,
+ * and whichever side leaves last frees it. A thread that is left behind must stay out of TLS and
+ * Kerberos, whose exit handlers would crash it, so the caller does the handshake itself.
  */
 struct blocking_call {
     struct postgres postgres; /* for its functions, and the link that is made */
@@ -73,13 +76,13 @@ static void *call_run(void *arg)
     if (call->cancel)
         call->postgres.PQcancel(call->cancel, ignored, sizeof ignored);
     else
-        call->postgres.link = call->postgres.PQconnectdbParams(keys, values, true);
+        call->postgres.link = call->postgres.PQconnectStartParams(keys, values, true);
     if (atomic_exchange(&call->has_left, true))
         call_free(call);
     return NULL;
 }
 
-/* Connect, or send a cancel request. Gives the link that was made, if it was waited for. */
+/* Start to connect, or send a cancel request. Gives the new link, if it was waited for. */
 static PGconn *call_blocking(const struct postgres *postgres, const char *url, PGcancel *cancel,
                              struct error *err)
 {
@@ -182,6 +185,48 @@ static bool begin(struct postgres *postgres, struct error *err)
     return ok;
 }
 
+/* Of connect_timeout, which libpq leaves to a caller that polls; or 0 for none. */
+static uint64_t patience_of(const struct postgres *postgres, PGconn *link)
+{
+    PQconninfoOption *options = postgres->PQconninfo(link);
+    long seconds = 0;
+
+    for (const PQconninfoOption *option = options; option && option->keyword; option++)
+        if (option->val && !strcmp(option->keyword, "connect_timeout"))
+            seconds = strtol(option->val, NULL, 10);
+    postgres->PQconninfoFree(options);
+    return seconds > 0 && seconds < INT_MAX ? (uint64_t)seconds * 1000 * MILLISECOND : 0;
+}
+
+/* A socket that is late is shut down, on which libpq tries any other address. */
+static bool shake_hands(const struct postgres *postgres, PGconn *link, struct error *err)
+{
+    PostgresPollingStatusType wanted =
+        postgres->PQstatus(link) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
+    uint64_t patience = patience_of(postgres, link);
+    bool is_late = false;
+
+    while (wanted != PGRES_POLLING_OK && wanted != PGRES_POLLING_FAILED) {
+        struct pollfd socket = { postgres->PQsocket(link),
+                                 wanted == PGRES_POLLING_READING ? POLLIN : POLLOUT };
+        uint64_t start = clock_now();
+
+        for (is_late = false; !is_late && poll(&socket, 1, POLL_MS) <= 0;) {
+            if (!context_check(postgres->context, err))
+                return false;
+            is_late = patience && clock_now() - start > patience;
+        }
+        if (is_late)
+            shutdown(socket.fd, SHUT_RDWR);
+        wanted = postgres->PQconnectPoll(link);
+    }
+    if (wanted == PGRES_POLLING_OK && !postgres->PQsetnonblocking(link, true))
+        return true;
+    return fail_with(postgres,
+                     is_late ? "no answer within connect_timeout" : postgres->PQerrorMessage(link),
+                     err);
+}
+
 bool postgres_open(struct postgres *postgres, struct context *context, const char *url,
                    const char *shown, bool writes, struct error *err)
 {
@@ -193,13 +238,12 @@ bool postgres_open(struct postgres *postgres, struct context *context, const cha
 
     if (!link)
         return false;
-    if (postgres->PQstatus(link) != CONNECTION_OK || postgres->PQsetnonblocking(link, true)) {
-        fail_with(postgres, postgres->PQerrorMessage(link), err);
+    postgres->PQsetNoticeProcessor(link, ignore_notice, NULL);
+    if (!shake_hands(postgres, link, err)) {
         postgres->PQfinish(link);
         return false;
     }
     postgres->link = link;
-    postgres->PQsetNoticeProcessor(link, ignore_notice, NULL);
     return begin(postgres, err);
 }
 

@@ -8,7 +8,8 @@
 
 /* clang-format off */
 #define POSTGRES_FUNCTIONS(X) \
-    X(PQconninfoParse) X(PQconninfoFree) X(PQconnectdbParams) X(PQfinish) X(PQstatus) X(PQsocket) \
+    X(PQconninfoParse) X(PQconninfoFree) X(PQconninfo) X(PQconnectStartParams) \
+    X(PQconnectPoll) X(PQfinish) X(PQstatus) X(PQsocket) \
     X(PQerrorMessage) X(PQparameterStatus) X(PQtransactionStatus) X(PQsetNoticeProcessor) \
     X(PQsetnonblocking) X(PQflush) X(PQconsumeInput) X(PQisBusy) X(PQsendQuery) \
     X(PQsendQueryParams) X(PQsendPrepare) X(PQsendDescribePrepared) X(PQgetResult) X(PQclear) \
