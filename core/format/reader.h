@@ -22,6 +22,7 @@ struct read_options {
     const char *widths; /* of fixed columns, with commas between */
     bool no_header;
     bool header_is_first; /* no row is taken for a title */
+    bool omits_units;     /* a row of them below the header is left out */
     uint64_t skip;        /* lines */
     bool has_footer_rows; /* no row is taken for a footer, but the last footer_rows */
     uint64_t footer_rows;

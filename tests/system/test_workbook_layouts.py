@@ -70,11 +70,22 @@ def test_the_header_may_be_a_later_row(weir, above):
     assert table(weir, "--skip", skip, "select", "$2,$3") == [*lines([names[1:]]), "1,2"]
 
 
-def test_units_are_left_out(weir):
-    book(S=[["Loads"], [], ["city", "mass"], [None, "kg"], ["Oslo", 3], ["Lima", 4]])
-    done = weir("open", "a.xlsx")
-    assert done.stdout == "city\tmass\nOslo\t3\nLima\t4\n"
+@pytest.mark.parametrize(
+    ("units", "data"),
+    [([None, "kg"], ["Oslo", 3]), (["s", "m/s"], [1, 3]), (["(name)", "(metres)"], ["Oslo", 3])],
+)
+def test_units_are_left_out(weir, units, data):
+    book(S=[["Loads"], [], ["a", "b"], units, data])
+    done = weir("open", "a.xlsx", "to", "csv")
+    assert done.stdout.split() == lines([["a", "b"], data])
     assert "left out line 4, which holds units" in done.stderr
+    assert table(weir, "--footer", "0", "count") == ["2"]
+
+
+@pytest.mark.parametrize("first", [["Al", "none", 1], [None, "absent", None], ["Al", "<5", "NA"]])
+def test_a_first_row_whose_numbers_are_missing_is_data(weir, first):
+    book(S=[["name", "age", "height"], first, ["Bo", 3, 90]])
+    assert table(weir, "count") == ["2"]
 
 
 @pytest.mark.parametrize(
@@ -116,6 +127,8 @@ def test_a_range_passes_over_all_other_cells(weir):
     assert table(weir, "--range", "C3:C", "--no-header") == ["A", "3", "4", "5"]
     for bad in "B", "C:B", "B5:C2", "B2:C3x":
         assert "such as B5:D20" in weir("open", "a.xlsx", "--range", bad, status=2).stderr
+    weir("n1", "save", "a.csv")
+    assert "only for a workbook" in weir("open", "a.csv", "--range", "A:B", status=2).stderr
 
 
 def test_rows_without_numbers_have_only_ranges_of_columns(weir):

@@ -576,11 +576,9 @@ static bool keep_only_data(struct layout *layout, struct head *head, size_t star
 
 /* Add any row of units to the text above the data, which ends with the header. */
 static void pass_units(struct layout *layout, const struct trial *trial, const struct simd *simd,
-                       const struct read_options *options, size_t row, struct str *above)
+                       size_t row, struct str *above)
 {
-    bool keeps_all = options->is_literal || (options->has_footer_rows && !options->footer_rows);
-
-    if (keeps_all || row >= trial->index->fields.rows || !csv_row_is_units(trial->index, row))
+    if (row >= trial->index->fields.rows || !csv_row_is_units(trial->index, row))
         return;
 
     struct str text = csv_row_text(trial->index, row);
@@ -637,7 +635,8 @@ bool csv_sniff(struct layout *layout, const struct head *whole_head,
         above = str_between(above.bytes, text.bytes + text.len);
         if (!options->is_literal)
             layout->body.header = str_trim(text);
-        pass_units(layout, trial, head.simd, options, header->number + 1, &above);
+        if (options->omits_units)
+            pass_units(layout, trial, head.simd, header->number + 1, &above);
     }
     layout->prefix_lines += head.simd->count(above, '\n');
     if (!keep_only_data(layout, &head, above.len))

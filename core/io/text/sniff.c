@@ -292,13 +292,14 @@ bool sniff_sheet(struct binder *binder, struct read_input *input,
 
     own.format = input->layout.format;
     own.separator = ',';
+    own.header_is_first |= range_has_rows(sheet_of(input, NULL)->range);
+    own.omits_units = !options->has_footer_rows || options->footer_rows;
     own.decimal = options->decimal ? options->decimal : VALUE_DECIMAL_POINT;
     branch.head = input->bytes;
 
     bool ok = binder_visit(&branch, true, gather_batch, &head);
     struct head text = { .arena = &scratch, .simd = binder->context->simd };
 
-    own.header_is_first |= range_has_rows(sheet_of(input, NULL)->range);
     ok = ok && sniff(input, &head, !binder->context->partial, &own, text, binder->error) &&
          (layout_keep(&input->layout, binder->arena) || error_memory(binder->error));
     text.text = buf_str(&head.text);
