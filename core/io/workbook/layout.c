@@ -316,6 +316,7 @@ bool check_sheet_layout(struct binder *binder, const struct read_input *input, s
                         const struct read_options *options)
 {
     const struct layout *layout = &input->layout;
+    bool keeps_all = options->has_footer_rows && !options->footer_rows;
     unsigned findings;
     const struct sheet *sheet = sheet_of(input, &findings);
     struct grid grid = { binder, sheet, .path = layout->path, .width = layout->width };
@@ -330,7 +331,7 @@ bool check_sheet_layout(struct binder *binder, const struct read_input *input, s
         return true;
     if (!sheet->range.left && !check_columns(&grid))
         return false;
-    if (!layout->headless && !options->header_is_first && !check_header(&grid))
+    if (!layout->headless && !options->header_is_first && !keeps_all && !check_header(&grid))
         return false;
     return layout->headless || options->has_footer_rows ||
            check_rows(&grid, findings & FOUND_TOTAL);
