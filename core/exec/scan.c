@@ -2,6 +2,7 @@
 #include "engine/drive.h"
 #include "exec/executors.h"
 #include "exec/sort.h"
+#include "exec/top_cutoff.h"
 #include "plan/connector.h"
 
 #include <stdlib.h>
@@ -10,6 +11,8 @@ struct scanning {
     struct source source;
     struct step *step;
     char *readers;
+    uint64_t *order;      /* the number of each chunk's split; NULL if that is the chunk's own */
+    uint64_t first_chunk; /* among those of all sources */
 };
 
 static void *reader_of(const struct scanning *scanning, unsigned worker)
@@ -25,9 +28,36 @@ static enum flow read_split(struct source *source, struct worker *worker, struct
     struct scan scan = *(const struct scan *)scanning->step->params;
     struct split split = { &scan, worker->chunk, scanning->step, reader_of(scanning, worker->id) };
 
+    if (scanning->order) { /* ties still go by the order of the input */
+        split.number = scanning->order[worker->chunk];
+        worker->position = (scanning->first_chunk + split.number) << 32;
+    }
     if (scan.connector->skips && !sort_narrow_scan(scanning->step->next, &scan, batch->arena))
         return flow_if_memory(worker, false);
     return scan.connector->read(&split, worker, batch);
+}
+
+/* A top-k is given the most promising splits first. */
+static bool order_splits(struct scanning *scanning, struct error *err)
+{
+    const struct step *step = scanning->step, *next = step->next;
+    const struct scan *scan = step->params;
+    size_t count = scanning->source.chunks, column;
+
+    if (count < 2 || !scan->connector->zone_maps || !next || next->node->type != &sort_node ||
+        !top_takes_any_order(next->params, &column))
+        return true;
+
+    struct column_range *ranges = calloc(count, sizeof *ranges);
+    bool ok = ranges;
+
+    if (ok && scan->connector->zone_maps(scan, step, column, ranges)) {
+        scanning->first_chunk = step->context->chunks;
+        scanning->order = calloc(count, sizeof *scanning->order);
+        ok = scanning->order && top_order_splits(next->params, ranges, count, scanning->order);
+    }
+    free(ranges);
+    return ok || error_memory(err);
 }
 
 static bool scan_finish(struct step *step, struct error *err)
@@ -47,11 +77,12 @@ static bool scan_finish(struct step *step, struct error *err)
         return error_memory(err);
 
     bool ok = connector->plan(scan, step, &scanning.source.chunks, err) &&
-              step_drive(step, &scanning.source, err);
+              order_splits(&scanning, err) && step_drive(step, &scanning.source, err);
 
     for (unsigned worker = 0; connector->close && worker < threads; worker++)
         connector->close(reader_of(&scanning, worker));
     free(scanning.readers);
+    free(scanning.order);
     return ok;
 }
 

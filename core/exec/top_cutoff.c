@@ -4,6 +4,12 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
+
+static bool may_have_cutoff(const struct sort_params *sort)
+{
+    return sort->key_count && !sort->reversed && sort->keys->collation == COLLATE_VALUE;
+}
 
 /* A row may be dropped only if none of its other keys could be an error, as a typed one cannot. */
 static bool may_drop_rows(const struct sort_params *sort, struct eval *eval)
@@ -11,7 +17,7 @@ static bool may_drop_rows(const struct sort_params *sort, struct eval *eval)
     struct vector vector;
     size_t column;
 
-    if (!sort->key_count || sort->reversed || sort->keys->collation != COLLATE_VALUE)
+    if (!may_have_cutoff(sort))
         return false;
     for (size_t k = 0; k < sort->key_count; k++) {
         const struct expr *key = sort->keys[k].expr;
@@ -58,6 +64,14 @@ static void heap_replace_worst(struct top_heap *heap, double rank)
     heap->ranks[at] = rank;
 }
 
+static void heap_offer(struct top_heap *heap, size_t limit, double rank)
+{
+    if (heap->count < limit)
+        heap_add(heap, rank);
+    else if (rank < *heap->ranks)
+        heap_replace_worst(heap, rank);
+}
+
 static double worst_of(const struct top_heap *heap, size_t limit)
 {
     if (heap->count < limit)
@@ -65,26 +79,35 @@ static double worst_of(const struct top_heap *heap, size_t limit)
     return isinf(*heap->ranks) ? *heap->ranks : *heap->ranks + fabs(*heap->ranks) * RANK_SLACK;
 }
 
+static void tighten(struct top_cutoff *cutoff, const struct top_heap *heap, size_t limit)
+{
+    pthread_mutex_lock(&cutoff->lock);
+    for (size_t i = 0; i < heap->count; i++)
+        heap_offer(&cutoff->best, limit, heap->ranks[i]);
+    cutoff->worst = worst_of(&cutoff->best, limit);
+    pthread_mutex_unlock(&cutoff->lock);
+}
+
+/* A batch's own best are found first, so that the lock is held for k ranks at most. */
 size_t top_cutoff_select(struct top_cutoff *cutoff, struct top_heap *heap, size_t limit,
                          struct ranks ranks, size_t count, uint32_t *rows)
 {
-    double shared = cutoff->worst, worst = shared;
+    double worst = cutoff->worst;
     size_t found = 0, kept = 0;
 
+    heap->count = 0;
     for (size_t row = 0; row < count; row++) {
         double rank = rank_at(&ranks, row);
 
         if (LIKELY(rank > worst))
             continue;
         rows[found++] = (uint32_t)row;
-        if (heap->count < limit)
-            heap_add(heap, rank);
-        else if (rank < *heap->ranks)
-            heap_replace_worst(heap, rank);
+        heap_offer(heap, limit, rank);
         worst = fmin(worst, worst_of(heap, limit));
     }
-    while (worst < shared && !atomic_compare_exchange_weak(&cutoff->worst, &shared, worst))
-        continue;
+    if (found)
+        tighten(cutoff, heap, limit);
+    worst = cutoff->worst;
     for (size_t i = 0; i < found; i++)
         if (rank_at(&ranks, rows[i]) <= worst)
             rows[kept++] = rows[i];
@@ -149,4 +172,68 @@ size_t top_cutoff_predicates(const struct top_cutoff *cutoff, const struct sort_
         predicates[count++] =
             (struct predicate){ column, EQUAL | (descending ? GREATER : LESS), bound };
     return count;
+}
+
+/* The order of a scan */
+
+bool top_takes_any_order(const struct sort_params *sort, size_t *column)
+{
+    if (!sort->limit || sort->limit > TOP_ROWS_MAX || !may_have_cutoff(sort))
+        return false;
+    for (size_t k = sort->key_count; k--;)
+        if (!sort->keys[k].expr || !expr_is_column(sort->keys[k].expr, column) ||
+            sort->keys[k].collation != COLLATE_VALUE ||
+            !schema_type(&sort->scope->schema, *column).declared)
+            return false;
+    return true;
+}
+
+struct ranked_split {
+    double rank; /* the best that a row of it may have */
+    uint64_t number;
+};
+
+static int by_number(const void *a, const void *b)
+{
+    const struct ranked_split *x = a, *y = b;
+
+    return (x->number > y->number) - (x->number < y->number);
+}
+
+static int by_rank(const void *a, const void *b)
+{
+    const struct ranked_split *x = a, *y = b;
+
+    return x->rank == y->rank ? by_number(a, b) : x->rank < y->rank ? -1 : 1;
+}
+
+static double best_rank(const struct column_range *range, bool descending)
+{
+    if (range->kind != RANGE_NUMBERS && range->kind != RANGE_TIMES)
+        return INFINITY;
+    return descending ? -range->numbers.most : range->numbers.least;
+}
+
+/*
+ * Tight bounds are the keys of rows, so the k best of them rule out every split whose bound is
+ * worse. The others keep their order, in which they are cheapest to visit.
+ */
+bool top_order_splits(const struct sort_params *sort, const struct column_range *ranges,
+                      size_t count, uint64_t *order)
+{
+    struct ranked_split *splits = calloc(count, sizeof *splits);
+    size_t promoted = 0;
+
+    if (!splits)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        splits[i] = (struct ranked_split){ best_rank(&ranges[i], sort->keys->descending), i };
+    qsort(splits, count, sizeof *splits, by_rank);
+    for (size_t bounds = 0; promoted < count && bounds < sort->limit; promoted++)
+        bounds += promoted + 1 == count || splits[promoted + 1].rank != splits[promoted].rank;
+    qsort(splits + promoted, count - promoted, sizeof *splits, by_number);
+    for (size_t i = 0; i < count; i++)
+        order[i] = splits[i].number;
+    free(splits);
+    return true;
 }

@@ -2,11 +2,14 @@
  * A sort that keeps only its first k rows can drop most rows by their first key alone, where that
  * is a typed vector. This spares making their sort keys, and reading their other columns. A scan
  * that feeds the sort takes the cutoff as a predicate, and so skips row groups by their zone maps.
+ * It reads the row groups with the best bounds first, so that the cutoff is tight from the start.
  */
 #pragma once
 
 #include "expr/predicate.h"
 #include "plan/operators.h"
+
+#include <pthread.h>
 
 enum { TOP_ROWS_MAX = 1024 };
 
@@ -41,16 +44,18 @@ static inline enum rank_kind rank_kind_of(const struct ranks *ranks)
     return ranks->vector.type & VECTOR_TEMPORAL ? RANKS_OF_TIMES : RANKS_OF_NUMBERS;
 }
 
-/* What all workers share. Start with an infinite `worst`. */
-struct top_cutoff {
-    _Atomic double worst; /* rank that may still be among the first k */
-    _Atomic enum rank_kind kind;
-};
-
-/* One worker's k best ranks so far, with the worst first. It starts zeroed. */
+/* The k best of some ranks, with the worst first. */
 struct top_heap {
     double ranks[TOP_ROWS_MAX];
     size_t count;
+};
+
+/* What all workers share. Start with an infinite `worst`, and the rest zeroed. */
+struct top_cutoff {
+    _Atomic double worst; /* rank that may still be among the first k */
+    _Atomic enum rank_kind kind;
+    pthread_mutex_t lock;
+    struct top_heap best; /* under the lock */
 };
 
 /* Write the rows that no `limit` others are sure to come before, and give how many they are. */
@@ -64,3 +69,10 @@ bool top_cutoff_apply(struct top_cutoff *cutoff, struct top_heap *heap,
 /* Write what rules out the same rows, in room for one more than the keys, and give how many. */
 size_t top_cutoff_predicates(const struct top_cutoff *cutoff, const struct sort_params *sort,
                              struct predicate *predicates);
+
+/* Whether a sort is a top-k that no row can make fail. If so, *column is its first key. */
+bool top_takes_any_order(const struct sort_params *sort, size_t *column);
+
+/* Write the numbers of the splits that have those ranges of that key, in the order to read them. */
+bool top_order_splits(const struct sort_params *sort, const struct column_range *ranges,
+                      size_t count, uint64_t *order);

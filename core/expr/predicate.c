@@ -283,3 +283,24 @@ bool predicates_may_match(const struct predicate *predicates, size_t count,
     }
     return true;
 }
+
+static bool declares_numbers(const struct declared_type *type)
+{
+    return type && (type->kind == DECLARED_INTEGER || type->kind == DECLARED_FLOAT ||
+                    type->kind == DECLARED_DECIMAL);
+}
+
+bool expr_cannot_fail(const struct expr *condition, const struct schema *schema)
+{
+    const struct expr *parts[2];
+    struct predicate predicate;
+
+    if (expr_is_conjunction(condition, parts))
+        return expr_cannot_fail(parts[0], schema) && expr_cannot_fail(parts[1], schema);
+    if (!expr_as_predicate(condition, &predicate))
+        return false;
+
+    bool numbers = declares_numbers(schema_type(schema, predicate.column).declared);
+
+    return !may_fail(&predicate, &(struct column_range){ numbers ? RANGE_NUMBERS : RANGE_UNKNOWN });
+}

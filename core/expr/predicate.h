@@ -71,5 +71,8 @@ bool predicate_may_match(const struct predicate *predicate, const struct column_
 bool predicates_may_match(const struct predicate *predicates, size_t count,
                           const struct column_range *ranges);
 
+/* Whether a condition is made only of predicates that no row of the schema can make fail. */
+bool expr_cannot_fail(const struct expr *condition, const struct schema *schema);
+
 /* A double to bound a range with: the nearest to n, or the next if others may share that. */
 double number_bound(struct number n, double towards);

@@ -20,6 +20,7 @@ struct split {
     void *reader;      /* the worker's own reader_size bytes, which start zeroed */
 };
 
+struct column_range;
 struct source_units;
 struct split_range;
 
@@ -38,6 +39,12 @@ struct connector {
                  struct error *err);
     enum flow (*read)(const struct split *split, struct worker *worker, struct batch *batch);
     void (*close)(void *reader); /* may be NULL */
+    /*
+     * Write the range of a column in each split, and so agree to read the splits in any order.
+     * False, which is no failure, where it cannot. May be NULL.
+     */
+    bool (*zone_maps)(const struct scan *scan, const struct step *step, size_t column,
+                      struct column_range *ranges);
 
     /* In place of plan and read, where the workers share a connection: see step_drive. */
     bool (*drive)(const struct scan *scan, struct step *step, struct error *err);

@@ -355,6 +355,40 @@ def test_what_statistics_rule_out_is_not_read(weir, condition, options):
     assert "checksum" in weir("open", "a.parquet", "where", "n < 5", status=1).stderr
 
 
+@pytest.mark.parametrize("key", ["n", "t"])
+def test_a_top_k_starts_with_the_best_row_groups(weir, key):
+    spoil_first_pages(write_sorted(row_group_size=50_000))
+    spell = ["--threads", 1, "open", "a.parquet", "sort", f"{key}:desc", "take", 2, "select", "s"]
+    assert weir(*spell).stdout == "s\nk199999\nk199998\n"
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_ties_of_a_top_k_keep_the_order_of_the_input(weir, threads):
+    rng = random.Random(threads)
+    keys = [rng.choice([None, *range(4 + row // 200)]) for row in range(900)]
+    for name, rows in ("a", range(500)), ("b", range(500, 900)):
+        table = pa.table({"row": rows, "key": [keys[row] for row in rows]})
+        pq.write_table(table, f"{name}.parquet", row_group_size=7)
+    whole = sorted(range(900), key=lambda row: 1 if keys[row] is None else -keys[row])
+    for rows in 1, 5, 90, 900:
+        spell = f"open *.parquet | sort key:desc | take {rows} | select row"
+        found = weir("--threads", threads, "-c", spell).stdout.split()[1:]
+        assert found == [str(row) for row in whole[:rows]]
+
+
+@pytest.mark.parametrize(
+    ("condition", "rows", "checked"),
+    [("x > 1 and n < 9", "2 4", False), ('s == "b"', "2", False), ("s > 1", None, True)],
+)
+def test_only_a_condition_that_can_fail_is_checked_after_a_join(weir, condition, rows, checked):
+    table = {"n": [1, 2, 3, 4], "x": [math.nan, math.inf, None, 1.5], "s": ["a", "b", "c", None]}
+    pq.write_table(pa.table(table), "a.parquet")
+    spell = f"i[1] i[2] i[3] i[4] | select n = A | join n a.parquet | where {condition} | select n"
+    assert ("check" in weir("-c", f".explain {spell}").stdout) == checked
+    result = weir("-c", spell, status=int(checked))
+    assert checked or result.stdout.split()[1:] == rows.split()
+
+
 def test_only_the_columns_and_rows_that_are_used_are_read(weir):
     spoil("a.parquet", write_sorted().row_group(0).column(1).data_page_offset + 1000)
     assert weir("open", "a.parquet", "count").stdout == "200000\n"

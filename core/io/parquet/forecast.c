@@ -27,19 +27,11 @@ struct outlook {
     bool *needed; /* for each leaf */
 };
 
-/* NULL where the file lacks the column. */
-static const struct parquet_field *field_for(const struct read_input *input, size_t column)
-{
-    size_t field = input->fields ? input->fields[column] : column;
-
-    return field == NO_FIELD ? NULL : &input->parquet_file->footer.schema.root.children[field];
-}
-
 /* The chunk whose statistics a predicate can use; or NULL. */
 static const struct parquet_chunk *chunk_for(const struct outlook *outlook, size_t predicate)
 {
     const struct parquet_field *field =
-        field_for(outlook->input, outlook->scan->predicates[predicate].column);
+        parquet_field_of(outlook->input, outlook->scan->predicates[predicate].column);
 
     return field && !field->children ? &outlook->chunks[field->first_leaf] : NULL;
 }
@@ -55,8 +47,7 @@ static bool group_may_match(struct outlook *outlook)
         outlook->predicates[i] = outlook->scan->predicates[i];
         outlook->predicates[i].column = i;
         if (chunk)
-            outlook->ranges[i] = range_of_chunk(
-                &(struct page_window){ .leaf = &leaves[chunk - outlook->chunks], chunk });
+            outlook->ranges[i] = range_of_chunk(&leaves[chunk - outlook->chunks], chunk);
     }
     return predicates_may_match(outlook->predicates, count, outlook->ranges);
 }
@@ -99,7 +90,7 @@ static bool enter_file(struct outlook *outlook, const struct read_input *input, 
     if (!outlook->chunks || !outlook->needed || !outlook->predicates || !outlook->ranges)
         return false;
     for (size_t column = 0; column < schema->width; column++) {
-        const struct parquet_field *field = field_for(input, column);
+        const struct parquet_field *field = parquet_field_of(input, column);
 
         if (field && schema_needs(schema, column))
             memset(outlook->needed + field->first_leaf, true, field->leaf_count);

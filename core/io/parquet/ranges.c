@@ -107,9 +107,10 @@ static struct column_range range_of(const struct parquet_leaf *leaf,
                                                    : (struct column_range){ 0 };
 }
 
-struct column_range range_of_chunk(const struct page_window *window)
+struct column_range range_of_chunk(const struct parquet_leaf *leaf,
+                                   const struct parquet_chunk *chunk)
 {
-    return range_of(window->leaf, &window->chunk->statistics);
+    return range_of(leaf, &chunk->statistics);
 }
 
 static void widen(struct column_range *range, const struct column_range *more)
@@ -145,6 +146,6 @@ bool range_of_rows(struct page_window *window, uint64_t first, size_t count,
         row = page->first_row + page->rows;
     }
     if (range->kind == RANGE_UNKNOWN)
-        *range = range_of_chunk(window);
+        *range = range_of_chunk(window->leaf, window->chunk);
     return true;
 }

@@ -3,8 +3,9 @@
  * are passed on in batches that fit the processor's cache. A batch's columns are read only when a
  * stage asks for them, and only for the rows that are left by then.
  *
- * Each worker meets its splits in order, so it keeps its place in the files, and a window on each
- * column of the row group that it is in. Workers share nothing but the footers.
+ * Each worker meets its splits mostly in order, and those of one row group always, so it keeps its
+ * place in the files, and a window on each column of the row group that it is in. Workers share
+ * nothing but the footers.
  */
 #include "engine/drive.h"
 #include "format/parquet/read/column.h"
@@ -50,11 +51,6 @@ struct reader {
 
 /* Planning */
 
-static size_t field_of(const struct read_input *input, size_t column)
-{
-    return input->fields ? input->fields[column] : column;
-}
-
 static bool meets_ordered_step(const struct step *step)
 {
     for (step = step->next; step; step = step->node->type->is_sink ? NULL : step->next)
@@ -69,11 +65,10 @@ static uint64_t needed_row_bytes(const struct read_input *input, const struct sc
     uint64_t bytes = 0;
 
     for (size_t column = 0; column < schema->width; column++) {
-        if (!schema_needs(schema, column) || field_of(input, column) == NO_FIELD)
+        const struct parquet_field *field = parquet_field_of(input, column);
+
+        if (!field || !schema_needs(schema, column))
             continue;
-
-        const struct parquet_field *field = &own->root.children[field_of(input, column)];
-
         for (size_t i = 0; i < field->leaf_count; i++)
             bytes += sizeof(struct value) + own->leaves[field->first_leaf + i].row_bytes;
     }
@@ -128,6 +123,46 @@ static bool plan_splits(const struct scan *scan, const struct step *step, uint64
     return true;
 }
 
+/* Write the range of a column in each split of a file, and give the end of them; or NULL. */
+static struct column_range *zone_maps_of_file(const struct read_input *input, size_t column,
+                                              struct pace pace, struct column_range *ranges)
+{
+    const struct parquet_footer *footer = &input->parquet_file->footer;
+    const struct parquet_field *field = parquet_field_of(input, column);
+    struct parquet_chunk *chunks = calloc(footer->schema.root.leaf_count, sizeof *chunks);
+    struct error ignored; /* the scan will meet the damage */
+
+    for (size_t g = 0; ranges && g < footer->group_count; g++) {
+        struct column_range range = { RANGE_UNKNOWN };
+
+        if (!chunks || !parquet_chunks_read(footer, &footer->groups[g], chunks, "", &ignored))
+            ranges = NULL;
+        else if (field && !field->children)
+            range = range_of_chunk(&footer->schema.leaves[field->first_leaf],
+                                   &chunks[field->first_leaf]);
+        for (uint64_t n = shares_of(footer->groups[g].rows, pace.split_rows); ranges && n; n--)
+            *ranges++ = range;
+    }
+    free(chunks);
+    return ranges;
+}
+
+/* A remote file is fetched ahead, in order. */
+static bool zone_maps(const struct scan *scan, const struct step *step, size_t column,
+                      struct column_range *ranges)
+{
+    const struct read_params *params = scan->table;
+
+    for (size_t i = 0; ranges && i < params->count; i++) {
+        const struct read_input *input = &params->inputs[i];
+
+        if (scan->limit || input->parquet_file->seekable.object)
+            return false;
+        ranges = zone_maps_of_file(input, column, pace_of(input, step), ranges);
+    }
+    return ranges;
+}
+
 /* A worker's place */
 
 static const struct read_input *input_of(const struct reader *reader, const struct split *split)
@@ -135,9 +170,11 @@ static const struct read_input *input_of(const struct reader *reader, const stru
     return &((const struct read_params *)split->scan->table)->inputs[reader->input];
 }
 
-/* Move on to the row group that a split is part of. */
+/* Move to the row group that a split is part of. */
 static const struct parquet_group *find_group(struct reader *reader, const struct split *split)
 {
+    if (split->number < reader->first_split)
+        reader->input = reader->group = reader->first_split = 0;
     for (;; reader->input++, reader->group = 0) {
         const struct read_input *input = input_of(reader, split);
         const struct parquet_footer *footer = &input->parquet_file->footer;
@@ -220,13 +257,10 @@ static void close_reader(void *arg)
 /* Columns */
 
 /* Let the windows of a field drop the pages before the batch. */
-static const struct parquet_field *approach(const struct reader *reader, size_t field)
+static void approach(const struct reader *reader, const struct parquet_field *column)
 {
-    const struct parquet_field *column = &reader->footer->schema.root.children[field];
-
     for (size_t i = 0; i < column->leaf_count; i++)
         reader->windows[column->first_leaf + i].floor = reader->first_row;
-    return column;
 }
 
 /* Copy values out of their pages, and free those, so that the next column has the same memory. */
@@ -254,8 +288,11 @@ static bool read_values(const struct column_reader *columns, uint32_t field,
                         struct arena *arena)
 {
     const struct reader *reader = (const struct reader *)columns;
-    const struct parquet_field *column = approach(reader, field);
+    const struct parquet_field *column = &reader->footer->schema.root.children[field];
     struct wanted_rows rows = { reader->first_row, selection, count };
+
+    approach(reader, column);
+
     bool ok =
         !reader->error.kind &&
         (column->children ? nested_values(reader->windows, column, rows, arena, out)
@@ -274,9 +311,10 @@ static bool read_vector(const struct column_reader *columns, uint32_t field,
                         struct arena *arena)
 {
     const struct reader *reader = (const struct reader *)columns;
-    const struct parquet_field *column = approach(reader, field);
+    const struct parquet_field *column = &reader->footer->schema.root.children[field];
     struct wanted_rows rows = { reader->first_row, selection, count };
 
+    approach(reader, column);
     return !reader->error.kind && !reader->peeking && !column->children &&
            flat_vector(&reader->windows[column->first_leaf], rows, types, arena, out);
 }
@@ -313,8 +351,8 @@ static bool check_ranges(struct reader *reader, const struct split *split, size_
     if (!predicates || !ranges)
         return error_memory(&reader->error);
     for (size_t i = 0; i < scan->predicate_count; i++) {
-        size_t field = field_of(input_of(reader, split), scan->predicates[i].column);
-        const struct parquet_field *column = field == NO_FIELD ? NULL : approach(reader, field);
+        const struct parquet_field *column =
+            parquet_field_of(input_of(reader, split), scan->predicates[i].column);
         const struct value *key =
             partition_value(scan->table, input_of(reader, split), scan->predicates[i].column);
 
@@ -327,8 +365,9 @@ static bool check_ranges(struct reader *reader, const struct split *split, size_
 
         struct page_window *window = &reader->windows[column->first_leaf];
 
+        approach(reader, column);
         if (!count)
-            ranges[i] = range_of_chunk(window);
+            ranges[i] = range_of_chunk(window->leaf, window->chunk);
         else if (!range_of_rows(window, reader->first_row, count, &ranges[i]))
             return false;
     }
@@ -420,6 +459,7 @@ static const struct connector parquet_connector = {
     .plan = plan_splits,
     .read = read_split,
     .close = close_reader,
+    .zone_maps = zone_maps,
     .list = list_inputs,
     .narrow = narrow_inputs,
 };

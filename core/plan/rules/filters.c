@@ -6,7 +6,8 @@
  * A condition can fail on a row, and a row that a join drops or a limit never reaches must not make
  * the spell fail. So what moves is an early copy that keeps the rows on which it fails, and the
  * filter stays in its place to fail on those that arrive. Where the whole condition has moved, the
- * filter drops nothing more. It is then only a check, and a limit may pass it.
+ * filter drops nothing more. It is then only a check, and a limit may pass it. A condition that
+ * cannot fail needs no check.
  */
 #include "plan/connector.h"
 #include "plan/rules.h"
@@ -218,7 +219,9 @@ bool push_filters(struct binder *binder, struct rel *plan)
         return true;
     if (!push_condition(binder, plan, plan->filter.condition, &placed))
         return false;
-    if (placed)
+    if (placed && expr_cannot_fail(plan->filter.condition, &plan->filter.scope->schema))
+        *plan = *plan->input;
+    else if (placed)
         plan->filter.mode = FILTER_CHECK;
     return true;
 }

@@ -220,11 +220,16 @@ static bool copy_converted(const struct parquet_leaf *leaf, struct run run, int6
     return true;
 }
 
+static bool stores_words(const struct parquet_leaf *leaf)
+{
+    return leaf->type == PARQUET_INT64 || leaf->type == PARQUET_DOUBLE;
+}
+
 static bool copy_run(const struct parquet_leaf *leaf, struct run run, int64_t *out)
 {
     if (leaf->type == PARQUET_INT32)
         copy_words(run, sizeof(int32_t), out);
-    else if (leaf->type == PARQUET_INT64 || leaf->type == PARQUET_DOUBLE)
+    else if (stores_words(leaf))
         copy_words(run, sizeof(int64_t), out);
     else
         return copy_converted(leaf, run, out);
@@ -252,17 +257,20 @@ static bool all_within(const int64_t *words, size_t count, int64_t least, int64_
     return within;
 }
 
-/* Turn stored integers into a vector's. False if some value has to be spelled instead. */
-static bool adjust_words(const struct parquet_leaf *leaf, int64_t *words, size_t count)
+/* Turn stored integers of 32 bits into a vector's. */
+static void adjust_words(const struct declared_type *type, int64_t *words, size_t count)
 {
-    const struct declared_type *type = leaf->declared;
-
-    if (type->is_unsigned && leaf->type == PARQUET_INT64)
-        return all_within(words, count, 0, INT64_MAX);
     for (size_t i = 0; type->is_unsigned && i < count; i++)
         words[i] = (uint32_t)words[i];
     for (size_t i = 0; type->kind == DECLARED_DATE && i < count; i++)
         words[i] *= DAY;
+}
+
+/* False if some value has to be spelled instead. */
+static bool words_fit(const struct declared_type *type, const int64_t *words, size_t count)
+{
+    if (type->is_unsigned)
+        return all_within(words, count, 0, INT64_MAX);
     if (type->kind != DECLARED_DATE && (type->kind != DECLARED_TIMESTAMP || type->scale > 6))
         return true;
 
@@ -271,8 +279,9 @@ static bool adjust_words(const struct parquet_leaf *leaf, int64_t *words, size_t
     return all_within(words, count, EARLIEST_SECOND * unit, (LATEST_SECOND + 1) * unit - 1);
 }
 
-static bool read_words(struct page_window *window, struct wanted_rows rows, struct arena *arena,
-                       struct vector *out)
+/* Copy the rows, from a run that is their first on. */
+static bool gather_words(struct page_window *window, struct wanted_rows rows, struct run run,
+                         struct arena *arena, struct vector *out)
 {
     size_t bitmap_bytes = rows.count / 8 + 1;
     int64_t *words = ARENA_ARRAY(arena, int64_t, rows.count);
@@ -281,16 +290,41 @@ static bool read_words(struct page_window *window, struct wanted_rows rows, stru
     if (!words || !validity)
         return error_memory(window->source->error);
     memset(validity, 0xff, bitmap_bytes);
-    for (struct run run = { 0 }; has_more(&run, rows);) {
-        if (!next_run(window, rows, arena, &run) || !copy_run(window->leaf, run, words + run.start))
+    for (;;) {
+        if (!copy_run(window->leaf, run, words + run.start))
             return false;
         if (run.indices && run.page->has_nulls) {
             clear_nulls(run, words, validity);
             out->validity = validity;
         }
+        if (!has_more(&run, rows))
+            break;
+        if (!next_run(window, rows, arena, &run))
+            return false;
     }
+    if (window->leaf->type == PARQUET_INT32)
+        adjust_words(window->leaf->declared, words, rows.count);
     out->integers = words;
-    return adjust_words(window->leaf, words, rows.count);
+    return true;
+}
+
+/* Words that follow one another in a page are used where they lie. */
+static bool read_words(struct page_window *window, struct wanted_rows rows, struct arena *arena,
+                       struct vector *out)
+{
+    struct run run = { 0 };
+
+    if (!next_run(window, rows, arena, &run))
+        return false;
+
+    const char *bytes = run.page->values->bytes;
+
+    if (stores_words(window->leaf) && !run.indices && !has_more(&run, rows) &&
+        (uintptr_t)bytes % sizeof(int64_t) == 0)
+        out->data = bytes + run.first * sizeof(int64_t);
+    else if (!gather_words(window, rows, run, arena, out))
+        return false;
+    return words_fit(window->leaf->declared, out->integers, rows.count);
 }
 
 bool flat_vector(struct page_window *window, struct wanted_rows rows, unsigned types,

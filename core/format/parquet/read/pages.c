@@ -81,10 +81,11 @@ static bool read_body(struct page_window *window, struct page *page, struct byte
                             source->bytes->name, STR_ARG(window->leaf->name), PAGE_BYTES_MAX >> 20,
                             PAGE_VALUES_MAX);
 
-    char *plain = arena_alloc(&page->arena, len);
+    char *plain = arena_alloc(&page->arena, len + sizeof(int64_t));
 
     if (!plain)
         return error_memory(source->error);
+    plain += -len % sizeof(int64_t); /* values come last, so this aligns them */
     *body = (struct bytes_in){ { plain, len } };
     if (codec)
         return decompress_body(window, page, plain);
