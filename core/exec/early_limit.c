@@ -1,109 +1,64 @@
 /*
- * A filter for top-k by key, ahead of the sort that feeds it. Each worker keeps, for each key, the
- * prefixes of the least sort keys that it has seen, and drops a row whose sort key lies past k of
- * them. With no order, as for `g u`, it drops the rows whose key it has seen.
- * Where the first sort key is a typed vector, its ranks stand in for the sort keys.
+ * A filter for top-k by key, ahead of the sort that feeds it. A row's score is a prefix of its sort
+ * key, or its rank where the first sort key is a typed vector. One table, which all workers share,
+ * has the k best scores of each key so far, and a row that scores below them is dropped.
  *
- * It may pass any row, since the sort and the limit above it do the rest. So a worker stops adding
- * keys when its table is full, and stops looking when few rows are dropped.
+ * Most of the rows that pass are beaten by later ones. So they are held back until the input ends,
+ * and only those that are still among the best go on to the sort, with their first positions.
+ *
+ * It may pass any row, since the sort and the limit above it do the rest. So it stops adding keys
+ * and holding rows when memory is short, and a worker stops looking when few rows are dropped.
  */
 #include "algo/hash/key_table.h"
+#include "batch/row_codec.h"
+#include "engine/drive.h"
+#include "exec/early_trial.h"
 #include "exec/executors.h"
 #include "exec/row_keys.h"
 #include "exec/sort.h"
 #include "exec/top_cutoff.h"
 
+#include <stdalign.h>
+
 enum {
-    TABLE_BYTES_MAX = 64 << 20,
-    PREFETCH_AHEAD = 16,
-    TRIAL_ROWS = 1 << 18,
-    LEAST_GAIN = 32,     /* while keys are added, one row in this many must be dropped */
-    LEAST_FULL_GAIN = 4, /* and once the table is full, one in this many */
+    TABLE_BYTES_MAX = 256 << 20,
+    PREFETCH_AHEAD = 8,
+    BAR_BUSY = 1,
+    UNSCORED = -1,
 };
 
-struct candidates {
+struct best {
+    /* It is held for writing to add keys, and for reading to find them and to enter scores. */
+    pthread_rwlock_t lock;
     struct key_table keys; /* the payload is k scores, from the lowest */
-    size_t reserved, rows, dropped;
-    bool full, idle;
-    bool has_scores;
-    enum rank_kind scored_by; /* RANKS_UNSEEN for sort keys. Other scores cannot be compared */
+    /*
+     * An _Atomic uint64_t for each key: the upper half of the least score that may be kept. These
+     * lie together, as most rows read nothing else. BAR_BUSY is a lock on the key's scores.
+     */
+    struct slab bars;
+    size_t reserved;
+    atomic_bool full;
+    atomic_int scored_by; /* UNSCORED at first; then a rank_kind, or RANKS_UNSEEN for sort keys */
+    bool may_hold;        /* held rows come out of order, which only a sort undoes */
 };
 
-static void release(struct candidates *seen, struct context *context)
-{
-    key_table_release(&seen->keys);
-    budget_return(context, seen->reserved);
-    seen->reserved = 0;
-}
+/* Some rows of a batch that are held back. Their ids and their encoding follow their scores. */
+struct held_batch {
+    uint64_t position;
+    size_t count, text_len;
+    uint64_t scores[]; /* the upper halves */
+};
 
-/* Charge the table to the budget, and after each trial decide whether filtering still pays. */
-static void adapt(struct candidates *seen, struct context *context)
-{
-    size_t bytes = key_table_bytes(&seen->keys);
+struct lane {
+    struct early_trial trial;
+    struct slab held; /* of held batches, end to end */
+    size_t len, reserved;
+    bool is_full;
+    size_t replayed;                /* bytes of them */
+    const struct held_batch *claim; /* what this worker replays, from any lane */
+};
 
-    if (!seen->full && bytes > seen->reserved) {
-        seen->full = bytes > min_size(TABLE_BYTES_MAX, context->memory / 4 / context->threads) ||
-                     !budget_reserve(context, bytes - seen->reserved);
-        seen->reserved = seen->full ? seen->reserved : bytes;
-    }
-    if (seen->rows < TRIAL_ROWS)
-        return;
-    seen->idle = seen->dropped < seen->rows / (seen->full ? LEAST_FULL_GAIN : LEAST_GAIN);
-    seen->rows = seen->dropped = 0;
-    if (seen->idle)
-        release(seen, context);
-}
-
-/* Give each row its key's id, or KEY_ABSENT if the table is full and lacks it. */
-static bool find_keys(const struct early_limit *limit, struct candidates *seen, struct batch *batch,
-                      uint32_t *ids, struct error *err)
-{
-    const struct key *keys = row_keys_of(&limit->keys, batch, err);
-
-    if (keys && seen->full)
-        key_table_find(&seen->keys, keys, batch->count, ids);
-    return keys &&
-           (seen->full || key_table_add(&seen->keys, keys, batch->count, ids) || error_memory(err));
-}
-
-/* The same, but only the keys that a direct index lacks are read. */
-static bool find_ids(const struct early_limit *limit, struct candidates *seen, struct batch *batch,
-                     uint32_t *ids, struct error *err)
-{
-    struct vector integers;
-    struct batch rest = *batch;
-    size_t count;
-
-    if (!row_keys_vector(&limit->keys, batch, VECTOR_INTEGER, &integers) ||
-        !direct_index_update(&seen->keys))
-        return find_keys(limit, seen, batch, ids, err);
-    direct_index_find(&seen->keys.direct, &integers, batch->count, ids);
-
-    const uint32_t *absent = absent_rows(ids, batch->count, &count, batch->arena);
-    uint32_t *found = ARENA_ARRAY(batch->arena, uint32_t, count);
-
-    if (!absent || !found || !batch_pick(&rest, absent, count))
-        return error_memory(err);
-    if (count && !find_keys(limit, seen, &rest, found, err))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        ids[absent[i]] = found[i];
-    return true;
-}
-
-/* Whether a score is among the k highest so far, or within the slack of them; if so, it joins them.
- */
-static inline bool enter(text_prefix *scores, size_t k, text_prefix score, unsigned slack)
-{
-    size_t at = 0;
-
-    if (score < scores[0])
-        return score + slack >= scores[0];
-    for (; at + 1 < k && scores[at + 1] < score; at++)
-        scores[at] = scores[at + 1];
-    scores[at] = score;
-    return true;
-}
+/* Scores */
 
 /* What a batch's rows are scored by: their sort keys, or else their ranks. */
 struct scoring {
@@ -121,92 +76,387 @@ static inline text_prefix score_of(const struct scoring *scoring, size_t row)
     double rank = rank_at(&scoring->ranks, row);
     uint64_t bits = load_u64(&rank);
 
-    return bits >> 63 ? bits : bits ^ INT64_MAX;
+    return (text_prefix)(bits ^ ((bits >> 63) - 1) >> 1) << 64;
 }
 
-/* Turn the ids of *count rows into the selection of those to keep. */
-static void pick_best(size_t k, struct key_table *table, struct scoring scoring, uint32_t *ids,
-                      size_t *count)
+/* Ranks that differ only in their last places may tie. */
+static inline text_prefix least_kept(const struct scoring *scoring, text_prefix worst)
 {
-    unsigned slack = scoring.keys ? 0 : (unsigned)(RANK_SLACK * 0x1p53) + 1; /* in last places */
-    size_t kept = 0, rows = *count;
+    text_prefix slack =
+        scoring->keys ? 0 : (text_prefix)((unsigned)(RANK_SLACK * 0x1p53) + 1) << 64;
 
-    for (uint32_t row = 0; row < rows; row++) {
-        uint32_t id = ids[row], ahead = ids[min_size(row + PREFETCH_AHEAD, rows - 1)];
-
-        __builtin_prefetch(key_table_payload(table, ahead + (ahead == KEY_ABSENT)));
-        ids[kept] = row;
-        kept += id == KEY_ABSENT ||
-                enter(key_table_payload(table, id), k, score_of(&scoring, row), slack);
-    }
-    *count = kept;
+    return worst > slack ? worst - slack : 0;
 }
 
-/* Leaves *count as it is if the rows cannot be scored as the earlier ones were. */
-static bool select_best(const struct early_limit *limit, struct candidates *seen,
-                        struct batch *batch, uint32_t *selection, size_t *count, struct error *err)
+/* Scores of different kinds do not compare, so *is_scored is set only for the first kind seen. */
+static bool start_scoring(const struct sort_params *order, struct best *best, struct batch *batch,
+                          struct scoring *scoring, bool *is_scored, struct error *err)
 {
-    struct scoring scoring = { .flip = limit->order->reversed ? 0 : ~(text_prefix)0 };
-    bool may_rank = !seen->has_scores || seen->scored_by != RANKS_UNSEEN;
-    enum rank_kind kind = may_rank && ranks_of(limit->order, batch, &scoring.ranks)
-                              ? rank_kind_of(&scoring.ranks)
-                              : RANKS_UNSEEN;
+    *scoring = (struct scoring){ .flip = order->reversed ? 0 : ~(text_prefix)0 };
 
-    if (seen->has_scores && kind != seen->scored_by)
+    int first = best->scored_by;
+    int kind = first != RANKS_UNSEEN && ranks_of(order, batch, &scoring->ranks)
+                   ? (int)rank_kind_of(&scoring->ranks)
+                   : RANKS_UNSEEN;
+
+    if (first != UNSCORED && kind != first)
         return true;
-    if (kind == RANKS_UNSEEN && !sort_keys_with_ties(limit->order, batch, &scoring.keys, err))
+    if (kind == RANKS_UNSEEN && !sort_keys_with_ties(order, batch, &scoring->keys, err))
         return false;
-    if (kind == RANKS_UNSEEN && !scoring.keys)
+    if (kind == RANKS_UNSEEN && !scoring->keys)
         return true;
-    seen->has_scores = true;
-    seen->scored_by = kind;
-    seen->keys.payload = limit->rows * sizeof(text_prefix);
-    if (!find_ids(limit, seen, batch, selection, err))
-        return false;
-    pick_best(limit->rows, &seen->keys, scoring, selection, count);
+    if (first == UNSCORED)
+        atomic_compare_exchange_strong(&best->scored_by, &first, kind);
+    *is_scored = best->scored_by == kind;
     return true;
 }
 
-static bool select_new(const struct early_limit *limit, struct candidates *seen,
-                       struct batch *batch, uint32_t *selection, size_t *count, struct error *err)
-{
-    const struct key *keys = row_keys_of(&limit->keys, batch, err);
+/* Keys */
 
-    return keys && (key_table_pick_new(&seen->keys, keys, !seen->full, selection, count) ||
-                    error_memory(err));
+static SERIAL bool add_keys(struct step *step, const struct key *keys, size_t count,
+                            bool are_integers, uint32_t *ids)
+{
+    struct best *best = step->state;
+
+    if (!slab_reserve(&best->bars, (best->keys.count + count) * sizeof(uint64_t)) ||
+        !key_table_add(&best->keys, keys, count, ids))
+        return false;
+    if (are_integers)
+        direct_index_update(&best->keys);
+    if (!budget_grow(step->context, &best->reserved,
+                     key_table_bytes(&best->keys) + best->keys.count * sizeof(uint64_t),
+                     min_size(TABLE_BYTES_MAX, step->context->memory / 4)))
+        best->full = true;
+    return true;
 }
+
+/* Give each row its key's id, or KEY_ABSENT if the table is full and lacks it. */
+static bool find_keys(struct step *step, struct batch *batch, bool are_integers, uint32_t *ids,
+                      struct error *err)
+{
+    const struct early_limit *limit = step->params;
+    struct best *best = step->state;
+    const struct key *keys = row_keys_of(&limit->keys, batch, err);
+    size_t count;
+
+    if (!keys)
+        return false;
+    pthread_rwlock_rdlock(&best->lock);
+    key_table_find(&best->keys, keys, batch->count, ids);
+    pthread_rwlock_unlock(&best->lock);
+    if (best->full || !any_absent(ids, batch->count))
+        return true;
+
+    const uint32_t *absent = absent_rows(ids, batch->count, &count, batch->arena);
+    uint32_t *added = ARENA_ARRAY(batch->arena, uint32_t, count);
+
+    keys = absent ? keys_pick(batch->arena, keys, absent, count) : NULL;
+    if (!keys || !added)
+        return error_memory(err);
+    pthread_rwlock_wrlock(&best->lock);
+    count = best->full ? 0 : count;
+
+    bool ok = add_keys(step, keys, count, are_integers, added);
+
+    pthread_rwlock_unlock(&best->lock);
+    for (size_t i = 0; ok && i < count; i++)
+        ids[absent[i]] = added[i];
+    return ok || error_memory(err);
+}
+
+/* The same, but only the keys that a direct index lacks are read. */
+static bool find_ids(struct step *step, struct batch *batch, uint32_t *ids, struct error *err)
+{
+    const struct early_limit *limit = step->params;
+    struct best *best = step->state;
+    struct vector integers;
+    struct batch rest = *batch;
+    size_t count;
+
+    if (!row_keys_vector(&limit->keys, batch, VECTOR_INTEGER, &integers))
+        return find_keys(step, batch, false, ids, err);
+    pthread_rwlock_rdlock(&best->lock);
+
+    bool is_indexed = best->keys.direct.span;
+
+    if (is_indexed)
+        direct_index_find(&best->keys.direct, &integers, batch->count, ids);
+    pthread_rwlock_unlock(&best->lock);
+    if (!is_indexed)
+        return find_keys(step, batch, true, ids, err);
+
+    const uint32_t *absent = absent_rows(ids, batch->count, &count, batch->arena);
+    uint32_t *found = ARENA_ARRAY(batch->arena, uint32_t, count);
+
+    if (!absent || !found || !batch_pick(&rest, absent, count))
+        return error_memory(err);
+    if (count && !find_keys(step, &rest, true, found, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        ids[absent[i]] = found[i];
+    return true;
+}
+
+/* Filtering */
+
+/* Select the rows whose scores, as upper halves, reach their keys' bars. Gives how many. */
+static size_t pass_bars(const struct best *best, const uint32_t *ids, const uint64_t *scores,
+                        size_t count, uint32_t *restrict selection)
+{
+    _Atomic uint64_t *bars = best->bars.items;
+    size_t kept = 0;
+
+    for (size_t row = 0; row < count; row++) {
+        uint64_t bar = ids[row] == KEY_ABSENT
+                           ? 0
+                           : atomic_load_explicit(&bars[ids[row]], memory_order_relaxed);
+
+        selection[kept] = (uint32_t)row;
+        kept += (scores[row] | BAR_BUSY) >= bar;
+    }
+    return kept;
+}
+
+/*
+ * Put a score among its key's best if it belongs there, and tell whether to keep its row. A key
+ * that another worker is changing is left alone, which only lets more rows pass.
+ */
+static inline bool enter(struct best *best, uint32_t id, const struct scoring *scoring, size_t row,
+                         size_t *beaten)
+{
+    _Atomic uint64_t *bar = (_Atomic uint64_t *)best->bars.items + id;
+    text_prefix *scores = key_table_payload(&best->keys, id), score = score_of(scoring, row);
+    size_t k = best->keys.payload / sizeof *scores, at = 0;
+
+    if (atomic_fetch_or_explicit(bar, BAR_BUSY, memory_order_acquire) & BAR_BUSY)
+        return true;
+    if (score > scores[0]) {
+        *beaten += scores[0] != 0;
+        for (; at + 1 < k && scores[at + 1] < score; at++)
+            scores[at] = scores[at + 1];
+        scores[at] = score;
+    }
+
+    text_prefix least = least_kept(scoring, scores[0]);
+
+    atomic_store_explicit(bar, (uint64_t)(least >> 64) & ~(uint64_t)BAR_BUSY, memory_order_release);
+    return score >= least;
+}
+
+/* The rows of a batch that may be among the best. */
+struct candidates {
+    uint32_t *ids;    /* of all its rows */
+    uint64_t *scores; /* likewise: the upper halves */
+    uint32_t *selection;
+    size_t count;
+    size_t beaten; /* how many earlier rows they have put out of the best */
+};
+
+static void select_best(struct best *best, struct scoring scoring, size_t rows,
+                        struct candidates *found)
+{
+    const uint32_t *ids = found->ids;
+    uint32_t *selection = found->selection;
+
+    pthread_rwlock_rdlock(&best->lock);
+
+    const uint64_t *bars = best->bars.items;
+    uint64_t *restrict scores = found->scores;
+
+    for (size_t row = 0; row < rows; row++) {
+        __builtin_prefetch(bars + ids[row]);
+        scores[row] = (uint64_t)(score_of(&scoring, row) >> 64);
+    }
+
+    size_t passed = pass_bars(best, ids, scores, rows, selection);
+
+    for (size_t i = 0; i < passed; i++) {
+        uint32_t row = selection[i],
+                 ahead = ids[selection[min_size(i + PREFETCH_AHEAD, passed - 1)]];
+
+        __builtin_prefetch(key_table_payload(&best->keys, ahead + (ahead == KEY_ABSENT)), 1);
+        selection[found->count] = row;
+        found->count +=
+            ids[row] == KEY_ABSENT || enter(best, ids[row], &scoring, row, &found->beaten);
+    }
+    pthread_rwlock_unlock(&best->lock);
+}
+
+/* Holding rows back */
+
+static uint32_t *ids_of(const struct held_batch *held)
+{
+    return (uint32_t *)(held->scores + held->count);
+}
+
+static char *text_of(const struct held_batch *held)
+{
+    return (char *)(ids_of(held) + held->count);
+}
+
+static size_t size_of(const struct held_batch *held)
+{
+    size_t size =
+        sizeof *held + held->count * (sizeof(uint64_t) + sizeof(uint32_t)) + held->text_len;
+
+    return (size + alignof(struct held_batch) - 1) & -alignof(struct held_batch);
+}
+
+/* Take the candidates out of the batch, if the budget has room. False where memory runs out. */
+static bool hold(struct step *step, struct worker *worker, struct batch *batch,
+                 const struct candidates *found)
+{
+    struct context *context = step->context;
+    struct lane *lane = step_local(step, worker->id);
+    struct str text = batch_encode(batch, &step->node->schema);
+    struct held_batch head = { worker->position, batch->count, text.len };
+    size_t len = lane->len + size_of(&head);
+
+    if (!text.bytes)
+        return false;
+    if (!budget_grow(context, &lane->reserved, len, context->memory / 4 / context->threads)) {
+        lane->is_full = true;
+        return true;
+    }
+    if (!slab_reserve(&lane->held, len))
+        return false;
+
+    struct held_batch *held = memcpy((char *)lane->held.items + lane->len, &head, sizeof head);
+
+    for (size_t i = 0; i < head.count; i++) {
+        held->scores[i] = found->scores[found->selection[i]];
+        ids_of(held)[i] = found->ids[found->selection[i]];
+    }
+    memcpy(text_of(held), text.bytes, text.len);
+    lane->len = len;
+    worker_positions(worker, batch->count);
+    batch_clear(batch);
+    return true;
+}
+
+struct replay {
+    struct source source;
+    struct step *step;
+    unsigned lane;
+};
+
+static enum flow claim_held(struct source *source, struct worker *worker,
+                            UNUSED struct batch *batch)
+{
+    struct replay *replay = (struct replay *)source;
+    struct lane *own = step_local(replay->step, worker->id);
+
+    for (; replay->lane < replay->step->context->threads; replay->lane++) {
+        struct lane *lane = step_local(replay->step, replay->lane);
+
+        if (lane->replayed < lane->len) {
+            own->claim = (const struct held_batch *)((char *)lane->held.items + lane->replayed);
+            lane->replayed += size_of(own->claim);
+            return FLOW_MORE;
+        }
+    }
+    return FLOW_DONE;
+}
+
+static enum flow read_held(struct source *source, struct worker *worker, struct batch *batch)
+{
+    const struct step *step = ((struct replay *)source)->step;
+    const struct held_batch *held = ((struct lane *)step_local(step, worker->id))->claim;
+    uint32_t *selection = ARENA_ARRAY(batch->arena, uint32_t, held->count);
+    struct str text = { text_of(held), held->text_len };
+
+    if (!selection)
+        return flow_if_memory(worker, false);
+
+    size_t kept = pass_bars(step->state, ids_of(held), held->scores, held->count, selection);
+
+    worker->position = held->position;
+    return flow_if_memory(worker,
+                          !kept || (batch_decode(batch, &step->node->schema, text, held->count) &&
+                                    batch_pick(batch, selection, kept)));
+}
+
+/* The executor */
 
 static enum flow early_limit_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct early_limit *limit = step->params;
-    struct candidates *seen = step_local(step, worker->id);
-    size_t kept = batch->count;
+    struct best *best = step->state;
+    struct lane *lane = step_local(step, worker->id);
+    size_t rows = batch->count;
+    struct scoring scoring;
+    bool is_scored = false;
 
-    if (seen->idle)
-        return FLOW_MORE;
-
-    uint32_t *selection = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
-
-    if (!selection)
-        return flow_if_memory(worker, false);
-    if (!(limit->order ? select_best : select_new)(limit, seen, batch, selection, &kept,
-                                                   &worker->error))
+    if (!lane->trial.has_failed &&
+        !start_scoring(limit->order, best, batch, &scoring, &is_scored, &worker->error))
         return FLOW_FAILED;
-    seen->rows += batch->count;
-    seen->dropped += batch->count - kept;
-    adapt(seen, step->context);
-    return flow_if_memory(worker, kept == batch->count || batch_pick(batch, selection, kept));
+    if (!is_scored) {
+        early_trial_count(&lane->trial, rows, 0, best->full);
+        return FLOW_MORE;
+    }
+
+    struct candidates found = { ARENA_ARRAY(batch->arena, uint32_t, rows),
+                                ARENA_ARRAY(batch->arena, uint64_t, rows),
+                                ARENA_ARRAY(batch->arena, uint32_t, rows) };
+    bool holds = best->may_hold && !lane->is_full;
+
+    if (!found.ids || !found.scores || !found.selection)
+        return flow_if_memory(worker, false);
+    if (!find_ids(step, batch, found.ids, &worker->error))
+        return FLOW_FAILED;
+    select_best(best, scoring, rows, &found);
+    early_trial_count(&lane->trial, rows, rows - found.count + (holds ? found.beaten : 0),
+                      best->full);
+    if (found.count < rows && !batch_pick(batch, found.selection, found.count))
+        return flow_if_memory(worker, false);
+    return flow_if_memory(worker, !holds || !found.count || hold(step, worker, batch, &found));
+}
+
+static bool early_limit_open(struct step *step, UNUSED struct error *err)
+{
+    const struct early_limit *limit = step->params;
+
+    *(struct best *)step->state = (struct best){
+        .lock = PTHREAD_RWLOCK_INITIALIZER,
+        .keys.payload = limit->rows * sizeof(text_prefix),
+        .scored_by = UNSCORED,
+        .may_hold = step->next && step->next->node->type == &sort_node,
+    };
+    return true;
 }
 
 static void early_limit_close(struct step *step)
 {
-    for (unsigned w = 0; w < step->context->threads; w++)
-        release(step_local(step, w), step->context);
+    struct best *best = step->state;
+
+    for (unsigned w = 0; w < step->context->threads; w++) {
+        struct lane *lane = step_local(step, w);
+
+        slab_release(&lane->held);
+        budget_return(step->context, lane->reserved);
+        lane->reserved = 0;
+    }
+    key_table_release(&best->keys);
+    slab_release(&best->bars);
+    budget_return(step->context, best->reserved);
+    best->reserved = 0;
+}
+
+static bool early_limit_finish(struct step *step, struct error *err)
+{
+    struct replay replay = { { claim_held, read_held }, step };
+    bool ok = step_drive(step, &replay.source, err);
+
+    early_limit_close(step); /* The sort may want the memory. */
+    return ok;
 }
 
 const struct node_type early_limit_node = {
     .name = "early take",
-    .local_size = sizeof(struct candidates),
+    .state_size = sizeof(struct best),
+    .local_size = sizeof(struct lane),
+    .open = early_limit_open,
     .push = early_limit_push,
+    .finish = early_limit_finish,
     .close = early_limit_close,
 };

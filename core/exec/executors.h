@@ -11,7 +11,7 @@ extern const struct node_type window_node, holding_window_node;
 extern const struct node_type group_node, count_node, hash_count_node;
 extern const struct node_type count_runs_node, first_of_runs_node;
 extern const struct node_type sort_node;
-extern const struct node_type limit_node, per_key_node, early_limit_node;
+extern const struct node_type limit_node, per_key_node, early_limit_node, early_distinct_node;
 extern const struct node_type hash_join_node;
 
 /*

@@ -58,7 +58,8 @@ static struct node choose_executor(const struct rel *rel)
     case REL_LIMIT_BY:
         return (struct node){ &per_key_node, &rel->limit_by };
     case REL_EARLY_LIMIT:
-        return (struct node){ &early_limit_node, &rel->early_limit };
+        return (struct node){ rel->early_limit.order ? &early_limit_node : &early_distinct_node,
+                              &rel->early_limit };
     case REL_JOIN:
         return rel->params ? (struct node){ &reporting_join_node, rel->params }
                            : (struct node){ &hash_join_node, &rel->join };
