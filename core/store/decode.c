@@ -171,14 +171,33 @@ static bool decode_number_vector(const struct decoder *d, struct vector *out)
     return decode_mixed(d, forms, decimals.digits, out);
 }
 
-static struct value *unpack_values(struct unpacker *in, struct packed tags, size_t count,
-                                   bool as_symbols)
+/* The usual case: the values have one tag, and are no more than their text. */
+static void cut_texts(struct unpacker *in, struct value model, struct packed lengths,
+                      struct str text, size_t count, struct value *restrict values)
+{
+    size_t at = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        values[i] = model;
+        values[i].bytes = text.bytes + at;
+        values[i].len = (uint32_t)packed_at(lengths, i);
+        at += values[i].len;
+    }
+    in->failed |= at > text.len;
+}
+
+static void unpack_values(struct unpacker *in, struct packed tags, size_t count, bool as_symbols,
+                          struct value *restrict values)
 {
     struct packed lengths = unpack_integers(in, count);
-    struct value *values = unpack_alloc(in, count, sizeof *values);
     struct str rest = as_symbols ? unpack_symbols(in) : in->rest;
+    struct value first = tagged(tags.base, STR(""));
 
-    for (size_t i = 0; values && i < count; i++) {
+    if (!tags.width && value_has_text(first) && !(first.flags & VALUE_EDN_TWIN)) {
+        cut_texts(in, first, lengths, rest, count, values);
+        return;
+    }
+    for (size_t i = 0; !in->failed && i < count; i++) {
         struct value v = tagged(tag_at(tags, i), (struct str){ rest.bytes, packed_at(lengths, i) });
         size_t extent = v.len > rest.len ? SIZE_MAX : value_extent(v);
 
@@ -187,14 +206,10 @@ static struct value *unpack_values(struct unpacker *in, struct packed tags, size
             v.len = 0;
             extent = sizeof v.integer;
         }
-        if (extent > rest.len) {
-            in->failed = true;
-            return NULL;
-        }
+        in->failed |= extent > rest.len;
         values[i] = v;
-        rest = str_after(rest, extent);
+        rest = str_after(rest, min_size(extent, rest.len));
     }
-    return values;
 }
 
 /* The entries all have the first row's tag. */
@@ -207,8 +222,11 @@ static bool decode_codes(const struct decoder *d, struct vector *out)
 
     d->in->failed |= !count || count > wanted.rows;
 
-    const struct value *entries =
-        d->in->failed ? NULL : unpack_values(d->in, first_tag, count, false);
+    struct value *entries = unpack_alloc(d->in, count, sizeof *entries);
+
+    if (entries)
+        unpack_values(d->in, first_tag, count, false, entries);
+
     uint32_t *restrict codes = unpack_alloc(d->in, wanted.count, sizeof *codes);
 
     for (size_t i = 0; codes && !wanted.selection && i < wanted.count; i++)
@@ -289,13 +307,16 @@ static void decode_pattern(const struct decoder *d, struct value *restrict out)
     }
 }
 
-static void decode_text(const struct decoder *d, struct value *restrict out)
+static void decode_text(const struct decoder *d, struct value *out)
 {
-    const struct value *values =
-        unpack_values(d->in, d->tags, d->wanted.rows, d->encoding == ENCODING_SYMBOLS);
+    struct wanted wanted = d->wanted;
+    bool is_whole = !wanted.selection && wanted.count == wanted.rows;
+    struct value *values = is_whole ? out : unpack_alloc(d->in, wanted.rows, sizeof *values);
 
-    for (size_t i = 0; values && i < d->wanted.count; i++)
-        out[i] = values[row_at(d->wanted, i)];
+    if (values)
+        unpack_values(d->in, d->tags, wanted.rows, d->encoding == ENCODING_SYMBOLS, values);
+    for (size_t i = 0; !is_whole && !d->in->failed && i < wanted.count; i++)
+        out[i] = values[row_at(wanted, i)];
 }
 
 void column_decode(struct unpacker *in, struct wanted wanted, struct value *out)

@@ -287,15 +287,75 @@ void pack_symbols(struct buf *out, const struct symbols *symbols, struct str tex
     out->len += sizeof len + len;
 }
 
+/* Decoding */
+
+struct code_book {
+    uint64_t texts[ESCAPE + 1];
+    uint8_t lens[ESCAPE + 1];
+};
+
+static inline bool has_escape(uint64_t codes)
+{
+    return (~codes - 0x0101010101010101) & codes & 0x8080808080808080;
+}
+
+static inline char *put_symbol(const struct code_book *book, uint8_t code, char *to)
+{
+    memcpy(to, &book->texts[code], SYMBOL_BYTES);
+    return to + book->lens[code];
+}
+
+/* The places are all found first, as a load may wait for the addresses of earlier stores. */
+static inline char *put_eight(const struct code_book *book, const uint8_t *codes, char *to)
+{
+    char *places[8];
+
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 8; i++) {
+        places[i] = to;
+        to += book->lens[codes[i]];
+    }
+    __asm__ volatile("" ::: "memory"); /* so that the compiler keeps this order */
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 8; i++)
+        memcpy(places[i], &book->texts[codes[i]], SYMBOL_BYTES);
+    return to;
+}
+
+/* Gives the end of what was written, which may be in the padding past `limit`. */
+static char *decode_codes(const struct code_book *book, struct str codes, char *restrict to,
+                          const char *limit)
+{
+    const uint8_t *from = (const uint8_t *)codes.bytes, *end = from + codes.len;
+
+    _Static_assert(sizeof(uint64_t) * SYMBOL_BYTES <= PADDING, "eight symbols fit in the padding");
+    while (from < end && to < limit) {
+        if (end - from >= 8 && !has_escape(load_u64(from))) {
+            to = put_eight(book, from, to);
+            from += 8;
+            continue;
+        }
+        for (size_t i = 0; i < 7 && from < end - 1 && *from != ESCAPE; i++)
+            to = put_symbol(book, *from++, to);
+        if (*from == ESCAPE)
+            *to++ = (char)*++from;
+        else
+            to = put_symbol(book, *from, to);
+        from++;
+    }
+    return to;
+}
+
 struct str unpack_symbols(struct unpacker *in)
 {
-    struct symbol list[ESCAPE] = { 0 };
+    struct code_book book = { 0 };
 
     for (size_t i = 0, count = unpack_byte(in); i < count; i++) {
         struct str text = unpack_bytes(in, unpack_byte(in));
 
         in->failed |= text.len > SYMBOL_BYTES;
-        list[i] = (struct symbol){ load_u64(text.bytes), text.len };
+        book.texts[i] = load_u64(text.bytes);
+        book.lens[i] = (uint8_t)text.len;
     }
 
     uint64_t len = unpack_word(in);
@@ -304,18 +364,7 @@ struct str unpack_symbols(struct unpacker *in)
     in->failed |= len > codes.len * SYMBOL_BYTES;
 
     char *text = unpack_alloc(in, len, 1);
-    size_t made = 0;
 
-    for (size_t i = 0; text && i < codes.len && made < len; i++) {
-        uint8_t code = (uint8_t)codes.bytes[i];
-
-        if (UNLIKELY(code == ESCAPE)) {
-            text[made++] = codes.bytes[++i];
-        } else {
-            memcpy(text + made, &list[code].text, SYMBOL_BYTES);
-            made += list[code].len;
-        }
-    }
-    in->failed |= made != len;
+    in->failed |= text && decode_codes(&book, codes, text, text + len) != text + len;
     return in->failed ? (struct str){ codes.bytes, 0 } : (struct str){ text, len };
 }

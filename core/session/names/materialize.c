@@ -10,6 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
+enum { GROUP_CHUNKS = 4, GROUP_COPIES = 64 };
+
 bool materialize_plan(struct run *run, struct binder *binder, materialize_sink *then, void *arg,
                       struct stored_rows *rows)
 {
@@ -42,16 +44,32 @@ static bool replaced_own_source(struct run *run)
            staleness.changed;
 }
 
+/*
+ * A batch becomes a row group, for each column of which every later scan pays a system call. So
+ * batches are larger than usual, where the budget has room for many on each thread.
+ */
+static size_t group_bytes(const struct context *context)
+{
+    size_t bytes = GROUP_CHUNKS * context->chunk_bytes;
+
+    return context->memory / context->threads / GROUP_COPIES < bytes ? context->chunk_bytes : bytes;
+}
+
 static bool store_rows(struct run *run, struct binder *binder, const struct earlier_parts *earlier,
                        struct derivation *step)
 {
     bool may_split = !step->effects && !run->scalar && !run->weir->store.scratch &&
                      !run->context.master && !(run->base && run->base->count);
+    size_t chunk_bytes = run->context.chunk_bytes;
 
-    if (may_split && !incremental_store(run, binder, earlier, &step->rows))
-        return false;
-    return step->rows.id ||
-           materialize_plan(run, binder, run->scalar ? let_run : NULL, run, &step->rows);
+    run->context.chunk_bytes = group_bytes(&run->context);
+
+    bool ok = !may_split || incremental_store(run, binder, earlier, &step->rows);
+
+    if (ok && !step->rows.id)
+        ok = materialize_plan(run, binder, run->scalar ? let_run : NULL, run, &step->rows);
+    run->context.chunk_bytes = chunk_bytes;
+    return ok;
 }
 
 /*
