@@ -1,6 +1,7 @@
 /* These bind the nodes of a MapReduce job, whichever verb or operator asked for it. */
 #pragma once
 
+#include "algo/hash/key_table.h"
 #include "cluster/task.h"
 #include "engine/node.h"
 #include "plan/bind.h"
@@ -52,6 +53,9 @@ struct placing {
     const struct value *orders;
 };
 
-/* The batch's lines are rewritten as reducers are to see them, with a tab after the key. */
+/*
+ * The batch's lines are rewritten as reducers are to see them, with a tab after the key. `known`,
+ * which may be NULL, remembers the partitions of keys from one call to the next.
+ */
 bool job_place(const struct job *job, struct context *context, struct batch *batch,
-               struct placing *placing, struct error *err);
+               struct key_table *known, struct placing *placing, struct error *err);

@@ -69,24 +69,14 @@ static const struct value *cut_keys(const struct job *job, struct batch *batch)
     return keys;
 }
 
-/*
- * madoop partitions by the key's MD5, read as one number. A line that is all key keeps its newline.
- */
-static bool partition_by_digest(const struct job *job, struct batch *batch,
-                                const struct value *keys, uint32_t *partitions)
+/* madoop partitions by the key's MD5, read as one number. */
+static bool digest_keys(const struct job *job, const struct value *keys, size_t count,
+                        uint32_t *partitions, struct arena *arena)
 {
-    struct value *hashed = ARENA_ARRAY(batch->arena, struct value, batch->count);
+    const struct digest *digests = md5_each(arena, keys, count, STR(""));
     uint64_t wrap = (UINT64_MAX % job->reducers + 1) % job->reducers; /* what 2^64 leaves */
 
-    for (size_t row = 0; hashed && row < batch->count; row++) {
-        hashed[row] = keys[row];
-        hashed[row].len += keys[row].bytes[keys[row].len] == '\n';
-    }
-
-    const struct digest *digests =
-        hashed ? md5_each(batch->arena, hashed, batch->count, STR("")) : NULL;
-
-    for (size_t row = 0; digests && row < batch->count; row++) {
+    for (size_t row = 0; digests && row < count; row++) {
         uint64_t high = __builtin_bswap64(load_u64(digests[row].bytes)),
                  low = __builtin_bswap64(load_u64(digests[row].bytes + 8));
 
@@ -94,6 +84,46 @@ static bool partition_by_digest(const struct job *job, struct batch *batch,
             (uint32_t)((high % job->reducers * wrap + low % job->reducers) % job->reducers);
     }
     return digests;
+}
+
+/* The same, but only the keys that the table lacks are hashed. It overwrites `keys`. */
+static bool digest_new_keys(const struct job *job, struct key_table *known, struct value *keys,
+                            size_t count, uint32_t *partitions, struct arena *arena)
+{
+    const struct value *column = keys;
+    const struct key *exact = keys_of(arena, &column, 1, count, KEYS_BY_BYTES);
+    uint32_t *ids = ARENA_ARRAY(arena, uint32_t, count);
+    size_t first = known->count, fresh = 0;
+
+    known->payload = sizeof(uint64_t);
+    if (!exact || !ids || !key_table_add(known, exact, count, ids))
+        return false;
+    for (size_t row = 0; row < count; row++)
+        if (ids[row] == first + fresh)
+            keys[fresh++] = keys[row];
+    if (!digest_keys(job, keys, fresh, partitions, arena))
+        return false;
+    for (size_t i = 0; i < fresh; i++)
+        *(uint32_t *)key_table_payload(known, first + i) = partitions[i];
+    for (size_t row = 0; row < count; row++)
+        partitions[row] = *(const uint32_t *)key_table_payload(known, ids[row]);
+    return true;
+}
+
+/* A line that is all key keeps its newline. */
+static bool partition_by_digest(const struct job *job, struct key_table *known, struct batch *batch,
+                                const struct value *keys, uint32_t *partitions)
+{
+    struct value *hashed = ARENA_ARRAY(batch->arena, struct value, batch->count);
+
+    if (!hashed)
+        return false;
+    for (size_t row = 0; row < batch->count; row++) {
+        hashed[row] = keys[row];
+        hashed[row].len += keys[row].bytes[keys[row].len] == '\n';
+    }
+    return known ? digest_new_keys(job, known, hashed, batch->count, partitions, batch->arena)
+                 : digest_keys(job, hashed, batch->count, partitions, batch->arena);
 }
 
 /* Java's String.hashCode, which is of UTF-16 units. A byte that is not UTF-8 counts as U+FFFD. */
@@ -191,7 +221,7 @@ static const struct value *order_keys(const struct job *job, struct batch *batch
 }
 
 bool job_place(const struct job *job, struct context *context, struct batch *batch,
-               struct placing *placing, struct error *err)
+               struct key_table *known, struct placing *placing, struct error *err)
 {
     const struct value *keys = cut_keys(job, batch);
 
@@ -208,7 +238,8 @@ bool job_place(const struct job *job, struct context *context, struct batch *bat
     if (job->reducers == 1)
         return true;
     if (!job->partitions_by_fields)
-        return partition_by_digest(job, batch, keys, placing->partitions) || error_memory(err);
+        return partition_by_digest(job, known, batch, keys, placing->partitions) ||
+               error_memory(err);
     for (size_t row = 0; row < batch->count; row++)
         placing->partitions[row] = partition_by_fields(job, value_str(keys[row]));
     return true;

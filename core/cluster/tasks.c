@@ -1,4 +1,5 @@
 /* Running tasks, and cutting the input into the splits that map tasks read. */
+#include "algo/slab.h"
 #include "base/limits.h"
 #include "base/os/file.h"
 #include "cluster/job.h"
@@ -16,6 +17,7 @@ struct pumping {
     struct worker *worker;
     const struct task *task;
     struct buf out;
+    size_t taken;
 };
 
 static size_t end_lines_at_cr(char *text, size_t len)
@@ -30,7 +32,10 @@ static size_t end_lines_at_cr(char *text, size_t len)
     return (size_t)(to - text);
 }
 
-/* Move the output so far to a batch: all of it, or for a shuffle its whole lines. */
+/*
+ * Put the output so far in a batch: all of it, or for a shuffle its whole lines. Until the last,
+ * the batch points into the buffer, from which the caller then drops pumping->taken bytes.
+ */
 static bool take_output(struct pumping *pumping, bool last, struct batch *batch)
 {
     struct buf *out = &pumping->out;
@@ -49,10 +54,11 @@ static bool take_output(struct pumping *pumping, bool last, struct batch *batch)
                             LIMIT_RECORD_BYTES >> 20);
     if (out->failed)
         return error_memory(&pumping->worker->error);
-    text = arena_str(batch->arena, text);
+    pumping->taken = text.len;
+    if (last)
+        text = arena_str(batch->arena, text);
     if (!text.bytes)
         return error_memory(&pumping->worker->error);
-    buf_drop(out, text.len);
     if (lines && pumping->task->job->cr_ends_lines)
         text.len = end_lines_at_cr((char *)text.bytes, text.len);
     (lines ? batch_set_text : batch_set_bytes)(batch, text);
@@ -74,6 +80,8 @@ static enum flow emit_output(struct pumping *pumping, struct batch *batch)
                          : FLOW_FAILED;
 
     arena_rewind(batch->arena, mark);
+    if (flow == FLOW_MORE)
+        buf_drop(&pumping->out, pumping->taken);
     return flow;
 }
 
@@ -117,17 +125,32 @@ enum flow task_run(struct step *step, struct worker *worker, struct task *task, 
     return flow;
 }
 
-/* As in madoop, a split ends at the last newline before each multiple of its size in a file. */
+/*
+ * As in madoop, a split ends at the last newline before each multiple of its size in a file. It is
+ * gathered in the slab of the worker that claims it.
+ */
 struct splitter {
     struct source source;
     struct step *step;
     struct cursor *cursor;
     struct arena scratch;
-    struct buf pending;
+    struct slab *slab;    /* of the worker that is claiming */
+    struct str pending;   /* in that slab; between claims, what the last split left in its own */
     struct origin origin; /* of what is pending */
     size_t wanted;        /* bytes that must be pending to reach the next multiple */
     size_t next_file;     /* the first that has had no split */
 };
+
+static bool add_pending(struct splitter *splitter, struct str text)
+{
+    size_t len = splitter->pending.len;
+
+    if (!slab_reserve(splitter->slab, max_size(len + text.len, SPLIT_BYTES)))
+        return false;
+    memmove((char *)splitter->slab->items + len, text.bytes, text.len);
+    splitter->pending = (struct str){ splitter->slab->items, len + text.len };
+    return true;
+}
 
 static enum flow read_more(struct splitter *splitter, struct error *err)
 {
@@ -142,16 +165,14 @@ static enum flow read_more(struct splitter *splitter, struct error *err)
 
     struct str text = batch_text(&batch);
 
-    if (text.bytes)
-        buf_add_str(&splitter->pending, text);
     splitter->origin = batch.origin;
-    return flow_of((text.bytes && !splitter->pending.failed) || error_memory(err));
+    return flow_of((text.bytes && add_pending(splitter, text)) || error_memory(err));
 }
 
 /* The length of a whole split at the start of what is pending, or 0. */
 static size_t next_split(struct splitter *splitter)
 {
-    const struct buf *pending = &splitter->pending;
+    const struct str *pending = &splitter->pending;
 
     for (; pending->len >= splitter->wanted; splitter->wanted += SPLIT_BYTES) {
         const char *end = memrchr(pending->bytes, '\n', splitter->wanted);
@@ -176,10 +197,14 @@ static struct str without_mark(struct splitter *splitter, struct str split)
 static enum flow splitter_claim(struct source *source, struct worker *worker, struct batch *batch)
 {
     struct splitter *splitter = (struct splitter *)source;
-    struct buf *pending = &splitter->pending;
+    struct str *pending = &splitter->pending, left = *pending;
     enum flow flow = FLOW_MORE;
     size_t len;
 
+    splitter->slab = step_local(splitter->step, worker->id);
+    pending->len = 0;
+    if (!add_pending(splitter, left))
+        return flow_if_memory(worker, false);
     while (!(len = next_split(splitter)) && flow == FLOW_MORE &&
            !(splitter->origin.ends_file && pending->len)) {
         if (pending->len > LIMIT_RECORD_BYTES)
@@ -193,11 +218,10 @@ static enum flow splitter_claim(struct source *source, struct worker *worker, st
         SPLIT_BYTES +
         (len && !(splitter->origin.ends_file && len == pending->len) ? splitter->wanted - len : 0);
     len = len ? len : pending->len;
-    batch->text =
-        arena_str(batch->arena, without_mark(splitter, (struct str){ pending->bytes, len }));
+    batch->text = without_mark(splitter, (struct str){ pending->bytes, len });
     batch->origin.path = splitter->origin.path;
-    buf_drop(pending, len);
-    return flow_if_memory(worker, batch->text.bytes);
+    *pending = str_after(*pending, len);
+    return FLOW_MORE;
 }
 
 static bool feed_once(void *arg, struct str *more, UNUSED struct error *err)
@@ -228,6 +252,7 @@ static bool map_finish(struct step *step, struct error *err)
         { splitter_claim, splitter_read, .heavy = true },
         step,
         cursor_open(step->context, step->node->input, err),
+        .pending = STR(""),
         .wanted = SPLIT_BYTES,
     };
     bool ok = splitter.cursor && step_drive(step, &splitter.source, err) &&
@@ -235,7 +260,8 @@ static bool map_finish(struct step *step, struct error *err)
 
     cursor_close(splitter.cursor);
     arena_release(&splitter.scratch);
-    buf_release(&splitter.pending);
+    for (unsigned id = 0; id < step->context->threads; id++)
+        slab_release(step_local(step, id));
     return ok;
 }
 
@@ -246,9 +272,11 @@ static void map_describe(const struct node *node, struct buf *out)
     buf_add_text(out, mapper->argv ? mapper->name : "unchanged");
 }
 
-static const struct node_type map_node = {
-    .name = "map", .pulls = true, .finish = map_finish, .describe = map_describe
-};
+static const struct node_type map_node = { .name = "map",
+                                           .local_size = sizeof(struct slab),
+                                           .pulls = true,
+                                           .finish = map_finish,
+                                           .describe = map_describe };
 
 bool bind_map_tasks(struct binder *binder, const struct job *job, enum shape gives)
 {

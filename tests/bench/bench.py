@@ -17,6 +17,7 @@ import headline
 import names
 import questions
 import refresh
+import streaming
 import wide
 from data import Data
 from fronts import FRONTS, shell
@@ -48,6 +49,7 @@ def parse_options():
     add("--questions", action="store_true", help="an analyst's, on CSV, Parquet and a name")
     add("--names", action="store_true", help="named checkpoints")
     add("--refresh", action="store_true", help="bringing a name up to date, beside defining it")
+    add("--mapreduce", action="store_true", help="weir's share of a job with Python programs")
     add("--cores", action="store_true", help="in place of peers: serial shares, and 64 threads")
     add("--manual", action="store_true", help=f"short for {MANUAL}")
     add("--make", action="store_true", help="only make the data")
@@ -118,6 +120,8 @@ def main():
         options.scale = options.scale[-1]
         of_names = names.report if options.names else refresh.report
         return of_names(options, lambda command, folder: shell(command, folder).wall)
+    if options.mapreduce:
+        return streaming.report(Data(options.data, options.scale[-1], options.seed), options.rounds)
     with ExitStack() as stack:
 
         def open_track(scale, options=options):

@@ -31,6 +31,14 @@ def test_a_partitioner_program_places_the_keys(job):
     assert parts("out") == [b"Bye 1\nGoodbye 1\n", b"Hadoop 2\nHello 2\nWorld 2\n"]
 
 
+def parts_by_digest(lines, count):
+    wanted = [[] for _ in range(count)]
+    for line in sorted(lines):
+        digest = hashlib.md5(line.partition(b"\t")[0]).digest()
+        wanted[int.from_bytes(digest, "big") % count].append(line)
+    return [b"".join(part) for part in wanted]
+
+
 @pytest.mark.parametrize("memory", ["1G", "300K"])
 def test_parts_go_by_the_digest_of_the_key_and_are_sorted_by_line(weir, memory):
     lines = write_words("in.txt", 300_000) + [b"bare\n", b"bare\t\n", b"\n", b"\xff\tx\n"]
@@ -50,11 +58,18 @@ def test_parts_go_by_the_digest_of_the_key_and_are_sorted_by_line(weir, memory):
         "-numReduceTasks",
         7,
     )
-    wanted = [[] for _ in range(7)]
-    for line in sorted(lines):
-        digest = hashlib.md5(line.partition(b"\t")[0]).digest()
-        wanted[int.from_bytes(digest, "big") % 7].append(line)
-    assert parts("out") == [b"".join(part) for part in wanted]
+    assert parts("out") == parts_by_digest(lines, 7)
+
+
+@pytest.mark.parametrize("threads", [1, 5])
+def test_equal_lines_all_reach_their_reducer(weir, threads):
+    """The first lines repeat and are counted; the last do not, and only their keys repeat."""
+    lines = [b"\n", b"a\t1\n", b"a\t1\n", b"a rather long line, with no tab\n"] * 70_000
+    lines += [b"k%d\t%d\n" % (n % 1000, n) for n in range(600_000)] + lines[:9]
+    Path("in.txt").write_bytes(b"".join(lines))
+    flags = "-input in.txt -output out -mapper cat -reducer cat -numReduceTasks 3"
+    weir("--threads", threads, "mapreduce", *flags.split())
+    assert parts("out") == parts_by_digest(lines, 3)
 
 
 def test_splits_are_cut_per_file_at_the_last_newline_of_ten_mebibytes(job):

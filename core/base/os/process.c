@@ -20,8 +20,8 @@ enum {
     READ_BYTES = 64 << 10,
     LINE_BYTES = 4000, /* of standard error; a longer line is passed on in pieces */
     TAIL_BYTES = 600,
-    TRICKLE_BYTES = 4096,
-    NAP_NANOSECONDS = 500000,
+    NAP_LEAST = 50000, /* nanoseconds */
+    NAP_MOST = 4000000,
 };
 
 static const char *title_of(const struct command *command)
@@ -310,21 +310,33 @@ static bool read_some(struct process *process, struct buf *out, struct error *er
         return errno == EINTR ||
                error_errno(err, "cannot read from %s", title_of(process->command));
     out->len += (size_t)got;
-    process->trickles = got && got < TRICKLE_BYTES;
     if (!got)
         fd_close(&process->out);
     return true;
 }
 
+/*
+ * A program that reads or writes a little at a time would wake this thread for each. So the thread
+ * naps in between, for about as long as the program takes to fill one read.
+ */
+static void plan_nap(struct process *process, size_t moved, bool wants_input)
+{
+    process->trickles =
+        moved && moved < READ_BYTES && !wants_input && !process->command->is_awaited;
+    if (process->trickles)
+        process->nap = min_size(process->nap + process->nap / 2 + NAP_LEAST, NAP_MOST);
+    else if (moved >= READ_BYTES)
+        process->nap /= 2;
+}
+
 bool process_pump(struct process *process, struct str *input, struct buf *out, struct error *err)
 {
     struct pollfd ends[] = { { input->len ? process->in : -1, POLLOUT }, { process->out, POLLIN } };
+    size_t offered = input->len, had = out->len;
     bool deaf = false;
 
-    /* A program that writes a line at a time would otherwise wake this thread for each. */
-    if (process->trickles && !process->command->is_awaited)
-        nanosleep(&(struct timespec){ .tv_nsec = NAP_NANOSECONDS }, NULL);
-    process->trickles = false;
+    if (process->trickles)
+        nanosleep(&(struct timespec){ .tv_nsec = (long)process->nap }, NULL);
     poll(ends, COUNT_OF(ends), WAIT_MILLISECONDS);
 
     bool ok = context_check(process->context, err) &&
@@ -333,6 +345,7 @@ bool process_pump(struct process *process, struct str *input, struct buf *out, s
 
     if (deaf)
         fd_close(&process->in);
+    plan_nap(process, offered - input->len + out->len - had, offered && !input->len);
     return ok;
 }
 

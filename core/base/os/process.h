@@ -31,7 +31,8 @@ struct process {
     pid_t pid;
     int in, out; /* its standard input, which does not block, and its output; -1 once closed */
     int errors;
-    bool trickles; /* the last read of its output gave little */
+    bool trickles; /* little has just passed, so the next exchange waits first */
+    size_t nap;    /* for so many nanoseconds */
     pthread_t relay;
     bool relaying;
     atomic_bool stopping;

@@ -164,7 +164,7 @@ static bool route_by_partition(const struct sending *sending, struct batch *batc
     struct batch placed = *batch;
     struct placing placing;
 
-    if (!job_place(&task->placing, task->binder->context, &placed, &placing, err))
+    if (!job_place(&task->placing, task->binder->context, &placed, NULL, &placing, err))
         return false;
     memcpy(targets, placing.partitions, batch->count * sizeof *targets);
     return true;
