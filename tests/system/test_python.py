@@ -1,5 +1,6 @@
 """The Python package and its magic, against real pandas, Polars, pyarrow and IPython."""
 
+import enum
 import html
 import os
 import pickle
@@ -13,6 +14,7 @@ import warnings
 from datetime import UTC, date, datetime, timedelta
 from datetime import time as time_of_day
 from decimal import Decimal
+from fractions import Fraction
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -146,6 +148,36 @@ def test_pandas_keeps_integers_beside_nulls_and_a_named_index():
     )
     pd.testing.assert_frame_equal(wr.run("df", df=frame).to_pandas(), frame.reset_index())
     assert wr.run("df", df=frame.reset_index().iloc[[1, 0, 1]]).columns == ["key", *frame]
+
+
+def test_an_index_that_holds_data_needs_no_name():
+    daily = pd.DataFrame({"n": [4]}, index=pd.to_datetime(["2024-01-02"]))
+    assert list(wr.run("df", df=daily)) == [{"index": datetime(2024, 1, 2), "n": 4}]
+    assert list(wr.run("df", df=pd.Series({"a": 1}))) == [{"index": "a", "value": 1}]
+
+
+def test_periods_and_levels_of_names_keep_their_meaning():
+    frame = pd.DataFrame({"month": pd.period_range("2024-03", periods=1, freq="M"), "n": 4})
+    sums = frame.groupby("month").agg(["sum"])
+    assert list(wr.run("df", df=sums)) == [{"month": datetime(2024, 3, 1), "n_sum": 4}]
+    assert wr.run("df | select month", df=frame).item() == datetime(2024, 3, 1)
+    assert frame.month.dtype == "period[M]"
+
+
+def test_an_error_in_an_input_gives_its_name():
+    hundreds = pa.table({"a": pa.array([Decimal("1E+2")], pa.decimal128(5, -2))})
+    with pytest.raises(wr.Error, match=r"^hundreds: column a"):
+        wr.run("hundreds", hundreds=hundreds)
+    with pytest.raises(ValueError, match="essay is too long"):
+        wr.run("len(essay)", essay="x" * 200_000)
+
+
+def test_values_of_other_classes():
+    town = enum.Enum("Town", {"CAPITAL": "Oslo"}, type=str).CAPITAL
+    assert wr.run("n1 | select v = town", town=town).item() == "Oslo"
+    assert wr.run("n1 | select v = 2 * part", part=Fraction(1, 4)).item() == 0.5
+    assert wr.run("n9 | where a < limit | count", limit=float("inf")).item() == 9
+    assert wr.run("df | where z == str(code)", df={"z": ["007", "7"]}, code="007").item() == "007"
 
 
 @pytest.mark.parametrize("rows", [3, 0])

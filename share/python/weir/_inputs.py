@@ -13,6 +13,10 @@ def _is(value: object, module: str, *classes: str) -> bool:
 
 def spell_value(value: Any) -> str | None:
     """The value as a cell of a file would spell it; None if it is no single value."""
+    if _is(value, "enum", "Enum"):
+        return spell_value(value.value)
+    if _is(value, "fractions", "Fraction"):
+        return spell_value(float(value))
     if isinstance(value, str):
         return value
     if _is(value, "pandas", "Timestamp"):
@@ -38,13 +42,30 @@ def _is_pandas_scalar(value: object) -> bool:
 
 
 def _table_of_pandas(frame: Any) -> Any:
-    """An index that has a name holds data, and becomes a column. Any other only numbers the rows."""
+    """An index of integers with no name only numbers the rows. Any other becomes a column."""
+    import pandas
     import pyarrow
 
-    if _is(frame, "pandas", "Series"):
+    if isinstance(frame, pandas.Series):
         frame = frame.to_frame("value" if frame.name is None else frame.name)
-    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    frame = frame.reset_index(level=named) if named else frame
+    if frame.columns.nlevels > 1:
+        names = ["_".join(str(part) for part in name if part != "") for name in frame.columns]
+        frame = frame.set_axis(names, axis="columns")
+
+    def holds_data(level: int) -> bool:
+        values = frame.index.get_level_values(level)
+        if values.name is None:
+            return values.inferred_type not in ("integer", "empty")
+        return values.name not in frame.columns
+
+    if levels := list(filter(holds_data, range(frame.index.nlevels))):
+        frame = frame.reset_index(level=levels)
+    # Arrow would hold a period as a count of periods since 1970.
+    periods = [name for name, kind in frame.dtypes.items() if isinstance(kind, pandas.PeriodDtype)]
+    if periods:
+        frame = frame.copy(deep=False)
+    for name in periods:
+        frame[name] = frame[name].dt.start_time
     return pyarrow.Table.from_pandas(frame, preserve_index=False)
 
 
@@ -55,7 +76,8 @@ def _table_of(name: str, frame: Any) -> Any:
     if not (is_rows or isinstance(frame, dict) or hasattr(frame, "__arrow_c_stream__")):
         raise TypeError(
             f"{name} is a {type(frame).__name__}; weir takes a single value, "
-            "a frame of pandas, Polars or Arrow, a dict of columns or a list of dicts"
+            "a frame of pandas, Polars or Arrow, a dict of columns or a list of dicts. "
+            "To keep the rows that match some values, pass those as a column, for join --semi"
         )
     import pyarrow
 

@@ -4,6 +4,7 @@ import ctypes
 import json
 import mmap
 import os
+import re
 import signal
 import subprocess
 import warnings
@@ -18,6 +19,7 @@ from ._result import Result
 
 LIBC = ctypes.CDLL(None, use_errno=True)  # conda's Python has no os.memfd_create
 MFD_CLOEXEC = 1
+ARGUMENT_BYTES = 1 << 17  # Linux's limit for one
 LEAST_MAPPED_BYTES = 1 << 20  # a mapping holds a descriptor, so small results are copied
 
 
@@ -38,6 +40,7 @@ class Files(ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self.descriptors: list[int] = []
+        self.frames: dict[str, str] = {}  # the name of each, by its path
 
     def new(self) -> IO[bytes]:
         descriptor = LIBC.memfd_create(b"weir", MFD_CLOEXEC)
@@ -45,6 +48,9 @@ class Files(ExitStack):
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
         self.descriptors.append(descriptor)
         return self.enter_context(open(descriptor, "w+b"))
+
+    def name_frames(self, message: str) -> str:
+        return re.sub(r"/proc/self/fd/\d+", lambda path: self.frames.get(path[0], path[0]), message)
 
 
 def path_of(file: IO[bytes]) -> str:
@@ -68,9 +74,15 @@ def options_for(inputs: Mapping[str, object], files: Files) -> Iterator[str]:
         if not name.isidentifier():
             raise ValueError(f"{name!r} cannot be a name")
         if (value := spell_value(given)) is not None:
-            yield f"--let={name}={value}"
+            option = f"--let={name}={value}"
+            if "\0" in option or len(os.fsencode(option)) >= ARGUMENT_BYTES:
+                raise ValueError(
+                    f"{name} is too long for a value, or has a NUL; pass it in a frame"
+                )
+            yield option
             continue
         file = files.new()
+        files.frames[path_of(file)] = name
         if isinstance(given, Result):
             file.write(given.to_ipc())
         else:
@@ -118,6 +130,8 @@ def execute(cell: str, inputs: Mapping[str, object]) -> tuple[Result, BaseExcept
         )
         status = wait_for(child)
         events = [json.loads(line) for line in read(log).split(b"\n")[:-1]]
+        for error in (event["error"] for event in events if "error" in event):
+            error["message"] = files.name_frames(error["message"])
         printed = read(stderr).decode(errors="replace").strip()
         result = Result(events, view_of(rows))
 
