@@ -23,8 +23,7 @@ struct table {
 
 /* What one worker has seen: keys in first-seen order, or the width of the widest line. */
 struct seen {
-    struct name_set keys;
-    size_t told; /* how many of them the table has */
+    struct seen_keys own;
     size_t width;
 };
 
@@ -170,9 +169,10 @@ static bool add_names(const struct table *table, struct seen *seen, struct batch
                       struct error *err)
 {
     if (table->map)
-        return add_inner_keys(&(struct eval){ table->scope, batch, err }, table->map, &seen->keys);
+        return add_inner_keys(&(struct eval){ table->scope, batch, err }, table->map,
+                              &seen->own.keys);
     return (table->lines ? measure_lines(&seen->width, batch)
-                         : records_add_keys(batch, &seen->keys)) ||
+                         : records_add_keys(batch, &seen->own.keys)) ||
            error_memory(err);
 }
 
@@ -192,20 +192,20 @@ static enum flow gather_push(struct step *step, struct worker *worker, UNUSED st
     struct table *table = (struct table *)step->params;
     struct seen *seen = step_local(step, worker->id);
 
-    for (size_t i = seen->told; i < seen->keys.table.count; i++)
-        if (name_set_add(&table->keys, name_set_name(&seen->keys, i)) == NAME_SET_FAILED)
+    for (size_t i = seen->own.reported; i < seen->own.keys.table.count; i++)
+        if (name_set_add(&table->keys, name_set_name(&seen->own.keys, i)) == NAME_SET_FAILED)
             return flow_if_memory(worker, false);
-    seen->told = seen->keys.table.count;
+    seen->own.reported = seen->own.keys.table.count;
     table->width = max_size(table->width, table->lines ? seen->width : table->keys.table.count);
     return flow_of(table->width <= LIMIT_COLUMNS ||
                    error_failed(&worker->error, "the rows have more than %d columns, the limit",
                                 LIMIT_COLUMNS));
 }
 
-static void gather_close(struct step *step)
+void seen_keys_close(struct step *step)
 {
     for (unsigned worker = 0; worker < step->context->threads; worker++)
-        name_set_release(&((struct seen *)step_local(step, worker))->keys);
+        name_set_release(&((struct seen_keys *)step_local(step, worker))->keys);
 }
 
 static const struct node_type gather_node = {
@@ -216,7 +216,7 @@ static const struct node_type gather_node = {
     .is_blocking = true,
     .prepare = gather_prepare,
     .push = gather_push,
-    .close = gather_close,
+    .close = seen_keys_close,
 };
 
 static bool replay_finish(struct step *step, struct error *err)

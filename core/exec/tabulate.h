@@ -17,6 +17,14 @@ bool bind_first_pass(struct binder *binder, const struct node_type *type, const 
 /* Add the keys of a batch of JSON text, in first-seen order. False where memory runs out. */
 bool records_add_keys(struct batch *batch, struct name_set *keys);
 
+/* The keys that one worker has seen, which it reports in its turn. It starts a step's local. */
+struct seen_keys {
+    struct name_set keys;
+    size_t reported; /* how many of them are in the shared set */
+};
+
+void seen_keys_close(struct step *step);
+
 /* Run the plan, which gives JSON text, for the table that its records would make, and its keys. */
 const struct name_set *bind_record_keys(struct binder *binder, struct schema *schema);
 

@@ -43,12 +43,6 @@ static bool is_shared(const struct key_clashes *clashes, struct str right_key)
 
 /* Collecting keys */
 
-/* The keys that one worker has seen. */
-struct seen {
-    struct name_set keys;
-    size_t reported; /* how many of them are in the shared set */
-};
-
 static bool key_set_add(struct key_set *key_set, struct str key, struct error *err)
 {
     const struct key_clashes *clashes = key_set->clashes;
@@ -69,7 +63,7 @@ static bool key_set_add(struct key_set *key_set, struct str key, struct error *e
 
 static bool collect_prepare(struct step *step, struct worker *worker, struct batch *batch)
 {
-    struct seen *seen = step_local(step, worker->id);
+    struct seen_keys *seen = step_local(step, worker->id);
 
     return records_add_keys(batch, &seen->keys) || error_memory(&worker->error);
 }
@@ -77,7 +71,7 @@ static bool collect_prepare(struct step *step, struct worker *worker, struct bat
 static enum flow collect_push(struct step *step, struct worker *worker, UNUSED struct batch *batch)
 {
     struct key_set *key_set = (struct key_set *)step->params;
-    struct seen *seen = step_local(step, worker->id);
+    struct seen_keys *seen = step_local(step, worker->id);
     bool ok = true;
 
     pthread_mutex_lock(&key_set->clashes->lock);
@@ -88,19 +82,13 @@ static enum flow collect_push(struct step *step, struct worker *worker, UNUSED s
     return flow_of(ok);
 }
 
-static void collect_close(struct step *step)
-{
-    for (unsigned worker = 0; worker < step->context->threads; worker++)
-        name_set_release(&((struct seen *)step_local(step, worker))->keys);
-}
-
 static const struct node_type collect_node = {
     .name = "note the keys",
-    .local_size = sizeof(struct seen),
+    .local_size = sizeof(struct seen_keys),
     .ordered = true,
     .prepare = collect_prepare,
     .push = collect_push,
-    .close = collect_close,
+    .close = seen_keys_close,
 };
 
 /* Holding rows back until all have been seen */
