@@ -17,6 +17,7 @@ enum {
     BLIND_MS = 2000, /* input of unknown size may be endless, so it is not read for longer */
     COUNTING_MS = 250,
     COUNTED_BYTES = 256 << 20, /* the rows of more input would not be counted in that time */
+    SMALL_BYTES = 1 << 20,     /* of input whose rows are worth counting on a busy machine too */
 };
 
 struct previewing {
@@ -292,7 +293,8 @@ static bool look_further(struct previewing *previewing, const struct context *co
         return false;
     if (!context->partial) {
         previewing->counting = true;
-        previewing->nanoseconds = COUNTING_MS * MILLISECOND;
+        previewing->nanoseconds =
+            (all && all <= SMALL_BYTES ? BLIND_MS : COUNTING_MS) * MILLISECOND;
         return sample->cut_short && all <= COUNTED_BYTES &&
                (quick || previewing->forbidden == EVERY_EFFECT);
     }
