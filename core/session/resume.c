@@ -163,7 +163,7 @@ bool resume_bind(struct run *run, struct binder *binder, const struct spell *spe
         binding->origin = key_after(run, binding->origin, stage);
         if (++nth > resumed && !bind_stage(binder, stage))
             return false;
-        if (!shipment_note_stage(run, binder))
+        if (!shipment_note_stage(run, binder, stage))
             return false;
         if (nth < resumed || !binder->head)
             continue;

@@ -156,6 +156,28 @@ def test_a_name_follows_files_that_only_the_tasks_have_read(weir, jobs, changed)
     assert "stale" in weir("-c", ".streams").stdout
 
 
+@pytest.mark.usefixtures("tables")
+@pytest.mark.parametrize("changed", ["left.csv", "right.csv"])
+def test_a_file_may_grow_during_a_job_but_not_be_another(weir, monkeypatch, changed):
+    job = [*MASTER, "-c", "open left.csv | join k right.csv | count"]
+    monkeypatch.setenv("STAND_IN_BEFORE", f"echo >> {changed}")
+    assert weir(*job).stdout == weir(*job[2:]).stdout
+    monkeypatch.setenv("STAND_IN_BEFORE", f"truncate --size -9 {changed}")
+    done = weir(*job, status=1)
+    assert not done.stdout
+    assert "another size on a worker" in done.stderr
+
+
+@pytest.mark.usefixtures("tables")
+def test_a_password_that_only_the_driver_needs_stays_there(weir, tmp_path):
+    url = "postgres://ann:hunter2@/x?host=/none"
+    cell = f"def fetch = open '{url}' --table t\nopen left.csv | freq k\nfetch"
+    weir(*MASTER, "-c", cell, status=1)
+    brief = (tmp_path / "jobs.brief").read_bytes()
+    assert b"freq k" in brief
+    assert b"hunter2" not in brief
+
+
 def test_many_files_of_which_some_are_compressed(jobs):
     Path("in").mkdir()
     for n in range(9):

@@ -122,6 +122,7 @@ static bool run_fragment(struct fragment *fragment, struct assignment *assignmen
         fragment->rows,
         stage->bounds.sort ? sort_numeric_keys(stage->bounds.sort) : 0,
         stage->clashes ? key_clashes_digest(stage->clashes) : 0,
+        stage->staging->file_bytes,
     };
 
     if (!ok && stage->way == BACK)
@@ -140,7 +141,7 @@ bool staging_run_task(struct assignment *assignment, struct binder *binder)
         return false;
     if (take_number(brief) != staging.hash) {
         (void)error_failed(binder->error, "the spell has a different meaning on a worker");
-        return error_hint(binder->error, "its files must be the same there, and must not change");
+        return error_hint(binder->error, SAME_FILES);
     }
 
     struct fragment fragment = {

@@ -28,8 +28,9 @@ struct gathering {
     struct dispatch dispatch;
     const struct host *host;
     const struct node *at_driver, *whole;
-    struct buf opening; /* of every brief */
-    json_t *graph;      /* with no stages */
+    struct buf opening;    /* of every brief */
+    json_t *graph;         /* with no stages */
+    uint64_t latest_bytes; /* of the plan's files, when they were last measured here */
     bool has_task_failed;
     bool must_run_here; /* as only that can tell whether and how the plan fails */
 };
@@ -133,12 +134,31 @@ static bool has_enough(const struct attempt *attempt, const struct spark_stage *
     return stage->enough && attempt->rows >= stage->enough;
 }
 
+/* A worker may have a stale copy of a file. Only a file that has grown here too may differ. */
+static bool check_files(struct gathering *gathering, struct binder *binder, uint64_t bytes)
+{
+    const struct staging *staging = &gathering->staging;
+
+    if (bytes == staging->file_bytes)
+        return true;
+    if (bytes > gathering->latest_bytes &&
+        !plan_file_bytes(binder, staging->whole, &gathering->latest_bytes))
+        return false;
+    if (staging->file_bytes < bytes && bytes <= gathering->latest_bytes)
+        return true;
+    (void)error_failed(binder->error, "a file of the spell has another size on a worker");
+    return error_hint(binder->error, SAME_FILES);
+}
+
 static bool judge_task(struct attempt *attempt, const struct job_stage *of, size_t task)
 {
     struct outcome *outcome = &of->outcomes[task];
     struct task_range *range = of->stage->ranges.count ? &of->stage->ranges.items[task] : NULL;
     const struct findings *findings = &outcome->findings;
 
+    if ((findings->file_bytes || !outcome->failure) &&
+        !check_files(attempt->gathering, attempt->binder, findings->file_bytes))
+        return false;
     if (outcome->failure && !attempt->must_repeat) {
         attempt->gathering->has_task_failed = true;
         return fail_as(outcome, attempt->binder->error);
@@ -367,32 +387,21 @@ static bool may_stop_early(const struct rel *plan)
     return plan ? may_stop_early(plan->input) : stops;
 }
 
-static void tell_of_file(const struct listener *listener, const char *path)
+static void tell_of_file(void *listener, const char *path)
 {
+    const struct listener *to = listener;
     struct stat info;
 
-    if (path && !stat(path, &info))
-        listener->read_file(listener->self, path, &info);
+    if (!stat(path, &info))
+        to->read_file(to->self, path, &info);
 }
 
 /* The session follows the files that a plan reads, and this process may open none of them. */
 static bool tell_of_files(struct binder *binder, const struct rel *plan)
 {
-    const struct listener *listener = &binder->context->listener;
+    struct listener *listener = &binder->context->listener;
 
-    for (; plan && listener->read_file; plan = plan->input) {
-        const struct paths *paths = plan->type == &files_node ? plan->params : NULL;
-        struct source_units units = { 0 };
-
-        if (!tell_of_files(binder, plan->side) ||
-            (!plan->input && !source_list(binder, plan, &units)))
-            return false;
-        for (size_t i = 0; i < units.count; i++)
-            tell_of_file(listener, units.items[i].path);
-        for (size_t i = 0; paths && i < paths->count; i++)
-            tell_of_file(listener, paths->items[i]);
-    }
-    return true;
+    return !listener->read_file || plan_visit_files(binder, plan, tell_of_file, listener);
 }
 
 static bool run_jobs(struct gathering *gathering, struct binder *binder)

@@ -92,6 +92,51 @@ bool plan_input_bytes(struct binder *binder, const struct rel *plan, uint64_t *b
     return true;
 }
 
+bool plan_visit_files(struct binder *binder, const struct rel *plan,
+                      void (*visit)(void *arg, const char *path), void *arg)
+{
+    for (; plan; plan = plan->input) {
+        const struct paths *paths = plan->type == &files_node ? plan->params : NULL;
+        struct source_units units = { 0 };
+
+        if (!plan_visit_files(binder, plan->side, visit, arg) ||
+            (!plan->input && !source_list(binder, plan, &units)))
+            return false;
+        for (size_t i = 0; i < units.count; i++)
+            if (units.items[i].path)
+                visit(arg, units.items[i].path);
+        for (size_t i = 0; paths && i < paths->count; i++)
+            visit(arg, paths->items[i]);
+    }
+    return true;
+}
+
+struct measuring {
+    const struct context *context;
+    uint64_t bytes;
+};
+
+static void add_size(void *arg, const char *path)
+{
+    struct measuring *measuring = arg;
+    const struct object *object = object_named(measuring->context, path);
+    struct stat info;
+
+    if (object)
+        measuring->bytes += object->version.size;
+    else if (!stat(path, &info))
+        measuring->bytes += (uint64_t)info.st_size;
+}
+
+bool plan_file_bytes(struct binder *binder, const struct rel *plan, uint64_t *bytes)
+{
+    struct measuring measuring = { binder->context };
+    bool ok = plan_visit_files(binder, plan, add_size, &measuring);
+
+    *bytes = measuring.bytes;
+    return ok;
+}
+
 static bool are_files_or_objects(const struct context *context, const struct paths *paths)
 {
     struct stat info;
@@ -534,7 +579,7 @@ bool staging_cut(struct staging *staging, struct binder *binder)
     binder->binding->cache = NULL; /* The rules ask after it, and a task has none. */
     staging->whole = plan_optimize(binder, binder->head);
     binder->binding->cache = cache;
-    if (!staging->whole)
+    if (!staging->whole || !plan_file_bytes(binder, staging->whole, &staging->file_bytes))
         return false;
     staging->at_driver = cut_plan(&cutting, staging->whole);
     return staging->at_driver && (hash_stages(staging) || error_memory(binder->error));

@@ -53,6 +53,7 @@ struct staging {
     const struct rel *whole;     /* the plan, optimized */
     const struct rel *at_driver; /* which takes the rows of the stages that send to the driver */
     uint64_t hash;               /* of all that */
+    uint64_t file_bytes;         /* as plan_file_bytes gave them before cutting */
     bool assumes_stateless;      /* some code, about which Perl was not asked */
 };
 
@@ -67,6 +68,15 @@ extern const struct node_type receive_node;
 /* An estimate of the bytes that a plan reads. */
 bool plan_input_bytes(struct binder *binder, const struct rel *plan, uint64_t *bytes);
 
+/* Call `visit` with the path of each file or object that a plan reads, perhaps more than once. */
+bool plan_visit_files(struct binder *binder, const struct rel *plan,
+                      void (*visit)(void *arg, const char *path), void *arg);
+
+/* The sum of their sizes at this moment, to compare with that on another machine. */
+bool plan_file_bytes(struct binder *binder, const struct rel *plan, uint64_t *bytes);
+
+#define SAME_FILES "its files must be the same there, and must not change"
+
 /* Whether all that it reads from outside is objects on servers, which any task can read too. */
 bool plan_reads_what_is_shared(const struct context *context, const struct rel *plan);
 
@@ -77,6 +87,7 @@ struct findings {
     uint64_t rows;           /* that it has sent */
     uint64_t numeric_keys;   /* of that sort */
     uint64_t names;          /* the digest of the stage's key clashes */
+    uint64_t file_bytes;     /* of its staging */
 };
 
 #define NO_STAGE UINT32_MAX

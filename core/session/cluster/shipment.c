@@ -2,6 +2,7 @@
 #include "session/cluster/shipment.h"
 
 #include "base/os/platform.h"
+#include "base/redact.h"
 #include "base/remote/aws.h"
 #include "cluster/spark/gather.h"
 #include "cluster/spark/stages.h"
@@ -102,6 +103,28 @@ static bool ship_rows(struct run *run, const struct name *name, struct buf *out,
     return spark_has_archive(run->weir->spark, archive) || add_rows(&binder, graph, archive);
 }
 
+/* Tasks use a password only to fetch a remote object. */
+static bool needs_secrets(const struct run *run, const struct name *def)
+{
+    return run->context.remote && dict_get(&run->lineage.sources->defs, def->text);
+}
+
+/* Tasks parse the whole spell, but get no password from a stage that they do not bind. */
+static void put_cell(const struct run *run, struct buf *out)
+{
+    struct str cell = run->parser.source;
+    size_t end = run->shipment.prefixes[run->shipment.stages - 1].end;
+
+    put_text(out, cell);
+    if (out->failed)
+        return;
+
+    char *copy = out->bytes + out->len - cell.len - 1;
+
+    redact_with_stars(copy, run->spell_start);
+    redact_with_stars(copy + end, cell.len - end);
+}
+
 static bool put_name(struct run *run, const struct name *name, struct buf *out, json_t *graph,
                      struct error *err)
 {
@@ -113,7 +136,9 @@ static bool put_name(struct run *run, const struct name *name, struct buf *out, 
     if (name_is_def(name)) {
         run->error = &lost_password; /* which has failed the statement, if it uses the def */
 
-        struct str stages = spell_recall(run, name->text, name->entry->stages);
+        struct str stages = needs_secrets(run, name)
+                                ? spell_recall(run, name->text, name->entry->stages)
+                                : str_of(name->entry->stages);
 
         run->error = outer;
         put_text(out, stages.bytes ? stages : STR(""));
@@ -162,7 +187,7 @@ static bool write_brief(void *arg, struct buf *out, json_t *graph, struct error 
     const struct buf *layouts = &run->binding.layouts->bytes;
 
     put_text(out, str_of(run->lineage.folder));
-    put_text(out, run->parser.source);
+    put_cell(run, out);
     put_number(out, run->spell_start);
     put_number(out, run->parser.cell);
     put_number(out, run->shipment.stages);
@@ -194,11 +219,11 @@ static const struct rel *dispatch_prefix(struct run *run, const struct binder *b
     if (shipment->stages == stages)
         return shipment->on_spark;
     shipment->stages = stages;
-    branch.head = shipment->prefixes[stages - 1];
+    branch.head = shipment->prefixes[stages - 1].plan;
     if (!dispatch.spark || !bind_stages(&branch, dispatch))
         return NULL;
     shipment->on_spark = branch.head;
-    shipment->is_used |= branch.head != shipment->prefixes[stages - 1];
+    shipment->is_used |= branch.head != shipment->prefixes[stages - 1].plan;
     return branch.head;
 }
 
@@ -220,7 +245,7 @@ static size_t stages_of(const struct shipment *shipment, const struct rel *rel)
 {
     size_t stages = shipment->count;
 
-    while (stages && shipment->prefixes[stages - 1] != rel)
+    while (stages && shipment->prefixes[stages - 1].plan != rel)
         stages--;
     return stages;
 }
@@ -315,7 +340,7 @@ static bool are_names_shipped(struct run *run)
     return true;
 }
 
-bool shipment_note_stage(struct run *run, struct binder *binder)
+bool shipment_note_stage(struct run *run, struct binder *binder, const struct stage *stage)
 {
     struct shipment *shipment = &run->shipment;
     unsigned effects = binder->head ? binder->head->effects : 0;
@@ -326,9 +351,9 @@ bool shipment_note_stage(struct run *run, struct binder *binder)
     if (!shipment->is_open)
         return true;
     shipment->prefixes =
-        arena_grow(binder->arena, shipment->prefixes, shipment->count, sizeof(struct rel *));
+        arena_grow(binder->arena, shipment->prefixes, shipment->count, sizeof *shipment->prefixes);
     if (!shipment->prefixes)
         return error_memory(binder->error);
-    shipment->prefixes[shipment->count++] = binder->head;
+    shipment->prefixes[shipment->count++] = (struct prefix){ binder->head, stage->at.end };
     return true;
 }

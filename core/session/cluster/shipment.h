@@ -9,12 +9,17 @@
 struct run;
 struct spark;
 
+struct prefix {
+    const struct rel *plan;
+    size_t end; /* of its text in the cell */
+};
+
 struct shipment {
     bool is_open;  /* more stages may be added */
     bool explains; /* set this before binding, in a passive run that is to show the stages */
     const struct plan_cache *stage_cache; /* or NULL */
 
-    const struct rel **prefixes; /* the plan after each of those stages */
+    struct prefix *prefixes; /* up to each of those stages */
     size_t count;
     size_t stages;              /* of the prefix that was last looked at */
     const struct rel *on_spark; /* what stands for that prefix */
@@ -28,7 +33,7 @@ bool shipment_open(struct run *run, struct binder *binder);
 bool share_layouts(struct binder *binder, struct str known);
 
 /* After each stage of the spell is bound. */
-bool shipment_note_stage(struct run *run, struct binder *binder);
+bool shipment_note_stage(struct run *run, struct binder *binder, const struct stage *stage);
 
 /* As in struct host. */
 struct spark *session_spark(void *self, struct error *err);
