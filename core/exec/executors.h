@@ -12,7 +12,7 @@ extern const struct node_type group_node, count_node, hash_count_node;
 extern const struct node_type count_runs_node, first_of_runs_node;
 extern const struct node_type sort_node;
 extern const struct node_type limit_node, per_key_node, early_limit_node, early_distinct_node;
-extern const struct node_type hash_join_node;
+extern const struct node_type hash_join_node; /* its params are the whole operator */
 
 /*
  * From a source's finish: drive the rows that a running group_node would give if its input ended

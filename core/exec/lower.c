@@ -2,7 +2,6 @@
 
 #include "engine/cursor.h"
 #include "exec/executors.h"
-#include "exec/join/report.h"
 #include "plan/connector.h"
 #include "plan/rules.h"
 
@@ -61,8 +60,7 @@ static struct node choose_executor(const struct rel *rel)
         return (struct node){ rel->early_limit.order ? &early_limit_node : &early_distinct_node,
                               &rel->early_limit };
     case REL_JOIN:
-        return rel->params ? (struct node){ &reporting_join_node, rel->params }
-                           : (struct node){ &hash_join_node, &rel->join };
+        return (struct node){ &hash_join_node, rel };
     case REL_UNION:
         return (struct node){ &union_node };
     default:

@@ -1,5 +1,6 @@
 #include "algo/hash/key_table.h"
 #include "base/digits.h"
+#include "base/number.h"
 #include "base/os/parallel.h"
 
 enum {
@@ -7,10 +8,39 @@ enum {
     SPAN_PER_KEY = 16,  /* and so many more for each integer key */
     SHARE_KEYS = 16 << 10,
     SHARES_MAX = 64,
+    CACHED_SPAN = 1 << 18,
+    PREFETCH_AHEAD = 48,
 };
 
 /* Integers that are spread wider than this will never be dense. */
 #define SPREAD_MAX ((uint64_t)UINT32_MAX)
+
+/* The tail of an unspelled key, whose head is its integer. It reads as short and empty. */
+#define UNSPELLED (UINT64_C(0x20) << 56)
+#define SHORT_INTEGER_MAX INT64_C(99999999999999)
+
+const struct key *keys_unspelled(struct arena *arena, const struct vector *integers, size_t count)
+{
+    struct key *keys = integers->validity ? NULL : ARENA_ARRAY(arena, struct key, count);
+    bool are_short = true;
+
+    for (size_t i = 0; keys && i < count; i++) {
+        int64_t n = integers->integers[i];
+
+        keys[i] = (struct key){ .head = (uint64_t)n, .tail = UNSPELLED };
+        are_short &= n >= -SHORT_INTEGER_MAX && n <= SHORT_INTEGER_MAX;
+    }
+    return are_short ? keys : NULL;
+}
+
+void keys_spell(struct key *keys, size_t count)
+{
+    char text[KEY_SHORT_MAX + PADDING] = { 0 };
+
+    for (size_t i = 0; i < count; i++)
+        if (keys[i].tail == UNSPELLED)
+            keys[i] = key_of_text(str_between(text, print_int(text, (int64_t)keys[i].head)));
+}
 
 static uint64_t spread_of(struct integer_range range)
 {
@@ -28,7 +58,10 @@ static inline void widen(struct integer_range *range, struct integer_range more)
 
 static inline bool key_integer(const struct key_table *table, size_t id, int64_t *n)
 {
-    return text_is_printed_integer(key_text(key_table_key(table, id)), n);
+    const struct key *key = key_table_key(table, id);
+
+    *n = (int64_t)key->head;
+    return key->tail == UNSPELLED || text_is_printed_integer(key_text(key), n);
 }
 
 static inline uint64_t offset_of(const struct direct_index *index, int64_t n)
@@ -41,6 +74,7 @@ struct pass {
     struct key_table *table;
     size_t first, shares;
     struct integer_range ranges[SHARES_MAX];
+    atomic_size_t taken; /* entries of the index */
 };
 
 static size_t share_start(const struct pass *pass, size_t share)
@@ -64,12 +98,27 @@ static bool measure_share(void *arg, size_t share, UNUSED unsigned worker, UNUSE
 static bool index_share(void *arg, size_t share, UNUSED unsigned worker, UNUSED struct error *err)
 {
     const struct pass *pass = arg;
-    const struct direct_index *index = &pass->table->direct;
+    const struct direct_index index = pass->table->direct;
+    _Atomic uint32_t *ids = index.ids.items; /* as keys that are not yet hashed may repeat */
     int64_t n;
 
     for (size_t id = share_start(pass, share), end = share_start(pass, share + 1); id < end; id++)
         if (key_integer(pass->table, id, &n))
-            ((uint32_t *)index->ids.items)[offset_of(index, n)] = (uint32_t)id + 1;
+            atomic_store_explicit(&ids[offset_of(&index, n)], (uint32_t)id + 1,
+                                  memory_order_relaxed);
+    return true;
+}
+
+static bool count_share(void *arg, size_t share, UNUSED unsigned worker, UNUSED struct error *err)
+{
+    struct pass *pass = arg;
+    const struct direct_index *index = &pass->table->direct;
+    const uint32_t *ids = index->ids.items;
+    size_t end = index->span * (share + 1) / pass->shares, taken = 0;
+
+    for (size_t at = index->span * share / pass->shares; at < end; at++)
+        taken += ids[at] != 0;
+    pass->taken += taken;
     return true;
 }
 
@@ -123,6 +172,13 @@ bool direct_index_update_on(struct key_table *table, struct context *context)
            cover_range(index) && run_pass(&pass, index_share, &index->indexed, context);
 }
 
+bool direct_index_is_one_to_one(struct key_table *table, struct context *context)
+{
+    struct pass pass = { table };
+
+    return run_pass(&pass, count_share, &(size_t){ 0 }, context) && pass.taken == table->count;
+}
+
 void direct_index_find(const struct direct_index *given, const struct vector *integers,
                        size_t count, uint32_t *restrict ids)
 {
@@ -130,10 +186,17 @@ void direct_index_find(const struct direct_index *given, const struct vector *in
     const uint32_t *known = index.ids.items;
     const int64_t *keys = integers->integers;
 
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++)
+    size_t i = 0;
+
+    for (; index.span > CACHED_SPAN && i + PREFETCH_AHEAD < count; i++) {
+        __builtin_prefetch(known +
+                           min_size(offset_of(&index, keys[i + PREFETCH_AHEAD]), index.span));
         ids[i] = known[min_size(offset_of(&index, keys[i]), index.span)] - 1;
-    for (size_t i = 0; integers->validity && i < count; i++)
+    }
+#pragma GCC unroll 4
+    for (; i < count; i++)
+        ids[i] = known[min_size(offset_of(&index, keys[i]), index.span)] - 1;
+    for (i = 0; integers->validity && i < count; i++)
         ids[i] = vector_is_valid(integers, i) ? ids[i] : KEY_ABSENT;
 }
 

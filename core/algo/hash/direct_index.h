@@ -10,6 +10,7 @@
 #include "base/context.h"
 #include "batch/vector.h"
 
+struct key;
 struct key_table;
 
 /* A zeroed index is empty. */
@@ -40,6 +41,17 @@ static inline bool direct_index_update(struct key_table *table)
 /* After a successful update: give each row of a VECTOR_INTEGER its id; KEY_ABSENT if it is nil. */
 void direct_index_find(const struct direct_index *index, const struct vector *integers,
                        size_t count, uint32_t *ids);
+
+/* After a successful update: whether the table's keys are all integers, and all different. */
+bool direct_index_is_one_to_one(struct key_table *table, struct context *context);
+
+/*
+ * An unspelled key holds an integer in place of its text, which spares printing it. Only a direct
+ * index can read one. The result is NULL, which is no failure, if any integer is nil or too long
+ * for a short key.
+ */
+const struct key *keys_unspelled(struct arena *arena, const struct vector *integers, size_t count);
+void keys_spell(struct key *keys, size_t count); /* those of them that are unspelled */
 
 static inline size_t direct_index_bytes(const struct direct_index *index)
 {

@@ -1,45 +1,110 @@
 #include "algo/hash/join_table.h"
 
+#include "base/digits.h"
+#include "base/os/parallel.h"
+
 enum {
     TRIAL_ROWS = 16 << 10,
+    TASK_KEYS = 16 << 10,
     PREFETCH_AHEAD = 24,
     GROWTH_MAX = 2,
     PIECE_MIN = 64,
     PIECE_BYTES = 4 << 20
 };
 
-static size_t text_bytes(const struct join_table *table)
-{
-    return table->bounds.items ? ((const uint64_t *)table->bounds.items)[table->count] : 0;
-}
-
 static bool keys_repeat(const struct join_table *table)
 {
     return table->count > table->keys.count;
 }
 
-static bool add_rows(struct join_table *table, const struct value *rows, size_t count)
+struct join_rows join_rows_of(const struct key *keys, const struct value *rows, size_t count)
 {
-    size_t used = text_bytes(table), bytes = used;
+    struct join_rows made = { keys, rows, count };
 
-    for (size_t i = 0; i < count; i++) {
-        bytes += rows[i].len;
-        table->longest = max_size(table->longest, rows[i].len);
+    for (size_t i = 0; rows && i < count; i++) {
+        made.text_len += rows[i].len;
+        made.longest = max_size(made.longest, rows[i].len);
     }
-    if (table->count + count >= NO_ROW || !slab_reserve(&table->text, bytes) ||
-        !slab_reserve(&table->bounds, (table->count + count + 1) * sizeof(uint64_t)))
+    for (size_t i = 0; i < count; i++)
+        made.key_text_len += key_is_long(keys[i]) ? key_text(&keys[i]).len : 0;
+    return made;
+}
+
+static bool has_room(const struct slab *slab, size_t bytes)
+{
+    return bytes + PADDING <= slab->capacity;
+}
+
+bool join_table_may_move(const struct join_table *table, const struct join_rows *rows)
+{
+    size_t count = table->count + rows->count;
+
+    return !has_room(&table->text, table->text_len + rows->text_len) ||
+           !has_room(&table->bounds, (count + 1) * sizeof(uint64_t)) ||
+           (table->is_unhashed && !has_room(&table->keys.entries, count * sizeof(struct key)));
+}
+
+static bool make_room_for_text(struct join_table *table, struct join_rows *rows)
+{
+    rows->first = table->count;
+    rows->text_at = table->text_len;
+
+    size_t count = table->count + rows->count;
+
+    if (count >= NO_ROW || !slab_reserve(&table->text, table->text_len + rows->text_len) ||
+        !slab_reserve(&table->bounds, (count + 1) * sizeof(uint64_t)))
         return false;
-
-    uint64_t *ends = (uint64_t *)table->bounds.items + table->count + 1;
-    char *text = table->text.items;
-
-    for (size_t i = 0; i < count; i++) {
-        copy_padded(text + used, rows[i].bytes, rows[i].len);
-        used += rows[i].len;
-        ends[i] = used;
-    }
-    table->count += count;
+    table->count = count;
+    table->text_len += rows->text_len;
+    table->longest = max_size(table->longest, rows->longest);
     return true;
+}
+
+static bool make_room_for_keys(struct key_table *keys, struct join_rows *rows)
+{
+    rows->key_text = rows->key_text_len ? arena_alloc(&keys->text, rows->key_text_len) : NULL;
+    if ((rows->key_text_len && !rows->key_text) ||
+        !slab_reserve(&keys->entries, (keys->count + rows->count) * sizeof(struct key)))
+        return false;
+    keys->count += rows->count;
+    return true;
+}
+
+/* Another thread may be filling what lies past the end. */
+static inline char *copy_before(char *to, const char *end, struct str text)
+{
+    return (size_t)(end - to) >= text.len + PADDING ? copy_padded(to, text.bytes, text.len)
+                                                    : mempcpy(to, text.bytes, text.len);
+}
+
+static void fill_keys(const struct key_table *table, const struct join_rows *rows)
+{
+    struct key *keys =
+        memcpy(key_table_key(table, rows->first), rows->keys, rows->count * sizeof *keys);
+    char *to = rows->key_text;
+
+    for (size_t i = 0; to && i < rows->count; i++) {
+        if (!key_is_long(keys[i]))
+            continue;
+        keys[i].bytes = to;
+        to = copy_before(to, rows->key_text + rows->key_text_len, key_text(&rows->keys[i]));
+    }
+}
+
+void join_table_fill(const struct join_table *table, const struct join_rows *rows)
+{
+    if (table->keeps == KEEPS_KEYS)
+        return;
+    if (rows->with_keys)
+        fill_keys(&table->keys, rows);
+
+    uint64_t *ends = (uint64_t *)table->bounds.items + rows->first + 1;
+    char *text = table->text.items, *to = text + rows->text_at, *end = to + rows->text_len;
+
+    for (size_t i = 0; i < rows->count; i++) {
+        to = copy_before(to, end, value_str(rows->rows[i]));
+        ends[i] = (uint64_t)(to - text);
+    }
 }
 
 /*
@@ -59,23 +124,37 @@ static bool add_row_keys(struct join_table *table, const uint32_t *ids, size_t c
     return true;
 }
 
-bool join_table_add(struct join_table *table, const struct key *keys, const struct value *rows,
-                    size_t count, struct arena *scratch)
+bool join_table_make_room(struct join_table *table, struct join_rows *rows, struct arena *scratch)
 {
-    table->is_unhashed = table->may_defer && table->keeps != KEEPS_KEYS &&
-                         table->count >= TRIAL_ROWS && !keys_repeat(table);
-    if (table->is_unhashed)
-        return key_table_append(&table->keys, keys, count) && add_rows(table, rows, count);
+    rows->with_keys = table->is_unhashed;
+    if (rows->with_keys)
+        return make_room_for_keys(&table->keys, rows) && make_room_for_text(table, rows);
 
-    uint32_t *ids = ARENA_ARRAY(scratch, uint32_t, count);
+    uint32_t *ids = ARENA_ARRAY(scratch, uint32_t, rows->count);
 
-    if (!ids || !key_table_add(&table->keys, keys, count, ids))
+    if (!ids || !key_table_add(&table->keys, rows->keys, rows->count, ids))
         return false;
     if (table->keeps == KEEPS_KEYS) {
         table->count = table->keys.count;
         return true;
     }
-    return add_rows(table, rows, count) && (!keys_repeat(table) || add_row_keys(table, ids, count));
+    if (!make_room_for_text(table, rows))
+        return false;
+    if (keys_repeat(table))
+        return add_row_keys(table, ids, rows->count);
+    table->is_unhashed = table->may_defer && table->count >= TRIAL_ROWS;
+    return true;
+}
+
+bool join_table_add(struct join_table *table, const struct key *keys, const struct value *rows,
+                    size_t count, struct arena *scratch)
+{
+    struct join_rows added = join_rows_of(keys, rows, count);
+
+    if (!join_table_make_room(table, &added, scratch))
+        return false;
+    join_table_fill(table, &added);
+    return true;
 }
 
 static bool group_by_key(struct join_table *table)
@@ -101,9 +180,41 @@ static bool group_by_key(struct join_table *table)
     return true;
 }
 
+static bool spell_share(void *arg, size_t task, UNUSED unsigned worker, UNUSED struct error *err)
+{
+    const struct key_table *keys = arg;
+    size_t first = task * TASK_KEYS;
+
+    keys_spell(key_table_key(keys, first), min_size(TASK_KEYS, keys->count - first));
+    return true;
+}
+
+bool join_table_hash(struct join_table *table, struct context *context, struct error *err)
+{
+    if (!table->is_unhashed)
+        return true;
+    if (!parallel_for(context, table->keys.count / TASK_KEYS + 1, spell_share, &table->keys, err) ||
+        !key_table_hash_all(&table->keys, context, &table->row_keys, err))
+        return false;
+    table->is_unhashed = false;
+    return true;
+}
+
+static bool index_directly(struct key_table *keys, struct context *context)
+{
+    struct str first = key_text(key_table_key(keys, 0));
+
+    if (text_is_printed_integer(first, &(int64_t){ 0 }) && direct_index_update_on(keys, context) &&
+        direct_index_is_one_to_one(keys, context))
+        return true;
+    direct_index_release(&keys->direct);
+    return false;
+}
+
 bool join_table_seal(struct join_table *table, struct context *context, struct error *err)
 {
-    if (table->is_unhashed && !key_table_hash_all(&table->keys, context, &table->row_keys, err))
+    if (table->is_unhashed && !index_directly(&table->keys, context) &&
+        !join_table_hash(table, context, err))
         return false;
     return group_by_key(table) || error_memory(err);
 }
@@ -113,7 +224,7 @@ size_t join_table_bytes(const struct join_table *table)
     size_t per_row = (table->bounds.items ? sizeof(uint64_t) : 0) +
                      (keys_repeat(table) ? 3 * sizeof(uint32_t) : 0);
 
-    return key_table_bytes(&table->keys) + table->count * per_row + text_bytes(table);
+    return key_table_bytes(&table->keys) + table->count * per_row + table->text_len;
 }
 
 void join_table_release(struct join_table *table)
@@ -131,7 +242,7 @@ void join_table_release(struct join_table *table)
 /* Rows that are all of one size, as numbers are, can be found without their bounds. 0 if not. */
 static size_t even_size(const struct join_table *table)
 {
-    return text_bytes(table) == table->count * table->longest ? table->longest : 0;
+    return table->text_len == table->count * table->longest ? table->longest : 0;
 }
 
 /*

@@ -3,9 +3,11 @@
  * input order. If keys repeat, sealing groups the row numbers by key with a counting sort, so there
  * are no chains to follow.
  *
- * One thread adds; after the seal, any threads may probe. Start with `keeps` set, and the rest
- * zero. With `may_defer` too, once the first keys have all been different, the hashing of the
- * others is left for the seal to do in parallel.
+ * One thread at a time makes room for rows, and any may fill it; after the seal, any threads may
+ * probe. Start with `keeps` set, and the rest zero. With `may_defer` too, once the first keys have
+ * all been different the table `is_unhashed`: it then takes unspelled keys too, and leaves their
+ * hashing for the seal to do in parallel. If they are dense integers, the seal makes a direct index
+ * instead, and the table stays unhashed until join_table_hash.
  */
 #pragma once
 
@@ -22,11 +24,12 @@ enum join_keeps {
 struct join_table {
     enum join_keeps keeps;
     struct key_table keys;
-    bool may_defer, is_unhashed;
+    bool may_defer;
+    atomic_bool is_unhashed;
     size_t count;       /* of rows. Where there is one to a key, its number is the key's id */
     struct slab bounds; /* of uint64_t: where each row starts in the text, and the last ends */
     struct slab text;
-    size_t longest;
+    size_t text_len, longest;
 
     /* These, of uint32_t, are only where keys repeat. */
     struct slab row_keys;        /* the id of each row's */
@@ -35,10 +38,33 @@ struct join_table {
     struct slab found; /* an atomic_bool for each key */
 };
 
-/* False where memory runs out. There need be no rows where only keys are kept. */
+/* Some rows on their way into a table. There need be none where only keys are kept. */
+struct join_rows {
+    const struct key *keys;
+    const struct value *rows;
+    size_t count;
+    size_t text_len, longest, key_text_len; /* the last is of the long keys */
+
+    /* Where they go. */
+    size_t first, text_at;
+    bool with_keys; /* else the keys are in already */
+    char *key_text;
+};
+
+struct join_rows join_rows_of(const struct key *keys, const struct value *rows, size_t count);
+
+/* False where memory runs out. If the table may move, no thread may be filling it meanwhile. */
+bool join_table_make_room(struct join_table *table, struct join_rows *rows, struct arena *scratch);
+bool join_table_may_move(const struct join_table *table, const struct join_rows *rows);
+void join_table_fill(const struct join_table *table, const struct join_rows *rows);
+
+/* All of that at once. */
 bool join_table_add(struct join_table *table, const struct key *keys, const struct value *rows,
                     size_t count, struct arena *scratch);
+
 bool join_table_seal(struct join_table *table, struct context *context, struct error *err);
+/* Let key_table_find be used. Other threads may go on using the direct index meanwhile. */
+bool join_table_hash(struct join_table *table, struct context *context, struct error *err);
 
 size_t join_table_bytes(const struct join_table *table);
 void join_table_release(struct join_table *table); /* leaves it empty, and fit for use */

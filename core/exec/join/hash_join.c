@@ -136,58 +136,105 @@ static bool table_fits(struct join *join)
     return true;
 }
 
-/* What prepare leaves for push, which alone must wait for its turn. */
+/* NULL, which is no failure, unless the table takes unspelled keys and these can be such. */
+static const struct key *unspelled_keys(const struct join *join, struct batch *batch)
+{
+    struct vector integers;
+
+    return join->table.is_unhashed &&
+                   row_keys_vector(&join->params->right_keys, batch, VECTOR_INTEGER, &integers)
+               ? keys_unspelled(batch->arena, &integers, batch->count)
+               : NULL;
+}
+
+/* What prepare leaves for push, which alone must wait for its turn, and push for conclude. */
 struct built_rows {
-    const struct key *keys;
-    const struct value *rows;
+    struct join_rows rows;
+    bool has_room;
     struct operands operands[INEQUALITIES_MAX];
     size_t width;
 };
 
 static bool prepare_right(struct step *step, struct worker *worker, struct batch *batch)
 {
-    const struct join_params *params = ((const struct join *)step->params)->params;
+    const struct join *join = step->params;
+    const struct join_params *params = join->params;
     struct built_rows *built = step_local(step, worker->id);
+    const struct value *rows = NULL;
 
     if (params->needs_value && !drop_bare_keys(batch))
         return error_memory(&worker->error);
     if (!batch->count)
         return true;
-    built->rows = NULL;
     if (params->keeps != KEEPS_KEYS) {
-        built->rows = rows_encode(batch, &params->output.right);
-        if (!built->rows)
+        rows = rows_encode(batch, &params->output.right);
+        if (!rows)
             return error_memory(&worker->error);
     }
     if (has_bounds(params)) {
-        built->rows = right_bounds(params, batch, built->rows, built->operands, &worker->error);
-        if (!built->rows)
+        rows = right_bounds(params, batch, rows, built->operands, &worker->error);
+        if (!rows)
             return false;
     }
-    built->keys = join_keys(params, &params->right_keys, batch, &worker->error);
-    if (!built->keys)
+
+    const struct key *keys = unspelled_keys(join, batch);
+
+    if (!keys)
+        keys = join_keys(params, &params->right_keys, batch, &worker->error);
+    if (!keys)
         return false;
+    built->rows = join_rows_of(keys, rows, batch->count);
     if (!joins_lines(params) || !params->unmatched || params->right_width)
         return true;
     built->width = widest_line(batch);
     return built->width || error_memory(&worker->error);
 }
 
+/* Only the worker whose turn it is can start another copy. */
+static void await_copies(struct join *join)
+{
+    pthread_rwlock_wrlock(&join->copying);
+    pthread_rwlock_unlock(&join->copying);
+}
+
 static enum flow push_right(struct step *step, struct worker *worker, struct batch *batch)
 {
     struct join *join = (struct join *)step->params;
-    const struct built_rows *built = step_local(step, worker->id);
-    struct keyed_rows rows = { .rows = built->rows, NULL, join->right_rows, batch->count };
+    struct built_rows *built = step_local(step, worker->id);
+    struct keyed_rows rows = { .rows = built->rows.rows, NULL, join->right_rows, batch->count };
 
     if (!settle_classes(join->params, batch, built->operands, &join->classes, &worker->error))
         return FLOW_FAILED;
     join->right_rows += batch->count;
     join->right_width = max_size(join->right_width, built->width);
     if (join->rights)
-        return flow_of(join_spill_rights(join, built->keys, rows, batch->arena, &worker->error));
-    if (!join_table_add(&join->table, built->keys, built->rows, batch->count, batch->arena))
+        return flow_of(
+            join_spill_rights(join, built->rows.keys, rows, batch->arena, &worker->error));
+    if (join_table_may_move(&join->table, &built->rows))
+        await_copies(join);
+    if (!join_table_make_room(&join->table, &built->rows, batch->arena))
         return flow_if_memory(worker, false);
-    return flow_of(table_fits(join) || join_start_spilling(join, &worker->error));
+    built->has_room = table_fits(join);
+    if (built->has_room) {
+        pthread_rwlock_rdlock(&join->copying);
+        return FLOW_MORE;
+    }
+    join_table_fill(&join->table, &built->rows);
+    await_copies(join);
+    return flow_of(join_start_spilling(join, &worker->error));
+}
+
+static bool copy_right(struct step *step, struct worker *worker, UNUSED struct batch *batch)
+{
+    struct join *join = (struct join *)step->params;
+    struct built_rows *built = step_local(step, worker->id);
+
+    if (built->has_room) {
+        join_table_fill(&join->table, &built->rows);
+        pthread_rwlock_unlock(&join->copying);
+    }
+    built->has_room = false;
+    return true;
 }
 
 static const struct node_type build_node = {
@@ -197,6 +244,7 @@ static const struct node_type build_node = {
     .is_sink = true,
     .prepare = prepare_right,
     .push = push_right,
+    .conclude = copy_right,
 };
 
 static bool scan_near_keys(struct join *join)
@@ -207,7 +255,7 @@ static bool scan_near_keys(struct join *join)
         return true;
     join->right_keys = &join->table.keys;
     join->near = (struct near_keys){ join->context, by->count, &join->right_keys, 1 };
-    return near_keys_scan(&join->near);
+    return join->table.is_unhashed || near_keys_scan(&join->near); /* integers are never odd */
 }
 
 static SERIAL bool build(struct step *step, struct error *err)
@@ -268,6 +316,19 @@ static bool note_left_width(struct join *join, struct batch *batch)
     while (width > seen && !atomic_compare_exchange_weak(&join->left_width, &seen, width))
         continue;
     return width;
+}
+
+/* A table of dense integers is hashed only when some left keys turn out not to be integers. */
+static bool hash_once(struct join *join, struct error *err)
+{
+    if (!join->table.is_unhashed)
+        return true;
+    pthread_mutex_lock(&join->building);
+
+    bool ok = join_table_hash(&join->table, join->context, err);
+
+    pthread_mutex_unlock(&join->building);
+    return ok;
 }
 
 static const uint32_t *find_keys(struct join *join, const struct key *keys, struct batch *batch)
@@ -451,6 +512,8 @@ static enum flow push_left(struct step *step, struct worker *worker, struct batc
         probes.items.rows = bounds;
         return flow_of(deferred_add(&join->lefts, worker, batch, &probes));
     }
+    if (!ids && !hash_once(join, &worker->error))
+        return FLOW_FAILED;
     if (!ids)
         ids = find_keys(join, keys, batch);
     if (!ids)
@@ -535,19 +598,30 @@ void note_no_match(struct context *context, const struct join_params *params)
                  params->is_filtered ? " among those that the next filter keeps" : "");
 }
 
+static void report_matches(const struct step *step)
+{
+    const struct join *join = step->state;
+    const struct join_report *report = join->report;
+
+    if (report && join->has_matches)
+        report->to->seen |= report->bit;
+    if (report && has_failed_to_match(join))
+        report->to->missed |= report->bit;
+    if (step_has_consumer(step) && !step->context->partial && join->params->notes_no_match &&
+        has_failed_to_match(join))
+        note_no_match(step->context, join->params);
+}
+
 static bool finish_join(struct step *step, struct error *err)
 {
     struct join *join = step->state;
 
-    if (!step_has_consumer(step) && !(step->node->side->effects & EFFECT_WRITES))
-        return true;
-    if (!build_once(step, err))
+    if ((step_has_consumer(step) || step->node->side->effects & EFFECT_WRITES) &&
+        !build_once(step, err))
         return false;
     if (join->lefts.active && step_has_consumer(step) && !finish_deferred(step, err))
         return false;
-    if (step_has_consumer(step) && !step->context->partial && join->params->notes_no_match &&
-        has_failed_to_match(join))
-        note_no_match(step->context, join->params);
+    report_matches(step);
     return !join->orphans || !step_has_consumer(step) ||
            (join_keep_orphans(join, &join->table, &join->index, NULL, 0, err) &&
             step_drive_sorter(step, join->orphans, decode_orphans, err));
@@ -555,11 +629,17 @@ static bool finish_join(struct step *step, struct error *err)
 
 static bool open_join(struct step *step, struct error *err)
 {
-    const struct join_params *params = step->params;
+    const struct rel *rel = step->params;
+    const struct join_params *params = &rel->join;
     struct join *join = step->state;
 
-    *join = (struct join){ params, step->context, PTHREAD_MUTEX_INITIALIZER,
-                           .table = empty_table(params), .right_width = params->right_width };
+    *join = (struct join){ params,
+                           step->context,
+                           PTHREAD_MUTEX_INITIALIZER,
+                           PTHREAD_RWLOCK_INITIALIZER,
+                           .report = rel->params,
+                           .table = empty_table(params),
+                           .right_width = params->right_width };
     join->table.may_defer = true;
     join->index = empty_index(join, &join->table);
     if (!params->orphans)
@@ -581,6 +661,7 @@ static void close_join(struct step *step)
     deferred_close(&join->lefts, step->context);
     partitions_close(join->rights);
     pthread_mutex_destroy(&join->building);
+    pthread_rwlock_destroy(&join->copying);
 }
 
 const struct node_type hash_join_node = {
@@ -589,28 +670,5 @@ const struct node_type hash_join_node = {
     .open = open_join,
     .push = push_left,
     .finish = finish_join,
-    .close = close_join,
-};
-
-static bool finish_and_report(struct step *step, struct error *err)
-{
-    const struct reporting_join *reporting = step->params;
-    const struct join *join = step->state;
-
-    if (!finish_join(step, err))
-        return false;
-    if (join->has_matches)
-        reporting->to->seen |= reporting->bit;
-    if (has_failed_to_match(join))
-        reporting->to->missed |= reporting->bit;
-    return true;
-}
-
-const struct node_type reporting_join_node = {
-    .name = "hash join",
-    .state_size = sizeof(struct join),
-    .open = open_join,
-    .push = push_left,
-    .finish = finish_and_report,
     .close = close_join,
 };

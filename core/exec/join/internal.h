@@ -13,6 +13,8 @@ struct join {
     const struct join_params *params;
     struct context *context;
     pthread_mutex_t building;
+    pthread_rwlock_t copying;         /* held for reading while rows are copied into the table */
+    const struct join_report *report; /* or NULL */
     atomic_bool built;
     struct error failure; /* of building */
 

@@ -3,7 +3,4 @@
 
 #include "plan/operators.h"
 
-/* Its params are a struct reporting_join. */
-extern const struct node_type reporting_join_node;
-
 void note_no_match(struct context *context, const struct join_params *params);

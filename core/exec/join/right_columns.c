@@ -3,25 +3,46 @@
 #include "base/digits.h"
 #include "batch/row_codec.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
-enum { DECODED_ROWS = 1024, ENTRIES_MAX = 4096 };
+enum {
+    DECODED_ROWS = 1024,
+    SHARE_ROWS = 16 * DECODED_ROWS,
+    ENTRIES_MAX = 4096,
+    PREFETCH_AHEAD = 48,
+    ROWS_PER_MATCH = 8, /* a match takes a few times as long to decode as a row in its order */
+};
+
+/* A dictionary keeps every spelling, so values of the same text must also have the same tag. */
+struct dictionary {
+    struct key_table known;
+    struct value *entries; /* room for ENTRIES_MAX, once there are any */
+    struct arena arena;
+};
 
 /* A whole column in one form. It has one more row than the table, which is nil. */
 struct decoded {
     atomic_size_t asked; /* for so many rows */
-    atomic_bool is_ready;
-    struct vector vector;
-    struct slab data;
-    struct arena arena; /* of the validity bitmap, or the entries */
-    size_t valid;       /* how many bits are set */
+    _Atomic enum { UNWANTED, DECODING, READY, FAILED } state;
+    atomic_size_t next_share, rows_done;
     size_t reserved;
+
+    struct slab data; /* of int64_t until all are decoded, or of uint16_t codes */
+    size_t size;      /* of each once it is ready, when it is an offset from range.least */
+    struct slab validity;
+
+    /* While it is decoded, these change under the lock. */
+    struct range range;
+    bool has_nil;
+    struct dictionary dictionary;
 };
 
 struct right_columns {
     const struct join_table *table;
     const struct join_params *join;
     struct context *context;
+    pthread_mutex_t lock;
     struct {
         struct decoded integers, codes;
     } of[];
@@ -34,14 +55,21 @@ struct right_columns *right_columns_open(const struct join_table *table,
         calloc(1, sizeof *columns + join->output.right.width * sizeof *columns->of);
 
     if (columns)
-        *columns = (struct right_columns){ table, join, context };
+        *columns = (struct right_columns){ table, join, context, PTHREAD_MUTEX_INITIALIZER };
     return columns;
+}
+
+static void dictionary_release(struct dictionary *dictionary)
+{
+    key_table_release(&dictionary->known);
+    arena_release(&dictionary->arena);
 }
 
 static void release(struct decoded *decoded, struct context *context)
 {
     slab_release(&decoded->data);
-    arena_release(&decoded->arena);
+    slab_release(&decoded->validity);
+    dictionary_release(&decoded->dictionary);
     budget_return(context, decoded->reserved);
     decoded->reserved = 0;
 }
@@ -65,137 +93,220 @@ static bool decode_rows(const struct right_columns *columns, const uint32_t *row
 
 /* Decoding a whole column. Each function gives false if the column does not have that form. */
 
-static bool add_integers(struct decoded *decoded, const struct value *values, size_t first,
+/* One worker's share of the rows, and what it has found in them. */
+struct share {
+    struct decoded *decoded;
+    size_t first, end;
+    struct range range;
+    bool has_nil;
+    struct dictionary dictionary;
+    struct arena scratch;
+};
+
+static bool add_integers(struct share *share, const struct value *values, size_t first,
                          size_t count)
 {
-    int64_t *integers = (int64_t *)decoded->data.items + first;
-    uint8_t *validity = (uint8_t *)decoded->vector.validity;
+    int64_t *integers = (int64_t *)share->decoded->data.items + first;
+    uint8_t *validity = share->decoded->validity.items;
 
     for (size_t i = 0, row = first; i < count; i++, row++) {
         struct value v = values[i];
         bool may_be_number = v.kind == VALUE_CELL || v.kind == VALUE_NUMERAL;
 
+        if (!v.len && value_is_nil(v)) {
+            share->has_nil = true;
+            continue;
+        }
         if (v.kind == VALUE_INT)
             integers[i] = v.integer;
-        else if (!v.len && value_is_nil(v))
-            continue;
         else if (!may_be_number || v.flags & VALUE_EDN_TWIN ||
                  !text_is_printed_integer(value_str(v), &integers[i]))
             return false;
         validity[row / 8] |= (uint8_t)(1 << row % 8);
-        decoded->valid++;
+        range_add(&share->range, (uint64_t)integers[i]);
     }
     return true;
 }
 
-/* A dictionary keeps every spelling, so values of the same text must also have the same tag. */
-static bool add_codes(struct decoded *decoded, struct key_table *known, const struct value *values,
-                      size_t first, size_t count, struct arena *scratch)
+/* Give each value its code. One entry is left free, for nil. */
+static bool dictionary_add(struct dictionary *dictionary, const struct value *values, size_t count,
+                           uint16_t *codes, struct arena *scratch)
 {
-    uint32_t *codes = (uint32_t *)decoded->data.items + first;
-    struct value *entries = (struct value *)decoded->vector.entries;
     const struct key *keys = keys_of(scratch, &values, 1, count, KEYS_BY_BYTES);
+    uint32_t *ids = ARENA_ARRAY(scratch, uint32_t, count);
+    size_t next = dictionary->known.count;
 
-    if (!keys || !key_table_add(known, keys, count, codes) || known->count >= ENTRIES_MAX)
+    if (!dictionary->entries)
+        dictionary->entries = ARENA_ARRAY(&dictionary->arena, struct value, ENTRIES_MAX);
+    if (!keys || !ids || !dictionary->entries ||
+        !key_table_add(&dictionary->known, keys, count, ids) ||
+        dictionary->known.count >= ENTRIES_MAX)
         return false;
     for (size_t i = 0; i < count; i++) {
         if (!value_has_text(values[i]) || values[i].flags & VALUE_EDN_TWIN)
             return false;
-        if (codes[i] == decoded->vector.entry_count) {
-            const struct value *copy = values_copy(&decoded->arena, &values[i], 1);
+        if (ids[i] == next) {
+            const struct value *copy = values_copy(&dictionary->arena, &values[i], 1);
 
             if (!copy)
                 return false;
-            entries[decoded->vector.entry_count++] = *copy;
+            dictionary->entries[next++] = *copy;
         }
-        if (value_tag(entries[codes[i]]) != value_tag(values[i]))
+        if (value_tag(dictionary->entries[ids[i]]) != value_tag(values[i]))
             return false;
+        codes[i] = (uint16_t)ids[i];
     }
     return true;
 }
 
-static bool add_pieces(const struct right_columns *columns, size_t column, struct decoded *decoded)
+static bool add_pieces(const struct right_columns *columns, size_t column, enum vector_type type,
+                       struct share *share)
 {
-    struct arena scratch = { 0 };
-    struct key_table known = { 0 };
+    uint16_t *codes = share->decoded->data.items;
     uint32_t rows[DECODED_ROWS];
     size_t most = min_size(join_table_piece(columns->table, DECODED_ROWS), DECODED_ROWS);
     bool ok = true;
 
-    for (size_t first = 0, count; ok && first < columns->table->count; first += count) {
-        struct batch piece = { &scratch, columns->context->simd };
+    for (size_t first = share->first, count; ok && first < share->end; first += count) {
+        struct batch piece = { &share->scratch, columns->context->simd };
 
-        count = min_size(most, columns->table->count - first);
+        count = min_size(most, share->end - first);
         for (size_t i = 0; i < count; i++)
             rows[i] = (uint32_t)(first + i);
-        arena_reset(&scratch);
+        arena_reset(&share->scratch);
 
         const struct value *values =
             decode_rows(columns, rows, count, &piece) ? batch_column(&piece, column) : NULL;
 
         ok = values && context_check(columns->context, &(struct error){ 0 }) &&
-             (decoded->vector.type == VECTOR_INTEGER
-                  ? add_integers(decoded, values, first, count)
-                  : add_codes(decoded, &known, values, first, count, &scratch));
+             (type == VECTOR_INTEGER ? add_integers(share, values, first, count)
+                                     : dictionary_add(&share->dictionary, values, count,
+                                                      codes + first, &share->scratch));
     }
-    key_table_release(&known);
-    arena_release(&scratch);
     return ok;
 }
 
-static bool decode_column(const struct right_columns *columns, size_t column, enum vector_type type,
-                          struct decoded *decoded)
+/* Add what a share has found to its column. Its codes become those of the column's dictionary. */
+static bool merge_share(struct right_columns *columns, struct share *share)
 {
-    size_t count = columns->table->count;
-    size_t bytes = (count + 1) * (type == VECTOR_INTEGER ? sizeof(int64_t) : sizeof(uint32_t));
-    struct vector *vector = &decoded->vector;
+    struct decoded *decoded = share->decoded;
+    struct dictionary *own = &share->dictionary;
+    uint16_t *codes = decoded->data.items, merged[ENTRIES_MAX];
 
-    if (!budget_reserve(columns->context, bytes))
-        return false;
-    decoded->reserved = bytes;
-    if (!slab_reserve(&decoded->data, bytes))
-        return false;
-    *vector = (struct vector){ type, .data = decoded->data.items };
-    if (type == VECTOR_INTEGER) {
-        vector->validity = ARENA_ZEROS(&decoded->arena, uint8_t, count / 8 + 1);
-        if (!vector->validity || !add_pieces(columns, column, decoded))
-            return false;
-        if (decoded->valid == count && !columns->join->unmatched)
-            vector->validity = NULL;
-        return true;
+    pthread_mutex_lock(&columns->lock);
+    if (share->range.least <= share->range.most) {
+        range_add(&decoded->range, (uint64_t)share->range.least);
+        range_add(&decoded->range, (uint64_t)share->range.most);
     }
+    decoded->has_nil |= share->has_nil;
 
-    struct value *entries = ARENA_ARRAY(&decoded->arena, struct value, ENTRIES_MAX);
+    bool ok = !own->entries || (decoded->state != FAILED &&
+                                dictionary_add(&decoded->dictionary, own->entries, own->known.count,
+                                               merged, &share->scratch));
 
-    vector->entries = entries;
-    if (!entries || !add_pieces(columns, column, decoded))
-        return false;
-    ((uint32_t *)decoded->data.items)[count] = (uint32_t)vector->entry_count;
-    entries[vector->entry_count++] = value_nil();
-    return true;
+    if (!ok)
+        decoded->state = FAILED; /* before another worker can use the dictionary */
+    pthread_mutex_unlock(&columns->lock);
+    for (size_t row = share->first; ok && own->entries && row < share->end; row++)
+        codes[row] = merged[codes[row]];
+    return ok;
 }
 
-/* The worker whose request passes the threshold decodes the column, while the others go on. */
-static const struct vector *ask_for(struct right_columns *columns, size_t column,
-                                    enum vector_type type, size_t count)
+/* Store the integers again, in place, in as few bytes as their range needs. nil is 0. */
+static void narrow(struct decoded *decoded, size_t count)
+{
+    char *data = decoded->data.items;
+
+    if (decoded->has_nil)
+        range_add(&decoded->range, 0);
+
+    uint64_t least = (uint64_t)decoded->range.least, spread = (uint64_t)decoded->range.most - least;
+
+    decoded->size = spread <= UINT8_MAX    ? 1
+                    : spread <= UINT16_MAX ? 2
+                    : spread <= UINT32_MAX ? 4
+                                           : 8;
+    for (size_t row = 0, size = decoded->size; row <= count; row++) {
+        uint64_t offset = load_u64(data + row * sizeof offset) - least;
+
+        memcpy(data + row * size, &offset, sizeof offset);
+    }
+}
+
+static void finish_column(struct right_columns *columns, enum vector_type type,
+                          struct decoded *decoded)
+{
+    size_t count = columns->table->count, nil = decoded->dictionary.known.count;
+
+    if (type == VECTOR_INTEGER) {
+        narrow(decoded, count);
+    } else {
+        ((uint16_t *)decoded->data.items)[count] = (uint16_t)nil;
+        decoded->dictionary.entries[nil] = value_nil();
+    }
+    decoded->state = READY;
+}
+
+static bool decode_share(struct right_columns *columns, size_t column, enum vector_type type,
+                         struct decoded *decoded, size_t first)
+{
+    size_t count = columns->table->count;
+    struct share share = {
+        decoded, first, min_size(first + SHARE_ROWS, count), { INT64_MAX, INT64_MIN }
+    };
+    bool ok = add_pieces(columns, column, type, &share) && merge_share(columns, &share);
+
+    dictionary_release(&share.dictionary);
+    arena_release(&share.scratch);
+    if (ok && (decoded->rows_done += share.end - first) == count)
+        finish_column(columns, type, decoded);
+    return ok;
+}
+
+/* Most columns that lack a form show it at once, so one worker tries the first share alone. */
+static void start_column(struct right_columns *columns, size_t column, enum vector_type type,
+                         struct decoded *decoded)
+{
+    size_t count = columns->table->count;
+    size_t bytes = (count + 1) * (type == VECTOR_INTEGER ? sizeof(int64_t) : sizeof(uint16_t));
+
+    decoded->reserved = budget_reserve(columns->context, bytes) ? bytes : 0;
+    decoded->range = (struct range){ INT64_MAX, INT64_MIN };
+    decoded->has_nil = columns->join->unmatched;
+    decoded->next_share = 1;
+    if (!count || !decoded->reserved || !slab_reserve(&decoded->data, bytes) ||
+        !slab_reserve(&decoded->validity, count / 8 + 1) ||
+        !decode_share(columns, column, type, decoded, 0)) {
+        release(decoded, columns->context);
+        decoded->state = FAILED;
+    } else if (count > SHARE_ROWS) {
+        decoded->state = DECODING;
+    }
+}
+
+/* NULL until the column is ready in that form. */
+static const struct decoded *ask_for(struct right_columns *columns, size_t column,
+                                     enum vector_type type, size_t count)
 {
     struct decoded *decoded =
         type == VECTOR_INTEGER ? &columns->of[column].integers : &columns->of[column].codes;
-    size_t threshold = columns->table->count / 2;
+    size_t threshold = columns->table->count / ROWS_PER_MATCH;
 
-    if (decoded->is_ready)
-        return &decoded->vector;
+    if (decoded->state == UNWANTED) {
+        size_t before = atomic_fetch_add(&decoded->asked, count);
 
-    size_t before = atomic_fetch_add(&decoded->asked, count);
-
-    if (before > threshold || before + count <= threshold)
-        return NULL;
-    if (!decode_column(columns, column, type, decoded)) {
-        release(decoded, columns->context);
-        return NULL;
+        if (before <= threshold && before + count > threshold)
+            start_column(columns, column, type, decoded);
     }
-    decoded->is_ready = true;
-    return &decoded->vector;
+    while (decoded->state == DECODING) {
+        size_t first = decoded->next_share++ * SHARE_ROWS;
+
+        if (first >= columns->table->count)
+            break;
+        if (!decode_share(columns, column, type, decoded, first))
+            decoded->state = FAILED;
+    }
+    return decoded->state == READY ? decoded : NULL;
 }
 
 /* Reading matches */
@@ -238,25 +349,80 @@ static bool read_values(const struct column_reader *reader, uint32_t field,
     return gathered->reader->read(gathered->reader, gathered->field, selection, count, out, arena);
 }
 
+static ALWAYS_INLINE void gather(const struct decoded *whole, size_t size, const uint32_t *rows,
+                                 size_t count, int64_t *restrict out)
+{
+    const char *items = whole->data.items;
+    uint64_t least = (uint64_t)whole->range.least;
+
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        uint64_t offset = 0;
+
+        memcpy(&offset, items + rows[i] * size, size);
+        out[i] = (int64_t)(least + offset);
+    }
+}
+
+static bool pick_integers(const struct decoded *whole, const uint32_t *rows, size_t count,
+                          struct vector *out, struct arena *arena)
+{
+    int64_t *integers = ARENA_ARRAY(arena, int64_t, count);
+
+    if (!integers)
+        return false;
+    if (whole->size == 1)
+        gather(whole, 1, rows, count, integers);
+    else if (whole->size == 2)
+        gather(whole, 2, rows, count, integers);
+    else if (whole->size == 4)
+        gather(whole, 4, rows, count, integers);
+    else
+        gather(whole, 8, rows, count, integers);
+    *out = (struct vector){ VECTOR_INTEGER, .integers = integers };
+    if (whole->has_nil)
+        out->validity = validity_pick(whole->validity.items, rows, count, arena);
+    return !whole->has_nil || out->validity;
+}
+
+static bool pick_codes(const struct decoded *whole, const uint32_t *rows, size_t count,
+                       struct vector *out, struct arena *arena)
+{
+    const uint16_t *all = whole->data.items;
+    uint32_t *restrict codes = ARENA_ARRAY(arena, uint32_t, count);
+
+    if (!codes)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(all + rows[min_size(i + PREFETCH_AHEAD, count - 1)]);
+        codes[i] = all[rows[i]];
+    }
+    *out = (struct vector){ VECTOR_DICTIONARY, .codes = codes, .entries = whole->dictionary.entries,
+                            .entry_count = whole->dictionary.known.count + 1 };
+    return true;
+}
+
 static bool read_vector(const struct column_reader *reader, uint32_t field,
                         const uint32_t *selection, size_t count, unsigned types, struct vector *out,
                         struct arena *arena)
 {
     const struct matches_reader *matches = (const struct matches_reader *)reader;
     struct right_columns *columns = matches->columns;
-    const struct vector *whole =
+    const struct decoded *integers =
         types & VECTOR_INTEGER ? ask_for(columns, field, VECTOR_INTEGER, count) : NULL;
+    const struct decoded *codes = !integers && types & VECTOR_DICTIONARY
+                                      ? ask_for(columns, field, VECTOR_DICTIONARY, count)
+                                      : NULL;
+    const uint32_t *rows = matches->rows;
 
-    if (!whole && types & VECTOR_DICTIONARY)
-        whole = ask_for(columns, field, VECTOR_DICTIONARY, count);
-    if (!whole)
+    if (!integers && !codes)
         return false;
-
-    const uint32_t *rows =
-        table_rows(matches, selection, count, (uint32_t)columns->table->count, arena);
-
-    *out = *whole;
-    return rows && vector_pick(out, rows, count, arena);
+    if (selection || columns->join->unmatched)
+        rows = table_rows(matches, selection, count, (uint32_t)columns->table->count, arena);
+    if (!rows)
+        return false;
+    return integers ? pick_integers(integers, rows, count, out, arena)
+                    : pick_codes(codes, rows, count, out, arena);
 }
 
 static bool all_are_decoded(const struct right_columns *columns)
@@ -265,7 +431,7 @@ static bool all_are_decoded(const struct right_columns *columns)
 
     for (size_t c = 0; c < output->right.width; c++)
         if (schema_needs(&output->right, c) && !join_output_drops(output, c) &&
-            !columns->of[c].integers.is_ready && !columns->of[c].codes.is_ready)
+            columns->of[c].integers.state != READY && columns->of[c].codes.state != READY)
             return false;
     return true;
 }

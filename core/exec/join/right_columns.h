@@ -2,8 +2,8 @@
  * The right side's columns, for the matches of a join whose table is in memory.
  *
  * The table holds encoded rows, so a match costs a copy and a decoding. When later stages have
- * asked for a column as a vector for about as many matches as the table has rows, the whole column
- * is decoded once into integers or dictionary codes. From then on a match costs one load.
+ * asked for a column as a vector for enough matches, the workers that ask decode the whole column
+ * between them, into narrow integers or dictionary codes. From then on a match costs one load.
  */
 #pragma once
 

@@ -31,7 +31,12 @@ bool join_spill_rights(struct join *join, const struct key *keys, struct keyed_r
 {
     struct key *picked = ARENA_ARRAY(arena, struct key, rows.count);
     struct keyed_rows keyless = rows;
+    struct key *spelled = ARENA_ARRAY(arena, struct key, rows.count);
 
+    if (!spelled)
+        return error_memory(err);
+    keys = memcpy(spelled, keys, rows.count * sizeof *keys);
+    keys_spell(spelled, rows.count);
     if ((join->orphans && !select_by_key(&keyless, keys, true, picked, arena)) ||
         !select_by_key(&rows, keys, false, picked, arena))
         return error_memory(err);

@@ -192,12 +192,12 @@ static bool defer_note(struct binder *binder, struct rel *rel, struct part_run *
     if (!bit || !run->reports_joins)
         return true;
 
-    struct reporting_join *reporting = BINDER_NEW(binder, struct reporting_join);
+    struct join_report *report = BINDER_NEW(binder, struct join_report);
 
-    if (reporting)
-        *reporting = (struct reporting_join){ rel->join, &run->keys, bit };
-    rel->params = reporting;
-    return reporting;
+    if (report)
+        *report = (struct join_report){ &run->keys, bit };
+    rel->params = report;
+    return report;
 }
 
 const struct rel *split_bind_part(struct binder *binder, const struct split_plan *split,

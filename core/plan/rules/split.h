@@ -67,8 +67,7 @@ struct part_run {
 };
 
 /* The `params` of a join in a part that reports whether any row has matched. */
-struct reporting_join {
-    struct join_params join;
+struct join_report {
     struct key_sightings *to;
     uint64_t bit;
 };
