@@ -10,6 +10,8 @@ enum {
     PIECES_MAX = 64 * LIMBS / MANTISSA_BITS + 2,
 };
 
+/* The long accumulator */
+
 struct wide {
     uint64_t limbs[LIMBS]; /* in two's complement, lowest first */
     double beyond;         /* the sum of infinite terms */
@@ -39,16 +41,6 @@ static void wide_add_real(struct wide *wide, double term)
     wide_add(wide, lowest / 64, term < 0 ? -size : size);
 }
 
-static struct wide wide_of(const struct exact_sum *sum)
-{
-    struct wide wide = { 0 };
-
-    if (sum->wide.len)
-        memcpy(&wide, sum->wide.bytes, sizeof wide);
-    wide_add(&wide, UNITS - 1, sum->fixed);
-    return wide;
-}
-
 static double wide_round(struct wide wide)
 {
     bool negative = wide.limbs[LIMBS - 1] >> 63, sticky = false;
@@ -74,39 +66,6 @@ static double wide_round(struct wide wide)
     double size = ldexp((double)head, 64 * (int)(top - 1) - POINT);
 
     return negative ? -size : size;
-}
-
-static inline struct wide *widen(struct exact_sum *sum, struct pool *pool)
-{
-    if (LIKELY(sum->wide.len))
-        return (struct wide *)sum->wide.bytes;
-
-    void *room = blob_extend(&sum->wide, sizeof(struct wide), pool);
-
-    return room ? memset(room, 0, sizeof(struct wide)) : NULL;
-}
-
-bool exact_add_wide(struct exact_sum *sum, double term, struct pool *pool)
-{
-    if (term == 0)
-        return true;
-
-    struct wide *wide = widen(sum, pool);
-
-    if (wide)
-        wide_add_real(wide, term);
-    return wide;
-}
-
-bool exact_carry(struct exact_sum *sum, fixed_point term, struct pool *pool)
-{
-    struct wide *wide = widen(sum, pool);
-
-    if (wide) {
-        wide_add(wide, UNITS - 1, sum->fixed);
-        sum->fixed = term;
-    }
-    return wide;
 }
 
 /* A normal double as a signed mantissa, and the exponent of that mantissa's lowest bit. */
@@ -150,57 +109,193 @@ static ALWAYS_INLINE void wide_add_product(struct wide *wide, double a, double b
         wide_add(wide, lowest / 64 + 3, rest);
 }
 
+/* Words and blobs */
+
+/* What a sum's blob holds. The sum is the word, plus the accumulator, plus the fraction. */
+struct long_sum {
+    sum_word word;
+    struct wide wide;
+    int64_t fraction; /* of decimals, in units of 1 / DECIMAL_LIMIT; less than 1 */
+    uint64_t scale;   /* the greatest of those decimals */
+};
+
+static void long_add(struct long_sum *sum, __int128 digits, unsigned form)
+{
+    if (form == SUM_BINARY) {
+        wide_add(&sum->wide, UNITS - 1, digits);
+        return;
+    }
+
+    int64_t unit = integer_powers_of_ten[form];
+
+    sum->fraction += (int64_t)(digits % unit) * (DECIMAL_LIMIT / unit);
+    wide_add(&sum->wide, UNITS, digits / unit + sum->fraction / DECIMAL_LIMIT);
+    sum->fraction %= DECIMAL_LIMIT;
+    sum->scale = max_size(sum->scale, form);
+}
+
+/* A copy of the sum, with nothing left in its word. */
+static struct long_sum long_of(const struct exact_sum *sum)
+{
+    struct long_sum all = { 0 };
+    sum_word word = *exact_word(sum);
+
+    if (blob_length(sum->blob))
+        memcpy(&all, sum->blob.bytes, sizeof all);
+    if (word & 1)
+        long_add(&all, word >> SUM_DIGITS_SHIFT, sum_word_form(word));
+    return all;
+}
+
+static __attribute__((noinline)) struct long_sum *start_long(struct exact_sum *sum,
+                                                             struct pool *pool)
+{
+    sum_word word = sum->word & 1 ? sum->word : sum_word_of(0, 0, 0);
+    struct blob blob = sum->word & 1 ? (struct blob){ 0 } : sum->blob;
+    struct long_sum *room = blob_extend(&blob, sizeof *room, pool);
+
+    if (!room)
+        return NULL;
+    *room = (struct long_sum){ word };
+    sum->blob = blob;
+    return room;
+}
+
+static inline struct long_sum *lengthen(struct exact_sum *sum, struct pool *pool)
+{
+    return LIKELY(blob_length(sum->blob)) ? (struct long_sum *)sum->blob.bytes
+                                          : start_long(sum, pool);
+}
+
+/* Bring digits to a form that is no coarser. False if they have no such form, or do not fit it. */
+static bool refine(__int128 *digits, unsigned form, unsigned finer)
+{
+    if (form == finer || !*digits)
+        return true;
+    if (finer == SUM_BINARY)
+        return !form && !__builtin_mul_overflow(*digits, (__int128)1 << 64, digits);
+    return !__builtin_mul_overflow(*digits, integer_powers_of_ten[finer - form], digits);
+}
+
+/* Add in the finer of the two forms. False, with nothing changed, if the word cannot hold that. */
+static bool word_take(sum_word *word, __int128 digits, unsigned form, unsigned marks)
+{
+    __int128 held = *word >> SUM_DIGITS_SHIFT, placed;
+    unsigned finer = (unsigned)max_size(sum_word_form(*word), form);
+
+    if (!refine(&held, sum_word_form(*word), finer) || !refine(&digits, form, finer) ||
+        __builtin_add_overflow(held, digits, &held) ||
+        __builtin_mul_overflow(held, 1 << SUM_DIGITS_SHIFT, &placed))
+        return false;
+    *word = sum_word_of(held, finer, marks);
+    return true;
+}
+
+bool exact_add_digits(struct exact_sum *sum, __int128 digits, unsigned form, unsigned marks,
+                      struct pool *pool)
+{
+    if (!sum->word) {
+        sum->word = sum_word_of(digits, form, marks);
+        return true;
+    }
+    /* A blob that was emptied keeps its memory, and goes on using it. */
+    if (!(sum->word & 1) && !lengthen(sum, pool))
+        return false;
+    marks |= exact_marks(sum);
+    if (word_take(exact_word(sum), digits, form, marks))
+        return true;
+
+    struct long_sum *all = lengthen(sum, pool);
+
+    if (!all)
+        return false;
+    long_add(all, all->word >> SUM_DIGITS_SHIFT, sum_word_form(all->word));
+    all->word = sum_word_of(digits, form, marks);
+    return true;
+}
+
+bool exact_add_extreme(struct exact_sum *sum, double term, unsigned marks, struct pool *pool)
+{
+    if (term == 0)
+        return exact_add_digits(sum, 0, SUM_BINARY, marks, pool);
+
+    struct long_sum *all = lengthen(sum, pool);
+
+    if (!all)
+        return false;
+    wide_add_real(&all->wide, term);
+    all->word |= marks << SUM_MARKS_SHIFT;
+    return true;
+}
+
 bool exact_add_product(struct exact_sum *sum, double a, double b, struct pool *pool)
 {
-    struct wide *wide = widen(sum, pool);
+    struct long_sum *all = lengthen(sum, pool);
 
-    if (wide)
-        wide_add_product(wide, a, b);
-    return wide;
+    if (all)
+        wide_add_product(&all->wide, a, b);
+    return all;
+}
+
+static bool merge_long(struct exact_sum *into, const struct long_sum *theirs, struct pool *pool)
+{
+    struct long_sum *ours = lengthen(into, pool);
+
+    if (!ours)
+        return false;
+    for (size_t i = 0; i < LIMBS; i++)
+        wide_add(&ours->wide, i, theirs->wide.limbs[i]);
+    ours->wide.beyond += theirs->wide.beyond;
+    long_add(ours, theirs->fraction / (DECIMAL_LIMIT / integer_powers_of_ten[theirs->scale]),
+             (unsigned)theirs->scale);
+    return true;
 }
 
 bool exact_merge(struct exact_sum *into, const struct exact_sum *from, struct pool *pool)
 {
-    if (from->wide.len) {
-        const struct wide *theirs = (const struct wide *)from->wide.bytes;
-        struct wide *ours = widen(into, pool);
+    sum_word word = *exact_word(from);
 
-        if (!ours)
-            return false;
-        for (size_t i = 0; i < LIMBS; i++)
-            wide_add(ours, i, theirs->limbs[i]);
-        ours->beyond += theirs->beyond;
-    }
-    return exact_add_fixed(into, from->fixed, pool);
+    if (blob_length(from->blob) &&
+        !merge_long(into, (const struct long_sum *)from->blob.bytes, pool))
+        return false;
+    return !(word & 1) || exact_add_digits(into, word >> SUM_DIGITS_SHIFT, sum_word_form(word),
+                                           exact_marks(from), pool);
 }
 
-double exact_round(const struct exact_sum *sum, int64_t numerator, int64_t denominator)
-{
-    if (!sum->wide.len && !numerator)
-        return (double)sum->fixed * 0x1p-64;
+/* Reading */
 
-    struct wide wide = wide_of(sum);
-    __int128 rest = numerator;
+double exact_round(const struct exact_sum *sum)
+{
+    unsigned form = sum_word_form(sum->word);
+
+    if (form == 0 || form == SUM_BINARY)
+        return (double)(sum->word >> SUM_DIGITS_SHIFT) * (form ? 0x1p-64 : 1);
+
+    struct long_sum all = long_of(sum);
+    __int128 rest = all.fraction;
 
     /* Long division, to a fraction so fine that what is left over is beneath any rounding. */
     for (size_t limb = UNITS; rest && limb > UNITS - 4; limb--) {
-        wide_add(&wide, limb, rest / denominator);
-        rest = rest % denominator * ((__int128)1 << 64);
+        wide_add(&all.wide, limb, rest / DECIMAL_LIMIT);
+        rest = rest % DECIMAL_LIMIT * ((__int128)1 << 64);
     }
-    return wide_round(wide);
+    return wide_round(all.wide);
 }
 
-bool exact_integer(const struct exact_sum *sum, int64_t more, int64_t *n)
+bool exact_digits(const struct exact_sum *sum, __int128 *digits, unsigned *scale)
 {
-    if (!sum->wide.len)
-        return !__builtin_add_overflow((int64_t)(sum->fixed >> 64), more, n);
+    *digits = sum->word >> SUM_DIGITS_SHIFT;
+    *scale = sum_word_form(sum->word);
+    if (LIKELY(*scale <= DECIMAL_SCALE_MAX && *digits == (int64_t)*digits))
+        return true;
 
-    struct wide wide = wide_of(sum);
+    struct long_sum all = long_of(sum);
+    int64_t whole = (int64_t)all.wide.limbs[UNITS], unit = integer_powers_of_ten[all.scale];
 
-    wide_add(&wide, UNITS, more);
-    *n = (int64_t)wide.limbs[UNITS];
+    *digits = (__int128)whole * unit + all.fraction / (DECIMAL_LIMIT / unit);
+    *scale = (unsigned)all.scale;
     for (size_t i = UNITS + 1; i < LIMBS; i++)
-        if (wide.limbs[i] != (*n < 0 ? UINT64_MAX : 0))
+        if (all.wide.limbs[i] != (whole < 0 ? UINT64_MAX : 0))
             return false;
     return true;
 }
@@ -208,14 +303,14 @@ bool exact_integer(const struct exact_sum *sum, int64_t more, int64_t *n)
 /* Write doubles that add up to the sum exactly, and give how many. */
 static size_t split(const struct exact_sum *sum, double pieces[static PIECES_MAX])
 {
-    int64_t whole = (int64_t)(sum->fixed >> 64);
+    __int128 whole = sum->word >> SUM_DIGITS_SHIFT;
 
-    if (!sum->wide.len && !(uint64_t)sum->fixed && whole >> MANTISSA_BITS == whole >> 63) {
-        pieces[0] = (double)whole;
+    if (sum_word_form(sum->word) == 0 && whole >> MANTISSA_BITS == whole >> 127) {
+        pieces[0] = (double)(int64_t)whole;
         return whole != 0;
     }
 
-    struct wide rest = wide_of(sum);
+    struct wide rest = long_of(sum).wide;
     size_t count = 0;
 
     while (count < PIECES_MAX) {

@@ -1,64 +1,143 @@
 /*
- * Exact summation of integers and doubles. No bit is lost, so the order of the terms cannot matter,
- * and the sum is rounded once, when it is read. A zeroed sum is 0.
+ * Exact summation of integers, decimals and doubles. No bit is lost, so the order of the terms
+ * cannot matter, and the sum is rounded once, when it is read. A zeroed sum is 0.
  *
- * Most terms go to a fixed-point number with 64 bits on each side of the point. Only a term that is
- * too large or too fine for that goes to a long (Kulisch) accumulator, which spans all doubles.
+ * A table of many groups is only as fast as its states are small, so most sums are one 128-bit
+ * word:
+ *
+ *   112 bits   a signed integer
+ *     8 bits   marks, which are the caller's
+ *     7 bits   its form: a decimal scale, or binary, with 64 bits after the point
+ *     1 bit    set, which tells the word from a blob
+ *
+ * A sum that outgrows the word, or mixes forms, becomes a blob. That starts with such a word, which
+ * still takes most terms, and goes on with a long (Kulisch) accumulator, which spans all doubles.
  */
 #pragma once
 
 #include "algo/pool.h"
+#include "base/number.h"
 
-typedef __int128 fixed_point __attribute__((aligned(8)));
+typedef __int128 sum_word __attribute__((aligned(8), may_alias));
 
 struct exact_sum {
-    struct blob wide;
-    fixed_point fixed;
+    union {
+        sum_word word;
+        struct blob blob;
+    };
 };
 
-/* Those that take a pool give false where memory runs out. */
+enum { SUM_MARKS_SHIFT = 8, SUM_DIGITS_SHIFT = 16, SUM_BINARY = 127 };
 
-bool exact_add_wide(struct exact_sum *sum, double term, struct pool *pool);
-bool exact_carry(struct exact_sum *sum, fixed_point term, struct pool *pool);
+static inline __int128 sum_word_place(__int128 digits)
+{
+    return (__int128)((unsigned __int128)digits << SUM_DIGITS_SHIFT);
+}
 
-static inline bool exact_add_fixed(struct exact_sum *sum, fixed_point term, struct pool *pool)
+static inline __int128 sum_word_of(__int128 digits, unsigned form, unsigned marks)
+{
+    return sum_word_place(digits) | marks << SUM_MARKS_SHIFT | form << 1 | 1;
+}
+
+/* The word that takes terms. It is empty if its lowest bit is clear. */
+static inline sum_word *exact_word(const struct exact_sum *sum)
+{
+    return (sum_word *)(LIKELY(!blob_length(sum->blob)) ? (const void *)sum : sum->blob.bytes);
+}
+
+/* All that came with the terms. */
+static inline unsigned exact_marks(const struct exact_sum *sum)
+{
+    sum_word word = *exact_word(sum);
+
+    return word & 1 ? (uint8_t)(word >> SUM_MARKS_SHIFT) : 0;
+}
+
+/* Above SUM_BINARY if the word is empty. */
+static inline unsigned sum_word_form(sum_word word)
+{
+    uint8_t tag = (uint8_t)word ^ 1;
+
+    return (uint8_t)(tag >> 1 | tag << 7);
+}
+
+/* Add a term that is already shifted into place. False if the word would overflow. */
+static inline bool sum_word_add(sum_word *word, __int128 term, unsigned marks)
 {
     __int128 total;
 
-    if (UNLIKELY(__builtin_add_overflow(sum->fixed, term, &total)))
-        return exact_carry(sum, term, pool);
-    sum->fixed = total;
+    if (UNLIKELY(__builtin_add_overflow(*word, term, &total)))
+        return false;
+    *word = total | marks << SUM_MARKS_SHIFT;
     return true;
 }
 
-static inline fixed_point fixed_of_int(int64_t n)
+/* Those that take a pool give false where memory runs out. */
+
+/* The general cases of the two after them. The digits of a form must fit 112 bits. */
+bool exact_add_digits(struct exact_sum *sum, __int128 digits, unsigned form, unsigned marks,
+                      struct pool *pool);
+bool exact_add_extreme(struct exact_sum *sum, double term, unsigned marks, struct pool *pool);
+
+/* Add digits / 10^scale. */
+static ALWAYS_INLINE bool exact_add_scaled(struct exact_sum *sum, int64_t digits, unsigned scale,
+                                           unsigned marks, struct pool *pool)
 {
-    return (fixed_point)((unsigned __int128)n << 64);
+    sum_word *word = exact_word(sum);
+    unsigned finer = sum_word_form(*word) - scale;
+    int64_t scaled;
+
+    return (LIKELY(finer <= DECIMAL_SCALE_MAX) &&
+            LIKELY(!__builtin_mul_overflow(digits, integer_powers_of_ten[finer], &scaled)) &&
+            sum_word_add(word, sum_word_place(scaled), marks)) ||
+           exact_add_digits(sum, digits, scale, marks, pool);
 }
 
-static inline bool exact_add_real(struct exact_sum *sum, double term, struct pool *pool)
+/* The same, but faster where the terms before it had just that scale and those marks. */
+static ALWAYS_INLINE bool exact_add_alike(struct exact_sum *sum, int64_t digits, unsigned scale,
+                                          unsigned marks, struct pool *pool)
 {
+    return (LIKELY((uint16_t)sum->word == (uint16_t)sum_word_of(0, scale, marks)) &&
+            sum_word_add(&sum->word, sum_word_place(digits), 0)) ||
+           exact_add_scaled(sum, digits, scale, marks, pool);
+}
+
+static ALWAYS_INLINE bool exact_add_real(struct exact_sum *sum, double term, unsigned marks,
+                                         struct pool *pool)
+{
+    /* One multiplication shifts the mantissa into place, so each factor takes part of the shift. */
+    enum { SPARE = 10, REST = SUM_DIGITS_SHIFT - SPARE };
     int64_t bits = (int64_t)load_u64((const char *)&term), sign = bits >> 63;
-    uint64_t shift = (uint64_t)(bits >> 52 & 0x7ff) - (1075 - 64); /* of its last bit, in fixed */
+    uint64_t shift = (uint64_t)(bits >> 52 & 0x7ff) - (1075 - 64); /* of its last bit */
 
-    if (UNLIKELY(shift > 62))
-        return exact_add_wide(sum, term, pool);
+    if (UNLIKELY(shift > 62 - REST))
+        return exact_add_extreme(sum, term, marks, pool);
 
-    int64_t digits = (bits & ((INT64_C(1) << 52) - 1)) | INT64_C(1) << 52;
+    sum_word *word = exact_word(sum);
+    int64_t mantissa = ((bits & ((INT64_C(1) << 52) - 1)) | INT64_C(1) << 52) << SPARE;
+    __int128 placed = (__int128)mantissa * (((INT64_C(1) << (shift + REST)) ^ sign) - sign);
 
-    return exact_add_fixed(sum, (fixed_point)digits * (((INT64_C(1) << shift) ^ sign) - sign),
-                           pool);
+    return (LIKELY(sum_word_form(*word) == SUM_BINARY) && sum_word_add(word, placed, marks)) ||
+           exact_add_digits(sum, placed >> SUM_DIGITS_SHIFT, SUM_BINARY, marks, pool);
+}
+
+static inline struct exact_sum exact_of_int(int64_t n)
+{
+    return (struct exact_sum){ .word = sum_word_of(n, 0, 0) };
 }
 
 bool exact_add_product(struct exact_sum *sum, double a, double b, struct pool *pool);
 bool exact_merge(struct exact_sum *into, const struct exact_sum *from, struct pool *pool);
 
-/* The sum plus a fraction, to the nearest double, with ties to even. */
-double exact_round(const struct exact_sum *sum, int64_t numerator, int64_t denominator);
+/* The nearest double, with ties to even. */
+double exact_round(const struct exact_sum *sum);
 
-/* Whether a sum of integers, with one more, fits 64 bits. */
-bool exact_integer(const struct exact_sum *sum, int64_t more, int64_t *n);
+/*
+ * A sum that has had no doubles, at the greatest scale of its terms. False if its whole part is
+ * past 64 bits.
+ */
+bool exact_digits(const struct exact_sum *sum, __int128 *digits, unsigned *scale);
 
-/* a × b − c × d, computed exactly and then rounded. */
+/* a × b − c × d, of sums that have had no decimals, computed exactly and then rounded. */
 double exact_determinant(const struct exact_sum *a, const struct exact_sum *b,
                          const struct exact_sum *c, const struct exact_sum *d);

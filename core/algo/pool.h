@@ -21,6 +21,22 @@ struct blob {
     uint64_t order : 8; /* it has room for 2^order bytes, or for none if this is 0 */
 };
 
+/* While it needs no blob, a state may keep other data in its place, with the lowest bit set. */
+static inline bool blob_is_absent(struct blob blob)
+{
+    return (uintptr_t)blob.bytes & 1;
+}
+
+static inline size_t blob_length(struct blob blob)
+{
+    return blob_is_absent(blob) ? 0 : blob.len;
+}
+
+static inline bool blob_has_room(struct blob blob, size_t more)
+{
+    return blob.order && blob.len + more <= (size_t)1 << blob.order;
+}
+
 /* These give false or NULL where memory runs out. */
 
 bool blob_grow(struct blob *blob, size_t len, struct pool *pool); /* to have room for len in all */
@@ -30,8 +46,7 @@ static inline void *blob_extend(struct blob *blob, size_t more, struct pool *poo
 {
     size_t len = blob->len;
 
-    if (UNLIKELY(!blob->order || len + more > (size_t)1 << blob->order) &&
-        !blob_grow(blob, len + more, pool))
+    if (UNLIKELY(!blob_has_room(*blob, more)) && !blob_grow(blob, len + more, pool))
         return NULL;
     blob->len = len + more;
     return blob->bytes + len;

@@ -15,17 +15,23 @@ static inline uint64_t up_to_eight_digits(uint64_t n, uint64_t *len)
     return (digits | EIGHT_ZEROS) >> 8 * zeros;
 }
 
-/* Whether text is just what print_int gives for some *n: so not 007, +7 or -0. */
+/* Whether padded text is just what print_int gives for some *n: so not 007, +7 or -0. */
 static inline bool text_is_printed_integer(struct str text, int64_t *n)
 {
     enum { DIGITS_MAX = 19 };
     bool is_negative = text.len && *text.bytes == '-';
     struct str digits = str_after(text, is_negative);
-    uint64_t magnitude = 0;
+    struct word_digits first;
 
     if (!digits.len || digits.len > DIGITS_MAX || (*digits.bytes == '0' && text.len > 1))
         return false;
-    for (size_t i = 0; i < digits.len; i++) {
+    if (!read_word_digits(digits.bytes, (unsigned)min_size(digits.len, 8), '.', &first) ||
+        first.mark)
+        return false;
+
+    uint64_t magnitude = first.value;
+
+    for (size_t i = 8; i < digits.len; i++) {
         if (!is_digit(digits.bytes[i]))
             return false;
         magnitude = 10 * magnitude + (uint64_t)(digits.bytes[i] - '0');

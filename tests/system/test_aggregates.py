@@ -5,6 +5,7 @@ import math
 import random
 import statistics
 from collections import Counter, defaultdict
+from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
@@ -48,6 +49,53 @@ def test_sums_are_exact_at_any_scale(weir, settings):
     write((key, f"{value:.24e}", f"{sums[key]:.24e}") for key, value in rows)
     found = table(weir, settings, "group a off = sum(b) - first(c)")
     assert found == [{"A": key, "off": 0} for key in sums]
+
+
+def some_term(rng, kind):
+    """A number's text, and its exact value."""
+    if kind == "double":
+        real = math.ldexp(rng.uniform(-1, 1), rng.choice([-30, 0, 44, 46, 70]))
+        return f"{real:.24e}", Fraction(real)
+    digits = rng.choice([1, 4, 18])
+    scale = rng.randint(0, digits) if kind == "decimal" else 0
+    exact = Decimal(rng.randrange(1 - 10**digits, 10**digits)).scaleb(-scale)
+    return f"{exact:f}", Fraction(exact)
+
+
+@pytest.mark.parametrize("settings", SETTINGS)
+def test_sums_of_any_mix_of_kinds_are_rounded_once(weir, settings):
+    rng = random.Random(5)
+    rows, sums = [], {}
+    for key in range(1500):
+        kinds = rng.sample(["integer", "decimal", "double"], rng.randint(1, 3))
+        terms = [some_term(rng, rng.choice(kinds)) for _ in range(rng.randint(1, 30))]
+        sums[key] = float(sum(exact for _, exact in terms))
+        rows += [(key, text) for text, _ in [*terms, ("0.0", 0)]]
+    rng.shuffle(rows)
+    write((key, text, f"{sums[key]:.24e}") for key, text in rows)
+    found = table(weir, settings, "group a off = sum(b) - first(c)")
+    assert found == [{"A": key, "off": 0} for key in sums]
+
+
+@pytest.mark.parametrize("settings", SETTINGS)
+@pytest.mark.parametrize("source", ["t.tsv", "open t.parquet"])
+def test_distinct_integers_near_and_far_apart(weir, settings, source):
+    rng = random.Random(6)
+    starts = [0, -500, 2**34 - 500, 10**9, 2**63 - 1000, -(2**63)]
+    rows = [
+        (key, rng.choice(starts[: key + 1]) + rng.randrange(1000))
+        for key in rng.choices(range(len(starts)), k=30_000)
+    ]
+    write([*rows, (0, "")])
+    weir("-c", "t.tsv | select A, B | save t.parquet")
+    found = weir(*settings, "-c", f"{source} | group A count_distinct(B) | to tsv").stdout
+    assert found.splitlines()[1:] == [f"{key}\t{len(set(ns))}" for key, ns in grouped(rows)]
+
+
+def test_an_integer_is_one_value_however_it_is_given(weir):
+    values = [7, "7", 7.0, "07", "+7", -7, "-7", "-0", 0, "", None, 2**40, str(2**40), "x" * 20]
+    Path("v.jsonl").write_text("".join(json.dumps({"v": v}) + "\n" for v in values))
+    assert weir("-c", "open v.jsonl | reduce count_distinct(v)").stdout.split()[-1] == "9"
 
 
 @pytest.mark.parametrize("settings", SETTINGS)

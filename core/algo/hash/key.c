@@ -51,26 +51,6 @@ struct value key_part(struct value value)
     return value;
 }
 
-/* The last two bytes of a text, at the top of a word. */
-static inline uint64_t ending_of(const char *end)
-{
-    uint16_t ending;
-
-    memcpy(&ending, end - sizeof ending, sizeof ending);
-    return (uint64_t)ending << 48;
-}
-
-/* One test for ,0 .0 and 00, and for two more endings that lie between those in ASCII. */
-static inline bool may_be_zero_fraction(uint64_t ending)
-{
-    return ending - ((uint64_t)('0' << 8 | ',') << 48) < (uint64_t)('0' - ',' + 1) << 48;
-}
-
-static inline bool may_end_in_zero_fraction(struct value value)
-{
-    return may_be_zero_fraction(ending_of(value.bytes + (value.len < 2 ? 2 : value.len)));
-}
-
 /* A marker of nil ends in a letter, as the numbers and booleans beside it seldom do. */
 static inline bool may_be_marker(const struct value *value)
 {
@@ -200,8 +180,6 @@ static bool keys_of_column(const struct value *values, size_t count, enum key_ma
 /* Write one column's part of a key as a varstr, and give the end. */
 static inline char *put_part(char *to, struct value value, enum key_matching matching)
 {
-    char *end;
-
     _Static_assert((int)NUMBER_TEXT_MAX < VARSTR_NIL, "a number's length takes one byte");
     if (is_small_integer(value)) {
         uint64_t len, text = up_to_eight_digits((uint64_t)value.integer, &len);
@@ -210,14 +188,14 @@ static inline char *put_part(char *to, struct value value, enum key_matching mat
         return varstr_put_length(to, len) + len;
     }
     if (!value_has_text(value)) {
-        end = value_print(to + 1, value);
+        char *end = value_print(to + 1, value);
+
         varstr_put_length(to, (size_t)(end - to - 1));
         return end;
     }
-    end = varstr_put_value(to, value);
-    if (UNLIKELY(may_be_zero_fraction(ending_of(end))) && matching == KEYS_BY_TEXT)
-        return varstr_put_value(to, key_part(value));
-    return end;
+    if (UNLIKELY(may_end_in_zero_fraction(value)) && matching == KEYS_BY_TEXT)
+        value = key_part(value);
+    return varstr_put_value(to, value);
 }
 
 static bool keys_of_columns(struct arena *arena, const struct value *const *columns, size_t width,
@@ -229,11 +207,10 @@ static bool keys_of_columns(struct arena *arena, const struct value *const *colu
         for (size_t i = 0; i < count; i++)
             room += value_has_text(columns[c][i]) ? columns[c][i].len : NUMBER_TEXT_MAX;
 
-    char *to = arena_alloc(arena, 1 + room);
+    char *to = arena_alloc(arena, room);
 
     if (!to)
         return false;
-    *to++ = 0; /* so that the end of any part has two bytes before it */
     /* Two passes, since a load that spans several recent stores must wait for them all. */
     for (size_t i = 0; i < count; i++) {
         keys[i].bytes = to;

@@ -34,6 +34,24 @@ enum key_matching {
 /* The part of a value with text that counts in KEYS_BY_TEXT. */
 struct value key_part(struct value value);
 
+/*
+ * One test of a text's last two bytes, at the top of a word: for ,0 .0 and 00, and for two more
+ * endings that lie between those in ASCII.
+ */
+static inline bool may_be_zero_fraction(uint64_t ending)
+{
+    return ending - ((uint64_t)('0' << 8 | ',') << 48) < (uint64_t)('0' - ',' + 1) << 48;
+}
+
+/* If not, all of the value's text is its key_part. */
+static inline bool may_end_in_zero_fraction(struct value value)
+{
+    uint16_t ending;
+
+    memcpy(&ending, value.bytes + (value.len < 2 ? 0 : value.len - 2), sizeof ending);
+    return may_be_zero_fraction((uint64_t)ending << 48);
+}
+
 /* A column as the text that counts; values itself if that is all of it. NULL without memory. */
 const struct value *key_parts(struct arena *arena, const struct value *values, size_t count);
 

@@ -15,10 +15,11 @@ enum {
     BLOCK = 256,
     SLOTS_MIN = 1 << 10,
     SLOTS_SPARSE = 1 << 16,    /* a table up to this size stays in cache, and is kept emptier */
-    SLOTS_QUADRUPLE = 1 << 20, /* and up to this size it grows fourfold */
+    SLOTS_QUADRUPLE = 1 << 24, /* and up to this size it grows fourfold */
     SLOTS_MAX_BITS = 31,
     TASK_KEYS = 64 * BLOCK,
     CACHE_LINE = 64,
+    TEXT_PIECE = 8 << 10,
     CACHED_BYTES = 256 << 10, /* so much is likely to be in the cache already */
 };
 
@@ -198,6 +199,26 @@ static size_t find_at_home(struct view view, const struct key *restrict keys, si
     return count;
 }
 
+/* As key_keep, but with no gaps for alignment. */
+static inline bool keep_text(struct key_table *table, struct key *key)
+{
+    struct str text = key_text(key);
+
+    if (!key_is_long(*key) || UNLIKELY(text.len > TEXT_PIECE / 16))
+        return !key_is_long(*key) || key_keep(key, &table->text);
+    if (UNLIKELY(text.len > table->text_room)) {
+        table->text_room = 0;
+        table->text_next = arena_alloc(&table->text, TEXT_PIECE + PADDING);
+        if (!table->text_next)
+            return false;
+        table->text_room = TEXT_PIECE;
+    }
+    key->bytes = table->text_next;
+    table->text_next = copy_padded(table->text_next, text.bytes, text.len);
+    table->text_room -= text.len;
+    return true;
+}
+
 static bool add_block(struct key_table *table, const struct key *keys, size_t count, uint32_t *ids)
 {
     if (!make_room(table, count))
@@ -221,7 +242,7 @@ static bool add_block(struct key_table *table, const struct key *keys, size_t co
             struct key *kept = entry_at(view, table->count);
 
             *kept = keys[i];
-            if (key_is_long(*kept) && !key_keep(kept, &table->text))
+            if (!keep_text(table, kept))
                 return false;
             *slot = slot_of(view, hashes[i], table->count++);
         }
@@ -246,7 +267,7 @@ bool key_table_append(struct key_table *table, const struct key *keys, size_t co
     struct key *kept = memcpy(key_table_key(table, table->count), keys, count * sizeof *keys);
 
     for (size_t i = 0; i < count; i++)
-        if (key_is_long(kept[i]) && !key_keep(&kept[i], &table->text))
+        if (!keep_text(table, &kept[i]))
             return false;
     table->count += count;
     return true;
@@ -300,6 +321,7 @@ static bool drop_repeats(struct key_table *table, struct context *context, uint3
 
     table->count = 0;
     table->text = (struct arena){ 0 };
+    table->text_room = 0;
     memset(table->slots.items, 0, ((size_t)table->mask + 1) * sizeof(uint32_t));
     for (size_t first = 0; ok && first < count; first += BLOCK) {
         size_t some = min_size(BLOCK, count - first);
@@ -414,6 +436,7 @@ void key_table_clear(struct key_table *table)
     if (table->payload)
         memset(table->entries.items, 0, table->count * key_table_stride(table));
     arena_reset(&table->text);
+    table->text_room = 0;
     direct_index_release(&table->direct);
     table->count = 0;
 }

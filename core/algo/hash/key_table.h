@@ -16,7 +16,9 @@ struct key_table {
     uint32_t mask;       /* the number of slots, less one */
     struct slab slots;   /* of uint32_t: a hash's bits above the mask, and 1 + an id within it */
     struct slab entries; /* by id: a key, and its payload */
-    struct arena text;   /* of long keys */
+    struct arena text;   /* of long keys, which lie end to end in pieces of it */
+    char *text_next;
+    size_t text_room;
     struct direct_index direct;
 
     /* This may be set while it is empty. */

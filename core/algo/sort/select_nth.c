@@ -33,25 +33,26 @@ static int64_t choose_pivot(const int64_t *items, size_t count, uint64_t *seed)
     return samples[2] < low ? low : samples[2] > high ? high : samples[2];
 }
 
-/* Put the nth in its place, with none greater before it and none smaller after. */
-static void select_nth(int64_t *items, size_t count, size_t nth)
+/* Give items first to end their places as a whole, with none greater before and none less after. */
+static void select_range(int64_t *items, size_t count, size_t first, size_t end)
 {
-    for (uint64_t seed = count; count > 1;) {
+    for (uint64_t seed = count; first < end && end - first < count;) {
         int64_t pivot = choose_pivot(items, count, &seed);
         size_t front = partition(items, count, pivot, false);
 
-        if (nth < front) {
+        if (end <= front) {
             count = front;
             continue;
         }
-        /* The pivot is the least of all, so set all its copies aside. */
+        /* If the pivot is the least of all, its copies are set aside. */
         if (!front)
             front = partition(items, count, pivot, true);
-        if (nth < front)
-            return;
+        else if (first < front)
+            select_range(items, front, first, front);
         items += front;
         count -= front;
-        nth -= front;
+        first -= min_size(first, front);
+        end -= min_size(end, front);
     }
 }
 
@@ -73,8 +74,7 @@ static struct band make_band(int64_t *items, size_t count, size_t nth, size_t ma
 {
     struct band band = { nth - min_size(nth, margin), min_size(nth + 2 + margin, count), count };
 
-    select_nth(items, count, band.first);
-    select_nth(items + band.first, count - band.first, band.end - 1 - band.first);
+    select_range(items, count, band.first, band.end);
     for (size_t at = band.first; at < band.end; at++)
         insert(items, band.first, at);
     return band;

@@ -3,9 +3,9 @@
  *
  * Each worker pre-aggregates its rows in a table of its own, with no locks. The table maps a key to
  * the states of all the aggregates, laid side by side. When the input ends, the states of equal
- * keys are merged across tables. Every aggregate merges exactly, and each group keeps the position
- * and the key's spelling from its earliest row, so the result does not depend on which worker saw
- * what.
+ * keys are merged across tables (see merge.c). Every aggregate merges exactly, and each group keeps
+ * the position and the key's spelling from its earliest row, so the result does not depend on which
+ * worker saw what.
  *
  * A table that outgrows its share of the budget is spilled (see spill.c) and starts again. If any
  * table has spilled, all of them are spilled at the end, and the groups are merged from disk.
@@ -153,7 +153,7 @@ static enum key_matching matching_of(const struct hash_aggregate *aggregation)
 static inline bool exceeds_key(struct value value)
 {
     return value.flags & VALUE_EDN_TWIN ||
-           (value.len && value.bytes[value.len - 1] == '0' && key_part(value).len < value.len);
+           (value.len && may_end_in_zero_fraction(value) && key_part(value).len < value.len);
 }
 
 /* The keys of some rows of a batch. */
@@ -163,31 +163,57 @@ struct key_rows {
     const uint32_t *selection; /* which of its rows these are; NULL if they are all */
 };
 
+/* What is kept of a value that does not exceed its key. */
+static inline struct value spelling_of(struct value key)
+{
+    return value_has_text(key) || key.kind == VALUE_INT
+               ? (struct value){ .kind = key.kind, .flags = key.flags }
+               : key;
+}
+
+static const struct value *spellings_of(size_t width, const struct key_rows *rows, size_t row,
+                                        struct arena *arena)
+{
+    struct value *spellings = ARENA_ARRAY(arena, struct value, width);
+
+    for (size_t c = 0; spellings && c < width; c++) {
+        struct value key = rows->columns[c][row];
+
+        spellings[c] = exceeds_key(key) ? key : spelling_of(key);
+        if (!exceeds_key(key))
+            continue;
+        spellings[c].bytes = arena_str(arena, (struct str){ key.bytes, value_extent(key) }).bytes;
+        if (!spellings[c].bytes)
+            return NULL;
+    }
+    return spellings;
+}
+
+static inline bool is_spelled(size_t width, const struct key_rows *rows, size_t row,
+                              const struct value *spellings)
+{
+    for (size_t c = 0; c < width; c++) {
+        const struct value *key = &rows->columns[c][row], *spelling = &spellings[c];
+
+        if (key->kind != spelling->kind || key->flags != spelling->flags ||
+            spelling_of(*key).integer != spelling->integer || exceeds_key(*key))
+            return false;
+    }
+    return true;
+}
+
 static bool note_start(const struct hash_aggregate *aggregation, struct group_table *table,
                        size_t id, const struct key_rows *rows, size_t row)
 {
-    struct arena *arena = &table->pool.arena;
-    struct value *spellings = ARENA_ARRAY(arena, struct value, aggregation->plan.key_width);
+    size_t width = aggregation->plan.key_width;
+    const struct value *spellings = spellings_before(aggregation, table, id);
 
-    if (!spellings)
-        return false;
-    for (size_t c = 0; c < aggregation->plan.key_width; c++) {
-        struct value key = rows->columns[c][row];
-
-        if (UNLIKELY(exceeds_key(key))) {
-            key.bytes = arena_str(arena, (struct str){ key.bytes, value_extent(key) }).bytes;
-            if (!key.bytes)
-                return false;
-        } else if (value_has_text(key) || key.kind == VALUE_INT) {
-            key = (struct value){ .kind = key.kind, .flags = key.flags };
-        }
-        spellings[c] = key;
-    }
-    *group_at(aggregation, table, id).start = (struct group_start){
-        rows->position + (rows->selection ? rows->selection[row] : row),
-        spellings_share(aggregation, spellings, spellings_before(aggregation, table, id), arena),
-    };
-    return true;
+    if (!spellings || !is_spelled(width, rows, row, spellings))
+        spellings = spellings_of(width, rows, row, &table->pool.arena);
+    *group_at(aggregation, table, id).start =
+        (struct group_start){ rows->position + (rows->selection ? rows->selection[row] : row),
+                              spellings };
+    return spellings;
 }
 
 /* Write the group ids of rows first to end, and start the groups that are new. */
@@ -423,34 +449,6 @@ bool hash_aggregate_add(struct hash_aggregate *aggregation, unsigned worker,
     return ok;
 }
 
-/* Merging groups */
-
-/* This has no branch, as which of the two starts is earlier is unpredictable. */
-static void keep_earlier(struct group_start *ours, const struct group_start *theirs)
-{
-    const struct group_start *both[] = { ours, theirs };
-
-    *ours = *both[theirs->position < ours->position];
-}
-
-bool groups_merge(const struct hash_aggregate *aggregation, const struct group *into,
-                  const struct group *from, size_t count, struct pool *pool)
-{
-    const struct hash_aggregate_plan *plan = &aggregation->plan;
-
-    for (size_t i = 0; !plan->bare && i < count; i++)
-        keep_earlier(into[i].start, from[i].start);
-    for (size_t a = 0; a < plan->aggregate_count; a++) {
-        const struct aggregate *aggregate = plan->aggregates[a];
-        size_t offset = aggregation->offsets[a];
-
-        for (size_t i = 0; i < count; i++)
-            if (!aggregate->merge(into[i].states + offset, from[i].states + offset, pool))
-                return false;
-    }
-    return true;
-}
-
 /* Delivering complete groups */
 
 /* Put back into a spelling what its part of the key tells. */
@@ -568,102 +566,6 @@ bool hash_aggregate_peek(const struct hash_aggregate *aggregation, struct contex
     return ok;
 }
 
-/*
- * Merging tables that are all in memory. Tables are taken from the last to the first, each by all
- * workers at once. A group is merged into the first table that has its key; if that is its own
- * table, the group is complete. So each table is read sequentially, and no new table is built.
- */
-
-enum { TASK_BYTES = 256 << 10 };
-
-struct round {
-    struct hash_aggregate *aggregation;
-    unsigned table;
-    size_t task_groups;
-};
-
-/* Groups whose keys have not yet been found in an earlier table. */
-struct unmerged {
-    struct group *groups;
-    struct key *keys;
-    uint32_t *ids;
-    struct group *ours, *theirs; /* room for those that a table is found to have */
-    size_t count;
-};
-
-static bool merge_known(const struct hash_aggregate *aggregation, const struct group_table *table,
-                        struct unmerged *unmerged, struct pool *pool)
-{
-    size_t left = 0, known = 0;
-
-    key_table_find(&table->keys, unmerged->keys, unmerged->count, unmerged->ids);
-    for (size_t i = 0; i < unmerged->count; i++) {
-        if (unmerged->ids[i] == KEY_ABSENT) {
-            unmerged->groups[left] = unmerged->groups[i];
-            unmerged->keys[left++] = unmerged->keys[i];
-        } else {
-            unmerged->ours[known] = group_at(aggregation, table, unmerged->ids[i]);
-            unmerged->theirs[known] = unmerged->groups[i];
-            __builtin_prefetch(unmerged->ours[known++].start);
-        }
-    }
-    unmerged->count = left;
-    return groups_merge(aggregation, unmerged->ours, unmerged->theirs, known, pool);
-}
-
-static bool merge_range(void *arg, size_t task, unsigned worker, struct error *err)
-{
-    const struct round *round = arg;
-    const struct hash_aggregate *aggregation = round->aggregation;
-    const struct group_table *table = &aggregation->tables[round->table];
-    struct group_table *own = &aggregation->tables[worker];
-    size_t first = task * round->task_groups;
-    size_t count = min_size(round->task_groups, table->keys.count - first);
-
-    arena_reset(&own->scratch);
-
-    struct unmerged unmerged = { ARENA_ARRAY(&own->scratch, struct group, count),
-                                 ARENA_ARRAY(&own->scratch, struct key, count),
-                                 ARENA_ARRAY(&own->scratch, uint32_t, count),
-                                 ARENA_ARRAY(&own->scratch, struct group, count),
-                                 ARENA_ARRAY(&own->scratch, struct group, count),
-                                 count };
-
-    if (!unmerged.groups || !unmerged.keys || !unmerged.ids || !unmerged.ours || !unmerged.theirs)
-        return error_memory(err);
-    for (size_t i = 0; i < count; i++) {
-        unmerged.groups[i] = group_at(aggregation, table, first + i);
-        unmerged.keys[i] = *unmerged.groups[i].key;
-    }
-    for (unsigned earlier = 0; earlier < round->table; earlier++)
-        if (!merge_known(aggregation, &aggregation->tables[earlier], &unmerged, &own->pool))
-            return error_memory(err);
-    return groups_deliver(aggregation, worker, unmerged.groups, unmerged.count, &own->scratch, err);
-}
-
-static bool merge_tables(struct hash_aggregate *aggregation, struct error *err)
-{
-    for (unsigned t = aggregation->context->threads; t-- > 0;) {
-        struct group_table *table = &aggregation->tables[t];
-        size_t count = table->keys.count;
-
-        if (!count)
-            continue;
-
-        struct round round = {
-            aggregation, t, 1 + TASK_BYTES / (1 + group_table_bytes(aggregation, table) / count)
-        };
-
-        if (!parallel_for(aggregation->context, (count - 1) / round.task_groups + 1, merge_range,
-                          &round, err))
-            return false;
-        /* Its pool stays, as states that were merged may still point into it. */
-        key_table_release(&table->keys);
-        slab_release(&table->starts);
-    }
-    return true;
-}
-
 /* Finishing */
 
 static bool spill_task(void *arg, size_t table, UNUSED unsigned worker, struct error *err)
@@ -699,13 +601,13 @@ bool hash_aggregate_finish(struct hash_aggregate *aggregation, groups_visitor *v
     aggregation->visit = visit;
     aggregation->arg = arg;
     if (aggregation->partials)
-        return merge_tables(aggregation, err);
+        return hash_aggregate_merge_tables(aggregation, err);
     if (aggregation->plan.notes_near_keys && !look_for_near_keys(aggregation))
         return error_memory(err);
     if (!aggregation->plan.key_width && !start_only_group(aggregation, err))
         return false;
     if (!aggregation->partitions && !aggregation->sorts)
-        return merge_tables(aggregation, err);
+        return hash_aggregate_merge_tables(aggregation, err);
     if (!parallel_for(context, context->threads, spill_task, aggregation, err))
         return false;
     release_tables(aggregation);

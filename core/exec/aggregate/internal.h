@@ -1,4 +1,4 @@
-/* The state of a hash aggregation, shared by hash_aggregate.c, spill.c and partial.c. */
+/* The state of a hash aggregation, shared by the files of this folder. */
 #pragma once
 
 #include "algo/hash/key_table.h"
@@ -96,17 +96,6 @@ bool group_table_add(const struct hash_aggregate *aggregation, struct group_tabl
 void group_table_clear(struct group_table *table);
 void group_table_release(struct group_table *table);
 
-/* Given the arena's latest array: that, or else an equal one, which may be NULL, in its place. */
-static inline const struct value *spellings_share(const struct hash_aggregate *aggregation,
-                                                  struct value *made, const struct value *earlier,
-                                                  struct arena *arena)
-{
-    if (!earlier || memcmp((char *)made, earlier, aggregation->plan.key_width * sizeof *made) != 0)
-        return made;
-    arena_trim(arena, (char *)made);
-    return earlier;
-}
-
 /* Hand on all of a worker's groups, as groups_deliver does. */
 bool group_table_deliver(const struct hash_aggregate *aggregation, unsigned worker,
                          struct error *err);
@@ -114,6 +103,9 @@ bool group_table_deliver(const struct hash_aggregate *aggregation, unsigned work
 /* Fold each group into another of the same key. False where memory runs out. */
 bool groups_merge(const struct hash_aggregate *aggregation, const struct group *into,
                   const struct group *from, size_t count, struct pool *pool);
+
+/* Merge the workers' tables, none of which has spilled, and deliver complete groups. */
+bool hash_aggregate_merge_tables(struct hash_aggregate *aggregation, struct error *err);
 
 /* Spill a worker's table if it has outgrown its share of the budget. */
 bool group_table_settle(struct hash_aggregate *aggregation, unsigned worker, struct error *err);

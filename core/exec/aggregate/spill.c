@@ -86,8 +86,19 @@ void group_serialize(const struct hash_aggregate *aggregation, const struct grou
             buf_add(out, key.bytes, value_extent(key));
     }
     for (size_t b = 0; b < aggregation->blob_count; b++)
-        if (blob_of(aggregation, group, b)->len)
+        if (blob_length(*blob_of(aggregation, group, b)))
             buf_add_str(out, blob_str(*blob_of(aggregation, group, b)));
+}
+
+/* Given the arena's latest array: that, or else an equal one, which may be NULL, in its place. */
+static const struct value *spellings_share(const struct hash_aggregate *aggregation,
+                                           struct value *made, const struct value *earlier,
+                                           struct arena *arena)
+{
+    if (!earlier || memcmp((char *)made, earlier, aggregation->plan.key_width * sizeof *made) != 0)
+        return made;
+    arena_trim(arena, (char *)made);
+    return earlier;
 }
 
 /* The group may come to share the `earlier` spellings, which may be NULL. */
@@ -121,6 +132,8 @@ static bool group_deserialize(const struct hash_aggregate *aggregation, const ch
         struct blob *blob = blob_of(aggregation, group, b);
         struct str bytes = { from, blob->len };
 
+        if (blob_is_absent(*blob))
+            continue;
         *blob = (struct blob){ 0 };
         if (bytes.len && !blob_append(blob, bytes, pool))
             return false;

@@ -20,8 +20,8 @@ enum { AHEAD = 8 }; /* rows, for each step of a prefetch */
 
 enum method { SUBTRACT, TWO_STACKS, REFOLD };
 
-/* A sum remembers that it has had a decimal, or a double or a time, even once that is taken out. */
-enum trace { TRACE_DECIMAL, TRACE_OTHER, TRACES, NO_TRACE = TRACES };
+/* A sum remembers what kinds of number it has had, even once they are taken out. */
+enum trace { TRACE_INTEGER, TRACE_DECIMAL, TRACE_OTHER, TRACES, NO_TRACE = TRACES };
 
 struct frame {
     struct blob ring;
@@ -61,9 +61,12 @@ static void clear_state(const struct aggregate *aggregate, char *state)
 
     for (size_t i = 0; i < aggregate->blobs; i++) {
         size_t offset = i * aggregate->blob_stride;
+        struct blob *blob = (struct blob *)(state + offset);
 
+        if (blob_is_absent(*blob))
+            continue;
         memset(state + cleared, 0, offset - cleared);
-        ((struct blob *)(state + offset))->len = 0;
+        blob->len = 0;
         cleared = offset + sizeof(struct blob);
     }
     memset(state + cleared, 0, aggregate->state_size - cleared);
@@ -114,7 +117,9 @@ static inline void drop_oldest(struct frame *frame)
 
 static inline enum trace trace_of(struct number n)
 {
-    return n.kind <= NUMBER_INT ? NO_TRACE : n.kind == NUMBER_DECIMAL ? TRACE_DECIMAL : TRACE_OTHER;
+    if (n.kind <= NUMBER_INT)
+        return n.kind == NUMBER_INT ? TRACE_INTEGER : NO_TRACE;
+    return n.kind == NUMBER_DECIMAL ? TRACE_DECIMAL : TRACE_OTHER;
 }
 
 /* These have no negative, or their squares may be infinite. */

@@ -128,11 +128,12 @@ bool aggregate_evaluate(const struct expr_call *call, struct eval *eval,
     if (aggregate->input == AGGREGATE_NUMBERS) {
         if (call->arg_count > 1)
             read_fraction(call->args[1], &rows->fraction);
-        if (aggregate->takes_vectors)
-            return evaluate_terms(eval, call->args[0], &rows->numbers);
-        rows->numbers = vector_of_numbers(expr_numbers(eval, call->args[0]));
-        return rows->numbers.data;
+        return aggregate->adds_truths ? evaluate_terms(eval, call->args[0], &rows->numbers)
+                                      : expr_number_vector(eval, call->args[0], &rows->numbers);
     }
+    if (aggregate->takes_integers &&
+        expr_vector(eval, call->args[0], VECTOR_INTEGER, &rows->numbers))
+        return true;
     for (size_t i = 0; i < call->arg_count; i++) {
         rows->names[i] = expr_text(call->args[i]);
         rows->as_text = is_text(call->args[i]);

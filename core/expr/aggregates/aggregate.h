@@ -20,11 +20,11 @@ struct aggregate_rows {
     size_t first, end;
     const struct value *values[AGGREGATE_ARGUMENTS_MAX]; /* NULL where one was left out */
     struct str names[AGGREGATE_ARGUMENTS_MAX];           /* for messages */
-    struct vector numbers;                               /* in place of values[0], if numeric */
-    struct vector paired;                                /* the second numbers of pairs */
-    const uint8_t *truths;                               /* of a condition, each an enum truth */
-    bool as_text;    /* the last argument is compared as text, as str(x) is */
-    double fraction; /* of a quantile */
+    struct vector numbers; /* in place of values[0]: any numeric type */
+    struct vector paired;  /* the second of pairs, which are both mixed */
+    const uint8_t *truths; /* of a condition, each an enum truth */
+    bool as_text;          /* the last argument is compared as text, as str(x) is */
+    double fraction;       /* of a quantile */
 
     /* From the caller. Row i has the state at states + groups[i] * stride, or else at states. */
     char *states;
@@ -49,8 +49,9 @@ typedef bool item_sink(void *arg, struct str item);
 struct aggregate {
     struct signature signature;
     enum aggregate_input input;
-    bool ignores_order; /* its result is the same for the rows in any order */
-    bool takes_vectors; /* of any numeric type; others are given VECTOR_NUMBER */
+    bool ignores_order;  /* its result is the same for the rows in any order */
+    bool takes_integers; /* a vector of them, in `numbers`, in place of its values */
+    bool adds_truths;    /* true is 1 and false is 0 */
     /* merge only copies fields, and writes to no blob, so a copy of a state may be merged. */
     bool merges_copies;
     size_t state_size;
@@ -96,6 +97,14 @@ static inline void *aggregate_state(const struct aggregate_rows *rows, size_t ro
 {
     return rows->groups ? rows->states + rows->groups[row] * rows->stride : rows->states;
 }
+
+/* Call loop(rows, type) with the type of their numbers as a constant, so it is compiled for each.
+ */
+#define FOR_NUMERIC_TYPE(loop, rows)                                                               \
+    ((rows)->numbers.type == VECTOR_INTEGER   ? loop(rows, VECTOR_INTEGER)                         \
+     : (rows)->numbers.type == VECTOR_DECIMAL ? loop(rows, VECTOR_DECIMAL)                         \
+     : (rows)->numbers.type == VECTOR_DOUBLE  ? loop(rows, VECTOR_DOUBLE)                          \
+                                              : loop(rows, VECTOR_NUMBER))
 
 /* The result so far, with a copy of any text: that may be the state's own, which will change. */
 static inline bool aggregate_snapshot(const struct aggregate *aggregate, void *state,

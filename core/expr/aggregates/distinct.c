@@ -1,5 +1,14 @@
-/* count_distinct. Each group has a set of its own, as most are too small for a key_table. */
+/*
+ * count_distinct. Each group has a hash set of its own, as most are too small for a key_table.
+ *
+ * Its members are keys, with two more forms for integers, however those were given. Ids tend to lie
+ * close together, so a block of 32 small integers shares one slot, with a bit for each:
+ *
+ *   block     32 bits that are its members | the low 24 of its number     | 001 and the high 5
+ *   integer   any other, whole                                            | 0x48
+ */
 #include "algo/hash/key.h"
+#include "base/digits.h"
 #include "expr/aggregates/aggregate.h"
 
 enum {
@@ -7,21 +16,60 @@ enum {
     QUADRUPLE_FROM = 1 << 6, /* between these sizes, a set of narrow slots grows fourfold */
     QUADRUPLE_TO = 1 << 16,
     PREFETCH_AHEAD = 16,
+    BLOCK_SIZE = 32,
+    BLOCK_NUMBER_BITS = 29,
 };
 
 /* A slot is one word until a key comes that does not fit one, and from then on a whole key. */
 struct set {
     struct blob slots; /* in review, the last item */
-    uint64_t count;
-    bool wide;
+    uint64_t count;    /* of values */
+    uint64_t used : 63, wide : 1;
 };
 
 #define LAST_BYTE (UINT64_C(0xff) << 56)
+#define INTEGER_TAIL (UINT64_C(0x48) << 56)
+
+/* Members */
 
 /* A key of up to seven bytes leaves the last byte of its head free for that of its tail. */
-static inline bool needs_wide_slot(struct key key)
+static inline struct key key_of_word(uint64_t word)
 {
-    return key.tail >= (uint64_t)sizeof key.head << 56 && !key_is_nil(key);
+    return (struct key){ .head = word & ~LAST_BYTE, .tail = word & LAST_BYTE };
+}
+
+static inline struct key member_of_integer(int64_t n)
+{
+    uint64_t block = (uint64_t)n / BLOCK_SIZE;
+
+    if (block >> BLOCK_NUMBER_BITS)
+        return (struct key){ .head = (uint64_t)n, .tail = INTEGER_TAIL };
+    return key_of_word((block | 1 << BLOCK_NUMBER_BITS) << BLOCK_SIZE | 1U << n % BLOCK_SIZE);
+}
+
+/* The bits of its head that are not part of its identity. */
+static inline uint64_t block_bits(struct key member)
+{
+    return member.tail >> (BLOCK_SIZE + BLOCK_NUMBER_BITS) == 1 ? UINT32_MAX : 0;
+}
+
+/*
+ * The high bits of the hash choose the slot, so one set drains into another in order. Fibonacci
+ * hashing spreads a run of blocks evenly, with almost no collisions.
+ */
+static inline size_t home_of(struct key member, size_t slots)
+{
+    uint32_t hash = block_bits(member)
+                        ? (uint32_t)((member.head | member.tail) >> BLOCK_SIZE) * 0x9e3779b9
+                        : key_hash(member);
+
+    return (size_t)((unsigned __int128)hash * slots >> 32);
+}
+
+static inline bool needs_wide_slot(struct key member)
+{
+    return member.tail >= (uint64_t)sizeof member.head << 56 && !block_bits(member) &&
+           !key_is_nil(member);
 }
 
 /* A free slot is all zeros. So is the key of "", which is therefore held as nil's. */
@@ -30,7 +78,38 @@ static inline bool is_free(struct key slot)
     return !slot.tail;
 }
 
-/* Loops pass a constant for `wide`, and are thus compiled for each width. */
+/* Nil, which is not counted, gives a free slot. NULL where memory runs out. */
+static const struct key *members_of(const struct aggregate_rows *rows)
+{
+    size_t count = rows->end - rows->first;
+    struct key *members = ARENA_ARRAY(rows->batch->arena, struct key, count);
+    const struct vector integers = rows->numbers;
+
+    if (members && !rows->values[0]) {
+        for (size_t i = 0, row = rows->first; i < count; i++, row++)
+            members[i] = vector_is_valid(&integers, row) ? member_of_integer(integers.integers[row])
+                                                         : KEY_EMPTY;
+        return members;
+    }
+
+    const struct key *keys =
+        members
+            ? keys_of(rows->batch->arena, (const struct value *[]){ rows->values[0] + rows->first },
+                      1, count, KEYS_BY_TEXT)
+            : NULL;
+    int64_t n;
+
+    for (size_t i = 0; keys && i < count; i++) {
+        if (text_is_printed_integer(key_text(&keys[i]), &n))
+            members[i] = member_of_integer(n);
+        else
+            members[i] = key_is_nil(keys[i]) ? KEY_EMPTY : is_free(keys[i]) ? KEY_NIL : keys[i];
+    }
+    return keys ? members : NULL;
+}
+
+/* Sets. Loops pass a constant for `wide`, and are thus compiled for each width. */
+
 static ALWAYS_INLINE size_t slot_bytes(bool wide)
 {
     return wide ? sizeof(struct key) : sizeof(uint64_t);
@@ -43,76 +122,83 @@ static ALWAYS_INLINE size_t slot_count(const struct set *set, bool wide)
 
 static ALWAYS_INLINE struct key slot_get(const char *slots, bool wide, size_t at)
 {
-    if (wide)
-        return ((const struct key *)slots)[at];
-
-    uint64_t word = ((const uint64_t *)slots)[at];
-
-    return (struct key){ .head = word & ~LAST_BYTE, .tail = word & LAST_BYTE };
+    return wide ? ((const struct key *)slots)[at] : key_of_word(((const uint64_t *)slots)[at]);
 }
 
-static ALWAYS_INLINE void slot_put(char *slots, bool wide, size_t at, struct key key)
+static ALWAYS_INLINE void slot_put(char *slots, bool wide, size_t at, struct key member)
 {
     if (wide)
-        ((struct key *)slots)[at] = key;
+        ((struct key *)slots)[at] = member;
     else
-        ((uint64_t *)slots)[at] = key.head | key.tail;
+        ((uint64_t *)slots)[at] = member.head | member.tail;
 }
 
-/* The set must have room. Gives the key's slot if it is new, and else NULL. */
-static ALWAYS_INLINE void *insert(struct set *set, bool wide, struct key key)
+/* The set must have room. Gives the member's slot if that was free, and else NULL. */
+static ALWAYS_INLINE void *insert(struct set *set, bool wide, struct key member)
 {
     char *slots = set->slots.bytes;
-    size_t mask = slot_count(set, wide) - 1, at = key_hash(key) & mask;
+    size_t mask = slot_count(set, wide) - 1, at = home_of(member, mask + 1);
+    uint64_t bits = block_bits(member);
 
-    for (; !is_free(slot_get(slots, wide, at)); at = (at + 1) & mask)
-        if (wide ? key_equal(slot_get(slots, wide, at), key)
-                 : ((const uint64_t *)slots)[at] == (key.head | key.tail))
+    for (; !is_free(slot_get(slots, wide, at)); at = (at + 1) & mask) {
+        struct key held = slot_get(slots, wide, at);
+
+        if ((held.tail == member.tail && !((held.head ^ member.head) & ~bits)) ||
+            (wide && key_equal(held, member))) {
+            set->count += (uint64_t)__builtin_popcountll(member.head & ~held.head & bits);
+            held.head |= member.head & bits;
+            slot_put(slots, wide, at, held);
             return NULL;
-    slot_put(slots, wide, at, key);
-    set->count++;
+        }
+    }
+    slot_put(slots, wide, at, member);
+    set->count += bits ? (uint64_t)__builtin_popcountll(member.head & bits) : 1;
+    set->used++;
     return slots + at * slot_bytes(wide);
 }
 
-/* The keys are first packed together without a branch, as which slots are free is unpredictable. */
-static ALWAYS_INLINE void move_keys(struct set *into, bool wide, struct set *from, bool from_wide)
+/* The members are first packed without a branch, as which slots are free is unpredictable. */
+static ALWAYS_INLINE void move_members(struct set *into, bool wide, struct set *from,
+                                       bool from_wide)
 {
     char *slots = from->slots.bytes;
+    struct set ours = *into; /* so that the counts can stay in registers */
     size_t count = 0;
 
     for (size_t at = 0, end = slot_count(from, from_wide); at < end; at++) {
-        struct key key = slot_get(slots, from_wide, at);
+        struct key member = slot_get(slots, from_wide, at);
 
-        slot_put(slots, from_wide, count, key);
-        count += !is_free(key);
+        slot_put(slots, from_wide, count, member);
+        count += !is_free(member);
     }
     for (size_t i = 0; i < count; i++)
-        insert(into, wide, slot_get(slots, from_wide, i));
+        insert(&ours, wide, slot_get(slots, from_wide, i));
+    *into = ours;
 }
 
 /* Empty one set into another, which has room and is at least as wide. */
 static void drain(struct set *into, struct set *from)
 {
     if (from->wide)
-        move_keys(into, true, from, true);
+        move_members(into, true, from, true);
     else if (into->wide)
-        move_keys(into, true, from, false);
+        move_members(into, true, from, false);
     else
-        move_keys(into, false, from, false);
+        move_members(into, false, from, false);
     blob_release(&from->slots);
 }
 
-static inline bool has_room(size_t slots, size_t count)
+static inline bool has_room(size_t slots, size_t used)
 {
-    return 3 * count <= 2 * slots;
+    return 3 * used <= 2 * slots;
 }
 
-static bool reserve(struct set *set, size_t count, bool wide, struct pool *pool)
+static bool reserve(struct set *set, size_t used, bool wide, struct pool *pool)
 {
     struct set larger = { .wide = wide || set->wide };
     size_t slots = max_size(slot_count(set, set->wide), SLOTS_MIN);
 
-    while (!has_room(slots, count))
+    while (!has_room(slots, used))
         slots *= !larger.wide && slots >= QUADRUPLE_FROM && slots < QUADRUPLE_TO ? 4 : 2;
     if (slots * slot_bytes(larger.wide) == set->slots.len)
         return true;
@@ -123,41 +209,40 @@ static bool reserve(struct set *set, size_t count, bool wide, struct pool *pool)
     return true;
 }
 
-static inline bool set_add(struct set *set, struct key key, struct pool *pool)
+static inline bool set_add(struct set *set, struct key member, struct pool *pool)
 {
-    if (UNLIKELY(!has_room(slot_count(set, set->wide), set->count + 1) ||
-                 (!set->wide && needs_wide_slot(key))) &&
-        !reserve(set, set->count + 1, needs_wide_slot(key), pool))
+    if (UNLIKELY(!has_room(slot_count(set, set->wide), set->used + 1ULL) ||
+                 (!set->wide && needs_wide_slot(member))) &&
+        !reserve(set, set->used + 1ULL, needs_wide_slot(member), pool))
         return false;
     if (!set->wide) {
-        insert(set, false, key);
+        insert(set, false, member);
         return true;
     }
 
-    struct key *added = insert(set, true, key);
+    struct key *added = insert(set, true, member);
 
-    return !added || !key_is_long(key) || key_keep(added, &pool->arena);
+    return !added || !key_is_long(member) || key_keep(added, &pool->arena);
 }
+
+/* The aggregate */
 
 static bool set_update(const struct aggregate_rows *given, struct error *err)
 {
     const struct aggregate_rows rows = *given;
-    const struct value *values = rows.values[0] + rows.first;
+    const struct key *members = members_of(given);
     size_t count = rows.end - rows.first;
-    const struct key *keys = keys_of(rows.batch->arena, &values, 1, count, KEYS_BY_TEXT);
 
-    if (!keys)
+    if (!members)
         return error_memory(err);
-    for (size_t i = 0; i < count; i++) {
-        size_t ahead = min_size(i + PREFETCH_AHEAD, count - 1);
-        const struct set *later = aggregate_state(&rows, rows.first + ahead);
+    for (size_t i = 0; i < count + PREFETCH_AHEAD; i++) {
+        const struct set *later = i < count ? aggregate_state(&rows, rows.first + i) : NULL;
+        size_t now = i - PREFETCH_AHEAD;
 
-        if (later->count)
-            __builtin_prefetch(
-                later->slots.bytes +
-                (key_hash(keys[ahead]) * slot_bytes(later->wide) & (later->slots.len - 1)));
-        if (!key_is_nil(keys[i]) && !set_add(aggregate_state(&rows, rows.first + i),
-                                             is_free(keys[i]) ? KEY_NIL : keys[i], rows.pool))
+        if (later && later->used)
+            __builtin_prefetch(later->slots.bytes + home_of(members[i], later->slots.len));
+        if (now < count && !is_free(members[now]) &&
+            !set_add(aggregate_state(&rows, rows.first + now), members[now], rows.pool))
             return error_memory(err);
     }
     return true;
@@ -167,10 +252,10 @@ static bool set_merge(void *into, void *from, struct pool *pool)
 {
     struct set *ours = into, *theirs = from;
 
-    if (!theirs->count)
+    if (!theirs->used)
         return true;
     /* All at once: keys that come in hash order would pile up in a table that grew as they came. */
-    if (!reserve(ours, ours->count + theirs->count, theirs->wide, pool))
+    if (!reserve(ours, (size_t)ours->used + theirs->used, theirs->wide, pool))
         return false;
     drain(ours, theirs);
     return true;
@@ -183,6 +268,36 @@ static bool set_result(void *state, UNUSED struct arena *arena, struct value *ou
     return true;
 }
 
+/* An item is the key of one value's text. */
+static bool spill_key(struct key key, struct buf *item, item_sink *sink, void *arg)
+{
+    item->len = 0;
+    key_serialize(&key, item);
+    return !item->failed && sink(arg, buf_str(item));
+}
+
+static bool spill_integer(int64_t n, struct buf *item, item_sink *sink, void *arg)
+{
+    char text[NUMBER_TEXT_MAX + PADDING] = "";
+
+    return spill_key(key_of_text(str_between(text, print_int(text, n))), item, sink, arg);
+}
+
+static bool spill_member(struct key member, struct buf *item, item_sink *sink, void *arg)
+{
+    if (member.tail == INTEGER_TAIL)
+        return spill_integer((int64_t)member.head, item, sink, arg);
+    if (!block_bits(member))
+        return spill_key(member, item, sink, arg);
+
+    int64_t block = (int64_t)((member.head | member.tail) >> BLOCK_SIZE) - (1 << BLOCK_NUMBER_BITS);
+
+    for (uint32_t bits = (uint32_t)member.head; bits; bits &= bits - 1)
+        if (!spill_integer(block * BLOCK_SIZE + __builtin_ctz(bits), item, sink, arg))
+            return false;
+    return true;
+}
+
 static bool set_spill_items(void *state, item_sink *sink, void *arg)
 {
     struct set *set = state;
@@ -190,17 +305,13 @@ static bool set_spill_items(void *state, item_sink *sink, void *arg)
     bool ok = true;
 
     for (size_t i = 0; ok && i < slot_count(set, set->wide); i++) {
-        struct key key = slot_get(set->slots.bytes, set->wide, i);
+        struct key member = slot_get(set->slots.bytes, set->wide, i);
 
-        if (is_free(key))
-            continue;
-        item.len = 0;
-        key_serialize(&key, &item);
-        ok = !item.failed && sink(arg, buf_str(&item));
+        ok = is_free(member) || spill_member(member, &item, sink, arg);
     }
     buf_release(&item);
     blob_release(&set->slots);
-    set->count = 0;
+    *set = (struct set){ 0 };
     return ok;
 }
 
@@ -225,6 +336,7 @@ const struct aggregate aggregate_count_distinct = {
         .most = 1,
     },
     .ignores_order = true,
+    .takes_integers = true,
     .state_size = sizeof(struct set),
     .blobs = 1,
     .update = set_update,

@@ -30,15 +30,15 @@ static ALWAYS_INLINE bool add_product(struct exact_sum *sum, struct term a, stru
                                       struct pool *pool)
 {
     if (a.is_small && b.is_small)
-        return exact_add_fixed(sum, fixed_of_int(sign * a.integer * b.integer), pool);
+        return exact_add_alike(sum, sign * a.integer * b.integer, 0, 0, pool);
     return exact_add_product(sum, sign * a.real, b.real, pool);
 }
 
 static ALWAYS_INLINE bool moments_add(struct moments *moments, struct term x, int sign,
                                       struct pool *pool)
 {
-    bool ok = x.is_small ? exact_add_fixed(&moments->terms, fixed_of_int(sign * x.integer), pool)
-                         : exact_add_real(&moments->terms, sign * x.real, pool);
+    bool ok = x.is_small ? exact_add_alike(&moments->terms, sign * x.integer, 0, 0, pool)
+                         : exact_add_real(&moments->terms, sign * x.real, 0, pool);
 
     return ok && add_product(&moments->squares, x, x, sign, pool);
 }
@@ -53,7 +53,7 @@ static bool moments_merge(struct moments *ours, const struct moments *theirs, st
 static double comoment(int64_t count, const struct exact_sum *products, const struct moments *x,
                        const struct moments *y)
 {
-    struct exact_sum n = { .fixed = fixed_of_int(count) };
+    struct exact_sum n = exact_of_int(count);
 
     return exact_determinant(&n, products, &x->terms, &y->terms);
 }
@@ -84,15 +84,20 @@ static ALWAYS_INLINE bool univariate_add(struct univariate *state, struct number
     return moments_add(&state->x, term_of(x), sign, pool);
 }
 
-static bool univariate_update(const struct aggregate_rows *given, struct error *err)
+static ALWAYS_INLINE bool univariate_rows(const struct aggregate_rows *given, enum vector_type type)
 {
     const struct aggregate_rows rows = *given;
 
     for (size_t i = rows.first; i < rows.end; i++)
-        if (!univariate_add(aggregate_state(&rows, i),
-                            vector_number(&rows.numbers, VECTOR_NUMBER, i), 1, rows.pool))
-            return error_memory(err);
+        if (!univariate_add(aggregate_state(&rows, i), vector_number(&rows.numbers, type, i), 1,
+                            rows.pool))
+            return false;
     return true;
+}
+
+static bool univariate_update(const struct aggregate_rows *rows, struct error *err)
+{
+    return FOR_NUMERIC_TYPE(univariate_rows, rows) || error_memory(err);
 }
 
 static bool univariate_slide(void *state, const struct number *terms, bool leaving,

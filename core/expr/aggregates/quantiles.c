@@ -6,21 +6,30 @@
 #include <endian.h>
 #include <math.h>
 
-enum { TIME_SCALE = 6, MICROS = 1000000, PREFETCH_AHEAD = 16 };
+enum { TIME_SCALE = 6, MICROS = 1000000, PREFETCH_AHEAD = 16, CHUNK_MIN = 512 };
+
+/*
+ * Many groups that each doubled an array would leave as much memory behind as they use. So a
+ * group's items are a list of chunks, which are only put together for its result.
+ */
+struct chunk {
+    struct blob items; /* of int64_t */
+    struct chunk *earlier;
+};
 
 /*
  * Integers are held as they are, and times as microseconds, until a value of another kind comes.
  * From then on all are order_of() doubles.
  */
 struct sample {
-    struct blob items; /* of int64_t */
-    double fraction;
+    struct chunk last;
     uint64_t count; /* with any that were spilled */
-    uint64_t
-        reviewed;     /* if any were, items is only the one or two that the quantile lies between */
-    struct band band; /* for a running quantile */
+    double fraction;
     bool reals;
     uint8_t time_kind; /* NUMBER_TIME or NUMBER_LOCAL_TIME while all are times, and else 0 */
+    /* If any were spilled, the items are only the one or two that the quantile lies between. */
+    uint64_t reviewed;
+    struct band band; /* for a running quantile */
 };
 
 /* Turns the bits of a double into an integer that sorts as it does, and back. */
@@ -45,20 +54,21 @@ static double real_of(const struct sample *sample, int64_t item)
     return real;
 }
 
-static int64_t *items_of(const struct sample *sample)
+static int64_t *items_of(const struct chunk *chunk)
 {
-    return (int64_t *)sample->items.bytes;
+    return (int64_t *)chunk->items.bytes;
 }
 
-static size_t item_count(const struct sample *sample)
+static size_t item_count(const struct chunk *chunk)
 {
-    return sample->items.len / sizeof(int64_t);
+    return chunk->items.len / sizeof(int64_t);
 }
 
 static void turn_real(struct sample *sample)
 {
-    for (size_t i = 0; !sample->reals && i < item_count(sample); i++)
-        items_of(sample)[i] = order_of(real_of(sample, items_of(sample)[i]));
+    for (struct chunk *chunk = &sample->last; chunk && !sample->reals; chunk = chunk->earlier)
+        for (size_t i = 0; i < item_count(chunk); i++)
+            items_of(chunk)[i] = order_of(real_of(sample, items_of(chunk)[i]));
     sample->reals = true;
     sample->time_kind = 0;
 }
@@ -92,30 +102,63 @@ static inline int64_t item_of(struct sample *sample, struct number n)
     return sample->reals ? order_of(number_real(n)) : n.integer;
 }
 
-static bool sample_update(const struct aggregate_rows *given, struct error *err)
+/* Put a list of chunks behind the last one of a sample. */
+static bool link_chunks(struct sample *sample, struct chunk first, struct pool *pool)
+{
+    struct chunk *kept = ARENA_ARRAY(&pool->arena, struct chunk, 1), *end = kept;
+
+    if (!kept)
+        return false;
+    for (*kept = first; end->earlier;)
+        end = end->earlier;
+    end->earlier = sample->last.earlier;
+    sample->last.earlier = kept;
+    return true;
+}
+
+/* A lone group's array grows in place, and a running quantile needs its items together. */
+static bool make_room(struct sample *sample, bool is_alone, struct pool *pool)
+{
+    struct blob full = sample->last.items;
+
+    if (is_alone || full.len < CHUNK_MIN || sample->band.count)
+        return blob_grow(&sample->last.items, full.len + sizeof(int64_t), pool);
+    sample->last.items = (struct blob){ 0 };
+    return link_chunks(sample, (struct chunk){ full }, pool) &&
+           blob_grow(&sample->last.items, max_size(CHUNK_MIN, sample->count), pool);
+}
+
+static ALWAYS_INLINE bool sample_rows(const struct aggregate_rows *given, enum vector_type type)
 {
     const struct aggregate_rows rows = *given;
 
     for (size_t i = rows.first; i < rows.end; i++) {
         struct sample *sample = aggregate_state(&rows, i);
-        struct number n = vector_number(&rows.numbers, VECTOR_NUMBER, i);
+        struct number n = vector_number(&rows.numbers, type, i);
         const struct sample *later =
             aggregate_state(&rows, min_size(i + PREFETCH_AHEAD, rows.end - 1));
 
-        __builtin_prefetch(blob_str(later->items).bytes + later->items.len, 1);
+        __builtin_prefetch(blob_str(later->last.items).bytes + later->last.items.len, 1);
         if (n.kind == NUMBER_NONE)
             continue;
 
         int64_t held = item_of(sample, n);
-        int64_t *item = blob_extend(&sample->items, sizeof *item, rows.pool);
+        struct blob *items = &sample->last.items;
 
-        if (!item)
-            return error_memory(err);
-        *item = held;
+        if (UNLIKELY(!blob_has_room(*items, sizeof held)) &&
+            !make_room(sample, !rows.groups, rows.pool))
+            return false;
+        items_of(&sample->last)[item_count(&sample->last)] = held;
+        items->len += sizeof held;
         sample->count++;
         sample->fraction = rows.fraction;
     }
     return true;
+}
+
+static bool sample_update(const struct aggregate_rows *rows, struct error *err)
+{
+    return FOR_NUMERIC_TYPE(sample_rows, rows) || error_memory(err);
 }
 
 static bool sample_merge(void *into, void *from, struct pool *pool)
@@ -131,10 +174,12 @@ static bool sample_merge(void *into, void *from, struct pool *pool)
     }
     ours->count += theirs->count;
     ours->fraction = theirs->fraction;
+    if (theirs->last.earlier)
+        return link_chunks(ours, theirs->last, pool);
 
-    bool ok = blob_append(&ours->items, blob_str(theirs->items), pool);
+    bool ok = blob_append(&ours->last.items, blob_str(theirs->last.items), pool);
 
-    blob_release(&theirs->items);
+    blob_release(&theirs->last.items);
     return ok;
 }
 
@@ -166,23 +211,38 @@ static struct value interpolate(const struct sample *sample, int64_t low, int64_
     return isnan(between) ? value_nil() : value_real(between);
 }
 
-static bool sample_result(void *state, UNUSED struct arena *arena, struct value *out,
-                          UNUSED struct error *err)
+static struct value quantile_of(const struct sample *sample, int64_t *items, size_t count,
+                                struct band *band)
 {
-    struct sample *sample = state;
-    int64_t *items = items_of(sample);
-    size_t count = item_count(sample);
-
-    *out = value_nil();
-    if (!count)
-        return true;
-
     double place = place_of(sample);
     size_t nth = sample->reviewed ? 0 : (size_t)place;
 
-    select_pair(items, count, nth, &sample->band);
-    *out =
-        interpolate(sample, items[nth], items[min_size(nth + 1, count - 1)], place - floor(place));
+    select_pair(items, count, nth, band);
+    return interpolate(sample, items[nth], items[min_size(nth + 1, count - 1)],
+                       place - floor(place));
+}
+
+static bool sample_result(void *state, struct arena *arena, struct value *out, struct error *err)
+{
+    struct sample *sample = state;
+    const struct chunk *chunk = &sample->last;
+
+    if (!chunk->earlier) {
+        *out = item_count(chunk)
+                   ? quantile_of(sample, items_of(chunk), item_count(chunk), &sample->band)
+                   : value_nil();
+        return true;
+    }
+
+    struct arena_mark mark = arena_mark(arena);
+    int64_t *items = ARENA_ARRAY(arena, int64_t, sample->count), *end = items;
+
+    if (!items)
+        return error_memory(err);
+    for (; chunk; chunk = chunk->earlier)
+        end = mempcpy(end, blob_str(chunk->items).bytes, chunk->items.len);
+    *out = quantile_of(sample, items, (size_t)(end - items), &(struct band){ 0 });
+    arena_rewind(arena, mark);
     return true;
 }
 
@@ -196,14 +256,17 @@ static bool sample_spill_items(void *state, item_sink *sink, void *arg)
 {
     struct sample *sample = state;
 
-    for (size_t i = 0; i < item_count(sample); i++) {
-        int64_t item = items_of(sample)[i];
-        uint64_t both[] = { sortable(order_of(real_of(sample, item))), sortable(item) };
+    for (struct chunk *chunk = &sample->last; chunk; chunk = chunk->earlier) {
+        for (size_t i = 0; i < item_count(chunk); i++) {
+            int64_t item = items_of(chunk)[i];
+            uint64_t both[] = { sortable(order_of(real_of(sample, item))), sortable(item) };
 
-        if (!sink(arg, (struct str){ (const char *)both, sizeof both }))
-            return false;
+            if (!sink(arg, (struct str){ (const char *)both, sizeof both }))
+                return false;
+        }
+        blob_release(&chunk->items);
     }
-    blob_release(&sample->items);
+    sample->last.earlier = NULL;
     return true;
 }
 
@@ -216,7 +279,7 @@ static bool sample_merge_items(void *state, struct str item, struct pool *pool)
 
     uint64_t kept = be64toh(load_u64(item.bytes + (sample->reals ? 0 : sizeof kept))) ^ 1ULL << 63;
 
-    return blob_append(&sample->items, (struct str){ (const char *)&kept, sizeof kept }, pool);
+    return blob_append(&sample->last.items, (struct str){ (const char *)&kept, sizeof kept }, pool);
 }
 
 const struct aggregate aggregate_median = {

@@ -78,90 +78,32 @@ const struct aggregate aggregate_count_if = {
     .result = count_result,
 };
 
-/*
- * Decimals and times are added as scaled integers, at the greatest scale so far. Where that
- * would overflow, its whole part moves to the total, which takes integers and doubles.
- */
-struct sum {
-    struct exact_sum total;
-    int64_t digits;
-    uint64_t
-        tally; /* the number of terms, beneath the scale and a bit for each kind but integers */
-};
-
-enum { SCALE_SHIFT = 48, KINDS_SHIFT = 56 };
-
-#define SAW(kind) (UINT64_C(1) << (KINDS_SHIFT + (kind)))
+/* A sum's state is an exact_sum, with a mark for each kind of number that it has had. */
+#define SAW(kind) (1U << (kind))
 #define SAW_TIME (SAW(NUMBER_DATE) | SAW(NUMBER_TIME) | SAW(NUMBER_LOCAL_TIME))
 
-static uint64_t terms_of(const struct sum *sum)
+static ALWAYS_INLINE bool sum_add(struct exact_sum *sum, struct number n, struct pool *pool)
 {
-    return sum->tally % (UINT64_C(1) << SCALE_SHIFT);
-}
-
-static inline unsigned scale_of(const struct sum *sum)
-{
-    return (uint8_t)(sum->tally >> SCALE_SHIFT);
-}
-
-static struct number digits_of(const struct sum *sum)
-{
-    return number_of_form(sum->digits, scale_of(sum) + 1);
-}
-
-static bool add_with_carry(struct sum *sum, struct number n, struct pool *pool)
-{
-    unsigned scale = (unsigned)max_size(n.scale, scale_of(sum));
-    __int128 digits = digits_at_scale(digits_of(sum), scale) + digits_at_scale(n, scale);
-    __int128 whole = digits == (int64_t)digits ? 0 : digits / integer_powers_of_ten[scale];
-
-    sum->tally += (uint64_t)(scale - scale_of(sum)) << SCALE_SHIFT;
-    sum->digits = (int64_t)(digits - whole * integer_powers_of_ten[scale]);
-    /* Two integers may add up to 65 bits, so the whole part goes in halves. */
-    for (int left = 2; whole; whole -= whole / left--)
-        if (!exact_add_fixed(&sum->total, fixed_of_int((int64_t)(whole / left)), pool))
-            return false;
-    return true;
-}
-
-static ALWAYS_INLINE bool add_exact(struct sum *sum, struct number n, struct pool *pool)
-{
-    unsigned scale = scale_of(sum);
-    int64_t digits = n.integer;
-
-    if (n.scale != scale &&
-        (n.scale > scale ||
-         __builtin_mul_overflow(digits, integer_powers_of_ten[scale - n.scale], &digits)))
-        return add_with_carry(sum, n, pool);
-    if (UNLIKELY(__builtin_add_overflow(sum->digits, digits, &digits)))
-        return add_with_carry(sum, n, pool);
-    sum->digits = digits;
-    return true;
-}
-
-static ALWAYS_INLINE bool sum_add(struct sum *sum, struct number n, struct pool *pool)
-{
-    if (n.kind == NUMBER_INT) {
-        sum->tally++;
-        return exact_add_fixed(&sum->total, fixed_of_int(n.integer), pool);
-    }
-    if (n.kind == NUMBER_DECIMAL) {
-        sum->tally = (sum->tally + 1) | SAW(NUMBER_DECIMAL);
-        return add_exact(sum, n, pool);
-    }
     if (n.kind == NUMBER_NONE)
         return true;
-    sum->tally = (sum->tally + 1) | SAW(n.kind);
-    return number_is_exact(n) ? add_exact(sum, n, pool) : exact_add_real(&sum->total, n.real, pool);
+    return number_is_exact(n) ? exact_add_scaled(sum, n.integer, n.scale, SAW(n.kind), pool)
+                              : exact_add_real(sum, n.real, SAW(n.kind), pool);
 }
 
 static ALWAYS_INLINE bool sum_rows(const struct aggregate_rows *given, enum vector_type type)
 {
     const struct aggregate_rows rows = *given;
 
-    for (size_t i = rows.first; i < rows.end; i++)
-        if (!sum_add(aggregate_state(&rows, i), vector_number(&rows.numbers, type, i), rows.pool))
+    for (size_t i = rows.first; i < rows.end; i++) {
+        struct exact_sum *sum = aggregate_state(&rows, i);
+        struct number n = vector_number(&rows.numbers, type, i);
+        bool ok = type & (VECTOR_INTEGER | VECTOR_DECIMAL) && n.kind != NUMBER_NONE
+                      ? exact_add_alike(sum, n.integer, n.scale, SAW(n.kind), rows.pool)
+                      : sum_add(sum, n, rows.pool);
+
+        if (!ok)
             return false;
+    }
     return true;
 }
 
@@ -169,98 +111,59 @@ static ALWAYS_INLINE bool sum_rows(const struct aggregate_rows *given, enum vect
 static bool sum_scaled(const struct aggregate_rows *rows)
 {
     const int64_t *integers = rows->numbers.integers;
-    struct sum *sum = aggregate_state(rows, 0);
+    struct number first = vector_number(&rows->numbers, rows->numbers.type, rows->first);
     __int128 total = 0;
 
 #pragma GCC unroll 4
     for (size_t i = rows->first, end = rows->end; i < end; i++)
         total += integers[i];
-    if (total != (int64_t)total || rows->first == rows->end)
-        return sum_rows(rows, rows->numbers.type);
-    sum->tally += rows->end - rows->first - 1;
-    return sum_add(sum, number_of_form((int64_t)total, rows->numbers.scale + 1), rows->pool);
+    return exact_add_digits(aggregate_state(rows, 0), total, first.scale, SAW(first.kind),
+                            rows->pool);
 }
 
 static bool sum_update(const struct aggregate_rows *rows, struct error *err)
 {
-    enum vector_type type = rows->numbers.type;
-    bool ok;
+    bool is_one_total = rows->numbers.type & (VECTOR_INTEGER | VECTOR_DECIMAL) && !rows->groups &&
+                        !rows->numbers.validity && rows->first < rows->end;
 
-    if (type & (VECTOR_INTEGER | VECTOR_DECIMAL) && !rows->groups && !rows->numbers.validity)
-        ok = sum_scaled(rows);
-    else if (type == VECTOR_INTEGER)
-        ok = sum_rows(rows, VECTOR_INTEGER);
-    else if (type == VECTOR_DECIMAL)
-        ok = sum_rows(rows, VECTOR_DECIMAL);
-    else if (type == VECTOR_DOUBLE)
-        ok = sum_rows(rows, VECTOR_DOUBLE);
-    else
-        ok = sum_rows(rows, VECTOR_NUMBER);
-    return ok || error_memory(err);
+    return (is_one_total ? sum_scaled(rows) : FOR_NUMERIC_TYPE(sum_rows, rows)) ||
+           error_memory(err);
 }
 
 static bool sum_slide(void *state, const struct number *terms, bool leaving, struct pool *pool)
 {
-    struct sum *sum = state;
     struct number n = terms[0];
 
-    if (!leaving || n.kind == NUMBER_NONE)
-        return sum_add(sum, n, pool);
-    if (number_is_exact(n))
+    if (leaving && number_is_exact(n))
         n.integer = -n.integer;
-    else
+    else if (leaving)
         n.real = -n.real;
-
-    bool ok = sum_add(sum, n, pool);
-
-    sum->tally -= 2; /* the term, and its negative */
-    return ok;
+    return sum_add(state, n, pool);
 }
 
 static bool sum_merge(void *into, void *from, struct pool *pool)
 {
-    struct sum *ours = into, *theirs = from;
-
-    ours->tally = (ours->tally + terms_of(theirs)) | theirs->tally >> KINDS_SHIFT << KINDS_SHIFT;
-    return add_exact(ours, digits_of(theirs), pool) &&
-           exact_merge(&ours->total, &theirs->total, pool);
+    return exact_merge(into, from, pool);
 }
 
 /* The sum at its scale. False if a term was a double, or the whole part is past 64 bits. */
-static bool sum_digits(const struct sum *sum, __int128 *digits)
+static bool sum_digits(const struct exact_sum *sum, __int128 *digits, unsigned *scale)
 {
-    int64_t unit = integer_powers_of_ten[scale_of(sum)], whole;
-
-    if (sum->tally & (SAW(NUMBER_REAL) | SAW(NUMBER_HUGE)) ||
-        !exact_integer(&sum->total, sum->digits / unit, &whole))
-        return false;
-    *digits = (__int128)whole * unit + sum->digits % unit;
-    return true;
-}
-
-/* A sum of only integers, or only decimals, mostly needs no arithmetic to be read. */
-static inline bool sum_is_short(const struct sum *sum, struct number *n)
-{
-    int64_t whole = (int64_t)(sum->total.fixed >> 64);
-
-    *n = (struct number){ NUMBER_DECIMAL, scale_of(sum), .integer = whole ? whole : sum->digits };
-    return !(sum->tally & (SAW(NUMBER_REAL) | SAW(NUMBER_HUGE))) && !sum->total.wide.len &&
-           (!whole || (!sum->digits && !n->scale)) && n->integer < DECIMAL_LIMIT &&
-           n->integer > -DECIMAL_LIMIT;
+    return !(exact_marks(sum) & (SAW(NUMBER_REAL) | SAW(NUMBER_HUGE))) &&
+           exact_digits(sum, digits, scale);
 }
 
 /* The sum as a decimal if 18 digits hold it, and else as the nearest double. */
-static inline struct number sum_number(const struct sum *sum)
+static struct number sum_number(const struct exact_sum *sum)
 {
     __int128 digits;
+    unsigned scale;
     struct number n;
 
-    if (LIKELY(sum_is_short(sum, &n)))
-        return n;
-    if (sum_digits(sum, &digits) && decimal_fit(digits, scale_of(sum), &n))
+    if (sum_digits(sum, &digits, &scale) && decimal_fit(digits, scale, &n))
         return n;
 
-    double real = exact_round(&sum->total, sum->digits, integer_powers_of_ten[scale_of(sum)]);
+    double real = exact_round(sum);
 
     return (struct number){ isnan(real) ? NUMBER_NONE : NUMBER_REAL, .real = real };
 }
@@ -268,17 +171,17 @@ static inline struct number sum_number(const struct sum *sum)
 static bool sum_result(void *state, UNUSED struct arena *arena, struct value *out,
                        struct error *err)
 {
-    const struct sum *sum = state;
+    unsigned marks = exact_marks(state), scale;
     __int128 digits;
 
-    if (sum->tally & SAW_TIME)
+    if (marks & SAW_TIME)
         return error_failed(err, "times have no sum") ||
                error_hint(err, "epoch(t) gives a time's seconds, and mean(t) is a time");
-    if (!terms_of(sum)) {
+    if (!marks) {
         *out = value_nil();
-    } else if (sum->tally & (SAW(NUMBER_REAL) | SAW(NUMBER_DECIMAL))) {
-        *out = value_of_number(sum_number(sum));
-    } else if (sum_digits(sum, &digits)) {
+    } else if (marks & (SAW(NUMBER_REAL) | SAW(NUMBER_DECIMAL))) {
+        *out = value_of_number(sum_number(state));
+    } else if (sum_digits(state, &digits, &scale)) {
         *out = value_int((int64_t)digits);
     } else {
         return error_failed(err, "a sum of integers overflows 64 bits") ||
@@ -299,8 +202,8 @@ const struct aggregate aggregate_sum = {
     },
     .input = AGGREGATE_NUMBERS,
     .ignores_order = true,
-    .takes_vectors = true,
-    .state_size = sizeof(struct sum),
+    .adds_truths = true,
+    .state_size = sizeof(struct exact_sum),
     .blobs = 1,
     .update = sum_update,
     .merge = sum_merge,
@@ -308,13 +211,50 @@ const struct aggregate aggregate_sum = {
     .slide = sum_slide,
 };
 
-/* To the microsecond, unless the times are finer. */
-static struct value mean_time(const struct sum *sum, __int128 digits)
-{
-    unsigned scale = (unsigned)max_size(scale_of(sum), 6);
-    bool local = sum->tally & SAW(NUMBER_LOCAL_TIME) && !(sum->tally & SAW(NUMBER_TIME));
+struct mean {
+    struct exact_sum sum;
+    int64_t terms;
+};
 
-    digits = digits * integer_powers_of_ten[scale - scale_of(sum)] / (int64_t)terms_of(sum);
+static ALWAYS_INLINE bool count_terms(const struct aggregate_rows *given, enum vector_type type)
+{
+    const struct aggregate_rows rows = *given;
+
+    if (type & (VECTOR_INTEGER | VECTOR_DECIMAL) && !rows.groups && !rows.numbers.validity) {
+        ((struct mean *)rows.states)->terms += (int64_t)(rows.end - rows.first);
+        return true;
+    }
+    for (size_t i = rows.first; i < rows.end; i++)
+        ((struct mean *)aggregate_state(&rows, i))->terms +=
+            vector_number(&rows.numbers, type, i).kind != NUMBER_NONE;
+    return true;
+}
+
+static bool mean_update(const struct aggregate_rows *rows, struct error *err)
+{
+    return sum_update(rows, err) && FOR_NUMERIC_TYPE(count_terms, rows);
+}
+
+static bool mean_slide(void *state, const struct number *terms, bool leaving, struct pool *pool)
+{
+    if (terms->kind != NUMBER_NONE)
+        ((struct mean *)state)->terms += leaving ? -1 : 1;
+    return sum_slide(state, terms, leaving, pool);
+}
+
+static bool mean_merge(void *into, void *from, struct pool *pool)
+{
+    ((struct mean *)into)->terms += ((struct mean *)from)->terms;
+    return sum_merge(into, from, pool);
+}
+
+/* To the microsecond, unless the times are finer. */
+static struct value mean_time(const struct mean *mean, __int128 digits, unsigned given_scale)
+{
+    unsigned scale = (unsigned)max_size(given_scale, 6), marks = exact_marks(&mean->sum);
+    bool local = marks & SAW(NUMBER_LOCAL_TIME) && !(marks & SAW(NUMBER_TIME));
+
+    digits = digits * integer_powers_of_ten[scale - given_scale] / mean->terms;
     for (; digits != (int64_t)digits; scale--)
         digits /= 10;
     return value_of_number((struct number){ local ? NUMBER_LOCAL_TIME : NUMBER_TIME, scale,
@@ -324,17 +264,18 @@ static struct value mean_time(const struct sum *sum, __int128 digits)
 static bool mean_result(void *state, UNUSED struct arena *arena, struct value *out,
                         UNUSED struct error *err)
 {
-    const struct sum *sum = state;
+    const struct mean *mean = state;
     __int128 digits;
+    unsigned scale;
 
-    if (!terms_of(sum)) {
+    if (!mean->terms) {
         *out = value_nil();
-    } else if (sum->tally & SAW_TIME && sum_digits(sum, &digits)) {
-        *out = mean_time(sum, digits);
+    } else if (exact_marks(&mean->sum) & SAW_TIME && sum_digits(&mean->sum, &digits, &scale)) {
+        *out = mean_time(mean, digits, scale);
     } else {
-        struct number total = sum_number(sum);
+        struct number total = sum_number(&mean->sum);
 
-        *out = total.kind ? value_real(number_real(total) / (double)terms_of(sum)) : value_nil();
+        *out = total.kind ? value_real(number_real(total) / (double)mean->terms) : value_nil();
     }
     return true;
 }
@@ -350,11 +291,11 @@ const struct aggregate aggregate_mean = {
     },
     .input = AGGREGATE_NUMBERS,
     .ignores_order = true,
-    .takes_vectors = true,
-    .state_size = sizeof(struct sum),
+    .adds_truths = true,
+    .state_size = sizeof(struct mean),
     .blobs = 1,
-    .update = sum_update,
-    .merge = sum_merge,
+    .update = mean_update,
+    .merge = mean_merge,
     .result = mean_result,
-    .slide = sum_slide,
+    .slide = mean_slide,
 };
