@@ -102,8 +102,8 @@ static void *work(void *arg);
 static void start_workers(struct drive *drive)
 {
     const struct source *source = drive->source;
-    size_t wanted =
-        min_size(drive->step->context->threads, source->claim ? SIZE_MAX : source->chunks);
+    size_t wanted = min_size(drive->step->context->threads,
+                             source->claim && !source->chunks ? SIZE_MAX : source->chunks);
     struct error ignored; /* fewer threads still do all the work */
 
     while (drive->thread_count + 1 < wanted &&

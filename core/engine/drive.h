@@ -9,7 +9,7 @@ struct source {
     enum flow (*claim)(struct source *source, struct worker *worker, struct batch *batch);
     /* All workers at once: fill the batch for worker->chunk. See also step_emit. */
     enum flow (*read)(struct source *source, struct worker *worker, struct batch *batch);
-    uint64_t chunks; /* how many there are, if there is no claim */
+    uint64_t chunks; /* how many there are; with a claim, the most there can be, or 0 */
     bool external;   /* it reads input, so the deadline of a preview ends it */
     bool heavy;      /* even the first chunk is worth starting the other workers for */
 };

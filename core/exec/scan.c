@@ -11,7 +11,9 @@ struct scanning {
     struct source source;
     struct step *step;
     char *readers;
-    uint64_t *order;      /* the number of each chunk's split; NULL if that is the chunk's own */
+    struct split *splits; /* each worker's */
+    uint64_t claimed;
+    uint64_t *order;      /* the numbers of the splits as they are to be read; NULL if in order */
     uint64_t first_chunk; /* among those of all sources */
 };
 
@@ -22,16 +24,35 @@ static void *reader_of(const struct scanning *scanning, unsigned worker)
     return scanning->readers + worker * scan->connector->reader_size;
 }
 
+static enum flow claim_split(struct source *source, struct worker *worker,
+                             UNUSED struct batch *batch)
+{
+    struct scanning *scanning = (struct scanning *)source;
+    const struct scan *scan = scanning->step->params;
+    struct split *split = &scanning->splits[worker->id];
+
+    if (scanning->claimed == source->chunks)
+        return FLOW_DONE;
+    *split = (struct split){ scan, scanning->claimed++, scanning->step,
+                             reader_of(scanning, worker->id) };
+    if (scanning->order) { /* ties still go by the order of the input */
+        split->number = scanning->order[split->number];
+        worker->position = (scanning->first_chunk + split->number) << 32;
+    } else if (scan->connector->coalesce) {
+        split->more =
+            min_size(scan->connector->coalesce(split, worker), source->chunks - scanning->claimed);
+        scanning->claimed += split->more;
+    }
+    return FLOW_MORE;
+}
+
 static enum flow read_split(struct source *source, struct worker *worker, struct batch *batch)
 {
     const struct scanning *scanning = (struct scanning *)source;
-    struct scan scan = *(const struct scan *)scanning->step->params;
-    struct split split = { &scan, worker->chunk, scanning->step, reader_of(scanning, worker->id) };
+    struct split split = scanning->splits[worker->id];
+    struct scan scan = *split.scan;
 
-    if (scanning->order) { /* ties still go by the order of the input */
-        split.number = scanning->order[worker->chunk];
-        worker->position = (scanning->first_chunk + split.number) << 32;
-    }
+    split.scan = &scan;
     if (scan.connector->skips && !sort_narrow_scan(scanning->step->next, &scan, batch->arena))
         return flow_if_memory(worker, false);
     return scan.connector->read(&split, worker, batch);
@@ -69,19 +90,18 @@ static bool scan_finish(struct step *step, struct error *err)
         return connector->drive(scan, step, err);
 
     unsigned threads = step->context->threads;
-    struct scanning scanning = { { .read = read_split, .external = true },
+    struct scanning scanning = { { claim_split, read_split, .external = true, .heavy = true },
                                  step,
-                                 calloc(threads, max_size(connector->reader_size, 1)) };
-
-    if (!scanning.readers)
-        return error_memory(err);
-
-    bool ok = connector->plan(scan, step, &scanning.source.chunks, err) &&
+                                 calloc(threads, max_size(connector->reader_size, 1)),
+                                 calloc(threads, sizeof(struct split)) };
+    bool ok = ((scanning.readers && scanning.splits) || error_memory(err)) &&
+              connector->plan(scan, step, &scanning.source.chunks, err) &&
               order_splits(&scanning, err) && step_drive(step, &scanning.source, err);
 
-    for (unsigned worker = 0; connector->close && worker < threads; worker++)
+    for (unsigned worker = 0; connector->close && scanning.readers && worker < threads; worker++)
         connector->close(reader_of(&scanning, worker));
     free(scanning.readers);
+    free(scanning.splits);
     free(scanning.order);
     return ok;
 }

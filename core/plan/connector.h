@@ -18,6 +18,7 @@ struct split {
     uint64_t number;
     struct step *step; /* its node's schema tells which columns are needed; see also step_emit */
     void *reader;      /* the worker's own reader_size bytes, which start zeroed */
+    uint64_t more;     /* how many of the next splits it takes too: see `coalesce` */
 };
 
 struct column_range;
@@ -39,6 +40,9 @@ struct connector {
                  struct error *err);
     enum flow (*read)(const struct split *split, struct worker *worker, struct batch *batch);
     void (*close)(void *reader); /* may be NULL */
+    /* One worker at a time: how many of the next splits it is to read with this one. May be NULL.
+     */
+    uint64_t (*coalesce)(const struct split *split, const struct worker *worker);
     /*
      * Write the range of a column in each split, and so agree to read the splits in any order.
      * False, which is no failure, where it cannot. May be NULL.

@@ -153,6 +153,8 @@ static const struct rel *share_of(struct binder *binder, const struct rel *sourc
     *share = (struct share){ *source->scan.connector, source->scan, range };
     share->connector.plan = plan_share;
     share->connector.read = read_share;
+    share->connector.coalesce = NULL;
+    share->connector.zone_maps = NULL;
     *copy = *source;
     copy->scan.connector = &share->connector;
     copy->scan.table = share;

@@ -48,6 +48,7 @@ void array_clear(struct array *array)
 {
     array->count = array->valid.len = array->data.len = 0;
     array->offsets.len = sizeof(uint32_t);
+    array->borrowed = NULL;
     for (size_t i = 0; i < array->type->child_count; i++)
         array_clear(&array->children[i]);
 }

@@ -26,6 +26,7 @@ struct array {
     struct buf data;    /* words or bytes */
     struct buf offsets; /* of bytes or items: count + 1 of uint32_t, from 0 */
     struct array *children;
+    const uint64_t *borrowed; /* a batch's own words, which stand in for the data; or NULL */
 };
 
 /* Start an empty array. It must be released even where this fails, as memory has run out. */
@@ -48,7 +49,7 @@ static inline const uint8_t *array_valid(const struct array *array)
 
 static inline const uint64_t *array_words(const struct array *array)
 {
-    return (const uint64_t *)array->data.bytes;
+    return array->borrowed ? array->borrowed : (const uint64_t *)array->data.bytes;
 }
 
 static inline const uint32_t *array_offsets(const struct array *array)

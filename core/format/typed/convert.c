@@ -170,6 +170,22 @@ static bool convert_words(struct conversion *conversion, struct array *array,
     return true;
 }
 
+static const int64_t *copy_vector(const struct vector *vector, struct array *array)
+{
+    int64_t *restrict words = (int64_t *)array->data.bytes;
+    char *restrict valid = array->valid.bytes;
+    size_t count = array->count;
+
+    memcpy(words, vector->integers, count * sizeof *words);
+    for (size_t i = 0; vector->validity && i < count; i++) {
+        valid[i] = (char)vector_is_valid(vector, i);
+        words[i] &= -(int64_t)valid[i];
+    }
+    for (size_t i = 0; vector->type == VECTOR_DATE && i < count; i++)
+        words[i] /= DAY;
+    return words;
+}
+
 /* Take a column as its reader has it, if that is the array's own type. This keeps NaN. */
 static bool take_vector(struct batch *batch, size_t column, struct array *array)
 {
@@ -180,21 +196,16 @@ static bool take_vector(struct batch *batch, size_t column, struct array *array)
         return false;
 
     struct limits limits = limits_of(array->type);
-    int64_t *restrict words = (int64_t *)array->data.bytes;
-    char *restrict valid = array->valid.bytes;
+    const int64_t *words = vector.integers;
     size_t count = array->count;
     bool fit = true;
 
-    memcpy(words, vector.integers, count * sizeof *words);
-    memset(valid, 1, count);
-    for (size_t i = 0; vector.validity && i < count; i++) {
-        valid[i] = (char)vector_is_valid(&vector, i);
-        words[i] &= -(int64_t)valid[i];
-    }
-    for (size_t i = 0; wanted.type == VECTOR_DATE && i < count; i++)
-        words[i] /= DAY;
+    memset(array->valid.bytes, 1, count);
+    if (vector.validity || vector.type == VECTOR_DATE)
+        words = copy_vector(&vector, array);
     for (size_t i = 0; limits.least > INT64_MIN && i < count; i++)
         fit &= (words[i] >= limits.least) & (words[i] <= limits.most);
+    array->borrowed = (const uint64_t *)words;
     return fit;
 }
 

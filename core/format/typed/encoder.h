@@ -17,7 +17,7 @@ struct encoded_column {
 /* What a worker keeps from one column to the next. */
 struct encoder_scratch {
     struct arena arena; /* reset before each column */
-    struct buf page;
+    struct buf page, packed;
     ZSTD_CCtx *zstd; /* made on first use */
 };
 

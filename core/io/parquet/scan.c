@@ -21,6 +21,9 @@ enum {
     /* The bytes of a batch's needed columns, in the context's chunk_bytes. See pace_of. */
     BATCH_CHUNKS = 2,
     ORDERED_BATCH_CHUNKS = 32,
+    /* The memory that a worker's batch may take, likewise, and its splits. See coalesce_splits. */
+    COALESCED_CHUNKS = 64,
+    MOST_COALESCED = 6,
 };
 
 /* The most rows of a file in a split and in a batch, roughly. */
@@ -38,6 +41,7 @@ struct reader {
     size_t input, group;
     uint64_t first_split;
     struct pace pace;
+    uint64_t most_coalesced; /* splits that it has read as one */
 
     const struct parquet_footer *footer; /* of the file that is open, or NULL */
     const struct parquet_group *entered; /* the group that the windows are on, or NULL */
@@ -190,6 +194,29 @@ static const struct parquet_group *find_group(struct reader *reader, const struc
             reader->first_split += shares;
         }
     }
+}
+
+/*
+ * The small splits before an ordered step may lie in one page, which each of their workers would
+ * decompress. They are sized for a pipeline that spells every value. So a worker takes several
+ * where its memory shows that this one does less, as after a selective filter.
+ */
+static uint64_t coalesce_splits(const struct split *split, const struct worker *worker)
+{
+    const struct context *context = split->step->context;
+    struct reader *reader = split->reader;
+    const struct parquet_group *group = find_group(reader, split);
+    size_t room = COALESCED_CHUNKS * context->chunk_bytes;
+
+    if (reader->pace.batch_rows != UINT64_MAX || context->memory_held_back ||
+        context->memory / context->threads < MOST_COALESCED * room)
+        return 0;
+
+    uint64_t end = reader->first_split + shares_of(group->rows, reader->pace.split_rows);
+    uint64_t in_page = shares_of(reader->pages.most_values, reader->pace.split_rows);
+    uint64_t count = min_size(min_size(in_page, end - split->number), MOST_COALESCED);
+
+    return worker->arena.held * count < room * reader->most_coalesced ? count - 1 : 0;
 }
 
 static void release_windows(struct reader *reader)
@@ -438,7 +465,7 @@ static enum flow read_split(const struct split *split, struct worker *worker, st
     const struct parquet_group *group = find_group(reader, split);
     uint64_t shares = shares_of(group->rows, reader->pace.split_rows);
     uint64_t nth = split->number - reader->first_split;
-    uint64_t end = scale_by(group->rows, nth + 1, shares);
+    uint64_t end = scale_by(group->rows, nth + 1 + split->more, shares);
     bool wanted;
 
     reader->columns = (struct column_reader){ read_values, read_vector };
@@ -449,7 +476,10 @@ static enum flow read_split(const struct split *split, struct worker *worker, st
         return fail(reader, worker);
     split->step->context->bytes_read +=
         scale_by(reader->footer->offset, end - reader->first_row, reader->footer->rows);
-    return wanted ? read_rows(reader, split, end, worker, batch) : FLOW_MORE;
+    if (!wanted)
+        return FLOW_MORE;
+    reader->most_coalesced = max_size(reader->most_coalesced, 1 + split->more);
+    return read_rows(reader, split, end, worker, batch);
 }
 
 static const struct connector parquet_connector = {
@@ -459,6 +489,7 @@ static const struct connector parquet_connector = {
     .plan = plan_splits,
     .read = read_split,
     .close = close_reader,
+    .coalesce = coalesce_splits,
     .zone_maps = zone_maps,
     .list = list_inputs,
     .narrow = narrow_inputs,

@@ -257,6 +257,7 @@ static void encode_close(struct step *step)
         array_release(&local->rows);
         arena_release(&local->scratch.arena);
         buf_release(&local->scratch.page);
+        buf_release(&local->scratch.packed);
         ZSTD_freeCCtx(local->scratch.zstd);
         if (encoding->groups)
             group_release(&encoding->groups[i], encoding->table.child_count);

@@ -268,6 +268,7 @@ bool window_load(struct page_window *window, struct page *page)
         !read_levels(window, page, &in, defined, &definitions))
         return false;
     page->repetitions = repetitions;
+    window->source->most_values = (uint32_t)max_size(window->source->most_values, header->count);
     return (!repetitions || find_rows(window, page)) && load_values(window, page, &in, definitions);
 }
 

@@ -17,6 +17,7 @@ struct page_source {
     struct error *error; /* where any function of a window that fails says why */
     struct decompressor decompressor;
     struct buf stored;
+    uint32_t most_values; /* of the data pages that have been loaded */
 };
 
 /* A slot is a value or a null. Only in a repeated leaf can a row have several. */

@@ -7,6 +7,7 @@
 #include "format/parquet/write/chunk.h"
 
 #include "algo/hash/key_table.h"
+#include "format/parquet/write/compress.h"
 #include "format/parquet/write/hybrid.h"
 #include "format/parquet/write/thrift_out.h"
 
@@ -18,7 +19,6 @@ enum {
     LEAST_REPEATS = 4, /* of the mean entry of a dictionary */
     KEY_BLOCK = 1024,
     TRIAL_VALUES = 4096,
-    ZSTD_LEVEL = 1,
 };
 
 /* The arrays from a column down to one leaf. */
@@ -44,6 +44,7 @@ struct chunk {
     const uint32_t *offsets; /* or these, into the leaf's bytes */
     uint32_t *codes;         /* NULL without a dictionary */
     unsigned code_width;
+    enum page_method method;
 };
 
 struct physical_type physical_type_of(const struct declared_type *type)
@@ -261,31 +262,34 @@ static void bound_words(struct chunk *chunk, const uint32_t *picks, size_t count
                           keep_bound(&chunk->note.max, str_after(buf_str(page), size));
 }
 
-/* The first bytes, which settle most comparisons. A decimal's first bit is its sign. */
-static inline uint64_t bytes_rank(struct str bytes, bool is_signed)
+/* Bounds often share a long prefix with every value, so this goes by words, and makes no call. */
+static inline bool bytes_precede(struct str a, struct str b, uint64_t sign)
 {
-    uint64_t counted = bytes.len < 8 ? (UINT64_C(1) << 8 * bytes.len) - 1 : UINT64_MAX;
+    size_t common = min_size(a.len, b.len);
 
-    return __builtin_bswap64(load_u64(bytes.bytes) & counted) ^ (uint64_t)is_signed << 63;
+    for (size_t at = 0; at < common; at += sizeof(uint64_t), sign = 0) {
+        uint64_t x = __builtin_bswap64(load_u64(a.bytes + at)) ^ sign;
+        uint64_t y = __builtin_bswap64(load_u64(b.bytes + at)) ^ sign;
+
+        if (x != y)
+            return at + (size_t)__builtin_clzll(x ^ y) / 8 < common ? x < y : a.len < b.len;
+    }
+    return a.len < b.len;
 }
 
 static void bound_bytes(struct chunk *chunk, const uint32_t *picks, size_t count)
 {
-    bool is_signed = chunk->leaf->type->kind == DECLARED_DECIMAL;
+    /* A decimal's first bit is its sign. */
+    uint64_t sign = (uint64_t)(chunk->leaf->type->kind == DECLARED_DECIMAL) << 63;
     struct str min = nth_bytes(chunk, 0), max = min;
-    uint64_t least = bytes_rank(min, is_signed), most = least;
 
     for (size_t i = 1; i < count; i++) {
         struct str bytes = nth_bytes(chunk, picks ? picks[i] : i);
-        uint64_t rank = bytes_rank(bytes, is_signed);
 
-        if (rank < least || (rank == least && str_compare(bytes, min) < 0)) {
+        if (UNLIKELY(bytes_precede(bytes, min, sign)))
             min = bytes;
-            least = rank;
-        } else if (rank > most || (rank == most && str_compare(bytes, max) > 0)) {
+        else if (UNLIKELY(bytes_precede(max, bytes, sign)))
             max = bytes;
-            most = rank;
-        }
     }
     chunk->note.bounded = keep_bound(&chunk->note.min, min) && keep_bound(&chunk->note.max, max);
 }
@@ -296,24 +300,16 @@ static bool put_page(struct chunk *chunk, enum parquet_page_type type, size_t co
                      enum parquet_encoding encoding)
 {
     struct encoder_scratch *scratch = chunk->scratch;
-    struct arena_mark mark = arena_mark(&scratch->arena);
     struct str page = buf_str(&scratch->page);
-    size_t room = ZSTD_compressBound(page.len), start = chunk->out->len;
-    char *packed = arena_alloc(&scratch->arena, room);
-
-    if (!scratch->zstd)
-        scratch->zstd = ZSTD_createCCtx();
-    if (!packed || !scratch->zstd || scratch->page.failed)
-        return false;
-
-    size_t len = ZSTD_compressCCtx(scratch->zstd, packed, room, page.bytes, page.len, ZSTD_LEVEL);
+    size_t start = chunk->out->len;
     struct thrift_out header = { chunk->out };
 
-    if (ZSTD_isError(len))
+    compress_page(scratch->zstd, chunk->method, page, &scratch->packed);
+    if (scratch->page.failed || scratch->packed.failed)
         return false;
     thrift_put_i32(&header, PAGE_TYPE, type);
     thrift_put_i32(&header, PAGE_UNCOMPRESSED_SIZE, page.len);
-    thrift_put_i32(&header, PAGE_COMPRESSED_SIZE, len);
+    thrift_put_i32(&header, PAGE_COMPRESSED_SIZE, scratch->packed.len);
 
     struct thrift_out data = thrift_put_struct(
         &header, type == PARQUET_DATA_PAGE ? PAGE_DATA_HEADER : PAGE_DICTIONARY_HEADER);
@@ -327,9 +323,8 @@ static bool put_page(struct chunk *chunk, enum parquet_page_type type, size_t co
     thrift_end(data);
     thrift_end(header);
     chunk->note.uncompressed_bytes += chunk->out->len - start + page.len;
-    buf_add(chunk->out, packed, len);
+    buf_add_str(chunk->out, buf_str(&scratch->packed));
     chunk->note.bytes += chunk->out->len - start;
-    arena_rewind(&scratch->arena, mark);
     return true;
 }
 
@@ -385,6 +380,9 @@ static bool put_data_pages(struct chunk *chunk)
         } else {
             put_plain(chunk, NULL, value, value + count);
         }
+        if (!first && chunk->words && !chunk->codes)
+            chunk->method =
+                method_for_numbers(chunk->scratch->zstd, buf_str(page), &chunk->scratch->packed);
         value += count;
         if (!put_page(chunk, PARQUET_DATA_PAGE, end - first,
                       chunk->codes ? PARQUET_RLE_DICTIONARY : PARQUET_PLAIN))
@@ -505,5 +503,7 @@ static bool encode_leaves(struct path *path, struct encoder_scratch *scratch,
 bool parquet_encode_column(const struct array *column, struct encoder_scratch *scratch,
                            struct encoded_column *out)
 {
-    return encode_leaves(&(struct path){ column }, scratch, out);
+    if (!scratch->zstd)
+        scratch->zstd = ZSTD_createCCtx();
+    return scratch->zstd && encode_leaves(&(struct path){ column }, scratch, out);
 }
