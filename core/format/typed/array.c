@@ -44,8 +44,19 @@ bool array_open(struct array *array, const struct declared_type *type)
     return array->children;
 }
 
+bool array_use_codes(struct array *array)
+{
+    if (array->layout != ARRAY_BYTES)
+        return true;
+    array->layout = ARRAY_CODES;
+    array->entries = calloc(1, sizeof *array->entries);
+    return array->entries && array_open(array->entries, array->type);
+}
+
 void array_clear(struct array *array)
 {
+    if (array->entries)
+        array_clear(array->entries);
     array->count = array->valid.len = array->data.len = 0;
     array->offsets.len = sizeof(uint32_t);
     array->borrowed = NULL;
@@ -57,6 +68,9 @@ void array_release(struct array *array)
 {
     for (size_t i = 0; array->children && i < array->type->child_count; i++)
         array_release(&array->children[i]);
+    if (array->entries)
+        array_release(array->entries);
+    free(array->entries);
     free(array->children);
     buf_release(&array->valid);
     buf_release(&array->data);
@@ -76,6 +90,28 @@ static void append_offsets(struct array *to, const uint32_t *restrict offsets, s
     to->offsets.len += count * sizeof *room;
 }
 
+/* Only the entries from the least code to the greatest come along. */
+static bool append_codes(struct array *to, const struct array *entries,
+                         const uint32_t *restrict codes, size_t count)
+{
+    uint32_t *restrict room = (uint32_t *)buf_reserve(&to->data, count * sizeof *room);
+    uint32_t least = UINT32_MAX, most = 0;
+
+    if (!room || !count)
+        return room;
+    for (size_t i = 0; i < count; i++) {
+        least = codes[i] < least ? codes[i] : least;
+        most = codes[i] > most ? codes[i] : most;
+    }
+
+    uint32_t shift = (uint32_t)to->entries->count - least;
+
+    for (size_t i = 0; i < count; i++)
+        room[i] = codes[i] + shift;
+    to->data.len += count * sizeof *room;
+    return array_append(to->entries, entries, least, (size_t)most + 1);
+}
+
 bool array_append(struct array *to, const struct array *from, size_t first, size_t end)
 {
     size_t count = end - first;
@@ -87,6 +123,9 @@ bool array_append(struct array *to, const struct array *from, size_t first, size
         end = array_offsets(from)[end];
     }
     to->count += count;
+    if (to->layout == ARRAY_CODES &&
+        !append_codes(to, from->entries, array_codes(from) + first, count))
+        return false;
     if (to->layout == ARRAY_WORDS)
         buf_add(&to->data, array_words(from) + first, count * sizeof(uint64_t));
     else if (to->layout == ARRAY_BYTES)
@@ -107,6 +146,8 @@ size_t array_weight(const struct array *array, size_t first, size_t end)
     }
     if (array->layout == ARRAY_BYTES)
         weight += end - first;
+    for (size_t i = first; array->layout == ARRAY_CODES && i < end; i++)
+        weight += array_bytes(array->entries, array_codes(array)[i]).len;
     for (size_t i = 0; i < array->type->child_count; i++)
         weight += array_weight(&array->children[i], first, end);
     return weight;

@@ -33,10 +33,12 @@ static bool refuse(struct conversion *conversion, const struct value *values, si
     return false;
 }
 
-/* Give an empty array room for its validity, and for its words or offsets. */
+/* Give an empty array room for its validity, and for its words, codes or offsets. */
 static bool make_room(struct array *array, size_t count)
 {
-    struct buf *fixed = array->layout == ARRAY_WORDS ? &array->data : &array->offsets;
+    struct buf *fixed = array->layout == ARRAY_WORDS || array->layout == ARRAY_CODES
+                            ? &array->data
+                            : &array->offsets;
     size_t size = array->layout == ARRAY_WORDS    ? sizeof(uint64_t)
                   : array->layout == ARRAY_FIELDS ? 0
                                                   : sizeof(uint32_t);
@@ -282,10 +284,54 @@ static bool convert_bytes(struct conversion *conversion, struct array *array,
     return (type->kind != DECLARED_STRING && !is_json) || check_utf8(conversion, array, values);
 }
 
-/* Nesting */
+/* Codes */
 
 static bool convert(struct conversion *conversion, struct array *array, const struct value *values,
                     size_t count);
+
+/* Each value is an entry of its own. */
+static bool convert_codes(struct conversion *conversion, struct array *array,
+                          const struct value *values)
+{
+    uint32_t *codes = (uint32_t *)array->data.bytes;
+
+    if (!convert(conversion, array->entries, values, array->count))
+        return false;
+    memcpy(array->valid.bytes, array->entries->valid.bytes, array->count);
+    for (uint32_t i = 0, count = (uint32_t)array->count; i < count; i++)
+        codes[i] = i;
+    return true;
+}
+
+/*
+ * Take a column as its reader's dictionary, unless that outweighs the rows. An entry that does not
+ * convert is left for the rows to find, as none of them may have it.
+ */
+static bool take_dictionary(struct batch *batch, size_t column, struct array *array)
+{
+    struct conversion trial = { batch->arena, batch->simd };
+    struct vector vector;
+
+    /* An entry is only a value's text, which does not tell all of a JSON value. */
+    if (array->type->kind == DECLARED_JSON ||
+        !batch_vector(batch, column, VECTOR_DICTIONARY, &vector) ||
+        !convert(&trial, array->entries, vector.entries, vector.entry_count))
+        return false;
+
+    const uint8_t *has_entry = array_valid(array->entries);
+    char *restrict valid = array->valid.bytes;
+    size_t count = array->count;
+
+    memcpy(array->data.bytes, vector.codes, count * sizeof *vector.codes);
+    for (size_t i = 0; i < count; i++)
+        valid[i] = (char)has_entry[vector.codes[i]];
+
+    size_t weight = array_weight(array->entries, 0, vector.entry_count);
+
+    return weight <= count * sizeof(uint64_t) || weight <= array_weight(array, 0, count);
+}
+
+/* Nesting */
 
 /* A key that is no string in its own type was made a string of its JSON. */
 static bool read_key(struct conversion *conversion, const struct declared_type *type,
@@ -408,6 +454,8 @@ static bool convert(struct conversion *conversion, struct array *array, const st
         return convert_words(conversion, array, values);
     case ARRAY_BYTES:
         return convert_bytes(conversion, array, values);
+    case ARRAY_CODES:
+        return convert_codes(conversion, array, values);
     case ARRAY_ITEMS:
         return convert_items(conversion, array, values);
     default:
@@ -420,6 +468,9 @@ static bool convert_column(struct conversion *conversion, struct batch *batch, s
 {
     if (array->layout == ARRAY_WORDS && make_room(array, batch->count) &&
         take_vector(batch, column, array))
+        return true;
+    if (array->layout == ARRAY_CODES && make_room(array, batch->count) &&
+        take_dictionary(batch, column, array))
         return true;
 
     const struct value *values = batch_column(batch, column);

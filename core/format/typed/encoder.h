@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/simd/simd.h"
 #include "format/typed/array.h"
 
 #include <zstd.h>
@@ -16,6 +17,7 @@ struct encoded_column {
 
 /* What a worker keeps from one column to the next. */
 struct encoder_scratch {
+    const struct simd *simd;
     struct arena arena; /* reset before each column */
     struct buf page, packed;
     ZSTD_CCtx *zstd; /* made on first use */
@@ -40,6 +42,7 @@ struct encoder {
     void (*group_head)(struct encoded_file *file, const struct encoded_column *columns,
                        size_t rows);
     void (*tail)(struct encoded_file *file);
+    bool takes_codes;      /* so a column of bytes comes in that layout */
     bool lists_categories; /* so its table must have their codes */
 };
 

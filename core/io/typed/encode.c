@@ -24,6 +24,7 @@ enum {
 
 struct group {
     struct array rows; /* a struct of the columns */
+    size_t weight;     /* of the rows */
     struct encoded_column *columns;
 };
 
@@ -84,6 +85,7 @@ static bool encode_column(void *arg, size_t task, unsigned worker, struct error 
     if (!context_check(encoding->step->context, err))
         return false;
     out->notes.len = 0;
+    local->scratch.simd = encoding->step->context->simd;
     if (!encoding->encoder->column(&group->rows.children[column], &local->scratch, out) ||
         out->bytes.failed || out->notes.failed)
         return error_memory(err);
@@ -98,6 +100,7 @@ static enum flow pass_on_group(struct encoding *encoding, struct outlet outlet, 
     file->rows += group->rows.count;
     file->groups++;
     array_clear(&group->rows);
+    group->weight = 0;
 
     enum flow flow = pass_on(encoding, outlet, &file->out);
 
@@ -120,11 +123,20 @@ static enum flow flush(struct encoding *encoding, struct outlet outlet)
     return flow;
 }
 
+static bool rows_open(const struct encoding *encoding, struct array *rows)
+{
+    bool ok = array_open(rows, &encoding->table);
+
+    for (size_t i = 0; ok && encoding->encoder->takes_codes && i < encoding->table.child_count; i++)
+        ok = array_use_codes(&rows->children[i]);
+    return ok;
+}
+
 static bool group_open(struct encoding *encoding, struct group *group)
 {
     group->columns =
         ARENA_ZEROS(&encoding->arena, struct encoded_column, encoding->table.child_count + 1);
-    return group->columns && array_open(&group->rows, &encoding->table);
+    return group->columns && rows_open(encoding, &group->rows);
 }
 
 /* This waits for the first rows, by which the types may be guessed. */
@@ -141,9 +153,8 @@ static bool start_file(struct encoding *encoding, struct error *err)
 static enum flow end_group(struct encoding *encoding, struct worker *worker)
 {
     struct context *context = encoding->step->context;
-    const struct array *rows = &encoding->groups[encoding->full++].rows;
+    size_t bytes = HELD_PER_BYTE * encoding->groups[encoding->full++].weight;
     struct group *next = &encoding->groups[encoding->full];
-    size_t bytes = HELD_PER_BYTE * array_weight(rows, 0, rows->count);
 
     if (encoding->full < context->threads && next->columns)
         return FLOW_MORE;
@@ -153,21 +164,20 @@ static enum flow end_group(struct encoding *encoding, struct worker *worker)
     return flow_if_memory(worker, group_open(encoding, next));
 }
 
-/* The end of the rows from `first` on that go into a group, and whether they fill it. */
-static size_t find_end(const struct encoding *encoding, const struct array *group,
-                       const struct array *rows, size_t first, bool *fills)
+/* The end of the rows from `first` on that go into a group, whose weight they are added to. */
+static size_t find_end(const struct encoding *encoding, struct group *group,
+                       const struct array *rows, size_t first)
 {
-    size_t room = encoding->group_bytes - array_weight(group, 0, group->count);
-    size_t low = first, high = min_size(rows->count, first + GROUP_ROWS - group->count);
-    bool too_heavy = array_weight(rows, first, high) >= room;
+    size_t end = min_size(rows->count, first + GROUP_ROWS - group->rows.count);
+    size_t weight = array_weight(rows, first, end);
 
-    while (too_heavy && low + 1 < high) {
-        size_t middle = low + (high - low) / 2;
-
-        *(array_weight(rows, first, middle) >= room ? &high : &low) = middle;
+    if (group->weight + weight < encoding->group_bytes) {
+        group->weight += weight;
+        return end;
     }
-    *fills = too_heavy || group->count + high - first == GROUP_ROWS;
-    return high;
+    for (end = first; group->weight < encoding->group_bytes; end++)
+        group->weight += array_weight(rows, end, end + 1);
+    return end;
 }
 
 static bool encode_prepare(struct step *step, struct worker *worker, struct batch *batch)
@@ -175,7 +185,7 @@ static bool encode_prepare(struct step *step, struct worker *worker, struct batc
     struct encoding *encoding = step->state;
     struct encoding_local *local = step_local(step, worker->id);
 
-    if (!local->rows.type && !array_open(&local->rows, &encoding->table))
+    if (!local->rows.type && !rows_open(encoding, &local->rows))
         return error_memory(&worker->error);
     return batch_convert(batch, &local->rows, &worker->error);
 }
@@ -187,13 +197,12 @@ static enum flow encode_push(struct step *step, struct worker *worker, struct ba
     enum flow flow = flow_of(start_file(encoding, &worker->error));
 
     for (size_t first = 0, end; flow == FLOW_MORE && first < rows->count; first = end) {
-        struct array *group = &encoding->groups[encoding->full].rows;
-        bool fills;
+        struct group *group = &encoding->groups[encoding->full];
 
-        end = find_end(encoding, group, rows, first, &fills);
-        if (!array_append(group, rows, first, end))
+        end = find_end(encoding, group, rows, first);
+        if (!array_append(&group->rows, rows, first, end))
             return flow_if_memory(worker, false);
-        if (fills)
+        if (group->rows.count == GROUP_ROWS || group->weight >= encoding->group_bytes)
             flow = end_group(encoding, worker);
     }
     batch_clear(batch);

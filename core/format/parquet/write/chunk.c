@@ -41,8 +41,10 @@ struct chunk {
     /* The values that are not null. A nested leaf's nulls are not all that the levels have. */
     size_t count;
     const uint64_t *words;
-    const uint32_t *offsets; /* or these, into the leaf's bytes */
-    uint32_t *codes;         /* NULL without a dictionary */
+    struct range range;          /* of the words, as signed integers */
+    const struct array *strings; /* or these: the leaf, or its entries */
+    const uint32_t *places;      /* of each value among the strings; NULL if they are the same */
+    uint32_t *codes;             /* NULL without a dictionary */
     unsigned code_width;
     enum page_method method;
 };
@@ -161,31 +163,29 @@ static bool gather_words(struct chunk *chunk)
     return dense;
 }
 
-static bool gather_offsets(struct chunk *chunk)
+static bool gather_strings(struct chunk *chunk)
 {
     const struct array *leaf = chunk->leaf;
+    const uint32_t *codes = leaf->entries ? array_codes(leaf) : NULL;
 
-    chunk->offsets = array_offsets(leaf);
+    chunk->strings = codes ? leaf->entries : leaf;
+    chunk->places = codes;
     if (chunk->count == leaf->count)
         return true;
 
     uint32_t *dense = ARENA_ARRAY(&chunk->scratch->arena, uint32_t, chunk->count + 1);
 
-    if (!dense)
-        return false;
-    for (size_t i = 0, kept = 0; i < leaf->count; i++) {
-        dense[kept] = chunk->offsets[i];
+    for (size_t i = 0, kept = 0; dense && i < leaf->count; i++) {
+        dense[kept] = codes ? codes[i] : (uint32_t)i;
         kept += array_valid(leaf)[i];
     }
-    dense[chunk->count] = chunk->offsets[leaf->count];
-    chunk->offsets = dense;
-    return true;
+    chunk->places = dense;
+    return dense;
 }
 
 static inline struct str nth_bytes(const struct chunk *chunk, size_t nth)
 {
-    return (struct str){ chunk->leaf->data.bytes + chunk->offsets[nth],
-                         chunk->offsets[nth + 1] - chunk->offsets[nth] };
+    return array_bytes(chunk->strings, chunk->places ? chunk->places[nth] : nth);
 }
 
 /* Values first to end - 1, or those of them that `picks` numbers, in the plain encoding. */
@@ -229,14 +229,19 @@ static bool keep_bound(struct bound *bound, struct str bytes)
     return bytes.len <= BOUND_BYTES;
 }
 
-static void bound_words(struct chunk *chunk, const uint32_t *picks, size_t count)
+static void bound_words(struct chunk *chunk)
 {
     const struct declared_type *type = chunk->leaf->type;
     bool is_real = type->kind == DECLARED_FLOAT;
     int64_t least = INT64_MAX, most = INT64_MIN;
 
-    for (size_t i = 0; i < count; i++) {
-        int64_t rank = word_rank(chunk->words[picks ? picks[i] : i], is_real, type->is_unsigned);
+    /* Without a top bit that is set, every type has the order of signed integers. */
+    const uint64_t ends[] = { (uint64_t)chunk->range.least, (uint64_t)chunk->range.most };
+    bool by_ends = chunk->range.least >= 0 || (!is_real && !type->is_unsigned);
+    const uint64_t *candidates = by_ends ? ends : chunk->words;
+
+    for (size_t i = 0, count = by_ends ? COUNT_OF(ends) : chunk->count; i < count; i++) {
+        int64_t rank = word_rank(candidates[i], is_real, type->is_unsigned);
 
         least = rank < least ? rank : least;
         most = rank > most ? rank : most;
@@ -396,31 +401,74 @@ static bool put_data_pages(struct chunk *chunk)
 struct dictionary {
     uint32_t *firsts; /* for each entry, the first value that has it */
     size_t count;     /* 0 where a dictionary does not pay */
+    struct key_table table;
+
+    /*
+     * The code, or KEY_ABSENT, of each word in a narrow range, or of each string that values share.
+     * This spares most lookups. NULL where the values are neither.
+     */
+    uint32_t *known;
 };
 
-static bool code_block(struct chunk *chunk, struct key_table *table, size_t first, size_t count)
+static bool open_known(const struct chunk *chunk, struct dictionary *found)
 {
-    struct key keys[KEY_BLOCK];
+    uint64_t last = chunk->words ? (uint64_t)chunk->range.most - (uint64_t)chunk->range.least
+                                 : chunk->strings->count;
 
-    for (size_t i = 0; i < count; i++)
-        keys[i] = chunk->words ? (struct key){ .head = chunk->words[first + i] }
-                               : key_of_text(nth_bytes(chunk, first + i));
-    return key_table_add(table, keys, count, chunk->codes + first);
+    if (last >= chunk->count)
+        return true;
+    found->known = ARENA_ARRAY(&chunk->scratch->arena, uint32_t, last + 1);
+    return found->known && memset(found->known, 0xff, (last + 1) * sizeof *found->known);
 }
 
-static bool find_dictionary(struct chunk *chunk, struct key_table *table, struct dictionary *found)
+static inline size_t known_place(const struct chunk *chunk, size_t nth)
+{
+    return chunk->words ? chunk->words[nth] - (uint64_t)chunk->range.least : chunk->places[nth];
+}
+
+static bool code_block(const struct chunk *shared, struct dictionary *found, size_t first,
+                       size_t end)
+{
+    const struct chunk chunk = *shared; /* a copy, which the stores cannot alias */
+    uint32_t *known = found->known, unknown[KEY_BLOCK], codes[KEY_BLOCK];
+    struct key keys[KEY_BLOCK];
+    size_t count = 0;
+
+    for (size_t nth = first; nth < end; nth++) {
+        uint32_t code = known ? known[known_place(&chunk, nth)] : KEY_ABSENT;
+
+        chunk.codes[nth] = code;
+        unknown[count] = (uint32_t)nth;
+        count += code == KEY_ABSENT;
+    }
+    if (!count)
+        return true;
+    for (size_t i = 0; i < count; i++)
+        keys[i] = chunk.words ? (struct key){ .head = chunk.words[unknown[i]] }
+                              : key_of_text(nth_bytes(&chunk, unknown[i]));
+    if (!key_table_add(&found->table, keys, count, codes))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        chunk.codes[unknown[i]] = codes[i];
+        if (known)
+            known[known_place(&chunk, unknown[i])] = codes[i];
+    }
+    return true;
+}
+
+static bool find_dictionary(struct chunk *chunk, struct dictionary *found)
 {
     size_t most = chunk->count / LEAST_REPEATS, entries = 0, bytes = 0;
 
     chunk->codes = ARENA_ARRAY(&chunk->scratch->arena, uint32_t, chunk->count);
     found->firsts = ARENA_ARRAY(&chunk->scratch->arena, uint32_t, most + KEY_BLOCK);
-    if (!chunk->codes || !found->firsts)
+    if (!chunk->codes || !found->firsts || !open_known(chunk, found))
         return false;
     for (size_t first = 0, end; first < chunk->count; first = end) {
         end = min_size(first + KEY_BLOCK, chunk->count);
-        if (!code_block(chunk, table, first, end - first))
+        if (!code_block(chunk, found, first, end))
             return false;
-        for (size_t i = first; entries < table->count; i++) {
+        for (size_t i = first; entries < found->table.count; i++) {
             if (chunk->codes[i] == entries) {
                 found->firsts[entries++] = (uint32_t)i;
                 bytes += chunk->words ? sizeof(uint64_t) : nth_bytes(chunk, i).len;
@@ -438,17 +486,21 @@ static bool find_dictionary(struct chunk *chunk, struct key_table *table, struct
 static bool put_chunk(struct chunk *chunk)
 {
     struct dictionary dictionary = { 0 };
-    struct key_table table = { 0 };
-    bool ok =
-        chunk->leaf->type->kind == DECLARED_BOOLEAN || find_dictionary(chunk, &table, &dictionary);
 
-    key_table_release(&table);
+    if (chunk->words && chunk->count)
+        chunk->range = chunk->scratch->simd->range(chunk->words, chunk->count);
+
+    bool ok = chunk->leaf->type->kind == DECLARED_BOOLEAN || find_dictionary(chunk, &dictionary);
+
+    key_table_release(&dictionary.table);
     if (!ok)
         return false;
-    if (chunk->count)
-        (chunk->words ? bound_words
-                      : bound_bytes)(chunk, dictionary.count ? dictionary.firsts : NULL,
-                                     dictionary.count ? dictionary.count : chunk->count);
+    if (chunk->words && chunk->count)
+        bound_words(chunk);
+    else if (dictionary.count)
+        bound_bytes(chunk, dictionary.firsts, dictionary.count);
+    else if (chunk->count)
+        bound_bytes(chunk, NULL, chunk->count);
     if (!dictionary.count) {
         chunk->codes = NULL;
         return put_data_pages(chunk);
@@ -470,7 +522,7 @@ static bool encode_leaf(const struct path *path, struct encoder_scratch *scratch
                            .count = array_count_valid(leaf, 0, leaf->count) };
 
     arena_reset(&scratch->arena);
-    if (!(leaf->layout == ARRAY_WORDS ? gather_words(&chunk) : gather_offsets(&chunk)) ||
+    if (!(leaf->layout == ARRAY_WORDS ? gather_words(&chunk) : gather_strings(&chunk)) ||
         !find_levels(&chunk, path) || !put_chunk(&chunk))
         return false;
     chunk.note.nulls = chunk.note.levels - chunk.count;

@@ -305,5 +305,6 @@ static void put_footer(struct encoded_file *file)
     buf_add_text(out, PARQUET_MAGIC);
 }
 
-const struct encoder parquet_encoder = { "Parquet", put_head, parquet_encode_column, note_row_group,
-                                         put_footer };
+const struct encoder parquet_encoder = {
+    "Parquet", put_head, parquet_encode_column, note_row_group, put_footer, .takes_codes = true,
+};
