@@ -450,6 +450,15 @@ def test_threads_share_a_large_row_group(weir):
 # Files
 
 
+@pytest.mark.parametrize("stages", ["where n % 50 == 0", "where n % 50 == 0 | take 7000"])
+def test_a_worker_takes_the_splits_of_a_large_page_together(weir, stages):
+    columns = ", ".join(f"range + {i} c{i}" for i in range(12))
+    duckdb(f"COPY (SELECT range n, {columns} FROM range(500000)) TO 'a.parquet'")
+    lines = weir("--threads", 3, "-c", f"open a.parquet | {stages}").stdout.splitlines()[1:]
+    numbers = range(0, 350_000 if "take" in stages else 500_000, 50)
+    assert [line.split()[::12] for line in lines] == [[str(n), str(n + 11)] for n in numbers]
+
+
 def test_previews_and_completion_know_the_columns(prompt):
     pq.write_table(pa.table({"harbour": ["Bergen"], "tonnes": [7]}), "a.parquet")
     prompt.type("open a.parquet | select harb\t")

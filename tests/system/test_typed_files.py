@@ -222,6 +222,67 @@ def test_statistics_bound_each_column(weir):
     assert bounded > 20
 
 
+def test_a_dictionary_is_saved_as_its_plain_values_would_be(weir):
+    rng = random.Random(2)
+    words = [None, "", *(f"word number {i}" for i in range(50))]
+    column = [rng.choice(words) for _ in range(140_000)] + [f"w{i}" for i in range(3000)]
+    table = pa.table({"s": column, "n": [rng.randrange(-5, 900) for _ in column]})
+    pq.write_table(table, "plain.parquet", use_dictionary=False)
+    pq.write_table(table, "coded.parquet", row_group_size=50_000, dictionary_pagesize_limit=5000)
+    for name in "plain", "coded":
+        weir("--memory", "16M", "open", f"{name}.parquet", "save", f"from-{name}.parquet")
+    assert Path("from-coded.parquet").read_bytes() == Path("from-plain.parquet").read_bytes()
+    assert load("from-coded.parquet").equals(table)
+
+
+def test_a_bad_entry_of_a_dictionary_fails_only_on_its_row(weir):
+    column = pa.array([b"ok"] * 5000 + [b"\xff"]).view(pa.string())
+    pq.write_table(pa.table({"n": range(5001), "s": column}), "a.parquet")
+    weir("open", "a.parquet", "where", "n < 5000", "save", "b.parquet")
+    assert load("b.parquet")["s"].to_pylist() == ["ok"] * 5000
+    assert "not UTF-8" in weir("open", "a.parquet", "save", "c.parquet", status=1).stderr
+
+
+def test_scattered_and_regular_numbers_both_shrink(weir):
+    rng = random.Random(3)
+    table = pa.table({"a": [rng.randrange(10**6) for _ in range(10**5)], "b": range(10**5)})
+    pq.write_table(table, "a.parquet")
+    weir("open", "a.parquet", "save", "b.parquet")
+    group = pq.ParquetFile("b.parquet").metadata.row_group(0)
+    assert group.column(0).total_compressed_size < 4 * 10**5
+    assert group.column(1).total_compressed_size < 1.2 * 10**5
+    assert load("b.parquet").equals(table)
+    assert pl.read_parquet("b.parquet").equals(pl.from_arrow(table))
+    assert duckdb("SELECT sum(a)::BIGINT s FROM 'b.parquet'") == [
+        {"s": sum(table["a"].to_pylist())}
+    ]
+
+
+@pytest.mark.parametrize("source", ["a.parquet", "a.arrow"])
+@pytest.mark.parametrize("target", ["b.parquet", "b.arrow"])
+def test_ordered_categories_keep_their_order(weir, source, target):
+    sizes = ["small", "medium", "large"]
+    column = pa.DictionaryArray.from_arrays([2, None, 0] * 50, sizes, ordered=True)
+    store(pa.table({"size": column}), source)
+    weir("open", source, "save", target)
+    saved = load(target)["size"].combine_chunks()
+    assert (saved.type.ordered, saved.dictionary.to_pylist()) == (True, sizes)
+    assert saved.to_pylist() == column.to_pylist()
+    frame = pl.read_parquet(target) if target.endswith("parquet") else pl.read_ipc(target)
+    assert frame["size"].dtype == pl.Enum(sizes)
+    assert frame["size"].to_list() == column.to_pylist()
+
+
+def test_categories_that_files_disagree_on_have_no_order(weir):
+    for name in "ac":
+        pl.DataFrame({"k": pl.Series([name], dtype=pl.Enum([name]))}).write_parquet(
+            f"{name}.parquet"
+        )
+    weir("open", "a.parquet", "c.parquet", "save", "b.parquet")
+    saved = load("b.parquet")["k"]
+    assert (saved.type.ordered, saved.to_pylist()) == (False, ["a", "c"])
+
+
 def test_only_values_that_repeat_get_a_dictionary(weir):
     Path("a.csv").write_text("a,b\n" + "".join(f"{i},k{i % 7}\n" for i in range(9000)))
     weir("open", "a.csv", "save", "b.parquet")

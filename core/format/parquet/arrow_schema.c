@@ -10,7 +10,7 @@
 enum { KEY_VALUE_KEY = 1, KEY_VALUE_VALUE };
 enum { MILLISECOND_SCALE = 3 };
 
-/* The order of categories is not in the schema, so it is not kept. */
+/* Categories that have no order are whatever a chunk's dictionary holds, so codes may be wide. */
 static const struct categories unordered = { .bits = 32 };
 
 static bool needs_arrow_schema(const struct declared_type *type)
@@ -30,7 +30,8 @@ static bool make_as_stored(struct declared_type *type, struct arena *arena)
     type->is_duration = false;
     if (type->zone.len && strchr("+-", *type->zone.bytes)) /* Polars refuses a file with +05:30 */
         type->zone = STR("");
-    type->categories = type->categories ? &unordered : NULL;
+    if (type->categories && !type->categories->is_ordered)
+        type->categories = &unordered;
     if (!type->scale && (type->kind == DECLARED_TIME || type->kind == DECLARED_TIMESTAMP))
         type->scale = MILLISECOND_SCALE;
     for (size_t i = 0; children && i < type->child_count; i++) {
@@ -100,7 +101,8 @@ static void adopt(struct declared_type *type, const struct declared_type *arrow)
     if (type->kind != arrow->kind || type->child_count != arrow->child_count)
         return;
     type->zone = type->is_instant ? arrow->zone : STR("");
-    type->categories = arrow->categories ? &unordered : NULL;
+    if (arrow->categories)
+        type->categories = arrow->categories->is_ordered ? arrow->categories : &unordered;
     for (size_t i = 0; i < type->child_count; i++)
         adopt((struct declared_type *)&type->children[i], &arrow->children[i]);
 }

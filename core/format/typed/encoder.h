@@ -42,8 +42,8 @@ struct encoder {
     void (*group_head)(struct encoded_file *file, const struct encoded_column *columns,
                        size_t rows);
     void (*tail)(struct encoded_file *file);
+    bool lists_categories; /* so its table must have their codes, even where they have no order */
     bool takes_codes;      /* so a column of bytes comes in that layout */
-    bool lists_categories; /* so its table must have their codes */
 };
 
 /* Append the message with which an Arrow stream starts. */

@@ -3,7 +3,7 @@
 #include "io/arrow/arrow.h"
 #include "io/text/units.h"
 
-enum { SPLIT_BYTES = 8 << 20, MOST_CATEGORY_BYTES = 16 << 20 };
+enum { SPLIT_BYTES = 8 << 20 };
 
 /* Where the footer says that a message lies. */
 struct block {

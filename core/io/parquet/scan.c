@@ -277,8 +277,7 @@ static void close_reader(void *arg)
 
     release_windows(reader);
     file_source_close(&reader->file);
-    decompressor_release(&reader->pages.decompressor);
-    buf_release(&reader->pages.stored);
+    page_source_release(&reader->pages);
 }
 
 /* Columns */

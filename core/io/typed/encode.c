@@ -306,11 +306,22 @@ bool bind_encoding_as(struct binder *binder, const struct encoder *encoder,
     return bind_node(binder, (struct node){ &encode_node, params, .schema = SCHEMA_BYTES });
 }
 
+static bool has_ordered_categories(const struct declared_type *table)
+{
+    for (size_t i = 0; i < table->child_count; i++)
+        if (table->children[i].categories && table->children[i].categories->is_ordered)
+            return true;
+    return false;
+}
+
 bool bind_encoding(struct binder *binder, const struct encoder *encoder)
 {
     struct declared_type table;
 
-    return bind_as_typed(binder, &table) &&
-           (!encoder->lists_categories || bind_categories(binder, &table)) &&
-           bind_encoding_as(binder, encoder, &table);
+    if (!bind_as_typed(binder, &table))
+        return false;
+    if ((encoder->lists_categories || has_ordered_categories(&table)) &&
+        !bind_categories(binder, &table))
+        return false;
+    return bind_encoding_as(binder, encoder, &table);
 }

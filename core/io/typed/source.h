@@ -4,6 +4,8 @@
 #include "base/os/byte_source.h"
 #include "io/text/read.h"
 
+enum { MOST_CATEGORY_BYTES = 16 << 20 }; /* that are read to describe a file */
+
 struct typed_reader {
     const char *name, *extensions;
     bool (*has_magic)(struct str head);

@@ -34,6 +34,12 @@ static struct str read_stored(struct page_source *source, uint64_t offset, size_
     return (struct str){ ok ? room : NULL, len };
 }
 
+void page_source_release(struct page_source *source)
+{
+    decompressor_release(&source->decompressor);
+    buf_release(&source->stored);
+}
+
 /* Loading a page */
 
 static bool check_crc(const struct page_window *window, const struct page *page, struct str stored)
@@ -108,7 +114,7 @@ static bool decode_own_values(struct page_window *window, struct page *page, str
     return check_decoded(window, in);
 }
 
-static bool load_dictionary(struct page_window *window)
+bool window_load_dictionary(struct page_window *window)
 {
     struct page *page = &window->dictionary;
     uint32_t encoding = page->header.encoding;
@@ -237,7 +243,8 @@ static bool load_values(struct page_window *window, struct page *page, struct by
 
     if (encoding == PARQUET_PLAIN_DICTIONARY || encoding == PARQUET_RLE_DICTIONARY) {
         values = &window->dictionary.own;
-        page->indices = load_dictionary(window) ? decode_codes(window, page, in, count) : NULL;
+        page->indices =
+            window_load_dictionary(window) ? decode_codes(window, page, in, count) : NULL;
         if (!page->indices)
             return false;
     } else if (!decode_own_values(window, page, in, encoding, count)) {

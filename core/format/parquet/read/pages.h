@@ -20,6 +20,8 @@ struct page_source {
     uint32_t most_values; /* of the data pages that have been loaded */
 };
 
+void page_source_release(struct page_source *source);
+
 /* A slot is a value or a null. Only in a repeated leaf can a row have several. */
 struct page {
     struct page *next;
@@ -66,6 +68,7 @@ struct page *window_find(struct page_window *window, uint64_t row);
 /* Set *page to the one after it, or to NULL at the end of the chunk. */
 bool window_next(struct page_window *window, struct page **page);
 bool window_load(struct page_window *window, struct page *page);
+bool window_load_dictionary(struct page_window *window); /* once any page has been found */
 
 /* From the chunk's index, or else from the page's header; or NULL. */
 const struct parquet_statistics *window_statistics(struct page_window *window,

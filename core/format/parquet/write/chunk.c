@@ -6,7 +6,7 @@
  */
 #include "format/parquet/write/chunk.h"
 
-#include "algo/hash/key_table.h"
+#include "algo/hash/name_set.h"
 #include "format/parquet/write/compress.h"
 #include "format/parquet/write/hybrid.h"
 #include "format/parquet/write/thrift_out.h"
@@ -188,6 +188,18 @@ static inline struct str nth_bytes(const struct chunk *chunk, size_t nth)
     return array_bytes(chunk->strings, chunk->places ? chunk->places[nth] : nth);
 }
 
+static inline void put_prefixed(struct buf *page, struct str padded)
+{
+    uint32_t len = (uint32_t)padded.len;
+    char *room = buf_reserve(page, sizeof len + len);
+
+    if (!room)
+        return;
+    memcpy(room, &len, sizeof len);
+    copy_padded(room + sizeof len, padded.bytes, len);
+    page->len += sizeof len + len;
+}
+
 /* Values first to end - 1, or those of them that `picks` numbers, in the plain encoding. */
 static void put_plain(struct chunk *chunk, const uint32_t *picks, size_t first, size_t end)
 {
@@ -202,13 +214,12 @@ static void put_plain(struct chunk *chunk, const uint32_t *picks, size_t first, 
     for (size_t i = first; i < end; i++) {
         size_t nth = picks ? picks[i] : i;
 
-        if (chunk->words) {
+        if (chunk->words)
             words_narrow(page, type, chunk->words + nth, 1, size);
-            continue;
-        }
-        if (!size)
-            buf_add(page, &(uint32_t){ (uint32_t)nth_bytes(chunk, nth).len }, sizeof(uint32_t));
-        buf_add_padded(page, nth_bytes(chunk, nth));
+        else if (size)
+            buf_add_padded(page, nth_bytes(chunk, nth));
+        else
+            put_prefixed(page, nth_bytes(chunk, nth));
     }
 }
 
@@ -483,6 +494,16 @@ static bool find_dictionary(struct chunk *chunk, struct dictionary *found)
     return true;
 }
 
+/* The scratch page must hold the dictionary's entries. */
+static bool put_coded_pages(struct chunk *chunk, size_t entries)
+{
+    chunk->code_width = hybrid_width(entries - 1);
+    if (!put_page(chunk, PARQUET_DICTIONARY_PAGE, entries, PARQUET_PLAIN))
+        return false;
+    chunk->note.dictionary_bytes = chunk->note.bytes;
+    return put_data_pages(chunk);
+}
+
 static bool put_chunk(struct chunk *chunk)
 {
     struct dictionary dictionary = { 0 };
@@ -505,13 +526,30 @@ static bool put_chunk(struct chunk *chunk)
         chunk->codes = NULL;
         return put_data_pages(chunk);
     }
-    chunk->code_width = hybrid_width(dictionary.count - 1);
     chunk->scratch->page.len = 0;
     put_plain(chunk, dictionary.firsts, 0, dictionary.count);
-    if (!put_page(chunk, PARQUET_DICTIONARY_PAGE, dictionary.count, PARQUET_PLAIN))
+    return put_coded_pages(chunk, dictionary.count);
+}
+
+/* Readers take the order of categories from the dictionary, so it lists them all. */
+static bool put_ordered_chunk(struct chunk *chunk, const struct categories *categories)
+{
+    struct buf *page = &chunk->scratch->page;
+
+    chunk->codes = ARENA_ARRAY(&chunk->scratch->arena, uint32_t, chunk->count + 1);
+    if (!chunk->codes)
         return false;
-    chunk->note.dictionary_bytes = chunk->note.bytes;
-    return put_data_pages(chunk);
+    for (size_t i = 0; i < chunk->count; i++) {
+        chunk->codes[i] = name_set_find(categories->codes, nth_bytes(chunk, i));
+        if (chunk->codes[i] >= categories->count) /* the source has changed */
+            return false;
+    }
+    if (chunk->count)
+        bound_bytes(chunk, NULL, chunk->count);
+    page->len = 0;
+    for (size_t i = 0; i < categories->count; i++)
+        put_prefixed(page, categories->names[i]);
+    return put_coded_pages(chunk, categories->count);
 }
 
 static bool encode_leaf(const struct path *path, struct encoder_scratch *scratch,
@@ -523,7 +561,13 @@ static bool encode_leaf(const struct path *path, struct encoder_scratch *scratch
 
     arena_reset(&scratch->arena);
     if (!(leaf->layout == ARRAY_WORDS ? gather_words(&chunk) : gather_strings(&chunk)) ||
-        !find_levels(&chunk, path) || !put_chunk(&chunk))
+        !find_levels(&chunk, path))
+        return false;
+
+    const struct categories *categories = leaf->type->categories;
+    bool is_ordered = categories && categories->is_ordered && categories->count;
+
+    if (!(is_ordered ? put_ordered_chunk(&chunk, categories) : put_chunk(&chunk)))
         return false;
     chunk.note.nulls = chunk.note.levels - chunk.count;
     buf_add(&out->notes, &chunk.note, sizeof chunk.note);
