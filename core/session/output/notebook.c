@@ -49,7 +49,7 @@ static bool display(const struct run *run, struct twins *twins, bool provisional
     bool ok = shown.text && shown.html;
 
     if (ok)
-        run->output->display(run->output->user, &shown);
+        progress_display(run->root, &shown);
     buf_release(&twins->text);
     buf_release(&twins->html);
     return ok;

@@ -17,7 +17,7 @@ struct drawing *plot_bind_for_screen(struct run *run, struct binder *binder)
 static void display(struct run *run, struct weir_display shown)
 {
     pthread_mutex_lock(&run->root->speaking);
-    run->output->display(run->output->user, &shown);
+    progress_display(run->root, &shown);
     pthread_mutex_unlock(&run->root->speaking);
 }
 

@@ -136,7 +136,7 @@ static void *report_progress(void *arg)
         if (now < due) {
             condition_wait_until(&progress->ended, &root->speaking, due);
         } else {
-            if (!progress->silent)
+            if (!progress->silent && !progress->has_result)
                 report(root, now - progress->start);
             due = clock_now() + TICK_MS * MILLISECOND;
         }
@@ -164,6 +164,12 @@ void progress_make_way(struct run *root)
     root->progress.displaced = true;
 }
 
+void progress_display(struct run *root, const struct weir_display *display)
+{
+    root->progress.has_result |= !display->provisional;
+    root->output->display(root->output->user, display);
+}
+
 void progress_stop(struct run *run)
 {
     if (!run->progress.running)
@@ -184,5 +190,6 @@ void progress_follow(struct run *run, const struct node *plan)
     pthread_mutex_lock(&root->speaking);
     root->progress.subject = plan ? run : root;
     root->progress.plan = plan;
+    root->progress.has_result &= !plan;
     pthread_mutex_unlock(&root->speaking);
 }

@@ -7,6 +7,7 @@ struct drawing;
 struct run;
 struct sample;
 struct spell;
+struct weir_display;
 
 /* A root run's part. All of it but the thread is guarded by the run's `speaking`. */
 struct progress {
@@ -19,6 +20,7 @@ struct progress {
     const struct node *plan;         /* of the subject, while it runs */
     const struct sample *early_rows; /* of a result that a notebook is waiting for */
     bool on_screen;
+    bool has_result; /* a notebook shows it, and gets no more reports until another plan runs */
 
     /* For a live display: see live.c. */
     const struct spell *shown; /* the spell whose result is going to a screen, or NULL */
@@ -39,6 +41,9 @@ void progress_follow(struct run *run, const struct node *plan);
 
 /* With `speaking` held, before the output is given anything else. */
 void progress_make_way(struct run *root);
+
+/* With `speaking` held: give a notebook something to show. */
+void progress_display(struct run *root, const struct weir_display *display);
 
 /* The workers' time in a plan's nodes and their sides, back to but not in `before`, which may be
  * NULL. */
