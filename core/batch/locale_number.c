@@ -172,6 +172,17 @@ static inline bool is_bare(struct str text)
            (text.bytes[0] >= '.' || (text.len > 1 && text.bytes[1] >= ',' && text.bytes[1] <= '9'));
 }
 
+/* Every symbol but $ lies beyond ASCII. */
+static bool may_have_currency(struct str text)
+{
+    if (!text.len)
+        return false;
+
+    char first = text.bytes[0], last = text.bytes[text.len - 1];
+
+    return first == '$' || last == '$' || (first | last) & 0x80;
+}
+
 /* The sign may stand within the unit or outside it. The numeral is empty if there can be none. */
 static struct amount amount_of(struct str cell)
 {
@@ -183,9 +194,9 @@ static struct amount amount_of(struct str cell)
     take_sign(&amount);
     amount.percent = take_unit(text, STR("%"), take_suffix);
 
-    bool has_unit = amount.percent;
+    bool has_unit = amount.percent, may_have_one = may_have_currency(*text);
 
-    for (unsigned i = 0; !has_unit && i < COUNT_OF(currencies); i++) {
+    for (unsigned i = 0; may_have_one && !has_unit && i < COUNT_OF(currencies); i++) {
         struct str symbol = str_of(currencies[i]);
 
         has_unit = take_unit(text, symbol, take_prefix) || take_unit(text, symbol, take_suffix);
