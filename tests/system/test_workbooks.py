@@ -268,6 +268,16 @@ def test_previews_and_completion_follow_the_sheet(prompt):
     prompt.wait_for("Narvik")
 
 
+@pytest.mark.parametrize("first", [0, 299_998])
+def test_a_preview_of_many_shared_strings_ends_in_all_the_rows(prompt, first):
+    rows = (
+        f'<row><c t="s"><v>{n}</v></c></row>' for n in (first, first + 1, *range(5, 9), 299_999)
+    )
+    raw("".join(rows), "".join(f"<si><t>some_longer_text_{n}</t></si>" for n in range(300_000)))
+    prompt.type("open a.xlsx")
+    prompt.wait_for(rf"^some_longer_text_{first}\n(.*\n){{6}}some_longer_text_299999\n6 rows\Z")
+
+
 def test_backslashes_escape_nothing(weir):
     texts = ['say \\"hi\\"', "a,b\\", "\\", '\\"', "# note", "\\N, x"]
     book(S=[["text", "n"], *([text, 1] for text in texts)])

@@ -29,7 +29,7 @@ struct printer {
     uint32_t column;  /* of the row's last cell, from 1 */
     uint32_t fields;  /* that have been started in the row */
     size_t row_start; /* in `out` */
-    bool is_hidden;
+    bool is_hidden, lacks_string;
     bool sums_above, has_constant;   /* of the row's numbers */
     bool is_labelled, follows_label; /* as a total */
     struct fill *fills;
@@ -77,7 +77,7 @@ static void begin_row(struct printer *p, uint32_t number, const char *hidden)
     p->column = p->fields = 0;
     p->row_start = p->out->len;
     p->is_hidden = (*hidden == '1' || *hidden == 't') && p->sheet->spelling.is_csv;
-    p->sums_above = p->has_constant = p->is_labelled = false;
+    p->sums_above = p->has_constant = p->is_labelled = p->lacks_string = false;
 }
 
 /* Give the row's last field, which has no value, that of any merged range above it. */
@@ -111,8 +111,8 @@ static ALWAYS_INLINE void start_fields(struct printer *p, uint32_t fields, bool 
 
 static void end_row(struct printer *p)
 {
-    if (UNLIKELY(p->sums_above) && !p->has_constant) {
-        p->rows.findings |= FOUND_TOTAL;
+    if (UNLIKELY(p->lacks_string || (p->sums_above && !p->has_constant))) {
+        p->rows.findings |= p->lacks_string ? FOUND_UNREAD_STRING : FOUND_TOTAL;
         p->out->len = p->row_start;
     } else if (p->fields) {
         start_fields(p, p->sheet->width, false);
@@ -266,7 +266,9 @@ static ALWAYS_INLINE void add_cell(struct printer *p, const struct cell *cell)
         error_set_hint(p->err, "save the workbook from a spreadsheet program, which computes it; "
                                "or add --skip-bad to read such cells as nil");
     } else if (cell->type == CELL_SHARED && value.len && !look_up(&sheet->strings, &value)) {
-        fail_at_cell(p, "refers to no shared string, so the workbook is damaged");
+        p->lacks_string = true;
+        if (!sheet->strings.is_partial)
+            fail_at_cell(p, "refers to no shared string, so the workbook is damaged");
     } else if (value.len && UNLIKELY(p->column <= sheet->margin)) {
         fail_at_cell(p, "lies outside the range that the sheet states, so the sheet is damaged");
     } else if (value.len) {

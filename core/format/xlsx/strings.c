@@ -1,7 +1,7 @@
 /* The shared strings, to which a sheet's cells refer by number. */
 #include "format/xlsx/xlsx.h"
 
-enum { RUN_BYTES = 256 << 10 };
+enum { RUN_BYTES = 256 << 10, LEAST_BYTES = 1 << 20 /* of text, for the rows that are sniffed */ };
 
 struct string_reader {
     struct xml_reader xml;
@@ -53,7 +53,7 @@ static const char *take_plain_item(struct xml_reader *xml, const char *at, UNUSE
 }
 
 bool xlsx_read_strings(struct strings *strings, struct input *input, const struct expat *expat,
-                       struct spelling spelling, struct error *err)
+                       struct spelling spelling, bool may_stop, struct error *err)
 {
     struct xml_cutter cutter = { { expat }, input, "sst", "si" };
     struct string_reader reader = { { expat, on_start, on_end }, strings, spelling };
@@ -65,6 +65,10 @@ bool xlsx_read_strings(struct strings *strings, struct input *input, const struc
     bool ok = xml_cutter_start(&cutter, err);
 
     while (ok && !cutter.ended) {
+        strings->is_partial =
+            may_stop && strings->text.len > LEAST_BYTES && context_is_late(input->context);
+        if (strings->is_partial)
+            break;
         arena_reset(&arena);
         ok = xml_cutter_next(&cutter, &arena, RUN_BYTES, &run, err) &&
              xml_read_run(&reader.xml, run, take_plain_item, cutter.opening, input->name, err);
@@ -83,4 +87,5 @@ void strings_release(struct strings *strings)
 {
     buf_release(&strings->text);
     buf_release(&strings->ends);
+    *strings = (struct strings){ 0 };
 }

@@ -82,10 +82,12 @@ size_t xlsx_escape_length(struct str text);
 struct strings {
     struct buf text;
     struct buf ends; /* of uint32_t, after a first 0 */
+    bool is_partial; /* a row that needs a later one is printed as empty */
 };
 
+/* With `may_stop`, this reads only the first of them once a preview is late. */
 bool xlsx_read_strings(struct strings *strings, struct input *input, const struct expat *expat,
-                       struct spelling spelling, struct error *err);
+                       struct spelling spelling, bool may_stop, struct error *err);
 void strings_release(struct strings *strings);
 
 /* merges.c */
@@ -148,6 +150,7 @@ enum finding {
     FOUND_MERGES = 8,
     FOUND_SUBTOTAL = 16,
     FOUND_HIDDEN = 32,
+    FOUND_UNREAD_STRING = 64,
 };
 
 /* What a run of rows held. */

@@ -12,7 +12,7 @@ enum { SURVEY_BYTES = 256 << 10, SMALL_SHEET_BYTES = 8 << 20 };
 
 struct sheet_params {
     struct sheet sheet;
-    const struct member *member;
+    const struct member *member, *strings;
     const char *name;
     struct context *context;
     size_t reserved; /* for the shared strings */
@@ -217,6 +217,20 @@ static const struct node_type gaps_node = {
 
 /* Binding */
 
+static bool load_strings(struct sheet_params *params, bool may_stop, struct error *err)
+{
+    struct sheet *sheet = &params->sheet;
+    struct input input = { 0 };
+    bool ok =
+        member_open(&input, params->strings, params->context, err) &&
+        xlsx_read_strings(&sheet->strings, &input, sheet->expat, sheet->spelling, may_stop, err);
+
+    input_close(&input);
+    params->reserved = sheet->strings.text.len + sheet->strings.ends.len;
+    budget_force(params->context, params->reserved);
+    return ok;
+}
+
 /*
  * To reach the merged ranges takes a pass over all the rows. A long sheet gets one only if its
  * first column has gaps, as merged cells would leave.
@@ -246,7 +260,7 @@ static bool find_merges(struct binder *binder, struct sheet_params *params,
  * The first rows give the table's width. Columns at their left are left out if they are known to be
  * empty: because those rows are all, or by the range that the sheet or the user states.
  */
-static bool survey(struct binder *binder, struct sheet_params *params)
+static bool survey(struct binder *binder, struct sheet_params *params, unsigned *findings)
 {
     struct error *err = binder->error;
     struct sheet_reader reader = { 0 };
@@ -256,7 +270,7 @@ static bool survey(struct binder *binder, struct sheet_params *params)
     struct str run;
     bool ok = reader_open(&reader, params, err);
 
-    while (ok && !reader.cutter.ended && !rows.right) {
+    while (ok && !reader.cutter.ended && !rows.right && !(rows.findings & FOUND_UNREAD_STRING)) {
         arena_reset(&arena);
         out.len = 0;
         ok = xml_cutter_next(&reader.cutter, &arena, SURVEY_BYTES, &run, err) &&
@@ -270,6 +284,7 @@ static bool survey(struct binder *binder, struct sheet_params *params)
         params->sheet.margin =
             (uint32_t)min_size(rows.left, reader.cutter.ended ? SIZE_MAX : stated - 1);
     params->sheet.width = rows.right - params->sheet.margin;
+    *findings = rows.findings;
     ok = ok && find_merges(binder, params, &reader, &rows);
     reader_close(&reader);
     arena_release(&arena);
@@ -277,26 +292,28 @@ static bool survey(struct binder *binder, struct sheet_params *params)
     return ok;
 }
 
-static bool load_strings(struct sheet_params *params, const struct member *member,
-                         struct error *err)
-{
-    struct sheet *sheet = &params->sheet;
-    struct input input = { 0 };
-    bool ok = member_open(&input, member, params->context, err) &&
-              xlsx_read_strings(&sheet->strings, &input, sheet->expat, sheet->spelling, err);
-
-    input_close(&input);
-    params->reserved = sheet->strings.text.len + sheet->strings.ends.len;
-    budget_force(params->context, params->reserved);
-    return ok;
-}
-
-static void release_params(void *thing)
+static void release_strings(void *thing)
 {
     struct sheet_params *params = thing;
 
     strings_release(&params->sheet.strings);
     budget_return(params->context, params->reserved);
+    params->reserved = 0;
+}
+
+/* A preview goes on with the first of the strings, unless the first rows need others. */
+static bool survey_whole_rows(struct binder *binder, struct sheet_params *params)
+{
+    unsigned findings;
+
+    if (!survey(binder, params, &findings))
+        return false;
+    if (!(findings & FOUND_UNREAD_STRING))
+        return true;
+    release_strings(params);
+    params->sheet.margin = params->sheet.width = 0;
+    params->sheet.merges = (struct merges){ 0 };
+    return load_strings(params, false, binder->error) && survey(binder, params, &findings);
 }
 
 bool bind_sheet(struct binder *binder, const struct workbook *book, size_t tab,
@@ -316,13 +333,14 @@ bool bind_sheet(struct binder *binder, const struct workbook *book, size_t tab,
                                     .skips_bad = options->skip_bad,
                                     .omits_totals = spelling.is_csv && !options->has_footer_rows };
     params->member = book->sheets[tab];
+    params->strings = book->strings;
     params->name = book->tabs.items[tab].name;
     params->context = binder->context;
-    if (!binder_defer(binder, release_params, params) ||
-        (book->strings && !load_strings(params, book->strings, binder->error)))
+    if (!binder_defer(binder, release_strings, params) ||
+        (book->strings && !load_strings(params, spelling.is_csv, binder->error)))
         return false;
-    if (spelling.is_csv &&
-        (!workbook_read_styles(binder, book, &params->sheet.styles) || !survey(binder, params)))
+    if (spelling.is_csv && (!workbook_read_styles(binder, book, &params->sheet.styles) ||
+                            !survey_whole_rows(binder, params)))
         return false;
     return bind_source(&branch, (struct node){ &sheet_node, params, .schema = SCHEMA_BYTES,
                                                .effects = book->container->seekable.effects }) &&
