@@ -17,10 +17,6 @@ def view(prompt, spell):
     return prompt.wait_for(r"^row 1 of")
 
 
-def state(prompt, formats):
-    return prompt.tmux("display", "-p", formats).strip()
-
-
 def wide_table(rows=5000):
     with Path("wide.csv").open("w") as file:
         file.write("id," + ",".join(f"column{c}" for c in range(2, 31)) + "\n")
@@ -35,7 +31,8 @@ def leave_with(prompt, spell):
 
 def test_the_header_and_the_first_column_stay(prompt):
     wide_table()
-    lines = view(prompt, "open wide.csv").split("\n")
+    view(prompt, "open wide.csv")
+    lines = prompt.wait_for(r"^ *20 │.*\nrow 1 of").split("\n")
     assert lines[0] == "open wide.csv"
     assert lines[1].startswith("id │ column2  column3")
     assert lines[22].startswith("20 │ r20c2    r20c3")
@@ -51,15 +48,15 @@ def test_the_header_and_the_first_column_stay(prompt):
 
 def test_leaving_brings_back_the_screen_and_the_line(prompt):
     prompt.type("n3")
-    before = prompt.wait_for(r"3 rows\Z")
+    before = prompt.wait_for(r"^3 rows\Z")
     prompt.press("F3")
     prompt.wait_for("^row 1 of 3 ")
-    assert state(prompt, "#{alternate_on} #{cursor_flag}") == "1 0"
+    prompt.wait_for_state("#{alternate_on} #{cursor_flag}", "1 0")
     prompt.press("?")
     prompt.wait_for("undo the last stage")
     prompt.press("q", "q")
     prompt.wait_until(lambda: prompt.screen() == before, "the prompt as it was")
-    assert state(prompt, "#{alternate_on} #{cursor_flag} #{wrap_flag}") == "0 1 1"
+    prompt.wait_for_state("#{alternate_on} #{cursor_flag} #{wrap_flag}", "0 1 1")
 
 
 def test_keys_add_stages_that_are_undone_or_left_on_the_prompt(prompt):
@@ -84,12 +81,19 @@ def test_keys_add_stages_that_are_undone_or_left_on_the_prompt(prompt):
     assert spell in prompt.screen("-J")
 
 
+def test_a_plot_is_viewed_as_its_rows(prompt):
+    view(prompt, "open sales.csv | freq city | plot bar city,count")
+    prompt.type("s")
+    prompt.wait_for(r"─\nAccra +│ +216 ")
+    leave_with(prompt, "open sales.csv | freq city | sort city")
+
+
 def test_a_row_stands_upright_with_whole_cells(prompt):
     text = "start " + "東京" * 40 + " end\nsecond line \x1b[31m"
     with Path("t.csv").open("w") as file:
         csv.writer(file).writerows([["id", "text", "n"], [1, text, 1], [2, "short", 2]])
-    screen = view(prompt, "open t.csv | set n = n / 3")
-    assert re.search(r"^ 1 │ start (東京)+東?… +0\.333333$", screen, re.M)
+    view(prompt, "open t.csv | set n = n / 3")
+    prompt.wait_for(r"^ 1 │ start (東京)+東?… +0\.333333$")
     prompt.press("Enter")
     screen = prompt.wait_for(r"^n +0\.333333333333333$")
     assert screen.count("東") == screen.count("京") == 40
@@ -283,7 +287,7 @@ def test_ctrl_z_hands_over_the_terminal(terminal):
     view(terminal, "n9")
     terminal.press("C-z")
     terminal.wait_for(r"Stopped.*\n\$\Z")
-    assert state(terminal, "#{alternate_on} #{cursor_flag}") == "0 1"
+    terminal.wait_for_state("#{alternate_on} #{cursor_flag}", "0 1")
     terminal.type("stty -g | cmp - before && fg\r")
     terminal.wait_for("^row 1 of 9")
     terminal.type("S")
@@ -297,4 +301,4 @@ def test_the_terminal_is_restored_when_weir_is_killed(terminal, ending):
     view(terminal, "n")
     os.kill(int(Path("pid").read_text()), ending)
     terminal.wait_for(r"\$\Z")
-    assert state(terminal, "#{alternate_on} #{cursor_flag} #{wrap_flag}") == "0 1 1"
+    terminal.wait_for_state("#{alternate_on} #{cursor_flag} #{wrap_flag}", "0 1 1")

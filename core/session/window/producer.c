@@ -302,6 +302,21 @@ static bool note_spell(struct result_window *window, const struct run *run, stru
     return (window->spell && window->program) || error_memory(run->error);
 }
 
+/* A plot is viewed as the rows that it draws. Gives the number of stages to bind. */
+static size_t leave_out_plot(struct run *run, const struct spell *spell)
+{
+    const struct stage *stage = spell->first;
+    size_t count = 1;
+
+    for (; stage && stage->next && stage->next->next; stage = stage->next)
+        count++;
+    if (!stage || !stage->next || strcmp(stage->next->op->name, "plot"))
+        return SIZE_MAX;
+    run->parser.reached = stage->at.end;
+    run->spell_text = str_between(run->spell_text.bytes, run->parser.source.bytes + stage->at.end);
+    return count;
+}
+
 static bool only_reads(const struct spell *spell)
 {
     const struct stage *stage = spell->first;
@@ -329,7 +344,7 @@ static bool bind_program(struct result_window *window, struct run *run, struct b
     }
     if (window->spool)
         return check_unchanged(run, window->sources) && run_bind(run, binder, spell, SIZE_MAX);
-    if (!run_bind(run, binder, spell, SIZE_MAX))
+    if (!run_bind(run, binder, spell, leave_out_plot(run, spell)))
         return false;
     window_note_plan(window, run, binder->head);
     return note_spell(window, run, text);
