@@ -28,18 +28,20 @@ def wait_for(condition: Callable[[], object]) -> None:
 class Rclone:
     """Each folder of `root` is a bucket. It checks signatures, unless it is public."""
 
-    def __init__(self, root: Path, *options: str, public: bool = False) -> None:
+    def __init__(
+        self, root: Path, *options: str, public: bool = False, host: str = "127.0.0.1"
+    ) -> None:
         self.root = root
         root.mkdir(exist_ok=True)
         log = root.with_suffix(".log")
-        words = ["rclone", "serve", "s3", str(root), "--addr", "127.0.0.1:0", *options]
+        words = ["rclone", "serve", "s3", str(root), "--addr", f"{host}:0", *options]
         words += ["--config", "", "--dir-cache-time", "0", "--cache-dir", f"{root}.cache"]
         words += [] if public else ["--auth-key", f"{KEY_ID},{SECRET}"]
         with log.open("w") as out:
             self.process = subprocess.Popen(
                 words, stderr=out, env={"PATH": os.environ["PATH"], "HOME": str(root.parent)}
             )
-        started = re.compile(r"://127\.0\.0\.1:(\d+)\D")
+        started = re.compile(rf"://{re.escape(host)}:(\d+)\D")
         wait_for(lambda: started.search(log.read_text()) or self.process.poll() is not None)
         self.port = int(started.findall(log.read_text())[0])
 

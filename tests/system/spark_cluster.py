@@ -6,8 +6,8 @@ the master and the driver, move into one. Each worker has another, and cannot se
 
 import ctypes
 import os
+import re
 import signal
-import socket
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -31,12 +31,6 @@ exec "$@"
 """
 
 libc = ctypes.CDLL(None)
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return str(probe.getsockname()[1])
 
 
 def ip(*commands, within=None):
@@ -82,8 +76,6 @@ class Cluster:
         self.programs.mkdir()
         self.is_isolated = can_isolate()
         self.host = f"{SUBNET}.1" if self.is_isolated else "127.0.0.1"
-        self.port = free_port()
-        self.url = f"spark://{self.host}:{self.port}"
         self.variables = spark_variables(home, settings, self.host)
         self.first_network = os.open("/proc/thread-self/ns/net", os.O_RDONLY)
 
@@ -93,8 +85,9 @@ class Cluster:
                 assert libc.unshare(CLONE_NEWNET) == 0
                 ip("link set lo up", "link add hub type bridge", "link set hub up")
                 ip(f"address add {self.host}/24 dev hub")
-            self.await_line(self.start("master.Master", self.host, "--port", self.port), "ALIVE")
-            self.start_workers(2)
+            said = self.await_line(self.start("master.Master", self.host, "--port", "0"), "ALIVE")
+            self.url = re.search(r"spark://[\d.]+:\d+", said)[0]
+            self.start_workers()
         except BaseException:
             self.__exit__()
             raise
@@ -118,7 +111,7 @@ class Cluster:
         variables["SPARK_DAEMON_JAVA_OPTS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
         with (self.home / f"{len(self.daemons)}.log").open("w") as log:
             daemon = subprocess.Popen(
-                [*wrapper, *program, "--host", host, "--webui-port", free_port(), *words],
+                [*wrapper, *program, "--host", host, "--webui-port", "0", *words],
                 cwd=self.home,
                 env=os.environ | self.variables | variables,
                 stdin=subprocess.PIPE,
@@ -137,6 +130,7 @@ class Cluster:
         log = self.home / f"{self.daemons.index(daemon)}.log"
         wait_until(lambda: text in log.read_text() or daemon.poll() is not None)
         assert daemon.poll() is None, log.read_text()
+        return log.read_text()
 
     def start_worker(self):
         nth = len(self.daemons)
@@ -167,6 +161,8 @@ class Cluster:
         worker.stdin.close()
         return worker
 
-    def start_workers(self, count):
-        for worker in [self.start_worker() for _ in range(count)]:
+    def start_workers(self):
+        """As many as make two that are alive."""
+        alive = sum(worker.poll() is None for worker in self.daemons[1:])
+        for worker in [self.start_worker() for _ in range(2 - alive)]:
             self.await_line(worker, "Successfully registered")

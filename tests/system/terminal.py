@@ -19,7 +19,8 @@ class Terminal:
         for name in ("TMUX", "EDITRC", "WEIR_PREVIEW"):
             self.environment.pop(name, None)
         self.tmux("new", "-d", "-x", columns, "-y", rows, "bash", "--norc", "--noediting")
-        self.tmux("pipe-pane", f"cat > {self.scratch}/sent")
+        (self.scratch / "sent").touch()
+        self.tmux("pipe-pane", f"cat >> {self.scratch}/sent")
         self.wait_for_last("$")
 
     def tmux(self, *words):
@@ -56,9 +57,6 @@ class Terminal:
         """Every byte that the terminal has been sent."""
         return (self.scratch / "sent").read_bytes()
 
-    def cursor(self):
-        return tuple(map(int, self.tmux("display", "-p", "#{cursor_x} #{cursor_y}").split()))
-
     def wait_until(self, condition, what):
         deadline = time.monotonic() + PATIENCE
         while not (result := condition()):
@@ -69,6 +67,13 @@ class Terminal:
     def wait_for(self, pattern):
         """Give the screen, once a regular expression matches it."""
         return self.wait_until(lambda: re.search(pattern, self.screen(), re.M), pattern).string
+
+    def wait_for_state(self, formats, state):
+        """A frame may arrive in pieces, so its text can show before the codes that follow it."""
+        self.wait_until(lambda: self.tmux("display", "-p", formats).strip() == state, state)
+
+    def wait_for_cursor(self, column, row):
+        self.wait_for_state("#{cursor_x} #{cursor_y}", f"{column} {row}")
 
     def wait_for_last(self, line):
         self.wait_until(lambda: self.lines()[-1] == line, f"{line} last")

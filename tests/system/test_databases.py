@@ -346,7 +346,7 @@ def test_connect_timeout_ends_a_wait_or_moves_on_to_the_next_host(weir, server):
     with socket.create_server(("127.0.0.1", 0), backlog=0) as silent:
         port = silent.getsockname()[1]
         alone = f"postgres://ann@127.0.0.1:{port}/x?connect_timeout=1"
-        assert "connect_timeout" in weir("open", alone, "--table", "t", status=1).stderr
+        assert "no answer within" in weir("open", alone, "--table", "t", status=1).stderr
         # That connection has filled the backlog, so the next is never accepted.
         both = server.replace("host=", f"connect_timeout=2&port={port},5432&host=127.0.0.1,")
         assert weir("open", both, "--query", "select 7 n").stdout == "n\n7\n"

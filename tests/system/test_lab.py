@@ -104,9 +104,9 @@ def test_a_plot_is_previewed_with_a_colour_for_each_series(lab):
     lab.create("open sales.csv | group date,city sold = sum(qty) | plot line date,sold --by cit")
     lab.edit(0)
     lab.press(Keys.END, "y")
-    lab.expect(0, ROWS, "São Paulo")
     spans = f"[...cells[0].node.querySelectorAll('{ROWS} span')]"
-    assert len(set(lab.evaluate(f"{spans}.map(span => span.style.color).filter(Boolean)"))) == 7
+    lab.until(f"new Set({spans}.map(span => span.style.color).filter(Boolean)).size === 7")
+    lab.expect(0, ROWS, "São Paulo")
 
 
 def test_cells_are_coloured_as_weir_reads_them(lab):
@@ -254,14 +254,15 @@ def test_a_wide_table_scrolls_both_ways_and_sorts(lab):
     heights = "[...cells[0].node.querySelectorAll('tr')].map(row => row.offsetHeight)"
     assert len(set(lab.evaluate(heights))) == 1
 
-    lab.find(0, "td[title]").click()
+    lab.find(0, "td[title]")
+    lab.evaluate("cells[0].node.querySelector('td[title]').click()")  # rows may be drawn again
     assert lab.expect(0, ".weir-Table-detail", " ") in [cell for row in rows[:15] for cell in row]
 
     box = lab.find(0, ".weir-Scroller")
     lab.evaluate("arguments[0].scrollTo(1e9, 1e9)", box)
-    lab.expect(0, "td", "3000")
+    lab.expect(0, FOOTER, "3,000 of 3,000 rows")
     lab.expect(0, "th", header[-1])
-    assert lab.texts(0, "tbody tr:last-child td")[-1] == (rows[-1][-1] or "∅")
+    wait_until(lambda: lab.texts(0, "tbody tr:last-child td")[-1:] == [rows[-1][-1] or "∅"])
     corner = "cells[0].node.querySelector('th').getBoundingClientRect()"
     assert lab.evaluate(f"[{corner}.x, {corner}.y]") == pytest.approx(
         [box.rect["x"], box.rect["y"]], abs=1

@@ -21,7 +21,7 @@ def test_rows_follow_the_typing_and_leave_with_the_line(prompt):
     prompt.wait_for(r"^id +date +city(.|\n)*^2,000 rows")
     prompt.type(" | where id == 7 | select city")
     prompt.wait_for(r"^city\n─+\nOslo\n1 row\Z")
-    assert prompt.cursor() == (len("weir> open sales.csv | where id == 7 | select city"), 1)
+    prompt.wait_for_cursor(len("weir> open sales.csv | where id == 7 | select city"), 1)
     prompt.press("C-c")
     prompt.wait_for(r"select city\^C\nweir>\Z")
 

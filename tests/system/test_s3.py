@@ -1,5 +1,6 @@
 """S3, and ranges over HTTP, against rclone on the loopback address."""
 
+import collections
 import gzip
 import itertools
 import os
@@ -8,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -427,14 +429,16 @@ def test_https_needs_a_certificate_that_is_trusted(weir, own_store, use, tmp_pat
 
 
 def test_passing_faults_are_retried_and_a_broken_range_is_resumed(weir, bucket, relay, large):
-    turns = itertools.count()
+    turns = collections.defaultdict(itertools.count)
 
     def flaky(request, forward):
-        turn = next(turns) % 6
-        if turn in (0, 3):
-            return refusal(503 if turn else 429, "SlowDown")
+        """Each transfer has its own faults, so that none meets too many by chance."""
+        end = request.headers.get("Range", "").partition("-")[2]
+        turn = next(turns[request.method, request.target, end])
+        if turn == 0:
+            return refusal(503 if request.method == "GET" else 429, "SlowDown")
         answer = forward()
-        answer.cut = len(answer.body) // 2 if turn == 1 and request.method == "GET" else None
+        answer.cut = len(answer.body) // 2 if turn == 1 and end else None
         return answer
 
     relay.fault = flaky
@@ -465,8 +469,9 @@ def test_an_object_that_changes_in_mid_read_is_an_error(weir, bucket, relay, lar
     put(bucket, "next", large.read_bytes().replace(b"1", b"2"))
 
     def replace(request, forward):
-        if is_later_range(request) and (bucket / "next").exists():
-            (bucket / "next").replace(bucket / "large.txt")
+        if is_later_range(request):
+            with suppress(FileNotFoundError):
+                (bucket / "next").replace(bucket / "large.txt")
         return forward()
 
     relay.fault = replace

@@ -12,7 +12,7 @@ import pytest
 from conftest import BUILD
 from jobs import WORD_COUNT, names_here, parts, program, wait_until, write_words
 from object_store import KEY_ID, SECRET, Rclone
-from spark_cluster import QUICK_TO_START, Cluster, free_port, spark_variables
+from spark_cluster import QUICK_TO_START, Cluster, spark_variables
 from test_rules import random_spell, write_tables
 
 pytestmark = pytest.mark.cluster
@@ -30,6 +30,7 @@ def cluster(daemons, monkeypatch, weir):
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("PATH", f"{daemons.variables['SPARK_HOME']}/bin", prepend=os.pathsep)
     weir("mapreduce", "--example")
+    daemons.start_workers()  # in place of any that an earlier test has killed
     return daemons
 
 
@@ -157,6 +158,7 @@ def kill_worker_of(cluster, task):
     worker, group = os.getsid(task), os.getpgid(task)
     assert worker in [daemon.pid for daemon in cluster.daemons[1:]]
     os.killpg(worker, signal.SIGKILL)
+    next(daemon for daemon in cluster.daemons if daemon.pid == worker).wait()
     with suppress(ProcessLookupError):
         os.killpg(group, signal.SIGKILL)
 
@@ -168,7 +170,6 @@ def test_a_job_outlives_a_worker(weir, cluster, folder):
     assert running.wait(600) == 0
     weir("mapreduce", "-input", "example/input", "-output", "here", *WORD_COUNT, *placed)
     assert parts("there") == parts("here")
-    cluster.start_workers(1)
 
 
 @pytest.fixture
@@ -289,10 +290,9 @@ def test_spells_from_s3_show_no_secret(weir, cluster, session, tmp_path, monkeyp
     weir("-c", "kept = open left.csv")
     for name in "left.csv", "left.jsonl":
         shutil.copy(name, tmp_path / "s3/data")
-    address = f"{cluster.host}:{free_port()}"
-    server = Rclone(tmp_path / "s3", "--addr", address)
+    server = Rclone(tmp_path / "s3", host=cluster.host)
     try:
-        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{address}")
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{cluster.host}:{server.port}")
         monkeypatch.setenv("AWS_ACCESS_KEY_ID", KEY_ID)
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
         spells = sound_random_spells(2, 4, "s3://data/left")
@@ -348,4 +348,3 @@ def test_spells_outlive_a_worker(weir, cluster, stall):
     kill_worker_of(cluster, task)
     stalled = weir("-c", STALLED, text=False).stdout
     assert running.communicate(timeout=600)[0] == stalled + b"".join(spells.values())
-    cluster.start_workers(1)

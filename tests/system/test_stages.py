@@ -279,7 +279,7 @@ def test_previews_stay_here_and_cluster_off_ends_it(jobs, terminal):
 
 
 def test_the_result_of_a_job_is_reused_at_the_prompt(jobs, terminal):
-    terminal.start()
+    terminal.start("STAND_IN_BEFORE='sleep 0.1' weir")  # a quicker job is not worth keeping
     terminal.enter(".cluster somewhere")
     assert "Oslo" in terminal.enter("open sales.csv | group city total = sum(qty)")
     assert len(jobs()) == 1

@@ -27,7 +27,7 @@ def test_a_window_of_40_columns_cuts_cells_and_names_what_it_leaves_out(prompt):
     spell = "open t.csv | where id == 1 and len(text) > 0"
     prompt.type(spell)
     prompt.wait_for(r"^id  text +more +…\n─.*\n 1  long long.*…  wide wide.*…\n1 row · 1 more")
-    assert prompt.cursor() == (len(f"weir> {spell}") - 40, 1)
+    prompt.wait_for_cursor(len(f"weir> {spell}") - 40, 1)
     prompt.press("Enter")
     prompt.wait_for(r"^ 1  long.*…\n1 more column: last\n1 row")
 
@@ -200,7 +200,7 @@ def test_unknown_keys_type_nothing(prompt):
     prompt.press("F9", "S-Up", "C-PPage", "C-Left", "C-Right")
     prompt.type("京")
     prompt.wait_for(r"^weir> i東京\n.*\n東京\n")
-    assert prompt.cursor() == (11, 1)
+    prompt.wait_for_cursor(11, 1)
 
 
 def test_editrc_may_choose_vi_and_bind_keys(terminal, tmp_path):
