@@ -32,17 +32,19 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(CORE REQUIRED IMPORTED_TARGET libisal libpcre2-8)
-pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
+pkg_check_modules(CORE REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(KERNEL REQUIRED IMPORTED_TARGET libsodium libzmq)
 
-# Loading these would take a third of the time of a small spell, so they are linked in if they can be.
-set(linked_in brotlidec brotlicommon bz2 hiredis jansson lz4 lzma md snappy utf8proc xxhash zstd)
+# Loading these would take most of the time of a small spell, so they are linked in if they can be.
+set(core_libraries brotlidec brotlicommon bz2 hiredis jansson lz4 lzma md pcre2-8 snappy utf8proc xxhash zstd)
+set(linked_in ${core_libraries} bsd edit tinfo)
 foreach(name ${linked_in})
   find_library(${name}_library NAMES lib${name}.a ${name} REQUIRED)
+endforeach()
+foreach(name ${core_libraries})
   list(APPEND small_libraries ${${name}_library})
 endforeach()
-list(APPEND small_libraries -l:libstdc++.a) # for snappy
+list(APPEND small_libraries -l:libstdc++.a -static-libgcc) # for snappy
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.c)
 add_library(weir-core STATIC ${core_sources})
@@ -56,7 +58,8 @@ set_property(SOURCE core/session/version.c core/format/parquet/write/footer.c
 
 file(GLOB repl_sources CONFIGURE_DEPENDS repl/*.c)
 add_executable(weir ${repl_sources})
-target_link_libraries(weir PRIVATE weir-core PkgConfig::EDIT)
+# libc comes before libbsd, which has its own versions of some of libc's functions.
+target_link_libraries(weir PRIVATE weir-core ${edit_library} ${tinfo_library} c ${bsd_library})
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernel/*.c)
 add_executable(weir-kernel ${kernel_sources})

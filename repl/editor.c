@@ -99,7 +99,7 @@ static void edit(struct editor *editor)
         editor_look(editor);
     }
     editor_leave_line(editor, editor->ending == ENDED_BY_INTERRUPT ? "^C" : "");
-    search_end(&editor->search);
+    search_stop(&editor->search);
     free(editor->approved);
     editor->approved = NULL;
 }

@@ -96,7 +96,7 @@ void search_start(struct search *search, EditLine *el)
     describe(search);
 }
 
-void search_end(struct search *search)
+void search_stop(struct search *search)
 {
     free(search->before);
     *search = (struct search){ 0 };
@@ -140,7 +140,7 @@ bool search_key(struct search *search, History *cells, EditLine *el, int key)
     } else {
         if (key == CONTROL('G') && search->before)
             line_set(el, search->before);
-        search_end(search);
+        search_stop(search);
         return key == CONTROL('G') || key == KEY_ESCAPE;
     }
     return true;

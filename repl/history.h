@@ -20,7 +20,7 @@ History *history_open(struct weir *weir);
 void history_keep(History *cells, struct weir *weir, const char *cell);
 
 void search_start(struct search *search, EditLine *el);
-void search_end(struct search *search);
+void search_stop(struct search *search);
 
 /* Act on a key, which may put a match in the line. False, and the search ends, if it is not one
  * of the search's own. */

@@ -18,7 +18,9 @@ endforeach()
 install(DIRECTORY share/doc/ DESTINATION share/doc/weir FILES_MATCHING PATTERN "*.md" PATTERN "*.png")
 install(FILES LICENSE DESTINATION share/doc/weir RENAME copyright)
 foreach(name ${linked_in})
-  string(REGEX REPLACE "^brotli.*" brotli name ${name}) # one package has both of its libraries
+  # These libraries' packages have other names.
+  string(REGEX REPLACE "^(brotli|pcre2).*" "\\1" name ${name})
+  string(REPLACE tinfo ncurses name ${name})
   file(REAL_PATH /usr/share/doc/lib${name}-dev/copyright notice)
   install(FILES ${notice} DESTINATION share/doc/weir RENAME copyright-${name} OPTIONAL)
 endforeach()

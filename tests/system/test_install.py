@@ -55,8 +55,10 @@ def test_the_packages_hold_a_whole_weir(folder, monkeypatch):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", "made")
     package, tarball = next(folder.glob("made/*.deb")), next(folder.glob("made/*.tar.gz"))
     needs = run("dpkg-deb", "--field", package, "Depends")
-    assert all(library in needs for library in ("libedit", "libzmq", "libpcre2", "libisal"))
+    assert all(library in needs for library in ("libzmq", "libisal"))
     run("dpkg-deb", "--extract", package, "root")
+    for linked_in in ("brotli", "bsd", "edit", "ncurses", "pcre2", "zstd"):
+        assert Path(f"root/usr/share/doc/weir/copyright-{linked_in}").exists()
     files = {
         str(path.relative_to("root/usr")) for path in Path("root/usr").rglob("*") if path.is_file()
     }
