@@ -113,9 +113,11 @@ const struct value *batch_column(struct batch *batch, size_t column)
 
 bool batch_vector(struct batch *batch, size_t column, unsigned types, struct vector *vector)
 {
-    struct column *from = batch->columns && column < batch->width ? &batch->columns[column] : NULL;
+    struct column handle;
+    struct column *from =
+        batch->columns && column < batch->width ? &batch->columns[column] : &handle;
 
-    if (!from || from->values || !from->reader->read_vector ||
+    if (!batch_handle(batch, column, &handle) || from->values || !from->reader->read_vector ||
         !from->reader->read_vector(from->reader, from->field, from->selection, batch->count, types,
                                    vector, batch->arena))
         return false;
@@ -169,12 +171,14 @@ bool batch_cells(struct batch *batch, struct cells *cells)
     if (!shared)
         return false;
 
-    const struct field_index index = *shared;
+    struct field_index index = *shared;
     size_t count = index.starts[batch->count];
     struct value *values = ARENA_ARRAY(batch->arena, struct value, count);
 
-    for (size_t i = 0; values && i < count; i++)
-        values[i] = value_cell(field_index_span(&index, i, i));
+    index.width = 1; /* so that each field is read as a row */
+    index.flags = 0;
+    if (values)
+        field_index_read(&index.reader, 0, NULL, count, values, batch->arena);
     *cells = (struct cells){ values, index.starts };
     return values;
 }

@@ -1,11 +1,16 @@
 #include "batch/field_index.h"
 
-static inline struct value field_value(const struct field_index *index, size_t first, size_t last)
+/* A value's length, kind and flags are stored as one word, where a compiler would make three. */
+static inline void put_fields(struct value *out, const struct field_index *index, size_t first,
+                              size_t last)
 {
-    struct value value = value_cell(field_index_span(index, first, last));
+    const struct value model = { .kind = VALUE_CELL, .flags = index->flags };
+    const size_t at = offsetof(struct value, len);
+    struct str text = field_index_span(index, first, last);
+    uint64_t rest = load_u64((const char *)&model + at) | text.len;
 
-    value.flags = index->flags;
-    return value;
+    out->bytes = text.bytes;
+    memcpy((char *)out + at, &rest, sizeof rest);
 }
 
 bool field_index_read(const struct column_reader *reader, uint32_t field, const uint32_t *selection,
@@ -15,8 +20,17 @@ bool field_index_read(const struct column_reader *reader, uint32_t field, const 
         *(const struct field_index *)reader; /* a copy that out cannot alias */
 
     if (field < index.width && !selection) {
+#pragma GCC unroll 4
         for (size_t i = 0, at = field; i < count; i++, at += index.width)
-            out[i] = field_value(&index, at, at);
+            put_fields(&out[i], &index, at, at);
+        return true;
+    }
+    if (field < index.width) {
+        for (size_t i = 0; i < count; i++) {
+            size_t at = selection[i] * index.width + field;
+
+            put_fields(&out[i], &index, at, at);
+        }
         return true;
     }
     for (size_t i = 0; i < count; i++) {
@@ -24,12 +38,115 @@ bool field_index_read(const struct column_reader *reader, uint32_t field, const 
         size_t first = index.starts[row], end = index.starts[row + 1];
 
         if (field == WHOLE_ROW)
-            out[i] = field_value(&index, first, end - 1);
+            put_fields(&out[i], &index, first, end - 1);
         else if (field < end - first)
-            out[i] = field_value(&index, first + field, first + field);
+            put_fields(&out[i], &index, first + field, first + field);
         else
             out[i] = value_missing();
     }
+    return true;
+}
+
+/* The numbers of a field, in rows that all have one width. */
+struct numerals {
+    const struct field_index *index;
+    const uint32_t *selection;
+    uint32_t field;
+    int64_t *digits;
+    uint8_t *forms;      /* as in struct decimals, with 0 for an empty cell */
+    uint8_t some, every; /* the forms so far, ORed and ANDed */
+};
+
+static inline struct str numeral_at(const struct numerals *column, const struct field_index *index,
+                                    size_t row)
+{
+    size_t at = row * index->width + column->field;
+
+    return field_index_span(index, at, at);
+}
+
+static bool read_numerals(struct numerals *column, size_t first, size_t count)
+{
+    const struct field_index index = *column->index;
+    const uint32_t *selection = column->selection;
+    uint8_t *restrict forms = column->forms + first, some = 0, every = UINT8_MAX;
+    struct decimals block;
+
+    if (selection)
+        for (size_t i = 0; i < count; i++)
+            decimals_put(&block, i, numeral_at(column, &index, selection[first + i]));
+    else
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++)
+            decimals_put(&block, i, numeral_at(column, &index, first + i));
+
+    bool all = index.simd->decimals(&block, count, '.');
+
+    for (size_t i = 0; !all && i < count; i++)
+        if (!block.forms[i] &&
+            numeral_at(column, &index, selection ? selection[first + i] : first + i).len)
+            return false;
+    /* Loops of a fixed length become vector code. */
+    for (size_t i = count; i < DECIMALS; i++)
+        block.forms[i] = block.forms[0];
+    for (size_t i = 0; i < DECIMALS; i++)
+        forms[i] = (uint8_t)block.forms[i];
+    for (size_t i = 0; i < DECIMALS; i++) {
+        some |= forms[i];
+        every &= forms[i];
+    }
+    memcpy(column->digits + first, block.digits, count * sizeof *column->digits);
+    column->some |= some;
+    column->every &= every;
+    return true;
+}
+
+static bool mix_numbers(const struct numerals *column, size_t count, struct vector *out,
+                        struct arena *arena)
+{
+    struct number *restrict numbers = ARENA_ARRAY(arena, struct number, count);
+
+    for (size_t i = 0; numbers && i < count; i++)
+        numbers[i] = column->forms[i] ? number_of_form(column->digits[i], column->forms[i])
+                                      : (struct number){ NUMBER_NONE };
+    *out = vector_of_numbers(numbers);
+    return numbers;
+}
+
+/* This spares a column of other text the cost of a whole block. */
+static bool may_be_numeral(struct str text)
+{
+    return !text.len || (text.len <= DECIMAL_BYTES && is_digit(text.bytes[text.len - 1]) &&
+                         (is_digit(text.bytes[0]) || text.bytes[0] == '-'));
+}
+
+bool field_index_read_vector(const struct column_reader *reader, uint32_t field,
+                             const uint32_t *selection, size_t count, unsigned types,
+                             struct vector *out, struct arena *arena)
+{
+    const struct field_index *index = (const struct field_index *)reader;
+    struct numerals column = { index, selection, field, .every = UINT8_MAX };
+
+    if (!(types & (VECTOR_INTEGER | VECTOR_DECIMAL | VECTOR_NUMBER)) || !count ||
+        field >= index->width || index->flags & VALUE_DECIMAL_COMMA ||
+        !may_be_numeral(numeral_at(&column, index, selection ? selection[0] : 0)))
+        return false;
+    column.digits = ARENA_ARRAY(arena, int64_t, count);
+    column.forms = ARENA_ARRAY(arena, uint8_t, count + DECIMALS);
+    if (!column.digits || !column.forms)
+        return false;
+    for (size_t first = 0; first < count; first += DECIMALS) {
+        if (!read_numerals(&column, first, min_size(DECIMALS, count - first)))
+            return false;
+        out->type = !column.every || column.some != column.every ? VECTOR_NUMBER
+                    : column.some == 1                           ? VECTOR_INTEGER
+                                                                 : VECTOR_DECIMAL;
+        if (!(types & out->type))
+            return false;
+    }
+    if (out->type == VECTOR_NUMBER)
+        return mix_numbers(&column, count, out, arena);
+    *out = (struct vector){ out->type, column.some - 1U, .integers = column.digits };
     return true;
 }
 
@@ -38,14 +155,19 @@ static bool number_even_rows(struct field_index *index, uint32_t *starts, size_t
                              char row_end)
 {
     size_t rows = index->rows, width = rows ? fields / rows : 0;
-    bool even = width * rows == fields;
+    const char *text = index->text;
+    const uint32_t *before = index->ends - 1;
+    char differences = 0;
 
-    for (size_t row = 0, at = width; even && row < rows; row++, at += width) {
-        even = index->text[index->ends[at - 1]] == row_end;
-        starts[row + 1] = (uint32_t)at;
+    if (width * rows != fields)
+        return false;
+#pragma GCC unroll 4
+    for (size_t row = 1, at = width; row <= rows; row++, at += width) {
+        differences |= (char)(text[before[at]] ^ row_end);
+        starts[row] = (uint32_t)at;
     }
-    index->width = even ? width : 0;
-    return even;
+    index->width = differences ? 0 : width;
+    return !differences;
 }
 
 bool field_index_init(struct field_index *index, struct arena *arena, const struct simd *simd,
@@ -60,9 +182,12 @@ bool field_index_init(struct field_index *index, struct arena *arena, const stru
     *ends++ = UINT32_MAX;
     starts[0] = 0;
     simd->offsets(bits, bitmap_words(text.len), ends);
-    *index = (struct field_index){
-        { field_index_read, .verbatim = true }, text.bytes, ends, starts, rows
-    };
+    *index = (struct field_index){ { field_index_read, field_index_read_vector, .verbatim = true },
+                                   simd,
+                                   text.bytes,
+                                   ends,
+                                   starts,
+                                   rows };
     if (number_even_rows(index, starts, fields, row_end))
         return true;
     for (size_t field = 0, row = 0; field < fields; field++) {

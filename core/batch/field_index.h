@@ -8,6 +8,7 @@
 
 struct field_index {
     struct column_reader reader;
+    const struct simd *simd;
     const char *text;
     const uint32_t *ends;   /* the offset of each delimiter and newline; ends[-1] is UINT32_MAX */
     const uint32_t *starts; /* row r has the fields that end at ends[starts[r] … starts[r + 1]) */
@@ -28,6 +29,12 @@ bool field_index_init(struct field_index *index, struct arena *arena, const stru
 /* The index's own column reader, for which a field is the text between two ends. */
 bool field_index_read(const struct column_reader *reader, uint32_t field, const uint32_t *selection,
                       size_t count, struct value *out, struct arena *arena);
+
+/* Its read_vector, for a field whose every row is empty or a decimal that prints as it is spelled.
+ */
+bool field_index_read_vector(const struct column_reader *reader, uint32_t field,
+                             const uint32_t *selection, size_t count, unsigned types,
+                             struct vector *out, struct arena *arena);
 
 static inline struct str field_index_span(const struct field_index *index, size_t first_field,
                                           size_t last_field)

@@ -83,9 +83,41 @@ static void kernels_agree_with_plain_loops(UNUSED void **state)
     }
 }
 
+/* Dense words take several rounds, and a long count fills the lanes that tally it. */
+static void long_texts_of_any_density_are_counted(UNUSED void **state)
+{
+    enum { BYTES = 20000 };
+    static char bytes[BYTES + PADDING];
+    static uint64_t bits[BYTES / 64 + 1];
+    static uint32_t offsets[BYTES + 64];
+    const struct simd *simd;
+
+    for (size_t nth = 0; (simd = simd_available(nth)); nth++) {
+        for (uint64_t density = 0, seed = 1; density <= 64; density++) {
+            struct str text = { bytes, BYTES - next_random(&seed) % 300 };
+            size_t seen = 0;
+
+            for (size_t i = 0; i < sizeof bytes; i++)
+                bytes[i] = next_random(&seed) % 64 < density ? '\xe1' : 'a';
+            simd->match(text, '\xe1', '\xe1', bits);
+
+            size_t found = simd->offsets(bits, bitmap_words(text.len), offsets);
+
+            for (size_t at = 0; at < text.len; at++)
+                if (bytes[at] == '\xe1')
+                    assert_int_equal(offsets[seen++], at);
+            assert_int_equal(found, seen);
+            assert_int_equal(simd->count(text, '\xe1'), seen);
+        }
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = { cmocka_unit_test(kernels_agree_with_plain_loops) };
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(kernels_agree_with_plain_loops),
+        cmocka_unit_test(long_texts_of_any_density_are_counted),
+    };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,6 +5,7 @@
 
 #define TARGET __attribute__((target("avx512f,avx512bw,avx512vbmi2,bmi,bmi2,popcnt")))
 #define KERNELS simd_avx512
+#define MARKS_ARE_BITS
 #define NAME "avx512"
 #define WORD_LANES 8
 
@@ -20,7 +21,7 @@ TARGET static inline block load(const char *at)
     return _mm512_loadu_si512(at);
 }
 
-TARGET static inline uint64_t equal(block bytes, char byte)
+TARGET static inline uint64_t same(block bytes, char byte)
 {
     return _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(byte));
 }

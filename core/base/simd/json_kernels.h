@@ -3,41 +3,12 @@
  * second combines those, WORD_LANES words at a time.
  */
 
-/* Give each lane the word before its own. `last` keeps these words for the next call. */
-TARGET static inline words words_before(words these, uint64_t *last)
-{
-    words earlier = WORDS_AT(last, 0);
-
-    WORDS_AT(last, 0) = these;
-#if WORD_LANES == 8
-    return __builtin_shufflevector(earlier, these, 7, 8, 9, 10, 11, 12, 13, 14);
-#elif WORD_LANES == 4
-    return __builtin_shufflevector(earlier, these, 3, 4, 5, 6);
-#else
-    return __builtin_shufflevector(earlier, these, 1, 2);
-#endif
-}
-
-TARGET static inline words bytes_after(words bits, uint64_t *last)
-{
-    return bits << 1 | words_before(bits, last) >> 63;
-}
-
 /* Mark the first byte past each run that holds a seed, unless the run fills a later word. */
 TARGET static inline words bytes_past(words runs, words seeds, uint64_t *last)
 {
     words sum = runs + (seeds & runs);
 
     return (sum + (words_before((runs & ~sum) | (runs & seeds), last) >> 63)) & ~runs;
-}
-
-TARGET static inline bool any_word(words bits)
-{
-    uint64_t any = 0;
-
-    for (int i = 0; i < WORD_LANES; i++)
-        any |= bits[i];
-    return any;
 }
 
 struct json_classes {
@@ -98,13 +69,8 @@ TARGET static void lex_json(struct str strip, struct json_strip *out)
         WORDS_AT(last[n], 0) = (words){ 0 } + out->carries[n];
     for (size_t i = 0; i * 64 < strip.len; i += WORD_LANES) {
         words present = WORDS_AT(c.present, i), quotes = WORDS_AT(c.quotes, i) & present;
-        words tokens = WORDS_AT(out->tokens, i), inside = quotes;
-
-#pragma GCC unroll 6
-        for (int shift = 1; shift < 64; shift *= 2)
-            inside ^= inside << shift;
-        inside = (inside ^ WORDS_AT(c.opened, i)) & present;
-
+        words tokens = WORDS_AT(out->tokens, i);
+        words inside = (words_prefix_xor(quotes) ^ WORDS_AT(c.opened, i)) & present;
         words outside = ~inside & present, bare = outside & ~(quotes | tokens);
         words starts = bare & ~bytes_after(bare, last[0]);
         words touching =
@@ -133,9 +99,9 @@ TARGET static void lex_json(struct str strip, struct json_strip *out)
     }
     for (size_t n = 0; n < JSON_CARRIES; n++)
         out->carries[n] = last[n][WORD_LANES - 1];
-    out->has_blanks = any_word(blanks);
-    out->has_escapes = any_word(escapes);
-    out->has_flaws = any_word(flaws);
-    out->has_suspects = any_word(suspects);
-    out->has_dotted_keys = any_word(dotted_keys);
+    out->has_blanks = words_or(blanks);
+    out->has_escapes = words_or(escapes);
+    out->has_flaws = words_or(flaws);
+    out->has_suspects = words_or(suspects);
+    out->has_dotted_keys = words_or(dotted_keys);
 }

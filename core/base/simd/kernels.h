@@ -2,9 +2,26 @@
  * The loops of the kernels, written once. A file that includes this first defines, for its
  * instruction set, TARGET, KERNELS, NAME, the types `block` (64 bytes) and `set_tables`, and:
  *
- *   load(at)  equal(block, byte)  tables_of(set)  member(block, tables)  passing(at, prefilter)
+ *   load(at)  same(block, byte)  tables_of(set)  member(block, tables)  passing(at, prefilter)
  *   put_offsets(bits, base, out)  put_kept(at, keep, swap, with, out)
+ *
+ * `same` gives `marks`, which either(a, b) and both(a, b) join before bits_of(marks) pays for
+ * making a bitmap of them.
  */
+#include "base/simd/words.h"
+
+#ifdef MARKS_ARE_BITS
+typedef uint64_t marks;
+
+#define either(a, b) ((a) | (b))
+#define both(a, b) ((a) & (b))
+#define bits_of(hits) (hits)
+#endif
+
+TARGET static inline uint64_t equal(block bytes, char byte)
+{
+    return bits_of(same(bytes, byte));
+}
 
 static inline uint64_t bytes_left(size_t len, size_t at)
 {
@@ -13,11 +30,19 @@ static inline uint64_t bytes_left(size_t len, size_t at)
 
 TARGET static size_t count(struct str text, char byte)
 {
+    enum { STEP = 2 * sizeof(byte_lanes), STRETCH = 64 * STEP }; /* so that no lane overflows */
     size_t found = 0, at = 0;
 
-    for (; at + 64 <= text.len; at += 64)
-        found += (size_t)__builtin_popcountll(equal(load(text.bytes + at), byte));
-    if (at < text.len)
+    for (; at + STRETCH <= text.len; at += STRETCH) {
+        const byte_lanes *bytes = (const byte_lanes *)(text.bytes + at);
+        byte_lanes tally = { 0 };
+
+#pragma GCC unroll 4
+        for (size_t i = 0; i < STRETCH / sizeof *bytes; i += 2)
+            tally -= (byte_lanes)((bytes[i] == (uint8_t)byte) + (bytes[i + 1] == (uint8_t)byte));
+        found += sum_of_bytes(tally);
+    }
+    for (; at < text.len; at += 64)
         found += (size_t)__builtin_popcountll(equal(load(text.bytes + at), byte) &
                                               bytes_left(text.len, at));
     return found;
@@ -41,7 +66,7 @@ TARGET static size_t match(struct str text, char a, char b, uint64_t *bits)
 
     for (size_t at = 0; at < text.len; at += 64) {
         block bytes = load(text.bytes + at);
-        uint64_t hits = equal(bytes, a) | equal(bytes, b);
+        uint64_t hits = bits_of(either(same(bytes, a), same(bytes, b)));
 
         bits[at / 64] = hits;
         found += (size_t)__builtin_popcountll(hits);
@@ -63,17 +88,22 @@ TARGET static size_t match_set(struct str text, const struct byte_set *set, uint
     return found - clear_tail(bits, text.len);
 }
 
-TARGET static size_t offsets(const uint64_t *bits, size_t words, uint32_t *out)
+TARGET static size_t offsets(const uint64_t *bits, size_t word_count, uint32_t *out)
 {
-    size_t found = 0;
+    uint32_t *end = out;
+    size_t word = 0;
 
-    for (size_t word = 0; word < words; word++) {
+#ifdef put_many_offsets
+    for (; word + WORD_LANES <= word_count; word += WORD_LANES)
+        end = put_many_offsets(bits + word, (uint32_t)word * 64, end);
+#endif
+    for (; word < word_count; word++) {
         uint64_t these = bits[word];
 
-        put_offsets(these, (uint32_t)word * 64, out + found);
-        found += (size_t)__builtin_popcountll(these);
+        put_offsets(these, (uint32_t)word * 64, end);
+        end += __builtin_popcountll(these);
     }
-    return found;
+    return (size_t)(end - out);
 }
 
 TARGET static size_t squeeze(struct str text, const uint64_t *keep, const uint64_t *swap, char with,
@@ -90,29 +120,48 @@ TARGET static size_t squeeze(struct str text, const uint64_t *keep, const uint64
     return len;
 }
 
-/* Five of the needle's bytes select the candidates, as two or three match too much of a table. */
+/* Five of a needle's bytes select the candidates, as two or three match too much of a table. */
+enum { PROBES = 5 };
+
+struct probes {
+    size_t places[PROBES];
+    char bytes[PROBES];
+};
+
+static inline struct probes probes_of(struct str needle)
+{
+    struct probes probes;
+
+#pragma GCC unroll PROBES
+    for (size_t i = 0; i < PROBES; i++) {
+        probes.places[i] = i * (needle.len - 1) / (PROBES - 1);
+        probes.bytes[i] = needle.bytes[probes.places[i]];
+    }
+    return probes;
+}
+
+TARGET static ALWAYS_INLINE uint64_t probe(const char *at, const struct probes *probes)
+{
+    marks hits = same(load(at), probes->bytes[0]);
+
+#pragma GCC unroll PROBES
+    for (size_t i = 1; i < PROBES; i++)
+        hits = both(hits, same(load(at + probes->places[i]), probes->bytes[i]));
+    return bits_of(hits);
+}
+
 TARGET static const char *find(struct str text, struct str needle)
 {
-    enum { PROBES = 5 };
-
     if (text.len < needle.len)
         return NULL;
 
-    size_t starts = text.len - needle.len + 1, places[PROBES];
-    char wanted[PROBES];
+    size_t starts = text.len - needle.len + 1;
+    const struct probes probes = probes_of(needle);
 
-    for (size_t i = 0; i < PROBES; i++) {
-        places[i] = i * (needle.len - 1) / (PROBES - 1);
-        wanted[i] = needle.bytes[places[i]];
-    }
     for (size_t at = 0; at < starts; at += 64) {
         const char *from = text.bytes + at;
-        uint64_t hits = ~0ULL;
 
-#pragma GCC unroll 5
-        for (size_t i = 0; i < PROBES; i++)
-            hits &= equal(load(from + places[i]), wanted[i]);
-        for (; UNLIKELY(hits); hits &= hits - 1) {
+        for (uint64_t hits = probe(from, &probes); UNLIKELY(hits); hits &= hits - 1) {
             size_t offset = (size_t)__builtin_ctzll(hits);
 
             if (at + offset >= starts)
@@ -124,40 +173,24 @@ TARGET static const char *find(struct str text, struct str needle)
     return NULL;
 }
 
-/*
- * Mark where the prefilter's text starts in a block. One load serves all its bytes, so the last few
- * positions are never marked.
- */
-TARGET static ALWAYS_INLINE uint64_t starts_of_text(block bytes, const struct prefilter *prefilter)
-{
-    uint64_t hits = ~0ULL;
-
-#pragma GCC unroll PREFILTER_PLACES
-    for (size_t i = 0; i < PREFILTER_PLACES; i++) {
-        size_t place = min_size(i, prefilter->text_len - 1);
-
-        hits &= equal(bytes, prefilter->text[place]) >> place;
-    }
-    return hits;
-}
-
 TARGET static ALWAYS_INLINE const char *
 prefilter_by(bool by_text, struct str text, const struct prefilter *prefilter, size_t *lines)
 {
-    size_t last = text.len - PREFILTER_PLACES, stride = by_text ? 65 - PREFILTER_PLACES : 64,
-           passed = 0;
+    const struct probes probes =
+        probes_of((struct str){ prefilter->text, by_text ? prefilter->text_len : 1 });
+    size_t last = text.len - PREFILTER_PLACES, passed = 0;
 
-    for (size_t at = 0;; at += stride) {
+    for (size_t at = 0;; at += 64) {
         const char *from = text.bytes + at;
-        uint64_t hits = by_text ? starts_of_text(load(from), prefilter) : passing(from, prefilter);
+        uint64_t hits = by_text ? probe(from, &probes) : passing(from, prefilter);
         uint64_t newlines = equal(load(from), '\n');
 
-        if (UNLIKELY(hits || last - at < stride)) {
+        if (UNLIKELY(hits || last - at < 64)) {
             hits |= last - at < 64 ? 1ULL << (last - at) : 0;
             *lines += passed + (size_t)__builtin_popcountll(newlines & ~hits & (hits - 1));
             return from + __builtin_ctzll(hits);
         }
-        passed += (size_t)__builtin_popcountll(newlines << (64 - stride));
+        passed += (size_t)__builtin_popcountll(newlines);
     }
 }
 
@@ -170,8 +203,7 @@ TARGET static const char *prefilter_scan(struct str text, const struct prefilter
                                : prefilter_by(false, text, prefilter, lines);
 }
 
-#include "base/simd/words.h"
-
+#include "base/simd/csv_kernels.h"
 #include "base/simd/json_kernels.h"
 
 const struct simd KERNELS = {
@@ -186,5 +218,7 @@ const struct simd KERNELS = {
     .range = range,
     .close_gaps = close_gaps,
     .decimals = decimals,
+    .lex_csv = lex_csv,
+    .hide_quoted = hide_quoted,
     .lex_json = lex_json,
 };

@@ -10,7 +10,7 @@
 
 #include "base/simd/scalar.h"
 
-typedef uint8x16x4_t block;
+typedef uint8x16x4_t block, marks;
 
 typedef struct {
     uint8x16_t rows, columns, beyond_ascii;
@@ -22,7 +22,7 @@ static inline block load(const char *at)
 }
 
 /* NEON cannot gather one bit a byte, so weigh the bytes and add them in pairs. */
-static inline uint64_t bits_of(block hits)
+static inline uint64_t bits_of(marks hits)
 {
     uint8x16_t weights = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201));
     uint8x16_t low = vpaddq_u8(vandq_u8(hits.val[0], weights), vandq_u8(hits.val[1], weights));
@@ -32,12 +32,24 @@ static inline uint64_t bits_of(block hits)
     return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(sums, sums)), 0);
 }
 
-static inline uint64_t equal(block bytes, char byte)
+static inline marks same(block bytes, char byte)
 {
 #pragma GCC unroll 4
     for (int i = 0; i < 4; i++)
         bytes.val[i] = vceqq_u8(bytes.val[i], vdupq_n_u8((uint8_t)byte));
-    return bits_of(bytes);
+    return bytes;
+}
+
+static inline marks either(marks a, marks b)
+{
+    return (marks){ { a.val[0] | b.val[0], a.val[1] | b.val[1], a.val[2] | b.val[2],
+                      a.val[3] | b.val[3] } };
+}
+
+static inline marks both(marks a, marks b)
+{
+    return (marks){ { a.val[0] & b.val[0], a.val[1] & b.val[1], a.val[2] & b.val[2],
+                      a.val[3] & b.val[3] } };
 }
 
 static inline set_tables tables_of(const struct byte_set *set)

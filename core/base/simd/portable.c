@@ -3,6 +3,7 @@
 
 #define TARGET
 #define KERNELS simd_portable
+#define MARKS_ARE_BITS
 #define NAME "portable"
 #define put_kept put_kept_bytewise
 
@@ -16,7 +17,7 @@ static inline block load(const char *at)
     return at;
 }
 
-static inline uint64_t equal(block bytes, char byte)
+static inline uint64_t same(block bytes, char byte)
 {
     const uint64_t low = 0x7f7f7f7f7f7f7f7f;
     uint64_t hits = 0;

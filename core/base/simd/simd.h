@@ -15,6 +15,22 @@ struct byte_set {
 /* Scanners take text a strip at a time, so that it stays in the nearest cache for every pass. */
 enum { STRIP_WORDS = 64, STRIP_BYTES = STRIP_WORDS * 64 };
 
+/* Bitmaps of delimited text, each with room for a whole number of BITMAP_STEP words. */
+struct csv_bitmaps {
+    uint64_t *ends, *newlines, *odd; /* an odd byte follows a closing quote in its field */
+    size_t fields, rows;
+};
+
+enum { BITMAP_STEP = 8 };
+
+/* A strip's quotes and returns. It starts zeroed, and carries state from one strip to the next. */
+struct csv_quotes {
+    uint64_t quotes[STRIP_WORDS], returns[STRIP_WORDS];
+    uint64_t inside, closers; /* all ones or none; the last word of closing quotes */
+    bool mid_field;           /* so that a quote is text */
+    bool has_odd, has_junk;   /* junk is an odd byte that is no quote */
+};
+
 /* The state of JSON between two words of a bitmap. Zeroed, it is outside any string. */
 struct json_quoting {
     uint64_t escaped, inside;
@@ -131,6 +147,18 @@ struct simd {
 
     /* Read one or more texts; give whether every one has a form. */
     bool (*decimals)(struct decimals *block, size_t count, char mark);
+
+    /* Mark and count the ends and newlines of some text. Give whether it has a quote or a return.
+     */
+    bool (*lex_csv)(struct str text, char separator, struct csv_bitmaps *maps);
+
+    /*
+     * In `count` words from `first`, a multiple of BITMAP_STEP, drop the ends that are inside
+     * quotes, and keep only the newlines that are. A field may start after any of `leads`. If a
+     * quote opens anywhere else, this changes nothing and gives false.
+     */
+    bool (*hide_quoted)(struct csv_quotes *strip, const uint64_t *leads, size_t first, size_t count,
+                        struct csv_bitmaps *maps);
 
     void (*lex_json)(struct str strip, struct json_strip *out); /* of 1 to STRIP_BYTES bytes */
 };

@@ -8,6 +8,7 @@ typedef uint64_t words __attribute__((vector_size(8 * WORD_LANES), aligned(8), m
 typedef int64_t signed_words __attribute__((vector_size(8 * WORD_LANES), aligned(8), may_alias));
 typedef uint32_t half_words __attribute__((vector_size(8 * WORD_LANES)));
 typedef uint16_t quarter_words __attribute__((vector_size(8 * WORD_LANES)));
+typedef uint8_t byte_lanes __attribute__((vector_size(8 * WORD_LANES), aligned(1), may_alias));
 
 #define WORDS_AT(array, i) (*(words *)((array) + (i)))
 #define WHERE(test) ((words)(test)) /* all ones in the lanes where it holds */
@@ -15,6 +16,54 @@ typedef uint16_t quarter_words __attribute__((vector_size(8 * WORD_LANES)));
 TARGET static inline words words_choose(words where, words yes, words no)
 {
     return (yes & where) | (no & ~where);
+}
+
+TARGET static inline uint64_t words_or(words these)
+{
+    uint64_t all = 0;
+
+    for (size_t i = 0; i < WORD_LANES; i++)
+        all |= these[i];
+    return all;
+}
+
+TARGET static inline size_t sum_of_bytes(byte_lanes bytes)
+{
+    words pairs = (words)(((quarter_words)bytes & 0xff) + ((quarter_words)bytes >> 8));
+    uint64_t quarters = 0;
+
+    for (size_t i = 0; i < WORD_LANES; i++)
+        quarters += pairs[i];
+    return quarters * 0x0001000100010001 >> 48;
+}
+
+/* As bits_prefix_xor, within each lane. */
+TARGET static inline words words_prefix_xor(words bits)
+{
+#pragma GCC unroll 6
+    for (int shift = 1; shift < 64; shift *= 2)
+        bits ^= bits << shift;
+    return bits;
+}
+
+/* Give each lane the word before its own. `last` keeps these words for the next call. */
+TARGET static inline words words_before(words these, uint64_t *last)
+{
+    words earlier = WORDS_AT(last, 0);
+
+    WORDS_AT(last, 0) = these;
+#if WORD_LANES == 8
+    return __builtin_shufflevector(earlier, these, 7, 8, 9, 10, 11, 12, 13, 14);
+#elif WORD_LANES == 4
+    return __builtin_shufflevector(earlier, these, 3, 4, 5, 6);
+#else
+    return __builtin_shufflevector(earlier, these, 1, 2);
+#endif
+}
+
+TARGET static inline words bytes_after(words bits, uint64_t *last)
+{
+    return bits << 1 | words_before(bits, last) >> 63;
 }
 
 TARGET static struct range range(const uint64_t *integers, size_t count)
@@ -66,22 +115,33 @@ struct digits {
     words flaws; /* not 0 unless these are digits and at most one mark */
 };
 
+/* The number that eight digits spell, given as bytes from 0 to 9. */
+TARGET static inline words value_of_digits(words bytes)
+{
+    bytes = (words)((quarter_words)bytes * (10 << 8 | 1) >> 8);
+    bytes = (words)((half_words)bytes * (100 << 16 | 1) >> 16);
+    return (words)((half_words)bytes * (half_words)((words){ 0 } + 10000)) + (bytes >> 32);
+}
+
+/* The top bit of each byte that is above 9. */
+TARGET static inline words beyond_digits(words bytes)
+{
+    return ((bytes + EACH_BYTE(0x76)) | bytes) & EACH_BYTE(0x80);
+}
+
 /*
  * This is read_word_digits for bytes that are xored with '0' and moved to the top of their words.
  */
 TARGET static ALWAYS_INLINE struct digits read_digits(words bytes, char mark)
 {
-    words low_bit = (((bytes + EACH_BYTE(0x76)) | bytes) & EACH_BYTE(0x80)) >> 7;
+    words low_bit = beyond_digits(bytes) >> 7;
     words marked = (low_bit << 8) - low_bit, before = (low_bit - 1) & WHERE(low_bit != 0);
     words rest = -low_bit & EACH_BYTE(1);
     struct digits read;
 
     bytes ^= marked & (uint64_t)EACH_BYTE((uint8_t)(mark ^ '0'));
     read.flaws = (low_bit & before) | (bytes & marked);
-    bytes = words_choose(before | marked, bytes << 8, bytes);
-    bytes = (words)((quarter_words)bytes * (10 << 8 | 1) >> 8);
-    bytes = (words)((half_words)bytes * (100 << 16 | 1) >> 16);
-    read.value = (words)((half_words)bytes * (half_words)((words){ 0 } + 10000)) + (bytes >> 32);
+    read.value = value_of_digits(words_choose(before | marked, bytes << 8, bytes));
     rest += rest >> 32;
     rest += rest >> 16;
     read.mark = (rest + (rest >> 8)) & 0xff;
@@ -125,13 +185,32 @@ TARGET static ALWAYS_INLINE words read_decimals(struct decimals *texts, size_t i
     return plain;
 }
 
-TARGET static inline uint64_t words_or(words these)
+/* Texts of at most eight bytes, xored with '0' and moved to the top of their words. */
+TARGET static inline words short_digits(const struct decimals *texts, size_t i)
 {
-    uint64_t all = 0;
+    return (WORDS_AT(texts->digits, i) ^ EACH_BYTE('0')) << (-WORDS_AT(texts->forms, i) * 8 & 63);
+}
 
-    for (size_t i = 0; i < WORD_LANES; i++)
-        all |= these[i];
-    return all;
+/* Short texts that are all plain, unsigned integers take a third of the work of any others. */
+TARGET static inline bool read_naturals(struct decimals *texts, size_t count)
+{
+    words flaws = { 0 };
+
+    for (size_t i = 0; i < count; i += WORD_LANES) {
+        words len = WORDS_AT(texts->forms, i);
+
+        flaws |= beyond_digits(short_digits(texts, i)) | WHERE(len == 0) |
+                 (WHERE((WORDS_AT(texts->digits, i) & 0xff) == '0') & (len - 1));
+        if (!i && words_or(flaws))
+            return false;
+    }
+    if (words_or(flaws))
+        return false;
+    for (size_t i = 0; i < count; i += WORD_LANES) {
+        WORDS_AT(texts->digits, i) = value_of_digits(short_digits(texts, i));
+        WORDS_AT(texts->forms, i) = (words){ 0 } + 1;
+    }
+    return true;
 }
 
 TARGET static bool decimals(struct decimals *texts, size_t count, char mark)
@@ -144,6 +223,8 @@ TARGET static bool decimals(struct decimals *texts, size_t count, char mark)
     for (size_t i = 0; i < count; i += WORD_LANES)
         longest |= WORDS_AT(texts->forms, i) + 7;
     if (words_or(longest) < 16) {
+        if (read_naturals(texts, count))
+            return true;
         for (size_t i = 0; i < count; i += WORD_LANES)
             others |= ~read_decimals(texts, i, mark, NULL);
         return !words_or(others);

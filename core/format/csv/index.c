@@ -17,7 +17,7 @@
 struct quoting {
     uint64_t inside; /* all ones or none */
     bool mid_field;  /* so that a quote is text */
-    uint64_t separator, closer;
+    uint64_t separator;
     uint64_t escape; /* 1 after a backslash that is not itself escaped */
 };
 
@@ -249,8 +249,11 @@ static bool unquote(const struct csv_index *index, struct value *values, size_t 
 {
     const uint64_t *odd = index->odd_quotes;
     const char *text = index->text.bytes;
+    size_t first = 0;
 
-    for (size_t i = 0; i < count; i++) {
+    while (first < count && values[first].bytes[0] != '"') /* Many a column has no quotes. */
+        first++;
+    for (size_t i = first; i < count; i++) {
         struct value *value = &values[i];
         uint32_t quoted = value->bytes[0] == '"'; /* an empty field starts with its end */
         size_t at = (size_t)(value->bytes - text);
@@ -298,15 +301,24 @@ static void mark_nils(struct str list, struct value *cells, size_t count)
     }
 }
 
+/* The index, with the flags of one column. */
+static struct field_index fields_for(const struct csv_index *index, uint32_t field)
+{
+    const struct layout *layout = index->layout;
+    struct field_index fields = index->fields;
+
+    fields.flags = field < layout->width && layout->types ? layout->types[field].flags : 0;
+    return fields;
+}
+
 static bool read_fields(const struct column_reader *reader, uint32_t field,
                         const uint32_t *selection, size_t count, struct value *out,
                         struct arena *arena)
 {
     const struct csv_index *index = (const struct csv_index *)reader;
     const struct layout *layout = index->layout;
-    struct field_index fields = index->fields;
+    struct field_index fields = fields_for(index, field);
 
-    fields.flags = field < layout->width && layout->types ? layout->types[field].flags : 0;
     field_index_read(&fields.reader, field, selection, count, out, arena);
     if (field >= fields.width || (index->has_returns && field + 1 == fields.width) ||
         layout->padded)
@@ -321,6 +333,18 @@ static bool read_fields(const struct column_reader *reader, uint32_t field,
     return true;
 }
 
+/* A quote, an escape, padding or a return is no part of a plain number, so none need be undone. */
+static bool read_numbers(const struct column_reader *reader, uint32_t field,
+                         const uint32_t *selection, size_t count, unsigned types,
+                         struct vector *out, struct arena *arena)
+{
+    const struct csv_index *index = (const struct csv_index *)reader;
+    struct field_index fields = fields_for(index, field);
+
+    return !index->layout->nils &&
+           field_index_read_vector(&fields.reader, field, selection, count, types, out, arena);
+}
+
 /* Whether a cell's meaning, or its spelling in output, takes more than its column's flags. */
 static bool needs_attention(const struct layout *layout)
 {
@@ -332,73 +356,72 @@ static bool needs_attention(const struct layout *layout)
 
 /* Indexing */
 
-struct bitmaps {
-    uint64_t *ends, *newlines, *odd;
-    size_t fields, rows;
-};
-
-/* Remove the separators and newlines that are inside quotes from a strip's field ends. */
-static void hide_quoted(struct csv_index *index, struct bitmaps *maps, struct quoting *shared,
-                        const struct simd *simd, size_t first, uint64_t *quotes)
+static size_t whole_steps(size_t words)
 {
-    struct str strip = strip_at(index->text, first);
-    uint64_t *ends = maps->ends + first, *odd = maps->odd + first;
-    uint64_t *newlines = maps->newlines + first;
-    const uint64_t *leads = ends;
-    uint64_t returns[STRIP_WORDS], padded[STRIP_WORDS], any_odd = 0, junk = 0;
-    size_t hidden_ends = 0, hidden_rows = 0;
+    return (words + BITMAP_STEP - 1) / BITMAP_STEP * BITMAP_STEP;
+}
 
-    if (index->has_returns)
-        simd->match(strip, '\r', '\r', returns);
-    else
-        memset(returns, 0, sizeof returns);
-    if (index->layout->padded) {
-        add_padding(shared, simd, strip, ends, padded);
-        leads = padded;
+/* Leave only those of a strip's quotes that open or close a field. */
+static void drop_plain_quotes(struct csv_quotes *strip, const uint64_t *leads, size_t words)
+{
+    struct quoting state = { strip->inside, strip->mid_field };
+
+    for (size_t i = 0; i < words; i++) {
+        uint64_t before = state.inside & 1;
+        uint64_t inside = quoted_bytes(&state, &strip->quotes[i], leads[i], 63);
+
+        strip->quotes[i] = inside ^ (inside << 1 | before);
     }
+}
 
-    struct quoting state = *shared;
+/* Remove the separators and newlines that are inside quotes. Gives whether a quote stays open. */
+static bool hide_quoted(struct csv_index *index, struct csv_bitmaps *maps, const struct simd *simd)
+{
+    struct csv_quotes found = { 0 };
+    struct quoting state = { 0 };
+    uint64_t padded[STRIP_WORDS] = { 0 };
 
-    for (size_t i = 0; i < bitmap_words(strip.len); i++) {
-        uint64_t closers = quotes[i], inside = quoted_bytes(&state, &closers, leads[i], 63);
+    for (size_t first = 0; first < bitmap_words(index->text.len); first += STRIP_WORDS) {
+        struct str strip = strip_at(index->text, first);
+        size_t used = bitmap_words(strip.len), words = whole_steps(used);
+        const uint64_t *leads = index->layout->padded ? padded : maps->ends + first;
 
-        odd[i] = bits_after(closers, &state.closer) & ~(ends[i] | returns[i]);
-        any_odd |= odd[i];
-        junk |= odd[i] & ~quotes[i];
-        hidden_ends += (size_t)__builtin_popcountll(ends[i] & inside);
-        newlines[i] &= inside;
-        hidden_rows += (size_t)__builtin_popcountll(newlines[i]);
-        ends[i] &= ~inside;
+        simd->match(strip, '"', '"', found.quotes);
+        memset(found.quotes + used, 0, (words - used) * sizeof *found.quotes);
+        if (index->has_returns)
+            simd->match(strip, '\r', '\r', found.returns);
+        if (index->has_escapes)
+            drop_escaped(index->layout, &state, simd, strip, found.quotes, maps->newlines + first);
+        if (index->layout->padded)
+            add_padding(&state, simd, strip, maps->ends + first, padded);
+        while (!simd->hide_quoted(&found, leads, first, words, maps))
+            drop_plain_quotes(&found, leads, words);
     }
-    *shared = state;
-    maps->fields -= hidden_ends;
-    index->inner_count += hidden_rows;
-    index->has_quotes = true;
-    index->has_junk |= junk != 0;
-    index->odd_quotes = any_odd ? maps->odd : index->odd_quotes;
+    index->has_junk = found.has_junk;
+    index->odd_quotes = found.has_odd ? maps->odd : NULL;
+    return found.inside;
 }
 
 /* Remove the separators and newlines that are escaped from a strip's field ends. */
-static void hide_escaped(struct csv_index *index, struct bitmaps *maps, struct quoting *state,
+static void hide_escaped(struct str text, struct csv_bitmaps *maps, struct quoting *state,
                          const struct simd *simd, size_t first)
 {
-    struct str strip = strip_at(index->text, first);
+    struct str strip = strip_at(text, first);
     uint64_t *ends = maps->ends + first, *newlines = maps->newlines + first, escaped[STRIP_WORDS];
 
     match_escaped(state, simd, strip, escaped);
     for (size_t i = 0; i < bitmap_words(strip.len); i++) {
-        if (first + i ==
-            (index->text.len - 1) / 64) /* the last newline ends its row all the same */
-            escaped[i] &= ~(1ULL << (index->text.len - 1) % 64);
+        if (first + i == (text.len - 1) / 64) /* the last newline ends its row all the same */
+            escaped[i] &= ~(1ULL << (text.len - 1) % 64);
         maps->fields -= (size_t)__builtin_popcountll(ends[i] & escaped[i]);
         ends[i] &= ~escaped[i];
         newlines[i] &= escaped[i];
-        index->inner_count += (size_t)__builtin_popcountll(newlines[i]);
+        maps->rows -= (size_t)__builtin_popcountll(newlines[i]);
     }
 }
 
 /* Forget the separators of a last row that never ends. */
-static void drop_open_row(struct csv_index *index, struct bitmaps *maps)
+static void drop_open_row(struct csv_index *index, struct csv_bitmaps *maps)
 {
     index->end = 0;
     for (size_t word = bitmap_words(index->text.len); word--;) {
@@ -417,45 +440,38 @@ static void drop_open_row(struct csv_index *index, struct bitmaps *maps)
 struct csv_index *csv_index(struct arena *arena, const struct simd *simd, struct str text,
                             const struct layout *layout)
 {
-    size_t words = bitmap_words(text.len);
+    size_t used = bitmap_words(text.len), words = whole_steps(used);
     struct csv_index *index = ARENA_NEW(arena, struct csv_index);
-    uint64_t *bits = ARENA_ARRAY(arena, uint64_t, 3 * words + 1), quotes[STRIP_WORDS];
+    uint64_t *bits = ARENA_ARRAY(arena, uint64_t, 3 * words + 1);
 
     if (!index || !bits)
         return NULL;
 
-    struct bitmaps maps = { bits, bits + words, bits + 2 * words };
-    struct quoting state = { 0 };
-    bool any_quotes = layout->quoted && memchr(text.bytes, '"', text.len);
+    struct csv_bitmaps maps = { bits, bits + words, bits + 2 * words };
+    struct quoting escaping = { 0 };
+    bool has_either = text.len && simd->lex_csv(text, layout->separator, &maps);
+    size_t lines = maps.rows;
 
+    for (size_t i = used; i < words; i++)
+        maps.ends[i] = maps.newlines[i] = 0;
     *index = (struct csv_index){ .layout = layout, .text = text, .end = text.len };
-    index->has_returns = memchr(text.bytes, '\r', text.len);
+    index->has_quotes = has_either && layout->quoted && memchr(text.bytes, '"', text.len);
+    index->has_returns = has_either && memchr(text.bytes, '\r', text.len);
     index->has_escapes = layout->backslashes && memchr(text.bytes, '\\', text.len);
-    for (size_t first = 0; first < words; first += STRIP_WORDS) {
-        struct str strip = strip_at(text, first);
-
-        maps.fields += simd->match(strip, layout->separator, '\n', maps.ends + first);
-        maps.rows += simd->match(strip, '\n', '\n', maps.newlines + first);
-        if (any_quotes) {
-            simd->match(strip, '"', '"', quotes);
-            if (index->has_escapes)
-                drop_escaped(layout, &state, simd, strip, quotes, maps.newlines + first);
-            hide_quoted(index, &maps, &state, simd, first, quotes);
-        } else if (index->has_escapes && !layout->quoted) {
-            hide_escaped(index, &maps, &state, simd, first);
-        }
-    }
-    maps.rows -= index->inner_count;
-    index->inner_lines = index->inner_count ? maps.newlines : NULL;
-    if (state.inside)
+    if (index->has_quotes && hide_quoted(index, &maps, simd))
         drop_open_row(index, &maps);
+    for (size_t i = 0; index->has_escapes && !layout->quoted && i < used; i += STRIP_WORDS)
+        hide_escaped(text, &maps, &escaping, simd, i);
+    index->inner_count = lines - maps.rows;
+    index->inner_lines = index->inner_count ? maps.newlines : NULL;
     if (!field_index_init(&index->fields, arena, simd, text, maps.ends, maps.fields, maps.rows,
                           '\n'))
         return NULL;
-    index->fields.reader = (struct column_reader){
-        read_fields, .verbatim = !index->has_escapes && !index->has_quotes && !index->has_returns &&
-                                 !layout->padded && !needs_attention(layout)
-    };
+    index->fields.reader =
+        (struct column_reader){ read_fields, read_numbers,
+                                .verbatim = !index->has_escapes && !index->has_quotes &&
+                                            !index->has_returns && !layout->padded &&
+                                            !needs_attention(layout) };
     return index;
 }
 
