@@ -150,13 +150,15 @@ static inline uint64_t word_find(uint64_t word, unsigned char byte)
 /* Copy between padded places, clobbering up to 32 bytes after the copy. Returns its end. */
 static inline char *copy_padded(char *to, const char *from, size_t len)
 {
+    typedef char half __attribute__((vector_size(16), aligned(1), may_alias));
     size_t done = 0;
 
     do {
-        char block[32]; /* as the padding of one place may lie in the other */
+        /* Both are loaded first, as the padding of one place may lie in the other. */
+        half first = *(const half *)(from + done), second = *(const half *)(from + done + 16);
 
-        memcpy(block, from + done, sizeof block);
-        memcpy(to + done, block, sizeof block);
-    } while ((done += 32) < len);
+        *(half *)(to + done) = first;
+        *(half *)(to + done + 16) = second;
+    } while (UNLIKELY((done += 32) < len));
     return to + len;
 }

@@ -27,7 +27,5 @@ size_t member_table_find(const struct json_index *index, size_t closer, struct s
 /* The colon of the member whose value ends at a token. */
 static inline size_t member_colon(const struct json_index *index, size_t after)
 {
-    size_t last = after - 1;
-
-    return index->text.bytes[index->tokens[last]] == ':' ? last : index->mates[last] - 1;
+    return index->mates[after - 1] - 1;
 }

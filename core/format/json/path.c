@@ -99,7 +99,8 @@ struct path_reader {
     struct probe probes[];
 };
 
-/* A value lies between two tokens. If it has none inside, `after` is `before + 1`. */
+/* A value lies between two tokens. If it has none inside, `after` is `before + 1`. Zeroed, it is
+ * missing. */
 struct token_range {
     size_t before, after;
 };
@@ -134,7 +135,7 @@ static ALWAYS_INLINE bool find_member(const struct json_index *index, size_t clo
         size_t colon = member_colon(index, after);
         const char *key = text + tokens[colon - 1] + 2;
 
-        if ((load_u64(key) & probe->mask) == probe->head &&
+        if (UNLIKELY((load_u64(key) & probe->mask) == probe->head) &&
             tokens[colon] - tokens[colon - 1] - 1 == probe->quoted_len &&
             (probe->step.key.len <= 8 ||
              !memcmp(key, probe->step.key.bytes, probe->step.key.len))) {
@@ -171,47 +172,63 @@ static bool find_element(const struct json_index *index, size_t closer, int64_t 
     return false;
 }
 
-static ALWAYS_INLINE bool find_path(const struct path_reader *path, size_t closer, bool hashed,
-                                    struct token_range *place)
+/* Go from each place to its member or element. */
+static ALWAYS_INLINE void take_step(const struct json_index *index, struct probe probe, bool hashed,
+                                    struct token_range *restrict places, size_t count)
 {
-    const struct json_index *index = path->index;
+    for (struct token_range *place = places; place < places + count; place++) {
+        size_t closer = place->after - 1;
+        bool found = false;
 
-    if (UNLIKELY(path->spelled.quoted_len) && closer &&
-        index->text.bytes[index->tokens[closer]] == '}' &&
-        find_member(index, closer, &path->spelled, hashed, place))
-        return true;
-    for (const struct probe *probe = path->probes, *end = probe + path->path.count; closer;) {
-        bool map = index->text.bytes[index->tokens[closer]] == '}';
-
-        if (!(map ? find_member(index, closer, probe, hashed, place)
-                  : find_element(index, closer, probe->step.index, place)))
-            return false;
-        if (++probe == end)
-            return true;
-        closer = place->after == place->before + 1 ? 0 : place->after - 1;
+        if (LIKELY(place->after > place->before + 1))
+            found = LIKELY(index->text.bytes[index->tokens[closer]] == '}')
+                        ? find_member(index, closer, &probe, hashed, place)
+                        : find_element(index, closer, probe.step.index, place);
+        if (UNLIKELY(!found))
+            *place = (struct token_range){ 0 };
     }
-    return false;
 }
 
-static ALWAYS_INLINE bool read_rows(const struct path_reader *path, bool hashed,
-                                    const uint32_t *selection, size_t count, struct value *out,
-                                    struct arena *arena)
+static __attribute__((noinline)) void take_steps(const struct json_index *index,
+                                                 const struct probe *probes, size_t steps,
+                                                 bool hashed, const uint32_t *rows,
+                                                 struct token_range *restrict places, size_t count)
 {
-    const struct json_index *index = path->index;
-    bool by_walking = index->lexed.escaped_keys || !path->path.count;
+    for (size_t i = 0; i < count; i++)
+        places[i] = (struct token_range){ 0, index->closers[rows[i]] + 1 };
+    for (size_t i = 0; i < steps; i++)
+        if (hashed)
+            take_step(index, probes[i], true, places, count);
+        else
+            take_step(index, probes[i], false, places, count);
+}
 
+/* Few enough rows to stay in the nearest cache for all the steps of a path. */
+enum { ROWS_AT_ONCE = 64 };
+
+static bool read_rows(const struct path_reader *path, bool hashed, const uint32_t *rows,
+                      size_t count, struct value *restrict out, struct arena *arena)
+{
+    const struct json_index index = *path->index;
+    bool by_walking = index.lexed.escaped_keys || !path->path.count;
+    struct token_range places[ROWS_AT_ONCE], spelled[ROWS_AT_ONCE];
+
+    take_steps(path->index, path->probes, by_walking ? 0 : path->path.count, hashed, rows, places,
+               count);
+    if (path->spelled.quoted_len && !by_walking) {
+        take_steps(path->index, &path->spelled, 1, hashed, rows, spelled, count);
+        for (size_t i = 0; i < count; i++)
+            places[i] = spelled[i].after ? spelled[i] : places[i];
+    }
     for (size_t i = 0; i < count; i++) {
-        size_t row = selection ? selection[i] : i;
-        struct token_range place = { 0 };
-
-        if (UNLIKELY(by_walking || index->rows[row].flags & VALUE_EDN_TWIN)) {
-            if (!json_decode(arena, index->rows[row], &out[i]) ||
+        if (UNLIKELY(by_walking || index.rows[rows[i]].flags & VALUE_EDN_TWIN)) {
+            if (!json_decode(arena, index.rows[rows[i]], &out[i]) ||
                 !json_get(arena, out[i], &path->path, &out[i]))
                 return false;
-        } else if (find_path(path, index->closers[row], hashed, &place)) {
-            size_t from = index->tokens[place.before] + 1, to = index->tokens[place.after];
+        } else if (places[i].after) {
+            size_t from = index.tokens[places[i].before] + 1, to = index.tokens[places[i].after];
 
-            if (!json_indexed_value(index, (struct str){ index->text.bytes + from, to - from },
+            if (!json_indexed_value(&index, (struct str){ index.text.bytes + from, to - from },
                                     arena, &out[i]))
                 return false;
         } else {
@@ -227,10 +244,17 @@ static bool read_path(const struct column_reader *reader, UNUSED uint32_t field,
 {
     const struct path_reader *path = (const struct path_reader *)reader;
     struct member_table *members = path->index->members;
+    bool hashed = members && ++members->paths > SEARCHED_PATHS;
+    uint32_t numbered[ROWS_AT_ONCE];
 
-    if (members && ++members->paths > SEARCHED_PATHS)
-        return read_rows(path, true, selection, count, out, arena);
-    return read_rows(path, false, selection, count, out, arena);
+    for (size_t first = 0; first < count; first += ROWS_AT_ONCE) {
+        for (uint32_t i = 0; i < ROWS_AT_ONCE; i++)
+            numbered[i] = (uint32_t)first + i;
+        if (!read_rows(path, hashed, selection ? selection + first : numbered,
+                       min_size(count - first, ROWS_AT_ONCE), out + first, arena))
+            return false;
+    }
+    return true;
 }
 
 bool json_index_rows(struct batch *batch, struct error *err)

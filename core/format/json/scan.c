@@ -32,7 +32,7 @@ static inline void advance(struct walk *walk)
 }
 
 /* Pass the list or map that the next token opens. Gives what is wrong with it, or NULL. */
-static inline const char *walk_container(struct walk *walk)
+static ALWAYS_INLINE const char *walk_container(struct walk *walk)
 {
     uint32_t open[LIMIT_NESTING];
     size_t depth = 0;
@@ -55,6 +55,7 @@ member:
         return "expected a key in double quotes";
     if (UNLIKELY(next_token(walk) != ':'))
         return "expected : after a key";
+    walk->mates[walk->next] = (uint32_t)walk->next + 1;
     advance(walk);
     if (gap_is_empty(walk))
         goto opener;
@@ -205,10 +206,9 @@ static bool index_text(struct json_scan *scan, struct str text)
         tokens[count++] = (uint32_t)text.len - 1;
     arena_trim(scan->arena, tokens + count);
 
-    size_t most = scan->lines ? scan->simd->count(text, '\n') : count;
     uint32_t *mates = ARENA_ARRAY(scan->arena, uint32_t, count);
-    uint32_t *closers = ARENA_ARRAY(scan->arena, uint32_t, most);
-    struct value *rows = ARENA_ARRAY(scan->arena, struct value, most);
+    uint32_t *closers = ARENA_ARRAY(scan->arena, uint32_t, count);
+    struct value *rows = ARENA_ARRAY(scan->arena, struct value, count);
 
     if (!mates || !closers || !rows)
         return false;
@@ -217,6 +217,7 @@ static bool index_text(struct json_scan *scan, struct str text)
     index->rows = rows;
     index->closers = closers;
     walk_records(scan, (struct walk){ text.bytes, tokens, mates }, count - 1, rows, closers);
+    arena_trim(scan->arena, rows + index->count);
     index->members = NULL;
     if (count / WIDE_MAP_TOKENS <= index->count)
         return true;

@@ -86,7 +86,7 @@ struct json_index {
     struct str text;
     struct json_lexed lexed;
     const uint32_t *tokens; /* offsets */
-    const uint32_t *mates;  /* of each token that is a bracket */
+    const uint32_t *mates;  /* of each bracket; of a colon, the next token */
     const struct value *rows;
     const uint32_t *closers; /* each row's last token if it is a list or a map, else 0 */
     size_t count;
