@@ -113,8 +113,17 @@ static bool others_equal(struct value a, struct value b)
     return value_has_text(a) && value_has_text(b) && texts_equal(a, b);
 }
 
+/* A vector has no spellings, and beside a time the text 20240105 is a date where the number is not.
+ */
+static bool load_spellings(struct eval *eval, struct side *side)
+{
+    if (side->vector.data && !side->values)
+        side->values = expr_values(eval, side->expr);
+    return !side->vector.data || side->values;
+}
+
 /* A row that is not two numbers which doubles can tell apart. */
-static bool compare_slowly(struct eval *eval, const struct side *left, const struct side *right,
+static bool compare_slowly(struct eval *eval, struct side *left, struct side *right,
                            unsigned wanted, size_t row, uint8_t *truth)
 {
     struct value a = side_value(left, row), b = side_value(right, row);
@@ -123,6 +132,12 @@ static bool compare_slowly(struct eval *eval, const struct side *left, const str
     if (x.kind && y.kind && number_is_time(x) == number_is_time(y)) {
         *truth = verdict(wanted, numbers_compare(a, x, b, y));
         return true;
+    }
+    if (!value_is_nil(a) && !value_is_nil(b)) {
+        if (!load_spellings(eval, left) || !load_spellings(eval, right))
+            return false;
+        a = side_value(left, row);
+        b = side_value(right, row);
     }
     if (number_is_time(x) || number_is_time(y) || value_may_spell_time(a) ||
         value_may_spell_time(b)) {
@@ -160,9 +175,9 @@ static inline bool is_simple(struct number n)
     return n.kind >= NUMBER_INT && n.kind <= NUMBER_DECIMAL;
 }
 
-static ALWAYS_INLINE bool compare_numbers(struct eval *eval, const struct side *left,
-                                          const struct side *right, bool right_varies,
-                                          unsigned wanted, uint8_t *restrict truths)
+static ALWAYS_INLINE bool compare_numbers(struct eval *eval, struct side *left, struct side *right,
+                                          bool right_varies, unsigned wanted,
+                                          uint8_t *restrict truths)
 {
     const struct number *xs = left->numbers, *ys = right->numbers, constant = *ys;
     size_t step = left->varies;
