@@ -60,16 +60,6 @@ static bool make_room_for_text(struct join_table *table, struct join_rows *rows)
     return true;
 }
 
-static bool make_room_for_keys(struct key_table *keys, struct join_rows *rows)
-{
-    rows->key_text = rows->key_text_len ? arena_alloc(&keys->text, rows->key_text_len) : NULL;
-    if ((rows->key_text_len && !rows->key_text) ||
-        !slab_reserve(&keys->entries, (keys->count + rows->count) * sizeof(struct key)))
-        return false;
-    keys->count += rows->count;
-    return true;
-}
-
 /* Another thread may be filling what lies past the end. */
 static inline char *copy_before(char *to, const char *end, struct str text)
 {
@@ -128,7 +118,8 @@ bool join_table_make_room(struct join_table *table, struct join_rows *rows, stru
 {
     rows->with_keys = table->is_unhashed;
     if (rows->with_keys)
-        return make_room_for_keys(&table->keys, rows) && make_room_for_text(table, rows);
+        return key_table_extend(&table->keys, rows->count, rows->key_text_len, &rows->key_text) &&
+               make_room_for_text(table, rows);
 
     uint32_t *ids = ARENA_ARRAY(scratch, uint32_t, rows->count);
 

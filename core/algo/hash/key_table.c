@@ -18,6 +18,8 @@ enum {
     SLOTS_QUADRUPLE = 1 << 24, /* and up to this size it grows fourfold */
     SLOTS_MAX_BITS = 31,
     TASK_KEYS = 64 * BLOCK,
+    TASK_SLOTS = 512 << 10, /* a huge page of them */
+    PAGE_SLOTS = 1 << 10,
     CACHE_LINE = 64,
     TEXT_PIECE = 8 << 10,
     CACHED_BYTES = 256 << 10, /* so much is likely to be in the cache already */
@@ -90,7 +92,6 @@ static bool renew_slots(struct key_table *table, size_t count)
     if (count > (size_t)1 << SLOTS_MAX_BITS ||
         !slab_reserve(&table->slots, count * sizeof(uint32_t)))
         return false;
-    slab_populate(&table->slots, count * sizeof(uint32_t));
     table->mask = (uint32_t)(count - 1);
     return true;
 }
@@ -107,6 +108,7 @@ static bool rehash(struct key_table *table, size_t count)
 {
     if (!renew_slots(table, count))
         return false;
+    slab_populate(&table->slots, count * sizeof(uint32_t));
 
     struct view view = view_of(table);
 
@@ -259,16 +261,12 @@ bool key_table_add(struct key_table *table, const struct key *keys, size_t count
     return true;
 }
 
-bool key_table_append(struct key_table *table, const struct key *keys, size_t count)
+bool key_table_extend(struct key_table *table, size_t count, size_t text_len, char **text)
 {
-    if (!slab_reserve(&table->entries, (table->count + count) * sizeof *keys))
+    *text = text_len ? arena_alloc(&table->text, text_len) : NULL;
+    if ((text_len && !*text) ||
+        !slab_reserve(&table->entries, (table->count + count) * sizeof(struct key)))
         return false;
-
-    struct key *kept = memcpy(key_table_key(table, table->count), keys, count * sizeof *keys);
-
-    for (size_t i = 0; i < count; i++)
-        if (!keep_text(table, &kept[i]))
-            return false;
     table->count += count;
     return true;
 }
@@ -277,6 +275,17 @@ struct bulk_load {
     const struct key_table *table;
     atomic_bool repeats;
 };
+
+/* A page is written before it is read, or it would fault twice. */
+static bool touch_slots(void *arg, size_t task, UNUSED unsigned worker, UNUSED struct error *err)
+{
+    struct view view = view_of(arg);
+    size_t end = min_size((task + 1) * TASK_SLOTS, (size_t)view.mask + 1);
+
+    for (size_t at = task * TASK_SLOTS; at < end; at += PAGE_SLOTS)
+        view.slots[at] = 0;
+    return true;
+}
 
 /* Take a slot that other threads may be after too. False if an equal key has one. */
 static inline bool claim_slot(struct view view, uint32_t hash, size_t id)
@@ -342,7 +351,8 @@ bool key_table_hash_all(struct key_table *table, struct context *context, struct
 
     if (!renew_slots(table, slots_for(table->count)))
         return error_memory(err);
-    if (!parallel_for(context, table->count / TASK_KEYS + 1, claim_slots, &load, err))
+    if (!parallel_for(context, table->mask / TASK_SLOTS + 1, touch_slots, table, err) ||
+        !parallel_for(context, table->count / TASK_KEYS + 1, claim_slots, &load, err))
         return false;
     if (!load.repeats)
         return true;

@@ -29,11 +29,12 @@ struct key_table {
 bool key_table_add(struct key_table *table, const struct key *keys, size_t count, uint32_t *ids);
 
 /*
- * Bulk loading, for a table with no payload. Appending gives keys the next ids without looking them
- * up. Nothing may be added or found until they are all hashed, which is done on all threads. If any
- * key turns out to repeat, the table keeps the first of each, and `ids` gets each key's new id.
+ * Bulk loading, for a table with no payload. Extending it makes room for more keys, and for the
+ * text of the long ones, which the caller writes. Nothing may be added or found until they are all
+ * hashed, which is done on all threads. If any key turns out to repeat, the table keeps the first
+ * of each, and `ids` gets each key's new id.
  */
-bool key_table_append(struct key_table *table, const struct key *keys, size_t count);
+bool key_table_extend(struct key_table *table, size_t count, size_t text_len, char **text);
 bool key_table_hash_all(struct key_table *table, struct context *context, struct slab *ids,
                         struct error *err);
 
