@@ -2,6 +2,7 @@
 #include "store/column.h"
 
 #include "base/decimal.h"
+#include "base/simd/bit_unpack.h"
 #include "store/fsst.h"
 
 struct decoder {
@@ -62,10 +63,65 @@ static struct stored_decimals unpack_decimals(struct unpacker *in, size_t rows)
     return decimals;
 }
 
+/* The wanted rows' integers, or NULL after a fault. */
+static int64_t *wanted_integers(const struct decoder *d, struct packed packed)
+{
+    struct wanted wanted = d->wanted;
+    int64_t *restrict integers = unpack_alloc(d->in, wanted.count, sizeof *integers);
+
+    if (integers && !wanted.selection)
+        packed_expand(packed, wanted.count, integers);
+    for (size_t i = 0; integers && wanted.selection && i < wanted.count; i++)
+        integers[i] = (int64_t)packed_at(packed, wanted.selection[i]);
+    return integers;
+}
+
+/*
+ * The usual case: the rows have one tag and one scale. Each text has a place of its own, so that
+ * none waits for the length of the last.
+ */
+static ALWAYS_INLINE void spell_alike(const int64_t *digits, size_t count, size_t scale, char mark,
+                                      struct value model, size_t stride, char *to,
+                                      struct value *restrict out)
+{
+    for (size_t i = 0; i < count; i++, to += stride) {
+        model.bytes = to;
+        model.len = (uint32_t)(print_decimal(to, (uint64_t)digits[i], scale, mark) - to);
+        out[i] = model;
+    }
+}
+
+static bool decode_alike(const struct decoder *d, const struct stored_decimals *decimals,
+                         struct value *out)
+{
+    struct value model = tagged(d->tags.base, STR(""));
+    size_t count = d->wanted.count, scale = decimals->forms.base - 1;
+    struct packed packed = decimals->digits;
+
+    if (d->tags.width || decimals->forms.width || decimals->prefix.len || !value_has_text(model) ||
+        scale >= DECIMAL_DIGITS_MAX)
+        return false;
+
+    bool are_short = !scale && packed.base < 100000000 && packed.mask < 100000000 - packed.base;
+    size_t stride = are_short ? sizeof(uint64_t) : DECIMAL_TEXT_MAX;
+    const int64_t *digits = wanted_integers(d, packed);
+    char *to = unpack_alloc(d->in, count, stride);
+
+    if (to && scale)
+        spell_alike(digits, count, scale, decimals->mark, model, stride, to, out);
+    else if (to)
+        spell_alike(digits, count, 0, 0, model, stride, to, out);
+    return true;
+}
+
 static void decode_numbers(const struct decoder *d, struct value *restrict out)
 {
     struct wanted wanted = d->wanted;
     struct stored_decimals decimals = unpack_decimals(d->in, wanted.rows);
+
+    if (decode_alike(d, &decimals, out))
+        return;
+
     char *to = unpack_alloc(d->in, wanted.count, PREFIX_BYTES_MAX + DECIMAL_TEXT_MAX);
 
     if (!to)
@@ -105,18 +161,10 @@ bool tag_reads_as_decimal(uint64_t tag, char mark)
 static bool decode_scaled(const struct decoder *d, struct packed digits, unsigned scale,
                           struct vector *out)
 {
-    struct wanted wanted = d->wanted;
-    int64_t *restrict integers = unpack_alloc(d->in, wanted.count, sizeof *integers);
+    const int64_t *integers = wanted_integers(d, digits);
 
-    if (!integers)
-        return false;
-    if (wanted.selection)
-        for (size_t i = 0; i < wanted.count; i++)
-            integers[i] = (int64_t)packed_at(digits, wanted.selection[i]);
-    else
-        packed_expand(digits, wanted.count, integers);
     *out = (struct vector){ scale ? VECTOR_DECIMAL : VECTOR_INTEGER, scale, .integers = integers };
-    return true;
+    return integers;
 }
 
 /* One-bit forms, 0 for nil and 1 for an integer, already are a validity bitmap. */
@@ -212,6 +260,21 @@ static void unpack_values(struct unpacker *in, struct packed tags, size_t count,
     }
 }
 
+/* No code is left above `most`. The array is padded. */
+static void unpack_codes(struct packed stored, size_t count, uint32_t most, uint32_t *codes)
+{
+    typedef uint32_t quad __attribute__((vector_size(16), aligned(4), may_alias));
+
+    if (stored.base || stored.width > UNPACKED_WIDTH_MAX) {
+        for (size_t i = 0; i < count; i++)
+            codes[i] = (uint32_t)min_size(packed_at(stored, i), most);
+        return;
+    }
+    bits_unpack(stored.bits, (unsigned)stored.width, count, codes);
+    for (size_t i = 0; i < count; i += 4)
+        *(quad *)&codes[i] &= (quad)(*(quad *)&codes[i] <= most);
+}
+
 /* The entries all have the first row's tag. */
 static bool decode_codes(const struct decoder *d, struct vector *out)
 {
@@ -229,8 +292,8 @@ static bool decode_codes(const struct decoder *d, struct vector *out)
 
     uint32_t *restrict codes = unpack_alloc(d->in, wanted.count, sizeof *codes);
 
-    for (size_t i = 0; codes && !wanted.selection && i < wanted.count; i++)
-        codes[i] = (uint32_t)min_size(packed_at(stored, i), count - 1);
+    if (codes && !wanted.selection)
+        unpack_codes(stored, wanted.count, (uint32_t)(count - 1), codes);
     for (size_t i = 0; codes && wanted.selection && i < wanted.count; i++)
         codes[i] = (uint32_t)min_size(packed_at(stored, wanted.selection[i]), count - 1);
     *out = (struct vector){ VECTOR_DICTIONARY, .codes = codes, .entries = entries,

@@ -2,8 +2,7 @@
 
 #include "base/os/file.h"
 #include "base/os/platform.h"
-
-#include <xxhash.h>
+#include "base/simd/wide_hash.h"
 
 enum { WRITEBACK_BYTES = 4 << 20 };
 
@@ -40,5 +39,5 @@ bool pack_end(struct pack *pack, struct block last, struct error *err)
 
 struct block block_at(uint64_t offset, struct str bytes)
 {
-    return (struct block){ offset, bytes.len, 0, XXH3_64bits(bytes.bytes, bytes.len) };
+    return (struct block){ offset, bytes.len, 0, wide_hash(bytes) };
 }

@@ -1,5 +1,6 @@
 #include "store/packed.h"
 
+#include "base/simd/bit_unpack.h"
 #include "batch/value.h"
 
 enum {
@@ -164,20 +165,11 @@ void *unpack_alloc(struct unpacker *in, size_t count, size_t size)
 
 void packed_expand(struct packed packed, size_t count, int64_t *restrict out)
 {
-    size_t i = 0;
-
-    /* One load holds four narrow integers. */
-    for (; packed.width <= WIDEST_LOADED / 4 && i + 4 <= count; i += 4) {
-        size_t bit = i * packed.width;
-        uint64_t bits = load_u64(packed.bits + bit / 8) >> bit % 8;
-
-#pragma GCC unroll 4
-        for (size_t k = 0; k < 4; k++, bits >>= packed.width)
-            out[i + k] = (int64_t)(packed.base + (bits & packed.mask));
-    }
-#pragma GCC unroll 8
-    for (; i < count; i++)
-        out[i] = (int64_t)packed_at(packed, i);
+    if (packed.width <= UNPACKED_WIDTH_MAX)
+        bits_unpack_wide(packed.bits, (unsigned)packed.width, count, packed.base, out);
+    else
+        for (size_t i = 0; i < count; i++)
+            out[i] = (int64_t)packed_at(packed, i);
 }
 
 static struct packed add_up_deltas(struct unpacker *in, struct packed deltas, size_t count,

@@ -55,7 +55,7 @@ static inline uint64_t packed_at(struct packed packed, size_t i)
     return packed.base + (load_u64(packed.bits + bit / 8) >> bit % 8 & packed.mask);
 }
 
-/* Unpack the first count integers at once. */
+/* Unpack the first count integers at once, into a padded array. */
 void packed_expand(struct packed packed, size_t count, int64_t *out);
 
 /* The lowest `count` bytes of a word, for a count from 0 to 8. */

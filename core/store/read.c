@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "base/os/file.h"
 #include "base/os/parallel.h"
+#include "base/simd/wide_hash.h"
 #include "plan/connector.h"
 #include "plan/splits.h"
 #include "store/column.h"
@@ -11,7 +12,6 @@
 #include "store/types.h"
 
 #include <fcntl.h>
-#include <xxhash.h>
 #include <zstd.h>
 
 enum { HEAD_BYTES = 16 };
@@ -93,7 +93,7 @@ static struct unpacker read_block(const struct checkpoint *checkpoint, struct bl
     in.rest = (struct str){ bytes, block.size };
     in.failed =
         fd_read_at(checkpoint->fd, bytes, block.size, block.offset) != (ssize_t)block.size ||
-        XXH3_64bits(bytes, block.size) != block.checksum;
+        wide_hash(in.rest) != block.checksum;
     return in;
 }
 

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { GROUP_CHUNKS = 4, GROUP_COPIES = 64 };
+enum { COLUMNS_PER_CHUNK = 3, GROUP_CHUNKS_MAX = 4, GROUP_COPIES = 64 };
 
 bool materialize_plan(struct run *run, struct binder *binder, materialize_sink *then, void *arg,
                       struct stored_rows *rows)
@@ -45,12 +45,14 @@ static bool replaced_own_source(struct run *run)
 }
 
 /*
- * A batch becomes a row group, for each column of which every later scan pays a system call. So
- * batches are larger than usual, where the budget has room for many on each thread.
+ * A batch becomes a row group, for each column of which every later scan pays a system call. So a
+ * wide table has larger batches than usual, where the budget has room for many on each thread.
  */
-static size_t group_bytes(const struct context *context)
+static size_t group_bytes(const struct context *context, const struct schema *schema)
 {
-    size_t bytes = GROUP_CHUNKS * context->chunk_bytes;
+    size_t chunks =
+        min_size(max_size((schema->width + 1) / COLUMNS_PER_CHUNK, 1), GROUP_CHUNKS_MAX);
+    size_t bytes = chunks * context->chunk_bytes;
 
     return context->memory / context->threads / GROUP_COPIES < bytes ? context->chunk_bytes : bytes;
 }
@@ -62,7 +64,7 @@ static bool store_rows(struct run *run, struct binder *binder, const struct earl
                      !run->context.master && !(run->base && run->base->count);
     size_t chunk_bytes = run->context.chunk_bytes;
 
-    run->context.chunk_bytes = group_bytes(&run->context);
+    run->context.chunk_bytes = group_bytes(&run->context, binder_schema(binder));
 
     bool ok = !may_split || incremental_store(run, binder, earlier, &step->rows);
 

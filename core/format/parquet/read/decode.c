@@ -1,5 +1,7 @@
 #include "format/parquet/read/decode.h"
 
+#include "base/simd/bit_unpack.h"
+
 enum { GROUP = 8 }; /* numbers are packed eight at a time, so a group ends on a byte */
 
 struct str in_prefixed(struct bytes_in *in)
@@ -10,41 +12,6 @@ struct str in_prefixed(struct bytes_in *in)
 }
 
 /* Runs and bit packing */
-
-static ALWAYS_INLINE void unpack_groups(const char *from, unsigned bits, size_t groups,
-                                        uint32_t *restrict out)
-{
-    uint64_t mask = (UINT64_C(1) << bits) - 1;
-
-    for (; groups; groups--, from += bits, out += GROUP)
-#pragma GCC unroll 8
-        for (unsigned i = 0; i < GROUP; i++)
-            out[i] = (uint32_t)(load_u64(from + i * bits / 8) >> i * bits % 8 & mask);
-}
-
-/* A constant width makes each shift a constant, which is worth it for the usual ones. */
-static void unpack(const char *from, unsigned bits, size_t groups, uint32_t *out)
-{
-#define WIDTH(n)                                                                                   \
-    case n:                                                                                        \
-        unpack_groups(from, n, groups, out);                                                       \
-        break
-#define FOUR_WIDTHS(n)                                                                             \
-    WIDTH(n);                                                                                      \
-    WIDTH((n) + 1);                                                                                \
-    WIDTH((n) + 2);                                                                                \
-    WIDTH((n) + 3)
-
-    switch (bits) {
-        FOUR_WIDTHS(1);
-        FOUR_WIDTHS(5);
-        FOUR_WIDTHS(9);
-        FOUR_WIDTHS(13);
-        FOUR_WIDTHS(17);
-    default:
-        unpack_groups(from, bits, groups, out);
-    }
-}
 
 /* With a limit up to 2^31, a number that is too large shows in the top bit of one of two terms. */
 static bool all_below(const uint32_t *numbers, size_t count, uint32_t limit)
@@ -77,7 +44,7 @@ static void decode_packed_run(struct bytes_in *in, unsigned bits, uint32_t limit
 
     if (in->failed)
         return;
-    unpack(packed.bytes, bits, (count + GROUP - 1) / GROUP, out);
+    bits_unpack(packed.bytes, bits, count, out);
     if (limit < UINT64_C(1) << bits && !all_below(out, count, limit))
         in_fail(in);
 }
@@ -293,7 +260,7 @@ static bool decode_booleans(struct bytes_in *in, enum parquet_encoding encoding,
     if (encoding == PARQUET_RLE)
         decode_hybrid(&packed, 1, 2, count, truths);
     else
-        unpack(packed.rest.bytes, 1, groups, truths);
+        bits_unpack(packed.rest.bytes, 1, count, truths);
     in->failed = packed.failed;
     for (size_t i = 0; i < count && !packed.failed; i++)
         bytes[i] = (char)truths[i];
