@@ -113,8 +113,8 @@ static bool start_scoring(const struct sort_params *order, struct best *best, st
 
 /* Keys */
 
-static SERIAL bool add_keys(struct step *step, const struct key *keys, size_t count,
-                            bool are_integers, uint32_t *ids)
+static SERIAL bool add_scored_keys(struct step *step, const struct key *keys, size_t count,
+                                   bool are_integers, uint32_t *ids)
 {
     struct best *best = step->state;
 
@@ -156,7 +156,7 @@ static bool find_keys(struct step *step, struct batch *batch, bool are_integers,
     pthread_rwlock_wrlock(&best->lock);
     count = best->full ? 0 : count;
 
-    bool ok = add_keys(step, keys, count, are_integers, added);
+    bool ok = add_scored_keys(step, keys, count, are_integers, added);
 
     pthread_rwlock_unlock(&best->lock);
     for (size_t i = 0; ok && i < count; i++)

@@ -9,7 +9,7 @@ from tables import heading, row
 MANY = 64
 # The innermost of these on a sample's stack tells its kind. With none, one thread runs alone.
 PARALLEL = {"work", "take_tasks", "run_background_task"}
-SERIAL = {"take_turn", "claim_in_order", "build", "has_direct_index"}
+SERIAL = {"take_turn", "claim_in_order", "build", "has_direct_index", "add_scored_keys"}
 
 
 def is_serial(stack):
@@ -19,7 +19,7 @@ def is_serial(stack):
 
 def serial_share(job, folder):
     """Of all CPU time."""
-    record = "perf record -q -F 1000 --call-graph dwarf -o profile weir"
+    record = "perf record -q -m 64M -F 1000 --call-graph dwarf,65528 -o profile weir"
     shell(re.sub(r"\bweir(?= -c)", record, job.command, count=1), folder)
     script = ["perf", "script", "-i", "profile", "-F", "ip,sym", "--no-inline"]
     text = subprocess.run(script, cwd=folder, capture_output=True, text=True, check=True).stdout

@@ -479,8 +479,14 @@ static bool bind_parser(struct binder *binder, const struct scan *scan)
     *framer = (struct framer){ "record", FRAMING_BYTES, scan_records, params };
     if (params->inputs->layout.quoted)
         framer->hint = "a quote may not be closed there";
-    for (size_t i = 0; i < params->count; i++)
-        framer->marks_ends |= layout_has_footer(&params->inputs[i].layout);
+    framer->quote = '"';
+    for (size_t i = 0; i < params->count; i++) {
+        const struct layout *layout = &params->inputs[i].layout;
+
+        framer->marks_ends |= layout_has_footer(layout);
+        if (!layout->quoted || layout->backslashes)
+            framer->quote = 0;
+    }
     return (is_tail || bind_trim(binder, params)) && bind_frame(binder, framer) &&
            (!framer->marks_ends || bind_footer(binder, params, framer, is_tail)) &&
            bind_node(binder, (struct node){ &read_node, params, .schema = params->schema });

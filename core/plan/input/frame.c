@@ -25,11 +25,34 @@ static bool frame_open(struct step *step, struct error *err)
     return frame->scanning || error_memory(err);
 }
 
-static bool frame_prepare(UNUSED struct step *step, UNUSED struct worker *worker,
-                          struct batch *batch)
+/* The worker's local is how many bytes the framer need not see. */
+static bool frame_prepare(struct step *step, struct worker *worker, struct batch *batch)
 {
-    batch->count = batch->simd->count(batch->text, '\n');
+    const struct framer *framer = step->params;
+    struct str bytes = batch->text;
+    const char *last = framer->quote && bytes.len && !memchr(bytes.bytes, framer->quote, bytes.len)
+                           ? memrchr(bytes.bytes, '\n', bytes.len)
+                           : NULL;
+
+    *(size_t *)step_local(step, worker->id) = last ? (size_t)(last - bytes.bytes) : 0;
+    batch->count = batch->simd->count(bytes, '\n');
     return true;
+}
+
+static size_t end_of_records(struct step *step, struct worker *worker, const struct batch *batch,
+                             bool *within)
+{
+    const struct framer *framer = step->params;
+    const struct frame *frame = step->state;
+    size_t unseen = *(size_t *)step_local(step, worker->id);
+
+    if (batch->origin.ends_file)
+        return batch->text.len;
+
+    size_t end = framer->scan(framer->params, frame->scanning, batch->simd, batch->origin.file,
+                              str_after(batch->text, unseen), within);
+
+    return end ? unseen + end : 0;
 }
 
 /*
@@ -76,9 +99,7 @@ static enum flow frame_push(struct step *step, struct worker *worker, struct bat
     struct origin origin = batch->origin;
     struct str bytes = batch->text, text = { 0 };
     bool within = false;
-    size_t whole = origin.ends_file ? bytes.len
-                                    : framer->scan(framer->params, frame->scanning, batch->simd,
-                                                   origin.file, bytes, &within);
+    size_t whole = end_of_records(step, worker, batch, &within);
     struct str head = { bytes.bytes, whole }, tail = str_after(bytes, whole);
     struct str last = whole ? head : buf_str(&frame->carry);
     size_t tail_lines = batch->simd->count(tail, '\n'), lines = 0;
@@ -151,6 +172,7 @@ static void frame_describe(const struct node *node, struct buf *out)
 static const struct node_type frame_node = {
     .name = "cut into",
     .state_size = sizeof(struct frame),
+    .local_size = sizeof(size_t),
     .ordered = true,
     .open = frame_open,
     .prepare = frame_prepare,

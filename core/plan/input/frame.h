@@ -20,6 +20,8 @@ struct framer {
     const void *params;
     bool marks_ends;  /* a file's last batch keeps origin.ends_file, for the next node to clear */
     const char *hint; /* for a record that passes the limit; or NULL */
+    /* If this is set, bytes that have no such quote are shown only from their last newline on. */
+    char quote;
 };
 
 /*
