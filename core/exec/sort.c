@@ -261,7 +261,7 @@ static enum flow push_sort(struct step *step, struct worker *worker, struct batc
 {
     struct intake *intake = step->state;
 
-    if (!top_cutoff_apply(&intake->cutoff, step_local(step, worker->id), step->params, batch))
+    if (!top_cutoff_apply(&intake->cutoff, step->params, batch))
         return flow_if_memory(worker, false);
     if (!batch->count)
         return FLOW_MORE;
@@ -329,7 +329,6 @@ static bool finish_sort(struct step *step, struct error *err)
 const struct node_type sort_node = {
     .name = "sort",
     .state_size = sizeof(struct intake),
-    .local_size = sizeof(struct top_heap),
     .is_sink = true,
     .open = open_sort,
     .push = push_sort,

@@ -89,24 +89,25 @@ static void tighten(struct top_cutoff *cutoff, const struct top_heap *heap, size
 }
 
 /* A batch's own best are found first, so that the lock is held for k ranks at most. */
-size_t top_cutoff_select(struct top_cutoff *cutoff, struct top_heap *heap, size_t limit,
-                         struct ranks ranks, size_t count, uint32_t *rows)
+size_t top_cutoff_select(struct top_cutoff *cutoff, size_t limit, struct ranks ranks, size_t count,
+                         uint32_t *rows)
 {
     double worst = cutoff->worst;
     size_t found = 0, kept = 0;
+    struct top_heap heap;
 
-    heap->count = 0;
+    heap.count = 0;
     for (size_t row = 0; row < count; row++) {
         double rank = rank_at(&ranks, row);
 
         if (LIKELY(rank > worst))
             continue;
         rows[found++] = (uint32_t)row;
-        heap_offer(heap, limit, rank);
-        worst = fmin(worst, worst_of(heap, limit));
+        heap_offer(&heap, limit, rank);
+        worst = fmin(worst, worst_of(&heap, limit));
     }
     if (found)
-        tighten(cutoff, heap, limit);
+        tighten(cutoff, &heap, limit);
     worst = cutoff->worst;
     for (size_t i = 0; i < found; i++)
         if (rank_at(&ranks, rows[i]) <= worst)
@@ -114,8 +115,8 @@ size_t top_cutoff_select(struct top_cutoff *cutoff, struct top_heap *heap, size_
     return kept;
 }
 
-bool top_cutoff_apply(struct top_cutoff *cutoff, struct top_heap *heap,
-                      const struct sort_params *sort, struct batch *batch)
+bool top_cutoff_apply(struct top_cutoff *cutoff, const struct sort_params *sort,
+                      struct batch *batch)
 {
     struct ranks ranks;
     enum rank_kind kind = RANKS_UNSEEN;
@@ -128,9 +129,8 @@ bool top_cutoff_apply(struct top_cutoff *cutoff, struct top_heap *heap,
 
     uint32_t *rows = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
 
-    return rows &&
-           batch_pick(batch, rows,
-                      top_cutoff_select(cutoff, heap, sort->limit, ranks, batch->count, rows));
+    return rows && batch_pick(batch, rows,
+                              top_cutoff_select(cutoff, sort->limit, ranks, batch->count, rows));
 }
 
 /* Times are bounded by the whole second past the cutoff. */

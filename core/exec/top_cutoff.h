@@ -59,12 +59,12 @@ struct top_cutoff {
 };
 
 /* Write the rows that no `limit` others are sure to come before, and give how many they are. */
-size_t top_cutoff_select(struct top_cutoff *cutoff, struct top_heap *heap, size_t limit,
-                         struct ranks ranks, size_t count, uint32_t *rows);
+size_t top_cutoff_select(struct top_cutoff *cutoff, size_t limit, struct ranks ranks, size_t count,
+                         uint32_t *rows);
 
 /* Keep just those rows of a sort's input, if they have ranks. False where memory runs out. */
-bool top_cutoff_apply(struct top_cutoff *cutoff, struct top_heap *heap,
-                      const struct sort_params *sort, struct batch *batch);
+bool top_cutoff_apply(struct top_cutoff *cutoff, const struct sort_params *sort,
+                      struct batch *batch);
 
 /* Write what rules out the same rows, in room for one more than the keys, and give how many. */
 size_t top_cutoff_predicates(const struct top_cutoff *cutoff, const struct sort_params *sort,

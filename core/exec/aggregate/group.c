@@ -19,7 +19,7 @@ struct group_state {
     struct sorter *sorter;
     uint64_t first_position; /* a partial aggregation counts from its own start */
     struct top_cutoff cutoff;
-    struct top_heap *heaps; /* of each worker, while a top-k's groups are being delivered */
+    bool has_cutoff; /* while a top-k's groups are being delivered */
 };
 
 static size_t count_calls(const struct group_params *params)
@@ -184,8 +184,7 @@ static const double *reals_of(const struct value *values, size_t count, struct a
 }
 
 /* Drop the groups that the first few are sure to come before. False where memory runs out. */
-static bool keep_top_groups(const struct step *step, unsigned worker, struct batch *groups,
-                            struct keyed_rows *rows)
+static bool keep_top_groups(const struct step *step, struct batch *groups, struct keyed_rows *rows)
 {
     const struct group_params *params = step->params;
     struct group_state *state = step->state;
@@ -204,8 +203,7 @@ static bool keep_top_groups(const struct step *step, unsigned worker, struct bat
     if (!ranks.vector.reals || !kept || has_unclear_key(params->top, groups))
         return true;
 
-    size_t count = top_cutoff_select(&state->cutoff, &state->heaps[worker], top_limit(params),
-                                     ranks, rows->count, kept);
+    size_t count = top_cutoff_select(&state->cutoff, top_limit(params), ranks, rows->count, kept);
 
     return batch_pick(groups, kept, count) && keyed_rows_pick(rows, groups->arena, kept, count);
 }
@@ -223,7 +221,7 @@ static bool sort_groups(void *arg, unsigned worker, struct batch *groups, const 
         return error_memory(err);
     if (params->having && !filter_groups(step, groups, &rows, err))
         return false;
-    if (state->heaps && rows.count && !keep_top_groups(step, worker, groups, &rows))
+    if (state->has_cutoff && rows.count && !keep_top_groups(step, groups, &rows))
         return error_memory(err);
     if (!rows.count)
         return true;
@@ -243,11 +241,7 @@ static bool group_finish(struct step *step, struct error *err)
     if (params->phase.kind == PHASE_PARTIAL)
         return step_drive_partials(step, state->aggregation, err);
     state->cutoff.worst = INFINITY;
-    if (top_limit(params)) {
-        state->heaps = calloc(step->context->threads, sizeof *state->heaps);
-        if (!state->heaps)
-            return error_memory(err);
-    }
+    state->has_cutoff = top_limit(params) > 0;
     if (!hash_aggregate_finish(state->aggregation, sort_groups, step, err))
         return false;
     hash_aggregate_close(state->aggregation);
@@ -278,7 +272,6 @@ static void group_close(struct step *step)
 
     hash_aggregate_close(state->aggregation);
     sorter_close(state->sorter);
-    free(state->heaps);
     free(state->aggregates);
 }
 
