@@ -10,6 +10,7 @@
 struct scanning {
     struct source source;
     struct step *step;
+    const struct step *sort; /* that it feeds, or NULL */
     char *readers;
     struct split *splits; /* each worker's */
     uint64_t claimed;
@@ -53,20 +54,35 @@ static enum flow read_split(struct source *source, struct worker *worker, struct
     struct scan scan = *split.scan;
 
     split.scan = &scan;
-    if (scan.connector->skips && !sort_narrow_scan(scanning->step->next, &scan, batch->arena))
+    if (scanning->sort && !sort_narrow_scan(scanning->sort, &scan, batch->arena))
         return flow_if_memory(worker, false);
     return scan.connector->read(&split, worker, batch);
+}
+
+/* Rows may be skipped for a sort's sake only if none could make a filter on the way fail. */
+static const struct step *sort_after(const struct step *scan)
+{
+    for (const struct step *step = scan->next; step; step = step->next) {
+        const struct node_type *type = step->node->type;
+        const struct filter *filter = step->params;
+
+        if (type == &sort_node)
+            return step;
+        if (type != &filter_node || !expr_cannot_fail(filter->condition, &filter->scope->schema))
+            break;
+    }
+    return NULL;
 }
 
 /* A top-k is given the most promising splits first. */
 static bool order_splits(struct scanning *scanning, struct error *err)
 {
-    const struct step *step = scanning->step, *next = step->next;
+    const struct step *step = scanning->step, *sort = scanning->sort;
     const struct scan *scan = step->params;
     size_t count = scanning->source.chunks, column;
 
-    if (count < 2 || !scan->connector->zone_maps || !next || next->node->type != &sort_node ||
-        !top_takes_any_order(next->params, &column))
+    if (count < 2 || !scan->connector->zone_maps || !sort ||
+        !top_takes_any_order(sort->params, &column))
         return true;
 
     struct column_range *ranges = calloc(count, sizeof *ranges);
@@ -75,7 +91,7 @@ static bool order_splits(struct scanning *scanning, struct error *err)
     if (ok && scan->connector->zone_maps(scan, step, column, ranges)) {
         scanning->first_chunk = step->context->chunks;
         scanning->order = calloc(count, sizeof *scanning->order);
-        ok = scanning->order && top_order_splits(next->params, ranges, count, scanning->order);
+        ok = scanning->order && top_order_splits(sort->params, ranges, count, scanning->order);
     }
     free(ranges);
     return ok || error_memory(err);
@@ -92,6 +108,7 @@ static bool scan_finish(struct step *step, struct error *err)
     unsigned threads = step->context->threads;
     struct scanning scanning = { { claim_split, read_split, .external = true, .heavy = true },
                                  step,
+                                 connector->skips ? sort_after(step) : NULL,
                                  calloc(threads, max_size(connector->reader_size, 1)),
                                  calloc(threads, sizeof(struct split)) };
     bool ok = ((scanning.readers && scanning.splits) || error_memory(err)) &&

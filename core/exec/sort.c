@@ -269,19 +269,20 @@ static enum flow push_sort(struct step *step, struct worker *worker, struct batc
         add_rows(intake, worker->id, next_rows(worker, batch->count), batch, NULL, &worker->error));
 }
 
-bool sort_narrow_scan(const struct step *next, struct scan *scan, struct arena *arena)
+bool sort_narrow_scan(const struct step *sort, struct scan *scan, struct arena *arena)
 {
-    if (!next || next->node->type != &sort_node || scan->predicate_count)
-        return true;
-
-    const struct intake *intake = next->state;
+    const struct intake *intake = sort->state;
+    size_t count = scan->predicate_count;
     struct predicate *predicates =
-        ARENA_ARRAY(arena, struct predicate, intake->params->key_count + 1);
+        ARENA_ARRAY(arena, struct predicate, count + intake->params->key_count + 1);
 
     if (!predicates)
         return false;
+    for (size_t i = 0; i < count; i++)
+        predicates[i] = scan->predicates[i];
     scan->predicates = predicates;
-    scan->predicate_count = top_cutoff_predicates(&intake->cutoff, intake->params, predicates);
+    scan->predicate_count +=
+        top_cutoff_predicates(&intake->cutoff, intake->params, predicates + count);
     return true;
 }
 

@@ -22,7 +22,7 @@ bool sort_add(struct step *step, const struct sort_params *params, struct sorter
               struct worker *worker, struct batch *batch, const struct value *before);
 
 /*
- * If the step that a scan feeds is a top-k, give the scan predicates that rule out the rows that it
- * would by now drop. False where memory runs out.
+ * If a sort is a top-k, give the scan that feeds it predicates that rule out the rows that it would
+ * by now drop. False where memory runs out.
  */
-bool sort_narrow_scan(const struct step *next, struct scan *scan, struct arena *arena);
+bool sort_narrow_scan(const struct step *sort, struct scan *scan, struct arena *arena);

@@ -356,10 +356,18 @@ def test_what_statistics_rule_out_is_not_read(weir, condition, options):
 
 
 @pytest.mark.parametrize("key", ["n", "t"])
-def test_a_top_k_starts_with_the_best_row_groups(weir, key):
+@pytest.mark.parametrize("condition", ["", "| where n != 5"])
+def test_a_top_k_starts_with_the_best_row_groups(weir, key, condition):
     spoil_first_pages(write_sorted(row_group_size=50_000))
-    spell = ["--threads", 1, "open", "a.parquet", "sort", f"{key}:desc", "take", 2, "select", "s"]
-    assert weir(*spell).stdout == "s\nk199999\nk199998\n"
+    spell = f"open a.parquet {condition} | sort {key}:desc | take 2 | select s"
+    assert weir("--threads", 1, "-c", spell).stdout == "s\nk199999\nk199998\n"
+
+
+def test_a_top_k_skips_no_row_on_which_its_filter_fails(weir):
+    table = pa.table({"n": range(100), "s": ["x"] + ["1"] * 99})
+    pq.write_table(table, "a.parquet", row_group_size=10)
+    spell = "open a.parquet | where s > 0 | sort n:desc | take 2"
+    assert "not a number" in weir("--threads", 1, "-c", spell, status=1).stderr
 
 
 @pytest.mark.parametrize("threads", [1, 3])

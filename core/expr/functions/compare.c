@@ -249,17 +249,19 @@ static __int128 first_reaching(const struct vector *vector, const struct side *c
     return low;
 }
 
+/* Nils come in no pattern, so eight rows are done at once, with no branch. */
 static void mark_nils(const struct vector *vector, unsigned wanted, size_t count, uint8_t *truths)
 {
-    uint8_t of_nil = is_equality(wanted) ? wanted == UNEQUAL : TRUTH_NIL;
+    const uint8_t *validity = vector->validity;
+    uint64_t of_nil = EACH_BYTE(is_equality(wanted) ? wanted == UNEQUAL : TRUTH_NIL);
 
-    for (size_t byte = 0; vector->validity && byte * 8 < count; byte++)
-        for (unsigned bits = (uint8_t)~vector->validity[byte]; bits; bits &= bits - 1) {
-            size_t row = byte * 8 + (size_t)__builtin_ctz(bits);
+    for (size_t row = 0; validity && row < count; row += 8) {
+        uint64_t bits = EACH_BYTE(validity[row / 8]) & 0x8040201008040201;
+        uint64_t valid = ((bits + EACH_BYTE(0x7f)) >> 7 & EACH_BYTE(1)) * 0xff;
+        uint64_t marked = (load_u64(truths + row) & valid) | (of_nil & ~valid);
 
-            if (row < count)
-                truths[row] = of_nil;
-        }
+        memcpy(truths + row, &marked, sizeof marked);
+    }
 }
 
 /* The comparison or its opposite holds in one range. */

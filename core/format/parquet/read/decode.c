@@ -16,7 +16,6 @@ struct str in_prefixed(struct bytes_in *in)
 /* With a limit up to 2^31, a number that is too large shows in the top bit of one of two terms. */
 static bool all_below(const uint32_t *numbers, size_t count, uint32_t limit)
 {
-    typedef uint32_t quad __attribute__((vector_size(16), aligned(4), may_alias));
     uint32_t most = limit - 1;
     quad over = { 0 };
     size_t i = 0;
@@ -280,7 +279,7 @@ static bool decode_split_streams(struct bytes_in *in, struct arena *arena,
         return true;
     }
 
-    char *bytes = arena_alloc(arena, count * width);
+    char *bytes = arena_alloc(arena, count * width + sizeof(int64_t));
 
     for (size_t i = 0; bytes && i < count; i++)
         for (size_t stream = 0; stream < width; stream++)

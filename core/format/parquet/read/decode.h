@@ -10,6 +10,8 @@
 /* What a page may grow to, whatever its header claims. */
 enum { PAGE_BYTES_MAX = 2 * LIMIT_RECORD_BYTES, PAGE_VALUES_MAX = 64 << 20 };
 
+typedef uint32_t quad __attribute__((vector_size(16), aligned(4), may_alias));
+
 /* Decoded values, any of which can be found at once. A boolean takes a byte. */
 struct plain_values {
     const char *bytes;
@@ -55,7 +57,7 @@ void decode_bit_packed(struct bytes_in *in, unsigned bits, uint32_t limit, size_
 /* Whether the next function knows an encoding for a type. It knows none that uses a dictionary. */
 bool encoding_fits(uint32_t encoding, enum parquet_type type);
 
-/* False where memory runs out. */
+/* False where memory runs out. There is room for a word after numbers, if the input has that. */
 bool decode_values(struct bytes_in *in, enum parquet_encoding encoding,
                    const struct parquet_leaf *leaf, uint32_t count, struct arena *arena,
                    struct plain_values *values);

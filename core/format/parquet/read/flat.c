@@ -93,6 +93,17 @@ static ALWAYS_INLINE void read_integers(struct run run, size_t width, struct val
     }
 }
 
+static void read_booleans(struct run run, struct value *restrict out)
+{
+    const struct plain_values values = *run.page->values;
+
+    for (size_t i = 0; i < run.count; i++) {
+        size_t index = run_index(&run, i);
+
+        out[i] = index == values.count ? value_nil() : value_bool(values.bytes[index] & 1);
+    }
+}
+
 static bool read_run(const struct page_window *window, struct run run, struct arena *arena,
                      struct value *out)
 {
@@ -102,6 +113,8 @@ static bool read_run(const struct page_window *window, struct run run, struct ar
 
     if (leaf_is_text(leaf) && !leaf->width) {
         read_strings(run, out);
+    } else if (leaf->declared->kind == DECLARED_BOOLEAN) {
+        read_booleans(run, out);
     } else if (is_signed && leaf->type == PARQUET_INT32) {
         read_integers(run, sizeof(int32_t), out);
     } else if (is_signed) {
@@ -180,7 +193,7 @@ static bool read_codes(struct page_window *window, struct wanted_rows rows, stru
     }
 }
 
-/* Numbers and times. A null reads the padding after the values, and is then cleared. */
+/* Numbers and times. A null reads the zeros after the values. */
 
 static ALWAYS_INLINE void copy_words(struct run run, size_t width, int64_t *restrict out)
 {
@@ -209,8 +222,8 @@ static bool copy_converted(const struct parquet_leaf *leaf, struct run run, int6
         size_t index = run_index(&run, i);
 
         if (index == values.count)
-            continue;
-        if (is_float)
+            out[i] = 0;
+        else if (is_float)
             memcpy(&out[i],
                    &(double){ plain_real(values.bytes + index * values.width, values.width) },
                    sizeof(double));
@@ -236,15 +249,25 @@ static bool copy_run(const struct parquet_leaf *leaf, struct run run, int64_t *o
     return true;
 }
 
-static void clear_nulls(struct run run, int64_t *restrict words, uint8_t *restrict validity)
+/* A bit for each of eight indices that is a null's. */
+static inline unsigned null_bits(const uint32_t *indices, uint32_t null)
+{
+    quad bits = (quad)(*(const quad *)indices == null) & (quad){ 1, 2, 4, 8 };
+
+    bits |= (quad)(*(const quad *)(indices + 4) == null) & (quad){ 16, 32, 64, 128 };
+    bits |= (quad){ bits[2], bits[3] };
+    return bits[0] | bits[1];
+}
+
+static void mark_nulls(struct run run, uint8_t *restrict validity)
 {
     uint32_t null = run.page->values->count;
 
-    for (size_t i = 0, row = run.start; i < run.count; i++, row++) {
-        unsigned is_null = run.indices[i] == null;
-
-        words[row] &= (int64_t)is_null - 1;
-        validity[row / 8] ^= (uint8_t)(is_null << row % 8);
+    for (size_t i = 0, row, done; i < run.count; i += done) {
+        row = run.start + i;
+        done = row % 8 || run.count - i < 8 ? 1 : 8;
+        validity[row / 8] ^= (uint8_t)(done == 8 ? null_bits(run.indices + i, null)
+                                                 : (unsigned)(run.indices[i] == null) << row % 8);
     }
 }
 
@@ -294,7 +317,7 @@ static bool gather_words(struct page_window *window, struct wanted_rows rows, st
         if (!copy_run(window->leaf, run, words + run.start))
             return false;
         if (run.indices && run.page->has_nulls) {
-            clear_nulls(run, words, validity);
+            mark_nulls(run, validity);
             out->validity = validity;
         }
         if (!has_more(&run, rows))

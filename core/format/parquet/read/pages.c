@@ -87,7 +87,7 @@ static bool read_body(struct page_window *window, struct page *page, struct byte
                             source->bytes->name, STR_ARG(window->leaf->name), PAGE_BYTES_MAX >> 20,
                             PAGE_VALUES_MAX);
 
-    char *plain = arena_alloc(&page->arena, len + sizeof(int64_t));
+    char *plain = arena_alloc(&page->arena, len + 2 * sizeof(int64_t));
 
     if (!plain)
         return error_memory(source->error);
@@ -111,7 +111,12 @@ static bool decode_own_values(struct page_window *window, struct page *page, str
         return error_encoding(window, encoding);
     if (!decode_values(in, encoding, window->leaf, count, &page->arena, &page->own))
         return error_memory(window->source->error);
-    return check_decoded(window, in);
+    if (!check_decoded(window, in))
+        return false;
+    if (window->leaf->type == PARQUET_INT32 || window->leaf->type == PARQUET_INT64 ||
+        window->leaf->type == PARQUET_DOUBLE) /* a null reads this */
+        memset((char *)page->own.bytes + (size_t)count * page->own.width, 0, sizeof(int64_t));
+    return true;
 }
 
 bool window_load_dictionary(struct page_window *window)
@@ -188,12 +193,15 @@ static bool find_rows(struct page_window *window, struct page *page)
 
 static uint32_t count_equal(const uint32_t *levels, size_t count, uint32_t level)
 {
-    uint32_t equal = 0;
+    quad equal = { 0 };
+    size_t i = 0;
 
 #pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++)
-        equal += levels[i] == level;
-    return equal;
+    for (; i + 4 <= count; i += 4)
+        equal -= (quad)(*(const quad *)&levels[i] == level);
+    for (; i < count; i++)
+        equal[0] += levels[i] == level;
+    return equal[0] + equal[1] + equal[2] + equal[3];
 }
 
 /* The codes are padded, since a null after the last value reads one more. */
@@ -211,6 +219,21 @@ static uint32_t *decode_codes(struct page_window *window, struct page *page, str
     return check_decoded(window, in) ? codes : NULL;
 }
 
+static ALWAYS_INLINE void spread(const uint32_t *definitions, size_t count, uint32_t most,
+                                 const uint32_t *codes, uint32_t null, uint32_t *indices)
+{
+    size_t next = 0;
+
+#pragma GCC unroll 4
+    for (size_t slot = 0; slot < count; slot++) {
+        uint32_t is_defined = definitions[slot] == most,
+                 index = codes ? codes[next] : (uint32_t)next;
+
+        indices[slot] = null ^ ((index ^ null) & -is_defined);
+        next += is_defined;
+    }
+}
+
 /* Give each slot the index of its value. A leaf with one level of null needs its levels no more. */
 static bool spread_over_nulls(struct page_window *window, struct page *page, uint32_t *definitions,
                               uint32_t null)
@@ -222,12 +245,10 @@ static bool spread_over_nulls(struct page_window *window, struct page *page, uin
 
     if (!indices)
         return error_memory(window->source->error);
-    for (uint32_t slot = 0, next = 0; slot < count; slot++) {
-        uint32_t is_defined = definitions[slot] == most, index = codes ? codes[next] : next;
-
-        indices[slot] = null ^ ((index ^ null) & -is_defined);
-        next += is_defined;
-    }
+    if (codes)
+        spread(definitions, count, most, codes, null, indices);
+    else
+        spread(definitions, count, most, NULL, null, indices);
     page->indices = indices;
     page->definitions = most == 1 ? NULL : definitions;
     return true;
