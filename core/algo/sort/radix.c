@@ -1,5 +1,7 @@
 #include "algo/sort/radix.h"
 
+#include "base/simd/lanes.h"
+
 enum { FEW = 16, DIGIT_BITS_MAX = 12 };
 
 /* Entries whose records are the same up to a depth. */
@@ -70,19 +72,31 @@ static void sort_by_word(struct entry *entries, struct entry *spare, size_t coun
     insert_all(entries, spare, count);
 }
 
-/* Load the words at the first depth where some differ; false if the records are all equal. */
-static bool load_words(struct tie *tie, struct order order)
+size_t entries_shared(const struct entry *entries, size_t count, size_t depth, struct order order)
 {
-    for (;; tie->depth += WORD_BYTES) {
-        uint64_t first = record_word(tie->entries[0].record, tie->depth, order), differ = 0;
+    lanes first = lanes_load(entries->record->bytes + depth), differ = { 0 };
+    size_t shortest = SIZE_MAX;
 
-        for (size_t i = 0; i < tie->count; i++) {
-            tie->entries[i].word = record_word(tie->entries[i].record, tie->depth, order);
-            differ |= tie->entries[i].word ^ first;
-        }
-        if (differ || !word_goes_on(first, order))
-            return differ;
+    for (size_t i = 0; i < count; i++) {
+        differ |= lanes_load(entries[i].record->bytes + depth) ^ first;
+        shortest = min_size(shortest, record_compared(entries[i].record, order).len);
     }
+    return min_size(lanes_first(~lanes_equal(differ, 0)), shortest - depth);
+}
+
+/* Load the words from the first byte where some records differ, or one ends. */
+static void load_words(struct tie *tie, struct order order)
+{
+    struct entry *restrict entries = tie->entries;
+    size_t depth = tie->depth, count = tie->count, shared;
+
+    do {
+        shared = entries_shared(entries, count, depth, order);
+        depth += shared;
+    } while (shared == LANES);
+    for (size_t i = 0; i < count; i++)
+        entries[i].word = record_word(entries[i].record, depth, order);
+    tie->depth = depth;
 }
 
 /* Push each range of equal words whose records continue, and give the new top of the stack. */
@@ -114,8 +128,7 @@ bool entries_sort(struct entry *entries, size_t count, struct order order, struc
     while (top > ties) {
         struct tie tie = *--top;
 
-        if (!load_words(&tie, order))
-            continue;
+        load_words(&tie, order);
         if (tie.count > FEW)
             sort_by_word(tie.entries, spare, tie.count);
         else

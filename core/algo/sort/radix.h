@@ -14,3 +14,6 @@ struct entry {
 
 /* Takes its own scratch memory from the arena; false where that runs out. */
 bool entries_sort(struct entry *entries, size_t count, struct order order, struct arena *arena);
+
+/* How many bytes from some depth, up to sixteen, are the same in one or more records. */
+size_t entries_shared(const struct entry *entries, size_t count, size_t depth, struct order order);

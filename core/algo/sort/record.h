@@ -93,10 +93,12 @@ enum { WORD_BYTES = 7 };
 
 static inline uint64_t record_word(const struct record *record, size_t depth, struct order order)
 {
+    static const uint64_t kept[] = { 0,           ~0ULL << 56, ~0ULL << 48,
+                                     ~0ULL << 40, ~0ULL << 32, ~0ULL << 24,
+                                     ~0ULL << 16, ~0ULL << 8,  ~0ULL << 8 };
     size_t left = min_size(record_compared(record, order).len - depth, WORD_BYTES + 1);
-    uint64_t kept = ~(UINT64_MAX >> 8 * min_size(left, WORD_BYTES));
 
-    return ((be64toh(load_u64(record->bytes + depth)) & kept) | left) ^ order.reversed;
+    return ((be64toh(load_u64(record->bytes + depth)) & kept[left]) | left) ^ order.reversed;
 }
 
 static inline bool word_goes_on(uint64_t word, struct order order)

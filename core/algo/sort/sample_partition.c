@@ -59,7 +59,7 @@ static bool list_blocks(struct sample_partition *parts, const struct sort_buffer
                 arena_grow(&parts->arena, parts->blocks, parts->block_count, sizeof *parts->blocks);
             if (!parts->blocks)
                 return false;
-            parts->blocks[parts->block_count++] = buffers[p].blocks[b];
+            parts->blocks[parts->block_count++] = &buffers[p].blocks[b];
         }
     parts->starts = ARENA_ZEROS(&parts->arena, uint32_t, parts->block_count * (parts->buckets + 1));
     return parts->starts;
@@ -99,27 +99,24 @@ static bool classify(const struct partitioner *partitioner, struct scratch *scra
     return true;
 }
 
-/* Copy a record exactly, as its neighbours may be there already. */
-static inline void copy_record(char *to, const char *from, size_t size)
+/* Put the bytes of the spare in a block's place. */
+static void take_spare(struct sort_buffer_block *block, struct slab *spare)
 {
-    enum { STEP = 16 };
+    struct slab own = block->slab;
 
-    if (size < STEP) {
-        memcpy(to, from, sizeof(struct record));
-        memcpy(to + size - sizeof(struct record), from + size - sizeof(struct record),
-               sizeof(struct record));
-        return;
+    if (own.capacity == spare->capacity) {
+        block->slab = *spare;
+        *spare = own;
+    } else {
+        memcpy(own.items, spare->items, block->len);
     }
-    for (size_t done = 0; done < size - STEP; done += STEP)
-        memcpy(to + done, from + done, STEP);
-    memcpy(to + size - STEP, from + size - STEP, STEP);
 }
 
 static bool partition_block(void *arg, size_t task, unsigned worker, struct error *err)
 {
     const struct partitioner *partitioner = arg;
     struct scratch *scratch = &partitioner->scratches[worker];
-    const struct sort_buffer_block *block = &partitioner->parts->blocks[task];
+    struct sort_buffer_block *block = partitioner->parts->blocks[task];
     char *bytes = block->slab.items;
     uint32_t *offsets = starts_of(partitioner->parts, task) + 1, offset = 0;
 
@@ -135,11 +132,17 @@ static bool partition_block(void *arg, size_t task, unsigned worker, struct erro
 
     /* Each offset advances to where its bucket ends, which is where the next one starts. */
     for (size_t at = 0, size; at < block->len; at += size) {
+        char *to = spare + offsets[*bucket];
+
         size = record_size(record_at(bytes + at));
-        copy_record(spare + offsets[*bucket], bytes + at, size);
         offsets[*bucket++] += size;
+        /* There are too many buckets for the processor to foresee their next records. */
+        __builtin_prefetch(to + size + CACHE_LINE, 1);
+        __builtin_prefetch(to + size + 2 * CACHE_LINE, 1);
+        __builtin_prefetch(bytes + at + 16 * CACHE_LINE);
+        memcpy(to, bytes + at, size);
     }
-    memcpy(bytes, spare, block->len);
+    take_spare(block, &scratch->spare);
     return context_check(partitioner->context, err);
 }
 
@@ -201,7 +204,7 @@ bool sample_partition_buffers(struct sample_partition *parts, const struct sort_
     for (size_t p = 0; p < count; p++)
         parts->counts[0] += buffers[p].count;
     for (size_t b = 0; b < parts->block_count; b++)
-        starts_of(parts, b)[1] = parts->blocks[b].len;
+        starts_of(parts, b)[1] = parts->blocks[b]->len;
     return true;
 }
 
@@ -215,7 +218,7 @@ static struct str range_of(const struct sample_partition *parts, size_t block, s
 {
     const uint32_t *start = starts_of(parts, block) + bucket;
 
-    return (struct str){ (char *)parts->blocks[block].slab.items + start[0], start[1] - start[0] };
+    return (struct str){ (char *)parts->blocks[block]->slab.items + start[0], start[1] - start[0] };
 }
 
 /* The bucket must not be empty. */

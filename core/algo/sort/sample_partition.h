@@ -20,7 +20,7 @@ struct sample_partition {
     struct arena arena;
     struct order order;
     size_t weight; /* that a part aims at */
-    struct sort_buffer_block *blocks;
+    struct sort_buffer_block **blocks;
     size_t block_count, buckets;
     uint32_t *starts; /* for each block, where each bucket starts, and where the last ends */
     size_t *counts;   /* of each bucket's records that are yet to be taken */

@@ -1,5 +1,7 @@
 #include "algo/sort/splitters.h"
 
+#include "base/simd/lanes.h"
+
 enum { INTERLEAVE = 8 };
 
 /* Where a comparison sends a record. */
@@ -15,6 +17,9 @@ struct level {
     uint32_t count;
     uint32_t first, end; /* the splitters */
     size_t depth;
+    size_t
+        skipped;  /* how many bytes before the depth they share, which no level above has tested */
+    lanes prefix; /* those bytes */
 };
 
 struct builder {
@@ -31,8 +36,15 @@ static bool add_level(struct builder *builder, uint32_t first, uint32_t end, siz
         arena_grow(builder->arena, builder->levels, builder->count, sizeof *builder->levels);
     if (!builder->levels)
         return false;
-    builder->levels[builder->count++] =
-        (struct level){ .first = first, .end = end, .depth = depth };
+
+    struct level level = { .first = first, .end = end, .depth = depth };
+
+    if (end - first > 1) {
+        level.skipped = entries_shared(builder->sorted + first, end - first, depth, builder->order);
+        level.prefix = lanes_load(builder->sorted[first].record->bytes + depth);
+        level.depth += level.skipped;
+    }
+    builder->levels[builder->count++] = level;
     return true;
 }
 
@@ -122,9 +134,27 @@ static void search(const struct level *level, uint64_t *words, size_t count)
     }
 }
 
+static inline bool has_prefix(const struct record *record, const struct level *level,
+                              struct order order)
+{
+    lanes bytes = lanes_load(record->bytes + level->depth - level->skipped);
+
+    return !lanes_bits_before((lanes)(bytes != level->prefix), level->skipped) &&
+           record_compared(record, order).len >= level->depth;
+}
+
+/* A record without a level's prefix lies before all its splitters, or after them all. */
+static uint32_t bucket_beside(const struct record *record, struct level level, struct order order)
+{
+    struct str rest = str_after(record_compared(record, order), level.depth - level.skipped);
+    bool less = str_compare(rest, (struct str){ (const char *)&level.prefix, level.skipped }) < 0;
+
+    return 2 * (less != (bool)order.reversed ? level.first : level.end);
+}
+
 /*
  * Records wait at each level in a list, linked by 1 + their numbers. Taking a level at a time
- * leaves no branch that depends on a record.
+ * leaves hardly a branch that depends on a record.
  */
 bool splitters_classify(const struct splitters *splitters, const struct record *const *records,
                         size_t count, uint32_t *buckets, uint32_t *waiting, struct arena *arena)
@@ -146,8 +176,14 @@ bool splitters_classify(const struct splitters *splitters, const struct record *
         size_t present = 0;
 
         for (uint32_t next = waiting[pending[top]]; next; next = links[next - 1]) {
+            const struct record *record = records[next - 1];
+
+            if (UNLIKELY(!has_prefix(record, &level, order))) {
+                buckets[next - 1] = bucket_beside(record, level, order);
+                continue;
+            }
             here[present] = next - 1;
-            words[present++] = record_word(records[next - 1], level.depth, order);
+            words[present++] = record_word(record, level.depth, order);
         }
         waiting[pending[top]] = 0;
         search(&level, words, present);

@@ -1,7 +1,7 @@
 /*
  * The classifier of a sample sort. It finds a record's bucket among sorted sample records, the
- * splitters, with a trie of their words. No byte of the record is read twice, so a prefix that all
- * records share costs little.
+ * splitters, with a path-compressed trie of their words, so a prefix that records share costs
+ * little.
  *
  * Bucket 2i is for the records from about splitter i - 1 to about splitter i. Bucket 2i + 1 is an
  * equality bucket, for records equal to splitter i where several splitters are: it needs no
