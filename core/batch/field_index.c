@@ -69,7 +69,8 @@ static bool read_numerals(struct numerals *column, size_t first, size_t count)
 {
     const struct field_index index = *column->index;
     const uint32_t *selection = column->selection;
-    uint8_t *restrict forms = column->forms + first, some = 0, every = UINT8_MAX;
+    uint8_t *restrict forms = column->forms + first;
+    uint64_t some = 0, every = UINT64_MAX;
     struct decimals block;
 
     if (selection)
@@ -86,18 +87,19 @@ static bool read_numerals(struct numerals *column, size_t first, size_t count)
         if (!block.forms[i] &&
             numeral_at(column, &index, selection ? selection[first + i] : first + i).len)
             return false;
-    /* Loops of a fixed length become vector code. */
     for (size_t i = count; i < DECIMALS; i++)
         block.forms[i] = block.forms[0];
-    for (size_t i = 0; i < DECIMALS; i++)
-        forms[i] = (uint8_t)block.forms[i];
-    for (size_t i = 0; i < DECIMALS; i++) {
-        some |= forms[i];
-        every &= forms[i];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < DECIMALS; i++) { /* A loop of a fixed length becomes vector code. */
+        some |= block.forms[i];
+        every &= block.forms[i];
     }
+    memset(forms, (int)some, DECIMALS);
+    for (size_t i = 0; some != every && i < count; i++)
+        forms[i] = (uint8_t)block.forms[i];
     memcpy(column->digits + first, block.digits, count * sizeof *column->digits);
-    column->some |= some;
-    column->every &= every;
+    column->some |= (uint8_t)some;
+    column->every &= (uint8_t)every;
     return true;
 }
 

@@ -112,11 +112,47 @@ static void long_texts_of_any_density_are_counted(UNUSED void **state)
     }
 }
 
+/* A block whose texts are all alike is read apart, so one odd text must change no other. */
+static void decimals_read_alike_beside_any_other(UNUSED void **state)
+{
+    enum { COUNT = 21 };
+    static char texts[COUNT][PADDING], signed_text[PADDING] = "-1";
+    static struct decimals alike, mixed;
+    const struct simd *simd;
+
+    for (size_t nth = 0; (simd = simd_available(nth)); nth++) {
+        for (uint64_t trial = 0, seed = 1; trial < 5 * TRIALS; trial++) {
+            size_t place = trial % 5, odd = next_random(&seed) % COUNT;
+
+            for (size_t i = 0; i < COUNT; i++) {
+                size_t len = i == odd ? next_random(&seed) % 9 : place + 1 + next_random(&seed) % 4;
+
+                for (size_t at = 0; at < 8; at++)
+                    texts[i][at] = (char)('1' + next_random(&seed) % 9);
+                if (place && len >= place)
+                    texts[i][len - place] = '.';
+                if (i == odd)
+                    texts[i][next_random(&seed) % 8] = "00./:-\xff"[next_random(&seed) % 7];
+                decimals_put(&alike, i, (struct str){ texts[i], len });
+            }
+            mixed = alike;
+            decimals_put(&mixed, COUNT, str_of(signed_text));
+            assert_int_equal(simd->decimals(&alike, COUNT, '.'),
+                             simd->decimals(&mixed, COUNT + 1, '.'));
+            for (size_t i = 0; i < COUNT; i++) {
+                assert_int_equal(alike.forms[i], mixed.forms[i]);
+                assert_true(!alike.forms[i] || alike.digits[i] == mixed.digits[i]);
+            }
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kernels_agree_with_plain_loops),
         cmocka_unit_test(long_texts_of_any_density_are_counted),
+        cmocka_unit_test(decimals_read_alike_beside_any_other),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -78,9 +78,12 @@ static struct value decimal_number(struct str text)
 static struct value number_by(enum collation collation, struct value v)
 {
     struct number_text room;
+    struct word_digits word;
 
     if (v.kind == VALUE_INT)
         return v;
+    if (v.len - 1 < 8 && read_word_digits(v.bytes, v.len, '.', &word) && !word.mark)
+        return value_int((int64_t)word.value); /* as every collation reads it */
     /* A real is taken as it prints, and no printed one is so long as to stay text. */
     struct str text = value_text(v, &room);
     struct value n = collation == COLLATE_GENERAL   ? general_number(text)

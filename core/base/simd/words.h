@@ -191,26 +191,46 @@ TARGET static inline words short_digits(const struct decimals *texts, size_t i)
     return (WORDS_AT(texts->digits, i) ^ EACH_BYTE('0')) << (-WORDS_AT(texts->forms, i) * 8 & 63);
 }
 
-/* Short texts that are all plain, unsigned integers take a third of the work of any others. */
-TARGET static inline bool read_naturals(struct decimals *texts, size_t count)
+/*
+ * Read short texts that have no sign, and a mark `place` bytes from their end, or none if that is
+ * 0. They take a third of the work of others. False, with nothing changed, unless all are such.
+ */
+TARGET static ALWAYS_INLINE bool read_alike(struct decimals *texts, size_t count, char mark,
+                                            unsigned place)
 {
+    uint64_t low_bit = place ? 1ULL << (64 - 8 * place) : 0;
+    uint64_t marked = low_bit * (uint8_t)(mark ^ '0'), before = place ? low_bit - 1 : 0;
     words flaws = { 0 };
 
     for (size_t i = 0; i < count; i += WORD_LANES) {
-        words len = WORDS_AT(texts->forms, i);
+        words bytes = short_digits(texts, i) ^ marked;
+        words spare = WORDS_AT(texts->forms, i) - (place + 1); /* whole digits after the first */
 
-        flaws |= beyond_digits(short_digits(texts, i)) | WHERE(len == 0) |
-                 (WHERE((WORDS_AT(texts->digits, i) & 0xff) == '0') & (len - 1));
+        flaws |= beyond_digits(bytes) | (bytes & low_bit * 0xff) | spare >> 63 |
+                 (WHERE((WORDS_AT(texts->digits, i) & 0xff) == '0') & spare);
         if (!i && words_or(flaws))
             return false;
     }
     if (words_or(flaws))
         return false;
     for (size_t i = 0; i < count; i += WORD_LANES) {
-        WORDS_AT(texts->digits, i) = value_of_digits(short_digits(texts, i));
-        WORDS_AT(texts->forms, i) = (words){ 0 } + 1;
+        words bytes = short_digits(texts, i) ^ marked;
+
+        WORDS_AT(texts->digits, i) = value_of_digits((bytes & before) << 8 | (bytes & ~before));
+        WORDS_AT(texts->forms, i) = (words){ 0 } + (place ? place : 1);
     }
     return true;
+}
+
+/* Most columns spell every number as they do the first. */
+TARGET static inline bool read_as_first(struct decimals *texts, size_t count, char mark)
+{
+    uint64_t found = word_find(texts->digits[0], (unsigned char)mark);
+    size_t at = found ? (size_t)__builtin_ctzll(found) / 8 : 8, len = texts->forms[0];
+
+    if (at >= len)
+        return read_alike(texts, count, mark, 0);
+    return at + 1 < len && read_alike(texts, count, mark, (unsigned)(len - at));
 }
 
 TARGET static bool decimals(struct decimals *texts, size_t count, char mark)
@@ -223,7 +243,7 @@ TARGET static bool decimals(struct decimals *texts, size_t count, char mark)
     for (size_t i = 0; i < count; i += WORD_LANES)
         longest |= WORDS_AT(texts->forms, i) + 7;
     if (words_or(longest) < 16) {
-        if (read_naturals(texts, count))
+        if (read_as_first(texts, count, mark))
             return true;
         for (size_t i = 0; i < count; i += WORD_LANES)
             others |= ~read_decimals(texts, i, mark, NULL);

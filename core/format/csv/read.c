@@ -21,19 +21,22 @@ struct piece {
 static uint32_t *line_offsets(struct batch *batch, const struct csv_index *index)
 {
     const uint32_t *ends = index->fields.ends - 1, *starts = index->fields.starts;
-    size_t rows = index->fields.rows;
-    uint32_t *offsets = ARENA_ARRAY(batch->arena, uint32_t, rows + 1), passed = 0;
-    uint32_t *inner = ARENA_ARRAY(batch->arena, uint32_t, index->inner_count + 65);
+    size_t rows = index->fields.rows, words = bitmap_words(index->text.len);
+    uint32_t *offsets = ARENA_ARRAY(batch->arena, uint32_t, rows + 1), passed = 0, row = 0;
 
-    if (!offsets || !inner)
+    if (!offsets)
         return NULL;
-    inner[batch->simd->offsets(index->inner_lines, bitmap_words(index->text.len), inner)] =
-        UINT32_MAX;
-    for (uint32_t row = 0; row <= rows; row++) {
-        while (inner[passed] < ends[starts[row]] + 1)
+    for (size_t word = 0; word < words; word++) {
+        for (uint64_t inner = index->inner_lines[word]; UNLIKELY(inner); inner &= inner - 1) {
+            size_t at = word * 64 + bits_first(inner);
+
+            for (; row <= rows && ends[starts[row]] + 1 <= at; row++)
+                offsets[row] = row + passed;
             passed++;
-        offsets[row] = row + passed;
+        }
     }
+    for (; row <= rows; row++)
+        offsets[row] = row + passed;
     return offsets;
 }
 
