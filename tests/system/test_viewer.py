@@ -86,6 +86,10 @@ def test_a_plot_is_viewed_as_its_rows(prompt):
     prompt.type("s")
     prompt.wait_for(r"─\nAccra +│ +216 ")
     leave_with(prompt, "open sales.csv | freq city | sort city")
+    for cell in "n3", "n9 | plot hist a":
+        prompt.enter(cell)
+    view(prompt, "")
+    prompt.wait_for(r"\An9\n(.|\n)*^row 1 of 9 ")
 
 
 def test_a_row_stands_upright_with_whole_cells(prompt):

@@ -124,8 +124,10 @@ bool result_show(struct run *run, struct binder *binder, const char *title)
 {
     bool on_terminal = run->output->medium == WEIR_TERMINAL;
 
-    if (run->output->medium != WEIR_PIPE && is_plot(binder->head))
+    if (run->output->medium != WEIR_PIPE && is_plot(binder->head)) {
+        window_forget_result(run);
         return plot_show(run, binder);
+    }
     if (run->output->medium == WEIR_NOTEBOOK)
         return notebook_show(run, binder, title);
     if (!(on_terminal ? screen_show : pipe_out)(run, binder, title))

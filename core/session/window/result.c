@@ -79,8 +79,7 @@ static void settle(struct result_window *window, bool counted)
     error_set_hint(&window->problem, "to keep them all, name it: NAME = SPELL");
 }
 
-bool window_visit_result(struct run *run, struct binder *binder, batch_visitor *visit, void *arg,
-                         uint64_t *id)
+void window_forget_result(struct run *run)
 {
     struct weir *weir = run->weir;
     uint64_t former = weir->windows.last_result;
@@ -89,6 +88,14 @@ bool window_visit_result(struct run *run, struct binder *binder, batch_visitor *
     weir->windows.last_result = 0;
     if (run->output->medium != WEIR_NOTEBOOK)
         weir_window_close(weir, former);
+}
+
+bool window_visit_result(struct run *run, struct binder *binder, batch_visitor *visit, void *arg,
+                         uint64_t *id)
+{
+    struct weir *weir = run->weir;
+
+    window_forget_result(run);
 
     struct result_window *window = window_new(weir, run->error);
     struct keeping keeping = { window, FIRST_ROWS, FIRST_BYTES, visit, arg };

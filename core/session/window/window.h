@@ -119,6 +119,7 @@ bool window_is_repeatable(const struct result_window *window);
 /* As run_visit in order, and keep the rows in a new window, which `.more` then pages through. */
 bool window_visit_result(struct run *run, struct binder *binder, batch_visitor *visit, void *arg,
                          uint64_t *id);
+void window_forget_result(struct run *run); /* before a result that has no window */
 void window_set_shown(struct weir *weir, uint64_t id, uint64_t rows);
 
 /*

@@ -139,10 +139,14 @@ static struct result_window *open_spell(struct weir *weir, const char *spell,
     return NULL;
 }
 
-static struct result_window *last_result(struct weir *weir, struct error *err)
+/* A plot keeps no rows, so its spell runs again, if that does nothing else. */
+static struct result_window *last_result(struct weir *weir, const struct weir_output *output,
+                                         struct error *err)
 {
     struct result_window *window = *link_to(weir, weir->windows.last_result);
 
+    if (!window && weir->last.spell && weir->last.repeatable && !weir->last.effects)
+        return open_spell(weir, weir->last.spell, output, err);
     if (!window) {
         (void)error_failed(err, "there is no last result to view");
         error_set_hint(err, "write .view SPELL");
@@ -155,7 +159,7 @@ uint64_t weir_window_open(struct weir *weir, const char *spell, const struct wei
 {
     struct error err = { 0 };
     const struct result_window *window =
-        spell ? open_spell(weir, spell, output, &err) : last_result(weir, &err);
+        spell ? open_spell(weir, spell, output, &err) : last_result(weir, output, &err);
 
     if (window)
         return window->id;
