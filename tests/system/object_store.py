@@ -7,22 +7,16 @@ import re
 import socket
 import subprocess
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from email.message import Message
 from pathlib import Path
 
+from jobs import wait_until
+
 KEY_ID = "AKIATESTKEYID"
 SECRET = "test/secret+key"  # noqa: S105
-
-
-def wait_for(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 class Rclone:
@@ -42,7 +36,7 @@ class Rclone:
                 words, stderr=out, env={"PATH": os.environ["PATH"], "HOME": str(root.parent)}
             )
         started = re.compile(rf"://{re.escape(host)}:(\d+)\D")
-        wait_for(lambda: started.search(log.read_text()) or self.process.poll() is not None)
+        wait_until(lambda: started.search(log.read_text()) or self.process.poll() is not None)
         self.port = int(started.findall(log.read_text())[0])
 
     def kill(self) -> None:

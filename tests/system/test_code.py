@@ -5,10 +5,10 @@ import select
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
+from jobs import wait_until
 
 # Words of a spell, and its rows: a space stands for a tab, and a slash for a newline.
 SPELLS = [
@@ -107,13 +107,6 @@ def test_parsing_runs_no_code(weir, folder):
     assert list(folder.iterdir()) == []
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 def is_running(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
@@ -132,10 +125,10 @@ BOTH_WAYS = pytest.mark.parametrize("stages", [["n", "p"], ["n", "header", "rp"]
 def test_code_that_hangs_ends_with_weir(folder, stages, stop):
     words = ["weir", *stages[:-1], f"{stages[-1]}{TELL} sleep 1 while 1"]
     with subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as child:
-        wait_for((folder / "pid").exists)
+        wait_until((folder / "pid").exists)
         child.send_signal(stop)
         assert child.wait(60) in (128 + stop, -stop)
-    wait_for(lambda: not is_running(int((folder / "pid").read_text())))
+    wait_until(lambda: not is_running(int((folder / "pid").read_text())))
 
 
 @BOTH_WAYS

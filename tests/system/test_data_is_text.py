@@ -11,7 +11,6 @@ from xml.etree import ElementTree
 import nbformat
 import pytest
 from conftest import ROOT
-from notebooks import install_kernel, started_kernel
 
 # Each would make the file `ran` in some language, or is markup in one.
 TEXTS = [
@@ -45,13 +44,6 @@ def files(folder):
         Path("in", text.replace("/", "") + ".csv").write_text("n\n1\n")
     yield
     assert not list(folder.rglob("ran"))
-
-
-@pytest.fixture
-def kernel(folder, monkeypatch):
-    install_kernel(monkeypatch, folder.parent)
-    with started_kernel() as started:
-        yield started
 
 
 def strings_in(thing):

@@ -5,14 +5,6 @@ import random
 from pathlib import Path
 
 import pytest
-from notebooks import install_kernel, started_kernel
-
-
-@pytest.fixture
-def kernel(folder, monkeypatch):
-    install_kernel(monkeypatch, folder.parent)
-    with started_kernel() as started:
-        yield started
 
 
 def test_let_overrides_a_script_reaches_stored_names_and_stores_nothing(weir):

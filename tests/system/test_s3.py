@@ -13,7 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from object_store import KEY_ID, SECRET, Answer, Rclone, refusal, relaying, wait_for
+from jobs import wait_until
+from object_store import KEY_ID, SECRET, Answer, Rclone, refusal, relaying
 from test_web import make_certificate
 
 openpyxl = pytest.importorskip("openpyxl")
@@ -528,7 +529,7 @@ def test_ctrl_c_aborts_an_upload(bucket, relay):
     )
     before = files_of(bucket)
     with start_endless_save("s3://data/new.txt") as process:
-        wait_for(lambda: len(relay.requests) == 3)
+        wait_until(lambda: len(relay.requests) == 3)
         process.send_signal(signal.SIGINT)
         assert process.wait(30) in (130, -signal.SIGINT)
     assert [request.method for request in relay.requests] == ["POST", "PUT", "PUT", "DELETE"]
@@ -540,7 +541,7 @@ def test_ctrl_c_ends_a_wait(relay, fault):
     pause = refusal(429, "SlowDown", Retry_After="59")
     relay.fault = lambda *_: pause if fault == "pause" else relay.closing.wait()
     with subprocess.Popen(["weir", "open", "s3://data/a.csv"]) as process:
-        wait_for(lambda: relay.requests)
+        wait_until(lambda: relay.requests)
         process.send_signal(signal.SIGINT)
         assert process.wait(30) in (130, -signal.SIGINT)
     assert len(relay.requests) == 1

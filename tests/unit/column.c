@@ -11,6 +11,8 @@
 
 #include <cmocka.h>
 
+#include "support/values.h"
+
 enum { ROWS_MAX = 300, ROUNDS = 3000, MAKERS = 11 };
 
 struct maker {
@@ -141,17 +143,6 @@ static void maker_release(struct maker *maker)
 {
     free(maker->stats.symbols);
     arena_release(&maker->arena);
-}
-
-static void assert_same(struct value a, struct value b)
-{
-    assert_int_equal(a.kind, b.kind);
-    assert_int_equal(a.flags, b.flags);
-    assert_int_equal(a.len, b.len);
-    if (value_has_text(a))
-        assert_memory_equal(a.bytes, b.bytes, value_extent(a));
-    else
-        assert_int_equal(a.integer, b.integer);
 }
 
 /* Gives whether the column could be read as numbers without being spelled. */

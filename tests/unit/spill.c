@@ -12,6 +12,8 @@
 
 #include <cmocka.h>
 
+#include "support/values.h"
+
 enum { WIDTH = 3, ROWS = 200, BATCHES = 40 };
 
 static const struct str names[WIDTH] = { { "a", 1 }, { "b", 1 }, { "c", 1 } };
@@ -62,17 +64,6 @@ static struct batch nth_batch(struct arena *arena, size_t nth)
     }
     batch_set_columns(&batch, columns, WIDTH, ROWS);
     return batch;
-}
-
-static void assert_same(struct value got, struct value wanted)
-{
-    assert_int_equal(got.kind, wanted.kind);
-    assert_int_equal(got.flags, wanted.flags);
-    assert_int_equal(got.len, wanted.len);
-    if (value_has_text(wanted))
-        assert_memory_equal(got.bytes, wanted.bytes, value_extent(wanted));
-    else
-        assert_int_equal(got.integer, wanted.integer);
 }
 
 static void a_spool_gives_back_every_cell_in_order(void **state UNUSED)
