@@ -1,7 +1,7 @@
 /* Printing numbers. */
 #include "base/number.h"
 
-#include "base/civil.h"
+#include "base/calendar/iso_print.h"
 #include "base/digits.h"
 
 #include <math.h>
@@ -152,27 +152,16 @@ static char *print_exact(char *to, struct number n)
     return print_fraction(print_unsigned(to + (n.integer < 0), size / unit), size % unit, n.scale);
 }
 
-static char *print_pair(char *to, int n, char after)
-{
-    to[0] = (char)('0' + n / 10);
-    to[1] = (char)('0' + n % 10);
-    to[2] = after;
-    return to + 3;
-}
-
 static char *print_iso_time(char *to, struct number n)
 {
-    int64_t unit = integer_powers_of_ten[n.scale], fraction = n.integer % unit;
-    struct tm tm = time_split(n.integer / unit - (fraction < 0));
-    int year = tm.tm_year + 1900;
+    uint32_t fraction;
+    int64_t seconds = split_ticks(n.integer, n.scale, &fraction);
 
-    print_pair(to, year / 100, 0);
-    to = print_pair(print_pair(to + 2, year % 100, '-'), tm.tm_mon + 1, '-');
-    to = print_pair(to, tm.tm_mday, 'T');
+    to = print_iso_date(to, seconds);
     if (n.kind == NUMBER_DATE)
-        return to - 1;
-    to = print_pair(print_pair(print_pair(to, tm.tm_hour, ':'), tm.tm_min, ':'), tm.tm_sec, 0) - 1;
-    to = print_fraction(to, (uint64_t)(fraction < 0 ? fraction + unit : fraction), n.scale);
+        return to;
+    *to = 'T';
+    to = print_fraction(print_iso_clock(to + 1, seconds), fraction, n.scale);
     *to = 'Z';
     return to + (n.kind == NUMBER_TIME);
 }

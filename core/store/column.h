@@ -10,9 +10,10 @@
 enum encoding {
     ENCODING_NUMBERS,    /* decimals that print back the same, after any common prefix */
     ENCODING_DICTIONARY, /* each text once, and a code for each row */
-    ENCODING_PATTERN,    /* text of one length, such as dates: only the bits that vary */
+    ENCODING_PATTERN,    /* text of one length, such as codes: only the bits that vary */
     ENCODING_TEXT,       /* anything */
     ENCODING_SYMBOLS,    /* anything, with a byte for each common run of bytes */
+    ENCODING_TIMES,      /* dates or times, computed or in ISO 8601 */
     ENCODINGS,
 };
 
@@ -61,6 +62,19 @@ struct wanted {
     size_t count;
 };
 
+static inline size_t row_at(struct wanted wanted, size_t i)
+{
+    return wanted.selection ? wanted.selection[i] : i;
+}
+
+static inline uint64_t tag_at(struct packed tags, size_t row)
+{
+    return tags.width ? packed_at(tags, row) : tags.base;
+}
+
+/* The wanted rows' integers, or NULL after a fault. */
+int64_t *unpack_wanted(struct unpacker *in, struct packed packed, struct wanted wanted);
+
 /* The values point into the bytes and the unpacker's arena. The caller checks in->failed. */
 void column_decode(struct unpacker *in, struct wanted wanted, struct value *out);
 
@@ -73,6 +87,8 @@ static inline unsigned encoding_vectors(unsigned encoding)
 {
     if (encoding == ENCODING_NUMBERS)
         return VECTOR_NUMERIC;
+    if (encoding == ENCODING_TIMES)
+        return VECTOR_TEMPORAL | VECTOR_NUMBER;
     return encoding == ENCODING_DICTIONARY ? VECTOR_DICTIONARY : 0;
 }
 

@@ -4,6 +4,7 @@
 #include "base/decimal.h"
 #include "base/simd/bit_unpack.h"
 #include "store/fsst.h"
+#include "store/times.h"
 
 struct decoder {
     struct unpacker *in;
@@ -18,26 +19,17 @@ struct stored_decimals {
     struct packed forms, digits; /* a form is 1 + the digits after the mark, or 0 for the filler */
 };
 
-static inline size_t row_at(struct wanted wanted, size_t i)
-{
-    return wanted.selection ? wanted.selection[i] : i;
-}
-
-static inline uint64_t tag_at(struct packed tags, size_t row)
-{
-    return tags.width ? packed_at(tags, row) : tags.base;
-}
-
 static bool tag_is_sound(uint64_t tag, enum encoding encoding)
 {
     struct value v = tagged(tag, STR(""));
+    bool takes_any = encoding == ENCODING_TEXT || encoding == ENCODING_SYMBOLS;
 
     if (v.flags & VALUE_EDN_TWIN)
-        return encoding >= ENCODING_TEXT && value_has_text(v);
+        return takes_any && value_has_text(v);
     return value_has_text(v) ||
            (v.kind <= VALUE_LOCAL_TIME &&
             value_computed(v).scale <= (v.kind < VALUE_DATE ? DECIMAL_SCALE_MAX : TIME_SCALE_MAX) &&
-            (encoding >= ENCODING_TEXT || encoding == ENCODING_NUMBERS));
+            (takes_any || encoding == ENCODING_NUMBERS || encoding == ENCODING_TIMES));
 }
 
 static struct decoder decoder_start(struct unpacker *in, struct wanted wanted)
@@ -63,11 +55,9 @@ static struct stored_decimals unpack_decimals(struct unpacker *in, size_t rows)
     return decimals;
 }
 
-/* The wanted rows' integers, or NULL after a fault. */
-static int64_t *wanted_integers(const struct decoder *d, struct packed packed)
+int64_t *unpack_wanted(struct unpacker *in, struct packed packed, struct wanted wanted)
 {
-    struct wanted wanted = d->wanted;
-    int64_t *restrict integers = unpack_alloc(d->in, wanted.count, sizeof *integers);
+    int64_t *restrict integers = unpack_alloc(in, wanted.count, sizeof *integers);
 
     if (integers && !wanted.selection)
         packed_expand(packed, wanted.count, integers);
@@ -104,7 +94,7 @@ static bool decode_alike(const struct decoder *d, const struct stored_decimals *
 
     bool are_short = !scale && packed.base < 100000000 && packed.mask < 100000000 - packed.base;
     size_t stride = are_short ? sizeof(uint64_t) : DECIMAL_TEXT_MAX;
-    const int64_t *digits = wanted_integers(d, packed);
+    const int64_t *digits = unpack_wanted(d->in, packed, d->wanted);
     char *to = unpack_alloc(d->in, count, stride);
 
     if (to && scale)
@@ -161,7 +151,7 @@ bool tag_reads_as_decimal(uint64_t tag, char mark)
 static bool decode_scaled(const struct decoder *d, struct packed digits, unsigned scale,
                           struct vector *out)
 {
-    const int64_t *integers = wanted_integers(d, digits);
+    const int64_t *integers = unpack_wanted(d->in, digits, d->wanted);
 
     *out = (struct vector){ scale ? VECTOR_DECIMAL : VECTOR_INTEGER, scale, .integers = integers };
     return integers;
@@ -308,6 +298,8 @@ bool column_decode_vector(struct unpacker *in, struct wanted wanted, unsigned ty
 
     if (in->failed || !(encoding_vectors(d.encoding) & types))
         return false;
+    if (d.encoding == ENCODING_TIMES)
+        return decode_time_vector(in, wanted, d.tags, types, out);
     if (d.encoding == ENCODING_DICTIONARY)
         return !d.tags.width && decode_codes(&d, out);
     return decode_number_vector(&d, out) && out->type & types;
@@ -389,7 +381,11 @@ void column_decode(struct unpacker *in, struct wanted wanted, struct value *out)
     };
     struct decoder d = decoder_start(in, wanted);
 
-    if (!in->failed)
+    if (in->failed)
+        return;
+    if (d.encoding == ENCODING_TIMES)
+        decode_times(in, wanted, d.tags, out);
+    else
         decoders[d.encoding](&d, out);
 }
 

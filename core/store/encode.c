@@ -1,11 +1,11 @@
 /*
- * Choosing and writing the encoding of a column. Numbers, a dictionary and a pattern are tried in
- * that order, and the first that suits the values is used. Otherwise the column is stored as text,
- * with FSST if there is enough of it.
+ * Choosing and writing the encoding of a column. Numbers, a dictionary, times and a pattern are
+ * tried in that order, and the first that suits the values is used. Otherwise the column is stored
+ * as text, with FSST if there is enough of it.
  */
 #include "algo/hash/key.h"
-#include "store/encoder.h"
 #include "store/fsst.h"
+#include "store/times.h"
 
 #include <stdlib.h>
 
@@ -25,6 +25,7 @@ static void encode_tags(struct encoder *e)
     for (size_t i = 0; i < count; i++) {
         e->first[i] = value_tag(values[i]);
         e->computed |= !value_has_text(values[i]);
+        e->computed_times |= values[i].kind >= VALUE_DATE;
         e->twins |= (values[i].flags & VALUE_EDN_TWIN) != 0;
     }
     pack_integers(e->out, e->simd, e->first, count);
@@ -161,22 +162,30 @@ static enum encoding encode_text(struct encoder *e, struct encoding_job job)
 
 static enum encoding encode_values(struct encoder *e, struct encoding_job job)
 {
-    static bool (*const encoders[ENCODING_TEXT])(struct encoder *) = {
-        encode_numbers,
-        encode_dictionary,
-        encode_pattern,
+    static const struct {
+        enum encoding encoding;
+        bool (*encode)(struct encoder *);
+    } choices[] = {
+        { ENCODING_NUMBERS, encode_numbers },
+        { ENCODING_DICTIONARY, encode_dictionary },
+        { ENCODING_TIMES, encode_times },
+        { ENCODING_PATTERN, encode_pattern },
     };
     uint8_t *backoff = job.stats->backoff;
+    size_t start = e->out->len;
 
-    for (size_t start = e->out->len, encoding = 0; encoding < ENCODING_TEXT; encoding++) {
+    for (size_t i = 0; i < COUNT_OF(choices); i++) {
+        enum encoding encoding = choices[i].encoding;
+
         if (in_backoff(&backoff[encoding]))
             continue;
         buf_add_byte(e->out, (char)encoding);
-        if (encoders[encoding](e))
-            return (enum encoding)encoding;
+        if (choices[i].encode(e))
+            return encoding;
         e->out->len = start;
-        /* Numbers never back off: they save the most, and text is rejected in its first rows. */
-        backoff[encoding] = encoding == ENCODING_NUMBERS ? 0 : BACKOFF_GROUPS;
+        /* These never back off: they save the most, and other text fails in its first rows. */
+        if (encoding != ENCODING_NUMBERS && encoding != ENCODING_TIMES)
+            backoff[encoding] = BACKOFF_GROUPS;
     }
     return encode_text(e, job);
 }

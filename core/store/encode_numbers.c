@@ -105,8 +105,7 @@ static bool read_unusual(struct encoder *e, struct spelling *spelling, size_t ro
     return str_equal(spelling->filler, value_str(v));
 }
 
-/* Fillers take a neighbour's digits, so as not to widen the range. */
-static void fill_gaps(const uint64_t *forms, uint64_t *digits, size_t count)
+void fill_gaps(const uint64_t *forms, uint64_t *digits, size_t count)
 {
     size_t first = 0;
 
@@ -191,7 +190,7 @@ bool encode_numbers(struct encoder *e)
     struct spelling spelling = { e->values->flags & VALUE_DECIMAL_COMMA ? ',' : '.',
                                  prefix_of(e->values[0]) };
 
-    if (e->twins)
+    if (e->twins || e->computed_times)
         return false;
     for (size_t first = 0; first < e->count; first += DECIMALS) {
         size_t count = min_size(DECIMALS, e->count - first);

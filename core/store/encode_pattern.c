@@ -1,5 +1,5 @@
 /*
- * The pattern encoding, for texts of one length such as dates. For each eight bytes it stores the
+ * The pattern encoding, for texts of one length such as codes. For each eight bytes it stores the
  * bits that all values share once, and then only the bits that vary, packed as integers.
  */
 #include "store/encoder.h"

@@ -13,7 +13,7 @@
 
 #include "support/values.h"
 
-enum { ROWS_MAX = 300, ROUNDS = 3000, MAKERS = 11 };
+enum { ROWS_MAX = 300, ROUNDS = 3000, MAKERS = 12 };
 
 struct maker {
     struct arena arena;
@@ -91,7 +91,7 @@ static struct value make_value(struct maker *maker, uint64_t kind, size_t row)
     case 2:
         return value_cell(arena_str(arena, str_of(near_numbers[bits % COUNT_OF(near_numbers)])));
     case 3:
-        return value_cell(arena_printf(arena, "2024-03-%02zuT%02d:00:%02dZ", row / 11,
+        return value_cell(arena_printf(arena, "2024-03-%02zuT%02d:00:%02dZ", 1 + row / 11,
                                        (int)(bits % 24), (int)(small % 60)));
     case 4:
         return value_of_text(
@@ -107,6 +107,9 @@ static struct value make_value(struct maker *maker, uint64_t kind, size_t row)
             arena_printf(arena, "%s%d", bits % 500 ? "user-" : "usher", (int)(small % 9999)));
     case 9:
         return value_cell(scramble(maker, bits % 19));
+    case 10:
+        return value_cell(
+            arena_printf(arena, "%02zu/%02d/%02d", row / 11, (int)(bits % 24), (int)(small % 60)));
     default:
         return with_twin(maker);
     }

@@ -18,10 +18,13 @@ bool iso_read_tail(struct str tail, struct instant *instant)
     if (r.end - r.next == 1)
         return *r.next == 'Z';
 
-    /* The two bytes before the sign are digits, of the seconds or of their fraction. */
+    char zone[8] = "00"; /* which make a whole word of the offset */
     bool west = *r.next == '-';
     uint64_t wrong = r.end - r.next != 6;
-    uint64_t pairs = read_pairs(r.next - 2, west ? "00-00:00" : "00+00:00", &wrong);
+
+    memcpy(zone + 2, r.next, 6);
+
+    uint64_t pairs = read_pairs(zone, west ? "00-00:00" : "00+00:00", &wrong);
     int hours = (uint8_t)(pairs >> 24), minutes = (uint8_t)(pairs >> 48);
 
     instant->seconds += (west ? 60 : -60) * (hours * 60 + minutes);

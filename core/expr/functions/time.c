@@ -1,6 +1,7 @@
 /* Functions of times. Each reads its first argument as time(x) would, a column at a time. */
 #include "expr/functions/time.h"
 
+#include "base/calendar/iso_print.h"
 #include "base/calendar/zone.h"
 #include "expr/row.h"
 
@@ -13,34 +14,40 @@ bool eval_not_time(struct eval *eval, const struct expr *expr, size_t row, struc
     return false;
 }
 
-static bool read_vector(struct eval *eval, const struct expr *expr, const struct vector *vector,
-                        struct instant *instants)
+static struct instant *instants_of_vector(struct eval *eval, const struct expr *expr,
+                                          struct vector vector)
 {
-    for (size_t i = 0, count = eval->batch->count; i < count; i++) {
-        struct number n = vector_number(vector, vector->type, i);
+    struct instant *restrict instants = EVAL_COLUMN(eval, struct instant);
+    uint32_t tick = (uint32_t)(NANOS / integer_powers_of_ten[vector.scale]), fraction;
+    uint32_t form = TIME_ISO | (vector.type == VECTOR_DATE ? TIME_DATE : 0) |
+                    (vector.type == VECTOR_TIME ? TIME_ZONED : 0);
 
-        if (!n.kind)
+    for (size_t i = 0, count = eval->batch->count; instants && i < count; i++) {
+        int64_t seconds = split_ticks(vector.integers[i], vector.scale, &fraction);
+
+        instants[i] = (struct instant){ seconds, fraction * tick, form };
+        if (!vector_is_valid(&vector, i)) {
             instants[i] = (struct instant){ .form = TIME_NIL };
-        else if (!instant_of_number(n, &instants[i]))
-            return eval_not_time(eval, expr, i, value_of_number(n));
+        } else if (UNLIKELY(!is_in_calendar(seconds))) {
+            eval_not_time(eval, expr, i, value_of_number(vector_number(&vector, vector.type, i)));
+            return NULL;
+        }
     }
-    return true;
+    return instants;
 }
 
 struct instant *expr_instants(struct eval *eval, const struct expr *expr)
 {
-    struct instant *instants = EVAL_COLUMN(eval, struct instant);
     size_t count = eval->batch->count;
     struct vector vector;
 
-    if (!instants)
-        return NULL;
     if (expr_vector(eval, expr, VECTOR_TEMPORAL, &vector))
-        return read_vector(eval, expr, &vector, instants) ? instants : NULL;
+        return instants_of_vector(eval, expr, vector);
 
     const struct value *values = expr_values(eval, expr);
+    struct instant *instants = values ? EVAL_COLUMN(eval, struct instant) : NULL;
 
-    if (!values)
+    if (!instants)
         return NULL;
 
     size_t read = values_as_times(values, count, instants);
@@ -572,13 +579,18 @@ static const struct number *bucket_by_step(struct walk *walk)
 {
     struct eval *eval = walk->eval;
     const struct expr *step = walk->expr->args[1];
-    const struct value *values = expr_values(eval, walk->expr->args[0]);
-    const struct value *steps = values ? expr_values(eval, step) : NULL;
-    struct number *results = steps ? EVAL_COLUMN(eval, struct number) : NULL;
+    struct vector vector;
 
     /* With a literal span and zone, a time in ISO 8601 needs none of the checks. */
     bool fixed = step->number.kind == NUMBER_INT && step->number.integer > 0 && !walk->names &&
                  instant_of_number(step->number, &walk->span);
+
+    if (fixed && expr_vector(eval, walk->expr->args[0], VECTOR_TEMPORAL, &vector))
+        return each_time(walk, instants_of_vector(eval, walk->expr->args[0], vector), span_step);
+
+    const struct value *values = expr_values(eval, walk->expr->args[0]);
+    const struct value *steps = values ? expr_values(eval, step) : NULL;
+    struct number *results = steps ? EVAL_COLUMN(eval, struct number) : NULL;
 
     for (size_t i = 0, count = eval->batch->count; results && i < count; i++) {
         struct instant t;
