@@ -23,7 +23,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-enum { FOLLOW_MILLISECONDS = 20, SURVEY_FILES = 256 };
+enum { FOLLOW_MILLISECONDS = 20, SURVEY_FILES = 256, BLOCK_ALIGNMENT = 64 };
 
 /* Workers may still be reading a file's blocks after the next has been opened. */
 struct opened {
@@ -83,13 +83,16 @@ static bool list_folder(struct context *context, const char *path, struct batch 
     return batch->text.bytes || error_memory(err);
 }
 
+/* The block is aligned, as on AMD's Zen 3 a read to 16 bytes past a page's start takes four times
+ * as long. */
 static char *make_block(struct batch *batch, size_t len)
 {
-    char *memory = arena_alloc(batch->arena, HEADROOM + len);
+    char *memory = arena_alloc(batch->arena, HEADROOM + BLOCK_ALIGNMENT + len);
+    char *block = memory ? memory + HEADROOM + -(uintptr_t)memory % BLOCK_ALIGNMENT : NULL;
 
     batch->headroom = HEADROOM;
-    batch->text = (struct str){ memory ? memory + HEADROOM : NULL, len };
-    return (char *)batch->text.bytes;
+    batch->text = (struct str){ block, len };
+    return block;
 }
 
 /* Whether a file that was read to its end has since been truncated, or replaced by a new one. */
