@@ -131,6 +131,17 @@ bool batch_vector(struct batch *batch, size_t column, unsigned types, struct vec
     return true;
 }
 
+bool batch_key_vector(struct batch *batch, size_t column, unsigned types, struct vector *vector)
+{
+    struct column handle;
+
+    if (!batch_handle(batch, column, &handle) || handle.values)
+        return false;
+    if (!handle.reader->typed)
+        types &= VECTOR_INTEGER | VECTOR_DICTIONARY;
+    return types && batch_vector(batch, column, types, vector);
+}
+
 static bool cells_of_columns(struct batch *batch, struct cells *cells)
 {
     size_t count = batch->count, width = batch->width, used = 0;

@@ -31,6 +31,7 @@ struct column_reader {
                         struct arena *arena);
     /* It is a field_index, each value is its field's exact text, and flags vary only by column. */
     bool verbatim;
+    bool typed; /* values are made from their vectors, so equal ones are spelled alike */
 };
 
 /* Values, or the way to get them. Copy one freely to move a column without reading it. */
@@ -80,6 +81,9 @@ const struct value *batch_resolve(struct batch *batch, struct column *column);
 
 /* Whether a column's reader has it as a vector of one of those types. False is no failure. */
 bool batch_vector(struct batch *batch, size_t column, unsigned types, struct vector *vector);
+
+/* The same, but only a vector in which equal rows have equal text, as keys must. */
+bool batch_key_vector(struct batch *batch, size_t column, unsigned types, struct vector *vector);
 
 /* Give a column as it is, perhaps still unread, to put among new columns of the same rows. */
 bool batch_handle(struct batch *batch, size_t column, struct column *handle);

@@ -225,6 +225,19 @@ static __attribute__((noinline)) struct rank rank_of_long(struct number n, doubl
                           .class = RANK_NUMBER };
 }
 
+static ALWAYS_INLINE struct rank rank_of_number(struct number n)
+{
+    if (UNLIKELY(number_is_time(n)))
+        return rank_of_time(n);
+
+    double real = number_real(n) + 0.0; /* which turns -0 into 0 */
+    bool inexact = fabs(real) >= EXACT_INTEGERS;
+
+    if (UNLIKELY(decimal_is_long(n)) && !inexact)
+        return rank_of_long(n, real);
+    return (struct rank){ .key = key_of_real(real), .class = RANK_NUMBER, .inexact = inexact };
+}
+
 static inline struct rank rank_of(struct value v, struct number *n)
 {
     enum reading reading = read_value(&v, n);
@@ -232,15 +245,27 @@ static inline struct rank rank_of(struct value v, struct number *n)
     if (reading != READING_NUMBER)
         return (struct rank){ .class = value_is_nil(v) || !value_has_text(v) ? RANK_NIL : RANK_TEXT,
                               .unclear = reading == READING_UNCLEAR };
-    if (UNLIKELY(number_is_time(*n)))
-        return rank_of_time(*n);
+    return rank_of_number(*n);
+}
 
-    double real = number_real(*n) + 0.0; /* which turns -0 into 0 */
-    bool inexact = fabs(real) >= EXACT_INTEGERS;
+static ALWAYS_INLINE void rank_numbers(struct vector vector, enum vector_type type, size_t first,
+                                       size_t count, struct rank *restrict out)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct number n = vector_number(&vector, type, first + i);
 
-    if (UNLIKELY(decimal_is_long(*n)) && !inexact)
-        return rank_of_long(*n, real);
-    return (struct rank){ .key = key_of_real(real), .class = RANK_NUMBER, .inexact = inexact };
+        out[i] = n.kind == NUMBER_NONE ? (struct rank){ .class = RANK_NIL } : rank_of_number(n);
+    }
+}
+
+void vector_rank(const struct vector *vector, size_t first, size_t count, struct rank *out)
+{
+    if (vector->type == VECTOR_INTEGER)
+        rank_numbers(*vector, VECTOR_INTEGER, first, count, out);
+    else if (vector->type == VECTOR_DOUBLE)
+        rank_numbers(*vector, VECTOR_DOUBLE, first, count, out);
+    else
+        rank_numbers(*vector, vector->type, first, count, out);
 }
 
 void values_rank(const struct value *values, size_t count, struct rank *out)

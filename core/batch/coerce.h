@@ -74,6 +74,8 @@ struct rank {
 };
 
 void values_rank(const struct value *values, size_t count, struct rank *out);
+/* The same, for some rows of a vector of numbers or times. */
+void vector_rank(const struct vector *vector, size_t first, size_t count, struct rank *out);
 
 /* Of a number whose rank is inexact: its digits, or "inf". NULL bytes where memory runs out. */
 struct str value_whole_digits(struct arena *arena, struct value v);

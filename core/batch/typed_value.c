@@ -256,7 +256,7 @@ const struct column_reader *typed_vector_reader(struct vector vector, struct are
 
     if (!column)
         return NULL;
-    *column = (struct typed_column){ { read_typed_values, read_typed_vector },
+    *column = (struct typed_column){ { read_typed_values, read_typed_vector, .typed = true },
                                      vector_reader(vector, arena) };
     return column->plain ? &column->reader : NULL;
 }

@@ -127,6 +127,6 @@ const struct column_reader *vector_reader(struct vector vector, struct arena *ar
 
     if (!made)
         return NULL;
-    *made = (struct vector_reader){ { read_as_values, read_as_vector }, vector };
+    *made = (struct vector_reader){ { read_as_values, read_as_vector, .typed = true }, vector };
     return &made->reader;
 }

@@ -19,6 +19,7 @@ struct per_key_local {
     const struct key *keys; /* from prepare */
     struct probes probes;   /* if prepare found the table frozen; else they have no keys */
     struct key_table table; /* for a tail's batch */
+    struct key_cache seen;  /* by this worker, where only first rows are kept */
 };
 
 /* Counting */
@@ -146,6 +147,27 @@ static bool prefilter(struct step *step, struct per_key_local *local, struct bat
     return ok;
 }
 
+/* A worker takes its batches in input order, so a key that it has seen is no longer first. */
+static bool drop_seen(const struct step *step, struct key_cache *seen, struct batch *batch)
+{
+    const struct row_keys *keys = &((const struct per_key_params *)step->params)->keys;
+    struct key_vectors vectors;
+    uint32_t *cells = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
+    uint32_t *ids = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
+    size_t count;
+
+    if (seen->is_off || !cells || !ids || !row_keys_vectors(keys, batch, &vectors) ||
+        !key_cache_find(seen, vectors, step->context->memory / 16 / step->context->threads, cells,
+                        ids, batch->arena))
+        return true;
+
+    const uint32_t *fresh = absent_rows(ids, batch->count, &count, batch->arena);
+
+    for (size_t i = 0; fresh && i < count; i++)
+        key_cache_fill(seen, cells[fresh[i]], 0);
+    return fresh && batch_pick(batch, fresh, count);
+}
+
 static bool prepare_per_key(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct per_key_params *params = step->params;
@@ -153,6 +175,10 @@ static bool prepare_per_key(struct step *step, struct worker *worker, struct bat
     struct per_key_local *local = step_local(step, worker->id);
 
     local->probes.items.keys = NULL;
+    if (wants_firsts(params) && !drop_seen(step, &local->seen, batch))
+        return error_memory(&worker->error);
+    if (!batch->count)
+        return true;
     if (!(local->keys = row_keys_of(&params->keys, batch, &worker->error)))
         return false;
     return !state->deferred.active ||
@@ -244,8 +270,12 @@ static bool resolve_partition(void *step, struct lookup_partition *partition)
 static void release_tables(struct step *step)
 {
     key_table_release(&((struct per_key_state *)step->state)->table);
-    for (unsigned w = 0; w < step->context->threads; w++)
-        key_table_release(&((struct per_key_local *)step_local(step, w))->table);
+    for (unsigned w = 0; w < step->context->threads; w++) {
+        struct per_key_local *local = step_local(step, w);
+
+        key_table_release(&local->table);
+        key_cache_release(&local->seen);
+    }
 }
 
 static bool finish_per_key(struct step *step, struct error *err)

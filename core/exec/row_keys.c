@@ -81,3 +81,23 @@ const struct key *row_keys_of(const struct row_keys *keys, struct batch *batch, 
         error_memory(err);
     return made;
 }
+
+bool row_keys_vectors(const struct row_keys *keys, struct batch *batch, struct key_vectors *out)
+{
+    struct vector *vectors = ARENA_ARRAY(batch->arena, struct vector, keys->count);
+    struct column *handles = ARENA_ARRAY(batch->arena, struct column, keys->count);
+
+    *out = (struct key_vectors){ vectors, keys->count, batch->count, row_keys_matching(keys),
+                                 handles };
+    for (size_t k = 0, column; k < keys->count; k++) {
+        if (!vectors || !handles || !row_key_is_column(keys->items[k], &column))
+            return false;
+        if (batch_key_vector(batch, column, ~0U, &vectors[k]))
+            continue;
+        vectors[k].type = 0;
+        handles[k].values = batch_column(batch, column);
+        if (!handles[k].values)
+            return false;
+    }
+    return keys->count;
+}

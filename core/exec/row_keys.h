@@ -1,7 +1,7 @@
 /* What rows are sorted or matched by: a verb's expressions, or ni's columns. */
 #pragma once
 
-#include "algo/hash/key.h"
+#include "algo/hash/key_cache.h"
 #include "plan/rel.h"
 
 static inline enum key_matching row_keys_matching(const struct row_keys *keys)
@@ -21,6 +21,9 @@ const struct value *row_key_values(struct row_key key, struct eval *eval);
 const struct value **row_keys_values(const struct row_keys *keys, struct batch *batch,
                                      struct error *err);
 const struct key *row_keys_of(const struct row_keys *keys, struct batch *batch, struct error *err);
+
+/* The keys for a key cache, if all are columns. False is no failure. */
+bool row_keys_vectors(const struct row_keys *keys, struct batch *batch, struct key_vectors *out);
 
 /* Whether the only key is a column that can be had as one of those types. False is no failure. */
 static inline bool row_keys_vector(const struct row_keys *keys, struct batch *batch, unsigned types,

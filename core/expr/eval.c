@@ -312,6 +312,23 @@ bool expr_handle(struct eval *eval, const struct expr *expr, struct column *hand
     return handle->values;
 }
 
+bool expr_key_handle(struct eval *eval, const struct expr *expr, unsigned types,
+                     struct column *handle, struct vector *vector)
+{
+    if (types & VECTOR_NUMBER && expr->function->numbers && !expr->function->truths) {
+        if (!expr_number_vector(eval, expr, vector))
+            return false;
+        *handle = (struct column){ .reader = vector_reader(*vector, eval->batch->arena) };
+        return eval_checked(eval, handle->reader);
+    }
+    if (expr->function == &column_function &&
+        batch_key_vector(eval->batch, expr->index, types, vector))
+        return expr_handle(eval, expr, handle);
+    *vector = (struct vector){ 0 };
+    *handle = (struct column){ .values = expr_values(eval, expr) };
+    return handle->values;
+}
+
 bool expr_is_column(const struct expr *expr, size_t *column)
 {
     if (expr->function != &column_function)

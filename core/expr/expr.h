@@ -194,6 +194,13 @@ const struct number *expr_numbers(struct eval *eval, const struct expr *expr); /
 /* The same numbers as a vector: a column's own if its reader has one, and else mixed ones. */
 bool expr_number_vector(struct eval *eval, const struct expr *expr, struct vector *vector);
 
+/*
+ * As expr_handle, and also a vector of one of those types: as batch_key_vector gives, or of the
+ * numbers that the expression computes. Otherwise its type is 0, and the handle has values.
+ */
+bool expr_key_handle(struct eval *eval, const struct expr *expr, unsigned types,
+                     struct column *handle, struct vector *vector);
+
 /* As batch_vector, where the expression is a plain column. False is no failure. */
 bool expr_vector(struct eval *eval, const struct expr *expr, unsigned types, struct vector *vector);
 

@@ -155,3 +155,54 @@ def test_running_quantiles(weir, kinds):
         {"m": statistics.median(values[:n]), "hi": max(values[:n])}
         for n in range(1, len(values) + 1)
     ]
+
+
+COLUMNS = {
+    "few": lambda rng: str(rng.randrange(-3, 4)),
+    "far": lambda rng: str(rng.randrange(40) * 10**12),
+    "gaps": lambda rng: rng.choice(["", "1", "2", "30"]),
+    "word": lambda rng: rng.choice(["a", "b", "a longer word than fits a key"]),
+    "price": lambda rng: f"{rng.randrange(-300, 300) / 4:.2f}",
+    "mixed": lambda rng: rng.choice(["1.5", "1.50", "2", "2.0", "", "0.1", "0.10"]),
+    "day": lambda rng: f"2024-0{rng.randint(1, 9)}-1{rng.randrange(3)}",
+    "at": lambda rng: f"2024-01-01T0{rng.randrange(9)}:00:00",
+}
+
+
+@pytest.mark.parametrize("source", ["open t.csv", "kept", "open t.parquet"])
+def test_vectors_give_what_values_do(weir, source):
+    """`coalesce` hides a column's vector, and leaves its values as they are spelled."""
+    rng = random.Random(8)
+    rows = [",".join(make(rng) for make in COLUMNS.values()) for _ in range(30_000)]
+    Path("t.csv").write_text("\n".join([",".join(COLUMNS), *rows, ""]))
+    weir("-c", "kept = open t.csv\nkept | save t.parquet")
+    hidden = "set " + ", ".join(f"{name} = coalesce({name}, {name})" for name in COLUMNS)
+    calls = ["min(X)", "max(X)", "first(X)", "last(X)", "count(X)", "count_distinct(X)"]
+    calls += ["min_by(X, Y)", "max_by(X, Y)"]
+    spells = []
+    for width in [0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 3, 3, 4]:
+        keys = ", ".join(rng.sample(list(COLUMNS), width))
+        results = ", ".join(
+            f"r{n} = " + call.replace("X", x).replace("Y", y)
+            for n, call in enumerate(calls)
+            for x, y in [rng.sample(list(COLUMNS), 2)]
+        )
+        spells += (
+            [f"group {keys} {results}", f"distinct --by {keys}"] if keys else [f"reduce {results}"]
+        )
+    plain, expected = (
+        weir(
+            "--threads", threads, "-c", "\n".join(f"{start} | {s} | to jsonl" for s in spells)
+        ).stdout
+        for threads, start in [(3, source), (1, f"{source} | {hidden}")]
+    )
+    assert plain == expected
+
+
+def test_keys_of_equal_times_and_numbers_match_by_text(weir):
+    Path("a.csv").write_text("k,n\n" + "2024-01-01T10:00:00,1.5\n" * 50_000)
+    Path("b.csv").write_text("k;n\n" + "2024-01-01 10:00:00;1,5\n" * 50_000)
+    found = weir(
+        "--threads", 1, "-c", "kept = open *.csv\nkept | group k, n count() | select count"
+    )
+    assert found.stdout.split()[-2:] == ["50000", "50000"]

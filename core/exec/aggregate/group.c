@@ -51,40 +51,45 @@ static bool group_open(struct step *step, struct error *err)
     return state->aggregation && state->sorter;
 }
 
+static bool evaluate_keys(const struct expr_list *keys, struct eval *eval, unsigned types,
+                          struct hash_aggregate_rows *rows)
+{
+    struct vector *vectors = ARENA_ARRAY(eval->batch->arena, struct vector, keys->count);
+
+    rows->vectors = vectors;
+    rows->columns = ARENA_ARRAY(eval->batch->arena, struct column, keys->count);
+    if (!vectors || !rows->columns)
+        return error_memory(eval->error);
+    for (size_t k = 0; k < keys->count; k++)
+        if (!expr_key_handle(eval, keys->items[k].expr, types, &rows->columns[k], &vectors[k]))
+            return false;
+    return true;
+}
+
 static enum flow add_rows(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct group_params *params = step->params;
     struct group_state *state = step->state;
     struct eval eval = eval_start(&params->keys, worker, batch);
-    const struct value **keys = ARENA_ARRAY(batch->arena, const struct value *, params->keys.count);
-    struct vector vector;
+    unsigned adder = step->ordered ? 0 : worker->id;
     struct hash_aggregate_rows rows = {
         .batch = batch,
-        .keys = keys,
         .count = batch->count,
         .position = worker_positions(worker, batch->count) - state->first_position,
         .inputs = ARENA_ARRAY(batch->arena, struct aggregate_rows, count_calls(params)),
     };
 
-    if (!keys || !rows.inputs)
+    if (!rows.inputs)
         return flow_if_memory(worker, false);
-    if (params->keys.count == 1 &&
-        expr_vector(&eval, params->keys.items->expr, VECTOR_INTEGER | VECTOR_DICTIONARY, &vector))
-        rows.vector = &vector;
-    if (rows.vector && !expr_handle(&eval, params->keys.items->expr, &rows.column))
+    if (!evaluate_keys(&params->keys, &eval, hash_aggregate_key_types(state->aggregation, adder),
+                       &rows))
         return FLOW_FAILED;
-    for (size_t k = 0; !rows.vector && k < params->keys.count; k++) {
-        keys[k] = expr_values(&eval, params->keys.items[k].expr);
-        if (!keys[k])
-            return FLOW_FAILED;
-    }
     for (size_t i = 0; i < params->results.call_count; i++)
-        if (!aggregate_evaluate(&params->results.calls[i], &eval, &rows.inputs[i]))
+        if (!aggregate_evaluate(&params->results.calls[i], &eval, true, &rows.inputs[i]))
             return FLOW_FAILED;
     if (params->frequencies)
         rows.inputs[0] = (struct aggregate_rows){ .batch = batch, .end = batch->count };
-    return flow_of(hash_aggregate_add(state->aggregation, step->ordered ? 0 : worker->id, &rows,
-                                      &worker->error));
+    return flow_of(hash_aggregate_add(state->aggregation, adder, &rows, &worker->error));
 }
 
 static enum flow group_push(struct step *step, struct worker *worker, struct batch *batch)

@@ -91,7 +91,7 @@ struct hash_aggregate *hash_aggregate_open(struct context *context, struct hash_
 size_t group_table_bytes(const struct hash_aggregate *aggregation, const struct group_table *table)
 {
     return key_table_bytes(&table->keys) + table->keys.count * aggregation->start_size +
-           pool_bytes(&table->pool);
+           pool_bytes(&table->pool) + key_cache_bytes(&table->cache);
 }
 
 bool group_table_add(const struct hash_aggregate *aggregation, struct group_table *table,
@@ -104,12 +104,14 @@ bool group_table_add(const struct hash_aggregate *aggregation, struct group_tabl
 void group_table_clear(struct group_table *table)
 {
     key_table_clear(&table->keys);
+    key_cache_release(&table->cache);
     pool_reset(&table->pool);
 }
 
 void group_table_release(struct group_table *table)
 {
     key_table_release(&table->keys);
+    key_cache_release(&table->cache);
     slab_release(&table->starts);
     pool_release(&table->pool);
 }
@@ -292,7 +294,7 @@ static bool add_by_keys(const struct hash_aggregate *aggregation, struct group_t
 static bool find_by_codes(const struct hash_aggregate *aggregation, const struct group_table *table,
                           const struct hash_aggregate_rows *rows, uint32_t *restrict ids)
 {
-    const struct vector *coded = rows->vector;
+    const struct vector *coded = rows->vectors;
     struct arena *arena = rows->batch->arena;
     const struct key *keys =
         keys_of(arena, &coded->entries, 1, coded->entry_count, matching_of(aggregation));
@@ -306,57 +308,98 @@ static bool find_by_codes(const struct hash_aggregate *aggregation, const struct
     return true;
 }
 
-/* Write the ids that the vector alone tells, and else KEY_ABSENT. False if it is of no use. */
-static bool find_by_vector(const struct hash_aggregate *aggregation, struct group_table *table,
-                           const struct hash_aggregate_rows *rows, uint32_t *ids)
+/* The table itself can find one column of these. */
+enum { TABLE_TYPES = VECTOR_INTEGER | VECTOR_DICTIONARY };
+
+unsigned hash_aggregate_key_types(const struct hash_aggregate *aggregation, unsigned worker)
 {
-    if (rows->vector->type == VECTOR_DICTIONARY)
-        return rows->vector->entry_count < rows->count &&
-               find_by_codes(aggregation, table, rows, ids);
-    if (!direct_index_update(&table->keys))
+    const struct group_table *table = &aggregation->tables[worker];
+
+    if (!table->cache.is_off && !table->bypass_rows)
+        return ~0U;
+    return aggregation->plan.key_width == 1 ? TABLE_TYPES : 0;
+}
+
+/*
+ * Write the ids that the vectors alone tell, and else KEY_ABSENT. False if they are of no use.
+ * Where the ids come from the cache, *cells gets those of the rows.
+ */
+static bool find_by_vectors(const struct hash_aggregate *aggregation, struct group_table *table,
+                            const struct hash_aggregate_rows *rows, uint32_t *ids, uint32_t **cells)
+{
+    const struct vector *first = rows->vectors;
+    struct key_vectors keys = { first, aggregation->plan.key_width, rows->count,
+                                matching_of(aggregation), rows->columns };
+
+    if (keys.width == 1 && !first->type)
         return false;
-    direct_index_find(&table->keys.direct, rows->vector, rows->count, ids);
-    return true;
+    if (keys.width == 1 && first->type == VECTOR_DICTIONARY)
+        return first->entry_count < rows->count && find_by_codes(aggregation, table, rows, ids);
+    if (keys.width == 1 && first->type == VECTOR_INTEGER && direct_index_update(&table->keys)) {
+        direct_index_find(&table->keys.direct, first, rows->count, ids);
+        return true;
+    }
+    *cells = ARENA_ARRAY(rows->batch->arena, uint32_t, rows->count);
+    return *cells && key_cache_find(&table->cache, keys, aggregation->table_limit / 8, *cells, ids,
+                                    rows->batch->arena);
+}
+
+/* The keys of rows selection[0 … count), or of all if that is NULL. NULL where memory runs out. */
+static const struct value **read_key_columns(const struct hash_aggregate *aggregation,
+                                             const struct hash_aggregate_rows *rows,
+                                             const uint32_t *selection, size_t count)
+{
+    struct batch keys = { rows->batch->arena, rows->batch->simd, rows->count,
+                          .columns = rows->columns, .width = aggregation->plan.key_width };
+    const struct value **values = ARENA_ARRAY(keys.arena, const struct value *, keys.width);
+
+    if (!values || (selection && !batch_pick(&keys, selection, count)))
+        return NULL;
+    for (size_t k = 0; k < keys.width; k++) {
+        values[k] = batch_column(&keys, k);
+        if (!values[k])
+            return NULL;
+    }
+    return values;
 }
 
 /* Read the keys of just the rows whose ids are absent, and find or start their groups. */
 static bool find_absent(const struct hash_aggregate *aggregation, struct group_table *table,
-                        const struct hash_aggregate_rows *rows, uint32_t *ids)
+                        const struct hash_aggregate_rows *rows, uint32_t *ids,
+                        const uint32_t *cells)
 {
-    struct arena *arena = rows->batch->arena;
-    struct column column = rows->column;
-    struct batch keys = { arena, rows->batch->simd, rows->count, .columns = &column, .width = 1 };
     size_t count;
-    const uint32_t *absent = absent_rows(ids, rows->count, &count, arena);
+    const uint32_t *absent = absent_rows(ids, rows->count, &count, rows->batch->arena);
 
     if (!absent || !count)
         return absent;
 
-    uint32_t *found = ARENA_ARRAY(arena, uint32_t, count);
-    const struct value *values = batch_pick(&keys, absent, count) ? batch_column(&keys, 0) : NULL;
+    uint32_t *found = ARENA_ARRAY(rows->batch->arena, uint32_t, count);
+    struct key_rows keys = { read_key_columns(aggregation, rows, absent, count), rows->position,
+                             absent };
 
-    if (!found || !values ||
-        !find_groups(aggregation, table, &(struct key_rows){ &values, rows->position, absent }, 0,
-                     count, found))
+    if (!found || !keys.columns || !find_groups(aggregation, table, &keys, 0, count, found))
         return false;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         ids[absent[i]] = found[i];
+        if (cells)
+            key_cache_fill(&table->cache, cells[absent[i]], found[i]);
+    }
     return true;
 }
 
-static bool add_by_vector(const struct hash_aggregate *aggregation, struct group_table *table,
-                          const struct hash_aggregate_rows *rows, struct error *err)
+static bool add_by_vectors(const struct hash_aggregate *aggregation, struct group_table *table,
+                           const struct hash_aggregate_rows *rows, struct error *err)
 {
-    uint32_t *ids = ARENA_ARRAY(rows->batch->arena, uint32_t, rows->count);
+    uint32_t *ids = ARENA_ARRAY(rows->batch->arena, uint32_t, rows->count), *cells = NULL;
 
-    if (!ids || !find_by_vector(aggregation, table, rows, ids)) {
+    if (!ids || !find_by_vectors(aggregation, table, rows, ids, &cells)) {
         struct hash_aggregate_rows read = *rows;
 
-        read.keys = &read.column.values;
-        return (batch_resolve(rows->batch, &read.column) || error_memory(err)) &&
-               add_by_keys(aggregation, table, &read, err);
+        read.keys = read_key_columns(aggregation, rows, NULL, rows->count);
+        return read.keys ? add_by_keys(aggregation, table, &read, err) : error_memory(err);
     }
-    if (!find_absent(aggregation, table, rows, ids))
+    if (!find_absent(aggregation, table, rows, ids, cells))
         return error_memory(err);
     for (size_t first = 0, end; first < rows->count; first = end) {
         end = min_size(first + SLICE_ROWS, rows->count);
@@ -367,13 +410,22 @@ static bool add_by_vector(const struct hash_aggregate *aggregation, struct group
     return true;
 }
 
+static bool spell_states(const struct hash_aggregate_plan *plan,
+                         const struct aggregate_rows *inputs)
+{
+    for (size_t a = 0; a < plan->aggregate_count; a++)
+        if (inputs[a].unspelled && !plan->aggregates[a]->spell(&inputs[a]))
+            return false;
+    return true;
+}
+
 static bool add_rows(const struct hash_aggregate *aggregation, struct group_table *table,
                      const struct hash_aggregate_rows *rows, struct error *err)
 {
     if (rows->one_key || !aggregation->plan.key_width)
         return add_to_one(aggregation, table, rows, err);
-    if (rows->vector)
-        return add_by_vector(aggregation, table, rows, err);
+    if (rows->vectors)
+        return add_by_vectors(aggregation, table, rows, err);
     return add_by_keys(aggregation, table, rows, err);
 }
 
@@ -437,6 +489,8 @@ bool hash_aggregate_add(struct hash_aggregate *aggregation, unsigned worker,
     aggregation->rows += rows->count;
     if (!add_rows(aggregation, table, rows, err))
         return false;
+    if (!spell_states(&aggregation->plan, rows->inputs))
+        return error_memory(err);
     if (!table->bypass_rows) {
         table->rows += rows->count;
         return group_table_settle(aggregation, worker, err);

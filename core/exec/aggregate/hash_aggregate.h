@@ -29,9 +29,9 @@ struct hash_aggregate_rows {
     uint64_t position;             /* of the first */
     struct aggregate_rows *inputs; /* of each aggregate, as aggregate_evaluate fills them */
 
-    /* In place of `keys`: the only key column, unread, and the same as integers or a dictionary. */
-    struct column column;
-    const struct vector *vector;
+    /* In place of `keys`: their columns, and vectors, as expr_key_handle gives them. */
+    struct column *columns;
+    const struct vector *vectors;
 };
 
 struct hash_aggregate;
@@ -40,6 +40,9 @@ struct hash_aggregate;
 struct hash_aggregate *hash_aggregate_open(struct context *context, struct hash_aggregate_plan plan,
                                            struct error *err);
 void hash_aggregate_close(struct hash_aggregate *aggregation); /* NULL is fine */
+
+/* The types of vector that are worth giving for a worker's keys; 0 if none is. */
+unsigned hash_aggregate_key_types(const struct hash_aggregate *aggregation, unsigned worker);
 
 /* Workers add at once, each under its own number, and each in input order. */
 bool hash_aggregate_add(struct hash_aggregate *aggregation, unsigned worker,

@@ -1,7 +1,7 @@
 /* The state of a hash aggregation, shared by the files of this folder. */
 #pragma once
 
-#include "algo/hash/key_table.h"
+#include "algo/hash/key_cache.h"
 #include "algo/sort/sorter.h"
 #include "algo/spill/partitions.h"
 #include "algo/spill/spool.h"
@@ -29,6 +29,7 @@ struct group {
 struct group_table {
     alignas(64) struct key_table keys; /* whose payloads are the states */
     struct slab starts;
+    struct key_cache cache;
     struct pool pool;
     size_t reserved;      /* of the budget */
     uint64_t rows;        /* aggregated since it was last spilled */

@@ -157,11 +157,11 @@ static ALWAYS_INLINE bool subtract_insert(struct slider *slider, struct frame *f
                                           struct number *terms)
 {
     const struct aggregate_rows *rows = &slider->rows;
-    struct number first = vector_number(&rows->numbers, rows->numbers.type, row);
+    struct number first = vector_number(&rows->vectors[0], rows->vectors[0].type, row);
 
     terms[0] = first;
     if (slider->arity > 1)
-        terms[1] = vector_number(&rows->paired, rows->paired.type, row);
+        terms[1] = vector_number(&rows->vectors[1], rows->vectors[1].type, row);
     if (trace_of(first) != NO_TRACE)
         frame->traces[trace_of(first)]++;
     return slider->aggregate->slide(frame->state, terms, false, rows->pool) ||
@@ -222,12 +222,8 @@ static void *stacks_total(struct slider *slider, struct frame *frame)
 
 static bool refold_insert(struct slider *slider, size_t row, struct held *held)
 {
-    const struct aggregate_rows *rows = &slider->rows;
-    struct value value =
-        rows->values[0] ? rows->values[0][row]
-                        : value_of_number(vector_number(&rows->numbers, rows->numbers.type, row));
-
-    return hold(held, value, rows->pool) || error_memory(slider->err);
+    return hold(held, aggregate_value(&slider->rows, 0, row), slider->rows.pool) ||
+           error_memory(slider->err);
 }
 
 static void *refold_total(struct slider *slider, const struct frame *frame)
@@ -250,7 +246,7 @@ static void *refold_total(struct slider *slider, const struct frame *frame)
     rows.batch = &batch;
     rows.end = frame->count;
     rows.values[0] = values;
-    rows.numbers = vector_of_numbers(numbers);
+    rows.vectors[0] = vector_of_numbers(numbers);
     rows.states = memset(slider->scratch, 0, slider->state_size);
     rows.pool = &slider->refolds;
     return slider->aggregate->update(&rows, slider->err) ? rows.states : NULL;

@@ -28,7 +28,7 @@ static bool evaluate_call(const struct window *window, struct eval *eval,
             return false;
     }
     if (window->aggregate)
-        return aggregate_evaluate(call, eval, rows);
+        return aggregate_evaluate(call, eval, false, rows);
     if (window->order)
         return sort_keys_with_ties(window->order, eval->batch, &rows->values[0], eval->error);
     if (!call->arg_count)

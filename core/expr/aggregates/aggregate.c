@@ -102,7 +102,31 @@ static bool evaluate_mixed(struct eval *eval, const struct expr *expr, struct ve
     return eval_checked(eval, terms->data);
 }
 
-bool aggregate_evaluate(const struct expr_call *call, struct eval *eval,
+static bool evaluate_argument(const struct expr *expr, struct eval *eval, unsigned vector_types,
+                              size_t nth, struct aggregate_rows *rows)
+{
+    rows->names[nth] = expr_text(expr);
+    rows->as_text = is_text(expr);
+    if (vector_types && expr_vector(eval, expr, vector_types, &rows->vectors[nth]))
+        return true;
+    rows->vectors[nth] = (struct vector){ 0 };
+    rows->values[nth] = expr_values(eval, expr);
+    return rows->values[nth];
+}
+
+static bool start_unspelled(const struct expr *expr, struct eval *eval, struct aggregate_rows *rows)
+{
+    struct batch *batch = eval->batch;
+
+    rows->unspelled =
+        arena_alloc(batch->arena, sizeof *rows->unspelled + batch->count * sizeof(uint32_t));
+    if (!rows->unspelled)
+        return error_memory(eval->error);
+    rows->unspelled->count = 0;
+    return expr_handle(eval, expr, &rows->unspelled->column);
+}
+
+bool aggregate_evaluate(const struct expr_call *call, struct eval *eval, bool as_vectors,
                         struct aggregate_rows *rows)
 {
     const struct aggregate *aggregate = aggregate_of(call->signature);
@@ -123,23 +147,18 @@ bool aggregate_evaluate(const struct expr_call *call, struct eval *eval,
         return rows->truths;
     }
     if (aggregate->input == AGGREGATE_PAIRS)
-        return evaluate_mixed(eval, call->args[0], &rows->numbers) &&
-               evaluate_mixed(eval, call->args[1], &rows->paired);
+        return evaluate_mixed(eval, call->args[0], &rows->vectors[0]) &&
+               evaluate_mixed(eval, call->args[1], &rows->vectors[1]);
     if (aggregate->input == AGGREGATE_NUMBERS) {
         if (call->arg_count > 1)
             read_fraction(call->args[1], &rows->fraction);
-        return aggregate->adds_truths ? evaluate_terms(eval, call->args[0], &rows->numbers)
-                                      : expr_number_vector(eval, call->args[0], &rows->numbers);
+        return aggregate->adds_truths ? evaluate_terms(eval, call->args[0], &rows->vectors[0])
+                                      : expr_number_vector(eval, call->args[0], &rows->vectors[0]);
     }
-    if (aggregate->takes_integers &&
-        expr_vector(eval, call->args[0], VECTOR_INTEGER, &rows->numbers))
-        return true;
-    for (size_t i = 0; i < call->arg_count; i++) {
-        rows->names[i] = expr_text(call->args[i]);
-        rows->as_text = is_text(call->args[i]);
-        rows->values[i] = expr_values(eval, call->args[i]);
-        if (!rows->values[i])
+    for (size_t i = 0; i < call->arg_count; i++)
+        if (!evaluate_argument(call->args[i], eval, as_vectors ? aggregate->vector_types : 0, i,
+                               rows))
             return false;
-    }
-    return true;
+    return !aggregate->spell || !rows->vectors[0].type ||
+           start_unspelled(call->args[0], eval, rows);
 }

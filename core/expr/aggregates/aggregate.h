@@ -13,6 +13,16 @@
 
 enum { AGGREGATE_ARGUMENTS_MAX = 2, AGGREGATE_POSITION_BITS = 60 };
 
+/*
+ * A vector has a column's numbers, but not their spellings. So an aggregate that keeps a value
+ * keeps the number at first, and lists its row, and only those rows are then read.
+ */
+struct unspelled {
+    struct column column;
+    size_t count;
+    uint32_t rows[];
+};
+
 /* Rows of a batch to fold in. Each state must see its rows in input order. */
 struct aggregate_rows {
     /* From aggregate_evaluate, which chooses all of the batch's rows. */
@@ -20,11 +30,11 @@ struct aggregate_rows {
     size_t first, end;
     const struct value *values[AGGREGATE_ARGUMENTS_MAX]; /* NULL where one was left out */
     struct str names[AGGREGATE_ARGUMENTS_MAX];           /* for messages */
-    struct vector numbers; /* in place of values[0]: any numeric type */
-    struct vector paired;  /* the second of pairs, which are both mixed */
-    const uint8_t *truths; /* of a condition, each an enum truth */
-    bool as_text;          /* the last argument is compared as text, as str(x) is */
-    double fraction;       /* of a quantile */
+    struct vector vectors[AGGREGATE_ARGUMENTS_MAX]; /* in place of values; pairs are both mixed */
+    struct unspelled *unspelled; /* where a vector stands for a first argument of values */
+    const uint8_t *truths;       /* of a condition, each an enum truth */
+    bool as_text;                /* the last argument is compared as text, as str(x) is */
+    double fraction;             /* of a quantile */
 
     /* From the caller. Row i has the state at states + groups[i] * stride, or else at states. */
     char *states;
@@ -49,15 +59,17 @@ typedef bool item_sink(void *arg, struct str item);
 struct aggregate {
     struct signature signature;
     enum aggregate_input input;
-    bool ignores_order;  /* its result is the same for the rows in any order */
-    bool takes_integers; /* a vector of them, in `numbers`, in place of its values */
-    bool adds_truths;    /* true is 1 and false is 0 */
+    bool ignores_order;    /* its result is the same for the rows in any order */
+    unsigned vector_types; /* that it can take in place of values */
+    bool adds_truths;      /* true is 1 and false is 0 */
     /* merge only copies fields, and writes to no blob, so a copy of a state may be merged. */
     bool merges_copies;
     size_t state_size;
     size_t blobs, blob_stride; /* how many a state has, from its start, and how far apart */
 
     bool (*update)(const struct aggregate_rows *rows, struct error *err);
+    /* After all the updates of a batch that has unspelled rows. False where memory runs out. */
+    bool (*spell)(const struct aggregate_rows *rows);
     /* `from` is used up, but its pool must last. False where memory runs out. */
     bool (*merge)(void *into, void *from, struct pool *pool);
     /* The result so far, with any text in the arena. More rows may follow. */
@@ -89,8 +101,9 @@ const struct aggregate *aggregate_of(const struct signature *signature);
 /* Refuse arguments that no row could make right. Call when binding. */
 bool aggregate_check(const struct expr_call *call, struct error *err);
 
-/* Evaluate a call's arguments over eval->batch. */
-bool aggregate_evaluate(const struct expr_call *call, struct eval *eval,
+/* Evaluate a call's arguments over eval->batch. A caller that asks for vectors must call `spell`.
+ */
+bool aggregate_evaluate(const struct expr_call *call, struct eval *eval, bool as_vectors,
                         struct aggregate_rows *rows);
 
 static inline void *aggregate_state(const struct aggregate_rows *rows, size_t row)
@@ -98,13 +111,23 @@ static inline void *aggregate_state(const struct aggregate_rows *rows, size_t ro
     return rows->groups ? rows->states + rows->groups[row] * rows->stride : rows->states;
 }
 
+/* An argument that has values, or a vector of numbers or times. */
+static inline struct value aggregate_value(const struct aggregate_rows *rows, size_t argument,
+                                           size_t row)
+{
+    const struct vector *vector = &rows->vectors[argument];
+
+    return rows->values[argument] ? rows->values[argument][row]
+                                  : value_of_number(vector_number(vector, vector->type, row));
+}
+
 /* Call loop(rows, type) with the type of their numbers as a constant, so it is compiled for each.
  */
 #define FOR_NUMERIC_TYPE(loop, rows)                                                               \
-    ((rows)->numbers.type == VECTOR_INTEGER   ? loop(rows, VECTOR_INTEGER)                         \
-     : (rows)->numbers.type == VECTOR_DECIMAL ? loop(rows, VECTOR_DECIMAL)                         \
-     : (rows)->numbers.type == VECTOR_DOUBLE  ? loop(rows, VECTOR_DOUBLE)                          \
-                                              : loop(rows, VECTOR_NUMBER))
+    ((rows)->vectors[0].type == VECTOR_INTEGER   ? loop(rows, VECTOR_INTEGER)                      \
+     : (rows)->vectors[0].type == VECTOR_DECIMAL ? loop(rows, VECTOR_DECIMAL)                      \
+     : (rows)->vectors[0].type == VECTOR_DOUBLE  ? loop(rows, VECTOR_DOUBLE)                       \
+                                                 : loop(rows, VECTOR_NUMBER))
 
 /* The result so far, with a copy of any text: that may be the state's own, which will change. */
 static inline bool aggregate_snapshot(const struct aggregate *aggregate, void *state,

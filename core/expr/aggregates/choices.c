@@ -11,6 +11,42 @@ static bool pick_result(void *state, struct arena *arena, struct value *out, str
     return pick->value.kind == VALUE_MISSING || held_copy(pick, arena, out) || error_memory(err);
 }
 
+static inline bool pick_row(const struct aggregate_rows *rows, size_t row, struct held *pick)
+{
+    if (rows->unspelled)
+        rows->unspelled->rows[rows->unspelled->count++] = (uint32_t)row;
+    return hold(pick, aggregate_value(rows, 0, row), rows->pool);
+}
+
+/* Of a group's rows that have the number that it holds, the one listed last is its pick. */
+static bool spell_picks(const struct aggregate_rows *rows)
+{
+    struct unspelled *picks = rows->unspelled;
+    struct batch batch = { rows->batch->arena, rows->batch->simd, rows->batch->count,
+                           .columns = &picks->column, .width = 1 };
+    size_t count = 0;
+
+    for (size_t i = 0; i < picks->count; i++) {
+        const struct held *pick = aggregate_state(rows, picks->rows[i]);
+
+        picks->rows[count] = picks->rows[i];
+        count += pick->value.integer == aggregate_value(rows, 0, picks->rows[i]).integer;
+    }
+    if (!count)
+        return true;
+
+    const struct value *values =
+        batch_pick(&batch, picks->rows, count) ? batch_column(&batch, 0) : NULL;
+
+    for (size_t i = 0; values && i < count; i++)
+        if (!hold(aggregate_state(rows, picks->rows[i]), values[i], rows->pool))
+            return false;
+    return values;
+}
+
+#define PICKS                                                                                      \
+    .merges_copies = true, .vector_types = VECTOR_NUMERIC | VECTOR_TEMPORAL, .spell = spell_picks
+
 /* The value with the highest score. No score is 0. */
 struct placed {
     struct held pick;
@@ -21,10 +57,10 @@ static inline bool place(const struct aggregate_rows *rows, size_t row, uint64_t
 {
     struct placed *placed = aggregate_state(rows, row);
 
-    if (score < placed->score || value_is_nil(rows->values[0][row]))
+    if (score < placed->score || value_is_nil(aggregate_value(rows, 0, row)))
         return true;
     placed->score = score;
-    return hold(&placed->pick, rows->values[0][row], rows->pool);
+    return pick_row(rows, row, &placed->pick);
 }
 
 static bool first_update(const struct aggregate_rows *rows, struct error *err)
@@ -76,7 +112,7 @@ const struct aggregate aggregate_first = {
         .least = 1,
         .most = 1,
     },
-    .merges_copies = true,
+    PICKS,
     .state_size = sizeof(struct placed),
     .blobs = 1,
     .update = first_update,
@@ -94,7 +130,7 @@ const struct aggregate aggregate_last = {
         .least = 1,
         .most = 1,
     },
-    .merges_copies = true,
+    PICKS,
     .state_size = sizeof(struct placed),
     .blobs = 1,
     .update = last_update,
@@ -127,18 +163,20 @@ struct extreme_by {
 
 enum direction { LEAST = -1, GREATEST = 1 };
 
-static inline uint64_t score_of(struct value value, struct rank rank, enum direction direction)
+/* The last bit of a greater score is clear if no other value has that score. */
+static inline uint64_t greater_score(const struct value *values, size_t row, struct rank rank)
 {
     uint64_t key = rank.key;
 
-    if (rank.class == RANK_NIL)
-        return 0;
     if (rank.class == RANK_TEXT) {
-        key = __builtin_bswap64(load_u64(value.bytes));
-        key &= value.len < 8 ? ~(UINT64_MAX >> 8 * value.len) : UINT64_MAX;
+        key = __builtin_bswap64(load_u64(values[row].bytes));
+        key &= values[row].len < 8 ? ~(UINT64_MAX >> 8 * values[row].len) : UINT64_MAX;
+        key /= 2; /* so that no score is 0 in either direction */
     }
-    key = (uint64_t)(rank.class + 1) << 62 | key >> 2;
-    return direction == GREATEST ? key : ~key;
+
+    bool is_shared = key % 8 | rank.rest | rank.inexact | (rank.class == RANK_TEXT);
+
+    return (uint64_t)(rank.class + 1) << 62 | key >> 3 << 1 | is_shared;
 }
 
 /* How far a value lies beyond one of the same score. */
@@ -165,62 +203,98 @@ static bool admit(struct extreme *extreme, unsigned kind, const struct aggregate
     extreme->seen |= kind | (rows->lenient && kind != SEEN_MARKER ? SEEN_LENIENT : 0);
     if ((extreme->seen & SEEN_BOTH) != SEEN_BOTH || rows->lenient)
         return true;
-    error_value(err, rows->batch, row, rows->names[by], rows->values[by][row],
+    error_value(err, rows->batch, row, rows->names[by], aggregate_value(rows, by, row),
                 kind == SEEN_TEXT ? "which is text among numbers or times"
                                   : "which is a number or a time among text");
     return error_mixed(err);
 }
 
-static inline unsigned kind_seen(struct value value, struct rank rank)
+static inline unsigned kind_seen(const struct value *values, size_t row, struct rank rank)
 {
     if (rank.class != RANK_TEXT)
         return SEEN_NUMBER;
-    return value.len <= 4 && text_is_marker(value_str(value)) ? SEEN_MARKER : SEEN_TEXT;
+    return values[row].len <= 4 && text_is_marker(value_str(values[row])) ? SEEN_MARKER : SEEN_TEXT;
 }
 
-static struct rank *rank_rows(const struct aggregate_rows *rows, const struct value *values)
+static struct rank *rank_rows(const struct aggregate_rows *rows, bool by)
 {
+    const struct value *values = rows->values[by];
     size_t count = rows->end - rows->first;
     struct rank *ranks = ARENA_ARRAY(rows->batch->arena, struct rank, count);
 
-    if (ranks && !rows->as_text)
+    if (!ranks)
+        return NULL;
+    if (!values)
+        vector_rank(&rows->vectors[by], rows->first, count, ranks);
+    else if (!rows->as_text)
         values_rank(values + rows->first, count, ranks);
-    for (size_t i = 0; ranks && rows->as_text && i < count; i++)
-        ranks[i] =
-            (struct rank){ .class = value_is_nil(values[rows->first + i]) ? RANK_NIL : RANK_TEXT };
+    else
+        for (size_t i = 0; i < count; i++)
+            ranks[i] = (struct rank){ .class = value_is_nil(values[rows->first + i]) ? RANK_NIL
+                                                                                     : RANK_TEXT };
     return ranks;
 }
 
-static inline bool extreme_update(const struct aggregate_rows *rows, enum direction direction,
-                                  bool by, struct error *err)
+/* Of scaled integers that all go to one state, only the first of the furthest need be looked at. */
+static ALWAYS_INLINE void narrow_to_furthest(struct aggregate_rows *rows, enum direction direction)
 {
-    const struct value *values = rows->values[by];
-    const struct rank *ranks = rank_rows(rows, values);
+    const struct vector *vector = rows->vectors;
+    size_t best = rows->first;
+
+    if (rows->groups || rows->values[0] || vector->validity || best == rows->end ||
+        !(vector->type & (VECTOR_INTEGER | VECTOR_DECIMAL | VECTOR_TEMPORAL)))
+        return;
+
+    int64_t furthest = vector->integers[best];
+
+    for (size_t i = best; i < rows->end; i++) {
+        int64_t n = vector->integers[i];
+
+        best = (direction == GREATEST ? n > furthest : n < furthest) ? i : best;
+        furthest = (direction == GREATEST ? n > furthest : n < furthest) ? n : furthest;
+    }
+    rows->first = best;
+    rows->end = best + 1;
+}
+
+static ALWAYS_INLINE bool extreme_update(const struct aggregate_rows *given,
+                                         enum direction direction, bool by, struct error *err)
+{
+    struct aggregate_rows narrowed = *given;
+
+    if (!by)
+        narrow_to_furthest(&narrowed, direction);
+
+    const struct aggregate_rows rows = narrowed;
+    const struct value *values = rows.values[by];
+    const struct rank *ranks = rank_rows(&narrowed, by);
 
     if (!ranks)
         return error_memory(err);
-    for (size_t i = rows->first; i < rows->end; i++, ranks++) {
-        void *state = aggregate_state(rows, i);
+    for (size_t i = rows.first; i < rows.end; i++, ranks++) {
+        void *state = aggregate_state(&rows, i);
         struct extreme *extreme = by ? &((struct extreme_by *)state)->by : state;
-        uint64_t score = score_of(values[i], *ranks, direction);
 
-        if (UNLIKELY(ranks->unclear) && !rows->lenient)
-            return error_not_number(err, rows->batch, i, rows->names[by], values[i]);
-        if (!score || (by && value_is_nil(rows->values[0][i])))
+        if (UNLIKELY(ranks->unclear) && !rows.lenient)
+            return error_not_number(err, rows.batch, i, rows.names[by], values[i]);
+        if (ranks->class == RANK_NIL || (by && value_is_nil(aggregate_value(&rows, 0, i))))
             continue;
 
-        unsigned kind = kind_seen(values[i], *ranks);
+        uint64_t greater = greater_score(values, i, *ranks);
+        uint64_t score = direction == GREATEST ? greater : ~greater;
+        unsigned kind = kind_seen(values, i, *ranks);
 
-        if (UNLIKELY(!(extreme->seen & kind)) && !admit(extreme, kind, rows, i, by, err))
+        if (UNLIKELY(!(extreme->seen & kind)) && !admit(extreme, kind, given, i, by, err))
             return false;
-        if (LIKELY(score < extreme->score) ||
+        if (LIKELY(score - !(greater & 1) < extreme->score) ||
             (kind == SEEN_MARKER && extreme->seen & SEEN_NUMBER) ||
-            (score == extreme->score && lead_over(extreme, values[i], direction) <= 0))
+            (score == extreme->score &&
+             lead_over(extreme, aggregate_value(given, by, i), direction) <= 0))
             continue;
         extreme->score = score;
-        extreme->position = rows->position + i;
-        if (!hold(&extreme->best, values[i], rows->pool) ||
-            (by && !hold(state, rows->values[0][i], rows->pool)))
+        extreme->position = rows.position + i;
+        if (!pick_row(given, i, state) ||
+            (by && !hold(&extreme->best, aggregate_value(given, by, i), rows.pool)))
             return error_memory(err);
     }
     return true;
@@ -336,7 +410,7 @@ const struct aggregate aggregate_min = {
         .least = 1,
         .most = 1,
     },
-    .merges_copies = true,
+    PICKS,
     .state_size = sizeof(struct extreme),
     .blobs = 1,
     .update = min_update,
@@ -354,7 +428,7 @@ const struct aggregate aggregate_max = {
         .least = 1,
         .most = 1,
     },
-    .merges_copies = true,
+    PICKS,
     .state_size = sizeof(struct extreme),
     .blobs = 1,
     .update = max_update,
@@ -372,7 +446,7 @@ const struct aggregate aggregate_min_by = {
         .least = 2,
         .most = 2,
     },
-    .merges_copies = true,
+    PICKS,
     .state_size = sizeof(struct extreme_by),
     .blobs = 2,
     .blob_stride = sizeof(struct held),
@@ -391,7 +465,7 @@ const struct aggregate aggregate_max_by = {
         .least = 2,
         .most = 2,
     },
-    .merges_copies = true,
+    PICKS,
     .state_size = sizeof(struct extreme_by),
     .blobs = 2,
     .blob_stride = sizeof(struct held),

@@ -78,34 +78,64 @@ static inline bool is_free(struct key slot)
     return !slot.tail;
 }
 
-/* Nil, which is not counted, gives a free slot. NULL where memory runs out. */
-static const struct key *members_of(const struct aggregate_rows *rows)
+/* In these, nil, which is not counted, gives a free slot. They give NULL where memory runs out. */
+
+static const struct key *members_of_values(const struct value *values, size_t count,
+                                           struct arena *arena)
 {
-    size_t count = rows->end - rows->first;
-    struct key *members = ARENA_ARRAY(rows->batch->arena, struct key, count);
-    const struct vector integers = rows->numbers;
-
-    if (members && !rows->values[0]) {
-        for (size_t i = 0, row = rows->first; i < count; i++, row++)
-            members[i] = vector_is_valid(&integers, row) ? member_of_integer(integers.integers[row])
-                                                         : KEY_EMPTY;
-        return members;
-    }
-
-    const struct key *keys =
-        members
-            ? keys_of(rows->batch->arena, (const struct value *[]){ rows->values[0] + rows->first },
-                      1, count, KEYS_BY_TEXT)
-            : NULL;
+    const struct key *keys = keys_of(arena, &values, 1, count, KEYS_BY_TEXT);
+    struct key *members = keys ? ARENA_ARRAY(arena, struct key, count) : NULL;
     int64_t n;
 
-    for (size_t i = 0; keys && i < count; i++) {
+    for (size_t i = 0; members && i < count; i++) {
         if (text_is_printed_integer(key_text(&keys[i]), &n))
             members[i] = member_of_integer(n);
         else
             members[i] = key_is_nil(keys[i]) ? KEY_EMPTY : is_free(keys[i]) ? KEY_NIL : keys[i];
     }
-    return keys ? members : NULL;
+    return members;
+}
+
+static const struct key *members_of_integers(struct vector integers, size_t first, size_t count,
+                                             struct arena *arena)
+{
+    struct key *members = ARENA_ARRAY(arena, struct key, count);
+
+    for (size_t i = 0, row = first; members && i < count; i++, row++)
+        members[i] =
+            vector_is_valid(&integers, row) ? member_of_integer(integers.integers[row]) : KEY_EMPTY;
+    return members;
+}
+
+/* Where all rows go to one set, a dictionary's entry is added only once. */
+static const struct key *members_of_entries(const struct aggregate_rows *rows, size_t *count)
+{
+    const struct vector coded = rows->vectors[0];
+    bool once = !rows->groups && coded.entry_count < *count;
+    struct value *values = ARENA_ARRAY(rows->batch->arena, struct value, *count);
+    bool *taken = ARENA_ZEROS(rows->batch->arena, bool, once ? coded.entry_count : 0);
+
+    if (!values || !taken)
+        return NULL;
+    *count = 0;
+    for (size_t row = rows->first, end = rows->end; row < end; row++) {
+        if (once && taken[coded.codes[row]])
+            continue;
+        if (once)
+            taken[coded.codes[row]] = true;
+        values[(*count)++] = coded.entries[coded.codes[row]];
+    }
+    return members_of_values(values, *count, rows->batch->arena);
+}
+
+static const struct key *members_of(const struct aggregate_rows *rows, size_t *count)
+{
+    *count = rows->end - rows->first;
+    if (rows->values[0])
+        return members_of_values(rows->values[0] + rows->first, *count, rows->batch->arena);
+    if (rows->vectors[0].type == VECTOR_DICTIONARY)
+        return members_of_entries(rows, count);
+    return members_of_integers(rows->vectors[0], rows->first, *count, rows->batch->arena);
 }
 
 /* Sets. Loops pass a constant for `wide`, and are thus compiled for each width. */
@@ -230,8 +260,8 @@ static inline bool set_add(struct set *set, struct key member, struct pool *pool
 static bool set_update(const struct aggregate_rows *given, struct error *err)
 {
     const struct aggregate_rows rows = *given;
-    const struct key *members = members_of(given);
-    size_t count = rows.end - rows.first;
+    size_t count;
+    const struct key *members = members_of(given, &count);
 
     if (!members)
         return error_memory(err);
@@ -336,7 +366,7 @@ const struct aggregate aggregate_count_distinct = {
         .most = 1,
     },
     .ignores_order = true,
-    .takes_integers = true,
+    .vector_types = VECTOR_INTEGER | VECTOR_DICTIONARY,
     .state_size = sizeof(struct set),
     .blobs = 1,
     .update = set_update,

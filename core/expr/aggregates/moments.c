@@ -89,7 +89,7 @@ static ALWAYS_INLINE bool univariate_rows(const struct aggregate_rows *given, en
     const struct aggregate_rows rows = *given;
 
     for (size_t i = rows.first; i < rows.end; i++)
-        if (!univariate_add(aggregate_state(&rows, i), vector_number(&rows.numbers, type, i), 1,
+        if (!univariate_add(aggregate_state(&rows, i), vector_number(&rows.vectors[0], type, i), 1,
                             rows.pool))
             return false;
     return true;
@@ -203,8 +203,8 @@ static bool bivariate_update(const struct aggregate_rows *given, struct error *e
 
     for (size_t i = rows.first; i < rows.end; i++)
         if (!bivariate_add(aggregate_state(&rows, i),
-                           vector_number(&rows.numbers, VECTOR_NUMBER, i),
-                           vector_number(&rows.paired, VECTOR_NUMBER, i), 1, rows.pool))
+                           vector_number(&rows.vectors[0], VECTOR_NUMBER, i),
+                           vector_number(&rows.vectors[1], VECTOR_NUMBER, i), 1, rows.pool))
             return error_memory(err);
     return true;
 }

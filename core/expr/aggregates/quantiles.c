@@ -134,7 +134,7 @@ static ALWAYS_INLINE bool sample_rows(const struct aggregate_rows *given, enum v
 
     for (size_t i = rows.first; i < rows.end; i++) {
         struct sample *sample = aggregate_state(&rows, i);
-        struct number n = vector_number(&rows.numbers, type, i);
+        struct number n = vector_number(&rows.vectors[0], type, i);
         const struct sample *later =
             aggregate_state(&rows, min_size(i + PREFETCH_AHEAD, rows.end - 1));
 

@@ -5,19 +5,24 @@
 
 #include <math.h>
 
+static bool may_have_nil(const struct aggregate_rows *rows)
+{
+    return rows->values[0] || rows->vectors[0].validity ||
+           rows->vectors[0].type & (VECTOR_DOUBLE | VECTOR_NUMBER);
+}
+
 static bool count_update(const struct aggregate_rows *given, UNUSED struct error *err)
 {
     const struct aggregate_rows rows = *given;
-    const struct value *values = rows.values[0];
 
-    if (!values && !rows.groups) {
+    if (may_have_nil(given))
+        for (size_t i = rows.first; i < rows.end; i++)
+            *(uint64_t *)aggregate_state(&rows, i) += !value_is_nil(aggregate_value(&rows, 0, i));
+    else if (rows.groups)
+        for (size_t i = rows.first; i < rows.end; i++)
+            ++*(uint64_t *)aggregate_state(&rows, i);
+    else
         *(uint64_t *)rows.states += rows.end - rows.first;
-        return true;
-    }
-    for (size_t i = rows.first; !values && i < rows.end; i++)
-        ++*(uint64_t *)aggregate_state(&rows, i);
-    for (size_t i = rows.first; values && i < rows.end; i++)
-        *(uint64_t *)aggregate_state(&rows, i) += !value_is_nil(values[i]);
     return true;
 }
 
@@ -44,6 +49,7 @@ const struct aggregate aggregate_count = {
         .most = 1,
     },
     .ignores_order = true,
+    .vector_types = VECTOR_NUMERIC | VECTOR_TEMPORAL,
     .merges_copies = true,
     .state_size = sizeof(uint64_t),
     .update = count_update,
@@ -96,7 +102,7 @@ static ALWAYS_INLINE bool sum_rows(const struct aggregate_rows *given, enum vect
 
     for (size_t i = rows.first; i < rows.end; i++) {
         struct exact_sum *sum = aggregate_state(&rows, i);
-        struct number n = vector_number(&rows.numbers, type, i);
+        struct number n = vector_number(&rows.vectors[0], type, i);
         bool ok = type & (VECTOR_INTEGER | VECTOR_DECIMAL) && n.kind != NUMBER_NONE
                       ? exact_add_alike(sum, n.integer, n.scale, SAW(n.kind), rows.pool)
                       : sum_add(sum, n, rows.pool);
@@ -110,8 +116,8 @@ static ALWAYS_INLINE bool sum_rows(const struct aggregate_rows *given, enum vect
 /* Scaled integers that all go to one state are added in registers, where no batch can overflow. */
 static bool sum_scaled(const struct aggregate_rows *rows)
 {
-    const int64_t *integers = rows->numbers.integers;
-    struct number first = vector_number(&rows->numbers, rows->numbers.type, rows->first);
+    const int64_t *integers = rows->vectors[0].integers;
+    struct number first = vector_number(&rows->vectors[0], rows->vectors[0].type, rows->first);
     __int128 total = 0;
 
 #pragma GCC unroll 4
@@ -123,8 +129,8 @@ static bool sum_scaled(const struct aggregate_rows *rows)
 
 static bool sum_update(const struct aggregate_rows *rows, struct error *err)
 {
-    bool is_one_total = rows->numbers.type & (VECTOR_INTEGER | VECTOR_DECIMAL) && !rows->groups &&
-                        !rows->numbers.validity && rows->first < rows->end;
+    bool is_one_total = rows->vectors[0].type & (VECTOR_INTEGER | VECTOR_DECIMAL) &&
+                        !rows->groups && !rows->vectors[0].validity && rows->first < rows->end;
 
     return (is_one_total ? sum_scaled(rows) : FOR_NUMERIC_TYPE(sum_rows, rows)) ||
            error_memory(err);
@@ -216,23 +222,13 @@ struct mean {
     int64_t terms;
 };
 
-static ALWAYS_INLINE bool count_terms(const struct aggregate_rows *given, enum vector_type type)
-{
-    const struct aggregate_rows rows = *given;
-
-    if (type & (VECTOR_INTEGER | VECTOR_DECIMAL) && !rows.groups && !rows.numbers.validity) {
-        ((struct mean *)rows.states)->terms += (int64_t)(rows.end - rows.first);
-        return true;
-    }
-    for (size_t i = rows.first; i < rows.end; i++)
-        ((struct mean *)aggregate_state(&rows, i))->terms +=
-            vector_number(&rows.numbers, type, i).kind != NUMBER_NONE;
-    return true;
-}
-
 static bool mean_update(const struct aggregate_rows *rows, struct error *err)
 {
-    return sum_update(rows, err) && FOR_NUMERIC_TYPE(count_terms, rows);
+    struct aggregate_rows counted = *rows;
+
+    counted.states += offsetof(struct mean, terms);
+    counted.values[0] = NULL;
+    return sum_update(rows, err) && count_update(&counted, err);
 }
 
 static bool mean_slide(void *state, const struct number *terms, bool leaving, struct pool *pool)

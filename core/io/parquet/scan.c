@@ -467,7 +467,7 @@ static enum flow read_split(const struct split *split, struct worker *worker, st
     uint64_t end = scale_by(group->rows, nth + 1 + split->more, shares);
     bool wanted;
 
-    reader->columns = (struct column_reader){ read_values, read_vector };
+    reader->columns = (struct column_reader){ read_values, read_vector, .typed = true };
     reader->read_error = &worker->read_error;
     reader->first_row = scale_by(group->rows, nth, shares);
     if (reader->error.kind || !enter_group(reader, split, group) ||

@@ -105,13 +105,15 @@ static bool add_sample(struct step *step, struct worker *worker, struct batch *b
         return error_memory(&worker->error);
     memcpy(name, &(uint32_t){ p }, sizeof(uint32_t));
     for (size_t f = 0; f < FIGURES; f++)
-        inputs[f] = (struct aggregate_rows){ batch,
-                                             0,
-                                             sample->count,
-                                             { f == COUNT ? NULL : sample->values },
-                                             .numbers = vector_of_numbers(sample->numbers),
-                                             .fraction = 0.5,
-                                             .lenient = true };
+        inputs[f] = (struct aggregate_rows){
+            batch,
+            0,
+            sample->count,
+            { f == COUNT ? NULL : sample->values },
+            .vectors = { f == COUNT ? (struct vector){ 0 } : vector_of_numbers(sample->numbers) },
+            .fraction = 0.5,
+            .lenient = true
+        };
     part->types |= sample->types;
     if (sample->unclear)
         part->unclear = true;
