@@ -102,13 +102,13 @@ def test_files_keep_zones_and_categories(extension):
     assert wr.run(f"open rows.{extension}").to_arrow().equals(every_type())
 
 
-def test_parquet_keeps_zones_and_which_columns_are_categorical():
+def test_parquet_keeps_zones_and_categories():
     table = every_type()
     wr.run("data | save rows.parquet", data=table)
     for back in (pq.read_table("rows.parquet"), wr.run("open rows.parquet").to_arrow()):
         assert back["zoned"].equals(table["zoned"])
         assert back["offset"].to_pylist() == table["offset"].to_pylist()
-        assert back["size"].type == pa.dictionary(pa.int32(), pa.string())
+        assert back["size"].equals(table["size"])
         assert back["size"].to_pylist() == table["size"].to_pylist()
         assert back["seconds"].to_pylist() == [-259195, None, 86400]
     by_polars = pl.read_parquet("rows.parquet", columns=["zoned", "tag", "span"])
