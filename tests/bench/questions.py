@@ -104,6 +104,45 @@ SHAPES = [
     ),
 ]
 
+MORE_GROUPS = [
+    Question(
+        "sums by two text keys",
+        "group shop, region sum(qty)",
+        "SELECT shop, region, sum(qty) FROM facts GROUP BY 1, 2",
+        "facts.group_by('shop', 'region').agg(col('qty').sum())",
+    ),
+    Question(
+        "three means by a hundred keys",
+        "group shop mean(qty), mean(ms), mean(price)",
+        "SELECT shop, avg(qty), avg(ms), avg(price) FROM facts GROUP BY 1",
+        "facts.group_by('shop').agg(col('qty', 'ms', 'price').mean())",
+    ),
+    Question(
+        "a range by 100,000 keys",
+        "group item range = max(ms) - min(qty)",
+        "SELECT item, max(ms) - min(qty) FROM facts GROUP BY 1",
+        "facts.group_by('item').agg(col('ms').max() - col('qty').min())",
+    ),
+    Question(
+        "correlation by two keys",
+        "group shop, qty r = round(corr(ms, price), 6)",
+        "SELECT shop, qty, round(corr(ms, price), 6) FROM facts GROUP BY 1, 2",
+        "facts.group_by('shop', 'qty').agg(pl.corr('ms', 'price').round(6))",
+    ),
+    Question(
+        "sums by the day",
+        "group day = epoch(date(at)) sum(qty)",
+        'SELECT epoch("at"::DATE), sum(qty) FROM facts GROUP BY 1',
+        "facts.group_by(col('at').dt.date().dt.epoch('s')).agg(col('qty').sum())",
+    ),
+    Question(
+        "distinct pairs",
+        "select shop, region | distinct",
+        "SELECT DISTINCT shop, region FROM facts",
+        "facts.select('shop', 'region').unique()",
+    ),
+]
+
 TIMES = [
     Question(
         "filter by time",
@@ -287,6 +326,11 @@ TOPICS = {
     "Writing Parquet": [
         saving("facts.csv", "scan_csv('facts.csv', try_parse_dates=True)"),
         saving("facts.duckdb.parquet", "scan_parquet('facts.duckdb.parquet')"),
+    ],
+    "More groups in CSV": [of_csv(question) for question in MORE_GROUPS],
+    "More groups in a name": [of_name(question) for question in MORE_GROUPS],
+    "More groups in Parquet": [
+        of_files(question, ".polars.parquet", "pl.scan_parquet('{}')") for question in MORE_GROUPS
     ],
     "Times in CSV": [of_csv(question) for question in TIMES],
     "Joins on ranges in CSV": [of_csv(question) for question in RANGES],
