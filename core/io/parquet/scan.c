@@ -22,7 +22,7 @@ enum {
     BATCH_CHUNKS = 2,
     ORDERED_BATCH_CHUNKS = 32,
     /* The memory that a worker's batch may take, likewise, and its splits. See coalesce_splits. */
-    COALESCED_CHUNKS = 64,
+    COALESCED_CHUNKS = 128,
     MOST_COALESCED = 6,
 };
 
