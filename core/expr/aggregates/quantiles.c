@@ -255,8 +255,10 @@ static uint64_t sortable(int64_t n)
 static bool sample_spill_items(void *state, item_sink *sink, void *arg)
 {
     struct sample *sample = state;
+    struct chunk all = sample->last;
 
-    for (struct chunk *chunk = &sample->last; chunk; chunk = chunk->earlier) {
+    sample->last = (struct chunk){ 0 };
+    for (struct chunk *chunk = &all; chunk; chunk = chunk->earlier) {
         for (size_t i = 0; i < item_count(chunk); i++) {
             int64_t item = items_of(chunk)[i];
             uint64_t both[] = { sortable(order_of(real_of(sample, item))), sortable(item) };
@@ -266,7 +268,6 @@ static bool sample_spill_items(void *state, item_sink *sink, void *arg)
         }
         blob_release(&chunk->items);
     }
-    sample->last.earlier = NULL;
     return true;
 }
 
