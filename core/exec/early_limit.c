@@ -4,7 +4,8 @@
  * has the k best scores of each key so far, and a row that scores below them is dropped.
  *
  * Most of the rows that pass are beaten by later ones. So they are held back until the input ends,
- * and only those that are still among the best go on to the sort, with their first positions.
+ * and only those that are still among the best go on to the sort, with their first positions. The
+ * limit above the sort is then given the table, so that it need not make one in its ordered turns.
  *
  * It may pass any row, since the sort and the limit above it do the rest. So it stops adding keys
  * and holding rows when memory is short, and a worker stops looking when few rows are dropped.
@@ -14,6 +15,7 @@
 #include "engine/drive.h"
 #include "exec/early_trial.h"
 #include "exec/executors.h"
+#include "exec/limit_by.h"
 #include "exec/row_keys.h"
 #include "exec/sort.h"
 #include "exec/top_cutoff.h"
@@ -38,6 +40,7 @@ struct best {
     struct slab bars;
     size_t reserved;
     atomic_bool full;
+    atomic_bool has_skipped; /* some rows, whose keys it may then lack */
     atomic_int scored_by; /* UNSCORED at first; then a rank_kind, or RANKS_UNSEEN for sort keys */
     bool may_hold;        /* held rows come out of order, which only a sort undoes */
 };
@@ -391,6 +394,7 @@ static enum flow early_limit_push(struct step *step, struct worker *worker, stru
         !start_scoring(limit->order, best, batch, &scoring, &is_scored, &worker->error))
         return FLOW_FAILED;
     if (!is_scored) {
+        best->has_skipped = true;
         early_trial_count(&lane->trial, rows, 0, best->full);
         return FLOW_MORE;
     }
@@ -412,6 +416,12 @@ static enum flow early_limit_push(struct step *step, struct worker *worker, stru
     return flow_if_memory(worker, !holds || !found.count || hold(step, worker, batch, &found));
 }
 
+/* Whether a step is all the input of the next, which is of that type. */
+static bool alone_feeds(const struct step *step, const struct node_type *type)
+{
+    return step->next && step->next->node->type == type && step->next->node->input == step->node;
+}
+
 static bool early_limit_open(struct step *step, UNUSED struct error *err)
 {
     const struct early_limit *limit = step->params;
@@ -420,7 +430,7 @@ static bool early_limit_open(struct step *step, UNUSED struct error *err)
         .lock = PTHREAD_RWLOCK_INITIALIZER,
         .keys.payload = limit->rows * sizeof(text_prefix),
         .scored_by = UNSCORED,
-        .may_hold = step->next && step->next->node->type == &sort_node,
+        .may_hold = alone_feeds(step, &sort_node),
     };
     return true;
 }
@@ -444,9 +454,14 @@ static void early_limit_close(struct step *step)
 
 static bool early_limit_finish(struct step *step, struct error *err)
 {
+    const struct early_limit *limit = step->params;
+    struct best *best = step->state;
     struct replay replay = { { claim_held, read_held }, step };
     bool ok = step_drive(step, &replay.source, err);
 
+    if (best->may_hold && alone_feeds(step->next, &per_key_node) && !best->full &&
+        !best->has_skipped)
+        limit_by_expect(step->next->next, &limit->keys, &best->keys, &best->reserved);
     early_limit_close(step); /* The sort may want the memory. */
     return ok;
 }

@@ -5,6 +5,8 @@
  * rows are deferred (see deferred_rows.h), and a row is dropped if it gets a result. The table
  * still decides for the keys that it has. A tail, which counts from the end, defers from the start.
  */
+#include "exec/limit_by.h"
+
 #include "algo/hash/near_keys.h"
 #include "engine/deferred_rows.h"
 #include "exec/executors.h"
@@ -13,10 +15,13 @@
 struct per_key_state {
     struct key_table table;
     struct deferred_rows deferred;
+    struct slab
+        taken; /* only where the table was given: a uint8_t for each key, of its rows so far */
 };
 
 struct per_key_local {
     const struct key *keys; /* from prepare */
+    uint32_t *ids;          /* likewise, where the table was given */
     struct probes probes;   /* if prepare found the table frozen; else they have no keys */
     struct key_table table; /* for a tail's batch */
     struct key_cache seen;  /* by this worker, where only first rows are kept */
@@ -93,6 +98,50 @@ static bool put_verdict(struct spill_stream *results, bool keep, struct error *e
 {
     return keep ? results_end(results, err)
                 : results_add_one(results, (struct str){ value_no_text, 0 }, err);
+}
+
+/* A table that was given */
+
+void limit_by_expect(struct step *step, const struct row_keys *by, struct key_table *keys,
+                     size_t *reserved)
+{
+    const struct per_key_params *params = step->params;
+    struct per_key_state *state = step->state;
+
+    if (params->keys.items != by->items || params->which != PER_KEY_TAKE ||
+        params->rows > UINT8_MAX || !slab_reserve(&state->taken, keys->count))
+        return;
+    state->table = *keys;
+    state->deferred.reserved = *reserved;
+    *keys = (struct key_table){ 0 };
+    *reserved = 0;
+}
+
+static bool find_expected(const struct key_table *table, struct per_key_local *local,
+                          struct batch *batch, struct error *err)
+{
+    local->ids = ARENA_ARRAY(batch->arena, uint32_t, batch->count);
+    if (!local->ids)
+        return error_memory(err);
+    key_table_find(table, local->keys, batch->count, local->ids);
+    return !any_absent(local->ids, batch->count) ||
+           error_failed(err, "a key has changed while its rows were sorted");
+}
+
+/* Turn the rows' ids into the selection of those to keep. False where memory runs out. */
+static bool take_expected(uint64_t most, uint8_t *restrict taken, uint32_t *ids,
+                          struct batch *batch)
+{
+    size_t kept = 0;
+
+    for (uint32_t row = 0; row < batch->count; row++) {
+        bool keep = taken[ids[row]] < most;
+
+        taken[ids[row]] += keep;
+        ids[kept] = row;
+        kept += keep;
+    }
+    return kept == batch->count || batch_pick(batch, ids, kept);
 }
 
 /* Pushing */
@@ -181,6 +230,8 @@ static bool prepare_per_key(struct step *step, struct worker *worker, struct bat
         return true;
     if (!(local->keys = row_keys_of(&params->keys, batch, &worker->error)))
         return false;
+    if (state->taken.items)
+        return find_expected(&state->table, local, batch, &worker->error);
     return !state->deferred.active ||
            ((prefilter(step, local, batch) || error_memory(&worker->error)) &&
             deferred_prepare(&state->deferred, worker, batch));
@@ -211,13 +262,17 @@ static enum flow push_per_key(struct step *step, struct worker *worker, struct b
 {
     struct per_key_state *state = step->state;
     const struct per_key_local *local = step_local(step, worker->id);
+    const struct per_key_params *params = step->params;
     size_t count = batch->count;
 
+    if (state->taken.items)
+        return flow_if_memory(worker,
+                              take_expected(params->rows, state->taken.items, local->ids, batch));
     if (state->deferred.active)
         return flow_of(defer_rows(step, worker, batch));
 
     const uint32_t *selection =
-        count_rows(step->params, &state->table, local->keys, &count, batch->arena);
+        count_rows(params, &state->table, local->keys, &count, batch->arena);
 
     if (!selection || (count < batch->count && !batch_pick(batch, selection, count)))
         return flow_if_memory(worker, false);
@@ -269,7 +324,10 @@ static bool resolve_partition(void *step, struct lookup_partition *partition)
 
 static void release_tables(struct step *step)
 {
-    key_table_release(&((struct per_key_state *)step->state)->table);
+    struct per_key_state *state = step->state;
+
+    key_table_release(&state->table);
+    slab_release(&state->taken);
     for (unsigned w = 0; w < step->context->threads; w++) {
         struct per_key_local *local = step_local(step, w);
 

@@ -141,7 +141,7 @@ static const struct key *unspelled_keys(const struct join *join, struct batch *b
 {
     struct vector integers;
 
-    return join->table.is_unhashed &&
+    return join->takes_unspelled &&
                    row_keys_vector(&join->params->right_keys, batch, VECTOR_INTEGER, &integers)
                ? keys_unspelled(batch->arena, &integers, batch->count)
                : NULL;
@@ -215,6 +215,7 @@ static enum flow push_right(struct step *step, struct worker *worker, struct bat
     if (!join_table_make_room(&join->table, &built->rows, batch->arena))
         return flow_if_memory(worker, false);
     built->has_room = table_fits(join);
+    join->takes_unspelled = built->has_room && join->table.is_unhashed;
     if (built->has_room) {
         pthread_rwlock_rdlock(&join->copying);
         return FLOW_MORE;

@@ -19,7 +19,8 @@ struct join {
     struct error failure; /* of building */
 
     struct join_table table;
-    struct range_index index; /* of the table, where there are inequalities */
+    atomic_bool takes_unspelled; /* keys; this is read outside the turn */
+    struct range_index index;    /* of the table, where there are inequalities */
     struct bound_classes classes;
     struct right_columns *columns; /* where the table's rows are those of a table, and no more */
     _Atomic enum { DIRECT_UNTRIED, DIRECT_READY, DIRECT_NONE } direct; /* the keys' direct index */
