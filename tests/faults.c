@@ -162,6 +162,7 @@ static const char *const cells[] = {
     "k,l",
     "rows '[{:a #{1} :b [:x]}]' | intersect [ rows '[{:a #{1} :b [:x]}]' ] | to table",
     "n9 ,z fAAA XP | set t = count(), l = lead(B) --by A | tail 2 --by A",
+    "open a.csv | sort n:desc | take 1 --by k",
     "a.tsv | mapreduce cat 'uniq -c' --reducers 2",
     "a.tsv z4 zd zz zd zb1 zd zx0 zd bfCC bf^n2 \\>out",
     "ia.tsv ia.csv \\< +[dir://. r/tsv/ W\\<] +[filepart://1:4:a.tsv] fAA \\*[wcl] \\|queue \\<",
