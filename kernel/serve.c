@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 enum {
-    LOOK_MILLISECONDS = 200,   /* between looks at whether the shell has asked to stop */
+    LOOK_MILLISECONDS = 200, /* between looks at whether the shell has asked to stop */
+    FIRST_SUBSCRIBER_LOOKS = 50,
     LEASE_MILLISECONDS = 5000, /* a page that waits for a job sends a heartbeat far more often */
 };
 
@@ -89,13 +90,14 @@ void serve_control(struct kernel *kernel)
 {
     const struct sockets *sockets = &kernel->sockets;
     int signals = signals_open();
+    unsigned idle_looks = 0;
 
     if (signals < 0)
         give_up(kernel, "hear signals");
 
     enum { INBOX, CONTROL, HEARTBEAT, IOPUB, SIGNALS, PARENT, WATCHED };
     zmq_pollitem_t items[WATCHED] = {
-        [INBOX] = { sockets->inbox, 0, ZMQ_POLLIN },
+        [INBOX] = { sockets->inbox },
         [CONTROL] = { sockets->control, 0, ZMQ_POLLIN },
         [HEARTBEAT] = { sockets->heartbeat, 0, ZMQ_POLLIN },
         [IOPUB] = { sockets->iopub, 0, ZMQ_POLLIN },
@@ -110,6 +112,9 @@ void serve_control(struct kernel *kernel)
 
         if (ready < 0 && errno != EINTR)
             give_up(kernel, "wait for messages");
+        /* A client may send a cell before it has subscribed, so outputs wait a while for that. */
+        if (items[IOPUB].revents || (!ready && ++idle_looks == FIRST_SUBSCRIBER_LOOKS))
+            items[INBOX].events = ZMQ_POLLIN;
         if (ready <= 0)
             continue;
         if (items[INBOX].revents)
@@ -126,6 +131,7 @@ void serve_control(struct kernel *kernel)
         if (items[PARENT].revents)
             kernel->stopping = true;
     }
+    items[INBOX].events = ZMQ_POLLIN;
     while (zmq_poll(&items[INBOX], 1, 0) > 0)
         wire_forward(sockets->inbox, sockets->iopub);
 }

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT
-from notebooks import install_kernel, started_kernel
+from jupyter_client import KernelManager
+from notebooks import PATIENCE, install_kernel, started_kernel
 
 
 @pytest.fixture
@@ -15,6 +16,21 @@ def kernel(folder, monkeypatch):
         shutil.copy(ROOT / "share/examples" / name, folder)
     with started_kernel() as started:
         yield started
+
+
+def test_a_client_that_subscribes_late_misses_no_output(folder, monkeypatch):
+    install_kernel(monkeypatch, folder.parent)
+    manager = KernelManager(kernel_name="weir")
+    manager.start_kernel()
+    client = manager.client()
+    try:
+        client.execute("6 * 7")
+        client.get_shell_msg(timeout=PATIENCE)
+        while client.get_iopub_msg(timeout=PATIENCE)["msg_type"] != "execute_result":
+            pass  # The client connects each channel when it first uses it.
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
 
 
 def streams(kernel, code):
