@@ -368,8 +368,9 @@ static void decode_text(const struct decoder *d, struct value *out)
     bool is_whole = !wanted.selection && wanted.count == wanted.rows;
     struct value *values = is_whole ? out : unpack_alloc(d->in, wanted.rows, sizeof *values);
 
-    if (values)
-        unpack_values(d->in, d->tags, wanted.rows, d->encoding == ENCODING_SYMBOLS, values);
+    if (!values)
+        return;
+    unpack_values(d->in, d->tags, wanted.rows, d->encoding == ENCODING_SYMBOLS, values);
     for (size_t i = 0; !is_whole && !d->in->failed && i < wanted.count; i++)
         out[i] = values[row_at(wanted, i)];
 }

@@ -250,15 +250,13 @@ static void finish_column(struct right_columns *columns, enum vector_type type,
 static bool decode_share(struct right_columns *columns, size_t column, enum vector_type type,
                          struct decoded *decoded, size_t first)
 {
-    size_t count = columns->table->count;
-    struct share share = {
-        decoded, first, min_size(first + SHARE_ROWS, count), { INT64_MAX, INT64_MIN }
-    };
+    size_t count = columns->table->count, rows = min_size(SHARE_ROWS, count - first);
+    struct share share = { decoded, first, first + rows, { INT64_MAX, INT64_MIN } };
     bool ok = add_pieces(columns, column, type, &share) && merge_share(columns, &share);
 
     dictionary_release(&share.dictionary);
     arena_release(&share.scratch);
-    if (ok && (decoded->rows_done += share.end - first) == count)
+    if (ok && atomic_fetch_add(&decoded->rows_done, rows) + rows == count)
         finish_column(columns, type, decoded);
     return ok;
 }
