@@ -26,8 +26,5 @@ static inline struct eval eval_start(const struct expr_list *list, struct worker
     return (struct eval){ .scope = list->scope, .batch = batch, .error = &worker->error };
 }
 
-/* In a table, whatever is empty or missing is nil. NULL where memory runs out. */
-const struct value *values_as_cells(struct batch *batch, const struct value *values);
-
 /* Restore a window's output to its input rows, and give each call's column; NULL without memory. */
 const struct value *const *window_split(const struct expr_list *list, struct batch *batch);

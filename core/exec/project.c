@@ -1,25 +1,9 @@
 /* The executors of the projections that compute: select, set, and drop and rename in records. */
+#include "batch/derived.h"
 #include "batch/name_index.h"
 #include "exec/edit_records.h"
 #include "exec/executors.h"
 #include "expr/functions/groups.h"
-
-const struct value *values_as_cells(struct batch *batch, const struct value *values)
-{
-    size_t count = batch->count, row = 0;
-
-    while (row < count &&
-           (values[row].len || !value_has_text(values[row]) || values[row].kind == VALUE_NIL))
-        row++;
-    if (row == count)
-        return values;
-
-    struct value *cells = ARENA_ARRAY(batch->arena, struct value, count);
-
-    for (row = 0; cells && row < count; row++)
-        cells[row] = values[row].len || !value_has_text(values[row]) ? values[row] : value_nil();
-    return cells;
-}
 
 static enum flow select_push(struct step *step, struct worker *worker, struct batch *batch)
 {
@@ -35,10 +19,7 @@ static enum flow select_push(struct step *step, struct worker *worker, struct ba
             return FLOW_FAILED;
         if (from == SHAPE_RECORDS || (from == SHAPE_TABLE && expr_is_column(expr, &place)))
             continue;
-        if (!batch_resolve(batch, &columns[i]))
-            return flow_if_memory(worker, false);
-        columns[i].values = values_as_cells(batch, columns[i].values);
-        if (!columns[i].values)
+        if (!column_as_cells(batch, &columns[i]))
             return flow_if_memory(worker, false);
     }
     if (columns)
@@ -78,19 +59,19 @@ static enum flow prune_push(struct step *step, struct worker *worker, struct bat
 const struct node_type drop_keys_node = { "drop", .is_stateless = true, .push = prune_push };
 
 static bool assign_columns(const struct step *step, struct batch *batch,
-                           const struct value *const *results)
+                           const struct column *results)
 {
     const struct projection *set = step->params;
 
     if (!batch_fix_width(batch, step->node->schema.width))
         return false;
     for (size_t i = 0; i < set->list->count; i++)
-        batch->columns[set->places[i]] = (struct column){ .values = results[i] };
+        batch->columns[set->places[i]] = results[i];
     return true;
 }
 
-static bool assign_keys(const struct expr_list *list, struct batch *batch,
-                        const struct value *const *results, struct error *err)
+static bool assign_keys(const struct expr_list *list, struct batch *batch, struct column *results,
+                        struct error *err)
 {
     struct edit *edits = ARENA_ARRAY(batch->arena, struct edit, list->count);
     struct name_index places; /* each one more than its edit's */
@@ -101,17 +82,35 @@ static bool assign_keys(const struct expr_list *list, struct batch *batch,
     for (size_t i = 0; i < list->count; i++) {
         size_t *place = name_index_put(&places, list->items[i].name);
 
+        if (!batch_resolve(batch, &results[i]))
+            return error_memory(err);
         if (!*place)
             *place = ++count;
-        edits[*place - 1] = (struct edit){ EDIT_SET, list->items[i].name, .values = results[i] };
+        edits[*place - 1] =
+            (struct edit){ EDIT_SET, list->items[i].name, .values = results[i].values };
     }
     return records_edit(batch, edits, count, err);
+}
+
+/* The groups of one regular expression are found together. */
+static bool evaluate_groups(struct eval *eval, const struct expr_list *list, struct column *results)
+{
+    const struct value **values =
+        ARENA_ARRAY(eval->batch->arena, const struct value *, list->count);
+
+    if (!values)
+        return error_memory(eval->error);
+    if (!expr_group_values(eval, list, values))
+        return false;
+    for (size_t i = 0; i < list->count; i++)
+        results[i] = (struct column){ .values = values[i] };
+    return true;
 }
 
 static enum flow set_push(struct step *step, struct worker *worker, struct batch *batch)
 {
     const struct expr_list *list = ((const struct projection *)step->params)->list;
-    const struct value **results = ARENA_ARRAY(batch->arena, const struct value *, list->count);
+    struct column *results = ARENA_ARRAY(batch->arena, struct column, list->count);
     struct eval eval = eval_start(list, worker, batch);
 
     if (!results)
@@ -125,14 +124,12 @@ static enum flow set_push(struct step *step, struct worker *worker, struct batch
 
     bool together = expr_list_is_groups(list);
 
-    if (together && !expr_group_values(&eval, list, results))
+    if (together && !evaluate_groups(&eval, list, results))
         return FLOW_FAILED;
     for (size_t i = 0; !together && i < list->count; i++) {
-        if (!(results[i] = expr_values(&eval, list->items[i].expr)))
+        if (!expr_handle(&eval, list->items[i].expr, &results[i]))
             return FLOW_FAILED;
-        if (step->node->schema.shape == SHAPE_TABLE)
-            results[i] = values_as_cells(batch, results[i]);
-        if (!results[i])
+        if (step->node->schema.shape == SHAPE_TABLE && !column_as_cells(batch, &results[i]))
             return flow_if_memory(worker, false);
     }
     if (schema_is_json(&step->node->schema))

@@ -1,4 +1,5 @@
 /* The leaves of expressions, and the ways from one form of result to another. */
+#include "batch/derived.h"
 #include "expr/tree.h"
 
 const void *eval_checked(struct eval *eval, const void *result)
@@ -97,29 +98,41 @@ static const struct value *key_values(struct eval *eval, const struct expr *expr
     return values && orders_dates(eval) ? with_date_order(eval, values) : values;
 }
 
-static const struct value *supplied_values(struct eval *eval, const struct expr *expr)
+/* Give the rows of a whole batch's column that the branch is taken for. */
+static bool select_rows(struct eval *eval, struct column *column)
 {
-    const struct value *const *columns =
-        expr->function == &lifted_function ? eval->lifted : eval->earlier;
-    struct column column = { .values = columns[expr->index], .selection = eval->selection };
+    const uint32_t *before = column->selection;
 
-    return eval_checked(eval, batch_resolve(eval->batch, &column));
+    if (!before || !eval->selection) {
+        column->selection = before ? before : eval->selection;
+        return true;
+    }
+
+    uint32_t *after = EVAL_COLUMN(eval, uint32_t);
+
+    for (size_t i = 0; after && i < eval->batch->count; i++)
+        after[i] = before[eval->selection[i]];
+    column->selection = after;
+    return after;
+}
+
+static bool lifted_column(struct eval *eval, const struct expr *expr, struct column *column)
+{
+    *column = (struct column){ .values = eval->lifted[expr->index] };
+    return select_rows(eval, column);
+}
+
+static bool earlier_column(struct eval *eval, const struct expr *expr, struct column *column)
+{
+    *column = eval->earlier[expr->index];
+    return select_rows(eval, column);
 }
 
 const struct function constant_function = { .values = constant_values };
 const struct function column_function = { .values = column_values };
 const struct function key_function = { .values = key_values };
-const struct function lifted_function = { .values = supplied_values };
-const struct function earlier_function = { .values = supplied_values };
-
-static const struct value *values_of_numbers(struct eval *eval, const struct number *numbers)
-{
-    struct value *values = numbers ? EVAL_COLUMN(eval, struct value) : NULL;
-
-    for (size_t i = 0, count = eval->batch->count; values && i < count; i++)
-        values[i] = value_of_number(numbers[i]);
-    return values;
-}
+const struct function lifted_function = { .column = lifted_column };
+const struct function earlier_function = { .column = earlier_column };
 
 static const struct value *values_of_truths(struct eval *eval, const uint8_t *truths)
 {
@@ -131,15 +144,55 @@ static const struct value *values_of_truths(struct eval *eval, const uint8_t *tr
     return values;
 }
 
-const struct value *expr_values(struct eval *eval, const struct expr *expr)
+bool expr_handle(struct eval *eval, const struct expr *expr, struct column *handle)
 {
     const struct function *function = expr->function;
 
-    if (function->truths)
-        return values_of_truths(eval, function->truths(eval, expr));
-    if (function->numbers)
-        return values_of_numbers(eval, function->numbers(eval, expr));
-    return function->values(eval, expr);
+    if (function == &column_function)
+        return batch_handle(eval->batch, expr->index, handle) || error_memory(eval->error);
+    if (function == &key_function && !orders_dates(eval))
+        return json_column(eval->batch, &expr->path, handle, eval->error);
+    if (column_by_codes(eval, expr, handle))
+        return true;
+    if (function->column)
+        return function->column(eval, expr, handle);
+    if (function->numbers) {
+        struct vector numbers = function->numbers(eval, expr);
+
+        return numbers.data && (column_of_numbers(numbers, eval->batch->arena, handle) ||
+                                error_memory(eval->error));
+    }
+    *handle = (struct column){ .values = function->truths
+                                             ? values_of_truths(eval, function->truths(eval, expr))
+                                             : function->values(eval, expr) };
+    return handle->values;
+}
+
+bool expr_read(struct eval *eval, const struct expr *expr, unsigned types, struct vector *vector,
+               const struct value **values)
+{
+    struct column handle;
+
+    *values = NULL;
+    if (expr->function == &column_function) {
+        if (types && batch_vector(eval->batch, expr->index, types, vector))
+            return true;
+        *values = column_values(eval, expr);
+    } else if (expr_handle(eval, expr, &handle)) {
+        if (types && column_vector(eval->batch, &handle, types, vector))
+            return true;
+        *values = eval_checked(eval, batch_resolve(eval->batch, &handle));
+    }
+    *vector = (struct vector){ 0 };
+    return *values;
+}
+
+const struct value *expr_values(struct eval *eval, const struct expr *expr)
+{
+    const struct value *values;
+
+    expr_read(eval, expr, 0, &(struct vector){ 0 }, &values);
+    return values;
 }
 
 const struct value *expr_texts(struct eval *eval, const struct expr *expr)
@@ -157,26 +210,13 @@ bool expr_vector(struct eval *eval, const struct expr *expr, unsigned types, str
            batch_vector(eval->batch, expr->index, types, vector);
 }
 
-static const struct number *compute_numbers(struct eval *eval, const struct expr *expr)
+static const struct number *read_numbers(struct eval *eval, const struct expr *expr,
+                                         const struct value *values)
 {
-    if (expr->function->numbers)
-        return expr->function->numbers(eval, expr);
-
-    struct number *numbers = EVAL_COLUMN(eval, struct number), constant;
+    struct number *numbers = EVAL_COLUMN(eval, struct number);
     size_t count = eval->batch->count;
 
     if (!numbers)
-        return NULL;
-    if (expr->function == &constant_function &&
-        value_number(expr->constant, &constant) <= READING_NIL) {
-        for (size_t i = 0; i < count; i++)
-            numbers[i] = constant;
-        return numbers;
-    }
-
-    const struct value *values = expr_values(eval, expr);
-
-    if (!values)
         return NULL;
 
     size_t read = values_read_numbers(eval->batch->simd, values, count, numbers);
@@ -186,8 +226,19 @@ static const struct number *compute_numbers(struct eval *eval, const struct expr
 
 bool expr_number_vector(struct eval *eval, const struct expr *expr, struct vector *vector)
 {
-    if (!expr_vector(eval, expr, VECTOR_NUMERIC, vector))
-        *vector = vector_of_numbers(compute_numbers(eval, expr));
+    struct batch *batch = eval->batch;
+    const struct value *values;
+
+    /* Times that have no spellings read as just what their vector holds. */
+    if (expr->function == &column_function &&
+        batch_key_vector(batch, expr->index, VECTOR_TEMPORAL, vector)) {
+        *vector = vector_of_numbers(vector_numbers(vector, batch->count, batch->arena));
+        return eval_checked(eval, vector->data);
+    }
+    if (!expr_read(eval, expr, VECTOR_NUMERIC, vector, &values))
+        return false;
+    if (values)
+        *vector = vector_of_numbers(read_numbers(eval, expr, values));
     return vector->data;
 }
 
@@ -221,69 +272,15 @@ const uint8_t *truths_of_values(struct eval *eval, const struct expr *expr,
     return truths;
 }
 
-static const uint8_t *truths_by_rows(struct eval *eval, const struct expr *expr)
-{
-    if (expr->function->truths)
-        return expr->function->truths(eval, expr);
-    return truths_of_values(eval, expr, expr_values(eval, expr));
-}
-
-/* Whether it is made of constants and of at most one column. *column starts as SIZE_MAX. */
-static bool depends_only_on(const struct expr *expr, size_t *column)
-{
-    if (expr->function == &column_function) {
-        if (*column == SIZE_MAX)
-            *column = expr->index;
-        return *column == expr->index;
-    }
-    for (size_t i = 0; i < expr->arg_count; i++)
-        if (!depends_only_on(expr->args[i], column))
-            return false;
-    return expr->arg_count || expr->function == &constant_function;
-}
-
-/*
- * Test each entry once, where a condition reads only a column of text that has a dictionary. NULL
- * is no failure: an entry that makes the condition fail may be in none of these rows.
- */
-static const uint8_t *truths_by_codes(const struct eval *eval, const struct expr *expr)
-{
-    struct batch *batch = eval->batch;
-    size_t column = SIZE_MAX;
-    struct vector coded;
-
-    if (!eval->scope || !eval->scope->schema.types || !depends_only_on(expr, &column) ||
-        schema_type(&eval->scope->schema, column).kind != COLUMN_TEXT ||
-        !batch_vector(batch, column, VECTOR_DICTIONARY, &coded) ||
-        coded.entry_count >= batch->count)
-        return NULL;
-
-    struct column *columns = ARENA_ARRAY(batch->arena, struct column, column + 1);
-    uint8_t *restrict truths = ARENA_ARRAY(batch->arena, uint8_t, batch->count);
-    struct batch entries = { batch->arena, batch->simd };
-    struct error ignored;
-
-    if (!columns || !truths)
-        return NULL;
-    for (size_t i = 0; i <= column; i++)
-        columns[i] = (struct column){ .values = coded.entries };
-    batch_set_columns(&entries, columns, column + 1, coded.entry_count);
-
-    const uint8_t *known = truths_by_rows(&(struct eval){ eval->scope, &entries, &ignored }, expr);
-
-    if (!known)
-        return NULL;
-#pragma GCC unroll 4
-    for (size_t i = 0, count = batch->count; i < count; i++)
-        truths[i] = known[coded.codes[i]];
-    return truths;
-}
-
 const uint8_t *expr_truths(struct eval *eval, const struct expr *expr)
 {
     const uint8_t *truths = truths_by_codes(eval, expr);
 
-    return truths ? truths : truths_by_rows(eval, expr);
+    if (truths)
+        return truths;
+    if (expr->function->truths)
+        return expr->function->truths(eval, expr);
+    return truths_of_values(eval, expr, expr_values(eval, expr));
 }
 
 const uint32_t *expr_filter(struct eval *eval, const struct expr *expr, size_t *count)
@@ -302,31 +299,22 @@ const uint32_t *expr_filter(struct eval *eval, const struct expr *expr, size_t *
     return rows;
 }
 
-bool expr_handle(struct eval *eval, const struct expr *expr, struct column *handle)
-{
-    if (expr->function == &column_function)
-        return batch_handle(eval->batch, expr->index, handle) || error_memory(eval->error);
-    if (expr->function == &key_function && !orders_dates(eval))
-        return json_column(eval->batch, &expr->path, handle, eval->error);
-    *handle = (struct column){ .values = expr_values(eval, expr) };
-    return handle->values;
-}
-
 bool expr_key_handle(struct eval *eval, const struct expr *expr, unsigned types,
                      struct column *handle, struct vector *vector)
 {
-    if (types & VECTOR_NUMBER && expr->function->numbers && !expr->function->truths) {
-        if (!expr_number_vector(eval, expr, vector))
-            return false;
-        *handle = (struct column){ .reader = vector_reader(*vector, eval->batch->arena) };
-        return eval_checked(eval, handle->reader);
-    }
-    if (expr->function == &column_function &&
-        batch_key_vector(eval->batch, expr->index, types, vector))
-        return expr_handle(eval, expr, handle);
+    struct batch *batch = eval->batch;
+    struct batch alone = { batch->arena, batch->simd, batch->count, .columns = handle, .width = 1 };
+    bool is_column = expr->function == &column_function;
+
+    if (!is_column && !expr_handle(eval, expr, handle))
+        return false;
+    if (is_column ? batch_key_vector(batch, expr->index, types, vector)
+                  : batch_key_vector(&alone, 0, types, vector))
+        return !is_column || expr_handle(eval, expr, handle);
     *vector = (struct vector){ 0 };
-    *handle = (struct column){ .values = expr_values(eval, expr) };
-    return handle->values;
+    *handle = (struct column){ .values = is_column ? batch_column(batch, expr->index)
+                                                   : batch_column(&alone, 0) };
+    return eval_checked(eval, handle->values);
 }
 
 bool expr_is_column(const struct expr *expr, size_t *column)

@@ -178,8 +178,8 @@ struct eval {
     const struct expr_scope *scope; /* NULL over the `outer` table */
     struct batch *batch;
     struct error *error;
-    const struct value *const *lifted;  /* a column for each of the list's calls */
-    const struct value *const *earlier; /* a column for each item so far, in a sequence */
+    const struct value *const *lifted; /* a column for each of the list's calls */
+    const struct column *earlier;      /* a column for each item so far, in a sequence */
 
     const uint32_t *selection; /* within a branch: the rows of those columns that it is taken for */
 };
@@ -201,13 +201,18 @@ bool expr_number_vector(struct eval *eval, const struct expr *expr, struct vecto
 bool expr_key_handle(struct eval *eval, const struct expr *expr, unsigned types,
                      struct column *handle, struct vector *vector);
 
+/* A vector of one of those types, if it has one. Otherwise that has no type, and there are values.
+ */
+bool expr_read(struct eval *eval, const struct expr *expr, unsigned types, struct vector *vector,
+               const struct value **values);
+
 /* As batch_vector, where the expression is a plain column. False is no failure. */
 bool expr_vector(struct eval *eval, const struct expr *expr, unsigned types, struct vector *vector);
 
 /* The rows for which a condition is true, in order. */
 const uint32_t *expr_filter(struct eval *eval, const struct expr *expr, size_t *count);
 
-/* As expr_values, but a plain column stays uncut. */
+/* As expr_values, but the column stays unread where it can. */
 bool expr_handle(struct eval *eval, const struct expr *expr, struct column *handle);
 
 /*

@@ -12,8 +12,9 @@ struct function {
 
     /* One of these gives the results, in the form that suits it. The others are made from it. */
     const struct value *(*values)(struct eval *eval, const struct expr *expr);
-    const struct number *(*numbers)(struct eval *eval, const struct expr *expr);
+    struct vector (*numbers)(struct eval *eval, const struct expr *expr); /* no data on failure */
     const uint8_t *(*truths)(struct eval *eval, const struct expr *expr);
+    bool (*column)(struct eval *eval, const struct expr *expr, struct column *column);
 
     /* A shorter way to one element of each list that it would give. May be NULL. */
     const struct value *(*element)(struct eval *eval, const struct expr *expr, int64_t index);
@@ -73,6 +74,10 @@ const uint8_t *expr_truths(struct eval *eval, const struct expr *expr);
 const uint8_t *truths_of_values(struct eval *eval, const struct expr *expr,
                                 const struct value *values);
 const struct value *expr_texts(struct eval *eval, const struct expr *expr); /* numbers printed */
+
+/* Evaluation once for each entry of a dictionary: see by_codes.c. False or NULL is no failure. */
+const uint8_t *truths_by_codes(const struct eval *eval, const struct expr *expr);
+bool column_by_codes(const struct eval *eval, const struct expr *expr, struct column *column);
 
 /* Room for an item of that size for each row. */
 void *eval_column(struct eval *eval, size_t size);

@@ -1,5 +1,6 @@
 /* From one shape of stream to a plainer one. */
 #include "batch/coerce.h"
+#include "batch/derived.h"
 #include "batch/escapes.h"
 #include "engine/drive.h"
 #include "format/json/json.h"
@@ -7,14 +8,18 @@
 
 #include <math.h>
 
-/* JSON has no such number. Only a computed column can, and that is never one still to be cut. */
-static bool refuse_infinities(const struct batch *batch, const struct schema *named,
-                              struct error *err)
+/* JSON has no such number. Only a computed column can have one, so a source's stay unread. */
+static bool refuse_infinities(struct batch *batch, const struct schema *named, struct error *err)
 {
     for (size_t c = 0; batch->columns && c < named->width; c++) {
-        const struct value *values = batch->columns[c].values;
+        if (!batch->columns[c].values && !column_is_derived(&batch->columns[c]))
+            continue;
 
-        for (size_t row = 0; values && row < batch->count; row++) {
+        const struct value *values = batch_column(batch, c);
+
+        if (!values)
+            return error_memory(err);
+        for (size_t row = 0; row < batch->count; row++) {
             if (values[row].kind != VALUE_REAL || !isinf(values[row].real))
                 continue;
             error_value(err, batch, row, named->names[c], values[row],

@@ -69,13 +69,14 @@ bool aggregate_check(const struct expr_call *call, struct error *err)
 /* The terms of a sum, among which true is 1 and false is 0. */
 static bool evaluate_terms(struct eval *eval, const struct expr *expr, struct vector *terms)
 {
-    if (expr->function->numbers)
-        return expr_number_vector(eval, expr, terms);
-    if (expr_vector(eval, expr, VECTOR_NUMERIC, terms))
+    const struct value *values;
+
+    if (!expr_read(eval, expr, VECTOR_NUMERIC, terms, &values))
+        return false;
+    if (!values)
         return true;
 
-    const struct value *values = expr_values(eval, expr);
-    struct number *numbers = values ? EVAL_COLUMN(eval, struct number) : NULL;
+    struct number *numbers = EVAL_COLUMN(eval, struct number);
     size_t count = eval->batch->count;
 
     if (!numbers)

@@ -3,6 +3,7 @@
  * and are then doubles. What has no answer, as 1 / 0 has none, is nil.
  */
 #include "base/civil.h"
+#include "batch/derived.h"
 #include "expr/row.h"
 
 #include <math.h>
@@ -67,20 +68,33 @@ static inline unsigned common_scale(struct number x, struct number y)
     return x.scale > y.scale ? x.scale : y.scale;
 }
 
-static __attribute__((noinline)) bool give_long_decimal(struct number *result, __int128 digits,
-                                                        unsigned scale)
+static __attribute__((noinline)) struct number long_decimal(__int128 digits, unsigned scale)
 {
-    return decimal_fit(digits, scale, result) ||
-           give_real(result, (double)((long double)digits / powl(10, scale)));
+    struct number n;
+
+    if (!decimal_fit(digits, scale, &n))
+        give_real(&n, (double)((long double)digits / powl(10, scale)));
+    return n;
 }
 
 static inline bool give_decimal(struct number *result, __int128 digits, unsigned scale)
 {
     if (UNLIKELY((unsigned __int128)(digits + DECIMAL_LIMIT - 1) >= 2 * DECIMAL_LIMIT - 1 ||
                  scale > DECIMAL_SCALE_MAX))
-        return give_long_decimal(result, digits, scale);
-    *result = (struct number){ NUMBER_DECIMAL, scale, .integer = (int64_t)digits };
+        *result = long_decimal(digits, scale);
+    else
+        *result = (struct number){ NUMBER_DECIMAL, scale, .integer = (int64_t)digits };
     return true;
+}
+
+/* The same digits with no trailing zeros after the point. */
+static inline struct number trim_zeros(struct number n)
+{
+    for (; n.scale >= 3 && n.integer % 1000 == 0; n.scale -= 3)
+        n.integer /= 1000;
+    for (; n.scale && n.integer % 10 == 0; n.scale--)
+        n.integer /= 10;
+    return n;
 }
 
 /* A time moved by some seconds, of which a double counts to the microsecond. */
@@ -94,13 +108,11 @@ static bool move_time(struct number time, struct number seconds, int sign, struc
     unsigned scale = common_scale(time, seconds);
     __int128 digits = digits_at_scale(time, scale) + sign * digits_at_scale(seconds, scale);
 
-    for (; scale &&
-           (scale > TIME_SCALE_MAX || digits != (int64_t)digits || (int64_t)digits % 10 == 0);
-         scale--)
+    for (; scale && (scale > TIME_SCALE_MAX || digits != (int64_t)digits); scale--)
         digits /= 10;
-    if (time.kind == NUMBER_DATE && (scale || (int64_t)digits % DAY))
-        time.kind = NUMBER_TIME;
-    *result = (struct number){ time.kind, scale, .integer = (int64_t)digits };
+    *result = trim_zeros((struct number){ time.kind, scale, .integer = (int64_t)digits });
+    if (time.kind == NUMBER_DATE && (result->scale || result->integer % DAY))
+        result->kind = NUMBER_TIME;
     return digits >= (__int128)EARLIEST_SECOND * integer_powers_of_ten[scale] &&
            digits < (__int128)(LATEST_SECOND + 1) * integer_powers_of_ten[scale];
 }
@@ -165,7 +177,7 @@ static ALWAYS_INLINE bool multiply(struct number x, struct number y, struct numb
     return either_has_fraction(x, y) && give_real(result, number_real(x) * number_real(y));
 }
 
-static inline bool negate(struct number x, UNUSED struct number y, struct number *result)
+static ALWAYS_INLINE bool negate(struct number x, UNUSED struct number y, struct number *result)
 {
     return subtract((struct number){ NUMBER_INT }, x, result);
 }
@@ -201,7 +213,7 @@ static inline __int128 divide_exactly(struct number x, struct number y, __int128
     return quotient;
 }
 
-static inline bool floor_divide(struct number x, struct number y, struct number *result)
+static ALWAYS_INLINE bool floor_divide(struct number x, struct number y, struct number *result)
 {
     if (is_zero(y))
         return give_nil(result);
@@ -278,7 +290,7 @@ static inline bool power(struct number x, struct number y, struct number *result
     return give_integer(result, product);
 }
 
-static inline bool absolute(struct number x, struct number y, struct number *result)
+static ALWAYS_INLINE bool absolute(struct number x, struct number y, struct number *result)
 {
     if (x.kind == NUMBER_REAL)
         return give_real(result, fabs(x.real));
@@ -303,17 +315,17 @@ static ALWAYS_INLINE bool make_whole(struct number x, double (*how)(double), str
                         x.integer / unit + (how == ceil && rest > 0) - (how == floor && rest < 0));
 }
 
-static inline bool round_down(struct number x, UNUSED struct number y, struct number *result)
+static ALWAYS_INLINE bool round_down(struct number x, UNUSED struct number y, struct number *result)
 {
     return make_whole(x, floor, result);
 }
 
-static inline bool round_up(struct number x, UNUSED struct number y, struct number *result)
+static ALWAYS_INLINE bool round_up(struct number x, UNUSED struct number y, struct number *result)
 {
     return make_whole(x, ceil, result);
 }
 
-static inline bool round_in(struct number x, UNUSED struct number y, struct number *result)
+static ALWAYS_INLINE bool round_in(struct number x, UNUSED struct number y, struct number *result)
 {
     return make_whole(x, trunc, result) && (result->kind != NUMBER_REAL);
 }
@@ -346,14 +358,17 @@ static inline bool round_decimal(struct number x, unsigned scale, struct number 
     return true;
 }
 
-static inline bool round_to(struct number x, struct number y, struct number *result)
+static ALWAYS_INLINE bool round_to(struct number x, struct number y, struct number *result)
 {
-    double digits = number_real(y), unit = power_of_ten(fabs(digits));
+    double digits = number_real(y);
 
     if (x.kind == NUMBER_HUGE)
         return false;
     if (x.scale && digits > -1)
         return round_decimal(x, digits < x.scale ? (unsigned)digits : x.scale, result);
+
+    double unit = power_of_ten(fabs(digits));
+
     if (x.kind != NUMBER_REAL)
         return round_integer(x.integer / integer_powers_of_ten[x.scale], digits < 0 ? unit : 1,
                              result);
@@ -393,130 +408,172 @@ static inline bool log_to_base(struct number x, struct number y, struct number *
     return give_real(result, base == 10 ? log10(n) : log2(n) / log2(base));
 }
 
-static const struct number *overflow(struct eval *eval, const struct expr *expr, size_t row)
+static bool overflow(struct eval *eval, const struct expr *expr, size_t row)
 {
     error_set(eval->error, ERROR_FAILED, expr->at, 0, "%.*s overflows an integer of 64 bits",
               STR_ARG(expr->text));
     error_blame_row(eval->error, eval->batch, row);
     error_set_hint(eval->error, "for a result with 15 digits, first multiply by 1.0");
-    return NULL;
+    return false;
 }
 
-struct operands {
-    struct vector x, y;
-    size_t y_step; /* 0 where y is the constant, which is one mixed number */
+struct operand {
+    struct vector vector;
+    size_t step; /* 0 where all rows have the constant, to which the vector points */
     struct number constant;
 };
 
-/* A vector of any type but those becomes mixed numbers. */
-static bool load_operand(struct eval *eval, const struct expr *expr, unsigned types,
-                         struct vector *vector)
+/* An argument that is left out is 0. */
+static bool load_operand(struct eval *eval, const struct expr *expr, size_t nth, struct operand *in)
 {
-    if (!expr_number_vector(eval, expr, vector))
-        return false;
-    if (vector->type & types && !vector->validity)
-        return true;
-    *vector = vector_of_numbers(vector_numbers(vector, eval->batch->count, eval->batch->arena));
-    return eval_checked(eval, vector->data);
+    struct value literal = value_int(0);
+
+    in->step = (nth < expr->arg_count && !expr_is_constant(expr->args[nth], &literal)) ||
+               value_number(literal, &in->constant) > READING_NIL;
+    if (in->step)
+        return expr_number_vector(eval, expr->args[nth], &in->vector);
+    in->vector = vector_of_number(&in->constant);
+    return true;
 }
 
-/* A second argument that is left out is 0. */
-static bool load_operands(struct eval *eval, const struct expr *expr, unsigned types,
-                          struct operands *in)
+static const struct number *mixed_numbers(struct eval *eval, const struct operand *in)
 {
-    struct value literal;
-
-    in->constant = (struct number){ NUMBER_INT };
-    in->y = vector_of_numbers(&in->constant);
-    in->y_step = expr->arg_count > 1 && !(expr_is_constant(expr->args[1], &literal) &&
-                                          value_number(literal, &in->constant) <= READING_NIL);
-    return load_operand(eval, expr->args[0], types, &in->x) &&
-           (!in->y_step || load_operand(eval, expr->args[1], types, &in->y));
+    if (!in->step)
+        return &in->constant;
+    return eval_checked(eval, vector_numbers(&in->vector, eval->batch->count, eval->batch->arena));
 }
 
-static ALWAYS_INLINE const struct number *apply_rows(struct eval *eval, const struct expr *expr,
-                                                     operation *operate, const struct operands *in,
-                                                     enum vector_type x_type,
-                                                     enum vector_type y_type)
+static ALWAYS_INLINE struct vector apply_mixed(struct eval *eval, const struct expr *expr,
+                                               operation *operate, const struct operand in[2])
 {
-    const struct vector xs = { .scale = in->x.scale, .data = in->x.data };
-    const struct vector ys = { .scale = in->y.scale, .data = in->y.data };
-    size_t step = y_type == VECTOR_NUMBER ? in->y_step : 1;
-    struct number *results = EVAL_COLUMN(eval, struct number);
+    const struct number *xs = mixed_numbers(eval, &in[0]), *ys = mixed_numbers(eval, &in[1]);
+    struct number *results = xs && ys ? EVAL_COLUMN(eval, struct number) : NULL;
+    size_t x_step = in[0].step, y_step = in[1].step;
 
     for (size_t i = 0, count = eval->batch->count; results && i < count; i++) {
-        struct number x = vector_number(&xs, x_type, i), y = vector_number(&ys, y_type, i * step);
+        struct number x = xs[i * x_step], y = ys[i * y_step];
 
-        if (!x.kind || !y.kind)
+        if (!x.kind || !y.kind) {
             results[i] = NO_NUMBER;
-        else if (UNLIKELY(!operate(x, y, &results[i])))
-            return overflow(eval, expr, i);
+        } else if (UNLIKELY(!operate(x, y, &results[i]))) {
+            overflow(eval, expr, i);
+            return vector_of_numbers(NULL);
+        }
     }
-    return results;
+    return vector_of_numbers(results);
 }
 
-static ALWAYS_INLINE const struct number *apply(struct eval *eval, const struct expr *expr,
-                                                operation *operate)
+/* The rows in which neither operand is nil. False where memory runs out. */
+static bool share_validity(const struct batch *batch, const struct operand in[2],
+                           struct vector *out)
 {
-    struct operands in;
+    const uint8_t *x = in[0].vector.validity, *y = in[1].vector.validity;
+    size_t bytes = (batch->count + 7) / 8;
 
-    if (!load_operands(eval, expr, VECTOR_NUMBER, &in))
-        return NULL;
-    return apply_rows(eval, expr, operate, &in, VECTOR_NUMBER, VECTOR_NUMBER);
+    out->validity = x ? x : y;
+    if (!x || !y)
+        return true;
+
+    uint8_t *both = ARENA_ARRAY(batch->arena, uint8_t, bytes);
+
+    for (size_t i = 0; both && i < bytes; i++)
+        both[i] = x[i] & y[i];
+    out->validity = both;
+    return both;
 }
 
-static ALWAYS_INLINE const struct number *apply_by_y(struct eval *eval, const struct expr *expr,
-                                                     operation *operate, const struct operands *in,
-                                                     enum vector_type x_type)
+/*
+ * Operands of one type each nearly always give results of one type, which take half the room of
+ * mixed numbers, and are faster to use. False if they do not, which is no failure.
+ */
+static ALWAYS_INLINE bool apply_typed(const struct batch *batch, operation *operate,
+                                      const struct operand in[2], enum vector_type x_type,
+                                      enum vector_type y_type, struct vector *out)
 {
-    if (in->y.type == VECTOR_INTEGER)
-        return apply_rows(eval, expr, operate, in, x_type, VECTOR_INTEGER);
-    if (in->y.type == VECTOR_DECIMAL)
-        return apply_rows(eval, expr, operate, in, x_type, VECTOR_DECIMAL);
-    return apply_rows(eval, expr, operate, in, x_type, VECTOR_NUMBER);
+    const struct vector xs = { .scale = in[0].vector.scale, .data = in[0].vector.data };
+    const struct vector ys = { .scale = in[1].vector.scale, .data = in[1].vector.data };
+    int64_t *restrict words = ARENA_ARRAY(batch->arena, int64_t, batch->count);
+    size_t x_step = in[0].step, y_step = in[1].step;
+    struct number model = { NUMBER_HUGE }; /* which no result is */
+
+    if (!words || !share_validity(batch, in, out))
+        return false;
+    for (size_t i = 0, count = batch->count; i < count; i++) {
+        struct number x = vector_number(&xs, x_type, i * x_step), result = NO_NUMBER;
+        struct number y = vector_number(&ys, y_type, i * y_step);
+        bool fits = x.kind && y.kind && operate(x, y, &result);
+
+        words[i] = result.integer;
+        if (LIKELY(fits && result.kind == model.kind && result.scale == model.scale) ||
+            !vector_is_valid(out, i))
+            continue;
+        if (!fits || model.kind != NUMBER_HUGE)
+            return false;
+        model = result;
+    }
+    out->type = vector_of_number(&model).type;
+    out->scale = model.scale;
+    out->integers = words;
+    return out->type != VECTOR_NUMBER;
 }
 
-/* As apply, with a loop for each pair of types. That pays only for the cheapest operations. */
-static ALWAYS_INLINE const struct number *apply_by_type(struct eval *eval, const struct expr *expr,
-                                                        operation *operate)
+static ALWAYS_INLINE bool apply_by_x(const struct batch *batch, operation *operate,
+                                     const struct operand in[2], enum vector_type y_type,
+                                     struct vector *out)
 {
-    struct operands in;
-
-    if (!load_operands(eval, expr, VECTOR_INTEGER | VECTOR_DECIMAL | VECTOR_NUMBER, &in))
-        return NULL;
-    if (in.x.type == VECTOR_INTEGER)
-        return apply_by_y(eval, expr, operate, &in, VECTOR_INTEGER);
-    if (in.x.type == VECTOR_DECIMAL)
-        return apply_by_y(eval, expr, operate, &in, VECTOR_DECIMAL);
-    return apply_by_y(eval, expr, operate, &in, VECTOR_NUMBER);
+    if (in[1].vector.type != y_type)
+        return false;
+    if (in[0].vector.type == VECTOR_INTEGER)
+        return apply_typed(batch, operate, in, VECTOR_INTEGER, y_type, out);
+    if (in[0].vector.type == VECTOR_DECIMAL)
+        return apply_typed(batch, operate, in, VECTOR_DECIMAL, y_type, out);
+    return in[0].vector.type == VECTOR_DOUBLE &&
+           apply_typed(batch, operate, in, VECTOR_DOUBLE, y_type, out);
 }
 
-#define OPERATION_BY(how, name)                                                                    \
-    static const struct number *name##_numbers(struct eval *eval, const struct expr *expr)         \
+/* There are typed loops for a second operand of the given types. They pay for cheap operations. */
+static ALWAYS_INLINE struct vector apply(struct eval *eval, const struct expr *expr,
+                                         operation *operate, unsigned y_types)
+{
+    const struct batch *batch = eval->batch;
+    struct operand in[2];
+    struct vector out = { 0 };
+
+    if (!load_operand(eval, expr, 0, &in[0]) || !load_operand(eval, expr, 1, &in[1]))
+        return vector_of_numbers(NULL);
+    if ((y_types & VECTOR_INTEGER && apply_by_x(batch, operate, in, VECTOR_INTEGER, &out)) ||
+        (y_types & VECTOR_DECIMAL && apply_by_x(batch, operate, in, VECTOR_DECIMAL, &out)) ||
+        (y_types & VECTOR_DOUBLE && apply_by_x(batch, operate, in, VECTOR_DOUBLE, &out)))
+        return out;
+    return apply_mixed(eval, expr, operate, in);
+}
+
+#define OPERATION(name, y_types)                                                                   \
+    static struct vector name##_numbers(struct eval *eval, const struct expr *expr)                \
     {                                                                                              \
-        return how(eval, expr, name);                                                              \
+        return apply(eval, expr, name, y_types);                                                   \
     }
-#define OPERATION(name) OPERATION_BY(apply, name)
 
-OPERATION_BY(apply_by_type, add)
-OPERATION_BY(apply_by_type, subtract)
-OPERATION_BY(apply_by_type, multiply)
-OPERATION_BY(apply_by_type, divide)
-OPERATION(floor_divide)
-OPERATION_BY(apply_by_type, modulo)
-OPERATION(power)
-OPERATION(negate)
-OPERATION(absolute)
-OPERATION(round_down)
-OPERATION(round_up)
-OPERATION(round_in)
-OPERATION(round_to)
-OPERATION(square_root)
-OPERATION(exponential)
+OPERATION(add, VECTOR_NUMERIC)
+OPERATION(subtract, VECTOR_NUMERIC)
+OPERATION(multiply, VECTOR_NUMERIC)
+OPERATION(divide, VECTOR_NUMERIC)
+OPERATION(floor_divide, VECTOR_INTEGER)
+OPERATION(modulo, VECTOR_INTEGER)
+OPERATION(power, 0)
+OPERATION(negate, VECTOR_INTEGER)
+OPERATION(absolute, VECTOR_INTEGER)
+OPERATION(round_down, VECTOR_INTEGER)
+OPERATION(round_up, VECTOR_INTEGER)
+OPERATION(round_in, VECTOR_INTEGER)
+OPERATION(round_to, VECTOR_INTEGER)
+OPERATION(square_root, 0)
+OPERATION(exponential, 0)
 
-static const struct number *log_numbers(struct eval *eval, const struct expr *expr)
+static struct vector log_numbers(struct eval *eval, const struct expr *expr)
 {
-    return expr->arg_count == 1 ? apply(eval, expr, natural_log) : apply(eval, expr, log_to_base);
+    return expr->arg_count == 1 ? apply(eval, expr, natural_log, 0)
+                                : apply(eval, expr, log_to_base, 0);
 }
 
 static inline bool num_row(struct row *row, struct value *result)

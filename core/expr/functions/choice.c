@@ -1,4 +1,5 @@
 /* Logic and choices. An argument is evaluated only for the rows that have come to it. */
+#include "batch/derived.h"
 #include "expr/row.h"
 
 /* The rows that have no result yet, in order. */
@@ -29,25 +30,51 @@ static const uint8_t *truths_for(struct eval *eval, const struct expr *expr, str
     return truths;
 }
 
-/* Put the expression's values among the results, for those rows. */
-static bool fill(struct eval *eval, const struct expr *expr, struct pending rows,
-                 struct value *results)
+/* Evaluate an expression for those rows, which must last as long as the batch. */
+static bool make_part(struct eval *eval, const struct expr *expr, struct pending rows,
+                      struct column_part *part)
 {
-    size_t varies = expr->function != &constant_function;
-    const struct value *values = &expr->constant;
     struct branch branch;
 
-    if (varies && rows.count) {
-        if (!branch_start(&branch, eval, rows.rows, rows.count))
-            return false;
-        if (!(values = expr_values(&branch.eval, expr))) {
-            branch_failed(&branch);
-            return false;
-        }
+    *part = (struct column_part){ rows.rows, rows.count };
+    if (expr->function == &constant_function) {
+        part->constant = &expr->constant;
+        return true;
     }
-    for (size_t i = 0; i < rows.count; i++)
-        results[rows.rows[i]] = values[i * varies];
-    return true;
+    if (!branch_start(&branch, eval, rows.rows, rows.count))
+        return false;
+    if (expr_handle(&branch.eval, expr, &part->column))
+        return true;
+    branch_failed(&branch);
+    return false;
+}
+
+/* The parts of a choice's result. None of them is empty. */
+struct parts {
+    struct column_part *items;
+    size_t count;
+};
+
+static bool parts_start(struct eval *eval, const struct expr *expr, struct parts *parts)
+{
+    *parts = (struct parts){ ARENA_ARRAY(eval->batch->arena, struct column_part, expr->arg_count) };
+    return eval_checked(eval, parts->items);
+}
+
+static bool parts_add(struct eval *eval, const struct expr *expr, struct pending rows,
+                      struct parts *parts)
+{
+    return !rows.count || make_part(eval, expr, rows, &parts->items[parts->count++]);
+}
+
+static bool parts_finish(struct eval *eval, struct parts parts, struct column *column)
+{
+    if (parts.count == 1 && !parts.items->constant) {
+        *column = parts.items->column;
+        return true;
+    }
+    return column_of_parts(eval->batch, parts.items, parts.count, column) ||
+           error_memory(eval->error);
 }
 
 /* The variant is the truth of the left side that settles nothing. */
@@ -83,57 +110,80 @@ static const uint8_t *not_truths(struct eval *eval, const struct expr *expr)
     return truths;
 }
 
-static const struct value *if_values(struct eval *eval, const struct expr *expr)
+/* Move the rows whose condition is true from those pending to those chosen. */
+static bool choose(struct eval *eval, const struct expr *condition, struct pending *pending,
+                   struct pending *chosen)
 {
-    const struct expr otherwise = { .function = &constant_function, .constant = value_nil() };
-    struct value *results = EVAL_COLUMN(eval, struct value);
-    struct pending pending, chosen = { EVAL_COLUMN(eval, uint32_t), 0 };
-    size_t arg = 0;
+    const uint8_t *truths = truths_for(eval, condition, *pending);
+    uint32_t *restrict taken = truths ? EVAL_COLUMN(eval, uint32_t) : NULL;
+    uint32_t *rows = pending->rows;
+    size_t count = pending->count, left = 0;
 
-    if (!results || !chosen.rows || !pending_start(eval, &pending))
-        return NULL;
-    for (; arg + 1 < expr->arg_count && pending.count; arg += 2) {
-        const uint8_t *truths = truths_for(eval, expr->args[arg], pending);
-        size_t left = 0;
-
-        if (!truths)
-            return NULL;
-        chosen.count = 0;
-        for (size_t i = 0; i < pending.count; i++) {
-            pending.rows[left] = chosen.rows[chosen.count] = pending.rows[i];
-            chosen.count += truths[i] == TRUTH_TRUE;
-            left += truths[i] != TRUTH_TRUE;
-        }
-        pending.count = left;
-        if (!fill(eval, expr->args[arg + 1], chosen, results))
-            return NULL;
+    if (!taken)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        rows[left] = taken[i - left] = rows[i];
+        left += truths[i] != TRUTH_TRUE;
     }
-    return fill(eval, arg < expr->arg_count ? expr->args[arg] : &otherwise, pending, results)
-               ? results
-               : NULL;
+    pending->count = left;
+    *chosen = (struct pending){ taken, count - left };
+    return true;
 }
 
-static const struct value *coalesce_values(struct eval *eval, const struct expr *expr)
+static bool if_column(struct eval *eval, const struct expr *expr, struct column *column)
 {
-    struct value *results = EVAL_COLUMN(eval, struct value);
-    struct pending pending;
+    static const struct expr otherwise = { &constant_function, .constant = { .bytes = value_no_text,
+                                                                             .kind = VALUE_NIL } };
+    struct pending pending, chosen;
+    struct parts parts;
+    size_t arg = 0;
 
-    if (!results || !pending_start(eval, &pending))
-        return NULL;
-    for (size_t arg = 0; arg < expr->arg_count && pending.count; arg++) {
-        size_t left = 0;
+    if (!parts_start(eval, expr, &parts) || !pending_start(eval, &pending))
+        return false;
+    for (; arg + 1 < expr->arg_count && pending.count; arg += 2)
+        if (!choose(eval, expr->args[arg], &pending, &chosen) ||
+            !parts_add(eval, expr->args[arg + 1], chosen, &parts))
+            return false;
+    return parts_add(eval, arg < expr->arg_count ? expr->args[arg] : &otherwise, pending, &parts) &&
+           parts_finish(eval, parts, column);
+}
 
-        if (!fill(eval, expr->args[arg], pending, results))
-            return NULL;
-        for (size_t i = 0; i < pending.count; i++) {
-            uint32_t row = pending.rows[i];
-
-            pending.rows[left] = row;
-            left += value_is_nil(results[row]);
-        }
-        pending.count = left;
+/* Leave pending the rows in which a part is nil. */
+static bool keep_nils(struct eval *eval, struct column_part *part, struct pending *pending)
+{
+    if (part->constant) {
+        pending->count *= value_is_nil(*part->constant);
+        return true;
     }
-    return results;
+
+    struct batch rows = { eval->batch->arena, .count = part->count };
+    const uint8_t *nils = column_nils(&rows, &part->column);
+    const struct value *values = nils ? NULL : batch_resolve(&rows, &part->column);
+    uint32_t *restrict left = EVAL_COLUMN(eval, uint32_t);
+    size_t count = 0;
+
+    if (!left || (!nils && !eval_checked(eval, values)))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        left[count] = part->rows[i];
+        count += nils ? nils[i] : value_is_nil(values[i]);
+    }
+    *pending = (struct pending){ left, count };
+    return true;
+}
+
+static bool coalesce_column(struct eval *eval, const struct expr *expr, struct column *column)
+{
+    struct pending pending;
+    struct parts parts;
+
+    if (!parts_start(eval, expr, &parts) || !pending_start(eval, &pending))
+        return false;
+    for (size_t arg = 0; arg < expr->arg_count && pending.count; arg++)
+        if (!parts_add(eval, expr->args[arg], pending, &parts) ||
+            (arg + 1 < expr->arg_count && !keep_nils(eval, &parts.items[arg], &pending)))
+            return false;
+    return parts_finish(eval, parts, column);
 }
 
 static bool prepare_coalesce(struct expr_scope *scope, struct expr *expr, UNUSED struct error *err)
@@ -201,14 +251,14 @@ const struct function choice_functions[] = {
         { { "n3 | select if(A < 2, \"low\", A < 3, \"mid\", \"high\")", "low\nmid\nhigh\n" } },
         2,
         ARGUMENTS_ANY },
-      .values = if_values },
+      .column = if_column },
     { { "coalesce",
         "coalesce(x, …)",
         "The first value that is not nil.",
         { { "i[a 5] i[b] | select coalesce(B, 0)", "5\n0\n" } },
         1,
         ARGUMENTS_ANY },
-      .values = coalesce_values,
+      .column = coalesce_column,
       .prepare = prepare_coalesce },
     { { "least",
         "least(x, …)",

@@ -1,6 +1,7 @@
 /* Comparisons. They are numeric where both sides read as numbers and neither is known as text. */
 #include "expr/functions/compare.h"
 
+#include "batch/derived.h"
 #include "expr/functions/time.h"
 
 #include <math.h>
@@ -22,15 +23,11 @@ static bool load_texts(struct eval *eval, struct side *side)
     return side->values;
 }
 
-/* Whether the side has a numeric vector. It is looked for only before anything else is loaded. */
-static bool load_vector(struct eval *eval, struct side *side)
+/* Evaluate a side that has nothing loaded yet, as a numeric vector if it has one. */
+static bool load_side(struct eval *eval, struct side *side)
 {
-    struct vector vector;
-
-    if (!side->vector.data && !side->values && !side->numbers &&
-        expr_vector(eval, side->expr, VECTOR_NUMERIC, &vector))
-        side->vector = vector;
-    return side->vector.data;
+    return side->vector.data || side->values ||
+           expr_read(eval, side->expr, VECTOR_NUMERIC, &side->vector, &side->values);
 }
 
 static bool load_numbers(struct eval *eval, struct side *side)
@@ -44,15 +41,11 @@ static bool load_numbers(struct eval *eval, struct side *side)
         side->numbers = &side->constant;
         return true;
     }
-    if (side->expr->function->numbers)
-        return (side->numbers = expr_numbers(eval, side->expr));
     if (side->vector.data) {
         side->numbers =
             eval_checked(eval, vector_numbers(&side->vector, count, eval->batch->arena));
         return side->numbers;
     }
-    if (!side->values && !(side->values = expr_values(eval, side->expr)))
-        return false;
 
     struct number *numbers = EVAL_COLUMN(eval, struct number);
 
@@ -117,9 +110,10 @@ static bool others_equal(struct value a, struct value b)
  */
 static bool load_spellings(struct eval *eval, struct side *side)
 {
-    if (side->vector.data && !side->values)
-        side->values = expr_values(eval, side->expr);
-    return !side->vector.data || side->values;
+    if (side->values || side->expr->function->numbers)
+        return true;
+    side->values = expr_values(eval, side->expr);
+    return side->values;
 }
 
 /* A row that is not two numbers which doubles can tell apart. */
@@ -286,6 +280,20 @@ void compare_scaled(const struct vector *vector, const struct side *constant, un
     mark_nils(vector, wanted, count, truths);
 }
 
+/* Two vectors of integers, or of decimals of one scale, with no nils. False for any others. */
+static bool compare_alike(const struct vector *left, const struct vector *right, unsigned wanted,
+                          size_t count, uint8_t *restrict truths)
+{
+    const int64_t *xs = left->integers, *ys = right->integers;
+
+    if (!(left->type & right->type & (VECTOR_INTEGER | VECTOR_DECIMAL)) ||
+        left->scale != right->scale || left->validity || right->validity)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        truths[i] = wanted >> ((xs[i] > ys[i]) + (xs[i] >= ys[i])) & 1;
+    return true;
+}
+
 /* Doubles beside a constant below 2^53. NaN is nil. */
 static void compare_reals(const struct vector *vector, double constant, unsigned wanted,
                           size_t count, uint8_t *restrict truths)
@@ -321,11 +329,29 @@ static bool compare_codes(struct eval *eval, const struct side *left, const stru
     return true;
 }
 
+/* As column_nils, where the side is a column that has not been read. */
+static const uint8_t *find_nils(struct eval *eval, const struct side *side)
+{
+    struct column handle;
+    size_t column;
+
+    if (side->values || !expr_is_column(side->expr, &column) ||
+        !batch_handle(eval->batch, column, &handle))
+        return NULL;
+    return column_nils(eval->batch, &handle);
+}
+
 static bool compare_with_nil(struct eval *eval, struct side *side, unsigned wanted,
                              uint8_t *restrict truths)
 {
     bool cells = !eval->scope || eval->scope->schema.shape != SHAPE_RECORDS;
+    const uint8_t *nils = is_equality(wanted) ? find_nils(eval, side) : NULL;
 
+    if (nils) {
+        for (size_t i = 0, count = eval->batch->count; i < count; i += 8)
+            memcpy(truths + i, &(uint64_t){ load_u64(nils + i) ^ EACH_BYTE(wanted != EQUAL) }, 8);
+        return true;
+    }
     if (!side->values && !(side->values = expr_values(eval, side->expr)))
         return false;
     for (size_t i = 0, count = eval->batch->count; i < count; i++) {
@@ -387,8 +413,10 @@ bool compare_sides(struct eval *eval, struct side *left, struct side *right, uns
         return compare_with_time(eval, right, left->expr, comparison_reversed(wanted), truths);
     if (is_text(left->expr) || is_text(right->expr))
         return compare_as_text(eval, left, right, wanted, truths);
-    if (load_vector(eval, left) && left->vector.type & (VECTOR_INTEGER | VECTOR_DECIMAL) &&
-        !right->varies && value_number(*right->values, &right->constant) == READING_NUMBER) {
+    if (!load_side(eval, left))
+        return false;
+    if (left->vector.type & (VECTOR_INTEGER | VECTOR_DECIMAL) && !right->varies &&
+        value_number(*right->values, &right->constant) == READING_NUMBER) {
         compare_scaled(&left->vector, right, wanted, eval->batch->count, truths);
         return true;
     }
@@ -399,7 +427,10 @@ bool compare_sides(struct eval *eval, struct side *left, struct side *right, uns
                       truths);
         return true;
     }
-    load_vector(eval, right);
+    if (!load_side(eval, right))
+        return false;
+    if (compare_alike(&left->vector, &right->vector, wanted, eval->batch->count, truths))
+        return true;
     if (!load_numbers(eval, left) || !load_numbers(eval, right))
         return false;
     if (left->varies && !right->varies && right->constant.kind == NUMBER_INT &&

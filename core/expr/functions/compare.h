@@ -11,7 +11,7 @@ struct side {
     const struct number *numbers; /* NUMBER_NONE for all that is no number; NULL until needed */
     size_t varies;                /* 0 where there is one of each, for all rows */
     struct number constant;
-    struct vector vector; /* where its reader has it as numbers; else its data are NULL */
+    struct vector vector; /* where it was read as numbers; else its data are NULL */
 };
 
 static inline struct side side_of(const struct expr *expr)

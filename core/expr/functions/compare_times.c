@@ -180,35 +180,16 @@ static size_t compare_values(struct literal *literal, const struct value *values
 }
 
 /* Compare each entry of a dictionary once. False leaves the work, and any blame, to the rows. */
-static bool compare_entries(struct eval *eval, const struct side *side, struct literal *literal,
+static bool compare_entries(struct eval *eval, const struct vector *coded, struct literal *literal,
                             uint8_t *restrict truths)
 {
-    struct vector coded;
-
-    if (side->values || !expr_vector(eval, side->expr, VECTOR_DICTIONARY, &coded))
-        return false;
-
-    uint8_t *known = arena_alloc(eval->batch->arena, coded.entry_count);
+    uint8_t *known = arena_alloc(eval->batch->arena, coded->entry_count);
 
     if (!known ||
-        compare_values(literal, coded.entries, coded.entry_count, known) < coded.entry_count)
+        compare_values(literal, coded->entries, coded->entry_count, known) < coded->entry_count)
         return false;
     for (size_t i = 0, count = eval->batch->count; i < count; i++)
-        truths[i] = known[coded.codes[i]];
-    return true;
-}
-
-/* False where the column's reader has no vector of times, which is no failure. */
-static bool compare_vector(struct eval *eval, const struct side *side,
-                           const struct literal *literal, uint8_t *restrict truths)
-{
-    struct vector times;
-
-    if (literal->reading != TIME_READ || side->values ||
-        !expr_vector(eval, side->expr, VECTOR_TEMPORAL, &times))
-        return false;
-    compare_scaled(&times, &(struct side){ .constant = number_of_instant(literal->instant) },
-                   literal->wanted, eval->batch->count, truths);
+        truths[i] = known[coded->codes[i]];
     return true;
 }
 
@@ -224,10 +205,20 @@ static bool compare_rows(struct eval *eval, struct side *side, const struct expr
                          struct literal *literal, uint8_t *truths)
 {
     size_t count = eval->batch->count;
-    const struct value *values =
-        side->values && side->varies ? side->values : expr_values(eval, side->expr);
+    const struct value *values = side->varies ? side->values : NULL;
+    unsigned types = VECTOR_DICTIONARY | (literal->reading == TIME_READ ? VECTOR_TEMPORAL : 0);
+    struct vector vector = { 0 };
 
-    if (!values)
+    if (!values && !expr_read(eval, side->expr, types, &vector, &values))
+        return false;
+    if (vector.type & VECTOR_TEMPORAL) {
+        compare_scaled(&vector, &(struct side){ .constant = number_of_instant(literal->instant) },
+                       literal->wanted, count, truths);
+        return true;
+    }
+    if (vector.type && compare_entries(eval, &vector, literal, truths))
+        return true;
+    if (!values && !(values = expr_values(eval, side->expr)))
         return false;
     if (side->varies)
         side->values = values;
@@ -247,9 +238,7 @@ bool compare_with_time(struct eval *eval, struct side *side, const struct expr *
                           ? time_read(value_str(literal.value), ORDER_UNSETTLED, &literal.instant)
                           : value_time(literal.value, &literal.instant);
 
-    bool ok = compare_vector(eval, side, &literal, truths) ||
-              compare_entries(eval, side, &literal, truths) ||
-              compare_rows(eval, side, constant, &literal, truths);
+    bool ok = compare_rows(eval, side, constant, &literal, truths);
 
     if (ok && !value_is_nil(literal.doubtful))
         note_doubt(eval, side->expr, literal.doubtful);

@@ -13,17 +13,17 @@ static double real_of(struct number n)
     return n.kind ? number_real(n) : NAN;
 }
 
-static const struct number *apply(struct eval *eval, const struct expr *expr, double (*f)(double))
+static struct vector apply(struct eval *eval, const struct expr *expr, double (*f)(double))
 {
     const struct number *xs = expr_numbers(eval, expr->args[0]);
     struct number *results = xs ? EVAL_COLUMN(eval, struct number) : NULL;
 
     for (size_t i = 0; results && i < eval->batch->count; i++)
         results[i] = real_or_nil(f(real_of(xs[i])));
-    return results;
+    return vector_of_numbers(results);
 }
 
-static const struct number *atan2_numbers(struct eval *eval, const struct expr *expr)
+static struct vector atan2_numbers(struct eval *eval, const struct expr *expr)
 {
     const struct number *ys = expr_numbers(eval, expr->args[0]);
     const struct number *xs = ys ? expr_numbers(eval, expr->args[1]) : NULL;
@@ -31,7 +31,7 @@ static const struct number *atan2_numbers(struct eval *eval, const struct expr *
 
     for (size_t i = 0; results && i < eval->batch->count; i++)
         results[i] = real_or_nil(atan2(real_of(ys[i]), real_of(xs[i])));
-    return results;
+    return vector_of_numbers(results);
 }
 
 static double common_log(double x)
@@ -127,7 +127,7 @@ static const struct value *bin_values(struct eval *eval, const struct expr *expr
     X(degrees, degrees, "Convert radians to degrees.", "1", "57.2957795130823")
 
 #define EVALUATION(name, f, ...)                                                                   \
-    static const struct number *name##_numbers(struct eval *eval, const struct expr *expr)         \
+    static struct vector name##_numbers(struct eval *eval, const struct expr *expr)                \
     {                                                                                              \
         return apply(eval, expr, f);                                                               \
     }

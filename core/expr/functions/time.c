@@ -3,6 +3,7 @@
 
 #include "base/calendar/iso_print.h"
 #include "base/calendar/zone.h"
+#include "batch/derived.h"
 #include "expr/row.h"
 
 #include <math.h>
@@ -14,45 +15,54 @@ bool eval_not_time(struct eval *eval, const struct expr *expr, size_t row, struc
     return false;
 }
 
-static struct instant *instants_of_vector(struct eval *eval, const struct expr *expr,
-                                          struct vector vector)
+/* The time in a row that is not nil. It may lie outside the calendar. */
+static ALWAYS_INLINE struct instant vector_instant(const struct vector *vector, size_t row)
 {
-    struct instant *restrict instants = EVAL_COLUMN(eval, struct instant);
-    uint32_t tick = (uint32_t)(NANOS / integer_powers_of_ten[vector.scale]), fraction;
-    uint32_t form = TIME_ISO | (vector.type == VECTOR_DATE ? TIME_DATE : 0) |
-                    (vector.type == VECTOR_TIME ? TIME_ZONED : 0);
+    uint32_t fraction;
+    int64_t seconds = split_ticks(vector->integers[row], vector->scale, &fraction);
+    uint32_t tick = (uint32_t)integer_powers_of_ten[TIME_SCALE_MAX - vector->scale];
 
-    for (size_t i = 0, count = eval->batch->count; instants && i < count; i++) {
-        int64_t seconds = split_ticks(vector.integers[i], vector.scale, &fraction);
-
-        instants[i] = (struct instant){ seconds, fraction * tick, form };
-        if (!vector_is_valid(&vector, i)) {
-            instants[i] = (struct instant){ .form = TIME_NIL };
-        } else if (UNLIKELY(!is_in_calendar(seconds))) {
-            eval_not_time(eval, expr, i, value_of_number(vector_number(&vector, vector.type, i)));
-            return NULL;
-        }
-    }
-    return instants;
+    return (struct instant){ seconds, fraction * tick,
+                             TIME_ISO | (vector->type == VECTOR_DATE ? TIME_DATE : 0) |
+                                 (vector->type == VECTOR_TIME ? TIME_ZONED : 0) };
 }
 
-struct instant *expr_instants(struct eval *eval, const struct expr *expr)
-{
-    size_t count = eval->batch->count;
+/* An argument that has been evaluated: a vector of times, or else values. */
+struct times {
+    const struct expr *expr;
     struct vector vector;
+    const struct value *values;
+};
 
-    if (expr_vector(eval, expr, VECTOR_TEMPORAL, &vector))
-        return instants_of_vector(eval, expr, vector);
+static bool times_load(struct eval *eval, const struct expr *expr, struct times *times)
+{
+    times->expr = expr;
+    return expr_read(eval, expr, VECTOR_TEMPORAL, &times->vector, &times->values);
+}
 
-    const struct value *values = expr_values(eval, expr);
-    struct instant *instants = values ? EVAL_COLUMN(eval, struct instant) : NULL;
+/* Each row as value_as_time has it; or NULL, with the error set. */
+static const struct instant *times_instants(struct eval *eval, const struct times *times)
+{
+    struct instant *instants = EVAL_COLUMN(eval, struct instant);
+    const struct vector vector = times->vector;
+    size_t count = eval->batch->count, row = 0;
 
     if (!instants)
         return NULL;
-
-    size_t read = values_as_times(values, count, instants);
-
-    return read == count || eval_not_time(eval, expr, read, values[read]) ? instants : NULL;
+    if (times->values)
+        row = values_as_times(times->values, count, instants);
+    for (; !times->values && row < count; row++) {
+        instants[row] = vector_is_valid(&vector, row) ? vector_instant(&vector, row)
+                                                      : (struct instant){ .form = TIME_NIL };
+        if (!is_in_calendar(instants[row].seconds))
+            break;
+    }
+    if (row == count)
+        return instants;
+    eval_not_time(eval, times->expr, row,
+                  times->values ? times->values[row]
+                                : value_of_number(vector_number(&vector, vector.type, row)));
+    return NULL;
 }
 
 /* Zones */
@@ -175,13 +185,13 @@ static bool reject_range(const struct walk *walk)
     return error_blame_row(eval->error, eval->batch, walk->row);
 }
 
-static inline bool give(const struct walk *walk, struct instant t, struct number *result)
+static ALWAYS_INLINE bool give(const struct walk *walk, struct instant t, struct number *result)
 {
     *result = number_of_instant(t);
     return LIKELY(is_in_calendar(t.seconds)) || reject_range(walk);
 }
 
-static inline bool give_date(const struct walk *walk, int64_t days, struct number *result)
+static ALWAYS_INLINE bool give_date(const struct walk *walk, int64_t days, struct number *result)
 {
     return give(walk, (struct instant){ days * DAY, .form = TIME_DATE }, result);
 }
@@ -194,8 +204,8 @@ static inline int64_t day_of(int64_t seconds)
 /* It is not called for nil. Gives false, with the error set, on failure. */
 typedef bool time_step(struct walk *walk, struct instant t, struct number *result);
 
-static ALWAYS_INLINE const struct number *each_time(struct walk *walk, const struct instant *times,
-                                                    time_step *step)
+static ALWAYS_INLINE struct vector each_instant(struct walk *walk, const struct instant *times,
+                                                time_step *step)
 {
     struct number *results = times ? EVAL_COLUMN(walk->eval, struct number) : NULL;
 
@@ -204,23 +214,65 @@ static ALWAYS_INLINE const struct number *each_time(struct walk *walk, const str
 
         walk->row = i;
         if (UNLIKELY(walk->names != NULL) && !walk_enter_zone(walk, &t))
-            return NULL;
+            return vector_of_numbers(NULL);
         if (t.form & TIME_NIL)
             results[i] = (struct number){ NUMBER_NONE };
         else if (!step(walk, t, &results[i]))
-            return NULL;
+            return vector_of_numbers(NULL);
     }
-    return results;
+    return vector_of_numbers(results);
+}
+
+/*
+ * Make a typed vector of one. False, which is no failure, unless all rows give results of one type.
+ */
+static ALWAYS_INLINE bool each_typed(struct walk *walk, const struct vector times, time_step *step,
+                                     struct vector *out)
+{
+    size_t count = walk->eval->batch->count;
+    int64_t *restrict words = ARENA_ARRAY(walk->eval->batch->arena, int64_t, count);
+    struct number model = { NUMBER_NONE };
+
+    for (size_t i = 0; words && i < count; i++) {
+        struct instant t = vector_instant(&times, i);
+        struct number result;
+
+        words[i] = 0;
+        if (!vector_is_valid(&times, i))
+            continue;
+        if (!is_in_calendar(t.seconds) || !step(walk, t, &result) || !result.kind)
+            return false;
+        words[i] = result.integer;
+        if (LIKELY(result.kind == model.kind && result.scale == model.scale))
+            continue;
+        if (model.kind)
+            return false;
+        model = result;
+    }
+    *out = (struct vector){ vector_of_number(&(struct number){ model.kind, model.scale }).type,
+                            model.scale, .integers = words, .validity = times.validity };
+    return out->type != VECTOR_NUMBER;
+}
+
+static ALWAYS_INLINE struct vector each_time(struct walk *walk, const struct times *times,
+                                             time_step *step)
+{
+    struct vector typed;
+
+    if (!times->values && !walk->names && each_typed(walk, times->vector, step, &typed))
+        return typed;
+    return each_instant(walk, times_instants(walk->eval, times), step);
 }
 
 #define TIME_FUNCTION(name)                                                                        \
-    static const struct number *name##_numbers(struct eval *eval, const struct expr *expr)         \
+    static struct vector name##_numbers(struct eval *eval, const struct expr *expr)                \
     {                                                                                              \
         struct walk walk;                                                                          \
+        struct times times;                                                                        \
                                                                                                    \
-        if (!walk_start(&walk, eval, expr))                                                        \
-            return NULL;                                                                           \
-        return each_time(&walk, expr_instants(eval, expr->args[0]), name##_step);                  \
+        if (!walk_start(&walk, eval, expr) || !times_load(eval, expr->args[0], &times))            \
+            return vector_of_numbers(NULL);                                                        \
+        return each_time(&walk, &times, name##_step);                                              \
     }
 
 /* time, date and epoch */
@@ -269,7 +321,7 @@ static const struct instant *instants_by_format(struct walk *walk)
     return times;
 }
 
-static inline bool instant_step(struct walk *walk, struct instant t, struct number *result)
+static ALWAYS_INLINE bool instant_step(struct walk *walk, struct instant t, struct number *result)
 {
     if (walk->zone && !(t.form & TIME_ZONED))
         t.seconds = zone_instant_of(walk->zone, t.seconds);
@@ -277,23 +329,26 @@ static inline bool instant_step(struct walk *walk, struct instant t, struct numb
     return give(walk, t, result);
 }
 
-static const struct number *time_numbers(struct eval *eval, const struct expr *expr)
+TIME_FUNCTION(instant)
+
+static struct vector time_numbers(struct eval *eval, const struct expr *expr)
 {
     struct walk walk;
 
+    if (expr->arg_count == 1)
+        return instant_numbers(eval, expr);
     if (!walk_start(&walk, eval, expr))
-        return NULL;
-    return each_time(
-        &walk, expr->arg_count > 1 ? instants_by_format(&walk) : expr_instants(eval, expr->args[0]),
-        instant_step);
+        return vector_of_numbers(NULL);
+    return each_instant(&walk, instants_by_format(&walk), instant_step);
 }
 
-static inline bool date_step(struct walk *walk, struct instant t, struct number *result)
+static ALWAYS_INLINE bool date_step(struct walk *walk, struct instant t, struct number *result)
 {
     return give_date(walk, day_of(walk_local(walk, &t)), result);
 }
 
-static inline bool epoch_step(UNUSED struct walk *walk, struct instant t, struct number *result)
+static ALWAYS_INLINE bool epoch_step(UNUSED struct walk *walk, struct instant t,
+                                     struct number *result)
 {
     *result = t.nanos ? number_of_fraction(t, NUMBER_DECIMAL)
                       : (struct number){ NUMBER_INT, .integer = t.seconds };
@@ -314,48 +369,26 @@ static bool prepare_now(struct expr_scope *scope, struct expr *expr, UNUSED stru
 
 /* Parts */
 
-enum part {
-    PART_YEAR,
-    PART_MONTH,
-    PART_DAY,
-    PART_HOUR,
-    PART_MINUTE,
-    PART_SECOND,
-    PART_WEEKDAY,
-    PART_WEEK
-};
+/* Define a function whose result is a part of `local`, the seconds on the zone's clocks. */
+#define PART_FUNCTION(name, part)                                                                  \
+    static ALWAYS_INLINE bool name##_step(struct walk *walk, struct instant t,                     \
+                                          struct number *result)                                   \
+    {                                                                                              \
+        int64_t local = walk_local(walk, &t);                                                      \
+                                                                                                   \
+        *result = (struct number){ NUMBER_INT, .integer = (part) };                                \
+        return true;                                                                               \
+    }                                                                                              \
+    TIME_FUNCTION(name)
 
-static inline int part_of(int64_t local, enum part part)
-{
-    switch (part) {
-    case PART_YEAR:
-        return time_split(local).tm_year + 1900;
-    case PART_MONTH:
-        return time_split(local).tm_mon + 1;
-    case PART_DAY:
-        return time_split(local).tm_mday;
-    case PART_HOUR:
-        return time_split(local).tm_hour;
-    case PART_MINUTE:
-        return time_split(local).tm_min;
-    case PART_SECOND:
-        return time_split(local).tm_sec;
-    case PART_WEEKDAY:
-        return weekday_of(day_of(local));
-    default:
-        return iso_week_of(day_of(local));
-    }
-}
-
-static inline bool part_step(struct walk *walk, struct instant t, struct number *result)
-{
-    enum part part = (enum part)walk->expr->function->variant;
-
-    *result = (struct number){ NUMBER_INT, .integer = part_of(walk_local(walk, &t), part) };
-    return true;
-}
-
-TIME_FUNCTION(part)
+PART_FUNCTION(year, time_split(local).tm_year + 1900)
+PART_FUNCTION(month, time_split(local).tm_mon + 1)
+PART_FUNCTION(day, time_split(local).tm_mday)
+PART_FUNCTION(hour, time_split(local).tm_hour)
+PART_FUNCTION(minute, time_split(local).tm_min)
+PART_FUNCTION(second, time_split(local).tm_sec)
+PART_FUNCTION(weekday, weekday_of(day_of(local)))
+PART_FUNCTION(week, iso_week_of(day_of(local)))
 
 /* strftime */
 
@@ -385,7 +418,12 @@ static bool strftime_row(struct row *row, struct printing *printing, struct valu
 
 static const struct value *strftime_values(struct eval *eval, const struct expr *expr)
 {
-    struct printing printing = { .times = expr_instants(eval, expr->args[0]) };
+    struct times times;
+
+    if (!times_load(eval, expr->args[0], &times))
+        return NULL;
+
+    struct printing printing = { .times = times_instants(eval, &times) };
     struct row row = { .eval = eval, .expr = expr };
 
     if (!printing.times || !walk_start(&printing.walk, eval, expr))
@@ -404,7 +442,8 @@ static const struct value *strftime_values(struct eval *eval, const struct expr 
 
 /* add_months */
 
-static inline bool add_months_step(struct walk *walk, struct instant t, struct number *result)
+static ALWAYS_INLINE bool add_months_step(struct walk *walk, struct instant t,
+                                          struct number *result)
 {
     enum { MONTHS = 12 * 10000 };
     struct value given = walk->months[walk->row];
@@ -431,12 +470,14 @@ static inline bool add_months_step(struct walk *walk, struct instant t, struct n
     return give(walk, t, result);
 }
 
-static const struct number *add_months_numbers(struct eval *eval, const struct expr *expr)
+static struct vector add_months_numbers(struct eval *eval, const struct expr *expr)
 {
     struct walk walk = { eval, expr, .months = expr_values(eval, expr->args[1]) };
+    struct times times;
 
-    return walk.months ? each_time(&walk, expr_instants(eval, expr->args[0]), add_months_step)
-                       : NULL;
+    if (!walk.months || !times_load(eval, expr->args[0], &times))
+        return vector_of_numbers(NULL);
+    return each_instant(&walk, times_instants(eval, &times), add_months_step);
 }
 
 /* bucket */
@@ -471,14 +512,14 @@ static bool prepare_bucket(struct expr_scope *scope, struct expr *expr, struct e
                            "duration with no quotes, such as 5m");
 }
 
-static inline bool days_step(struct walk *walk, struct instant t, struct number *result)
+static ALWAYS_INLINE bool days_step(struct walk *walk, struct instant t, struct number *result)
 {
     int64_t days = day_of(walk_local(walk, &t));
 
     return give_date(walk, walk->unit->days == 1 ? days : days - weekday_of(days) + 1, result);
 }
 
-static inline bool months_step(struct walk *walk, struct instant t, struct number *result)
+static ALWAYS_INLINE bool months_step(struct walk *walk, struct instant t, struct number *result)
 {
     struct tm tm = time_split(walk_local(walk, &t));
     int month = tm.tm_mon - tm.tm_mon % walk->unit->months + 1;
@@ -497,7 +538,7 @@ static int64_t span_start(const struct walk *walk, int64_t local)
     return start < walk->period.start ? start : walk->period.start;
 }
 
-static inline bool span_step(struct walk *walk, struct instant t, struct number *result)
+static ALWAYS_INLINE bool span_step(struct walk *walk, struct instant t, struct number *result)
 {
     int64_t local = walk_local(walk, &t), span = walk->span.seconds;
     struct instant start = { 0 };
@@ -575,21 +616,22 @@ static bool bucket_row(struct walk *walk, struct value v, struct value given, st
     return t.form & TIME_NIL || span_step(walk, t, result);
 }
 
-static const struct number *bucket_by_step(struct walk *walk)
+static struct vector bucket_by_step(struct walk *walk)
 {
     struct eval *eval = walk->eval;
     const struct expr *step = walk->expr->args[1];
-    struct vector vector;
+    struct times times = { walk->expr->args[0] };
 
     /* With a literal span and zone, a time in ISO 8601 needs none of the checks. */
     bool fixed = step->number.kind == NUMBER_INT && step->number.integer > 0 && !walk->names &&
                  instant_of_number(step->number, &walk->span);
 
-    if (fixed && expr_vector(eval, walk->expr->args[0], VECTOR_TEMPORAL, &vector))
-        return each_time(walk, instants_of_vector(eval, walk->expr->args[0], vector), span_step);
+    if (!expr_read(eval, times.expr, fixed ? VECTOR_TEMPORAL : 0, &times.vector, &times.values))
+        return vector_of_numbers(NULL);
+    if (!times.values)
+        return each_time(walk, &times, span_step);
 
-    const struct value *values = expr_values(eval, walk->expr->args[0]);
-    const struct value *steps = values ? expr_values(eval, step) : NULL;
+    const struct value *values = times.values, *steps = expr_values(eval, step);
     struct number *results = steps ? EVAL_COLUMN(eval, struct number) : NULL;
 
     for (size_t i = 0, count = eval->batch->count; results && i < count; i++) {
@@ -599,35 +641,35 @@ static const struct number *bucket_by_step(struct walk *walk)
         if (fixed && iso_read(value_str(values[i]), &t)
                 ? !span_step(walk, t, &results[i])
                 : !bucket_row(walk, values[i], steps[i], &results[i]))
-            return NULL;
+            return vector_of_numbers(NULL);
     }
-    return results;
+    return vector_of_numbers(results);
 }
 
-static const struct number *bucket_numbers(struct eval *eval, const struct expr *expr)
+static struct vector bucket_numbers(struct eval *eval, const struct expr *expr)
 {
     struct walk walk;
+    struct times times;
     struct str name;
 
     if (!walk_start(&walk, eval, expr))
-        return NULL;
+        return vector_of_numbers(NULL);
     if (!expr_is_string(expr->args[1], &name))
         return bucket_by_step(&walk);
-
-    const struct instant *times = expr_instants(eval, expr->args[0]);
-
+    if (!times_load(eval, expr->args[0], &times))
+        return vector_of_numbers(NULL);
     walk.unit = time_unit_named(name);
     walk.span.seconds = walk.unit->seconds;
     if (walk.unit->days)
-        return each_time(&walk, times, days_step);
-    return walk.unit->months ? each_time(&walk, times, months_step)
-                             : each_time(&walk, times, span_step);
+        return each_time(&walk, &times, days_step);
+    return walk.unit->months ? each_time(&walk, &times, months_step)
+                             : each_time(&walk, &times, span_step);
 }
 
-#define PART(name, part, help, spell, output)                                                      \
+#define PART(name, help, spell, output)                                                            \
     {                                                                                              \
         { #name, #name "(t, [zone])", help, { { spell, output } }, 1, 2 },                         \
-            .numbers = part_numbers, .prepare = prepare_zone, .variant = (part)                    \
+            .numbers = name##_numbers, .prepare = prepare_zone                                     \
     }
 
 const struct function time_functions[] = {
@@ -698,19 +740,16 @@ const struct function time_functions[] = {
         2,
         2 },
       .numbers = add_months_numbers },
-    PART(year, PART_YEAR, "The year of a time.", "i[2024-02-29] | select year(A)", "2024\n"),
-    PART(month, PART_MONTH, "The month of a time, from 1.", "i[2024-02-29] | select month(A)",
-         "2\n"),
-    PART(day, PART_DAY, "The day of the month of a time.", "i[2024-02-29] | select day(A)", "29\n"),
-    PART(hour, PART_HOUR, "The hour of a time, from 0 to 23.",
+    PART(year, "The year of a time.", "i[2024-02-29] | select year(A)", "2024\n"),
+    PART(month, "The month of a time, from 1.", "i[2024-02-29] | select month(A)", "2\n"),
+    PART(day, "The day of the month of a time.", "i[2024-02-29] | select day(A)", "29\n"),
+    PART(hour, "The hour of a time, from 0 to 23.",
          "i[2024-03-01T01:30+02:00] | select hour(A), hour(A, \"Asia/Tokyo\")", "23\t8\n"),
-    PART(minute, PART_MINUTE, "The minute of a time.", "i[2024-03-01T01:30:15] | select minute(A)",
-         "30\n"),
-    PART(second, PART_SECOND, "The second of a time, without its fraction.",
+    PART(minute, "The minute of a time.", "i[2024-03-01T01:30:15] | select minute(A)", "30\n"),
+    PART(second, "The second of a time, without its fraction.",
          "i[2024-03-01T01:30:15.5] | select second(A)", "15\n"),
-    PART(weekday, PART_WEEKDAY, "The day of the week of a time: Monday is 1, and Sunday 7.",
+    PART(weekday, "The day of the week of a time: Monday is 1, and Sunday 7.",
          "i[2024-02-29] | select weekday(A)", "4\n"),
-    PART(week, PART_WEEK, "The ISO week of a time, from 1 to 53.", "i[2024-12-30] | select week(A)",
-         "1\n"),
+    PART(week, "The ISO week of a time, from 1 to 53.", "i[2024-12-30] | select week(A)", "1\n"),
     { .signature.name = NULL },
 };

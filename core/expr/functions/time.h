@@ -14,7 +14,4 @@ struct time_unit {
 
 const struct time_unit *time_unit_named(struct str name); /* or NULL */
 
-/* Each row as value_as_time has it; or NULL, with the error set. */
-struct instant *expr_instants(struct eval *eval, const struct expr *expr);
-
 bool eval_not_time(struct eval *eval, const struct expr *expr, size_t row, struct value value);

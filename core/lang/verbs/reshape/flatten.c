@@ -1,4 +1,5 @@
 /* flatten, mapcat and unpivot, which make many rows of one. They pass them on in pieces. */
+#include "batch/derived.h"
 #include "engine/drive.h"
 #include "exec/edit_records.h"
 #include "format/json/json.h"
@@ -107,7 +108,7 @@ static const struct value *piece_values(struct spreading *spreading, struct batc
 {
     return spreading->step->node->schema.shape == SHAPE_RECORDS
                ? spreading->values
-               : values_as_cells(piece, spreading->values);
+               : values_as_cells(piece->arena, spreading->values, piece->count);
 }
 
 static bool set_key(struct batch *batch, const struct expr *key, const struct value *values,
