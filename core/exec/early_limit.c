@@ -282,6 +282,9 @@ static void select_best(struct best *best, struct scoring scoring, size_t rows,
         found->count +=
             ids[row] == KEY_ABSENT || enter(best, ids[row], &scoring, row, &found->beaten);
     }
+    /* Where the input rises, most rows are beaten within their own batch. */
+    if (found->beaten > rows / 2)
+        found->count = pass_bars(best, ids, scores, rows, selection);
     pthread_rwlock_unlock(&best->lock);
 }
 
