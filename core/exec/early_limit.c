@@ -32,7 +32,10 @@ enum {
 struct best {
     /* It is held for writing to add keys, and for reading to find them and to enter scores. */
     pthread_rwlock_t lock;
-    struct key_table keys; /* the payload is k scores, from the lowest */
+    struct key_table keys;
+    size_t k;
+    /* k for each key, from the lowest. They are no payload, so adding a key touches less memory. */
+    struct slab scores;
     /*
      * An _Atomic uint64_t for each key: the upper half of the least score that may be kept. These
      * lie together, as most rows read nothing else. BAR_BUSY is a lock on the key's scores.
@@ -62,6 +65,11 @@ struct lane {
 };
 
 /* Scores */
+
+static inline text_prefix *scores_of(const struct best *best, size_t id)
+{
+    return (text_prefix *)best->scores.items + id * best->k;
+}
 
 /* What a batch's rows are scored by: their sort keys, or else their ranks. */
 struct scoring {
@@ -120,14 +128,17 @@ static SERIAL bool add_scored_keys(struct step *step, const struct key *keys, si
                                    bool are_integers, uint32_t *ids)
 {
     struct best *best = step->state;
+    size_t most = best->keys.count + count, score_bytes = best->k * sizeof(text_prefix);
 
-    if (!slab_reserve(&best->bars, (best->keys.count + count) * sizeof(uint64_t)) ||
+    if (!slab_reserve(&best->bars, most * sizeof(uint64_t)) ||
+        !slab_reserve(&best->scores, most * score_bytes) ||
         !key_table_add(&best->keys, keys, count, ids))
         return false;
     if (are_integers)
         direct_index_update(&best->keys);
     if (!budget_grow(step->context, &best->reserved,
-                     key_table_bytes(&best->keys) + best->keys.count * sizeof(uint64_t),
+                     key_table_bytes(&best->keys) +
+                         best->keys.count * (sizeof(uint64_t) + score_bytes),
                      min_size(TABLE_BYTES_MAX, step->context->memory / 4)))
         best->full = true;
     return true;
@@ -228,8 +239,8 @@ static inline bool enter(struct best *best, uint32_t id, const struct scoring *s
                          size_t *beaten)
 {
     _Atomic uint64_t *bar = (_Atomic uint64_t *)best->bars.items + id;
-    text_prefix *scores = key_table_payload(&best->keys, id), score = score_of(scoring, row);
-    size_t k = best->keys.payload / sizeof *scores, at = 0;
+    text_prefix *scores = scores_of(best, id), score = score_of(scoring, row);
+    size_t k = best->k, at = 0;
 
     if (atomic_fetch_or_explicit(bar, BAR_BUSY, memory_order_acquire) & BAR_BUSY)
         return true;
@@ -277,7 +288,7 @@ static void select_best(struct best *best, struct scoring scoring, size_t rows,
         uint32_t row = selection[i],
                  ahead = ids[selection[min_size(i + PREFETCH_AHEAD, passed - 1)]];
 
-        __builtin_prefetch(key_table_payload(&best->keys, ahead + (ahead == KEY_ABSENT)), 1);
+        __builtin_prefetch(scores_of(best, ahead == KEY_ABSENT ? 0 : ahead), 1);
         selection[found->count] = row;
         found->count +=
             ids[row] == KEY_ABSENT || enter(best, ids[row], &scoring, row, &found->beaten);
@@ -431,7 +442,7 @@ static bool early_limit_open(struct step *step, UNUSED struct error *err)
 
     *(struct best *)step->state = (struct best){
         .lock = PTHREAD_RWLOCK_INITIALIZER,
-        .keys.payload = limit->rows * sizeof(text_prefix),
+        .k = limit->rows,
         .scored_by = UNSCORED,
         .may_hold = alone_feeds(step, &sort_node),
     };
@@ -451,6 +462,7 @@ static void early_limit_close(struct step *step)
     }
     key_table_release(&best->keys);
     slab_release(&best->bars);
+    slab_release(&best->scores);
     budget_return(step->context, best->reserved);
     best->reserved = 0;
 }
