@@ -1,5 +1,6 @@
 #include "exec/row_keys.h"
 
+#include "batch/derived.h"
 #include "format/json/json.h"
 
 static const struct value *canonical_records(struct batch *batch)
@@ -30,6 +31,22 @@ const struct value *row_key_values(struct row_key key, struct eval *eval)
     const struct value *values = key.column == WHOLE_RECORD ? canonical_records(eval->batch)
                                  : key.column == WHOLE_ROW  ? batch_rows(eval->batch)
                                                             : batch_column(eval->batch, key.column);
+
+    if (!values)
+        error_memory(eval->error);
+    return values;
+}
+
+const struct value *row_key_unspelled(struct row_key key, unsigned types, struct eval *eval)
+{
+    struct vector vector;
+    struct column column;
+
+    if (!types || !key.expr || !expr_vector(eval, key.expr, types, &vector))
+        return row_key_values(key, eval);
+
+    bool made = column_of_numbers(vector, eval->batch->arena, &column);
+    const struct value *values = made ? batch_resolve(eval->batch, &column) : NULL;
 
     if (!values)
         error_memory(eval->error);

@@ -18,6 +18,8 @@ static inline bool row_keys_may_be_near(const struct row_keys *keys)
 /* These give their result in the batch's arena; or NULL, with the error set. */
 
 const struct value *row_key_values(struct row_key key, struct eval *eval);
+/* Values that rank the same. A vector of those types gives computed ones, with no spellings. */
+const struct value *row_key_unspelled(struct row_key key, unsigned types, struct eval *eval);
 const struct value **row_keys_values(const struct row_keys *keys, struct batch *batch,
                                      struct error *err);
 const struct key *row_keys_of(const struct row_keys *keys, struct batch *batch, struct error *err);

@@ -29,27 +29,12 @@ struct sorter *sort_open(struct step *step, const struct sort_params *params, st
     return sorter_open(step->context, options, err);
 }
 
-/* Computed numbers rank as their spellings would, without being printed and read again. */
-static const struct value *computed_values(const struct vector *vector, struct eval *eval)
-{
-    size_t count = eval->batch->count;
-    struct value *values = ARENA_ARRAY(eval->batch->arena, struct value, count);
-
-    if (!values)
-        error_memory(eval->error);
-    for (size_t i = 0; values && i < count; i++)
-        values[i] = value_of_number(vector_number(vector, vector->type, i));
-    return values;
-}
-
 static const struct value *key_values(const struct sort_key *key, struct eval *eval)
 {
     struct row_key source = sort_key_source(key);
-    struct vector vector;
 
-    if (key->expr && key->collation == COLLATE_VALUE &&
-        expr_vector(eval, key->expr, VECTOR_NUMERIC, &vector))
-        return computed_values(&vector, eval);
+    if (key->expr && key->collation == COLLATE_VALUE)
+        return row_key_unspelled(source, VECTOR_NUMERIC | VECTOR_TEMPORAL, eval);
     /* A row that is one computed number need not be read back from its text. */
     if (key->column == WHOLE_ROW && key->collation == COLLATE_GENERAL && eval->batch->width == 1)
         source.column = 0;

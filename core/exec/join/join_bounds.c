@@ -46,12 +46,25 @@ static bool rank_operands(struct operands *operands, bool as_text, const struct 
                                                column.values[column.unclear - 1]);
 }
 
+/* The classes are those of the right side, if this is the left; else NULL. */
 static bool evaluate(const struct inequalities *inequalities, const struct row_keys *side,
-                     struct batch *batch, struct operands *operands, struct error *err)
+                     const struct bound_classes *classes, struct batch *batch,
+                     struct operands *operands, struct error *err)
 {
-    const struct value **columns = row_keys_values(side, batch, err);
+    struct eval eval = { .scope = side->scope, .batch = batch, .error = err };
+    const struct value *columns[INEQUALITIES_MAX];
 
-    for (size_t nth = 0; columns && nth < inequalities->count; nth++) {
+    for (size_t nth = 0; nth < inequalities->count; nth++) {
+        /* Beside times, no time can be rejected, so none need be spelled. */
+        bool wants_times =
+            classes && classes->tags[nth] == tag_of((struct rank){ .class = RANK_TIME });
+
+        columns[nth] =
+            row_key_unspelled(side->items[nth], wants_times ? VECTOR_TEMPORAL : 0, &eval);
+        if (!columns[nth])
+            return false;
+    }
+    for (size_t nth = 0; nth < inequalities->count; nth++) {
         bool as_text = inequalities->items[nth].as_text;
 
         operands[nth].values = columns[nth];
@@ -62,7 +75,7 @@ static bool evaluate(const struct inequalities *inequalities, const struct row_k
         else if (!rank_operands(&operands[nth], as_text, side->items[nth].expr, batch, err))
             return false;
     }
-    return columns;
+    return true;
 }
 
 /* Packing */
@@ -139,7 +152,7 @@ const struct value *right_bounds(const struct join_params *params, struct batch 
                                  const struct value *rows,
                                  struct operands operands[INEQUALITIES_MAX], struct error *err)
 {
-    if (!evaluate(&params->inequalities, &params->right_bounds, batch, operands, err))
+    if (!evaluate(&params->inequalities, &params->right_bounds, NULL, batch, operands, err))
         return NULL;
     return pack(&params->inequalities, operands, rows, batch, err);
 }
@@ -226,7 +239,7 @@ const struct value *left_bounds(const struct join_params *params,
 {
     struct operands operands[INEQUALITIES_MAX];
 
-    if (!evaluate(&params->inequalities, &params->left_bounds, batch, operands, err))
+    if (!evaluate(&params->inequalities, &params->left_bounds, classes, batch, operands, err))
         return NULL;
     for (size_t nth = 0; nth < params->inequalities.count; nth++)
         if (!conform(classes, nth, params->left_bounds.items[nth].expr, batch, &operands[nth], err))

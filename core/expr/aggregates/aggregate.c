@@ -66,11 +66,32 @@ bool aggregate_check(const struct expr_call *call, struct error *err)
     return error_hint(err, "the 95th percentile is %s(x, 0.95)", call->signature->name);
 }
 
+static bool count_truths(struct eval *eval, const uint8_t *truths, struct vector *terms)
+{
+    size_t count = eval->batch->count;
+    int64_t *restrict integers = truths ? EVAL_COLUMN(eval, int64_t) : NULL;
+
+    for (size_t i = 0; integers && i < count; i++)
+        integers[i] = truths[i] & TRUTH_TRUE;
+    *terms = (struct vector){ VECTOR_INTEGER, .integers = integers };
+    if (!integers || !memchr(truths, TRUTH_NIL, count))
+        return integers;
+
+    uint8_t *validity = ARENA_ZEROS(eval->batch->arena, uint8_t, count / 8 + 1);
+
+    for (size_t i = 0; validity && i < count; i++)
+        validity[i / 8] |= (uint8_t)((truths[i] != TRUTH_NIL) << i % 8);
+    terms->validity = validity;
+    return eval_checked(eval, validity);
+}
+
 /* The terms of a sum, among which true is 1 and false is 0. */
 static bool evaluate_terms(struct eval *eval, const struct expr *expr, struct vector *terms)
 {
     const struct value *values;
 
+    if (expr->function->truths)
+        return count_truths(eval, expr_truths(eval, expr), terms);
     if (!expr_read(eval, expr, VECTOR_NUMERIC, terms, &values))
         return false;
     if (!values)

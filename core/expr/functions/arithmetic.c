@@ -177,7 +177,7 @@ static ALWAYS_INLINE bool multiply(struct number x, struct number y, struct numb
     return either_has_fraction(x, y) && give_real(result, number_real(x) * number_real(y));
 }
 
-static ALWAYS_INLINE bool negate(struct number x, UNUSED struct number y, struct number *result)
+static inline bool negate(struct number x, UNUSED struct number y, struct number *result)
 {
     return subtract((struct number){ NUMBER_INT }, x, result);
 }
@@ -213,7 +213,7 @@ static inline __int128 divide_exactly(struct number x, struct number y, __int128
     return quotient;
 }
 
-static ALWAYS_INLINE bool floor_divide(struct number x, struct number y, struct number *result)
+static inline bool floor_divide(struct number x, struct number y, struct number *result)
 {
     if (is_zero(y))
         return give_nil(result);
@@ -290,7 +290,7 @@ static inline bool power(struct number x, struct number y, struct number *result
     return give_integer(result, product);
 }
 
-static ALWAYS_INLINE bool absolute(struct number x, struct number y, struct number *result)
+static inline bool absolute(struct number x, struct number y, struct number *result)
 {
     if (x.kind == NUMBER_REAL)
         return give_real(result, fabs(x.real));
@@ -315,17 +315,17 @@ static ALWAYS_INLINE bool make_whole(struct number x, double (*how)(double), str
                         x.integer / unit + (how == ceil && rest > 0) - (how == floor && rest < 0));
 }
 
-static ALWAYS_INLINE bool round_down(struct number x, UNUSED struct number y, struct number *result)
+static inline bool round_down(struct number x, UNUSED struct number y, struct number *result)
 {
     return make_whole(x, floor, result);
 }
 
-static ALWAYS_INLINE bool round_up(struct number x, UNUSED struct number y, struct number *result)
+static inline bool round_up(struct number x, UNUSED struct number y, struct number *result)
 {
     return make_whole(x, ceil, result);
 }
 
-static ALWAYS_INLINE bool round_in(struct number x, UNUSED struct number y, struct number *result)
+static inline bool round_in(struct number x, UNUSED struct number y, struct number *result)
 {
     return make_whole(x, trunc, result) && (result->kind != NUMBER_REAL);
 }
@@ -358,7 +358,7 @@ static inline bool round_decimal(struct number x, unsigned scale, struct number 
     return true;
 }
 
-static ALWAYS_INLINE bool round_to(struct number x, struct number y, struct number *result)
+static inline bool round_to(struct number x, struct number y, struct number *result)
 {
     double digits = number_real(y);
 
@@ -549,7 +549,8 @@ static ALWAYS_INLINE struct vector apply(struct eval *eval, const struct expr *e
 }
 
 #define OPERATION(name, y_types)                                                                   \
-    static struct vector name##_numbers(struct eval *eval, const struct expr *expr)                \
+    static __attribute__((flatten)) struct vector name##_numbers(struct eval *eval,                \
+                                                                 const struct expr *expr)          \
     {                                                                                              \
         return apply(eval, expr, name, y_types);                                                   \
     }

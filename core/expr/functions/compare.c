@@ -391,6 +391,33 @@ static bool compare_as_text(struct eval *eval, struct side *left, struct side *r
            (check_order(eval, left, right) && check_order(eval, right, left));
 }
 
+/* Whether a value is compared by its bytes, whatever other such value stands beside it. */
+static bool is_word(struct value v)
+{
+    if (!v.len)
+        return value_is_nil(v);
+    return (v.kind == VALUE_CELL || v.kind == VALUE_STRING) &&
+           value_number(v, &(struct number){ 0 }) == READING_TEXT &&
+           value_time(v, &(struct instant){ 0 }) == TIME_UNKNOWN;
+}
+
+/* Whether a side is a column whose dictionary has only those. */
+static bool holds_words(struct eval *eval, const struct side *side)
+{
+    struct vector coded;
+
+    if (side->values || side->vector.data || !eval->scope ||
+        side->expr->function != &column_function ||
+        schema_type(&eval->scope->schema, side->expr->index).kind != COLUMN_TEXT ||
+        !expr_vector(eval, side->expr, VECTOR_DICTIONARY, &coded) ||
+        coded.entry_count >= eval->batch->count)
+        return false;
+    for (size_t i = 0; i < coded.entry_count; i++)
+        if (!is_word(coded.entries[i]))
+            return false;
+    return true;
+}
+
 static bool is_time_beside(const struct side *literal, const struct side *other)
 {
     if (literal->varies || other->expr->function->gives_text)
@@ -413,6 +440,12 @@ bool compare_sides(struct eval *eval, struct side *left, struct side *right, uns
         return compare_with_time(eval, right, left->expr, comparison_reversed(wanted), truths);
     if (is_text(left->expr) || is_text(right->expr))
         return compare_as_text(eval, left, right, wanted, truths);
+    if (right->varies && holds_words(eval, left) && holds_words(eval, right)) {
+        if (!load_texts(eval, left) || !load_texts(eval, right))
+            return false;
+        compare_texts(left, right, wanted, true, eval->batch->count, truths);
+        return true;
+    }
     if (!load_side(eval, left))
         return false;
     if (left->vector.type & (VECTOR_INTEGER | VECTOR_DECIMAL) && !right->varies &&

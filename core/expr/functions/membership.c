@@ -122,7 +122,8 @@ static const uint8_t *among_texts(struct eval *eval, const struct expr *of,
     return truths;
 }
 
-static inline bool is_among(const struct literals *literals, struct value value, struct number n)
+static ALWAYS_INLINE bool is_among(const struct literals *literals, struct value value,
+                                   struct number n)
 {
     uint64_t code = code_of_number(n);
     const struct literal *found = nearest(literals, code);
@@ -130,23 +131,48 @@ static inline bool is_among(const struct literals *literals, struct value value,
     return found->code == code && (!decimal_is_long(n) || values_equal(value, found->value, false));
 }
 
+static ALWAYS_INLINE void vector_among(const struct literals *literals, struct vector vector,
+                                       enum vector_type type, size_t count,
+                                       uint8_t *restrict truths)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct number n = vector_number(&vector, type, i);
+
+        truths[i] = n.kind && is_among(literals, value_of_number(n), n);
+    }
+}
+
+static bool values_among(struct eval *eval, const struct expr *of, const struct literals *literals,
+                         const struct value *values, uint8_t *truths)
+{
+    struct number *numbers = EVAL_COLUMN(eval, struct number);
+    size_t count = eval->batch->count;
+
+    if (!numbers)
+        return false;
+    for (size_t i = values_read_numbers(eval->batch->simd, values, count, numbers); i < count; i++)
+        if (!numbers[i].kind && value_number(values[i], &numbers[i]) == READING_UNCLEAR)
+            return eval_not_number(eval, of, i, values[i]);
+    for (size_t i = 0; i < count; i++)
+        truths[i] = numbers[i].kind && is_among(literals, values[i], numbers[i]);
+    return true;
+}
+
 static const uint8_t *among_numbers(struct eval *eval, const struct expr *of,
                                     const struct literals *literals)
 {
-    const struct value *values = expr_values(eval, of);
-    struct number *numbers = values ? EVAL_COLUMN(eval, struct number) : NULL;
-    uint8_t *truths = numbers ? EVAL_COLUMN(eval, uint8_t) : NULL;
-    size_t count = eval->batch->count;
+    uint8_t *truths = EVAL_COLUMN(eval, uint8_t);
+    const struct value *values;
+    struct vector vector;
 
-    if (!truths)
+    if (!truths || !expr_read(eval, of, VECTOR_NUMERIC, &vector, &values))
         return NULL;
-    for (size_t i = values_read_numbers(eval->batch->simd, values, count, numbers); i < count; i++)
-        if (!numbers[i].kind && value_number(values[i], &numbers[i]) == READING_UNCLEAR) {
-            eval_not_number(eval, of, i, values[i]);
-            return NULL;
-        }
-    for (size_t i = 0; i < count; i++)
-        truths[i] = numbers[i].kind && is_among(literals, values[i], numbers[i]);
+    if (values)
+        return values_among(eval, of, literals, values, truths) ? truths : NULL;
+    if (vector.type == VECTOR_INTEGER)
+        vector_among(literals, vector, VECTOR_INTEGER, eval->batch->count, truths);
+    else
+        vector_among(literals, vector, vector.type, eval->batch->count, truths);
     return truths;
 }
 

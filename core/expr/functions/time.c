@@ -561,13 +561,15 @@ static ALWAYS_INLINE bool span_step(struct walk *walk, struct instant t, struct 
 }
 
 /* The greatest multiple of a positive step that is not above x. */
-static struct number number_bucket(struct number x, struct number step)
+static inline struct number number_bucket(struct number x, struct number step)
 {
     if (number_is_exact(x) && number_is_exact(step)) {
         unsigned scale = (unsigned)max_size(x.scale, step.scale);
         __int128 digits = (__int128)x.integer * integer_powers_of_ten[scale - x.scale];
         __int128 size = (__int128)step.integer * integer_powers_of_ten[scale - step.scale];
-        __int128 start = (digits / size - (digits % size < 0)) * step.integer;
+        bool is_short = digits == (int64_t)digits && size == (int64_t)size; /* and so faster */
+        __int128 steps = is_short ? (int64_t)digits / (int64_t)size : digits / size;
+        __int128 start = (steps - (steps * size > digits)) * step.integer;
 
         if (start == (int64_t)start)
             return (struct number){ step.kind, step.scale, .integer = (int64_t)start };
@@ -616,6 +618,24 @@ static bool bucket_row(struct walk *walk, struct value v, struct value given, st
     return t.form & TIME_NIL || span_step(walk, t, result);
 }
 
+/* Numbers, by a literal step above 0. */
+static struct vector bucket_vector(struct walk *walk, const struct vector vector)
+{
+    const struct expr *step = walk->expr->args[1];
+    struct number *results = EVAL_COLUMN(walk->eval, struct number);
+
+    for (size_t i = 0, count = walk->eval->batch->count; results && i < count; i++) {
+        struct number x = vector_number(&vector, vector.type, i);
+
+        walk->row = i;
+        if (LIKELY(x.kind && !number_is_time(x)))
+            results[i] = number_bucket(x, step->number);
+        else if (!bucket_row(walk, value_of_number(x), step->constant, &results[i]))
+            return vector_of_numbers(NULL);
+    }
+    return vector_of_numbers(results);
+}
+
 static struct vector bucket_by_step(struct walk *walk)
 {
     struct eval *eval = walk->eval;
@@ -626,8 +646,14 @@ static struct vector bucket_by_step(struct walk *walk)
     bool fixed = step->number.kind == NUMBER_INT && step->number.integer > 0 && !walk->names &&
                  instant_of_number(step->number, &walk->span);
 
-    if (!expr_read(eval, times.expr, fixed ? VECTOR_TEMPORAL : 0, &times.vector, &times.values))
+    bool plain =
+        number_is_plain(step->number) && step->number.integer > 0 && !zone_argument(walk->expr);
+    unsigned types = (fixed ? VECTOR_TEMPORAL : 0) | (plain ? VECTOR_NUMERIC : 0);
+
+    if (!expr_read(eval, times.expr, types, &times.vector, &times.values))
         return vector_of_numbers(NULL);
+    if (times.vector.type & VECTOR_NUMERIC)
+        return bucket_vector(walk, times.vector);
     if (!times.values)
         return each_time(walk, &times, span_step);
 
