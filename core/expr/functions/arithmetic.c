@@ -153,7 +153,12 @@ static ALWAYS_INLINE bool add_signed(struct number x, struct number y, int sign,
         return add_exactly(x, y, sign, result);
     if (x.kind <= NUMBER_DECIMAL && y.kind <= NUMBER_DECIMAL)
         return give_real(result, number_real(x) + sign * number_real(y));
-    return add_unusual(x, y, sign, result);
+
+    struct number unusual = NO_NUMBER; /* so that the caller's result can stay in registers */
+    bool fits = add_unusual(x, y, sign, &unusual);
+
+    *result = unusual;
+    return fits;
 }
 
 static ALWAYS_INLINE bool add(struct number x, struct number y, struct number *result)
