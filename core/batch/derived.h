@@ -15,6 +15,12 @@ static inline bool column_vector(const struct batch *batch, const struct column 
                                        batch->count, types, vector, batch->arena);
 }
 
+/* Written with ==, this would become one load of both fields, which waits for their two stores. */
+static inline bool share_type(struct number a, struct number b)
+{
+    return !((a.kind ^ b.kind) | (a.scale ^ b.scale));
+}
+
 /* A vector of one row, which points into the number. It is typed unless that is nil. */
 static inline struct vector vector_of_number(const struct number *n)
 {

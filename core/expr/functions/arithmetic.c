@@ -153,12 +153,7 @@ static ALWAYS_INLINE bool add_signed(struct number x, struct number y, int sign,
         return add_exactly(x, y, sign, result);
     if (x.kind <= NUMBER_DECIMAL && y.kind <= NUMBER_DECIMAL)
         return give_real(result, number_real(x) + sign * number_real(y));
-
-    struct number unusual = NO_NUMBER; /* so that the caller's result can stay in registers */
-    bool fits = add_unusual(x, y, sign, &unusual);
-
-    *result = unusual;
-    return fits;
+    return add_unusual(x, y, sign, result);
 }
 
 static ALWAYS_INLINE bool add(struct number x, struct number y, struct number *result)
@@ -509,8 +504,7 @@ static ALWAYS_INLINE bool apply_typed(const struct batch *batch, operation *oper
         bool fits = x.kind && y.kind && operate(x, y, &result);
 
         words[i] = result.integer;
-        if (LIKELY(fits && result.kind == model.kind && result.scale == model.scale) ||
-            !vector_is_valid(out, i))
+        if (LIKELY(fits && share_type(result, model)) || !vector_is_valid(out, i))
             continue;
         if (!fits || model.kind != NUMBER_HUGE)
             return false;

@@ -243,7 +243,7 @@ static ALWAYS_INLINE bool each_typed(struct walk *walk, const struct vector time
         if (!is_in_calendar(t.seconds) || !step(walk, t, &result) || !result.kind)
             return false;
         words[i] = result.integer;
-        if (LIKELY(result.kind == model.kind && result.scale == model.scale))
+        if (LIKELY(share_type(result, model)))
             continue;
         if (model.kind)
             return false;
