@@ -6,6 +6,8 @@
 #include "store/fsst.h"
 #include "store/times.h"
 
+#include <math.h>
+
 struct decoder {
     struct unpacker *in;
     struct wanted wanted;
@@ -191,17 +193,62 @@ static bool decode_mixed(const struct decoder *d, struct packed forms, struct pa
     return true;
 }
 
+/* Numbers of which some are computed, so that their tags tell their kinds. NaN is left to values.
+ */
+static bool decode_computed(const struct decoder *d, const struct stored_decimals *decimals,
+                            struct vector *out)
+{
+    struct wanted wanted = d->wanted;
+    const int64_t *words = unpack_wanted(d->in, decimals->digits, wanted);
+
+    if (!words)
+        return false;
+    if (!d->tags.width && d->tags.base == VALUE_REAL) {
+        bool has_nan = false;
+
+        for (size_t i = 0; i < wanted.count; i++)
+            has_nan |= isnan((struct value){ .integer = words[i] }.real);
+        *out = (struct vector){ VECTOR_DOUBLE, .integers = words };
+        return !has_nan;
+    }
+
+    struct number *restrict numbers = unpack_alloc(d->in, wanted.count, sizeof *numbers);
+
+    for (size_t i = 0; numbers && i < wanted.count; i++) {
+        uint64_t tag = tag_at(d->tags, row_at(wanted, i));
+        struct value v = tagged(tag, STR(""));
+
+        v.integer = words[i];
+        if (!value_has_text(v)) {
+            numbers[i] = value_computed(v);
+            if (v.kind == VALUE_REAL && isnan(v.real))
+                return false;
+            continue;
+        }
+
+        uint64_t form = tag_at(decimals->forms, row_at(wanted, i));
+
+        if (form > DECIMAL_DIGITS_MAX || !tag_reads_as_decimal(tag, decimals->mark))
+            return false;
+        numbers[i] = form ? number_of_form(words[i], form) : (struct number){ NUMBER_NONE };
+    }
+    *out = vector_of_numbers(numbers);
+    return numbers;
+}
+
 /* False unless each value is plainly a number or nil. */
 static bool decode_number_vector(const struct decoder *d, struct vector *out)
 {
     struct stored_decimals decimals = unpack_decimals(d->in, d->wanted.rows);
     struct packed forms = decimals.forms;
-    bool plain = !d->in->failed && !decimals.prefix.len && !decimals.filler.len;
+    bool plain = true;
 
+    if (d->in->failed || decimals.prefix.len || decimals.filler.len)
+        return false;
     for (size_t row = 0; row < (d->tags.width ? d->wanted.rows : 1); row++)
         plain &= tag_reads_as_decimal(packed_at(d->tags, row), decimals.mark);
     if (!plain)
-        return false;
+        return decode_computed(d, &decimals, out);
     if (!forms.width && forms.base - 1 < DECIMAL_DIGITS_MAX)
         return decode_scaled(d, decimals.digits, (unsigned)forms.base - 1, out);
     if (forms.width == 1 && !forms.base)
