@@ -30,7 +30,7 @@ static inline struct vector vector_of_number(const struct number *n)
         return (struct vector){ VECTOR_DECIMAL, n->scale, .integers = &n->integer };
     if (n->kind == NUMBER_REAL)
         return (struct vector){ VECTOR_DOUBLE, .reals = &n->real };
-    if (number_is_time(*n))
+    if (n->kind >= NUMBER_DATE && n->kind <= NUMBER_LOCAL_TIME)
         return (struct vector){ VECTOR_DATE << (n->kind - NUMBER_DATE), n->scale,
                                 .integers = &n->integer };
     return vector_of_numbers(n);
