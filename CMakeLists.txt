@@ -50,8 +50,6 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.c)
 add_library(weir-core STATIC ${core_sources})
 target_include_directories(weir-core PUBLIC core)
 target_link_libraries(weir-core PUBLIC PkgConfig::CORE ${small_libraries} Threads::Threads m)
-# This speeds up snappy: see core/base/codec/short_move.c.
-target_link_options(weir-core PUBLIC LINKER:--wrap=memmove,--undefined=__wrap_memmove)
 pkg_get_variable(libpq_headers libpq includedir)
 file(GLOB postgres_sources CONFIGURE_DEPENDS core/io/database/postgres/*.c)
 set_property(SOURCE ${postgres_sources} PROPERTY INCLUDE_DIRECTORIES ${libpq_headers})
