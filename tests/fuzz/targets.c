@@ -104,9 +104,10 @@ static void fuzz_xlsx(UNUSED struct weir *weir, UNUSED const char *name, struct 
         abort();
     write_file("input", input);
 
-    bool ok = input_open(&strings, &context, "input", &err) &&
-              xlsx_read_strings(&sheet.strings, &strings, sheet.expat, sheet.spelling, &err) &&
-              input_open(&rows, &context, "input", &err) && xml_cutter_start(&cutter, &err);
+    bool ok =
+        input_open(&strings, &context, "input", &err) &&
+        xlsx_read_strings(&sheet.strings, &strings, sheet.expat, sheet.spelling, false, &err) &&
+        input_open(&rows, &context, "input", &err) && xml_cutter_start(&cutter, &err);
 
     for (; ok && !cutter.ended; out.len = 0)
         ok = xml_cutter_next(&cutter, &arena, 64, &run, &err) &&
