@@ -168,11 +168,18 @@ static inline uint64_t eight_digits(uint64_t n)
     return tens | (twos - tens * 10) << 8;
 }
 
+/* The power of ten of a positive number's first digit, or one less. */
+static inline int magnitude_of(double size)
+{
+    return ((int)(load_u64(&size) >> 52) - 1023) * 1233 >> 12;
+}
+
 /* Printers write no NUL, may clobber NUMBER_TEXT_MAX bytes, and return the end of the text. */
 
 char *print_unsigned(char *to, uint64_t n);
 char *print_int(char *to, int64_t n);
-char *print_real(char *to, double n); /* as %.15g; Inf, -Inf and NaN */
+char *print_real(char *to, double n);       /* as %.15g; Inf, -Inf and NaN */
+char *print_round_trip(char *to, double n); /* the same, with more digits if n needs them */
 
 /* Any but NUMBER_NONE. A fraction has no trailing zeros, and a time is in ISO 8601. */
 char *print_number(char *to, struct number n);

@@ -2,12 +2,13 @@
 #include "base/number.h"
 
 #include "base/calendar/iso_print.h"
+#include "base/decimal.h"
 #include "base/digits.h"
 
 #include <math.h>
 #include <stdio.h>
 
-enum { SIGNIFICANT = 15 };
+enum { SIGNIFICANT = 15, DOUBLE_DIGITS = 17 };
 
 static char *print_eight(char *to, uint64_t n)
 {
@@ -65,7 +66,7 @@ static inline uint64_t leading_digits(double n, int *whole)
     uint64_t mantissa = (bits & ((1ULL << 52) - 1)) | 1ULL << 52;
     int exponent = (int)(bits >> 52) - 1023;
 
-    *whole = (exponent * 1233 >> 12) + 1; /* by log10(2); perhaps one too few */
+    *whole = magnitude_of(n) + 1;
     *whole += n >= bounds[*whole + 4];
 
     uint64_t digits = scale(mantissa, (unsigned)(SIGNIFICANT - *whole), (unsigned)(52 - exponent));
@@ -115,6 +116,56 @@ char *print_real(char *to, double n)
     if (isfinite(n))
         return to + snprintf(to, NUMBER_TEXT_MAX, "%.15g", n);
     return stpcpy(to, isnan(n) ? "NaN" : n < 0 ? "-Inf" : "Inf");
+}
+
+/*
+ * Round a size from 0.01 to 10^15 to some decimal places, exactly. Gives whether those digits read
+ * back as the size, which they do if they lie nearer to it than half of the way to its neighbour.
+ */
+static bool round_to_places(double size, unsigned places, uint64_t *digits)
+{
+    uint64_t bits = load_u64(&size), fraction = bits & ((UINT64_C(1) << 52) - 1);
+    unsigned shift = 1075 - (unsigned)(bits >> 52);
+    uint64_t unit = power_of_ten(places);
+    unsigned __int128 scaled = (unsigned __int128)(fraction | UINT64_C(1) << 52) * unit;
+    unsigned __int128 half = (unsigned __int128)1 << (shift - 1);
+    unsigned __int128 rounded = (scaled + half - !(scaled >> shift & 1)) >> shift << shift;
+
+    *digits = (uint64_t)(rounded >> shift);
+    if (rounded >= scaled)
+        return (rounded - scaled) * 2 < unit;
+    return (scaled - rounded) * (fraction ? 2 : 4) < unit;
+}
+
+static char *print_by_trial(char *to, double n)
+{
+    for (int digits = isnormal(n) ? SIGNIFICANT : 1;; digits++) {
+        char *end = to + snprintf(to, NUMBER_TEXT_MAX, "%.*g", digits, n);
+
+        if (digits == DOUBLE_DIGITS || number_real(number_read(str_between(to, end))) == n)
+            return end;
+    }
+}
+
+char *print_round_trip(char *to, double n)
+{
+    double size = fabs(n);
+
+    if (UNLIKELY(!(size >= 0.01 && size < 1e15)))
+        return isfinite(n) && n != 0 ? print_by_trial(to, n) : print_real(to, n);
+
+    int first = magnitude_of(size);
+
+    first += size * 100 >= powers_of_ten[first + 3];
+
+    unsigned places = (unsigned)(SIGNIFICANT - 1 - first);
+    uint64_t digits;
+
+    if (LIKELY(round_to_places(size, places, &digits)))
+        return print_real(to, n);
+    if (!round_to_places(size, ++places, &digits) && !round_to_places(size, ++places, &digits))
+        return print_by_trial(to, n);
+    return print_decimal(to, n < 0 ? -digits : digits, places, '.');
 }
 
 /* A point and the digits of fraction / 10^scale, with no trailing zeros; nothing for 0. */

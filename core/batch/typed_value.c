@@ -1,7 +1,6 @@
 #include "batch/typed_value.h"
 
 #include "base/civil.h"
-#include "base/decimal.h"
 #include "batch/batch.h"
 
 #include <inttypes.h>
@@ -9,79 +8,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { PRINTED_DIGITS = 15, DOUBLE_DIGITS = 17, FLOAT_DIGITS = 9, SURE_FLOAT_DIGITS = 6 };
+enum { FLOAT_DIGITS = 9, SURE_FLOAT_DIGITS = 6 };
 
 static bool keep(struct arena *arena, enum value_kind kind, struct str text, struct value *value)
 {
     *value = value_of_text(kind, arena_str(arena, text));
     return value->bytes;
-}
-
-/* The power of ten of a positive number's first digit, or one less. */
-static int magnitude_of(double size)
-{
-    return ((int)(load_u64(&size) >> 52) - 1023) * 1233 >> 12;
-}
-
-/*
- * Round a size from 0.01 to 10^15 to some decimal places, exactly. Gives whether those digits read
- * back as the size, which they do if they lie nearer to it than half of the way to its neighbour.
- */
-static bool round_to_places(double size, unsigned places, uint64_t *digits)
-{
-    uint64_t bits = load_u64(&size), fraction = bits & ((UINT64_C(1) << 52) - 1);
-    unsigned shift = 1075 - (unsigned)(bits >> 52);
-    uint64_t unit = (uint64_t)integer_powers_of_ten[places];
-    unsigned __int128 scaled = (unsigned __int128)(fraction | UINT64_C(1) << 52) * unit;
-    unsigned __int128 half = (unsigned __int128)1 << (shift - 1);
-    unsigned __int128 rounded = (scaled + half - !(scaled >> shift & 1)) >> shift << shift;
-
-    *digits = (uint64_t)(rounded >> shift);
-    if (rounded >= scaled)
-        return (rounded - scaled) * 2 < unit;
-    return (scaled - rounded) * (fraction ? 2 : 4) < unit;
-}
-
-static bool spell_by_trial(struct arena *arena, double real, struct value *value)
-{
-    char room[NUMBER_TEXT_MAX];
-    int digits = isnormal(real) ? PRINTED_DIGITS : 1;
-
-    for (;; digits++) {
-        struct str text = { room, (size_t)snprintf(room, sizeof room, "%.*g", digits, real) };
-
-        if (digits == DOUBLE_DIGITS || number_real(number_read(text)) == real)
-            return digits == PRINTED_DIGITS || keep(arena, VALUE_NUMERAL, text, value);
-    }
-}
-
-bool value_of_double(struct arena *arena, double real, struct value *value)
-{
-    double size = fabs(real);
-
-    *value = isnan(real) ? value_nil() : value_real(real);
-    if (UNLIKELY(!(size >= 0.01 && size < 1e15)))
-        return !isfinite(real) || real == 0 || spell_by_trial(arena, real, value);
-
-    int first = magnitude_of(size);
-
-    first += size * 100 >= powers_of_ten[first + 3];
-
-    unsigned places = (unsigned)(PRINTED_DIGITS - 1 - first);
-    uint64_t digits;
-
-    if (LIKELY(round_to_places(size, places, &digits)))
-        return true;
-    if (!round_to_places(size, ++places, &digits) && !round_to_places(size, ++places, &digits))
-        return spell_by_trial(arena, real, value);
-
-    char *text = arena_alloc(arena, DECIMAL_TEXT_MAX);
-
-    if (text)
-        *value = value_of_text(
-            VALUE_NUMERAL,
-            str_between(text, print_decimal(text, real < 0 ? -digits : digits, places, '.')));
-    return text;
 }
 
 double double_of_float(float real)
@@ -243,7 +175,7 @@ static bool read_typed_values(const struct column_reader *reader, uint32_t field
 
     for (size_t i = 0; ok && vector.type & (VECTOR_DOUBLE | VECTOR_TEMPORAL) && i < count; i++) {
         if (out[i].kind == VALUE_REAL)
-            ok = value_of_double(arena, out[i].real, &out[i]);
+            out[i] = value_of_double(out[i].real);
         else if (out[i].kind != VALUE_NIL)
             ok = value_of_time(arena, value_computed(out[i]), &out[i]);
     }

@@ -8,7 +8,12 @@
 #include "batch/vector.h"
 
 /* It prints with the fewest digits that read back as the same double. NaN is nil. */
-bool value_of_double(struct arena *arena, double real, struct value *value);
+static inline struct value value_of_double(double real)
+{
+    return __builtin_isnan(real)
+               ? value_nil()
+               : (struct value){ .real = real, .kind = VALUE_REAL, .flags = VALUE_ROUND_TRIP };
+}
 
 /* The double that the fewest digits of a float spell, so that the float 0.1 is 0.1. */
 double double_of_float(float real);

@@ -35,6 +35,8 @@ enum value_flag {
     VALUE_MARKERS = 8, /* NA, NULL and their like are nil */
     VALUE_DAY_FIRST = 16,
     VALUE_MONTH_FIRST = 32,
+    VALUE_ROUND_TRIP =
+        64, /* a real that a source gave, and so prints with all the digits it needs */
     /* The high byte is a computed value's scale, or the currency of a cell's column, from 1. */
     VALUE_UNIT = 0xff00,
 
@@ -167,7 +169,10 @@ static inline char *value_print(char *to, struct value v)
 {
     if (LIKELY(value_has_text(v)))
         return copy_padded(to, v.bytes, v.len);
-    return v.kind == VALUE_INT ? print_int(to, v.integer) : print_number(to, value_computed(v));
+    if (v.kind == VALUE_INT)
+        return print_int(to, v.integer);
+    return v.flags & VALUE_ROUND_TRIP ? print_round_trip(to, v.real)
+                                      : print_number(to, value_computed(v));
 }
 
 struct number_text {

@@ -142,7 +142,7 @@ static struct value as_literal(struct value value)
 static void literal_print(struct buf *out, struct value value)
 {
     if (value.kind == VALUE_REAL) {
-        buf_printf(out, "%.17g", value.real);
+        buf_printf(out, value.flags ? "%a" : "%.17g", value.real);
     } else if (value.kind == VALUE_CELL) {
         buf_printf(out, "cell(%.*s, %d)", STR_ARG(value_str(value)), value.flags);
     } else if (value_is_nil(value)) {

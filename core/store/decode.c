@@ -203,7 +203,7 @@ static bool decode_computed(const struct decoder *d, const struct stored_decimal
 
     if (!words)
         return false;
-    if (!d->tags.width && d->tags.base == VALUE_REAL) {
+    if (!d->tags.width && tagged(d->tags.base, STR("")).kind == VALUE_REAL) {
         bool has_nan = false;
 
         for (size_t i = 0; i < wanted.count; i++)

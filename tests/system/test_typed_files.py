@@ -289,3 +289,26 @@ def test_only_values_that_repeat_get_a_dictionary(weir):
     group = pq.ParquetFile("b.parquet").metadata.row_group(0)
     assert [group.column(i).has_dictionary_page for i in (0, 1)] == [False, True]
     assert duckdb("SELECT count(*) n FROM 'b.parquet' WHERE b = 'k6'") == [{"n": 1285}]
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "open a.parquet",
+        "open a.parquet | sort id",
+        "open a.parquet | select id | join id [ open a.parquet ]",
+        "open a.parquet | group x id = min(id)",
+        "open a.parquet | select x, id = id % 2 | distinct",
+        "open a.parquet | set x = max(x) --by id",
+        "kept = open a.parquet\nkept",
+    ],
+)
+@pytest.mark.parametrize("dictionary", [False, True])
+def test_a_double_stays_a_double_through_every_stage(weir, before, dictionary):
+    doubles = [0.1, -4339.083038344669]
+    table = pa.table({"id": range(1000), "x": doubles * 500})
+    pq.write_table(table, "a.parquet", use_dictionary=dictionary)
+    asked = 'where id < 2 | sort id | select x, format("{}", x), x + 4339, x * 3 == 0.3'
+    assert weir("-c", f"{before} | {asked} | to tsv --no-header").stdout.splitlines() == [
+        f"{x!r}\t{x!r}\t{x + 4339:.15g}\tfalse" for x in doubles
+    ]

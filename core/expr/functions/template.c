@@ -135,7 +135,7 @@ static char *print_fixed(char *to, double n, int precision)
     return end;
 }
 
-static char *print_magnitude(char *to, const struct piece *piece, struct number n)
+static char *print_magnitude(char *to, const struct piece *piece, struct number n, uint16_t flags)
 {
     char conversion = piece->conversion, format[] = { '%', '.', '*', conversion, '\0' };
     int precision = piece->precision >= 0 ? piece->precision : 6;
@@ -148,7 +148,7 @@ static char *print_magnitude(char *to, const struct piece *piece, struct number 
     if (conversion == 'n' && n.kind == NUMBER_DECIMAL)
         return print_number(to, (struct number){ n.kind, n.scale, .integer = (int64_t)whole });
     if (conversion == 'n')
-        return print_real(to, real);
+        return flags & VALUE_ROUND_TRIP ? print_round_trip(to, real) : print_real(to, real);
     if (strchr("xXo", conversion))
         return to + sprintf(to,
                             conversion == 'x'   ? "%" PRIx64
@@ -220,7 +220,7 @@ static bool print_argument(struct row *row, size_t arg, const struct piece *piec
 
     char *end = piece->conversion == 'n' && n.kind == NUMBER_HUGE && isfinite(n.real)
                     ? print_huge(digits, row->eval->batch->arena, row_arg(row, arg))
-                    : print_magnitude(digits, piece, n);
+                    : print_magnitude(digits, piece, n, row_arg(row, arg).flags);
     char sign = number_real(n) < 0 ? '-' : piece->plus ? '+' : '\0';
 
     if (!end)

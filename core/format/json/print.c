@@ -75,7 +75,7 @@ static ALWAYS_INLINE char *put_value(char *to, struct value value)
         return put_string(to, value_str(value));
     case VALUE_REAL:
         if (isfinite(value.real))
-            return print_real(to, value.real);
+            return value_print(to, value);
         return stpcpy(to, isnan(value.real) ? "null" : value.real < 0 ? "\"-Inf\"" : "\"Inf\"");
     case VALUE_DATE:
     case VALUE_TIME:

@@ -164,7 +164,7 @@ static void add_decimal(struct buf *out, struct str number, struct spelling spel
 }
 
 void xlsx_add_number(struct buf *out, struct str number, enum shown shown, bool from_1904,
-                     struct spelling spelling, struct arena *arena)
+                     struct spelling spelling)
 {
     if (!shown && is_shortest(number)) {
         add_decimal(out, number, spelling);
@@ -173,14 +173,9 @@ void xlsx_add_number(struct buf *out, struct str number, enum shown shown, bool 
 
     struct number read = number_read(str_trim(number));
     struct number_text room;
-    struct value value;
 
     if (read.kind == NUMBER_NONE)
         xlsx_add_text(out, number, spelling);
-    else if (shown && add_time(out, number_real(read), shown, from_1904))
-        return;
-    else if (value_of_double(arena, number_real(read), &value))
-        add_decimal(out, value_text(value, &room), spelling);
-    else
-        out->failed = true;
+    else if (!shown || !add_time(out, number_real(read), shown, from_1904))
+        add_decimal(out, value_text(value_of_double(number_real(read)), &room), spelling);
 }

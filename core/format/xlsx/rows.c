@@ -201,7 +201,7 @@ static ALWAYS_INLINE void add_value(struct printer *p, const struct cell *cell, 
     if (cell->type == CELL_SHARED)
         buf_add_padded(p->out, value);
     else if (cell->type == CELL_NUMBER && sheet->spelling.is_csv)
-        xlsx_add_number(p->out, value, shown, sheet->tabs->from_1904, sheet->spelling, &p->scratch);
+        xlsx_add_number(p->out, value, shown, sheet->tabs->from_1904, sheet->spelling);
     else if (cell->type == CELL_BOOLEAN && sheet->spelling.is_csv)
         buf_add_text(p->out, str_in_list(value, "0 false FALSE") ? "false" : "true");
     else if (cell->type == CELL_DATE && shown == SHOWS_DATE &&

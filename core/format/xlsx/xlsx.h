@@ -69,9 +69,9 @@ struct spelling {
 /* Append text, with its escapes such as _x000D_ undone. */
 void xlsx_add_text(struct buf *out, struct str text, struct spelling spelling);
 
-/* Append a padded number for CSV. The arena is for scratch. */
+/* Append a padded number for CSV. */
 void xlsx_add_number(struct buf *out, struct str number, enum shown shown, bool from_1904,
-                     struct spelling spelling, struct arena *arena);
+                     struct spelling spelling);
 
 /* The length of an escape such as _x000D_ at the start of text, or 0. */
 size_t xlsx_escape_length(struct str text);

@@ -30,18 +30,6 @@ struct save {
 
 /* Values */
 
-static struct str spell_double(double real, struct arena *arena)
-{
-    struct value value = value_real(real);
-
-    if (!__builtin_isnan(real) && !value_of_double(arena, real, &value))
-        return (struct str){ 0 };
-
-    struct number_text room;
-
-    return value_has_text(value) ? value_str(value) : arena_str(arena, value_text(value, &room));
-}
-
 static struct str spell_time(const struct declared_type *type, int64_t word, struct arena *arena)
 {
     struct number time = { type->is_instant ? NUMBER_TIME : NUMBER_LOCAL_TIME, type->scale,
@@ -65,8 +53,6 @@ struct str array_spell(const struct array *array, size_t row, struct arena *aren
 
     uint64_t word = array_words(array)[row];
 
-    if (type->kind == DECLARED_FLOAT)
-        return spell_double(plain_real((const char *)&word, sizeof word), arena);
     if (type->kind == DECLARED_DATE || type->kind == DECLARED_TIMESTAMP)
         return spell_time(type, (int64_t)word, arena);
 
@@ -74,6 +60,9 @@ struct str array_spell(const struct array *array, size_t row, struct arena *aren
 
     if (!text)
         return (struct str){ 0 };
+    if (type->kind == DECLARED_FLOAT)
+        return str_between(text,
+                           print_round_trip(text, plain_real((const char *)&word, sizeof word)));
     return str_between(text, type->is_unsigned ? print_unsigned(text, word)
                                                : print_int(text, (int64_t)word));
 }

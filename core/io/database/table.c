@@ -151,8 +151,10 @@ static bool spell(struct value *value, struct arena *arena)
 {
     if (value->kind <= VALUE_INT)
         return true;
-    if (value->kind == VALUE_REAL)
-        return value_of_double(arena, value->real, value);
+    if (value->kind == VALUE_REAL) {
+        *value = value_of_double(value->real);
+        return true;
+    }
 
     struct number number = value_computed(*value);
 

@@ -109,7 +109,8 @@ static bool convert_scalar(const struct parquet_leaf *leaf, struct str plain, st
     case DECLARED_INTEGER:
         return convert_integer(leaf, plain, arena, value);
     case DECLARED_FLOAT:
-        return value_of_double(arena, plain_real(plain.bytes, plain.len), value);
+        *value = value_of_double(plain_real(plain.bytes, plain.len));
+        return true;
     case DECLARED_DECIMAL:
         return convert_decimal(leaf, plain, arena, value);
     case DECLARED_DATE:

@@ -51,7 +51,7 @@ static bool print_reals(struct arena *arena, struct value *values, size_t count)
         const char *start = to;
 
         if (values[i].kind == VALUE_REAL) {
-            to = print_real(to, values[i].real);
+            to = value_print(to, values[i]);
             values[i] = value_cell(str_between(start, to));
         }
     }
