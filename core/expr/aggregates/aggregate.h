@@ -121,13 +121,26 @@ static inline struct value aggregate_value(const struct aggregate_rows *rows, si
                                   : value_of_number(vector_number(vector, vector->type, row));
 }
 
-/* Call loop(rows, type) with the type of their numbers as a constant, so it is compiled for each.
+#define WITH_NUMERIC_TYPE(loop, rows)                                                              \
+    ((rows).vectors[0].type == VECTOR_INTEGER   ? loop(rows, VECTOR_INTEGER)                       \
+     : (rows).vectors[0].type == VECTOR_DECIMAL ? loop(rows, VECTOR_DECIMAL)                       \
+     : (rows).vectors[0].type == VECTOR_DOUBLE  ? loop(rows, VECTOR_DOUBLE)                        \
+                                                : loop(rows, VECTOR_NUMBER))
+
+static inline struct aggregate_rows without_validity(struct aggregate_rows rows)
+{
+    rows.vectors[0].validity = NULL;
+    return rows;
+}
+
+/*
+ * Call loop(*rows, type) with the type of their numbers as a constant, so that it is compiled for
+ * each. The usual rows, with groups and with no bitmap, get loops that test for neither.
  */
 #define FOR_NUMERIC_TYPE(loop, rows)                                                               \
-    ((rows)->vectors[0].type == VECTOR_INTEGER   ? loop(rows, VECTOR_INTEGER)                      \
-     : (rows)->vectors[0].type == VECTOR_DECIMAL ? loop(rows, VECTOR_DECIMAL)                      \
-     : (rows)->vectors[0].type == VECTOR_DOUBLE  ? loop(rows, VECTOR_DOUBLE)                       \
-                                                 : loop(rows, VECTOR_NUMBER))
+    ((rows)->groups && !(rows)->vectors[0].validity                                                \
+         ? WITH_NUMERIC_TYPE(loop, without_validity(*(rows)))                                      \
+         : WITH_NUMERIC_TYPE(loop, *(rows)))
 
 /* The result so far, with a copy of any text: that may be the state's own, which will change. */
 static inline bool aggregate_snapshot(const struct aggregate *aggregate, void *state,

@@ -84,10 +84,8 @@ static ALWAYS_INLINE bool univariate_add(struct univariate *state, struct number
     return moments_add(&state->x, term_of(x), sign, pool);
 }
 
-static ALWAYS_INLINE bool univariate_rows(const struct aggregate_rows *given, enum vector_type type)
+static ALWAYS_INLINE bool univariate_rows(struct aggregate_rows rows, enum vector_type type)
 {
-    const struct aggregate_rows rows = *given;
-
     for (size_t i = rows.first; i < rows.end; i++)
         if (!univariate_add(aggregate_state(&rows, i), vector_number(&rows.vectors[0], type, i), 1,
                             rows.pool))

@@ -128,10 +128,8 @@ static bool make_room(struct sample *sample, bool is_alone, struct pool *pool)
            blob_grow(&sample->last.items, max_size(CHUNK_MIN, sample->count), pool);
 }
 
-static ALWAYS_INLINE bool sample_rows(const struct aggregate_rows *given, enum vector_type type)
+static ALWAYS_INLINE bool sample_rows(struct aggregate_rows rows, enum vector_type type)
 {
-    const struct aggregate_rows rows = *given;
-
     for (size_t i = rows.first; i < rows.end; i++) {
         struct sample *sample = aggregate_state(&rows, i);
         struct number n = vector_number(&rows.vectors[0], type, i);

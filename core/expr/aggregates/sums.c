@@ -5,25 +5,42 @@
 
 #include <math.h>
 
-static bool may_have_nil(const struct aggregate_rows *rows)
+static ALWAYS_INLINE bool count_rows(struct aggregate_rows rows, enum vector_type type)
 {
-    return rows->values[0] || rows->vectors[0].validity ||
-           rows->vectors[0].type & (VECTOR_DOUBLE | VECTOR_NUMBER);
+    uint64_t total = 0;
+
+    for (size_t i = rows.first; i < rows.end; i++) {
+        bool counts = type == VECTOR_DOUBLE || type == VECTOR_NUMBER
+                          ? vector_number(rows.vectors, type, i).kind != NUMBER_NONE
+                          : vector_is_valid(rows.vectors, i);
+
+        if (rows.groups)
+            *(uint64_t *)aggregate_state(&rows, i) += counts;
+        else
+            total += counts;
+    }
+    if (!rows.groups)
+        *(uint64_t *)rows.states += total;
+    return true;
 }
 
 static bool count_update(const struct aggregate_rows *given, UNUSED struct error *err)
 {
-    const struct aggregate_rows rows = *given;
+    struct aggregate_rows rows = *given;
 
-    if (may_have_nil(given))
+    if (rows.values[0]) {
         for (size_t i = rows.first; i < rows.end; i++)
-            *(uint64_t *)aggregate_state(&rows, i) += !value_is_nil(aggregate_value(&rows, 0, i));
-    else if (rows.groups)
-        for (size_t i = rows.first; i < rows.end; i++)
-            ++*(uint64_t *)aggregate_state(&rows, i);
-    else
+            *(uint64_t *)aggregate_state(&rows, i) += !value_is_nil(rows.values[0][i]);
+        return true;
+    }
+    if (rows.vectors[0].type & (VECTOR_DOUBLE | VECTOR_NUMBER))
+        return FOR_NUMERIC_TYPE(count_rows, &rows);
+    if (!rows.groups && !rows.vectors[0].validity) {
         *(uint64_t *)rows.states += rows.end - rows.first;
-    return true;
+        return true;
+    }
+    rows.vectors[0].type = VECTOR_INTEGER; /* since only the bitmap matters */
+    return FOR_NUMERIC_TYPE(count_rows, &rows);
 }
 
 static bool count_merge(void *into, void *from, UNUSED struct pool *pool)
@@ -96,44 +113,74 @@ static ALWAYS_INLINE bool sum_add(struct exact_sum *sum, struct number n, struct
                               : exact_add_real(sum, n.real, SAW(n.kind), pool);
 }
 
-static ALWAYS_INLINE bool sum_rows(const struct aggregate_rows *given, enum vector_type type)
+struct mean {
+    struct exact_sum sum;
+    int64_t terms;
+};
+
+/* With `counts`, each state is a mean. */
+static ALWAYS_INLINE bool add_to_groups(struct aggregate_rows rows, enum vector_type type,
+                                        bool counts)
 {
-    const struct aggregate_rows rows = *given;
-
     for (size_t i = rows.first; i < rows.end; i++) {
-        struct exact_sum *sum = aggregate_state(&rows, i);
+        void *state = aggregate_state(&rows, i);
         struct number n = vector_number(&rows.vectors[0], type, i);
-        bool ok = type & (VECTOR_INTEGER | VECTOR_DECIMAL) && n.kind != NUMBER_NONE
-                      ? exact_add_alike(sum, n.integer, n.scale, SAW(n.kind), rows.pool)
-                      : sum_add(sum, n, rows.pool);
 
-        if (!ok)
+        if (n.kind == NUMBER_NONE)
+            continue;
+        if (counts)
+            ((struct mean *)state)->terms++;
+        if (type & (VECTOR_INTEGER | VECTOR_DECIMAL)
+                ? !exact_add_alike(state, n.integer, n.scale, SAW(n.kind), rows.pool)
+                : !sum_add(state, n, rows.pool))
             return false;
     }
     return true;
 }
 
-/* Scaled integers that all go to one state are added in registers, where no batch can overflow. */
-static bool sum_scaled(const struct aggregate_rows *rows)
+/* Exact terms of one state are first totalled by scale, where no batch can overflow. */
+static ALWAYS_INLINE bool add_to_one(struct aggregate_rows rows, enum vector_type type, bool counts)
 {
-    const int64_t *integers = rows->vectors[0].integers;
-    struct number first = vector_number(&rows->vectors[0], rows->vectors[0].type, rows->first);
-    __int128 total = 0;
+    __int128 totals[DECIMAL_SCALE_MAX + 1] = { 0 };
+    unsigned scales = 0, marks = 0;
+    int64_t terms = 0;
+    void *state = rows.states;
 
 #pragma GCC unroll 4
-    for (size_t i = rows->first, end = rows->end; i < end; i++)
-        total += integers[i];
-    return exact_add_digits(aggregate_state(rows, 0), total, first.scale, SAW(first.kind),
-                            rows->pool);
+    for (size_t i = rows.first; i < rows.end; i++) {
+        struct number n = vector_number(&rows.vectors[0], type, i);
+
+        if (n.kind == NUMBER_NONE)
+            continue;
+        terms++;
+        if (number_is_exact(n)) {
+            totals[type == VECTOR_NUMBER ? n.scale : 0] += n.integer;
+            scales |= 1U << n.scale;
+            marks |= SAW(n.kind);
+        } else if (!sum_add(state, n, rows.pool)) {
+            return false;
+        }
+    }
+    if (counts)
+        ((struct mean *)state)->terms += terms;
+    for (; scales; scales &= scales - 1) {
+        unsigned scale = (unsigned)__builtin_ctz(scales);
+
+        if (!exact_add_digits(state, totals[type == VECTOR_NUMBER ? scale : 0], scale, marks,
+                              rows.pool))
+            return false;
+    }
+    return true;
+}
+
+static ALWAYS_INLINE bool sum_rows(struct aggregate_rows rows, enum vector_type type)
+{
+    return rows.groups ? add_to_groups(rows, type, false) : add_to_one(rows, type, false);
 }
 
 static bool sum_update(const struct aggregate_rows *rows, struct error *err)
 {
-    bool is_one_total = rows->vectors[0].type & (VECTOR_INTEGER | VECTOR_DECIMAL) &&
-                        !rows->groups && !rows->vectors[0].validity && rows->first < rows->end;
-
-    return (is_one_total ? sum_scaled(rows) : FOR_NUMERIC_TYPE(sum_rows, rows)) ||
-           error_memory(err);
+    return FOR_NUMERIC_TYPE(sum_rows, rows) || error_memory(err);
 }
 
 static bool sum_slide(void *state, const struct number *terms, bool leaving, struct pool *pool)
@@ -217,18 +264,14 @@ const struct aggregate aggregate_sum = {
     .slide = sum_slide,
 };
 
-struct mean {
-    struct exact_sum sum;
-    int64_t terms;
-};
+static ALWAYS_INLINE bool mean_rows(struct aggregate_rows rows, enum vector_type type)
+{
+    return rows.groups ? add_to_groups(rows, type, true) : add_to_one(rows, type, true);
+}
 
 static bool mean_update(const struct aggregate_rows *rows, struct error *err)
 {
-    struct aggregate_rows counted = *rows;
-
-    counted.states += offsetof(struct mean, terms);
-    counted.values[0] = NULL;
-    return sum_update(rows, err) && count_update(&counted, err);
+    return FOR_NUMERIC_TYPE(mean_rows, rows) || error_memory(err);
 }
 
 static bool mean_slide(void *state, const struct number *terms, bool leaving, struct pool *pool)
