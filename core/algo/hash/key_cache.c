@@ -140,12 +140,22 @@ bool key_cache_find(struct key_cache *cache, struct key_vectors keys, size_t mos
         key_cache_release(cache);
         return false;
     }
-
-    const uint32_t *known = cache->cells.items;
-
     for (size_t row = 0; row < keys.count; row++)
-        ids[row] = known[cells[row]] - 1;
+        ids[row] = key_cache_id(cache, cells[row]);
     return true;
+}
+
+size_t key_cache_claim(struct key_cache *cache, const uint32_t *cells, const uint32_t *rows,
+                       size_t count, uint32_t *firsts)
+{
+    size_t claimed = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        firsts[claimed] = rows[i];
+        claimed += key_cache_id(cache, cells[rows[i]]) == KEY_ABSENT;
+        key_cache_fill(cache, cells[rows[i]], 0);
+    }
+    return claimed;
 }
 
 size_t key_cache_bytes(const struct key_cache *cache)

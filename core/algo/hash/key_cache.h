@@ -34,9 +34,21 @@ struct key_vectors {
 bool key_cache_find(struct key_cache *cache, struct key_vectors keys, size_t most_bytes,
                     uint32_t *cells, uint32_t *ids, struct arena *arena);
 
+/*
+ * Of some rows whose cells are empty, write the first of each cell to `firsts`, and give how many.
+ * Each of those cells must then be filled.
+ */
+size_t key_cache_claim(struct key_cache *cache, const uint32_t *cells, const uint32_t *rows,
+                       size_t count, uint32_t *firsts);
+
 static inline void key_cache_fill(struct key_cache *cache, uint32_t cell, uint32_t id)
 {
     ((uint32_t *)cache->cells.items)[cell] = id + 1;
+}
+
+static inline uint32_t key_cache_id(const struct key_cache *cache, uint32_t cell)
+{
+    return ((const uint32_t *)cache->cells.items)[cell] - 1;
 }
 
 size_t key_cache_bytes(const struct key_cache *cache);

@@ -363,7 +363,23 @@ static const struct value **read_key_columns(const struct hash_aggregate *aggreg
     return values;
 }
 
-/* Read the keys of just the rows whose ids are absent, and find or start their groups. */
+/* Read the keys of just some rows, and find or start their groups. */
+static bool find_selected(const struct hash_aggregate *aggregation, struct group_table *table,
+                          const struct hash_aggregate_rows *rows, const uint32_t *selection,
+                          size_t count, uint32_t *ids)
+{
+    uint32_t *found = ARENA_ARRAY(rows->batch->arena, uint32_t, count);
+    struct key_rows keys = { read_key_columns(aggregation, rows, selection, count), rows->position,
+                             selection };
+
+    if (!found || !keys.columns || !find_groups(aggregation, table, &keys, 0, count, found))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        ids[selection[i]] = found[i];
+    return true;
+}
+
+/* In a log that is grouped by time most rows are absent, but one is enough for each cell. */
 static bool find_absent(const struct hash_aggregate *aggregation, struct group_table *table,
                         const struct hash_aggregate_rows *rows, uint32_t *ids,
                         const uint32_t *cells)
@@ -373,18 +389,18 @@ static bool find_absent(const struct hash_aggregate *aggregation, struct group_t
 
     if (!absent || !count)
         return absent;
+    if (!cells)
+        return find_selected(aggregation, table, rows, absent, count, ids);
 
-    uint32_t *found = ARENA_ARRAY(rows->batch->arena, uint32_t, count);
-    struct key_rows keys = { read_key_columns(aggregation, rows, absent, count), rows->position,
-                             absent };
+    uint32_t *firsts = ARENA_ARRAY(rows->batch->arena, uint32_t, count);
+    size_t claimed = firsts ? key_cache_claim(&table->cache, cells, absent, count, firsts) : 0;
 
-    if (!found || !keys.columns || !find_groups(aggregation, table, &keys, 0, count, found))
+    if (!firsts || !find_selected(aggregation, table, rows, firsts, claimed, ids))
         return false;
-    for (size_t i = 0; i < count; i++) {
-        ids[absent[i]] = found[i];
-        if (cells)
-            key_cache_fill(&table->cache, cells[absent[i]], found[i]);
-    }
+    for (size_t i = 0; i < claimed; i++)
+        key_cache_fill(&table->cache, cells[firsts[i]], ids[firsts[i]]);
+    for (size_t i = 0; i < count; i++)
+        ids[absent[i]] = key_cache_id(&table->cache, cells[absent[i]]);
     return true;
 }
 
