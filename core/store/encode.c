@@ -65,9 +65,19 @@ static void pack_values(struct buf *out, const struct value *values, size_t coun
     }
 }
 
+/* A time packs into a few bytes, so it must repeat far more than text to be worth an entry. */
+static size_t most_entries(const struct encoder *e)
+{
+    struct number n;
+    bool has_times =
+        e->count && value_number(*e->values, &n) == READING_NUMBER && number_is_time(n);
+
+    return min_size(e->count / (has_times ? 16 : 2), DICTIONARY_MAX);
+}
+
 static bool encode_dictionary(struct encoder *e)
 {
-    size_t count = e->count, most = min_size(count / 2, DICTIONARY_MAX), used = 0;
+    size_t count = e->count, most = most_entries(e), used = 0;
 
     if (e->computed || e->twins || !most)
         return false;
