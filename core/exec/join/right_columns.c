@@ -1,6 +1,8 @@
 #include "exec/join/right_columns.h"
 
+#include "base/decimal.h"
 #include "base/digits.h"
+#include "batch/coerce.h"
 #include "batch/row_codec.h"
 
 #include <pthread.h>
@@ -21,6 +23,18 @@ struct dictionary {
     struct arena arena;
 };
 
+/* In the order in which they are tried. */
+enum form { INTEGERS, CODES, NUMBERS, FORMS };
+
+static const struct {
+    enum vector_type type;
+    size_t size; /* of a row while it is decoded */
+} forms[FORMS] = {
+    { VECTOR_INTEGER, sizeof(int64_t) },
+    { VECTOR_DICTIONARY, sizeof(uint16_t) },
+    { VECTOR_NUMBER, sizeof(struct number) },
+};
+
 /* A whole column in one form. It has one more row than the table, which is nil. */
 struct decoded {
     atomic_size_t asked; /* for so many rows */
@@ -28,8 +42,8 @@ struct decoded {
     atomic_size_t next_share, rows_done;
     size_t reserved;
 
-    struct slab data; /* of int64_t until all are decoded, or of uint16_t codes */
-    size_t size;      /* of each once it is ready, when it is an offset from range.least */
+    struct slab data;
+    size_t size; /* of each integer once it is ready, when it is an offset from range.least */
     struct slab validity;
 
     /* While it is decoded, these change under the lock. */
@@ -43,9 +57,7 @@ struct right_columns {
     const struct join_params *join;
     struct context *context;
     pthread_mutex_t lock;
-    struct {
-        struct decoded integers, codes;
-    } of[];
+    struct decoded of[][FORMS];
 };
 
 struct right_columns *right_columns_open(const struct join_table *table,
@@ -76,10 +88,9 @@ static void release(struct decoded *decoded, struct context *context)
 
 void right_columns_close(struct right_columns *columns)
 {
-    for (size_t c = 0; columns && c < columns->join->output.right.width; c++) {
-        release(&columns->of[c].integers, columns->context);
-        release(&columns->of[c].codes, columns->context);
-    }
+    for (size_t c = 0; columns && c < columns->join->output.right.width; c++)
+        for (enum form form = 0; form < FORMS; form++)
+            release(&columns->of[c][form], columns->context);
     free(columns);
 }
 
@@ -103,6 +114,11 @@ struct share {
     struct arena scratch;
 };
 
+static bool may_spell_number(struct value v)
+{
+    return (v.kind == VALUE_CELL || v.kind == VALUE_NUMERAL) && !(v.flags & VALUE_EDN_TWIN);
+}
+
 static bool add_integers(struct share *share, const struct value *values, size_t first,
                          size_t count)
 {
@@ -111,7 +127,6 @@ static bool add_integers(struct share *share, const struct value *values, size_t
 
     for (size_t i = 0, row = first; i < count; i++, row++) {
         struct value v = values[i];
-        bool may_be_number = v.kind == VALUE_CELL || v.kind == VALUE_NUMERAL;
 
         if (!v.len && value_is_nil(v)) {
             share->has_nil = true;
@@ -119,12 +134,35 @@ static bool add_integers(struct share *share, const struct value *values, size_t
         }
         if (v.kind == VALUE_INT)
             integers[i] = v.integer;
-        else if (!may_be_number || v.flags & VALUE_EDN_TWIN ||
-                 !text_is_printed_integer(value_str(v), &integers[i]))
+        else if (!may_spell_number(v) || !text_is_printed_integer(value_str(v), &integers[i]))
             return false;
         validity[row / 8] |= (uint8_t)(1 << row % 8);
         range_add(&share->range, (uint64_t)integers[i]);
     }
+    return true;
+}
+
+/* Text such as 007, $3 or NA is more than its number. */
+static bool is_just_number(struct value v, struct number n)
+{
+    char printed[DECIMAL_TEXT_MAX + PADDING];
+
+    if (!value_has_text(v))
+        return number_is_plain(n) || n.kind == NUMBER_REAL;
+    if (!v.len)
+        return value_is_nil(v);
+    return may_spell_number(v) && number_is_plain(n) &&
+           str_equal(value_str(v), str_between(printed, print_decimal(printed, (uint64_t)n.integer,
+                                                                      n.scale, '.')));
+}
+
+static bool add_numbers(const struct simd *simd, const struct value *values, size_t count,
+                        struct number *numbers)
+{
+    values_read_numbers(simd, values, count, numbers);
+    for (size_t i = 0; i < count; i++)
+        if (!is_just_number(values[i], numbers[i]))
+            return false;
     return true;
 }
 
@@ -159,10 +197,21 @@ static bool dictionary_add(struct dictionary *dictionary, const struct value *va
     return true;
 }
 
-static bool add_pieces(const struct right_columns *columns, size_t column, enum vector_type type,
+static bool add_values(struct share *share, enum form form, const struct batch *piece,
+                       const struct value *values, size_t first)
+{
+    void *data = (char *)share->decoded->data.items + first * forms[form].size;
+
+    if (form == INTEGERS)
+        return add_integers(share, values, first, piece->count);
+    if (form == CODES)
+        return dictionary_add(&share->dictionary, values, piece->count, data, &share->scratch);
+    return add_numbers(piece->simd, values, piece->count, data);
+}
+
+static bool add_pieces(const struct right_columns *columns, size_t column, enum form form,
                        struct share *share)
 {
-    uint16_t *codes = share->decoded->data.items;
     uint32_t rows[DECODED_ROWS];
     size_t most = min_size(join_table_piece(columns->table, DECODED_ROWS), DECODED_ROWS);
     bool ok = true;
@@ -179,9 +228,7 @@ static bool add_pieces(const struct right_columns *columns, size_t column, enum 
             decode_rows(columns, rows, count, &piece) ? batch_column(&piece, column) : NULL;
 
         ok = values && context_check(columns->context, &(struct error){ 0 }) &&
-             (type == VECTOR_INTEGER ? add_integers(share, values, first, count)
-                                     : dictionary_add(&share->dictionary, values, count,
-                                                      codes + first, &share->scratch));
+             add_values(share, form, &piece, values, first);
     }
     return ok;
 }
@@ -233,40 +280,39 @@ static void narrow(struct decoded *decoded, size_t count)
     }
 }
 
-static void finish_column(struct right_columns *columns, enum vector_type type,
-                          struct decoded *decoded)
+static void finish_column(struct right_columns *columns, enum form form, struct decoded *decoded)
 {
     size_t count = columns->table->count, nil = decoded->dictionary.known.count;
 
-    if (type == VECTOR_INTEGER) {
+    if (form == INTEGERS) {
         narrow(decoded, count);
-    } else {
+    } else if (form == CODES) {
         ((uint16_t *)decoded->data.items)[count] = (uint16_t)nil;
         decoded->dictionary.entries[nil] = value_nil();
     }
     decoded->state = READY;
 }
 
-static bool decode_share(struct right_columns *columns, size_t column, enum vector_type type,
+static bool decode_share(struct right_columns *columns, size_t column, enum form form,
                          struct decoded *decoded, size_t first)
 {
     size_t count = columns->table->count, rows = min_size(SHARE_ROWS, count - first);
     struct share share = { decoded, first, first + rows, { INT64_MAX, INT64_MIN } };
-    bool ok = add_pieces(columns, column, type, &share) && merge_share(columns, &share);
+    bool ok = add_pieces(columns, column, form, &share) && merge_share(columns, &share);
 
     dictionary_release(&share.dictionary);
     arena_release(&share.scratch);
     if (ok && atomic_fetch_add(&decoded->rows_done, rows) + rows == count)
-        finish_column(columns, type, decoded);
+        finish_column(columns, form, decoded);
     return ok;
 }
 
 /* Most columns that lack a form show it at once, so one worker tries the first share alone. */
-static void start_column(struct right_columns *columns, size_t column, enum vector_type type,
+static void start_column(struct right_columns *columns, size_t column, enum form form,
                          struct decoded *decoded)
 {
     size_t count = columns->table->count;
-    size_t bytes = (count + 1) * (type == VECTOR_INTEGER ? sizeof(int64_t) : sizeof(uint16_t));
+    size_t bytes = (count + 1) * forms[form].size;
 
     decoded->reserved = budget_reserve(columns->context, bytes) ? bytes : 0;
     decoded->range = (struct range){ INT64_MAX, INT64_MIN };
@@ -274,7 +320,7 @@ static void start_column(struct right_columns *columns, size_t column, enum vect
     decoded->next_share = 1;
     if (!count || !decoded->reserved || !slab_reserve(&decoded->data, bytes) ||
         !slab_reserve(&decoded->validity, count / 8 + 1) ||
-        !decode_share(columns, column, type, decoded, 0)) {
+        !decode_share(columns, column, form, decoded, 0)) {
         release(decoded, columns->context);
         decoded->state = FAILED;
     } else if (count > SHARE_ROWS) {
@@ -282,29 +328,27 @@ static void start_column(struct right_columns *columns, size_t column, enum vect
     }
 }
 
-/* NULL until the column is ready in that form. */
-static const struct decoded *ask_for(struct right_columns *columns, size_t column,
-                                     enum vector_type type, size_t count)
+/* False until the column is ready in that form. */
+static bool ask_for(struct right_columns *columns, size_t column, enum form form, size_t count)
 {
-    struct decoded *decoded =
-        type == VECTOR_INTEGER ? &columns->of[column].integers : &columns->of[column].codes;
+    struct decoded *decoded = &columns->of[column][form];
     size_t threshold = columns->table->count / ROWS_PER_MATCH;
 
     if (decoded->state == UNWANTED) {
         size_t before = atomic_fetch_add(&decoded->asked, count);
 
         if (before <= threshold && before + count > threshold)
-            start_column(columns, column, type, decoded);
+            start_column(columns, column, form, decoded);
     }
     while (decoded->state == DECODING) {
         size_t first = decoded->next_share++ * SHARE_ROWS;
 
         if (first >= columns->table->count)
             break;
-        if (!decode_share(columns, column, type, decoded, first))
+        if (!decode_share(columns, column, form, decoded, first))
             decoded->state = FAILED;
     }
-    return decoded->state == READY ? decoded : NULL;
+    return decoded->state == READY;
 }
 
 /* Reading matches */
@@ -400,27 +444,53 @@ static bool pick_codes(const struct decoded *whole, const uint32_t *rows, size_t
     return true;
 }
 
+static bool pick_numbers(const struct decoded *whole, const uint32_t *rows, size_t count,
+                         struct vector *out, struct arena *arena)
+{
+    *out = vector_of_numbers(whole->data.items);
+    return vector_pick(out, rows, count, arena);
+}
+
+/* The first of the forms asked for that the column may have; FORMS unless that is ready. */
+static enum form ready_form(struct right_columns *columns, size_t column, unsigned types,
+                            size_t count)
+{
+    for (enum form form = 0; form < FORMS; form++) {
+        if (!(types & forms[form].type))
+            continue;
+        if (ask_for(columns, column, form, count))
+            return form;
+        if (columns->of[column][form].state != FAILED)
+            break;
+    }
+    return FORMS;
+}
+
 static bool read_vector(const struct column_reader *reader, uint32_t field,
                         const uint32_t *selection, size_t count, unsigned types, struct vector *out,
                         struct arena *arena)
 {
     const struct matches_reader *matches = (const struct matches_reader *)reader;
     struct right_columns *columns = matches->columns;
-    const struct decoded *integers =
-        types & VECTOR_INTEGER ? ask_for(columns, field, VECTOR_INTEGER, count) : NULL;
-    const struct decoded *codes = !integers && types & VECTOR_DICTIONARY
-                                      ? ask_for(columns, field, VECTOR_DICTIONARY, count)
-                                      : NULL;
+    enum form form = ready_form(columns, field, types, count);
     const uint32_t *rows = matches->rows;
 
-    if (!integers && !codes)
+    if (form == FORMS)
         return false;
     if (selection || columns->join->unmatched)
         rows = table_rows(matches, selection, count, (uint32_t)columns->table->count, arena);
-    if (!rows)
-        return false;
-    return integers ? pick_integers(integers, rows, count, out, arena)
-                    : pick_codes(codes, rows, count, out, arena);
+    return rows &&
+           (form == INTEGERS ? pick_integers
+            : form == CODES  ? pick_codes
+                             : pick_numbers)(&columns->of[field][form], rows, count, out, arena);
+}
+
+static bool is_decoded(const struct right_columns *columns, size_t column)
+{
+    for (enum form form = 0; form < FORMS; form++)
+        if (columns->of[column][form].state == READY)
+            return true;
+    return false;
 }
 
 static bool all_are_decoded(const struct right_columns *columns)
@@ -429,7 +499,7 @@ static bool all_are_decoded(const struct right_columns *columns)
 
     for (size_t c = 0; c < output->right.width; c++)
         if (schema_needs(&output->right, c) && !join_output_drops(output, c) &&
-            columns->of[c].integers.state != READY && columns->of[c].codes.state != READY)
+            !is_decoded(columns, c))
             return false;
     return true;
 }
