@@ -102,20 +102,30 @@ static ALWAYS_INLINE bool exact_add_alike(struct exact_sum *sum, int64_t digits,
            exact_add_scaled(sum, digits, scale, marks, pool);
 }
 
-static ALWAYS_INLINE bool exact_add_real(struct exact_sum *sum, double term, unsigned marks,
-                                         struct pool *pool)
+/* Shift a double into place for a binary word. False if it is extreme, as 0 is. */
+static ALWAYS_INLINE bool sum_word_place_real(double term, __int128 *placed)
 {
     /* One multiplication shifts the mantissa into place, so each factor takes part of the shift. */
     enum { SPARE = 10, REST = SUM_DIGITS_SHIFT - SPARE };
     int64_t bits = (int64_t)load_u64((const char *)&term), sign = bits >> 63;
     uint64_t shift = (uint64_t)(bits >> 52 & 0x7ff) - (1075 - 64); /* of its last bit */
+    int64_t mantissa = ((bits & ((INT64_C(1) << 52) - 1)) | INT64_C(1) << 52) << SPARE;
 
     if (UNLIKELY(shift > 62 - REST))
+        return false;
+    *placed = (__int128)mantissa * (((INT64_C(1) << (shift + REST)) ^ sign) - sign);
+    return true;
+}
+
+static ALWAYS_INLINE bool exact_add_real(struct exact_sum *sum, double term, unsigned marks,
+                                         struct pool *pool)
+{
+    __int128 placed;
+
+    if (!sum_word_place_real(term, &placed))
         return exact_add_extreme(sum, term, marks, pool);
 
     sum_word *word = exact_word(sum);
-    int64_t mantissa = ((bits & ((INT64_C(1) << 52) - 1)) | INT64_C(1) << 52) << SPARE;
-    __int128 placed = (__int128)mantissa * (((INT64_C(1) << (shift + REST)) ^ sign) - sign);
 
     return (LIKELY(sum_word_form(*word) == SUM_BINARY) && sum_word_add(word, placed, marks)) ||
            exact_add_digits(sum, placed >> SUM_DIGITS_SHIFT, SUM_BINARY, marks, pool);

@@ -138,10 +138,14 @@ static ALWAYS_INLINE bool add_to_groups(struct aggregate_rows rows, enum vector_
     return true;
 }
 
-/* Exact terms of one state are first totalled by scale, where no batch can overflow. */
+/*
+ * The terms of one state are first totalled by scale, where no batch can overflow. Doubles go to
+ * a binary word of their own for as long as that holds them.
+ */
 static ALWAYS_INLINE bool add_to_one(struct aggregate_rows rows, enum vector_type type, bool counts)
 {
     __int128 totals[DECIMAL_SCALE_MAX + 1] = { 0 };
+    sum_word binary = 0;
     unsigned scales = 0, marks = 0;
     int64_t terms = 0;
     void *state = rows.states;
@@ -149,20 +153,25 @@ static ALWAYS_INLINE bool add_to_one(struct aggregate_rows rows, enum vector_typ
 #pragma GCC unroll 4
     for (size_t i = rows.first; i < rows.end; i++) {
         struct number n = vector_number(&rows.vectors[0], type, i);
+        __int128 placed;
 
         if (n.kind == NUMBER_NONE)
             continue;
         terms++;
+        marks |= SAW(n.kind);
         if (number_is_exact(n)) {
             totals[type == VECTOR_NUMBER ? n.scale : 0] += n.integer;
             scales |= 1U << n.scale;
-            marks |= SAW(n.kind);
-        } else if (!sum_add(state, n, rows.pool)) {
+        } else if (!(sum_word_place_real(n.real, &placed) && sum_word_add(&binary, placed, 0)) &&
+                   !sum_add(state, n, rows.pool)) {
             return false;
         }
     }
     if (counts)
         ((struct mean *)state)->terms += terms;
+    if (marks & (SAW(NUMBER_REAL) | SAW(NUMBER_HUGE)) &&
+        !exact_add_digits(state, binary >> SUM_DIGITS_SHIFT, SUM_BINARY, marks, rows.pool))
+        return false;
     for (; scales; scales &= scales - 1) {
         unsigned scale = (unsigned)__builtin_ctz(scales);
 
