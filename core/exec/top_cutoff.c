@@ -31,12 +31,31 @@ static bool may_drop_rows(const struct sort_params *sort, struct eval *eval)
     return true;
 }
 
+/* Numbers of several scales rank as doubles. False if there is a time among them. */
+static bool make_doubles(struct vector *mixed, size_t count, struct arena *arena)
+{
+    double *restrict reals = ARENA_ARRAY(arena, double, count);
+
+    for (size_t i = 0; reals && i < count; i++) {
+        struct number n = mixed->numbers[i];
+
+        if (number_is_time(n))
+            return false;
+        reals[i] = n.kind == NUMBER_NONE ? NAN : number_real(n);
+    }
+    *mixed = (struct vector){ VECTOR_DOUBLE, .reals = reals };
+    return reals;
+}
+
 bool ranks_of(const struct sort_params *sort, struct batch *batch, struct ranks *ranks)
 {
-    unsigned types = VECTOR_INTEGER | VECTOR_DECIMAL | VECTOR_DOUBLE | VECTOR_TEMPORAL;
+    unsigned types = VECTOR_NUMERIC | VECTOR_TEMPORAL;
     struct eval eval = { .scope = sort->scope, .batch = batch };
 
     if (!may_drop_rows(sort, &eval) || !expr_vector(&eval, sort->keys->expr, types, &ranks->vector))
+        return false;
+    if (ranks->vector.type == VECTOR_NUMBER &&
+        !make_doubles(&ranks->vector, batch->count, batch->arena))
         return false;
     ranks->factor = (sort->keys->descending ? -1 : 1) / powers_of_ten[ranks->vector.scale];
     return true;
