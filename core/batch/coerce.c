@@ -1,12 +1,11 @@
 /* Reading plain numbers, and putting values in order. */
 #include "batch/locale_number.h"
+#include "batch/rank.h"
 #include "batch/times.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
-
-#define EXACT_INTEGERS 0x1p53 /* below this, every integer has a double of its own */
 
 /* Most numbers are a sign and one word. */
 static ALWAYS_INLINE bool read_short(const struct value *v, struct number *n)
@@ -168,76 +167,6 @@ int numbers_compare(struct value a, struct number x, struct value b, struct numb
     return (p < 0 ? -1 : 1) * ((order > 0) - (order < 0));
 }
 
-/* A time has 39 bits of seconds and 30 of nanoseconds. The key's last bit says if six are left. */
-static inline struct rank rank_of_time(struct number n)
-{
-    struct instant t = { n.integer };
-
-    if (n.scale)
-        instant_of_number(n, &t);
-
-    uint8_t rest = t.nanos % 64;
-    uint64_t key = (uint64_t)(t.seconds - EARLIEST_SECOND) << 25 | t.nanos / 64 << 1 | (rest != 0);
-
-    return (struct rank){ .key = key, .class = RANK_TIME, .rest = rest };
-}
-
-static inline uint64_t key_of_real(double real)
-{
-    uint64_t bits = load_u64(&real);
-
-    return bits >> 63 ? ~bits : bits | UINT64_C(1) << 63;
-}
-
-/* A long decimal, rounded to 15 digits or else to a whole number. No other such has its double. */
-static struct number shorten(struct number n)
-{
-    int64_t size = llabs(n.integer);
-    unsigned excess = 1 + (size >= DECIMAL_LIMIT / 100) + (size >= DECIMAL_LIMIT / 10);
-    unsigned dropped = excess < n.scale ? excess : n.scale;
-    int64_t unit = integer_powers_of_ten[dropped], digits = (size + unit / 2) / unit;
-
-    return number_of_form(n.integer < 0 ? -digits : digits, n.scale - dropped + 1U);
-}
-
-/*
- * Decimals of over 15 digits may share a double with each other, and with one short decimal, which
- * has no rest. Those below it take the key before. The rest is the distance from the key's double,
- * which is under a thousand units of the last digit, so a float tells them all apart.
- */
-static __attribute__((noinline)) struct rank rank_of_long(struct number n, double real)
-{
-    struct number near = shorten(n);
-    int order = exact_compare(n, near);
-
-    if (!order)
-        return (struct rank){ .key = key_of_real(real), .class = RANK_NUMBER };
-    if (order < 0 && number_real(near) == real)
-        real = nextafter(real, -INFINITY);
-
-    __int128 scaled = (__int128)n.integer * integer_powers_of_ten[18 - n.scale];
-    float distance = (float)(int64_t)(scaled - (__int128)(real * 1e18));
-    uint32_t bits;
-
-    memcpy(&bits, &distance, sizeof bits);
-    return (struct rank){ .key = key_of_real(real),
-                          .rest = bits >> 31 ? ~bits : bits | UINT32_C(1) << 31,
-                          .class = RANK_NUMBER };
-}
-
-static ALWAYS_INLINE struct rank rank_of_number(struct number n)
-{
-    if (UNLIKELY(number_is_time(n)))
-        return rank_of_time(n);
-
-    double real = number_real(n) + 0.0; /* which turns -0 into 0 */
-    bool inexact = fabs(real) >= EXACT_INTEGERS;
-
-    if (UNLIKELY(decimal_is_long(n)) && !inexact)
-        return rank_of_long(n, real);
-    return (struct rank){ .key = key_of_real(real), .class = RANK_NUMBER, .inexact = inexact };
-}
-
 static inline struct rank rank_of(struct value v, struct number *n)
 {
     enum reading reading = read_value(&v, n);
@@ -246,26 +175,6 @@ static inline struct rank rank_of(struct value v, struct number *n)
         return (struct rank){ .class = value_is_nil(v) || !value_has_text(v) ? RANK_NIL : RANK_TEXT,
                               .unclear = reading == READING_UNCLEAR };
     return rank_of_number(*n);
-}
-
-static ALWAYS_INLINE void rank_numbers(struct vector vector, enum vector_type type, size_t first,
-                                       size_t count, struct rank *restrict out)
-{
-    for (size_t i = 0; i < count; i++) {
-        struct number n = vector_number(&vector, type, first + i);
-
-        out[i] = n.kind == NUMBER_NONE ? (struct rank){ .class = RANK_NIL } : rank_of_number(n);
-    }
-}
-
-void vector_rank(const struct vector *vector, size_t first, size_t count, struct rank *out)
-{
-    if (vector->type == VECTOR_INTEGER)
-        rank_numbers(*vector, VECTOR_INTEGER, first, count, out);
-    else if (vector->type == VECTOR_DOUBLE)
-        rank_numbers(*vector, VECTOR_DOUBLE, first, count, out);
-    else
-        rank_numbers(*vector, vector->type, first, count, out);
 }
 
 void values_rank(const struct value *values, size_t count, struct rank *out)

@@ -62,21 +62,6 @@ const struct value *values_respell(struct arena *arena, const struct value *valu
  * exactly. */
 int numbers_compare(struct value a, struct number x, struct value b, struct number y);
 
-/* Sort order: numbers by value, times by instant, then text by bytes, then nil. NA is text here. */
-enum rank_class { RANK_NUMBER, RANK_TIME, RANK_TEXT, RANK_NIL };
-
-struct rank {
-    uint64_t key;  /* rises with a number's double, or with a time's instant. Else 0 */
-    uint32_t rest; /* of a time or a long decimal: what is finer than its key. Else 0 */
-    uint8_t class;
-    bool inexact; /* so large that others may share its key: value_order breaks the tie */
-    bool unclear; /* READING_UNCLEAR. It ranks as text, but a sort is to give error_not_number */
-};
-
-void values_rank(const struct value *values, size_t count, struct rank *out);
-/* The same, for some rows of a vector of numbers or times. */
-void vector_rank(const struct vector *vector, size_t first, size_t count, struct rank *out);
-
 /* Of a number whose rank is inexact: its digits, or "inf". NULL bytes where memory runs out. */
 struct str value_whole_digits(struct arena *arena, struct value v);
 

@@ -1,6 +1,7 @@
 /* Values as numbers and as times, held to the C library on seeded random text. */
 #include "base/calendar/calendar.h"
 #include "batch/coerce.h"
+#include "batch/rank.h"
 
 #include <math.h>
 #include <setjmp.h>

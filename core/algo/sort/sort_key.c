@@ -10,6 +10,7 @@
 #include "algo/sort/sort_key.h"
 
 #include "batch/coerce.h"
+#include "batch/rank.h"
 
 #include <endian.h>
 #include <math.h>

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "batch/rank.h"
 #include "plan/rel.h"
 
 /* What the right side has shown of each inequality. Start with zeros. */

@@ -1,5 +1,6 @@
 /* The aggregates that pick one value, and keep its spelling: first, last, min, max and *_by. */
 #include "algo/held_value.h"
+#include "batch/rank.h"
 #include "expr/aggregates/aggregate.h"
 
 /* Each state here starts with the value that it would give. */
@@ -216,73 +217,71 @@ static inline unsigned kind_seen(const struct value *values, size_t row, struct 
     return values[row].len <= 4 && text_is_marker(value_str(values[row])) ? SEEN_MARKER : SEEN_TEXT;
 }
 
-static struct rank *rank_rows(const struct aggregate_rows *rows, bool by)
+static const struct rank *rank_values(const struct aggregate_rows *rows, bool by)
 {
-    const struct value *values = rows->values[by];
+    const struct value *values = rows->values[by] + rows->first;
     size_t count = rows->end - rows->first;
     struct rank *ranks = ARENA_ARRAY(rows->batch->arena, struct rank, count);
 
-    if (!ranks)
-        return NULL;
-    if (!values)
-        vector_rank(&rows->vectors[by], rows->first, count, ranks);
-    else if (!rows->as_text)
-        values_rank(values + rows->first, count, ranks);
-    else
-        for (size_t i = 0; i < count; i++)
-            ranks[i] = (struct rank){ .class = value_is_nil(values[rows->first + i]) ? RANK_NIL
-                                                                                     : RANK_TEXT };
+    if (ranks && !rows->as_text)
+        values_rank(values, count, ranks);
+    for (size_t i = 0; ranks && rows->as_text && i < count; i++)
+        ranks[i] = (struct rank){ .class = value_is_nil(values[i]) ? RANK_NIL : RANK_TEXT };
     return ranks;
+}
+
+static ALWAYS_INLINE struct rank rank_in_vector(const struct vector *vector, enum vector_type type,
+                                                size_t row)
+{
+    struct number n = vector_number(vector, type, row);
+
+    return n.kind == NUMBER_NONE ? (struct rank){ .class = RANK_NIL } : rank_of_number(n);
 }
 
 /* Of scaled integers that all go to one state, only the first of the furthest need be looked at. */
 static ALWAYS_INLINE void narrow_to_furthest(struct aggregate_rows *rows, enum direction direction)
 {
     const struct vector *vector = rows->vectors;
-    size_t best = rows->first;
+    int64_t furthest = direction == GREATEST ? INT64_MIN : INT64_MAX;
 
-    if (rows->groups || rows->values[0] || vector->validity || best == rows->end ||
+    if (rows->groups || rows->values[0] || vector->validity || rows->first == rows->end ||
         !(vector->type & (VECTOR_INTEGER | VECTOR_DECIMAL | VECTOR_TEMPORAL)))
         return;
-
-    int64_t furthest = vector->integers[best];
-
-    for (size_t i = best; i < rows->end; i++) {
+#pragma GCC unroll 4
+    for (size_t i = rows->first; i < rows->end; i++) {
         int64_t n = vector->integers[i];
 
-        best = (direction == GREATEST ? n > furthest : n < furthest) ? i : best;
         furthest = (direction == GREATEST ? n > furthest : n < furthest) ? n : furthest;
     }
-    rows->first = best;
-    rows->end = best + 1;
+    while (vector->integers[rows->first] != furthest)
+        rows->first++;
+    rows->end = rows->first + 1;
 }
 
-static ALWAYS_INLINE bool extreme_update(const struct aggregate_rows *given,
-                                         enum direction direction, bool by, struct error *err)
+/* The type is that of the vector that is compared, or 0 where values are. */
+static ALWAYS_INLINE bool extreme_rows(const struct aggregate_rows *given, enum vector_type type,
+                                       enum direction direction, bool by, struct error *err)
 {
-    struct aggregate_rows narrowed = *given;
-
-    if (!by)
-        narrow_to_furthest(&narrowed, direction);
-
-    const struct aggregate_rows rows = narrowed;
+    const struct aggregate_rows rows = *given;
     const struct value *values = rows.values[by];
-    const struct rank *ranks = rank_rows(&narrowed, by);
+    const struct rank *ranks = type ? NULL : rank_values(given, by);
 
-    if (!ranks)
+    if (!type && !ranks)
         return error_memory(err);
-    for (size_t i = rows.first; i < rows.end; i++, ranks++) {
+    for (size_t i = rows.first; i < rows.end; i++) {
+        struct rank rank =
+            type ? rank_in_vector(&rows.vectors[by], type, i) : ranks[i - rows.first];
         void *state = aggregate_state(&rows, i);
         struct extreme *extreme = by ? &((struct extreme_by *)state)->by : state;
 
-        if (UNLIKELY(ranks->unclear) && !rows.lenient)
+        if (UNLIKELY(rank.unclear) && !rows.lenient)
             return error_not_number(err, rows.batch, i, rows.names[by], values[i]);
-        if (ranks->class == RANK_NIL || (by && value_is_nil(aggregate_value(&rows, 0, i))))
+        if (rank.class == RANK_NIL || (by && value_is_nil(aggregate_value(&rows, 0, i))))
             continue;
 
-        uint64_t greater = greater_score(values, i, *ranks);
+        uint64_t greater = greater_score(values, i, rank);
         uint64_t score = direction == GREATEST ? greater : ~greater;
-        unsigned kind = kind_seen(values, i, *ranks);
+        unsigned kind = kind_seen(values, i, rank);
 
         if (UNLIKELY(!(extreme->seen & kind)) && !admit(extreme, kind, given, i, by, err))
             return false;
@@ -298,6 +297,21 @@ static ALWAYS_INLINE bool extreme_update(const struct aggregate_rows *given,
             return error_memory(err);
     }
     return true;
+}
+
+static ALWAYS_INLINE bool extreme_update(const struct aggregate_rows *given,
+                                         enum direction direction, bool by, struct error *err)
+{
+    struct aggregate_rows rows = *given;
+    enum vector_type type = rows.values[by] ? 0 : rows.vectors[by].type;
+
+    if (!by)
+        narrow_to_furthest(&rows, direction);
+    if (type == VECTOR_INTEGER)
+        return extreme_rows(&rows, VECTOR_INTEGER, direction, by, err);
+    if (type == VECTOR_DOUBLE)
+        return extreme_rows(&rows, VECTOR_DOUBLE, direction, by, err);
+    return extreme_rows(&rows, type, direction, by, err);
 }
 
 /* Whether theirs is to replace ours. Each is left having seen what both have. */
