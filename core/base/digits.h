@@ -21,20 +21,18 @@ static inline bool text_is_printed_integer(struct str text, int64_t *n)
     enum { DIGITS_MAX = 19 };
     bool is_negative = text.len && *text.bytes == '-';
     struct str digits = str_after(text, is_negative);
-    struct word_digits first;
+    struct word_digits word;
 
     if (!digits.len || digits.len > DIGITS_MAX || (*digits.bytes == '0' && text.len > 1))
         return false;
-    if (!read_word_digits(digits.bytes, (unsigned)min_size(digits.len, 8), '.', &first) ||
-        first.mark)
-        return false;
 
-    uint64_t magnitude = first.value;
+    uint64_t magnitude = 0;
 
-    for (size_t i = 8; i < digits.len; i++) {
-        if (!is_digit(digits.bytes[i]))
+    for (unsigned len = (digits.len - 1) % 8 + 1; digits.len;
+         digits = str_after(digits, len), len = 8) {
+        if (!read_word_digits(digits.bytes, len, '.', &word) || word.mark)
             return false;
-        magnitude = 10 * magnitude + (uint64_t)(digits.bytes[i] - '0');
+        magnitude = magnitude * 100000000 + word.value;
     }
     *n = (int64_t)(is_negative ? -magnitude : magnitude);
     return magnitude <= (uint64_t)INT64_MAX + is_negative;

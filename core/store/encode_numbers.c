@@ -5,6 +5,8 @@
  */
 #include "store/encoder.h"
 
+#include "base/digits.h"
+
 #include <math.h>
 
 /* digits / 10^scale, spelled with `scale` digits after the mark. */
@@ -13,6 +15,7 @@ struct decimal {
     size_t scale;
 };
 
+/* False unless there is a fraction. */
 static bool read_digits(struct str text, char mark, struct decimal *d)
 {
     *d = (struct decimal){ 0 };
@@ -26,19 +29,25 @@ static bool read_digits(struct str text, char mark, struct decimal *d)
         else
             return false;
     }
-    return d->scale || text.len <= DECIMAL_DIGITS_MAX;
+    return d->scale;
 }
 
 /* Parse as simd->decimals does, for text that is too long for it. */
 static bool read_long_decimal(struct str text, char mark, struct decimal *d)
 {
     size_t negative = text.bytes[0] == '-';
+    int64_t integer;
 
+    /* An integer may use all 64 bits, as ids often do. */
+    if (text_is_printed_integer(text, &integer)) {
+        *d = (struct decimal){ (uint64_t)integer };
+        return true;
+    }
     text = str_after(text, negative);
     if (!read_digits(text, mark, d))
         return false;
 
-    size_t whole = text.len - d->scale - (d->scale > 0);
+    size_t whole = text.len - d->scale - 1;
 
     if (!whole || (text.bytes[0] == '0' && (whole > 1 || (negative && !d->digits))))
         return false;
