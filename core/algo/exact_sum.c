@@ -119,6 +119,8 @@ struct long_sum {
     uint64_t scale;   /* the greatest of those decimals */
 };
 
+_Static_assert(offsetof(struct long_sum, wide.limbs[UNITS]) == SUM_UNITS_OFFSET, "for prefetching");
+
 static void long_add(struct long_sum *sum, __int128 digits, unsigned form)
 {
     if (form == SUM_BINARY) {

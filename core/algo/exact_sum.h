@@ -136,6 +136,17 @@ static inline struct exact_sum exact_of_int(int64_t n)
     return (struct exact_sum){ .word = sum_word_of(n, 0, 0) };
 }
 
+/* Products of everyday sizes all fall near this byte of a blob. */
+enum { SUM_UNITS_OFFSET = 152 };
+
+static inline void exact_prefetch(const struct exact_sum *sum)
+{
+    if (!blob_length(sum->blob))
+        return;
+    __builtin_prefetch(sum->blob.bytes + SUM_UNITS_OFFSET - 2 * sizeof(uint64_t), 1);
+    __builtin_prefetch(sum->blob.bytes + SUM_UNITS_OFFSET + sizeof(uint64_t), 1);
+}
+
 bool exact_add_product(struct exact_sum *sum, double a, double b, struct pool *pool);
 bool exact_merge(struct exact_sum *into, const struct exact_sum *from, struct pool *pool);
 

@@ -115,13 +115,18 @@ static bool evaluate_terms(struct eval *eval, const struct expr *expr, struct ve
     return true;
 }
 
-/* The same terms as a VECTOR_NUMBER. */
-static bool evaluate_mixed(struct eval *eval, const struct expr *expr, struct vector *terms)
+/* Two arguments' terms, in vectors of one type. */
+static bool evaluate_pair(struct eval *eval, const struct expr_call *call, struct vector *pair)
 {
-    if (!evaluate_terms(eval, expr, terms))
+    if (!evaluate_terms(eval, call->args[0], &pair[0]) ||
+        !evaluate_terms(eval, call->args[1], &pair[1]))
         return false;
-    *terms = vector_of_numbers(vector_numbers(terms, eval->batch->count, eval->batch->arena));
-    return eval_checked(eval, terms->data);
+    if (pair[0].type == pair[1].type)
+        return true;
+    for (size_t i = 0; i < 2; i++)
+        pair[i] =
+            vector_of_numbers(vector_numbers(&pair[i], eval->batch->count, eval->batch->arena));
+    return eval_checked(eval, pair[0].data) && eval_checked(eval, pair[1].data);
 }
 
 static bool evaluate_argument(const struct expr *expr, struct eval *eval, unsigned vector_types,
@@ -169,8 +174,7 @@ bool aggregate_evaluate(const struct expr_call *call, struct eval *eval, bool as
         return rows->truths;
     }
     if (aggregate->input == AGGREGATE_PAIRS)
-        return evaluate_mixed(eval, call->args[0], &rows->vectors[0]) &&
-               evaluate_mixed(eval, call->args[1], &rows->vectors[1]);
+        return evaluate_pair(eval, call, rows->vectors);
     if (aggregate->input == AGGREGATE_NUMBERS) {
         if (call->arg_count > 1)
             read_fraction(call->args[1], &rows->fraction);

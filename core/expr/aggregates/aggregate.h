@@ -30,7 +30,7 @@ struct aggregate_rows {
     size_t first, end;
     const struct value *values[AGGREGATE_ARGUMENTS_MAX]; /* NULL where one was left out */
     struct str names[AGGREGATE_ARGUMENTS_MAX];           /* for messages */
-    struct vector vectors[AGGREGATE_ARGUMENTS_MAX]; /* in place of values; pairs are both mixed */
+    struct vector vectors[AGGREGATE_ARGUMENTS_MAX]; /* in place of values; pairs are of one type */
     struct unspelled *unspelled; /* where a vector stands for a first argument of values */
     const uint8_t *truths;       /* of a condition, each an enum truth */
     bool as_text;                /* the last argument is compared as text, as str(x) is */

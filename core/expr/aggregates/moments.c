@@ -86,6 +86,8 @@ static ALWAYS_INLINE bool univariate_add(struct univariate *state, struct number
 
 static ALWAYS_INLINE bool univariate_rows(struct aggregate_rows rows, enum vector_type type)
 {
+    for (size_t i = rows.first; type != VECTOR_INTEGER && rows.groups && i < rows.end; i++)
+        exact_prefetch(&((struct univariate *)aggregate_state(&rows, i))->x.squares);
     for (size_t i = rows.first; i < rows.end; i++)
         if (!univariate_add(aggregate_state(&rows, i), vector_number(&rows.vectors[0], type, i), 1,
                             rows.pool))
@@ -195,16 +197,25 @@ static ALWAYS_INLINE bool bivariate_add(struct bivariate *state, struct number f
            add_product(&state->products, x, y, sign, pool);
 }
 
-static bool bivariate_update(const struct aggregate_rows *given, struct error *err)
+static ALWAYS_INLINE bool bivariate_rows(struct aggregate_rows rows, enum vector_type type)
 {
-    const struct aggregate_rows rows = *given;
+    for (size_t i = rows.first; type != VECTOR_INTEGER && rows.groups && i < rows.end; i++) {
+        const struct bivariate *state = aggregate_state(&rows, i);
 
+        exact_prefetch(&state->y.squares);
+        exact_prefetch(&state->x.squares);
+        exact_prefetch(&state->products);
+    }
     for (size_t i = rows.first; i < rows.end; i++)
-        if (!bivariate_add(aggregate_state(&rows, i),
-                           vector_number(&rows.vectors[0], VECTOR_NUMBER, i),
-                           vector_number(&rows.vectors[1], VECTOR_NUMBER, i), 1, rows.pool))
-            return error_memory(err);
+        if (!bivariate_add(aggregate_state(&rows, i), vector_number(&rows.vectors[0], type, i),
+                           vector_number(&rows.vectors[1], type, i), 1, rows.pool))
+            return false;
     return true;
+}
+
+static bool bivariate_update(const struct aggregate_rows *rows, struct error *err)
+{
+    return FOR_NUMERIC_TYPE(bivariate_rows, rows) || error_memory(err);
 }
 
 static bool bivariate_slide(void *state, const struct number *terms, bool leaving,
