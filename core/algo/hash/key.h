@@ -108,10 +108,22 @@ static inline uint32_t key_hash(struct key key)
     return (uint32_t)(folded ^ folded >> 32);
 }
 
+/* Ids of 64 bits are just too long for a short key, and two blocks that overlap cover them. */
+static inline bool long_texts_equal(const char *a, const char *b, size_t len)
+{
+    enum { BLOCK_BYTES = KEY_SHORT_MAX + 1 };
+    size_t last = len - BLOCK_BYTES;
+
+    if (last > BLOCK_BYTES)
+        return !memcmp(a, b, len);
+    return !memcmp(a, b, BLOCK_BYTES) && !memcmp(a + last, b + last, BLOCK_BYTES);
+}
+
 static inline bool key_equal(struct key a, struct key b)
 {
     return a.tail == b.tail &&
-           (a.head == b.head || (key_is_long(a) && !memcmp(a.bytes, b.bytes, key_text(&a).len)));
+           (a.head == b.head ||
+            (key_is_long(a) && long_texts_equal(a.bytes, b.bytes, key_text(&a).len)));
 }
 
 /* Write a key as a varstr, and give the end. */
