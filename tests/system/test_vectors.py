@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,15 @@ QUESTIONS = [
     "join gaps [open lookup.csv] --left | group weight, colour count()",
     "join gaps [open lookup.csv] --left | group weight count()",
     "join gaps [open lookup.csv] --outer | where weight > 3 | select id, weight, colour | tail 50",
+    "join gaps [open lookup.csv] --left | group city sum(rate), max(rate), mean(rate * qty)",
+    "join gaps [open lookup.csv] | where rate > 1.3 | sort rate, id:desc | take 9 | select rate, odd",
+    "join gaps [open lookup.csv] | reduce sum(odd), count(odd), min(odd)",
+    "sort mixed:desc, id | take 7",
+    "sort mixed | take 2 --by qty",
+    "group qty corr(price, mixed), slope(id, gaps), stddev(mixed), min(price), max(gaps)",
+    "reduce min(wide), max(wide), count_distinct(wide), count(mixed), mean(mixed)",
+    "where wide > 9223372036854775800 | freq wide",
+    "group day = date(at), late = qty > 5 count(), min(at), max(at), first(id)",
     "join gaps [open spaced.csv] | reduce count()",
     "join qty [open lookup.csv | rename qty = gaps] | group padded count()",
 ]
@@ -40,7 +50,7 @@ QUESTIONS = [
 def test_a_name_answers_as_its_file_does(weir, tmp_path, monkeypatch, threads):
     monkeypatch.setenv("WEIR_SESSION", str(tmp_path / "session"))
     rng = random.Random(1)
-    lines = ["id,city,qty,price,mixed,gaps,big,huge,turns"]
+    lines = ["id,city,qty,price,mixed,gaps,big,huge,turns,wide,at"]
     for n in range(20_000):
         cells = [
             n,
@@ -52,13 +62,19 @@ def test_a_name_answers_as_its_file_does(weir, tmp_path, monkeypatch, threads):
             (2**53 + rng.randint(-5, 5)) * (-1) ** n,
             (9 * 10**17 + n) * (1 if n < 10_000 else -1),
             2 * 10**9 - n if n < 15_000 else f"2024-01-{n % 28 + 1:02}",
+            rng.choice([2**63 - 1 - rng.randrange(9), rng.randrange(9) - 2**63, 10**18 + n]),
+            f"2024-02-{n // 720 + 1:02} {n // 30 % 24:02}:{n // 3 % 10:02}:00",
         ]
         lines.append(",".join(map(str, cells)))
     Path("t.csv").write_text("\n".join(lines) + "\n")
     Path("cities.csv").write_text("city,zone\n,none\nc1,north\nc2,south\nc1,west\n")
     keys = [*range(2, 12), "012", "13.0", "x", "", 40]
-    lookup = [f"{key},{n % 7 or ''},c{n % 3},{n:02}" for n, key in enumerate(keys)]
-    Path("lookup.csv").write_text("\n".join(["gaps,weight,colour,padded", *lookup]) + "\n")
+    odd = ["007", "NA", "1.50", "-0"]
+    lookup = [
+        f"{key},{n % 7 or ''},c{n % 3},{n:02},{n % 9 / 4 or ''},{odd[n % 4]}"
+        for n, key in enumerate(keys)
+    ]
+    Path("lookup.csv").write_text("\n".join(["gaps,weight,colour,padded,rate,odd", *lookup]) + "\n")
     Path("spaced.csv").write_text("gaps,n\n3,1\n 4,2\n")
     weir("-c", "rows1 = open t.csv")
     for question in QUESTIONS:
@@ -83,6 +99,14 @@ def test_the_right_side_of_a_join_gives_its_own_values(weir):
     spell = "open left.parquet | join key [open right.csv] --left | group colour sum(weight)"
     got = dict(line.split("\t") for line in weir("-c", spell).stdout.splitlines()[1:])
     assert {colour: int(total or 0) for colour, total in got.items()} == wanted
+
+
+def test_the_right_side_of_a_join_keeps_its_decimals_exact(weir):
+    rates = {key: Decimal(key * 37 % 1000) / 8 for key in range(5000)}
+    Path("right.csv").write_text("key,rate\n" + "".join(f"{k},{v}\n" for k, v in rates.items()))
+    spell = "n100000 | select key = A % 6000 | join key [open right.csv] --left | reduce sum(rate)"
+    wanted = sum(rates.get(n % 6000, 0) for n in range(1, 100_001))
+    assert Decimal(weir("-c", spell).stdout.split()[1]) == wanted
 
 
 @pytest.mark.parametrize("key", ["A", 'concat("a key that is not held inline ", A)'])

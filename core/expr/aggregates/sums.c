@@ -119,8 +119,7 @@ struct mean {
 };
 
 /* With `counts`, each state is a mean. */
-static ALWAYS_INLINE bool add_to_groups(struct aggregate_rows rows, enum vector_type type,
-                                        bool counts)
+static ALWAYS_INLINE bool add_each(struct aggregate_rows rows, enum vector_type type, bool counts)
 {
     for (size_t i = rows.first; i < rows.end; i++) {
         void *state = aggregate_state(&rows, i);
@@ -142,7 +141,7 @@ static ALWAYS_INLINE bool add_to_groups(struct aggregate_rows rows, enum vector_
  * The terms of one state are first totalled by scale, where no batch can overflow. Doubles go to
  * a binary word of their own for as long as that holds them.
  */
-static ALWAYS_INLINE bool add_to_one(struct aggregate_rows rows, enum vector_type type, bool counts)
+static ALWAYS_INLINE bool add_totals(struct aggregate_rows rows, enum vector_type type, bool counts)
 {
     __int128 totals[DECIMAL_SCALE_MAX + 1] = { 0 };
     sum_word binary = 0;
@@ -182,9 +181,16 @@ static ALWAYS_INLINE bool add_to_one(struct aggregate_rows rows, enum vector_typ
     return true;
 }
 
+/* A running sum comes a row at a time, which is too little to total first. */
+static ALWAYS_INLINE bool add_rows(struct aggregate_rows rows, enum vector_type type, bool counts)
+{
+    return rows.groups || rows.end - rows.first == 1 ? add_each(rows, type, counts)
+                                                     : add_totals(rows, type, counts);
+}
+
 static ALWAYS_INLINE bool sum_rows(struct aggregate_rows rows, enum vector_type type)
 {
-    return rows.groups ? add_to_groups(rows, type, false) : add_to_one(rows, type, false);
+    return add_rows(rows, type, false);
 }
 
 static bool sum_update(const struct aggregate_rows *rows, struct error *err)
@@ -275,7 +281,7 @@ const struct aggregate aggregate_sum = {
 
 static ALWAYS_INLINE bool mean_rows(struct aggregate_rows rows, enum vector_type type)
 {
-    return rows.groups ? add_to_groups(rows, type, true) : add_to_one(rows, type, true);
+    return add_rows(rows, type, true);
 }
 
 static bool mean_update(const struct aggregate_rows *rows, struct error *err)
