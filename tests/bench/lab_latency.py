@@ -62,7 +62,7 @@ def measure(lab: Lab, runs: int) -> dict[str, list[float]]:
         title: [time_last_key(lab, *spell) for _ in range(runs)] for title, spell in spells.items()
     }
     lab.run(0, "open data.csv")
-    lab.find(0, ".weir-Table td").click()
+    lab.evaluate("arguments[0].focus()", lab.find(0, ".weir-Scroller"))
     times["a table's next page"] = [
         time_key(lab, Keys.PAGE_DOWN, "tbody tr:last-child td", str(15 * page + 14))
         for page in range(1, 3 * runs)

@@ -136,6 +136,13 @@ MORE_GROUPS = [
         "facts.group_by(col('at').dt.date().dt.epoch('s')).agg(col('qty').sum())",
     ),
     Question(
+        "every group of six columns, written out",
+        "group shop, region, host, item, visitor, qty count(), sum(ms)",
+        "SELECT shop, region, host, item, visitor, qty, count(*), sum(ms) FROM facts GROUP BY ALL",
+        "facts.group_by('shop', 'region', 'host', 'item', 'visitor', 'qty')"
+        ".agg(pl.len(), col('ms').sum())",
+    ),
+    Question(
         "distinct pairs",
         "select shop, region | distinct",
         "SELECT DISTINCT shop, region FROM facts",
