@@ -264,7 +264,7 @@ static ALWAYS_INLINE bool extreme_rows(const struct aggregate_rows *given, enum 
 {
     const struct aggregate_rows rows = *given;
     const struct value *values = rows.values[by];
-    const struct rank *ranks = type ? NULL : rank_values(given, by);
+    const struct rank *ranks = values ? rank_values(given, by) : NULL;
 
     if (!type && !ranks)
         return error_memory(err);
