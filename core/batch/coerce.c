@@ -167,7 +167,7 @@ int numbers_compare(struct value a, struct number x, struct value b, struct numb
     return (p < 0 ? -1 : 1) * ((order > 0) - (order < 0));
 }
 
-static inline struct rank rank_of(struct value v, struct number *n)
+static ALWAYS_INLINE struct rank rank_of(struct value v, struct number *n)
 {
     enum reading reading = read_value(&v, n);
 

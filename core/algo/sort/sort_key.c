@@ -1,8 +1,9 @@
 /*
  * A key is a piece for each column. A descending one has all its bits flipped, unless it is nil.
  *
- *   number   tag, then its rank's key and a bit for whether a rest follows; the top one of these
- *            65 bits is in the tag. If it is inexact, a count of digits, the digits and hundredths
+ *   number   tag, with the top 4 bits of its rank's key; the next 31, and a bit for whether more
+ *            follow, which whole numbers up to 2^24 lack; the last 29, and a bit for whether a rest
+ *            follows. If it is inexact, a count of digits, the digits and hundredths
  *   time     tag, then its rank's key; if that is odd, then its rest
  *   text     tag, then its bytes with 0 and 1 escaped, then 0. By COLLATE_BYTES it has no tag
  *   others   only a tag
@@ -19,9 +20,8 @@
 enum {
     TAG_NO_NUMBER = 0x10,
     TAG_NAN = 0x20,
-    TAG_NEGATIVE = 0x40,
-    TAG_POSITIVE = 0x41, /* or zero */
-    TAG_TIME = 0x42,
+    TAG_NUMBER = 0x40, /* the first of sixteen */
+    TAG_TIME = 0x50,
     TAG_TEXT = 0x80,
     TAG_NIL = SORT_KEY_NIL,
     ESCAPE = 1,
@@ -96,11 +96,12 @@ static struct value number_by(enum collation collation, struct value v)
 
 /* Columns, made ready */
 
-struct piece {
-    uint64_t key;
-    struct str text; /* or the digits of an inexact number */
-    uint32_t rest;   /* as in its rank; of an inexact number, its hundredths */
-    uint8_t tag;     /* 0 for none */
+struct ranked {
+    const struct value *values;
+    const struct rank *ranks; /* NULL by COLLATE_BYTES */
+    struct str *digits;       /* of each inexact number; NULL if there is none */
+    size_t room;              /* enough for the pieces of all rows */
+    bool descending, nil_is_last;
 };
 
 /* An inexact number has 16 digits before its point, so an exact one has at most two after it. */
@@ -117,59 +118,63 @@ static uint32_t hundredths_of(struct value v)
     return (uint32_t)(llabs(n.integer % unit) * 100 / unit);
 }
 
-static bool rank_pieces(struct arena *arena, struct key_column *column, const struct value *values,
-                        size_t count, struct piece *pieces)
+static bool spell_inexact(struct arena *arena, struct ranked *column, size_t count)
 {
+    column->digits = ARENA_ARRAY(arena, struct str, count);
+    for (size_t i = 0; column->digits && i < count; i++) {
+        if (!column->ranks[i].inexact)
+            continue;
+        column->digits[i] = value_whole_digits(arena, column->values[i]);
+        if (!column->digits[i].bytes)
+            return false;
+        column->room += column->digits[i].len;
+    }
+    return column->digits;
+}
+
+static const struct value *collated_values(struct arena *arena, const struct key_column *column,
+                                           size_t count)
+{
+    if (column->collation == COLLATE_VALUE)
+        return column->values;
+    if (column->collation == COLLATE_BYTES)
+        return values_as_text(arena, column->values, count);
+
+    struct value *numbers = ARENA_ARRAY(arena, struct value, count);
+
+    for (size_t i = 0; numbers && i < count; i++)
+        numbers[i] = number_by(column->collation, column->values[i]);
+    return numbers;
+}
+
+static bool rank_column(struct arena *arena, struct key_column *column, size_t count,
+                        struct ranked *out)
+{
+    const struct value *values = collated_values(arena, column, count);
+    size_t room = count * PIECE_BYTES;
+    bool inexact = false, unclear = false;
+
+    for (size_t i = 0; values && i < count; i++)
+        room += 2 * (size_t)values[i].len;
+    *out = (struct ranked){ values, .room = room, column->descending,
+                            column->collation == COLLATE_VALUE };
+    column->unclear = 0;
+    if (!values || column->collation == COLLATE_BYTES)
+        return values;
+
     struct rank *ranks = ARENA_ARRAY(arena, struct rank, count);
 
     if (!ranks)
         return false;
     values_rank(values, count, ranks);
+    out->ranks = ranks;
     for (size_t i = 0; i < count; i++) {
-        struct piece *piece = &pieces[i];
-
-        *piece = (struct piece){ ranks[i].key << 1 | (ranks[i].rest != 0), .rest = ranks[i].rest,
-                                 .tag = TAG_NEGATIVE + (uint8_t)(ranks[i].key >> 63) };
-        if (ranks[i].class == RANK_TEXT) {
-            piece->text = value_str(values[i]);
-            piece->tag = TAG_TEXT;
-        } else if (ranks[i].class == RANK_TIME) {
-            piece->tag = TAG_TIME;
-            piece->key = ranks[i].key;
-        } else if (ranks[i].class == RANK_NIL && column->collation == COLLATE_VALUE) {
-            piece->tag = TAG_NIL;
-        } else if (ranks[i].class == RANK_NIL) {
-            piece->tag = value_has_text(values[i]) ? TAG_NO_NUMBER : TAG_NAN;
-        } else if (ranks[i].inexact) {
-            piece->text = value_whole_digits(arena, values[i]);
-            piece->rest = hundredths_of(values[i]);
-            if (!piece->text.bytes)
-                return false;
-        }
-        if (ranks[i].unclear && !column->unclear)
-            column->unclear = i + 1;
+        inexact |= ranks[i].inexact;
+        unclear |= ranks[i].unclear;
     }
-    return true;
-}
-
-static bool make_pieces(struct arena *arena, struct key_column *column, size_t count,
-                        struct piece *pieces)
-{
-    column->unclear = 0;
-    if (column->collation == COLLATE_VALUE)
-        return rank_pieces(arena, column, column->values, count, pieces);
-    if (column->collation == COLLATE_BYTES) {
-        const struct value *texts = values_as_text(arena, column->values, count);
-
-        for (size_t i = 0; texts && i < count; i++)
-            pieces[i] = (struct piece){ .text = value_str(texts[i]) };
-        return texts;
-    }
-    struct value *numbers = ARENA_ARRAY(arena, struct value, count);
-
-    for (size_t i = 0; numbers && i < count; i++)
-        numbers[i] = number_by(column->collation, column->values[i]);
-    return numbers && rank_pieces(arena, column, numbers, count, pieces);
+    while (unclear && !ranks[column->unclear++].unclear)
+        continue;
+    return !inexact || spell_inexact(arena, out, count);
 }
 
 /* Writing */
@@ -216,50 +221,85 @@ static inline char *put_text(char *to, struct str text)
     return to + 1;
 }
 
-static char *put_digits(char *to, const struct piece *piece)
+static char *put_digits(char *to, const struct ranked *column, size_t row)
 {
-    struct str digits = piece->text;
+    struct str digits = column->digits[row];
     uint32_t count = htobe32(is_digit(digits.bytes[0]) ? digits.len : UINT32_MAX);
     char *end = mempcpy(mempcpy(to, &count, sizeof count), digits.bytes, digits.len);
 
-    *end++ = (char)piece->rest;
-    if (piece->tag == TAG_NEGATIVE)
+    *end++ = (char)hundredths_of(column->values[row]);
+    if (column->ranks[row].key < key_of_real(0))
         flip(to, end);
     return end;
 }
 
-static inline char *put_piece(char *to, const struct piece *piece)
+static inline char *put_rest(char *to, uint32_t rest)
 {
-    *to = (char)piece->tag;
-    to += piece->tag != 0;
-    if (piece->tag < TAG_NEGATIVE || piece->tag > TAG_TIME)
-        return piece->text.bytes ? put_text(to, piece->text) : to;
-    uint64_t key = htobe64(piece->key);
+    return LIKELY(!rest) ? to : mempcpy(to, &(uint32_t){ htobe32(rest) }, sizeof rest);
+}
 
-    to = mempcpy(to, &key, sizeof key);
-    if (UNLIKELY(piece->text.bytes != NULL))
-        return put_digits(to, piece);
-    if (LIKELY(!piece->rest))
-        return to;
-    uint32_t rest = htobe32(piece->rest);
+static inline char *put_number(char *to, const struct ranked *column, size_t row)
+{
+    const struct rank *rank = &column->ranks[row];
+    uint32_t low = (uint32_t)rank->key << 3 | (rank->rest != 0);
+    uint32_t high = (uint32_t)(rank->key >> 29) << 1 | (low != 0);
 
-    return mempcpy(to, &rest, sizeof rest);
+    *to++ = (char)(TAG_NUMBER + (rank->key >> 60));
+    memcpy(to, &(uint64_t){ htobe64((uint64_t)high << 32 | low) }, sizeof(uint64_t));
+    to += sizeof high + (low != 0) * sizeof low;
+    return UNLIKELY(rank->inexact) ? put_digits(to, column, row) : put_rest(to, rank->rest);
+}
+
+static inline char *put_ascending(char *to, const struct ranked *column, size_t row)
+{
+    if (!column->ranks)
+        return put_text(to, value_str(column->values[row]));
+
+    const struct rank *rank = &column->ranks[row];
+
+    switch (rank->class) {
+    case RANK_NUMBER:
+        return put_number(to, column, row);
+    case RANK_TIME:
+        *to = TAG_TIME;
+        return put_rest(mempcpy(to + 1, &(uint64_t){ htobe64(rank->key) }, sizeof rank->key),
+                        rank->rest);
+    case RANK_TEXT:
+        *to = (char)TAG_TEXT;
+        return put_text(to + 1, value_str(column->values[row]));
+    default:
+        *to = value_has_text(column->values[row]) ? TAG_NO_NUMBER : TAG_NAN;
+        return to + 1;
+    }
+}
+
+static inline char *put_piece(char *to, const struct ranked *column, size_t row)
+{
+    if (column->nil_is_last && UNLIKELY(column->ranks[row].class == RANK_NIL)) {
+        *to = (char)TAG_NIL;
+        return to + 1;
+    }
+
+    char *end = put_ascending(to, column, row);
+
+    if (column->descending)
+        flip(to, end);
+    return end;
 }
 
 const struct value *sort_keys(struct arena *arena, struct key_column *columns, size_t width,
                               size_t count)
 {
     struct value *keys = ARENA_ARRAY(arena, struct value, count);
-    struct piece *pieces = ARENA_ARRAY(arena, struct piece, width * count);
-    size_t room = width * count * PIECE_BYTES;
+    struct ranked *ranked = ARENA_ARRAY(arena, struct ranked, width);
+    size_t room = 0;
 
-    if (!keys || !pieces)
+    if (!keys || !ranked)
         return NULL;
-    for (size_t c = 0; c < width; c++)
-        if (!make_pieces(arena, &columns[c], count, pieces + c * count))
+    for (size_t c = 0; c < width; room += ranked[c++].room)
+        if (!rank_column(arena, &columns[c], count, &ranked[c]))
             return NULL;
-    for (size_t i = 0; i < width * count; i++)
-        room += 2 * pieces[i].text.len;
+
     char *to = arena_alloc(arena, room);
 
     if (!to)
@@ -267,14 +307,8 @@ const struct value *sort_keys(struct arena *arena, struct key_column *columns, s
     for (size_t i = 0; i < count; i++) {
         const char *key = to;
 
-        for (size_t c = 0; c < width; c++) {
-            const struct piece *piece = &pieces[c * count + i];
-            char *start = to;
-
-            to = put_piece(to, piece);
-            if (columns[c].descending && piece->tag != TAG_NIL)
-                flip(start, to);
-        }
+        for (size_t c = 0; c < width; c++)
+            to = put_piece(to, &ranked[c], i);
         keys[i] = value_cell(str_between(key, to));
     }
     arena_trim(arena, to);
