@@ -4,7 +4,8 @@
  *     form   w ends   w tags   cells…
  *
  * An end is where a cell stops, from the start of the first. A tag is a value's kind and flags.
- * A computed number is its eight bytes; a value with a twin is followed by its own length.
+ * A computed number is its eight bytes, less the high ones that only repeat its sign. A value with
+ * a twin is followed by its own length.
  *
  * A plain row is copied whole from the text that was read. Its cells have tabs between them, so
  * they are also the row as it prints.
@@ -78,10 +79,22 @@ static inline uint32_t get_end(const char *row, unsigned form, size_t column)
 
 /* Any cells */
 
+static inline size_t signed_bytes(int64_t word)
+{
+    return sizeof word - (size_t)__builtin_clrsbll(word) / 8;
+}
+
+static inline int64_t load_signed_bytes(struct str bytes)
+{
+    unsigned missing = 64 - 8 * (unsigned)bytes.len;
+
+    return (int64_t)(load_u64(bytes.bytes) << missing) >> missing;
+}
+
 static inline size_t cell_size(struct value v)
 {
     if (!value_has_text(v))
-        return sizeof v.integer;
+        return signed_bytes(v.integer);
     return UNLIKELY(v.flags & VALUE_EDN_TWIN) ? value_extent(v) + sizeof v.len : v.len;
 }
 
@@ -89,7 +102,7 @@ static inline size_t cell_size(struct value v)
 static inline char *cell_put(char *to, struct value v)
 {
     if (!value_has_text(v))
-        return mempcpy(to, &v.integer, sizeof v.integer);
+        return (char *)memcpy(to, &v.integer, sizeof v.integer) + signed_bytes(v.integer);
     to = copy_padded(to, v.bytes, value_extent(v));
     return UNLIKELY(v.flags & VALUE_EDN_TWIN) ? mempcpy(to, &v.len, sizeof v.len) : to;
 }
@@ -99,7 +112,7 @@ static inline struct value cell_at(struct str bytes, uint32_t tag)
     struct value v = tagged(tag, bytes);
 
     if (!value_has_text(v))
-        v = (struct value){ .integer = (int64_t)load_u64(v.bytes), 0, v.kind, v.flags };
+        v = (struct value){ .integer = load_signed_bytes(bytes), 0, v.kind, v.flags };
     else if (UNLIKELY(v.flags & VALUE_EDN_TWIN))
         v.len = (uint32_t)load_u64(v.bytes + v.len - sizeof v.len);
     return v;
