@@ -238,23 +238,44 @@ static ALWAYS_INLINE struct rank rank_in_vector(const struct vector *vector, enu
     return n.kind == NUMBER_NONE ? (struct rank){ .class = RANK_NIL } : rank_of_number(n);
 }
 
-/* Of scaled integers that all go to one state, only the first of the furthest need be looked at. */
+static size_t furthest_integer(const struct aggregate_rows *rows, enum direction direction)
+{
+    const int64_t *integers = rows->vectors->integers;
+    size_t row = rows->first;
+    struct range range =
+        rows->batch->simd->range((const uint64_t *)integers + row, rows->end - row);
+    int64_t furthest = direction == GREATEST ? range.most : range.least;
+
+    while (integers[row] != furthest)
+        row++;
+    return row;
+}
+
+/* A NaN, which is nil, is never further. */
+static ALWAYS_INLINE size_t furthest_real(const struct aggregate_rows *rows,
+                                          enum direction direction)
+{
+    const double *reals = rows->vectors->reals;
+    size_t row = rows->first, end = rows->end;
+
+    while (row + 1 < end && isnan(reals[row]))
+        row++;
+    for (size_t next = row + 1; next < end; next++)
+        if (UNLIKELY(direction == GREATEST ? reals[next] > reals[row] : reals[next] < reals[row]))
+            row = next;
+    return row;
+}
+
+/* Of typed numbers that all go to one state, only the first of the furthest need be looked at. */
 static ALWAYS_INLINE void narrow_to_furthest(struct aggregate_rows *rows, enum direction direction)
 {
-    const struct vector *vector = rows->vectors;
-    int64_t furthest = direction == GREATEST ? INT64_MIN : INT64_MAX;
+    enum vector_type type = rows->values[0] ? 0 : rows->vectors->type;
 
-    if (rows->groups || rows->values[0] || vector->validity || rows->first == rows->end ||
-        !(vector->type & (VECTOR_INTEGER | VECTOR_DECIMAL | VECTOR_TEMPORAL)))
+    if (!type || type == VECTOR_NUMBER || rows->groups || rows->vectors->validity ||
+        rows->end - rows->first < 2)
         return;
-#pragma GCC unroll 4
-    for (size_t i = rows->first; i < rows->end; i++) {
-        int64_t n = vector->integers[i];
-
-        furthest = (direction == GREATEST ? n > furthest : n < furthest) ? n : furthest;
-    }
-    while (vector->integers[rows->first] != furthest)
-        rows->first++;
+    rows->first =
+        type == VECTOR_DOUBLE ? furthest_real(rows, direction) : furthest_integer(rows, direction);
     rows->end = rows->first + 1;
 }
 
