@@ -138,7 +138,7 @@ bool batch_key_vector(struct batch *batch, size_t column, unsigned types, struct
     if (!batch_handle(batch, column, &handle) || handle.values)
         return false;
     if (!handle.reader->typed)
-        types &= VECTOR_INTEGER | VECTOR_DICTIONARY;
+        types &= VECTOR_INTEGER | VECTOR_DICTIONARY | VECTOR_MEMOIZED;
     return types && batch_vector(batch, column, types, vector);
 }
 

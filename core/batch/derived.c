@@ -288,10 +288,11 @@ static bool cells_vector(const struct column_reader *reader, uint32_t field,
 {
     const struct column_reader *inner = ((const struct cells_reader *)reader)->inner;
 
-    if (!inner->read_vector(inner, field, selection, count, types, out, arena))
+    if (!inner->read_vector(inner, field, selection, count, types & VECTOR_ANY, out, arena))
         return false;
     if (out->type != VECTOR_DICTIONARY)
         return true;
+    out->memo = NULL;
     out->entries = values_as_cells(arena, out->entries, out->entry_count);
     return out->entries;
 }

@@ -170,7 +170,7 @@ static bool read_typed_values(const struct column_reader *reader, uint32_t field
                               struct arena *arena)
 {
     struct vector vector;
-    bool ok = read_typed_vector(reader, field, selection, count, ~0U, &vector, arena) &&
+    bool ok = read_typed_vector(reader, field, selection, count, VECTOR_ANY, &vector, arena) &&
               vector_values(&vector, count, out, arena);
 
     for (size_t i = 0; ok && vector.type & (VECTOR_DOUBLE | VECTOR_TEMPORAL) && i < count; i++) {

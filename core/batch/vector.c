@@ -98,6 +98,29 @@ bool vector_pick(struct vector *vector, const uint32_t *selection, size_t count,
     return vector->validity;
 }
 
+struct memo_item {
+    struct memo_item *next;
+    const void *owner;
+    uint64_t bytes[];
+};
+
+void *vector_memo(const struct vector *coded, const void *owner, size_t size, struct arena *arena)
+{
+    struct memo *memo = coded->memo ? coded->memo : &(struct memo){ arena };
+    struct memo_item *item = memo->items;
+
+    while (item && item->owner != owner)
+        item = item->next;
+    if (item)
+        return item->bytes;
+    item = (struct memo_item *)ARENA_ZEROS(memo->arena, char, sizeof *item + size);
+    if (!item)
+        return NULL;
+    *item = (struct memo_item){ memo->items, owner };
+    memo->items = item;
+    return item->bytes;
+}
+
 struct vector_reader {
     struct column_reader reader;
     struct vector vector;
@@ -108,6 +131,8 @@ static bool read_as_vector(const struct column_reader *reader, UNUSED uint32_t f
                            struct vector *out, struct arena *arena)
 {
     *out = ((const struct vector_reader *)reader)->vector;
+    if (out->memo && out->entry_count >= count && !(types & VECTOR_MEMOIZED))
+        return false;
     return out->type & types && (!selection || vector_pick(out, selection, count, arena));
 }
 
@@ -117,7 +142,8 @@ static bool read_as_values(const struct column_reader *reader, uint32_t field,
 {
     struct vector vector;
 
-    return read_as_vector(reader, field, selection, count, ~0U, &vector, arena) &&
+    return read_as_vector(reader, field, selection, count, VECTOR_ANY | VECTOR_MEMOIZED, &vector,
+                          arena) &&
            vector_values(&vector, count, out, arena);
 }
 

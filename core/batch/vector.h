@@ -23,6 +23,16 @@ enum vector_type {
 enum {
     VECTOR_NUMERIC = VECTOR_INTEGER | VECTOR_DECIMAL | VECTOR_DOUBLE | VECTOR_NUMBER,
     VECTOR_TEMPORAL = VECTOR_DATE | VECTOR_TIME | VECTOR_LOCAL_TIME,
+    VECTOR_ANY = VECTOR_NUMERIC | VECTOR_TEMPORAL | VECTOR_DICTIONARY,
+    /* A caller that uses the memo adds this, to get even a dictionary with more entries than rows.
+     */
+    VECTOR_MEMOIZED = 256,
+};
+
+/* What has been computed from a dictionary that outlasts a batch. Each worker has its own. */
+struct memo {
+    struct arena *arena; /* which lasts as long as the entries */
+    struct memo_item *items;
 };
 
 struct vector {
@@ -42,7 +52,14 @@ struct vector {
     const uint8_t *validity;
     const struct value *entries;
     size_t entry_count;
+    struct memo *memo; /* or NULL */
 };
+
+/* Whether work on each entry of a dictionary costs less than work on each of `count` rows. */
+static inline bool entries_pay(const struct vector *coded, size_t count)
+{
+    return coded->memo || coded->entry_count < count;
+}
 
 static inline struct vector vector_of_numbers(const struct number *numbers)
 {
@@ -74,6 +91,12 @@ static ALWAYS_INLINE struct number vector_number(const struct vector *vector, en
 }
 
 /* These allocate in the arena, and give NULL or false only where memory runs out. */
+
+/*
+ * The bytes that `owner` keeps beside a dictionary's entries, which start zeroed. If it has no
+ * memo, they are new each time, and in the arena.
+ */
+void *vector_memo(const struct vector *coded, const void *owner, size_t size, struct arena *arena);
 
 /* The first count rows of a numeric vector. */
 const struct number *vector_numbers(const struct vector *vector, size_t count, struct arena *arena);

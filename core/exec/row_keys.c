@@ -109,7 +109,7 @@ bool row_keys_vectors(const struct row_keys *keys, struct batch *batch, struct k
     for (size_t k = 0, column; k < keys->count; k++) {
         if (!vectors || !handles || !row_key_is_column(keys->items[k], &column))
             return false;
-        if (batch_key_vector(batch, column, ~0U, &vectors[k]))
+        if (batch_key_vector(batch, column, VECTOR_ANY, &vectors[k]))
             continue;
         vectors[k].type = 0;
         handles[k].values = batch_column(batch, column);

@@ -1,6 +1,7 @@
 /*
  * An expression that reads only one column, which has a dictionary, is evaluated once for each
- * entry. If it fails there, the rows are left to decide, as that entry may be in none of them.
+ * entry, and kept in the dictionary's memo for later batches. If it fails there, the rows are left
+ * to decide, as that entry may be in none of them.
  */
 #include "batch/coerce.h"
 #include "batch/derived.h"
@@ -26,48 +27,72 @@ static bool holds_text(struct column_type type)
     return type.kind == COLUMN_TEXT || (type.kind == COLUMN_TIMES && !type.declared);
 }
 
-/* Make a batch whose rows are the entries, and give the codes; or NULL. */
-static const uint32_t *find_entries(const struct eval *eval, const struct expr *expr,
-                                    struct batch *entries)
+/* What an expression gives for each entry. Either part is made on first need, and may fail. */
+struct known {
+    struct batch entries; /* as its rows */
+    bool tried_truths, tried_values;
+    const uint8_t *truths;
+
+    const struct value *values;
+    bool are_texts;       /* and so are the entries of another dictionary */
+    struct memo memo;     /* of that dictionary */
+    struct column column; /* of the values otherwise, as numbers if they all are */
+};
+
+static bool open_known(struct known *known, const struct vector *coded, size_t column,
+                       const struct batch *batch)
+{
+    struct arena *arena = coded->memo ? coded->memo->arena : batch->arena;
+    struct column *columns = ARENA_ARRAY(arena, struct column, column + 1);
+
+    if (!columns)
+        return false;
+    for (size_t i = 0; i <= column; i++)
+        columns[i] = (struct column){ .values = coded->entries };
+    *known = (struct known){ { arena, batch->simd }, .memo = { arena } };
+    batch_set_columns(&known->entries, columns, column + 1, coded->entry_count);
+    return true;
+}
+
+static struct known *find_known(const struct eval *eval, const struct expr *expr,
+                                struct vector *coded)
 {
     struct batch *batch = eval->batch;
     size_t column = SIZE_MAX;
-    struct vector coded;
 
     if (!eval->scope || !eval->scope->schema.types || !depends_only_on(expr, &column) ||
         !holds_text(schema_type(&eval->scope->schema, column)) ||
-        !batch_vector(batch, column, VECTOR_DICTIONARY, &coded) ||
-        coded.entry_count >= batch->count)
+        !batch_vector(batch, column, VECTOR_DICTIONARY | VECTOR_MEMOIZED, coded) ||
+        !entries_pay(coded, batch->count))
         return NULL;
 
-    struct column *columns = ARENA_ARRAY(batch->arena, struct column, column + 1);
+    struct known *known = vector_memo(coded, expr, sizeof *known, batch->arena);
 
-    if (!columns)
-        return NULL;
-    for (size_t i = 0; i <= column; i++)
-        columns[i] = (struct column){ .values = coded.entries };
-    *entries = (struct batch){ batch->arena, batch->simd };
-    batch_set_columns(entries, columns, column + 1, coded.entry_count);
-    return coded.codes;
+    return known && (known->entries.arena || open_known(known, coded, column, batch)) ? known
+                                                                                      : NULL;
 }
 
 const uint8_t *truths_by_codes(const struct eval *eval, const struct expr *expr)
 {
-    struct batch entries;
+    struct vector coded;
     struct error ignored;
-    const uint32_t *codes = find_entries(eval, expr, &entries);
+    struct known *known = find_known(eval, expr, &coded);
 
-    if (!codes)
+    if (!known)
         return NULL;
+    if (!known->tried_truths)
+        known->truths = expr_truths(&(struct eval){ eval->scope, &known->entries, &ignored }, expr);
+    known->tried_truths = true;
 
-    const uint8_t *known = expr_truths(&(struct eval){ eval->scope, &entries, &ignored }, expr);
-    uint8_t *restrict truths = ARENA_ARRAY(entries.arena, uint8_t, eval->batch->count);
+    const uint8_t *of_entry = known->truths;
+    const uint32_t *codes = coded.codes;
+    uint8_t *restrict truths = ARENA_ARRAY(eval->batch->arena, uint8_t, eval->batch->count);
 
-    if (!known || !truths)
+    if (!of_entry || !truths)
         return NULL;
 #pragma GCC unroll 4
     for (size_t i = 0, count = eval->batch->count; i < count; i++)
-        truths[i] = known[codes[i]];
+        truths[i] = of_entry[codes[i]];
     return truths;
 }
 
@@ -99,29 +124,36 @@ static bool find_numbers(const struct batch *entries, const struct value *values
            column_of_numbers(typed, entries->arena, column);
 }
 
+static void find_values(struct known *known, const struct expr_scope *scope,
+                        const struct expr *expr)
+{
+    struct error ignored;
+
+    known->tried_values = true;
+    known->values = expr_values(&(struct eval){ scope, &known->entries, &ignored }, expr);
+    if (!known->values)
+        return;
+    known->are_texts = all_have_text(known->values, known->entries.count);
+    if (!known->are_texts && !find_numbers(&known->entries, known->values, &known->column))
+        known->column = (struct column){ .values = known->values };
+}
+
 bool column_by_codes(const struct eval *eval, const struct expr *expr, struct column *column)
 {
-    struct batch entries;
-    struct error ignored;
-    const uint32_t *codes = expr->arg_count ? find_entries(eval, expr, &entries) : NULL;
+    struct vector coded;
+    struct known *known = expr->arg_count ? find_known(eval, expr, &coded) : NULL;
 
-    if (!codes)
+    if (known && !known->tried_values)
+        find_values(known, eval->scope, expr);
+    if (!known || !known->values)
         return false;
-
-    const struct value *known =
-        expr_values(&(struct eval){ eval->scope, &entries, &ignored }, expr);
-
-    if (!known)
-        return false;
-    if (all_have_text(known, entries.count)) {
-        struct vector coded = { VECTOR_DICTIONARY, .codes = codes, .entries = known,
-                                .entry_count = entries.count };
-
-        *column = (struct column){ .reader = vector_reader(coded, entries.arena) };
-        return column->reader;
+    if (!known->are_texts) {
+        *column = known->column;
+        column->selection = coded.codes;
+        return true;
     }
-    if (!find_numbers(&entries, known, column))
-        *column = (struct column){ .values = known };
-    column->selection = codes;
-    return true;
+    coded.entries = known->values;
+    coded.memo = coded.memo ? &known->memo : NULL;
+    *column = (struct column){ .reader = vector_reader(coded, eval->batch->arena) };
+    return column->reader;
 }

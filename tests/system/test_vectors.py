@@ -118,3 +118,44 @@ def test_a_large_right_side_whose_keys_repeat_late_or_never(weir, key, repeats):
     spell = "open t.parquet | join k [open t.parquet | rename m = n] | reduce count(), sum(m - n)"
     got = weir("--threads", 3, "-c", spell).stdout
     assert got.splitlines()[1] == f"{rows + 2 * repeats}\t0"
+
+
+DICTIONARY_QUESTIONS = [
+    'where contains(word, "7a") or word == nil | reduce count(), sum(n)',
+    'where n % 3 == 0 | where word > "w8" | count',
+    'set long = len(word) > 5 | where long | group word = upper(word) sum(n) | where word < "W2"',
+    "group size = len(word) count(), max(lower(word))",
+    "group word count(), first(n)",
+    'group start = sub(word, "...$", "") median(n), count()',
+    "group word, odd = n % 2 count()",
+    'where starts_with(word, "w1") | reduce count_distinct(word), count_distinct(upper(word))',
+    'where word != "bad" | where int(sub(word, "[a-z]", "")) > 5000 | count',
+]
+
+
+@pytest.mark.parametrize("flags", [("--threads", 1), ("--threads", 3, "--memory", "4M")])
+def test_a_dictionary_with_more_entries_than_a_batch_has_rows(weir, flags):
+    """Each row group has another dictionary, and a small budget empties the table of groups."""
+    pa = pytest.importorskip("pyarrow")
+    pq = pytest.importorskip("pyarrow.parquet")
+    rng = random.Random(2)
+    words = [f"w{rng.randrange(30_000):x}0" for _ in range(300_000)]
+    words[5::1000] = [None] * 300
+    words[150_000] = "bad"
+    pq.write_table(
+        pa.table({"word": words, "n": range(len(words))}), "t.parquet", row_group_size=120_000
+    )
+    Path("t.csv").write_text("word,n\n" + "".join(f"{w or ''},{n}\n" for n, w in enumerate(words)))
+    for question in DICTIONARY_QUESTIONS:
+        wanted = weir("-c", f"open t.csv | {question}").stdout
+        assert weir(*flags, "-c", f"open t.parquet | {question}").stdout == wanted, question
+
+
+def test_the_least_and_greatest_doubles_pass_over_nan(weir):
+    pa = pytest.importorskip("pyarrow")
+    pq = pytest.importorskip("pyarrow.parquet")
+    nan = float("nan")
+    table = pa.table({"x": [nan, nan, 1.5, nan, -2.5, 7.25, nan], "none": [nan] * 7})
+    pq.write_table(table, "t.parquet")
+    got = weir("-c", "open t.parquet | reduce min(x), max(x), max(none)").stdout
+    assert got.splitlines()[1] == "-2.5\t7.25\t"

@@ -103,6 +103,7 @@ bool group_table_add(const struct hash_aggregate *aggregation, struct group_tabl
 
 void group_table_clear(struct group_table *table)
 {
+    table->emptied++;
     key_table_clear(&table->keys);
     key_cache_release(&table->cache);
     pool_reset(&table->pool);
@@ -110,6 +111,7 @@ void group_table_clear(struct group_table *table)
 
 void group_table_release(struct group_table *table)
 {
+    table->emptied++;
     key_table_release(&table->keys);
     key_cache_release(&table->cache);
     slab_release(&table->starts);
@@ -290,22 +292,32 @@ static bool add_by_keys(const struct hash_aggregate *aggregation, struct group_t
     return true;
 }
 
-/* Look up each dictionary entry once, rather than each row. */
-static bool find_by_codes(const struct hash_aggregate *aggregation, const struct group_table *table,
-                          const struct hash_aggregate_rows *rows, uint32_t *restrict ids)
+/* The group of each entry of a dictionary, or KEY_ABSENT. */
+struct entry_groups {
+    bool is_filled;
+    uint64_t emptied; /* as the table had it then */
+    uint32_t ids[];
+};
+
+/* Look up each entry once, rather than each row. NULL where memory runs out. */
+static uint32_t *groups_of_entries(const struct hash_aggregate *aggregation,
+                                   const struct group_table *table, const struct vector *coded,
+                                   struct arena *arena)
 {
-    const struct vector *coded = rows->vectors;
-    struct arena *arena = rows->batch->arena;
+    struct entry_groups *known =
+        vector_memo(coded, table, sizeof *known + coded->entry_count * sizeof(uint32_t), arena);
+
+    if (!known || (known->is_filled && known->emptied == table->emptied))
+        return known ? known->ids : NULL;
+
     const struct key *keys =
         keys_of(arena, &coded->entries, 1, coded->entry_count, matching_of(aggregation));
-    uint32_t *known = ARENA_ARRAY(arena, uint32_t, coded->entry_count);
 
-    if (!keys || !known)
-        return false;
-    key_table_find(&table->keys, keys, coded->entry_count, known);
-    for (size_t row = 0; row < rows->count; row++)
-        ids[row] = known[coded->codes[row]];
-    return true;
+    if (!keys)
+        return NULL;
+    *known = (struct entry_groups){ true, table->emptied };
+    key_table_find(&table->keys, keys, coded->entry_count, known->ids);
+    return known->ids;
 }
 
 /* The table itself can find one column of these. */
@@ -315,17 +327,40 @@ unsigned hash_aggregate_key_types(const struct hash_aggregate *aggregation, unsi
 {
     const struct group_table *table = &aggregation->tables[worker];
 
-    if (!table->cache.is_off && !table->bypass_rows)
-        return ~0U;
-    return aggregation->plan.key_width == 1 ? TABLE_TYPES : 0;
+    bool is_lone = aggregation->plan.key_width == 1;
+
+    if (table->bypass_rows)
+        return is_lone ? TABLE_TYPES : 0;
+    if (!is_lone)
+        return table->cache.is_off ? 0 : VECTOR_ANY;
+    return (table->cache.is_off ? TABLE_TYPES : VECTOR_ANY) | VECTOR_MEMOIZED;
 }
 
-/*
- * Write the ids that the vectors alone tell, and else KEY_ABSENT. False if they are of no use.
- * Where the ids come from the cache, *cells gets those of the rows.
- */
+/* Where rows' ids came from, if that is to be told of the groups that it lacked. */
+struct id_source {
+    uint32_t *cells;        /* of the cache, for each row */
+    uint32_t *entry_groups; /* of the key's dictionary */
+};
+
+static bool find_by_codes(const struct hash_aggregate *aggregation, const struct group_table *table,
+                          const struct hash_aggregate_rows *rows, uint32_t *restrict ids,
+                          struct id_source *source)
+{
+    const struct vector coded = *rows->vectors;
+    uint32_t *known = entries_pay(&coded, rows->count)
+                          ? groups_of_entries(aggregation, table, &coded, rows->batch->arena)
+                          : NULL;
+
+    for (size_t row = 0, count = known ? rows->count : 0; row < count; row++)
+        ids[row] = known[coded.codes[row]];
+    source->entry_groups = known;
+    return known;
+}
+
+/* Write the ids that the vectors alone tell, and else KEY_ABSENT. False if they are of no use. */
 static bool find_by_vectors(const struct hash_aggregate *aggregation, struct group_table *table,
-                            const struct hash_aggregate_rows *rows, uint32_t *ids, uint32_t **cells)
+                            const struct hash_aggregate_rows *rows, uint32_t *ids,
+                            struct id_source *source)
 {
     const struct vector *first = rows->vectors;
     struct key_vectors keys = { first, aggregation->plan.key_width, rows->count,
@@ -334,14 +369,14 @@ static bool find_by_vectors(const struct hash_aggregate *aggregation, struct gro
     if (keys.width == 1 && !first->type)
         return false;
     if (keys.width == 1 && first->type == VECTOR_DICTIONARY)
-        return first->entry_count < rows->count && find_by_codes(aggregation, table, rows, ids);
+        return find_by_codes(aggregation, table, rows, ids, source);
     if (keys.width == 1 && first->type == VECTOR_INTEGER && direct_index_update(&table->keys)) {
         direct_index_find(&table->keys.direct, first, rows->count, ids);
         return true;
     }
-    *cells = ARENA_ARRAY(rows->batch->arena, uint32_t, rows->count);
-    return *cells && key_cache_find(&table->cache, keys, aggregation->table_limit / 8, *cells, ids,
-                                    rows->batch->arena);
+    source->cells = ARENA_ARRAY(rows->batch->arena, uint32_t, rows->count);
+    return source->cells && key_cache_find(&table->cache, keys, aggregation->table_limit / 8,
+                                           source->cells, ids, rows->batch->arena);
 }
 
 /* The keys of rows selection[0 … count), or of all if that is NULL. NULL where memory runs out. */
@@ -380,18 +415,10 @@ static bool find_selected(const struct hash_aggregate *aggregation, struct group
 }
 
 /* In a log that is grouped by time most rows are absent, but one is enough for each cell. */
-static bool find_absent(const struct hash_aggregate *aggregation, struct group_table *table,
-                        const struct hash_aggregate_rows *rows, uint32_t *ids,
-                        const uint32_t *cells)
+static bool find_by_cells(const struct hash_aggregate *aggregation, struct group_table *table,
+                          const struct hash_aggregate_rows *rows, const uint32_t *absent,
+                          size_t count, uint32_t *ids, const uint32_t *cells)
 {
-    size_t count;
-    const uint32_t *absent = absent_rows(ids, rows->count, &count, rows->batch->arena);
-
-    if (!absent || !count)
-        return absent;
-    if (!cells)
-        return find_selected(aggregation, table, rows, absent, count, ids);
-
     uint32_t *firsts = ARENA_ARRAY(rows->batch->arena, uint32_t, count);
     size_t claimed = firsts ? key_cache_claim(&table->cache, cells, absent, count, firsts) : 0;
 
@@ -404,18 +431,37 @@ static bool find_absent(const struct hash_aggregate *aggregation, struct group_t
     return true;
 }
 
+static bool find_absent(const struct hash_aggregate *aggregation, struct group_table *table,
+                        const struct hash_aggregate_rows *rows, uint32_t *ids,
+                        struct id_source source)
+{
+    size_t count;
+    const uint32_t *absent = absent_rows(ids, rows->count, &count, rows->batch->arena);
+
+    if (!absent || !count)
+        return absent;
+    if (source.cells)
+        return find_by_cells(aggregation, table, rows, absent, count, ids, source.cells);
+    if (!find_selected(aggregation, table, rows, absent, count, ids))
+        return false;
+    for (size_t i = 0; source.entry_groups && i < count; i++)
+        source.entry_groups[rows->vectors->codes[absent[i]]] = ids[absent[i]];
+    return true;
+}
+
 static bool add_by_vectors(const struct hash_aggregate *aggregation, struct group_table *table,
                            const struct hash_aggregate_rows *rows, struct error *err)
 {
-    uint32_t *ids = ARENA_ARRAY(rows->batch->arena, uint32_t, rows->count), *cells = NULL;
+    uint32_t *ids = ARENA_ARRAY(rows->batch->arena, uint32_t, rows->count);
+    struct id_source source = { 0 };
 
-    if (!ids || !find_by_vectors(aggregation, table, rows, ids, &cells)) {
+    if (!ids || !find_by_vectors(aggregation, table, rows, ids, &source)) {
         struct hash_aggregate_rows read = *rows;
 
         read.keys = read_key_columns(aggregation, rows, NULL, rows->count);
         return read.keys ? add_by_keys(aggregation, table, &read, err) : error_memory(err);
     }
-    if (!find_absent(aggregation, table, rows, ids, cells))
+    if (!find_absent(aggregation, table, rows, ids, source))
         return error_memory(err);
     for (size_t first = 0, end; first < rows->count; first = end) {
         end = min_size(first + SLICE_ROWS, rows->count);

@@ -34,6 +34,7 @@ struct group_table {
     size_t reserved;      /* of the budget */
     uint64_t rows;        /* aggregated since it was last spilled */
     uint64_t bypass_rows; /* for this many more rows, it is spilled after each batch */
+    uint64_t emptied;     /* how many times, since that changes what an id means */
     struct arena scratch;
 };
 

@@ -2,6 +2,8 @@
 
 #include "base/civil.h"
 
+enum { MEMOIZED_ENTRIES_MAX = 1 << 18, ENTRIES_PER_ROW = 4 };
+
 /* As many of the wanted rows, from some place among them, as lie in one page. */
 struct run {
     const struct page *page;
@@ -156,26 +158,39 @@ static bool make_entries(struct page_window *window)
         return false;
     entries[count] = value_nil();
     window->entries = values_as_text(&dictionary->arena, entries, count + 1);
+    window->memo.arena = &dictionary->arena;
     return window->entries || error_memory(window->source->error);
 }
 
-/* Work for each entry pays only where there are fewer entries than rows. */
-static bool has_codes(const struct page_window *window, const struct run *run, size_t rows)
+static bool has_codes(const struct page_window *window, const struct run *run)
 {
-    return run->indices && run->page->values == &window->dictionary.own &&
-           run->page->values->count < rows;
+    return run->indices && run->page->values == &window->dictionary.own;
 }
 
-static bool read_codes(struct page_window *window, struct wanted_rows rows, struct arena *arena,
-                       struct vector *out)
+/*
+ * Work for each entry pays where there are fewer entries than rows. With a memo, the rows of later
+ * batches count too; but a filter may leave few of them, so that is judged by the rows so far.
+ */
+static bool codes_pay(struct page_window *window, size_t rows, unsigned types)
+{
+    size_t entries = window->dictionary.own.count;
+
+    window->coded_rows += rows;
+    return entries < rows || (types & VECTOR_MEMOIZED && entries < MEMOIZED_ENTRIES_MAX &&
+                              entries < ENTRIES_PER_ROW * window->coded_rows);
+}
+
+static bool read_codes(struct page_window *window, struct wanted_rows rows, unsigned types,
+                       struct arena *arena, struct vector *out)
 {
     struct run run = { 0 };
 
-    if (!next_run(window, rows, arena, &run) || !has_codes(window, &run, rows.count) ||
-        (!window->entries && !make_entries(window)))
+    if (!next_run(window, rows, arena, &run) || !has_codes(window, &run) ||
+        !codes_pay(window, rows.count, types) || (!window->entries && !make_entries(window)))
         return false;
-    *out = (struct vector){ VECTOR_DICTIONARY, .codes = run.indices, .entries = window->entries,
-                            .entry_count = window->dictionary.own.count + 1 };
+    *out =
+        (struct vector){ VECTOR_DICTIONARY, .codes = run.indices, .entries = window->entries,
+                         .entry_count = window->dictionary.own.count + 1, .memo = &window->memo };
     if (!has_more(&run, rows))
         return true;
 
@@ -188,7 +203,7 @@ static bool read_codes(struct page_window *window, struct wanted_rows rows, stru
         memcpy(codes + run.start, run.indices, run.count * sizeof *codes);
         if (!has_more(&run, rows))
             return true;
-        if (!next_run(window, rows, arena, &run) || !has_codes(window, &run, rows.count))
+        if (!next_run(window, rows, arena, &run) || !has_codes(window, &run))
             return false;
     }
 }
@@ -358,5 +373,5 @@ bool flat_vector(struct page_window *window, struct wanted_rows rows, unsigned t
         return false;
     if (out->type & types)
         return read_words(window, rows, arena, out);
-    return types & VECTOR_DICTIONARY && read_codes(window, rows, arena, out);
+    return types & VECTOR_DICTIONARY && read_codes(window, rows, types, arena, out);
 }

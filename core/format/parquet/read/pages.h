@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "batch/value.h"
+#include "batch/vector.h"
 #include "format/parquet/read/decode.h"
 #include "format/parquet/read/decompress.h"
 #include "format/parquet/read/metadata.h"
@@ -54,6 +54,8 @@ struct page_window {
 
     struct page dictionary; /* its offset is 0 if there is none */
     const struct value *entries;
+    struct memo memo;
+    uint64_t coded_rows; /* whose codes have been asked for */
     const struct parquet_statistics *index;
     size_t indexed_pages;
 };
