@@ -7,6 +7,7 @@ from fronts import shell
 from tables import heading, row
 
 MANY = 64
+SAMPLES = 2000  # which tell a share of 3% to within half a point
 # The innermost of these on a sample's stack tells its kind. With none, one thread runs alone.
 PARALLEL = {"work", "take_tasks", "run_background_task"}
 SERIAL = {"take_turn", "claim_in_order", "build", "has_direct_index", "add_scored_keys"}
@@ -17,13 +18,19 @@ def is_serial(stack):
     return next((name in SERIAL for name in names if name in PARALLEL | SERIAL), True)
 
 
-def serial_share(job, folder):
-    """Of all CPU time."""
+def sample_stacks(job, folder):
     record = "perf record -q -m 64M -F 1000 --call-graph dwarf,65528 -o profile weir"
     shell(re.sub(r"\bweir(?= -c)", record, job.command, count=1), folder)
     script = ["perf", "script", "-i", "profile", "-F", "ip,sym", "--no-inline"]
     text = subprocess.run(script, cwd=folder, capture_output=True, text=True, check=True).stdout
-    stacks = [stack for stack in text.split("\n\n") if stack.strip()]
+    return [stack for stack in text.split("\n\n") if stack.strip()]
+
+
+def serial_share(job, folder):
+    """Of all CPU time."""
+    stacks = sample_stacks(job, folder)
+    for _ in range(SAMPLES // len(stacks)):
+        stacks += sample_stacks(job, folder)
     return sum(map(is_serial, stacks)) / len(stacks)
 
 
