@@ -143,6 +143,18 @@ MORE_GROUPS = [
         ".agg(pl.len(), col('ms').sum())",
     ),
     Question(
+        "totals of whole columns",
+        "reduce sum(qty), min(ms), max(price)",
+        "SELECT sum(qty), min(ms), max(price) FROM facts",
+        "facts.select(col('qty').sum(), col('ms').min(), col('price').max())",
+    ),
+    Question(
+        "distinct URLs of the whole table",
+        "reduce count_distinct(url)",
+        "SELECT count(DISTINCT url) FROM facts",
+        "facts.select(col('url').n_unique())",
+    ),
+    Question(
         "distinct pairs",
         "select shop, region | distinct",
         "SELECT DISTINCT shop, region FROM facts",
