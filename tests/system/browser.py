@@ -6,7 +6,7 @@ import secrets
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import nbformat
@@ -55,6 +55,9 @@ def started_server(root, home):
             yield f"{json.loads(info.read_text())['url']}lab?token={token}"
         finally:
             server.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                server.wait(20)
+            server.kill()  # Once its kernels are gone, it sometimes waits forever for a thread.
 
 
 @contextmanager
