@@ -113,7 +113,7 @@ static ALWAYS_INLINE void wide_add_product(struct wide *wide, double a, double b
 
 /* What a sum's blob holds. The sum is the word, plus the accumulator, plus the fraction. */
 struct long_sum {
-    sum_word word;
+    struct sum_word word;
     struct wide wide;
     int64_t fraction; /* of decimals, in units of 1 / DECIMAL_LIMIT; less than 1 */
     uint64_t scale;   /* the greatest of those decimals */
@@ -140,7 +140,7 @@ static void long_add(struct long_sum *sum, __int128 digits, unsigned form)
 static struct long_sum long_of(const struct exact_sum *sum)
 {
     struct long_sum all = { 0 };
-    sum_word word = *exact_word(sum);
+    __int128 word = exact_word(sum)->bits;
 
     if (blob_length(sum->blob))
         memcpy(&all, sum->blob.bytes, sizeof all);
@@ -152,13 +152,13 @@ static struct long_sum long_of(const struct exact_sum *sum)
 static __attribute__((noinline)) struct long_sum *start_long(struct exact_sum *sum,
                                                              struct pool *pool)
 {
-    sum_word word = sum->word & 1 ? sum->word : sum_word_of(0, 0, 0);
-    struct blob blob = sum->word & 1 ? (struct blob){ 0 } : sum->blob;
+    __int128 word = sum->word.bits & 1 ? sum->word.bits : sum_word_of(0, 0, 0);
+    struct blob blob = sum->word.bits & 1 ? (struct blob){ 0 } : sum->blob;
     struct long_sum *room = blob_extend(&blob, sizeof *room, pool);
 
     if (!room)
         return NULL;
-    *room = (struct long_sum){ word };
+    *room = (struct long_sum){ .word.bits = word };
     sum->blob = blob;
     return room;
 }
@@ -180,28 +180,28 @@ static bool refine(__int128 *digits, unsigned form, unsigned finer)
 }
 
 /* Add in the finer of the two forms. False, with nothing changed, if the word cannot hold that. */
-static bool word_take(sum_word *word, __int128 digits, unsigned form, unsigned marks)
+static bool word_take(struct sum_word *word, __int128 digits, unsigned form, unsigned marks)
 {
-    __int128 held = *word >> SUM_DIGITS_SHIFT, placed;
-    unsigned finer = (unsigned)max_size(sum_word_form(*word), form);
+    __int128 held = word->bits >> SUM_DIGITS_SHIFT, placed;
+    unsigned finer = (unsigned)max_size(sum_word_form(word->bits), form);
 
-    if (!refine(&held, sum_word_form(*word), finer) || !refine(&digits, form, finer) ||
+    if (!refine(&held, sum_word_form(word->bits), finer) || !refine(&digits, form, finer) ||
         __builtin_add_overflow(held, digits, &held) ||
         __builtin_mul_overflow(held, 1 << SUM_DIGITS_SHIFT, &placed))
         return false;
-    *word = sum_word_of(held, finer, marks);
+    word->bits = sum_word_of(held, finer, marks);
     return true;
 }
 
 bool exact_add_digits(struct exact_sum *sum, __int128 digits, unsigned form, unsigned marks,
                       struct pool *pool)
 {
-    if (!sum->word) {
-        sum->word = sum_word_of(digits, form, marks);
+    if (!sum->word.bits) {
+        sum->word.bits = sum_word_of(digits, form, marks);
         return true;
     }
     /* A blob that was emptied keeps its memory, and goes on using it. */
-    if (!(sum->word & 1) && !lengthen(sum, pool))
+    if (!(sum->word.bits & 1) && !lengthen(sum, pool))
         return false;
     marks |= exact_marks(sum);
     if (word_take(exact_word(sum), digits, form, marks))
@@ -211,8 +211,8 @@ bool exact_add_digits(struct exact_sum *sum, __int128 digits, unsigned form, uns
 
     if (!all)
         return false;
-    long_add(all, all->word >> SUM_DIGITS_SHIFT, sum_word_form(all->word));
-    all->word = sum_word_of(digits, form, marks);
+    long_add(all, all->word.bits >> SUM_DIGITS_SHIFT, sum_word_form(all->word.bits));
+    all->word.bits = sum_word_of(digits, form, marks);
     return true;
 }
 
@@ -226,7 +226,7 @@ bool exact_add_extreme(struct exact_sum *sum, double term, unsigned marks, struc
     if (!all)
         return false;
     wide_add_real(&all->wide, term);
-    all->word |= marks << SUM_MARKS_SHIFT;
+    all->word.bits |= marks << SUM_MARKS_SHIFT;
     return true;
 }
 
@@ -255,7 +255,7 @@ static bool merge_long(struct exact_sum *into, const struct long_sum *theirs, st
 
 bool exact_merge(struct exact_sum *into, const struct exact_sum *from, struct pool *pool)
 {
-    sum_word word = *exact_word(from);
+    __int128 word = exact_word(from)->bits;
 
     if (blob_length(from->blob) &&
         !merge_long(into, (const struct long_sum *)from->blob.bytes, pool))
@@ -268,10 +268,10 @@ bool exact_merge(struct exact_sum *into, const struct exact_sum *from, struct po
 
 double exact_round(const struct exact_sum *sum)
 {
-    unsigned form = sum_word_form(sum->word);
+    unsigned form = sum_word_form(sum->word.bits);
 
     if (form == 0 || form == SUM_BINARY)
-        return (double)(sum->word >> SUM_DIGITS_SHIFT) * (form ? 0x1p-64 : 1);
+        return (double)(sum->word.bits >> SUM_DIGITS_SHIFT) * (form ? 0x1p-64 : 1);
 
     struct long_sum all = long_of(sum);
     __int128 rest = all.fraction;
@@ -286,8 +286,8 @@ double exact_round(const struct exact_sum *sum)
 
 bool exact_digits(const struct exact_sum *sum, __int128 *digits, unsigned *scale)
 {
-    *digits = sum->word >> SUM_DIGITS_SHIFT;
-    *scale = sum_word_form(sum->word);
+    *digits = sum->word.bits >> SUM_DIGITS_SHIFT;
+    *scale = sum_word_form(sum->word.bits);
     if (LIKELY(*scale <= DECIMAL_SCALE_MAX && *digits == (int64_t)*digits))
         return true;
 
@@ -305,9 +305,9 @@ bool exact_digits(const struct exact_sum *sum, __int128 *digits, unsigned *scale
 /* Write doubles that add up to the sum exactly, and give how many. */
 static size_t split(const struct exact_sum *sum, double pieces[static PIECES_MAX])
 {
-    __int128 whole = sum->word >> SUM_DIGITS_SHIFT;
+    __int128 whole = sum->word.bits >> SUM_DIGITS_SHIFT;
 
-    if (sum_word_form(sum->word) == 0 && whole >> MANTISSA_BITS == whole >> 127) {
+    if (sum_word_form(sum->word.bits) == 0 && whole >> MANTISSA_BITS == whole >> 127) {
         pieces[0] = (double)(int64_t)whole;
         return whole != 0;
     }

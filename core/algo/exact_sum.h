@@ -18,11 +18,17 @@
 #include "algo/pool.h"
 #include "base/number.h"
 
-typedef __int128 sum_word __attribute__((aligned(8), may_alias));
+/*
+ * This is no typedef, since GCC for arm64 would pass a value with these attributes in other
+ * registers than the callee's __int128 is in.
+ */
+struct __attribute__((packed, aligned(8), may_alias)) sum_word {
+    __int128 bits;
+};
 
 struct exact_sum {
     union {
-        sum_word word;
+        struct sum_word word;
         struct blob blob;
     };
 };
@@ -40,21 +46,22 @@ static inline __int128 sum_word_of(__int128 digits, unsigned form, unsigned mark
 }
 
 /* The word that takes terms. It is empty if its lowest bit is clear. */
-static inline sum_word *exact_word(const struct exact_sum *sum)
+static inline struct sum_word *exact_word(const struct exact_sum *sum)
 {
-    return (sum_word *)(LIKELY(!blob_length(sum->blob)) ? (const void *)sum : sum->blob.bytes);
+    return (struct sum_word *)(LIKELY(!blob_length(sum->blob)) ? (const void *)sum
+                                                               : sum->blob.bytes);
 }
 
 /* All that came with the terms. */
 static inline unsigned exact_marks(const struct exact_sum *sum)
 {
-    sum_word word = *exact_word(sum);
+    __int128 word = exact_word(sum)->bits;
 
     return word & 1 ? (uint8_t)(word >> SUM_MARKS_SHIFT) : 0;
 }
 
 /* Above SUM_BINARY if the word is empty. */
-static inline unsigned sum_word_form(sum_word word)
+static inline unsigned sum_word_form(__int128 word)
 {
     uint8_t tag = (uint8_t)word ^ 1;
 
@@ -62,13 +69,13 @@ static inline unsigned sum_word_form(sum_word word)
 }
 
 /* Add a term that is already shifted into place. False if the word would overflow. */
-static inline bool sum_word_add(sum_word *word, __int128 term, unsigned marks)
+static inline bool sum_word_add(struct sum_word *word, __int128 term, unsigned marks)
 {
     __int128 total;
 
-    if (UNLIKELY(__builtin_add_overflow(*word, term, &total)))
+    if (UNLIKELY(__builtin_add_overflow(word->bits, term, &total)))
         return false;
-    *word = total | marks << SUM_MARKS_SHIFT;
+    word->bits = total | marks << SUM_MARKS_SHIFT;
     return true;
 }
 
@@ -83,8 +90,8 @@ bool exact_add_extreme(struct exact_sum *sum, double term, unsigned marks, struc
 static ALWAYS_INLINE bool exact_add_scaled(struct exact_sum *sum, int64_t digits, unsigned scale,
                                            unsigned marks, struct pool *pool)
 {
-    sum_word *word = exact_word(sum);
-    unsigned finer = sum_word_form(*word) - scale;
+    struct sum_word *word = exact_word(sum);
+    unsigned finer = sum_word_form(word->bits) - scale;
     int64_t scaled;
 
     return (LIKELY(finer <= DECIMAL_SCALE_MAX) &&
@@ -97,7 +104,7 @@ static ALWAYS_INLINE bool exact_add_scaled(struct exact_sum *sum, int64_t digits
 static ALWAYS_INLINE bool exact_add_alike(struct exact_sum *sum, int64_t digits, unsigned scale,
                                           unsigned marks, struct pool *pool)
 {
-    return (LIKELY((uint16_t)sum->word == (uint16_t)sum_word_of(0, scale, marks)) &&
+    return (LIKELY((uint16_t)sum->word.bits == (uint16_t)sum_word_of(0, scale, marks)) &&
             sum_word_add(&sum->word, sum_word_place(digits), 0)) ||
            exact_add_scaled(sum, digits, scale, marks, pool);
 }
@@ -125,15 +132,15 @@ static ALWAYS_INLINE bool exact_add_real(struct exact_sum *sum, double term, uns
     if (!sum_word_place_real(term, &placed))
         return exact_add_extreme(sum, term, marks, pool);
 
-    sum_word *word = exact_word(sum);
+    struct sum_word *word = exact_word(sum);
 
-    return (LIKELY(sum_word_form(*word) == SUM_BINARY) && sum_word_add(word, placed, marks)) ||
+    return (LIKELY(sum_word_form(word->bits) == SUM_BINARY) && sum_word_add(word, placed, marks)) ||
            exact_add_digits(sum, placed >> SUM_DIGITS_SHIFT, SUM_BINARY, marks, pool);
 }
 
 static inline struct exact_sum exact_of_int(int64_t n)
 {
-    return (struct exact_sum){ .word = sum_word_of(n, 0, 0) };
+    return (struct exact_sum){ .word.bits = sum_word_of(n, 0, 0) };
 }
 
 /* Products of everyday sizes all fall near this byte of a blob. */

@@ -144,7 +144,7 @@ static ALWAYS_INLINE bool add_each(struct aggregate_rows rows, enum vector_type 
 static ALWAYS_INLINE bool add_totals(struct aggregate_rows rows, enum vector_type type, bool counts)
 {
     __int128 totals[DECIMAL_SCALE_MAX + 1] = { 0 };
-    sum_word binary = 0;
+    struct sum_word binary = { 0 };
     unsigned scales = 0, marks = 0;
     int64_t terms = 0;
     void *state = rows.states;
@@ -169,7 +169,7 @@ static ALWAYS_INLINE bool add_totals(struct aggregate_rows rows, enum vector_typ
     if (counts)
         ((struct mean *)state)->terms += terms;
     if (marks & (SAW(NUMBER_REAL) | SAW(NUMBER_HUGE)) &&
-        !exact_add_digits(state, binary >> SUM_DIGITS_SHIFT, SUM_BINARY, marks, rows.pool))
+        !exact_add_digits(state, binary.bits >> SUM_DIGITS_SHIFT, SUM_BINARY, marks, rows.pool))
         return false;
     for (; scales; scales &= scales - 1) {
         unsigned scale = (unsigned)__builtin_ctz(scales);
