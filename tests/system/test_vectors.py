@@ -126,6 +126,7 @@ DICTIONARY_QUESTIONS = [
     'set long = len(word) > 5 | where long | group word = upper(word) sum(n) | where word < "W2"',
     "group size = len(word) count(), max(lower(word))",
     "group word count(), first(n)",
+    "group few median(n), count()",
     'group start = sub(word, "...$", "") median(n), count()',
     "group word, odd = n % 2 count()",
     'where starts_with(word, "w1") | reduce count_distinct(word), count_distinct(upper(word))',
@@ -142,10 +143,11 @@ def test_a_dictionary_with_more_entries_than_a_batch_has_rows(weir, flags):
     words = [f"w{rng.randrange(30_000):x}0" for _ in range(300_000)]
     words[5::1000] = [None] * 300
     words[150_000] = "bad"
-    pq.write_table(
-        pa.table({"word": words, "n": range(len(words))}), "t.parquet", row_group_size=120_000
-    )
-    Path("t.csv").write_text("word,n\n" + "".join(f"{w or ''},{n}\n" for n, w in enumerate(words)))
+    few = [f"k{rng.randrange(50)}" for _ in words]
+    table = pa.table({"word": words, "n": range(len(words)), "few": few})
+    pq.write_table(table, "t.parquet", row_group_size=120_000)
+    lines = (f"{word or ''},{n},{few[n]}\n" for n, word in enumerate(words))
+    Path("t.csv").write_text("word,n,few\n" + "".join(lines))
     for question in DICTIONARY_QUESTIONS:
         wanted = weir("-c", f"open t.csv | {question}").stdout
         assert weir(*flags, "-c", f"open t.parquet | {question}").stdout == wanted, question

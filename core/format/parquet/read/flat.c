@@ -2,7 +2,11 @@
 
 #include "base/civil.h"
 
-enum { MEMOIZED_ENTRIES_MAX = 1 << 18, ENTRIES_PER_ROW = 4 };
+enum {
+    MEMOIZED_ENTRIES_MAX = 1 << 18,
+    MEMO_BYTES_PER_ENTRY = 1024, /* an allowance, since a memo is not charged to the budget */
+    ENTRIES_PER_ROW = 4,
+};
 
 /* As many of the wanted rows, from some place among them, as lie in one page. */
 struct run {
@@ -173,10 +177,13 @@ static bool has_codes(const struct page_window *window, const struct run *run)
  */
 static bool codes_pay(struct page_window *window, size_t rows, unsigned types)
 {
+    const struct context *context = window->source->decompressor.context;
     size_t entries = window->dictionary.own.count;
+    size_t most =
+        min_size(MEMOIZED_ENTRIES_MAX, context->memory / context->threads / MEMO_BYTES_PER_ENTRY);
 
     window->coded_rows += rows;
-    return entries < rows || (types & VECTOR_MEMOIZED && entries < MEMOIZED_ENTRIES_MAX &&
+    return entries < rows || (types & VECTOR_MEMOIZED && entries < most &&
                               entries < ENTRIES_PER_ROW * window->coded_rows);
 }
 
