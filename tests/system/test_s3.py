@@ -242,18 +242,20 @@ def test_ranges_of_text_are_fetched_side_by_side(weir, bucket, relay, large, key
     lines = large.read_bytes().splitlines(keepends=True)
     for n in range(6):
         put(bucket, f"parts/{n}.gz", gzip.compress(b"".join(lines[n::6]), 1))
-    met = threading.Barrier(2, timeout=60)
-    turns = itertools.count()
+    met, alone = threading.Event(), threading.Lock()
 
     def hold(_, forward):
-        """The fourth and fifth requests are answered only once both have come."""
-        if next(turns) in (3, 4):
-            met.wait()
+        """Until two have met, each request is held for a while. They may come in any order."""
+        if alone.acquire(blocking=False):
+            met.wait(1)
+            alone.release()
+        else:
+            met.set()
         return forward()
 
     relay.fault = hold
     assert total(weir, f"s3://data/{key}").stdout == LARGE_SUM
-    assert not met.broken
+    assert met.is_set()
 
 
 def column_bytes(path, names, groups=(0, 1)):
